@@ -1,0 +1,67 @@
+// Package contract is the model of a data contract: what one version of one
+// topic promises about types, nulls, freshness and ownership. A contract that
+// loads without error can be enforced whole.
+package contract
+
+import "time"
+
+// Contract is one version of one topic's promises.
+type Contract struct {
+	Topic       string
+	Version     Version
+	Owner       string
+	Description string
+	Format      Format
+	// Root describes the whole record. It is nil under FormatOpaque. For a
+	// `schema:` contract it holds what was lowered from the schema.
+	Root *Field
+	// Schema is nil unless the contract was written with `schema:`.
+	Schema *Schema
+	// Freshness is nil when the contract promises no cadence or age.
+	Freshness *Freshness
+	Producers []string
+	Consumers []Consumer
+	Policy    Policy
+}
+
+// Format says whether the gateway can read a topic's payloads.
+type Format string
+
+// The payload formats.
+const (
+	FormatJSON   Format = "json"
+	FormatOpaque Format = "opaque"
+)
+
+// Freshness is how often records arrive, and how old they may be.
+type Freshness struct {
+	// Every is the promised cadence. Zero promises none.
+	Every time.Duration
+	// Grace is the silence tolerated beyond Every.
+	Grace time.Duration
+	// MaxAge is the greatest age on arrival. Zero allows any.
+	MaxAge time.Duration
+	// TimeField is the path of the timestamp that gives a record's age. When
+	// it is empty the Kafka timestamp does.
+	TimeField string
+	// Active limits when the cadence applies. Nil means always.
+	Active *Calendar
+}
+
+// Calendar is the weekly hours during which a cadence applies.
+type Calendar struct {
+	// Days is empty when every day is active.
+	Days []time.Weekday
+	// From and To are times of day on the wall clock. Both are zero when the
+	// whole day is active. A To before From ends on the next day.
+	From, To time.Duration
+	Location *time.Location
+}
+
+// Consumer is a declared reader of the topic.
+type Consumer struct {
+	Name  string
+	Owner string
+	// Fields holds the paths that it reads. Empty means all.
+	Fields []string
+}

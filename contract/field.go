@@ -1,0 +1,97 @@
+package contract
+
+import "encoding/json"
+
+// Field is the rule for one JSON value. Each constraint applies only to values
+// of the kind that it concerns, so Min says nothing about a string.
+type Field struct {
+	// Name is the key in the parent object. It is empty for the root, for an
+	// array's items and for a map's values.
+	Name string
+	// Types lists what a value other than null may be.
+	Types Types
+	// Nullable allows a written null, and Optional allows the key to be absent.
+	// `nullable` and `max_null` set both; only a JSON Schema tells them apart.
+	Nullable, Optional bool
+	// MaxNull is the null SLA as a share from 0 to 1, or nil without one.
+	MaxNull *float64
+
+	// Enum holds the allowed values other than null, as JSON text. Nil allows all.
+	Enum []json.RawMessage
+	// Min and Max are exact decimal bounds. Empty means unbounded.
+	Min, Max                   json.Number
+	ExclusiveMin, ExclusiveMax bool
+	// MinLength and MaxLength bound a string's characters or an array's items.
+	MinLength int
+	MaxLength *int
+	// Pattern is an unanchored RE2 expression.
+	Pattern string
+	// TimeFormat and Zone qualify TypeTimestamp. An empty format is TimeRFC3339.
+	TimeFormat TimeFormat
+	Zone       string
+
+	// Fields are an object's declared keys, in the order written.
+	Fields []*Field
+	// Closed forbids undeclared keys whatever the policy says.
+	Closed bool
+	// Items is the rule for an array's elements. Nil allows anything.
+	Items *Field
+	// Values is the rule for each undeclared key, which makes the object a map.
+	Values *Field
+
+	Description string
+	Aliases     []string
+	Discovered  bool
+}
+
+// Types is a set of field types.
+type Types uint16
+
+// The field types.
+const (
+	TypeString Types = 1 << iota
+	TypeBoolean
+	TypeInteger
+	TypeInt32
+	TypeInt64
+	TypeNumber
+	TypeUUID
+	TypeDate
+	TypeTimestamp
+	TypeObject
+	TypeArray
+	TypeMap
+	TypeAny
+)
+
+var typeNames = []string{
+	"string", "boolean", "integer", "int32", "int64", "number", "uuid", "date",
+	"timestamp", "object", "array", "map", "any",
+}
+
+// String names the types as a contract does, joined by " or ".
+func (t Types) String() string {
+	var text string
+	for bit, name := range typeNames {
+		if t&(1<<bit) == 0 {
+			continue
+		}
+		if text != "" {
+			text += " or "
+		}
+		text += name
+	}
+	return text
+}
+
+// TimeFormat is how a timestamp is written.
+type TimeFormat string
+
+// The timestamp formats.
+const (
+	TimeRFC3339 TimeFormat = "rfc3339"
+	TimeLocal   TimeFormat = "local"
+	TimeUnixS   TimeFormat = "unix_s"
+	TimeUnixMs  TimeFormat = "unix_ms"
+	TimeUnixUs  TimeFormat = "unix_us"
+)
