@@ -1,0 +1,57 @@
+// Package fieldpath spells the place of a value inside a record, as in
+// `customer.id`, `items[].sku`, `labels{}` and `["a.b"]`. The record itself is
+// the empty path. Each place has one spelling, so paths compare as text, and a
+// path is safe to print whatever the keys hold.
+package fieldpath
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Key is the path of the key called name in the object at parent.
+func Key(parent, name string) string {
+	switch {
+	case !plain(name):
+		return parent + "[" + quote(name) + "]"
+	case parent == "":
+		return name
+	default:
+		return parent + "." + name
+	}
+}
+
+// Items is the path of the elements of the array at parent.
+func Items(parent string) string { return parent + "[]" }
+
+// Values is the path of the values of the map at parent.
+func Values(parent string) string { return parent + "{}" }
+
+func plain(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return hidden(r) || strings.ContainsRune(` .[]{}"\`, r)
+	})
+}
+
+func hidden(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+
+// quote writes a JSON string in which every character can be seen.
+func quote(name string) string {
+	text := []byte{'"'}
+	for _, r := range name {
+		switch {
+		case r == '"' || r == '\\':
+			text = append(text, '\\', byte(r))
+		case hidden(r):
+			for _, unit := range utf16.AppendRune(nil, r) {
+				text = fmt.Appendf(text, `\u%04x`, unit)
+			}
+		default:
+			text = utf8.AppendRune(text, r)
+		}
+	}
+	return string(append(text, '"'))
+}
