@@ -1,0 +1,113 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"contractgateway/internal/schemadoc"
+)
+
+// schemaChecker enforces the part of a JSON Schema that was not lowered. It is
+// safe for concurrent use.
+type schemaChecker struct{ document *schemadoc.Document }
+
+func compileSchema(document []byte) (*schemaChecker, error) {
+	loaded, err := schemadoc.Load(document, nil)
+	if err != nil {
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	return &schemaChecker{loaded}, nil
+}
+
+// check returns up to limit violations of a record whose syntax is sound.
+func (c *schemaChecker) check(record []byte, limit int) []Violation {
+	failures, err := c.document.Judge(record, limit)
+	if err != nil {
+		return []Violation{{
+			Code:     CodeLimit,
+			Expected: "a record within the limits of JSON Schema checks",
+			Found:    "a record beyond them",
+			Message:  err.Error(),
+		}}
+	}
+	var violations []Violation
+	for _, failure := range failures {
+		violations = append(violations, schemaViolation(failure))
+	}
+	return violations
+}
+
+func schemaViolation(failure schemadoc.Failure) Violation {
+	v := Violation{Code: CodeConstraint, Field: failure.Path, Found: string(failure.Found)}
+	subject := cmp.Or(v.Field, "the record")
+	switch failure.Keyword {
+	case "required":
+		v.Code, v.Expected, v.Found = CodeRequired, "a value", "absent"
+		v.Message = subject + " is required, but absent"
+	case "additionalProperties":
+		v.Code, v.Expected = CodeUnknownField, "absent"
+		v.Message = subject + " is not in the contract"
+	case "type":
+		v.Code, v.Expected = CodeWrongType, schemaTypes(failure.Rule)
+		if failure.Found == schemadoc.Null {
+			v.Code = CodeRequired
+		}
+		v.Message = fmt.Sprintf("%s must be %s, not %s", subject, v.Expected, v.Found)
+	default:
+		v.Expected = schemaExpectation(failure)
+		v.Message = subject + " must be " + v.Expected
+	}
+	return v
+}
+
+func schemaTypes(rule *schemadoc.Value) string {
+	var names []string
+	for _, name := range rule.List() {
+		names = append(names, name.Text())
+	}
+	return cmp.Or(rule.Text(), strings.Join(names, " or "))
+}
+
+// schemaRules words each keyword. A %s stands for the keyword's value.
+var schemaRules = map[string]string{
+	"false":            "absent",
+	"const":            "%s",
+	"enum":             "one of %s",
+	"format":           "in the format %s",
+	"pattern":          "a match for %s",
+	"minimum":          "at least %s",
+	"maximum":          "at most %s",
+	"exclusiveMinimum": "above its exclusiveMinimum",
+	"exclusiveMaximum": "below its exclusiveMaximum",
+	"multipleOf":       "a multiple of %s",
+	"minLength":        "at least %s characters long",
+	"maxLength":        "at most %s characters long",
+	"minItems":         "an array of at least %s items",
+	"maxItems":         "an array of at most %s items",
+	"additionalItems":  "an array no longer than its tuple",
+	"uniqueItems":      "an array without repeated items",
+	"minContains":      `an array with enough items that match "contains"`,
+	"maxContains":      `an array with at most %s items that match "contains"`,
+	"minProperties":    "an object of at least %s keys",
+	"maxProperties":    "an object of at most %s keys",
+	"propertyNames":    `under a key that matches "propertyNames"`,
+	"anyOf":            `a match for a branch of "anyOf"`,
+	"oneOf":            `a match for exactly one branch of "oneOf"`,
+	"not":              `no match for the schema under "not"`,
+}
+
+// maxQuotedRule keeps a long enum from filling every dead letter.
+const maxQuotedRule = 200
+
+func schemaExpectation(failure schemadoc.Failure) string {
+	wording := cmp.Or(schemaRules[failure.Keyword], "a match for the schema")
+	if !strings.Contains(wording, "%s") {
+		return wording
+	}
+	rule := string(failure.Rule.JSON())
+	if len(rule) > maxQuotedRule {
+		rule = strings.ToValidUTF8(rule[:maxQuotedRule], "") + "..."
+	}
+	return fmt.Sprintf(wording, rule)
+}
