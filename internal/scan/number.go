@@ -170,7 +170,7 @@ func (d Decimal) Split(shift int) (whole, billionths int64, ok bool) {
 		return 0, 0, false
 	}
 	sign := int64(d.sign)
-	return sign * int64(magnitude), sign * int64(fraction), true //nolint:gosec // Checked above; -2^63 wraps to itself.
+	return sign * int64(magnitude), sign * int64(fraction), true // -2^63 wraps to itself.
 }
 
 // takeDigits reads count digits, with zeros for those that text lacks.

@@ -1,0 +1,187 @@
+package validate
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"contractgateway/internal/scan"
+)
+
+// enum is a set of allowed values, kept by kind.
+type enum struct {
+	strings nameTable
+	// numbers is sorted.
+	numbers []scan.Decimal
+	// others holds the booleans, objects and arrays.
+	others []*literal
+	// expected lists the first few values for a violation.
+	expected string
+}
+
+// literal is a value that a contract spells out.
+type literal struct {
+	kind kinds
+	// text is a string's content, or the spelling of true, false or null.
+	text    string
+	number  scan.Decimal
+	items   []*literal
+	members map[string]*literal
+}
+
+func compileEnum(values []json.RawMessage) (*enum, error) {
+	if values == nil {
+		return nil, nil
+	}
+	e := &enum{strings: newNameTable(len(values)), expected: listValues(values)}
+	for _, text := range values {
+		l, err := parseLiteral(text)
+		if err != nil {
+			return nil, err
+		}
+		switch l.kind {
+		case kindString:
+			e.strings.add(l.text, 0)
+		case kindNumber:
+			e.numbers = append(e.numbers, l.number)
+		default:
+			e.others = append(e.others, l)
+		}
+	}
+	slices.SortFunc(e.numbers, scan.Decimal.Compare)
+	return e, nil
+}
+
+func listValues(values []json.RawMessage) string {
+	const room = 200
+	if len(values) == 0 {
+		return "no value"
+	}
+	var listed []string
+	size := 0
+	for _, value := range values {
+		var compact bytes.Buffer
+		if size += len(value) + len(", "); size > room || json.Compact(&compact, value) != nil {
+			return fmt.Sprintf("one of the enum's %d values", len(values))
+		}
+		listed = append(listed, compact.String())
+	}
+	return "one of " + strings.Join(listed, ", ")
+}
+
+func parseLiteral(text json.RawMessage) (*literal, error) {
+	if !json.Valid(text) {
+		return nil, fmt.Errorf("%q is not JSON; quote it if it is a string", text)
+	}
+	var err error
+	switch text = bytes.TrimSpace(text); text[0] {
+	case '"':
+		l := &literal{kind: kindString}
+		return l, json.Unmarshal(text, &l.text)
+	case '[':
+		l := &literal{kind: kindArray}
+		return l, json.Unmarshal(text, &l.items)
+	case '{':
+		l := &literal{kind: kindObject}
+		return l, json.Unmarshal(text, &l.members)
+	case 't', 'f', 'n':
+		return &literal{kind: kindBoolean, text: string(text)}, nil
+	default:
+		l := &literal{kind: kindNumber}
+		l.number, err = contractNumber(json.Number(text))
+		return l, err
+	}
+}
+
+// UnmarshalJSON reads an item or a member. encoding/json makes a null a nil *literal.
+func (l *literal) UnmarshalJSON(text []byte) error {
+	parsed, err := parseLiteral(text)
+	if err == nil {
+		*l = *parsed
+	}
+	return err
+}
+
+func (e *enum) hasNumber(d scan.Decimal) bool {
+	_, found := slices.BinarySearchFunc(e.numbers, d, scan.Decimal.Compare)
+	return found
+}
+
+// inEnum reports whether e has the well-formed boolean, object or array at b[i].
+func (r *Result) inEnum(e *enum, b []byte, i int) bool {
+	for _, l := range e.others {
+		if _, equal := r.equals(l, b, i); equal {
+			return true
+		}
+	}
+	return false
+}
+
+// equals compares l with the well-formed value at b[i], and finds that value's
+// end if they are equal.
+func (r *Result) equals(l *literal, b []byte, i int) (end int, equal bool) {
+	switch {
+	case l == nil:
+		return i + len("null"), b[i] == 'n'
+	case l.kind == kindString && b[i] == '"':
+		end, escaped, _ := scan.String(b, i)
+		return end, string(r.content(b[i+1:end-1], escaped)) == l.text
+	case l.kind == kindNumber:
+		end, _, fault := scan.Number(b, i)
+		return end, fault == scan.OK && scan.ParseDecimal(b[i:end]).Compare(l.number) == 0
+	case l.kind == kindArray && b[i] == '[':
+		return r.equalsArray(l, b, i)
+	case l.kind == kindObject && b[i] == '{':
+		return r.equalsObject(l, b, i)
+	default:
+		return i + len(l.text), l.kind == kindBoolean && scan.Has(b, i, l.text)
+	}
+}
+
+// nextElement steps over the bracket, brace or comma at b[i], to the start of
+// the next element or member. If there is none it returns the container's end.
+func nextElement(b []byte, i int) (next int, more bool) {
+	if i = scan.Space(b, i); b[i] != ']' && b[i] != '}' {
+		i = scan.Space(b, i+1)
+	}
+	if b[i] == ']' || b[i] == '}' {
+		return i + 1, false
+	}
+	return i, true
+}
+
+func (r *Result) equalsArray(l *literal, b []byte, i int) (end int, equal bool) {
+	var more bool
+	for _, item := range l.items {
+		if i, more = nextElement(b, i); !more {
+			return i, false
+		}
+		if i, equal = r.equals(item, b, i); !equal {
+			return i, false
+		}
+	}
+	i, more = nextElement(b, i)
+	return i, !more
+}
+
+// equalsObject counts on repeated keys being a violation of their own.
+func (r *Result) equalsObject(l *literal, b []byte, i int) (end int, equal bool) {
+	var more bool
+	for range len(l.members) {
+		if i, more = nextElement(b, i); !more {
+			return i, false
+		}
+		keyEnd, escaped, _ := scan.String(b, i)
+		member, found := l.members[string(r.content(b[i+1:keyEnd-1], escaped))]
+		if !found {
+			return i, false
+		}
+		if i, equal = r.equals(member, b, scan.Space(b, scan.Space(b, keyEnd)+1)); !equal {
+			return i, false
+		}
+	}
+	i, more = nextElement(b, i)
+	return i, !more
+}

@@ -1,0 +1,102 @@
+package validate
+
+import (
+	"math/bits"
+	"strings"
+
+	"contractgateway/internal/scan"
+)
+
+// lead is a declared key with its quotes and colon. Producers mostly write keys
+// in one order, so the walk tries the next field's lead before it scans a key.
+type lead struct {
+	// words and masks are the first sixteen bytes of text.
+	words, masks [2]uint64
+	text         string
+}
+
+const leadBytes = 16
+
+func newLead(name string) lead {
+	l := lead{text: `"` + name + `":`}
+	if end, escaped, fault := scan.String([]byte(l.text), 0); fault != scan.OK || escaped || end != len(l.text)-1 {
+		// The key has no spelling without escapes, and no masked word equals 1.
+		return lead{words: [2]uint64{1}}
+	}
+	var text, mask [leadBytes]byte
+	copy(mask[:], strings.Repeat("\xff", copy(text[:], l.text)))
+	for i := range l.words {
+		l.words[i], l.masks[i] = scan.Word(text[:], 8*i), scan.Word(mask[:], 8*i)
+	}
+	return l
+}
+
+// starts reports whether b starts with the lead's first sixteen bytes.
+func (l *lead) starts(b *[leadBytes]byte) bool {
+	return (scan.Word(b[:], 0)&l.masks[0]^l.words[0])|(scan.Word(b[:], 8)&l.masks[1]^l.words[1]) == 0
+}
+
+// nameTable finds a name among those of a contract. Records never add to it, so
+// a plain hash is safe. The zero nameTable is empty.
+type nameTable struct {
+	slots []nameSlot
+	shift uint8
+}
+
+type nameSlot struct {
+	name string
+	head uint64
+	// position is the name's index plus one, or zero in an empty slot.
+	position int
+}
+
+// newNameTable makes room for count names, and leaves most slots empty so that
+// the first one probed is nearly always the answer.
+func newNameTable(count int) nameTable {
+	if count == 0 {
+		return nameTable{}
+	}
+	size := bits.Len(uint(4*count - 1))
+	return nameTable{slots: make([]nameSlot, 1<<size), shift: uint8(64 - size)}
+}
+
+// add reports whether name is new.
+func (t *nameTable) add(name string, index int) bool {
+	slot, head := t.probe([]byte(name))
+	if slot.position != 0 {
+		return false
+	}
+	*slot = nameSlot{name: name, head: head, position: index + 1}
+	return true
+}
+
+// find returns the index of name, or -1.
+func (t *nameTable) find(name []byte) int {
+	if len(t.slots) == 0 {
+		return -1
+	}
+	slot, _ := t.probe(name)
+	return slot.position - 1
+}
+
+// probe returns the slot that holds name or would, and name's first eight bytes.
+func (t *nameTable) probe(name []byte) (slot *nameSlot, head uint64) {
+	const mix = 0x9e3779b97f4a7c15
+	if cap(name) >= 8 {
+		head = scan.Word(name, 0) & (1<<(8*uint(len(name))) - 1)
+	} else {
+		for i, c := range name {
+			head |= uint64(c) << (8 * uint(i))
+		}
+	}
+	hash := head * mix
+	for i := 8; i < len(name); i += 8 {
+		hash = (bits.RotateLeft64(hash, 32) ^ scan.Word(name, min(i, len(name)-8))) * mix
+	}
+	for at := int(hash >> (t.shift & 63)); ; at = (at + 1) & (len(t.slots) - 1) {
+		slot = &t.slots[at]
+		if slot.head == head && len(slot.name) == len(name) && (len(name) <= 8 || slot.name == string(name)) || slot.position == 0 {
+			return slot, head
+		}
+	}
+}

@@ -1,0 +1,252 @@
+package validate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"contractgateway/contract"
+	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/scan"
+)
+
+// maxNameBytes is how much of a key from a record a violation repeats.
+const maxNameBytes = 64
+
+// full reports whether further violations would be dropped. Each reporter asks
+// first, so that a record with a million faults builds no text for them.
+func (r *Result) full() bool { return len(r.Violations) >= MaxViolations }
+
+// report adds a violation at n, whose message is n's place and then problem.
+func (r *Result) report(code Code, n *node, expected, found, problem string) {
+	r.Violations = append(r.Violations, Violation{
+		Code: code, Field: n.path, Expected: expected, Found: found,
+		Message: subject(r.place(n)) + " " + problem,
+	})
+}
+
+func subject(path string) string { return cmp.Or(path, "the record") }
+
+// place is n's path with the current index between each pair of brackets.
+func (r *Result) place(n *node) string {
+	switch {
+	case n.parent == nil:
+		return ""
+	case n == n.parent.items:
+		return r.place(n.parent) + "[" + strconv.Itoa(r.indexes[n.parent.depth]) + "]"
+	default:
+		return r.place(n.parent) + n.path[len(n.parent.path):]
+	}
+}
+
+// declared returns the nearest field that the contract has a path for.
+func (r *Result) declared(n *node) *node {
+	if n == anything {
+		return r.owner
+	}
+	return n
+}
+
+// stop discards all that was learnt, since it came from a record that is not JSON.
+func (r *Result) stop() {
+	r.Violations, r.Unknown, r.validator = r.Violations[:0], 0, nil
+}
+
+func (r *Result) malformed(n *node, b []byte, at int, fault scan.Fault) int {
+	r.stop()
+	cause := fault.String()
+	switch {
+	case len(b) == 0:
+		cause = "it is empty"
+	case at >= len(b):
+		cause = scan.Truncated.String()
+	case at == 0 && bytes.HasPrefix(b, []byte("\ufeff")):
+		cause = "it starts with a byte order mark; send UTF-8 without one"
+	}
+	n = r.declared(n)
+	message := fmt.Sprintf("the record is not JSON at byte %d", at)
+	if n.path != "" {
+		message += ", in " + r.place(n)
+	}
+	r.Violations = append(r.Violations, Violation{
+		Code: CodeMalformed, Field: n.path, Expected: "JSON", Found: "malformed JSON", Message: message + ": " + cause,
+	})
+	return stopped
+}
+
+func (r *Result) tooDeep(n *node, at int) int {
+	r.stop()
+	r.report(CodeLimit, r.declared(n), fmt.Sprintf("at most %d levels of nesting", maxDepth), "deeper nesting",
+		fmt.Sprintf("passes the limit of %d levels of nesting at byte %d", maxDepth, at))
+	return stopped
+}
+
+// expectedType names n's types as its contract does, with a timestamp's format.
+func (n *node) expectedType() string {
+	if n.field.Types == 0 {
+		if n.field.Nullable {
+			return "null"
+		}
+		return "no value"
+	}
+	text := n.field.Types.String()
+	if n.field.Types&contract.TypeTimestamp != 0 && n.format != contract.TimeRFC3339 {
+		text += " (" + string(n.format) + ")"
+	}
+	return text
+}
+
+func (r *Result) wrongType(n *node, found string) { r.wrongTypeBecause(n, found, "") }
+
+func (r *Result) wrongTypeBecause(n *node, found, reason string) {
+	if !r.full() {
+		expected := n.expectedType()
+		r.report(CodeWrongType, n, expected, found, "must be "+expected+", found "+found+reason)
+	}
+}
+
+func numberType(d scan.Decimal) string {
+	if d.IsInteger() {
+		return "integer"
+	}
+	return "number"
+}
+
+func (r *Result) wrongNumberType(n *node, d scan.Decimal) {
+	switch {
+	case n.types&contract.TypeTimestamp != 0 && n.isUnix():
+		r.wrongTypeBecause(n, numberType(d), " outside the years 0000 to 9999")
+	case n.allowed&kindNumber != 0 && d.IsInteger():
+		r.wrongTypeBecause(n, "integer", " beyond that range")
+	default:
+		r.wrongType(n, numberType(d))
+	}
+}
+
+func (r *Result) wrongTimeFormat(n *node, zoned bool) {
+	if zoned {
+		r.wrongTypeBecause(n, "string", " with an offset")
+	} else {
+		r.wrongTypeBecause(n, "string", " without an offset such as Z or +02:00")
+	}
+}
+
+// null reports a written null. It breaks a requirement only if leaving the
+// field out would too.
+func (r *Result) null(n *node) {
+	if n.parent == nil || n.field.Optional {
+		r.wrongType(n, "null")
+	} else if !r.full() {
+		r.report(CodeRequired, n, n.expectedType(), "null", "is required, but is null")
+	}
+}
+
+func (r *Result) absent(n *node) {
+	r.report(CodeRequired, n, n.expectedType(), "absent", "is required, but is absent")
+}
+
+func (r *Result) constraint(n *node, expected, found string) {
+	r.report(CodeConstraint, n, expected, found, "must be "+expected)
+}
+
+func (r *Result) notInEnum(n *node, found string) {
+	if !r.full() {
+		r.constraint(n, n.enum.expected, found)
+	}
+}
+
+func (r *Result) noMatch(n *node) {
+	if !r.full() {
+		r.constraint(n, fmt.Sprintf("a match for %#q", n.field.Pattern), "string")
+	}
+}
+
+func (r *Result) wrongZone(n *node) {
+	if !r.full() {
+		r.constraint(n, "in zone "+n.field.Zone, "timestamp")
+	}
+}
+
+func (r *Result) outOfBounds(n *node, d scan.Decimal, bound json.Number, exclusive bool, inclusiveWords, exclusiveWords string) {
+	if r.full() {
+		return
+	}
+	words := inclusiveWords
+	if exclusive {
+		words = exclusiveWords
+	}
+	r.constraint(n, words+" "+string(bound), numberType(d))
+}
+
+func (r *Result) wrongLength(n *node, length int, found, unit string) {
+	if r.full() {
+		return
+	}
+	words, bound := "at least", n.minLength
+	if length > n.maxLength {
+		words, bound = "at most", n.maxLength
+	}
+	if bound != 1 {
+		unit += "s"
+	}
+	r.constraint(n, fmt.Sprintf("%s %d %s long", words, bound, unit), found)
+}
+
+// stranger gives an undeclared key of n a node, so that it can be reported.
+func stranger(n *node, name []byte) *node {
+	var cut string
+	if len(name) > maxNameBytes {
+		end := maxNameBytes
+		for !utf8.RuneStart(name[end]) {
+			end--
+		}
+		name, cut = name[:end], "..."
+	}
+	return &node{parent: n, path: fieldpath.Key(n.path, string(name)+cut)}
+}
+
+func (r *Result) unknownField(n *node, name []byte, value []byte) {
+	if !r.full() {
+		r.report(CodeUnknownField, stranger(n, name), "absent", typeAt(value), "is not in the contract")
+	}
+}
+
+// typeAt names the kind of JSON value that starts b.
+func typeAt(b []byte) string {
+	switch scan.At(b, 0) {
+	case '"':
+		return "string"
+	case '{':
+		return "object"
+	case '[':
+		return "array"
+	case 't', 'f':
+		return "boolean"
+	case 'n':
+		return "null"
+	default:
+		return "number"
+	}
+}
+
+func (r *Result) duplicate(n *node, problem string) {
+	if !r.full() {
+		r.report(CodeDuplicateKey, n, "unique keys", "duplicate key", problem)
+	}
+}
+
+// duplicateUndeclared names the key only where keys are field names, not data.
+func (r *Result) duplicateUndeclared(n *node, name []byte, at int) {
+	switch {
+	case r.full():
+	case n.undeclared == acceptKeys:
+		r.duplicate(r.declared(n), fmt.Sprintf("repeats a key at byte %d", at))
+	default:
+		r.duplicate(stranger(n, name), repeated)
+	}
+}
+
+const repeated = "appears more than once"

@@ -1,0 +1,218 @@
+package validate
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/scan"
+)
+
+// rule is what a contract.Field asks of a value, wherever the value is.
+type rule struct {
+	// allowed holds the kinds of which some value may pass.
+	allowed kinds
+	// types has TypeAny spelled out as the types that it covers.
+	types contract.Types
+	// required has a bit for each declared field that must be present: for the
+	// first 64, and in moreRequired for the rest.
+	required     uint64
+	moreRequired []uint64
+	names        nameTable
+	undeclared   undeclared
+
+	enum                 *enum
+	minLength, maxLength int
+	pattern              *regexp.Regexp
+	min, max             *scan.Decimal
+	timeRule
+	field *contract.Field
+}
+
+// undeclared is what an object does with a key that it does not declare.
+type undeclared uint8
+
+const (
+	// acceptKeys is for maps and free-form objects, whose keys are data.
+	acceptKeys undeclared = iota
+	countKeys
+	stripKeys
+	forbidKeys
+)
+
+// timeRule qualifies a timestamp.
+type timeRule struct {
+	format contract.TimeFormat
+	// unixShift is the power of ten that turns a Unix timestamp into seconds.
+	unixShift int
+	// offset is the minutes east of UTC that must be written, if fixedOffset.
+	offset      int
+	fixedOffset bool
+	location    *time.Location
+}
+
+const (
+	stringTypes = contract.TypeString | contract.TypeUUID | contract.TypeDate
+	numberTypes = contract.TypeNumber | contract.TypeInteger | contract.TypeInt32 | contract.TypeInt64
+	objectTypes = contract.TypeObject | contract.TypeMap
+)
+
+func compileRule(f *contract.Field, policy contract.UnknownFields) (r *rule, err error) {
+	r = &rule{field: f, types: f.Types, minLength: f.MinLength, maxLength: math.MaxInt}
+	if f.Types&contract.TypeAny != 0 {
+		r.types |= contract.TypeString | contract.TypeBoolean | contract.TypeNumber | contract.TypeObject | contract.TypeArray
+	}
+	if f.MaxLength != nil {
+		r.maxLength = *f.MaxLength
+	}
+	if r.timeRule, err = compileTimeRule(f); err != nil {
+		return nil, err
+	}
+	r.allowed = r.allowedKinds()
+	if r.min, err = compileBound(f.Min); err != nil {
+		return nil, fmt.Errorf("min: %w", err)
+	}
+	if r.max, err = compileBound(f.Max); err != nil {
+		return nil, fmt.Errorf("max: %w", err)
+	}
+	if r.enum, err = compileEnum(f.Enum); err != nil {
+		return nil, fmt.Errorf("enum: %w", err)
+	}
+	if f.Pattern != "" {
+		if r.pattern, err = regexp.Compile(f.Pattern); err != nil {
+			return nil, fmt.Errorf("pattern: %w; write it in RE2 syntax", err)
+		}
+	}
+	r.undeclared = undeclaredKeys(f, policy)
+	return r, r.declare(f.Fields)
+}
+
+func (r *rule) allowedKinds() kinds {
+	texts, numbers := stringTypes, numberTypes
+	if r.isUnix() {
+		numbers |= contract.TypeTimestamp
+	} else {
+		texts |= contract.TypeTimestamp
+	}
+	var allowed kinds
+	for kind, types := range map[kinds]contract.Types{
+		kindBoolean: contract.TypeBoolean, kindString: texts, kindNumber: numbers,
+		kindObject: objectTypes, kindArray: contract.TypeArray,
+	} {
+		if r.types&types != 0 {
+			allowed |= kind
+		}
+	}
+	if r.field.Nullable {
+		allowed |= kindNull
+	}
+	return allowed
+}
+
+// unconstrained returns the kinds that need no check beyond their syntax and,
+// for objects and arrays, their contents.
+func (r *rule) unconstrained() kinds {
+	if r.enum != nil {
+		return r.allowed & kindNull
+	}
+	free := r.allowed
+	if r.types&contract.TypeString == 0 || r.boundsLength() || r.pattern != nil {
+		free &^= kindString
+	}
+	if r.types&contract.TypeNumber == 0 || r.min != nil || r.max != nil {
+		free &^= kindNumber
+	}
+	return free
+}
+
+func (r *rule) boundsLength() bool { return r.minLength > 0 || r.maxLength < math.MaxInt }
+
+func undeclaredKeys(f *contract.Field, policy contract.UnknownFields) undeclared {
+	switch {
+	case !f.Closed && (f.Values != nil || len(f.Fields) == 0):
+		return acceptKeys
+	case policy == contract.UnknownStrip:
+		return stripKeys
+	case policy == contract.UnknownForbid || f.Closed:
+		return forbidKeys
+	default:
+		return countKeys
+	}
+}
+
+func (r *rule) declare(fields []*contract.Field) error {
+	required := make([]uint64, (max(len(fields), 1)+63)/64)
+	r.names = newNameTable(len(fields))
+	for i, f := range fields {
+		if !r.names.add(f.Name, i) {
+			return fmt.Errorf("field %q is declared twice; remove one", f.Name)
+		}
+		if !f.Optional {
+			required[i/64] |= 1 << (i % 64)
+		}
+	}
+	r.required, r.moreRequired = required[0], required[1:]
+	return nil
+}
+
+func compileBound(text json.Number) (*scan.Decimal, error) {
+	if text == "" {
+		return nil, nil
+	}
+	bound, err := contractNumber(text)
+	return &bound, err
+}
+
+// contractNumber reads a number that a record's numbers are compared with.
+func contractNumber(text json.Number) (scan.Decimal, error) {
+	b := []byte(text)
+	if end, _, fault := scan.Number(b, 0); fault != scan.OK || end != len(b) {
+		return scan.Decimal{}, fmt.Errorf("%q is not a number; write it as JSON does", text)
+	}
+	d := scan.ParseDecimal(b)
+	if d.Extreme() {
+		return d, fmt.Errorf("%s cannot be compared exactly; keep its exponent within 15 digits", text)
+	}
+	return d, nil
+}
+
+func (t *timeRule) isUnix() bool {
+	return t.format != contract.TimeRFC3339 && t.format != contract.TimeLocal
+}
+
+func compileTimeRule(f *contract.Field) (timeRule, error) {
+	t := timeRule{format: cmp.Or(f.TimeFormat, contract.TimeRFC3339), location: time.UTC}
+	switch t.format {
+	case contract.TimeRFC3339, contract.TimeLocal, contract.TimeUnixS:
+	case contract.TimeUnixMs:
+		t.unixShift = -3
+	case contract.TimeUnixUs:
+		t.unixShift = -6
+	default:
+		return t, fmt.Errorf("format is %q; use rfc3339, local, unix_s, unix_ms or unix_us", t.format)
+	}
+	offset, isOffset := scan.ParseOffset([]byte(f.Zone))
+	switch {
+	case f.Zone == "":
+	case strings.EqualFold(f.Zone, "utc"):
+		t.fixedOffset = true
+	case t.isUnix():
+		return t, fmt.Errorf("zone is %q, but Unix time is always UTC; remove the zone", f.Zone)
+	case isOffset:
+		t.offset, t.fixedOffset = int(offset), true
+		t.location = time.FixedZone(f.Zone, t.offset*60)
+	case t.format == contract.TimeLocal:
+		var err error
+		if t.location, err = time.LoadLocation(f.Zone); err != nil {
+			return t, fmt.Errorf("zone: %w; use an IANA name such as Europe/Paris", err)
+		}
+	default:
+		return t, fmt.Errorf("zone is %q; use utc or an offset such as +02:00", f.Zone)
+	}
+	return t, nil
+}

@@ -1,0 +1,129 @@
+package validate
+
+import (
+	"math"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/scan"
+)
+
+func (r *Result) checkBoolean(n *node, b []byte, i int) {
+	if n.allowed&kindBoolean == 0 {
+		r.wrongType(n, "boolean")
+	} else if !r.inEnum(n.enum, b, i) {
+		r.notInEnum(n, "boolean")
+	}
+}
+
+func (r *Result) checkString(n *node, text []byte) {
+	if (n.types&contract.TypeString == 0 || n.isTime) && !r.checkStringType(n, text) {
+		return
+	}
+	if n.enum != nil && n.enum.strings.find(text) < 0 {
+		r.notInEnum(n, "string")
+	}
+	if n.boundsLength() {
+		if length := scan.Characters(text); length < n.minLength || length > n.maxLength {
+			r.wrongLength(n, length, "string", "character")
+		}
+	}
+	if n.pattern != nil && !n.pattern.Match(text) {
+		r.noMatch(n)
+	}
+}
+
+// checkStringType reports whether text is of one of n's types.
+func (r *Result) checkStringType(n *node, text []byte) bool {
+	if n.types&contract.TypeTimestamp != 0 && !n.isUnix() {
+		var t scan.Timestamp
+		if t.Parse(text) {
+			return r.checkTimestamp(n, &t)
+		}
+	}
+	if n.types&contract.TypeString != 0 ||
+		n.types&contract.TypeUUID != 0 && scan.IsUUID(text) ||
+		n.types&contract.TypeDate != 0 && scan.IsDate(text) {
+		return true
+	}
+	r.wrongType(n, "string")
+	return false
+}
+
+func (r *Result) checkTimestamp(n *node, t *scan.Timestamp) bool {
+	offset, zoned := t.Offset()
+	inFormat := zoned == (n.format == contract.TimeRFC3339)
+	if inFormat && n.isTime {
+		r.when.form, r.when.written = writtenTime, *t
+	}
+	switch {
+	case n.types&contract.TypeString != 0:
+	case !inFormat:
+		r.wrongTimeFormat(n, zoned)
+		return false
+	case zoned && n.fixedOffset && offset != n.offset:
+		r.wrongZone(n)
+	}
+	return true
+}
+
+// isSmallInteger reports whether a plain number is so short that it must be in
+// the range of one of types.
+func isSmallInteger(types contract.Types, length int) bool {
+	const int32Digits, int64Digits = 9, 18
+	return types&(contract.TypeInteger|contract.TypeNumber) != 0 ||
+		types&contract.TypeInt64 != 0 && length <= int64Digits ||
+		types&contract.TypeInt32 != 0 && length <= int32Digits
+}
+
+func (r *Result) checkNumber(n *node, text []byte, plain bool) {
+	if plain && n.enum == nil && n.min == nil && n.max == nil && !n.isTime && isSmallInteger(n.types, len(text)) {
+		return
+	}
+	d := scan.ParseDecimal(text)
+	if !r.isUnixTime(n, d) && !isNumberOf(n.types, d) {
+		r.wrongNumberType(n, d)
+		return
+	}
+	if n.enum != nil && !n.enum.hasNumber(d) {
+		r.notInEnum(n, numberType(d))
+	}
+	if n.min != nil {
+		if order := d.Compare(*n.min); order < 0 || order == 0 && n.field.ExclusiveMin {
+			r.outOfBounds(n, d, n.field.Min, n.field.ExclusiveMin, "at least", "more than")
+		}
+	}
+	if n.max != nil {
+		if order := d.Compare(*n.max); order > 0 || order == 0 && n.field.ExclusiveMax {
+			r.outOfBounds(n, d, n.field.Max, n.field.ExclusiveMax, "at most", "less than")
+		}
+	}
+}
+
+func isNumberOf(types contract.Types, d scan.Decimal) bool {
+	if types&contract.TypeNumber != 0 || types&contract.TypeInteger != 0 && d.IsInteger() {
+		return true
+	}
+	whole, ok := d.Int64()
+	return ok && (types&contract.TypeInt64 != 0 ||
+		types&contract.TypeInt32 != 0 && math.MinInt32 <= whole && whole <= math.MaxInt32)
+}
+
+// A Unix timestamp is in the years that RFC 3339 can write, 0000 to 9999. That
+// also catches most timestamps that are sent in too small a unit.
+const firstSecond, lastSecond = -62_167_219_200, 253_402_300_799
+
+// isUnixTime reports whether n takes Unix timestamps and d is one.
+func (r *Result) isUnixTime(n *node, d scan.Decimal) bool {
+	if n.types&contract.TypeTimestamp == 0 || !n.isUnix() {
+		return false
+	}
+	seconds, nanos, ok := d.Split(n.unixShift)
+	if !ok || seconds < firstSecond || seconds > lastSecond {
+		return false
+	}
+	if n.isTime {
+		r.when.form, r.when.unix = unixTime, time.Unix(seconds, nanos)
+	}
+	return true
+}
