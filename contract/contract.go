@@ -22,6 +22,8 @@ type Contract struct {
 	Producers []string
 	Consumers []Consumer
 	Policy    Policy
+	// File is the path or name under which the contract was read.
+	File string
 }
 
 // Format says whether the gateway can read a topic's payloads.

@@ -1,6 +1,10 @@
 package contract
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"contractgateway/internal/yamlfile/policyfile"
+)
 
 // Field is the rule for one JSON value. Each constraint applies only to values
 // of the kind that it concerns, so Min says nothing about a string.
@@ -64,10 +68,7 @@ const (
 	TypeAny
 )
 
-var typeNames = []string{
-	"string", "boolean", "integer", "int32", "int64", "number", "uuid", "date",
-	"timestamp", "object", "array", "map", "any",
-}
+var typeNames = policyfile.TypeNames()
 
 // String names the types as a contract does, joined by " or ".
 func (t Types) String() string {

@@ -18,6 +18,20 @@ type Policy struct {
 	DeadLetterTopic     string
 	DeadLetterRetention time.Duration
 	LogEveryBatch       *bool
+	DriftRules          []DriftRule
+}
+
+// DriftRule overrides how one kind of drift is treated. Change, Field (an RE2
+// expression), FromTypes and To select; an empty one selects everything.
+type DriftRule struct {
+	Change    string
+	Field     string
+	FromTypes []string
+	To        string
+	Severity  string
+	Action    string
+	Remap     bool
+	Channels  []string
 }
 
 // Mode is how much the gateway does for a topic.

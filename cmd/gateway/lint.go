@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/contract"
+	"contractgateway/internal/yamlfile"
+)
+
+// lintReport is what `lint --json` prints.
+type lintReport struct {
+	OK bool `json:"ok"`
+	// Contracts is empty when there are errors, because then none would load.
+	Contracts []lintedContract   `json:"contracts"`
+	Errors    []*yamlfile.Error  `json:"errors"`
+	Warnings  []contract.Warning `json:"warnings"`
+}
+
+type lintedContract struct {
+	File    string           `json:"file"`
+	Topic   string           `json:"topic"`
+	Version contract.Version `json:"version"`
+	Owner   string           `json:"owner"`
+}
+
+func newLintCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "lint PATH...",
+		Short: "Check contract files, or folders of them",
+		Long: "Check that contract files, or folders of them, can be enforced.\n\n" +
+			"The exit status is 1 for a broken contract and 2 for a path that cannot be read.\nWarnings do not change it.",
+		Example: "  gateway lint contracts/",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return usageError(cmd, errors.New("lint needs a contract file or a folder"))
+			}
+			report, err := lint(paths)
+			if err != nil {
+				return err
+			}
+			if err := report.print(cmd); err != nil || report.OK {
+				return err
+			}
+			return errFindings
+		},
+	}
+}
+
+func lint(paths []string) (*lintReport, error) {
+	contracts, warnings, err := contract.LoadAll(paths...)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return nil, withHint(err, "name contract files, or folders that hold them")
+	}
+	if err == nil && len(contracts) == 0 {
+		return nil, withHint(fmt.Errorf("no contract in %s", strings.Join(paths, ", ")), "a contract's name ends in .yaml, .yml or .json")
+	}
+	report := &lintReport{
+		Contracts: []lintedContract{},
+		Errors:    append([]*yamlfile.Error{}, mistakes(err)...),
+		Warnings:  append([]contract.Warning{}, warnings...),
+	}
+	for _, c := range contracts {
+		report.Contracts = append(report.Contracts, lintedContract{c.File, c.Topic, c.Version, c.Owner})
+	}
+	report.OK = len(report.Errors) == 0
+	return report, nil
+}
+
+// mistakes takes joined errors apart.
+func mistakes(err error) []*yamlfile.Error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var all []*yamlfile.Error
+		for _, part := range joined.Unwrap() {
+			all = append(all, mistakes(part)...)
+		}
+		return all
+	}
+	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
+		return []*yamlfile.Error{mistake}
+	}
+	if err != nil {
+		return []*yamlfile.Error{{Cause: err.Error()}}
+	}
+	return nil
+}
+
+func (r *lintReport) print(cmd *cobra.Command) error {
+	printWarnings(cmd, r.Warnings)
+	if wantsJSON(cmd) {
+		return printJSON(cmd, r)
+	}
+	for _, mistake := range r.Errors {
+		cmd.PrintErrln(printable(mistake.Error()))
+	}
+	for _, c := range r.Contracts {
+		line := fmt.Sprintf("ok  %s: %s version %s, owned by %s", c.File, c.Topic, c.Version, c.Owner)
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), printable(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

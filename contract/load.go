@@ -1,0 +1,170 @@
+package contract
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"contractgateway/internal/yamlfile"
+)
+
+// Load reads the contract in a YAML or JSON file. The error has a line for each
+// mistake, with its place and a remedy. It wraps an *fs.PathError only when the
+// file itself could not be read.
+func Load(path string) (*Contract, []Warning, error) {
+	file, err := parseFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return read(file, path, filepath.Dir(path))
+}
+
+// Parse is Load for a contract that is not on disk, and so cannot refer to other
+// files. The name is used in messages.
+func Parse(name string, data []byte) (*Contract, []Warning, error) {
+	file, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	return read(file, name, "")
+}
+
+// LoadAll reads files, and the .yaml, .yml and .json files at any depth in
+// folders. In a folder it passes over hidden entries, JSON Schemas and
+// gateway.yaml. It returns every contract, sorted by topic and version, or none
+// and the mistakes of every file.
+func LoadAll(paths ...string) ([]*Contract, []Warning, error) {
+	l := loader{visited: map[string]bool{}, files: map[identity]string{}}
+	for _, path := range paths {
+		l.visit(path, true)
+	}
+	if err := errors.Join(l.errors...); err != nil {
+		return nil, l.warnings, err
+	}
+	slices.SortFunc(l.contracts, func(a, b *Contract) int {
+		if a.Topic != b.Topic {
+			return strings.Compare(a.Topic, b.Topic)
+		}
+		return a.Version.Compare(b.Version)
+	})
+	return l.contracts, l.warnings, nil
+}
+
+func parseFile(path string) (*yamlfile.File, error) {
+	data, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return yamlfile.Parse(path, data)
+}
+
+type identity struct {
+	topic   string
+	version Version
+}
+
+type loader struct {
+	// visited holds real paths, so that links neither loop nor load a file twice.
+	visited   map[string]bool
+	files     map[identity]string
+	contracts []*Contract
+	warnings  []Warning
+	errors    []error
+}
+
+// visit loads what is at path. A file that the caller named is always taken for
+// a contract; one that was found in a folder may be something else.
+func (l *loader) visit(path string, named bool) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		if named || contractName(path) {
+			l.errors = append(l.errors, err)
+		}
+	case info.IsDir():
+		if l.firstVisit(path) {
+			l.visitFolder(path)
+		}
+	case named || info.Mode().IsRegular() && contractName(path):
+		if l.firstVisit(path) {
+			l.visitFile(path, named)
+		}
+	}
+}
+
+func (l *loader) firstVisit(path string) bool {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	first := !l.visited[path]
+	l.visited[path] = true
+	return first
+}
+
+func (l *loader) visitFolder(path string) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		l.errors = append(l.errors, err)
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			l.visit(filepath.Join(path, entry.Name()), false)
+		}
+	}
+}
+
+func (l *loader) visitFile(path string, named bool) {
+	file, err := parseFile(path)
+	if err != nil {
+		l.errors = append(l.errors, err)
+		return
+	}
+	if !named && otherKind(path, file.Root) {
+		return
+	}
+	c, warnings, err := read(file, path, filepath.Dir(path))
+	if err != nil {
+		l.errors = append(l.errors, err)
+		return
+	}
+	id := identity{c.Topic, c.Version}
+	if first, taken := l.files[id]; taken {
+		file.Root.Get("version").Fail(fmt.Sprintf("version %s of `%s` is also in %s", c.Version, c.Topic, first),
+			"remove one file, or give it a new version")
+		l.errors = append(l.errors, file.Err())
+		return
+	}
+	l.files[id] = path
+	l.contracts = append(l.contracts, c)
+	l.warnings = append(l.warnings, warnings...)
+}
+
+func contractName(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// otherKind reports whether a file is plainly not meant as a contract. One with
+// any of a contract's own keys is, so that a broken contract is never skipped.
+func otherKind(path string, root *yamlfile.Node) bool {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	return looksLikeSchema(root) || !hasContractKey(root) && (name == "gateway" || strings.HasSuffix(name, ".schema"))
+}
+
+func looksLikeSchema(root *yamlfile.Node) bool {
+	return !hasContractKey(root) && hasAny(root,
+		"$schema", "$id", "$ref", "$defs", "definitions", "type", "properties", "allOf", "anyOf", "oneOf", "enum", "const")
+}
+
+func hasContractKey(root *yamlfile.Node) bool {
+	return hasAny(root, "topic", "fields", "schema", "freshness")
+}
+
+func hasAny(n *yamlfile.Node, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return n.Get(key) != nil })
+}

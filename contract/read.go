@@ -1,0 +1,204 @@
+package contract
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/yamlfile/policyfile"
+)
+
+// reader builds one Contract from one file.
+type reader struct {
+	file *yamlfile.File
+	// dir is the folder of relative paths. Empty forbids them.
+	dir string
+	c   *Contract
+	// errors holds the mistakes in a schema file, which has its own places.
+	errors []error
+}
+
+func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
+	r := reader{file: file, dir: dir, c: &Contract{File: name}}
+	switch root := file.Root; {
+	case root.Kind() == yamlfile.KindNull:
+		root.Fail("the file is empty", "a contract needs `topic`, `version`, `owner` and `fields`")
+	case looksLikeSchema(root):
+		root.Fail("this is a JSON Schema, not a contract", "write a contract with `topic`, `version` and `owner`, and name this file under `schema`")
+	default:
+		r.contract(root)
+	}
+	if err := errors.Join(append(r.errors, file.Err())...); err != nil {
+		return nil, nil, err
+	}
+	noteNotBuilt(file, r.c)
+	var warnings []Warning
+	for _, warning := range file.Warnings() {
+		warnings = append(warnings, Warning(warning))
+	}
+	return r.c, warnings, nil
+}
+
+func (r *reader) contract(n *yamlfile.Node) {
+	n.Only("topic", "version", "owner", "description", "format", "fields", "schema", "max_null",
+		"freshness", "producers", "consumers", "policy")
+	c := r.c
+	c.Topic = yamlfile.As(n.Require("topic", "name the Kafka topic, as in `topic: orders`"), "a topic name", policyfile.ParseTopic)
+	c.Version = yamlfile.As(n.Require("version", "start with `version: 1`"), "a version", ParseVersion)
+	c.Owner = n.Require("owner", "name the team that answers for the topic, as in `owner: payments`").Name()
+	c.Description = n.Get("description").Text()
+	c.Format = cmp.Or(yamlfile.Choice(n.Get("format"), FormatJSON, FormatOpaque), FormatJSON)
+	r.payload(n)
+	if c.Freshness = r.freshness(n.Get("freshness")); c.Freshness == nil {
+		n.Warn("the contract promises no freshness; add one, as in `freshness: {every: 1h}`")
+	}
+	c.Producers = n.Get("producers").Texts()
+	r.consumers(n.Get("consumers"))
+	r.policy(n.Get("policy"))
+}
+
+func (r *reader) payload(n *yamlfile.Node) {
+	fields, schema := n.Get("fields"), n.Get("schema")
+	switch {
+	case r.c.Format == FormatOpaque:
+		for _, key := range []string{"fields", "schema", "max_null"} {
+			refuseWhenOpaque(n.Get(key))
+		}
+	case fields != nil && schema != nil:
+		schema.Key().Fail("`schema` and `fields` both describe the record", "keep one")
+	case schema != nil:
+		r.schema(schema)
+		r.nullLimits(n.Get("max_null"))
+	default:
+		fields = n.Require("fields", "list them, give a JSON Schema under `schema`, or set `format: opaque`")
+		if fields != nil {
+			r.c.Root = &Field{Types: TypeObject, Fields: readFields(fields)}
+		}
+		n.Get("max_null").Key().Fail("a top-level `max_null` goes with `schema`", "set `max_null` on each field")
+	}
+}
+
+func refuseWhenOpaque(n *yamlfile.Node) {
+	n.Key().Fail(n.Key().Shown()+" cannot be enforced on an opaque payload", "remove it, or remove `format: opaque`")
+}
+
+func (r *reader) schema(n *yamlfile.Node) {
+	source, dir := n, r.dir
+	switch n.Kind() {
+	case yamlfile.KindMap, yamlfile.KindBool:
+	case yamlfile.KindText:
+		if source, dir = r.schemaFile(n); source == nil {
+			return
+		}
+	default:
+		n.Fail("`schema` is "+n.Kind().String(), "write a JSON Schema under it, or the relative path of one")
+		return
+	}
+	schema, root, err := loadSchema(source.JSON(), dir)
+	if err != nil {
+		n.Fail("the schema cannot be enforced: "+err.Error(), "")
+		return
+	}
+	r.c.Schema, r.c.Root = schema, root
+}
+
+// schemaFile reads the file that n names, and gives the folder of its references.
+func (r *reader) schemaFile(n *yamlfile.Node) (root *yamlfile.Node, dir string) {
+	name := n.Name()
+	if filepath.IsAbs(name) || strings.Contains(name, "://") {
+		n.Invalid("a relative path", "copy the schema next to the contract, since it is never read from the network")
+		return nil, ""
+	}
+	if r.dir == "" {
+		n.Fail("this contract is not in a folder, so it cannot refer to "+n.Shown(), "write the schema inline")
+		return nil, ""
+	}
+	path := filepath.Join(r.dir, filepath.FromSlash(name))
+	file, err := parseFile(path)
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		n.Fail("cannot read the schema "+n.Shown()+": "+unreadable.Err.Error(), "give its path from the contract's folder")
+		return nil, ""
+	}
+	if err == nil {
+		file.Root.JSON() // Finds the numbers that JSON cannot spell.
+		err = file.Err()
+	}
+	if err != nil {
+		r.errors = append(r.errors, err)
+		return nil, ""
+	}
+	return file.Root, filepath.Dir(path)
+}
+
+func (r *reader) nullLimits(n *yamlfile.Node) {
+	for _, limit := range n.Entries() {
+		share := limit.Share()
+		trail := r.declared(limit.Key())
+		if trail == nil {
+			continue
+		}
+		if f := trail[0]; f.Nullable || f.Optional {
+			f.MaxNull = &share
+		} else {
+			limit.Key().Fail("the schema never lets "+limit.Key().Shown()+" be null or absent", "allow that in the schema, or remove this limit")
+		}
+	}
+}
+
+// declared returns the field at the path that n holds, and then its ancestors.
+func (r *reader) declared(n *yamlfile.Node) []*Field {
+	path := n.Name()
+	if path == "" || r.c.Root == nil {
+		return nil
+	}
+	trail := r.c.Root.trail("", path)
+	if trail == nil {
+		var known []string
+		r.c.Root.Walk(func(path string, _ *Field) { known = append(known, path) })
+		n.Fail(n.Shown()+" is not a declared field", yamlfile.Suggest(path, known[1:]))
+	}
+	return trail
+}
+
+func (r *reader) consumers(list *yamlfile.Node) {
+	names := map[string]bool{}
+	for _, n := range list.List() {
+		n.Only("name", "owner", "fields")
+		name, fields := n.Require("name", "name the consumer"), n.Get("fields")
+		consumer := Consumer{Name: name.Name(), Owner: n.Get("owner").Name(), Fields: fields.Texts()}
+		if names[consumer.Name] {
+			name.Fail("the consumer "+name.Shown()+" is listed twice", "merge the two entries")
+		}
+		names[consumer.Name] = true
+		if r.c.Format == FormatOpaque {
+			refuseWhenOpaque(fields)
+		}
+		for _, path := range fields.List() {
+			r.declared(path)
+		}
+		r.c.Consumers = append(r.c.Consumers, consumer)
+	}
+}
+
+func (r *reader) policy(n *yamlfile.Node) {
+	c := r.c
+	c.Policy = policyfile.Read[Policy](r.file, n.Only(policyfile.Keys()...), ParseVersion)
+	if c.Format == FormatOpaque && c.Policy.UnknownFields != UnknownAllow {
+		refuseWhenOpaque(n.Get("unknown_fields"))
+	}
+	if c.Policy.OnStale == ReactionEnforce && (c.Freshness == nil || c.Freshness.MaxAge == 0) {
+		n.Get("on_stale").Warn("`on_stale: enforce` does nothing for this version, which has no `freshness.max_age`")
+	}
+	if c.Policy.DeadLetterTopic == "" || c.Topic == "" {
+		return
+	}
+	target, name := n.Get("dead_letter_topic"), policyfile.DeadLetterTopic(c.Policy.DeadLetterTopic, c.Topic)
+	if name == c.Topic {
+		target.Fail("`dead_letter_topic` is the topic itself", "name another, such as `dead-letter.{topic}`")
+	} else if _, err := policyfile.ParseTopic(name); err != nil {
+		target.Fail("`dead_letter_topic` is too long for this topic", err.Error())
+	}
+}

@@ -1,0 +1,177 @@
+package contract
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/yamlfile/policyfile"
+)
+
+const (
+	wholeTypes   = TypeInteger | TypeInt32 | TypeInt64
+	numericTypes = wholeTypes | TypeNumber
+	everyType    = TypeAny<<1 - 1
+)
+
+// fieldOptions lists each key of a field and the types that it can apply to.
+var fieldOptions = []struct {
+	key   string
+	types Types
+}{
+	{"type", everyType},
+	{"nullable", everyType},
+	{"max_null", everyType},
+	{"enum", everyType &^ (TypeObject | TypeArray | TypeMap)},
+	{"min", numericTypes},
+	{"max", numericTypes},
+	{"min_length", TypeString | TypeArray},
+	{"max_length", TypeString | TypeArray},
+	{"pattern", TypeString | TypeUUID},
+	{"format", TypeTimestamp},
+	{"zone", TypeTimestamp},
+	{"fields", TypeObject},
+	{"items", TypeArray},
+	{"values", TypeMap},
+	{"description", everyType},
+	{"aliases", everyType},
+	{"discovered", everyType},
+}
+
+// foreignTypes maps the type names of other schema languages to ours.
+var foreignTypes = map[string]Types{
+	"str": TypeString, "text": TypeString, "varchar": TypeString, "bool": TypeBoolean,
+	"int": TypeInteger, "long": TypeInt64, "bigint": TypeInt64,
+	"float": TypeNumber, "double": TypeNumber, "decimal": TypeNumber,
+	"datetime": TypeTimestamp, "date-time": TypeTimestamp,
+	"record": TypeObject, "struct": TypeObject, "list": TypeArray, "dict": TypeMap,
+}
+
+func readFields(n *yamlfile.Node) []*Field {
+	if n.Kind() == yamlfile.KindNull {
+		n.Fail("`fields` is empty", "indent the fields under it, as in `order_id: uuid`")
+	}
+	entries := n.Entries()
+	var fields []*Field
+	names := map[string]bool{}
+	for _, entry := range entries {
+		f := readField(entry)
+		f.Name = entry.Key().Text()
+		fields, names[f.Name] = append(fields, f), true
+	}
+	for _, entry := range entries {
+		for _, alias := range entry.Get("aliases").List() {
+			if names[alias.Name()] {
+				alias.Fail("the alias "+alias.Shown()+" already names a field of this object", "remove one of them")
+			}
+			names[alias.Name()] = true
+		}
+	}
+	return fields
+}
+
+// readField reads a type, a list of types, or a mapping of a type and options.
+func readField(n *yamlfile.Node) *Field {
+	if n.Kind() != yamlfile.KindMap {
+		return withOpenValues(&Field{Types: readTypes(n)})
+	}
+	keys := make([]string, len(fieldOptions))
+	for i, option := range fieldOptions {
+		keys[i] = option.key
+	}
+	if !hasAny(n, keys...) {
+		n.Require("type", "write `type: object` and put nested fields under `fields`")
+		return &Field{}
+	}
+	f := &Field{Types: readTypes(n.Only(keys...).Require("type", "add one, such as `type: string`"))}
+	for _, option := range fieldOptions {
+		if f.Types != 0 && f.Types&option.types == 0 {
+			n.Get(option.key).Key().Fail("`"+option.key+"` does not apply to "+f.Types.String(),
+				"remove it, or make the type "+option.types.String())
+		}
+	}
+	f.Description = n.Get("description").Text()
+	f.Aliases = n.Get("aliases").Texts()
+	f.Discovered = n.Get("discovered").Bool()
+	f.Pattern = policyfile.Pattern(n.Get("pattern"))
+	f.readNulls(n)
+	f.readBounds(n)
+	f.readLengths(n)
+	f.readTimestamp(n)
+	f.readEnum(n.Get("enum"))
+	f.Fields = readFields(n.Get("fields"))
+	f.Items, f.Values = readElement(n.Get("items")), readElement(n.Get("values"))
+	return withOpenValues(f)
+}
+
+// withOpenValues lets a map that says nothing of its values hold any.
+func withOpenValues(f *Field) *Field {
+	if f.Types&TypeMap != 0 && f.Values == nil {
+		f.Values = &Field{Types: TypeAny, Nullable: true, Optional: true}
+	}
+	return f
+}
+
+func readElement(n *yamlfile.Node) *Field {
+	if n == nil {
+		return nil
+	}
+	n.Get("aliases").Key().Fail("only a named field can have `aliases`", "remove them")
+	return readField(n)
+}
+
+func readTypes(n *yamlfile.Node) Types {
+	if len(n.List()) == 0 {
+		n.Fail("the type is missing", "name one, such as `string`")
+	}
+	var types Types
+	for _, item := range n.List() {
+		types |= readType(item)
+	}
+	switch {
+	case types&TypeAny != 0 && types != TypeAny:
+		n.Fail("`any` already covers the other types", "keep `any` or the others")
+	case types&TypeObject != 0 && types&TypeMap != 0:
+		n.Fail("`object` and `map` cannot be told apart in a record", "keep one")
+	}
+	return types
+}
+
+func readType(n *yamlfile.Node) Types {
+	if n.Kind() == yamlfile.KindNull || n.Text() == "null" {
+		n.Fail("`null` is not a type", "set `nullable: true` or `max_null` on the field")
+		return 0
+	}
+	name := strings.ToLower(n.Text())
+	if bit := slices.Index(typeNames, name); bit >= 0 {
+		return 1 << bit
+	}
+	if ours, known := foreignTypes[name]; known {
+		name = ours.String()
+	}
+	n.Fail("unknown type "+n.Shown(), yamlfile.Suggest(name, typeNames))
+	return 0
+}
+
+func (f *Field) readNulls(n *yamlfile.Node) {
+	nullable, limit := n.Get("nullable"), n.Get("max_null")
+	f.Nullable = nullable.Bool()
+	if limit != nil {
+		if !f.Nullable {
+			nullable.Fail("`nullable: false` forbids the nulls that `max_null` allows", "keep one")
+		}
+		f.Nullable, f.MaxNull = true, new(limit.Share())
+	}
+	f.Optional = f.Nullable
+}
+
+func (f *Field) readLengths(n *yamlfile.Node) {
+	f.MinLength = n.Get("min_length").Int(0, math.MaxInt32)
+	if most := n.Get("max_length"); most != nil {
+		f.MaxLength = new(most.Int(0, math.MaxInt32))
+		if *f.MaxLength < f.MinLength {
+			most.Fail("`max_length` is below `min_length`, so no value can pass", "swap or correct them")
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package contract
+
+import (
+	"encoding/json"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"contractgateway/internal/yamlfile"
+)
+
+// maxDigits bounds the length and the exponent of a number in a contract, which
+// keeps exact arithmetic on it cheap.
+const maxDigits = 400
+
+var uuidText = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+func readNumber(n *yamlfile.Node) json.Number {
+	number := n.Number()
+	_, exponent, found := strings.Cut(strings.ToLower(string(number)), "e")
+	power, err := strconv.Atoi(exponent)
+	if len(number) > maxDigits || found && (err != nil || power > maxDigits || power < -maxDigits) {
+		n.Fail(n.Shown()+" is too long a number", "keep its digits and its exponent within "+strconv.Itoa(maxDigits))
+		return ""
+	}
+	return number
+}
+
+// exactValue is the value of what readNumber returned, or nil for no number.
+func exactValue(number json.Number) *big.Rat {
+	value, _ := new(big.Rat).SetString(string(number))
+	return value
+}
+
+func (f *Field) readBounds(n *yamlfile.Node) {
+	f.Min, f.Max = readNumber(n.Get("min")), readNumber(n.Get("max"))
+	least, most := exactValue(f.Min), exactValue(f.Max)
+	if least != nil && most != nil && least.Cmp(most) > 0 {
+		n.Get("max").Fail("`max` is below `min`, so no value can pass", "swap or correct them")
+		return
+	}
+	if f.Types&wholeTypes == 0 || f.Types&TypeNumber != 0 {
+		return
+	}
+	// If any whole number passes, so does the one nearest to zero.
+	nearest, bound := new(big.Rat), n.Get("min")
+	if least != nil && least.Sign() > 0 {
+		nearest = awayFromZero(least)
+	} else if most != nil && most.Sign() < 0 {
+		nearest, bound = awayFromZero(most), n.Get("max")
+	}
+	if !f.holdsNumber(nearest) || !f.inBounds(nearest) {
+		bound.Fail("no "+(f.Types&wholeTypes).String()+" is within the bounds", "correct them, or make the type `number`")
+	}
+}
+
+func awayFromZero(value *big.Rat) *big.Rat {
+	whole, rest := new(big.Int).QuoRem(value.Num(), value.Denom(), new(big.Int))
+	return new(big.Rat).SetInt(whole.Add(whole, big.NewInt(int64(rest.Sign()))))
+}
+
+func (f *Field) inBounds(value *big.Rat) bool {
+	least, most := exactValue(f.Min), exactValue(f.Max)
+	return (least == nil || value.Cmp(least) >= 0) && (most == nil || value.Cmp(most) <= 0)
+}
+
+func (f *Field) holdsNumber(value *big.Rat) bool {
+	types := TypeNumber | TypeAny
+	if whole := value.Num(); value.IsInt() {
+		types |= TypeInteger
+		if whole.IsInt64() {
+			types |= TypeInt64
+		}
+		if whole.IsInt64() && whole.Int64() >= math.MinInt32 && whole.Int64() <= math.MaxInt32 {
+			types |= TypeInt32
+		}
+		if f.unixTime() {
+			types |= TypeTimestamp
+		}
+	}
+	return f.Types&types != 0
+}
+
+func (f *Field) holdsText(text string) bool {
+	parses := func(layout string) bool {
+		_, err := time.Parse(layout, text)
+		return err == nil
+	}
+	types := TypeString | TypeAny
+	switch {
+	case uuidText.MatchString(text):
+		types |= TypeUUID
+	case parses(time.DateOnly):
+		types |= TypeDate
+	case f.unixTime():
+	case f.TimeFormat == TimeLocal && parses("2006-01-02T15:04:05"), f.TimeFormat != TimeLocal && parses(time.RFC3339):
+		types |= TypeTimestamp
+	}
+	return f.Types&types != 0
+}
+
+// readEnum refuses a value that the field's other rules would never let through.
+func (f *Field) readEnum(list *yamlfile.Node) {
+	if list == nil || f.Types == 0 {
+		return
+	}
+	if list.Kind() != yamlfile.KindList {
+		list.Fail("`enum` must be a list", "write the values in brackets, as in `[placed, paid]`")
+		return
+	}
+	pattern, _ := regexp.Compile(f.Pattern)
+	for _, n := range list.List() {
+		if n.Kind() != yamlfile.KindNull {
+			f.checkEnumValue(n, pattern)
+			f.Enum = append(f.Enum, n.JSON())
+		} else if !f.Nullable {
+			n.Fail("`enum` lists null, but the field is not nullable", "set `nullable: true`, or put the word in quotes")
+		}
+	}
+	if f.Enum == nil {
+		list.Fail("`enum` lists no value, so none can pass", "list the allowed values, or remove it")
+	}
+}
+
+// checkEnumValue takes a nil pattern for one that was reported as broken.
+func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
+	text := n.Text()
+	typed, allowed := f.Types&(TypeBoolean|TypeAny) != 0, true
+	if n.Kind() == yamlfile.KindText {
+		length := utf8.RuneCountInString(text)
+		typed = f.holdsText(text)
+		allowed = length >= f.MinLength && (f.MaxLength == nil || length <= *f.MaxLength) &&
+			(pattern == nil || pattern.MatchString(text))
+	} else if n.Kind() == yamlfile.KindNumber {
+		value := exactValue(readNumber(n))
+		typed, allowed = value != nil && f.holdsNumber(value), value != nil && f.inBounds(value)
+	}
+	switch {
+	case !typed && f.Types&TypeString != 0:
+		n.Fail("the enum value "+n.Shown()+" is not a string", "put it in quotes")
+	case !typed:
+		n.Fail("the enum value "+n.Shown()+" is not of type "+f.Types.String(), "correct the value or the type")
+	case !allowed:
+		n.Fail("the enum value "+n.Shown()+" breaks the field's bounds or pattern", "remove the value, or loosen the rule")
+	}
+}

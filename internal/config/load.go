@@ -1,0 +1,109 @@
+package config
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"path/filepath"
+
+	"contractgateway/contract"
+	"contractgateway/internal/yamlfile"
+)
+
+// Load reads a gateway.yaml over the defaults, expanding ${VARIABLES} from the
+// environment. The error has a line for each mistake, with its place and a remedy.
+func Load(path string) (*Config, []contract.Warning, error) {
+	data, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return parse(path, data, os.LookupEnv)
+}
+
+// noteNotBuilt is the list of settings that this build does not act on. Package
+// policyfile has the list for the policy keys.
+func noteNotBuilt(file *yamlfile.File) {
+	for _, key := range []string{"public_url", "tokens"} {
+		if file.Root.Get("http").Get(key) != nil {
+			file.NotBuilt("http." + key)
+		}
+	}
+	for _, key := range []string{"registry", "data", "owners"} {
+		if file.Root.Get(key) != nil {
+			file.NotBuilt(key)
+		}
+	}
+}
+
+// reader fills one Config from one file.
+type reader struct {
+	file *yamlfile.File
+	dir  string
+	c    *Config
+}
+
+func parse(path string, data []byte, lookup func(string) (string, bool)) (*Config, []contract.Warning, error) {
+	file, err := yamlfile.ParseWithVariables(path, data, lookup)
+	if err != nil {
+		return nil, nil, err
+	}
+	noteNotBuilt(file)
+	r := reader{file: file, dir: filepath.Dir(path), c: Default()}
+	n := file.Root.Only("kafka", "proxy", "limits", "http", "registry", "data", "contracts",
+		"default_owner", "owners", "defaults", "topics", "overrides")
+	r.kafka(n.Get("kafka"))
+	r.proxy(n.Get("proxy"))
+	r.limits(n.Get("limits"))
+	r.http(n.Get("http"))
+	r.c.Registry = Secret(n.Get("registry").Name())
+	r.c.Data, r.c.Contracts = r.path(n.Get("data")), r.path(n.Get("contracts"))
+	r.c.Owners = readOwners(n.Get("owners"))
+	r.rules(n)
+	if err := file.Err(); err != nil {
+		return nil, nil, err
+	}
+	var warnings []contract.Warning
+	for _, warning := range file.Warnings() {
+		warnings = append(warnings, contract.Warning(warning))
+	}
+	return r.c, warnings, nil
+}
+
+// path reads a path, which is relative to the file unless it is absolute.
+func (r *reader) path(n *yamlfile.Node) string {
+	path := n.Name()
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.dir, path)
+}
+
+func (r *reader) limits(n *yamlfile.Node) {
+	n.Only("max_request", "max_request_before_auth", "max_decompressed", "memory",
+		"max_connections", "idle_timeout", "drain_timeout")
+	l := &r.c.Limits
+	l.MaxRequest = cmp.Or(wireSize(n.Get("max_request")), l.MaxRequest)
+	l.MaxRequestBeforeAuth = cmp.Or(wireSize(n.Get("max_request_before_auth")), min(l.MaxRequestBeforeAuth, l.MaxRequest))
+	l.MaxDecompressed = cmp.Or(wireSize(n.Get("max_decompressed")), l.MaxDecompressed)
+	l.Memory = cmp.Or(n.Get("memory").Size(), l.Memory)
+	l.MaxConnections = cmp.Or(n.Get("max_connections").Int(1, math.MaxInt32), l.MaxConnections)
+	l.IdleTimeout = cmp.Or(n.Get("idle_timeout").Duration(), l.IdleTimeout)
+	l.DrainTimeout = cmp.Or(n.Get("drain_timeout").Duration(), l.DrainTimeout)
+	if l.MaxRequestBeforeAuth > l.MaxRequest {
+		n.Get("max_request_before_auth").Fail("`max_request_before_auth` is above `max_request`", "lower it, or raise `max_request`")
+	}
+	if l.Memory < l.MaxRequest {
+		cmp.Or(n.Get("memory"), n.Get("max_request")).Fail("`memory` cannot hold one request of `max_request`",
+			"raise `memory`, or lower `max_request`")
+	}
+}
+
+// wireSize reads a size that Kafka's 32-bit lengths can express.
+func wireSize(n *yamlfile.Node) int64 {
+	size := n.Size()
+	if size < 1<<10 || size > math.MaxInt32 {
+		n.Invalid("at least 1KiB and under 2GiB", "write a size with its unit, such as `64MiB`")
+		return 0
+	}
+	return size
+}

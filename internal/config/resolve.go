@@ -1,0 +1,171 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/yamlfile/policyfile"
+)
+
+// DefaultDeadLetterTopic is a prefix, so that a sink on `orders.*` misses it.
+const DefaultDeadLetterTopic = "dead-letter.{topic}"
+
+// internalTopics are written by Kafka, Streams, Connect and MirrorMaker for
+// their own use. Dropping a record from one would corrupt their state.
+var internalTopics = []string{
+	"_*",
+	"*-changelog", "*-repartition", "*-subscription-registration-topic", "*-subscription-response-topic",
+	"*connect[-_]config", "*connect[-_]configs", "*connect[-_]offsets", "*connect[-_]status", "*connect[-_]statuses",
+	"connect-cluster-configs", "connect-cluster-offsets", "connect-cluster-status",
+	"mm2-*.internal", "*.checkpoints.internal",
+}
+
+// Level is the place in the cascade that a value came from.
+type Level string
+
+// The levels, weakest first.
+const (
+	LevelBuiltIn  Level = "built-in"
+	LevelDefaults Level = "defaults"
+	LevelTopics   Level = "topics"
+	LevelContract Level = "contract"
+	LevelOverride Level = "override"
+)
+
+// Effective is a topic's policy with every choice made.
+type Effective struct {
+	Owner string
+	Mode  contract.Mode
+	// EnforceFrom is zero without a date. Mode does not take it into account.
+	EnforceFrom time.Time
+	OnViolation contract.OnViolation
+	// DefaultVersion is nil when a record must name its version.
+	DefaultVersion *contract.Version
+	UnknownFields  contract.UnknownFields
+	Tombstones     contract.Tombstones
+	NullWindow     time.Duration
+	NullMinRecords int
+	OnNullBreach   contract.Reaction
+	OnStale        contract.Reaction
+	// DeadLetterTopic has {topic} filled in.
+	DeadLetterTopic     string
+	DeadLetterRetention time.Duration
+	LogEveryBatch       bool
+	DriftRules          []contract.DriftRule
+
+	From Sources
+	// Until is when this answer expires. Zero means when the rules change.
+	Until time.Time
+}
+
+// Sources holds the level of each value in an Effective.
+type Sources struct {
+	Owner, Mode, EnforceFrom, OnViolation, DefaultVersion, UnknownFields, Tombstones Level
+	NullWindow, NullMinRecords, OnNullBreach, OnStale                                Level
+	DeadLetterTopic, DeadLetterRetention, LogEveryBatch, DriftRules                  Level
+}
+
+// Resolve runs the cascade for a topic. Highest is the topic's contract with
+// the highest version, or nil without one.
+func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) Effective {
+	builtIn, defaults := builtInPolicy(), r.Defaults
+	switch {
+	case highest != nil:
+		builtIn.Mode = contract.ModeEnforce
+	case slices.ContainsFunc(internalTopics, func(glob string) bool { return matches(glob, topic) }):
+		// A mode meant for everybody's topics must not reach these.
+		builtIn.Mode, defaults.Mode = contract.ModeOff, ""
+	}
+	var e Effective
+	e.From.EnforceFrom, e.From.DefaultVersion = LevelBuiltIn, LevelBuiltIn
+	e.apply(LevelBuiltIn, "unowned", builtIn)
+	e.apply(LevelDefaults, r.DefaultOwner, defaults)
+	rule := r.topicRule(topic)
+	e.apply(LevelTopics, rule.Owner, rule.Policy)
+	if highest != nil {
+		e.apply(LevelContract, highest.Owner, highest.Policy)
+	}
+	for _, override := range r.Overrides {
+		if (override.Until.IsZero() || now.Before(override.Until)) && matches(override.Match, topic) {
+			e.Mode, e.From.Mode, e.Until = override.Mode, LevelOverride, override.Until
+			break
+		}
+	}
+	e.DeadLetterTopic = policyfile.DeadLetterTopic(e.DeadLetterTopic, topic)
+	return e
+}
+
+// DeadLetterTemplates lists the default dead_letter_topic and each other one
+// that the rules set, once. A contract may set its own besides.
+func (r Rules) DeadLetterTemplates() []string {
+	templates := []string{DefaultDeadLetterTopic}
+	add := func(template string) {
+		if template != "" && !slices.Contains(templates, template) {
+			templates = append(templates, template)
+		}
+	}
+	add(r.Defaults.DeadLetterTopic)
+	for _, rule := range r.Topics {
+		add(rule.Policy.DeadLetterTopic)
+	}
+	return templates
+}
+
+// topicRule is the first rule that matches, or else one that sets nothing.
+func (r Rules) topicRule(topic string) TopicRule {
+	for _, rule := range r.Topics {
+		if matches(rule.Match, topic) {
+			return rule
+		}
+	}
+	return TopicRule{}
+}
+
+func builtInPolicy() contract.Policy {
+	return contract.Policy{
+		Mode:                contract.ModeObserve,
+		OnViolation:         contract.OnViolationDeadLetter,
+		UnknownFields:       contract.UnknownAllow,
+		Tombstones:          contract.TombstonesAllow,
+		NullWindow:          10 * time.Minute,
+		NullMinRecords:      100,
+		OnNullBreach:        contract.ReactionPage,
+		OnStale:             contract.ReactionPage,
+		DeadLetterTopic:     DefaultDeadLetterTopic,
+		DeadLetterRetention: 30 * 24 * time.Hour,
+		LogEveryBatch:       new(false),
+		DriftRules:          []contract.DriftRule{},
+	}
+}
+
+// apply lays one level over those before it.
+func (e *Effective) apply(level Level, owner string, p contract.Policy) {
+	from := &e.From
+	set(&e.Owner, &from.Owner, owner, level)
+	set(&e.Mode, &from.Mode, p.Mode, level)
+	set(&e.EnforceFrom, &from.EnforceFrom, p.EnforceFrom, level)
+	set(&e.OnViolation, &from.OnViolation, p.OnViolation, level)
+	set(&e.DefaultVersion, &from.DefaultVersion, p.DefaultVersion, level)
+	set(&e.UnknownFields, &from.UnknownFields, p.UnknownFields, level)
+	set(&e.Tombstones, &from.Tombstones, p.Tombstones, level)
+	set(&e.NullWindow, &from.NullWindow, p.NullWindow, level)
+	set(&e.NullMinRecords, &from.NullMinRecords, p.NullMinRecords, level)
+	set(&e.OnNullBreach, &from.OnNullBreach, p.OnNullBreach, level)
+	set(&e.OnStale, &from.OnStale, p.OnStale, level)
+	set(&e.DeadLetterTopic, &from.DeadLetterTopic, p.DeadLetterTopic, level)
+	set(&e.DeadLetterRetention, &from.DeadLetterRetention, p.DeadLetterRetention, level)
+	if p.LogEveryBatch != nil {
+		e.LogEveryBatch, from.LogEveryBatch = *p.LogEveryBatch, level
+	}
+	if p.DriftRules != nil {
+		e.DriftRules, from.DriftRules = p.DriftRules, level
+	}
+}
+
+func set[T comparable](target *T, source *Level, value T, level Level) {
+	var unset T
+	if value != unset {
+		*target, *source = value, level
+	}
+}

@@ -1,0 +1,70 @@
+package config
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"strings"
+
+	"contractgateway/contract"
+	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/yamlfile/policyfile"
+)
+
+func (r *reader) rules(n *yamlfile.Node) {
+	rules := &r.c.Rules
+	rules.DefaultOwner = n.Get("default_owner").Name()
+	rules.Defaults = r.policy(n.Get("defaults"))
+	for _, entry := range n.Get("topics").List() {
+		rule := TopicRule{Policy: r.policy(entry, "match", "owner"), Match: readMatch(entry), Owner: entry.Get("owner").Name()}
+		if rule.Match != "" && rule.Policy.DeadLetterTopic == rule.Match {
+			entry.Get("dead_letter_topic").Fail("`dead_letter_topic` is the topic itself", "name another, such as `dead-letter.{topic}`")
+		}
+		if earlier := rules.topicRule(rule.Match); earlier.Match != "" && covers(earlier.Match, rule.Match) {
+			entry.Get("match").Warn("this rule never applies, because " + yamlfile.Quote(earlier.Match) + " matches first; move it up")
+		}
+		rules.Topics = append(rules.Topics, rule)
+	}
+	for _, entry := range n.Get("overrides").List() {
+		entry.Only("match", "mode", "until")
+		rules.Overrides = append(rules.Overrides, Override{
+			Match: readMatch(entry),
+			Mode:  contract.Mode(policyfile.Mode(entry.Require("mode", "add `mode: observe`"))),
+			Until: entry.Get("until").Time(),
+		})
+	}
+}
+
+// covers reports whether a glob that matches the text of a later glob also
+// matches every topic that the later one does.
+func covers(earlier, later string) bool { return !strings.ContainsAny(earlier+later, "?[") }
+
+func (r *reader) policy(n *yamlfile.Node, otherKeys ...string) contract.Policy {
+	n.Only(append(otherKeys, policyfile.Keys()...)...)
+	return policyfile.Read[contract.Policy](r.file, n, contract.ParseVersion)
+}
+
+func readMatch(n *yamlfile.Node) string {
+	return readGlob(n.Require("match", "name a topic or a glob, as in `match: \"payments.*\"`"))
+}
+
+var globText = regexp.MustCompile(`^(?:[\w.*?-]|\[\^?[\w.-]+\])+$`)
+
+func readGlob(n *yamlfile.Node) string {
+	glob := yamlfile.As(n, "a topic name or a glob", func(glob string) (string, error) {
+		if _, err := path.Match(glob, ""); err != nil || !globText.MatchString(glob) {
+			return "", errors.New("use `*` for any text, `?` for one character and `[a-z]` for a range; it is not a regular expression")
+		}
+		return glob, nil
+	})
+	if glob == ".*" {
+		n.Warn("`.*` is a glob for topics that start with a dot; write `\"*\"` for every topic")
+	}
+	return glob
+}
+
+// matches takes a glob that readGlob accepted, which cannot be malformed.
+func matches(glob, topic string) bool {
+	matched, _ := path.Match(glob, topic)
+	return matched
+}

@@ -1,0 +1,118 @@
+package yamlfile
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Error is one mistake in a file. Line is zero when it concerns the whole file.
+type Error struct {
+	File   string `json:"file"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+	Cause  string `json:"message"`
+	Remedy string `json:"hint,omitempty"`
+}
+
+// Error keeps the remedy on the line, so that it reaches logs too.
+func (e *Error) Error() string {
+	text := Place(e.File, e.Line, e.Column) + ": " + e.Cause
+	if e.Remedy != "" {
+		text += "; " + e.Remedy
+	}
+	return text
+}
+
+// Warning is something in a file that is allowed but deserves a look.
+type Warning struct {
+	File         string
+	Line, Column int
+	Message      string
+}
+
+// Place writes a position the way that editors and CI systems recognise.
+func Place(file string, line, column int) string {
+	if line == 0 {
+		return file
+	}
+	return fmt.Sprintf("%s:%d:%d", file, line, column)
+}
+
+// Quote sets a user's text in backquotes, shortened and safe to print.
+func Quote(text string) string {
+	const longest = 80
+	var quoted strings.Builder
+	for i, r := range text {
+		if i >= longest {
+			quoted.WriteString("...")
+			break
+		}
+		if strconv.IsPrint(r) {
+			quoted.WriteRune(r)
+		} else {
+			quoted.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return "`" + quoted.String() + "`"
+}
+
+// Suggest is the remedy for a word that is not among the known ones: the one
+// that it most resembles, or else the list.
+func Suggest(word string, known []string) string {
+	const longestWord, longestList = 100, 16
+	best, least := "", min((len(word)+1)/3, 2)+1
+	if len(word) <= longestWord {
+		for _, candidate := range known {
+			if d := distance(fold(word), fold(candidate)); d < least && d < len(candidate) {
+				best, least = candidate, d
+			}
+		}
+	}
+	switch {
+	case best != "":
+		return "did you mean " + Quote(best) + "?"
+	case len(known) == 0:
+		return "remove it"
+	case len(known) > longestList:
+		return "use one of " + quoteAll(known[:longestList]) + ", ..."
+	default:
+		return "use one of " + quoteAll(known)
+	}
+}
+
+func quoteAll(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Quote(word)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// fold makes maxNull, max-null and max_null the same word.
+func fold(word string) string { return separators.Replace(strings.ToLower(word)) }
+
+// distance counts the insertions, deletions, changes and swaps from a to b.
+func distance(a, b string) int {
+	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		older, previous, row = previous, row, older
+		row[0] = i
+		for j := 1; j <= len(b); j++ {
+			change := previous[j-1]
+			if a[i-1] != b[j-1] {
+				change++
+			}
+			row[j] = min(change, previous[j]+1, row[j-1]+1)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], older[j-2]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}

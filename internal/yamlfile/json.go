@@ -1,0 +1,99 @@
+package yamlfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// jsonDocument builds the tree of a valid JSON text. YAML parsers refuse some
+// JSON, such as the surrogate pairs in which Python writes emoji.
+func (f *File) jsonDocument(text []byte) *yaml.Node {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	at := cursor{text: text}
+	top := &yaml.Node{}
+	open := []*yaml.Node{top}
+	for count := 0; count == 0 || len(open) > 1; count++ {
+		rest := bytes.TrimLeft(text[decoder.InputOffset():], " \t\n,:")
+		line, column := at.advance(len(text) - len(rest))
+		token, err := decoder.Token()
+		if err != nil {
+			f.fail(line, column, "invalid JSON: "+err.Error(), "")
+			return nil
+		}
+		if token == json.Delim('}') || token == json.Delim(']') {
+			open = open[:len(open)-1]
+			continue
+		}
+		node, parent := jsonNode(token), open[len(open)-1]
+		node.Line, node.Column = line, column
+		parent.Content = append(parent.Content, node)
+		if node.Kind != yaml.ScalarNode {
+			open = append(open, node)
+		}
+	}
+	return top.Content[0]
+}
+
+func jsonNode(token json.Token) *yaml.Node {
+	switch token := token.(type) {
+	case json.Delim:
+		if token == '{' {
+			return &yaml.Node{Kind: yaml.MappingNode}
+		}
+		return &yaml.Node{Kind: yaml.SequenceNode}
+	case string:
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: token}
+	case nil:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}
+	}
+}
+
+// JSON writes the value as JSON text, with numbers exact and keys in order.
+func (n *Node) JSON() json.RawMessage { return n.appendJSON(nil) }
+
+func (n *Node) appendJSON(text []byte) []byte {
+	switch n.Kind() {
+	case KindBool:
+		return fmt.Append(text, n.Bool())
+	case KindNumber:
+		if number := n.Number(); number != "" {
+			return append(text, number...)
+		}
+	case KindText:
+		return appendString(text, n.text)
+	case KindList:
+		return n.appendChildren(text, '[', ']')
+	case KindMap:
+		return n.appendChildren(text, '{', '}')
+	case KindAbsent, KindNull:
+	}
+	return append(text, "null"...)
+}
+
+func (n *Node) appendChildren(text []byte, opening, closing byte) []byte {
+	text = append(text, opening)
+	for i, child := range n.children {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		if child.key != nil {
+			text = append(appendString(text, child.key.text), ':')
+		}
+		text = child.appendJSON(text)
+	}
+	return append(text, closing)
+}
+
+func appendString(text []byte, value string) []byte {
+	buffer := bytes.NewBuffer(text)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Encoding a string into memory cannot fail.
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+}

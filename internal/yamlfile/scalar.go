@@ -1,0 +1,139 @@
+package yamlfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// scalar returns a single value as it was written, so 1.10 stays 1.10.
+func (n *Node) scalar() (text string, ok bool) {
+	switch n.Kind() {
+	case KindAbsent:
+	case KindNull:
+		n.Fail(n.label+" has no value", "give it one, or remove it")
+	case KindList, KindMap:
+		n.Fail(n.label+" must be a single value, not "+n.kind.String(), "put text that starts with `{` or `[` in quotes")
+	default:
+		return n.text, true
+	}
+	return "", false
+}
+
+// Text returns any single value as text. No message about it shows the value.
+func (n *Node) Text() string {
+	text, _ := n.scalar()
+	return text
+}
+
+// Name is Text for a value that must be one line and not blank.
+func (n *Node) Name() string {
+	text, ok := n.scalar()
+	text = strings.TrimSpace(text)
+	switch {
+	case !ok:
+	case text == "":
+		n.Fail(n.label+" is empty", "give it a value, or remove it")
+	case strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }):
+		n.Fail(n.label+" holds a line break or an invisible character", "remove it")
+	}
+	return text
+}
+
+// As reads a single value with parse, whose error is the remedy and so must
+// not repeat the value. The message says that the value must be wanted.
+func As[T any](n *Node, wanted string, parse func(string) (T, error)) T {
+	var zero T
+	text, ok := n.scalar()
+	if !ok {
+		return zero
+	}
+	value, err := parse(strings.TrimSpace(text))
+	if err != nil {
+		n.Invalid(wanted, err.Error())
+		return zero
+	}
+	return value
+}
+
+// Choice reads one of a fixed set of words, in any case.
+func Choice[T ~string](n *Node, choices ...T) T {
+	text, ok := n.scalar()
+	if !ok {
+		return ""
+	}
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		if words[i] = string(choice); strings.EqualFold(words[i], text) {
+			return choice
+		}
+	}
+	n.Fail(n.label+" cannot be "+n.Shown(), Suggest(text, words))
+	return ""
+}
+
+// Bool reads true or false, and the yes, no, on and off of older YAML.
+func (n *Node) Bool() bool {
+	return As(n, "true or false", func(text string) (bool, error) {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+		return false, remedy("write `true` or `false`")
+	})
+}
+
+// Int reads a whole number from least to most.
+func (n *Node) Int(least, most int) int {
+	return As(n, "a whole number", func(text string) (int, error) {
+		value, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
+		if err != nil || value < least || value > most {
+			return 0, remedy(fmt.Sprintf("write one from %d to %d", least, most))
+		}
+		return value, nil
+	})
+}
+
+var decimal = regexp.MustCompile(`^(?:\+|(-))?(?:(\d+)(?:\.(\d*))?|\.(\d+))([eE][-+]?\d+)?$`)
+
+// Number reads a decimal exactly, and spells it as JSON does.
+func (n *Node) Number() json.Number {
+	return As(n, "a decimal number", func(text string) (json.Number, error) {
+		parts := decimal.FindStringSubmatch(strings.ReplaceAll(text, "_", ""))
+		if parts == nil {
+			return "", remedy("write it like `1200.5`")
+		}
+		sign, whole, fraction, exponent := parts[1], cmp.Or(parts[2], "0"), parts[3]+parts[4], parts[5]
+		if len(whole) > 1 && whole[0] == '0' {
+			return "", remedy("drop the leading zero, which some YAML readers take for octal, or put text in quotes")
+		}
+		if fraction != "" {
+			fraction = "." + fraction
+		}
+		return json.Number(sign + whole + fraction + exponent), nil
+	})
+}
+
+// Time reads a date, which means its first moment in UTC, or a time with an offset.
+func (n *Node) Time() time.Time {
+	return As(n, "a date or a time", func(text string) (time.Time, error) {
+		text = strings.Replace(text, " ", "T", 1)
+		for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04Z07:00"} {
+			if moment, err := time.Parse(layout, text); err == nil && !moment.IsZero() {
+				return moment.UTC(), nil
+			}
+		}
+		return time.Time{}, remedy("write `2027-03-01`, or `2027-03-01T09:00:00Z` with its offset")
+	})
+}
+
+// remedy is a parser's advice on what to write in place of a bad value.
+type remedy string
+
+func (r remedy) Error() string { return string(r) }
