@@ -40,23 +40,21 @@ func (c *schemaChecker) check(record []byte, limit int) []Violation {
 
 func schemaViolation(failure schemadoc.Failure) Violation {
 	v := Violation{Code: CodeConstraint, Field: failure.Path, Found: string(failure.Found)}
-	subject := cmp.Or(v.Field, "the record")
+	place := subject(v.Field)
 	switch failure.Keyword {
 	case "required":
 		v.Code, v.Expected, v.Found = CodeRequired, "a value", "absent"
-		v.Message = subject + " is required, but absent"
+		v.Message = place + " is required, but is absent"
 	case "additionalProperties":
+		v.Field = stranger(&node{path: failure.Path}, []byte(failure.Key)).path
 		v.Code, v.Expected = CodeUnknownField, "absent"
-		v.Message = subject + " is not in the contract"
+		v.Message = v.Field + " is not in the contract"
 	case "type":
 		v.Code, v.Expected = CodeWrongType, schemaTypes(failure.Rule)
-		if failure.Found == schemadoc.Null {
-			v.Code = CodeRequired
-		}
-		v.Message = fmt.Sprintf("%s must be %s, not %s", subject, v.Expected, v.Found)
+		v.Message = fmt.Sprintf("%s must be %s, found %s", place, v.Expected, v.Found)
 	default:
 		v.Expected = schemaExpectation(failure)
-		v.Message = subject + " must be " + v.Expected
+		v.Message = place + " must be " + v.Expected
 	}
 	return v
 }

@@ -40,6 +40,7 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().Bool("json", false, "print JSON instead of text")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
+		newCheckCommand(),
 		newLintCommand(),
 	)
 	describeVariables(root)

@@ -22,12 +22,16 @@ type bundler struct {
 	refs     []reference
 	// declared holds every key that the schema names.
 	declared map[string]bool
+	// dynamicAnchors counts the schemas that have each $dynamicAnchor.
+	dynamicAnchors map[string]int
 }
 
 // reference is a schema that has a $ref, and the URL that it is relative to.
 type reference struct {
 	schema *Value
 	base   *url.URL
+	// dynamic marks one that was written $dynamicRef.
+	dynamic bool
 }
 
 func (b *bundler) bundle(text []byte) (*Value, error) {
@@ -46,13 +50,7 @@ func (b *bundler) bundle(text []byte) (*Value, error) {
 			resolved++
 		}
 	}
-	if err == nil {
-		err = b.refuseLoops()
-	}
-	if err == nil {
-		err = b.embed(root)
-	}
-	if err != nil {
+	if err = cmp.Or(err, b.refuseDynamic(), b.refuseLoops(), b.embed(root)); err != nil {
 		return nil, err
 	}
 	b.rewrite(root)
@@ -97,6 +95,10 @@ func (b *bundler) visit(schema *Value, base *url.URL) error {
 	if !schema.Is(Object) {
 		return nil
 	}
+	dynamic := b.draft == draft2020 && schema.Get("$ref") == nil && schema.rename("$dynamicRef", "$ref")
+	if anchor := schema.Get("$dynamicAnchor"); anchor != nil {
+		b.dynamicAnchors[anchor.Text()]++
+	}
 	if err := b.draft.vet(schema); err != nil {
 		return err
 	}
@@ -105,7 +107,7 @@ func (b *bundler) visit(schema *Value, base *url.URL) error {
 		return err
 	}
 	if schema.Get("$ref").Is(String) {
-		b.refs = append(b.refs, reference{schema, base})
+		b.refs = append(b.refs, reference{schema, base, dynamic})
 	}
 	for name := range schema.Get("properties").Members {
 		b.declared[name] = true
@@ -186,7 +188,9 @@ func (b *bundler) readFile(r reference) error {
 		return ref.refuse("give a path relative to the file that holds the $ref", "cannot read %q: %v", file, err)
 	}
 	root, err := b.addFile(text, file)
-	b.embedded = append(b.embedded, root)
+	if err == nil {
+		b.embedded = append(b.embedded, root)
+	}
 	return err
 }
 
@@ -220,6 +224,18 @@ func (b *bundler) resolve(r reference) error {
 	}
 	r.schema.Target = target
 	return b.visit(target, resource)
+}
+
+// refuseDynamic finds a $dynamicRef with several possible targets, which the
+// library sometimes picks wrongly among. With one, it is a plain $ref.
+func (b *bundler) refuseDynamic() error {
+	for _, r := range b.refs {
+		ref, anchor := r.schema.Get("$ref"), r.schema.Target.Get("$dynamicAnchor").Text()
+		if r.dynamic && b.dynamicAnchors[anchor] > 1 && strings.HasSuffix(ref.Text(), "#"+anchor) {
+			return ref.refuse(`name the one that is meant with "$ref"`, "several schemas have the $dynamicAnchor %q", anchor)
+		}
+	}
+	return nil
 }
 
 // refuseLoops finds a schema that applies itself to the same value for ever.

@@ -23,6 +23,8 @@ type Failure struct {
 	// Rule is the keyword's value in the schema, or nil.
 	Rule *Value
 	Path string
+	// Key is the forbidden key of the object at Path, for "additionalProperties".
+	Key string
 	// Found is empty for a missing key.
 	Found Kind
 }
@@ -94,12 +96,21 @@ type report struct {
 }
 
 func (r *report) add(keyword string, rule *Value, path string, found Kind) {
-	key := path + " " + keyword
-	if rule != nil {
-		key += " " + rule.file + rule.pointer
+	r.keep(Failure{Keyword: keyword, Rule: rule, Path: path, Found: found})
+}
+
+func (r *report) forbid(path, key string, value any) {
+	r.keep(Failure{Keyword: "additionalProperties", Path: path, Key: key, Found: KindOf(value)})
+}
+
+// keep holds one failure for each place and rule, whatever order they come in.
+func (r *report) keep(failure Failure) {
+	id := failure.Path + " " + failure.Keyword + " " + failure.Key
+	if failure.Rule != nil {
+		id += failure.Rule.pointer
 	}
-	if other, seen := r.failures[key]; !seen || found < other.Found {
-		r.failures[key] = Failure{Keyword: keyword, Rule: rule, Path: path, Found: found}
+	if other, seen := r.failures[id]; !seen || failure.Found < other.Found {
+		r.failures[id] = failure
 	}
 }
 
@@ -120,19 +131,16 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 		r.addError(branch)
 		return
 	}
-	path, value := r.place(Tokens(err.InstanceLocation))
+	tokens := Tokens(err.InstanceLocation)
+	path, value := r.place(tokens)
 	object, _ := value.(map[string]any)
 	rule := schema.follow(words)
 	switch {
 	case underPropertyNames(err.KeywordLocation):
 		r.add("propertyNames", nil, path, String)
-	case err.Message == "not allowed" && keyword == "unevaluatedProperties":
-		tokens := Tokens(err.InstanceLocation)
-		if len(tokens) > 0 {
-			parent, _ := r.place(tokens[:len(tokens)-1])
-			path = fieldpath.Key(parent, tokens[len(tokens)-1])
-		}
-		r.add("additionalProperties", nil, path, KindOf(value))
+	case err.Message == "not allowed" && keyword == "unevaluatedProperties" && len(tokens) > 0:
+		parent, _ := r.place(tokens[:len(tokens)-1])
+		r.forbid(parent, tokens[len(tokens)-1], value)
 	case err.Message == "not allowed":
 		r.add("false", nil, path, KindOf(value))
 	case keyword == "required":
@@ -145,7 +153,7 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 		r.add("required", nil, fieldpath.Key(path, rule.Text()), "")
 	case keyword == "additionalProperties":
 		for _, key := range undeclared(schema, object) {
-			r.add(keyword, nil, fieldpath.Key(path, key), KindOf(object[key]))
+			r.forbid(path, key, object[key])
 		}
 	default:
 		r.add(keyword, rule, path, KindOf(value))

@@ -72,7 +72,10 @@ type ReadFile func(path string) ([]byte, error)
 // Load bundles, checks and compiles a schema. A nil read forbids references to
 // files. A refusal is an *Error.
 func Load(text []byte, read ReadFile) (*Document, error) {
-	b := &bundler{read: read, names: map[string]*Value{}, files: map[string]*Value{}, declared: map[string]bool{}}
+	b := &bundler{
+		read: read, names: map[string]*Value{}, files: map[string]*Value{},
+		declared: map[string]bool{}, dynamicAnchors: map[string]int{},
+	}
 	root, err := b.bundle(text)
 	if err != nil {
 		return nil, err

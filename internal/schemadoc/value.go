@@ -162,6 +162,16 @@ func (v *Value) remove(key string) {
 	}
 }
 
+// rename moves a value to a key that the object does not have, if there is one to move.
+func (v *Value) rename(from, to string) bool {
+	value := v.Get(from)
+	if value != nil {
+		v.remove(from)
+		v.add(to, value)
+	}
+	return value != nil
+}
+
 // child follows one token of a JSON pointer.
 func (v *Value) child(token string) *Value {
 	if !v.Is(Array) {

@@ -1,0 +1,223 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/contract"
+	"contractgateway/internal/records"
+	"contractgateway/validate"
+)
+
+// stdinArgument names standard input among the files.
+const stdinArgument = "-"
+
+func newCheckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check CONTRACT [FILE...]",
+		Short: "Test records against a contract",
+		Long: "Test records against a contract, and their null rates against its limits.\n\n" +
+			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
+			"or for -, standard input is read.\n\n" +
+			"The exit status is 1 for a violation or a null rate over its limit, and 2 when\n" +
+			"the contract or a file cannot be read, or there are no records.",
+		Example: "  gateway check orders.yaml orders.jsonl\n  zcat orders.jsonl.gz | gateway check orders.yaml --json",
+		RunE:    runCheck,
+	}
+}
+
+func runCheck(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return usageError(cmd, errors.New("check needs a contract file"))
+	}
+	files := args[1:]
+	if len(files) == 0 {
+		files = []string{stdinArgument}
+	}
+	checker, err := newRecordChecker(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	if err := checker.checkFiles(cmd, files); err != nil {
+		return err
+	}
+	report := checker.finish()
+	if report.Records == 0 {
+		names := make([]string, len(files))
+		for i, file := range files {
+			names[i] = inputName(file)
+		}
+		return withHint(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")),
+			"give JSON Lines, a JSON array or pretty-printed records")
+	}
+	if err := report.print(cmd); err != nil || report.OK {
+		return err
+	}
+	return errFindings
+}
+
+// recordChecker adds up what a contract says of each record.
+type recordChecker struct {
+	contract  *contract.Contract
+	validator *validate.Validator
+	result    validate.Result
+	nulls     []validate.NullCount
+	report    checkReport
+	progress  checkProgress
+}
+
+func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
+	c, warnings, err := contract.Load(path)
+	if err != nil {
+		return nil, withHint(err, "the first argument is the contract: gateway check CONTRACT [FILE...]")
+	}
+	printWarnings(cmd, warnings)
+	if c.Format == contract.FormatOpaque {
+		return nil, withHint(fmt.Errorf("%s has `format: opaque`, so it says nothing about records", path), "use `gateway lint` to check the contract itself")
+	}
+	validator, err := validate.Compile(c, validate.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &recordChecker{contract: c, validator: validator, nulls: make([]validate.NullCount, len(validator.NullFields()))}, nil
+}
+
+// checkFiles reads in the background, so that an interrupt also ends a read
+// that is waiting for input.
+func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) error {
+	size, err := inputSize(cmd, files)
+	if err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < len(files) && err == nil; i++ {
+			err = c.checkFile(cmd, files[i])
+		}
+		done <- err
+	}()
+	var redraw <-chan time.Time
+	if isTerminalStream(cmd.ErrOrStderr()) && !readsTerminal(cmd, files) {
+		redraw = time.Tick(progressInterval)
+		defer c.progress.erase(cmd.ErrOrStderr())
+	}
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-cmd.Context().Done():
+			return errors.New("interrupted before the last record")
+		case <-redraw:
+			c.progress.draw(cmd.ErrOrStderr(), size)
+		}
+	}
+}
+
+// inputSize finds a wrong name before the other files are read. The size is zero
+// if an input has none.
+func inputSize(cmd *cobra.Command, files []string) (int64, error) {
+	size, known := int64(0), true
+	for _, file := range files {
+		if file == stdinArgument {
+			known = false
+			continue
+		}
+		info, err := os.Stat(file)
+		if err != nil {
+			return 0, unreadableInput(file, err)
+		}
+		if info.IsDir() {
+			return 0, withHint(fmt.Errorf("%s is a folder", file), "name the files in it, as in "+strings.TrimSuffix(file, "/")+"/*.jsonl")
+		}
+		size, known = size+info.Size(), known && info.Mode().IsRegular()
+	}
+	if readsTerminal(cmd, files) {
+		cmd.PrintErrln("Reading records from the terminal. Press Ctrl-D after the last.")
+	}
+	if !known {
+		return 0, nil
+	}
+	return size, nil
+}
+
+func inputName(file string) string {
+	if file == stdinArgument {
+		return "stdin"
+	}
+	return file
+}
+
+func unreadableInput(file string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", inputName(file), err)
+}
+
+func (c *recordChecker) checkFile(cmd *cobra.Command, file string) error {
+	source := cmd.InOrStdin()
+	if file != stdinArgument {
+		opened, err := os.Open(file)
+		if err != nil {
+			return unreadableInput(file, err)
+		}
+		defer opened.Close()
+		source = opened
+	}
+	reader := records.NewReader(&meteredInput{source, c})
+	// Where a record is itself an array, a file's arrays are records, not lists of them.
+	types := c.contract.Root.Types
+	reader.KeepArrays = types&contract.TypeArray != 0 && types&(contract.TypeObject|contract.TypeMap) == 0
+	at := checkPlace{File: inputName(file)}
+	for {
+		record, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return unreadableInput(file, err)
+		}
+		at.Line, at.Record, at.inline = record.Line, at.Record+1, record.Inline
+		c.checkRecord(record, &at)
+	}
+}
+
+func (c *recordChecker) checkRecord(record records.Record, at *checkPlace) {
+	c.report.Records++
+	if record.Fault != nil {
+		code := validate.CodeMalformed
+		if errors.Is(record.Fault, records.ErrTooLarge) {
+			code = validate.CodeLimit
+		}
+		c.report.addInvalid(*at, validate.Violation{Code: code, Expected: "JSON", Found: "unreadable text", Message: record.Fault.Error()})
+		return
+	}
+	if c.validator.Validate(record.Text, &c.result) {
+		c.result.AddNulls(c.nulls) // as in the gateway, only what is accepted counts
+	} else {
+		c.report.addInvalid(*at, c.result.Violations...)
+	}
+	c.report.UnknownFields += int64(c.result.Unknown)
+}
+
+func (c *recordChecker) finish() *checkReport {
+	report := &c.report
+	report.Topic, report.Version, report.Owner = c.contract.Topic, c.contract.Version, c.contract.Owner
+	report.Valid = report.Records - report.Invalid
+	report.sortViolations()
+	report.addNullRates(c.validator.NullFields(), c.nulls)
+	report.Skipped = []string{}
+	if freshness := c.contract.Freshness; freshness != nil && freshness.MaxAge > 0 {
+		report.Skipped = append(report.Skipped, "max_age")
+	}
+	report.OK = report.Invalid == 0 && report.breaches() == 0
+	return report
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+const progressInterval = 200 * time.Millisecond
+
+// checkProgress is the line that a terminal shows while records are read.
+type checkProgress struct {
+	bytes, records, invalid atomic.Int64
+	drawn                   bool
+}
+
+// meteredInput publishes the counts once for each read, not for each record.
+type meteredInput struct {
+	source  io.Reader
+	checker *recordChecker
+}
+
+func (m *meteredInput) Read(p []byte) (int, error) {
+	progress, report := &m.checker.progress, &m.checker.report
+	progress.records.Store(report.Records)
+	progress.invalid.Store(report.Invalid)
+	n, err := m.source.Read(p)
+	progress.bytes.Add(int64(n))
+	return n, err
+}
+
+const eraseLine = "\r\x1b[K"
+
+// draw shows a percentage if the input's size is known, and else the bytes read.
+func (p *checkProgress) draw(terminal io.Writer, size int64) {
+	read := fmt.Sprintf("%.1f MB", float64(p.bytes.Load())/1e6)
+	if size > 0 {
+		read = fmt.Sprintf("%d%%", min(100*p.bytes.Load()/size, 100))
+	}
+	p.drawn = true
+	fmt.Fprintf(terminal, "%sChecking: %s, %s, %s invalid", eraseLine, read, counted(p.records.Load(), "record"), thousands(p.invalid.Load()))
+}
+
+func (p *checkProgress) erase(terminal io.Writer) {
+	if p.drawn {
+		fmt.Fprint(terminal, eraseLine)
+	}
+}
+
+func isTerminalStream(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func readsTerminal(cmd *cobra.Command, files []string) bool {
+	return slices.Contains(files, stdinArgument) && isTerminalStream(cmd.InOrStdin())
+}

@@ -1,0 +1,254 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/contract"
+	"contractgateway/validate"
+)
+
+const (
+	// maxCheckGroups bounds memory, since a forbidden key makes a group of its own.
+	maxCheckGroups = 1000
+	placesPerGroup = 3
+	// checkRows is how many groups, and null rates without a limit, the text shows.
+	checkRows = 20
+)
+
+// checkReport is what `check --json` prints.
+type checkReport struct {
+	OK      bool             `json:"ok"`
+	Topic   string           `json:"topic"`
+	Version contract.Version `json:"version"`
+	Owner   string           `json:"owner"`
+	Records int64            `json:"records"`
+	Valid   int64            `json:"valid"`
+	Invalid int64            `json:"invalid"`
+	// Violations has the most frequent group first.
+	Violations []*violationGroup `json:"violations"`
+	// Ungrouped counts the violations that came after maxCheckGroups was reached.
+	Ungrouped     int64           `json:"ungrouped_violations"`
+	NullRates     []checkNullRate `json:"null_rates"`
+	UnknownFields int64           `json:"unknown_fields"`
+	// Skipped names the contract's rules that a file cannot be held to.
+	Skipped []string `json:"skipped"`
+
+	groups map[violationKind]*violationGroup
+}
+
+type violationKind struct {
+	Code  validate.Code `json:"code"`
+	Field string        `json:"field"`
+}
+
+type violationGroup struct {
+	violationKind
+	Count int64             `json:"count"`
+	First []placedViolation `json:"first"`
+}
+
+type placedViolation struct {
+	checkPlace
+	validate.Violation
+}
+
+// checkPlace is where a record starts, and its number in its file.
+type checkPlace struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Record int    `json:"record"`
+	// inline is set when the line alone would not find the record.
+	inline bool
+}
+
+type checkNullRate struct {
+	Field string `json:"field"`
+	Nulls int64  `json:"nulls"`
+	Total int64  `json:"total"`
+	// Rate and MaxNull are shares from 0 to 1. Rate is nil when Total is zero.
+	Rate     *float64 `json:"rate"`
+	MaxNull  *float64 `json:"max_null"`
+	Breached bool     `json:"breached"`
+}
+
+func (r *checkReport) addInvalid(at checkPlace, violations ...validate.Violation) {
+	r.Invalid++
+	if r.groups == nil {
+		r.groups = map[violationKind]*violationGroup{}
+	}
+	for _, violation := range violations {
+		kind := violationKind{violation.Code, violation.Field}
+		if kind.Code == validate.CodeMalformed {
+			kind.Field = "" // where the text broke is no fault of that field
+		}
+		group := r.groups[kind]
+		if group == nil {
+			if len(r.groups) == maxCheckGroups {
+				r.Ungrouped++
+				continue
+			}
+			group = &violationGroup{violationKind: kind}
+			r.groups[kind], r.Violations = group, append(r.Violations, group)
+		}
+		if group.Count++; len(group.First) < placesPerGroup {
+			group.First = append(group.First, placedViolation{at, violation})
+		}
+	}
+}
+
+func (r *checkReport) sortViolations() {
+	r.Violations = append([]*violationGroup{}, r.Violations...) // [] in JSON, not null
+	slices.SortStableFunc(r.Violations, func(a, b *violationGroup) int { return cmp.Compare(b.Count, a.Count) })
+}
+
+func (r *checkReport) addNullRates(fields []validate.NullField, counts []validate.NullCount) {
+	// A limit such as 5.1% is rounded on its way to a share, and a rate equal to it passes.
+	const rounding = 1 + 1e-14
+	r.NullRates = make([]checkNullRate, len(fields))
+	for i, field := range fields {
+		row := checkNullRate{Field: field.Path, Nulls: counts[i].Nulls, Total: counts[i].Total, MaxNull: field.MaxNull}
+		if row.Total > 0 {
+			row.Rate = new(float64(row.Nulls) / float64(row.Total))
+			row.Breached = row.MaxNull != nil && *row.Rate > *row.MaxNull*rounding
+		}
+		r.NullRates[i] = row
+	}
+}
+
+func (r *checkReport) breaches() (count int64) {
+	for _, row := range r.NullRates {
+		if row.Breached {
+			count++
+		}
+	}
+	return count
+}
+
+// print ends the text with the verdict, which is what a terminal leaves in view.
+func (r *checkReport) print(cmd *cobra.Command) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, r)
+	}
+	var text strings.Builder
+	r.writeViolations(&text)
+	r.writeNullRates(&text)
+	if r.UnknownFields > 0 {
+		fmt.Fprintf(&text, "Found %s that the contract does not declare.\n", counted(r.UnknownFields, "key"))
+	}
+	for _, rule := range r.Skipped {
+		fmt.Fprintf(&text, "%s is skipped: it is an age on arrival, which a file does not record.\n", rule)
+	}
+	fmt.Fprintln(&text, printable(r.verdict()))
+	_, err := io.WriteString(cmd.OutOrStdout(), text.String())
+	return err
+}
+
+func (r *checkReport) verdict() string {
+	word := "FAIL"
+	if r.OK {
+		word = "ok"
+	}
+	text := fmt.Sprintf("%s  %s version %s, owned by %s: %s, %s valid, %s invalid",
+		word, r.Topic, r.Version, r.Owner, counted(r.Records, "record"), thousands(r.Valid), thousands(r.Invalid))
+	if breaches := r.breaches(); breaches > 0 {
+		text += ", " + counted(breaches, "null limit") + " breached"
+	}
+	return text
+}
+
+func (r *checkReport) writeViolations(w io.Writer) {
+	unlisted := r.Ungrouped
+	for i, group := range r.Violations {
+		if i >= checkRows {
+			unlisted += group.Count
+			continue
+		}
+		fmt.Fprintf(w, "%s: %s, %s\n", printable(cmp.Or(group.Field, "whole record")), group.Code, counted(group.Count, "violation"))
+		for _, first := range group.First {
+			place := fmt.Sprintf("%s:%d", first.File, first.Line)
+			if first.inline {
+				place += fmt.Sprintf(": record %d", first.Record)
+			}
+			fmt.Fprintf(w, "  %s: %s\n", printable(place), printable(first.Message))
+		}
+		if more := group.Count - int64(len(group.First)); more > 0 {
+			fmt.Fprintf(w, "  and %s more\n", thousands(more))
+		}
+		fmt.Fprintln(w)
+	}
+	if unlisted > 0 {
+		fmt.Fprintf(w, "And %s in other fields; --json lists up to %s groups.\n\n", counted(unlisted, "violation"), thousands(maxCheckGroups))
+	}
+}
+
+// writeNullRates lists every field with a limit, and the first others that held a null.
+func (r *checkReport) writeNullRates(w io.Writer) {
+	var rows []string
+	var unlimited int64
+	for _, row := range r.NullRates {
+		if row.MaxNull == nil && row.Nulls > 0 {
+			unlimited++
+		}
+		if row.MaxNull != nil || row.Nulls > 0 && unlimited <= checkRows {
+			rows = append(rows, row.cells())
+		}
+	}
+	if len(rows) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "Null rates in the valid records:")
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "  FIELD\tNULL OR ABSENT\tRATE\tLIMIT\n  %s\n", strings.Join(rows, "\n  "))
+	table.Flush()
+	if unlimited > checkRows {
+		fmt.Fprintf(w, "  and %s without a limit, which --json lists\n", counted(unlimited-checkRows, "more field"))
+	}
+	fmt.Fprintln(w)
+}
+
+func (n checkNullRate) cells() string {
+	rate, limit := "-", "none"
+	if n.Rate != nil {
+		rate = percentage(*n.Rate, 4)
+	}
+	if n.MaxNull != nil {
+		limit = percentage(*n.MaxNull, 10)
+		switch {
+		case n.Rate == nil:
+			limit += " (no records to judge by)"
+		case n.Breached:
+			limit += " (BREACHED)"
+		default:
+			limit += " (met)"
+		}
+	}
+	return fmt.Sprintf("%s\t%s of %s\t%s\t%s", printable(n.Field), thousands(n.Nulls), thousands(n.Total), rate, limit)
+}
+
+// percentage rounds to significant digits, so that a rare null never reads 0%.
+func percentage(share float64, digits int) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(100*share, 'g', digits, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
+}
+
+func thousands(count int64) string {
+	if count < 1000 {
+		return strconv.FormatInt(count, 10)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(count/1000), count%1000)
+}
+
+func counted(count int64, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return thousands(count) + " " + noun
+}
