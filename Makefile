@@ -1,0 +1,42 @@
+FUZZTIME ?= 10s
+RUN ?= .
+
+LINT_VERSION := v2.15.0
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
+GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
+
+.PHONY: help build test lint race e2e fuzz
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/gateway
+	CGO_ENABLED=0 go build -trimpath -o bin/gateway ./cmd/gateway
+
+test: ## Run the tests that need only Go
+	go test ./...
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint, which checks the import direction too, and go vet
+	$(GOLANGCI_LINT) run --allow-parallel-runners ./...
+	go vet ./...
+	go vet -tags e2e ./...
+
+race: ## Run the tests under the race detector
+	@.ci/need cc=gcc
+	CGO_ENABLED=1 go test -race ./...
+
+e2e: ## Test against real Kafka; RUN=regexp picks tests
+	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat
+	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' ./internal/e2e/...
+
+fuzz: ## Run each fuzz target for FUZZTIME (10s)
+	@set -e; packages=$$(go list ./...); for package in $$packages; do \
+		listed=$$(go test -list '^Fuzz' $$package) || { echo "$$listed"; exit 1; }; \
+		for target in $$(echo "$$listed" | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -1,0 +1,194 @@
+//go:build e2e
+
+package rig
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+)
+
+// ClusterOptions describes a cluster. The zero value is one plaintext broker of
+// the newest Kafka.
+type ClusterOptions struct {
+	Version string
+	Brokers int
+
+	// DedicatedController runs the controller in a process of its own, so that
+	// every broker can be stopped. Without it, broker 1 is the controller.
+	DedicatedController bool
+
+	// Users maps names to passwords, for PLAIN and SCRAM-SHA-512. It turns on
+	// ACLs and the SASL listener, which also takes unsigned OAUTHBEARER tokens.
+	// Users start with no rights. A client with no identity may do anything.
+	Users map[string]string
+
+	// TLS turns on the TLS listener, and with Users the SASLTLS listener. The
+	// authority signs the brokers' certificate and vouches for clients' ones.
+	TLS *Authority
+
+	// Properties are added to every node's, and win over the rig's own.
+	Properties map[string]string
+}
+
+// A Cluster is a running Apache Kafka in KRaft mode.
+type Cluster struct {
+	// Brokers holds the brokers in order of their ids, which count from 1.
+	Brokers []*Node
+	// Admin talks to the brokers directly, with every right.
+	Admin *kadm.Client
+
+	options    ClusterOptions
+	client     *kgo.Client
+	id         string
+	dir        string
+	classpath  string
+	keystore   string
+	ports      *Ports
+	controller *Node
+	nodes      []*Node
+}
+
+// StartCluster starts a cluster for this test alone.
+func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
+	t.Helper()
+	c := &Cluster{options: options}
+	if options.TLS != nil {
+		c.keystore = options.TLS.Issue(t, "broker", "127.0.0.1", "localhost").BundleFile
+	}
+	t.Cleanup(func() {
+		for _, node := range c.nodes {
+			node.showLogIfFailed(t, 0)
+		}
+		c.close()
+	})
+	must(t, c.start())
+	return c
+}
+
+var (
+	shared      = &Cluster{options: ClusterOptions{Brokers: 3}}
+	startShared = sync.OnceValue(func() error {
+		err := shared.start()
+		for _, node := range shared.nodes {
+			node.shared = true
+		}
+		return err
+	})
+)
+
+// Shared returns the three-broker cluster that a package's tests have in
+// common. They must use topics of their own, and leave the brokers running.
+func Shared(t testing.TB) *Cluster {
+	t.Helper()
+	must(t, startShared())
+	for _, node := range shared.nodes {
+		skip := len(node.Log())
+		t.Cleanup(func() { node.showLogIfFailed(t, skip) })
+	}
+	return shared
+}
+
+// Bootstrap returns the brokers' addresses on a listener, joined by commas.
+func (c *Cluster) Bootstrap(listener Listener) string {
+	var addrs []string
+	for _, broker := range c.Brokers {
+		addrs = append(addrs, broker.Addr(listener))
+	}
+	return strings.Join(addrs, ",")
+}
+
+// AddBroker starts one more broker, which holds no partitions yet.
+func (c *Cluster) AddBroker(t testing.TB) *Node {
+	t.Helper()
+	if c == shared {
+		t.Fatal("a test that adds a broker needs StartCluster")
+	}
+	broker := c.addBroker()
+	must(t, broker.formatAndStart())
+	must(t, c.awaitBrokers())
+	return broker
+}
+
+func (c *Cluster) addBroker() *Node {
+	broker := c.addNode(int32(len(c.Brokers) + 1))
+	c.Brokers = append(c.Brokers, broker)
+	return broker
+}
+
+func (c *Cluster) start() (err error) {
+	c.id = newClusterID()
+	c.options.Brokers = cmp.Or(c.options.Brokers, 1)
+	if c.classpath, err = KafkaClasspath(cmp.Or(c.options.Version, NewestKafka)); err != nil {
+		return err
+	}
+	if c.dir, err = os.MkdirTemp(runDir, "kafka-"); err != nil {
+		return err
+	}
+	if c.ports, err = reservePorts(); err != nil {
+		return err
+	}
+	for range c.options.Brokers {
+		c.addBroker()
+	}
+	c.controller = c.Brokers[0]
+	if c.options.DedicatedController {
+		c.controller = c.addNode(controllerID)
+	}
+
+	var group errgroup.Group
+	for _, node := range c.nodes {
+		group.Go(node.formatAndStart)
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	c.client, err = c.connect()
+	if err != nil {
+		return err
+	}
+	c.Admin = kadm.NewClient(c.client)
+	return c.awaitBrokers()
+}
+
+// connect returns a client that bypasses the gateway.
+func (c *Cluster) connect(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options,
+		kgo.SeedBrokers(strings.Split(c.Bootstrap(Plaintext), ",")...),
+		kgo.MetadataMinAge(10*time.Millisecond))...)
+}
+
+// awaitBrokers waits until each running broker knows of all the others.
+func (c *Cluster) awaitBrokers() error {
+	return poll("the brokers to meet", func(ctx context.Context) error {
+		views, err := c.views(ctx)
+		for _, view := range views {
+			if len(view.Brokers) < len(views) {
+				return fmt.Errorf("one knows of %d out of %d", len(view.Brokers), len(views))
+			}
+		}
+		return err
+	})
+}
+
+func (c *Cluster) close() {
+	if c.Admin != nil {
+		c.Admin.Close()
+	}
+	for _, node := range c.nodes {
+		node.close()
+	}
+	if c.ports != nil {
+		c.ports.release()
+	}
+	os.RemoveAll(c.dir)
+}

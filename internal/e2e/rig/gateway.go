@@ -1,0 +1,156 @@
+//go:build e2e
+
+package rig
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// GatewayBinary builds cmd/gateway, once per run, and returns its path.
+var GatewayBinary = sync.OnceValues(func() (string, error) {
+	if runDir == "" {
+		return "", errors.New("TestMain must call rig.Main")
+	}
+	path := filepath.Join(runDir, "gateway")
+	_, err := run("go", "build", "-buildvcs=false", "-o", path, "contractgateway/cmd/gateway")
+	return path, err
+})
+
+// GatewayOptions describes one run of gateway serve.
+type GatewayOptions struct {
+	// Listener is how the gateway reaches the brokers. The default is Plaintext.
+	Listener Listener
+	// Contracts maps file names to their text.
+	Contracts map[string]string
+	// Config is the text of gateway.yaml. Without it there is no such file.
+	Config string
+	// Args and Env (as KEY=value) are added to the command's own.
+	Args, Env []string
+}
+
+// A Gateway is a running gateway serve process.
+type Gateway struct {
+	Server
+	// Addr is what clients set bootstrap.servers to.
+	Addr string
+	// URL is the root of its HTTP port.
+	URL string
+
+	dir   string
+	ports *Ports
+}
+
+// The layout of a gateway's block of ports.
+const (
+	httpPort      = 0
+	bootstrapPort = 1
+	portSpan      = 100
+)
+
+// StartGateway starts a gateway before the cluster and waits until it is ready.
+// When the test ends, the gateway must exit with status 0 on SIGTERM, unless the
+// test itself has stopped it.
+func (c *Cluster) StartGateway(t testing.TB, options GatewayOptions) *Gateway {
+	t.Helper()
+	binary, err := GatewayBinary()
+	must(t, err)
+	ports := ReservePorts(t)
+	g := &Gateway{Addr: ports.Addr(bootstrapPort), URL: "http://" + ports.Addr(httpPort), dir: t.TempDir(), ports: ports}
+
+	args := []string{
+		"serve", "--brokers", c.Bootstrap(cmp.Or(options.Listener, Plaintext)),
+		"--listen", g.Addr, "--http", ports.Addr(httpPort), "--contracts", "contracts",
+	}
+	must(t, os.Mkdir(filepath.Join(g.dir, "contracts"), 0o700))
+	for name, text := range options.Contracts {
+		g.WriteContract(t, name, text)
+	}
+	if options.Config != "" {
+		g.WriteConfig(t, options.Config)
+		args = append(args, "--config", "gateway.yaml")
+	}
+	// The developer's own settings could point the gateway at a real system.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GATEWAY_") })
+
+	g.Server = Server{
+		name:    "the gateway at " + g.Addr,
+		logPath: filepath.Join(g.dir, "log"),
+		ready:   g.probe,
+		command: func() *exec.Cmd {
+			cmd := Command(context.Background(), binary, slices.Concat(args, options.Args)...)
+			cmd.Dir, cmd.Env = g.dir, slices.Concat(env, options.Env)
+			return cmd
+		},
+	}
+	t.Cleanup(func() {
+		g.close()
+		g.showLogIfFailed(t, 0)
+	})
+	g.Start(t)
+	t.Cleanup(func() {
+		if g.stopped {
+			return
+		}
+		if status := g.Stop(t); status != 0 {
+			t.Errorf("%s exited with status %d on SIGTERM", g.name, status)
+		}
+	})
+	return g
+}
+
+// BrokerAddr returns the gateway's address for the broker with that node id.
+func (g *Gateway) BrokerAddr(id int32) string {
+	return g.ports.Addr(bootstrapPort + 1 + int(id%portSpan))
+}
+
+// Serves reports whether addr is one of the gateway's Kafka addresses.
+func (g *Gateway) Serves(addr string) bool {
+	for id := range int32(portSpan) {
+		if addr == g.BrokerAddr(id) {
+			return true
+		}
+	}
+	return addr == g.Addr
+}
+
+// WriteContract adds or replaces a file in the contracts folder. A running
+// gateway takes up to 2 seconds to notice.
+func (g *Gateway) WriteContract(t testing.TB, name, text string) {
+	t.Helper()
+	writeFile(t, filepath.Join(g.dir, "contracts", name), text)
+}
+
+// WriteConfig replaces gateway.yaml, for a gateway that was started with one.
+// It takes up to 2 seconds to notice.
+func (g *Gateway) WriteConfig(t testing.TB, text string) {
+	t.Helper()
+	writeFile(t, filepath.Join(g.dir, "gateway.yaml"), text)
+}
+
+func (g *Gateway) probe(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, g.URL+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("/readyz answers %s", response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+//go:build e2e
+
+package rig
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+)
+
+// The Kafka versions under test.
+const (
+	NewestKafka = "4.4.0"
+	OldestKafka = "3.9.2"
+)
+
+//go:embed pom.xml
+var pom string
+
+// Install returns a folder in the user's cache that fill has filled. It calls
+// fill only if no earlier run did so for the same name and recipe, which must
+// hold everything that decides the folder's contents. Concurrent runs wait for
+// each other, and an interrupted one leaves nothing that counts as installed.
+func Install(name, recipe string, fill func(dir string) error) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.Sum256([]byte(recipe))
+	dir := filepath.Join(cache, "contractgateway", fmt.Sprintf("%s-%x", name, hash[:6]))
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return "", err
+	}
+	unlock, err := lockedfile.MutexAt(dir + ".lock").Lock()
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+
+	done := filepath.Join(dir, ".installed")
+	if _, err := os.Stat(done); err == nil {
+		return dir, nil
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return "", err
+	}
+	if err := fill(dir); err != nil {
+		return "", fmt.Errorf("installing %s: %w", name, err)
+	}
+	return dir, os.WriteFile(done, nil, 0o644)
+}
+
+// KafkaClasspath installs the jars of a Kafka version: the broker, its tools,
+// Streams and the clients.
+func KafkaClasspath(version string) (string, error) {
+	dir, err := Install("kafka-"+version, pom, func(dir string) error {
+		path := filepath.Join(dir, "pom.xml")
+		if err := os.WriteFile(path, []byte(pom), 0o644); err != nil {
+			return err
+		}
+		// Kafka 3.9 brings slf4j-reload4j, which would take over the log.
+		_, err := run("mvn", "-q", "-B", "-f", path, "dependency:copy-dependencies",
+			"-Dkafka.version="+version, "-DexcludeArtifactIds=slf4j-reload4j", "-DoutputDirectory="+dir)
+		return err
+	})
+	return filepath.Join(dir, "*"), err
+}
+
+// CompileJava compiles the Java files at the top of sources against the newest
+// Kafka, and returns the classpath that runs them.
+func CompileJava(sources fs.FS) (string, error) {
+	jars, err := KafkaClasspath(NewestKafka)
+	if err != nil {
+		return "", err
+	}
+	names, err := fs.Glob(sources, "*.java")
+	if err != nil {
+		return "", err
+	}
+	recipe := jars
+	for _, name := range names {
+		text, err := fs.ReadFile(sources, name)
+		if err != nil {
+			return "", err
+		}
+		recipe += name + string(text)
+	}
+	dir, err := Install("classes", recipe, func(dir string) error {
+		if err := os.CopyFS(dir, sources); err != nil {
+			return err
+		}
+		args := []string{"--release", "17", "-proc:none", "-cp", jars, "-d", dir}
+		for _, name := range names {
+			args = append(args, filepath.Join(dir, name))
+		}
+		_, err := run("javac", args...)
+		return err
+	})
+	return dir + string(filepath.ListSeparator) + jars, err
+}
+
+// JavaArgs returns the arguments of a JVM that starts quickly, stays small and
+// logs only warnings, followed by args. They do not suit a benchmark.
+func JavaArgs(classpath string, args ...string) []string {
+	return append([]string{
+		"-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+		"-Djava.net.preferIPv4Stack=true",
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-Dorg.slf4j.simpleLogger.showDateTime=true",
+		"-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
+		"-cp", classpath,
+	}, args...)
+}
