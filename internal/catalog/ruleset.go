@@ -1,0 +1,128 @@
+package catalog
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
+	"contractgateway/validate"
+)
+
+// Source is what rules are made from. It must not change once it is handed over.
+type Source struct {
+	Contracts []*contract.Contract
+	Rules     config.Rules
+}
+
+// ruleSet is a Source compiled for one moment.
+type ruleSet struct {
+	source Source
+	asOf   time.Time
+	// governed holds the topics that have a contract.
+	governed map[string]*gate.Rules
+	// deadLetterTopics holds the governed topics' own.
+	deadLetterTopics map[string]bool
+	// expires is when an override next ends, or zero.
+	expires time.Time
+}
+
+// compile builds a rule set. It takes over the validators of previous, which
+// may be nil, wherever they would come out the same.
+func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error) {
+	set := &ruleSet{source: source, asOf: asOf, governed: map[string]*gate.Rules{}, deadLetterTopics: map[string]bool{}}
+	byTopic := map[string][]*contract.Contract{}
+	for _, c := range source.Contracts {
+		byTopic[c.Topic] = append(byTopic[c.Topic], c)
+	}
+	for topic, contracts := range byTopic {
+		slices.SortFunc(contracts, func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
+		rules := &gate.Rules{Topic: topic, Policy: source.Rules.Resolve(topic, contracts[len(contracts)-1], asOf)}
+		for _, c := range contracts {
+			validator, err := previous.validator(c, rules.Policy.UnknownFields)
+			if err != nil {
+				return nil, fmt.Errorf("contract for topic %s, version %s: %w", topic, c.Version, err)
+			}
+			rules.Versions = append(rules.Versions, gate.Version{Contract: c, Validator: validator, Name: c.Version.String()})
+		}
+		set.governed[topic] = rules
+		set.deadLetterTopics[rules.Policy.DeadLetterTopic] = true
+	}
+	for _, override := range source.Rules.Overrides {
+		if override.Until.After(asOf) && (set.expires.IsZero() || override.Until.Before(set.expires)) {
+			set.expires = override.Until
+		}
+	}
+	return set, set.check()
+}
+
+// check refuses what only shows when contracts and policy are put together.
+func (s *ruleSet) check() error {
+	for topic, rules := range s.governed {
+		wanted := rules.Policy.DefaultVersion
+		if wanted != nil && rules.Policy.From.DefaultVersion == config.LevelContract &&
+			!slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.Version == *wanted }) {
+			return fmt.Errorf("topic %s: default_version is %s, but no contract has that version; add it, or name another", topic, wanted)
+		}
+		if s.holdsDeadLetters(topic) {
+			return fmt.Errorf("topic %s has a contract but also takes dead letters, so no client could write to it; change dead_letter_topic", topic)
+		}
+	}
+	return nil
+}
+
+func (s *ruleSet) validator(c *contract.Contract, unknown contract.UnknownFields) (*validate.Validator, error) {
+	if s != nil {
+		if old := s.governed[c.Topic]; old != nil && old.Policy.UnknownFields == unknown {
+			for _, v := range old.Versions {
+				if v.Contract == c || sameShape(v.Contract, c) {
+					return v.Validator, nil
+				}
+			}
+		}
+	}
+	return validate.Compile(c, validate.Options{UnknownFields: unknown})
+}
+
+// sameShape reports whether two contracts compile to the same validator.
+func sameShape(a, b *contract.Contract) bool {
+	timeField := func(c *contract.Contract) string {
+		if c.Freshness == nil {
+			return ""
+		}
+		return c.Freshness.TimeField
+	}
+	return a.Version == b.Version && a.Format == b.Format && timeField(a) == timeField(b) &&
+		reflect.DeepEqual(a.Schema, b.Schema) && reflect.DeepEqual(a.Root, b.Root)
+}
+
+func (s *ruleSet) topic(name string) *gate.Rules {
+	if rules := s.governed[name]; rules != nil {
+		return rules
+	}
+	return &gate.Rules{Topic: name, Policy: s.source.Rules.Resolve(name, nil, s.asOf)}
+}
+
+// holdsDeadLetters reports whether some topic, existing or not, sends its dead letters to name.
+func (s *ruleSet) holdsDeadLetters(name string) bool {
+	if s.deadLetterTopics[name] {
+		return true
+	}
+	for _, template := range s.source.Rules.DeadLetterTemplates() {
+		prefix, suffix, varies := strings.Cut(template, "{topic}")
+		if !varies && name == template {
+			return true
+		}
+		source, hasPrefix := strings.CutPrefix(name, prefix)
+		source, hasSuffix := strings.CutSuffix(source, suffix)
+		if varies && hasPrefix && hasSuffix && source != "" &&
+			(template == config.DefaultDeadLetterTopic || s.topic(source).Policy.DeadLetterTopic == name) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,257 @@
+// Package gate judges records: rules, a record and the time go in, and a
+// verdict and a tally come out. It knows no transport or database, and a good
+// record costs it no lock or allocation.
+package gate
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/tally"
+	"contractgateway/validate"
+)
+
+// The record headers that producers set. Their names ignore case.
+const (
+	VersionHeader  = "contract-version"
+	ProducerHeader = "contract-producer"
+)
+
+const (
+	// maxName bounds a producer's name, and the header text worth remembering.
+	maxName = 128
+	// confluentPrefix is a zero byte and a schema id. JSON never starts with zero.
+	confluentPrefix = 5
+)
+
+// Record is what the gate needs to know of a record.
+type Record struct {
+	// Value is nil for a tombstone.
+	Value []byte
+	// Version and Producer are the values of their headers, or empty.
+	Version, Producer []byte
+	// Timestamp is Kafka's, in Unix milliseconds, or negative without one.
+	Timestamp int64
+}
+
+// SetHeader takes note of a header if it is one of the gateway's. As in Kafka's
+// own clients, the last of a name counts.
+func (r *Record) SetHeader(name, value []byte) {
+	switch {
+	case isHeader(name, VersionHeader):
+		r.Version = value
+	case isHeader(name, ProducerHeader):
+		r.Producer = value
+	}
+}
+
+func isHeader(name []byte, want string) bool {
+	return len(name) == len(want) && (string(name) == want || bytes.EqualFold(name, []byte(want)))
+}
+
+// Verdict is the gate's answer for one record. The next call overwrites it.
+type Verdict struct {
+	// Violations is empty for a good record.
+	Violations []validate.Violation
+	// Value replaces the record's own if it is not nil.
+	Value []byte
+	// Version is empty if the record named none that could be read.
+	Owner, Version, Producer string
+}
+
+// Gate judges one batch at a time. The zero Gate is ready for Begin.
+type Gate struct {
+	rules  *Rules
+	sender string
+	now    time.Time
+	tally  *tally.Batch
+
+	// Neighbouring records nearly always have the same headers, so what they
+	// led to is kept: the contract or why there is none, and the tally's line.
+	versionText, producerText []byte
+	version                   *Version
+	unresolved                []validate.Violation
+	line                      *tally.Line
+
+	result   validate.Result
+	verdict  Verdict
+	stripped []byte
+}
+
+// Begin starts a batch from sender, which names the producer of the records
+// without a header for it. Judge counts into counts.
+func (g *Gate) Begin(rules *Rules, sender string, now time.Time, counts *tally.Batch) {
+	g.rules, g.sender, g.now, g.tally, g.line = rules, sender, now, counts, nil
+	if cap(g.stripped) > 1<<20 {
+		g.stripped = nil
+	}
+}
+
+// Judge gives a record's verdict. The caller acts on it only under enforce.
+func (g *Gate) Judge(rec *Record) *Verdict {
+	if g.line == nil || !bytes.Equal(rec.Version, g.versionText) || !bytes.Equal(rec.Producer, g.producerText) {
+		g.resolve(rec)
+	}
+	v := &g.verdict
+	v.Value = nil
+	switch {
+	case rec.Value == nil:
+		v.Violations = g.judgeTombstone()
+	case g.version == nil:
+		v.Violations = g.unresolved
+	default:
+		v.Violations = g.judgeValue(rec)
+	}
+	if len(v.Violations) > 0 {
+		g.line.AddViolations(v.Violations)
+	} else {
+		g.line.Good++
+	}
+	return v
+}
+
+// resolve finds the contract, owner and producer that a record's headers name.
+func (g *Gate) resolve(rec *Record) {
+	g.versionText = append(g.versionText[:0], rec.Version[:min(len(rec.Version), maxName)]...)
+	g.producerText = append(g.producerText[:0], rec.Producer[:min(len(rec.Producer), maxName)]...)
+	v := &g.verdict
+	if name := bytes.TrimSpace(g.producerText); len(name) == 0 {
+		v.Producer = g.sender
+	} else if string(name) != v.Producer {
+		v.Producer = Name(name)
+	}
+
+	g.version, v.Version, g.unresolved = g.rules.pick(bytes.TrimSpace(rec.Version))
+	key := tally.Key{Topic: g.rules.Topic, Producer: v.Producer}
+	v.Owner = g.rules.Policy.Owner
+	var nullFields []validate.NullField
+	if g.version != nil {
+		key.Version, v.Owner, nullFields = g.version.Name, g.version.Contract.Owner, g.version.Validator.NullFields()
+	}
+	g.line = g.tally.Line(key, v.Owner, nullFields)
+}
+
+// Name makes a producer's name of bytes from the wire: bounded, and valid text.
+func Name(raw []byte) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(string(raw[:min(len(raw), maxName)]), "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// pick finds the contract for a version header, or says why there is none.
+func (r *Rules) pick(header []byte) (found *Version, name string, why []validate.Violation) {
+	if len(r.Versions) == 0 {
+		if !r.Enforced() {
+			return nil, "", nil
+		}
+		return nil, "", violation(validate.CodeNoContract, "a contract", "none",
+			"topic "+r.Topic+" is enforced but has no contract; add one")
+	}
+	var wanted contract.Version
+	switch highest := &r.Versions[len(r.Versions)-1]; {
+	case len(header) > 0:
+		var err error
+		if wanted, err = contract.ParseVersion(string(header[:min(len(header), maxName)])); err != nil || len(header) > maxName {
+			return nil, "", r.unknownVersion("text that is not a version")
+		}
+	case r.Policy.DefaultVersion != nil:
+		wanted = *r.Policy.DefaultVersion
+	case highest.Contract.Format == contract.FormatOpaque:
+		return highest, highest.Name, nil
+	default:
+		return nil, "", violation(validate.CodeMissingVersion, "a "+VersionHeader+" header", "none",
+			"the record has no "+VersionHeader+" header; set it to one of: "+r.versionNames())
+	}
+	if found = r.find(wanted); found == nil {
+		return nil, wanted.String(), r.unknownVersion("version " + wanted.String())
+	}
+	return found, found.Name, nil
+}
+
+func (r *Rules) unknownVersion(found string) []validate.Violation {
+	return violation(validate.CodeUnknownVersion, "one of: "+r.versionNames(), found,
+		fmt.Sprintf("the record names %s; set its %s header to one of: %s", found, VersionHeader, r.versionNames()))
+}
+
+func violation(code validate.Code, expected, found, message string) []validate.Violation {
+	return []validate.Violation{{Code: code, Expected: expected, Found: found, Message: message}}
+}
+
+var forbiddenTombstone = violation(validate.CodeRequired, "a value", "tombstone", "the record is a tombstone, which this topic's policy forbids")
+
+func (g *Gate) judgeTombstone() []validate.Violation {
+	if g.rules.Policy.Tombstones == contract.TombstonesForbid {
+		return forbiddenTombstone
+	}
+	g.line.Tombstones++
+	return nil
+}
+
+func (g *Gate) judgeValue(rec *Record) []validate.Violation {
+	c, payload := g.version.Contract, rec.Value
+	if c.Format != contract.FormatOpaque && len(payload) >= confluentPrefix && payload[0] == 0 {
+		payload = payload[confluentPrefix:]
+	}
+	good := g.version.Validator.Validate(payload, &g.result)
+	stale, timed := g.age(c, rec)
+	if stale && g.rules.Policy.OnStale == contract.ReactionEnforce {
+		if len(g.result.Violations) < validate.MaxViolations {
+			g.result.Violations = append(g.result.Violations, staleViolation(c.Freshness))
+		}
+		good = false
+	}
+	if !good {
+		return g.result.Violations
+	}
+
+	g.result.AddNulls(g.line.Nulls)
+	g.line.Stale += count(stale)
+	g.line.Untimed += count(!timed)
+	g.line.Unknown += count(g.result.Unknown > 0)
+	if g.result.Stripped != nil {
+		prefix := rec.Value[:len(rec.Value)-len(payload)]
+		g.stripped = append(append(g.stripped[:0], prefix...), g.result.Stripped...)
+		g.verdict.Value = g.stripped
+	}
+	return nil
+}
+
+// age judges the record just validated against max_age. timed is false if
+// there is a limit but no time to hold against it.
+func (g *Gate) age(c *contract.Contract, rec *Record) (stale, timed bool) {
+	limit := maxAge(c)
+	if limit == 0 {
+		return false, true
+	}
+	at, timed := time.UnixMilli(rec.Timestamp), rec.Timestamp >= 0
+	if c.Freshness.TimeField != "" {
+		at, timed = g.result.Time()
+	}
+	return timed && g.now.Sub(at) > limit, timed
+}
+
+func maxAge(c *contract.Contract) time.Duration {
+	if c.Freshness == nil {
+		return 0
+	}
+	return c.Freshness.MaxAge
+}
+
+func staleViolation(f *contract.Freshness) validate.Violation {
+	clock := f.TimeField
+	if clock == "" {
+		clock = "the Kafka timestamp"
+	}
+	return validate.Violation{
+		Code: validate.CodeStale, Field: f.TimeField, Expected: "at most " + f.MaxAge.String() + " old", Found: "an older timestamp",
+		Message: fmt.Sprintf("%s was more than %s old on arrival", clock, f.MaxAge),
+	}
+}
+
+func count(happened bool) int64 {
+	if happened {
+		return 1
+	}
+	return 0
+}

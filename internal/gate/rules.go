@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/validate"
+)
+
+// Rules is everything that decides the fate of one topic's records. It never changes.
+type Rules struct {
+	Topic  string
+	Policy config.Effective
+	// Versions is in ascending order, and empty for a topic without a contract.
+	Versions []Version
+	// Unsettled is set around a change, while replicas may judge differently.
+	Unsettled bool
+}
+
+// Version is one contract, compiled under its topic's policy.
+type Version struct {
+	Contract  *contract.Contract
+	Validator *validate.Validator
+	// Name is the contract's version as text.
+	Name string
+}
+
+// Enforced reports whether verdicts are acted on.
+func (r *Rules) Enforced() bool { return r.Policy.Mode == contract.ModeEnforce }
+
+// Inspected reports whether records are looked at.
+func (r *Rules) Inspected() bool { return r.Policy.Mode != contract.ModeOff }
+
+// Volatile reports whether a retry of a batch may get another verdict, so that
+// the first verdict must be written down even when it is clean.
+func (r *Rules) Volatile() bool {
+	if r.Unsettled || !r.Enforced() {
+		return r.Unsettled
+	}
+	return r.Policy.LogEveryBatch || r.Policy.OnStale == contract.ReactionEnforce &&
+		slices.ContainsFunc(r.Versions, func(v Version) bool { return maxAge(v.Contract) > 0 })
+}
+
+// JudgesLike reports whether other gives every record the same fate.
+func (r *Rules) JudgesLike(other *Rules) bool {
+	if !r.Enforced() || !other.Enforced() {
+		return r.Enforced() == other.Enforced()
+	}
+	a, b := r.Policy, other.Policy
+	return a.OnViolation == b.OnViolation && a.UnknownFields == b.UnknownFields && a.Tombstones == b.Tombstones &&
+		a.OnStale == b.OnStale && a.LogEveryBatch == b.LogEveryBatch && reflect.DeepEqual(a.DefaultVersion, b.DefaultVersion) &&
+		slices.EqualFunc(r.Versions, other.Versions, func(a, b Version) bool {
+			return a.Validator == b.Validator && maxAge(a.Contract) == maxAge(b.Contract)
+		})
+}
+
+func (r *Rules) find(version contract.Version) *Version {
+	for i := range r.Versions {
+		if r.Versions[i].Contract.Version == version {
+			return &r.Versions[i]
+		}
+	}
+	return nil
+}
+
+func (r *Rules) versionNames() string {
+	names := make([]string, len(r.Versions))
+	for i, v := range r.Versions {
+		names[i] = v.Name
+	}
+	return strings.Join(names, ", ")
+}

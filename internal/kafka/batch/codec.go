@@ -1,0 +1,199 @@
+package batch
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+// Codec is a batch's compression.
+type Codec uint8
+
+// The codecs, by their number on the wire.
+const (
+	Uncompressed Codec = iota
+	Gzip
+	Snappy
+	LZ4
+	Zstd
+)
+
+func (c Codec) String() string { return [...]string{"none", "gzip", "snappy", "lz4", "zstd"}[c] }
+
+// ErrNoRoom reports records that decompress to more than the room given.
+var ErrNoRoom = errors.New("the records decompress to more than the room given")
+
+// Plain returns the batch's records uncompressed. It decompresses into the
+// capacity of room and never beyond; an uncompressed batch needs none.
+func (b Batch) Plain(room []byte) ([]byte, error) {
+	var (
+		data  = b[headerSize:]
+		plain []byte
+		err   error
+	)
+	switch b.Codec() {
+	case Uncompressed:
+		return data, nil
+	case Gzip:
+		plain, err = inflateGzip(room[:cap(room)], data)
+	case Snappy:
+		plain, err = inflateSnappy(room[:0], data)
+	case LZ4:
+		plain, err = inflateLZ4(room[:cap(room)], data)
+	case Zstd:
+		plain, err = inflateZstd(room[:0], data)
+	}
+	if err != nil && !errors.Is(err, ErrNoRoom) {
+		return nil, fmt.Errorf("the batch is not valid %s: %w", b.Codec(), err)
+	}
+	return plain, err
+}
+
+// stream is a pooled decompressor together with its input.
+type stream[R any] struct {
+	input  bytes.Reader
+	reader R
+}
+
+var (
+	gzipReaders = sync.Pool{New: func() any { return new(stream[gzip.Reader]) }}
+	lz4Readers  = sync.Pool{New: func() any { return &stream[*lz4.Reader]{reader: lz4.NewReader(nil)} }}
+	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+	lz4Writers  = sync.Pool{New: func() any { return lz4.NewWriter(nil) }}
+
+	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
+	})
+	zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
+		return zstd.NewWriter(nil, zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+	})
+)
+
+func inflateGzip(room, data []byte) ([]byte, error) {
+	s := gzipReaders.Get().(*stream[gzip.Reader])
+	defer gzipReaders.Put(s)
+	defer s.input.Reset(nil)
+	s.input.Reset(data)
+	if err := s.reader.Reset(&s.input); err != nil {
+		return nil, err
+	}
+	return readAll(room, &s.reader)
+}
+
+func inflateLZ4(room, data []byte) ([]byte, error) {
+	s := lz4Readers.Get().(*stream[*lz4.Reader])
+	defer lz4Readers.Put(s)
+	defer s.input.Reset(nil)
+	s.input.Reset(data)
+	s.reader.Reset(&s.input)
+	return readAll(room, s.reader)
+}
+
+func readAll(room []byte, r io.Reader) ([]byte, error) {
+	for filled := 0; ; {
+		into := room[filled:]
+		if len(into) == 0 {
+			into = make([]byte, 1) // Only to learn whether anything is left.
+		}
+		n, err := r.Read(into)
+		switch filled += n; {
+		case filled > len(room):
+			return nil, ErrNoRoom
+		case errors.Is(err, io.EOF):
+			return room[:filled], nil
+		case err != nil:
+			return nil, err
+		}
+	}
+}
+
+func inflateZstd(room, data []byte) ([]byte, error) {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	plain, err := decoder.DecodeAll(data, room)
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return nil, ErrNoRoom
+	}
+	return plain, err
+}
+
+// Java frames snappy as xerial does: a header, then blocks that each follow
+// their length. Other clients send one bare block.
+const (
+	xerialMagic      = "\x82SNAPPY\x00"
+	xerialHeaderSize = 16
+)
+
+func inflateSnappy(room, data []byte) ([]byte, error) {
+	if len(data) < xerialHeaderSize || string(data[:len(xerialMagic)]) != xerialMagic {
+		return appendSnappyBlock(room, data)
+	}
+	for data = data[xerialHeaderSize:]; len(data) > 0; {
+		if len(data) < 4 || int64(binary.BigEndian.Uint32(data)) > int64(len(data)-4) {
+			return nil, io.ErrUnexpectedEOF
+		}
+		end := 4 + int(binary.BigEndian.Uint32(data))
+		var err error
+		if room, err = appendSnappyBlock(room, data[4:end]); err != nil {
+			return nil, err
+		}
+		data = data[end:]
+	}
+	return room, nil
+}
+
+func appendSnappyBlock(room, block []byte) ([]byte, error) {
+	size, err := s2.DecodedLen(block)
+	if err != nil {
+		return nil, err
+	}
+	if size > cap(room)-len(room) {
+		return nil, ErrNoRoom
+	}
+	_, err = s2.Decode(room[len(room):len(room)+size], block)
+	return room[:len(room)+size], err
+}
+
+// compress appends plain to out in this codec.
+func (c Codec) compress(out, plain []byte) ([]byte, error) {
+	buffer := bytes.NewBuffer(out)
+	switch c {
+	case Snappy:
+		return append(out, s2.EncodeSnappyBetter(nil, plain)...), nil
+	case Zstd:
+		encoder, err := zstdEncoder()
+		if err != nil {
+			return nil, err
+		}
+		return encoder.EncodeAll(plain, out), nil
+	case Gzip:
+		w := gzipWriters.Get().(*gzip.Writer)
+		defer gzipWriters.Put(w)
+		w.Reset(buffer)
+		err := writeAll(w, plain)
+		return buffer.Bytes(), err
+	case LZ4:
+		w := lz4Writers.Get().(*lz4.Writer)
+		defer lz4Writers.Put(w)
+		w.Reset(buffer)
+		// Consumers allocate a whole block per batch, so keep to Java's size.
+		err := errors.Join(w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false)), writeAll(w, plain))
+		return buffer.Bytes(), err
+	}
+	return append(out, plain...), nil
+}
+
+func writeAll(w io.WriteCloser, data []byte) error {
+	_, err := w.Write(data)
+	return errors.Join(err, w.Close())
+}

@@ -1,0 +1,191 @@
+package deadletter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/singleflight"
+
+	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
+)
+
+const (
+	// headroom is added to the source's record limit, for the gateway's headers.
+	headroom = 256 << 10
+	// maxPartitions spreads a flood of letters without doubling the cluster's partitions.
+	maxPartitions = 3
+	// maxKnown bounds the topics remembered as ready. Past it they are looked up again.
+	maxKnown     = 10_000
+	maxTopicName = 249
+)
+
+// plan is what a dead-letter topic was made ready for.
+type plan struct {
+	source, name string
+	retention    time.Duration
+}
+
+func planFor(rules *gate.Rules) plan {
+	return plan{rules.Topic, rules.Policy.DeadLetterTopic, rules.Policy.DeadLetterRetention}
+}
+
+// topics creates dead-letter topics on demand.
+type topics struct {
+	client *kgo.Client
+	admin  *kadm.Client
+	log    *slog.Logger
+	flight singleflight.Group
+
+	mu sync.Mutex
+	// partitions holds the count for each topic known to be ready.
+	partitions map[plan]int32
+}
+
+func newTopics(client *kgo.Client, log *slog.Logger) *topics {
+	return &topics{client: client, admin: kadm.NewClient(client), log: log, partitions: map[plan]int32{}}
+}
+
+func (t *topics) forget(rules *gate.Rules) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.partitions, planFor(rules))
+}
+
+// ensure makes the topic's dead-letter topic ready, and returns its number of partitions.
+func (t *topics) ensure(ctx context.Context, rules *gate.Rules) (int32, error) {
+	p := planFor(rules)
+	t.mu.Lock()
+	partitions, ready := t.partitions[p]
+	t.mu.Unlock()
+	if ready {
+		return partitions, nil
+	}
+	if len(p.name) > maxTopicName {
+		return 0, fmt.Errorf("%w: its topic's name would be over %d characters; set a shorter dead_letter_topic", ErrUnfit, maxTopicName)
+	}
+	result := t.flight.DoChan(p.source, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+		defer cancel()
+		partitions, err := t.prepare(ctx, p, rules.Policy.From.DeadLetterRetention != config.LevelBuiltIn)
+		if err == nil {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			if len(t.partitions) >= maxKnown {
+				clear(t.partitions)
+			}
+			t.partitions[p] = partitions
+		}
+		return nil, err
+	})
+	select {
+	case done := <-result:
+		if done.Err != nil {
+			return 0, done.Err
+		}
+		return t.ensure(ctx, rules) // The call may have been for the rules before a change.
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+// shape is what matters of a topic.
+type shape struct {
+	partitions int32
+	replicas   int16
+	configs    map[string]string
+}
+
+func (t *topics) prepare(ctx context.Context, p plan, retentionChosen bool) (int32, error) {
+	existing, err := t.describe(ctx, p.name)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		partitions, err := t.create(ctx, p)
+		if errors.Is(err, kerr.TopicAlreadyExists) {
+			return 1, nil // Another replica was first, and partition 0 is sure to exist.
+		}
+		return partitions, err
+	}
+	if err != nil {
+		return 0, err
+	}
+	if strings.Contains(existing.configs["cleanup.policy"], "compact") {
+		return 0, fmt.Errorf("%w: topic %s is compacted, which would lose letters; set its cleanup.policy to delete", ErrUnfit, p.name)
+	}
+	if retention := millis(p.retention); retentionChosen && existing.configs["retention.ms"] != retention {
+		altered, err := t.admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: "retention.ms", Value: &retention}}, p.name)
+		if err == nil && len(altered) > 0 {
+			err = altered[0].Err
+		}
+		if err != nil {
+			t.log.Warn("cannot apply dead_letter_retention; set retention.ms on the topic, or grant ALTER_CONFIGS on it", "topic", p.name, "cause", err)
+		}
+	}
+	return existing.partitions, nil
+}
+
+func (t *topics) create(ctx context.Context, p plan) (int32, error) {
+	source, err := t.describe(ctx, p.source)
+	if err != nil {
+		return 0, err
+	}
+	limit, _ := strconv.Atoi(source.configs["max.message.bytes"])
+	configs := map[string]*string{
+		"cleanup.policy":    new("delete"),
+		"retention.ms":      new(millis(p.retention)),
+		"retention.bytes":   new("-1"),
+		"max.message.bytes": new(strconv.Itoa(min(max(limit, sharedBatchSize)+headroom, soloBatchSize))),
+	}
+	if minimum := source.configs["min.insync.replicas"]; minimum != "" {
+		configs["min.insync.replicas"] = &minimum
+	}
+	partitions := min(source.partitions, maxPartitions)
+	if _, err := t.admin.CreateTopic(ctx, partitions, source.replicas, configs, p.name); err != nil {
+		return 0, fmt.Errorf("create it: %w", err)
+	}
+	t.log.Info("created a dead-letter topic", "topic", p.name, "for", p.source)
+	return partitions, nil
+}
+
+func (t *topics) describe(ctx context.Context, name string) (shape, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	// A plain request, since the admin client may answer from its cache.
+	resp, err := req.RequestWith(ctx, t.client)
+	if err == nil && len(resp.Topics) == 1 {
+		err = kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	}
+	if err == nil && (len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) == 0) {
+		err = kerr.LeaderNotAvailable
+	}
+	if err != nil {
+		return shape{}, fmt.Errorf("look up topic %s: %w", name, err)
+	}
+	partitions := resp.Topics[0].Partitions
+	found := shape{int32(len(partitions)), int16(len(partitions[0].Replicas)), map[string]string{}}
+	for _, p := range partitions { // One that is being reassigned lists extra replicas.
+		found.replicas = min(found.replicas, int16(len(p.Replicas)))
+	}
+	described, err := t.admin.DescribeTopicConfigs(ctx, name)
+	if err == nil && len(described) == 1 {
+		err = described[0].Err
+		for _, c := range described[0].Configs {
+			found.configs[c.Key] = c.MaybeValue()
+		}
+	}
+	if err != nil {
+		return shape{}, fmt.Errorf("read the configuration of topic %s: %w", name, err)
+	}
+	return found, nil
+}
+
+func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }

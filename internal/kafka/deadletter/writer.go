@@ -1,0 +1,176 @@
+package deadletter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/batch"
+)
+
+const (
+	// writeTimeout is under the 30 seconds that clients wait for an answer by default.
+	writeTimeout = 15 * time.Second
+	// bufferSize bounds the letters on their way. When it is full, Add waits.
+	bufferSize = 16 << 20
+	// sharedBatchSize is under the size that brokers accept by default.
+	sharedBatchSize = 900 << 10
+	// soloBatchSize is the most that a broker reads in one request by default.
+	soloBatchSize = 100 << 20
+)
+
+// ErrUnfit marks a letter that can never be written, so that its batch must be rejected.
+var ErrUnfit = errors.New("the record cannot be dead-lettered")
+
+// Writer writes dead letters with the gateway's own identity.
+type Writer struct {
+	// shared batches the letters of all connections.
+	shared *kgo.Client
+	// solo takes the letters that did not fit a shared batch, one at a time, so
+	// that the broker judges each by its own compressed size.
+	solo     *kgo.Client
+	soloTurn chan struct{}
+	topics   *topics
+}
+
+// NewWriter connects with options, which name the brokers and credentials.
+func NewWriter(options []kgo.Opt, log *slog.Logger) (*Writer, error) {
+	options = append(slices.Clip(options),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerLinger(0),
+		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+		kgo.AllowIdempotentProduceCancellation(),
+		kgo.RecordDeliveryTimeout(writeTimeout),
+		kgo.MetadataMinAge(100*time.Millisecond),
+		kgo.UnknownTopicRetries(20),
+	)
+	shared, err := kgo.NewClient(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(sharedBatchSize), kgo.MaxBufferedBytes(bufferSize))...)
+	if err != nil {
+		return nil, err
+	}
+	solo, err := kgo.NewClient(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(soloBatchSize-1<<10),
+		kgo.ProducerBatchCompression(kgo.ZstdCompression(), kgo.GzipCompression()))...)
+	if err != nil {
+		shared.Close()
+		return nil, err
+	}
+	return &Writer{shared: shared, solo: solo, soloTurn: make(chan struct{}, 1), topics: newTopics(solo, log)}, nil
+}
+
+// Close fails the letters that are still on their way.
+func (w *Writer) Close() {
+	w.shared.Close()
+	w.solo.Close()
+}
+
+// Delivery is the letters of one batch.
+type Delivery struct {
+	writer *Writer
+	origin Origin
+	ctx    context.Context
+	cancel context.CancelFunc
+	// partition is where the letters go, so that they keep their order.
+	partition int32
+	pending   sync.WaitGroup
+
+	mu  sync.Mutex
+	err error
+	// oversized holds the letters that must be sent alone.
+	oversized []*kgo.Record
+}
+
+// Begin starts a delivery, and creates the dead-letter topic if need be. The
+// caller must call Wait, which reports every failure.
+func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
+	d := &Delivery{writer: w, origin: origin}
+	d.ctx, d.cancel = context.WithTimeout(ctx, writeTimeout)
+	partitions, err := w.topics.ensure(d.ctx, origin.Rules)
+	if d.err = err; err == nil {
+		d.partition = origin.Partition % partitions
+	}
+	return d
+}
+
+// Add sends a copy of a bad record on its way.
+func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
+	if d.failure() != nil {
+		return
+	}
+	letter, err := d.origin.letter(rec, verdict)
+	if err != nil {
+		d.fail(err)
+		return
+	}
+	letter.Partition = d.partition
+	d.pending.Add(1)
+	d.writer.shared.Produce(d.ctx, letter, d.settle)
+}
+
+func (d *Delivery) settle(letter *kgo.Record, err error) {
+	defer d.pending.Done()
+	if !errors.Is(err, kerr.MessageTooLarge) {
+		d.fail(err)
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.oversized = append(d.oversized, &kgo.Record{
+		Topic: letter.Topic, Partition: letter.Partition, Key: letter.Key, Value: letter.Value, Headers: letter.Headers,
+	})
+}
+
+func (d *Delivery) fail(err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+func (d *Delivery) failure() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.err
+}
+
+// Wait returns once every letter is written, or one has failed.
+func (d *Delivery) Wait() error {
+	defer d.cancel()
+	d.pending.Wait()
+	for _, letter := range d.oversized {
+		if d.err == nil {
+			d.err = d.sendAlone(letter)
+		}
+	}
+	name := d.origin.Rules.Policy.DeadLetterTopic
+	switch err := d.err; {
+	case err == nil, errors.Is(err, ErrUnfit):
+		return err
+	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
+		return fmt.Errorf("%w: it is too large for topic %s; raise that topic's max.message.bytes", ErrUnfit, name)
+	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.UnknownTopicID):
+		// The topic was deleted. The producer's retry will create it again.
+		d.writer.topics.forget(d.origin.Rules)
+		d.writer.shared.PurgeTopicsFromProducing(name)
+		d.writer.solo.PurgeTopicsFromProducing(name)
+	}
+	return fmt.Errorf("write to topic %s: %w", name, d.err)
+}
+
+func (d *Delivery) sendAlone(letter *kgo.Record) error {
+	select {
+	case d.writer.soloTurn <- struct{}{}:
+		defer func() { <-d.writer.soloTurn }()
+		return d.writer.solo.ProduceSync(d.ctx, letter).FirstErr()
+	case <-d.ctx.Done():
+		return d.ctx.Err()
+	}
+}

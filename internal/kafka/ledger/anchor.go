@@ -1,0 +1,143 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+const (
+	// A batch is its stream's oldest once it has come minTries times with no
+	// earlier one in between. It then waits trustAfter on a leader that has
+	// forgotten its producer, and giveUpAfter on one that is behind it.
+	minTries    = 3
+	trustAfter  = 2 * time.Second
+	giveUpAfter = 5 * time.Second
+	// retryHold slows those retries, so that a client which allows only a few
+	// (sarama: three) still has one left when the wait is over.
+	retryHold = time.Second
+)
+
+// standing is where a batch lies from what the broker holds.
+type standing int
+
+const (
+	// due is the batch that the broker expects next.
+	due standing = iota
+	// written is before that.
+	written
+	// ahead is after it: a predecessor is undecided, the broker is a lagging
+	// follower, or the log or the ledger has lost records.
+	ahead
+	// unknown is past the stream's start on a broker that does not know the
+	// producer. It would take the batch as the first, and refuse the earlier ones for ever.
+	unknown
+	// fenced is from an older epoch than the broker's.
+	fenced
+)
+
+type place struct {
+	view     view
+	mapped   int32
+	standing standing
+	// known says that the broker knows the producer, and so enforces its order.
+	known bool
+}
+
+// locate asks the broker first and the ledger second. In that order, the ledger
+// has the entry of every batch that the broker was seen to hold.
+func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
+	held, err := c.ledger.producers.at(ctx, c.node, c.stream.partition())
+	if code, ok := errors.AsType[*kerr.Error](err); ok && code.Retriable {
+		return place{}, retry("the broker does not hold the partition")
+	}
+	if err != nil {
+		return place{}, err
+	}
+	v, err := c.ledger.sync(ctx, c.stream)
+	if err != nil {
+		return place{}, err
+	}
+	p, known := held[c.stream.Producer]
+	mapped, placed := v.upstream(span.Sequence)
+	at := place{view: v, mapped: mapped, known: known, standing: ahead}
+	current := known && p.epoch == c.stream.Epoch
+	switch {
+	case known && p.epoch > c.stream.Epoch:
+		at.standing = fenced
+	case !placed:
+	case current && mapped == p.next, !current && mapped == 0:
+		at.standing = due
+	case current && distance(mapped, p.next) < 0:
+		at.standing = written
+	case !known:
+		at.standing = unknown
+	}
+	return at, nil
+}
+
+// Anchor finds out whether a batch may be forwarded. No batch of the cursor may
+// be outstanding.
+func (c *Cursor) Anchor(ctx context.Context, span Span) error {
+	c.Unanchor()
+	at, err := c.locate(ctx, span)
+	if err != nil {
+		return err
+	}
+	switch at.standing {
+	case fenced:
+		return &Refusal{kerr.InvalidProducerEpoch, "the broker has seen a newer epoch of this producer"}
+	case unknown:
+		if !c.waited(ctx, span.Sequence, trustAfter) {
+			return retry("the broker has not seen this producer's earlier batches")
+		}
+	case ahead:
+		if !c.waited(ctx, span.Sequence, giveUpAfter) {
+			return retry("the broker has not written this producer's previous batch")
+		}
+		c.ledger.log.Warn("failed a batch that cannot follow what its leader holds; the log was truncated or the ledger was lost",
+			"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
+		return &Refusal{kerr.InvalidRecord, "the batch cannot follow what the leader holds, because its log was truncated or the gateway's ledger was lost; send these records again"}
+	case due, written:
+	}
+	c.waits = nil
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.view, c.upstream, c.renumbered = at.view, at.mapped, c.renumbered || at.view.Renumbered
+	c.written, c.halted, c.failed = at.standing == written, false, false
+	// Otherwise the next batch anchors too, so they are forwarded one at a time.
+	c.anchored = at.known && at.standing == due
+	return nil
+}
+
+// wait is a batch that keeps coming back.
+type wait struct {
+	sequence int32
+	since    time.Time
+	tries    int
+}
+
+// waited counts one more attempt at a batch, and reports whether it has been
+// the stream's oldest, on the leader, for the given time.
+func (c *Cursor) waited(ctx context.Context, sequence int32, patience time.Duration) bool {
+	// An earlier batch shows that the later ones are not the oldest.
+	c.waits = slices.DeleteFunc(c.waits, func(w wait) bool { return distance(w.sequence, sequence) > 0 })
+	if n := len(c.waits); n == 0 || c.waits[n-1].sequence != sequence {
+		c.waits = append(c.waits[:min(n, keptEntries)], wait{sequence, time.Now(), 1})
+		return false
+	}
+	if !c.ledger.producers.leads(ctx, c.node, c.stream.partition()) {
+		c.waits = nil
+		return false
+	}
+	w := &c.waits[len(c.waits)-1]
+	if w.tries++; w.tries >= minTries && time.Since(w.since) >= patience {
+		return true
+	}
+	pause(ctx, retryHold)
+	return false
+}

@@ -1,0 +1,20 @@
+// Package ledger lets the gateway drop records from an idempotent producer's
+// batches without breaking Kafka's exactly-once delivery.
+//
+// A broker refuses a gap in a producer's sequence numbers, and takes a batch
+// that repeats recent numbers for a duplicate without comparing its content.
+// So every replica must renumber a batch alike, whenever it sees it: the
+// upstream sequence is the client's, less the records dropped before it. Each
+// drop is written to the topic _gateway.ledger and read back before the batch
+// is forwarded. Every replica folds that log into the same state, in which the
+// first entry for a batch wins. Producer id and epoch never change, so the
+// broker still deduplicates and fences.
+//
+// A Cursor is one connection's place in one stream. It anchors, by asking the
+// broker what it holds and only then reading the ledger to its end, whenever it
+// cannot be sure that a batch follows the last. Between anchors a clean batch
+// costs no request.
+package ledger
+
+// Topic is the Kafka topic that holds the ledger.
+const Topic = "_gateway.ledger"

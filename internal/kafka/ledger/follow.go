@@ -1,0 +1,112 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// follow keeps the state current until ctx ends.
+func (l *Ledger) follow(ctx context.Context) {
+	var r *reader
+	for ctx.Err() == nil {
+		var err error
+		if r == nil {
+			r, err = l.load(ctx)
+		} else {
+			err = l.advance(ctx, r)
+		}
+		switch {
+		case err == nil || ctx.Err() != nil:
+		case errors.Is(err, errReplaced):
+			l.log.Warn("reading the ledger again from its start", "cause", err)
+			l.update(func() { l.state = nil })
+			r = nil
+		default:
+			l.log.Error("cannot read the ledger; idempotent producers to enforced topics wait", "topic", Topic, "cause", err)
+			l.update(func() { l.trouble = err })
+			pause(ctx, time.Second)
+		}
+	}
+}
+
+// reader is a place in the log, with the epoch that proves the log unchanged before it.
+type reader struct {
+	position
+	lastEpoch int32
+}
+
+// load reads the whole log. It holds the records until it has found a
+// checkpoint, and upkeep bounds their number.
+func (l *Ledger) load(ctx context.Context) (*reader, error) {
+	start, err := l.topic.offset(ctx, logStart)
+	if err != nil {
+		return nil, err
+	}
+	end, err := l.topic.offset(ctx, logEnd)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{position: start, lastEpoch: -1}
+	var log []logged
+	for r.offset < end.offset {
+		read, err := l.read(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		log = append(log, read...)
+	}
+	s, whole := restore(start.offset, log)
+	if !whole {
+		l.log.Error("the ledger's first records were deleted without a checkpoint; producers that had records dropped will each fail one batch",
+			"topic", Topic, "remedy", "keep retention.ms=-1 and retention.bytes=-1 on it")
+	}
+	l.update(func() {
+		l.state, l.id, l.trouble = s, start.id, nil
+		l.generation++
+	})
+	return r, nil
+}
+
+func (l *Ledger) advance(ctx context.Context, r *reader) error {
+	read, err := l.read(ctx, r)
+	if err != nil {
+		return err
+	}
+	l.update(func() {
+		l.trouble = nil
+		for _, one := range read {
+			l.state.apply(one)
+		}
+	})
+	return nil
+}
+
+// read fetches and decodes the next records. It moves r only if it succeeds.
+func (l *Ledger) read(ctx context.Context, r *reader) ([]logged, error) {
+	records, err := l.topic.fetch(ctx, r.position, r.lastEpoch)
+	if err != nil || len(records) == 0 {
+		return nil, err
+	}
+	read := make([]logged, len(records))
+	for i, fetched := range records {
+		decoded, err := decodeRecord(fetched.Value)
+		if errors.Is(err, errNewerFormat) {
+			return nil, err
+		}
+		if err != nil {
+			l.log.Warn("skipped a record that no gateway wrote", "topic", Topic, "offset", fetched.Offset)
+		}
+		read[i] = logged{fetched.Offset, decoded}
+	}
+	last := records[len(records)-1]
+	r.offset, r.lastEpoch = last.Offset+1, last.LeaderEpoch
+	return read, nil
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,143 @@
+package ledger
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// MaxOutstanding is how many batches of a stream may be logged ahead of
+	// their answers. It is also the number of batches that a broker deduplicates.
+	MaxOutstanding = 5
+	// keptEntries covers every batch that can be retried, even after as many were voided.
+	keptEntries = 2 * MaxOutstanding
+
+	// Sequence numbers wrap at 2^31, so "before" only has meaning between
+	// numbers that are close. A renumbered stream therefore logs a batch at
+	// least every milestoneGap records, and keeps no entry keptSpan behind.
+	milestoneGap = 1 << 26
+	keptSpan     = 1 << 28
+)
+
+func advance(sequence, by int32) int32 { return (sequence + by) & math.MaxInt32 }
+
+// distance is how far a is after b, modulo 2^31.
+func distance(a, b int32) int32 { return (a - b) << 1 >> 1 }
+
+func (s Span) end() int32 { return advance(s.Sequence, s.Count) }
+
+func (s Span) overlaps(other Span) bool {
+	return distance(s.end(), other.Sequence) > 0 && distance(other.end(), s.Sequence) > 0
+}
+
+// history is what the ledger knows of one stream. It is a value that is never
+// changed in place, and its zero value is a stream without entries.
+type history struct {
+	// Entries are the newest decisions, in sequence order.
+	Entries []Entry `json:"entries"`
+	// Floor is where the entries that are no longer kept end, and Before is how
+	// many records they dropped, modulo 2^31.
+	Floor  *int32 `json:"floor,omitempty"`
+	Before int32  `json:"before"`
+	// Renumbered is set by the first drop.
+	Renumbered bool `json:"renumbered"`
+	// Term counts the voids.
+	Term int32 `json:"term"`
+	// Revision is one more than the ledger offset of the last change, made At.
+	Revision int64 `json:"revision"`
+	At       int64 `json:"at"`
+}
+
+// around leaves out what is too far from sequence to compare. Only a stream
+// without drops can get so far, since it logs no milestones.
+func (h history) around(sequence int32) history {
+	if h.Renumbered || len(h.Entries) == 0 {
+		return h
+	}
+	if d := distance(sequence, h.Entries[len(h.Entries)-1].Sequence); d > keptSpan || d < -keptSpan {
+		h.Entries, h.Floor = nil, nil
+	}
+	return h
+}
+
+// upstream renumbers a batch's first sequence number. It fails inside an entry
+// and below the floor, where the drops before it are not known.
+func (h history) upstream(sequence int32) (mapped int32, ok bool) {
+	h = h.around(sequence)
+	if h.Floor != nil && distance(sequence, *h.Floor) < 0 {
+		return 0, false
+	}
+	dropped := h.Before
+	for _, e := range h.Entries {
+		if distance(sequence, e.Sequence) <= 0 {
+			break
+		}
+		if distance(sequence, e.end()) < 0 {
+			return 0, false
+		}
+		dropped += e.Dropped.Len()
+	}
+	return advance(sequence, -dropped), true
+}
+
+// overlapping finds the first entry that shares a sequence number with span.
+func (h history) overlapping(span Span) (Entry, bool) {
+	for _, e := range h.around(span.Sequence).Entries {
+		if e.overlaps(span) {
+			return e, true
+		}
+	}
+	return Entry{}, false
+}
+
+// reaches reports whether any entry ends after sequence.
+func (h history) reaches(sequence int32) bool {
+	entries := h.around(sequence).Entries
+	return len(entries) > 0 && distance(entries[len(entries)-1].end(), sequence) > 0
+}
+
+func (h history) needsMilestone(sequence int32) bool {
+	switch {
+	case !h.Renumbered:
+		return false
+	case len(h.Entries) > 0:
+		return distance(sequence, h.Entries[len(h.Entries)-1].Sequence) > milestoneGap
+	default:
+		return true
+	}
+}
+
+// with adds a decision, unless an earlier one covers any of its records.
+func (h history) with(b *batchRecord) (next history, changed bool) {
+	_, placed := h.upstream(b.Sequence)
+	if _, taken := h.overlapping(b.Span); taken || !placed || b.Term != h.Term {
+		return h, false
+	}
+	h = h.around(b.Sequence)
+	at, _ := slices.BinarySearchFunc(h.Entries, b.Sequence, func(e Entry, sequence int32) int {
+		return int(distance(e.Sequence, sequence))
+	})
+	h.Entries = slices.Concat(h.Entries[:at], []Entry{b.Entry}, h.Entries[at:])
+	h.Renumbered = h.Renumbered || len(b.Dropped) > 0
+
+	newest := h.Entries[len(h.Entries)-1].Sequence
+	for len(h.Entries) > keptEntries || distance(newest, h.Entries[0].Sequence) > keptSpan {
+		oldest := h.Entries[0]
+		h.Before = advance(h.Before, oldest.Dropped.Len())
+		h.Floor = new(oldest.end())
+		h.Entries = h.Entries[1:]
+	}
+	return h, true
+}
+
+// without cancels the decisions that a void names.
+func (h history) without(v *voidRecord) (next history, changed bool) {
+	if v.Revision != h.Revision || !h.reaches(v.From) {
+		return h, false
+	}
+	for h.reaches(v.From) {
+		h.Entries = h.Entries[:len(h.Entries)-1]
+	}
+	h.Term++
+	return h, true
+}

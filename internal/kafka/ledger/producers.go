@@ -1,0 +1,134 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+type partition struct {
+	topic string
+	index int32
+}
+
+func (s Stream) partition() partition { return partition{s.Topic, s.Partition} }
+
+// producer is what a broker remembers of one producer id on one partition.
+type producer struct {
+	epoch int16
+	// next is the sequence number that it expects.
+	next int32
+}
+
+// description is a broker's answer for one partition.
+type description struct {
+	held map[int64]producer
+	err  error
+}
+
+// producers asks brokers which sequence numbers they hold.
+type producers struct {
+	ctx    context.Context
+	client *kgo.Client
+
+	mu sync.Mutex
+	// byNode has one element for each broker of the cluster.
+	byNode map[int32]*shared[partition, map[partition]description]
+}
+
+func newProducers(ctx context.Context, client *kgo.Client) *producers {
+	return &producers{ctx: ctx, client: client, byNode: map[int32]*shared[partition, map[partition]description]{}}
+}
+
+// at returns what one broker holds now. Followers answer too.
+func (p *producers) at(ctx context.Context, node int32, part partition) (map[int64]producer, error) {
+	p.mu.Lock()
+	calls := p.byNode[node]
+	if calls == nil {
+		calls = &shared[partition, map[partition]description]{
+			call: func(parts []partition) (map[partition]description, error) { return p.describe(node, parts) },
+		}
+		p.byNode[node] = calls
+	}
+	p.mu.Unlock()
+
+	described, err := calls.do(ctx, part)
+	if err == nil {
+		err = described[part].err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("describe the producers of %s/%d on broker %d: %w", part.topic, part.index, node, err)
+	}
+	return described[part].held, nil
+}
+
+func (p *producers) describe(node int32, parts []partition) (map[partition]description, error) {
+	described := map[partition]description{}
+	byTopic := map[string][]int32{}
+	for _, part := range parts {
+		if _, asked := described[part]; !asked {
+			described[part] = description{err: errIncomplete}
+			byTopic[part.topic] = append(byTopic[part.topic], part.index)
+		}
+	}
+	req := kmsg.NewPtrDescribeProducersRequest()
+	for name, indexes := range byTopic {
+		req.Topics = append(req.Topics, kmsg.DescribeProducersRequestTopic{Topic: name, Partitions: indexes})
+	}
+	ctx, cancel := context.WithTimeout(p.ctx, callTimeout)
+	defer cancel()
+	resp, err := req.RequestWith(ctx, retrying{p.client.Broker(int(node))})
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range resp.Topics {
+		for _, answer := range t.Partitions {
+			held := make(map[int64]producer, len(answer.ActiveProducers))
+			for _, active := range answer.ActiveProducers {
+				held[active.ProducerID] = producer{int16(active.ProducerEpoch), advance(active.LastSequence, 1)}
+			}
+			described[partition{t.Topic, answer.Partition}] = description{held, kerr.ErrorForCode(answer.ErrorCode)}
+		}
+	}
+	return described, nil
+}
+
+// retrying reconnects to a broker whose connection died while it was idle.
+type retrying struct{ broker *kgo.Broker }
+
+func (r retrying) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	return r.broker.RetriableRequest(ctx, req)
+}
+
+func (p *producers) atLeader(ctx context.Context, part partition) (map[int64]producer, error) {
+	leader, err := leaderOf(ctx, p.client, part)
+	if err != nil {
+		return nil, err
+	}
+	return p.at(ctx, leader, part)
+}
+
+// leads reports whether a broker takes itself for the partition's leader.
+func (p *producers) leads(ctx context.Context, node int32, part partition) bool {
+	leader, err := leaderOf(ctx, p.client.Broker(int(node)), part)
+	return err == nil && leader == node
+}
+
+func leaderOf(ctx context.Context, broker kmsg.Requestor, part partition) (int32, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	described, err := describeTopic(ctx, broker, part.topic)
+	if err != nil {
+		return 0, err
+	}
+	for _, p := range described.Partitions {
+		if p.Partition == part.index && p.Leader >= 0 {
+			return p.Leader, nil
+		}
+	}
+	return 0, kerr.LeaderNotAvailable
+}

@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+const (
+	// maxStreams bounds the streams that a replica will add to the ledger.
+	maxStreams = 250_000
+	// checkpointPartSize keeps a part, in base64, well under Kafka's default record limit.
+	checkpointPartSize = 256 << 10
+)
+
+// state is the fold of the ledger's records. Replicas that have read to the
+// same offset hold the same streams, whichever checkpoint they started from.
+type state struct {
+	streams map[Stream]history
+	// next is the offset after the last record applied.
+	next int64
+	// checkpointed is the offset after the newest checkpoint.
+	checkpointed int64
+}
+
+func newState(start int64) *state {
+	return &state{streams: map[Stream]history{}, next: start, checkpointed: start}
+}
+
+// logged is a record with its offset. The record is nil when it could not be read.
+type logged struct {
+	offset int64
+	*record
+}
+
+func (s *state) apply(l logged) {
+	s.next = l.offset + 1
+	if l.record == nil {
+		return
+	}
+	h, changed := s.streams[l.Stream], false
+	switch {
+	case l.Batch != nil:
+		h, changed = h.with(l.Batch)
+	case l.Void != nil:
+		h, changed = h.without(l.Void)
+	case l.Forget != nil && l.Forget.Revision == h.Revision:
+		delete(s.streams, l.Stream)
+	case l.Checkpoint != nil && l.Checkpoint.Part == l.Checkpoint.Parts-1:
+		s.checkpointed = s.next
+	}
+	if changed {
+		h.Revision, h.At = s.next, l.At
+		s.streams[l.Stream] = h
+	}
+}
+
+// savedStream is one element of a checkpoint's JSON array.
+type savedStream struct {
+	Stream  Stream  `json:"stream"`
+	History history `json:"history"`
+}
+
+func (s *state) save() []savedStream {
+	saved := make([]savedStream, 0, len(s.streams))
+	for stream, h := range s.streams {
+		saved = append(saved, savedStream{stream, h})
+	}
+	return saved
+}
+
+// checkpointRecords splits the streams, as they stood before offset covers, into parts.
+func checkpointRecords(saved []savedStream, covers int64) ([]*record, error) {
+	data, err := json.Marshal(saved)
+	if err != nil {
+		return nil, fmt.Errorf("encode the checkpoint: %w", err)
+	}
+	id, chunks := rand.Text(), slices.Collect(slices.Chunk(data, checkpointPartSize))
+	records := make([]*record, len(chunks))
+	for i, chunk := range chunks {
+		records[i] = &record{Checkpoint: &checkpointPart{ID: id, Covers: covers, Part: i, Parts: len(chunks), Data: chunk}}
+	}
+	return records, nil
+}
+
+// restore folds a log whose first records may have been deleted. It reports
+// whether a checkpoint made up for all of them.
+func restore(start int64, log []logged) (s *state, whole bool) {
+	s, whole = newState(start), start == 0
+	if !whole {
+		if saved, covers, found := firstCheckpoint(start, log); found {
+			s, whole = newState(covers), true
+			for _, one := range saved {
+				s.streams[one.Stream] = one.History
+			}
+		}
+	}
+	for _, l := range log {
+		if l.offset >= s.next {
+			s.apply(l)
+		}
+	}
+	return s, whole
+}
+
+// firstCheckpoint finds a complete checkpoint that covers all before start.
+// Replicas may interleave their checkpoints, and a retry may repeat a part.
+func firstCheckpoint(start int64, log []logged) (saved []savedStream, covers int64, found bool) {
+	type assembly struct {
+		data  []byte
+		parts int
+	}
+	assemblies := map[string]assembly{}
+	for _, l := range log {
+		if l.record == nil || l.Checkpoint == nil {
+			continue
+		}
+		part := l.Checkpoint
+		a := assemblies[part.ID]
+		if part.Covers < start || part.Covers > l.offset || part.Part != a.parts {
+			continue
+		}
+		a = assembly{append(a.data, part.Data...), a.parts + 1}
+		assemblies[part.ID] = a
+		if a.parts == part.Parts && json.Unmarshal(a.data, &saved) == nil {
+			return saved, part.Covers, true
+		}
+	}
+	return nil, 0, false
+}

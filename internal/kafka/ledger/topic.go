@@ -1,0 +1,232 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/kafka/batch"
+)
+
+const (
+	// callTimeout bounds one call to Kafka, with its retries.
+	callTimeout = 10 * time.Second
+	// fetchWait is how long the broker may hold an empty fetch.
+	fetchWait = 2 * time.Second
+	// maxAppendSize keeps a batch under Kafka's default limit of 1 MiB.
+	maxAppendSize = 512 << 10
+)
+
+// errReplaced means that what was read so far is not a prefix of the log: the
+// topic was deleted, truncated, or trimmed past this reader.
+var errReplaced = errors.New("the ledger no longer continues what this replica has read")
+
+// location is where the ledger's one partition is.
+type location struct {
+	id     [16]byte
+	leader int32
+}
+
+// topic is the ledger's partition in Kafka. It uses plain requests, not a
+// client's consumer and producer, which would paper over a replaced log.
+type topic struct {
+	client *kgo.Client
+	known  atomic.Pointer[location]
+}
+
+// locate finds the partition's leader, and creates the topic if it is missing.
+func (t *topic) locate(ctx context.Context) (*location, error) {
+	if at := t.known.Load(); at != nil {
+		return at, nil
+	}
+	described, err := describeTopic(ctx, t.client, Topic)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, t.create(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range described.Partitions {
+		if p.Partition == 0 && p.Leader >= 0 {
+			at := &location{id: described.TopicID, leader: p.Leader}
+			t.known.Store(at)
+			return at, nil
+		}
+	}
+	return nil, kerr.LeaderNotAvailable
+}
+
+// create makes the topic, and on success asks for a retry, by when it has a leader.
+func (t *topic) create(ctx context.Context) error {
+	admin := kadm.NewClient(t.client)
+	brokers, err := admin.ListBrokers(ctx)
+	if err != nil {
+		return err
+	}
+	configs := map[string]*string{
+		"cleanup.policy":                 new("delete"),
+		"retention.ms":                   new("-1"),
+		"retention.bytes":                new("-1"),
+		"unclean.leader.election.enable": new("false"),
+	}
+	// Three replicas, counting brokers that are down, or as many as there can be.
+	for factor := int16(3); ; factor-- {
+		configs["min.insync.replicas"] = new(fmt.Sprint(max(1, factor-1)))
+		_, err = admin.CreateTopic(ctx, 1, factor, configs, Topic)
+		if !errors.Is(err, kerr.InvalidReplicationFactor) || int(factor) <= max(1, len(brokers)) {
+			break
+		}
+	}
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return fmt.Errorf("create topic %s: %w", Topic, err)
+	}
+	return kerr.LeaderNotAvailable
+}
+
+func describeTopic(ctx context.Context, broker kmsg.Requestor, name string) (*kmsg.MetadataResponseTopic, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	resp, err := req.RequestWith(ctx, broker)
+	if err != nil {
+		return nil, err
+	}
+	if len(resp.Topics) != 1 {
+		return nil, fmt.Errorf("metadata for topic %s lists %d topics", name, len(resp.Topics))
+	}
+	return &resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+}
+
+// onLeader runs call against the leader, and retries while the leader moves.
+func (t *topic) onLeader(ctx context.Context, call func(context.Context, *kgo.Broker, *location) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var last error
+	attempt := func() error {
+		at, err := t.locate(ctx)
+		if err == nil {
+			err = call(ctx, t.client.Broker(int(at.leader)), at)
+		}
+		if err == nil {
+			return nil
+		}
+		t.known.CompareAndSwap(at, nil)
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		if code, ok := errors.AsType[*kerr.Error](err); ok && !code.Retriable || errors.Is(err, errReplaced) {
+			return backoff.Permanent(err)
+		}
+		return err
+	}
+	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond))
+	if backoff.Retry(attempt, backoff.WithContext(pace, ctx)) != nil {
+		return last
+	}
+	return nil
+}
+
+// position is a place in one incarnation of the topic.
+type position struct {
+	id     [16]byte
+	offset int64
+}
+
+// What ListOffsets takes in place of a timestamp.
+const (
+	logEnd   = -1
+	logStart = -2
+)
+
+func (t *topic) offset(ctx context.Context, which int64) (found position, err error) {
+	err = t.onLeader(ctx, func(ctx context.Context, leader *kgo.Broker, at *location) error {
+		partition := kmsg.NewListOffsetsRequestTopicPartition()
+		partition.Timestamp = which
+		req := kmsg.NewPtrListOffsetsRequest()
+		req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
+		resp, err := req.RequestWith(ctx, leader)
+		if err != nil {
+			return err
+		}
+		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+			return errIncomplete
+		}
+		answer := resp.Topics[0].Partitions[0]
+		found = position{at.id, answer.Offset}
+		return kerr.ErrorForCode(answer.ErrorCode)
+	})
+	return found, err
+}
+
+var errIncomplete = errors.New("the broker's answer leaves out the partition")
+
+// append writes values in order with acks=all, and returns the position after
+// the last. A retry may repeat them, which the fold ignores.
+func (t *topic) append(ctx context.Context, values [][]byte) (end position, err error) {
+	for len(values) > 0 && err == nil {
+		count, size := 1, len(values[0])
+		for ; count < len(values) && size+len(values[count]) <= maxAppendSize; count++ {
+			size += len(values[count])
+		}
+		end, err = t.appendBatch(ctx, batch.New(values[:count], time.Now()))
+		values = values[count:]
+	}
+	return end, err
+}
+
+func (t *topic) appendBatch(ctx context.Context, b batch.Batch) (end position, err error) {
+	err = t.onLeader(ctx, func(ctx context.Context, leader *kgo.Broker, at *location) error {
+		req := kmsg.NewPtrProduceRequest()
+		req.Acks, req.TimeoutMillis = -1, int32(callTimeout.Milliseconds())
+		req.Topics = []kmsg.ProduceRequestTopic{{Topic: Topic, TopicID: at.id, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: b}}}}
+		resp, err := req.RequestWith(ctx, leader)
+		if err != nil {
+			return err
+		}
+		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+			return errIncomplete
+		}
+		answer := resp.Topics[0].Partitions[0]
+		end = position{at.id, answer.BaseOffset + int64(b.Count())}
+		return kerr.ErrorForCode(answer.ErrorCode)
+	})
+	return end, err
+}
+
+// fetch waits briefly for the records from a position on. lastEpoch is the
+// leader epoch of the record before it, or -1.
+func (t *topic) fetch(ctx context.Context, from position, lastEpoch int32) (records []*kgo.Record, err error) {
+	err = t.onLeader(ctx, func(ctx context.Context, leader *kgo.Broker, at *location) error {
+		if at.id != from.id {
+			return errReplaced
+		}
+		partition := kmsg.NewFetchRequestTopicPartition()
+		partition.FetchOffset, partition.LastFetchedEpoch, partition.PartitionMaxBytes = from.offset, lastEpoch, 4<<20
+		req := kmsg.NewPtrFetchRequest()
+		req.MaxWaitMillis, req.MinBytes = int32(fetchWait.Milliseconds()), 1
+		req.Topics = []kmsg.FetchRequestTopic{{Topic: Topic, TopicID: at.id, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+		resp, err := req.RequestWith(ctx, leader)
+		if err != nil {
+			return err
+		}
+		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+			return errors.Join(errIncomplete, kerr.ErrorForCode(resp.ErrorCode))
+		}
+		answer := &resp.Topics[0].Partitions[0]
+		if answer.ErrorCode == kerr.OffsetOutOfRange.Code || answer.DivergingEpoch.EndOffset >= 0 {
+			return errReplaced
+		}
+		options := kgo.ProcessFetchPartitionOpts{Offset: from.offset, Topic: Topic, KeepControlRecords: true}
+		read, _ := kgo.ProcessFetchPartition(options, answer, kgo.DefaultDecompressor(), nil)
+		records = read.Records
+		return read.Err
+	})
+	return records, err
+}

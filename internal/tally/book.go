@@ -1,0 +1,125 @@
+package tally
+
+import (
+	"sync"
+	"time"
+
+	"contractgateway/validate"
+)
+
+// maxKeys bounds a Book between drains. Past it, new producers count as Other.
+const maxKeys = 20_000
+
+// Outcome is what became of a batch.
+type Outcome int
+
+const (
+	// Observed batches landed whole, bad records too.
+	Observed Outcome = iota
+	// Filtered batches landed without their bad records, which were dead-lettered.
+	Filtered
+	// Rejected batches did not land, and their producer was told.
+	Rejected
+)
+
+// Counts is what one key's records came to.
+type Counts struct {
+	Key
+	Owner string
+	// Accepted records met their contract and landed. The bad ones were Flagged
+	// (and landed, under observe), Diverted or Rejected.
+	Accepted, Flagged, Diverted, Rejected int64
+	// Stale, Untimed, Unknown and Tombstones count accepted records, as in Line.
+	Stale, Untimed, Unknown, Tombstones int64
+	// Nulls is parallel to NullFields.
+	NullFields []validate.NullField
+	Nulls      []validate.NullCount
+	Causes     []Cause
+	// LastSeen is when a record last came, and LastLanded when one reached the topic.
+	LastSeen, LastLanded time.Time
+}
+
+// Book sums the batches of all connections. The zero Book is ready.
+type Book struct {
+	mu     sync.Mutex
+	counts map[page]*Counts
+}
+
+// page keeps apart the revisions of a contract, whose null counts do not line up.
+type page struct {
+	Key
+	nullFields *validate.NullField
+}
+
+// Commit adds a batch whose outcome is known.
+func (b *Book) Commit(batch *Batch, outcome Outcome, now time.Time) {
+	if len(batch.Lines) == 0 {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i := range batch.Lines {
+		b.open(&batch.Lines[i]).add(&batch.Lines[i], outcome, now)
+	}
+}
+
+func (b *Book) open(line *Line) *Counts {
+	at := page{Key: line.Key}
+	if len(line.NullFields) > 0 {
+		at.nullFields = &line.NullFields[0]
+	}
+	counts := b.counts[at]
+	if counts == nil && len(b.counts) >= maxKeys {
+		at.Producer = Other
+		counts = b.counts[at]
+	}
+	if counts == nil {
+		counts = &Counts{Key: at.Key, NullFields: line.NullFields, Nulls: make([]validate.NullCount, len(line.Nulls))}
+		if b.counts == nil {
+			b.counts = map[page]*Counts{}
+		}
+		b.counts[at] = counts
+	}
+	return counts
+}
+
+func (c *Counts) add(line *Line, outcome Outcome, now time.Time) {
+	c.Owner, c.LastSeen = line.Owner, now
+	for _, cause := range line.Causes {
+		c.Causes = addCause(c.Causes, cause)
+	}
+	switch outcome {
+	case Rejected:
+		c.Rejected += line.Bad
+		return
+	case Filtered:
+		c.Diverted += line.Bad
+	case Observed:
+		c.Flagged += line.Bad
+	}
+	if line.Good > 0 || outcome == Observed {
+		c.LastLanded = now
+	}
+	c.Accepted += line.Good
+	c.Stale += line.Stale
+	c.Untimed += line.Untimed
+	c.Unknown += line.Unknown
+	c.Tombstones += line.Tombstones
+	for i, nulls := range line.Nulls {
+		c.Nulls[i].Nulls += nulls.Nulls
+		c.Nulls[i].Total += nulls.Total
+	}
+}
+
+// Drain returns the counts since the last call. A key appears once for each
+// revision of its contract.
+func (b *Book) Drain() []Counts {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	drained := make([]Counts, 0, len(b.counts))
+	for _, counts := range b.counts {
+		drained = append(drained, *counts)
+	}
+	clear(b.counts)
+	return drained
+}
