@@ -1,36 +1,21 @@
+//go:build unix
+
 package validate_test
 
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"maps"
-	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
+	"syscall"
 	"testing"
 	"time"
 
-	"github.com/santhosh-tekuri/jsonschema/v5"
-
-	"contractgateway/contract"
 	"contractgateway/internal/orders"
 	"contractgateway/validate"
 )
-
-func goodOrders(count int) [][]byte {
-	generator := orders.New(1, 0)
-	records := make([][]byte, count)
-	for i := range records {
-		record, _ := generator.Next()
-		records[i] = bytes.Clone(record)
-	}
-	return records
-}
 
 // shuffled writes value again with the keys of every object in a random order.
 func shuffled(rng *rand.Rand, value json.RawMessage) json.RawMessage {
@@ -53,36 +38,30 @@ func shuffled(rng *rand.Rand, value json.RawMessage) json.RawMessage {
 	return slices.Concat(value[:1], bytes.Join(parts, []byte(",")), value[len(value)-1:])
 }
 
-func corpus(tb testing.TB, name string) []byte {
-	tb.Helper()
-	data, err := os.ReadFile(filepath.Join("../../shared/corpus", name))
-	if errors.Is(err, fs.ErrNotExist) {
-		tb.Skip("the shared corpus is absent")
+// cpuTime returns the process's CPU time, the collector's included, for passes
+// over records.
+func cpuTime(b *testing.B, passes int, records [][]byte, check func([]byte) bool) time.Duration {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return data
-}
-
-// fastest returns the least time that check takes over any of runs passes.
-func fastest(b *testing.B, runs int, records [][]byte, check func([]byte) bool) time.Duration {
-	best := time.Duration(math.MaxInt64)
-	for range runs {
-		start := time.Now()
+	runtime.GC()
+	start := used()
+	for range passes {
 		for _, record := range records {
 			if !check(record) {
 				b.Fatalf("a good record failed: %s", record)
 			}
 		}
-		best = min(best, time.Since(start))
 	}
-	return best
+	return (used() - start) / time.Duration(passes)
 }
 
-// sideBySide times v, and reports as x-peer how many times faster it is than
-// encoding/json with jsonschema/v5. For that the two take turns on all the
-// records, and each is credited with its fastest pass.
+// sideBySide times v. It also has v take turns with encoding/json and
+// jsonschema/v5, and reports as x-peer the median ratio of their CPU times.
 func sideBySide(b *testing.B, v *validate.Validator, schema string, records [][]byte) {
 	var result validate.Result
 	nulls := make([]validate.NullCount, len(v.NullFields()))
@@ -94,11 +73,11 @@ func sideBySide(b *testing.B, v *validate.Validator, schema string, records [][]
 	compiled := peerSchema(b, schema)
 	peer := func(record []byte) bool { return peerAccepts(compiled, record) }
 
-	ourTime, peerTime := fastest(b, 1, records, ours), fastest(b, 1, records, peer)
-	for range 5 {
-		ourTime = min(ourTime, fastest(b, 5, records, ours))
-		peerTime = min(peerTime, fastest(b, 1, records, peer))
+	ratios := make([]float64, 7)
+	for i := range ratios {
+		ratios[i] = float64(cpuTime(b, 1, records, peer)) / float64(cpuTime(b, 20, records, ours))
 	}
+	slices.Sort(ratios)
 	b.SetBytes(int64(len(bytes.Join(records, nil)) / len(records)))
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
@@ -107,7 +86,7 @@ func sideBySide(b *testing.B, v *validate.Validator, schema string, records [][]
 		}
 		ours(records[i])
 	}
-	b.ReportMetric(float64(peerTime)/float64(ourTime), "x-peer")
+	b.ReportMetric(ratios[len(ratios)/2], "x-peer")
 }
 
 func BenchmarkOrders(b *testing.B) {
@@ -145,50 +124,4 @@ func BenchmarkOrdersParallel(b *testing.B) {
 			}
 		}
 	})
-}
-
-func peerSchema(tb testing.TB, schema string) *jsonschema.Schema {
-	tb.Helper()
-	compiler := jsonschema.NewCompiler()
-	compiler.AssertFormat = true
-	if err := compiler.AddResource("peer.json", strings.NewReader(schema)); err != nil {
-		tb.Fatal(err)
-	}
-	compiled, err := compiler.Compile("peer.json")
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return compiled
-}
-
-// peerAccepts is the verdict of encoding/json with jsonschema/v5.
-func peerAccepts(schema *jsonschema.Schema, record []byte) bool {
-	decoder := json.NewDecoder(bytes.NewReader(record))
-	decoder.UseNumber()
-	var value any
-	return decoder.Decode(&value) == nil && schema.Validate(value) == nil
-}
-
-const header = "topic: t\nversion: 1\nowner: o\n"
-
-func compileDocument(tb testing.TB, document string, unknown contract.UnknownFields) *validate.Validator {
-	tb.Helper()
-	c, _, err := contract.Parse("contract.yaml", []byte(document))
-	if err != nil {
-		tb.Fatal(err)
-	}
-	v, err := validate.Compile(c, validate.Options{UnknownFields: unknown})
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return v
-}
-
-func compileJSONSchema(tb testing.TB, schema string) *validate.Validator {
-	tb.Helper()
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, []byte(schema)); err != nil {
-		tb.Fatal(err)
-	}
-	return compileDocument(tb, header+"schema: "+compact.String(), "")
 }

@@ -37,6 +37,8 @@ type node struct {
 	lead lead
 	// free holds the kinds of which every value passes.
 	free kinds
+	// freeDigits is the length up to which every plain integer passes.
+	freeDigits int
 	// isTime marks freshness.time_field.
 	isTime bool
 	// present counts in Result.counts the values other than null, and entered
@@ -117,10 +119,10 @@ func (b *builder) build(n *node, f *contract.Field) error {
 		b.rules[f] = compiled
 	}
 	n.rule = b.rules[f]
-	n.free = n.unconstrained()
+	n.free, n.freeDigits = n.unconstrained(), n.unconstrainedDigits()
 	if b.timeField != "" && n.path == b.timeField && f.Types&contract.TypeTimestamp != 0 {
 		n.isTime, b.validator.timeZone = true, n.location
-		n.free &^= kindString | kindNumber
+		n.free, n.freeDigits = n.free&^(kindString|kindNumber), 0
 	}
 	return b.buildChildren(n, f)
 }
@@ -130,7 +132,7 @@ func (b *builder) buildChildren(n *node, f *contract.Field) (err error) {
 	for i, field := range f.Fields {
 		child := &n.fields[i]
 		*child = node{lead: newLead(field.Name), parent: n, path: fieldpath.Key(n.path, field.Name), depth: n.depth + 1}
-		if field.Nullable || field.Optional {
+		if mayBeNull(field) {
 			b.countNulls(child, field, &n.entered)
 		}
 		if err := b.build(child, field); err != nil {

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"strings"
 
@@ -31,9 +32,20 @@ func newLead(name string) lead {
 	return l
 }
 
-// starts reports whether b starts with the lead's first sixteen bytes.
-func (l *lead) starts(b *[leadBytes]byte) bool {
-	return (scan.Word(b[:], 0)&l.masks[0]^l.words[0])|(scan.Word(b[:], 8)&l.masks[1]^l.words[1]) == 0
+// mayStart compares the lead's first sixteen bytes with b[i:]. It is apart from
+// ends so that the compiler inlines both.
+func (l *lead) mayStart(b []byte, i int) bool {
+	if i > len(b)-leadBytes {
+		return false
+	}
+	next := (*[leadBytes]byte)(b[i : i+leadBytes])
+	return binary.LittleEndian.Uint64(next[:])&l.masks[0] == l.words[0] &&
+		binary.LittleEndian.Uint64(next[8:])&l.masks[1] == l.words[1]
+}
+
+// ends compares what mayStart did not.
+func (l *lead) ends(b []byte, i int) bool {
+	return len(l.text) <= leadBytes || scan.Has(b, i, l.text)
 }
 
 // nameTable finds a name among those of a contract. Records never add to it, so

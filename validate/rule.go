@@ -19,12 +19,11 @@ type rule struct {
 	allowed kinds
 	// types has TypeAny spelled out as the types that it covers.
 	types contract.Types
-	// required has a bit for each declared field that must be present: for the
-	// first 64, and in moreRequired for the rest.
-	required     uint64
-	moreRequired []uint64
-	names        nameTable
-	undeclared   undeclared
+	// firstFields describes the first 64 declared fields, and moreFields the rest.
+	firstFields fieldSet
+	moreFields  []fieldSet
+	names       nameTable
+	undeclared  undeclared
 
 	enum                 *enum
 	minLength, maxLength int
@@ -33,6 +32,10 @@ type rule struct {
 	timeRule
 	field *contract.Field
 }
+
+// fieldSet has a bit for each of 64 declared fields that must be present, and
+// for each whose nulls are counted.
+type fieldSet struct{ required, counted uint64 }
 
 // undeclared is what an object does with a key that it does not declare.
 type undeclared uint8
@@ -130,6 +133,22 @@ func (r *rule) unconstrained() kinds {
 	return free
 }
 
+// unconstrainedDigits returns the length up to which every plain integer passes.
+func (r *rule) unconstrainedDigits() int {
+	switch {
+	case r.enum != nil || r.min != nil || r.max != nil:
+		return 0
+	case r.types&contract.TypeInteger != 0:
+		return math.MaxInt
+	case r.types&contract.TypeInt64 != 0:
+		return 18
+	case r.types&contract.TypeInt32 != 0:
+		return 9
+	default:
+		return 0
+	}
+}
+
 func (r *rule) boundsLength() bool { return r.minLength > 0 || r.maxLength < math.MaxInt }
 
 func undeclaredKeys(f *contract.Field, policy contract.UnknownFields) undeclared {
@@ -146,19 +165,24 @@ func undeclaredKeys(f *contract.Field, policy contract.UnknownFields) undeclared
 }
 
 func (r *rule) declare(fields []*contract.Field) error {
-	required := make([]uint64, (max(len(fields), 1)+63)/64)
+	sets := make([]fieldSet, (max(len(fields), 1)+63)/64)
 	r.names = newNameTable(len(fields))
 	for i, f := range fields {
 		if !r.names.add(f.Name, i) {
 			return fmt.Errorf("field %q is declared twice; remove one", f.Name)
 		}
 		if !f.Optional {
-			required[i/64] |= 1 << (i % 64)
+			sets[i/64].required |= 1 << (i % 64)
+		}
+		if mayBeNull(f) {
+			sets[i/64].counted |= 1 << (i % 64)
 		}
 	}
-	r.required, r.moreRequired = required[0], required[1:]
+	r.firstFields, r.moreFields = sets[0], sets[1:]
 	return nil
 }
+
+func mayBeNull(f *contract.Field) bool { return f.Nullable || f.Optional }
 
 func compileBound(text json.Number) (*scan.Decimal, error) {
 	if text == "" {

@@ -67,19 +67,7 @@ func (r *Result) checkTimestamp(n *node, t *scan.Timestamp) bool {
 	return true
 }
 
-// isSmallInteger reports whether a plain number is so short that it must be in
-// the range of one of types.
-func isSmallInteger(types contract.Types, length int) bool {
-	const int32Digits, int64Digits = 9, 18
-	return types&(contract.TypeInteger|contract.TypeNumber) != 0 ||
-		types&contract.TypeInt64 != 0 && length <= int64Digits ||
-		types&contract.TypeInt32 != 0 && length <= int32Digits
-}
-
-func (r *Result) checkNumber(n *node, text []byte, plain bool) {
-	if plain && n.enum == nil && n.min == nil && n.max == nil && !n.isTime && isSmallInteger(n.types, len(text)) {
-		return
-	}
+func (r *Result) checkNumber(n *node, text []byte) {
 	d := scan.ParseDecimal(text)
 	if !r.isUnixTime(n, d) && !isNumberOf(n.types, d) {
 		r.wrongNumberType(n, d)

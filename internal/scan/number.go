@@ -9,21 +9,15 @@ import (
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
-// nonDigits sets the high bit of the first byte of w that is not a digit. Bits
-// above it mean nothing.
-func nonDigits(w uint64) uint64 {
-	w ^= '0' * lows
-	return ((w + (0x80-10)*lows) | w) & highs
-}
-
 // digits skips a run of digits.
 func digits(b []byte, i int) int {
 	for ; i <= len(b)-8; i += 8 {
-		if found := nonDigits(Word(b, i)); found != 0 {
+		w := Word(b, i) ^ '0'*lows
+		if found := ((w + (0x80-10)*lows) | w) & highs; found != 0 {
 			return i + bits.TrailingZeros64(found)>>3
 		}
 	}
-	for isDigit(At(b, i)) {
+	for i < len(b) && b[i]-'0' <= 9 {
 		i++
 	}
 	return i

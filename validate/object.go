@@ -1,0 +1,149 @@
+package validate
+
+import (
+	"bytes"
+	"math/bits"
+
+	"contractgateway/internal/scan"
+)
+
+// openObject is what the walk remembers of an object's keys.
+type openObject struct {
+	// seen has a bit for each of the first 64 declared fields. The other bits
+	// are in Result.seen, from moreSeen on.
+	seen     uint64
+	moreSeen int
+	// undeclared holds the other keys.
+	undeclared scan.Object
+}
+
+func (r *Result) object(n *node, b []byte, i, depth int) int {
+	o := openObject{moreSeen: len(r.seen)}
+	for range n.moreFields {
+		r.seen = append(r.seen, 0)
+	}
+	if i = scan.Space(b, i+1); scan.At(b, i) != '}' {
+		if i = r.members(n, &o, b, i, depth); i == stopped {
+			return stopped
+		}
+	}
+	r.keys.Close(&o.undeclared)
+	r.counts[n.entered]++
+	r.settle(n.fields, n.firstFields, o.seen)
+	for word, set := range n.moreFields {
+		r.settle(n.fields[64*(word+1):], set, r.seen[o.moreSeen+word])
+	}
+	r.seen = r.seen[:o.moreSeen]
+	return i + 1
+}
+
+// members reads an object from its first key, and returns its closing brace.
+func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
+	for next := 0; ; {
+		index := next
+		if uint(next) < uint(len(n.fields)) && n.fields[next].lead.mayStart(b, i) && n.fields[next].lead.ends(b, i) {
+			i += len(n.fields[next].lead.text)
+		} else if scan.IsSpace(scan.At(b, i)) {
+			i = scan.Space(b, i+1)
+			continue
+		} else {
+			index, i = r.key(n, o, b, i, depth)
+		}
+		if index >= 0 {
+			next = index + 1
+			if field := &n.fields[index]; r.firstSight(o, index) {
+				i = r.value(field, b, i, depth)
+			} else {
+				r.duplicate(field, repeated)
+				i = r.skip(field, b, i, depth)
+			}
+		}
+		if scan.At(b, i) != ',' {
+			if i == stopped {
+				return stopped
+			}
+			if i = scan.Space(b, i); scan.At(b, i) == '}' {
+				return i
+			}
+			if scan.At(b, i) != ',' {
+				return r.malformed(n, b, i, scan.WantObjectEnd)
+			}
+		}
+		i++
+	}
+}
+
+// firstSight marks a declared field as seen, and reports whether it was not yet.
+func (r *Result) firstSight(o *openObject, index int) bool {
+	word, bit := &o.seen, uint64(1)<<(index&63)
+	if index >= 64 {
+		word = &r.seen[o.moreSeen+index>>6-1]
+	}
+	first := *word&bit == 0
+	*word |= bit
+	return first
+}
+
+// key reads a key and its colon, and returns the declared field's index. For an
+// undeclared key it returns -1, and reads the value too.
+func (r *Result) key(n *node, o *openObject, b []byte, start, depth int) (index, end int) {
+	if scan.At(b, start) != '"' {
+		return -1, r.malformed(n, b, start, scan.WantKey)
+	}
+	end, escaped, fault := scan.String(b, start)
+	if fault != scan.OK {
+		return -1, r.malformed(n, b, end, fault)
+	}
+	name := r.content(b[start+1:end-1], escaped)
+	if end = scan.Space(b, end); scan.At(b, end) != ':' {
+		return -1, r.malformed(n, b, end, scan.WantColon)
+	}
+	if index = n.names.find(name); index >= 0 {
+		return index, end + 1
+	}
+	return -1, r.undeclaredMember(n, o, name, b, start, end+1, depth)
+}
+
+// undeclaredMember reads the value at b[i] of the member that starts at b[start].
+func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start, i, depth int) int {
+	if !r.keys.Add(&o.undeclared, name) {
+		r.duplicateUndeclared(n, name, start)
+	} else if n.undeclared != acceptKeys {
+		r.Unknown++
+		if n.undeclared == forbidKeys {
+			r.unknownField(n, name, b[scan.Space(b, i):])
+		}
+	}
+	if n.values != nil {
+		r.countElement(n.values)
+		return r.value(n.values, b, i, depth)
+	}
+	end := r.skip(n, b, i, depth)
+	if end != stopped && n.undeclared == stripKeys {
+		r.strip(b, start, end)
+	}
+	return end
+}
+
+// strip leaves the member b[start:end] out of the stripped record, with the
+// white space before it and one comma.
+func (r *Result) strip(b []byte, start, end int) {
+	r.kept = bytes.TrimRight(append(r.kept, b[r.copied:start]...), " \t\r\n")
+	r.copied = end
+	if last := len(r.kept) - 1; r.kept[last] == ',' {
+		r.kept = r.kept[:last]
+	} else if comma := scan.Space(b, end); scan.At(b, comma) == ',' {
+		r.copied = comma + 1
+	}
+}
+
+// settle counts or reports up to 64 declared fields, once their object has ended.
+// A field that was null has been counted as -1, so here it comes to nothing.
+func (r *Result) settle(fields []node, set fieldSet, seen uint64) {
+	for present := set.counted & seen; present != 0; present &= present - 1 {
+		r.counts[fields[bits.TrailingZeros64(present)].present]++
+	}
+	for missing := set.required &^ seen; missing != 0 && !r.full(); missing &= missing - 1 {
+		r.absent(&fields[bits.TrailingZeros64(missing)])
+	}
+}
