@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"contractgateway/internal/schemadoc"
 	"contractgateway/internal/yamlfile"
 	"contractgateway/internal/yamlfile/policyfile"
 )
@@ -17,8 +18,11 @@ type reader struct {
 	// dir is the folder of relative paths. Empty forbids them.
 	dir string
 	c   *Contract
-	// errors holds the mistakes in a schema file, which has its own places.
-	errors []error
+	// fields and paths index c.Root, once something has referred to a field.
+	fields map[string]*Field
+	paths  []string
+	// schemaErr holds the mistakes in a schema file, which has its own places.
+	schemaErr error
 }
 
 func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
@@ -31,7 +35,7 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 	default:
 		r.contract(root)
 	}
-	if err := errors.Join(append(r.errors, file.Err())...); err != nil {
+	if err := errors.Join(file.Err(), r.schemaErr); err != nil {
 		return nil, nil, err
 	}
 	noteNotBuilt(file, r.c)
@@ -86,61 +90,58 @@ func refuseWhenOpaque(n *yamlfile.Node) {
 }
 
 func (r *reader) schema(n *yamlfile.Node) {
-	source, dir := n, r.dir
 	switch n.Kind() {
 	case yamlfile.KindMap, yamlfile.KindBool:
+		r.schemaDocument(n, r.dir)
 	case yamlfile.KindText:
-		if source, dir = r.schemaFile(n); source == nil {
-			return
-		}
+		r.schemaFile(n)
 	default:
 		n.Fail("`schema` is "+n.Kind().String(), "write a JSON Schema under it, or the relative path of one")
-		return
 	}
-	schema, root, err := loadSchema(source.JSON(), dir)
-	if err != nil {
-		n.Fail("the schema cannot be enforced: "+err.Error(), "")
-		return
-	}
-	r.c.Schema, r.c.Root = schema, root
 }
 
-// schemaFile reads the file that n names, and gives the folder of its references.
-func (r *reader) schemaFile(n *yamlfile.Node) (root *yamlfile.Node, dir string) {
+// schemaDocument reports a refusal at the keyword at fault, if that is in n.
+func (r *reader) schemaDocument(n *yamlfile.Node, dir string) {
+	var err error
+	r.c.Schema, r.c.Root, err = loadSchema(n.JSON(), dir)
+	if refusal, ok := errors.AsType[*schemadoc.Error](err); ok && refusal.File == "" {
+		n.At(refusal.Pointer).Fail(refusal.Cause, refusal.Remedy)
+	} else if err != nil {
+		n.Fail("the schema cannot be enforced: "+err.Error(), "")
+	}
+}
+
+func (r *reader) schemaFile(n *yamlfile.Node) {
 	name := n.Name()
 	if filepath.IsAbs(name) || strings.Contains(name, "://") {
 		n.Invalid("a relative path", "copy the schema next to the contract, since it is never read from the network")
-		return nil, ""
+		return
 	}
 	if r.dir == "" {
 		n.Fail("this contract is not in a folder, so it cannot refer to "+n.Shown(), "write the schema inline")
-		return nil, ""
+		return
 	}
 	path := filepath.Join(r.dir, filepath.FromSlash(name))
 	file, err := parseFile(path)
 	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
 		n.Fail("cannot read the schema "+n.Shown()+": "+unreadable.Err.Error(), "give its path from the contract's folder")
-		return nil, ""
+		return
 	}
 	if err == nil {
-		file.Root.JSON() // Finds the numbers that JSON cannot spell.
+		r.schemaDocument(file.Root, filepath.Dir(path))
 		err = file.Err()
 	}
-	if err != nil {
-		r.errors = append(r.errors, err)
-		return nil, ""
-	}
-	return file.Root, filepath.Dir(path)
+	r.schemaErr = err
 }
 
 func (r *reader) nullLimits(n *yamlfile.Node) {
 	for _, limit := range n.Entries() {
 		share := limit.Share()
-		trail := r.declared(limit.Key())
-		if trail == nil {
+		f := r.declared(limit.Key())
+		if f == nil {
 			continue
 		}
-		if f := trail[0]; f.Nullable || f.Optional {
+		if f.Nullable || f.Optional {
 			f.MaxNull = &share
 		} else {
 			limit.Key().Fail("the schema never lets "+limit.Key().Shown()+" be null or absent", "allow that in the schema, or remove this limit")
@@ -148,19 +149,20 @@ func (r *reader) nullLimits(n *yamlfile.Node) {
 	}
 }
 
-// declared returns the field at the path that n holds, and then its ancestors.
-func (r *reader) declared(n *yamlfile.Node) []*Field {
+// declared returns the field at the path that n holds.
+func (r *reader) declared(n *yamlfile.Node) *Field {
 	path := n.Name()
 	if path == "" || r.c.Root == nil {
 		return nil
 	}
-	trail := r.c.Root.trail("", path)
-	if trail == nil {
-		var known []string
-		r.c.Root.Walk(func(path string, _ *Field) { known = append(known, path) })
-		n.Fail(n.Shown()+" is not a declared field", yamlfile.Suggest(path, known[1:]))
+	if r.fields == nil {
+		r.fields = map[string]*Field{}
+		r.c.Root.Walk(func(path string, f *Field) { r.fields[path], r.paths = f, append(r.paths, path) })
 	}
-	return trail
+	if r.fields[path] == nil && !r.file.Full() {
+		n.Fail(n.Shown()+" is not a declared field", yamlfile.Suggest(path, r.paths[1:]))
+	}
+	return r.fields[path]
 }
 
 func (r *reader) consumers(list *yamlfile.Node) {

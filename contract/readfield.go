@@ -80,14 +80,14 @@ func readField(n *yamlfile.Node) *Field {
 	for i, option := range fieldOptions {
 		keys[i] = option.key
 	}
-	if !hasAny(n, keys...) {
+	if !hasAny(n, keys...) && n.Misspelt("type") == nil {
 		n.Require("type", "write `type: object` and put nested fields under `fields`")
 		return &Field{}
 	}
 	f := &Field{Types: readTypes(n.Only(keys...).Require("type", "add one, such as `type: string`"))}
 	for _, option := range fieldOptions {
-		if f.Types != 0 && f.Types&option.types == 0 {
-			n.Get(option.key).Key().Fail("`"+option.key+"` does not apply to "+f.Types.String(),
+		if value := n.Get(option.key); f.Types != 0 && f.Types&option.types == 0 {
+			value.Key().Fail("`"+option.key+"` does not apply to "+f.Types.String(),
 				"remove it, or make the type "+option.types.String())
 		}
 	}
@@ -98,7 +98,9 @@ func readField(n *yamlfile.Node) *Field {
 	f.readNulls(n)
 	f.readBounds(n)
 	f.readLengths(n)
-	f.readTimestamp(n)
+	if f.Types&TypeTimestamp != 0 {
+		f.readTimestamp(n)
+	}
 	f.readEnum(n.Get("enum"))
 	f.Fields = readFields(n.Get("fields"))
 	f.Items, f.Values = readElement(n.Get("items")), readElement(n.Get("values"))

@@ -80,10 +80,10 @@ func (r *reader) timeField(n *yamlfile.Node) string {
 	if r.c.Format == FormatOpaque {
 		refuseWhenOpaque(n)
 	}
-	trail := r.declared(n)
-	if trail == nil {
+	if r.declared(n) == nil {
 		return ""
 	}
+	trail := r.c.Root.trail("", n.Name())
 	for i, parent := range trail[1:] {
 		if parent.Items == trail[i] || parent.Values == trail[i] {
 			n.Fail(n.Shown()+" is inside an array or a map, so a record could have many ages", "name a timestamp that occurs once")
@@ -115,7 +115,7 @@ func readCalendar(n *yamlfile.Node) *Calendar {
 	for _, days := range n.Get("days").List() {
 		calendar.Days = append(calendar.Days, yamlfile.As(days, "days of the week", parseDays)...)
 	}
-	if calendar.Days == nil {
+	if len(n.Get("days").List()) == 0 {
 		n.Get("days").Fail("`days` lists no day", "list some, as in `mon-fri`, or remove it")
 	}
 	slices.Sort(calendar.Days)

@@ -10,12 +10,13 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/yamlfile"
+	"contractgateway/validate"
 )
 
 // lintReport is what `lint --json` prints.
 type lintReport struct {
 	OK bool `json:"ok"`
-	// Contracts is empty when there are errors, because then none would load.
+	// Contracts is empty when any file fails to load, because then none would serve.
 	Contracts []lintedContract   `json:"contracts"`
 	Errors    []*yamlfile.Error  `json:"errors"`
 	Warnings  []contract.Warning `json:"warnings"`
@@ -65,6 +66,10 @@ func lint(paths []string) (*lintReport, error) {
 		Warnings:  append([]contract.Warning{}, warnings...),
 	}
 	for _, c := range contracts {
+		if _, err := validate.Compile(c, validate.Options{}); err != nil {
+			report.Errors = append(report.Errors, &yamlfile.Error{File: c.File, Cause: err.Error()})
+			continue
+		}
 		report.Contracts = append(report.Contracts, lintedContract{c.File, c.Topic, c.Version, c.Owner})
 	}
 	report.OK = len(report.Errors) == 0

@@ -16,7 +16,9 @@ const DefaultDeadLetterTopic = "dead-letter.{topic}"
 var internalTopics = []string{
 	"_*",
 	"*-changelog", "*-repartition", "*-subscription-registration-topic", "*-subscription-response-topic",
-	"*connect[-_]config", "*connect[-_]configs", "*connect[-_]offsets", "*connect[-_]status", "*connect[-_]statuses",
+	"connect-configs", "connect-offsets", "connect-status", "connect-statuses",
+	"*-connect-configs", "*-connect-offsets", "*-connect-status", "*-connect-statuses",
+	"*_connect_configs", "*_connect_offsets", "*_connect_status", "*_connect_statuses",
 	"connect-cluster-configs", "connect-cluster-offsets", "connect-cluster-status",
 	"mm2-*.internal", "*.checkpoints.internal",
 }

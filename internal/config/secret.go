@@ -22,3 +22,9 @@ func (s Secret) Format(state fmt.State, _ rune) { _, _ = io.WriteString(state, s
 
 // MarshalText hides the secret from encoders and from log/slog.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// Format names the user alone. Given a verb that does not suit a pointer, fmt
+// would otherwise print the fields without asking the Secret among them.
+func (s SASL) Format(state fmt.State, _ rune) {
+	_, _ = io.WriteString(state, s.Mechanism+" "+s.Username)
+}

@@ -60,16 +60,8 @@ func Quote(text string) string {
 // Suggest is the remedy for a word that is not among the known ones: the one
 // that it most resembles, or else the list.
 func Suggest(word string, known []string) string {
-	const longestWord, longestList = 100, 16
-	best, least := "", min((len(word)+1)/3, 2)+1
-	if len(word) <= longestWord {
-		for _, candidate := range known {
-			if d := distance(fold(word), fold(candidate)); d < least && d < len(candidate) {
-				best, least = candidate, d
-			}
-		}
-	}
-	switch {
+	const longestList = 16
+	switch best := closest(word, known); {
 	case best != "":
 		return "did you mean " + Quote(best) + "?"
 	case len(known) == 0:
@@ -79,6 +71,21 @@ func Suggest(word string, known []string) string {
 	default:
 		return "use one of " + quoteAll(known)
 	}
+}
+
+// closest is the known word of which word is likely a misspelling, or empty.
+func closest(word string, known []string) string {
+	const longest = 100
+	if len(word) > longest {
+		return ""
+	}
+	best, least := "", min((len(word)+1)/3, 2)+1
+	for _, candidate := range known {
+		if d := distance(fold(word), fold(candidate)); d < least && d < len(candidate) {
+			best, least = candidate, d
+		}
+	}
+	return best
 }
 
 func quoteAll(words []string) string {

@@ -41,11 +41,11 @@ type File struct {
 // Read returns a file's bytes, stopping just past MaxSize so that Parse can
 // refuse a larger one without the rest being read.
 func Read(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // Reading the file that the user names is the job.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, MaxSize+1))
 }
 
@@ -123,6 +123,9 @@ func (f *File) add(e *Error, sharePlace bool) {
 // Failed reports whether a mistake was recorded. Checks that compare values
 // use it to keep quiet about the zeros that mistakes leave behind.
 func (f *File) Failed() bool { return len(f.errors) > 0 }
+
+// Full reports whether further mistakes are no longer kept, nor worth explaining.
+func (f *File) Full() bool { return f.overflow }
 
 // Err joins the file's mistakes, one *Error a line, from the top of the file.
 func (f *File) Err() error {

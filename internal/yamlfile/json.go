@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -52,6 +54,23 @@ func jsonNode(token json.Token) *yaml.Node {
 	default:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}
 	}
+}
+
+var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
+
+// At follows a JSON pointer as far as it leads, and returns the value there.
+func (n *Node) At(pointer string) *Node {
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		next := n.Get(pointerEscapes.Replace(step))
+		if index, err := strconv.Atoi(step); n.Kind() == KindList && err == nil && index >= 0 && index < len(n.children) {
+			next = n.children[index]
+		}
+		if next == nil {
+			break
+		}
+		n = next
+	}
+	return n
 }
 
 // JSON writes the value as JSON text, with numbers exact and keys in order.

@@ -167,14 +167,23 @@ func (n *Node) Require(key, remedy string) *Node {
 	if value != nil || n.Kind() != KindMap && n.Kind() != KindNull {
 		return value
 	}
-	misspelt := slices.ContainsFunc(n.file.errors, func(e *Error) bool {
-		return e.Remedy == Suggest(key, []string{key}) && slices.ContainsFunc(n.children, func(child *Node) bool {
-			return child.key.line == e.Line && child.key.column == e.Column
-		})
+	typo := n.Misspelt(key)
+	reported := typo != nil && slices.ContainsFunc(n.file.errors, func(e *Error) bool {
+		return e.Line == typo.line && e.Column == typo.column
 	})
-	if !misspelt {
+	if !reported {
 		missing := &Error{File: n.file.name, Line: n.line, Column: n.column, Cause: n.label + " has no " + Quote(key), Remedy: remedy}
 		n.file.add(missing, n.kind == KindMap)
+	}
+	return nil
+}
+
+// Misspelt returns the key of a mapping that resembles the given one, or nil.
+func (n *Node) Misspelt(key string) *Node {
+	for _, child := range n.Entries() {
+		if closest(child.key.text, []string{key}) != "" {
+			return child.key
+		}
 	}
 	return nil
 }
