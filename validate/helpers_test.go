@@ -7,10 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
+	"pgregory.net/rapid"
 
 	"contractgateway/contract"
 	"contractgateway/internal/orders"
@@ -39,7 +42,7 @@ func corpus(tb testing.TB, name string) []byte {
 	return data
 }
 
-func peerSchema(tb testing.TB, schema string) *jsonschema.Schema {
+func peerSchema(tb rapid.TB, schema string) *jsonschema.Schema {
 	tb.Helper()
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat = true
@@ -69,6 +72,16 @@ func compileDocument(tb testing.TB, document string, unknown contract.UnknownFie
 	if err != nil {
 		tb.Fatal(err)
 	}
+	return compileContract(tb, c, unknown)
+}
+
+func compileRoot(tb rapid.TB, root *contract.Field, unknown contract.UnknownFields) *validate.Validator {
+	tb.Helper()
+	return compileContract(tb, &contract.Contract{Root: root}, unknown)
+}
+
+func compileContract(tb rapid.TB, c *contract.Contract, unknown contract.UnknownFields) *validate.Validator {
+	tb.Helper()
 	v, err := validate.Compile(c, validate.Options{UnknownFields: unknown})
 	if err != nil {
 		tb.Fatal(err)
@@ -84,3 +97,8 @@ func compileJSONSchema(tb testing.TB, schema string) *validate.Validator {
 	}
 	return compileDocument(tb, header+"schema: "+compact.String(), "")
 }
+
+var raceDetector = func() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}()
