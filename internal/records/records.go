@@ -112,13 +112,16 @@ var signatures = map[string]string{
 	"Obj\x01":          "it is an Avro file; give the records as JSON",
 }
 
+// start looks at each line up to the first object or array, so that a title
+// above an array does not hide its records.
 func (r *Reader) start() error {
 	for signature, cause := range signatures {
 		if r.startsWith(signature) {
 			return errors.New(cause)
 		}
 	}
-	r.started, r.unwrap = true, r.held()[0] == '[' && !r.KeepArrays
+	first := r.held()[0]
+	r.started, r.unwrap = first == '[' || first == '{', first == '[' && !r.KeepArrays
 	return nil
 }
 

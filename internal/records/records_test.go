@@ -57,6 +57,7 @@ var layouts = []struct {
 	{"pretty without indent", "{\n\"a\": [\n{},\n{}\n]\n}\n{}", []string{"1:{\n\"a\": [\n{},\n{}\n]\n}", "7:{}"}},
 	{"pretty and cut", "{\n \"a\": 1,\n{\n \"a\": \"x\n}\n{}", []string{"1:{\n \"a\": 1,", "3:{\n \"a\": \"x\n}", "6:{}"}},
 	{"array", `[{"a":[1]}, "x,]" ,2,null]`, []string{`1:{"a":[1]}`, `1:"x,]"`, "1:2", "1:null"}},
+	{"title above an array", "# orders\n[{},\n{}]", []string{"1:# orders", "2:{}", "3:{}"}},
 	{"arrays", "[]\n[\n {\n },\n {}\n]\n[1]", []string{"3:{\n }", "5:{}", "7:1"}},
 	{"array with a cut record", "[\n{\"a\":1,\n{},\n{\"a\":1\n]", []string{`2:{"a":1,`, "3:{}", `4:{"a":1`}},
 	{"array never closed", "[{},\n{}", []string{"1:{}", "2:{}", "2!" + errUnclosed.Error()}},

@@ -11,9 +11,9 @@ import (
 // bundler resolves every $ref itself and rewrites it as a pointer into one
 // document, so that the lowering and the library cannot resolve it differently.
 type bundler struct {
-	read  ReadFile
-	bytes int
-	draft draft
+	read           ReadFile
+	bytes, schemas int
+	draft          draft
 	// names maps the URL of each $id and anchor to its schema.
 	names map[string]*Value
 	files map[string]*Value
@@ -92,6 +92,9 @@ func (b *bundler) visit(schema *Value, base *url.URL) error {
 		return nil
 	}
 	schema.isSchema = true
+	if b.schemas++; b.schemas > maxSchemas {
+		return schema.refuse("remove the definitions that it does not use", "the schema has more than %d parts", maxSchemas)
+	}
 	if !schema.Is(Object) {
 		return nil
 	}

@@ -66,7 +66,7 @@ func (d *Document) Judge(record []byte, limit int) (failures []Failure, err erro
 		failures = append(failures, report.failures[key])
 	}
 	if len(failures) == 0 { // a verdict must not depend on its explanation
-		failures = []Failure{{Keyword: "false", Found: KindOf(decoded)}}
+		failures = []Failure{{Found: KindOf(decoded)}}
 	}
 	return failures[:min(len(failures), max(limit, 1))], nil
 }

@@ -23,6 +23,8 @@ const (
 	// MaxBytes bounds a schema together with the files that it refers to.
 	MaxBytes = 8 << 20
 
+	// maxSchemas bounds the subschemas, which the library compiles in quadratic time.
+	maxSchemas     = 20_000
 	maxSchemaDepth = 200
 	// rootURL names the schema for the library. Nothing is ever read from it.
 	rootURL = "contract://schema/root"
