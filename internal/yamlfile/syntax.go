@@ -70,11 +70,30 @@ func (f *File) explainSyntax(text []byte, failure error) {
 		f.fail(index+1, tab+1, "the line is indented with a tab", "YAML allows only spaces there")
 		return
 	}
-	cause, remedy := syntaxAdvice(libraryPrefix.ReplaceAllString(failure.Error(), ""))
-	if strings.ContainsFunc(line, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsSpace(r) }) {
-		remedy = "replace the non-breaking spaces on this line with plain ones"
+	// YAML takes pasted debris for the start of a value, and fails a line later.
+	for i := max(index-1, 0); i <= index; i++ {
+		if cause, remedy := pastedDebris(string(lines[i])); cause != "" {
+			f.fail(i+1, 1, cause, remedy)
+			return
+		}
 	}
+	cause, remedy := syntaxAdvice(libraryPrefix.ReplaceAllString(failure.Error(), ""))
 	f.fail(index+1, len(indent)+1, "invalid YAML: "+cause, remedy)
+}
+
+// pastedDebris recognises what comes along with text copied from a page or a chat.
+func pastedDebris(line string) (cause, remedy string) {
+	wide := func(r rune) bool { return r > unicode.MaxASCII && unicode.IsSpace(r) }
+	switch start := strings.TrimSpace(line); {
+	case strings.HasPrefix(start, "#"):
+	case strings.HasPrefix(start, "```"):
+		return "the line is a Markdown fence", "remove it and the one at the end"
+	case strings.HasPrefix(start, "//"), strings.HasPrefix(start, "/*"):
+		return "neither YAML nor JSON has this kind of comment", "start it with `#`, or remove it"
+	case strings.ContainsFunc(line, wide):
+		return "the line has non-breaking spaces", "replace them with plain ones"
+	}
+	return "", ""
 }
 
 func syntaxAdvice(message string) (cause, remedy string) {
