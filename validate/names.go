@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
+	"contractgateway/contract"
 	"contractgateway/internal/scan"
 )
 
@@ -47,6 +48,51 @@ func (l *lead) mayStart(b []byte, i int) bool {
 func (l *lead) ends(b []byte, i int) bool {
 	return len(l.text) <= leadBytes || scan.Has(b, i, l.text)
 }
+
+// guesses picks the one lead that is worth trying for a key out of order, from
+// the key's first eight bytes. A wrong guess only costs time.
+type guesses struct {
+	indexes    []uint16
+	multiplier uint64
+	shift      uint8
+}
+
+// newGuesses tries a few multipliers for one that tells all the fields apart.
+func newGuesses(fields []*contract.Field) (best guesses) {
+	if len(fields) == 0 {
+		return best
+	}
+	size, mostDistinct := bits.Len(uint(8*len(fields)-1)), 0
+	for attempt := uint64(1); attempt < 32 && mostDistinct < len(fields); attempt += 2 {
+		g := guesses{indexes: make([]uint16, 1<<size), multiplier: attempt * mix, shift: uint8(64 - size)}
+		distinct := map[uint64]bool{}
+		for i, f := range fields {
+			slot := g.slot(scan.Word([]byte(f.Name+`":      `), 0))
+			g.indexes[slot], distinct[slot] = uint16(i), true
+		}
+		if len(distinct) > mostDistinct {
+			best, mostDistinct = g, len(distinct)
+		}
+	}
+	return best
+}
+
+func (g *guesses) slot(word uint64) uint64 { return scan.Prefix(word) * g.multiplier >> (g.shift & 63) }
+
+// guess returns the field whose lead is at b[i] and the lead's end, or else -1, i.
+func (n *node) guess(b []byte, i int) (index, end int) {
+	if len(n.fields) == 0 || i > len(b)-leadBytes {
+		return -1, i
+	}
+	index = int(n.guesses.indexes[n.guesses.slot(scan.Word(b, i+1))])
+	if l := &n.fields[index].lead; l.mayStart(b, i) && l.ends(b, i) {
+		return index, i + len(l.text)
+	}
+	return -1, i
+}
+
+// mix spreads a word's bits into the top of a product.
+const mix = 0x9e3779b97f4a7c15
 
 // nameTable finds a name among those of a contract. Records never add to it, so
 // a plain hash is safe. The zero nameTable is empty.
@@ -93,7 +139,6 @@ func (t *nameTable) find(name []byte) int {
 
 // probe returns the slot that holds name or would, and name's first eight bytes.
 func (t *nameTable) probe(name []byte) (slot *nameSlot, head uint64) {
-	const mix = 0x9e3779b97f4a7c15
 	if cap(name) >= 8 {
 		head = scan.Word(name, 0) & (1<<(8*uint(len(name))) - 1)
 	} else {

@@ -41,13 +41,16 @@ func (r *Result) object(n *node, b []byte, i, depth int) int {
 func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 	for next := 0; ; {
 		index := next
-		if uint(next) < uint(len(n.fields)) && n.fields[next].lead.mayStart(b, i) && n.fields[next].lead.ends(b, i) {
+		switch {
+		case uint(next) < uint(len(n.fields)) && n.fields[next].lead.mayStart(b, i) && n.fields[next].lead.ends(b, i):
 			i += len(n.fields[next].lead.text)
-		} else if scan.IsSpace(scan.At(b, i)) {
+		case scan.IsSpace(scan.At(b, i)):
 			i = scan.Space(b, i+1)
 			continue
-		} else {
-			index, i = r.key(n, o, b, i, depth)
+		default:
+			if index, i = n.guess(b, i); index < 0 {
+				index, i = r.key(n, o, b, i, depth)
+			}
 		}
 		if index >= 0 {
 			next = index + 1

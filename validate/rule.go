@@ -22,6 +22,7 @@ type rule struct {
 	// firstFields describes the first 64 declared fields, and moreFields the rest.
 	firstFields fieldSet
 	moreFields  []fieldSet
+	guesses     guesses
 	names       nameTable
 	undeclared  undeclared
 
@@ -166,7 +167,7 @@ func undeclaredKeys(f *contract.Field, policy contract.UnknownFields) undeclared
 
 func (r *rule) declare(fields []*contract.Field) error {
 	sets := make([]fieldSet, (max(len(fields), 1)+63)/64)
-	r.names = newNameTable(len(fields))
+	r.names, r.guesses = newNameTable(len(fields)), newGuesses(fields)
 	for i, f := range fields {
 		if !r.names.add(f.Name, i) {
 			return fmt.Errorf("field %q is declared twice; remove one", f.Name)

@@ -129,7 +129,8 @@ func (r *Result) reset(v *Validator, size int) {
 	r.seen, r.kept, r.copied = r.seen[:0], r.kept[:0], 0
 	r.Violations, r.Unknown, r.Stripped = r.Violations[:0], 0, nil
 	r.validator, r.when.form = v, noTime
-	r.counts = slices.Grow(r.counts[:0], v.counters)[:v.counters]
+	// Room for sixteen keeps two goroutines' counters off one cache line.
+	r.counts = slices.Grow(r.counts[:0], max(v.counters, 16))[:v.counters]
 	clear(r.counts)
 }
 

@@ -13,6 +13,13 @@ func special(w uint64) uint64 {
 	return (((w ^ '"'*lows) - lows) | ((w ^ '\\'*lows) - lows) | (w - ' '*lows) | w) & highs
 }
 
+// Prefix keeps the bytes of w up to the first that is not plain ASCII in a
+// string, such as the closing quote, and clears those after it.
+func Prefix(w uint64) uint64 {
+	found := special(w)
+	return w & (found ^ (found - 1))
+}
+
 // String scans the string whose opening quote is b[i]. Its content is
 // b[i+1:end-1], which needs Unescape if escaped is true.
 func String(b []byte, i int) (end int, escaped bool, fault Fault) {
