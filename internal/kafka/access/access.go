@@ -1,0 +1,102 @@
+// Package access turns the configuration into credentials: the gateway's own
+// towards the brokers, and its certificate towards clients. Certificates and
+// authorities are read again when their files change.
+package access
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"contractgateway/internal/config"
+)
+
+// ClientID names the gateway's own requests in the brokers' logs and quotas.
+const ClientID = "contract-gateway"
+
+const dialTimeout = 10 * time.Second
+
+// Brokers is the way to one Kafka cluster.
+type Brokers struct {
+	settings config.Kafka
+	// files is nil for plain text.
+	files *tlsFiles
+}
+
+// NewBrokers reads the files that settings names.
+func NewBrokers(settings config.Kafka, log *slog.Logger) (*Brokers, error) {
+	b := &Brokers{settings: settings}
+	if t := settings.TLS; t != nil {
+		var err error
+		if b.files, err = openFiles("kafka.tls", t.CertFile, t.KeyFile, t.CAFile, log); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// ClientOptions sets up a client with the gateway's own identity.
+func (b *Brokers) ClientOptions() []kgo.Opt {
+	options := []kgo.Opt{
+		kgo.SeedBrokers(b.settings.Brokers...),
+		kgo.ClientID(ClientID),
+		kgo.DisableClientMetrics(),
+		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) { return b.Dial(ctx, address, true) }),
+	}
+	if mechanism := b.Mechanism(); mechanism != nil {
+		options = append(options, kgo.SASL(mechanism))
+	}
+	return options
+}
+
+// Mechanism is the gateway's SASL identity, or nil without one.
+func (b *Brokers) Mechanism() sasl.Mechanism {
+	s := b.settings.SASL
+	switch {
+	case s == nil:
+		return nil
+	case s.Mechanism == config.MechanismScramSHA256:
+		return scram.Auth{User: s.Username, Pass: string(s.Password)}.AsSha256Mechanism()
+	case s.Mechanism == config.MechanismScramSHA512:
+		return scram.Auth{User: s.Username, Pass: string(s.Password)}.AsSha512Mechanism()
+	default:
+		return plain.Auth{User: s.Username, Pass: string(s.Password)}.AsMechanism()
+	}
+}
+
+// Dial connects to a broker. It shows the gateway's certificate only if asked to.
+func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	if b.files == nil {
+		return dialer.DialContext(ctx, "tcp", address)
+	}
+	current := b.files.current()
+	settings := &tls.Config{RootCAs: current.authorities, ServerName: b.settings.TLS.ServerName}
+	if showCertificate {
+		settings.Certificates = current.certificates
+	}
+	return (&tls.Dialer{NetDialer: dialer, Config: settings}).DialContext(ctx, "tcp", address)
+}
+
+// ServerTLS is TLS towards clients.
+func ServerTLS(settings *config.ProxyTLS, log *slog.Logger) (*tls.Config, error) {
+	files, err := openFiles("proxy.tls", settings.CertFile, settings.KeyFile, settings.ClientCAFile, log)
+	if err != nil {
+		return nil, err
+	}
+	demand := map[config.ClientAuth]tls.ClientAuthType{
+		config.ClientAuthRequired: tls.RequireAndVerifyClientCert,
+		config.ClientAuthOptional: tls.VerifyClientCertIfGiven,
+	}[settings.ClientAuth]
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		current := files.current()
+		return &tls.Config{Certificates: current.certificates, ClientCAs: current.authorities, ClientAuth: demand}, nil
+	}}, nil
+}
