@@ -30,6 +30,8 @@ type Field struct {
 	MaxLength *int
 	// Pattern is an unanchored RE2 expression.
 	Pattern string
+	// StringFormat is a JSON Schema format that has no type of its own, such as uri.
+	StringFormat string
 	// TimeFormat and Zone qualify TypeTimestamp. An empty format is TimeRFC3339.
 	TimeFormat TimeFormat
 	Zone       string

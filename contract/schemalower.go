@@ -220,7 +220,7 @@ func (l *schemaLowering) field(s *schemaShape, depth int) *Field {
 		lowerNumber(f, s)
 	}
 	if s.kinds&jsonString != 0 {
-		l.lowerString(f, s)
+		lowerString(f, s)
 	}
 	if s.kinds&jsonArray != 0 {
 		f.Types |= TypeArray
@@ -250,7 +250,7 @@ func lowerNumber(f *Field, s *schemaShape) {
 	f.Max, f.ExclusiveMax = s.high.number, s.high.exclusive
 }
 
-func (l *schemaLowering) lowerString(f *Field, s *schemaShape) {
+func lowerString(f *Field, s *schemaShape) {
 	f.Pattern = s.pattern
 	switch s.format {
 	case "uuid":
@@ -261,7 +261,7 @@ func (l *schemaLowering) lowerString(f *Field, s *schemaShape) {
 		f.Types |= TypeTimestamp
 	default:
 		f.Types |= TypeString
-		l.loose = l.loose || s.format != ""
+		f.StringFormat = s.format
 	}
 }
 

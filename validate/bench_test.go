@@ -38,6 +38,15 @@ func shuffled(rng *rand.Rand, value json.RawMessage) json.RawMessage {
 	return slices.Concat(value[:1], bytes.Join(parts, []byte(",")), value[len(value)-1:])
 }
 
+// packed lays records end to end, as they are in a Kafka batch.
+func packed(records [][]byte) [][]byte {
+	batch := bytes.Join(records, nil)
+	for i, record := range records {
+		records[i], batch = batch[:len(record)], batch[len(record):]
+	}
+	return records
+}
+
 // cpuTime returns the process's CPU time, the collector's included, for passes
 // over records.
 func cpuTime(b *testing.B, passes int, records [][]byte, check func([]byte) bool) time.Duration {
@@ -63,6 +72,7 @@ func cpuTime(b *testing.B, passes int, records [][]byte, check func([]byte) bool
 // sideBySide times v. It also has v take turns with encoding/json and
 // jsonschema/v5, and reports as x-peer the median ratio of their CPU times.
 func sideBySide(b *testing.B, v *validate.Validator, schema string, records [][]byte) {
+	records = packed(records)
 	var result validate.Result
 	nulls := make([]validate.NullCount, len(v.NullFields()))
 	ours := func(record []byte) bool {
@@ -114,7 +124,7 @@ func BenchmarkGitHubIssues(b *testing.B) {
 
 // BenchmarkOrdersParallel shows the scaling across cores, with -cpu 1,2.
 func BenchmarkOrdersParallel(b *testing.B) {
-	v, records := compileDocument(b, orders.Contract, ""), goodOrders(10_000)
+	v, records := compileDocument(b, orders.Contract, ""), packed(goodOrders(10_000))
 	b.ResetTimer()
 	b.RunParallel(func(pb *testing.PB) {
 		var result validate.Result

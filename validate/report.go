@@ -164,6 +164,12 @@ func (r *Result) noMatch(n *node) {
 	}
 }
 
+func (r *Result) wrongStringFormat(n *node) {
+	if !r.full() {
+		r.constraint(n, fmt.Sprintf("in the format %q", n.field.StringFormat), "string")
+	}
+}
+
 func (r *Result) wrongZone(n *node) {
 	if !r.full() {
 		r.constraint(n, "in zone "+n.field.Zone, "timestamp")

@@ -11,6 +11,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/scan"
+	"contractgateway/internal/schemadoc"
 )
 
 // rule is what a contract.Field asks of a value, wherever the value is.
@@ -29,6 +30,7 @@ type rule struct {
 	enum                 *enum
 	minLength, maxLength int
 	pattern              *regexp.Regexp
+	inStringFormat       func(text []byte) bool
 	min, max             *scan.Decimal
 	timeRule
 	field *contract.Field
@@ -92,6 +94,11 @@ func compileRule(f *contract.Field, policy contract.UnknownFields) (r *rule, err
 			return nil, fmt.Errorf("pattern: %w; write it in RE2 syntax", err)
 		}
 	}
+	if f.StringFormat != "" {
+		if r.inStringFormat = schemadoc.Format(f.StringFormat); r.inStringFormat == nil {
+			return nil, fmt.Errorf("format %q cannot be checked; use a pattern", f.StringFormat)
+		}
+	}
 	r.undeclared = undeclaredKeys(f, policy)
 	return r, r.declare(f.Fields)
 }
@@ -125,7 +132,7 @@ func (r *rule) unconstrained() kinds {
 		return r.allowed & kindNull
 	}
 	free := r.allowed
-	if r.types&contract.TypeString == 0 || r.boundsLength() || r.pattern != nil {
+	if r.types&contract.TypeString == 0 || r.boundsLength() || r.pattern != nil || r.inStringFormat != nil {
 		free &^= kindString
 	}
 	if r.types&contract.TypeNumber == 0 || r.min != nil || r.max != nil {

@@ -31,6 +31,9 @@ func (r *Result) checkString(n *node, text []byte) {
 	if n.pattern != nil && !n.pattern.Match(text) {
 		r.noMatch(n)
 	}
+	if n.inStringFormat != nil && !n.inStringFormat(text) {
+		r.wrongStringFormat(n)
+	}
 }
 
 // checkStringType reports whether text is of one of n's types.

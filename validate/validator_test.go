@@ -411,3 +411,25 @@ func TestGitHubIssuesUnderTheirSchema(t *testing.T) {
 		t.Errorf("lines %v passed", passed)
 	}
 }
+
+func TestStringFormatsStayInOnePass(t *testing.T) {
+	var r validate.Result
+	for format, values := range map[string][2]string{
+		"uri":          {`"https:\/\/a.example/b"`, `"a b"`},
+		"uri-template": {`"https://a.example/b{/c}"`, `"{"`},
+		"email":        {`"a@b.example"`, `"a"`},
+		"ipv4":         {`"192.0.2.1"`, `"192.0.2"`},
+		"time":         {`"10:00:00Z"`, `"+0:32:23Z"`},
+	} {
+		c, v, err := loadUnderSchema(`{"properties":{"a":{"format":"` + format + `"}}}`)
+		if err != nil || !c.Schema.Lowered {
+			t.Fatalf("%s is not lowered: %v", format, err)
+		}
+		for value, want := range map[string]string{values[0]: "", values[1]: "constraint@a", "1": ""} {
+			if got := summary(t, v, &r, `{"a":`+value+"}"); got != want {
+				t.Errorf("%s as %s: got %q, want %q", value, format, got, want)
+			}
+		}
+	}
+	expectNoAllocation(t, compileJSONSchema(t, `{"format":"uri"}`), []byte(`"https://a.example/b?c=%20"`))
+}
