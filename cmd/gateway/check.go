@@ -49,7 +49,7 @@ func runCheck(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	report := checker.finish()
-	if report.Records == 0 {
+	if report.Records == 0 && report.OK {
 		names := make([]string, len(files))
 		for i, file := range files {
 			names[i] = inputName(file)
@@ -185,27 +185,34 @@ func (c *recordChecker) checkFile(cmd *cobra.Command, file string) error {
 		if err != nil {
 			return unreadableInput(file, err)
 		}
-		at.Line, at.Record, at.inline = record.Line, at.Record+1, record.Inline
+		at.Line, at.inline = record.Line, record.Inline
 		c.checkRecord(record, &at)
 	}
 }
 
 func (c *recordChecker) checkRecord(record records.Record, at *checkPlace) {
+	if record.Fault != nil && !errors.Is(record.Fault, records.ErrTooLarge) {
+		c.report.add(*at, unreadableText(validate.CodeMalformed, record.Fault)) // punctuation, not a record
+		return
+	}
+	at.Record++
 	c.report.Records++
 	if record.Fault != nil {
-		code := validate.CodeMalformed
-		if errors.Is(record.Fault, records.ErrTooLarge) {
-			code = validate.CodeLimit
-		}
-		c.report.addInvalid(*at, validate.Violation{Code: code, Expected: "JSON", Found: "unreadable text", Message: record.Fault.Error()})
+		c.report.Invalid++
+		c.report.add(*at, unreadableText(validate.CodeLimit, record.Fault))
 		return
 	}
 	if c.validator.Validate(record.Text, &c.result) {
 		c.result.AddNulls(c.nulls) // as in the gateway, only what is accepted counts
 	} else {
-		c.report.addInvalid(*at, c.result.Violations...)
+		c.report.Invalid++
+		c.report.add(*at, c.result.Violations...)
 	}
 	c.report.UnknownFields += int64(c.result.Unknown)
+}
+
+func unreadableText(code validate.Code, fault error) validate.Violation {
+	return validate.Violation{Code: code, Expected: "JSON", Found: "unreadable text", Message: fault.Error()}
 }
 
 func (c *recordChecker) finish() *checkReport {
@@ -218,6 +225,6 @@ func (c *recordChecker) finish() *checkReport {
 	if freshness := c.contract.Freshness; freshness != nil && freshness.MaxAge > 0 {
 		report.Skipped = append(report.Skipped, "max_age")
 	}
-	report.OK = report.Invalid == 0 && report.breaches() == 0
+	report.OK = len(report.Violations) == 0 && report.breaches() == 0
 	return report
 }

@@ -79,8 +79,7 @@ type checkNullRate struct {
 	Breached bool     `json:"breached"`
 }
 
-func (r *checkReport) addInvalid(at checkPlace, violations ...validate.Violation) {
-	r.Invalid++
+func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
 	if r.groups == nil {
 		r.groups = map[violationKind]*violationGroup{}
 	}
