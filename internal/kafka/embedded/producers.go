@@ -1,0 +1,126 @@
+package embedded
+
+import (
+	"math"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+type activeProducer = kmsg.DescribeProducersResponseTopicPartitionActiveProducer
+
+// partition names its topic by id, so that a recreated topic starts empty.
+type partition struct {
+	topic [16]byte
+	index int32
+}
+
+// attempt is a batch that the cluster was about to judge.
+type attempt struct {
+	partition
+	topicName string
+	producer  activeProducer
+	// end is the partition's high watermark if the batch is appended.
+	end int64
+}
+
+// producers answers DescribeProducers, without checking ACLs or reporting open
+// transactions. kfake shows a control its requests but not its answers. It
+// handles one request at a time, though, so a batch was accepted exactly if its
+// partition has grown by it when the next request comes.
+//
+// Controls run one at a time, so it needs no lock. It holds less for a producer
+// than the cluster holds for that producer's records.
+type producers struct {
+	cluster  *kfake.Cluster
+	attempts []attempt
+	written  map[partition]map[int64]activeProducer
+}
+
+func newProducers(cluster *kfake.Cluster) *producers {
+	return &producers{cluster: cluster, written: map[partition]map[int64]activeProducer{}}
+}
+
+func (p *producers) control(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake fixes the order of the results.
+	p.settle()
+	switch req := req.(type) {
+	case *kmsg.ProduceRequest:
+		p.note(req)
+	case *kmsg.DescribeProducersRequest:
+		p.cluster.KeepControl()
+		return p.describe(req), nil, true
+	}
+	return nil, nil, false
+}
+
+func (p *producers) note(req *kmsg.ProduceRequest) {
+	for _, t := range req.Topics {
+		topic := p.cluster.TopicInfo(t.Topic)
+		if topic == nil {
+			topic = p.cluster.TopicIDInfo(t.TopicID)
+		}
+		if topic == nil {
+			continue
+		}
+		for _, sent := range t.Partitions {
+			var batch kmsg.RecordBatch
+			if batch.ReadFrom(sent.Records) != nil || batch.ProducerID < 0 || batch.NumRecords <= 0 {
+				continue
+			}
+			before := p.cluster.PartitionInfo(topic.Topic, sent.Partition)
+			if before == nil {
+				continue
+			}
+			p.attempts = append(p.attempts, attempt{
+				partition: partition{topic.TopicID, sent.Partition},
+				topicName: topic.Topic,
+				end:       before.HighWatermark + int64(batch.NumRecords),
+				producer: activeProducer{
+					ProducerID:            batch.ProducerID,
+					ProducerEpoch:         int32(batch.ProducerEpoch),
+					LastSequence:          (batch.FirstSequence + batch.LastOffsetDelta) & math.MaxInt32,
+					LastTimestamp:         batch.MaxTimestamp,
+					CoordinatorEpoch:      -1,
+					CurrentTxnStartOffset: -1,
+				},
+			})
+		}
+	}
+}
+
+func (p *producers) settle() {
+	for _, a := range p.attempts {
+		if after := p.cluster.PartitionInfo(a.topicName, a.index); after == nil || after.HighWatermark < a.end {
+			continue
+		}
+		if p.written[a.partition] == nil {
+			p.written[a.partition] = map[int64]activeProducer{}
+		}
+		p.written[a.partition][a.producer.ProducerID] = a.producer
+	}
+	p.attempts = p.attempts[:0]
+}
+
+// describe answers on any broker, as a real cluster's followers do.
+func (p *producers) describe(req *kmsg.DescribeProducersRequest) kmsg.Response {
+	resp := kmsg.NewPtrDescribeProducersResponse()
+	resp.Version = req.Version
+	for _, asked := range req.Topics {
+		topic := p.cluster.TopicInfo(asked.Topic)
+		answer := kmsg.DescribeProducersResponseTopic{Topic: asked.Topic}
+		for _, index := range asked.Partitions {
+			described := kmsg.DescribeProducersResponseTopicPartition{Partition: index}
+			if topic == nil || p.cluster.PartitionInfo(asked.Topic, index) == nil {
+				described.ErrorCode = kerr.UnknownTopicOrPartition.Code
+			} else {
+				for _, producer := range p.written[partition{topic.TopicID, index}] {
+					described.ActiveProducers = append(described.ActiveProducers, producer)
+				}
+			}
+			answer.Partitions = append(answer.Partitions, described)
+		}
+		resp.Topics = append(resp.Topics, answer)
+	}
+	return resp
+}
