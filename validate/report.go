@@ -126,6 +126,22 @@ func (r *Result) wrongNumberType(n *node, d scan.Decimal) {
 	}
 }
 
+// wrongStringType shows the form that n's strings have, if it takes any.
+func (r *Result) wrongStringType(n *node) {
+	switch written := n.types&contract.TypeTimestamp != 0 && !n.isUnix(); {
+	case written && n.format == contract.TimeRFC3339:
+		r.wrongTypeBecause(n, "string", " that is not a time in the form YYYY-MM-DDThh:mm:ssZ or YYYY-MM-DDThh:mm:ss+hh:mm")
+	case written:
+		r.wrongTypeBecause(n, "string", " that is not a time in the form YYYY-MM-DDThh:mm:ss")
+	case n.types&contract.TypeDate != 0:
+		r.wrongTypeBecause(n, "string", " that is not a day in the form YYYY-MM-DD")
+	case n.types&contract.TypeUUID != 0:
+		r.wrongTypeBecause(n, "string", " that is not 8-4-4-4-12 hexadecimal digits")
+	default:
+		r.wrongType(n, "string")
+	}
+}
+
 func (r *Result) wrongTimeFormat(n *node, zoned bool) {
 	if zoned {
 		r.wrongTypeBecause(n, "string", " with an offset")

@@ -49,7 +49,7 @@ func (r *Result) checkStringType(n *node, text []byte) bool {
 		n.types&contract.TypeDate != 0 && scan.IsDate(text) {
 		return true
 	}
-	r.wrongType(n, "string")
+	r.wrongStringType(n)
 	return false
 }
 

@@ -158,6 +158,22 @@ func TestMessages(t *testing.T) {
 	}
 }
 
+func TestWrongStringsAreToldTheirForm(t *testing.T) {
+	var r validate.Result
+	for field, want := range map[string]string{
+		"timestamp":                         "timestamp, found string that is not a time in the form YYYY-MM-DDThh:mm:ssZ or YYYY-MM-DDThh:mm:ss+hh:mm",
+		"{type: timestamp, format: local}":  "timestamp (local), found string that is not a time in the form YYYY-MM-DDThh:mm:ss",
+		"{type: timestamp, format: unix_s}": "timestamp (unix_s), found string",
+		"date":                              "date, found string that is not a day in the form YYYY-MM-DD",
+		"uuid":                              "uuid, found string that is not 8-4-4-4-12 hexadecimal digits",
+	} {
+		compileFields(t, "a: "+field, "").Validate([]byte(`{"a":"2026-03-01T10:00:00+0200"}`), &r)
+		if len(r.Violations) != 1 || r.Violations[0].Message != "a must be "+want {
+			t.Errorf("%s: got %+v", field, r.Violations)
+		}
+	}
+}
+
 func TestViolationNamesTypes(t *testing.T) {
 	var r validate.Result
 	compileFields(t, "id: int64", "").Validate([]byte(`{"id":9223372036854775808}`), &r)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -76,6 +77,9 @@ type recordChecker struct {
 func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 	c, warnings, err := contract.Load(path)
 	if err != nil {
+		if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" {
+			return nil, err // it is no file of records
+		}
 		return nil, withHint(err, "the first argument is the contract: gateway check CONTRACT [FILE...]")
 	}
 	printWarnings(cmd, warnings)

@@ -35,6 +35,7 @@ func asJSON(text string) string {
 func TestDocuments(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                       `null`,
+		"{a: http://h/*, b: '/* c */'}":          `{"a":"http://h/*","b":"/* c */"}`,
 		"---\na: 1\n---\n":                       `{"a":1}`,
 		"b: 1.10\na: [1e999, .5, +1, 1_000, 5.]": `{"b":1.10,"a":[1e999,0.5,1,1000,5]}`,
 		"a: [no, true, ~, '1', 2026-01-02, !!str 2, a<b]":     `{"a":["no",true,null,"1","2026-01-02","2","a<b"]}`,
@@ -67,6 +68,9 @@ func TestMistakes(t *testing.T) {
 		{"a:\u00a01\nb: 2", "f:1:1: the line has non-breaking spaces"},
 		{"```yaml\na: 1\n```", "f:1:1: the line is a Markdown fence"},
 		{"// note\n{\"a\": 1}", "f:1:1: neither YAML nor JSON has this kind of comment"},
+		{"// note\n{\"a\":1}", "f:1:1: neither YAML nor JSON has this kind of comment"},
+		{"{\"a\": \"\\\"//\",\n \"b\": 1 // note\n}", "f:2:9: neither YAML nor JSON has this kind of comment"},
+		{`{"a": /* note */ "b"}`, "f:1:7: neither YAML nor JSON has this kind of comment"},
 		{`a: "\d"`, "use single quotes"},
 		{"a: 1\nb: caf\xe9", "f:2:7: the text is not valid UTF-8"},
 		{"a: 1\n---\nb: 2", "f:3:1: a second document"},

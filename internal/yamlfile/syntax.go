@@ -18,6 +18,12 @@ func (f *File) document(text []byte, variables bool) *yaml.Node {
 	if json.Valid(text) {
 		return f.jsonDocument(text)
 	}
+	if offset, found := commentInJSON(text); found {
+		at := cursor{text: text}
+		line, column := at.advance(offset)
+		f.fail(line, column, foreignComment, foreignCommentRemedy)
+		return nil
+	}
 	if variables {
 		text = maskVariables(text)
 	}
@@ -81,6 +87,41 @@ func (f *File) explainSyntax(text []byte, failure error) {
 	f.fail(index+1, len(indent)+1, "invalid YAML: "+cause, remedy)
 }
 
+const (
+	foreignComment       = "neither YAML nor JSON has this kind of comment"
+	foreignCommentRemedy = "start it with `#`, or remove it"
+)
+
+// commentInJSON finds the first // or /* comment of a text that is JSON but for
+// its comments. YAML could read one as part of a key or a value.
+func commentInJSON(text []byte) (offset int, found bool) {
+	bare := make([]byte, 0, len(text))
+	for rest, quoted := text, false; len(rest) > 0; {
+		size, closer := 1, ""
+		switch {
+		case rest[0] == '"':
+			quoted = !quoted
+		case quoted && rest[0] == '\\':
+			size = min(2, len(rest))
+		case quoted:
+		case bytes.HasPrefix(rest, []byte("//")):
+			closer = "\n"
+		case bytes.HasPrefix(rest, []byte("/*")):
+			closer = "*/"
+		}
+		if closer == "" {
+			bare, rest = append(bare, rest[:size]...), rest[size:]
+			continue
+		}
+		if !found {
+			offset, found = len(text)-len(rest), true
+		}
+		_, rest, _ = bytes.Cut(rest[2:], []byte(closer))
+		bare = append(bare, ' ')
+	}
+	return offset, found && json.Valid(bare)
+}
+
 // pastedDebris recognises what comes along with text copied from a page or a chat.
 func pastedDebris(line string) (cause, remedy string) {
 	wide := func(r rune) bool { return r > unicode.MaxASCII && unicode.IsSpace(r) }
@@ -89,7 +130,7 @@ func pastedDebris(line string) (cause, remedy string) {
 	case strings.HasPrefix(start, "```"):
 		return "the line is a Markdown fence", "remove it and the one at the end"
 	case strings.HasPrefix(start, "//"), strings.HasPrefix(start, "/*"):
-		return "neither YAML nor JSON has this kind of comment", "start it with `#`, or remove it"
+		return foreignComment, foreignCommentRemedy
 	case strings.ContainsFunc(line, wide):
 		return "the line has non-breaking spaces", "replace them with plain ones"
 	}
