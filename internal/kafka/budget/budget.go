@@ -1,0 +1,136 @@
+// Package budget lends buffers out of one fixed amount of memory, and makes
+// borrowers wait when it is spent.
+//
+// The amount is split into lanes by purpose and size. A flood of huge requests
+// therefore never queues ahead of a small one, and work that holds a request
+// and waits for room to decompress it cannot deadlock.
+package budget
+
+import (
+	"context"
+	"math/bits"
+	"sync"
+)
+
+// Purpose is what a buffer will hold.
+type Purpose int
+
+const (
+	// Request is a Produce request.
+	Request Purpose = iota
+	// Plain is decompressed records.
+	Plain
+	// Response is a broker's answer that must be rewritten.
+	Response
+	// Login is a SASL request, which anybody may send.
+	Login
+)
+
+const (
+	smallRequest = 128 << 10
+	// Buffers from minPooled to maxPooled come in powers of two, and are reused.
+	minPooled = 1 << 10
+	maxPooled = 4 << 20
+)
+
+// Budget is safe for concurrent use.
+type Budget struct {
+	requests  [3]lane
+	plains    [2]lane
+	responses [2]lane
+	logins    lane
+}
+
+// New splits total bytes. The largest request, and the most that one
+// decompresses to, must each fit a quarter of it. The lanes leave a seventh
+// free for what Lease.Charge adds.
+func New(total int64) *Budget {
+	return &Budget{
+		requests:  [3]lane{{size: total / 16}, {size: total / 8}, {size: total / 4}},
+		plains:    [2]lane{{size: total / 16}, {size: total / 4}},
+		responses: [2]lane{{size: total / 32}, {size: total / 16}},
+		logins:    lane{size: total / 64},
+	}
+}
+
+func (b *Budget) lane(purpose Purpose, size int) *lane {
+	class := 0
+	if size > maxPooled {
+		class = 1
+	}
+	switch {
+	case purpose == Plain:
+		return &b.plains[class]
+	case purpose == Response:
+		return &b.responses[class]
+	case purpose == Login:
+		return &b.logins
+	case size <= smallRequest:
+		return &b.requests[0]
+	default:
+		return &b.requests[1+class]
+	}
+}
+
+// Held is the number of bytes on loan.
+func (b *Budget) Held() int64 {
+	held := b.logins.held()
+	for _, lanes := range [][]lane{b.requests[:], b.plains[:], b.responses[:]} {
+		for i := range lanes {
+			held += lanes[i].held()
+		}
+	}
+	return held
+}
+
+// Lease is a borrowed buffer. The zero Lease holds nothing.
+type Lease struct {
+	// Bytes has the length asked for, and what an earlier borrower left in it.
+	Bytes []byte
+
+	lane    *lane
+	charged int64
+	pooled  *[]byte
+}
+
+var pools [bits.UintSize]sync.Pool
+
+// Take waits its turn for size bytes, or until ctx ends.
+func (b *Budget) Take(ctx context.Context, purpose Purpose, size int) (Lease, error) {
+	class := bits.Len(uint(max(size, minPooled) - 1))
+	l := Lease{lane: b.lane(purpose, size), charged: 1 << class}
+	if size > maxPooled {
+		l.charged = int64(size)
+	}
+	if err := l.lane.take(ctx, l.charged); err != nil {
+		return Lease{}, err
+	}
+	if size > maxPooled {
+		l.Bytes = make([]byte, size)
+		return l, nil
+	}
+	if l.pooled, _ = pools[class].Get().(*[]byte); l.pooled == nil {
+		l.pooled = new(make([]byte, 1<<class))
+	}
+	l.Bytes = (*l.pooled)[:size:size]
+	return l, nil
+}
+
+// Charge counts memory that the holder allocated besides. It never waits, but
+// later borrowers wait for it.
+func (l *Lease) Charge(size int) {
+	l.charged += int64(size)
+	l.lane.change(int64(size))
+}
+
+// Release ends the loan. A second call does nothing.
+func (l *Lease) Release() {
+	if l.lane == nil {
+		return
+	}
+	if l.pooled != nil {
+		pools[bits.Len(uint(len(*l.pooled)-1))].Put(l.pooled)
+	}
+	l.lane.change(-l.charged)
+	*l = Lease{}
+}

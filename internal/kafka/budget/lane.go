@@ -1,0 +1,73 @@
+package budget
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// lane is a first-come, first-served semaphore that can be overdrawn. A
+// borrower larger than the whole lane has it to itself.
+type lane struct {
+	size int64
+
+	mu   sync.Mutex
+	used int64
+	// waiting has at most two members for each connection.
+	waiting []*waiter
+}
+
+type waiter struct {
+	size    int64
+	granted chan struct{}
+}
+
+func (l *lane) fits(size int64) bool { return l.used == 0 || l.used+size <= l.size }
+
+func (l *lane) take(ctx context.Context, size int64) error {
+	l.mu.Lock()
+	if len(l.waiting) == 0 && l.fits(size) {
+		l.used += size
+		l.mu.Unlock()
+		return nil
+	}
+	w := &waiter{size, make(chan struct{})}
+	l.waiting = append(l.waiting, w)
+	l.mu.Unlock()
+
+	select {
+	case <-w.granted:
+		return nil
+	case <-ctx.Done():
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if at := slices.Index(l.waiting, w); at >= 0 {
+		l.waiting = slices.Delete(l.waiting, at, at+1)
+	} else {
+		l.used -= size
+	}
+	l.grant()
+	return ctx.Err()
+}
+
+func (l *lane) change(by int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.used += by
+	l.grant()
+}
+
+func (l *lane) grant() {
+	for len(l.waiting) > 0 && l.fits(l.waiting[0].size) {
+		l.used += l.waiting[0].size
+		close(l.waiting[0].granted)
+		l.waiting[0], l.waiting = nil, l.waiting[1:]
+	}
+}
+
+func (l *lane) held() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.used
+}

@@ -1,0 +1,228 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	// readerSize holds most requests and answers that have no records in them.
+	readerSize = 4 << 10
+	// transferGrace and slowestRate bound the transfer of a message that holds memory.
+	transferGrace = 30 * time.Second
+	slowestRate   = 1 << 20 // bytes a second
+	// handshakeTimeout bounds a TLS handshake.
+	handshakeTimeout = 10 * time.Second
+	// Closing a socket with unread input resets it, and the other end may lose
+	// what it was sent last. So each side gets some time to close first.
+	brokerLinger = 5 * time.Second
+	clientLinger = time.Second
+)
+
+// conn is one client, and its own connection to a broker. One goroutine reads
+// its requests and one its broker's answers. A third runs only while a request
+// waits for its dead letters or ledger entry.
+type conn struct {
+	proxy *Proxy
+	// ctx ends when the connection's work is abandoned.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// interrupted is closed once the end of ctx has stopped the reading.
+	interrupted chan struct{}
+	// socket is under client, which may add TLS.
+	socket, client net.Conn
+	// stopping says that no further request is read.
+	stopping atomic.Bool
+	// proven says that the broker has served this client, which is then authenticated.
+	proven atomic.Bool
+	pipeline
+	workers sync.WaitGroup
+
+	// The rest is written only by the goroutine that reads requests.
+	requests *bufio.Reader
+	route    int32
+	// broker is nil until the first request needs it. node is its id.
+	broker net.Conn
+	node   int32
+	// answered is closed when the broker's answers end.
+	answered chan struct{}
+	identity identity
+	topics   topics
+	judge    judge
+}
+
+func newConn(p *Proxy, socket net.Conn) *conn {
+	c := &conn{proxy: p, socket: socket, client: socket, answered: make(chan struct{})}
+	c.ctx, c.cancel = context.WithCancelCause(p.ctx)
+	c.progress, c.interrupted = make(chan struct{}, 1), make(chan struct{})
+	context.AfterFunc(c.ctx, func() {
+		c.stopReading()
+		close(c.interrupted)
+	})
+	return c
+}
+
+func (c *conn) serve(at *port) {
+	defer c.close()
+	defer c.guard()
+	err := c.greet(at)
+	for err == nil {
+		err = c.nextRequest()
+	}
+	c.report(err)
+	switch {
+	case errors.Is(err, errTornRequest):
+	case hungUp(err):
+		// Requests with acks=0 may still be on their way to the broker.
+		_ = c.await(c.forwardedAll)
+	default:
+		limit := time.AfterFunc(c.proxy.options.Limits.DrainTimeout, func() { c.cancel(nil) })
+		defer limit.Stop()
+		_ = c.await(c.idle)
+	}
+}
+
+// greet finishes TLS, and finds out which broker the client wants.
+func (c *conn) greet(at *port) error {
+	serverName := ""
+	if c.proxy.tls != nil {
+		secured := tls.Server(c.socket, c.proxy.tls)
+		ctx, cancel := context.WithTimeout(c.ctx, handshakeTimeout)
+		defer cancel()
+		if err := secured.HandshakeContext(ctx); err != nil {
+			return explainHandshake(err)
+		}
+		c.client, serverName = secured, secured.ConnectionState().ServerName
+	}
+	c.route = c.proxy.directory.route(at, serverName)
+	c.requests = bufio.NewReaderSize(c.client, readerSize)
+	if err := c.awaitRequest(); err != nil {
+		return err
+	}
+	return c.refuseStranger()
+}
+
+// dial connects to the broker, unless that is done.
+func (c *conn) dial() error {
+	if c.broker != nil {
+		return nil
+	}
+	err := errors.New("it is not in the cluster")
+	for _, t := range c.proxy.directory.targets(c.route) {
+		var broker net.Conn
+		if broker, err = c.proxy.options.Brokers.Dial(c.ctx, t.address, c.proxy.options.Settings.Borrow.Certificate); err != nil {
+			continue
+		}
+		c.broker, c.node = broker, t.id
+		context.AfterFunc(c.ctx, func() { broker.Close() })
+		c.workers.Go(func() {
+			defer close(c.answered)
+			defer c.guard()
+			c.cancel(c.relayAnswers())
+		})
+		return nil
+	}
+	if c.route != anyNode {
+		err = fmt.Errorf("broker %d: %w", c.route, err)
+	}
+	return &fault{"closed a connection, because its broker cannot be reached", err}
+}
+
+// stopReading makes the connection finish the requests that it has, and close.
+func (c *conn) stopReading() {
+	c.stopping.Store(true)
+	_ = c.socket.SetReadDeadline(time.Unix(1, 0)) // It fails only once the socket is closed.
+}
+
+// guard confines a panic to its connection. It must be deferred.
+func (c *conn) guard() {
+	if cause := recover(); cause != nil {
+		c.proxy.options.Log.Error("closed a connection after an internal error; please report it",
+			"panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+		c.cancel(nil)
+	}
+}
+
+func (c *conn) close() {
+	if c.broker != nil && c.ctx.Err() == nil && closeWrite(c.broker) {
+		c.answersEnd(brokerLinger)
+	}
+	c.cancel(nil)
+	<-c.interrupted
+	c.report(context.Cause(c.ctx))
+	if c.answersEnd(clientLinger) && closeWrite(c.client) && c.socket.SetReadDeadline(time.Now().Add(clientLinger)) == nil {
+		_, _ = io.Copy(io.Discard, c.socket) // However it ends, the client has had its chance.
+	}
+	c.socket.Close()
+	c.workers.Wait()
+	c.forgetTopics()
+}
+
+// answersEnd waits a while for the broker's answers to end, and reports whether they did.
+func (c *conn) answersEnd(within time.Duration) bool {
+	if c.broker == nil {
+		return true
+	}
+	select {
+	case <-c.answered:
+		return true
+	case <-time.After(within):
+		return false
+	}
+}
+
+func closeWrite(socket net.Conn) bool {
+	half, ok := socket.(interface{ CloseWrite() error })
+	return ok && half.CloseWrite() == nil
+}
+
+func transferDeadline(size int) time.Time {
+	return time.Now().Add(transferGrace + time.Duration(size/slowestRate)*time.Second)
+}
+
+// fault is a reason to close a connection that the operator should hear of.
+type fault struct {
+	// message is a constant.
+	message string
+	cause   error
+}
+
+func (f *fault) Error() string { return f.message + ": " + f.cause.Error() }
+func (f *fault) Unwrap() error { return f.cause }
+
+func badRequest(format string, arguments ...any) error {
+	return &fault{"closed a connection after a request that cannot be served", fmt.Errorf(format, arguments...)}
+}
+
+func badAnswer(format string, arguments ...any) error {
+	return &fault{"closed a connection after an answer from the broker that cannot be read", fmt.Errorf(format, arguments...)}
+}
+
+// report logs why a connection ends, unless the reason is an everyday one.
+func (c *conn) report(err error) {
+	if f, ok := errors.AsType[*fault](err); ok && !errors.Is(err, context.Canceled) {
+		c.warn(f.message, "error", f.cause)
+	}
+}
+
+func (c *conn) warn(message string, attributes ...any) {
+	c.proxy.warnings.warn(message, append(attributes, "client", c.socket.RemoteAddr().String())...)
+}
+
+// hungUp reports whether err says that the other end has gone.
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+}
+
+func timedOut(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }

@@ -1,0 +1,147 @@
+package proxy
+
+// After SaslHandshake version 0, tokens follow with no Kafka header and no mark
+// of their end, so it is refused. From version 1 they travel in SaslAuthenticate.
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/budget"
+)
+
+// identity is who is on a connection.
+type identity struct {
+	// own says that the client logs in by itself.
+	own bool
+	// mechanism is set between a handshake and its first token, which names the user.
+	mechanism string
+	user      string
+	// clientID is the last one seen, and clientName is that as text.
+	clientID, clientName string
+	// borrowed says that the connection is logged in as the gateway, until renewAt if that is set.
+	borrowed bool
+	renewAt  time.Time
+}
+
+// sender names the producer of records that have no header for it.
+func (id *identity) sender(clientID []byte) string {
+	if id.user != "" {
+		return id.user
+	}
+	if string(clientID) != id.clientID {
+		id.clientID, id.clientName = string(clientID), gate.Name(clientID)
+	}
+	return id.clientName
+}
+
+// login passes a client's SASL request on unchanged, and notes whom it names.
+// The broker closes the connection if that is not who the client is.
+func (c *conn) login(h head) error {
+	if h.key == kmsg.SASLHandshake && h.version == 0 {
+		refusal := kmsg.NewPtrSASLHandshakeResponse()
+		refusal.ErrorCode = kerr.UnsupportedVersion.Code
+		return errors.Join(c.answerInstead(h, refusal),
+			badRequest("SaslHandshake version 0 is not served; set the client to use Kafka 1.0 or later"))
+	}
+	frame, err := c.readWhole(h, budget.Login)
+	if err != nil {
+		return err
+	}
+	r := kbin.Reader{Src: frame.Bytes[headSize:]}
+	r.NullableString() // The client id.
+	switch id := &c.identity; {
+	case h.key == kmsg.SASLHandshake:
+		id.own, id.mechanism = true, gate.Name([]byte(r.String()))
+	case h.version < 2:
+		id.noteToken(r.Bytes())
+	default:
+		skipTags(&r)
+		id.noteToken(r.CompactBytes())
+	}
+	return c.submit(&exchange{head: h, frame: frame})
+}
+
+func (id *identity) noteToken(token []byte) {
+	if id.mechanism != "" {
+		id.user, id.mechanism = gate.Name(userIn(id.mechanism, token)), ""
+	}
+}
+
+// userIn finds the user's name in the first token of a login, or returns nothing.
+func userIn(mechanism string, token []byte) []byte {
+	switch {
+	case mechanism == "PLAIN": // RFC 4616: authzid NUL user NUL password
+		if fields := bytes.SplitN(token, []byte{0}, 3); len(fields) == 3 {
+			return fields[1]
+		}
+	case strings.HasPrefix(mechanism, "SCRAM-"): // RFC 5802: flag,authzid,n=user,r=nonce
+		if fields := bytes.SplitN(token, []byte(","), 4); len(fields) == 4 && bytes.HasPrefix(fields[2], []byte("n=")) {
+			return []byte(strings.NewReplacer("=2C", ",", "=3D", "=").Replace(string(fields[2][2:])))
+		}
+	case mechanism == "OAUTHBEARER": // RFC 7628, with a JSON Web Token
+		_, bearer, _ := bytes.Cut(token, []byte("\x01auth="))
+		if fields := bytes.SplitN(bearer, []byte("."), 3); len(fields) == 3 {
+			var claims struct {
+				Subject string `json:"sub"`
+			}
+			payload, err := base64.RawURLEncoding.AppendDecode(nil, bytes.TrimRight(fields[1], "="))
+			if err == nil && json.Unmarshal(payload, &claims) == nil {
+				return []byte(claims.Subject)
+			}
+		}
+	}
+	return nil
+}
+
+// borrowLogin logs in as the gateway, if the operator allows it and the client
+// does not log in itself, and again before the broker ends that session.
+func (c *conn) borrowLogin() error {
+	id := &c.identity
+	if !c.proxy.options.Settings.Borrow.SASL || id.own || id.borrowed && (id.renewAt.IsZero() || time.Now().Before(id.renewAt)) {
+		return nil
+	}
+	began := time.Now()
+	lifetime, err := c.loginAsGateway()
+	if err != nil {
+		return &fault{"closed a connection that cannot log in with the gateway's identity; check kafka.sasl", err}
+	}
+	id.borrowed, id.renewAt = true, time.Time{}
+	if lifetime > 0 {
+		id.renewAt = began.Add(lifetime / 2)
+	}
+	return nil
+}
+
+func (c *conn) loginAsGateway() (lifetime time.Duration, err error) {
+	mechanism := c.proxy.options.Brokers.Mechanism()
+	offer, err := ask[*kmsg.SASLHandshakeResponse](c, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()})
+	if err != nil {
+		return 0, err
+	}
+	if err := kerr.ErrorForCode(offer.ErrorCode); err != nil {
+		return 0, fmt.Errorf("%w (the broker offers %q)", err, offer.SupportedMechanisms)
+	}
+	session, token, err := mechanism.Authenticate(c.ctx, c.broker.RemoteAddr().String())
+	for done := false; err == nil && !done; {
+		var reply *kmsg.SASLAuthenticateResponse
+		if reply, err = ask[*kmsg.SASLAuthenticateResponse](c, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: token}); err != nil {
+			break
+		}
+		if err = kerr.ErrorForCode(reply.ErrorCode); err == nil {
+			lifetime = time.Duration(reply.SessionLifetimeMillis) * time.Millisecond
+			done, token, err = session.Challenge(reply.SASLAuthBytes)
+		}
+	}
+	return lifetime, err
+}

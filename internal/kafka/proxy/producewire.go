@@ -1,0 +1,191 @@
+package proxy
+
+// Produce requests have one layout from version 3 to 12. From version 9 their
+// lengths are compact, and each structure ends in tagged fields.
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+)
+
+const (
+	compactProduceVersion = 9
+	// maxParts bounds the partitions of one request.
+	maxParts = 20_000
+	// maxTopicName is Kafka's own limit.
+	maxTopicName = 249
+)
+
+// envelope is a Produce request without its batches. Its bytes point into the frame.
+type envelope struct {
+	clientID []byte
+	acks     int16
+	// topicsAt is where the list of topics starts in the frame.
+	topicsAt int
+}
+
+// slot is one partition's place in a request. Its bytes point into the frame.
+type slot struct {
+	name      []byte
+	partition int32
+	data      []byte
+}
+
+// wireReader reads either layout.
+type wireReader struct {
+	kbin.Reader
+	compact bool
+}
+
+// length reads the length before a string, or before bytes or a list if wide. Null is -1.
+func (r *wireReader) length(wide bool) int {
+	switch {
+	case r.compact:
+		return int(r.Uvarint()) - 1
+	case wide:
+		return int(r.Int32())
+	default:
+		return int(r.Int16())
+	}
+}
+
+func (r *wireReader) nullable(wide bool) []byte {
+	if size := r.length(wide); size != -1 {
+		return r.Span(size)
+	}
+	return nil
+}
+
+// count reads the length of a list that cannot be null.
+func (r *wireReader) count() int {
+	count := r.length(true)
+	if count < 0 || count > len(r.Src) {
+		r.Span(-1) // It marks the reader as failed.
+		return 0
+	}
+	return count
+}
+
+func (r *wireReader) tags() {
+	if r.compact {
+		skipTags(&r.Reader)
+	}
+}
+
+func skipTags(r *kbin.Reader) {
+	for count := r.Uvarint(); count > 0 && r.Ok(); count-- {
+		r.Uvarint()
+		r.Span(int(r.Uvarint()))
+	}
+}
+
+// decode reads frame into the envelope and parts, sorted by topic and partition.
+func (r *produce) decode(frame []byte) error {
+	w := wireReader{Reader: kbin.Reader{Src: frame[headSize:]}}
+	r.clientID = w.nullable(false) // The header is never compact.
+	w.compact = r.version >= compactProduceVersion
+	w.tags()
+	w.nullable(false) // The transactional id.
+	r.acks = w.Int16()
+	w.Int32() // The timeout.
+	r.topicsAt = len(frame) - len(w.Src)
+
+	for topics := w.count(); topics > 0 && w.Ok(); topics-- {
+		name := w.Span(w.length(false))
+		if len(name) > maxTopicName {
+			return fmt.Errorf("a topic's name has %d bytes, over Kafka's limit of %d", len(name), maxTopicName)
+		}
+		for partitions := w.count(); partitions > 0 && w.Ok(); partitions-- {
+			if len(r.parts) == maxParts {
+				return fmt.Errorf("it has over %d partitions; lower the producer's request size", maxParts)
+			}
+			r.addPart(slot{name: name, partition: w.Int32(), data: w.nullable(true)})
+			w.tags()
+		}
+		w.tags()
+	}
+	w.tags()
+	if !w.Ok() || len(w.Src) > 0 {
+		return errors.New("its lengths do not add up")
+	}
+
+	slices.SortFunc(r.parts, compareParts)
+	for i := 1; i < len(r.parts); i++ {
+		if p := r.parts[i]; compareParts(r.parts[i-1], p) == 0 {
+			return fmt.Errorf("it lists partition %d of topic %q twice", p.partition, p.name)
+		}
+	}
+	return nil
+}
+
+func compareParts(a, b *part) int {
+	return cmp.Or(bytes.Compare(a.name, b.name), cmp.Compare(a.partition, b.partition))
+}
+
+// encode writes the request again with only the given parts, and copies none of their batches.
+func (r *produce) encode(frame []byte, parts []*part) net.Buffers {
+	var (
+		compact = r.version >= compactProduceVersion
+		pieces  net.Buffers
+		piece   = bytes.Clone(frame[:r.topicsAt])
+	)
+	length := func(n int, wide bool) {
+		switch {
+		case compact:
+			piece = kbin.AppendUvarint(piece, uint32(n+1))
+		case wide:
+			piece = kbin.AppendInt32(piece, int32(n))
+		default:
+			piece = kbin.AppendInt16(piece, int16(n))
+		}
+	}
+	noTags := func() {
+		if compact {
+			piece = append(piece, 0)
+		}
+	}
+	groups := byTopic(parts, func(a, b *part) bool { return bytes.Equal(a.name, b.name) })
+	length(len(groups), true)
+	for _, group := range groups {
+		length(len(group[0].name), false)
+		piece = append(piece, group[0].name...)
+		length(len(group), true)
+		for _, p := range group {
+			piece = kbin.AppendInt32(piece, p.partition)
+			if p.data == nil {
+				length(-1, true)
+			} else {
+				length(len(p.data), true)
+				pieces, piece = append(pieces, piece, p.data), nil
+			}
+			noTags()
+		}
+		noTags()
+	}
+	noTags()
+	pieces = append(pieces, piece)
+
+	size := -lengthSize
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	binary.BigEndian.PutUint32(pieces[0], uint32(size))
+	return pieces
+}
+
+// byTopic splits sorted parts into runs.
+func byTopic(parts []*part, same func(a, b *part) bool) (groups [][]*part) {
+	for start, end := 0, 1; start < len(parts); end++ {
+		if end == len(parts) || !same(parts[start], parts[end]) {
+			groups, start = append(groups, parts[start:end]), end
+		}
+	}
+	return groups
+}

@@ -1,0 +1,97 @@
+package proxy
+
+import (
+	"errors"
+	"net"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"contractgateway/internal/kafka/batch"
+	"contractgateway/internal/kafka/deadletter"
+	"contractgateway/internal/tally"
+)
+
+// lastKafkaJSVersion is the newest Produce that KafkaJS speaks.
+const lastKafkaJSVersion = 7
+
+// writeAhead waits for a batch's dead letters, and only then logs its decision:
+// once that is in the ledger, no retry writes the letters again.
+func (c *conn) writeAhead(p *part) {
+	if p.letters != nil {
+		switch err := p.letters.Wait(); {
+		case err == nil:
+		case p.refusal != nil:
+			c.warn("rejected a batch, but could not keep a copy of its bad records", "topic", p.topic.name, "error", err)
+		case errors.Is(err, deadletter.ErrUnfit):
+			c.warn("rejected a batch, because a bad record in it cannot be dead-lettered", "topic", p.topic.name, "error", err)
+			p.refuse(kerr.InvalidRecord, "a record breaks the contract of topic "+p.topic.name+" (owner: "+p.rules.Policy.Owner+"), and "+err.Error())
+			p.outcome = tally.Rejected
+		default:
+			p.failure = err
+		}
+	}
+	if p.unlogged && p.refusal == nil && p.failure == nil {
+		ctx, cancel := c.patience(p)
+		defer cancel()
+		p.stumble(p.cursor.Log(ctx, *p.entry))
+	}
+}
+
+// release numbers a request's batches for the broker. It returns the bytes to
+// send in place of frame, unless frame will do.
+func (c *conn) release(r *produce, frame []byte) (net.Buffers, error) {
+	r.writes.Wait()
+	for _, p := range r.parts {
+		if p.failure != nil {
+			return nil, unavailable(p.failure)
+		}
+	}
+	r.refuseAsOne()
+	forwarded, changed := 0, false
+	for _, p := range r.parts {
+		if p.begun {
+			p.renumber()
+		}
+		if p.forwarded() {
+			forwarded++
+		}
+		changed = changed || p.rebuilt || !p.forwarded()
+	}
+	if r.local = changed && forwarded == 0; r.local || !changed {
+		return nil, nil
+	}
+	return r.encode(frame, slices.DeleteFunc(slices.Clone(r.parts), func(p *part) bool { return !p.forwarded() })), nil
+}
+
+func (p *part) renumber() {
+	if p.refusal == nil && p.tracked {
+		sequence, err := p.cursor.Map(p.span, p.entry)
+		if p.stumble(err); err == nil && !p.absorbed {
+			batch.Batch(p.data).SetBaseSequence(sequence)
+		}
+	}
+	if p.refusal != nil {
+		p.cursor.Halt()
+	} else if !p.tracked {
+		p.cursor.Unanchor()
+	}
+}
+
+// refuseAsOne spreads a final refusal over an old idempotent client's whole
+// request. After any refusal KafkaJS reuses the sequence numbers of every
+// partition in it, and the broker would take new records for duplicates.
+func (r *produce) refuseAsOne() {
+	if r.version > lastKafkaJSVersion || len(r.parts) == 1 {
+		return
+	}
+	at := slices.IndexFunc(r.parts, func(p *part) bool { return p.refusal != nil && !p.refusal.code.Retriable })
+	if at < 0 {
+		return
+	}
+	for _, p := range r.parts {
+		if p.refusal == nil && p.batch != nil && p.batch.ProducerID() >= 0 {
+			p.refuse(r.parts[at].refusal.code, "refused along with a batch for topic "+r.parts[at].topic.name+" in the same request")
+		}
+	}
+}

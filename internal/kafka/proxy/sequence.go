@@ -1,0 +1,117 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"contractgateway/internal/kafka/ledger"
+)
+
+const (
+	// leniency is how long a batch that must not be refused waits for the ledger.
+	leniency = 2 * time.Second
+	// maxAnchoring bounds the streams of one request that anchor at once.
+	maxAnchoring = 256
+)
+
+// anchor finds each idempotent batch's place in its stream. The streams that
+// have to ask do so together, and share their calls.
+func (c *conn) anchor(r *produce, now time.Time) error {
+	var lost []*part
+	for _, p := range r.parts {
+		if p.cursor == nil || p.refusal != nil {
+			continue
+		}
+		// A topic that was never enforced has no use for the ledger.
+		governed := p.rules.Unsettled || len(p.rules.Versions) > 0
+		if !p.strict && (!governed || !c.proxy.options.Ledger.Healthy(now)) {
+			continue
+		}
+		p.tracked = p.strict || p.rules.Volatile()
+		if follows, anchored := p.cursor.Follows(p.span, now); !follows || p.tracked && !anchored {
+			lost = append(lost, p)
+		}
+	}
+	if lost == nil {
+		return nil
+	}
+	var anchoring errgroup.Group
+	anchoring.SetLimit(maxAnchoring)
+	for _, p := range lost {
+		if err := c.awaitOutstanding(p.cursor, 0); err != nil {
+			return err
+		}
+	}
+	for _, p := range lost {
+		anchoring.Go(func() error {
+			c.locate(p)
+			return unavailable(p.failure)
+		})
+	}
+	return anchoring.Wait()
+}
+
+func (c *conn) locate(p *part) {
+	if !p.tracked {
+		// Another replica may just have dropped this producer's first record.
+		ctx, cancel := c.patience(p)
+		defer cancel()
+		if p.cursor.Refresh(ctx) != nil || !p.cursor.Renumbered() {
+			return
+		}
+		p.strict, p.tracked = true, true
+	}
+	ctx, cancel := c.patience(p)
+	defer cancel()
+	p.stumble(p.cursor.Anchor(ctx, p.span))
+}
+
+func (c *conn) patience(p *part) (context.Context, context.CancelFunc) {
+	if p.strict {
+		return c.ctx, func() {}
+	}
+	return context.WithTimeout(c.ctx, leniency)
+}
+
+// stumble deals with the ledger's error, if there is one. A batch that need
+// not be refused goes on without the ledger.
+func (p *part) stumble(err error) {
+	if err == nil {
+		return
+	}
+	p.strict = p.strict || p.cursor.Renumbered()
+	refused, isRefusal := errors.AsType[*ledger.Refusal](err)
+	switch {
+	case !p.strict:
+		p.tracked, p.entry, p.unlogged = false, nil, false
+	case isRefusal:
+		p.refuse(refused.Code, refused.Cause)
+	default:
+		p.failure = err
+	}
+}
+
+// begin counts a planned batch as outstanding, and starts its writes.
+func (c *conn) begin(r *produce, p *part, now time.Time) error {
+	var err error
+	if p.cursor != nil {
+		if p.unlogged {
+			err = c.awaitOutstanding(p.cursor, ledger.MaxOutstanding-1)
+		}
+		if p.begun = p.refusal == nil; p.begun {
+			p.cursor.Begin(p.span, now)
+		}
+		if !p.begun || !p.tracked {
+			p.cursor.Unanchor()
+		}
+	}
+	p.unlogged = p.unlogged && p.begun && err == nil
+	if p.letters != nil || p.unlogged {
+		r.waits = true
+		r.writes.Go(func() { c.writeAhead(p) })
+	}
+	return err
+}

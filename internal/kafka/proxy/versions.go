@@ -1,0 +1,87 @@
+package proxy
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// Before version 3, Produce has no record headers. From 13 it names topics by id.
+	minProduceVersion = 3
+	maxProduceVersion = 12
+	// From version 16, Fetch may name brokers after its records, and could not be streamed.
+	maxFetchVersion = 15
+	hidden          = -1
+)
+
+// maxVersions is the newest version of each API that is known to name no
+// broker unnoticed.
+var maxVersions = func() (versions [kmsg.MaxKey + 1]int16) {
+	for key := range versions {
+		versions[key] = hidden
+		if request := kmsg.RequestForKey(int16(key)); request != nil {
+			versions[key] = request.MaxVersion()
+		}
+	}
+	versions[kmsg.Produce], versions[kmsg.Fetch] = maxProduceVersion, maxFetchVersion
+	// These name controllers, or wrap other requests.
+	for _, key := range []kmsg.Key{
+		kmsg.Vote, kmsg.BeginQuorumEpoch, kmsg.EndQuorumEpoch, kmsg.DescribeQuorum,
+		kmsg.Envelope, kmsg.FetchSnapshot, kmsg.UpdateRaftVoter,
+	} {
+		versions[key] = hidden
+	}
+	return versions
+}()
+
+func maxVersion(key kmsg.Key) int16 {
+	if key < 0 || int(key) >= len(maxVersions) {
+		return hidden
+	}
+	return maxVersions[key]
+}
+
+func checkVersion(h head) error {
+	switch newest := maxVersion(h.key); {
+	case newest == hidden:
+		return badRequest("API key %d (%s) is not served; connect to a broker directly for it", h.key, h.key.Name())
+	case h.version < 0 || h.version > newest:
+		return badRequest("%s version %d is not served; let the client negotiate versions, or set it to use at most %d", h.key.Name(), h.version, newest)
+	case h.key == kmsg.Produce && h.version < minProduceVersion:
+		return badRequest("Produce version %d has no record headers; set the client to use Kafka 0.11 or later", h.version)
+	}
+	return nil
+}
+
+// clampVersions leaves what both the broker and the gateway serve.
+func clampVersions(answer *kmsg.ApiVersionsResponse) {
+	for i := range answer.ApiKeys {
+		api := &answer.ApiKeys[i]
+		key := kmsg.Key(api.ApiKey)
+		api.MaxVersion = min(api.MaxVersion, maxVersion(key))
+		if key == kmsg.Produce || key == kmsg.SASLHandshake {
+			// Before 2.11.1, librdkafka looks for version 0 to learn whether it
+			// may compress or log in, and then uses a newer one.
+			api.MinVersion = 0
+		}
+	}
+	answer.ApiKeys = slices.DeleteFunc(answer.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool {
+		return api.MaxVersion < api.MinVersion
+	})
+}
+
+// tooNewVersions tells a client which version of ApiVersions to ask in.
+func tooNewVersions() kmsg.Response {
+	answer := kmsg.NewPtrApiVersionsResponse()
+	answer.ErrorCode = kerr.UnsupportedVersion.Code
+	answer.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: kmsg.ApiVersions.Int16(), MaxVersion: maxVersion(kmsg.ApiVersions)}}
+	return answer
+}
+
+// refusesVersion reports whether a broker's ApiVersions answer is of that kind, and so in version 0.
+func refusesVersion(frame []byte) bool {
+	return len(frame) >= answerHeadSize+2 && int16(binary.BigEndian.Uint16(frame[answerHeadSize:])) == kerr.UnsupportedVersion.Code
+}
