@@ -153,7 +153,7 @@ func TestRefusals(t *testing.T) {
 		{"proxy: {borrow_gateway_identity: [sasl]}", "set `kafka.sasl`"},
 		{"proxy: {borrow_gateway_identity: [certificate]}", "no certificate to lend"},
 		{"limits: {max_request: 100}", "at least 1KiB"},
-		{"limits: {max_request: 1GiB}", "cannot hold one request"},
+		{"limits: {max_request: 1GiB}", "under four times `max_request`"},
 		{"limits: {max_request: 1MiB, max_request_before_auth: 2MiB}", "is above `max_request`"},
 		{"limits: {max_connections: 0}", "from 1 to"},
 		{"http: {tokens: [{name: a, role: admin, token: hunter2}, {name: b, role: read, token: hunter2}]}", "same name or value"},

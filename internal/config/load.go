@@ -92,9 +92,15 @@ func (r *reader) limits(n *yamlfile.Node) {
 	if l.MaxRequestBeforeAuth > l.MaxRequest {
 		n.Get("max_request_before_auth").Fail("`max_request_before_auth` is above `max_request`", "lower it, or raise `max_request`")
 	}
-	if l.Memory < l.MaxRequest {
-		cmp.Or(n.Get("memory"), n.Get("max_request")).Fail("`memory` cannot hold one request of `max_request`",
-			"raise `memory`, or lower `max_request`")
+	for _, key := range []struct {
+		name string
+		size int64
+	}{{"max_request", l.MaxRequest}, {"max_decompressed", l.MaxDecompressed}} {
+		if l.Memory < 4*key.size {
+			cmp.Or(n.Get("memory"), n.Get(key.name)).Fail("`memory` is under four times `"+key.name+"`",
+				"raise `memory`, or lower `"+key.name+"`")
+			break
+		}
 	}
 }
 
