@@ -42,7 +42,7 @@ func newProducers(cluster *kfake.Cluster) *producers {
 	return &producers{cluster: cluster, written: map[partition]map[int64]activeProducer{}}
 }
 
-func (p *producers) control(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake fixes the order of the results.
+func (p *producers) control(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake fixes the order of the results.
 	p.settle()
 	switch req := req.(type) {
 	case *kmsg.ProduceRequest:

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"contractgateway/internal/tally"
+)
+
+// maxOffenders bounds the producers that one summary names.
+const maxOffenders = 5
+
+// reportCounts comes before the proxy, so that the last report follows the last batch.
+func (s *Server) reportCounts(context.Context) error {
+	report := func() {
+		counts := s.book.Drain()
+		if len(counts) == 0 {
+			return
+		}
+		summarise(s.log, counts)
+		if s.options.OnCounts != nil {
+			s.options.OnCounts(counts)
+		}
+	}
+	s.onClose(report)
+	s.every(s.options.pace.counts, func(context.Context) { report() })
+	return nil
+}
+
+// offender is one producer's bad records on one topic and version.
+type offender struct {
+	tally.Key
+	owner   string
+	records int64
+	// causes counts records by code and field.
+	causes map[tally.Cause]int64
+}
+
+// summarise logs the totals, and the commonest violation of the producers that had most.
+func summarise(log *slog.Logger, counts []tally.Counts) {
+	var total tally.Counts
+	for _, c := range counts {
+		total.Accepted += c.Accepted
+		total.Flagged += c.Flagged
+		total.Diverted += c.Diverted
+		total.Rejected += c.Rejected
+	}
+	log.Info("records", "accepted", total.Accepted, "flagged", total.Flagged, "diverted", total.Diverted, "rejected", total.Rejected)
+
+	offenders := worstFirst(counts)
+	for _, o := range offenders[:min(len(offenders), maxOffenders)] {
+		cause := slices.MaxFunc(slices.Collect(maps.Keys(o.causes)), func(a, b tally.Cause) int { return cmp.Compare(o.causes[a], o.causes[b]) })
+		log.Warn("bad records", "topic", o.Topic, "version", o.Version, "owner", o.owner, "producer", o.Producer,
+			"records", o.records, "code", string(cause.Code), "field", cause.Field)
+	}
+	if len(offenders) > maxOffenders {
+		log.Warn("more producers sent bad records", "producers", len(offenders)-maxOffenders)
+	}
+}
+
+// worstFirst adds up the counts of each key, which has some for each revision of its contract.
+func worstFirst(counts []tally.Counts) []*offender {
+	byKey := map[tally.Key]*offender{}
+	for _, c := range counts {
+		if len(c.Causes) == 0 {
+			continue
+		}
+		o := byKey[c.Key]
+		if o == nil {
+			o = &offender{Key: c.Key, owner: c.Owner, causes: map[tally.Cause]int64{}}
+			byKey[c.Key] = o
+		}
+		o.records += c.Flagged + c.Diverted + c.Rejected
+		for _, cause := range c.Causes {
+			o.causes[tally.Cause{Code: cause.Code, Field: cause.Field}] += cause.Records
+		}
+	}
+	return slices.SortedFunc(maps.Values(byKey), func(a, b *offender) int { return cmp.Compare(b.records, a.records) })
+}

@@ -1,0 +1,121 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"reflect"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/catalog"
+	"contractgateway/internal/config"
+	"contractgateway/internal/tally"
+)
+
+// Options says how to run one gateway.
+type Options struct {
+	// ConfigFile is gateway.yaml. Empty means the defaults.
+	ConfigFile string
+	// Brokers, Listen, HTTP and Contracts beat the file unless they are empty.
+	// Port 0 picks free ports.
+	Brokers                 []string
+	Listen, HTTP, Contracts string
+	// Embedded runs brokers in memory, in place of the file's kafka section.
+	Embedded bool
+	// Timing is how a change of rules is phased in. Zero means catalog.DefaultTiming.
+	Timing catalog.Timing
+	// Log may be nil.
+	Log *slog.Logger
+	// OnCounts, if set, gets what became of the records since its last call,
+	// every ten seconds and at Close. Calls do not overlap.
+	OnCounts func([]tally.Counts)
+
+	// pace is zero but in tests.
+	pace pace
+}
+
+// pace holds the server's waits and intervals.
+type pace struct {
+	// kafka and ledger are how long start-up waits for each.
+	kafka, ledger time.Duration
+	// poll is the time between looks at the files. Changed ones must then stay
+	// the same for quiet, and all are read after reread whatever they look like.
+	poll, quiet, reread time.Duration
+	counts              time.Duration
+}
+
+var defaultPace = pace{
+	kafka: 30 * time.Second, ledger: 15 * time.Second,
+	poll: time.Second, quiet: 200 * time.Millisecond, reread: 30 * time.Second,
+	counts: 10 * time.Second,
+}
+
+func (o Options) withDefaults() Options {
+	o.Timing = cmp.Or(o.Timing, catalog.DefaultTiming)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.pace = cmp.Or(o.pace, defaultPace)
+	return o
+}
+
+// settings reads the file, and lays the options over it.
+func (o Options) settings() (c *config.Config, warnings []contract.Warning, err error) {
+	c = config.Default()
+	if o.ConfigFile != "" {
+		if c, warnings, err = config.Load(o.ConfigFile); err != nil {
+			return nil, nil, hintUnreadable(err, "give --config the path of a gateway.yaml")
+		}
+	}
+	c.Proxy.Listen = cmp.Or(o.Listen, c.Proxy.Listen)
+	c.HTTP.Listen = cmp.Or(o.HTTP, c.HTTP.Listen)
+	c.Contracts = cmp.Or(o.Contracts, c.Contracts)
+	if len(o.Brokers) > 0 {
+		c.Kafka.Brokers = o.Brokers
+	}
+	if o.Embedded {
+		c.Kafka, c.Proxy.Borrow = config.Kafka{}, config.Borrow{}
+	}
+	return c, warnings, nil
+}
+
+var errNoBrokers = hinted{
+	errors.New("no Kafka brokers are named"),
+	"pass --brokers HOST:PORT, set kafka.brokers in the --config file, or try it out with --embedded",
+}
+
+// needRestart lists the keys that differ and are read only at start-up.
+func needRestart(running, wanted *config.Config) []string {
+	var keys []string
+	for _, key := range []struct {
+		name string
+		same bool
+	}{
+		{"kafka", reflect.DeepEqual(running.Kafka, wanted.Kafka)},
+		{"proxy", reflect.DeepEqual(running.Proxy, wanted.Proxy)},
+		{"limits", running.Limits == wanted.Limits},
+		{"http.listen", running.HTTP.Listen == wanted.HTTP.Listen},
+		{"contracts", running.Contracts == wanted.Contracts},
+	} {
+		if !key.same {
+			keys = append(keys, key.name)
+		}
+	}
+	return keys
+}
+
+// hinted is an error with the next step, which the command prints on its own line.
+type hinted struct {
+	error
+	hint string
+}
+
+func (e hinted) Hint() string  { return e.hint }
+func (e hinted) Unwrap() error { return e.error }
+
+func hintUnreadable(err error, hint string) error {
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return hinted{err, hint}
+	}
+	return err
+}

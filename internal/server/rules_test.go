@@ -1,0 +1,151 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/gate"
+)
+
+const brake = "overrides: [{match: orders, mode: observe}]\n"
+
+// follow loads the site's rules, and returns a function that polls twice, applies
+// what was announced, and returns the rules for orders.
+func (s *site) follow() func() *gate.Rules {
+	r, err := loadRules(s.options)
+	s.must(err)
+	return func() *gate.Rules {
+		r.poll(s.Context())
+		r.readAt = time.Time{} // The second poll reads files that look the same.
+		r.poll(s.Context())
+		_, err := r.catalog.Tick(time.Now().Add(time.Second))
+		s.must(err)
+		return r.catalog.Snapshot().Topic("orders")
+	}
+}
+
+func ownedBy(owner string) string { return strings.Replace(ordersContract, "payments", owner, 1) }
+
+func (s *site) wantRules(got *gate.Rules, owner string, mode contract.Mode) {
+	s.Helper()
+	if got.Policy.Owner != owner || got.Policy.Mode != mode {
+		s.Errorf("orders has owner %s and mode %s, want %s and %s", got.Policy.Owner, got.Policy.Mode, owner, mode)
+	}
+}
+
+func TestUnchangedFilesChangeNothing(t *testing.T) {
+	s := newSite(t)
+	s.write("gateway.yaml", "data: state\ndefaults: {default_version: 1}\noverrides: [{match: x, mode: observe, until: 2100-01-01T00:00:00+02:00}]")
+	s.write("contracts/a.yaml", "{topic: a, version: 1, owner: o, fields: {n: {type: string, pattern: '^a+$'}, m: {type: number, max: 1.5}},\n"+
+		" freshness: {every: 1h, active: {days: [mon], timezone: Europe/Paris}}}")
+	s.write("contracts/b.yaml", "{topic: b, version: 1, owner: o, schema: {type: object, not: {required: [x]}}}")
+	s.must(os.Symlink(s.options.Contracts, filepath.Join(s.options.Contracts, "loop")))
+	s.follow()()
+	s.wantLogged(0, "read new rules")
+	s.wantLogged(1, "not acted on by this build: data")
+}
+
+func TestBrokenContractKeepsContractsButNotTheBrake(t *testing.T) {
+	for name, mistake := range map[string]string{"at load": "freshnes: {}", "at compile": "policy: {default_version: 2}"} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			poll := s.follow()
+			s.write("contracts/orders.yaml", ownedBy("billing")+mistake)
+			s.wantRules(poll(), "payments", contract.ModeEnforce)
+			s.write("gateway.yaml", brake)
+			s.wantRules(poll(), "payments", contract.ModeObserve)
+			s.wantLogged(1, "keeping the previous")
+			s.wantLogged(0, "load again")
+
+			s.write("contracts/orders.yaml", ownedBy("billing"))
+			s.wantRules(poll(), "billing", contract.ModeObserve)
+			s.wantLogged(1, "load again")
+		})
+	}
+}
+
+func TestBrokenConfigKeepsPolicyButNotContracts(t *testing.T) {
+	for name, damage := range map[string]func(*site){
+		"misspelt": func(s *site) { s.write("gateway.yaml", "overides: []") },
+		"removed":  func(s *site) { s.must(os.Remove(s.options.ConfigFile)) },
+		"clashing": func(s *site) { s.write("gateway.yaml", "topics: [{match: x, dead_letter_topic: orders}]") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.write("gateway.yaml", brake)
+			poll := s.follow()
+			damage(s)
+			s.write("contracts/orders.yaml", ownedBy("billing"))
+			s.wantRules(poll(), "billing", contract.ModeObserve)
+			s.wantLogged(1, "keeping the previous")
+		})
+	}
+}
+
+func TestMissingFileRetiresNothing(t *testing.T) {
+	s := newSite(t)
+	poll := s.follow()
+	s.must(os.Remove(filepath.Join(s.options.Contracts, "orders.yaml")))
+	s.wantRules(poll(), "payments", contract.ModeEnforce)
+	s.wantLogged(1, "stays in force until a restart")
+}
+
+func TestKeysThatNeedARestartSaySo(t *testing.T) {
+	s := newSite(t)
+	poll := s.follow()
+	s.write("gateway.yaml", brake+"limits: {memory: 1GiB}\nhttp: {listen: '127.0.0.1:1'}")
+	s.wantRules(poll(), "payments", contract.ModeObserve)
+	s.wantLogged(1, "`limits` takes effect only after a restart")
+	s.wantLogged(0, "http.listen") // The option beats the file.
+}
+
+func TestPollTimeline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.write("gateway.yaml", brake)
+		s.write("contracts/b.yaml", "{topic: b, version: 1, owner: o, schema: ../b.json}")
+		s.write("b.json", `{"type": "object"}`)
+		r, err := loadRules(s.options)
+		s.must(err)
+		r.poll(t.Context())
+
+		// A file that is caught while it is being saved.
+		s.write("gateway.yaml", "")
+		go r.poll(t.Context())
+		synctest.Wait()
+		s.write("gateway.yaml", brake)
+		time.Sleep(time.Second)
+		synctest.Wait()
+		r.poll(t.Context())
+		s.wantLogged(0, "read new rules")
+
+		// A schema outside the folder.
+		s.write("b.json", `{"type": "object", "required": ["id"]}`)
+		r.poll(t.Context())
+		s.wantLogged(0, "read new rules")
+		time.Sleep(s.options.pace.reread)
+		r.poll(t.Context())
+		s.wantLogged(1, "read new rules")
+	})
+}
+
+func TestPipeIsReadOnce(t *testing.T) {
+	read, write, err := os.Pipe()
+	s := newSite(t)
+	s.must(err)
+	defer read.Close()
+	s.options.ConfigFile = fmt.Sprint("/dev/fd/", read.Fd())
+	if _, err := os.Stat(s.options.ConfigFile); err != nil {
+		t.Skip("this system has no /dev/fd")
+	}
+	_, err = write.WriteString(brake)
+	s.must(errors.Join(err, write.Close()))
+	s.wantRules(s.follow()(), "payments", contract.ModeObserve)
+}

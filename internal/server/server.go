@@ -1,0 +1,183 @@
+// Package server wires the gateway's parts together, starts them in order and
+// stops them in reverse. Whatever can be found wrong without Kafka is found
+// before a port is opened. Tests run it in-process, on port 0.
+package server
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/kafka/access"
+	"contractgateway/internal/kafka/deadletter"
+	"contractgateway/internal/kafka/embedded"
+	"contractgateway/internal/kafka/ledger"
+	"contractgateway/internal/kafka/proxy"
+	"contractgateway/internal/tally"
+)
+
+// memoryOverhead is room for what the limits do not count: rules, the ledger,
+// dead letters on their way, and garbage.
+const memoryOverhead = 256 << 20
+
+// Server is a running gateway.
+type Server struct {
+	options Options
+	log     *slog.Logger
+	// settings is the configuration as it was at start-up.
+	settings *config.Config
+
+	rules *rules
+	book  tally.Book
+	// embedded is nil unless the options ask for it.
+	embedded    *embedded.Broker
+	brokers     *access.Brokers
+	client      *kgo.Client
+	ledger      *ledger.Ledger
+	deadLetters *deadletter.Writer
+	proxy       *proxy.Proxy
+	httpAddr    string
+
+	phase atomic.Int32
+	// stops undoes each step of start-up, and is in their order.
+	stops   []func(context.Context)
+	closing sync.Once
+}
+
+// Start returns once clients can connect. The context bounds start-up only.
+func Start(ctx context.Context, options Options) (*Server, error) {
+	options = options.withDefaults()
+	rules, err := loadRules(options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{options: options, log: options.Log, settings: rules.running, rules: rules}
+	if !options.Embedded && len(s.settings.Kafka.Brokers) == 0 {
+		return nil, errNoBrokers
+	}
+	for _, step := range []func(context.Context) error{
+		s.serveHTTP, s.startEmbedded, s.connect, s.openLedger, s.openDeadLetters, s.reportCounts, s.startProxy, s.followRules,
+	} {
+		if err := step(ctx); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	s.limitMemory()
+	s.phase.Store(serving)
+	return s, nil
+}
+
+// Addr is the bound address that Kafka clients bootstrap from.
+func (s *Server) Addr() string { return s.proxy.Addr() }
+
+// HTTPAddr is the bound address of the HTTP port.
+func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// Brokers returns the addresses by which the gateway finds Kafka.
+func (s *Server) Brokers() []string {
+	if s.embedded != nil {
+		return s.embedded.Addrs()
+	}
+	return slices.Clone(s.settings.Kafka.Brokers)
+}
+
+// Contracts returns the contracts in force, in no order.
+func (s *Server) Contracts() []*contract.Contract {
+	var contracts []*contract.Contract
+	for _, topic := range s.rules.catalog.Snapshot().Governed() {
+		for _, version := range topic.Versions {
+			contracts = append(contracts, version.Contract)
+		}
+	}
+	return contracts
+}
+
+// Close answers the requests in flight, for at most limits.drain_timeout, and
+// stops everything. Further calls wait for the first.
+func (s *Server) Close() {
+	s.closing.Do(func() {
+		s.phase.Store(draining)
+		ctx, cancel := context.WithTimeout(context.Background(), s.settings.Limits.DrainTimeout)
+		defer cancel()
+		for _, stop := range slices.Backward(s.stops) {
+			stop(ctx)
+		}
+	})
+}
+
+func (s *Server) onClose(stop func()) {
+	s.stops = append(s.stops, func(context.Context) { stop() })
+}
+
+// every calls work at an interval, until Close reaches this step.
+func (s *Server) every(interval time.Duration, work func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for sleep(ctx, interval) {
+			work(ctx)
+		}
+	})
+	s.onClose(func() {
+		cancel()
+		running.Wait()
+	})
+}
+
+// sleep reports whether the time passed before the context ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+func (s *Server) startProxy(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.pace.kafka)
+	defer cancel()
+	s.proxy, err = proxy.Start(ctx, proxy.Options{
+		Settings: s.settings.Proxy, Limits: s.settings.Limits, Brokers: s.brokers, Client: s.client,
+		Catalog: s.rules.catalog, Ledger: s.ledger, DeadLetters: s.deadLetters, Book: &s.book, Log: s.log,
+	})
+	if err == nil {
+		s.stops = append(s.stops, s.proxy.Shutdown)
+	}
+	return err
+}
+
+// followRules ticks apart from polling, so that a slow disk cannot hold back a
+// change that other replicas apply on time.
+func (s *Server) followRules(context.Context) error {
+	s.every(s.options.pace.poll, s.rules.poll)
+	s.every(s.options.pace.poll/10, func(context.Context) {
+		applied, err := s.rules.catalog.Tick(time.Now())
+		if err != nil {
+			s.log.Error("cannot end an override", "cause", err)
+		}
+		if applied {
+			s.createEmbeddedTopics()
+			s.log.Info("new rules are in force", "contracts", len(s.Contracts()))
+		}
+	})
+	return nil
+}
+
+// limitMemory makes the collector work harder before the process outgrows its
+// limits. Embedded brokers keep their records on the heap, so no figure suits them.
+func (s *Server) limitMemory() {
+	if limits := s.settings.Limits; os.Getenv("GOMEMLIMIT") == "" && s.embedded == nil {
+		debug.SetMemoryLimit(limits.Memory + limits.MaxDecompressed + memoryOverhead)
+	}
+}
