@@ -41,7 +41,9 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newCheckCommand(),
+		newDemoCommand(),
 		newLintCommand(),
+		newServeCommand(),
 	)
 	describeVariables(root)
 	return root

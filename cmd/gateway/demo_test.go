@@ -1,0 +1,39 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestDemoGivesAnAccount(t *testing.T) {
+	output, stop := launch(t, nil, "Ctrl-C", append([]string{"demo"}, freePorts...)...)
+	wantMatches(t, output,
+		`1000 in orders\n +0 in dead-letter.orders`,
+		`\d+ diverted +owner payments +wrong_type +total must be number, found string`,
+		`2 were acknowledged, and 1 failed with INVALID_RECORD`,
+		`kcat -P -b 127.0.0.1:[1-9]`)
+	stop()
+
+	readme, err := os.ReadFile("../../README.md")
+	_, excerpt, _ := strings.Cut(strings.ReplaceAll(string(readme), "\r", ""), "```text\n")
+	if excerpt, _, _ = strings.Cut(excerpt, "```"); err != nil || excerpt == "" {
+		t.Fatalf("the README has no excerpt of the demo: %v", err)
+	}
+	if !strings.Contains(output, excerpt) {
+		t.Errorf("the README's excerpt is not part of:\n%s", output)
+	}
+}
+
+func TestDemoStaysUp(t *testing.T) {
+	output, stop := launch(t, nil, "}", append([]string{"demo", "--json"}, freePorts...)...)
+	var report demoReport
+	if err := json.Unmarshal([]byte(output), &report); err != nil || len(report.Accounts) != 3 {
+		t.Fatalf("it printed %s: %v", output, err)
+	}
+	produceUnversioned(t, report.Listen, "orders")
+	wantMatches(t, stop(), `"producer":"kgo","records":1,"code":"missing_version"`)
+}

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/internal/config"
+	"contractgateway/internal/server"
+)
+
+// serving is what `serve --json` prints once clients can connect.
+type serving struct {
+	Listen    string   `json:"listen"`
+	HTTP      string   `json:"http"`
+	Brokers   []string `json:"brokers"`
+	Contracts int      `json:"contracts"`
+}
+
+func newServeCommand() *cobra.Command {
+	var options server.Options
+	var brokers []string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the gateway",
+		Long: "Run the gateway before a Kafka cluster. Changes to the contracts and to the policy in the\n" +
+			"--config file apply while it runs. SIGTERM or Ctrl-C answers the requests in flight and stops it.",
+		Example: "  gateway serve --brokers localhost:9092 --contracts contracts/\n  gateway serve --config gateway.yaml",
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Brokers, err = brokerAddresses(brokers); err != nil {
+				return err
+			}
+			if err := checkListenFlags(options.Listen, options.HTTP); err != nil {
+				return err
+			}
+			options.Log = newLogger(cmd, slog.LevelInfo)
+			for _, name := range []string{"registry", "data"} {
+				if cmd.Flags().Changed(name) {
+					options.Log.Warn("not acted on by this build: --" + name)
+				}
+			}
+			return serve(cmd, options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.ConfigFile, "config", "", "read settings and policy from this `FILE`")
+	flags.StringSliceVar(&brokers, "brokers", nil, "the Kafka brokers, as a `LIST` of HOST:PORT with commas")
+	flags.BoolVar(&options.Embedded, "embedded", false, "run brokers in memory, for trying things out")
+	addListenFlags(cmd, &options.Listen, &options.HTTP)
+	flags.StringVar(&options.Contracts, "contracts", "", "enforce the contracts in this `DIR`")
+	flags.String("registry", "", "the registry's database `URL`; not acted on by this build")
+	flags.String("data", "", "the `DIR` for local state; not acted on by this build")
+	cmd.MarkFlagsMutuallyExclusive("brokers", "embedded")
+	return cmd
+}
+
+func serve(cmd *cobra.Command, options server.Options) error {
+	ctx := cmd.Context()
+	gateway, err := server.Start(ctx, options)
+	if err != nil {
+		return unlessStopped(cmd, err)
+	}
+	defer gateway.Close()
+	status := describeServer(gateway)
+	if status.Contracts == 0 {
+		options.Log.Warn("there is no contract; put contract files in the folder that --contracts names")
+	}
+	if wantsJSON(cmd) { // On one line, for a script that waits for it.
+		err = json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+	} else {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Ready. Kafka clients: %s  HTTP: %s  Contracts: %d\n", status.Listen, status.HTTP, status.Contracts)
+	}
+	if err != nil {
+		return err
+	}
+	<-ctx.Done()
+	options.Log.Info("stopping once the requests in flight are answered")
+	return nil
+}
+
+func describeServer(gateway *server.Server) serving {
+	return serving{gateway.Addr(), gateway.HTTPAddr(), gateway.Brokers(), len(gateway.Contracts())}
+}
+
+// unlessStopped drops an error that only follows from the signal to stop.
+func unlessStopped(cmd *cobra.Command, err error) error {
+	if cmd.Context().Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usageError(cmd, fmt.Errorf("%s takes flags only, but was given %q", cmd.Name(), args[0]))
+	}
+	return nil
+}
+
+// newLogger writes to standard error, in JSON under --json.
+func newLogger(cmd *cobra.Command, level slog.Leveler) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if wantsJSON(cmd) {
+		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
+	}
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
+}
+
+// addListenFlags leaves both empty by default, so that gateway.yaml can speak.
+func addListenFlags(cmd *cobra.Command, listen, http *string) {
+	defaults := config.Default()
+	cmd.Flags().StringVar(listen, "listen", "", "the `HOST:PORT` that Kafka clients bootstrap from (default "+defaults.Proxy.Listen+")")
+	cmd.Flags().StringVar(http, "http", "", "the `HOST:PORT` for /healthz and /readyz (default "+defaults.HTTP.Listen+")")
+}
+
+func checkListenFlags(listen, http string) error {
+	for _, flag := range [][2]string{{"listen", listen}, {"http", http}} {
+		if _, _, ok := splitHostPort(flag[1]); !ok && flag[1] != "" {
+			return withHint(fmt.Errorf("--%s must be HOST:PORT, but is %q", flag[0], flag[1]),
+				"write it like 127.0.0.1:9192, or 0.0.0.0:9192 for every interface")
+		}
+	}
+	return nil
+}
+
+func brokerAddresses(list []string) ([]string, error) {
+	var brokers []string
+	for i, address := range list {
+		if address = strings.TrimSpace(address); address == "" {
+			continue
+		}
+		// The address is not repeated, because a URL may hold a password.
+		if host, port, ok := splitHostPort(address); !ok || host == "" || port == 0 {
+			return nil, withHint(fmt.Errorf("address %d of --brokers is not HOST:PORT", i+1),
+				"write it like kafka-0.example.com:9092, with no scheme")
+		}
+		brokers = append(brokers, address)
+	}
+	return brokers, nil
+}
+
+func splitHostPort(address string) (host string, port uint64, ok bool) {
+	host, portText, splitErr := net.SplitHostPort(address)
+	port, parseErr := strconv.ParseUint(portText, 10, 16)
+	return host, port, splitErr == nil && parseErr == nil && !strings.ContainsAny(host, "/@ ")
+}
