@@ -115,13 +115,19 @@ func readAll(room []byte, r io.Reader) ([]byte, error) {
 	}
 }
 
+// zstdBlockSize is the most that one block decompresses to.
+const zstdBlockSize = 128 << 10
+
 func inflateZstd(room, data []byte) ([]byte, error) {
 	decoder, err := zstdDecoder()
 	if err != nil {
 		return nil, err
 	}
 	plain, err := decoder.DecodeAll(data, room)
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+	// When a frame does not state its size, as Java's do not, the decoder reports
+	// a block that overflows the room as a corrupt one. Only more room can tell.
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) ||
+		err != nil && cap(room)-len(plain) < zstdBlockSize && new(zstd.Header).Decode(data) == nil {
 		return nil, ErrNoRoom
 	}
 	return plain, err
