@@ -83,6 +83,8 @@ func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
 // be outstanding.
 func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	c.Unanchor()
+	// An earlier batch shows that the later ones are not the oldest, whatever becomes of it.
+	c.waits = slices.DeleteFunc(c.waits, func(w wait) bool { return distance(w.sequence, span.Sequence) > 0 })
 	at, err := c.locate(ctx, span)
 	if err != nil {
 		return err
@@ -108,10 +110,16 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.view, c.upstream, c.renumbered = at.view, at.mapped, c.renumbered || at.view.Renumbered
-	c.written, c.halted, c.failed = at.standing == written, false, false
+	c.placed, c.written, c.halted, c.failed = span, at.standing == written, false, false
 	// Otherwise the next batch anchors too, so they are forwarded one at a time.
 	c.anchored = at.known && at.standing == due
 	return nil
+}
+
+// onLeader reports whether the cursor's broker leads the partition. What a
+// follower lacks may be written all the same.
+func (c *Cursor) onLeader(ctx context.Context) bool {
+	return c.ledger.producers.leads(ctx, c.node, c.stream.partition())
 }
 
 // wait is a batch that keeps coming back.
@@ -124,13 +132,11 @@ type wait struct {
 // waited counts one more attempt at a batch, and reports whether it has been
 // the stream's oldest, on the leader, for the given time.
 func (c *Cursor) waited(ctx context.Context, sequence int32, patience time.Duration) bool {
-	// An earlier batch shows that the later ones are not the oldest.
-	c.waits = slices.DeleteFunc(c.waits, func(w wait) bool { return distance(w.sequence, sequence) > 0 })
 	if n := len(c.waits); n == 0 || c.waits[n-1].sequence != sequence {
 		c.waits = append(c.waits[:min(n, keptEntries)], wait{sequence, time.Now(), 1})
 		return false
 	}
-	if !c.ledger.producers.leads(ctx, c.node, c.stream.partition()) {
+	if !c.onLeader(ctx) {
 		c.waits = nil
 		return false
 	}

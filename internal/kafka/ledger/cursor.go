@@ -48,7 +48,9 @@ type Cursor struct {
 	started bool
 	// anchored says that a batch at next needs no anchor.
 	anchored bool
-	// written says that the last anchor found its batch already on the broker.
+	// placed is the batch of the last anchor until it is admitted, and written
+	// says that the broker already held it.
+	placed  Span
 	written bool
 	// upstream is the broker's next sequence number, once all that was mapped has landed.
 	upstream int32
@@ -127,8 +129,9 @@ type Admission struct {
 // Admit looks up a batch that is anchored. It calls hash only if it must.
 func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, error)) (Admission, error) {
 	c.mu.Lock()
-	v, written := c.view, c.written
-	c.written = false
+	v, fresh := c.view, c.placed == span
+	written := fresh && c.written
+	c.placed = Span{}
 	c.mu.Unlock()
 
 	entry, logged := v.overlapping(span)
@@ -143,6 +146,9 @@ func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, erro
 		return Admission{Entry: new(entry)}, nil
 	case written:
 		return Admission{}, &Refusal{kerr.InvalidRecord, "the producer reused the sequence numbers of records that were already written; restart it"}
+	case !fresh || !c.onLeader(ctx):
+		c.Unanchor()
+		return Admission{}, retry("an earlier batch with these sequence numbers may have been written")
 	}
 	if v, err = c.void(ctx, v, span.Sequence); err != nil {
 		return Admission{}, err
@@ -229,7 +235,7 @@ func (c *Cursor) Settle(succeeded bool) {
 }
 
 // Withdraw voids the entries from span on, before the client learns of a final
-// refusal and perhaps reuses the numbers. It keeps them if an earlier attempt landed.
+// refusal and perhaps reuses the numbers. It keeps them if an earlier attempt may have landed.
 func (c *Cursor) Withdraw(ctx context.Context, span Span) error {
 	// A later batch's entry may slip in between reading and voiding.
 	for range MaxOutstanding {
@@ -237,7 +243,7 @@ func (c *Cursor) Withdraw(ctx context.Context, span Span) error {
 			return nil
 		}
 		at, err := c.locate(ctx, span)
-		if err != nil || at.standing != due && at.standing != unknown {
+		if err != nil || at.standing != due && at.standing != unknown || !c.onLeader(ctx) {
 			return err
 		}
 		if _, err := c.void(ctx, at.view, span.Sequence); err != nil {

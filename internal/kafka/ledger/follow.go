@@ -54,6 +54,9 @@ func (l *Ledger) load(ctx context.Context) (*reader, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(read) == 0 {
+			return nil, errReplaced // It has become shorter, and may never reach that end.
+		}
 		log = append(log, read...)
 	}
 	s, whole := restore(start.offset, log)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+
+	"contractgateway/internal/kafka/batch"
 )
 
 // formatVersion is written in every record of the ledger.
@@ -39,6 +41,16 @@ type Entry struct {
 
 func (e Entry) equal(other Entry) bool {
 	return e.Span == other.Span && e.Hash == other.Hash && bytes.Equal(e.Dropped, other.Dropped)
+}
+
+// possible reports whether a batch could have this span and these drops.
+func (e Entry) possible() bool {
+	for index := e.Count; index > 0 && int(index/8) < len(e.Dropped); index++ {
+		if e.Dropped.Has(index) {
+			return false
+		}
+	}
+	return e.Sequence >= 0 && e.Count > 0 && e.Count <= batch.MaxRecords
 }
 
 // Drops is a set of record indexes, one bit each, lowest bit first.
@@ -116,7 +128,7 @@ func decodeRecord(value []byte) (*record, error) {
 		return nil, err
 	case r.Version != formatVersion:
 		return nil, errors.New("it has no format version")
-	case r.Batch != nil && (r.Batch.Sequence < 0 || r.Batch.Count <= 0 || r.Batch.Dropped.Len() > r.Batch.Count):
+	case r.Batch != nil && !r.Batch.possible():
 		return nil, errors.New("its sequence numbers are impossible")
 	}
 	return &r, nil

@@ -13,7 +13,7 @@ const (
 	keptEntries = 2 * MaxOutstanding
 
 	// Sequence numbers wrap at 2^31, so "before" only has meaning between
-	// numbers that are close. A renumbered stream therefore logs a batch at
+	// numbers that are close. A stream in the ledger therefore logs a batch at
 	// least every milestoneGap records, and keeps no entry keptSpan behind.
 	milestoneGap = 1 << 26
 	keptSpan     = 1 << 28
@@ -49,7 +49,7 @@ type history struct {
 }
 
 // around leaves out what is too far from sequence to compare. Only a stream
-// without drops can get so far, since it logs no milestones.
+// without drops can get so far, since it logs no milestones unless enforced.
 func (h history) around(sequence int32) history {
 	if h.Renumbered || len(h.Entries) == 0 {
 		return h
@@ -96,15 +96,14 @@ func (h history) reaches(sequence int32) bool {
 	return len(entries) > 0 && distance(entries[len(entries)-1].end(), sequence) > 0
 }
 
+// needsMilestone holds for streams without drops too: after a lap of the
+// sequence numbers, their old entries would seem to lie ahead.
 func (h history) needsMilestone(sequence int32) bool {
-	switch {
-	case !h.Renumbered:
-		return false
-	case len(h.Entries) > 0:
-		return distance(sequence, h.Entries[len(h.Entries)-1].Sequence) > milestoneGap
-	default:
-		return true
+	if len(h.Entries) == 0 {
+		return h.Renumbered || h.Floor != nil
 	}
+	d := distance(sequence, h.Entries[len(h.Entries)-1].Sequence)
+	return d > milestoneGap || d < -keptSpan
 }
 
 // with adds a decision, unless an earlier one covers any of its records.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -104,8 +105,12 @@ func (r retrying) Request(ctx context.Context, req kmsg.Request) (kmsg.Response,
 	return r.broker.RetriableRequest(ctx, req)
 }
 
+// atLeader returns what the leader holds, which is nothing if the topic was deleted.
 func (p *producers) atLeader(ctx context.Context, part partition) (map[int64]producer, error) {
 	leader, err := leaderOf(ctx, p.client, part)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 const (
@@ -101,7 +100,7 @@ func (l *Ledger) forget(ctx context.Context, now time.Time) error {
 	}
 	for p, streams := range old {
 		held, err := l.producers.atLeader(ctx, p)
-		if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		if err != nil {
 			continue // Keeping a stream is always safe, and the next sweep asks again.
 		}
 		var records []*record

@@ -1,0 +1,204 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+func TestAnchorPlacesABatch(t *testing.T) {
+	c := newCluster(t)
+	l := c.replica()
+	for name, tc := range map[string]struct {
+		// The stream is in epoch 1, and a nil broker does not know its producer.
+		broker   *producer
+		sequence int32
+		refusal  *kerr.Error
+		// written and pipelined describe a batch that is let through.
+		written, pipelined bool
+	}{
+		"next in line":                 {broker: &producer{1, 10}, sequence: 10, pipelined: true},
+		"already written":              {broker: &producer{1, 10}, sequence: 8, written: true},
+		"written before the wrap":      {broker: &producer{1, 1}, sequence: 1<<31 - 1, written: true},
+		"ahead":                        {broker: &producer{1, 10}, sequence: 11, refusal: kerr.NotLeaderForPartition},
+		"ahead across the wrap":        {broker: &producer{1, 1<<31 - 1}, sequence: 1, refusal: kerr.NotLeaderForPartition},
+		"start of a new epoch":         {broker: &producer{0, 10}, pipelined: true},
+		"middle of a new epoch":        {broker: &producer{0, 10}, sequence: 10, refusal: kerr.NotLeaderForPartition},
+		"older epoch":                  {broker: &producer{2, 10}, sequence: 10, refusal: kerr.InvalidProducerEpoch},
+		"start of an unknown producer": {},
+		"middle of an unknown one":     {sequence: 10, refusal: kerr.NotLeaderForPartition},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stream := Stream{Topic: "orders", Producer: 7, Epoch: 1}
+			c.set(func() {
+				if clear(c.held[leader]); tc.broker != nil {
+					c.held[leader][7] = *tc.broker
+				}
+			})
+			cursor, a := l.Cursor(stream, leader), attempt{sequence: tc.sequence, letters: "ab"}
+			err := cursor.Anchor(t.Context(), a.span())
+			if tc.refusal != nil {
+				wantRefusal(t, err, tc.refusal)
+				return
+			}
+			must(t, err)
+			admission, err := cursor.Admit(t.Context(), a.span(), a.hash)
+			must(t, err)
+			cursor.Begin(a.span(), time.Now())
+			_, pipelined := cursor.Follows(Span{a.span().end(), 1}, time.Now())
+			if admission != (Admission{Written: tc.written}) || pipelined != tc.pipelined {
+				t.Errorf("got %+v, pipelined %t", admission, pipelined)
+			}
+		})
+	}
+}
+
+func TestAStreamAnchorsOnlyWhenInDoubt(t *testing.T) {
+	c := newCluster(t)
+	cursor := c.replica().Cursor(orders, leader)
+	c.deliver(cursor, 0, "ab", "cd", "ex", "fg", "hi")
+	// The first batch found the producer unknown, and the second found it known.
+	c.set(func() {
+		if c.describes != 2 {
+			t.Errorf("five batches took %d anchors, want 2", c.describes)
+		}
+	})
+	if entries := c.PartitionInfo(Topic, 0).HighWatermark; entries != 1 {
+		t.Errorf("one dirty batch wrote %d entries", entries)
+	}
+	anchored := func(sequence int32, idle time.Duration) bool {
+		_, anchored := cursor.Follows(Span{sequence, 1}, time.Now().Add(idle))
+		return anchored
+	}
+	if !anchored(10, 0) || anchored(11, 0) || anchored(8, 0) || anchored(10, idleLimit) {
+		t.Error("only the very next batch, sent soon, may do without an anchor")
+	}
+	cursor.Begin(Span{10, 1}, time.Now())
+	if cursor.Settle(false); anchored(11, 0) || cursor.Outstanding() != 0 {
+		t.Error("the batch after an error needs no anchor")
+	}
+}
+
+// Read the other way round, the batch would look written clean and pass unfiltered.
+func TestAnchorAsksTheBrokerBeforeTheLedger(t *testing.T) {
+	c := newCluster(t)
+	l, other := c.replica(), c.replica().Cursor(orders, leader)
+	must(t, c.client.Ping(t.Context()))
+	must(t, c.MoveTopicPartition(Topic, 0, follower)) // The leader of orders is busy with the hook.
+	must(t, other.Refresh(t.Context()))
+	a := attempt{letters: "axb"}
+	c.set(func() {
+		c.onDescribe = func() {
+			if err := other.Log(t.Context(), *a.verdict()); err != nil && !errors.As(err, new(*Refusal)) {
+				t.Error(err)
+			}
+			c.hold(leader, orders, 2)
+		}
+	})
+	entry, unlogged, err := admit(t.Context(), l.Cursor(orders, leader), a)
+	if err != nil || unlogged || entry == nil || !entry.equal(*a.verdict()) {
+		t.Errorf("got entry %v (new: %t) and %v, want the other replica's", entry, unlogged, err)
+	}
+}
+
+func TestAnchorTellsARefusalFromAFailure(t *testing.T) {
+	c := newCluster(t)
+	cursor := c.replica().Cursor(orders, leader)
+	c.set(func() { c.describeError = kerr.NotLeaderForPartition })
+	wantRetry(t, cursor.Anchor(t.Context(), Span{0, 1}))
+
+	c.set(func() { c.describeError = kerr.TopicAuthorizationFailed })
+	err := cursor.Anchor(t.Context(), Span{0, 1})
+	if errors.As(err, new(*Refusal)) || !errors.Is(err, kerr.TopicAuthorizationFailed) || !strings.Contains(err.Error(), "orders/0") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// outwait makes it seem that the cursor's batches have been retried for a long time.
+func outwait(cursor *Cursor) {
+	for i := range cursor.waits {
+		cursor.waits[i].since, cursor.waits[i].tries = time.Now().Add(-time.Hour), minTries
+	}
+}
+
+func TestAnExpiredProducerIsTrustedAfterAWait(t *testing.T) {
+	c := newCluster(t)
+	l := c.replica()
+	c.deliver(l.Cursor(orders, leader), 0, "axb")
+	c.set(func() { clear(c.held[leader]) })
+
+	cursor, a := l.Cursor(orders, leader), attempt{sequence: 3, letters: "cd"}
+	began, tries := time.Now(), 1
+	for err := c.send(cursor, a); err != nil; err = c.send(cursor, a) {
+		wantRetry(t, err)
+		if tries++; tries > 4 {
+			t.Fatal("sarama would have run out of retries")
+		}
+	}
+	if waited := time.Since(began); waited < trustAfter || tries < minTries {
+		t.Errorf("trusted after %d tries in %s", tries, waited)
+	}
+	c.wantTopic("abcd")
+}
+
+func TestALeaderThatStaysBehindFailsTheBatch(t *testing.T) {
+	c := newCluster(t)
+	c.hold(leader, orders, 5)
+	cursor := c.replica().Cursor(orders, leader)
+	wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+	outwait(cursor)
+	wantRefusal(t, cursor.Anchor(t.Context(), Span{10, 1}), kerr.InvalidRecord)
+	if !c.logged("truncated") {
+		t.Error("the operator was not told")
+	}
+}
+
+func TestTheWaitNeverEndsOnAFollower(t *testing.T) {
+	c := newCluster(t)
+	cursor := c.replica().Cursor(orders, follower)
+	for _, known := range []bool{false, true} {
+		if known {
+			c.hold(follower, orders, 5)
+		}
+		wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+		outwait(cursor)
+		wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+	}
+}
+
+func TestAnEarlierBatchRestartsTheWait(t *testing.T) {
+	c := newCluster(t)
+	l := c.replica()
+	for name, tc := range map[string]struct {
+		sequence      int32
+		describeError *kerr.Error
+	}{
+		"that waits too":           {sequence: 5},
+		"that is let through":      {sequence: 0},
+		"that could not be placed": {sequence: 0, describeError: kerr.NotLeaderForPartition},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cursor := l.Cursor(orders, leader)
+			wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+			outwait(cursor)
+			c.set(func() { c.describeError = tc.describeError })
+			_ = cursor.Anchor(t.Context(), Span{tc.sequence, 5})
+			c.set(func() { c.describeError = nil })
+			wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+		})
+	}
+}
+
+func TestAnchorEndsWithItsContext(t *testing.T) {
+	c := newCluster(t)
+	l := c.replica()
+	ctx, cancel := context.WithCancel(t.Context())
+	c.set(func() { c.onDescribe = func() { cancel(); <-t.Context().Done() } })
+	if err := l.Cursor(orders, leader).Anchor(ctx, Span{0, 1}); !errors.Is(err, context.Canceled) || !l.Healthy(time.Now()) {
+		t.Errorf("got %v, healthy %t", err, l.Healthy(time.Now()))
+	}
+}
