@@ -1,0 +1,67 @@
+package budget
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+)
+
+const total = 64 << 20
+
+// borrow starts a borrower, and lets it get as far as it can.
+func borrow(ctx context.Context, b *Budget, purpose Purpose, size int) chan Lease {
+	granted := make(chan Lease, 1)
+	go func() {
+		if lease, err := b.Take(ctx, purpose, size); err == nil {
+			granted <- lease
+		}
+	}()
+	synctest.Wait()
+	return granted
+}
+
+func TestLargeRequestsWaitInTurnAndSmallOnesPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(total)
+		first := <-borrow(t.Context(), b, Request, 10<<20)
+		impatient, giveUp := context.WithCancel(t.Context())
+		second, third := borrow(impatient, b, Request, 10<<20), borrow(t.Context(), b, Request, 5<<20)
+		small, room := borrow(t.Context(), b, Request, 16<<10), borrow(t.Context(), b, Plain, total/4)
+		if len(second)+len(third) != 0 || len(small)+len(room) != 2 {
+			t.Fatalf("granted: second %d, third %d, small %d, room %d; want only the last two", len(second), len(third), len(small), len(room))
+		}
+		giveUp()
+		for _, lease := range []Lease{<-third, first, <-small, <-room} {
+			lease.Release()
+			lease.Release()
+		}
+		if b.Held() != 0 {
+			t.Errorf("%d bytes are still on loan", b.Held())
+		}
+	})
+}
+
+func TestChargeHoldsBackLaterBorrowers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(total)
+		first := <-borrow(t.Context(), b, Request, 100)
+		first.Charge(total)
+		second := borrow(t.Context(), b, Request, 100)
+		if len(second) != 0 {
+			t.Fatal("a borrower passed an overdrawn lane")
+		}
+		first.Release()
+		if lease := <-second; len(lease.Bytes) != 100 || cap(lease.Bytes) != 100 {
+			t.Errorf("the buffer has length %d and capacity %d, want 100", len(lease.Bytes), cap(lease.Bytes))
+		}
+	})
+}
+
+func TestBorrowerLargerThanItsLaneGoesAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(total)
+		if first, second := borrow(t.Context(), b, Response, 8<<20), borrow(t.Context(), b, Response, 8<<20); len(first) != 1 || len(second) != 0 {
+			t.Errorf("granted: first %d, second %d; want only the first", len(first), len(second))
+		}
+	})
+}
