@@ -42,12 +42,15 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 	for topic, contracts := range byTopic {
 		slices.SortFunc(contracts, func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
 		rules := &gate.Rules{Topic: topic, Policy: source.Rules.Resolve(topic, contracts[len(contracts)-1], asOf)}
-		for _, c := range contracts {
+		for i, c := range contracts {
+			if i > 0 && contracts[i-1].Version == c.Version {
+				return nil, fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
+			}
 			validator, err := previous.validator(c, rules.Policy.UnknownFields)
 			if err != nil {
 				return nil, fmt.Errorf("contract for topic %s, version %s: %w", topic, c.Version, err)
 			}
-			rules.Versions = append(rules.Versions, gate.Version{Contract: c, Validator: validator, Name: c.Version.String()})
+			rules.Versions = append(rules.Versions, gate.NewVersion(c, validator))
 		}
 		set.governed[topic] = rules
 		set.deadLetterTopics[rules.Policy.DeadLetterTopic] = true
@@ -113,16 +116,25 @@ func (s *ruleSet) holdsDeadLetters(name string) bool {
 		return true
 	}
 	for _, template := range s.source.Rules.DeadLetterTemplates() {
-		prefix, suffix, varies := strings.Cut(template, "{topic}")
-		if !varies && name == template {
-			return true
-		}
-		source, hasPrefix := strings.CutPrefix(name, prefix)
-		source, hasSuffix := strings.CutSuffix(source, suffix)
-		if varies && hasPrefix && hasSuffix && source != "" &&
-			(template == config.DefaultDeadLetterTopic || s.topic(source).Policy.DeadLetterTopic == name) {
+		source, fits := sourceOf(name, template)
+		if fits && (source == "" || template == config.DefaultDeadLetterTopic || s.topic(source).Policy.DeadLetterTopic == name) {
 			return true
 		}
 	}
 	return false
+}
+
+// sourceOf finds the topic for which template gives name. It is empty if the
+// template gives that name for every topic.
+func sourceOf(name, template string) (source string, fits bool) {
+	const blank = "{topic}"
+	blanks := strings.Count(template, blank)
+	if blanks == 0 {
+		return "", name == template
+	}
+	size := (len(name)-len(template))/blanks + len(blank)
+	if start := strings.Index(template, blank); size > 0 && start+size <= len(name) {
+		source = name[start : start+size]
+	}
+	return source, source != "" && strings.ReplaceAll(template, blank, source) == name
 }

@@ -101,6 +101,9 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 	case rec.Value == nil:
 		v.Violations = g.judgeTombstone()
 	case g.version == nil:
+		if g.unresolved == nil {
+			g.unresolved = g.rules.explain(rec.Version, v.Version)
+		}
 		v.Violations = g.unresolved
 	default:
 		v.Violations = g.judgeValue(rec)
@@ -115,63 +118,40 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 
 // resolve finds the contract, owner and producer that a record's headers name.
 func (g *Gate) resolve(rec *Record) {
-	g.versionText = append(g.versionText[:0], rec.Version[:min(len(rec.Version), maxName)]...)
+	// One byte more, so that a header over the limit never equals one within it.
+	g.versionText = append(g.versionText[:0], rec.Version[:min(len(rec.Version), maxName+1)]...)
 	g.producerText = append(g.producerText[:0], rec.Producer[:min(len(rec.Producer), maxName)]...)
 	v := &g.verdict
 	if name := bytes.TrimSpace(g.producerText); len(name) == 0 {
 		v.Producer = g.sender
 	} else if string(name) != v.Producer {
-		v.Producer = Name(name)
+		v.Producer = g.producerName(name)
 	}
 
-	g.version, v.Version, g.unresolved = g.rules.pick(bytes.TrimSpace(rec.Version))
+	g.version, v.Version = g.rules.pick(rec.Version)
+	g.unresolved = nil
 	key := tally.Key{Topic: g.rules.Topic, Producer: v.Producer}
 	v.Owner = g.rules.Policy.Owner
 	var nullFields []validate.NullField
 	if g.version != nil {
-		key.Version, v.Owner, nullFields = g.version.Name, g.version.Contract.Owner, g.version.Validator.NullFields()
+		key.Version, v.Owner, nullFields = g.version.Name, g.version.Contract.Owner, g.version.nullFields
 	}
 	g.line = g.tally.Line(key, v.Owner, nullFields)
+}
+
+// producerName spares a batch whose producers take turns an allocation for each record.
+func (g *Gate) producerName(raw []byte) string {
+	for i := range g.tally.Lines {
+		if known := g.tally.Lines[i].Producer; known == string(raw) {
+			return known
+		}
+	}
+	return Name(raw)
 }
 
 // Name makes a producer's name of bytes from the wire: bounded, and valid text.
 func Name(raw []byte) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(string(raw[:min(len(raw), maxName)]), "\uFFFD"), "\x00", "\uFFFD")
-}
-
-// pick finds the contract for a version header, or says why there is none.
-func (r *Rules) pick(header []byte) (found *Version, name string, why []validate.Violation) {
-	if len(r.Versions) == 0 {
-		if !r.Enforced() {
-			return nil, "", nil
-		}
-		return nil, "", violation(validate.CodeNoContract, "a contract", "none",
-			"topic "+r.Topic+" is enforced but has no contract; add one")
-	}
-	var wanted contract.Version
-	switch highest := &r.Versions[len(r.Versions)-1]; {
-	case len(header) > 0:
-		var err error
-		if wanted, err = contract.ParseVersion(string(header[:min(len(header), maxName)])); err != nil || len(header) > maxName {
-			return nil, "", r.unknownVersion("text that is not a version")
-		}
-	case r.Policy.DefaultVersion != nil:
-		wanted = *r.Policy.DefaultVersion
-	case highest.Contract.Format == contract.FormatOpaque:
-		return highest, highest.Name, nil
-	default:
-		return nil, "", violation(validate.CodeMissingVersion, "a "+VersionHeader+" header", "none",
-			"the record has no "+VersionHeader+" header; set it to one of: "+r.versionNames())
-	}
-	if found = r.find(wanted); found == nil {
-		return nil, wanted.String(), r.unknownVersion("version " + wanted.String())
-	}
-	return found, found.Name, nil
-}
-
-func (r *Rules) unknownVersion(found string) []validate.Violation {
-	return violation(validate.CodeUnknownVersion, "one of: "+r.versionNames(), found,
-		fmt.Sprintf("the record names %s; set its %s header to one of: %s", found, VersionHeader, r.versionNames()))
 }
 
 func violation(code validate.Code, expected, found, message string) []validate.Violation {

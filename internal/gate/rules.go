@@ -3,7 +3,6 @@ package gate
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"contractgateway/contract"
 	"contractgateway/internal/config"
@@ -26,6 +25,13 @@ type Version struct {
 	Validator *validate.Validator
 	// Name is the contract's version as text.
 	Name string
+
+	nullFields []validate.NullField
+}
+
+// NewVersion pairs a contract with its validator.
+func NewVersion(c *contract.Contract, validator *validate.Validator) Version {
+	return Version{Contract: c, Validator: validator, Name: c.Version.String(), nullFields: validator.NullFields()}
 }
 
 // Enforced reports whether verdicts are acted on.
@@ -55,21 +61,4 @@ func (r *Rules) JudgesLike(other *Rules) bool {
 		slices.EqualFunc(r.Versions, other.Versions, func(a, b Version) bool {
 			return a.Validator == b.Validator && maxAge(a.Contract) == maxAge(b.Contract)
 		})
-}
-
-func (r *Rules) find(version contract.Version) *Version {
-	for i := range r.Versions {
-		if r.Versions[i].Contract.Version == version {
-			return &r.Versions[i]
-		}
-	}
-	return nil
-}
-
-func (r *Rules) versionNames() string {
-	names := make([]string, len(r.Versions))
-	for i, v := range r.Versions {
-		names[i] = v.Name
-	}
-	return strings.Join(names, ", ")
 }

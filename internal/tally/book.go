@@ -1,13 +1,15 @@
 package tally
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"contractgateway/validate"
 )
 
-// maxKeys bounds a Book between drains. Past it, new producers count as Other.
+// maxKeys bounds a Book between drains. Past it, new producers count as Other,
+// and past twice as many so do new topics whose records have no contract.
 const maxKeys = 20_000
 
 // Outcome is what became of a batch.
@@ -41,14 +43,9 @@ type Counts struct {
 
 // Book sums the batches of all connections. The zero Book is ready.
 type Book struct {
-	mu     sync.Mutex
-	counts map[page]*Counts
-}
-
-// page keeps apart the revisions of a contract, whose null counts do not line up.
-type page struct {
-	Key
-	nullFields *validate.NullField
+	mu sync.Mutex
+	// counts keeps apart the revisions of a contract, whose null counts do not line up.
+	counts map[Key][]*Counts
 }
 
 // Commit adds a batch whose outcome is known.
@@ -64,22 +61,23 @@ func (b *Book) Commit(batch *Batch, outcome Outcome, now time.Time) {
 }
 
 func (b *Book) open(line *Line) *Counts {
-	at := page{Key: line.Key}
-	if len(line.NullFields) > 0 {
-		at.nullFields = &line.NullFields[0]
+	key := line.Key
+	if len(b.counts) >= maxKeys && b.counts[key] == nil {
+		key.Producer = Other
 	}
-	counts := b.counts[at]
-	if counts == nil && len(b.counts) >= maxKeys {
-		at.Producer = Other
-		counts = b.counts[at]
+	if len(b.counts) >= 2*maxKeys && b.counts[key] == nil && key.Version == "" {
+		key.Topic = Other
 	}
-	if counts == nil {
-		counts = &Counts{Key: at.Key, NullFields: line.NullFields, Nulls: make([]validate.NullCount, len(line.Nulls))}
-		if b.counts == nil {
-			b.counts = map[page]*Counts{}
+	for _, counts := range b.counts[key] {
+		if slices.Equal(counts.NullFields, line.NullFields) {
+			return counts
 		}
-		b.counts[at] = counts
 	}
+	if b.counts == nil {
+		b.counts = map[Key][]*Counts{}
+	}
+	counts := &Counts{Key: key, NullFields: line.NullFields, Nulls: make([]validate.NullCount, len(line.Nulls))}
+	b.counts[key] = append(b.counts[key], counts)
 	return counts
 }
 
@@ -112,13 +110,15 @@ func (c *Counts) add(line *Line, outcome Outcome, now time.Time) {
 }
 
 // Drain returns the counts since the last call. A key appears once for each
-// revision of its contract.
+// set of NullFields that its contract had.
 func (b *Book) Drain() []Counts {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	drained := make([]Counts, 0, len(b.counts))
-	for _, counts := range b.counts {
-		drained = append(drained, *counts)
+	for _, revisions := range b.counts {
+		for _, counts := range revisions {
+			drained = append(drained, *counts)
+		}
 	}
 	clear(b.counts)
 	return drained

@@ -9,7 +9,7 @@ import (
 	"contractgateway/validate"
 )
 
-// Other stands for the producers or fields beyond a bound.
+// Other stands for the producers, topics or fields beyond a bound.
 const Other = "(other)"
 
 const (

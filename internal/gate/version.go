@@ -1,0 +1,81 @@
+package gate
+
+import (
+	"bytes"
+	"strings"
+
+	"contractgateway/contract"
+	"contractgateway/validate"
+)
+
+// pick finds the contract for a version header. name is the version that the
+// record asks for, even if there is no such contract, or else empty.
+func (r *Rules) pick(header []byte) (found *Version, name string) {
+	if len(r.Versions) == 0 || len(header) > maxName {
+		return nil, ""
+	}
+	if header = bytes.TrimSpace(header); len(header) == 0 {
+		if found = r.fallback(); found == nil {
+			return nil, ""
+		}
+		return found, found.Name
+	}
+	wanted, err := contract.ParseVersion(string(header))
+	if err != nil {
+		return nil, ""
+	}
+	if found = r.find(wanted); found == nil {
+		return nil, wanted.String()
+	}
+	return found, found.Name
+}
+
+// fallback is the contract for a record without the header. A default_version
+// meant for many topics may name one that this topic lacks.
+func (r *Rules) fallback() *Version {
+	if wanted := r.Policy.DefaultVersion; wanted != nil && r.find(*wanted) != nil {
+		return r.find(*wanted)
+	}
+	if highest := &r.Versions[len(r.Versions)-1]; highest.Contract.Format == contract.FormatOpaque {
+		return highest
+	}
+	return nil
+}
+
+func (r *Rules) find(version contract.Version) *Version {
+	for i := range r.Versions {
+		if r.Versions[i].Contract.Version == version {
+			return &r.Versions[i]
+		}
+	}
+	return nil
+}
+
+// explain says why pick found no contract, or nothing if the topic needs none.
+func (r *Rules) explain(header []byte, name string) []validate.Violation {
+	if len(r.Versions) == 0 {
+		if !r.Enforced() {
+			return nil
+		}
+		return violation(validate.CodeNoContract, "a contract", "none", "topic "+r.Topic+" is enforced but has no contract; add one")
+	}
+	names := make([]string, len(r.Versions))
+	for i, v := range r.Versions {
+		names[i] = v.Name
+	}
+	choice := "one of: " + strings.Join(names, ", ")
+
+	if len(header) <= maxName && len(bytes.TrimSpace(header)) == 0 {
+		cause := "the record has no " + VersionHeader + " header"
+		if wanted := r.Policy.DefaultVersion; wanted != nil {
+			return violation(validate.CodeMissingVersion, "a "+VersionHeader+" header", "none",
+				cause+", and default_version "+wanted.String()+" has no contract; set the header to "+choice)
+		}
+		return violation(validate.CodeMissingVersion, "a "+VersionHeader+" header", "none", cause+"; set it to "+choice)
+	}
+	found := "text that is not a version"
+	if name != "" {
+		found = "version " + name
+	}
+	return violation(validate.CodeUnknownVersion, choice, found, "the record names "+found+"; set its "+VersionHeader+" header to "+choice)
+}
