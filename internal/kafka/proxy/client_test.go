@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,7 +63,7 @@ func (c *client) receiveFrame() []byte {
 	frame := make([]byte, lengthSize)
 	_, err := io.ReadFull(c.socket, frame)
 	c.must(err)
-	frame = append(frame, make([]byte, binary.BigEndian.Uint32(frame))...)
+	frame = slices.Concat(frame, make([]byte, binary.BigEndian.Uint32(frame)))
 	_, err = io.ReadFull(c.socket, frame[lengthSize:])
 	c.must(err)
 	if got := int32(binary.BigEndian.Uint32(frame[lengthSize:])); got != c.answered {

@@ -71,7 +71,7 @@ func TestBatchAheadOfItsPredecessorIsRetried(t *testing.T) {
 
 // failProduce makes the broker refuse the next batch for the topic orders.
 func (s *site) failProduce(answer kmsg.ProduceResponseTopicPartition) {
-	s.cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's order
+	s.cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if request.(*kmsg.ProduceRequest).Topics[0].Topic != "orders" {
 			return nil, nil, false
 		}

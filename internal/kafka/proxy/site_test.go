@@ -187,7 +187,7 @@ func (s *site) holdProduce(topic string) (came <-chan struct{}, release func()) 
 		}
 		return [16]byte{1}
 	}()
-	s.cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's order
+	s.cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if t := request.(*kmsg.ProduceRequest).Topics[0]; t.Topic == topic || t.TopicID == id {
 			held := false
 			first.Do(func() { held = true })
