@@ -34,10 +34,19 @@ const (
 type plan struct {
 	source, name string
 	retention    time.Duration
+	// retentionChosen makes retention apply to a topic that already exists.
+	retentionChosen bool
+}
+
+// readyTopic is a plan that was carried out.
+type readyTopic struct {
+	plan
+	partitions int32
 }
 
 func planFor(rules *gate.Rules) plan {
-	return plan{rules.Topic, rules.Policy.DeadLetterTopic, rules.Policy.DeadLetterRetention}
+	policy := &rules.Policy
+	return plan{rules.Topic, policy.DeadLetterTopic, policy.DeadLetterRetention, policy.From.DeadLetterRetention != config.LevelBuiltIn}
 }
 
 // topics creates dead-letter topics on demand.
@@ -48,52 +57,49 @@ type topics struct {
 	flight singleflight.Group
 
 	mu sync.Mutex
-	// partitions holds the count for each topic known to be ready.
-	partitions map[plan]int32
+	// ready is by source topic, and holds only the latest plan for each.
+	ready map[string]readyTopic
 }
 
 func newTopics(client *kgo.Client, log *slog.Logger) *topics {
-	return &topics{client: client, admin: kadm.NewClient(client), log: log, partitions: map[plan]int32{}}
+	return &topics{client: client, admin: kadm.NewClient(client), log: log, ready: map[string]readyTopic{}}
 }
 
 func (t *topics) forget(rules *gate.Rules) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.partitions, planFor(rules))
+	delete(t.ready, rules.Topic)
 }
 
 // ensure makes the topic's dead-letter topic ready, and returns its number of partitions.
 func (t *topics) ensure(ctx context.Context, rules *gate.Rules) (int32, error) {
 	p := planFor(rules)
 	t.mu.Lock()
-	partitions, ready := t.partitions[p]
+	known := t.ready[p.source]
 	t.mu.Unlock()
-	if ready {
-		return partitions, nil
+	if known.plan == p {
+		return known.partitions, nil
 	}
 	if len(p.name) > maxTopicName {
 		return 0, fmt.Errorf("%w: its topic's name would be over %d characters; set a shorter dead_letter_topic", ErrUnfit, maxTopicName)
 	}
-	result := t.flight.DoChan(p.source, func() (any, error) {
+	result := t.flight.DoChan(fmt.Sprint(p), func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()
-		partitions, err := t.prepare(ctx, p, rules.Policy.From.DeadLetterRetention != config.LevelBuiltIn)
+		partitions, err := t.prepare(ctx, p)
 		if err == nil {
 			t.mu.Lock()
 			defer t.mu.Unlock()
-			if len(t.partitions) >= maxKnown {
-				clear(t.partitions)
+			if len(t.ready) >= maxKnown {
+				clear(t.ready)
 			}
-			t.partitions[p] = partitions
+			t.ready[p.source] = readyTopic{p, partitions}
 		}
-		return nil, err
+		return partitions, err
 	})
 	select {
 	case done := <-result:
-		if done.Err != nil {
-			return 0, done.Err
-		}
-		return t.ensure(ctx, rules) // The call may have been for the rules before a change.
+		return done.Val.(int32), done.Err
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
@@ -106,7 +112,7 @@ type shape struct {
 	configs    map[string]string
 }
 
-func (t *topics) prepare(ctx context.Context, p plan, retentionChosen bool) (int32, error) {
+func (t *topics) prepare(ctx context.Context, p plan) (int32, error) {
 	existing, err := t.describe(ctx, p.name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		partitions, err := t.create(ctx, p)
@@ -121,7 +127,7 @@ func (t *topics) prepare(ctx context.Context, p plan, retentionChosen bool) (int
 	if strings.Contains(existing.configs["cleanup.policy"], "compact") {
 		return 0, fmt.Errorf("%w: topic %s is compacted, which would lose letters; set its cleanup.policy to delete", ErrUnfit, p.name)
 	}
-	if retention := millis(p.retention); retentionChosen && existing.configs["retention.ms"] != retention {
+	if retention := millis(p.retention); p.retentionChosen && existing.configs["retention.ms"] != retention {
 		altered, err := t.admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: "retention.ms", Value: &retention}}, p.name)
 		if err == nil && len(altered) > 0 {
 			err = altered[0].Err

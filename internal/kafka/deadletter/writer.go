@@ -75,8 +75,10 @@ func (w *Writer) Close() {
 type Delivery struct {
 	writer *Writer
 	origin Origin
-	ctx    context.Context
-	cancel context.CancelFunc
+	// caller ends the waiting, but only the timeout of ctx ends the writing: the
+	// client fails every delivery's letters for a partition with one that is cancelled.
+	caller, ctx context.Context
+	cancel      context.CancelFunc
 	// partition is where the letters go, so that they keep their order.
 	partition int32
 	pending   sync.WaitGroup
@@ -90,9 +92,9 @@ type Delivery struct {
 // Begin starts a delivery, and creates the dead-letter topic if need be. The
 // caller must call Wait, which reports every failure.
 func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
-	d := &Delivery{writer: w, origin: origin}
-	d.ctx, d.cancel = context.WithTimeout(ctx, writeTimeout)
-	partitions, err := w.topics.ensure(d.ctx, origin.Rules)
+	d := &Delivery{writer: w, origin: origin, caller: ctx}
+	d.ctx, d.cancel = context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	partitions, err := w.topics.ensure(ctx, origin.Rules)
 	if d.err = err; err == nil {
 		d.partition = origin.Partition % partitions
 	}
@@ -101,7 +103,7 @@ func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
 
 // Add sends a copy of a bad record on its way.
 func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
-	if d.failure() != nil {
+	if d.fail(d.caller.Err()); d.failure() != nil {
 		return
 	}
 	letter, err := d.origin.letter(rec, verdict)
@@ -141,8 +143,20 @@ func (d *Delivery) failure() error {
 	return d.err
 }
 
-// Wait returns once every letter is written, or one has failed.
+// Wait returns once every letter is written or has failed. If Begin's context
+// ends first, so does the wait, and the letters may still arrive.
 func (d *Delivery) Wait() error {
+	done := make(chan error, 1)
+	go func() { done <- d.finish() }()
+	select {
+	case err := <-done:
+		return err
+	case <-d.caller.Done():
+		return d.caller.Err()
+	}
+}
+
+func (d *Delivery) finish() error {
 	defer d.cancel()
 	d.pending.Wait()
 	for _, letter := range d.oversized {
@@ -172,5 +186,7 @@ func (d *Delivery) sendAlone(letter *kgo.Record) error {
 		return d.writer.solo.ProduceSync(d.ctx, letter).FirstErr()
 	case <-d.ctx.Done():
 		return d.ctx.Err()
+	case <-d.caller.Done():
+		return d.caller.Err()
 	}
 }
