@@ -55,9 +55,10 @@ func (f *tlsFiles) current() material {
 	case err != nil && err.Error() != f.complaint:
 		f.complaint = err.Error()
 		f.log.Error("keeping the previous certificates", "cause", err)
-	case changed:
-		f.complaint = ""
-		f.log.Info("loaded new certificates", "for", f.section)
+	case err == nil:
+		if f.complaint = ""; changed {
+			f.log.Info("loaded new certificates", "for", f.section)
+		}
 	}
 	return f.loaded
 }
