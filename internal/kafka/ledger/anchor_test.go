@@ -86,14 +86,12 @@ func TestAStreamAnchorsOnlyWhenInDoubt(t *testing.T) {
 // Read the other way round, the batch would look written clean and pass unfiltered.
 func TestAnchorAsksTheBrokerBeforeTheLedger(t *testing.T) {
 	c := newCluster(t)
-	l, other := c.replica(), c.replica().Cursor(orders, leader)
-	must(t, c.client.Ping(t.Context()))
+	l, other := c.replica(), c.replica()
 	must(t, c.MoveTopicPartition(Topic, 0, follower)) // The leader of orders is busy with the hook.
-	must(t, other.Refresh(t.Context()))
 	a := attempt{letters: "axb"}
 	c.set(func() {
 		c.onDescribe = func() {
-			if err := other.Log(t.Context(), *a.verdict()); err != nil && !errors.As(err, new(*Refusal)) {
+			if _, err := other.write(t.Context(), &record{Stream: orders, Batch: &batchRecord{Entry: *a.verdict()}}); err != nil {
 				t.Error(err)
 			}
 			c.hold(leader, orders, 2)

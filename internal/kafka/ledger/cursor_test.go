@@ -30,6 +30,15 @@ func TestDroppedRecordsLeaveNoGap(t *testing.T) {
 	c.wantTopic("abcdefghij")
 }
 
+func TestRefreshFindsAnotherReplicasFirstDrop(t *testing.T) {
+	c := newCluster(t)
+	observer := c.replica().Cursor(orders, leader)
+	c.deliver(c.replica().Cursor(orders, leader), 0, "ax")
+	if err := observer.Refresh(t.Context()); err != nil || !observer.Renumbered() {
+		t.Errorf("renumbered is %t (%v)", observer.Renumbered(), err)
+	}
+}
+
 func TestARetryAfterACrashLandsOnce(t *testing.T) {
 	for _, crash := range []stage{beforeLogging, beforeForwarding, beforeAnswering} {
 		for _, letters := range []string{"cd", "cxd", "xx"} {

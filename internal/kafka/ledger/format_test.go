@@ -160,8 +160,9 @@ func TestRestoreNeedsEveryPartOfOneCheckpoint(t *testing.T) {
 // again, and a checkpoint must stand in for it.
 func FuzzLog(f *testing.F) {
 	lines := sample(f)
-	f.Add(bytes.Join(lines[:7], []byte("\n")))
-	f.Add(bytes.Join(lines[7:], []byte("\n")))
+	for i := range len(lines) - 1 {
+		f.Add(bytes.Join(lines[i:i+2], []byte("\n")))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var log []logged
 		for line := range bytes.Lines(data) {
