@@ -1,0 +1,97 @@
+// Package incident says what is wrong with a topic, and when its owner should
+// hear of it. It holds types and pure decisions: names and numbers, never a
+// record's values.
+package incident
+
+import (
+	"slices"
+	"time"
+)
+
+// Severity is how urgent a finding is.
+type Severity string
+
+// The severities, mildest first.
+const (
+	Info     Severity = "info"
+	Warning  Severity = "warning"
+	Critical Severity = "critical"
+)
+
+// AtLeast reports whether s is as urgent as other, or more.
+func (s Severity) AtLeast(other Severity) bool {
+	order := []Severity{Info, Warning, Critical}
+	return slices.Index(order, s) >= slices.Index(order, other)
+}
+
+// Kind is what sort of thing is wrong.
+type Kind string
+
+// The kinds of finding.
+const (
+	Violations  Kind = "violations"
+	NullBreach  Kind = "null_breach"
+	Stale       Kind = "stale"
+	Silence     Kind = "silence"
+	NeverSeen   Kind = "never_seen"
+	AllRejected Kind = "all_rejected"
+	Bypass      Kind = "bypass"
+)
+
+// Finding is one thing wrong with a topic.
+type Finding struct {
+	Kind Kind `json:"kind"`
+	// Version, Producer and Field are empty where the finding is not about one.
+	Version  string   `json:"version,omitempty"`
+	Producer string   `json:"producer,omitempty"`
+	Field    string   `json:"field,omitempty"`
+	Severity Severity `json:"severity"`
+	// Summary is one sentence that says what broke.
+	Summary string    `json:"summary"`
+	Since   time.Time `json:"since"`
+	// Cleared is zero while the finding holds.
+	Cleared time.Time `json:"cleared,omitzero"`
+	// Records is how many it has affected.
+	Records int64 `json:"records,omitempty"`
+	// Consumers names the declared consumers that depend on what broke.
+	Consumers []string `json:"consumers,omitempty"`
+	// Action is the command to run next.
+	Action string `json:"action,omitempty"`
+	// Channels limits which of the owner's routes hear of it. Empty means all.
+	Channels []string `json:"channels,omitempty"`
+}
+
+// Incident is a topic's findings, from the first until all have cleared.
+type Incident struct {
+	ID    int64  `json:"id"`
+	Topic string `json:"topic"`
+	Owner string `json:"owner"`
+	// Severity is the highest that a finding has had.
+	Severity Severity  `json:"severity"`
+	Opened   time.Time `json:"opened"`
+	// These times are zero until it happens.
+	Acknowledged   time.Time `json:"acknowledged,omitzero"`
+	AcknowledgedBy string    `json:"acknowledged_by,omitempty"`
+	MutedUntil     time.Time `json:"muted_until,omitzero"`
+	Resolved       time.Time `json:"resolved,omitzero"`
+	Findings       []Finding `json:"findings"`
+}
+
+// Event is something that happens to an incident.
+type Event string
+
+// The events that an owner hears of.
+const (
+	Opened Event = "opened"
+	// Updated is a finding of a new kind, or a rise in severity.
+	Updated      Event = "updated"
+	Acknowledged Event = "acknowledged"
+	Resolved     Event = "resolved"
+)
+
+// Notice is news for an owner, with the incident as it stood then.
+type Notice struct {
+	Event    Event     `json:"event"`
+	At       time.Time `json:"at"`
+	Incident Incident  `json:"incident"`
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+)
+
+// migrations only ever add, so replicas of the previous release keep working
+// on a database that a newer one has migrated.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Ready brings the database to this release's schema, unless that has been done.
+func (s *Store) Ready(ctx context.Context) error {
+	if s.migrated.Load() {
+		return nil
+	}
+	select {
+	case s.migrating <- struct{}{}:
+		defer func() { <-s.migrating }()
+	case <-ctx.Done():
+		return s.failed(ctx.Err())
+	}
+	if s.migrated.Load() {
+		return nil
+	}
+	err := s.migrate(ctx)
+	s.migrated.Store(err == nil)
+	return s.failed(err)
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	dialect := goose.DialectSQLite3
+	if s.postgres {
+		dialect = goose.DialectPostgres
+		// Goose's own lock does not cover the creation of its version table.
+		conn, err := s.db.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		// Discarding the connection ends its session, and the lock with it.
+		defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
+		if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock($1, $2)`, lockSpace, int32(lockSchema)); err != nil {
+			return err
+		}
+	}
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, s.db, files, goose.WithTableName("gateway_migrations"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil && !errors.Is(err, goose.ErrNoNextVersion) {
+		return fmt.Errorf("migrate the schema: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+// Package store keeps what replicas share, in PostgreSQL or SQLite, with one set
+// of queries for both. So the SQL is portable: parameters are $1, $2, times are
+// Unix milliseconds in BIGINT columns, and structures are JSON in TEXT columns.
+//
+// Opening a store does not need its database. The first query that reaches the
+// database migrates it, so a gateway can start while PostgreSQL is down.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // Registers the driver.
+)
+
+const (
+	// maxConnections bounds one replica's connections to PostgreSQL.
+	maxConnections = 8
+	connectTimeout = 5 * time.Second
+)
+
+// Store is one database. Its Queries run outside any transaction.
+type Store struct {
+	Queries
+
+	db       *sql.DB
+	postgres bool
+	// name says where the database is, without credentials.
+	name string
+
+	// migrating is a lock that a context can stop waiting for.
+	migrating chan struct{}
+	migrated  atomic.Bool
+}
+
+// errLocation never repeats the location, which may hold a password.
+var errLocation = errors.New("the registry's URL cannot be read; write postgres://USER:PASSWORD@HOST:5432/DATABASE, " +
+	"with any special character of the password percent-encoded, or sqlite:PATH")
+
+// IsPostgres reports whether a location names a PostgreSQL database.
+func IsPostgres(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}
+
+// Open takes a PostgreSQL URL, or sqlite:PATH, whose file and folder it creates.
+func Open(location string) (*Store, error) {
+	s := &Store{postgres: IsPostgres(location), migrating: make(chan struct{}, 1)}
+	open := s.openSQLite
+	if s.postgres {
+		open = s.openPostgres
+	}
+	if err := open(location); err != nil {
+		return nil, err
+	}
+	s.Queries = Queries{store: s, on: s.db}
+	return s, nil
+}
+
+func (s *Store) openPostgres(location string) error {
+	settings, err := pgx.ParseConfig(location)
+	if err != nil {
+		return errLocation
+	}
+	if settings.ConnectTimeout == 0 {
+		settings.ConnectTimeout = connectTimeout
+	}
+	s.name = fmt.Sprintf("PostgreSQL at %s:%d/%s", settings.Host, settings.Port, settings.Database)
+	s.db = stdlib.OpenDB(*settings)
+	s.db.SetMaxOpenConns(maxConnections)
+	s.db.SetMaxIdleConns(maxConnections)
+	s.db.SetConnMaxIdleTime(5 * time.Minute)
+	return nil
+}
+
+func (s *Store) openSQLite(location string) error {
+	path, ok := strings.CutPrefix(location, "sqlite:")
+	if path = strings.TrimPrefix(path, "//"); !ok || path == "" {
+		return errLocation
+	}
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err != nil {
+		return fmt.Errorf("create the registry's folder: %w", err)
+	}
+	source := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: url.Values{
+		"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "foreign_keys(ON)"},
+		"_txlock": {"immediate"},
+	}.Encode()}
+	s.name = "SQLite at " + path
+	if s.db, err = sql.Open("sqlite", source.String()); err != nil {
+		return fmt.Errorf("open %s: %w", s.name, err)
+	}
+	s.db.SetMaxOpenConns(1)
+	return nil
+}
+
+// String says where the database is, without credentials.
+func (s *Store) String() string { return s.name }
+
+// Close waits for the queries that are running.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Lock names what a transaction changes. Transactions under one lock run one
+// after another, on whichever replica, so each may read and then write.
+type Lock int32
+
+// The locks. Their numbers are shared with other releases during an upgrade.
+const (
+	lockSchema Lock = iota + 1
+	// LockRules covers contracts and whatever else decides verdicts.
+	LockRules
+	// LockCounts covers counts and profiles.
+	LockCounts
+	// LockIncidents covers findings, incidents and their notices.
+	LockIncidents
+	// LockPages covers the outbox.
+	LockPages
+)
+
+// lockSpace keeps the gateway's advisory locks apart from other programs'.
+const lockSpace int32 = 0x43477779
+
+// Tx runs work in a transaction, which it commits if work returns nil. Work must
+// use only the Queries that it is given, since SQLite has a single connection,
+// and must not wait on anything else: PostgreSQL ends a transaction that idles
+// for ten seconds, so that a frozen replica cannot hold a lock.
+func (s *Store) Tx(ctx context.Context, lock Lock, work func(Queries) error) error {
+	if err := s.Ready(ctx); err != nil {
+		return err
+	}
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return s.failed(err)
+	}
+	defer func() { _ = tx.Rollback() }() // After a commit there is nothing to undo.
+	q := Queries{store: s, on: tx}
+	if s.postgres {
+		const take = `SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock($1, $2)`
+		if _, err := q.exec(ctx, take, lockSpace, int32(lock)); err != nil {
+			return err
+		}
+	}
+	if err := work(q); err != nil {
+		return err
+	}
+	return s.failed(tx.Commit())
+}
+
+// Error is a failure of the database, as opposed to a refusal of what was asked.
+type Error struct {
+	database string
+	cause    error
+}
+
+func (e *Error) Error() string { return e.database + ": " + e.cause.Error() }
+func (e *Error) Unwrap() error { return e.cause }
+
+func (s *Store) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{s.name, err}
+}
