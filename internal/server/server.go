@@ -65,7 +65,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		return nil, errNoBrokers
 	}
 	for _, step := range []func(context.Context) error{
-		s.serveHTTP, s.startEmbedded, s.connect, s.openLedger, s.openDeadLetters, s.reportCounts, s.startProxy, s.followRules,
+		s.serveHTTP, s.startEmbedded, s.connect, s.checkKafka, s.openLedger, s.openDeadLetters, s.reportCounts, s.startProxy, s.followRules,
 	} {
 		if err := step(ctx); err != nil {
 			s.Close()

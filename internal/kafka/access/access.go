@@ -6,6 +6,8 @@ package access
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509/pkix"
+	"encoding/asn1"
 	"log/slog"
 	"net"
 	"time"
@@ -69,6 +71,23 @@ func (b *Brokers) Mechanism() sasl.Mechanism {
 	default:
 		return plain.Auth{User: s.Username, Pass: string(s.Password)}.AsMechanism()
 	}
+}
+
+// Principal is the gateway's name in ACLs, unless the brokers map names by rules of their own.
+func (b *Brokers) Principal() string {
+	if b.settings.SASL != nil {
+		return "User:" + b.settings.SASL.Username
+	}
+	if b.files != nil {
+		// The parsed subject would lose the order of its parts, which Kafka keeps.
+		var subject pkix.RDNSequence
+		if own := b.files.current().certificates; own != nil && own[0].Leaf != nil {
+			if _, err := asn1.Unmarshal(own[0].Leaf.RawSubject, &subject); err == nil {
+				return "User:" + subject.String()
+			}
+		}
+	}
+	return "User:ANONYMOUS"
 }
 
 // Dial connects to a broker. It shows the gateway's certificate only if asked to.
