@@ -26,7 +26,7 @@ race: ## Run the tests under the race detector
 	CGO_ENABLED=1 go test -race ./...
 
 e2e: ## Test against real Kafka; RUN=regexp picks tests
-	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat
+	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
 	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' ./internal/e2e/...
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
