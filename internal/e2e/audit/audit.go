@@ -18,6 +18,8 @@ import (
 type Record struct {
 	Key, Value []byte
 	Fate       Fate
+	// Producer tells apart the senders of one topic. Order holds within each.
+	Producer int
 }
 
 // A Fate says where a record must end up.
@@ -54,7 +56,7 @@ type Report struct {
 	Repeats int
 }
 
-// Compare checks one producer's records, in the order sent, against all the
+// Compare checks records, each producer's in the order sent, against all the
 // records of their topic and its dead-letter topic, each partition in log order.
 // The topic must hold no transaction markers, which take up offsets.
 func Compare(sent []Record, topic, deadLetters []*kgo.Record) Report {
@@ -109,7 +111,11 @@ func (c *comparison) identify(record *kgo.Record) (i int, known bool) {
 
 func (c *comparison) walkTopic(records []*kgo.Record) (seen []bool) {
 	seen = make([]bool, len(c.sent))
-	nextOffset, latest := map[int32]int64{}, map[int32]int{}
+	type stream struct {
+		partition int32
+		producer  int
+	}
+	nextOffset, latest := map[int32]int64{}, map[stream]int{}
 	for _, record := range records {
 		if record.Offset != nextOffset[record.Partition] {
 			c.add(WrongOffset, record.Key)
@@ -119,12 +125,13 @@ func (c *comparison) walkTopic(records []*kgo.Record) (seen []bool) {
 		if !known {
 			continue
 		}
+		from := stream{record.Partition, c.sent[i].Producer}
 		if seen[i] {
 			c.add(Duplicated, record.Key)
-		} else if i < latest[record.Partition] {
+		} else if i < latest[from] {
 			c.add(Reordered, record.Key)
 		}
-		seen[i], latest[record.Partition] = true, max(i, latest[record.Partition])
+		seen[i], latest[from] = true, max(i, latest[from])
 	}
 	return seen
 }

@@ -18,10 +18,10 @@ func stored(keys string) []*kgo.Record {
 
 func TestCompareNamesEachFault(t *testing.T) {
 	sent := []Record{
-		{[]byte("a"), []byte("v"), Lands},
-		{[]byte("x"), []byte("v"), DeadLettered},
-		{[]byte("e"), []byte("v"), Either},
-		{[]byte("b"), []byte("v"), Lands},
+		{Key: []byte("a"), Value: []byte("v"), Fate: Lands},
+		{Key: []byte("x"), Value: []byte("v"), Fate: DeadLettered},
+		{Key: []byte("e"), Value: []byte("v"), Fate: Either},
+		{Key: []byte("b"), Value: []byte("v"), Fate: Lands},
 	}
 	altered, gap, spread := stored("aeb"), stored("aeb"), stored("bae")
 	altered[1].Value = []byte("w")
@@ -57,5 +57,18 @@ func TestCompareNamesEachFault(t *testing.T) {
 				t.Errorf("Err() = %v", got.Err())
 			}
 		})
+	}
+}
+
+func TestOrderIsPerProducer(t *testing.T) {
+	var sent []Record
+	for i, key := range []byte("abyz") {
+		sent = append(sent, Record{Key: []byte{key}, Value: []byte("v"), Producer: i / 2})
+	}
+	if err := Compare(sent, stored("yazb"), nil).Err(); err != nil {
+		t.Errorf("interleaved producers: %v", err)
+	}
+	if got := Compare(sent, stored("azby"), nil).Faults; !reflect.DeepEqual(got, map[Fault][]string{Reordered: {"y"}}) {
+		t.Errorf("got %v, want y out of order", got)
 	}
 }

@@ -1,0 +1,126 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"io"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// A balancer hands each TCP connection to a random replica, and can harm the
+// connections that it carries.
+type balancer struct {
+	// addrs holds the bootstrap address, then each broker's.
+	addrs []string
+
+	mu     sync.Mutex
+	random *rand.Rand
+	links  map[*link]bool
+	// shunned is the replica that gets no new connections, or -1.
+	shunned int
+}
+
+// A link is a client's connection and its other half, to a replica.
+type link struct {
+	client, server net.Conn
+	replica        int
+	// deaf discards the replica's answers, and swallowed says that there was one.
+	deaf, swallowed atomic.Bool
+}
+
+// startBalancer serves addrs[i] from backends[replica][i].
+func startBalancer(t *testing.T, random *rand.Rand, addrs []string, backends [][]string) *balancer {
+	t.Helper()
+	b := &balancer{addrs: addrs, random: random, links: map[*link]bool{}, shunned: -1}
+	t.Cleanup(func() { b.cut(everyLink) })
+	for i, addr := range addrs {
+		listener, err := net.Listen("tcp", addr)
+		must(t, err)
+		t.Cleanup(func() { listener.Close() })
+		go func() {
+			for {
+				client, err := listener.Accept()
+				if err != nil {
+					return
+				}
+				go b.carry(client, func(replica int) string { return backends[replica][i] }, len(backends))
+			}
+		}()
+	}
+	return b
+}
+
+func (b *balancer) carry(client net.Conn, backend func(replica int) string, replicas int) {
+	defer client.Close()
+	b.mu.Lock()
+	order := slices.DeleteFunc(b.random.Perm(replicas), func(replica int) bool { return replica == b.shunned })
+	b.mu.Unlock()
+	for _, replica := range order {
+		if server, err := net.Dial("tcp", backend(replica)); err == nil {
+			b.relay(&link{client: client, server: server, replica: replica})
+			return
+		}
+	}
+}
+
+func (b *balancer) relay(l *link) {
+	b.mu.Lock()
+	b.links[l] = true
+	b.mu.Unlock()
+	go func() {
+		defer l.close()
+		_, _ = io.Copy(l.server, l.client) // any error ends the link
+	}()
+	_, _ = io.Copy(l, l.server)
+	l.close()
+	b.mu.Lock()
+	delete(b.links, l)
+	b.mu.Unlock()
+}
+
+// Write passes an answer on to the client.
+func (l *link) Write(answer []byte) (int, error) {
+	if l.deaf.Load() {
+		l.swallowed.Store(true)
+		return len(answer), nil
+	}
+	return l.client.Write(answer)
+}
+
+func (l *link) close() {
+	l.client.Close()
+	l.server.Close()
+}
+
+func everyLink(*link) bool { return true }
+
+func (b *balancer) open() (links []*link) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for l := range b.links {
+		links = append(links, l)
+	}
+	return links
+}
+
+// cut closes the chosen links. A replica can still read what it was sent.
+func (b *balancer) cut(chosen func(*link) bool) {
+	for _, l := range b.open() {
+		if chosen(l) {
+			l.close()
+		}
+	}
+}
+
+// shun does what a failed health check would, until it is called with -1.
+func (b *balancer) shun(replica int) {
+	b.mu.Lock()
+	b.shunned = replica
+	b.mu.Unlock()
+	b.cut(func(l *link) bool { return l.replica == replica })
+}

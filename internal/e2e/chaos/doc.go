@@ -1,0 +1,3 @@
+// Package chaos holds the fault test, which docs/faults.md describes. It needs
+// the build tag e2e.
+package chaos

@@ -1,0 +1,90 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"testing"
+	"time"
+
+	"contractgateway/internal/e2e/rig"
+)
+
+const ledgerTopic = "_gateway.ledger"
+
+// A site is one topic behind two replicas and their balancer.
+type site struct {
+	kafka    *rig.Cluster
+	topic    string
+	replicas []*rig.Gateway
+	balancer *balancer
+	random   *rand.Rand
+	started  time.Time
+
+	logEveryBatch bool
+	// forbids says which replicas were last told to forbid unknown fields.
+	forbids [2]bool
+	// spared counts the replicas, from the first, that are never killed.
+	spared int
+}
+
+// newSite creates the topic, unless it is given partitions of 0.
+func newSite(t *testing.T, s site, partitions int32) *site {
+	t.Helper()
+	s.random = rand.New(rand.NewPCG(*seed, 1))
+	if partitions > 0 {
+		s.topic = rig.Name("readings")
+		s.kafka.CreateTopic(t, s.topic, partitions, nil)
+	}
+	ports := rig.ReservePorts(t)
+	_, firstPort, err := net.SplitHostPort(ports.Addr(0))
+	must(t, err)
+	addrs := []string{ports.Addr(0)}
+	for _, broker := range s.kafka.Brokers {
+		addrs = append(addrs, ports.Addr(int(broker.ID)))
+	}
+	var backends [][]string
+	for i := range s.forbids {
+		replica := s.kafka.StartGateway(t, rig.GatewayOptions{
+			Contracts: map[string]string{"readings.yaml": s.contract(i)},
+			Config:    fmt.Sprintf("proxy: {advertised_host: 127.0.0.1, advertised_port: \"%s+{node}\"}\n", firstPort),
+		})
+		backend := []string{replica.Addr}
+		for _, broker := range s.kafka.Brokers {
+			backend = append(backend, replica.BrokerAddr(broker.ID))
+		}
+		s.replicas, backends = append(s.replicas, replica), append(backends, backend)
+	}
+	s.balancer = startBalancer(t, rand.New(rand.NewPCG(*seed, 2)), addrs, backends)
+	s.started = time.Now()
+	return &s
+}
+
+func (s *site) contract(replica int) string {
+	unknownFields := "allow"
+	if s.forbids[replica] {
+		unknownFields = "forbid"
+	}
+	return fmt.Sprintf(`topic: %s
+version: 1
+owner: metering
+fields:
+  number: integer
+  watts: {type: integer, min: 0}
+freshness: {every: 1h}
+policy: {unknown_fields: %s, log_every_batch: %t}
+`, s.topic, unknownFields, s.logEveryBatch)
+}
+
+func (s *site) bootstrap() string { return s.balancer.addrs[0] }
+
+func (s *site) deadLetterTopic() string { return "dead-letter." + s.topic }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
