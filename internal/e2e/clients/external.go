@@ -50,16 +50,21 @@ func (e external) run(ctx context.Context, args []string, records iter.Seq[audit
 	exitErr := cmd.Wait()
 
 	outcome, parseErr := parseReport(stdout.String())
-	for _, match := range e.dial.FindAllStringSubmatch(stderr.String(), -1) {
-		outcome.Dialled = append(outcome.Dialled, match[1])
-	}
-	slices.Sort(outcome.Dialled)
-	outcome.Dialled = slices.Compact(outcome.Dialled)
+	outcome.Dialled = dialled(e.dial, stderr.String())
 	log := e.debug.ReplaceAllString(stderr.String(), "")
 	if err := cmp.Or(ctx.Err(), exitErr, writeErr, parseErr); err != nil {
 		return outcome, log, fmt.Errorf("%s: %w\n%s", e.program, err, rig.Tail(log))
 	}
 	return outcome, log, nil
+}
+
+// dialled returns each address that dial finds in a log, once.
+func dialled(dial *regexp.Regexp, log string) (addrs []string) {
+	for _, match := range dial.FindAllStringSubmatch(log, -1) {
+		addrs = append(addrs, match[1])
+	}
+	slices.Sort(addrs)
+	return slices.Compact(addrs)
 }
 
 func feed(stdin io.WriteCloser, records iter.Seq[audit.Record]) error {

@@ -136,7 +136,11 @@ func franzOptions(job ProduceJob) (options []kgo.Opt, err error) {
 }
 
 func franzConsume(ctx context.Context, job ConsumeJob) (Outcome, error) {
-	client, err := NewFranz(job.Connection, kgo.ConsumerGroup(job.Group), kgo.ConsumeTopics(job.Topic))
+	return franzConsumeWith(ctx, job)
+}
+
+func franzConsumeWith(ctx context.Context, job ConsumeJob, options ...kgo.Opt) (Outcome, error) {
+	client, err := NewFranz(job.Connection, append(options, kgo.ConsumerGroup(job.Group), kgo.ConsumeTopics(job.Topic))...)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -53,14 +54,28 @@ func JavaAdmin(ctx context.Context, c Connection, topic string, partitions int) 
 	return runJava(ctx, flags(javaProperties(c)), nil, "Administer", topic, strconv.Itoa(partitions))
 }
 
+// JavaStreams runs a Kafka Streams job, under the given settings, calls during,
+// and waits for the job to die, which is a [Failure]. The job copies input to
+// output, and numbers each partition's records from 1 in the header "number".
+func JavaStreams(ctx context.Context, c Connection, input, output string, settings map[string]string, during func()) (Outcome, error) {
+	p := javaProperties(c)
+	maps.Copy(p, settings)
+	return runJava(ctx, flags(p), func(func(audit.Record) bool) { during() }, "Sequence", input, output)
+}
+
 func runJava(ctx context.Context, settings []string, records iter.Seq[audit.Record], command ...string) (Outcome, error) {
-	classpath, err := javaClasspath()
+	args, err := javaArgs(slices.Concat(command, settings)...)
 	if err != nil {
 		return Outcome{}, err
 	}
-	args := rig.JavaArgs(classpath, "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.clients.NetworkClient=debug")
-	outcome, _, err := java.run(ctx, slices.Concat(args, command, settings), records)
+	outcome, _, err := java.run(ctx, args, records)
 	return outcome, err
+}
+
+// javaArgs returns the arguments of a JVM that runs a class and logs its connections.
+func javaArgs(command ...string) ([]string, error) {
+	classpath, err := javaClasspath()
+	return append(rig.JavaArgs(classpath, "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.clients.NetworkClient=debug"), command...), err
 }
 
 func javaProperties(c Connection) properties {

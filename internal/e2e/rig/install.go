@@ -74,6 +74,30 @@ func KafkaClasspath(version string) (string, error) {
 	return filepath.Join(dir, "*"), err
 }
 
+// InstallPython installs packages from PyPI, each given as NAME==VERSION, and
+// returns the folder for PYTHONPATH.
+func InstallPython(packages ...string) (string, error) {
+	// Compiled packages suit only the Python that installed them.
+	python, err := run("python3", "--version")
+	if err != nil {
+		return "", err
+	}
+	return Install("python", fmt.Sprint(python, packages), func(dir string) error {
+		_, err := run("python3", append([]string{"-m", "pip", "install", "--quiet", "--no-deps", "--target", dir}, packages...)...)
+		return err
+	})
+}
+
+// InstallNode installs packages from npm, each given as NAME@VERSION, and
+// returns the folder for NODE_PATH.
+func InstallNode(packages ...string) (string, error) {
+	dir, err := Install("node", fmt.Sprint(packages), func(dir string) error {
+		_, err := run("npm", append([]string{"install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", dir}, packages...)...)
+		return err
+	})
+	return filepath.Join(dir, "node_modules"), err
+}
+
 // CompileJava compiles the Java files at the top of sources against the newest
 // Kafka, and returns the classpath that runs them.
 func CompileJava(sources fs.FS) (string, error) {
