@@ -1,11 +1,12 @@
 FUZZTIME ?= 10s
 RUN ?= .
+SEED ?= 1
 
 LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 
-.PHONY: help build test lint race e2e fuzz
+.PHONY: help build test lint race e2e chaos fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +29,10 @@ race: ## Run the tests under the race detector
 e2e: ## Test against real Kafka; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
 	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' ./internal/e2e/...
+
+chaos: ## Run the full fault test; SEED=number picks the faults
+	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat
+	go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./internal/e2e/chaos -full -seed $(SEED)
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
 	@set -e; packages=$$(go list ./...); for package in $$packages; do \
