@@ -54,6 +54,7 @@ type Cluster struct {
 	classpath  string
 	keystore   string
 	ports      *Ports
+	portsTaken int
 	controller *Node
 	nodes      []*Node
 }

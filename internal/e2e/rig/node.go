@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 )
 
 // A Listener is one of a broker's ports, named for its security protocol.
@@ -51,7 +52,7 @@ func (n *Node) Addr(listener Listener) string {
 }
 
 func (c *Cluster) addNode(id int32) *Node {
-	n := &Node{ID: id, cluster: c, path: filepath.Join(c.dir, fmt.Sprint(id)), firstPort: len(c.nodes) * len(portOrder)}
+	n := &Node{ID: id, cluster: c, path: filepath.Join(c.dir, fmt.Sprint(id)), firstPort: c.takePorts()}
 	n.Server = Server{
 		name:    fmt.Sprint("Kafka node ", id),
 		logPath: n.path + ".log",
@@ -74,12 +75,32 @@ func (c *Cluster) addNode(id int32) *Node {
 // dash, which would read as a flag, and the last leaves no stray bits.
 func newClusterID() string { return rand.Text()[:21] + "A" }
 
-func (n *Node) formatAndStart() error {
+// Move restarts a broker on other ports, with its id and data. It cannot move the controller.
+func (n *Node) Move(t testing.TB) {
+	t.Helper()
+	n.Stop(t)
+	n.firstPort = n.cluster.takePorts()
+	must(t, n.writeProperties())
+	n.Start(t)
+	must(t, n.cluster.awaitBrokers())
+}
+
+// takePorts returns the first of a node's ports, within the cluster's block.
+func (c *Cluster) takePorts() int {
+	c.portsTaken += len(portOrder)
+	return c.portsTaken - len(portOrder)
+}
+
+func (n *Node) writeProperties() error {
 	var text strings.Builder
 	for key, value := range n.properties() {
 		fmt.Fprintf(&text, "%s=%s\n", key, value)
 	}
-	if err := os.WriteFile(n.path+".properties", []byte(text.String()), 0o600); err != nil {
+	return os.WriteFile(n.path+".properties", []byte(text.String()), 0o600)
+}
+
+func (n *Node) formatAndStart() error {
+	if err := n.writeProperties(); err != nil {
 		return err
 	}
 	args := JavaArgs(n.cluster.classpath, "kafka.tools.StorageTool", "format", "-t", n.cluster.id, "-c", n.path+".properties")

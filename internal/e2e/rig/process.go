@@ -83,9 +83,21 @@ func (s *Server) Start(t testing.TB) {
 // Stop sends SIGTERM, waits for the server to end, and returns its exit status.
 func (s *Server) Stop(t testing.TB) int {
 	t.Helper()
+	s.Terminate(t)
+	return s.Wait(t)
+}
+
+// Terminate sends SIGTERM, and does not wait.
+func (s *Server) Terminate(t testing.TB) {
+	t.Helper()
 	s.Resume(t)
 	s.signal(t, syscall.SIGTERM)
 	s.stopped = true
+}
+
+// Wait returns the exit status of a server that was sent SIGTERM, once it has ended.
+func (s *Server) Wait(t testing.TB) int {
+	t.Helper()
 	select {
 	case <-s.exited:
 	case <-time.After(Patience):
