@@ -31,7 +31,7 @@ e2e: ## Test against real Kafka; RUN=regexp picks tests
 	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' ./internal/e2e/...
 
 chaos: ## Run the full fault test; SEED=number picks the faults
-	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat
+	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip
 	go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./internal/e2e/chaos -full -seed $(SEED)
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
