@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -61,46 +60,38 @@ func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 // which costs it the next transaction too.
 func testTransactionAfterRefusal(t *testing.T, kafka *rig.Cluster) {
 	s := newSite(t, site{kafka: kafka}, 1)
-	const transactions, refused = 6, 1
-	var input, log bytes.Buffer
-	var keys [transactions][]string
-	for i := range keys {
-		var records [][2]string
-		for j := range 5 {
-			watts := 1
-			if i == refused && j == 2 {
-				watts = -1
-			}
-			keys[i] = append(keys[i], fmt.Sprintf("%d-%d", i, j))
-			records = append(records, [2]string{keys[i][j], fmt.Sprintf(`{"number":%d,"watts":%d}`, j, watts)})
-		}
-		must(t, json.NewEncoder(&input).Encode(records))
-	}
 	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	defer cancel()
-	const library = "confluent-kafka"
-	dir, err := rig.Install("chaos-python", library, func(dir string) error {
-		return rig.Command(ctx, "python3", "-m", "pip", "install", "-q", "--target", dir, library).Run()
-	})
+	library := slices.IndexFunc(clients.Libraries, func(l clients.Library) bool { return l.Name == "confluent-kafka" })
+	session, err := clients.Libraries[library].Start(ctx, s.bootstrap())
 	must(t, err)
-	python := rig.Command(ctx, "python3", "testdata/transactions.py", s.bootstrap(), s.topic)
-	python.Env = append(os.Environ(), "PYTHONPATH="+dir)
-	python.Stdin, python.Stderr = &input, &log
-	output, err := python.Output()
-	if err != nil {
-		t.Fatalf("%v after %q\n%s", err, output, rig.Tail(log.String()))
-	}
-	outcomes := strings.Fields(string(output))
-	t.Log(outcomes)
-	if len(outcomes) != transactions || outcomes[refused] != "aborted" {
-		t.Fatalf("want %d outcomes, with the bad record's aborted", transactions)
-	}
+	defer session.Close()
+	must(t, session.Open(clients.Producer{Topic: s.topic, Codec: "none", Idempotent: true, TransactionalID: s.topic}))
+
+	const refused, bad = 1, "1-2"
 	var want []string
-	for i, outcome := range outcomes {
-		if outcome == "committed" {
-			want = append(want, keys[i]...)
-		} else if i != refused && i != refused+1 {
-			t.Errorf("transaction %d was %s", i, outcome)
+	for i := range 6 {
+		var messages []clients.Message
+		var keys []string
+		for j := range 5 {
+			m := clients.Message{Key: fmt.Sprintf("%d-%d", i, j), Value: `{"number":1,"watts":1}`}
+			if m.Key == bad {
+				m.Value = `{"number":1,"watts":-1}`
+			}
+			messages, keys = append(messages, m), append(keys, m.Key)
+		}
+		must(t, session.Begin())
+		_, err := session.Send(messages)
+		switch err = cmp.Or(err, session.Commit()); {
+		case err == nil && i == refused:
+			t.Fatal("the transaction with the bad record was committed")
+		case err == nil:
+			want = append(want, keys...)
+		case i == refused || i == refused+1:
+			t.Logf("transaction %d: %v", i, err)
+			must(t, session.Abort())
+		default:
+			t.Fatalf("transaction %d: %v", i, err)
 		}
 	}
 	rig.Eventually(t, "the committed records", func(context.Context) error {
@@ -109,7 +100,7 @@ func testTransactionAfterRefusal(t *testing.T, kafka *rig.Cluster) {
 		}
 		return nil
 	})
-	if got := slices.Compact(keysOf(kafka.Read(t, s.deadLetterTopic()))); !slices.Equal(got, keys[refused][2:3]) {
+	if got := slices.Compact(keysOf(kafka.Read(t, s.deadLetterTopic()))); !slices.Equal(got, []string{bad}) {
 		t.Errorf("the dead letters are %v, want only the bad record", got)
 	}
 }
