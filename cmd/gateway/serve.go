@@ -23,7 +23,7 @@ type serving struct {
 }
 
 func newServeCommand() *cobra.Command {
-	var options server.Options
+	options := server.Options{DefaultData: "gateway-data"}
 	var brokers []string
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -40,11 +40,6 @@ func newServeCommand() *cobra.Command {
 				return err
 			}
 			options.Log = newLogger(cmd, slog.LevelInfo)
-			for _, name := range []string{"registry", "data"} {
-				if cmd.Flags().Changed(name) {
-					options.Log.Warn("not acted on by this build: --" + name)
-				}
-			}
 			return serve(cmd, options)
 		},
 	}
@@ -54,8 +49,8 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&options.Embedded, "embedded", false, "run brokers in memory, for trying things out")
 	addListenFlags(cmd, &options.Listen, &options.HTTP)
 	flags.StringVar(&options.Contracts, "contracts", "", "enforce the contracts in this `DIR`")
-	flags.String("registry", "", "the registry's database `URL`; not acted on by this build")
-	flags.String("data", "", "the `DIR` for local state; not acted on by this build")
+	flags.StringVar(&options.Registry, "registry", "", "the registry's `URL`, postgres://... or sqlite:PATH (default SQLite under --data)")
+	flags.StringVar(&options.Data, "data", "", "the `DIR` for local state (default "+options.DefaultData+", or a temporary one with --embedded)")
 	cmd.MarkFlagsMutuallyExclusive("brokers", "embedded")
 	return cmd
 }

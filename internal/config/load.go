@@ -28,7 +28,7 @@ func noteNotBuilt(file *yamlfile.File) {
 			file.NotBuilt("http." + key)
 		}
 	}
-	for _, key := range []string{"registry", "data", "owners"} {
+	for _, key := range []string{"owners"} {
 		if file.Root.Get(key) != nil {
 			file.NotBuilt(key)
 		}

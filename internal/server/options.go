@@ -18,11 +18,15 @@ import (
 type Options struct {
 	// ConfigFile is gateway.yaml. Empty means the defaults.
 	ConfigFile string
-	// Brokers, Listen, HTTP and Contracts beat the file unless they are empty.
-	// Port 0 picks free ports.
+	// These beat the file unless they are empty. Port 0 picks free ports.
 	Brokers                 []string
 	Listen, HTTP, Contracts string
-	// Embedded runs brokers in memory, in place of the file's kafka section.
+	Registry, Data          string
+	// DefaultData is the folder for local state if neither Data nor the file names
+	// one. Without it, or with Embedded, that is a temporary one which Close removes.
+	DefaultData string
+	// Embedded runs brokers in memory, in place of the file's kafka section. It
+	// also sets aside the file's registry and data, which belong to the real brokers.
 	Embedded bool
 	// Timing is how a change of rules is phased in. Zero means catalog.DefaultTiming.
 	Timing catalog.Timing
@@ -75,7 +79,10 @@ func (o Options) settings() (c *config.Config, warnings []contract.Warning, err 
 	}
 	if o.Embedded {
 		c.Kafka, c.Proxy.Borrow = config.Kafka{}, config.Borrow{}
+		c.Registry, c.Data, o.DefaultData = "", "", ""
 	}
+	c.Registry = cmp.Or(config.Secret(o.Registry), c.Registry)
+	c.Data = cmp.Or(o.Data, c.Data, o.DefaultData)
 	return c, warnings, nil
 }
 
@@ -95,6 +102,8 @@ func needRestart(running, wanted *config.Config) []string {
 		{"proxy", reflect.DeepEqual(running.Proxy, wanted.Proxy)},
 		{"limits", running.Limits == wanted.Limits},
 		{"http.listen", running.HTTP.Listen == wanted.HTTP.Listen},
+		{"registry", running.Registry == wanted.Registry},
+		{"data", running.Data == wanted.Data},
 		{"contracts", running.Contracts == wanted.Contracts},
 	} {
 		if !key.same {

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"contractgateway/contract"
@@ -23,6 +24,7 @@ type rules struct {
 	catalog *catalog.Catalog
 	// running is the configuration as it was at start-up.
 	running *config.Config
+	latest  atomic.Pointer[config.Config]
 
 	// source is what the catalog was last given.
 	source catalog.Source
@@ -43,6 +45,8 @@ type notice struct {
 type reading struct {
 	source  catalog.Source
 	notices []notice
+	// settings is nil unless gateway.yaml loaded.
+	settings *config.Config
 }
 
 func (r *reading) warn(warnings []contract.Warning) {
@@ -75,6 +79,7 @@ func loadRules(options Options) (*rules, error) {
 	if r.catalog, err = catalog.New(r.source, options.Timing, time.Now()); err != nil {
 		return nil, err
 	}
+	r.latest.Store(settings)
 	r.say(first.notices)
 	return r, nil
 }
@@ -113,7 +118,7 @@ func (r *rules) readSettings(next *reading) {
 		next.fail("policy", err)
 		return
 	}
-	next.source.Rules = settings.Rules
+	next.settings, next.source.Rules = settings, settings.Rules
 	next.warn(warnings)
 	for _, key := range needRestart(r.running, settings) {
 		next.warn([]contract.Warning{{File: r.options.ConfigFile, Message: "the change to `" + key + "` takes effect only after a restart"}})
@@ -152,6 +157,9 @@ func (r *rules) readContracts(next *reading) {
 // adopt announces as much of a reading as the catalog accepts: all of it, or
 // else the policy alone, or else the contracts alone.
 func (r *rules) adopt(next reading, now time.Time) {
+	if next.settings != nil {
+		r.latest.Store(next.settings)
+	}
 	if err := r.announce(next.source, now); err != nil {
 		next.fail("rules", err)
 		// These fail, if at all, for the cause just given.

@@ -42,14 +42,14 @@ func (s *site) wantRules(got *gate.Rules, owner string, mode contract.Mode) {
 
 func TestUnchangedFilesChangeNothing(t *testing.T) {
 	s := newSite(t)
-	s.write("gateway.yaml", "data: state\ndefaults: {default_version: 1}\noverrides: [{match: x, mode: observe, until: 2100-01-01T00:00:00+02:00}]")
+	s.write("gateway.yaml", "defaults: {default_version: 1, unknown_fields: adopt}\noverrides: [{match: x, mode: observe, until: 2100-01-01T00:00:00+02:00}]")
 	s.write("contracts/a.yaml", "{topic: a, version: 1, owner: o, fields: {n: {type: string, pattern: '^a+$'}, m: {type: number, max: 1.5}},\n"+
 		" freshness: {every: 1h, active: {days: [mon], timezone: Europe/Paris}}}")
 	s.write("contracts/b.yaml", "{topic: b, version: 1, owner: o, schema: {type: object, not: {required: [x]}}}")
 	s.must(os.Symlink(s.options.Contracts, filepath.Join(s.options.Contracts, "loop")))
 	s.follow()()
 	s.wantLogged(0, "read new rules")
-	s.wantLogged(1, "not acted on by this build: data")
+	s.wantLogged(1, "not acted on by this build")
 }
 
 func TestBrokenContractKeepsContractsButNotTheBrake(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"contractgateway/internal/kafka/embedded"
 	"contractgateway/internal/kafka/ledger"
 	"contractgateway/internal/kafka/proxy"
+	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
 )
 
@@ -36,6 +37,9 @@ type Server struct {
 	// settings is the configuration as it was at start-up.
 	settings *config.Config
 
+	// data is the folder for local state.
+	data  string
+	store *store.Store
 	rules *rules
 	book  tally.Book
 	// embedded is nil unless the options ask for it.
@@ -65,7 +69,16 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		return nil, errNoBrokers
 	}
 	for _, step := range []func(context.Context) error{
-		s.serveHTTP, s.startEmbedded, s.connect, s.checkKafka, s.openLedger, s.openDeadLetters, s.reportCounts, s.startProxy, s.followRules,
+		s.openStore,
+		s.serveHTTP,
+		s.startEmbedded,
+		s.connect,
+		s.checkKafka,
+		s.openLedger,
+		s.openDeadLetters,
+		s.reportCounts,
+		s.startProxy,
+		s.followRules,
 	} {
 		if err := step(ctx); err != nil {
 			s.Close()
