@@ -24,6 +24,9 @@ type Contract struct {
 	Policy    Policy
 	// File is the path or name under which the contract was read.
 	File string
+
+	// source is the text that it was read from.
+	source string
 }
 
 // Format says whether the gateway can read a topic's payloads.

@@ -26,7 +26,7 @@ type reader struct {
 }
 
 func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
-	r := reader{file: file, dir: dir, c: &Contract{File: name}}
+	r := reader{file: file, dir: dir, c: &Contract{File: name, source: file.Source()}}
 	switch root := file.Root; {
 	case root.Kind() == yamlfile.KindNull:
 		root.Fail("the file is empty", "a contract needs `topic`, `version`, `owner` and `fields`")

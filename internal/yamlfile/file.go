@@ -32,6 +32,7 @@ type File struct {
 	Root *Node
 
 	name     string
+	source   []byte
 	errors   []*Error
 	overflow bool
 	warnings []Warning
@@ -64,6 +65,7 @@ func parse(name string, data []byte, lookup func(string) (string, bool)) (*File,
 	if err != nil {
 		return nil, err
 	}
+	f.source = text
 	document := f.document(text, lookup != nil)
 	if document == nil {
 		return nil, f.Err()
@@ -119,6 +121,9 @@ func (f *File) add(e *Error, sharePlace bool) {
 		f.errors = append(f.errors, e)
 	}
 }
+
+// Source is the text as it was parsed: UTF-8, without a BOM or carriage returns.
+func (f *File) Source() string { return string(f.source) }
 
 // Failed reports whether a mistake was recorded. Checks that compare values
 // use it to keep quiet about the zeros that mistakes leave behind.

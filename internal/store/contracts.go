@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// ContractRevision is one text of one version of a topic's contract.
+type ContractRevision struct {
+	Topic, Version string
+	Number         int
+	At             time.Time
+	Actor          string
+	// Format is the version of the contract language that Source is written in.
+	Format int
+	Source string
+	// RetiredAt is the version's, and zero while it is live.
+	RetiredAt time.Time
+}
+
+func revisionColumns(r *ContractRevision) []any {
+	return []any{&r.Topic, &r.Version, &r.Number, &r.At, &r.Actor, &r.Format, &r.Source, &r.RetiredAt}
+}
+
+const selectRevisions = `
+	SELECT r.topic, r.version, r.number, r.at, r.actor, r.format, r.source, v.retired_at
+	FROM contract_versions v JOIN contract_revisions r ON r.topic = v.topic AND r.version = v.version`
+
+// NewestRevisions returns the newest revision of each version, in no order.
+func (q Queries) NewestRevisions(ctx context.Context, retiredToo bool) ([]ContractRevision, error) {
+	return list(ctx, q, revisionColumns, selectRevisions+` WHERE r.number = v.number AND ($1 OR v.retired_at = 0)`, retiredToo)
+}
+
+// ContractRevisions returns every revision of one version, newest first.
+func (q Queries) ContractRevisions(ctx context.Context, topic, version string) ([]ContractRevision, error) {
+	return list(ctx, q, revisionColumns, selectRevisions+` WHERE v.topic = $1 AND v.version = $2 ORDER BY r.number DESC`, topic, version)
+}
+
+// AddRevision stores a version's newest revision, and makes the version live.
+func (q Queries) AddRevision(ctx context.Context, r ContractRevision) error {
+	_, err := q.exec(ctx, `
+		INSERT INTO contract_revisions (topic, version, number, at, actor, format, source) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		r.Topic, r.Version, r.Number, r.At, r.Actor, r.Format, r.Source)
+	if err != nil {
+		return err
+	}
+	_, err = q.exec(ctx, `
+		INSERT INTO contract_versions (topic, version, number, retired_at) VALUES ($1, $2, $3, 0)
+		ON CONFLICT (topic, version) DO UPDATE SET number = excluded.number, retired_at = 0`, r.Topic, r.Version, r.Number)
+	return err
+}
+
+// RetireVersion takes a version out of force. Its revisions stay.
+func (q Queries) RetireVersion(ctx context.Context, topic, version string, at time.Time) error {
+	_, err := q.exec(ctx, `UPDATE contract_versions SET retired_at = $3 WHERE topic = $1 AND version = $2`, topic, version, at)
+	return err
+}
