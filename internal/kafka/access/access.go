@@ -23,6 +23,9 @@ import (
 // ClientID names the gateway's own requests in the brokers' logs and quotas.
 const ClientID = "contract-gateway"
 
+// Anonymous is the principal of a client with no credentials.
+const Anonymous = "User:ANONYMOUS"
+
 const dialTimeout = 10 * time.Second
 
 // Brokers is the way to one Kafka cluster.
@@ -87,7 +90,7 @@ func (b *Brokers) Principal() string {
 			}
 		}
 	}
-	return "User:ANONYMOUS"
+	return Anonymous
 }
 
 // Dial connects to a broker. It shows the gateway's certificate only if asked to.

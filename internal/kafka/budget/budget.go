@@ -3,13 +3,15 @@
 //
 // The amount is split into lanes by purpose and size. A flood of huge requests
 // therefore never queues ahead of a small one, and work that holds a request
-// and waits for room to decompress it cannot deadlock.
+// and waits for room to decompress it cannot deadlock. Requests that wait for
+// other writes are parked in a lane of their own, out of the others' way.
 package budget
 
 import (
 	"context"
 	"math/bits"
 	"sync"
+	"sync/atomic"
 )
 
 // Purpose is what a buffer will hold.
@@ -22,8 +24,6 @@ const (
 	Plain
 	// Response is a broker's answer that must be rewritten.
 	Response
-	// Login is a SASL request, which anybody may send.
-	Login
 )
 
 const (
@@ -38,18 +38,18 @@ type Budget struct {
 	requests  [3]lane
 	plains    [2]lane
 	responses [2]lane
-	logins    lane
+	parked    lane
 }
 
 // New splits total bytes. The largest request, and the most that one
-// decompresses to, must each fit a quarter of it. The lanes leave a seventh
+// decompresses to, must each fit a quarter of it. The lanes leave a tenth
 // free for what Lease.Charge adds.
 func New(total int64) *Budget {
 	return &Budget{
 		requests:  [3]lane{{size: total / 16}, {size: total / 8}, {size: total / 4}},
 		plains:    [2]lane{{size: total / 16}, {size: total / 4}},
 		responses: [2]lane{{size: total / 32}, {size: total / 16}},
-		logins:    lane{size: total / 64},
+		parked:    lane{size: total / 16},
 	}
 }
 
@@ -63,8 +63,6 @@ func (b *Budget) lane(purpose Purpose, size int) *lane {
 		return &b.plains[class]
 	case purpose == Response:
 		return &b.responses[class]
-	case purpose == Login:
-		return &b.logins
 	case size <= smallRequest:
 		return &b.requests[0]
 	default:
@@ -74,7 +72,7 @@ func (b *Budget) lane(purpose Purpose, size int) *lane {
 
 // Held is the number of bytes on loan.
 func (b *Budget) Held() int64 {
-	held := b.logins.held()
+	held := b.parked.held()
 	for _, lanes := range [][]lane{b.requests[:], b.plains[:], b.responses[:]} {
 		for i := range lanes {
 			held += lanes[i].held()
@@ -91,6 +89,8 @@ type Lease struct {
 	lane    *lane
 	charged int64
 	pooled  *[]byte
+	// share is set once the lease is parked.
+	share *Share
 }
 
 var pools [bits.UintSize]sync.Pool
@@ -123,6 +123,27 @@ func (l *Lease) Charge(size int) {
 	l.lane.change(int64(size))
 }
 
+// Share is what one connection has parked. The zero Share is ready to use.
+type Share struct{ parked atomic.Int64 }
+
+// sharesOfParked is how many connections it takes to fill the parking lane.
+const sharesOfParked = 4
+
+// Park frees a lease's place in its lane, if there is room for it elsewhere,
+// and reports whether it is out of the way. A parked lease takes no Charge.
+func (b *Budget) Park(l *Lease, share *Share) bool {
+	if l.lane == nil {
+		return true
+	}
+	if share.parked.Load()+l.charged > b.parked.size/sharesOfParked || !b.parked.tryTake(l.charged) {
+		return false
+	}
+	share.parked.Add(l.charged)
+	l.lane.change(-l.charged)
+	l.lane, l.share = &b.parked, share
+	return true
+}
+
 // Release ends the loan. A second call does nothing.
 func (l *Lease) Release() {
 	if l.lane == nil {
@@ -130,6 +151,9 @@ func (l *Lease) Release() {
 	}
 	if l.pooled != nil {
 		pools[bits.Len(uint(len(*l.pooled)-1))].Put(l.pooled)
+	}
+	if l.share != nil {
+		l.share.parked.Add(-l.charged)
 	}
 	l.lane.change(-l.charged)
 	*l = Lease{}

@@ -65,3 +65,31 @@ func TestBorrowerLargerThanItsLaneGoesAlone(t *testing.T) {
 		}
 	})
 }
+
+func TestParkingIsBoundedForEachAndForAll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(total)
+		var parked []Lease
+		park := func(share *Share) bool {
+			lease := <-borrow(t.Context(), b, Request, 1<<20)
+			if !b.Park(&lease, share) {
+				lease.Release()
+				return false
+			}
+			parked = append(parked, lease)
+			return true
+		}
+		shares := make([]Share, sharesOfParked+1)
+		for i := range shares {
+			if first, second := park(&shares[i]), park(&shares[i]); first != (i < sharesOfParked) || second {
+				t.Fatalf("connection %d parked its first request: %t, and its second: %t", i, first, second)
+			}
+		}
+		if held := b.requests[1].held(); held != 0 || b.Held() != sharesOfParked<<20 {
+			t.Errorf("%d bytes are held in the requests' lane, and %d in all", held, b.Held())
+		}
+		if parked[0].Release(); !park(&shares[0]) {
+			t.Error("a released lease still counts against its share")
+		}
+	})
+}

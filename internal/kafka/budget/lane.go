@@ -24,6 +24,16 @@ type waiter struct {
 
 func (l *lane) fits(size int64) bool { return l.used == 0 || l.used+size <= l.size }
 
+func (l *lane) tryTake(size int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	fits := len(l.waiting) == 0 && l.fits(size)
+	if fits {
+		l.used += size
+	}
+	return fits
+}
+
 func (l *lane) take(ctx context.Context, size int64) error {
 	l.mu.Lock()
 	if len(l.waiting) == 0 && l.fits(size) {

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"contractgateway/internal/kafka/access"
 	"contractgateway/internal/kafka/budget"
 )
 
@@ -19,8 +20,12 @@ const answerHeadSize = 8
 // relayAnswers serves the broker's side of the connection until it fails.
 func (c *conn) relayAnswers() error {
 	answers := bufio.NewReaderSize(c.broker, readerSize)
+	triedLogin := false
 	for {
 		start, err := answers.Peek(answerHeadSize)
+		if err != nil && !triedLogin {
+			return c.explainTurningAway(err)
+		}
 		if err != nil {
 			return err
 		}
@@ -29,6 +34,7 @@ func (c *conn) relayAnswers() error {
 		if x == nil || x.correlation != correlation || length < answerHeadSize-lengthSize {
 			return badAnswer("it answers no request; check that kafka.tls matches the brokers' listener")
 		}
+		triedLogin = triedLogin || x.key == kmsg.SASLHandshake
 		if err := c.relayAnswer(x, answers, lengthSize+int(length)); err != nil {
 			return err
 		}
@@ -45,8 +51,18 @@ func (c *conn) relayAnswers() error {
 	}
 }
 
+// explainTurningAway is for an operator who expects the gateway's credentials to
+// cover its clients. A broker gives no reason when it closes on a stranger.
+func (c *conn) explainTurningAway(err error) error {
+	if c.proven.Load() || c.oldest() == nil || c.proxy.options.Brokers.Principal() == access.Anonymous {
+		return err
+	}
+	return &fault{"the broker closed the connection of a client that did not log in; " +
+		"give the client its own SASL credentials, or set proxy.borrow_gateway_identity", err}
+}
+
 func (c *conn) relayAnswer(x *exchange, answers *bufio.Reader, size int) error {
-	if x.key != kmsg.ApiVersions && x.key != kmsg.SASLHandshake && x.key != kmsg.SASLAuthenticate && x.question == nil {
+	if !x.opening() && x.question == nil {
 		c.proven.Store(true)
 	}
 	if x.question == nil && x.key != kmsg.ApiVersions && !namesBrokers(x.key) {

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"contractgateway/internal/kafka/budget"
 )
 
 const (
@@ -48,6 +50,8 @@ type conn struct {
 	proven atomic.Bool
 	pipeline
 	workers sync.WaitGroup
+	// share is the memory of its requests that wait for dead letters or the ledger.
+	share budget.Share
 
 	// The rest is written only by the goroutine that reads requests.
 	requests *bufio.Reader

@@ -133,6 +133,7 @@ func TestUserIsFoundInEachMechanism(t *testing.T) {
 		{"SCRAM-SHA-512", "n,,n=a=2Cb=3Dc,r=nonce", "a,b=c"},
 		{"OAUTHBEARER", "n,,\x01auth=Bearer e30.eyJzdWIiOiJhbm4ifQ.\x01\x01", "ann"},
 		{"OAUTHBEARER", "n,,\x01auth=Bearer opaque\x01\x01", ""},
+		{"OAUTHBEARER", "n,,\x01auth=Bearer e30.eyJhIjp7InN1YiI6IngifSwic3ViIjoiYW5uIiwiZ3JvdXBzIjpbImN1d", "ann"},
 		{"GSSAPI", "\x00ann\x00secret", ""},
 	} {
 		if got := string(userIn(test.mechanism, []byte(test.token))); got != test.want {

@@ -17,7 +17,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
-	"contractgateway/internal/kafka/budget"
 )
 
 // identity is who is on a connection.
@@ -46,7 +45,8 @@ func (id *identity) sender(clientID []byte) string {
 }
 
 // login passes a client's SASL request on unchanged, and notes whom it names.
-// The broker closes the connection if that is not who the client is.
+// The broker closes the connection if that is not who the client is. Anybody
+// may send one and stall, so it streams, and takes nothing from the budget.
 func (c *conn) login(h head) error {
 	if h.key == kmsg.SASLHandshake && h.version == 0 {
 		refusal := kmsg.NewPtrSASLHandshakeResponse()
@@ -54,22 +54,24 @@ func (c *conn) login(h head) error {
 		return errors.Join(c.answerInstead(h, refusal),
 			badRequest("SaslHandshake version 0 is not served; set the client to use Kafka 1.0 or later"))
 	}
-	frame, err := c.readWhole(h, budget.Login)
+	start, err := c.requests.Peek(min(h.size, readerSize))
 	if err != nil {
 		return err
 	}
-	r := kbin.Reader{Src: frame.Bytes[headSize:]}
+	r := kbin.Reader{Src: start[headSize:]}
 	r.NullableString() // The client id.
 	switch id := &c.identity; {
 	case h.key == kmsg.SASLHandshake:
 		id.own, id.mechanism = true, gate.Name([]byte(r.String()))
 	case h.version < 2:
-		id.noteToken(r.Bytes())
+		r.Int32() // The token's length.
+		id.noteToken(r.Src)
 	default:
 		skipTags(&r)
-		id.noteToken(r.CompactBytes())
+		r.Uvarint()
+		id.noteToken(r.Src)
 	}
-	return c.submit(&exchange{head: h, frame: frame})
+	return c.stream(h)
 }
 
 func (id *identity) noteToken(token []byte) {
@@ -78,7 +80,7 @@ func (id *identity) noteToken(token []byte) {
 	}
 }
 
-// userIn finds the user's name in the first token of a login, or returns nothing.
+// userIn finds the user's name in the start of a login's first token, or returns nothing.
 func userIn(mechanism string, token []byte) []byte {
 	switch {
 	case mechanism == "PLAIN": // RFC 4616: authzid NUL user NUL password
@@ -91,17 +93,29 @@ func userIn(mechanism string, token []byte) []byte {
 		}
 	case mechanism == "OAUTHBEARER": // RFC 7628, with a JSON Web Token
 		_, bearer, _ := bytes.Cut(token, []byte("\x01auth="))
-		if fields := bytes.SplitN(bearer, []byte("."), 3); len(fields) == 3 {
-			var claims struct {
-				Subject string `json:"sub"`
-			}
-			payload, err := base64.RawURLEncoding.AppendDecode(nil, bytes.TrimRight(fields[1], "="))
-			if err == nil && json.Unmarshal(payload, &claims) == nil {
-				return []byte(claims.Subject)
-			}
+		if fields := bytes.SplitN(bearer, []byte("."), 3); len(fields) > 1 {
+			return subjectIn(fields[1])
 		}
 	}
 	return nil
+}
+
+// subjectIn reads a token's claims one by one, because they may be cut short.
+func subjectIn(payload []byte) []byte {
+	claims := json.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, bytes.NewReader(bytes.TrimRight(payload, "="))))
+	if opening, _ := claims.Token(); opening != json.Delim('{') {
+		return nil
+	}
+	for {
+		var value json.RawMessage
+		name, err := claims.Token()
+		if err != nil || claims.Decode(&value) != nil {
+			return nil
+		}
+		if subject := ""; name == "sub" && json.Unmarshal(value, &subject) == nil {
+			return []byte(subject)
+		}
+	}
 }
 
 // borrowLogin logs in as the gateway, if the operator allows it and the client

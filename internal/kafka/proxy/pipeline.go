@@ -139,6 +139,7 @@ func (c *conn) submit(x *exchange) error {
 		c.forward(x)
 		return nil
 	}
+	parked := c.proxy.budget.Park(&x.frame, &c.share)
 	c.held = append(c.held, x)
 	c.mu.Unlock()
 	if first {
@@ -148,6 +149,10 @@ func (c *conn) submit(x *exchange) error {
 				x = c.advance(&c.held, func(*exchange) bool { return true })
 			}
 		})
+	}
+	if !parked {
+		// It takes room from every other producer, so no more may pile up behind it.
+		return c.await(c.forwardedAll)
 	}
 	return nil
 }

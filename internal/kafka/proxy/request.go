@@ -38,6 +38,11 @@ type head struct {
 	correlation int32
 }
 
+// opening reports whether a broker serves the request before a login.
+func (h head) opening() bool {
+	return h.key == kmsg.ApiVersions || h.key == kmsg.SASLHandshake || h.key == kmsg.SASLAuthenticate
+}
+
 // awaitRequest returns once a request has begun to arrive.
 func (c *conn) awaitRequest() error {
 	for {
@@ -84,7 +89,7 @@ func (c *conn) nextRequest() error {
 	if err != nil {
 		return err
 	}
-	opening := h.key == kmsg.ApiVersions || h.key == kmsg.SASLHandshake || h.key == kmsg.SASLAuthenticate
+	opening := h.opening()
 	limit := c.proxy.options.Limits.MaxRequestBeforeAuth
 	large := int64(h.size-lengthSize) > limit
 	if opening && large {
@@ -168,7 +173,10 @@ func (c *conn) answerInstead(h head, answer kmsg.Response) error {
 	return c.submit(&exchange{head: h, answer: answer})
 }
 
-var relayBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+// relaySize is one TLS record. A peer that stalls holds that much, outside the budget.
+const relaySize = 16 << 10
+
+var relayBuffers = sync.Pool{New: func() any { return new([relaySize]byte) }}
 
 // relay copies size bytes from a socket and its reader. Between plain sockets
 // the kernel moves what the reader does not already hold.
@@ -180,7 +188,7 @@ func relay(to net.Conn, reader *bufio.Reader, from net.Conn, size int) error {
 	if _, err := reader.Discard(len(held)); err != nil || len(held) == size {
 		return err
 	}
-	buffer := relayBuffers.Get().(*[64 << 10]byte)
+	buffer := relayBuffers.Get().(*[relaySize]byte)
 	defer relayBuffers.Put(buffer)
 	var sink io.Writer = to
 	if _, plain := from.(*net.TCPConn); !plain {
