@@ -1,0 +1,35 @@
+// Package ops holds what an operator can ask of a running gateway, whichever
+// front end carries the request. An action returns plain data that is safe to
+// show to whoever may call it, and a *Refusal when the request is at fault.
+package ops
+
+import (
+	"log/slog"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/catalog"
+	"contractgateway/internal/config"
+	"contractgateway/internal/store"
+)
+
+// Ops is the parts of one replica that actions work on. Each request gets a
+// copy, so state that requests share must be behind a pointer.
+type Ops struct {
+	// Actor is who is asking, as the audit log names them.
+	Actor string
+
+	Store *store.Store
+	// Settings returns gateway.yaml as it was last read.
+	Settings func() *config.Config
+	Catalog  *catalog.Catalog
+	// Kafka has the gateway's own identity.
+	Kafka *kgo.Client
+	Log   *slog.Logger
+}
+
+// As returns the same gateway, acting for someone.
+func (o Ops) As(actor string) *Ops {
+	o.Actor = actor
+	return &o
+}

@@ -1,0 +1,91 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"contractgateway/internal/ops"
+	"contractgateway/internal/store"
+)
+
+const problemType = "application/problem+json"
+
+// Problem is the body of every answer but 200, as RFC 9457 defines it.
+type Problem struct {
+	Status int    `json:"status" doc:"The HTTP status"`
+	Title  string `json:"title" doc:"The name of the status"`
+	Detail string `json:"detail" doc:"What is wrong, one cause to a line"`
+	Remedy string `json:"hint,omitempty" doc:"The next step"`
+}
+
+func newProblem(status int, detail, hint string) *Problem {
+	return &Problem{status, http.StatusText(status), detail, hint}
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// Hint is the next step, or empty.
+func (p *Problem) Hint() string { return p.Remedy }
+
+// GetStatus implements huma.StatusError.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType implements huma.ContentTypeFilter.
+func (*Problem) ContentType(string) string { return problemType }
+
+// ServeHTTP answers any request with the problem.
+func (p *Problem) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", problemType)
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // The caller has gone.
+}
+
+// huma offers no other way to shape the errors that it finds by itself.
+func init() { huma.NewError = malformedRequest }
+
+// maxCauses bounds the lines of one problem that huma found.
+const maxCauses = 20
+
+// malformedRequest names each fault's place, but never repeats its value.
+func malformedRequest(status int, message string, causes ...error) huma.StatusError {
+	var lines []string
+	for _, cause := range causes[:min(len(causes), maxCauses)] {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
+			lines = append(lines, strings.TrimPrefix(detail.Location+": "+detail.Message, ": "))
+		}
+	}
+	if len(lines) > 0 {
+		message = strings.Join(lines, "\n")
+	}
+	return newProblem(status, message, "see "+Prefix+"/openapi.yaml for what this route takes")
+}
+
+var statusOf = map[ops.Reason]int{
+	ops.Invalid:     http.StatusUnprocessableEntity,
+	ops.NotFound:    http.StatusNotFound,
+	ops.Conflict:    http.StatusConflict,
+	ops.Unavailable: http.StatusServiceUnavailable,
+}
+
+// problemFor shows only errors that were written to be shown, and logs the rest.
+func (h *handler) problemFor(ctx context.Context, op operation, err error) *Problem {
+	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
+		return newProblem(statusOf[refusal.Reason], refusal.Error(), refusal.Hint())
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return newProblem(http.StatusNotFound, "the registry holds no such thing", "")
+	}
+	if ctx.Err() == nil {
+		h.ops.Log.Error("an API request failed", "operation", op.id, "cause", err)
+	}
+	if failure, ok := errors.AsType[*store.Error](err); ok {
+		return newProblem(http.StatusServiceUnavailable, "the registry failed: "+failure.Error(),
+			"try again once the database is back; records flow under the last known rules, and `overrides:` in gateway.yaml still works")
+	}
+	return newProblem(http.StatusInternalServerError, "the gateway could not do that", "its log has the cause")
+}

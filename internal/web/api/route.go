@@ -1,0 +1,85 @@
+// Package api is the JSON API under /api/v1, and its client. A route is defined
+// once, as a variable, from which come its handler, its entry in the OpenAPI
+// file and the client's typed call:
+//
+//	type NoteRequest struct {
+//		Topic string `path:"topic" doc:"The topic's name"`
+//		Limit int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+//		Body  ops.Note // JSON. A member without omitempty or omitzero is required.
+//	}
+//
+//	var AddNote = define(operation{
+//		id: "addNote", method: http.MethodPost, path: "/topics/{topic}/notes", role: auth.Admin,
+//		summary: "Add a note to a topic",
+//	}, func(ctx context.Context, o *ops.Ops, in NoteRequest) (ops.Notes, error) {
+//		return o.AddNote(ctx, in.Topic, in.Body)
+//	})
+//
+//	notes, err := api.AddNote.Call(ctx, client, api.NoteRequest{Topic: "orders"})
+//
+// The tags are huma's. The client leaves out a query parameter that has its zero
+// value. After changing a route, run `make openapi`.
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/auth"
+)
+
+// Prefix starts the path of every route.
+const Prefix = "/api/v1"
+
+const defaultMaxBody = 64 << 10
+
+// operation is a route, apart from its types.
+type operation struct {
+	// path follows Prefix.
+	id, method, path     string
+	role                 auth.Role
+	summary, description string
+	// maxBody is in bytes. Zero means defaultMaxBody.
+	maxBody int64
+}
+
+// Route takes the parameters and body in In, and answers 200 with Out as JSON.
+type Route[In, Out any] struct{ operation }
+
+// routes mounts each route that is defined.
+var routes []func(huma.API, *handler)
+
+// define adds a route to the API. Its action gets an Ops whose Actor is the caller.
+func define[In, Out any](op operation, action func(context.Context, *ops.Ops, In) (Out, error)) Route[In, Out] {
+	type reply struct{ Body Out }
+	routes = append(routes, func(api huma.API, h *handler) {
+		huma.Register(api, op.describe(h), func(ctx context.Context, in *In) (*reply, error) {
+			out, err := action(ctx, h.ops.As(callerOf(ctx).Name), *in)
+			if err != nil {
+				return nil, h.problemFor(ctx, op, err)
+			}
+			return &reply{out}, nil
+		})
+	})
+	return Route[In, Out]{op}
+}
+
+func (op operation) describe(h *handler) huma.Operation {
+	if op.role != auth.Read && op.role != auth.Admin {
+		panic("api: route " + op.id + " has no role")
+	}
+	return huma.Operation{
+		OperationID: op.id, Method: op.method, Path: Prefix + op.path,
+		Summary: op.summary, Description: op.description,
+		DefaultStatus: http.StatusOK,
+		MaxBodyBytes:  cmp.Or(op.maxBody, defaultMaxBody),
+		// The server's own read timeout applies.
+		BodyReadTimeout: -1,
+		Security:        []map[string][]string{{securityScheme: {string(op.role)}}},
+		Middlewares:     huma.Middlewares{h.admit(op)},
+	}
+}
