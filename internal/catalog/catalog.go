@@ -1,6 +1,6 @@
-// Package catalog turns contracts and policy into one immutable snapshot of
-// rules, and swaps it in. Everything that can fail happens before the swap, so
-// a bad change leaves the previous rules serving.
+// Package catalog turns contracts, policy, overrides and breaches into one
+// immutable snapshot of rules, and swaps it in. Everything that can fail happens
+// before the swap, so a bad change leaves the previous rules serving.
 //
 // Replicas learn of a change at slightly different times, and a batch that is
 // retried on another replica must keep its first verdict. So a change is
@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"contractgateway/contract"
 	"contractgateway/internal/gate"
 )
 
@@ -71,6 +72,24 @@ func (c *Catalog) Update(source Source, now time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.announce(source, now)
+}
+
+// Source returns what the newest rules were made from, which may not be in force yet.
+func (c *Catalog) Source() Source {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.newest().source
+}
+
+// Check says why the contracts could not replace the present ones, if that is so.
+func (c *Catalog) Check(contracts []*contract.Contract) error {
+	c.mu.Lock()
+	newest := c.newest()
+	c.mu.Unlock()
+	source := newest.source
+	source.Contracts = contracts
+	_, err := compile(source, newest.asOf, newest)
+	return err
 }
 
 func (c *Catalog) announce(source Source, now time.Time) error {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/store"
 	"contractgateway/validate"
 )
 
@@ -17,11 +19,26 @@ import (
 type Source struct {
 	Contracts []*contract.Contract
 	Rules     config.Rules
+	Stored    store.Rules
+}
+
+// Overrides lists the overrides, strongest first. The file's lead, since they
+// are the only ones that can be changed while the registry is down.
+func (s Source) Overrides() []config.Override {
+	overrides := slices.Clone(s.Rules.Overrides)
+	for _, o := range s.Stored.Overrides {
+		overrides = append(overrides, config.Override{
+			Match: cmp.Or(o.Topic, "*"), SparesOff: o.Topic == "", Mode: o.Mode, Until: o.Until, By: o.Actor, Reason: o.Reason,
+		})
+	}
+	return overrides
 }
 
 // ruleSet is a Source compiled for one moment.
 type ruleSet struct {
 	source Source
+	// policy is the source's, with the stored overrides too.
+	policy config.Rules
 	asOf   time.Time
 	// governed holds the topics that have a contract.
 	governed map[string]*gate.Rules
@@ -35,13 +52,20 @@ type ruleSet struct {
 // may be nil, wherever they would come out the same.
 func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error) {
 	set := &ruleSet{source: source, asOf: asOf, governed: map[string]*gate.Rules{}, deadLetterTopics: map[string]bool{}}
+	set.policy = source.Rules
+	set.policy.Overrides = source.Overrides()
+	breached := map[[2]string][]string{}
+	for _, b := range source.Stored.Breaches {
+		key := [2]string{b.Topic, b.Version}
+		breached[key] = append(breached[key], b.Field)
+	}
 	byTopic := map[string][]*contract.Contract{}
 	for _, c := range source.Contracts {
 		byTopic[c.Topic] = append(byTopic[c.Topic], c)
 	}
 	for topic, contracts := range byTopic {
 		slices.SortFunc(contracts, func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
-		rules := &gate.Rules{Topic: topic, Policy: source.Rules.Resolve(topic, contracts[len(contracts)-1], asOf)}
+		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf)}
 		for i, c := range contracts {
 			if i > 0 && contracts[i-1].Version == c.Version {
 				return nil, fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
@@ -50,12 +74,16 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 			if err != nil {
 				return nil, fmt.Errorf("contract for topic %s, version %s: %w", topic, c.Version, err)
 			}
-			rules.Versions = append(rules.Versions, gate.NewVersion(c, validator))
+			version := gate.NewVersion(c, validator)
+			if rules.Policy.OnNullBreach == contract.ReactionEnforce {
+				version = version.ForbidNulls(breached[[2]string{topic, version.Name}])
+			}
+			rules.Versions = append(rules.Versions, version)
 		}
 		set.governed[topic] = rules
 		set.deadLetterTopics[rules.Policy.DeadLetterTopic] = true
 	}
-	for _, override := range source.Rules.Overrides {
+	for _, override := range set.policy.Overrides {
 		if override.Until.After(asOf) && (set.expires.IsZero() || override.Until.Before(set.expires)) {
 			set.expires = override.Until
 		}
@@ -107,7 +135,7 @@ func (s *ruleSet) topic(name string) *gate.Rules {
 	if rules := s.governed[name]; rules != nil {
 		return rules
 	}
-	return &gate.Rules{Topic: name, Policy: s.source.Rules.Resolve(name, nil, s.asOf)}
+	return &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf)}
 }
 
 // holdsDeadLetters reports whether some topic, existing or not, sends its dead letters to name.
@@ -115,7 +143,7 @@ func (s *ruleSet) holdsDeadLetters(name string) bool {
 	if s.deadLetterTopics[name] {
 		return true
 	}
-	for _, template := range s.source.Rules.DeadLetterTemplates() {
+	for _, template := range s.policy.DeadLetterTemplates() {
 		source, fits := sourceOf(name, template)
 		if fits && (source == "" || template == config.DefaultDeadLetterTopic || s.topic(source).Policy.DeadLetterTopic == name) {
 			return true

@@ -186,4 +186,8 @@ type Override struct {
 	Mode  contract.Mode
 	// Until is zero for an override that lasts until it is removed.
 	Until time.Time
+	// SparesOff leaves alone the topics that would be off without it.
+	SparesOff bool
+	// By and Reason are empty for an override in the file.
+	By, Reason string
 }

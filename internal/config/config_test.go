@@ -85,7 +85,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Rules: Rules{
 			"platform", contract.Policy{UnknownFields: contract.UnknownStrip},
 			[]TopicRule{{"payments.*", "payments", contract.Policy{Mode: contract.ModeOff}}},
-			[]Override{{"*", contract.ModeObserve, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}},
+			[]Override{{Match: "*", Mode: contract.ModeObserve, Until: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}},
 		},
 	}
 	if got := mustParse(t, everyKey); !reflect.DeepEqual(got, want) {
@@ -177,7 +177,7 @@ func TestRefusals(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		everyKey:                      "/etc/g.yaml: not acted on by this build: http.public_url, http.tokens, registry, data, owners",
+		everyKey:                      "/etc/g.yaml: not acted on by this build: http.public_url, http.tokens, owners",
 		"defaults: {null_window: 1m}": "not acted on by this build: null_window",
 		"topics: [{match: 'a*'}, {match: 'a.*'}]": "never applies, because `a*` matches first",
 		"topics: [{match: '.*'}]":                 "start with a dot",
@@ -258,8 +258,8 @@ func TestMode(t *testing.T) {
 		{text: "overrides: [{match: '*', mode: off}]", topic: "a", contract: strict, want: "off"},
 	} {
 		e := mustParse(t, c.text).Rules.Resolve(c.topic, c.contract, now.Add(c.after))
-		if e.Mode != c.want || !e.Until.Equal(c.until) {
-			t.Errorf("%+v: got %s until %v", c, e.Mode, e.Until)
+		if e.Mode != c.want || !e.Override.Until.Equal(c.until) {
+			t.Errorf("%+v: got %s until %v", c, e.Mode, e.Override.Until)
 		}
 	}
 }

@@ -57,8 +57,8 @@ type Effective struct {
 	DriftRules          []contract.DriftRule
 
 	From Sources
-	// Until is when this answer expires. Zero means when the rules change.
-	Until time.Time
+	// Override is the one that set Mode, or else zero.
+	Override Override
 }
 
 // Sources holds the level of each value in an Effective.
@@ -89,14 +89,18 @@ func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) 
 		e.apply(LevelContract, highest.Owner, highest.Policy)
 	}
 	for _, override := range r.Overrides {
-		if (override.Until.IsZero() || now.Before(override.Until)) && matches(override.Match, topic) {
-			e.Mode, e.From.Mode, e.Until = override.Mode, LevelOverride, override.Until
+		spared := override.SparesOff && e.Mode == contract.ModeOff
+		if !spared && !override.Ended(now) && matches(override.Match, topic) {
+			e.Mode, e.From.Mode, e.Override = override.Mode, LevelOverride, override
 			break
 		}
 	}
 	e.DeadLetterTopic = policyfile.DeadLetterTopic(e.DeadLetterTopic, topic)
 	return e
 }
+
+// Ended reports whether the override's time is up.
+func (o Override) Ended(now time.Time) bool { return !o.Until.IsZero() && !now.Before(o.Until) }
 
 // DeadLetterTemplates lists the default dead_letter_topic and each other one
 // that the rules set, once. A contract may set its own besides.

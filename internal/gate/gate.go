@@ -79,6 +79,7 @@ type Gate struct {
 	result   validate.Result
 	verdict  Verdict
 	stripped []byte
+	nulls    []validate.NullCount
 }
 
 // Begin starts a batch from sender, which names the producer of the records
@@ -185,7 +186,11 @@ func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 		return g.result.Violations
 	}
 
+	// A null that is refused still counts, or refusing would itself end the breach.
 	g.result.AddNulls(g.line.Nulls)
+	if len(g.version.breaches) > 0 && len(g.judgeNulls()) > 0 {
+		return g.result.Violations
+	}
 	g.line.Stale += count(stale)
 	g.line.Untimed += count(!timed)
 	g.line.Unknown += count(g.result.Unknown > 0)

@@ -27,6 +27,7 @@ type Version struct {
 	Name string
 
 	nullFields []validate.NullField
+	breaches   []breach
 }
 
 // NewVersion pairs a contract with its validator.
@@ -59,6 +60,7 @@ func (r *Rules) JudgesLike(other *Rules) bool {
 	return a.OnViolation == b.OnViolation && a.UnknownFields == b.UnknownFields && a.Tombstones == b.Tombstones &&
 		a.OnStale == b.OnStale && a.LogEveryBatch == b.LogEveryBatch && reflect.DeepEqual(a.DefaultVersion, b.DefaultVersion) &&
 		slices.EqualFunc(r.Versions, other.Versions, func(a, b Version) bool {
-			return a.Validator == b.Validator && maxAge(a.Contract) == maxAge(b.Contract)
+			return a.Validator == b.Validator && maxAge(a.Contract) == maxAge(b.Contract) &&
+				slices.EqualFunc(a.breaches, b.breaches, func(a, b breach) bool { return a.field == b.field })
 		})
 }

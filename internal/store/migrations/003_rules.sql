@@ -1,11 +1,12 @@
 -- +goose Up
 CREATE TABLE overrides (
-    topic  TEXT PRIMARY KEY,
-    mode   TEXT NOT NULL,
-    set_at BIGINT NOT NULL,
-    ends   BIGINT NOT NULL,
-    actor  TEXT NOT NULL,
-    reason TEXT NOT NULL
+    topic    TEXT PRIMARY KEY,
+    position BIGINT NOT NULL,
+    mode     TEXT NOT NULL,
+    set_at   BIGINT NOT NULL,
+    ends     BIGINT NOT NULL,
+    actor    TEXT NOT NULL,
+    reason   TEXT NOT NULL
 );
 
 CREATE TABLE breaches (

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"contractgateway/contract"
+)
+
+// Override is an operator's choice of mode, for a time.
+type Override struct {
+	// Topic is empty for an override of all topics.
+	Topic  string        `json:"topic"`
+	Mode   contract.Mode `json:"mode"`
+	Set    time.Time     `json:"set"`
+	Until  time.Time     `json:"until"`
+	Actor  string        `json:"actor"`
+	Reason string        `json:"reason"`
+}
+
+// Overrides lists those that have not ended by now, newest first.
+func (q Queries) Overrides(ctx context.Context, now time.Time) ([]Override, error) {
+	return list(ctx, q, func(o *Override) []any { return []any{&o.Topic, &o.Mode, &o.Set, &o.Until, &o.Actor, &o.Reason} }, `
+		SELECT topic, mode, set_at, ends, actor, reason FROM overrides WHERE ends > $1 ORDER BY position DESC`, now)
+}
+
+// SetOverride replaces the topic's override, and forgets those that have ended.
+// It belongs in a transaction under LockRules.
+func (q Queries) SetOverride(ctx context.Context, o Override) error {
+	if _, err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1 OR ends <= $2`, o.Topic, o.Set); err != nil {
+		return err
+	}
+	// Replicas' clocks cannot be trusted to say which override is the newest.
+	position, err := q.next(ctx, "overrides")
+	if err != nil {
+		return err
+	}
+	_, err = q.exec(ctx, `INSERT INTO overrides (topic, position, mode, set_at, ends, actor, reason) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		o.Topic, position, string(o.Mode), o.Set, o.Until, o.Actor, o.Reason)
+	if err != nil {
+		return err
+	}
+	return q.RulesChanged(ctx)
+}
+
+// ClearOverride removes the topic's override. It belongs in a transaction under LockRules.
+func (q Queries) ClearOverride(ctx context.Context, topic string) error {
+	if _, err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1`, topic); err != nil {
+		return err
+	}
+	return q.RulesChanged(ctx)
+}
