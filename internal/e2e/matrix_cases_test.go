@@ -200,7 +200,6 @@ func (m *matrixRow) checkRejecting(t *testing.T, r route) {
 		m.open(t, r, clients.Producer{Idempotent: true, Gapless: true})
 		all = slices.Concat(all, mustRefuse(t, m.send(t, mixedShape)), mustRefuse(t, m.send(t, cleanShape)))
 	}
-	// KafkaJS alone may have sent a record that it reports as failed, to the other partition.
 	records, letters := r.kafka.Read(t, r.topic), r.kafka.Read(t, r.deadLetterTopic())
 	want := fates(all)
 	if m.library.Name == "KafkaJS" {
@@ -242,9 +241,10 @@ func landsOrFails(attempts []attempt) string {
 
 func (m *matrixRow) checkTransactions(t *testing.T, r route) {
 	var all, committed []attempt
+	id := rig.Name("checkout")
 	open := func() {
 		codec := m.library.Codecs[len(m.library.Codecs)-1]
-		m.open(t, r, clients.Producer{Codec: codec, Idempotent: true, TransactionalID: rig.Name("checkout")})
+		m.open(t, r, clients.Producer{Codec: codec, Idempotent: true, TransactionalID: id})
 	}
 	// refusedTransaction leaves open a transaction whose last batch was refused,
 	// and returns the batch before it.
@@ -256,21 +256,17 @@ func (m *matrixRow) checkTransactions(t *testing.T, r route) {
 		all = slices.Concat(all, first, mustRefuse(t, m.send(t, mixedShape)))
 		return first
 	}
-	// untilCommitted returns how many clean transactions it took to commit one.
-	untilCommitted := func() string {
-		for _, nth := range []string{"The next", "The second", "The third"} {
-			must(t, m.session.Begin())
-			batch := m.send(t, cleanShape)
-			all = append(all, batch...)
-			if allAcknowledged(batch) {
-				must(t, m.session.Commit())
-				committed = append(committed, batch...)
-				return nth
-			}
-			must(t, m.session.Abort())
+	// cleanTransaction commits a clean batch, unless that batch fails.
+	cleanTransaction := func() bool {
+		must(t, m.session.Begin())
+		batch := m.send(t, cleanShape)
+		all = append(all, batch...)
+		if !allAcknowledged(batch) {
+			return false
 		}
-		t.Fatal("no transaction commits")
-		return ""
+		must(t, m.session.Commit())
+		committed = append(committed, batch...)
+		return true
 	}
 
 	open()
@@ -283,7 +279,19 @@ func (m *matrixRow) checkTransactions(t *testing.T, r route) {
 	open()
 	refusedTransaction()
 	must(t, m.session.Abort())
-	m.documented(t, "Transactions", careless, untilCommitted())
+	next := "Commits"
+	if !cleanTransaction() {
+		next = "Fails"
+		if m.library.Name == "kafka-python" {
+			open() // an abort would race with its bump of the epoch
+		} else {
+			must(t, m.session.Abort())
+		}
+		if !cleanTransaction() {
+			t.Error("the documented remedy does not let a transaction commit")
+		}
+	}
+	m.documented(t, "Transactions", careless, next)
 
 	want := fates(committed)
 	checkKeys(t, among(r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())), all), want)

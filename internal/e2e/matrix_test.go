@@ -43,10 +43,8 @@ func runMatrix(t *testing.T, kafka *rig.Cluster, page, version string) {
 	for i, library := range clients.Libraries {
 		running.Go(func() {
 			t.Run(library.Name, func(t *testing.T) {
-				ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
-				defer cancel()
 				m := &matrixRow{library: library, page: page, kafkaVersion: version}
-				m.run(ctx, t, diverting[i], rejecting[i])
+				m.run(t, diverting[i], rejecting[i])
 			})
 		})
 	}
@@ -63,21 +61,23 @@ type matrixRow struct {
 	keys    int
 }
 
-func (m *matrixRow) run(ctx context.Context, t *testing.T, diverting, rejecting route) {
-	m.start(ctx, t, diverting, func() {
+func (m *matrixRow) run(t *testing.T, diverting, rejecting route) {
+	m.start(t, diverting, func() {
 		t.Run("dead_letter", func(t *testing.T) { m.checkDiverting(t, diverting) })
 		t.Run("dead_letter transactions", func(t *testing.T) { m.checkTransactions(t, diverting) })
 		t.Run("consuming", func(t *testing.T) { m.checkConsuming(t, diverting) })
 	})
-	m.start(ctx, t, rejecting, func() {
+	m.start(t, rejecting, func() {
 		t.Run("reject", func(t *testing.T) { m.checkRejecting(t, rejecting) })
 		t.Run("reject transactions", func(t *testing.T) { m.checkTransactions(t, rejecting) })
 	})
 }
 
 // start runs the cases in one session, which must dial only the gateway.
-func (m *matrixRow) start(ctx context.Context, t *testing.T, r route, cases func()) {
+func (m *matrixRow) start(t *testing.T, r route, cases func()) {
 	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
+	defer cancel()
 	var err error
 	m.session, err = m.library.Start(ctx, r.gateway.Addr)
 	must(t, err)

@@ -25,9 +25,10 @@ import (
 func TestGoodOrdersLandAndBadOnesAreDeadLettered(t *testing.T) {
 	t.Parallel()
 	sent := newOrders(100_000, 0.01)
-	for _, client := range clients.All {
+	routes := newRoutes(t, rig.Shared(t), orders.Contract, 6, len(clients.All))
+	for i, client := range clients.All {
 		t.Run(client.Name, func(t *testing.T) {
-			r := newRoute(t, orders.Contract, 6)
+			r := routes[i]
 			outcome := produce(t, client, r.job(sent))
 
 			got := r.audit(t, sent)

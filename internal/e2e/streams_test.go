@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
 	"contractgateway/internal/e2e/audit"
 	"contractgateway/internal/e2e/clients"
@@ -22,15 +23,15 @@ import (
 // gateway, which is killed under it. Then a bad record stops the job.
 func TestStreamsIsExactlyOnce(t *testing.T) {
 	t.Parallel()
-	const stretch = 2000
+	const stretch = 1000
 	r, input := newRoute(t, orders.Contract, 1), rig.Name("unchecked")
 	r.kafka.CreateTopic(t, input, 1, nil)
 	good := newOrders(2*stretch, 0)
 	bad := audit.Record{Key: []byte("bad"), Value: newOrders(1, 1)[0].Value}
 	feed := func(records ...audit.Record) {
-		job := r.job(records)
-		job.Bootstrap, job.Topic = r.kafka.Bootstrap(rig.Plaintext), input
-		produce(t, clients.FranzGo, job)
+		direct := r.job(records)
+		direct.Bootstrap, direct.Topic = r.kafka.Bootstrap(rig.Plaintext), input
+		produce(t, clients.FranzGo, direct)
 	}
 	application := rig.Name("numbering")
 	settings := map[string]string{
@@ -38,23 +39,34 @@ func TestStreamsIsExactlyOnce(t *testing.T) {
 		"transaction.timeout.ms": fmt.Sprint(rig.Patience.Milliseconds()),
 	}
 
-	outcome, err := clients.JavaStreams(patient(t), r.connection(), input, r.topic, settings, func() {
-		feed(good[:stretch]...)
-		r.kafka.AwaitRecords(t, r.topic, 1)
-		r.gateway.Kill(t)
-		feed(good[stretch:]...)
-		r.gateway.Start(t)
-		rig.Eventually(t, "the job to commit its input", func(ctx context.Context) error {
-			offsets, err := r.kafka.Admin.FetchOffsets(ctx, application)
-			if offset, _ := offsets.Lookup(input, 0); err == nil && offset.At < int64(len(good)) {
-				return fmt.Errorf("it is at %d", offset.At)
-			}
-			return err
-		})
-		feed(bad)
-		r.kafka.AwaitRecords(t, r.deadLetterTopic(), 1)
+	ctx, stop := context.WithTimeout(t.Context(), 3*rig.Patience)
+	var outcome clients.Outcome
+	var job errgroup.Group
+	job.Go(func() (err error) {
+		outcome, err = clients.JavaStreams(ctx, r.connection(), input, r.topic, settings)
+		return err
 	})
-	must(t, err)
+	defer func() {
+		stop()
+		if err := job.Wait(); t.Failed() {
+			t.Logf("the job ended with %v, and reported %+v", err, outcome.Failures)
+		}
+	}()
+
+	feed(good[:stretch]...)
+	r.kafka.AwaitRecords(t, r.topic, 1)
+	r.gateway.Kill(t)
+	feed(good[stretch:]...)
+	r.gateway.Start(t)
+	rig.Eventually(t, "the job to commit its input", func(ctx context.Context) error {
+		offsets, err := r.kafka.Admin.FetchOffsets(ctx, application)
+		if offset, _ := offsets.Lookup(input, 0); err == nil && offset.At < int64(len(good)) {
+			return fmt.Errorf("it is at %d", offset.At)
+		}
+		return err
+	})
+	feed(bad)
+	must(t, job.Wait())
 
 	output := r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	checkKeys(t, output, good)

@@ -54,13 +54,13 @@ func JavaAdmin(ctx context.Context, c Connection, topic string, partitions int) 
 	return runJava(ctx, flags(javaProperties(c)), nil, "Administer", topic, strconv.Itoa(partitions))
 }
 
-// JavaStreams runs a Kafka Streams job, under the given settings, calls during,
-// and waits for the job to die, which is a [Failure]. The job copies input to
-// output, and numbers each partition's records from 1 in the header "number".
-func JavaStreams(ctx context.Context, c Connection, input, output string, settings map[string]string, during func()) (Outcome, error) {
+// JavaStreams runs a Kafka Streams job, under the given settings, until it dies,
+// which is a [Failure]. The job copies input to output, and numbers each
+// partition's records from 1 in the header "number".
+func JavaStreams(ctx context.Context, c Connection, input, output string, settings map[string]string) (Outcome, error) {
 	p := javaProperties(c)
 	maps.Copy(p, settings)
-	return runJava(ctx, flags(p), func(func(audit.Record) bool) { during() }, "Sequence", input, output)
+	return runJava(ctx, flags(p), nil, "Sequence", input, output)
 }
 
 func runJava(ctx context.Context, settings []string, records iter.Seq[audit.Record], command ...string) (Outcome, error) {

@@ -83,7 +83,7 @@ func InstallPython(packages ...string) (string, error) {
 		return "", err
 	}
 	return Install("python", fmt.Sprint(python, packages), func(dir string) error {
-		_, err := run("python3", append([]string{"-m", "pip", "install", "--quiet", "--no-deps", "--target", dir}, packages...)...)
+		_, err := run("python3", append([]string{"-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", dir}, packages...)...)
 		return err
 	})
 }
