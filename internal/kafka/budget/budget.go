@@ -106,10 +106,9 @@ func (b *Budget) Take(ctx context.Context, purpose Purpose, size int) (Lease, er
 		return Lease{}, err
 	}
 	if size > maxPooled {
-		l.Bytes = make([]byte, size)
-		return l, nil
-	}
-	if l.pooled, _ = pools[class].Get().(*[]byte); l.pooled == nil {
+		l.pooled = l.lane.reuse(size)
+		l.Charge(len(*l.pooled) - size)
+	} else if l.pooled, _ = pools[class].Get().(*[]byte); l.pooled == nil {
 		l.pooled = new(make([]byte, 1<<class))
 	}
 	l.Bytes = (*l.pooled)[:size:size]
@@ -149,7 +148,9 @@ func (l *Lease) Release() {
 	if l.lane == nil {
 		return
 	}
-	if l.pooled != nil {
+	if len(*l.pooled) > maxPooled {
+		l.lane.offer(l.pooled)
+	} else {
 		pools[bits.Len(uint(len(*l.pooled)-1))].Put(l.pooled)
 	}
 	if l.share != nil {

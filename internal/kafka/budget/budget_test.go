@@ -93,3 +93,23 @@ func TestParkingIsBoundedForEachAndForAll(t *testing.T) {
 		}
 	})
 }
+
+func TestLargeBufferIsReusedAndCountedWhole(t *testing.T) {
+	b := New(total)
+	take := func(size int) Lease {
+		lease, err := b.Take(t.Context(), Request, size)
+		if err != nil || len(lease.Bytes) != size {
+			t.Fatalf("got %d bytes (%v), want %d", len(lease.Bytes), err, size)
+		}
+		return lease
+	}
+	first := take(6 << 20)
+	buffer := first.pooled // This keeps it from the collector.
+	first.Release()
+	if second := take(5 << 20); second.pooled != buffer || b.Held() != 6<<20 {
+		t.Errorf("reused: %t, with %d bytes on loan", second.pooled == buffer, b.Held())
+	}
+	if take(5<<20).pooled == buffer {
+		t.Error("one buffer was lent twice")
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"weak"
 )
 
 // lane is a first-come, first-served semaphore that can be overdrawn. A
@@ -15,6 +16,8 @@ type lane struct {
 	used int64
 	// waiting has at most two members for each connection.
 	waiting []*waiter
+	// spare is the large buffer that was released last, until the collector takes it.
+	spare weak.Pointer[[]byte]
 }
 
 type waiter struct {
@@ -74,6 +77,25 @@ func (l *lane) grant() {
 		close(l.waiting[0].granted)
 		l.waiting[0], l.waiting = nil, l.waiting[1:]
 	}
+}
+
+// reuse returns a buffer of size bytes or up to twice that. Without the spare,
+// a flood would leave several times the lane's size in garbage.
+func (l *lane) reuse(size int) *[]byte {
+	l.mu.Lock()
+	spare := l.spare.Value()
+	l.spare = weak.Pointer[[]byte]{}
+	l.mu.Unlock()
+	if spare != nil && len(*spare) >= size && len(*spare)/2 <= size {
+		return spare
+	}
+	return new(make([]byte, size))
+}
+
+func (l *lane) offer(buffer *[]byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.spare = weak.Make(buffer)
 }
 
 func (l *lane) held() int64 {
