@@ -44,14 +44,19 @@ type Options struct {
 type pace struct {
 	// kafka and ledger are how long start-up waits for each.
 	kafka, ledger time.Duration
-	// poll is the time between looks at the files. Changed ones must then stay
-	// the same for quiet, and all are read after reread whatever they look like.
+	// registry is how long it waits for that, and bounds a reading of all rules.
+	// query bounds the question whether they have changed.
+	registry, query time.Duration
+	// poll is the time between looks at the files, and twice that between
+	// looks at the registry. Changed files must then stay the same for quiet,
+	// and all are read after reread whatever they look like.
 	poll, quiet, reread time.Duration
 	counts              time.Duration
 }
 
 var defaultPace = pace{
 	kafka: 30 * time.Second, ledger: 15 * time.Second,
+	registry: 30 * time.Second, query: 5 * time.Second,
 	poll: time.Second, quiet: 200 * time.Millisecond, reread: 30 * time.Second,
 	counts: 10 * time.Second,
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,14 +17,33 @@ import (
 
 const brake = "overrides: [{match: orders, mode: observe}]\n"
 
+// load runs the steps of start-up that lead to the first rules.
+func (s *site) load() (*Server, error) {
+	r, err := readFiles(s.options)
+	if err != nil {
+		return nil, err
+	}
+	server := &Server{options: s.options, log: s.options.Log, settings: r.file.running, rules: r}
+	s.Cleanup(server.Close)
+	s.must(server.openStore(s.Context()))
+	return server, server.loadRules(s.Context())
+}
+
+func (r *rules) poll(ctx context.Context) {
+	r.pollSettings(ctx)
+	r.pollFolder(ctx)
+	r.pollRegistry(ctx)
+}
+
 // follow loads the site's rules, and returns a function that polls twice, applies
 // what was announced, and returns the rules for orders.
 func (s *site) follow() func() *gate.Rules {
-	r, err := loadRules(s.options)
+	server, err := s.load()
 	s.must(err)
+	r := server.rules
 	return func() *gate.Rules {
 		r.poll(s.Context())
-		r.readAt = time.Time{} // The second poll reads files that look the same.
+		r.file.watcher.readAt, r.folder.watcher.readAt = time.Time{}, time.Time{} // The second poll reads files that look the same.
 		r.poll(s.Context())
 		_, err := r.catalog.Tick(time.Now().Add(time.Second))
 		s.must(err)
@@ -49,7 +69,7 @@ func TestUnchangedFilesChangeNothing(t *testing.T) {
 	s.must(os.Symlink(s.options.Contracts, filepath.Join(s.options.Contracts, "loop")))
 	s.follow()()
 	s.wantLogged(0, "read new rules")
-	s.wantLogged(1, "not acted on by this build")
+	s.wantLogged(1, "gateway.yaml: not acted on by this build")
 }
 
 func TestBrokenContractKeepsContractsButNotTheBrake(t *testing.T) {
@@ -94,7 +114,7 @@ func TestMissingFileRetiresNothing(t *testing.T) {
 	poll := s.follow()
 	s.must(os.Remove(filepath.Join(s.options.Contracts, "orders.yaml")))
 	s.wantRules(poll(), "payments", contract.ModeEnforce)
-	s.wantLogged(1, "stays in force until a restart")
+	s.wantLogged(1, "stays in force until `gateway retire orders 1`")
 }
 
 func TestKeysThatNeedARestartSaySo(t *testing.T) {
@@ -112,13 +132,14 @@ func TestPollTimeline(t *testing.T) {
 		s.write("gateway.yaml", brake)
 		s.write("contracts/b.yaml", "{topic: b, version: 1, owner: o, schema: ../b.json}")
 		s.write("b.json", `{"type": "object"}`)
-		r, err := loadRules(s.options)
+		server, err := s.load()
 		s.must(err)
+		r := server.rules
 		r.poll(t.Context())
 
 		// A file that is caught while it is being saved.
 		s.write("gateway.yaml", "")
-		go r.poll(t.Context())
+		go r.pollSettings(t.Context())
 		synctest.Wait()
 		s.write("gateway.yaml", brake)
 		time.Sleep(time.Second)

@@ -60,25 +60,26 @@ type Server struct {
 // Start returns once clients can connect. The context bounds start-up only.
 func Start(ctx context.Context, options Options) (*Server, error) {
 	options = options.withDefaults()
-	rules, err := loadRules(options)
+	rules, err := readFiles(options)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, log: options.Log, settings: rules.running, rules: rules}
+	s := &Server{options: options, log: options.Log, settings: rules.file.running, rules: rules}
 	if !options.Embedded && len(s.settings.Kafka.Brokers) == 0 {
 		return nil, errNoBrokers
 	}
 	for _, step := range []func(context.Context) error{
 		s.openStore,
+		s.loadRules,
 		s.serveHTTP,
 		s.startEmbedded,
+		s.followRules,
 		s.connect,
 		s.checkKafka,
 		s.openLedger,
 		s.openDeadLetters,
 		s.reportCounts,
 		s.startProxy,
-		s.followRules,
 	} {
 		if err := step(ctx); err != nil {
 			s.Close()
@@ -168,23 +169,6 @@ func (s *Server) startProxy(ctx context.Context) (err error) {
 		s.stops = append(s.stops, s.proxy.Shutdown)
 	}
 	return err
-}
-
-// followRules ticks apart from polling, so that a slow disk cannot hold back a
-// change that other replicas apply on time.
-func (s *Server) followRules(context.Context) error {
-	s.every(s.options.pace.poll, s.rules.poll)
-	s.every(s.options.pace.poll/10, func(context.Context) {
-		applied, err := s.rules.catalog.Tick(time.Now())
-		if err != nil {
-			s.log.Error("cannot end an override", "cause", err)
-		}
-		if applied {
-			s.createEmbeddedTopics()
-			s.log.Info("new rules are in force", "contracts", len(s.Contracts()))
-		}
-	})
-	return nil
 }
 
 // limitMemory makes the collector work harder before the process outgrows its

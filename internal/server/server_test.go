@@ -73,6 +73,7 @@ func TestMistakesStopStartUp(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			s := newSite(t)
 			s.write(test.file, test.text)
+			s.options.Embedded = test.name != "no brokers"
 			_, err := Start(t.Context(), s.options)
 			s.wantError(err, test.want, test.hint)
 		})

@@ -1,13 +1,45 @@
 package server
 
 import (
+	"context"
 	"fmt"
 	"hash/maphash"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
+
+// watcher tells when files are worth reading again.
+type watcher struct {
+	pace pace
+	// paths starts with the one that is read.
+	paths []string
+	// The files looked like stamp when they were last read, at readAt. While
+	// that is zero, a poll reads whatever has changed since start-up.
+	stamp  uint64
+	readAt time.Time
+}
+
+// poll calls read if the files look changed, and reports whether what it read
+// can be trusted. It also does so now and then regardless, because a contract
+// may refer to a schema outside the folder.
+func (w *watcher) poll(ctx context.Context, read func()) bool {
+	if !rereadable(w.paths[0]) {
+		return false
+	}
+	seen := stamp(w.paths...)
+	if seen == w.stamp && time.Since(w.readAt) < w.pace.reread {
+		return false
+	}
+	// A half-written file can be valid, so one that is still changing waits.
+	if read(); !sleep(ctx, w.pace.quiet) || stamp(w.paths...) != seen {
+		return false
+	}
+	w.stamp, w.readAt = seen, time.Now()
+	return true
+}
 
 var stampSeed = maphash.MakeSeed()
 

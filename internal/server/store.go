@@ -37,4 +37,4 @@ func (s *Server) openStore(context.Context) (err error) {
 
 // currentSettings is gateway.yaml as it last loaded. Its keys that need a
 // restart may differ from those in use, which are in s.settings.
-func (s *Server) currentSettings() *config.Config { return s.rules.latest.Load() }
+func (s *Server) currentSettings() *config.Config { return s.rules.file.latest.Load() }
