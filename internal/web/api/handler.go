@@ -3,30 +3,59 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 
 	"contractgateway/internal/ops"
+	"contractgateway/internal/telemetry"
 	"contractgateway/internal/web/auth"
 )
 
-const securityScheme = "token"
+// actionTimeout ends an action while the server can still write its answer.
+const actionTimeout = 50 * time.Second
 
 type handler struct {
 	ops   *ops.Ops
 	guard auth.Guard
 	mux   *http.ServeMux
+	api   huma.API
+
+	telemetry *telemetry.Telemetry
+	durations metric.Float64Histogram
+	denials   metric.Int64Counter
 }
 
 // NewHandler serves every path under Prefix.
-func NewHandler(o *ops.Ops, guard auth.Guard) http.Handler {
-	h := &handler{ops: o, guard: guard, mux: http.NewServeMux()}
-	api := humago.New(h.mux, newConfig())
-	for _, mount := range routes {
-		mount(api, h)
+func NewHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) http.Handler {
+	return newHandler(o, guard, t)
+}
+
+func newHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) *handler {
+	h := &handler{
+		ops: o, guard: guard, mux: http.NewServeMux(), telemetry: t,
+		durations: t.Seconds("http.server.request.duration", "Time to answer an API request, by route and status."),
+		denials:   t.Counter("gateway.api.denials", "API requests turned away for their token, role or origin."),
 	}
+	h.denials.Add(context.Background(), 0)
+	h.api = humago.New(h.mux, newConfig())
+	for _, mount := range routes {
+		mount(h)
+	}
+	h.serveOpenAPI()
+	h.mux.HandleFunc("/", h.noRoute)
 	return h
+}
+
+// Starting answers in the API's place until the gateway can.
+func Starting() http.Handler {
+	return newProblem(http.StatusServiceUnavailable, "the gateway is still starting",
+		"wait until /readyz answers 200; its log says what it is waiting for")
 }
 
 type callerKey struct{}
@@ -36,30 +65,66 @@ func callerOf(ctx context.Context) auth.Caller {
 	return caller
 }
 
+// ServeHTTP asks every request for the role that every route needs, so that a
+// stranger cannot even learn which routes there are.
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 	caller, denial := h.guard.Identify(r)
+	if denial == nil {
+		denial = caller.Require(auth.Read)
+	}
 	if denial != nil {
-		deny(w, denial)
+		h.deny(w, r, denial)
 		return
 	}
 	h.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 }
 
-// admit checks the role before any of the body is read.
+// admit checks a route's role before any of the body is read, and measures the rest.
 func (h *handler) admit(op operation) func(huma.Context, func(huma.Context)) {
-	return func(ctx huma.Context, next func(huma.Context)) {
-		_, w := humago.Unwrap(ctx)
-		if denial := callerOf(ctx.Context()).Require(op.role); denial != nil {
-			deny(w, denial)
+	return func(call huma.Context, next func(huma.Context)) {
+		r, w := humago.Unwrap(call)
+		if denial := callerOf(r.Context()).Require(op.role); denial != nil {
+			h.deny(w, r, denial)
 			return
 		}
-		next(ctx)
+		began := time.Now()
+		ctx, end := h.telemetry.ServerSpan(r, Prefix+op.path)
+		ctx, cancel := context.WithTimeout(ctx, actionTimeout)
+		defer cancel()
+		call = humago.NewContext(call.Operation(), r.WithContext(ctx), w)
+		next(call)
+		status, took := call.Status(), time.Since(began)
+		end(status)
+		h.durations.Record(ctx, took.Seconds(), metric.WithAttributes(attribute.String("http.request.method", op.method),
+			attribute.String("http.route", Prefix+op.path), attribute.Int("http.response.status_code", status)))
+		h.ops.Log.Debug("answered an API request", "operation", op.id, "actor", callerOf(ctx).Name, "status", status, "took", took.String())
 	}
 }
 
-func deny(w http.ResponseWriter, denial *auth.Denial) {
+func (h *handler) deny(w http.ResponseWriter, r *http.Request, denial *auth.Denial) {
+	h.denials.Add(r.Context(), 1)
+	h.ops.Log.Debug("turned an API request away", "client", r.RemoteAddr, "cause", denial.Cause)
 	if denial.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="gateway"`)
 	}
-	newProblem(denial.Status, denial.Cause, denial.Hint).ServeHTTP(w, nil)
+	newProblem(denial.Status, denial.Cause, denial.Hint).ServeHTTP(w, r)
+}
+
+// noRoute is ServeMux's 404 and 405, as problems.
+func (h *handler) noRoute(w http.ResponseWriter, r *http.Request) {
+	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+	allowed := strings.Join(slices.DeleteFunc(methods, func(method string) bool {
+		_, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL})
+		return pattern == "/"
+	}), ", ")
+	problem := newProblem(http.StatusNotFound, "this gateway has no such route",
+		"see "+openAPIPath+" for its routes; a command that is newer than the gateway may need an upgrade of it")
+	if allowed != "" {
+		w.Header().Set("Allow", allowed)
+		problem = newProblem(http.StatusMethodNotAllowed, "this route does not take that method", "use "+allowed)
+	}
+	problem.ServeHTTP(w, r)
 }

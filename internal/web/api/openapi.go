@@ -1,12 +1,33 @@
 package api
 
 import (
+	"net/http"
 	"path"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 )
+
+const (
+	openAPIPath    = Prefix + "/openapi.yaml"
+	securityScheme = "token"
+)
+
+// serveOpenAPI comes after the routes, which it describes.
+func (h *handler) serveOpenAPI() {
+	document := sync.OnceValues(h.api.OpenAPI().YAML)
+	h.mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, r *http.Request) {
+		text, err := document()
+		if err != nil {
+			h.problemFor(r.Context(), operation{id: "openapi"}, err).ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = w.Write(text) // The caller has gone.
+	})
+}
 
 func newConfig() huma.Config {
 	return huma.Config{

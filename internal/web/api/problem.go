@@ -62,7 +62,7 @@ func malformedRequest(status int, message string, causes ...error) huma.StatusEr
 	if len(lines) > 0 {
 		message = strings.Join(lines, "\n")
 	}
-	return newProblem(status, message, "see "+Prefix+"/openapi.yaml for what this route takes")
+	return newProblem(status, message, "see "+openAPIPath+" for what this route takes")
 }
 
 var statusOf = map[ops.Reason]int{

@@ -51,13 +51,13 @@ type operation struct {
 type Route[In, Out any] struct{ operation }
 
 // routes mounts each route that is defined.
-var routes []func(huma.API, *handler)
+var routes []func(*handler)
 
 // define adds a route to the API. Its action gets an Ops whose Actor is the caller.
 func define[In, Out any](op operation, action func(context.Context, *ops.Ops, In) (Out, error)) Route[In, Out] {
 	type reply struct{ Body Out }
-	routes = append(routes, func(api huma.API, h *handler) {
-		huma.Register(api, op.describe(h), func(ctx context.Context, in *In) (*reply, error) {
+	routes = append(routes, func(h *handler) {
+		huma.Register(h.api, op.describe(h), func(ctx context.Context, in *In) (*reply, error) {
 			out, err := action(ctx, h.ops.As(callerOf(ctx).Name), *in)
 			if err != nil {
 				return nil, h.problemFor(ctx, op, err)
