@@ -280,3 +280,21 @@ func TestTheGatewaysClientSignsIn(t *testing.T) {
 		})
 	}
 }
+
+func TestPrincipalIsWhomKafkaSees(t *testing.T) {
+	own := newIdentity(t, "gateway, east")
+	dir := t.TempDir()
+	certified := &config.KafkaTLS{CertFile: filepath.Join(dir, "cert"), KeyFile: filepath.Join(dir, "key")}
+	write(t, certified.CertFile, own.cert)
+	write(t, certified.KeyFile, own.key)
+	for want, settings := range map[string]config.Kafka{
+		Anonymous:                {TLS: &config.KafkaTLS{}},
+		`User:CN=gateway\, east`: {TLS: certified},
+		"User:ann":               {TLS: certified, SASL: &config.SASL{Username: "ann"}},
+	} {
+		brokers, err := NewBrokers(settings, quiet)
+		if must(t, err); brokers.Principal() != want {
+			t.Errorf("the principal is %s, want %s", brokers.Principal(), want)
+		}
+	}
+}
