@@ -6,10 +6,10 @@ LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 
-.PHONY: help build test lint race e2e chaos fuzz
+.PHONY: help build test lint race e2e chaos fuzz openapi
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/gateway
 	CGO_ENABLED=0 go build -trimpath -o bin/gateway ./cmd/gateway
@@ -42,6 +42,9 @@ fuzz: ## Run each fuzz target for FUZZTIME (10s)
 			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
 		done; \
 	done
+
+openapi: ## Rewrite docs/openapi.yaml from the routes
+	go test -count=1 -run TestOpenAPIFile ./internal/web/api -update
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
