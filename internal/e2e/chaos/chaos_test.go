@@ -30,7 +30,7 @@ func scaled(inShort, inFull int) int {
 	return inShort
 }
 
-// TestFaults runs its scenarios in turn on one cluster, which some of them harm.
+// TestFaults runs its scenarios on one cluster, which some of them harm.
 func TestFaults(t *testing.T) {
 	t.Logf("seed %d", *seed)
 	kafka := rig.StartCluster(t, rig.ClusterOptions{
@@ -42,11 +42,18 @@ func TestFaults(t *testing.T) {
 	aged := newSite(t, site{kafka: kafka, spared: 1}, 3)
 
 	t.Run("Storm", func(t *testing.T) { testStorm(t, kafka) })
-	t.Run("VerdictsChange", func(t *testing.T) { testVerdictsChange(t, kafka, false) })
-	t.Run("VerdictsChangeWithEveryBatchLogged", func(t *testing.T) { testVerdictsChange(t, kafka, true) })
-	t.Run("CheckerFailsWithoutLedger", func(t *testing.T) { testCheckerFailsWithoutLedger(t, kafka) })
-	t.Run("ShortLivedProducers", func(t *testing.T) { testShortLivedProducers(t, kafka) })
-	t.Run("TransactionAfterRefusal", func(t *testing.T) { testTransactionAfterRefusal(t, kafka) })
+	// These harm only their own replicas and topics.
+	var together sync.WaitGroup
+	for name, test := range map[string]func(*testing.T){
+		"VerdictsChange":                     func(t *testing.T) { testVerdictsChange(t, kafka, false) },
+		"VerdictsChangeWithEveryBatchLogged": func(t *testing.T) { testVerdictsChange(t, kafka, true) },
+		"CheckerFailsWithoutLedger":          func(t *testing.T) { testCheckerFailsWithoutLedger(t, kafka) },
+		"ShortLivedProducers":                func(t *testing.T) { testShortLivedProducers(t, kafka) },
+		"TransactionAfterRefusal":            func(t *testing.T) { testTransactionAfterRefusal(t, kafka) },
+	} {
+		together.Go(func() { t.Run(name, test) })
+	}
+	together.Wait()
 	t.Run("SettledReplica", func(t *testing.T) { testSettledReplica(t, aged) })
 	t.Run("DeletedLedger", func(t *testing.T) { testDeletedLedger(t, kafka) })
 	t.Run("Checkpoints", func(t *testing.T) { testCheckpoints(t, kafka) })

@@ -20,7 +20,11 @@ import (
 	"contractgateway/internal/e2e/rig"
 )
 
-const badShare = 0.05
+const (
+	badShare = 0.05
+	// wedgedAfter leaves a JVM time to start on an overloaded machine.
+	wedgedAfter = 2 * rig.Patience
+)
 
 var versionOne = []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}
 
@@ -170,7 +174,7 @@ func (tr *traffic) awaitEach(t *testing.T) {
 		kgo.ConsumeTopics(tr.site.topic), kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd().Relative(-1000)))...)
 	must(t, err)
 	defer reader.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), wedgedAfter)
 	defer cancel()
 	for len(waiting) > 0 && ctx.Err() == nil {
 		for _, record := range reader.PollFetches(ctx).Records() {
@@ -188,7 +192,7 @@ func (tr *traffic) awaitEach(t *testing.T) {
 		case <-tr.producers[id].done:
 			t.Fatalf("%s has died: %v", tr.producers[id].name, tr.producers[id].err)
 		default:
-			t.Fatalf("%s is wedged: nothing of it has landed for %s", tr.producers[id].name, rig.Patience)
+			t.Fatalf("%s is wedged: nothing of it has landed for %s", tr.producers[id].name, wedgedAfter)
 		}
 	}
 }
@@ -239,7 +243,7 @@ func (p *producer) await(t *testing.T) {
 		select {
 		case <-p.done:
 			return
-		case <-time.After(rig.Patience):
+		case <-time.After(wedgedAfter):
 		}
 	}
 	t.Fatalf("%s is wedged after %d records", p.name, p.count.Load())
