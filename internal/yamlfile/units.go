@@ -1,8 +1,10 @@
 package yamlfile
 
 import (
+	"cmp"
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -45,9 +47,10 @@ func (n *Node) Duration() time.Duration {
 }
 
 // DurationOrZero reads a length of time such as 90m, 1h30m, 1 hour, 6w or PT1H.
-func (n *Node) DurationOrZero() time.Duration { return As(n, "a duration", parseDuration) }
+func (n *Node) DurationOrZero() time.Duration { return As(n, "a duration", ParseDuration) }
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration is DurationOrZero for text from elsewhere. Its error says what to write.
+func ParseDuration(text string) (time.Duration, error) {
 	const advice = remedy("write a number and a unit (ms, s, m, h, d or w), as in `90s`, `1h30m` or `30d`")
 	if monthLike.MatchString(text) {
 		return 0, remedy("`M` could be minutes or months, so write `m` for minutes or `30d` for a month")
@@ -75,6 +78,18 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, remedy("keep it under 100 years")
 	}
 	return time.Duration(total.Int64()), nil
+}
+
+// FormatDuration writes a duration as people do, such as 30d or 1h30m, to the millisecond.
+func FormatDuration(d time.Duration) string {
+	var text strings.Builder
+	for _, unit := range []string{"d", "h", "m", "s", "ms"} {
+		if size := durationUnits[unit]; d >= size {
+			text.WriteString(strconv.FormatInt(int64(d/size), 10) + unit)
+			d %= size
+		}
+	}
+	return cmp.Or(text.String(), "0s")
 }
 
 // Share reads a percentage, as a share from 0 to 1.

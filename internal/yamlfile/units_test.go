@@ -21,7 +21,7 @@ func checkUnits[T comparable](t *testing.T, parse func(string) (T, error), good 
 
 func TestDurations(t *testing.T) {
 	const long = 90 * time.Minute
-	checkUnits(t, parseDuration, map[string]time.Duration{
+	checkUnits(t, ParseDuration, map[string]time.Duration{
 		"90m": long, "1h30m": long, "1h 30m": long, "1.5h": long, "1 hour and 30 minutes": long, "PT1H30M": long,
 		"1 Hour": time.Hour, "1\u00a0h": time.Hour, "1d": 24 * time.Hour, "6w": 1008 * time.Hour,
 		"P1DT1H": 25 * time.Hour, "250ms": 250 * time.Millisecond, "0": 0, "0s": 0,
@@ -43,7 +43,7 @@ func FuzzUnits(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		duration, err := parseDuration(text)
+		duration, err := ParseDuration(text)
 		if standard, standardErr := time.ParseDuration(text); err == nil && standardErr == nil && (duration-standard).Abs() > time.Microsecond {
 			t.Errorf("duration %v, but package time reads %v", duration, standard)
 		}
