@@ -23,6 +23,8 @@ type Ops struct {
 	// Settings returns gateway.yaml as it was last read.
 	Settings func() *config.Config
 	Catalog  *catalog.Catalog
+	// Troubles says why the catalog may not hold the rules that were asked for. It may be nil.
+	Troubles func() []string
 	// Kafka has the gateway's own identity.
 	Kafka *kgo.Client
 	Log   *slog.Logger
