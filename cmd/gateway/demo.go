@@ -28,7 +28,7 @@ func newDemoCommand() *cobra.Command {
 			"and say what became of them. It then stays up for your own clients, until Ctrl-C.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkListenFlags(options.Listen, options.HTTP); err != nil {
+			if err := checkListenFlags(cmd); err != nil {
 				return err
 			}
 			return unlessStopped(cmd, runDemo(cmd, options))

@@ -36,7 +36,7 @@ func newServeCommand() *cobra.Command {
 			if options.Brokers, err = brokerAddresses(brokers); err != nil {
 				return err
 			}
-			if err := checkListenFlags(options.Listen, options.HTTP); err != nil {
+			if err := checkListenFlags(cmd); err != nil {
 				return err
 			}
 			options.Log = newLogger(cmd, slog.LevelInfo)
@@ -48,6 +48,8 @@ func newServeCommand() *cobra.Command {
 	flags.StringSliceVar(&brokers, "brokers", nil, "the Kafka brokers, as a `LIST` of HOST:PORT with commas")
 	flags.BoolVar(&options.Embedded, "embedded", false, "run brokers in memory, for trying things out")
 	addListenFlags(cmd, &options.Listen, &options.HTTP)
+	flags.StringVar(&options.Probes, "probes", "", "a further `HOST:PORT` for health and metrics alone, which needs no tokens")
+	addLogFlags(cmd)
 	flags.StringVar(&options.Contracts, "contracts", "", "enforce the contracts in this `DIR`")
 	flags.StringVar(&options.Registry, "registry", "", "the registry's `URL`, postgres://... or sqlite:PATH (default SQLite under --data)")
 	flags.StringVar(&options.Data, "data", "", "the `DIR` for local state (default "+options.DefaultData+", or a temporary one with --embedded)")
@@ -98,26 +100,18 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// newLogger writes to standard error, in JSON under --json.
-func newLogger(cmd *cobra.Command, level slog.Leveler) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
-	if wantsJSON(cmd) {
-		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
-	}
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
-}
-
 // addListenFlags leaves both empty by default, so that gateway.yaml can speak.
 func addListenFlags(cmd *cobra.Command, listen, http *string) {
 	defaults := config.Default()
 	cmd.Flags().StringVar(listen, "listen", "", "the `HOST:PORT` that Kafka clients bootstrap from (default "+defaults.Proxy.Listen+")")
-	cmd.Flags().StringVar(http, "http", "", "the `HOST:PORT` for /healthz and /readyz (default "+defaults.HTTP.Listen+")")
+	cmd.Flags().StringVar(http, "http", "", "the `HOST:PORT` for the API, health and metrics (default "+defaults.HTTP.Listen+")")
 }
 
-func checkListenFlags(listen, http string) error {
-	for _, flag := range [][2]string{{"listen", listen}, {"http", http}} {
-		if _, _, ok := splitHostPort(flag[1]); !ok && flag[1] != "" {
-			return withHint(fmt.Errorf("--%s must be HOST:PORT, but is %q", flag[0], flag[1]),
+func checkListenFlags(cmd *cobra.Command) error {
+	for _, name := range []string{"listen", "http", "probes"} {
+		address, _ := cmd.Flags().GetString(name) // Empty if the command lacks the flag.
+		if _, _, ok := splitHostPort(address); !ok && address != "" {
+			return withHint(fmt.Errorf("--%s must be HOST:PORT, but is %q", name, address),
 				"write it like 127.0.0.1:9192, or 0.0.0.0:9192 for every interface")
 		}
 	}

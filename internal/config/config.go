@@ -139,7 +139,9 @@ type Limits struct {
 
 // HTTP is the port for health, metrics, the API and the console.
 type HTTP struct {
-	Listen    string
+	Listen string
+	// Probes is a further address, for health and metrics alone. Empty means none.
+	Probes    string
 	PublicURL string
 	Tokens    []Token
 }
@@ -150,18 +152,6 @@ type Token struct {
 	// Topics holds globs. Empty means all topics.
 	Topics []string
 	Token  Secret
-}
-
-// Route is one way to tell an owner.
-type Route struct {
-	// Channel is pagerduty, slack, teams, alertmanager or webhook.
-	Channel string
-	// Target is PagerDuty's routing key, and the URL of any other channel.
-	Target Secret
-	// Secret signs a webhook's requests.
-	Secret Secret
-	// MinSeverity is info, warning or critical.
-	MinSeverity string
 }
 
 // Rules is the operator's part of the policy cascade.

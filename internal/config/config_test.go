@@ -14,7 +14,7 @@ import (
 	"contractgateway/contract"
 )
 
-const password = "hunter2: #x"
+const password = "hunter2: #x and more"
 
 func parseText(text string) (*Config, []contract.Warning, error) {
 	return parse("/etc/g.yaml", []byte(text), func(name string) (string, bool) {
@@ -76,11 +76,11 @@ func TestEveryKeyIsRead(t *testing.T) {
 			&ProxyTLS{"/p.crt", "/p.key", "/clients.pem", ClientAuthRequired}, Borrow{true, true},
 		},
 		Limits:   Limits{1 << 20, 2 << 10, 3 << 20, 4 << 30, 5, 6 * time.Minute, 7 * time.Second},
-		HTTP:     HTTP{"0.0.0.0:80", "https://example.com", []Token{{"ci", "publish", []string{"orders"}, password}}},
+		HTTP:     HTTP{"0.0.0.0:80", "", "https://example.com", []Token{{"ci", "publish", []string{"orders"}, password}}},
 		Registry: "postgres://u:hunter2@db/gateway", Data: "/etc/state", Contracts: "/etc/contracts",
 		Owners: map[string][]Route{"payments": {
 			{"pagerduty", password, "", "critical"},
-			{"webhook", "https://example.com/hunter2", "hunter2", "warning"},
+			{Channel: "webhook", URL: "https://example.com/hunter2", Secret: "hunter2", MinSeverity: "warning"},
 		}},
 		Rules: Rules{
 			"platform", contract.Policy{UnknownFields: contract.UnknownStrip},
@@ -177,7 +177,7 @@ func TestRefusals(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		everyKey:                      "/etc/g.yaml: not acted on by this build: http.public_url, http.tokens, owners",
+		everyKey:                      "/etc/g.yaml: not acted on by this build: http.public_url, owners, role: publish",
 		"defaults: {null_window: 1m}": "not acted on by this build: null_window",
 		"topics: [{match: 'a*'}, {match: 'a.*'}]": "never applies, because `a*` matches first",
 		"topics: [{match: '.*'}]":                 "start with a dot",

@@ -23,7 +23,7 @@ func Load(path string) (*Config, []contract.Warning, error) {
 // noteNotBuilt is the list of settings that this build does not act on. Package
 // policyfile has the list for the policy keys.
 func noteNotBuilt(file *yamlfile.File) {
-	for _, key := range []string{"public_url", "tokens"} {
+	for _, key := range []string{"public_url"} {
 		if file.Root.Get("http").Get(key) != nil {
 			file.NotBuilt("http." + key)
 		}

@@ -20,6 +20,7 @@ func (s *Server) reportCounts(context.Context) error {
 		if len(counts) == 0 {
 			return
 		}
+		s.traffic.add(counts)
 		summarise(s.log, counts)
 		if s.options.OnCounts != nil {
 			s.options.OnCounts(counts)

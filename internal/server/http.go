@@ -9,6 +9,11 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"contractgateway/internal/config"
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/api"
+	"contractgateway/internal/web/auth"
 )
 
 // The phases of a server's life.
@@ -18,10 +23,11 @@ const (
 	draining
 )
 
-// routes is everything on the HTTP port. Readiness does not follow Kafka or the
-// ledger: their outage would take every replica out of service at once.
-func (s *Server) routes() http.Handler {
+// probes is what anyone may ask for. Readiness does not follow Kafka, the ledger
+// or the registry: their outage would take every replica out of service at once.
+func (s *Server) probes() *http.ServeMux {
 	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", s.telemetry.Metrics())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		switch s.phase.Load() {
@@ -36,16 +42,47 @@ func (s *Server) routes() http.Handler {
 	return mux
 }
 
-// serveHTTP comes first, so that probes are answered while Kafka is awaited and
+func checkExposure(settings config.HTTP) error {
+	if len(settings.Tokens) == 0 && !auth.IsLoopback(settings.Listen) {
+		return hinted{
+			fmt.Errorf("the HTTP port %s is beyond loopback, where the API needs tokens, and there are none", settings.Listen),
+			"add http.tokens to the --config file; or leave --http on 127.0.0.1, and open only /healthz, /readyz and /metrics with --probes 0.0.0.0:9181",
+		}
+	}
+	return nil
+}
+
+// serveHTTP comes early, so that probes are answered while Kafka is awaited and
 // while requests drain.
-func (s *Server) serveHTTP(ctx context.Context) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.settings.HTTP.Listen)
-	if err != nil {
+func (s *Server) serveHTTP(ctx context.Context) (err error) {
+	settings := s.settings.HTTP
+	routes := s.probes()
+	routes.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
+		if handler := s.api.Load(); handler != nil {
+			handler.ServeHTTP(w, r)
+		} else {
+			api.Starting().ServeHTTP(w, r)
+		}
+	})
+	if s.httpAddr, err = s.listenHTTP(ctx, settings.Listen, routes); err != nil {
 		return hinted{fmt.Errorf("open the HTTP port: %w", err), "choose another address with --http or http.listen"}
 	}
-	s.httpAddr = listener.Addr().String()
+	if settings.Probes != "" {
+		if s.probesAddr, err = s.listenHTTP(ctx, settings.Probes, s.probes()); err != nil {
+			return hinted{fmt.Errorf("open the port for probes: %w", err), "choose another address with --probes or http.probes"}
+		}
+	}
+	return nil
+}
+
+// listenHTTP returns the address that it bound.
+func (s *Server) listenHTTP(ctx context.Context, address string, routes http.Handler) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return "", err
+	}
 	web := &http.Server{
-		Handler:           s.routes(),
+		Handler:           routes,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      time.Minute,
@@ -56,12 +93,34 @@ func (s *Server) serveHTTP(ctx context.Context) error {
 	go func() {
 		defer close(served)
 		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.log.Error("the HTTP port has failed", "cause", err)
+			s.log.Error("an HTTP port has failed", "address", address, "cause", err)
 		}
 	}()
 	s.onClose(func() {
-		_ = web.Close() // No handler has work to finish.
+		// The API has drained by now, and this lets its last answers out.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if web.Shutdown(ctx) != nil {
+			_ = web.Close() // It only repeats the listener's error.
+		}
 		<-served
 	})
+	return listener.Addr().String(), nil
+}
+
+// openAPI comes after every part that an action may use, so that actions end
+// before those parts stop.
+func (s *Server) openAPI(context.Context) error {
+	gateway := &ops.Ops{
+		Store:    s.store,
+		Settings: s.currentSettings,
+		Catalog:  s.rules.catalog,
+		Kafka:    s.client,
+		Log:      s.log,
+	}
+	guard := auth.Guard{Settings: func() config.HTTP { return s.currentSettings().HTTP }, Loopback: auth.IsLoopback(s.httpAddr)}
+	handler := api.NewHandler(gateway, guard, s.telemetry)
+	s.api.Store(handler)
+	s.stops = append(s.stops, handler.Drain)
 	return nil
 }

@@ -21,7 +21,7 @@ type Options struct {
 	// These beat the file unless they are empty. Port 0 picks free ports.
 	Brokers                 []string
 	Listen, HTTP, Contracts string
-	Registry, Data          string
+	Probes, Registry, Data  string
 	// DefaultData is the folder for local state if neither Data nor the file names
 	// one. Without it, or with Embedded, that is a temporary one which Close removes.
 	DefaultData string
@@ -78,6 +78,7 @@ func (o Options) settings() (c *config.Config, warnings []contract.Warning, err 
 	}
 	c.Proxy.Listen = cmp.Or(o.Listen, c.Proxy.Listen)
 	c.HTTP.Listen = cmp.Or(o.HTTP, c.HTTP.Listen)
+	c.HTTP.Probes = cmp.Or(o.Probes, c.HTTP.Probes)
 	c.Contracts = cmp.Or(o.Contracts, c.Contracts)
 	if len(o.Brokers) > 0 {
 		c.Kafka.Brokers = o.Brokers
@@ -107,6 +108,7 @@ func needRestart(running, wanted *config.Config) []string {
 		{"proxy", reflect.DeepEqual(running.Proxy, wanted.Proxy)},
 		{"limits", running.Limits == wanted.Limits},
 		{"http.listen", running.HTTP.Listen == wanted.HTTP.Listen},
+		{"http.probes", running.HTTP.Probes == wanted.HTTP.Probes},
 		{"registry", running.Registry == wanted.Registry},
 		{"data", running.Data == wanted.Data},
 		{"contracts", running.Contracts == wanted.Contracts},

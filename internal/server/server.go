@@ -24,6 +24,8 @@ import (
 	"contractgateway/internal/kafka/proxy"
 	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
+	"contractgateway/internal/telemetry"
+	"contractgateway/internal/web/api"
 )
 
 // memoryOverhead is room for what the limits do not count: rules, the ledger,
@@ -49,7 +51,12 @@ type Server struct {
 	ledger      *ledger.Ledger
 	deadLetters *deadletter.Writer
 	proxy       *proxy.Proxy
-	httpAddr    string
+
+	telemetry *telemetry.Telemetry
+	traffic   *trafficMetrics
+	// probesAddr is empty without http.probes, and api is nil during start-up.
+	httpAddr, probesAddr string
+	api                  atomic.Pointer[api.Handler]
 
 	phase atomic.Int32
 	// stops undoes each step of start-up, and is in their order.
@@ -68,7 +75,11 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if !options.Embedded && len(s.settings.Kafka.Brokers) == 0 {
 		return nil, errNoBrokers
 	}
+	if err := checkExposure(s.settings.HTTP); err != nil {
+		return nil, err
+	}
 	for _, step := range []func(context.Context) error{
+		s.startTelemetry,
 		s.openStore,
 		s.loadRules,
 		s.serveHTTP,
@@ -80,6 +91,8 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		s.openDeadLetters,
 		s.reportCounts,
 		s.startProxy,
+		s.measureParts,
+		s.openAPI,
 	} {
 		if err := step(ctx); err != nil {
 			s.Close()
@@ -96,6 +109,9 @@ func (s *Server) Addr() string { return s.proxy.Addr() }
 
 // HTTPAddr is the bound address of the HTTP port.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// ProbesAddr is the bound address of http.probes, or empty.
+func (s *Server) ProbesAddr() string { return s.probesAddr }
 
 // Brokers returns the addresses by which the gateway finds Kafka.
 func (s *Server) Brokers() []string {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -17,27 +18,30 @@ import (
 	"contractgateway/internal/web/auth"
 )
 
-// actionTimeout ends an action while the server can still write its answer.
-const actionTimeout = 50 * time.Second
+const (
+	// actionTimeout ends an action while the server can still write its answer.
+	actionTimeout = 50 * time.Second
+	// drainTimeout leaves most of the time for stopping to producers.
+	drainTimeout = 5 * time.Second
+)
 
-type handler struct {
+// Handler serves every path under Prefix.
+type Handler struct {
 	ops   *ops.Ops
 	guard auth.Guard
 	mux   *http.ServeMux
 	api   huma.API
+	// open is held for reading by each request, and for good by Drain.
+	open sync.RWMutex
 
 	telemetry *telemetry.Telemetry
 	durations metric.Float64Histogram
 	denials   metric.Int64Counter
 }
 
-// NewHandler serves every path under Prefix.
-func NewHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) http.Handler {
-	return newHandler(o, guard, t)
-}
-
-func newHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) *handler {
-	h := &handler{
+// NewHandler mounts every route that is defined.
+func NewHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) *Handler {
+	h := &Handler{
 		ops: o, guard: guard, mux: http.NewServeMux(), telemetry: t,
 		durations: t.Seconds("http.server.request.duration", "Time to answer an API request, by route and status."),
 		denials:   t.Counter("gateway.api.denials", "API requests turned away for their token, role or origin."),
@@ -58,6 +62,17 @@ func Starting() http.Handler {
 		"wait until /readyz answers 200; its log says what it is waiting for")
 }
 
+// Drain takes no more requests, and gives those under way some time to finish.
+func (h *Handler) Drain(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
+	go func() {
+		h.open.Lock()
+		cancel()
+	}()
+	<-ctx.Done()
+}
+
 type callerKey struct{}
 
 func callerOf(ctx context.Context) auth.Caller {
@@ -67,7 +82,7 @@ func callerOf(ctx context.Context) auth.Caller {
 
 // ServeHTTP asks every request for the role that every route needs, so that a
 // stranger cannot even learn which routes there are.
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
@@ -79,11 +94,16 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.deny(w, r, denial)
 		return
 	}
+	if !h.open.TryRLock() {
+		newProblem(http.StatusServiceUnavailable, "the gateway is stopping", "ask another replica, or try again once it is back").ServeHTTP(w, r)
+		return
+	}
+	defer h.open.RUnlock()
 	h.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 }
 
 // admit checks a route's role before any of the body is read, and measures the rest.
-func (h *handler) admit(op operation) func(huma.Context, func(huma.Context)) {
+func (h *Handler) admit(op operation) func(huma.Context, func(huma.Context)) {
 	return func(call huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(call)
 		if denial := callerOf(r.Context()).Require(op.role); denial != nil {
@@ -104,7 +124,7 @@ func (h *handler) admit(op operation) func(huma.Context, func(huma.Context)) {
 	}
 }
 
-func (h *handler) deny(w http.ResponseWriter, r *http.Request, denial *auth.Denial) {
+func (h *Handler) deny(w http.ResponseWriter, r *http.Request, denial *auth.Denial) {
 	h.denials.Add(r.Context(), 1)
 	h.ops.Log.Debug("turned an API request away", "client", r.RemoteAddr, "cause", denial.Cause)
 	if denial.Status == http.StatusUnauthorized {
@@ -114,7 +134,7 @@ func (h *handler) deny(w http.ResponseWriter, r *http.Request, denial *auth.Deni
 }
 
 // noRoute is ServeMux's 404 and 405, as problems.
-func (h *handler) noRoute(w http.ResponseWriter, r *http.Request) {
+func (h *Handler) noRoute(w http.ResponseWriter, r *http.Request) {
 	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 	allowed := strings.Join(slices.DeleteFunc(methods, func(method string) bool {
 		_, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL})

@@ -16,7 +16,7 @@ const (
 )
 
 // serveOpenAPI comes after the routes, which it describes.
-func (h *handler) serveOpenAPI() {
+func (h *Handler) serveOpenAPI() {
 	document := sync.OnceValues(h.api.OpenAPI().YAML)
 	h.mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, r *http.Request) {
 		text, err := document()

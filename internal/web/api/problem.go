@@ -73,7 +73,7 @@ var statusOf = map[ops.Reason]int{
 }
 
 // problemFor shows only errors that were written to be shown, and logs the rest.
-func (h *handler) problemFor(ctx context.Context, op operation, err error) *Problem {
+func (h *Handler) problemFor(ctx context.Context, op operation, err error) *Problem {
 	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
 		return newProblem(statusOf[refusal.Reason], refusal.Error(), refusal.Hint())
 	}

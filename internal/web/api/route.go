@@ -51,12 +51,12 @@ type operation struct {
 type Route[In, Out any] struct{ operation }
 
 // routes mounts each route that is defined.
-var routes []func(*handler)
+var routes []func(*Handler)
 
 // define adds a route to the API. Its action gets an Ops whose Actor is the caller.
 func define[In, Out any](op operation, action func(context.Context, *ops.Ops, In) (Out, error)) Route[In, Out] {
 	type reply struct{ Body Out }
-	routes = append(routes, func(h *handler) {
+	routes = append(routes, func(h *Handler) {
 		huma.Register(h.api, op.describe(h), func(ctx context.Context, in *In) (*reply, error) {
 			out, err := action(ctx, h.ops.As(callerOf(ctx).Name), *in)
 			if err != nil {
@@ -68,7 +68,7 @@ func define[In, Out any](op operation, action func(context.Context, *ops.Ops, In
 	return Route[In, Out]{op}
 }
 
-func (op operation) describe(h *handler) huma.Operation {
+func (op operation) describe(h *Handler) huma.Operation {
 	if op.role != auth.Read && op.role != auth.Admin {
 		panic("api: route " + op.id + " has no role")
 	}

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"contractgateway/internal/yamlfile"
+)
+
+// shortToken is the length under which a token could be found by trying.
+const shortToken = 16
+
+func (r *reader) http(n *yamlfile.Node) {
+	n.Only("listen", "probes", "public_url", "tokens")
+	h := &r.c.HTTP
+	h.Listen = cmp.Or(yamlfile.As(n.Get("listen"), "HOST:PORT", parseListen), h.Listen)
+	h.Probes = yamlfile.As(n.Get("probes"), "HOST:PORT", parseListen)
+	h.PublicURL = strings.TrimRight(readURL(n.Get("public_url")), "/")
+	for _, entry := range n.Get("tokens").List() {
+		token := r.token(entry)
+		if slices.ContainsFunc(h.Tokens, func(t Token) bool { return t.Name == token.Name || t.Token == token.Token }) && !r.file.Failed() {
+			entry.Fail("an earlier token has the same name or value", "give each its own")
+		}
+		h.Tokens = append(h.Tokens, token)
+	}
+}
+
+func (r *reader) token(n *yamlfile.Node) Token {
+	n.Only("name", "role", "topics", "token")
+	token := Token{
+		Name: n.Require("name", "say whose token it is").Name(),
+		Role: yamlfile.Choice(n.Require("role", "give it `read`, `publish` or `admin`"), "read", "publish", "admin"),
+	}
+	if token.Name == "gateway" {
+		n.Get("name").Fail("the audit log uses that name for what the gateway does by itself", "name the token after its holder")
+	}
+	if token.Role == "publish" {
+		r.file.NotBuilt("role: publish")
+	} else if token.Role != "" {
+		n.Get("topics").Key().Fail("only a `publish` token is limited to topics", "remove `topics`")
+	}
+	for _, topic := range n.Get("topics").List() {
+		token.Topics = append(token.Topics, readGlob(topic))
+	}
+	// HTTP drops the spaces around a header's value, and cannot carry a line break.
+	value := n.Require("token", "take it from the environment, as in `token: ${CI_TOKEN}`")
+	text := strings.TrimSpace(string(readSecret(value)))
+	switch {
+	case r.file.Failed():
+	case text == "" || strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c == 0x7f }):
+		value.Fail("the token is blank, or holds a line break or another control character", "make one with `openssl rand -hex 32`")
+	case len(text) < shortToken:
+		value.Warn("the token is short enough to be guessed; make one with `openssl rand -hex 32`")
+	}
+	token.Token = Secret(text)
+	return token
+}
