@@ -36,6 +36,8 @@ const (
 	NeverSeen   Kind = "never_seen"
 	AllRejected Kind = "all_rejected"
 	Bypass      Kind = "bypass"
+	// AgeUnknown is records without a time to hold against max_age.
+	AgeUnknown Kind = "age_unknown"
 )
 
 // Finding is one thing wrong with a topic.

@@ -66,3 +66,47 @@ func (q Queries) Totals(ctx context.Context, topic string, period time.Duration,
 	}
 	return totals, err
 }
+
+// AddCounts adds entries to the series of both widths, each at the time of its
+// last record. It reads and then writes, so only the lease holder calls it.
+func (q Queries) AddCounts(ctx context.Context, entries []tally.Entry) error {
+	for _, width := range []Width{Minutes, Hours} {
+		byStart := map[time.Time][]tally.Entry{}
+		for _, e := range entries {
+			start := width.floor(e.LastSeen)
+			byStart[start] = append(byStart[start], e)
+		}
+		for start, entries := range byStart {
+			if err := q.addPoints(ctx, width, start, entries); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (q Queries) addPoints(ctx context.Context, width Width, start time.Time, entries []tally.Entry) error {
+	points := map[string]tally.Point{}
+	add := func(topic string, sum tally.Sum, nulls tally.Shares) {
+		points[topic] = tally.Point{Sum: points[topic].Plus(sum), Nulls: points[topic].Nulls.Plus(nulls)}
+	}
+	for _, e := range entries {
+		add(e.Topic, e.Sum, e.Nulls)
+	}
+	stored, err := list(ctx, q, pointFields, `SELECT `+pointColumns+` FROM counts WHERE width = $1 AND start = $2`, width.key(), start)
+	if err != nil {
+		return err
+	}
+	for _, p := range stored {
+		if _, added := points[p.Topic]; added {
+			add(p.Topic, p.Sum, p.Nulls)
+		}
+	}
+	var rows [][]any
+	for topic, p := range points {
+		rows = append(rows, []any{
+			width.key(), topic, start, p.Accepted, p.Flagged, p.Diverted, p.Rejected, p.Stale, p.Untimed, p.Unknown, p.Tombstones, asJSON(&p.Nulls),
+		})
+	}
+	return q.upsert(ctx, "counts", "width, "+pointColumns, 3, rows)
+}

@@ -37,6 +37,8 @@ type Counts struct {
 	NullFields []validate.NullField
 	Nulls      []validate.NullCount
 	Causes     []Cause
+	// Markers is the most transaction markers that may follow these records.
+	Markers int64
 	// LastSeen is when a record last came, and LastLanded when one reached the topic.
 	LastSeen, LastLanded time.Time
 }
@@ -56,17 +58,29 @@ func (b *Book) Commit(batch *Batch, outcome Outcome, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for i := range batch.Lines {
-		b.open(&batch.Lines[i]).add(&batch.Lines[i], outcome, now)
+		counts := b.open(&batch.Lines[i])
+		counts.add(&batch.Lines[i], outcome, now)
+		if i == 0 && !batch.Unmarked {
+			counts.Markers++
+		}
 	}
+}
+
+// bounded is the key under which to count, given those known so far.
+func bounded[T any](known map[Key]T, key Key) Key {
+	if _, ok := known[key]; !ok && len(known) >= maxKeys {
+		key.Producer = Other
+	}
+	if _, ok := known[key]; !ok && len(known) >= 2*maxKeys && key.Version == "" {
+		key.Topic = Other
+	}
+	return key
 }
 
 func (b *Book) open(line *Line) *Counts {
 	key := line.Key
-	if len(b.counts) >= maxKeys && b.counts[key] == nil {
-		key.Producer = Other
-	}
-	if len(b.counts) >= 2*maxKeys && b.counts[key] == nil && key.Version == "" {
-		key.Topic = Other
+	if len(b.counts) >= maxKeys {
+		key = bounded(b.counts, key)
 	}
 	for _, counts := range b.counts[key] {
 		if slices.Equal(counts.NullFields, line.NullFields) {
@@ -86,6 +100,13 @@ func (c *Counts) add(line *Line, outcome Outcome, now time.Time) {
 	for _, cause := range line.Causes {
 		c.Causes = addCause(c.Causes, cause)
 	}
+	// If only the batches without nulls counted, enforcing a breach would end it.
+	if outcome != Rejected || slices.ContainsFunc(line.Causes, func(c Cause) bool { return c.Code == validate.CodeNullSLA }) {
+		for i, nulls := range line.Nulls {
+			c.Nulls[i].Nulls += nulls.Nulls
+			c.Nulls[i].Total += nulls.Total
+		}
+	}
 	switch outcome {
 	case Rejected:
 		c.Rejected += line.Bad
@@ -103,10 +124,6 @@ func (c *Counts) add(line *Line, outcome Outcome, now time.Time) {
 	c.Untimed += line.Untimed
 	c.Unknown += line.Unknown
 	c.Tombstones += line.Tombstones
-	for i, nulls := range line.Nulls {
-		c.Nulls[i].Nulls += nulls.Nulls
-		c.Nulls[i].Total += nulls.Total
-	}
 }
 
 // Drain returns the counts since the last call. A key appears once for each

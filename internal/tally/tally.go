@@ -37,7 +37,8 @@ type Line struct {
 	// Of the good records: Stale ones were over max_age, Untimed ones had no
 	// time to judge that by, and Unknown ones had undeclared fields.
 	Stale, Untimed, Unknown, Tombstones int64
-	// Nulls is parallel to NullFields, and counts good records only.
+	// Nulls is parallel to NullFields, and counts the records that are good but
+	// for a null in a field that is in breach.
 	NullFields []validate.NullField
 	Nulls      []validate.NullCount
 	Causes     []Cause
@@ -73,10 +74,14 @@ func addCause(causes []Cause, c Cause) []Cause {
 }
 
 // Batch is the tally of one batch. It keeps its memory across Reset.
-type Batch struct{ Lines []Line }
+type Batch struct {
+	Lines []Line
+	// Unmarked says that the batch is in no transaction, so no marker follows it.
+	Unmarked bool
+}
 
 // Reset empties the tally.
-func (b *Batch) Reset() { b.Lines = b.Lines[:0] }
+func (b *Batch) Reset() { *b = Batch{Lines: b.Lines[:0]} }
 
 // Line returns the line for key, which stays valid until the next call.
 func (b *Batch) Line(key Key, owner string, nullFields []validate.NullField) *Line {

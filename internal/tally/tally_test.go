@@ -60,7 +60,7 @@ func TestOutcomes(t *testing.T) {
 	observed, filtered := landed, landed
 	observed.Flagged, filtered.Diverted = 2, 2
 	for outcome, want := range map[Outcome]Counts{Observed: observed, Filtered: filtered, Rejected: {Rejected: 2, Nulls: []validate.NullCount{{}}}} {
-		want.Key, want.Owner, want.NullFields, want.LastSeen = web, "payments", note, now
+		want.Key, want.Owner, want.NullFields, want.LastSeen, want.Markers = web, "payments", note, now, 2
 		want.Causes = []Cause{{Code: validate.CodeRequired, Field: "id", Records: 2}}
 		var book Book
 		b := mixed(web, note)

@@ -1,0 +1,69 @@
+package freshness
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+)
+
+const day = 24 * time.Hour
+
+// calendar is always active if it is nil.
+type calendar struct{ *contract.Calendar }
+
+func (c calendar) zone() *time.Location { return cmp.Or(c.Location, time.UTC) }
+
+// next returns the active period that holds t, or else the first after it.
+func (c calendar) next(t time.Time) Span {
+	if c.Calendar != nil {
+		year, month, date := t.In(c.zone()).Date()
+		// Adding hours to midnight would miss the wall clock on the days when it is changed.
+		wall := func(date int, clock time.Duration) time.Time {
+			return time.Date(year, month, date, 0, 0, int(clock/time.Second), 0, c.zone())
+		}
+		// Yesterday's period may run overnight, and a clock change may swallow next week's.
+		for d := date - 1; d <= date+14; d++ {
+			period := Span{wall(d, c.From), wall(d, c.To)}
+			if c.To <= c.From {
+				period.To = wall(d+1, c.To)
+			}
+			listed := len(c.Days) == 0 || slices.Contains(c.Days, wall(d, day/2).Weekday())
+			if listed && period.To.After(later(t, period.From)) {
+				return period
+			}
+		}
+	}
+	return Span{t, t.Add(365 * day)}
+}
+
+// due is when the record after one at last is expected.
+func (c calendar) due(last time.Time, every time.Duration) time.Time {
+	slot := func(n time.Duration) time.Time {
+		if c.Calendar != nil && every%day == 0 { // A daily job keeps its time on the wall clock.
+			return last.In(c.zone()).AddDate(0, 0, int(n*every/day))
+		}
+		return last.Add(n * every)
+	}
+	opening := c.next(slot(1)).From
+	if !opening.After(slot(1)) {
+		return slot(1)
+	}
+	n := opening.Sub(last) / every
+	for slot(n).Before(opening) {
+		n++
+	}
+	if latest := opening.Add(day); slot(n).After(latest) {
+		return latest
+	}
+	return slot(n)
+}
+
+// within is how much of a span is active.
+func (c calendar) within(s Span) (active time.Duration) {
+	for period := c.next(s.From); period.From.Before(s.To); period = c.next(period.To) {
+		active += min(period.To.Sub(s.From), s.To.Sub(s.From)) - max(period.From.Sub(s.From), 0)
+	}
+	return active
+}

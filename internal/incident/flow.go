@@ -1,0 +1,190 @@
+package incident
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"contractgateway/freshness"
+	"contractgateway/internal/tally"
+)
+
+const (
+	// markerDelay is the default of Kafka's transaction.max.timeout.ms: how long
+	// after its last record a transaction may write its marker.
+	markerDelay = 15 * time.Minute
+	// openTransactions is the most that are expected on one partition.
+	openTransactions = 64
+	// clockSkew is how far the replicas' clocks may differ.
+	clockSkew = time.Second
+	// bypassHold is how long a bypass stands on a topic without a cadence.
+	bypassHold = 24 * time.Hour
+)
+
+// End is the sum of a topic's end offsets. It is unknown without Partitions.
+type End struct {
+	Offset     int64
+	Partitions int
+}
+
+type growth struct {
+	End
+	// Grew is when End was last found to have moved.
+	Grew time.Time `json:",omitzero"`
+	// Markers is how many offsets the transactions seen may yet take.
+	Markers int64 `json:",omitempty"`
+	// Since is when the present bypass began, and Records is its size.
+	Since   time.Time `json:",omitzero"`
+	Records int64     `json:",omitempty"`
+}
+
+// Grow compares the topic's end at between.To with the one at between.From.
+// Complete says that all counts of that time have been added.
+func (w *Watch) Grow(end End, between freshness.Span, complete bool) {
+	g := &w.Memory.Growth
+	before := g.End
+	if g.End = end; end == before {
+		return
+	}
+	g.Grew = between.To
+	if !complete || before.Partitions == 0 || end.Partitions == 0 || !w.LastSeen.Before(between.From.Add(-clockSkew)) {
+		return
+	}
+	if g.Markers = min(g.Markers, int64(end.Partitions)*openTransactions); between.From.Sub(w.LastSeen) > markerDelay {
+		g.Markers = 0
+	}
+	grown := max(end.Offset-before.Offset, 0) // A topic that is made anew shrinks.
+	markers := min(grown, g.Markers)
+	if g.Markers -= markers; grown > markers {
+		if g.Since.IsZero() {
+			g.Since = between.To
+		}
+		w.Bypassed, g.Records = between.To, g.Records+grown-markers
+	}
+}
+
+// Excuse takes note that a replica's counts of some time are lost. Any producer
+// may have sent then, so the cadence starts afresh, unless the topic's present
+// end shows that none did.
+func (w *Watch) Excuse(lost freshness.Span, end End) {
+	g := w.Memory.Growth
+	if w.Memory.Promised.IsZero() || end.Partitions > 0 && end == g.End && !g.Grew.After(lost.From) {
+		return
+	}
+	excuse := func(name string, flow Flow) {
+		if flow != FlowFresh && flow != FlowWaiting {
+			return // Only a record ends a silence that has been found.
+		}
+		if w.Memory.Excused == nil {
+			w.Memory.Excused = map[string]time.Time{}
+		}
+		w.Memory.Excused[name] = lost.To
+	}
+	excuse("", w.Flow)
+	for _, p := range w.Producers {
+		excuse(p.Name, p.Flow)
+	}
+}
+
+// declare brings the producers and the promise up to date with the terms.
+func (w *Watch) declare(terms Terms, now time.Time) {
+	var declared []string
+	if c := terms.contract(""); c != nil {
+		declared = c.Producers
+	}
+	for _, name := range declared {
+		if p := w.producer(name); p.Declared.IsZero() {
+			p.Declared = now
+		}
+	}
+	w.Flow = ""
+	for i := range w.Producers {
+		p := &w.Producers[i]
+		if p.Flow = ""; !slices.Contains(declared, p.Name) {
+			p.Declared = time.Time{}
+			delete(w.Memory.Excused, p.Name)
+		}
+	}
+	w.Producers = slices.DeleteFunc(w.Producers, func(p Producer) bool { return p.Declared.IsZero() && p.LastSeen.IsZero() })
+	if terms.cadence().Every == 0 {
+		w.Memory.Promised, w.Memory.Excused = time.Time{}, nil
+	} else if w.Memory.Promised.IsZero() {
+		w.Memory.Promised = now
+	}
+}
+
+func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) (findings []Finding) {
+	w.declare(terms, now)
+	cadence, g := terms.cadence(), &w.Memory.Growth
+	until := w.Bypassed.Add(bypassHold)
+	if cadence.Every > 0 && !g.Since.IsZero() {
+		until = freshness.Deadline(cadence, w.Bypassed, outages...)
+	}
+	if len(terms.Contracts) == 0 || !now.Before(until) {
+		g.Since, g.Records = time.Time{}, 0
+	}
+
+	var unheard []string
+	check := func(name string, declared time.Time, a *Arrivals) {
+		since := tally.Later(tally.Later(w.Memory.Promised, declared), w.Memory.Excused[name])
+		state := freshness.Check(cadence, freshness.Feed{Since: since, LastSeen: a.LastSeen, LastLanded: a.LastLanded}, now, outages...)
+		switch a.Flow = Flow(state); {
+		case !state.Overdue():
+		case state != freshness.AllRejected && !g.Since.IsZero() && (name == "" || w.Flow == FlowBypassed):
+			// The topic is not silent, and nobody can tell who writes to it.
+			if a.Flow = FlowBypassed; name != "" {
+				unheard = append(unheard, name)
+			}
+		case state == freshness.AllRejected && terms.refusesNulls() && slices.ContainsFunc(w.Nulls, func(n NullRate) bool { return !n.Breached.IsZero() }):
+			// The breach's page has said that its records are refused.
+		default:
+			findings = append(findings, w.overdue(terms, name, *a, tally.Later(w.Memory.Promised, declared)))
+		}
+	}
+	if cadence.Every > 0 {
+		check("", time.Time{}, &w.Arrivals)
+		ofTopic := len(findings)
+		for i := range w.Producers {
+			if p := &w.Producers[i]; !p.Declared.IsZero() {
+				check(p.Name, p.Declared, &p.Arrivals)
+			}
+		}
+		// A producer's finding says all that the topic's would, and names it.
+		if ofTopic > 0 && slices.ContainsFunc(findings[1:], func(f Finding) bool { return f.Kind == findings[0].Kind }) {
+			findings = findings[1:]
+		}
+	}
+	if !g.Since.IsZero() {
+		f := Finding{
+			Kind: Bypass, Severity: Warning, Since: g.Since, Records: g.Records, Consumers: terms.consumers(""),
+			Summary: "the topic grows while the gateway sees no records, so a producer bypasses it and goes unchecked",
+		}
+		if len(unheard) > 0 {
+			f.Summary += "; not heard from: " + strings.Join(unheard, ", ")
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// overdue words the broken promise of a producer, or of the topic if name is empty.
+func (w *Watch) overdue(terms Terms, name string, a Arrivals, promised time.Time) Finding {
+	f := Finding{Severity: Critical, Producer: name, Since: a.LastLanded, Consumers: terms.consumers("")}
+	if f.Since.IsZero() {
+		f.Since = promised
+	}
+	switch a.Flow {
+	case FlowNeverSeen:
+		// A contract often comes before its producer, and then nothing has broken yet.
+		f.Kind, f.Severity, f.Summary = NeverSeen, Warning, "no record has ever been seen"
+	case FlowAllRejected:
+		f.Kind, f.Summary = AllRejected, "records are being sent, but every one is rejected"
+	default:
+		f.Kind, f.Since, f.Summary = Silence, a.LastSeen, "records have stopped"
+		if last := slices.IndexFunc(w.Producers, func(p Producer) bool { return p.LastSeen.Equal(a.LastSeen) }); name == "" && last >= 0 {
+			f.Producer = w.Producers[last].Name
+		}
+	}
+	f.Summary += "; the contract promises one every " + spell(terms.cadence().Every)
+	return f
+}

@@ -1,0 +1,154 @@
+package incident
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/freshness"
+	"contractgateway/internal/tally"
+	"contractgateway/validate"
+)
+
+// maxRuns bounds a topic's runs. Further producers share one of each kind and version.
+const maxRuns = 20
+
+// run is one producer's records with one kind of fault, until it has mended.
+type run struct {
+	Kind              Kind
+	Version, Producer string
+	First, Last       time.Time
+	Records           int64
+	Causes            []tally.Cause `json:",omitempty"`
+	// Raised is set once the run has been a finding.
+	Raised bool
+}
+
+func (w *Watch) addRuns(e tally.Entry) {
+	// Nulls that are refused belong to their breach, and make no second page.
+	bad := e.Bad()
+	causes := slices.DeleteFunc(slices.Clone(e.Causes), func(c tally.Cause) bool { return c.Code == validate.CodeNullSLA })
+	if len(causes) < len(e.Causes) {
+		var others int64
+		for _, c := range causes {
+			others += c.Records
+		}
+		bad = min(bad, others)
+	}
+	w.extend(Violations, e, bad, causes)
+	w.extend(Stale, e, e.Stale, nil)
+	if e.Untimed < e.Accepted-e.Tombstones {
+		w.Memory.Runs = slices.DeleteFunc(w.Memory.Runs, func(r run) bool { return r.is(AgeUnknown, e.Key) && !r.Raised })
+	} else {
+		w.extend(AgeUnknown, e, e.Untimed, nil)
+	}
+}
+
+func (r run) is(kind Kind, key tally.Key) bool {
+	return r.Kind == kind && r.Version == key.Version && r.Producer == key.Producer
+}
+
+func (w *Watch) extend(kind Kind, e tally.Entry, records int64, causes []tally.Cause) {
+	if records == 0 {
+		return
+	}
+	find := func() int { return slices.IndexFunc(w.Memory.Runs, func(r run) bool { return r.is(kind, e.Key) }) }
+	if find() < 0 && len(w.Memory.Runs) >= maxRuns {
+		e.Producer = tally.Other
+	}
+	if find() < 0 {
+		w.Memory.Runs = append(w.Memory.Runs, run{Kind: kind, Version: e.Version, Producer: e.Producer, First: e.LastSeen})
+	}
+	r := &w.Memory.Runs[find()]
+	r.Last, r.Records, r.Causes = tally.Later(r.Last, e.LastSeen), r.Records+records, tally.AddCauses(r.Causes, causes)
+}
+
+// mended waits for proof, so that a producer with a bad record in each hourly
+// batch pages once: records that land a null_window after the last bad one, or
+// else the time by which the next batch was due.
+func (w *Watch) mended(r run, terms Terms, now time.Time) bool {
+	quiet := r.Last.Add(terms.Policy.NullWindow)
+	if now.Before(quiet) {
+		return false
+	}
+	for _, p := range w.Producers {
+		if p.Name == r.Producer && p.LastLanded.After(quiet) {
+			return true
+		}
+	}
+	if r.Kind == AgeUnknown {
+		return now.Sub(r.Last) > abandoned || w.LastLanded.After(quiet) && now.After(freshness.Deadline(terms.cadence(), r.Last))
+	}
+	return now.After(freshness.Deadline(terms.cadence(), r.Last))
+}
+
+func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
+	w.Memory.Runs = slices.DeleteFunc(w.Memory.Runs, func(r run) bool {
+		// A run that is caught up on late is still told once.
+		return r.Kind != Violations && terms.freshness(r.Version).MaxAge == 0 || r.Raised && w.mended(r, terms, now)
+	})
+	w.AgeUnknown = false
+	for i := range w.Memory.Runs {
+		r := &w.Memory.Runs[i]
+		f := Finding{Kind: r.Kind, Severity: Critical, Version: r.Version, Producer: r.Producer, Since: r.First, Records: r.Records}
+		age := terms.freshness(r.Version)
+		f.Field, f.Consumers = age.TimeField, terms.consumers(r.Version)
+		clock := cmp.Or(age.TimeField, "the Kafka timestamp")
+		switch r.Kind {
+		case Violations:
+			terms.describe(&f, r.Causes)
+		case Stale:
+			f.Summary = fmt.Sprintf("records are stale: %s is more than %s old on arrival", clock, spell(age.MaxAge))
+		case AgeUnknown:
+			if w.AgeUnknown = true; r.Last.Sub(r.First) < terms.Policy.NullWindow && !r.Raised {
+				continue
+			}
+			f.Severity, f.Summary = Warning, fmt.Sprintf("max_age cannot be evaluated: %s is missing from every record", clock)
+		}
+		r.Raised = true
+		findings = append(findings, f)
+	}
+	w.Memory.Runs = slices.DeleteFunc(w.Memory.Runs, func(r run) bool { return !r.Raised && w.mended(r, terms, now) })
+	return findings
+}
+
+// describe words a finding of violations by their commonest cause.
+func (t Terms) describe(f *Finding, causes []tally.Cause) {
+	f.Field, f.Summary = "", "records break the contract and are "+t.fate()
+	if t.Policy.Mode != contract.ModeEnforce {
+		// They land as they did without the gateway, so this wakes nobody, and
+		// only the readers of the bad fields are affected.
+		var fields []string
+		for _, c := range causes {
+			fields = append(fields, c.Field)
+		}
+		f.Severity, f.Consumers = Warning, t.consumers(f.Version, fields...)
+	}
+	if len(causes) == 0 {
+		return
+	}
+	top := slices.MaxFunc(causes, func(a, b tally.Cause) int { return cmp.Compare(a.Records, b.Records) })
+	f.Field, f.Summary = top.Field, f.Summary+": "+string(top.Code)
+	if top.Field != "" {
+		f.Summary += " at " + top.Field
+	}
+	if top.Expected != "" && top.Found != "" {
+		f.Summary += fmt.Sprintf(" (expected %s, found %s)", top.Expected, top.Found)
+	}
+	if len(causes) > 1 {
+		f.Summary += fmt.Sprintf(", and %d more", len(causes)-1)
+	}
+}
+
+// fate is what becomes of a bad record.
+func (t Terms) fate() string {
+	switch {
+	case t.Policy.Mode != contract.ModeEnforce:
+		return "let through under observe"
+	case t.Policy.OnViolation == contract.OnViolationReject:
+		return "rejected"
+	}
+	return "sent to " + t.Policy.DeadLetterTopic
+}

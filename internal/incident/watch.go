@@ -1,0 +1,176 @@
+package incident
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/freshness"
+	"contractgateway/internal/config"
+	"contractgateway/internal/tally"
+)
+
+// maxProducers bounds the undeclared producers that a topic remembers.
+const maxProducers = 50
+
+// Terms is what a topic is held to.
+type Terms struct {
+	Policy config.Effective
+	// Contracts is in ascending order, and empty for a topic without one.
+	Contracts []*contract.Contract
+	Limits    []NullLimit
+}
+
+// NullLimit is one field's null SLA.
+type NullLimit struct {
+	Version, Field string
+	Limit          float64
+}
+
+// contract returns a version's, or the highest if version is empty. It may be nil.
+func (t Terms) contract(version string) *contract.Contract {
+	for _, c := range slices.Backward(t.Contracts) {
+		if version == "" || c.Version.String() == version {
+			return c
+		}
+	}
+	return nil
+}
+
+// cadence has a zero Every if none is promised.
+func (t Terms) cadence() contract.Freshness { return t.freshness("") }
+
+func (t Terms) freshness(version string) contract.Freshness {
+	if c := t.contract(version); c != nil && c.Freshness != nil {
+		return *c.Freshness
+	}
+	return contract.Freshness{}
+}
+
+// Owner is who answers for a version, or for the topic if version is empty.
+func (t Terms) Owner(version string) string {
+	if c := t.contract(version); c != nil {
+		return c.Owner
+	}
+	return t.Policy.Owner
+}
+
+// consumers names those that read any of the fields. No fields means the whole record.
+func (t Terms) consumers(version string, fields ...string) (names []string) {
+	holds := func(parent, path string) bool {
+		rest, ok := strings.CutPrefix(path, parent)
+		return ok && (rest == "" || strings.ContainsAny(rest[:1], ".[{"))
+	}
+	reads := func(path string) bool {
+		return slices.ContainsFunc(fields, func(field string) bool { return field == "" || holds(field, path) || holds(path, field) })
+	}
+	for _, c := range t.Contracts {
+		for _, consumer := range c.Consumers {
+			if (version == "" || c.Version.String() == version) && !slices.Contains(names, consumer.Name) &&
+				(len(fields) == 0 || len(consumer.Fields) == 0 || slices.ContainsFunc(consumer.Fields, reads)) {
+				names = append(names, consumer.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Watch turns one topic's counts into findings. It is all the state that this
+// takes, so whoever reads a stored Watch carries on where its writer stopped.
+type Watch struct {
+	Health
+	Memory Memory
+}
+
+// Memory is the part of a Watch that only the Watch reads.
+type Memory struct {
+	// Promised is when the watch first found a cadence.
+	Promised time.Time `json:",omitzero"`
+	// Excused holds, by declared producer and under "" for the topic, the last
+	// time at which a record may have gone uncounted.
+	Excused map[string]time.Time `json:",omitempty"`
+	Windows []window             `json:",omitempty"`
+	Runs    []run                `json:",omitempty"`
+	Growth  growth               `json:",omitzero"`
+}
+
+// Add takes in counts that reach up to a time.
+func (w *Watch) Add(terms Terms, e tally.Entry, counted time.Time) {
+	if e.LastSeen.Sub(w.LastSeen) > markerDelay {
+		w.Memory.Growth.Markers = 0
+	}
+	w.Memory.Growth.Markers += e.Markers
+	w.see(e)
+	w.producer(e.Producer).see(e)
+	w.addNulls(terms, e, counted)
+	w.addRuns(e)
+}
+
+func (a *Arrivals) see(e tally.Entry) {
+	a.LastSeen, a.LastLanded = tally.Later(a.LastSeen, e.LastSeen), tally.Later(a.LastLanded, e.LastLanded)
+}
+
+// producer finds or adds one. The result is valid until the next call.
+func (w *Watch) producer(name string) *Producer {
+	find := func() (int, bool) {
+		return slices.BinarySearchFunc(w.Producers, name, func(p Producer, name string) int { return strings.Compare(p.Name, name) })
+	}
+	if at, known := find(); known {
+		return &w.Producers[at]
+	}
+	others, oldest := 0, -1
+	for i, p := range w.Producers {
+		if !p.Declared.IsZero() {
+			continue
+		}
+		if others++; oldest < 0 || p.LastSeen.Before(w.Producers[oldest].LastSeen) {
+			oldest = i
+		}
+	}
+	if others >= maxProducers {
+		w.Producers = slices.Delete(w.Producers, oldest, oldest+1)
+	}
+	at, _ := find()
+	w.Producers = slices.Insert(w.Producers, at, Producer{Name: name})
+	return &w.Producers[at]
+}
+
+// JudgeRecords returns what is wrong with the records added so far. All
+// replicas' counts up to now must have been added.
+func (w *Watch) JudgeRecords(terms Terms, now time.Time) []Finding {
+	return w.withAction(append(w.judgeNulls(terms, now), w.judgeRuns(terms, now)...))
+}
+
+// Judge is JudgeRecords, and also returns what is wrong with their flow. The
+// outages are when no gateway could take records.
+func (w *Watch) Judge(terms Terms, now time.Time, outages []freshness.Span) []Finding {
+	if terms.Policy.Mode == contract.ModeOff {
+		terms, w.Memory = Terms{}, Memory{}
+	}
+	return append(w.JudgeRecords(terms, now), w.withAction(w.judgeFlow(terms, now, outages))...)
+}
+
+func (w *Watch) withAction(findings []Finding) []Finding {
+	for i := range findings {
+		findings[i].Action = "gateway status " + w.Topic
+	}
+	return findings
+}
+
+// spell writes a duration as a contract would, such as 1h30m.
+func spell(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d >= day && d%day == 0 {
+		return strconv.Itoa(int(d/day)) + "d"
+	}
+	text := d.String()
+	if d%time.Minute == 0 && d > 0 {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if d%time.Hour == 0 {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}

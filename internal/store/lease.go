@@ -1,0 +1,39 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Lease takes or renews a lease until a time, and returns its term. The term
+// changes whenever the holder does, and is 0 while another holds the lease.
+//
+// A lease says who should work, but a holder can stall past its end. So work
+// that must not overlap renews the lease in the transaction that does it.
+func (q Queries) Lease(ctx context.Context, name, holder string, now, until time.Time) (term int64, err error) {
+	term, err = one(ctx, q, scalar[int64], `
+		INSERT INTO leases (name, holder, term, expires) VALUES ($1, $2, 1, $4)
+		ON CONFLICT (name) DO UPDATE SET holder = $2, expires = $4, term = leases.term + CASE WHEN leases.holder = $2 THEN 0 ELSE 1 END
+		WHERE leases.holder = $2 OR leases.expires <= $3
+		RETURNING term`, name, holder, now, until)
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	return term, err
+}
+
+// LeaseHolder returns who holds a lease at now, or nothing if it is free.
+func (q Queries) LeaseHolder(ctx context.Context, name string, now time.Time) (string, error) {
+	holder, err := one(ctx, q, scalar[string], `SELECT holder FROM leases WHERE name = $1 AND expires > $2`, name, now)
+	if errors.Is(err, ErrNotFound) {
+		return "", nil
+	}
+	return holder, err
+}
+
+// ReleaseLease lets another take the lease at once, if holder has it.
+func (q Queries) ReleaseLease(ctx context.Context, name, holder string) error {
+	_, err := q.exec(ctx, `UPDATE leases SET expires = 0 WHERE name = $1 AND holder = $2`, name, holder)
+	return err
+}

@@ -1,0 +1,126 @@
+package tally
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// maxFlushes and maxWaiting bound a Backlog's flushes, and their entries in all.
+	maxFlushes = 256
+	maxWaiting = 100_000
+)
+
+// Entry is one key's counts in the form that replicas share. Unlike Counts, it
+// can be added to one from another revision of the contract.
+type Entry struct {
+	Key
+	Sum
+	Nulls                Shares  `json:",omitempty"`
+	Causes               []Cause `json:",omitempty"`
+	Markers              int64   `json:",omitempty"`
+	LastSeen, LastLanded time.Time
+}
+
+func (c Counts) entry() Entry {
+	e := Entry{
+		Key: c.Key, Sum: Sum{c.Accepted, c.Flagged, c.Diverted, c.Rejected, c.Stale, c.Untimed, c.Unknown, c.Tombstones},
+		Nulls: make(Shares, len(c.Nulls)), Causes: slices.Clone(c.Causes), Markers: c.Markers, LastSeen: c.LastSeen, LastLanded: c.LastLanded,
+	}
+	for i, n := range c.Nulls {
+		if n.Total > 0 {
+			e.Nulls[c.NullFields[i].Path] = Share(n)
+		}
+	}
+	return e
+}
+
+func (e *Entry) add(other Entry) {
+	e.Sum, e.Nulls, e.Markers = e.Plus(other.Sum), e.Nulls.Plus(other.Nulls), e.Markers+other.Markers
+	e.Causes = AddCauses(e.Causes, other.Causes)
+	e.LastSeen, e.LastLanded = Later(e.LastSeen, other.LastSeen), Later(e.LastLanded, other.LastLanded)
+}
+
+// AddCauses adds more to causes, within the bound on one key's.
+func AddCauses(causes, more []Cause) []Cause {
+	for _, cause := range more {
+		causes = addCause(causes, cause)
+	}
+	return causes
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Flush is what one replica counted after its previous flush, up to Counted.
+type Flush struct {
+	Counted time.Time
+	Entries []Entry
+}
+
+// Backlog holds a replica's flushes until the store has them. Past its bounds it
+// merges neighbours, which blurs when records came but keeps their number. The
+// zero Backlog is ready.
+type Backlog struct{ flushes []Flush }
+
+// Add queues the counts up to a time, which must be later than the last.
+func (b *Backlog) Add(counts []Counts, counted time.Time) {
+	flush := Flush{Counted: counted}
+	for _, c := range counts {
+		flush.Entries = append(flush.Entries, c.entry())
+	}
+	if last := len(b.flushes) - 1; last > 0 && len(b.flushes[last].Entries) == 0 {
+		b.flushes = b.flushes[:last] // It only told the time.
+	}
+	b.flushes = append(b.flushes, flush)
+	for len(b.flushes) > 2 && (len(b.flushes) > maxFlushes || b.waiting() > maxWaiting) {
+		b.mergeClosest()
+	}
+}
+
+func (b *Backlog) waiting() (entries int) {
+	for _, flush := range b.flushes {
+		entries += len(flush.Entries)
+	}
+	return entries
+}
+
+// mergeClosest leaves the oldest flush alone, since the store may have it already.
+func (b *Backlog) mergeClosest() {
+	span := func(i int) time.Duration { return b.flushes[i+1].Counted.Sub(b.flushes[i-1].Counted) }
+	at := 1
+	for i := 2; i < len(b.flushes)-1; i++ {
+		if span(i) < span(at) {
+			at = i
+		}
+	}
+	var merged []Entry
+	index := map[Key]int{}
+	for _, e := range slices.Concat(b.flushes[at].Entries, b.flushes[at+1].Entries) {
+		e.Key = bounded(index, e.Key)
+		if i, known := index[e.Key]; known {
+			merged[i].add(e)
+		} else {
+			index[e.Key], merged = len(merged), append(merged, e)
+		}
+	}
+	b.flushes[at+1].Entries = merged
+	b.flushes = slices.Delete(b.flushes, at, at+1)
+}
+
+// Send hands over the flushes, oldest first, until one fails. That one is
+// handed over again, unchanged, by the next call.
+func (b *Backlog) Send(send func(Flush) error) error {
+	for len(b.flushes) > 0 {
+		if err := send(b.flushes[0]); err != nil {
+			return err
+		}
+		b.flushes = slices.Delete(b.flushes, 0, 1)
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+// Package monitor turns the replicas' counts into incidents.
+//
+// Every replica runs a [Flusher], which hands its counts to the store, and a
+// [Monitor], which does nothing unless it holds the lease. The holder works in
+// passes. A pass is one transaction that renews the lease, takes the flushes,
+// judges them, and stores what follows: series, watches, breaches, incidents and
+// notices. So each count is judged once and each notice queued once, whenever
+// the holder dies, and however long it stalls.
+//
+// The holder judges as of the horizon, not the clock: the time up to which all
+// replicas have flushed. Counts that are late hold the horizon back, and are
+// never mistaken for silence.
+package monitor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"contractgateway/internal/catalog"
+	"contractgateway/internal/incident"
+	"contractgateway/internal/store"
+	"contractgateway/internal/tally"
+)
+
+// Lease names the lease that the watching replica holds.
+const Lease = "watch"
+
+const (
+	passTimeout = 30 * time.Second
+	pruneEvery  = 10 * time.Minute
+)
+
+// Options is what a replica's Flusher and Monitor work with.
+type Options struct {
+	Store   *store.Store
+	Catalog *catalog.Catalog
+	// Replica is unique to this run of the process, and fit for a file name.
+	Replica string
+	// Data is the replica's own folder.
+	Data string
+	// Drain returns the replica's counts since its last call.
+	Drain func() []tally.Counts
+	// Ends reads the end offsets of as many of the topics as it can. An error
+	// means that Kafka cannot be reached at all. It must return within five seconds.
+	Ends func(ctx context.Context, topics []string) (map[string]incident.End, error)
+	// Sources add findings to those that follow from counts.
+	Sources []Source
+	Log     *slog.Logger
+}
+
+// Source returns, by topic, all of its findings that hold now. It runs in each
+// pass's transaction, so it must use only q and wait on nothing else.
+type Source func(ctx context.Context, q store.Queries, now time.Time) (map[string][]incident.Finding, error)
+
+// Monitor is one replica's candidate for the lease.
+type Monitor struct {
+	options Options
+	trouble trouble
+	// holding is nil without the lease, and after a pass that failed.
+	holding *holding
+	// recovered is when the store last came back.
+	recovered time.Time
+	pruned    time.Time
+}
+
+// New returns a Monitor that is ready to run.
+func New(options Options) *Monitor {
+	return &Monitor{options: options, trouble: trouble{log: options.Log, broken: "cannot watch topics", mended: "watching topics again"}}
+}
+
+// Run competes for the lease and makes passes until the context ends. Then it gives the lease up.
+func (m *Monitor) Run(ctx context.Context) {
+	// Half way between flushes, those of all replicas have arrived.
+	for await(ctx, m.options.Catalog, 0.5) {
+		err := m.turn(ctx)
+		if err != nil {
+			m.holding, m.recovered = nil, time.Now()
+		}
+		if ctx.Err() == nil {
+			m.trouble.note(err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = m.options.Store.ReleaseLease(ctx, Lease, m.options.Replica) // Else it expires.
+}
+
+var errLeaseLost = errors.New("another replica has taken the lease")
+
+func (m *Monitor) turn(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	rules := m.options.Catalog.Snapshot()
+	pace := paceOf(rules)
+	renew := func(q store.Queries) (int64, error) {
+		now := time.Now()
+		return q.Lease(ctx, Lease, m.options.Replica, now, now.Add(5*time.Second+2*pace))
+	}
+	term, err := renew(m.options.Store.Queries)
+	if err != nil || term == 0 {
+		m.holding = nil
+		return err
+	}
+	if m.holding == nil || m.holding.term != term {
+		m.holding = &holding{term: term}
+	}
+	m.holding.readEnds(ctx, m.options, rules)
+
+	p := &pass{holding: m.holding, sources: m.options.Sources, rules: rules, pace: pace, recovered: m.recovered}
+	err = m.options.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
+		if current, err := renew(q); err != nil {
+			return err
+		} else if current != term {
+			return errLeaseLost
+		}
+		p.q, p.now = q, time.Now().UTC().Truncate(time.Millisecond)
+		return p.run(ctx)
+	})
+	if errors.Is(err, errLeaseLost) {
+		m.holding = nil
+		return nil
+	} else if err != nil {
+		return err
+	}
+	p.report(m.options.Log)
+
+	if time.Since(m.pruned) < pruneEvery {
+		return nil
+	}
+	m.pruned = time.Now()
+	return m.options.Store.Prune(ctx, m.pruned)
+}
