@@ -1,0 +1,105 @@
+package config
+
+import (
+	"cmp"
+	"encoding/base64"
+	"strings"
+
+	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/yamlfile/policyfile"
+)
+
+// The channels.
+const (
+	PagerDuty    = "pagerduty"
+	Slack        = "slack"
+	Teams        = "teams"
+	Alertmanager = "alertmanager"
+	Webhook      = "webhook"
+)
+
+const pagerDutyURL = "https://events.pagerduty.com"
+
+// Route is one way to tell an owner.
+type Route struct {
+	Channel string
+	URL     Secret
+	// Secret is PagerDuty's routing key, or the bytes that sign a webhook's
+	// requests. A webhook without any is not signed.
+	Secret Secret
+	// MinSeverity is info, warning or critical.
+	MinSeverity string
+}
+
+func readOwners(n *yamlfile.Node) map[string][]Route {
+	if n == nil {
+		return nil
+	}
+	owners := map[string][]Route{}
+	for _, owner := range n.Entries() {
+		var routes []Route
+		for _, entry := range owner.List() {
+			routes = append(routes, readRoutes(entry)...)
+		}
+		owners[owner.Key().Name()] = routes
+	}
+	return owners
+}
+
+// readRoutes reads one entry, which is a route for each instance of Alertmanager.
+func readRoutes(n *yamlfile.Node) []Route {
+	n.Only(append(policyfile.Channels(), "url", "secret", "min_severity")...)
+	var channel string
+	for _, name := range policyfile.Channels() {
+		if n.Get(name) != nil && channel != "" {
+			n.Get(name).Key().Fail("a route has one channel", "start another entry with `-`")
+		} else if n.Get(name) != nil {
+			channel = name
+		}
+	}
+	if channel == "" {
+		n.Fail("the route has no channel", yamlfile.Suggest("", policyfile.Channels()))
+		return nil
+	}
+	if channel != Webhook {
+		n.Get("secret").Key().Fail("only a `webhook` is signed with a `secret`", "remove it")
+	}
+	if channel != PagerDuty {
+		n.Get("url").Key().Fail("only `pagerduty` takes a `url`", "give the URL as the value of `"+channel+"`")
+	}
+
+	target, severity := n.Get(channel), policyfile.Severity(n.Get("min_severity"))
+	route := Route{Channel: channel, MinSeverity: cmp.Or(severity, "info")}
+	switch {
+	case channel == PagerDuty:
+		route.Secret, route.MinSeverity = readSecret(target), cmp.Or(severity, "critical")
+		route.URL = Secret(cmp.Or(readURL(n.Get("url")), pagerDutyURL))
+	case channel == Alertmanager && target.Kind() == yamlfile.KindList:
+		var routes []Route
+		for _, instance := range target.List() {
+			route.URL = Secret(readNamedURL(instance, "an instance"))
+			routes = append(routes, route)
+		}
+		if routes == nil {
+			target.Fail("`alertmanager` lists no instance", "give the URL of each")
+		}
+		return routes
+	default:
+		route.URL, route.Secret = Secret(readURL(target)), readSigningKey(n.Get("secret"))
+	}
+	return []Route{route}
+}
+
+// readSigningKey decodes a Standard Webhooks secret, and takes any other as it is.
+func readSigningKey(n *yamlfile.Node) Secret {
+	secret := readSecret(n)
+	encoded, standard := strings.CutPrefix(string(secret), "whsec_")
+	if !standard {
+		return secret
+	}
+	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+	if err != nil || len(key) == 0 {
+		n.Fail("what follows `whsec_` in `secret` is not base64", "make one with: echo whsec_$(openssl rand -base64 32)")
+	}
+	return Secret(key)
+}
