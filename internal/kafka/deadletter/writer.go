@@ -39,6 +39,7 @@ type Writer struct {
 	solo     *kgo.Client
 	soloTurn chan struct{}
 	topics   *topics
+	stalls   stalls
 }
 
 // NewWriter connects with options, which name the brokers and credentials.
@@ -94,6 +95,10 @@ type Delivery struct {
 func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
 	d := &Delivery{writer: w, origin: origin, caller: ctx}
 	d.ctx, d.cancel = context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	if !w.stalls.admits(origin.Rules.Policy.DeadLetterTopic, time.Now()) {
+		d.err = errStalled
+		return d
+	}
 	partitions, err := w.topics.ensure(ctx, origin.Rules)
 	if d.err = err; err == nil {
 		d.partition = origin.Partition % partitions
@@ -165,6 +170,7 @@ func (d *Delivery) finish() error {
 		}
 	}
 	name := d.origin.Rules.Policy.DeadLetterTopic
+	d.writer.stalls.note(name, d.err, time.Now())
 	switch err := d.err; {
 	case err == nil, errors.Is(err, ErrUnfit):
 		return err

@@ -57,7 +57,7 @@ func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
 	if err != nil {
 		return place{}, err
 	}
-	v, err := c.ledger.sync(ctx, c.stream)
+	v, err := c.ledger.current(ctx, c.stream)
 	if err != nil {
 		return place{}, err
 	}
@@ -93,9 +93,11 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	case fenced:
 		return &Refusal{kerr.InvalidProducerEpoch, "the broker has seen a newer epoch of this producer"}
 	case unknown:
-		if !c.waited(ctx, span.Sequence, trustAfter) {
+		// Batches that are all bad leave the broker none the wiser, and the number unchanged.
+		if (c.trusted == nil || *c.trusted != at.mapped) && !c.waited(ctx, span.Sequence, trustAfter) {
 			return retry("the broker has not seen this producer's earlier batches")
 		}
+		c.trusted = new(at.mapped)
 	case ahead:
 		if !c.waited(ctx, span.Sequence, giveUpAfter) {
 			return retry("the broker has not written this producer's previous batch")

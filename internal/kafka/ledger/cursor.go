@@ -34,8 +34,10 @@ type Cursor struct {
 	stream Stream
 	// node is the broker that the connection leads to.
 	node int32
-	// waits belongs to the admission stage.
-	waits []wait
+	// waits and trusted belong to the admission stage. trusted is the upstream
+	// number at which the stream may start on a leader that has forgotten it.
+	waits   []wait
+	trusted *int32
 
 	mu   sync.Mutex
 	view view
@@ -79,7 +81,7 @@ func (c *Cursor) Renumbered() bool {
 
 // Refresh reads the ledger to its end, so that Renumbered is current.
 func (c *Cursor) Refresh(ctx context.Context) error {
-	_, err := c.ledger.sync(ctx, c.stream)
+	_, err := c.ledger.current(ctx, c.stream)
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -78,6 +79,17 @@ func (l *Ledger) Healthy(now time.Time) bool {
 	return l.state != nil && now.Sub(time.UnixMilli(l.failedAt.Load())) > troubleMemory
 }
 
+// Concerns reports whether the ledger may hold entries for a topic, without
+// asking Kafka. A site whose gateways cannot have a ledger has never dropped a record.
+func (l *Ledger) Concerns(topic string) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if l.state != nil {
+		return l.state.topics[topic]
+	}
+	return !errors.Is(l.trouble, errAbsent) && !errors.Is(l.trouble, kerr.TopicAuthorizationFailed)
+}
+
 // view is a stream's history, and the generation of the state that held it.
 type view struct {
 	history
@@ -101,6 +113,18 @@ func (l *Ledger) sync(ctx context.Context, stream Stream) (view, error) {
 		return view{}, l.failure("find the end of", err)
 	}
 	return l.await(ctx, end, stream)
+}
+
+// current is sync for a batch. It fails at once while the log cannot be
+// followed, because the other topics of the batch's connection wait behind it.
+func (l *Ledger) current(ctx context.Context, stream Stream) (view, error) {
+	l.mu.RLock()
+	trouble := l.trouble
+	l.mu.RUnlock()
+	if trouble != nil {
+		return view{}, l.failure("read", trouble)
+	}
+	return l.sync(ctx, stream)
 }
 
 // write appends records and returns the first one's stream once they are read back.

@@ -35,7 +35,7 @@ func TestReplicasCreateOneDurableTopic(t *testing.T) {
 	for _, config := range described[0].Configs {
 		configs[config.Key] = config.MaybeValue()
 	}
-	for key, want := range map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"} {
+	for key, want := range map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": "16777216"} {
 		if configs[key] != want {
 			t.Errorf("%s is %q, want %q", key, configs[key], want)
 		}

@@ -18,6 +18,8 @@ const (
 // same offset hold the same streams, whichever checkpoint they started from.
 type state struct {
 	streams map[Stream]history
+	// topics holds each topic that has had a stream, and so a contract.
+	topics map[string]bool
 	// next is the offset after the last record applied.
 	next int64
 	// checkpointed is the offset after the newest checkpoint.
@@ -25,7 +27,7 @@ type state struct {
 }
 
 func newState(start int64) *state {
-	return &state{streams: map[Stream]history{}, next: start, checkpointed: start}
+	return &state{streams: map[Stream]history{}, topics: map[string]bool{}, next: start, checkpointed: start}
 }
 
 // logged is a record with its offset. The record is nil when it could not be read.
@@ -52,7 +54,7 @@ func (s *state) apply(l logged) {
 	}
 	if changed {
 		h.Revision, h.At = s.next, l.At
-		s.streams[l.Stream] = h
+		s.streams[l.Stream], s.topics[l.Stream.Topic] = h, true
 	}
 }
 
@@ -92,7 +94,7 @@ func restore(start int64, log []logged) (s *state, whole bool) {
 		if saved, covers, found := firstCheckpoint(start, log); found {
 			s, whole = newState(covers), true
 			for _, one := range saved {
-				s.streams[one.Stream] = one.History
+				s.streams[one.Stream], s.topics[one.Stream.Topic] = one.History, true
 			}
 		}
 	}

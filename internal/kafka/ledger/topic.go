@@ -29,6 +29,9 @@ const (
 // topic was deleted, truncated, or trimmed past this reader.
 var errReplaced = errors.New("the ledger no longer continues what this replica has read")
 
+// errAbsent means that the topic does not exist, and this replica cannot make it.
+var errAbsent = errors.New("create topic " + Topic)
+
 // location is where the ledger's one partition is.
 type location struct {
 	id     [16]byte
@@ -76,6 +79,8 @@ func (t *topic) create(ctx context.Context) error {
 		"retention.ms":                   new("-1"),
 		"retention.bytes":                new("-1"),
 		"unclean.leader.election.enable": new("false"),
+		// Kafka frees disk only by whole segments, of 1 GiB by default.
+		"segment.bytes": new("16777216"),
 	}
 	// Three replicas, counting brokers that are down, or as many as there can be.
 	for factor := int16(3); ; factor-- {
@@ -86,7 +91,7 @@ func (t *topic) create(ctx context.Context) error {
 		}
 	}
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return fmt.Errorf("create topic %s: %w", Topic, err)
+		return fmt.Errorf("%w: %w", errAbsent, err)
 	}
 	return kerr.LeaderNotAvailable
 }

@@ -76,7 +76,7 @@ func (c *conn) plain(p *part) (plain []byte, err error) {
 		size = min(size, j.allowance)
 		j.room.Release()
 		if j.room, err = c.proxy.budget.Take(c.ctx, budget.Plain, size); err != nil {
-			p.failure = err
+			p.fail(err)
 			return nil, err
 		}
 		if j.plain, err = p.batch.Plain(j.room.Bytes); !errors.Is(err, batch.ErrNoRoom) {
@@ -112,7 +112,7 @@ func (c *conn) inspect(p *part) {
 		defer cancel()
 		var err error
 		admission, err = p.cursor.Admit(ctx, p.span, func() (uint64, error) { return c.hash(p) })
-		if p.stumble(err); p.refusal != nil || p.failure != nil {
+		if p.stumble(err); p.refusal != nil {
 			return
 		}
 	}
@@ -178,7 +178,7 @@ func (c *conn) walk(p *part, decided bool) error {
 	}
 	rebuilt, err := j.builder.Finish()
 	if err != nil {
-		p.failure = fmt.Errorf("rebuild a batch: %w", err)
+		p.fail(fmt.Errorf("rebuild a batch: %w", err))
 		return err
 	}
 	p.data, p.rebuilt, p.absorbed = rebuilt, true, rebuilt == nil
@@ -216,6 +216,8 @@ func (c *conn) divert(p *part, rec *batch.Record, verdict *gate.Verdict) error {
 			origin.Outcome, p.outcome = deadletter.Rejected, tally.Rejected
 			p.refusal = &refusal{code: kerr.InvalidRecord, message: explain(p.topic.name, verdict)}
 		}
+		// Letters may block, and other connections need the room to decompress.
+		c.proxy.budget.Park(&c.judge.room, &c.share)
 		p.letters = c.proxy.options.DeadLetters.Begin(c.ctx, origin)
 	}
 	p.letters.Add(rec, verdict)

@@ -212,7 +212,7 @@ func (c *conn) prepare(x *exchange, frame []byte) (net.Buffers, error) {
 	case dropping || c.ctx.Err() != nil:
 		return nil, errStopping
 	case x.produce != nil:
-		return c.release(x.produce, frame)
+		return c.release(x.produce, frame), nil
 	case x.question != nil:
 		return net.Buffers{ownRequests.AppendRequest(nil, x.question.request, ownCorrelation)}, nil
 	}

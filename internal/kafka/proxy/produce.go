@@ -51,6 +51,8 @@ type part struct {
 	span   ledger.Span
 	// tracked says that the batch is numbered by the ledger, and begun that the cursor counts it.
 	tracked, begun bool
+	// unvouched says that only the ledger's end can tell whether its producer has had records dropped.
+	unvouched bool
 	// entry is the ledger's decision. unlogged says that it is still to be written.
 	entry    *ledger.Entry
 	unlogged bool
@@ -83,6 +85,13 @@ func (p *part) refuse(code *kerr.Error, message string) {
 	p.refusal = &refusal{code: code, message: "contract gateway: " + message}
 	if code == kerr.InvalidRecord {
 		p.refusal.records = []kmsg.ProduceResponseTopicPartitionErrorRecord{{ErrorMessage: &p.refusal.message}}
+	}
+}
+
+// fail has the producer send the batch again, and lets the rest of its request go on.
+func (p *part) fail(cause error) {
+	if p.failure = cause; p.refusal == nil {
+		p.refuse(kerr.NotEnoughReplicas, "the dead-letter topic or the ledger is unavailable")
 	}
 }
 
@@ -168,7 +177,7 @@ func (c *conn) plan(r *produce) error {
 		if p.batch != nil && p.refusal == nil {
 			c.inspect(p)
 		}
-		if err := errors.Join(unavailable(p.failure), c.begin(r, p, now)); err != nil {
+		if err := c.begin(r, p, now); err != nil {
 			return err
 		}
 	}
@@ -219,8 +228,5 @@ func (c *conn) unreadable(p *part, cause error) {
 
 // unavailable is why a connection closes with a request unanswered, so that its client tries again.
 func unavailable(cause error) error {
-	if cause == nil {
-		return nil
-	}
-	return &fault{"closed a producer's connection, because its dead letters or the ledger are unavailable; it will retry", cause}
+	return &fault{"closed a producer's connection, because the ledger is unavailable; it will retry", cause}
 }

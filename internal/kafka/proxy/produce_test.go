@@ -182,20 +182,6 @@ func TestNothingIsForwardedBeforeItsDeadLettersAreWritten(t *testing.T) {
 	s.wantKeys("orders", "other a c")
 }
 
-func TestConnectionClosesWhenDeadLettersFail(t *testing.T) {
-	s := newSite(t)
-	s.must(s.cluster.CreateTopic(letters, 1, nil))
-	s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: letters, Err: kerr.TopicAuthorizationFailed, Count: -1})
-	c, p := s.start("").dial(), plainProducer()
-	c.send(produceTo("orders", p.batch("a")), produceTo("orders", p.batch("b C")), produceTo("orders", p.batch("d")))
-	c.wantAnswer(nil)
-	if rest := c.wantClosed(); rest != "" {
-		t.Errorf("%q came after the first answer", rest)
-	}
-	s.awaitLog("dead letters or the ledger are unavailable")
-	s.wantKeys("orders", "a")
-}
-
 func TestAcksZeroIsFilteredAndFlushedWhenTheClientLeaves(t *testing.T) {
 	s := newSite(t).start("")
 	c, p := s.dial(), plainProducer()

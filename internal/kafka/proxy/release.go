@@ -28,10 +28,10 @@ func (c *conn) writeAhead(p *part) {
 			p.refuse(kerr.InvalidRecord, "a record breaks the contract of topic "+p.topic.name+" (owner: "+p.rules.Policy.Owner+"), and "+err.Error())
 			p.outcome = tally.Rejected
 		default:
-			p.failure = err
+			p.fail(err)
 		}
 	}
-	if p.unlogged && p.refusal == nil && p.failure == nil {
+	if p.unlogged && p.refusal == nil {
 		ctx, cancel := c.patience(p)
 		defer cancel()
 		p.stumble(p.cursor.Log(ctx, *p.entry))
@@ -40,11 +40,11 @@ func (c *conn) writeAhead(p *part) {
 
 // release numbers a request's batches for the broker. It returns the bytes to
 // send in place of frame, unless frame will do.
-func (c *conn) release(r *produce, frame []byte) (net.Buffers, error) {
+func (c *conn) release(r *produce, frame []byte) net.Buffers {
 	r.writes.Wait()
 	for _, p := range r.parts {
 		if p.failure != nil {
-			return nil, unavailable(p.failure)
+			c.warn("told a producer to retry, because its dead letters or the ledger are unavailable", "topic", p.topic.name, "error", p.failure)
 		}
 	}
 	r.refuseAsOne()
@@ -59,9 +59,9 @@ func (c *conn) release(r *produce, frame []byte) (net.Buffers, error) {
 		changed = changed || p.rebuilt || !p.forwarded()
 	}
 	if r.local = changed && forwarded == 0; r.local || !changed {
-		return nil, nil
+		return nil
 	}
-	return r.encode(frame, slices.DeleteFunc(slices.Clone(r.parts), func(p *part) bool { return !p.forwarded() })), nil
+	return r.encode(frame, slices.DeleteFunc(slices.Clone(r.parts), func(p *part) bool { return !p.forwarded() }))
 }
 
 func (p *part) renumber() {

@@ -21,17 +21,22 @@ const (
 // have to ask do so together, and share their calls.
 func (c *conn) anchor(r *produce, now time.Time) error {
 	var lost []*part
+	book := c.proxy.options.Ledger
 	for _, p := range r.parts {
 		if p.cursor == nil || p.refusal != nil {
 			continue
 		}
 		// A topic that was never enforced has no use for the ledger.
-		governed := p.rules.Unsettled || len(p.rules.Versions) > 0
-		if !p.strict && (!governed || !c.proxy.options.Ledger.Healthy(now)) {
+		if !p.strict && !p.rules.Unsettled && len(p.rules.Versions) == 0 {
+			continue
+		}
+		follows, anchored := p.cursor.Follows(p.span, now)
+		p.unvouched = !p.strict && !follows && p.span.Sequence != 0 && book.Concerns(p.topic.name)
+		if !p.strict && !p.unvouched && !book.Healthy(now) {
 			continue
 		}
 		p.tracked = p.strict || p.rules.Volatile()
-		if follows, anchored := p.cursor.Follows(p.span, now); !follows || p.tracked && !anchored {
+		if !follows || p.tracked && !anchored {
 			lost = append(lost, p)
 		}
 	}
@@ -48,21 +53,27 @@ func (c *conn) anchor(r *produce, now time.Time) error {
 	for _, p := range lost {
 		anchoring.Go(func() error {
 			c.locate(p)
-			return unavailable(p.failure)
+			return nil
 		})
 	}
 	return anchoring.Wait()
 }
 
 func (c *conn) locate(p *part) {
-	if !p.tracked {
+	if !p.tracked || p.unvouched {
 		// Another replica may just have dropped this producer's first record.
 		ctx, cancel := c.patience(p)
 		defer cancel()
-		if p.cursor.Refresh(ctx) != nil || !p.cursor.Renumbered() {
+		switch err := p.cursor.Refresh(ctx); {
+		case err != nil && p.unvouched:
+			// Under the wrong numbers, the broker could take new records for duplicates.
+			p.fail(err)
+			return
+		case p.cursor.Renumbered():
+			p.strict, p.tracked = true, true
+		case !p.tracked:
 			return
 		}
-		p.strict, p.tracked = true, true
 	}
 	ctx, cancel := c.patience(p)
 	defer cancel()
@@ -90,7 +101,7 @@ func (p *part) stumble(err error) {
 	case isRefusal:
 		p.refuse(refused.Code, refused.Cause)
 	default:
-		p.failure = err
+		p.fail(err)
 	}
 }
 
