@@ -43,6 +43,7 @@ func newRootCommand() *cobra.Command {
 		newCheckCommand(),
 		newDemoCommand(),
 		newLintCommand(),
+		newPageCommand(),
 		newServeCommand(),
 	)
 	describeVariables(root)

@@ -11,6 +11,7 @@ import (
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/config"
 	"contractgateway/internal/store"
+	"contractgateway/internal/watch/pager"
 )
 
 // Ops is the parts of one replica that actions work on. Each request gets a
@@ -27,6 +28,7 @@ type Ops struct {
 	Troubles func() []string
 	// Kafka has the gateway's own identity.
 	Kafka *kgo.Client
+	Pager *pager.Pager
 	Log   *slog.Logger
 }
 

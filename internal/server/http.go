@@ -116,6 +116,7 @@ func (s *Server) openAPI(context.Context) error {
 		Settings: s.currentSettings,
 		Catalog:  s.rules.catalog,
 		Kafka:    s.client,
+		Pager:    s.pager,
 		Log:      s.log,
 	}
 	guard := auth.Guard{Settings: func() config.HTTP { return s.currentSettings().HTTP }, Loopback: auth.IsLoopback(s.httpAddr)}

@@ -25,6 +25,7 @@ import (
 	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
 	"contractgateway/internal/telemetry"
+	"contractgateway/internal/watch/pager"
 	"contractgateway/internal/web/api"
 )
 
@@ -51,6 +52,7 @@ type Server struct {
 	ledger      *ledger.Ledger
 	deadLetters *deadletter.Writer
 	proxy       *proxy.Proxy
+	pager       *pager.Pager
 
 	telemetry *telemetry.Telemetry
 	traffic   *trafficMetrics
@@ -83,6 +85,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		s.openStore,
 		s.loadRules,
 		s.serveHTTP,
+		s.startPager,
 		s.startEmbedded,
 		s.followRules,
 		s.connect,

@@ -1,0 +1,219 @@
+package pager
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"contractgateway/internal/incident"
+)
+
+const (
+	// source is how the gateway names itself to a service.
+	source   = "contract-gateway"
+	linkText = "Open the incident"
+	// zeroWidthSpace breaks up markup for which there is no escape.
+	zeroWidthSpace = "\u200b"
+)
+
+// What a page holds at most. Lengths are in bytes.
+const (
+	maxFindings  = 10
+	maxConsumers = 10
+	maxName      = 250
+	maxConsumer  = 80
+	maxSentence  = 600
+)
+
+// page is a notice made fit to show: its texts are printable, on one line each
+// and bounded. They still need escaping for a service's markup.
+type page struct {
+	incident.Notice
+	// omitted counts the findings that were left out.
+	omitted int
+	// link is empty without http.public_url.
+	link string
+	test bool
+}
+
+func compose(n incident.Notice, publicURL string) page {
+	p := page{Notice: n}
+	if publicURL != "" {
+		p.link = fmt.Sprintf("%s/incidents/%d", publicURL, n.Incident.ID)
+	}
+	i := &p.Incident
+	i.Topic, i.Owner, i.AcknowledgedBy = plain(i.Topic, maxName), plain(i.Owner, maxName), plain(i.AcknowledgedBy, maxName)
+	if i.Findings = slices.Clone(i.Findings); isPage(n.Event) {
+		i.Findings = standing(i.Findings)
+	}
+	slices.SortStableFunc(i.Findings, func(a, b incident.Finding) int {
+		switch {
+		case a.Severity == b.Severity:
+			return b.Since.Compare(a.Since)
+		case a.Severity.AtLeast(b.Severity):
+			return -1
+		default:
+			return 1
+		}
+	})
+	p.omitted = max(0, len(i.Findings)-maxFindings)
+	i.Findings = i.Findings[:len(i.Findings)-p.omitted]
+	for index, f := range i.Findings {
+		i.Findings[index] = tidy(f)
+	}
+	return p
+}
+
+func tidy(f incident.Finding) incident.Finding {
+	f.Summary, f.Action = plain(f.Summary, maxSentence), plain(f.Action, maxSentence)
+	f.Version, f.Producer, f.Field = plain(f.Version, maxName), plain(f.Producer, maxName), plain(f.Field, maxName)
+	all := f.Consumers
+	f.Consumers = nil
+	for _, name := range all[:min(len(all), maxConsumers)] {
+		f.Consumers = append(f.Consumers, plain(name, maxConsumer))
+	}
+	if len(all) > maxConsumers {
+		f.Consumers = append(f.Consumers, fmt.Sprintf("and %d more", len(all)-maxConsumers))
+	}
+	return f
+}
+
+// shorten leaves out the least urgent finding, unless it is the only one.
+func (p *page) shorten() bool {
+	last := len(p.Incident.Findings) - 1
+	if last < 1 {
+		return false
+	}
+	p.Incident.Findings, p.omitted = p.Incident.Findings[:last], p.omitted+1
+	return true
+}
+
+// key is the same for all of an incident's pages. The time keeps it apart from
+// an incident with the same number in another registry.
+func (p page) key() string {
+	return fmt.Sprintf("%s-%d-%d", source, p.Incident.ID, p.Incident.Opened.UnixMilli())
+}
+
+// title is the one line that a phone shows.
+func (p page) title() string {
+	i, label := p.Incident, string(p.Event)
+	if p.test {
+		return "[test] " + i.Findings[0].Summary
+	}
+	if isPage(p.Event) {
+		label = string(i.Severity)
+	}
+	title := fmt.Sprintf("[%s] %s", label, i.Topic)
+	if len(i.Findings) > 0 {
+		title += ": " + i.Findings[0].Summary
+	}
+	if more := len(i.Findings) - 1 + p.omitted; more > 0 {
+		title += fmt.Sprintf(" (and %d more)", more)
+	}
+	return title
+}
+
+// heading is the first line of the whole text.
+func (p page) heading() string {
+	i := p.Incident
+	owner := cmp.Or(i.Owner, "nobody")
+	switch {
+	case p.test:
+		return "Test page for " + owner
+	case p.Event == incident.Resolved:
+		return fmt.Sprintf("Resolved: incident %d on %s, after %s", i.ID, i.Topic, p.At.Sub(i.Opened).Round(time.Second))
+	case p.Event == incident.Acknowledged:
+		return fmt.Sprintf("Acknowledged: incident %d on %s, by %s", i.ID, i.Topic, i.AcknowledgedBy)
+	case p.Event == incident.Updated:
+		return fmt.Sprintf("Update: incident %d on %s (%s), owned by %s", i.ID, i.Topic, i.Severity, owner)
+	default:
+		return fmt.Sprintf("Incident %d on %s (%s), owned by %s", i.ID, i.Topic, i.Severity, owner)
+	}
+}
+
+// paragraphs is what follows the heading, without the link.
+func (p page) paragraphs() []string {
+	if p.test {
+		return []string{p.Incident.Findings[0].Summary}
+	}
+	var paragraphs []string
+	for _, f := range p.Incident.Findings {
+		switch p.Event {
+		case incident.Acknowledged:
+			return nil
+		case incident.Resolved:
+			paragraphs = append(paragraphs, "Was: "+f.Summary)
+		default:
+			paragraphs = append(paragraphs, describe(f))
+		}
+	}
+	if p.omitted > 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("And %d more: gateway incidents show %d", p.omitted, p.Incident.ID))
+	}
+	if isPage(p.Event) {
+		paragraphs = append(paragraphs, fmt.Sprintf("To take it: gateway incidents ack %d", p.Incident.ID))
+	}
+	return paragraphs
+}
+
+func describe(f incident.Finding) string {
+	lines := []string{f.Summary}
+	add := func(label, value string) {
+		if value != "" {
+			lines = append(lines, label+": "+value)
+		}
+	}
+	const layout = "2006-01-02 15:04:05 MST"
+	add("Since", f.Since.UTC().Format(layout))
+	if !f.Cleared.IsZero() {
+		add("Until", f.Cleared.UTC().Format(layout))
+	}
+	add("Producer", f.Producer)
+	add("Contract version", f.Version)
+	if f.Records > 0 {
+		add("Records", strconv.FormatInt(f.Records, 10))
+	}
+	add("Consumers that depend on it", strings.Join(f.Consumers, ", "))
+	add("Next", f.Action)
+	return strings.Join(lines, "\n")
+}
+
+// text is the whole page, for where there is no markup.
+func (p page) text() string {
+	paragraphs := append([]string{p.heading()}, p.paragraphs()...)
+	if p.link != "" {
+		paragraphs = append(paragraphs, p.link)
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+// plain spells out what is not printable, so that a name cannot forge a line of a page.
+func plain(text string, most int) string {
+	return clip(text, most, func(r rune) string {
+		if unicode.IsGraphic(r) {
+			return string(r)
+		}
+		return strings.Trim(strconv.QuoteRune(r), "'")
+	})
+}
+
+// clip rewrites each character, and cuts the result to a length in bytes, but
+// never inside what one character became.
+func clip(text string, most int, rewrite func(rune) string) string {
+	const ellipsis = "…"
+	out, fits := make([]byte, 0, min(len(text), most)+utf8.UTFMax), 0
+	for _, r := range text {
+		if out = append(out, rewrite(r)...); len(out) > most {
+			return string(out[:fits]) + ellipsis
+		}
+		if len(out)+len(ellipsis) <= most {
+			fits = len(out)
+		}
+	}
+	return string(out)
+}

@@ -1,0 +1,146 @@
+// Package pager turns the notices in the store into pages.
+//
+// Every replica runs one. A notice becomes a delivery for each route that should
+// hear of it. A replica then holds a route in the store while it sends, so each
+// route has one request in flight across all replicas, keeps its service's pace,
+// and waits on no other route. A delivery is recorded after it succeeds, so a
+// crash can repeat a page but cannot lose one.
+//
+// Routes' URLs and keys stay in the settings. The store knows a route by a
+// digest, and no error or log line of this package holds either.
+package pager
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"contractgateway/internal/config"
+	"contractgateway/internal/store"
+	"contractgateway/internal/telemetry"
+)
+
+const (
+	// poll is the time between looks at the outbox.
+	poll = 500 * time.Millisecond
+	// storeTimeout bounds each piece of work on the store.
+	storeTimeout = 10 * time.Second
+	// stopGrace lets a page in flight be recorded, so that a restart does not repeat it.
+	stopGrace = 3 * time.Second
+
+	retention  = 90 * 24 * time.Hour
+	pruneEvery = time.Hour
+)
+
+// Pager delivers the outbox of one store.
+type Pager struct {
+	store    *store.Store
+	settings func() *config.Config
+	log      *slog.Logger
+	client   *http.Client
+	now      func() time.Time
+	attempts metric.Int64Counter
+
+	// Only rounds use these, and they do not overlap.
+	routes *routeTable
+	// caughtUp is the table whose routes have heard of every open incident.
+	caughtUp *routeTable
+	pruned   time.Time
+
+	// busy has the key of each route for which a lane is running.
+	busy  sync.Map
+	lanes sync.WaitGroup
+}
+
+// New takes a function that returns the current settings, so routes follow a
+// reload. The telemetry may be nil.
+func New(s *store.Store, settings func() *config.Config, log *slog.Logger, t *telemetry.Telemetry) *Pager {
+	p := &Pager{
+		store: s, settings: settings, log: log, client: newClient(), now: time.Now,
+		attempts: t.Counter("gateway.pages", "Attempts to deliver a page, by channel and outcome."),
+	}
+	// A series that starts at zero shows its first failure as an increase.
+	for channel := range services {
+		for _, outcome := range []string{string(store.DeliverySent), retrying, string(store.DeliveryFailed)} {
+			p.attempts.Add(context.Background(), 0, outcomeLabels(channel, outcome))
+		}
+	}
+	p.attempts.Add(context.Background(), 0, outcomeLabels(logChannel, string(store.DeliveryLogged)))
+	return p
+}
+
+// retrying is the outcome of an attempt that failed and will be made again.
+const retrying = "retrying"
+
+func outcomeLabels(channel, outcome string) metric.AddOption {
+	return metric.WithAttributes(attribute.String("channel", channel), attribute.String("outcome", outcome))
+}
+
+func (p *Pager) count(channel, outcome string) {
+	p.attempts.Add(context.Background(), 1, outcomeLabels(channel, outcome))
+}
+
+// Run delivers pages until the context ends, and returns within seconds of that.
+func (p *Pager) Run(ctx context.Context) {
+	defer p.client.CloseIdleConnections()
+	defer p.lanes.Wait()
+	ticker := time.NewTicker(poll)
+	defer ticker.Stop()
+	for failing := false; ; {
+		err := p.round(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			p.log.Warn("pages wait until the registry answers", "cause", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// round routes what is new, and starts a lane for each route that has work.
+func (p *Pager) round(running context.Context) error {
+	ctx, cancel := context.WithTimeout(running, storeTimeout)
+	defer cancel()
+	routes := p.routes.follow(p.settings())
+	p.routes = routes
+	if err := p.routeNotices(ctx, routes); err != nil {
+		return err
+	}
+	if p.caughtUp != routes {
+		if err := p.catchUp(running, routes); err != nil {
+			return err
+		}
+		p.caughtUp = routes
+	}
+	keys, err := p.store.DueRoutes(ctx, p.now())
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if _, busy := p.busy.LoadOrStore(key, true); !busy {
+			p.lanes.Go(func() {
+				defer p.busy.Delete(key)
+				p.lane(running, routes, key)
+			})
+		}
+	}
+	if now := p.now(); now.Sub(p.pruned) >= pruneEvery {
+		p.pruned = now
+		return p.tx(ctx, func(ctx context.Context, q store.Queries) error { return q.PruneOutbox(ctx, now.Add(-retention)) })
+	}
+	return nil
+}
+
+func (p *Pager) tx(ctx context.Context, work func(context.Context, store.Queries) error) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	return p.store.Tx(ctx, store.LockPages, func(q store.Queries) error { return work(ctx, q) })
+}

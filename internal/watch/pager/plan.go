@@ -1,0 +1,178 @@
+package pager
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"contractgateway/internal/incident"
+	"contractgateway/internal/store"
+)
+
+// logChannel stands for the route of a page that has none.
+const logChannel = "log"
+
+// history is an incident's deliveries, oldest first.
+type history []store.Delivery
+
+// isPage tells news of trouble from its acknowledgement and its end.
+func isPage(event incident.Event) bool {
+	return event != incident.Acknowledged && event != incident.Resolved
+}
+
+// lastPage returns a route's latest page that is in one of the states.
+func (h history) lastPage(routeKey string, states ...store.DeliveryState) (store.Delivery, bool) {
+	for _, d := range slices.Backward(h) {
+		if d.RouteKey == routeKey && isPage(d.Event) && slices.Contains(states, d.State) {
+			return d, true
+		}
+	}
+	return store.Delivery{}, false
+}
+
+// told is lastPage for a page that has arrived, or still may.
+func (h history) told(routeKey string) (store.Delivery, bool) {
+	return h.lastPage(routeKey, store.DeliveryPending, store.DeliverySent, store.DeliveryLogged)
+}
+
+// plan is what a notice does to the outbox.
+type plan struct {
+	added []store.Delivery
+	// replaced were never tried, and one of added says all that they would.
+	replaced []store.Delivery
+}
+
+func planNotice(n incident.Notice, past history, routes *routeTable, now time.Time) plan {
+	if !isPage(n.Event) {
+		return plan{added: followUps(n, past, now)}
+	}
+	var p plan
+	pages := pagesFor(n, routes.of(n.Incident.Owner), now)
+	if len(pages) == 0 {
+		return plan{added: []store.Delivery{loggedPage(n, routes, now)}}
+	}
+	for _, d := range pages {
+		switch last, told := past.told(d.RouteKey); {
+		case !told:
+		case len(d.Notice.Incident.Findings) < len(n.Incident.Findings) && !hasNews(d.Notice.Incident, last.Notice.Incident):
+			continue // The news is for other channels.
+		case last.State == store.DeliveryPending && last.Attempts == 0:
+			d.Event, p.replaced = last.Event, append(p.replaced, last)
+		default:
+			d.Event = incident.Updated
+		}
+		d.Notice.Event = d.Event
+		p.added = append(p.added, d)
+	}
+	return p
+}
+
+// planCatchUp pages the routes that have not heard of an open incident. Once it
+// is acknowledged, only a service that lists what is firing still needs it.
+func planCatchUp(n incident.Notice, past history, routes *routeTable, now time.Time) plan {
+	return plan{added: slices.DeleteFunc(pagesFor(n, routes.of(n.Incident.Owner), now), func(d store.Delivery) bool {
+		_, told := past.told(d.RouteKey)
+		return told || !n.Incident.Resolved.IsZero() || !n.Incident.Acknowledged.IsZero() && !services[d.Channel].repeats
+	})}
+}
+
+// pagesFor returns a first page for each route that takes the notice.
+func pagesFor(n incident.Notice, routes []route, now time.Time) []store.Delivery {
+	var pages []store.Delivery
+	for _, r := range routes {
+		seen, urgency := seenBy(r.Channel, n.Incident)
+		twice := slices.ContainsFunc(pages, func(d store.Delivery) bool { return d.RouteKey == r.key })
+		if twice || urgency == "" || !urgency.AtLeast(incident.Severity(r.MinSeverity)) {
+			continue
+		}
+		pages = append(pages, store.Delivery{
+			Incident: seen.ID, Event: incident.Opened, Queued: now, Due: now, State: store.DeliveryPending,
+			Owner: r.owner, Channel: r.Channel, Route: r.name, RouteKey: r.key,
+			Notice: incident.Notice{Event: incident.Opened, At: n.At, Incident: seen},
+		})
+	}
+	return pages
+}
+
+// seenBy leaves out the findings that are for other channels. The urgency is
+// the highest severity among the rest that are standing, or empty if none is.
+func seenBy(channel string, whole incident.Incident) (seen incident.Incident, urgency incident.Severity) {
+	seen = whole
+	seen.Findings = slices.DeleteFunc(slices.Clone(whole.Findings), func(f incident.Finding) bool { return !takes(channel, f) })
+	var highest incident.Severity
+	for _, f := range seen.Findings {
+		if f.Severity.AtLeast(highest) {
+			highest = f.Severity
+		}
+	}
+	for _, f := range standing(whole.Findings) {
+		if takes(channel, f) && f.Severity.AtLeast(urgency) {
+			urgency = f.Severity
+		}
+	}
+	if len(seen.Findings) < len(whole.Findings) && highest != "" {
+		seen.Severity = highest
+	}
+	return seen, urgency
+}
+
+func takes(channel string, f incident.Finding) bool {
+	return len(f.Channels) == 0 || slices.Contains(f.Channels, channel)
+}
+
+// standing returns a copy of the findings that hold. If none does it returns
+// them all, since a brief fault is still news after it has passed.
+func standing(findings []incident.Finding) []incident.Finding {
+	holding := slices.DeleteFunc(slices.Clone(findings), func(f incident.Finding) bool { return !f.Cleared.IsZero() })
+	if len(holding) == 0 {
+		return slices.Clone(findings)
+	}
+	return holding
+}
+
+// hasNews reports whether an incident has gained a kind of finding, or become more severe.
+func hasNews(now, before incident.Incident) bool {
+	return !before.Severity.AtLeast(now.Severity) || slices.ContainsFunc(now.Findings, func(f incident.Finding) bool {
+		return f.Cleared.IsZero() && !slices.ContainsFunc(before.Findings, func(old incident.Finding) bool {
+			return old.Kind == f.Kind && old.Cleared.IsZero()
+		})
+	})
+}
+
+// followUps goes by who was paged, whoever the owner is now.
+func followUps(n incident.Notice, past history, now time.Time) []store.Delivery {
+	var added []store.Delivery
+	for _, d := range past {
+		if last, _ := past.told(d.RouteKey); last.ID != d.ID || n.Event == incident.Acknowledged && services[d.Channel].repeats {
+			continue
+		}
+		next := store.Delivery{
+			Incident: d.Incident, Event: n.Event, Queued: now, Due: now, State: store.DeliveryPending,
+			Owner: d.Owner, Channel: d.Channel, Route: d.Route, RouteKey: d.RouteKey, Notice: n,
+		}
+		if d.Channel == logChannel {
+			finish(&next, store.DeliveryLogged, "the page before it was only logged", now)
+		} else {
+			next.Notice.Incident, _ = seenBy(d.Channel, n.Incident)
+		}
+		added = append(added, next)
+	}
+	return added
+}
+
+func loggedPage(n incident.Notice, routes *routeTable, now time.Time) store.Delivery {
+	d := store.Delivery{
+		Incident: n.Incident.ID, Event: n.Event, Queued: now,
+		Owner: n.Incident.Owner, Channel: logChannel, Route: logChannel, RouteKey: logChannel, Notice: n,
+	}
+	why := "neither the owner nor default_owner has a route under `owners` in gateway.yaml"
+	if own := routes.of(n.Incident.Owner); len(own) > 0 {
+		why = fmt.Sprintf("no route of %s takes these findings, by their severity or channels", own[0].owner)
+	}
+	finish(&d, store.DeliveryLogged, "only logged: "+why, now)
+	return d
+}
+
+func finish(d *store.Delivery, state store.DeliveryState, detail string, now time.Time) {
+	d.State, d.Detail, d.Finished, d.Due = state, detail, now, time.Time{}
+}

@@ -1,0 +1,94 @@
+package pager
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"contractgateway/internal/incident"
+)
+
+// closeFor is how long a test keeps trying to resolve its alert.
+const closeFor = 15 * time.Second
+
+// RouteTest is how one route took a test page.
+type RouteTest struct {
+	// Owner has the route. It is default_owner if the owner tested has none.
+	Owner       string            `json:"owner"`
+	Channel     string            `json:"channel"`
+	Route       string            `json:"route"`
+	MinSeverity incident.Severity `json:"min_severity"`
+	// Failure is empty if the service took the page, and any alert was resolved.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Test sends a page through each route that an owner's incidents would take, at
+// once and without the store, and resolves the alerts that this opens.
+func (p *Pager) Test(ctx context.Context, owner, actor string) []RouteTest {
+	routes := newRouteTable(p.settings()).of(owner)
+	results := make([]RouteTest, len(routes))
+	var running sync.WaitGroup
+	for i, r := range routes {
+		running.Go(func() {
+			now, severity := p.now(), incident.Severity(r.MinSeverity)
+			m := message{now: now, delivery: int64(i), page: compose(incident.Notice{Event: incident.Opened, At: now, Incident: incident.Incident{
+				Owner: owner, Severity: severity, Opened: now, Findings: []incident.Finding{{
+					Kind: "test", Severity: severity, Since: now,
+					Summary: fmt.Sprintf("Nothing is wrong: %s is testing the routes of %s.", actor, owner),
+				}},
+			}}, "")}
+			m.test = true
+			results[i] = RouteTest{r.owner, r.Channel, r.name, severity, p.testRoute(ctx, r, m)}
+		})
+	}
+	running.Wait()
+	return results
+}
+
+func (p *Pager) testRoute(ctx context.Context, r route, m message) (failure string) {
+	// A caller who hangs up must not leave an alert open.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout+closeFor)
+	defer cancel()
+	failed := p.send(ctx, r, m)
+	if failed != nil {
+		failure = failed.cause
+	}
+	if !services[r.Channel].alerts || failed != nil && failed.final {
+		return failure
+	}
+	m.Event = incident.Resolved
+	if failed != nil {
+		m.now = p.now()
+		_ = p.send(ctx, r, m) // The page may have arrived although its answer did not.
+		return failure
+	}
+	delays := backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(closeFor))
+	for pause := services[r.Channel].gap; pause < closeFor && sleep(ctx, pause); {
+		m.now = p.now()
+		if failed = p.send(ctx, r, m); failed == nil {
+			return ""
+		}
+		if pause = delays.NextBackOff(); failed.final || pause == backoff.Stop {
+			break
+		}
+		pause = max(pause, failed.pause)
+	}
+	failure = "the page arrived, but its alert must be resolved by hand"
+	if failed != nil {
+		failure += ": " + failed.cause
+	}
+	return failure
+}
+
+// sleep reports whether the time passed before the context ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

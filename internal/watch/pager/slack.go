@@ -1,0 +1,61 @@
+package pager
+
+import (
+	"regexp"
+	"strings"
+)
+
+type slackMessage struct {
+	// Text is what notifications show.
+	Text        string       `json:"text"`
+	Markdown    bool         `json:"mrkdwn"`
+	UnfurlLinks bool         `json:"unfurl_links"`
+	Blocks      []slackBlock `json:"blocks"`
+}
+
+type slackBlock struct {
+	Type string    `json:"type"`
+	Text slackText `json:"text"`
+}
+
+type slackText struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+	// Emoji is for plain text only, where it is on unless it is given.
+	Emoji *bool `json:"emoji,omitempty"`
+}
+
+// slackBody puts users' text only where Slack applies no formatting.
+func slackBody(_ route, m message) []byte {
+	const maxHeader, maxSection = 150, 3000
+	block := func(kind, text string, most int) slackBlock {
+		return slackBlock{kind, slackText{"plain_text", clip(text, most, slackEscape), new(false)}}
+	}
+	out := slackMessage{Text: clip(m.title(), maxSection, slackEscape), Blocks: []slackBlock{block("header", m.heading(), maxHeader)}}
+	for _, paragraph := range m.paragraphs() {
+		out.Blocks = append(out.Blocks, block("section", paragraph, maxSection))
+	}
+	if m.link != "" {
+		link := clip(strings.ReplaceAll(m.link, "|", "%7C"), maxSection/2, slackEscape)
+		out.Blocks = append(out.Blocks, slackBlock{"section", slackText{Type: "mrkdwn", Text: "<" + link + "|" + linkText + ">"}})
+	}
+	return encode(out)
+}
+
+func slackEscape(r rune) string {
+	switch r {
+	case '&':
+		return "&amp;"
+	case '<':
+		return "&lt;"
+	case '>':
+		return "&gt;"
+	default:
+		return string(r)
+	}
+}
+
+// slackCode matches Slack's errors, such as channel_not_found, and not a proxy's page.
+var slackCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
+
+func slackError(answer []byte) string { return string(slackCode.Find(answer)) }

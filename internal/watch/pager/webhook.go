@@ -1,0 +1,51 @@
+package pager
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"contractgateway/internal/incident"
+)
+
+// webhookEvent follows Standard Webhooks.
+type webhookEvent struct {
+	Type      string      `json:"type"`
+	Timestamp time.Time   `json:"timestamp"`
+	Data      webhookData `json:"data"`
+}
+
+type webhookData struct {
+	Title           string             `json:"title"`
+	Text            string             `json:"text"`
+	URL             string             `json:"url,omitempty"`
+	Incident        *incident.Incident `json:"incident,omitempty"`
+	OmittedFindings int                `json:"omitted_findings,omitempty"`
+}
+
+func webhookBody(_ route, m message) []byte {
+	event := webhookEvent{"incident." + string(m.Event), m.At, webhookData{m.title(), m.text(), m.link, &m.Incident, m.omitted}}
+	if m.test {
+		event.Type, event.Data.Incident = "page.test", nil
+	}
+	return encode(event)
+}
+
+func signWebhook(header http.Header, r route, m message, body []byte) {
+	id, timestamp := fmt.Sprintf("msg_%d_%d", m.Incident.Opened.UnixMilli(), m.delivery), strconv.FormatInt(m.now.Unix(), 10)
+	header.Set("webhook-id", id)
+	header.Set("webhook-timestamp", timestamp)
+	if r.Secret != "" {
+		header.Set("webhook-signature", signature([]byte(r.Secret), id, timestamp, body))
+	}
+}
+
+func signature(key []byte, id, timestamp string, body []byte) string {
+	mac := hmac.New(sha256.New, key)
+	_, _ = fmt.Fprintf(mac, "%s.%s.%s", id, timestamp, body)
+	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+}
