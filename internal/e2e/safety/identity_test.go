@@ -148,9 +148,11 @@ func (s secured) revokeMidConnection(t *testing.T) func(*testing.T) {
 
 func (s secured) testReauthentication(t *testing.T) {
 	gateway, topic := s.guard(t, rig.SASL, "")
+	// Creating the dead-letter topic could outlast a session, so a login that does not end goes first.
+	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good, bad))
 	lapsing, renewing := loggedIn(t, gateway, plainAs("writer")), loggedIn(t, gateway, plainAs("writer"))
-	sent := 0
-	for began := time.Now(); time.Since(began) < sessionLifetime*5/4; sent++ {
+	sent := 1
+	for began := time.Now(); time.Since(began) < sessionLifetime; sent++ {
 		// Kafka refuses a second renewal within a second.
 		<-time.After(1100 * time.Millisecond)
 		lifetime, err := renewing.login(t.Context(), plainAs("writer"))
@@ -174,8 +176,9 @@ func (s secured) testBorrowedLogin(t *testing.T) {
 	config := strings.Replace(s.kafkaSection(t, rig.SASL, "gateway"), "SCRAM-SHA-512", "PLAIN", 1)
 	gateway := s.start(t, rig.SASL, config+"proxy: {borrow_gateway_identity: [sasl]}\n", topic)
 
+	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, bad)) // It creates the dead-letter topic.
 	w := dial(t, gateway.Addr, nil)
-	must(t, w.produce(topic, good, bad))
+	must(t, w.produce(topic, good))
 	wantError(t, "a write by a client with its own login", loggedIn(t, gateway, scramAs("reader")).produce(topic, good), kerr.TopicAuthorizationFailed)
 	<-time.After(sessionLifetime) // The gateway must renew the session for the client.
 	must(t, w.produce(topic, good, bad))

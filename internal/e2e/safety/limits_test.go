@@ -50,29 +50,29 @@ func testMemory(t *testing.T, kafka *rig.Cluster) {
 	}
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Contracts: contracts("steady", "flooded")})
 	steady := keepProducing(t, franz(t, gateway.Addr), "steady")
-	step := func(load string, bound int64) {
+	step := func(load string) {
 		t.Helper()
 		steady.carriesOn(t)
 		peak := peakMemory(t, gateway)
 		t.Logf("peak resident memory with %s: %d MiB", load, peak>>20)
-		if peak > bound {
-			t.Errorf("that is over %d MiB", bound>>20)
+		if peak > limits.Memory {
+			t.Errorf("that is over the budget of %d MiB", limits.Memory>>20)
 		}
 	}
-	step("one producer", limits.Memory)
+	step("one producer")
 
 	idle := openIdle(t, gateway)
-	step("idle connections", limits.Memory)
+	step("idle connections")
 
 	fetch, slow := stallFetches(t, kafka, gateway)
-	step("slow consumers too", limits.Memory)
+	step("slow consumers too")
 
 	before := steady.sent.Load()
 	flood(t, gateway, limits.MaxRequest)
 	if during := steady.sent.Load() - before; during < flooders {
 		t.Errorf("the steady producer finished %d rounds during the flood, as if it had queued behind the large requests", during)
 	}
-	step("a flood too", limits.Memory)
+	step("a flood too")
 
 	// Nobody was dropped to make room.
 	answer, err := slow[0].receive(fetch)
@@ -80,9 +80,11 @@ func testMemory(t *testing.T, kafka *rig.Cluster) {
 	if size := len(answer.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches); size < fetchSize*9/10 {
 		t.Errorf("a slow consumer got %d bytes, want about %d", size, fetchSize)
 	}
+	var pinging errgroup.Group
 	for _, w := range idle {
-		must(t, w.ping())
+		pinging.Go(w.ping)
 	}
+	must(t, pinging.Wait())
 	sent := steady.stop(t)
 	wantStored(t, kafka, "steady", sent, sent)
 }
@@ -143,7 +145,7 @@ func peakMemory(t *testing.T, gateway *rig.Gateway) int64 {
 func openIdle(t *testing.T, gateway *rig.Gateway) []wire {
 	idle := make([]wire, idleConnections)
 	var opening errgroup.Group
-	opening.SetLimit(32)
+	opening.SetLimit(500)
 	for i := range idle {
 		opening.Go(func() (err error) {
 			if idle[i], err = connect(gateway.Addr, nil); err != nil {
@@ -166,7 +168,7 @@ func fetchRequest(topic string, wait time.Duration) *kmsg.FetchRequest {
 	return fetch
 }
 
-// stallFetches returns consumers that have asked for a large answer, and read none of it.
+// stallFetches returns consumers that have asked for a large answer, and stopped reading.
 func stallFetches(t *testing.T, kafka *rig.Cluster, gateway *rig.Gateway) (kmsg.Request, []wire) {
 	direct := dial(t, kafka.Brokers[0].Addr(rig.Plaintext), nil)
 	const recordSize = 512 << 10
@@ -179,6 +181,10 @@ func stallFetches(t *testing.T, kafka *rig.Cluster, gateway *rig.Gateway) (kmsg.
 		_, err := slow[i].Write(frame(fetch))
 		must(t, err)
 	}
+	for _, w := range slow[1:] { // Their answers have begun.
+		_, err := w.Read(make([]byte, 1))
+		must(t, err)
+	}
 	return fetch, slow
 }
 
@@ -189,7 +195,7 @@ func flood(t *testing.T, gateway *rig.Gateway, limit int64) {
 	const recordSize = 1 << 20
 	values := slices.Repeat([]string{padded(recordSize)}, int(limit/recordSize)-1)
 	request := produceRequest("flooded", append(values, padded(recordSize/2))...)
-	// The rest goes into the client id, whose length has a fixed size.
+	// The last record takes most of the spare room, and the client id the rest.
 	spare := int(limit) + 4 - len(frame(request))
 	request = produceRequest("flooded", append(values, padded(recordSize/2+spare-recordSize/64))...)
 	id := strings.Repeat("w", int(limit)+4-len(frame(request))+len("wire"))

@@ -25,7 +25,7 @@ const (
 	// secretMark is in every password and token, so that one search finds any of them.
 	secretMark = "hush-hush"
 	// sessionLifetime is how long a PLAIN login lasts on the listener without TLS.
-	sessionLifetime = 2 * time.Second
+	sessionLifetime = 3 * time.Second
 )
 
 func password(user string) string { return user + "-" + secretMark }
