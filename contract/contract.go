@@ -25,7 +25,7 @@ type Contract struct {
 	// File is the path or name under which the contract was read.
 	File string
 
-	// source is the text that it was read from.
+	// source is the text that it was read from, which YAML keeps to.
 	source string
 }
 

@@ -46,8 +46,9 @@ type Field struct {
 	Values *Field
 
 	Description string
-	Aliases     []string
-	Discovered  bool
+	// Aliases is empty but not nil when the contract says that there are none.
+	Aliases    []string
+	Discovered bool
 }
 
 // Types is a set of field types.

@@ -92,7 +92,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			[]DriftRule{{"renamed", "^amount_", []string{"int32"}, "total", "info", "alert", true, []string{"slack"}}},
 		},
 	}
-	if !reflect.DeepEqual(got, want) {
+	if want.source = everyKey; !reflect.DeepEqual(got, want) {
 		gotText, _ := json.Marshal(got)
 		wantText, _ := json.Marshal(want)
 		t.Errorf(" got %s\nwant %s", gotText, wantText)

@@ -92,7 +92,9 @@ func readField(n *yamlfile.Node) *Field {
 		}
 	}
 	f.Description = n.Get("description").Text()
-	f.Aliases = n.Get("aliases").Texts()
+	if aliases := n.Get("aliases"); aliases != nil {
+		f.Aliases = append([]string{}, aliases.Texts()...)
+	}
 	f.Discovered = n.Get("discovered").Bool()
 	f.Pattern = policyfile.Pattern(n.Get("pattern"))
 	f.readNulls(n)
@@ -110,10 +112,12 @@ func readField(n *yamlfile.Node) *Field {
 // withOpenValues lets a map that says nothing of its values hold any.
 func withOpenValues(f *Field) *Field {
 	if f.Types&TypeMap != 0 && f.Values == nil {
-		f.Values = &Field{Types: TypeAny, Nullable: true, Optional: true}
+		f.Values = anyValue()
 	}
 	return f
 }
+
+func anyValue() *Field { return &Field{Types: TypeAny, Nullable: true, Optional: true} }
 
 func readElement(n *yamlfile.Node) *Field {
 	if n == nil {

@@ -73,6 +73,9 @@ func Suggest(word string, known []string) string {
 	}
 }
 
+// Resembles reports whether one word is likely a misspelling of the other.
+func Resembles(a, b string) bool { return closest(a, []string{b}) != "" }
+
 // closest is the known word of which word is likely a misspelling, or empty.
 func closest(word string, known []string) string {
 	const longest = 100

@@ -40,6 +40,9 @@ func (f *File) jsonDocument(text []byte) *yaml.Node {
 	return top.Content[0]
 }
 
+// FromJSON is the tree of a JSON text, or nil if that is not valid.
+func FromJSON(text []byte) *yaml.Node { return new(File).jsonDocument(text) }
+
 func jsonNode(token json.Token) *yaml.Node {
 	switch token := token.(type) {
 	case json.Delim:

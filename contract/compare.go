@@ -1,0 +1,211 @@
+package contract
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/schemadoc"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+// ChangeKind is what a change does. Those that concern fields are the values
+// of `change` in drift rules.
+type ChangeKind string
+
+// The kinds of change to fields.
+const (
+	ChangeRemoved       ChangeKind = "removed"
+	ChangeRenamed       ChangeKind = "renamed"
+	ChangeType          ChangeKind = "type_changed"
+	ChangeNarrowed      ChangeKind = "narrowed"
+	ChangeNowRequired   ChangeKind = "now_required"
+	ChangeTimezoneShift ChangeKind = "timezone_shift"
+	ChangeWidened       ChangeKind = "widened"
+	ChangeNowNullable   ChangeKind = "now_nullable"
+	ChangeScaleShift    ChangeKind = "scale_shift"
+	ChangeNewValue      ChangeKind = "new_value"
+	ChangeAdded         ChangeKind = "added"
+	ChangeReordered     ChangeKind = "reordered"
+	ChangeDescription   ChangeKind = "description_changed"
+)
+
+// The kinds of change to the rest of a contract, which break nobody.
+const (
+	ChangeOwner  ChangeKind = "owner_changed"
+	ChangeSLA    ChangeKind = "sla_changed"
+	ChangePolicy ChangeKind = "policy_changed"
+	// ChangeMetadata covers `producers`, `consumers`, `aliases` and `discovered`.
+	ChangeMetadata ChangeKind = "metadata_changed"
+)
+
+// Change is one difference between two contracts.
+type Change struct {
+	Kind ChangeKind `json:"change"`
+	// Field is the path in the old contract, or an added field's in the new one.
+	// It is empty for the record or the contract as a whole.
+	Field string `json:"field,omitempty"`
+	// To is a renamed field's new path.
+	To string `json:"to,omitempty"`
+	// Detail says what changed, in a line that is safe to print.
+	Detail string `json:"detail"`
+	// BreaksProducers means that what they have been sending may no longer do.
+	BreaksProducers bool `json:"breaks_producers"`
+	// BreaksConsumers means that whoever reads the field can no longer rely on
+	// what was promised. Consumers names the declared ones that do read it.
+	BreaksConsumers bool     `json:"breaks_consumers"`
+	Consumers       []string `json:"consumers,omitempty"`
+}
+
+// Breaking reports whether the change needs a new version.
+func (c Change) Breaking() bool { return c.BreaksProducers || c.BreaksConsumers }
+
+// Breaks says in words whom the change breaks. It is empty for nobody.
+func (c Change) Breaks() string {
+	var whom []string
+	if c.BreaksProducers {
+		whom = append(whom, "producers")
+	}
+	switch {
+	case len(c.Consumers) == 1:
+		whom = append(whom, "consumer "+c.Consumers[0])
+	case len(c.Consumers) > 1:
+		whom = append(whom, "consumers "+strings.Join(c.Consumers, ", "))
+	case c.BreaksConsumers:
+		whom = append(whom, "any undeclared consumer")
+	}
+	return strings.Join(whom, " and ")
+}
+
+// Compare lists what differs between two contracts, but for topic and version.
+// It compares what they accept, so `fields` and `schema` can be compared too.
+func Compare(before, after *Contract) []Change {
+	d := differ{before: before, after: after}
+	switch {
+	case before.Root != nil && after.Root != nil:
+		d.field("", "", before.Root, after.Root)
+		d.schemaRules()
+	case before.Root != nil:
+		d.add(ChangeWidened, "", consumers, "the payload was JSON, now opaque")
+	case after.Root != nil:
+		d.add(ChangeNarrowed, "", producers, "the payload was opaque, now JSON")
+	}
+	d.setting(ChangeOwner, "", "owner", out.Text(before.Owner), out.Text(after.Owner))
+	if before.Description != after.Description {
+		d.add(ChangeDescription, "", nobody, "the contract's description was edited")
+	}
+	d.settings(ChangeSLA, printFreshness(before.Freshness), printFreshness(after.Freshness))
+	d.setting(ChangeMetadata, "", "producers", out.Texts(before.Producers), out.Texts(after.Producers))
+	d.setting(ChangeMetadata, "", "consumers", printConsumers(before.Consumers), printConsumers(after.Consumers))
+	d.settings(ChangePolicy, printPolicy(before.Policy), printPolicy(after.Policy))
+	return d.changes
+}
+
+type differ struct {
+	before, after *Contract
+	changes       []Change
+}
+
+// victims is a set of those whom a change breaks.
+type victims int
+
+const (
+	producers victims = 1 << iota
+	consumers
+	nobody   victims = 0
+	everyone         = producers | consumers
+)
+
+func (d *differ) add(kind ChangeKind, path string, breaks victims, detail string) *Change {
+	change := Change{Kind: kind, Field: path, Detail: detail, BreaksProducers: breaks&producers != 0, BreaksConsumers: breaks&consumers != 0}
+	if change.BreaksConsumers {
+		for _, c := range slices.Concat(d.before.Consumers, d.after.Consumers) {
+			if c.reads(path) && !slices.Contains(change.Consumers, c.Name) {
+				change.Consumers = append(change.Consumers, c.Name)
+			}
+		}
+	}
+	d.changes = append(d.changes, change)
+	return &d.changes[len(d.changes)-1]
+}
+
+// reads reports whether the consumer reads the field, a part of it or its parent.
+func (c Consumer) reads(path string) bool {
+	return len(c.Fields) == 0 || slices.ContainsFunc(c.Fields, func(read string) bool { return within(read, path) || within(path, read) })
+}
+
+func within(path, ancestor string) bool {
+	rest, found := strings.CutPrefix(path, ancestor)
+	return found && (ancestor == "" || rest == "" || strings.ContainsAny(rest[:1], ".[{"))
+}
+
+// settings compares two mappings, either of which may be nil, key by key.
+func (d *differ) settings(kind ChangeKind, before, after *yaml.Node) {
+	var keys []string
+	values := map[string][2]*yaml.Node{}
+	for side, mapping := range []*yaml.Node{before, after} {
+		for pair := range slices.Chunk(cmp.Or(mapping, &yaml.Node{}).Content, 2) {
+			both, known := values[pair[0].Value]
+			if !known {
+				keys = append(keys, pair[0].Value)
+			}
+			both[side] = pair[1]
+			values[pair[0].Value] = both
+		}
+	}
+	for _, key := range keys {
+		d.setting(kind, "", key, values[key][0], values[key][1])
+	}
+}
+
+func (d *differ) setting(kind ChangeKind, path, key string, before, after *yaml.Node) {
+	line := func(n *yaml.Node) string {
+		if n == nil {
+			return ""
+		}
+		return out.Line(n)
+	}
+	if was, now := line(before), line(after); was != now {
+		d.add(kind, path, nobody, edit(key, was, now))
+	}
+}
+
+// edit describes the change of a key's value. An empty one is not set.
+func edit(key, was, now string) string {
+	switch shownWas, shownNow := yamlfile.Quote(was), yamlfile.Quote(now); {
+	case was == "":
+		return key + " is now " + shownNow
+	case now == "":
+		return key + " was " + shownWas + ", now not set"
+	case shownWas == shownNow: // They differ past the part that is shown.
+		return key + " was edited"
+	default:
+		return key + " was " + shownWas + ", now " + shownNow
+	}
+}
+
+// schemaRules looks at the rules of a JSON Schema that fields cannot express.
+// Which way such a rule has moved is unknown, so it is taken to break everyone.
+func (d *differ) schemaRules() {
+	loose := func(c *Contract) bool { return c.Schema != nil && !c.Schema.Lowered }
+	switch {
+	case !loose(d.before) && !loose(d.after):
+	case !loose(d.before):
+		d.add(ChangeNarrowed, "", producers, "the schema now has rules that fields cannot express")
+	case !loose(d.after):
+		d.add(ChangeWidened, "", consumers, "the schema's rules that fields cannot express are gone")
+	case string(d.before.Schema.Document) != string(d.after.Schema.Document):
+		// A lowered keyword may differ where no field shows it. Once one does,
+		// the verdict stands, and the same edit is not reported twice.
+		var explained []string
+		if slices.ContainsFunc(d.changes, Change.Breaking) {
+			explained = loweredKeywords
+		}
+		if place, differs := schemadoc.Differ(d.before.Schema.Document, d.after.Schema.Document, explained); differs {
+			d.add(ChangeType, "", everyone, "the schema's rule at "+yamlfile.Quote("#"+place)+" changed, in a way that cannot be classified")
+		}
+	}
+}

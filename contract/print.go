@@ -1,0 +1,237 @@
+package contract
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+// Print writes a contract as one YAML file that refers to no other. Two
+// contracts that say the same print the same, however they were written.
+//
+// Comments, which may be nil, holds text to put above the field at each path,
+// and under the empty path above the file.
+func Print(c *Contract, comments map[string]string) string {
+	return out.Encode(printer{comments}.contract(c))
+}
+
+// YAML is the contract as one file that refers to no other. That is the very
+// text that it was read from, unless it has been changed since or took its
+// schema from a file. Then it is printed, with that text's comments.
+func (c *Contract) YAML() string {
+	printed := Print(c, nil)
+	says := func(text string) bool {
+		read, _, err := Parse(c.File, []byte(text))
+		return err == nil && Print(read, nil) == printed
+	}
+	if says(c.source) {
+		return c.source
+	}
+	if text := out.EncodeWithComments(printer{}.contract(c), c.source); text != printed && says(text) {
+		return text
+	}
+	return printed
+}
+
+type printer struct{ comments map[string]string }
+
+func (p printer) contract(c *Contract) *yaml.Node {
+	var m out.Map
+	m.Set("topic", out.Quoted(c.Topic), p.comments[""])
+	m.Set("version", printVersion(&c.Version))
+	m.Set("owner", out.Text(c.Owner))
+	m.Set("description", out.Text(c.Description))
+	switch {
+	case c.Format == FormatOpaque:
+		m.Set("format", out.Plain(c.Format))
+	case c.Schema != nil:
+		m.Set("schema", printJSON(c.Schema.Document))
+		m.Set("max_null", p.nullLimits(c.Root))
+	case c.Root != nil:
+		m.Set("fields", p.fields("", c.Root).Always())
+	}
+	m.Set("freshness", printFreshness(c.Freshness))
+	m.Set("producers", out.Texts(c.Producers))
+	m.Set("consumers", printConsumers(c.Consumers))
+	m.Set("policy", printPolicy(c.Policy))
+	return m.Node()
+}
+
+// printVersion quotes 1.10, which other YAML tools would rewrite as 1.1.
+func printVersion(v *Version) *yaml.Node {
+	switch {
+	case v == nil:
+		return nil
+	case v.Minor != 0 && v.Patch == 0:
+		return out.Quoted(v.String())
+	}
+	return out.Plain(v.String())
+}
+
+func printJSON(text json.RawMessage) *yaml.Node {
+	if tree := yamlfile.FromJSON(text); tree != nil {
+		return out.Restyle(tree)
+	}
+	return out.Quoted(string(text))
+}
+
+func (p printer) nullLimits(root *Field) *yaml.Node {
+	var m out.Map
+	root.Walk(func(path string, f *Field) { m.Set(path, printShare(f.MaxNull), p.comments[path]) })
+	return m.Node()
+}
+
+func printShare(share *float64) *yaml.Node {
+	if share == nil {
+		return nil
+	}
+	return out.Plain(out.Percent(*share))
+}
+
+func (p printer) fields(path string, parent *Field) *out.Map {
+	var m out.Map
+	for _, f := range parent.Fields {
+		path := fieldpath.Key(path, f.Name)
+		m.Set(f.Name, p.field(path, f), p.comments[path])
+	}
+	return &m
+}
+
+func (p printer) field(path string, f *Field) *yaml.Node {
+	types := out.Plain(f.Types.String())
+	if names := strings.Split(f.Types.String(), " or "); len(names) > 1 {
+		types = out.Texts(names)
+	}
+	var m out.Map
+	m.Set("type", types)
+	m.Set("format", out.Plain(f.TimeFormat))
+	m.Set("zone", out.Text(f.Zone))
+	m.Set("enum", out.List(f.Enum, printJSON))
+	m.Set("min", out.Plain(f.Min))
+	m.Set("max", out.Plain(f.Max))
+	m.Set("min_length", out.Count(f.MinLength))
+	if f.MaxLength != nil {
+		m.Set("max_length", out.Plain(strconv.Itoa(*f.MaxLength)))
+	}
+	m.Set("pattern", out.Text(f.Pattern))
+	m.Set("nullable", out.True(f.Nullable && f.MaxNull == nil))
+	m.Set("max_null", printShare(f.MaxNull))
+	m.Set("aliases", out.Texts(f.Aliases))
+	m.Set("discovered", out.True(f.Discovered))
+	m.Set("description", out.Text(f.Description))
+	m.Set("fields", p.fields(path, f).Node())
+	if path := fieldpath.Items(path); f.Items != nil {
+		m.Set("items", p.field(path, f.Items), p.comments[path])
+	}
+	if path := fieldpath.Values(path); f.Values != nil && !reflect.DeepEqual(f.Values, anyValue()) {
+		m.Set("values", p.field(path, f.Values), p.comments[path])
+	}
+	if n := m.Always(); len(n.Content) != 2 || types == nil {
+		return n
+	}
+	return types
+}
+
+func printFreshness(f *Freshness) *yaml.Node {
+	if f == nil {
+		return nil
+	}
+	var m out.Map
+	m.Set("every", out.Duration(f.Every))
+	if f.Grace != f.Every/2 {
+		m.Set("grace", cmp.Or(out.Duration(f.Grace), out.Plain("0s")))
+	}
+	m.Set("active", printCalendar(f.Active))
+	m.Set("max_age", out.Duration(f.MaxAge))
+	m.Set("time_field", out.Text(f.TimeField))
+	return m.Node()
+}
+
+func printCalendar(c *Calendar) *yaml.Node {
+	if c == nil {
+		return nil
+	}
+	var m out.Map
+	m.Set("days", printDays(c.Days))
+	clock := func(d time.Duration) string { return fmt.Sprintf("%02d:%02d", d/time.Hour, d%time.Hour/time.Minute) }
+	if c.From != c.To || len(c.Days) == 0 {
+		m.Set("hours", out.Quoted(clock(c.From)+"-"+clock(cmp.Or(c.To, 24*time.Hour))))
+	}
+	if zone := c.Location.String(); zone != "UTC" {
+		m.Set("timezone", out.Quoted(zone))
+	}
+	return m.Node()
+}
+
+// printDays writes three or more days in a row as a range.
+func printDays(days []time.Weekday) *yaml.Node {
+	var names []string
+	inRow := len(days) > 2
+	for i, day := range days {
+		names = append(names, strings.ToLower(day.String()[:3]))
+		inRow = inRow && day == days[0]+time.Weekday(i)
+	}
+	if inRow {
+		return out.Plain(names[0] + "-" + names[len(names)-1])
+	}
+	return out.Texts(names)
+}
+
+func printConsumers(consumers []Consumer) *yaml.Node {
+	if len(consumers) == 0 {
+		return nil
+	}
+	return out.List(consumers, func(c Consumer) *yaml.Node {
+		var m out.Map
+		m.Set("name", out.Quoted(c.Name))
+		m.Set("owner", out.Text(c.Owner))
+		m.Set("fields", out.Texts(c.Fields))
+		return m.Node()
+	})
+}
+
+func printPolicy(p Policy) *yaml.Node {
+	var m out.Map
+	m.Set("mode", out.Text(p.Mode))
+	if from := p.EnforceFrom; !from.IsZero() {
+		m.Set("enforce_from", out.Plain(strings.TrimSuffix(from.UTC().Format(time.RFC3339Nano), "T00:00:00Z")))
+	}
+	m.Set("on_violation", out.Text(p.OnViolation))
+	m.Set("default_version", printVersion(p.DefaultVersion))
+	m.Set("unknown_fields", out.Text(p.UnknownFields))
+	m.Set("tombstones", out.Text(p.Tombstones))
+	m.Set("null_window", out.Duration(p.NullWindow))
+	m.Set("null_min_records", out.Count(p.NullMinRecords))
+	m.Set("on_null_breach", out.Text(p.OnNullBreach))
+	m.Set("on_stale", out.Text(p.OnStale))
+	m.Set("dead_letter_topic", out.Text(p.DeadLetterTopic))
+	m.Set("dead_letter_retention", out.Duration(p.DeadLetterRetention))
+	if p.LogEveryBatch != nil {
+		m.Set("log_every_batch", out.Plain(strconv.FormatBool(*p.LogEveryBatch)))
+	}
+	m.Set("drift_rules", out.List(p.DriftRules, printDriftRule))
+	return m.Node()
+}
+
+func printDriftRule(rule DriftRule) *yaml.Node {
+	var m out.Map
+	m.Set("change", out.Text(rule.Change))
+	m.Set("field", out.Text(rule.Field))
+	m.Set("from_types", out.Texts(rule.FromTypes))
+	m.Set("to", out.Text(rule.To))
+	m.Set("severity", out.Text(rule.Severity))
+	m.Set("action", out.Text(rule.Action))
+	m.Set("remap", out.True(rule.Remap))
+	m.Set("channels", out.Texts(rule.Channels))
+	return m.Always()
+}
