@@ -44,7 +44,9 @@ func newRootCommand() *cobra.Command {
 		newDemoCommand(),
 		newLintCommand(),
 		newPageCommand(),
+		newOverrideCommand(),
 		newServeCommand(),
+		newStatusCommand(),
 	)
 	describeVariables(root)
 	return root

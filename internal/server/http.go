@@ -115,6 +115,7 @@ func (s *Server) openAPI(context.Context) error {
 		Store:    s.store,
 		Settings: s.currentSettings,
 		Catalog:  s.rules.catalog,
+		Troubles: s.rules.troubles,
 		Kafka:    s.client,
 		Pager:    s.pager,
 		Log:      s.log,

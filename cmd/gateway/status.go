@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/api"
+)
+
+func newStatusCommand() *cobra.Command {
+	var owner string
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "status [TOPIC]",
+		Short: "Show which topics need attention, or one topic's policy and health",
+		Long: "Show which topics need attention, or one topic's policy and health.\n\n" +
+			"The exit status is 1 if a topic has an open incident, and 2 if that cannot be known.",
+		Example: "  gateway status\n  gateway status orders && dbt run",
+		Args:    atMostOneTopic,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return statusOfAll(cmd, owner, all)
+			}
+			if owner != "" || all {
+				return usageError(cmd, errors.New("--owner and --all choose among topics, so they cannot go with one"))
+			}
+			status, err := call(cmd, api.GetTopicStatus, api.TopicStatusRequest{Topic: args[0]})
+			if err != nil {
+				return err
+			}
+			return showStatus(cmd, status, status.Replica, []ops.TopicSummary{status.TopicSummary}, func(w io.Writer) { printTopicStatus(w, status) })
+		},
+	}
+	cmd.Flags().StringVar(&owner, "owner", "", "show only the topics of the owner with this `NAME`")
+	cmd.Flags().BoolVar(&all, "all", false, "list every topic, however many there are")
+	return remote(cmd)
+}
+
+func statusOfAll(cmd *cobra.Command, owner string, all bool) error {
+	status, err := call(cmd, api.GetStatus, api.StatusRequest{Owner: owner})
+	if err != nil {
+		return err
+	}
+	if owner != "" && len(status.Topics) == 0 && status.RegistryDown == "" {
+		return withHint(fmt.Errorf("no topic has the owner %q", owner), "see `gateway status --all` for the names")
+	}
+	return showStatus(cmd, status, status.Replica, status.Topics, func(w io.Writer) { printStatus(w, status, all) })
+}
+
+// showStatus prints what is known, and then gives the error for the exit status.
+func showStatus[T any](cmd *cobra.Command, status T, replica ops.Replica, topics []ops.TopicSummary, report func(io.Writer)) (err error) {
+	printRemoteWarnings(cmd, replica.Warnings)
+	if wantsJSON(cmd) {
+		err = printJSON(cmd, status)
+	} else {
+		var text strings.Builder
+		report(&text)
+		_, err = io.WriteString(cmd.OutOrStdout(), text.String())
+	}
+	switch {
+	case err != nil:
+		return err
+	case replica.RegistryDown != "":
+		return withHint(errors.New("the registry is down, so health is unknown: "+replica.RegistryDown),
+			"records flow under the last known rules, and `overrides:` in gateway.yaml still works")
+	case slices.ContainsFunc(topics, needsAttention):
+		return errFindings
+	}
+	return nil
+}
+
+func needsAttention(topic ops.TopicSummary) bool { return topic.Condition == ops.ConditionAttention }

@@ -1,0 +1,153 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/incident"
+	"contractgateway/internal/store"
+	"contractgateway/internal/tally"
+)
+
+// statusPeriod is the time over which a status counts records.
+const statusPeriod = time.Hour
+
+// Condition is whether someone should look at a topic.
+type Condition string
+
+// The conditions.
+const (
+	ConditionOK        Condition = "ok"
+	ConditionAttention Condition = "attention"
+	// ConditionUnknown is every topic's while the registry is down.
+	ConditionUnknown Condition = "unknown"
+)
+
+// Replica is how far the replica that answers can be relied on.
+type Replica struct {
+	At           time.Time `json:"at"`
+	RegistryDown string    `json:"registry_down,omitempty" doc:"Why the registry did not answer. The rules are then the last known, and the rest is missing"`
+	Warnings     []string  `json:"warnings,omitempty" doc:"Why this replica's rules may not be those that were asked for"`
+}
+
+// TopicSummary is a topic's line in the status of all.
+type TopicSummary struct {
+	Topic     string             `json:"topic"`
+	Owner     string             `json:"owner"`
+	Mode      contract.Mode      `json:"mode"`
+	Override  *Override          `json:"override,omitempty" doc:"The override that sets the mode"`
+	Versions  []string           `json:"versions" doc:"Those of the contracts in force, lowest first"`
+	Condition Condition          `json:"condition" enum:"ok,attention,unknown"`
+	Incident  *incident.Incident `json:"incident,omitempty" doc:"The open incident, which is why the topic needs attention"`
+	LastHour  tally.Sum          `json:"last_hour"`
+	incident.Arrivals
+}
+
+// Status is the health of every topic that has a contract or has had records.
+type Status struct {
+	Replica
+	Topics []TopicSummary `json:"topics" doc:"Those that need attention come first, the most urgent at the top, and the rest by name"`
+}
+
+// watched is what the registry knows of traffic, by topic.
+type watched struct {
+	down      bool
+	health    map[string]incident.Health
+	totals    map[string]tally.Sum
+	incidents map[string]*incident.Incident
+}
+
+// readWatched reads one topic, or all if topic is empty. An outage is part of its answer.
+func (o *Ops) readWatched(ctx context.Context, topic string) (watched, Replica) {
+	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	defer cancel()
+	replica := Replica{At: time.Now().UTC().Truncate(time.Millisecond)}
+	w := watched{health: map[string]incident.Health{}, incidents: map[string]*incident.Incident{}}
+	var open []incident.Incident
+	health, err := o.Store.Health(ctx, topic)
+	if err == nil {
+		w.totals, err = o.Store.Totals(ctx, topic, statusPeriod, replica.At)
+	}
+	if err == nil {
+		open, err = o.Store.Incidents(ctx, store.IncidentFilter{Topic: topic})
+	}
+	if o.Troubles != nil {
+		replica.Warnings = o.Troubles()
+	}
+	if err != nil {
+		replica.RegistryDown = err.Error()
+		return watched{down: true}, replica
+	}
+	for _, h := range health {
+		w.health[h.Topic] = h
+	}
+	for i := range open {
+		w.incidents[open[i].Topic] = &open[i]
+	}
+	return w, replica
+}
+
+func (w watched) summarise(rules *gate.Rules) TopicSummary {
+	s := TopicSummary{
+		Topic: rules.Topic, Owner: rules.Policy.Owner, Mode: rules.Policy.Mode, Versions: []string{}, Condition: ConditionOK,
+		Incident: w.incidents[rules.Topic], LastHour: w.totals[rules.Topic], Arrivals: w.health[rules.Topic].Arrivals,
+	}
+	for _, v := range rules.Versions {
+		s.Versions = append(s.Versions, v.Name)
+	}
+	if rules.Policy.From.Mode == config.LevelOverride {
+		s.Override = new(describeOverride(rules.Policy.Override))
+	}
+	if w.down {
+		s.Condition = ConditionUnknown
+	} else if s.Incident != nil {
+		s.Condition = ConditionAttention
+	}
+	return s
+}
+
+// Status covers one owner's topics, or all if owner is empty.
+func (o *Ops) Status(ctx context.Context, owner string) Status {
+	w, replica := o.readWatched(ctx, "")
+	snapshot := o.Catalog.Snapshot()
+	var names []string
+	for _, rules := range snapshot.Governed() {
+		names = append(names, rules.Topic)
+	}
+	for name := range w.health {
+		names = append(names, name)
+	}
+	for name := range w.incidents {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	status := Status{Replica: replica, Topics: []TopicSummary{}}
+	for _, name := range slices.Compact(names) {
+		s := w.summarise(snapshot.Topic(name))
+		if owner == "" || s.Owner == owner || s.Incident != nil && s.Incident.Owner == owner {
+			status.Topics = append(status.Topics, s)
+		}
+	}
+	slices.SortFunc(status.Topics, func(a, b TopicSummary) int {
+		return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.Topic, b.Topic))
+	})
+	return status
+}
+
+// urgency puts an incident that nobody has taken up before one of the same severity that somebody has.
+func (s TopicSummary) urgency() int {
+	if s.Incident == nil {
+		return 0
+	}
+	rank := 1 + 2*(1+slices.Index([]incident.Severity{incident.Warning, incident.Critical}, s.Incident.Severity))
+	if s.Incident.Acknowledged.IsZero() {
+		rank++
+	}
+	return rank
+}

@@ -1,0 +1,174 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/incident"
+	"contractgateway/internal/yamlfile"
+)
+
+// TopicStatus is one topic's rules in force, and how its traffic stands against them.
+type TopicStatus struct {
+	Replica
+	TopicSummary
+	Policy       []PolicyValue       `json:"policy"`
+	Freshness    *FreshnessPromise   `json:"freshness,omitempty" doc:"What the highest version promises"`
+	Nulls        []NullStatus        `json:"nulls" doc:"Each field that has a null SLA"`
+	Producers    []incident.Producer `json:"producers" doc:"The declared ones, and the latest others"`
+	Bypassed     time.Time           `json:"bypassed,omitzero" doc:"When the topic last grew while the gateway saw no record"`
+	NotEvaluated []string            `json:"not_evaluated" doc:"What cannot be judged yet, and why"`
+}
+
+// PolicyValue is one key of a topic's policy.
+type PolicyValue struct {
+	Key   string       `json:"key"`
+	Value string       `json:"value" doc:"As it is written in a file, or empty for none"`
+	From  config.Level `json:"from" enum:"built-in,defaults,topics,contract,override"`
+}
+
+// FreshnessPromise holds durations as they are written in a contract.
+type FreshnessPromise struct {
+	Every  string `json:"every,omitempty"`
+	Grace  string `json:"grace,omitempty"`
+	MaxAge string `json:"max_age,omitempty"`
+}
+
+// NullStatus is a field's null rate, and what is done about it.
+type NullStatus struct {
+	incident.NullRate
+	Enforced bool `json:"enforced" doc:"Whether a null in the field is being refused"`
+}
+
+// TopicStatus refuses a name that nothing knows, so that a job that waits on a
+// misspelt topic does not pass.
+func (o *Ops) TopicStatus(ctx context.Context, topic string) (TopicStatus, error) {
+	if err := checkTopicName(topic); err != nil {
+		return TopicStatus{}, err
+	}
+	w, replica := o.readWatched(ctx, topic)
+	rules := o.Catalog.Snapshot().Topic(topic)
+	health, seen := w.health[topic]
+	coming := slices.ContainsFunc(o.Catalog.Source().Contracts, func(c *contract.Contract) bool {
+		return c.Topic == topic && !slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.YAML() == c.YAML() })
+	})
+	if len(rules.Versions) == 0 && !seen && !coming && !w.down && w.incidents[topic] == nil && o.kafkaLacks(ctx, topic) {
+		return TopicStatus{}, Refuse(NotFound, fmt.Errorf("there is no topic %s in Kafka, and no contract for it", topic),
+			"see `gateway status --all` for the names")
+	}
+	if coming {
+		replica.Warnings = append(replica.Warnings, "a change to the contracts of "+topic+" comes into force in a few seconds")
+	}
+	s := TopicStatus{
+		Replica: replica, TopicSummary: w.summarise(rules), Policy: policyValues(rules.Policy), Freshness: promiseOf(rules),
+		Nulls: nullStatuses(rules, health), Producers: append([]incident.Producer{}, health.Producers...), Bypassed: health.Bypassed,
+	}
+	s.NotEvaluated = s.unjudged(rules, health)
+	return s, nil
+}
+
+// kafkaLacks is false unless the brokers say that the topic does not exist.
+func (o *Ops) kafkaLacks(ctx context.Context, topic string) bool {
+	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	answer, err := request.RequestWith(ctx, o.Kafka)
+	return err == nil && len(answer.Topics) == 1 && errors.Is(kerr.ErrorForCode(answer.Topics[0].ErrorCode), kerr.UnknownTopicOrPartition)
+}
+
+func policyValues(p config.Effective) []PolicyValue {
+	defaultVersion := ""
+	if p.DefaultVersion != nil {
+		defaultVersion = p.DefaultVersion.String()
+	}
+	return []PolicyValue{
+		{"owner", p.Owner, p.From.Owner},
+		{"mode", string(p.Mode), p.From.Mode},
+		{"on_violation", string(p.OnViolation), p.From.OnViolation},
+		{"default_version", defaultVersion, p.From.DefaultVersion},
+		{"unknown_fields", string(p.UnknownFields), p.From.UnknownFields},
+		{"tombstones", string(p.Tombstones), p.From.Tombstones},
+		{"null_window", yamlfile.FormatDuration(p.NullWindow), p.From.NullWindow},
+		{"null_min_records", strconv.Itoa(p.NullMinRecords), p.From.NullMinRecords},
+		{"on_null_breach", string(p.OnNullBreach), p.From.OnNullBreach},
+		{"on_stale", string(p.OnStale), p.From.OnStale},
+		{"dead_letter_topic", p.DeadLetterTopic, p.From.DeadLetterTopic},
+		{"dead_letter_retention", yamlfile.FormatDuration(p.DeadLetterRetention), p.From.DeadLetterRetention},
+		{"log_every_batch", strconv.FormatBool(p.LogEveryBatch), p.From.LogEveryBatch},
+	}
+}
+
+func promiseOf(rules *gate.Rules) *FreshnessPromise {
+	if len(rules.Versions) == 0 {
+		return nil
+	}
+	f := rules.Versions[len(rules.Versions)-1].Contract.Freshness
+	if f == nil {
+		return nil
+	}
+	var promise FreshnessPromise
+	if f.Every > 0 {
+		promise.Every, promise.Grace = yamlfile.FormatDuration(f.Every), yamlfile.FormatDuration(f.Grace)
+	}
+	if f.MaxAge > 0 {
+		promise.MaxAge = yamlfile.FormatDuration(f.MaxAge)
+	}
+	return &promise
+}
+
+// nullStatuses goes by the contracts, so that an SLA shows before it has a rate.
+func nullStatuses(rules *gate.Rules, health incident.Health) []NullStatus {
+	statuses := []NullStatus{}
+	for _, v := range rules.Versions {
+		for _, field := range v.Validator.NullFields() {
+			if field.MaxNull == nil {
+				continue
+			}
+			rate := incident.NullRate{Version: v.Name, Field: field.Path}
+			if i := slices.IndexFunc(health.Nulls, func(r incident.NullRate) bool { return r.Version == v.Name && r.Field == field.Path }); i >= 0 {
+				rate = health.Nulls[i]
+			}
+			rate.Limit = *field.MaxNull
+			statuses = append(statuses, NullStatus{rate, rules.Enforced() && v.ForbidsNull(field.Path)})
+		}
+	}
+	return statuses
+}
+
+func (s TopicStatus) unjudged(rules *gate.Rules, health incident.Health) []string {
+	switch {
+	case !rules.Inspected():
+		return []string{"anything: the mode is off"}
+	case len(rules.Versions) == 0:
+		return []string{"types, null rates and freshness: the topic has no contract"}
+	case s.RegistryDown != "":
+		return []string{"null rates and freshness: the registry is down"}
+	}
+	notes := []string{}
+	for _, n := range s.Nulls {
+		if !n.Evaluated {
+			notes = append(notes, fmt.Sprintf("the null rate of %s in version %s: it has %d of the %d records that null_min_records asks for",
+				n.Field, n.Version, n.Total, rules.Policy.NullMinRecords))
+		}
+	}
+	if s.Freshness == nil || s.Freshness.Every == "" {
+		notes = append(notes, "silence: the contract has no freshness.every")
+	} else if s.Flow == "" || s.Flow == incident.FlowWaiting {
+		notes = append(notes, "silence: no record has come yet, and none is overdue")
+	}
+	if health.AgeUnknown {
+		notes = append(notes, "max_age: some records have no time to hold against it")
+	}
+	return notes
+}
