@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,12 +52,12 @@ func newLintCommand() *cobra.Command {
 }
 
 func lint(paths []string) (*lintReport, error) {
-	contracts, warnings, err := contract.LoadAll(paths...)
+	contracts, warnings, err := loadContracts(paths...)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return nil, withHint(err, "name contract files, or folders that hold them")
+		return nil, err
 	}
 	if err == nil && len(contracts) == 0 {
-		return nil, withHint(fmt.Errorf("no contract in %s", strings.Join(paths, ", ")), "a contract's name ends in .yaml, .yml or .json")
+		return nil, noContractIn(paths...)
 	}
 	report := &lintReport{
 		Contracts: []lintedContract{},

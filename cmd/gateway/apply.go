@@ -1,0 +1,110 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/contract"
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/api"
+	"contractgateway/registry"
+)
+
+func newApplyCommand() *cobra.Command {
+	var request ops.Application
+	cmd := &cobra.Command{
+		Use:   "apply PATH...",
+		Short: "Publish contract files, or folders of them, to the registry",
+		Long: "Publish contract files, or folders of them, to the registry: all of them or none.\n" +
+			"A version that has no file stays as it is.\n\n" +
+			"The exit status is 1 for a breaking edit of a published version.",
+		Example: "  gateway apply --dry-run contracts/\n  gateway apply contracts/",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return usageError(cmd, errors.New("apply needs a contract file or a folder"))
+			}
+			contracts, warnings, err := loadContracts(paths...)
+			if err == nil && len(contracts) == 0 {
+				err = noContractIn(paths...)
+			}
+			if err != nil {
+				return err
+			}
+			printWarnings(cmd, warnings)
+			for _, c := range contracts {
+				request.Contracts = append(request.Contracts, ops.ContractFile{Name: c.File, Source: c.YAML()})
+			}
+			applied, err := apply(cmd, request)
+			if err != nil {
+				return err
+			}
+			if err := printApplied(cmd, applied); err != nil || applied.OK {
+				return err
+			}
+			return errFindings
+		},
+	}
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would happen, and store nothing")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "store breaking edits of published versions, and bring back retired ones")
+	return remote(cmd)
+}
+
+// loadContracts is contract.LoadAll, with a hint for a path that cannot be read.
+func loadContracts(paths ...string) ([]*contract.Contract, []contract.Warning, error) {
+	contracts, warnings, err := contract.LoadAll(paths...)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		err = withHint(err, "name contract files, or folders that hold them")
+	}
+	return contracts, warnings, err
+}
+
+func noContractIn(paths ...string) error {
+	return withHint(fmt.Errorf("no contract in %s", strings.Join(paths, ", ")), "a contract's name ends in .yaml, .yml or .json")
+}
+
+// apply follows a refusal with a dry run, whose answer lists every change.
+func apply(cmd *cobra.Command, request ops.Application) (ops.Applied, error) {
+	applied, err := call(cmd, api.Apply, api.ApplyRequest{Body: request})
+	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusConflict {
+		request.DryRun = true
+		if explained, err := call(cmd, api.Apply, api.ApplyRequest{Body: request}); err == nil && !explained.OK {
+			explained.DryRun = false
+			return explained, nil
+		}
+	}
+	return applied, err
+}
+
+func printApplied(cmd *cobra.Command, applied ops.Applied) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, applied)
+	}
+	var text lines
+	for _, o := range applied.Outcomes {
+		switch name := fmt.Sprintf("%s version %s", o.Topic, o.Version); {
+		case o.Action == registry.Refused:
+			text.add("%s: refused, because it is published and the edit is breaking; publish the edit as version %s", name, o.UseVersion)
+		case o.Action == registry.Retired:
+			text.add("%s: stays retired; remove its file, or bring it back with --force", name)
+		case o.Action != registry.Unchanged && (applied.DryRun || !applied.OK):
+			text.add("%s: would be %s (revision %d)", name, o.Action, o.Revision)
+		default:
+			text.add("%s: %s (revision %d)", name, o.Action, o.Revision)
+		}
+		text.addChanges(o.Changes)
+		if len(o.Kept) > 0 {
+			text.add("  the registry keeps its additions to %s; `gateway pull` writes them out", strings.Join(o.Kept, ", "))
+		}
+	}
+	if !applied.OK {
+		text.add("Nothing was stored. To change a published version in place, add --force.")
+	} else if applied.DryRun {
+		text.add("This was a dry run, so nothing was stored.")
+	}
+	return text.print(cmd)
+}

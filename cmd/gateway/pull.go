@@ -1,0 +1,210 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/contract"
+	"contractgateway/internal/web/api"
+	"contractgateway/internal/yamlfile"
+	"contractgateway/registry"
+)
+
+// pullReport is what `pull --json` prints.
+type pullReport struct {
+	OK    bool         `json:"ok"`
+	Files []pulledFile `json:"files"`
+}
+
+type pulledFile struct {
+	File    string           `json:"file"`
+	Topic   string           `json:"topic"`
+	Version contract.Version `json:"version"`
+	Action  pullAction       `json:"action"`
+}
+
+type pullAction string
+
+const (
+	pullCreated   pullAction = "created"
+	pullUpdated   pullAction = "updated"
+	pullUnchanged pullAction = "unchanged"
+	pullEdited    pullAction = "edited"
+	pullRetired   pullAction = "retired"
+)
+
+func newPullCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "pull DIR",
+		Short: "Write the registry's contracts to a folder",
+		Long: "Write the registry's contracts to a folder, each into the file that holds it already.\n" +
+			"No file is deleted.\n\n" +
+			"The exit status is 1 if a file was left alone because it has edits that were never applied.",
+		Example: "  gateway pull contracts/",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return usageError(cmd, errors.New("pull needs one folder"))
+			}
+			report, err := pull(cmd, args[0], force)
+			if err != nil {
+				return err
+			}
+			if err := report.print(cmd); err != nil || report.OK {
+				return err
+			}
+			return errFindings
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "overwrite edits that were never applied")
+	return remote(cmd)
+}
+
+func pull(cmd *cobra.Command, dir string, force bool) (*pullReport, error) {
+	list, err := call(cmd, api.ListContracts, api.ContractsRequest{Retired: true})
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, withHint(err, "name a folder that you may write to")
+	}
+	local, _, err := contract.LoadAll(dir)
+	if err != nil {
+		return nil, withHint(err, "nothing was written; correct or remove the file, or pull into an empty folder")
+	}
+	report := &pullReport{OK: true, Files: []pulledFile{}}
+	for _, revision := range list.Contracts {
+		published, err := parseRevision(revision)
+		if err != nil {
+			return nil, err
+		}
+		file := pulledFile{Topic: published.Topic, Version: published.Version}
+		own, retired := predecessor(local, published), !revision.RetiredAt.IsZero()
+		if own != nil && own.Version == published.Version {
+			file.File, file.Action = own.File, pullRetired
+			if !retired {
+				file.Action, err = updateFile(cmd, own, published, force)
+			}
+		} else if !retired {
+			file.File, file.Action = freeName(dir, published), pullCreated
+			err = writeContract(file.File, revision.Source)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if file.File != "" {
+			report.Files, report.OK = append(report.Files, file), report.OK && file.Action != pullEdited
+		}
+	}
+	return report, nil
+}
+
+func parseRevision(r registry.Revision) (*contract.Contract, error) {
+	c, _, err := contract.Parse(fmt.Sprintf("%s version %s in the registry", r.Topic, r.Version), []byte(r.Source))
+	if err != nil {
+		return nil, withHint(err, "use the same release as the gateway runs")
+	}
+	return c, nil
+}
+
+// updateFile leaves a file that says what is published as its owner wrote it.
+func updateFile(cmd *cobra.Command, own, published *contract.Contract, force bool) (pullAction, error) {
+	if contract.Print(own, nil) == contract.Print(published, nil) {
+		return pullUnchanged, nil
+	}
+	if !force {
+		history, err := call(cmd, api.ListRevisions, api.VersionRequest{Topic: own.Topic, Version: own.Version.String()})
+		if err != nil {
+			return "", err
+		}
+		if !slices.ContainsFunc(history.Revisions, func(r registry.Revision) bool { return holdsAllOf(r, own) }) {
+			return pullEdited, nil
+		}
+	}
+	return pullUpdated, writeContract(own.File, published.YAML())
+}
+
+// holdsAllOf reports whether a revision is c, but for what the gateway adds.
+func holdsAllOf(r registry.Revision, c *contract.Contract) bool {
+	applied, err := parseRevision(r)
+	return err == nil && !slices.ContainsFunc(contract.Compare(c, applied), func(change contract.Change) bool {
+		f := applied.Root.Lookup(change.Field)
+		added := change.Kind == contract.ChangeAdded && f != nil && f.Discovered
+		aliased := change.Kind == contract.ChangeMetadata && f != nil && len(f.Aliases) > 0
+		return !added && !aliased
+	})
+}
+
+// freeName gives a name that is not taken, hidden or too long for a file.
+func freeName(dir string, c *contract.Contract) string {
+	const longest = 200
+	topic := c.Topic[:min(len(c.Topic), longest)]
+	if strings.HasPrefix(topic, ".") {
+		topic = "_" + topic
+	}
+	for suffix, n := "", 2; ; suffix, n = fmt.Sprintf("-%d", n), n+1 {
+		path := filepath.Join(dir, topic+".v"+c.Version.String()+suffix+".yaml")
+		if _, err := os.Lstat(path); err != nil {
+			return path
+		}
+	}
+}
+
+// writeContract replaces a file in one step, since a gateway may be watching
+// it. A link stays a link, and a .json file stays JSON.
+func writeContract(path, source string) error {
+	text := []byte(source)
+	if strings.EqualFold(filepath.Ext(path), ".json") && !json.Valid(text) {
+		file, err := yamlfile.Parse(path, text)
+		if err != nil {
+			return err
+		}
+		var indented bytes.Buffer
+		if err := json.Indent(&indented, file.Root.JSON(), "", "  "); err != nil {
+			return err
+		}
+		text = append(indented.Bytes(), '\n')
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	mode := os.FileMode(0o666)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".pull-%d", os.Getpid()))
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, text, mode); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return os.Rename(draft, path)
+}
+
+func (r *pullReport) print(cmd *cobra.Command) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, r)
+	}
+	var text lines
+	for _, file := range r.Files {
+		switch file.Action {
+		case pullEdited:
+			text.add("%s: left alone, because it has edits that were never applied; apply them, or overwrite them with --force", file.File)
+		case pullRetired:
+			text.add("%s: version %s of %s is retired, so the file can go", file.File, file.Version, file.Topic)
+		default:
+			text.add("%s: %s", file.File, file.Action)
+		}
+	}
+	if len(r.Files) == 0 {
+		text.add("The registry holds no live contract.")
+	}
+	return text.print(cmd)
+}

@@ -1,0 +1,159 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"contractgateway/contract"
+	"contractgateway/internal/store"
+	"contractgateway/internal/yamlfile"
+	"contractgateway/registry"
+)
+
+// ContractFile is the text of one contract.
+type ContractFile struct {
+	Name   string `json:"name,omitempty" maxLength:"4096" doc:"The file's name, for messages"`
+	Source string `json:"source" doc:"The contract as YAML or JSON, with any schema inline"`
+}
+
+// Application is a request to publish contracts.
+type Application struct {
+	Contracts []ContractFile `json:"contracts" minItems:"1" maxItems:"10000"`
+	DryRun    bool           `json:"dry_run,omitempty" doc:"Store nothing, and answer 200 with ok false for a breaking edit"`
+	Force     bool           `json:"force,omitempty" doc:"Store breaking edits, and bring back retired versions"`
+}
+
+// Applied is the answer to an Application.
+type Applied struct {
+	OK       bool               `json:"ok" doc:"False if any contract is refused, so that none is stored"`
+	DryRun   bool               `json:"dry_run"`
+	Outcomes []registry.Outcome `json:"outcomes"`
+}
+
+// Apply publishes all of the contracts or none.
+func (o *Ops) Apply(ctx context.Context, request Application) (Applied, error) {
+	var contracts []*contract.Contract
+	for i, file := range request.Contracts {
+		if file.Name == "" {
+			file.Name = fmt.Sprintf("contracts[%d]", i)
+		}
+		c, _, err := contract.Parse(file.Name, []byte(file.Source))
+		if err != nil {
+			return Applied{}, Refuse(Invalid, err, "nothing was stored; `gateway lint` finds the mistakes of every file")
+		}
+		contracts = append(contracts, c)
+	}
+	options := o.change(request.DryRun)
+	options.Force = request.Force
+	outcomes, err := registry.New(o.Store).Apply(ctx, contracts, options)
+	switch breaking := errors.Is(err, registry.ErrBreaking); {
+	case err == nil, breaking && request.DryRun:
+		return Applied{OK: err == nil, DryRun: request.DryRun, Outcomes: outcomes}, nil
+	case breaking:
+		return Applied{}, Refuse(Conflict, err, "nothing was stored; to change the published version in place, force it")
+	case errors.Is(err, registry.ErrInvalid):
+		return Applied{}, Refuse(Invalid, err, "nothing was stored")
+	}
+	return Applied{}, err
+}
+
+// change refuses contracts that this replica could not put in force.
+func (o *Ops) change(dryRun bool) registry.Options {
+	return registry.Options{Actor: o.Actor, DryRun: dryRun, Check: func(live []*contract.Contract) error {
+		if err := o.Catalog.Check(live); err != nil {
+			return Refuse(Invalid, fmt.Errorf("the rules would not hold together afterwards: %w", err), "nothing was stored")
+		}
+		return nil
+	}}
+}
+
+// Retirement is what retiring a version did.
+type Retirement struct {
+	registry.Outcome
+	DryRun    bool               `json:"dry_run"`
+	StillLive []contract.Version `json:"still_live" doc:"The topic's other live versions"`
+}
+
+// Retire takes one version out of force.
+func (o *Ops) Retire(ctx context.Context, topic, version string, dryRun bool) (Retirement, error) {
+	history, err := o.Revisions(ctx, topic, version)
+	if err != nil {
+		return Retirement{}, err
+	}
+	others, err := o.Contracts(ctx, topic, false)
+	if err != nil {
+		return Retirement{}, err
+	}
+	result := Retirement{DryRun: dryRun, StillLive: []contract.Version{}}
+	for _, other := range others.Contracts {
+		if other.Version != history.Revisions[0].Version {
+			result.StillLive = append(result.StillLive, other.Version)
+		}
+	}
+	result.Outcome, err = registry.New(o.Store).Retire(ctx, topic, history.Revisions[0].Version, o.change(dryRun))
+	return result, err
+}
+
+// ContractList holds the newest revision of each version.
+type ContractList struct {
+	Contracts []registry.Revision `json:"contracts"`
+}
+
+// Contracts lists one topic's versions, or all if topic is empty.
+func (o *Ops) Contracts(ctx context.Context, topic string, retiredToo bool) (ContractList, error) {
+	versions, err := registry.New(o.Store).Versions(ctx)
+	return ContractList{slices.DeleteFunc(versions, func(v registry.Revision) bool {
+		return topic != "" && v.Topic != topic || !retiredToo && !v.RetiredAt.IsZero()
+	})}, err
+}
+
+// RevisionList holds one version's revisions, newest first. It has at least one.
+type RevisionList struct {
+	Revisions []registry.Revision `json:"revisions"`
+}
+
+// Revisions returns a version's history.
+func (o *Ops) Revisions(ctx context.Context, topic, version string) (RevisionList, error) {
+	parsed, err := contract.ParseVersion(version)
+	if err != nil {
+		return RevisionList{}, Refuse(Invalid, fmt.Errorf("%s is not a version", yamlfile.Quote(version)), err.Error())
+	}
+	revisions, err := registry.New(o.Store).Revisions(ctx, topic, parsed)
+	if err == nil && len(revisions) == 0 {
+		err = o.unpublished(ctx, topic, parsed)
+	}
+	return RevisionList{revisions}, err
+}
+
+func (o *Ops) unpublished(ctx context.Context, topic string, version contract.Version) error {
+	all, err := o.Contracts(ctx, "", true)
+	if err != nil {
+		return err
+	}
+	var topics, versions []string
+	for _, v := range all.Contracts {
+		if topics = append(topics, v.Topic); v.Topic == topic {
+			versions = append(versions, v.Version.String())
+		}
+	}
+	hint := "publish one with `gateway apply`"
+	if versions != nil {
+		return Refuse(NotFound, fmt.Errorf("%s has no version %s", topic, version), yamlfile.Suggest("", versions))
+	} else if topics != nil {
+		hint = yamlfile.Suggest(topic, slices.Compact(topics))
+	}
+	return Refuse(NotFound, fmt.Errorf("the topic %s has no contract", yamlfile.Quote(topic)), hint)
+}
+
+// AuditLog holds changes, newest first.
+type AuditLog struct {
+	Entries []store.AuditEntry `json:"entries"`
+}
+
+// AuditLog returns the newest changes to one topic, or to any if topic is empty.
+func (o *Ops) AuditLog(ctx context.Context, topic string, limit int) (AuditLog, error) {
+	entries, err := o.Store.AuditLog(ctx, topic, limit)
+	return AuditLog{entries}, err
+}
