@@ -40,11 +40,17 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().Bool("json", false, "print JSON instead of text")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
+		newApplyCommand(),
+		newAuditCommand(),
 		newCheckCommand(),
 		newDemoCommand(),
+		newDiffCommand(),
+		newIncidentsCommand(),
 		newLintCommand(),
 		newPageCommand(),
 		newOverrideCommand(),
+		newPullCommand(),
+		newRetireCommand(),
 		newServeCommand(),
 		newStatusCommand(),
 	)
