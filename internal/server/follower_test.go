@@ -1,0 +1,158 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"contractgateway/contract"
+	"contractgateway/internal/catalog"
+	"contractgateway/internal/ops"
+	"contractgateway/internal/store"
+	"contractgateway/internal/web/api"
+	"contractgateway/registry"
+)
+
+const rejecting = "policy: {on_violation: reject}\n"
+
+// hangRegistry points the site at a PostgreSQL that never answers, and returns
+// the place of its copy.
+func (s *site) hangRegistry() catalog.Copy {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	s.Cleanup(func() { _ = listener.Close() })
+	s.options.Contracts, s.options.Data = "", s.TempDir()
+	s.options.Registry = "postgres://gateway:hunter2@" + listener.Addr().String() + "/rules"
+	s.options.pace.query, s.options.pace.registry = 100*time.Millisecond, 100*time.Millisecond
+	return catalog.Copy{Path: filepath.Join(s.options.Data, "rules.json"), Registry: "PostgreSQL at " + listener.Addr().String() + "/rules"}
+}
+
+func (s *site) parse(text string) []*contract.Contract {
+	c, _, err := contract.Parse("orders.yaml", []byte(text))
+	s.must(err)
+	return []*contract.Contract{c}
+}
+
+func (s *site) apiOf(server *Server) *api.Client {
+	client, err := api.NewClient(server.HTTPAddr(), "")
+	s.must(err)
+	return client
+}
+
+func (s *site) awaitMode(server *Server, want contract.Mode) {
+	s.Helper()
+	s.await("orders is in mode "+string(want), func() bool { return server.rules.catalog.Snapshot().Topic("orders").Policy.Mode == want })
+}
+
+func TestReplicaStartsFromItsCopyAndObeysTheBrake(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.kafka()
+	s.must(s.hangRegistry().Save(catalog.Source{Contracts: s.parse(ordersContract + rejecting)}))
+	server := s.start()
+	if err := s.produce(s.client(server), "orders", badOrder); !errors.Is(err, kerr.InvalidRecord) {
+		t.Errorf("a bad order got %v, want INVALID_RECORD", err)
+	}
+	s.write("gateway.yaml", brake)
+	s.awaitMode(server, contract.ModeObserve)
+	s.must(s.produce(s.client(server), "orders", badOrder))
+
+	status, err := api.GetTopicStatus.Call(t.Context(), s.apiOf(server), api.TopicStatusRequest{Topic: "orders"})
+	s.must(err)
+	if status.Condition != ops.ConditionUnknown || !strings.Contains(status.RegistryDown, "PostgreSQL at") || status.Override.Source != "file" {
+		t.Errorf("the status is %+v", status)
+	}
+	s.wantLogged(1, "starting from the local copy")
+	s.wantLogged(1, "cannot read the registry")
+	s.wantLogged(0, "hunter2")
+}
+
+func TestNoRegistryAndNoCopyIsRefused(t *testing.T) {
+	for want, prepare := range map[string]func(catalog.Copy) error{
+		"no such file":        func(catalog.Copy) error { return nil },
+		"is damaged":          func(c catalog.Copy) error { return os.WriteFile(c.Path, []byte(`{"format":1,`), 0o600) },
+		"of another registry": func(c catalog.Copy) error { return catalog.Copy{Path: c.Path, Registry: "x"}.Save(catalog.Source{}) },
+	} {
+		s := newSite(t)
+		s.must(prepare(s.hangRegistry()))
+		_, err := s.load()
+		s.wantError(err, "no local copy", "start the database")
+		s.wantError(err, want, "--data")
+	}
+}
+
+func TestFolderIsRefusedWithPostgreSQL(t *testing.T) {
+	s := newSite(t)
+	s.options.Registry = "postgres://127.0.0.1:1/rules"
+	_, err := s.load()
+	s.wantError(err, "cannot be used with PostgreSQL", "gateway apply")
+}
+
+func TestEmbeddedLeavesTheFilesRegistryAlone(t *testing.T) {
+	s := newSite(t)
+	s.write("gateway.yaml", "{registry: 'postgres://127.0.0.1:1/rules', data: real}")
+	s.options.Embedded, s.options.DefaultData = true, filepath.Join(s.dir, "default")
+	server, err := s.load()
+	s.must(err)
+	server.Close()
+	for _, folder := range []string{server.data, filepath.Join(s.dir, "real"), s.options.DefaultData} {
+		if _, err := os.Stat(folder); err == nil {
+			t.Errorf("%s is left behind", folder)
+		}
+	}
+}
+
+func TestReplicasFollowOneRegistry(t *testing.T) {
+	s := newSite(t)
+	s.kafka()
+	s.options.Contracts, s.options.Registry = "", "sqlite:"+filepath.Join(s.dir, "shared.db")
+	first, second := s.start(), s.start()
+	_, err := registry.New(first.store).Apply(t.Context(), s.parse(ordersContract), registry.Options{Actor: "ada"})
+	s.must(err)
+	s.awaitMode(second, contract.ModeEnforce)
+
+	_, err = api.SetOverride.Call(t.Context(), s.apiOf(first), api.SetOverrideRequest{Body: ops.NewOverride{All: true, Mode: contract.ModeObserve, For: "2h"}})
+	s.must(err)
+	s.awaitMode(second, contract.ModeObserve)
+	s.await("the override is on disk", func() bool {
+		saved, _ := second.rules.follower.copy.Load()
+		return len(saved.Contracts) == 1 && len(saved.Stored.Overrides) == 1
+	})
+	_, err = api.ClearOverride.Call(t.Context(), s.apiOf(second), api.ClearOverrideRequest{All: true})
+	s.must(err)
+	s.awaitMode(first, contract.ModeEnforce)
+}
+
+func TestRegistryThatLostItsDataOpensNoTopic(t *testing.T) {
+	s := newSite(t)
+	s.options.Data = s.TempDir()
+	server, err := s.load()
+	s.must(err)
+	server.Close()
+	s.must(os.Remove(filepath.Join(s.options.Data, "registry.db")))
+
+	s.options.Contracts = ""
+	s.wantRules(s.follow()(), "payments", contract.ModeEnforce)
+	s.wantLogged(1, "is empty; apply the contracts again")
+}
+
+func TestContractsThatClashHereDoNotBlockStoredOverrides(t *testing.T) {
+	s := newSite(t)
+	s.options.Data = s.TempDir()
+	server, err := s.load()
+	s.must(err)
+	_, err = registry.New(server.store).Apply(t.Context(), s.parse(ownedBy("billing")+"policy: {default_version: 2}"), registry.Options{})
+	s.must(err)
+	s.must(server.store.SetOverride(t.Context(), store.Override{Topic: "orders", Mode: contract.ModeObserve, Until: time.Now().Add(time.Hour)}))
+	server.Close()
+
+	s.options.Contracts = ""
+	s.wantRules(s.follow()(), "payments", contract.ModeObserve)
+	s.wantLogged(1, "keeping the previous rules")
+}
