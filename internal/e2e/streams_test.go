@@ -54,6 +54,7 @@ func TestStreamsIsExactlyOnce(t *testing.T) {
 	}()
 
 	feed(good[:stretch]...)
+	r.kafka.AwaitRecords(t, application+"-count-changelog", 0)
 	r.kafka.AwaitRecords(t, r.topic, 1)
 	r.gateway.Kill(t)
 	feed(good[stretch:]...)
