@@ -152,12 +152,18 @@ func (c *Case) Acknowledge(actor string, now time.Time) Change {
 	return change
 }
 
-// Mute holds back the incident's pages until a time. One that has passed ends the mute.
+// Mute holds back the incident's pages until a time. Its notices are still
+// queued: the pager keeps them until then.
 func (c *Case) Mute(until time.Time, actor string, now time.Time) Change {
-	if !until.After(now) {
-		c.MutedUntil = time.Time{}
-		return Change{Steps: []Step{{At: now, Event: Unmuted, Actor: actor}}}
-	}
 	c.MutedUntil = until
 	return Change{Steps: []Step{{now, Muted, actor, "until " + until.UTC().Format(time.RFC3339)}}}
+}
+
+// Unmute ends a mute early. Without one it changes nothing.
+func (c *Case) Unmute(actor string, now time.Time) Change {
+	if !c.MutedUntil.After(now) {
+		return Change{}
+	}
+	c.MutedUntil = time.Time{}
+	return Change{Steps: []Step{{At: now, Event: Unmuted, Actor: actor}}}
 }

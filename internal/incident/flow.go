@@ -7,6 +7,7 @@ import (
 
 	"contractgateway/freshness"
 	"contractgateway/internal/tally"
+	"contractgateway/internal/yamlfile"
 )
 
 const (
@@ -185,6 +186,6 @@ func (w *Watch) overdue(terms Terms, name string, a Arrivals, promised time.Time
 			f.Producer = w.Producers[last].Name
 		}
 	}
-	f.Summary += "; the contract promises one every " + spell(terms.cadence().Every)
+	f.Summary += "; the contract promises one every " + yamlfile.FormatDuration(terms.cadence().Every)
 	return f
 }

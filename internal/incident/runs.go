@@ -9,6 +9,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/freshness"
 	"contractgateway/internal/tally"
+	"contractgateway/internal/yamlfile"
 	"contractgateway/validate"
 )
 
@@ -100,7 +101,7 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 		case Violations:
 			terms.describe(&f, r.Causes)
 		case Stale:
-			f.Summary = fmt.Sprintf("records are stale: %s is more than %s old on arrival", clock, spell(age.MaxAge))
+			f.Summary = fmt.Sprintf("records are stale: %s is more than %s old on arrival", clock, yamlfile.FormatDuration(age.MaxAge))
 		case AgeUnknown:
 			if w.AgeUnknown = true; r.Last.Sub(r.First) < terms.Policy.NullWindow && !r.Raised {
 				continue

@@ -2,7 +2,6 @@ package incident
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -157,20 +156,4 @@ func (w *Watch) withAction(findings []Finding) []Finding {
 		findings[i].Action = "gateway status " + w.Topic
 	}
 	return findings
-}
-
-// spell writes a duration as a contract would, such as 1h30m.
-func spell(d time.Duration) string {
-	const day = 24 * time.Hour
-	if d >= day && d%day == 0 {
-		return strconv.Itoa(int(d/day)) + "d"
-	}
-	text := d.String()
-	if d%time.Minute == 0 && d > 0 {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if d%time.Hour == 0 {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }

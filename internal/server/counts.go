@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 
 	"contractgateway/internal/tally"
 )
@@ -13,14 +14,19 @@ import (
 // maxOffenders bounds the producers that one summary names.
 const maxOffenders = 5
 
-// reportCounts comes before the proxy, so that the last report follows the last batch.
-func (s *Server) reportCounts(context.Context) error {
+// reportCounts starts the log's summaries. It returns what drains the book into
+// them and the metrics, and hands the counts on.
+func (s *Server) reportCounts() (drain func() []tally.Counts) {
+	var mu sync.Mutex
+	var unreported []tally.Counts
 	report := func() {
-		counts := s.book.Drain()
+		mu.Lock()
+		counts := unreported
+		unreported = nil
+		mu.Unlock()
 		if len(counts) == 0 {
 			return
 		}
-		s.traffic.add(counts)
 		summarise(s.log, counts)
 		if s.options.OnCounts != nil {
 			s.options.OnCounts(counts)
@@ -28,7 +34,14 @@ func (s *Server) reportCounts(context.Context) error {
 	}
 	s.onClose(report)
 	s.every(s.options.pace.counts, func(context.Context) { report() })
-	return nil
+	return func() []tally.Counts {
+		counts := s.book.Drain()
+		s.traffic.add(counts)
+		mu.Lock()
+		defer mu.Unlock()
+		unreported = append(unreported, counts...)
+		return counts
+	}
 }
 
 // offender is one producer's bad records on one topic and version.

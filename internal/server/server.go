@@ -92,7 +92,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		s.checkKafka,
 		s.openLedger,
 		s.openDeadLetters,
-		s.reportCounts,
+		s.startWatch,
 		s.startProxy,
 		s.measureParts,
 		s.openAPI,
@@ -182,7 +182,7 @@ func (s *Server) startProxy(ctx context.Context) (err error) {
 	defer cancel()
 	s.proxy, err = proxy.Start(ctx, proxy.Options{
 		Settings: s.settings.Proxy, Limits: s.settings.Limits, Brokers: s.brokers, Client: s.client,
-		Catalog: s.rules.catalog, Ledger: s.ledger, DeadLetters: s.deadLetters, Book: &s.book, Log: s.log,
+		Catalog: s.rules.catalog, Ledger: s.ledger, DeadLetters: s.deadLetters, Book: &s.book, Log: s.log, Telemetry: s.telemetry,
 	})
 	if err == nil {
 		s.stops = append(s.stops, s.proxy.Shutdown)

@@ -23,15 +23,6 @@ func (q Queries) Lease(ctx context.Context, name, holder string, now, until time
 	return term, err
 }
 
-// LeaseHolder returns who holds a lease at now, or nothing if it is free.
-func (q Queries) LeaseHolder(ctx context.Context, name string, now time.Time) (string, error) {
-	holder, err := one(ctx, q, scalar[string], `SELECT holder FROM leases WHERE name = $1 AND expires > $2`, name, now)
-	if errors.Is(err, ErrNotFound) {
-		return "", nil
-	}
-	return holder, err
-}
-
 // ReleaseLease lets another take the lease at once, if holder has it.
 func (q Queries) ReleaseLease(ctx context.Context, name, holder string) error {
 	_, err := q.exec(ctx, `UPDATE leases SET expires = 0 WHERE name = $1 AND holder = $2`, name, holder)

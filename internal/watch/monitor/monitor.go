@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"contractgateway/internal/catalog"
@@ -24,10 +25,8 @@ import (
 	"contractgateway/internal/tally"
 )
 
-// Lease names the lease that the watching replica holds.
-const Lease = "watch"
-
 const (
+	lease       = "watch"
 	passTimeout = 30 * time.Second
 	pruneEvery  = 10 * time.Minute
 )
@@ -63,11 +62,20 @@ type Monitor struct {
 	// recovered is when the store last came back.
 	recovered time.Time
 	pruned    time.Time
+	open      atomic.Pointer[map[incident.Severity]int64]
 }
 
 // New returns a Monitor that is ready to run.
 func New(options Options) *Monitor {
 	return &Monitor{options: options, trouble: trouble{log: options.Log, broken: "cannot watch topics", mended: "watching topics again"}}
+}
+
+// Open counts the open incidents as of the last pass. It is nil unless this replica is the one that watches.
+func (m *Monitor) Open() map[incident.Severity]int64 {
+	if open := m.open.Load(); open != nil {
+		return *open
+	}
+	return nil
 }
 
 // Run competes for the lease and makes passes until the context ends. Then it gives the lease up.
@@ -78,13 +86,16 @@ func (m *Monitor) Run(ctx context.Context) {
 		if err != nil {
 			m.holding, m.recovered = nil, time.Now()
 		}
+		if m.holding == nil {
+			m.open.Store(nil)
+		}
 		if ctx.Err() == nil {
 			m.trouble.note(err)
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_ = m.options.Store.ReleaseLease(ctx, Lease, m.options.Replica) // Else it expires.
+	_ = m.options.Store.ReleaseLease(ctx, lease, m.options.Replica) // Else it expires.
 }
 
 var errLeaseLost = errors.New("another replica has taken the lease")
@@ -96,7 +107,7 @@ func (m *Monitor) turn(ctx context.Context) error {
 	pace := paceOf(rules)
 	renew := func(q store.Queries) (int64, error) {
 		now := time.Now()
-		return q.Lease(ctx, Lease, m.options.Replica, now, now.Add(5*time.Second+2*pace))
+		return q.Lease(ctx, lease, m.options.Replica, now, now.Add(5*time.Second+2*pace))
 	}
 	term, err := renew(m.options.Store.Queries)
 	if err != nil || term == 0 {
@@ -125,6 +136,9 @@ func (m *Monitor) turn(ctx context.Context) error {
 		return err
 	}
 	p.report(m.options.Log)
+	if m.open.Swap(&p.open) == nil {
+		m.options.Log.Info("this replica now watches the topics", "replica", m.options.Replica)
+	}
 
 	if time.Since(m.pruned) < pruneEvery {
 		return nil

@@ -32,13 +32,14 @@ type pass struct {
 
 	terms    map[string]incident.Terms
 	findings map[string][]incident.Finding
+	open     map[incident.Severity]int64
 	// lost and notices are to be logged once they are committed.
 	lost    []store.Replica
 	notices []incident.Notice
 }
 
 func (p *pass) run(ctx context.Context) error {
-	p.terms, p.findings = map[string]incident.Terms{}, map[string][]incident.Finding{}
+	p.terms, p.findings, p.open = map[string]incident.Terms{}, map[string][]incident.Finding{}, map[incident.Severity]int64{}
 	if err := p.load(ctx, p.q); err != nil {
 		return err
 	}
@@ -202,6 +203,9 @@ func (p *pass) review(ctx context.Context) error {
 		before := fingerprint(&c)
 		// News goes out two passes later, since what starts together may straddle a flush.
 		change := c.Review(p.findings[topic], p.termsOf(topic).Owner, p.now, p.pace*3/2)
+		if c.Resolved.IsZero() {
+			p.open[c.Severity]++
+		}
 		if fingerprint(&c) == before {
 			continue
 		}

@@ -1,0 +1,48 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"contractgateway/internal/incident"
+	"contractgateway/internal/telemetry"
+	"contractgateway/internal/watch/monitor"
+)
+
+// startWatch comes before the proxy, so that the last flush follows the last batch.
+func (s *Server) startWatch(context.Context) error {
+	replica := strings.ToLower(rand.Text()[:12])
+	options := monitor.Options{
+		Store: s.store, Catalog: s.rules.catalog, Replica: replica, Data: s.data,
+		Drain: s.reportCounts(), Ends: s.endOffsets, Log: s.log,
+	}
+	watch := monitor.New(options)
+	s.background(monitor.NewFlusher(options).Run)
+	s.background(watch.Run)
+
+	s.telemetry.Flag("gateway.lease.held", "Whether this replica is the one that watches the topics",
+		func() bool { return watch.Open() != nil })
+	s.telemetry.Gauge("gateway.incidents.open", "", "Open incidents, reported by the lease holder", func(report telemetry.Report) {
+		if open := watch.Open(); open != nil {
+			for _, severity := range []incident.Severity{incident.Info, incident.Warning, incident.Critical} {
+				report(float64(open[severity]), attribute.String("severity", string(severity)))
+			}
+		}
+	})
+	return nil
+}
+
+// background runs a loop, which must end with its context, until Close reaches this step.
+func (s *Server) background(loop func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { loop(ctx) })
+	s.onClose(func() {
+		cancel()
+		running.Wait()
+	})
+}
