@@ -79,7 +79,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		HTTP:     HTTP{"0.0.0.0:80", "", "https://example.com", []Token{{"ci", "publish", []string{"orders"}, password}}},
 		Registry: "postgres://u:hunter2@db/gateway", Data: "/etc/state", Contracts: "/etc/contracts",
 		Owners: map[string][]Route{"payments": {
-			{"pagerduty", password, "", "critical"},
+			{Channel: "pagerduty", URL: "https://events.pagerduty.com", Secret: password, MinSeverity: "critical"},
 			{Channel: "webhook", URL: "https://example.com/hunter2", Secret: "hunter2", MinSeverity: "warning"},
 		}},
 		Rules: Rules{
@@ -177,7 +177,7 @@ func TestRefusals(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		everyKey:                      "/etc/g.yaml: not acted on by this build: http.public_url, owners, role: publish",
+		everyKey:                      "/etc/g.yaml: not acted on by this build: role: publish",
 		"defaults: {null_window: 1m}": "not acted on by this build: null_window",
 		"topics: [{match: 'a*'}, {match: 'a.*'}]": "never applies, because `a*` matches first",
 		"topics: [{match: '.*'}]":                 "start with a dot",

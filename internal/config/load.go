@@ -20,21 +20,6 @@ func Load(path string) (*Config, []contract.Warning, error) {
 	return parse(path, data, os.LookupEnv)
 }
 
-// noteNotBuilt is the list of settings that this build does not act on. Package
-// policyfile has the list for the policy keys.
-func noteNotBuilt(file *yamlfile.File) {
-	for _, key := range []string{"public_url"} {
-		if file.Root.Get("http").Get(key) != nil {
-			file.NotBuilt("http." + key)
-		}
-	}
-	for _, key := range []string{"owners"} {
-		if file.Root.Get(key) != nil {
-			file.NotBuilt(key)
-		}
-	}
-}
-
 // reader fills one Config from one file.
 type reader struct {
 	file *yamlfile.File
@@ -47,7 +32,6 @@ func parse(path string, data []byte, lookup func(string) (string, bool)) (*Confi
 	if err != nil {
 		return nil, nil, err
 	}
-	noteNotBuilt(file)
 	r := reader{file: file, dir: filepath.Dir(path), c: Default()}
 	n := file.Root.Only("kafka", "proxy", "limits", "http", "registry", "data", "contracts",
 		"default_owner", "owners", "defaults", "topics", "overrides")
