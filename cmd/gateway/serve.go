@@ -50,7 +50,7 @@ func newServeCommand() *cobra.Command {
 	addListenFlags(cmd, &options.Listen, &options.HTTP)
 	flags.StringVar(&options.Probes, "probes", "", "a further `HOST:PORT` for health and metrics alone, which needs no tokens")
 	addLogFlags(cmd)
-	flags.StringVar(&options.Contracts, "contracts", "", "enforce the contracts in this `DIR`")
+	flags.StringVar(&options.Contracts, "contracts", "", "apply the contracts in this `DIR` each time that they change; not with PostgreSQL")
 	flags.StringVar(&options.Registry, "registry", "", "the registry's `URL`, postgres://... or sqlite:PATH (default SQLite under --data)")
 	flags.StringVar(&options.Data, "data", "", "the `DIR` for local state (default "+options.DefaultData+", or a temporary one with --embedded)")
 	cmd.MarkFlagsMutuallyExclusive("brokers", "embedded")
@@ -66,7 +66,7 @@ func serve(cmd *cobra.Command, options server.Options) error {
 	defer gateway.Close()
 	status := describeServer(gateway)
 	if status.Contracts == 0 {
-		options.Log.Warn("there is no contract; put contract files in the folder that --contracts names")
+		options.Log.Warn("there is no contract; publish some with `gateway apply DIR`, or name their folder with --contracts")
 	}
 	if wantsJSON(cmd) { // On one line, for a script that waits for it.
 		err = json.NewEncoder(cmd.OutOrStdout()).Encode(status)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -49,7 +48,7 @@ func printStatus(w io.Writer, status ops.Status, all bool) {
 			row[2] += " (override)"
 		}
 		if topic.Condition != ops.ConditionUnknown {
-			copy(row[5:], []string{fmt.Sprint(topic.LastHour.Accepted), fmt.Sprint(topic.LastHour.Bad()), relative(topic.LastSeen, status.At)})
+			copy(row[5:], []string{thousands(topic.LastHour.Accepted), thousands(topic.LastHour.Bad()), relative(topic.LastSeen, status.At)})
 		}
 		t.row(row...)
 	}
@@ -97,9 +96,9 @@ func printTopicStatus(w io.Writer, s ops.TopicStatus) {
 	printSection(w, s.Nulls, []string{"NULL SLA", "VERSION", "LIMIT", "RATE", "STATE"}, func(n ops.NullStatus) []string {
 		rate := ""
 		if n.Total > 0 {
-			rate = fmt.Sprintf("%s of %d", shareText(n.Rate()), n.Total)
+			rate = fmt.Sprintf("%s of %s", percentage(n.Rate(), 3), thousands(n.Total))
 		}
-		return []string{n.Field, n.Version, shareText(n.Limit), rate, nullState(n, known, s.At)}
+		return []string{n.Field, n.Version, percentage(n.Limit, 6), rate, nullState(n, known, s.At)}
 	})
 	printSection(w, s.Producers, []string{"PRODUCER", "DECLARED", "FLOW", "LAST RECORD", "LAST LANDED"}, func(p incident.Producer) []string {
 		declared := "yes"
@@ -122,7 +121,8 @@ func printTopicFacts(w io.Writer, s ops.TopicStatus) {
 	t.row("Versions", cmp.Or(strings.Join(s.Versions, ", "), "no contract"))
 	if s.Condition != ops.ConditionUnknown {
 		sum := s.LastHour
-		t.row("Last hour", fmt.Sprintf("%d accepted, %d diverted, %d rejected, %d bad but let through", sum.Accepted, sum.Diverted, sum.Rejected, sum.Flagged))
+		t.row("Last hour", fmt.Sprintf("%s accepted, %s diverted, %s rejected, %s bad but let through",
+			thousands(sum.Accepted), thousands(sum.Diverted), thousands(sum.Rejected), thousands(sum.Flagged)))
 		t.row("Last record", relative(s.LastSeen, s.At))
 	}
 	if f := s.Freshness; f != nil && f.Every != "" {
@@ -188,9 +188,3 @@ func nullState(n ops.NullStatus, known bool, now time.Time) string {
 }
 
 func flowText(flow incident.Flow) string { return strings.ReplaceAll(string(flow), "_", " ") }
-
-// shareText keeps three digits, so that a small share does not print as 0%.
-func shareText(share float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(share*100, 'g', 3, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
-}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"contractgateway/internal/catalog"
@@ -25,6 +26,8 @@ type follower struct {
 	// a database may come back from a backup, with its generations used anew.
 	generation int64
 	current    bool
+	// down is set while the database does not answer.
+	down atomic.Bool
 	// emptied is set while the registry has lost its contracts.
 	emptied error
 	// saved is what the copy holds, or nil if that is not known.
@@ -66,12 +69,13 @@ func (f *follower) await(ctx context.Context, needed bool, attempt func(context.
 // poll reports whether it has read the rules anew.
 func (f *follower) poll(ctx context.Context) bool {
 	changed, err := f.fetch(ctx)
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
+		return changed
+	}
+	switch wasDown := f.down.Swap(isOutage(err)); {
 	case err == nil:
 		f.reading.say(failed("keeping the last known contracts", f.emptied))
-	case f.reading.failure() == "" || f.emptied != nil: // An outage's causes vary, and the first says enough.
-		f.emptied = nil
+	case !wasDown || !isOutage(err): // An outage's causes vary, and the first says enough.
 		f.reading.say(failed("cannot read the registry; keeping the last known rules", err))
 	}
 	return changed
