@@ -65,8 +65,8 @@ func must[T any](instrument T, err error) T {
 // Other is the label of every value beyond a Bound.
 const Other = "(other)"
 
-// maxLabel is the longest name that Kafka allows a topic.
-const maxLabel = 249
+// MaxLabel is the longest name that Kafka allows a topic.
+const MaxLabel = 249
 
 // Bound admits the first Max different values of a label that outsiders choose.
 type Bound struct {
@@ -82,7 +82,7 @@ func (b *Bound) Label(value string) string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.known[value] {
-		if len(b.known) >= b.Max || len(value) > maxLabel {
+		if len(b.known) >= b.Max || len(value) > MaxLabel {
 			return Other
 		}
 		if b.known == nil {

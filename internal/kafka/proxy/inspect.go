@@ -148,6 +148,7 @@ func (c *conn) walk(p *part, decided bool) error {
 	if p.outcome = tally.Observed; len(p.dropped) > 0 || enforced && !decided {
 		p.outcome = tally.Filtered
 	}
+	p.counts.Unmarked = !p.batch.Transactional()
 	j.gate.Begin(p.rules, j.sender, j.now, &p.counts)
 	for j.reader.Reset(p.batch, plain); j.reader.Next(); {
 		rec := &j.reader.Record

@@ -25,6 +25,7 @@ import (
 type produce struct {
 	exchange
 	envelope
+	timing
 	parts []*part
 	// waits says that writes were started, which must end before it is released.
 	waits  bool
@@ -141,10 +142,12 @@ func (c *conn) produce(h head) error {
 		return err
 	}
 	r := newProduce(h, frame)
+	r.read = time.Now()
 	if err := c.plan(r); err != nil {
 		r.frame.Release()
 		return err
 	}
+	r.judged = time.Now()
 	return c.submit(&r.exchange)
 }
 

@@ -46,6 +46,7 @@ func (c *conn) answerProduce(r *produce, frame []byte) error {
 		}
 		frame = encodeAnswer(answer, r.correlation)
 	}
+	c.proxy.meters.measure(r)
 	r.recycle()
 	return c.write(frame)
 }
@@ -144,5 +145,6 @@ func (c *conn) settleSilent(r *produce, sent bool) {
 			c.stopReading()
 		}
 	}
+	c.proxy.meters.measure(r)
 	r.recycle()
 }

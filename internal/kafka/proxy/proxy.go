@@ -27,12 +27,13 @@ import (
 	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/ledger"
 	"contractgateway/internal/tally"
+	"contractgateway/internal/telemetry"
 )
 
 // acceptPause keeps a listener from spinning while the process has no file descriptors.
 const acceptPause = 100 * time.Millisecond
 
-// Options is what a Proxy works with. Every field is needed.
+// Options is what a Proxy works with. Every field but Telemetry is needed.
 type Options struct {
 	Settings config.Proxy
 	Limits   config.Limits
@@ -44,6 +45,7 @@ type Options struct {
 	DeadLetters *deadletter.Writer
 	Book        *tally.Book
 	Log         *slog.Logger
+	Telemetry   *telemetry.Telemetry
 }
 
 // Proxy serves one Kafka cluster.
@@ -53,6 +55,7 @@ type Proxy struct {
 	budget    *budget.Budget
 	directory *directory
 	warnings  throttle
+	meters    meters
 	// remembered counts the topics and partitions that all connections keep.
 	remembered atomic.Int64
 
@@ -76,6 +79,7 @@ func Start(ctx context.Context, options Options) (*Proxy, error) {
 		warnings: throttle{log: options.Log},
 		conns:    map[*conn]struct{}{},
 	}
+	p.meters = newMeters(p)
 	var err error
 	if options.Settings.TLS != nil {
 		if p.tls, err = access.ServerTLS(options.Settings.TLS, options.Log); err != nil {
@@ -140,6 +144,7 @@ func (p *Proxy) admit(socket net.Conn, at *port) {
 	if limit := p.options.Limits.MaxConnections; p.stopping || len(p.conns) >= limit {
 		socket.Close()
 		if !p.stopping {
+			p.meters.refusedConns.Add(p.ctx, 1)
 			p.warnings.warn("refused a connection; add a replica, or raise limits.max_connections",
 				"client", socket.RemoteAddr().String(), "max_connections", limit)
 		}

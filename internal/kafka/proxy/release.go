@@ -19,7 +19,11 @@ const lastKafkaJSVersion = 7
 // once that is in the ledger, no retry writes the letters again.
 func (c *conn) writeAhead(p *part) {
 	if p.letters != nil {
-		switch err := p.letters.Wait(); {
+		err := p.letters.Wait()
+		if err != nil {
+			c.proxy.meters.failedLetters.Add(c.ctx, 1)
+		}
+		switch {
 		case err == nil:
 		case p.refusal != nil:
 			c.warn("rejected a batch, but could not keep a copy of its bad records", "topic", p.topic.name, "error", err)

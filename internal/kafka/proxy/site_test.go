@@ -21,6 +21,7 @@ import (
 	"contractgateway/internal/kafka/embedded"
 	"contractgateway/internal/kafka/ledger"
 	"contractgateway/internal/tally"
+	"contractgateway/internal/telemetry"
 )
 
 const patience = 30 * time.Second
@@ -33,6 +34,8 @@ type site struct {
 	broker   *embedded.Broker
 	cluster  *kfake.Cluster
 	proxy    *Proxy
+	// telemetry is nil unless a test reads metrics.
+	telemetry *telemetry.Telemetry
 
 	mu  sync.Mutex
 	log bytes.Buffer
@@ -87,7 +90,7 @@ func (s *site) tryStart(policy string) error {
 
 	proxy, err := Start(s.Context(), Options{
 		Settings: s.settings.Proxy, Limits: s.settings.Limits, Brokers: brokers, Client: client,
-		Catalog: rules, Ledger: book, DeadLetters: letters, Book: new(tally.Book), Log: log,
+		Catalog: rules, Ledger: book, DeadLetters: letters, Book: new(tally.Book), Log: log, Telemetry: s.telemetry,
 	})
 	if err != nil {
 		return err

@@ -31,8 +31,10 @@ type Handler struct {
 	guard auth.Guard
 	mux   *http.ServeMux
 	api   huma.API
-	// open is held for reading by each request, and for good by Drain.
-	open sync.RWMutex
+
+	mu       sync.Mutex
+	draining bool
+	requests sync.WaitGroup
 
 	telemetry *telemetry.Telemetry
 	durations metric.Float64Histogram
@@ -66,11 +68,24 @@ func Starting() http.Handler {
 func (h *Handler) Drain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
+	h.mu.Lock()
+	h.draining = true
+	h.mu.Unlock()
 	go func() {
-		h.open.Lock()
+		h.requests.Wait()
 		cancel()
 	}()
 	<-ctx.Done()
+}
+
+// enter counts a request as under way, unless it comes too late.
+func (h *Handler) enter() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.draining {
+		h.requests.Add(1)
+	}
+	return !h.draining
 }
 
 type callerKey struct{}
@@ -94,11 +109,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.deny(w, r, denial)
 		return
 	}
-	if !h.open.TryRLock() {
+	if !h.enter() {
 		newProblem(http.StatusServiceUnavailable, "the gateway is stopping", "ask another replica, or try again once it is back").ServeHTTP(w, r)
 		return
 	}
-	defer h.open.RUnlock()
+	defer h.requests.Done()
 	h.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 }
 

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"bytes"
+	"encoding/json"
 	"net/http"
 	"path"
 	"reflect"
@@ -30,6 +32,9 @@ func (h *Handler) serveOpenAPI() {
 }
 
 func newConfig() huma.Config {
+	format := huma.DefaultJSONFormat
+	// A body may come from a file that an editor saved with a byte order mark.
+	format.Unmarshal = func(data []byte, v any) error { return json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), v) }
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0",
@@ -43,7 +48,7 @@ func newConfig() huma.Config {
 				}},
 			},
 		},
-		Formats:                      huma.DefaultFormats,
+		Formats:                      map[string]huma.Format{"application/json": format, "json": format},
 		DefaultFormat:                "application/json",
 		RejectUnknownQueryParameters: true,
 	}

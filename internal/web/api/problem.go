@@ -62,7 +62,14 @@ func malformedRequest(status int, message string, causes ...error) huma.StatusEr
 	if len(lines) > 0 {
 		message = strings.Join(lines, "\n")
 	}
-	return newProblem(status, message, "see "+openAPIPath+" for what this route takes")
+	hint := "see " + openAPIPath + " for what this route takes"
+	switch status {
+	case http.StatusRequestEntityTooLarge:
+		hint = "send less at once"
+	case http.StatusUnsupportedMediaType:
+		message, hint = "the body is not declared as JSON", "send `Content-Type: application/json`"
+	}
+	return newProblem(status, message, hint)
 }
 
 var statusOf = map[ops.Reason]int{
