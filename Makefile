@@ -6,6 +6,9 @@ LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 
+# The packages whose tests run on PostgreSQL under the tag e2e.
+STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
+
 .PHONY: help build test lint race e2e chaos fuzz openapi
 
 help: ## List these targets
@@ -26,9 +29,10 @@ race: ## Run the tests under the race detector
 	@.ci/need cc=gcc
 	CGO_ENABLED=1 go test -race ./...
 
-e2e: ## Test against real Kafka; RUN=regexp picks tests
+e2e: ## Test against real Kafka and PostgreSQL; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
-	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' ./internal/e2e/...
+	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
+	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
 
 chaos: ## Run the full fault test; SEED=number picks the faults
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip
