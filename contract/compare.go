@@ -99,7 +99,7 @@ func Compare(before, after *Contract) []Change {
 	}
 	d.settings(ChangeSLA, printFreshness(before.Freshness), printFreshness(after.Freshness))
 	d.setting(ChangeMetadata, "", "producers", out.Texts(before.Producers), out.Texts(after.Producers))
-	d.setting(ChangeMetadata, "", "consumers", printConsumers(before.Consumers), printConsumers(after.Consumers))
+	d.consumers()
 	d.settings(ChangePolicy, printPolicy(before.Policy), printPolicy(after.Policy))
 	return d.changes
 }
@@ -140,6 +140,29 @@ func (c Consumer) reads(path string) bool {
 func within(path, ancestor string) bool {
 	rest, found := strings.CutPrefix(path, ancestor)
 	return found && (ancestor == "" || rest == "" || strings.ContainsAny(rest[:1], ".[{"))
+}
+
+func (d *differ) consumers() {
+	note := func(c Consumer, what string) {
+		d.add(ChangeMetadata, "", nobody, "the consumer "+yamlfile.Quote(c.Name)+" was "+what)
+	}
+	left := map[string]Consumer{}
+	for _, c := range d.before.Consumers {
+		left[c.Name] = c
+	}
+	for _, c := range d.after.Consumers {
+		if old, known := left[c.Name]; !known {
+			note(c, "added")
+		} else if old.Owner != c.Owner || !slices.Equal(old.Fields, c.Fields) {
+			note(c, "edited")
+		}
+		delete(left, c.Name)
+	}
+	for _, c := range d.before.Consumers {
+		if _, gone := left[c.Name]; gone {
+			note(c, "removed")
+		}
+	}
 }
 
 // settings compares two mappings, either of which may be nil, key by key.

@@ -257,11 +257,7 @@ func (d *differ) keys(path, newPath string, a, b *Field) {
 		}
 		to := fieldpath.Key(newPath, next.Name)
 		if old.Name != next.Name {
-			breaks := everyone
-			if slices.Contains(next.Aliases, old.Name) {
-				breaks = consumers
-			}
-			d.add(ChangeRenamed, at, breaks, "now "+to).To = to
+			d.add(ChangeRenamed, at, everyone, "now "+to).To = to
 		}
 		d.field(at, to, old, next)
 		kept, inherited[next] = append(kept, next), true

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/yamlfile"
 )
 
 // Map is a mapping under construction.
@@ -123,18 +125,15 @@ func Restyle(n *yaml.Node) *yaml.Node {
 
 // Duration is a length of time such as 1h30m or 30d, or nil if it is zero.
 func Duration(d time.Duration) *yaml.Node {
-	var text string
-	for _, unit := range []struct {
-		name string
-		size time.Duration
-	}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"m", time.Minute}, {"s", time.Second}} {
-		if d >= unit.size {
-			text += strconv.FormatInt(int64(d/unit.size), 10) + unit.name
-			d %= unit.size
-		}
+	if d == 0 {
+		return nil
 	}
-	if d > 0 {
-		text += decimal(big.NewRat(int64(d), int64(time.Millisecond))) + "ms"
+	whole, text := d.Truncate(time.Millisecond), ""
+	if whole > 0 {
+		text = yamlfile.FormatDuration(whole)
+	}
+	if d > whole {
+		text += decimal(big.NewRat(int64(d-whole), int64(time.Millisecond))) + "ms"
 	}
 	return Plain(text)
 }
