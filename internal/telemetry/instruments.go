@@ -92,3 +92,10 @@ func (b *Bound) Label(value string) string {
 	}
 	return value
 }
+
+// Has reports whether value has been admitted.
+func (b *Bound) Has(value string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.known[value]
+}
