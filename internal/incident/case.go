@@ -70,12 +70,7 @@ func (c *Case) Review(findings []Finding, owner func(version string) string, now
 		change.Steps = append(change.Steps, Step{now, event, Gateway, detail})
 	}
 	c.Opened = cmp.Or(c.Opened, now)
-	c.merge(findings, now, func(event Event, f Finding) {
-		if f.Producer != "" {
-			f.Summary += " (producer " + f.Producer + ")"
-		}
-		step(event, f.Summary)
-	})
+	c.merge(findings, now, step)
 	// The owner of the oldest finding keeps the incident, unless a worse one is another's.
 	var lead *Finding
 	for i, f := range c.Findings {
@@ -114,11 +109,11 @@ func (c *Case) Review(findings []Finding, owner func(version string) string, now
 	return change
 }
 
-func (c *Case) merge(findings []Finding, now time.Time, changed func(Event, Finding)) {
+func (c *Case) merge(findings []Finding, now time.Time, step func(event Event, detail string)) {
 	for i := range c.Findings {
 		if known := &c.Findings[i]; known.holds() && !slices.ContainsFunc(findings, known.Same) {
 			known.Cleared = now
-			changed(Cleared, *known)
+			step(Cleared, known.Summary)
 		}
 	}
 	for _, f := range findings {
@@ -127,7 +122,7 @@ func (c *Case) merge(findings []Finding, now time.Time, changed func(Event, Find
 			continue
 		}
 		c.Findings = append(c.Findings, f)
-		changed(Found, f)
+		step(Found, f.Summary)
 	}
 	excess := len(c.Findings) - len(findings) - maxCleared
 	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool {

@@ -177,11 +177,11 @@ func (w *Watch) overdue(terms Terms, name string, a Arrivals, promised time.Time
 	switch a.Flow {
 	case FlowNeverSeen:
 		// A contract often comes before its producer, and then nothing has broken yet.
-		f.Kind, f.Severity, f.Summary = NeverSeen, Warning, "no record has ever been seen"
+		f.Kind, f.Severity, f.Summary = NeverSeen, Warning, "no record"+from(name)+" has ever been seen"
 	case FlowAllRejected:
-		f.Kind, f.Summary = AllRejected, "records are being sent, but every one is rejected"
+		f.Kind, f.Summary = AllRejected, "records"+from(name)+" keep coming, but every one is rejected"
 	default:
-		f.Kind, f.Since, f.Summary = Silence, a.LastSeen, "records have stopped"
+		f.Kind, f.Since, f.Summary = Silence, a.LastSeen, "records"+from(name)+" have stopped"
 		if last := slices.IndexFunc(w.Producers, func(p Producer) bool { return p.LastSeen.Equal(a.LastSeen) }); name == "" && last >= 0 {
 			f.Producer = w.Producers[last].Name
 		}

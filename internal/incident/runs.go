@@ -101,12 +101,12 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 		case Violations:
 			terms.describe(&f, r.Causes)
 		case Stale:
-			f.Summary = fmt.Sprintf("records are stale: %s is more than %s old on arrival", clock, yamlfile.FormatDuration(age.MaxAge))
+			f.Summary = fmt.Sprintf("records%s are stale: %s is more than %s old on arrival", from(r.Producer), clock, yamlfile.FormatDuration(age.MaxAge))
 		case AgeUnknown:
 			if w.AgeUnknown = true; r.Last.Sub(r.First) < terms.Policy.NullWindow && !r.Raised {
 				continue
 			}
-			f.Severity, f.Summary = Warning, fmt.Sprintf("max_age cannot be evaluated: %s is missing from every record", clock)
+			f.Severity, f.Summary = Warning, fmt.Sprintf("max_age cannot be evaluated: %s is missing in every record%s", clock, from(r.Producer))
 		}
 		r.Raised = true
 		findings = append(findings, f)
@@ -117,7 +117,7 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 
 // describe words a finding of violations by their commonest cause.
 func (t Terms) describe(f *Finding, causes []tally.Cause) {
-	f.Field, f.Summary = "", "records break the contract and are "+t.fate()
+	f.Field, f.Summary = "", "records"+from(f.Producer)+" break the contract and are "+t.fate()
 	if t.Policy.Mode != contract.ModeEnforce {
 		// They land as they did without the gateway, so this wakes nobody, and
 		// only the readers of the bad fields are affected.

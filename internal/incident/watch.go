@@ -157,3 +157,11 @@ func (w *Watch) withAction(findings []Finding) []Finding {
 	}
 	return findings
 }
+
+// from names a producer in a summary, if there is one.
+func from(producer string) string {
+	if producer == "" {
+		return ""
+	}
+	return " from " + producer
+}

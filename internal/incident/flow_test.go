@@ -1,0 +1,172 @@
+package incident
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/freshness"
+)
+
+const hourly = "freshness: {every: 1h}\n"
+
+func TestAnHourlyProducerSilentForNinetyMinutesPagesItsOwner(t *testing.T) {
+	l := newTimeline(t, hourly+"consumers: [{name: billing, fields: [id]}]")
+	for range 3 {
+		l.pass(59 * tick)
+		l.pass(tick, good("export", 10))
+	}
+	if l.pass(89 * tick); l.watch.Flow != FlowFresh {
+		t.Errorf("after 89 minutes the flow is %s", l.watch.Flow)
+	}
+	l.pass(10 * time.Hour)
+	f := l.want("Mon 04:31 opened payments critical silence").Findings[0]
+	l.wantSummary(f, "records have stopped; the contract promises one every 1h")
+	if f.Producer != "export" || !f.Since.Equal(monday.Add(3*time.Hour)) || !slices.Equal(f.Consumers, []string{"billing"}) || f.Action != "gateway status orders" {
+		t.Errorf("got %+v", f)
+	}
+	l.pass(tick, good("export", 10))
+	l.want("Mon 14:30 resolved payments critical silence")
+}
+
+func TestEachDeclaredProducerKeepsTheCadence(t *testing.T) {
+	l := newTimeline(t, hourly+"producers: [web, app, till]")
+	l.pass(tick, good("app", 1), good("guest", 1))
+	l.pass(3*time.Hour, good("web", 1))
+	found := l.want("Mon 01:31 opened payments critical never_seen+silence").Findings
+	l.wantSummary(found[0], "no record from till has ever been seen; the contract promises one every 1h")
+	l.wantSummary(found[1], "records from app have stopped; the contract promises one every 1h")
+	if len(found) != 2 || l.watch.Flow != FlowFresh {
+		t.Errorf("the topic is %s, with %+v", l.watch.Flow, found)
+	}
+	l.agree("version: 1\nowner: payments\n" + hourly + "producers: [web, new]")
+	l.pass(time.Hour, good("web", 1))
+	l.want("Mon 03:02 resolved payments critical never_seen+silence")
+}
+
+func TestAWeekdayFeedRestsAtTheWeekend(t *testing.T) {
+	l := newTimeline(t, "freshness: {every: 1h, active: {days: mon-fri, hours: 9-17}}")
+	l.now = monday.Add(4*24*time.Hour + 17*time.Hour - tick)
+	l.pass(tick, good("export", 1))
+	l.pass(4 * 24 * time.Hour)
+	l.want("Mon 09:31 opened payments critical silence") // The night does not resolve it.
+}
+
+func TestAllRejectedIsNotSilence(t *testing.T) {
+	l := newTimeline(t, hourly)
+	l.pass(tick, good("web", 1))
+	l.pass(3*time.Hour, bad("web", 1))
+	l.want("Mon 00:03 opened payments critical violations", "Mon 01:32 updated payments critical violations+all_rejected")
+}
+
+func TestNeverSeenOnlyWarns(t *testing.T) {
+	l := newTimeline(t, hourly)
+	l.pass(2 * time.Hour)
+	l.want("Mon 01:31 opened payments warning never_seen")
+	l.terms.Policy.Mode = contract.ModeOff
+	l.pass(5 * time.Hour)
+	l.want("Mon 02:01 resolved payments warning never_seen")
+	l.terms.Policy.Mode = contract.ModeEnforce
+	l.pass(2 * time.Hour)
+	l.want("Mon 08:32 opened payments warning never_seen")
+}
+
+func TestTimeWithoutAGatewayIsNotSilence(t *testing.T) {
+	l := newTimeline(t, hourly)
+	l.pass(tick, good("web", 1))
+	c := Coverage{Horizon: l.now}
+	at := func(hours time.Duration) time.Time { return monday.Add(hours * time.Hour) }
+	c.Advance(at(3), []freshness.Span{{From: at(0), To: at(1)}, {From: at(9), To: at(10)}})
+	c.Advance(at(7), []freshness.Span{{From: at(6), To: at(8)}, {From: at(6), To: at(7)}})
+	if l.outages, l.now = c.Outages, at(6); !slices.Equal(c.Outages, []freshness.Span{{From: at(1), To: at(6)}}) {
+		t.Fatalf("the outages are %v", c.Outages)
+	}
+	l.pass(time.Hour)
+	l.want("Mon 06:32 opened payments critical silence")
+}
+
+func TestLostCountsExcuseOnlyWhatTheyCouldHide(t *testing.T) {
+	for name, c := range map[string]struct {
+		after time.Duration
+		end   End
+		want  string
+	}{
+		"the topic grew":      {time.Hour, End{8, 1}, "Mon 02:32 opened payments critical silence"},
+		"its end is unknown":  {time.Hour, End{}, "Mon 02:32 opened payments critical silence"},
+		"it stood still":      {time.Hour, End{7, 1}, "Mon 01:32 opened payments critical silence"},
+		"it was silent first": {2 * time.Hour, End{8, 1}, "Mon 01:32 opened payments critical silence"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newTimeline(t, hourly)
+			l.pass(tick, good("web", 7))
+			l.grow(7)
+			l.pass(c.after)
+			l.watch.Excuse(freshness.Span{From: l.now.Add(-tick), To: l.now}, c.end)
+			l.pass(3 * time.Hour)
+			l.want(c.want)
+		})
+	}
+}
+
+// grow reports that the topic reached an offset in the last half minute.
+func (l *timeline) grow(offset int64) {
+	l.watch.Grow(End{offset, 1}, freshness.Span{From: l.now.Add(-tick / 2), To: l.now}, true)
+}
+
+func TestATopicThatGrowsUnseenIsBypassedAndNotSilent(t *testing.T) {
+	l := newTimeline(t, hourly+"producers: [web]")
+	l.grow(0)
+	l.pass(tick, good("web", 10))
+	l.grow(10)
+	for hour := range int64(4) {
+		l.pass(time.Hour)
+		l.grow(11 + hour)
+	}
+	l.pass(tick)
+	l.want("Mon 01:03 opened payments warning bypass")
+	f := l.open.Findings[0]
+	l.wantSummary(f, "the topic grows while the gateway sees no records, so a producer bypasses it and goes unchecked; not heard from: web")
+	if f.Records != 4 || l.watch.Flow != FlowBypassed {
+		t.Errorf("the flow is %s, with %+v", l.watch.Flow, f)
+	}
+	l.pass(2 * time.Hour)
+	l.want("Mon 05:32 updated payments critical bypass+silence")
+}
+
+func TestGrowthThatIsNoBypass(t *testing.T) {
+	l := newTimeline(t, "")
+	l.grow(500) // The first reading.
+	transactions := good("web", 10)
+	transactions.Markers = 2
+	l.pass(tick, transactions)
+	l.grow(510)
+	l.pass(10 * tick)
+	l.grow(512) // They commit.
+	l.pass(tick)
+	l.watch.Grow(End{520, 1}, freshness.Span{From: l.now, To: l.now}, false) // A replica's counts were lost.
+	l.grow(0)                                                                // The topic is made anew.
+	l.pass(2 * tick)
+	l.want()
+	l.grow(1) // No transaction is left to explain it.
+	l.pass(2 * tick)
+	l.want("Mon 00:16 opened payments warning bypass")
+}
+
+func TestProducersAndRunsAreBounded(t *testing.T) {
+	l := newTimeline(t, hourly+"producers: [web]")
+	for i := range 1000 {
+		e := bad("client-"+strconv.Itoa(i), 1)
+		e.LastSeen = l.now
+		l.watch.Add(l.terms, e, l.now)
+	}
+	l.pass(2 * tick)
+	var records int64
+	for _, f := range l.want("Mon 00:02 opened payments critical violations").Findings {
+		records += f.Records
+	}
+	if producers := l.watch.Producers; len(producers) != maxProducers+1 || producers[maxProducers].Name != "web" || len(l.open.Findings) != maxRuns+1 || records != 1000 {
+		t.Errorf("%d producers, and %d findings of %d records", len(producers), len(l.open.Findings), records)
+	}
+}
