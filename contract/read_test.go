@@ -100,8 +100,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	if len(warnings) != 1 {
 		t.Fatalf("warnings: %v", warnings)
 	}
-	for _, setting := range strings.Fields(`enforce_from null_window null_min_records on_null_breach drift_rules adopt
-		freshness.every freshness.active freshness.max_age max_null aliases producers consumers`) {
+	for _, setting := range strings.Fields("enforce_from drift_rules adopt aliases") {
 		if !strings.Contains(warnings[0].String(), setting) {
 			t.Errorf("%s is not in %s", setting, warnings[0])
 		}

@@ -17,29 +17,9 @@ func (w Warning) String() string { return yamlfile.Place(w.File, w.Line, w.Colum
 // noteNotBuilt is the list of contract settings that this build does not act
 // on. Package policyfile has the list for the keys under `policy`.
 func noteNotBuilt(file *yamlfile.File, c *Contract) {
-	var freshness Freshness
-	if c.Freshness != nil {
-		freshness = *c.Freshness
-	}
-	var maxNull, aliases bool
 	c.Root.Walk(func(_ string, f *Field) {
-		maxNull = maxNull || f.MaxNull != nil
-		aliases = aliases || len(f.Aliases) > 0
-	})
-	for _, setting := range []struct {
-		name string
-		used bool
-	}{
-		{"freshness.every (silence pages nobody)", freshness.Every > 0},
-		{"freshness.active", freshness.Active != nil},
-		{"freshness.max_age (unless on_stale is enforce)", freshness.MaxAge > 0 && c.Policy.OnStale != ReactionEnforce},
-		{"max_null (only `gateway check` reports it)", maxNull},
-		{"aliases", aliases},
-		{"producers", len(c.Producers) > 0},
-		{"consumers", len(c.Consumers) > 0},
-	} {
-		if setting.used {
-			file.NotBuilt(setting.name)
+		if len(f.Aliases) > 0 {
+			file.NotBuilt("aliases")
 		}
-	}
+	})
 }

@@ -177,8 +177,8 @@ func TestRefusals(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		everyKey:                      "/etc/g.yaml: not acted on by this build: role: publish",
-		"defaults: {null_window: 1m}": "not acted on by this build: null_window",
+		everyKey:                                  "/etc/g.yaml: not acted on by this build: role: publish",
+		"defaults: {enforce_from: 2027-01-01}":    "not acted on by this build: enforce_from",
 		"topics: [{match: 'a*'}, {match: 'a.*'}]": "never applies, because `a*` matches first",
 		"topics: [{match: '.*'}]":                 "start with a dot",
 		"proxy: {advertised_port: 443}":           "a single broker only",
