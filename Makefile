@@ -31,6 +31,7 @@ race: ## Run the tests under the race detector
 
 e2e: ## Test against real Kafka and PostgreSQL; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
+	@.ci/need prometheus-alertmanager=prometheus-alertmanager
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
 	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
 

@@ -20,6 +20,8 @@ var packages = map[string]string{
 	"javac": "default-jdk-headless (Java 17 or later)",
 	"mvn":   "maven",
 	"kcat":  "kcat",
+
+	"prometheus-alertmanager": "prometheus-alertmanager",
 }
 
 // Command is [exec.CommandContext] for a child that must not outlive the test
