@@ -22,6 +22,9 @@ const (
 	DeliveryLogged DeliveryState = "logged"
 )
 
+// HeldByMute is the detail of a delivery that waits for a mute to end.
+const HeldByMute = "held while the incident is muted"
+
 // Delivery is one notice on its way through one route. It holds no secret.
 type Delivery struct {
 	ID       int64          `json:"id"`
@@ -111,17 +114,30 @@ func (q Queries) NextDelivery(ctx context.Context, routeKey string, now time.Tim
 		ORDER BY CASE state WHEN 'pending' THEN 0 ELSE 1 END, due, id LIMIT 1`, now, routeKey)
 }
 
-// HoldRoute keeps every replica from sending through a route until a time.
-func (q Queries) HoldRoute(ctx context.Context, routeKey string, until time.Time) error {
-	_, err := q.exec(ctx, `INSERT INTO route_turns (route_key, free_at) VALUES ($1, $2)
-		ON CONFLICT (route_key) DO UPDATE SET free_at = excluded.free_at`, routeKey, until)
-	return err
+// HoldRoute keeps every replica from sending through a route until a time, and numbers that turn.
+func (q Queries) HoldRoute(ctx context.Context, routeKey string, until time.Time) (turn int64, err error) {
+	return one(ctx, q, scalar[int64], `INSERT INTO route_turns (route_key, turn, free_at) VALUES ($1, 1, $2)
+		ON CONFLICT (route_key) DO UPDATE SET turn = route_turns.turn + 1, free_at = excluded.free_at
+		RETURNING turn`, routeKey, until)
 }
 
-// MoveHold changes when a hold ends. It reports false if another has replaced it.
-func (q Queries) MoveHold(ctx context.Context, routeKey string, from, to time.Time) (bool, error) {
-	changed, err := q.exec(ctx, `UPDATE route_turns SET free_at = $1 WHERE route_key = $2 AND free_at = $3`, to, routeKey, from)
+// EndTurn frees a route at a time. It reports false if another turn has begun.
+func (q Queries) EndTurn(ctx context.Context, routeKey string, turn int64, freeAt time.Time) (bool, error) {
+	changed, err := q.exec(ctx, `UPDATE route_turns SET free_at = $1 WHERE route_key = $2 AND turn = $3`, freeAt, routeKey, turn)
 	return changed > 0, err
+}
+
+// Backlog is the deliveries that are pending.
+type Backlog struct {
+	Pages int64
+	// Oldest is when the first of them was tried. It is zero if none has been.
+	Oldest time.Time
+}
+
+// Backlog leaves out what only a mute holds back.
+func (q Queries) Backlog(ctx context.Context) (Backlog, error) {
+	return one(ctx, q, func(b *Backlog) []any { return []any{&b.Pages, &b.Oldest} }, `
+		SELECT COUNT(*), MIN(NULLIF(first_tried, 0)) FROM deliveries WHERE due > 0 AND state = 'pending' AND detail <> $1`, HeldByMute)
 }
 
 // PruneOutbox forgets what was finished before a time. An open incident keeps

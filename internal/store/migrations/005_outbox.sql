@@ -32,5 +32,6 @@ CREATE INDEX deliveries_due ON deliveries (route_key, due) WHERE due > 0;
 
 CREATE TABLE route_turns (
     route_key TEXT PRIMARY KEY,
+    turn      BIGINT NOT NULL,
     free_at   BIGINT NOT NULL
 );

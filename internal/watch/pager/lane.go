@@ -35,7 +35,7 @@ type turn struct {
 	delivery store.Delivery
 	route    route
 	message  message
-	heldTo   time.Time
+	number   int64
 }
 
 // lane sends what is due on one route.
@@ -55,7 +55,7 @@ func (p *Pager) lane(running context.Context, routes *routeTable, key string) {
 			return // A failing store is reported by the next round.
 		}
 		if t != nil {
-			p.record(sending, t, p.send(sending, t.route, t.message))
+			p.record(sending, t, p.traced(sending, t))
 		}
 	}
 }
@@ -92,6 +92,9 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	}
 
 	if d.State == store.DeliveryPending {
+		if d.Detail == store.HeldByMute {
+			d.Detail = ""
+		}
 		if d.Attempts++; d.Attempts == 1 {
 			d.FirstTried = now
 		}
@@ -99,7 +102,7 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	if isPage(d.Event) {
 		refresh(&d, latest)
 	}
-	t = &turn{delivery: d, route: r, heldTo: now.Add(holdFor), message: message{
+	t = &turn{delivery: d, route: r, message: message{
 		page: compose(d.Notice, routes.settings.HTTP.PublicURL), delivery: d.ID, now: now,
 	}}
 	if paged {
@@ -108,7 +111,8 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	if err := q.UpdateDelivery(ctx, d); err != nil {
 		return nil, false, err
 	}
-	return t, true, q.HoldRoute(ctx, key, t.heldTo)
+	t.number, err = q.HoldRoute(ctx, key, now.Add(holdFor))
+	return t, true, err
 }
 
 // setAside puts off or ends a delivery that must not be sent now, and reports whether it did.
@@ -126,7 +130,7 @@ func setAside(d *store.Delivery, latest incident.Incident, routeListed, paged bo
 		}
 		return !paged
 	case latest.Resolved.IsZero() && latest.MutedUntil.After(now):
-		d.Due, d.Detail = now.Add(min(muteCheck, latest.MutedUntil.Sub(now))), "held while the incident is muted"
+		d.Due, d.Detail = now.Add(min(muteCheck, latest.MutedUntil.Sub(now))), store.HeldByMute
 	// A page that was tried may have arrived, and then it needs its resolve.
 	case !latest.Resolved.IsZero() && latest.MutedUntil.After(latest.Resolved) && d.Attempts == 0:
 		finish(d, store.DeliverySkipped, "the incident was muted until it resolved", now)
@@ -174,7 +178,7 @@ func (p *Pager) record(sending context.Context, t *turn, failed *failure) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(sending), stopGrace)
 		defer cancel()
 		return p.tx(ctx, func(ctx context.Context, q store.Queries) error {
-			if held, err := q.MoveHold(ctx, d.RouteKey, t.heldTo, now.Add(pause)); err != nil || !held {
+			if held, err := q.EndTurn(ctx, d.RouteKey, t.number, now.Add(pause)); err != nil || !held {
 				return err // If the hold has passed to another replica, so has the delivery.
 			}
 			return save(ctx, q, d)
@@ -216,15 +220,15 @@ func (p *Pager) report(before, after store.Delivery, failed *failure) {
 	log := p.log.With("incident", after.Incident, "topic", after.Notice.Incident.Topic, "event", after.Event, "owner", after.Owner, "route", after.Route)
 	switch {
 	case after.State == store.DeliveryFailed:
-		p.count(after.Channel, string(after.State))
+		p.metrics.count(after.Channel, string(after.State), 1)
 		log.Error("a page was not delivered", "cause", after.Detail, "attempts", after.Attempts)
 	case failed != nil:
-		p.count(after.Channel, retrying)
+		p.metrics.count(after.Channel, retrying, 1)
 		if after.Detail != before.Detail {
 			log.Warn("a page will be tried again", "cause", failed.cause)
 		}
 	case before.State == store.DeliveryPending:
-		p.count(after.Channel, string(after.State))
+		p.metrics.count(after.Channel, string(after.State), 1)
 		log.Info("sent a page", "attempts", after.Attempts)
 	}
 }

@@ -17,9 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/metric"
-
 	"contractgateway/internal/config"
 	"contractgateway/internal/store"
 	"contractgateway/internal/telemetry"
@@ -44,7 +41,7 @@ type Pager struct {
 	log      *slog.Logger
 	client   *http.Client
 	now      func() time.Time
-	attempts metric.Int64Counter
+	metrics  *metrics
 
 	// Only rounds use these, and they do not overlap.
 	routes *routeTable
@@ -60,29 +57,7 @@ type Pager struct {
 // New takes a function that returns the current settings, so routes follow a
 // reload. The telemetry may be nil.
 func New(s *store.Store, settings func() *config.Config, log *slog.Logger, t *telemetry.Telemetry) *Pager {
-	p := &Pager{
-		store: s, settings: settings, log: log, client: newClient(), now: time.Now,
-		attempts: t.Counter("gateway.pages", "Attempts to deliver a page, by channel and outcome."),
-	}
-	// A series that starts at zero shows its first failure as an increase.
-	for channel := range services {
-		for _, outcome := range []string{string(store.DeliverySent), retrying, string(store.DeliveryFailed)} {
-			p.attempts.Add(context.Background(), 0, outcomeLabels(channel, outcome))
-		}
-	}
-	p.attempts.Add(context.Background(), 0, outcomeLabels(logChannel, string(store.DeliveryLogged)))
-	return p
-}
-
-// retrying is the outcome of an attempt that failed and will be made again.
-const retrying = "retrying"
-
-func outcomeLabels(channel, outcome string) metric.AddOption {
-	return metric.WithAttributes(attribute.String("channel", channel), attribute.String("outcome", outcome))
-}
-
-func (p *Pager) count(channel, outcome string) {
-	p.attempts.Add(context.Background(), 1, outcomeLabels(channel, outcome))
+	return &Pager{store: s, settings: settings, log: log, client: newClient(), now: time.Now, metrics: newMetrics(t)}
 }
 
 // Run delivers pages until the context ends, and returns within seconds of that.
@@ -120,6 +95,11 @@ func (p *Pager) round(running context.Context) error {
 		}
 		p.caughtUp = routes
 	}
+	backlog, err := p.store.Backlog(ctx)
+	if err != nil {
+		return err
+	}
+	p.metrics.backlog.Store(&backlog)
 	keys, err := p.store.DueRoutes(ctx, p.now())
 	if err != nil {
 		return err

@@ -99,7 +99,7 @@ func (p *Pager) carryOut(ctx context.Context, q store.Queries, planned plan) err
 }
 
 func (p *Pager) logPage(ctx context.Context, d store.Delivery, routes *routeTable) {
-	p.count(logChannel, string(d.State))
+	p.metrics.count(logChannel, string(d.State), 1)
 	level := slog.LevelInfo
 	if isPage(d.Event) {
 		level = slog.LevelWarn

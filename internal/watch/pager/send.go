@@ -85,6 +85,8 @@ type failure struct {
 	pause time.Duration
 }
 
+func (f *failure) Error() string { return f.cause }
+
 func newClient() *http.Client {
 	return &http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second, ForceAttemptHTTP2: true},

@@ -69,6 +69,9 @@ type address struct{ service, inbox string }
 
 // Services is all five, on one port.
 type Services struct {
+	// Now is the services' clock, which a test may replace before the first call.
+	Now func() time.Time
+
 	server *http.Server
 	base   string
 
@@ -84,7 +87,7 @@ func Start() (*Services, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the stand-ins for the paging services: %w", err)
 	}
-	s := &Services{base: "http://" + listener.Addr().String(), scripts: map[address][]Answer{}, outages: map[address]Answer{}}
+	s := &Services{Now: time.Now, base: "http://" + listener.Addr().String(), scripts: map[address][]Answer{}, outages: map[address]Answer{}}
 	mux := http.NewServeMux()
 	for service, fake := range fakes {
 		mux.HandleFunc("POST /"+service+"/{inbox}"+fake.path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, service) })
@@ -158,7 +161,7 @@ func (s *Services) serve(w http.ResponseWriter, r *http.Request, service string)
 	if err != nil {
 		return
 	}
-	request := Request{Service: service, Inbox: r.PathValue("inbox"), At: time.Now(), Header: r.Header, Body: body}
+	request := Request{Service: service, Inbox: r.PathValue("inbox"), At: s.Now(), Header: r.Header, Body: body}
 	answer := fakes[service].accepted
 	if err := fakes[service].check(&request); err != nil {
 		request.Fault, answer = err.Error(), Answer{Status: http.StatusBadRequest, Body: err.Error()}
