@@ -115,7 +115,7 @@ func (w *Watch) declare(terms Terms, now time.Time) {
 }
 
 func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) (findings []Finding) {
-	w.declare(terms, now)
+	w.declare(terms, tally.Later(now, terms.Read))
 	cadence, g := terms.cadence(), &w.Memory.Growth
 	until := w.Bypassed.Add(bypassHold)
 	if cadence.Every > 0 && !g.Since.IsZero() {

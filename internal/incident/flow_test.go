@@ -73,6 +73,14 @@ func TestNeverSeenOnlyWarns(t *testing.T) {
 	l.want("Mon 08:32 opened payments warning never_seen")
 }
 
+func TestAPromiseCountsFromWhenItWasMade(t *testing.T) {
+	l := newTimeline(t, "")
+	l.agree("version: 1\nowner: payments\n" + hourly)
+	l.terms.Read = monday.Add(5 * time.Hour) // The counts are that far behind.
+	l.pass(7 * time.Hour)
+	l.want("Mon 06:31 opened payments warning never_seen")
+}
+
 func TestTimeWithoutAGatewayIsNotSilence(t *testing.T) {
 	l := newTimeline(t, hourly)
 	l.pass(tick, good("web", 1))

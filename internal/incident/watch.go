@@ -20,6 +20,9 @@ type Terms struct {
 	// Contracts is in ascending order, and empty for a topic without one.
 	Contracts []*contract.Contract
 	Limits    []NullLimit
+	// Read is when they were in force, which is later than the counts being
+	// judged while those catch up. A new promise counts from then.
+	Read time.Time
 }
 
 // NullLimit is one field's null SLA.

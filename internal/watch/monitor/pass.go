@@ -70,7 +70,7 @@ func (p *pass) termsOf(topic string) incident.Terms {
 	terms, known := p.terms[topic]
 	if !known {
 		rules := p.rules.Topic(topic)
-		terms.Policy = rules.Policy
+		terms.Policy, terms.Read = rules.Policy, p.now
 		for _, v := range rules.Versions {
 			terms.Contracts = append(terms.Contracts, v.Contract)
 			for _, field := range v.Validator.NullFields() {
