@@ -64,9 +64,9 @@ func (m *trafficMetrics) add(counts []tally.Counts) {
 	}
 }
 
-// label gives a topic that has a contract a second chance, among the others.
+// label keeps the name of a topic that has a contract for its records without a version too.
 func (m *trafficMetrics) label(key tally.Key) string {
-	if key.Version != "" {
+	if key.Version != "" || m.governed.Has(key.Topic) {
 		if name := m.governed.Label(key.Topic); name != telemetry.Other {
 			return name
 		}
