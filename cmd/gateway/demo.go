@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/config"
 	"contractgateway/internal/demo"
 )
 
@@ -17,6 +19,7 @@ type demoReport struct {
 	serving
 	Folder   string         `json:"folder"`
 	Accounts []demo.Account `json:"accounts"`
+	Steps    []demo.Step    `json:"steps"`
 }
 
 func newDemoCommand() *cobra.Command {
@@ -25,7 +28,8 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch the gateway catch a producer that turns bad",
 		Long: "Run the gateway with brokers in memory and example contracts, send it records that turn bad,\n" +
-			"and say what became of them. It then stays up for your own clients, until Ctrl-C.",
+			"and say what became of them. A null breach and a silent producer are paged and resolved.\n" +
+			"It then stays up for your own clients, until Ctrl-C.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := checkListenFlags(cmd); err != nil {
@@ -54,23 +58,49 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 		text = io.Discard
 	}
 	_, _ = fmt.Fprintf(text, "The gateway is at %s, before %d Kafka brokers in memory.\n"+
-		"Ordinary producers write through it. Each topic is then read straight from the brokers.\n", report.Listen, len(report.Brokers))
+		"Ordinary producers write through it. Each topic is then read straight from the brokers.\n"+
+		"Owners are paged through a stand-in for Slack, on this machine.\n", report.Listen, len(report.Brokers))
+	number, story := 0, ""
 	err = running.Play(cmd.Context(), func(account demo.Account) {
-		report.Accounts = append(report.Accounts, account)
-		printAccount(text, len(report.Accounts), account)
+		report.Accounts, number = append(report.Accounts, account), number+1
+		printAccount(text, number, account)
+	}, func(step demo.Step) {
+		if report.Steps = append(report.Steps, step); step.Story != story {
+			number, story = number+1, step.Story
+			_, _ = fmt.Fprintf(text, "\n%d. %s\n", number, story)
+		}
+		_, _ = fmt.Fprintf(text, "   %2ds  %s\n", step.Seconds, step.What)
+		printPage(text, step.Page)
 	})
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(text, demoInvitation, report.Listen, report.Folder)
+	_, _ = fmt.Fprintf(text, demoInvitation, report.Listen, report.Folder, serverFlag(running.HTTPAddr()))
 	if wantsJSON(cmd) {
 		if err := json.NewEncoder(cmd.OutOrStdout()).Encode(report); err != nil {
 			return err
 		}
 	}
 	level.Set(slog.LevelInfo)
-	<-cmd.Context().Done()
+	running.FollowPages(cmd.Context(), func(owner, page string) {
+		_, _ = fmt.Fprintf(text, "The Slack channel of %s gets:\n", printable(owner))
+		printPage(text, page)
+	})
 	return nil
+}
+
+// serverFlag is what a command needs to reach a gateway that is not at the default address.
+func serverFlag(addr string) string {
+	if addr == config.Default().HTTP.Listen {
+		return ""
+	}
+	return " --server " + addr
+}
+
+func printPage(w io.Writer, page string) {
+	for line := range strings.Lines(page) {
+		_, _ = fmt.Fprintln(w, "        |", printable(strings.TrimSuffix(line, "\n")))
+	}
 }
 
 const demoInvitation = `
@@ -79,8 +109,15 @@ Your turn, with any Kafka client:
   echo '{"order_id": 7, "amount": "ten", "reason": "late"}' | kcat -P -b %[1]s -t refunds -H contract-version=1
   kcat -C -e -b %[1]s -t dead-letter.refunds -f '%%s\n  %%h\n'
 
+The bad records of parts 2 and 3 paged their owners too, and those incidents are still open.
+Ask about them in another terminal, where "gateway" is this program:
+
+  gateway incidents list%[3]s
+  gateway status orders%[3]s
+  gateway page test payments%[3]s
+
 Edit the contracts in %[2]s, and the gateway follows.
-Its log continues below. Ctrl-C stops it.
+Its log and further pages continue below. Ctrl-C stops it.
 `
 
 func printAccount(w io.Writer, number int, a demo.Account) {

@@ -10,11 +10,14 @@ import (
 )
 
 func TestDemoGivesAnAccount(t *testing.T) {
+	t.Parallel()
 	output, stop := launch(t, nil, "Ctrl-C", append([]string{"demo"}, freePorts...)...)
 	wantMatches(t, output,
 		`1000 in orders\n +0 in dead-letter.orders`,
 		`\d+ diverted +owner payments +wrong_type +total must be number, found string`,
 		`2 were acknowledged, and 1 failed with INVALID_RECORD`,
+		`(?s)4\. A field turns null.*\| Incident \d on signups.*\| Resolved: incident \d on signups`,
+		`(?s)5\. Meanwhile.*\| Incident \d on shipments.*\| Resolved: incident \d on shipments`,
 		`kcat -P -b 127.0.0.1:[1-9]`)
 	stop()
 
@@ -29,9 +32,10 @@ func TestDemoGivesAnAccount(t *testing.T) {
 }
 
 func TestDemoStaysUp(t *testing.T) {
+	t.Parallel()
 	output, stop := launch(t, nil, "}", append([]string{"demo", "--json"}, freePorts...)...)
 	var report demoReport
-	if err := json.Unmarshal([]byte(output), &report); err != nil || len(report.Accounts) != 3 {
+	if err := json.Unmarshal([]byte(output), &report); err != nil || len(report.Accounts) != 3 || len(report.Steps) != 10 {
 		t.Fatalf("it printed %s: %v", output, err)
 	}
 	produceUnversioned(t, report.Listen, "orders")

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -20,8 +21,22 @@ func TestPlay(t *testing.T) {
 	}
 	defer d.Close()
 	var accounts []Account
-	if err := d.Play(t.Context(), func(a Account) { accounts = append(accounts, a) }); err != nil || len(accounts) != 3 {
-		t.Fatalf("error %v after the accounts %+v", err, accounts)
+	var pages []string
+	err = d.Play(t.Context(), func(a Account) { accounts = append(accounts, a) }, func(s Step) {
+		if s.Page != "" {
+			pages = append(pages, s.Page)
+		}
+	})
+	if err != nil || len(accounts) != 3 || len(pages) != 4 {
+		t.Fatalf("error %v after the accounts %+v and the pages %q", err, accounts, pages)
+	}
+	for i, want := range []string{
+		`(?s)^Incident \d on signups.*email was null.*Producer: signup-form.*welcome-mailer`, `^Resolved: incident \d on signups`,
+		`(?s)^Incident \d on shipments.*records have stopped.*Producer: warehouse.*parcel-tracking`, `^Resolved: incident \d on shipments`,
+	} {
+		if !regexp.MustCompile(want).MatchString(pages[i]) {
+			t.Errorf("page %q does not match %s", pages[i], want)
+		}
 	}
 
 	for i, want := range []struct {

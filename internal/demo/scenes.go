@@ -30,10 +30,14 @@ type sample struct {
 func (s *scene) add(value []byte, bad bool) *kgo.Record {
 	record := &kgo.Record{
 		Topic: s.topic, Key: []byte(s.producer + "/" + strconv.Itoa(len(s.records))), Value: value,
-		Headers: []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}},
+		Headers: versionOne(),
 	}
 	s.records = append(s.records, sample{Record: record, bad: bad})
 	return record
+}
+
+func versionOne() []kgo.RecordHeader {
+	return []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}
 }
 
 func scenes() []*scene { return []*scene{healthyOrders(), brokenOrders(), refunds()} }

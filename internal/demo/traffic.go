@@ -36,10 +36,14 @@ func deadLetterTopic(topic string) string {
 	return strings.Replace(config.DefaultDeadLetterTopic, "{topic}", topic, 1)
 }
 
-// send is an ordinary idempotent producer, which knows the gateway only as its bootstrap address.
-func send(ctx context.Context, gateway string, s *scene) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(gateway), kgo.ClientID(s.producer), kgo.ProducerBatchMaxBytes(16<<10),
+// newProducer is an ordinary idempotent producer, which knows the gateway only as its bootstrap address.
+func newProducer(gateway, name string) (*kgo.Client, error) {
+	return kgo.NewClient(kgo.SeedBrokers(gateway), kgo.ClientID(name), kgo.ProducerBatchMaxBytes(16<<10),
 		kgo.MetadataMinAge(100*time.Millisecond))
+}
+
+func send(ctx context.Context, gateway string, s *scene) error {
+	client, err := newProducer(gateway, s.producer)
 	if err != nil {
 		return err
 	}
