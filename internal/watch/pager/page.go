@@ -156,7 +156,7 @@ func (p page) paragraphs() []string {
 		paragraphs = append(paragraphs, fmt.Sprintf("And %d more: gateway incidents show %d", p.omitted, p.Incident.ID))
 	}
 	if isPage(p.Event) {
-		paragraphs = append(paragraphs, fmt.Sprintf("To take it: gateway incidents ack %d", p.Incident.ID))
+		paragraphs = append(paragraphs, fmt.Sprintf("Acknowledge: gateway incidents ack %d", p.Incident.ID))
 	}
 	return paragraphs
 }

@@ -37,7 +37,7 @@ func (p *Pager) Test(ctx context.Context, owner, actor string) []RouteTest {
 			m := message{now: now, delivery: int64(i), page: compose(incident.Notice{Event: incident.Opened, At: now, Incident: incident.Incident{
 				Owner: owner, Severity: severity, Opened: now, Findings: []incident.Finding{{
 					Kind: "test", Severity: severity, Since: now,
-					Summary: fmt.Sprintf("Nothing is wrong: %s is testing the routes of %s.", actor, owner),
+					Summary: fmt.Sprintf("Nothing is wrong. This is a test of how %s is paged (requested by %s).", owner, actor),
 				}},
 			}}, "")}
 			m.test = true
