@@ -47,7 +47,8 @@ func (k *keeper) keys(parent string, fields, published []*contract.Field) []*con
 	free := func(aliases []string) []string {
 		return slices.DeleteFunc(slices.Clone(aliases), func(alias string) bool { return taken[alias] })
 	}
-	merged := slices.Clone(fields)
+	// Each discovered field stays behind the declared one that it followed.
+	merged, behind, last := slices.Clone(fields), map[int][]*contract.Field{}, -1
 	for _, old := range published {
 		path := fieldpath.Key(parent, old.Name)
 		if i, declared := index[old.Name]; declared {
@@ -56,12 +57,16 @@ func (k *keeper) keys(parent string, fields, published []*contract.Field) []*con
 			if missing := free(old.Aliases); len(missing) > 0 && !cleared {
 				f.Aliases, k.kept = slices.Concat(f.Aliases, missing), append(k.kept, path)
 			}
-			merged[i] = f
+			merged[i], last = f, i
 		} else if old.Discovered && !taken[old.Name] {
 			f := *old
 			f.Aliases = free(old.Aliases)
-			merged, k.kept = append(merged, &f), append(k.kept, path)
+			behind[last], k.kept = append(behind[last], &f), append(k.kept, path)
 		}
 	}
-	return merged
+	all := behind[-1]
+	for i, f := range merged {
+		all = append(append(all, f), behind[i]...)
+	}
+	return all
 }

@@ -173,7 +173,7 @@ func TestTheGatewaysAdditionsSurvive(t *testing.T) {
 	adopted := parse(own)[0]
 	adopted.Root.Lookup("amount").Aliases = []string{"total"}
 	item := adopted.Root.Lookup("items[]")
-	item.Fields = append(item.Fields, &contract.Field{Name: "size", Types: contract.TypeString, Nullable: true, Optional: true, Discovered: true})
+	item.Fields = slices.Insert(item.Fields, 0, &contract.Field{Name: "size", Types: contract.TypeString, Nullable: true, Optional: true, Discovered: true})
 	must(s.Apply(t.Context(), []*contract.Contract{adopted}, registry.Options{Actor: "gateway"}))
 
 	s.unmoved(func() {
