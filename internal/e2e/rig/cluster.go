@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -171,6 +172,10 @@ func (c *Cluster) connect(options ...kgo.Opt) (*kgo.Client, error) {
 // awaitBrokers waits until each running broker knows of all the others.
 func (c *Cluster) awaitBrokers() error {
 	return poll("the brokers to meet", func(ctx context.Context) error {
+		// Only a listing tells the client where a broker has moved to.
+		if _, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, c.client); err != nil {
+			return err
+		}
 		views, err := c.views(ctx)
 		for _, view := range views {
 			if len(view.Brokers) < len(views) {
