@@ -93,7 +93,7 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 
 	if d.State == store.DeliveryPending {
 		if d.Detail == store.HeldByMute {
-			d.Detail = ""
+			d.Detail, d.FirstTried = "", now // A mute does not count towards giving up.
 		}
 		if d.Attempts++; d.Attempts == 1 {
 			d.FirstTried = now
@@ -183,7 +183,7 @@ func (p *Pager) record(sending context.Context, t *turn, failed *failure) {
 			}
 			return save(ctx, q, d)
 		})
-	}, backoff.WithContext(backoff.NewConstantBackOff(poll/5), sending))
+	}, backoff.WithContext(backoff.NewConstantBackOff(poll), sending))
 }
 
 // settle moves a delivery on by the outcome of a request.
