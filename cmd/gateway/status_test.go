@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"contractgateway/internal/server"
+)
+
+// startEmbedded runs a gateway for as long as the test, and returns its HTTP address.
+func startEmbedded(t *testing.T, options server.Options) string {
+	t.Helper()
+	options.Embedded, options.Listen, options.HTTP = true, "127.0.0.1:0", "127.0.0.1:0"
+	gateway, err := server.Start(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(gateway.Close)
+	return gateway.HTTPAddr()
+}
+
+func TestOverride(t *testing.T) {
+	address := startEmbedded(t, server.Options{})
+	testscript.Run(t, testscript.Params{
+		Files: []string{"testdata/override.txtar"},
+		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": requireStatus},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("GATEWAY_SERVER", address)
+			return nil
+		},
+	})
+}
+
+func TestStatus(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	files := map[string]string{
+		"gateway.yaml": "defaults: {null_window: 5m}\ntopics: [{match: 't1', on_violation: reject}]\noverrides: [{match: t1, mode: observe}]",
+		"c/quiet.yaml": "{topic: zz-quiet, version: 1, owner: audit, format: opaque, freshness: {every: 1s}}",
+	}
+	for i := range 40 {
+		files[fmt.Sprintf("c/t%d.yaml", i)] = fmt.Sprintf("{topic: t%d, version: 1, owner: payments, freshness: {every: 1h},\n"+
+			" fields: {email: {type: string, max_null: 2%%}}, policy: {on_null_breach: enforce}}", i)
+	}
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	address := startEmbedded(t, server.Options{ConfigFile: filepath.Join(dir, "gateway.yaml"), Contracts: filepath.Join(dir, "c")})
+	status := func(args ...string) (int, string) {
+		var output strings.Builder
+		exit := run(t.Context(), append([]string{"status", "--server", address}, args...), nil, &output, &output)
+		return exit, output.String()
+	}
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if exit, _ := status("zz-quiet"); exit != 0 {
+			break
+		}
+	}
+
+	for _, test := range []struct {
+		args []string
+		exit int
+		want []string
+	}{
+		{nil, 1, []string{
+			`^zz-quiet: incident 1, warning, for audit`, `LAST RECORD\nzz-quiet +attention .*\nt0 +ok +enforce +payments +1 +0 +0 +never`,
+			`t1 +ok +observe \(override\)`, `and 11 more, which --all lists`, `Topics: 41  Need attention: 1  Under an override: 1`,
+		}},
+		{[]string{"--owner", "payments", "--all"}, 0, []string{`\nt9 .*\n\nTopics: 40  Need attention: 0`}},
+		{[]string{"zz-quiet"}, 1, []string{`Cadence +every 1s, grace 500ms: never seen`}},
+		{[]string{"zz-quiet", "--json"}, 1, []string{`"condition": "attention"`, `"flow": "never_seen"`}},
+		{[]string{"t1"}, 0, []string{
+			`Mode +observe, by an override in gateway.yaml`, `email +1 +2% +- +too few records`, `email in version 1: it has 0 of the 100 records`,
+			`silence: no record has come yet`, `mode +observe +override`, `on_violation +reject +topics`, `null_window +5m +defaults`,
+			`on_null_breach +enforce +contract`, `dead_letter_retention +30d +built-in`,
+		}},
+	} {
+		exit, output := status(test.args...)
+		for _, pattern := range test.want {
+			if exit != test.exit || !regexp.MustCompile(pattern).MatchString(output) {
+				t.Errorf("status %v: want exit status %d and %s, got %d and:\n%s", test.args, test.exit, pattern, exit, output)
+			}
+		}
+	}
+}
