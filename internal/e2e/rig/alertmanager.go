@@ -1,0 +1,73 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// An Alertmanager is a running instance, alone and on loopback.
+type Alertmanager struct {
+	Server
+	// URL is the root of its API.
+	URL string
+}
+
+// An Alert is what Alertmanager lists.
+type Alert struct {
+	Labels, Annotations map[string]string
+	GeneratorURL        string
+}
+
+// StartAlertmanager starts an instance that posts each change to receiver, a URL, within a second.
+func StartAlertmanager(t testing.TB, receiver string) *Alertmanager {
+	t.Helper()
+	dir, addr := t.TempDir(), ReservePorts(t).Addr(0)
+	config := filepath.Join(dir, "alertmanager.yml")
+	writeFile(t, config, fmt.Sprintf("route: {receiver: test, group_wait: 0s, group_interval: 1s}\n"+
+		"receivers: [{name: test, webhook_configs: [{url: %q}]}]\n", receiver))
+	a := &Alertmanager{URL: "http://" + addr}
+	a.Server = Server{
+		name:    "Alertmanager at " + addr,
+		logPath: filepath.Join(dir, "log"),
+		ready: func(ctx context.Context) error {
+			_, err := a.Firing(ctx)
+			return err
+		},
+		command: func() *exec.Cmd {
+			return Command(context.Background(), "prometheus-alertmanager", "--config.file="+config, "--storage.path="+dir,
+				"--web.listen-address="+addr, "--cluster.listen-address=")
+		},
+	}
+	t.Cleanup(func() {
+		a.close()
+		a.showLogIfFailed(t, 0)
+	})
+	a.Start(t)
+	return a
+}
+
+// Firing returns the alerts that have not been resolved.
+func (a *Alertmanager) Firing(ctx context.Context) (alerts []Alert, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL+"/api/v2/alerts", nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the list of alerts answers %s", response.Status)
+	}
+	err = json.NewDecoder(response.Body).Decode(&alerts)
+	return alerts, err
+}
