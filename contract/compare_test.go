@@ -79,7 +79,7 @@ func TestCompareKeys(t *testing.T) {
 		{"amount_cents: int32", "amount_total: int64", "renamed amount_cents>amount_total:PC, widened amount_cents:C"},
 		{"id: uuid", "order_id: uuid", "renamed id>order_id:PC"},
 		{"qty: int32", "quantity: int32", "renamed qty>quantity:PC"},
-		{"adress: string", "address: string", "renamed adress>address:PC"},
+		{"custoner: string", "customer: string", "renamed custoner>customer:PC"},
 		{"zip: string", "postcode: {type: string, aliases: [zip]}", "renamed zip>postcode:PC"},
 		{"ship_city: string, bill_city: string", "shipping_city: string, billing_city: string",
 			"renamed ship_city>shipping_city:PC, renamed bill_city>billing_city:PC"},
