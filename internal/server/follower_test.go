@@ -147,7 +147,7 @@ func TestContractsThatClashHereDoNotBlockStoredOverrides(t *testing.T) {
 	s.options.Data = s.TempDir()
 	server, err := s.load()
 	s.must(err)
-	_, err = registry.New(server.store).Apply(t.Context(), s.parse(ownedBy("billing")+"policy: {default_version: 2}"), registry.Options{})
+	_, err = registry.New(server.store).Apply(t.Context(), s.parse(ownedByBilling+"policy: {default_version: 2}"), registry.Options{})
 	s.must(err)
 	s.must(server.store.SetOverride(t.Context(), store.Override{Topic: "orders", Mode: contract.ModeObserve, Until: time.Now().Add(time.Hour)}))
 	server.Close()

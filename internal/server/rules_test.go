@@ -51,7 +51,7 @@ func (s *site) follow() func() *gate.Rules {
 	}
 }
 
-func ownedBy(owner string) string { return strings.Replace(ordersContract, "payments", owner, 1) }
+var ownedByBilling = strings.Replace(ordersContract, "payments", "billing", 1)
 
 func (s *site) wantRules(got *gate.Rules, owner string, mode contract.Mode) {
 	s.Helper()
@@ -77,14 +77,14 @@ func TestBrokenContractKeepsContractsButNotTheBrake(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			poll := s.follow()
-			s.write("contracts/orders.yaml", ownedBy("billing")+mistake)
+			s.write("contracts/orders.yaml", ownedByBilling+mistake)
 			s.wantRules(poll(), "payments", contract.ModeEnforce)
 			s.write("gateway.yaml", brake)
 			s.wantRules(poll(), "payments", contract.ModeObserve)
 			s.wantLogged(1, "keeping the previous")
 			s.wantLogged(0, "load again")
 
-			s.write("contracts/orders.yaml", ownedBy("billing"))
+			s.write("contracts/orders.yaml", ownedByBilling)
 			s.wantRules(poll(), "billing", contract.ModeObserve)
 			s.wantLogged(1, "load again")
 		})
@@ -102,7 +102,7 @@ func TestBrokenConfigKeepsPolicyButNotContracts(t *testing.T) {
 			s.write("gateway.yaml", brake)
 			poll := s.follow()
 			damage(s)
-			s.write("contracts/orders.yaml", ownedBy("billing"))
+			s.write("contracts/orders.yaml", ownedByBilling)
 			s.wantRules(poll(), "billing", contract.ModeObserve)
 			s.wantLogged(1, "keeping the previous")
 		})
