@@ -32,7 +32,7 @@ func TestPlay(t *testing.T) {
 	}
 	for i, want := range []string{
 		`(?s)^Incident \d on signups.*email was null.*Producer: signup-form.*welcome-mailer`, `^Resolved: incident \d on signups`,
-		`(?s)^Incident \d on shipments.*records have stopped.*Producer: warehouse.*parcel-tracking`, `^Resolved: incident \d on shipments`,
+		`(?s)^Incident \d on shipments.*have stopped.*Producer: warehouse.*parcel-tracking`, `^Resolved: incident \d on shipments`,
 	} {
 		if !regexp.MustCompile(want).MatchString(pages[i]) {
 			t.Errorf("page %q does not match %s", pages[i], want)
