@@ -61,6 +61,10 @@ type conn struct {
 	node   int32
 	// answered is closed when the broker's answers end.
 	answered chan struct{}
+	// unserved says that the client should just try again. It is told by a reset:
+	// franz-go takes an orderly end before any answer for wrong TLS or SASL
+	// settings, and fails its records.
+	unserved bool
 	identity identity
 	topics   topics
 	judge    judge
@@ -137,6 +141,7 @@ func (c *conn) dial() error {
 		})
 		return nil
 	}
+	c.unserved = true
 	if c.route != anyNode {
 		err = fmt.Errorf("broker %d: %w", c.route, err)
 	}
@@ -159,13 +164,17 @@ func (c *conn) guard() {
 }
 
 func (c *conn) close() {
+	// A shutdown that comes before the first answer is no fault of the client's either.
+	c.unserved = c.unserved || c.stopping.Load() && c.ctx.Err() == nil && !c.proven.Load()
 	if c.broker != nil && c.ctx.Err() == nil && closeWrite(c.broker) {
 		c.answersEnd(brokerLinger)
 	}
 	c.cancel(nil)
 	<-c.interrupted
 	c.report(context.Cause(c.ctx))
-	if c.answersEnd(clientLinger) && closeWrite(c.client) && c.socket.SetReadDeadline(time.Now().Add(clientLinger)) == nil {
+	if tcp, ok := c.socket.(*net.TCPConn); ok && c.unserved {
+		_ = tcp.SetLinger(0) // It fails only once the socket is closed.
+	} else if c.answersEnd(clientLinger) && closeWrite(c.client) && c.socket.SetReadDeadline(time.Now().Add(clientLinger)) == nil {
 		_, _ = io.Copy(io.Discard, c.socket) // However it ends, the client has had its chance.
 	}
 	c.socket.Close()
