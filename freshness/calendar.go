@@ -40,17 +40,17 @@ func (c calendar) next(t time.Time) Span {
 
 // due is when the record after one at last is expected.
 func (c calendar) due(last time.Time, every time.Duration) time.Time {
-	slot := func(n time.Duration) time.Time {
+	slot := func(n int) time.Time {
 		if c.Calendar != nil && every%day == 0 { // A daily job keeps its time on the wall clock.
-			return last.In(c.zone()).AddDate(0, 0, int(n*every/day))
+			return last.In(c.zone()).AddDate(0, 0, n*int(every/day))
 		}
-		return last.Add(n * every)
+		return last.Add(time.Duration(n) * every)
 	}
 	opening := c.next(slot(1)).From
 	if !opening.After(slot(1)) {
 		return slot(1)
 	}
-	n := opening.Sub(last) / every
+	n := int(opening.Sub(last) / every)
 	for slot(n).Before(opening) {
 		n++
 	}

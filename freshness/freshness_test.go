@@ -70,7 +70,7 @@ func TestDeadline(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	now := at(t, "03-02 12:00Z")
-	ago := func(minutes time.Duration) time.Time { return now.Add(-minutes * time.Minute) }
+	ago := func(minutes int) time.Time { return now.Add(-time.Duration(minutes) * time.Minute) }
 	for _, c := range []struct {
 		feed freshness.Feed
 		want freshness.State

@@ -85,7 +85,7 @@ func TestTimeWithoutAGatewayIsNotSilence(t *testing.T) {
 	l := newTimeline(t, hourly)
 	l.pass(tick, good("web", 1))
 	c := Coverage{Horizon: l.now}
-	at := func(hours time.Duration) time.Time { return monday.Add(hours * time.Hour) }
+	at := func(hours int) time.Time { return monday.Add(time.Duration(hours) * time.Hour) }
 	c.Advance(at(3), []freshness.Span{{From: at(0), To: at(1)}, {From: at(9), To: at(10)}})
 	c.Advance(at(7), []freshness.Span{{From: at(6), To: at(8)}, {From: at(6), To: at(7)}})
 	if l.outages, l.now = c.Outages, at(6); !slices.Equal(c.Outages, []freshness.Span{{From: at(1), To: at(6)}}) {

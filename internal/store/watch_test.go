@@ -15,7 +15,7 @@ import (
 
 var watchStart = time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)
 
-func afterStart(minutes time.Duration) time.Time { return watchStart.Add(minutes * time.Minute) }
+func afterStart(minutes int) time.Time { return watchStart.Add(time.Duration(minutes) * time.Minute) }
 
 func countsAt(topic string, at time.Time) tally.Entry {
 	return tally.Entry{
@@ -26,7 +26,7 @@ func countsAt(topic string, at time.Time) tally.Entry {
 
 func TestLeaseHasOneHolderAndANewTermForEach(t *testing.T) {
 	s := storetest.Open(t)
-	take := func(holder string, minute time.Duration, want int64) {
+	take := func(holder string, minute int, want int64) {
 		t.Helper()
 		term, err := s.Lease(t.Context(), "watch", holder, afterStart(minute), afterStart(minute+2))
 		if must(t, err); term != want {
@@ -47,12 +47,12 @@ func TestLeaseHasOneHolderAndANewTermForEach(t *testing.T) {
 func TestAFlushCountsOnceHoweverOftenItIsSent(t *testing.T) {
 	s, ctx := storetest.Open(t), t.Context()
 	entries := []tally.Entry{countsAt("orders", watchStart)}
-	send := func(minutes ...time.Duration) {
+	send := func(minutes ...int) {
 		for _, minute := range minutes {
 			must(t, s.Flush(ctx, store.Replica{ID: "a", Started: watchStart, Counted: afterStart(minute)}, entries))
 		}
 	}
-	take := func(upTo time.Duration, limit, want int, wantReached time.Duration) {
+	take := func(upTo, limit, want, wantReached int) {
 		t.Helper()
 		flushes, reached, err := s.TakeFlushes(ctx, afterStart(upTo), limit)
 		if must(t, err); len(flushes) != want || !reached.Equal(afterStart(wantReached)) || want > 0 && !reflect.DeepEqual(flushes[0].Entries, entries) {
@@ -86,7 +86,7 @@ func TestSeriesAddUpAndArePruned(t *testing.T) {
 	s, ctx := storetest.Open(t), t.Context()
 	var entries []tally.Entry
 	for i := range 50 {
-		entries = append(entries, countsAt(fmt.Sprint("topic-", i), watchStart), countsAt("orders", afterStart(time.Duration(2*i))))
+		entries = append(entries, countsAt(fmt.Sprint("topic-", i), watchStart), countsAt("orders", afterStart(2*i)))
 	}
 	must(t, s.AddCounts(ctx, entries))
 	must(t, s.AddCounts(ctx, entries[:2]))
@@ -123,7 +123,7 @@ func TestSeriesAddUpAndArePruned(t *testing.T) {
 func TestWatchesAndCoverageAreReplaced(t *testing.T) {
 	s, ctx := storetest.Open(t), t.Context()
 	w := incident.Watch{Health: incident.Health{Topic: "orders"}}
-	for minute := range time.Duration(2) {
+	for minute := range 2 {
 		w.Add(incident.Terms{}, countsAt("orders", afterStart(minute)), afterStart(minute))
 		must(t, s.SaveWatches(ctx, []*incident.Watch{&w, {Health: incident.Health{Topic: "gone"}}}))
 		must(t, s.SaveCoverage(ctx, incident.Coverage{Horizon: afterStart(minute)}))
