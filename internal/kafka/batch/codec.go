@@ -33,13 +33,11 @@ var ErrNoRoom = errors.New("the records decompress to more than the room given")
 
 // Plain returns the batch's records uncompressed. It decompresses into the
 // capacity of room and never beyond; an uncompressed batch needs none.
-func (b Batch) Plain(room []byte) ([]byte, error) {
-	var (
-		data  = b[headerSize:]
-		plain []byte
-		err   error
-	)
-	switch b.Codec() {
+func (b Batch) Plain(room []byte) ([]byte, error) { return b.Codec().Inflate(room, b[headerSize:]) }
+
+// Inflate is Plain for the records alone.
+func (c Codec) Inflate(room, data []byte) (plain []byte, err error) {
+	switch c {
 	case Uncompressed:
 		return data, nil
 	case Gzip:
@@ -52,7 +50,7 @@ func (b Batch) Plain(room []byte) ([]byte, error) {
 		plain, err = inflateZstd(room[:0], data)
 	}
 	if err != nil && !errors.Is(err, ErrNoRoom) {
-		return nil, fmt.Errorf("the batch is not valid %s: %w", b.Codec(), err)
+		return nil, fmt.Errorf("the batch is not valid %s: %w", c, err)
 	}
 	return plain, err
 }

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/config"
+	"contractgateway/internal/kafka/access"
+	"contractgateway/internal/kafka/recorded"
+	"contractgateway/internal/yamlfile"
+)
+
+const (
+	defaultLast = 100_000
+	pingTimeout = 10 * time.Second
+)
+
+// topicInput is the flags of a command that can take its records from Kafka.
+type topicInput struct {
+	// topic is empty if the records come from elsewhere.
+	topic             string
+	configFile, since string
+	brokers           []string
+	last              int64
+	// settings is the --config file, or the defaults, once open has run.
+	settings *config.Config
+}
+
+func addTopicFlags(cmd *cobra.Command) *topicInput {
+	in, flags := new(topicInput), cmd.Flags()
+	flags.StringVar(&in.topic, "topic", "", "read the records of this `TOPIC` from Kafka")
+	flags.StringSliceVar(&in.brokers, "brokers", nil, "with --topic: the Kafka brokers, as a `LIST` of HOST:PORT with commas")
+	flags.StringVar(&in.configFile, "config", "", "with --topic: take brokers, credentials and policy from this gateway.yaml `FILE`")
+	flags.Int64Var(&in.last, "last", defaultLast, "with --topic: read about the newest `N` records, or all for 0")
+	flags.StringVar(&in.since, "since", "", "with --topic: read no record before this `TIME`, such as 2h, 7d or 2026-03-01")
+	return in
+}
+
+// validate refuses files beside --topic, and the flags that need it without it.
+// One that only a variable set may be meant for another command.
+func (in *topicInput) validate(cmd *cobra.Command, files []string) error {
+	if in.topic != "" && len(files) > 0 {
+		return usageError(cmd, errors.New("give files or --topic, not both"))
+	}
+	for _, name := range []string{"brokers", "config", "last", "since"} {
+		if flag := cmd.Flag(name); in.topic == "" && flag.Changed && os.Getenv(variableName(flag)) == "" {
+			return usageError(cmd, fmt.Errorf("--%s needs --topic", name))
+		}
+	}
+	if in.last < 0 {
+		return usageError(cmd, errors.New("--last must be a number of records, or 0 for all"))
+	}
+	return nil
+}
+
+// open finds the records that the flags choose. Call done after reading them.
+func (in *topicInput) open(cmd *cobra.Command) (topic recorded.Topic, done func(), err error) {
+	since, err := pastTime("since", in.since, time.Now())
+	if err != nil {
+		return topic, nil, err
+	}
+	client, err := in.connect(cmd)
+	if err != nil {
+		return topic, nil, err
+	}
+	switch topic, err = (recorded.Reader{Client: client}).Open(cmd.Context(), in.topic, since); {
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		err = withHint(fmt.Errorf("there is no topic %s", yamlfile.Quote(in.topic)), "check its spelling, and that these are the right brokers")
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		err = withHint(err, "give --config a gateway.yaml whose kafka.sasl user may read the topic")
+	}
+	if err != nil {
+		client.Close()
+		return topic, nil, err
+	}
+	if in.last > 0 {
+		topic = topic.Newest(in.last)
+	}
+	return topic, client.Close, nil
+}
+
+func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
+	addresses, err := brokerAddresses(in.brokers)
+	if err != nil {
+		return nil, err
+	}
+	if in.settings = config.Default(); in.configFile != "" {
+		if in.settings, _, err = config.Load(in.configFile); err != nil {
+			return nil, err
+		}
+	}
+	kafka := in.settings.Kafka
+	if len(addresses) > 0 {
+		kafka.Brokers = addresses
+	}
+	if len(kafka.Brokers) == 0 {
+		return nil, withHint(errors.New("no Kafka brokers are named"), "pass --brokers HOST:PORT, or --config with kafka.brokers")
+	}
+	brokers, err := access.NewBrokers(kafka, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	client, err := kgo.NewClient(brokers.ClientOptions()...)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), pingTimeout)
+	defer cancel()
+	if err := client.Ping(ctx); err != nil {
+		client.Close()
+		return nil, withHint(fmt.Errorf("cannot connect to Kafka at %s: %w", strings.Join(kafka.Brokers, ","), err),
+			"check the addresses; for TLS or SASL, give --config a gateway.yaml with kafka.tls and kafka.sasl")
+	}
+	return client, nil
+}
+
+// pastTime reads a flag that names a time, or how long ago it was. Empty gives the zero time.
+func pastTime(flag, text string, now time.Time) (time.Time, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at, nil
+		}
+	}
+	ago, err := yamlfile.ParseDuration(text)
+	if err != nil {
+		return time.Time{}, withHint(fmt.Errorf("--%s is %s, which is no time", flag, yamlfile.Quote(text)),
+			"write how long ago, such as 2h or 7d, a day in UTC, such as 2026-03-01, or 2026-03-01T09:00:00Z")
+	}
+	return now.Add(-ago), nil
+}

@@ -1,0 +1,209 @@
+// Package recorded reads what a topic already holds, as a read_committed
+// consumer would see it. It joins no group, holds one batch at a time, and ends
+// where the topic ended when it was asked, however that end is made up.
+package recorded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// callTimeout bounds one call to Kafka, with its retries.
+const callTimeout = 15 * time.Second
+
+// Reader may be shared. Give it a client that does not long-poll, since a client
+// sends all its fetches to a broker over one connection.
+type Reader struct{ Client *kgo.Client }
+
+// Span is the offsets of a partition from From up to, but without, To.
+type Span struct {
+	Partition int32
+	From, To  int64
+}
+
+// Topic is a stretch of each partition of a topic.
+type Topic struct {
+	Name string
+	// ID tells a topic from an earlier one of the same name.
+	ID [16]byte
+	// Spans is in the order of the partitions, and has one for each.
+	Spans []Span
+
+	client *kgo.Client
+}
+
+// Open finds what the topic holds now. With a time, each span starts at the
+// partition's first record from then on. A topic that does not exist gives
+// kerr.UnknownTopicOrPartition.
+func (r Reader) Open(ctx context.Context, name string, since time.Time) (Topic, error) {
+	t := Topic{Name: name, client: r.Client}
+	err := retry(ctx, func(ctx context.Context) error {
+		described, err := t.describe(ctx)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return backoff.Permanent(err)
+		} else if err != nil {
+			return err
+		}
+		t.ID, t.Spans = described.TopicID, make([]Span, len(described.Partitions))
+		from := int64(logStart)
+		if !since.IsZero() {
+			from = max(since.UnixMilli(), 0)
+		}
+		starts, err := t.offsets(ctx, from)
+		if err != nil {
+			return err
+		}
+		ends, err := t.offsets(ctx, logEnd)
+		for i := range ends {
+			if starts[i] < 0 { // No record is that recent.
+				starts[i] = ends[i]
+			}
+			t.Spans[i] = Span{int32(i), min(starts[i], ends[i]), ends[i]}
+		}
+		return err
+	})
+	if err != nil {
+		return Topic{}, fmt.Errorf("read topic %s: %w", name, err)
+	}
+	return t, nil
+}
+
+// Size is the number of offsets. Transactions and compaction leave fewer records than that.
+func (t Topic) Size() (size int64) {
+	for _, span := range t.Spans {
+		size += span.To - span.From
+	}
+	return size
+}
+
+// Newest keeps the last offsets of each partition, limit in all, shared out as evenly as they allow.
+func (t Topic) Newest(limit int64) Topic {
+	bySize := slices.SortedFunc(slices.Values(t.Spans), func(a, b Span) int { return cmp.Compare(a.To-a.From, b.To-b.From) })
+	t.Spans = slices.Clone(t.Spans)
+	for i, span := range bySize {
+		share := min(span.To-span.From, limit/int64(len(bySize)-i))
+		t.Spans[span.Partition].From = span.To - share
+		limit -= share
+	}
+	return t
+}
+
+// Read calls each for every record, one partition after the other, until it
+// returns an error. A record is valid only during the call.
+func (t Topic) Read(ctx context.Context, each func(*kgo.Record) error) error {
+	for _, span := range t.Spans {
+		if err := t.ReadSpan(ctx, span, each); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Config returns one of the topic's settings, such as cleanup.policy.
+func (t Topic) Config(ctx context.Context, key string) (value string, err error) {
+	err = retry(ctx, func(ctx context.Context) error {
+		described, err := kadm.NewClient(t.client).DescribeTopicConfigs(ctx, t.Name)
+		if err != nil || len(described) != 1 {
+			return cmp.Or(err, errIncomplete)
+		}
+		for _, c := range described[0].Configs {
+			if c.Key == key {
+				value = c.MaybeValue()
+			}
+		}
+		return described[0].Err
+	})
+	if err != nil {
+		return "", fmt.Errorf("read the configuration of topic %s: %w", t.Name, err)
+	}
+	return value, nil
+}
+
+// Arrival is when the broker appended a record. Only a topic with
+// message.timestamp.type=LogAppendTime records that.
+func Arrival(r *kgo.Record) (at time.Time, known bool) {
+	return r.Timestamp, r.Attrs.TimestampType() == 1
+}
+
+var errIncomplete = errors.New("the broker's answer leaves out a partition")
+
+// describe sends a plain request, since the admin client may answer from its cache.
+func (t Topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
+	resp, err := req.RequestWith(ctx, t.client)
+	if err != nil || len(resp.Topics) != 1 {
+		return nil, cmp.Or(err, errIncomplete)
+	}
+	return &resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+}
+
+// What ListOffsets takes in place of a timestamp.
+const (
+	logEnd   = -1
+	logStart = -2
+)
+
+const readCommitted = 1
+
+// offsets has one for each partition.
+func (t Topic) offsets(ctx context.Context, timestamp int64) ([]int64, error) {
+	asked := kmsg.ListOffsetsRequestTopic{Topic: t.Name}
+	for i := range t.Spans {
+		partition := kmsg.NewListOffsetsRequestTopicPartition()
+		partition.Partition, partition.Timestamp = int32(i), timestamp
+		asked.Partitions = append(asked.Partitions, partition)
+	}
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.IsolationLevel, req.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{asked}
+	resp, err := req.RequestWith(ctx, t.client)
+	if err != nil {
+		return nil, err
+	}
+	offsets, missing := make([]int64, len(t.Spans)), len(t.Spans)
+	for _, topic := range resp.Topics {
+		for _, p := range topic.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil || p.Partition < 0 || int(p.Partition) >= len(offsets) {
+				return nil, cmp.Or(err, errIncomplete)
+			}
+			offsets[p.Partition] = p.Offset
+			missing--
+		}
+	}
+	if missing != 0 {
+		return nil, errIncomplete
+	}
+	return offsets, nil
+}
+
+// retry repeats a call while leaders move. Its error is the last that Kafka gave.
+func retry(parent context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(parent, callTimeout)
+	defer cancel()
+	var last error
+	attempt := func() error {
+		err := call(ctx)
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		if code, ok := errors.AsType[*kerr.Error](err); ok && !code.Retriable {
+			return backoff.Permanent(err)
+		}
+		return err
+	}
+	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond))
+	if backoff.Retry(attempt, backoff.WithContext(pace, ctx)) != nil {
+		return cmp.Or(parent.Err(), last)
+	}
+	return nil
+}
