@@ -93,26 +93,27 @@ linters:
         layer-07-catalog:
           files:
             - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend}/**"
           deny:
             - {pkg: contractgateway/internal/catalog, desc: *upward}
+            - {pkg: contractgateway/internal/amend, desc: *upward}
         layer-08-storage:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,store}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store}/**"
           deny:
             - {pkg: contractgateway/registry, desc: *upward}
             - {pkg: contractgateway/internal/store, desc: *upward}
         layer-09-gate:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,store,gate}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate}/**"
           deny:
             - {pkg: contractgateway/internal/gate, desc: *upward}
         layer-10-decisions:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,store,gate,incident,drift,profile,tally}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally}/**"
           deny:
             - {pkg: contractgateway/internal/incident, desc: *upward}
             - {pkg: contractgateway/internal/drift, desc: *upward}
@@ -121,7 +122,7 @@ linters:
         layer-11-settings:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
           deny:
             - {pkg: contractgateway/internal/config, desc: *upward}
             - {pkg: contractgateway/internal/convert, desc: *upward}
@@ -129,13 +130,13 @@ linters:
         layer-12-rules:
           files:
             - "!${base-path}/{cmd,registry,validate,freshness}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
           deny:
             - {pkg: contractgateway/validate, desc: *upward}
             - {pkg: contractgateway/freshness, desc: *upward}
         layer-13-contract:
           files:
             - "!${base-path}/{cmd,registry,validate,freshness,contract}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
           deny:
             - {pkg: contractgateway/contract, desc: *upward}

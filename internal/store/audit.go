@@ -20,6 +20,9 @@ type AuditEntry struct {
 
 // Audit logs a change, and belongs in its transaction. It ignores the entry's ID.
 func (q Queries) Audit(ctx context.Context, e AuditEntry) error {
+	if err := q.HoldRules(ctx); err != nil {
+		return err
+	}
 	id, err := q.next(ctx, "audit")
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 type Rules struct {
 	Overrides []Override `json:"overrides"`
 	Breaches  []Breach   `json:"breaches"`
+	Pauses    []Pause    `json:"pauses"`
+	Rollout   *Rollout   `json:"rollout,omitempty"`
 }
 
 // Rules reads them. Read RulesGeneration first, so that a change made meanwhile
@@ -18,6 +20,30 @@ func (q Queries) Rules(ctx context.Context, now time.Time) (rules Rules, err err
 	if rules.Overrides, err = q.Overrides(ctx, now); err != nil {
 		return rules, err
 	}
-	rules.Breaches, err = q.Breaches(ctx)
+	if rules.Breaches, err = q.Breaches(ctx); err != nil {
+		return rules, err
+	}
+	if rules.Pauses, err = q.Pauses(ctx); err != nil {
+		return rules, err
+	}
+	rules.Rollout, err = q.Rollout(ctx)
 	return rules, err
+}
+
+// HoldRules adds LockRules to a transaction under another lock. Whatever changes
+// rules or writes the audit log takes it first, so no two of them deadlock.
+func (q Queries) HoldRules(ctx context.Context) error {
+	if !q.store.postgres {
+		return nil
+	}
+	_, err := q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, int32(LockRules))
+	return err
+}
+
+// auditRules logs a change of the rules, and tells the replicas.
+func (q Queries) auditRules(ctx context.Context, entry AuditEntry) error {
+	if err := q.Audit(ctx, entry); err != nil {
+		return err
+	}
+	return q.RulesChanged(ctx)
 }

@@ -17,6 +17,9 @@ func (q Queries) next(ctx context.Context, sequence string) (int64, error) {
 // RulesChanged tells every replica to read the rules again. It belongs in the
 // transaction that changes them.
 func (q Queries) RulesChanged(ctx context.Context) error {
+	if err := q.HoldRules(ctx); err != nil {
+		return err
+	}
 	_, err := q.next(ctx, "rules")
 	return err
 }
