@@ -57,6 +57,8 @@ func startBalancer(t *testing.T, random *rand.Rand, addrs []string, backends [][
 
 func (b *balancer) carry(client net.Conn, backend func(replica int) string, replicas int) {
 	defer client.Close()
+	// Closing resets, as franz-go takes a clean end before its first answer for a wrong TLS setting.
+	_ = client.(*net.TCPConn).SetLinger(0) // fails only if the client has gone
 	b.mu.Lock()
 	order := slices.DeleteFunc(b.random.Perm(replicas), func(replica int) bool { return replica == b.shunned })
 	b.mu.Unlock()

@@ -116,7 +116,7 @@ func testVerdictsChange(t *testing.T, kafka *rig.Cluster, logEveryBatch bool) {
 }
 
 // The gateway is built with a cursor that keeps no ledger, and numbers each
-// batch to follow whatever the broker holds. No producer notices.
+// batch to follow whatever the broker holds.
 func testCheckerFailsWithoutLedger(t *testing.T, kafka *rig.Cluster) {
 	root, dir := rig.Root(t), t.TempDir()
 	var binary string
