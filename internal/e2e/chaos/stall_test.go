@@ -160,7 +160,8 @@ func testUncleanElection(t *testing.T, kafka *rig.Cluster) {
 		elected, err := kafka.Admin.ElectLeaders(ctx, kadm.ElectLiveReplica, kadm.TopicsSet{topic: {0: {}}})
 		return cmp.Or(err, elected[topic][0].Err)
 	})
-	s.awaitRefusals(t, len(traffic.producers))
+	// A producer that the new leader has never seen goes on without a refusal.
+	s.awaitRefusals(t, 1)
 	traffic.awaitEach(t)
 
 	r := traffic.finish(t)
@@ -190,7 +191,7 @@ func (tr *traffic) awaitDrops(t *testing.T) {
 // awaitRefusals waits until the replicas have told the operator why they failed that many batches.
 func (s *site) awaitRefusals(t *testing.T, count int) {
 	t.Helper()
-	rig.Eventually(t, "the replicas to give up on a batch of each producer", func(context.Context) error {
+	rig.Eventually(t, "the replicas to give up on batches", func(context.Context) error {
 		if n := strings.Count(s.replicas[0].Log()+s.replicas[1].Log(), "cannot follow what its leader holds"); n < count {
 			return fmt.Errorf("they have logged %d", n)
 		}
