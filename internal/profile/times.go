@@ -144,7 +144,13 @@ func (s *Spans) LongestGap() time.Duration {
 }
 
 func (s *Spans) add(at time.Time, limit int) {
-	s.Times = append(s.Times, [2]int64{at.UnixMilli(), at.UnixMilli()})
+	const closeBy = 1000
+	ms := at.UnixMilli()
+	if last := len(s.Times) - 1; last >= 0 && ms >= s.Times[last][0] && ms-s.Times[last][1] <= closeBy {
+		s.Bridged, s.Times[last][1] = max(s.Bridged, ms-s.Times[last][1]), max(s.Times[last][1], ms)
+		return
+	}
+	s.Times = append(s.Times, [2]int64{ms, ms})
 	if len(s.Times) >= 2*limit {
 		s.compact(limit)
 	}

@@ -1,0 +1,264 @@
+package profile
+
+import (
+	"math/bits"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"contractgateway/validate"
+)
+
+// Other stands for the producers beyond a bound.
+const Other = "(other)"
+
+const (
+	// maxTracks bounds the keys of a Collector. Further producers count as Other,
+	// and past twice as many, records go unprofiled.
+	maxTracks = 2000
+	// maxHeld bounds the paths of all its profiles. Past it, records go unprofiled.
+	maxHeld = 60_000
+
+	// A key's first records are all examined. After them about samplesPerSecond
+	// are, but at least one in sparsest.
+	examinedFirst    = 10_000
+	samplesPerSecond = 32
+	sparsest         = 1024
+
+	// A key starts afresh after lifetime, so that what is rare counts as new again.
+	lifetime = time.Hour
+	idleTime = 10 * time.Minute
+	// sieveAge is the least time between two sieves of one key.
+	sieveAge = 100 * time.Millisecond
+)
+
+// Collector keeps one replica's profiles until they are drained. The zero
+// Collector is ready, and goroutines may share it.
+type Collector struct {
+	mu     sync.RWMutex
+	tracks map[Key]*track
+	// held counts the paths of all tracks.
+	held, skipped atomic.Int64
+}
+
+// track is what is kept of one key.
+type track struct {
+	// Samplers read these three without the lock. last is in Unix seconds.
+	sieve atomic.Pointer[sieve]
+	skip  atomic.Uint64
+	last  atomic.Int64
+
+	mu sync.Mutex
+	// window is nil if nothing has come since the last drain.
+	window *Profile
+	// known holds each record that was new, and is what the sieve is made from.
+	known Profile
+	// stale says that the sieve lags behind known.
+	stale                           bool
+	born, opened, compiled, changed time.Time
+	// The records of the track's life, of the second of last, and of the one before.
+	records, thisSecond, lastSecond int64
+	held                            int64
+	// dropped says that the track has left its Collector.
+	dropped bool
+	result  validate.Result
+}
+
+// plan says how to sample a key's records. Without a sieve all are examined.
+func (c *Collector) plan(key Key, now time.Time) (s *sieve, skip uint64) {
+	c.mu.RLock()
+	t := c.tracks[key]
+	c.mu.RUnlock()
+	if t == nil || now.Unix()-t.last.Load() > 1 {
+		return nil, 0
+	}
+	if s = t.sieve.Load(); s == nil {
+		return nil, 0
+	}
+	return s, t.skip.Load()
+}
+
+// Commit adds a batch that its sender was allowed to write.
+func (c *Collector) Commit(b *Batch, now time.Time) {
+	for i := range b.lines {
+		t := c.lock(b.lines[i].Key, now)
+		if t == nil {
+			c.skipped.Add(b.lines[i].records)
+			continue
+		}
+		if c.held.Load() < maxHeld {
+			t.examine(b, i, now)
+		} else {
+			c.skipped.Add(b.lines[i].records)
+		}
+		t.count(&b.lines[i], now)
+		t.refresh(now)
+		c.account(t)
+		t.mu.Unlock()
+	}
+}
+
+// lock returns a key's track with its lock held and its window open, or nil if there is no room.
+func (c *Collector) lock(key Key, now time.Time) *track {
+	for {
+		c.mu.RLock()
+		t := c.tracks[key]
+		c.mu.RUnlock()
+		if t == nil {
+			if t = c.open(key, now); t == nil {
+				return nil
+			}
+		}
+		if t.mu.Lock(); !t.dropped {
+			if t.window == nil {
+				t.window, t.opened = &Profile{}, now
+			}
+			return t
+		}
+		t.mu.Unlock()
+	}
+}
+
+func (c *Collector) open(key Key, now time.Time) *track {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tracks[key] == nil && len(c.tracks) >= maxTracks {
+		key.Producer = Other
+	}
+	if c.tracks[key] == nil && len(c.tracks) < 2*maxTracks {
+		if c.tracks == nil {
+			c.tracks = map[Key]*track{}
+		}
+		c.tracks[key] = &track{born: now, changed: now}
+	}
+	return c.tracks[key]
+}
+
+func (c *Collector) account(t *track) {
+	held := int64(t.known.paths)
+	if t.window != nil {
+		held += int64(t.window.paths)
+	}
+	if held != t.held {
+		c.held.Add(held - t.held)
+		t.held = held
+	}
+}
+
+func (t *track) examine(b *Batch, line int, now time.Time) {
+	for _, c := range b.copies {
+		if c.line != line {
+			continue
+		}
+		record := arrived(b.text[c.start:c.end], c.timestamp, now)
+		t.window.examine(record, c.weight)
+		if !t.sieve.Load().passes(record.Value, &t.result) {
+			t.known.examine(record, 1)
+			t.stale = true
+		}
+	}
+	if overflow := b.lines[line].overflow; overflow != nil {
+		t.window.Merge(overflow)
+		t.known.Merge(overflow)
+		t.stale = true
+	}
+}
+
+// count also sets the rate of sampling, from the rate of records.
+func (t *track) count(l *line, now time.Time) {
+	t.window.Records += l.records
+	t.window.Unversioned += l.unversioned
+	t.window.Arrivals.add(now, maxArrivals)
+	if passed := now.Unix() - t.last.Load(); passed != 0 {
+		if t.lastSecond = t.thisSecond; passed > 1 {
+			t.lastSecond = 0
+		}
+		t.thisSecond = 0
+		t.last.Store(now.Unix())
+	}
+	t.records += l.records
+	t.thisSecond += l.records
+	skip := uint64(0)
+	if t.records >= examinedFirst {
+		skip = min(uint64(1)<<bits.Len64(uint64(max(t.thisSecond, t.lastSecond))/(2*samplesPerSecond)), sparsest) - 1
+	}
+	t.skip.Store(skip)
+}
+
+// refresh makes a new sieve, if something new was seen and the last one is not too recent.
+func (t *track) refresh(now time.Time) {
+	if !t.stale || now.Sub(t.compiled).Abs() < sieveAge {
+		return
+	}
+	t.stale, t.compiled = false, now
+	root, unreadable := t.known.Root.tightest(nil), t.known.Unreadable > 0
+	if old := t.sieve.Load(); old == nil || old.unreadable != unreadable || !reflect.DeepEqual(old.root, root) {
+		t.sieve.Store(newSieve(root, unreadable))
+		t.changed = now
+	}
+}
+
+// Drain takes the windows that are due: those that opened at least age ago,
+// those of keys that had something new within that time, and the oldest few of
+// the rest. An age of zero takes all.
+func (c *Collector) Drain(now time.Time, age time.Duration) []Window {
+	const early = 4
+	type entry struct {
+		Key
+		*track
+		since time.Time
+	}
+	var waiting []entry
+	c.mu.RLock()
+	for key, t := range c.tracks {
+		waiting = append(waiting, entry{Key: key, track: t})
+	}
+	c.mu.RUnlock()
+
+	var windows []Window
+	take := func(e entry) {
+		windows = append(windows, Window{e.Key, e.window})
+		e.window = nil
+		c.account(e.track)
+	}
+	rest := waiting[:0]
+	for _, e := range waiting {
+		e.mu.Lock()
+		e.refresh(now)
+		spent := now.Sub(e.born) >= lifetime || now.Sub(time.Unix(e.last.Load(), 0)) >= idleTime
+		switch {
+		case e.window == nil:
+		case spent || age == 0 || now.Sub(e.opened) >= age || now.Sub(e.changed) < age:
+			take(e)
+		default:
+			rest = append(rest, entry{e.Key, e.track, e.opened})
+		}
+		if spent {
+			c.drop(e.Key, e.track)
+		}
+		e.mu.Unlock()
+	}
+	slices.SortFunc(rest, func(a, b entry) int { return a.since.Compare(b.since) })
+	for _, e := range rest[:min(len(rest), early)] {
+		if e.mu.Lock(); e.window != nil {
+			take(e)
+		}
+		e.mu.Unlock()
+	}
+	return windows
+}
+
+func (c *Collector) drop(key Key, t *track) {
+	t.dropped, t.known = true, Profile{}
+	c.account(t)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.tracks[key] == t {
+		delete(c.tracks, key)
+	}
+}
+
+// Skipped counts the records that went unprofiled for want of room.
+func (c *Collector) Skipped() int64 { return c.skipped.Load() }

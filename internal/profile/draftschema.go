@@ -1,0 +1,70 @@
+package profile
+
+import (
+	"encoding/json"
+
+	"contractgateway/contract"
+)
+
+// schema is as much of JSON Schema as a drafted field needs.
+type schema struct {
+	Type       []string           `json:"type,omitzero"`
+	Format     string             `json:"format,omitzero"`
+	Required   []string           `json:"required,omitzero"`
+	Properties map[string]*schema `json:"properties,omitzero"`
+	Values     *schema            `json:"additionalProperties,omitzero"`
+	Items      *schema            `json:"items,omitzero"`
+}
+
+// schemaOf writes a drafted field as a JSON Schema that accepts at least as much.
+func schemaOf(f *contract.Field) json.RawMessage {
+	document, _ := json.Marshal(newSchema(f)) // Strings, slices and maps always encode.
+	return document
+}
+
+func newSchema(f *contract.Field) *schema {
+	if f == nil {
+		return nil
+	}
+	s := &schema{Values: newSchema(f.Values), Items: newSchema(f.Items)}
+	if f.Types == contract.TypeAny {
+		return s
+	}
+	texts, numbers := contract.TypeString|contract.TypeUUID|contract.TypeDate, contract.TypeNumber
+	if f.TimeFormat == "" || f.TimeFormat == contract.TimeLocal {
+		texts |= contract.TypeTimestamp
+	} else {
+		numbers |= contract.TypeTimestamp
+	}
+	for _, kind := range []struct {
+		name  string
+		types contract.Types
+	}{
+		{"object", contract.TypeObject | contract.TypeMap}, {"array", contract.TypeArray}, {"string", texts},
+		{"integer", contract.TypeInt64 | contract.TypeInteger}, {"number", numbers}, {"boolean", contract.TypeBoolean},
+	} {
+		if f.Types&kind.types != 0 {
+			s.Type = append(s.Type, kind.name)
+		}
+	}
+	if f.Nullable {
+		s.Type = append(s.Type, "null")
+	}
+	switch {
+	case f.Types == contract.TypeUUID:
+		s.Format = "uuid"
+	case f.Types == contract.TypeDate:
+		s.Format = "date"
+	case f.Types == contract.TypeTimestamp && f.TimeFormat == "":
+		s.Format = "date-time"
+	}
+	for _, field := range f.Fields {
+		if s.Properties == nil {
+			s.Properties = map[string]*schema{}
+		}
+		if s.Properties[field.Name] = newSchema(field); !field.Optional {
+			s.Required = append(s.Required, field.Name)
+		}
+	}
+	return s
+}
