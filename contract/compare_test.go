@@ -80,7 +80,7 @@ func TestCompareKeys(t *testing.T) {
 		{"id: uuid", "order_id: uuid", "renamed id>order_id:PC"},
 		{"qty: int32", "quantity: int32", "renamed qty>quantity:PC"},
 		{"custoner: string", "customer: string", "renamed custoner>customer:PC"},
-		{"zip: string", "postcode: {type: string, aliases: [zip]}", "renamed zip>postcode:PC"},
+		{"zip: string", "postcode: {type: string, aliases: [zip]}", "renamed zip>postcode:C"},
 		{"ship_city: string, bill_city: string", "shipping_city: string, billing_city: string",
 			"renamed ship_city>shipping_city:PC, renamed bill_city>billing_city:PC"},
 		{"buyer: &o {type: object, fields: {a: date, b: date}}", "customer: {type: object, fields: {a: date, b: date}}", "renamed buyer>customer:PC"},

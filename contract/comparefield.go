@@ -247,6 +247,10 @@ func (d *differ) keys(path, newPath string, a, b *Field) {
 	inherited := map[*Field]bool{}
 	for _, old := range a.Fields {
 		at, next := fieldpath.Key(path, old.Name), successors[old]
+		if next == nil && old.Discovered && b.hasName(old.Name) {
+			d.add(ChangeMetadata, at, nobody, "was discovered, and is now an alias")
+			continue
+		}
 		if next == nil {
 			breaks := consumers
 			if b.Closed || d.after.Policy.UnknownFields == UnknownForbid {
@@ -256,7 +260,9 @@ func (d *differ) keys(path, newPath string, a, b *Field) {
 			continue
 		}
 		to := fieldpath.Key(newPath, next.Name)
-		if old.Name != next.Name {
+		if slices.Contains(next.Aliases, old.Name) {
+			d.add(ChangeRenamed, at, consumers, "now "+to+", to which the old name is rewritten").To = to
+		} else if old.Name != next.Name {
 			d.add(ChangeRenamed, at, everyone, "now "+to).To = to
 		}
 		d.field(at, to, old, next)

@@ -56,7 +56,10 @@ func (p printer) contract(c *Contract) *yaml.Node {
 		m.Set("format", out.Plain(c.Format))
 	case c.Schema != nil:
 		m.Set("schema", printJSON(c.Schema.Document))
-		m.Set("max_null", p.nullLimits(c.Root))
+		limits, aliases, discovered := p.besideSchema(c.Root)
+		m.Set("max_null", limits)
+		m.Set("aliases", aliases)
+		m.Set("discovered", discovered)
 	case c.Root != nil:
 		m.Set("fields", p.fields("", c.Root).Always())
 	}
@@ -83,12 +86,6 @@ func printJSON(text json.RawMessage) *yaml.Node {
 		return out.Restyle(tree)
 	}
 	return out.Quoted(string(text))
-}
-
-func (p printer) nullLimits(root *Field) *yaml.Node {
-	var m out.Map
-	root.Walk(func(path string, f *Field) { m.Set(path, printShare(f.MaxNull), p.comments[path]) })
-	return m.Node()
 }
 
 func printShare(share *float64) *yaml.Node {

@@ -40,7 +40,6 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 	if err := errors.Join(file.Err(), r.schemaErr); err != nil {
 		return nil, nil, err
 	}
-	noteNotBuilt(file, r.c)
 	var warnings []Warning
 	for _, warning := range file.Warnings() {
 		warnings = append(warnings, Warning(warning))
@@ -49,7 +48,7 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 }
 
 func (r *reader) contract(n *yamlfile.Node) {
-	n.Only("topic", "version", "owner", "description", "format", "fields", "schema", "max_null",
+	n.Only("topic", "version", "owner", "description", "format", "fields", "schema", "max_null", "aliases", "discovered",
 		"freshness", "producers", "consumers", "policy")
 	c := r.c
 	c.Topic = yamlfile.As(n.Require("topic", "name the Kafka topic, as in `topic: orders`"), "a topic name", policyfile.ParseTopic)
@@ -70,20 +69,24 @@ func (r *reader) payload(n *yamlfile.Node) {
 	fields, schema := n.Get("fields"), n.Get("schema")
 	switch {
 	case r.c.Format == FormatOpaque:
-		for _, key := range []string{"fields", "schema", "max_null"} {
+		for _, key := range []string{"fields", "schema", "max_null", "aliases", "discovered"} {
 			refuseWhenOpaque(n.Get(key))
 		}
 	case fields != nil && schema != nil:
 		schema.Key().Fail("`schema` and `fields` both describe the record", "keep one")
 	case schema != nil:
 		r.schema(schema)
+		r.schemaDiscovered(n.Get("discovered"))
+		r.schemaAliases(n.Get("aliases"))
 		r.nullLimits(n.Get("max_null"))
 	default:
 		fields = n.Require("fields", "list them, give a JSON Schema under `schema`, or set `format: opaque`")
 		if fields != nil {
 			r.c.Root = &Field{Types: TypeObject, Fields: readFields(fields)}
 		}
-		n.Get("max_null").Key().Fail("a top-level `max_null` goes with `schema`", "set `max_null` on each field")
+		for _, key := range []string{"max_null", "aliases", "discovered"} {
+			n.Get(key).Key().Fail("a top-level `"+key+"` goes with `schema`", "set `"+key+"` on each field")
+		}
 	}
 }
 

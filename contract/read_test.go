@@ -100,7 +100,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	if len(warnings) != 1 {
 		t.Fatalf("warnings: %v", warnings)
 	}
-	for _, setting := range strings.Fields("enforce_from drift_rules adopt aliases") {
+	for _, setting := range strings.Fields("drift_rules adopt") {
 		if !strings.Contains(warnings[0].String(), setting) {
 			t.Errorf("%s is not in %s", setting, warnings[0])
 		}

@@ -13,13 +13,3 @@ type Warning struct {
 
 // String is the place and the message, on one line.
 func (w Warning) String() string { return yamlfile.Place(w.File, w.Line, w.Column) + ": " + w.Message }
-
-// noteNotBuilt is the list of contract settings that this build does not act
-// on. Package policyfile has the list for the keys under `policy`.
-func noteNotBuilt(file *yamlfile.File, c *Contract) {
-	c.Root.Walk(func(_ string, f *Field) {
-		if len(f.Aliases) > 0 {
-			file.NotBuilt("aliases")
-		}
-	})
-}

@@ -11,16 +11,17 @@ import (
 // that it lacks, and their paths. The gateway adds those, so a file in git may
 // not have them yet. Where they clash with what c says, c wins.
 func withAdditions(c, published *contract.Contract) (*contract.Contract, []string) {
-	if c.Schema != nil { // A JSON Schema has no way to mark either.
-		return c, nil
-	}
-	var k keeper
+	k := keeper{schema: c.Schema != nil}
 	merged := *c
 	merged.Root = k.field("", c.Root, published.Root)
 	return &merged, k.kept
 }
 
-type keeper struct{ kept []string }
+type keeper struct {
+	// schema says that discovered fields are listed apart, and so follow all the declared ones.
+	schema bool
+	kept   []string
+}
 
 // field returns a copy of f with the additions below old.
 func (k *keeper) field(path string, f, old *contract.Field) *contract.Field {
@@ -29,14 +30,15 @@ func (k *keeper) field(path string, f, old *contract.Field) *contract.Field {
 	}
 	merged := *f
 	if f.Types&contract.TypeObject != 0 {
-		merged.Fields = k.keys(path, f.Fields, old.Fields)
+		merged.Fields = k.keys(path, f, old.Fields)
 	}
 	merged.Items = k.field(fieldpath.Items(path), f.Items, old.Items)
 	merged.Values = k.field(fieldpath.Values(path), f.Values, old.Values)
 	return &merged
 }
 
-func (k *keeper) keys(parent string, fields, published []*contract.Field) []*contract.Field {
+func (k *keeper) keys(parent string, object *contract.Field, published []*contract.Field) []*contract.Field {
+	fields, open := object.Fields, !object.Closed && object.Values == nil
 	index, taken := map[string]int{}, map[string]bool{}
 	for i, f := range fields {
 		index[f.Name], taken[f.Name] = i, true
@@ -58,7 +60,10 @@ func (k *keeper) keys(parent string, fields, published []*contract.Field) []*con
 				f.Aliases, k.kept = slices.Concat(f.Aliases, missing), append(k.kept, path)
 			}
 			merged[i], last = f, i
-		} else if old.Discovered && !taken[old.Name] {
+		} else if old.Discovered && !taken[old.Name] && open {
+			if k.schema {
+				last = len(fields) - 1
+			}
 			f := *old
 			f.Aliases = free(old.Aliases)
 			behind[last], k.kept = append(behind[last], &f), append(k.kept, path)

@@ -109,7 +109,13 @@ func (r *Result) key(n *node, o *openObject, b []byte, start, depth int) (index,
 
 // undeclaredMember reads the value at b[i] of the member that starts at b[start].
 func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start, i, depth int) int {
-	if !r.keys.Add(&o.undeclared, name) {
+	fresh := r.keys.Add(&o.undeclared, name)
+	if fresh && n.aliases != nil {
+		if field := r.remap(n, o, name, b, start); field != nil {
+			return r.value(field, b, i, depth)
+		}
+	}
+	if !fresh {
 		r.duplicateUndeclared(n, name, start)
 	} else if n.undeclared != acceptKeys {
 		r.Unknown++

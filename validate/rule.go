@@ -26,6 +26,8 @@ type rule struct {
 	guesses     guesses
 	names       nameTable
 	undeclared  undeclared
+	// aliases is nil unless a declared field has one.
+	aliases *aliases
 
 	enum                 *enum
 	minLength, maxLength int
@@ -187,7 +189,7 @@ func (r *rule) declare(fields []*contract.Field) error {
 		}
 	}
 	r.firstFields, r.moreFields = sets[0], sets[1:]
-	return nil
+	return r.declareAliases(fields)
 }
 
 func mayBeNull(f *contract.Field) bool { return f.Nullable || f.Optional }

@@ -60,8 +60,8 @@ type Result struct {
 	Violations []Violation
 	// Unknown counts the undeclared keys, whatever became of them.
 	Unknown int
-	// Stripped is the record without its undeclared keys, under the strip
-	// policy. It is nil if nothing was removed.
+	// Stripped is the record with each alias replaced by its field's name and,
+	// under the strip policy, without its undeclared keys. It is nil if nothing changed.
 	Stripped []byte
 
 	// validator is nil unless the last record was read to its end.
@@ -87,6 +87,8 @@ type scratch struct {
 	// text holds the one string that is unescaped at a time.
 	text []byte
 	kept []byte
+	// laterKey holds a key that is unescaped while text is in use.
+	laterKey []byte
 }
 
 // keptRecordSize is the largest record whose scratch is never released.

@@ -80,7 +80,7 @@ type Discovery struct {
 
 // Adopt adds the keys in one revision, each as discovered and nullable at every
 // depth. It returns the paths that it added, and passes over a key that is
-// declared already, whose parent is not an open object, or that is over a bound.
+// declared already, whose parent is not an open object with fields, or that is over a bound.
 func Adopt(ctx context.Context, q store.Queries, t Target, found []Discovery) (adopted []string, err error) {
 	_, err = registry.Amend(ctx, q, t.Topic, t.Version, t.Actor, func(c *contract.Contract) error {
 		room := MaxDiscovered - discovered(c.Root, false)
@@ -88,7 +88,7 @@ func Adopt(ctx context.Context, q store.Queries, t Target, found []Discovery) (a
 			object, f := c.Root.Lookup(d.Parent), lenient(d.Field)
 			f.Discovered = true
 			size := discovered(f, true)
-			if object == nil || object.Types&contract.TypeObject == 0 || object.Closed || object.Values != nil ||
+			if object == nil || len(object.Fields) == 0 || object.Closed || object.Values != nil ||
 				named(object, f.Name) != nil || size > room || len(f.Name) > maxName {
 				continue
 			}

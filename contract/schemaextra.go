@@ -1,0 +1,98 @@
+package contract
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+// A JSON Schema has no word for a discovered field or an alias, so a `schema:`
+// contract lists them beside it, by path.
+
+func (r *reader) schemaDiscovered(n *yamlfile.Node) {
+	for _, entry := range n.Entries() {
+		f := readField(entry)
+		object, name := r.c.Root.parentOf(entry.Key().Name())
+		switch {
+		case r.c.Root == nil:
+		case object == nil || object.Types&TypeObject == 0 || object.Closed || object.Values != nil:
+			entry.Key().Fail(entry.Key().Shown()+" is not a key of an object that the schema leaves open", "correct the path, or remove the entry")
+		case object.hasName(name) || slices.ContainsFunc(f.Aliases, object.hasName):
+			entry.Key().Fail(entry.Key().Shown()+" is declared already", "remove this entry")
+		default:
+			f.Name, f.Discovered = name, true
+			object.Fields = append(object.Fields, f)
+		}
+	}
+}
+
+func (r *reader) schemaAliases(n *yamlfile.Node) {
+	for _, entry := range n.Entries() {
+		f := r.declared(entry.Key())
+		if f == nil {
+			continue
+		}
+		object, _ := r.c.Root.parentOf(entry.Key().Name())
+		if object == nil {
+			entry.Key().Fail("only a named field can have `aliases`", "remove them")
+			continue
+		}
+		f.Aliases = append([]string{}, f.Aliases...)
+		for _, alias := range entry.List() {
+			if object.hasName(alias.Name()) {
+				alias.Fail("the alias "+alias.Shown()+" already names a field of this object", "remove one of them")
+			}
+			f.Aliases = append(f.Aliases, alias.Name())
+		}
+	}
+}
+
+// parentOf splits the path of a key, which need not be declared, into the
+// declared field around it and its name.
+func (f *Field) parentOf(path string) (parent *Field, name string) {
+	f.Walk(func(at string, candidate *Field) {
+		rest, below := strings.CutPrefix(path, at)
+		key := strings.TrimPrefix(rest, ".")
+		if strings.HasPrefix(rest, `["`) && json.Unmarshal([]byte(strings.TrimSuffix(rest[1:], "]")), &key) != nil {
+			return
+		}
+		if below && fieldpath.Key(at, key) == path {
+			parent, name = candidate, key
+		}
+	})
+	return parent, name
+}
+
+// hasName reports whether one of an object's fields has this name or alias.
+func (f *Field) hasName(name string) bool {
+	return slices.ContainsFunc(f.Fields, func(key *Field) bool { return key.Name == name || slices.Contains(key.Aliases, name) })
+}
+
+// besideSchema prints the top-level `max_null`, `aliases` and `discovered`.
+func (p printer) besideSchema(root *Field) (limits, aliases, discovered *yaml.Node) {
+	var l, a, d out.Map
+	var visit func(path string, f *Field)
+	visit = func(path string, f *Field) {
+		if f.Discovered {
+			plain := *f
+			plain.Discovered = false
+			d.Set(path, p.field(path, &plain), p.comments[path])
+			return
+		}
+		l.Set(path, printShare(f.MaxNull), p.comments[path])
+		a.Set(path, out.Texts(f.Aliases))
+		for childPath, child := range f.children(path) {
+			visit(childPath, child)
+		}
+	}
+	if root != nil {
+		visit("", root)
+	}
+	return l.Node(), a.Node(), d.Node()
+}
