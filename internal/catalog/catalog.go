@@ -1,5 +1,5 @@
-// Package catalog turns contracts, policy, overrides and breaches into one
-// immutable snapshot of rules, and swaps it in. Everything that can fail happens
+// Package catalog turns contracts, policy and what else the registry holds into
+// one immutable snapshot of rules, and swaps it in. Everything that can fail happens
 // before the swap, so a bad change leaves the previous rules serving.
 //
 // Replicas learn of a change at slightly different times, and a batch that is
@@ -71,7 +71,10 @@ func (c *Catalog) Snapshot() *Snapshot { return c.snapshot.Load() }
 func (c *Catalog) Update(source Source, now time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.announce(source, now)
+	if err := c.announceDates(now); err != nil {
+		return err
+	}
+	return c.announce(source, now, now.Add(c.timing.Lead))
 }
 
 // Source returns what the newest rules were made from, which may not be in force yet.
@@ -92,8 +95,25 @@ func (c *Catalog) Check(contracts []*contract.Contract) error {
 	return err
 }
 
-func (c *Catalog) announce(source Source, now time.Time) error {
-	at := now.Add(c.timing.Lead)
+// announceDates announces what the clock changes within the lead. That applies
+// at its own time, and so together on all replicas, whenever each notices.
+func (c *Catalog) announceDates(now time.Time) error {
+	for {
+		newest := c.newest()
+		at := newest.expires
+		if at.IsZero() || at.After(now.Add(c.timing.Lead)) {
+			return nil
+		}
+		if at.Before(now) { // The replica was suspended, and still announces it first.
+			at = now.Add(c.timing.Lead)
+		}
+		if err := c.announce(newest.source, now, at); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Catalog) announce(source Source, now, at time.Time) error {
 	set, err := compile(source, at, c.newest())
 	if err != nil {
 		return err
@@ -117,9 +137,7 @@ func (c *Catalog) newest() *ruleSet {
 func (c *Catalog) Tick(now time.Time) (applied bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if newest := c.newest(); !newest.expires.IsZero() && now.Add(c.timing.Lead).After(newest.expires) {
-		err = c.announce(newest.source, now)
-	}
+	err = c.announceDates(now)
 	for len(c.coming) > 0 && !now.Before(c.coming[0].at) {
 		c.past = append(c.past, timedSet{c.current, now.Add(c.timing.Settle)})
 		c.current, c.coming, applied = c.coming[0].ruleSet, c.coming[1:], true

@@ -34,17 +34,28 @@ func (s Source) Overrides() []config.Override {
 	return overrides
 }
 
+// Policy is the file's policy, with the stored overrides and the rollout.
+func (s Source) Policy() config.Rules {
+	policy := s.Rules
+	policy.Overrides = s.Overrides()
+	if r := s.Stored.Rollout; r != nil {
+		policy.Rollout = &config.Rollout{Started: r.Started, Ends: r.Ends, Topics: r.Topics}
+	}
+	return policy
+}
+
 // ruleSet is a Source compiled for one moment.
 type ruleSet struct {
 	source Source
-	// policy is the source's, with the stored overrides too.
 	policy config.Rules
 	asOf   time.Time
 	// governed holds the topics that have a contract.
 	governed map[string]*gate.Rules
 	// deadLetterTopics holds the governed topics' own.
 	deadLetterTopics map[string]bool
-	// expires is when an override next ends, or zero.
+	// pauses holds a violation by topic and producer.
+	pauses map[string]map[string]validate.Violation
+	// expires is when an override next ends or an enforce_from comes, or zero.
 	expires time.Time
 }
 
@@ -52,8 +63,13 @@ type ruleSet struct {
 // may be nil, wherever they would come out the same.
 func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error) {
 	set := &ruleSet{source: source, asOf: asOf, governed: map[string]*gate.Rules{}, deadLetterTopics: map[string]bool{}}
-	set.policy = source.Rules
-	set.policy.Overrides = source.Overrides()
+	set.policy, set.pauses = source.Policy(), map[string]map[string]validate.Violation{}
+	for _, p := range source.Stored.Pauses {
+		if set.pauses[p.Topic] == nil {
+			set.pauses[p.Topic] = map[string]validate.Violation{}
+		}
+		set.pauses[p.Topic][p.Producer] = gate.Paused(p.Producer, p.Reason)
+	}
 	breached := map[[2]string][]string{}
 	for _, b := range source.Stored.Breaches {
 		key := [2]string{b.Topic, b.Version}
@@ -65,7 +81,7 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 	}
 	for topic, contracts := range byTopic {
 		slices.SortFunc(contracts, func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
-		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf)}
+		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
 		for i, c := range contracts {
 			if i > 0 && contracts[i-1].Version == c.Version {
 				return nil, fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
@@ -83,9 +99,13 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 		set.governed[topic] = rules
 		set.deadLetterTopics[rules.Policy.DeadLetterTopic] = true
 	}
-	for _, override := range set.policy.Overrides {
-		if override.Until.After(asOf) && (set.expires.IsZero() || override.Until.Before(set.expires)) {
-			set.expires = override.Until
+	dates := set.policy.Dates()
+	for _, rules := range set.governed {
+		dates = append(dates, rules.Policy.EnforceFrom)
+	}
+	for _, date := range dates {
+		if date.After(asOf) && (set.expires.IsZero() || date.Before(set.expires)) {
+			set.expires = date
 		}
 	}
 	return set, set.check()
@@ -135,7 +155,7 @@ func (s *ruleSet) topic(name string) *gate.Rules {
 	if rules := s.governed[name]; rules != nil {
 		return rules
 	}
-	return &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf)}
+	return &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf), Pauses: s.pauses[name]}
 }
 
 // holdsDeadLetters reports whether some topic, existing or not, sends its dead letters to name.

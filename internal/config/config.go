@@ -161,6 +161,8 @@ type Rules struct {
 	// Topics and Overrides are searched in order, and the first match wins.
 	Topics    []TopicRule
 	Overrides []Override
+	// Rollout is nil without one, and always as the file is read.
+	Rollout *Rollout
 }
 
 // TopicRule sets policy for the topics that match a glob.

@@ -86,6 +86,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			"platform", contract.Policy{UnknownFields: contract.UnknownStrip},
 			[]TopicRule{{"payments.*", "payments", contract.Policy{Mode: contract.ModeOff}}},
 			[]Override{{Match: "*", Mode: contract.ModeObserve, Until: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}},
+			nil,
 		},
 	}
 	if got := mustParse(t, everyKey); !reflect.DeepEqual(got, want) {
@@ -177,8 +178,7 @@ func TestRefusals(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		everyKey:                                  "/etc/g.yaml: not acted on by this build: role: publish",
-		"defaults: {enforce_from: 2027-01-01}":    "not acted on by this build: enforce_from",
+		everyKey: "/etc/g.yaml: not acted on by this build: role: publish",
 		"topics: [{match: 'a*'}, {match: 'a.*'}]": "never applies, because `a*` matches first",
 		"topics: [{match: '.*'}]":                 "start with a dot",
 		"proxy: {advertised_port: 443}":           "a single broker only",

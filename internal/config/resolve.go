@@ -29,6 +29,7 @@ type Level string
 // The levels, weakest first.
 const (
 	LevelBuiltIn  Level = "built-in"
+	LevelRollout  Level = "rollout"
 	LevelDefaults Level = "defaults"
 	LevelTopics   Level = "topics"
 	LevelContract Level = "contract"
@@ -39,8 +40,10 @@ const (
 type Effective struct {
 	Owner string
 	Mode  contract.Mode
-	// EnforceFrom is zero without a date. Mode does not take it into account.
+	// EnforceFrom is zero without a date. Mode takes it into account.
 	EnforceFrom time.Time
+	// Pending says that, overrides aside, the topic is observed until EnforceFrom and then enforced.
+	Pending     bool
 	OnViolation contract.OnViolation
 	// DefaultVersion is nil when a record must name its version.
 	DefaultVersion *contract.Version
@@ -82,12 +85,14 @@ func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) 
 	var e Effective
 	e.From.EnforceFrom, e.From.DefaultVersion = LevelBuiltIn, LevelBuiltIn
 	e.apply(LevelBuiltIn, "unowned", builtIn)
+	e.apply(LevelRollout, "", r.Rollout.policy(topic))
 	e.apply(LevelDefaults, r.DefaultOwner, defaults)
 	rule := r.topicRule(topic)
 	e.apply(LevelTopics, rule.Owner, rule.Policy)
 	if highest != nil {
 		e.apply(LevelContract, highest.Owner, highest.Policy)
 	}
+	e.applyDate(now)
 	for _, override := range r.Overrides {
 		spared := override.SparesOff && e.Mode == contract.ModeOff
 		if !spared && !override.Ended(now) && matches(override.Match, topic) {

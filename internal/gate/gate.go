@@ -80,6 +80,7 @@ type Gate struct {
 	verdict  Verdict
 	stripped []byte
 	nulls    []validate.NullCount
+	pause    pauseState
 }
 
 // Begin starts a batch from sender, which names the producer of the records
@@ -98,16 +99,10 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 	}
 	v := &g.verdict
 	v.Value = nil
-	switch {
-	case rec.Value == nil:
-		v.Violations = g.judgeTombstone()
-	case g.version == nil:
-		if g.unresolved == nil {
-			g.unresolved = g.rules.explain(rec.Version, v.Version)
-		}
-		v.Violations = g.unresolved
-	default:
-		v.Violations = g.judgeValue(rec)
+	if len(g.pause.violations) == 0 {
+		v.Violations = g.judge(rec)
+	} else {
+		v.Violations = g.judgePaused(rec)
 	}
 	if len(v.Violations) > 0 {
 		g.line.AddViolations(v.Violations)
@@ -115,6 +110,18 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 		g.line.Good++
 	}
 	return v
+}
+
+func (g *Gate) judge(rec *Record) []validate.Violation {
+	switch {
+	case rec.Value == nil:
+		return g.judgeTombstone()
+	case g.version != nil:
+		return g.judgeValue(rec)
+	case g.unresolved == nil:
+		g.unresolved = g.rules.explain(rec.Version, g.verdict.Version)
+	}
+	return g.unresolved
 }
 
 // resolve finds the contract, owner and producer that a record's headers name.
@@ -131,6 +138,7 @@ func (g *Gate) resolve(rec *Record) {
 
 	g.version, v.Version = g.rules.pick(rec.Version)
 	g.unresolved = nil
+	g.pause.resolve(g.rules, v.Producer)
 	key := tally.Key{Topic: g.rules.Topic, Producer: v.Producer}
 	v.Owner = g.rules.Policy.Owner
 	var nullFields []validate.NullField

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -15,6 +16,8 @@ type Rules struct {
 	Policy config.Effective
 	// Versions is in ascending order, and empty for a topic without a contract.
 	Versions []Version
+	// Pauses holds the violation for each producer that is paused.
+	Pauses map[string]validate.Violation
 	// Unsettled is set around a change, while replicas may judge differently.
 	Unsettled bool
 }
@@ -59,8 +62,8 @@ func (r *Rules) JudgesLike(other *Rules) bool {
 	a, b := r.Policy, other.Policy
 	return a.OnViolation == b.OnViolation && a.UnknownFields == b.UnknownFields && a.Tombstones == b.Tombstones &&
 		a.OnStale == b.OnStale && a.LogEveryBatch == b.LogEveryBatch && reflect.DeepEqual(a.DefaultVersion, b.DefaultVersion) &&
-		slices.EqualFunc(r.Versions, other.Versions, func(a, b Version) bool {
-			return a.Validator == b.Validator && maxAge(a.Contract) == maxAge(b.Contract) &&
-				slices.EqualFunc(a.breaches, b.breaches, func(a, b breach) bool { return a.field == b.field })
-		})
+		maps.Equal(r.Pauses, other.Pauses) && slices.EqualFunc(r.Versions, other.Versions, func(a, b Version) bool {
+		return a.Validator == b.Validator && maxAge(a.Contract) == maxAge(b.Contract) &&
+			slices.EqualFunc(a.breaches, b.breaches, func(a, b breach) bool { return a.field == b.field })
+	})
 }

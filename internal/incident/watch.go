@@ -151,7 +151,7 @@ func (w *Watch) Judge(terms Terms, now time.Time, outages []freshness.Span) []Fi
 	if terms.Policy.Mode == contract.ModeOff {
 		terms, w.Memory = Terms{}, Memory{}
 	}
-	return append(w.JudgeRecords(terms, now), w.withAction(w.judgeFlow(terms, now, outages))...)
+	return slices.Concat(w.JudgeRecords(terms, now), w.withAction(w.judgeFlow(terms, now, outages)), w.judgeDate(terms, now))
 }
 
 func (w *Watch) withAction(findings []Finding) []Finding {

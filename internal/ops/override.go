@@ -131,7 +131,9 @@ func (o *Ops) vetOverride(asked NewOverride) (warnings []string, err error) {
 		}
 		return warnings, nil
 	}
-	policy := source.Rules.Resolve(asked.Topic, nil, time.Now())
+	unbraked := source
+	unbraked.Stored.Overrides = nil
+	policy := unbraked.Policy().Resolve(asked.Topic, nil, time.Now())
 	if policy.From.Mode == config.LevelOverride && policy.Mode != asked.Mode {
 		warnings = append(warnings, fmt.Sprintf("an override in gateway.yaml comes first, and keeps %s in mode %s", asked.Topic, policy.Mode))
 	}

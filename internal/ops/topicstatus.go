@@ -34,7 +34,7 @@ type TopicStatus struct {
 type PolicyValue struct {
 	Key   string       `json:"key"`
 	Value string       `json:"value" doc:"As it is written in a file, or empty for none"`
-	From  config.Level `json:"from" enum:"built-in,defaults,topics,contract,override"`
+	From  config.Level `json:"from" enum:"built-in,rollout,defaults,topics,contract,override"`
 }
 
 // FreshnessPromise holds durations as they are written in a contract.
@@ -92,9 +92,14 @@ func policyValues(p config.Effective) []PolicyValue {
 	if p.DefaultVersion != nil {
 		defaultVersion = p.DefaultVersion.String()
 	}
+	enforceFrom := ""
+	if !p.EnforceFrom.IsZero() {
+		enforceFrom = p.EnforceFrom.UTC().Format(time.RFC3339)
+	}
 	return []PolicyValue{
 		{"owner", p.Owner, p.From.Owner},
 		{"mode", string(p.Mode), p.From.Mode},
+		{"enforce_from", enforceFrom, p.From.EnforceFrom},
 		{"on_violation", string(p.OnViolation), p.From.OnViolation},
 		{"default_version", defaultVersion, p.From.DefaultVersion},
 		{"unknown_fields", string(p.UnknownFields), p.From.UnknownFields},

@@ -97,7 +97,7 @@ func (s *Server) followRules(context.Context) error {
 	s.every(pace.poll/10, func(context.Context) {
 		applied, err := s.rules.catalog.Tick(time.Now())
 		if err != nil {
-			s.log.Error("cannot end an override", "cause", err)
+			s.log.Error("cannot end an override or apply an enforce_from", "cause", err)
 		}
 		if applied {
 			s.createEmbeddedTopics()

@@ -23,7 +23,7 @@ func Keys() []string {
 
 // noteNotBuilt is the list of policy settings that this build does not act on.
 func noteNotBuilt(file *yamlfile.File, n *yamlfile.Node) {
-	for _, key := range []string{"enforce_from", "drift_rules"} {
+	for _, key := range []string{"drift_rules"} {
 		if n.Get(key) != nil {
 			file.NotBuilt(key)
 		}

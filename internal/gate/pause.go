@@ -1,0 +1,42 @@
+package gate
+
+import (
+	"slices"
+
+	"contractgateway/internal/tally"
+	"contractgateway/validate"
+)
+
+// Paused is the violation that each record of a paused producer gets.
+func Paused(producer, reason string) validate.Violation {
+	return validate.Violation{
+		Code: validate.CodePaused, Expected: "a producer that is not paused", Found: "a paused one",
+		Message: "producer " + producer + " is paused (" + reason + "); end that with `gateway drift accept` or `gateway drift resume`",
+	}
+}
+
+// pauseState is the gate's memory for the records of a paused producer.
+type pauseState struct {
+	// violations starts with the pause, and is empty for any other producer.
+	violations []validate.Violation
+	// uncounted takes what would be counted of a good record.
+	uncounted tally.Line
+}
+
+func (p *pauseState) resolve(rules *Rules, producer string) {
+	p.violations = p.violations[:0]
+	if pause, paused := rules.Pauses[producer]; paused {
+		p.violations = append(p.violations, pause)
+	}
+}
+
+// judgePaused puts the pause before whatever else is wrong with the record.
+func (g *Gate) judgePaused(rec *Record) []validate.Violation {
+	p, line := &g.pause, g.line
+	p.uncounted.Nulls = slices.Grow(p.uncounted.Nulls[:0], len(line.Nulls))[:len(line.Nulls)]
+	g.line = &p.uncounted
+	others := g.judge(rec)
+	g.line, g.verdict.Value = line, nil
+	p.violations = append(p.violations[:1], others[:min(len(others), validate.MaxViolations-1)]...)
+	return p.violations
+}
