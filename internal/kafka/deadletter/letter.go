@@ -49,8 +49,9 @@ const timestampLayout = "2006-01-02T15:04:05.000Z07:00"
 type Origin struct {
 	Rules     *gate.Rules
 	Partition int32
-	Batch     batch.Batch
-	Outcome   Outcome
+	// Batch is nil for records that came over HTTP.
+	Batch   batch.Batch
+	Outcome Outcome
 }
 
 // letter copies a record, so that it may outlive the request that brought it.
@@ -69,7 +70,7 @@ func (o *Origin) letter(rec *batch.Record, verdict *gate.Verdict) (*kgo.Record, 
 		text(HeaderOwner, verdict.Owner),
 		text(HeaderTopic, o.Rules.Topic),
 		text(HeaderPartition, strconv.Itoa(int(o.Partition))),
-		text(HeaderTimestamp, time.UnixMilli(rec.Timestamp).UTC().Format(timestampLayout)),
+		text(HeaderTimestamp, FormatTimestamp(time.UnixMilli(rec.Timestamp))),
 		text(HeaderVersion, verdict.Version),
 		text(HeaderProducer, verdict.Producer),
 		text(HeaderCode, string(verdict.Violations[0].Code)),
@@ -83,7 +84,7 @@ func (o *Origin) letter(rec *batch.Record, verdict *gate.Verdict) (*kgo.Record, 
 // id is the same for each of an idempotent producer's attempts at a record, and otherwise random.
 func (o *Origin) id(rec *batch.Record) string {
 	var id [16]byte
-	if b := o.Batch; b.ProducerID() >= 0 {
+	if b := o.Batch; b != nil && b.ProducerID() >= 0 {
 		digest := sha256.New()
 		sequence := uint32(b.BaseSequence()+rec.Index) << 1 >> 1
 		_, _ = fmt.Fprintf(digest, "%s %d %d %d %d ", o.Rules.Topic, o.Partition, b.ProducerID(), b.Epoch(), sequence)

@@ -30,7 +30,7 @@ const (
 var errReplaced = errors.New("the ledger no longer continues what this replica has read")
 
 // errAbsent means that the topic does not exist, and this replica cannot make it.
-var errAbsent = errors.New("create topic " + Topic)
+var errAbsent = errors.New("create topic")
 
 // location is where the ledger's one partition is.
 type location struct {
@@ -69,7 +69,16 @@ func (t *topic) locate(ctx context.Context) (*location, error) {
 
 // create makes the topic, and on success asks for a retry, by when it has a leader.
 func (t *topic) create(ctx context.Context) error {
-	admin := kadm.NewClient(t.client)
+	if err := CreateLog(ctx, t.client, Topic); err != nil {
+		return err
+	}
+	return kerr.LeaderNotAvailable
+}
+
+// CreateLog makes a topic like the ledger's, unless it exists: one partition
+// from which Kafka never discards a record.
+func CreateLog(ctx context.Context, client *kgo.Client, name string) error {
+	admin := kadm.NewClient(client)
 	brokers, err := admin.ListBrokers(ctx)
 	if err != nil {
 		return err
@@ -85,15 +94,15 @@ func (t *topic) create(ctx context.Context) error {
 	// Three replicas, counting brokers that are down, or as many as there can be.
 	for factor := int16(3); ; factor-- {
 		configs["min.insync.replicas"] = new(fmt.Sprint(max(1, factor-1)))
-		_, err = admin.CreateTopic(ctx, 1, factor, configs, Topic)
+		_, err = admin.CreateTopic(ctx, 1, factor, configs, name)
 		if !errors.Is(err, kerr.InvalidReplicationFactor) || int(factor) <= max(1, len(brokers)) {
 			break
 		}
 	}
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return fmt.Errorf("%w: %w", errAbsent, err)
+		return fmt.Errorf("%w %s: %w", errAbsent, name, err)
 	}
-	return kerr.LeaderNotAvailable
+	return nil
 }
 
 func describeTopic(ctx context.Context, broker kmsg.Requestor, name string) (*kmsg.MetadataResponseTopic, error) {

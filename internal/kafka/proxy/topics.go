@@ -5,6 +5,7 @@ import (
 
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/ledger"
 )
 
@@ -50,7 +51,7 @@ func (c *conn) topic(name []byte, snapshot *catalog.Snapshot) *topic {
 	}
 	if t.snapshot != snapshot {
 		t.snapshot, t.rules = snapshot, snapshot.Topic(t.name)
-		t.guarded = t.name == ledger.Topic || snapshot.HoldsDeadLetters(t.name)
+		t.guarded = t.name == ledger.Topic || t.name == deadletter.MarkerTopic || snapshot.HoldsDeadLetters(t.name)
 	}
 	return t
 }

@@ -18,8 +18,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// callTimeout bounds one call to Kafka, with its retries.
-const callTimeout = 15 * time.Second
+const (
+	// callTimeout bounds one call to Kafka, with its retries.
+	callTimeout = 15 * time.Second
+	// settleTimeout outlasts a transaction with Kafka's default timeout.
+	settleTimeout = 90 * time.Second
+)
+
+var errUnsettled = errors.New("a transaction stays open on it; `kafka-transactions.sh find-hanging` names its producer")
 
 // Reader may be shared. Give it a client that does not long-poll, since a client
 // sends all its fetches to a broker over one connection.
@@ -76,6 +82,52 @@ func (r Reader) Open(ctx context.Context, name string, since time.Time) (Topic, 
 		return Topic{}, fmt.Errorf("read topic %s: %w", name, err)
 	}
 	return t, nil
+}
+
+// Following returns what has been written after the spans' ends, once every
+// transaction that is open now has ended. So it misses nothing that was
+// committed before the call, even though brokers learn of a commit late.
+func (t Topic) Following(ctx context.Context) (Topic, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, errUnsettled)
+	defer cancel()
+	var written []int64
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		var stable []int64
+		err := retry(ctx, func(ctx context.Context) (err error) {
+			if written == nil {
+				if written, err = t.list(ctx, logEnd, readUncommitted); err != nil {
+					return err
+				}
+			}
+			stable, err = t.offsets(ctx, logEnd)
+			return err
+		})
+		if err != nil {
+			return Topic{}, fmt.Errorf("read topic %s: %w", t.Name, cmp.Or(context.Cause(ctx), err))
+		}
+		next, settled := t, true
+		next.Spans = slices.Clone(t.Spans)
+		for i, span := range t.Spans {
+			next.Spans[i].From, next.Spans[i].To = min(span.To, stable[i]), stable[i]
+			settled = settled && stable[i] >= written[i]
+		}
+		if settled {
+			return next, nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Settled is the topic with what Following would add.
+func (t Topic) Settled(ctx context.Context) (Topic, error) {
+	next, err := t.Following(ctx)
+	for i := range next.Spans {
+		next.Spans[i].From = min(t.Spans[i].From, next.Spans[i].From)
+	}
+	return next, err
 }
 
 // Size is the number of offsets. Transactions and compaction leave fewer records than that.
@@ -154,10 +206,18 @@ const (
 	logStart = -2
 )
 
-const readCommitted = 1
+// The isolation levels.
+const (
+	readUncommitted = 0
+	readCommitted   = 1
+)
 
 // offsets has one for each partition.
 func (t Topic) offsets(ctx context.Context, timestamp int64) ([]int64, error) {
+	return t.list(ctx, timestamp, readCommitted)
+}
+
+func (t Topic) list(ctx context.Context, timestamp int64, isolation int8) ([]int64, error) {
 	asked := kmsg.ListOffsetsRequestTopic{Topic: t.Name}
 	for i := range t.Spans {
 		partition := kmsg.NewListOffsetsRequestTopicPartition()
@@ -165,7 +225,7 @@ func (t Topic) offsets(ctx context.Context, timestamp int64) ([]int64, error) {
 		asked.Partitions = append(asked.Partitions, partition)
 	}
 	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel, req.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{asked}
+	req.IsolationLevel, req.Topics = isolation, []kmsg.ListOffsetsRequestTopic{asked}
 	resp, err := req.RequestWith(ctx, t.client)
 	if err != nil {
 		return nil, err
