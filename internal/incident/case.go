@@ -6,8 +6,13 @@ import (
 	"time"
 )
 
-// maxCleared bounds the cleared findings that an incident keeps.
-const maxCleared = 20
+const (
+	// maxCleared bounds the cleared findings that an incident keeps.
+	maxCleared = 20
+	// newsAgain is how long a kind must have been gone for its return to be news.
+	// Else a warning that keeps the incident open for weeks would hide it.
+	newsAgain = time.Hour
+)
 
 // The events that only the history holds.
 const (
@@ -86,7 +91,11 @@ func (c *Case) Review(findings []Finding, owner func(version string) string, now
 	}
 
 	told := &c.Told
-	untold := func(f Finding) bool { return !slices.Contains(told.Kinds, f.Kind) }
+	told.Kinds = slices.DeleteFunc(told.Kinds, func(kind Kind) bool {
+		return !slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Kind == kind && (f.holds() || now.Sub(f.Cleared) < newsAgain) })
+	})
+	// A page leaves out what has cleared, so that does not count as told.
+	untold := func(f Finding) bool { return f.holds() && !slices.Contains(told.Kinds, f.Kind) }
 	if told.Due.IsZero() && (told.Owner != c.Owner || told.Severity != c.Severity || slices.ContainsFunc(c.Findings, untold)) {
 		told.Due = now.Add(gather)
 	}

@@ -1,8 +1,11 @@
 package incident
 
 import (
+	"slices"
 	"testing"
 	"time"
+
+	"contractgateway/internal/config"
 )
 
 func TestFindingsShareAPageAndANewKindNotifiesAgain(t *testing.T) {
@@ -38,14 +41,49 @@ func TestTheVersionsOwnerIsPagedAndANewOwnerToo(t *testing.T) {
 
 func TestAFindingThatComesAndGoesKeepsTheIncidentSmall(t *testing.T) {
 	var c Case
-	lasting, flapping := Finding{Kind: Silence, Severity: Critical}, Finding{Kind: Stale, Severity: Warning}
+	steady, flapping := Finding{Kind: Silence, Severity: Critical}, Finding{Kind: Stale, Severity: Warning}
 	news := 0
 	for i := range 1000 {
-		if c.Review([]Finding{lasting, flapping}[:2-i%2], Terms{}.Owner, monday.Add(time.Duration(i)*tick), 0).News == Updated {
+		if c.Review([]Finding{steady, flapping}[:2-i%2], Terms{}.Owner, monday.Add(time.Duration(i)*tick), 0).News == Updated {
 			news++
 		}
 	}
 	if len(c.Findings) != 1+maxCleared || !c.Findings[0].holds() || news > 0 {
 		t.Errorf("%d findings and %d updates", len(c.Findings), news)
+	}
+}
+
+// lasting keeps an incident open, as a declared producer that never starts does.
+var lasting = Finding{Kind: NeverSeen, Severity: Warning}
+
+// review holds findings for some time, and counts the notices that name a silence which holds.
+func review(c *Case, now *time.Time, d time.Duration, findings ...Finding) (silences int) {
+	for range d / tick {
+		*now = now.Add(tick)
+		if c.Review(findings, Terms{Policy: config.Effective{Owner: "payments"}}.Owner, *now, tick).News != "" &&
+			slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Kind == Silence && f.holds() }) {
+			silences++
+		}
+	}
+	return silences
+}
+
+func TestALastingWarningDoesNotHideAFaultThatReturns(t *testing.T) {
+	silence := Finding{Kind: Silence, Severity: Critical}
+	for name, test := range map[string]struct {
+		first, pause time.Duration
+		want         int
+	}{
+		"soon":                        {5 * tick, 30 * tick, 0},
+		"the next day":                {5 * tick, 24 * time.Hour, 1},
+		"having left before its page": {tick, 5 * tick, 1},
+	} {
+		c, now := &Case{}, monday
+		review(c, &now, 5*tick, lasting)
+		review(c, &now, test.first, lasting, silence)
+		review(c, &now, test.pause, lasting)
+		if got := review(c, &now, 3*time.Hour, lasting, silence); got != test.want {
+			t.Errorf("a silence that returns %s makes %d notices, want %d", name, got, test.want)
+		}
 	}
 }

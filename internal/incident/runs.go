@@ -25,6 +25,8 @@ type run struct {
 	Causes            []tally.Cause `json:",omitempty"`
 	// Raised is set once the run has been a finding.
 	Raised bool
+	// Landed is set while its latest bad records were let through.
+	Landed bool `json:",omitempty"`
 }
 
 func (w *Watch) addRuns(e tally.Entry) {
@@ -64,6 +66,7 @@ func (w *Watch) extend(kind Kind, e tally.Entry, records int64, causes []tally.C
 	}
 	r := &w.Memory.Runs[find()]
 	r.Last, r.Records, r.Causes = tally.Later(r.Last, e.LastSeen), r.Records+records, tally.AddCauses(r.Causes, causes)
+	r.Landed = e.Flagged > 0 && e.Flagged == e.Bad()
 }
 
 // mended waits for proof, so that a producer with a bad record in each hourly
@@ -99,7 +102,7 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 		clock := cmp.Or(age.TimeField, "the Kafka timestamp")
 		switch r.Kind {
 		case Violations:
-			terms.describe(&f, r.Causes)
+			terms.describe(&f, *r)
 		case Stale:
 			f.Summary = fmt.Sprintf("records%s are stale: %s is more than %s old on arrival", from(r.Producer), clock, yamlfile.FormatDuration(age.MaxAge))
 		case AgeUnknown:
@@ -116,7 +119,11 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 }
 
 // describe words a finding of violations by their commonest cause.
-func (t Terms) describe(f *Finding, causes []tally.Cause) {
+func (t Terms) describe(f *Finding, r run) {
+	causes := r.Causes
+	if r.Landed { // A switch to enforce changes nothing for a producer that has stopped sending them.
+		t.Policy.Mode = contract.ModeObserve
+	}
 	f.Field, f.Summary = "", "records"+from(f.Producer)+" break the contract and are "+t.fate()
 	if t.Policy.Mode != contract.ModeEnforce {
 		// They land as they did without the gateway, so this wakes nobody, and

@@ -93,3 +93,15 @@ func TestRecordsWithoutATimeAreNeverHealthy(t *testing.T) {
 	}
 	l.want("Mon 03:01 resolved payments warning age_unknown")
 }
+
+func TestEnforcingAMendedProducerWakesNobody(t *testing.T) {
+	l := newTimeline(t, "policy: {mode: observe}")
+	flagged := bad("web", 1)
+	flagged.Sum = tally.Sum{Flagged: 1}
+	l.pass(5*tick, flagged)
+	l.pass(tick, good("web", 1))
+	l.terms.Policy.Mode = contract.ModeEnforce
+	l.pass(time.Hour, good("web", 1))
+	l.wantSummary(l.want("Mon 00:02 opened payments warning violations", "Mon 00:15 resolved payments warning violations").Findings[0],
+		"records from web break the contract and are let through under observe: wrong_type at id (expected integer, found string)")
+}
