@@ -160,16 +160,25 @@ func followUps(n incident.Notice, past history, now time.Time) []store.Delivery 
 	return added
 }
 
+// loggedPage records a page that no route takes.
 func loggedPage(n incident.Notice, routes *routeTable, now time.Time) store.Delivery {
 	d := store.Delivery{
 		Incident: n.Incident.ID, Event: n.Event, Queued: now,
 		Owner: n.Incident.Owner, Channel: logChannel, Route: logChannel, RouteKey: logChannel, Notice: n,
 	}
-	why := "neither the owner nor default_owner has a route under `owners` in gateway.yaml"
-	if own := routes.of(n.Incident.Owner); len(own) > 0 {
-		why = fmt.Sprintf("no route of %s takes these findings, by their severity or channels", own[0].owner)
+	own := routes.of(n.Incident.Owner)
+	hears := func(r route) bool {
+		_, urgency := seenBy(r.Channel, n.Incident)
+		return urgency != ""
 	}
-	finish(&d, store.DeliveryLogged, "only logged: "+why, now)
+	switch {
+	case len(own) == 0:
+		finish(&d, store.DeliveryLogged, "only logged: neither the owner nor default_owner has a route under `owners` in gateway.yaml", now)
+	case slices.ContainsFunc(own, hears): // The owner has asked for this, so nothing is amiss.
+		finish(&d, store.DeliverySkipped, fmt.Sprintf("it is below the min_severity of %s's routes", own[0].owner), now)
+	default:
+		finish(&d, store.DeliveryLogged, fmt.Sprintf("only logged: %s has no route on these findings' channels", own[0].owner), now)
+	}
 	return d
 }
 

@@ -44,7 +44,7 @@ func (p *Pager) routeNotices(ctx context.Context, routes *routeTable) error {
 		return err
 	}
 	for _, d := range added {
-		if d.State == store.DeliveryLogged {
+		if d.Channel == logChannel {
 			p.logPage(ctx, d, routes)
 		}
 	}
@@ -99,9 +99,9 @@ func (p *Pager) carryOut(ctx context.Context, q store.Queries, planned plan) err
 }
 
 func (p *Pager) logPage(ctx context.Context, d store.Delivery, routes *routeTable) {
-	p.metrics.count(logChannel, string(d.State), 1)
 	level := slog.LevelInfo
-	if isPage(d.Event) {
+	if isPage(d.Event) && d.State == store.DeliveryLogged {
+		p.metrics.count(logChannel, string(d.State), 1)
 		level = slog.LevelWarn
 	}
 	p.log.Log(ctx, level, "a page has no route", "incident", d.Incident, "topic", d.Notice.Incident.Topic, "owner", d.Owner,

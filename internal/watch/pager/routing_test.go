@@ -115,7 +115,13 @@ func TestAnOwnerWithoutRoutes(t *testing.T) {
 	fallen, mild := s.open(), s.open(s.finding(incident.Stale, incident.Warning))
 	s.after(0)
 	s.wantPages(fakes.PagerDuty, "platform", "trigger")
-	s.wantDeliveries(mild, "log opened logged: only logged: no route of platform takes")
+	s.wantDeliveries(mild, "log opened skipped: it is below the min_severity of platform's routes")
+	elsewhere := s.open(s.finding(incident.Stale, incident.Critical, "slack"))
+	s.after(0)
+	s.wantDeliveries(elsewhere, "log opened logged: only logged: platform has no route on these findings' channels")
+	if got := strings.Count(s.logged.String(), `level=WARN msg="a page has no route"`); got != 2 {
+		t.Errorf("%d pages count as reaching nobody, want 2", got)
+	}
 	if owner := s.deliveries(fallen)[0].Owner; owner != "platform" {
 		t.Errorf("it was delivered to %s", owner)
 	}
