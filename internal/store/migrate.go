@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/pressly/goose/v3"
 )
@@ -17,23 +18,32 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// migrationTimeout ends a migration whose database has stopped answering.
+const migrationTimeout = 5 * time.Minute
+
 // Ready brings the database to this release's schema, unless that has been done.
+// The context bounds only the wait: a migration that each hurried query cut
+// short and rolled back might never finish.
 func (s *Store) Ready(ctx context.Context) error {
 	if s.migrated.Load() {
 		return nil
 	}
+	done := s.migrating.DoChan("", func() (any, error) {
+		if s.migrated.Load() {
+			return nil, nil
+		}
+		ctx, cancel := context.WithTimeout(s.open, migrationTimeout)
+		defer cancel()
+		err := s.migrate(ctx)
+		s.migrated.Store(err == nil)
+		return nil, err
+	})
 	select {
-	case s.migrating <- struct{}{}:
-		defer func() { <-s.migrating }()
+	case result := <-done:
+		return s.failed(result.Err)
 	case <-ctx.Done():
 		return s.failed(ctx.Err())
 	}
-	if s.migrated.Load() {
-		return nil
-	}
-	err := s.migrate(ctx)
-	s.migrated.Store(err == nil)
-	return s.failed(err)
 }
 
 func (s *Store) migrate(ctx context.Context) error {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+	"golang.org/x/sync/singleflight"
 	_ "modernc.org/sqlite" // Registers the driver.
 )
 
@@ -38,9 +39,11 @@ type Store struct {
 	// name says where the database is, without credentials.
 	name string
 
-	// migrating is a lock that a context can stop waiting for.
-	migrating chan struct{}
+	migrating singleflight.Group
 	migrated  atomic.Bool
+	// open ends at Close.
+	open  context.Context
+	close context.CancelFunc
 }
 
 // errLocation never repeats the location, which may hold a password.
@@ -54,7 +57,7 @@ func IsPostgres(location string) bool {
 
 // Open takes a PostgreSQL URL, or sqlite:PATH, whose file and folder it creates.
 func Open(location string) (*Store, error) {
-	s := &Store{postgres: IsPostgres(location), migrating: make(chan struct{}, 1)}
+	s := &Store{postgres: IsPostgres(location)}
 	open := s.openSQLite
 	if s.postgres {
 		open = s.openPostgres
@@ -62,6 +65,7 @@ func Open(location string) (*Store, error) {
 	if err := open(location); err != nil {
 		return nil, err
 	}
+	s.open, s.close = context.WithCancel(context.Background())
 	s.Queries = Queries{store: s, on: s.db}
 	return s, nil
 }
@@ -109,8 +113,11 @@ func (s *Store) openSQLite(location string) error {
 // String says where the database is, without credentials.
 func (s *Store) String() string { return s.name }
 
-// Close waits for the queries that are running.
-func (s *Store) Close() error { return s.db.Close() }
+// Close ends a migration, and waits for the queries that are running.
+func (s *Store) Close() error {
+	s.close()
+	return s.db.Close()
+}
 
 // Lock names what a transaction changes. Transactions under one lock run one
 // after another, on whichever replica, so each may read and then write.
