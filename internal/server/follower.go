@@ -98,7 +98,9 @@ func (f *follower) fetch(ctx context.Context) (changed bool, err error) {
 	}
 	live, err := f.registry.Live(ctx)
 	if err != nil {
-		return false, err
+		// A contract that this release cannot read must not hold up the brake.
+		f.read.Stored = next.Stored
+		return true, err
 	}
 	for _, revision := range live {
 		next.Contracts = append(next.Contracts, revision.Contract)

@@ -156,3 +156,17 @@ func TestContractsThatClashHereDoNotBlockStoredOverrides(t *testing.T) {
 	s.wantRules(s.follow()(), "payments", contract.ModeObserve)
 	s.wantLogged(1, "keeping the previous rules")
 }
+
+func TestAContractOfALaterReleaseDoesNotBlockStoredOverrides(t *testing.T) {
+	s := newSite(t)
+	s.options.Data = s.TempDir()
+	server, err := s.load()
+	s.must(err)
+	s.must(server.store.AddRevision(t.Context(), store.ContractRevision{Topic: "later", Version: "1", Number: 1, Format: 1000}))
+	s.must(server.store.SetOverride(t.Context(), store.Override{Topic: "orders", Mode: contract.ModeObserve, Until: time.Now().Add(time.Hour)}))
+	server.Close()
+
+	s.options.Contracts = ""
+	s.wantRules(s.follow()(), "payments", contract.ModeObserve)
+	s.wantLogged(1, "cannot read the registry")
+}
