@@ -16,8 +16,8 @@ func TestDemoGivesAnAccount(t *testing.T) {
 		`1000 in orders\n +0 in dead-letter.orders`,
 		`\d+ diverted +owner payments +wrong_type +total must be number, found string`,
 		`2 were acknowledged, and 1 failed with INVALID_RECORD`,
-		`(?s)4\. A field turns null.*\| Incident \d on signups.*\| Resolved: incident \d on signups`,
-		`(?s)5\. Meanwhile.*\| Incident \d on shipments.*\| Resolved: incident \d on shipments`,
+		`(?s)4\. A field turns null.*\| Incident \d on signups.*email was null.*Producer: signup-form.*welcome-mailer.*\| Resolved: incident \d on signups`,
+		`(?s)5\. Meanwhile.*\| Incident \d on shipments.*have stopped.*Producer: warehouse.*parcel-tracking.*\| Resolved: incident \d on shipments`,
 		`kcat -P -b 127.0.0.1:[1-9]`)
 	stop()
 

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,29 +13,20 @@ import (
 	"contractgateway/internal/kafka/deadletter"
 )
 
-func TestPlay(t *testing.T) {
+// The stories take real time, so only the tests of the command play them.
+func TestScenes(t *testing.T) {
 	d, err := Start(t.Context(), Options{Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer d.Close()
 	var accounts []Account
-	var pages []string
-	err = d.Play(t.Context(), func(a Account) { accounts = append(accounts, a) }, func(s Step) {
-		if s.Page != "" {
-			pages = append(pages, s.Page)
+	for _, scene := range scenes() {
+		account, err := d.play(t.Context(), scene)
+		if err != nil || !account.Balanced() {
+			t.Fatalf("account %+v, error %v", account, err)
 		}
-	})
-	if err != nil || len(accounts) != 3 || len(pages) != 4 {
-		t.Fatalf("error %v after the accounts %+v and the pages %q", err, accounts, pages)
-	}
-	for i, want := range []string{
-		`(?s)^Incident \d on signups.*email was null.*Producer: signup-form.*welcome-mailer`, `^Resolved: incident \d on signups`,
-		`(?s)^Incident \d on shipments.*have stopped.*Producer: warehouse.*parcel-tracking`, `^Resolved: incident \d on shipments`,
-	} {
-		if !regexp.MustCompile(want).MatchString(pages[i]) {
-			t.Errorf("page %q does not match %s", pages[i], want)
-		}
+		accounts = append(accounts, account)
 	}
 
 	for i, want := range []struct {
