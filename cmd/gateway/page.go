@@ -17,7 +17,7 @@ func newPageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "page",
 		Short: "Prove that an owner can be paged",
-		Args: func(cmd *cobra.Command, args []string) error {
+		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return withHint(fmt.Errorf("page has no verb %q", args[0]), "to test an owner's routes, run `gateway page test OWNER`")
 			}
