@@ -39,6 +39,8 @@ type node struct {
 	free kinds
 	// freeDigits is the length up to which every plain integer passes.
 	freeDigits int
+	// mark stands for the path in a record's shape.
+	mark uint64
 	// isTime marks freshness.time_field.
 	isTime bool
 	// present counts in Result.counts the values other than null, and entered
@@ -58,7 +60,7 @@ type node struct {
 }
 
 // anything is the rule for a value about which the contract says nothing.
-var anything = &node{free: allKinds, rule: &rule{allowed: allKinds, maxLength: math.MaxInt}}
+var anything = &node{free: allKinds, mark: mix, rule: &rule{allowed: allKinds, maxLength: math.MaxInt}}
 
 // Compile builds the validator for c, which must not change afterwards.
 func Compile(c *contract.Contract, opts Options) (*Validator, error) {
@@ -118,7 +120,7 @@ func (b *builder) build(n *node, f *contract.Field) error {
 		}
 		b.rules[f] = compiled
 	}
-	n.rule = b.rules[f]
+	n.rule, n.mark = b.rules[f], markOf(n.path)
 	n.free, n.freeDigits = n.unconstrained(), n.unconstrainedDigits()
 	if b.timeField != "" && n.path == b.timeField && f.Types&contract.TypeTimestamp != 0 {
 		n.isTime, b.validator.timeZone = true, n.location

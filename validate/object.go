@@ -112,6 +112,7 @@ func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start,
 	fresh := r.keys.Add(&o.undeclared, name)
 	if fresh && n.aliases != nil {
 		if field := r.remap(n, o, name, b, start); field != nil {
+			r.shape += r.keys.LastHash()
 			return r.value(field, b, i, depth)
 		}
 	}
@@ -127,7 +128,10 @@ func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start,
 		r.countElement(n.values)
 		return r.value(n.values, b, i, depth)
 	}
+	outer, mark := r.shape, r.keys.LastHash()^n.mark|1
+	r.shape = 0
 	end := r.skip(n, b, i, depth)
+	r.shape = outer + r.shape*mark
 	if end != stopped && n.undeclared == stripKeys {
 		r.strip(b, start, end)
 	}

@@ -67,6 +67,7 @@ type Result struct {
 	// validator is nil unless the last record was read to its end.
 	validator *Validator
 	counts    []int64
+	shape     uint64
 	when      eventTime
 	// owner is the declared field around the undeclared value being read.
 	owner *node
@@ -130,7 +131,7 @@ func (r *Result) reset(v *Validator, size int) {
 	r.keys.Reset()
 	r.seen, r.kept, r.copied = r.seen[:0], r.kept[:0], 0
 	r.Violations, r.Unknown, r.Stripped = r.Violations[:0], 0, nil
-	r.validator, r.when.form = v, noTime
+	r.validator, r.when.form, r.shape = v, noTime, 0
 	// Room for sixteen keeps two goroutines' counters off one cache line.
 	r.counts = slices.Grow(r.counts[:0], max(v.counters, 16))[:v.counters]
 	clear(r.counts)

@@ -15,6 +15,7 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		if fault != scan.OK {
 			return r.malformed(n, b, end, fault)
 		}
+		r.shape += n.mark * shapeString
 		if n.free&kindString == 0 {
 			r.checkString(n, r.content(b[i+1:end-1], escaped))
 		}
@@ -25,6 +26,7 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		if fault != scan.OK {
 			return r.malformed(n, b, end, fault)
 		}
+		r.shape += n.mark * numberShape(plain, end-i)
 		if n.free&kindNumber == 0 && (!plain || end-i > n.freeDigits) {
 			r.checkNumber(n, b[i:end])
 		}
@@ -35,6 +37,7 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		return r.container(n, b, i, depth)
 	case c == 'n' && scan.Has(b, i, "null"):
 		r.counts[n.present]--
+		r.shape += n.mark * shapeNull
 		if n.free&kindNull == 0 {
 			r.null(n)
 		}
@@ -69,6 +72,7 @@ func (r *Result) content(written []byte, escaped bool) []byte {
 }
 
 func (r *Result) boolean(n *node, b []byte, i int) {
+	r.shape += n.mark * shapeBool
 	if n.free&kindBoolean == 0 {
 		r.checkBoolean(n, b, i)
 	}
@@ -87,6 +91,7 @@ func (r *Result) container(n *node, b []byte, i, depth int) (end int) {
 		r.wrongType(n, found)
 		return r.skip(n, b, i, depth)
 	case kind == kindObject:
+		r.shape += n.mark * shapeObject
 		end = r.object(n, b, i, depth+1)
 	default:
 		end = r.array(n, b, i, depth+1)
@@ -98,9 +103,11 @@ func (r *Result) container(n *node, b []byte, i, depth int) (end int) {
 }
 
 func (r *Result) array(n *node, b []byte, i, depth int) int {
-	count := 0
+	// A run of elements of one shape counts once, so that lengths make no new shapes.
+	count, shape, last := 0, r.shape+n.mark*shapeArray, uint64(0)
 	i = scan.Space(b, i+1)
 	for more := scan.At(b, i) != ']'; more; count++ {
+		r.shape = 0
 		if n.items == nil {
 			i = r.skip(n, b, i, depth)
 		} else {
@@ -111,11 +118,15 @@ func (r *Result) array(n *node, b []byte, i, depth int) int {
 		if i == stopped {
 			return stopped
 		}
+		if r.shape != last {
+			shape, last = shape+r.shape*n.mark, r.shape
+		}
 		i = scan.Space(b, i)
 		if more = scan.At(b, i) == ','; more {
 			i++
 		}
 	}
+	r.shape = shape
 	if scan.At(b, i) != ']' {
 		return r.malformed(n, b, i, scan.WantArrayEnd)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/profile"
 	"contractgateway/internal/tally"
 	"contractgateway/validate"
 )
@@ -20,12 +21,8 @@ const (
 	ProducerHeader = "contract-producer"
 )
 
-const (
-	// maxName bounds a producer's name, and the header text worth remembering.
-	maxName = 128
-	// confluentPrefix is a zero byte and a schema id. JSON never starts with zero.
-	confluentPrefix = 5
-)
+// maxName bounds a producer's name, and the header text worth remembering.
+const maxName = 128
 
 // Record is what the gate needs to know of a record.
 type Record struct {
@@ -64,6 +61,9 @@ type Verdict struct {
 
 // Gate judges one batch at a time. The zero Gate is ready for Begin.
 type Gate struct {
+	// Profiles is what the batches' samples are meant for, or nil to take none.
+	Profiles *profile.Collector
+
 	rules  *Rules
 	sender string
 	now    time.Time
@@ -81,6 +81,8 @@ type Gate struct {
 	stripped []byte
 	nulls    []validate.NullCount
 	pause    pauseState
+
+	profiling profiling
 }
 
 // Begin starts a batch from sender, which names the producer of the records
@@ -108,6 +110,9 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 		g.line.AddViolations(v.Violations)
 	} else {
 		g.line.Good++
+	}
+	if g.Profiles != nil {
+		g.profile(rec)
 	}
 	return v
 }
@@ -146,6 +151,9 @@ func (g *Gate) resolve(rec *Record) {
 		key.Version, v.Owner, nullFields = g.version.Name, g.version.Contract.Owner, g.version.nullFields
 	}
 	g.line = g.tally.Line(key, v.Owner, nullFields)
+	if g.Profiles != nil {
+		g.beginProfile(rec.Version)
+	}
 }
 
 // producerName spares a batch whose producers take turns an allocation for each record.
@@ -179,8 +187,8 @@ func (g *Gate) judgeTombstone() []validate.Violation {
 
 func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 	c, payload := g.version.Contract, rec.Value
-	if c.Format != contract.FormatOpaque && len(payload) >= confluentPrefix && payload[0] == 0 {
-		payload = payload[confluentPrefix:]
+	if c.Format != contract.FormatOpaque {
+		payload = profile.Payload(payload)
 	}
 	good := g.version.Validator.Validate(payload, &g.result)
 	stale, timed := g.age(c, rec)

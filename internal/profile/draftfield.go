@@ -119,12 +119,8 @@ func (d *drafter) values(f *contract.Field, n *Node) (note string) {
 	switch {
 	case f.TimeFormat == contract.TimeRFC3339:
 		f.TimeFormat = ""
-		var offsets []string
-		for minutes := range n.Times.Offsets {
-			offsets = append(offsets, offsetName(minutes))
-		}
 		// Any other offset is likely to change with the season.
-		if slices.Sort(offsets); !slices.Equal(offsets, []string{offsetName(0)}) {
+		if offsets := n.offsets(); !slices.Equal(offsets, []string{offsetName(0)}) {
 			return "offsets seen: " + strings.Join(offsets, ", ")
 		}
 		f.Zone = "utc"

@@ -60,6 +60,9 @@ func (k *Keys) Add(o *Object, key []byte) bool {
 	return true
 }
 
+// LastHash is a hash of the open objects' newest key, of which there must be one.
+func (k *Keys) LastHash() uint64 { return k.entries[len(k.entries)-1].hash }
+
 // Close forgets the keys of o.
 func (k *Keys) Close(o *Object) {
 	if o.count == 0 {

@@ -19,9 +19,11 @@ func (s *Server) startWatch(context.Context) error {
 	options := monitor.Options{
 		Store: s.store, Catalog: s.rules.catalog, Replica: replica, Data: s.data,
 		Drain: s.reportCounts(), Ends: s.endOffsets, Log: s.log,
+		Sources: []monitor.Source{monitor.ExpiringLetters},
 	}
 	watch := monitor.New(options)
 	s.background(monitor.NewFlusher(options).Run)
+	s.background(monitor.NewProfileFlusher(options, &s.book.Profiles).Run)
 	s.background(watch.Run)
 
 	s.telemetry.Flag("gateway.lease.held", "Whether this replica is the one that watches the topics",

@@ -106,12 +106,6 @@ func (q Queries) ProfiledTopics(ctx context.Context) ([]string, error) {
 	return list(ctx, q, scalar[string], `SELECT DISTINCT topic FROM profiles ORDER BY topic`)
 }
 
-// DeleteProfiles forgets what a topic's traffic has been so far.
-func (q Queries) DeleteProfiles(ctx context.Context, topic string) error {
-	_, err := q.exec(ctx, `DELETE FROM profiles WHERE topic = $1`, topic)
-	return err
-}
-
 // PruneProfiles deletes the windows and profiles that are past their time.
 func (q Queries) PruneProfiles(ctx context.Context, now time.Time) error {
 	for statement, kept := range map[string]time.Duration{

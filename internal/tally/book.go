@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"contractgateway/internal/profile"
 	"contractgateway/validate"
 )
 
@@ -45,6 +46,9 @@ type Counts struct {
 
 // Book sums the batches of all connections. The zero Book is ready.
 type Book struct {
+	// Profiles gets each batch's sample.
+	Profiles profile.Collector
+
 	mu sync.Mutex
 	// counts keeps apart the revisions of a contract, whose null counts do not line up.
 	counts map[Key][]*Counts
@@ -55,6 +59,7 @@ func (b *Book) Commit(batch *Batch, outcome Outcome, now time.Time) {
 	if len(batch.Lines) == 0 {
 		return
 	}
+	b.Profiles.Commit(&batch.Sample, now)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for i := range batch.Lines {

@@ -6,11 +6,12 @@ package tally
 import (
 	"slices"
 
+	"contractgateway/internal/profile"
 	"contractgateway/validate"
 )
 
 // Other stands for the producers, topics or fields beyond a bound.
-const Other = "(other)"
+const Other = profile.Other
 
 const (
 	// maxLines bounds the keys of one batch, and maxCauses the causes of one key.
@@ -78,10 +79,14 @@ type Batch struct {
 	Lines []Line
 	// Unmarked says that the batch is in no transaction, so no marker follows it.
 	Unmarked bool
+	Sample   profile.Batch
 }
 
 // Reset empties the tally.
-func (b *Batch) Reset() { *b = Batch{Lines: b.Lines[:0]} }
+func (b *Batch) Reset() {
+	b.Lines, b.Unmarked = b.Lines[:0], false
+	b.Sample.Reset()
+}
 
 // Line returns the line for key, which stays valid until the next call.
 func (b *Batch) Line(key Key, owner string, nullFields []validate.NullField) *Line {

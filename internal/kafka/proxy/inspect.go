@@ -149,6 +149,7 @@ func (c *conn) walk(p *part, decided bool) error {
 		p.outcome = tally.Filtered
 	}
 	p.counts.Unmarked = !p.batch.Transactional()
+	j.gate.Profiles = &c.proxy.options.Book.Profiles
 	j.gate.Begin(p.rules, j.sender, j.now, &p.counts)
 	for j.reader.Reset(p.batch, plain); j.reader.Next(); {
 		rec := &j.reader.Record

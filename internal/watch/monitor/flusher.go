@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"contractgateway/internal/store"
@@ -103,22 +102,13 @@ func (f *Flusher) saveUnsent() error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(f.options.Data, unsentPrefix+f.replica.ID+unsentSuffix)
-	if err := os.WriteFile(path+".new", text, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return replaceFile(filepath.Join(f.options.Data, unsentPrefix+f.replica.ID+unsentSuffix), text)
 }
 
 // sendUnsent flushes in the name of the stopped replicas. So it does no harm
 // if it is cut short and done again, or done by two that share a folder.
 func (f *Flusher) sendUnsent(ctx context.Context) error {
-	files, _ := os.ReadDir(f.options.Data) // A folder that cannot be read could not be written either.
-	for _, file := range files {
-		if !strings.HasPrefix(file.Name(), unsentPrefix) || !strings.HasSuffix(file.Name(), unsentSuffix) {
-			continue
-		}
-		path := filepath.Join(f.options.Data, file.Name())
+	for _, path := range unsentFiles(f.options.Data, unsentPrefix) {
 		left, err := readUnsent(path)
 		if err != nil {
 			f.options.Log.Warn("skipping counts left by an earlier run", "file", path, "cause", err, "remedy", "delete the file")

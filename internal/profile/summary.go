@@ -1,0 +1,85 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Summary is a profile as people and programs read it. The stored form is free to change.
+type Summary struct {
+	Version     string    `json:"version"`
+	Producer    string    `json:"producer"`
+	Fingerprint string    `json:"fingerprint"`
+	Records     int64     `json:"records"`
+	Examined    int64     `json:"examined"`
+	Unreadable  int64     `json:"unreadable"`
+	First       time.Time `json:"first"`
+	Last        time.Time `json:"last"`
+	// LongestGap is the longest silence, in seconds.
+	LongestGap float64       `json:"longest_gap_seconds"`
+	Paths      []PathSummary `json:"paths"`
+}
+
+// PathSummary describes the values at one path.
+type PathSummary struct {
+	Path string `json:"path"`
+	// Types is empty if there were only nulls.
+	Types  []string `json:"types"`
+	Format string   `json:"format,omitzero"`
+	// NullRate is the share that was null or absent, where the parent was present.
+	NullRate float64  `json:"null_rate"`
+	Offsets  []string `json:"offsets,omitzero"`
+	Values   []string `json:"values,omitzero"`
+	Range    *Range   `json:"range,omitzero"`
+}
+
+// Range is where numbers lay. The quantiles are approximate.
+type Range struct {
+	Min    float64 `json:"min"`
+	P5     float64 `json:"p5"`
+	Median float64 `json:"median"`
+	P95    float64 `json:"p95"`
+	Max    float64 `json:"max"`
+}
+
+// Summary lists the window's paths in the order in which records write them.
+func (w Window) Summary() Summary {
+	p := w.Profile
+	s := Summary{
+		Version: w.Version, Producer: w.Producer, Fingerprint: p.Fingerprint(),
+		Records: p.Records, Examined: p.Examined, Unreadable: p.Unreadable,
+		First: p.First(), Last: p.Last(), LongestGap: p.Arrivals.LongestGap().Seconds(), Paths: []PathSummary{},
+	}
+	p.Root.Walk(func(path string, n, parent *Node) {
+		if parent == nil {
+			return
+		}
+		summary := PathSummary{
+			Path: path, Types: []string{}, Format: string(n.TimeFormat()), Offsets: n.offsets(),
+			NullRate: float64(n.Nulls(parent)) / float64(max(n.Chances(parent), 1)),
+		}
+		if types := n.Types(); types != 0 {
+			summary.Types = strings.Split(types.String(), " or ")
+		}
+		for _, token := range n.Tokens {
+			summary.Values = append(summary.Values, token.Text)
+		}
+		slices.Sort(summary.Values)
+		if h := n.Numbers; h != nil {
+			summary.Range = &Range{h.Min, h.Quantile(0.05), h.Quantile(0.5), h.Quantile(0.95), h.Max}
+		}
+		s.Paths = append(s.Paths, summary)
+	})
+	return s
+}
+
+func (n *Node) offsets() (names []string) {
+	if n.Times != nil {
+		for minutes := range n.Times.Offsets {
+			names = append(names, offsetName(minutes))
+		}
+	}
+	slices.Sort(names)
+	return names
+}
