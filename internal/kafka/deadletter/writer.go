@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
 
 	"contractgateway/internal/gate"
 	"contractgateway/internal/kafka/batch"
@@ -21,6 +22,9 @@ const (
 	writeTimeout = 15 * time.Second
 	// bufferSize bounds the letters on their way. When it is full, Add waits.
 	bufferSize = 16 << 20
+	// letterCost and headerCost are about what each takes in memory besides its bytes.
+	letterCost = 1 << 10
+	headerCost = 40
 	// sharedBatchSize is under the size that brokers accept by default.
 	sharedBatchSize = 900 << 10
 	// soloBatchSize is the most that a broker reads in one request by default.
@@ -34,6 +38,8 @@ var ErrUnfit = errors.New("the record cannot be dead-lettered")
 type Writer struct {
 	// shared batches the letters of all connections.
 	shared *kgo.Client
+	// room is what its letters may take. The client's own limit leaves out the cost of headers.
+	room *semaphore.Weighted
 	// solo takes the letters that did not fit a shared batch, one at a time, so
 	// that the broker judges each by its own compressed size.
 	solo     *kgo.Client
@@ -53,7 +59,7 @@ func NewWriter(options []kgo.Opt, log *slog.Logger) (*Writer, error) {
 		kgo.MetadataMinAge(100*time.Millisecond),
 		kgo.UnknownTopicRetries(20),
 	)
-	shared, err := kgo.NewClient(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(sharedBatchSize), kgo.MaxBufferedBytes(bufferSize))...)
+	shared, err := kgo.NewClient(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(sharedBatchSize))...)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +69,10 @@ func NewWriter(options []kgo.Opt, log *slog.Logger) (*Writer, error) {
 		shared.Close()
 		return nil, err
 	}
-	return &Writer{shared: shared, solo: solo, soloTurn: make(chan struct{}, 1), topics: newTopics(solo, log)}, nil
+	return &Writer{
+		shared: shared, room: semaphore.NewWeighted(bufferSize),
+		solo: solo, soloTurn: make(chan struct{}, 1), topics: newTopics(solo, log),
+	}, nil
 }
 
 // Close fails the letters that are still on their way.
@@ -83,10 +92,12 @@ type Delivery struct {
 	// partition is where the letters go, so that they keep their order.
 	partition int32
 	pending   sync.WaitGroup
+	// aloneErr is why a letter could not be sent alone. The small ones still go.
+	aloneErr error
 
 	mu  sync.Mutex
 	err error
-	// oversized holds the letters that must be sent alone.
+	// oversized holds the letters whose shared batch the broker found too large.
 	oversized []*kgo.Record
 }
 
@@ -106,7 +117,8 @@ func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
 	return d
 }
 
-// Add sends a copy of a bad record on its way.
+// Add sends a copy of a bad record on its way. It waits for a large one to
+// arrive, so that copies cannot pile up outside the memory budget.
 func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 	if d.fail(d.caller.Err()); d.failure() != nil {
 		return
@@ -117,12 +129,32 @@ func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 		return
 	}
 	letter.Partition = d.partition
+	cost := costOf(letter)
+	if cost > sharedBatchSize {
+		if d.aloneErr == nil {
+			d.aloneErr = d.sendAlone(letter)
+		}
+		return
+	}
+	if err := d.writer.room.Acquire(d.ctx, cost); err != nil {
+		d.fail(err)
+		return
+	}
 	d.pending.Add(1)
 	d.writer.shared.Produce(d.ctx, letter, d.settle)
 }
 
+func costOf(letter *kgo.Record) int64 {
+	cost := letterCost + len(letter.Key) + len(letter.Value)
+	for _, h := range letter.Headers {
+		cost += headerCost + len(h.Key) + len(h.Value)
+	}
+	return int64(cost)
+}
+
 func (d *Delivery) settle(letter *kgo.Record, err error) {
 	defer d.pending.Done()
+	d.writer.room.Release(costOf(letter))
 	if !errors.Is(err, kerr.MessageTooLarge) {
 		d.fail(err)
 		return
@@ -164,6 +196,7 @@ func (d *Delivery) Wait() error {
 func (d *Delivery) finish() error {
 	defer d.cancel()
 	d.pending.Wait()
+	d.fail(d.aloneErr)
 	for _, letter := range d.oversized {
 		if d.err == nil {
 			d.err = d.sendAlone(letter)
