@@ -45,6 +45,8 @@ func newRootCommand() *cobra.Command {
 		newCheckCommand(),
 		newDemoCommand(),
 		newDiffCommand(),
+		newDraftCommand(),
+		newDLQCommand(),
 		newIncidentsCommand(),
 		newLintCommand(),
 		newPageCommand(),

@@ -1,0 +1,211 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/contract"
+	"contractgateway/internal/profile"
+	"contractgateway/internal/web/api"
+)
+
+// draftOptions is the flags of draft.
+type draftOptions struct {
+	name, live, owner, version, out string
+	all                             bool
+	recorded                        *topicInput
+}
+
+func newDraftCommand() *cobra.Command {
+	var o draftOptions
+	cmd := &cobra.Command{
+		Use:   "draft (--name TOPIC [FILE...] | --topic TOPIC | --live TOPIC | --all --out DIR)",
+		Short: "Write a contract from records",
+		Long: "Write a contract from records: those in files, those in a Kafka topic, or those\n" +
+			"that a running gateway has seen.\n\n" +
+			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
+			"or for -, standard input is read.\n\n" +
+			"The exit status is 1 if a draft would reject some of its records, because they\n" +
+			"are not well-formed JSON.",
+		Example: "  gateway draft --name orders --owner payments orders.jsonl > orders.yaml\n" +
+			"  gateway draft --topic orders --brokers kafka:9092\n  gateway draft --all --out contracts",
+		RunE: o.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.name, "name", "", "the `TOPIC` that the draft is for")
+	flags.StringVar(&o.live, "live", "", "draft this `TOPIC` from a running gateway's profile")
+	flags.BoolVar(&o.all, "all", false, "draft all traffic without a contract that a running gateway has seen")
+	flags.StringVar(&o.out, "out", "", "write a file for each draft into this `DIR`, unless it has that contract")
+	flags.StringVar(&o.owner, "owner", "", "the `NAME` of the owner, in place of the one from gateway.yaml")
+	flags.StringVar(&o.version, "version", "", "the `VERSION` of the records in files, or the one to print if a topic has several")
+	o.recorded = addTopicFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("live", "all", "topic")
+	cmd.MarkFlagsMutuallyExclusive("live", "all", "name")
+	cmd.MarkFlagsMutuallyExclusive("all", "version")
+	return remote(cmd)
+}
+
+func (o *draftOptions) check(cmd *cobra.Command, files []string) error {
+	if o.version != "" {
+		version, err := contract.ParseVersion(o.version)
+		if err != nil {
+			return usageError(cmd, fmt.Errorf("--version: %w", err))
+		}
+		o.version = version.String()
+	}
+	switch live := o.live != "" || o.all; {
+	case live && len(files) > 0:
+		return usageError(cmd, errors.New("a live draft takes no files"))
+	case o.all && o.out == "":
+		return usageError(cmd, errors.New("--all needs --out DIR"))
+	case !live && o.name == "" && o.recorded.topic == "":
+		return usageError(cmd, errors.New("draft needs --name TOPIC for files, or --topic, --live or --all"))
+	}
+	return o.recorded.validate(cmd, files)
+}
+
+func (o *draftOptions) run(cmd *cobra.Command, files []string) error {
+	if err := o.check(cmd, files); err != nil {
+		return err
+	}
+	drafts, err := o.drafts(cmd, files)
+	if err == nil && !o.all {
+		drafts, err = o.choose(cmd, drafts)
+	}
+	if err != nil {
+		return err
+	}
+	report := draftReport{Drafts: []draftResult{}}
+	for _, d := range drafts {
+		report.Drafts = append(report.Drafts, draftResult{Draft: d})
+	}
+	if o.out != "" {
+		if err := report.write(o.out); err != nil {
+			return err
+		}
+	}
+	return report.print(cmd, o.out != "")
+}
+
+func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []profile.Draft, err error) {
+	topics := []string{o.live}
+	switch {
+	case o.recorded.topic != "":
+		return o.fromTopic(cmd)
+	case o.name != "":
+		return o.fromFiles(cmd, files)
+	case o.all:
+		profiled, err := call(cmd, api.ListProfiledTopics, struct{}{})
+		if err != nil {
+			return nil, err
+		}
+		topics = profiled.Topics
+	}
+	for _, topic := range topics {
+		live, err := call(cmd, api.GetDrafts, api.DraftsRequest{Topic: topic, Owner: o.owner})
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range live.Drafts {
+			if !o.all || !d.Contracted {
+				drafts = append(drafts, d.Draft)
+			}
+		}
+	}
+	return drafts, nil
+}
+
+// choose narrows one topic's drafts to the version that was asked for, or to
+// the highest where only one can be printed.
+func (o *draftOptions) choose(cmd *cobra.Command, drafts []profile.Draft) ([]profile.Draft, error) {
+	if len(drafts) == 0 {
+		return nil, withHint(profile.ErrNoRecords, "the topic has had only tombstones")
+	}
+	var versions []string
+	for _, d := range drafts {
+		versions = append(versions, d.Version)
+	}
+	switch at := slices.Index(versions, o.version); {
+	case at >= 0:
+		return drafts[at : at+1], nil
+	case o.version != "":
+		return nil, withHint(fmt.Errorf("no record has version %s", o.version), "choose one of: "+strings.Join(versions, ", "))
+	case len(drafts) > 1 && o.out == "" && !wantsJSON(cmd):
+		cmd.PrintErrf("The records have versions %s. This is the highest; choose with --version, or write all with --out.\n", strings.Join(versions, ", "))
+		return drafts[len(drafts)-1:], nil
+	}
+	return drafts, nil
+}
+
+type draftReport struct {
+	Drafts []draftResult `json:"drafts"`
+}
+
+type draftResult struct {
+	profile.Draft
+	// File is where --out has the contract, and Kept says that it was there before.
+	File string `json:"file,omitzero"`
+	Kept bool   `json:"kept,omitzero"`
+}
+
+// write never replaces a contract, since somebody may have edited it.
+func (r *draftReport) write(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return withHint(err, "name a folder that you may write to")
+	}
+	existing, _, err := contract.LoadAll(dir)
+	if err != nil {
+		return withHint(err, "nothing was written; correct or remove the file, or name an empty folder")
+	}
+	for i := range r.Drafts {
+		d := &r.Drafts[i]
+		c, _, err := contract.Parse("the draft of "+d.Topic, []byte(d.YAML))
+		if err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(existing, func(e *contract.Contract) bool { return e.Topic == c.Topic && e.Version == c.Version }); at >= 0 {
+			d.File, d.Kept = existing[at].File, true
+			continue
+		}
+		d.File = freeName(dir, c)
+		if err := writeContract(d.File, d.YAML); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
+	switch out := cmd.OutOrStdout(); {
+	case wantsJSON(cmd):
+		err = printJSON(cmd, r)
+	case len(r.Drafts) == 0:
+		_, err = fmt.Fprintln(out, "The gateway has seen no traffic without a contract.")
+	case !written:
+		_, err = fmt.Fprint(out, r.Drafts[0].YAML)
+	default:
+		for _, d := range r.Drafts {
+			if d.Kept {
+				fmt.Fprintf(out, "kept   %s; delete it to draft it again\n", printable(d.File))
+			} else {
+				fmt.Fprintf(out, "wrote  %s from %s\n", printable(d.File), counted(d.Records, "record"))
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, d := range r.Drafts {
+		if d.Rejected > 0 && !d.Kept {
+			cmd.PrintErrf("warning: the draft of %s would reject %s of %s: not JSON, or with a repeated key; `gateway check` shows which\n",
+				printable(d.Topic), thousands(d.Rejected), counted(d.Records, "record"))
+			err = errFindings
+		}
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/profile"
+	"contractgateway/internal/records"
+)
+
+// maxDraftVersions bounds the versions that one topic's records may name.
+const maxDraftVersions = 32
+
+func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]profile.Draft, error) {
+	if len(files) == 0 {
+		files = []string{stdinArgument}
+	}
+	owner := o.ownerOf(o.name, config.Default())
+	if err := checkDraftNames(o.name, owner); err != nil {
+		return nil, err
+	}
+	if _, err := inputSize(cmd, files); err != nil {
+		return nil, err
+	}
+	// Reading in the background lets an interrupt end a read that waits for input.
+	p, done := &profile.Profile{}, make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < len(files) && err == nil; i++ {
+			err = profileFile(cmd, files[i], p)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
+	case <-cmd.Context().Done():
+		return nil, errors.New("interrupted before the last record")
+	}
+	if p.Records == 0 {
+		return nil, withHint(profile.ErrNoRecords, "give JSON Lines, a JSON array or pretty-printed records")
+	}
+	return profile.Drafts([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, owner)
+}
+
+func (o *draftOptions) ownerOf(topic string, settings *config.Config) string {
+	return cmp.Or(o.owner, settings.Rules.Resolve(topic, nil, time.Now()).Owner)
+}
+
+// checkDraftNames finds a name that no contract may have before the records are read.
+func checkDraftNames(topic, owner string) error {
+	empty := &contract.Contract{Topic: topic, Version: contract.Version{Major: 1}, Owner: owner, Format: contract.FormatOpaque}
+	_, _, err := contract.Parse("the draft", []byte(contract.Print(empty, nil)))
+	return err
+}
+
+func profileFile(cmd *cobra.Command, file string, p *profile.Profile) error {
+	source := cmd.InOrStdin()
+	if file != stdinArgument {
+		opened, err := os.Open(file)
+		if err != nil {
+			return unreadableInput(file, err)
+		}
+		defer opened.Close()
+		source = opened
+	}
+	for reader := records.NewReader(source); ; {
+		record, err := reader.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return unreadableInput(file, err)
+		case errors.Is(record.Fault, records.ErrTooLarge):
+			return fmt.Errorf("%s:%d: %w", inputName(file), record.Line, record.Fault)
+		}
+		// Text that is broken around the records counts as one that is not JSON.
+		p.Add(profile.Record{Value: record.Text})
+	}
+}
+
+// fromTopic takes each record's Kafka timestamp for its arrival.
+func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]profile.Draft, error) {
+	topic, done, err := o.recorded.open(cmd)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	name := cmp.Or(o.name, topic.Name)
+	byVersion := map[string]*profile.Profile{}
+	err = topic.Read(cmd.Context(), func(r *kgo.Record) error {
+		if r.Value == nil {
+			return nil
+		}
+		var headers gate.Record
+		for _, h := range r.Headers {
+			headers.SetHeader([]byte(h.Key), h.Value)
+		}
+		header, version := bytes.TrimSpace(headers.Version), ""
+		if parsed, err := contract.ParseVersion(string(header)); err == nil {
+			version = parsed.String()
+		}
+		if byVersion[version] == nil {
+			if len(byVersion) == maxDraftVersions {
+				return withHint(fmt.Errorf("the records name more than %d versions", maxDraftVersions), "read fewer, with --since or --last")
+			}
+			byVersion[version] = &profile.Profile{}
+		}
+		record := profile.Record{Value: r.Value, Unversioned: len(header) == 0}
+		if r.Timestamp.UnixMilli() > 0 {
+			record.Arrival = r.Timestamp
+		}
+		byVersion[version].Add(record)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(byVersion) == 0 {
+		return nil, withHint(profile.ErrNoRecords, "the topic is empty, has only tombstones, or has nothing after --since")
+	}
+	var windows []profile.Window
+	for version, p := range byVersion {
+		windows = append(windows, profile.Window{Key: profile.Key{Topic: name, Version: version}, Profile: p})
+	}
+	return profile.Drafts(windows, o.ownerOf(name, o.recorded.settings))
+}

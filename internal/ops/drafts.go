@@ -1,0 +1,87 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"contractgateway/internal/gate"
+	"contractgateway/internal/profile"
+	"contractgateway/internal/yamlfile"
+)
+
+// ProfiledTopics is the topics of which the gateway has seen traffic lately.
+type ProfiledTopics struct {
+	Topics []string `json:"topics"`
+}
+
+// ProfiledTopics lists the topics that have a profile.
+func (o *Ops) ProfiledTopics(ctx context.Context) (ProfiledTopics, error) {
+	topics, err := o.Store.ProfiledTopics(ctx)
+	return ProfiledTopics{topics}, err
+}
+
+// TopicProfiles is a topic's traffic, by version and producer. It holds values
+// from records, so it is for admins only.
+type TopicProfiles struct {
+	Topic    string            `json:"topic"`
+	Profiles []profile.Summary `json:"profiles"`
+}
+
+// Profiles describes a topic's traffic.
+func (o *Ops) Profiles(ctx context.Context, topic string) (TopicProfiles, error) {
+	windows, err := o.profiles(ctx, topic)
+	profiles := TopicProfiles{Topic: topic}
+	for _, w := range windows {
+		profiles.Profiles = append(profiles.Profiles, w.Summary())
+	}
+	return profiles, err
+}
+
+func (o *Ops) profiles(ctx context.Context, topic string) ([]profile.Window, error) {
+	windows, err := o.Store.Profiles(ctx, topic)
+	if err != nil || len(windows) > 0 {
+		return windows, err
+	}
+	hint := "check its spelling, and that its producers send through the gateway; new traffic shows after a few seconds"
+	if !o.Catalog.Snapshot().Topic(topic).Inspected() {
+		hint = "its mode is off; set mode: observe for it"
+	}
+	return nil, Refuse(NotFound, fmt.Errorf("the gateway has seen no records of topic %s", yamlfile.Quote(topic)), hint)
+}
+
+// LiveDraft is a draft from the traffic through the gateway.
+type LiveDraft struct {
+	profile.Draft
+	// Contracted says that this version has a contract already.
+	Contracted bool `json:"contracted"`
+}
+
+// TopicDrafts is a draft for each of a topic's versions, lowest first. Like
+// TopicProfiles it is for admins only.
+type TopicDrafts struct {
+	// Drafts is empty if the topic has had only tombstones.
+	Drafts []LiveDraft `json:"drafts"`
+}
+
+// Drafts writes contracts for a topic. Without an owner they name the one who is paged for it now.
+func (o *Ops) Drafts(ctx context.Context, topic, owner string) (TopicDrafts, error) {
+	windows, err := o.profiles(ctx, topic)
+	if err != nil {
+		return TopicDrafts{}, err
+	}
+	rules := o.Catalog.Snapshot().Topic(topic)
+	if owner == "" {
+		owner = rules.Policy.Owner
+	}
+	drafts, err := profile.Drafts(windows, owner)
+	if err != nil && !errors.Is(err, profile.ErrNoRecords) {
+		return TopicDrafts{}, Refuse(Invalid, err, "")
+	}
+	live := TopicDrafts{[]LiveDraft{}}
+	for _, d := range drafts {
+		live.Drafts = append(live.Drafts, LiveDraft{d, slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Name == d.Version })})
+	}
+	return live, nil
+}

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/auth"
+)
+
+// ListProfiledTopics names the topics that `gateway draft --all` drafts.
+var ListProfiledTopics = define(operation{
+	id: "listProfiledTopics", method: http.MethodGet, path: "/profiles", role: auth.Read,
+	summary: "List the topics whose traffic has been profiled",
+}, func(ctx context.Context, o *ops.Ops, _ struct{}) (ops.ProfiledTopics, error) {
+	return o.ProfiledTopics(ctx)
+})
+
+// ProfilesRequest names a topic.
+type ProfilesRequest struct {
+	Topic string `path:"topic" doc:"The topic's name"`
+}
+
+// GetProfiles describes a topic's traffic.
+var GetProfiles = define(operation{
+	id: "getProfiles", method: http.MethodGet, path: "/profiles/{topic}", role: auth.Admin,
+	summary: "Describe a topic's traffic by version and producer", description: "It is for admins, since ranges and small sets are values from records.",
+}, func(ctx context.Context, o *ops.Ops, in ProfilesRequest) (ops.TopicProfiles, error) {
+	return o.Profiles(ctx, in.Topic)
+})
+
+// DraftsRequest names a topic.
+type DraftsRequest struct {
+	Topic string `path:"topic" doc:"The topic's name"`
+	Owner string `query:"owner" doc:"The owner to write, in place of the one who is paged for the topic now"`
+}
+
+// GetDrafts is `gateway draft --live`.
+var GetDrafts = define(operation{
+	id: "getDrafts", method: http.MethodGet, path: "/drafts/{topic}", role: auth.Admin,
+	summary: "Draft a contract for each version in a topic's traffic", description: "It is for admins, since the comments hold values from records.",
+}, func(ctx context.Context, o *ops.Ops, in DraftsRequest) (ops.TopicDrafts, error) {
+	return o.Drafts(ctx, in.Topic, in.Owner)
+})
