@@ -26,11 +26,20 @@ func (r *reader) http(n *yamlfile.Node) {
 	}
 }
 
+// readRole does not show a value that may be the token, in the wrong place.
+func readRole(n *yamlfile.Node) string {
+	if len(n.Text()) >= shortToken {
+		n.Fail("`role` is not a role", "give it `read`, `publish` or `admin`")
+		return ""
+	}
+	return yamlfile.Choice(n, "read", "publish", "admin")
+}
+
 func (r *reader) token(n *yamlfile.Node) Token {
-	n.Only("name", "role", "topics", "token")
+	onlyBesideSecret(n, "name", "role", "topics", "token")
 	token := Token{
 		Name: n.Require("name", "say whose token it is").Name(),
-		Role: yamlfile.Choice(n.Require("role", "give it `read`, `publish` or `admin`"), "read", "publish", "admin"),
+		Role: readRole(n.Require("role", "give it `read`, `publish` or `admin`")),
 	}
 	if token.Name == "gateway" {
 		n.Get("name").Fail("the audit log uses that name for what the gateway does by itself", "name the token after its holder")

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"regexp"
 	"strconv"
+	"slices"
 	"strings"
 
 	"contractgateway/internal/yamlfile"
@@ -28,7 +29,8 @@ func (r *reader) kafka(n *yamlfile.Node) {
 	} else if tls.Bool() {
 		k.TLS = &KafkaTLS{}
 	}
-	if sasl := n.Get("sasl").Only("mechanism", "username", "password"); sasl != nil {
+	if sasl := n.Get("sasl"); sasl != nil {
+		onlyBesideSecret(sasl, "mechanism", "username", "password")
 		k.SASL = &SASL{
 			Mechanism: yamlfile.Choice(sasl.Require("mechanism", "name the one that the brokers use, such as `SCRAM-SHA-512`"),
 				MechanismPlain, MechanismScramSHA256, MechanismScramSHA512),
@@ -41,6 +43,20 @@ func (r *reader) kafka(n *yamlfile.Node) {
 func (r *reader) keyPair(n *yamlfile.Node) (certFile, keyFile string) {
 	const remedy = "give both `cert_file` and `key_file`"
 	return r.path(n.Require("cert_file", remedy)), r.path(n.Require("key_file", remedy))
+}
+
+// onlyBesideSecret is Only for a mapping that holds a secret, which a lost colon
+// or a comma turns into a key. So it shows only a key that is a misspelling.
+func onlyBesideSecret(n *yamlfile.Node, known ...string) {
+	for _, entry := range n.Entries() {
+		key := entry.Key()
+		name, _, glued := strings.Cut(key.Text(), ":")
+		if !slices.ContainsFunc(known, func(k string) bool { return name == k || !glued && len(name) <= len(k)+2 && yamlfile.Resembles(name, k) }) {
+			key.Fail("unknown key, which is not shown since it may hold a secret", yamlfile.Suggest("", known))
+			return
+		}
+	}
+	n.Only(known...)
 }
 
 // readSecret keeps spaces, which a password may have, but not the line ending

@@ -48,7 +48,7 @@ func readOwners(n *yamlfile.Node) map[string][]Route {
 
 // readRoutes reads one entry, which is a route for each instance of Alertmanager.
 func readRoutes(n *yamlfile.Node) []Route {
-	n.Only(append(policyfile.Channels(), "url", "secret", "min_severity")...)
+	onlyBesideSecret(n, append(policyfile.Channels(), "url", "secret", "min_severity")...)
 	var channel string
 	for _, name := range policyfile.Channels() {
 		if n.Get(name) != nil && channel != "" {

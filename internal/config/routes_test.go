@@ -1,6 +1,8 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +41,24 @@ func TestRoutesAreRefusedWithoutShowingSecrets(t *testing.T) {
 	} {
 		if _, err := parseOwner(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestASecretInTheWrongPlaceIsNotShown(t *testing.T) {
+	for _, text := range []string{
+		"owners: {a: [{webhook: 'http://a', secret hunter2}]}",
+		"owners: {a: [{webhook: 'http://a', secret: x,hunter2}]}",
+		"http: {tokens: [{name: ci, role: admin, token hunter2}]}",
+		"http: {tokens: [{name: ci, role: hunter2hunter2hunter2, token: admin}]}",
+		"kafka: {sasl: {mechanism: plain, username: u, password hunter2}}",
+	} {
+		path := filepath.Join(t.TempDir(), "g.yaml")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, _, err := Load(path); err == nil || !strings.Contains(err.Error(), "g.yaml:1:") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", text, err)
 		}
 	}
 }
