@@ -36,8 +36,8 @@ func cadence(arrivals *Spans, p *Profile) (_ *contract.Freshness, evidence strin
 		return nil, "The records are too few or too close in time to show a cadence, so add freshness.every yourself."
 	}
 	evidence = fmt.Sprintf("The longest %s was %s, in %s.", subject, rough(gap), rough(watched))
-	if watched < 7*day {
-		evidence += " Allow for quieter nights or weekends."
+	if watched < 6*day {
+		evidence += "\nIf nights or weekends are quieter, raise freshness.every or set freshness.active."
 	}
 	// An hourly job is never exactly on time.
 	needed := gap - gap/20

@@ -36,7 +36,11 @@ func (c Churn) covers(key []byte) bool {
 	if c == Numbered {
 		return slices.ContainsFunc(key, isDigit)
 	}
-	return slices.ContainsFunc(key, isDigit) && len(bytes.Trim(key, "0123456789+-.:/ TZ")) == 0 && !bytes.ContainsAny(key[:1], "TZ")
+	// "+1" is a name, and a telephone number is not.
+	if len(key) > len("+1") && (key[0] == '+' || key[0] == '-') {
+		key = key[1:]
+	}
+	return len(key) > 0 && isDigit(key[0]) && len(bytes.Trim(key, "0123456789+-.:/ TZ")) == 0
 }
 
 // Folds reports whether a key's values are described by Values, not by a field.

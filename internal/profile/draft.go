@@ -149,7 +149,7 @@ func (p *Profile) describe(c *contract.Contract, comments map[string]string) (wa
 		warnings = append(warnings, fmt.Sprintf("It would reject %s: not JSON, or with a repeated key.", plural(p.Unreadable, "record")))
 	}
 	if p.Examined < fewRecords {
-		warnings = append(warnings, "That is few: a field that was never null here is required, but may not be.")
+		warnings = append(warnings, "A field that was never null is required. With so few records, check that it should be.")
 	}
 	return warnings
 }

@@ -111,6 +111,7 @@ func TestDrafts(t *testing.T) {
 			repeated(500, func(i int) string { return fmt.Sprintf(`{"id":%d,"k%d":1}`, i, i) }),
 			[]string{"fields:\n  id: int64\npolicy:"},
 		},
+		"a vote is a name":          {[]string{`{"r":{"+1":1,"url":"a"}}`}, []string{`"+1": int64`}},
 		"addresses are never names": {[]string{`{"to":{"a@example.com":1}}`}, []string{"to: {type: map, values: int64}"}},
 	} {
 		t.Run(name, func(t *testing.T) {
