@@ -15,6 +15,7 @@ import (
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/incident"
+	"contractgateway/internal/store"
 	"contractgateway/internal/yamlfile"
 )
 
@@ -62,6 +63,9 @@ func (o *Ops) TopicStatus(ctx context.Context, topic string) (TopicStatus, error
 	coming := slices.ContainsFunc(o.Catalog.Source().Contracts, func(c *contract.Contract) bool {
 		return c.Topic == topic && !slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.YAML() == c.YAML() })
 	})
+	if len(rules.Versions) == 0 && !coming && !w.down {
+		coming = o.published(ctx, topic)
+	}
 	if len(rules.Versions) == 0 && !seen && !coming && !w.down && w.incidents[topic] == nil && o.kafkaLacks(ctx, topic) {
 		return TopicStatus{}, Refuse(NotFound, fmt.Errorf("there is no topic %s in Kafka, and no contract for it", topic),
 			"see `gateway status --all` for the names")
@@ -75,6 +79,14 @@ func (o *Ops) TopicStatus(ctx context.Context, topic string) (TopicStatus, error
 	}
 	s.NotEvaluated = s.unjudged(rules, health)
 	return s, nil
+}
+
+// published asks the registry, which alone knows of a contract straight after an apply.
+func (o *Ops) published(ctx context.Context, topic string) bool {
+	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	defer cancel()
+	live, err := o.Store.NewestRevisions(ctx, false)
+	return err == nil && slices.ContainsFunc(live, func(r store.ContractRevision) bool { return r.Topic == topic })
 }
 
 // kafkaLacks is false unless the brokers say that the topic does not exist.
