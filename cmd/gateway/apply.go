@@ -22,7 +22,8 @@ func newApplyCommand() *cobra.Command {
 		Short: "Publish contract files, or folders of them, to the registry",
 		Long: "Publish contract files, or folders of them, to the registry: all of them or none.\n" +
 			"A version that has no file stays as it is.\n\n" +
-			"The exit status is 1 for a breaking edit of a published version.",
+			"The exit status is 1 for a breaking edit of a published version, and for a change that\n" +
+			"would start diverting over 1% of a topic's recent records.",
 		Example: "  gateway apply --dry-run contracts/\n  gateway apply contracts/",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
@@ -50,7 +51,7 @@ func newApplyCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would happen, and store nothing")
-	cmd.Flags().BoolVar(&request.Force, "force", false, "store breaking edits of published versions, and bring back retired ones")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "store breaking edits, bring back retired versions, and start diverting over 1% of recent records")
 	return remote(cmd)
 }
 
@@ -70,7 +71,7 @@ func noContractIn(paths ...string) error {
 // apply follows a refusal with a dry run, whose answer lists every change.
 func apply(cmd *cobra.Command, request ops.Application) (ops.Applied, error) {
 	applied, err := call(cmd, api.Apply, api.ApplyRequest{Body: request})
-	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusConflict {
+	if conflicts(err) {
 		request.DryRun = true
 		if explained, err := call(cmd, api.Apply, api.ApplyRequest{Body: request}); err == nil && !explained.OK {
 			explained.DryRun = false
@@ -78,6 +79,11 @@ func apply(cmd *cobra.Command, request ops.Application) (ops.Applied, error) {
 		}
 	}
 	return applied, err
+}
+
+func conflicts(err error) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	return ok && problem.Status == http.StatusConflict
 }
 
 func printApplied(cmd *cobra.Command, applied ops.Applied) error {
@@ -101,7 +107,9 @@ func printApplied(cmd *cobra.Command, applied ops.Applied) error {
 			text.add("  the registry keeps its additions to %s; `gateway pull` writes them out", strings.Join(o.Kept, ", "))
 		}
 	}
-	if !applied.OK {
+	if over := text.addTrials(applied.Trials); over && !applied.OK {
+		text.add("%s", overLimitAdvice)
+	} else if !applied.OK {
 		text.add("Nothing was stored. To change a published version in place, add --force.")
 	} else if applied.DryRun {
 		text.add("This was a dry run, so nothing was stored.")

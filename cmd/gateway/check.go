@@ -21,30 +21,45 @@ import (
 const stdinArgument = "-"
 
 func newCheckCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "check CONTRACT [FILE...]",
 		Short: "Test records against a contract",
 		Long: "Test records against a contract, and their null rates against its limits.\n\n" +
 			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
-			"or for -, standard input is read.\n\n" +
+			"or for -, standard input is read. With --topic the records come from Kafka, and their\n" +
+			"headers and the policy count too.\n\n" +
 			"The exit status is 1 for a violation or a null rate over its limit, and 2 when\n" +
 			"the contract or a file cannot be read, or there are no records.",
-		Example: "  gateway check orders.yaml orders.jsonl\n  zcat orders.jsonl.gz | gateway check orders.yaml --json",
-		RunE:    runCheck,
+		Example: "  gateway check orders.yaml orders.jsonl\n  zcat orders.jsonl.gz | gateway check orders.yaml --json\n" +
+			"  gateway check orders.yaml --topic orders --brokers localhost:9092 --since 24h",
 	}
+	in := addTopicFlags(cmd)
+	anyVersion := cmd.Flags().Bool("any-version", false, "with --topic: test every record, whatever its contract-version header")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return runCheck(cmd, args, in, *anyVersion) }
+	return cmd
 }
 
-func runCheck(cmd *cobra.Command, args []string) error {
+func runCheck(cmd *cobra.Command, args []string, in *topicInput, anyVersion bool) error {
 	if len(args) == 0 {
 		return usageError(cmd, errors.New("check needs a contract file"))
 	}
 	files := args[1:]
+	if err := in.validate(cmd, files); err != nil {
+		return err
+	}
 	if len(files) == 0 {
 		files = []string{stdinArgument}
 	}
 	checker, err := newRecordChecker(cmd, args[0])
 	if err != nil {
 		return err
+	}
+	if in.topic != "" {
+		report, err := checker.checkTopic(cmd, in, anyVersion)
+		if err != nil {
+			return err
+		}
+		return report.conclude(cmd)
 	}
 	if err := checker.checkFiles(cmd, files); err != nil {
 		return err
@@ -58,7 +73,11 @@ func runCheck(cmd *cobra.Command, args []string) error {
 		return withHint(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")),
 			"give JSON Lines, a JSON array or pretty-printed records")
 	}
-	if err := report.print(cmd); err != nil || report.OK {
+	return report.conclude(cmd)
+}
+
+func (r *checkReport) conclude(cmd *cobra.Command) error {
+	if err := r.print(cmd); err != nil || r.OK {
 		return err
 	}
 	return errFindings

@@ -38,8 +38,10 @@ type checkReport struct {
 	Ungrouped     int64           `json:"ungrouped_violations"`
 	NullRates     []checkNullRate `json:"null_rates"`
 	UnknownFields int64           `json:"unknown_fields"`
-	// Skipped names the contract's rules that a file cannot be held to.
+	// Skipped names the contract's rules that the records cannot be held to.
 	Skipped []string `json:"skipped"`
+	// Recorded is nil for files.
+	Recorded *recordedCounts `json:"recorded,omitempty"`
 
 	groups map[violationKind]*violationGroup
 }
@@ -60,11 +62,13 @@ type placedViolation struct {
 	validate.Violation
 }
 
-// checkPlace is where a record starts, and its number in its file.
+// checkPlace is where a record starts, and its number in its file, or else its place in a topic.
 type checkPlace struct {
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Record int    `json:"record"`
+	File      string `json:"file,omitempty"`
+	Line      int    `json:"line,omitempty"`
+	Record    int    `json:"record,omitempty"`
+	Partition *int32 `json:"partition,omitempty"`
+	Offset    *int64 `json:"offset,omitempty"`
 	// inline is set when the line alone would not find the record.
 	inline bool
 }
@@ -142,8 +146,10 @@ func (r *checkReport) print(cmd *cobra.Command) error {
 	if r.UnknownFields > 0 {
 		fmt.Fprintf(&text, "Found %s that the contract does not declare.\n", counted(r.UnknownFields, "key"))
 	}
-	for _, rule := range r.Skipped {
-		fmt.Fprintf(&text, "%s is skipped: it is an age on arrival, which a file does not record.\n", rule)
+	if r.Recorded != nil {
+		text.WriteString(r.recordedNotes())
+	} else if len(r.Skipped) > 0 {
+		fmt.Fprintf(&text, "%s is skipped: it is an age on arrival, which a file does not record.\n", strings.Join(r.Skipped, ", "))
 	}
 	fmt.Fprintln(&text, printable(r.verdict()))
 	_, err := io.WriteString(cmd.OutOrStdout(), text.String())
@@ -160,6 +166,9 @@ func (r *checkReport) verdict() string {
 	if breaches := r.breaches(); breaches > 0 {
 		text += ", " + counted(breaches, "null limit") + " breached"
 	}
+	if r.Recorded != nil && r.Recorded.Stale > 0 {
+		text += ", " + thousands(r.Recorded.Stale) + " stale"
+	}
 	return text
 }
 
@@ -173,7 +182,9 @@ func (r *checkReport) writeViolations(w io.Writer) {
 		fmt.Fprintf(w, "%s: %s, %s\n", printable(cmp.Or(group.Field, "whole record")), group.Code, counted(group.Count, "violation"))
 		for _, first := range group.First {
 			place := fmt.Sprintf("%s:%d", first.File, first.Line)
-			if first.inline {
+			if first.Offset != nil {
+				place = fmt.Sprintf("partition %d, offset %d", *first.Partition, *first.Offset)
+			} else if first.inline {
 				place += fmt.Sprintf(": record %d", first.Record)
 			}
 			fmt.Fprintf(w, "  %s: %s\n", printable(place), printable(first.Message))

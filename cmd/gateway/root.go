@@ -47,6 +47,7 @@ func newRootCommand() *cobra.Command {
 		newDiffCommand(),
 		newDraftCommand(),
 		newDLQCommand(),
+		newDriftCommand(),
 		newIncidentsCommand(),
 		newLintCommand(),
 		newPageCommand(),

@@ -51,8 +51,8 @@ func (in *topicInput) validate(cmd *cobra.Command, files []string) error {
 	if in.topic != "" && len(files) > 0 {
 		return usageError(cmd, errors.New("give files or --topic, not both"))
 	}
-	for _, name := range []string{"brokers", "config", "last", "since"} {
-		if flag := cmd.Flag(name); in.topic == "" && flag.Changed && os.Getenv(variableName(flag)) == "" {
+	for _, name := range []string{"brokers", "config", "last", "since", "any-version"} {
+		if flag := cmd.Flag(name); flag != nil && in.topic == "" && flag.Changed && os.Getenv(variableName(flag)) == "" {
 			return usageError(cmd, fmt.Errorf("--%s needs --topic", name))
 		}
 	}

@@ -38,6 +38,11 @@ const (
 	Bypass      Kind = "bypass"
 	// AgeUnknown is records without a time to hold against max_age.
 	AgeUnknown Kind = "age_unknown"
+	// LettersExpiring is diverted records that Kafka will soon delete, unreplayed.
+	LettersExpiring Kind = "letters_expiring"
+	// Drift is an open drift event, and Paused one that has stopped a producer.
+	Drift  Kind = "drift"
+	Paused Kind = "paused"
 )
 
 // Finding is one thing wrong with a topic.
@@ -48,6 +53,8 @@ type Finding struct {
 	Producer string   `json:"producer,omitempty"`
 	Field    string   `json:"field,omitempty"`
 	Severity Severity `json:"severity"`
+	// Drift is the number of the drift event, if the finding is one.
+	Drift int64 `json:"drift,omitempty"`
 	// Summary is one sentence that says what broke.
 	Summary string    `json:"summary"`
 	Since   time.Time `json:"since"`

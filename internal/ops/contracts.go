@@ -21,8 +21,8 @@ type ContractFile struct {
 // Application is a request to publish contracts.
 type Application struct {
 	Contracts []ContractFile `json:"contracts" minItems:"1" maxItems:"10000"`
-	DryRun    bool           `json:"dry_run,omitempty" doc:"Store nothing, and answer 200 with ok false for a breaking edit"`
-	Force     bool           `json:"force,omitempty" doc:"Store breaking edits, and bring back retired versions"`
+	DryRun    bool           `json:"dry_run,omitempty" doc:"Store nothing, and answer 200 with ok false for what needs force"`
+	Force     bool           `json:"force,omitempty" doc:"Store breaking edits, bring back retired versions, and start diverting over 1% of a topic's recent records"`
 }
 
 // Applied is the answer to an Application.
@@ -30,6 +30,7 @@ type Applied struct {
 	OK       bool               `json:"ok" doc:"False if any contract is refused, so that none is stored"`
 	DryRun   bool               `json:"dry_run"`
 	Outcomes []registry.Outcome `json:"outcomes"`
+	Trials   []Trial            `json:"trials,omitempty" doc:"One for each topic whose contracts change"`
 }
 
 // Apply publishes all of the contracts or none.
@@ -45,12 +46,12 @@ func (o *Ops) Apply(ctx context.Context, request Application) (Applied, error) {
 		}
 		contracts = append(contracts, c)
 	}
-	options := o.change(request.DryRun)
-	options.Force = request.Force
-	outcomes, err := registry.New(o.Store).Apply(ctx, contracts, options)
+	var trials []Trial
+	outcomes, err := registry.New(o.Store).Apply(ctx, contracts, o.change(ctx, request.DryRun, request.Force, &trials))
 	switch breaking := errors.Is(err, registry.ErrBreaking); {
 	case err == nil, breaking && request.DryRun:
-		return Applied{OK: err == nil, DryRun: request.DryRun, Outcomes: outcomes}, nil
+		ok := err == nil && (request.Force || trialError(trials) == nil)
+		return Applied{OK: ok, DryRun: request.DryRun, Outcomes: outcomes, Trials: trials}, nil
 	case breaking:
 		return Applied{}, Refuse(Conflict, err, "nothing was stored; to change the published version in place, force it")
 	case errors.Is(err, registry.ErrInvalid):
@@ -59,11 +60,18 @@ func (o *Ops) Apply(ctx context.Context, request Application) (Applied, error) {
 	return Applied{}, err
 }
 
-// change refuses contracts that this replica could not put in force.
-func (o *Ops) change(dryRun bool) registry.Options {
-	return registry.Options{Actor: o.Actor, DryRun: dryRun, Check: func(live []*contract.Contract) error {
+// change refuses contracts that this replica could not put in force, and unless
+// forced, those that fail their trials. A dry run only reports the trials.
+func (o *Ops) change(ctx context.Context, dryRun, force bool, trials *[]Trial) registry.Options {
+	return registry.Options{Actor: o.Actor, DryRun: dryRun, Force: force, Check: func(live []*contract.Contract) (err error) {
 		if err := o.Catalog.Check(live); err != nil {
 			return Refuse(Invalid, fmt.Errorf("the rules would not hold together afterwards: %w", err), "nothing was stored")
+		}
+		if *trials, err = o.try(ctx, live); err != nil {
+			return err
+		}
+		if err := trialError(*trials); err != nil && !force && !dryRun {
+			return Refuse(Conflict, err, "nothing was stored; mend the producers first, or force the change")
 		}
 		return nil
 	}}
@@ -72,12 +80,14 @@ func (o *Ops) change(dryRun bool) registry.Options {
 // Retirement is what retiring a version did.
 type Retirement struct {
 	registry.Outcome
+	OK        bool               `json:"ok" doc:"False if a dry run finds that it needs force"`
+	Trials    []Trial            `json:"trials,omitempty"`
 	DryRun    bool               `json:"dry_run"`
 	StillLive []contract.Version `json:"still_live" doc:"The topic's other live versions"`
 }
 
 // Retire takes one version out of force.
-func (o *Ops) Retire(ctx context.Context, topic, version string, dryRun bool) (Retirement, error) {
+func (o *Ops) Retire(ctx context.Context, topic, version string, dryRun, force bool) (Retirement, error) {
 	history, err := o.Revisions(ctx, topic, version)
 	if err != nil {
 		return Retirement{}, err
@@ -92,7 +102,8 @@ func (o *Ops) Retire(ctx context.Context, topic, version string, dryRun bool) (R
 			result.StillLive = append(result.StillLive, other.Version)
 		}
 	}
-	result.Outcome, err = registry.New(o.Store).Retire(ctx, topic, history.Revisions[0].Version, o.change(dryRun))
+	result.Outcome, err = registry.New(o.Store).Retire(ctx, topic, history.Revisions[0].Version, o.change(ctx, dryRun, force, &result.Trials))
+	result.OK = force || trialError(result.Trials) == nil
 	return result, err
 }
 

@@ -28,8 +28,10 @@ type Ops struct {
 	Troubles func() []string
 	// Kafka has the gateway's own identity.
 	Kafka *kgo.Client
-	Pager *pager.Pager
-	Log   *slog.Logger
+	// Letters reads topics and dead letters, and runs replays.
+	Letters *Letters
+	Pager   *pager.Pager
+	Log     *slog.Logger
 }
 
 // As returns the same gateway, acting for someone.

@@ -117,6 +117,7 @@ func (s *Server) openAPI(context.Context) error {
 		Catalog:  s.rules.catalog,
 		Troubles: s.rules.troubles,
 		Kafka:    s.client,
+		Letters:  s.letters,
 		Pager:    s.pager,
 		Log:      s.log,
 	}

@@ -10,6 +10,7 @@ import (
 
 	"contractgateway/internal/incident"
 	"contractgateway/internal/telemetry"
+	"contractgateway/internal/watch/driftwatch"
 	"contractgateway/internal/watch/monitor"
 )
 
@@ -19,7 +20,7 @@ func (s *Server) startWatch(context.Context) error {
 	options := monitor.Options{
 		Store: s.store, Catalog: s.rules.catalog, Replica: replica, Data: s.data,
 		Drain: s.reportCounts(), Ends: s.endOffsets, Log: s.log,
-		Sources: []monitor.Source{monitor.ExpiringLetters},
+		Sources: []monitor.Source{monitor.ExpiringLetters, driftwatch.Source{Catalog: s.rules.catalog}.Findings},
 	}
 	watch := monitor.New(options)
 	s.background(monitor.NewFlusher(options).Run)

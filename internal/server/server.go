@@ -22,6 +22,7 @@ import (
 	"contractgateway/internal/kafka/embedded"
 	"contractgateway/internal/kafka/ledger"
 	"contractgateway/internal/kafka/proxy"
+	"contractgateway/internal/ops"
 	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
 	"contractgateway/internal/telemetry"
@@ -51,6 +52,7 @@ type Server struct {
 	client      *kgo.Client
 	ledger      *ledger.Ledger
 	deadLetters *deadletter.Writer
+	letters     *ops.Letters
 	proxy       *proxy.Proxy
 	pager       *pager.Pager
 
@@ -94,6 +96,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		s.openDeadLetters,
 		s.startWatch,
 		s.startProxy,
+		s.openLetters,
 		s.measureParts,
 		s.openAPI,
 	} {

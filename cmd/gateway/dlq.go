@@ -1,0 +1,180 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/internal/kafka/deadletter"
+	"contractgateway/internal/kafka/replay"
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/api"
+)
+
+// letterPage is the most that the API gives at once.
+const letterPage = 500
+
+func newDLQCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dlq",
+		Short: "Read and replay dead letters",
+		Long:  "Read and replay dead letters. TOPIC is the topic that the records were sent to.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return usageError(cmd, errors.New("dlq needs a verb: list, show, replay, history or stop"))
+		},
+	}
+	cmd.AddCommand(newDLQListCommand(), newDLQShowCommand(), newDLQReplayCommand(), newDLQHistoryCommand(), newDLQStopCommand())
+	return remote(cmd)
+}
+
+// needs checks the number of a dlq command's arguments.
+func needs(count int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != count {
+			return usageError(cmd, fmt.Errorf("dlq %s needs %s", cmd.Name(), what))
+		}
+		return nil
+	}
+}
+
+// addLetterFlags returns a function that reads the flags once they are parsed.
+func addLetterFlags(cmd *cobra.Command) func() (ops.LetterFilter, error) {
+	var filter ops.LetterFilter
+	var since, until string
+	flags := cmd.Flags()
+	flags.StringVar(&filter.Code, "code", "", "only letters with a violation of this `CODE`, such as required")
+	flags.StringVar(&filter.Producer, "producer", "", "only the letters of the producer with this `NAME`")
+	flags.StringVar(&since, "since", "", "only letters from this `TIME` on, such as 2h, 7d or 2026-03-01")
+	flags.StringVar(&until, "until", "", "only letters from before this `TIME`")
+	return func() (_ ops.LetterFilter, err error) {
+		now := time.Now()
+		if filter.Since, err = pastTime("since", since, now); err == nil {
+			filter.Until, err = pastTime("until", until, now)
+		}
+		return filter, err
+	}
+}
+
+func newDLQListCommand() *cobra.Command {
+	var request api.DeadLettersRequest
+	var limit int
+	cmd := &cobra.Command{
+		Use:     "list TOPIC",
+		Short:   "List a topic's dead letters, newest first",
+		Example: "  gateway dlq list orders --code required --since 2h",
+		Args:    needs(1, "a topic"),
+	}
+	filter := addLetterFlags(cmd)
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` letters")
+	cmd.Flags().StringVar(&request.Cursor, "cursor", "", "go on from the `CURSOR` that an earlier list ended with")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if limit < 1 {
+			return usageError(cmd, errors.New("--limit must be at least 1"))
+		}
+		request.Topic = args[0]
+		if request.LetterFilter, err = filter(); err != nil {
+			return err
+		}
+		all := ops.LetterPage{Page: replay.Page{Letters: []replay.Summary{}}}
+		for more := true; more; more = all.Next != "" && len(all.Letters) < limit {
+			request.Limit = min(limit-len(all.Letters), letterPage)
+			page, err := call(cmd, api.ListDeadLetters, request)
+			if err != nil {
+				return err
+			}
+			page.Letters = append(all.Letters, page.Letters...)
+			all, request.Cursor = page, page.Next
+		}
+		return printLetters(cmd, all, request.LetterFilter != ops.LetterFilter{})
+	}
+	return cmd
+}
+
+func printLetters(cmd *cobra.Command, page ops.LetterPage, filtered bool) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, page)
+	}
+	var text lines
+	if len(page.Letters) == 0 {
+		text.add("%s has no dead letters%s.", page.Topic, map[bool]string{true: " that match"}[filtered])
+		return text.print(cmd)
+	}
+	table := newTable(cmd.OutOrStdout(), "PLACE", "WRITTEN", "PRODUCER", "VERSION", "CODE", "FIELD", "STATE")
+	for _, l := range page.Letters {
+		first, code := l.Violations[0], string(l.Violations[0].Code)
+		if len(l.Violations) > 1 {
+			code += " +" + strconv.Itoa(len(l.Violations)-1)
+		}
+		table.row(l.Place, timestamp(l.Written), l.Producer, l.Version, code, first.Field, letterState(l))
+	}
+	if page.Next != "" {
+		text.add("For older letters, add --cursor %s", page.Next)
+	}
+	return errors.Join(table.flush(), text.print(cmd))
+}
+
+func letterState(l replay.Summary) string {
+	if l.Fate == replay.Published && l.Outcome == deadletter.Diverted {
+		return "replayed"
+	}
+	return cmp.Or(string(l.Fate), string(l.Outcome))
+}
+
+func newDLQShowCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "show TOPIC LETTER",
+		Short:   "Show one dead letter",
+		Long:    "Show one dead letter, by its place in the list or its gateway.id. Only an admin sees the record itself.",
+		Example: "  gateway dlq show orders 0:17",
+		Args:    needs(2, "a topic, and a letter's place or id"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			letter, err := call(cmd, api.GetDeadLetter, api.DeadLetterRequest{Topic: args[0], Letter: args[1]})
+			if err != nil {
+				return err
+			}
+			return printLetter(cmd, letter)
+		},
+	}
+}
+
+func printLetter(cmd *cobra.Command, l ops.LetterDetail) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, l)
+	}
+	table := newTable(cmd.OutOrStdout())
+	table.row("Letter", l.Place+", id "+l.ID)
+	table.row("State", letterState(l.Summary))
+	table.row("Written", timestamp(l.Written))
+	table.row("Sent to", fmt.Sprintf("%s, partition %d, with the timestamp %s", l.Topic, l.Partition, timestamp(l.Timestamp)))
+	table.row("Producer", l.Producer)
+	table.row("Version", l.Version)
+	table.row("Owner", l.Owner)
+	for _, v := range l.Violations {
+		table.row("Violation", string(v.Code)+": "+v.Message)
+	}
+	if l.Record == nil {
+		table.row("Value", counted(int64(l.Size), "byte")+", which only an admin may see")
+		return table.flush()
+	}
+	for _, h := range l.Record.Headers {
+		table.row("Header", h.Name+": "+shownBytes(h.Value))
+	}
+	table.row("Key", shownBytes(l.Record.Key))
+	table.row("Value", shownBytes(l.Record.Value))
+	return table.flush()
+}
+
+func shownBytes(b *ops.Bytes) string {
+	switch {
+	case b == nil:
+		return "(null)"
+	case b.Base64:
+		return "(base64) " + b.Text
+	}
+	return cmp.Or(b.Text, "(empty)")
+}

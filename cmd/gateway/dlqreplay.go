@@ -1,0 +1,189 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/api"
+)
+
+const (
+	// progressLineEvery is how often a log, which cannot be redrawn, gets a line.
+	progressLineEvery = 10 * time.Second
+	// stopPatience outlasts the transaction that a replay must first end.
+	stopPatience = 25 * time.Second
+)
+
+func newDLQReplayCommand() *cobra.Command {
+	var request ops.NewReplay
+	cmd := &cobra.Command{
+		Use:   "replay TOPIC",
+		Short: "Publish the diverted records that now meet their contract",
+		Long: "Publish the diverted records that now meet their contract, each once, however often\n" +
+			"this is run or interrupted.\n\n" +
+			"The exit status is 1 if letters are left that still cannot be published.",
+		Example: "  gateway dlq replay orders --dry-run\n  gateway dlq replay orders --producer checkout --since 2h --as-version 2",
+		Args:    needs(1, "a topic"),
+	}
+	filter := addLetterFlags(cmd)
+	cmd.Flags().StringVar(&request.AsVersion, "as-version", "", "validate and publish the records under this `VERSION`, not their own")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would happen, and publish nothing")
+	cmd.Flags().BoolVar(&request.SkipIdentical, "skip-identical", false, "of letters with the same key, value and headers, publish only one")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if request.LetterFilter, err = filter(); err != nil {
+			return err
+		}
+		r, err := call(cmd, api.StartReplay, api.StartReplayRequest{Topic: args[0], Body: request})
+		if err != nil {
+			return err
+		}
+		id := r.ID
+		if r, err = followReplay(cmd, r); cmd.Context().Err() != nil {
+			r, err = stopReplay(cmd, id)
+		}
+		if err != nil {
+			return withHint(fmt.Errorf("lost sight of replay %d, which may still be running: %w", id, err),
+				"see `gateway dlq history "+args[0]+"`; running this again publishes nothing twice")
+		}
+		if err := printReplay(cmd, r); err != nil {
+			return err
+		}
+		switch {
+		case r.State != ops.ReplayDone:
+			return withHint(fmt.Errorf("replay %d %s: %s", r.ID, r.State, r.Cause), "run it again to do the rest; nothing is published twice")
+		case r.Left > 0:
+			return errFindings
+		}
+		return nil
+	}
+	return cmd
+}
+
+// followReplay shows progress until the replay ends.
+func followReplay(cmd *cobra.Command, r ops.Replay) (_ ops.Replay, err error) {
+	terminal, logged := isTerminalStream(cmd.ErrOrStderr()), time.Now()
+	if terminal {
+		defer cmd.PrintErr(eraseLine)
+	}
+	for pause := 20 * time.Millisecond; r.State == ops.ReplayRunning; pause = min(2*pause, 2*progressInterval) {
+		select {
+		case <-cmd.Context().Done():
+			return r, cmd.Context().Err()
+		case <-time.After(pause):
+		}
+		if r, err = call(cmd, api.GetReplay, api.ReplayRequest{ID: r.ID}); err != nil {
+			return r, err
+		}
+		progress := fmt.Sprintf("Replay %d: %d%%, %s %s, %s left", r.ID, 100*r.Read/max(r.Total, 1), thousands(r.Published), publishedWord(r), thousands(r.Left))
+		if terminal {
+			cmd.PrintErr(eraseLine + progress)
+		} else if time.Since(logged) >= progressLineEvery {
+			cmd.PrintErrln(progress)
+			logged = time.Now()
+		}
+	}
+	return r, nil
+}
+
+// stopReplay also works after an interrupt.
+func stopReplay(cmd *cobra.Command, id int64) (ops.Replay, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), stopPatience)
+	defer cancel()
+	cmd.SetContext(ctx)
+	r, err := call(cmd, api.StopReplay, api.ReplayRequest{ID: id})
+	if err != nil {
+		return r, err
+	}
+	return followReplay(cmd, r)
+}
+
+func publishedWord(r ops.Replay) string {
+	if r.Request.DryRun {
+		return "would be published"
+	}
+	return "published"
+}
+
+func printReplay(cmd *cobra.Command, r ops.Replay) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, r)
+	}
+	var text lines
+	text.add("%s: %s %s", r.Topic, counted(r.Published, "record"), publishedWord(r))
+	note := func(count int64, what string) {
+		if count > 0 {
+			text.add("  %s %s", thousands(count), what)
+		}
+	}
+	if r.Request.SkipIdentical {
+		note(r.Identical, "skipped as identical to a published one")
+	} else {
+		note(r.Identical, "of them identical to another, as when an application sends a record again; see --skip-identical")
+	}
+	note(r.Earlier, "skipped as replayed before")
+	note(r.Rejected, "skipped as rejected: the producer was told")
+	note(r.Superseded, "skipped for a newer record of the same key")
+	note(r.Left, "left for a later replay:")
+	for _, o := range r.Obstacles {
+		text.add("    %s %s: %s (first: %s)", thousands(o.Letters), o.Code, o.Message, o.First)
+	}
+	if r.Request.DryRun {
+		text.add("This was a dry run, so nothing was published.")
+	}
+	return text.print(cmd)
+}
+
+func newDLQHistoryCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "history TOPIC",
+		Short: "List a topic's replays, newest first",
+		Args:  needs(1, "a topic"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			list, err := call(cmd, api.ListReplays, api.ReplaysRequest{Topic: args[0]})
+			if err != nil {
+				return err
+			}
+			if wantsJSON(cmd) {
+				return printJSON(cmd, list)
+			}
+			if len(list.Replays) == 0 {
+				_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(args[0]), "has had no replay.")
+				return err
+			}
+			table := newTable(cmd.OutOrStdout(), "REPLAY", "STARTED", "BY", "STATE", "PUBLISHED", "LEFT", "CAUSE")
+			for _, r := range list.Replays {
+				state := string(r.State)
+				if r.Request.DryRun {
+					state += " (dry run)"
+				}
+				table.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, thousands(r.Published), thousands(r.Left), r.Cause)
+			}
+			return table.flush()
+		},
+	}
+}
+
+func newDLQStopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop REPLAY",
+		Short: "End a replay after its present transaction",
+		Args:  needs(1, "a replay's number"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			id, err := strconv.ParseInt(args[0], 10, 64)
+			if err != nil {
+				return withHint(errors.New("dlq stop needs a replay's number"), "`gateway dlq history TOPIC` lists them")
+			}
+			r, err := stopReplay(cmd, id)
+			if err != nil {
+				return err
+			}
+			return printReplay(cmd, r)
+		},
+	}
+}

@@ -1,0 +1,317 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"contractgateway/contract"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/replay"
+	"contractgateway/internal/store"
+	"contractgateway/internal/yamlfile"
+)
+
+const (
+	// maxReplays bounds those that one replica runs at once.
+	maxReplays = 4
+	// A replay saves its progress every replayPulse, and counts as dead after replaySilence.
+	replayPulse   = 500 * time.Millisecond
+	replaySilence = 10 * time.Second
+)
+
+// Letters is a replica's way to the dead letters, and the replays that it is running.
+type Letters struct {
+	replay.Office
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// slots holds a token for each replay under way.
+	slots chan struct{}
+}
+
+// NewLetters returns Letters that must be closed.
+func NewLetters(office replay.Office) *Letters {
+	ctx, stop := context.WithCancelCause(context.Background())
+	return &Letters{office, ctx, stop, make(chan struct{}, maxReplays)}
+}
+
+// Close ends each replay after its present transaction, and lets no other start.
+func (l *Letters) Close() {
+	l.stop(errors.New("its gateway was stopped"))
+	for range maxReplays {
+		l.slots <- struct{}{}
+	}
+}
+
+// NewReplay asks for a replay.
+type NewReplay struct {
+	LetterFilter
+	AsVersion     string `json:"as_version,omitempty" doc:"Validate and publish the records under this version, not their own"`
+	DryRun        bool   `json:"dry_run,omitempty" doc:"Count what would happen, and write nothing to Kafka"`
+	SkipIdentical bool   `json:"skip_identical,omitempty" doc:"Of letters with the same key, value and headers, publish one, whatever their ids"`
+}
+
+// ReplayState is where a replay stands.
+type ReplayState string
+
+// The states. After any but ReplayDone, another replay does the rest.
+const (
+	ReplayRunning ReplayState = "running"
+	ReplayDone    ReplayState = "done"
+	ReplayStopped ReplayState = "stopped"
+	ReplayFailed  ReplayState = "failed"
+)
+
+// Replay is one replay and its progress.
+type Replay struct {
+	ID      int64       `json:"id"`
+	Topic   string      `json:"topic"`
+	Actor   string      `json:"actor"`
+	Request NewReplay   `json:"request"`
+	State   ReplayState `json:"state" enum:"running,done,stopped,failed"`
+	Cause   string      `json:"cause,omitempty" doc:"Why it stopped or failed"`
+	Started time.Time   `json:"started"`
+	Updated time.Time   `json:"updated"`
+	replay.Report
+}
+
+func (r Replay) row() store.Replay {
+	detail, _ := json.Marshal(r) // Only a time beyond the year 9999 could fail, which no request can hold.
+	return store.Replay{ID: r.ID, Topic: r.Topic, Updated: r.Updated, Running: r.State == ReplayRunning, Detail: detail}
+}
+
+func replayOf(row store.Replay) (r Replay, err error) {
+	err = json.Unmarshal(row.Detail, &r)
+	if r.ID = row.ID; row.Running && time.Since(row.Updated) > replaySilence {
+		r.State, r.Cause = ReplayFailed, "its gateway no longer reports on it, so it may have done more than is shown"
+	}
+	return r, err
+}
+
+// StartReplay returns at once. The replay goes on in this replica, and any replica can report on it.
+func (o *Ops) StartReplay(ctx context.Context, topic string, request NewReplay) (Replay, error) {
+	selection, err := o.selectLetters(ctx, topic, request.LetterFilter)
+	if err != nil {
+		return Replay{}, err
+	}
+	rules := o.storedRules(topic)
+	current, err := rules(ctx)
+	if err == nil && request.AsVersion != "" {
+		request.AsVersion, err = liveVersion(current, request.AsVersion)
+	}
+	if err != nil {
+		return Replay{}, err
+	}
+	select {
+	case o.Letters.slots <- struct{}{}:
+	default:
+		return Replay{}, Refuse(Unavailable, fmt.Errorf("this gateway is running %d replays, or is stopping", maxReplays), "try again later, or on another replica")
+	}
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	r := Replay{Topic: topic, Actor: o.Actor, Request: request, State: ReplayRunning, Started: now, Updated: now}
+	if err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error { return r.register(ctx, q) }); err != nil {
+		<-o.Letters.slots
+		return Replay{}, err
+	}
+	go o.runReplay(r, replay.Request{
+		Selection: selection, AsVersion: request.AsVersion, DryRun: request.DryRun, SkipIdentical: request.SkipIdentical, Rules: rules,
+	})
+	return r, nil
+}
+
+func liveVersion(rules *gate.Rules, text string) (string, error) {
+	version, err := contract.ParseVersion(text)
+	if err != nil {
+		return "", Refuse(Invalid, fmt.Errorf("%s is not a version", yamlfile.Quote(text)), err.Error())
+	}
+	var live []string
+	for _, v := range rules.Versions {
+		live = append(live, v.Name)
+	}
+	if slices.Contains(live, version.String()) {
+		return version.String(), nil
+	}
+	hint := "publish it with `gateway apply`"
+	if live != nil {
+		hint += ", or " + yamlfile.Suggest("", live)
+	}
+	return "", Refuse(Invalid, fmt.Errorf("%s has no live version %s", rules.Topic, version), hint)
+}
+
+// storedRules reads the registry, not the catalog, which takes seconds to put a
+// change in force: a replay usually follows the change that lets its letters pass.
+func (o *Ops) storedRules(topic string) func(context.Context) (*gate.Rules, error) {
+	var rules *gate.Rules
+	var readAt int64
+	return func(ctx context.Context) (*gate.Rules, error) {
+		generation, err := o.Store.RulesGeneration(ctx)
+		if err != nil || rules != nil && generation == readAt {
+			return rules, err
+		}
+		live, err := o.liveContracts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		snapshot, err := o.preview(ctx, live)
+		if err != nil {
+			return nil, err
+		}
+		rules, readAt = snapshot.Topic(topic), generation
+		return rules, nil
+	}
+}
+
+// register keeps a second replay from ending the first. That is a courtesy:
+// publishing once does not depend on it.
+func (r *Replay) register(ctx context.Context, q store.Queries) error {
+	rows, err := q.Replays(ctx, r.Topic)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if other, _ := replayOf(row); other.State == ReplayRunning && !other.Request.DryRun && !r.Request.DryRun {
+			return Refuse(Conflict, fmt.Errorf("replay %d of %s, started by %s, is still running", other.ID, r.Topic, other.Actor),
+				fmt.Sprintf("wait for it, or end it with `gateway dlq stop %d`; if its gateway has died, try again in %s", other.ID, replaySilence))
+		}
+	}
+	if r.ID, err = q.AddReplay(ctx, r.row()); err != nil {
+		return err
+	}
+	return r.audit(ctx, q, "started"+r.Request.describe())
+}
+
+func (r *Replay) audit(ctx context.Context, q store.Queries, what string) error {
+	if r.Request.DryRun {
+		return nil
+	}
+	return q.Audit(ctx, store.AuditEntry{At: r.Updated, Actor: r.Actor, Action: "dlq replay", Topic: r.Topic, Detail: fmt.Sprintf("replay %d %s", r.ID, what)})
+}
+
+func (n NewReplay) describe() string {
+	var text strings.Builder
+	add := func(given bool, part string) {
+		if given {
+			text.WriteString(", " + part)
+		}
+	}
+	add(n.Code != "", "code "+n.Code)
+	add(n.Producer != "", "producer "+n.Producer)
+	add(!n.Since.IsZero(), "since "+n.Since.UTC().Format(time.RFC3339))
+	add(!n.Until.IsZero(), "until "+n.Until.UTC().Format(time.RFC3339))
+	add(n.AsVersion != "", "as version "+n.AsVersion)
+	add(n.SkipIdentical, "skipping identical letters")
+	return text.String()
+}
+
+func (o *Ops) runReplay(r Replay, request replay.Request) {
+	defer func() { <-o.Letters.slots }()
+	ctx, stop := context.WithCancelCause(o.Letters.ctx)
+	defer stop(nil)
+	var mu sync.Mutex
+	request.Progress = func(report replay.Report) {
+		mu.Lock()
+		defer mu.Unlock()
+		r.Report = report
+	}
+	done := make(chan error, 1)
+	go func() {
+		report, err := o.Letters.Run(ctx, request)
+		if request.Progress(report); err == nil && !request.DryRun {
+			_ = o.surveyTopic(ctx, request.Topic) // Else the next survey ends the warning.
+		}
+		done <- err
+	}()
+	for pulse := time.Tick(replayPulse); ; {
+		select {
+		case err := <-done:
+			o.endReplay(r, err, context.Cause(ctx))
+			return
+		case <-pulse:
+		}
+		mu.Lock()
+		r.Updated = time.Now().UTC().Truncate(time.Millisecond)
+		row := r.row()
+		mu.Unlock()
+		saving, cancel := context.WithTimeout(context.Background(), replaySilence)
+		if stopping, _ := o.Store.SaveReplay(saving, row); stopping { // The next pulse tries again.
+			stop(errors.New("it was asked to stop"))
+		}
+		cancel()
+	}
+}
+
+func (o *Ops) endReplay(r Replay, failure, stopped error) {
+	switch {
+	case failure == nil:
+		r.State = ReplayDone
+	case stopped != nil && errors.Is(failure, context.Canceled):
+		r.State, r.Cause = ReplayStopped, stopped.Error()
+	case errors.Is(failure, kerr.TopicAuthorizationFailed), errors.Is(failure, kerr.TransactionalIDAuthorizationFailed):
+		r.State, r.Cause = ReplayFailed, failure.Error()+"; "+aclHint
+	default:
+		r.State, r.Cause = ReplayFailed, failure.Error()
+	}
+	r.Updated = time.Now().UTC().Truncate(time.Millisecond)
+	ctx, cancel := context.WithTimeout(context.Background(), replaySilence)
+	defer cancel()
+	err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
+		if _, err := q.SaveReplay(ctx, r.row()); err != nil {
+			return err
+		}
+		return r.audit(ctx, q, fmt.Sprintf("%s: %d published, %d left", r.State, r.Published, r.Left))
+	})
+	log := o.Log.With("replay", r.ID, "topic", r.Topic, "state", string(r.State), "published", r.Published, "left", r.Left, "dry_run", r.Request.DryRun)
+	if err = errors.Join(failure, err); err != nil && r.State != ReplayStopped {
+		log.Warn("a replay has ended with an error", "cause", err)
+	} else {
+		log.Info("a replay has ended")
+	}
+}
+
+// Replay returns one replay's progress.
+func (o *Ops) Replay(ctx context.Context, id int64) (Replay, error) {
+	row, err := o.Store.Replay(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = Refuse(NotFound, fmt.Errorf("there is no replay %d", id), "`gateway dlq history TOPIC` lists a topic's replays")
+	}
+	if err != nil {
+		return Replay{}, err
+	}
+	return replayOf(row)
+}
+
+// StopReplay asks a replay to end after its present transaction. One that has ended stays as it is.
+func (o *Ops) StopReplay(ctx context.Context, id int64) (Replay, error) {
+	r, err := o.Replay(ctx, id)
+	if err != nil || r.State != ReplayRunning {
+		return r, err
+	}
+	return r, o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
+		if err := q.StopReplay(ctx, id); err != nil || r.Request.DryRun {
+			return err
+		}
+		return q.Audit(ctx, store.AuditEntry{At: time.Now(), Actor: o.Actor, Action: "dlq stop", Topic: r.Topic, Detail: fmt.Sprintf("replay %d", id)})
+	})
+}
+
+// ReplayList holds a topic's last 100 replays, newest first.
+type ReplayList struct {
+	Replays []Replay `json:"replays"`
+}
+
+// Replays returns a topic's history.
+func (o *Ops) Replays(ctx context.Context, topic string) (ReplayList, error) {
+	rows, err := o.Store.Replays(ctx, topic)
+	list := ReplayList{make([]Replay, len(rows))}
+	for i := 0; i < len(rows) && err == nil; i++ {
+		list.Replays[i], err = replayOf(rows[i])
+	}
+	return list, err
+}

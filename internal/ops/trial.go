@@ -1,0 +1,185 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"contractgateway/contract"
+	"contractgateway/internal/catalog"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/publish"
+	"contractgateway/internal/kafka/recorded"
+	"contractgateway/registry"
+	"contractgateway/validate"
+)
+
+const (
+	// A topic's recent records are the newest trialRecords of the last trialAge.
+	trialRecords = 2000
+	trialAge     = 7 * 24 * time.Hour
+	// trialTimeout bounds the trials of one change, of which trialsAtOnce run together.
+	trialTimeout = 15 * time.Second
+	trialsAtOnce = 8
+	// trialPercent is the share of records that a change may start to divert unforced.
+	trialPercent   = 1
+	maxTrialCauses = 5
+)
+
+// Trial is what a change would have done to a topic's recent records.
+type Trial struct {
+	Topic     string       `json:"topic"`
+	Records   int64        `json:"records" doc:"How many were tested"`
+	Diverted  int64        `json:"diverted" doc:"Those that pass today, and would be diverted or rejected"`
+	OverLimit bool         `json:"over_limit" doc:"That is over 1% of them, so the change needs force"`
+	Causes    []TrialCause `json:"causes,omitempty" doc:"The first five kinds of violation"`
+	Untested  string       `json:"untested,omitempty" doc:"What could not be evaluated, and why"`
+}
+
+// TrialCause is one kind of violation, by each record's first.
+type TrialCause struct {
+	validate.Violation
+	Records int64 `json:"records"`
+}
+
+var errDiverts = errors.New("the change would start diverting over 1% of the recent records")
+
+// trialError names the topics that are over the limit, if any are.
+func trialError(trials []Trial) error {
+	var over []error
+	for _, t := range trials {
+		if t.OverLimit {
+			over = append(over, fmt.Errorf("%s: %w: %d of %d, first because %s", t.Topic, errDiverts, t.Diverted, t.Records, t.Causes[0].Message))
+		}
+	}
+	return errors.Join(over...)
+}
+
+// preview returns the rules that contracts would give, with what else the registry holds now.
+func (o *Ops) preview(ctx context.Context, contracts []*contract.Contract) (_ *catalog.Snapshot, err error) {
+	source, now := o.Catalog.Source(), time.Now()
+	source.Contracts = contracts
+	if source.Stored, err = o.Store.Rules(ctx, now); err != nil {
+		return nil, err
+	}
+	return o.Catalog.Preview(source, now)
+}
+
+// try tests the recent records of each topic whose contracts would change.
+func (o *Ops) try(ctx context.Context, proposed []*contract.Contract) ([]Trial, error) {
+	live, err := o.liveContracts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	after, err := o.preview(ctx, proposed)
+	if err != nil {
+		return nil, err
+	}
+	before, err := o.preview(ctx, live)
+	if err != nil {
+		before = o.Catalog.Snapshot() // What is stored is not in force, and this change may be its cure.
+	}
+	topics := changedTopics(live, proposed)
+	trials := make([]Trial, len(topics))
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
+	defer cancel()
+	var group errgroup.Group
+	group.SetLimit(trialsAtOnce)
+	for i, topic := range topics {
+		group.Go(func() error {
+			trials[i] = o.tryTopic(ctx, before.Topic(topic), after.Topic(topic))
+			return nil
+		})
+	}
+	return trials, group.Wait()
+}
+
+func changedTopics(before, after []*contract.Contract) []string {
+	texts := func(contracts []*contract.Contract) map[string]string {
+		byTopic := map[string]string{}
+		for _, c := range contracts {
+			byTopic[c.Topic] += c.YAML()
+		}
+		return byTopic
+	}
+	was, will := texts(before), texts(after)
+	all := maps.Clone(was)
+	maps.Copy(all, will)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(topic string) bool { return was[topic] == will[topic] })
+}
+
+func (o *Ops) tryTopic(ctx context.Context, before, after *gate.Rules) Trial {
+	trial := Trial{Topic: after.Topic}
+	if !after.Enforced() {
+		trial.Untested = "the topic is not enforced, so nothing is diverted"
+		return trial
+	}
+	var judge publish.Judge
+	timed := [2]*gate.Rules{before, after}
+	ageless := [2]*gate.Rules{before.Ageless(), after.Ageless()}
+	topic, err := o.Letters.Reader.Open(ctx, after.Topic, time.Now().Add(-trialAge))
+	if err == nil {
+		err = topic.Newest(trialRecords).Read(ctx, func(r *kgo.Record) error {
+			rules := timed
+			arrival, known := recorded.Arrival(r)
+			if !known {
+				rules = ageless
+			}
+			if !known && enforcesAge(after) {
+				trial.Untested = "max_age was not tested, since the topic does not record when records arrived"
+			}
+			trial.Records++
+			judge.Tally.Reset()
+			if before.Enforced() && len(judge.Verdict(rules[0], "", arrival, r).Violations) > 0 {
+				return nil
+			}
+			judge.Tally.Reset() // Its lines are laid out for one revision.
+			if violations := judge.Verdict(rules[1], "", arrival, r).Violations; len(violations) > 0 {
+				trial.divert(violations[0])
+			}
+			return nil
+		})
+	}
+	switch {
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		trial.Untested = "the topic does not exist yet"
+	case err != nil && ctx.Err() != nil:
+		trial.Untested = fmt.Sprintf("Kafka did not give all the recent records within %s", trialTimeout)
+	case err != nil:
+		trial.Untested = err.Error()
+	case trial.Records == 0:
+		trial.Untested = "the topic has no records from the last 7 days"
+	}
+	trial.OverLimit = 100*trial.Diverted > trialPercent*trial.Records
+	return trial
+}
+
+func enforcesAge(rules *gate.Rules) bool {
+	return rules.Policy.OnStale == contract.ReactionEnforce &&
+		slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.Freshness != nil && v.Contract.Freshness.MaxAge > 0 })
+}
+
+func (t *Trial) divert(v validate.Violation) {
+	t.Diverted++
+	if at := slices.IndexFunc(t.Causes, func(c TrialCause) bool { return c.Code == v.Code && c.Field == v.Field }); at >= 0 {
+		t.Causes[at].Records++
+	} else if len(t.Causes) < maxTrialCauses {
+		t.Causes = append(t.Causes, TrialCause{v, 1})
+	}
+}
+
+func (o *Ops) liveContracts(ctx context.Context) ([]*contract.Contract, error) {
+	live, err := registry.New(o.Store).Live(ctx)
+	contracts := make([]*contract.Contract, len(live))
+	for i, revision := range live {
+		contracts[i] = revision.Contract
+	}
+	return contracts, err
+}

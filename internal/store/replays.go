@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// keptReplays bounds the replays remembered of each topic.
+const keptReplays = 100
+
+// Replay is the progress of one. Which letters were replayed is kept in Kafka.
+type Replay struct {
+	ID      int64
+	Topic   string
+	Updated time.Time
+	// Running stays set if its replica dies. Stopping asks that replica to end it.
+	Running, Stopping bool
+	Detail            json.RawMessage
+}
+
+func replayColumns(r *Replay) []any {
+	return []any{&r.ID, &r.Topic, &r.Updated, &r.Running, &r.Stopping, asJSON(&r.Detail)}
+}
+
+// AddReplay stores a running replay and returns its ID. It belongs in a transaction.
+func (q Queries) AddReplay(ctx context.Context, r Replay) (int64, error) {
+	id, err := q.next(ctx, "replays")
+	if err != nil {
+		return 0, err
+	}
+	_, err = q.exec(ctx, `INSERT INTO replays (id, topic, updated, running, stopping, detail) VALUES ($1, $2, $3, TRUE, FALSE, $4)`,
+		id, r.Topic, r.Updated, asJSON(&r.Detail))
+	if err != nil {
+		return 0, err
+	}
+	_, err = q.exec(ctx, `DELETE FROM replays WHERE topic = $1 AND id NOT IN (SELECT id FROM replays WHERE topic = $1 ORDER BY id DESC LIMIT $2)`,
+		r.Topic, keptReplays)
+	return id, err
+}
+
+// SaveReplay stores progress, and reports whether someone has asked the replay to stop.
+func (q Queries) SaveReplay(ctx context.Context, r Replay) (stopping bool, err error) {
+	return one(ctx, q, scalar[bool], `UPDATE replays SET updated = $2, running = $3, detail = $4 WHERE id = $1 RETURNING stopping`,
+		r.ID, r.Updated, r.Running, asJSON(&r.Detail))
+}
+
+// StopReplay asks a running replay to stop.
+func (q Queries) StopReplay(ctx context.Context, id int64) error {
+	_, err := q.exec(ctx, `UPDATE replays SET stopping = TRUE WHERE id = $1 AND running`, id)
+	return err
+}
+
+// Replay returns one by its ID.
+func (q Queries) Replay(ctx context.Context, id int64) (Replay, error) {
+	return one(ctx, q, replayColumns, `SELECT id, topic, updated, running, stopping, detail FROM replays WHERE id = $1`, id)
+}
+
+// Replays returns a topic's, newest first.
+func (q Queries) Replays(ctx context.Context, topic string) ([]Replay, error) {
+	return list(ctx, q, replayColumns, `SELECT id, topic, updated, running, stopping, detail FROM replays WHERE topic = $1 ORDER BY id DESC`, topic)
+}
+
+// ExpiringLetters counts a topic's unreplayed dead letters that Kafka will soon delete.
+type ExpiringLetters struct {
+	Topic   string
+	Letters int64
+	// Expires is when the oldest may go, and Since when the topic first had any.
+	Expires, Since time.Time
+}
+
+// SetExpiringLetters replaces a topic's count, and keeps its Since. A count of zero removes it.
+func (q Queries) SetExpiringLetters(ctx context.Context, e ExpiringLetters) (err error) {
+	if e.Letters == 0 {
+		_, err = q.exec(ctx, `DELETE FROM expiring_letters WHERE topic = $1`, e.Topic)
+		return err
+	}
+	_, err = q.exec(ctx, `
+		INSERT INTO expiring_letters (topic, letters, expires, since) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (topic) DO UPDATE SET letters = $2, expires = $3`, e.Topic, e.Letters, e.Expires, e.Since)
+	return err
+}
+
+// ExpiringLetters lists the topics that have any.
+func (q Queries) ExpiringLetters(ctx context.Context) ([]ExpiringLetters, error) {
+	return list(ctx, q, func(e *ExpiringLetters) []any { return []any{&e.Topic, &e.Letters, &e.Expires, &e.Since} },
+		`SELECT topic, letters, expires, since FROM expiring_letters ORDER BY topic`)
+}

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/auth"
+)
+
+// DeadLettersRequest selects a page of a topic's dead letters.
+type DeadLettersRequest struct {
+	Topic string `path:"topic" doc:"The topic that the records were sent to"`
+	ops.LetterFilter
+	Cursor string `query:"cursor" doc:"The next of an earlier page"`
+	Limit  int    `query:"limit" default:"50" minimum:"1" maximum:"500"`
+}
+
+// ListDeadLetters is `gateway dlq list`.
+var ListDeadLetters = define(operation{
+	id: "listDeadLetters", method: http.MethodGet, path: "/topics/{topic}/dead-letters", role: auth.Read,
+	summary: "List a topic's dead letters, newest first, without their content",
+}, func(ctx context.Context, o *ops.Ops, in DeadLettersRequest) (ops.LetterPage, error) {
+	return o.DeadLetters(ctx, in.Topic, in.LetterFilter, in.Cursor, in.Limit)
+})
+
+// DeadLetterRequest names one letter.
+type DeadLetterRequest struct {
+	Topic  string `path:"topic" doc:"The topic that the record was sent to"`
+	Letter string `path:"letter" doc:"Its place, or its gateway.id, which takes a search"`
+}
+
+// GetDeadLetter is `gateway dlq show`.
+var GetDeadLetter = define(operation{
+	id: "getDeadLetter", method: http.MethodGet, path: "/topics/{topic}/dead-letters/{letter}", role: auth.Read,
+	summary: "Show one dead letter", description: "Only an admin gets the record's key, value and headers.",
+}, func(ctx context.Context, o *ops.Ops, in DeadLetterRequest) (ops.LetterDetail, error) {
+	return o.DeadLetter(ctx, in.Topic, in.Letter, callerOf(ctx).Role == auth.Admin)
+})
+
+// ReplaysRequest names a topic.
+type ReplaysRequest struct {
+	Topic string `path:"topic"`
+}
+
+// ListReplays is `gateway dlq history`.
+var ListReplays = define(operation{
+	id: "listReplays", method: http.MethodGet, path: "/topics/{topic}/replays", role: auth.Read,
+	summary: "List a topic's last 100 replays, newest first",
+}, func(ctx context.Context, o *ops.Ops, in ReplaysRequest) (ops.ReplayList, error) {
+	return o.Replays(ctx, in.Topic)
+})
+
+// StartReplayRequest says what to replay.
+type StartReplayRequest struct {
+	Topic string `path:"topic"`
+	Body  ops.NewReplay
+}
+
+// StartReplay is `gateway dlq replay`.
+var StartReplay = define(operation{
+	id: "startReplay", method: http.MethodPost, path: "/topics/{topic}/replays", role: auth.Admin,
+	summary:     "Start to replay a topic's diverted records",
+	description: "It answers at once; follow the replay with getReplay. While another of the topic is running it answers 409.",
+}, func(ctx context.Context, o *ops.Ops, in StartReplayRequest) (ops.Replay, error) {
+	return o.StartReplay(ctx, in.Topic, in.Body)
+})
+
+// ReplayRequest names one replay.
+type ReplayRequest struct {
+	ID int64 `path:"id"`
+}
+
+// GetReplay returns a replay's progress.
+var GetReplay = define(operation{
+	id: "getReplay", method: http.MethodGet, path: "/replays/{id}", role: auth.Read,
+	summary: "Show a replay's progress",
+}, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
+	return o.Replay(ctx, in.ID)
+})
+
+// StopReplay is `gateway dlq stop`.
+var StopReplay = define(operation{
+	id: "stopReplay", method: http.MethodPost, path: "/replays/{id}/stop", role: auth.Admin,
+	summary: "End a replay after its present transaction",
+}, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
+	return o.StopReplay(ctx, in.ID)
+})
