@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"contractgateway/internal/fieldpath"
 	"contractgateway/internal/schemadoc"
 	"contractgateway/internal/yamlfile"
 	out "contractgateway/internal/yamlfile/yamlwrite"
@@ -134,12 +135,9 @@ func (d *differ) add(kind ChangeKind, path string, breaks victims, detail string
 
 // reads reports whether the consumer reads the field, a part of it or its parent.
 func (c Consumer) reads(path string) bool {
-	return len(c.Fields) == 0 || slices.ContainsFunc(c.Fields, func(read string) bool { return within(read, path) || within(path, read) })
-}
-
-func within(path, ancestor string) bool {
-	rest, found := strings.CutPrefix(path, ancestor)
-	return found && (ancestor == "" || rest == "" || strings.ContainsAny(rest[:1], ".[{"))
+	return len(c.Fields) == 0 || slices.ContainsFunc(c.Fields, func(read string) bool {
+		return fieldpath.Within(read, path) || fieldpath.Within(path, read)
+	})
 }
 
 func (d *differ) consumers() {

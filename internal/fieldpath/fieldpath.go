@@ -30,6 +30,12 @@ func Items(parent string) string { return parent + "[]" }
 // Values is the path of the values of the map at parent.
 func Values(parent string) string { return parent + "{}" }
 
+// Within reports whether path is ancestor, or lies below it.
+func Within(path, ancestor string) bool {
+	rest, found := strings.CutPrefix(path, ancestor)
+	return found && (ancestor == "" || rest == "" || strings.ContainsAny(rest[:1], ".[{"))
+}
+
 func plain(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
 		return hidden(r) || strings.ContainsRune(` .[]{}"\`, r)

@@ -60,7 +60,7 @@ type Change struct {
 // Same reports whether two findings are about one thing. A producer's violations
 // are one whichever field has most, and so is a breach whoever sends most nulls.
 func (f Finding) Same(other Finding) bool {
-	return f.Kind == other.Kind && f.Version == other.Version &&
+	return f.Kind == other.Kind && f.Drift == other.Drift && f.Version == other.Version &&
 		(f.Kind == NullBreach || f.Producer == other.Producer) && (f.Kind == Violations || f.Field == other.Field)
 }
 
@@ -95,7 +95,7 @@ func (c *Case) Review(findings []Finding, owner func(version string) string, now
 		return !slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Kind == kind && (f.holds() || now.Sub(f.Cleared) < newsAgain) })
 	})
 	// A page leaves out what has cleared, so that does not count as told.
-	untold := func(f Finding) bool { return f.holds() && !slices.Contains(told.Kinds, f.Kind) }
+	untold := func(f Finding) bool { return f.holds() && !slices.Contains(told.Kinds, f.Kind) && !c.explains(f) }
 	if told.Due.IsZero() && (told.Owner != c.Owner || told.Severity != c.Severity || slices.ContainsFunc(c.Findings, untold)) {
 		told.Due = now.Add(gather)
 	}
@@ -116,6 +116,14 @@ func (c *Case) Review(findings []Finding, owner func(version string) string, now
 		step(change.News, string(c.Severity)+" notice for "+c.Owner)
 	}
 	return change
+}
+
+// explains reports whether a finding is drift that only gives the cause of what the owner has been told.
+func (c *Case) explains(f Finding) bool {
+	return f.Kind == Drift && slices.ContainsFunc(c.Findings, func(known Finding) bool {
+		same := known.Kind == Violations && known.Version == f.Version && known.Field == f.Field || known.Kind == Paused && known.Drift == f.Drift
+		return same && slices.Contains(c.Told.Kinds, known.Kind)
+	})
 }
 
 func (c *Case) merge(findings []Finding, now time.Time, step func(event Event, detail string)) {

@@ -90,7 +90,7 @@ func (w *Watch) Excuse(lost freshness.Span, end End) {
 // declare brings the producers and the promise up to date with the terms.
 func (w *Watch) declare(terms Terms, now time.Time) {
 	var declared []string
-	if c := terms.contract(""); c != nil {
+	if c := terms.Contract(""); c != nil {
 		declared = c.Producers
 	}
 	for _, name := range declared {
@@ -157,7 +157,7 @@ func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) 
 	}
 	if !g.Since.IsZero() {
 		f := Finding{
-			Kind: Bypass, Severity: Warning, Since: g.Since, Records: g.Records, Consumers: terms.consumers(""),
+			Kind: Bypass, Severity: Warning, Since: g.Since, Records: g.Records, Consumers: terms.Consumers(""),
 			Summary: "the topic grows while the gateway sees no records, so a producer bypasses it and goes unchecked",
 		}
 		if len(unheard) > 0 {
@@ -170,7 +170,7 @@ func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) 
 
 // overdue words the broken promise of a producer, or of the topic if name is empty.
 func (w *Watch) overdue(terms Terms, name string, a Arrivals, promised time.Time) Finding {
-	f := Finding{Severity: Critical, Producer: name, Since: a.LastLanded, Consumers: terms.consumers("")}
+	f := Finding{Severity: Critical, Producer: name, Since: a.LastLanded, Consumers: terms.Consumers("")}
 	if f.Since.IsZero() {
 		f.Since = promised
 	}

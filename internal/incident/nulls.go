@@ -170,7 +170,7 @@ func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
 		}
 		f := Finding{
 			Kind: NullBreach, Severity: Critical, Version: n.Version, Field: n.Field, Since: n.Breach.Since, Records: n.Breach.Nulls,
-			Producer: n.Culprit.Name, Consumers: terms.consumers(n.Version, n.Field),
+			Producer: n.Culprit.Name, Consumers: terms.Consumers(n.Version, n.Field),
 			Summary: fmt.Sprintf("%s was null in %s of records, over its limit of %s", n.Field, percent(n.Breach.Worst), percent(limit.Limit)),
 		}
 		if terms.refusesNulls() {

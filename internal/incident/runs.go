@@ -98,7 +98,7 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 		r := &w.Memory.Runs[i]
 		f := Finding{Kind: r.Kind, Severity: Critical, Version: r.Version, Producer: r.Producer, Since: r.First, Records: r.Records}
 		age := terms.freshness(r.Version)
-		f.Field, f.Consumers = age.TimeField, terms.consumers(r.Version)
+		f.Field, f.Consumers = age.TimeField, terms.Consumers(r.Version)
 		clock := cmp.Or(age.TimeField, "the Kafka timestamp")
 		switch r.Kind {
 		case Violations:
@@ -132,7 +132,7 @@ func (t Terms) describe(f *Finding, r run) {
 		for _, c := range causes {
 			fields = append(fields, c.Field)
 		}
-		f.Severity, f.Consumers = Warning, t.consumers(f.Version, fields...)
+		f.Severity, f.Consumers = Warning, t.Consumers(f.Version, fields...)
 	}
 	if len(causes) == 0 {
 		return

@@ -52,7 +52,7 @@ func (l *timeline) agree(texts ...string) {
 		l.terms.Contracts = append(l.terms.Contracts, c)
 		l.terms.Limits = append(l.terms.Limits, NullLimit{c.Version.String(), "email", *c.Root.Lookup("email").MaxNull})
 	}
-	l.terms.Policy = config.Rules{DefaultOwner: "platform"}.Resolve("orders", l.terms.contract(""), l.now)
+	l.terms.Policy = config.Rules{DefaultOwner: "platform"}.Resolve("orders", l.terms.Contract(""), l.now)
 }
 
 func roundTrip[T any](t *testing.T, value *T) {

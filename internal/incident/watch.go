@@ -8,6 +8,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/freshness"
 	"contractgateway/internal/config"
+	"contractgateway/internal/fieldpath"
 	"contractgateway/internal/tally"
 )
 
@@ -31,8 +32,8 @@ type NullLimit struct {
 	Limit          float64
 }
 
-// contract returns a version's, or the highest if version is empty. It may be nil.
-func (t Terms) contract(version string) *contract.Contract {
+// Contract returns a version's, or the highest if version is empty. It may be nil.
+func (t Terms) Contract(version string) *contract.Contract {
 	for _, c := range slices.Backward(t.Contracts) {
 		if version == "" || c.Version.String() == version {
 			return c
@@ -45,7 +46,7 @@ func (t Terms) contract(version string) *contract.Contract {
 func (t Terms) cadence() contract.Freshness { return t.freshness("") }
 
 func (t Terms) freshness(version string) contract.Freshness {
-	if c := t.contract(version); c != nil && c.Freshness != nil {
+	if c := t.Contract(version); c != nil && c.Freshness != nil {
 		return *c.Freshness
 	}
 	return contract.Freshness{}
@@ -53,20 +54,16 @@ func (t Terms) freshness(version string) contract.Freshness {
 
 // Owner is who answers for a version, or for the topic if version is empty.
 func (t Terms) Owner(version string) string {
-	if c := t.contract(version); c != nil {
+	if c := t.Contract(version); c != nil {
 		return c.Owner
 	}
 	return t.Policy.Owner
 }
 
-// consumers names those that read any of the fields. No fields means the whole record.
-func (t Terms) consumers(version string, fields ...string) (names []string) {
-	holds := func(parent, path string) bool {
-		rest, ok := strings.CutPrefix(path, parent)
-		return ok && (rest == "" || strings.ContainsAny(rest[:1], ".[{"))
-	}
+// Consumers names those that read any of the fields. No fields means the whole record.
+func (t Terms) Consumers(version string, fields ...string) (names []string) {
 	reads := func(path string) bool {
-		return slices.ContainsFunc(fields, func(field string) bool { return field == "" || holds(field, path) || holds(path, field) })
+		return slices.ContainsFunc(fields, func(field string) bool { return fieldpath.Within(path, field) || fieldpath.Within(field, path) })
 	}
 	for _, c := range t.Contracts {
 		for _, consumer := range c.Consumers {

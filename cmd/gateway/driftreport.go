@@ -1,0 +1,126 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/internal/drift"
+	"contractgateway/internal/ops"
+)
+
+func driftStanding(e drift.Event) string {
+	switch {
+	case e.State == drift.Accepted || e.State == drift.Ignored:
+		return fmt.Sprintf("%s by %s", e.State, e.SettledBy)
+	case e.PromotedBy != "" && e.State == drift.Open:
+		return "open, promoted by " + e.PromotedBy
+	}
+	return string(e.State)
+}
+
+func driftSentence(e drift.Event) string {
+	return printable(fmt.Sprintf("Drift %d on %s is %s: %s.", e.ID, e.Topic, driftStanding(e), e.Change))
+}
+
+func printAcceptedDrift(cmd *cobra.Command, a ops.AcceptedDrift, file string) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, a)
+	}
+	lines := []string{driftSentence(a.Event)}
+	switch {
+	case a.Remapped:
+		lines = append(lines, fmt.Sprintf("In a few seconds %s is rewritten to %s. Run `gateway pull` to get the alias into git,", a.To, a.Field),
+			fmt.Sprintf("and `gateway dlq replay %s` for the records that were diverted.", a.Topic))
+	case a.Next != nil || a.NoNext != "":
+		lines = append(lines, fmt.Sprintf("Version %s is unchanged, and such records are judged by it as before.", a.Version))
+	}
+	if file != "" {
+		lines = append(lines, fmt.Sprintf("Version %s is in %s. Commit it, publish it with `gateway apply`, and have producers name it.", a.Next.Version, file))
+	} else if a.NoNext != "" && !a.Remapped {
+		lines = append(lines, "The next version could not be written: "+a.NoNext)
+	}
+	for i := range lines {
+		lines[i] = printable(lines[i])
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(lines, "\n"))
+	return err
+}
+
+func printDriftEvents(cmd *cobra.Command, list ops.DriftEvents, all bool) error {
+	out, now := cmd.OutOrStdout(), time.Now()
+	switch {
+	case wantsJSON(cmd):
+		return printJSON(cmd, list)
+	case len(list.Events) == 0 && all:
+		_, err := fmt.Fprintln(out, "There has been no drift.")
+		return err
+	case len(list.Events) == 0:
+		_, err := fmt.Fprintln(out, "There is no open drift.")
+		return err
+	case list.More:
+		defer cmd.PrintErrln("There are older ones; raise --limit, or name a topic.")
+	}
+	if list.GroupsUnknown != "" {
+		defer cmd.PrintErrln("Consumer groups may be missing:", printable(list.GroupsUnknown))
+	}
+	t := newTable(out)
+	for i, e := range list.Events {
+		if i > 0 {
+			t.row()
+		}
+		t.row(fmt.Sprintf("Drift %d on %s: %s", e.ID, e.Topic, e.Change))
+		next := ""
+		if e.State == drift.Open {
+			next = e.Finding().Action
+		}
+		for _, row := range [][2]string{
+			{"state", driftStanding(e.Event)}, {"severity", fmt.Sprintf("%s, action %s", e.Severity, e.Action)}, {"version", e.Version},
+			{"seen", fmt.Sprintf("in %s, first %s, last %s", e.Source, relative(e.Since, now), relative(e.LastSeen, now))},
+			{"producers", strings.Join(e.Producers, ", ")}, {"paused", strings.Join(e.Paused, ", ")}, {"note", e.Note},
+			{"consumers", strings.Join(e.Consumers, ", ")}, {"groups", strings.Join(e.Groups, ", ")}, {"next", next},
+		} {
+			if row[1] != "" {
+				t.row("  "+row[0], row[1])
+			}
+		}
+	}
+	return t.flush()
+}
+
+func printDriftCheck(cmd *cobra.Command, check ops.DriftCheck) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, check)
+	} else if len(check.Standings) == 0 {
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "No JSON records have been profiled yet.")
+		return err
+	}
+	t := newTable(cmd.OutOrStdout(), "TOPIC", "VERSION", "BASELINE", "PRODUCER", "LAST SEEN", "FINGERPRINT", "CHANGE")
+	for _, s := range check.Standings {
+		baseline := "settled"
+		if s.Settled.IsZero() {
+			baseline = fmt.Sprintf("learning (%s of %s)", thousands(s.Records), thousands(drift.SettleRecords))
+		}
+		if s.Contract {
+			baseline = "contract, " + baseline
+		}
+		for _, p := range s.Producers {
+			row := func(change string) {
+				t.row(s.Topic, s.Version, baseline, p.Name, relative(p.LastSeen, time.Now()), p.Fingerprint, change)
+			}
+			if len(p.Changes) == 0 {
+				row("")
+			}
+			for _, c := range p.Changes {
+				state := string(c.State)
+				if c.Event != 0 {
+					state = fmt.Sprintf("drift %d, %s", c.Event, state)
+				}
+				row(fmt.Sprintf("%s: %s [%s]", c.Severity, c.Change, state))
+			}
+		}
+	}
+	return t.flush()
+}
