@@ -1,0 +1,68 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/tally"
+	"contractgateway/validate"
+)
+
+func TestOwnersAreWarnedThreeTimesAndNeverWoken(t *testing.T) {
+	date := monday.AddDate(0, 0, 20)
+	rules := config.Rules{Defaults: contract.Policy{EnforceFrom: date}}
+	w, idle := Watch{Health: Health{Topic: "clicks", Arrivals: Arrivals{LastSeen: monday}}}, Watch{}
+	var open Case
+	var got []string
+	for now := monday; !now.After(date); now = now.Add(time.Hour) {
+		terms := Terms{Policy: rules.Resolve("clicks", nil, now)}
+		findings := w.Judge(terms, now, nil)
+		if len(findings) == 0 && open.Opened.IsZero() {
+			continue
+		}
+		if news := open.Review(findings, terms.Owner, now, 0).News; news != "" {
+			got = append(got, fmt.Sprint(date.Sub(now).Hours()/24, " ", news, " ", open.Severity))
+		}
+		terms.Contracts = []*contract.Contract{{}}
+		if spared := append(w.judgeDate(terms, now), idle.judgeDate(Terms{Policy: terms.Policy}, now)...); len(spared) > 0 {
+			t.Fatalf("a topic with nothing to lose is warned: %v", spared)
+		}
+	}
+	if want := []string{"14 opened warning", "7 updated warning", "1 updated warning", "0 resolved warning"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestForecasts(t *testing.T) {
+	var w Watch
+	send := func(producer string, minute time.Duration, bad int64) {
+		e := tally.Entry{Key: tally.Key{Producer: producer}, Sum: tally.Sum{Accepted: 1, Flagged: bad}, LastSeen: monday.Add(minute * time.Minute)}
+		if bad > 0 {
+			e.Causes = []tally.Cause{{Code: validate.CodeRequired, Field: "id", Records: bad}}
+		}
+		w.Add(Terms{}, e, e.LastSeen)
+	}
+	send("gone", -1, 5)
+	send("mended", -1, 5)
+	send("mended", 1, 0)
+	send("wrong", 1, 2)
+	for hasContract, want := range map[bool][]string{
+		true:  {"gone untested 0 []", "mended ready 0 []", "wrong some_blocked 2 [{required id}]"},
+		false: {"gone all_blocked 0 [{no_contract }]", "mended all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
+	} {
+		var got []string
+		for _, f := range w.Forecasts(hasContract, monday) {
+			got = append(got, fmt.Sprintf("%s %s %d %v", f.Producer, f.Outlook, f.Blocked, f.Causes))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if terms := (Terms{Policy: config.Effective{Pending: true, EnforceFrom: monday.Add(time.Hour)}, Contracts: []*contract.Contract{{}}}); len(w.judgeDate(terms, monday)) != 1 {
+		t.Error("the owner of records that break their contract is not warned")
+	}
+}
