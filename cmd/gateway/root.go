@@ -54,6 +54,7 @@ func newRootCommand() *cobra.Command {
 		newOverrideCommand(),
 		newPullCommand(),
 		newRetireCommand(),
+		newRolloutCommand(),
 		newServeCommand(),
 		newStatusCommand(),
 	)

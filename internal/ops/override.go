@@ -82,12 +82,9 @@ func (o *Ops) SetOverride(ctx context.Context, asked NewOverride) (Overrides, er
 	if err := checkScope(asked.Topic, asked.All); err != nil {
 		return Overrides{}, err
 	}
-	length, err := yamlfile.ParseDuration(asked.For)
-	if err == nil && length <= 0 {
-		err = errors.New("give it longer than zero")
-	}
+	length, err := positiveDuration("an override cannot last for", asked.For)
 	if err != nil {
-		return Overrides{}, Refuse(Invalid, fmt.Errorf("an override cannot last for %q", asked.For), err.Error())
+		return Overrides{}, err
 	}
 	warnings, err := o.vetOverride(asked)
 	if err != nil {

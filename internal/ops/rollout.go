@@ -1,0 +1,172 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/contract"
+	"contractgateway/internal/store"
+	"contractgateway/internal/yamlfile"
+)
+
+// NewRollout asks for a window in which the existing topics are to get contracts.
+type NewRollout struct {
+	Window string `json:"window" doc:"How long until they are enforced, such as 6w"`
+	DryRun bool   `json:"dry_run,omitempty" doc:"Store nothing, and answer with the status that it would have"`
+}
+
+// RolloutExtension moves the end of the window.
+type RolloutExtension struct {
+	By string `json:"by" doc:"How much later it ends, such as 2w. Once it has ended, this counts from now"`
+}
+
+var errNoRollout = Refuse(NotFound, errors.New("there is no rollout"), "start one with `gateway rollout start --window 6w`")
+
+// StartRollout gives the window to each topic that exists, except those that
+// are enforced already: for them it would be weeks without protection.
+func (o *Ops) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus, error) {
+	window, err := positiveDuration("a rollout's window cannot be", asked.Window)
+	if err != nil {
+		return RolloutStatus{}, err
+	}
+	inKafka, err := o.kafkaTopics(ctx)
+	if err != nil {
+		return RolloutStatus{}, Refuse(Unavailable, fmt.Errorf("cannot list the topics: %w", err),
+			"a topic that is missed would be blocked at once, so nothing was stored; try again when Kafka answers")
+	}
+	view, err := o.readRollout(ctx)
+	if err != nil {
+		return RolloutStatus{}, err
+	}
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	rollout := &store.Rollout{Started: now, Ends: now.Add(window).Round(time.Second), Actor: cmp.Or(o.Actor, "gateway")}
+	policy := view.source.Rules
+	policy.Overrides = nil
+	rollout.Topics = slices.DeleteFunc(view.topics(inKafka), func(topic string) bool {
+		return policy.Resolve(topic, view.highest[topic], now).Mode == contract.ModeEnforce
+	})
+	running := func(r *store.Rollout) error {
+		if r == nil {
+			return nil
+		}
+		return Refuse(Conflict, fmt.Errorf("%s started a rollout already, whose date is %s", r.Actor, r.Ends.Format(time.RFC3339)),
+			"move its date with `gateway rollout extend`, or cancel it first")
+	}
+	if err = running(view.source.Stored.Rollout); err == nil && !asked.DryRun {
+		err = o.changeRollout(ctx, "rollout start", func(stored *store.Rollout) (*store.Rollout, string, error) {
+			return rollout, fmt.Sprintf("%d topics have until %s", len(rollout.Topics), rollout.Ends.Format(time.RFC3339)), running(stored)
+		})
+	}
+	if err != nil {
+		return RolloutStatus{}, err
+	}
+	view.source.Stored.Rollout = rollout
+	return o.describeRollout(view, view.topics(inKafka)), nil
+}
+
+// ExtendRollout also reopens a window that has ended.
+func (o *Ops) ExtendRollout(ctx context.Context, asked RolloutExtension) (RolloutStatus, error) {
+	by, err := positiveDuration("a rollout cannot be extended by", asked.By)
+	if err != nil {
+		return RolloutStatus{}, err
+	}
+	err = o.changeRollout(ctx, "rollout extend", func(r *store.Rollout) (*store.Rollout, string, error) {
+		if r == nil {
+			return nil, "", errNoRollout
+		}
+		was := r.Ends
+		if now := time.Now().UTC().Round(time.Second); now.After(was) {
+			r.Ends = now
+		}
+		r.Ends = r.Ends.Add(by)
+		return r, fmt.Sprintf("from %s to %s", was.Format(time.RFC3339), r.Ends.Format(time.RFC3339)), nil
+	})
+	if err != nil {
+		return RolloutStatus{}, err
+	}
+	return o.RolloutStatus(ctx, "")
+}
+
+// RolloutCancelled is the answer to cancelling.
+type RolloutCancelled struct {
+	Cancelled bool     `json:"cancelled" doc:"False if there was no rollout"`
+	Enforced  []string `json:"enforced" doc:"The topics that were waiting for the date, and that their policy now enforces at once"`
+}
+
+// CancelRollout leaves each topic to its own policy. That enforces a topic with
+// a contract at once, so without force it refuses if that would block records.
+func (o *Ops) CancelRollout(ctx context.Context, force bool) (RolloutCancelled, error) {
+	view, err := o.readRollout(ctx)
+	if err != nil {
+		return RolloutCancelled{}, err
+	}
+	result, without := RolloutCancelled{Enforced: []string{}}, view.source.Rules
+	without.Overrides = nil
+	for _, t := range o.describeRollout(view, view.topics(nil)).Topics {
+		if t.Stage != StageWaiting || without.Resolve(t.Topic, view.highest[t.Topic], time.Now()).Mode != contract.ModeEnforce {
+			continue
+		}
+		if result.Enforced = append(result.Enforced, t.Topic); t.Blocks() && !force {
+			return RolloutCancelled{}, Refuse(Conflict, fmt.Errorf("without the rollout %s is enforced at once, and records of it would be blocked", t.Topic),
+				"see `gateway rollout status`; extend the window instead, or cancel with --force")
+		}
+	}
+	err = o.changeRollout(ctx, "rollout cancel", func(r *store.Rollout) (*store.Rollout, string, error) {
+		if r == nil {
+			return nil, "", errNoRollout
+		}
+		return nil, "its date was " + r.Ends.Format(time.RFC3339), nil
+	})
+	if result.Cancelled = err == nil; errors.Is(err, errNoRollout) {
+		err = nil
+	}
+	return result, err
+}
+
+// changeRollout stores what change makes of the stored one, and audits its detail.
+func (o *Ops) changeRollout(ctx context.Context, action string, change func(*store.Rollout) (*store.Rollout, string, error)) error {
+	return o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
+		stored, err := q.Rollout(ctx)
+		if err != nil {
+			return err
+		}
+		next, detail, err := change(stored)
+		if err != nil {
+			return err
+		}
+		return q.SetRollout(ctx, next, store.AuditEntry{At: time.Now(), Actor: o.Actor, Action: action, Detail: detail})
+	})
+}
+
+func positiveDuration(refusal, text string) (time.Duration, error) {
+	length, err := yamlfile.ParseDuration(text)
+	if err == nil && length <= 0 {
+		err = errors.New("give it longer than zero")
+	}
+	if err != nil {
+		return 0, Refuse(Invalid, fmt.Errorf("%s %.100q", refusal, text), err.Error())
+	}
+	return length, nil
+}
+
+// kafkaTopics asks the brokers themselves, since a cache may lack the newest.
+func (o *Ops) kafkaTopics(ctx context.Context) (names []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	defer cancel()
+	answer, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, o.Kafka)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range answer.Topics {
+		if topic.Topic != nil {
+			names = append(names, *topic.Topic)
+		}
+	}
+	return names, nil
+}
