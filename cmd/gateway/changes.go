@@ -24,12 +24,16 @@ func (l *lines) addChanges(changes []contract.Change) {
 		width = max(width, len(change.Kind))
 	}
 	for _, change := range changes {
-		what := change.Detail
-		if change.Field != "" {
-			what = change.Field + ": " + what
-		}
-		l.add("  %-*s  %s; breaks %s", width, change.Kind, what, cmp.Or(change.Breaks(), "nobody"))
+		l.add("  %-*s  %s", width, change.Kind, describeChange(change))
 	}
+}
+
+func describeChange(change contract.Change) string {
+	what := change.Detail
+	if change.Field != "" {
+		what = change.Field + ": " + what
+	}
+	return what + "; breaks " + cmp.Or(change.Breaks(), "nobody")
 }
 
 func (l *lines) print(cmd *cobra.Command) error {

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/cireport"
+	"contractgateway/internal/yamlfile/contractfile"
 )
 
 // diffReport is what `diff --json` prints.
@@ -15,6 +19,8 @@ type diffReport struct {
 	Breaking bool `json:"breaking"`
 	// Contracts leaves out the versions that are the same on both sides.
 	Contracts []contractDiff `json:"contracts"`
+
+	allowNewVersions bool
 }
 
 // contractDiff lacks OldVersion for a new topic, and NewVersion for a file that is gone.
@@ -24,10 +30,15 @@ type contractDiff struct {
 	NewVersion *contract.Version `json:"new_version,omitempty"`
 	Breaking   bool              `json:"breaking"`
 	Changes    []contract.Change `json:"changes"`
+
+	// after is nil for a file that is gone.
+	after *contract.Contract
 }
 
 func newDiffCommand() *cobra.Command {
-	return &cobra.Command{
+	var format *reportFormat
+	var allowNewVersions bool
+	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Classify the changes between two contracts or folders",
 		Long: "Classify the changes between two contracts or folders, and say whom each one breaks.\n" +
@@ -42,12 +53,16 @@ func newDiffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := report.print(cmd); err != nil || !report.Breaking {
+			report.allowNewVersions = allowNewVersions
+			if err := report.print(cmd, format); err != nil || !slices.ContainsFunc(report.Contracts, report.fails) {
 				return err
 			}
 			return errFindings
 		},
 	}
+	format = addFormatFlag(cmd)
+	cmd.Flags().BoolVar(&allowNewVersions, "allow-new-versions", false, "fail only for a breaking edit within one version")
+	return cmd
 }
 
 func diff(oldPath, newPath string) (*diffReport, error) {
@@ -95,7 +110,7 @@ func predecessor(contracts []*contract.Contract, c *contract.Contract) *contract
 }
 
 func (r *diffReport) compare(before, after *contract.Contract) {
-	d := contractDiff{Topic: after.Topic, NewVersion: &after.Version, Changes: []contract.Change{}}
+	d := contractDiff{Topic: after.Topic, NewVersion: &after.Version, Changes: []contract.Change{}, after: after}
 	if before != nil {
 		d.OldVersion, d.Changes = &before.Version, append(d.Changes, contract.Compare(before, after)...)
 		if len(d.Changes) == 0 && before.Version == after.Version {
@@ -106,32 +121,73 @@ func (r *diffReport) compare(before, after *contract.Contract) {
 	r.Contracts, r.Breaking = append(r.Contracts, d), r.Breaking || d.Breaking
 }
 
-func (r *diffReport) print(cmd *cobra.Command) error {
+func (r *diffReport) print(cmd *cobra.Command, format *reportFormat) error {
+	if format.forCI() {
+		return format.printCases(cmd, r.cases())
+	}
 	if wantsJSON(cmd) {
 		return printJSON(cmd, r)
 	}
 	var text lines
 	for _, d := range r.Contracts {
-		verdict := "compatible"
-		if d.Breaking {
-			verdict = "breaking"
-		}
-		switch {
-		case d.OldVersion == nil:
-			text.add("%s version %s: new", d.Topic, d.NewVersion)
-		case d.NewVersion == nil:
-			text.add("%s version %s: its file is gone, which retires nothing", d.Topic, d.OldVersion)
-		case *d.OldVersion != *d.NewVersion:
-			text.add("%s version %s to %s: %s", d.Topic, d.OldVersion, d.NewVersion, verdict)
-		case d.Breaking:
-			text.add("%s version %s: breaking, so it needs a new version", d.Topic, d.NewVersion)
-		default:
-			text.add("%s version %s: compatible", d.Topic, d.NewVersion)
-		}
+		text.add("%s", d.headline())
 		text.addChanges(d.Changes)
 	}
 	if len(r.Contracts) == 0 {
 		text.add("No changes.")
 	}
 	return text.print(cmd)
+}
+
+// fails reports whether a contract makes the exit status 1.
+func (r *diffReport) fails(d contractDiff) bool {
+	return d.Breaking && (!r.allowNewVersions || *d.OldVersion == *d.NewVersion)
+}
+
+func (d contractDiff) headline() string {
+	verdict := "compatible"
+	if d.Breaking {
+		verdict = "breaking"
+	}
+	switch {
+	case d.OldVersion == nil:
+		return fmt.Sprintf("%s version %s: new", d.Topic, d.NewVersion)
+	case d.NewVersion == nil:
+		return fmt.Sprintf("%s version %s: its file is gone, which retires nothing", d.Topic, d.OldVersion)
+	case *d.OldVersion != *d.NewVersion:
+		return fmt.Sprintf("%s version %s to %s: %s", d.Topic, d.OldVersion, d.NewVersion, verdict)
+	case d.Breaking:
+		verdict += ", so it needs a new version"
+	}
+	return fmt.Sprintf("%s version %s: %s", d.Topic, d.NewVersion, verdict)
+}
+
+// cases puts each change at its field in the new file, or else at the version.
+func (r *diffReport) cases() []cireport.Case {
+	var cases []cireport.Case
+	for _, d := range r.Contracts {
+		c := cireport.Case{Name: d.headline()}
+		if d.after == nil {
+			c.Findings = []cireport.Finding{{Level: cireport.Warning, Message: c.Name}}
+			cases = append(cases, c)
+			continue
+		}
+		c.File = d.after.File
+		if len(d.Changes) == 0 {
+			c.Findings = []cireport.Finding{{Level: cireport.Notice, Message: c.Name}}
+		}
+		places := contractfile.Locate(c.File, d.after.YAML)
+		for _, change := range d.Changes {
+			finding := cireport.Finding{Level: cireport.Notice, Message: string(change.Kind) + ": " + describeChange(change)}
+			if change.Breaking() && r.fails(d) {
+				finding.Level = cireport.Error
+			} else if change.Breaking() {
+				finding.Level = cireport.Warning
+			}
+			finding.Line, finding.Column = cmp.Or(places[cmp.Or(change.To, change.Field)].Key(), places[""].Get("version").Key()).Position()
+			c.Findings = append(c.Findings, finding)
+		}
+		cases = append(cases, c)
+	}
+	return cases
 }

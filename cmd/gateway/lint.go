@@ -1,13 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/cireport"
 	"contractgateway/internal/yamlfile"
 	"contractgateway/validate"
 )
@@ -29,7 +34,8 @@ type lintedContract struct {
 }
 
 func newLintCommand() *cobra.Command {
-	return &cobra.Command{
+	var format *reportFormat
+	cmd := &cobra.Command{
 		Use:   "lint PATH...",
 		Short: "Check contract files, or folders of them",
 		Long: "Check that contract files, or folders of them, can be enforced.\n\n" +
@@ -43,12 +49,14 @@ func newLintCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := report.print(cmd); err != nil || report.OK {
+			if err := report.print(cmd, format); err != nil || report.OK {
 				return err
 			}
 			return errFindings
 		},
 	}
+	format = addFormatFlag(cmd)
+	return cmd
 }
 
 func lint(paths []string) (*lintReport, error) {
@@ -93,7 +101,10 @@ func mistakes(err error) []*yamlfile.Error {
 	return nil
 }
 
-func (r *lintReport) print(cmd *cobra.Command) error {
+func (r *lintReport) print(cmd *cobra.Command, format *reportFormat) error {
+	if format.forCI() {
+		return format.printCases(cmd, r.cases())
+	}
 	printWarnings(cmd, r.Warnings)
 	if wantsJSON(cmd) {
 		return printJSON(cmd, r)
@@ -108,4 +119,24 @@ func (r *lintReport) print(cmd *cobra.Command) error {
 		}
 	}
 	return nil
+}
+
+// cases has one case for each file that loaded or has a finding.
+func (r *lintReport) cases() []cireport.Case {
+	findings := map[string][]cireport.Finding{}
+	for _, c := range r.Contracts {
+		findings[c.File] = nil
+	}
+	for _, e := range r.Errors {
+		message := strings.TrimSuffix(e.Cause+"; "+e.Remedy, "; ")
+		findings[e.File] = append(findings[e.File], cireport.Finding{Level: cireport.Error, Line: e.Line, Column: e.Column, Message: message})
+	}
+	for _, w := range r.Warnings {
+		findings[w.File] = append(findings[w.File], cireport.Finding{Level: cireport.Warning, Line: w.Line, Column: w.Column, Message: w.Message})
+	}
+	var cases []cireport.Case
+	for _, file := range slices.Sorted(maps.Keys(findings)) {
+		cases = append(cases, cireport.Case{Name: cmp.Or(file, "contracts"), File: file, Findings: findings[file]})
+	}
+	return cases
 }

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"contractgateway/internal/cireport"
+)
+
+// reportFormat is the value of --format.
+type reportFormat string
+
+func addFormatFlag(cmd *cobra.Command) *reportFormat {
+	format := new(reportFormat("text"))
+	cmd.Flags().Var(format, "format", "text, github for annotations in GitHub Actions, or junit for a JUnit XML report")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if format.forCI() && wantsJSON(cmd) && os.Getenv(variableName(cmd.Flag("json"))) == "" {
+			return usageError(cmd, errors.New("--json and --format "+format.String()+" exclude each other"))
+		}
+		return nil
+	}
+	return format
+}
+
+func (f *reportFormat) String() string { return string(*f) }
+func (*reportFormat) Type() string     { return "format" }
+func (f *reportFormat) forCI() bool    { return *f != "text" }
+
+func (f *reportFormat) Set(name string) error {
+	if !slices.Contains([]string{"text", "github", "junit"}, name) {
+		return errors.New("use text, github or junit")
+	}
+	*f = reportFormat(name)
+	return nil
+}
+
+// printCases makes the text printable first, since a job's log is read in a terminal too.
+func (f *reportFormat) printCases(cmd *cobra.Command, cases []cireport.Case) error {
+	for i := range cases {
+		c := &cases[i]
+		c.Name, c.File = printable(c.Name), printable(c.File)
+		for j := range c.Findings {
+			c.Findings[j].Message = printable(c.Findings[j].Message)
+		}
+	}
+	if *f == "junit" {
+		return cireport.JUnit(cmd.OutOrStdout(), cmd.CommandPath(), cases)
+	}
+	return cireport.GitHub(cmd.OutOrStdout(), cases)
+}
