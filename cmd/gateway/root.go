@@ -48,6 +48,8 @@ func newRootCommand() *cobra.Command {
 		newDraftCommand(),
 		newDLQCommand(),
 		newDriftCommand(),
+		newExportCommand(),
+		newImportCommand(),
 		newIncidentsCommand(),
 		newLintCommand(),
 		newPageCommand(),
