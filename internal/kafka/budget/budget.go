@@ -24,6 +24,9 @@ const (
 	Plain
 	// Response is a broker's answer that must be rewritten.
 	Response
+	// Fetched is such an answer with records in it. Its consumer may be slow to
+	// read it, so it stays out of the lane that producers' Metadata needs.
+	Fetched
 )
 
 const (
@@ -55,13 +58,13 @@ func New(total int64) *Budget {
 
 func (b *Budget) lane(purpose Purpose, size int) *lane {
 	class := 0
-	if size > maxPooled {
+	if size > maxPooled || purpose == Fetched {
 		class = 1
 	}
 	switch {
 	case purpose == Plain:
 		return &b.plains[class]
-	case purpose == Response:
+	case purpose == Response, purpose == Fetched:
 		return &b.responses[class]
 	case size <= smallRequest:
 		return &b.requests[0]

@@ -34,6 +34,7 @@ func (c *conn) relayAnswers() error {
 		if x == nil || x.correlation != correlation || length < answerHeadSize-lengthSize {
 			return badAnswer("it answers no request; check that kafka.tls matches the brokers' listener")
 		}
+		c.heard.Store(true)
 		triedLogin = triedLogin || x.key == kmsg.SASLHandshake
 		if err := c.relayAnswer(x, answers, lengthSize+int(length)); err != nil {
 			return err
@@ -82,7 +83,11 @@ func (c *conn) relayAnswer(x *exchange, answers *bufio.Reader, size int) error {
 		_, err = answers.Discard(size)
 		return err
 	}
-	frame, err := c.proxy.budget.Take(c.ctx, budget.Response, size)
+	purpose := budget.Response
+	if x.key == kmsg.ShareFetch {
+		purpose = budget.Fetched
+	}
+	frame, err := c.proxy.budget.Take(c.ctx, purpose, size)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,8 @@ type conn struct {
 	stopping atomic.Bool
 	// proven says that the broker has served this client, which is then authenticated.
 	proven atomic.Bool
+	// heard says that the broker has answered anything at all.
+	heard atomic.Bool
 	pipeline
 	workers sync.WaitGroup
 	// share is the memory of its requests that wait for dead letters or the ledger.
@@ -91,6 +93,7 @@ func (c *conn) serve(at *port) {
 	c.report(err)
 	switch {
 	case errors.Is(err, errTornRequest):
+		c.unserved = !c.heard.Load()
 	case hungUp(err):
 		// Requests with acks=0 may still be on their way to the broker.
 		_ = c.await(c.forwardedAll)
@@ -164,16 +167,17 @@ func (c *conn) guard() {
 }
 
 func (c *conn) close() {
-	// A shutdown that comes before the first answer is no fault of the client's either.
-	c.unserved = c.unserved || c.stopping.Load() && c.ctx.Err() == nil && !c.proven.Load()
+	// A shutdown, or the broker's going, before the first answer is no fault of the client's either.
+	abandoned := c.ctx.Err() != nil
+	c.unserved = c.unserved || abandoned && !c.heard.Load() || !abandoned && c.stopping.Load() && !c.proven.Load()
 	if c.broker != nil && c.ctx.Err() == nil && closeWrite(c.broker) {
 		c.answersEnd(brokerLinger)
 	}
 	c.cancel(nil)
 	<-c.interrupted
 	c.report(context.Cause(c.ctx))
-	if tcp, ok := c.socket.(*net.TCPConn); ok && c.unserved {
-		_ = tcp.SetLinger(0) // It fails only once the socket is closed.
+	if c.unserved {
+		resetOnClose(c.socket)
 	} else if c.answersEnd(clientLinger) && closeWrite(c.client) && c.socket.SetReadDeadline(time.Now().Add(clientLinger)) == nil {
 		_, _ = io.Copy(io.Discard, c.socket) // However it ends, the client has had its chance.
 	}
@@ -192,6 +196,12 @@ func (c *conn) answersEnd(within time.Duration) bool {
 		return true
 	case <-time.After(within):
 		return false
+	}
+}
+
+func resetOnClose(socket net.Conn) {
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // It fails only once the socket is closed.
 	}
 }
 

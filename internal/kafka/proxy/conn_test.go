@@ -119,7 +119,7 @@ func TestConnectionLimits(t *testing.T) {
 	s := newSite(t)
 	s.settings.Limits.MaxConnections = 1
 	s.start("").dial().send(&kmsg.MetadataRequest{Version: 9}).receive()
-	s.dial().wantClosed()
+	s.wantTurnedAway()
 	s.awaitLog("limits.max_connections")
 
 	s.settings.Limits.IdleTimeout = 10 * time.Millisecond

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"net"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,6 +33,27 @@ func TestStalledDeadLettersLeaveRoomForOtherProducers(t *testing.T) {
 	}
 	release()
 	s.await("the stalled requests land", func() bool { return s.stored("orders") == 51 })
+}
+
+func TestStalledShareConsumerLeavesRoomForMetadata(t *testing.T) {
+	s := newSite(t)
+	s.settings.Limits.Memory = 128 << 20 // One answer of this size fills the lane that Metadata needs.
+	s.must(s.cluster.CreateTopic("wide", 300, nil))
+	s.cluster.ControlKey(kmsg.ShareFetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		s.cluster.KeepControl()
+		answer := request.ResponseKind().(*kmsg.ShareFetchResponse)
+		answer.Topics = []kmsg.ShareFetchResponseTopic{{Partitions: []kmsg.ShareFetchResponseTopicPartition{{Records: make([]byte, 4<<20-1<<10)}}}}
+		return answer, nil, true
+	})
+	stalled, fetch := s.start("").dial(), &kmsg.ShareFetchRequest{Version: 1}
+	s.must(stalled.socket.(*net.TCPConn).SetReadBuffer(readerSize))
+	stalled.send(fetch, fetch, fetch)
+	s.await("an answer is held", func() bool { return s.proxy.budget.Held() > 4<<20 })
+
+	for range 4 {
+		s.dial().send(&kmsg.MetadataRequest{Version: 9}).receive()
+	}
+	s.await("the consumer still has its answer waiting", func() bool { return s.proxy.budget.Held() > 4<<20 })
 }
 
 func TestStalledLoginsHoldNoBudget(t *testing.T) {

@@ -96,7 +96,7 @@ func TestMetricsFollowWhatProducersAreTold(t *testing.T) {
 	c.send(produceTo("orders", p.batch("a"), p.batch("b"))).wantAnswer(nil, nil)
 	c.send(produceTo("orders", p.batch("c D"))).wantAnswer(kerr.InvalidRecord)
 	c.send(produceTo("dead-letter.orders", p.batch("e"))).wantAnswer(kerr.TopicAuthorizationFailed)
-	s.dial().wantClosed()
+	s.wantTurnedAway()
 
 	got := scrape(s.telemetry)
 	for _, want := range []string{

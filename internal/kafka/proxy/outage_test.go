@@ -1,36 +1,104 @@
 package proxy
 
 import (
-	"errors"
-	"net"
-	"strings"
-	"syscall"
+	"log/slog"
 	"testing"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/kafka/ledger"
 )
 
-func TestProducerOutlastsAnUnreachableBroker(t *testing.T) {
+func TestDeadLetterOutageFailsOnlyTheBatchesThatNeedLetters(t *testing.T) {
+	s := newSite(t)
+	s.must(s.cluster.CreateTopic(letters, 1, nil))
+	outage := s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: letters, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	c := s.start("").dial()
+	p := c.idempotentProducer()
+	c.send(produceTo("orders", p.batch("a"))).wantAnswer(nil)
+
+	dirty, next := produceTo("orders", p.batch("b C")), produceTo("orders", p.batch("d"))
+	mixed := produceTo("clicks", plainProducer().batch("x"))
+	mixed.Topics = append(mixed.Topics, dirty.Topics...)
+	c.send(mixed, next).wantAnswer(nil, kerr.NotEnoughReplicas)
+	c.wantAnswer(kerr.NotLeaderForPartition)
+	s.awaitLog("dead letters or the ledger are unavailable")
+	s.wantKeys("clicks", "x")
+	s.wantKeys("orders", "a")
+
+	outage.Remove()
+	c.send(dirty, next).wantAnswer(nil)
+	c.wantAnswer(nil)
+	s.wantKeys("orders", "a b d")
+	s.wantKeys(letters, "C")
+}
+
+// startUnread starts a replica that cannot read the ledger until the fault is removed.
+func (s *site) startUnread(policy string, cause *kerr.Error) *kfake.FaultHandle {
+	s.start(policy)
+	outage := s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: ledger.Topic, Err: cause, Count: -1})
+	s.proxy.options.Ledger = ledger.Open(s.proxy.options.Client, slog.New(slog.NewTextHandler(s, nil)))
+	s.Cleanup(s.proxy.options.Ledger.Close)
+	s.awaitLog("cannot read the ledger")
+	return outage
+}
+
+func TestObservingWithoutTheLedgerHoldsProducersThatMayBeRenumbered(t *testing.T) {
 	s := newSite(t).start("")
-	producer, err := kgo.NewClient(kgo.SeedBrokers(s.proxy.Addr()), kgo.MetadataMinAge(50*time.Millisecond), kgo.RecordDeliveryTimeout(patience))
-	s.must(err)
-	defer producer.Close()
+	c := s.dial()
+	p := c.idempotentProducer()
+	c.send(produceTo("orders", p.batch("a B"))).wantAnswer(nil)
+	retried := produceTo("orders", p.batch("c"))
+	c.send(retried).wantAnswer(nil)
 
-	vacant, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	vacant.Close()
-	_, err = s.proxy.directory.learn(0, "127.0.0.1", int32(portOf(vacant)))
-	s.must(err)
-	c := s.dial().send(&kmsg.ApiVersionsRequest{})
-	if _, err := c.socket.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
-		t.Errorf("the connection ended with %v, want a reset", err)
+	outage := s.startUnread("mode: observe", kerr.UnknownServerError)
+	c = s.dial()
+	c.send(retried).wantAnswer(kerr.NotEnoughReplicas)
+	fresh := c.idempotentProducer()
+	s.dial().send(produceTo("orders", fresh.batch("x")), produceTo("orders", fresh.batch("Y"))).wantAnswer(nil)
+	s.await("the new producer's records land", func() bool { return s.stored("orders") == 4 })
+
+	outage.Remove()
+	s.must(s.proxy.options.Ledger.Ready(s.Context()))
+	for _, request := range []*kmsg.ProduceRequest{retried, produceTo("orders", p.batch("d")), produceTo("orders", p.batch("e"))} {
+		c.send(request).wantAnswer(nil)
 	}
+	s.wantKeys("orders", "a c x Y d e")
+}
 
-	sent := make(chan error, 1)
-	producer.Produce(t.Context(), &kgo.Record{Topic: "clicks"}, func(_ *kgo.Record, err error) { sent <- err })
-	s.await("the producer has been turned away", func() bool { return strings.Count(s.logged(), "cannot be reached") > 3 || len(sent) > 0 })
-	s.must(s.proxy.directory.refresh(t.Context()))
-	s.must(<-sent)
+func TestObservingNeedsNoLedgerWhereItIsForbidden(t *testing.T) {
+	s := newSite(t)
+	s.startUnread("mode: observe", kerr.TopicAuthorizationFailed)
+	p := s.dial().idempotentProducer()
+	for _, keys := range []string{"a B", "c"} {
+		s.dial().send(produceTo("orders", p.batch(keys))).wantAnswer(nil)
+	}
+	s.wantKeys("orders", "a B c")
+}
+
+func TestObservingNeedsNoLedgerForATopicThatWasNeverEnforced(t *testing.T) {
+	s := newSite(t).start("mode: observe")
+	s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: ledger.Topic, Err: kerr.UnknownServerError, Count: -1})
+	p := s.dial().idempotentProducer()
+	for _, keys := range []string{"a B", "c"} {
+		s.dial().send(produceTo("orders", p.batch(keys))).wantAnswer(nil)
+	}
+	s.wantKeys("orders", "a B c")
+}
+
+func TestExpiredProducerWaitsOnlyOnceForBatchesThatAreAllBad(t *testing.T) {
+	s := newSite(t).start("")
+	c := s.dial()
+	p := c.idempotentProducer()
+	p.sequence = 100
+	first := produceTo("orders", p.batch("A B"))
+	s.await("the producer is trusted", func() bool {
+		return c.send(first).receive().(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode == 0
+	})
+	for _, keys := range []string{"C", "D E"} {
+		c.send(produceTo("orders", p.batch(keys))).wantAnswer(nil)
+	}
+	s.wantKeys(letters, "A B C D E")
 }

@@ -142,6 +142,7 @@ func (p *Proxy) admit(socket net.Conn, at *port) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if limit := p.options.Limits.MaxConnections; p.stopping || len(p.conns) >= limit {
+		resetOnClose(socket)
 		socket.Close()
 		if !p.stopping {
 			p.meters.refusedConns.Add(p.ctx, 1)
