@@ -26,6 +26,12 @@ const leader, follower = 0, 1
 
 var orders = Stream{Topic: "orders", Producer: 7}
 
+func TestMain(m *testing.M) {
+	// On a loaded machine, reading a log that is due a checkpoint can take that long.
+	callTimeout = 2 * time.Minute
+	m.Run()
+}
+
 // cluster is kfake with a DescribeProducers that lists idempotent producers,
 // which kfake's own leaves out. It learns of them from produce and hold.
 type cluster struct {

@@ -17,13 +17,14 @@ import (
 )
 
 const (
-	// callTimeout bounds one call to Kafka, with its retries.
-	callTimeout = 10 * time.Second
 	// fetchWait is how long the broker may hold an empty fetch.
 	fetchWait = 2 * time.Second
 	// maxAppendSize keeps a batch under Kafka's default limit of 1 MiB.
 	maxAppendSize = 512 << 10
 )
+
+// callTimeout bounds one call to Kafka, with its retries. Only tests change it.
+var callTimeout = 10 * time.Second
 
 // errReplaced means that what was read so far is not a prefix of the log: the
 // topic was deleted, truncated, or trimmed past this reader.
