@@ -7,8 +7,8 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
-	"strconv"
 	"slices"
+	"strconv"
 	"strings"
 
 	"contractgateway/internal/yamlfile"
@@ -51,7 +51,9 @@ func onlyBesideSecret(n *yamlfile.Node, known ...string) {
 	for _, entry := range n.Entries() {
 		key := entry.Key()
 		name, _, glued := strings.Cut(key.Text(), ":")
-		if !slices.ContainsFunc(known, func(k string) bool { return name == k || !glued && len(name) <= len(k)+2 && yamlfile.Resembles(name, k) }) {
+		if !slices.ContainsFunc(known, func(k string) bool {
+			return name == k || !glued && len(name) <= len(k)+2 && yamlfile.Resembles(name, k)
+		}) {
 			key.Fail("unknown key, which is not shown since it may hold a secret", yamlfile.Suggest("", known))
 			return
 		}
