@@ -30,8 +30,8 @@ func newDraftCommand() *cobra.Command {
 			"that a running gateway has seen.\n\n" +
 			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
 			"or for -, standard input is read.\n\n" +
-			"The exit status is 1 if a draft would reject some of its records, because they\n" +
-			"are not well-formed JSON.",
+			"The exit status is 1 if a draft would reject some of its records, as it must\n" +
+			"those that are not well-formed JSON.",
 		Example: "  gateway draft --name orders --owner payments orders.jsonl > orders.yaml\n" +
 			"  gateway draft --topic orders --brokers kafka:9092\n  gateway draft --all --out contracts",
 		RunE: o.run,
@@ -202,7 +202,7 @@ func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
 	}
 	for _, d := range r.Drafts {
 		if d.Rejected > 0 && !d.Kept {
-			cmd.PrintErrf("warning: the draft of %s would reject %s of %s: not JSON, or with a repeated key; `gateway check` shows which\n",
+			cmd.PrintErrf("warning: the draft of %s would reject %s of %s; its first lines say why\n",
 				printable(d.Topic), thousands(d.Rejected), counted(d.Records, "record"))
 			err = errFindings
 		}

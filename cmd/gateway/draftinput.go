@@ -17,6 +17,7 @@ import (
 	"contractgateway/internal/gate"
 	"contractgateway/internal/profile"
 	"contractgateway/internal/records"
+	"contractgateway/internal/yamlfile"
 )
 
 // maxDraftVersions bounds the versions that one topic's records may name.
@@ -64,6 +65,9 @@ func (o *draftOptions) ownerOf(topic string, settings *config.Config) string {
 func checkDraftNames(topic, owner string) error {
 	empty := &contract.Contract{Topic: topic, Version: contract.Version{Major: 1}, Owner: owner, Format: contract.FormatOpaque}
 	_, _, err := contract.Parse("the draft", []byte(contract.Print(empty, nil)))
+	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
+		return withHint(errors.New(mistake.Cause), mistake.Remedy)
+	}
 	return err
 }
 

@@ -161,6 +161,28 @@ func TestEverNewProducersAndKeysStayBounded(t *testing.T) {
 	}
 }
 
+func TestBatchesOnTheirWayHoldBoundedProfiles(t *testing.T) {
+	keys := make([]string, 500)
+	for i := range keys {
+		keys[i] = fmt.Sprintf(`"k%d":[[["%s"]]]`, i, strings.Repeat("x", 64))
+	}
+	wide := record("1", "{"+strings.Join(keys, ",")+"}")
+	p, waiting := newProfiled(rulesOf(t, contract.Policy{})), make([]tally.Batch, 40)
+	for i := range waiting {
+		p.gate.Begin(p.rules, "client", now, &waiting[i])
+		p.gate.Judge(&wide)
+	}
+	for i := range waiting {
+		p.book.Commit(&waiting[i], tally.Observed, now)
+		waiting[i].Reset()
+	}
+	p.send(wide)
+	// Each holds 2,002 paths, so there is room for thirty at once.
+	if got := p.drain(); got.Examined != 31 || got.Skipped != 10 {
+		t.Errorf("%d were examined and %d skipped", got.Examined, got.Skipped)
+	}
+}
+
 // BenchmarkProfiling has gates take turns on the same batches, and reports the
 // CPU time of each against validation alone.
 func BenchmarkProfiling(b *testing.B) {

@@ -39,8 +39,8 @@ const (
 type Collector struct {
 	mu     sync.RWMutex
 	tracks map[Key]*track
-	// held counts the paths of all tracks.
-	held, skipped atomic.Int64
+	// held counts the paths of all tracks, and pending those of batches on their way.
+	held, pending, skipped atomic.Int64
 }
 
 // track is what is kept of one key.
@@ -88,10 +88,14 @@ func (c *Collector) Commit(b *Batch, now time.Time) {
 			c.skipped.Add(b.lines[i].records)
 			continue
 		}
+		skipped := b.lines[i].records
 		if c.held.Load() < maxHeld {
 			t.examine(b, i, now)
-		} else {
-			c.skipped.Add(b.lines[i].records)
+			skipped = min(skipped, b.lines[i].skipped)
+		}
+		if skipped > 0 {
+			t.window.Skipped += skipped
+			c.skipped.Add(skipped)
 		}
 		t.count(&b.lines[i], now)
 		t.refresh(now)
@@ -160,8 +164,8 @@ func (t *track) examine(b *Batch, line int, now time.Time) {
 		}
 	}
 	if overflow := b.lines[line].overflow; overflow != nil {
-		t.window.Merge(overflow)
-		t.known.Merge(overflow)
+		t.window.Merge(&overflow.Profile)
+		t.known.Merge(&overflow.Profile)
 		t.stale = true
 	}
 }

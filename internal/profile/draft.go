@@ -18,7 +18,7 @@ type Draft struct {
 	// Records is how many it was drafted from.
 	Records int64 `json:"records"`
 	// Rejected is how many of those it would not accept, because they are not
-	// well-formed JSON. It is an estimate if they were sampled.
+	// well-formed JSON or their header is no version. Under sampling it is an estimate.
 	Rejected    int64  `json:"rejected"`
 	Fingerprint string `json:"fingerprint"`
 	// YAML is the contract's file. Its comments can hold values from records.
@@ -59,6 +59,8 @@ type traffic struct {
 type versionTraffic struct {
 	Profile
 	producers []string
+	// mislabelled records had a version header that names no version.
+	mislabelled int64
 }
 
 func (t *traffic) sort(windows []Window) map[contract.Version]*versionTraffic {
@@ -72,7 +74,7 @@ func (t *traffic) sort(windows []Window) map[contract.Version]*versionTraffic {
 	}
 	byVersion := map[contract.Version]*versionTraffic{}
 	for _, w := range windows {
-		if w.Profile.Records == 0 {
+		if w.Profile.Records == w.Profile.Skipped {
 			continue
 		}
 		version, err := contract.ParseVersion(w.Version)
@@ -82,6 +84,9 @@ func (t *traffic) sort(windows []Window) map[contract.Version]*versionTraffic {
 		v := cmp.Or(byVersion[version], &versionTraffic{})
 		byVersion[version] = v
 		v.Merge(w.Profile)
+		if err != nil && len(w.Profile.Arrivals.Times) > 0 {
+			v.mislabelled += w.Profile.Records - w.Profile.Unversioned
+		}
 		if w.Producer != "" && !slices.Contains(v.producers, w.Producer) {
 			v.producers = append(v.producers, w.Producer)
 		}
@@ -102,6 +107,12 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic) (Draft, error) 
 			c.Policy.DefaultVersion = &t.fallback
 			heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", plural(t.unversioned, "record")))
 		}
+	}
+	if draft.Rejected = min(draft.Rejected+v.mislabelled, v.Records); v.mislabelled > 0 {
+		heading = append(heading, fmt.Sprintf("It would reject %s whose contract-version header is no version.", plural(v.mislabelled, "record")))
+	}
+	if v.Skipped > 0 {
+		heading = append(heading, fmt.Sprintf("%s came while the gateway had no room to profile them.", plural(v.Skipped, "record")))
 	}
 	var evidence string
 	c.Freshness, evidence = cadence(&t.arrivals, &v.Profile)

@@ -159,6 +159,11 @@ func TestVersionsAndCadence(t *testing.T) {
 			}
 		}
 	}
+	mislabelled := window("latest", "web", 0)
+	mislabelled.Version = ""
+	if drafts, err := profile.Drafts([]profile.Window{mislabelled}, "o"); err != nil || drafts[0].Rejected != 200 {
+		t.Errorf("records whose header is no version give %v, %v", drafts, err)
+	}
 	if _, err := profile.Drafts([]profile.Window{{Profile: &profile.Profile{}}}, "o"); !errors.Is(err, profile.ErrNoRecords) {
 		t.Errorf("a draft of nothing gives %v", err)
 	}

@@ -53,6 +53,8 @@ type Profile struct {
 	Examined int64 `json:"examined"`
 	// Unreadable records were not JSON, repeated a key or nested too deeply.
 	Unreadable int64 `json:"unreadable,omitzero"`
+	// Skipped records came while there was no room to profile them.
+	Skipped int64 `json:"skipped,omitzero"`
 	// Arrivals is when records came, tombstones too. It is empty for a file.
 	Arrivals Spans `json:"arrivals,omitzero"`
 	// Lag is the time from each record's Kafka timestamp to its arrival.
@@ -76,6 +78,7 @@ func (p *Profile) Merge(other *Profile) {
 	p.Unversioned += other.Unversioned
 	p.Examined += other.Examined
 	p.Unreadable += other.Unreadable
+	p.Skipped += other.Skipped
 	p.Arrivals.merge(&other.Arrivals, maxArrivals)
 	p.Lag.merge(other.Lag)
 	p.Root.merge(&other.Root)

@@ -2,7 +2,9 @@ package profile
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"contractgateway/validate"
@@ -14,7 +16,9 @@ const (
 	// A batch keeps copies of up to maxCopied bytes and maxCopies records.
 	// It examines further ones at once, which is slower.
 	maxCopied, maxCopies = 32 << 10, 512
-	rememberedShapes     = 512
+	// maxPending bounds the paths that all batches on their way hold of those.
+	maxPending       = 60_000
+	rememberedShapes = 512
 )
 
 // Batch is what a profile needs of one batch of records. It enters the Collector
@@ -27,10 +31,23 @@ type Batch struct {
 
 type line struct {
 	Key
-	records, unversioned int64
-	// overflow describes the records that there was no room to copy.
-	overflow *Profile
+	records, unversioned, skipped int64
+	overflow                      *overflow
 }
+
+// overflow describes the records that there was no room to copy.
+type overflow struct {
+	Profile
+	charge *charge
+}
+
+// charge is an overflow's part of the Collector's pending paths.
+type charge struct {
+	paths   atomic.Int64
+	pending *atomic.Int64
+}
+
+func (c *charge) set(paths int) { c.pending.Add(int64(paths) - c.paths.Swap(int64(paths))) }
 
 // copied is a record whose value is text[start:end].
 type copied struct {
@@ -40,6 +57,11 @@ type copied struct {
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
+	for _, l := range b.lines {
+		if l.overflow != nil {
+			l.overflow.charge.set(0)
+		}
+	}
 	clear(b.lines)
 	b.lines, b.copies, b.text = b.lines[:0], b.copies[:0], b.text[:0]
 }
@@ -63,9 +85,10 @@ func (b *Batch) line(key Key) int {
 // new, and a random sample of the others. Any other costs no lock or allocation.
 // It serves one goroutine, and the zero Sampler is ready for Begin.
 type Sampler struct {
-	batch *Batch
-	line  int
-	now   time.Time
+	collector *Collector
+	batch     *Batch
+	line      int
+	now       time.Time
 	// unversioned is 1 for records without the version header.
 	unversioned int64
 	// One in skip+1 of the records that pass the sieve is sampled.
@@ -84,7 +107,7 @@ func (s *Sampler) Begin(c *Collector, b *Batch, key Key, unversioned bool, now t
 		s.passed = new([rememberedShapes]uint64)
 		s.random.Seed(rand.Uint64(), rand.Uint64())
 	}
-	s.batch, s.line, s.now, s.unversioned = b, b.line(key), now, 0
+	s.collector, s.batch, s.line, s.now, s.unversioned = c, b, b.line(key), now, 0
 	if unversioned {
 		s.unversioned = 1
 	}
@@ -126,11 +149,26 @@ func (s *Sampler) familiar(value []byte, shape uint64) bool {
 func (s *Sampler) take(value []byte, timestamp, weight int64) {
 	b := s.batch
 	if len(b.text)+len(value) > maxCopied || len(b.copies) == maxCopies {
-		ensure(&b.lines[s.line].overflow).examine(arrived(value, timestamp, s.now), weight)
+		s.examine(arrived(value, timestamp, s.now), weight)
 		return
 	}
 	b.copies = append(b.copies, copied{s.line, len(b.text), len(b.text) + len(value), weight, timestamp})
 	b.text = append(b.text, value...)
+}
+
+func (s *Sampler) examine(record Record, weight int64) {
+	l, pending := &s.batch.lines[s.line], &s.collector.pending
+	if pending.Load() >= maxPending {
+		l.skipped += weight
+		return
+	}
+	if l.overflow == nil {
+		l.overflow = &overflow{charge: &charge{pending: pending}}
+		// The batches of a connection that breaks are never reset.
+		runtime.AddCleanup(l.overflow, func(c *charge) { c.set(0) }, l.overflow.charge)
+	}
+	l.overflow.examine(record, weight)
+	l.overflow.charge.set(l.overflow.paths)
 }
 
 func arrived(value []byte, timestamp int64, now time.Time) Record {
