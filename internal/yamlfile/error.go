@@ -13,6 +13,8 @@ type Error struct {
 	Column int    `json:"column,omitempty"`
 	Cause  string `json:"message"`
 	Remedy string `json:"hint,omitempty"`
+	// Known lists what is allowed in place of an unknown key or word.
+	Known []string `json:"-"`
 }
 
 // Error keeps the remedy on the line, so that it reaches logs too.

@@ -155,9 +155,13 @@ func (n *Node) Only(known ...string) *Node {
 			key.Fail("no space follows "+Quote(name+":"), "add one")
 			continue
 		}
-		key.Fail("unknown key "+key.Shown(), Suggest(key.text, known))
+		key.failUnknown("unknown key "+key.Shown(), known)
 	}
 	return n
+}
+
+func (n *Node) failUnknown(cause string, known []string) {
+	n.file.add(&Error{File: n.file.name, Line: n.line, Column: n.column, Cause: cause, Remedy: Suggest(n.text, known), Known: known}, false)
 }
 
 // Require is Get for a key that must be there. It keeps quiet when a misspelling
@@ -186,4 +190,12 @@ func (n *Node) Misspelt(key string) *Node {
 		}
 	}
 	return nil
+}
+
+// Position is the line and column of the value, or zeros for a nil Node.
+func (n *Node) Position() (line, column int) {
+	if n == nil {
+		return 0, 0
+	}
+	return n.line, n.column
 }

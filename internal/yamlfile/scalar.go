@@ -72,7 +72,7 @@ func Choice[T ~string](n *Node, choices ...T) T {
 			return choice
 		}
 	}
-	n.Fail(n.label+" cannot be "+n.Shown(), Suggest(text, words))
+	n.failUnknown(n.label+" cannot be "+n.Shown(), words)
 	return ""
 }
 

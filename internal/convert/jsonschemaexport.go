@@ -1,0 +1,232 @@
+package convert
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"contractgateway/contract"
+	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+const (
+	draft2020 = "https://json-schema.org/draft/2020-12/schema"
+	// localTime is the shape of `format: local`, for which JSON Schema has no format.
+	localTime = `^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])[Tt ]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?$`
+	// The Unix times, in seconds, at which the years 0000 and 10000 begin.
+	firstSecond, endSecond = "-62167219200", "253402300800"
+)
+
+// ToJSONSchema writes a schema that judges a record as the contract does. The
+// warnings are the rules that it leaves out.
+func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
+	if c.Root == nil {
+		return "", nil, errors.New(c.File + ": an opaque payload has no JSON Schema; export it as ODCS")
+	}
+	e, err := newExporter(c)
+	if err != nil {
+		return "", nil, err
+	}
+	var document, extension mapping
+	document.set("$schema", out.Quoted(draft2020))
+	switch schema := e.printed.Get("schema"); schema.Kind() {
+	case yamlfile.KindAbsent:
+		document.set("title", out.Quoted(c.Topic))
+		root := e.schema("", c.Root)
+		root.set("description", out.Text(c.Description))
+		for _, key := range root.keys {
+			document.set(key, root.values[key])
+		}
+	case yamlfile.KindBool:
+		document.set("allOf", list(copied(schema)))
+	default:
+		document.overlay(schema)
+	}
+	extension.overlay(e.printed, "schema")
+	document.set(schemaExtension, extension.node())
+	e.loseFromSchema()
+
+	var text bytes.Buffer
+	if err := json.Indent(&text, toJSON(document.node()), "", "  "); err != nil {
+		return "", nil, err
+	}
+	return text.String() + "\n", e.sorted(), nil
+}
+
+func (e *exporter) loseFromSchema() {
+	e.lose(e.source.Get("freshness"), "a JSON Schema cannot say `freshness`")
+	for _, setting := range e.source.Get("policy").Entries() {
+		if setting.Key().Text() != "unknown_fields" || !e.saysUnknownFields() {
+			e.lose(setting, "the policy "+setting.Key().Shown()+" is not in the JSON Schema")
+		}
+	}
+	e.lose(e.source.Get("discovered"), "the discovered fields are not in the JSON Schema")
+	e.c.Root.Walk(func(path string, f *contract.Field) {
+		if f.MaxNull != nil {
+			e.loseOption(path, "max_null", "a JSON Schema cannot limit the rate of nulls, so it allows any")
+		}
+		if len(f.Aliases) > 0 {
+			e.loseOption(path, "aliases", "a JSON Schema cannot rename a key, so it takes an alias for an undeclared one")
+		}
+		if f.TimeFormat == contract.TimeLocal {
+			e.loseOption(path, "format", "a local time becomes a pattern, which lets 30 February pass")
+		}
+		if e.c.Schema == nil {
+			e.checkPattern(path, f)
+		}
+	})
+}
+
+func (e *exporter) saysUnknownFields() bool {
+	policy := e.c.Policy.UnknownFields
+	return policy == contract.UnknownAllow || policy == contract.UnknownForbid && e.c.Schema == nil
+}
+
+// schema puts what depends on the type in a branch for each, and the field's
+// options beside them: in both languages an option concerns only its own kind of value.
+func (e *exporter) schema(path string, f *contract.Field) *mapping {
+	var branches []*mapping
+	for t := contract.TypeString; t <= contract.TypeAny; t <<= 1 {
+		if f.Types&t != 0 {
+			branches = append(branches, typeSchemas(t, f)...)
+		}
+	}
+	if f.Nullable {
+		branches = append(branches, ofType("null"))
+	}
+	m := union(branches)
+	m.set("description", out.Text(f.Description))
+	if f.Enum != nil {
+		values := out.List(f.Enum, fromJSON)
+		if f.Nullable {
+			values.Content = append(values.Content, out.Plain("null"))
+		}
+		m.set("enum", values)
+	}
+	for _, side := range []struct {
+		key    string
+		bound  json.Number
+		inward int
+	}{{"minimum", f.Min, +1}, {"maximum", f.Max, -1}} {
+		if ofType := m.values[side.key]; ofType != nil {
+			m.set(side.key, out.Plain(tighter(string(side.bound), ofType.Value, side.inward)))
+		} else {
+			m.set(side.key, out.Plain(side.bound))
+		}
+	}
+	if f.Pattern != "" {
+		m.set("pattern", out.Quoted(f.Pattern))
+	}
+	if f.Types&(contract.TypeString|contract.TypeUUID|contract.TypeDate|contract.TypeTimestamp) != 0 {
+		m.set("minLength", out.Count(f.MinLength))
+		m.set("maxLength", maxLength(f))
+	}
+	if f.Types&contract.TypeArray != 0 {
+		m.set("minItems", out.Count(f.MinLength))
+		m.set("maxItems", maxLength(f))
+	}
+	if f.Items != nil {
+		m.set("items", e.schema(fieldpath.Items(path), f.Items).node())
+	}
+	if f.Values != nil {
+		m.set("additionalProperties", e.schema(fieldpath.Values(path), f.Values).node())
+	}
+	var properties out.Map
+	var required []string
+	for _, child := range f.Fields {
+		properties.Set(child.Name, e.schema(fieldpath.Key(path, child.Name), child).node())
+		if !child.Optional {
+			required = append(required, child.Name)
+		}
+	}
+	m.set("properties", properties.Node())
+	m.set("required", out.Texts(required))
+	if len(f.Fields) > 0 && e.c.Policy.UnknownFields == contract.UnknownForbid {
+		m.set("additionalProperties", out.Plain("false"))
+	}
+	return m
+}
+
+func ofType(name string) *mapping {
+	var m mapping
+	m.set("type", out.Quoted(name))
+	return &m
+}
+
+// union lists the types in one schema, unless two branches are for the same kind of value.
+func union(branches []*mapping) *mapping {
+	merged := ofType("")
+	var names []*yaml.Node
+	var kinds []string
+	for _, branch := range branches {
+		name := branch.values["type"]
+		kind := name.Value
+		if kind == "integer" {
+			kind = "number"
+		}
+		if slices.Contains(kinds, kind) {
+			var m mapping
+			m.set("anyOf", out.List(branches, (*mapping).node))
+			return &m
+		}
+		names, kinds = append(names, name), append(kinds, kind)
+		for _, key := range branch.keys {
+			merged.set(key, branch.values[key])
+		}
+	}
+	if len(names) > 1 {
+		merged.set("type", list(names...))
+	}
+	return merged
+}
+
+func typeSchemas(t contract.Types, f *contract.Field) []*mapping {
+	m := ofType("string")
+	switch t {
+	case contract.TypeAny:
+		return []*mapping{m, ofType("number"), ofType("boolean"), ofType("object"), ofType("array")}
+	case contract.TypeMap:
+		m = ofType("object")
+	case contract.TypeUUID, contract.TypeDate:
+		m.set("format", out.Quoted(t.String()))
+	case contract.TypeInt32, contract.TypeInt64:
+		bits, _ := strconv.Atoi(t.String()[len("int"):])
+		least, most := integerRange(bits, true)
+		m = ofType("integer")
+		m.set("minimum", out.Plain(least.RatString()))
+		m.set("maximum", out.Plain(most.RatString()))
+	case contract.TypeTimestamp:
+		m = timestampSchema(f)
+	default:
+		m = ofType(t.String())
+	}
+	return []*mapping{m}
+}
+
+func timestampSchema(f *contract.Field) *mapping {
+	m := ofType("string")
+	switch f.TimeFormat {
+	case contract.TimeLocal:
+		m.set("pattern", out.Quoted(localTime))
+	case "", contract.TimeRFC3339:
+		m.set("format", out.Quoted("date-time"))
+		if f.Zone == "utc" {
+			m.set("pattern", out.Quoted(`([Zz]|[+-]00:00)$`))
+		} else if f.Zone != "" {
+			m.set("pattern", out.Quoted(regexp.QuoteMeta(f.Zone)+"$"))
+		}
+	default:
+		zeros := map[contract.TimeFormat]string{contract.TimeUnixMs: "000", contract.TimeUnixUs: "000000"}[f.TimeFormat]
+		m = ofType("number")
+		m.set("minimum", out.Plain(firstSecond+zeros))
+		m.set("exclusiveMaximum", out.Plain(endSecond+zeros))
+	}
+	return m
+}

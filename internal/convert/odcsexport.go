@@ -1,0 +1,259 @@
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"contractgateway/contract"
+	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+const onlyInExtension = " is kept under `customProperties`, which other tools do not enforce"
+
+// ToODCS writes a contract as ODCS v3.1.0. The warnings are the rules that only
+// the gateway will find in it.
+func ToODCS(c *contract.Contract) (string, []contract.Warning, error) {
+	e, err := newExporter(c)
+	if err != nil {
+		return "", nil, err
+	}
+	var object, extension mapping
+	object.set("name", out.Quoted(c.Topic))
+	object.set("physicalName", out.Quoted(c.Topic))
+	object.set("physicalType", out.Plain("topic"))
+	object.set("logicalType", out.Plain("object"))
+	if c.Root != nil {
+		lowered := *c
+		lowered.Schema = nil
+		tree, err := yamlfile.Parse(c.File, []byte(contract.Print(&lowered, nil)))
+		if err != nil {
+			return "", nil, err
+		}
+		object.set("properties", e.properties("", c.Root, tree.Root))
+		e.loseSchemaRules("", c.Root)
+	}
+	if c.Schema != nil && (!c.Schema.Lowered || c.Root.Types != contract.TypeObject) {
+		e.lose(e.source.Get("schema"), "`properties` holds only a part of the JSON Schema; the whole"+onlyInExtension)
+	}
+	extension.overlay(e.printed, "topic", "version", "owner", "description", "fields", "freshness")
+	for _, setting := range e.source.Get("policy").Entries() {
+		e.lose(setting, "the policy "+setting.Key().Shown()+onlyInExtension)
+	}
+	levels, rest := e.serviceLevels()
+	extension.set("freshness", rest)
+	object.set("customProperties", extensionProperty(&extension))
+
+	var document out.Map
+	document.Set("apiVersion", out.Plain("v3.1.0"))
+	document.Set("kind", out.Plain("DataContract"))
+	document.Set("id", out.Quoted(c.Topic))
+	document.Set("name", out.Quoted(c.Topic))
+	document.Set("version", out.Quoted(fmt.Sprintf("%d.%d.%d", c.Version.Major, c.Version.Minor, c.Version.Patch)))
+	document.Set("status", out.Plain("active"))
+	document.Set("description", pair("purpose", out.Text(c.Description)))
+	document.Set("team", pair("name", out.Quoted(c.Owner)))
+	document.Set("schema", list(object.node()))
+	document.Set("slaProperties", levels)
+	return out.Encode(portableNumbers(document.Node())), e.sorted(), nil
+}
+
+func extensionProperty(keys *mapping) *yaml.Node {
+	if keys.nodeOrNil() == nil {
+		return nil
+	}
+	var m out.Map
+	m.Set("property", out.Plain(odcsExtension))
+	m.Set("value", keys.node())
+	return list(m.Node())
+}
+
+var scientific = regexp.MustCompile(`^(-?\d+)(\.\d+)?[eE]([-+])?(\d+)$`)
+
+// portableNumbers writes 1e6 as 1.0e+6, since readers of YAML 1.1 take the first for text.
+func portableNumbers(n *yaml.Node) *yaml.Node {
+	if parts := scientific.FindStringSubmatch(n.Value); parts != nil && n.Tag != "!!str" {
+		n.Tag, n.Value = "", parts[1]+cmp.Or(parts[2], ".0")+"e"+cmp.Or(parts[3], "+")+parts[4]
+	}
+	for _, child := range n.Content {
+		portableNumbers(child)
+	}
+	return n
+}
+
+func (e *exporter) properties(path string, parent *contract.Field, printed *yamlfile.Node) *yaml.Node {
+	var properties []*yaml.Node
+	for i, child := range printed.Get("fields").Entries() {
+		f := parent.Fields[i]
+		properties = append(properties, e.property(fieldpath.Key(path, f.Name), out.Quoted(f.Name), f, child))
+	}
+	return list(properties...)
+}
+
+func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, printed *yamlfile.Node) *yaml.Node {
+	logical, options, carried := logicalType(f)
+	var m mapping
+	m.set("name", name)
+	m.set("description", out.Text(f.Description))
+	m.set("logicalType", out.Plain(logical))
+	m.set("logicalTypeOptions", options.nodeOrNil())
+	m.set("required", out.True(!f.Nullable && !f.Optional))
+	var rules []*yaml.Node
+	if f.MaxNull != nil {
+		var rule out.Map
+		rule.Set("metric", out.Plain("nullValues"))
+		rule.Set("mustBeLessOrEqualTo", out.Plain(strings.TrimSuffix(out.Percent(*f.MaxNull), "%")))
+		rule.Set("unit", out.Plain("percent"))
+		rules = append(rules, rule.Node())
+	}
+	if f.Enum != nil {
+		var rule out.Map
+		rule.Set("metric", out.Plain("invalidValues"))
+		rule.Set("arguments", pair("validValues", out.List(f.Enum, fromJSON)))
+		rule.Set("mustBe", out.Plain("0"))
+		rules = append(rules, rule.Node())
+	}
+	m.set("quality", list(rules...))
+	if f.Types == contract.TypeObject {
+		m.set("properties", e.properties(path, f, printed))
+	} else if f.Types == contract.TypeArray && f.Items != nil {
+		m.set("items", e.property(fieldpath.Items(path), nil, f.Items, printed.Get("items")))
+	}
+	e.checkPattern(path, f)
+	e.loseSchemaRules(path, f)
+
+	var extension mapping
+	if carried = append(carried, "description", "nullable", "max_null", "enum"); printed.Kind() == yamlfile.KindMap {
+		extension.overlay(printed, carried...)
+	} else if !slices.Contains(carried, "type") {
+		extension.set("type", copied(printed))
+	}
+	if rules := slices.DeleteFunc(slices.Clone(extension.keys), func(key string) bool { return key == "discovered" }); len(rules) > 0 {
+		e.loseOption(path, rules[0], "what ODCS cannot say (`"+strings.Join(rules, "`, `")+"`)"+onlyInExtension)
+	}
+	if e.c.Schema == nil {
+		m.set("customProperties", extensionProperty(&extension))
+	}
+	return m.node()
+}
+
+// loseSchemaRules reports what only a JSON Schema can say of a field.
+func (e *exporter) loseSchemaRules(path string, f *contract.Field) {
+	name := cmp.Or(path, "the record")
+	if f.Closed || f.Values != nil && f.Types == contract.TypeObject {
+		e.loseOption(name, "", "the rule for undeclared keys"+onlyInExtension)
+	}
+	if f.Nullable != f.Optional && f.Name != "" {
+		e.loseOption(name, "", "the difference between null and absent"+onlyInExtension)
+	}
+}
+
+// logicalType also lists the keys of the field that it has expressed.
+func logicalType(f *contract.Field) (logical string, options *mapping, carried []string) {
+	options, carried = &mapping{}, []string{"type"}
+	lengths := func(least, most string) {
+		options.set(least, out.Count(f.MinLength))
+		options.set(most, maxLength(f))
+		carried = append(carried, "min_length", "max_length")
+	}
+	switch f.Types {
+	case contract.TypeAny:
+		return "", options, carried
+	case contract.TypeBoolean, contract.TypeObject:
+		return f.Types.String(), options, append(carried, "fields")
+	case contract.TypeArray:
+		lengths("minItems", "maxItems")
+		return "array", options, append(carried, "items")
+	case contract.TypeString, contract.TypeUUID:
+		if options.set("format", out.Text(f.StringFormat)); f.Types == contract.TypeUUID {
+			options.set("format", out.Plain("uuid"))
+		}
+		options.set("pattern", out.Text(f.Pattern))
+		lengths("minLength", "maxLength")
+		return "string", options, append(carried, "pattern")
+	case contract.TypeNumber, contract.TypeInteger, contract.TypeInt32, contract.TypeInt64:
+		if logical = "integer"; f.Types == contract.TypeNumber {
+			logical = "number"
+		} else if f.Types != contract.TypeInteger {
+			options.set("format", out.Plain("i"+strings.TrimPrefix(f.Types.String(), "int")))
+		}
+		options.set(map[bool]string{false: "minimum", true: "exclusiveMinimum"}[f.ExclusiveMin], out.Plain(f.Min))
+		options.set(map[bool]string{false: "maximum", true: "exclusiveMaximum"}[f.ExclusiveMax], out.Plain(f.Max))
+		return logical, options, append(carried, "min", "max")
+	case contract.TypeDate:
+		return "date", options, carried
+	case contract.TypeMap:
+		return "object", options, nil
+	case contract.TypeTimestamp:
+		switch f.TimeFormat {
+		case "", contract.TimeRFC3339:
+			options.set("timezone", out.Plain("true"))
+			return "timestamp", options, append(carried, "format")
+		case contract.TimeLocal:
+			options.set("timezone", out.Plain("false"))
+			options.set("defaultTimezone", out.Text(map[bool]string{false: f.Zone, true: "Etc/UTC"}[f.Zone == "utc"]))
+			return "timestamp", options, append(carried, "format", "zone")
+		}
+		return "number", options, nil
+	}
+	return "", options, nil
+}
+
+func maxLength(f *contract.Field) *yaml.Node {
+	if f.MaxLength == nil {
+		return nil
+	}
+	return cmp.Or(out.Count(*f.MaxLength), out.Plain("0"))
+}
+
+// dottedPath matches the paths that an `element` can spell.
+var dottedPath = regexp.MustCompile(`^[\w.-]+$`)
+
+// serviceLevels also returns the keys of `freshness` that ODCS cannot say.
+func (e *exporter) serviceLevels() (levels, rest *yaml.Node) {
+	f := e.c.Freshness
+	if f == nil {
+		return nil, nil
+	}
+	var entries []*yaml.Node
+	carried := []string{"every", "max_age"}
+	if f.Every > 0 {
+		entries = append(entries, serviceLevel("frequency", f.Every).Node())
+	}
+	if f.MaxAge > 0 {
+		level := serviceLevel("latency", f.MaxAge)
+		if dottedPath.MatchString(f.TimeField) {
+			level.Set("element", out.Quoted(e.c.Topic+"."+f.TimeField))
+			carried = append(carried, "time_field")
+		}
+		entries = append(entries, level.Node())
+	}
+	var extension mapping
+	extension.overlay(e.printed.Get("freshness"), carried...)
+	for _, key := range extension.keys {
+		e.lose(cmp.Or(e.source.Get("freshness").Get(key), e.source), "`"+key+"`"+onlyInExtension)
+	}
+	return list(entries...), extension.nodeOrNil()
+}
+
+func serviceLevel(property string, length time.Duration) *out.Map {
+	size, unit := time.Millisecond, "ms"
+	for larger, name := range map[time.Duration]string{time.Second: "seconds", time.Minute: "minutes", time.Hour: "h", 24 * time.Hour: "d"} {
+		if length%larger == 0 && larger > size {
+			size, unit = larger, name
+		}
+	}
+	var m out.Map
+	m.Set("property", out.Plain(property))
+	m.Set("value", out.Plain(decimal(big.NewRat(int64(length), int64(size)))))
+	m.Set("unit", out.Plain(unit))
+	return &m
+}

@@ -1,0 +1,204 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"contractgateway/contract"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+// odcsExtension is the custom property that holds a contract's own keys.
+const odcsExtension = "contractGateway"
+
+// maxObjects bounds the contracts from one file.
+const maxObjects = 1000
+
+// The keys that ODCS gives each kind of entry. Any other may be a misspelt rule.
+var (
+	documentKeys = strings.Fields(`apiVersion kind id name version status tenant tags servers dataProduct description domain
+		schema support price team roles slaDefaultElement slaProperties authoritativeDefinitions customProperties contractCreatedTs`)
+	elementKeys = strings.Fields(`id name physicalName physicalType logicalType description businessName authoritativeDefinitions
+		tags customProperties properties relationships quality deprecated`)
+	objectKeys   = append(strings.Fields(`dataGranularityDescription logicalTypeOptions`), elementKeys...)
+	propertyKeys = append(strings.Fields(`required unique primaryKey primaryKeyPosition logicalTypeOptions items map enum
+		partitioned partitionKeyPosition classification encryptedName transformSourceObjects transformLogic transformDescription
+		examples criticalDataElement`), elementKeys...)
+)
+
+func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {
+	if kind := root.Require("kind", "ODCS has `kind: DataContract`"); text(kind) != "DataContract" {
+		kind.Invalid("`DataContract`", "import a data contract")
+	}
+	if version := root.Require("apiVersion", "add `apiVersion: v3.1.0`"); !strings.HasPrefix(strings.TrimPrefix(word(version), "v"), "3.") {
+		version.Invalid("v3.x", "upgrade the file to ODCS v3")
+	}
+	if im.file.Failed() {
+		return nil
+	}
+	im.unknownKeys(root, documentKeys)
+	if status := root.Get("status"); slices.Contains([]string{"proposed", "draft", "deprecated", "retired"}, word(status)) {
+		im.lose(status, "the status "+status.Shown()+" is dropped: a contract is in force once it is applied")
+	}
+	for _, channel := range root.Get("support").List() {
+		im.lose(channel, "a support channel is not paged; give the owner a route under `owners` in gateway.yaml")
+	}
+	var contracts []*contract.Contract
+	topics := map[string]bool{}
+	for _, object := range im.objects(root) {
+		c := im.object(root, object)
+		if c == nil {
+			return nil
+		}
+		if topics[c.Topic] {
+			object.Fail("an earlier object is for the topic "+yamlfile.Quote(c.Topic)+" too", "pick one with --object")
+		}
+		contracts, topics[c.Topic] = append(contracts, c), true
+	}
+	return contracts
+}
+
+// objects picks the entries of `schema` to import: the topics, or all if none says that it is one.
+func (im *importer) objects(root *yamlfile.Node) []*yamlfile.Node {
+	all := root.Get("schema").List()
+	if len(all) == 0 {
+		cmp.Or(root.Get("schema"), root).Fail("the file describes no data, so there is no topic to make a contract for", "add an entry under `schema`")
+		return nil
+	}
+	var names []string
+	var topics, others []*yamlfile.Node
+	for _, object := range all {
+		if im.options.Object != "" && slices.Contains(objectNames(object), im.options.Object) {
+			return []*yamlfile.Node{object}
+		}
+		names = append(names, text(object.Get("name")))
+		if word(object.Get("physicalType")) == "topic" {
+			topics = append(topics, object)
+		} else {
+			others = append(others, object)
+		}
+	}
+	if im.options.Object != "" {
+		root.Get("schema").Fail("no object is named "+yamlfile.Quote(im.options.Object), yamlfile.Suggest(im.options.Object, names))
+		return nil
+	}
+	if len(all) > maxObjects {
+		root.Get("schema").Fail("the file has more than "+strconv.Itoa(maxObjects)+" objects", "pick one with --object")
+		return nil
+	}
+	if topics == nil {
+		return all
+	}
+	for _, object := range others {
+		im.lose(object, object.Get("name").Shown()+" is not a topic, so it is left out; import it with --object")
+	}
+	return topics
+}
+
+func objectNames(object *yamlfile.Node) []string {
+	return []string{text(object.Get("name")), text(object.Get("physicalName")), text(object.Get("id"))}
+}
+
+func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
+	im.unknownKeys(object, objectKeys)
+	server, extension := im.kafkaServer(root), customProperty(object, odcsExtension)
+	topic := cmp.Or(get(object, "physicalName"), get(object, "name"))
+	if named := serverTopic(server); len(root.Get("schema").List()) == 1 {
+		topic = cmp.Or(named, topic)
+	} else {
+		im.lose(named, "the server's topic is ignored, since the file has several objects")
+	}
+	var draft mapping
+	im.identify(&draft, object, topic, get(root, "version"), owner(root.Get("team")))
+	description := root.Get("description")
+	draft.set("description", out.Text(cmp.Or(text(object.Get("description")), text(description.Get("purpose")), text(description))))
+
+	fields := fieldImporter{importer: im, paths: map[string]string{}, v30: strings.Contains(word(root.Get("apiVersion")), "3.0")}
+	switch format := get(server, "format"); {
+	case extension.Get("schema") != nil:
+	case format != nil && word(format) != "json", extension.Get("format") != nil:
+		draft.set("format", out.Plain(contract.FormatOpaque))
+		im.lose(format, "the gateway cannot read "+format.Shown()+", so the contract is opaque")
+		for _, property := range object.Get("properties").List() {
+			im.lose(property, "no rule of "+property.Get("name").Shown()+" is enforced on an opaque payload")
+		}
+	default:
+		draft.set("fields", fields.properties(object, place{}))
+	}
+	fields.leftOver(object, "the record")
+	for _, rule := range object.Get("quality").List() {
+		im.loseQuality(rule, "the record")
+	}
+	draft.overlay(extension, "freshness", "policy")
+	c := im.finish(&draft, cmp.Or(extension, object))
+	if c == nil {
+		return nil
+	}
+	freshness := im.freshness(root, object, c, fields.paths)
+	freshness.overlay(extension.Get("freshness"))
+	draft.set("freshness", freshness.nodeOrNil())
+	draft.set("policy", copied(extension.Get("policy")))
+	if c = im.finish(&draft, cmp.Or(extension, object)); c != nil && c.Schema != nil && !sameProperties(c, object) {
+		im.lose(cmp.Or(object.Get("properties"), object), "`properties` was edited after the export, and is ignored: the JSON Schema under `"+odcsExtension+"` holds the rules")
+	}
+	return c
+}
+
+// sameProperties reports whether an object still has the properties that c exports.
+func sameProperties(c *contract.Contract, object *yamlfile.Node) bool {
+	exported, _, err := ToODCS(c)
+	if err != nil {
+		return false
+	}
+	file, err := yamlfile.Parse("", []byte(exported))
+	return err == nil && sameValue(file.Root.At("/schema/0").Get("properties"), object.Get("properties"))
+}
+
+// kafkaServer is the first Kafka server, or nil.
+func (im *importer) kafkaServer(root *yamlfile.Node) (first *yamlfile.Node) {
+	format := func(server *yamlfile.Node) string { return cmp.Or(word(server.Get("format")), "json") }
+	for _, server := range root.Get("servers").List() {
+		if word(server.Get("type")) != "kafka" {
+			continue
+		}
+		if first = cmp.Or(first, server); format(server) != format(first) || text(serverTopic(server)) != text(serverTopic(first)) {
+			im.lose(server, "this server's topic or format differs from the first Kafka server's, which is used")
+		}
+	}
+	return first
+}
+
+// serverTopic is not in the standard, but datacontract-cli documents one form and writes the other.
+func serverTopic(server *yamlfile.Node) *yamlfile.Node {
+	return cmp.Or(get(server, "topic"), customProperty(server, "topic"))
+}
+
+// owner is the team's name, or else the first member in the role of owner who has not left.
+func owner(team *yamlfile.Node) *yamlfile.Node {
+	if name := get(team, "name"); name != nil {
+		return name
+	}
+	for _, member := range cmp.Or(team.Get("members"), team).List() {
+		if slices.Contains(strings.Fields(word(member.Get("role"))), "owner") && get(member, "dateOut") == nil {
+			return get(member, "username")
+		}
+	}
+	return nil
+}
+
+func (im *importer) unknownKeys(n *yamlfile.Node, known []string) {
+	for _, entry := range n.Entries() {
+		key := entry.Key()
+		if slices.Contains(known, key.Text()) {
+			continue
+		}
+		message := key.Shown() + " is not a key of ODCS, and is dropped"
+		if i := slices.IndexFunc(known, func(name string) bool { return yamlfile.Resembles(key.Text(), name) }); i >= 0 {
+			message += "; did you mean `" + known[i] + "`?"
+		}
+		im.lose(entry, message)
+	}
+}

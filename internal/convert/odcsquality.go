@@ -1,0 +1,129 @@
+package convert
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"strings"
+
+	"contractgateway/internal/yamlfile"
+)
+
+var (
+	operators = strings.Fields(`mustBe mustNotBe mustBeLessThan mustBeLessOrEqualTo mustBeGreaterThan mustBeGreaterOrEqualTo
+		mustBeBetween mustNotBeBetween`)
+	// mildSeverities are those that datacontract-cli does not let fail a run.
+	mildSeverities = []string{"info", "warning", "low", "minor", "trivial"}
+)
+
+// qualityRule is an entry of `quality`.
+type qualityRule struct {
+	*yamlfile.Node
+	metric, operator string
+	limit            *yamlfile.Node
+	percent, mild    bool
+}
+
+func readQualityRule(n *yamlfile.Node) qualityRule {
+	rule := qualityRule{
+		Node:    n,
+		metric:  cmp.Or(text(n.Get("metric")), text(n.Get("rule"))),
+		percent: slices.Contains([]string{"percent", "percentage", "%"}, word(n.Get("unit"))),
+		mild:    slices.Contains(mildSeverities, word(n.Get("severity"))),
+	}
+	if kind := word(n.Get("type")); kind != "" && kind != "library" || rule.metric == "" {
+		rule.metric = cmp.Or(kind, "text")
+	}
+	for _, operator := range operators {
+		if limit := get(n, operator); limit != nil {
+			rule.operator, rule.limit = strings.TrimSpace(rule.operator+" "+operator), limit
+		}
+	}
+	return rule
+}
+
+// allowsNone reports whether the rule tolerates no record at all.
+func (r qualityRule) allowsNone() bool {
+	limit := exact(text(r.limit))
+	return limit != nil && limit.Sign() == 0 && (r.operator == "mustBe" || r.operator == "mustBeLessOrEqualTo")
+}
+
+func (im *importer) loseQuality(n *yamlfile.Node, name string) {
+	im.lose(n, name+": this "+yamlfile.Quote(readQualityRule(n).metric)+" rule cannot be enforced on a stream, one record at a time")
+}
+
+func (f *field) quality(n *yamlfile.Node) {
+	switch rule := readQualityRule(n); rule.metric {
+	case "nullValues":
+		f.nullRule(rule)
+	case "missingValues":
+		values := n.Get("arguments").Get("missingValues").List()
+		countsNull := len(values) == 0
+		for _, value := range values {
+			if value.Kind() == yamlfile.KindNull {
+				countsNull = true
+			} else {
+				f.lose(value, f.name+": "+value.Shown()+" does not count as missing; only null and an absent key do")
+			}
+		}
+		if countsNull {
+			f.nullRule(rule)
+		}
+	case "invalidValues", "validValues":
+		f.valuesRule(rule)
+	default:
+		f.loseQuality(n, f.name)
+	}
+}
+
+func (f *field) nullRule(rule qualityRule) {
+	limit, remark := rule.limit, ""
+	switch {
+	case rule.allowsNone() && !rule.mild && (rule.operator == "mustBe" || !rule.percent):
+		f.required = true
+		return
+	case rule.allowsNone(): // A null pages the owner, but its record lands.
+	case !rule.percent:
+		f.lose(rule.Node, f.name+": a limit on the number of null rows means nothing on a stream; give it `unit: percent`")
+		return
+	case rule.operator == "mustBeLessOrEqualTo":
+	case rule.operator == "mustBeLessThan":
+		remark = "`max_null` is inclusive, so a rate of exactly " + limit.Shown() + " percent passes too"
+	case rule.operator == "mustBeBetween" && len(limit.List()) == 2:
+		limit = limit.List()[1]
+		remark = "only the upper bound is kept, and a rate of exactly " + limit.Shown() + " percent passes too"
+	default:
+		f.lose(rule.Node, f.name+": this null rule is not enforced, since `max_null` is one upper bound")
+		return
+	}
+	percent := string(limit.Number())
+	value := exact(percent)
+	if value == nil || value.Sign() < 0 || value.Cmp(big.NewRat(100, 1)) > 0 {
+		limit.Invalid("a percentage", "write one from 0 to 100")
+		return
+	}
+	if remark != "" {
+		f.lose(rule.limit, f.name+": "+remark)
+	}
+	f.maxNull = tighter(strings.TrimSuffix(f.maxNull, "%"), value.FloatString(20), -1) + "%"
+}
+
+func (f *field) valuesRule(rule qualityRule) {
+	arguments := rule.Get("arguments")
+	values, pattern := cmp.Or(get(arguments, "validValues"), get(rule.Node, "validValues")), get(arguments, "pattern")
+	switch {
+	case rule.mild:
+		f.lose(rule.Node, f.name+": this rule only warns, and a contract would refuse the record, so it is dropped")
+	case !rule.allowsNone() && rule.limit != nil:
+		f.lose(rule.Node, f.name+": this rule tolerates some invalid values, and a contract would refuse each, so it is dropped")
+	case values == nil && pattern == nil:
+		f.loseQuality(rule.Node, f.name)
+	default:
+		f.offerEnum(values)
+		if kind := f.values["type"].Value; pattern != nil && f.values["pattern"] == nil && (kind == "string" || kind == "uuid") {
+			f.readPattern(pattern)
+		} else {
+			f.lose(pattern, f.name+": this pattern is dropped, since only a string has one, and only one")
+		}
+	}
+}

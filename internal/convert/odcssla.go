@@ -1,0 +1,117 @@
+package convert
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+// slaKeys maps the service levels that carry over to their keys under `freshness`.
+var slaKeys = map[string]string{"latency": "max_age", "ly": "max_age", "frequency": "every", "fy": "every", "freshness": "every"}
+
+var cadences = map[string]string{"hourly": "1h", "daily": "1d", "weekly": "1w"}
+
+// freshness reads the service levels of one object, whose fields are in c.
+func (im *importer) freshness(root, object *yamlfile.Node, c *contract.Contract, paths map[string]string) *mapping {
+	var m mapping
+	for _, sla := range root.Get("slaProperties").List() {
+		property, element := word(sla.Get("property")), cmp.Or(get(sla, "element"), get(root, "slaDefaultElement"))
+		name, key := "the service level "+sla.Get("property").Shown(), slaKeys[property]
+		if key == "" {
+			im.lose(sla, name+" is not enforced")
+			continue
+		}
+		columns, applies := im.columns(root, object, element)
+		if !applies {
+			continue
+		}
+		length, problem := slaLength(sla)
+		if problem == "" && m.values[key] != nil {
+			problem = "an earlier one has set `" + key + "`"
+		}
+		if problem != "" {
+			im.lose(sla, name+" is not enforced: "+problem)
+			continue
+		}
+		m.set(key, out.Duration(length))
+		if property == "freshness" { // It is the longest silence, not a cadence.
+			m.set("grace", out.Plain("0s"))
+		}
+		if extended := get(sla, "valueExt"); !sameValue(extended, sla.Get("value")) {
+			im.lose(extended, "`valueExt` is dropped, and `value` is the limit")
+		}
+		im.lose(get(sla, "schedule"), "`schedule` says when to check, and is dropped: the gateway checks all the time")
+		for _, column := range columns {
+			switch path := cmp.Or(paths[column], column); {
+			case key != "max_age":
+			case m.values["time_field"] == nil && givesAge(c, path):
+				m.set("time_field", out.Quoted(path))
+			default:
+				im.lose(element, yamlfile.Quote(column)+" does not give a record's age: that takes one timestamp with a known zone, or else the Kafka timestamp")
+			}
+		}
+	}
+	return &m
+}
+
+// columns lists the properties of an object that an `element` names, and
+// reports whether the service level concerns that object.
+func (im *importer) columns(root, object, element *yamlfile.Node) (columns []string, applies bool) {
+	if element == nil {
+		return nil, true
+	}
+	objects := root.Get("schema").List()
+	for name := range strings.SplitSeq(text(element), ",") {
+		name = strings.TrimSpace(name)
+		column, ours := within(object, name)
+		switch {
+		case ours:
+		case len(objects) == 1:
+			column, ours = name, true
+		case !slices.ContainsFunc(objects, func(other *yamlfile.Node) bool { _, ok := within(other, name); return ok }):
+			im.lose(element, "no object has the element "+yamlfile.Quote(name)+", so its service level is not enforced")
+		}
+		if applies = applies || ours; column != "" {
+			columns = append(columns, column)
+		}
+	}
+	return columns, applies
+}
+
+// within cuts an object's name from the front of an element.
+func within(object *yamlfile.Node, element string) (column string, ok bool) {
+	for _, name := range objectNames(object) {
+		if rest, found := strings.CutPrefix(element+".", name+"."); found && name != "" {
+			return strings.TrimSuffix(rest, "."), true
+		}
+	}
+	return "", false
+}
+
+func givesAge(c *contract.Contract, path string) bool {
+	f := c.Root.Lookup(path)
+	return f != nil && f.Types == contract.TypeTimestamp && (f.TimeFormat != contract.TimeLocal || f.Zone != "") &&
+		!strings.Contains(path, "[]") && !strings.Contains(path, "{}")
+}
+
+func slaLength(sla *yamlfile.Node) (length time.Duration, problem string) {
+	value, unit := strings.TrimSpace(text(sla.Get("value"))), strings.TrimSpace(text(sla.Get("unit")))
+	// For `freshness` alone, datacontract-cli settles it as minutes.
+	if strings.EqualFold(unit, "m") && word(sla.Get("property")) != "freshness" {
+		return 0, "the unit `m` could be minutes or months; write `minutes`"
+	}
+	written := cmp.Or(cadences[strings.ToLower(value)], value)
+	if exact(value) != nil {
+		written += unit
+	}
+	length, err := yamlfile.ParseDuration(written)
+	if err != nil || length == 0 {
+		return 0, yamlfile.Quote(written) + " is not a fixed length of time; give a number and a unit from seconds to weeks"
+	}
+	return length, ""
+}

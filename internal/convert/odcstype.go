@@ -1,0 +1,212 @@
+package convert
+
+import (
+	"cmp"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"contractgateway/contract"
+	"contractgateway/internal/yamlfile"
+	out "contractgateway/internal/yamlfile/yamlwrite"
+)
+
+func (f *field) setType(t contract.Types) { f.set("type", out.Plain(t.String())) }
+
+func (f *field) readType(n *yamlfile.Node) {
+	f.logical = word(n.Get("logicalType"))
+	if f.logical == "" && get(n, "properties") != nil {
+		f.logical = "object"
+	} else if f.logical == "" && get(n, "items") != nil {
+		f.logical = "array"
+	}
+	switch f.logical {
+	case "":
+		f.setType(contract.TypeAny)
+	case "boolean", "map":
+		f.set("type", out.Plain(f.logical))
+	case "object":
+		f.setType(contract.TypeObject)
+		f.option("required")
+	case "array":
+		f.setType(contract.TypeArray)
+		f.set("min_length", copied(f.option("minItems")))
+		f.set("max_length", copied(f.option("maxItems")))
+	case "vector":
+		f.setType(contract.TypeArray)
+		f.set("items", out.Plain("number"))
+	case "string":
+		f.readString()
+	case "integer":
+		f.readInteger()
+	case "number":
+		f.readNumber()
+	case "date", "timestamp":
+		f.readTime()
+	case "time":
+		f.setType(contract.TypeString)
+		f.lose(n.Get("logicalType"), f.name+": a time of day is checked only as a string")
+	default:
+		f.setType(contract.TypeAny)
+		f.lose(n.Get("logicalType"), f.name+": "+n.Get("logicalType").Shown()+" is not a type of ODCS, so any value passes")
+	}
+}
+
+func (f *field) readString() {
+	f.setType(contract.TypeString)
+	f.readPattern(f.option("pattern"))
+	format := f.option("format")
+	switch {
+	case word(format) == "uuid":
+		f.setType(contract.TypeUUID)
+		for key, harmless := range map[string]int{"minLength": -1, "maxLength": +1} {
+			if limit := exact(text(get(f.options, key))); limit != nil && limit.Cmp(big.NewRat(36, 1)) != -harmless {
+				f.option(key)
+			}
+		}
+		return
+	case word(format) == "date" && len(f.options.Entries()) == 1:
+		f.setType(contract.TypeDate)
+	case word(format) == "date-time" && len(f.options.Entries()) == 1:
+		f.setType(contract.TypeTimestamp)
+	default:
+		f.lose(format, f.name+": the format "+format.Shown()+" is not enforced; add a `pattern`")
+	}
+	f.set("min_length", copied(f.option("minLength")))
+	f.set("max_length", copied(f.option("maxLength")))
+}
+
+var escapes = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|.)`)
+
+// readPattern rewrites the one escape that ECMA-262 and RE2 merely spell differently.
+func (f *field) readPattern(n *yamlfile.Node) {
+	pattern := escapes.ReplaceAllStringFunc(text(n), func(escape string) string {
+		if len(escape) == len(`\u0000`) {
+			return `\x{` + escape[2:] + `}`
+		}
+		return escape
+	})
+	if _, err := regexp.Compile(pattern); err != nil {
+		f.lose(n, f.name+": the pattern is not enforced, since it is not RE2, which has no lookaround or backreferences")
+		return
+	}
+	f.set("pattern", out.Text(pattern))
+}
+
+var integerFormat = regexp.MustCompile(`^([iu])(8|16|32|64|128)$`)
+
+func (f *field) readInteger() {
+	f.setType(contract.TypeInteger)
+	var least, most *big.Rat
+	format := f.option("format")
+	switch parts := integerFormat.FindStringSubmatch(word(format)); {
+	case parts == nil:
+		f.lose(format, f.name+": the format "+format.Shown()+" is not one of an integer, and is dropped")
+	case parts[0] == "i32", parts[0] == "i64":
+		f.set("type", out.Plain("int"+parts[2]))
+	default:
+		bits, _ := strconv.Atoi(parts[2])
+		least, most = integerRange(bits, parts[1] == "i")
+	}
+	f.integerBound("min", "minimum", "exclusiveMinimum", least, +1)
+	f.integerBound("max", "maximum", "exclusiveMaximum", most, -1)
+}
+
+func integerRange(bits int, signed bool) (least, most *big.Rat) {
+	least, most = new(big.Rat), new(big.Rat).SetInt(new(big.Int).Lsh(big.NewInt(1), uint(bits)))
+	if signed {
+		least.Neg(most.Quo(most, big.NewRat(2, 1)))
+	}
+	return least, most.Sub(most, big.NewRat(1, 1))
+}
+
+// bounds takes one side's limits. In version 3.0 the exclusive key is a boolean.
+func (f *field) bounds(inclusiveKey, exclusiveKey string) (inclusive, exclusive *yamlfile.Node) {
+	inclusive, exclusive = f.option(inclusiveKey), f.option(exclusiveKey)
+	switch {
+	case exclusive.Kind() != yamlfile.KindBool:
+		return inclusive, exclusive
+	case exclusive.Bool():
+		return nil, inclusive
+	}
+	return inclusive, nil
+}
+
+// integerBound keeps the tightest limit of one side. Inward is +1 for the lower one.
+func (f *field) integerBound(key, inclusiveKey, exclusiveKey string, ofFormat *big.Rat, inward int) {
+	inclusive, exclusive := f.bounds(inclusiveKey, exclusiveKey)
+	bound := string(inclusive.Number())
+	if limit := exact(string(exclusive.Number())); limit != nil {
+		whole := new(big.Int).Div(limit.Num(), limit.Denom()) // rounds down
+		if inward > 0 || limit.IsInt() {
+			whole.Add(whole, big.NewInt(int64(inward)))
+		}
+		bound = tighter(bound, whole.String(), inward)
+	} else {
+		exclusive.Invalid("a number of at most 400 digits", "shorten it")
+	}
+	if ofFormat != nil {
+		bound = tighter(bound, ofFormat.RatString(), inward)
+	}
+	f.set(key, out.Plain(bound))
+}
+
+// tighter picks one of two bounds, either of which may be empty.
+func tighter(a, b string, inward int) string {
+	if x, y := exact(a), exact(b); x != nil && y != nil && y.Cmp(x) == inward {
+		return b
+	}
+	return cmp.Or(a, b)
+}
+
+func (f *field) readNumber() {
+	f.setType(contract.TypeNumber)
+	if format := f.option("format"); word(format) != "f64" {
+		f.lose(format, f.name+": the range and precision of "+format.Shown()+" are not enforced")
+	}
+	for _, side := range []struct {
+		key, inclusive, exclusive string
+		inward                    int
+	}{{"min", "minimum", "exclusiveMinimum", +1}, {"max", "maximum", "exclusiveMaximum", -1}} {
+		inclusive, exclusive := f.bounds(side.inclusive, side.exclusive)
+		open := string(exclusive.Number())
+		bound := tighter(open, string(inclusive.Number()), side.inward)
+		if bound == open {
+			f.lose(exclusive, f.name+": `"+side.key+"` is inclusive, so exactly "+exclusive.Shown()+" passes too")
+		}
+		f.set(side.key, out.Plain(bound))
+	}
+}
+
+// isoPattern matches the patterns of Java's DateTimeFormatter that write RFC 3339 or a part of it.
+var isoPattern = regexp.MustCompile(`^(?:yyyy|uuuu)-MM-dd(?:('T'| )HH:mm:ss(?:\.S+|\[\.S+\])?(XXX|xxx|ZZZZZ|'Z')?)?$`)
+
+func (f *field) readTime() {
+	format, zoned, zone := f.option("format"), f.option("timezone"), f.option("defaultTimezone")
+	isDate, local := f.logical == "date", zoned != nil && !zoned.Bool()
+	switch parts := isoPattern.FindStringSubmatch(text(format)); {
+	case format == nil && isDate && f.v30:
+		f.set("type", out.Texts([]string{"date", "timestamp"}))
+		return
+	case format == nil:
+	case parts == nil, parts[1] == " " && parts[2] != "": // Only a local time may have a space.
+		f.setType(contract.TypeString)
+		f.lose(format, f.name+": the format "+format.Shown()+" is not RFC 3339, so the value is checked only as a string")
+		return
+	default:
+		isDate, local = parts[1] == "", parts[2] == ""
+		if parts[2] == "'Z'" {
+			f.set("zone", out.Plain("utc"))
+		}
+	}
+	if isDate {
+		f.setType(contract.TypeDate)
+		return
+	}
+	f.setType(contract.TypeTimestamp)
+	if local {
+		f.set("format", out.Plain(contract.TimeLocal))
+		f.set("zone", out.Text(strings.Replace(text(zone), "Etc/UTC", "utc", 1)))
+	}
+}
