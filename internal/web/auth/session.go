@@ -47,7 +47,7 @@ func (g Guard) Visitor(r *http.Request, now time.Time) (Caller, *Denial) {
 		}
 		for _, token := range settings.Tokens {
 			if hmac.Equal([]byte(cookie.Value), []byte(session(token, end))) {
-				return Caller{token.Name, Role(token.Role)}, nil
+				return Caller{Name: token.Name, Role: Role(token.Role)}, nil
 			}
 		}
 	}

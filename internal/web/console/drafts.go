@@ -1,0 +1,61 @@
+package console
+
+import (
+	"io"
+	"mime"
+	"slices"
+
+	"contractgateway/internal/ops"
+)
+
+func draftedTopicsPage(v *visit) error {
+	profiled, err := v.ops.ProfiledTopics(v.ctx)
+	if err != nil {
+		return err
+	}
+	slices.Sort(profiled.Topics)
+	topics := slices.DeleteFunc(v.ops.Status(v.ctx, "").Topics, func(t ops.TopicSummary) bool {
+		_, found := slices.BinarySearch(profiled.Topics, t.Topic)
+		return !found
+	})
+	slices.SortStableFunc(topics, func(a, b ops.TopicSummary) int { return min(len(a.Versions), 1) - min(len(b.Versions), 1) })
+	return v.render("drafted-topics", frame{Title: "Drafts", Section: "Drafts"},
+		list(v, topics, func(t ops.TopicSummary) string { return t.Topic + " " + t.Owner }))
+}
+
+type draftsView struct {
+	Drafts []ops.LiveDraft
+	Trial  ops.Trial
+}
+
+func draftsPage(v *visit) error {
+	drafts, err := v.ops.Drafts(v.ctx, v.topic(), "")
+	if err != nil && !notFound(err) {
+		return err
+	}
+	view := draftsView{Drafts: drafts.Drafts}
+	if len(view.Drafts) > 0 {
+		view.Trial = v.ops.TryDrafts(v.ctx, v.topic(), drafts)
+	}
+	return v.render("drafts", v.topicFrame("Drafts"), view)
+}
+
+func downloadDraft(v *visit) error {
+	drafts, err := v.ops.Drafts(v.ctx, v.topic(), "")
+	if err != nil {
+		return err
+	}
+	for _, d := range drafts.Drafts {
+		if d.Version == v.r.PathValue("version") {
+			return v.download(d.Topic+".v"+d.Version+".yaml", d.YAML)
+		}
+	}
+	return errNoPage
+}
+
+func (v *visit) download(name, yaml string) error {
+	v.w.Header().Set("Content-Type", "application/yaml")
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	_, _ = io.WriteString(v.w, yaml) // The reader has gone.
+	return nil
+}

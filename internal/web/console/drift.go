@@ -1,0 +1,128 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+
+	"contractgateway/internal/drift"
+	"contractgateway/internal/ops"
+	"contractgateway/internal/store"
+)
+
+// These bound the lists that are searched and paged.
+const (
+	maxEvents    = 5000
+	maxBaselines = 50
+)
+
+type driftView struct {
+	Events        listing[ops.DriftEvent]
+	All, More     bool
+	GroupsUnknown string
+	// Baselines is for one topic only.
+	Baselines []drift.Baseline
+}
+
+// readDrift lists open events first, the most severe at the top.
+func readDrift(v *visit, filter store.DriftFilter) (driftView, error) {
+	filter.Limit = maxEvents
+	found, err := v.ops.DriftEvents(v.ctx, filter)
+	rank := func(e ops.DriftEvent) int {
+		if e.State != drift.Open {
+			return -1
+		}
+		return severityRank(e.Severity)
+	}
+	slices.SortStableFunc(found.Events, func(a, b ops.DriftEvent) int { return rank(b) - rank(a) })
+	return driftView{All: filter.Settled, More: found.More, GroupsUnknown: found.GroupsUnknown, Events: list(v, found.Events, func(e ops.DriftEvent) string {
+		return fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers)
+	})}, err
+}
+
+func driftPage(v *visit) error {
+	view, err := readDrift(v, store.DriftFilter{Settled: v.r.FormValue("all") != ""})
+	if err != nil {
+		return err
+	}
+	return v.render("drift", frame{Title: "Drift", Section: "Drift"}, view)
+}
+
+func topicDriftPage(v *visit) error {
+	view, err := readDrift(v, store.DriftFilter{Topic: v.topic(), Settled: true})
+	if err != nil {
+		return err
+	}
+	history, err := v.ops.BaselineHistory(v.ctx, v.topic(), maxBaselines)
+	if err != nil {
+		return err
+	}
+	view.Baselines = history.Baselines
+	return v.render("topic-drift", v.topicFrame("Drift"), view)
+}
+
+type checkView struct {
+	Standings listing[standingView]
+	Drifted   int64
+}
+
+type standingView struct {
+	drift.Standing
+	// Open counts the changes that are neither accepted nor ignored.
+	Open int
+}
+
+func checkPage(v *visit) error {
+	topic := v.r.FormValue("topic")
+	check, err := v.ops.CheckDrift(v.ctx, topic)
+	if err != nil && !notFound(err) {
+		return err
+	}
+	var view checkView
+	var rows []standingView
+	for _, s := range check.Standings {
+		row := standingView{Standing: s}
+		for _, p := range s.Producers {
+			for _, c := range p.Changes {
+				if c.State == drift.Open {
+					row.Open++
+				}
+			}
+		}
+		if rows = append(rows, row); row.Open > 0 {
+			view.Drifted++
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b standingView) int { return b.Open - a.Open })
+	view.Standings = list(v, rows, func(s standingView) string { return s.Topic })
+	return v.render("drift-check", frame{Title: "Drift check", Section: "Drift", Topic: topic, Tab: "Drift"}, view)
+}
+
+// acceptDrift answers with the next version if the change needs one. That is
+// stored nowhere, so its download accepts the event again.
+func acceptDrift(v *visit) error {
+	id, err := v.id()
+	if err != nil {
+		return err
+	}
+	remap := v.r.PostFormValue("remap") != ""
+	accepted, err := v.ops.AcceptDrift(v.ctx, id, ops.DriftAcceptance{Remap: remap})
+	switch {
+	case err != nil:
+		return err
+	case accepted.Next != nil && v.r.PostFormValue("download") != "":
+		return v.download(fmt.Sprint(accepted.Topic, ".v", accepted.Next.Version, ".yaml"), accepted.Next.Source)
+	case remap:
+		v.done("remapped")
+	case accepted.Next != nil || accepted.NoNext != "":
+		return v.render("next-version", frame{Title: "The next version", Section: "Overview", Topic: accepted.Topic, Tab: "Drift"}, accepted)
+	default:
+		v.done("accepted")
+	}
+	return nil
+}
+
+func ignoreDrift(v *visit) error { return act(v, "ignored", v.ops.IgnoreDrift) }
+
+func resumeDrift(v *visit) error { return act(v, "resumed", v.ops.ResumeDrift) }
+
+func promoteDrift(v *visit) error { return act(v, "promoted", v.ops.PromoteDrift) }

@@ -1,0 +1,107 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/ops"
+)
+
+// lettersPerPage is small, since a page is read from Kafka.
+const lettersPerPage = 25
+
+func letterTopicsPage(v *visit) error {
+	topics, err := v.ops.LetterTopics(v.ctx)
+	if err != nil {
+		return err
+	}
+	return v.render("letter-topics", frame{Title: "Dead letters", Section: "Dead letters"},
+		list(v, topics, func(t ops.LetterTopic) string { return t.Topic + " " + t.Owner }))
+}
+
+type lettersView struct {
+	ops.LetterPage
+	Filter   ops.LetterFilter
+	Codes    []string
+	Cursor   string
+	Mode     contract.Mode
+	Versions []*contract.Contract
+	Replays  []ops.Replay
+	// NoHistory is set if the registry did not give the replays.
+	NoHistory *trouble
+}
+
+// letterFilter reads the fields that the list's form and a replay's share.
+func (v *visit) letterFilter() ops.LetterFilter {
+	return ops.LetterFilter{Code: v.r.FormValue("code"), Producer: strings.TrimSpace(v.r.FormValue("producer"))}
+}
+
+func lettersPage(v *visit) (err error) {
+	view := lettersView{
+		Filter: v.letterFilter(), Codes: ops.ViolationCodes(), Cursor: v.r.FormValue("cursor"),
+		Mode: v.ops.ModeInForce(v.topic()), Versions: v.ops.ContractsInForce(v.topic()),
+	}
+	if view.LetterPage, err = v.ops.DeadLetters(v.ctx, v.topic(), view.Filter, view.Cursor, lettersPerPage); err != nil {
+		return err
+	}
+	history, err := v.ops.Replays(v.ctx, v.topic())
+	if view.Replays = history.Replays[:min(len(history.Replays), 10)]; err != nil {
+		view.Replays, view.NoHistory = nil, new(v.troubleOf(err))
+	}
+	return v.render("letters", v.topicFrame("Dead letters"), view)
+}
+
+type letterView struct {
+	ops.LetterDetail
+	// Value is empty but for admins.
+	Value []recordLine
+}
+
+func letterPage(v *visit) error {
+	letter, err := v.ops.DeadLetter(v.ctx, v.topic(), v.r.PathValue("letter"), v.admin())
+	if err != nil {
+		return err
+	}
+	view := letterView{LetterDetail: letter}
+	if letter.Record != nil && letter.Record.Value != nil {
+		view.Value = markRecord(letter.Record.Value.Text, letter.Violations)
+	}
+	return v.render("letter", v.topicFrame("Dead letters"), view)
+}
+
+func startReplay(v *visit) error {
+	request := ops.NewReplay{
+		LetterFilter: v.letterFilter(), AsVersion: v.r.FormValue("as_version"),
+		DryRun: v.r.FormValue("dry_run") != "", SkipIdentical: v.r.FormValue("skip_identical") != "",
+	}
+	// These carry over from a dry run that the API or a command began.
+	for name, bound := range map[string]*time.Time{"since": &request.Since, "until": &request.Until} {
+		if text := v.r.FormValue(name); text != "" && bound.UnmarshalText([]byte(text)) != nil {
+			return ops.Refuse(ops.Invalid, fmt.Errorf("%s is not a time", name), "write it as in 2027-03-01T18:00:00Z")
+		}
+	}
+	replay, err := v.ops.StartReplay(v.ctx, v.topic(), request)
+	if err == nil {
+		v.redirect(fmt.Sprint("replays/", replay.ID))
+	}
+	return err
+}
+
+func replayPage(v *visit) error {
+	id, err := v.id()
+	if err != nil {
+		return err
+	}
+	replay, err := v.ops.Replay(v.ctx, id)
+	if err != nil {
+		return err
+	}
+	if replay.State == ops.ReplayRunning {
+		v.w.Header().Set("Refresh", "2")
+	}
+	return v.render("replay", frame{Title: fmt.Sprint("Replay ", id, " of ", replay.Topic), Section: "Overview", Topic: replay.Topic, Tab: "Dead letters"}, replay)
+}
+
+func stopReplay(v *visit) error { return act(v, "stopping", v.ops.StopReplay) }

@@ -1,0 +1,186 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"contractgateway/internal/fieldpath"
+	"contractgateway/validate"
+)
+
+// What is shown of a record. Lines that are marked get a second maxRecordLines.
+const (
+	maxRecordLines = 500
+	maxLineText    = 2000
+	maxRawText     = 32 << 10
+	maxIndent      = 24
+)
+
+// recordLine is a line of a record, with the violations that concern it.
+type recordLine struct {
+	Text  string
+	Notes []string
+	// Absent is set on a line that the record does not have.
+	Absent bool
+}
+
+// markRecord lays out a JSON value one member to a line, each spelt as it was
+// sent, and marks those that violations name. Other text is shown as it is.
+func markRecord(value string, violations []validate.Violation) []recordLine {
+	text := value
+	if len(text) > 5 && text[0] == 0 { // A Confluent prefix.
+		text = text[5:]
+	}
+	if !json.Valid([]byte(text)) {
+		return []recordLine{{Text: visible(value, maxRawText)}}
+	}
+	m := marker{text: text, tokens: json.NewDecoder(strings.NewReader(text)), violations: violations}
+	m.tokens.UseNumber()
+	m.value("", []string{""}, 0)
+	return m.lines
+}
+
+type marker struct {
+	text       string
+	tokens     *json.Decoder
+	violations []validate.Violation
+	lines      []recordLine
+}
+
+// next returns a token and its spelling. The text is valid, so there is one.
+func (m *marker) next() (json.Token, string) {
+	from := m.tokens.InputOffset()
+	token, _ := m.tokens.Token()
+	return token, strings.TrimLeft(m.text[from:m.tokens.InputOffset()], " \t\r\n,:")
+}
+
+// value writes one value. It has several paths, since a key may be a field or a map's.
+func (m *marker) value(key string, paths []string, depth int) {
+	token, spelt := m.next()
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return !slices.ContainsFunc(m.violations, func(v validate.Violation) bool { return fieldpath.Within(v.Field, path) })
+	})
+	line := recordLine{Text: key + visible(spelt, maxLineText), Notes: m.notes(paths, token)}
+	if _, nested := token.(json.Delim); nested && m.tokens.More() || token == json.Delim('{') && len(paths) > 0 {
+		m.add(line, depth)
+		m.members(token == json.Delim('{'), paths, depth+1)
+		line = recordLine{}
+	}
+	if _, nested := token.(json.Delim); nested {
+		_, end := m.next()
+		line.Text += end
+	}
+	if depth > 0 && m.tokens.More() {
+		line.Text += ","
+	}
+	m.add(line, depth)
+}
+
+func (m *marker) members(object bool, parents []string, depth int) {
+	present := map[string]bool{}
+	for m.tokens.More() {
+		key, paths := "", []string(nil)
+		if object {
+			token, spelt := m.next()
+			name, _ := token.(string)
+			key = visible(spelt, maxLineText) + ": "
+			for _, parent := range parents {
+				paths = append(paths, fieldpath.Key(parent, name), fieldpath.Values(parent))
+				present[fieldpath.Key(parent, name)] = true
+			}
+		} else {
+			for _, parent := range parents {
+				paths = append(paths, fieldpath.Items(parent))
+			}
+		}
+		m.value(key, paths, depth)
+	}
+	for _, v := range m.violations {
+		for _, parent := range parents {
+			if name, ok := keyIn(parent, v.Field); ok && object && !present[v.Field] && aboutNull(v) {
+				m.add(recordLine{Text: fmt.Sprintf("%q", name), Notes: []string{v.Message}, Absent: true}, depth)
+			}
+		}
+	}
+}
+
+// keyIn returns the key by which a path lies directly below parent.
+func keyIn(parent, path string) (string, bool) {
+	rest := strings.TrimPrefix(path, parent)
+	name := strings.TrimPrefix(rest, ".")
+	if strings.HasPrefix(rest, `["`) && json.Unmarshal([]byte(strings.TrimSuffix(rest[1:], "]")), &name) != nil {
+		return "", false
+	}
+	return name, fieldpath.Key(parent, name) == path
+}
+
+func aboutNull(v validate.Violation) bool {
+	return v.Code == validate.CodeRequired || v.Code == validate.CodeNullSLA
+}
+
+// notes returns the messages for one value. A path does not say which of an
+// array's elements failed, so those that cannot have are passed over.
+func (m *marker) notes(paths []string, token json.Token) (notes []string) {
+	for _, v := range m.violations {
+		repeated := strings.Contains(v.Field, "[]") || strings.Contains(v.Field, "{}")
+		switch {
+		case v.Field == "" || !slices.Contains(paths, v.Field):
+		case !repeated, aboutNull(v) && token == nil:
+			notes = append(notes, v.Message)
+		case aboutNull(v), v.Code == validate.CodeWrongType && !couldBe(token, v.Found):
+		case v.Code == validate.CodeWrongType && !couldBe(token, v.Expected), v.Code == validate.CodeUnknownField:
+			notes = append(notes, v.Message)
+		default:
+			notes = append(notes, "here or in another element: "+v.Message)
+		}
+	}
+	return notes
+}
+
+// couldBe reports whether words about a type name the token's JSON type.
+func couldBe(token json.Token, types string) bool {
+	names := []string{"null"}
+	switch token := token.(type) {
+	case string:
+		names = []string{"string", "uuid", "date", "timestamp"}
+	case json.Number:
+		names = []string{"number", "int", "timestamp"}
+	case bool:
+		names = []string{"boolean"}
+	case json.Delim:
+		if names = []string{"object", "map"}; token == '[' {
+			names = []string{"array"}
+		}
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(types, name) })
+}
+
+func (m *marker) add(line recordLine, depth int) {
+	const gap = "… (more is left out; gateway dlq show prints it all)"
+	switch {
+	case len(m.lines) < maxRecordLines, len(line.Notes) > 0 && len(m.lines) < 2*maxRecordLines:
+		line.Text = strings.Repeat("  ", min(depth, maxIndent)) + line.Text
+		m.lines = append(m.lines, line)
+	case m.lines[len(m.lines)-1].Text != gap:
+		m.lines = append(m.lines, recordLine{Text: gap})
+	}
+}
+
+// visible cuts text short, and spells out the characters that would hide or reorder it.
+func visible(text string, most int) string {
+	var shown strings.Builder
+	for i, r := range text {
+		switch {
+		case i >= most:
+			return shown.String() + "… (" + count(int64(len(text)-i), "more byte") + ")"
+		case unicode.IsPrint(r) || r == '\n' || r == '\t':
+			shown.WriteRune(r)
+		default:
+			fmt.Fprintf(&shown, `\u%04x`, r)
+		}
+	}
+	return shown.String()
+}

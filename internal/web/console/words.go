@@ -1,0 +1,118 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+var functions = template.FuncMap{
+	"topicLink": topicLink,
+	"withQuery": withQuery,
+	"number":    number,
+	"count":     count,
+	"percent":   percent,
+	"figure":    figure,
+	"relative":  func(t time.Time) string { return relative(t, time.Now()) },
+	"clock":     func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+	"date":      func(t time.Time) string { return t.UTC().Format("2 January 2006") },
+	"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"words":     func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+	"capital":   capital,
+	"prose":     prose,
+	"visible":   func(text string) string { return visible(text, maxLineText) },
+	"join":      func(names []string) string { return strings.Join(names, ", ") },
+}
+
+// number groups digits in threes.
+func number(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// count gives a number its noun.
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// figure is a number in three or four digits, for an axis or a range.
+func figure(x float64) string {
+	suffix := ""
+	for _, next := range []string{"k", "M", "B", "T"} {
+		if math.Abs(x) >= 1000 && math.Abs(x) < 1e15 {
+			x, suffix = x/1000, next
+		}
+	}
+	return strconv.FormatFloat(x, 'g', 4, 64) + suffix
+}
+
+// percent never rounds a share to none or to all.
+func percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.0001:
+		return "<0.01%"
+	case share > 0.9999 && share < 1:
+		return ">99.99%"
+	}
+	return strconv.FormatFloat(math.Round(share*1e4)/100, 'f', -1, 64) + "%"
+}
+
+func relative(t, now time.Time) string {
+	switch d := now.Sub(t); {
+	case d.Abs() < 5*time.Second:
+		return "just now"
+	case d < 0:
+		return "in " + span(-d)
+	default:
+		return span(d) + " ago"
+	}
+}
+
+// span is a duration in one unit.
+func span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", d/time.Second)
+	case d < 100*time.Minute:
+		return fmt.Sprintf("%d min", d.Round(time.Minute)/time.Minute)
+	case d < 2*day:
+		return fmt.Sprintf("%d h", d.Round(time.Hour)/time.Hour)
+	}
+	return fmt.Sprintf("%d days", d.Round(day)/day)
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// phrase is a part of a message: words, or what stood between backticks.
+type phrase struct {
+	Text string
+	Code bool
+}
+
+func prose(message string) (phrases []phrase) {
+	if strings.Count(message, "`")%2 == 1 {
+		return []phrase{{Text: message}}
+	}
+	for i, text := range strings.Split(message, "`") {
+		phrases = append(phrases, phrase{text, i%2 == 1})
+	}
+	return phrases
+}
