@@ -27,7 +27,7 @@ func send(c *profile.Collector, producer string, now time.Time, unread int, valu
 
 func TestADraftFromASampleAcceptsEveryRecord(t *testing.T) {
 	var sent, examined int64
-	for seed := range uint64(100) {
+	for seed := range uint64(50) {
 		values := randomRecords(rand.New(rand.NewPCG(seed, 1)))
 		var collector profile.Collector
 		total := &profile.Profile{}

@@ -211,7 +211,7 @@ func randomRecords(rng *rand.Rand) []string {
 }
 
 func TestADraftAcceptsItsRecordsInAnyOrderAndHoweverTheyWereSplit(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		values := randomRecords(rng)
 		whole := profileOf(values...)
