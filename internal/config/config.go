@@ -149,7 +149,7 @@ type HTTP struct {
 // Token lets its holder use the HTTP port in a role.
 type Token struct {
 	Name, Role string
-	// Topics holds globs. Empty means all topics.
+	// Topics holds the globs that a publish token is limited to.
 	Topics []string
 	Token  Secret
 }

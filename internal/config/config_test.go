@@ -178,7 +178,6 @@ func TestRefusals(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		everyKey: "/etc/g.yaml: not acted on by this build: role: publish",
 		"topics: [{match: 'a*'}, {match: 'a.*'}]": "never applies, because `a*` matches first",
 		"topics: [{match: '.*'}]":                 "start with a dot",
 		"proxy: {advertised_port: 443}":           "a single broker only",

@@ -44,9 +44,9 @@ func (r *reader) token(n *yamlfile.Node) Token {
 	if token.Name == "gateway" {
 		n.Get("name").Fail("the audit log uses that name for what the gateway does by itself", "name the token after its holder")
 	}
-	if token.Role == "publish" {
-		r.file.NotBuilt("role: publish")
-	} else if token.Role != "" {
+	if token.Role == "publish" && len(n.Get("topics").List()) == 0 {
+		n.Fail("a `publish` token writes with the gateway's own Kafka rights, so it must name its `topics`", "add a list such as `topics: [orders, \"clicks.*\"]`")
+	} else if token.Role != "publish" && token.Role != "" {
 		n.Get("topics").Key().Fail("only a `publish` token is limited to topics", "remove `topics`")
 	}
 	for _, topic := range n.Get("topics").List() {

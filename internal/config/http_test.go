@@ -7,6 +7,7 @@ import (
 
 func TestTokensThatCannotWorkAsWrittenAreRefused(t *testing.T) {
 	for entry, want := range map[string]string{
+		`{name: a, role: publish, token: hunter2-hunter2-hunter2}`:                "must name its `topics`",
 		`{name: a, role: read, topics: [orders], token: hunter2-hunter2-hunter2}`: "only a `publish` token",
 		`{name: gateway, role: admin, token: hunter2-hunter2-hunter2}`:            "audit log",
 		`{name: a, role: admin, token: "hunter2\nhunter2-hunter2"}`:               "line break",

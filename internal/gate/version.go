@@ -8,6 +8,14 @@ import (
 	"contractgateway/validate"
 )
 
+// Contract returns the one that a version header picks, or nil.
+func (r *Rules) Contract(header []byte) *contract.Contract {
+	if found, _ := r.pick(header); found != nil {
+		return found.Contract
+	}
+	return nil
+}
+
 // pick finds the contract for a version header. name is the version that the
 // record asks for, even if there is no such contract, or else empty.
 func (r *Rules) pick(header []byte) (found *Version, name string) {

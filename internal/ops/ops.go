@@ -10,6 +10,7 @@ import (
 
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/config"
+	"contractgateway/internal/kafka/publish"
 	"contractgateway/internal/store"
 	"contractgateway/internal/watch/pager"
 )
@@ -29,9 +30,10 @@ type Ops struct {
 	// Kafka has the gateway's own identity.
 	Kafka *kgo.Client
 	// Letters reads topics and dead letters, and runs replays.
-	Letters *Letters
-	Pager   *pager.Pager
-	Log     *slog.Logger
+	Letters   *Letters
+	Publisher *publish.Publisher
+	Pager     *pager.Pager
+	Log       *slog.Logger
 }
 
 // As returns the same gateway, acting for someone.

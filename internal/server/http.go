@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,14 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"contractgateway/internal/config"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 	"contractgateway/internal/web/auth"
+	"contractgateway/internal/web/console"
 )
 
 // The phases of a server's life.
@@ -67,6 +70,7 @@ func (s *Server) serveHTTP(ctx context.Context) (err error) {
 	if s.httpAddr, err = s.listenHTTP(ctx, settings.Listen, routes); err != nil {
 		return hinted{fmt.Errorf("open the HTTP port: %w", err), "choose another address with --http or http.listen"}
 	}
+	routes.Handle("/", console.New(s.ops.Load, s.guard()))
 	if settings.Probes != "" {
 		if s.probesAddr, err = s.listenHTTP(ctx, settings.Probes, s.probes()); err != nil {
 			return hinted{fmt.Errorf("open the port for probes: %w", err), "choose another address with --probes or http.probes"}
@@ -112,18 +116,33 @@ func (s *Server) listenHTTP(ctx context.Context, address string, routes http.Han
 // before those parts stop.
 func (s *Server) openAPI(context.Context) error {
 	gateway := &ops.Ops{
-		Store:    s.store,
-		Settings: s.currentSettings,
-		Catalog:  s.rules.catalog,
-		Troubles: s.rules.troubles,
-		Kafka:    s.client,
-		Letters:  s.letters,
-		Pager:    s.pager,
-		Log:      s.log,
+		Store:     s.store,
+		Settings:  s.currentSettings,
+		Catalog:   s.rules.catalog,
+		Troubles:  s.rules.troubles,
+		Kafka:     s.client,
+		Letters:   s.letters,
+		Publisher: s.publisher,
+		Pager:     s.pager,
+		Log:       s.log,
 	}
-	guard := auth.Guard{Settings: func() config.HTTP { return s.currentSettings().HTTP }, Loopback: auth.IsLoopback(s.httpAddr)}
-	handler := api.NewHandler(gateway, guard, s.telemetry)
+	handler := api.NewHandler(gateway, s.guard(), s.telemetry)
 	s.api.Store(handler)
 	s.stops = append(s.stops, handler.Drain)
+	s.ops.Store(gateway)
+	s.onClose(func() { s.ops.Store(nil) })
 	return nil
+}
+
+func (s *Server) guard() auth.Guard {
+	return auth.Guard{Settings: func() config.HTTP { return s.currentSettings().HTTP }, Loopback: auth.IsLoopback(s.httpAddr)}
+}
+
+// ConsoleURL is where people open the console.
+func (s *Server) ConsoleURL() string {
+	address := s.httpAddr
+	if bound, err := netip.ParseAddrPort(address); err == nil && bound.Addr().IsUnspecified() {
+		address = fmt.Sprint("localhost:", bound.Port())
+	}
+	return cmp.Or(s.currentSettings().HTTP.PublicURL, "http://"+address) + "/"
 }

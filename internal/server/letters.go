@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/kafka/publish"
 	"contractgateway/internal/kafka/recorded"
 	"contractgateway/internal/kafka/replay"
 	"contractgateway/internal/ops"
@@ -28,6 +29,14 @@ func (s *Server) openLetters(context.Context) error {
 	s.letters = ops.NewLetters(replay.Office{Reader: recorded.Reader{Client: client}, Options: s.brokers.ClientOptions(), Book: &s.book})
 	s.onClose(s.letters.Close)
 	s.background(s.surveyLetters)
+	return nil
+}
+
+func (s *Server) openPublisher(context.Context) (err error) {
+	if s.publisher, err = publish.NewPublisher(s.brokers.ClientOptions(), s.deadLetters, &s.book, s.log); err != nil {
+		return fmt.Errorf("set up the client that publishes: %w", err)
+	}
+	s.onClose(s.publisher.Close)
 	return nil
 }
 

@@ -33,7 +33,7 @@ const (
 	tokensYAML   = "http:\n  tokens:\n" +
 		"  - {name: ci, role: admin, token: " + adminToken + "}\n" +
 		"  - {name: dbt, role: read, token: " + readToken + "}\n" +
-		"  - {name: shop, role: publish, token: " + publishToken + "}\n"
+		"  - {name: shop, role: publish, topics: [orders], token: " + publishToken + "}\n"
 )
 
 // ask returns an answer's status and body. Headers are "Name: value".
@@ -88,7 +88,7 @@ func (s *site) operations(server *Server, token string) (all []documented) {
 	schemas.AssertFormat = true
 	s.must(schemas.AddResource("openapi.json", bytes.NewReader(asJSON)))
 	escape := func(key string) string { return url.PathEscape(strings.ReplaceAll(key, "/", "~1")) }
-	examples := strings.NewReplacer("{topic}", "orders", "{version}", "1", "{id}", "1", "{owner}", "payments")
+	examples := strings.NewReplacer("{topic}", "orders", "{version}", "1", "{id}", "1", "{owner}", "payments", "{letter}", "0:0")
 	for _, method := range []string{"get", "post", "put", "patch", "delete"} {
 		for _, path := range slices.Backward(slices.Sorted(maps.Keys(file.Paths))) {
 			op, ok := file.Paths[path][method]
@@ -116,7 +116,11 @@ var inputs = map[string][2]string{
 	"retireVersion":  {"?dry_run=true"},
 	"muteIncident":   {"", `{"for":"1h"}`},
 	"setOverride":    {"", `{"topic":"orders","mode":"observe","for":"1h"}`},
+	"startReplay":    {"", `{"dry_run":true}`},
+	"publishRecords": {"", goodOrder},
 	"clearOverride":  {"?topic=orders"},
+	"startRollout":   {"", `{"window":"6w"}`},
+	"extendRollout":  {"", `{"by":"1w"}`},
 }
 
 // use calls an operation, and holds its answer to the documented schema.
@@ -176,23 +180,28 @@ func TestEveryRouteAnswersAsDocumentedAndShowsNoSecret(t *testing.T) {
 		return strings.Count(report, `"failed"`) >= 4
 	})
 
+	s.ask(server, http.MethodPost, "/api/v1/topics/orders/replays", adminToken, "{}")
+
 	operations := s.operations(server, readToken)
 	for _, op := range operations {
 		role := op.Security[0]["token"][0]
-		if op.method != http.MethodGet && role != "admin" {
+		if op.method != http.MethodGet && role == "read" {
 			t.Errorf("%s changes something, but needs only the role %s", op.ID, role)
 		}
 		refused := map[string]int{"": http.StatusUnauthorized, secretMark: http.StatusUnauthorized, publishToken: http.StatusForbidden}
 		token := readToken
 		if role == "admin" {
 			refused[readToken], token = http.StatusForbidden, adminToken
+		} else if role == "publish" {
+			refused[readToken], token = http.StatusForbidden, publishToken
+			delete(refused, publishToken)
 		}
 		for token, want := range refused {
 			if status, body := s.use(server, op, token); status != want {
 				t.Errorf("%s with the token %q: %d %s", op.ID, token, status, body)
 			}
 		}
-		if status, body := s.use(server, op, token); status != http.StatusOK {
+		if status, body := s.use(server, op, token, "contract-version: 1"); status != http.StatusOK {
 			t.Errorf("%s: %d %s", op.ID, status, body)
 		}
 	}

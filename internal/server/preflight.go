@@ -18,6 +18,8 @@ type kafkaCheck struct {
 	at     time.Time
 	lacks  []preflight.Lack
 	failed bool
+	// forReplay is what only dead letters' readers and replays lack.
+	forReplay []preflight.Lack
 }
 
 // checkKafka logs what the gateway lacks in Kafka: at start-up, when the rules
@@ -29,7 +31,7 @@ func (s *Server) checkKafka(ctx context.Context) error {
 	}
 	last := s.recheckKafka(ctx, kafkaCheck{})
 	s.every(s.options.pace.poll, func(ctx context.Context) {
-		unresolved := last.failed || len(last.lacks) > 0
+		unresolved := last.failed || len(last.lacks) > 0 || len(last.forReplay) > 0
 		if last.rules != s.rules.catalog.Snapshot() || unresolved && time.Since(last.at) >= recheckEvery {
 			last = s.recheckKafka(ctx, last)
 		}
@@ -47,11 +49,15 @@ func (s *Server) recheckKafka(parent context.Context, last kafkaCheck) kafkaChec
 	}
 	rules := s.rules.catalog.Snapshot()
 	lacks, err := cluster.Check(ctx, rules)
+	var forReplay []preflight.Lack
+	if err == nil {
+		forReplay, err = cluster.CheckReplay(ctx, rules)
+	}
 	if err != nil {
 		if !last.failed && parent.Err() == nil {
 			s.log.Warn("cannot check the gateway's permissions in Kafka", "cause", err)
 		}
-		return kafkaCheck{rules, time.Now(), last.lacks, true}
+		return kafkaCheck{rules, time.Now(), last.lacks, true, last.forReplay}
 	}
 	for _, lack := range lacks {
 		if !slices.Contains(last.lacks, lack) {
@@ -61,5 +67,10 @@ func (s *Server) recheckKafka(parent context.Context, last kafkaCheck) kafkaChec
 	if len(lacks) == 0 && (last.rules == nil || last.failed || len(last.lacks) > 0) {
 		s.log.Info("Kafka has the permissions and settings that the gateway needs")
 	}
-	return kafkaCheck{rules, time.Now(), lacks, false}
+	for _, lack := range forReplay {
+		if !slices.Contains(last.forReplay, lack) {
+			s.log.Warn(lack.Effect, "problem", lack.Problem, "remedy", lack.Remedy)
+		}
+	}
+	return kafkaCheck{rules, time.Now(), lacks, false, forReplay}
 }

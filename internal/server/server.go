@@ -22,6 +22,7 @@ import (
 	"contractgateway/internal/kafka/embedded"
 	"contractgateway/internal/kafka/ledger"
 	"contractgateway/internal/kafka/proxy"
+	"contractgateway/internal/kafka/publish"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
@@ -53,6 +54,7 @@ type Server struct {
 	ledger      *ledger.Ledger
 	deadLetters *deadletter.Writer
 	letters     *ops.Letters
+	publisher   *publish.Publisher
 	proxy       *proxy.Proxy
 	pager       *pager.Pager
 
@@ -61,6 +63,8 @@ type Server struct {
 	// probesAddr is empty without http.probes, and api is nil during start-up.
 	httpAddr, probesAddr string
 	api                  atomic.Pointer[api.Handler]
+	// ops is what the console works on, and nil during start-up and stopping.
+	ops atomic.Pointer[ops.Ops]
 
 	phase atomic.Int32
 	// stops undoes each step of start-up, and is in their order.
@@ -97,6 +101,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		s.startWatch,
 		s.startProxy,
 		s.openLetters,
+		s.openPublisher,
 		s.measureParts,
 		s.openAPI,
 	} {

@@ -15,6 +15,7 @@ import (
 
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/ledger"
 )
 
@@ -82,7 +83,7 @@ func (c Cluster) guarded(ctx context.Context, rules *catalog.Snapshot) ([]*gate.
 	}
 	byName := map[string]*gate.Rules{}
 	for _, t := range listing.Topics {
-		if t.Topic == nil || *t.Topic == ledger.Topic || rules.HoldsDeadLetters(*t.Topic) {
+		if t.Topic == nil || *t.Topic == ledger.Topic || *t.Topic == deadletter.MarkerTopic || rules.HoldsDeadLetters(*t.Topic) {
 			continue
 		}
 		if r := rules.Topic(*t.Topic); r.Enforced() {

@@ -135,3 +135,32 @@ func TestShellReadsAPrincipalAsOneWord(t *testing.T) {
 		t.Errorf("the shell read %q (%v), want %q", output, err, want)
 	}
 }
+
+func TestRightsForReplayAreNamedApart(t *testing.T) {
+	s := newSite(t)
+	s.create("orders", nil)
+	s.allow("orders", kadm.OpRead)
+	rules, err := catalog.New(catalog.Source{Rules: config.Rules{Defaults: contract.Policy{Mode: contract.ModeEnforce}}}, catalog.DefaultTiming, time.Now())
+	s.must(err)
+	problems := func() (all []string) {
+		lacks, err := s.cluster.CheckReplay(t.Context(), rules.Snapshot())
+		s.must(err)
+		for _, lack := range lacks {
+			all = append(all, strings.TrimPrefix(lack.Problem, "User:gateway lacks "))
+		}
+		return all
+	}
+	want := []string{
+		"Read, Write, Create on _gateway.replays", "Write on orders", "Read on dead-letter.orders",
+		"Write on the transactional ids that start with contract-gateway.replay.",
+	}
+	if got := problems(); !slices.Equal(got, want) {
+		t.Errorf("the problems are %q, want %q", got, want)
+	}
+	s.allow("*", kadm.OpRead, kadm.OpWrite, kadm.OpCreate)
+	_, err = s.admin.CreateACLs(t.Context(), kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).
+		TransactionalIDs("contract-gateway.replay.").Allow("User:gateway").Operations(kadm.OpWrite))
+	if s.must(err); problems() != nil {
+		t.Errorf("with every right, the problems are %q", problems())
+	}
+}

@@ -21,7 +21,11 @@ type Judge struct {
 // Verdict judges a record that arrived at a time. Sender names its producer if
 // no header does. The next call overwrites the result.
 func (j *Judge) Verdict(rules *gate.Rules, sender string, arrival time.Time, r *kgo.Record) *gate.Verdict {
-	j.gate.Begin(rules, sender, arrival, &j.Tally)
+	return j.into(&j.Tally, rules, sender, arrival, r)
+}
+
+func (j *Judge) into(counts *tally.Batch, rules *gate.Rules, sender string, arrival time.Time, r *kgo.Record) *gate.Verdict {
+	j.gate.Begin(rules, sender, arrival, counts)
 	judged := Judged(r)
 	return j.gate.Judge(&judged)
 }

@@ -57,10 +57,8 @@ type run struct {
 	judge      publish.Judge
 	report     Report
 
-	partitions int
-	batchSize  int32
-	compacted  bool
-	newest     newest
+	shape  publish.Shape
+	newest newest
 }
 
 // Run replays the letters that exist when it starts. The report holds what was
@@ -71,7 +69,7 @@ func (o Office) Run(ctx context.Context, request Request) (Report, error) {
 	if r.report.Total = letters.Size(); err != nil || r.report.Total == 0 {
 		return r.report, err
 	}
-	if err := r.describe(ctx); err != nil {
+	if r.shape, err = publish.Describe(ctx, o.Reader, r.Topic); err != nil {
 		return r.report, err
 	}
 	if !r.DryRun {
@@ -81,7 +79,7 @@ func (o Office) Run(ctx context.Context, request Request) (Report, error) {
 		defer r.transactor.Close()
 	}
 	survey := func(l *deadletter.Letter) {
-		if r.compacted {
+		if r.shape.Compacted {
 			r.newest.watch(l)
 		}
 	}
@@ -92,20 +90,6 @@ func (o Office) Run(ctx context.Context, request Request) (Report, error) {
 	return r.report, err
 }
 
-func (r *run) describe(ctx context.Context) error {
-	source, err := r.office.Reader.Open(ctx, r.Topic, time.Time{})
-	if err != nil {
-		return err
-	}
-	cleanup, err := source.Config(ctx, "cleanup.policy")
-	if err != nil {
-		return err
-	}
-	r.partitions, r.compacted = len(source.Spans), strings.Contains(cleanup, "compact")
-	r.batchSize, err = publish.BatchSize(ctx, source)
-	return err
-}
-
 func (r *run) takeOver(ctx context.Context) (err error) {
 	if err := r.office.ensureMarkers(ctx); err != nil {
 		return err
@@ -114,7 +98,7 @@ func (r *run) takeOver(ctx context.Context) (err error) {
 		if topic == deadletter.MarkerTopic {
 			return markerBatchSize
 		}
-		return r.batchSize
+		return r.shape.BatchSize
 	})
 	return err
 }
@@ -258,11 +242,11 @@ func (r *run) prepare(rules *gate.Rules, l *deadletter.Letter) (*kgo.Record, *va
 		return nil, &validate.Violation{Code: validate.CodeLimit, Field: field, Message: message}
 	}
 	switch {
-	case int(record.Partition) >= r.partitions:
+	case int(record.Partition) >= r.shape.Partitions:
 		return unfit("(partition)", "the topic no longer has partition "+strconv.Itoa(int(record.Partition))+"; add partitions to it")
-	case r.compacted && record.Key == nil:
+	case r.shape.Compacted && record.Key == nil:
 		return unfit("(key)", "the record has no key, which a compacted topic refuses")
-	case publish.Size(&record) > int(r.batchSize):
+	case publish.Size(&record) > int(r.shape.BatchSize):
 		return unfit("(size)", "the record is over the topic's max.message.bytes before compression; raise that")
 	}
 	return &record, nil

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	"golang.org/x/sync/semaphore"
 
 	"contractgateway/internal/ops"
 	"contractgateway/internal/telemetry"
@@ -23,14 +25,18 @@ const (
 	actionTimeout = 50 * time.Second
 	// drainTimeout leaves most of the time for stopping to producers.
 	drainTimeout = 5 * time.Second
+	// bodiesRoom bounds the bodies of records under way, of which each takes at least leastRoom.
+	bodiesRoom = 32 << 20
+	leastRoom  = 16 << 10
 )
 
 // Handler serves every path under Prefix.
 type Handler struct {
-	ops   *ops.Ops
-	guard auth.Guard
-	mux   *http.ServeMux
-	api   huma.API
+	ops    *ops.Ops
+	guard  auth.Guard
+	mux    *http.ServeMux
+	api    huma.API
+	bodies *semaphore.Weighted
 
 	mu       sync.Mutex
 	draining bool
@@ -44,7 +50,7 @@ type Handler struct {
 // NewHandler mounts every route that is defined.
 func NewHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) *Handler {
 	h := &Handler{
-		ops: o, guard: guard, mux: http.NewServeMux(), telemetry: t,
+		ops: o, guard: guard, mux: http.NewServeMux(), telemetry: t, bodies: semaphore.NewWeighted(bodiesRoom),
 		durations: t.Seconds("http.server.request.duration", "Time to answer an API request, by route and status."),
 		denials:   t.Counter("gateway.api.denials", "API requests turned away for their token, role or origin."),
 	}
@@ -95,14 +101,14 @@ func callerOf(ctx context.Context) auth.Caller {
 	return caller
 }
 
-// ServeHTTP asks every request for the role that every route needs, so that a
-// stranger cannot even learn which routes there are.
+// ServeHTTP identifies every caller first, so that a stranger cannot even learn
+// which routes there are. Nor can a publisher, beyond its own.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 	caller, denial := h.guard.Identify(r)
-	if denial == nil {
+	if _, pattern := h.mux.Handler(r); denial == nil && pattern != http.MethodPost+" "+Prefix+publishPath {
 		denial = caller.Require(auth.Read)
 	}
 	if denial != nil {
@@ -121,7 +127,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) admit(op operation) func(huma.Context, func(huma.Context)) {
 	return func(call huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(call)
-		if denial := callerOf(r.Context()).Require(op.role); denial != nil {
+		caller := callerOf(r.Context())
+		if denial := cmp.Or(caller.Require(op.role), h.guard.Reach(caller, r.PathValue("topic"))); denial != nil {
 			h.deny(w, r, denial)
 			return
 		}
@@ -129,6 +136,15 @@ func (h *Handler) admit(op operation) func(huma.Context, func(huma.Context)) {
 		ctx, end := h.telemetry.ServerSpan(r, Prefix+op.path)
 		ctx, cancel := context.WithTimeout(ctx, actionTimeout)
 		defer cancel()
+		if op.role == auth.Publish {
+			room := roomFor(r, op.maxBody)
+			if h.bodies.Acquire(ctx, room) != nil {
+				end(http.StatusServiceUnavailable)
+				newProblem(http.StatusServiceUnavailable, "the gateway is busy with other records, and published none of these", "try again").ServeHTTP(w, r)
+				return
+			}
+			defer h.bodies.Release(room)
+		}
 		call = humago.NewContext(call.Operation(), r.WithContext(ctx), w)
 		next(call)
 		status, took := call.Status(), time.Since(began)
@@ -137,6 +153,14 @@ func (h *Handler) admit(op operation) func(huma.Context, func(huma.Context)) {
 			attribute.String("http.route", Prefix+op.path), attribute.Int("http.response.status_code", status)))
 		h.ops.Log.Debug("answered an API request", "operation", op.id, "actor", callerOf(ctx).Name, "status", status, "took", took.String())
 	}
+}
+
+// roomFor is what a request may come to hold.
+func roomFor(r *http.Request, maxBody int64) int64 {
+	if r.ContentLength < 0 || r.Header.Get("Content-Encoding") != "" {
+		return maxBody
+	}
+	return min(max(r.ContentLength, leastRoom), maxBody)
 }
 
 func (h *Handler) deny(w http.ResponseWriter, r *http.Request, denial *auth.Denial) {

@@ -44,7 +44,7 @@ func newConfig() huma.Config {
 				SecuritySchemes: map[string]*huma.SecurityScheme{securityScheme: {
 					Type: "http", Scheme: "bearer",
 					Description: "A token from http.tokens in gateway.yaml. Each operation names the role that it needs, " +
-						"and admin includes read. A gateway without tokens needs none from its own machine.",
+						"and admin includes the others. A gateway without tokens needs none from its own machine.",
 				}},
 			},
 		},

@@ -21,10 +21,13 @@ type Problem struct {
 	Title  string `json:"title" doc:"The name of the status"`
 	Detail string `json:"detail" doc:"What is wrong, one cause to a line"`
 	Remedy string `json:"hint,omitempty" doc:"The next step"`
+
+	Owner   string             `json:"owner,omitempty" doc:"From publishRecords: whose contract the first rejected record breaks"`
+	Records []ops.RecordResult `json:"records,omitempty" doc:"From publishRecords: what became of each record. Without it, none was published"`
 }
 
 func newProblem(status int, detail, hint string) *Problem {
-	return &Problem{status, http.StatusText(status), detail, hint}
+	return &Problem{Status: status, Title: http.StatusText(status), Detail: detail, Remedy: hint}
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -81,6 +84,9 @@ var statusOf = map[ops.Reason]int{
 
 // problemFor shows only errors that were written to be shown, and logs the rest.
 func (h *Handler) problemFor(ctx context.Context, op operation, err error) *Problem {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem
+	}
 	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
 		return newProblem(statusOf[refusal.Reason], refusal.Error(), refusal.Hint())
 	}

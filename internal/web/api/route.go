@@ -69,7 +69,7 @@ func define[In, Out any](op operation, action func(context.Context, *ops.Ops, In
 }
 
 func (op operation) describe(h *Handler) huma.Operation {
-	if op.role != auth.Read && op.role != auth.Admin {
+	if op.role != auth.Read && op.role != auth.Admin && op.role != auth.Publish {
 		panic("api: route " + op.id + " has no role")
 	}
 	return huma.Operation{

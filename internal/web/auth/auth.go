@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"path"
+	"slices"
 	"strings"
 
 	"contractgateway/internal/config"
@@ -19,10 +21,11 @@ import (
 // Role is what a caller may do.
 type Role string
 
-// The roles that routes ask for. Admin includes Read.
+// The roles that routes ask for. Admin includes the others.
 const (
-	Read  Role = "read"
-	Admin Role = "admin"
+	Publish Role = "publish"
+	Read    Role = "read"
+	Admin   Role = "admin"
 )
 
 // Caller is someone who was let in.
@@ -86,6 +89,27 @@ func (g Guard) Identify(r *http.Request) (Caller, *Denial) {
 		return Caller{}, foreignPage
 	}
 	return Caller{"local", Admin}, nil
+}
+
+// Reach returns nil if a caller's role may be used on a topic. Only a publisher is limited to some.
+func (g Guard) Reach(c Caller, topic string) *Denial {
+	if c.Role != Publish {
+		return nil
+	}
+	var globs []string
+	for _, token := range g.Settings().Tokens {
+		if token.Name == c.Name {
+			globs = token.Topics
+		}
+	}
+	if slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(glob, topic) // The glob was checked when it was read.
+		return matched
+	}) {
+		return nil
+	}
+	return &Denial{http.StatusForbidden, fmt.Sprintf("the token %q may publish only to %s", c.Name, strings.Join(globs, ", ")),
+		"add the topic to its `topics` under http.tokens in gateway.yaml"}
 }
 
 // holder compares digests, and all of them, so that its time tells nothing of
