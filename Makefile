@@ -9,7 +9,7 @@ GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 # The packages whose tests run on PostgreSQL under the tag e2e.
 STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
 
-.PHONY: help build test lint race e2e chaos fuzz openapi
+.PHONY: help build test lint race e2e chaos fuzz openapi schemas
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
@@ -50,6 +50,9 @@ fuzz: ## Run each fuzz target for FUZZTIME (10s)
 
 openapi: ## Rewrite docs/openapi.yaml from the routes
 	go test -count=1 -run TestOpenAPIFile ./internal/web/api -update
+
+schemas: ## Rewrite the JSON Schemas in docs/ that editors use
+	go test -count=1 -run TestPublishedFiles ./internal/editorschema -update
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
