@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"contractgateway/validate"
 )
 
 // Other stands for the producers beyond a bound.
@@ -63,7 +61,6 @@ type track struct {
 	held                            int64
 	// dropped says that the track has left its Collector.
 	dropped bool
-	result  validate.Result
 }
 
 // plan says how to sample a key's records. Without a sieve all are examined.
@@ -156,10 +153,10 @@ func (t *track) examine(b *Batch, line int, now time.Time) {
 		if c.line != line {
 			continue
 		}
-		record := arrived(b.text[c.start:c.end], c.timestamp, now)
-		t.window.examine(record, c.weight)
-		if !t.sieve.Load().passes(record.Value, &t.result) {
-			t.known.examine(record, 1)
+		e, record := ensure(&b.examiner), arrived(b.text[c.start:c.end], c.timestamp, now)
+		e.examine(t.window, record, c.weight)
+		if !t.sieve.Load().passes(record.Value, &e.result) {
+			e.examine(&t.known, record, 1)
 			t.stale = true
 		}
 	}

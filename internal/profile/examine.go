@@ -30,7 +30,9 @@ func (p *Profile) Add(record Record) {
 	if !record.Arrival.IsZero() {
 		p.Arrivals.add(record.Arrival, maxArrivals)
 	}
-	p.examine(record, 1)
+	e := examiners.Get().(*examiner)
+	defer examiners.Put(e)
+	e.examine(p, record, 1)
 }
 
 // Payload is a record's value without the Confluent prefix, which is a zero byte
@@ -52,7 +54,8 @@ var anyJSON = func() *validate.Validator {
 	return v
 }()
 
-// examiner reads a record that is known to be well formed.
+// examiner is the memory that reading a record takes. Its walk trusts the syntax,
+// which has been checked before.
 type examiner struct {
 	profile *Profile
 	arrival time.Time
@@ -66,9 +69,7 @@ type examiner struct {
 
 var examiners = sync.Pool{New: func() any { return new(examiner) }}
 
-func (p *Profile) examine(record Record, weight int64) {
-	e := examiners.Get().(*examiner)
-	defer examiners.Put(e)
+func (e *examiner) examine(p *Profile, record Record, weight int64) {
 	p.Examined++
 	if !record.Arrival.IsZero() && !record.Timestamp.IsZero() {
 		p.Lag.add(record.Arrival.Sub(record.Timestamp), weight)

@@ -27,6 +27,8 @@ type Batch struct {
 	lines  []line
 	copies []copied
 	text   []byte
+	// examiner is nil until it is needed.
+	examiner *examiner
 }
 
 type line struct {
@@ -167,7 +169,7 @@ func (s *Sampler) examine(record Record, weight int64) {
 		// The batches of a connection that breaks are never reset.
 		runtime.AddCleanup(l.overflow, func(c *charge) { c.set(0) }, l.overflow.charge)
 	}
-	l.overflow.examine(record, weight)
+	ensure(&s.batch.examiner).examine(&l.overflow.Profile, record, weight)
 	l.overflow.charge.set(l.overflow.paths)
 }
 

@@ -39,7 +39,7 @@ func scrape(measured *telemetry.Telemetry) string {
 // This takes a batch from its bytes to the book and the meters, without a
 // broker, whose own allocations would be counted too.
 func TestGoodRecordsAllocateNothing(t *testing.T) {
-	const records, runs = 1000, 20
+	const records, warmUp, runs = 1000, 20, 20
 	s := &site{T: t}
 	orders, _, err := contract.Parse("orders.yaml", []byte(`
 topic: orders
@@ -71,7 +71,7 @@ policy: {on_null_breach: enforce, on_stale: enforce}
 		p := r.parts[0]
 		p.topic, p.answer = c.topic([]byte("orders"), rules.Snapshot()), new(kmsg.ProduceResponseTopicPartition)
 
-		allocations := testing.AllocsPerRun(runs, func() {
+		send := func() {
 			p.counts.Reset()
 			s.must(c.screen(p))
 			c.judge.begin(r, "client", now, int(options.Limits.MaxDecompressed))
@@ -79,11 +79,16 @@ policy: {on_null_breach: enforce, on_stale: enforce}
 			_, err := c.settle(p, now)
 			s.must(err)
 			proxy.meters.measure(r)
-		})
+		}
+		// A producer's first records are all examined for its profile.
+		for range warmUp {
+			send()
+		}
+		allocations := testing.AllocsPerRun(runs, send)
 		if allocations > perBatch {
 			t.Errorf("attributes %d: a batch of %d good records allocates %v times, want at most %v", attributes, records, allocations, perBatch)
 		}
-		if counts := options.Book.Drain(); len(counts) != 1 || counts[0].Accepted != records*(runs+1) || counts[0].Nulls[0].Nulls != counts[0].Accepted {
+		if counts := options.Book.Drain(); len(counts) != 1 || counts[0].Accepted != records*(warmUp+runs+1) || counts[0].Nulls[0].Nulls != counts[0].Accepted {
 			t.Errorf("attributes %d: the records were not all judged and counted: %+v", attributes, counts)
 		}
 	}
