@@ -43,18 +43,15 @@ func (t *trial) fields() {
 			t.newKeys(parent, lacking[parent], unknown[parent], explained, held)
 		}
 	}
-	gaps := map[string]bool{}
 	for _, path := range slices.Sorted(maps.Keys(t.expected)) {
-		e := t.expected[path]
-		if count, of := t.window.tally(path, e.place, present); count < of && !e.rule.Optional {
-			gaps[path] = true
-		}
-		if t.latest.chances(path, e.place) > 0 && !explained[path] {
+		if e := t.expected[path]; explained[path] {
+			delete(t.trail.Gaps, path)
+		} else if t.latest.chances(path, e.place) > 0 {
 			t.presence(path, e)
 			t.types(path, e)
 		}
 	}
-	t.trail.Gaps, t.trail.Held = gaps, held
+	t.trail.Held = held
 }
 
 // hasFields reports whether the keys of the object at path are names, not data.
@@ -104,7 +101,7 @@ func (t *trial) renamed(from, to string, held map[string]bool) bool {
 	case kept+moved > of: // Some records have both.
 		return false
 	case !e.rule.Optional:
-		if sure = kept == 0 || t.enough(t.window[to].count, t.window.chances(from, e.place)); 2*moved < of-kept {
+		if sure = kept == 0 || t.window[to].count >= leastRecords; 2*moved < of-kept {
 			return false
 		}
 	case kept == 0:
@@ -114,6 +111,9 @@ func (t *trial) renamed(from, to string, held map[string]bool) bool {
 		return false
 	default:
 		held[to] = true
+	}
+	if lapses := t.trail.Lapses[from]; lapses != nil {
+		lapses[explainedLapse] = lapses[present]
 	}
 	if sure {
 		found := t.add(contract.ChangeRenamed, from, t.window[to].count, t.window.chances(from, e.place), "now "+to)
@@ -126,13 +126,14 @@ func (t *trial) presence(path string, e expectation) {
 	seen, latest := t.window.at(path), t.latest.at(path)
 	of := t.window.chances(path, e.place)
 	absent := of - seen.count
-	switch lapse := t.trail.Lapses[path][present]; {
-	case !e.rule.Optional && lapse >= leastLapse, t.missed(path, present) >= leastMissed:
+	switch lapse := t.trail.Lapses[path][present] - t.trail.Lapses[path][explainedLapse]; {
+	case !e.rule.Optional && lapse >= leastLapse, e.usual.Samples >= leastMissed && float64(lapse)*e.usual.Least[present] >= leastMissed:
+		delete(t.trail.Gaps, path)
 		t.add(contract.ChangeRemoved, path, 1, 1, "was "+cmp.Or(e.rule.Types.String(), "null"))
 	case !e.rule.Nullable && latest.nulls > 0 && t.enough(seen.nulls, of):
 		t.add(contract.ChangeNowNullable, path, seen.nulls, of, fmt.Sprintf("null in %d of %d", seen.nulls, of))
-	// The first records of a removal share a flush with whole ones, so this waits for the field to come back.
-	case !e.rule.Optional && t.trail.Gaps[path] && latest.count > 0 && t.enough(absent, of):
+	// A removal starts in the middle of a flush, and so makes two gaps. The field must come back.
+	case t.trail.Gaps[path]+int(min(latest.count, 1)) > 2 && latest.count < t.latest.chances(path, e.place) && t.enough(absent, of):
 		t.add(contract.ChangeNowNullable, path, absent, of, fmt.Sprintf("absent in %d of %d", absent, of))
 	case !t.declared && t.missed(path, missing) >= leastMissed:
 		t.add(contract.ChangeNowRequired, path, 1, 1, fmt.Sprintf("was null or absent in at least %.0f%%, now never", 100*e.usual.Least[missing]))

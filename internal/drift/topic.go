@@ -60,6 +60,9 @@ type Edit struct {
 	Field  *contract.Field
 }
 
+// statistical changes may not show in a window that has just begun.
+var statistical = []contract.ChangeKind{contract.ChangeScaleShift, contract.ChangeTimezoneShift, contract.ChangeNarrowed}
+
 func contractOf(terms incident.Terms, version string) *contract.Contract {
 	if version == "" {
 		return nil
@@ -80,9 +83,9 @@ func (t *Topic) Add(terms incident.Terms, w profile.Window, now time.Time) {
 	for _, c := range t.Cases {
 		switch shown, seen := c.Memory.Showing[w.Producer], judged.window[c.Field]; {
 		case shown == nil:
-		case c.Version != w.Version || c.Kind != contract.ChangeScaleShift && c.Kind != contract.ChangeTimezoneShift:
+		case c.Version != w.Version || !slices.Contains(statistical, c.Kind):
 			shown.Owed -= w.Profile.Records
-		case s.Producers[w.Producer].Closed && (seen == nil || seen.count >= leastSamples): // Only a whole window has statistics.
+		case s.Producers[w.Producer].Closed && (seen == nil || seen.count >= leastSamples):
 			shown.Owed = 0
 		}
 	}
@@ -184,7 +187,7 @@ func (c *Case) see(producer string, e evidence, fingerprint string, now time.Tim
 		c.Memory.Showing = map[string]*showing{}
 	}
 	if c.State == Open && (len(c.Memory.Showing) < maxShowing || c.Memory.Showing[producer] != nil) {
-		c.Memory.Showing[producer] = &showing{now, 5 * max(e.Rarity, 1)}
+		c.Memory.Showing[producer] = &showing{now, 10 * max(e.Rarity, 1)}
 	}
 }
 

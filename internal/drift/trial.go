@@ -35,12 +35,15 @@ type trial struct {
 type trail struct {
 	// Lapses counts, by path, the chances that have passed since a facet last showed.
 	Lapses map[string]map[facet]int64 `json:",omitempty"`
-	// Gaps holds the required fields that earlier records lacked.
-	Gaps map[string]bool `json:",omitempty"`
+	// Gaps counts the flushes that have lacked a required field just after one that had it.
+	Gaps map[string]int `json:",omitempty"`
 	// Held holds the new keys that may yet turn out to be renames.
 	Held   map[string]bool  `json:",omitempty"`
 	Shifts map[string]shift `json:",omitempty"`
 }
+
+// explainedLapse is how much of a field's absence a new name for it accounts for.
+const explainedLapse facet = "renamed"
 
 func newTrial(c *contract.Contract, usual norms, window, latest shape) *trial {
 	t := &trial{window: window, latest: latest, usual: usual, declared: c != nil && c.Root != nil, expected: map[string]expectation{}}
@@ -77,10 +80,16 @@ func (t *trial) declare(path string, p place, f *contract.Field) {
 	t.declare(fieldpath.Values(path), place{Parent: path}, f.Values)
 }
 
-// advance adds the latest records to the trail's lapses.
+// advance adds the latest records to the trail's lapses and gaps.
 func (t *trial) advance() {
-	lapses := map[string]map[facet]int64{}
+	lapses, gaps := map[string]map[facet]int64{}, map[string]int{}
 	for path, e := range t.expected {
+		if count, of := t.window.tally(path, e.place, present); count < of && !e.rule.Optional {
+			gaps[path] = t.trail.Gaps[path]
+			if count, of := t.latest.tally(path, e.place, present); count < of && t.trail.Lapses[path][present] == 0 {
+				gaps[path]++
+			}
+		}
 		facets := []facet{present}
 		if !t.declared {
 			facets = append(facets, slices.Collect(maps.Keys(e.usual.Least))...)
@@ -93,8 +102,11 @@ func (t *trial) advance() {
 				lapses[path][f] = t.trail.Lapses[path][f] + t.latest.examined(of)
 			}
 		}
+		if explained := t.trail.Lapses[path][explainedLapse]; explained > 0 && lapses[path][present] > 0 {
+			lapses[path][explainedLapse] = explained
+		}
 	}
-	t.trail.Lapses = lapses
+	t.trail.Lapses, t.trail.Gaps = lapses, gaps
 }
 
 func (t *trial) enough(count, of int64) bool {

@@ -33,12 +33,13 @@ func (t *trial) types(path string, e expectation) {
 		t.add(cmp.Or(c.Kind, contract.ChangeWidened), path, count, of, c.Detail).Mixed = len(novel) < len(latest.forms)
 	}
 	// Cents are whole numbers, and that is a shift of scale.
-	if t.declared || len(novel) > 0 || len(t.trail.Lapses[path]) == 0 || e.usual.unusualSize(seen.size) {
+	rescaled := len(e.usual.Sizes) > 0 && seen.size.samples > 0 && (seen.size.samples < leastSamples || e.usual.unusualSize(seen.size))
+	if t.declared || len(novel) > 0 || len(t.trail.Lapses[path]) == 0 || rescaled {
 		return
 	}
 	left := slices.DeleteFunc(slices.Clone(e.usual.Forms), func(form facet) bool { return t.missed(path, form) >= leastMissed })
-	if len(left) < len(e.usual.Forms) && len(left) > 0 {
-		if c := retyped(e.rule, fieldOf(left...)); c.Kind == contract.ChangeNarrowed {
+	if len(left) < len(e.usual.Forms) && len(latest.forms) > 0 {
+		if c := retyped(e.rule, fieldOf(slices.AppendSeq(left, maps.Keys(seen.forms))...)); c.Kind == contract.ChangeNarrowed {
 			t.add(c.Kind, path, 1, 1, c.Detail)
 		}
 	}
