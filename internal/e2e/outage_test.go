@@ -159,17 +159,25 @@ func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (s
 
 // commandSays runs a command against a replica, and checks its exit status and output.
 func commandSays(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) error {
+	_, err := commandOutput(ctx, gateway, status, text, args...)
+	return err
+}
+
+// commandOutput is commandSays, and returns the standard output too.
+func commandOutput(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) ([]byte, error) {
 	binary, err := rig.GatewayBinary()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var stderr strings.Builder
 	cmd := rig.Command(ctx, binary, append(args, "--server", gateway.URL)...)
-	output, err := cmd.CombinedOutput()
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
-		return err
+		return nil, err
 	}
-	if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(output), text) {
-		return fmt.Errorf("%v: want exit status %d and %q, got %s and:\n%s", args, status, text, cmd.ProcessState, output)
+	if output := string(stdout) + stderr.String(); cmd.ProcessState.ExitCode() != status || !strings.Contains(output, text) {
+		return nil, fmt.Errorf("%v: want exit status %d and %q, got %s and:\n%s", args, status, text, cmd.ProcessState, output)
 	}
-	return nil
+	return stdout, nil
 }
