@@ -315,9 +315,9 @@ func agreeWithModel(t *rapid.T, root *contract.Field, r *validate.Result, record
 	}
 	m, want := model{nulls: map[string]validate.NullCount{}}, decode(record)
 	m.visit(root, "", want)
-	if r.Unknown != m.unknown || (r.Stripped != nil) != (m.unknown > 0) ||
-		r.Stripped != nil && (!json.Valid(r.Stripped) || !reflect.DeepEqual(decode(r.Stripped), want)) {
-		t.Fatalf("%q: %d unknown, stripped to %q; want %d, %v", record, r.Unknown, r.Stripped, m.unknown, want)
+	if r.Unknown != m.unknown || (r.Rewritten != nil) != (m.unknown > 0) ||
+		r.Rewritten != nil && (!json.Valid(r.Rewritten) || !reflect.DeepEqual(decode(r.Rewritten), want)) {
+		t.Fatalf("%q: %d unknown, stripped to %q; want %d, %v", record, r.Unknown, r.Rewritten, m.unknown, want)
 	}
 	fields := v.NullFields()
 	counts := make([]validate.NullCount, len(fields))

@@ -53,8 +53,8 @@ func TestAliasesAreRewritten(t *testing.T) {
 		for _, v := range result.Violations {
 			faults = append(faults, fmt.Sprintf("%s:%s", v.Code, v.Field))
 		}
-		if got := strings.Join(faults, " "); got != tc.faults || got == "" && string(result.Stripped) != tc.want {
-			t.Errorf("%s became %s with %q, want %s with %q", tc.record, result.Stripped, got, tc.want, tc.faults)
+		if got := strings.Join(faults, " "); got != tc.faults || got == "" && string(result.Rewritten) != tc.want {
+			t.Errorf("%s became %s with %q, want %s with %q", tc.record, result.Rewritten, got, tc.want, tc.faults)
 		}
 	}
 }
@@ -63,16 +63,16 @@ func TestAJSONSchemaJudgesTheRewrittenRecord(t *testing.T) {
 	v := compileDocument(t, header+"aliases: {amount: [total]}\n"+
 		"schema: {type: object, required: [amount], additionalProperties: false, properties: {amount: {type: integer, multipleOf: 5}}}", "")
 	var result validate.Result
-	if !v.Validate([]byte(`{"total":10}`), &result) || string(result.Stripped) != `{"amount":10}` || v.Validate([]byte(`{"total":11}`), &result) {
-		t.Errorf("got %s, with %v", result.Stripped, result.Violations)
+	if !v.Validate([]byte(`{"total":10}`), &result) || string(result.Rewritten) != `{"amount":10}` || v.Validate([]byte(`{"total":11}`), &result) {
+		t.Errorf("got %s, with %v", result.Rewritten, result.Violations)
 	}
 }
 
 func TestRewritingAllocatesNothing(t *testing.T) {
 	v, record := compileDocument(t, aliased, ""), []byte(`{"total":1,"\u0078":1,"lines":[{"code":"a"}]}`)
 	var result validate.Result
-	if allocations := testing.AllocsPerRun(10, func() { v.Validate(record, &result) }); allocations != 0 || result.Stripped == nil {
-		t.Errorf("%v allocations gave %s", allocations, result.Stripped)
+	if allocations := testing.AllocsPerRun(10, func() { v.Validate(record, &result) }); allocations != 0 || result.Rewritten == nil {
+		t.Errorf("%v allocations gave %s", allocations, result.Rewritten)
 	}
 }
 
@@ -90,8 +90,8 @@ func FuzzRewrittenRecordsNeedNoAliases(f *testing.F) {
 		if !with.Validate(record, &first) {
 			return
 		}
-		if first.Stripped != nil {
-			record = first.Stripped
+		if first.Rewritten != nil {
+			record = first.Rewritten
 		}
 		if !json.Valid(record) || !without.Validate(record, &second) {
 			t.Errorf("%s landed, with %v", record, second.Violations)

@@ -60,9 +60,9 @@ type Result struct {
 	Violations []Violation
 	// Unknown counts the undeclared keys, whatever became of them.
 	Unknown int
-	// Stripped is the record with each alias replaced by its field's name and,
+	// Rewritten is the record with each alias replaced by its field's name and,
 	// under the strip policy, without its undeclared keys. It is nil if nothing changed.
-	Stripped []byte
+	Rewritten []byte
 
 	// validator is nil unless the last record was read to its end.
 	validator *Validator
@@ -115,7 +115,7 @@ func (v *Validator) Validate(record []byte, r *Result) bool {
 	}
 	if r.copied > 0 {
 		r.kept = append(r.kept, record[r.copied:]...)
-		r.Stripped, record = r.kept, r.kept
+		r.Rewritten, record = r.kept, r.kept
 	}
 	if v.schema != nil && len(r.Violations) == 0 {
 		r.Violations = append(r.Violations, v.schema.check(record, MaxViolations)...)
@@ -130,7 +130,7 @@ func (r *Result) reset(v *Validator, size int) {
 	r.largest = max(r.largest, size)
 	r.keys.Reset()
 	r.seen, r.kept, r.copied = r.seen[:0], r.kept[:0], 0
-	r.Violations, r.Unknown, r.Stripped = r.Violations[:0], 0, nil
+	r.Violations, r.Unknown, r.Rewritten = r.Violations[:0], 0, nil
 	r.validator, r.when.form, r.shape = v, noTime, 0
 	// Room for sixteen keeps two goroutines' counters off one cache line.
 	r.counts = slices.Grow(r.counts[:0], max(v.counters, 16))[:v.counters]

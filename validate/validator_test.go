@@ -214,8 +214,8 @@ func TestUnknownFields(t *testing.T) {
 		"":                    {violations: "unknown_field@x unknown_field@a.z"},
 	} {
 		got := summary(t, compileDocument(t, document, policy), &r, record)
-		if got != want.violations || string(r.Stripped) != want.stripped || r.Unknown != 2 {
-			t.Errorf("%q: got %q, %d unknown, stripped %s", policy, got, r.Unknown, r.Stripped)
+		if got != want.violations || string(r.Rewritten) != want.stripped || r.Unknown != 2 {
+			t.Errorf("%q: got %q, %d unknown, stripped %s", policy, got, r.Unknown, r.Rewritten)
 		}
 	}
 }
@@ -233,8 +233,8 @@ func TestStripKeepsOtherBytes(t *testing.T) {
 
 		"{\n  \"x\": 1,\n  \"a\": 2,\n  \"y\": 3\n}\n": "{\n  \"a\": 2\n}\n",
 	} {
-		if v.Validate([]byte(record), &r); string(r.Stripped) != want || (r.Stripped == nil) != (want == "") {
-			t.Errorf("%q: stripped to %q, want %q", record, r.Stripped, want)
+		if v.Validate([]byte(record), &r); string(r.Rewritten) != want || (r.Rewritten == nil) != (want == "") {
+			t.Errorf("%q: stripped to %q, want %q", record, r.Rewritten, want)
 		}
 	}
 }

@@ -210,9 +210,9 @@ func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 	g.line.Stale += count(stale)
 	g.line.Untimed += count(!timed)
 	g.line.Unknown += count(g.result.Unknown > 0)
-	if g.result.Stripped != nil {
+	if g.result.Rewritten != nil {
 		prefix := rec.Value[:len(rec.Value)-len(payload)]
-		g.stripped = append(append(g.stripped[:0], prefix...), g.result.Stripped...)
+		g.stripped = append(append(g.stripped[:0], prefix...), g.result.Rewritten...)
 		g.verdict.Value = g.stripped
 	}
 	return nil
