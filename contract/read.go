@@ -192,7 +192,7 @@ func (r *reader) consumers(list *yamlfile.Node) {
 
 func (r *reader) policy(n *yamlfile.Node) {
 	c := r.c
-	c.Policy = policyfile.Read[Policy](r.file, n.Only(policyfile.Keys()...), ParseVersion)
+	c.Policy = policyfile.Read[Policy](n.Only(policyfile.Keys()...), ParseVersion)
 	if c.Format == FormatOpaque && c.Policy.UnknownFields != UnknownAllow {
 		refuseWhenOpaque(n.Get("unknown_fields"))
 	}

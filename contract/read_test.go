@@ -97,13 +97,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 		wantText, _ := json.Marshal(want)
 		t.Errorf(" got %s\nwant %s", gotText, wantText)
 	}
-	if len(warnings) != 1 {
-		t.Fatalf("warnings: %v", warnings)
-	}
-	for _, setting := range strings.Fields("drift_rules adopt") {
-		if !strings.Contains(warnings[0].String(), setting) {
-			t.Errorf("%s is not in %s", setting, warnings[0])
-		}
+	if len(warnings) != 0 {
+		t.Errorf("warnings: %v", warnings)
 	}
 }
 

@@ -35,13 +35,6 @@ func newDriftCommand() *cobra.Command {
 	return remote(cmd)
 }
 
-func atMostOneTopic(cmd *cobra.Command, args []string) error {
-	if len(args) > 1 {
-		return usageError(cmd, errors.New("name one topic, or none for all"))
-	}
-	return nil
-}
-
 func newDriftListCommand() *cobra.Command {
 	var asked api.ListDriftRequest
 	cmd := &cobra.Command{

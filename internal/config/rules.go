@@ -41,7 +41,7 @@ func covers(earlier, later string) bool { return !strings.ContainsAny(earlier+la
 
 func (r *reader) policy(n *yamlfile.Node, otherKeys ...string) contract.Policy {
 	n.Only(append(otherKeys, policyfile.Keys()...)...)
-	return policyfile.Read[contract.Policy](r.file, n, contract.ParseVersion)
+	return policyfile.Read[contract.Policy](n, contract.ParseVersion)
 }
 
 func readMatch(n *yamlfile.Node) string {

@@ -9,6 +9,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/drift"
+	"contractgateway/internal/gate"
 	"contractgateway/internal/store"
 	"contractgateway/internal/watch/driftwatch"
 	"contractgateway/internal/yamlfile"
@@ -46,6 +47,29 @@ func (o *Ops) CheckDrift(ctx context.Context, topic string) (check DriftCheck, e
 		}
 	}
 	return check, nil
+}
+
+// unsettled says which of a topic's baselines are still being learnt.
+func (o *Ops) unsettled(ctx context.Context, rules *gate.Rules) (notes []string) {
+	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	defer cancel()
+	t, err := o.Store.DriftTopic(ctx, rules.Topic)
+	if err != nil {
+		return []string{"drift: the registry is down"}
+	}
+	for _, s := range t.Check(driftwatch.Terms(rules)) {
+		what := "drift"
+		if s.Contract {
+			what = "drift in values"
+		}
+		if s.Version != "" {
+			what += " of version " + s.Version
+		}
+		if s.Settled.IsZero() {
+			notes = append(notes, fmt.Sprintf("%s: its baseline has %d of %d records, and settles after a day at the latest", what, s.Records, drift.SettleRecords))
+		}
+	}
+	return notes
 }
 
 func noTraffic(topic string) error {

@@ -78,6 +78,9 @@ func (o *Ops) TopicStatus(ctx context.Context, topic string) (TopicStatus, error
 		Nulls: nullStatuses(rules, health), Producers: append([]incident.Producer{}, health.Producers...), Bypassed: health.Bypassed,
 	}
 	s.NotEvaluated = s.unjudged(rules, health)
+	if !w.down && rules.Inspected() {
+		s.NotEvaluated = append(s.NotEvaluated, o.unsettled(ctx, rules)...)
+	}
 	return s, nil
 }
 
@@ -108,6 +111,10 @@ func policyValues(p config.Effective) []PolicyValue {
 	if !p.EnforceFrom.IsZero() {
 		enforceFrom = p.EnforceFrom.UTC().Format(time.RFC3339)
 	}
+	driftRules := ""
+	if count := len(p.DriftRules); count > 0 {
+		driftRules = fmt.Sprint("a list of ", count)
+	}
 	return []PolicyValue{
 		{"owner", p.Owner, p.From.Owner},
 		{"mode", string(p.Mode), p.From.Mode},
@@ -122,6 +129,7 @@ func policyValues(p config.Effective) []PolicyValue {
 		{"on_stale", string(p.OnStale), p.From.OnStale},
 		{"dead_letter_topic", p.DeadLetterTopic, p.From.DeadLetterTopic},
 		{"dead_letter_retention", yamlfile.FormatDuration(p.DeadLetterRetention), p.From.DeadLetterRetention},
+		{"drift_rules", driftRules, p.From.DriftRules},
 		{"log_every_batch", strconv.FormatBool(p.LogEveryBatch), p.From.LogEveryBatch},
 	}
 }

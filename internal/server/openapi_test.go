@@ -22,6 +22,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/drift"
 )
 
 // Every secret in these tests starts with secretMark.
@@ -118,6 +120,7 @@ var inputs = map[string][2]string{
 	"setOverride":    {"", `{"topic":"orders","mode":"observe","for":"1h"}`},
 	"startReplay":    {"", `{"dry_run":true}`},
 	"publishRecords": {"", goodOrder},
+	"acceptDrift":    {"", `{}`},
 	"clearOverride":  {"?topic=orders"},
 	"startRollout":   {"", `{"window":"6w"}`},
 	"extendRollout":  {"", `{"by":"1w"}`},
@@ -173,6 +176,8 @@ func TestEveryRouteAnswersAsDocumentedAndShowsNoSecret(t *testing.T) {
 	s.withSecrets("")
 	server := s.start()
 	producer := s.client(server, kgo.SASL(plain.Auth{User: "gateway", Pass: secretMark}.AsMechanism()))
+	paused := drift.Event{Topic: "orders", Source: drift.Traffic, Action: drift.Pause, State: drift.Open, Severity: "info", Paused: []string{"till"}}
+	s.must(server.store.SaveDriftCase(t.Context(), &drift.Case{Event: paused}, time.Now()))
 	s.must(s.produce(producer, "orders", goodOrder))
 	s.await("an incident's pages have failed", func() bool {
 		s.must(s.produce(producer, "orders", badOrder))

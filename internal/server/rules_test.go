@@ -69,7 +69,6 @@ func TestUnchangedFilesChangeNothing(t *testing.T) {
 	s.must(os.Symlink(s.options.Contracts, filepath.Join(s.options.Contracts, "loop")))
 	s.follow()()
 	s.wantLogged(0, "read new rules")
-	s.wantLogged(1, "gateway.yaml: not acted on by this build")
 }
 
 func TestBrokenContractKeepsContractsButNotTheBrake(t *testing.T) {

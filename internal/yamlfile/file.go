@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -36,7 +35,6 @@ type File struct {
 	errors   []*Error
 	overflow bool
 	warnings []Warning
-	notBuilt []string
 }
 
 // Read returns a file's bytes, stopping just past MaxSize so that Parse can
@@ -147,21 +145,8 @@ func (f *File) Err() error {
 	return errors.Join(all...)
 }
 
-// NotBuilt notes a setting that loads but that this build does not act on.
-func (f *File) NotBuilt(setting string) {
-	if !slices.Contains(f.notBuilt, setting) {
-		f.notBuilt = append(f.notBuilt, setting)
-	}
-}
-
-// Warnings lists the file's warnings. All that is not built shares the last one.
-func (f *File) Warnings() []Warning {
-	if len(f.notBuilt) == 0 {
-		return f.warnings
-	}
-	message := "not acted on by this build: " + strings.Join(f.notBuilt, ", ")
-	return append(slices.Clip(f.warnings), Warning{File: f.name, Message: message})
-}
+// Warnings lists the file's warnings.
+func (f *File) Warnings() []Warning { return f.warnings }
 
 // cursor turns rising byte offsets into lines and columns in one pass.
 type cursor struct {

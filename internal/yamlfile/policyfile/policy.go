@@ -6,7 +6,6 @@ package policyfile
 
 import (
 	"math"
-	"strings"
 	"time"
 
 	"contractgateway/internal/yamlfile"
@@ -18,18 +17,6 @@ func Keys() []string {
 		"mode", "enforce_from", "on_violation", "default_version", "unknown_fields", "tombstones",
 		"null_window", "null_min_records", "on_null_breach", "on_stale",
 		"dead_letter_topic", "dead_letter_retention", "log_every_batch", "drift_rules",
-	}
-}
-
-// noteNotBuilt is the list of policy settings that this build does not act on.
-func noteNotBuilt(file *yamlfile.File, n *yamlfile.Node) {
-	for _, key := range []string{"drift_rules"} {
-		if n.Get(key) != nil {
-			file.NotBuilt(key)
-		}
-	}
-	if strings.EqualFold(n.Get("unknown_fields").Text(), "adopt") {
-		file.NotBuilt("unknown_fields: adopt (acts as allow)")
 	}
 }
 
@@ -56,9 +43,8 @@ type policy[Mode, OnViolation, Unknown, Tombstones, Reaction, Version, Rule any]
 // Read reads the policy keys of a mapping, and leaves other keys to the caller.
 // Call it as Read[contract.Policy]; the other types follow from that one.
 func Read[P policy[M, O, U, T, R, V, D], M, O, U, T, R ~string, V any, D driftRule](
-	file *yamlfile.File, n *yamlfile.Node, parseVersion func(string) (V, error),
+	n *yamlfile.Node, parseVersion func(string) (V, error),
 ) P {
-	noteNotBuilt(file, n)
 	var defaultVersion *V
 	if value := n.Get("default_version"); value != nil {
 		defaultVersion = new(yamlfile.As(value, "a version", parseVersion))
