@@ -9,10 +9,10 @@ GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 # The packages whose tests run on PostgreSQL under the tag e2e.
 STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
 
-.PHONY: help build test lint race e2e chaos fuzz openapi schemas
+.PHONY: help build test lint race e2e chaos fuzz openapi schemas datacontract
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/gateway
 	CGO_ENABLED=0 go build -trimpath -o bin/gateway ./cmd/gateway
@@ -23,7 +23,7 @@ test: ## Run the tests that need only Go
 lint: $(GOLANGCI_LINT) ## Run golangci-lint, which checks the import direction too, and go vet
 	$(GOLANGCI_LINT) run --allow-parallel-runners ./...
 	go vet ./...
-	go vet -tags e2e ./...
+	go vet -tags e2e,datacontract ./...
 
 race: ## Run the tests under the race detector
 	@.ci/need cc=gcc
@@ -38,6 +38,10 @@ e2e: ## Test against real Kafka and PostgreSQL; RUN=regexp picks tests
 chaos: ## Run the full fault test; SEED=number picks the faults
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip
 	go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./internal/e2e/chaos -full -seed $(SEED)
+
+datacontract: ## Put ODCS exports through datacontract-cli, which it installs
+	@.ci/need pip3=python3-pip
+	go test -tags e2e,datacontract -count=1 -timeout 15m -v ./internal/e2e/odcs
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
 	@set -e; packages=$$(go list ./...); for package in $$packages; do \
