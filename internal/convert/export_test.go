@@ -281,3 +281,11 @@ func TestImportBundlesASchemasFiles(t *testing.T) {
 		t.Errorf("got\n%s", c.YAML())
 	}
 }
+
+func TestSortingAnExportsKeysIsNoEdit(t *testing.T) {
+	text, _, _ := ToJSONSchema(mustParse(t, everyRule(t)))
+	sorted, _ := json.Marshal(decode([]byte(text)))
+	if contracts, warnings, err := importText("sorted", sorted, Options{}); err != nil || len(warnings) > 0 || contracts[0].Schema != nil {
+		t.Errorf("got %q, %v", warnings, err)
+	}
+}

@@ -30,7 +30,7 @@ var (
 )
 
 func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {
-	if kind := root.Require("kind", "ODCS has `kind: DataContract`"); text(kind) != "DataContract" {
+	if kind := root.Require("kind", "ODCS has `kind: DataContract`"); word(kind) != "datacontract" {
 		kind.Invalid("`DataContract`", "import a data contract")
 	}
 	if version := root.Require("apiVersion", "add `apiVersion: v3.1.0`"); !strings.HasPrefix(strings.TrimPrefix(word(version), "v"), "3.") {

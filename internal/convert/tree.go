@@ -130,11 +130,14 @@ func decimal(value *big.Rat) string {
 	return strings.TrimSuffix(strings.TrimRight(value.FloatString(6), "0"), ".")
 }
 
-// sameValue reports whether two values are equal, whatever the order of their keys.
+// sameValue reports whether two values are equal, whatever the order of their keys
+// or of a `required` list.
 func sameValue(a, b *yamlfile.Node) bool {
 	switch {
 	case a.Kind() != b.Kind():
 		return false
+	case a.Kind() == yamlfile.KindList && text(a.Key()) == "required":
+		return slices.Equal(sortedTexts(a), sortedTexts(b))
 	case a.Kind() == yamlfile.KindList:
 		return slices.EqualFunc(a.List(), b.List(), sameValue)
 	case a.Kind() == yamlfile.KindMap:
@@ -189,4 +192,13 @@ func writeJSON(text *bytes.Buffer, n *yaml.Node) {
 		writeJSON(text, child)
 	}
 	text.WriteByte(brackets[1])
+}
+
+func sortedTexts(list *yamlfile.Node) []string {
+	var texts []string
+	for _, item := range list.List() {
+		texts = append(texts, text(item))
+	}
+	slices.Sort(texts)
+	return texts
 }

@@ -49,6 +49,8 @@ var layouts = []struct {
 	{"marks and CRLF", "\ufeff{}\r\n\r\n\ufeff{}\r\n", []string{"1:{}", "3:{}"}},
 	{"CR alone", "{}\r{}\r", []string{"1:{}", "2:{}"}},
 	{"UTF-16", littleEndian("\ufeff{\"é\":1}\r\n{}"), []string{`1:{"é":1}`, "2:{}"}},
+	{"UTF-16 without a mark", littleEndian("{}\r\n\r\n{}"), []string{"1:{}", "3:{}"}},
+	{"pretty array in UTF-16", littleEndian("\ufeff\r\n[\r\n {},\r\n\r\n {}\r\n]\r\n"), []string{"3:{}", "5:{}"}},
 	{"first line cut", "{\"a\":\n{}\n{}\n", []string{`1:{"a":`, "2:{}", "3:{}"}},
 	{"lines cut", "{}\n{\"a\":[\n{\"a\":\"x\n{\n{}\n", []string{"1:{}", `2:{"a":[`, `3:{"a":"x`, "4:{", "5:{}"}},
 	{"text on a line", "id,name\n{} x\n{}{}\n", []string{"1:id,name", "2:{} x", "3:{}{}"}},

@@ -92,7 +92,8 @@ func (n *Node) Bool() bool {
 // Int reads a whole number from least to most.
 func (n *Node) Int(least, most int) int {
 	return As(n, "a whole number", func(text string) (int, error) {
-		value, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
+		// Tools that hold numbers as floats write 5.0. More zeros could be thousands.
+		value, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSuffix(text, ".0"), "_", ""))
 		if err != nil || value < least || value > most {
 			return 0, remedy(fmt.Sprintf("write one from %d to %d", least, most))
 		}
@@ -121,16 +122,26 @@ func (n *Node) Number() json.Number {
 }
 
 // Time reads a date, which means its first moment in UTC, or a time with an offset.
-func (n *Node) Time() time.Time {
-	return As(n, "a date or a time", func(text string) (time.Time, error) {
-		text = strings.Replace(text, " ", "T", 1)
-		for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04Z07:00"} {
-			if moment, err := time.Parse(layout, text); err == nil && !moment.IsZero() {
-				return moment.UTC(), nil
-			}
+func (n *Node) Time() time.Time { return As(n, "a date or a time", parseTime) }
+
+var (
+	timeLayouts = []string{
+		time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04Z07:00",
+		"2006-1-2", "2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006",
+	}
+	yearLast = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d{2,4}$`)
+)
+
+func parseTime(text string) (time.Time, error) {
+	for _, layout := range timeLayouts {
+		if moment, err := time.Parse(layout, text); err == nil && !moment.IsZero() {
+			return moment.UTC(), nil
 		}
-		return time.Time{}, remedy("write `2027-03-01`, or `2027-03-01T09:00:00Z` with its offset")
-	})
+	}
+	if yearLast.MatchString(text) {
+		return time.Time{}, remedy("either the day or the month could come first, so start with the year, as in `2027-03-01`")
+	}
+	return time.Time{}, remedy("write `2027-03-01`, or `2027-03-01T09:00:00Z` with its offset")
 }
 
 // remedy is a parser's advice on what to write in place of a bad value.

@@ -55,3 +55,17 @@ func FuzzUnits(f *testing.F) {
 		}
 	})
 }
+
+func TestTimes(t *testing.T) {
+	day := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	checkUnits(t, parseTime, map[string]time.Time{
+		"2027-03-01": day, "2027/03/01": day, "1 Mar 2027": day, "March 1, 2027": day, "2027-03-01 01:00+01:00": day, "2027-03-01T00:00:00Z": day,
+	}, "01/03/2027", "1.3.27", "2027-03-01T09:00:00", "2027-02-30")
+}
+
+func TestWholeNumbers(t *testing.T) {
+	checkUnits(t, func(text string) (int, error) {
+		file, _ := Parse("n", []byte(text))
+		return file.Root.Int(0, 1000), file.Err()
+	}, map[string]int{"254": 254, "254.0": 254, "1_000": 1000}, "1.000", "1,000", "2.5")
+}
