@@ -12,6 +12,8 @@ const (
 	// newsAgain is how long a kind must have been gone for its return to be news.
 	// Else a warning that keeps the incident open for weeks would hide it.
 	newsAgain = time.Hour
+	// easeAfter is how long the worst findings must have been gone for an incident to ease.
+	easeAfter = 5 * time.Minute
 )
 
 // The events that only the history holds.
@@ -45,6 +47,8 @@ type Told struct {
 	Owner    string
 	Kinds    []Kind
 	Severity Severity
+	// Urgency is the severity of the worst finding that held at the last notice.
+	Urgency Severity
 	// Due is when the news that is being gathered goes out, or zero without any.
 	Due time.Time `json:",omitzero"`
 }
@@ -96,7 +100,8 @@ func (c *Case) Review(findings []Finding, owner func(version string) string, now
 	})
 	// A page leaves out what has cleared, so that does not count as told.
 	untold := func(f Finding) bool { return f.holds() && !slices.Contains(told.Kinds, f.Kind) && !c.explains(f) }
-	if told.Due.IsZero() && (told.Owner != c.Owner || told.Severity != c.Severity || slices.ContainsFunc(c.Findings, untold)) {
+	worse := told.Severity != c.Severity || lead != nil && !told.Urgency.AtLeast(lead.Severity)
+	if told.Due.IsZero() && (told.Owner != c.Owner || worse || slices.ContainsFunc(c.Findings, untold)) {
 		told.Due = now.Add(gather)
 	}
 	switch {
@@ -113,9 +118,22 @@ func (c *Case) Review(findings []Finding, owner func(version string) string, now
 			}
 		}
 		told.Owner, told.Severity, told.Due = c.Owner, c.Severity, time.Time{}
-		step(change.News, string(c.Severity)+" notice for "+c.Owner)
+		if told.Urgency = c.Severity; lead != nil {
+			told.Urgency = lead.Severity
+		}
+		step(change.News, string(told.Urgency)+" notice for "+c.Owner)
+	case told.Due.IsZero() && c.easedTo(lead.Severity, now):
+		told.Urgency, change.News = lead.Severity, Eased
+		step(Eased, "the worst finding that remains is "+string(lead.Severity))
 	}
 	return change
+}
+
+// easedTo reports whether the owner was told of worse, and that has been gone for a while.
+func (c *Case) easedTo(remaining Severity, now time.Time) bool {
+	return !remaining.AtLeast(c.Told.Urgency) && !slices.ContainsFunc(c.Findings, func(f Finding) bool {
+		return !remaining.AtLeast(f.Severity) && now.Sub(f.Cleared) < easeAfter
+	})
 }
 
 // explains reports whether a finding is drift that only gives the cause of what the owner has been told.

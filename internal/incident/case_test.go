@@ -74,7 +74,8 @@ func TestALastingWarningDoesNotHideAFaultThatReturns(t *testing.T) {
 		first, pause time.Duration
 		want         int
 	}{
-		"soon":                        {5 * tick, 30 * tick, 0},
+		"soon":                        {5 * tick, 3 * tick, 0},
+		"after the incident eased":    {5 * tick, 30 * tick, 1},
 		"the next day":                {5 * tick, 24 * time.Hour, 1},
 		"having left before its page": {tick, 5 * tick, 1},
 	} {
@@ -85,5 +86,20 @@ func TestALastingWarningDoesNotHideAFaultThatReturns(t *testing.T) {
 		if got := review(c, &now, 3*time.Hour, lasting, silence); got != test.want {
 			t.Errorf("a silence that returns %s makes %d notices, want %d", name, got, test.want)
 		}
+	}
+}
+
+func TestAnIncidentEasesOnceWhenOnlyAWarningRemains(t *testing.T) {
+	c, now := &Case{}, monday
+	review(c, &now, 5*tick, lasting, Finding{Kind: Silence, Severity: Critical})
+	var news []Event
+	for range 100 {
+		now = now.Add(tick)
+		if event := c.Review([]Finding{lasting}, Terms{Policy: config.Effective{Owner: "payments"}}.Owner, now, tick).News; event != "" {
+			news = append(news, event)
+		}
+	}
+	if !slices.Equal(news, []Event{Eased}) || !c.Resolved.IsZero() {
+		t.Errorf("the news is %v, and the incident %+v", news, c.Incident)
 	}
 }

@@ -95,7 +95,9 @@ const (
 	// Updated is a finding of a new kind, or a rise in severity.
 	Updated      Event = "updated"
 	Acknowledged Event = "acknowledged"
-	Resolved     Event = "resolved"
+	// Eased leaves only milder findings, which ends the incident for the routes that do not take them.
+	Eased    Event = "eased"
+	Resolved Event = "resolved"
 )
 
 // Notice is news for an owner, with the incident as it stood then.

@@ -30,9 +30,15 @@ func (h history) lastPage(routeKey string, states ...store.DeliveryState) (store
 	return store.Delivery{}, false
 }
 
-// told is lastPage for a page that has arrived, or still may.
+// told is lastPage for a page that has arrived, or still may, and that no resolve has ended.
 func (h history) told(routeKey string) (store.Delivery, bool) {
-	return h.lastPage(routeKey, store.DeliveryPending, store.DeliverySent, store.DeliveryLogged)
+	page, told := h.lastPage(routeKey, store.DeliveryPending, store.DeliverySent, store.DeliveryLogged)
+	if slices.ContainsFunc(h, func(d store.Delivery) bool {
+		return d.RouteKey == routeKey && d.Event == incident.Resolved && d.ID > page.ID
+	}) {
+		return store.Delivery{}, false
+	}
+	return page, told
 }
 
 // plan is what a notice does to the outbox.
@@ -43,6 +49,9 @@ type plan struct {
 }
 
 func planNotice(n incident.Notice, past history, routes *routeTable, now time.Time) plan {
+	if n.Event == incident.Eased {
+		return plan{added: relief(n, past, routes, now)}
+	}
 	if !isPage(n.Event) {
 		return plan{added: followUps(n, past, now)}
 	}
@@ -158,6 +167,17 @@ func followUps(n incident.Notice, past history, now time.Time) []store.Delivery 
 		added = append(added, next)
 	}
 	return added
+}
+
+// relief resolves the incident on the routes that take none of what remains, so
+// that a lasting warning keeps no alert open, and the next fault rings again.
+func relief(n incident.Notice, past history, routes *routeTable, now time.Time) []store.Delivery {
+	remaining := pagesFor(n, routes.of(n.Incident.Owner), now)
+	n.Event, n.Incident.Resolved = incident.Resolved, n.At
+	n.Incident.Findings = slices.DeleteFunc(slices.Clone(n.Incident.Findings), func(f incident.Finding) bool { return f.Cleared.IsZero() })
+	return slices.DeleteFunc(followUps(n, past, now), func(d store.Delivery) bool {
+		return d.Channel == logChannel || slices.ContainsFunc(remaining, func(page store.Delivery) bool { return page.RouteKey == d.RouteKey })
+	})
 }
 
 // loggedPage records a page that no route takes.

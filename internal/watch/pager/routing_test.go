@@ -57,6 +57,23 @@ func TestARouteIsPagedOnceItsSeverityIsReached(t *testing.T) {
 	s.wantPages(fakes.Webhook, "all", "opened", "resolved", "opened", "updated", "resolved")
 }
 
+func TestALastingWarningKeepsNoCriticalAlertOpen(t *testing.T) {
+	s := newSite(t)
+	s.payments(s.Route(fakes.PagerDuty, "a"), s.Route(fakes.Alertmanager, "a", "min_severity: critical"), s.Route(fakes.Webhook, "a"))
+	c := s.open(s.finding(incident.Silence, incident.Critical), s.finding(incident.NeverSeen, incident.Warning))
+	s.after(0)
+	c.Findings[0].Cleared = s.now()
+	s.tell(c, incident.Eased)
+	s.tell(c, incident.Acknowledged)
+	s.wantPages(fakes.PagerDuty, "a", "trigger", "resolve")
+
+	s.tell(c, incident.Updated, s.finding(incident.Silence, incident.Critical))
+	s.tell(c, incident.Resolved)
+	s.wantPages(fakes.PagerDuty, "a", "trigger", "resolve", "trigger", "resolve")
+	s.wantPages(fakes.Alertmanager, "a", "firing", "resolved", "firing", "resolved")
+	s.wantPages(fakes.Webhook, "a", "opened", "acknowledged", "updated", "resolved")
+}
+
 func TestAFaultThatHasAlreadyPassedIsStillPaged(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Slack, "a"))
