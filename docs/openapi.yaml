@@ -1,5 +1,106 @@
 components:
   schemas:
+    AcceptedDrift:
+      additionalProperties: false
+      properties:
+        action:
+          enum:
+            - accept
+            - alert
+            - pause
+          type: string
+        change:
+          type: string
+        channels:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        consumers:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        detail:
+          type: string
+        field:
+          type: string
+        fingerprint:
+          type: string
+        id:
+          format: int64
+          type: integer
+        last_seen:
+          format: date-time
+          type: string
+        next_version:
+          $ref: "#/components/schemas/Next"
+          description: The contract with all accepted changes, if this one breaks it. It is not published
+        no_next_version:
+          description: Why a next version is needed but could not be written
+          type: string
+        note:
+          type: string
+        paused:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        producers:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        promoted_by:
+          type: string
+        remappable:
+          type: boolean
+        remapped:
+          type: boolean
+        settled:
+          format: date-time
+          type: string
+        settled_by:
+          type: string
+        severity:
+          type: string
+        since:
+          format: date-time
+          type: string
+        source:
+          enum:
+            - traffic
+            - revision
+          type: string
+        state:
+          enum:
+            - open
+            - accepted
+            - ignored
+            - gone
+          type: string
+        to:
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+      required:
+        - id
+        - topic
+        - source
+        - severity
+        - action
+        - state
+        - since
+        - last_seen
+        - change
+        - detail
+      type: object
     Application:
       additionalProperties: false
       properties:
@@ -12,10 +113,10 @@ components:
             - array
             - "null"
         dry_run:
-          description: Store nothing, and answer 200 with ok false for a breaking edit
+          description: Store nothing, and answer 200 with ok false for what needs force
           type: boolean
         force:
-          description: Store breaking edits, and bring back retired versions
+          description: Store breaking edits, bring back retired versions, and start diverting over 1% of a topic's recent records
           type: boolean
       required:
         - contracts
@@ -31,6 +132,13 @@ components:
         outcomes:
           items:
             $ref: "#/components/schemas/Outcome"
+          type:
+            - array
+            - "null"
+        trials:
+          description: One for each topic whose contracts change
+          items:
+            $ref: "#/components/schemas/Trial"
           type:
             - array
             - "null"
@@ -76,6 +184,68 @@ components:
       required:
         - entries
       type: object
+    Baseline:
+      additionalProperties: false
+      properties:
+        actor:
+          type: string
+        at:
+          format: date-time
+          type: string
+        paths:
+          format: int64
+          type: integer
+        reason:
+          type: string
+        records:
+          format: int64
+          type: integer
+        topic:
+          type: string
+        version:
+          type: string
+      required:
+        - topic
+        - at
+        - actor
+        - reason
+        - records
+        - paths
+      type: object
+    Baselines:
+      additionalProperties: false
+      properties:
+        baselines:
+          description: Newest first
+          items:
+            $ref: "#/components/schemas/Baseline"
+          type:
+            - array
+            - "null"
+      required:
+        - baselines
+      type: object
+    Blocker:
+      additionalProperties: false
+      properties:
+        code:
+          type: string
+        field:
+          type: string
+      required:
+        - code
+      type: object
+    Bytes:
+      additionalProperties: false
+      properties:
+        base64:
+          description: Set if the bytes are not UTF-8, so that text is their encoding
+          type: boolean
+        text:
+          type: string
+      required:
+        - text
+      type: object
     Caller:
       additionalProperties: false
       properties:
@@ -117,6 +287,34 @@ components:
         - detail
         - breaks_producers
         - breaks_consumers
+      type: object
+    Checked:
+      additionalProperties: false
+      properties:
+        change:
+          type: string
+        detail:
+          type: string
+        event:
+          format: int64
+          type: integer
+        field:
+          type: string
+        severity:
+          type: string
+        state:
+          enum:
+            - open
+            - accepted
+            - ignored
+          type: string
+        to:
+          type: string
+      required:
+        - severity
+        - state
+        - change
+        - detail
       type: object
     ContractFile:
       additionalProperties: false
@@ -187,6 +385,247 @@ components:
         - state
         - attempts
       type: object
+    DriftAcceptance:
+      additionalProperties: false
+      properties:
+        remap:
+          description: Give the contract a renamed field's new name as an alias, so that records are rewritten to the old one
+          type: boolean
+      type: object
+    DriftCheck:
+      additionalProperties: false
+      properties:
+        drifted:
+          description: Whether any change is neither accepted nor ignored
+          type: boolean
+        standings:
+          description: By topic and version
+          items:
+            $ref: "#/components/schemas/Standing"
+          type:
+            - array
+            - "null"
+      required:
+        - drifted
+        - standings
+      type: object
+    DriftEvent:
+      additionalProperties: false
+      properties:
+        action:
+          enum:
+            - accept
+            - alert
+            - pause
+          type: string
+        change:
+          type: string
+        channels:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        consumer_groups:
+          description: The consumer groups that have offsets on the topic
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        consumers:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        detail:
+          type: string
+        field:
+          type: string
+        fingerprint:
+          type: string
+        id:
+          format: int64
+          type: integer
+        last_seen:
+          format: date-time
+          type: string
+        note:
+          type: string
+        paused:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        producers:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        promoted_by:
+          type: string
+        remappable:
+          type: boolean
+        remapped:
+          type: boolean
+        settled:
+          format: date-time
+          type: string
+        settled_by:
+          type: string
+        severity:
+          type: string
+        since:
+          format: date-time
+          type: string
+        source:
+          enum:
+            - traffic
+            - revision
+          type: string
+        state:
+          enum:
+            - open
+            - accepted
+            - ignored
+            - gone
+          type: string
+        to:
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+      required:
+        - consumer_groups
+        - id
+        - topic
+        - source
+        - severity
+        - action
+        - state
+        - since
+        - last_seen
+        - change
+        - detail
+      type: object
+    DriftEvents:
+      additionalProperties: false
+      properties:
+        events:
+          description: Newest first
+          items:
+            $ref: "#/components/schemas/DriftEvent"
+          type:
+            - array
+            - "null"
+        groups_unknown:
+          description: Why consumer groups may be missing
+          type: string
+        more:
+          description: The limit has left older ones out
+          type: boolean
+      required:
+        - events
+      type: object
+    Event:
+      additionalProperties: false
+      properties:
+        action:
+          enum:
+            - accept
+            - alert
+            - pause
+          type: string
+        change:
+          type: string
+        channels:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        consumers:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        detail:
+          type: string
+        field:
+          type: string
+        fingerprint:
+          type: string
+        id:
+          format: int64
+          type: integer
+        last_seen:
+          format: date-time
+          type: string
+        note:
+          type: string
+        paused:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        producers:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        promoted_by:
+          type: string
+        remappable:
+          type: boolean
+        remapped:
+          type: boolean
+        settled:
+          format: date-time
+          type: string
+        settled_by:
+          type: string
+        severity:
+          type: string
+        since:
+          format: date-time
+          type: string
+        source:
+          enum:
+            - traffic
+            - revision
+          type: string
+        state:
+          enum:
+            - open
+            - accepted
+            - ignored
+            - gone
+          type: string
+        to:
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+      required:
+        - id
+        - topic
+        - source
+        - severity
+        - action
+        - state
+        - since
+        - last_seen
+        - change
+        - detail
+      type: object
     Finding:
       additionalProperties: false
       properties:
@@ -207,6 +646,9 @@ components:
           type:
             - array
             - "null"
+        drift:
+          format: int64
+          type: integer
         field:
           type: string
         kind:
@@ -230,6 +672,36 @@ components:
         - severity
         - summary
         - since
+      type: object
+    Forecast:
+      additionalProperties: false
+      properties:
+        blocked:
+          description: How many records have broken the contract since the producer last mended
+          format: int64
+          type: integer
+        causes:
+          description: The commonest first
+          items:
+            $ref: "#/components/schemas/Blocker"
+          type:
+            - array
+            - "null"
+        last_seen:
+          format: date-time
+          type: string
+        outlook:
+          enum:
+            - all_blocked
+            - some_blocked
+            - untested
+            - ready
+          type: string
+        producer:
+          type: string
+      required:
+        - producer
+        - outlook
       type: object
     FreshnessPromise:
       additionalProperties: false
@@ -352,6 +824,118 @@ components:
       required:
         - incidents
       type: object
+    LetterDetail:
+      additionalProperties: false
+      properties:
+        id:
+          description: Its gateway.id
+          type: string
+        outcome:
+          enum:
+            - diverted
+            - rejected
+          type: string
+        owner:
+          type: string
+        partition:
+          description: Where the record was going
+          format: int32
+          type: integer
+        place:
+          description: PARTITION:OFFSET in the dead-letter topic
+          type: string
+        producer:
+          type: string
+        record:
+          $ref: "#/components/schemas/RecordContent"
+          description: For admins only
+        replay:
+          description: "What a replay did with it: published, superseded or identical"
+          type: string
+        size:
+          description: Of the value, in bytes
+          format: int64
+          type: integer
+        timestamp:
+          description: The record's own
+          format: date-time
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+        violations:
+          items:
+            $ref: "#/components/schemas/Violation"
+          type:
+            - array
+            - "null"
+        written:
+          format: date-time
+          type: string
+      required:
+        - topic
+        - place
+        - id
+        - written
+        - outcome
+        - owner
+        - version
+        - producer
+        - partition
+        - timestamp
+        - size
+        - violations
+      type: object
+    LetterPage:
+      additionalProperties: false
+      properties:
+        dead_letter_topic:
+          type: string
+        letters:
+          items:
+            $ref: "#/components/schemas/Summary"
+          type:
+            - array
+            - "null"
+        next:
+          description: The cursor for older letters. A page may be short, or empty, and still have one
+          type: string
+        topic:
+          type: string
+      required:
+        - topic
+        - dead_letter_topic
+        - letters
+      type: object
+    LiveDraft:
+      additionalProperties: false
+      properties:
+        contracted:
+          type: boolean
+        fingerprint:
+          type: string
+        records:
+          format: int64
+          type: integer
+        rejected:
+          format: int64
+          type: integer
+        topic:
+          type: string
+        version:
+          type: string
+        yaml:
+          type: string
+      required:
+        - contracted
+        - topic
+        - version
+        - records
+        - rejected
+        - fingerprint
+        - yaml
+      type: object
     Mute:
       additionalProperties: false
       properties:
@@ -385,6 +969,57 @@ components:
         - mode
         - for
       type: object
+    NewReplay:
+      additionalProperties: false
+      properties:
+        as_version:
+          description: Validate and publish the records under this version, not their own
+          type: string
+        code:
+          description: Only letters with a violation of this code
+          type: string
+        dry_run:
+          description: Count what would happen, and write nothing to Kafka
+          type: boolean
+        producer:
+          description: Only this producer's letters
+          maxLength: 512
+          type: string
+        since:
+          description: Only letters written from this time on
+          format: date-time
+          type: string
+        skip_identical:
+          description: Of letters with the same key, value and headers, publish one, whatever their ids
+          type: boolean
+        until:
+          description: Only letters written before this time
+          format: date-time
+          type: string
+      type: object
+    NewRollout:
+      additionalProperties: false
+      properties:
+        dry_run:
+          description: Store nothing, and answer with the status that it would have
+          type: boolean
+        window:
+          description: How long until they are enforced, such as 6w
+          type: string
+      required:
+        - window
+      type: object
+    Next:
+      additionalProperties: false
+      properties:
+        source:
+          type: string
+        version:
+          type: string
+      required:
+        - version
+        - source
+      type: object
     NullStatus:
       additionalProperties: false
       properties:
@@ -417,6 +1052,29 @@ components:
         - evaluated
         - nulls
         - total
+      type: object
+    Obstacle:
+      additionalProperties: false
+      properties:
+        code:
+          type: string
+        field:
+          type: string
+        first:
+          description: That letter's place
+          type: string
+        letters:
+          format: int64
+          type: integer
+        message:
+          description: That of the first such letter
+          type: string
+      required:
+        - code
+        - field
+        - message
+        - first
+        - letters
       type: object
     Outcome:
       additionalProperties: false
@@ -510,12 +1168,48 @@ components:
         - owner
         - routes
       type: object
+    PathSummary:
+      additionalProperties: false
+      properties:
+        format:
+          type: string
+        null_rate:
+          format: double
+          type: number
+        offsets:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        path:
+          type: string
+        range:
+          $ref: "#/components/schemas/Range"
+        types:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        values:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - path
+        - types
+        - null_rate
+      type: object
     PolicyValue:
       additionalProperties: false
       properties:
         from:
           enum:
             - built-in
+            - rollout
             - defaults
             - topics
             - contract
@@ -540,6 +1234,16 @@ components:
         hint:
           description: The next step
           type: string
+        owner:
+          description: "From publishRecords: whose contract the first rejected record breaks"
+          type: string
+        records:
+          description: "From publishRecords: what became of each record. Without it, none was published"
+          items:
+            $ref: "#/components/schemas/RecordResult"
+          type:
+            - array
+            - "null"
         status:
           description: The HTTP status
           format: int64
@@ -571,6 +1275,295 @@ components:
       required:
         - name
       type: object
+    ProducerStanding:
+      additionalProperties: false
+      properties:
+        changes:
+          items:
+            $ref: "#/components/schemas/Checked"
+          type:
+            - array
+            - "null"
+        fingerprint:
+          type: string
+        last_seen:
+          format: date-time
+          type: string
+        name:
+          type: string
+        records:
+          format: int64
+          type: integer
+      required:
+        - name
+        - last_seen
+        - records
+        - fingerprint
+        - changes
+      type: object
+    ProfileSummary:
+      additionalProperties: false
+      properties:
+        examined:
+          format: int64
+          type: integer
+        fingerprint:
+          type: string
+        first:
+          format: date-time
+          type: string
+        last:
+          format: date-time
+          type: string
+        longest_gap_seconds:
+          format: double
+          type: number
+        paths:
+          items:
+            $ref: "#/components/schemas/PathSummary"
+          type:
+            - array
+            - "null"
+        producer:
+          type: string
+        records:
+          format: int64
+          type: integer
+        unreadable:
+          format: int64
+          type: integer
+        version:
+          type: string
+      required:
+        - version
+        - producer
+        - fingerprint
+        - records
+        - examined
+        - unreadable
+        - first
+        - last
+        - longest_gap_seconds
+        - paths
+      type: object
+    ProfiledTopics:
+      additionalProperties: false
+      properties:
+        topics:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - topics
+      type: object
+    Range:
+      additionalProperties: false
+      properties:
+        max:
+          format: double
+          type: number
+        median:
+          format: double
+          type: number
+        min:
+          format: double
+          type: number
+        p5:
+          format: double
+          type: number
+        p95:
+          format: double
+          type: number
+      required:
+        - min
+        - p5
+        - median
+        - p95
+        - max
+      type: object
+    Receipt:
+      additionalProperties: false
+      properties:
+        published:
+          description: How many of the records Kafka has acknowledged
+          format: int64
+          type: integer
+        records:
+          description: One for each record, in their order
+          items:
+            $ref: "#/components/schemas/RecordResult"
+          type:
+            - array
+            - "null"
+        topic:
+          type: string
+      required:
+        - topic
+        - published
+        - records
+      type: object
+    RecordContent:
+      additionalProperties: false
+      properties:
+        headers:
+          items:
+            $ref: "#/components/schemas/RecordHeader"
+          type:
+            - array
+            - "null"
+        key:
+          $ref: "#/components/schemas/Bytes"
+          description: Left out if null
+        value:
+          $ref: "#/components/schemas/Bytes"
+          description: Left out for a tombstone
+      required:
+        - headers
+      type: object
+    RecordHeader:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        value:
+          $ref: "#/components/schemas/Bytes"
+      required:
+        - name
+      type: object
+    RecordResult:
+      additionalProperties: false
+      properties:
+        cause:
+          description: Why it failed
+          type: string
+        line:
+          description: Where it starts in the body
+          format: int64
+          type: integer
+        offset:
+          format: int64
+          type: integer
+        owner:
+          description: Of the contract that it breaks
+          type: string
+        partition:
+          format: int32
+          type: integer
+        state:
+          enum:
+            - published
+            - rejected
+            - withheld
+            - failed
+          type: string
+        violations:
+          description: Under observe, a published record may have some. After 100 such records, only each one's first
+          items:
+            $ref: "#/components/schemas/Violation"
+          type:
+            - array
+            - "null"
+      required:
+        - line
+        - state
+      type: object
+    Replay:
+      additionalProperties: false
+      properties:
+        actor:
+          type: string
+        cause:
+          description: Why it stopped or failed
+          type: string
+        earlier:
+          description: Letters whose id had been replayed already
+          format: int64
+          type: integer
+        id:
+          format: int64
+          type: integer
+        identical:
+          description: Letters with the key, value and headers of one that was published under another id. They are among the published, unless skip_identical is set
+          format: int64
+          type: integer
+        left:
+          description: Letters that still cannot be published, and wait for a later replay
+          format: int64
+          type: integer
+        obstacles:
+          description: "Why letters are left: the first 20 kinds"
+          items:
+            $ref: "#/components/schemas/Obstacle"
+          type:
+            - array
+            - "null"
+        published:
+          format: int64
+          type: integer
+        read:
+          description: The offsets of the dead-letter topic that are done
+          format: int64
+          type: integer
+        rejected:
+          description: Letters whose producer was told of the failure, which are never replayed
+          format: int64
+          type: integer
+        request:
+          $ref: "#/components/schemas/NewReplay"
+        started:
+          format: date-time
+          type: string
+        state:
+          enum:
+            - running
+            - done
+            - stopped
+            - failed
+          type: string
+        superseded:
+          description: Letters for a compacted topic that has a newer record of their key
+          format: int64
+          type: integer
+        topic:
+          type: string
+        total:
+          description: The offsets to do in all
+          format: int64
+          type: integer
+        updated:
+          format: date-time
+          type: string
+      required:
+        - id
+        - topic
+        - actor
+        - request
+        - state
+        - started
+        - updated
+        - read
+        - total
+        - published
+        - identical
+        - earlier
+        - rejected
+        - superseded
+        - left
+      type: object
+    ReplayList:
+      additionalProperties: false
+      properties:
+        replays:
+          items:
+            $ref: "#/components/schemas/Replay"
+          type:
+            - array
+            - "null"
+      required:
+        - replays
+      type: object
     Retirement:
       additionalProperties: false
       properties:
@@ -590,6 +1583,9 @@ components:
           type:
             - array
             - "null"
+        ok:
+          description: False if a dry run finds that it needs force
+          type: boolean
         revision:
           format: int64
           type: integer
@@ -602,11 +1598,18 @@ components:
             - "null"
         topic:
           type: string
+        trials:
+          items:
+            $ref: "#/components/schemas/Trial"
+          type:
+            - array
+            - "null"
         use_version:
           type: string
         version:
           type: string
       required:
+        - ok
         - dry_run
         - still_live
         - topic
@@ -654,6 +1657,120 @@ components:
       required:
         - revisions
       type: object
+    RolloutCancelled:
+      additionalProperties: false
+      properties:
+        cancelled:
+          description: False if there was no rollout
+          type: boolean
+        enforced:
+          description: The topics that were waiting for the date, and that their policy now enforces at once
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - cancelled
+        - enforced
+      type: object
+    RolloutExtension:
+      additionalProperties: false
+      properties:
+        by:
+          description: How much later it ends, such as 2w. Once it has ended, this counts from now
+          type: string
+      required:
+        - by
+      type: object
+    RolloutStatus:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        rollout:
+          $ref: "#/components/schemas/RolloutWindow"
+          description: Absent unless one was started
+        topics:
+          description: By name
+          items:
+            $ref: "#/components/schemas/RolloutTopic"
+          type:
+            - array
+            - "null"
+        warnings:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - at
+        - topics
+      type: object
+    RolloutTopic:
+      additionalProperties: false
+      properties:
+        enforce_from:
+          description: The date of a topic that is waiting
+          format: date-time
+          type: string
+        exemption:
+          description: Why the topic is exempt
+          type: string
+        has_contract:
+          type: boolean
+        last_day:
+          $ref: "#/components/schemas/Sum"
+        outlook:
+          description: The worst of its producers'. Absent if it is exempt
+          enum:
+            - all_blocked
+            - some_blocked
+            - untested
+            - ready
+          type: string
+        owner:
+          type: string
+        producers:
+          items:
+            $ref: "#/components/schemas/Forecast"
+          type:
+            - array
+            - "null"
+        stage:
+          description: Overrides do not count
+          enum:
+            - waiting
+            - enforced
+            - exempt
+          type: string
+        topic:
+          type: string
+      required:
+        - topic
+        - owner
+        - stage
+        - has_contract
+        - last_day
+      type: object
+    RolloutWindow:
+      additionalProperties: false
+      properties:
+        actor:
+          type: string
+        ends:
+          format: date-time
+          type: string
+        started:
+          format: date-time
+          type: string
+      required:
+        - started
+        - ends
+        - actor
+      type: object
     RouteTest:
       additionalProperties: false
       properties:
@@ -672,6 +1789,33 @@ components:
         - channel
         - route
         - min_severity
+      type: object
+    Standing:
+      additionalProperties: false
+      properties:
+        contract:
+          type: boolean
+        producers:
+          items:
+            $ref: "#/components/schemas/ProducerStanding"
+          type:
+            - array
+            - "null"
+        records:
+          format: int64
+          type: integer
+        settled:
+          format: date-time
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+      required:
+        - topic
+        - contract
+        - records
+        - producers
       type: object
     Status:
       additionalProperties: false
@@ -753,6 +1897,90 @@ components:
         - untimed
         - unknown
         - tombstones
+      type: object
+    Summary:
+      additionalProperties: false
+      properties:
+        id:
+          description: Its gateway.id
+          type: string
+        outcome:
+          enum:
+            - diverted
+            - rejected
+          type: string
+        owner:
+          type: string
+        partition:
+          description: Where the record was going
+          format: int32
+          type: integer
+        place:
+          description: PARTITION:OFFSET in the dead-letter topic
+          type: string
+        producer:
+          type: string
+        replay:
+          description: "What a replay did with it: published, superseded or identical"
+          type: string
+        size:
+          description: Of the value, in bytes
+          format: int64
+          type: integer
+        timestamp:
+          description: The record's own
+          format: date-time
+          type: string
+        version:
+          type: string
+        violations:
+          items:
+            $ref: "#/components/schemas/Violation"
+          type:
+            - array
+            - "null"
+        written:
+          format: date-time
+          type: string
+      required:
+        - place
+        - id
+        - written
+        - outcome
+        - owner
+        - version
+        - producer
+        - partition
+        - timestamp
+        - size
+        - violations
+      type: object
+    TopicDrafts:
+      additionalProperties: false
+      properties:
+        drafts:
+          items:
+            $ref: "#/components/schemas/LiveDraft"
+          type:
+            - array
+            - "null"
+      required:
+        - drafts
+      type: object
+    TopicProfiles:
+      additionalProperties: false
+      properties:
+        profiles:
+          items:
+            $ref: "#/components/schemas/ProfileSummary"
+          type:
+            - array
+            - "null"
+        topic:
+          type: string
+      required:
+        - topic
+        - profiles
       type: object
     TopicStatus:
       additionalProperties: false
@@ -898,9 +2126,85 @@ components:
         - condition
         - last_hour
       type: object
+    Trial:
+      additionalProperties: false
+      properties:
+        causes:
+          description: The first five kinds of violation
+          items:
+            $ref: "#/components/schemas/TrialCause"
+          type:
+            - array
+            - "null"
+        diverted:
+          description: Those that pass today, and would be diverted or rejected
+          format: int64
+          type: integer
+        over_limit:
+          description: That is over 1% of them, so the change needs force
+          type: boolean
+        records:
+          description: How many were tested
+          format: int64
+          type: integer
+        topic:
+          type: string
+        untested:
+          description: What could not be evaluated, and why
+          type: string
+      required:
+        - topic
+        - records
+        - diverted
+        - over_limit
+      type: object
+    TrialCause:
+      additionalProperties: false
+      properties:
+        code:
+          type: string
+        expected:
+          type: string
+        field:
+          type: string
+        found:
+          type: string
+        message:
+          type: string
+        records:
+          format: int64
+          type: integer
+      required:
+        - records
+        - code
+        - field
+        - expected
+        - found
+        - message
+      type: object
+    Violation:
+      additionalProperties: false
+      properties:
+        code:
+          type: string
+        expected:
+          type: string
+        field:
+          type: string
+        found:
+          type: string
+        message:
+          type: string
+      required:
+        - code
+        - field
+        - expected
+        - found
+        - message
+      type: object
   securitySchemes:
     token:
-      description: A token from http.tokens in gateway.yaml. Each operation names the role that it needs, and admin includes read. A gateway without tokens needs none from its own machine.
+      description: A token from http.tokens in gateway.yaml. Each operation names the role that it needs, and admin includes the others. A gateway without tokens needs none from its own machine.
       scheme: bearer
       type: http
 info:
@@ -1001,7 +2305,7 @@ paths:
             - read
       summary: List the newest revision of each version
     post:
-      description: A breaking edit of a published version gets 409, unless it is forced. Versions that are left out stay as they are.
+      description: A breaking edit of a published version, or a change that would start diverting over 1% of a topic's recent records, gets 409 unless it is forced. Versions that are left out stay as they are.
       operationId: applyContracts
       requestBody:
         content:
@@ -1028,6 +2332,7 @@ paths:
       summary: Publish contracts, all or none
   /api/v1/contracts/{topic}/{version}/retire:
     post:
+      description: It gets 409 if that would start diverting over 1% of the topic's recent records, unless it is forced.
       operationId: retireVersion
       parameters:
         - in: path
@@ -1048,6 +2353,13 @@ paths:
           name: dry_run
           schema:
             description: Store nothing
+            type: boolean
+        - description: Start diverting over 1% of the topic's recent records
+          explode: false
+          in: query
+          name: force
+          schema:
+            description: Start diverting over 1% of the topic's recent records
             type: boolean
       responses:
         "200":
@@ -1099,6 +2411,237 @@ paths:
         - token:
             - read
       summary: List a version's revisions, newest first
+  /api/v1/drafts/{topic}:
+    get:
+      description: It is for admins, since the comments hold values from records.
+      operationId: getDrafts
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+        - description: The owner to write, in place of the one who is paged for the topic now
+          explode: false
+          in: query
+          name: owner
+          schema:
+            description: The owner to write, in place of the one who is paged for the topic now
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TopicDrafts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Draft a contract for each version in a topic's traffic
+  /api/v1/drift:
+    get:
+      operationId: listDrift
+      parameters:
+        - description: Only this topic's
+          explode: false
+          in: query
+          name: topic
+          schema:
+            description: Only this topic's
+            type: string
+        - description: Those that are accepted, ignored or gone too
+          explode: false
+          in: query
+          name: all
+          schema:
+            description: Those that are accepted, ignored or gone too
+            type: boolean
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DriftEvents"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: List the open drift events, or all, with their impact
+  /api/v1/drift/check:
+    get:
+      operationId: checkDrift
+      parameters:
+        - description: Only this topic
+          explode: false
+          in: query
+          name: topic
+          schema:
+            description: Only this topic
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DriftCheck"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: Compare each producer's latest records with the baseline
+  /api/v1/drift/{id}/accept:
+    post:
+      description: That lifts its pauses. If the change breaks a contract, the answer holds the next version.
+      operationId: acceptDrift
+      parameters:
+        - description: The event's number
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The event's number
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/DriftAcceptance"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AcceptedDrift"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Accept a change
+  /api/v1/drift/{id}/ignore:
+    post:
+      operationId: ignoreDrift
+      parameters:
+        - description: The event's number
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The event's number
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Event"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Close an event without moving the baseline
+  /api/v1/drift/{id}/promote:
+    post:
+      operationId: promoteDrift
+      parameters:
+        - description: The event's number
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The event's number
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Event"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Make an event part of its topic's incident
+  /api/v1/drift/{id}/resume:
+    post:
+      operationId: resumeDrift
+      parameters:
+        - description: The event's number
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The event's number
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Event"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Let the producers that an event has paused send again
   /api/v1/incidents:
     get:
       operationId: listIncidents
@@ -1383,6 +2926,216 @@ paths:
         - token:
             - admin
       summary: Send a test page through each of an owner's routes
+  /api/v1/profiles:
+    get:
+      operationId: listProfiledTopics
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ProfiledTopics"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: List the topics whose traffic has been profiled
+  /api/v1/profiles/{topic}:
+    get:
+      description: It is for admins, since ranges and small sets are values from records.
+      operationId: getProfiles
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TopicProfiles"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Describe a topic's traffic by version and producer
+  /api/v1/replays/{id}:
+    get:
+      operationId: getReplay
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Replay"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: Show a replay's progress
+  /api/v1/replays/{id}/stop:
+    post:
+      operationId: stopReplay
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Replay"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: End a replay after its present transaction
+  /api/v1/rollout:
+    delete:
+      operationId: cancelRollout
+      parameters:
+        - description: Cancel even if that enforces a contract which records are breaking
+          explode: false
+          in: query
+          name: force
+          schema:
+            description: Cancel even if that enforces a contract which records are breaking
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RolloutCancelled"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Remove the rollout, and leave each topic to its own policy
+    get:
+      operationId: getRollout
+      parameters:
+        - description: Only this topic
+          explode: false
+          in: query
+          name: topic
+          schema:
+            description: Only this topic
+            maxLength: 249
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RolloutStatus"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: Show, by topic and producer, what would be blocked if the window ended now
+    patch:
+      operationId: extendRollout
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RolloutExtension"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RolloutStatus"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Move the rollout's date later
+    post:
+      description: A topic that is created later is enforced from its first record.
+      operationId: startRollout
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewRollout"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RolloutStatus"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Give the existing topics a date from which they are enforced
   /api/v1/status:
     get:
       description: It also answers while the registry is down, and says so.
@@ -1441,3 +3194,348 @@ paths:
         - token:
             - read
       summary: Show one topic's policy and health
+  /api/v1/topics/{topic}/baseline:
+    delete:
+      operationId: resetBaseline
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+        - description: Only this version's
+          explode: false
+          in: query
+          name: version
+          schema:
+            description: Only this version's
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Baselines"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Have a topic's baseline learnt afresh
+    put:
+      operationId: setBaseline
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+        - description: Only this version's
+          explode: false
+          in: query
+          name: version
+          schema:
+            description: Only this version's
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Baselines"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Take a topic's traffic as it is now for its baseline
+  /api/v1/topics/{topic}/baseline/history:
+    get:
+      operationId: baselineHistory
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Baselines"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: List each time that a topic's baseline has settled or moved
+  /api/v1/topics/{topic}/dead-letters:
+    get:
+      operationId: listDeadLetters
+      parameters:
+        - description: The topic that the records were sent to
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic that the records were sent to
+            type: string
+        - description: Only letters with a violation of this code
+          explode: false
+          in: query
+          name: code
+          schema:
+            description: Only letters with a violation of this code
+            type: string
+        - description: Only this producer's letters
+          explode: false
+          in: query
+          name: producer
+          schema:
+            description: Only this producer's letters
+            maxLength: 512
+            type: string
+        - description: Only letters written from this time on
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: Only letters written from this time on
+            format: date-time
+            type: string
+        - description: Only letters written before this time
+          explode: false
+          in: query
+          name: until
+          schema:
+            description: Only letters written before this time
+            format: date-time
+            type: string
+        - description: The next of an earlier page
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next of an earlier page
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 50
+            format: int64
+            maximum: 500
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LetterPage"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: List a topic's dead letters, newest first, without their content
+  /api/v1/topics/{topic}/dead-letters/{letter}:
+    get:
+      description: Only an admin gets the record's key, value and headers.
+      operationId: getDeadLetter
+      parameters:
+        - description: The topic that the record was sent to
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic that the record was sent to
+            type: string
+        - description: Its place, or its gateway.id, which takes a search
+          in: path
+          name: letter
+          required: true
+          schema:
+            description: Its place, or its gateway.id, which takes a search
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LetterDetail"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: Show one dead letter
+  /api/v1/topics/{topic}/records:
+    post:
+      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. The answer comes once Kafka has acknowledged. It is 422 if any record is rejected, and 503 if Kafka failed any. Both say in records what became of each, since others may have been published."
+      operationId: publishRecords
+      parameters:
+        - in: path
+          name: topic
+          required: true
+          schema:
+            type: string
+        - description: The contract's version, unless the topic has a default_version
+          in: header
+          name: contract-version
+          schema:
+            description: The contract's version, unless the topic has a default_version
+            maxLength: 128
+            type: string
+        - description: The producer's name. Without it, the token's
+          in: header
+          name: contract-producer
+          schema:
+            description: The producer's name. Without it, the token's
+            maxLength: 128
+            type: string
+        - description: gzip, if the body is compressed
+          in: header
+          name: Content-Encoding
+          schema:
+            description: gzip, if the body is compressed
+            type: string
+        - description: The key of every record
+          explode: false
+          in: query
+          name: key
+          schema:
+            description: The key of every record
+            maxLength: 4096
+            type: string
+        - description: The top-level field that holds each record's key
+          explode: false
+          in: query
+          name: key_field
+          schema:
+            description: The top-level field that holds each record's key
+            type: string
+      requestBody:
+        content:
+          "*/*":
+            schema:
+              contentMediaType: application/octet-stream
+              format: binary
+              type: string
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Receipt"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - publish
+      summary: Publish records through the topic's contract
+  /api/v1/topics/{topic}/replays:
+    get:
+      operationId: listReplays
+      parameters:
+        - in: path
+          name: topic
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReplayList"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: List a topic's last 100 replays, newest first
+    post:
+      description: It answers at once; follow the replay with getReplay. While another of the topic is running it answers 409.
+      operationId: startReplay
+      parameters:
+        - in: path
+          name: topic
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewReplay"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Replay"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Start to replay a topic's diverted records
