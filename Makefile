@@ -56,7 +56,7 @@ openapi: ## Rewrite docs/openapi.yaml from the routes
 	go test -count=1 -run TestOpenAPIFile ./internal/web/api -update
 
 schemas: ## Rewrite the JSON Schemas in docs/ that editors use
-	go test -count=1 -run TestPublishedFiles ./internal/editorschema -update
+	go test -count=1 -run TestPublishedFiles ./internal/config/editorschema -update
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -61,7 +61,7 @@ func TestProperties(t *testing.T) {
 		{"required: true, logicalType: vector", "{type: array, items: number}"},
 		{"required: true, logicalType: time", "string", "time of day"},
 		{"required: true, logicalType: decimal", "any", "`decimal` is not a type"},
-		{"logicalType: string, requried: true", nullable, "in.yaml:7:36: `requried` is not a key of ODCS, and is dropped; did you mean `required`?"},
+		{"logicalType: string, requird: true", nullable, "in.yaml:7:36: `requird` is not a key of ODCS, and is dropped; did you mean `required`?"},
 		{"properties: [{name: B, physicalName: b, required: true}]", "{type: object, nullable: true, fields: {b: any}}"},
 		{"required: true, properties: [{name: b}], logicalTypeOptions: {required: [b]}", "{type: object, fields: {b: {type: any, nullable: true}}}", "`b` must exist"},
 		{"required: true, logicalType: map, map: {key: {logicalType: integer}, value: {" + str + "}}", "{type: map, values: string}", "map's keys"},

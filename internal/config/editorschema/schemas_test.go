@@ -22,7 +22,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the published schemas")
 
-func published(name string) string { return "../../docs/" + name + ".schema.json" }
+func published(name string) string { return "../../../docs/" + name + ".schema.json" }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -133,11 +133,12 @@ func (p prober) walk(s *schema, document string, inField bool) {
 				p.Errorf("%s: %s has no description", document, key)
 			}
 			companion := ""
-			if isField && key != "type" {
+			switch {
+			case isField && key != "type":
 				companion = fieldCompanion
-			} else if document == "HERE" && slices.Contains([]string{"max_null", "aliases", "discovered"}, key) {
+			case document == "HERE" && slices.Contains([]string{"max_null", "aliases", "discovered"}, key):
 				companion = schemaCompanion
-			} else if key == "min_severity" {
+			case key == "min_severity":
 				companion = routeCompanion
 			}
 			p.walk(child, strings.Replace(document, "HERE", "{"+companion+`"`+key+`": HERE}`, 1), inField || isField)
@@ -218,12 +219,12 @@ var (
 // TestSchemasAcceptWhatLoads tries the manual's examples and the repository's files.
 func TestSchemasAcceptWhatLoads(t *testing.T) {
 	texts := []string{"defaults: {mode: '${MODE:-observe}', null_window: 1 hour}\nlimits: {max_connections: '${MOST:-5}'}"}
-	for _, page := range must(filepath.Glob("../../docs/*.md")) {
+	for _, page := range must(filepath.Glob("../../../docs/*.md")) {
 		for _, block := range yamlBlock.FindAllSubmatch(must(os.ReadFile(page)), -1) {
 			texts = append(texts, variable.ReplaceAllString(string(block[1]), "https://example.com/0123456789"))
 		}
 	}
-	for _, path := range slices.Concat(must(filepath.Glob("../*/*/*.yaml")), must(filepath.Glob("../../../shared/examples/*.yaml"))) {
+	for _, path := range slices.Concat(must(filepath.Glob("../../*/*/*.yaml")), must(filepath.Glob("../../../../shared/examples/*.yaml"))) {
 		texts = append(texts, variable.ReplaceAllString(string(must(os.ReadFile(path))), "https://example.com/0123456789"))
 	}
 	for name, load := range loaders(t) {
