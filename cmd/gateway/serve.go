@@ -18,6 +18,7 @@ import (
 type serving struct {
 	Listen    string   `json:"listen"`
 	HTTP      string   `json:"http"`
+	Console   string   `json:"console"`
 	Brokers   []string `json:"brokers"`
 	Contracts int      `json:"contracts"`
 }
@@ -71,7 +72,8 @@ func serve(cmd *cobra.Command, options server.Options) error {
 	if wantsJSON(cmd) { // On one line, for a script that waits for it.
 		err = json.NewEncoder(cmd.OutOrStdout()).Encode(status)
 	} else {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Ready. Kafka clients: %s  HTTP: %s  Contracts: %d\n", status.Listen, status.HTTP, status.Contracts)
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Ready. Kafka clients: %s  HTTP: %s  Contracts: %d\nConsole: %s\n",
+			status.Listen, status.HTTP, status.Contracts, status.Console)
 	}
 	if err != nil {
 		return err
@@ -82,7 +84,7 @@ func serve(cmd *cobra.Command, options server.Options) error {
 }
 
 func describeServer(gateway *server.Server) serving {
-	return serving{gateway.Addr(), gateway.HTTPAddr(), gateway.Brokers(), len(gateway.Contracts())}
+	return serving{gateway.Addr(), gateway.HTTPAddr(), gateway.ConsoleURL(), gateway.Brokers(), len(gateway.Contracts())}
 }
 
 // unlessStopped drops an error that only follows from the signal to stop.
@@ -104,7 +106,7 @@ func noArguments(cmd *cobra.Command, args []string) error {
 func addListenFlags(cmd *cobra.Command, listen, http *string) {
 	defaults := config.Default()
 	cmd.Flags().StringVar(listen, "listen", "", "the `HOST:PORT` that Kafka clients bootstrap from (default "+defaults.Proxy.Listen+")")
-	cmd.Flags().StringVar(http, "http", "", "the `HOST:PORT` for the API, health and metrics (default "+defaults.HTTP.Listen+")")
+	cmd.Flags().StringVar(http, "http", "", "the `HOST:PORT` for the console, the API, health and metrics (default "+defaults.HTTP.Listen+")")
 }
 
 func checkListenFlags(cmd *cobra.Command) error {
