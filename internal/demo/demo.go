@@ -71,8 +71,8 @@ func Start(ctx context.Context, options Options) (*Demo, error) {
 
 // settings gives each owner a channel of its own.
 func (d *Demo) settings() []byte {
-	text := []byte("default_owner: platform\nowners:\n")
-	for _, owner := range []string{"platform", "payments", "finance", "growth", "logistics"} {
+	text := []byte("default_owner: platform\ntopics: [{match: invoices, owner: accounts, null_window: 4s}]\nowners:\n")
+	for _, owner := range []string{"platform", "payments", "finance", "growth", "logistics", "accounts"} {
 		text = fmt.Appendf(text, "  %s: [%s]\n", owner, d.slack.Route(fakes.Slack, owner))
 	}
 	return text

@@ -29,6 +29,8 @@ type Step struct {
 	What    string `json:"what"`
 	// Page is the text that the owner was sent, if that is what happened.
 	Page string `json:"page,omitempty"`
+	// Draft is the contract that the gateway wrote, if that is what happened.
+	Draft string `json:"draft,omitempty"`
 }
 
 // story is a producer that develops a fault, and is put right once its owner is paged.
@@ -41,6 +43,8 @@ type story struct {
 	record func(n int, faulty bool) []byte
 	// lasts keeps the producer going after its story, because its silence would page again.
 	lasts bool
+	// drafted starts without a contract, and is mended by accepting its drift.
+	drafted bool
 }
 
 var stories = []story{{
@@ -67,6 +71,19 @@ var stories = []story{{
 		}
 		return fmt.Appendf(nil, `{"order_id":%d}`, n)
 	},
+}, {
+	title: "A contract is drafted, and a field is renamed", topic: "invoices", producer: "billing", owner: "accounts",
+	healthy: "billing writes to invoices, which has no contract. The gateway observes.",
+	broken:  "The draft is in force. Then a release renames amount_due to amount_total.",
+	mended:  "The owner runs that command. Records with the new name are rewritten, and land again.",
+	every:   50 * time.Millisecond, lasts: true, drafted: true,
+	record: func(n int, faulty bool) []byte {
+		name := "amount_due"
+		if faulty {
+			name = "amount_total"
+		}
+		return fmt.Appendf(nil, `{"invoice_id":%d,%q:%d.50,"issued_at":%q}`, n, name, 20+n%70, time.Now().UTC().Format(time.RFC3339))
+	},
 }}
 
 // telling is a story under way. Its error is set once its steps are closed.
@@ -77,7 +94,7 @@ type telling struct {
 }
 
 func (d *Demo) begin(s story) *telling {
-	const stepsInAStory = 5
+	const stepsInAStory = 6
 	t := &telling{story: s, steps: make(chan Step, stepsInAStory)}
 	d.producers.Go(func() {
 		producing, stop := context.WithCancelCause(d.running)
@@ -95,12 +112,29 @@ func (d *Demo) act(ctx context.Context, t *telling, faulty *atomic.Bool) error {
 	ctx, cancel := context.WithTimeout(ctx, storyTimeout)
 	defer cancel()
 	start := time.Now()
+	stepAt := func(what string) Step {
+		return Step{Story: t.title, Seconds: int(time.Since(start).Round(time.Second).Seconds()), What: what}
+	}
 	step := func(what, page string) {
-		t.steps <- Step{t.title, int(time.Since(start).Round(time.Second).Seconds()), what, page}
+		s := stepAt(what)
+		s.Page = page
+		t.steps <- s
 	}
 	step(t.healthy, "")
 	if err := wait(ctx, healthyFor); err != nil {
 		return err
+	}
+	if t.drafted {
+		draft, err := d.awaitDraft(ctx, t.topic)
+		if err != nil {
+			return err
+		}
+		s := stepAt("`gateway draft --live " + t.topic + "` prints this, which goes into the contracts folder as it is:")
+		s.Draft = draft
+		t.steps <- s
+		if err := d.enforce(ctx, t.topic, draft); err != nil {
+			return err
+		}
 	}
 	faulty.Store(true)
 	step(t.broken, "")
@@ -109,7 +143,11 @@ func (d *Demo) act(ctx context.Context, t *telling, faulty *atomic.Bool) error {
 		return err
 	}
 	step("The Slack channel of "+t.owner+" gets:", page)
-	faulty.Store(false)
+	if !t.drafted {
+		faulty.Store(false)
+	} else if err := d.acceptRename(ctx, t.topic); err != nil {
+		return err
+	}
 	step(t.mended, "")
 	if page, err = d.awaitPage(ctx, t.owner, "Resolved"); err == nil {
 		step("The channel gets:", page)

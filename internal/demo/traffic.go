@@ -39,7 +39,7 @@ func deadLetterTopic(topic string) string {
 // newProducer is an ordinary idempotent producer, which knows the gateway only as its bootstrap address.
 func newProducer(gateway, name string) (*kgo.Client, error) {
 	return kgo.NewClient(kgo.SeedBrokers(gateway), kgo.ClientID(name), kgo.ProducerBatchMaxBytes(16<<10),
-		kgo.MetadataMinAge(100*time.Millisecond))
+		kgo.MetadataMinAge(100*time.Millisecond), kgo.AllowAutoTopicCreation())
 }
 
 func send(ctx context.Context, gateway string, s *scene) error {
