@@ -54,7 +54,7 @@ func TestProperties(t *testing.T) {
 	)
 	for _, row := range [][]string{
 		{"logicalType: string", nullable},
-		{str, "string"},
+		{str + "semanticType: x, synonyms: [b], deprecated: true", "string"},
 		{"required: true", "any"},
 		{"required: true, logicalType: object", "object"},
 		{"required: true, logicalType: array", "array"},

@@ -20,13 +20,13 @@ const maxObjects = 1000
 // The keys that ODCS gives each kind of entry. Any other may be a misspelt rule.
 var (
 	documentKeys = strings.Fields(`apiVersion kind id name version status tenant tags servers dataProduct description domain
-		schema support price team roles slaDefaultElement slaProperties authoritativeDefinitions customProperties contractCreatedTs`)
+		schema support price team roles slaDefaultElement slaProperties authoritativeDefinitions customProperties contractCreatedTs context`)
 	elementKeys = strings.Fields(`id name physicalName physicalType logicalType description businessName authoritativeDefinitions
-		tags customProperties properties relationships quality deprecated`)
-	objectKeys   = append(strings.Fields(`dataGranularityDescription logicalTypeOptions`), elementKeys...)
+		tags customProperties properties relationships quality deprecated synonyms`)
+	objectKeys   = append(strings.Fields(`dataGranularityDescription logicalTypeOptions context`), elementKeys...)
 	propertyKeys = append(strings.Fields(`required unique primaryKey primaryKeyPosition logicalTypeOptions items map enum
 		partitioned partitionKeyPosition classification encryptedName transformSourceObjects transformLogic transformDescription
-		examples criticalDataElement`), elementKeys...)
+		examples criticalDataElement semanticType`), elementKeys...)
 )
 
 func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {

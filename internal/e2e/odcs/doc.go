@@ -1,3 +1,3 @@
-// Package odcs tests the exports against datacontract-cli. Installing that takes
+// Package odcs tests the exports against datacontract-cli. With its install that takes
 // too long for CI, so `make datacontract` runs it and `make e2e` does not.
 package odcs
