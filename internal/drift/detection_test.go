@@ -134,10 +134,10 @@ func TestStreamsWithoutChangeRaiseNothing(t *testing.T) {
 func TestBackfillIsNoTimezoneShift(t *testing.T) {
 	runs, quiet := 0, 0
 	for _, age := range []time.Duration{time.Hour, 5 * time.Hour, 8 * time.Hour, 30 * 24 * time.Hour} {
-		for seed, speed := range []time.Duration{2, 10, 60} {
+		for seed, speed := range []int{2, 10, 60} {
 			f := settledFeed(t, uint64(seed), "")
 			f.send(900, func(f *feed, r record, n int) record {
-				f.placed = f.placed.Add(min(0, -age+time.Duration(n)*(speed-1)*time.Second))
+				f.placed = f.placed.Add(min(0, -age+time.Duration(n*(speed-1))*time.Second))
 				return r.set("placed_at", "%q", f.placed.Format(time.RFC3339)).set("paid_ts", "%d", f.placed.Unix())
 			})
 			if runs++; len(f.Cases) == 0 {

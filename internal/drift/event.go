@@ -135,7 +135,7 @@ type evidence struct {
 // Finding is an open event as a part of its topic's incident.
 func (e Event) Finding() incident.Finding {
 	f := incident.Finding{
-		Kind: incident.Drift, Drift: e.ID, Version: e.Version, Field: e.Field, Severity: e.Severity, Summary: e.Change.String(),
+		Kind: incident.Drift, Drift: e.ID, Version: e.Version, Field: e.Field, Severity: e.Severity, Summary: e.String(),
 		Since: e.Since, Consumers: e.Consumers, Channels: e.Channels, Action: fmt.Sprint("gateway drift accept ", e.ID),
 	}
 	if e.Source == Revision {

@@ -232,7 +232,9 @@ func TestNextVersionHasEveryAcceptedChange(t *testing.T) {
 
 func TestEventsHoldNoValues(t *testing.T) {
 	f := settledFeed(t, 1, "")
-	f.send(400, func(_ *feed, r record, _ int) record { return r.set("status", `"hunter"`).set("id", "987654321987654321") })
+	f.send(400, func(_ *feed, r record, _ int) record {
+		return r.set("status", `"hunter"`).set("id", "987654321987654321")
+	})
 	f.want("widened id open; new_value status open")
 	for _, c := range f.Cases {
 		if text := fmt.Sprintf("%+v %+v", c.Finding(), c.Detail); strings.Contains(text, "hunter") || strings.Contains(text, "987654") {

@@ -135,3 +135,5 @@ func BenchmarkPass(b *testing.B) {
 		})
 	}
 }
+
+func TestMain(m *testing.M) { storetest.Main(m) }
