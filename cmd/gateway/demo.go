@@ -29,6 +29,7 @@ func newDemoCommand() *cobra.Command {
 		Short: "Watch the gateway catch a producer that turns bad",
 		Long: "Run the gateway with brokers in memory and example contracts, send it records that turn bad,\n" +
 			"and say what became of them. A null breach and a silent producer are paged and resolved.\n" +
+			"A contract is drafted from traffic, and a renamed field is paged and accepted.\n" +
 			"It then stays up for your own clients, until Ctrl-C.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -59,7 +60,8 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 	}
 	_, _ = fmt.Fprintf(text, "The gateway is at %s, before %d Kafka brokers in memory.\n"+
 		"Ordinary producers write through it. Each topic is then read straight from the brokers.\n"+
-		"Owners are paged through a stand-in for Slack, on this machine.\n", report.Listen, len(report.Brokers))
+		"Owners are paged through a stand-in for Slack, on this machine.\n"+
+		"Follow along in the console: %s\n", report.Listen, len(report.Brokers), report.Console)
 	number, story := 0, ""
 	err = running.Play(cmd.Context(), func(account demo.Account) {
 		report.Accounts, number = append(report.Accounts, account), number+1
@@ -70,12 +72,12 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 			_, _ = fmt.Fprintf(text, "\n%d. %s\n", number, story)
 		}
 		_, _ = fmt.Fprintf(text, "   %2ds  %s\n", step.Seconds, step.What)
-		printPage(text, step.Page)
+		printPage(text, step.Page+step.Draft)
 	})
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(text, demoInvitation, report.Listen, report.Folder, serverFlag(running.HTTPAddr()))
+	_, _ = fmt.Fprintf(text, demoInvitation, report.Listen, report.Folder, serverFlag(running.HTTPAddr()), report.Console)
 	if wantsJSON(cmd) {
 		if err := json.NewEncoder(cmd.OutOrStdout()).Encode(report); err != nil {
 			return err
@@ -110,7 +112,7 @@ Your turn, with any Kafka client:
   kcat -C -e -b %[1]s -t dead-letter.refunds -f '%%s\n  %%h\n'
 
 The bad records of parts 2 and 3 paged their owners too, and those incidents are still open.
-Ask about them in another terminal, where "gateway" is this program:
+See them in the console at %[4]s, or ask in another terminal, where "gateway" is this program:
 
   gateway incidents list%[3]s
   gateway status orders%[3]s
