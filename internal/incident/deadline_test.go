@@ -39,17 +39,17 @@ func TestOwnersAreWarnedThreeTimesAndNeverWoken(t *testing.T) {
 
 func TestForecasts(t *testing.T) {
 	var w Watch
-	send := func(producer string, minute time.Duration, bad int64) {
-		e := tally.Entry{Key: tally.Key{Producer: producer}, Sum: tally.Sum{Accepted: 1, Flagged: bad}, LastSeen: monday.Add(minute * time.Minute)}
+	send := func(producer string, at time.Duration, bad int64) {
+		e := tally.Entry{Key: tally.Key{Producer: producer}, Sum: tally.Sum{Accepted: 1, Flagged: bad}, LastSeen: monday.Add(at)}
 		if bad > 0 {
 			e.Causes = []tally.Cause{{Code: validate.CodeRequired, Field: "id", Records: bad}}
 		}
 		w.Add(Terms{}, e, e.LastSeen)
 	}
-	send("gone", -1, 5)
-	send("mended", -1, 5)
-	send("mended", 1, 0)
-	send("wrong", 1, 2)
+	send("gone", -time.Minute, 5)
+	send("mended", -time.Minute, 5)
+	send("mended", time.Minute, 0)
+	send("wrong", time.Minute, 2)
 	for hasContract, want := range map[bool][]string{
 		true:  {"gone untested 0 []", "mended ready 0 []", "wrong some_blocked 2 [{required id}]"},
 		false: {"gone all_blocked 0 [{no_contract }]", "mended all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
