@@ -29,9 +29,9 @@ race: ## Run the tests under the race detector
 	@.ci/need cc=gcc
 	CGO_ENABLED=1 go test -race ./...
 
-e2e: ## Test against real Kafka and PostgreSQL; RUN=regexp picks tests
+e2e: ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
-	@.ci/need prometheus-alertmanager=prometheus-alertmanager
+	@.ci/need prometheus-alertmanager=prometheus-alertmanager chromium=chromium
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
 	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
 
