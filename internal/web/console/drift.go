@@ -19,8 +19,9 @@ type driftView struct {
 	Events        listing[ops.DriftEvent]
 	All, More     bool
 	GroupsUnknown string
-	// Baselines is for one topic only.
-	Baselines []drift.Baseline
+	// These are for one topic only.
+	Baselines  []drift.Baseline
+	Contracted bool
 }
 
 // readDrift lists open events first, the most severe at the top.
@@ -56,7 +57,7 @@ func topicDriftPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	view.Baselines = history.Baselines
+	view.Baselines, view.Contracted = history.Baselines, len(v.ops.ContractsInForce(v.topic())) > 0
 	return v.render("topic-drift", v.topicFrame("Drift"), view)
 }
 

@@ -39,8 +39,12 @@ func viewIncident(i incident.Incident, now time.Time) incidentView {
 	return view
 }
 
+// findingRank puts a drift before the violations of the same severity, since it is their likely cause.
 func findingRank(f incident.Finding) int {
-	rank := severityRank(f.Severity)
+	rank := 2 * severityRank(f.Severity)
+	if f.Drift != 0 {
+		rank++
+	}
 	if f.Cleared.IsZero() {
 		rank += 10
 	}

@@ -3,7 +3,9 @@ package console
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -48,6 +50,8 @@ type marker struct {
 	tokens     *json.Decoder
 	violations []validate.Violation
 	lines      []recordLine
+	// indexes is the position in each array that is open.
+	indexes []int
 }
 
 // next returns a token and its spelling. The text is valid, so there is one.
@@ -80,8 +84,8 @@ func (m *marker) value(key string, paths []string, depth int) {
 }
 
 func (m *marker) members(object bool, parents []string, depth int) {
-	present := map[string]bool{}
-	for m.tokens.More() {
+	present, outer := map[string]bool{}, len(m.indexes)
+	for index := 0; m.tokens.More(); index++ {
 		key, paths := "", []string(nil)
 		if object {
 			token, spelt := m.next()
@@ -92,15 +96,17 @@ func (m *marker) members(object bool, parents []string, depth int) {
 				present[fieldpath.Key(parent, name)] = true
 			}
 		} else {
+			m.indexes = append(m.indexes[:outer], index)
 			for _, parent := range parents {
 				paths = append(paths, fieldpath.Items(parent))
 			}
 		}
 		m.value(key, paths, depth)
 	}
+	m.indexes = m.indexes[:outer]
 	for _, v := range m.violations {
 		for _, parent := range parents {
-			if name, ok := keyIn(parent, v.Field); ok && object && !present[v.Field] && aboutNull(v) {
+			if name, ok := keyIn(parent, v.Field); ok && object && !present[v.Field] && aboutNull(v) && !m.elsewhere(v) {
 				m.add(recordLine{Text: fmt.Sprintf("%q", name), Notes: []string{v.Message}, Absent: true}, depth)
 			}
 		}
@@ -121,20 +127,29 @@ func aboutNull(v validate.Violation) bool {
 	return v.Code == validate.CodeRequired || v.Code == validate.CodeNullSLA
 }
 
-// notes returns the messages for one value. A path does not say which of an
-// array's elements failed, so those that cannot have are passed over.
+var arrayIndex = regexp.MustCompile(`\[(\d+)\]`)
+
+// elsewhere reports whether a violation's message, which unlike its path has
+// indexes, names another element than the one being read.
+func (m *marker) elsewhere(v validate.Violation) bool {
+	named := arrayIndex.FindAllStringSubmatch(v.Message, len(m.indexes))
+	if !strings.HasPrefix(arrayIndex.ReplaceAllString(v.Message, "[]"), v.Field) || strings.HasPrefix(v.Message, v.Field) {
+		return false
+	}
+	return !slices.EqualFunc(named, m.indexes, func(match []string, index int) bool { return match[1] == strconv.Itoa(index) })
+}
+
+// notes returns the messages for one value. Nothing says which of a map's
+// values failed, so only those that cannot have are passed over.
 func (m *marker) notes(paths []string, token json.Token) (notes []string) {
 	for _, v := range m.violations {
-		repeated := strings.Contains(v.Field, "[]") || strings.Contains(v.Field, "{}")
 		switch {
-		case v.Field == "" || !slices.Contains(paths, v.Field):
-		case !repeated, aboutNull(v) && token == nil:
-			notes = append(notes, v.Message)
-		case aboutNull(v), v.Code == validate.CodeWrongType && !couldBe(token, v.Found):
-		case v.Code == validate.CodeWrongType && !couldBe(token, v.Expected), v.Code == validate.CodeUnknownField:
-			notes = append(notes, v.Message)
+		case v.Field == "" || !slices.Contains(paths, v.Field) || m.elsewhere(v):
+		case aboutNull(v) && token != nil, v.Code == validate.CodeWrongType && !couldBe(token, v.Found):
+		case strings.Contains(v.Field, "{}") && v.Code == validate.CodeConstraint:
+			notes = append(notes, "here or under another key: "+v.Message)
 		default:
-			notes = append(notes, "here or in another element: "+v.Message)
+			notes = append(notes, v.Message)
 		}
 	}
 	return notes
@@ -145,13 +160,13 @@ func couldBe(token json.Token, types string) bool {
 	names := []string{"null"}
 	switch token := token.(type) {
 	case string:
-		names = []string{"string", "uuid", "date", "timestamp"}
+		names = []string{"string"}
 	case json.Number:
-		names = []string{"number", "int", "timestamp"}
+		names = []string{"number", "integer"}
 	case bool:
 		names = []string{"boolean"}
 	case json.Delim:
-		if names = []string{"object", "map"}; token == '[' {
+		if names = []string{"object"}; token == '[' {
 			names = []string{"array"}
 		}
 	}

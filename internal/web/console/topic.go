@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -102,10 +103,14 @@ func (view *topicView) readTraffic(v *visit) error {
 	}
 	view.Accepted = p.plot(buckets, recordsOf("Accepted records", math.Inf(1), func(s tally.Sum) int64 { return s.Accepted }))
 	view.Bad = p.plot(buckets, recordsOf("Bad records", 0, tally.Sum.Bad))
-	slices.SortStableFunc(view.Nulls, func(a, b ops.NullStatus) int { return b.Breached.Compare(a.Breached) })
+	slices.SortStableFunc(view.Nulls, func(a, b ops.NullStatus) int {
+		return cmp.Or(b.Breached.Compare(a.Breached), cmp.Compare(min(b.Total, 1), min(a.Total, 1)))
+	})
+	plotted := map[string]bool{} // The counts are of all versions, so a field gets one plot.
 	for i, n := range view.Nulls {
 		view.NullRates = append(view.NullRates, nullView{NullStatus: n})
-		if i < maxNullPlots {
+		if !plotted[n.Field] && len(plotted) < maxNullPlots {
+			plotted[n.Field] = true
 			view.NullRates[i].Plot = new(p.plot(buckets, nullsOf(n.Field, n.Limit)))
 		}
 	}

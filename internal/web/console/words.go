@@ -1,6 +1,7 @@
 package console
 
 import (
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"math"
@@ -18,6 +19,7 @@ var functions = template.FuncMap{
 	"count":     count,
 	"percent":   percent,
 	"figure":    figure,
+	"decimal":   decimal,
 	"relative":  func(t time.Time) string { return relative(t, time.Now()) },
 	"clock":     func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 	"date":      func(t time.Time) string { return t.UTC().Format("2 January 2006") },
@@ -46,7 +48,7 @@ func count(n int64, noun string) string {
 	return number(n) + " " + noun
 }
 
-// figure is a number in three or four digits, for an axis or a range.
+// figure is a number in three or four digits, for an axis or an estimate.
 func figure(x float64) string {
 	suffix := ""
 	for _, next := range []string{"k", "M", "B", "T"} {
@@ -55,6 +57,12 @@ func figure(x float64) string {
 		}
 	}
 	return strconv.FormatFloat(x, 'g', 4, 64) + suffix
+}
+
+// decimal is a number as a record would spell it.
+func decimal(x float64) string {
+	text, _ := json.Marshal(x) // It came from JSON.
+	return string(text)
 }
 
 // percent never rounds a share to none or to all.

@@ -1,0 +1,90 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"contractgateway/contract"
+	"contractgateway/validate"
+)
+
+func violationsOf(t testing.TB) func(record string) []validate.Violation {
+	c, _, err := contract.Parse("orders.yaml", []byte(`
+topic: orders
+version: 1
+owner: payments
+fields:
+  total: {type: number, min: 0}
+  "a.b": {type: string, nullable: true}
+  items: {type: array, nullable: true, items: {type: object, fields: {sku: {type: string, min_length: 1}}}}
+  labels: {type: map, nullable: true, values: string}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	validator, err := validate.Compile(c, validate.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(record string) []validate.Violation {
+		var result validate.Result
+		validator.Validate([]byte(record), &result)
+		return result.Violations
+	}
+}
+
+func TestOnlyTheFailingFieldsAreMarked(t *testing.T) {
+	violations := violationsOf(t)
+	for record, want := range map[string][]string{
+		`{"total":"9.50","items":[]}`:     {`"total": "9.50",`},
+		`{"total":-1e999}`:                {`"total": -1e999`},
+		`{"\u0074otal":{"total":1}}`:      {`"\u0074otal": {`},
+		`{"total":null}`:                  {`"total": null`},
+		`{}`:                              {`absent "total"`},
+		`{"total":1,"a":{"b":2},"a.b":3}`: {`"a.b": 3`},
+		`{"total":1,"items":[{"sku":"a"},{"sku":7}]}`:                  {`"sku": 7`},
+		`{"total":1,"items":[{"sku":"a"},{"id":1}]}`:                   {`absent "sku"`},
+		`{"total":1,"items":[{"sku":"a"},{"sku":""},{"sku":"c"}]}`:     {`"sku": ""`},
+		`{"total":1,"labels":{"a":"x","b":true}}`:                      {`"b": true`},
+		"{\"total\":\"\u202e1\"}":                                      {`"total": "\u202e1"`},
+		`{"total":`:                                                    nil,
+		`{"pad":[` + strings.Repeat("0,", 5000) + `0],"total":"late"}`: {`"total": "late"`},
+	} {
+		var marked []string
+		lines := markRecord("\x00\x00\x00\x00\x07"+record, violations(record))
+		for _, line := range lines {
+			if text := strings.TrimSpace(line.Text); line.Absent {
+				marked = append(marked, "absent "+text)
+			} else if len(line.Notes) > 0 {
+				marked = append(marked, text)
+			}
+		}
+		if !slices.Equal(marked, want) || len(lines) > maxRecordLines+3 {
+			t.Errorf("%.60s has the marks %q in %d lines, want %q", record, marked, len(lines), want)
+		}
+	}
+}
+
+func FuzzMarkRecord(f *testing.F) {
+	for _, seed := range []string{`{"total":"1","items":[{},{"sku":[]}],"labels":{"":{}}}`, ` [1, "a:,", [[]], null] `, `7`, `{"a"`} {
+		f.Add(seed)
+	}
+	violations := violationsOf(f)
+	f.Fuzz(func(t *testing.T, record string) {
+		var shown strings.Builder
+		for _, line := range markRecord(record, violations(record)) {
+			if !line.Absent {
+				shown.WriteString(line.Text)
+			}
+		}
+		var got, want bytes.Buffer
+		if json.Compact(&want, []byte(record)) != nil || len(record) > maxRecordLines || visible(record, len(record)) != record {
+			return
+		}
+		if err := json.Compact(&got, []byte(shown.String())); err != nil || got.String() != want.String() {
+			t.Errorf("%s shows as %s", record, shown.String())
+		}
+	})
+}
