@@ -125,7 +125,7 @@ func (p Publication) split(rules *gate.Rules) (sent []*kgo.Record, lines []int, 
 	}
 	c := rules.Contract([]byte(p.Version))
 	if c != nil && c.Format == contract.FormatOpaque && len(p.Body) > 0 {
-		err = add(p.Body, 1)
+		err = add(bytes.Clone(p.Body), 1)
 		return sent, lines, err
 	}
 	reader := records.NewReader(bytes.NewReader(p.Body))

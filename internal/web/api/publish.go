@@ -28,7 +28,7 @@ type PublishRequest struct {
 	Encoding string `header:"Content-Encoding" doc:"gzip, if the body is compressed"`
 	Key      string `query:"key" maxLength:"4096" doc:"The key of every record"`
 	KeyField string `query:"key_field" doc:"The top-level field that holds each record's key"`
-	RawBody  []byte `contentType:"application/json"`
+	RawBody  []byte `contentType:"*/*"`
 }
 
 // The client has no call for this route, which is for other programs.
