@@ -63,7 +63,7 @@ func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersio
 	case err != nil:
 		return nil, err
 	case c.report.Records == 0 && others > 0:
-		return nil, withHint(fmt.Errorf("none of the %s read from %s names version %s, so nothing was checked", counted(others, "record"), in.topic, c.contract.Version),
+		return nil, withHint(fmt.Errorf("no record read from %s names version %s, so nothing was checked", in.topic, c.contract.Version),
 			"add --any-version to test them all against this contract")
 	case c.report.Records == 0:
 		return nil, withHint(fmt.Errorf("no records in topic %s, so nothing was checked", in.topic), "check the topic's name, and --since")
