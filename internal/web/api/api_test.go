@@ -96,16 +96,16 @@ func TestParametersArriveAsTheyWereSent(t *testing.T) {
 
 func TestOnlyRefusalsAreShown(t *testing.T) {
 	for cause, want := range map[error]Problem{
-		ops.Refuse(ops.Invalid, errors.New("one\ntwo"), "fix both"): {422, "Unprocessable Entity", "one\ntwo", "fix both"},
-		ops.Refuse(ops.NotFound, errors.New("none"), ""):            {404, "Not Found", "none", ""},
-		ops.Refuse(ops.Conflict, errors.New("taken"), "use 2"):      {409, "Conflict", "taken", "use 2"},
-		ops.Refuse(ops.Unavailable, errors.New("down"), "wait"):     {503, "Service Unavailable", "down", "wait"},
-		errors.New("an inner detail"):                               {500, "Internal Server Error", "the gateway could not do that", "its log has the cause"},
+		ops.Refuse(ops.Invalid, errors.New("one\ntwo"), "fix both"): {Status: 422, Title: "Unprocessable Entity", Detail: "one\ntwo", Remedy: "fix both"},
+		ops.Refuse(ops.NotFound, errors.New("none"), ""):            {Status: 404, Title: "Not Found", Detail: "none", Remedy: ""},
+		ops.Refuse(ops.Conflict, errors.New("taken"), "use 2"):      {Status: 409, Title: "Conflict", Detail: "taken", Remedy: "use 2"},
+		ops.Refuse(ops.Unavailable, errors.New("down"), "wait"):     {Status: 503, Title: "Service Unavailable", Detail: "down", Remedy: "wait"},
+		errors.New("an inner detail"):                               {Status: 500, Title: "Internal Server Error", Detail: "the gateway could not do that", Remedy: "its log has the cause"},
 	} {
 		var log bytes.Buffer
 		h, echo := withEcho(&log, func() error { return cause })
 		_, err := echo.Call(t.Context(), clientOf(t, h), echoRequest{Name: "a"})
-		if got, _ := errors.AsType[*Problem](err); got == nil || *got != want {
+		if got, _ := errors.AsType[*Problem](err); got == nil || !reflect.DeepEqual(*got, want) {
 			t.Errorf("%v: got %#v, want %#v", cause, err, want)
 		}
 		if logged := strings.Contains(log.String(), cause.Error()); logged != (want.Status == 500) {
