@@ -48,6 +48,7 @@ func (t *trial) values(now time.Time) {
 		if changed[path] || t.latest[path] == nil {
 			continue
 		}
+		e.followSeason(seen, now)
 		if detail := e.usual.newOffset(seen); detail != "" {
 			t.add(contract.ChangeTimezoneShift, path, 1, 1, detail).Declared = e.rule.Zone != ""
 		} else if by, ahead := e.usual.zoneShift(seen.lag); by != 0 {
