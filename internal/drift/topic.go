@@ -155,9 +155,20 @@ func (t *Topic) Revise(terms incident.Terms, before, after *contract.Contract, n
 
 // note returns the live event of a change, which may be new, or nil if the change is dropped.
 func (t *Topic) note(terms incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
-	if c := t.live(version, source, e.Change); c != nil {
-		return c
+	c := t.live(version, source, e.Change)
+	if c == nil {
+		if c = t.open(terms, version, e, source, now); c == nil {
+			return nil
+		}
 	}
+	// A contract may have come or gone since the event opened.
+	if c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared; contractOf(terms, version) != nil {
+		c.Consumers = terms.Consumers(version, e.Field)
+	}
+	return c
+}
+
+func (t *Topic) open(terms incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
 	live := 0
 	for _, c := range t.Cases {
 		if c.Memory.Live && (c.Kind == contract.ChangeAdded) == (e.Kind == contract.ChangeAdded) {
@@ -168,9 +179,6 @@ func (t *Topic) note(terms incident.Terms, version string, e evidence, source So
 		return nil
 	}
 	c := &Case{Event{Topic: t.Name, Version: version, Change: e.Change, Source: source, State: Open, Since: now}, Memory{Live: true}}
-	if declared := contractOf(terms, version); declared != nil {
-		c.Consumers, c.Remappable = terms.Consumers(version, e.Field), e.Kind == contract.ChangeRenamed && e.Declared
-	}
 	t.Cases = append(t.Cases, c)
 	return c
 }
@@ -198,17 +206,10 @@ func (t *Topic) act(terms incident.Terms, c *Case, producer string, now time.Tim
 		terms.Policy.UnknownFields == contract.UnknownAdopt && !c.Memory.Edited {
 		c.Memory.Edited, t.Edits = true, append(t.Edits, Edit{Case: c, Parent: added.Parent, Field: loosen(e.Now.tree(e.Field))})
 	}
-	if c.State != Open || c.PromotedBy != "" {
-		return
-	}
 	r := decide(terms.Policy.DriftRules, e, c.Source)
-	if r.action == Ignore {
-		c.Ignore(incident.Gateway, now)
-		return
-	}
-	c.Severity, c.Action, c.Channels = r.severity, r.action, r.channels
+	// A rename that was accepted under observe needs its alias once the topic is enforced.
 	switch {
-	case !r.remap || c.Memory.Edited || c.Source == Revision:
+	case !r.remap || c.Memory.Edited || c.Source == Revision || c.State == Ignored:
 	case !c.Remappable:
 		c.Note = "not remapped, since there is no contract"
 	case !enforced:
@@ -216,12 +217,22 @@ func (t *Topic) act(terms incident.Terms, c *Case, producer string, now time.Tim
 	default:
 		t.Remap(c)
 	}
+	if c.State != Open || c.PromotedBy != "" {
+		return
+	}
+	if r.action == Ignore {
+		c.Ignore(incident.Gateway, now)
+		return
+	}
+	c.Severity, c.Action, c.Channels = r.severity, r.action, r.channels
 	switch {
 	case r.action == Accept:
 		t.Accept(c, incident.Gateway, now)
 	case r.action != Pause || c.Memory.Resumed || c.Source == Revision:
 	case !enforced:
 		c.Note = "not paused under observe"
+	case producer == profile.Other:
+		c.Note = "not paused where producers are too many to tell apart"
 	case len(c.Paused) < maxShowing:
 		if c.Paused = appendNew(c.Paused, producer); !c.Memory.Edited {
 			c.Note = ""
@@ -253,12 +264,13 @@ func (t *Topic) Remap(c *Case) {
 // Accept settles an event, and moves what was learnt. A contract stays as it is,
 // so an event about one stays live, and the change is not reported again.
 func (t *Topic) Accept(c *Case, actor string, now time.Time) {
+	reverted := c.State == Gone
 	c.settle(Accepted, actor, now)
 	e, s := c.Memory.Evidence, t.Streams[c.Version]
 	if c.Source == Revision || e.Declared || s == nil || s.Settled.IsZero() {
 		return
 	}
-	s.Usual.move(e, e.Mixed || s.shared(c.Producers, now))
+	s.Usual.move(e, e.Mixed || reverted || s.shared(c.Producers, now))
 	if c.Kind != contract.ChangeAdded && c.Kind != contract.ChangeReordered {
 		s.restart()
 	}

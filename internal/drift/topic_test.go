@@ -9,6 +9,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/incident"
+	"contractgateway/internal/profile"
 )
 
 func withPolicy(policy string) string { return ordersContract + "policy: " + policy + "\n" }
@@ -259,5 +260,48 @@ func TestStateIsBounded(t *testing.T) {
 	}
 	if len(f.Streams) != maxStreams {
 		t.Errorf("%d versions", len(f.Streams))
+	}
+}
+
+func TestRuleRemapsAnAcceptedRenameOnceTheTopicIsEnforced(t *testing.T) {
+	const rules = "drift_rules: [{change: renamed, to: amount_total, remap: true, action: accept}]"
+	f := newFeed(t, 0, withPolicy("{mode: observe, "+rules+"}"))
+	if f.send(20, renameAmount); len(f.Edits) > 0 {
+		t.Fatalf("edits under observe: %+v", f.Edits)
+	}
+	f.agree(withPolicy("{" + rules + "}"))
+	f.stored().send(60, renameAmount)
+	if f.want("renamed amount_net amount_total accepted"); len(f.Edits) != 1 || f.Edits[0].Alias != "amount_total" {
+		t.Errorf("edits %+v", f.Edits)
+	}
+}
+
+func TestOpenEventFollowsAContractThatComesLater(t *testing.T) {
+	f := settledFeed(t, 0, "")
+	f.send(20, renameAmount)
+	f.agree(ordersContract)
+	f.send(20, renameAmount)
+	f.want("renamed amount_net amount_total open")
+	if c := f.Cases[0]; !c.Remappable || !slices.Equal(c.Consumers, []string{"ledger"}) {
+		t.Errorf("event %+v", c.Event)
+	}
+}
+
+func TestAcceptingAChangeThatIsGoneKeepsTheOldFormUsual(t *testing.T) {
+	f := settledFeed(t, 0, "")
+	f.send(20, renameAmount)
+	f.send(900, nil)
+	f.want("renamed amount_net amount_total gone")
+	f.Accept(f.Cases[0], "ann", f.now)
+	f.send(300, nil)
+	f.want("renamed amount_net amount_total accepted")
+}
+
+func TestProducersWithoutAProfileOfTheirOwnAreNotSaidToBePaused(t *testing.T) {
+	f := newFeed(t, 0, withPolicy("{drift_rules: [{action: pause}]}"))
+	f.producer = profile.Other
+	f.send(20, renameAmount)
+	if found := f.Cases[0].Finding(); len(f.Paused()) > 0 || !strings.Contains(found.Summary, "not paused") {
+		t.Errorf("finding %+v", found)
 	}
 }
