@@ -102,7 +102,10 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 		clock := cmp.Or(age.TimeField, "the Kafka timestamp")
 		switch r.Kind {
 		case Violations:
-			terms.describe(&f, *r)
+			// Records that were let through have left no letters.
+			if terms.describe(&f, *r); terms.Policy.Mode == contract.ModeEnforce && !r.Landed {
+				f.Action = "gateway dlq list " + w.Topic
+			}
 		case Stale:
 			f.Summary = fmt.Sprintf("records%s are stale: %s is more than %s old on arrival", from(r.Producer), clock, yamlfile.FormatDuration(age.MaxAge))
 		case AgeUnknown:

@@ -45,6 +45,21 @@ func TestObservedViolationsOnlyWarn(t *testing.T) {
 	l.want("Mon 00:07 updated payments critical violations")
 }
 
+func TestViolationsPointAtTheirLettersIfThereAreAny(t *testing.T) {
+	flagged := bad("web", 1)
+	flagged.Sum = tally.Sum{Flagged: 1}
+	l := newTimeline(t, "policy: {mode: observe}")
+	l.pass(5*tick, flagged)
+	if f := l.want("Mon 00:02 opened payments warning violations").Findings[0]; f.Action != "gateway status orders" {
+		t.Errorf("under observe: %+v", f)
+	}
+	l = newTimeline(t, "")
+	l.pass(5*tick, bad("web", 1))
+	if f := l.want("Mon 00:02 opened payments critical violations").Findings[0]; f.Action != "gateway dlq list orders" {
+		t.Errorf("under enforce: %+v", f)
+	}
+}
+
 func TestATopicWithoutAContractPagesOnlyIfItIsEnforced(t *testing.T) {
 	l := newTimeline(t, "")
 	l.agree()

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -153,7 +154,7 @@ func (w *Watch) Judge(terms Terms, now time.Time, outages []freshness.Span) []Fi
 
 func (w *Watch) withAction(findings []Finding) []Finding {
 	for i := range findings {
-		findings[i].Action = "gateway status " + w.Topic
+		findings[i].Action = cmp.Or(findings[i].Action, "gateway status "+w.Topic)
 	}
 	return findings
 }
