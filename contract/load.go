@@ -161,6 +161,10 @@ func looksLikeSchema(root *yamlfile.Node) bool {
 		"$schema", "$id", "$ref", "$defs", "definitions", "type", "properties", "allOf", "anyOf", "oneOf", "enum", "const")
 }
 
+func looksLikeODCS(root *yamlfile.Node) bool {
+	return !hasAny(root, "topic") && hasAny(root, "apiVersion") && hasAny(root, "kind")
+}
+
 func looksLikeConfig(root *yamlfile.Node) bool {
 	return !hasContractKey(root) && hasAny(root, "kafka", "proxy", "registry", "default_owner", "defaults", "overrides")
 }

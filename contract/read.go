@@ -32,6 +32,8 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 		root.Fail("the file is empty", "a contract needs `topic`, `version`, `owner` and `fields`")
 	case looksLikeSchema(root):
 		root.Fail("this is a JSON Schema, not a contract", "write a contract with `topic`, `version` and `owner`, and name this file under `schema`")
+	case looksLikeODCS(root):
+		root.Fail("this is a contract in the ODCS format", "convert it with `gateway import`")
 	case looksLikeConfig(root):
 		root.Fail("this is the gateway's configuration, not a contract", "give it to `gateway serve --config`, which checks it at start-up")
 	default:

@@ -196,6 +196,7 @@ func TestContractsThatCannotBeEnforced(t *testing.T) {
 		{"# nothing", "the file is empty"},
 		{"- a", "must be a mapping, not a list"},
 		{`{"type": "object"}`, "this is a JSON Schema"},
+		{"apiVersion: v3.1.0\nkind: DataContract\nschema: [{name: orders}]", "convert it with `gateway import`"},
 		{"topic: a b\nversion: 1\nowner: o\nformat: opaque", "c:1:8: `topic` must be a topic name"},
 		{"topic: a\nversion: 1.x\nowner: o\nformat: opaque", "c:2:10: `version` must be a version"},
 		{"topic: a\nversion: 1\nformat: opaque", "has no `owner`"},
@@ -229,13 +230,14 @@ func TestContractsThatCannotBeEnforced(t *testing.T) {
 		{fields + "consumers: [{name: a, fields: [nope]}]", "`nope` is not a declared field"},
 		{fields + "consumers: [{name: a}, {name: a}]", "listed twice"},
 		{fields + "policy: {mode: enforced}", "did you mean `enforce`?"},
-		{fields + "policy: {enforce_from: 01/02/2027}", "write `2027-03-01`"},
+		{fields + "policy: {enforce_from: 01/02/2027}", "start with the year"},
 		{fields + "policy: {dead_letter_topic: orders}", "is the topic itself"},
 		{fields + "policy: {dead_letter_topic: '{topic}'}", "in the topic itself"},
 		{fields + "policy: {dead_letter_topic: 'dlq.{name}'}", "`{topic}` for the source"},
 		{fields + "policy: {dead_letter_topic: _gateway.ledger}", "internal topics"},
 		{fields + "policy: {dead_letter_topic: '" + strings.Repeat("x", 245) + "{topic}'}", "too long"},
 		{fields + "policy: {drift_rules: [{change: renamed, remap: true}]}", "never acts on a guess"},
+		{fields + "policy: {drift_rules: [{change: renamed, to: key, remap: true, action: ignore}]}", "use `action: accept`"},
 		{fields + "policy: {drift_rules: [{change: gone}]}", "cannot be `gone`"},
 	} {
 		requireRefusal(t, c.text, c.want)

@@ -46,6 +46,9 @@ func readDriftRules[D driftRule](list *yamlfile.Node) []D {
 		if remap && (change != "renamed" || n.Get("to") == nil) {
 			n.Get("remap").Fail("`remap` never acts on a guess", "give the rule `change: renamed` and the exact new name in `to`")
 		}
+		if remap && n.Get("action").Text() == "ignore" {
+			n.Get("remap").Fail("`remap` cannot act on a change that is ignored", "use `action: accept` to remap without a page")
+		}
 		rules = append(rules, D{
 			Change:    change,
 			Field:     Pattern(n.Get("field")),
