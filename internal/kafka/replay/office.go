@@ -25,6 +25,9 @@ import (
 // windowSize bounds the letters whose ids are in memory.
 const windowSize = 100_000
 
+// retryReach is how many offsets past a window are searched for later attempts at its letters.
+const retryReach = windowSize
+
 // Office is the way to the dead letters of one cluster.
 type Office struct {
 	Reader recorded.Reader
@@ -94,12 +97,15 @@ func (o Office) windows(ctx context.Context, s Selection, letters recorded.Topic
 				if _, known := w.fates[l.ID]; known {
 					w.refused[l.ID] = l.Outcome == deadletter.Rejected
 				} else if l.Outcome == deadletter.Diverted && s.Matches(l) {
-					if len(w.fates) == size {
-						w.span.To = l.Offset
-						return errEnough
+					if len(w.fates) < size {
+						w.add(l)
+						survey(l)
+					} else {
+						w.span.To = min(w.span.To, l.Offset)
 					}
-					w.add(l)
-					survey(l)
+				}
+				if l.Offset >= w.span.To+retryReach {
+					return errEnough
 				}
 				return nil
 			})

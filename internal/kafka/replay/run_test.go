@@ -53,6 +53,15 @@ func TestEachDivertedIDIsPublishedOnce(t *testing.T) {
 	}
 }
 
+func TestRefusalBeyondTheWindowStillCounts(t *testing.T) {
+	s := newSite(t, nil)
+	s.window = 1
+	s.divert(bad{value: value(1)}, bad{value: value(2)})
+	s.repeat(s.read(lettersTopic)[0], deadletter.Rejected)
+	s.wantRun(s.request(), Report{Published: 1, Rejected: 2})
+	s.wantValues(value(2))
+}
+
 func TestLettersOfARefusedBatch(t *testing.T) {
 	s := newSite(t, nil)
 	// The application sent 1 again, and a retry of 2 was refused to its face.
