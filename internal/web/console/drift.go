@@ -115,7 +115,7 @@ func acceptDrift(v *visit) error {
 	case remap:
 		v.done("remapped")
 	case accepted.Next != nil || accepted.NoNext != "":
-		return v.render("next-version", frame{Title: "The next version", Section: "Overview", Topic: accepted.Topic, Tab: "Drift"}, accepted)
+		return v.render("next-version", frame{Title: "The next version", Topic: accepted.Topic, Tab: "Drift"}, accepted)
 	default:
 		v.done("accepted")
 	}

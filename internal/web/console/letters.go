@@ -101,7 +101,7 @@ func replayPage(v *visit) error {
 	if replay.State == ops.ReplayRunning {
 		v.w.Header().Set("Refresh", "2")
 	}
-	return v.render("replay", frame{Title: fmt.Sprint("Replay ", id, " of ", replay.Topic), Section: "Overview", Topic: replay.Topic, Tab: "Dead letters"}, replay)
+	return v.render("replay", frame{Title: fmt.Sprint("Replay ", id, " of ", replay.Topic), Topic: replay.Topic, Tab: "Dead letters"}, replay)
 }
 
 func stopReplay(v *visit) error { return act(v, "stopping", v.ops.StopReplay) }

@@ -61,7 +61,7 @@ var confirmations = map[string]string{
 // frame is what surrounds a page. A handler sets the first group of fields.
 type frame struct {
 	Title string
-	// Section is the entry of the main menu. Topic and Tab are set on a topic's pages.
+	// Section is the entry of the main menu. A topic's pages set Topic and Tab in its place.
 	Section, Topic, Tab string
 	// Back offers a way back to the form whose action has failed.
 	Back   bool
@@ -81,6 +81,9 @@ func (v *visit) render(name string, f frame, page any) error {
 	f.Root, f.Here, f.Style, f.Now, f.Page = v.root(), withQuery(v.wanted()), styleVersion(), v.now, page
 	f.Caller, f.Admin, f.SignedIn = v.caller, v.admin(), v.caller.Name != "" && v.guard.HasTokens()
 	f.Confirmation = confirmations[v.r.URL.Query().Get("done")]
+	if f.Topic != "" {
+		f.Section = "Overview"
+	}
 	var html bytes.Buffer
 	if err := pages()[name].ExecuteTemplate(&html, "frame", f); err != nil {
 		return err
@@ -93,5 +96,5 @@ func (v *visit) render(name string, f frame, page any) error {
 
 // topicFrame is the frame of one of a topic's tabs.
 func (v *visit) topicFrame(tab string) frame {
-	return frame{Title: v.topic() + " · " + tab, Section: "Overview", Topic: v.topic(), Tab: tab}
+	return frame{Title: v.topic() + " · " + tab, Topic: v.topic(), Tab: tab}
 }
