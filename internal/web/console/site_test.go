@@ -132,12 +132,12 @@ func (b browser) want(p page, status int, texts ...string) {
 	}
 }
 
-// await returns a page once it holds a text.
-func (b browser) await(address, text string) page {
+// await reloads a page until it holds a text.
+func (b browser) await(address, text string) {
 	b.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		if p := b.get(address); strings.Contains(p.raw, text) {
-			return p
+			return
 		} else if time.Now().After(deadline) {
 			b.want(p, http.StatusOK, text)
 		}
