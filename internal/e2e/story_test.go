@@ -47,9 +47,9 @@ func (s *story) send(count int, name string) {
 }
 
 // run runs a command once, and await until it gives the answer.
-func (s *story) run(status int, text string, args ...string) {
+func (s *story) run(text string, args ...string) {
 	s.Helper()
-	must(s.T, commandSays(patient(s.T), s.gateway, status, text, args...))
+	must(s.T, commandSays(patient(s.T), s.gateway, 0, text, args...))
 }
 
 func (s *story) await(status int, text string, args ...string) (output []byte) {
@@ -97,8 +97,8 @@ func TestFromNoContractToAReplayedRename(t *testing.T) {
 	s.await(0, `"producer": "shop"`, "rollout", "start", "--window", "6w", "--dry-run", "--json")
 	file := filepath.Join(t.TempDir(), "draft.yaml")
 	must(t, os.WriteFile(file, draft, 0o600))
-	s.run(0, `"code": "no_contract"`, "rollout", "start", "--window", "6s", "--json")
-	s.run(0, "created", "apply", file)
+	s.run(`"code": "no_contract"`, "rollout", "start", "--window", "6s", "--json")
+	s.run("created", "apply", file)
 
 	t.Log("the window ends")
 	s.await(0, "The window ended", "rollout", "status", topic)
@@ -126,11 +126,11 @@ func TestFromNoContractToAReplayedRename(t *testing.T) {
 	t.Log("accept with remap while the producer runs, and replay")
 	changes := func() int { return strings.Count(gateway.Log(), "new rules are in force") }
 	before := changes()
-	s.run(0, "amount_total", "drift", "accept", strconv.Itoa(drift.Events[0].ID), "--remap")
+	s.run("amount_total", "drift", "accept", strconv.Itoa(drift.Events[0].ID), "--remap")
 	s.sendUntil("the alias", func() bool { return changes() > before })
 	letters := len(kafka.Read(t, s.deadLetterTopic()))
-	s.run(0, "", "dlq", "replay", topic)
-	s.run(0, "", "dlq", "replay", topic)
+	s.run("", "dlq", "replay", topic)
+	s.run("", "dlq", "replay", topic)
 	s.sendUntil("the page to resolve", func() bool { return len(pages()) > 1 })
 
 	if got := pages(); !slices.Equal(got, []string{"trigger", "resolve"}) {

@@ -195,9 +195,10 @@ func TestEveryRouteAnswersAsDocumentedAndShowsNoSecret(t *testing.T) {
 		}
 		refused := map[string]int{"": http.StatusUnauthorized, secretMark: http.StatusUnauthorized, publishToken: http.StatusForbidden}
 		token := readToken
-		if role == "admin" {
+		switch role {
+		case "admin":
 			refused[readToken], token = http.StatusForbidden, adminToken
-		} else if role == "publish" {
+		case "publish":
 			refused[readToken], token = http.StatusForbidden, publishToken
 			delete(refused, publishToken)
 		}

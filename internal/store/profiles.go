@@ -82,7 +82,9 @@ func (q Queries) addProfile(ctx context.Context, key profile.Key, p *profile.Pro
 // ProfileWindows returns up to limit of the windows after an ID, oldest first.
 // They are kept for a quarter of an hour.
 func (q Queries) ProfileWindows(ctx context.Context, after int64, limit int) ([]ProfileWindow, error) {
-	return list(ctx, q, func(w *ProfileWindow) []any { return []any{&w.ID, &w.Topic, &w.Version, &w.Producer, asJSON(&w.Profile)} },
+	return list(ctx, q, func(w *ProfileWindow) []any {
+		return []any{&w.ID, &w.Topic, &w.Version, &w.Producer, asJSON(&w.Profile)}
+	},
 		`SELECT id, topic, version, producer, profile FROM profile_windows WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
 }
 
