@@ -174,8 +174,12 @@ func (c *Cluster) endOffsets(ctx context.Context, topic string) (map[int32]int64
 // Exists reports whether any running broker knows the topic.
 func (c *Cluster) Exists(t testing.TB, topic string) bool {
 	t.Helper()
-	views, err := c.views(t.Context(), topic)
-	must(t, err)
+	var views []*kmsg.MetadataResponse
+	// The first request to a broker that has restarted meets its old connection.
+	Eventually(t, "the brokers' views of "+topic, func(ctx context.Context) (err error) {
+		views, err = c.views(ctx, topic)
+		return err
+	})
 	return slices.ContainsFunc(views, func(view *kmsg.MetadataResponse) bool {
 		return view.Topics[0].ErrorCode != kerr.UnknownTopicOrPartition.Code
 	})
