@@ -178,6 +178,17 @@ func inputName(file string) string {
 	return file
 }
 
+func openInput(cmd *cobra.Command, file string) (io.ReadCloser, error) {
+	if file == stdinArgument {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	opened, err := os.Open(file)
+	if err != nil {
+		return nil, unreadableInput(file, err)
+	}
+	return opened, nil
+}
+
 func unreadableInput(file string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
@@ -186,15 +197,11 @@ func unreadableInput(file string, err error) error {
 }
 
 func (c *recordChecker) checkFile(cmd *cobra.Command, file string) error {
-	source := cmd.InOrStdin()
-	if file != stdinArgument {
-		opened, err := os.Open(file)
-		if err != nil {
-			return unreadableInput(file, err)
-		}
-		defer opened.Close()
-		source = opened
+	source, err := openInput(cmd, file)
+	if err != nil {
+		return err
 	}
+	defer source.Close()
 	reader := records.NewReader(&meteredInput{source, c})
 	// Where a record is itself an array, a file's arrays are records, not lists of them.
 	types := c.contract.Root.Types

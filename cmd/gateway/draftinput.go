@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,15 +71,11 @@ func checkDraftNames(topic, owner string) error {
 }
 
 func profileFile(cmd *cobra.Command, file string, p *profile.Profile) error {
-	source := cmd.InOrStdin()
-	if file != stdinArgument {
-		opened, err := os.Open(file)
-		if err != nil {
-			return unreadableInput(file, err)
-		}
-		defer opened.Close()
-		source = opened
+	source, err := openInput(cmd, file)
+	if err != nil {
+		return err
 	}
+	defer source.Close()
 	for reader := records.NewReader(source); ; {
 		record, err := reader.Next()
 		switch {
