@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
@@ -26,7 +27,7 @@ const writeTimeout = 20 * time.Second
 
 // Publisher writes for callers that wait to hear what became of each record.
 type Publisher struct {
-	client  *kgo.Client
+	clients clients
 	letters *deadletter.Writer
 	book    *tally.Book
 	log     *slog.Logger
@@ -34,21 +35,27 @@ type Publisher struct {
 }
 
 // NewPublisher connects with options, which name the brokers and credentials.
-func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Book, log *slog.Logger) (_ *Publisher, err error) {
+func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Book, log *slog.Logger) (*Publisher, error) {
 	p := &Publisher{letters: letters, book: book, log: log}
-	p.client, err = kgo.NewClient(append(slices.Clip(options),
+	p.clients.loans = map[*kgo.Client]int{}
+	p.clients.options = append(slices.Clip(options),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytesFn(p.shapes.batchSize),
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.RecordDeliveryTimeout(writeTimeout),
 		kgo.MetadataMinAge(100*time.Millisecond),
-	)...)
-	return p, err
+	)
+	client, err := p.clients.borrow()
+	if err != nil {
+		return nil, err
+	}
+	p.clients.giveBack(client, false)
+	return p, nil
 }
 
 // Close fails the records that are still on their way.
-func (p *Publisher) Close() { p.client.Close() }
+func (p *Publisher) Close() { p.clients.close() }
 
 // Result is what became of one record.
 type Result struct {
@@ -79,6 +86,10 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 	if err := p.address(ctx, rules.Topic, records, now); err != nil {
 		return nil, err
 	}
+	client, err := p.clients.borrow()
+	if err != nil {
+		return nil, err
+	}
 	// Partitions succeed and fail apart, so each has its own tally.
 	byPartition := map[int32]*part{}
 	results, refused := make([]Result, len(records)), false
@@ -107,7 +118,13 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 	}
 	whole := refused && rules.Policy.OnViolation == contract.OnViolationReject
 	if !whole {
-		p.write(ctx, good, records, results, byPartition)
+		write(ctx, client, good, records, results, byPartition)
+	}
+	deleted := slices.ContainsFunc(results, func(r Result) bool {
+		return errors.Is(r.Err, kerr.UnknownTopicID) || errors.Is(r.Err, kerr.UnknownTopicOrPartition)
+	})
+	if p.clients.giveBack(client, deleted); deleted {
+		p.shapes.expire(rules.Topic)
 	}
 	for _, part := range byPartition {
 		if part.letters != nil {
@@ -123,12 +140,17 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 // address gives each record its partition: a key's is the one that Java's
 // client would choose, and the records without one stay together, in order.
 func (p *Publisher) address(ctx context.Context, topic string, records []*kgo.Record, now time.Time) error {
-	shape, changed, err := p.shapes.lookUp(ctx, recorded.Reader{Client: p.client}, topic, now)
+	client, err := p.clients.borrow()
+	if err != nil {
+		return err
+	}
+	shape, changed, err := p.shapes.lookUp(ctx, recorded.Reader{Client: client}, topic, now)
+	p.clients.giveBack(client, false)
 	if err != nil {
 		return err
 	}
 	if changed {
-		p.client.PurgeTopicsFromProducing(topic)
+		p.clients.replace()
 	}
 	keyed, keyless := kgo.StickyKeyPartitioner(nil).ForTopic(topic), rand.Int32N(int32(shape.Partitions))
 	for i, r := range records {
@@ -144,7 +166,7 @@ func (p *Publisher) address(ctx context.Context, topic string, records []*kgo.Re
 	return nil
 }
 
-func (p *Publisher) write(ctx context.Context, good, all []*kgo.Record, results []Result, byPartition map[int32]*part) {
+func write(ctx context.Context, client *kgo.Client, good, all []*kgo.Record, results []Result, byPartition map[int32]*part) {
 	// The client would fail other callers' records together with one that is cancelled.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
@@ -152,7 +174,7 @@ func (p *Publisher) write(ctx context.Context, good, all []*kgo.Record, results 
 	for i, r := range all {
 		index[r], parts[r] = i, byPartition[r.Partition]
 	}
-	for _, written := range p.client.ProduceSync(ctx, good...) {
+	for _, written := range client.ProduceSync(ctx, good...) {
 		result := &results[index[written.Record]]
 		if result.Err = written.Err; written.Err != nil {
 			parts[written.Record].failed = true

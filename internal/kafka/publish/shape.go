@@ -28,6 +28,8 @@ const (
 
 // Shape is what a writer must know of a topic.
 type Shape struct {
+	// ID tells the topic from an earlier one of its name.
+	ID         [16]byte
 	Partitions int
 	Compacted  bool
 	// BatchSize is the largest batch that the topic takes.
@@ -46,7 +48,7 @@ func Describe(ctx context.Context, reader recorded.Reader, name string) (Shape, 
 	if unreadable != nil {
 		size = defaultBatchSize
 	}
-	return Shape{len(topic.Spans), strings.Contains(cleanup, "compact"), int32(min(max(size, minBatchSize), maxBatchSize))}, cmp.Or(cleanupErr, limitErr)
+	return Shape{topic.ID, len(topic.Spans), strings.Contains(cleanup, "compact"), int32(min(max(size, minBatchSize), maxBatchSize))}, cmp.Or(cleanupErr, limitErr)
 }
 
 // Size is at least that of an uncompressed batch of the record alone.
@@ -78,6 +80,15 @@ func (s *shapes) get(topic string) datedShape {
 
 func (s *shapes) batchSize(topic string) int32 {
 	return cmp.Or(s.get(topic).BatchSize, defaultBatchSize)
+}
+
+// expire has the topic looked up again before its next record.
+func (s *shapes) expire(topic string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old, known := s.known[topic]; known {
+		s.known[topic] = datedShape{old.Shape, old.at.Add(-shapeLife)}
+	}
 }
 
 func (s *shapes) lookUp(ctx context.Context, reader recorded.Reader, topic string, now time.Time) (_ Shape, changed bool, _ error) {
