@@ -27,6 +27,10 @@ var (
 	propertyKeys = append(strings.Fields(`required unique primaryKey primaryKeyPosition logicalTypeOptions items map enum
 		partitioned partitionKeyPosition classification encryptedName transformSourceObjects transformLogic transformDescription
 		examples criticalDataElement semanticType`), elementKeys...)
+	qualityKeys = append(strings.Fields(`id name description type metric rule arguments validValues unit severity dimension method
+		businessImpact schedule scheduler query engine implementation tags authoritativeDefinitions customProperties`), operators...)
+	slaEntryKeys = strings.Fields(`id property value valueExt unit element driver description schedule scheduler
+		authoritativeDefinitions customProperties`)
 )
 
 func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {

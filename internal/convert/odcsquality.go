@@ -55,8 +55,10 @@ func (im *importer) loseQuality(n *yamlfile.Node, name string) {
 func (f *field) quality(n *yamlfile.Node) {
 	switch rule := readQualityRule(n); rule.metric {
 	case "nullValues":
+		f.unread(rule)
 		f.nullRule(rule)
 	case "missingValues":
+		f.unread(rule, "missingValues")
 		values := n.Get("arguments").Get("missingValues").List()
 		countsNull := len(values) == 0
 		for _, value := range values {
@@ -70,9 +72,20 @@ func (f *field) quality(n *yamlfile.Node) {
 			f.nullRule(rule)
 		}
 	case "invalidValues", "validValues":
+		f.unread(rule, "validValues", "pattern")
 		f.valuesRule(rule)
 	default:
 		f.loseQuality(n, f.name)
+	}
+}
+
+// unread reports the parts of a rule that would otherwise be passed over, though they may change its meaning.
+func (f *field) unread(rule qualityRule, arguments ...string) {
+	f.unknownKeys(rule.Node, qualityKeys)
+	for _, argument := range get(rule.Node, "arguments").Entries() {
+		if key := argument.Key(); !slices.Contains(arguments, key.Text()) {
+			f.lose(argument, f.name+": the argument "+key.Shown()+" is dropped, since "+yamlfile.Quote(rule.metric)+" has no such argument")
+		}
 	}
 }
 

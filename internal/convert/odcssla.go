@@ -26,6 +26,7 @@ func (im *importer) freshness(root, object *yamlfile.Node, c *contract.Contract,
 			im.lose(sla, name+" is not enforced")
 			continue
 		}
+		im.unknownKeys(sla, slaEntryKeys)
 		columns, applies := im.columns(root, object, element)
 		if !applies {
 			continue
