@@ -28,13 +28,32 @@ func (c Change) same(other Change) bool {
 	return c.Kind == other.Kind && c.Field == other.Field && c.To == other.To
 }
 
+// sayings finish a sentence whose subject is the field.
+var sayings = map[contract.ChangeKind]string{
+	contract.ChangeRemoved:       "is gone",
+	contract.ChangeType:          "has a different type",
+	contract.ChangeNarrowed:      "has a narrower range of values",
+	contract.ChangeWidened:       "has a wider range of values",
+	contract.ChangeNowRequired:   "is now always set",
+	contract.ChangeNowNullable:   "is no longer always set",
+	contract.ChangeTimezoneShift: "has moved to another time zone",
+	contract.ChangeScaleShift:    "has changed its unit or scale",
+	contract.ChangeNewValue:      "has new values",
+	contract.ChangeAdded:         "is a new field",
+	contract.ChangeReordered:     "has its fields in another order",
+	contract.ChangeDescription:   "has a new description",
+}
+
 // String says what changed, in one line.
 func (c Change) String() string {
-	field := cmp.Or(c.Field, "the record")
-	if c.Kind == contract.ChangeRenamed {
+	field, saying := cmp.Or(c.Field, "the record"), cmp.Or(sayings[c.Kind], "has changed")
+	switch c.Kind {
+	case contract.ChangeRenamed:
 		return field + " was renamed to " + c.To
+	case contract.ChangeReordered, contract.ChangeDescription: // Their detail says the same.
+		return field + " " + saying
 	}
-	return fmt.Sprintf("%s at %s (%s)", c.Kind, field, c.Detail)
+	return fmt.Sprintf("%s %s (%s)", field, saying, c.Detail)
 }
 
 // State is where an event stands.
