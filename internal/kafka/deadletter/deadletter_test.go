@@ -385,3 +385,23 @@ func TestAClosedConnectionFailsNobodyElsesLetters(t *testing.T) {
 		t.Error("the letter is missing")
 	}
 }
+
+// A producer that numbered its batches afresh would have them acknowledged as duplicates, and dropped.
+func TestNoLetterIsLostAfterALateFailure(t *testing.T) {
+	c := newCluster(t, nil)
+	must(t, c.deliver(originOf("old")))
+	must(t, c.DeleteTopic(letters))
+	must(t, c.replica().deliver(originOf("elsewhere")))
+	late := c.start(t.Context(), originOf("late"))
+	late.pending.Wait()
+	if c.deliver(originOf("first")) != nil {
+		must(t, c.deliver(originOf("first")))
+	}
+	if late.Wait() == nil {
+		t.Fatal("a letter to the deleted topic did not fail")
+	}
+	must(t, c.deliver(originOf("second")))
+	if got, want := c.values(), []string{"elsewhere", "first", "second"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

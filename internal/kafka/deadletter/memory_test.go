@@ -38,7 +38,7 @@ func TestEmptyHeadersCountTowardsTheBuffer(t *testing.T) {
 	var most int64
 	eachRecord(origin.Batch, func(r *batch.Record) {
 		d.Add(r, &verdict)
-		most = max(most, c.writer.shared.BufferedProduceRecords())
+		most = max(most, d.shared.BufferedProduceRecords())
 	})
 	if err := d.Wait(); err == nil || most > fit+1 {
 		t.Errorf("%d letters were buffered where %d fit, and the delivery ended with %v", most, fit, err)

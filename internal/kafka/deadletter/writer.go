@@ -15,6 +15,7 @@ import (
 
 	"contractgateway/internal/gate"
 	"contractgateway/internal/kafka/batch"
+	"contractgateway/internal/kafka/lender"
 )
 
 const (
@@ -37,12 +38,12 @@ var ErrUnfit = errors.New("the record cannot be dead-lettered")
 // Writer writes dead letters with the gateway's own identity.
 type Writer struct {
 	// shared batches the letters of all connections.
-	shared *kgo.Client
+	shared *lender.Lender
 	// room is what its letters may take. The client's own limit leaves out the cost of headers.
 	room *semaphore.Weighted
 	// solo takes the letters that did not fit a shared batch, one at a time, so
 	// that the broker judges each by its own compressed size.
-	solo     *kgo.Client
+	solo     *lender.Lender
 	soloTurn chan struct{}
 	topics   *topics
 	stalls   stalls
@@ -59,19 +60,25 @@ func NewWriter(options []kgo.Opt, log *slog.Logger) (*Writer, error) {
 		kgo.MetadataMinAge(100*time.Millisecond),
 		kgo.UnknownTopicRetries(20),
 	)
-	shared, err := kgo.NewClient(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(sharedBatchSize))...)
+	shared, err := lender.New(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(sharedBatchSize))...)
 	if err != nil {
 		return nil, err
 	}
-	solo, err := kgo.NewClient(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(soloBatchSize-1<<10),
+	solo, err := lender.New(append(slices.Clip(options), kgo.ProducerBatchMaxBytes(soloBatchSize-1<<10),
 		kgo.ProducerBatchCompression(kgo.ZstdCompression(), kgo.GzipCompression()))...)
 	if err != nil {
 		shared.Close()
 		return nil, err
 	}
+	admin, err := kgo.NewClient(options...)
+	if err != nil {
+		shared.Close()
+		solo.Close()
+		return nil, err
+	}
 	return &Writer{
 		shared: shared, room: semaphore.NewWeighted(bufferSize),
-		solo: solo, soloTurn: make(chan struct{}, 1), topics: newTopics(solo, log),
+		solo: solo, soloTurn: make(chan struct{}, 1), topics: newTopics(admin, log),
 	}, nil
 }
 
@@ -79,12 +86,15 @@ func NewWriter(options []kgo.Opt, log *slog.Logger) (*Writer, error) {
 func (w *Writer) Close() {
 	w.shared.Close()
 	w.solo.Close()
+	w.topics.client.Close()
 }
 
 // Delivery is the letters of one batch.
 type Delivery struct {
 	writer *Writer
 	origin Origin
+	// shared is on loan until the end, and nil if the delivery could not begin.
+	shared *kgo.Client
 	// caller ends the waiting, but only the timeout of ctx ends the writing: the
 	// client fails every delivery's letters for a partition with one that is cancelled.
 	caller, ctx context.Context
@@ -113,6 +123,7 @@ func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
 	partitions, err := w.topics.ensure(ctx, origin.Rules)
 	if d.err = err; err == nil {
 		d.partition = origin.Partition % partitions
+		d.shared, d.err = w.shared.Borrow()
 	}
 	return d
 }
@@ -141,7 +152,7 @@ func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 		return
 	}
 	d.pending.Add(1)
-	d.writer.shared.Produce(d.ctx, letter, d.settle)
+	d.shared.Produce(d.ctx, letter, d.settle)
 }
 
 func costOf(letter *kgo.Record) int64 {
@@ -204,16 +215,20 @@ func (d *Delivery) finish() error {
 	}
 	name := d.origin.Rules.Policy.DeadLetterTopic
 	d.writer.stalls.note(name, d.err, time.Now())
+	deleted := errors.Is(d.err, kerr.UnknownTopicOrPartition) || errors.Is(d.err, kerr.UnknownTopicID)
+	if d.shared != nil {
+		if d.writer.shared.GiveBack(d.shared, deleted); deleted {
+			d.writer.solo.Replace()
+		}
+	}
 	switch err := d.err; {
 	case err == nil, errors.Is(err, ErrUnfit):
 		return err
 	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 		return fmt.Errorf("%w: it is too large for topic %s; raise that topic's max.message.bytes", ErrUnfit, name)
-	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.UnknownTopicID):
-		// The topic was deleted. The producer's retry will create it again.
+	case deleted:
+		// The producer's retry will create the topic again.
 		d.writer.topics.forget(d.origin.Rules)
-		d.writer.shared.PurgeTopicsFromProducing(name)
-		d.writer.solo.PurgeTopicsFromProducing(name)
 	}
 	return fmt.Errorf("write to topic %s: %w", name, d.err)
 }
@@ -222,7 +237,12 @@ func (d *Delivery) sendAlone(letter *kgo.Record) error {
 	select {
 	case d.writer.soloTurn <- struct{}{}:
 		defer func() { <-d.writer.soloTurn }()
-		return d.writer.solo.ProduceSync(d.ctx, letter).FirstErr()
+		solo, err := d.writer.solo.Borrow()
+		if err != nil {
+			return err
+		}
+		defer d.writer.solo.GiveBack(solo, false)
+		return solo.ProduceSync(d.ctx, letter).FirstErr()
 	case <-d.ctx.Done():
 		return d.ctx.Err()
 	case <-d.caller.Done():

@@ -17,6 +17,7 @@ import (
 	"contractgateway/internal/gate"
 	"contractgateway/internal/kafka/batch"
 	"contractgateway/internal/kafka/deadletter"
+	"contractgateway/internal/kafka/lender"
 	"contractgateway/internal/kafka/recorded"
 	"contractgateway/internal/tally"
 	"contractgateway/validate"
@@ -27,7 +28,7 @@ const writeTimeout = 20 * time.Second
 
 // Publisher writes for callers that wait to hear what became of each record.
 type Publisher struct {
-	clients clients
+	clients *lender.Lender
 	letters *deadletter.Writer
 	book    *tally.Book
 	log     *slog.Logger
@@ -35,27 +36,21 @@ type Publisher struct {
 }
 
 // NewPublisher connects with options, which name the brokers and credentials.
-func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Book, log *slog.Logger) (*Publisher, error) {
+func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Book, log *slog.Logger) (_ *Publisher, err error) {
 	p := &Publisher{letters: letters, book: book, log: log}
-	p.clients.loans = map[*kgo.Client]int{}
-	p.clients.options = append(slices.Clip(options),
+	p.clients, err = lender.New(append(slices.Clip(options),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytesFn(p.shapes.batchSize),
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.RecordDeliveryTimeout(writeTimeout),
 		kgo.MetadataMinAge(100*time.Millisecond),
-	)
-	client, err := p.clients.borrow()
-	if err != nil {
-		return nil, err
-	}
-	p.clients.giveBack(client, false)
-	return p, nil
+	)...)
+	return p, err
 }
 
 // Close fails the records that are still on their way.
-func (p *Publisher) Close() { p.clients.close() }
+func (p *Publisher) Close() { p.clients.Close() }
 
 // Result is what became of one record.
 type Result struct {
@@ -86,7 +81,7 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 	if err := p.address(ctx, rules.Topic, records, now); err != nil {
 		return nil, err
 	}
-	client, err := p.clients.borrow()
+	client, err := p.clients.Borrow()
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +118,7 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 	deleted := slices.ContainsFunc(results, func(r Result) bool {
 		return errors.Is(r.Err, kerr.UnknownTopicID) || errors.Is(r.Err, kerr.UnknownTopicOrPartition)
 	})
-	if p.clients.giveBack(client, deleted); deleted {
+	if p.clients.GiveBack(client, deleted); deleted {
 		p.shapes.expire(rules.Topic)
 	}
 	for _, part := range byPartition {
@@ -140,17 +135,17 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 // address gives each record its partition: a key's is the one that Java's
 // client would choose, and the records without one stay together, in order.
 func (p *Publisher) address(ctx context.Context, topic string, records []*kgo.Record, now time.Time) error {
-	client, err := p.clients.borrow()
+	client, err := p.clients.Borrow()
 	if err != nil {
 		return err
 	}
 	shape, changed, err := p.shapes.lookUp(ctx, recorded.Reader{Client: client}, topic, now)
-	p.clients.giveBack(client, false)
+	p.clients.GiveBack(client, false)
 	if err != nil {
 		return err
 	}
 	if changed {
-		p.clients.replace()
+		p.clients.Replace()
 	}
 	keyed, keyless := kgo.StickyKeyPartitioner(nil).ForTopic(topic), rand.Int32N(int32(shape.Partitions))
 	for i, r := range records {

@@ -84,9 +84,6 @@ func TestNothingIsLostWhenATopicsSettingsChange(t *testing.T) {
 	r.age()
 	r.must(r.publish("after"))
 	r.holds("before", "after")
-	if open := len(r.publisher.clients.loans); open != 1 {
-		t.Errorf("%d clients are open, want 1", open)
-	}
 }
 
 func TestATopicThatIsCreatedAgainTakesRecords(t *testing.T) {
