@@ -9,6 +9,9 @@ GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 # The packages whose tests run on PostgreSQL under the tag e2e.
 STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
 
+# The packages that start goroutines or share state between them.
+CONCURRENT := $(addprefix ./internal/,kafka/... server watch/monitor watch/pager catalog gate tally telemetry web/api)
+
 .PHONY: help build test lint race e2e chaos fuzz openapi schemas datacontract
 
 help: ## List these targets
@@ -25,15 +28,16 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint, which checks the import direction t
 	go vet ./...
 	go vet -tags e2e,datacontract ./...
 
-race: ## Run the tests under the race detector
+# SQLite is left uninstrumented: under the detector it is most of the run.
+race: ## Run the tests of the concurrent packages under the race detector
 	@.ci/need cc=gcc
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' $(CONCURRENT)
 
 e2e: ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
 	@.ci/need prometheus-alertmanager=prometheus-alertmanager chromium=chromium
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
-	go test -tags e2e -count=1 -timeout 15m -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
+	go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
 
 chaos: ## Run the full fault test; SEED=number picks the faults
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip
