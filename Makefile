@@ -10,7 +10,7 @@ GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
 
 # The packages that start goroutines or share state between them.
-CONCURRENT := $(addprefix ./internal/,kafka/... server watch/monitor watch/pager catalog gate tally telemetry web/api)
+CONCURRENT := $(addprefix ./internal/,kafka/... server watch/monitor watch/pager catalog gate tally telemetry web/api demo)
 
 .PHONY: help build test lint race e2e chaos fuzz openapi schemas datacontract
 

@@ -100,6 +100,10 @@ func TestThreeReplicasPageOnceThoughTheLeaseHolderIsKilled(t *testing.T) {
 		t.Errorf("the page does not tell of 120 nulls: %s", text)
 	}
 
+	// Delivery is at least once: a replica that dies between sending and noting it causes a repeat.
+	rig.Eventually(t, "the page to be noted as sent", func(ctx context.Context) error {
+		return commandSays(ctx, idle, 0, `"state": "sent"`, "incidents", "show", "1", "--json")
+	})
 	replicas[holder].Kill(t)
 	for _, replica := range []*rig.Gateway{busy, idle} {
 		must(t, sendBatch(t, route{kafka, replica, patchy}.franz(t), slices.Repeat([]audit.Record{numbered(1)}, 60), versionOne...))
