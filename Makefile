@@ -28,10 +28,9 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint, which checks the import direction t
 	go vet ./...
 	go vet -tags e2e,datacontract ./...
 
-# SQLite is left uninstrumented: under the detector it is most of the run.
 race: ## Run the tests of the concurrent packages under the race detector
 	@.ci/need cc=gcc
-	CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' $(CONCURRENT)
+	CGO_ENABLED=1 go test -race $(CONCURRENT)
 
 e2e: ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
