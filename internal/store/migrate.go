@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/pressly/goose/v3"
 )
 
@@ -47,20 +48,26 @@ func (s *Store) Ready(ctx context.Context) error {
 }
 
 func (s *Store) migrate(ctx context.Context) error {
-	dialect := goose.DialectSQLite3
-	if s.postgres {
-		dialect = goose.DialectPostgres
-		// Goose's own lock does not cover the creation of its version table.
-		conn, err := s.db.Conn(ctx)
-		if err != nil {
-			return err
-		}
-		// Discarding the connection ends its session, and the lock with it.
-		defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
-		if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock($1, $2)`, lockSpace, int32(lockSchema)); err != nil {
-			return err
-		}
+	if !s.postgres {
+		// SQLite has no lock that spans transactions. Whoever loses a step to
+		// another process fails it whole, and finds it done on the next try.
+		tries := backoff.WithMaxRetries(backoff.NewConstantBackOff(20*time.Millisecond), 50)
+		return backoff.Retry(func() error { return s.runMigrations(ctx, goose.DialectSQLite3) }, backoff.WithContext(tries, ctx))
 	}
+	// Goose's own lock does not cover the creation of its version table.
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	// Discarding the connection ends its session, and the lock with it.
+	defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
+	if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock($1, $2)`, lockSpace, int32(lockSchema)); err != nil {
+		return err
+	}
+	return s.runMigrations(ctx, goose.DialectPostgres)
+}
+
+func (s *Store) runMigrations(ctx context.Context, dialect goose.Dialect) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err

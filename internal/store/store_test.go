@@ -27,9 +27,6 @@ func must(t testing.TB, err error) {
 func TestReplicasStartTogetherAndTakeTurns(t *testing.T) {
 	const replicas = 6
 	location, ctx := storetest.Location(t), t.Context()
-	if !store.IsPostgres(location) {
-		must(t, storetest.OpenAt(t, location).Ready(ctx)) // SQLite serves one node.
-	}
 	var group errgroup.Group
 	seen := make([]int64, replicas)
 	for i := range replicas {
