@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"contractgateway/internal/numeral"
 )
 
 const progressInterval = 200 * time.Millisecond
@@ -44,7 +46,7 @@ func (p *checkProgress) draw(terminal io.Writer, size int64) {
 		read = fmt.Sprintf("%d%%", min(100*p.bytes.Load()/size, 100))
 	}
 	p.drawn = true
-	fmt.Fprintf(terminal, "%sChecking: %s, %s, %s invalid", eraseLine, read, counted(p.records.Load(), "record"), thousands(p.invalid.Load()))
+	fmt.Fprintf(terminal, "%sChecking: %s, %s, %s invalid", eraseLine, read, numeral.Count(p.records.Load(), "record"), numeral.Number(p.invalid.Load()))
 }
 
 func (p *checkProgress) erase(terminal io.Writer) {

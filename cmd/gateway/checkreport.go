@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/numeral"
 	"contractgateway/validate"
 )
 
@@ -144,7 +145,7 @@ func (r *checkReport) print(cmd *cobra.Command) error {
 	r.writeViolations(&text)
 	r.writeNullRates(&text)
 	if r.UnknownFields > 0 {
-		fmt.Fprintf(&text, "Found %s that the contract does not declare.\n", counted(r.UnknownFields, "key"))
+		fmt.Fprintf(&text, "Found %s that the contract does not declare.\n", numeral.Count(r.UnknownFields, "key"))
 	}
 	if r.Recorded != nil {
 		text.WriteString(r.recordedNotes())
@@ -162,12 +163,12 @@ func (r *checkReport) verdict() string {
 		word = "ok"
 	}
 	text := fmt.Sprintf("%s  %s version %s, owned by %s: %s, %s valid, %s invalid",
-		word, r.Topic, r.Version, r.Owner, counted(r.Records, "record"), thousands(r.Valid), thousands(r.Invalid))
+		word, r.Topic, r.Version, r.Owner, numeral.Count(r.Records, "record"), numeral.Number(r.Valid), numeral.Number(r.Invalid))
 	if breaches := r.breaches(); breaches > 0 {
-		text += ", " + counted(breaches, "null limit") + " breached"
+		text += ", " + numeral.Count(breaches, "null limit") + " breached"
 	}
 	if r.Recorded != nil && r.Recorded.Stale > 0 {
-		text += ", " + thousands(r.Recorded.Stale) + " stale"
+		text += ", " + numeral.Number(r.Recorded.Stale) + " stale"
 	}
 	return text
 }
@@ -179,7 +180,7 @@ func (r *checkReport) writeViolations(w io.Writer) {
 			unlisted += group.Count
 			continue
 		}
-		fmt.Fprintf(w, "%s: %s, %s\n", printable(cmp.Or(group.Field, "whole record")), group.Code, counted(group.Count, "violation"))
+		fmt.Fprintf(w, "%s: %s, %s\n", printable(cmp.Or(group.Field, "whole record")), group.Code, numeral.Count(group.Count, "violation"))
 		for _, first := range group.First {
 			place := fmt.Sprintf("%s:%d", first.File, first.Line)
 			if first.Offset != nil {
@@ -190,12 +191,12 @@ func (r *checkReport) writeViolations(w io.Writer) {
 			fmt.Fprintf(w, "  %s: %s\n", printable(place), printable(first.Message))
 		}
 		if more := group.Count - int64(len(group.First)); more > 0 {
-			fmt.Fprintf(w, "  and %s more\n", thousands(more))
+			fmt.Fprintf(w, "  and %s more\n", numeral.Number(more))
 		}
 		fmt.Fprintln(w)
 	}
 	if unlisted > 0 {
-		fmt.Fprintf(w, "And %s in other fields; --json lists up to %s groups.\n\n", counted(unlisted, "violation"), thousands(maxCheckGroups))
+		fmt.Fprintf(w, "And %s in other fields; --json lists up to %s groups.\n\n", numeral.Count(unlisted, "violation"), numeral.Number(maxCheckGroups))
 	}
 }
 
@@ -219,7 +220,7 @@ func (r *checkReport) writeNullRates(w io.Writer) {
 	fmt.Fprintf(table, "  FIELD\tNULL OR ABSENT\tRATE\tLIMIT\n  %s\n", strings.Join(rows, "\n  "))
 	table.Flush()
 	if unlimited > checkRows {
-		fmt.Fprintf(w, "  and %s without a limit, which --json lists\n", counted(unlimited-checkRows, "more field"))
+		fmt.Fprintf(w, "  and %s without a limit, which --json lists\n", numeral.Count(unlimited-checkRows, "more field"))
 	}
 	fmt.Fprintln(w)
 }
@@ -240,25 +241,11 @@ func (n checkNullRate) cells() string {
 			limit += " (met)"
 		}
 	}
-	return fmt.Sprintf("%s\t%s of %s\t%s\t%s", printable(n.Field), thousands(n.Nulls), thousands(n.Total), rate, limit)
+	return fmt.Sprintf("%s\t%s of %s\t%s\t%s", printable(n.Field), numeral.Number(n.Nulls), numeral.Number(n.Total), rate, limit)
 }
 
 // percentage rounds to significant digits, so that a rare null never reads 0%.
 func percentage(share float64, digits int) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(100*share, 'g', digits, 64), 64)
 	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
-}
-
-func thousands(count int64) string {
-	if count < 1000 {
-		return strconv.FormatInt(count, 10)
-	}
-	return fmt.Sprintf("%s,%03d", thousands(count/1000), count%1000)
-}
-
-func counted(count int64, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return thousands(count) + " " + noun
 }

@@ -13,6 +13,7 @@ import (
 	"contractgateway/internal/gate"
 	"contractgateway/internal/kafka/publish"
 	"contractgateway/internal/kafka/recorded"
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/tally"
 	"contractgateway/validate"
 )
@@ -132,7 +133,7 @@ func (r *checkReport) recordedNotes() string {
 	var text lines
 	note := func(count int64, format string) {
 		if count > 0 {
-			text.add(format, counted(count, "record"))
+			text.add(format, numeral.Count(count, "record"))
 		}
 	}
 	note(r.Recorded.OtherVersions, "Passed over %s of other versions; --any-version tests them too.")

@@ -11,6 +11,7 @@ import (
 
 	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/replay"
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
@@ -158,7 +159,7 @@ func printLetter(cmd *cobra.Command, l ops.LetterDetail) error {
 		table.row("Violation", string(v.Code)+": "+v.Message)
 	}
 	if l.Record == nil {
-		table.row("Value", counted(int64(l.Size), "byte")+", which only an admin may see")
+		table.row("Value", numeral.Count(int64(l.Size), "byte")+", which only an admin may see")
 		return table.flush()
 	}
 	for _, h := range l.Record.Headers {

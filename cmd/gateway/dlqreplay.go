@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
@@ -80,7 +81,7 @@ func followReplay(cmd *cobra.Command, r ops.Replay) (_ ops.Replay, err error) {
 		if r, err = call(cmd, api.GetReplay, api.ReplayRequest{ID: r.ID}); err != nil {
 			return r, err
 		}
-		progress := fmt.Sprintf("Replay %d: %d%%, %s %s, %s left", r.ID, 100*r.Read/max(r.Total, 1), thousands(r.Published), publishedWord(r), thousands(r.Left))
+		progress := fmt.Sprintf("Replay %d: %d%%, %s %s, %s left", r.ID, 100*r.Read/max(r.Total, 1), numeral.Number(r.Published), publishedWord(r), numeral.Number(r.Left))
 		if terminal {
 			cmd.PrintErr(eraseLine + progress)
 		} else if time.Since(logged) >= progressLineEvery {
@@ -115,10 +116,10 @@ func printReplay(cmd *cobra.Command, r ops.Replay) error {
 		return printJSON(cmd, r)
 	}
 	var text lines
-	text.add("%s: %s %s", r.Topic, counted(r.Published, "record"), publishedWord(r))
+	text.add("%s: %s %s", r.Topic, numeral.Count(r.Published, "record"), publishedWord(r))
 	note := func(count int64, what string) {
 		if count > 0 {
-			text.add("  %s %s", thousands(count), what)
+			text.add("  %s %s", numeral.Number(count), what)
 		}
 	}
 	if r.Request.SkipIdentical {
@@ -131,7 +132,7 @@ func printReplay(cmd *cobra.Command, r ops.Replay) error {
 	note(r.Superseded, "skipped for a newer record of the same key")
 	note(r.Left, "left for a later replay:")
 	for _, o := range r.Obstacles {
-		text.add("    %s %s: %s (first: %s)", thousands(o.Letters), o.Code, o.Message, o.First)
+		text.add("    %s %s: %s (first: %s)", numeral.Number(o.Letters), o.Code, o.Message, o.First)
 	}
 	if r.Request.DryRun {
 		text.add("This was a dry run, so nothing was published.")
@@ -162,7 +163,7 @@ func newDLQHistoryCommand() *cobra.Command {
 				if r.Request.DryRun {
 					state += " (dry run)"
 				}
-				table.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, thousands(r.Published), thousands(r.Left), r.Cause)
+				table.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, numeral.Number(r.Published), numeral.Number(r.Left), r.Cause)
 			}
 			return table.flush()
 		},

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/profile"
 	"contractgateway/internal/web/api"
 )
@@ -193,7 +194,7 @@ func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
 			if d.Kept {
 				fmt.Fprintf(out, "kept   %s; delete it to draft it again\n", printable(d.File))
 			} else {
-				fmt.Fprintf(out, "wrote  %s from %s\n", printable(d.File), counted(d.Records, "record"))
+				fmt.Fprintf(out, "wrote  %s from %s\n", printable(d.File), numeral.Count(d.Records, "record"))
 			}
 		}
 	}
@@ -203,7 +204,7 @@ func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
 	for _, d := range r.Drafts {
 		if d.Rejected > 0 && !d.Kept {
 			cmd.PrintErrf("warning: the draft of %s would reject %s of %s; its first lines say why\n",
-				printable(d.Topic), thousands(d.Rejected), counted(d.Records, "record"))
+				printable(d.Topic), numeral.Number(d.Rejected), numeral.Count(d.Records, "record"))
 			err = errFindings
 		}
 	}

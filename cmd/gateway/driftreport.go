@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/drift"
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/ops"
 )
 
@@ -101,7 +102,7 @@ func printDriftCheck(cmd *cobra.Command, check ops.DriftCheck) error {
 	for _, s := range check.Standings {
 		baseline := "settled"
 		if s.Settled.IsZero() {
-			baseline = fmt.Sprintf("learning (%s of %s)", thousands(s.Records), thousands(drift.SettleRecords))
+			baseline = fmt.Sprintf("learning (%s of %s)", numeral.Number(s.Records), numeral.Number(drift.SettleRecords))
 		}
 		if s.Contract {
 			baseline = "contract, " + baseline

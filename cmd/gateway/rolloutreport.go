@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/incident"
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/ops"
 )
 
@@ -89,7 +90,7 @@ func printForecasts(w io.Writer, topics []ops.RolloutTopic, now time.Time) {
 			forecasts = []incident.Forecast{{Outlook: topic.Outlook}}
 		}
 		for _, f := range forecasts {
-			t.row(topic.Topic, topic.Owner, timestamp(topic.EnforceFrom), thousands(topic.LastDay.Accepted+topic.LastDay.Bad()),
+			t.row(topic.Topic, topic.Owner, timestamp(topic.EnforceFrom), numeral.Number(topic.LastDay.Accepted+topic.LastDay.Bad()),
 				f.Producer, relative(f.LastSeen, now), blockedText(f))
 		}
 	}
@@ -105,7 +106,7 @@ func blockedText(f incident.Forecast) string {
 	case incident.Ready:
 		return "none"
 	}
-	text := counted(f.Blocked, "record")
+	text := numeral.Count(f.Blocked, "record")
 	if len(f.Causes) > 0 {
 		text += ": " + strings.TrimSpace(string(f.Causes[0].Code)+" "+f.Causes[0].Field)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"contractgateway/internal/incident"
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/ops"
 )
 
@@ -48,7 +49,7 @@ func printStatus(w io.Writer, status ops.Status, all bool) {
 			row[2] += " (override)"
 		}
 		if topic.Condition != ops.ConditionUnknown {
-			copy(row[5:], []string{thousands(topic.LastHour.Accepted), thousands(topic.LastHour.Bad()), relative(topic.LastSeen, status.At)})
+			copy(row[5:], []string{numeral.Number(topic.LastHour.Accepted), numeral.Number(topic.LastHour.Bad()), relative(topic.LastSeen, status.At)})
 		}
 		t.row(row...)
 	}
@@ -96,7 +97,7 @@ func printTopicStatus(w io.Writer, s ops.TopicStatus) {
 	printSection(w, s.Nulls, []string{"NULL SLA", "VERSION", "LIMIT", "RATE", "STATE"}, func(n ops.NullStatus) []string {
 		rate := ""
 		if n.Total > 0 {
-			rate = fmt.Sprintf("%s of %s", percentage(n.Rate(), 3), thousands(n.Total))
+			rate = fmt.Sprintf("%s of %s", percentage(n.Rate(), 3), numeral.Number(n.Total))
 		}
 		return []string{n.Field, n.Version, percentage(n.Limit, 6), rate, nullState(n, known, s.At)}
 	})
@@ -122,7 +123,7 @@ func printTopicFacts(w io.Writer, s ops.TopicStatus) {
 	if s.Condition != ops.ConditionUnknown {
 		sum := s.LastHour
 		t.row("Last hour", fmt.Sprintf("%s accepted, %s diverted, %s rejected, %s bad but let through",
-			thousands(sum.Accepted), thousands(sum.Diverted), thousands(sum.Rejected), thousands(sum.Flagged)))
+			numeral.Number(sum.Accepted), numeral.Number(sum.Diverted), numeral.Number(sum.Rejected), numeral.Number(sum.Flagged)))
 		t.row("Last record", relative(s.LastSeen, s.At))
 	}
 	if f := s.Freshness; f != nil && f.Every != "" {

@@ -1,6 +1,9 @@
 package main
 
-import "contractgateway/internal/ops"
+import (
+	"contractgateway/internal/numeral"
+	"contractgateway/internal/ops"
+)
 
 // addTrials says what a change would have done to recent records. It reports whether any is over the limit.
 func (l *lines) addTrials(trials []ops.Trial) (over bool) {
@@ -8,14 +11,14 @@ func (l *lines) addTrials(trials []ops.Trial) (over bool) {
 		switch {
 		case t.Diverted > 0:
 			l.add("%s: %s of %s (%s) pass today and would not afterwards", t.Topic,
-				thousands(t.Diverted), counted(t.Records, "recent record"), percentage(float64(t.Diverted)/float64(t.Records), 3))
+				numeral.Number(t.Diverted), numeral.Count(t.Records, "recent record"), percentage(float64(t.Diverted)/float64(t.Records), 3))
 		case t.Records > 0:
-			l.add("%s: tested on %s; the change diverts none", t.Topic, counted(t.Records, "recent record"))
+			l.add("%s: tested on %s; the change diverts none", t.Topic, numeral.Count(t.Records, "recent record"))
 		default:
 			l.add("%s: not tested on recent records: %s", t.Topic, t.Untested)
 		}
 		for _, cause := range t.Causes {
-			l.add("  %s %s: %s", thousands(cause.Records), cause.Code, cause.Message)
+			l.add("  %s %s: %s", numeral.Number(cause.Records), cause.Code, cause.Message)
 		}
 		if t.Records > 0 && t.Untested != "" {
 			l.add("  %s", t.Untested)

@@ -8,6 +8,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/numeral"
 )
 
 const day = 24 * time.Hour
@@ -83,8 +84,8 @@ func rough(d time.Duration) string {
 		size time.Duration
 	}{{"day", day}, {"hour", time.Hour}, {"minute", time.Minute}} {
 		if d >= 2*unit.size {
-			return plural(int64(d.Round(unit.size)/unit.size), unit.name)
+			return numeral.Count(int64(d.Round(unit.size)/unit.size), unit.name)
 		}
 	}
-	return plural(max(1, int64(d.Round(time.Second)/time.Second)), "second")
+	return numeral.Count(max(1, int64(d.Round(time.Second)/time.Second)), "second")
 }

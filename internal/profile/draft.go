@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"contractgateway/contract"
+	"contractgateway/internal/numeral"
 )
 
 // Draft is a contract that was written from traffic.
@@ -105,14 +106,14 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic) (Draft, error) 
 		heading = append(heading, v.describe(c, comments)...)
 		if t.unversioned > 0 {
 			c.Policy.DefaultVersion = &t.fallback
-			heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", plural(t.unversioned, "record")))
+			heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", numeral.Count(t.unversioned, "record")))
 		}
 	}
 	if draft.Rejected = min(draft.Rejected+v.mislabelled, v.Records); v.mislabelled > 0 {
-		heading = append(heading, fmt.Sprintf("It would reject %s whose contract-version header is no version.", plural(v.mislabelled, "record")))
+		heading = append(heading, fmt.Sprintf("It would reject %s whose contract-version header is no version.", numeral.Count(v.mislabelled, "record")))
 	}
 	if v.Skipped > 0 {
-		heading = append(heading, fmt.Sprintf("%s came while the gateway had no room to profile them.", plural(v.Skipped, "record")))
+		heading = append(heading, fmt.Sprintf("%s came while the gateway had no room to profile them.", numeral.Count(v.Skipped, "record")))
 	}
 	var evidence string
 	c.Freshness, evidence = cadence(&t.arrivals, &v.Profile)
@@ -127,9 +128,9 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic) (Draft, error) 
 // source says where a draft's records came from.
 func (v *versionTraffic) source() string {
 	const named = 5
-	text := "Drafted from " + plural(v.Records, "record")
+	text := "Drafted from " + numeral.Count(v.Records, "record")
 	if v.Examined > 0 && v.Examined < v.Records {
-		text += " (rates from a sample of " + grouped(v.Examined) + ")"
+		text += " (rates from a sample of " + numeral.Number(v.Examined) + ")"
 	}
 	if first := v.First(); !first.IsZero() {
 		const layout = "2006-01-02 15:04"
@@ -157,7 +158,7 @@ func (p *Profile) describe(c *contract.Contract, comments map[string]string) (wa
 		warnings = append(warnings, "Some keys are data, not names, and are left undeclared.")
 	}
 	if p.Unreadable > 0 {
-		warnings = append(warnings, fmt.Sprintf("It would reject %s: not JSON, or with a repeated key.", plural(p.Unreadable, "record")))
+		warnings = append(warnings, fmt.Sprintf("It would reject %s: not JSON, or with a repeated key.", numeral.Count(p.Unreadable, "record")))
 	}
 	if p.Examined < fewRecords {
 		warnings = append(warnings, "A field that was never null is required. With so few records, check that it should be.")

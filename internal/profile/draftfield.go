@@ -11,6 +11,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/numeral"
 )
 
 const (
@@ -68,7 +69,7 @@ func (d *drafter) nulls(f *contract.Field, n, parent *Node) (note string) {
 	if d.sampled < 1 {
 		return fmt.Sprintf("%s in about %s", how, percent(rate))
 	}
-	return fmt.Sprintf("%s in %s of %s (%s)", how, grouped(nulls), grouped(chances), percent(rate))
+	return fmt.Sprintf("%s in %s of %s (%s)", how, numeral.Number(nulls), numeral.Number(chances), percent(rate))
 }
 
 // nullLimit leaves room for two kinds of chance: the true rate may be above the
@@ -201,18 +202,4 @@ func number(value float64) string {
 		return strconv.FormatFloat(value, 'g', 6, 64)
 	}
 	return strconv.FormatFloat(value, 'f', -1, 64)
-}
-
-func grouped(count int64) string {
-	if count < 1000 {
-		return strconv.FormatInt(count, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(count/1000), count%1000)
-}
-
-func plural(count int64, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return grouped(count) + " " + noun
 }

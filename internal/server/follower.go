@@ -10,6 +10,7 @@ import (
 
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/store"
+	"contractgateway/internal/wait"
 	"contractgateway/registry"
 )
 
@@ -60,7 +61,7 @@ func (f *follower) await(ctx context.Context, needed bool, attempt func(context.
 		if first {
 			f.reading.log.Warn("waiting for the registry", "for", f.pace.registry.String(), "cause", err)
 		}
-		if !sleep(ctx, f.pace.poll) {
+		if !wait.For(ctx, f.pace.poll) {
 			return err
 		}
 	}

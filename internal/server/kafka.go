@@ -17,6 +17,7 @@ import (
 	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/embedded"
 	"contractgateway/internal/kafka/ledger"
+	"contractgateway/internal/wait"
 )
 
 const embeddedPartitions = 3
@@ -117,7 +118,7 @@ func (s *Server) openLedger(parent context.Context) error {
 		if err == nil || parent.Err() != nil {
 			return parent.Err()
 		}
-		if errors.Is(err, kerr.TopicAuthorizationFailed) || !sleep(ctx, time.Second) {
+		if errors.Is(err, kerr.TopicAuthorizationFailed) || !wait.For(ctx, time.Second) {
 			s.log.Warn("starting without the ledger; idempotent producers to enforced topics wait for it", "cause", err,
 				"remedy", "let the gateway's user create, read and write the topic "+ledger.Topic)
 			return parent.Err()

@@ -12,6 +12,7 @@ import (
 	"contractgateway/internal/kafka/recorded"
 	"contractgateway/internal/kafka/replay"
 	"contractgateway/internal/ops"
+	"contractgateway/internal/wait"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *Server) openPublisher(context.Context) (err error) {
 func (s *Server) surveyLetters(ctx context.Context) {
 	gateway := &ops.Ops{Store: s.store, Catalog: s.rules.catalog, Letters: s.letters, Log: s.log}
 	replica := rand.Text()
-	for wait := s.options.pace.counts; sleep(ctx, wait); wait = surveyEvery {
+	for delay := s.options.pace.counts; wait.For(ctx, delay); delay = surveyEvery {
 		now := time.Now()
 		term, err := s.store.Lease(ctx, surveyLease, replica, now, now.Add(surveyEvery+time.Minute))
 		if err != nil || term == 0 { // The watch reports a store that is down.

@@ -27,6 +27,7 @@ import (
 	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
 	"contractgateway/internal/telemetry"
+	"contractgateway/internal/wait"
 	"contractgateway/internal/watch/pager"
 	"contractgateway/internal/web/api"
 )
@@ -165,7 +166,7 @@ func (s *Server) every(interval time.Duration, work func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		for sleep(ctx, interval) {
+		for wait.For(ctx, interval) {
 			work(ctx)
 		}
 	})
@@ -173,16 +174,6 @@ func (s *Server) every(interval time.Duration, work func(context.Context)) {
 		cancel()
 		running.Wait()
 	})
-}
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 func (s *Server) startProxy(ctx context.Context) (err error) {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"contractgateway/internal/wait"
 )
 
 // watcher tells when files are worth reading again.
@@ -34,7 +36,7 @@ func (w *watcher) poll(ctx context.Context, read func()) bool {
 		return false
 	}
 	// A half-written file can be valid, so one that is still changing waits.
-	if read(); !sleep(ctx, w.pace.quiet) || stamp(w.paths...) != seen {
+	if read(); !wait.For(ctx, w.pace.quiet) || stamp(w.paths...) != seen {
 		return false
 	}
 	w.stamp, w.readAt = seen, time.Now()

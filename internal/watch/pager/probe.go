@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"contractgateway/internal/incident"
+	"contractgateway/internal/wait"
 )
 
 // closeFor is how long a test keeps trying to resolve its alert.
@@ -66,7 +67,7 @@ func (p *Pager) testRoute(ctx context.Context, r route, m message) (failure stri
 		return failure
 	}
 	delays := backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(closeFor))
-	for pause := services[r.Channel].gap; pause < closeFor && sleep(ctx, pause); {
+	for pause := services[r.Channel].gap; pause < closeFor && wait.For(ctx, pause); {
 		m.now = p.now()
 		if failed = p.send(ctx, r, m); failed == nil {
 			return ""
@@ -81,14 +82,4 @@ func (p *Pager) testRoute(ctx context.Context, r route, m message) (failure stri
 		failure += ": " + failed.cause
 	}
 	return failure
-}
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

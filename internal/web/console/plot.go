@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
 )
@@ -85,7 +86,7 @@ type measure struct {
 func recordsOf(name string, limit float64, count func(tally.Sum) int64) measure {
 	return measure{
 		name: name, value: func(p tally.Point) float64 { return float64(count(p.Sum)) },
-		exact: func(x float64) string { return number(int64(x)) }, short: figure, floor: 2, limit: limit,
+		exact: func(x float64) string { return numeral.Number(int64(x)) }, short: figure, floor: 2, limit: limit,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/numeral"
 	"contractgateway/validate"
 )
 
@@ -190,7 +191,7 @@ func visible(text string, most int) string {
 	for i, r := range text {
 		switch {
 		case i >= most:
-			return shown.String() + "… (" + count(int64(len(text)-i), "more byte") + ")"
+			return shown.String() + "… (" + numeral.Count(int64(len(text)-i), "more byte") + ")"
 		case unicode.IsPrint(r) || r == '\n' || r == '\t':
 			shown.WriteRune(r)
 		default:

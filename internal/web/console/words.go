@@ -10,13 +10,15 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"contractgateway/internal/numeral"
 )
 
 var functions = template.FuncMap{
 	"topicLink": topicLink,
 	"withQuery": withQuery,
-	"number":    number,
-	"count":     count,
+	"number":    numeral.Number,
+	"count":     numeral.Count,
 	"percent":   percent,
 	"figure":    figure,
 	"decimal":   decimal,
@@ -29,23 +31,6 @@ var functions = template.FuncMap{
 	"prose":     prose,
 	"visible":   func(text string) string { return visible(text, maxLineText) },
 	"join":      func(names []string) string { return strings.Join(names, ", ") },
-}
-
-// number groups digits in threes.
-func number(n int64) string {
-	text := strconv.FormatInt(n, 10)
-	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
-}
-
-// count gives a number its noun.
-func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
 }
 
 // figure is a number in three or four digits, for an axis or an estimate.
