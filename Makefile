@@ -36,7 +36,7 @@ e2e: ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
 	@.ci/need prometheus-alertmanager=prometheus-alertmanager chromium=chromium
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
-	go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
+	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
 
 chaos: ## Run the full fault test; SEED=number picks the faults
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip

@@ -28,7 +28,8 @@ type balancer struct {
 // A link is a client's connection and its other half, to a replica.
 type link struct {
 	client, server net.Conn
-	replica        int
+	// port indexes the balancer's addresses, so it is the id of the link's broker, or 0.
+	port, replica int
 	// deaf discards the replica's answers, and swallowed says that there was one.
 	deaf, swallowed atomic.Bool
 }
@@ -48,23 +49,23 @@ func startBalancer(t *testing.T, random *rand.Rand, addrs []string, backends [][
 				if err != nil {
 					return
 				}
-				go b.carry(client, func(replica int) string { return backends[replica][i] }, len(backends))
+				go b.carry(client, i, backends)
 			}
 		}()
 	}
 	return b
 }
 
-func (b *balancer) carry(client net.Conn, backend func(replica int) string, replicas int) {
+func (b *balancer) carry(client net.Conn, port int, backends [][]string) {
 	defer client.Close()
 	// Closing resets, as franz-go takes a clean end before its first answer for a wrong TLS setting.
 	_ = client.(*net.TCPConn).SetLinger(0) // fails only if the client has gone
 	b.mu.Lock()
-	order := slices.DeleteFunc(b.random.Perm(replicas), func(replica int) bool { return replica == b.shunned })
+	order := slices.DeleteFunc(b.random.Perm(len(backends)), func(replica int) bool { return replica == b.shunned })
 	b.mu.Unlock()
 	for _, replica := range order {
-		if server, err := net.Dial("tcp", backend(replica)); err == nil {
-			b.relay(&link{client: client, server: server, replica: replica})
+		if server, err := net.Dial("tcp", backends[replica][port]); err == nil {
+			b.relay(&link{client: client, server: server, port: port, replica: replica})
 			return
 		}
 	}
@@ -100,6 +101,8 @@ func (l *link) close() {
 }
 
 func everyLink(*link) bool { return true }
+
+func deafLink(l *link) bool { return l.deaf.Load() }
 
 func (b *balancer) open() (links []*link) {
 	b.mu.Lock()

@@ -49,6 +49,7 @@ func TestFaults(t *testing.T) {
 		"VerdictsChangeWithEveryBatchLogged": func(t *testing.T) { testVerdictsChange(t, kafka, true) },
 		"CheckerFailsWithoutLedger":          func(t *testing.T) { testCheckerFailsWithoutLedger(t, kafka) },
 		"ShortLivedProducers":                func(t *testing.T) { testShortLivedProducers(t, kafka) },
+		"OvertakenBatches":                   func(t *testing.T) { testOvertakenBatches(t, kafka) },
 		"TransactionAfterRefusal":            func(t *testing.T) { testTransactionAfterRefusal(t, kafka) },
 	} {
 		together.Go(func() { t.Run(name, test) })
@@ -72,9 +73,9 @@ func (s *site) weather(t *testing.T, l load, doses ...dose) result {
 }
 
 func testStorm(t *testing.T, kafka *rig.Cluster) {
-	r := newSite(t, site{kafka: kafka}, 3).weather(t, load{burst: scaled(200, 500), atLeast: scaled(5000, 340_000)},
+	r := newSite(t, site{kafka: kafka}, 3).weather(t, load{burst: scaled(50, 500), atLeast: scaled(5000, 340_000)},
 		dose{kill, 2, 25}, dose{freeze, 2, 20}, dose{cut, 1, 20}, dose{loseAnswers, 2, 20},
-		dose{moveLeaders, 2, 16}, dose{stopBroker, 1, 2}, dose{killBroker, 0, 2})
+		dose{moveLeaders, 2, 16}, dose{overtake, 0, 5}, dose{stopBroker, 1, 2}, dose{killBroker, 0, 2})
 	must(t, r.flawless())
 }
 
@@ -83,7 +84,7 @@ func testStorm(t *testing.T, kafka *rig.Cluster) {
 func testSettledReplica(t *testing.T, s *site) {
 	time.Sleep(time.Until(s.started.Add(catalog.DefaultTiming.Settle + time.Second)))
 	r := s.weather(t, load{burst: 20},
-		dose{kill, 1, 5}, dose{freeze, 1, 10}, dose{cut, 1, 5}, dose{loseAnswers, 2, 10}, dose{moveLeaders, 1, 5})
+		dose{kill, 1, 5}, dose{freeze, 1, 10}, dose{cut, 1, 5}, dose{loseAnswers, 2, 10}, dose{moveLeaders, 1, 5}, dose{overtake, 1, 3})
 	must(t, r.flawless())
 }
 

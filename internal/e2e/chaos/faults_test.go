@@ -23,6 +23,7 @@ var (
 	freeze      = fault{"SIGSTOP", (*site).freezeReplica}
 	cut         = fault{"cut", (*site).cutConnections}
 	loseAnswers = fault{"lost answers", (*site).loseAnswers}
+	overtake    = fault{"late answers", (*site).overtakeAnswers}
 	moveLeaders = fault{"leader move", (*site).moveLeaders}
 	stopBroker  = fault{"broker restart", func(s *site, t *testing.T) { s.restartBroker(t, false) }}
 	killBroker  = fault{"broker kill -9", func(s *site, t *testing.T) { s.restartBroker(t, true) }}
@@ -82,11 +83,29 @@ func (s *site) cutConnections(*testing.T) { s.balancer.cut(everyLink) }
 
 // loseAnswers cuts the connections after batches have landed unacknowledged.
 func (s *site) loseAnswers(t *testing.T) {
+	s.deafen(t, everyLink)
+	s.balancer.cut(deafLink)
+}
+
+// overtakeAnswers moves a leader while its answers are missing. Java goes on at
+// the new leader, and retries the unanswered batches long after later ones have landed.
+func (s *site) overtakeAnswers(t *testing.T) {
+	leader := s.kafka.Leaders(t, s.topic)[0]
+	s.deafen(t, func(l *link) bool { return l.port == int(leader) })
+	s.kafka.MoveLeaders(t, s.topic)
+	s.linger(4 * time.Second)
+	s.balancer.cut(deafLink)
+}
+
+// deafen discards the answers on the chosen links from now on, and waits until there were some.
+func (s *site) deafen(t *testing.T, chosen func(*link) bool) {
 	rig.Eventually(t, "an answer to lose", func(context.Context) error {
 		lost := false
 		for _, l := range s.balancer.open() {
-			l.deaf.Store(true)
-			lost = lost || l.swallowed.Load()
+			if chosen(l) {
+				l.deaf.Store(true)
+				lost = lost || l.swallowed.Load()
+			}
 		}
 		if !lost {
 			return errors.New("no replica has answered")
@@ -94,7 +113,6 @@ func (s *site) loseAnswers(t *testing.T) {
 		return nil
 	})
 	s.linger(400 * time.Millisecond)
-	s.balancer.cut(func(l *link) bool { return l.deaf.Load() })
 }
 
 // moveLeaders moves the topic's, and at times those of the gateway's own topics.

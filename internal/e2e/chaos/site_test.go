@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -81,6 +82,14 @@ policy: {unknown_fields: %s, log_every_batch: %t}
 func (s *site) bootstrap() string { return s.balancer.addrs[0] }
 
 func (s *site) deadLetterTopic() string { return "dead-letter." + s.topic }
+
+// logged counts a text in the replicas' logs.
+func (s *site) logged(text string) (n int) {
+	for _, replica := range s.replicas {
+		n += strings.Count(replica.Log(), text)
+	}
+	return n
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -29,6 +29,10 @@ const (
 	due standing = iota
 	// written is before that.
 	written
+	// overtaken is written, and so far back that the broker or the ledger no
+	// longer recognises it. Java goes on at a new leader while batches are
+	// unanswered at the old one, and retries those afterwards.
+	overtaken
 	// ahead is after it: a predecessor is undecided, the broker is a lagging
 	// follower, or the log or the ledger has lost records.
 	ahead
@@ -68,6 +72,8 @@ func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
 	switch {
 	case known && p.epoch > c.stream.Epoch:
 		at.standing = fenced
+	case (v.forgot(span) || c.unrecognised(span)) && v.landed(span, p.next, current):
+		at.standing = overtaken
 	case !placed:
 	case current && mapped == p.next, !current && mapped == 0:
 		at.standing = due
@@ -92,6 +98,13 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	switch at.standing {
 	case fenced:
 		return &Refusal{kerr.InvalidProducerEpoch, "the broker has seen a newer epoch of this producer"}
+	case overtaken:
+		if !c.ledger.producers.committed(ctx, c.node, c.stream.partition()) {
+			return retry("the broker cannot tell yet that this batch is replicated")
+		}
+		c.ledger.log.Info("acknowledged a batch that was already written, and that later ones had overtaken",
+			"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
+		return &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}
 	case unknown:
 		// Batches that are all bad leave the broker none the wiser, and the number unchanged.
 		if (c.trusted == nil || *c.trusted != at.mapped) && !c.waited(ctx, span.Sequence, trustAfter) {
@@ -116,6 +129,23 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	// Otherwise the next batch anchors too, so they are forwarded one at a time.
 	c.anchored = at.known && at.standing == due
 	return nil
+}
+
+// OutOfOrder records that the broker answered a batch with a sequence error,
+// before Settle. The client hears that error, as it would without a gateway. Only
+// one that has had later batches acknowledged sends the same numbers again.
+func (c *Cursor) OutOfOrder(span Span) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.written {
+		c.stale = span
+	}
+}
+
+func (c *Cursor) unrecognised(span Span) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stale == span
 }
 
 // onLeader reports whether the cursor's broker leads the partition. What a

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"errors"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -189,6 +191,58 @@ func TestAnEarlierBatchRestartsTheWait(t *testing.T) {
 			wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
 		})
 	}
+}
+
+func TestABatchThatTheLedgerHasForgottenIsAcknowledged(t *testing.T) {
+	for name, tc := range map[string]struct{ first, later string }{
+		"clean":                 {"ab", "cx"},
+		"filtered":              {"ax", "cx"},
+		"all bad":               {"xx", "cx"},
+		"among nothing but bad": {"xx", "xx"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			l, first := c.replica(), attempt{letters: tc.first}
+			c.deliver(l.Cursor(orders, leader), 0, tc.first)
+			c.deliver(l.Cursor(orders, leader), 2, slices.Repeat([]string{tc.later}, keptEntries+1)...)
+
+			wantRetry(t, c.send(l.Cursor(orders, follower), first))
+			wantRefusal(t, c.send(l.Cursor(orders, leader), first), kerr.DuplicateSequenceNumber)
+			c.wantTopic(strings.ReplaceAll(tc.first+strings.Repeat(tc.later, keptEntries+1), "x", ""))
+		})
+	}
+}
+
+func TestAForgottenBatchIsNotAcknowledgedWithoutProof(t *testing.T) {
+	c := newCluster(t)
+	l, first := c.replica(), attempt{letters: "ax"}
+	c.deliver(l.Cursor(orders, leader), 0, slices.Repeat([]string{"ax"}, keptEntries+2)...)
+
+	c.hold(follower, orders, keptEntries+2)
+	wantRetry(t, c.send(l.Cursor(orders, follower), first))
+	c.hold(leader, orders, 1) // It was truncated, perhaps into this batch.
+	wantRetry(t, c.send(l.Cursor(orders, leader), first))
+}
+
+func TestABatchThatTheBrokerHasForgottenIsAcknowledgedOnceItsClientInsists(t *testing.T) {
+	c := newCluster(t)
+	cursor := c.replica().Cursor(orders, leader)
+	c.deliver(cursor, 0, "ab", "c", "d", "e", "f", "g", "h")
+	for _, tc := range []struct {
+		attempt
+		want error
+	}{
+		{attempt{letters: "ab"}, kerr.OutOfOrderSequenceNumber},
+		{attempt{letters: "ab"}, &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}},
+		// These run past what the broker holds.
+		{attempt{sequence: 7, letters: "hi"}, kerr.OutOfOrderSequenceNumber},
+		{attempt{sequence: 7, letters: "hi"}, kerr.OutOfOrderSequenceNumber},
+	} {
+		if err := c.send(cursor, tc.attempt); !reflect.DeepEqual(err, tc.want) {
+			t.Errorf("%+v: got %v, want %v", tc.attempt, err, tc.want)
+		}
+	}
+	c.wantTopic("abcdefgh")
 }
 
 func TestAnchorEndsWithItsContext(t *testing.T) {

@@ -268,7 +268,10 @@ func (c *cluster) forward(cursor *Cursor, a attempt, entry *Entry) error {
 	if kept == "" {
 		return cursor.Intact()
 	}
-	return c.produce(cursor.Stream(), mapped, kept)
+	if err = c.produce(cursor.Stream(), mapped, kept); errors.Is(err, kerr.OutOfOrderSequenceNumber) {
+		cursor.OutOfOrder(a.span())
+	}
+	return err
 }
 
 func survivors(letters string, entry *Entry) (kept string) {

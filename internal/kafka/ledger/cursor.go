@@ -24,6 +24,9 @@ func (r *Refusal) Error() string { return r.Cause }
 // gateway never originates OUT_OF_ORDER_SEQUENCE_NUMBER, which kills librdkafka.
 func retry(cause string) *Refusal { return &Refusal{kerr.NotLeaderForPartition, cause} }
 
+// Reused is the cause of refusing other records under numbers that are taken.
+const Reused = "the producer reused the sequence numbers of records that were already written; restart it"
+
 var errEarlierFailed = retry("an earlier batch of this producer failed")
 
 // Cursor is one connection's place in one stream. A batch passes three stages,
@@ -54,6 +57,8 @@ type Cursor struct {
 	// says that the broker already held it.
 	placed  Span
 	written bool
+	// stale is the last batch that the broker held, and yet did not recognise.
+	stale Span
 	// upstream is the broker's next sequence number, once all that was mapped has landed.
 	upstream int32
 	// halted is set by a batch that was not forwarded, and failed by one whose
@@ -147,7 +152,7 @@ func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, erro
 	case entry.Span == span && entry.Hash == sum:
 		return Admission{Entry: new(entry)}, nil
 	case written:
-		return Admission{}, &Refusal{kerr.InvalidRecord, "the producer reused the sequence numbers of records that were already written; restart it"}
+		return Admission{}, &Refusal{kerr.InvalidRecord, Reused}
 	case !fresh || !c.onLeader(ctx):
 		c.Unanchor()
 		return Admission{}, retry("an earlier batch with these sequence numbers may have been written")

@@ -80,6 +80,26 @@ func (h history) upstream(sequence int32) (mapped int32, ok bool) {
 	return advance(sequence, -dropped), true
 }
 
+// forgot reports whether span lies wholly among the entries that are no longer kept.
+func (h history) forgot(span Span) bool {
+	floor := h.around(span.Sequence).Floor
+	return floor != nil && distance(span.end(), *floor) <= 0
+}
+
+// landed reports whether a broker that expects next, or that has seen nothing
+// of the stream, holds every record of span that was not dropped.
+func (h history) landed(span Span, next int32, seen bool) bool {
+	end := span.end()
+	if h.forgot(span) {
+		end = *h.Floor
+	}
+	mapped, placed := h.upstream(end)
+	if !seen {
+		return placed && mapped == 0
+	}
+	return placed && distance(mapped, next) <= 0
+}
+
 // overlapping finds the first entry that shares a sequence number with span.
 func (h history) overlapping(span Span) (Entry, bool) {
 	for _, e := range h.around(span.Sequence).Entries {

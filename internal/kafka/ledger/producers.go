@@ -123,6 +123,15 @@ func (p *producers) leads(ctx context.Context, node int32, part partition) bool 
 	return err == nil && leader == node
 }
 
+// committed reports whether a broker leads the partition, and has replicated all
+// that earlier leaders wrote. Until then it does not tell where the log ends.
+func (p *producers) committed(ctx context.Context, node int32, part partition) bool {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	_, err := listOffset(ctx, p.client.Broker(int(node)), part, logEnd)
+	return err == nil
+}
+
 func leaderOf(ctx context.Context, broker kmsg.Requestor, part partition) (int32, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -161,23 +161,28 @@ const (
 )
 
 func (t *topic) offset(ctx context.Context, which int64) (found position, err error) {
-	err = t.onLeader(ctx, func(ctx context.Context, leader *kgo.Broker, at *location) error {
-		partition := kmsg.NewListOffsetsRequestTopicPartition()
-		partition.Timestamp = which
-		req := kmsg.NewPtrListOffsetsRequest()
-		req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
-		resp, err := req.RequestWith(ctx, leader)
-		if err != nil {
-			return err
-		}
-		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-			return errIncomplete
-		}
-		answer := resp.Topics[0].Partitions[0]
-		found = position{at.id, answer.Offset}
-		return kerr.ErrorForCode(answer.ErrorCode)
+	err = t.onLeader(ctx, func(ctx context.Context, leader *kgo.Broker, at *location) (err error) {
+		found.id = at.id
+		found.offset, err = listOffset(ctx, leader, partition{Topic, 0}, which)
+		return err
 	})
 	return found, err
+}
+
+func listOffset(ctx context.Context, broker kmsg.Requestor, part partition, which int64) (int64, error) {
+	asked := kmsg.NewListOffsetsRequestTopicPartition()
+	asked.Partition, asked.Timestamp = part.index, which
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: part.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}}
+	resp, err := req.RequestWith(ctx, broker)
+	if err != nil {
+		return 0, err
+	}
+	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		return 0, errIncomplete
+	}
+	answer := resp.Topics[0].Partitions[0]
+	return answer.Offset, kerr.ErrorForCode(answer.ErrorCode)
 }
 
 var errIncomplete = errors.New("the broker's answer leaves out the partition")

@@ -154,6 +154,26 @@ func TestRejectionSparesOtherPartitionsExceptForKafkaJS(t *testing.T) {
 	}
 }
 
+func TestAnOvertakenBatchIsAcknowledgedExceptToKafkaJS(t *testing.T) {
+	for version, want := range map[int16]*kerr.Error{lastKafkaJSVersion: kerr.InvalidRecord, lastKafkaJSVersion + 1: kerr.DuplicateSequenceNumber} {
+		t.Run("", func(t *testing.T) {
+			s := newSite(t).start("")
+			c := s.dial()
+			p := c.idempotentProducer()
+			first := produceTo("orders", p.batch("a"))
+			first.Version = version
+			c.send(first).wantAnswer(nil)
+			for range 6 {
+				c.send(produceTo("orders", p.batch("b"))).wantAnswer(nil)
+			}
+			c.send(first).wantAnswer(kerr.OutOfOrderSequenceNumber)
+			c.send(first).wantAnswer(want)
+			c.send(produceTo("orders", p.batch("c"))).wantAnswer(nil)
+			s.wantKeys("orders", "a b b b b b b c")
+		})
+	}
+}
+
 func TestOwnAnswersWaitForTheBrokers(t *testing.T) {
 	s := newSite(t).start("on_violation: reject")
 	c, p := s.dial(), plainProducer()

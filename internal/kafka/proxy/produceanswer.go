@@ -87,6 +87,9 @@ func (c *conn) settle(p *part, now time.Time) (own bool, err error) {
 			return false, unavailable(err)
 		}
 	}
+	if p.begun && p.tracked && code == kerr.OutOfOrderSequenceNumber.Code {
+		p.cursor.OutOfOrder(p.span)
+	}
 	if p.begun {
 		p.cursor.Settle(landed)
 	}

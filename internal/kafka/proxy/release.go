@@ -9,6 +9,7 @@ import (
 
 	"contractgateway/internal/kafka/batch"
 	"contractgateway/internal/kafka/deadletter"
+	"contractgateway/internal/kafka/ledger"
 	"contractgateway/internal/tally"
 )
 
@@ -86,8 +87,14 @@ func (p *part) renumber() {
 // request. After any refusal KafkaJS reuses the sequence numbers of every
 // partition in it, and the broker would take new records for duplicates.
 func (r *produce) refuseAsOne() {
-	if r.version > lastKafkaJSVersion || len(r.parts) == 1 {
+	if r.version > lastKafkaJSVersion {
 		return
+	}
+	for _, p := range r.parts {
+		// For the same reason, its numbers do not prove that these records were written.
+		if p.refusal != nil && p.refusal.code == kerr.DuplicateSequenceNumber {
+			p.refuse(kerr.InvalidRecord, ledger.Reused)
+		}
 	}
 	at := slices.IndexFunc(r.parts, func(p *part) bool { return p.refusal != nil && !p.refusal.code.Retriable })
 	if at < 0 {

@@ -18,6 +18,8 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Cause }
 
+const Reused = "reused"
+
 type Admission struct {
 	Entry              *Entry
 	Written, Milestone bool
@@ -69,6 +71,7 @@ func (c *Cursor) Begin(Span, time.Time)                { c.outstanding.Add(1) }
 func (c *Cursor) Outstanding() int                     { return int(c.outstanding.Load()) }
 func (c *Cursor) Stream() Stream                       { return c.stream }
 func (c *Cursor) Unanchor()                            { c.anchored.Store(false) }
+func (c *Cursor) OutOfOrder(Span)                      {}
 func (c *Cursor) Halt()                                { c.Unanchor() }
 func (c *Cursor) Renumbered() bool                     { return false }
 func (c *Cursor) Intact() error                        { return nil }
