@@ -99,12 +99,7 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	case fenced:
 		return &Refusal{kerr.InvalidProducerEpoch, "the broker has seen a newer epoch of this producer"}
 	case overtaken:
-		if !c.ledger.producers.committed(ctx, c.node, c.stream.partition()) {
-			return retry("the broker cannot tell yet that this batch is replicated")
-		}
-		c.ledger.log.Info("acknowledged a batch that was already written, and that later ones had overtaken",
-			"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
-		return &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}
+		return c.answerOvertaken(ctx, span)
 	case unknown:
 		// Batches that are all bad leave the broker none the wiser, and the number unchanged.
 		if (c.trusted == nil || *c.trusted != at.mapped) && !c.waited(ctx, span.Sequence, trustAfter) {
@@ -119,16 +114,55 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 			"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
 		return &Refusal{kerr.InvalidRecord, "the batch cannot follow what the leader holds, because its log was truncated or the gateway's ledger was lost; send these records again"}
 	case due, written:
+		if c.behindMissed(span) && !c.repeats(span.Sequence) {
+			return errEarlierFailed
+		}
 	}
 	c.waits = nil
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.view, c.upstream, c.renumbered = at.view, at.mapped, c.renumbered || at.view.Renumbered
-	c.placed, c.written, c.halted, c.failed = span, at.standing == written, false, false
+	c.placed, c.written, c.halted, c.failed, c.missed = span, at.standing == written, false, false, Span{}
 	// Otherwise the next batch anchors too, so they are forwarded one at a time.
 	c.anchored = at.known && at.standing == due
 	return nil
+}
+
+// answerOvertaken first gives the sequence error that a broker would. A client
+// that has restarted its numbers, as franz-go does for a purged topic, then starts a new epoch.
+func (c *Cursor) answerOvertaken(ctx context.Context, span Span) error {
+	if !c.ledger.producers.committed(ctx, c.node, c.stream.partition()) {
+		return retry("the broker cannot tell yet that this batch is replicated")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stale != span {
+		c.stale = span
+		return &Refusal{kerr.OutOfOrderSequenceNumber, "later batches of this producer are already written"}
+	}
+	c.missed = Span{}
+	c.ledger.log.Info("a retried batch was already written, and later ones had overtaken it",
+		"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
+	return &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}
+}
+
+// Miss records that a batch was not acknowledged. The broker may hold it all the
+// same, unreplicated, and librdkafka would take a later all-bad batch's success
+// as proof of it. So a later batch goes on only once the client sends it again
+// with no earlier one before it.
+func (c *Cursor) Miss(span Span) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.missed.Count == 0 || distance(span.Sequence, c.missed.Sequence) < 0 {
+		c.missed = span
+	}
+}
+
+func (c *Cursor) behindMissed(span Span) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.missed.Count > 0 && distance(span.Sequence, c.missed.Sequence) > 0
 }
 
 // OutOfOrder records that the broker answered a batch with a sequence error,
@@ -161,11 +195,21 @@ type wait struct {
 	tries    int
 }
 
+// repeats notes an attempt at a batch, and reports whether there was one before
+// with no earlier batch in between.
+func (c *Cursor) repeats(sequence int32) bool {
+	n := len(c.waits)
+	if n > 0 && c.waits[n-1].sequence == sequence {
+		return true
+	}
+	c.waits = append(c.waits[:min(n, keptEntries)], wait{sequence, time.Now(), 1})
+	return false
+}
+
 // waited counts one more attempt at a batch, and reports whether it has been
 // the stream's oldest, on the leader, for the given time.
 func (c *Cursor) waited(ctx context.Context, sequence int32, patience time.Duration) bool {
-	if n := len(c.waits); n == 0 || c.waits[n-1].sequence != sequence {
-		c.waits = append(c.waits[:min(n, keptEntries)], wait{sequence, time.Now(), 1})
+	if !c.repeats(sequence) {
 		return false
 	}
 	if !c.onLeader(ctx) {

@@ -193,7 +193,7 @@ func TestAnEarlierBatchRestartsTheWait(t *testing.T) {
 	}
 }
 
-func TestABatchThatTheLedgerHasForgottenIsAcknowledged(t *testing.T) {
+func TestABatchThatTheLedgerHasForgottenIsAcknowledgedOnceItsClientInsists(t *testing.T) {
 	for name, tc := range map[string]struct{ first, later string }{
 		"clean":                 {"ab", "cx"},
 		"filtered":              {"ax", "cx"},
@@ -207,7 +207,10 @@ func TestABatchThatTheLedgerHasForgottenIsAcknowledged(t *testing.T) {
 			c.deliver(l.Cursor(orders, leader), 2, slices.Repeat([]string{tc.later}, keptEntries+1)...)
 
 			wantRetry(t, c.send(l.Cursor(orders, follower), first))
-			wantRefusal(t, c.send(l.Cursor(orders, leader), first), kerr.DuplicateSequenceNumber)
+			cursor := l.Cursor(orders, leader)
+			// A client that has restarted its numbers must not hear of success.
+			wantRefusal(t, c.send(cursor, first), kerr.OutOfOrderSequenceNumber)
+			wantRefusal(t, c.send(cursor, first), kerr.DuplicateSequenceNumber)
 			c.wantTopic(strings.ReplaceAll(tc.first+strings.Repeat(tc.later, keptEntries+1), "x", ""))
 		})
 	}

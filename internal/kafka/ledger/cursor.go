@@ -20,8 +20,8 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Cause }
 
-// retry makes the client send the batch again, with its sequence numbers. The
-// gateway never originates OUT_OF_ORDER_SEQUENCE_NUMBER, which kills librdkafka.
+// retry makes the client send the batch again, with its sequence numbers.
+// OUT_OF_ORDER_SEQUENCE_NUMBER would kill librdkafka.
 func retry(cause string) *Refusal { return &Refusal{kerr.NotLeaderForPartition, cause} }
 
 // Reused is the cause of refusing other records under numbers that are taken.
@@ -58,7 +58,8 @@ type Cursor struct {
 	placed  Span
 	written bool
 	// stale is the last batch that the broker held, and yet did not recognise.
-	stale Span
+	// missed is the earliest that was not acknowledged since the last anchor.
+	stale, missed Span
 	// upstream is the broker's next sequence number, once all that was mapped has landed.
 	upstream int32
 	// halted is set by a batch that was not forwarded, and failed by one whose

@@ -85,7 +85,7 @@ func (p *part) result() result {
 		return resultRejected
 	case p.failure != nil:
 		return resultUnavailable
-	case p.refusal != nil && p.refusal.code != kerr.DuplicateSequenceNumber:
+	case p.refusal != nil && !p.duplicate():
 		return resultRefused
 	case p.answer != nil && p.answer.ErrorCode != 0 && p.answer.ErrorCode != kerr.DuplicateSequenceNumber.Code:
 		return resultBrokerError

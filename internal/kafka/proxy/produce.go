@@ -98,6 +98,11 @@ func (p *part) fail(cause error) {
 
 func (p *part) forwarded() bool { return p.refusal == nil && !p.absorbed }
 
+// duplicate reports whether the gateway's own answer says that the batch was written before.
+func (p *part) duplicate() bool {
+	return p.refusal != nil && p.refusal.code == kerr.DuplicateSequenceNumber
+}
+
 // maxPooledParts keeps one huge request from staying in memory.
 const maxPooledParts = 256
 

@@ -174,6 +174,23 @@ func TestAnOvertakenBatchIsAcknowledgedExceptToKafkaJS(t *testing.T) {
 	}
 }
 
+// The failed batch is in the log, but may not be replicated.
+func TestAnAllBadBatchDoesNotVouchForOneThatFailed(t *testing.T) {
+	s := newSite(t).start("")
+	c := s.dial()
+	p := c.idempotentProducer()
+	good, bad := produceTo("orders", p.batch("a")), produceTo("orders", p.batch("B"))
+	s.dial().send(good).wantAnswer(nil)
+	for range 2 {
+		s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "orders", Err: kerr.RequestTimedOut, Count: 1})
+		c.send(good).wantAnswer(kerr.RequestTimedOut)
+		c.send(bad).wantAnswer(kerr.NotLeaderForPartition)
+	}
+	// The client no longer retries the first, so another broker has acknowledged it.
+	c.send(bad).wantAnswer(nil)
+	s.wantKeys("orders", "a")
+}
+
 func TestOwnAnswersWaitForTheBrokers(t *testing.T) {
 	s := newSite(t).start("on_violation: reject")
 	c, p := s.dial(), plainProducer()

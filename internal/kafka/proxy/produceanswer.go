@@ -87,8 +87,10 @@ func (c *conn) settle(p *part, now time.Time) (own bool, err error) {
 			return false, unavailable(err)
 		}
 	}
-	if p.begun && p.tracked && code == kerr.OutOfOrderSequenceNumber.Code {
-		p.cursor.OutOfOrder(p.span)
+	if !landed && p.begun && p.tracked {
+		if p.cursor.Miss(p.span); code == kerr.OutOfOrderSequenceNumber.Code {
+			p.cursor.OutOfOrder(p.span)
+		}
 	}
 	if p.begun {
 		p.cursor.Settle(landed)

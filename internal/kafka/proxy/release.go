@@ -92,7 +92,7 @@ func (r *produce) refuseAsOne() {
 	}
 	for _, p := range r.parts {
 		// For the same reason, its numbers do not prove that these records were written.
-		if p.refusal != nil && p.refusal.code == kerr.DuplicateSequenceNumber {
+		if p.duplicate() || p.refusal != nil && p.refusal.code == kerr.OutOfOrderSequenceNumber {
 			p.refuse(kerr.InvalidRecord, ledger.Reused)
 		}
 	}

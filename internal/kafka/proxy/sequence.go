@@ -114,6 +114,8 @@ func (c *conn) begin(r *produce, p *part, now time.Time) error {
 		}
 		if p.begun = p.refusal == nil; p.begun {
 			p.cursor.Begin(p.span, now)
+		} else if !p.duplicate() {
+			p.cursor.Miss(p.span)
 		}
 		if !p.begun || !p.tracked {
 			p.cursor.Unanchor()

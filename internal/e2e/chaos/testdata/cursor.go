@@ -72,6 +72,7 @@ func (c *Cursor) Outstanding() int                     { return int(c.outstandin
 func (c *Cursor) Stream() Stream                       { return c.stream }
 func (c *Cursor) Unanchor()                            { c.anchored.Store(false) }
 func (c *Cursor) OutOfOrder(Span)                      {}
+func (c *Cursor) Miss(Span)                            {}
 func (c *Cursor) Halt()                                { c.Unanchor() }
 func (c *Cursor) Renumbered() bool                     { return false }
 func (c *Cursor) Intact() error                        { return nil }
