@@ -1,6 +1,9 @@
 FUZZTIME ?= 10s
 RUN ?= .
 SEED ?= 1
+ROUNDS ?= 5
+RECORDS ?= 500000
+OTHER_PID ?= 0
 
 LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
@@ -12,7 +15,7 @@ STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.
 # The packages that start goroutines or share state between them.
 CONCURRENT := $(addprefix ./internal/,kafka/... server watch/monitor watch/pager catalog gate tally telemetry web/api demo)
 
-.PHONY: help build test lint race e2e chaos fuzz openapi schemas datacontract
+.PHONY: help build test lint race e2e chaos bench fuzz openapi schemas datacontract
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -34,13 +37,18 @@ race: ## Run the tests of the concurrent packages under the race detector
 
 e2e: ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
-	@.ci/need prometheus-alertmanager=prometheus-alertmanager chromium=chromium
+	@.ci/need prometheus-alertmanager=prometheus-alertmanager chromium=chromium haproxy=haproxy
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
-	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/...
+	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/... ./internal/bench
 
 chaos: ## Run the full fault test; SEED=number picks the faults
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip
 	go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./internal/e2e/chaos -full -seed $(SEED)
+
+bench: ## Measure the gateway beside HAProxy; docs/performance.md lists the options
+	@.ci/need java=default-jdk-headless mvn=maven haproxy=haproxy
+	go test -tags e2e -timeout 2h -v -run '^$$' -bench Proxies -benchtime 1x ./internal/bench -out '$(CURDIR)/bin' \
+		-rounds $(ROUNDS) -records $(RECORDS) -only '$(ONLY)' -brokers '$(BROKERS)' -other '$(OTHER)' -other-pid $(OTHER_PID)
 
 datacontract: ## Put ODCS exports through datacontract-cli, which it installs
 	@.ci/need pip3=python3-pip

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -122,16 +123,33 @@ func BenchmarkGitHubIssues(b *testing.B) {
 	sideBySide(b, compileJSONSchema(b, schema), schema, slices.Repeat(opened, 50))
 }
 
-// BenchmarkOrdersParallel shows the scaling across cores, with -cpu 1,2.
-func BenchmarkOrdersParallel(b *testing.B) {
+// BenchmarkTwoCores reports as x-one-core how many times more orders two
+// goroutines get through with one validator than one goroutine does.
+func BenchmarkTwoCores(b *testing.B) {
+	if runtime.GOMAXPROCS(0) < 2 {
+		b.Skip("it needs -cpu 2 or more")
+	}
 	v, records := compileDocument(b, orders.Contract, ""), packed(goodOrders(10_000))
-	b.ResetTimer()
-	b.RunParallel(func(pb *testing.PB) {
-		var result validate.Result
-		for i := 0; pb.Next(); i++ {
-			if !v.Validate(records[i%len(records)], &result) {
-				b.Error(result.Violations)
-			}
+	rate := func(cores int) float64 {
+		var running sync.WaitGroup
+		start := time.Now()
+		for range cores {
+			running.Go(func() {
+				var result validate.Result
+				for i := range 10 * len(records) {
+					if !v.Validate(records[i%len(records)], &result) {
+						b.Error(result.Violations)
+					}
+				}
+			})
 		}
-	})
+		running.Wait()
+		return float64(cores) / time.Since(start).Seconds()
+	}
+	var ratios []float64
+	for b.Loop() {
+		ratios = append(ratios, rate(2)/rate(1))
+	}
+	slices.Sort(ratios)
+	b.ReportMetric(ratios[len(ratios)/2], "x-one-core")
 }

@@ -37,6 +37,9 @@ type ClusterOptions struct {
 	// authority signs the brokers' certificate and vouches for clients' ones.
 	TLS *Authority
 
+	// FullSpeed gives the brokers the optimising compiler and a larger heap, for a benchmark.
+	FullSpeed bool
+
 	// Properties are added to every node's, and win over the rig's own.
 	Properties map[string]string
 }

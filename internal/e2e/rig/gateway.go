@@ -63,13 +63,19 @@ const (
 // test itself has stopped it.
 func (c *Cluster) StartGateway(t testing.TB, options GatewayOptions) *Gateway {
 	t.Helper()
+	return StartGateway(t, c.Bootstrap(cmp.Or(options.Listener, Plaintext)), options)
+}
+
+// StartGateway is [Cluster.StartGateway] for any brokers, joined by commas.
+func StartGateway(t testing.TB, brokers string, options GatewayOptions) *Gateway {
+	t.Helper()
 	binary, err := GatewayBinary()
 	must(t, err)
 	ports := ReservePorts(t)
 	g := &Gateway{Addr: ports.Addr(bootstrapPort), URL: "http://" + ports.Addr(httpPort), dir: t.TempDir(), ports: ports}
 
 	args := []string{
-		"serve", "--brokers", c.Bootstrap(cmp.Or(options.Listener, Plaintext)),
+		"serve", "--brokers", brokers,
 		"--listen", g.Addr, "--http", ports.Addr(httpPort), "--contracts", "contracts",
 	}
 	must(t, os.Mkdir(filepath.Join(g.dir, "contracts"), 0o700))

@@ -57,8 +57,12 @@ func (c *Cluster) addNode(id int32) *Node {
 		name:    fmt.Sprint("Kafka node ", id),
 		logPath: n.path + ".log",
 		command: func() *exec.Cmd {
-			return Command(context.Background(), "java", JavaArgs(c.classpath,
-				"-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info", "kafka.Kafka", n.path+".properties")...)
+			args := JavaArgs(c.classpath, "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
+			if c.options.FullSpeed {
+				// The last of two settings counts.
+				args = append(args, "-XX:TieredStopAtLevel=4", "-Xms1g", "-Xmx1g")
+			}
+			return Command(context.Background(), "java", append(args, "kafka.Kafka", n.path+".properties")...)
 		},
 		ready: func(context.Context) error {
 			if !strings.Contains(n.Log()[n.logStart:], "Kafka Server started") {

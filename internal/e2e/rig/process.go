@@ -16,10 +16,11 @@ import (
 
 // packages names the Debian package of each program that tests may lack.
 var packages = map[string]string{
-	"java":  "default-jdk-headless (Java 17 or later)",
-	"javac": "default-jdk-headless (Java 17 or later)",
-	"mvn":   "maven",
-	"kcat":  "kcat",
+	"java":    "default-jdk-headless (Java 17 or later)",
+	"javac":   "default-jdk-headless (Java 17 or later)",
+	"mvn":     "maven",
+	"kcat":    "kcat",
+	"haproxy": "haproxy",
 
 	"prometheus-alertmanager": "prometheus-alertmanager",
 }
