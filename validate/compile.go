@@ -43,6 +43,8 @@ type node struct {
 	mark uint64
 	// isTime marks freshness.time_field.
 	isTime bool
+	// onlyEnum says that a string passes if it is in the enum.
+	onlyEnum bool
 	// present counts in Result.counts the values other than null, and entered
 	// the objects. Where nobody needs a count they are zero, a spare counter.
 	present, entered int32
@@ -126,6 +128,7 @@ func (b *builder) build(n *node, f *contract.Field) error {
 		n.isTime, b.validator.timeZone = true, n.location
 		n.free, n.freeDigits = n.free&^(kindString|kindNumber), 0
 	}
+	n.onlyEnum = n.enum != nil && n.takesAnyText() && !n.isTime
 	return b.buildChildren(n, f)
 }
 

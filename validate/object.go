@@ -29,7 +29,9 @@ func (r *Result) object(n *node, b []byte, i, depth int) int {
 	}
 	r.keys.Close(&o.undeclared)
 	r.counts[n.entered]++
-	r.settle(n.fields, n.firstFields, o.seen)
+	if set := &n.firstFields; set.counted&o.seen|set.required&^o.seen != 0 {
+		r.settle(n.fields, *set, o.seen)
+	}
 	for word, set := range n.moreFields {
 		r.settle(n.fields[64*(word+1):], set, r.seen[o.moreSeen+word])
 	}
@@ -39,26 +41,60 @@ func (r *Result) object(n *node, b []byte, i, depth int) int {
 
 // members reads an object from its first key, and returns its closing brace.
 func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
-	for next := 0; ; {
-		index := next
-		switch {
-		case uint(next) < uint(len(n.fields)) && n.fields[next].lead.mayStart(b, i) && n.fields[next].lead.ends(b, i):
-			i += len(n.fields[next].lead.text)
-		case scan.IsSpace(scan.At(b, i)):
-			i = scan.Space(b, i+1)
+	for next := 0; ; i++ {
+		var field *node
+		if uint(next) < uint(len(n.fields)) {
+			field = &n.fields[next]
+		}
+		if field != nil && field.lead.mayStart(b, i) && field.lead.ends(b, i) {
+			i += len(field.lead.text)
+		} else if scan.IsSpace(scan.At(b, i)) {
+			i = scan.Space(b, i+1) - 1
 			continue
-		default:
+		} else {
+			index := 0
 			if index, i = n.guess(b, i); index < 0 {
 				index, i = r.key(n, o, b, i, depth)
 			}
+			if field = nil; index >= 0 {
+				field, next = &n.fields[index], index
+			}
 		}
-		if index >= 0 {
-			next = index + 1
-			if field := &n.fields[index]; r.firstSight(o, index) {
-				i = r.value(field, b, i, depth)
-			} else {
+		if field != nil {
+			first := r.firstSight(o, next)
+			next++
+			// The plainest values are read here, since a call costs as much as they do.
+			switch c := scan.At(b, i); {
+			case !first:
 				r.duplicate(field, repeated)
 				i = r.skip(field, b, i, depth)
+			case c == '"':
+				end := scan.Plain(b, i+1)
+				if scan.At(b, end) != '"' {
+					i = r.value(field, b, i, depth)
+					break
+				}
+				r.shape += field.mark * shapeString
+				if field.free&kindString == 0 {
+					r.checkString(field, b[i+1:end])
+				}
+				i = end + 1
+			case c-'1' <= 8:
+				end, plain := scan.Digits(b, i), true
+				if c = scan.At(b, end); c == '.' && scan.At(b, end+1)-'0' <= 9 {
+					end, plain = scan.Digits(b, end+1), false
+					c = scan.At(b, end)
+				}
+				if c != ',' && c != '}' || field.free&kindNumber == 0 && (!plain || end-i > field.freeDigits) {
+					i = r.value(field, b, i, depth)
+					break
+				}
+				r.shape += field.mark * numberShape(plain, end-i)
+				i = end
+			case c|0x20 == '{': // Or '['.
+				i = r.container(field, b, i, depth)
+			default:
+				i = r.value(field, b, i, depth)
 			}
 		}
 		if scan.At(b, i) != ',' {
@@ -72,7 +108,6 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 				return r.malformed(n, b, i, scan.WantObjectEnd)
 			}
 		}
-		i++
 	}
 }
 

@@ -134,13 +134,18 @@ func (r *rule) unconstrained() kinds {
 		return r.allowed & kindNull
 	}
 	free := r.allowed
-	if r.types&contract.TypeString == 0 || r.boundsLength() || r.pattern != nil || r.inStringFormat != nil {
+	if !r.takesAnyText() {
 		free &^= kindString
 	}
 	if r.types&contract.TypeNumber == 0 || r.min != nil || r.max != nil {
 		free &^= kindNumber
 	}
 	return free
+}
+
+// takesAnyText reports whether every string passes, the enum aside.
+func (r *rule) takesAnyText() bool {
+	return r.types&contract.TypeString != 0 && !r.boundsLength() && r.pattern == nil && r.inStringFormat == nil
 }
 
 // unconstrainedDigits returns the length up to which every plain integer passes.

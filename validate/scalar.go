@@ -17,6 +17,9 @@ func (r *Result) checkBoolean(n *node, b []byte, i int) {
 }
 
 func (r *Result) checkString(n *node, text []byte) {
+	if n.onlyEnum && n.enum.strings.find(text) >= 0 {
+		return
+	}
 	if (n.types&contract.TypeString == 0 || n.isTime) && !r.checkStringType(n, text) {
 		return
 	}

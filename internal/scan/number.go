@@ -9,8 +9,8 @@ import (
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
-// digits skips a run of digits.
-func digits(b []byte, i int) int {
+// Digits skips a run of digits.
+func Digits(b []byte, i int) int {
 	for ; i <= len(b)-8; i += 8 {
 		w := Word(b, i) ^ '0'*lows
 		if found := ((w + (0x80-10)*lows) | w) & highs; found != 0 {
@@ -29,14 +29,14 @@ func Number(b []byte, i int) (end int, plain bool, fault Fault) {
 	if At(b, i) == '-' {
 		i++
 	}
-	end = digits(b, i)
+	end = Digits(b, i)
 	if end == i || (b[i] == '0' && end > i+1) {
 		return i, false, BadNumber
 	}
 	plain = true
 	if At(b, end) == '.' {
 		i, plain = end+1, false
-		if end = digits(b, i); end == i {
+		if end = Digits(b, i); end == i {
 			return i, false, BadNumber
 		}
 	}
@@ -45,7 +45,7 @@ func Number(b []byte, i int) (end int, plain bool, fault Fault) {
 		if sign := At(b, i); sign == '+' || sign == '-' {
 			i++
 		}
-		if end = digits(b, i); end == i {
+		if end = Digits(b, i); end == i {
 			return i, false, BadNumber
 		}
 	}
@@ -77,10 +77,10 @@ func ParseDecimal(text []byte) Decimal {
 	if text[0] == '-' {
 		d.sign, first = -1, 1
 	}
-	point := digits(text, first)
+	point := Digits(text, first)
 	end := point
 	if At(text, point) == '.' {
-		end = digits(text, point+1)
+		end = Digits(text, point+1)
 	}
 	if end < len(text) {
 		d.exponent = parseExponent(text[end+1:])

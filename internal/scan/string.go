@@ -20,6 +20,16 @@ func Prefix(w uint64) uint64 {
 	return w & (found ^ (found - 1))
 }
 
+// Plain skips the plain ASCII of a string, but stops short of the last few bytes of b.
+func Plain(b []byte, i int) int {
+	for ; i <= len(b)-8; i += 8 {
+		if found := special(Word(b, i)); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
+}
+
 // String scans the string whose opening quote is b[i]. Its content is
 // b[i+1:end-1], which needs Unescape if escaped is true.
 func String(b []byte, i int) (end int, escaped bool, fault Fault) {
