@@ -4,6 +4,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509/pkix"
@@ -18,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"contractgateway/internal/config"
+	"contractgateway/internal/kafka/socket"
 )
 
 // ClientID names the gateway's own requests in the brokers' logs and quotas.
@@ -95,16 +97,28 @@ func (b *Brokers) Principal() string {
 
 // Dial connects to a broker. It shows the gateway's certificate only if asked to.
 func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool) (net.Conn, error) {
-	dialer := &net.Dialer{Timeout: dialTimeout}
-	if b.files == nil {
-		return dialer.DialContext(ctx, "tcp", address)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	dialled, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
 	}
+	plain := socket.Wrap(dialled)
+	if b.files == nil {
+		return plain, nil
+	}
+	host, _, _ := net.SplitHostPort(address) // It was dialled.
 	current := b.files.current()
-	settings := &tls.Config{RootCAs: current.authorities, ServerName: b.settings.TLS.ServerName}
+	settings := &tls.Config{RootCAs: current.authorities, ServerName: cmp.Or(b.settings.TLS.ServerName, host)}
 	if showCertificate {
 		settings.Certificates = current.certificates
 	}
-	return (&tls.Dialer{NetDialer: dialer, Config: settings}).DialContext(ctx, "tcp", address)
+	secured := tls.Client(plain, settings)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		plain.Close()
+		return nil, err
+	}
+	return secured, nil
 }
 
 // ServerTLS is TLS towards clients.

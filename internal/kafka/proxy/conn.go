@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"contractgateway/internal/kafka/budget"
+	"contractgateway/internal/kafka/socket"
 )
 
 const (
@@ -199,8 +200,8 @@ func (c *conn) answersEnd(within time.Duration) bool {
 	}
 }
 
-func resetOnClose(socket net.Conn) {
-	if tcp, ok := socket.(*net.TCPConn); ok {
+func resetOnClose(c net.Conn) {
+	if tcp, ok := socket.Unwrap(c).(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // It fails only once the socket is closed.
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"contractgateway/internal/kafka/access"
 	"contractgateway/internal/kafka/budget"
+	"contractgateway/internal/kafka/socket"
 )
 
 const (
@@ -227,7 +228,7 @@ func (c *conn) send(frame []byte, rewritten net.Buffers) error {
 		_, err = c.broker.Write(frame)
 	default:
 		pieces := rewritten // Only this copy escapes.
-		_, err = pieces.WriteTo(c.broker)
+		_, err = pieces.WriteTo(socket.Unwrap(c.broker))
 	}
 	return err
 }

@@ -26,6 +26,7 @@ import (
 	"contractgateway/internal/kafka/budget"
 	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/ledger"
+	"contractgateway/internal/kafka/socket"
 	"contractgateway/internal/tally"
 	"contractgateway/internal/telemetry"
 )
@@ -124,7 +125,7 @@ func (p *Proxy) stopEach(stop func(*conn)) {
 func (p *Proxy) accept(listener net.Listener, at *port) {
 	p.running.Go(func() {
 		for {
-			socket, err := listener.Accept()
+			accepted, err := listener.Accept()
 			switch {
 			case errors.Is(err, net.ErrClosed):
 				return
@@ -132,7 +133,7 @@ func (p *Proxy) accept(listener net.Listener, at *port) {
 				p.warnings.warn("cannot accept a connection; raise the limit on open files", "error", err)
 				time.Sleep(acceptPause)
 			default:
-				p.admit(socket, at)
+				p.admit(socket.Wrap(accepted), at)
 			}
 		}
 	})

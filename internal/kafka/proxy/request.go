@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/kafka/budget"
+	"contractgateway/internal/kafka/socket"
 )
 
 const (
@@ -190,12 +191,11 @@ func relay(to net.Conn, reader *bufio.Reader, from net.Conn, size int) error {
 	}
 	buffer := relayBuffers.Get().(*[relaySize]byte)
 	defer relayBuffers.Put(buffer)
-	var sink io.Writer = to
-	if _, plain := from.(*net.TCPConn); !plain {
-		sink = struct{ io.Writer }{to} // Its ReadFrom would allocate a buffer of its own.
+	if _, plain := from.(*socket.Conn); plain {
+		from, to = socket.Unwrap(from), socket.Unwrap(to)
 	}
 	rest := int64(size - len(held))
-	copied, err := io.CopyBuffer(sink, io.LimitReader(from, rest), buffer[:])
+	copied, err := io.CopyBuffer(to, io.LimitReader(from, rest), buffer[:])
 	if err == nil && copied < rest {
 		err = io.ErrUnexpectedEOF
 	}
