@@ -18,6 +18,19 @@ func (t *Telemetry) Counter(name, help string) metric.Int64Counter {
 	return must(t.meter.Int64Counter(name, metric.WithDescription(help)))
 }
 
+// Total is a Counter that its owner keeps, because adding to it would cost too
+// much. It calls read at every scrape and export.
+func (t *Telemetry) Total(name, help string, read func(report func(total int64, labels ...attribute.KeyValue))) {
+	if t == nil {
+		return
+	}
+	must(t.meter.Int64ObservableCounter(name, metric.WithDescription(help),
+		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			read(func(total int64, labels ...attribute.KeyValue) { o.Observe(total, metric.WithAttributes(labels...)) })
+			return nil
+		})))
+}
+
 // Seconds makes a histogram of durations, from a tenth of a millisecond to half a minute.
 func (t *Telemetry) Seconds(name, help string) metric.Float64Histogram {
 	if t == nil {

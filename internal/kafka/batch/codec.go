@@ -55,15 +55,14 @@ func (c Codec) Inflate(room, data []byte) (plain []byte, err error) {
 	return plain, err
 }
 
-// stream is a pooled decompressor together with its input.
-type stream[R any] struct {
+// gzipStream is a pooled decompressor together with its input.
+type gzipStream struct {
 	input  bytes.Reader
-	reader R
+	reader gzip.Reader
 }
 
 var (
-	gzipReaders = sync.Pool{New: func() any { return new(stream[gzip.Reader]) }}
-	lz4Readers  = sync.Pool{New: func() any { return &stream[*lz4.Reader]{reader: lz4.NewReader(nil)} }}
+	gzipReaders = sync.Pool{New: func() any { return new(gzipStream) }}
 	gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 	lz4Writers  = sync.Pool{New: func() any { return lz4.NewWriter(nil) }}
 
@@ -76,7 +75,7 @@ var (
 )
 
 func inflateGzip(room, data []byte) ([]byte, error) {
-	s := gzipReaders.Get().(*stream[gzip.Reader])
+	s := gzipReaders.Get().(*gzipStream)
 	defer gzipReaders.Put(s)
 	defer s.input.Reset(nil)
 	s.input.Reset(data)
@@ -84,15 +83,6 @@ func inflateGzip(room, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return readAll(room, &s.reader)
-}
-
-func inflateLZ4(room, data []byte) ([]byte, error) {
-	s := lz4Readers.Get().(*stream[*lz4.Reader])
-	defer lz4Readers.Put(s)
-	defer s.input.Reset(nil)
-	s.input.Reset(data)
-	s.reader.Reset(&s.input)
-	return readAll(room, s.reader)
 }
 
 func readAll(room []byte, r io.Reader) ([]byte, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type framing struct {
 }
 
 // framings lists the ways in which clients compress.
-func framings(t *testing.T) map[string]framing {
+func framings(t testing.TB) map[string]framing {
 	streamed := func(start func(io.Writer) (io.WriteCloser, error)) func([]byte) []byte {
 		return func(plain []byte) []byte {
 			var out bytes.Buffer
@@ -44,6 +45,12 @@ func framings(t *testing.T) map[string]framing {
 			w := lz4.NewWriter(out)
 			return w, w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false))
 		})},
+		"lz4 with every optional field": {LZ4, func(plain []byte) []byte {
+			return streamed(func(out io.Writer) (io.WriteCloser, error) {
+				w := lz4.NewWriter(out)
+				return w, w.Apply(lz4.BlockChecksumOption(true), lz4.ChecksumOption(true), lz4.SizeOption(uint64(len(plain))))
+			})(plain)
+		}},
 	}
 	for _, codec := range codecs[1:] {
 		all[codec.String()] = framing{codec, func(plain []byte) []byte { return compressed(codec, plain) }}
@@ -82,8 +89,7 @@ func TestBombsCostLittleMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := parsed(t, bomb).Plain(room)
 		runtime.ReadMemStats(&after)
-		// The most that a decompressor needs is lz4's two blocks of 4 MiB.
-		if spent := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ErrNoRoom) || spent > 12<<20 {
+		if spent := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ErrNoRoom) || spent > 4<<20 {
 			t.Errorf("%s: got %v after allocating %d bytes", name, err, spent)
 		}
 	}
@@ -103,6 +109,22 @@ func TestDamagedCompressionNamesTheCodec(t *testing.T) {
 				t.Errorf("%s, %s: got %v", name, damage, err)
 			}
 		}
+	}
+}
+
+func TestLZ4BlocksThatAreStoredOrLinked(t *testing.T) {
+	noise := make([]byte, 100_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It never fails.
+	frame := compressed(LZ4, noise)
+	if plain, err := LZ4.Inflate(make([]byte, len(noise)), frame); err != nil || !bytes.Equal(plain, noise) {
+		t.Errorf("got %d bytes and %v", len(plain), err)
+	}
+	if _, err := LZ4.Inflate(make([]byte, len(noise)-1), frame); !errors.Is(err, ErrNoRoom) {
+		t.Errorf("with too little room: got %v", err)
+	}
+	frame[4] &^= 0x20
+	if _, err := LZ4.Inflate(make([]byte, len(noise)), frame); err == nil {
+		t.Error("linked blocks were accepted, which a broker refuses")
 	}
 }
 

@@ -64,13 +64,12 @@ func (r *Reader) Next() bool {
 		return false
 	}
 	r.Record.Index++
-	outer := cursor{rest: r.rest}
-	body := outer.bytes()
+	body, end := bytesAt(r.rest, 0)
 	if len(body) == 0 || !r.Record.parse(body, r.baseTimestamp) {
 		r.err = fmt.Errorf("record %d of %d is cut short, has a wrong length or has over %d headers", r.Record.Index+1, r.count, MaxHeaders)
 		return false
 	}
-	r.rest = outer.rest
+	r.rest = r.rest[end:]
 	return true
 }
 
@@ -78,27 +77,29 @@ func (r *Reader) Next() bool {
 func (r *Reader) Err() error { return r.err }
 
 func (rec *Record) parse(body []byte, baseTimestamp int64) bool {
-	rec.attributes = body[0]
-	c := cursor{rest: body[1:]}
-	rec.Timestamp = baseTimestamp + c.varlong()
-	c.varint() // The offset delta: only a record's position counts.
-	rec.content = c.rest
-	rec.Key = c.bytes()
-	rec.Value = c.bytes()
-	rec.headers = c.rest
-	count := c.varint()
-	if count < 0 || count > MaxHeaders {
+	delta, size := binary.Varint(body[1:])
+	if size <= 0 {
 		return false
 	}
-	rec.Headers = rec.Headers[:0]
+	rec.attributes, rec.Timestamp = body[0], baseTimestamp+delta
+	_, content := varintAt(body, 1+size) // The offset delta: only a record's position counts.
+	var at, headers int
+	rec.Key, at = bytesAt(body, content)
+	rec.Value, headers = bytesAt(body, at)
+	count, at := varintAt(body, headers)
+	if at == failed || count < 0 || count > MaxHeaders {
+		return false
+	}
+	rec.content, rec.headers, rec.Headers = body[content:], body[headers:], rec.Headers[:0]
 	for range count {
-		key := c.bytes()
-		if key == nil {
+		var h Header
+		if h.Key, at = bytesAt(body, at); h.Key == nil {
 			return false
 		}
-		rec.Headers = append(rec.Headers, Header{Key: key, Value: c.bytes()})
+		h.Value, at = bytesAt(body, at)
+		rec.Headers = append(rec.Headers, h)
 	}
-	return !c.failed && len(c.rest) == 0
+	return at == len(body)
 }
 
 // Content is the encoded key, value and headers: all that a retry must repeat.
@@ -118,50 +119,31 @@ func Hash(b Batch, plain []byte) (uint64, error) {
 	return digest.Sum64(), r.Err()
 }
 
-// cursor decodes varints and remembers its first failure.
-type cursor struct {
-	rest   []byte
-	failed bool
+// failed is the offset after what cannot be read. Reading there fails too, so callers check once.
+const failed = math.MaxInt
+
+// varintAt returns the number at b[at:] and its end. It refuses what overflows
+// 32 bits, which a broker would read differently.
+func varintAt(b []byte, at int) (value, end int) {
+	var zigzag uint64
+	for shift := uint(0); shift < 7*binary.MaxVarintLen32 && uint(at) < uint(len(b)); shift += 7 {
+		c := b[at]
+		zigzag |= uint64(c&0x7f) << shift
+		if at++; c < 0x80 && zigzag <= math.MaxUint32 {
+			return int(zigzag>>1) ^ -int(zigzag&1), at
+		}
+	}
+	return 0, failed
 }
 
-func (c *cursor) fail() { c.rest, c.failed = nil, true }
-
-func (c *cursor) varlong() int64 {
-	if len(c.rest) > 0 && c.rest[0] < 0x80 {
-		zigzag := int64(c.rest[0])
-		c.rest = c.rest[1:]
-		return zigzag>>1 ^ -(zigzag & 1)
+// bytesAt returns nil for Kafka's null, and after a failure.
+func bytesAt(b []byte, at int) (data []byte, end int) {
+	size, at := varintAt(b, at)
+	switch {
+	case size == -1:
+		return nil, at
+	case size < 0 || size > len(b)-at:
+		return nil, failed
 	}
-	value, size := binary.Varint(c.rest)
-	if size <= 0 {
-		c.fail()
-		return 0
-	}
-	c.rest = c.rest[size:]
-	return value
-}
-
-// varint refuses what overflows 32 bits, which a broker would read differently.
-func (c *cursor) varint() int {
-	before := len(c.rest)
-	value := c.varlong()
-	if value < math.MinInt32 || value > math.MaxInt32 || before-len(c.rest) > binary.MaxVarintLen32 {
-		c.fail()
-		return 0
-	}
-	return int(value)
-}
-
-// bytes returns nil for Kafka's null, and after a failure.
-func (c *cursor) bytes() []byte {
-	size := c.varint()
-	if size < -1 || size > len(c.rest) {
-		c.fail()
-	}
-	if c.failed || size < 0 {
-		return nil
-	}
-	data := c.rest[:size:size]
-	c.rest = c.rest[size:]
-	return data
+	return b[at : at+size : at+size], at + size
 }

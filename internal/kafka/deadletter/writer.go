@@ -54,7 +54,7 @@ func NewWriter(options []kgo.Opt, log *slog.Logger) (*Writer, error) {
 	options = append(slices.Clip(options),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0),
-		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.RecordDeliveryTimeout(writeTimeout),
 		kgo.MetadataMinAge(100*time.Millisecond),

@@ -60,7 +60,7 @@ policy: {on_null_breach: enforce, on_stale: enforce}
 			c.inspect(p)
 			_, err := c.settle(p, now)
 			s.must(err)
-			proxy.meters.measure(r)
+			proxy.meters.measure(r, now)
 		}
 		// A producer's first records are all examined for its profile.
 		for range warmUp {

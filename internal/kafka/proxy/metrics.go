@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,9 +19,11 @@ import (
 // meters measures connections, requests and batches. It does nothing for a single record.
 type meters struct {
 	// tracer is nil unless traces are exported.
-	tracer                               trace.Tracer
-	duration, inspection                 metric.Float64Histogram
-	batches, refusedConns, failedLetters metric.Int64Counter
+	tracer                      trace.Tracer
+	duration, inspection        metric.Float64Histogram
+	refusedConns, failedLetters metric.Int64Counter
+	// batches is by result.
+	batches *[len(resultNames)]atomic.Int64
 }
 
 // timing is when a Produce request had been read, and when its records had been judged.
@@ -37,16 +40,7 @@ const (
 	resultBrokerError
 )
 
-var (
-	resultNames = [...]string{"ok", "rejected", "refused", "unavailable", "broker_error"}
-	// resultLabels is made once, because an option allocates.
-	resultLabels = func() (labels [len(resultNames)][]metric.AddOption) {
-		for i, name := range resultNames {
-			labels[i] = []metric.AddOption{metric.WithAttributes(attribute.String("result", name))}
-		}
-		return labels
-	}()
-)
+var resultNames = [...]string{"ok", "rejected", "refused", "unavailable", "broker_error"}
 
 func newMeters(p *Proxy) meters {
 	t, limits := p.options.Telemetry, p.options.Limits
@@ -65,7 +59,7 @@ func newMeters(p *Proxy) meters {
 		tracer:        t.Tracer(),
 		duration:      t.Seconds("gateway.produce.duration", "Time from having read a Produce request to answering it, the broker's included."),
 		inspection:    t.Seconds("gateway.produce.inspection", "The part of that time in which the request's records were judged."),
-		batches:       t.Counter("gateway.produce.batches", "Batches by result: ok, rejected, refused, unavailable or broker_error."),
+		batches:       new([len(resultNames)]atomic.Int64),
 		refusedConns:  t.Counter("gateway.connections.refused", "Connections refused at limits.max_connections."),
 		failedLetters: t.Counter("gateway.dead_letter.failures", "Batches whose dead letters could not be written."),
 	}
@@ -73,9 +67,11 @@ func newMeters(p *Proxy) meters {
 	ctx := context.Background()
 	m.refusedConns.Add(ctx, 0)
 	m.failedLetters.Add(ctx, 0)
-	for _, labels := range resultLabels {
-		m.batches.Add(ctx, 0, labels...)
-	}
+	t.Total("gateway.produce.batches", "Batches by result: ok, rejected, refused, unavailable or broker_error.", func(report func(int64, ...attribute.KeyValue)) {
+		for i, name := range resultNames {
+			report(m.batches[i].Load(), attribute.String("result", name))
+		}
+	})
 	return m
 }
 
@@ -94,19 +90,13 @@ func (p *part) result() result {
 }
 
 // measure is for a request whose batches are settled.
-func (m *meters) measure(r *produce) {
-	ctx, now := context.Background(), time.Now()
-	var results [len(resultNames)]int64
+func (m *meters) measure(r *produce, now time.Time) {
+	ctx := context.Background()
 	for _, p := range r.parts {
-		results[p.result()]++
+		m.batches[p.result()].Add(1)
 	}
 	if m.tracer != nil {
 		ctx = m.trace(r, now)
-	}
-	for i, batches := range results {
-		if batches > 0 {
-			m.batches.Add(ctx, batches, resultLabels[i]...)
-		}
 	}
 	m.duration.Record(ctx, now.Sub(r.read).Seconds())
 	m.inspection.Record(ctx, r.judged.Sub(r.read).Seconds())

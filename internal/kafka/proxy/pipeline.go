@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"math"
 	"net"
 	"slices"
@@ -16,6 +17,8 @@ import (
 const (
 	// maxPending bounds a connection's requests that are read and not yet answered.
 	maxPending = 256
+	// maxJoined is the size up to which copying a request's pieces together is cheaper than writev.
+	maxJoined = 64 << 10
 	// ownCorrelation marks the gateway's own requests. Clients count up from zero.
 	ownCorrelation = math.MinInt32
 )
@@ -226,6 +229,8 @@ func (c *conn) send(frame []byte, rewritten net.Buffers) error {
 	case err != nil:
 	case rewritten == nil:
 		_, err = c.broker.Write(frame)
+	case len(frame) <= maxJoined:
+		_, err = c.broker.Write(bytes.Join(rewritten, nil))
 	default:
 		pieces := rewritten // Only this copy escapes.
 		_, err = pieces.WriteTo(socket.Unwrap(c.broker))

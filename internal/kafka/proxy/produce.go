@@ -167,7 +167,7 @@ func (c *conn) plan(r *produce) error {
 	if len(r.parts) > maxPooledParts {
 		r.frame.Charge(partCost * len(r.parts))
 	}
-	now, snapshot := time.Now(), c.proxy.options.Catalog.Snapshot()
+	now, snapshot := r.read, c.proxy.options.Catalog.Snapshot()
 	for _, p := range r.parts {
 		p.topic = c.topic(p.name, snapshot)
 		if err := c.screen(p); err != nil {

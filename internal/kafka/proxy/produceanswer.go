@@ -46,7 +46,7 @@ func (c *conn) answerProduce(r *produce, frame []byte) error {
 		}
 		frame = encodeAnswer(answer, r.correlation)
 	}
-	c.proxy.meters.measure(r)
+	c.proxy.meters.measure(r, now)
 	r.recycle()
 	return c.write(frame)
 }
@@ -150,6 +150,6 @@ func (c *conn) settleSilent(r *produce, sent bool) {
 			c.stopReading()
 		}
 	}
-	c.proxy.meters.measure(r)
+	c.proxy.meters.measure(r, now)
 	r.recycle()
 }
