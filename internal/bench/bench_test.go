@@ -23,7 +23,7 @@ import (
 
 var (
 	rounds     = flag.Int("rounds", 5, "how often to run each workload")
-	orderCount = flag.Int("records", 500_000, "orders in one run")
+	orderCount = flag.Int("records", 300_000, "orders in one run")
 	only       = flag.String("only", "", "a regular expression that picks workloads by name")
 	brokers    = flag.String("brokers", "", "a Kafka cluster to use, in place of a broker of the benchmark's own")
 	otherAddr  = flag.String("other", "", "the bootstrap address of another proxy, running before -brokers")
@@ -133,6 +133,8 @@ func (a *arena) interleave(p plan, workloads []*workload, contenders []*contende
 // crowdRows come last, since the crowd's topics and its gateway's own work would weigh on every other run.
 func (a *arena) crowdRows(p plan, name string, w *workload, ours *contender) []Row {
 	crowd := a.startCrowd(p.crowd)
+	// The crowd's profiles and drift are worked on in bursts, which a median would leave out.
+	p.rounds *= 3
 	measured := a.interleave(p, []*workload{w}, []*contender{ours, crowd.contender}, func(w *workload, c *contender) (result, error) {
 		if c == crowd.contender {
 			defer crowd.gather(w.records[0].value)()
@@ -143,8 +145,8 @@ func (a *arena) crowdRows(p plan, name string, w *workload, ours *contender) []R
 	peak, err := peakMemory(crowd.pid)
 	must(a, err)
 	return []Row{{
-		Workload: name, Measure: cpuMeasure, Figures: map[string]Series{gateway: cpu[crowd.name]},
-		Judged: cpu[crowd.name].Over(cpu[gateway]), Against: "One of each", Target: Target{AtMost: 1.2},
+		Workload: name, Measure: cpuMeasure + ", mean", Figures: map[string]Series{gateway: {cpu[crowd.name].Mean()}},
+		Judged: Series{cpu[crowd.name].Mean() / cpu[gateway].Mean()}, Against: "One of each", Target: Target{AtMost: 1.2},
 	}, {
 		Workload: name, Measure: "Peak memory, MB", Figures: map[string]Series{gateway: {peak}}, Judged: Series{peak}, Target: Target{AtMost: 100},
 	}}

@@ -26,6 +26,14 @@ func (s Series) Median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+// Mean is the average.
+func (s Series) Mean() (mean float64) {
+	for _, value := range s {
+		mean += value / float64(len(s))
+	}
+	return mean
+}
+
 // Over divides each round's figure by the same round's in base, which cancels
 // what the machine did to both.
 func (s Series) Over(base Series) (ratios Series) {
