@@ -43,6 +43,13 @@ func (c *contender) topic(feed string) string {
 	return "bench." + feed + "." + strings.ToLower(strings.ReplaceAll(c.name, " ", "-"))
 }
 
+func (c *contender) cpu() (time.Duration, error) {
+	if c.pid == 0 {
+		return 0, nil
+	}
+	return cpuTime(c.pid)
+}
+
 // An arena is a Kafka cluster that contenders take turns at.
 type arena struct {
 	testing.TB
@@ -75,7 +82,7 @@ func newArena(t testing.TB, brokers, githubSchema string) *arena {
 func (a *arena) enter(c *contender) *contender {
 	topics := []string{c.topic("orders"), c.topic("github")}
 	if c.diverts {
-		topics = append(topics, "dead-letter."+topics[0])
+		topics = append(topics, "dead-letter."+topics[0], "dead-letter."+topics[1])
 	}
 	a.create(topics...)
 	return c
@@ -120,11 +127,18 @@ func ordersContract(topic string) string {
 func (a *arena) startGateway(name string, contracts map[string]string) (*contender, *rig.Gateway) {
 	c := a.enter(&contender{name: name, diverts: true})
 	contracts["orders.yaml"] = ordersContract(c.topic("orders"))
+	feeds := []string{"orders"}
 	if a.githubSchema != "" {
+		feeds = append(feeds, "github")
 		contracts["github.json"] = fmt.Sprintf(`{"topic": %q, "version": 1, "owner": "platform", "freshness": {"every": "1h"}, "schema": %s}`, c.topic("github"), a.githubSchema)
 	}
 	g := rig.StartGateway(a, a.brokers, rig.GatewayOptions{Contracts: contracts})
 	c.pid, c.route = g.PID(), []kgo.Opt{kgo.SeedBrokers(g.Addr)}
+	// Clean runs would pass a gateway that checks nothing.
+	for _, feed := range feeds {
+		_, err := a.run(&workload{feed: feed, records: []record{{value: []byte("{}"), bad: true}}, batchSize: batchSize}, c)
+		must(a, err)
+	}
 	return c, g
 }
 
@@ -168,7 +182,11 @@ func (a *arena) run(w *workload, c *contender) (r result, err error) {
 		return r, err
 	}
 	defer client.Close()
-	r, err = timed(writer, func() (Series, error) { return produce(ctx, client, w.records, w.rate) })
+	// The first record pays for connecting.
+	if _, err := produce(ctx, client, w.records[:1], 0); err != nil {
+		return r, err
+	}
+	r, err = timed(writer, func() (Series, error) { return produce(ctx, client, w.records[1:], w.rate) })
 	if err != nil {
 		return r, err
 	}
@@ -186,14 +204,8 @@ func (a *arena) run(w *workload, c *contender) (r result, err error) {
 }
 
 func timed(c *contender, work func() (Series, error)) (r result, err error) {
-	used := func() (time.Duration, error) {
-		if c.pid == 0 {
-			return 0, nil
-		}
-		return cpuTime(c.pid)
-	}
 	runtime.GC()
-	before, err := used()
+	before, err := c.cpu()
 	if err != nil {
 		return r, err
 	}
@@ -202,7 +214,7 @@ func timed(c *contender, work func() (Series, error)) (r result, err error) {
 		return r, err
 	}
 	r.elapsed = time.Since(start)
-	after, err := used()
+	after, err := c.cpu()
 	r.cpu = after - before
 	return r, err
 }

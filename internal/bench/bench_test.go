@@ -88,12 +88,12 @@ func (a *arena) compare(p plan, issues []record, others ...*contender) (report R
 	picked := slices.DeleteFunc(slices.Clone(all), func(w *workload) bool {
 		return !slices.ContainsFunc(all, func(v *workload) bool { return p.only.MatchString(v.name) && (v == w || v.clean == w.name) })
 	})
-	measured := a.interleave(p, picked, contenders, a.run)
+	measured, between := a.interleave(p, picked, contenders, a.run)
 	for _, w := range picked {
 		report.Rows = append(report.Rows, measured.rows(w)...)
 	}
 	if len(picked) > 0 {
-		report.Rows = append(report.Rows, memoryRow(a, contenders))
+		report.Rows = append(report.Rows, memoryRow(a, contenders), Row{Workload: allWorkloads, Measure: "CPU between runs, % of a core", Figures: between})
 	}
 	if name := numeral.Number(int64(p.crowd)) + " contracts and connections"; p.only.MatchString(name) {
 		report.Rows = append(report.Rows, a.crowdRows(p, name, all[0], ours)...)
@@ -102,8 +102,9 @@ func (a *arena) compare(p plan, issues []record, others ...*contender) (report R
 }
 
 // interleave runs every workload on every contender in each round, in an order
-// that turns. The rounds of the warm-up, at least one, are not kept.
-func (a *arena) interleave(p plan, workloads []*workload, contenders []*contender, run func(*workload, *contender) (result, error)) results {
+// that turns. The rounds of the warm-up, at least one, are not kept. between is the
+// share of a core that each proxy used outside its runs, which includes the work that it put off.
+func (a *arena) interleave(p plan, workloads []*workload, contenders []*contender, run func(*workload, *contender) (result, error)) (kept results, between map[string]Series) {
 	round := func(label string, turn int, into results) {
 		for _, w := range workloads {
 			for i := range contenders {
@@ -124,10 +125,30 @@ func (a *arena) interleave(p plan, workloads []*workload, contenders []*contende
 	for warm := len(workloads) == 0; !warm; warm = time.Since(start) > p.settle {
 		round("warm-up", 0, results{})
 	}
+	outside := func(c *contender) time.Duration {
+		used, err := c.cpu()
+		must(a, err)
+		for _, byContender := range kept {
+			for _, r := range byContender[c.name] {
+				used -= r.cpu
+			}
+		}
+		return used
+	}
+	before := map[*contender]time.Duration{}
+	for _, c := range contenders {
+		before[c] = outside(c)
+	}
+	start, between = time.Now(), map[string]Series{}
 	for i := range p.rounds {
 		round(fmt.Sprint("round ", i+1), i, kept)
 	}
-	return kept
+	for _, c := range contenders {
+		if c.pid != 0 {
+			between[c.name] = Series{100 * float64(outside(c)-before[c]) / float64(time.Since(start))}
+		}
+	}
+	return kept, between
 }
 
 // crowdRows come last, since the crowd's topics and its gateway's own work would weigh on every other run.
@@ -135,7 +156,7 @@ func (a *arena) crowdRows(p plan, name string, w *workload, ours *contender) []R
 	crowd := a.startCrowd(p.crowd)
 	// The crowd's profiles and drift are worked on in bursts, which a median would leave out.
 	p.rounds *= 3
-	measured := a.interleave(p, []*workload{w}, []*contender{ours, crowd.contender}, func(w *workload, c *contender) (result, error) {
+	measured, _ := a.interleave(p, []*workload{w}, []*contender{ours, crowd.contender}, func(w *workload, c *contender) (result, error) {
 		if c == crowd.contender {
 			defer crowd.gather(w.records[0].value)()
 		}
@@ -158,8 +179,8 @@ func TestBenchmark(t *testing.T) {
 	a := newArena(t, rig.StartCluster(t, rig.ClusterOptions{}).Bootstrap(rig.Plaintext), schema)
 	report := a.compare(plan{rounds: 1, orders: 1000, crowd: 3, only: regexp.MustCompile("")}, issues)
 	for _, row := range report.Rows {
-		if len(row.Judged) != 1 || row.Judged[0] <= 0 {
-			t.Errorf("%s, %s: got %v, want one figure", row.Workload, row.Measure, row.Judged)
+		if ours := row.Figures[gateway]; len(ours) != 1 || ours[0] <= 0 || row.Target != (Target{}) && len(row.Judged) != 1 {
+			t.Errorf("got %+v, want one figure", row)
 		}
 	}
 	if len(report.Rows) < 20 {

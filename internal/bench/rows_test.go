@@ -5,12 +5,14 @@ package bench
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"contractgateway/internal/e2e/rig"
 )
 
 const (
+	allWorkloads = "All of the above"
 	cpuMeasure   = "CPU seconds per million records"
 	speedMeasure = "Records a second"
 )
@@ -66,7 +68,7 @@ func (all results) rows(w *workload) []Row {
 }
 
 func memoryRow(t testing.TB, contenders []*contender) Row {
-	row := Row{Workload: "All of the above", Measure: "Peak memory, MB", Figures: map[string]Series{}, Target: Target{AtMost: 100}}
+	row := Row{Workload: allWorkloads, Measure: "Peak memory, MB", Figures: map[string]Series{}, Target: Target{AtMost: 100}}
 	for _, c := range contenders {
 		if c.pid != 0 {
 			peak, err := peakMemory(c.pid)
@@ -80,7 +82,7 @@ func memoryRow(t testing.TB, contenders []*contender) Row {
 
 // validatorRows runs the validator's own benchmarks, which each measure both sides.
 func validatorRows(t testing.TB, rounds int) (rows []Row) {
-	command := rig.Command(t.Context(), "go", "test", "contractgateway/validate", "-run", "^$", "-bench", ".", "-benchtime", "200ms", "-count", strconv.Itoa(rounds))
+	command := rig.Command(t.Context(), "go", "test", "contractgateway/validate", "-v", "-run", "^$", "-bench", ".", "-benchtime", "200ms", "-count", strconv.Itoa(rounds))
 	output, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -101,9 +103,10 @@ func validatorRows(t testing.TB, rounds int) (rows []Row) {
 			must(t, err)
 			row.Judged = append(row.Judged, ratio)
 		}
-		// The GitHub issues need the corpus.
 		if row.Judged != nil {
 			rows = append(rows, row)
+		} else if !strings.Contains(string(output), "--- SKIP: Benchmark"+b.name) {
+			t.Fatalf("Benchmark%s reports no %s:\n%s", b.name, b.unit, output)
 		}
 	}
 	return rows

@@ -19,10 +19,12 @@ import (
 
 const (
 	batchSize = 16 << 10
-	// oneOrder is a batch size that any order fits, and no two.
-	oneOrder = 720
+	// Any record fits a batch of its size here, and no two do.
+	oneOrder, oneIssue = 720, 20 << 10
 	badShare = 0.01
 )
+
+var usualCPU, usualSpeed = Target{AtMost: 2}, Target{AtLeast: 0.85}
 
 type record struct {
 	value []byte
@@ -88,21 +90,21 @@ func workloads(count int, issues []record) []*workload {
 		name  string
 		codec kgo.CompressionCodec
 		cpu   Target
-		speed Target
 	}{
-		{"Orders", kgo.NoCompression(), Target{AtMost: 2}, Target{AtLeast: 0.85}},
-		{"Orders, lz4", kgo.Lz4Compression(), Target{AtMost: 2.5}, Target{AtLeast: 0.85}},
-		{"Orders, zstd", kgo.ZstdCompression(), Target{}, Target{AtLeast: 0.85}},
+		{"Orders", kgo.NoCompression(), usualCPU},
+		{"Orders, lz4", kgo.Lz4Compression(), Target{AtMost: 2.5}},
+		{"Orders, zstd", kgo.ZstdCompression(), usualCPU},
 	} {
 		all = append(all,
-			&workload{name: c.name, feed: "orders", records: clean, codec: c.codec, batchSize: batchSize, cpu: c.cpu, speed: c.speed, plotted: true},
+			&workload{name: c.name, feed: "orders", records: clean, codec: c.codec, batchSize: batchSize, cpu: c.cpu, speed: usualSpeed, plotted: true},
 			&workload{name: c.name + ", 1% bad", feed: "orders", records: dirty, codec: c.codec, batchSize: batchSize, clean: c.name, speed: Target{AtLeast: 0.6}})
 	}
 	all = append(all,
 		&workload{name: "One order a request", feed: "orders", records: clean[:count/25], batchSize: oneOrder},
 		&workload{name: "2,000 orders a second", feed: "orders", records: clean[:count/50], batchSize: batchSize, rate: 2000})
 	if issues != nil {
-		all = append(all, &workload{name: "GitHub issues", feed: "github", records: slices.Repeat(issues, count/40/len(issues)), batchSize: batchSize})
+		all = append(all, &workload{name: "GitHub issues", feed: "github", records: slices.Repeat(issues, count/40/len(issues)), batchSize: oneIssue,
+			cpu: usualCPU, speed: usualSpeed})
 	}
 	return append(all, &workload{name: "Consuming orders", feed: "orders", records: clean, batchSize: batchSize, consumed: true, cpu: Target{AtMost: 1.5}})
 }

@@ -119,8 +119,10 @@ func TestLZ4BlocksThatAreStoredOrLinked(t *testing.T) {
 	if plain, err := LZ4.Inflate(make([]byte, len(noise)), frame); err != nil || !bytes.Equal(plain, noise) {
 		t.Errorf("got %d bytes and %v", len(plain), err)
 	}
-	if _, err := LZ4.Inflate(make([]byte, len(noise)-1), frame); !errors.Is(err, ErrNoRoom) {
-		t.Errorf("with too little room: got %v", err)
+	for _, short := range [][2][]byte{{make([]byte, len(noise)-1), frame}, {nil, compressed(LZ4, make([]byte, 100))}} {
+		if _, err := LZ4.Inflate(short[0], short[1]); !errors.Is(err, ErrNoRoom) {
+			t.Errorf("with %d bytes of room: got %v", len(short[0]), err)
+		}
 	}
 	frame[4] &^= 0x20
 	if _, err := LZ4.Inflate(make([]byte, len(noise)), frame); err == nil {

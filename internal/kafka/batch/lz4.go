@@ -29,8 +29,8 @@ const (
 )
 
 // inflateLZ4 decompresses straight into room, where the library's reader would
-// go through buffers of up to 4 MiB. It leaves the frame's checksums to the
-// broker, since the batch has its own.
+// go through buffers of up to 4 MiB. It does not verify the frame's
+// checksums, since the batch's own covers the same bytes.
 func inflateLZ4(room, data []byte) ([]byte, error) {
 	if len(data) < len(lz4Magic)+3 || string(data[:len(lz4Magic)]) != lz4Magic || data[4]&lz4FixedMask != lz4Fixed || data[5]&lz4SizeMask != lz4SizeBit {
 		return nil, errors.New("it is not one frame of independent blocks")
@@ -53,6 +53,9 @@ func inflateLZ4(room, data []byte) ([]byte, error) {
 			return nil, errors.New("a block's length does not fit the frame")
 		}
 		block, into := data[at:at+size], room[filled:min(len(room), filled+largest)]
+		if len(into) == 0 {
+			return nil, ErrNoRoom
+		}
 		n, err := size, error(nil)
 		if word&lz4Stored == 0 {
 			n, err = lz4.UncompressBlock(block, into)

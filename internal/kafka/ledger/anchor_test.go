@@ -248,6 +248,17 @@ func TestABatchThatTheBrokerHasForgottenIsAcknowledgedOnceItsClientInsists(t *te
 	c.wantTopic("abcdefgh")
 }
 
+func TestAMissedBatchHoldsBackLaterOnesOnlyWhileTheyCanBeRefused(t *testing.T) {
+	c := newCluster(t)
+	c.hold(leader, orders, 5)
+	cursor := c.replica().Cursor(orders, leader)
+	cursor.Miss(Span{0, 5})
+	wantRetry(t, cursor.Anchor(t.Context(), Span{5, 1}))
+	cursor.Bypass()
+	c.hold(leader, orders, 6)
+	must(t, cursor.Anchor(t.Context(), Span{6, 1}))
+}
+
 func TestAnchorEndsWithItsContext(t *testing.T) {
 	c := newCluster(t)
 	l := c.replica()

@@ -116,11 +116,19 @@ func (c *Cursor) Begin(span Span, now time.Time) {
 	c.next, c.started, c.lastUsed = span.end(), true, now
 }
 
-// Unanchor makes the next batch anchor, after one that was refused or forwarded without Map.
+// Unanchor makes the next batch anchor, after one that was refused.
 func (c *Cursor) Unanchor() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.anchored = false
+}
+
+// Bypass is Unanchor for a batch that is forwarded without Map. Its client hears
+// only from the broker, so no retry of a missed batch is to be waited for.
+func (c *Cursor) Bypass() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.anchored, c.missed = false, Span{}
 }
 
 // Admission is what is already decided about a batch.

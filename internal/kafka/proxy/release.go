@@ -79,7 +79,7 @@ func (p *part) renumber() {
 	if p.refusal != nil {
 		p.cursor.Halt()
 	} else if !p.tracked {
-		p.cursor.Unanchor()
+		p.cursor.Bypass()
 	}
 }
 

@@ -117,8 +117,10 @@ func (c *conn) begin(r *produce, p *part, now time.Time) error {
 		} else if !p.duplicate() {
 			p.cursor.Miss(p.span)
 		}
-		if !p.begun || !p.tracked {
+		if !p.begun {
 			p.cursor.Unanchor()
+		} else if !p.tracked {
+			p.cursor.Bypass()
 		}
 	}
 	p.unlogged = p.unlogged && p.begun && err == nil

@@ -73,6 +73,7 @@ func (c *Cursor) Stream() Stream                       { return c.stream }
 func (c *Cursor) Unanchor()                            { c.anchored.Store(false) }
 func (c *Cursor) OutOfOrder(Span)                      {}
 func (c *Cursor) Miss(Span)                            {}
+func (c *Cursor) Bypass()                              { c.Unanchor() }
 func (c *Cursor) Halt()                                { c.Unanchor() }
 func (c *Cursor) Renumbered() bool                     { return false }
 func (c *Cursor) Intact() error                        { return nil }
