@@ -1,4 +1,4 @@
-// Package numeral writes counts for people to read.
+// Package numeral writes counts and shares for people to read.
 package numeral
 
 import "strconv"
@@ -18,4 +18,15 @@ func Count(n int64, noun string) string {
 		noun += "s"
 	}
 	return Number(n) + " " + noun
+}
+
+// Percent writes a share from 0 to 1 to so many significant digits, and to more
+// where it would read 100% without being that. So 0% means none, and 100% all.
+func Percent(share float64, digits int) string {
+	for ; ; digits++ {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(100*share, 'g', digits, 64), 64)
+		if rounded != 100 || 100*share == 100 {
+			return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
+		}
+	}
 }

@@ -1,0 +1,25 @@
+package numeral
+
+import (
+	"math"
+	"testing"
+)
+
+func TestCount(t *testing.T) {
+	for n, want := range map[int64]string{0: "0 keys", 1: "1 key", 999: "999 keys", -100: "-100 keys", -1234567: "-1,234,567 keys"} {
+		if got := Count(n, "key"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestPercentNeverRoundsToNoneOrAll(t *testing.T) {
+	for share, want := range map[float64]string{
+		0: "0%", 1: "100%", 0.07: "7%", 1.0 / 3: "33.3%", 1e-9: "0.0000001%", 0.9994: "99.9%", 0.99996: "99.996%",
+		math.Nextafter(1, 0): "99.99999999999999%",
+	} {
+		if got := Percent(share, 3); got != want {
+			t.Errorf("%v: got %s, want %s", share, got, want)
+		}
+	}
+}
