@@ -4,6 +4,11 @@ SEED ?= 1
 ROUNDS ?= 5
 RECORDS ?= 300000
 OTHER_PID ?= 0
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+VERSION =
+
+# These beat the builder's own settings, so that a release is the same wherever it is built.
+RELEASE_ENV = CGO_ENABLED=0 GOFLAGS=-trimpath GOAMD64=v1 GOARM64=v8.0 GOWORK=off
 
 LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
@@ -15,13 +20,16 @@ STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.
 # The packages that start goroutines or share state between them.
 CONCURRENT := $(addprefix ./internal/,kafka/... server watch/monitor watch/pager catalog gate tally telemetry web/api demo)
 
-.PHONY: help build test lint race e2e chaos bench fuzz openapi schemas datacontract
+.PHONY: help build dist test lint race e2e chaos bench fuzz openapi schemas datacontract
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/gateway
 	CGO_ENABLED=0 go build -trimpath -o bin/gateway ./cmd/gateway
+
+dist: ## Build archives and their checksums in dist/; PLATFORMS and VERSION are optional
+	$(RELEASE_ENV) go run ./internal/dist -version '$(VERSION)' $(PLATFORMS)
 
 test: ## Run the tests that need only Go
 	go test ./...
