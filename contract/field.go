@@ -2,6 +2,7 @@ package contract
 
 import (
 	"encoding/json"
+	"strings"
 
 	"contractgateway/internal/yamlfile/policyfile"
 )
@@ -23,9 +24,12 @@ type Field struct {
 	// Enum holds the allowed values other than null, as JSON text. Nil allows all.
 	Enum []json.RawMessage
 	// Min and Max are exact decimal bounds. Empty means unbounded.
-	Min, Max                   json.Number
+	Min, Max json.Number
+	// ExclusiveMin and ExclusiveMax shut out the bound itself. Like StringFormat
+	// and Closed, they come from a JSON Schema alone.
 	ExclusiveMin, ExclusiveMax bool
 	// MinLength and MaxLength bound a string's characters or an array's items.
+	// A nil MaxLength is unbounded.
 	MinLength int
 	MaxLength *int
 	// Pattern is an unanchored RE2 expression.
@@ -33,6 +37,7 @@ type Field struct {
 	// StringFormat is a JSON Schema format that has no type of its own, such as uri.
 	StringFormat string
 	// TimeFormat and Zone qualify TypeTimestamp. An empty format is TimeRFC3339.
+	// Zone is utc, an offset such as +02:00 or, for TimeLocal, an IANA name.
 	TimeFormat TimeFormat
 	Zone       string
 
@@ -46,12 +51,14 @@ type Field struct {
 	Values *Field
 
 	Description string
-	// Aliases is empty but not nil when the contract says that there are none.
-	Aliases    []string
+	// Aliases are other keys, which are rewritten to Name. It is empty but not nil
+	// when the contract says that there are none.
+	Aliases []string
+	// Discovered marks a field that the gateway adopted from traffic.
 	Discovered bool
 }
 
-// Types is a set of field types.
+// Types is a set of field types, as in TypeString|TypeInt64.
 type Types uint16
 
 // The field types.
@@ -74,18 +81,15 @@ const (
 var typeNames = policyfile.TypeNames()
 
 // String names the types as a contract does, joined by " or ".
-func (t Types) String() string {
-	var text string
+func (t Types) String() string { return strings.Join(t.names(), " or ") }
+
+func (t Types) names() (names []string) {
 	for bit, name := range typeNames {
-		if t&(1<<bit) == 0 {
-			continue
+		if t&(1<<bit) != 0 {
+			names = append(names, name)
 		}
-		if text != "" {
-			text += " or "
-		}
-		text += name
 	}
-	return text
+	return names
 }
 
 // TimeFormat is how a timestamp is written.

@@ -2,36 +2,50 @@ package contract
 
 import "time"
 
-// Policy is one level of the policy cascade. A zero field leaves the choice to
-// the level below.
+// Policy is one level of the policy cascade, with a field for each key under
+// `policy`. A zero field leaves the choice to the level below.
 type Policy struct {
-	Mode                Mode
-	EnforceFrom         time.Time
-	OnViolation         OnViolation
-	DefaultVersion      *Version
-	UnknownFields       UnknownFields
-	Tombstones          Tombstones
-	NullWindow          time.Duration
-	NullMinRecords      int
-	OnNullBreach        Reaction
-	OnStale             Reaction
+	Mode Mode
+	// EnforceFrom is the moment until which the topic is only observed.
+	EnforceFrom time.Time
+	OnViolation OnViolation
+	// DefaultVersion is that of a record without a version header.
+	DefaultVersion *Version
+	UnknownFields  UnknownFields
+	Tombstones     Tombstones
+	// NullWindow is the time over which null rates are measured. It stretches
+	// until it holds NullMinRecords.
+	NullWindow     time.Duration
+	NullMinRecords int
+	OnNullBreach   Reaction
+	OnStale        Reaction
+	// DeadLetterTopic may hold {topic}, which stands for the source topic.
 	DeadLetterTopic     string
 	DeadLetterRetention time.Duration
-	LogEveryBatch       *bool
-	DriftRules          []DriftRule
+	// LogEveryBatch also writes the batches that lose no record to the ledger.
+	LogEveryBatch *bool
+	// DriftRules are tried in order. Empty but not nil, it cancels the level below.
+	DriftRules []DriftRule
 }
 
-// DriftRule overrides how one kind of drift is treated. Change, Field (an RE2
-// expression), FromTypes and To select; an empty one selects everything.
+// DriftRule overrides how some drift is treated. Its first four fields select
+// the drift, and a zero one selects all.
 type DriftRule struct {
-	Change    string
-	Field     string
-	FromTypes []string
-	To        string
-	Severity  string
-	Action    string
-	Remap     bool
-	Channels  []string
+	Change ChangeKind
+	// Field is an RE2 expression for the field's path.
+	Field string
+	// FromTypes selects a field that had any of these types.
+	FromTypes Types
+	// To is a renamed field's new name or path.
+	To string
+	// Severity is info, warning or critical. Empty keeps the default.
+	Severity string
+	// Action is accept, alert, pause or ignore. Empty keeps the default.
+	Action string
+	// Remap makes To an alias of the renamed field.
+	Remap bool
+	// Channels limits the owner's routes to these kinds, such as slack.
+	Channels []string
 }
 
 // Mode is how much the gateway does for a topic.

@@ -2,7 +2,6 @@ package contract
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/yamlfile"
 	out "contractgateway/internal/yamlfile/yamlwrite"
 )
 
@@ -55,7 +53,7 @@ func (p printer) contract(c *Contract) *yaml.Node {
 	case c.Format == FormatOpaque:
 		m.Set("format", out.Plain(c.Format))
 	case c.Schema != nil:
-		m.Set("schema", printJSON(c.Schema.Document))
+		m.Set("schema", out.JSON(c.Schema.Document))
 		limits, aliases, discovered := p.besideSchema(c.Root)
 		m.Set("max_null", limits)
 		m.Set("aliases", aliases)
@@ -81,13 +79,6 @@ func printVersion(v *Version) *yaml.Node {
 	return out.Plain(v.String())
 }
 
-func printJSON(text json.RawMessage) *yaml.Node {
-	if tree := yamlfile.FromJSON(text); tree != nil {
-		return out.Restyle(tree)
-	}
-	return out.Quoted(string(text))
-}
-
 func printShare(share *float64) *yaml.Node {
 	if share == nil {
 		return nil
@@ -106,20 +97,18 @@ func (p printer) fields(path string, parent *Field) *out.Map {
 
 func (p printer) field(path string, f *Field) *yaml.Node {
 	types := out.Plain(f.Types.String())
-	if names := strings.Split(f.Types.String(), " or "); len(names) > 1 {
+	if names := f.Types.names(); len(names) > 1 {
 		types = out.Texts(names)
 	}
 	var m out.Map
 	m.Set("type", types)
 	m.Set("format", out.Plain(f.TimeFormat))
 	m.Set("zone", out.Text(f.Zone))
-	m.Set("enum", out.List(f.Enum, printJSON))
+	m.Set("enum", out.List(f.Enum, out.JSON))
 	m.Set("min", out.Plain(f.Min))
 	m.Set("max", out.Plain(f.Max))
 	m.Set("min_length", out.Count(f.MinLength))
-	if f.MaxLength != nil {
-		m.Set("max_length", out.Plain(strconv.Itoa(*f.MaxLength)))
-	}
+	m.Set("max_length", out.Limit(f.MaxLength))
 	m.Set("pattern", out.Text(f.Pattern))
 	m.Set("nullable", out.True(f.Nullable && f.MaxNull == nil))
 	m.Set("max_null", printShare(f.MaxNull))
@@ -224,7 +213,7 @@ func printDriftRule(rule DriftRule) *yaml.Node {
 	var m out.Map
 	m.Set("change", out.Text(rule.Change))
 	m.Set("field", out.Text(rule.Field))
-	m.Set("from_types", out.Texts(rule.FromTypes))
+	m.Set("from_types", out.Texts(rule.FromTypes.names()))
 	m.Set("to", out.Text(rule.To))
 	m.Set("severity", out.Text(rule.Severity))
 	m.Set("action", out.Text(rule.Action))

@@ -3,11 +3,7 @@ package contract
 import (
 	"cmp"
 	"errors"
-	"io/fs"
-	"path/filepath"
-	"strings"
 
-	"contractgateway/internal/schemadoc"
 	"contractgateway/internal/yamlfile"
 	"contractgateway/internal/yamlfile/policyfile"
 )
@@ -94,66 +90,6 @@ func (r *reader) payload(n *yamlfile.Node) {
 
 func refuseWhenOpaque(n *yamlfile.Node) {
 	n.Key().Fail(n.Key().Shown()+" cannot be enforced on an opaque payload", "remove it, or remove `format: opaque`")
-}
-
-func (r *reader) schema(n *yamlfile.Node) {
-	switch n.Kind() {
-	case yamlfile.KindMap, yamlfile.KindBool:
-		r.schemaDocument(n, r.dir)
-	case yamlfile.KindText:
-		r.schemaFile(n)
-	default:
-		n.Fail("`schema` is "+n.Kind().String(), "write a JSON Schema under it, or the relative path of one")
-	}
-}
-
-// schemaDocument reports a refusal at the keyword at fault, if that is in n.
-func (r *reader) schemaDocument(n *yamlfile.Node, dir string) {
-	var err error
-	r.c.Schema, r.c.Root, err = loadSchema(n.JSON(), dir)
-	if refusal, ok := errors.AsType[*schemadoc.Error](err); ok && refusal.File == "" {
-		n.At(refusal.Pointer).Fail(refusal.Cause, refusal.Remedy)
-	} else if err != nil {
-		n.Fail("the schema cannot be enforced: "+err.Error(), "")
-	}
-}
-
-func (r *reader) schemaFile(n *yamlfile.Node) {
-	name := n.Name()
-	if filepath.IsAbs(name) || strings.Contains(name, "://") {
-		n.Invalid("a relative path", "copy the schema next to the contract, since it is never read from the network")
-		return
-	}
-	if r.dir == "" {
-		n.Fail("this contract is not in a folder, so it cannot refer to "+n.Shown(), "write the schema inline")
-		return
-	}
-	path := filepath.Join(r.dir, filepath.FromSlash(name))
-	file, err := parseFile(path)
-	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-		n.Fail("cannot read the schema "+n.Shown()+": "+unreadable.Err.Error(), "give its path from the contract's folder")
-		return
-	}
-	if err == nil {
-		r.schemaDocument(file.Root, filepath.Dir(path))
-		err = file.Err()
-	}
-	r.schemaErr = err
-}
-
-func (r *reader) nullLimits(n *yamlfile.Node) {
-	for _, limit := range n.Entries() {
-		share := limit.Share()
-		f := r.declared(limit.Key())
-		if f == nil {
-			continue
-		}
-		if f.Nullable || f.Optional {
-			f.MaxNull = &share
-		} else {
-			limit.Key().Fail("the schema never lets "+limit.Key().Shown()+" be null or absent", "allow that in the schema, or remove this limit")
-		}
-	}
 }
 
 // declared returns the field at the path that n holds.

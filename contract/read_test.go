@@ -89,7 +89,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Policy: Policy{
 			ModeOff, time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC), OnViolationReject, &Version{1, 10, 0}, UnknownAdopt, TombstonesForbid,
 			time.Hour, 5, ReactionEnforce, ReactionPage, "{topic}.dlq", 1008 * time.Hour, new(false),
-			[]DriftRule{{"renamed", "^amount_", []string{"int32"}, "total", "info", "alert", true, []string{"slack"}}},
+			[]DriftRule{{"renamed", "^amount_", TypeInt32, "total", "info", "alert", true, []string{"slack"}}},
 		},
 	}
 	if want.source = everyKey; !reflect.DeepEqual(got, want) {
@@ -164,29 +164,45 @@ func TestFieldsThatCannotBeEnforced(t *testing.T) {
 		"{type: object, items: string}":    "`items` does not apply to object",
 		"{type: string, pattern: '(?=a)'}": "RE2 has no lookaround",
 		"{type: string, max_null: 2}":      "a bare number",
-		"{type: string, max_null: 2%, nullable: false}":                "forbids the nulls",
-		"{type: string, max_null: 2%, nullable: maybe}":                "must be true or false",
-		"{type: string, min_length: 3, max_length: 2}":                 "below `min_length`",
-		"{type: string, min_length: 3, max_length: x}":                 "must be a whole number",
-		"{type: number, min: 9007199254740993, max: 9007199254740992}": "`max` is below `min`",
-		"{type: number, min: 1e999999999}":                             "too long a number",
-		"{type: integer, min: 0.1, max: 0.9}":                          "no integer is within",
-		"{type: int32, max: -2147483649}":                              "no int32 is within",
-		"{type: string, enum: [1]}":                                    "put it in quotes",
-		"{type: string, enum: a}":                                      "must be a list",
-		"{type: string, enum: []}":                                     "lists no value",
-		"{type: string, enum: [a, null]}":                              "not nullable",
-		"{type: string, enum: [abc], max_length: 2}":                   "breaks the field's bounds",
-		"{type: integer, enum: [3.0, 3.5]}":                            "`3.5` is not of type integer",
-		"{type: integer, enum: [1, 7], max: 5}":                        "`7` breaks",
-		"{type: date, enum: [2026-02-28, 2026-02-30]}":                 "`2026-02-30` is not of type date",
-		"{type: timestamp, zone: Europe/Berlin}":                       "needs `format: local`",
-		"{type: timestamp, format: local, zone: Local}":                "IANA name",
-		"{type: timestamp, format: unix_ms, zone: utc}":                "has no zone",
-		"{type: string, aliases: [a]}":                                 "already names a field",
-		"{type: array, items: {type: string, aliases: [b]}}":           "only a named field",
+		"{type: string, max_null: 2%, nullable: false}":                     "forbids the nulls",
+		"{type: string, max_null: 2%, nullable: maybe}":                     "must be true or false",
+		"{type: string, min_length: 3, max_length: 2}":                      "below `min_length`",
+		"{type: string, min_length: 3, max_length: x}":                      "must be a whole number",
+		"{type: number, min: 9007199254740993, max: 9007199254740992}":      "`max` is below `min`",
+		"{type: number, min: 1e999999999}":                                  "too long a number",
+		"{type: integer, min: 0.1, max: 0.9}":                               "no integer is within",
+		"{type: int32, max: -2147483649}":                                   "no int32 is within",
+		"{type: string, enum: [1]}":                                         "put it in quotes",
+		"{type: string, enum: a}":                                           "must be a list",
+		"{type: string, enum: []}":                                          "lists no value",
+		"{type: string, enum: [a, null]}":                                   "not nullable",
+		"{type: string, enum: [abc], max_length: 2}":                        "breaks the field's bounds",
+		"{type: integer, enum: [3.0, 3.5]}":                                 "`3.5` is not of type integer",
+		"{type: integer, enum: [1, 7], max: 5}":                             "`7` breaks",
+		"{type: date, enum: [2026-02-28, 2026-02-30]}":                      "`2026-02-30` is not of type date",
+		"{type: timestamp, enum: ['2026-03-01T9:00:00Z']}":                  "not of type timestamp",
+		"{type: timestamp, enum: ['2026-03-01T09:00:00,5Z']}":               "not of type timestamp",
+		"{type: timestamp, zone: utc, enum: ['2026-03-01T09:00:00+02:00']}": "not in zone utc",
+		"{type: timestamp, zone: Europe/Berlin}":                            "needs `format: local`",
+		"{type: timestamp, format: local, zone: Local}":                     "IANA name",
+		"{type: timestamp, format: unix_ms, zone: utc}":                     "has no zone",
+		"{type: string, aliases: [a]}":                                      "already names a field",
+		"{type: array, items: {type: string, aliases: [b]}}":                "only a named field",
 	} {
 		requireRefusal(t, contractHead+"fields:\n  a: "+field, want)
+	}
+}
+
+func TestAnEnumTakesEveryTimeThatARecordMayHold(t *testing.T) {
+	for _, field := range []string{
+		"type: timestamp, format: local, zone: Europe/Berlin, enum: ['2026-03-01 09:00:00']",
+		"type: timestamp, zone: utc, enum: ['2026-03-01t09:00:00z', '1998-12-31T23:59:60-00:00']",
+		"type: timestamp, zone: '+02:00', enum: ['2026-03-01T09:00:00+02:00']",
+		"type: [string, timestamp], zone: utc, enum: ['2026-03-01T09:00:00+02:00']",
+	} {
+		if _, _, err := Parse("c", []byte(contractHead+"fields:\n  a: {"+field+"}")); err != nil {
+			t.Errorf("%s: %v", field, err)
+		}
 	}
 }
 

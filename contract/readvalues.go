@@ -6,31 +6,24 @@ import (
 	"math/big"
 	"regexp"
 	"strconv"
-	"strings"
-	"time"
 	"unicode/utf8"
 
+	"contractgateway/internal/scan"
+	"contractgateway/internal/schemadoc"
 	"contractgateway/internal/yamlfile"
 )
 
-// maxDigits bounds the length and the exponent of a number in a contract, which
-// keeps exact arithmetic on it cheap.
-const maxDigits = 400
-
-var uuidText = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-
+// readNumber bounds a number's length and exponent, which keeps exact arithmetic on it cheap.
 func readNumber(n *yamlfile.Node) json.Number {
 	number := n.Number()
-	_, exponent, found := strings.Cut(strings.ToLower(string(number)), "e")
-	power, err := strconv.Atoi(exponent)
-	if len(number) > maxDigits || found && (err != nil || power > maxDigits || power < -maxDigits) {
-		n.Fail(n.Shown()+" is too long a number", "keep its digits and its exponent within "+strconv.Itoa(maxDigits))
+	if !schemadoc.NumberFits(number) {
+		n.Fail(n.Shown()+" is too long a number", "keep its digits and its exponent within "+strconv.Itoa(schemadoc.MaxNumber))
 		return ""
 	}
 	return number
 }
 
-// exactValue is the value of what readNumber returned, or nil for no number.
+// exactValue is the value of a number that was bounded when it was read, or nil for no number.
 func exactValue(number json.Number) *big.Rat {
 	value, _ := new(big.Rat).SetString(string(number))
 	return value
@@ -85,22 +78,32 @@ func (f *Field) holdsNumber(value *big.Rat) bool {
 	return f.Types&types != 0
 }
 
-func (f *Field) holdsText(text string) bool {
-	parses := func(layout string) bool {
-		_, err := time.Parse(layout, text)
-		return err == nil
-	}
+// holdsText judges a string as the validator will.
+func (f *Field) holdsText(text []byte) bool {
 	types := TypeString | TypeAny
+	var t scan.Timestamp
 	switch {
-	case uuidText.MatchString(text):
+	case scan.IsUUID(text):
 		types |= TypeUUID
-	case parses(time.DateOnly):
+	case scan.IsDate(text):
 		types |= TypeDate
-	case f.unixTime():
-	case f.TimeFormat == TimeLocal && parses("2006-01-02T15:04:05"), f.TimeFormat != TimeLocal && parses(time.RFC3339):
-		types |= TypeTimestamp
+	case !f.unixTime() && t.Parse(text):
+		if _, zoned := t.Offset(); zoned != (f.TimeFormat == TimeLocal) {
+			types |= TypeTimestamp
+		}
 	}
 	return f.Types&types != 0
+}
+
+// inZone reports whether text, if it counts as a timestamp, has the offset that f requires.
+func (f *Field) inZone(text []byte) bool {
+	var t scan.Timestamp
+	if f.Zone == "" || f.Types&TypeString != 0 || !t.Parse(text) {
+		return true
+	}
+	required, _ := scan.ParseOffset([]byte(f.Zone)) // It is zero for utc.
+	offset, zoned := t.Offset()
+	return !zoned || offset == int(required)
 }
 
 // readEnum refuses a value that the field's other rules would never let through.
@@ -132,7 +135,7 @@ func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
 	typed, allowed := f.Types&(TypeBoolean|TypeAny) != 0, true
 	if n.Kind() == yamlfile.KindText {
 		length := utf8.RuneCountInString(text)
-		typed = f.holdsText(text)
+		typed = f.holdsText([]byte(text))
 		allowed = length >= f.MinLength && (f.MaxLength == nil || length <= *f.MaxLength) &&
 			(pattern == nil || pattern.MatchString(text))
 	} else if n.Kind() == yamlfile.KindNumber {
@@ -144,6 +147,8 @@ func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
 		n.Fail("the enum value "+n.Shown()+" is not a string", "put it in quotes")
 	case !typed:
 		n.Fail("the enum value "+n.Shown()+" is not of type "+f.Types.String(), "correct the value or the type")
+	case !f.inZone([]byte(text)):
+		n.Fail("the enum value "+n.Shown()+" is not in zone "+f.Zone, "correct its offset, or remove `zone`")
 	case !allowed:
 		n.Fail("the enum value "+n.Shown()+" breaks the field's bounds or pattern", "remove the value, or loosen the rule")
 	}

@@ -125,7 +125,8 @@ func TestSchemaFilesAreBundled(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"common/address.json": "\ufeff{\"type\": \"object\",\r\n\"properties\": {\"zip\": {\"$ref\": \"../types.json#zip\"}}}",
+		"common/address.json": "\ufeff{\"type\": \"object\",\r\n\"properties\": {\"zip\": {\"$ref\": \"zip.yaml\"}}}",
+		"common/zip.yaml":     "$ref: ../types.json#zip",
 		"types.json":          `{"$id":"https://a.example/types.json","$defs":{"a/b c":{"$anchor":"zip","type":"string","minLength":4}}}`,
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {

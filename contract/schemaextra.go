@@ -12,8 +12,8 @@ import (
 	out "contractgateway/internal/yamlfile/yamlwrite"
 )
 
-// A JSON Schema has no word for a discovered field or an alias, so a `schema:`
-// contract lists them beside it, by path.
+// A JSON Schema has no word for a null SLA, a discovered field or an alias, so a
+// `schema:` contract lists them beside it, by path.
 
 func (r *reader) schemaDiscovered(n *yamlfile.Node) {
 	for _, entry := range n.Entries() {
@@ -49,6 +49,21 @@ func (r *reader) schemaAliases(n *yamlfile.Node) {
 				alias.Fail("the alias "+alias.Shown()+" already names a field of this object", "remove one of them")
 			}
 			f.Aliases = append(f.Aliases, alias.Name())
+		}
+	}
+}
+
+func (r *reader) nullLimits(n *yamlfile.Node) {
+	for _, limit := range n.Entries() {
+		share := limit.Share()
+		f := r.declared(limit.Key())
+		if f == nil {
+			continue
+		}
+		if f.Nullable || f.Optional {
+			f.MaxNull = &share
+		} else {
+			limit.Key().Fail("the schema never lets "+limit.Key().Shown()+" be null or absent", "allow that in the schema, or remove this limit")
 		}
 	}
 }

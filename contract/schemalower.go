@@ -143,7 +143,7 @@ func enumShape(values []*schemadoc.Value) *schemaShape {
 		choice := schemaChoice{kind: schemaKinds[string(value.Kind)], text: value.JSON()}
 		choice.id = string(choice.text)
 		if choice.kind == jsonNumber {
-			number := schemaRat(value.Text())
+			number := exactValue(json.Number(value.Text()))
 			choice.kind, choice.id = jsonFraction, number.RatString()
 			if number.IsInt() {
 				choice.kind = jsonInteger

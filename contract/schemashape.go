@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
-	"math/big"
 	"slices"
 )
 
@@ -83,17 +82,11 @@ func (a schemaBound) tighter(b schemaBound, direction int) schemaBound {
 	if a.number == "" || b.number == "" {
 		return cmp.Or(a, b)
 	}
-	order := schemaRat(string(a.number)).Cmp(schemaRat(string(b.number))) * direction
+	order := exactValue(a.number).Cmp(exactValue(b.number)) * direction
 	if order > 0 || order == 0 && a.exclusive {
 		return a
 	}
 	return b
-}
-
-// schemaRat reads a number whose size was bounded when the schema loaded.
-func schemaRat(number string) *big.Rat {
-	rat, _ := new(big.Rat).SetString(number)
-	return rat
 }
 
 // schemaSpan bounds a length. Its zero value allows any.

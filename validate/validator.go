@@ -1,3 +1,6 @@
+// Package validate checks JSON records against a contract in one pass over
+// their bytes. A good record costs no allocation, and no verdict depends on
+// float64 rounding. Violations never hold a record's values.
 package validate
 
 import (
@@ -73,7 +76,7 @@ type Result struct {
 	owner *node
 	// indexes holds, by depth, the current position in each open array.
 	indexes [maxDepth]int
-	// copied is how much of the record has been stripped into kept.
+	// copied is how much of the record has been rewritten into kept.
 	copied int
 	scratch
 }
@@ -138,7 +141,7 @@ func (r *Result) reset(v *Validator, size int) {
 }
 
 // AddNulls adds the last record to counts, which is parallel to the NullFields
-// of the Validator that checked it.
+// of the Validator that checked it. It panics if counts is shorter.
 func (r *Result) AddNulls(counts []NullCount) {
 	if r.validator == nil {
 		return

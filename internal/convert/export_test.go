@@ -258,6 +258,9 @@ func TestEditsOfAnExportAreNotLostSilently(t *testing.T) {
 	if c, warnings := edit("fields", ToJSONSchema, "254", "100"); *c.Root.Lookup("email").MaxLength != 100 || len(warnings) != 1 {
 		t.Errorf("JSON Schema: %q\n%s", warnings, c.YAML())
 	}
+	if _, warnings := edit("fields", ToODCS, "seen_at\n        logicalType: number", "seen_at\n        logicalType: string"); len(warnings) != 1 {
+		t.Errorf("ODCS of a Unix time: %q", warnings)
+	}
 	if _, warnings := edit("schema", ToODCS, "format: email", "format: uri"); len(warnings) != 1 {
 		t.Errorf("ODCS of a schema: %q", warnings)
 	}

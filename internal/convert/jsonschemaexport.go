@@ -104,7 +104,7 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 	m := union(branches)
 	m.set("description", out.Text(f.Description))
 	if f.Enum != nil {
-		values := out.List(f.Enum, fromJSON)
+		values := out.List(f.Enum, out.JSON)
 		if f.Nullable {
 			values.Content = append(values.Content, out.Plain("null"))
 		}
@@ -126,11 +126,11 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 	}
 	if f.Types&(contract.TypeString|contract.TypeUUID|contract.TypeDate|contract.TypeTimestamp) != 0 {
 		m.set("minLength", out.Count(f.MinLength))
-		m.set("maxLength", maxLength(f))
+		m.set("maxLength", out.Limit(f.MaxLength))
 	}
 	if f.Types&contract.TypeArray != 0 {
 		m.set("minItems", out.Count(f.MinLength))
-		m.set("maxItems", maxLength(f))
+		m.set("maxItems", out.Limit(f.MaxLength))
 	}
 	if f.Items != nil {
 		m.set("items", e.schema(fieldpath.Items(path), f.Items).node())

@@ -2,8 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -45,13 +43,10 @@ func (im *importer) jsonSchema(root *yamlfile.Node) *contract.Contract {
 	}
 	var schema mapping
 	schema.overlay(root, schemaExtension)
-	loaded, err := schemadoc.Load(toJSON(schema.node()), im.readReferenced)
-	if refusal, ok := errors.AsType[*schemadoc.Error](err); ok && refusal.File == "" {
-		root.At(refusal.Pointer).Fail(refusal.Cause, refusal.Remedy)
-	} else if err != nil {
-		root.Fail("the schema cannot be enforced: "+err.Error(), "")
+	if loaded, err := schemadoc.Load(toJSON(schema.node()), schemadoc.FilesIn(filepath.Dir(im.path))); err != nil {
+		schemadoc.Report(root, err)
 	} else {
-		draft.set("schema", fromJSON(loaded.Root.JSON()))
+		draft.set("schema", out.JSON(loaded.Root.JSON()))
 	}
 	return im.finish(&draft, cmp.Or(extension, root))
 }
@@ -70,21 +65,4 @@ func exportsAs(c *contract.Contract, schema *yamlfile.Node) bool {
 		key := entry.Key().Text()
 		return (schemadoc.IsRule(key) || key == "$ref") && !sameValue(file.Root.Get(key), schema.Get(key))
 	})
-}
-
-func (im *importer) readReferenced(name string) ([]byte, error) {
-	path := filepath.Join(filepath.Dir(im.path), filepath.FromSlash(name))
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file")
-	}
-	data, err := yamlfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	file, err := yamlfile.Parse(path, data)
-	if err != nil {
-		return nil, err
-	}
-	document := file.Root.JSON()
-	return document, file.Err()
 }

@@ -113,6 +113,28 @@ func TestProperties(t *testing.T) {
 		checkImport(t, odcs("v3.2.0", row[0], ""), "fields: {a: "+row[1]+"}", row[2:]...)
 	}
 	checkImport(t, odcs("v3.0.2", "required: true, logicalType: date", ""), "fields: {a: [date, timestamp]}")
+	checkImport(t, odcs("v3.3.0", "required: true, logicalType: date", ""), "fields: {a: date}")
+}
+
+func TestTheExtensionNeverOverrulesSilently(t *testing.T) {
+	const unix, utc = "{type: timestamp, format: unix_ms}", `logicalTypeOptions: {format: "yyyy-MM-dd'T'HH:mm:ss'Z'"}`
+	for _, row := range [][]string{ // The standard keys, the extension, the field and the warnings.
+		{"logicalType: number", unix, unix},
+		{"logicalType: object", "{type: map}", "map"},
+		{"logicalType: string", "{type: uuid}", "uuid"},
+		{"logicalType: string", unix, unix, "in.yaml:7:31: `a`: ODCS's own keys give `string`, which is ignored, since `type` under `contractGateway`"},
+		{"logicalType: boolean", "{type: [string, int64]}", "[string, int64]", "give `boolean`"},
+		{"logicalType: array", "{type: map}", "map", "give `array`"},
+		{"logicalType: timestamp", unix, unix, "give `timestamp`"},
+		{"logicalType: integer, logicalTypeOptions: {minimum: 5}", "{min: 1}", "{type: integer, min: 1}", "give `5`, which is ignored, since `min`"},
+		{"logicalType: timestamp, " + utc, "{zone: '+02:00'}", "{type: timestamp, zone: '+02:00'}", "give `utc`"},
+		{"logicalType: array, items: {required: true}", "{items: string}", "{type: array, items: string}", "since `items`"},
+	} {
+		property := "required: true, " + row[0] + ", customProperties: [{property: contractGateway, value: " + row[1] + "}]"
+		checkImport(t, odcs("v3.1.0", property, ""), "fields: {a: "+row[2]+"}", row[3:]...)
+	}
+	const grace = "  customProperties: [{property: contractGateway, value: {freshness: {grace: 5m}}}]\nslaProperties: [{property: freshness, value: 1h}]"
+	checkImport(t, odcs("v3.1.0", "required: true", grace), "fields: {a: any}\nfreshness: {every: 1h, grace: 5m}", "give `0s`")
 }
 
 func TestServiceLevels(t *testing.T) {

@@ -117,7 +117,7 @@ func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, pri
 	if f.Enum != nil {
 		var rule out.Map
 		rule.Set("metric", out.Plain("invalidValues"))
-		rule.Set("arguments", pair("validValues", out.List(f.Enum, fromJSON)))
+		rule.Set("arguments", pair("validValues", out.List(f.Enum, out.JSON)))
 		rule.Set("mustBe", out.Plain("0"))
 		rules = append(rules, rule.Node())
 	}
@@ -161,7 +161,7 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 	options, carried = &mapping{}, []string{"type"}
 	lengths := func(least, most string) {
 		options.set(least, out.Count(f.MinLength))
-		options.set(most, maxLength(f))
+		options.set(most, out.Limit(f.MaxLength))
 		carried = append(carried, "min_length", "max_length")
 	}
 	switch f.Types {
@@ -185,8 +185,15 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 		} else if f.Types != contract.TypeInteger {
 			options.set("format", out.Plain("i"+strings.TrimPrefix(f.Types.String(), "int")))
 		}
-		options.set(map[bool]string{false: "minimum", true: "exclusiveMinimum"}[f.ExclusiveMin], out.Plain(f.Min))
-		options.set(map[bool]string{false: "maximum", true: "exclusiveMaximum"}[f.ExclusiveMax], out.Plain(f.Max))
+		least, most := "minimum", "maximum"
+		if f.ExclusiveMin {
+			least = "exclusiveMinimum"
+		}
+		if f.ExclusiveMax {
+			most = "exclusiveMaximum"
+		}
+		options.set(least, out.Plain(f.Min))
+		options.set(most, out.Plain(f.Max))
 		return logical, options, append(carried, "min", "max")
 	case contract.TypeDate:
 		return "date", options, carried
@@ -199,19 +206,14 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 			return "timestamp", options, append(carried, "format")
 		case contract.TimeLocal:
 			options.set("timezone", out.Plain("false"))
-			options.set("defaultTimezone", out.Text(map[bool]string{false: f.Zone, true: "Etc/UTC"}[f.Zone == "utc"]))
+			if options.set("defaultTimezone", out.Text(f.Zone)); f.Zone == "utc" {
+				options.set("defaultTimezone", out.Plain("Etc/UTC"))
+			}
 			return "timestamp", options, append(carried, "format", "zone")
 		}
 		return "number", options, nil
 	}
 	return "", options, nil
-}
-
-func maxLength(f *contract.Field) *yaml.Node {
-	if f.MaxLength == nil {
-		return nil
-	}
-	return cmp.Or(out.Count(*f.MaxLength), out.Plain("0"))
 }
 
 // dottedPath matches the paths that an `element` can spell.

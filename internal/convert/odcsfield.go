@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"contractgateway/contract"
 	"contractgateway/internal/fieldpath"
 	"contractgateway/internal/yamlfile"
 	out "contractgateway/internal/yamlfile/yamlwrite"
@@ -80,25 +81,30 @@ func (im *fieldImporter) field(n *yamlfile.Node, at place) *field {
 	}
 	f.set("description", out.Text(text(n.Get("description"))))
 	extension := customProperty(n, odcsExtension)
-	f.overlay(extension)
+	f.extendField(n, extension)
 	f.check(n)
 
+	var nested mapping
 	switch f.logical {
 	case "object":
 		if fields := im.properties(n, at); len(fields.Content) > 0 {
-			f.set("fields", fields)
+			nested.set("fields", fields)
 		}
 	case "array":
 		if items := get(n, "items"); items != nil {
-			f.set("items", im.field(items, place{fieldpath.Items(at.path), at.dotted + "[]"}).node())
+			nested.set("items", im.field(items, place{fieldpath.Items(at.path), at.dotted + "[]"}).node())
 		}
 	case "map":
 		if value := get(n.Get("map"), "value"); value != nil {
-			f.set("values", im.field(value, place{fieldpath.Values(at.path), at.dotted + "{}"}).node())
+			nested.set("values", im.field(value, place{fieldpath.Values(at.path), at.dotted + "{}"}).node())
 		}
 		if key := get(n.Get("map"), "key"); key != nil && !anyText(key) {
 			im.lose(key, f.name+": rules for a map's keys are not enforced")
 		}
+	}
+	for key, value := range nested.values {
+		f.set(key, value)
+		f.extendKey(&f.mapping, extension.Get(key), f.name+": ")
 	}
 	for key, logical := range map[string]string{"properties": "object", "items": "array", "map": "map"} {
 		if f.logical != logical {
@@ -123,11 +129,20 @@ func (f *field) check(n *yamlfile.Node) {
 	if plain || f.file.Full() {
 		return
 	}
-	probe := probeContract()
-	probe.set("fields", pair("field", f.node()))
-	if _, mistake := load(probe); mistake != nil {
+	if _, mistake := loadField(f.node()); mistake != nil {
 		n.Fail(f.name+": "+mistake.Cause, mistake.Remedy)
 	}
+}
+
+// loadField puts one field through the contract's own reader.
+func loadField(n *yaml.Node) (*contract.Field, *yamlfile.Error) {
+	probe := probeContract()
+	probe.set("fields", pair("field", n))
+	c, mistake := load(probe)
+	if mistake != nil {
+		return nil, mistake
+	}
+	return c.Root.Fields[0], nil
 }
 
 // option takes one of `logicalTypeOptions`. Those that nothing takes are reported.

@@ -11,9 +11,6 @@ import (
 	out "contractgateway/internal/yamlfile/yamlwrite"
 )
 
-// odcsExtension is the custom property that holds a contract's own keys.
-const odcsExtension = "contractGateway"
-
 // maxObjects bounds the contracts from one file.
 const maxObjects = 1000
 
@@ -37,7 +34,7 @@ func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {
 	if kind := root.Require("kind", "ODCS has `kind: DataContract`"); word(kind) != "datacontract" {
 		kind.Invalid("`DataContract`", "import a data contract")
 	}
-	if version := root.Require("apiVersion", "add `apiVersion: v3.1.0`"); !strings.HasPrefix(strings.TrimPrefix(word(version), "v"), "3.") {
+	if version := root.Require("apiVersion", "add `apiVersion: v3.1.0`"); !hasRelease(root, "3.") {
 		version.Invalid("v3.x", "upgrade the file to ODCS v3")
 	}
 	if im.file.Failed() {
@@ -63,6 +60,11 @@ func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {
 		contracts, topics[c.Topic] = append(contracts, c), true
 	}
 	return contracts
+}
+
+// hasRelease reports whether a file's apiVersion starts with the given numbers.
+func hasRelease(root *yamlfile.Node, prefix string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(word(root.Get("apiVersion")), "v"), prefix)
 }
 
 // objects picks the entries of `schema` to import: the topics, or all if none says that it is one.
@@ -120,7 +122,7 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	description := root.Get("description")
 	draft.set("description", out.Text(cmp.Or(text(object.Get("description")), text(description.Get("purpose")), text(description))))
 
-	fields := fieldImporter{importer: im, paths: map[string]string{}, v30: strings.Contains(word(root.Get("apiVersion")), "3.0")}
+	fields := fieldImporter{importer: im, paths: map[string]string{}, v30: hasRelease(root, "3.0")}
 	switch format := get(server, "format"); {
 	case extension.Get("schema") != nil:
 	case format != nil && word(format) != "json", extension.Get("format") != nil:
@@ -136,13 +138,13 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	for _, rule := range object.Get("quality").List() {
 		im.loseQuality(rule, "the record")
 	}
-	draft.overlay(extension, "freshness", "policy")
+	im.extend(&draft, extension, "", "freshness", "policy")
 	c := im.finish(&draft, cmp.Or(extension, object))
 	if c == nil {
 		return nil
 	}
 	freshness := im.freshness(root, object, c, fields.paths)
-	freshness.overlay(extension.Get("freshness"))
+	im.extend(freshness, extension.Get("freshness"), "")
 	draft.set("freshness", freshness.nodeOrNil())
 	draft.set("policy", copied(extension.Get("policy")))
 	if c = im.finish(&draft, cmp.Or(extension, object)); c != nil && c.Schema != nil && !sameProperties(c, object) {

@@ -75,14 +75,7 @@ func copied(n *yamlfile.Node) *yaml.Node {
 	if n == nil {
 		return nil
 	}
-	return fromJSON(n.JSON())
-}
-
-func fromJSON(text json.RawMessage) *yaml.Node {
-	if tree := yamlfile.FromJSON(text); tree != nil {
-		return out.Restyle(tree)
-	}
-	return out.Quoted(string(text))
+	return out.JSON(n.JSON())
 }
 
 // text is a single value, and empty for anything else.

@@ -57,15 +57,13 @@ func decide(rules []contract.DriftRule, e evidence, source Source) ruling {
 }
 
 func matches(rule contract.DriftRule, e evidence) bool {
-	if rule.Change != "" && rule.Change != string(e.Kind) || !selects(rule, e.Field) {
+	if rule.Change != "" && rule.Change != e.Kind || !selects(rule, e.Field) {
 		return false
 	}
 	if rule.To != "" && (e.To == "" || rule.To != e.To && rule.To != e.Now.name(e.To)) {
 		return false
 	}
-	return len(rule.FromTypes) == 0 || slices.ContainsFunc(strings.Split(e.From.String(), " or "), func(name string) bool {
-		return slices.Contains(rule.FromTypes, name)
-	})
+	return rule.FromTypes == 0 || rule.FromTypes&e.From != 0
 }
 
 func selects(rule contract.DriftRule, path string) bool {

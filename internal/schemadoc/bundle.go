@@ -68,8 +68,8 @@ func fileURL(file string) *url.URL {
 }
 
 func (b *bundler) addFile(text []byte, file string) (*Value, error) {
-	if b.bytes += len(text); b.bytes > MaxBytes {
-		return nil, (&Value{file: file}).refuse("remove the definitions that it does not use", "the schema is larger than %d MiB", MaxBytes>>20)
+	if b.bytes += len(text); b.bytes > maxBytes {
+		return nil, (&Value{file: file}).refuse("remove the definitions that it does not use", "the schema is larger than %d MiB", maxBytes>>20)
 	}
 	root, err := parse(text, file)
 	if err != nil {
@@ -79,7 +79,7 @@ func (b *bundler) addFile(text []byte, file string) (*Value, error) {
 		return nil, root.refuse(`write an object such as {"type": "object"}`, "a schema cannot be of type %s", root.Kind)
 	}
 	if file == "" {
-		b.draft = cmp.Or(draftNamed(root.Get("$schema").Text()), draft2020)
+		b.draft = draftOf(root)
 	}
 	base := fileURL(file)
 	b.files[file], b.names[base.String()] = root, root
@@ -220,7 +220,7 @@ func (b *bundler) resolve(r reference) error {
 	}
 	target := b.names[resource.String()+"#"+fragment]
 	if fragment == "" || fragment[0] == '/' {
-		target = root.follow(Tokens(fragment))
+		target = root.follow(pointerTokens(fragment))
 	}
 	if !target.Is(Object) && !target.Is(Boolean) {
 		return ref.refuse("correct the reference, or add the definition", "%q names no schema", ref.Text())

@@ -27,7 +27,7 @@ func (b *budget) spend(s *jsonschema.Schema, value any, scope int) {
 	}
 	// A failure spells out the whole scope, and joins it quadratically.
 	*b -= budget(1 + len(s.Enum)/8 + scope/8 + scope*scope/512 + size(value))
-	kind := string(KindOf(value))
+	kind := string(kindOf(value))
 	if len(s.Types) > 0 && !slices.Contains(s.Types, kind) && (kind != string(Number) || !slices.Contains(s.Types, "integer")) {
 		return
 	}

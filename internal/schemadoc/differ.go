@@ -25,13 +25,6 @@ func Differ(before, after []byte, explained []string) (pointer string, differs b
 	return "", false
 }
 
-func draftOf(root *Value) draft {
-	if named := draftNamed(root.Get("$schema").Text()); named != 0 {
-		return named
-	}
-	return draft2020
-}
-
 // differ's methods return the first place that differs, or nil.
 type differ struct {
 	explained []string

@@ -66,7 +66,7 @@ func (d *Document) Judge(record []byte, limit int) (failures []Failure, err erro
 		failures = append(failures, report.failures[key])
 	}
 	if len(failures) == 0 { // a verdict must not depend on its explanation
-		failures = []Failure{{Found: KindOf(decoded)}}
+		failures = []Failure{{Found: kindOf(decoded)}}
 	}
 	return failures[:min(len(failures), max(limit, 1))], nil
 }
@@ -100,7 +100,7 @@ func (r *report) add(keyword string, rule *Value, path string, found Kind) {
 }
 
 func (r *report) forbid(path, key string, value any) {
-	r.keep(Failure{Keyword: "additionalProperties", Path: path, Key: key, Found: KindOf(value)})
+	r.keep(Failure{Keyword: "additionalProperties", Path: path, Key: key, Found: kindOf(value)})
 }
 
 // keep holds one failure for each place and rule, whatever order they come in.
@@ -131,7 +131,7 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 		r.addError(branch)
 		return
 	}
-	tokens := Tokens(err.InstanceLocation)
+	tokens := pointerTokens(err.InstanceLocation)
 	path, value := r.place(tokens)
 	object, _ := value.(map[string]any)
 	rule := schema.follow(words)
@@ -142,7 +142,7 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 		parent, _ := r.place(tokens[:len(tokens)-1])
 		r.forbid(parent, tokens[len(tokens)-1], value)
 	case err.Message == "not allowed":
-		r.add("false", nil, path, KindOf(value))
+		r.add("false", nil, path, kindOf(value))
 	case keyword == "required":
 		for _, name := range rule.List() {
 			if _, present := object[name.Text()]; !present {
@@ -156,7 +156,7 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 			r.forbid(path, key, object[key])
 		}
 	default:
-		r.add(keyword, rule, path, KindOf(value))
+		r.add(keyword, rule, path, kindOf(value))
 	}
 }
 
@@ -164,7 +164,7 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 // to the keyword. The pointer is never empty.
 func (r *report) rule(err *jsonschema.ValidationError) (schema *Value, words []string) {
 	_, fragment, _ := strings.Cut(err.AbsoluteKeywordLocation, "#")
-	tokens := Tokens(fragment)
+	tokens := pointerTokens(fragment)
 	schema, words = r.document.Root, []string{""}
 	at := schema
 	for i, token := range tokens {
@@ -196,7 +196,7 @@ func (r *report) onlyBranch(keyword string, err *jsonschema.ValidationError) *js
 }
 
 func underPropertyNames(location string) bool {
-	tokens := Tokens(location)
+	tokens := pointerTokens(location)
 	for i := 0; i < len(tokens); i++ {
 		if tokens[i] == "propertyNames" {
 			return true

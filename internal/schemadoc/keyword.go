@@ -1,6 +1,7 @@
 package schemadoc
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -26,6 +27,9 @@ func draftNamed(url string) draft {
 		"draft/2019-09/schema": draft2019, "draft/2020-12/schema": draft2020, "schema": draft2020,
 	}[name]
 }
+
+// draftOf is the draft of a whole schema.
+func draftOf(root *Value) draft { return cmp.Or(draftNamed(root.Get("$schema").Text()), draft2020) }
 
 func (d draft) String() string {
 	switch d {

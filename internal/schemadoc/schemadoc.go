@@ -20,8 +20,8 @@ const (
 	// MaxNumber bounds a number's characters and its exponent, because the
 	// library expands every number that it compares. Any float64 fits.
 	MaxNumber = 400
-	// MaxBytes bounds a schema together with the files that it refers to.
-	MaxBytes = 8 << 20
+	// maxBytes bounds a schema together with the files that it refers to.
+	maxBytes = 8 << 20
 
 	// maxSchemas bounds the subschemas, which the library compiles in quadratic time.
 	maxSchemas     = 20_000
@@ -47,29 +47,20 @@ type Error struct {
 	Cause, Remedy string
 }
 
-// Place is the file and pointer, safe to print. It is empty for the whole schema.
-func (e *Error) Place() string {
+func (e *Error) Error() string {
 	place := e.File
 	if e.Pointer != "" {
 		place += "#" + e.Pointer
 	}
-	return strings.Trim(strconv.Quote(place), `"`)
-}
-
-func (e *Error) Error() string {
-	if place := e.Place(); place != "" {
-		return fmt.Sprintf("at %s: %s; %s", place, e.Cause, e.Remedy)
+	if place == "" {
+		return e.Cause + "; " + e.Remedy
 	}
-	return e.Cause + "; " + e.Remedy
+	return fmt.Sprintf("at %s: %s; %s", strings.Trim(strconv.Quote(place), `"`), e.Cause, e.Remedy)
 }
 
 func (v *Value) refuse(remedy, cause string, args ...any) error {
 	return &Error{File: v.file, Pointer: v.pointer, Cause: fmt.Sprintf(cause, args...), Remedy: remedy}
 }
-
-// ReadFile returns the JSON text of a file that a $ref names, given its
-// slash-separated path relative to the schema.
-type ReadFile func(path string) ([]byte, error)
 
 // Load bundles, checks and compiles a schema. A nil read forbids references to
 // files. A refusal is an *Error.
@@ -131,7 +122,7 @@ func explain(root *Value, err error) error {
 		return root.refuse(remedy, "the schema does not compile: %q", strings.ReplaceAll(err.Error(), rootURL, ""))
 	}
 	leaf := deepest(invalid)
-	place := root.follow(Tokens(leaf.InstanceLocation))
+	place := root.follow(pointerTokens(leaf.InstanceLocation))
 	if place == nil {
 		place = root
 	}

@@ -46,8 +46,8 @@ const (
 	Object  Kind = "object"
 )
 
-// KindOf is the type of a value that encoding/json decoded with UseNumber.
-func KindOf(decoded any) Kind {
+// kindOf is the type of a value that encoding/json decoded with UseNumber.
+func kindOf(decoded any) Kind {
 	switch decoded.(type) {
 	case bool:
 		return Boolean
@@ -203,8 +203,8 @@ var (
 	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
 )
 
-// Tokens splits a JSON pointer as it is written in a URL's fragment.
-func Tokens(fragment string) []string {
+// pointerTokens splits a JSON pointer as it is written in a URL's fragment.
+func pointerTokens(fragment string) []string {
 	if plain, err := url.PathUnescape(fragment); err == nil {
 		fragment = plain
 	}
@@ -247,7 +247,7 @@ func (v *Value) read(decoder *json.Decoder, depth int) error {
 	case json.Delim('['):
 		v.Kind = Array
 	default:
-		v.Kind, v.Scalar = KindOf(token), token
+		v.Kind, v.Scalar = kindOf(token), token
 		if number, ok := token.(json.Number); ok && !NumberFits(number) {
 			return v.refuse("write a shorter number", "the number has more than %d characters, or an exponent beyond that", MaxNumber)
 		}

@@ -4,16 +4,17 @@ import (
 	"errors"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 
 	"contractgateway/internal/yamlfile"
 )
 
 // driftRule is the shape of contract.DriftRule.
-type driftRule interface {
+type driftRule[Change, Types any] interface {
 	~struct {
-		Change    string
+		Change    Change
 		Field     string
-		FromTypes []string
+		FromTypes Types
 		To        string
 		Severity  string
 		Action    string
@@ -32,14 +33,14 @@ func TypeNames() []string {
 
 // readDriftRules returns nil only when the key is absent, so that an empty list
 // can cancel the rules of the level below.
-func readDriftRules[D driftRule](list *yamlfile.Node) []D {
+func readDriftRules[D driftRule[C, Types], C ~string, Types ~uint16](list *yamlfile.Node) []D {
 	if list == nil {
 		return nil
 	}
 	rules := []D{}
 	for _, n := range list.List() {
 		n.Only("change", "field", "from_types", "to", "severity", "action", "remap", "channels")
-		change := yamlfile.Choice(n.Get("change"),
+		change := yamlfile.Choice[C](n.Get("change"),
 			"removed", "renamed", "type_changed", "narrowed", "now_required", "timezone_shift",
 			"widened", "now_nullable", "scale_shift", "new_value", "added", "reordered", "description_changed")
 		remap := n.Get("remap").Bool()
@@ -49,10 +50,16 @@ func readDriftRules[D driftRule](list *yamlfile.Node) []D {
 		if remap && n.Get("action").Text() == "ignore" {
 			n.Get("remap").Fail("`remap` cannot act on a change that is ignored", "use `action: accept` to remap without a page")
 		}
+		var from Types
+		for _, name := range choices(n.Get("from_types"), TypeNames()) {
+			if bit := slices.Index(TypeNames(), name); bit >= 0 {
+				from |= 1 << bit
+			}
+		}
 		rules = append(rules, D{
 			Change:    change,
 			Field:     Pattern(n.Get("field")),
-			FromTypes: choices(n.Get("from_types"), TypeNames()),
+			FromTypes: from,
 			To:        n.Get("to").Name(),
 			Severity:  Severity(n.Get("severity")),
 			Action:    yamlfile.Choice(n.Get("action"), "accept", "alert", "pause", "ignore"),

@@ -42,7 +42,7 @@ type policy[Mode, OnViolation, Unknown, Tombstones, Reaction, Version, Rule any]
 
 // Read reads the policy keys of a mapping, and leaves other keys to the caller.
 // Call it as Read[contract.Policy]; the other types follow from that one.
-func Read[P policy[M, O, U, T, R, V, D], M, O, U, T, R ~string, V any, D driftRule](
+func Read[P policy[M, O, U, T, R, V, D], M, O, U, T, R, C ~string, V any, D driftRule[C, Types], Types ~uint16](
 	n *yamlfile.Node, parseVersion func(string) (V, error),
 ) P {
 	var defaultVersion *V

@@ -3,6 +3,7 @@
 package yamlwrite
 
 import (
+	"encoding/json"
 	"math/big"
 	"regexp"
 	"slices"
@@ -83,6 +84,14 @@ func Count(n int) *yaml.Node {
 	return Plain(strconv.Itoa(n))
 }
 
+// Limit is a number that may be zero, or nil if there is none.
+func Limit(n *int) *yaml.Node {
+	if n == nil {
+		return nil
+	}
+	return Plain(strconv.Itoa(*n))
+}
+
 // Text is Quoted, or nil if the text is empty.
 func Text[T ~string](text T) *yaml.Node {
 	if text == "" {
@@ -112,13 +121,21 @@ func Quoted(text string) *yaml.Node {
 
 func hidden(r rune) bool { return r != '\n' && !strconv.IsPrint(r) }
 
-// Restyle drops the quotes that a tree made from JSON does not need, and returns it.
-func Restyle(n *yaml.Node) *yaml.Node {
+// JSON is the value of a JSON text, without the quotes that YAML does not need.
+// Any other text stays text.
+func JSON(text json.RawMessage) *yaml.Node {
+	if tree := yamlfile.FromJSON(text); tree != nil {
+		return restyle(tree)
+	}
+	return Quoted(string(text))
+}
+
+func restyle(n *yaml.Node) *yaml.Node {
 	if n.Tag == "!!str" {
 		return Quoted(n.Value)
 	}
 	for i, child := range n.Content {
-		n.Content[i] = Restyle(child)
+		n.Content[i] = restyle(child)
 	}
 	return n
 }
