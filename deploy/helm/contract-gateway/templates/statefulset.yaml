@@ -12,8 +12,6 @@ spec:
   replicas: {{ int .Values.replicas }}
   serviceName: {{ $name }}-pods
   podManagementPolicy: Parallel
-  # Balancers get time to find a new pod before the next one stops.
-  minReadySeconds: 10
   selector:
     matchLabels: {{- include "gateway.selector" . | nindent 6 }}
   template:

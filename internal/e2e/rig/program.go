@@ -1,0 +1,51 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// StartProgram runs a server whose command line is the test's own, and waits
+// until readyURL answers 200. It is killed when the test ends.
+func StartProgram(t testing.TB, name, readyURL string, command func() *exec.Cmd) *Server {
+	t.Helper()
+	s := &Server{name: name, logPath: filepath.Join(t.TempDir(), "log"), command: command, ready: func(ctx context.Context) error {
+		_, err := Get(ctx, readyURL)
+		return err
+	}}
+	t.Cleanup(func() {
+		s.close()
+		s.showLogIfFailed(t, 0)
+	})
+	s.Start(t)
+	return s
+}
+
+// Get returns a page, and an error that names any status but 200.
+func Get(ctx context.Context, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s answers %s: %s", url, response.Status, Tail(string(body)))
+	}
+	return string(body), err
+}
+
+// Number returns the number of the block's port i, counted from 0.
+func (p *Ports) Number(i int) int { return p.first + i }
