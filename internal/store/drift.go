@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"contractgateway/internal/drift"
@@ -12,8 +11,8 @@ import (
 
 // DriftTopic returns a topic's baselines, windows and live events. It may have none.
 func (q Queries) DriftTopic(ctx context.Context, topic string) (*drift.Topic, error) {
-	t, err := one(ctx, q, func(t *drift.Topic) []any { return []any{asJSON(&t.Streams)} }, `SELECT streams FROM drift_topics WHERE topic = $1`, topic)
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	t, err := oneOrZero(ctx, q, func(t *drift.Topic) []any { return []any{asJSON(&t.Streams)} }, `SELECT streams FROM drift_topics WHERE topic = $1`, topic)
+	if err != nil {
 		return nil, err
 	}
 	cases, err := list(ctx, q, driftColumns, `SELECT event, memory FROM drift_events WHERE topic = $1 AND live = $2 ORDER BY id`, topic, true)
@@ -45,7 +44,7 @@ func (q Queries) SaveDriftTopic(ctx context.Context, t *drift.Topic, now time.Ti
 
 // BaselineHistory returns a topic's newest moves first.
 func (q Queries) BaselineHistory(ctx context.Context, topic string, limit int) ([]drift.Baseline, error) {
-	return list(ctx, q, func(b *drift.Baseline) []any { return []any{asJSON(b)} },
+	return list(ctx, q, whole[drift.Baseline],
 		`SELECT baseline FROM drift_baselines WHERE topic = $1 ORDER BY id DESC LIMIT $2`, topic, limit)
 }
 
@@ -70,7 +69,7 @@ func (q Queries) DriftEvents(ctx context.Context, f DriftFilter) ([]drift.Event,
 	if f.Settled {
 		state = ""
 	}
-	return list(ctx, q, func(e *drift.Event) []any { return []any{asJSON(e)} },
+	return list(ctx, q, whole[drift.Event],
 		`SELECT event FROM drift_events WHERE `+state+`($1 = '' OR topic = $1) ORDER BY id DESC LIMIT $2`, f.Topic, f.Limit)
 }
 
@@ -87,8 +86,8 @@ func (q Queries) SaveDriftCase(ctx context.Context, c *drift.Case, now time.Time
 
 // TakeProfileWindows returns the oldest windows that drift has not yet judged, each only once.
 func (q Queries) TakeProfileWindows(ctx context.Context, limit int) ([]ProfileWindow, error) {
-	after, err := one(ctx, q, scalar[int64], `SELECT last FROM sequences WHERE name = 'drift_windows'`)
-	if err != nil && !errors.Is(err, ErrNotFound) {
+	after, err := q.last(ctx, "drift_windows")
+	if err != nil {
 		return nil, err
 	}
 	windows, err := q.ProfileWindows(ctx, after, limit)

@@ -26,7 +26,7 @@ func (q Queries) Incidents(ctx context.Context, f IncidentFilter) ([]incident.In
 	if f.Limit == 0 {
 		f.Limit = math.MaxInt32
 	}
-	return list(ctx, q, func(i *incident.Incident) []any { return []any{asJSON(i)} }, `
+	return list(ctx, q, whole[incident.Incident], `
 		SELECT incident FROM incidents WHERE `+state+`($1 = '' OR topic = $1) AND ($2 = '' OR owner = $2)
 		ORDER BY id DESC LIMIT $3`, f.Topic, f.Owner, f.Limit)
 }
@@ -61,7 +61,7 @@ func (q Queries) SaveCase(ctx context.Context, c *incident.Case, change incident
 	if err := q.addHistory(ctx, c.ID, change.Steps); err != nil || change.News == "" {
 		return err
 	}
-	return q.Notify(ctx, incident.Notice{Event: change.News, At: now, Incident: c.Incident})
+	return q.notify(ctx, incident.Notice{Event: change.News, At: now, Incident: c.Incident})
 }
 
 func (q Queries) addHistory(ctx context.Context, of int64, steps []incident.Step) error {

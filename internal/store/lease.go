@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 )
 
@@ -12,15 +11,11 @@ import (
 // A lease says who should work, but a holder can stall past its end. So work
 // that must not overlap renews the lease in the transaction that does it.
 func (q Queries) Lease(ctx context.Context, name, holder string, now, until time.Time) (term int64, err error) {
-	term, err = one(ctx, q, scalar[int64], `
+	return oneOrZero(ctx, q, scalar[int64], `
 		INSERT INTO leases (name, holder, term, expires) VALUES ($1, $2, 1, $4)
 		ON CONFLICT (name) DO UPDATE SET holder = $2, expires = $4, term = leases.term + CASE WHEN leases.holder = $2 THEN 0 ELSE 1 END
 		WHERE leases.holder = $2 OR leases.expires <= $3
 		RETURNING term`, name, holder, now, until)
-	if errors.Is(err, ErrNotFound) {
-		return 0, nil
-	}
-	return term, err
 }
 
 // ReleaseLease lets another take the lease at once, if holder has it.

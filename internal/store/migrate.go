@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"time"
@@ -76,7 +75,7 @@ func (s *Store) runMigrations(ctx context.Context, dialect goose.Dialect) error 
 	if err != nil {
 		return err
 	}
-	if _, err := provider.Up(ctx); err != nil && !errors.Is(err, goose.ErrNoNextVersion) {
+	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate the schema: %w", err)
 	}
 	return nil

@@ -7,10 +7,9 @@ import (
 	"contractgateway/internal/incident"
 )
 
-// Notify queues news for an incident's owner, and belongs in the transaction
-// that changes the incident. Call it whatever the severity, and also while the
-// incident is muted: the pager picks the routes, and holds a page until the mute ends.
-func (q Queries) Notify(ctx context.Context, n incident.Notice) error {
+// notify queues news for an incident's owner, whatever the severity and also while
+// it is muted: the pager picks the routes, and holds a page until the mute ends.
+func (q Queries) notify(ctx context.Context, n incident.Notice) error {
 	id, err := q.next(ctx, "notices")
 	if err != nil {
 		return err

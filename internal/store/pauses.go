@@ -2,15 +2,17 @@ package store
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
+
+	"contractgateway/internal/numeral"
 )
 
 // MaxPauses bounds the pauses of all topics together, since producers choose their own names.
 const MaxPauses = 1000
 
 // ErrTooManyPauses leaves the transaction usable.
-var ErrTooManyPauses = errors.New("1,000 producers are paused already; resume some")
+var ErrTooManyPauses = fmt.Errorf("%s are paused already; resume some", numeral.Count(MaxPauses, "producer"))
 
 // Pause makes each record of one producer on one topic a violation.
 type Pause struct {

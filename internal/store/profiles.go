@@ -56,7 +56,7 @@ func (s *Store) FlushProfiles(ctx context.Context, replica string, flush int64, 
 
 func (q Queries) addProfile(ctx context.Context, key profile.Key, p *profile.Profile) error {
 	start := p.Last().Truncate(week)
-	total, err := one(ctx, q, func(p *profile.Profile) []any { return []any{asJSON(p)} },
+	total, err := one(ctx, q, whole[profile.Profile],
 		`SELECT profile FROM profiles WHERE topic = $1 AND version = $2 AND producer = $3 AND week = $4`, key.Topic, key.Version, key.Producer, start)
 	if errors.Is(err, ErrNotFound) {
 		var known int
@@ -110,14 +110,9 @@ func (q Queries) ProfiledTopics(ctx context.Context) ([]string, error) {
 
 // PruneProfiles deletes the windows and profiles that are past their time.
 func (q Queries) PruneProfiles(ctx context.Context, now time.Time) error {
-	for statement, kept := range map[string]time.Duration{
+	return q.deleteOlder(ctx, now, map[string]time.Duration{
 		`DELETE FROM profile_windows WHERE stored < $1`: keptWindows,
 		`DELETE FROM profile_flushes WHERE stored < $1`: keptProfiles,
 		`DELETE FROM profiles WHERE week < $1`:          keptProfiles,
-	} {
-		if _, err := q.exec(ctx, statement, now.Add(-kept)); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }

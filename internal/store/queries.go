@@ -3,11 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 )
 
@@ -76,61 +72,31 @@ func one[T any](ctx context.Context, q Queries, columns func(*T) []any, query st
 	}
 }
 
+// oneOrZero is one for a row that need not exist.
+func oneOrZero[T any](ctx context.Context, q Queries, columns func(*T) []any, query string, args ...any) (T, error) {
+	row, err := one(ctx, q, columns, query, args...)
+	if errors.Is(err, ErrNotFound) {
+		return row, nil
+	}
+	return row, err
+}
+
+// whole is the columns of a query that selects one, which holds the T as JSON.
+func whole[T any](value *T) []any { return []any{asJSON(value)} }
+
 // scalar is the columns of a query that selects one.
 func scalar[T any](value *T) []any { return []any{value} }
 
-// portable gives arguments the same meaning in both databases. PostgreSQL
-// refuses NUL and invalid UTF-8 in text, which names from the wire may hold.
-func portable(args []any) []any {
-	converted := make([]any, len(args))
-	for i, arg := range args {
-		switch arg := arg.(type) {
-		case string:
-			converted[i] = strings.ReplaceAll(strings.ToValidUTF8(arg, "\uFFFD"), "\x00", "\uFFFD")
-		case time.Time:
-			converted[i] = int64(0)
-			if !arg.IsZero() {
-				converted[i] = arg.UnixMilli()
-			}
-		default:
-			converted[i] = arg
-		}
-	}
-	return converted
+// next counts a sequence up, from 1. A number is never given twice, also after
+// the rows that held it have been pruned.
+func (q Queries) next(ctx context.Context, sequence string) (int64, error) {
+	return one(ctx, q, scalar[int64], `
+		INSERT INTO sequences (name, last) VALUES ($1, 1)
+		ON CONFLICT (name) DO UPDATE SET last = sequences.last + 1
+		RETURNING last`, sequence)
 }
 
-// millis reads a time. The zero time is stored as 0, and NULL reads as it too.
-type millis time.Time
-
-func (m *millis) Scan(column any) error {
-	var n sql.NullInt64
-	if err := n.Scan(column); err != nil {
-		return err
-	}
-	*m = millis{}
-	if n.Int64 != 0 {
-		*m = millis(time.UnixMilli(n.Int64).UTC())
-	}
-	return nil
-}
-
-// document is a structure in a TEXT column, as an argument or as a target.
-type document[T any] struct{ value *T }
-
-func asJSON[T any](value *T) document[T] { return document[T]{value} }
-
-func (d document[T]) Value() (driver.Value, error) {
-	text, err := json.Marshal(d.value)
-	return string(text), err
-}
-
-func (d document[T]) Scan(column any) error {
-	var text sql.NullString
-	if err := text.Scan(column); err != nil || !text.Valid {
-		return err
-	}
-	if err := json.Unmarshal([]byte(text.String), d.value); err != nil {
-		return fmt.Errorf("read a stored %T: %w", *d.value, err)
-	}
-	return nil
+// last is the number that a sequence stands at, or 0.
+func (q Queries) last(ctx context.Context, sequence string) (int64, error) {
+	return oneOrZero(ctx, q, scalar[int64], `SELECT last FROM sequences WHERE name = $1`, sequence)
 }

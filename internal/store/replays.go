@@ -14,13 +14,14 @@ type Replay struct {
 	ID      int64
 	Topic   string
 	Updated time.Time
-	// Running stays set if its replica dies. Stopping asks that replica to end it.
-	Running, Stopping bool
-	Detail            json.RawMessage
+	// Running stays set if its replica dies.
+	Running bool
+	// Detail is the replay as the API shows it, whose type lies above this package.
+	Detail json.RawMessage
 }
 
 func replayColumns(r *Replay) []any {
-	return []any{&r.ID, &r.Topic, &r.Updated, &r.Running, &r.Stopping, asJSON(&r.Detail)}
+	return []any{&r.ID, &r.Topic, &r.Updated, &r.Running, asJSON(&r.Detail)}
 }
 
 // AddReplay stores a running replay and returns its ID. It belongs in a transaction.
@@ -53,36 +54,10 @@ func (q Queries) StopReplay(ctx context.Context, id int64) error {
 
 // Replay returns one by its ID.
 func (q Queries) Replay(ctx context.Context, id int64) (Replay, error) {
-	return one(ctx, q, replayColumns, `SELECT id, topic, updated, running, stopping, detail FROM replays WHERE id = $1`, id)
+	return one(ctx, q, replayColumns, `SELECT id, topic, updated, running, detail FROM replays WHERE id = $1`, id)
 }
 
 // Replays returns a topic's, newest first.
 func (q Queries) Replays(ctx context.Context, topic string) ([]Replay, error) {
-	return list(ctx, q, replayColumns, `SELECT id, topic, updated, running, stopping, detail FROM replays WHERE topic = $1 ORDER BY id DESC`, topic)
-}
-
-// ExpiringLetters counts a topic's unreplayed dead letters that Kafka will soon delete.
-type ExpiringLetters struct {
-	Topic   string
-	Letters int64
-	// Expires is when the oldest may go, and Since when the topic first had any.
-	Expires, Since time.Time
-}
-
-// SetExpiringLetters replaces a topic's count, and keeps its Since. A count of zero removes it.
-func (q Queries) SetExpiringLetters(ctx context.Context, e ExpiringLetters) (err error) {
-	if e.Letters == 0 {
-		_, err = q.exec(ctx, `DELETE FROM expiring_letters WHERE topic = $1`, e.Topic)
-		return err
-	}
-	_, err = q.exec(ctx, `
-		INSERT INTO expiring_letters (topic, letters, expires, since) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (topic) DO UPDATE SET letters = $2, expires = $3`, e.Topic, e.Letters, e.Expires, e.Since)
-	return err
-}
-
-// ExpiringLetters lists the topics that have any.
-func (q Queries) ExpiringLetters(ctx context.Context) ([]ExpiringLetters, error) {
-	return list(ctx, q, func(e *ExpiringLetters) []any { return []any{&e.Topic, &e.Letters, &e.Expires, &e.Since} },
-		`SELECT topic, letters, expires, since FROM expiring_letters ORDER BY topic`)
+	return list(ctx, q, replayColumns, `SELECT id, topic, updated, running, detail FROM replays WHERE topic = $1 ORDER BY id DESC`, topic)
 }

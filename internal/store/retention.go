@@ -20,14 +20,19 @@ func (q Queries) Prune(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	for statement, kept := range map[string]time.Duration{
+	return q.deleteOlder(ctx, now, map[string]time.Duration{
 		`DELETE FROM replicas WHERE ended AND counted < $1`:               keptReplicas,
 		`DELETE FROM incidents WHERE resolved > 0 AND resolved < $1`:      keptIncidents,
 		`DELETE FROM drift_events WHERE state <> 'open' AND updated < $1`: keptIncidents,
 		`DELETE FROM drift_topics WHERE updated < $1`:                     keptIncidents,
 		`DELETE FROM drift_baselines WHERE at < $1`:                       keptAudit,
 		`DELETE FROM audit WHERE at < $1`:                                 keptAudit,
-	} {
+	})
+}
+
+// deleteOlder runs each statement with the time that lies so long before now.
+func (q Queries) deleteOlder(ctx context.Context, now time.Time, statements map[string]time.Duration) error {
+	for statement, kept := range statements {
 		if _, err := q.exec(ctx, statement, now.Add(-kept)); err != nil {
 			return err
 		}

@@ -30,20 +30,25 @@ func (q Queries) Rules(ctx context.Context, now time.Time) (rules Rules, err err
 	return rules, err
 }
 
-// HoldRules adds LockRules to a transaction under another lock. Whatever changes
-// rules or writes the audit log takes it first, so no two of them deadlock.
-func (q Queries) HoldRules(ctx context.Context) error {
-	if !q.store.postgres {
-		return nil
-	}
-	_, err := q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, int32(LockRules))
-	return err
-}
-
 // auditRules logs a change of the rules, and tells the replicas.
 func (q Queries) auditRules(ctx context.Context, entry AuditEntry) error {
 	if err := q.Audit(ctx, entry); err != nil {
 		return err
 	}
 	return q.RulesChanged(ctx)
+}
+
+// RulesChanged tells every replica to read the rules again. It belongs in the
+// transaction that changes them.
+func (q Queries) RulesChanged(ctx context.Context) error {
+	if err := q.HoldRules(ctx); err != nil {
+		return err
+	}
+	_, err := q.next(ctx, "rules")
+	return err
+}
+
+// RulesGeneration counts the calls of RulesChanged.
+func (q Queries) RulesGeneration(ctx context.Context) (int64, error) {
+	return q.last(ctx, "rules")
 }

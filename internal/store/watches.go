@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"contractgateway/internal/incident"
 )
@@ -10,7 +9,7 @@ import (
 // Health returns what the watch knows, by topic: of one, or of all if topic is
 // empty. A topic without a contract has none until it has had a record.
 func (q Queries) Health(ctx context.Context, topic string) ([]incident.Health, error) {
-	return list(ctx, q, func(h *incident.Health) []any { return []any{asJSON(h)} },
+	return list(ctx, q, whole[incident.Health],
 		`SELECT health FROM watches WHERE $1 = '' OR topic = $1 ORDER BY topic`, topic)
 }
 
@@ -36,11 +35,7 @@ func (q Queries) DeleteWatch(ctx context.Context, topic string) error {
 
 // Coverage returns how far the watch has got. It is zero before its first pass.
 func (q Queries) Coverage(ctx context.Context) (incident.Coverage, error) {
-	c, err := one(ctx, q, func(c *incident.Coverage) []any { return []any{asJSON(c)} }, `SELECT state FROM coverage`)
-	if errors.Is(err, ErrNotFound) {
-		return c, nil
-	}
-	return c, err
+	return oneOrZero(ctx, q, whole[incident.Coverage], `SELECT state FROM coverage`)
 }
 
 // SaveCoverage replaces the stored one.
