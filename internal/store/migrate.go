@@ -12,8 +12,10 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// migrations only ever add, so replicas of the previous release keep working
-// on a database that a newer one has migrated.
+// migrations only ever add, so replicas of the previous release keep working, and
+// can start, on a database that a newer one has migrated. So a query names its
+// columns, a new column has a default, and a stored JSON member may go missing:
+// an older replica drops the members that it does not know when it rewrites one.
 //
 //go:embed migrations/*.sql
 var migrations embed.FS

@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// keptReplays bounds the replays remembered of each topic.
-const keptReplays = 100
+const (
+	// keptReplays bounds the replays remembered of each topic, besides those under way.
+	keptReplays = 100
+	// abandoned is how long after its last report a running replay may be forgotten.
+	abandoned = time.Hour
+)
 
 // Replay is the progress of one. Which letters were replayed is kept in Kafka.
 type Replay struct {
@@ -35,8 +39,9 @@ func (q Queries) AddReplay(ctx context.Context, r Replay) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, err = q.exec(ctx, `DELETE FROM replays WHERE topic = $1 AND id NOT IN (SELECT id FROM replays WHERE topic = $1 ORDER BY id DESC LIMIT $2)`,
-		r.Topic, keptReplays)
+	_, err = q.exec(ctx, `
+		DELETE FROM replays WHERE topic = $1 AND (NOT running OR updated < $3)
+		AND id NOT IN (SELECT id FROM replays WHERE topic = $1 ORDER BY id DESC LIMIT $2)`, r.Topic, keptReplays, r.Updated.Add(-abandoned))
 	return id, err
 }
 
