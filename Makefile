@@ -14,6 +14,10 @@ LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 
+# The tools that check deploy/. Your own come first.
+DEPLOY_TOOLS := $(dir $(TOOLS))deploy-tools
+SYSTEMD := $(if $(filter Linux,$(shell uname)),systemd-analyze=systemd)
+
 # The packages whose tests run on PostgreSQL under the tag e2e.
 STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
 
@@ -43,9 +47,11 @@ race: ## Run the tests of the concurrent packages under the race detector
 	@.ci/need cc=gcc
 	CGO_ENABLED=1 go test -race $(CONCURRENT)
 
+e2e: export PATH := $(PATH):$(DEPLOY_TOOLS)/bin
 e2e: ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
-	@.ci/need prometheus-alertmanager=prometheus-alertmanager chromium=chromium haproxy=haproxy
+	@.ci/need prometheus-alertmanager=prometheus-alertmanager chromium=chromium haproxy=haproxy promtool=prometheus $(SYSTEMD)
+	@.ci/need-conda '$(DEPLOY_TOOLS)' helm=kubernetes-helm docker-compose=docker-compose
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
 	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/... ./internal/bench
 

@@ -1,9 +1,10 @@
 # promtool test rules alerts_test.yaml
-# Series have a sample each minute. Each case checks which alerts fire, before and after.
+# Each case checks which alerts fire, before and after.
 rule_files: [alerts.yaml]
 
 tests:
   - name: a healthy pair, one of which restarts, raises nothing
+    interval: 1m
     input_series:
       - {series: 'gateway_ready{job="g",instance="a"}', values: 1x30}
       - {series: 'gateway_ready{job="g",instance="b"}', values: 1x9 0x9 1x10}
@@ -23,6 +24,7 @@ tests:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[30m])', eval_time: 30m, exp_samples: []}
 
   - name: one replica is gone, and the other never gets ready
+    interval: 1m
     input_series:
       - {series: 'gateway_ready{job="g",instance="a"}', values: 1x4 stale}
       - {series: 'gateway_ready{job="g",instance="b"}', values: 0x10}
@@ -37,6 +39,7 @@ tests:
               description: Read a replica's log. One that cannot start says why, and what to do.
 
   - name: failed batches, a failed ledger, or both, raise one alert for each replica
+    interval: 1m
     input_series:
       - {series: 'gateway_produce_batches_total{job="g",instance="a",result="unavailable"}', values: 0+5x15}
       - {series: 'gateway_ledger_healthy{job="g",instance="a"}', values: 1x15}
@@ -53,6 +56,7 @@ tests:
           - {labels: '{instance="c",severity="critical"}', value: 1}
 
   - name: a refused connection alerts at once, and clears
+    interval: 1m
     input_series:
       - {series: 'gateway_connections_refused_total{job="g",instance="a"}', values: 0x4 1x10}
     alert_rule_test:
@@ -67,6 +71,7 @@ tests:
       - {alertname: GatewayRefusesConnections, eval_time: 11m, exp_alerts: []}
 
   - name: 2% of inspections are slow
+    interval: 1m
     input_series:
       - {series: 'gateway_produce_inspection_seconds_bucket{job="g",instance="a",le="0.1"}', values: 0+980x20}
       - {series: 'gateway_produce_inspection_seconds_bucket{job="g",instance="a",le="1"}', values: 0+1000x20}
@@ -76,6 +81,7 @@ tests:
       - {expr: *slow, eval_time: 16m, exp_samples: [{labels: '{job="g"}', value: 1}]}
 
   - name: the registry goes down and the lease with it, which another cluster's does not hide
+    interval: 1m
     input_series:
       - {series: 'gateway_registry_up{job="g",instance="a"}', values: 1 0x10}
       - {series: 'gateway_lease_held{job="g",instance="a"}', values: 1 0x10}
@@ -89,6 +95,7 @@ tests:
           - {labels: '{alertname="GatewayWatchesNothing",job="g"}', value: 1}
 
   - name: a page that both replicas see waiting raises one alert
+    interval: 1m
     input_series:
       - {series: 'gateway_outbox_oldest_seconds{job="g",instance="a"}', values: 0+60x15}
       - {series: 'gateway_outbox_oldest_seconds{job="g",instance="b"}', values: 0+60x15}
@@ -97,6 +104,7 @@ tests:
       - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="GatewayPagesAreStuck",job="g"}', value: 1}]}
 
   - name: one page is refused, and one has no route
+    interval: 1m
     input_series:
       - {series: 'gateway_pages_total{job="g",instance="a",channel="slack",outcome="failed"}', values: 0x4 1x20}
       - {series: 'gateway_pages_total{job="g",instance="b",channel="log",outcome="logged"}', values: 0x4 1x20}
