@@ -81,6 +81,8 @@ type replica struct {
 	book    tally.Book
 	monitor *Monitor
 	stop    func()
+	// cutOff keeps this replica alone from Kafka.
+	cutOff atomic.Bool
 }
 
 func (f *fleet) start(data string) *replica {
@@ -91,7 +93,7 @@ func (f *fleet) start(data string) *replica {
 		Store: r.store, Catalog: f.catalog, Replica: fmt.Sprint("r", f.replicas), Data: data,
 		Drain: r.book.Drain, Sources: f.sources, Log: slog.New(slog.DiscardHandler),
 		Ends: func(context.Context, []string) (map[string]incident.End, error) {
-			if f.kafkaDown.Load() {
+			if f.kafkaDown.Load() || r.cutOff.Load() {
 				return nil, errors.New("no broker answers")
 			}
 			return map[string]incident.End{"orders": {Offset: f.end.Load(), Partitions: 1}}, nil

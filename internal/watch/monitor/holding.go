@@ -24,6 +24,8 @@ type holding struct {
 	// the counts have yet to catch up with, if any.
 	latest  reading
 	pending *reading
+	// unreachableSince is zero while Kafka answers.
+	unreachableSince time.Time
 }
 
 type watch struct {
@@ -84,4 +86,15 @@ func (h *holding) readEnds(ctx context.Context, options Options, rules *catalog.
 	}
 	ends, err := options.Ends(ctx, topics)
 	h.latest = reading{time.Now().UTC().Truncate(time.Millisecond), ends, err != nil}
+	if err == nil {
+		h.unreachableSince = time.Time{}
+	} else if h.unreachableSince.IsZero() {
+		h.unreachableSince = time.Now()
+	}
+}
+
+// blind reports whether another replica should try. Time without Kafka is nobody's
+// silence, so a holder that alone is cut off from it would never page for one.
+func (h *holding) blind(now time.Time) bool {
+	return !h.unreachableSince.IsZero() && now.Sub(h.unreachableSince) >= blindFor
 }

@@ -1,11 +1,14 @@
 // Package monitor turns the replicas' counts into incidents.
 //
-// Every replica runs a [Flusher], which hands its counts to the store, and a
-// [Monitor], which does nothing unless it holds the lease. The holder works in
-// passes. A pass is one transaction that renews the lease, takes the flushes,
-// judges them, and stores what follows: series, watches, breaches, incidents and
-// notices. So each count is judged once and each notice queued once, whenever
-// the holder dies, and however long it stalls.
+// Every replica runs a [Flusher] and a [ProfileFlusher], which hand its counts
+// and profiles to the store, and a [Monitor], which does nothing unless it holds
+// the lease. The holder works in passes. A pass is one transaction that renews
+// the lease, takes the flushes, judges them, and stores what follows: series,
+// watches, breaches, incidents and notices. So each count is judged once and each
+// notice queued once, whenever the holder dies, and however long it stalls.
+//
+// A holder that cannot do the work takes the lease for no time at all. It keeps
+// trying, since it may be the only replica, but any other can take over at once.
 //
 // The holder judges as of the horizon, not the clock: the time up to which all
 // replicas have flushed. Counts that are late hold the horizon back, and are
@@ -29,9 +32,12 @@ const (
 	lease       = "watch"
 	passTimeout = 30 * time.Second
 	pruneEvery  = 10 * time.Minute
+	// blindFor is how long a holder that cannot reach Kafka keeps the lease to
+	// itself. It outlasts the patience with a replica, which each holder starts afresh.
+	blindFor = time.Minute
 )
 
-// Options is what a replica's Flusher and Monitor work with.
+// Options is what a replica's flushers and Monitor work with.
 type Options struct {
 	Store   *store.Store
 	Catalog *catalog.Catalog
@@ -59,6 +65,8 @@ type Monitor struct {
 	trouble trouble
 	// holding is nil without the lease, and after a pass that failed.
 	holding *holding
+	// failing is set from a pass of this replica's that fails until one succeeds.
+	failing bool
 	// recovered is when the store last came back.
 	recovered time.Time
 	pruned    time.Time
@@ -100,16 +108,23 @@ func (m *Monitor) Run(ctx context.Context) {
 
 var errLeaseLost = errors.New("another replica has taken the lease")
 
+// renew takes or keeps the lease, and returns its term, or 0 if another has it.
+// With yield, or without Kafka for too long, it leaves the lease expired.
+func (m *Monitor) renew(ctx context.Context, q store.Queries, pace time.Duration, yield bool) (int64, error) {
+	now := time.Now()
+	until := now.Add(5*time.Second + 2*pace)
+	if yield || m.holding != nil && m.holding.blind(now) {
+		until = time.Time{} // That has passed on every replica's clock.
+	}
+	return q.Lease(ctx, lease, m.options.Replica, now, until)
+}
+
 func (m *Monitor) turn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	rules := m.options.Catalog.Snapshot()
 	pace := paceOf(rules)
-	renew := func(q store.Queries) (int64, error) {
-		now := time.Now()
-		return q.Lease(ctx, lease, m.options.Replica, now, now.Add(5*time.Second+2*pace))
-	}
-	term, err := renew(m.options.Store.Queries)
+	term, err := m.renew(ctx, m.options.Store.Queries, pace, m.failing)
 	if err != nil || term == 0 {
 		m.holding = nil
 		return err
@@ -121,7 +136,8 @@ func (m *Monitor) turn(ctx context.Context) error {
 
 	p := &pass{holding: m.holding, sources: m.options.Sources, rules: rules, pace: pace, recovered: m.recovered}
 	err = m.options.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
-		if current, err := renew(q); err != nil {
+		// This counts only if the pass is committed.
+		if current, err := m.renew(ctx, q, pace, false); err != nil {
 			return err
 		} else if current != term {
 			return errLeaseLost
@@ -132,7 +148,8 @@ func (m *Monitor) turn(ctx context.Context) error {
 	if errors.Is(err, errLeaseLost) {
 		m.holding = nil
 		return nil
-	} else if err != nil {
+	}
+	if m.failing = err != nil; m.failing {
 		return err
 	}
 	p.report(m.options.Log)

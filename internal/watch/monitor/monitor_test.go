@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,73 @@ func TestABreachAcrossReplicasPagesOnceThoughTheHolderDies(t *testing.T) {
 		during(2)
 		f.want("opened null_breach", "resolved null_breach")
 		f.wantTotal(tally.Sum{Accepted: 2120})
+	})
+}
+
+// failWhile is a source that fails every pass while broken is set.
+func failWhile(broken *atomic.Bool) []Source {
+	return []Source{func(context.Context, store.Queries, time.Time) (map[string][]incident.Finding, error) {
+		if broken.Load() {
+			return nil, errors.New("this release cannot read what is stored")
+		}
+		return nil, nil
+	}}
+}
+
+func TestHoldersWhosePassesFailGiveWay(t *testing.T) {
+	withFleet(t, paged, func(f *fleet) {
+		var broken atomic.Bool
+		f.sources = failWhile(&broken)
+		replicas := f.startMany(2)
+		during(2)
+		broken.Store(true)
+		replicas[0].send(1, withNumber)
+		during(5)
+		f.want()
+
+		f.sources = nil
+		replicas = append(replicas, f.start(f.TempDir()))
+		during(4)
+		f.want("opened violations")
+		broken.Store(false)
+		during(10, func() {
+			if got := holder(replicas); got != 2 {
+				f.Fatalf("replica %d watches, want the one that never failed", got)
+			}
+		})
+	})
+}
+
+func TestAHolderThatHasMendedKeepsTheLease(t *testing.T) {
+	withFleet(t, paged, func(f *fleet) {
+		var broken atomic.Bool
+		broken.Store(true)
+		f.sources = failWhile(&broken)
+		f.start(f.TempDir()).send(1, withNumber)
+		during(3)
+		broken.Store(false)
+		during(12)
+		f.want("opened violations", "resolved violations")
+		now := time.Now()
+		term, err := f.store.Lease(f.Context(), lease, "another", now, now.Add(time.Minute))
+		if must(f, err); term != 0 {
+			f.Error("another replica could take the lease")
+		}
+	})
+}
+
+func TestAHolderThatAloneCannotReachKafkaGivesWay(t *testing.T) {
+	withFleet(t, cadence, func(f *fleet) {
+		replicas := f.startMany(2)
+		during(3, func() { replicas[0].send(1, withEmail) })
+		first := holder(replicas)
+		replicas[first].cutOff.Store(true)
+		time.Sleep(blindFor - time.Second)
+		if f.want(); holder(replicas) != first {
+			f.Error("the lease passed on too soon")
+		}
+		during(20)
+		f.want("opened silence")
 	})
 }
 
