@@ -78,16 +78,16 @@ func (b *Backlog) Add(counts []Counts, counted time.Time) {
 		b.flushes = b.flushes[:last] // It only told the time.
 	}
 	b.flushes = append(b.flushes, flush)
-	for len(b.flushes) > 2 && (len(b.flushes) > maxFlushes || b.waiting() > maxWaiting) {
+	for len(b.flushes) > 2 && (len(b.flushes) > maxFlushes || b.entries() > maxWaiting) {
 		b.mergeClosest()
 	}
 }
 
-func (b *Backlog) waiting() (entries int) {
+func (b *Backlog) entries() (count int) {
 	for _, flush := range b.flushes {
-		entries += len(flush.Entries)
+		count += len(flush.Entries)
 	}
-	return entries
+	return count
 }
 
 // mergeClosest leaves the oldest flush alone, since the store may have it already.
@@ -112,6 +112,9 @@ func (b *Backlog) mergeClosest() {
 	b.flushes[at+1].Entries = merged
 	b.flushes = slices.Delete(b.flushes, at, at+1)
 }
+
+// Waiting returns the flushes that have not been sent, oldest first.
+func (b *Backlog) Waiting() []Flush { return slices.Clone(b.flushes) }
 
 // Send hands over the flushes, oldest first, until one fails. That one is
 // handed over again, unchanged, by the next call.

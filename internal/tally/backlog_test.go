@@ -23,8 +23,8 @@ func TestBacklogKeepsEveryRecordWithinItsBounds(t *testing.T) {
 					}
 				}
 				b.Add(counts, at)
-				if b.Add(nil, at.Add(time.Millisecond)); len(b.flushes) > maxFlushes || b.waiting() > maxWaiting {
-					t.Fatalf("%d flushes wait, with %d entries", len(b.flushes), b.waiting())
+				if b.Add(nil, at.Add(time.Millisecond)); len(b.flushes) > maxFlushes || b.entries() > maxWaiting {
+					t.Fatalf("%d flushes wait, with %d entries", len(b.flushes), b.entries())
 				}
 				_ = b.Send(func(f Flush) error {
 					if !f.Counted.Equal(now) || len(f.Entries) != c.producers {

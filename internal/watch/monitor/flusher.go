@@ -2,23 +2,14 @@ package monitor
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"contractgateway/internal/store"
 	"contractgateway/internal/tally"
 )
 
-const (
-	// flushTimeout bounds one flush, and all those at the end.
-	flushTimeout = 5 * time.Second
-	// The counts that a replica could not flush when it stopped are in a file with such a name.
-	unsentPrefix, unsentSuffix = "counts-", ".json"
-)
+// flushTimeout bounds one flush, and all those at the end.
+const flushTimeout = 5 * time.Second
 
 // Flusher hands one replica's counts to the store. While the store is down it
 // keeps them, within the bounds of a tally.Backlog, and across a clean restart.
@@ -26,6 +17,7 @@ type Flusher struct {
 	options Options
 	replica store.Replica
 	backlog tally.Backlog
+	unsent  unsent[countsLeft]
 	trouble trouble
 }
 
@@ -34,6 +26,7 @@ func NewFlusher(options Options) *Flusher {
 	now := time.Now().Truncate(time.Millisecond)
 	return &Flusher{
 		options: options, replica: store.Replica{ID: options.Replica, Started: now, Counted: now},
+		unsent:  unsent[countsLeft]{options, "counts"},
 		trouble: trouble{log: options.Log, broken: "keeping counts until the registry is back", mended: "counts reach the registry again"},
 	}
 }
@@ -45,7 +38,7 @@ func (f *Flusher) Run(ctx context.Context) {
 	for adopted := false; ; {
 		err := f.send(ctx)
 		if err == nil && !adopted {
-			err = f.sendUnsent(ctx)
+			err = f.unsent.adopt(func(left countsLeft) error { return f.sendLeft(ctx, left) })
 			adopted = err == nil
 		}
 		if ctx.Err() == nil {
@@ -62,9 +55,7 @@ func (f *Flusher) Run(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
 	if f.send(ctx) != nil {
-		if err := f.saveUnsent(); err != nil {
-			f.options.Log.Warn("counts are lost: neither the registry nor the data folder takes them", "cause", err)
-		}
+		f.unsent.save(countsLeft{f.replica, f.backlog.Waiting()})
 	}
 }
 
@@ -86,54 +77,19 @@ func (f *Flusher) sendOne(ctx context.Context, r store.Replica, flush tally.Flus
 	return f.options.Store.Flush(ctx, r, flush.Entries)
 }
 
-// unsent is what a stopped replica leaves in its data folder.
-type unsent struct {
+// countsLeft is what a stopped replica leaves of its backlog.
+type countsLeft struct {
 	Replica store.Replica
 	Flushes []tally.Flush
 }
 
-func (f *Flusher) saveUnsent() error {
-	left := unsent{Replica: f.replica}
-	_ = f.backlog.Send(func(flush tally.Flush) error { // This sender cannot fail.
-		left.Flushes = append(left.Flushes, flush)
-		return nil
-	})
-	text, err := json.Marshal(left)
-	if err != nil {
-		return err
-	}
-	return replaceFile(filepath.Join(f.options.Data, unsentPrefix+f.replica.ID+unsentSuffix), text)
-}
+func (c countsLeft) whole() bool { return c.Replica.ID != "" }
 
-// sendUnsent flushes in the name of the stopped replicas. So it does no harm
-// if it is cut short and done again, or done by two that share a folder.
-func (f *Flusher) sendUnsent(ctx context.Context) error {
-	for _, path := range unsentFiles(f.options.Data, unsentPrefix) {
-		left, err := readUnsent(path)
-		if err != nil {
-			f.options.Log.Warn("skipping counts left by an earlier run", "file", path, "cause", err, "remedy", "delete the file")
-			continue
+func (f *Flusher) sendLeft(ctx context.Context, left countsLeft) error {
+	for _, flush := range left.Flushes {
+		if err := f.sendOne(ctx, left.Replica, flush); err != nil {
+			return err
 		}
-		for _, flush := range left.Flushes {
-			if err := f.sendOne(ctx, left.Replica, flush); err != nil {
-				return err
-			}
-		}
-		_ = os.Remove(path) // If it stays, the next run sends it to no effect.
 	}
 	return nil
-}
-
-func readUnsent(path string) (left unsent, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return left, err
-	}
-	if err := json.Unmarshal(text, &left); err != nil {
-		return left, fmt.Errorf("the file is damaged: %w", err)
-	}
-	if left.Replica.ID == "" {
-		return left, errors.New("the file names no replica")
-	}
-	return left, nil
 }

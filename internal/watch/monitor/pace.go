@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"contractgateway/internal/catalog"
@@ -48,21 +47,4 @@ func await(ctx context.Context, rules *catalog.Catalog, part float64) bool {
 			return true
 		}
 	}
-}
-
-// trouble logs when a repeated job starts to fail, and when it works again.
-type trouble struct {
-	log            *slog.Logger
-	broken, mended string
-	failing        bool
-}
-
-func (t *trouble) note(err error) {
-	switch {
-	case err != nil && !t.failing:
-		t.log.Warn(t.broken, "cause", err)
-	case err == nil && t.failing:
-		t.log.Info(t.mended)
-	}
-	t.failing = err != nil
 }

@@ -2,12 +2,7 @@ package monitor
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"contractgateway/internal/profile"
@@ -18,9 +13,8 @@ const (
 	windowPaces = 30
 	// windowsAtOnce keeps a transaction short, since counts wait for it.
 	windowsAtOnce = 25
-	// The profiles that a replica could not flush when it stopped are in a file with such a name.
-	unsentProfilesPrefix = "profiles-"
-	pruneProfilesEvery   = time.Minute
+
+	pruneProfilesEvery = time.Minute
 )
 
 // ProfileFlusher hands one replica's profiles to the store. While the store is
@@ -30,6 +24,7 @@ type ProfileFlusher struct {
 	options   Options
 	collector *profile.Collector
 	queue     profileQueue
+	unsent    unsent[profileQueue]
 	trouble   trouble
 }
 
@@ -41,10 +36,15 @@ type profileQueue struct {
 	Flushes [][]profile.Window
 }
 
+func (q profileQueue) whole() bool {
+	return q.Replica != "" && !slices.ContainsFunc(slices.Concat(q.Flushes...), func(w profile.Window) bool { return w.Profile == nil })
+}
+
 // NewProfileFlusher makes a ProfileFlusher.
 func NewProfileFlusher(options Options, collector *profile.Collector) *ProfileFlusher {
 	return &ProfileFlusher{
 		options: options, collector: collector, queue: profileQueue{Replica: options.Replica},
+		unsent:  unsent[profileQueue]{options, "profiles"},
 		trouble: trouble{log: options.Log, broken: "keeping profiles until the registry is back", mended: "profiles reach the registry again"},
 	}
 }
@@ -59,7 +59,7 @@ func (f *ProfileFlusher) Run(ctx context.Context) {
 		}
 		err := f.send(ctx, &f.queue)
 		if err == nil && !adopted {
-			err = f.sendUnsent(ctx)
+			err = f.unsent.adopt(func(left profileQueue) error { return f.send(ctx, &left) })
 			adopted = err == nil
 		}
 		if err == nil && time.Since(pruned) >= pruneProfilesEvery {
@@ -79,9 +79,7 @@ func (f *ProfileFlusher) Run(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
 	if f.send(ctx, &f.queue) != nil {
-		if err := f.saveUnsent(); err != nil {
-			f.options.Log.Warn("profiles are lost: neither the registry nor the data folder takes them", "cause", err)
-		}
+		f.unsent.save(f.queue)
 	}
 }
 
@@ -107,59 +105,4 @@ func (f *ProfileFlusher) prune(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	return f.options.Store.PruneProfiles(ctx, time.Now())
-}
-
-func (f *ProfileFlusher) saveUnsent() error {
-	text, err := json.Marshal(f.queue)
-	if err != nil {
-		return err
-	}
-	return replaceFile(filepath.Join(f.options.Data, unsentProfilesPrefix+f.queue.Replica+unsentSuffix), text)
-}
-
-// sendUnsent flushes in the name of the stopped replicas, so doing it twice does no harm.
-func (f *ProfileFlusher) sendUnsent(ctx context.Context) error {
-	for _, path := range unsentFiles(f.options.Data, unsentProfilesPrefix) {
-		left, err := readProfileQueue(path)
-		if err != nil {
-			f.options.Log.Warn("skipping profiles left by an earlier run", "file", path, "cause", err, "remedy", "delete the file")
-			continue
-		}
-		if err := f.send(ctx, &left); err != nil {
-			return err
-		}
-		_ = os.Remove(path) // If it stays, the next run sends it to no effect.
-	}
-	return nil
-}
-
-func readProfileQueue(path string) (left profileQueue, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return left, err
-	}
-	// The decoder's own message could quote a value.
-	if json.Unmarshal(text, &left) != nil || left.Replica == "" ||
-		slices.ContainsFunc(slices.Concat(left.Flushes...), func(w profile.Window) bool { return w.Profile == nil }) {
-		return left, errors.New("the file is damaged")
-	}
-	return left, nil
-}
-
-// unsentFiles lists what stopped replicas have left in a folder.
-func unsentFiles(folder, prefix string) (paths []string) {
-	files, _ := os.ReadDir(folder) // A folder that cannot be read could not be written either.
-	for _, file := range files {
-		if strings.HasPrefix(file.Name(), prefix) && strings.HasSuffix(file.Name(), unsentSuffix) {
-			paths = append(paths, filepath.Join(folder, file.Name()))
-		}
-	}
-	return paths
-}
-
-func replaceFile(path string, text []byte) error {
-	if err := os.WriteFile(path+".new", text, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }
