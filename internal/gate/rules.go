@@ -38,6 +38,14 @@ func NewVersion(c *contract.Contract, validator *validate.Validator) Version {
 	return Version{Contract: c, Validator: validator, Name: c.Version.String(), nullFields: validator.NullFields()}
 }
 
+// Contracts returns those of Versions, in the same order.
+func (r *Rules) Contracts() (contracts []*contract.Contract) {
+	for _, v := range r.Versions {
+		contracts = append(contracts, v.Contract)
+	}
+	return contracts
+}
+
 // Enforced reports whether verdicts are acted on.
 func (r *Rules) Enforced() bool { return r.Policy.Mode == contract.ModeEnforce }
 

@@ -27,11 +27,7 @@ const (
 
 // Terms is what drift needs of a topic's rules.
 func Terms(rules *gate.Rules) incident.Terms {
-	terms := incident.Terms{Policy: rules.Policy}
-	for _, v := range rules.Versions {
-		terms.Contracts = append(terms.Contracts, v.Contract)
-	}
-	return terms
+	return incident.Terms{Policy: rules.Policy, Contracts: rules.Contracts()}
 }
 
 // Source is the monitor's source of drift findings.

@@ -70,9 +70,8 @@ func (p *pass) termsOf(topic string) incident.Terms {
 	terms, known := p.terms[topic]
 	if !known {
 		rules := p.rules.Topic(topic)
-		terms.Policy, terms.Read = rules.Policy, p.now
+		terms = incident.Terms{Policy: rules.Policy, Contracts: rules.Contracts(), Read: p.now}
 		for _, v := range rules.Versions {
-			terms.Contracts = append(terms.Contracts, v.Contract)
 			for _, field := range v.Validator.NullFields() {
 				if field.MaxNull != nil {
 					terms.Limits = append(terms.Limits, incident.NullLimit{Version: v.Name, Field: field.Path, Limit: *field.MaxNull})
