@@ -3,6 +3,7 @@ package incident
 import (
 	"time"
 
+	"contractgateway/freshness"
 	"contractgateway/internal/tally"
 )
 
@@ -10,15 +11,15 @@ import (
 // where none is promised.
 type Flow string
 
-// The flows.
+// The flows: the states of a feed, and one that only the topic's offsets show.
 const (
-	FlowFresh Flow = "fresh"
+	FlowFresh = Flow(freshness.Fresh)
 	// FlowWaiting has had no record yet, and none is overdue.
-	FlowWaiting     Flow = "waiting"
-	FlowSilent      Flow = "silent"
-	FlowNeverSeen   Flow = "never_seen"
-	FlowAllRejected Flow = "all_rejected"
-	FlowBypassed    Flow = "bypassed"
+	FlowWaiting     = Flow(freshness.Waiting)
+	FlowSilent      = Flow(freshness.Silent)
+	FlowNeverSeen   = Flow(freshness.NeverSeen)
+	FlowAllRejected = Flow(freshness.AllRejected)
+	FlowBypassed    = Flow("bypassed")
 )
 
 // Health is what the watch knows of a topic.

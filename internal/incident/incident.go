@@ -18,11 +18,11 @@ const (
 	Critical Severity = "critical"
 )
 
+// Rank orders the severities: 0 for Info, 2 for Critical, and -1 for none.
+func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) }
+
 // AtLeast reports whether s is as urgent as other, or more.
-func (s Severity) AtLeast(other Severity) bool {
-	order := []Severity{Info, Warning, Critical}
-	return slices.Index(order, s) >= slices.Index(order, other)
-}
+func (s Severity) AtLeast(other Severity) bool { return s.Rank() >= other.Rank() }
 
 // Kind is what sort of thing is wrong.
 type Kind string

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"contractgateway/contract"
 	"contractgateway/internal/tally"
 )
 
@@ -179,10 +178,6 @@ func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
 		findings = append(findings, f)
 	}
 	return findings
-}
-
-func (t Terms) refusesNulls() bool {
-	return t.Policy.Mode == contract.ModeEnforce && t.Policy.OnNullBreach == contract.ReactionEnforce
 }
 
 func percent(share float64) string {

@@ -152,14 +152,3 @@ func (t Terms) describe(f *Finding, r run) {
 		f.Summary += fmt.Sprintf(", and %d more", len(causes)-1)
 	}
 }
-
-// fate is what becomes of a bad record.
-func (t Terms) fate() string {
-	switch {
-	case t.Policy.Mode != contract.ModeEnforce:
-		return "let through under observe"
-	case t.Policy.OnViolation == contract.OnViolationReject:
-		return "rejected"
-	}
-	return "sent to " + t.Policy.DeadLetterTopic
-}

@@ -8,74 +8,11 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/freshness"
-	"contractgateway/internal/config"
-	"contractgateway/internal/fieldpath"
 	"contractgateway/internal/tally"
 )
 
 // maxProducers bounds the undeclared producers that a topic remembers.
 const maxProducers = 50
-
-// Terms is what a topic is held to.
-type Terms struct {
-	Policy config.Effective
-	// Contracts is in ascending order, and empty for a topic without one.
-	Contracts []*contract.Contract
-	Limits    []NullLimit
-	// Read is when they were in force, which is later than the counts being
-	// judged while those catch up. A new promise counts from then.
-	Read time.Time
-}
-
-// NullLimit is one field's null SLA.
-type NullLimit struct {
-	Version, Field string
-	Limit          float64
-}
-
-// Contract returns a version's, or the highest if version is empty. It may be nil.
-func (t Terms) Contract(version string) *contract.Contract {
-	for _, c := range slices.Backward(t.Contracts) {
-		if version == "" || c.Version.String() == version {
-			return c
-		}
-	}
-	return nil
-}
-
-// cadence has a zero Every if none is promised.
-func (t Terms) cadence() contract.Freshness { return t.freshness("") }
-
-func (t Terms) freshness(version string) contract.Freshness {
-	if c := t.Contract(version); c != nil && c.Freshness != nil {
-		return *c.Freshness
-	}
-	return contract.Freshness{}
-}
-
-// Owner is who answers for a version, or for the topic if version is empty.
-func (t Terms) Owner(version string) string {
-	if c := t.Contract(version); c != nil {
-		return c.Owner
-	}
-	return t.Policy.Owner
-}
-
-// Consumers names those that read any of the fields. No fields means the whole record.
-func (t Terms) Consumers(version string, fields ...string) (names []string) {
-	reads := func(path string) bool {
-		return slices.ContainsFunc(fields, func(field string) bool { return fieldpath.Within(path, field) || fieldpath.Within(field, path) })
-	}
-	for _, c := range t.Contracts {
-		for _, consumer := range c.Consumers {
-			if (version == "" || c.Version.String() == version) && !slices.Contains(names, consumer.Name) &&
-				(len(fields) == 0 || len(consumer.Fields) == 0 || slices.ContainsFunc(consumer.Fields, reads)) {
-				names = append(names, consumer.Name)
-			}
-		}
-	}
-	return names
-}
 
 // Watch turns one topic's counts into findings. It is all the state that this
 // takes, so whoever reads a stored Watch carries on where its writer stopped.

@@ -52,14 +52,7 @@ func compose(n incident.Notice, publicURL string) page {
 		i.Findings = standing(i.Findings)
 	}
 	slices.SortStableFunc(i.Findings, func(a, b incident.Finding) int {
-		switch {
-		case a.Severity == b.Severity:
-			return b.Since.Compare(a.Since)
-		case a.Severity.AtLeast(b.Severity):
-			return -1
-		default:
-			return 1
-		}
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), b.Since.Compare(a.Since))
 	})
 	p.omitted = max(0, len(i.Findings)-maxFindings)
 	i.Findings = i.Findings[:len(i.Findings)-p.omitted]

@@ -1,20 +1,19 @@
 package pager
 
 import (
-	"bytes"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"contractgateway/internal/config"
 	"contractgateway/internal/incident"
+	"contractgateway/internal/logtest"
 	"contractgateway/internal/store"
 	"contractgateway/internal/store/storetest"
 	"contractgateway/internal/watch/pager/fakes"
@@ -31,25 +30,8 @@ type site struct {
 	pager    *Pager
 	settings atomic.Pointer[config.Config]
 	millis   atomic.Int64
-	logged   syncBuffer
+	logged   logtest.Buffer
 	opened   int
-}
-
-type syncBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *syncBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *syncBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
 }
 
 func newSite(t *testing.T) *site {

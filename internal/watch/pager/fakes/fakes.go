@@ -25,8 +25,8 @@ const (
 
 // The credentials that Route writes. The fake webhook checks its signature.
 const (
-	RoutingKey    = "fa4e0000000000000000000000000001"
-	WebhookSecret = "whsec_ZmFrZS13ZWJob29rLXNpZ25pbmctc2VjcmV0"
+	routingKey    = "fa4e0000000000000000000000000001"
+	webhookSecret = "whsec_ZmFrZS13ZWJob29rLXNpZ25pbmctc2VjcmV0"
 )
 
 const (
@@ -110,10 +110,10 @@ func (s *Services) Route(service, inbox string, settings ...string) string {
 	switch service {
 	case PagerDuty:
 		// PagerDuty tells routes apart by their keys, so each inbox has its own.
-		key := (inbox + RoutingKey)[:len(RoutingKey)]
+		key := (inbox + routingKey)[:len(routingKey)]
 		keys = []string{fmt.Sprintf("pagerduty: %q, url: %q", key, s.URL(service, inbox))}
 	case Webhook:
-		keys = append(keys, "secret: "+WebhookSecret)
+		keys = append(keys, "secret: "+webhookSecret)
 	}
 	return "{" + strings.Join(append(keys, settings...), ", ") + "}"
 }

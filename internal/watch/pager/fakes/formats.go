@@ -187,7 +187,7 @@ func readWebhook(r *Request) error {
 	r.Text, r.Action, r.Key = event.Data.Text, event.Type, r.Header.Get("webhook-id")
 	stamp := r.Header.Get("webhook-timestamp")
 	seconds, _ := strconv.ParseInt(stamp, 10, 64)
-	key, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(WebhookSecret, "whsec_"))
+	key, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(webhookSecret, "whsec_"))
 	mac := hmac.New(sha256.New, key)
 	_, _ = fmt.Fprintf(mac, "%s.%s.%s", r.Key, stamp, r.Body)
 	signature := "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))

@@ -1,0 +1,86 @@
+package incident
+
+import (
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/fieldpath"
+)
+
+// Terms is what a topic is held to.
+type Terms struct {
+	Policy config.Effective
+	// Contracts is in ascending order, and empty for a topic without one.
+	Contracts []*contract.Contract
+	Limits    []NullLimit
+	// Read is when they were in force, which is later than the counts being
+	// judged while those catch up. A new promise counts from then.
+	Read time.Time
+}
+
+// NullLimit is one field's null SLA.
+type NullLimit struct {
+	Version, Field string
+	Limit          float64
+}
+
+// Contract returns a version's, or the highest if version is empty. It may be nil.
+func (t Terms) Contract(version string) *contract.Contract {
+	for _, c := range slices.Backward(t.Contracts) {
+		if version == "" || c.Version.String() == version {
+			return c
+		}
+	}
+	return nil
+}
+
+// cadence has a zero Every if none is promised.
+func (t Terms) cadence() contract.Freshness { return t.freshness("") }
+
+func (t Terms) freshness(version string) contract.Freshness {
+	if c := t.Contract(version); c != nil && c.Freshness != nil {
+		return *c.Freshness
+	}
+	return contract.Freshness{}
+}
+
+// Owner is who answers for a version, or for the topic if version is empty.
+func (t Terms) Owner(version string) string {
+	if c := t.Contract(version); c != nil {
+		return c.Owner
+	}
+	return t.Policy.Owner
+}
+
+// Consumers names those that read any of the fields. No fields means the whole record.
+func (t Terms) Consumers(version string, fields ...string) (names []string) {
+	reads := func(path string) bool {
+		return slices.ContainsFunc(fields, func(field string) bool { return fieldpath.Within(path, field) || fieldpath.Within(field, path) })
+	}
+	for _, c := range t.Contracts {
+		for _, consumer := range c.Consumers {
+			if (version == "" || c.Version.String() == version) && !slices.Contains(names, consumer.Name) &&
+				(len(fields) == 0 || len(consumer.Fields) == 0 || slices.ContainsFunc(consumer.Fields, reads)) {
+				names = append(names, consumer.Name)
+			}
+		}
+	}
+	return names
+}
+
+// fate is what becomes of a bad record.
+func (t Terms) fate() string {
+	switch {
+	case t.Policy.Mode != contract.ModeEnforce:
+		return "let through under observe"
+	case t.Policy.OnViolation == contract.OnViolationReject:
+		return "rejected"
+	}
+	return "sent to " + t.Policy.DeadLetterTopic
+}
+
+func (t Terms) refusesNulls() bool {
+	return t.Policy.Mode == contract.ModeEnforce && t.Policy.OnNullBreach == contract.ReactionEnforce
+}
