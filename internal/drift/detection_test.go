@@ -258,7 +258,9 @@ func TestOneSampledRecordIsNotAThousand(t *testing.T) {
 	p := &profile.Profile{}
 	p.Add(profile.Record{Value: []byte(f.order().without("note").text()), Arrival: f.now})
 	for range 10 {
-		p.Merge(p.Clone())
+		var same profile.Profile
+		same.Merge(p)
+		p.Merge(&same)
 	}
 	p.Examined = 1
 	f.add(p)

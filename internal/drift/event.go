@@ -183,17 +183,6 @@ func few(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// Ignore settles the event and leaves the baseline where it is.
-func (c *Case) Ignore(actor string, now time.Time) { c.settle(Ignored, actor, now) }
-
-// Promote makes the event a finding of at least a warning, whatever its state.
-func (c *Case) Promote(actor string) {
-	c.State, c.Settled, c.SettledBy, c.PromotedBy, c.Memory.Live = Open, time.Time{}, "", actor, true
-	if !c.Severity.AtLeast(incident.Warning) {
-		c.Severity = incident.Warning
-	}
-}
-
 func (c *Case) settle(state State, actor string, now time.Time) {
 	c.State, c.Settled, c.SettledBy, c.Paused = state, now, actor, nil
 	c.Memory.Live, c.Memory.Showing = state != Gone && c.Source == Traffic, nil

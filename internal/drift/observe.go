@@ -2,7 +2,6 @@ package drift
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -65,7 +64,7 @@ func (s *sight) observeValues(timely bool) {
 	}
 	s.units, s.offsets = n.Times.Units, map[string]int64{}
 	for minutes, count := range n.Times.Offsets {
-		s.offsets[offsetName(minutes)] = count
+		s.offsets[profile.OffsetName(minutes)] = count
 	}
 	if n.Counts.Local > 0 {
 		s.offsets[noOffset] = n.Counts.Local
@@ -74,13 +73,6 @@ func (s *sight) observeValues(timely bool) {
 	if mid := lag.Quantile(0.5).Minutes(); timely && math.Abs(mid) < profile.MaxLag {
 		s.lag = spread{int64(float64(lag.Count()) / s.weight), lag.Quantile(0.1).Minutes(), mid, lag.Quantile(0.9).Minutes()}
 	}
-}
-
-func offsetName(minutes int) string {
-	if minutes < 0 {
-		return fmt.Sprintf("-%02d:%02d", -minutes/60, -minutes%60)
-	}
-	return fmt.Sprintf("+%02d:%02d", minutes/60, minutes%60)
 }
 
 // unit is one that some of the numbers are Unix times in, or empty.

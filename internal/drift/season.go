@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // The image has no zone files.
+
+	"contractgateway/internal/profile"
 )
 
 // seasonSlack is for how long after clocks have changed a producer may first show it.
@@ -43,7 +45,7 @@ func (e expectation) followSeason(seen *sight, now time.Time) {
 	usual := e.usual
 	for offset := range seen.offsets {
 		if len(usual.Offsets) <= maxOffsets && !slices.Contains(usual.Offsets, offset) && clocksChanged(now, func(was, is int) bool {
-			return offsetName(is) == offset && slices.Contains(usual.Offsets, offsetName(was))
+			return profile.OffsetName(is) == offset && slices.Contains(usual.Offsets, profile.OffsetName(was))
 		}) {
 			usual.Offsets = append(usual.Offsets, offset)
 		}

@@ -9,10 +9,10 @@ import (
 	"contractgateway/internal/profile"
 )
 
-// A baseline settles after SettleRecords or SettleAfter, whichever comes first.
+// A baseline settles after SettleRecords or settleAfter, whichever comes first.
 const (
 	SettleRecords = 10_000
-	SettleAfter   = 24 * time.Hour
+	settleAfter   = 24 * time.Hour
 )
 
 const (

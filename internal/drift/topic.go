@@ -39,18 +39,6 @@ type Topic struct {
 // Streams holds the baselines and windows, by version.
 type Streams map[string]*stream
 
-// Baseline is one version's, as it was left by a move.
-type Baseline struct {
-	Topic   string    `json:"topic"`
-	Version string    `json:"version,omitempty"`
-	At      time.Time `json:"at"`
-	Actor   string    `json:"actor"`
-	Reason  string    `json:"reason"`
-	// Records is how many it was learnt from.
-	Records int64 `json:"records"`
-	Paths   int   `json:"paths"`
-}
-
 // Edit is an alias or a discovered field for the contract of an event's version.
 type Edit struct {
 	Case *Case
@@ -76,7 +64,7 @@ func (t *Topic) Add(terms incident.Terms, w profile.Window, now time.Time) {
 		return
 	}
 	s := t.stream(w.Version, now)
-	if s.Settled.IsZero() && s.Records > 0 && now.Sub(s.Began) >= SettleAfter {
+	if s.Settled.IsZero() && s.Records > 0 && now.Sub(s.Began) >= settleAfter {
 		t.settle(w.Version, incident.Gateway, "settled after a day", now)
 	}
 	judged := s.add(w.Producer, w.Profile, contractOf(terms, w.Version), terms.Policy.DriftRules, now)
@@ -116,16 +104,6 @@ func (t *Topic) stream(version string, now time.Time) *stream {
 		t.Streams[version] = newStream(now)
 	}
 	return t.Streams[version]
-}
-
-func (t *Topic) settle(version, actor, reason string, now time.Time) {
-	t.Streams[version].settle(now)
-	t.moved(version, actor, reason, now)
-}
-
-func (t *Topic) moved(version, actor, reason string, now time.Time) {
-	s := cmp.Or(t.Streams[version], &stream{})
-	t.Moves = append(t.Moves, Baseline{t.Name, version, now, actor, reason, s.Records, len(s.Usual)})
 }
 
 // Revise notes what a new revision of a version has done to its fields.
@@ -253,39 +231,6 @@ func (c *Case) review(heard string, quiet time.Duration, now time.Time) {
 	})
 	if len(c.Memory.Showing) == 0 && len(c.Paused) == 0 && c.PromotedBy == "" && c.Source == Traffic {
 		c.settle(Gone, incident.Gateway, now)
-	}
-}
-
-// Remap leaves an edit that gives a renamed field its new name as an alias. The event must be Remappable.
-func (t *Topic) Remap(c *Case) {
-	c.Memory.Edited, t.Edits = true, append(t.Edits, Edit{Case: c, Alias: c.Memory.Evidence.Now.name(c.To)})
-}
-
-// Accept settles an event, and moves what was learnt. A contract stays as it is,
-// so an event about one stays live, and the change is not reported again.
-func (t *Topic) Accept(c *Case, actor string, now time.Time) {
-	reverted := c.State == Gone
-	c.settle(Accepted, actor, now)
-	e, s := c.Memory.Evidence, t.Streams[c.Version]
-	if c.Source == Revision || e.Declared || s == nil || s.Settled.IsZero() {
-		return
-	}
-	s.Usual.move(e, e.Mixed || reverted || s.shared(c.Producers, now))
-	if c.Kind != contract.ChangeAdded && c.Kind != contract.ChangeReordered {
-		s.restart()
-	}
-	// A field that the baseline has no room for must not be news again.
-	c.Memory.Live = c.Kind == contract.ChangeAdded && s.Usual[c.Field] == nil
-	t.moved(c.Version, actor, "accepted "+c.String(), now)
-}
-
-// Resume lets an event's producers send again, whichever events have paused them. Those stay open, and do not pause again.
-func (t *Topic) Resume(c *Case) {
-	resumed := slices.Clone(c.Paused)
-	for _, other := range t.Cases {
-		if left := slices.DeleteFunc(slices.Clone(other.Paused), func(name string) bool { return slices.Contains(resumed, name) }); len(left) < len(other.Paused) {
-			other.Paused, other.Memory.Resumed = left, true
-		}
 	}
 }
 

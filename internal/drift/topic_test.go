@@ -20,9 +20,9 @@ func TestBaselineSettlesAfterItsRecordsOrADay(t *testing.T) {
 		wait    time.Duration
 		want    string
 	}{
-		"too soon": {SettleRecords - 1, SettleAfter - time.Second, ""},
+		"too soon": {SettleRecords - 1, settleAfter - time.Second, ""},
 		"records":  {SettleRecords, 0, "renamed amount amount_total open"},
-		"a day":    {20, SettleAfter, "renamed amount amount_total open"},
+		"a day":    {20, settleAfter, "renamed amount amount_total open"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFeed(t, 0, "")

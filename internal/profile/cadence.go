@@ -67,7 +67,7 @@ func (n *Node) eventTime() (bestPath string, best *Node) {
 			if laterTime.MatchString(f.Name) {
 				rank += maxDepth
 			}
-			if f.Types() == contract.TypeTimestamp && rank < bestRank {
+			if f.types() == contract.TypeTimestamp && rank < bestRank {
 				bestPath, best, bestRank = path, f, rank
 			}
 			search(path, f, depth+1)

@@ -149,7 +149,7 @@ func (v *versionTraffic) source() string {
 func (p *Profile) describe(c *contract.Contract, comments map[string]string) (warnings []string) {
 	d := drafter{comments: comments, sampled: min(1, float64(p.Examined)/float64(p.Records))}
 	c.Root = d.rule("", &p.Root, nil)
-	if p.Root.Counts.Object < p.Root.Counts.Written() || p.Root.IsMap() {
+	if p.Root.Counts.Object < p.Root.Counts.Written() || p.Root.isMap() {
 		// `fields` describes only objects with named keys.
 		c.Schema, c.Root = &contract.Schema{Document: schemaOf(c.Root)}, &contract.Field{}
 		warnings = append(warnings, "Not every record is an object with named keys, hence a schema in place of fields.")

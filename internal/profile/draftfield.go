@@ -23,11 +23,6 @@ const (
 	maxEnum = 12
 )
 
-// Rule is the field that a draft would declare for n. The parent is nil for the root.
-func (n *Node) Rule(parent *Node) *contract.Field {
-	return (&drafter{comments: map[string]string{}, sampled: 1}).rule("", n, parent)
-}
-
 // drafter turns nodes into fields, and notes the evidence by path.
 type drafter struct {
 	comments map[string]string
@@ -38,7 +33,7 @@ type drafter struct {
 }
 
 func (d *drafter) rule(path string, n, parent *Node) *contract.Field {
-	f := &contract.Field{Name: n.Name, Types: cmp.Or(n.Types(), contract.TypeAny), TimeFormat: n.TimeFormat()}
+	f := &contract.Field{Name: n.Name, Types: cmp.Or(n.types(), contract.TypeAny), TimeFormat: n.timeFormat()}
 	// Small values so far are no promise: ids and totals outgrow int32.
 	if f.Types&contract.TypeInt32 != 0 {
 		f.Types ^= contract.TypeInt32 | contract.TypeInt64
@@ -95,9 +90,9 @@ func mixture(c *Counts) string {
 	for _, kind := range []struct {
 		name  string
 		count int64
-	}{{"strings", c.Textual()}, {"numbers", c.Numeric()}, {"booleans", c.Boolean}, {"objects", c.Object}, {"arrays", c.Array}} {
+	}{{"strings", c.textual()}, {"numbers", c.Numeric()}, {"booleans", c.Boolean}, {"objects", c.Object}, {"arrays", c.Array}} {
 		if kind.count > 0 {
-			parts = append(parts, percent(float64(kind.count)/float64(c.Present()))+" "+kind.name)
+			parts = append(parts, percent(float64(kind.count)/float64(c.present()))+" "+kind.name)
 		}
 	}
 	if len(parts) > 1 {
@@ -105,8 +100,8 @@ func mixture(c *Counts) string {
 	}
 	// A few stray values are what keeps such a field from a tighter type.
 	for name, count := range map[string]int64{"UUIDs": c.UUID, "dates": c.Date, "timestamps with an offset": c.Timestamp, "timestamps without an offset": c.Local} {
-		if count < c.Textual() && 2*count > c.Textual() {
-			return percent(float64(count)/float64(c.Textual())) + " are " + name
+		if count < c.textual() && 2*count > c.textual() {
+			return percent(float64(count)/float64(c.textual())) + " are " + name
 		}
 	}
 	return ""
@@ -116,12 +111,12 @@ var idName = regexp.MustCompile(`(?i)(^|[^a-z])(id|number)$|(?-i:[a-z](Id|ID))$`
 
 // values sets a timestamp's zone, and suggests an enum or a range.
 func (d *drafter) values(f *contract.Field, n *Node) (note string) {
-	seen := float64(n.Counts.Present()) * d.sampled
+	seen := float64(n.Counts.present()) * d.sampled
 	switch {
 	case f.TimeFormat == contract.TimeRFC3339:
 		f.TimeFormat = ""
 		// Any other offset is likely to change with the season.
-		if offsets := n.offsets(); !slices.Equal(offsets, []string{offsetName(0)}) {
+		if offsets := n.offsets(); !slices.Equal(offsets, []string{OffsetName(0)}) {
 			return "offsets seen: " + strings.Join(offsets, ", ")
 		}
 		f.Zone = "utc"
@@ -162,7 +157,7 @@ func (d *drafter) contents(path string, f *contract.Field, n *Node) (note string
 	case n.Counts.Array > 0:
 		note = "only empty arrays so far"
 	}
-	if n.IsMap() {
+	if n.isMap() {
 		values := &Node{}
 		for _, member := range append(slices.Clip(n.Fields), n.Values) {
 			values.merge(member)

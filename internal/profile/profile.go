@@ -85,19 +85,12 @@ func (p *Profile) Merge(other *Profile) {
 	p.tidy()
 }
 
-// Clone returns a copy that shares no memory with p.
-func (p *Profile) Clone() *Profile {
-	clone := &Profile{}
-	clone.Merge(p)
-	return clone
-}
-
 // Fingerprint identifies the shape: the paths, their types and which of them
 // may be null. Counts and the order of keys do not matter.
 func (p *Profile) Fingerprint() string {
 	var lines []string
 	p.Root.Walk(func(path string, n, parent *Node) {
-		lines = append(lines, fmt.Sprintf("%s %s %t", path, n.Types(), n.Nulls(parent) > 0))
+		lines = append(lines, fmt.Sprintf("%s %s %t", path, n.types(), n.Nulls(parent) > 0))
 	})
 	slices.Sort(lines)
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))

@@ -56,7 +56,7 @@ func TestQuantilesAndLags(t *testing.T) {
 		value := fmt.Appendf(nil, `{"n":%d,"at":"2026-03-02T10:00:00+02:00"}`, i-500)
 		halves[i%2].Add(profile.Record{Value: value, Arrival: start, Timestamp: start.Add(time.Minute)})
 	}
-	p := halves[0].Clone()
+	p := &halves[0]
 	p.Merge(&halves[1])
 	numbers, times := p.Root.Field("n").Numbers, p.Root.Field("at").Times
 	if median := numbers.Quantile(0.5); numbers.Min != -500 || numbers.Max != 1499 || numbers.Count() != 2000 || math.Abs(median-500) > 100 {

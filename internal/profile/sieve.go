@@ -2,7 +2,6 @@ package profile
 
 import (
 	"encoding/json"
-	"fmt"
 	"math/rand/v2"
 
 	"contractgateway/contract"
@@ -58,12 +57,12 @@ func byteSet(members string) (set [256]bool) {
 // tightest is the rule that admits no path, type, null, offset or token that n has not seen.
 func (n *Node) tightest(parent *Node) *contract.Field {
 	f := &contract.Field{
-		Name: n.Name, Types: n.Types(), TimeFormat: n.TimeFormat(),
+		Name: n.Name, Types: n.types(), TimeFormat: n.timeFormat(),
 		Nullable: n.Counts.Null > 0, Optional: n.Counts.Written() < n.Chances(parent),
 	}
 	if f.TimeFormat == contract.TimeRFC3339 && len(n.Times.Offsets) == 1 {
 		for minutes := range n.Times.Offsets {
-			f.Zone = offsetName(minutes)
+			f.Zone = OffsetName(minutes)
 		}
 	}
 	if f.Types == contract.TypeString && !n.Varied {
@@ -78,7 +77,7 @@ func (n *Node) tightest(parent *Node) *contract.Field {
 		f.Fields = append(f.Fields, field.tightest(n))
 	}
 	// Beside steady fields, a map's rule would also admit a new name.
-	if n.IsMap() || n.Values != nil && n.Churn == AllKeys {
+	if n.isMap() || n.Values != nil && n.Churn == AllKeys {
 		f.Values = n.Values.tightest(n)
 	}
 	f.Closed = f.Values == nil
@@ -88,12 +87,4 @@ func (n *Node) tightest(parent *Node) *contract.Field {
 		f.Items = &contract.Field{}
 	}
 	return f
-}
-
-func offsetName(minutes int) string {
-	sign := '+'
-	if minutes < 0 {
-		sign, minutes = '-', -minutes
-	}
-	return fmt.Sprintf("%c%02d:%02d", sign, minutes/60, minutes%60)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Summary is a profile as people and programs read it. The stored form is free to change.
+// Summary is a profile as people and programs read it. The stored form is not for them.
 type Summary struct {
 	Version     string    `json:"version"`
 	Producer    string    `json:"producer"`
@@ -56,10 +56,10 @@ func (w Window) Summary() Summary {
 			return
 		}
 		summary := PathSummary{
-			Path: path, Types: []string{}, Format: string(n.TimeFormat()), Offsets: n.offsets(),
+			Path: path, Types: []string{}, Format: string(n.timeFormat()), Offsets: n.offsets(),
 			NullRate: float64(n.Nulls(parent)) / float64(max(n.Chances(parent), 1)),
 		}
-		if types := n.Types(); types != 0 {
+		if types := n.types(); types != 0 {
 			summary.Types = strings.Split(types.String(), " or ")
 		}
 		for _, token := range n.Tokens {
@@ -77,7 +77,7 @@ func (w Window) Summary() Summary {
 func (n *Node) offsets() (names []string) {
 	if n.Times != nil {
 		for minutes := range n.Times.Offsets {
-			names = append(names, offsetName(minutes))
+			names = append(names, OffsetName(minutes))
 		}
 	}
 	slices.Sort(names)

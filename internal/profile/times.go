@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -31,6 +32,15 @@ func (t *Times) addOffset(minutes int, count int64) {
 	if _, known := t.Offsets[minutes]; known || len(t.Offsets) < maxOffsets {
 		increase(&t.Offsets, minutes, count)
 	}
+}
+
+// OffsetName writes minutes east of UTC as a timestamp does, such as +05:30.
+func OffsetName(minutes int) string {
+	sign := '+'
+	if minutes < 0 {
+		sign, minutes = '-', -minutes
+	}
+	return fmt.Sprintf("%c%02d:%02d", sign, minutes/60, minutes%60)
 }
 
 func increase[K comparable](counts *map[K]int64, key K, count int64) {
