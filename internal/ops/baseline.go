@@ -51,7 +51,7 @@ func (o *Ops) CheckDrift(ctx context.Context, topic string) (check DriftCheck, e
 
 // unsettled says which of a topic's baselines are still being learnt.
 func (o *Ops) unsettled(ctx context.Context, rules *gate.Rules) (notes []string) {
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	t, err := o.Store.DriftTopic(ctx, rules.Topic)
 	if err != nil {
@@ -110,7 +110,7 @@ func (o *Ops) changeBaseline(ctx context.Context, topic, version, action string,
 		if err != nil {
 			return err
 		}
-		versions, now := sheet.Versions(), time.Now().UTC().Truncate(time.Millisecond)
+		versions, now := sheet.Versions(), stamp()
 		switch {
 		case len(versions) == 0:
 			return noTraffic(topic)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"contractgateway/contract"
-	"contractgateway/internal/store"
 	"contractgateway/internal/yamlfile"
 	"contractgateway/registry"
 )
@@ -127,9 +126,9 @@ type RevisionList struct {
 
 // Revisions returns a version's history.
 func (o *Ops) Revisions(ctx context.Context, topic, version string) (RevisionList, error) {
-	parsed, err := contract.ParseVersion(version)
+	parsed, err := parseVersion(version)
 	if err != nil {
-		return RevisionList{}, Refuse(Invalid, fmt.Errorf("%s is not a version", yamlfile.Quote(version)), err.Error())
+		return RevisionList{}, err
 	}
 	revisions, err := registry.New(o.Store).Revisions(ctx, topic, parsed)
 	if err == nil && len(revisions) == 0 {
@@ -158,13 +157,11 @@ func (o *Ops) unpublished(ctx context.Context, topic string, version contract.Ve
 	return Refuse(NotFound, fmt.Errorf("the topic %s has no contract", yamlfile.Quote(topic)), hint)
 }
 
-// AuditLog holds changes, newest first.
-type AuditLog struct {
-	Entries []store.AuditEntry `json:"entries"`
-}
-
-// AuditLog returns the newest changes to one topic, or to any if topic is empty.
-func (o *Ops) AuditLog(ctx context.Context, topic string, limit int) (AuditLog, error) {
-	entries, err := o.Store.AuditLog(ctx, topic, limit)
-	return AuditLog{entries}, err
+func (o *Ops) liveContracts(ctx context.Context) ([]*contract.Contract, error) {
+	live, err := registry.New(o.Store).Live(ctx)
+	contracts := make([]*contract.Contract, len(live))
+	for i, revision := range live {
+		contracts[i] = revision.Contract
+	}
+	return contracts, err
 }

@@ -7,15 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/replay"
-	"contractgateway/internal/store"
+	"contractgateway/internal/tally"
 	"contractgateway/internal/yamlfile"
 	"contractgateway/validate"
 )
@@ -55,21 +53,6 @@ func (o *Ops) selectLetters(ctx context.Context, topic string, f LetterFilter) (
 	return replay.Selection{From: rules.Policy.DeadLetterTopic, Filter: deadletter.Filter{
 		Topic: topic, Code: validate.Code(f.Code), Producer: f.Producer, Since: f.Since, Until: f.Until,
 	}}, nil
-}
-
-const aclHint = "grant the gateway's Kafka user what the page on security lists for this; its log has the commands"
-
-// kafkaRefusal words a failure to read or write Kafka for a topic.
-func kafkaRefusal(topic string, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.InvalidTopicException):
-		return Refuse(NotFound, fmt.Errorf("there is no topic %s in Kafka", yamlfile.Quote(topic)), "check its spelling, or create it")
-	case errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.TransactionalIDAuthorizationFailed):
-		return Refuse(Unavailable, err, aclHint)
-	}
-	return Refuse(Unavailable, err, "try again once Kafka answers")
 }
 
 // LetterPage is some of a topic's dead letters, without their content.
@@ -153,40 +136,32 @@ func (o *Ops) DeadLetter(ctx context.Context, topic, name string, withContent bo
 	return detail, nil
 }
 
-// SurveyLetters counts each topic's letters that are about to expire, for the
-// monitor to warn of. A topic that cannot be read keeps its last count.
-func (o *Ops) SurveyLetters(ctx context.Context) error {
-	listing, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, o.Letters.Reader.Client)
-	if err != nil {
-		return fmt.Errorf("list the topics: %w", err)
-	}
-	counted, err := o.Store.ExpiringLetters(ctx)
-	exists, due := map[string]bool{}, map[string]bool{}
-	for _, e := range counted {
-		due[e.Topic] = true
-	}
-	for _, t := range listing.Topics {
-		if t.Topic != nil {
-			exists[*t.Topic] = true
+// ViolationCodes lists those by which dead letters can be chosen.
+func ViolationCodes() []string { return slices.Clone(violationCodes) }
+
+// LetterTopic is how many of a topic's records became dead letters, replayed since or not.
+type LetterTopic struct {
+	Topic, Owner              string
+	LastHour, LastDay, Last30 int64
+}
+
+// LetterTopics lists the topics that had any in the last 30 days, those with the most lately first.
+func (o *Ops) LetterTopics(ctx context.Context) (topics []LetterTopic, err error) {
+	var totals [3]map[string]tally.Sum
+	for i, period := range []time.Duration{time.Hour, 24 * time.Hour, 30 * 24 * time.Hour} {
+		if totals[i], err = o.Store.Totals(ctx, "", period, time.Now()); err != nil {
+			return nil, err
 		}
 	}
 	snapshot := o.Catalog.Snapshot()
-	for topic := range exists {
-		if !snapshot.HoldsDeadLetters(topic) && exists[snapshot.Topic(topic).Policy.DeadLetterTopic] {
-			due[topic] = true
+	for topic := range totals[2] {
+		letters := func(i int) int64 { return totals[i][topic].Diverted + totals[i][topic].Rejected }
+		if letters(2) > 0 {
+			topics = append(topics, LetterTopic{topic, snapshot.Topic(topic).Policy.Owner, letters(0), letters(1), letters(2)})
 		}
 	}
-	for topic := range due {
-		err = cmp.Or(err, o.surveyTopic(ctx, topic))
-	}
-	return err
-}
-
-func (o *Ops) surveyTopic(ctx context.Context, topic string) error {
-	now := time.Now()
-	count, first, err := o.Letters.Expiring(ctx, o.Catalog.Snapshot().Topic(topic).Policy.DeadLetterTopic, topic, now)
-	if err != nil {
-		return err
-	}
-	return o.Store.SetExpiringLetters(ctx, store.ExpiringLetters{Topic: topic, Letters: count, Expires: first, Since: now})
+	slices.SortFunc(topics, func(a, b LetterTopic) int {
+		return cmp.Or(cmp.Compare(b.LastHour, a.LastHour), cmp.Compare(b.LastDay, a.LastDay), strings.Compare(a.Topic, b.Topic))
+	})
+	return topics, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"contractgateway/contract"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/profile"
 	"contractgateway/internal/yamlfile"
@@ -84,4 +85,26 @@ func (o *Ops) Drafts(ctx context.Context, topic, owner string) (TopicDrafts, err
 		live.Drafts = append(live.Drafts, LiveDraft{d, slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Name == d.Version })})
 	}
 	return live, nil
+}
+
+// TryDrafts tests a topic's recent records as if its drafts were applied and enforced.
+func (o *Ops) TryDrafts(ctx context.Context, topic string, drafts TopicDrafts) Trial {
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
+	defer cancel()
+	untested := func(err error) Trial { return Trial{Topic: topic, Untested: err.Error()} }
+	proposed := slices.Clone(o.Catalog.Source().Contracts)
+	for _, d := range drafts.Drafts {
+		drafted, _, err := contract.Parse("the draft of version "+d.Version, []byte(d.YAML))
+		if err != nil {
+			return untested(err)
+		}
+		proposed = append(slices.DeleteFunc(proposed, func(c *contract.Contract) bool { return c.Topic == topic && c.Version == drafted.Version }), drafted)
+	}
+	snapshot, err := o.preview(ctx, proposed)
+	if err != nil {
+		return untested(err)
+	}
+	enforced := *snapshot.Topic(topic)
+	enforced.Policy.Mode = contract.ModeEnforce
+	return o.tryTopic(ctx, o.Catalog.Snapshot().Topic(topic), &enforced)
 }

@@ -146,7 +146,7 @@ func (o *Ops) changeDrift(ctx context.Context, id int64, action string,
 		if err != nil {
 			return err
 		}
-		c, now := &stored, time.Now().UTC().Truncate(time.Millisecond)
+		c, now := &stored, stamp()
 		if at := slices.IndexFunc(sheet.Cases, func(live *drift.Case) bool { return live.ID == id }); at >= 0 {
 			c = sheet.Cases[at]
 		} else if later := sheet.Successor(c); later != nil {

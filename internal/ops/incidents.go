@@ -117,7 +117,7 @@ func (o *Ops) changeIncident(ctx context.Context, id int64, action string, act f
 			return Refuse(Conflict, fmt.Errorf("incident %d was resolved at %s", id, c.Resolved.Format(time.RFC3339)),
 				"see `gateway incidents list` for the open ones")
 		}
-		now := time.Now().UTC().Truncate(time.Millisecond)
+		now := stamp()
 		change := act(&c, now)
 		if len(change.Steps) == 0 {
 			return nil

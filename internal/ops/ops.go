@@ -5,6 +5,7 @@ package ops
 
 import (
 	"log/slog"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -14,6 +15,13 @@ import (
 	"contractgateway/internal/store"
 	"contractgateway/internal/watch/pager"
 )
+
+// patience is how long the actions that are needed in an outage wait for a
+// registry or a broker that hangs.
+const patience = 5 * time.Second
+
+// stamp is the present as the store keeps it, so that an answer equals what is read back later.
+func stamp() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 // Ops is the parts of one replica that actions work on. Each request gets a
 // copy, so state that requests share must be behind a pointer.

@@ -12,12 +12,7 @@ import (
 	"contractgateway/internal/config"
 	"contractgateway/internal/store"
 	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/policyfile"
 )
-
-// registryPatience is how long the actions that are needed in an outage wait
-// for a registry that hangs.
-const registryPatience = 5 * time.Second
 
 // maxOverrides bounds the stored overrides, each of which is tried on every topic.
 const maxOverrides = 1000
@@ -57,7 +52,7 @@ type Overrides struct {
 
 // Overrides falls back on the last known ones while the registry is down.
 func (o *Ops) Overrides(ctx context.Context) Overrides {
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	stored, err := o.Store.Overrides(ctx, time.Now())
 	if err != nil {
@@ -101,7 +96,7 @@ func (o *Ops) SetOverride(ctx context.Context, asked NewOverride) (Overrides, er
 				"use --all, or a glob under `overrides:` in gateway.yaml")
 		}
 		err := q.SetOverride(ctx, store.Override{
-			Topic: asked.Topic, Mode: asked.Mode, Set: now, Until: now.Add(length), Actor: cmp.Or(o.Actor, "gateway"), Reason: asked.Reason,
+			Topic: asked.Topic, Mode: asked.Mode, Set: now, Until: now.Add(length), Actor: o.Actor, Reason: asked.Reason,
 		})
 		if err != nil {
 			return err
@@ -162,7 +157,7 @@ func (o *Ops) ClearOverride(ctx context.Context, topic string, all bool) (Overri
 
 // changeOverrides gives change the stored ones in a transaction, and lists what it leaves.
 func (o *Ops) changeOverrides(ctx context.Context, warnings []string, change func(context.Context, store.Queries, []store.Override) error) (Overrides, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*registryPatience) // It may queue behind an apply.
+	ctx, cancel := context.WithTimeout(ctx, 2*patience) // It may queue behind an apply.
 	defer cancel()
 	var stored []store.Override
 	err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) (err error) {
@@ -197,11 +192,4 @@ func checkScope(topic string, all bool) error {
 		return nil
 	}
 	return checkTopicName(topic)
-}
-
-func checkTopicName(topic string) error {
-	if _, err := policyfile.ParseTopic(topic); err != nil {
-		return Refuse(Invalid, fmt.Errorf("%.300q is not a topic's name", topic), err.Error())
-	}
-	return nil
 }

@@ -7,48 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
-	"contractgateway/contract"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/kafka/replay"
 	"contractgateway/internal/store"
 	"contractgateway/internal/yamlfile"
 )
-
-const (
-	// maxReplays bounds those that one replica runs at once.
-	maxReplays = 4
-	// A replay saves its progress every replayPulse, and counts as dead after replaySilence.
-	replayPulse   = 500 * time.Millisecond
-	replaySilence = 10 * time.Second
-)
-
-// Letters is a replica's way to the dead letters, and the replays that it is running.
-type Letters struct {
-	replay.Office
-	ctx  context.Context
-	stop context.CancelCauseFunc
-	// slots holds a token for each replay under way.
-	slots chan struct{}
-}
-
-// NewLetters returns Letters that must be closed.
-func NewLetters(office replay.Office) *Letters {
-	ctx, stop := context.WithCancelCause(context.Background())
-	return &Letters{office, ctx, stop, make(chan struct{}, maxReplays)}
-}
-
-// Close ends each replay after its present transaction, and lets no other start.
-func (l *Letters) Close() {
-	l.stop(errors.New("its gateway was stopped"))
-	for range maxReplays {
-		l.slots <- struct{}{}
-	}
-}
 
 // NewReplay asks for a replay.
 type NewReplay struct {
@@ -114,7 +79,7 @@ func (o *Ops) StartReplay(ctx context.Context, topic string, request NewReplay) 
 	default:
 		return Replay{}, Refuse(Unavailable, fmt.Errorf("this gateway is running %d replays, or is stopping", maxReplays), "try again later, or on another replica")
 	}
-	now := time.Now().UTC().Truncate(time.Millisecond)
+	now := stamp()
 	r := Replay{Topic: topic, Actor: o.Actor, Request: request, State: ReplayRunning, Started: now, Updated: now}
 	if err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error { return r.register(ctx, q) }); err != nil {
 		<-o.Letters.slots
@@ -127,9 +92,9 @@ func (o *Ops) StartReplay(ctx context.Context, topic string, request NewReplay) 
 }
 
 func liveVersion(rules *gate.Rules, text string) (string, error) {
-	version, err := contract.ParseVersion(text)
+	version, err := parseVersion(text)
 	if err != nil {
-		return "", Refuse(Invalid, fmt.Errorf("%s is not a version", yamlfile.Quote(text)), err.Error())
+		return "", err
 	}
 	var live []string
 	for _, v := range rules.Versions {
@@ -143,29 +108,6 @@ func liveVersion(rules *gate.Rules, text string) (string, error) {
 		hint += ", or " + yamlfile.Suggest("", live)
 	}
 	return "", Refuse(Invalid, fmt.Errorf("%s has no live version %s", rules.Topic, version), hint)
-}
-
-// storedRules reads the registry, not the catalog, which takes seconds to put a
-// change in force: a replay usually follows the change that lets its letters pass.
-func (o *Ops) storedRules(topic string) func(context.Context) (*gate.Rules, error) {
-	var rules *gate.Rules
-	var readAt int64
-	return func(ctx context.Context) (*gate.Rules, error) {
-		generation, err := o.Store.RulesGeneration(ctx)
-		if err != nil || rules != nil && generation == readAt {
-			return rules, err
-		}
-		live, err := o.liveContracts(ctx)
-		if err != nil {
-			return nil, err
-		}
-		snapshot, err := o.preview(ctx, live)
-		if err != nil {
-			return nil, err
-		}
-		rules, readAt = snapshot.Topic(topic), generation
-		return rules, nil
-	}
 }
 
 // register keeps a second replay from ending the first. That is a courtesy:
@@ -208,71 +150,6 @@ func (n NewReplay) describe() string {
 	add(n.AsVersion != "", "as version "+n.AsVersion)
 	add(n.SkipIdentical, "skipping identical letters")
 	return text.String()
-}
-
-func (o *Ops) runReplay(r Replay, request replay.Request) {
-	defer func() { <-o.Letters.slots }()
-	ctx, stop := context.WithCancelCause(o.Letters.ctx)
-	defer stop(nil)
-	var mu sync.Mutex
-	request.Progress = func(report replay.Report) {
-		mu.Lock()
-		defer mu.Unlock()
-		r.Report = report
-	}
-	done := make(chan error, 1)
-	go func() {
-		report, err := o.Letters.Run(ctx, request)
-		if request.Progress(report); err == nil && !request.DryRun {
-			_ = o.surveyTopic(ctx, request.Topic) // Else the next survey ends the warning.
-		}
-		done <- err
-	}()
-	for pulse := time.Tick(replayPulse); ; {
-		select {
-		case err := <-done:
-			o.endReplay(r, err, context.Cause(ctx))
-			return
-		case <-pulse:
-		}
-		mu.Lock()
-		r.Updated = time.Now().UTC().Truncate(time.Millisecond)
-		row := r.row()
-		mu.Unlock()
-		saving, cancel := context.WithTimeout(context.Background(), replaySilence)
-		if stopping, _ := o.Store.SaveReplay(saving, row); stopping { // The next pulse tries again.
-			stop(errors.New("it was asked to stop"))
-		}
-		cancel()
-	}
-}
-
-func (o *Ops) endReplay(r Replay, failure, stopped error) {
-	switch {
-	case failure == nil:
-		r.State = ReplayDone
-	case stopped != nil && errors.Is(failure, context.Canceled):
-		r.State, r.Cause = ReplayStopped, stopped.Error()
-	case errors.Is(failure, kerr.TopicAuthorizationFailed), errors.Is(failure, kerr.TransactionalIDAuthorizationFailed):
-		r.State, r.Cause = ReplayFailed, failure.Error()+"; "+aclHint
-	default:
-		r.State, r.Cause = ReplayFailed, failure.Error()
-	}
-	r.Updated = time.Now().UTC().Truncate(time.Millisecond)
-	ctx, cancel := context.WithTimeout(context.Background(), replaySilence)
-	defer cancel()
-	err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
-		if _, err := q.SaveReplay(ctx, r.row()); err != nil {
-			return err
-		}
-		return r.audit(ctx, q, fmt.Sprintf("%s: %d published, %d left", r.State, r.Published, r.Left))
-	})
-	log := o.Log.With("replay", r.ID, "topic", r.Topic, "state", string(r.State), "published", r.Published, "left", r.Left, "dry_run", r.Request.DryRun)
-	if err = errors.Join(failure, err); err != nil && r.State != ReplayStopped {
-		log.Warn("a replay has ended with an error", "cause", err)
-	} else {
-		log.Info("a replay has ended")
-	}
 }
 
 // Replay returns one replay's progress.

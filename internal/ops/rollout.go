@@ -1,18 +1,14 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"contractgateway/contract"
 	"contractgateway/internal/store"
-	"contractgateway/internal/yamlfile"
 )
 
 // NewRollout asks for a window in which the existing topics are to get contracts.
@@ -35,7 +31,7 @@ func (o *Ops) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	inKafka, err := o.kafkaTopics(ctx)
+	inKafka, err := kafkaTopics(ctx, o.Kafka)
 	if err != nil {
 		return RolloutStatus{}, Refuse(Unavailable, fmt.Errorf("cannot list the topics: %w", err),
 			"a topic that is missed would be blocked at once, so nothing was stored; try again when Kafka answers")
@@ -44,8 +40,8 @@ func (o *Ops) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	now := time.Now().UTC().Truncate(time.Millisecond)
-	rollout := &store.Rollout{Started: now, Ends: now.Add(window).Round(time.Second), Actor: cmp.Or(o.Actor, "gateway")}
+	now := stamp()
+	rollout := &store.Rollout{Started: now, Ends: now.Add(window).Round(time.Second), Actor: o.Actor}
 	policy := view.source.Rules
 	policy.Overrides = nil
 	rollout.Topics = slices.DeleteFunc(view.topics(inKafka), func(topic string) bool {
@@ -142,31 +138,4 @@ func (o *Ops) changeRollout(ctx context.Context, action string, change func(*sto
 		}
 		return q.SetRollout(ctx, next, store.AuditEntry{At: time.Now(), Actor: o.Actor, Action: action, Detail: detail})
 	})
-}
-
-func positiveDuration(refusal, text string) (time.Duration, error) {
-	length, err := yamlfile.ParseDuration(text)
-	if err == nil && length <= 0 {
-		err = errors.New("give it longer than zero")
-	}
-	if err != nil {
-		return 0, Refuse(Invalid, fmt.Errorf("%s %.100q", refusal, text), err.Error())
-	}
-	return length, nil
-}
-
-// kafkaTopics asks the brokers themselves, since a cache may lack the newest.
-func (o *Ops) kafkaTopics(ctx context.Context) (names []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
-	defer cancel()
-	answer, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, o.Kafka)
-	if err != nil {
-		return nil, err
-	}
-	for _, topic := range answer.Topics {
-		if topic.Topic != nil {
-			names = append(names, *topic.Topic)
-		}
-	}
-	return names, nil
 }

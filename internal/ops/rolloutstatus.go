@@ -75,7 +75,7 @@ type rolloutView struct {
 }
 
 func (o *Ops) readRollout(ctx context.Context) (v rolloutView, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*registryPatience)
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	v = rolloutView{
 		source:  catalog.Source{Rules: o.Catalog.Source().Rules},
@@ -119,7 +119,7 @@ func (o *Ops) RolloutStatus(ctx context.Context, topic string) (RolloutStatus, e
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	inKafka, err := o.kafkaTopics(ctx)
+	inKafka, err := kafkaTopics(ctx, o.Kafka)
 	names := view.topics(inKafka)
 	if topic != "" {
 		if !slices.Contains(names, topic) && err == nil {
@@ -136,7 +136,7 @@ func (o *Ops) RolloutStatus(ctx context.Context, topic string) (RolloutStatus, e
 }
 
 func (o *Ops) describeRollout(v rolloutView, names []string) RolloutStatus {
-	status := RolloutStatus{At: time.Now().UTC().Truncate(time.Millisecond), Topics: []RolloutTopic{}}
+	status := RolloutStatus{At: stamp(), Topics: []RolloutTopic{}}
 	policy, snapshot := v.source.Policy(), o.Catalog.Snapshot()
 	policy.Overrides = nil
 	if r := v.source.Stored.Rollout; r != nil {
@@ -182,4 +182,13 @@ func exemption(e config.Effective) string {
 		return "it is internal"
 	}
 	return "it has no contract and no date"
+}
+
+// RolloutUnderWay is RolloutStatus, but empty and cheap unless a rollout's date is still to come.
+func (o *Ops) RolloutUnderWay(ctx context.Context) (RolloutStatus, error) {
+	rollout, err := o.Store.Rollout(ctx)
+	if err != nil || rollout == nil || rollout.Ends.Before(time.Now()) {
+		return RolloutStatus{}, err
+	}
+	return o.RolloutStatus(ctx, "")
 }

@@ -65,9 +65,9 @@ type watched struct {
 
 // readWatched reads one topic, or all if topic is empty. An outage is part of its answer.
 func (o *Ops) readWatched(ctx context.Context, topic string) (watched, Replica) {
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	replica := Replica{At: time.Now().UTC().Truncate(time.Millisecond)}
+	replica := Replica{At: stamp()}
 	w := watched{health: map[string]incident.Health{}, incidents: map[string]*incident.Incident{}}
 	var open []incident.Incident
 	health, err := o.Store.Health(ctx, topic)

@@ -2,20 +2,15 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"contractgateway/contract"
-	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/incident"
 	"contractgateway/internal/store"
+	"contractgateway/internal/tally"
 	"contractgateway/internal/yamlfile"
 )
 
@@ -29,13 +24,6 @@ type TopicStatus struct {
 	Producers    []incident.Producer `json:"producers" doc:"The declared ones, and the latest others"`
 	Bypassed     time.Time           `json:"bypassed,omitzero" doc:"When the topic last grew while the gateway saw no record"`
 	NotEvaluated []string            `json:"not_evaluated" doc:"What cannot be judged yet, and why"`
-}
-
-// PolicyValue is one key of a topic's policy.
-type PolicyValue struct {
-	Key   string       `json:"key"`
-	Value string       `json:"value" doc:"As it is written in a file, or empty for none"`
-	From  config.Level `json:"from" enum:"built-in,rollout,defaults,topics,contract,override"`
 }
 
 // FreshnessPromise holds durations as they are written in a contract.
@@ -86,52 +74,10 @@ func (o *Ops) TopicStatus(ctx context.Context, topic string) (TopicStatus, error
 
 // published asks the registry, which alone knows of a contract straight after an apply.
 func (o *Ops) published(ctx context.Context, topic string) bool {
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	live, err := o.Store.NewestRevisions(ctx, false)
 	return err == nil && slices.ContainsFunc(live, func(r store.ContractRevision) bool { return r.Topic == topic })
-}
-
-// kafkaLacks is false unless the brokers say that the topic does not exist.
-func (o *Ops) kafkaLacks(ctx context.Context, topic string) bool {
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
-	defer cancel()
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
-	answer, err := request.RequestWith(ctx, o.Kafka)
-	return err == nil && len(answer.Topics) == 1 && errors.Is(kerr.ErrorForCode(answer.Topics[0].ErrorCode), kerr.UnknownTopicOrPartition)
-}
-
-func policyValues(p config.Effective) []PolicyValue {
-	defaultVersion := ""
-	if p.DefaultVersion != nil {
-		defaultVersion = p.DefaultVersion.String()
-	}
-	enforceFrom := ""
-	if !p.EnforceFrom.IsZero() {
-		enforceFrom = p.EnforceFrom.UTC().Format(time.RFC3339)
-	}
-	driftRules := ""
-	if count := len(p.DriftRules); count > 0 {
-		driftRules = fmt.Sprint("a list of ", count)
-	}
-	return []PolicyValue{
-		{"owner", p.Owner, p.From.Owner},
-		{"mode", string(p.Mode), p.From.Mode},
-		{"enforce_from", enforceFrom, p.From.EnforceFrom},
-		{"on_violation", string(p.OnViolation), p.From.OnViolation},
-		{"default_version", defaultVersion, p.From.DefaultVersion},
-		{"unknown_fields", string(p.UnknownFields), p.From.UnknownFields},
-		{"tombstones", string(p.Tombstones), p.From.Tombstones},
-		{"null_window", yamlfile.FormatDuration(p.NullWindow), p.From.NullWindow},
-		{"null_min_records", strconv.Itoa(p.NullMinRecords), p.From.NullMinRecords},
-		{"on_null_breach", string(p.OnNullBreach), p.From.OnNullBreach},
-		{"on_stale", string(p.OnStale), p.From.OnStale},
-		{"dead_letter_topic", p.DeadLetterTopic, p.From.DeadLetterTopic},
-		{"dead_letter_retention", yamlfile.FormatDuration(p.DeadLetterRetention), p.From.DeadLetterRetention},
-		{"drift_rules", driftRules, p.From.DriftRules},
-		{"log_every_batch", strconv.FormatBool(p.LogEveryBatch), p.From.LogEveryBatch},
-	}
 }
 
 func promiseOf(rules *gate.Rules) *FreshnessPromise {
@@ -196,4 +142,22 @@ func (s TopicStatus) unjudged(rules *gate.Rules, health incident.Health) []strin
 		notes = append(notes, "max_age: some records have no time to hold against it")
 	}
 	return notes
+}
+
+// Series returns a topic's counts over time, oldest first.
+func (o *Ops) Series(ctx context.Context, topic string, width store.Width, since time.Time) ([]tally.Point, error) {
+	return o.Store.Series(ctx, topic, width, since)
+}
+
+// ContractsInForce returns a topic's, lowest first. It needs no registry.
+func (o *Ops) ContractsInForce(topic string) (contracts []*contract.Contract) {
+	for _, v := range o.Catalog.Snapshot().Topic(topic).Versions {
+		contracts = append(contracts, v.Contract)
+	}
+	return contracts
+}
+
+// ModeInForce needs no registry.
+func (o *Ops) ModeInForce(topic string) contract.Mode {
+	return o.Catalog.Snapshot().Topic(topic).Policy.Mode
 }

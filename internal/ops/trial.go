@@ -17,7 +17,6 @@ import (
 	"contractgateway/internal/gate"
 	"contractgateway/internal/kafka/publish"
 	"contractgateway/internal/kafka/recorded"
-	"contractgateway/registry"
 	"contractgateway/validate"
 )
 
@@ -49,14 +48,13 @@ type TrialCause struct {
 	Records int64 `json:"records"`
 }
 
-var errDiverts = errors.New("the change would start diverting over 1% of the recent records")
-
 // trialError names the topics that are over the limit, if any are.
 func trialError(trials []Trial) error {
 	var over []error
 	for _, t := range trials {
 		if t.OverLimit {
-			over = append(over, fmt.Errorf("%s: %w: %d of %d, first because %s", t.Topic, errDiverts, t.Diverted, t.Records, t.Causes[0].Message))
+			over = append(over, fmt.Errorf("%s: the change would start diverting over %d%% of the recent records: %d of %d, first because %s",
+				t.Topic, trialPercent, t.Diverted, t.Records, t.Causes[0].Message))
 		}
 	}
 	return errors.Join(over...)
@@ -173,13 +171,4 @@ func (t *Trial) divert(v validate.Violation) {
 	} else if len(t.Causes) < maxTrialCauses {
 		t.Causes = append(t.Causes, TrialCause{v, 1})
 	}
-}
-
-func (o *Ops) liveContracts(ctx context.Context) ([]*contract.Contract, error) {
-	live, err := registry.New(o.Store).Live(ctx)
-	contracts := make([]*contract.Contract, len(live))
-	for i, revision := range live {
-		contracts[i] = revision.Contract
-	}
-	return contracts, err
 }

@@ -1,8 +1,6 @@
 package console
 
 import (
-	"io"
-	"mime"
 	"slices"
 
 	"contractgateway/internal/ops"
@@ -51,11 +49,4 @@ func downloadDraft(v *visit) error {
 		}
 	}
 	return errNoPage
-}
-
-func (v *visit) download(name, yaml string) error {
-	v.w.Header().Set("Content-Type", "application/yaml")
-	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	_, _ = io.WriteString(v.w, yaml) // The reader has gone.
-	return nil
 }

@@ -73,11 +73,3 @@ func TestPlot(t *testing.T) {
 		t.Errorf("the plot is %+v, with the limit %v", nulls, nulls.Limit)
 	}
 }
-
-func TestAShareIsNeverRoundedToNoneOrAll(t *testing.T) {
-	for share, want := range map[float64]string{0: "0%", 1e-9: "<0.01%", 0.1864: "18.64%", 1 - 1e-9: ">99.99%", 1: "100%"} {
-		if got := percent(share); got != want {
-			t.Errorf("%v is %s, want %s", share, got, want)
-		}
-	}
-}

@@ -50,16 +50,7 @@ func decimal(x float64) string {
 	return string(text)
 }
 
-// percent never rounds a share to none or to all.
-func percent(share float64) string {
-	switch {
-	case share > 0 && share < 0.0001:
-		return "<0.01%"
-	case share > 0.9999 && share < 1:
-		return ">99.99%"
-	}
-	return strconv.FormatFloat(math.Round(share*1e4)/100, 'f', -1, 64) + "%"
-}
+func percent(share float64) string { return numeral.Percent(share, 4) }
 
 func relative(t, now time.Time) string {
 	switch d := now.Sub(t); {
