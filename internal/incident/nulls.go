@@ -3,11 +3,10 @@ package incident
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"time"
 
+	"contractgateway/internal/numeral"
 	"contractgateway/internal/tally"
 )
 
@@ -180,6 +179,4 @@ func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
 	return findings
 }
 
-func percent(share float64) string {
-	return strconv.FormatFloat(math.Round(share*1e6)/1e4, 'g', 4, 64) + "%"
-}
+func percent(share float64) string { return numeral.Percent(share, 4) }
