@@ -95,6 +95,18 @@ func (c *Catalog) Check(contracts []*contract.Contract) error {
 	return err
 }
 
+// Preview returns the rules that a source would give, and puts nothing in force.
+func (c *Catalog) Preview(source Source, now time.Time) (*Snapshot, error) {
+	c.mu.Lock()
+	newest := c.newest()
+	c.mu.Unlock()
+	set, err := compile(source, now, newest)
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{current: set}, nil
+}
+
 // announceDates announces what the clock changes within the lead. That applies
 // at its own time, and so together on all replicas, whenever each notices.
 func (c *Catalog) announceDates(now time.Time) error {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -64,4 +65,15 @@ func (r *reader) token(n *yamlfile.Node) Token {
 	}
 	token.Token = Secret(text)
 	return token
+}
+
+// readURL never shows the value, because a chat URL is itself a credential.
+func readURL(n *yamlfile.Node) string { return readNamedURL(n, n.Key().Shown()) }
+
+func readNamedURL(n *yamlfile.Node, name string) string {
+	text := n.Name()
+	if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		n.Fail(name+" is not a URL", "give one that starts with `https://` or `http://`")
+	}
+	return text
 }

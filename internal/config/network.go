@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -43,32 +42,6 @@ func (r *reader) kafka(n *yamlfile.Node) {
 func (r *reader) keyPair(n *yamlfile.Node) (certFile, keyFile string) {
 	const remedy = "give both `cert_file` and `key_file`"
 	return r.path(n.Require("cert_file", remedy)), r.path(n.Require("key_file", remedy))
-}
-
-// onlyBesideSecret is Only for a mapping that holds a secret, which a lost colon
-// or a comma turns into a key. So it shows only a key that is a misspelling.
-func onlyBesideSecret(n *yamlfile.Node, known ...string) {
-	for _, entry := range n.Entries() {
-		key := entry.Key()
-		name, _, glued := strings.Cut(key.Text(), ":")
-		if !slices.ContainsFunc(known, func(k string) bool {
-			return name == k || !glued && len(name) <= len(k)+2 && yamlfile.Resembles(name, k)
-		}) {
-			key.Fail("unknown key, which is not shown since it may hold a secret", yamlfile.Suggest("", known))
-			return
-		}
-	}
-	n.Only(known...)
-}
-
-// readSecret keeps spaces, which a password may have, but not the line ending
-// that comes with a secret read from a file.
-func readSecret(n *yamlfile.Node) Secret {
-	secret := strings.TrimRight(n.Text(), "\r\n")
-	if secret == "" {
-		n.Fail(n.Key().Shown()+" is empty", "give it a value")
-	}
-	return Secret(secret)
 }
 
 func (r *reader) proxy(n *yamlfile.Node) {
@@ -107,7 +80,7 @@ func (p *Proxy) checkRouting(n *yamlfile.Node) {
 		n.Get("advertised_port").Warn("every broker is advertised at one address, which works for a single broker only; " +
 			"add `+{node}` to the port, or put `{node}` in `advertised_host`")
 	}
-	if _, port, _ := splitAddress(p.Listen); port != 0 && port+p.PortSpan > math.MaxUint16 {
+	if _, port, _ := SplitAddress(p.Listen); port != 0 && port+p.PortSpan > math.MaxUint16 {
 		cmp.Or(n.Get("port_span"), n.Get("listen")).Fail("the brokers' ports would pass 65535", "lower the `listen` port or `port_span`")
 	}
 }
@@ -152,14 +125,15 @@ func validHost(host string) bool {
 	return err == nil || hostName.MatchString(host)
 }
 
-func splitAddress(address string) (host string, port int, ok bool) {
+// SplitAddress reads HOST:PORT, where the host may be empty and the port 0.
+func SplitAddress(address string) (host string, port int, ok bool) {
 	host, portText, splitErr := net.SplitHostPort(address)
 	number, parseErr := strconv.ParseUint(portText, 10, 16)
 	return host, int(number), splitErr == nil && parseErr == nil && (host == "" || validHost(host))
 }
 
 func parseListen(address string) (string, error) {
-	if _, _, ok := splitAddress(address); !ok {
+	if _, _, ok := SplitAddress(address); !ok {
 		return "", errors.New("write it like `127.0.0.1:9192`, or `0.0.0.0:9192` for every interface")
 	}
 	return address, nil
@@ -171,7 +145,7 @@ func parseBrokers(list string) ([]string, error) {
 	brokers := strings.Split(list, ",")
 	for i := range brokers {
 		brokers[i] = strings.TrimSpace(brokers[i])
-		if host, port, ok := splitAddress(brokers[i]); !ok || host == "" || port == 0 {
+		if host, port, ok := SplitAddress(brokers[i]); !ok || host == "" || port == 0 {
 			return nil, errors.New("write it like `kafka-0.example.com:9092`, with no scheme")
 		}
 	}

@@ -14,9 +14,9 @@ import (
 func (r *reader) rules(n *yamlfile.Node) {
 	rules := &r.c.Rules
 	rules.DefaultOwner = n.Get("default_owner").Name()
-	rules.Defaults = r.policy(n.Get("defaults"))
+	rules.Defaults = readPolicy(n.Get("defaults"))
 	for _, entry := range n.Get("topics").List() {
-		rule := TopicRule{Policy: r.policy(entry, "match", "owner"), Match: readMatch(entry), Owner: entry.Get("owner").Name()}
+		rule := TopicRule{Policy: readPolicy(entry, "match", "owner"), Match: readMatch(entry), Owner: entry.Get("owner").Name()}
 		if rule.Match != "" && rule.Policy.DeadLetterTopic == rule.Match {
 			entry.Get("dead_letter_topic").Fail("`dead_letter_topic` is the topic itself", "name another, such as `dead-letter.{topic}`")
 		}
@@ -39,7 +39,7 @@ func (r *reader) rules(n *yamlfile.Node) {
 // matches every topic that the later one does.
 func covers(earlier, later string) bool { return !strings.ContainsAny(earlier+later, "?[") }
 
-func (r *reader) policy(n *yamlfile.Node, otherKeys ...string) contract.Policy {
+func readPolicy(n *yamlfile.Node, otherKeys ...string) contract.Policy {
 	n.Only(append(otherKeys, policyfile.Keys()...)...)
 	return policyfile.Read[contract.Policy](n, contract.ParseVersion)
 }

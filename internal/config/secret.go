@@ -3,6 +3,10 @@ package config
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
+
+	"contractgateway/internal/yamlfile"
 )
 
 // Secret is text that prints, logs and encodes as "[redacted]". Convert it to
@@ -27,4 +31,30 @@ func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // would otherwise print the fields without asking the Secret among them.
 func (s SASL) Format(state fmt.State, _ rune) {
 	_, _ = io.WriteString(state, s.Mechanism+" "+s.Username)
+}
+
+// onlyBesideSecret is Only for a mapping that holds a secret, which a lost colon
+// or a comma turns into a key. So it shows only a key that is a misspelling.
+func onlyBesideSecret(n *yamlfile.Node, known ...string) {
+	for _, entry := range n.Entries() {
+		key := entry.Key()
+		name, _, glued := strings.Cut(key.Text(), ":")
+		if !slices.ContainsFunc(known, func(k string) bool {
+			return name == k || !glued && len(name) <= len(k)+2 && yamlfile.Resembles(name, k)
+		}) {
+			key.Fail("unknown key, which is not shown since it may hold a secret", yamlfile.Suggest("", known))
+			return
+		}
+	}
+	n.Only(known...)
+}
+
+// readSecret keeps spaces, which a password may have, but not the line ending
+// that comes with a secret read from a file.
+func readSecret(n *yamlfile.Node) Secret {
+	secret := strings.TrimRight(n.Text(), "\r\n")
+	if secret == "" {
+		n.Fail(n.Key().Shown()+" is empty", "give it a value")
+	}
+	return Secret(secret)
 }

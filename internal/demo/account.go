@@ -48,8 +48,8 @@ type Cause struct {
 	Violation validate.Violation `json:"violation"`
 }
 
-// Balanced reports whether the gateway kept its promises.
-func (a Account) Balanced() bool { return a.Lost+a.Leaked+a.Disordered == 0 }
+// balanced reports whether the gateway kept its promises.
+func (a Account) balanced() bool { return a.Lost+a.Leaked+a.Disordered == 0 }
 
 // reckon compares a scene with its topics, which may hold other records too.
 func reckon(s *scene, landed, letters []*kgo.Record) (Account, error) {

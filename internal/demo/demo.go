@@ -102,7 +102,7 @@ func (d *Demo) Play(ctx context.Context, tell func(Account), follow func(Step)) 
 			return fmt.Errorf("the demo's traffic to %s: %w", scene.topic, err)
 		}
 		tell(account)
-		if !account.Balanced() {
+		if !account.balanced() {
 			return fmt.Errorf("the demo's records on %s do not add up, which is a fault in the gateway", scene.topic)
 		}
 	}

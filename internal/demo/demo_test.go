@@ -23,7 +23,7 @@ func TestScenes(t *testing.T) {
 	var accounts []Account
 	for _, scene := range scenes() {
 		account, err := d.play(t.Context(), scene)
-		if err != nil || !account.Balanced() {
+		if err != nil || !account.balanced() {
 			t.Fatalf("account %+v, error %v", account, err)
 		}
 		accounts = append(accounts, account)
@@ -78,7 +78,7 @@ func TestReckonNoticesFaults(t *testing.T) {
 		"reordered":      {list{last, first}, list{letter}, 0, 0, 1},
 	} {
 		a, err := reckon(s, test.landed, test.letters)
-		if err != nil || a.Lost != test.lost || a.Leaked != test.leaked || a.Disordered != test.disordered || a.Balanced() != (name == "all is well") {
+		if err != nil || a.Lost != test.lost || a.Leaked != test.leaked || a.Disordered != test.disordered || a.balanced() != (name == "all is well") {
 			t.Errorf("%s: account %+v, error %v", name, a, err)
 		}
 	}

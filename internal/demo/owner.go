@@ -31,7 +31,7 @@ func (d *Demo) awaitDraft(ctx context.Context, topic string) (string, error) {
 		if refusal == nil && len(live.Drafts) > 0 && live.Drafts[0].Records >= draftFrom {
 			return live.Drafts[0].YAML, nil
 		}
-		if err := wait(ctx, 5*pagePoll); err != nil {
+		if err := pause(ctx, 5*pagePoll); err != nil {
 			return "", fmt.Errorf("waiting for a draft: %w", errors.Join(err, refusal))
 		}
 	}
@@ -47,7 +47,7 @@ func (d *Demo) enforce(ctx context.Context, topic, text string) error {
 		if err != nil || status.Mode == contract.ModeEnforce {
 			return err
 		}
-		if err := wait(ctx, 5*pagePoll); err != nil {
+		if err := pause(ctx, 5*pagePoll); err != nil {
 			return fmt.Errorf("waiting for the draft to come into force: %w", err)
 		}
 	}

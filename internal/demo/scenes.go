@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/gate"
 	"contractgateway/internal/orders"
 )
 
@@ -37,7 +38,7 @@ func (s *scene) add(value []byte, bad bool) *kgo.Record {
 }
 
 func versionOne() []kgo.RecordHeader {
-	return []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}
+	return []kgo.RecordHeader{{Key: gate.VersionHeader, Value: []byte("1")}}
 }
 
 func scenes() []*scene { return []*scene{healthyOrders(), brokenOrders(), refunds()} }

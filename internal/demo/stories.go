@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/wait"
 	"contractgateway/internal/watch/pager/fakes"
 )
 
@@ -121,7 +122,7 @@ func (d *Demo) act(ctx context.Context, t *telling, faulty *atomic.Bool) error {
 		t.steps <- s
 	}
 	step(t.healthy, "")
-	if err := wait(ctx, healthyFor); err != nil {
+	if err := pause(ctx, healthyFor); err != nil {
 		return err
 	}
 	if t.drafted {
@@ -167,7 +168,7 @@ func (s story) produce(ctx context.Context, gateway string, faulty *atomic.Bool)
 			err = client.ProduceSync(ctx, &kgo.Record{Topic: s.topic, Value: value, Headers: versionOne()}).FirstErr()
 		}
 		if err == nil {
-			err = wait(ctx, s.every)
+			err = pause(ctx, s.every)
 		}
 	}
 	return err
@@ -180,7 +181,7 @@ func (d *Demo) awaitPage(ctx context.Context, owner, prefix string) (string, err
 				return page.Text, nil
 			}
 		}
-		if err := wait(ctx, pagePoll); err != nil {
+		if err := pause(ctx, pagePoll); err != nil {
 			return "", fmt.Errorf("waiting for a page to %s: %w", owner, err)
 		}
 	}
@@ -188,7 +189,7 @@ func (d *Demo) awaitPage(ctx context.Context, owner, prefix string) (string, err
 
 // FollowPages hands each further page to tell, until the context ends.
 func (d *Demo) FollowPages(ctx context.Context, tell func(owner, page string)) {
-	for last := time.Now(); wait(ctx, pagePoll) == nil; {
+	for last := time.Now(); wait.For(ctx, pagePoll); {
 		for _, page := range d.slack.Requests() {
 			if page.At.After(last) {
 				tell(page.Inbox, page.Text)
@@ -198,11 +199,10 @@ func (d *Demo) FollowPages(ctx context.Context, tell func(owner, page string)) {
 	}
 }
 
-func wait(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
+// pause returns why the context ended, if it does so first.
+func pause(ctx context.Context, d time.Duration) error {
+	if wait.For(ctx, d) {
 		return nil
 	}
+	return context.Cause(ctx)
 }

@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -11,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/config"
+	"contractgateway/internal/yamlfile/policyfile"
 )
 
 const sceneTimeout = time.Minute
@@ -33,7 +33,7 @@ func (d *Demo) play(ctx context.Context, s *scene) (Account, error) {
 }
 
 func deadLetterTopic(topic string) string {
-	return strings.Replace(config.DefaultDeadLetterTopic, "{topic}", topic, 1)
+	return policyfile.DeadLetterTopic(config.DefaultDeadLetterTopic, topic)
 }
 
 // newProducer is an ordinary idempotent producer, which knows the gateway only as its bootstrap address.

@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -22,28 +20,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
+
+	"contractgateway/internal/logtest"
 )
 
-// transcript is text that several goroutines write.
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
-}
-
 // collector writes down what it is sent, a fact to a line.
-type collector struct{ transcript }
+type collector struct{ logtest.Buffer }
 
 func (c *collector) note(words ...string) { _, _ = io.WriteString(c, strings.Join(words, " ")+"\n") }
 
@@ -133,9 +115,9 @@ func setVariables(t *testing.T, variables ...string) {
 	}
 }
 
-func start(t *testing.T, variables ...string) (*Telemetry, *transcript) {
+func start(t *testing.T, variables ...string) (*Telemetry, *logtest.Buffer) {
 	setVariables(t, variables...)
-	log := new(transcript)
+	log := new(logtest.Buffer)
 	telemetry, err := Start(t.Context(), slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
@@ -212,7 +194,7 @@ func TestVariablesChooseWhatIsExported(t *testing.T) {
 		"EXPORTER_OTLP_ENDPOINT=http://me:hunter2%@host": {"", "", "like http://collector:4318"},
 	} {
 		setVariables(t, strings.Fields(variables)...)
-		var logged transcript
+		var logged logtest.Buffer
 		log := slog.New(slog.NewTextHandler(&logged, nil))
 		if m, s := protocol("METRICS", log), protocol("TRACES", log); m != want.metrics || s != want.traces || (want.warning == "") != (logged.String() == "") {
 			t.Errorf("%s: metrics %q, traces %q, log %q", variables, m, s, &logged)
