@@ -28,8 +28,8 @@ func (s *Server) reportCounts() (drain func() []tally.Counts) {
 			return
 		}
 		summarise(s.log, counts)
-		if s.options.OnCounts != nil {
-			s.options.OnCounts(counts)
+		if s.options.onCounts != nil {
+			s.options.onCounts(counts)
 		}
 	}
 	s.onClose(report)

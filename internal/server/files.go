@@ -3,15 +3,13 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
-	"slices"
 	"sync/atomic"
 
 	"contractgateway/contract"
 	"contractgateway/internal/config"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/store"
-	"contractgateway/registry"
 )
 
 // readFiles is the part of start-up that needs nothing but the operator's files.
@@ -34,6 +32,7 @@ func readFiles(options Options) (*rules, error) {
 		watcher: watcher{pace: options.pace, paths: []string{settings.Contracts, options.ConfigFile}},
 		journal: journal{log: options.Log, mended: "the contracts load again"},
 	}
+	folder.watcher.outdated = folder.outdated
 	if folder.path != "" {
 		if store.IsPostgres(string(settings.Registry)) {
 			return nil, errFolderWithPostgres
@@ -45,10 +44,10 @@ func readFiles(options Options) (*rules, error) {
 	return &rules{options: options, file: file, folder: folder}, nil
 }
 
-var errFolderWithPostgres = hinted{
+var errFolderWithPostgres = hint.With(
 	errors.New("a contracts folder cannot be used with PostgreSQL, where replicas would overwrite each other's contracts"),
 	"leave out --contracts and the `contracts` key, and publish the folder with `gateway apply DIR`",
-}
+)
 
 // settingsFile reloads gateway.yaml.
 type settingsFile struct {
@@ -79,70 +78,29 @@ func (f *settingsFile) poll(ctx context.Context) (settings *config.Config) {
 	return settings
 }
 
-// contractsFolder publishes a folder to the registry each time that it changes.
-type contractsFolder struct {
-	// path is empty without a folder.
-	path     string
-	registry *registry.Registry
-	watcher  watcher
-	journal  journal
-
-	// contracts is the folder as it last loaded.
-	contracts []*contract.Contract
-	warnings  []contract.Warning
-	// published is set once the registry has taken them. A version that is then
-	// retired stays so until the folder changes.
-	published bool
-	// strays names the live versions that had no file then.
-	strays []contract.Warning
-}
-
-// check refuses the contracts that would be live, if they cannot be put in force.
-type check = func(live []*contract.Contract) error
-
-func (f *contractsFolder) poll(ctx context.Context, check check) {
-	var contracts []*contract.Contract
-	var warnings []contract.Warning
-	var err error
-	if !f.watcher.poll(ctx, func() { contracts, warnings, err = contract.LoadAll(f.path) }) {
-		return
-	}
-	if err == nil {
-		f.published = f.published && reflect.DeepEqual(contracts, f.contracts)
-		f.contracts, f.warnings = contracts, warnings
-		err = f.apply(ctx, check)
-	}
-	if err != nil && ctx.Err() == nil {
-		f.journal.say(failed("keeping the previous contracts", err))
-	}
-}
-
-// apply retires nothing: a folder that is being replaced must not open its topics.
-func (f *contractsFolder) apply(ctx context.Context, check check) error {
-	if f.path == "" {
-		return nil
-	}
-	if !f.published {
-		if _, err := f.registry.Apply(ctx, f.contracts, registry.Options{Actor: "gateway", Force: true, Check: check}); err != nil {
-			return err
-		}
-		live, err := f.registry.Live(ctx)
-		if err != nil {
-			return err
-		}
-		f.published, f.strays = true, nil
-		for _, v := range live {
-			if !slices.ContainsFunc(f.contracts, func(c *contract.Contract) bool { return c.Version == v.Version && c.Topic == v.Topic }) {
-				f.strays = append(f.strays, contract.Warning{File: f.path, Message: fmt.Sprintf(
-					"version %[2]s of `%[1]s` has no file here, but stays in force until `gateway retire %[1]s %[2]s`", v.Topic, v.Version)})
-			}
+// needRestart lists the keys that differ and are read only at start-up.
+func needRestart(running, wanted *config.Config) []string {
+	var keys []string
+	for _, key := range []struct {
+		name string
+		same bool
+	}{
+		{"kafka", reflect.DeepEqual(running.Kafka, wanted.Kafka)},
+		{"proxy", reflect.DeepEqual(running.Proxy, wanted.Proxy)},
+		{"limits", running.Limits == wanted.Limits},
+		{"http.listen", running.HTTP.Listen == wanted.HTTP.Listen},
+		{"http.probes", running.HTTP.Probes == wanted.HTTP.Probes},
+		{"registry", running.Registry == wanted.Registry},
+		{"data", running.Data == wanted.Data},
+		{"contracts", running.Contracts == wanted.Contracts},
+	} {
+		if !key.same {
+			keys = append(keys, key.name)
 		}
 	}
-	f.journal.say(warned(slices.Concat(f.warnings, f.strays)))
-	return nil
+	return keys
 }
 
-// refused reports whether err, from start-up, is the fault of the folder's contracts.
-func (f *contractsFolder) refused(err error) bool {
-	return f.path != "" && !f.published && !isOutage(err)
-}
+// currentSettings is gateway.yaml as it last loaded. Its keys that need a
+// restart may differ from those in use, which are in s.settings.
+func (s *Server) currentSettings() *config.Config { return s.rules.file.latest.Load() }

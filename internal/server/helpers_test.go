@@ -1,15 +1,12 @@
 package server
 
 import (
-	"bytes"
-	"errors"
 	"io"
 	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,7 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/catalog"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/kafka/embedded"
+	"contractgateway/internal/logtest"
 )
 
 const (
@@ -31,9 +30,7 @@ type site struct {
 	*testing.T
 	dir     string
 	options Options
-
-	mu  sync.Mutex
-	log bytes.Buffer
+	log     logtest.Buffer
 }
 
 func newSite(t *testing.T) *site {
@@ -44,28 +41,16 @@ func newSite(t *testing.T) *site {
 		ConfigFile: filepath.Join(s.dir, "gateway.yaml"), Contracts: filepath.Join(s.dir, "contracts"),
 		Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0",
 		Timing: catalog.Timing{Lead: time.Millisecond, Settle: time.Millisecond},
-		Log:    slog.New(slog.NewTextHandler(s, nil)),
+		Log:    slog.New(slog.NewTextHandler(&s.log, nil)),
 		pace:   defaultPace,
 	}
 	s.options.pace.poll, s.options.pace.quiet = 50*time.Millisecond, time.Millisecond
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(s.logged())
+			t.Log(s.log.String())
 		}
 	})
 	return s
-}
-
-func (s *site) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.Write(p)
-}
-
-func (s *site) logged() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.String()
 }
 
 func (s *site) must(err error) {
@@ -83,18 +68,18 @@ func (s *site) write(name, text string) {
 
 func (s *site) wantLogged(times int, text string) {
 	s.Helper()
-	if got := strings.Count(s.logged(), text); got != times {
+	if got := strings.Count(s.log.String(), text); got != times {
 		s.Errorf("%q is logged %d times, want %d", text, got, times)
 	}
 }
 
-func (s *site) wantError(err error, text, hint string) {
+func (s *site) wantError(err error, text, next string) {
 	s.Helper()
 	if err == nil || !strings.Contains(err.Error(), text) {
 		s.Fatalf("error %v, want one with %q", err, text)
 	}
-	if got, _ := errors.AsType[hinted](err); !strings.Contains(got.hint, hint) {
-		s.Errorf("hint %q, want one with %q", got.hint, hint)
+	if got := hint.Of(err); !strings.Contains(got, next) {
+		s.Errorf("hint %q, want one with %q", got, next)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"contractgateway/internal/config"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 	"contractgateway/internal/web/auth"
@@ -47,10 +48,10 @@ func (s *Server) probes() *http.ServeMux {
 
 func checkExposure(settings config.HTTP) error {
 	if len(settings.Tokens) == 0 && !auth.IsLoopback(settings.Listen) {
-		return hinted{
+		return hint.With(
 			fmt.Errorf("the HTTP port %s is beyond loopback, where the API needs tokens, and there are none", settings.Listen),
 			"add http.tokens to the --config file; or leave --http on 127.0.0.1, and open only /healthz, /readyz and /metrics with --probes 0.0.0.0:9181",
-		}
+		)
 	}
 	return nil
 }
@@ -68,12 +69,12 @@ func (s *Server) serveHTTP(ctx context.Context) (err error) {
 		}
 	})
 	if s.httpAddr, err = s.listenHTTP(ctx, settings.Listen, routes); err != nil {
-		return hinted{fmt.Errorf("open the HTTP port: %w", err), "choose another address with --http or http.listen"}
+		return hint.With(fmt.Errorf("open the HTTP port: %w", err), "choose another address with --http or http.listen")
 	}
 	routes.Handle("/", console.New(s.ops.Load, s.guard()))
 	if settings.Probes != "" {
 		if s.probesAddr, err = s.listenHTTP(ctx, settings.Probes, s.probes()); err != nil {
-			return hinted{fmt.Errorf("open the port for probes: %w", err), "choose another address with --probes or http.probes"}
+			return hint.With(fmt.Errorf("open the port for probes: %w", err), "choose another address with --probes or http.probes")
 		}
 	}
 	return nil

@@ -72,7 +72,7 @@ func TestTokensFollowTheFile(t *testing.T) {
 	await(readToken+"-next", `"dbt"`)
 
 	s.write("gateway.yaml", "http: {tokens: [")
-	s.await("the broken file is read", func() bool { return strings.Contains(s.logged(), "keeping the previous") })
+	s.await("the broken file is read", func() bool { return strings.Contains(s.log.String(), "keeping the previous") })
 	await("", "needs a token")
 	await(readToken+"-next", `"dbt"`)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/hint"
 	"contractgateway/internal/kafka/access"
 	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/embedded"
@@ -69,8 +70,8 @@ func (s *Server) awaitKafka(parent context.Context) error {
 	var cause error
 	attempt := func() error {
 		err := s.client.Ping(ctx)
-		if hint := refusalHint(err); hint != "" {
-			return backoff.Permanent(hinted{fmt.Errorf("cannot connect to Kafka at %s: %w", brokers, err), hint})
+		if next := refusalHint(err); next != "" {
+			return backoff.Permanent(hint.With(fmt.Errorf("cannot connect to Kafka at %s: %w", brokers, err), next))
 		}
 		if err != nil && cause == nil && ctx.Err() == nil {
 			s.log.Warn("waiting for Kafka", "brokers", brokers, "for", patience.String(), "cause", err)
@@ -87,10 +88,10 @@ func (s *Server) awaitKafka(parent context.Context) error {
 	case err == nil || ctx.Err() == nil:
 		return err
 	}
-	return hinted{
+	return hint.With(
 		fmt.Errorf("no answer from Kafka at %s in %s: %w", brokers, patience, cause),
 		"check the addresses, and that kafka.tls and kafka.sasl in gateway.yaml match the brokers' listener",
-	}
+	)
 }
 
 // refusalHint is the remedy for a failure that waiting cannot cure, or else empty.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"strings"
-	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 
@@ -27,9 +26,9 @@ func (s *Server) startWatch(context.Context) error {
 	s.background(monitor.NewProfileFlusher(options, &s.book.Profiles).Run)
 	s.background(watch.Run)
 
-	s.telemetry.Flag("gateway.lease.held", "Whether this replica is the one that watches the topics",
+	s.telemetry.Flag("gateway.lease.held", "Whether this replica is the one that watches the topics.",
 		func() bool { return watch.Open() != nil })
-	s.telemetry.Gauge("gateway.incidents.open", "", "Open incidents, reported by the lease holder", func(report telemetry.Report) {
+	s.telemetry.Gauge("gateway.incidents.open", "", "Open incidents, reported by the lease holder.", func(report telemetry.Report) {
 		if open := watch.Open(); open != nil {
 			for _, severity := range []incident.Severity{incident.Info, incident.Warning, incident.Critical} {
 				report(float64(open[severity]), attribute.String("severity", string(severity)))
@@ -37,15 +36,4 @@ func (s *Server) startWatch(context.Context) error {
 		}
 	})
 	return nil
-}
-
-// background runs a loop, which must end with its context, until Close reaches this step.
-func (s *Server) background(loop func(context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { loop(ctx) })
-	s.onClose(func() {
-		cancel()
-		running.Wait()
-	})
 }

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"reflect"
 	"time"
 
 	"contractgateway/contract"
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/config"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/tally"
 )
 
@@ -32,12 +32,11 @@ type Options struct {
 	Timing catalog.Timing
 	// Log may be nil.
 	Log *slog.Logger
-	// OnCounts, if set, gets what became of the records since its last call,
-	// every ten seconds and at Close. Calls do not overlap.
-	OnCounts func([]tally.Counts)
 
-	// pace is zero but in tests.
-	pace pace
+	// The rest is zero but in tests. onCounts gets what became of the records
+	// since its last call, with each summary in the log. Calls do not overlap.
+	onCounts func([]tally.Counts)
+	pace     pace
 }
 
 // pace holds the server's waits and intervals.
@@ -49,7 +48,7 @@ type pace struct {
 	registry, query time.Duration
 	// poll is the time between looks at the files, and twice that between
 	// looks at the registry. Changed files must then stay the same for quiet,
-	// and all are read after reread whatever they look like.
+	// and those that look the same get a closer look after reread.
 	poll, quiet, reread time.Duration
 	counts              time.Duration
 }
@@ -92,46 +91,14 @@ func (o Options) settings() (c *config.Config, warnings []contract.Warning, err 
 	return c, warnings, nil
 }
 
-var errNoBrokers = hinted{
+var errNoBrokers = hint.With(
 	errors.New("no Kafka brokers are named"),
 	"pass --brokers HOST:PORT, set kafka.brokers in the --config file, or try it out with --embedded",
-}
+)
 
-// needRestart lists the keys that differ and are read only at start-up.
-func needRestart(running, wanted *config.Config) []string {
-	var keys []string
-	for _, key := range []struct {
-		name string
-		same bool
-	}{
-		{"kafka", reflect.DeepEqual(running.Kafka, wanted.Kafka)},
-		{"proxy", reflect.DeepEqual(running.Proxy, wanted.Proxy)},
-		{"limits", running.Limits == wanted.Limits},
-		{"http.listen", running.HTTP.Listen == wanted.HTTP.Listen},
-		{"http.probes", running.HTTP.Probes == wanted.HTTP.Probes},
-		{"registry", running.Registry == wanted.Registry},
-		{"data", running.Data == wanted.Data},
-		{"contracts", running.Contracts == wanted.Contracts},
-	} {
-		if !key.same {
-			keys = append(keys, key.name)
-		}
-	}
-	return keys
-}
-
-// hinted is an error with the next step, which the command prints on its own line.
-type hinted struct {
-	error
-	hint string
-}
-
-func (e hinted) Hint() string  { return e.hint }
-func (e hinted) Unwrap() error { return e.error }
-
-func hintUnreadable(err error, hint string) error {
+func hintUnreadable(err error, next string) error {
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return hinted{err, hint}
+		return hint.With(err, next)
 	}
 	return err
 }

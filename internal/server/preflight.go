@@ -57,7 +57,7 @@ func (s *Server) recheckKafka(parent context.Context, last kafkaCheck) kafkaChec
 		if !last.failed && parent.Err() == nil {
 			s.log.Warn("cannot check the gateway's permissions in Kafka", "cause", err)
 		}
-		return kafkaCheck{rules, time.Now(), last.lacks, true, last.forReplay}
+		return kafkaCheck{rules: rules, at: time.Now(), failed: true, lacks: last.lacks, forReplay: last.forReplay}
 	}
 	for _, lack := range lacks {
 		if !slices.Contains(last.lacks, lack) {
@@ -72,5 +72,5 @@ func (s *Server) recheckKafka(parent context.Context, last kafkaCheck) kafkaChec
 			s.log.Warn(lack.Effect, "problem", lack.Problem, "remedy", lack.Remedy)
 		}
 	}
-	return kafkaCheck{rules, time.Now(), lacks, false, forReplay}
+	return kafkaCheck{rules: rules, at: time.Now(), lacks: lacks, forReplay: forReplay}
 }

@@ -27,5 +27,5 @@ func TestLackIsLoggedOnceAndSoIsItsEnd(t *testing.T) {
 	s.must(err)
 	// A change of rules makes the running check look again.
 	s.write("gateway.yaml", "default_owner: platform")
-	s.await("the check is content", func() bool { return strings.Contains(s.logged(), content) })
+	s.await("the check is content", func() bool { return strings.Contains(s.log.String(), content) })
 }

@@ -118,7 +118,7 @@ func TestPublishingFollowsThePolicy(t *testing.T) {
 	}
 	s.must(cluster.CreateTopic("keyed", 1000, nil))
 	counted := map[string][4]int64{}
-	s.options.OnCounts = func(all []tally.Counts) {
+	s.options.onCounts = func(all []tally.Counts) {
 		for _, c := range all {
 			sum := counted[c.Topic+" "+c.Producer]
 			counted[c.Topic+" "+c.Producer] = [4]int64{sum[0] + c.Accepted, sum[1] + c.Flagged, sum[2] + c.Diverted, sum[3] + c.Rejected}

@@ -13,6 +13,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/catalog"
+	"contractgateway/internal/hint"
 )
 
 // rules feeds the catalog from gateway.yaml and the registry. Each source is
@@ -52,10 +53,10 @@ func (s *Server) loadRules(ctx context.Context) error {
 	case ctx.Err() != nil || r.folder.refused(err):
 		return err
 	case unusable != nil && isOutage(err):
-		return hinted{
+		return hint.With(
 			fmt.Errorf("cannot read the registry: %w\nthere is no local copy of its rules to start from: %w", err, unusable),
 			"start the database or correct --registry; keep the --data folder across restarts, so that a replica can start without it",
-		}
+		)
 	}
 	saved.Rules = s.settings.Rules
 	fallback, fallbackErr := catalog.New(saved, s.options.Timing, time.Now())

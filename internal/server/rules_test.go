@@ -43,7 +43,7 @@ func (s *site) follow() func() *gate.Rules {
 	r := server.rules
 	return func() *gate.Rules {
 		r.poll(s.Context())
-		r.file.watcher.readAt, r.folder.watcher.readAt = time.Time{}, time.Time{} // The second poll reads files that look the same.
+		r.file.watcher.stamp, r.folder.watcher.stamp = 0, 0 // The second poll reads files that look the same.
 		r.poll(s.Context())
 		_, err := r.catalog.Tick(time.Now().Add(time.Second))
 		s.must(err)
@@ -153,6 +153,32 @@ func TestPollTimeline(t *testing.T) {
 		time.Sleep(s.options.pace.reread)
 		r.poll(t.Context())
 		s.wantLogged(1, "read new rules")
+
+		// Files that are the same are not loaded again.
+		loaded := r.folder.contracts[0]
+		time.Sleep(s.options.pace.reread)
+		if r.poll(t.Context()); r.folder.contracts[0] != loaded {
+			t.Error("the folder was loaded again")
+		}
+
+		// An edit that keeps the file's size and time.
+		path := filepath.Join(s.options.Contracts, "orders.yaml")
+		before, err := os.Stat(path)
+		s.must(err)
+		s.write("contracts/orders.yaml", strings.Replace(ordersContract, "1h", "2h", 1))
+		s.must(os.Chtimes(path, before.ModTime(), before.ModTime()))
+		time.Sleep(s.options.pace.reread)
+		r.poll(t.Context())
+		s.wantLogged(2, "read new rules")
+
+		// A schema that was missing, which no loaded contract refers to.
+		s.write("contracts/c.yaml", "{topic: c, version: 1, owner: o, schema: ../c.json}")
+		r.poll(t.Context())
+		s.wantLogged(1, "keeping the previous contracts")
+		s.write("c.json", `{"type": "object"}`)
+		time.Sleep(s.options.pace.reread)
+		r.poll(t.Context())
+		s.wantLogged(3, "read new rules")
 	})
 }
 

@@ -161,18 +161,23 @@ func (s *Server) onClose(stop func()) {
 	s.stops = append(s.stops, func(context.Context) { stop() })
 }
 
-// every calls work at an interval, until Close reaches this step.
-func (s *Server) every(interval time.Duration, work func(context.Context)) {
+// background runs a loop, which must end with its context, until Close reaches this step.
+func (s *Server) background(loop func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() {
-		for wait.For(ctx, interval) {
-			work(ctx)
-		}
-	})
+	running.Go(func() { loop(ctx) })
 	s.onClose(func() {
 		cancel()
 		running.Wait()
+	})
+}
+
+// every calls work at an interval, until Close reaches this step.
+func (s *Server) every(interval time.Duration, work func(context.Context)) {
+	s.background(func(ctx context.Context) {
+		for wait.For(ctx, interval) {
+			work(ctx)
+		}
 	})
 }
 

@@ -25,7 +25,7 @@ func TestRecordsAreJudgedAndCounted(t *testing.T) {
 	s := newSite(t)
 	cluster := s.kafka()
 	var accepted, diverted int64
-	s.options.OnCounts = func(counts []tally.Counts) {
+	s.options.onCounts = func(counts []tally.Counts) {
 		for _, c := range counts {
 			accepted, diverted = accepted+c.Accepted, diverted+c.Diverted
 		}
@@ -57,7 +57,7 @@ func TestFilesAreFollowed(t *testing.T) {
 	s.write("gateway.yaml", "kafka: {tls: {ca_file: missing.pem}}") // Embedded brokers replace this section.
 	server := s.start()
 	s.write("contracts/refunds.yaml", strings.Replace(ordersContract, "orders", "refunds", 1)+"policy: {on_violation: reject}")
-	s.await("the contract is in force", func() bool { return strings.Contains(s.logged(), `in force" contracts=2`) })
+	s.await("the contract is in force", func() bool { return strings.Contains(s.log.String(), `in force" contracts=2`) })
 	if err := s.produce(s.client(server), "refunds", badOrder); !errors.Is(err, kerr.InvalidRecord) {
 		t.Errorf("a bad refund got %v, want INVALID_RECORD", err)
 	}
@@ -129,7 +129,7 @@ func TestLateKafkaIsAwaited(t *testing.T) {
 	s := newSite(t)
 	cluster := s.kafka()
 	cluster.ControlKey(int16(kmsg.ApiVersions), func(kmsg.Request) (kmsg.Response, error, bool) {
-		if strings.Contains(s.logged(), "waiting for Kafka") {
+		if strings.Contains(s.log.String(), "waiting for Kafka") {
 			return nil, nil, false
 		}
 		cluster.KeepControl()
@@ -252,7 +252,7 @@ func TestSummaryNamesTheWorstProducers(t *testing.T) {
 			Causes: []tally.Cause{{Field: "rare", Records: 1}, {Field: "common", Records: 2}},
 		})
 	}
-	summarise(slog.New(slog.NewTextHandler(s, nil)), append(counts, counts[6]))
+	summarise(slog.New(slog.NewTextHandler(&s.log, nil)), append(counts, counts[6]))
 	s.wantLogged(1, "accepted=8 flagged=0 diverted=35 rejected=0")
 	s.wantLogged(maxOffenders, "field=common")
 	s.wantLogged(1, "producer=p6 records=14 ")

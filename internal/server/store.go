@@ -6,13 +6,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"contractgateway/internal/config"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/store"
 )
 
 const dataHint = "name a folder that the gateway may write to, with --data or `data` in gateway.yaml"
 
-// openStore is the first step of start-up. It does not need the database to be up.
+// openStore does not need the database to be up.
 func (s *Server) openStore(context.Context) (err error) {
 	if s.data = s.settings.Data; s.data == "" {
 		if s.data, err = os.MkdirTemp("", "gateway-data-"); err == nil {
@@ -22,7 +22,7 @@ func (s *Server) openStore(context.Context) (err error) {
 		err = os.MkdirAll(s.data, 0o700)
 	}
 	if err != nil {
-		return hinted{fmt.Errorf("create the data folder: %w", err), dataHint}
+		return hint.With(fmt.Errorf("create the data folder: %w", err), dataHint)
 	}
 	location := string(s.settings.Registry)
 	if location == "" {
@@ -34,7 +34,3 @@ func (s *Server) openStore(context.Context) (err error) {
 	s.onClose(func() { _ = s.store.Close() }) // Whatever used it has stopped.
 	return nil
 }
-
-// currentSettings is gateway.yaml as it last loaded. Its keys that need a
-// restart may differ from those in use, which are in s.settings.
-func (s *Server) currentSettings() *config.Config { return s.rules.file.latest.Load() }
