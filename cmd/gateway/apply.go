@@ -3,13 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/contract"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 	"contractgateway/registry"
@@ -55,19 +52,6 @@ func newApplyCommand() *cobra.Command {
 	return remote(cmd)
 }
 
-// loadContracts is contract.LoadAll, with a hint for a path that cannot be read.
-func loadContracts(paths ...string) ([]*contract.Contract, []contract.Warning, error) {
-	contracts, warnings, err := contract.LoadAll(paths...)
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		err = withHint(err, "name contract files, or folders that hold them")
-	}
-	return contracts, warnings, err
-}
-
-func noContractIn(paths ...string) error {
-	return withHint(fmt.Errorf("no contract in %s", strings.Join(paths, ", ")), "a contract's name ends in .yaml, .yml or .json")
-}
-
 // apply follows a refusal with a dry run, whose answer lists every change.
 func apply(cmd *cobra.Command, request ops.Application) (ops.Applied, error) {
 	applied, err := call(cmd, api.Apply, api.ApplyRequest{Body: request})
@@ -79,11 +63,6 @@ func apply(cmd *cobra.Command, request ops.Application) (ops.Applied, error) {
 		}
 	}
 	return applied, err
-}
-
-func conflicts(err error) bool {
-	problem, ok := errors.AsType[*api.Problem](err)
-	return ok && problem.Status == http.StatusConflict
 }
 
 func printApplied(cmd *cobra.Command, applied ops.Applied) error {

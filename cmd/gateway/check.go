@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -13,12 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/records"
 	"contractgateway/validate"
 )
-
-// stdinArgument names standard input among the files.
-const stdinArgument = "-"
 
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -70,8 +66,7 @@ func runCheck(cmd *cobra.Command, args []string, in *topicInput, anyVersion bool
 		for i, file := range files {
 			names[i] = inputName(file)
 		}
-		return withHint(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")),
-			"give JSON Lines, a JSON array or pretty-printed records")
+		return hint.With(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")), recordFormats)
 	}
 	return report.conclude(cmd)
 }
@@ -99,11 +94,11 @@ func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 		if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" {
 			return nil, err // it is no file of records
 		}
-		return nil, withHint(err, "the first argument is the contract: gateway check CONTRACT [FILE...]")
+		return nil, hint.With(err, "the first argument is the contract: gateway check CONTRACT [FILE...]")
 	}
 	printWarnings(cmd, warnings)
 	if c.Format == contract.FormatOpaque {
-		return nil, withHint(fmt.Errorf("%s has `format: opaque`, so it says nothing about records", path), "use `gateway lint` to check the contract itself")
+		return nil, hint.With(fmt.Errorf("%s has `format: opaque`, so it says nothing about records", path), "use `gateway lint` to check the contract itself")
 	}
 	validator, err := validate.Compile(c, validate.Options{})
 	if err != nil {
@@ -112,21 +107,12 @@ func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 	return &recordChecker{contract: c, validator: validator, nulls: make([]validate.NullCount, len(validator.NullFields()))}, nil
 }
 
-// checkFiles reads in the background, so that an interrupt also ends a read
-// that is waiting for input.
 func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) error {
 	size, err := inputSize(cmd, files)
 	if err != nil {
 		return err
 	}
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		for i := 0; i < len(files) && err == nil; i++ {
-			err = c.checkFile(cmd, files[i])
-		}
-		done <- err
-	}()
+	done := readEach(cmd, files, c.checkFile)
 	var redraw <-chan time.Time
 	if isTerminalStream(cmd.ErrOrStderr()) && !readsTerminal(cmd, files) {
 		redraw = time.Tick(progressInterval)
@@ -137,71 +123,14 @@ func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) error {
 		case err := <-done:
 			return err
 		case <-cmd.Context().Done():
-			return errors.New("interrupted before the last record")
+			return errInterrupted
 		case <-redraw:
 			c.progress.draw(cmd.ErrOrStderr(), size)
 		}
 	}
 }
 
-// inputSize finds a wrong name before the other files are read. The size is zero
-// if an input has none.
-func inputSize(cmd *cobra.Command, files []string) (int64, error) {
-	size, known := int64(0), true
-	for _, file := range files {
-		if file == stdinArgument {
-			known = false
-			continue
-		}
-		info, err := os.Stat(file)
-		if err != nil {
-			return 0, unreadableInput(file, err)
-		}
-		if info.IsDir() {
-			return 0, withHint(fmt.Errorf("%s is a folder", file), "name the files in it, as in "+strings.TrimSuffix(file, "/")+"/*.jsonl")
-		}
-		size, known = size+info.Size(), known && info.Mode().IsRegular()
-	}
-	if readsTerminal(cmd, files) {
-		cmd.PrintErrln("Reading records from the terminal. Press Ctrl-D after the last.")
-	}
-	if !known {
-		return 0, nil
-	}
-	return size, nil
-}
-
-func inputName(file string) string {
-	if file == stdinArgument {
-		return "stdin"
-	}
-	return file
-}
-
-func openInput(cmd *cobra.Command, file string) (io.ReadCloser, error) {
-	if file == stdinArgument {
-		return io.NopCloser(cmd.InOrStdin()), nil
-	}
-	opened, err := os.Open(file)
-	if err != nil {
-		return nil, unreadableInput(file, err)
-	}
-	return opened, nil
-}
-
-func unreadableInput(file string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot read %s: %w", inputName(file), err)
-}
-
-func (c *recordChecker) checkFile(cmd *cobra.Command, file string) error {
-	source, err := openInput(cmd, file)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
+func (c *recordChecker) checkFile(file string, source io.Reader) error {
 	reader := records.NewReader(&meteredInput{source, c})
 	// Where a record is itself an array, a file's arrays are records, not lists of them.
 	types := c.contract.Root.Types

@@ -3,13 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
-	"slices"
 	"sync/atomic"
 	"time"
-
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"contractgateway/internal/numeral"
 )
@@ -37,8 +32,6 @@ func (m *meteredInput) Read(p []byte) (int, error) {
 	return n, err
 }
 
-const eraseLine = "\r\x1b[K"
-
 // draw shows a percentage if the input's size is known, and else the bytes read.
 func (p *checkProgress) draw(terminal io.Writer, size int64) {
 	read := fmt.Sprintf("%.1f MB", float64(p.bytes.Load())/1e6)
@@ -53,13 +46,4 @@ func (p *checkProgress) erase(terminal io.Writer) {
 	if p.drawn {
 		fmt.Fprint(terminal, eraseLine)
 	}
-}
-
-func isTerminalStream(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-func readsTerminal(cmd *cobra.Command, files []string) bool {
-	return slices.Contains(files, stdinArgument) && isTerminalStream(cmd.InOrStdin())
 }

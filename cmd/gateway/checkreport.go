@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -228,10 +227,10 @@ func (r *checkReport) writeNullRates(w io.Writer) {
 func (n checkNullRate) cells() string {
 	rate, limit := "-", "none"
 	if n.Rate != nil {
-		rate = percentage(*n.Rate, 4)
+		rate = numeral.Percent(*n.Rate, 4)
 	}
 	if n.MaxNull != nil {
-		limit = percentage(*n.MaxNull, 10)
+		limit = numeral.Percent(*n.MaxNull, 10)
 		switch {
 		case n.Rate == nil:
 			limit += " (no records to judge by)"
@@ -242,10 +241,4 @@ func (n checkNullRate) cells() string {
 		}
 	}
 	return fmt.Sprintf("%s\t%s of %s\t%s\t%s", printable(n.Field), numeral.Number(n.Nulls), numeral.Number(n.Total), rate, limit)
-}
-
-// percentage rounds to significant digits, so that a rare null never reads 0%.
-func percentage(share float64, digits int) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(100*share, 'g', digits, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/kafka/publish"
 	"contractgateway/internal/kafka/recorded"
 	"contractgateway/internal/numeral"
@@ -60,14 +60,14 @@ func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersio
 	c.progress.erase(cmd.ErrOrStderr())
 	switch others := c.report.Recorded.OtherVersions; {
 	case cmd.Context().Err() != nil:
-		return nil, errors.New("interrupted before the last record")
+		return nil, errInterrupted
 	case err != nil:
 		return nil, err
 	case c.report.Records == 0 && others > 0:
-		return nil, withHint(fmt.Errorf("no record read from %s names version %s, so nothing was checked", in.topic, c.contract.Version),
+		return nil, hint.With(fmt.Errorf("no record read from %s names version %s, so nothing was checked", in.topic, c.contract.Version),
 			"add --any-version to test them all against this contract")
 	case c.report.Records == 0:
-		return nil, withHint(fmt.Errorf("no records in topic %s, so nothing was checked", in.topic), "check the topic's name, and --since")
+		return nil, hint.With(fmt.Errorf("no records in topic %s, so nothing was checked", in.topic), "check the topic's name, and --since")
 	}
 	report := c.finish()
 	if !t.unaged {

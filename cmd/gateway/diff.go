@@ -11,6 +11,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/cireport"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/yamlfile/contractfile"
 )
 
@@ -77,7 +78,7 @@ func diff(oldPath, newPath string) (*diffReport, error) {
 	report := &diffReport{Contracts: []contractDiff{}}
 	if !isFolder(oldPath) && !isFolder(newPath) {
 		if before[0].Topic != after[0].Topic {
-			return nil, withHint(errors.New("the contracts are for different topics: "+before[0].Topic+" and "+after[0].Topic),
+			return nil, hint.With(errors.New("the contracts are for different topics: "+before[0].Topic+" and "+after[0].Topic),
 				"compare two contracts of one topic, or their folders")
 		}
 		report.compare(before[0], after[0])
@@ -87,7 +88,7 @@ func diff(oldPath, newPath string) (*diffReport, error) {
 		report.compare(predecessor(before, c), c)
 	}
 	for _, old := range before {
-		if kept := predecessor(after, old); isFolder(newPath) && (kept == nil || kept.Version != old.Version) {
+		if isFolder(newPath) && sameVersion(after, old) == nil {
 			report.Contracts = append(report.Contracts, contractDiff{Topic: old.Topic, OldVersion: &old.Version, Changes: []contract.Change{}})
 		}
 	}

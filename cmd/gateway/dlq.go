@@ -24,23 +24,13 @@ func newDLQCommand() *cobra.Command {
 		Use:   "dlq",
 		Short: "Read and replay dead letters",
 		Long:  "Read and replay dead letters. TOPIC is the topic that the records were sent to.",
-		Args:  cobra.NoArgs,
+		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return usageError(cmd, errors.New("dlq needs a verb: list, show, replay, history or stop"))
 		},
 	}
 	cmd.AddCommand(newDLQListCommand(), newDLQShowCommand(), newDLQReplayCommand(), newDLQHistoryCommand(), newDLQStopCommand())
 	return remote(cmd)
-}
-
-// needs checks the number of a dlq command's arguments.
-func needs(count int, what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != count {
-			return usageError(cmd, fmt.Errorf("dlq %s needs %s", cmd.Name(), what))
-		}
-		return nil
-	}
 }
 
 // addLetterFlags returns a function that reads the flags once they are parsed.
@@ -101,8 +91,12 @@ func printLetters(cmd *cobra.Command, page ops.LetterPage, filtered bool) error 
 		return printJSON(cmd, page)
 	}
 	var text lines
-	if len(page.Letters) == 0 {
-		text.add("%s has no dead letters%s.", page.Topic, map[bool]string{true: " that match"}[filtered])
+	switch {
+	case len(page.Letters) == 0 && filtered:
+		text.add("%s has no dead letters that match.", page.Topic)
+		return text.print(cmd)
+	case len(page.Letters) == 0:
+		text.add("%s has no dead letters.", page.Topic)
 		return text.print(cmd)
 	}
 	table := newTable(cmd.OutOrStdout(), "PLACE", "WRITTEN", "PRODUCER", "VERSION", "CODE", "FIELD", "STATE")

@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/hint"
 	"contractgateway/internal/numeral"
 	"contractgateway/internal/ops"
+	"contractgateway/internal/wait"
 	"contractgateway/internal/web/api"
 )
 
@@ -49,7 +51,7 @@ func newDLQReplayCommand() *cobra.Command {
 			r, err = stopReplay(cmd, id)
 		}
 		if err != nil {
-			return withHint(fmt.Errorf("lost sight of replay %d, which may still be running: %w", id, err),
+			return hint.With(fmt.Errorf("lost sight of replay %d, which may still be running: %w", id, err),
 				"see `gateway dlq history "+args[0]+"`; running this again publishes nothing twice")
 		}
 		if err := printReplay(cmd, r); err != nil {
@@ -57,7 +59,7 @@ func newDLQReplayCommand() *cobra.Command {
 		}
 		switch {
 		case r.State != ops.ReplayDone:
-			return withHint(fmt.Errorf("replay %d %s: %s", r.ID, r.State, r.Cause), "run it again to do the rest; nothing is published twice")
+			return hint.With(fmt.Errorf("replay %d %s: %s", r.ID, r.State, r.Cause), "run it again to do the rest; nothing is published twice")
 		case r.Left > 0:
 			return errFindings
 		}
@@ -73,10 +75,8 @@ func followReplay(cmd *cobra.Command, r ops.Replay) (_ ops.Replay, err error) {
 		defer cmd.PrintErr(eraseLine)
 	}
 	for pause := 20 * time.Millisecond; r.State == ops.ReplayRunning; pause = min(2*pause, 2*progressInterval) {
-		select {
-		case <-cmd.Context().Done():
+		if !wait.For(cmd.Context(), pause) {
 			return r, cmd.Context().Err()
-		case <-time.After(pause):
 		}
 		if r, err = call(cmd, api.GetReplay, api.ReplayRequest{ID: r.ID}); err != nil {
 			return r, err
@@ -178,7 +178,7 @@ func newDLQStopCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := strconv.ParseInt(args[0], 10, 64)
 			if err != nil {
-				return withHint(errors.New("dlq stop needs a replay's number"), "`gateway dlq history TOPIC` lists them")
+				return hint.With(errors.New("dlq stop needs a replay's number"), "`gateway dlq history TOPIC` lists them")
 			}
 			r, err := stopReplay(cmd, id)
 			if err != nil {

@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/numeral"
 	"contractgateway/internal/profile"
 	"contractgateway/internal/web/api"
@@ -40,7 +40,7 @@ func newDraftCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&o.name, "name", "", "the `TOPIC` that the draft is for")
 	flags.StringVar(&o.live, "live", "", "draft this `TOPIC` from a running gateway's profile")
-	flags.BoolVar(&o.all, "all", false, "draft all traffic without a contract that a running gateway has seen")
+	flags.BoolVar(&o.all, "all", false, "draft every topic without a contract that a running gateway has seen")
 	flags.StringVar(&o.out, "out", "", "write a file for each draft into this `DIR`, unless it has that contract")
 	flags.StringVar(&o.owner, "owner", "", "the `NAME` of the owner, in place of the one from gateway.yaml")
 	flags.StringVar(&o.version, "version", "", "the `VERSION` of the records in files, or the one to print if a topic has several")
@@ -94,27 +94,48 @@ func (o *draftOptions) run(cmd *cobra.Command, files []string) error {
 }
 
 func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []profile.Draft, err error) {
-	topics := []string{o.live}
 	switch {
 	case o.recorded.topic != "":
 		return o.fromTopic(cmd)
 	case o.name != "":
 		return o.fromFiles(cmd, files)
 	case o.all:
-		profiled, err := call(cmd, api.ListProfiledTopics, struct{}{})
-		if err != nil {
-			return nil, err
-		}
-		topics = profiled.Topics
+		return o.fromAllTraffic(cmd)
 	}
-	for _, topic := range topics {
+	live, err := call(cmd, api.GetDrafts, api.DraftsRequest{Topic: o.live, Owner: o.owner})
+	for _, d := range live.Drafts {
+		drafts = append(drafts, d.Draft)
+	}
+	return drafts, err
+}
+
+// fromAllTraffic leaves out every topic that has a contract. A further version in its
+// records may be a slip, and if applied it could replace the topic's owner and policy.
+func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []profile.Draft, err error) {
+	profiled, err := call(cmd, api.ListProfiledTopics, struct{}{})
+	if err != nil {
+		return nil, err
+	}
+	published, err := call(cmd, api.ListContracts, api.ContractsRequest{})
+	if err != nil {
+		return nil, err
+	}
+	versions := map[string][]string{}
+	for _, r := range published.Contracts {
+		versions[r.Topic] = append(versions[r.Topic], r.Version.String())
+	}
+	for _, topic := range profiled.Topics {
 		live, err := call(cmd, api.GetDrafts, api.DraftsRequest{Topic: topic, Owner: o.owner})
 		if err != nil {
 			return nil, err
 		}
 		for _, d := range live.Drafts {
-			if !o.all || !d.Contracted {
+			switch {
+			case len(versions[topic]) == 0:
 				drafts = append(drafts, d.Draft)
+			case !slices.Contains(versions[topic], d.Version):
+				cmd.PrintErrf("warning: %[1]s has a contract, but none for version %[2]s (%[3]s); "+
+					"if that version is meant, see `gateway draft --live %[1]s --version %[2]s`\n", printable(topic), printable(d.Version), numeral.Count(d.Records, "record"))
 			}
 		}
 	}
@@ -125,7 +146,7 @@ func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []prof
 // the highest where only one can be printed.
 func (o *draftOptions) choose(cmd *cobra.Command, drafts []profile.Draft) ([]profile.Draft, error) {
 	if len(drafts) == 0 {
-		return nil, withHint(profile.ErrNoRecords, "the topic has had only tombstones")
+		return nil, hint.With(profile.ErrNoRecords, "the topic has had only tombstones")
 	}
 	var versions []string
 	for _, d := range drafts {
@@ -135,7 +156,7 @@ func (o *draftOptions) choose(cmd *cobra.Command, drafts []profile.Draft) ([]pro
 	case at >= 0:
 		return drafts[at : at+1], nil
 	case o.version != "":
-		return nil, withHint(fmt.Errorf("no record has version %s", o.version), "choose one of: "+strings.Join(versions, ", "))
+		return nil, hint.With(fmt.Errorf("no record has version %s", o.version), "choose one of: "+strings.Join(versions, ", "))
 	case len(drafts) > 1 && o.out == "" && !wantsJSON(cmd):
 		cmd.PrintErrf("The records have versions %s. This is the highest; choose with --version, or write all with --out.\n", strings.Join(versions, ", "))
 		return drafts[len(drafts)-1:], nil
@@ -156,12 +177,9 @@ type draftResult struct {
 
 // write never replaces a contract, since somebody may have edited it.
 func (r *draftReport) write(dir string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return withHint(err, "name a folder that you may write to")
-	}
-	existing, _, err := contract.LoadAll(dir)
+	existing, err := openFolder(dir)
 	if err != nil {
-		return withHint(err, "nothing was written; correct or remove the file, or name an empty folder")
+		return err
 	}
 	for i := range r.Drafts {
 		d := &r.Drafts[i]
@@ -169,8 +187,8 @@ func (r *draftReport) write(dir string) error {
 		if err != nil {
 			return err
 		}
-		if at := slices.IndexFunc(existing, func(e *contract.Contract) bool { return e.Topic == c.Topic && e.Version == c.Version }); at >= 0 {
-			d.File, d.Kept = existing[at].File, true
+		if old := sameVersion(existing, c); old != nil {
+			d.File, d.Kept = old.File, true
 			continue
 		}
 		d.File = freeName(dir, c)
@@ -186,7 +204,7 @@ func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
 	case wantsJSON(cmd):
 		err = printJSON(cmd, r)
 	case len(r.Drafts) == 0:
-		_, err = fmt.Fprintln(out, "The gateway has seen no traffic without a contract.")
+		_, err = fmt.Fprintln(out, "The gateway has seen no topic without a contract.")
 	case !written:
 		_, err = fmt.Fprint(out, r.Drafts[0].YAML)
 	default:

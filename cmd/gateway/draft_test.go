@@ -14,11 +14,7 @@ import (
 
 func TestDraftsFromAGatewayAndFromKafka(t *testing.T) {
 	t.Parallel()
-	gateway, err := server.Start(t.Context(), server.Options{Embedded: true, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer gateway.Close()
+	gateway := startEmbedded(t, server.Options{})
 	producer, err := kgo.NewClient(kgo.SeedBrokers(gateway.Addr()), kgo.AllowAutoTopicCreation(), kgo.ClientID("web"))
 	if err != nil {
 		t.Fatal(err)
@@ -70,5 +66,13 @@ func TestDraftsFromAGatewayAndFromKafka(t *testing.T) {
 	var output strings.Builder
 	if exit := run(t.Context(), []string{"apply", "--server", gateway.HTTPAddr(), dir}, nil, &output, &output); exit != 0 {
 		t.Errorf("the drafts cannot be applied: %s", &output)
+	}
+
+	if exit := run(t.Context(), []string{"retire", "--server", gateway.HTTPAddr(), "--force", "clicks", "2"}, nil, &output, &output); exit != 0 {
+		t.Fatalf("version 2 cannot be retired: %s", &output)
+	}
+	exit, text := draft("--all", "--out", t.TempDir())
+	if exit != 0 || strings.Contains(text, "wrote") || !strings.Contains(text, "clicks has a contract, but none for version 2 (1 record)") {
+		t.Errorf("a version that only a header names gives exit status %d and:\n%s", exit, text)
 	}
 }

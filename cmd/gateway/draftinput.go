@@ -14,6 +14,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/profile"
 	"contractgateway/internal/records"
 	"contractgateway/internal/yamlfile"
@@ -33,25 +34,17 @@ func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]profile.
 	if _, err := inputSize(cmd, files); err != nil {
 		return nil, err
 	}
-	// Reading in the background lets an interrupt end a read that waits for input.
-	p, done := &profile.Profile{}, make(chan error, 1)
-	go func() {
-		var err error
-		for i := 0; i < len(files) && err == nil; i++ {
-			err = profileFile(cmd, files[i], p)
-		}
-		done <- err
-	}()
+	p := &profile.Profile{}
 	select {
-	case err := <-done:
+	case err := <-readEach(cmd, files, func(file string, source io.Reader) error { return profileFile(file, source, p) }):
 		if err != nil {
 			return nil, err
 		}
 	case <-cmd.Context().Done():
-		return nil, errors.New("interrupted before the last record")
+		return nil, errInterrupted
 	}
 	if p.Records == 0 {
-		return nil, withHint(profile.ErrNoRecords, "give JSON Lines, a JSON array or pretty-printed records")
+		return nil, hint.With(profile.ErrNoRecords, recordFormats)
 	}
 	return profile.Drafts([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, owner)
 }
@@ -65,17 +58,12 @@ func checkDraftNames(topic, owner string) error {
 	empty := &contract.Contract{Topic: topic, Version: contract.Version{Major: 1}, Owner: owner, Format: contract.FormatOpaque}
 	_, _, err := contract.Parse("the draft", []byte(contract.Print(empty, nil)))
 	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
-		return withHint(errors.New(mistake.Cause), mistake.Remedy)
+		return hint.With(errors.New(mistake.Cause), mistake.Remedy)
 	}
 	return err
 }
 
-func profileFile(cmd *cobra.Command, file string, p *profile.Profile) error {
-	source, err := openInput(cmd, file)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
+func profileFile(file string, source io.Reader, p *profile.Profile) error {
 	for reader := records.NewReader(source); ; {
 		record, err := reader.Next()
 		switch {
@@ -114,7 +102,7 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]profile.Draft, error) {
 		}
 		if byVersion[version] == nil {
 			if len(byVersion) == maxDraftVersions {
-				return withHint(fmt.Errorf("the records name more than %d versions", maxDraftVersions), "read fewer, with --since or --last")
+				return hint.With(fmt.Errorf("the records name more than %d versions", maxDraftVersions), "read fewer, with --since or --last")
 			}
 			byVersion[version] = &profile.Profile{}
 		}
@@ -125,11 +113,13 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]profile.Draft, error) {
 		byVersion[version].Add(record)
 		return nil
 	})
-	if err != nil {
+	switch {
+	case cmd.Context().Err() != nil:
+		return nil, errInterrupted
+	case err != nil:
 		return nil, err
-	}
-	if len(byVersion) == 0 {
-		return nil, withHint(profile.ErrNoRecords, "the topic is empty, has only tombstones, or has nothing after --since")
+	case len(byVersion) == 0:
+		return nil, hint.With(profile.ErrNoRecords, "the topic is empty, has only tombstones, or has nothing after --since")
 	}
 	var windows []profile.Window
 	for version, p := range byVersion {

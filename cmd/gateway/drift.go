@@ -2,20 +2,21 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/drift"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
+
+var driftCommand = numbered{"a", "drift event"}.command
 
 func newDriftCommand() *cobra.Command {
 	cmd := newDriftListCommand()
@@ -98,7 +99,7 @@ func newDriftAcceptCommand() *cobra.Command {
 			err = writeUnlessOther(written, []byte(accepted.Next.Source))
 		}
 		if err != nil {
-			return withHint(fmt.Errorf("drift %d is accepted, but its next version is not written: %w", id, err),
+			return hint.With(fmt.Errorf("drift %d is accepted, but its next version is not written: %w", id, err),
 				fmt.Sprintf("run `gateway drift accept %d --out FILE`, which may replace a file", id))
 		}
 		return printAcceptedDrift(cmd, accepted, written)
@@ -114,24 +115,6 @@ func writeUnlessOther(path string, text []byte) error {
 		return fmt.Errorf("%s exists, and differs", path)
 	}
 	return os.WriteFile(path, text, 0o644)
-}
-
-// driftCommand is a verb that takes an event's number.
-func driftCommand(verb, short string, run func(cmd *cobra.Command, id int64) error) *cobra.Command {
-	return &cobra.Command{
-		Use:   verb + " NUMBER",
-		Short: short,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageError(cmd, errors.New("name one drift event, by its number"))
-			}
-			id, err := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
-			if err != nil || id < 1 {
-				return withHint(fmt.Errorf("%q is not a drift event's number", args[0]), "find it with `gateway drift list`")
-			}
-			return run(cmd, id)
-		},
-	}
 }
 
 func changeDrift(route api.Route[api.DriftRequest, drift.Event]) func(*cobra.Command, int64) error {

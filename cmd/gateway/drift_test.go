@@ -14,11 +14,7 @@ import (
 
 func TestDriftCommand(t *testing.T) {
 	t.Parallel()
-	gateway, err := server.Start(t.Context(), server.Options{Embedded: true, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(gateway.Close)
+	gateway := startEmbedded(t, server.Options{})
 	producer, err := kgo.NewClient(kgo.SeedBrokers(gateway.Addr()), kgo.ClientID("checkout"), kgo.AllowAutoTopicCreation())
 	if err != nil {
 		t.Fatal(err)
@@ -28,12 +24,5 @@ func TestDriftCommand(t *testing.T) {
 	produce := func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(producer.ProduceSync(context.Background(), &kgo.Record{Topic: args[0], Value: []byte(args[1])}).FirstErr())
 	}
-	testscript.Run(t, testscript.Params{
-		Files: []string{"testdata/drift.txtar"},
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": requireStatus, "until": repeatUntil, "produce": produce},
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("GATEWAY_SERVER", "http://"+gateway.HTTPAddr())
-			return nil
-		},
-	})
+	runScript(t, "testdata/drift.txtar", "http://"+gateway.HTTPAddr(), scriptCommands{"produce": produce})
 }

@@ -30,24 +30,21 @@ func printAcceptedDrift(cmd *cobra.Command, a ops.AcceptedDrift, file string) er
 	if wantsJSON(cmd) {
 		return printJSON(cmd, a)
 	}
-	lines := []string{driftSentence(a.Event)}
+	var text lines
+	text.add("%s", driftSentence(a.Event))
 	switch {
 	case a.Remapped:
-		lines = append(lines, fmt.Sprintf("In a few seconds %s is rewritten to %s. Run `gateway pull` to get the alias into git,", a.To, a.Field),
-			fmt.Sprintf("and `gateway dlq replay %s` for the records that were diverted.", a.Topic))
+		text.add("In a few seconds %s is rewritten to %s. Run `gateway pull` to get the alias into git,", a.To, a.Field)
+		text.add("and `gateway dlq replay %s` for the records that were diverted.", a.Topic)
 	case a.Next != nil || a.NoNext != "":
-		lines = append(lines, fmt.Sprintf("Version %s is unchanged, and such records are judged by it as before.", a.Version))
+		text.add("Version %s is unchanged, and such records are judged by it as before.", a.Version)
 	}
 	if file != "" {
-		lines = append(lines, fmt.Sprintf("Version %s is in %s. Commit it, publish it with `gateway apply`, and have producers name it.", a.Next.Version, file))
+		text.add("Version %s is in %s. Commit it, publish it with `gateway apply`, and have producers name it.", a.Next.Version, file)
 	} else if a.NoNext != "" && !a.Remapped {
-		lines = append(lines, "The next version could not be written: "+a.NoNext)
+		text.add("The next version could not be written: %s", a.NoNext)
 	}
-	for i := range lines {
-		lines[i] = printable(lines[i])
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(lines, "\n"))
-	return err
+	return text.print(cmd)
 }
 
 func printDriftEvents(cmd *cobra.Command, list ops.DriftEvents, all bool) error {
@@ -73,19 +70,17 @@ func printDriftEvents(cmd *cobra.Command, list ops.DriftEvents, all bool) error 
 			t.row()
 		}
 		t.row(fmt.Sprintf("Drift %d on %s: %s", e.ID, e.Topic, e.Change))
-		next := ""
+		t.detail("state", driftStanding(e.Event))
+		t.detail("severity", fmt.Sprintf("%s, action %s", e.Severity, e.Action))
+		t.detail("version", e.Version)
+		t.detail("seen", fmt.Sprintf("in %s, first %s, last %s", e.Source, relative(e.Since, now), relative(e.LastSeen, now)))
+		t.detail("producers", strings.Join(e.Producers, ", "))
+		t.detail("paused", strings.Join(e.Paused, ", "))
+		t.detail("note", e.Note)
+		t.detail("consumers", strings.Join(e.Consumers, ", "))
+		t.detail("groups", strings.Join(e.Groups, ", "))
 		if e.State == drift.Open {
-			next = e.Finding().Action
-		}
-		for _, row := range [][2]string{
-			{"state", driftStanding(e.Event)}, {"severity", fmt.Sprintf("%s, action %s", e.Severity, e.Action)}, {"version", e.Version},
-			{"seen", fmt.Sprintf("in %s, first %s, last %s", e.Source, relative(e.Since, now), relative(e.LastSeen, now))},
-			{"producers", strings.Join(e.Producers, ", ")}, {"paused", strings.Join(e.Paused, ", ")}, {"note", e.Note},
-			{"consumers", strings.Join(e.Consumers, ", ")}, {"groups", strings.Join(e.Groups, ", ")}, {"next", next},
-		} {
-			if row[1] != "" {
-				t.row("  "+row[0], row[1])
-			}
+			t.detail("next", e.Finding().Action)
 		}
 	}
 	return t.flush()

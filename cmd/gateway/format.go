@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,7 +16,7 @@ func addFormatFlag(cmd *cobra.Command) *reportFormat {
 	format := new(reportFormat("text"))
 	cmd.Flags().Var(format, "format", "text, github for annotations in GitHub Actions, or junit for a JUnit XML report")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if format.forCI() && wantsJSON(cmd) && os.Getenv(variableName(cmd.Flag("json"))) == "" {
+		if format.forCI() && wantsJSON(cmd) && typed(cmd.Flag("json")) {
 			return usageError(cmd, errors.New("--json and --format "+format.String()+" exclude each other"))
 		}
 		return nil

@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
 	"contractgateway/internal/convert"
+	"contractgateway/internal/hint"
 )
 
 // importReport is what `import --json` prints.
@@ -52,7 +52,7 @@ func newImportCommand() *cobra.Command {
 			return err
 		}
 		if len(contracts) > 1 && dir == "" && !wantsJSON(cmd) {
-			return withHint(fmt.Errorf("%s holds %d contracts, such as %s and %s", paths[0], len(contracts), contracts[0].Topic, contracts[1].Topic),
+			return hint.With(fmt.Errorf("%s holds %d contracts, such as %s and %s", paths[0], len(contracts), contracts[0].Topic, contracts[1].Topic),
 				"write them all with --out DIR, or pick one with --object NAME")
 		}
 		report := importReport{Warnings: append([]contract.Warning{}, warnings...)}
@@ -74,16 +74,13 @@ func newImportCommand() *cobra.Command {
 
 // write refuses, before it writes any, a version that the folder has already.
 func (r *importReport) write(dir string, contracts []*contract.Contract) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	existing, err := openFolder(dir)
+	if err != nil {
 		return err
 	}
-	existing, _, err := loadContracts(dir)
-	if err != nil {
-		return withHint(err, "correct what is in "+dir+", or give --out another folder")
-	}
 	for _, c := range contracts {
-		if old := predecessor(existing, c); old != nil && old.Version == c.Version {
-			return withHint(fmt.Errorf("%s has version %s of %s already", old.File, c.Version, c.Topic), "remove that file, or give --version")
+		if old := sameVersion(existing, c); old != nil {
+			return hint.With(fmt.Errorf("%s has version %s of %s already", old.File, c.Version, c.Topic), "remove that file, or give --version")
 		}
 	}
 	for i, c := range contracts {

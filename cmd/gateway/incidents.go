@@ -1,17 +1,17 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/hint"
 	"contractgateway/internal/incident"
 	"contractgateway/internal/web/api"
 )
+
+var incidentCommand = numbered{"an", "incident"}.command
 
 func newIncidentsCommand() *cobra.Command {
 	cmd := newIncidentsListCommand()
@@ -71,7 +71,7 @@ func newIncidentsMuteCommand() *cobra.Command {
 	cmd := incidentCommand("mute", "Hold back an incident's pages for a time", func(cmd *cobra.Command, id int64) (err error) {
 		if asked.ID = id; until != "" {
 			if asked.Body.Until, err = time.Parse(time.RFC3339, until); err != nil {
-				return withHint(fmt.Errorf("--until %q is not a time with a zone", until), "write it like 2026-03-02T09:00:00+01:00, or use --for 2h")
+				return hint.With(fmt.Errorf("--until %q is not a time with a zone", until), "write it like 2026-03-02T09:00:00+01:00, or use --for 2h")
 			}
 		}
 		muted, err := call(cmd, api.MuteIncident, asked)
@@ -84,24 +84,6 @@ func newIncidentsMuteCommand() *cobra.Command {
 	cmd.Flags().StringVar(&asked.Body.For, "for", "", "how long it lasts, as a `DURATION` such as 2h or 3d")
 	cmd.Flags().StringVar(&until, "until", "", "when it ends, as a `TIME` such as 2026-03-02T09:00:00+01:00")
 	return cmd
-}
-
-// incidentCommand is a verb that takes an incident's number.
-func incidentCommand(verb, short string, run func(cmd *cobra.Command, id int64) error) *cobra.Command {
-	return &cobra.Command{
-		Use:   verb + " NUMBER",
-		Short: short,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageError(cmd, errors.New("name one incident, by its number"))
-			}
-			id, err := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
-			if err != nil || id < 1 {
-				return withHint(fmt.Errorf("%q is not an incident's number", args[0]), "find it with `gateway incidents list`")
-			}
-			return run(cmd, id)
-		},
-	}
 }
 
 func changeIncident(route api.Route[api.IncidentRequest, incident.Incident]) func(*cobra.Command, int64) error {

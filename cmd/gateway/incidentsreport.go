@@ -90,18 +90,16 @@ func printIncidentReport(cmd *cobra.Command, r ops.IncidentReport) error {
 }
 
 func printIncidentFinding(out io.Writer, f incident.Finding) error {
-	t, records := newTable(out, string(f.Kind)+": "+f.Summary), ""
+	t := newTable(out, string(f.Kind)+": "+f.Summary)
+	t.detail("since", timestamp(f.Since))
+	t.detail("cleared", timestamp(f.Cleared))
+	t.detail("version", f.Version)
+	t.detail("producer", f.Producer)
 	if f.Records > 0 {
-		records = strconv.FormatInt(f.Records, 10)
+		t.detail("records", strconv.FormatInt(f.Records, 10))
 	}
-	for _, row := range [][2]string{
-		{"since", timestamp(f.Since)}, {"cleared", timestamp(f.Cleared)}, {"version", f.Version}, {"producer", f.Producer},
-		{"records", records}, {"consumers", strings.Join(f.Consumers, ", ")}, {"next", f.Action},
-	} {
-		if row[1] != "" {
-			t.row("  "+row[0], row[1])
-		}
-	}
+	t.detail("consumers", strings.Join(f.Consumers, ", "))
+	t.detail("next", f.Action)
 	t.row()
 	return t.flush()
 }

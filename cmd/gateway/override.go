@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
@@ -28,7 +29,7 @@ func newOverrideCommand() *cobra.Command {
 				return err
 			}
 			if asked.For == "" {
-				return withHint(errors.New("an override needs an end, so that it is not forgotten"), "add one, as in --for 2h")
+				return hint.With(errors.New("an override needs an end, so that it is not forgotten"), "add one, as in --for 2h")
 			}
 			asked.Topic, asked.Mode = strings.Join(args, ""), contract.Mode(strings.ToLower(mode))
 			list, err := call(cmd, api.SetOverride, api.SetOverrideRequest{Body: asked})
@@ -83,13 +84,6 @@ func newOverrideClearCommand() *cobra.Command {
 	return cmd
 }
 
-func atMostOneTopic(cmd *cobra.Command, args []string) error {
-	if len(args) > 1 {
-		return usageError(cmd, fmt.Errorf("%s takes one topic, but was given %d", cmd.Name(), len(args)))
-	}
-	return nil
-}
-
 func checkTopicOrAll(cmd *cobra.Command, args []string, all bool) error {
 	if all == (len(args) > 0) {
 		return usageError(cmd, errors.New("name a topic or pass --all, but not both"))
@@ -117,10 +111,4 @@ func printOverrides(cmd *cobra.Command, outcome string, list ops.Overrides) erro
 		t.row(o.Match, string(o.Mode), ends, o.Source, o.Actor, o.Reason)
 	}
 	return t.flush()
-}
-
-func printRemoteWarnings(cmd *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", printable(warning))
-	}
 }

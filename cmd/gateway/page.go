@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/watch/pager"
 	"contractgateway/internal/web/api"
@@ -19,7 +20,7 @@ func newPageCommand() *cobra.Command {
 		Short: "Prove that an owner can be paged",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return withHint(fmt.Errorf("page has no verb %q", args[0]), "to test an owner's routes, run `gateway page test OWNER`")
+				return hint.With(fmt.Errorf("page has no verb %q", args[0]), "to test an owner's routes, run `gateway page test OWNER`")
 			}
 			return nil
 		},

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/web/api"
-	"contractgateway/internal/yamlfile"
 	"contractgateway/registry"
 )
 
@@ -73,12 +68,9 @@ func pull(cmd *cobra.Command, dir string, force bool) (*pullReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, withHint(err, "name a folder that you may write to")
-	}
-	local, _, err := contract.LoadAll(dir)
+	local, err := openFolder(dir)
 	if err != nil {
-		return nil, withHint(err, "nothing was written; correct or remove the file, or pull into an empty folder")
+		return nil, err
 	}
 	report := &pullReport{OK: true, Files: []pulledFile{}}
 	for _, revision := range list.Contracts {
@@ -87,8 +79,8 @@ func pull(cmd *cobra.Command, dir string, force bool) (*pullReport, error) {
 			return nil, err
 		}
 		file := pulledFile{Topic: published.Topic, Version: published.Version}
-		own, retired := predecessor(local, published), !revision.RetiredAt.IsZero()
-		if own != nil && own.Version == published.Version {
+		own, retired := sameVersion(local, published), !revision.RetiredAt.IsZero()
+		if own != nil {
 			file.File, file.Action = own.File, pullRetired
 			if !retired {
 				file.Action, err = updateFile(cmd, own, published, force)
@@ -110,7 +102,7 @@ func pull(cmd *cobra.Command, dir string, force bool) (*pullReport, error) {
 func parseRevision(r registry.Revision) (*contract.Contract, error) {
 	c, _, err := contract.Parse(fmt.Sprintf("%s version %s in the registry", r.Topic, r.Version), []byte(r.Source))
 	if err != nil {
-		return nil, withHint(err, "use the same release as the gateway runs")
+		return nil, hint.With(err, "use the same release as the gateway runs")
 	}
 	return c, nil
 }
@@ -141,51 +133,6 @@ func holdsAllOf(r registry.Revision, c *contract.Contract) bool {
 		aliased := change.Kind == contract.ChangeMetadata && f != nil && len(f.Aliases) > 0
 		return !added && !aliased
 	})
-}
-
-// freeName gives a name that is not taken, hidden or too long for a file.
-func freeName(dir string, c *contract.Contract) string {
-	const longest = 200
-	topic := c.Topic[:min(len(c.Topic), longest)]
-	if strings.HasPrefix(topic, ".") {
-		topic = "_" + topic
-	}
-	for suffix, n := "", 2; ; suffix, n = fmt.Sprintf("-%d", n), n+1 {
-		path := filepath.Join(dir, topic+".v"+c.Version.String()+suffix+".yaml")
-		if _, err := os.Lstat(path); err != nil {
-			return path
-		}
-	}
-}
-
-// writeContract replaces a file in one step, since a gateway may be watching
-// it. A link stays a link, and a .json file stays JSON.
-func writeContract(path, source string) error {
-	text := []byte(source)
-	if strings.EqualFold(filepath.Ext(path), ".json") && !json.Valid(text) {
-		file, err := yamlfile.Parse(path, text)
-		if err != nil {
-			return err
-		}
-		var indented bytes.Buffer
-		if err := json.Indent(&indented, file.Root.JSON(), "", "  "); err != nil {
-			return err
-		}
-		text = append(indented.Bytes(), '\n')
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	mode := os.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".pull-%d", os.Getpid()))
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, text, mode); err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	return os.Rename(draft, path)
 }
 
 func (r *pullReport) print(cmd *cobra.Command) error {

@@ -5,8 +5,6 @@ package main
 import (
 	"regexp"
 	"testing"
-
-	"github.com/rogpeppe/go-internal/testscript"
 )
 
 func TestRegistryCommands(t *testing.T) {
@@ -14,13 +12,6 @@ func TestRegistryCommands(t *testing.T) {
 	defer stop()
 	// The group holds the gateway up until the script, which runs in parallel, has ended.
 	t.Run("script", func(t *testing.T) {
-		testscript.Run(t, testscript.Params{
-			Files: []string{"testdata/registry.txtar"},
-			Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": requireStatus},
-			Setup: func(env *testscript.Env) error {
-				env.Setenv("GATEWAY_SERVER", regexp.MustCompile(`HTTP: (\S+)`).FindStringSubmatch(output)[1])
-				return nil
-			},
-		})
+		runScript(t, "testdata/registry.txtar", regexp.MustCompile(`HTTP: (\S+)`).FindStringSubmatch(output)[1], nil)
 	})
 }

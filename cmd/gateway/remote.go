@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"net/http"
+
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/config"
@@ -22,4 +25,10 @@ func call[In, Out any](cmd *cobra.Command, route api.Route[In, Out], in In) (out
 		return out, err
 	}
 	return route.Call(cmd.Context(), client, in)
+}
+
+// conflicts reports whether the gateway refused a change for what it would do.
+func conflicts(err error) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	return ok && problem.Status == http.StatusConflict
 }

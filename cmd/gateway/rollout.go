@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
@@ -32,7 +33,7 @@ func newRolloutStartCommand() *cobra.Command {
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if asked.Window == "" {
-				return withHint(errors.New("a rollout needs a window"), "add one, as in --window 6w")
+				return hint.With(errors.New("a rollout needs a window"), "add one, as in --window 6w")
 			}
 			status, err := call(cmd, api.StartRollout, api.StartRolloutRequest{Body: asked})
 			if err != nil {
@@ -81,7 +82,7 @@ func newRolloutExtendCommand() *cobra.Command {
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if asked.By == "" {
-				return withHint(errors.New("an extension needs a length"), "add one, as in --by 2w")
+				return hint.With(errors.New("an extension needs a length"), "add one, as in --by 2w")
 			}
 			status, err := call(cmd, api.ExtendRollout, api.ExtendRolloutRequest{Body: asked})
 			if err != nil {

@@ -30,12 +30,10 @@ func TestRollout(t *testing.T) {
 	contractOf := func(topic string) string {
 		return write("c.yaml", "{topic: "+topic+", version: 1, owner: payments, fields: {id: integer}, policy: {default_version: 1}}")
 	}
-	gateway, err := server.Start(t.Context(), server.Options{
-		Embedded: true, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Timing: catalog.Timing{Lead: time.Millisecond, Settle: time.Second},
+	gateway := startEmbedded(t, server.Options{
+		Timing:     catalog.Timing{Lead: time.Millisecond, Settle: time.Second},
 		ConfigFile: write("gateway.yaml", "defaults: {null_window: 3s}\ntopics: [{match: logs, mode: observe}]"),
 	})
-	must(err)
-	t.Cleanup(gateway.Close)
 	client, err := kgo.NewClient(kgo.SeedBrokers(gateway.Addr()), kgo.ClientID("web"))
 	must(err)
 	defer client.Close()

@@ -2,20 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-
-	"contractgateway/contract"
 )
 
 // The exit statuses other than success.
@@ -80,105 +70,4 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		printError(stderr, err)
 		return exitCannotRun
 	}
-}
-
-// hinter is an error that knows the next step. Any package can make one.
-type hinter interface {
-	error
-	Hint() string
-}
-
-type hintedError struct {
-	error
-	hint string
-}
-
-func (e hintedError) Hint() string  { return e.hint }
-func (e hintedError) Unwrap() error { return e.error }
-
-// withHint adds the next step to an error, to be printed on its own line.
-func withHint(err error, hint string) error { return hintedError{err, hint} }
-
-func usageError(cmd *cobra.Command, err error) error {
-	return withHint(err, "see `"+cmd.CommandPath()+" --help`")
-}
-
-func printError(w io.Writer, err error) {
-	for line := range strings.Lines(err.Error()) {
-		if line = strings.TrimSpace(line); line != "" {
-			_, _ = fmt.Fprintln(w, "gateway:", printable(line))
-		}
-	}
-	if hinted, ok := errors.AsType[hinter](err); ok && hinted.Hint() != "" {
-		_, _ = fmt.Fprintln(w, "hint:", printable(hinted.Hint()))
-	}
-}
-
-// printWarnings writes to standard error, under --json too.
-func printWarnings(cmd *cobra.Command, warnings []contract.Warning) {
-	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", printable(warning.String()))
-	}
-}
-
-func wantsJSON(cmd *cobra.Command) bool {
-	flag := cmd.Flag("json")
-	return flag != nil && flag.Value.String() == "true"
-}
-
-func printJSON[T any](cmd *cobra.Command, value T) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-// printable escapes whatever a terminal would act on or hide, line breaks included.
-func printable(text string) string {
-	var safe strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError || !strconv.IsGraphic(r) {
-			safe.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		} else {
-			safe.WriteRune(r)
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
-
-func variableName(flag *pflag.Flag) string {
-	return "GATEWAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-}
-
-// describeVariables adds each flag's variable to its help.
-func describeVariables(cmd *cobra.Command) {
-	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage += " [$" + variableName(flag) + "]" })
-	for _, child := range cmd.Commands() {
-		describeVariables(child)
-	}
-}
-
-// applyVariables sets each flag that was not given from its variable, unless
-// that is empty or a flag that excludes this one was given.
-func applyVariables(flags *pflag.FlagSet) error {
-	var given []string
-	flags.Visit(func(flag *pflag.Flag) { given = append(given, flag.Name) })
-	var failures []error
-	flags.VisitAll(func(flag *pflag.Flag) {
-		rivals := strings.Fields(strings.Join(flag.Annotations["cobra_annotation_mutually_exclusive"], " "))
-		beaten := flag.Changed || slices.ContainsFunc(rivals, func(name string) bool { return slices.Contains(given, name) })
-		value := os.Getenv(variableName(flag))
-		if value == "" || beaten || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
-			return
-		}
-		// The library's message would repeat the value, which may be a secret.
-		if flags.Set(flag.Name, value) != nil {
-			failures = append(failures, withHint(
-				fmt.Errorf("%s is not a valid %s for --%s", variableName(flag), flag.Value.Type(), flag.Name),
-				"correct the variable, or unset it"))
-		}
-	})
-	return errors.Join(failures...)
 }

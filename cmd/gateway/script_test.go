@@ -2,11 +2,16 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"contractgateway/internal/server"
 )
 
 func TestMain(m *testing.M) {
@@ -36,4 +41,40 @@ func requireStatus(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// repeatUntil is `until REGEXP PROGRAM ARG...`, which runs the program until it prints a match.
+func repeatUntil(ts *testscript.TestScript, _ bool, args []string) {
+	want := regexp.MustCompile(args[0])
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if _ = ts.Exec(args[1], args[2:]...); want.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+	}
+	ts.Fatalf("no output matched %s", want)
+}
+
+// startEmbedded runs a gateway for as long as the test.
+func startEmbedded(t *testing.T, options server.Options) *server.Server {
+	t.Helper()
+	options.Embedded, options.Listen, options.HTTP = true, "127.0.0.1:0", "127.0.0.1:0"
+	gateway, err := server.Start(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(gateway.Close)
+	return gateway
+}
+
+type scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string)
+
+// runScript runs a script in parallel with other tests, against the gateway at
+// address. It has `status`, `until` and any further commands.
+func runScript(t *testing.T, file, address string, further scriptCommands) {
+	commands := scriptCommands{"status": requireStatus, "until": repeatUntil}
+	maps.Copy(commands, further)
+	testscript.Run(t, testscript.Params{Files: []string{file}, Cmds: commands, Setup: func(env *testscript.Env) error {
+		env.Setenv("GATEWAY_SERVER", address)
+		return nil
+	}})
 }

@@ -4,13 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"net"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/config"
 	"contractgateway/internal/server"
 )
 
@@ -93,51 +89,4 @@ func unlessStopped(cmd *cobra.Command, err error) error {
 		return nil
 	}
 	return err
-}
-
-func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usageError(cmd, fmt.Errorf("%s takes flags only, but was given %q", cmd.Name(), args[0]))
-	}
-	return nil
-}
-
-// addListenFlags leaves both empty by default, so that gateway.yaml can speak.
-func addListenFlags(cmd *cobra.Command, listen, http *string) {
-	defaults := config.Default()
-	cmd.Flags().StringVar(listen, "listen", "", "the `HOST:PORT` that Kafka clients bootstrap from (default "+defaults.Proxy.Listen+")")
-	cmd.Flags().StringVar(http, "http", "", "the `HOST:PORT` for the console, the API, health and metrics (default "+defaults.HTTP.Listen+")")
-}
-
-func checkListenFlags(cmd *cobra.Command) error {
-	for _, name := range []string{"listen", "http", "probes"} {
-		address, _ := cmd.Flags().GetString(name) // Empty if the command lacks the flag.
-		if _, _, ok := splitHostPort(address); !ok && address != "" {
-			return withHint(fmt.Errorf("--%s must be HOST:PORT, but is %q", name, address),
-				"write it like 127.0.0.1:9192, or 0.0.0.0:9192 for every interface")
-		}
-	}
-	return nil
-}
-
-func brokerAddresses(list []string) ([]string, error) {
-	var brokers []string
-	for i, address := range list {
-		if address = strings.TrimSpace(address); address == "" {
-			continue
-		}
-		// The address is not repeated, because a URL may hold a password.
-		if host, port, ok := splitHostPort(address); !ok || host == "" || port == 0 {
-			return nil, withHint(fmt.Errorf("address %d of --brokers is not HOST:PORT", i+1),
-				"write it like kafka-0.example.com:9092, with no scheme")
-		}
-		brokers = append(brokers, address)
-	}
-	return brokers, nil
-}
-
-func splitHostPort(address string) (host string, port uint64, ok bool) {
-	host, portText, splitErr := net.SplitHostPort(address)
-	port, parseErr := strconv.ParseUint(portText, 10, 16)
-	return host, port, splitErr == nil && parseErr == nil && !strings.ContainsAny(host, "/@ ")
 }

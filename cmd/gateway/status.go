@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
@@ -48,7 +49,7 @@ func statusOfAll(cmd *cobra.Command, owner string, all bool) error {
 		return err
 	}
 	if owner != "" && len(status.Topics) == 0 && status.RegistryDown == "" {
-		return withHint(fmt.Errorf("no topic has the owner %q", owner), "see `gateway status --all` for the names")
+		return hint.With(fmt.Errorf("no topic has the owner %q", owner), "see `gateway status --all` for the names")
 	}
 	return showStatus(cmd, status, status.Replica, status.Topics, func(w io.Writer) { printStatus(w, status, all) })
 }
@@ -67,7 +68,7 @@ func showStatus[T any](cmd *cobra.Command, status T, replica ops.Replica, topics
 	case err != nil:
 		return err
 	case replica.RegistryDown != "":
-		return withHint(errors.New("the registry is down, so health is unknown: "+replica.RegistryDown),
+		return hint.With(errors.New("the registry is down, so health is unknown: "+replica.RegistryDown),
 			"records flow under the last known rules, and `overrides:` in gateway.yaml still works")
 	case slices.ContainsFunc(topics, needsAttention):
 		return errFindings

@@ -10,33 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rogpeppe/go-internal/testscript"
-
 	"contractgateway/internal/server"
 )
 
-// startEmbedded runs a gateway for as long as the test, and returns its HTTP address.
-func startEmbedded(t *testing.T, options server.Options) string {
-	t.Helper()
-	options.Embedded, options.Listen, options.HTTP = true, "127.0.0.1:0", "127.0.0.1:0"
-	gateway, err := server.Start(t.Context(), options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(gateway.Close)
-	return gateway.HTTPAddr()
-}
-
 func TestOverride(t *testing.T) {
-	address := startEmbedded(t, server.Options{})
-	testscript.Run(t, testscript.Params{
-		Files: []string{"testdata/override.txtar"},
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": requireStatus},
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("GATEWAY_SERVER", address)
-			return nil
-		},
-	})
+	runScript(t, "testdata/override.txtar", startEmbedded(t, server.Options{}).HTTPAddr(), nil)
 }
 
 func TestStatus(t *testing.T) {
@@ -56,7 +34,7 @@ func TestStatus(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	address := startEmbedded(t, server.Options{ConfigFile: filepath.Join(dir, "gateway.yaml"), Contracts: filepath.Join(dir, "c")})
+	address := startEmbedded(t, server.Options{ConfigFile: filepath.Join(dir, "gateway.yaml"), Contracts: filepath.Join(dir, "c")}).HTTPAddr()
 	status := func(args ...string) (int, string) {
 		var output strings.Builder
 		exit := run(t.Context(), append([]string{"status", "--server", address}, args...), nil, &output, &output)

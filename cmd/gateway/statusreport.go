@@ -97,9 +97,9 @@ func printTopicStatus(w io.Writer, s ops.TopicStatus) {
 	printSection(w, s.Nulls, []string{"NULL SLA", "VERSION", "LIMIT", "RATE", "STATE"}, func(n ops.NullStatus) []string {
 		rate := ""
 		if n.Total > 0 {
-			rate = fmt.Sprintf("%s of %s", percentage(n.Rate(), 3), numeral.Number(n.Total))
+			rate = fmt.Sprintf("%s of %s", numeral.Percent(n.Rate(), 3), numeral.Number(n.Total))
 		}
-		return []string{n.Field, n.Version, percentage(n.Limit, 6), rate, nullState(n, known, s.At)}
+		return []string{n.Field, n.Version, numeral.Percent(n.Limit, 6), rate, nullState(n, known, s.At)}
 	})
 	printSection(w, s.Producers, []string{"PRODUCER", "DECLARED", "FLOW", "LAST RECORD", "LAST LANDED"}, func(p incident.Producer) []string {
 		declared := "yes"

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/config"
+	"contractgateway/internal/hint"
 	"contractgateway/internal/kafka/access"
 	"contractgateway/internal/kafka/recorded"
 	"contractgateway/internal/yamlfile"
@@ -46,13 +46,12 @@ func addTopicFlags(cmd *cobra.Command) *topicInput {
 }
 
 // validate refuses files beside --topic, and the flags that need it without it.
-// One that only a variable set may be meant for another command.
 func (in *topicInput) validate(cmd *cobra.Command, files []string) error {
 	if in.topic != "" && len(files) > 0 {
 		return usageError(cmd, errors.New("give files or --topic, not both"))
 	}
 	for _, name := range []string{"brokers", "config", "last", "since", "any-version"} {
-		if flag := cmd.Flag(name); flag != nil && in.topic == "" && flag.Changed && os.Getenv(variableName(flag)) == "" {
+		if in.topic == "" && typed(cmd.Flag(name)) {
 			return usageError(cmd, fmt.Errorf("--%s needs --topic", name))
 		}
 	}
@@ -74,9 +73,9 @@ func (in *topicInput) open(cmd *cobra.Command) (topic recorded.Topic, done func(
 	}
 	switch topic, err = (recorded.Reader{Client: client}).Open(cmd.Context(), in.topic, since); {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		err = withHint(fmt.Errorf("there is no topic %s", yamlfile.Quote(in.topic)), "check its spelling, and that these are the right brokers")
+		err = hint.With(fmt.Errorf("there is no topic %s", yamlfile.Quote(in.topic)), "check its spelling, and that these are the right brokers")
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
-		err = withHint(err, "give --config a gateway.yaml whose kafka.sasl user may read the topic")
+		err = hint.With(err, "give --config a gateway.yaml whose kafka.sasl user may read the topic")
 	}
 	if err != nil {
 		client.Close()
@@ -103,7 +102,7 @@ func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
 		kafka.Brokers = addresses
 	}
 	if len(kafka.Brokers) == 0 {
-		return nil, withHint(errors.New("no Kafka brokers are named"), "pass --brokers HOST:PORT, or --config with kafka.brokers")
+		return nil, hint.With(errors.New("no Kafka brokers are named"), "pass --brokers HOST:PORT, or --config with kafka.brokers")
 	}
 	brokers, err := access.NewBrokers(kafka, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -117,26 +116,8 @@ func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
 	defer cancel()
 	if err := client.Ping(ctx); err != nil {
 		client.Close()
-		return nil, withHint(fmt.Errorf("cannot connect to Kafka at %s: %w", strings.Join(kafka.Brokers, ","), err),
+		return nil, hint.With(fmt.Errorf("cannot connect to Kafka at %s: %w", strings.Join(kafka.Brokers, ","), err),
 			"check the addresses; for TLS or SASL, give --config a gateway.yaml with kafka.tls and kafka.sasl")
 	}
 	return client, nil
-}
-
-// pastTime reads a flag that names a time, or how long ago it was. Empty gives the zero time.
-func pastTime(flag, text string, now time.Time) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return time.Time{}, nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at, nil
-		}
-	}
-	ago, err := yamlfile.ParseDuration(text)
-	if err != nil {
-		return time.Time{}, withHint(fmt.Errorf("--%s is %s, which is no time", flag, yamlfile.Quote(text)),
-			"write how long ago, such as 2h or 7d, a day in UTC, such as 2026-03-01, or 2026-03-01T09:00:00Z")
-	}
-	return now.Add(-ago), nil
 }

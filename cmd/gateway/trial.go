@@ -11,7 +11,7 @@ func (l *lines) addTrials(trials []ops.Trial) (over bool) {
 		switch {
 		case t.Diverted > 0:
 			l.add("%s: %s of %s (%s) pass today and would not afterwards", t.Topic,
-				numeral.Number(t.Diverted), numeral.Count(t.Records, "recent record"), percentage(float64(t.Diverted)/float64(t.Records), 3))
+				numeral.Number(t.Diverted), numeral.Count(t.Records, "recent record"), numeral.Percent(float64(t.Diverted)/float64(t.Records), 3))
 		case t.Records > 0:
 			l.add("%s: tested on %s; the change diverts none", t.Topic, numeral.Count(t.Records, "recent record"))
 		default:

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"contractgateway/internal/hint"
+)
+
+func variableName(flag *pflag.Flag) string {
+	return "GATEWAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+}
+
+// describeVariables adds each flag's variable to its help.
+func describeVariables(cmd *cobra.Command) {
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage += " [$" + variableName(flag) + "]" })
+	for _, child := range cmd.Commands() {
+		describeVariables(child)
+	}
+}
+
+// applyVariables sets each flag that was not given from its variable, unless
+// that is empty or a flag that excludes this one was given.
+func applyVariables(flags *pflag.FlagSet) error {
+	var given []string
+	flags.Visit(func(flag *pflag.Flag) { given = append(given, flag.Name) })
+	var failures []error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		rivals := strings.Fields(strings.Join(flag.Annotations["cobra_annotation_mutually_exclusive"], " "))
+		beaten := flag.Changed || slices.ContainsFunc(rivals, func(name string) bool { return slices.Contains(given, name) })
+		value := os.Getenv(variableName(flag))
+		if value == "" || beaten || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
+			return
+		}
+		// The library's message would repeat the value, which may be a secret.
+		if flags.Set(flag.Name, value) != nil {
+			failures = append(failures, hint.With(
+				fmt.Errorf("%s is not a valid %s for --%s", variableName(flag), flag.Value.Type(), flag.Name),
+				"correct the variable, or unset it"))
+		}
+	})
+	return errors.Join(failures...)
+}
+
+// typed reports whether a flag was given on the command line. One whose variable
+// is set counts as not, since that may be meant for another command.
+func typed(flag *pflag.Flag) bool {
+	return flag != nil && flag.Changed && os.Getenv(variableName(flag)) == ""
+}
