@@ -1,7 +1,6 @@
 components:
   schemas:
     AcceptedDrift:
-      additionalProperties: false
       properties:
         action:
           enum:
@@ -14,15 +13,11 @@ components:
         channels:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         consumers:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         detail:
           type: string
         field:
@@ -36,7 +31,7 @@ components:
           format: date-time
           type: string
         next_version:
-          $ref: "#/components/schemas/Next"
+          $ref: "#/components/schemas/NextVersion"
           description: The contract with all accepted changes, if this one breaks it. It is not published
         no_next_version:
           description: Why a next version is needed but could not be written
@@ -46,15 +41,11 @@ components:
         paused:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         producers:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         promoted_by:
           type: string
         remappable:
@@ -109,9 +100,7 @@ components:
             $ref: "#/components/schemas/ContractFile"
           maxItems: 10000
           minItems: 1
-          type:
-            - array
-            - "null"
+          type: array
         dry_run:
           description: Store nothing, and answer 200 with ok false for what needs force
           type: boolean
@@ -122,7 +111,6 @@ components:
         - contracts
       type: object
     Applied:
-      additionalProperties: false
       properties:
         dry_run:
           type: boolean
@@ -131,24 +119,19 @@ components:
           type: boolean
         outcomes:
           items:
-            $ref: "#/components/schemas/Outcome"
-          type:
-            - array
-            - "null"
+            $ref: "#/components/schemas/ContractOutcome"
+          type: array
         trials:
           description: One for each topic whose contracts change
           items:
             $ref: "#/components/schemas/Trial"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - ok
         - dry_run
         - outcomes
       type: object
     AuditEntry:
-      additionalProperties: false
       properties:
         action:
           type: string
@@ -173,19 +156,15 @@ components:
         - detail
       type: object
     AuditLog:
-      additionalProperties: false
       properties:
         entries:
           items:
             $ref: "#/components/schemas/AuditEntry"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - entries
       type: object
     Baseline:
-      additionalProperties: false
       properties:
         actor:
           type: string
@@ -213,20 +192,16 @@ components:
         - paths
       type: object
     Baselines:
-      additionalProperties: false
       properties:
         baselines:
           description: Newest first
           items:
             $ref: "#/components/schemas/Baseline"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - baselines
       type: object
     Blocker:
-      additionalProperties: false
       properties:
         code:
           type: string
@@ -236,7 +211,6 @@ components:
         - code
       type: object
     Bytes:
-      additionalProperties: false
       properties:
         base64:
           description: Set if the bytes are not UTF-8, so that text is their encoding
@@ -247,7 +221,6 @@ components:
         - text
       type: object
     Caller:
-      additionalProperties: false
       properties:
         name:
           description: The token's name, as the audit log shows it, or local on a gateway without tokens
@@ -261,35 +234,7 @@ components:
         - name
         - role
       type: object
-    Change:
-      additionalProperties: false
-      properties:
-        breaks_consumers:
-          type: boolean
-        breaks_producers:
-          type: boolean
-        change:
-          type: string
-        consumers:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        detail:
-          type: string
-        field:
-          type: string
-        to:
-          type: string
-      required:
-        - change
-        - detail
-        - breaks_producers
-        - breaks_consumers
-      type: object
-    Checked:
-      additionalProperties: false
+    CheckedChange:
       properties:
         change:
           type: string
@@ -316,6 +261,30 @@ components:
         - change
         - detail
       type: object
+    ContractChange:
+      properties:
+        breaks_consumers:
+          type: boolean
+        breaks_producers:
+          type: boolean
+        change:
+          type: string
+        consumers:
+          items:
+            type: string
+          type: array
+        detail:
+          type: string
+        field:
+          type: string
+        to:
+          type: string
+      required:
+        - change
+        - detail
+        - breaks_producers
+        - breaks_consumers
+      type: object
     ContractFile:
       additionalProperties: false
       properties:
@@ -330,19 +299,42 @@ components:
         - source
       type: object
     ContractList:
-      additionalProperties: false
       properties:
         contracts:
           items:
             $ref: "#/components/schemas/Revision"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - contracts
       type: object
+    ContractOutcome:
+      properties:
+        action:
+          type: string
+        changes:
+          items:
+            $ref: "#/components/schemas/ContractChange"
+          type: array
+        kept:
+          items:
+            type: string
+          type: array
+        revision:
+          format: int64
+          type: integer
+        topic:
+          type: string
+        use_version:
+          type: string
+        version:
+          type: string
+      required:
+        - topic
+        - version
+        - revision
+        - action
+      type: object
     Delivery:
-      additionalProperties: false
       properties:
         attempts:
           format: int64
@@ -393,7 +385,6 @@ components:
           type: boolean
       type: object
     DriftCheck:
-      additionalProperties: false
       properties:
         drifted:
           description: Whether any change is neither accepted nor ignored
@@ -401,16 +392,13 @@ components:
         standings:
           description: By topic and version
           items:
-            $ref: "#/components/schemas/Standing"
-          type:
-            - array
-            - "null"
+            $ref: "#/components/schemas/DriftStanding"
+          type: array
       required:
         - drifted
         - standings
       type: object
     DriftEvent:
-      additionalProperties: false
       properties:
         action:
           enum:
@@ -423,22 +411,11 @@ components:
         channels:
           items:
             type: string
-          type:
-            - array
-            - "null"
-        consumer_groups:
-          description: The consumer groups that have offsets on the topic
-          items:
-            type: string
-          type:
-            - array
-            - "null"
+          type: array
         consumers:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         detail:
           type: string
         field:
@@ -456,15 +433,466 @@ components:
         paused:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         producers:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
+        promoted_by:
+          type: string
+        remappable:
+          type: boolean
+        remapped:
+          type: boolean
+        settled:
+          format: date-time
+          type: string
+        settled_by:
+          type: string
+        severity:
+          type: string
+        since:
+          format: date-time
+          type: string
+        source:
+          enum:
+            - traffic
+            - revision
+          type: string
+        state:
+          enum:
+            - open
+            - accepted
+            - ignored
+            - gone
+          type: string
+        to:
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+      required:
+        - id
+        - topic
+        - source
+        - severity
+        - action
+        - state
+        - since
+        - last_seen
+        - change
+        - detail
+      type: object
+    DriftEvents:
+      properties:
+        events:
+          description: Newest first
+          items:
+            $ref: "#/components/schemas/ListedDriftEvent"
+          type: array
+        groups_unknown:
+          description: Why consumer groups may be missing
+          type: string
+        more:
+          description: The limit has left older ones out
+          type: boolean
+      required:
+        - events
+      type: object
+    DriftStanding:
+      properties:
+        has_contract:
+          type: boolean
+        producers:
+          items:
+            $ref: "#/components/schemas/ProducerStanding"
+          type: array
+        records:
+          format: int64
+          type: integer
+        settled:
+          format: date-time
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+      required:
+        - topic
+        - has_contract
+        - records
+        - producers
+      type: object
+    Finding:
+      properties:
+        action:
+          type: string
+        channels:
+          items:
+            type: string
+          type: array
+        cleared:
+          format: date-time
+          type: string
+        consumers:
+          items:
+            type: string
+          type: array
+        drift:
+          format: int64
+          type: integer
+        field:
+          type: string
+        kind:
+          type: string
+        producer:
+          type: string
+        records:
+          format: int64
+          type: integer
+        severity:
+          type: string
+        since:
+          format: date-time
+          type: string
+        summary:
+          type: string
+        version:
+          type: string
+      required:
+        - kind
+        - severity
+        - summary
+        - since
+      type: object
+    Forecast:
+      properties:
+        blocked:
+          description: How many records have broken the contract since the producer last mended
+          format: int64
+          type: integer
+        causes:
+          description: The commonest first
+          items:
+            $ref: "#/components/schemas/Blocker"
+          type: array
+        last_seen:
+          format: date-time
+          type: string
+        outlook:
+          enum:
+            - all_blocked
+            - some_blocked
+            - untested
+            - ready
+          type: string
+        producer:
+          type: string
+      required:
+        - producer
+        - outlook
+      type: object
+    FreshnessPromise:
+      properties:
+        every:
+          type: string
+        grace:
+          type: string
+        max_age:
+          type: string
+      type: object
+    Incident:
+      properties:
+        acknowledged:
+          format: date-time
+          type: string
+        acknowledged_by:
+          type: string
+        findings:
+          items:
+            $ref: "#/components/schemas/Finding"
+          type: array
+        id:
+          format: int64
+          type: integer
+        muted_until:
+          format: date-time
+          type: string
+        opened:
+          format: date-time
+          type: string
+        owner:
+          type: string
+        resolved:
+          format: date-time
+          type: string
+        severity:
+          type: string
+        topic:
+          type: string
+      required:
+        - id
+        - topic
+        - owner
+        - severity
+        - opened
+        - findings
+      type: object
+    IncidentReport:
+      properties:
+        acknowledged:
+          format: date-time
+          type: string
+        acknowledged_by:
+          type: string
+        deliveries:
+          items:
+            $ref: "#/components/schemas/Delivery"
+          type: array
+        findings:
+          items:
+            $ref: "#/components/schemas/Finding"
+          type: array
+        history:
+          description: The latest 500 steps, oldest first
+          items:
+            $ref: "#/components/schemas/IncidentStep"
+          type: array
+        id:
+          format: int64
+          type: integer
+        muted_until:
+          format: date-time
+          type: string
+        opened:
+          format: date-time
+          type: string
+        owner:
+          type: string
+        resolved:
+          format: date-time
+          type: string
+        severity:
+          type: string
+        topic:
+          type: string
+      required:
+        - history
+        - deliveries
+        - id
+        - topic
+        - owner
+        - severity
+        - opened
+        - findings
+      type: object
+    IncidentStep:
+      properties:
+        actor:
+          type: string
+        at:
+          format: date-time
+          type: string
+        detail:
+          type: string
+        event:
+          type: string
+      required:
+        - at
+        - event
+        - actor
+      type: object
+    Incidents:
+      properties:
+        incidents:
+          description: Newest first
+          items:
+            $ref: "#/components/schemas/Incident"
+          type: array
+        more:
+          description: The limit has left older ones out
+          type: boolean
+      required:
+        - incidents
+      type: object
+    LetterDetail:
+      properties:
+        id:
+          description: Its gateway.id
+          type: string
+        outcome:
+          enum:
+            - diverted
+            - rejected
+          type: string
+        owner:
+          type: string
+        partition:
+          description: Where the record was going
+          format: int32
+          type: integer
+        place:
+          description: PARTITION:OFFSET in the dead-letter topic
+          type: string
+        producer:
+          type: string
+        record:
+          $ref: "#/components/schemas/RecordContent"
+          description: For admins only
+        replay:
+          description: "What a replay did with it: published, superseded or identical"
+          type: string
+        size:
+          description: Of the value, in bytes
+          format: int64
+          type: integer
+        timestamp:
+          description: The record's own
+          format: date-time
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+        violations:
+          items:
+            $ref: "#/components/schemas/Violation"
+          type: array
+        written:
+          format: date-time
+          type: string
+      required:
+        - topic
+        - place
+        - id
+        - written
+        - outcome
+        - owner
+        - version
+        - producer
+        - partition
+        - timestamp
+        - size
+        - violations
+      type: object
+    LetterPage:
+      properties:
+        dead_letter_topic:
+          type: string
+        letters:
+          items:
+            $ref: "#/components/schemas/LetterSummary"
+          type: array
+        next:
+          description: The cursor for older letters. A page may be short, or empty, and still have one
+          type: string
+        topic:
+          type: string
+      required:
+        - topic
+        - dead_letter_topic
+        - letters
+      type: object
+    LetterSummary:
+      properties:
+        id:
+          description: Its gateway.id
+          type: string
+        outcome:
+          enum:
+            - diverted
+            - rejected
+          type: string
+        owner:
+          type: string
+        partition:
+          description: Where the record was going
+          format: int32
+          type: integer
+        place:
+          description: PARTITION:OFFSET in the dead-letter topic
+          type: string
+        producer:
+          type: string
+        replay:
+          description: "What a replay did with it: published, superseded or identical"
+          type: string
+        size:
+          description: Of the value, in bytes
+          format: int64
+          type: integer
+        timestamp:
+          description: The record's own
+          format: date-time
+          type: string
+        version:
+          type: string
+        violations:
+          items:
+            $ref: "#/components/schemas/Violation"
+          type: array
+        written:
+          format: date-time
+          type: string
+      required:
+        - place
+        - id
+        - written
+        - outcome
+        - owner
+        - version
+        - producer
+        - partition
+        - timestamp
+        - size
+        - violations
+      type: object
+    ListedDriftEvent:
+      properties:
+        action:
+          enum:
+            - accept
+            - alert
+            - pause
+          type: string
+        change:
+          type: string
+        channels:
+          items:
+            type: string
+          type: array
+        consumer_groups:
+          description: The consumer groups that have offsets on the topic
+          items:
+            type: string
+          type: array
+        consumers:
+          items:
+            type: string
+          type: array
+        detail:
+          type: string
+        field:
+          type: string
+        fingerprint:
+          type: string
+        id:
+          format: int64
+          type: integer
+        last_seen:
+          format: date-time
+          type: string
+        note:
+          type: string
+        paused:
+          items:
+            type: string
+          type: array
+        producers:
+          items:
+            type: string
+          type: array
         promoted_by:
           type: string
         remappable:
@@ -512,409 +940,13 @@ components:
         - change
         - detail
       type: object
-    DriftEvents:
-      additionalProperties: false
-      properties:
-        events:
-          description: Newest first
-          items:
-            $ref: "#/components/schemas/DriftEvent"
-          type:
-            - array
-            - "null"
-        groups_unknown:
-          description: Why consumer groups may be missing
-          type: string
-        more:
-          description: The limit has left older ones out
-          type: boolean
-      required:
-        - events
-      type: object
-    Event:
-      additionalProperties: false
-      properties:
-        action:
-          enum:
-            - accept
-            - alert
-            - pause
-          type: string
-        change:
-          type: string
-        channels:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        consumers:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        detail:
-          type: string
-        field:
-          type: string
-        fingerprint:
-          type: string
-        id:
-          format: int64
-          type: integer
-        last_seen:
-          format: date-time
-          type: string
-        note:
-          type: string
-        paused:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        producers:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        promoted_by:
-          type: string
-        remappable:
-          type: boolean
-        remapped:
-          type: boolean
-        settled:
-          format: date-time
-          type: string
-        settled_by:
-          type: string
-        severity:
-          type: string
-        since:
-          format: date-time
-          type: string
-        source:
-          enum:
-            - traffic
-            - revision
-          type: string
-        state:
-          enum:
-            - open
-            - accepted
-            - ignored
-            - gone
-          type: string
-        to:
-          type: string
-        topic:
-          type: string
-        version:
-          type: string
-      required:
-        - id
-        - topic
-        - source
-        - severity
-        - action
-        - state
-        - since
-        - last_seen
-        - change
-        - detail
-      type: object
-    Finding:
-      additionalProperties: false
-      properties:
-        action:
-          type: string
-        channels:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        cleared:
-          format: date-time
-          type: string
-        consumers:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        drift:
-          format: int64
-          type: integer
-        field:
-          type: string
-        kind:
-          type: string
-        producer:
-          type: string
-        records:
-          format: int64
-          type: integer
-        severity:
-          type: string
-        since:
-          format: date-time
-          type: string
-        summary:
-          type: string
-        version:
-          type: string
-      required:
-        - kind
-        - severity
-        - summary
-        - since
-      type: object
-    Forecast:
-      additionalProperties: false
-      properties:
-        blocked:
-          description: How many records have broken the contract since the producer last mended
-          format: int64
-          type: integer
-        causes:
-          description: The commonest first
-          items:
-            $ref: "#/components/schemas/Blocker"
-          type:
-            - array
-            - "null"
-        last_seen:
-          format: date-time
-          type: string
-        outlook:
-          enum:
-            - all_blocked
-            - some_blocked
-            - untested
-            - ready
-          type: string
-        producer:
-          type: string
-      required:
-        - producer
-        - outlook
-      type: object
-    FreshnessPromise:
-      additionalProperties: false
-      properties:
-        every:
-          type: string
-        grace:
-          type: string
-        max_age:
-          type: string
-      type: object
-    Incident:
-      additionalProperties: false
-      properties:
-        acknowledged:
-          format: date-time
-          type: string
-        acknowledged_by:
-          type: string
-        findings:
-          items:
-            $ref: "#/components/schemas/Finding"
-          type:
-            - array
-            - "null"
-        id:
-          format: int64
-          type: integer
-        muted_until:
-          format: date-time
-          type: string
-        opened:
-          format: date-time
-          type: string
-        owner:
-          type: string
-        resolved:
-          format: date-time
-          type: string
-        severity:
-          type: string
-        topic:
-          type: string
-      required:
-        - id
-        - topic
-        - owner
-        - severity
-        - opened
-        - findings
-      type: object
-    IncidentReport:
-      additionalProperties: false
-      properties:
-        acknowledged:
-          format: date-time
-          type: string
-        acknowledged_by:
-          type: string
-        deliveries:
-          items:
-            $ref: "#/components/schemas/Delivery"
-          type:
-            - array
-            - "null"
-        findings:
-          items:
-            $ref: "#/components/schemas/Finding"
-          type:
-            - array
-            - "null"
-        history:
-          description: The latest 500 steps, oldest first
-          items:
-            $ref: "#/components/schemas/Step"
-          type:
-            - array
-            - "null"
-        id:
-          format: int64
-          type: integer
-        muted_until:
-          format: date-time
-          type: string
-        opened:
-          format: date-time
-          type: string
-        owner:
-          type: string
-        resolved:
-          format: date-time
-          type: string
-        severity:
-          type: string
-        topic:
-          type: string
-      required:
-        - history
-        - deliveries
-        - id
-        - topic
-        - owner
-        - severity
-        - opened
-        - findings
-      type: object
-    Incidents:
-      additionalProperties: false
-      properties:
-        incidents:
-          description: Newest first
-          items:
-            $ref: "#/components/schemas/Incident"
-          type:
-            - array
-            - "null"
-        more:
-          description: The limit has left older ones out
-          type: boolean
-      required:
-        - incidents
-      type: object
-    LetterDetail:
-      additionalProperties: false
-      properties:
-        id:
-          description: Its gateway.id
-          type: string
-        outcome:
-          enum:
-            - diverted
-            - rejected
-          type: string
-        owner:
-          type: string
-        partition:
-          description: Where the record was going
-          format: int32
-          type: integer
-        place:
-          description: PARTITION:OFFSET in the dead-letter topic
-          type: string
-        producer:
-          type: string
-        record:
-          $ref: "#/components/schemas/RecordContent"
-          description: For admins only
-        replay:
-          description: "What a replay did with it: published, superseded or identical"
-          type: string
-        size:
-          description: Of the value, in bytes
-          format: int64
-          type: integer
-        timestamp:
-          description: The record's own
-          format: date-time
-          type: string
-        topic:
-          type: string
-        version:
-          type: string
-        violations:
-          items:
-            $ref: "#/components/schemas/Violation"
-          type:
-            - array
-            - "null"
-        written:
-          format: date-time
-          type: string
-      required:
-        - topic
-        - place
-        - id
-        - written
-        - outcome
-        - owner
-        - version
-        - producer
-        - partition
-        - timestamp
-        - size
-        - violations
-      type: object
-    LetterPage:
-      additionalProperties: false
-      properties:
-        dead_letter_topic:
-          type: string
-        letters:
-          items:
-            $ref: "#/components/schemas/Summary"
-          type:
-            - array
-            - "null"
-        next:
-          description: The cursor for older letters. A page may be short, or empty, and still have one
-          type: string
-        topic:
-          type: string
-      required:
-        - topic
-        - dead_letter_topic
-        - letters
-      type: object
     LiveDraft:
-      additionalProperties: false
       properties:
-        contracted:
-          type: boolean
         fingerprint:
           type: string
+        has_contract:
+          description: Whether this version has a contract already
+          type: boolean
         records:
           format: int64
           type: integer
@@ -928,7 +960,7 @@ components:
         yaml:
           type: string
       required:
-        - contracted
+        - has_contract
         - topic
         - version
         - records
@@ -1009,8 +1041,7 @@ components:
       required:
         - window
       type: object
-    Next:
-      additionalProperties: false
+    NextVersion:
       properties:
         source:
           type: string
@@ -1021,7 +1052,6 @@ components:
         - source
       type: object
     NullStatus:
-      additionalProperties: false
       properties:
         breached:
           format: date-time
@@ -1054,7 +1084,6 @@ components:
         - total
       type: object
     Obstacle:
-      additionalProperties: false
       properties:
         code:
           type: string
@@ -1076,40 +1105,7 @@ components:
         - first
         - letters
       type: object
-    Outcome:
-      additionalProperties: false
-      properties:
-        action:
-          type: string
-        changes:
-          items:
-            $ref: "#/components/schemas/Change"
-          type:
-            - array
-            - "null"
-        kept:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        revision:
-          format: int64
-          type: integer
-        topic:
-          type: string
-        use_version:
-          type: string
-        version:
-          type: string
-      required:
-        - topic
-        - version
-        - revision
-        - action
-      type: object
     Override:
-      additionalProperties: false
       properties:
         actor:
           type: string
@@ -1135,41 +1131,32 @@ components:
         - source
       type: object
     Overrides:
-      additionalProperties: false
       properties:
         overrides:
           description: The first that matches a topic sets its mode
           items:
             $ref: "#/components/schemas/Override"
-          type:
-            - array
-            - "null"
+          type: array
         warnings:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - overrides
       type: object
     PageTest:
-      additionalProperties: false
       properties:
         owner:
           type: string
         routes:
           items:
             $ref: "#/components/schemas/RouteTest"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - owner
         - routes
       type: object
     PathSummary:
-      additionalProperties: false
       properties:
         format:
           type: string
@@ -1179,9 +1166,7 @@ components:
         offsets:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         path:
           type: string
         range:
@@ -1189,22 +1174,17 @@ components:
         types:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         values:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - path
         - types
         - null_rate
       type: object
     PolicyValue:
-      additionalProperties: false
       properties:
         from:
           enum:
@@ -1226,7 +1206,6 @@ components:
         - from
       type: object
     Problem:
-      additionalProperties: false
       properties:
         detail:
           description: What is wrong, one cause to a line
@@ -1241,9 +1220,7 @@ components:
           description: "From publishRecords: what became of each record. Without it, none was published"
           items:
             $ref: "#/components/schemas/RecordResult"
-          type:
-            - array
-            - "null"
+          type: array
         status:
           description: The HTTP status
           format: int64
@@ -1257,7 +1234,6 @@ components:
         - detail
       type: object
     Producer:
-      additionalProperties: false
       properties:
         declared:
           format: date-time
@@ -1276,14 +1252,11 @@ components:
         - name
       type: object
     ProducerStanding:
-      additionalProperties: false
       properties:
         changes:
           items:
-            $ref: "#/components/schemas/Checked"
-          type:
-            - array
-            - "null"
+            $ref: "#/components/schemas/CheckedChange"
+          type: array
         fingerprint:
           type: string
         last_seen:
@@ -1302,7 +1275,6 @@ components:
         - changes
       type: object
     ProfileSummary:
-      additionalProperties: false
       properties:
         examined:
           format: int64
@@ -1321,9 +1293,7 @@ components:
         paths:
           items:
             $ref: "#/components/schemas/PathSummary"
-          type:
-            - array
-            - "null"
+          type: array
         producer:
           type: string
         records:
@@ -1347,19 +1317,15 @@ components:
         - paths
       type: object
     ProfiledTopics:
-      additionalProperties: false
       properties:
         topics:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - topics
       type: object
     Range:
-      additionalProperties: false
       properties:
         max:
           format: double
@@ -1384,7 +1350,6 @@ components:
         - max
       type: object
     Receipt:
-      additionalProperties: false
       properties:
         published:
           description: How many of the records Kafka has acknowledged
@@ -1394,9 +1359,7 @@ components:
           description: One for each record, in their order
           items:
             $ref: "#/components/schemas/RecordResult"
-          type:
-            - array
-            - "null"
+          type: array
         topic:
           type: string
       required:
@@ -1405,14 +1368,11 @@ components:
         - records
       type: object
     RecordContent:
-      additionalProperties: false
       properties:
         headers:
           items:
             $ref: "#/components/schemas/RecordHeader"
-          type:
-            - array
-            - "null"
+          type: array
         key:
           $ref: "#/components/schemas/Bytes"
           description: Left out if null
@@ -1422,8 +1382,43 @@ components:
       required:
         - headers
       type: object
+    RecordCounts:
+      properties:
+        accepted:
+          format: int64
+          type: integer
+        diverted:
+          format: int64
+          type: integer
+        flagged:
+          format: int64
+          type: integer
+        rejected:
+          format: int64
+          type: integer
+        stale:
+          format: int64
+          type: integer
+        tombstones:
+          format: int64
+          type: integer
+        unknown:
+          format: int64
+          type: integer
+        untimed:
+          format: int64
+          type: integer
+      required:
+        - accepted
+        - flagged
+        - diverted
+        - rejected
+        - stale
+        - untimed
+        - unknown
+        - tombstones
+      type: object
     RecordHeader:
-      additionalProperties: false
       properties:
         name:
           type: string
@@ -1433,7 +1428,6 @@ components:
         - name
       type: object
     RecordResult:
-      additionalProperties: false
       properties:
         cause:
           description: Why it failed
@@ -1462,15 +1456,12 @@ components:
           description: Under observe, a published record may have some. After 100 such records, only each one's first
           items:
             $ref: "#/components/schemas/Violation"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - line
         - state
       type: object
     Replay:
-      additionalProperties: false
       properties:
         actor:
           type: string
@@ -1496,9 +1487,7 @@ components:
           description: "Why letters are left: the first 20 kinds"
           items:
             $ref: "#/components/schemas/Obstacle"
-          type:
-            - array
-            - "null"
+          type: array
         published:
           format: int64
           type: integer
@@ -1553,36 +1542,28 @@ components:
         - left
       type: object
     ReplayList:
-      additionalProperties: false
       properties:
         replays:
           items:
             $ref: "#/components/schemas/Replay"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - replays
       type: object
     Retirement:
-      additionalProperties: false
       properties:
         action:
           type: string
         changes:
           items:
-            $ref: "#/components/schemas/Change"
-          type:
-            - array
-            - "null"
+            $ref: "#/components/schemas/ContractChange"
+          type: array
         dry_run:
           type: boolean
         kept:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         ok:
           description: False if a dry run finds that it needs force
           type: boolean
@@ -1593,17 +1574,13 @@ components:
           description: The topic's other live versions
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         topic:
           type: string
         trials:
           items:
             $ref: "#/components/schemas/Trial"
-          type:
-            - array
-            - "null"
+          type: array
         use_version:
           type: string
         version:
@@ -1618,7 +1595,6 @@ components:
         - action
       type: object
     Revision:
-      additionalProperties: false
       properties:
         actor:
           type: string
@@ -1646,19 +1622,15 @@ components:
         - source
       type: object
     RevisionList:
-      additionalProperties: false
       properties:
         revisions:
           items:
             $ref: "#/components/schemas/Revision"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - revisions
       type: object
     RolloutCancelled:
-      additionalProperties: false
       properties:
         cancelled:
           description: False if there was no rollout
@@ -1667,9 +1639,7 @@ components:
           description: The topics that were waiting for the date, and that their policy now enforces at once
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - cancelled
         - enforced
@@ -1684,7 +1654,6 @@ components:
         - by
       type: object
     RolloutStatus:
-      additionalProperties: false
       properties:
         at:
           format: date-time
@@ -1696,21 +1665,16 @@ components:
           description: By name
           items:
             $ref: "#/components/schemas/RolloutTopic"
-          type:
-            - array
-            - "null"
+          type: array
         warnings:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - at
         - topics
       type: object
     RolloutTopic:
-      additionalProperties: false
       properties:
         enforce_from:
           description: The date of a topic that is waiting
@@ -1722,7 +1686,7 @@ components:
         has_contract:
           type: boolean
         last_day:
-          $ref: "#/components/schemas/Sum"
+          $ref: "#/components/schemas/RecordCounts"
         outlook:
           description: The worst of its producers'. Absent if it is exempt
           enum:
@@ -1736,9 +1700,7 @@ components:
         producers:
           items:
             $ref: "#/components/schemas/Forecast"
-          type:
-            - array
-            - "null"
+          type: array
         stage:
           description: Overrides do not count
           enum:
@@ -1756,7 +1718,6 @@ components:
         - last_day
       type: object
     RolloutWindow:
-      additionalProperties: false
       properties:
         actor:
           type: string
@@ -1772,7 +1733,6 @@ components:
         - actor
       type: object
     RouteTest:
-      additionalProperties: false
       properties:
         channel:
           type: string
@@ -1790,35 +1750,7 @@ components:
         - route
         - min_severity
       type: object
-    Standing:
-      additionalProperties: false
-      properties:
-        contract:
-          type: boolean
-        producers:
-          items:
-            $ref: "#/components/schemas/ProducerStanding"
-          type:
-            - array
-            - "null"
-        records:
-          format: int64
-          type: integer
-        settled:
-          format: date-time
-          type: string
-        topic:
-          type: string
-        version:
-          type: string
-      required:
-        - topic
-        - contract
-        - records
-        - producers
-      type: object
     Status:
-      additionalProperties: false
       properties:
         at:
           format: date-time
@@ -1830,152 +1762,32 @@ components:
           description: Those that need attention come first, the most urgent at the top, and the rest by name
           items:
             $ref: "#/components/schemas/TopicSummary"
-          type:
-            - array
-            - "null"
+          type: array
         warnings:
           description: Why this replica's rules may not be those that were asked for
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - topics
         - at
       type: object
-    Step:
-      additionalProperties: false
-      properties:
-        actor:
-          type: string
-        at:
-          format: date-time
-          type: string
-        detail:
-          type: string
-        event:
-          type: string
-      required:
-        - at
-        - event
-        - actor
-      type: object
-    Sum:
-      additionalProperties: false
-      properties:
-        accepted:
-          format: int64
-          type: integer
-        diverted:
-          format: int64
-          type: integer
-        flagged:
-          format: int64
-          type: integer
-        rejected:
-          format: int64
-          type: integer
-        stale:
-          format: int64
-          type: integer
-        tombstones:
-          format: int64
-          type: integer
-        unknown:
-          format: int64
-          type: integer
-        untimed:
-          format: int64
-          type: integer
-      required:
-        - accepted
-        - flagged
-        - diverted
-        - rejected
-        - stale
-        - untimed
-        - unknown
-        - tombstones
-      type: object
-    Summary:
-      additionalProperties: false
-      properties:
-        id:
-          description: Its gateway.id
-          type: string
-        outcome:
-          enum:
-            - diverted
-            - rejected
-          type: string
-        owner:
-          type: string
-        partition:
-          description: Where the record was going
-          format: int32
-          type: integer
-        place:
-          description: PARTITION:OFFSET in the dead-letter topic
-          type: string
-        producer:
-          type: string
-        replay:
-          description: "What a replay did with it: published, superseded or identical"
-          type: string
-        size:
-          description: Of the value, in bytes
-          format: int64
-          type: integer
-        timestamp:
-          description: The record's own
-          format: date-time
-          type: string
-        version:
-          type: string
-        violations:
-          items:
-            $ref: "#/components/schemas/Violation"
-          type:
-            - array
-            - "null"
-        written:
-          format: date-time
-          type: string
-      required:
-        - place
-        - id
-        - written
-        - outcome
-        - owner
-        - version
-        - producer
-        - partition
-        - timestamp
-        - size
-        - violations
-      type: object
     TopicDrafts:
-      additionalProperties: false
       properties:
         drafts:
+          description: Empty if the topic has had only tombstones
           items:
             $ref: "#/components/schemas/LiveDraft"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - drafts
       type: object
     TopicProfiles:
-      additionalProperties: false
       properties:
         profiles:
           items:
             $ref: "#/components/schemas/ProfileSummary"
-          type:
-            - array
-            - "null"
+          type: array
         topic:
           type: string
       required:
@@ -1983,7 +1795,6 @@ components:
         - profiles
       type: object
     TopicStatus:
-      additionalProperties: false
       properties:
         at:
           format: date-time
@@ -2007,7 +1818,7 @@ components:
           $ref: "#/components/schemas/Incident"
           description: The open incident, which is why the topic needs attention
         last_hour:
-          $ref: "#/components/schemas/Sum"
+          $ref: "#/components/schemas/RecordCounts"
         last_landed:
           format: date-time
           type: string
@@ -2020,16 +1831,12 @@ components:
           description: What cannot be judged yet, and why
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         nulls:
           description: Each field that has a null SLA
           items:
             $ref: "#/components/schemas/NullStatus"
-          type:
-            - array
-            - "null"
+          type: array
         override:
           $ref: "#/components/schemas/Override"
           description: The override that sets the mode
@@ -2038,16 +1845,12 @@ components:
         policy:
           items:
             $ref: "#/components/schemas/PolicyValue"
-          type:
-            - array
-            - "null"
+          type: array
         producers:
           description: The declared ones, and the latest others
           items:
             $ref: "#/components/schemas/Producer"
-          type:
-            - array
-            - "null"
+          type: array
         registry_down:
           description: Why the registry did not answer. The rules are then the last known, and the rest is missing
           type: string
@@ -2057,16 +1860,12 @@ components:
           description: Those of the contracts in force, lowest first
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         warnings:
           description: Why this replica's rules may not be those that were asked for
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - policy
         - nulls
@@ -2081,7 +1880,6 @@ components:
         - last_hour
       type: object
     TopicSummary:
-      additionalProperties: false
       properties:
         condition:
           enum:
@@ -2095,7 +1893,7 @@ components:
           $ref: "#/components/schemas/Incident"
           description: The open incident, which is why the topic needs attention
         last_hour:
-          $ref: "#/components/schemas/Sum"
+          $ref: "#/components/schemas/RecordCounts"
         last_landed:
           format: date-time
           type: string
@@ -2115,9 +1913,7 @@ components:
           description: Those of the contracts in force, lowest first
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - topic
         - owner
@@ -2127,15 +1923,12 @@ components:
         - last_hour
       type: object
     Trial:
-      additionalProperties: false
       properties:
         causes:
           description: The first five kinds of violation
           items:
             $ref: "#/components/schemas/TrialCause"
-          type:
-            - array
-            - "null"
+          type: array
         diverted:
           description: Those that pass today, and would be diverted or rejected
           format: int64
@@ -2159,7 +1952,6 @@ components:
         - over_limit
       type: object
     TrialCause:
-      additionalProperties: false
       properties:
         code:
           type: string
@@ -2183,7 +1975,6 @@ components:
         - message
       type: object
     Violation:
-      additionalProperties: false
       properties:
         code:
           type: string
@@ -2411,42 +2202,6 @@ paths:
         - token:
             - read
       summary: List a version's revisions, newest first
-  /api/v1/drafts/{topic}:
-    get:
-      description: It is for admins, since the comments hold values from records.
-      operationId: getDrafts
-      parameters:
-        - description: The topic's name
-          in: path
-          name: topic
-          required: true
-          schema:
-            description: The topic's name
-            type: string
-        - description: The owner to write, in place of the one who is paged for the topic now
-          explode: false
-          in: query
-          name: owner
-          schema:
-            description: The owner to write, in place of the one who is paged for the topic now
-            type: string
-      responses:
-        "200":
-          content:
-            application/json:
-              schema:
-                $ref: "#/components/schemas/TopicDrafts"
-          description: OK
-        default:
-          content:
-            application/problem+json:
-              schema:
-                $ref: "#/components/schemas/Problem"
-          description: Error
-      security:
-        - token:
-            - admin
-      summary: Draft a contract for each version in a topic's traffic
   /api/v1/drift:
     get:
       operationId: listDrift
@@ -2572,7 +2327,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Event"
+                $ref: "#/components/schemas/DriftEvent"
           description: OK
         default:
           content:
@@ -2601,7 +2356,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Event"
+                $ref: "#/components/schemas/DriftEvent"
           description: OK
         default:
           content:
@@ -2630,7 +2385,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/Event"
+                $ref: "#/components/schemas/DriftEvent"
           description: OK
         default:
           content:
@@ -2946,35 +2701,6 @@ paths:
         - token:
             - read
       summary: List the topics whose traffic has been profiled
-  /api/v1/profiles/{topic}:
-    get:
-      description: It is for admins, since ranges and small sets are values from records.
-      operationId: getProfiles
-      parameters:
-        - description: The topic's name
-          in: path
-          name: topic
-          required: true
-          schema:
-            description: The topic's name
-            type: string
-      responses:
-        "200":
-          content:
-            application/json:
-              schema:
-                $ref: "#/components/schemas/TopicProfiles"
-          description: OK
-        default:
-          content:
-            application/problem+json:
-              schema:
-                $ref: "#/components/schemas/Problem"
-          description: Error
-      security:
-        - token:
-            - admin
-      summary: Describe a topic's traffic by version and producer
   /api/v1/replays/{id}:
     get:
       operationId: getReplay
@@ -3165,35 +2891,6 @@ paths:
         - token:
             - read
       summary: Show the health of every topic
-  /api/v1/status/{topic}:
-    get:
-      description: It also answers while the registry is down, and says so.
-      operationId: getTopicStatus
-      parameters:
-        - description: The topic's name
-          in: path
-          name: topic
-          required: true
-          schema:
-            description: The topic's name
-            type: string
-      responses:
-        "200":
-          content:
-            application/json:
-              schema:
-                $ref: "#/components/schemas/TopicStatus"
-          description: OK
-        default:
-          content:
-            application/problem+json:
-              schema:
-                $ref: "#/components/schemas/Problem"
-          description: Error
-      security:
-        - token:
-            - read
-      summary: Show one topic's policy and health
   /api/v1/topics/{topic}/baseline:
     delete:
       operationId: resetBaseline
@@ -3265,7 +2962,7 @@ paths:
       summary: Take a topic's traffic as it is now for its baseline
   /api/v1/topics/{topic}/baseline/history:
     get:
-      operationId: baselineHistory
+      operationId: getBaselineHistory
       parameters:
         - description: The topic's name
           in: path
@@ -3411,6 +3108,71 @@ paths:
         - token:
             - read
       summary: Show one dead letter
+  /api/v1/topics/{topic}/drafts:
+    get:
+      description: It is for admins, since the comments hold values from records.
+      operationId: getDrafts
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+        - description: The owner to write, in place of the one who is paged for the topic now
+          explode: false
+          in: query
+          name: owner
+          schema:
+            description: The owner to write, in place of the one who is paged for the topic now
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TopicDrafts"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Draft a contract for each version in a topic's traffic
+  /api/v1/topics/{topic}/profiles:
+    get:
+      description: It is for admins, since ranges and small sets are values from records.
+      operationId: getProfiles
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TopicProfiles"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Describe a topic's traffic by version and producer
   /api/v1/topics/{topic}/records:
     post:
       description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. The answer comes once Kafka has acknowledged. It is 422 if any record is rejected, and 503 if Kafka failed any. Both say in records what became of each, since others may have been published."
@@ -3485,10 +3247,12 @@ paths:
     get:
       operationId: listReplays
       parameters:
-        - in: path
+        - description: The topic's name
+          in: path
           name: topic
           required: true
           schema:
+            description: The topic's name
             type: string
       responses:
         "200":
@@ -3539,3 +3303,32 @@ paths:
         - token:
             - admin
       summary: Start to replay a topic's diverted records
+  /api/v1/topics/{topic}/status:
+    get:
+      description: It also answers while the registry is down, and says so.
+      operationId: getTopicStatus
+      parameters:
+        - description: The topic's name
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: The topic's name
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TopicStatus"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - read
+      summary: Show one topic's policy and health

@@ -55,15 +55,13 @@ func (o *Ops) profiles(ctx context.Context, topic string) ([]profile.Window, err
 // LiveDraft is a draft from the traffic through the gateway.
 type LiveDraft struct {
 	profile.Draft
-	// Contracted says that this version has a contract already.
-	Contracted bool `json:"contracted"`
+	HasContract bool `json:"has_contract" doc:"Whether this version has a contract already"`
 }
 
 // TopicDrafts is a draft for each of a topic's versions, lowest first. Like
 // TopicProfiles it is for admins only.
 type TopicDrafts struct {
-	// Drafts is empty if the topic has had only tombstones.
-	Drafts []LiveDraft `json:"drafts"`
+	Drafts []LiveDraft `json:"drafts" doc:"Empty if the topic has had only tombstones"`
 }
 
 // Drafts writes contracts for a topic. Without an owner they name the one who is paged for it now.

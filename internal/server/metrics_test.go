@@ -40,7 +40,7 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 	for _, order := range []string{goodOrder, goodOrder, badOrder} {
 		s.must(s.produce(producer, "orders", order))
 	}
-	s.ask(server, http.MethodGet, "/api/v1/status/orders", "", "")
+	s.ask(server, http.MethodGet, "/api/v1/topics/orders/status", "", "")
 	var metrics string
 	for _, want := range []string{
 		`gateway_records_total{outcome="accepted",topic="orders"} 2`,
@@ -48,7 +48,7 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 		`gateway_records_total{outcome="rejected",topic="orders"} 0`,
 		`gateway_violations_total{code="wrong_type",topic="orders"} 1`,
 		`gateway_produce_batches_total{result="ok"} 3`,
-		`http_server_request_duration_seconds_count{http_request_method="GET",http_response_status_code="200",http_route="/api/v1/status/{topic}"} 1`,
+		`http_server_request_duration_seconds_count{http_request_method="GET",http_response_status_code="200",http_route="/api/v1/topics/{topic}/status"} 1`,
 		`gateway_incidents_open{severity="critical"} 1`,
 		`gateway_pages_total{channel="log",outcome="logged"} 1`,
 		`gateway_ready 1`, `gateway_contracts 1`, `gateway_ledger_healthy 1`, `gateway_registry_up 1`, `gateway_lease_held 1`,
@@ -66,7 +66,7 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 	defer mu.Unlock()
 	for signal, wants := range map[string][]string{
 		"/metrics": {"gateway.records", "gateway.produce.duration"},
-		"/traces":  {"produce", "inspect", "messaging.destination.name", "GET /api/v1/status/{topic}"},
+		"/traces":  {"produce", "inspect", "messaging.destination.name", "GET /api/v1/topics/{topic}/status"},
 	} {
 		for _, want := range wants {
 			if !bytes.Contains(exported[signal], []byte(want)) {

@@ -127,6 +127,7 @@ func TestMalformedRequestsGetProblems(t *testing.T) {
 		{"POST", "/echo/a", `{"note":"hunter2"`, 400, "unexpected end"},
 		{"POST", "/echo/a", `{"note":["hunter2"]}`, 422, "body.note: expected string"},
 		{"POST", "/echo/a", `{"note":"","nope":"hunter2"}`, 422, "body.nope"},
+		{"POST", "/contracts", `{"contracts":null}`, 422, "body.contracts"},
 		{"POST", "/echo/a?limit=0", `{"note":""}`, 422, "query.limit"},
 		{"POST", "/echo/a?limt=1", `{"note":""}`, 422, "query.limt"},
 		{"POST", "/echo/a", `{"note":"` + strings.Repeat("hunter2", 20) + `"}`, 413, "send less"},

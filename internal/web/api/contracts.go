@@ -14,7 +14,7 @@ type ContractsRequest struct {
 	Retired bool   `query:"retired" doc:"Retired versions too"`
 }
 
-// ListContracts is the route of `gateway pull`.
+// ListContracts is `gateway pull`.
 var ListContracts = define(operation{
 	id: "listContracts", method: http.MethodGet, path: "/contracts", role: auth.Read,
 	summary: "List the newest revision of each version",
@@ -25,7 +25,7 @@ var ListContracts = define(operation{
 // ApplyRequest holds the contracts to publish.
 type ApplyRequest struct{ Body ops.Application }
 
-// Apply is the route of `gateway apply`.
+// Apply is `gateway apply`.
 var Apply = define(operation{
 	id: "applyContracts", method: http.MethodPost, path: "/contracts", role: auth.Admin, maxBody: 32 << 20,
 	summary:     "Publish contracts, all or none",
@@ -55,24 +55,10 @@ type RetireRequest struct {
 	Force  bool `query:"force" doc:"Start diverting over 1% of the topic's recent records"`
 }
 
-// Retire is the route of `gateway retire`.
+// Retire is `gateway retire`.
 var Retire = define(operation{
 	id: "retireVersion", method: http.MethodPost, path: "/contracts/{topic}/{version}/retire", role: auth.Admin,
 	summary: "Take a version out of force", description: "It gets 409 if that would start diverting over 1% of the topic's recent records, unless it is forced.",
 }, func(ctx context.Context, o *ops.Ops, in RetireRequest) (ops.Retirement, error) {
 	return o.Retire(ctx, in.Topic, in.Version, in.DryRun, in.Force)
-})
-
-// AuditRequest selects entries of the audit log.
-type AuditRequest struct {
-	Topic string `query:"topic" doc:"Only the changes to this topic"`
-	Limit int    `query:"limit" default:"50" minimum:"1" maximum:"100000"`
-}
-
-// ListAudit is the route of `gateway audit`.
-var ListAudit = define(operation{
-	id: "listAudit", method: http.MethodGet, path: "/audit", role: auth.Read,
-	summary: "List who changed what, newest first",
-}, func(ctx context.Context, o *ops.Ops, in AuditRequest) (ops.AuditLog, error) {
-	return o.AuditLog(ctx, in.Topic, in.Limit)
 })

@@ -16,16 +16,11 @@ var ListProfiledTopics = define(operation{
 	return o.ProfiledTopics(ctx)
 })
 
-// ProfilesRequest names a topic.
-type ProfilesRequest struct {
-	Topic string `path:"topic" doc:"The topic's name"`
-}
-
 // GetProfiles describes a topic's traffic.
 var GetProfiles = define(operation{
-	id: "getProfiles", method: http.MethodGet, path: "/profiles/{topic}", role: auth.Admin,
+	id: "getProfiles", method: http.MethodGet, path: "/topics/{topic}/profiles", role: auth.Admin,
 	summary: "Describe a topic's traffic by version and producer", description: "It is for admins, since ranges and small sets are values from records.",
-}, func(ctx context.Context, o *ops.Ops, in ProfilesRequest) (ops.TopicProfiles, error) {
+}, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.TopicProfiles, error) {
 	return o.Profiles(ctx, in.Topic)
 })
 
@@ -37,7 +32,7 @@ type DraftsRequest struct {
 
 // GetDrafts is `gateway draft --live`.
 var GetDrafts = define(operation{
-	id: "getDrafts", method: http.MethodGet, path: "/drafts/{topic}", role: auth.Admin,
+	id: "getDrafts", method: http.MethodGet, path: "/topics/{topic}/drafts", role: auth.Admin,
 	summary: "Draft a contract for each version in a topic's traffic", description: "It is for admins, since the comments hold values from records.",
 }, func(ctx context.Context, o *ops.Ops, in DraftsRequest) (ops.TopicDrafts, error) {
 	return o.Drafts(ctx, in.Topic, in.Owner)

@@ -111,7 +111,7 @@ type BaselineHistoryRequest struct {
 
 // BaselineHistory is `gateway drift baseline history`.
 var BaselineHistory = define(operation{
-	id: "baselineHistory", method: http.MethodGet, path: "/topics/{topic}/baseline/history", role: auth.Read,
+	id: "getBaselineHistory", method: http.MethodGet, path: "/topics/{topic}/baseline/history", role: auth.Read,
 	summary: "List each time that a topic's baseline has settled or moved",
 }, func(ctx context.Context, o *ops.Ops, in BaselineHistoryRequest) (ops.Baselines, error) {
 	return o.BaselineHistory(ctx, in.Topic, in.Limit)

@@ -2,14 +2,23 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
-	"path"
 	"reflect"
-	"strings"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"contractgateway/contract"
+	"contractgateway/internal/amend"
+	"contractgateway/internal/drift"
+	"contractgateway/internal/incident"
+	"contractgateway/internal/kafka/replay"
+	"contractgateway/internal/ops"
+	"contractgateway/internal/profile"
+	"contractgateway/internal/tally"
+	"contractgateway/registry"
 )
 
 const (
@@ -17,8 +26,15 @@ const (
 	securityScheme = "token"
 )
 
+// huma has these settings only for the whole program.
+func init() {
+	huma.NewError = malformedRequest
+	huma.DefaultArrayNullable = false // An empty list is [] or left out.
+}
+
 // serveOpenAPI comes after the routes, which it describes.
 func (h *Handler) serveOpenAPI() {
+	openAnswers(h.api.OpenAPI())
 	document := sync.OnceValues(h.api.OpenAPI().YAML)
 	h.mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, r *http.Request) {
 		text, err := document()
@@ -40,7 +56,7 @@ func newConfig() huma.Config {
 			OpenAPI: "3.1.0",
 			Info:    &huma.Info{Title: "Contract Gateway", Version: "1"},
 			Components: &huma.Components{
-				Schemas: huma.NewMapRegistry("#/components/schemas/", schemaNamer()),
+				Schemas: huma.NewMapRegistry("#/components/schemas/", schemaName),
 				SecuritySchemes: map[string]*huma.SecurityScheme{securityScheme: {
 					Type: "http", Scheme: "bearer",
 					Description: "A token from http.tokens in gateway.yaml. Each operation names the role that it needs, " +
@@ -54,23 +70,60 @@ func newConfig() huma.Config {
 	}
 }
 
-// schemaNamer names a schema after its type, and after its package too if
-// another type has taken the name.
-func schemaNamer() func(reflect.Type, string) string {
-	owners := map[string]reflect.Type{}
-	return func(t reflect.Type, hint string) string {
-		for t.Kind() == reflect.Pointer {
-			t = t.Elem()
+// schemaNames is for the types whose names say too little without their packages'.
+// Generated clients take their own names from these, so they must not change.
+var schemaNames = map[reflect.Type]string{
+	reflect.TypeFor[amend.Next]():       "NextVersion",
+	reflect.TypeFor[contract.Change]():  "ContractChange",
+	reflect.TypeFor[drift.Checked]():    "CheckedChange",
+	reflect.TypeFor[drift.Event]():      "DriftEvent",
+	reflect.TypeFor[drift.Standing]():   "DriftStanding",
+	reflect.TypeFor[incident.Step]():    "IncidentStep",
+	reflect.TypeFor[ops.DriftEvent]():   "ListedDriftEvent",
+	reflect.TypeFor[profile.Summary]():  "ProfileSummary",
+	reflect.TypeFor[registry.Outcome](): "ContractOutcome",
+	reflect.TypeFor[replay.Summary]():   "LetterSummary",
+	reflect.TypeFor[tally.Sum]():        "RecordCounts",
+}
+
+// schemaName may give two types one name, at which huma panics.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return cmp.Or(schemaNames[t], huma.DefaultSchemaNamer(t, hint))
+}
+
+// openAnswers lets later releases add members to what no request holds. Requests
+// stay closed, so that a misspelt member is refused.
+func openAnswers(file *huma.OpenAPI) {
+	schemas, requested := file.Components.Schemas, map[*huma.Schema]bool{}
+	var mark func(*huma.Schema)
+	mark = func(s *huma.Schema) {
+		if s != nil && s.Ref != "" {
+			s = schemas.SchemaFromRef(s.Ref)
 		}
-		name := huma.DefaultSchemaNamer(t, hint)
-		if t.Kind() != reflect.Struct || t.PkgPath() == "" {
-			return name
+		if s == nil || requested[s] {
+			return
 		}
-		if owner, taken := owners[name]; taken && owner != t {
-			pkg := path.Base(t.PkgPath())
-			return strings.ToUpper(pkg[:1]) + pkg[1:] + name
+		requested[s] = true
+		mark(s.Items)
+		for _, member := range s.Properties {
+			mark(member)
 		}
-		owners[name] = t
-		return name
+	}
+	for _, item := range file.Paths {
+		for _, op := range []*huma.Operation{item.Post, item.Put, item.Patch, item.Delete} {
+			if op != nil && op.RequestBody != nil {
+				for _, body := range op.RequestBody.Content {
+					mark(body.Schema)
+				}
+			}
+		}
+	}
+	for _, s := range schemas.Map() {
+		if !requested[s] {
+			s.AdditionalProperties = nil
+		}
 	}
 }

@@ -34,3 +34,12 @@ func TestOpenAPIFileIsTheOneServed(t *testing.T) {
 		t.Errorf("docs/openapi.yaml does not describe the routes (%v); run `make openapi`", err)
 	}
 }
+
+func TestAnswersMayGrowAndRequestsMayNot(t *testing.T) {
+	schemas := NewHandler(&ops.Ops{}, auth.Guard{}, nil).api.OpenAPI().Components.Schemas.Map()
+	for name, closed := range map[string]bool{"Application": true, "ContractFile": true, "Mute": true, "Applied": false, "Incident": false, "Problem": false} {
+		if got := schemas[name].AdditionalProperties; (got == false) != closed {
+			t.Errorf("%s has additionalProperties %v", name, got)
+		}
+	}
+}

@@ -48,9 +48,6 @@ func (p *Problem) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	_ = json.NewEncoder(w).Encode(p) // The caller has gone.
 }
 
-// huma offers no other way to shape the errors that it finds by itself.
-func init() { huma.NewError = malformedRequest }
-
 // maxCauses bounds the lines of one problem that huma found.
 const maxCauses = 20
 

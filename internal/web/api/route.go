@@ -50,6 +50,11 @@ type operation struct {
 // Route takes the parameters and body in In, and answers 200 with Out as JSON.
 type Route[In, Out any] struct{ operation }
 
+// TopicRequest names a topic.
+type TopicRequest struct {
+	Topic string `path:"topic" doc:"The topic's name"`
+}
+
 // routes mounts each route that is defined.
 var routes []func(*Handler)
 
@@ -83,3 +88,9 @@ func (op operation) describe(h *Handler) huma.Operation {
 		Middlewares:     huma.Middlewares{h.admit(op)},
 	}
 }
+
+// Earlier names of TopicRequest.
+type (
+	TopicStatusRequest = TopicRequest
+	ReplaysRequest     = TopicRequest
+)

@@ -21,15 +21,10 @@ var GetStatus = define(operation{
 	return o.Status(ctx, in.Owner), nil
 })
 
-// TopicStatusRequest names a topic.
-type TopicStatusRequest struct {
-	Topic string `path:"topic" doc:"The topic's name"`
-}
-
 // GetTopicStatus is `gateway status TOPIC`.
 var GetTopicStatus = define(operation{
-	id: "getTopicStatus", method: http.MethodGet, path: "/status/{topic}", role: auth.Read,
+	id: "getTopicStatus", method: http.MethodGet, path: "/topics/{topic}/status", role: auth.Read,
 	summary: "Show one topic's policy and health", description: "It also answers while the registry is down, and says so.",
-}, func(ctx context.Context, o *ops.Ops, in TopicStatusRequest) (ops.TopicStatus, error) {
+}, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.TopicStatus, error) {
 	return o.TopicStatus(ctx, in.Topic)
 })

@@ -1,0 +1,53 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"contractgateway/internal/ops"
+	"contractgateway/internal/web/auth"
+)
+
+// ListReplays is `gateway dlq history`.
+var ListReplays = define(operation{
+	id: "listReplays", method: http.MethodGet, path: "/topics/{topic}/replays", role: auth.Read,
+	summary: "List a topic's last 100 replays, newest first",
+}, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.ReplayList, error) {
+	return o.Replays(ctx, in.Topic)
+})
+
+// StartReplayRequest says what to replay.
+type StartReplayRequest struct {
+	Topic string `path:"topic"`
+	Body  ops.NewReplay
+}
+
+// StartReplay is `gateway dlq replay`.
+var StartReplay = define(operation{
+	id: "startReplay", method: http.MethodPost, path: "/topics/{topic}/replays", role: auth.Admin,
+	summary:     "Start to replay a topic's diverted records",
+	description: "It answers at once; follow the replay with getReplay. While another of the topic is running it answers 409.",
+}, func(ctx context.Context, o *ops.Ops, in StartReplayRequest) (ops.Replay, error) {
+	return o.StartReplay(ctx, in.Topic, in.Body)
+})
+
+// ReplayRequest names one replay.
+type ReplayRequest struct {
+	ID int64 `path:"id"`
+}
+
+// GetReplay returns a replay's progress.
+var GetReplay = define(operation{
+	id: "getReplay", method: http.MethodGet, path: "/replays/{id}", role: auth.Read,
+	summary: "Show a replay's progress",
+}, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
+	return o.Replay(ctx, in.ID)
+})
+
+// StopReplay is `gateway dlq stop`.
+var StopReplay = define(operation{
+	id: "stopReplay", method: http.MethodPost, path: "/replays/{id}/stop", role: auth.Admin,
+	summary: "End a replay after its present transaction",
+}, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
+	return o.StopReplay(ctx, in.ID)
+})
