@@ -55,6 +55,8 @@ type letterView struct {
 	ops.LetterDetail
 	// Value is empty but for admins.
 	Value []recordLine
+	// Base64 says that Value is the encoding of bytes that are not text.
+	Base64 bool
 }
 
 func letterPage(v *visit) error {
@@ -64,7 +66,7 @@ func letterPage(v *visit) error {
 	}
 	view := letterView{LetterDetail: letter}
 	if letter.Record != nil && letter.Record.Value != nil {
-		view.Value = markRecord(letter.Record.Value.Text, letter.Violations)
+		view.Value, view.Base64 = markValue(*letter.Record.Value, letter.Violations)
 	}
 	return v.render("letter", v.topicFrame("Dead letters"), view)
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -8,9 +9,12 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"contractgateway/internal/fieldpath"
 	"contractgateway/internal/numeral"
+	"contractgateway/internal/ops"
+	"contractgateway/internal/profile"
 	"contractgateway/validate"
 )
 
@@ -30,13 +34,23 @@ type recordLine struct {
 	Absent bool
 }
 
+// markValue is markRecord for bytes that may have come in base64. JSON behind a
+// Confluent prefix often has, since a schema's id need not be UTF-8.
+func markValue(value ops.Bytes, violations []validate.Violation) (lines []recordLine, inBase64 bool) {
+	if !value.Base64 {
+		return markRecord(value.Text, violations), false
+	}
+	sent, _ := base64.StdEncoding.DecodeString(value.Text) // The gateway has just encoded it.
+	if payload := profile.Payload(sent); utf8.Valid(payload) && json.Valid(payload) {
+		return markRecord(string(sent), violations), false
+	}
+	return []recordLine{{Text: visible(value.Text, maxRawText)}}, true
+}
+
 // markRecord lays out a JSON value one member to a line, each spelt as it was
 // sent, and marks those that violations name. Other text is shown as it is.
 func markRecord(value string, violations []validate.Violation) []recordLine {
-	text := value
-	if len(text) > 5 && text[0] == 0 { // A Confluent prefix.
-		text = text[5:]
-	}
+	text := string(profile.Payload([]byte(value)))
 	if !json.Valid([]byte(text)) {
 		return []recordLine{{Text: visible(value, maxRawText)}}
 	}

@@ -2,12 +2,14 @@ package console
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
 
 	"contractgateway/contract"
+	"contractgateway/internal/ops"
 	"contractgateway/validate"
 )
 
@@ -64,6 +66,21 @@ func TestOnlyTheFailingFieldsAreMarked(t *testing.T) {
 		if !slices.Equal(marked, want) || len(lines) > maxRecordLines+3 {
 			t.Errorf("%.60s has the marks %q in %d lines, want %q", record, marked, len(lines), want)
 		}
+	}
+}
+
+func TestJSONIsShownWhateverItsSchemaID(t *testing.T) {
+	const prefix, record = "\x00\x00\x01\x86\xa1", `{"total":"9.50"}`
+	encoded := func(sent string) ops.Bytes {
+		return ops.Bytes{Text: base64.StdEncoding.EncodeToString([]byte(sent)), Base64: true}
+	}
+	lines, inBase64 := markValue(encoded(prefix+record), violationsOf(t)(record))
+	if inBase64 || len(lines) != 3 || len(lines[1].Notes) != 1 {
+		t.Errorf("the record shows as %+v", lines)
+	}
+	binary := encoded(prefix + "\"\xff\"")
+	if lines, inBase64 = markValue(binary, nil); !inBase64 || len(lines) != 1 || lines[0].Text != binary.Text {
+		t.Errorf("bytes that are not text show as %+v", lines)
 	}
 }
 
