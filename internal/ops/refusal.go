@@ -1,5 +1,13 @@
 package ops
 
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"contractgateway/internal/store"
+)
+
 // Reason is why a request was refused.
 type Reason int
 
@@ -13,10 +21,13 @@ const (
 	Conflict
 	// Unavailable means that it needs a part that is down, and may be repeated.
 	Unavailable
+	// RegistryDown is Unavailable for a store that failed. Only Explain gives it.
+	RegistryDown
+	// Failed means that the gateway is at fault. Only Explain gives it.
+	Failed
 )
 
-// Refusal is an error whose text is meant for the caller. Front ends show no
-// other error's text, except that of a store that failed.
+// Refusal is an error whose text is meant for the caller.
 type Refusal struct {
 	Reason Reason
 	cause  error
@@ -33,3 +44,22 @@ func (r *Refusal) Unwrap() error { return r.cause }
 
 // Hint is the next step, or empty if the cause names it.
 func (r *Refusal) Hint() string { return r.hint }
+
+// Explain returns what the caller may be told of an action's error. It logs what
+// is not the request's fault, unless the caller has gone.
+func (o *Ops) Explain(ctx context.Context, request string, err error) *Refusal {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		o.Log.Error("a request failed", "request", request, "cause", err)
+	}
+	if failure, ok := errors.AsType[*store.Error](err); ok {
+		return &Refusal{RegistryDown, fmt.Errorf("the registry failed: %w", failure),
+			"try again once the database is back; records still flow under the last known rules, and `overrides:` in gateway.yaml still works"}
+	}
+	if ctx.Err() != nil {
+		return &Refusal{Unavailable, errors.New("the gateway did not finish in time"), "a change may have been made all the same, so look before you try again"}
+	}
+	return &Refusal{Failed, errors.New("the gateway could not do that"), "its log has the cause"}
+}

@@ -22,7 +22,6 @@ import (
 type echoRequest struct {
 	Name  string    `path:"name"`
 	Since time.Time `query:"since"`
-	Codes []string  `query:"codes"`
 	Limit int       `query:"limit" default:"50" minimum:"1"`
 	Body  struct {
 		Note string `json:"note"`
@@ -80,7 +79,7 @@ func TestParametersArriveAsTheyWereSent(t *testing.T) {
 	h, echo := withEcho(io.Discard, succeed)
 	client := clientOf(t, h)
 	for _, name := range []string{"orders", "team a/b?c#d%2F", "{name}", "../status", "...", "é"} {
-		sent := echoRequest{Name: name, Since: time.Date(2027, 1, 2, 3, 4, 5, 6, time.UTC), Codes: []string{"a&b", "c"}}
+		sent := echoRequest{Name: name, Since: time.Date(2027, 1, 2, 3, 4, 5, 6, time.UTC)}
 		sent.Body.Note = "<!channel>"
 		got, err := echo.Call(t.Context(), client, sent)
 		if sent.Limit = 50; err != nil || !reflect.DeepEqual(got, echoReply{sent, "ci"}) {
@@ -112,6 +111,20 @@ func TestOnlyRefusalsAreShown(t *testing.T) {
 			t.Errorf("%v: the log has %q", cause, &log)
 		}
 	}
+}
+
+func TestAnActionThatRunsOutOfTimeIsLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log bytes.Buffer
+		h, _ := withEcho(&log, func() error {
+			time.Sleep(actionTimeout + time.Second)
+			return errors.New("an inner detail")
+		})
+		w := send(h, "POST", "/echo/a", `{"note":""}`)
+		if w.Code != http.StatusServiceUnavailable || !strings.Contains(w.Body.String(), "in time") || !strings.Contains(log.String(), "an inner detail") {
+			t.Errorf("got %d %s, and the log has %q", w.Code, w.Body, &log)
+		}
+	})
 }
 
 func TestMalformedRequestsGetProblems(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"contractgateway/internal/hint"
 )
 
 const (
@@ -37,11 +39,11 @@ func NewClient(server, token string) (*Client, error) {
 	// The text is not repeated, because a URL may hold a password.
 	u, err := url.Parse(server)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, &clientError{errors.New("the gateway's address cannot be used"),
-			"write --server like http://127.0.0.1:9180, and pass a token with --token or GATEWAY_TOKEN"}
+		return nil, hint.With(errors.New("the gateway's address cannot be used"),
+			"write --server like http://127.0.0.1:9180, and pass a token with --token or GATEWAY_TOKEN")
 	}
 	if token = strings.TrimSpace(token); strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
-		return nil, &clientError{errors.New("the token holds a line break or another control character"), "check --token or GATEWAY_TOKEN"}
+		return nil, hint.With(errors.New("the token holds a line break or another control character"), "check --token or GATEWAY_TOKEN")
 	}
 	return &Client{
 		server: strings.TrimSuffix(strings.TrimRight(u.String(), "/"), Prefix),
@@ -82,7 +84,7 @@ func (c *Client) call(ctx context.Context, op operation, in reflect.Value, out a
 		return c.stranger(response)
 	}
 	if err := json.Unmarshal(body, out); err != nil {
-		return &clientError{fmt.Errorf("read the answer of %s: %w", c.server, err), "use the same release as the gateway runs"}
+		return hint.With(fmt.Errorf("read the answer of %s: %w", c.server, err), "use the same release as the gateway runs")
 	}
 	return nil
 }
@@ -128,13 +130,6 @@ func parameterText(value reflect.Value) string {
 		if text, err := marshaler.MarshalText(); err == nil {
 			return string(text)
 		}
-	}
-	if value.Kind() == reflect.Slice {
-		items := make([]string, value.Len())
-		for i := range items {
-			items[i] = parameterText(value.Index(i))
-		}
-		return strings.Join(items, ",")
 	}
 	return fmt.Sprint(value.Interface())
 }

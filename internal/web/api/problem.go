@@ -10,7 +10,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"contractgateway/internal/ops"
-	"contractgateway/internal/store"
 )
 
 const problemType = "application/problem+json"
@@ -73,29 +72,18 @@ func malformedRequest(status int, message string, causes ...error) huma.StatusEr
 }
 
 var statusOf = map[ops.Reason]int{
-	ops.Invalid:     http.StatusUnprocessableEntity,
-	ops.NotFound:    http.StatusNotFound,
-	ops.Conflict:    http.StatusConflict,
-	ops.Unavailable: http.StatusServiceUnavailable,
+	ops.Invalid:      http.StatusUnprocessableEntity,
+	ops.NotFound:     http.StatusNotFound,
+	ops.Conflict:     http.StatusConflict,
+	ops.Unavailable:  http.StatusServiceUnavailable,
+	ops.RegistryDown: http.StatusServiceUnavailable,
+	ops.Failed:       http.StatusInternalServerError,
 }
 
-// problemFor shows only errors that were written to be shown, and logs the rest.
 func (h *Handler) problemFor(ctx context.Context, op operation, err error) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		return problem
 	}
-	if refusal, ok := errors.AsType[*ops.Refusal](err); ok {
-		return newProblem(statusOf[refusal.Reason], refusal.Error(), refusal.Hint())
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		return newProblem(http.StatusNotFound, "the registry holds no such thing", "")
-	}
-	if ctx.Err() == nil {
-		h.ops.Log.Error("an API request failed", "operation", op.id, "cause", err)
-	}
-	if failure, ok := errors.AsType[*store.Error](err); ok {
-		return newProblem(http.StatusServiceUnavailable, "the registry failed: "+failure.Error(),
-			"try again once the database is back; records flow under the last known rules, and `overrides:` in gateway.yaml still works")
-	}
-	return newProblem(http.StatusInternalServerError, "the gateway could not do that", "its log has the cause")
+	refusal := h.ops.Explain(ctx, op.id, err)
+	return newProblem(statusOf[refusal.Reason], refusal.Error(), refusal.Hint())
 }

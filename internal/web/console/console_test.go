@@ -218,7 +218,7 @@ func TestPagesSayThatTheRegistryIsDown(t *testing.T) {
 	local := s.browser("")
 	local.want(local.get(""), http.StatusOK, "The registry is down", "topics/orders")
 	local.want(local.get("topics/orders"), http.StatusOK, "The registry is down", "&lt;script&gt;field")
-	local.want(local.get("incidents"), http.StatusServiceUnavailable, "The registry is down", "Records still flow")
+	local.want(local.get("incidents"), http.StatusServiceUnavailable, "The registry is down", "records still flow")
 	if strings.Contains(local.get("").raw, "Nothing needs attention") {
 		t.Error("the overview says that all is well")
 	}
