@@ -145,7 +145,7 @@ func (s TopicSummary) urgency() int {
 	if s.Incident == nil {
 		return 0
 	}
-	rank := 1 + 2*(1+slices.Index([]incident.Severity{incident.Warning, incident.Critical}, s.Incident.Severity))
+	rank := 1 + 2*max(s.Incident.Severity.Rank(), 0)
 	if s.Incident.Acknowledged.IsZero() {
 		rank++
 	}

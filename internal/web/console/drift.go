@@ -32,7 +32,7 @@ func readDrift(v *visit, filter store.DriftFilter) (driftView, error) {
 		if e.State != drift.Open {
 			return -1
 		}
-		return severityRank(e.Severity)
+		return e.Severity.Rank()
 	}
 	slices.SortStableFunc(found.Events, func(a, b ops.DriftEvent) int { return rank(b) - rank(a) })
 	return driftView{All: filter.Settled, More: found.More, GroupsUnknown: found.GroupsUnknown, Events: list(v, found.Events, func(e ops.DriftEvent) string {

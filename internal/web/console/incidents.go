@@ -41,7 +41,7 @@ func viewIncident(i incident.Incident, now time.Time) incidentView {
 
 // findingRank puts a drift before the violations of the same severity, since it is their likely cause.
 func findingRank(f incident.Finding) int {
-	rank := 2 * severityRank(f.Severity)
+	rank := 2 * f.Severity.Rank()
 	if f.Drift != 0 {
 		rank++
 	}
@@ -49,10 +49,6 @@ func findingRank(f incident.Finding) int {
 		rank += 10
 	}
 	return rank
-}
-
-func severityRank(s incident.Severity) int {
-	return slices.Index([]incident.Severity{incident.Info, incident.Warning, incident.Critical}, s)
 }
 
 type incidentsView struct {
@@ -73,7 +69,7 @@ func incidentsPage(v *visit) error {
 	}
 	if !filter.Resolved {
 		slices.SortStableFunc(rows, func(a, b incidentView) int {
-			return cmp.Or(severityRank(b.Severity)-severityRank(a.Severity), a.Acknowledged.Compare(b.Acknowledged))
+			return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), a.Acknowledged.Compare(b.Acknowledged))
 		})
 	}
 	page := frame{Title: "Incidents", Section: "Incidents", Topic: filter.Topic, Tab: "Incidents"}
