@@ -1,0 +1,144 @@
+// Package manual reads README.md and the pages under docs, and follows them as a
+// reader would, so that tests can hold them to the product.
+//
+// A page's author needs these conventions:
+//
+//   - A block whose first line is a comment with a file's name is that file.
+//   - In a console block, "$ " starts a command, and the other lines are some of
+//     what it prints, in order. "..." stands for any text.
+//   - A command is run once, unless its comment starts with "repeat until".
+package manual
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/text"
+)
+
+// A Page is one Markdown file.
+type Page struct {
+	Path   string
+	Blocks []Block
+	// Spans are the pieces of code within sentences and tables.
+	Spans []Piece
+	// Links are the destinations of links and images.
+	Links []Piece
+	// Anchors are those that GitHub gives the headings.
+	Anchors []string
+}
+
+// A Piece is some of a page's text.
+type Piece struct {
+	// Place is FILE:LINE, for the start of its paragraph or block.
+	Place string
+	Text  string
+}
+
+// A Block is fenced code.
+type Block struct {
+	Piece
+	Language string
+	// Anchor is that of the nearest heading above it.
+	Anchor string
+}
+
+var fileComment = regexp.MustCompile(`^(?:#|//) ([\w./-]+\.\w+)\n`)
+
+// File returns the name in the block's first line, or "" if it is no file.
+func (b Block) File() string {
+	if match := fileComment.FindStringSubmatch(b.Text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// Under returns the blocks between the heading with that anchor and the next.
+func (p Page) Under(anchor string) []Block {
+	return slices.DeleteFunc(slices.Clone(p.Blocks), func(b Block) bool { return b.Anchor != anchor })
+}
+
+// ReadAll returns the README and the pages of the checkout at root.
+func ReadAll(root string) ([]Page, error) {
+	paths, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	if err != nil {
+		return nil, err
+	}
+	var pages []Page
+	for _, path := range append([]string{filepath.Join(root, "README.md")}, paths...) {
+		page, err := Read(path)
+		if err != nil {
+			return nil, err
+		}
+		pages = append(pages, page)
+	}
+	return pages, nil
+}
+
+// Read parses the file at path.
+func Read(path string) (Page, error) {
+	source, err := os.ReadFile(path)
+	return Parse(path, source), err
+}
+
+// Parse reads GitHub's Markdown, with any line ending.
+func Parse(path string, source []byte) Page {
+	source = bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n"))
+	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
+	page := Page{Path: path}
+	var place, anchor string
+	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The visit never fails.
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		if node.Type() == ast.TypeBlock && node.Lines().Len() > 0 {
+			place = fmt.Sprintf("%s:%d", path, 1+bytes.Count(source[:node.Lines().At(0).Start], []byte("\n")))
+		}
+		switch node := node.(type) {
+		case *ast.Heading:
+			anchor = page.addAnchor(words(node, source))
+		case *ast.FencedCodeBlock:
+			page.Blocks = append(page.Blocks, Block{Piece{place, string(node.Lines().Value(source))}, string(node.Language(source)), anchor})
+		case *ast.CodeSpan:
+			page.Spans = append(page.Spans, Piece{place, words(node, source)})
+		case *ast.Link:
+			page.Links = append(page.Links, Piece{place, string(node.Destination)})
+		case *ast.Image:
+			page.Links = append(page.Links, Piece{place, string(node.Destination)})
+		}
+		return ast.WalkContinue, nil
+	})
+	return page
+}
+
+// words returns a node's text without its markup.
+func words(node ast.Node, source []byte) string {
+	if leaf, ok := node.(*ast.Text); ok {
+		return string(leaf.Segment.Value(source))
+	}
+	var all strings.Builder
+	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
+		all.WriteString(words(child, source))
+	}
+	return all.String()
+}
+
+var punctuation = regexp.MustCompile(`[^\pL\pN_ -]`)
+
+func (p *Page) addAnchor(heading string) string {
+	plain := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
+	anchor := plain
+	for n := 1; slices.Contains(p.Anchors, anchor); n++ {
+		anchor = fmt.Sprintf("%s-%d", plain, n)
+	}
+	p.Anchors = append(p.Anchors, anchor)
+	return anchor
+}

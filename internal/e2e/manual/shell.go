@@ -1,0 +1,147 @@
+package manual
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A step is what a reader types at once, and what the page says that it prints.
+type step struct{ script, shown string }
+
+// steps returns nothing for a block in another language than the shell's.
+func (b Block) steps() []step {
+	if slices.Contains([]string{"sh", "bash", "shell"}, b.Language) {
+		return []step{{script: b.Text}}
+	}
+	if b.Language != "console" {
+		return nil
+	}
+	var steps []step
+	for line := range strings.Lines(b.Text) {
+		last := len(steps) - 1
+		switch command, prompted := strings.CutPrefix(line, "$ "); {
+		case prompted:
+			steps = append(steps, step{script: command})
+		case last < 0:
+		case strings.HasSuffix(steps[last].script, "\\\n"):
+			steps[last].script += line
+		default:
+			steps[last].shown += line
+		}
+	}
+	return steps
+}
+
+// A Command is one call of a program.
+type Command struct {
+	Place string
+	// Words starts with the program's name, without its folder.
+	Words []string
+}
+
+var workflowStep = regexp.MustCompile(`(?m)^ *(?:- )?run: (.*)$`)
+
+// Commands returns every call in the page's shell blocks and in the steps of its
+// workflows. Each variable stands for the word "1", which most flags take.
+func (p Page) Commands() ([]Command, error) {
+	var commands []Command
+	for _, block := range p.Blocks {
+		steps := block.steps()
+		if block.Language == "yaml" {
+			for _, match := range workflowStep.FindAllStringSubmatch(block.Text, -1) {
+				steps = append(steps, step{script: match[1]})
+			}
+		}
+		for _, step := range steps {
+			calls, err := callsIn(step.script)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", block.Place, err)
+			}
+			for _, words := range calls {
+				commands = append(commands, Command{block.Place, words})
+			}
+		}
+	}
+	return commands, nil
+}
+
+func parseScript(script string) (*syntax.File, error) {
+	return syntax.NewParser().Parse(strings.NewReader(script), "")
+}
+
+func callsIn(script string) (calls [][]string, err error) {
+	file, err := parseScript(script)
+	if err != nil {
+		return nil, err
+	}
+	nothingRuns := &expand.Config{
+		Env: expand.FuncEnviron(func(string) string { return "1" }),
+		CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error {
+			_, err := io.WriteString(w, "1")
+			return err
+		},
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "1", nil },
+	}
+	for node := range syntax.Preorder(file) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			continue
+		}
+		words := make([]string, len(call.Args))
+		for i, word := range call.Args {
+			if words[i], err = expand.Literal(nothingRuns, word); err != nil {
+				return nil, err
+			}
+		}
+		calls = append(calls, byProgram(words))
+	}
+	return calls, nil
+}
+
+// byProgram gives the ways to call one program the same first word.
+func byProgram(words []string) []string {
+	if len(words) >= 3 && slices.Equal(words[:3], []string{"go", "run", "./cmd/gateway"}) {
+		words = words[2:]
+	}
+	return append([]string{path.Base(words[0])}, words[1:]...)
+}
+
+// varying is what a page leaves out, and what differs from run to run: times, and the width of columns.
+var varying = regexp.MustCompile(`\.\.\.|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\s+`)
+
+// Shows returns an error unless output has the shown lines, whole and in order.
+func Shows(output, shown string) error {
+	lines := strings.Split(output, "\n")
+	for want := range strings.Lines(shown) {
+		if want = strings.TrimSpace(want); want == "" || want == "..." {
+			continue
+		}
+		at := slices.IndexFunc(lines, linePattern(want).MatchString)
+		if at < 0 {
+			return fmt.Errorf("the page shows\n%s\nwhich is not, or not in that order, in\n%s", want, output)
+		}
+		lines = lines[at+1:]
+	}
+	return nil
+}
+
+func linePattern(line string) *regexp.Regexp {
+	pattern, gaps := `^\s*`, varying.FindAllString(line, -1)
+	for i, fixed := range varying.Split(line, -1) {
+		switch pattern += regexp.QuoteMeta(fixed); {
+		case i == len(gaps):
+		case strings.TrimSpace(gaps[i]) == "":
+			pattern += `\s+`
+		default:
+			pattern += `.*`
+		}
+	}
+	return regexp.MustCompile(pattern + `\s*$`)
+}
