@@ -13,7 +13,7 @@ type Standing struct {
 	Topic   string `json:"topic"`
 	Version string `json:"version,omitempty"`
 	// Contract says that a contract is the baseline for fields.
-	Contract bool `json:"contract"`
+	Contract bool `json:"has_contract"`
 	// Settled is zero while the baseline is being learnt, from Records so far.
 	Settled   time.Time          `json:"settled,omitzero"`
 	Records   int64              `json:"records"`
