@@ -100,20 +100,21 @@ linters:
         layer-08-storage:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store}/**"
           deny:
             - {pkg: contractgateway/registry, desc: *upward}
+            - {pkg: contractgateway/internal/registry, desc: *upward}
             - {pkg: contractgateway/internal/store, desc: *upward}
         layer-09-gate:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate}/**"
           deny:
             - {pkg: contractgateway/internal/gate, desc: *upward}
         layer-10-decisions:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally}/**"
           deny:
             - {pkg: contractgateway/internal/incident, desc: *upward}
             - {pkg: contractgateway/internal/drift, desc: *upward}
@@ -122,7 +123,7 @@ linters:
         layer-11-settings:
           files:
             - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
           deny:
             - {pkg: contractgateway/internal/config, desc: *upward}
             - {pkg: contractgateway/internal/convert, desc: *upward}
@@ -130,13 +131,13 @@ linters:
         layer-12-rules:
           files:
             - "!${base-path}/{cmd,registry,validate,freshness}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
           deny:
             - {pkg: contractgateway/validate, desc: *upward}
             - {pkg: contractgateway/freshness, desc: *upward}
         layer-13-contract:
           files:
             - "!${base-path}/{cmd,registry,validate,freshness,contract}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
+            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
           deny:
             - {pkg: contractgateway/contract, desc: *upward}

@@ -1,32 +1,24 @@
 // Package registry keeps every revision of every contract, with who published it
 // and when, in PostgreSQL or SQLite. A change is stored whole or not at all, and
 // a stored contract refers to nothing outside itself.
+//
+// Gateways that use the same database follow its changes. Unlike `gateway apply`,
+// this package does not first try a change on the topic's recent records.
 package registry
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"contractgateway/contract"
+	engine "contractgateway/internal/registry"
 	"contractgateway/internal/store"
 )
 
-// format is the version of the contract language that this release writes. It
-// rises when a stored text would mean something else to an earlier release.
-const format = 1
-
 // Registry is safe for concurrent use, also by several processes on one database.
 type Registry struct {
-	store *store.Store
-
-	mu sync.Mutex
-	// parsed holds the contracts that Live last returned, by their text.
-	parsed map[string]*contract.Contract
+	store  *store.Store
+	engine *engine.Registry
 }
 
 // Open takes a PostgreSQL URL, or sqlite:PATH, whose file it creates.
@@ -35,96 +27,48 @@ func Open(location string) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(s), nil
+	return &Registry{store: s, engine: engine.New(s)}, nil
 }
-
-// New is Open for the gateway itself, which shares its database with the registry.
-func New(s *store.Store) *Registry { return &Registry{store: s} }
 
 // Close closes the database.
 func (r *Registry) Close() error { return r.store.Close() }
 
 // Revision is one text of one version of a topic's contract.
 type Revision struct {
-	Topic   string           `json:"topic"`
-	Version contract.Version `json:"version"`
+	Topic   string
+	Version contract.Version
 	// Number counts the version's revisions from 1.
-	Number int       `json:"revision"`
-	At     time.Time `json:"at"`
-	Actor  string    `json:"actor"`
-	// RetiredAt is the version's, and zero while it is live.
-	RetiredAt time.Time `json:"retired_at,omitzero"`
+	Number int
+	// At and Actor say when it was published, and by whom.
+	At    time.Time
+	Actor string
+	// RetiredAt is when its version was retired, and zero while that is live.
+	RetiredAt time.Time
 	// Source is all that [contract.Parse] needs to give Contract.
-	Source string `json:"source"`
+	Source string
 	// Contract may be shared with other callers, so it must not be changed.
-	Contract *contract.Contract `json:"-"`
+	Contract *contract.Contract
 }
 
 // Live returns the newest revision of each version that is not retired, sorted
-// by topic and version. A contract is the same pointer as in the previous call
-// unless its text has changed.
+// by topic and version.
 func (r *Registry) Live(ctx context.Context) ([]Revision, error) {
-	rows, err := r.store.NewestRevisions(ctx, false)
-	if err != nil {
-		return nil, err
-	}
-	live, err := r.read(rows)
-	if err != nil {
-		return nil, err
-	}
-	parsed := make(map[string]*contract.Contract, len(live))
-	for _, revision := range live {
-		parsed[revision.Source] = revision.Contract
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.parsed = parsed
-	return live, nil
+	return revisions(r.engine.Live(ctx))
 }
 
 // Versions is Live with the retired versions too.
 func (r *Registry) Versions(ctx context.Context) ([]Revision, error) {
-	rows, err := r.store.NewestRevisions(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	return r.read(rows)
+	return revisions(r.engine.Versions(ctx))
 }
 
 // Revisions returns one version's revisions, newest first, or none if it was never published.
 func (r *Registry) Revisions(ctx context.Context, topic string, version contract.Version) ([]Revision, error) {
-	rows, err := r.store.ContractRevisions(ctx, topic, version.String())
-	if err != nil {
-		return nil, err
-	}
-	return r.read(rows)
+	return revisions(r.engine.Revisions(ctx, topic, version))
 }
 
-func (r *Registry) read(rows []store.ContractRevision) ([]Revision, error) {
-	r.mu.Lock()
-	parsed := r.parsed
-	r.mu.Unlock()
-	revisions := make([]Revision, len(rows))
-	for i, row := range rows {
-		name := fmt.Sprintf("%s version %s in the registry", row.Topic, row.Version)
-		if row.Format > format {
-			return nil, fmt.Errorf("%s is in format %d, and this release reads up to %d; upgrade it", name, row.Format, format)
-		}
-		c := parsed[row.Source]
-		if c == nil {
-			var err error
-			if c, _, err = contract.Parse(name, []byte(row.Source)); err != nil {
-				return nil, err
-			}
-		}
-		revisions[i] = Revision{c.Topic, c.Version, row.Number, row.At, row.Actor, row.RetiredAt, row.Source, c}
+func revisions(stored []engine.Revision, err error) (public []Revision, _ error) {
+	for _, revision := range stored {
+		public = append(public, Revision(revision))
 	}
-	slices.SortFunc(revisions, func(a, b Revision) int {
-		return cmp.Or(byIdentity(a.Contract, b.Contract), cmp.Compare(b.Number, a.Number))
-	})
-	return revisions, nil
-}
-
-func byIdentity(a, b *contract.Contract) int {
-	return cmp.Or(strings.Compare(a.Topic, b.Topic), a.Version.Compare(b.Version))
+	return public, err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	engine "contractgateway/internal/registry"
 	"contractgateway/internal/store"
 	"contractgateway/internal/store/storetest"
 	"contractgateway/registry"
@@ -19,8 +20,12 @@ import (
 
 func TestMain(m *testing.M) { storetest.Main(m) }
 
-var v1 = contract.Version{Major: 1}
+var (
+	v1      = contract.Version{Major: 1}
+	actions = []registry.Action{registry.Created, registry.Revised, registry.Unchanged, registry.Retired, registry.Restored, registry.Refused}
+)
 
+// site reaches one database as another program does, and as the gateway does.
 type site struct {
 	*registry.Registry
 	t     *testing.T
@@ -28,8 +33,10 @@ type site struct {
 }
 
 func open(t *testing.T) site {
-	s := storetest.Open(t)
-	return site{registry.New(s), t, s}
+	location := storetest.Location(t)
+	r := must(registry.Open(location))
+	t.Cleanup(func() { _ = r.Close() })
+	return site{r, t, storetest.OpenAt(t, location)}
 }
 
 func must[T any](value T, err error) T {
@@ -57,6 +64,9 @@ func (s site) apply(options registry.Options, want string, texts ...string) ([]r
 	outcomes, err := s.Apply(s.t.Context(), parse(texts...), options)
 	var got []string
 	for _, o := range outcomes {
+		if !slices.Contains(actions, o.Action) {
+			s.t.Errorf("no constant names the action %q", o.Action)
+		}
 		got = append(got, fmt.Sprint(o.Action, " ", o.Revision))
 	}
 	if strings.Join(got, ", ") != want {
@@ -154,12 +164,12 @@ func TestWhatNoReplicaCouldUseIsRefusedEvenByForce(t *testing.T) {
 		}
 		var seen []int
 		refusal := errors.New("no")
-		options := registry.Options{Force: true, Check: func(live []*contract.Contract) error {
+		options := engine.Options{Force: true, Check: func(live []*contract.Contract) error {
 			seen = append(seen, len(live))
 			return refusal
 		}}
-		_, applyErr := s.apply(options, "", good)
-		_, retireErr := s.Retire(t.Context(), "first", v1, options)
+		_, applyErr := engine.New(s.store).Apply(t.Context(), parse(good), options)
+		_, retireErr := engine.New(s.store).Retire(t.Context(), "first", v1, options)
 		if !errors.Is(applyErr, refusal) || !errors.Is(retireErr, refusal) || !slices.Equal(seen, []int{2, 0}) {
 			t.Errorf("got %v and %v, after checking %v contracts", applyErr, retireErr, seen)
 		}
@@ -255,7 +265,11 @@ func TestAChangeThatIsOvertakenIsJudgedAgain(t *testing.T) {
 		return text("orders", "1", "fields: {id: uuid, "+name+": {type: string, nullable: true}}")
 	}
 	overtake := sync.OnceFunc(func() { s.publish("revised 2", adding("note")) })
-	_, _ = s.apply(registry.Options{Check: func([]*contract.Contract) error { overtake(); return nil }}, "refused 2", adding("coupon"))
+	options := engine.Options{Check: func([]*contract.Contract) error { overtake(); return nil }}
+	outcomes, err := engine.New(s.store).Apply(t.Context(), parse(adding("coupon")), options)
+	if !errors.Is(err, registry.ErrBreaking) || outcomes[0].Revision != 2 {
+		t.Errorf("got %+v, %v", outcomes, err)
+	}
 }
 
 func TestReplicasThatApplyTogetherMakeOneRevision(t *testing.T) {
@@ -265,7 +279,8 @@ func TestReplicasThatApplyTogetherMakeOneRevision(t *testing.T) {
 	must(first.Live(t.Context()))
 	var replicas sync.WaitGroup
 	for range 4 {
-		r := registry.New(storetest.OpenAt(t, location))
+		r := must(registry.Open(location))
+		defer r.Close()
 		replicas.Go(func() {
 			if _, err := r.Apply(t.Context(), parse(text("orders", "1", "format: opaque")), registry.Options{}); err != nil {
 				t.Error(err)

@@ -9,8 +9,8 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/hint"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/web/api"
-	"contractgateway/registry"
 )
 
 // pullReport is what `pull --json` prints.

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/ops"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/web/api"
-	"contractgateway/registry"
 )
 
 func newRetireCommand() *cobra.Command {

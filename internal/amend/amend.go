@@ -12,9 +12,9 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/store"
 	"contractgateway/internal/yamlfile"
-	"contractgateway/registry"
 )
 
 // Producers choose their keys, so what they can add to a contract is bounded.

@@ -8,9 +8,9 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/amend"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/store"
 	"contractgateway/internal/store/storetest"
-	"contractgateway/registry"
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"contractgateway/contract"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/yamlfile"
-	"contractgateway/registry"
 )
 
 // ContractFile is the text of one contract.

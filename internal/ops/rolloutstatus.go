@@ -12,8 +12,8 @@ import (
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/config"
 	"contractgateway/internal/incident"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/tally"
-	"contractgateway/registry"
 )
 
 // phaseIn is how long after a change some replica may still judge by the rules before it.

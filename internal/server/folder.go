@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"contractgateway/contract"
-	"contractgateway/registry"
+	"contractgateway/internal/registry"
 )
 
 // contractsFolder publishes a folder to the registry each time that it changes.

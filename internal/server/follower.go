@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"contractgateway/internal/catalog"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/store"
 	"contractgateway/internal/wait"
-	"contractgateway/registry"
 )
 
 // follower reads the registry's rules when they change, and keeps a copy on disk.

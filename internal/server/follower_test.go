@@ -14,9 +14,9 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/catalog"
 	"contractgateway/internal/ops"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/store"
 	"contractgateway/internal/web/api"
-	"contractgateway/registry"
 )
 
 const rejecting = "policy: {on_violation: reject}\n"

@@ -10,9 +10,9 @@ import (
 	"contractgateway/internal/incident"
 	"contractgateway/internal/orders"
 	"contractgateway/internal/profile"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/store"
 	"contractgateway/internal/store/storetest"
-	"contractgateway/registry"
 )
 
 type site struct {

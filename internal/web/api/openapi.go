@@ -17,8 +17,8 @@ import (
 	"contractgateway/internal/kafka/replay"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/profile"
+	"contractgateway/internal/registry"
 	"contractgateway/internal/tally"
-	"contractgateway/registry"
 )
 
 const (

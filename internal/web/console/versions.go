@@ -10,7 +10,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/ops"
-	"contractgateway/registry"
+	"contractgateway/internal/registry"
 )
 
 type versionsView struct {

@@ -11,10 +11,9 @@ import (
 	"contractgateway/internal/yamlfile"
 )
 
-// Amend is for the gateway itself, inside one of its transactions. It gives edit
-// a copy of a live version's contract, and stores the result as a new revision
-// if that differs and breaks nobody. Any error but the store's own leaves the
-// transaction usable.
+// Amend works inside the caller's transaction. It gives edit a copy of a live
+// version's contract, and stores the result as a new revision if that differs
+// and breaks nobody. Any error but the store's own leaves the transaction usable.
 func Amend(ctx context.Context, q store.Queries, topic string, version contract.Version, actor string, edit func(*contract.Contract) error) (Outcome, error) {
 	if err := q.HoldRules(ctx); err != nil {
 		return Outcome{}, err
