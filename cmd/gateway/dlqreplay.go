@@ -146,7 +146,7 @@ func newDLQHistoryCommand() *cobra.Command {
 		Short: "List a topic's replays, newest first",
 		Args:  needs(1, "a topic"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			list, err := call(cmd, api.ListReplays, api.ReplaysRequest{Topic: args[0]})
+			list, err := call(cmd, api.ListReplays, api.TopicRequest{Topic: args[0]})
 			if err != nil {
 				return err
 			}

@@ -31,7 +31,7 @@ func newStatusCommand() *cobra.Command {
 			if owner != "" || all {
 				return usageError(cmd, errors.New("--owner and --all choose among topics, so they cannot go with one"))
 			}
-			status, err := call(cmd, api.GetTopicStatus, api.TopicStatusRequest{Topic: args[0]})
+			status, err := call(cmd, api.GetTopicStatus, api.TopicRequest{Topic: args[0]})
 			if err != nil {
 				return err
 			}

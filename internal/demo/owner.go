@@ -43,7 +43,7 @@ func (d *Demo) enforce(ctx context.Context, topic, text string) error {
 		return err
 	}
 	for {
-		status, err := ask(ctx, d, api.GetTopicStatus, api.TopicStatusRequest{Topic: topic})
+		status, err := ask(ctx, d, api.GetTopicStatus, api.TopicRequest{Topic: topic})
 		if err != nil || status.Mode == contract.ModeEnforce {
 			return err
 		}

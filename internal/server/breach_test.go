@@ -28,7 +28,7 @@ func TestNullsAreRefusedUntilTheProducerMends(t *testing.T) {
 				if err := s.produce(client, "orders", value); !errors.Is(err, kerr.InvalidRecord) {
 					s.must(err)
 				}
-				status, err := api.GetTopicStatus.Call(t.Context(), gateway, api.TopicStatusRequest{Topic: "orders"})
+				status, err := api.GetTopicStatus.Call(t.Context(), gateway, api.TopicRequest{Topic: "orders"})
 				s.must(err)
 				return status
 			}

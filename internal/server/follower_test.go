@@ -63,7 +63,7 @@ func TestReplicaStartsFromItsCopyAndObeysTheBrake(t *testing.T) {
 	s.awaitMode(server, contract.ModeObserve)
 	s.must(s.produce(s.client(server), "orders", badOrder))
 
-	status, err := api.GetTopicStatus.Call(t.Context(), s.apiOf(server), api.TopicStatusRequest{Topic: "orders"})
+	status, err := api.GetTopicStatus.Call(t.Context(), s.apiOf(server), api.TopicRequest{Topic: "orders"})
 	s.must(err)
 	if status.Condition != ops.ConditionUnknown || !strings.Contains(status.RegistryDown, "PostgreSQL at") || status.Override.Source != "file" {
 		t.Errorf("the status is %+v", status)

@@ -88,9 +88,3 @@ func (op operation) describe(h *Handler) huma.Operation {
 		Middlewares:     huma.Middlewares{h.admit(op)},
 	}
 }
-
-// Earlier names of TopicRequest.
-type (
-	TopicStatusRequest = TopicRequest
-	ReplaysRequest     = TopicRequest
-)
