@@ -24,7 +24,9 @@ func newPageCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return usageError(cmd, errors.New("page needs a verb: test"))
+		},
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "test OWNER",

@@ -13,13 +13,22 @@ import (
 	"contractgateway/internal/hint"
 )
 
+// variableName is empty for --version, which is a contract's: in a CI job or an
+// image, GATEWAY_VERSION usually names the release to install.
 func variableName(flag *pflag.Flag) string {
+	if flag.Name == "version" {
+		return ""
+	}
 	return "GATEWAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
 
 // describeVariables adds each flag's variable to its help.
 func describeVariables(cmd *cobra.Command) {
-	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage += " [$" + variableName(flag) + "]" })
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if name := variableName(flag); name != "" {
+			flag.Usage += " [$" + name + "]"
+		}
+	})
 	for _, child := range cmd.Commands() {
 		describeVariables(child)
 	}
