@@ -17,7 +17,7 @@ const maxTopicLabels = 1000
 
 // startTelemetry is the first step, so that the last export has everything.
 func (s *Server) startTelemetry(ctx context.Context) (err error) {
-	if s.telemetry, err = telemetry.Start(ctx, s.log); err != nil {
+	if s.telemetry, err = telemetry.Start(ctx, s.options.Version, s.log); err != nil {
 		return err
 	}
 	s.onClose(s.telemetry.Close)

@@ -30,6 +30,8 @@ type Options struct {
 	Embedded bool
 	// Timing is how a change of rules is phased in. Zero means catalog.DefaultTiming.
 	Timing catalog.Timing
+	// Version is the release that telemetry names. Empty means the one in the build's information.
+	Version string
 	// Log may be nil.
 	Log *slog.Logger
 

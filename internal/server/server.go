@@ -137,9 +137,7 @@ func (s *Server) Brokers() []string {
 func (s *Server) Contracts() []*contract.Contract {
 	var contracts []*contract.Contract
 	for _, topic := range s.rules.catalog.Snapshot().Governed() {
-		for _, version := range topic.Versions {
-			contracts = append(contracts, version.Contract)
-		}
+		contracts = append(contracts, topic.Contracts()...)
 	}
 	return contracts
 }

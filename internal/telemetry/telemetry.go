@@ -17,6 +17,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -59,8 +60,9 @@ type Telemetry struct {
 }
 
 // Start does not wait for a collector. An OTEL_* variable that cannot be used
-// is logged, and does not keep the gateway from running.
-func Start(ctx context.Context, log *slog.Logger) (*Telemetry, error) {
+// is logged, and does not keep the gateway from running. An empty version means
+// the one in the build's information.
+func Start(ctx context.Context, version string, log *slog.Logger) (*Telemetry, error) {
 	logLibraryErrors(log)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -68,7 +70,7 @@ func Start(ctx context.Context, log *slog.Logger) (*Telemetry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up metrics: %w", err)
 	}
-	self := describeSelf(ctx, log)
+	self := describeSelf(ctx, version, log)
 	options := []sdkmetric.Option{sdkmetric.WithResource(self), sdkmetric.WithReader(scraped), sdkmetric.WithCardinalityLimit(maxSeries)}
 	if exporter := metricExporter(ctx, log); exporter != nil {
 		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter)))
@@ -87,14 +89,13 @@ func Start(ctx context.Context, log *slog.Logger) (*Telemetry, error) {
 	return t, nil
 }
 
-func describeSelf(ctx context.Context, log *slog.Logger) *resource.Resource {
-	version := "unknown"
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+func describeSelf(ctx context.Context, version string, log *slog.Logger) *resource.Resource {
+	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = build.Main.Version
 	}
 	self, err := resource.New(ctx, resource.WithAttributes(
 		attribute.String("service.name", "contract-gateway"),
-		attribute.String("service.version", version),
+		attribute.String("service.version", cmp.Or(version, "unknown")),
 		attribute.String("service.instance.id", uuid.NewString()),
 	), resource.WithHost(), resource.WithFromEnv())
 	if err != nil {

@@ -118,7 +118,7 @@ func setVariables(t *testing.T, variables ...string) {
 func start(t *testing.T, variables ...string) (*Telemetry, *logtest.Buffer) {
 	setVariables(t, variables...)
 	log := new(logtest.Buffer)
-	telemetry, err := Start(t.Context(), slog.New(slog.NewTextHandler(log, nil)))
+	telemetry, err := Start(t.Context(), "1.2.3", slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -152,7 +152,7 @@ func TestCollectorGetsMetricsAndTraces(t *testing.T) {
 		telemetry.Close()
 
 		wantAll(t, c.String(), "metrics with key k1", "traces with key k1", "metric gateway.things 3",
-			"resource service.name contract-gateway", "resource region north",
+			"resource service.name contract-gateway", "resource service.version 1.2.3", "resource region north",
 			"span deliver STATUS_CODE_ERROR", "span GET /status/{topic} STATUS_CODE_UNSET", `"abcdefghabcdefgh"`)
 		if log.String() != "" {
 			t.Errorf("logged: %s", log)

@@ -14,7 +14,7 @@ import (
 )
 
 func startTelemetry(t *testing.T) *telemetry.Telemetry {
-	measured, err := telemetry.Start(t.Context(), slog.New(slog.DiscardHandler))
+	measured, err := telemetry.Start(t.Context(), "", slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
