@@ -84,13 +84,17 @@ func writeContract(path, source string) error {
 		path = target
 	}
 	mode := os.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
+	replaced, _ := os.Stat(path) // Without a file there is nothing to keep.
+	if replaced != nil {
+		mode = replaced.Mode().Perm()
 	}
 	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".gateway-%d", os.Getpid()))
 	defer os.Remove(draft)
 	if err := os.WriteFile(draft, text, mode); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
+	}
+	if replaced != nil {
+		_ = os.Chmod(draft, mode) // This undoes the umask, on a file system that has modes.
 	}
 	return os.Rename(draft, path)
 }
