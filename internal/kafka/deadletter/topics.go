@@ -13,22 +13,26 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/singleflight"
 
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/inquire"
 )
 
 const (
-	// headroom is added to the source's record limit, for the gateway's headers.
-	headroom = 256 << 10
 	// maxPartitions spreads a flood of letters without doubling the cluster's partitions.
 	maxPartitions = 3
 	// maxKnown bounds the topics remembered as ready. Past it they are looked up again.
 	maxKnown     = 10_000
 	maxTopicName = 249
 )
+
+// RoomFor is the max.message.bytes that a dead-letter topic needs for a source with that limit.
+func RoomFor(limit int) int {
+	const addedHeaders = 256 << 10
+	return min(limit+addedHeaders, soloBatchSize)
+}
 
 // plan is what a dead-letter topic was made ready for.
 type plan struct {
@@ -149,7 +153,7 @@ func (t *topics) create(ctx context.Context, p plan) (int32, error) {
 		"cleanup.policy":    new("delete"),
 		"retention.ms":      new(millis(p.retention)),
 		"retention.bytes":   new("-1"),
-		"max.message.bytes": new(strconv.Itoa(min(max(limit, sharedBatchSize)+headroom, soloBatchSize))),
+		"max.message.bytes": new(strconv.Itoa(RoomFor(max(limit, sharedBatchSize)))),
 	}
 	if minimum := source.configs["min.insync.replicas"]; minimum != "" {
 		configs["min.insync.replicas"] = &minimum
@@ -163,20 +167,14 @@ func (t *topics) create(ctx context.Context, p plan) (int32, error) {
 }
 
 func (t *topics) describe(ctx context.Context, name string) (shape, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	// A plain request, since the admin client may answer from its cache.
-	resp, err := req.RequestWith(ctx, t.client)
-	if err == nil && len(resp.Topics) == 1 {
-		err = kerr.ErrorForCode(resp.Topics[0].ErrorCode)
-	}
-	if err == nil && (len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) == 0) {
+	topic, err := inquire.Topic(ctx, t.client, name)
+	if err == nil && len(topic.Partitions) == 0 {
 		err = kerr.LeaderNotAvailable
 	}
 	if err != nil {
 		return shape{}, fmt.Errorf("look up topic %s: %w", name, err)
 	}
-	partitions := resp.Topics[0].Partitions
+	partitions := topic.Partitions
 	found := shape{int32(len(partitions)), int16(len(partitions[0].Replicas)), map[string]string{}}
 	for _, p := range partitions { // One that is being reassigned lists extra replicas.
 		found.replicas = min(found.replicas, int16(len(p.Replicas)))

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"contractgateway/internal/wait"
 )
 
 const (
@@ -90,7 +92,7 @@ func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
 func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	c.Unanchor()
 	// An earlier batch shows that the later ones are not the oldest, whatever becomes of it.
-	c.waits = slices.DeleteFunc(c.waits, func(w wait) bool { return distance(w.sequence, span.Sequence) > 0 })
+	c.waits = slices.DeleteFunc(c.waits, func(w repeat) bool { return distance(w.sequence, span.Sequence) > 0 })
 	at, err := c.locate(ctx, span)
 	if err != nil {
 		return err
@@ -129,67 +131,14 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	return nil
 }
 
-// answerOvertaken first gives the sequence error that a broker would. A client
-// that has restarted its numbers, as franz-go does for a purged topic, then starts a new epoch.
-func (c *Cursor) answerOvertaken(ctx context.Context, span Span) error {
-	if !c.ledger.producers.committed(ctx, c.node, c.stream.partition()) {
-		return retry("the broker cannot tell yet that this batch is replicated")
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.stale != span {
-		c.stale = span
-		return &Refusal{kerr.OutOfOrderSequenceNumber, "later batches of this producer are already written"}
-	}
-	c.missed = Span{}
-	c.ledger.log.Info("a retried batch was already written, and later ones had overtaken it",
-		"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
-	return &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}
-}
-
-// Miss records that a batch was not acknowledged. The broker may hold it all the
-// same, unreplicated, and librdkafka would take a later all-bad batch's success
-// as proof of it. So a later batch goes on only once the client sends it again
-// with no earlier one before it.
-func (c *Cursor) Miss(span Span) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.missed.Count == 0 || distance(span.Sequence, c.missed.Sequence) < 0 {
-		c.missed = span
-	}
-}
-
-func (c *Cursor) behindMissed(span Span) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.missed.Count > 0 && distance(span.Sequence, c.missed.Sequence) > 0
-}
-
-// OutOfOrder records that the broker answered a batch with a sequence error,
-// before Settle. The client hears that error, as it would without a gateway. Only
-// one that has had later batches acknowledged sends the same numbers again.
-func (c *Cursor) OutOfOrder(span Span) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.written {
-		c.stale = span
-	}
-}
-
-func (c *Cursor) unrecognised(span Span) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.stale == span
-}
-
 // onLeader reports whether the cursor's broker leads the partition. What a
 // follower lacks may be written all the same.
 func (c *Cursor) onLeader(ctx context.Context) bool {
 	return c.ledger.producers.leads(ctx, c.node, c.stream.partition())
 }
 
-// wait is a batch that keeps coming back.
-type wait struct {
+// repeat is a batch that keeps coming back.
+type repeat struct {
 	sequence int32
 	since    time.Time
 	tries    int
@@ -202,7 +151,7 @@ func (c *Cursor) repeats(sequence int32) bool {
 	if n > 0 && c.waits[n-1].sequence == sequence {
 		return true
 	}
-	c.waits = append(c.waits[:min(n, keptEntries)], wait{sequence, time.Now(), 1})
+	c.waits = append(c.waits[:min(n, keptEntries)], repeat{sequence, time.Now(), 1})
 	return false
 }
 
@@ -220,6 +169,6 @@ func (c *Cursor) waited(ctx context.Context, sequence int32, patience time.Durat
 	if w.tries++; w.tries >= minTries && time.Since(w.since) >= patience {
 		return true
 	}
-	pause(ctx, retryHold)
+	wait.For(ctx, retryHold)
 	return false
 }

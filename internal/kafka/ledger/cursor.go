@@ -39,7 +39,7 @@ type Cursor struct {
 	node int32
 	// waits and trusted belong to the admission stage. trusted is the upstream
 	// number at which the stream may start on a leader that has forgotten it.
-	waits   []wait
+	waits   []repeat
 	trusted *int32
 
 	mu   sync.Mutex

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"contractgateway/internal/kafka/inquire"
+	"contractgateway/internal/wait"
 )
 
 // follow keeps the state current until ctx ends.
@@ -25,7 +28,7 @@ func (l *Ledger) follow(ctx context.Context) {
 		default:
 			l.log.Error("cannot read the ledger; idempotent producers to enforced topics wait", "topic", Topic, "cause", err)
 			l.update(func() { l.trouble = err })
-			pause(ctx, time.Second)
+			wait.For(ctx, time.Second)
 		}
 	}
 }
@@ -39,11 +42,11 @@ type reader struct {
 // load reads the whole log. It holds the records until it has found a
 // checkpoint, and upkeep bounds their number.
 func (l *Ledger) load(ctx context.Context) (*reader, error) {
-	start, err := l.topic.offset(ctx, logStart)
+	start, err := l.topic.offset(ctx, inquire.LogStart)
 	if err != nil {
 		return nil, err
 	}
-	end, err := l.topic.offset(ctx, logEnd)
+	end, err := l.topic.offset(ctx, inquire.LogEnd)
 	if err != nil {
 		return nil, err
 	}
@@ -105,11 +108,4 @@ func (l *Ledger) read(ctx context.Context, r *reader) ([]logged, error) {
 	last := records[len(records)-1]
 	r.offset, r.lastEpoch = last.Offset+1, last.LeaderEpoch
 	return read, nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/kafka/inquire"
 )
 
 // troubleMemory is how long after a failure the ledger counts as unhealthy.
@@ -53,7 +55,7 @@ func Open(client *kgo.Client, log *slog.Logger) *Ledger {
 		changed:   make(chan struct{}),
 	}
 	l.appends.call = func(values [][]byte) (position, error) { return l.topic.append(ctx, values) }
-	l.ends.call = func([]struct{}) (position, error) { return l.topic.offset(ctx, logEnd) }
+	l.ends.call = func([]struct{}) (position, error) { return l.topic.offset(ctx, inquire.LogEnd) }
 	l.running.Go(func() { l.follow(ctx) })
 	l.running.Go(func() { l.keepUp(ctx) })
 	return l

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/kafka/inquire"
 )
 
 type partition struct {
@@ -72,7 +74,7 @@ func (p *producers) describe(node int32, parts []partition) (map[partition]descr
 	byTopic := map[string][]int32{}
 	for _, part := range parts {
 		if _, asked := described[part]; !asked {
-			described[part] = description{err: errIncomplete}
+			described[part] = description{err: inquire.ErrIncomplete}
 			byTopic[part.topic] = append(byTopic[part.topic], part.index)
 		}
 	}
@@ -128,21 +130,16 @@ func (p *producers) leads(ctx context.Context, node int32, part partition) bool 
 func (p *producers) committed(ctx context.Context, node int32, part partition) bool {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := listOffset(ctx, p.client.Broker(int(node)), part, logEnd)
+	_, err := listOffset(ctx, p.client.Broker(int(node)), part, inquire.LogEnd)
 	return err == nil
 }
 
 func leaderOf(ctx context.Context, broker kmsg.Requestor, part partition) (int32, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	described, err := describeTopic(ctx, broker, part.topic)
+	described, err := inquire.Topic(ctx, broker, part.topic)
 	if err != nil {
 		return 0, err
 	}
-	for _, p := range described.Partitions {
-		if p.Partition == part.index && p.Leader >= 0 {
-			return p.Leader, nil
-		}
-	}
-	return 0, kerr.LeaderNotAvailable
+	return inquire.Leader(described, part.index)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/kafka/batch"
+	"contractgateway/internal/kafka/inquire"
 )
 
 const (
@@ -51,21 +52,20 @@ func (t *topic) locate(ctx context.Context) (*location, error) {
 	if at := t.known.Load(); at != nil {
 		return at, nil
 	}
-	described, err := describeTopic(ctx, t.client, Topic)
+	described, err := inquire.Topic(ctx, t.client, Topic)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil, t.create(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range described.Partitions {
-		if p.Partition == 0 && p.Leader >= 0 {
-			at := &location{id: described.TopicID, leader: p.Leader}
-			t.known.Store(at)
-			return at, nil
-		}
+	leader, err := inquire.Leader(described, 0)
+	if err != nil {
+		return nil, err
 	}
-	return nil, kerr.LeaderNotAvailable
+	at := &location{id: described.TopicID, leader: leader}
+	t.known.Store(at)
+	return at, nil
 }
 
 // create makes the topic, and on success asks for a retry, by when it has a leader.
@@ -106,46 +106,21 @@ func CreateLog(ctx context.Context, client *kgo.Client, name string) error {
 	return nil
 }
 
-func describeTopic(ctx context.Context, broker kmsg.Requestor, name string) (*kmsg.MetadataResponseTopic, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	resp, err := req.RequestWith(ctx, broker)
-	if err != nil {
-		return nil, err
-	}
-	if len(resp.Topics) != 1 {
-		return nil, fmt.Errorf("metadata for topic %s lists %d topics", name, len(resp.Topics))
-	}
-	return &resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
-}
-
 // onLeader runs call against the leader, and retries while the leader moves.
 func (t *topic) onLeader(ctx context.Context, call func(context.Context, *kgo.Broker, *location) error) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	var last error
-	attempt := func() error {
+	return inquire.Retry(ctx, callTimeout, func(ctx context.Context) error {
 		at, err := t.locate(ctx)
 		if err == nil {
 			err = call(ctx, t.client.Broker(int(at.leader)), at)
 		}
-		if err == nil {
-			return nil
+		if err != nil {
+			t.known.CompareAndSwap(at, nil)
 		}
-		t.known.CompareAndSwap(at, nil)
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		if code, ok := errors.AsType[*kerr.Error](err); ok && !code.Retriable || errors.Is(err, errReplaced) {
+		if errors.Is(err, errReplaced) {
 			return backoff.Permanent(err)
 		}
 		return err
-	}
-	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond))
-	if backoff.Retry(attempt, backoff.WithContext(pace, ctx)) != nil {
-		return last
-	}
-	return nil
+	})
 }
 
 // position is a place in one incarnation of the topic.
@@ -153,12 +128,6 @@ type position struct {
 	id     [16]byte
 	offset int64
 }
-
-// What ListOffsets takes in place of a timestamp.
-const (
-	logEnd   = -1
-	logStart = -2
-)
 
 func (t *topic) offset(ctx context.Context, which int64) (found position, err error) {
 	err = t.onLeader(ctx, func(ctx context.Context, leader *kgo.Broker, at *location) (err error) {
@@ -179,13 +148,11 @@ func listOffset(ctx context.Context, broker kmsg.Requestor, part partition, whic
 		return 0, err
 	}
 	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-		return 0, errIncomplete
+		return 0, inquire.ErrIncomplete
 	}
 	answer := resp.Topics[0].Partitions[0]
 	return answer.Offset, kerr.ErrorForCode(answer.ErrorCode)
 }
-
-var errIncomplete = errors.New("the broker's answer leaves out the partition")
 
 // append writes values in order with acks=all, and returns the position after
 // the last. A retry may repeat them, which the fold ignores.
@@ -211,7 +178,7 @@ func (t *topic) appendBatch(ctx context.Context, b batch.Batch) (end position, e
 			return err
 		}
 		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-			return errIncomplete
+			return inquire.ErrIncomplete
 		}
 		answer := resp.Topics[0].Partitions[0]
 		end = position{at.id, answer.BaseOffset + int64(b.Count())}
@@ -237,7 +204,7 @@ func (t *topic) fetch(ctx context.Context, from position, lastEpoch int32) (reco
 			return err
 		}
 		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-			return errors.Join(errIncomplete, kerr.ErrorForCode(resp.ErrorCode))
+			return errors.Join(inquire.ErrIncomplete, kerr.ErrorForCode(resp.ErrorCode))
 		}
 		answer := &resp.Topics[0].Partitions[0]
 		if answer.ErrorCode == kerr.OffsetOutOfRange.Code || answer.DivergingEpoch.EndOffset >= 0 {

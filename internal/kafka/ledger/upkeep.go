@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"contractgateway/internal/wait"
 )
 
 const (
@@ -28,7 +30,7 @@ func (l *Ledger) keepUp(ctx context.Context) {
 	var swept time.Time
 	for {
 		// The jitter keeps replicas from writing the same checkpoint together.
-		if pause(ctx, upkeepInterval/2+rand.N(upkeepInterval)); ctx.Err() != nil {
+		if !wait.For(ctx, upkeepInterval/2+rand.N(upkeepInterval)) {
 			return
 		}
 		var err error

@@ -10,16 +10,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
+	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/ledger"
 )
 
 const (
 	cleanupPolicy = "cleanup.policy"
 	maxBatch      = "max.message.bytes"
-	// headroom is room for a dead letter's added headers.
-	headroom = 256 << 10
-	// largestLetter is the most that the gateway writes in one batch.
-	largestLetter = 100 << 20
 )
 
 type setting struct{ name, value string }
@@ -91,9 +88,9 @@ func (c Cluster) deadLetterSettings(guarded []*gate.Rules, topics map[string]*to
 		if strings.Contains(t.settings[cleanupPolicy], "compact") {
 			lacks = append(lacks, c.alter(name, t, "a batch with a bad record is rejected whole", setting{cleanupPolicy, "delete"}))
 		}
-		if size, err := strconv.Atoi(t.settings[maxBatch]); err == nil && size < min(largest[name], largestLetter) {
+		if size, err := strconv.Atoi(t.settings[maxBatch]); err == nil && size < min(largest[name], deadletter.RoomFor(largest[name])) {
 			lacks = append(lacks, c.alter(name, t, "a batch with a large bad record is rejected whole",
-				setting{maxBatch, strconv.Itoa(min(largest[name]+headroom, largestLetter))}))
+				setting{maxBatch, strconv.Itoa(deadletter.RoomFor(largest[name]))}))
 		}
 	}
 	return lacks

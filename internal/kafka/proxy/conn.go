@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"contractgateway/internal/kafka/budget"
@@ -214,39 +212,3 @@ func closeWrite(socket net.Conn) bool {
 func transferDeadline(size int) time.Time {
 	return time.Now().Add(transferGrace + time.Duration(size/slowestRate)*time.Second)
 }
-
-// fault is a reason to close a connection that the operator should hear of.
-type fault struct {
-	// message is a constant.
-	message string
-	cause   error
-}
-
-func (f *fault) Error() string { return f.message + ": " + f.cause.Error() }
-func (f *fault) Unwrap() error { return f.cause }
-
-func badRequest(format string, arguments ...any) error {
-	return &fault{"closed a connection after a request that cannot be served", fmt.Errorf(format, arguments...)}
-}
-
-func badAnswer(format string, arguments ...any) error {
-	return &fault{"closed a connection after an answer from the broker that cannot be read", fmt.Errorf(format, arguments...)}
-}
-
-// report logs why a connection ends, unless the reason is an everyday one.
-func (c *conn) report(err error) {
-	if f, ok := errors.AsType[*fault](err); ok && !errors.Is(err, context.Canceled) {
-		c.warn(f.message, "error", f.cause)
-	}
-}
-
-func (c *conn) warn(message string, attributes ...any) {
-	c.proxy.warnings.warn(message, append(attributes, "client", c.socket.RemoteAddr().String())...)
-}
-
-// hungUp reports whether err says that the other end has gone.
-func hungUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
-}
-
-func timedOut(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }

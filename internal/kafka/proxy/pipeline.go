@@ -2,14 +2,12 @@ package proxy
 
 import (
 	"bytes"
-	"math"
 	"net"
 	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"contractgateway/internal/kafka/access"
 	"contractgateway/internal/kafka/budget"
 	"contractgateway/internal/kafka/socket"
 )
@@ -19,8 +17,6 @@ const (
 	maxPending = 256
 	// maxJoined is the size up to which copying a request's pieces together is cheaper than writev.
 	maxJoined = 64 << 10
-	// ownCorrelation marks the gateway's own requests. Clients count up from zero.
-	ownCorrelation = math.MinInt32
 )
 
 // exchange is one request, from when it is read until it is answered.
@@ -34,12 +30,6 @@ type exchange struct {
 	answer kmsg.Response
 	// question is the gateway's own, and the client sees nothing of it.
 	question *question
-}
-
-type question struct {
-	request  kmsg.Request
-	response kmsg.Response
-	answered chan struct{}
 }
 
 // local reports whether an exchange that has passed forwarding left nothing for the broker.
@@ -258,28 +248,4 @@ func (p *pipeline) oldest() *exchange {
 		return nil
 	}
 	return p.awaited[0]
-}
-
-var ownRequests = kmsg.NewRequestFormatter(kmsg.FormatterClientID(access.ClientID))
-
-// ask puts a request of the gateway's to the broker, under the client's identity.
-func ask[Response kmsg.Response](c *conn, request kmsg.Request) (Response, error) {
-	var none Response
-	q := &question{request, request.ResponseKind(), make(chan struct{})}
-	h := head{key: kmsg.Key(request.Key()), version: request.GetVersion(), correlation: ownCorrelation}
-	if err := c.submit(&exchange{head: h, question: q}); err != nil {
-		return none, err
-	}
-	err := c.awaitMore(func() bool {
-		select {
-		case <-q.answered:
-			return true
-		default:
-			return false
-		}
-	})
-	if err != nil {
-		return none, err
-	}
-	return q.response.(Response), nil
 }

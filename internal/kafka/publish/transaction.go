@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/wait"
 )
 
 // transactionTimeout bounds how long a gateway that dies in a transaction holds
@@ -49,10 +51,7 @@ func NewTransactor(ctx context.Context, options []kgo.Opt, id string, batchSize 
 			client.Close()
 			return nil, fmt.Errorf("take the transactional id %s: %w", id, err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(200 * time.Millisecond):
-		}
+		wait.For(ctx, 200*time.Millisecond)
 	}
 }
 

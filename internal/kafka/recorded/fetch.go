@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/kafka/batch"
+	"contractgateway/internal/kafka/inquire"
 )
 
 const (
@@ -55,20 +56,15 @@ type fetcher struct {
 }
 
 func (f *fetcher) locate(ctx context.Context) error {
-	described, err := f.topic.describe(ctx)
+	described, err := inquire.Topic(ctx, f.topic.client, f.topic.Name)
 	if err != nil {
 		return err
 	}
 	if described.TopicID != f.topic.ID {
 		return backoff.Permanent(errReplaced)
 	}
-	for _, p := range described.Partitions {
-		if p.Partition == f.span.Partition && p.Leader >= 0 {
-			f.leader = p.Leader
-			return nil
-		}
-	}
-	return kerr.LeaderNotAvailable
+	f.leader, err = inquire.Leader(described, f.span.Partition)
+	return err
 }
 
 // fetch moves the span's start, or fails.
@@ -94,7 +90,7 @@ func (f *fetcher) fetch(ctx context.Context) (err error) {
 		return err
 	}
 	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-		return cmp.Or(kerr.ErrorForCode(resp.ErrorCode), errIncomplete)
+		return cmp.Or(kerr.ErrorForCode(resp.ErrorCode), inquire.ErrIncomplete)
 	}
 	answer := &resp.Topics[0].Partitions[0]
 	if answer.ErrorCode == kerr.OffsetOutOfRange.Code {
@@ -118,7 +114,7 @@ func (f *fetcher) fetch(ctx context.Context) (err error) {
 }
 
 func (f *fetcher) skipExpired(ctx context.Context) error {
-	starts, err := f.topic.offsets(ctx, logStart)
+	starts, err := f.topic.offsets(ctx, inquire.LogStart)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/kafka/inquire"
+	"contractgateway/internal/wait"
 )
 
 const (
@@ -54,14 +57,14 @@ type Topic struct {
 func (r Reader) Open(ctx context.Context, name string, since time.Time) (Topic, error) {
 	t := Topic{Name: name, client: r.Client}
 	err := retry(ctx, func(ctx context.Context) error {
-		described, err := t.describe(ctx)
+		described, err := inquire.Topic(ctx, t.client, name)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return backoff.Permanent(err)
 		} else if err != nil {
 			return err
 		}
 		t.ID, t.Spans = described.TopicID, make([]Span, len(described.Partitions))
-		from := int64(logStart)
+		from := int64(inquire.LogStart)
 		if !since.IsZero() {
 			from = max(since.UnixMilli(), 0)
 		}
@@ -69,7 +72,7 @@ func (r Reader) Open(ctx context.Context, name string, since time.Time) (Topic, 
 		if err != nil {
 			return err
 		}
-		ends, err := t.offsets(ctx, logEnd)
+		ends, err := t.offsets(ctx, inquire.LogEnd)
 		for i := range ends {
 			if starts[i] < 0 { // No record is that recent.
 				starts[i] = ends[i]
@@ -95,11 +98,11 @@ func (t Topic) Following(ctx context.Context) (Topic, error) {
 		var stable []int64
 		err := retry(ctx, func(ctx context.Context) (err error) {
 			if written == nil {
-				if written, err = t.list(ctx, logEnd, readUncommitted); err != nil {
+				if written, err = t.list(ctx, inquire.LogEnd, readUncommitted); err != nil {
 					return err
 				}
 			}
-			stable, err = t.offsets(ctx, logEnd)
+			stable, err = t.offsets(ctx, inquire.LogEnd)
 			return err
 		})
 		if err != nil {
@@ -114,10 +117,7 @@ func (t Topic) Following(ctx context.Context) (Topic, error) {
 		if settled {
 			return next, nil
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		wait.For(ctx, pause)
 	}
 }
 
@@ -166,7 +166,7 @@ func (t Topic) Config(ctx context.Context, key string) (value string, err error)
 	err = retry(ctx, func(ctx context.Context) error {
 		described, err := kadm.NewClient(t.client).DescribeTopicConfigs(ctx, t.Name)
 		if err != nil || len(described) != 1 {
-			return cmp.Or(err, errIncomplete)
+			return cmp.Or(err, inquire.ErrIncomplete)
 		}
 		for _, c := range described[0].Configs {
 			if c.Key == key {
@@ -186,25 +186,6 @@ func (t Topic) Config(ctx context.Context, key string) (value string, err error)
 func Arrival(r *kgo.Record) (at time.Time, known bool) {
 	return r.Timestamp, r.Attrs.TimestampType() == 1
 }
-
-var errIncomplete = errors.New("the broker's answer leaves out a partition")
-
-// describe sends a plain request, since the admin client may answer from its cache.
-func (t Topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
-	resp, err := req.RequestWith(ctx, t.client)
-	if err != nil || len(resp.Topics) != 1 {
-		return nil, cmp.Or(err, errIncomplete)
-	}
-	return &resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
-}
-
-// What ListOffsets takes in place of a timestamp.
-const (
-	logEnd   = -1
-	logStart = -2
-)
 
 // The isolation levels.
 const (
@@ -234,36 +215,22 @@ func (t Topic) list(ctx context.Context, timestamp int64, isolation int8) ([]int
 	for _, topic := range resp.Topics {
 		for _, p := range topic.Partitions {
 			if err := kerr.ErrorForCode(p.ErrorCode); err != nil || p.Partition < 0 || int(p.Partition) >= len(offsets) {
-				return nil, cmp.Or(err, errIncomplete)
+				return nil, cmp.Or(err, inquire.ErrIncomplete)
 			}
 			offsets[p.Partition] = p.Offset
 			missing--
 		}
 	}
 	if missing != 0 {
-		return nil, errIncomplete
+		return nil, inquire.ErrIncomplete
 	}
 	return offsets, nil
 }
 
-// retry repeats a call while leaders move. Its error is the last that Kafka gave.
-func retry(parent context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(parent, callTimeout)
-	defer cancel()
-	var last error
-	attempt := func() error {
-		err := call(ctx)
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		if code, ok := errors.AsType[*kerr.Error](err); ok && !code.Retriable {
-			return backoff.Permanent(err)
-		}
-		return err
-	}
-	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond))
-	if backoff.Retry(attempt, backoff.WithContext(pace, ctx)) != nil {
-		return cmp.Or(parent.Err(), last)
+// retry prefers the caller's end to Kafka's last error.
+func retry(ctx context.Context, call func(context.Context) error) error {
+	if err := inquire.Retry(ctx, callTimeout, call); err != nil {
+		return cmp.Or(ctx.Err(), err)
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"contractgateway/internal/kafka/publish"
 	"contractgateway/internal/kafka/recorded"
 	"contractgateway/internal/tally"
+	"contractgateway/internal/wait"
 	"contractgateway/validate"
 )
 
@@ -112,7 +113,7 @@ func (o Office) ensureMarkers(ctx context.Context) error {
 			return err
 		}
 		if attempt > 0 {
-			time.Sleep(100 * time.Millisecond) // Brokers hear of a new topic one by one.
+			wait.For(ctx, 100*time.Millisecond) // Brokers hear of a new topic one by one.
 		} else if err := ledger.CreateLog(ctx, o.Reader.Client, deadletter.MarkerTopic); err != nil {
 			return err
 		}
