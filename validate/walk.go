@@ -33,6 +33,9 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		return end
 	}
 	switch {
+	case c == '{' && n.free&kindObject != 0 && depth < maxDepth:
+		r.shape += n.mark * shapeObject
+		return r.object(n, b, i, depth+1)
 	case c == '{' || c == '[':
 		return r.container(n, b, i, depth)
 	case c == 'n' && scan.Has(b, i, "null"):
