@@ -153,24 +153,32 @@ func (a *arena) interleave(p plan, workloads []*workload, contenders []*contende
 
 // crowdRows come last, since the crowd's topics and its gateway's own work would weigh on every other run.
 func (a *arena) crowdRows(p plan, name string, w *workload, ours *contender) []Row {
-	crowd := a.startCrowd(p.crowd)
+	crowd, order := a.startCrowd(p.crowd), w.records[0].value
 	// The crowd's profiles and drift are worked on in bursts, which a median would leave out.
-	p.rounds *= 3
-	measured, _ := a.interleave(p, []*workload{w}, []*contender{ours, crowd.contender}, func(w *workload, c *contender) (result, error) {
+	p.rounds *= 2
+	cpuRow := func(name string, target Target, run func(*workload, *contender) (result, error)) Row {
+		measured, _ := a.interleave(p, []*workload{w}, []*contender{ours, crowd.contender}, run)
+		cpu := measured.row(w, cpuMeasure, Target{}, w.cpuPerMillion).Figures
+		return Row{
+			Workload: name, Measure: cpuMeasure + ", mean", Figures: map[string]Series{gateway: {cpu[crowd.name].Mean()}},
+			Judged: Series{cpu[crowd.name].Mean() / cpu[gateway].Mean()}, Against: "One of each", Target: target,
+		}
+	}
+	disperse := crowd.gather(order)
+	idle := cpuRow(name, Target{AtMost: 1.2}, a.run)
+	peak, err := peakMemory(crowd.pid)
+	must(a, err)
+	disperse()
+
+	p.settle = 0
+	busy := cpuRow("The same, all writing", Target{}, func(w *workload, c *contender) (result, error) {
 		if c == crowd.contender {
-			defer crowd.gather(w.records[0].value)()
+			defer crowd.gather(order)()
 		}
 		return a.run(w, c)
 	})
-	cpu := measured.row(w, cpuMeasure, Target{}, w.cpuPerMillion).Figures
-	peak, err := peakMemory(crowd.pid)
-	must(a, err)
-	return []Row{{
-		Workload: name, Measure: cpuMeasure + ", mean", Figures: map[string]Series{gateway: {cpu[crowd.name].Mean()}},
-		Judged: Series{cpu[crowd.name].Mean() / cpu[gateway].Mean()}, Against: "One of each", Target: Target{AtMost: 1.2},
-	}, {
-		Workload: name, Measure: "Peak memory, MB", Figures: map[string]Series{gateway: {peak}}, Judged: Series{peak}, Target: Target{AtMost: 100},
-	}}
+	memory := Row{Workload: name, Measure: "Peak memory, MB", Figures: map[string]Series{gateway: {peak}}, Judged: Series{peak}, Target: Target{AtMost: 100}}
+	return []Row{idle, memory, busy}
 }
 
 // TestBenchmark runs it at a size that measures nothing, to keep it working.

@@ -21,7 +21,7 @@ const (
 	batchSize = 16 << 10
 	// Any record fits a batch of its size here, and no two do.
 	oneOrder, oneIssue = 720, 20 << 10
-	badShare = 0.01
+	badShare           = 0.01
 )
 
 var usualCPU, usualSpeed = Target{AtMost: 2}, Target{AtLeast: 0.85}
