@@ -51,6 +51,9 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(),
 	)
 	describeVariables(root)
+	addVersion(root)
+	addHelp(root)
+	addCompletion(root)
 	return root
 }
 

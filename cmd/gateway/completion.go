@@ -1,0 +1,124 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"contractgateway/contract"
+	"contractgateway/validate"
+)
+
+var completionScripts = map[string]func(root *cobra.Command, w io.Writer) error{
+	"bash": func(root *cobra.Command, w io.Writer) error { return root.GenBashCompletionV2(w, true) },
+	"fish": func(root *cobra.Command, w io.Writer) error { return root.GenFishCompletion(w, true) },
+	"zsh":  (*cobra.Command).GenZshCompletion,
+}
+
+// addCompletion gives a whole tree of commands its completion. What an argument
+// or a flag takes is read from its placeholder in the help, such as FILE or DIR.
+func addCompletion(root *cobra.Command) {
+	root.AddCommand(&cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print the completion script for bash, zsh or fish",
+		Long:  "Print the completion script for bash, zsh or fish. Bash needs the package bash-completion.",
+		Example: "  source <(gateway completion bash)   # in ~/.bashrc\n" +
+			"  source <(gateway completion zsh)    # in ~/.zshrc, after compinit\n" +
+			"  gateway completion fish | source    # in ~/.config/fish/config.fish",
+		PersistentPreRunE: textOnly,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 || completionScripts[args[0]] == nil {
+				return usageError(cmd, errors.New("completion needs one shell: bash, zsh or fish"))
+			}
+			return completionScripts[args[0]](root, cmd.OutOrStdout())
+		},
+	})
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	teachCompletion(root)
+}
+
+func teachCompletion(cmd *cobra.Command) {
+	if names := argumentNames(cmd); len(names) > 0 && cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = func(_ *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
+			name, repeats := strings.CutSuffix(names[min(len(given), len(names)-1)], "...")
+			if len(given) >= len(names) && !repeats {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return candidates(name)
+		}
+	}
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if flag.NoOptDefVal == "" {
+			// It fails only for a flag that has its completion already.
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(flagCandidates(flag)))
+		}
+	})
+	for _, child := range cmd.Commands() {
+		teachCompletion(child)
+	}
+}
+
+// argumentNames returns the placeholders in a usage line that belong to no flag.
+func argumentNames(cmd *cobra.Command) (names []string) {
+	isValue := false
+	for _, word := range strings.Fields(cmd.Use)[1:] {
+		switch word = strings.Trim(word, "()[]|"); {
+		case strings.HasPrefix(word, "--"):
+			flag := cmd.Flag(word[2:])
+			isValue = flag != nil && flag.NoOptDefVal == ""
+		case isValue:
+			isValue = false
+		case word != "":
+			names = append(names, word)
+		}
+	}
+	return names
+}
+
+func flagCandidates(flag *pflag.Flag) ([]string, cobra.ShellCompDirective) {
+	if value, ok := flag.Value.(*choice); ok {
+		return value.words, cobra.ShellCompDirectiveNoFileComp
+	}
+	switch flag.Name {
+	case "format":
+		return oneOf("text", "github", "junit")
+	case "to":
+		return oneOf(slices.Sorted(maps.Keys(exporters))...)
+	case "mode":
+		return oneOf(contract.ModeObserve, contract.ModeOff, contract.ModeEnforce)
+	case "code":
+		return oneOf(validate.CodeMalformed, validate.CodeDuplicateKey, validate.CodeWrongType, validate.CodeRequired,
+			validate.CodeConstraint, validate.CodeUnknownField, validate.CodeStale, validate.CodeNullSLA, validate.CodeNoContract,
+			validate.CodeMissingVersion, validate.CodeUnknownVersion, validate.CodePaused, validate.CodeLimit)
+	}
+	placeholder, _ := pflag.UnquoteUsage(flag)
+	return candidates(strings.ToUpper(placeholder))
+}
+
+// candidates says what may stand for a placeholder. Topics and the like have
+// none, so that the Tab key never waits for a server.
+func candidates(placeholder string) ([]string, cobra.ShellCompDirective) {
+	switch placeholder {
+	case "PATH", "CONTRACT", "OLD", "NEW":
+		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	case "FILE":
+		return nil, cobra.ShellCompDirectiveDefault
+	case "DIR", "FOLDER":
+		return nil, cobra.ShellCompDirectiveFilterDirs
+	case "SHELL":
+		return oneOf(slices.Sorted(maps.Keys(completionScripts))...)
+	}
+	return nil, cobra.ShellCompDirectiveNoFileComp
+}
+
+func oneOf[Word ~string](words ...Word) (all []string, _ cobra.ShellCompDirective) {
+	for _, word := range words {
+		all = append(all, string(word))
+	}
+	return all, cobra.ShellCompDirectiveNoFileComp
+}

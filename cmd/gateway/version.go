@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker, with -X main.version=v1.2.0.
+var version string
+
+// versionReport is what `version --json` prints.
+type versionReport struct {
+	Version string `json:"version"`
+	// Commit is empty for a build outside git. Modified says that the checkout differed from it.
+	Commit   string `json:"commit"`
+	Modified bool   `json:"modified"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+// addVersion gives the root its version command and its --version flag. The flag
+// has no variable, since GATEWAY_VERSION is for the flags that name a contract's version.
+func addVersion(root *cobra.Command) {
+	root.AddCommand(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version, the commit and the platform",
+		Args:  noArguments,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return printVersion(cmd) },
+	})
+	// Cobra's own flag prints before --json or any variable is looked at.
+	asked := root.Flags().Bool("version", false, "print the version")
+	root.Flag("version").Annotations = map[string][]string{cobra.FlagSetByCobraAnnotation: {"true"}}
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *asked {
+			return printVersion(cmd)
+		}
+		return cmd.Help()
+	}
+}
+
+func printVersion(cmd *cobra.Command) error {
+	build, _ := debug.ReadBuildInfo()
+	report := describeBuild(version, cmp.Or(build, new(debug.BuildInfo)))
+	if wantsJSON(cmd) {
+		return printJSON(cmd, report)
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), report)
+	return err
+}
+
+func describeBuild(stamp string, build *debug.BuildInfo) versionReport {
+	report := versionReport{
+		Version: cmp.Or(stamp, build.Main.Version), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	}
+	if report.Version == "" || report.Version == "(devel)" {
+		report.Version = "devel"
+	}
+	for _, setting := range build.Settings {
+		switch setting.Key {
+		case "vcs.revision":
+			report.Commit = setting.Value
+		case "vcs.modified":
+			report.Modified = setting.Value == "true"
+		}
+	}
+	return report
+}
+
+func (r versionReport) String() string {
+	var source string
+	if r.Commit != "" {
+		source = fmt.Sprintf("commit %.12s, ", r.Commit)
+	}
+	if r.Modified {
+		source += "modified, "
+	}
+	return fmt.Sprintf("gateway %s (%s%s, %s)", r.Version, source, r.Go, r.Platform)
+}
