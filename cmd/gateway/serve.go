@@ -20,7 +20,7 @@ type serving struct {
 }
 
 func newServeCommand() *cobra.Command {
-	options := server.Options{DefaultData: "gateway-data"}
+	options := server.Options{DefaultData: "gateway-data", Version: version}
 	var brokers []string
 	cmd := &cobra.Command{
 		Use:   "serve",

@@ -22,8 +22,7 @@ type versionReport struct {
 	Platform string `json:"platform"`
 }
 
-// addVersion gives the root its version command and its --version flag. The flag
-// has no variable, since GATEWAY_VERSION is for the flags that name a contract's version.
+// addVersion gives the root its version command and its --version flag.
 func addVersion(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
@@ -33,7 +32,6 @@ func addVersion(root *cobra.Command) {
 	})
 	// Cobra's own flag prints before --json or any variable is looked at.
 	asked := root.Flags().Bool("version", false, "print the version")
-	root.Flag("version").Annotations = map[string][]string{cobra.FlagSetByCobraAnnotation: {"true"}}
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *asked {
 			return printVersion(cmd)
