@@ -6,14 +6,17 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"reflect"
 	"testing"
+
+	"contractgateway/internal/samples"
 )
 
 // sample is a ledger of format version 1, a record to a line. Ledgers outlive
 // releases, so the file must never be edited to make a test pass.
 func sample(t testing.TB) [][]byte {
-	data, err := os.ReadFile("testdata/format-1.jsonl")
+	data, err := os.ReadFile(filepath.Join(samples.Root(t), "release-1", "ledger-format-1.jsonl"))
 	if err != nil {
 		t.Fatal(err)
 	}
