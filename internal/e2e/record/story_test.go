@@ -1,0 +1,95 @@
+//go:build e2e && record
+
+package record
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const head = "version: 1\nowner: payments\n"
+
+var contracts = map[string]string{
+	// Letters that are kept for so short a time are about to expire at once.
+	"orders.yaml": head + "topic: orders\nfields: {n: {type: integer, max: 10}}\npolicy: {dead_letter_retention: 1s}\n",
+	"signups.yaml": head + "topic: signups\nfields: {email: {type: string, max_null: 2%}}\n" +
+		"policy: {null_min_records: 10, on_null_breach: enforce}\n",
+	"invoices.yaml": head + "topic: invoices\nfields: {number: integer, amount: number}\n" +
+		"policy: {drift_rules: [{change: removed, action: pause}]}\n",
+}
+
+var sentAt = time.Date(2026, 3, 1, 9, 0, 0, 250e6, time.UTC)
+
+// story leaves something in each table and topic. The tests of every release's
+// samples rely on it, so it may only grow.
+func (s *studio) story(contractsDir string) {
+	producer := s.client()
+	s.divertAndReplay(producer)
+
+	s.send(producer, "signups", 20, func(int) string { return `{"email":null}` })
+	s.awaitRows(`breaches`)
+
+	s.send(producer, "invoices", 200, func(i int) string { return fmt.Sprintf(`{"number":%d,"amount":%d.5}`, i, 10+i%7) })
+	s.awaitRows(`drift_topics WHERE topic = 'invoices'`)
+	s.command(0, "drift", "baseline", "set", "invoices")
+	s.send(producer, "invoices", 20, func(i int) string { return fmt.Sprintf(`{"number":%d}`, 200+i) })
+	s.awaitRows(`pauses`)
+
+	s.command(0, "incidents", "ack", "1")
+	s.command(0, "apply", contractsDir)
+	s.command(0, "retire", "logs", "1.1")
+	s.command(0, "override", "refunds", "--mode", "observe", "--for", "2h", "--reason", "the contract is wrong")
+	s.command(0, "rollout", "start", "--window", "6w")
+	s.awaitRows(`deliveries WHERE state = 'sent' AND incident = 3`)
+	s.gateway.Restart(s) // Now its copy of the rules has them all.
+
+	// A gateway that stops leaves its last counts for the next one, unless the watch has just taken them.
+	for {
+		s.send(producer, "signups", 1, func(int) string { return `{"email":"a@example.com"}` })
+		if s.gateway.Stop(s); s.hasRows(`flushes`) {
+			return
+		}
+		s.gateway.Start(s)
+	}
+}
+
+// divertAndReplay makes a letter of each fate and outcome.
+func (s *studio) divertAndReplay(producer *kgo.Client) {
+	order := func(key, value string, after time.Duration) *kgo.Record {
+		return &kgo.Record{
+			Topic: "orders", Partition: 1, Key: []byte(key), Value: []byte(value), Timestamp: sentAt.Add(after),
+			Headers: []kgo.RecordHeader{{Key: "Contract-Version", Value: []byte("1")}, {Key: "trace"}},
+		}
+	}
+	s.must(producer.ProduceSync(s.Context(),
+		order("published", `{"n":11}`, 0),
+		order("published", `{"n":11}`, time.Second),
+		order("superseded", `{"n":12}`, 2*time.Second),
+		order("superseded", `{"n":1}`, 3*time.Second),
+		order("left", `{"n":"zwölf"}`, 4*time.Second),
+	).FirstErr())
+
+	transactional := s.client(kgo.TransactionalID("checkout"))
+	s.must(transactional.BeginTransaction())
+	if transactional.ProduceSync(s.Context(), order("rejected", `{}`, 5*time.Second)).FirstErr() == nil {
+		s.Fatal("a bad record in a transaction was acknowledged")
+	}
+	transactional.Close()
+	s.awaitRows(`deliveries WHERE state = 'sent'`)
+
+	s.gateway.WriteContract(s, "orders.yaml", strings.Replace(contracts["orders.yaml"], "max: 10", "max: 100", 1))
+	s.awaitRows(`drift_revisions WHERE number = 2`)
+	s.command(1, "dlq", "replay", "orders", "--skip-identical")
+	s.awaitRows(`expiring_letters`)
+}
+
+func (s *studio) send(producer *kgo.Client, topic string, count int, value func(int) string) {
+	records := make([]*kgo.Record, count)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: topic, Value: []byte(value(i)), Headers: []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}}
+	}
+	s.must(producer.ProduceSync(s.Context(), records...).FirstErr())
+}
