@@ -150,11 +150,8 @@ func (o *Ops) Series(ctx context.Context, topic string, width store.Width, since
 }
 
 // ContractsInForce returns a topic's, lowest first. It needs no registry.
-func (o *Ops) ContractsInForce(topic string) (contracts []*contract.Contract) {
-	for _, v := range o.Catalog.Snapshot().Topic(topic).Versions {
-		contracts = append(contracts, v.Contract)
-	}
-	return contracts
+func (o *Ops) ContractsInForce(topic string) []*contract.Contract {
+	return o.Catalog.Snapshot().Topic(topic).Contracts()
 }
 
 // ModeInForce needs no registry.
