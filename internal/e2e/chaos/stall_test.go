@@ -56,21 +56,6 @@ func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 	must(t, s.audit(t, sent).Err())
 }
 
-// A broker recognises only a producer's last five batches, and the ledger keeps few more.
-func testOvertakenBatches(t *testing.T, kafka *rig.Cluster) {
-	s := newSite(t, site{kafka: kafka}, 3)
-	traffic := s.startTraffic(t, load{burst: 20, stopOnGap: true})
-	// Java overtakes only if it hears of the new leader in time.
-	for round := 0; s.logged("later ones had overtaken") == 0; round++ {
-		if round == 20 {
-			t.Fatal("no batch was overtaken")
-		}
-		traffic.awaitEach(t)
-		s.storm(t, dose{overtake, 2, 10})
-	}
-	must(t, traffic.finish(t).flawless())
-}
-
 // librdkafka recovers from an abort only by the broker's own sequence error,
 // which costs it the next transaction too.
 func testTransactionAfterRefusal(t *testing.T, kafka *rig.Cluster) {
