@@ -46,13 +46,14 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 		if uint(next) < uint(len(n.fields)) {
 			field = &n.fields[next]
 		}
-		if field != nil && field.lead.mayStart(b, i) && field.lead.ends(b, i) {
+		switch {
+		case field != nil && field.lead.mayStart(b, i) && field.lead.ends(b, i):
 			i += len(field.lead.text)
-		} else if scan.IsSpace(scan.At(b, i)) {
+		case scan.IsSpace(scan.At(b, i)):
 			i = scan.Space(b, i+1) - 1
 			continue
-		} else {
-			index := 0
+		default:
+			var index int
 			if index, i = n.guess(b, i); index < 0 {
 				index, i = r.key(n, o, b, i, depth)
 			}
@@ -91,8 +92,6 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 				}
 				r.shape += field.mark * numberShape(plain, end-i)
 				i = end
-			case c|0x20 == '{': // Or '['.
-				i = r.container(field, b, i, depth)
 			default:
 				i = r.value(field, b, i, depth)
 			}
