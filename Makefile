@@ -24,7 +24,7 @@ STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.
 # The packages that start goroutines or share state between them.
 CONCURRENT := $(addprefix ./internal/,kafka/... server watch/monitor watch/pager catalog gate tally telemetry web/api demo)
 
-.PHONY: help build dist test lint race e2e chaos bench fuzz openapi schemas datacontract
+.PHONY: help build dist distcheck bash-completion test lint race e2e chaos bench fuzz openapi schemas datacontract
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -35,20 +35,27 @@ build: ## Build bin/gateway
 dist: ## Build archives and their checksums in dist/; PLATFORMS and VERSION are optional
 	$(RELEASE_ENV) go run ./internal/dist -version '$(VERSION)' $(PLATFORMS)
 
+distcheck: bash-completion ## Install and run the host's archive as it is released, and build it twice
+	@.ci/need java=default-jdk-headless mvn=maven git=git
+	go test -tags e2e -count=1 -timeout 20m -v ./internal/e2e/install -release
+
+bash-completion:
+	@ls $(addsuffix /share/bash-completion/bash_completion,/usr /usr/local /opt/homebrew) 2>/dev/null | grep -q . || .ci/need bash_completion=bash-completion
+
 test: ## Run the tests that need only Go
 	go test ./...
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint, which checks the import direction too, and go vet
 	$(GOLANGCI_LINT) run --allow-parallel-runners ./...
 	go vet ./...
-	go vet -tags e2e,datacontract ./...
+	go vet -tags e2e,datacontract,record ./...
 
 race: ## Run the tests of the concurrent packages under the race detector
 	@.ci/need cc=gcc
 	CGO_ENABLED=1 go test -race $(CONCURRENT)
 
 e2e: export PATH := $(PATH):$(DEPLOY_TOOLS)/bin
-e2e: ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
+e2e: bash-completion ## Test against real Kafka, PostgreSQL and Chromium; RUN=regexp picks tests
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip node=nodejs npm=npm
 	@.ci/need prometheus-alertmanager=prometheus-alertmanager curl=curl openssl=openssl git=git chromium=chromium haproxy=haproxy promtool=prometheus $(SYSTEMD)
 	@.ci/need-conda '$(DEPLOY_TOOLS)' helm=kubernetes-helm docker-compose=docker-compose
