@@ -26,7 +26,7 @@ func (w *workload) producer(route []kgo.Opt, topic string) (*kgo.Client, error) 
 // that whatever the answers do, and returns each record's wait in milliseconds.
 func produce(ctx context.Context, client *kgo.Client, records []record, rate int) (waits Series, err error) {
 	// The client makes these calls one at a time, and Flush waits for them.
-	acknowledged := func(r *kgo.Record, failure error) {
+	acknowledged := func(_ *kgo.Record, failure error) {
 		if err == nil {
 			err = failure
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/kafka/batch"
+	"contractgateway/internal/logtest"
 )
 
 // The topic orders has one partition, on this leader.
@@ -46,7 +47,7 @@ type cluster struct {
 	describes     int
 	// onDescribe runs before an answer is made, while the brokers serve other requests.
 	onDescribe func()
-	logs       bytes.Buffer
+	logs       logtest.Buffer
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -103,17 +104,7 @@ func (c *cluster) hold(node int, stream Stream, next int32) {
 	c.set(func() { c.held[node][stream.Producer] = producer{stream.Epoch, next} })
 }
 
-// Write takes the replicas' logs.
-func (c *cluster) Write(line []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.logs.Write(line)
-}
-
-func (c *cluster) logged(text string) (found bool) {
-	c.set(func() { found = strings.Contains(c.logs.String(), text) })
-	return found
-}
+func (c *cluster) logged(text string) bool { return strings.Contains(c.logs.String(), text) }
 
 func (c *cluster) connect(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.ListenAddrs()...))...)
@@ -124,7 +115,7 @@ func (c *cluster) connect(options ...kgo.Opt) *kgo.Client {
 
 // start opens the ledger as one more gateway would.
 func (c *cluster) start() *Ledger {
-	l := Open(c.connect(), slog.New(slog.NewTextHandler(c, nil)))
+	l := Open(c.connect(), slog.New(slog.NewTextHandler(&c.logs, nil)))
 	c.t.Cleanup(l.Close)
 	return l
 }

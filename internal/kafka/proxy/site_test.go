@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"contractgateway/internal/kafka/deadletter"
 	"contractgateway/internal/kafka/embedded"
 	"contractgateway/internal/kafka/ledger"
+	"contractgateway/internal/logtest"
 	"contractgateway/internal/tally"
 	"contractgateway/internal/telemetry"
 )
@@ -37,8 +37,7 @@ type site struct {
 	// telemetry is nil unless a test reads metrics.
 	telemetry *telemetry.Telemetry
 
-	mu  sync.Mutex
-	log bytes.Buffer
+	log logtest.Buffer
 }
 
 func newSite(t *testing.T, options ...kfake.Opt) *site {
@@ -73,7 +72,7 @@ func (s *site) start(policy string) *site {
 }
 
 func (s *site) tryStart(policy string) error {
-	log := slog.New(slog.NewTextHandler(s, nil))
+	log := slog.New(slog.NewTextHandler(&s.log, nil))
 	brokers, err := access.NewBrokers(s.settings.Kafka, log)
 	s.must(err)
 	client, err := kgo.NewClient(brokers.ClientOptions()...)
@@ -107,17 +106,7 @@ func (s *site) tryStart(policy string) error {
 	return nil
 }
 
-func (s *site) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.Write(p)
-}
-
-func (s *site) logged() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.String()
-}
+func (s *site) logged() string { return s.log.String() }
 
 func (s *site) must(err error) {
 	s.Helper()
