@@ -1,0 +1,36 @@
+//go:build unix
+
+package main
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"contractgateway/internal/samples"
+)
+
+// It asks only for what the gateway keeps however old it is.
+func TestServeStartsOnEachReleasesData(t *testing.T) {
+	t.Parallel()
+	samples.Each(t, func(t *testing.T, dir string) {
+		output, stop := launch(t, nil, "HTTP: ", append([]string{"serve", "--embedded", "--data", filepath.Join(dir, "data")}, freePorts...)...)
+		defer stop()
+		wantMatches(t, output, `Contracts: 5\b`)
+		ask := func(args ...string) string {
+			var answer strings.Builder
+			args = append(args, "--server", regexp.MustCompile(`HTTP: (\S+)`).FindStringSubmatch(output)[1])
+			if status := run(t.Context(), args, nil, &answer, &answer); status != 0 {
+				t.Fatalf("%q exits with %d:\n%s", args, status, &answer)
+			}
+			return answer.String()
+		}
+		wantMatches(t, ask("dlq", "history", "orders", "--json"), `"published": 1\b`, `"identical": 1\b`, `"superseded": 1\b`, `"left": 1\b`)
+
+		// The files that were applied then are still no change.
+		for _, name := range []string{"refunds.yaml", "shipments.yaml"} {
+			wantMatches(t, ask("apply", "--dry-run", filepath.Join(dir, "contracts", name)), `unchanged`)
+		}
+	})
+}
