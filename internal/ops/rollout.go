@@ -56,7 +56,7 @@ func (o *Ops) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus
 	}
 	if err = running(view.source.Stored.Rollout); err == nil && !asked.DryRun {
 		err = o.changeRollout(ctx, "rollout start", func(stored *store.Rollout) (*store.Rollout, string, error) {
-			return rollout, fmt.Sprintf("%d topics have until %s", len(rollout.Topics), rollout.Ends.Format(time.RFC3339)), running(stored)
+			return rollout, "observed topics have until " + rollout.Ends.Format(time.RFC3339), running(stored)
 		})
 	}
 	if err != nil {

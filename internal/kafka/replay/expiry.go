@@ -35,8 +35,10 @@ func (o Office) Expiring(ctx context.Context, from, topic string, now time.Time)
 	for i := range min(len(letters.Spans), len(recent.Spans)) {
 		letters.Spans[i].To = recent.Spans[i].From
 	}
+	// A replay's last commit may not be readable yet. Without markers there has been none.
+	_, noMarkers := o.Reader.Open(ctx, deadletter.MarkerTopic, now)
 	written := map[deadletter.ID]time.Time{}
-	err = o.windows(ctx, s, letters, false, func(l *deadletter.Letter) { written[l.ID] = l.Written }, func(w *window) error {
+	err = o.windows(ctx, s, letters, noMarkers == nil, func(l *deadletter.Letter) { written[l.ID] = l.Written }, func(w *window) error {
 		for id, fate := range w.fates {
 			if fate != Waiting || w.refused[id] {
 				continue

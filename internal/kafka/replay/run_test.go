@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -170,6 +171,31 @@ func TestUnreadableMarkerStopsAReplay(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 	s.wantValues()
+}
+
+func TestLettersWhoseMarkerIsStillBeingCommittedDoNotExpire(t *testing.T) {
+	s := newSite(t, nil)
+	s.divertSome(1)
+	s.must(s.ensureMarkers(t.Context()))
+	letter, _ := deadletter.Parse(s.read(lettersTopic)[0])
+	marker, err := markerRecord("orders", []mark{{letter.ID.String(), Published, contentOf(&letter.Original).String()}})
+	s.must(err)
+	writer, err := kgo.NewClient(append(slices.Clip(s.Options), kgo.TransactionalID("slow"))...)
+	s.must(err)
+	defer writer.Close()
+	s.must(writer.BeginTransaction())
+	s.must(writer.ProduceSync(t.Context(), marker).FirstErr())
+	// Only a reader that waits for open transactions asks where the uncommitted log ends.
+	s.cluster.ControlKey(kmsg.ListOffsets.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if request.(*kmsg.ListOffsetsRequest).IsolationLevel == 0 {
+			s.cluster.DropControl()
+			go writer.EndTransaction(t.Context(), kgo.TryCommit) //nolint:errcheck // Without the commit, Expiring fails.
+		}
+		return nil, nil, false
+	})
+	if count, _, err := s.Expiring(t.Context(), lettersTopic, "orders", time.Now().Add(1000*time.Hour)); count != 0 || err != nil {
+		t.Errorf("%d expire (%v), want none", count, err)
+	}
 }
 
 func TestOnlyUnreplayedLettersExpire(t *testing.T) {
