@@ -29,10 +29,14 @@ import (
 	"contractgateway/internal/kafka/socket"
 	"contractgateway/internal/tally"
 	"contractgateway/internal/telemetry"
+	"contractgateway/internal/wait"
 )
 
 // acceptPause keeps a listener from spinning while the process has no file descriptors.
 const acceptPause = 100 * time.Millisecond
+
+// newcomerGrace bounds how long a shutdown waits for connections that the broker has not served yet.
+const newcomerGrace = 2 * time.Second
 
 // Options is what a Proxy works with. Every field but Telemetry is needed.
 type Options struct {
@@ -104,12 +108,35 @@ func (p *Proxy) Addr() string { return p.directory.bootstrap.Addr().String() }
 func (p *Proxy) Shutdown(ctx context.Context) {
 	defer p.abort()
 	p.directory.close()
+	p.awaitNewcomers(ctx)
 	p.stopEach((*conn).stopReading)
 	defer context.AfterFunc(ctx, func() {
 		p.abort()
 		p.stopEach(func(c *conn) { c.socket.Close() })
 	})()
 	p.running.Wait()
+}
+
+// awaitNewcomers gives connections that have just opened time to be served once.
+// A balancer may turn a reset into an orderly close, which franz-go takes for
+// wrong settings on such a connection, and fails its records.
+func (p *Proxy) awaitNewcomers(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, min(newcomerGrace, p.options.Limits.DrainTimeout/4))
+	defer cancel()
+	for ctx.Err() == nil && p.hasNewcomer() {
+		wait.For(ctx, 10*time.Millisecond)
+	}
+}
+
+func (p *Proxy) hasNewcomer() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for c := range p.conns {
+		if !c.proven.Load() {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Proxy) stopEach(stop func(*conn)) {

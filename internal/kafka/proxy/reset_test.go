@@ -44,6 +44,20 @@ func TestConnectionIsResetIfItsBrokerGoesBeforeAnswering(t *testing.T) {
 	s.dial().send(&kmsg.ApiVersionsRequest{}).wantReset()
 }
 
+func TestShutdownServesAConnectionThatHasJustOpened(t *testing.T) {
+	s := newSite(t).start("")
+	c := s.dial()
+	c.send(&kmsg.ApiVersionsRequest{}).receive()
+	go s.proxy.Shutdown(t.Context())
+	s.await("the ports are closed", func() bool {
+		s.proxy.directory.mu.RLock()
+		defer s.proxy.directory.mu.RUnlock()
+		return s.proxy.directory.closed
+	})
+	c.send(&kmsg.MetadataRequest{Version: 9}).receive()
+	c.wantClosed()
+}
+
 func TestProducerOutlastsAnUnreachableBroker(t *testing.T) {
 	s := newSite(t).start("")
 	producer, err := kgo.NewClient(kgo.SeedBrokers(s.proxy.Addr()), kgo.MetadataMinAge(50*time.Millisecond), kgo.RecordDeliveryTimeout(patience))
