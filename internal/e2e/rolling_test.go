@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
+	"net"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -28,11 +30,14 @@ import (
 	"contractgateway/internal/store/storetest"
 )
 
+// adminPort is HAProxy's own, after those for HTTP, bootstrap and the brokers.
+const adminPort = 110
+
 func TestRollingRestart(t *testing.T) {
 	t.Parallel()
 	r := route{kafka: rig.Shared(t), topic: rig.Name("rolling")}
 	r.kafka.CreateTopic(t, r.topic, 3, nil)
-	front := rig.ReservePorts(t) // HTTP, bootstrap, and then the brokers
+	front := rig.ReservePorts(t)
 	options := rig.GatewayOptions{Args: []string{"--contracts="}, Config: fmt.Sprintf(
 		"registry: %s\nproxy: {advertised_host: 127.0.0.1, advertised_port: \"%d+{node}\"}\n", storetest.StartPostgres(t).Database(t), front.Number(2))}
 	replicas := []*rig.Gateway{r.kafka.StartGateway(t, options), r.kafka.StartGateway(t, options)}
@@ -46,9 +51,12 @@ func TestRollingRestart(t *testing.T) {
 
 	load := startRollingLoad(t, r, front.Addr(1), clients.Java, clients.Kcat, clients.FranzGo, shortLivedFranz)
 	load.awaitEach(t)
-	for _, replica := range slices.Repeat(replicas, 2) {
+	for i, replica := range replicas {
 		// Stopping an idle replica would prove nothing.
 		awaitMetric(t, replica, `gateway_produce_batches_total\{result="ok"\} [1-9]`)
+		// It gets no new connections, and keeps those that it has.
+		setServerState(t, front, i, "drain")
+		load.awaitEach(t)
 		signalled := time.Now()
 		if status := replica.Stop(t); status != 0 {
 			t.Fatalf("a replica exited with status %d on SIGTERM", status)
@@ -57,6 +65,7 @@ func TestRollingRestart(t *testing.T) {
 		load.awaitEach(t)
 		t.Logf("after SIGTERM, the replica had exited in %.1f s, and every producer had moved on in %.1f s", exited.Seconds(), time.Since(signalled).Seconds())
 		replica.Start(t)
+		setServerState(t, front, i, "ready")
 	}
 	load.awaitEach(t)
 	load.stop()
@@ -103,6 +112,7 @@ func startShippedBalancer(t *testing.T, front *rig.Ports, replicas []*rig.Gatewa
 	changes := map[string]string{
 		"resolvers names\n    parse-resolv-conf\n": "",
 		" resolvers names init-addr none":          "",
+		"127.0.0.1:9179":                           front.Addr(adminPort),
 		"bind :9180":                               "bind " + front.Addr(0),
 		"bind :9192-9292":                          fmt.Sprintf("bind %s-%d", front.Addr(1), front.Number(101)),
 	}
@@ -126,8 +136,22 @@ func startShippedBalancer(t *testing.T, front *rig.Ports, replicas []*rig.Gatewa
 	})
 }
 
-// shortLivedFranz makes a new client for every few records, so that some
-// connections are being opened just as a replica stops.
+// setServerState tells HAProxy whether to send new connections to a replica.
+func setServerState(t *testing.T, front *rig.Ports, replica int, state string) {
+	t.Helper()
+	socket, err := net.Dial("tcp", front.Addr(adminPort))
+	must(t, err)
+	defer socket.Close()
+	_, err = fmt.Fprintf(socket, "set server kafka/gateway-%d state %s\n", replica+1, state)
+	must(t, err)
+	answer, err := io.ReadAll(socket)
+	if err != nil || strings.TrimSpace(string(answer)) != "" {
+		t.Fatalf("HAProxy answers %q: %v", answer, err)
+	}
+}
+
+// shortLivedFranz makes a new client for every few records, so that connections
+// are being opened all through a restart.
 var shortLivedFranz = clients.Client{Name: "short-lived franz-go", Produce: func(ctx context.Context, job clients.ProduceJob) (all clients.Outcome, err error) {
 	next, stop := iter.Pull(job.Records)
 	defer stop()
