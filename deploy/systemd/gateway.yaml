@@ -1,5 +1,5 @@
 kafka:
-  brokers: [localhost:9092]
+  brokers: [kafka-0.example.com:9092]
 proxy:
   listen: 0.0.0.0:9192
   # Clients are told the address that they reached. Behind a balancer or NAT, name its own:

@@ -56,6 +56,9 @@ kafkaTLS:
   # A Secret with the gateway's own tls.crt and tls.key.
   secret: ""
 
+# How long a rollout waits for balancers to admit a new pod, before it stops the next.
+minReadySeconds: 20
+
 # A stopping pod serves for delaySeconds while balancers forget it, and then
 # answers its requests in flight for at most drainSeconds.
 shutdown:

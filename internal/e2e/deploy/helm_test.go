@@ -133,6 +133,8 @@ func TestChartRefuses(t *testing.T) {
 		`config: {kafka: {sasl: {password: plain}}}`:         "config.kafka.sasl.password would be readable",
 		`config: {http: {tokens: [{token: plain}]}}`:         "config.http.tokens[0].token would be readable",
 		`config: {owners: {payments: [{pagerduty: plain}]}}`: "config.owners.payments[0].pagerduty would be readable",
+		`config: {kafka: {sasl: {password: "${P:-plain}"}}}`: "config.kafka.sasl.password would be readable",
+		`config: {owners: {a: [{webhook: "http://u:p@h"}]}}`: "config.owners.a[0].webhook would be readable",
 		`config: {topics: [{match: x, mode: off}]}`:          "boolean",
 		`replicaCount: 2`:                                    "replicaCount",
 	} {

@@ -94,10 +94,16 @@
     {{- range $key, $value := pick $route "pagerduty" "slack" "teams" "secret" -}}
       {{- $_ := set $secrets (printf "owners.%s[%d].%s" $owner $i $key) $value -}}
     {{- end -}}
+    {{- /* Any other address is a secret only if it has a password in it. */ -}}
+    {{- range $key, $value := omit $route "pagerduty" "slack" "teams" "secret" -}}
+      {{- with regexFind `://[^/@"]*:[^/@"]+@` (toJson $value) -}}
+        {{- $_ := set $secrets (printf "owners.%s[%d].%s" $owner $i $key) (regexReplaceAll `^://[^:]*:` . "") -}}
+      {{- end -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- range $path, $value := $secrets -}}
-  {{- if and $value (not (contains "${" (toString $value))) -}}
+  {{- if and $value (or (not (contains "${" (toString $value))) (regexMatch `\$\{\w+:-[^}]` (toString $value))) -}}
     {{- fail (printf "config.%s would be readable in a ConfigMap: write it as ${NAME}, and list a Secret with the key NAME under secrets" $path) -}}
   {{- end -}}
 {{- end -}}

@@ -12,6 +12,7 @@ spec:
   replicas: {{ int .Values.replicas }}
   serviceName: {{ $name }}-pods
   podManagementPolicy: Parallel
+  minReadySeconds: {{ int .Values.minReadySeconds }}
   selector:
     matchLabels: {{- include "gateway.selector" . | nindent 6 }}
   template:
