@@ -1,8 +1,9 @@
-//go:build !linux || 386
+//go:build !linux || 386 || race
 
 package socket
 
-// calls is empty where a program cannot make these system calls itself.
+// calls is empty where a program cannot make these system calls itself. The race
+// detector needs Go's own too, to see that a read comes after the write that it reads.
 type calls struct{}
 
 func (*Conn) prepare() error                { return nil }
