@@ -126,8 +126,9 @@ func testCheckerFailsWithoutLedger(t *testing.T, kafka *rig.Cluster) {
 	defer building.Wait()
 	building.Go(func() {
 		binary, err = rig.BuildAltered(dir, map[string]string{
-			filepath.Join(root, "internal/kafka/ledger/cursor.go"): filepath.Join(root, "internal/e2e/chaos/testdata/cursor.go"),
-			filepath.Join(root, "internal/kafka/ledger/anchor.go"): "",
+			filepath.Join(root, "internal/kafka/ledger/cursor.go"):  filepath.Join(root, "internal/e2e/chaos/testdata/cursor.go"),
+			filepath.Join(root, "internal/kafka/ledger/anchor.go"):  "",
+			filepath.Join(root, "internal/kafka/ledger/retries.go"): "",
 		})
 	})
 	s := newSite(t, site{kafka: kafka}, 3)

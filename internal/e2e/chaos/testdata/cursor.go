@@ -1,4 +1,4 @@
-// This file replaces the ledger's cursor.go and anchor.go in one test build. It
+// This file replaces the ledger's cursor.go, anchor.go and retries.go in one test build. It
 // neither writes nor reads entries, so it cannot tell a retry from a new batch.
 
 package ledger
