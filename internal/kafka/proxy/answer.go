@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -55,11 +57,20 @@ func (c *conn) relayAnswers() error {
 // explainTurningAway is for an operator who expects the gateway's credentials to
 // cover its clients. A broker gives no reason when it closes on a stranger.
 func (c *conn) explainTurningAway(err error) error {
-	if c.proven.Load() || c.oldest() == nil || c.proxy.options.Brokers.Principal() == access.Anonymous {
+	// A broker that wants a certificate may close before the first request is in line.
+	if c.proven.Load() || c.heard.Load() && c.oldest() == nil || c.proxy.options.Brokers.Principal() == access.Anonymous {
 		return err
 	}
 	return &fault{"the broker closed the connection of a client that did not log in; " +
 		"give the client its own SASL credentials, or set proxy.borrow_gateway_identity", err}
+}
+
+// explainWrite is explainTurningAway for when a write is first to find the broker gone.
+func (c *conn) explainWrite(err error) error {
+	if c.heard.Load() || !hungUp(err) && !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	return c.explainTurningAway(err)
 }
 
 func (c *conn) relayAnswer(x *exchange, answers *bufio.Reader, size int) error {

@@ -193,7 +193,7 @@ func (c *conn) forward(x *exchange) {
 		c.leave()
 	}
 	if err != nil {
-		c.cancel(err)
+		c.cancel(c.explainWrite(err))
 	}
 }
 
