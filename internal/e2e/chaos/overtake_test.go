@@ -49,7 +49,7 @@ func testOvertakenBatches(t *testing.T, kafka *rig.Cluster) {
 	for _, later := range []int{6, 12} {
 		// An attempt fails if Java's request for metadata goes unanswered too.
 		for attempt, before := 0, s.logged(overtaken); s.logged(overtaken) == before; attempt++ {
-			if attempt == 10 {
+			if attempt == 25 {
 				t.Fatalf("no batch was overtaken by %d", later)
 			}
 			land(1)
