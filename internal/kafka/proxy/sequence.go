@@ -114,13 +114,14 @@ func (c *conn) begin(r *produce, p *part, now time.Time) error {
 		}
 		if p.begun = p.refusal == nil; p.begun {
 			p.cursor.Begin(p.span, now)
-		} else if !p.duplicate() {
-			p.cursor.Miss(p.span)
-		}
-		if !p.begun {
+			if !p.tracked {
+				p.cursor.Bypass()
+			}
+		} else {
+			if !p.duplicate() {
+				p.cursor.Miss(p.span)
+			}
 			p.cursor.Unanchor()
-		} else if !p.tracked {
-			p.cursor.Bypass()
 		}
 	}
 	p.unlogged = p.unlogged && p.begun && err == nil
