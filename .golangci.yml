@@ -44,101 +44,211 @@ linters:
       require-explanation: true
       require-specific: true
 
-    # The layers, from the top. Each rule denies one layer's packages to every
-    # file but those of that layer and the layers above it. A package that is
-    # not named here is at the bottom, as are internal/scan, internal/yamlfile,
-    # internal/fieldpath, internal/schemadoc, internal/records, internal/orders,
-    # internal/quota and internal/panics.
+    # Imports point down the table in docs/architecture.md. Each rule lists what
+    # one folder may import from this module, and depguard refuses the rest.
+    # Libraries are allowed, apart from those under "deny". Tests may import anything.
     depguard:
       rules:
-        layer-01-programs:
-          files:
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench}/**"
-          deny:
-            - {pkg: contractgateway/cmd, desc: &upward imports point down the layers in .golangci.yml}
-            - {pkg: contractgateway/internal/e2e, desc: *upward}
-            - {pkg: contractgateway/internal/bench, desc: *upward}
-        layer-02-wiring:
-          files:
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server}/**"
-            - "!$test" # any test may start the whole gateway
-          deny:
-            - {pkg: contractgateway/internal/demo, desc: *upward}
-            - {pkg: contractgateway/internal/server, desc: *upward}
-        layer-03-web:
-          files:
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web}/**"
-          deny:
-            - {pkg: contractgateway/internal/web, desc: *upward}
-        layer-04-ops:
-          files:
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops}/**"
-          deny:
-            - {pkg: contractgateway/internal/ops, desc: *upward}
-        layer-05-kafka:
-          files:
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka}/**"
-          deny:
-            - {pkg: contractgateway/internal/kafka, desc: *upward}
-        layer-06-watch:
-          files:
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch}/**"
-          deny:
-            - {pkg: contractgateway/internal/watch, desc: *upward}
-        layer-07-catalog:
-          files:
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend}/**"
-          deny:
-            - {pkg: contractgateway/internal/catalog, desc: *upward}
-            - {pkg: contractgateway/internal/amend, desc: *upward}
-        layer-08-storage:
-          files:
-            - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store}/**"
-          deny:
-            - {pkg: contractgateway/registry, desc: *upward}
-            - {pkg: contractgateway/internal/registry, desc: *upward}
-            - {pkg: contractgateway/internal/store, desc: *upward}
-        layer-09-gate:
-          files:
-            - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate}/**"
-          deny:
-            - {pkg: contractgateway/internal/gate, desc: *upward}
-        layer-10-decisions:
-          files:
-            - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally}/**"
-          deny:
-            - {pkg: contractgateway/internal/incident, desc: *upward}
-            - {pkg: contractgateway/internal/drift, desc: *upward}
-            - {pkg: contractgateway/internal/profile, desc: *upward}
-            - {pkg: contractgateway/internal/tally, desc: *upward}
-        layer-11-settings:
-          files:
-            - "!${base-path}/{cmd,registry}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
-          deny:
-            - {pkg: contractgateway/internal/config, desc: *upward}
-            - {pkg: contractgateway/internal/convert, desc: *upward}
-            - {pkg: contractgateway/internal/telemetry, desc: *upward}
-        layer-12-rules:
-          files:
-            - "!${base-path}/{cmd,registry,validate,freshness}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
-          deny:
-            - {pkg: contractgateway/validate, desc: *upward}
-            - {pkg: contractgateway/freshness, desc: *upward}
-        layer-13-contract:
-          files:
-            - "!${base-path}/{cmd,registry,validate,freshness,contract}/**"
-            - "!${base-path}/internal/{e2e,bench,demo,server,web,ops,kafka,watch,catalog,amend,registry,store,gate,incident,drift,profile,tally,config,convert,telemetry}/**"
-          deny:
-            - {pkg: contractgateway/contract, desc: *upward}
+        # Code in a folder that has no rule below may import nothing until it is given one.
+        unplaced:
+          files: ["$all", "!${base-path}/{cmd,tools,registry,validate,freshness,contract}/**", "!${base-path}/internal/{server,web,ops,transport,watch,state,gate,health,config,convert,format,base,testing}/**"]
+          list-mode: strict
+          allow: [nothing]
+        programs:
+          files: ["${base-path}/cmd/**", "${base-path}/tools/**", "!$test"]
+          list-mode: lax
+          deny: &module [{pkg: contractgateway, desc: "imports point down the table in docs/architecture.md"}]
+          allow:
+            - contractgateway/cmd
+            - contractgateway/internal/server
+            - contractgateway/internal/web
+            - contractgateway/internal/ops
+            - contractgateway/internal/transport
+            - contractgateway/internal/watch
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        server:
+          files: ["${base-path}/internal/server/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/server
+            - contractgateway/internal/web
+            - contractgateway/internal/ops
+            - contractgateway/internal/transport
+            - contractgateway/internal/watch
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        web:
+          files: ["${base-path}/internal/web/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/web
+            - contractgateway/internal/ops
+            - contractgateway/internal/transport$
+            - contractgateway/internal/watch
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        ops:
+          files: ["${base-path}/internal/ops/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/ops
+            - contractgateway/internal/transport$
+            - contractgateway/internal/watch
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        transport:
+          files: ["${base-path}/internal/transport/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/transport$
+            - contractgateway/internal/transport/budget
+            - contractgateway/internal/transport/kafka
+            - contractgateway/internal/watch
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        watch:
+          files: ["${base-path}/internal/watch/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/watch
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        state:
+          files: ["${base-path}/internal/state/**", "${base-path}/registry/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        gate:
+          files: ["${base-path}/internal/gate/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        health:
+          files: ["${base-path}/internal/health/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        config:
+          files: ["${base-path}/internal/config/**", "${base-path}/internal/convert/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        validate:
+          files: ["${base-path}/validate/**", "${base-path}/freshness/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        contract:
+          files: ["${base-path}/contract/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        format:
+          files: ["${base-path}/internal/format/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/format
+            - contractgateway/internal/base
+        base:
+          files: ["${base-path}/internal/base/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/base

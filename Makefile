@@ -23,7 +23,7 @@ SYSTEMD := $(if $(filter Linux,$(shell uname)),systemd-analyze=systemd)
 STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
 
 # The packages that start goroutines or share state between them.
-CONCURRENT := $(addprefix ./internal/,kafka/... server watch/monitor watch/pager catalog gate tally telemetry web/api web/auth web/connlimit quota demo)
+CONCURRENT := $(addprefix ./internal/,transport/... server server/demo ops watch/monitor watch/pager state/catalog gate health/tally base/telemetry base/quota web/api web/auth web/connlimit)
 
 .PHONY: help build dist distcheck bash-completion test lint race e2e chaos simulate bench fuzz openapi schemas datacontract
 
@@ -34,11 +34,11 @@ build: ## Build bin/gateway
 	CGO_ENABLED=0 go build -trimpath -o bin/gateway ./cmd/gateway
 
 dist: ## Build archives and their checksums in dist/; PLATFORMS and VERSION are optional
-	$(RELEASE_ENV) go run ./internal/dist -version '$(VERSION)' $(PLATFORMS)
+	$(RELEASE_ENV) go run ./tools/dist -version '$(VERSION)' $(PLATFORMS)
 
 distcheck: bash-completion ## Install and run the host's archive as it is released, and build it twice
 	@.ci/need java=default-jdk-headless mvn=maven git=git
-	go test -tags e2e -count=1 -timeout 20m -v ./internal/e2e/install -release
+	go test -tags e2e -count=1 -timeout 20m -v ./internal/testing/e2e/install -release
 
 bash-completion:
 	@ls $(addsuffix /share/bash-completion/bash_completion,/usr /usr/local /opt/homebrew) 2>/dev/null | grep -q . || .ci/need bash_completion=bash-completion
@@ -62,24 +62,24 @@ e2e: bash-completion ## Test against real Kafka, PostgreSQL and Chromium; RUN=re
 	@test -x /usr/sbin/pgbouncer || .ci/need pgbouncer=pgbouncer
 	@.ci/need-conda '$(DEPLOY_TOOLS)' helm=kubernetes-helm docker-compose=docker-compose
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
-	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/e2e/... ./internal/bench
+	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/testing/e2e/... ./internal/testing/bench
 
 chaos: ## Run the full fault test; SEED=number picks the faults
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
-	go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./internal/e2e/chaos -full -seed $(SEED)
+	go test -tags e2e -count=1 -timeout 60m -v -run '$(RUN)' ./internal/testing/e2e/chaos -full -seed $(SEED)
 
 simulate: ## Run the ledger against a model of Kafka; SCHEDULES=number and SEED=number are optional
-	go test -count=1 -timeout 2h -v -run '^TestSimulation$$' ./internal/kafka/proxy -schedules $(SCHEDULES) -seed $(SEED)
+	go test -count=1 -timeout 2h -v -run '^TestSimulation$$' ./internal/transport/kafka/proxy -schedules $(SCHEDULES) -seed $(SEED)
 
-bench: ## Measure the gateway beside HAProxy; docs/performance.md lists the options
+bench: ## Measure the gateway beside HAProxy; docs/reference/performance.md lists the options
 	@.ci/need java=default-jdk-headless mvn=maven haproxy=haproxy
-	go test -tags e2e -timeout 2h -v -run '^$$' -bench Proxies -benchtime 1x ./internal/bench -out '$(CURDIR)/bin' \
+	go test -tags e2e -timeout 2h -v -run '^$$' -bench Proxies -benchtime 1x ./internal/testing/bench -out '$(CURDIR)/bin' \
 		-rounds $(ROUNDS) -records $(RECORDS) -only '$(ONLY)' -brokers '$(BROKERS)' -other '$(OTHER)' -other-pid $(OTHER_PID)
 
 datacontract: ## Put ODCS exports through datacontract-cli, which it installs
 	@.ci/need pip3=python3-pip
-	go test -tags e2e,datacontract -count=1 -timeout 15m -v ./internal/e2e/odcs
+	go test -tags e2e,datacontract -count=1 -timeout 15m -v ./internal/testing/e2e/odcs
 
 fuzz: ## Run each fuzz target for FUZZTIME (10s)
 	@set -e; packages=$$(go list ./...); for package in $$packages; do \

@@ -7,9 +7,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/text"
+
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // ChangeKind is what a change does. Those that concern fields are the values
@@ -178,7 +179,7 @@ func (c Consumer) reads(path string) bool {
 
 func (d *differ) consumers() {
 	note := func(c Consumer, what string) {
-		d.add(ChangeMetadata, "", nobody, "the consumer "+yamlfile.Quote(c.Name)+" was "+what)
+		d.add(ChangeMetadata, "", nobody, "the consumer "+text.Quote(c.Name)+" was "+what)
 	}
 	left := map[string]Consumer{}
 	for _, c := range d.before.Consumers {
@@ -232,7 +233,7 @@ func (d *differ) setting(kind ChangeKind, path, key string, before, after *yaml.
 
 // edit describes the change of a key's value. An empty one is not set.
 func edit(key, was, now string) string {
-	switch shownWas, shownNow := yamlfile.Quote(was), yamlfile.Quote(now); {
+	switch shownWas, shownNow := text.Quote(was), text.Quote(now); {
 	case was == "":
 		return key + " is now " + shownNow
 	case now == "":

@@ -7,9 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/text"
+
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // field compares a, which is at path, with b, which is at newPath.
@@ -187,7 +188,7 @@ func notIn(values, others []json.RawMessage) string {
 	if missing == nil {
 		return ""
 	}
-	return yamlfile.Quote(strings.Join(missing, ", "))
+	return text.Quote(strings.Join(missing, ", "))
 }
 
 func (d *differ) nulls(path string, a, b *Field) {

@@ -3,7 +3,7 @@ package contract
 import (
 	"cmp"
 
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 // ComparePolicies lists the keys that differ between two policies of a topic,

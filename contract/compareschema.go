@@ -3,8 +3,8 @@ package contract
 import (
 	"slices"
 
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/schemadoc"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // restrictions are the keywords that can only refuse more records when they are added.
@@ -21,7 +21,7 @@ func (d *differ) schemaRules() {
 		d.nameRules(d.before, ChangeWidened, consumers, "is gone")
 	default:
 		shown := slices.Clone(d.changes)
-		for _, rule := range schemadoc.Differences(d.before.Schema.Document, d.after.Schema.Document) {
+		for _, rule := range jsonschema.Differences(d.before.Schema.Document, d.after.Schema.Document) {
 			if !d.explained(rule, shown) {
 				d.classify(rule)
 			}
@@ -31,11 +31,11 @@ func (d *differ) schemaRules() {
 
 // nameRules adds a change for each rule that only one of the contracts has beyond its fields.
 func (d *differ) nameRules(c *Contract, kind ChangeKind, breaks victims, what string) {
-	rules := schemadoc.Differences(nil, c.Schema.Document)
+	rules := jsonschema.Differences(nil, c.Schema.Document)
 	// A lowered keyword is named only if nothing else accounts for the looseness.
-	for _, suspect := range []func(schemadoc.Difference) bool{
-		func(r schemadoc.Difference) bool { return !slices.Contains(loweredKeywords, r.Rule) },
-		func(r schemadoc.Difference) bool { return !exactlyLowered(r, c.Root.Lookup(r.Field)) },
+	for _, suspect := range []func(jsonschema.Difference) bool{
+		func(r jsonschema.Difference) bool { return !slices.Contains(loweredKeywords, r.Rule) },
+		func(r jsonschema.Difference) bool { return !exactlyLowered(r, c.Root.Lookup(r.Field)) },
 	} {
 		named := len(d.changes)
 		for _, rule := range rules {
@@ -50,12 +50,12 @@ func (d *differ) nameRules(c *Contract, kind ChangeKind, breaks victims, what st
 	d.add(kind, "", breaks, "a rule of the schema that fields cannot express "+what)
 }
 
-func (d *differ) addRule(kind ChangeKind, rule schemadoc.Difference, breaks victims, what string) {
+func (d *differ) addRule(kind ChangeKind, rule jsonschema.Difference, breaks victims, what string) {
 	d.add(kind, rule.Field, breaks, "the schema's rule `"+rule.Rule+"` "+what).Key = rule.Rule
 }
 
 // classify takes a rule to break everyone, unless it is known which way it has moved.
-func (d *differ) classify(rule schemadoc.Difference) {
+func (d *differ) classify(rule jsonschema.Difference) {
 	switch restricts := slices.Contains(restrictions, rule.Rule); {
 	case restricts && rule.Before == nil:
 		d.addRule(ChangeNarrowed, rule, producers, "is new")
@@ -67,7 +67,7 @@ func (d *differ) classify(rule schemadoc.Difference) {
 }
 
 // explained reports whether the changes to fields say all that matters about a difference.
-func (d *differ) explained(rule schemadoc.Difference, shown []Change) bool {
+func (d *differ) explained(rule jsonschema.Difference, shown []Change) bool {
 	exact := exactlyLowered(rule, d.before.Root.Lookup(rule.Field)) && exactlyLowered(rule, d.after.Root.Lookup(rule.Field))
 	return slices.ContainsFunc(shown, func(c Change) bool {
 		switch {
@@ -88,8 +88,8 @@ func (d *differ) explained(rule schemadoc.Difference, shown []Change) bool {
 }
 
 // exactlyLowered reports whether a field says all that a keyword does. The field may be nil.
-func exactlyLowered(rule schemadoc.Difference, f *Field) bool {
-	composite := func(v *schemadoc.Value) bool { return v.Is(schemadoc.Array) || v.Is(schemadoc.Object) }
+func exactlyLowered(rule jsonschema.Difference, f *Field) bool {
+	composite := func(v *jsonschema.Value) bool { return v.Is(jsonschema.Array) || v.Is(jsonschema.Object) }
 	switch rule.Rule {
 	case "type", "required", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "pattern", "format":
 		return true

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 // Field is the rule for one JSON value. Each constraint applies only to values

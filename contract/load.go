@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 )
 
 // Load reads the contract in a YAML or JSON file. The error has a line for each

@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"contractgateway/internal/fieldpath"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/fieldpath"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // Print writes a contract as one YAML file that refers to no other. Two

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 // reader builds one Contract from one file.
@@ -115,7 +116,7 @@ func (r *reader) declared(n *yamlfile.Node) *Field {
 		r.c.Root.Walk(func(path string, f *Field) { r.fields[path], r.paths = f, append(r.paths, path) })
 	}
 	if r.fields[path] == nil && !r.file.Full() {
-		n.Fail(n.Shown()+" is not a declared field", yamlfile.Suggest(path, r.paths[1:]))
+		n.Fail(n.Shown()+" is not a declared field", text.Suggest(path, r.paths[1:]))
 	}
 	return r.fields[path]
 }

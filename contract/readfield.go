@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 const (
@@ -156,7 +157,7 @@ func readType(n *yamlfile.Node) Types {
 	if ours, known := foreignTypes[name]; known {
 		name = ours.String()
 	}
-	n.Fail("unknown type "+n.Shown(), yamlfile.Suggest(name, typeNames))
+	n.Fail("unknown type "+n.Shown(), text.Suggest(name, typeNames))
 	return 0
 }
 

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"contractgateway/internal/schemadoc"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/format/jsonschema"
 )
 
 func (r *reader) schema(n *yamlfile.Node) {
@@ -24,7 +24,7 @@ func (r *reader) schema(n *yamlfile.Node) {
 func (r *reader) schemaDocument(n *yamlfile.Node, dir string) {
 	var err error
 	if r.c.Schema, r.c.Root, err = loadSchema(n.JSON(), dir); err != nil {
-		schemadoc.Report(n, err)
+		jsonschema.Report(n, err)
 	}
 }
 
@@ -54,7 +54,7 @@ func (r *reader) schemaFile(n *yamlfile.Node) {
 // loadSchema bundles a JSON Schema and lowers it into fields. Relative file
 // references are read from dir, and an empty dir forbids them.
 func loadSchema(document []byte, dir string) (*Schema, *Field, error) {
-	loaded, err := schemadoc.Load(document, schemadoc.FilesIn(dir))
+	loaded, err := jsonschema.Load(document, jsonschema.FilesIn(dir))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 	_ "time/tzdata" // A zone must mean the same in an image that has no zone files.
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 )
 
 var (

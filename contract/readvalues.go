@@ -8,16 +8,16 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"contractgateway/internal/scan"
-	"contractgateway/internal/schemadoc"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/format/jsonscan"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // readNumber bounds a number's length and exponent, which keeps exact arithmetic on it cheap.
 func readNumber(n *yamlfile.Node) json.Number {
 	number := n.Number()
-	if !schemadoc.NumberFits(number) {
-		n.Fail(n.Shown()+" is too long a number", "keep its digits and its exponent within "+strconv.Itoa(schemadoc.MaxNumber))
+	if !jsonschema.NumberFits(number) {
+		n.Fail(n.Shown()+" is too long a number", "keep its digits and its exponent within "+strconv.Itoa(jsonschema.MaxNumber))
 		return ""
 	}
 	return number
@@ -81,11 +81,11 @@ func (f *Field) holdsNumber(value *big.Rat) bool {
 // holdsText judges a string as the validator will.
 func (f *Field) holdsText(text []byte) bool {
 	types := TypeString | TypeAny
-	var t scan.Timestamp
+	var t jsonscan.Timestamp
 	switch {
-	case scan.IsUUID(text):
+	case jsonscan.IsUUID(text):
 		types |= TypeUUID
-	case scan.IsDate(text):
+	case jsonscan.IsDate(text):
 		types |= TypeDate
 	case !f.unixTime() && t.Parse(text):
 		if _, zoned := t.Offset(); zoned != (f.TimeFormat == TimeLocal) {
@@ -97,11 +97,11 @@ func (f *Field) holdsText(text []byte) bool {
 
 // inZone reports whether text, if it counts as a timestamp, has the offset that f requires.
 func (f *Field) inZone(text []byte) bool {
-	var t scan.Timestamp
+	var t jsonscan.Timestamp
 	if f.Zone == "" || f.Types&TypeString != 0 || !t.Parse(text) {
 		return true
 	}
-	required, _ := scan.ParseOffset([]byte(f.Zone)) // It is zero for utc.
+	required, _ := jsonscan.ParseOffset([]byte(f.Zone)) // It is zero for utc.
 	offset, zoned := t.Offset()
 	return !zoned || offset == int(required)
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/samples"
+	"contractgateway/internal/testing/samples"
 )
 
 func TestReleasedContractsStillOpen(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/text"
 )
 
 const (
@@ -117,7 +117,7 @@ func sameWord(a, b string) bool {
 		return true
 	case len(a) < 3 || a[0] != b[0]:
 		return false
-	case strings.HasPrefix(b, a), len(a) > 4 && yamlfile.Resembles(a, b):
+	case strings.HasPrefix(b, a), len(a) > 4 && text.Resembles(a, b):
 		return true
 	case strings.ContainsAny(a[1:], "aeiou"):
 		return false

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"contractgateway/internal/orders"
+	"contractgateway/internal/server/demo/orders"
 )
 
 // outlineFields writes a line for each field: its path, types and rules.

@@ -7,9 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // A JSON Schema has no word for a null SLA, a discovered field or an alias, so a

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"contractgateway/internal/schemadoc"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // The bounds of a lowered tree. What lies beyond is left to the library.
@@ -18,14 +18,14 @@ const (
 // which the schema accepts.
 type schemaLowering struct {
 	shapeAlgebra
-	shapes map[*schemadoc.Value]*schemaShape
+	shapes map[*jsonschema.Value]*schemaShape
 	fields int
 	// loose is set once the fields accept more than the schema does.
 	loose bool
 }
 
-func lowerSchema(schema *schemadoc.Value) (root *Field, exact bool) {
-	l := &schemaLowering{shapes: map[*schemadoc.Value]*schemaShape{}}
+func lowerSchema(schema *jsonschema.Value) (root *Field, exact bool) {
+	l := &schemaLowering{shapes: map[*jsonschema.Value]*schemaShape{}}
 	root = l.field(l.shape(schema), 0)
 	return root, !l.loose
 }
@@ -43,7 +43,7 @@ var loweredKeywords = []string{
 	"items", "minItems", "maxItems", "properties", "required", "additionalProperties",
 }
 
-func (l *schemaLowering) shape(schema *schemadoc.Value) *schemaShape {
+func (l *schemaLowering) shape(schema *jsonschema.Value) *schemaShape {
 	switch {
 	case schema == nil || schema.Scalar == true:
 		return nil
@@ -59,7 +59,7 @@ func (l *schemaLowering) shape(schema *schemadoc.Value) *schemaShape {
 		s = l.both(s, enumShape(enum.List()))
 	}
 	if constant := schema.Get("const"); constant != nil {
-		s = l.both(s, enumShape([]*schemadoc.Value{constant}))
+		s = l.both(s, enumShape([]*jsonschema.Value{constant}))
 	}
 	for _, part := range schema.Get("allOf").List() {
 		s = l.both(s, l.shape(part))
@@ -73,7 +73,7 @@ func (l *schemaLowering) shape(schema *schemadoc.Value) *schemaShape {
 }
 
 // ownShape lowers the keywords that need no other schema for the same value.
-func (l *schemaLowering) ownShape(schema *schemadoc.Value) *schemaShape {
+func (l *schemaLowering) ownShape(schema *jsonschema.Value) *schemaShape {
 	s := &schemaShape{
 		kinds:       typeKinds(schema.Get("type")),
 		description: schema.Get("description").Text(),
@@ -89,9 +89,9 @@ func (l *schemaLowering) ownShape(schema *schemadoc.Value) *schemaShape {
 		arrayShape: arrayShape{length: keywordSpan(schema.Get("minItems"), schema.Get("maxItems"))},
 	}
 	for word := range schema.Members {
-		s.loose = s.loose || schemadoc.IsRule(word) && !slices.Contains(loweredKeywords, word)
+		s.loose = s.loose || jsonschema.IsRule(word) && !slices.Contains(loweredKeywords, word)
 	}
-	if items := schema.Get("items"); items.Is(schemadoc.Array) || schema.Get("prefixItems") != nil {
+	if items := schema.Get("items"); items.Is(jsonschema.Array) || schema.Get("prefixItems") != nil {
 		s.loose = true
 	} else {
 		s.items = l.shape(items)
@@ -102,7 +102,7 @@ func (l *schemaLowering) ownShape(schema *schemadoc.Value) *schemaShape {
 	switch unevaluated := schema.Get("unevaluatedProperties"); {
 	case schema.Get("patternProperties") != nil:
 		s.rest = anyShape
-	case unevaluated.Is(schemadoc.Object) && schema.Get("additionalProperties") == nil:
+	case unevaluated.Is(jsonschema.Object) && schema.Get("additionalProperties") == nil:
 		s.rest = anyShape
 	default:
 		s.rest = l.shape(schema.Get("additionalProperties"))
@@ -110,7 +110,7 @@ func (l *schemaLowering) ownShape(schema *schemadoc.Value) *schemaShape {
 	return s
 }
 
-func typeKinds(types *schemadoc.Value) jsonKinds {
+func typeKinds(types *jsonschema.Value) jsonKinds {
 	if types == nil {
 		return jsonAll
 	}
@@ -122,21 +122,21 @@ func typeKinds(types *schemadoc.Value) jsonKinds {
 }
 
 // keywordBound reads a bound, whose exclusive keyword is a boolean in draft-04.
-func keywordBound(inclusive, exclusive *schemadoc.Value, direction int) schemaBound {
+func keywordBound(inclusive, exclusive *jsonschema.Value, direction int) schemaBound {
 	bound := schemaBound{number: json.Number(inclusive.Text())}
-	if exclusive.Is(schemadoc.Number) {
+	if exclusive.Is(jsonschema.Number) {
 		return bound.tighter(schemaBound{json.Number(exclusive.Text()), true}, direction)
 	}
 	bound.exclusive = inclusive != nil && exclusive.Text() == "true"
 	return bound
 }
 
-func keywordSpan(least, most *schemadoc.Value) schemaSpan {
+func keywordSpan(least, most *jsonschema.Value) schemaSpan {
 	return schemaSpan{least: least.Count(), most: most.Count(), capped: most != nil}
 }
 
 // enumShape keeps only the types of an enum that lists arrays or objects.
-func enumShape(values []*schemadoc.Value) *schemaShape {
+func enumShape(values []*jsonschema.Value) *schemaShape {
 	s := &schemaShape{}
 	var choices []schemaChoice
 	for _, value := range values {
@@ -162,7 +162,7 @@ func enumShape(values []*schemadoc.Value) *schemaShape {
 	return s
 }
 
-func requiredShape(required *schemadoc.Value) *schemaShape {
+func requiredShape(required *jsonschema.Value) *schemaShape {
 	if required == nil {
 		return nil
 	}
@@ -173,7 +173,7 @@ func requiredShape(required *schemadoc.Value) *schemaShape {
 	return s
 }
 
-func (l *schemaLowering) union(branches []*schemadoc.Value, exclusive bool) *schemaShape {
+func (l *schemaLowering) union(branches []*jsonschema.Value, exclusive bool) *schemaShape {
 	if len(branches) == 0 {
 		return nil
 	}
@@ -186,11 +186,11 @@ func (l *schemaLowering) union(branches []*schemadoc.Value, exclusive bool) *sch
 
 // conditionalKeys declares, with any value, the keys of the schemas that apply
 // only to some records. Otherwise the policy would take them for unknown.
-func (l *schemaLowering) conditionalKeys(schema *schemadoc.Value) *schemaShape {
+func (l *schemaLowering) conditionalKeys(schema *jsonschema.Value) *schemaShape {
 	var s *schemaShape
-	conditional := []*schemadoc.Value{schema.Get("if"), schema.Get("then"), schema.Get("else")}
+	conditional := []*jsonschema.Value{schema.Get("if"), schema.Get("then"), schema.Get("else")}
 	for _, part := range slices.Concat(conditional, schema.Get("dependentSchemas").List(), schema.Get("dependencies").List()) {
-		if part.Is(schemadoc.Object) {
+		if part.Is(jsonschema.Object) {
 			s = l.both(s, l.either(l.shape(part), anyShape, false))
 		}
 	}

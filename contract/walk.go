@@ -4,7 +4,7 @@ import (
 	"iter"
 	"strings"
 
-	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/base/fieldpath"
 )
 
 // Walk visits f, whose path is empty, and then every field below it: parents

@@ -1,6 +1,6 @@
 package contract
 
-import "contractgateway/internal/yamlfile"
+import "contractgateway/internal/base/yamlfile"
 
 // Warning is something in a file that loads but deserves a look.
 type Warning struct {

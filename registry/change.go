@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"contractgateway/contract"
-	engine "contractgateway/internal/registry"
+	engine "contractgateway/internal/state/revisions"
 )
 
 // Options says who makes a change, and how.

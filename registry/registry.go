@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	engine "contractgateway/internal/registry"
-	"contractgateway/internal/store"
+	engine "contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
 )
 
 // Registry is safe for concurrent use, also by several processes on one database.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	engine "contractgateway/internal/registry"
-	"contractgateway/internal/store"
-	"contractgateway/internal/store/storetest"
+	engine "contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/state/store/storetest"
 	"contractgateway/registry"
 )
 

@@ -16,8 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"contractgateway/contract"
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/orders"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/server/demo/orders"
 	"contractgateway/validate"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"contractgateway/internal/orders"
+	"contractgateway/internal/server/demo/orders"
 	"contractgateway/validate"
 )
 

@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"contractgateway/contract"
-	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/base/fieldpath"
 )
 
 const (

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/scan"
+	"contractgateway/internal/format/jsonscan"
 )
 
 // enum is a set of allowed values, kept by kind.
 type enum struct {
 	strings nameTable
 	// numbers is sorted.
-	numbers []scan.Decimal
+	numbers []jsonscan.Decimal
 	// others holds the booleans, objects and arrays.
 	others []*literal
 	// expected lists the first few values for a violation.
@@ -26,7 +26,7 @@ type literal struct {
 	kind kinds
 	// text is a string's content, or the spelling of true, false or null.
 	text    string
-	number  scan.Decimal
+	number  jsonscan.Decimal
 	items   []*literal
 	members map[string]*literal
 }
@@ -50,7 +50,7 @@ func compileEnum(values []json.RawMessage) (*enum, error) {
 			e.others = append(e.others, l)
 		}
 	}
-	slices.SortFunc(e.numbers, scan.Decimal.Compare)
+	slices.SortFunc(e.numbers, jsonscan.Decimal.Compare)
 	return e, nil
 }
 
@@ -104,8 +104,8 @@ func (l *literal) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-func (e *enum) hasNumber(d scan.Decimal) bool {
-	_, found := slices.BinarySearchFunc(e.numbers, d, scan.Decimal.Compare)
+func (e *enum) hasNumber(d jsonscan.Decimal) bool {
+	_, found := slices.BinarySearchFunc(e.numbers, d, jsonscan.Decimal.Compare)
 	return found
 }
 
@@ -126,25 +126,25 @@ func (r *Result) equals(l *literal, b []byte, i int) (end int, equal bool) {
 	case l == nil:
 		return i + len("null"), b[i] == 'n'
 	case l.kind == kindString && b[i] == '"':
-		end, escaped, _ := scan.String(b, i)
+		end, escaped, _ := jsonscan.String(b, i)
 		return end, string(r.content(b[i+1:end-1], escaped)) == l.text
 	case l.kind == kindNumber:
-		end, _, fault := scan.Number(b, i)
-		return end, fault == scan.OK && scan.ParseDecimal(b[i:end]).Compare(l.number) == 0
+		end, _, fault := jsonscan.Number(b, i)
+		return end, fault == jsonscan.OK && jsonscan.ParseDecimal(b[i:end]).Compare(l.number) == 0
 	case l.kind == kindArray && b[i] == '[':
 		return r.equalsArray(l, b, i)
 	case l.kind == kindObject && b[i] == '{':
 		return r.equalsObject(l, b, i)
 	default:
-		return i + len(l.text), l.kind == kindBoolean && scan.Has(b, i, l.text)
+		return i + len(l.text), l.kind == kindBoolean && jsonscan.Has(b, i, l.text)
 	}
 }
 
 // nextElement steps over the bracket, brace or comma at b[i], to the start of
 // the next element or member. If there is none it returns the container's end.
 func nextElement(b []byte, i int) (next int, more bool) {
-	if i = scan.Space(b, i); b[i] != ']' && b[i] != '}' {
-		i = scan.Space(b, i+1)
+	if i = jsonscan.Space(b, i); b[i] != ']' && b[i] != '}' {
+		i = jsonscan.Space(b, i+1)
 	}
 	if b[i] == ']' || b[i] == '}' {
 		return i + 1, false
@@ -173,12 +173,12 @@ func (r *Result) equalsObject(l *literal, b []byte, i int) (end int, equal bool)
 		if i, more = nextElement(b, i); !more {
 			return i, false
 		}
-		keyEnd, escaped, _ := scan.String(b, i)
+		keyEnd, escaped, _ := jsonscan.String(b, i)
 		member, found := l.members[string(r.content(b[i+1:keyEnd-1], escaped))]
 		if !found {
 			return i, false
 		}
-		if i, equal = r.equals(member, b, scan.Space(b, scan.Space(b, keyEnd)+1)); !equal {
+		if i, equal = r.equals(member, b, jsonscan.Space(b, jsonscan.Space(b, keyEnd)+1)); !equal {
 			return i, false
 		}
 	}

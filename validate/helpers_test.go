@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"contractgateway/contract"
-	"contractgateway/internal/orders"
+	"contractgateway/internal/server/demo/orders"
 	"contractgateway/validate"
 )
 

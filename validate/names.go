@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"contractgateway/contract"
-	"contractgateway/internal/scan"
+	"contractgateway/internal/format/jsonscan"
 )
 
 // lead is a declared key with its quotes and colon. Producers mostly write keys
@@ -21,14 +21,14 @@ const leadBytes = 16
 
 func newLead(name string) lead {
 	l := lead{text: `"` + name + `":`}
-	if end, escaped, fault := scan.String([]byte(l.text), 0); fault != scan.OK || escaped || end != len(l.text)-1 {
+	if end, escaped, fault := jsonscan.String([]byte(l.text), 0); fault != jsonscan.OK || escaped || end != len(l.text)-1 {
 		// The key has no spelling without escapes, and no masked word equals 1.
 		return lead{words: [2]uint64{1}}
 	}
 	var text, mask [leadBytes]byte
 	copy(mask[:], strings.Repeat("\xff", copy(text[:], l.text)))
 	for i := range l.words {
-		l.words[i], l.masks[i] = scan.Word(text[:], 8*i), scan.Word(mask[:], 8*i)
+		l.words[i], l.masks[i] = jsonscan.Word(text[:], 8*i), jsonscan.Word(mask[:], 8*i)
 	}
 	return l
 }
@@ -46,7 +46,7 @@ func (l *lead) mayStart(b []byte, i int) bool {
 
 // ends compares what mayStart did not.
 func (l *lead) ends(b []byte, i int) bool {
-	return len(l.text) <= leadBytes || scan.Has(b, i, l.text)
+	return len(l.text) <= leadBytes || jsonscan.Has(b, i, l.text)
 }
 
 // guesses picks the one lead that is worth trying for a key out of order, from
@@ -67,7 +67,7 @@ func newGuesses(fields []*contract.Field) (best guesses) {
 		g := guesses{indexes: make([]uint16, 1<<size), multiplier: attempt * mix, shift: uint8(64 - size)}
 		distinct := map[uint64]bool{}
 		for i, f := range fields {
-			slot := g.slot(scan.Word([]byte(f.Name+`":      `), 0))
+			slot := g.slot(jsonscan.Word([]byte(f.Name+`":      `), 0))
 			g.indexes[slot], distinct[slot] = uint16(i), true
 		}
 		if len(distinct) > mostDistinct {
@@ -77,14 +77,16 @@ func newGuesses(fields []*contract.Field) (best guesses) {
 	return best
 }
 
-func (g *guesses) slot(word uint64) uint64 { return scan.Prefix(word) * g.multiplier >> (g.shift & 63) }
+func (g *guesses) slot(word uint64) uint64 {
+	return jsonscan.Prefix(word) * g.multiplier >> (g.shift & 63)
+}
 
 // guess returns the field whose lead is at b[i] and the lead's end, or else -1, i.
 func (n *node) guess(b []byte, i int) (index, end int) {
 	if len(n.fields) == 0 || i > len(b)-leadBytes {
 		return -1, i
 	}
-	index = int(n.guesses.indexes[n.guesses.slot(scan.Word(b, i+1))])
+	index = int(n.guesses.indexes[n.guesses.slot(jsonscan.Word(b, i+1))])
 	if l := &n.fields[index].lead; l.mayStart(b, i) && l.ends(b, i) {
 		return index, i + len(l.text)
 	}
@@ -140,7 +142,7 @@ func (t *nameTable) find(name []byte) int {
 // probe returns the slot that holds name or would, and name's first eight bytes.
 func (t *nameTable) probe(name []byte) (slot *nameSlot, head uint64) {
 	if cap(name) >= 8 {
-		head = scan.Word(name, 0) & (1<<(8*uint(len(name))) - 1)
+		head = jsonscan.Word(name, 0) & (1<<(8*uint(len(name))) - 1)
 	} else {
 		for i, c := range name {
 			head |= uint64(c) << (8 * uint(i))
@@ -148,7 +150,7 @@ func (t *nameTable) probe(name []byte) (slot *nameSlot, head uint64) {
 	}
 	hash := head * mix
 	for i := 8; i < len(name); i += 8 {
-		hash = (bits.RotateLeft64(hash, 32) ^ scan.Word(name, min(i, len(name)-8))) * mix
+		hash = (bits.RotateLeft64(hash, 32) ^ jsonscan.Word(name, min(i, len(name)-8))) * mix
 	}
 	for at := int(hash >> (t.shift & 63)); ; at = (at + 1) & (len(t.slots) - 1) {
 		slot = &t.slots[at]

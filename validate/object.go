@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 
-	"contractgateway/internal/scan"
+	"contractgateway/internal/format/jsonscan"
 )
 
 // openObject is what the walk remembers of an object's keys.
@@ -14,7 +14,7 @@ type openObject struct {
 	seen     uint64
 	moreSeen int
 	// undeclared holds the other keys.
-	undeclared scan.Object
+	undeclared jsonscan.Object
 }
 
 func (r *Result) object(n *node, b []byte, i, depth int) int {
@@ -22,7 +22,7 @@ func (r *Result) object(n *node, b []byte, i, depth int) int {
 	for range n.moreFields {
 		r.seen = append(r.seen, 0)
 	}
-	if i = scan.Space(b, i+1); scan.At(b, i) != '}' {
+	if i = jsonscan.Space(b, i+1); jsonscan.At(b, i) != '}' {
 		if i = r.members(n, &o, b, i, depth); i == stopped {
 			return stopped
 		}
@@ -49,8 +49,8 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 		switch {
 		case field != nil && field.lead.mayStart(b, i) && field.lead.ends(b, i):
 			i += len(field.lead.text)
-		case scan.IsSpace(scan.At(b, i)):
-			i = scan.Space(b, i+1) - 1
+		case jsonscan.IsSpace(jsonscan.At(b, i)):
+			i = jsonscan.Space(b, i+1) - 1
 			continue
 		default:
 			var index int
@@ -65,13 +65,13 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 			first := r.firstSight(o, next)
 			next++
 			// The plainest values are read here, since a call costs as much as they do.
-			switch c := scan.At(b, i); {
+			switch c := jsonscan.At(b, i); {
 			case !first:
 				r.duplicate(field, repeated)
 				i = r.skip(field, b, i, depth)
 			case c == '"':
-				end := scan.Plain(b, i+1)
-				if scan.At(b, end) != '"' {
+				end := jsonscan.Plain(b, i+1)
+				if jsonscan.At(b, end) != '"' {
 					i = r.value(field, b, i, depth)
 					break
 				}
@@ -81,10 +81,10 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 				}
 				i = end + 1
 			case c-'1' <= 8:
-				end, plain := scan.Digits(b, i), true
-				if c = scan.At(b, end); c == '.' && scan.At(b, end+1)-'0' <= 9 {
-					end, plain = scan.Digits(b, end+1), false
-					c = scan.At(b, end)
+				end, plain := jsonscan.Digits(b, i), true
+				if c = jsonscan.At(b, end); c == '.' && jsonscan.At(b, end+1)-'0' <= 9 {
+					end, plain = jsonscan.Digits(b, end+1), false
+					c = jsonscan.At(b, end)
 				}
 				if c != ',' && c != '}' || field.free&kindNumber == 0 && (!plain || end-i > field.freeDigits) {
 					i = r.value(field, b, i, depth)
@@ -96,15 +96,15 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 				i = r.value(field, b, i, depth)
 			}
 		}
-		if scan.At(b, i) != ',' {
+		if jsonscan.At(b, i) != ',' {
 			if i == stopped {
 				return stopped
 			}
-			if i = scan.Space(b, i); scan.At(b, i) == '}' {
+			if i = jsonscan.Space(b, i); jsonscan.At(b, i) == '}' {
 				return i
 			}
-			if scan.At(b, i) != ',' {
-				return r.malformed(n, b, i, scan.WantObjectEnd)
+			if jsonscan.At(b, i) != ',' {
+				return r.malformed(n, b, i, jsonscan.WantObjectEnd)
 			}
 		}
 	}
@@ -124,16 +124,16 @@ func (r *Result) firstSight(o *openObject, index int) bool {
 // key reads a key and its colon, and returns the declared field's index. For an
 // undeclared key it returns -1, and reads the value too.
 func (r *Result) key(n *node, o *openObject, b []byte, start, depth int) (index, end int) {
-	if scan.At(b, start) != '"' {
-		return -1, r.malformed(n, b, start, scan.WantKey)
+	if jsonscan.At(b, start) != '"' {
+		return -1, r.malformed(n, b, start, jsonscan.WantKey)
 	}
-	end, escaped, fault := scan.String(b, start)
-	if fault != scan.OK {
+	end, escaped, fault := jsonscan.String(b, start)
+	if fault != jsonscan.OK {
 		return -1, r.malformed(n, b, end, fault)
 	}
 	name := r.content(b[start+1:end-1], escaped)
-	if end = scan.Space(b, end); scan.At(b, end) != ':' {
-		return -1, r.malformed(n, b, end, scan.WantColon)
+	if end = jsonscan.Space(b, end); jsonscan.At(b, end) != ':' {
+		return -1, r.malformed(n, b, end, jsonscan.WantColon)
 	}
 	if index = n.names.find(name); index >= 0 {
 		return index, end + 1
@@ -155,7 +155,7 @@ func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start,
 	} else if n.undeclared != acceptKeys {
 		r.Unknown++
 		if n.undeclared == forbidKeys {
-			r.unknownField(n, name, b[scan.Space(b, i):])
+			r.unknownField(n, name, b[jsonscan.Space(b, i):])
 		}
 	}
 	if n.values != nil {
@@ -181,7 +181,7 @@ func (r *Result) strip(b []byte, start, end int) {
 	r.copied = end
 	if last := len(r.kept) - 1; r.kept[last] == ',' {
 		r.kept = r.kept[:last]
-	} else if comma := scan.Space(b, end); scan.At(b, comma) == ',' {
+	} else if comma := jsonscan.Space(b, end); jsonscan.At(b, comma) == ',' {
 		r.copied = comma + 1
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"contractgateway/internal/scan"
+	"contractgateway/internal/format/jsonscan"
 )
 
 // ownSchema is how a record names or carries the schema that its consumers read
@@ -71,7 +71,7 @@ func (r *Result) findOwnSchema(b []byte) ownSchema {
 	if r.own != notLookedFor {
 		return r.own
 	}
-	switch schema := r.wrappedSchema(b); scan.At(schema, 0) {
+	switch schema := r.wrappedSchema(b); jsonscan.At(schema, 0) {
 	case '{':
 		r.own = inlineSchema
 		// Neighbouring records nearly always carry the same schema.
@@ -89,19 +89,19 @@ func (r *Result) findOwnSchema(b []byte) ownSchema {
 // wrappedSchema returns the value of `schema` if b is an object of just that key
 // and `payload`, and otherwise nil. It leaves faults of syntax to the walk.
 func (r *Result) wrappedSchema(b []byte) (schema []byte) {
-	i := scan.Space(b, 0)
+	i := jsonscan.Space(b, 0)
 	for _, opening := range []byte("{,") {
-		start := scan.Space(b, min(i+1, len(b)))
-		if scan.At(b, i) != opening || scan.At(b, start) != '"' {
+		start := jsonscan.Space(b, min(i+1, len(b)))
+		if jsonscan.At(b, i) != opening || jsonscan.At(b, start) != '"' {
 			return nil
 		}
-		end, escaped, fault := scan.String(b, start)
-		if fault != scan.OK {
+		end, escaped, fault := jsonscan.String(b, start)
+		if fault != jsonscan.OK {
 			return nil
 		}
 		key := b[start+1 : end-1]
 		if escaped {
-			r.laterKey = scan.Unescape(r.laterKey[:0], key)
+			r.laterKey = jsonscan.Unescape(r.laterKey[:0], key)
 			key = r.laterKey
 		}
 		if string(key) != "schema" && string(key) != "payload" {
@@ -112,7 +112,7 @@ func (r *Result) wrappedSchema(b []byte) (schema []byte) {
 			schema = bytes.TrimLeft(b[end:i], ": \t\r\n")
 		}
 	}
-	if scan.At(b, i) != '}' {
+	if jsonscan.At(b, i) != '}' {
 		return nil
 	}
 	return schema
@@ -124,8 +124,8 @@ func endOfMember(b []byte, i int) int {
 	for depth := 0; i < len(b); i++ {
 		switch c := b[i]; {
 		case c == '"':
-			end, _, fault := scan.String(b, i)
-			if fault != scan.OK {
+			end, _, fault := jsonscan.String(b, i)
+			if fault != jsonscan.OK {
 				return len(b)
 			}
 			i = end - 1

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"contractgateway/contract"
-	"contractgateway/internal/scan"
+	"contractgateway/internal/format/jsonscan"
 )
 
 // aliases are the other names of an object's fields. Only an undeclared key is
@@ -55,7 +55,7 @@ func (r *Result) remap(n *node, o *openObject, name, b []byte, start int) *node 
 		return nil
 	}
 	field := &n.fields[index]
-	end, _, _ := scan.String(b, start)
+	end, _, _ := jsonscan.String(b, start)
 	if r.keyFollows(field.field.Name, b, end) || !r.firstSight(o, index) {
 		return nil
 	}
@@ -78,13 +78,13 @@ func (r *Result) keyFollows(name string, b []byte, i int) bool {
 		case ',':
 			atKey = depth == 0
 		case '"':
-			end, escaped, fault := scan.String(b, i)
-			if fault != scan.OK {
+			end, escaped, fault := jsonscan.String(b, i)
+			if fault != jsonscan.OK {
 				return false
 			}
 			key := b[i+1 : end-1]
 			if atKey && escaped {
-				r.laterKey = scan.Unescape(r.laterKey[:0], key)
+				r.laterKey = jsonscan.Unescape(r.laterKey[:0], key)
 				key = r.laterKey
 			}
 			if atKey && string(key) == name {

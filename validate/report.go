@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"contractgateway/contract"
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/scan"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/jsonscan"
 )
 
 // full reports whether further violations would be dropped. Each reporter asks
@@ -51,14 +51,14 @@ func (r *Result) stop() {
 	r.Violations, r.Unknown, r.validator = r.Violations[:0], 0, nil
 }
 
-func (r *Result) malformed(n *node, b []byte, at int, fault scan.Fault) int {
+func (r *Result) malformed(n *node, b []byte, at int, fault jsonscan.Fault) int {
 	r.stop()
 	cause := fault.String()
 	switch {
 	case len(b) == 0:
 		cause = "it is empty"
 	case at >= len(b):
-		cause = scan.Truncated.String()
+		cause = jsonscan.Truncated.String()
 	case at == 0 && bytes.HasPrefix(b, []byte("\ufeff")):
 		cause = "it starts with a byte order mark; send UTF-8 without one"
 	}
@@ -104,14 +104,14 @@ func (r *Result) wrongTypeBecause(n *node, found, reason string) {
 	}
 }
 
-func numberType(d scan.Decimal) string {
+func numberType(d jsonscan.Decimal) string {
 	if d.IsInteger() {
 		return "integer"
 	}
 	return "number"
 }
 
-func (r *Result) wrongNumberType(n *node, d scan.Decimal) {
+func (r *Result) wrongNumberType(n *node, d jsonscan.Decimal) {
 	switch {
 	case n.types&contract.TypeTimestamp != 0 && n.isUnix():
 		r.wrongTypeBecause(n, numberType(d), " outside the years 0000 to 9999")
@@ -188,7 +188,7 @@ func (r *Result) wrongZone(n *node) {
 	}
 }
 
-func (r *Result) outOfBounds(n *node, d scan.Decimal, bound json.Number, exclusive bool, inclusiveWords, exclusiveWords string) {
+func (r *Result) outOfBounds(n *node, d jsonscan.Decimal, bound json.Number, exclusive bool, inclusiveWords, exclusiveWords string) {
 	if r.full() {
 		return
 	}
@@ -235,7 +235,7 @@ func (r *Result) unknownField(n *node, name []byte, value []byte) {
 
 // typeAt names the kind of JSON value that starts b.
 func typeAt(b []byte) string {
-	switch scan.At(b, 0) {
+	switch jsonscan.At(b, 0) {
 	case '"':
 		return "string"
 	case '{':

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/scan"
-	"contractgateway/internal/schemadoc"
+	"contractgateway/internal/format/jsonscan"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // rule is what a contract.Field asks of a value, wherever the value is.
@@ -33,7 +33,7 @@ type rule struct {
 	minLength, maxLength int
 	pattern              *regexp.Regexp
 	inStringFormat       func(text []byte) bool
-	min, max             *scan.Decimal
+	min, max             *jsonscan.Decimal
 	timeRule
 	field *contract.Field
 }
@@ -97,7 +97,7 @@ func compileRule(f *contract.Field, policy contract.UnknownFields) (r *rule, err
 		}
 	}
 	if f.StringFormat != "" {
-		if r.inStringFormat = schemadoc.Format(f.StringFormat); r.inStringFormat == nil {
+		if r.inStringFormat = jsonschema.Format(f.StringFormat); r.inStringFormat == nil {
 			return nil, fmt.Errorf("format %q cannot be checked; use a pattern", f.StringFormat)
 		}
 	}
@@ -199,7 +199,7 @@ func (r *rule) declare(fields []*contract.Field) error {
 
 func mayBeNull(f *contract.Field) bool { return f.Nullable || f.Optional }
 
-func compileBound(text json.Number) (*scan.Decimal, error) {
+func compileBound(text json.Number) (*jsonscan.Decimal, error) {
 	if text == "" {
 		return nil, nil
 	}
@@ -208,12 +208,12 @@ func compileBound(text json.Number) (*scan.Decimal, error) {
 }
 
 // contractNumber reads a number that a record's numbers are compared with.
-func contractNumber(text json.Number) (scan.Decimal, error) {
+func contractNumber(text json.Number) (jsonscan.Decimal, error) {
 	b := []byte(text)
-	if end, _, fault := scan.Number(b, 0); fault != scan.OK || end != len(b) {
-		return scan.Decimal{}, fmt.Errorf("%q is not a number; write it as JSON does", text)
+	if end, _, fault := jsonscan.Number(b, 0); fault != jsonscan.OK || end != len(b) {
+		return jsonscan.Decimal{}, fmt.Errorf("%q is not a number; write it as JSON does", text)
 	}
-	d := scan.ParseDecimal(b)
+	d := jsonscan.ParseDecimal(b)
 	if d.Extreme() {
 		return d, fmt.Errorf("%s cannot be compared exactly; keep its exponent within 15 digits", text)
 	}
@@ -235,7 +235,7 @@ func compileTimeRule(f *contract.Field) (timeRule, error) {
 	default:
 		return t, fmt.Errorf("format is %q; use rfc3339, local, unix_s, unix_ms or unix_us", t.format)
 	}
-	offset, isOffset := scan.ParseOffset([]byte(f.Zone))
+	offset, isOffset := jsonscan.ParseOffset([]byte(f.Zone))
 	switch {
 	case f.Zone == "":
 	case strings.EqualFold(f.Zone, "utc"):

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/scan"
+	"contractgateway/internal/format/jsonscan"
 )
 
 func (r *Result) checkBoolean(n *node, b []byte, i int) {
@@ -27,7 +27,7 @@ func (r *Result) checkString(n *node, text []byte) {
 		r.notInEnum(n, "string")
 	}
 	if n.boundsLength() {
-		if length := scan.Characters(text); length < n.minLength || length > n.maxLength {
+		if length := jsonscan.Characters(text); length < n.minLength || length > n.maxLength {
 			r.wrongLength(n, length, "string", "character")
 		}
 	}
@@ -42,21 +42,21 @@ func (r *Result) checkString(n *node, text []byte) {
 // checkStringType reports whether text is of one of n's types.
 func (r *Result) checkStringType(n *node, text []byte) bool {
 	if n.types&contract.TypeTimestamp != 0 && !n.isUnix() {
-		var t scan.Timestamp
+		var t jsonscan.Timestamp
 		if t.Parse(text) {
 			return r.checkTimestamp(n, &t)
 		}
 	}
 	if n.types&contract.TypeString != 0 ||
-		n.types&contract.TypeUUID != 0 && scan.IsUUID(text) ||
-		n.types&contract.TypeDate != 0 && scan.IsDate(text) {
+		n.types&contract.TypeUUID != 0 && jsonscan.IsUUID(text) ||
+		n.types&contract.TypeDate != 0 && jsonscan.IsDate(text) {
 		return true
 	}
 	r.wrongStringType(n)
 	return false
 }
 
-func (r *Result) checkTimestamp(n *node, t *scan.Timestamp) bool {
+func (r *Result) checkTimestamp(n *node, t *jsonscan.Timestamp) bool {
 	offset, zoned := t.Offset()
 	inFormat := zoned == (n.format == contract.TimeRFC3339)
 	if inFormat && n.isTime {
@@ -74,7 +74,7 @@ func (r *Result) checkTimestamp(n *node, t *scan.Timestamp) bool {
 }
 
 func (r *Result) checkNumber(n *node, text []byte) {
-	d := scan.ParseDecimal(text)
+	d := jsonscan.ParseDecimal(text)
 	if !r.isUnixTime(n, d) && !isNumberOf(n.types, d) {
 		r.wrongNumberType(n, d)
 		return
@@ -94,7 +94,7 @@ func (r *Result) checkNumber(n *node, text []byte) {
 	}
 }
 
-func isNumberOf(types contract.Types, d scan.Decimal) bool {
+func isNumberOf(types contract.Types, d jsonscan.Decimal) bool {
 	if types&contract.TypeNumber != 0 || types&contract.TypeInteger != 0 && d.IsInteger() {
 		return true
 	}
@@ -108,7 +108,7 @@ func isNumberOf(types contract.Types, d scan.Decimal) bool {
 const firstSecond, lastSecond = -62_167_219_200, 253_402_300_799
 
 // isUnixTime reports whether n takes Unix timestamps and d is one.
-func (r *Result) isUnixTime(n *node, d scan.Decimal) bool {
+func (r *Result) isUnixTime(n *node, d jsonscan.Decimal) bool {
 	if n.types&contract.TypeTimestamp == 0 || !n.isUnix() {
 		return false
 	}

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"strings"
 
-	"contractgateway/internal/schemadoc"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // schemaChecker enforces the part of a JSON Schema that was not lowered. It is
 // safe for concurrent use.
-type schemaChecker struct{ document *schemadoc.Document }
+type schemaChecker struct{ document *jsonschema.Document }
 
 func compileSchema(document []byte) (*schemaChecker, error) {
-	loaded, err := schemadoc.Load(document, nil)
+	loaded, err := jsonschema.Load(document, nil)
 	if err != nil {
 		return nil, fmt.Errorf("schema: %w", err)
 	}
@@ -38,7 +38,7 @@ func (c *schemaChecker) check(record []byte, limit int) []Violation {
 	return violations
 }
 
-func schemaViolation(failure schemadoc.Failure) Violation {
+func schemaViolation(failure jsonschema.Failure) Violation {
 	v := Violation{Code: CodeConstraint, Field: failure.Path, Found: string(failure.Found)}
 	place := subject(v.Field)
 	switch failure.Keyword {
@@ -59,7 +59,7 @@ func schemaViolation(failure schemadoc.Failure) Violation {
 	return v
 }
 
-func schemaTypes(rule *schemadoc.Value) string {
+func schemaTypes(rule *jsonschema.Value) string {
 	var names []string
 	for _, name := range rule.List() {
 		names = append(names, name.Text())
@@ -98,7 +98,7 @@ var schemaRules = map[string]string{
 // maxQuotedRule keeps a long enum from filling every dead letter.
 const maxQuotedRule = 200
 
-func schemaExpectation(failure schemadoc.Failure) string {
+func schemaExpectation(failure jsonschema.Failure) string {
 	wording := cmp.Or(schemaRules[failure.Keyword], "a match for the schema")
 	if !strings.Contains(wording, "%s") {
 		return wording

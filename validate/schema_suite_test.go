@@ -36,14 +36,14 @@ type suiteGroup struct {
 	}
 }
 
-// suiteCounts are the columns of the table in docs/json-schema.md.
+// suiteCounts are the columns of the table in docs/reference/json-schema.md.
 type suiteCounts struct{ tests, right, lowered, refused, asserted int }
 
 func TestJSONSchemaSuite(t *testing.T) {
 	if _, err := os.Stat(schemaSuite); errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the shared corpus is absent")
 	}
-	manual, err := os.ReadFile("../docs/json-schema.md")
+	manual, err := os.ReadFile("../docs/reference/json-schema.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +56,7 @@ func TestJSONSchemaSuite(t *testing.T) {
 			}
 			row := fmt.Sprintf("| `%s` | %d | %d | %d | %d | %d |", folder, counts.tests, counts.right, counts.lowered, counts.refused, counts.asserted)
 			if !strings.Contains(string(manual), row) {
-				t.Errorf("docs/json-schema.md lacks the row\n%s", row)
+				t.Errorf("docs/reference/json-schema.md lacks the row\n%s", row)
 			}
 			if counts.right*10 < counts.tests*9 {
 				t.Errorf("%d of %d tests got the suite's verdict, want 90%%", counts.right, counts.tests)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/scan"
+	"contractgateway/internal/format/jsonscan"
 )
 
 // MaxViolations is the most violations that one record reports.
@@ -87,7 +87,7 @@ type Result struct {
 type scratch struct {
 	// largest is the size of the largest record that it has served.
 	largest int
-	keys    scan.Keys
+	keys    jsonscan.Keys
 	// seen is a stack of bits for the declared fields beyond each object's 64th.
 	seen []uint64
 	// text holds the one string that is unescaped at a time.
@@ -117,10 +117,10 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 	}
 	// Words are loaded up to a slice's capacity, which must not be another's memory.
 	record = slices.Clip(record)
-	end := r.value(v.root, record, scan.Space(record, 0), 0)
+	end := r.value(v.root, record, jsonscan.Space(record, 0), 0)
 	if end != stopped {
-		if end = scan.Space(record, end); end < len(record) {
-			end = r.malformed(v.root, record, end, scan.TrailingText)
+		if end = jsonscan.Space(record, end); end < len(record) {
+			end = r.malformed(v.root, record, end, jsonscan.TrailingText)
 		}
 	}
 	if end == stopped {
@@ -166,7 +166,7 @@ func (r *Result) AddNulls(counts []NullCount) {
 // eventTime is the value of the time field, in the form that was cheapest to keep.
 type eventTime struct {
 	form    timeForm
-	written scan.Timestamp
+	written jsonscan.Timestamp
 	unix    time.Time
 }
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/orders"
+	"contractgateway/internal/server/demo/orders"
 	"contractgateway/validate"
 )
 

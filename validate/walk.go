@@ -1,6 +1,6 @@
 package validate
 
-import "contractgateway/internal/scan"
+import "contractgateway/internal/format/jsonscan"
 
 // The methods of the walk take the offset of a value's first byte and return
 // the offset after its last, or stopped once the record cannot be read further.
@@ -9,10 +9,10 @@ const stopped = -1
 // value checks the value at b[i], inside depth objects and arrays. Here and in
 // object, white space is looked for last, so that compact JSON pays nothing for it.
 func (r *Result) value(n *node, b []byte, i, depth int) int {
-	c := scan.At(b, i)
+	c := jsonscan.At(b, i)
 	if c == '"' {
-		end, escaped, fault := scan.String(b, i)
-		if fault != scan.OK {
+		end, escaped, fault := jsonscan.String(b, i)
+		if fault != jsonscan.OK {
 			return r.malformed(n, b, end, fault)
 		}
 		r.shape += n.mark * shapeString
@@ -22,8 +22,8 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		return end
 	}
 	if c-'0' <= 9 || c == '-' {
-		end, plain, fault := scan.Number(b, i)
-		if fault != scan.OK {
+		end, plain, fault := jsonscan.Number(b, i)
+		if fault != jsonscan.OK {
 			return r.malformed(n, b, end, fault)
 		}
 		r.shape += n.mark * numberShape(plain, end-i)
@@ -38,23 +38,23 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		return r.object(n, b, i, depth+1)
 	case c == '{' || c == '[':
 		return r.container(n, b, i, depth)
-	case c == 'n' && scan.Has(b, i, "null"):
+	case c == 'n' && jsonscan.Has(b, i, "null"):
 		r.counts[n.present]--
 		r.shape += n.mark * shapeNull
 		if n.free&kindNull == 0 {
 			r.null(n)
 		}
 		return i + len("null")
-	case c == 'f' && scan.Has(b, i, "false"):
+	case c == 'f' && jsonscan.Has(b, i, "false"):
 		r.boolean(n, b, i)
 		return i + len("false")
-	case c == 't' && scan.Has(b, i, "true"):
+	case c == 't' && jsonscan.Has(b, i, "true"):
 		r.boolean(n, b, i)
 		return i + len("true")
-	case scan.IsSpace(c):
-		return r.value(n, b, scan.Space(b, i+1), depth)
+	case jsonscan.IsSpace(c):
+		return r.value(n, b, jsonscan.Space(b, i+1), depth)
 	}
-	return r.malformed(n, b, i, scan.WantValue)
+	return r.malformed(n, b, i, jsonscan.WantValue)
 }
 
 // skip checks only the syntax and keys of a value inside owner.
@@ -70,7 +70,7 @@ func (r *Result) content(written []byte, escaped bool) []byte {
 	if !escaped {
 		return written
 	}
-	r.text = scan.Unescape(r.text[:0], written)
+	r.text = jsonscan.Unescape(r.text[:0], written)
 	return r.text
 }
 
@@ -108,8 +108,8 @@ func (r *Result) container(n *node, b []byte, i, depth int) (end int) {
 func (r *Result) array(n *node, b []byte, i, depth int) int {
 	// A run of elements of one shape counts once, so that lengths make no new shapes.
 	count, shape, last := 0, r.shape+n.mark*shapeArray, uint64(0)
-	i = scan.Space(b, i+1)
-	for more := scan.At(b, i) != ']'; more; count++ {
+	i = jsonscan.Space(b, i+1)
+	for more := jsonscan.At(b, i) != ']'; more; count++ {
 		r.shape = 0
 		if n.items == nil {
 			i = r.skip(n, b, i, depth)
@@ -124,14 +124,14 @@ func (r *Result) array(n *node, b []byte, i, depth int) int {
 		if r.shape != last {
 			shape, last = shape+r.shape*n.mark, r.shape
 		}
-		i = scan.Space(b, i)
-		if more = scan.At(b, i) == ','; more {
+		i = jsonscan.Space(b, i)
+		if more = jsonscan.At(b, i) == ','; more {
 			i++
 		}
 	}
 	r.shape = shape
-	if scan.At(b, i) != ']' {
-		return r.malformed(n, b, i, scan.WantArrayEnd)
+	if jsonscan.At(b, i) != ']' {
+		return r.malformed(n, b, i, jsonscan.WantArrayEnd)
 	}
 	if count < n.minLength || count > n.maxLength {
 		r.wrongLength(n, count, "array", "item")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/config"
-	"contractgateway/internal/hint"
 )
 
 // addListenFlags leaves both empty by default, so that gateway.yaml can speak.

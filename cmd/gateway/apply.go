@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/ops"
-	"contractgateway/internal/registry"
+	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/web/api"
 )
 
@@ -75,13 +75,13 @@ func printApplied(cmd *cobra.Command, applied ops.Applied) error {
 	var text lines
 	for _, o := range applied.Outcomes {
 		switch name := fmt.Sprintf("%s version %s", o.Topic, o.Version); {
-		case o.Action == registry.Refused && o.UseVersion == nil:
+		case o.Action == revisions.Refused && o.UseVersion == nil:
 			text.add("%s: refused, because it weakens the topic's policy", name)
-		case o.Action == registry.Refused:
+		case o.Action == revisions.Refused:
 			text.add("%s: refused, because it is published and the edit is breaking; publish the edit as version %s", name, o.UseVersion)
-		case o.Action == registry.Retired:
+		case o.Action == revisions.Retired:
 			text.add("%s: stays retired; remove its file, or bring it back with --force", name)
-		case o.Action != registry.Unchanged && (applied.DryRun || !applied.OK):
+		case o.Action != revisions.Unchanged && (applied.DryRun || !applied.OK):
 			text.add("%s: would be %s (revision %d)", name, o.Action, o.Revision)
 		default:
 			text.add("%s: %s (revision %d)", name, o.Action, o.Revision)
@@ -94,7 +94,7 @@ func printApplied(cmd *cobra.Command, applied ops.Applied) error {
 	switch over := text.addTrials(applied.Trials); {
 	case over && !applied.OK:
 		text.add("%s", overLimitAdvice)
-	case !applied.OK && slices.ContainsFunc(applied.Outcomes, registry.Outcome.Weakens):
+	case !applied.OK && slices.ContainsFunc(applied.Outcomes, revisions.Outcome.Weakens):
 		text.add("%s", weakeningAdvice)
 	case !applied.OK:
 		text.add("Nothing was stored. To change a published version in place, add --force.")

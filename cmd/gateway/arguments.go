@@ -8,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/hint"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
 )
 
 func usageError(cmd *cobra.Command, err error) error {
@@ -70,18 +71,18 @@ func (n numbered) command(verb, short string, run func(cmd *cobra.Command, id in
 }
 
 // pastTime reads a flag that names a time, or how long ago it was. Empty gives the zero time.
-func pastTime(flag, text string, now time.Time) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
+func pastTime(flag, argument string, now time.Time) (time.Time, error) {
+	if argument = strings.TrimSpace(argument); argument == "" {
 		return time.Time{}, nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.Parse(layout, text); err == nil {
+		if at, err := time.Parse(layout, argument); err == nil {
 			return at, nil
 		}
 	}
-	ago, err := yamlfile.ParseDuration(text)
+	ago, err := yamlfile.ParseDuration(argument)
 	if err != nil {
-		return time.Time{}, hint.With(fmt.Errorf("--%s is %s, which is no time", flag, yamlfile.Quote(text)),
+		return time.Time{}, hint.With(fmt.Errorf("--%s is %s, which is no time", flag, text.Quote(argument)),
 			"write how long ago, such as 2h or 7d, a day in UTC, such as 2026-03-01, or 2026-03-01T09:00:00Z")
 	}
 	return now.Add(-ago), nil

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/records"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/format/jsonl"
 	"contractgateway/validate"
 )
 
@@ -131,7 +131,7 @@ func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) error {
 }
 
 func (c *recordChecker) checkFile(file string, source io.Reader) error {
-	reader := records.NewReader(&meteredInput{source, c})
+	reader := jsonl.NewReader(&meteredInput{source, c})
 	// Where a record is itself an array, a file's arrays are records, not lists of them.
 	types := c.contract.Root.Types
 	reader.KeepArrays = types&contract.TypeArray != 0 && types&(contract.TypeObject|contract.TypeMap) == 0
@@ -149,8 +149,8 @@ func (c *recordChecker) checkFile(file string, source io.Reader) error {
 	}
 }
 
-func (c *recordChecker) checkRecord(record records.Record, at *checkPlace) {
-	if record.Fault != nil && !errors.Is(record.Fault, records.ErrTooLarge) {
+func (c *recordChecker) checkRecord(record jsonl.Record, at *checkPlace) {
+	if record.Fault != nil && !errors.Is(record.Fault, jsonl.ErrTooLarge) {
 		c.report.add(*at, unreadableText(validate.CodeMalformed, record.Fault)) // punctuation, not a record
 		return
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"contractgateway/internal/orders"
+	"contractgateway/internal/server/demo/orders"
 )
 
 // cpuTime is the user and system time that work costs this process, on all cores.

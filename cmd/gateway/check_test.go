@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"contractgateway/internal/orders"
+	"contractgateway/internal/server/demo/orders"
 	"contractgateway/validate"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
 )
 
 const progressInterval = 200 * time.Millisecond
@@ -39,7 +39,7 @@ func (p *checkProgress) draw(terminal io.Writer, size int64) {
 		read = fmt.Sprintf("%d%%", min(100*p.bytes.Load()/size, 100))
 	}
 	p.drawn = true
-	fmt.Fprintf(terminal, "%sChecking: %s, %s, %s invalid", eraseLine, read, numeral.Count(p.records.Load(), "record"), numeral.Number(p.invalid.Load()))
+	fmt.Fprintf(terminal, "%sChecking: %s, %s, %s invalid", eraseLine, read, text.Count(p.records.Load(), "record"), text.Number(p.invalid.Load()))
 }
 
 func (p *checkProgress) erase(terminal io.Writer) {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
 	"contractgateway/validate"
 )
 
@@ -140,19 +140,19 @@ func (r *checkReport) print(cmd *cobra.Command) error {
 	if wantsJSON(cmd) {
 		return printJSON(cmd, r)
 	}
-	var text strings.Builder
-	r.writeViolations(&text)
-	r.writeNullRates(&text)
+	var written strings.Builder
+	r.writeViolations(&written)
+	r.writeNullRates(&written)
 	if r.UnknownFields > 0 {
-		fmt.Fprintf(&text, "Found %s that the contract does not declare.\n", numeral.Count(r.UnknownFields, "key"))
+		fmt.Fprintf(&written, "Found %s that the contract does not declare.\n", text.Count(r.UnknownFields, "key"))
 	}
 	if r.Recorded != nil {
-		text.WriteString(r.recordedNotes())
+		written.WriteString(r.recordedNotes())
 	} else if len(r.Skipped) > 0 {
-		fmt.Fprintf(&text, "%s is skipped: it is an age on arrival, which a file does not record.\n", strings.Join(r.Skipped, ", "))
+		fmt.Fprintf(&written, "%s is skipped: it is an age on arrival, which a file does not record.\n", strings.Join(r.Skipped, ", "))
 	}
-	fmt.Fprintln(&text, printable(r.verdict()))
-	_, err := io.WriteString(cmd.OutOrStdout(), text.String())
+	fmt.Fprintln(&written, printable(r.verdict()))
+	_, err := io.WriteString(cmd.OutOrStdout(), written.String())
 	return err
 }
 
@@ -161,15 +161,15 @@ func (r *checkReport) verdict() string {
 	if r.OK {
 		word = "ok"
 	}
-	text := fmt.Sprintf("%s  %s version %s, owned by %s: %s, %s valid, %s invalid",
-		word, r.Topic, r.Version, r.Owner, numeral.Count(r.Records, "record"), numeral.Number(r.Valid), numeral.Number(r.Invalid))
+	written := fmt.Sprintf("%s  %s version %s, owned by %s: %s, %s valid, %s invalid",
+		word, r.Topic, r.Version, r.Owner, text.Count(r.Records, "record"), text.Number(r.Valid), text.Number(r.Invalid))
 	if breaches := r.breaches(); breaches > 0 {
-		text += ", " + numeral.Count(breaches, "null limit") + " breached"
+		written += ", " + text.Count(breaches, "null limit") + " breached"
 	}
 	if r.Recorded != nil && r.Recorded.Stale > 0 {
-		text += ", " + numeral.Number(r.Recorded.Stale) + " stale"
+		written += ", " + text.Number(r.Recorded.Stale) + " stale"
 	}
-	return text
+	return written
 }
 
 func (r *checkReport) writeViolations(w io.Writer) {
@@ -179,7 +179,7 @@ func (r *checkReport) writeViolations(w io.Writer) {
 			unlisted += group.Count
 			continue
 		}
-		fmt.Fprintf(w, "%s: %s, %s\n", printable(cmp.Or(group.Field, "whole record")), group.Code, numeral.Count(group.Count, "violation"))
+		fmt.Fprintf(w, "%s: %s, %s\n", printable(cmp.Or(group.Field, "whole record")), group.Code, text.Count(group.Count, "violation"))
 		for _, first := range group.First {
 			place := fmt.Sprintf("%s:%d", first.File, first.Line)
 			if first.Offset != nil {
@@ -190,12 +190,12 @@ func (r *checkReport) writeViolations(w io.Writer) {
 			fmt.Fprintf(w, "  %s: %s\n", printable(place), printable(first.Message))
 		}
 		if more := group.Count - int64(len(group.First)); more > 0 {
-			fmt.Fprintf(w, "  and %s more\n", numeral.Number(more))
+			fmt.Fprintf(w, "  and %s more\n", text.Number(more))
 		}
 		fmt.Fprintln(w)
 	}
 	if unlisted > 0 {
-		fmt.Fprintf(w, "And %s in other fields; --json lists up to %s groups.\n\n", numeral.Count(unlisted, "violation"), numeral.Number(maxCheckGroups))
+		fmt.Fprintf(w, "And %s in other fields; --json lists up to %s groups.\n\n", text.Count(unlisted, "violation"), text.Number(maxCheckGroups))
 	}
 }
 
@@ -219,7 +219,7 @@ func (r *checkReport) writeNullRates(w io.Writer) {
 	fmt.Fprintf(table, "  FIELD\tNULL OR ABSENT\tRATE\tLIMIT\n  %s\n", strings.Join(rows, "\n  "))
 	table.Flush()
 	if unlimited > checkRows {
-		fmt.Fprintf(w, "  and %s without a limit, which --json lists\n", numeral.Count(unlimited-checkRows, "more field"))
+		fmt.Fprintf(w, "  and %s without a limit, which --json lists\n", text.Count(unlimited-checkRows, "more field"))
 	}
 	fmt.Fprintln(w)
 }
@@ -227,10 +227,10 @@ func (r *checkReport) writeNullRates(w io.Writer) {
 func (n checkNullRate) cells() string {
 	rate, limit := "-", "none"
 	if n.Rate != nil {
-		rate = numeral.Percent(*n.Rate, 4)
+		rate = text.Percent(*n.Rate, 4)
 	}
 	if n.MaxNull != nil {
-		limit = numeral.Percent(*n.MaxNull, 10)
+		limit = text.Percent(*n.MaxNull, 10)
 		switch {
 		case n.Rate == nil:
 			limit += " (no records to judge by)"
@@ -240,5 +240,5 @@ func (n checkNullRate) cells() string {
 			limit += " (met)"
 		}
 	}
-	return fmt.Sprintf("%s\t%s of %s\t%s\t%s", printable(n.Field), numeral.Number(n.Nulls), numeral.Number(n.Total), rate, limit)
+	return fmt.Sprintf("%s\t%s of %s\t%s\t%s", printable(n.Field), text.Number(n.Nulls), text.Number(n.Total), rate, limit)
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/kafka/publish"
-	"contractgateway/internal/kafka/recorded"
-	"contractgateway/internal/numeral"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
 )
 
@@ -79,7 +79,7 @@ func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersio
 
 func (t *topicCheck) check(r *kgo.Record) {
 	// Without a time_field, the broker's timestamp has replaced the one that max_age is about.
-	arrival, known := recorded.Arrival(r)
+	arrival, known := client.Arrival(r)
 	rules, aged := t.ageless, known && t.contract.Freshness != nil && t.contract.Freshness.TimeField != ""
 	if aged {
 		rules = t.timed
@@ -130,17 +130,17 @@ type recordedCounts struct {
 }
 
 func (r *checkReport) recordedNotes() string {
-	var text lines
+	var report lines
 	note := func(count int64, format string) {
 		if count > 0 {
-			text.add(format, numeral.Count(count, "record"))
+			report.add(format, text.Count(count, "record"))
 		}
 	}
 	note(r.Recorded.OtherVersions, "Passed over %s of other versions; --any-version tests them too.")
 	note(r.Recorded.WithUnknownFields, "Found keys that the contract does not declare in %s.")
 	note(r.Recorded.Stale, "Found %s over max_age on arrival.")
 	for _, rule := range r.Skipped {
-		text.add("%s is skipped: an age on arrival is known only with a time_field, on a topic with message.timestamp.type=LogAppendTime.", rule)
+		report.add("%s is skipped: an age on arrival is known only with a time_field, on a topic with message.timestamp.type=LogAppendTime.", rule)
 	}
-	return text.text.String()
+	return report.text.String()
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"contractgateway/contract"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/yamlfile"
 )
 
 // loadContracts is contract.LoadAll, with a hint for a path that cannot be read.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/config"
-	"contractgateway/internal/demo"
+	"contractgateway/internal/server/demo"
 )
 
 // demoReport is what `demo --json` prints once its traffic is accounted for.

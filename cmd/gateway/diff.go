@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/cmd/gateway/internal/cireport"
 	"contractgateway/contract"
-	"contractgateway/internal/cireport"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/yamlfile/contractfile"
 	"contractgateway/internal/config"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/yamlfile/contractfile"
 )
 
 // diffReport is what `diff --json` prints.

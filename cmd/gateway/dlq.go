@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/kafka/replay"
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/ops"
+	"contractgateway/internal/transport/kafka/replay"
 	"contractgateway/internal/web/api"
 )
 
@@ -166,7 +166,7 @@ func printLetter(cmd *cobra.Command, l ops.LetterDetail) error {
 		table.row("Violation", string(v.Code)+": "+v.Message)
 	}
 	if l.Record == nil {
-		table.row("Value", numeral.Count(int64(l.Size), "byte")+", which only an admin may see")
+		table.row("Value", text.Count(int64(l.Size), "byte")+", which only an admin may see")
 		return table.flush()
 	}
 	for _, h := range l.Record.Headers {

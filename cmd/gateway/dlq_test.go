@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/kafka/embedded"
+	"contractgateway/internal/transport/kafka/embedded"
 )
 
 // TestRecordedRecords adds the script command `produce BROKER TOPIC FILE`, where

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/hint"
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/wait"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/wait"
 	"contractgateway/internal/web/api"
 )
 
@@ -94,7 +94,7 @@ func followReplay(cmd *cobra.Command, r ops.Replay) (_ ops.Replay, err error) {
 		if r, err = call(cmd, api.GetReplay, api.ReplayRequest{ID: r.ID}); err != nil {
 			return r, err
 		}
-		progress := fmt.Sprintf("Replay %d: %d%%, %s %s, %s left", r.ID, 100*r.Read/max(r.Total, 1), numeral.Number(r.Published), publishedWord(r), numeral.Number(r.Left))
+		progress := fmt.Sprintf("Replay %d: %d%%, %s %s, %s left", r.ID, 100*r.Read/max(r.Total, 1), text.Number(r.Published), publishedWord(r), text.Number(r.Left))
 		if terminal {
 			cmd.PrintErr(eraseLine + progress)
 		} else if time.Since(logged) >= progressLineEvery {
@@ -128,11 +128,11 @@ func printReplay(cmd *cobra.Command, r ops.Replay) error {
 	if wantsJSON(cmd) {
 		return printJSON(cmd, r)
 	}
-	var text lines
-	text.add("%s: %s %s", r.Topic, numeral.Count(r.Published, "record"), publishedWord(r))
+	var written lines
+	written.add("%s: %s %s", r.Topic, text.Count(r.Published, "record"), publishedWord(r))
 	note := func(count int64, what string) {
 		if count > 0 {
-			text.add("  %s %s", numeral.Number(count), what)
+			written.add("  %s %s", text.Number(count), what)
 		}
 	}
 	if r.Request.SkipIdentical {
@@ -146,7 +146,7 @@ func printReplay(cmd *cobra.Command, r ops.Replay) error {
 	explain := func(held bool) {
 		for _, o := range r.Obstacles {
 			if o.Holds() == held {
-				text.add("    %s %s: %s (first: %s)", numeral.Number(o.Letters), o.Code, o.Message, o.First)
+				written.add("    %s %s: %s (first: %s)", text.Number(o.Letters), o.Code, o.Message, o.First)
 			}
 		}
 	}
@@ -155,13 +155,13 @@ func printReplay(cmd *cobra.Command, r ops.Replay) error {
 	note(r.Held, "held as unsafe to publish:")
 	explain(true)
 	if r.TopicOfState != "" {
-		text.add("%s is a topic of state (%s), so no letter is published over a later record of its key.", r.Topic, r.TopicOfState.Clause())
+		written.add("%s is a topic of state (%s), so no letter is published over a later record of its key.", r.Topic, r.TopicOfState.Clause())
 	}
-	text.addUnsearched(r.Unsearched)
+	written.addUnsearched(r.Unsearched)
 	if r.Request.DryRun {
-		text.add("This was a dry run, so nothing was published.")
+		written.add("This was a dry run, so nothing was published.")
 	}
-	return text.print(cmd)
+	return written.print(cmd)
 }
 
 func newDLQHistoryCommand() *cobra.Command {
@@ -187,7 +187,7 @@ func newDLQHistoryCommand() *cobra.Command {
 				if r.Request.DryRun {
 					state += " (dry run)"
 				}
-				table.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, numeral.Number(r.Published), numeral.Number(r.Left), r.Cause)
+				table.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, text.Number(r.Published), text.Number(r.Left), r.Cause)
 			}
 			return table.flush()
 		},

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/numeral"
-	"contractgateway/internal/profile"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/profile"
 	"contractgateway/internal/web/api"
 )
 
@@ -136,7 +136,7 @@ func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []profile.Draf
 				drafts = append(drafts, d.Draft)
 			case !slices.Contains(versions[topic], d.Version):
 				cmd.PrintErrf("warning: %[1]s has a contract, but none for version %[2]s (%[3]s); "+
-					"if that version is meant, see `gateway draft --live %[1]s --version %[2]s`\n", printable(topic), printable(d.Version), numeral.Count(d.Records, "record"))
+					"if that version is meant, see `gateway draft --live %[1]s --version %[2]s`\n", printable(topic), printable(d.Version), text.Count(d.Records, "record"))
 			}
 		}
 	}
@@ -213,7 +213,7 @@ func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
 			if d.Kept {
 				fmt.Fprintf(out, "kept   %s; delete it to draft it again\n", printable(d.File))
 			} else {
-				fmt.Fprintf(out, "wrote  %s from %s\n", printable(d.File), numeral.Count(d.Records, "record"))
+				fmt.Fprintf(out, "wrote  %s from %s\n", printable(d.File), text.Count(d.Records, "record"))
 			}
 		}
 	}
@@ -223,7 +223,7 @@ func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
 	for _, d := range r.Drafts {
 		if d.Rejected > 0 && !d.Kept {
 			cmd.PrintErrf("warning: the draft of %s would reject %s of %s; its first lines say why\n",
-				printable(d.Topic), numeral.Number(d.Rejected), numeral.Count(d.Records, "record"))
+				printable(d.Topic), text.Number(d.Rejected), text.Count(d.Records, "record"))
 			err = errFindings
 		}
 	}

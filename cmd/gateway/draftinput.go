@@ -12,12 +12,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/config"
+	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/profile"
-	"contractgateway/internal/records"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/health/profile"
 )
 
 // maxDraftVersions bounds the versions that one topic's records may name.
@@ -64,14 +64,14 @@ func checkDraftNames(topic, owner string) error {
 }
 
 func profileFile(file string, source io.Reader, p *profile.Profile) error {
-	for reader := records.NewReader(source); ; {
+	for reader := jsonl.NewReader(source); ; {
 		record, err := reader.Next()
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return unreadableInput(file, err)
-		case errors.Is(record.Fault, records.ErrTooLarge):
+		case errors.Is(record.Fault, jsonl.ErrTooLarge):
 			return fmt.Errorf("%s:%d: %w", inputName(file), record.Line, record.Fault)
 		}
 		// Text that is broken around the records counts as one that is not JSON.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/drift"
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )

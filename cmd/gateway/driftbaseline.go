@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
@@ -63,7 +63,7 @@ func baselineCommand(verb, short string, run func(cmd *cobra.Command, topic stri
 			}
 			t := newTable(cmd.OutOrStdout(), "TIME", "VERSION", "BY", "RECORDS", "PATHS", "WHAT")
 			for _, b := range list.Baselines {
-				t.row(timestamp(b.At), b.Version, b.Actor, numeral.Number(b.Records), strconv.Itoa(b.Paths), b.Reason)
+				t.row(timestamp(b.At), b.Version, b.Actor, text.Number(b.Records), strconv.Itoa(b.Paths), b.Reason)
 			}
 			return t.flush()
 		},

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
-	"contractgateway/internal/drift"
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
 )
 
@@ -108,7 +108,7 @@ func printDriftCheck(cmd *cobra.Command, check ops.DriftCheck) error {
 	for _, s := range check.Standings {
 		baseline := "settled"
 		if s.Settled.IsZero() {
-			baseline = fmt.Sprintf("learning (%s of %s)", numeral.Number(s.Records), numeral.Number(drift.SettleRecords))
+			baseline = fmt.Sprintf("learning (%s of %s)", text.Number(s.Records), text.Number(drift.SettleRecords))
 		}
 		if s.Contract {
 			baseline = "contract, " + baseline

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 )
 
 // stdinArgument names standard input among the files.

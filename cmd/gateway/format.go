@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/cireport"
+	"contractgateway/cmd/gateway/internal/cireport"
 )
 
 // reportFormat is the value of --format.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 )
 
 // addHelp has cobra's help command fail on what it would pass over: --json, and a command that does not exist.

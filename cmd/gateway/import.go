@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/convert"
-	"contractgateway/internal/hint"
 )
 
 // importReport is what `import --json` prints.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/hint"
-	"contractgateway/internal/incident"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/web/api"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
 )
 

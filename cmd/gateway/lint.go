@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/cmd/gateway/internal/cireport"
 	"contractgateway/contract"
-	"contractgateway/internal/cireport"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 	"contractgateway/validate"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/e2e/manual"
+	"contractgateway/internal/testing/e2e/manual"
 )
 
 func TestTheQuickStartRuns(t *testing.T) {
@@ -60,14 +60,14 @@ func TestTheManualsCommandsParse(t *testing.T) {
 }
 
 func TestTheManualListsEveryCommand(t *testing.T) {
-	page, err := manual.Read("../../docs/commands.md")
+	page, err := manual.Read("../../docs/reference/commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, cmd := range wholeTree().Commands() {
 		named := func(span manual.Piece) bool { return strings.HasPrefix(span.Text+" ", cmd.Name()+" ") }
 		if cmd.IsAvailableCommand() && !slices.ContainsFunc(page.Spans, named) {
-			t.Errorf("docs/commands.md does not list %s", cmd.Name())
+			t.Errorf("docs/reference/commands.md does not list %s", cmd.Name())
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/watch/pager"
 	"contractgateway/internal/web/api"

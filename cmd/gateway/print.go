@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"contractgateway/contract"
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 )
 
 func printError(w io.Writer, err error) {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/registry"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/web/api"
 )
 
@@ -99,7 +99,7 @@ func pull(cmd *cobra.Command, dir string, force bool) (*pullReport, error) {
 	return report, nil
 }
 
-func parseRevision(r registry.Revision) (*contract.Contract, error) {
+func parseRevision(r revisions.Revision) (*contract.Contract, error) {
 	c, _, err := contract.Parse(fmt.Sprintf("%s version %s in the registry", r.Topic, r.Version), []byte(r.Source))
 	if err != nil {
 		return nil, hint.With(err, "use the same release as the gateway runs")
@@ -117,7 +117,7 @@ func updateFile(cmd *cobra.Command, own, published *contract.Contract, force boo
 		if err != nil {
 			return "", err
 		}
-		if !slices.ContainsFunc(history.Revisions, func(r registry.Revision) bool { return holdsAllOf(r, own) }) {
+		if !slices.ContainsFunc(history.Revisions, func(r revisions.Revision) bool { return holdsAllOf(r, own) }) {
 			return pullEdited, nil
 		}
 	}
@@ -125,7 +125,7 @@ func updateFile(cmd *cobra.Command, own, published *contract.Contract, force boo
 }
 
 // holdsAllOf reports whether a revision is c, but for what the gateway adds.
-func holdsAllOf(r registry.Revision, c *contract.Contract) bool {
+func holdsAllOf(r revisions.Revision, c *contract.Contract) bool {
 	applied, err := parseRevision(r)
 	return err == nil && !slices.ContainsFunc(contract.Compare(c, applied), func(change contract.Change) bool {
 		f := applied.Root.Lookup(change.Field)

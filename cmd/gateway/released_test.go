@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"contractgateway/internal/samples"
+	"contractgateway/internal/testing/samples"
 )
 
 // It asks only for what the gateway keeps however old it is.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/ops"
-	"contractgateway/internal/registry"
+	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/web/api"
 )
 
@@ -57,9 +57,9 @@ func printRetirement(cmd *cobra.Command, result ops.Retirement) error {
 	}
 	var text lines
 	switch {
-	case result.Action == registry.Unchanged:
+	case result.Action == revisions.Unchanged:
 		text.add("%s version %s: was retired already", result.Topic, result.Version)
-	case result.Action == registry.Refused:
+	case result.Action == revisions.Refused:
 		text.add("%s version %s: not retired, because that weakens the topic's policy", result.Topic, result.Version)
 		text.addChanges(result.Changes)
 		text.add("Nothing was stored. To retire it all the same, add --force.")

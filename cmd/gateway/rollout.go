@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/catalog"
 	"contractgateway/internal/server"
+	"contractgateway/internal/state/catalog"
 )
 
 func TestRollout(t *testing.T) {

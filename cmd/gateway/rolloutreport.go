@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
 )
 
@@ -90,7 +90,7 @@ func printForecasts(w io.Writer, topics []ops.RolloutTopic, now time.Time) {
 			forecasts = []incident.Forecast{{Outlook: topic.Outlook}}
 		}
 		for _, f := range forecasts {
-			t.row(topic.Topic, topic.Owner, timestamp(topic.EnforceFrom), numeral.Number(topic.LastDay.Accepted+topic.LastDay.Bad()),
+			t.row(topic.Topic, topic.Owner, timestamp(topic.EnforceFrom), text.Number(topic.LastDay.Accepted+topic.LastDay.Bad()),
 				f.Producer, relative(f.LastSeen, now), blockedText(f))
 		}
 	}
@@ -106,7 +106,7 @@ func blockedText(f incident.Forecast) string {
 	case incident.Ready:
 		return "none"
 	}
-	text := numeral.Count(f.Blocked, "record")
+	text := text.Count(f.Blocked, "record")
 	if len(f.Causes) > 0 {
 		text += ": " + strings.TrimSpace(string(f.Causes[0].Code)+" "+f.Causes[0].Field)
 	}

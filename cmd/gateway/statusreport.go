@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
 )
 
@@ -53,7 +53,7 @@ func printStatus(w io.Writer, status ops.Status, all bool) {
 			row[2] += " (override)"
 		}
 		if topic.Condition != ops.ConditionUnknown {
-			copy(row[5:], []string{numeral.Number(topic.LastHour.Accepted), numeral.Number(topic.LastHour.Bad()), relative(topic.LastSeen, status.At)})
+			copy(row[5:], []string{text.Number(topic.LastHour.Accepted), text.Number(topic.LastHour.Bad()), relative(topic.LastSeen, status.At)})
 		}
 		t.row(row...)
 	}
@@ -121,9 +121,9 @@ func printTopicStatus(w io.Writer, s ops.TopicStatus) {
 	printSection(w, s.Nulls, []string{"NULL SLA", "VERSION", "LIMIT", "RATE", "STATE"}, func(n ops.NullStatus) []string {
 		rate := ""
 		if n.Total > 0 {
-			rate = fmt.Sprintf("%s of %s", numeral.Percent(n.Rate(), 3), numeral.Number(n.Total))
+			rate = fmt.Sprintf("%s of %s", text.Percent(n.Rate(), 3), text.Number(n.Total))
 		}
-		return []string{n.Field, n.Version, numeral.Percent(n.Limit, 6), rate, nullState(n, known, s.At)}
+		return []string{n.Field, n.Version, text.Percent(n.Limit, 6), rate, nullState(n, known, s.At)}
 	})
 	printSection(w, s.Producers, []string{"PRODUCER", "DECLARED", "FLOW", "LAST RECORD", "LAST LANDED"}, func(p incident.Producer) []string {
 		declared := "yes"
@@ -147,12 +147,12 @@ func printTopicFacts(w io.Writer, s ops.TopicStatus) {
 	if s.Condition != ops.ConditionUnknown {
 		sum := s.LastHour
 		t.row("Last hour", fmt.Sprintf("%s accepted, %s diverted, %s rejected, %s bad but let through",
-			numeral.Number(sum.Accepted), numeral.Number(sum.Diverted), numeral.Number(sum.Rejected), numeral.Number(sum.Flagged)))
+			text.Number(sum.Accepted), text.Number(sum.Diverted), text.Number(sum.Rejected), text.Number(sum.Flagged)))
 		if sum.Withheld > 0 {
-			t.row("Withheld", numeral.Count(sum.Withheld, "good record")+" in the last hour, rejected with a bad one in the same batch")
+			t.row("Withheld", text.Count(sum.Withheld, "good record")+" in the last hour, rejected with a bad one in the same batch")
 		}
 		if sum.Lost > 0 {
-			t.row("Lost", numeral.Count(sum.Lost, "bad record")+" in the last hour, sent with acks=0 while dead letters could not be written")
+			t.row("Lost", text.Count(sum.Lost, "bad record")+" in the last hour, sent with acks=0 while dead letters could not be written")
 		}
 		t.row("Last record", relative(s.LastSeen, s.At))
 	}

@@ -12,11 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/kafka/access"
-	"contractgateway/internal/kafka/recorded"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/transport/kafka/client"
 )
 
 const (
@@ -62,29 +61,29 @@ func (in *topicInput) validate(cmd *cobra.Command, files []string) error {
 }
 
 // open finds the records that the flags choose. Call done after reading them.
-func (in *topicInput) open(cmd *cobra.Command) (topic recorded.Topic, done func(), err error) {
+func (in *topicInput) open(cmd *cobra.Command) (topic client.TopicReader, done func(), err error) {
 	since, err := pastTime("since", in.since, time.Now())
 	if err != nil {
 		return topic, nil, err
 	}
-	client, err := in.connect(cmd)
+	kafka, err := in.connect(cmd)
 	if err != nil {
 		return topic, nil, err
 	}
-	switch topic, err = (recorded.Reader{Client: client}).Open(cmd.Context(), in.topic, since); {
+	switch topic, err = (client.Reader{Client: kafka}).Open(cmd.Context(), in.topic, since); {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		err = hint.With(fmt.Errorf("there is no topic %s", yamlfile.Quote(in.topic)), "check its spelling, and that these are the right brokers")
+		err = hint.With(fmt.Errorf("there is no topic %s", text.Quote(in.topic)), "check its spelling, and that these are the right brokers")
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
 		err = hint.With(err, "give --config a gateway.yaml whose kafka.sasl user may read the topic")
 	}
 	if err != nil {
-		client.Close()
+		kafka.Close()
 		return topic, nil, err
 	}
 	if in.last > 0 {
 		topic = topic.Newest(in.last)
 	}
-	return topic, client.Close, nil
+	return topic, kafka.Close, nil
 }
 
 func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
@@ -104,7 +103,7 @@ func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
 	if len(kafka.Brokers) == 0 {
 		return nil, hint.With(errors.New("no Kafka brokers are named"), "pass --brokers HOST:PORT, or --config with kafka.brokers")
 	}
-	brokers, err := access.NewBrokers(kafka, slog.New(slog.DiscardHandler))
+	brokers, err := client.NewBrokers(kafka, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
 	}

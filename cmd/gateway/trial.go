@@ -1,7 +1,7 @@
 package main
 
 import (
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/ops"
 )
 
@@ -11,16 +11,16 @@ func (l *lines) addTrials(trials []ops.Trial) (over bool) {
 		switch {
 		case t.Diverted > 0:
 			l.add("%s: %s of %s (%s) pass today and would not afterwards", t.Topic,
-				numeral.Number(t.Diverted), numeral.Count(t.Records, "recent record"), numeral.Percent(float64(t.Diverted)/float64(t.Records), 3))
+				text.Number(t.Diverted), text.Count(t.Records, "recent record"), text.Percent(float64(t.Diverted)/float64(t.Records), 3))
 		case t.Records > 0 && t.Inconclusive:
-			l.add("%s: tested on %s, which cannot tell whether the change diverts any", t.Topic, numeral.Count(t.Records, "recent record"))
+			l.add("%s: tested on %s, which cannot tell whether the change diverts any", t.Topic, text.Count(t.Records, "recent record"))
 		case t.Records > 0:
-			l.add("%s: tested on %s; the change diverts none", t.Topic, numeral.Count(t.Records, "recent record"))
+			l.add("%s: tested on %s; the change diverts none", t.Topic, text.Count(t.Records, "recent record"))
 		default:
 			l.add("%s: not tested on recent records: %s", t.Topic, t.Untested)
 		}
 		for _, cause := range t.Causes {
-			l.add("  %s %s: %s", numeral.Number(cause.Records), cause.Code, cause.Message)
+			l.add("  %s %s: %s", text.Number(cause.Records), cause.Code, cause.Message)
 		}
 		if t.Records > 0 && t.Untested != "" {
 			l.add("  %s", t.Untested)

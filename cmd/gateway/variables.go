@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 )
 
 // variableName is empty for --version, which is a contract's: in a CI job or an

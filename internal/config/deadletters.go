@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 // SharedDeadLetterTopic is one rule's use of a dead_letter_topic without {topic}.
@@ -53,7 +54,7 @@ func (r Rules) checkDeadLetters(root *yamlfile.Node) {
 		for _, other := range uses {
 			if other.Topic == own.Topic && other.Retention > own.Retention {
 				n.Get("dead_letter_retention").Fail(
-					fmt.Sprintf("topic %s also takes letters that must be kept for %s, and a topic has only one retention", own.Topic, yamlfile.FormatDuration(other.Retention)),
+					fmt.Sprintf("topic %s also takes letters that must be kept for %s, and a topic has only one retention", own.Topic, text.Duration(other.Retention)),
 					"use one `dead_letter_retention` for all that share it, or give these topics a `dead_letter_topic` of their own")
 				return
 			}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheManualsExampleLoads(t *testing.T) {
-	page, err := os.ReadFile("../../docs/configuration.md")
+	page, err := os.ReadFile("../../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}

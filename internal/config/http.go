@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 )
 
 // ShortToken is the length under which a token could be found by trying.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 )
 
 // Load reads a gateway.yaml over the defaults, expanding ${VARIABLES} from the

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 )
 
 func (r *reader) kafka(n *yamlfile.Node) {

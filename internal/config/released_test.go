@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/samples"
+	"contractgateway/internal/testing/samples"
 )
 
 func TestReleasedConfigurationsStillOpen(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 // DefaultDeadLetterTopic is the built-in dead_letter_topic.

@@ -5,8 +5,9 @@ import (
 	"encoding/base64"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 // The channels.
@@ -61,7 +62,7 @@ func readRoutes(n *yamlfile.Node) []Route {
 		}
 	}
 	if channel == "" {
-		n.Fail("the route has no channel", yamlfile.Suggest("", policyfile.Channels()))
+		n.Fail("the route has no channel", text.Suggest("", policyfile.Channels()))
 		return nil
 	}
 	if channel != Webhook {

@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 func (r *reader) rules(n *yamlfile.Node) {
@@ -21,7 +22,7 @@ func (r *reader) rules(n *yamlfile.Node) {
 			entry.Get("dead_letter_topic").Fail("`dead_letter_topic` is the topic itself", "name another, such as `dead-letter.{topic}`")
 		}
 		if earlier := rules.topicRule(rule.Match); earlier.Match != "" && covers(earlier.Match, rule.Match) {
-			entry.Get("match").Warn("this rule never applies, because " + yamlfile.Quote(earlier.Match) + " matches first; move it up")
+			entry.Get("match").Warn("this rule never applies, because " + text.Quote(earlier.Match) + " matches first; move it up")
 		}
 		rules.Topics = append(rules.Topics, rule)
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
 )
 
 // Secret is text that prints, logs and encodes as "[redacted]". Convert it to
@@ -40,9 +41,9 @@ func onlyBesideSecret(n *yamlfile.Node, known ...string) {
 		key := entry.Key()
 		name, _, glued := strings.Cut(key.Text(), ":")
 		if !slices.ContainsFunc(known, func(k string) bool {
-			return name == k || !glued && len(name) <= len(k)+2 && yamlfile.Resembles(name, k)
+			return name == k || !glued && len(name) <= len(k)+2 && text.Resembles(name, k)
 		}) {
-			key.Fail("unknown key, which is not shown since it may hold a secret", yamlfile.Suggest("", known))
+			key.Fail("unknown key, which is not shown since it may hold a secret", text.Suggest("", known))
 			return
 		}
 	}

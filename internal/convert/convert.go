@@ -14,8 +14,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // Options gives what a file does not say, and beats what it does.
@@ -49,7 +49,7 @@ func importText(path string, data []byte, options Options) ([]*contract.Contract
 		root.Fail("this is the older Data Contract Specification", "convert it with `datacontract export odcs`, and import that")
 	case root.Get("topic") != nil:
 		root.Fail("this is a contract already", "check it with `gateway lint`")
-	case root.Get("fields") != nil && text(root.Get("type")) == "record":
+	case root.Get("fields") != nil && textOf(root.Get("type")) == "record":
 		root.Fail("this is an Avro schema, and the gateway validates JSON only", "write a contract with `format: opaque`")
 	case looksLikeJSONSchema(root):
 		contracts = append(contracts, im.jsonSchema(root))
@@ -100,7 +100,7 @@ func (im *importer) identify(draft *mapping, at *yamlfile.Node, topic, version, 
 		key, option string
 		written     *yamlfile.Node
 	}{{"topic", im.options.Topic, topic}, {"version", im.options.Version, version}, {"owner", im.options.Owner, owner}} {
-		value := cmp.Or(part.option, text(part.written))
+		value := cmp.Or(part.option, textOf(part.written))
 		if part.key == "version" {
 			value = cmp.Or(value, "1")
 		}

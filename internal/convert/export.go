@@ -5,8 +5,9 @@ import (
 	"regexp"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/contractfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/contractfile"
 )
 
 // exporter holds what both formats need of one contract.
@@ -32,7 +33,7 @@ func newExporter(c *contract.Contract) (*exporter, error) {
 // loseOption reports one option of a field, as near to it as the file allows.
 func (e *exporter) loseOption(path, key, message string) {
 	at := cmp.Or(e.places[path].Get(key), e.places[path], e.source.Get(key).Get(path), e.source.Get("schema"), e.source)
-	e.lose(at, yamlfile.Quote(path)+": "+message)
+	e.lose(at, text.Quote(path)+": "+message)
 }
 
 // re2Only matches the syntax of RE2 that ECMA-262 lacks or reads otherwise.

@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 	"contractgateway/validate"
 )
 

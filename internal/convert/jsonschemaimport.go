@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"contractgateway/contract"
-	"contractgateway/internal/schemadoc"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // schemaExtension is the keyword that holds the contract which a schema was exported from.
@@ -17,7 +17,7 @@ const schemaExtension = "x-contract-gateway"
 func looksLikeJSONSchema(root *yamlfile.Node) bool {
 	return root.Kind() == yamlfile.KindMap && slices.ContainsFunc(root.Entries(), func(entry *yamlfile.Node) bool {
 		key := entry.Key().Text()
-		return key == "$schema" || key == schemaExtension || schemadoc.IsRule(key)
+		return key == "$schema" || key == schemaExtension || jsonschema.IsRule(key)
 	})
 }
 
@@ -31,7 +31,7 @@ func (im *importer) jsonSchema(root *yamlfile.Node) *contract.Contract {
 	im.identify(&draft, root, extension.Get("topic"), extension.Get("version"), extension.Get("owner"))
 	draft.overlay(extension, "topic", "version", "owner")
 	if extension == nil {
-		draft.set("description", out.Text(text(root.Get("description"))))
+		draft.set("description", out.Text(textOf(root.Get("description"))))
 	}
 	if fields := extension.Get("fields"); fields != nil {
 		c := im.finish(&draft, extension)
@@ -43,8 +43,8 @@ func (im *importer) jsonSchema(root *yamlfile.Node) *contract.Contract {
 	}
 	var schema mapping
 	schema.overlay(root, schemaExtension)
-	if loaded, err := schemadoc.Load(toJSON(schema.node()), schemadoc.FilesIn(filepath.Dir(im.path))); err != nil {
-		schemadoc.Report(root, err)
+	if loaded, err := jsonschema.Load(toJSON(schema.node()), jsonschema.FilesIn(filepath.Dir(im.path))); err != nil {
+		jsonschema.Report(root, err)
 	} else {
 		draft.set("schema", out.JSON(loaded.Root.JSON()))
 	}
@@ -63,6 +63,6 @@ func exportsAs(c *contract.Contract, schema *yamlfile.Node) bool {
 	}
 	return !slices.ContainsFunc(slices.Concat(file.Root.Entries(), schema.Entries()), func(entry *yamlfile.Node) bool {
 		key := entry.Key().Text()
-		return (schemadoc.IsRule(key) || key == "$ref") && !sameValue(file.Root.Get(key), schema.Get(key))
+		return (jsonschema.IsRule(key) || key == "$ref") && !sameValue(file.Root.Get(key), schema.Get(key))
 	})
 }

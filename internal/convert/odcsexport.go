@@ -12,9 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"contractgateway/contract"
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 const onlyInExtension = " is kept under `customProperties`, which other tools do not enforce"

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // An export says each rule once, in the standard's keys or in the extension. If
@@ -36,7 +38,7 @@ func (im *importer) extendKey(m *mapping, entry *yamlfile.Node, subject string) 
 }
 
 func overruled(key, standard string) string {
-	return "ODCS's own keys give " + yamlfile.Quote(standard) + ", which is ignored, since " + yamlfile.Quote(key) +
+	return "ODCS's own keys give " + text.Quote(standard) + ", which is ignored, since " + text.Quote(key) +
 		" under `" + odcsExtension + "` says otherwise; remove that to use them"
 }
 

@@ -7,9 +7,11 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"contractgateway/contract"
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // fieldImporter reads the properties of one ODCS object.
@@ -51,14 +53,14 @@ func (im *fieldImporter) properties(parent *yamlfile.Node, at place) *yaml.Node 
 		if seen[key] {
 			name.Fail("two properties are named "+name.Shown(), "remove or rename one")
 		}
-		child := place{fieldpath.Key(at.path, key), at.dotted + "." + text(n.Get("name"))}
+		child := place{fieldpath.Key(at.path, key), at.dotted + "." + textOf(n.Get("name"))}
 		im.paths[child.dotted[1:]] = child.path
 		f := im.field(n, child)
 		fields.Set(key, f.node())
-		seen[key], required[key], required[text(n.Get("name"))] = true, f.required, f.required
+		seen[key], required[key], required[textOf(n.Get("name"))] = true, f.required, f.required
 	}
 	for _, name := range parent.Get("logicalTypeOptions").Get("required").List() {
-		if !required[text(name)] {
+		if !required[textOf(name)] {
 			im.lose(name, "that the key "+name.Shown()+" must exist is not enforced, since an absent key counts as null; declare it with `required: true` to forbid both")
 		}
 	}
@@ -66,7 +68,7 @@ func (im *fieldImporter) properties(parent *yamlfile.Node, at place) *yaml.Node 
 }
 
 func (im *fieldImporter) field(n *yamlfile.Node, at place) *field {
-	f := &field{fieldImporter: im, name: yamlfile.Quote(at.path), options: get(n, "logicalTypeOptions"), required: get(n, "required").Bool()}
+	f := &field{fieldImporter: im, name: text.Quote(at.path), options: get(n, "logicalTypeOptions"), required: get(n, "required").Bool()}
 	im.unknownKeys(n, propertyKeys)
 	f.readType(n)
 	f.offerEnum(get(n, "enum"))
@@ -79,7 +81,7 @@ func (im *fieldImporter) field(n *yamlfile.Node, at place) *field {
 		f.set("nullable", out.True(f.maxNull == ""))
 		f.set("max_null", out.Plain(f.maxNull))
 	}
-	f.set("description", out.Text(text(n.Get("description"))))
+	f.set("description", out.Text(textOf(n.Get("description"))))
 	extension := customProperty(n, odcsExtension)
 	f.extendField(n, extension)
 	f.check(n)

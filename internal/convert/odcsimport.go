@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // maxObjects bounds the contracts from one file.
@@ -55,7 +57,7 @@ func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {
 			return nil
 		}
 		if topics[c.Topic] {
-			object.Fail("an earlier object is for the topic "+yamlfile.Quote(c.Topic)+" too", "pick one with --object")
+			object.Fail("an earlier object is for the topic "+text.Quote(c.Topic)+" too", "pick one with --object")
 		}
 		contracts, topics[c.Topic] = append(contracts, c), true
 	}
@@ -80,7 +82,7 @@ func (im *importer) objects(root *yamlfile.Node) []*yamlfile.Node {
 		if im.options.Object != "" && slices.Contains(objectNames(object), im.options.Object) {
 			return []*yamlfile.Node{object}
 		}
-		names = append(names, text(object.Get("name")))
+		names = append(names, textOf(object.Get("name")))
 		if word(object.Get("physicalType")) == "topic" {
 			topics = append(topics, object)
 		} else {
@@ -88,7 +90,7 @@ func (im *importer) objects(root *yamlfile.Node) []*yamlfile.Node {
 		}
 	}
 	if im.options.Object != "" {
-		root.Get("schema").Fail("no object is named "+yamlfile.Quote(im.options.Object), yamlfile.Suggest(im.options.Object, names))
+		root.Get("schema").Fail("no object is named "+text.Quote(im.options.Object), text.Suggest(im.options.Object, names))
 		return nil
 	}
 	if len(all) > maxObjects {
@@ -105,7 +107,7 @@ func (im *importer) objects(root *yamlfile.Node) []*yamlfile.Node {
 }
 
 func objectNames(object *yamlfile.Node) []string {
-	return []string{text(object.Get("name")), text(object.Get("physicalName")), text(object.Get("id"))}
+	return []string{textOf(object.Get("name")), textOf(object.Get("physicalName")), textOf(object.Get("id"))}
 }
 
 func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
@@ -120,7 +122,7 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	var draft mapping
 	im.identify(&draft, object, topic, get(root, "version"), owner(root.Get("team")))
 	description := root.Get("description")
-	draft.set("description", out.Text(cmp.Or(text(object.Get("description")), text(description.Get("purpose")), text(description))))
+	draft.set("description", out.Text(cmp.Or(textOf(object.Get("description")), textOf(description.Get("purpose")), textOf(description))))
 
 	fields := fieldImporter{importer: im, paths: map[string]string{}, v30: hasRelease(root, "3.0")}
 	switch format := get(server, "format"); {
@@ -170,7 +172,7 @@ func (im *importer) kafkaServer(root *yamlfile.Node) (first *yamlfile.Node) {
 		if word(server.Get("type")) != "kafka" {
 			continue
 		}
-		if first = cmp.Or(first, server); format(server) != format(first) || text(serverTopic(server)) != text(serverTopic(first)) {
+		if first = cmp.Or(first, server); format(server) != format(first) || textOf(serverTopic(server)) != textOf(serverTopic(first)) {
 			im.lose(server, "this server's topic or format differs from the first Kafka server's, which is used")
 		}
 	}
@@ -202,7 +204,7 @@ func (im *importer) unknownKeys(n *yamlfile.Node, known []string) {
 			continue
 		}
 		message := key.Shown() + " is not a key of ODCS, and is dropped"
-		if i := slices.IndexFunc(known, func(name string) bool { return yamlfile.Resembles(key.Text(), name) }); i >= 0 {
+		if i := slices.IndexFunc(known, func(name string) bool { return text.Resembles(key.Text(), name) }); i >= 0 {
 			message += "; did you mean `" + known[i] + "`?"
 		}
 		im.lose(entry, message)

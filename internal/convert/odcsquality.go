@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
 )
 
 var (
@@ -27,7 +28,7 @@ type qualityRule struct {
 func readQualityRule(n *yamlfile.Node) qualityRule {
 	rule := qualityRule{
 		Node:    n,
-		metric:  cmp.Or(text(n.Get("metric")), text(n.Get("rule"))),
+		metric:  cmp.Or(textOf(n.Get("metric")), textOf(n.Get("rule"))),
 		percent: slices.Contains([]string{"percent", "percentage", "%"}, word(n.Get("unit"))),
 		mild:    slices.Contains(mildSeverities, word(n.Get("severity"))),
 	}
@@ -44,12 +45,12 @@ func readQualityRule(n *yamlfile.Node) qualityRule {
 
 // allowsNone reports whether the rule tolerates no record at all.
 func (r qualityRule) allowsNone() bool {
-	limit := exact(text(r.limit))
+	limit := exact(textOf(r.limit))
 	return limit != nil && limit.Sign() == 0 && (r.operator == "mustBe" || r.operator == "mustBeLessOrEqualTo")
 }
 
 func (im *importer) loseQuality(n *yamlfile.Node, name string) {
-	im.lose(n, name+": this "+yamlfile.Quote(readQualityRule(n).metric)+" rule cannot be enforced on a stream, one record at a time")
+	im.lose(n, name+": this "+text.Quote(readQualityRule(n).metric)+" rule cannot be enforced on a stream, one record at a time")
 }
 
 func (f *field) quality(n *yamlfile.Node) {
@@ -84,7 +85,7 @@ func (f *field) unread(rule qualityRule, arguments ...string) {
 	f.unknownKeys(rule.Node, qualityKeys)
 	for _, argument := range get(rule.Node, "arguments").Entries() {
 		if key := argument.Key(); !slices.Contains(arguments, key.Text()) {
-			f.lose(argument, f.name+": the argument "+key.Shown()+" is dropped, since "+yamlfile.Quote(rule.metric)+" has no such argument")
+			f.lose(argument, f.name+": the argument "+key.Shown()+" is dropped, since "+text.Quote(rule.metric)+" has no such argument")
 		}
 	}
 }

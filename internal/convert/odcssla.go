@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // slaKeys maps the service levels that carry over to their keys under `freshness`.
@@ -53,7 +55,7 @@ func (im *importer) freshness(root, object *yamlfile.Node, c *contract.Contract,
 			case m.values["time_field"] == nil && givesAge(c, path):
 				m.set("time_field", out.Quoted(path))
 			default:
-				im.lose(element, yamlfile.Quote(column)+" does not give a record's age: that takes one timestamp with a known zone, or else the Kafka timestamp")
+				im.lose(element, text.Quote(column)+" does not give a record's age: that takes one timestamp with a known zone, or else the Kafka timestamp")
 			}
 		}
 	}
@@ -67,7 +69,7 @@ func (im *importer) columns(root, object, element *yamlfile.Node) (columns []str
 		return nil, true
 	}
 	objects := root.Get("schema").List()
-	for name := range strings.SplitSeq(text(element), ",") {
+	for name := range strings.SplitSeq(textOf(element), ",") {
 		name = strings.TrimSpace(name)
 		column, ours := within(object, name)
 		switch {
@@ -75,7 +77,7 @@ func (im *importer) columns(root, object, element *yamlfile.Node) (columns []str
 		case len(objects) == 1:
 			column, ours = name, true
 		case !slices.ContainsFunc(objects, func(other *yamlfile.Node) bool { _, ok := within(other, name); return ok }):
-			im.lose(element, "no object has the element "+yamlfile.Quote(name)+", so its service level is not enforced")
+			im.lose(element, "no object has the element "+text.Quote(name)+", so its service level is not enforced")
 		}
 		if applies = applies || ours; column != "" {
 			columns = append(columns, column)
@@ -101,7 +103,7 @@ func givesAge(c *contract.Contract, path string) bool {
 }
 
 func slaLength(sla *yamlfile.Node) (length time.Duration, problem string) {
-	value, unit := strings.TrimSpace(text(sla.Get("value"))), strings.TrimSpace(text(sla.Get("unit")))
+	value, unit := strings.TrimSpace(textOf(sla.Get("value"))), strings.TrimSpace(textOf(sla.Get("unit")))
 	// For `freshness` alone, datacontract-cli settles it as minutes.
 	if strings.EqualFold(unit, "m") && word(sla.Get("property")) != "freshness" {
 		return 0, "the unit `m` could be minutes or months; write `minutes`"
@@ -112,7 +114,7 @@ func slaLength(sla *yamlfile.Node) (length time.Duration, problem string) {
 	}
 	length, err := yamlfile.ParseDuration(written)
 	if err != nil || length == 0 {
-		return 0, yamlfile.Quote(written) + " is not a fixed length of time; give a number and a unit from seconds to weeks"
+		return 0, text.Quote(written) + " is not a fixed length of time; give a number and a unit from seconds to weeks"
 	}
 	return length, ""
 }

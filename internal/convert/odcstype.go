@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 func (f *field) setType(t contract.Types) { f.set("type", out.Plain(t.String())) }
@@ -85,7 +85,7 @@ func (f *field) readString() {
 	case word(format) == "uuid":
 		f.setType(contract.TypeUUID)
 		for key, harmless := range map[string]int{"minLength": -1, "maxLength": +1} {
-			if limit := exact(text(get(f.options, key))); limit != nil && limit.Cmp(big.NewRat(36, 1)) != -harmless {
+			if limit := exact(textOf(get(f.options, key))); limit != nil && limit.Cmp(big.NewRat(36, 1)) != -harmless {
 				f.option(key)
 			}
 		}
@@ -105,7 +105,7 @@ var escapes = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|.)`)
 
 // readPattern rewrites the one escape that ECMA-262 and RE2 merely spell differently.
 func (f *field) readPattern(n *yamlfile.Node) {
-	pattern := escapes.ReplaceAllStringFunc(text(n), func(escape string) string {
+	pattern := escapes.ReplaceAllStringFunc(textOf(n), func(escape string) string {
 		if len(escape) == len(`\u0000`) {
 			return `\x{` + escape[2:] + `}`
 		}
@@ -209,7 +209,7 @@ var isoPattern = regexp.MustCompile(`^(?:yyyy|uuuu)-MM-dd(?:('T'| )HH:mm:ss(?:\.
 func (f *field) readTime() {
 	format, zoned, zone := f.option("format"), f.option("timezone"), f.option("defaultTimezone")
 	isDate, local := f.logical == "date", zoned != nil && !zoned.Bool()
-	switch parts := isoPattern.FindStringSubmatch(text(format)); {
+	switch parts := isoPattern.FindStringSubmatch(textOf(format)); {
 	case format == nil && isDate && f.v30:
 		f.set("type", out.Texts([]string{"date", "timestamp"}))
 		return
@@ -231,6 +231,6 @@ func (f *field) readTime() {
 	f.setType(contract.TypeTimestamp)
 	if local {
 		f.set("format", out.Plain(contract.TimeLocal))
-		f.set("zone", out.Text(strings.Replace(text(zone), "Etc/UTC", "utc", 1)))
+		f.set("zone", out.Text(strings.Replace(textOf(zone), "Etc/UTC", "utc", 1)))
 	}
 }

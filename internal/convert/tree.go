@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"contractgateway/internal/yamlfile"
-	out "contractgateway/internal/yamlfile/yamlwrite"
+	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // mapping is a small YAML mapping whose keys can be set again.
@@ -78,8 +78,8 @@ func copied(n *yamlfile.Node) *yaml.Node {
 	return out.JSON(n.JSON())
 }
 
-// text is a single value, and empty for anything else.
-func text(n *yamlfile.Node) string {
+// textOf is a single value, and empty for anything else.
+func textOf(n *yamlfile.Node) string {
 	if !slices.Contains([]yamlfile.Kind{yamlfile.KindText, yamlfile.KindNumber, yamlfile.KindBool}, n.Kind()) {
 		return ""
 	}
@@ -87,7 +87,7 @@ func text(n *yamlfile.Node) string {
 }
 
 // word is text for a keyword, whose case does not matter.
-func word(n *yamlfile.Node) string { return strings.ToLower(strings.TrimSpace(text(n))) }
+func word(n *yamlfile.Node) string { return strings.ToLower(strings.TrimSpace(textOf(n))) }
 
 // get is n.Get, but takes a key without a value for an absent one, as ODCS tools do.
 func get(n *yamlfile.Node, key string) *yamlfile.Node {
@@ -100,7 +100,7 @@ func get(n *yamlfile.Node, key string) *yamlfile.Node {
 // customProperty is the value of one of n's `customProperties`, or nil.
 func customProperty(n *yamlfile.Node, name string) *yamlfile.Node {
 	for _, entry := range n.Get("customProperties").List() {
-		if text(entry.Get("property")) == name {
+		if textOf(entry.Get("property")) == name {
 			return get(entry, "value")
 		}
 	}
@@ -129,7 +129,7 @@ func sameValue(a, b *yamlfile.Node) bool {
 	switch {
 	case a.Kind() != b.Kind():
 		return false
-	case a.Kind() == yamlfile.KindList && text(a.Key()) == "required":
+	case a.Kind() == yamlfile.KindList && textOf(a.Key()) == "required":
 		return slices.Equal(sortedTexts(a), sortedTexts(b))
 	case a.Kind() == yamlfile.KindList:
 		return slices.EqualFunc(a.List(), b.List(), sameValue)
@@ -143,7 +143,7 @@ func sameValue(a, b *yamlfile.Node) bool {
 			return x.Cmp(y) == 0
 		}
 	}
-	return text(a) == text(b)
+	return textOf(a) == textOf(b)
 }
 
 // byKey indexes a mapping that may be too large to search for each key.
@@ -190,7 +190,7 @@ func writeJSON(text *bytes.Buffer, n *yaml.Node) {
 func sortedTexts(list *yamlfile.Node) []string {
 	var texts []string
 	for _, item := range list.List() {
-		texts = append(texts, text(item))
+		texts = append(texts, textOf(item))
 	}
 	slices.Sort(texts)
 	return texts

@@ -10,8 +10,8 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/config"
-	"contractgateway/internal/profile"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
 )
 

@@ -11,7 +11,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
 )
 

@@ -3,7 +3,7 @@ package gate
 import (
 	"slices"
 
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"contractgateway/contract"
-	"contractgateway/internal/profile"
+	"contractgateway/internal/health/profile"
 )
 
 // profiling is the gate's memory for profiles.

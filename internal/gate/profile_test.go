@@ -10,9 +10,9 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/orders"
-	"contractgateway/internal/profile"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/server/demo/orders"
 )
 
 // profiled is a connection whose batches land, in a time that it moves itself.

@@ -7,7 +7,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
 )
 

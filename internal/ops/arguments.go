@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/yamlfile"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 func checkTopicName(topic string) error {
@@ -17,10 +18,10 @@ func checkTopicName(topic string) error {
 	return nil
 }
 
-func parseVersion(text string) (contract.Version, error) {
-	version, err := contract.ParseVersion(text)
+func parseVersion(name string) (contract.Version, error) {
+	version, err := contract.ParseVersion(name)
 	if err != nil {
-		return version, Refuse(Invalid, fmt.Errorf("%s is not a version", yamlfile.Quote(text)), err.Error())
+		return version, Refuse(Invalid, fmt.Errorf("%s is not a version", text.Quote(name)), err.Error())
 	}
 	return version, nil
 }

@@ -3,7 +3,7 @@ package ops
 import (
 	"context"
 
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 // AuditLog holds changes, newest first.

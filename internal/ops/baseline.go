@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/drift"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/store"
-	"contractgateway/internal/watch/driftwatch"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/health/drift"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/watch/monitor"
 )
 
 // DriftCheck is how the latest records compare with their baselines.
@@ -36,7 +36,7 @@ func (o *Ops) CheckDrift(ctx context.Context, topic string) (check DriftCheck, e
 		if err != nil {
 			return check, err
 		}
-		check.Standings = append(check.Standings, t.Check(driftwatch.Terms(rules.Topic(name)))...)
+		check.Standings = append(check.Standings, t.Check(monitor.DriftTerms(rules.Topic(name)))...)
 	}
 	if topic != "" && len(check.Standings) == 0 {
 		return check, noTraffic(topic)
@@ -57,7 +57,7 @@ func (o *Ops) unsettled(ctx context.Context, rules *gate.Rules) (notes []string)
 	if err != nil {
 		return []string{"drift: the registry is down"}
 	}
-	for _, s := range t.Check(driftwatch.Terms(rules)) {
+	for _, s := range t.Check(monitor.DriftTerms(rules)) {
 		what := "drift"
 		if s.Contract {
 			what = "drift in values"
@@ -73,7 +73,7 @@ func (o *Ops) unsettled(ctx context.Context, rules *gate.Rules) (notes []string)
 }
 
 func noTraffic(topic string) error {
-	return Refuse(NotFound, fmt.Errorf("no JSON records of %s have been profiled yet", yamlfile.Quote(topic)),
+	return Refuse(NotFound, fmt.Errorf("no JSON records of %s have been profiled yet", text.Quote(topic)),
 		"send some through the gateway, or see `gateway drift check` for the topics that have")
 }
 
@@ -106,7 +106,7 @@ func (o *Ops) changeBaseline(ctx context.Context, topic, version, action string,
 		version = parsed.String()
 	}
 	err = o.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
-		sheet, err := driftwatch.Open(ctx, q, topic)
+		sheet, err := monitor.OpenDrift(ctx, q, topic)
 		if err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (o *Ops) changeBaseline(ctx context.Context, topic, version, action string,
 		case len(versions) == 0:
 			return noTraffic(topic)
 		case version != "" && !slices.Contains(versions, version):
-			return Refuse(NotFound, fmt.Errorf("%s has had no records of version %s", topic, yamlfile.Quote(version)), "see `gateway drift check "+topic+"`")
+			return Refuse(NotFound, fmt.Errorf("%s has had no records of version %s", topic, text.Quote(version)), "see `gateway drift check "+topic+"`")
 		case version != "":
 			versions = []string{version}
 		}

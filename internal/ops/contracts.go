@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"contractgateway/contract"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/state/revisions"
 )
 
 // ContractFile is the text of one contract.
@@ -26,10 +26,10 @@ type Application struct {
 
 // Applied is the answer to an Application.
 type Applied struct {
-	OK       bool               `json:"ok" doc:"False if any contract is refused, so that none is stored"`
-	DryRun   bool               `json:"dry_run"`
-	Outcomes []registry.Outcome `json:"outcomes"`
-	Trials   []Trial            `json:"trials,omitempty" doc:"One for each topic whose contracts change"`
+	OK       bool                `json:"ok" doc:"False if any contract is refused, so that none is stored"`
+	DryRun   bool                `json:"dry_run"`
+	Outcomes []revisions.Outcome `json:"outcomes"`
+	Trials   []Trial             `json:"trials,omitempty" doc:"One for each topic whose contracts change"`
 }
 
 // Apply publishes all of the contracts or none.
@@ -46,16 +46,16 @@ func (o *Ops) Apply(ctx context.Context, request Application) (Applied, error) {
 		contracts = append(contracts, c)
 	}
 	var trials []Trial
-	outcomes, err := registry.New(o.Store).Apply(ctx, contracts, o.change(ctx, request.DryRun, request.Force, &trials))
-	switch breaking := errors.Is(err, registry.ErrBreaking); {
+	outcomes, err := revisions.New(o.Store).Apply(ctx, contracts, o.change(ctx, request.DryRun, request.Force, &trials))
+	switch breaking := errors.Is(err, revisions.ErrBreaking); {
 	case err == nil, breaking && request.DryRun:
 		ok := err == nil && (request.Force || trialError(trials) == nil)
 		return Applied{OK: ok, DryRun: request.DryRun, Outcomes: outcomes, Trials: trials}, nil
-	case breaking && slices.ContainsFunc(outcomes, registry.Outcome.Weakens):
+	case breaking && slices.ContainsFunc(outcomes, revisions.Outcome.Weakens):
 		return Applied{}, Refuse(Conflict, err, "nothing was stored; keep the policy as it was, or force the change")
 	case breaking:
 		return Applied{}, Refuse(Conflict, err, "nothing was stored; to change the published version in place, force it")
-	case errors.Is(err, registry.ErrInvalid):
+	case errors.Is(err, revisions.ErrInvalid):
 		return Applied{}, Refuse(Invalid, err, "nothing was stored")
 	}
 	return Applied{}, err
@@ -63,10 +63,10 @@ func (o *Ops) Apply(ctx context.Context, request Application) (Applied, error) {
 
 // change refuses contracts that this replica could not put in force, and unless
 // forced, those that fail their trials. A dry run only reports the trials.
-func (o *Ops) change(ctx context.Context, dryRun, force bool, trials *[]Trial) registry.Options {
+func (o *Ops) change(ctx context.Context, dryRun, force bool, trials *[]Trial) revisions.Options {
 	policy := o.Catalog.Source().Policy()
-	return registry.Options{Actor: o.Actor, DryRun: dryRun, Force: force, Policy: policy, Check: func(proposed []*contract.Contract) error {
-		stored, err := registry.New(o.Store).Live(ctx)
+	return revisions.Options{Actor: o.Actor, DryRun: dryRun, Force: force, Policy: policy, Check: func(proposed []*contract.Contract) error {
+		stored, err := revisions.New(o.Store).Live(ctx)
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (o *Ops) change(ctx context.Context, dryRun, force bool, trials *[]Trial) r
 
 // Retirement is what retiring a version did.
 type Retirement struct {
-	registry.Outcome
+	revisions.Outcome
 	OK        bool               `json:"ok" doc:"False if a dry run finds that it needs force"`
 	Trials    []Trial            `json:"trials,omitempty"`
 	DryRun    bool               `json:"dry_run"`
@@ -112,10 +112,10 @@ func (o *Ops) Retire(ctx context.Context, topic, version string, dryRun, force b
 			result.StillLive = append(result.StillLive, other.Version)
 		}
 	}
-	result.Outcome, err = registry.New(o.Store).Retire(ctx, topic, history.Revisions[0].Version, o.change(ctx, dryRun, force, &result.Trials))
+	result.Outcome, err = revisions.New(o.Store).Retire(ctx, topic, history.Revisions[0].Version, o.change(ctx, dryRun, force, &result.Trials))
 	result.OK = err == nil && (force || trialError(result.Trials) == nil)
 	switch {
-	case !errors.Is(err, registry.ErrBreaking):
+	case !errors.Is(err, revisions.ErrBreaking):
 		return result, err
 	case dryRun:
 		return result, nil
@@ -125,20 +125,20 @@ func (o *Ops) Retire(ctx context.Context, topic, version string, dryRun, force b
 
 // ContractList holds the newest revision of each version.
 type ContractList struct {
-	Contracts []registry.Revision `json:"contracts"`
+	Contracts []revisions.Revision `json:"contracts"`
 }
 
 // Contracts lists one topic's versions, or all if topic is empty.
 func (o *Ops) Contracts(ctx context.Context, topic string, retiredToo bool) (ContractList, error) {
-	versions, err := registry.New(o.Store).Versions(ctx)
-	return ContractList{slices.DeleteFunc(versions, func(v registry.Revision) bool {
+	versions, err := revisions.New(o.Store).Versions(ctx)
+	return ContractList{slices.DeleteFunc(versions, func(v revisions.Revision) bool {
 		return topic != "" && v.Topic != topic || !retiredToo && !v.RetiredAt.IsZero()
 	})}, err
 }
 
 // RevisionList holds one version's revisions, newest first. It has at least one.
 type RevisionList struct {
-	Revisions []registry.Revision `json:"revisions"`
+	Revisions []revisions.Revision `json:"revisions"`
 }
 
 // Revisions returns a version's history.
@@ -147,7 +147,7 @@ func (o *Ops) Revisions(ctx context.Context, topic, version string) (RevisionLis
 	if err != nil {
 		return RevisionList{}, err
 	}
-	revisions, err := registry.New(o.Store).Revisions(ctx, topic, parsed)
+	revisions, err := revisions.New(o.Store).Revisions(ctx, topic, parsed)
 	if err == nil && len(revisions) == 0 {
 		err = o.unpublished(ctx, topic, parsed)
 	}
@@ -167,18 +167,18 @@ func (o *Ops) unpublished(ctx context.Context, topic string, version contract.Ve
 	}
 	hint := "publish one with `gateway apply`"
 	if versions != nil {
-		return Refuse(NotFound, fmt.Errorf("%s has no version %s", topic, version), yamlfile.Suggest("", versions))
+		return Refuse(NotFound, fmt.Errorf("%s has no version %s", topic, version), text.Suggest("", versions))
 	} else if topics != nil {
-		hint = yamlfile.Suggest(topic, slices.Compact(topics))
+		hint = text.Suggest(topic, slices.Compact(topics))
 	}
-	return Refuse(NotFound, fmt.Errorf("the topic %s has no contract", yamlfile.Quote(topic)), hint)
+	return Refuse(NotFound, fmt.Errorf("the topic %s has no contract", text.Quote(topic)), hint)
 }
 
 // liveContracts returns the registry's, except that a topic whose contracts this replica cannot load has its last known ones.
 func (o *Ops) liveContracts(ctx context.Context) ([]*contract.Contract, error) {
-	live, err := registry.New(o.Store).Live(ctx)
+	live, err := revisions.New(o.Store).Live(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return o.Catalog.WithoutHeld(o.Catalog.Source(), live, registry.Contracts(live)), nil
+	return o.Catalog.WithoutHeld(o.Catalog.Source(), live, revisions.Contracts(live)), nil
 }

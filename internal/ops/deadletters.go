@@ -11,9 +11,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"contractgateway/internal/kafka/replay"
-	"contractgateway/internal/tally"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/transport/kafka/replay"
 	"contractgateway/validate"
 )
 
@@ -52,11 +52,11 @@ func (o *Ops) selectLetters(ctx context.Context, topic string, f LetterFilter) (
 	rules := snapshot.Topic(topic)
 	switch {
 	case f.Code != "" && !slices.Contains(violationCodes, f.Code):
-		return s, Refuse(Invalid, fmt.Errorf("%s is not a violation code", yamlfile.Quote(f.Code)), yamlfile.Suggest(f.Code, violationCodes))
+		return s, Refuse(Invalid, fmt.Errorf("%s is not a violation code", text.Quote(f.Code)), text.Suggest(f.Code, violationCodes))
 	case !f.Until.IsZero() && !f.Since.Before(f.Until):
 		return s, Refuse(Invalid, errors.New("since is not before until, so no letter could match"), "swap them")
 	case snapshot.HoldsDeadLetters(topic):
-		return s, Refuse(Invalid, fmt.Errorf("%s is a dead-letter topic", yamlfile.Quote(topic)), "name the topic that the records were sent to")
+		return s, Refuse(Invalid, fmt.Errorf("%s is a dead-letter topic", text.Quote(topic)), "name the topic that the records were sent to")
 	case len(rules.Versions) == 0:
 		if _, err := o.Letters.Reader.Open(ctx, topic, time.Time{}); err != nil {
 			return s, kafkaRefusal(topic, err)
@@ -79,7 +79,7 @@ type LetterPage struct {
 // DeadLetters returns one page, newest first.
 func (o *Ops) DeadLetters(ctx context.Context, topic string, filter LetterFilter, search LetterSearch, cursor string, limit int) (LetterPage, error) {
 	if search.State != "" && !slices.Contains(replay.States(), search.State) {
-		return LetterPage{}, Refuse(Invalid, fmt.Errorf("%s is not a state of a letter", yamlfile.Quote(string(search.State))), "use waiting, replayed, skipped or rejected")
+		return LetterPage{}, Refuse(Invalid, fmt.Errorf("%s is not a state of a letter", text.Quote(string(search.State))), "use waiting, replayed, skipped or rejected")
 	}
 	s, err := o.selectLetters(ctx, topic, filter)
 	if err != nil {

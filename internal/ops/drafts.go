@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/profile"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/health/profile"
 )
 
 // ProfiledTopics is the topics of which the gateway has seen traffic lately.
@@ -49,7 +49,7 @@ func (o *Ops) profiles(ctx context.Context, topic string) ([]profile.Window, err
 	if !o.Catalog.Snapshot().Topic(topic).Inspected() {
 		hint = "its mode is off; set mode: observe for it"
 	}
-	return nil, Refuse(NotFound, fmt.Errorf("the gateway has seen no records of topic %s", yamlfile.Quote(topic)), hint)
+	return nil, Refuse(NotFound, fmt.Errorf("the gateway has seen no records of topic %s", text.Quote(topic)), hint)
 }
 
 // LiveDraft is a draft from the traffic through the gateway.

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/amend"
-	"contractgateway/internal/drift"
-	"contractgateway/internal/store"
-	"contractgateway/internal/watch/driftwatch"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/drift"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/watch/monitor"
 )
 
 // DriftEvent is an event, with all of its impact.
@@ -56,23 +56,23 @@ type DriftAcceptance struct {
 // AcceptedDrift is an accepted event, and the contract that goes with it.
 type AcceptedDrift struct {
 	drift.Event
-	Next    *amend.Next `json:"next_version,omitempty" doc:"The contract with all accepted changes, if this one breaks it. It is not published"`
-	Dormant bool        `json:"dormant,omitempty" doc:"The alias is stored, but no record is rewritten until the topic is enforced"`
-	NoNext  string      `json:"no_next_version,omitempty" doc:"Why a next version is needed but could not be written"`
+	Next    *revisions.Next `json:"next_version,omitempty" doc:"The contract with all accepted changes, if this one breaks it. It is not published"`
+	Dormant bool            `json:"dormant,omitempty" doc:"The alias is stored, but no record is rewritten until the topic is enforced"`
+	NoNext  string          `json:"no_next_version,omitempty" doc:"Why a next version is needed but could not be written"`
 }
 
 // AcceptDrift settles an event and lifts its pauses. An event may be accepted
 // again, to remap it after all or to get the next version once more.
 func (o *Ops) AcceptDrift(ctx context.Context, id int64, how DriftAcceptance) (accepted AcceptedDrift, err error) {
-	accepted.Event, err = o.changeDrift(ctx, id, "drift accept", func(q store.Queries, sheet *driftwatch.Sheet, c *drift.Case, now time.Time) error {
+	accepted.Event, err = o.changeDrift(ctx, id, "drift accept", func(q store.Queries, sheet *monitor.DriftEditor, c *drift.Case, now time.Time) error {
 		rules := o.Catalog.Snapshot().Topic(c.Topic)
 		if how.To != "" && how.To != c.To {
 			var declared *contract.Contract
 			if c.Version != "" {
-				declared = driftwatch.Terms(rules).Contract(c.Version)
+				declared = monitor.DriftTerms(rules).Contract(c.Version)
 			}
 			if err := sheet.Pair(c, how.To, declared, o.Actor, now); err != nil {
-				return Refuse(Conflict, fmt.Errorf("drift %d cannot be paired with %s: %w", id, yamlfile.Quote(how.To), err), "`gateway drift check` shows the new fields")
+				return Refuse(Conflict, fmt.Errorf("drift %d cannot be paired with %s: %w", id, text.Quote(how.To), err), "`gateway drift check` shows the new fields")
 			}
 		}
 		if how.Remap && !c.Remappable {
@@ -109,24 +109,24 @@ func (o *Ops) AcceptDrift(ctx context.Context, id int64, how DriftAcceptance) (a
 	return accepted, err
 }
 
-func nextVersion(ctx context.Context, q store.Queries, sheet *driftwatch.Sheet, version string) (amend.Next, error) {
-	revisions, err := q.ContractRevisions(ctx, sheet.Name, version)
+func nextVersion(ctx context.Context, q store.Queries, sheet *monitor.DriftEditor, version string) (revisions.Next, error) {
+	history, err := q.ContractRevisions(ctx, sheet.Name, version)
 	if err != nil {
-		return amend.Next{}, err
-	} else if len(revisions) == 0 {
-		return amend.Next{}, fmt.Errorf("version %s is not in the registry", version)
+		return revisions.Next{}, err
+	} else if len(history) == 0 {
+		return revisions.Next{}, fmt.Errorf("version %s is not in the registry", version)
 	}
-	c, _, err := contract.Parse(sheet.Name, []byte(revisions[0].Source))
+	c, _, err := contract.Parse(sheet.Name, []byte(history[0].Source))
 	if err != nil {
-		return amend.Next{}, err
+		return revisions.Next{}, err
 	}
 	sheet.Amend(c)
-	return amend.NextVersion(ctx, q, c)
+	return revisions.NextVersion(ctx, q, c)
 }
 
 // IgnoreDrift settles an open event and lifts its pauses, but moves no baseline.
 func (o *Ops) IgnoreDrift(ctx context.Context, id int64) (drift.Event, error) {
-	return o.changeDrift(ctx, id, "drift ignore", func(_ store.Queries, _ *driftwatch.Sheet, c *drift.Case, now time.Time) error {
+	return o.changeDrift(ctx, id, "drift ignore", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, now time.Time) error {
 		if c.State != drift.Open {
 			return Refuse(Conflict, fmt.Errorf("drift %d is %s already", id, c.State), "see `gateway drift list` for the open events")
 		}
@@ -137,7 +137,7 @@ func (o *Ops) IgnoreDrift(ctx context.Context, id int64) (drift.Event, error) {
 
 // ResumeDrift lifts an event's pauses, and leaves it open.
 func (o *Ops) ResumeDrift(ctx context.Context, id int64) (drift.Event, error) {
-	return o.changeDrift(ctx, id, "drift resume", func(_ store.Queries, sheet *driftwatch.Sheet, c *drift.Case, _ time.Time) error {
+	return o.changeDrift(ctx, id, "drift resume", func(_ store.Queries, sheet *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
 		if len(c.Paused) == 0 {
 			return Refuse(Conflict, fmt.Errorf("drift %d has paused no producer", id), "see `gateway drift list` for the events that have")
 		}
@@ -148,14 +148,14 @@ func (o *Ops) ResumeDrift(ctx context.Context, id int64) (drift.Event, error) {
 
 // PromoteDrift makes an event a finding of its topic's incident, from the watch's next pass.
 func (o *Ops) PromoteDrift(ctx context.Context, id int64) (drift.Event, error) {
-	return o.changeDrift(ctx, id, "drift promote", func(_ store.Queries, _ *driftwatch.Sheet, c *drift.Case, _ time.Time) error {
+	return o.changeDrift(ctx, id, "drift promote", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
 		c.Promote(o.Actor)
 		return nil
 	})
 }
 
 func (o *Ops) changeDrift(ctx context.Context, id int64, action string,
-	act func(store.Queries, *driftwatch.Sheet, *drift.Case, time.Time) error,
+	act func(store.Queries, *monitor.DriftEditor, *drift.Case, time.Time) error,
 ) (event drift.Event, err error) {
 	err = o.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
 		stored, err := q.DriftCase(ctx, id)
@@ -164,7 +164,7 @@ func (o *Ops) changeDrift(ctx context.Context, id int64, action string,
 		} else if err != nil {
 			return err
 		}
-		sheet, err := driftwatch.Open(ctx, q, stored.Topic)
+		sheet, err := monitor.OpenDrift(ctx, q, stored.Topic)
 		if err != nil {
 			return err
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"contractgateway/internal/kafka/deadletter"
-	"contractgateway/internal/kafka/replay"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/replay"
 )
 
 // SurveyLetters counts each topic's letters that are about to expire, for the

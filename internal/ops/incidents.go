@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
 )
 
 // maxMute keeps a mistyped mute from hiding an incident for good.

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/text"
 )
 
 // consumerGroups returns, by topic, the groups that have committed an offset on
@@ -77,7 +77,7 @@ func kafkaRefusal(topic string, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.InvalidTopicException):
-		return Refuse(NotFound, fmt.Errorf("there is no topic %s in Kafka", yamlfile.Quote(topic)), "check its spelling, or create it")
+		return Refuse(NotFound, fmt.Errorf("there is no topic %s in Kafka", text.Quote(topic)), "check its spelling, or create it")
 	case lacksACL(err):
 		return Refuse(Unavailable, err, aclHint)
 	}

@@ -8,12 +8,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/kafka/deadletter"
-	"contractgateway/internal/kafka/replay"
-	"contractgateway/internal/store"
-	"contractgateway/internal/yamlfile/policyfile"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/replay"
 )
 
 // FileDeadLetterSettings lists each dead_letter_topic that gateway.yaml sets.

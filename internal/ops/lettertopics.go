@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/catalog"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/kafka/deadletter"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 // letterCheckTimeout is short, because a status is wanted most while Kafka is in trouble.
@@ -88,7 +88,7 @@ func (c letterCheck) showKeptRetention(values []PolicyValue, policy config.Effec
 	case kept < 0:
 		values[row].Value, values[row].From = "unlimited", levelKafka
 	case kept > 0 && kept != policy.DeadLetterRetention:
-		values[row].Value, values[row].From = yamlfile.FormatDuration(kept), levelKafka
+		values[row].Value, values[row].From = text.Duration(kept), levelKafka
 	}
 }
 

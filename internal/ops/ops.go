@@ -9,11 +9,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/catalog"
 	"contractgateway/internal/config"
-	"contractgateway/internal/kafka/deadletter"
-	"contractgateway/internal/kafka/publish"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/internal/watch/pager"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
-	"contractgateway/internal/store"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/state/store"
 )
 
 // maxOverrides bounds the stored overrides, each of which is tried on every topic.
@@ -87,7 +87,7 @@ func (o *Ops) SetOverride(ctx context.Context, asked NewOverride) (Overrides, er
 	}
 	warnings = append(warnings, o.rewriteWarnings(asked)...)
 	now := time.Now()
-	detail := fmt.Sprintf("mode %s for %s", asked.Mode, yamlfile.FormatDuration(length))
+	detail := fmt.Sprintf("mode %s for %s", asked.Mode, text.Duration(length))
 	if asked.Reason != "" {
 		detail += ": " + asked.Reason
 	}

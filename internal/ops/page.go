@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/watch/pager"
-	"contractgateway/internal/yamlfile"
 )
 
 // PageTest is how each route took a test page.
@@ -22,7 +22,7 @@ func (o *Ops) TestPage(ctx context.Context, owner string) (PageTest, error) {
 	if len(routes) == 0 {
 		hint := "add one under `owners` in gateway.yaml; until then its pages are only logged"
 		for _, known := range slices.Sorted(maps.Keys(o.Settings().Owners)) {
-			if known != owner && yamlfile.Resembles(owner, known) {
+			if known != owner && text.Resembles(owner, known) {
 				hint = fmt.Sprintf("did you mean %q?", known)
 			}
 		}

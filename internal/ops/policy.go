@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
-	"contractgateway/internal/yamlfile"
 )
 
 // PolicyValue is one key of a topic's policy.
@@ -37,12 +37,12 @@ func policyValues(p config.Effective) []PolicyValue {
 		{"default_version", defaultVersion, p.From.DefaultVersion},
 		{"unknown_fields", string(p.UnknownFields), p.From.UnknownFields},
 		{"tombstones", string(p.Tombstones), p.From.Tombstones},
-		{"null_window", yamlfile.FormatDuration(p.NullWindow), p.From.NullWindow},
+		{"null_window", text.Duration(p.NullWindow), p.From.NullWindow},
 		{"null_min_records", strconv.Itoa(p.NullMinRecords), p.From.NullMinRecords},
 		{"on_null_breach", string(p.OnNullBreach), p.From.OnNullBreach},
 		{"on_stale", string(p.OnStale), p.From.OnStale},
 		{"dead_letter_topic", p.DeadLetterTopic, p.From.DeadLetterTopic},
-		{"dead_letter_retention", yamlfile.FormatDuration(p.DeadLetterRetention), p.From.DeadLetterRetention},
+		{"dead_letter_retention", text.Duration(p.DeadLetterRetention), p.From.DeadLetterRetention},
 		{"on_overtaken", string(p.OnOvertaken), p.From.OnOvertaken},
 		{"drift_rules", driftRules, p.From.DriftRules},
 		{"log_every_batch", strconv.FormatBool(p.LogEveryBatch), p.From.LogEveryBatch},

@@ -12,12 +12,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/kafka/deadletter"
-	"contractgateway/internal/kafka/ledger"
-	"contractgateway/internal/kafka/publish"
-	"contractgateway/internal/records"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/ledger"
+	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
 )
 
@@ -82,7 +82,7 @@ func (o *Ops) Publish(ctx context.Context, p Publication) (Receipt, error) {
 		}
 	}
 	if reserved {
-		return Receipt{}, Refuse(Invalid, fmt.Errorf("only the gateway may write to topic %s", yamlfile.Quote(p.Topic)), "")
+		return Receipt{}, Refuse(Invalid, fmt.Errorf("only the gateway may write to topic %s", text.Quote(p.Topic)), "")
 	}
 	rules := snapshot.Topic(p.Topic)
 	// How many records the body has is known only once they are in memory.
@@ -158,7 +158,7 @@ func (p Publication) split(rules *gate.Rules) (sent []*kgo.Record, lines []int, 
 		err = add(bytes.Clone(p.Body), 1)
 		return sent, lines, err
 	}
-	reader := records.NewReader(bytes.NewReader(p.Body))
+	reader := jsonl.NewReader(bytes.NewReader(p.Body))
 	reader.KeepArrays = c != nil && c.Root != nil && c.Root.Types&contract.TypeArray != 0 && c.Root.Types&(contract.TypeObject|contract.TypeMap) == 0
 	for err == nil {
 		switch record, readErr := reader.Next(); {
@@ -184,13 +184,13 @@ func (p Publication) keyOf(value []byte, line int) ([]byte, error) {
 		return nil, Refuse(Invalid, fmt.Errorf("the record on line %d is not a JSON object, so key_field cannot find its key", line),
 			"fix the record, or give the key with `key`"+noneHint)
 	}
-	var text string
+	var key string
 	switch raw := fields[p.KeyField]; {
-	case len(raw) > 0 && raw[0] == '"' && json.Unmarshal(raw, &text) == nil:
-		return []byte(text), nil
+	case len(raw) > 0 && raw[0] == '"' && json.Unmarshal(raw, &key) == nil:
+		return []byte(key), nil
 	case len(raw) > 0 && (raw[0] == '-' || raw[0] >= '0' && raw[0] <= '9'):
 		return raw, nil
 	}
-	return nil, Refuse(Invalid, fmt.Errorf("the record on line %d has no string or number in %s, for its key", line, yamlfile.Quote(p.KeyField)),
+	return nil, Refuse(Invalid, fmt.Errorf("the record on line %d has no string or number in %s, for its key", line, text.Quote(p.KeyField)),
 		"key_field names a top-level field that every record has"+noneHint)
 }

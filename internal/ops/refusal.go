@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 // Reason is why a request was refused.

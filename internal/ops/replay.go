@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/kafka/replay"
-	"contractgateway/internal/store"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport/kafka/replay"
 )
 
 // NewReplay asks for a replay.
@@ -113,11 +113,11 @@ func (n NewReplay) CheckOvertaken() error {
 	case "", contract.OvertakenPublish, contract.OvertakenSkip, contract.OvertakenHold:
 		return nil
 	}
-	return fmt.Errorf("overtaken must be publish, skip or hold, not %s", yamlfile.Quote(string(n.Overtaken)))
+	return fmt.Errorf("overtaken must be publish, skip or hold, not %s", text.Quote(string(n.Overtaken)))
 }
 
-func liveVersion(rules *gate.Rules, text string) (string, error) {
-	version, err := parseVersion(text)
+func liveVersion(rules *gate.Rules, name string) (string, error) {
+	version, err := parseVersion(name)
 	if err != nil {
 		return "", err
 	}
@@ -130,7 +130,7 @@ func liveVersion(rules *gate.Rules, text string) (string, error) {
 	}
 	hint := "publish it with `gateway apply`"
 	if live != nil {
-		hint += ", or " + yamlfile.Suggest("", live)
+		hint += ", or " + text.Suggest("", live)
 	}
 	return "", Refuse(Invalid, fmt.Errorf("%s has no live version %s", rules.Topic, version), hint)
 }

@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"contractgateway/internal/catalog"
+	"contractgateway/internal/base/panics"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/kafka/replay"
-	"contractgateway/internal/panics"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport/kafka/replay"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 // NewRollout asks for a window in which the existing topics are to get contracts.

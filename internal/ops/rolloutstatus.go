@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/catalog"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/revisions"
 )
 
 // phaseIn is how long after a change some replica may still judge by the rules before it.
@@ -87,7 +87,7 @@ func (o *Ops) readRollout(ctx context.Context) (v rolloutView, err error) {
 	if v.source.Stored.Rollout, err = o.Store.Rollout(ctx); err != nil {
 		return v, err
 	}
-	versions, err := registry.New(o.Store).Versions(ctx)
+	versions, err := revisions.New(o.Store).Versions(ctx)
 	if err != nil {
 		return v, err
 	}

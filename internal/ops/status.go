@@ -11,9 +11,9 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
 )
 
 // statusPeriod is the time over which a status counts records.

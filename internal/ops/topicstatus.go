@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
-	"contractgateway/internal/tally"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
 )
 
 // TopicStatus is one topic's rules in force, and how its traffic stands against them.
@@ -120,10 +120,10 @@ func promiseOf(rules *gate.Rules) *FreshnessPromise {
 	}
 	var promise FreshnessPromise
 	if f.Every > 0 {
-		promise.Every, promise.Grace = yamlfile.FormatDuration(f.Every), yamlfile.FormatDuration(f.Grace)
+		promise.Every, promise.Grace = text.Duration(f.Every), text.Duration(f.Grace)
 	}
 	if f.MaxAge > 0 {
-		promise.MaxAge = yamlfile.FormatDuration(f.MaxAge)
+		promise.MaxAge = text.Duration(f.MaxAge)
 	}
 	return &promise
 }

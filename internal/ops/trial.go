@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"contractgateway/contract"
-	"contractgateway/internal/catalog"
+	"contractgateway/internal/base/panics"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/kafka/publish"
-	"contractgateway/internal/kafka/recorded"
-	"contractgateway/internal/panics"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
 )
 
@@ -147,7 +147,7 @@ func (o *Ops) tryTopic(ctx context.Context, before, after *gate.Rules) Trial {
 	if err == nil {
 		err = topic.Newest(trialRecords).Read(ctx, func(r *kgo.Record) error {
 			rules := timed
-			arrival, known := recorded.Arrival(r)
+			arrival, known := client.Arrival(r)
 			if !known {
 				rules = ageless
 			}

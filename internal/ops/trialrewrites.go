@@ -9,7 +9,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/profile"
+	"contractgateway/internal/health/profile"
 	"contractgateway/validate"
 )
 

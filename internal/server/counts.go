@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
 )
 
 // maxOffenders bounds the producers that one summary names.

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/drift"
+	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/watch/pager/fakes"
 	"contractgateway/internal/web/api"

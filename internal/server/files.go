@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/config"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 // readFiles is the part of start-up that needs nothing but the operator's files.

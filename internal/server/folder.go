@@ -12,14 +12,14 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/config"
-	"contractgateway/internal/registry"
+	"contractgateway/internal/state/revisions"
 )
 
 // contractsFolder publishes a folder to the registry each time that it changes.
 type contractsFolder struct {
 	// path is empty without a folder.
 	path     string
-	registry *registry.Registry
+	registry *revisions.Registry
 	// policy returns what the contracts inherit.
 	policy  func() config.Rules
 	watcher watcher
@@ -138,7 +138,7 @@ func (f *contractsFolder) publishEachTopic(ctx context.Context, check check) err
 // force stores contracts as `apply --force` does. Nobody is there to confirm a
 // weaker policy, so it logs each safeguard that is lost.
 func (f *contractsFolder) force(ctx context.Context, contracts []*contract.Contract, check check) error {
-	outcomes, err := f.registry.Apply(ctx, contracts, registry.Options{Actor: "gateway", Force: true, Policy: f.policy(), Check: check})
+	outcomes, err := f.registry.Apply(ctx, contracts, revisions.Options{Actor: "gateway", Force: true, Policy: f.policy(), Check: check})
 	if err != nil {
 		return err
 	}

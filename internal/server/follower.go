@@ -9,22 +9,22 @@ import (
 	"sync/atomic"
 	"time"
 
-	"contractgateway/internal/catalog"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/store"
-	"contractgateway/internal/wait"
+	"contractgateway/internal/base/wait"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
 )
 
 // follower reads the registry's rules when they change, and keeps a copy on disk.
 type follower struct {
 	store    *store.Store
-	registry *registry.Registry
+	registry *revisions.Registry
 	copy     catalog.Copy
 	pace     pace
 
 	// known is what the registry held when it was last read, and live is its live contracts.
-	known registry.State
-	live  []registry.Revision
+	known revisions.State
+	live  []revisions.Revision
 	// current says that known is up to date while the generation stays the same. A failure
 	// clears it, since a database may come back from a backup, with its generations used anew.
 	current bool
@@ -47,7 +47,7 @@ const restorationShown = time.Hour
 
 func newFollower(s *store.Store, path string, options Options) *follower {
 	return &follower{
-		store: s, registry: registry.New(s), copy: catalog.Copy{Path: path, Registry: s.String()}, pace: options.pace,
+		store: s, registry: revisions.New(s), copy: catalog.Copy{Path: path, Registry: s.String()}, pace: options.pace,
 		reading: journal{log: options.Log, mended: "following the registry again"},
 		saving:  journal{log: options.Log, mended: "the local copy of the rules is up to date again"},
 	}
@@ -102,10 +102,10 @@ func (f *follower) fetch(ctx context.Context) (changed bool, err error) {
 
 	ctx, cancel = context.WithTimeout(ctx, f.pace.registry)
 	defer cancel()
-	state, err := registry.ReadState(ctx, f.store.Queries)
+	state, err := revisions.ReadState(ctx, f.store.Queries)
 	if err == nil && state.Behind(f.known) {
 		if err = f.restore(ctx); err == nil {
-			state, err = registry.ReadState(ctx, f.store.Queries)
+			state, err = revisions.ReadState(ctx, f.store.Queries)
 		}
 	}
 	if err != nil {
@@ -115,7 +115,7 @@ func (f *follower) fetch(ctx context.Context) (changed bool, err error) {
 	return true, nil
 }
 
-func (f *follower) remember(state registry.State) {
+func (f *follower) remember(state revisions.State) {
 	f.known, f.live = state, f.registry.LiveIn(state.Revisions)
 }
 

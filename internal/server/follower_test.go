@@ -12,10 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"contractgateway/contract"
-	"contractgateway/internal/catalog"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
 	"contractgateway/internal/web/api"
 )
 
@@ -113,7 +113,7 @@ func TestReplicasFollowOneRegistry(t *testing.T) {
 	s.kafka()
 	s.options.Contracts, s.options.Registry = "", "sqlite:"+filepath.Join(s.dir, "shared.db")
 	first, second := s.start(), s.start()
-	_, err := registry.New(first.store).Apply(t.Context(), s.parse(ordersContract), registry.Options{Actor: "ada"})
+	_, err := revisions.New(first.store).Apply(t.Context(), s.parse(ordersContract), revisions.Options{Actor: "ada"})
 	s.must(err)
 	s.awaitMode(second, contract.ModeEnforce)
 
@@ -147,7 +147,7 @@ func TestContractsThatClashHereDoNotBlockStoredOverrides(t *testing.T) {
 	s.options.Data = s.TempDir()
 	server, err := s.load()
 	s.must(err)
-	_, err = registry.New(server.store).Apply(t.Context(), s.parse(ownedByBilling+"policy: {default_version: 2}"), registry.Options{})
+	_, err = revisions.New(server.store).Apply(t.Context(), s.parse(ownedByBilling+"policy: {default_version: 2}"), revisions.Options{})
 	s.must(err)
 	s.must(server.store.SetOverride(t.Context(), store.Override{Topic: "orders", Mode: contract.ModeObserve, Until: time.Now().Add(time.Hour)}))
 	server.Close()

@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/catalog"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/kafka/embedded"
-	"contractgateway/internal/logtest"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/testing/logtest"
+	"contractgateway/internal/transport/kafka/embedded"
 )
 
 const (

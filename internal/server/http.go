@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/netip"
 
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/config"
-	"contractgateway/internal/hint"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 	"contractgateway/internal/web/auth"

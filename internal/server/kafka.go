@@ -14,13 +14,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/hint"
-	"contractgateway/internal/kafka/access"
-	"contractgateway/internal/kafka/deadletter"
-	"contractgateway/internal/kafka/embedded"
-	"contractgateway/internal/kafka/ledger"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/wait"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/wait"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/embedded"
+	"contractgateway/internal/transport/kafka/ledger"
 )
 
 const embeddedPartitions = 3
@@ -54,7 +54,7 @@ func (s *Server) createEmbeddedTopics() {
 func (s *Server) connect(ctx context.Context) (err error) {
 	settings := s.settings.Kafka
 	settings.Brokers = s.Brokers()
-	if s.brokers, err = access.NewBrokers(settings, s.log); err != nil {
+	if s.brokers, err = client.NewBrokers(settings, s.log); err != nil {
 		return err
 	}
 	if s.client, err = kgo.NewClient(s.brokers.ClientOptions()...); err != nil {
@@ -144,7 +144,7 @@ func (s *Server) pastDrops(ctx context.Context) (map[string]bool, error) {
 			}
 		}
 	}
-	versions, err := registry.New(s.store).Versions(ctx)
+	versions, err := revisions.New(s.store).Versions(ctx)
 	for _, v := range versions {
 		if topic := v.Contract.Topic; existing.Has(policy.Resolve(topic, v.Contract, time.Now()).DeadLetterTopic) {
 			drops[topic] = true

@@ -8,13 +8,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/kafka/publish"
-	"contractgateway/internal/kafka/recorded"
-	"contractgateway/internal/kafka/replay"
+	"contractgateway/internal/base/panics"
+	"contractgateway/internal/base/wait"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/panics"
-	"contractgateway/internal/store"
-	"contractgateway/internal/wait"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/publish"
+	"contractgateway/internal/transport/kafka/replay"
 )
 
 const (
@@ -24,12 +24,12 @@ const (
 
 // openLetters gives reading a client of its own, because the ledger's long polls would hold its fetches up.
 func (s *Server) openLetters(context.Context) error {
-	client, err := kgo.NewClient(s.brokers.ClientOptions()...)
+	kafka, err := kgo.NewClient(s.brokers.ClientOptions()...)
 	if err != nil {
 		return fmt.Errorf("set up the client that reads topics: %w", err)
 	}
-	s.onClose(client.Close)
-	s.letters = ops.NewLetters(replay.Office{Reader: recorded.Reader{Client: client}, Options: s.brokers.ClientOptions(), Book: &s.book})
+	s.onClose(kafka.Close)
+	s.letters = ops.NewLetters(replay.Office{Reader: client.Reader{Client: kafka}, Options: s.brokers.ClientOptions(), Book: &s.book})
 	s.onClose(s.letters.Close)
 	s.background(s.surveyLetters)
 	s.background(s.rememberDeadLetterTopics)

@@ -10,7 +10,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/registry"
+	"contractgateway/internal/state/revisions"
 )
 
 func contractWithPolicy(topic, version, policy string) string {
@@ -61,7 +61,7 @@ func TestStoredDeadLetterSettingsOpenAndHarmNobody(t *testing.T) {
 		s.must(err)
 		stored = append(stored, c)
 	}
-	_, err := registry.New(earlier.store).Apply(t.Context(), stored, registry.Options{Actor: "test", Force: true})
+	_, err := revisions.New(earlier.store).Apply(t.Context(), stored, revisions.Options{Actor: "test", Force: true})
 	s.must(err)
 	earlier.Close()
 	for _, topic := range []string{"clicks", "views", "carts"} {

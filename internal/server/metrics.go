@@ -7,8 +7,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"contractgateway/internal/tally"
-	"contractgateway/internal/telemetry"
+	"contractgateway/internal/base/telemetry"
+	"contractgateway/internal/health/tally"
 )
 
 // maxTopicLabels bounds the topics that metrics name: so many with a contract,

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"testing"
 
-	"contractgateway/internal/tally"
-	"contractgateway/internal/telemetry"
+	"contractgateway/internal/base/telemetry"
+	"contractgateway/internal/health/tally"
 )
 
 // Not parallel, because it sets variables.
@@ -81,7 +81,7 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 
 // wantMetricsDocumented holds the manual's table to the metrics, and its queries to the table.
 func wantMetricsDocumented(t *testing.T, metrics string) {
-	manual, err := os.ReadFile("../../docs/monitoring.md")
+	manual, err := os.ReadFile("../../docs/reference/monitoring.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +95,7 @@ func wantMetricsDocumented(t *testing.T, metrics string) {
 	served := names(`# TYPE ((?:gateway|http)_\w+)`, metrics)
 	for _, pattern := range []string{"(?m)^\\| `((?:gateway|http)_\\w+)`", `\b((?:gateway|http_server)_\w+)`} {
 		if documented := names(pattern, string(manual)); !slices.Equal(served, documented) {
-			t.Errorf("served:\n%v\nin docs/monitoring.md:\n%v", served, documented)
+			t.Errorf("served:\n%v\nin docs/reference/monitoring.md:\n%v", served, documented)
 		}
 	}
 }

@@ -8,9 +8,8 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/telemetry"
-	"contractgateway/internal/watch/driftwatch"
+	"contractgateway/internal/base/telemetry"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/watch/monitor"
 )
 
@@ -20,7 +19,7 @@ func (s *Server) startWatch(context.Context) error {
 	options := monitor.Options{
 		Store: s.store, Catalog: s.rules.catalog, Replica: replica, Data: s.data,
 		Drain: s.reportCounts(), Ends: s.endOffsets, Log: s.log, Pace: s.options.WatchPace,
-		Sources: []monitor.Source{monitor.ExpiringLetters, driftwatch.Source{Catalog: s.rules.catalog}.Findings},
+		Sources: []monitor.Source{monitor.ExpiringLetters, monitor.DriftSource{Catalog: s.rules.catalog}.Findings},
 	}
 	watch, flusher := monitor.New(options), monitor.NewFlusher(options)
 	s.watchFailure = func() error { return cmp.Or(flusher.Failure(), watch.Failure()) }

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 )
 
 // offsetsTimeout bounds each of the two questions that endOffsets asks.

@@ -23,7 +23,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"go.yaml.in/yaml/v3"
 
-	"contractgateway/internal/drift"
+	"contractgateway/internal/health/drift"
 )
 
 // Every secret in these tests starts with secretMark.

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/catalog"
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/config"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/catalog"
 )
 
 // Options says how to run one gateway.

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 	"contractgateway/internal/watch/pager/fakes"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
 )
 
 func TestABackgroundTaskThatPanicsStartsAgain(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"contractgateway/internal/catalog"
-	"contractgateway/internal/kafka/preflight"
-	"contractgateway/internal/kafka/tools"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport/kafka/preflight"
+	"contractgateway/internal/transport/kafka/tools"
 )
 
 // recheckEvery is how often Kafka is asked again, since its ACLs and settings change without notice.

@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/tally"
 	"contractgateway/internal/web/api"
 )
 

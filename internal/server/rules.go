@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/catalog"
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/config"
-	"contractgateway/internal/hint"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
 )
 
 // rules feeds the catalog from gateway.yaml and the registry. Each source is
@@ -34,7 +34,7 @@ type rules struct {
 	// policy, stored and live are what the sources last said. The catalog has as much of it as fits together.
 	policy config.Rules
 	stored store.Rules
-	live   []registry.Revision
+	live   []revisions.Revision
 	clash  journal
 }
 

@@ -16,19 +16,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/panics"
+	"contractgateway/internal/base/telemetry"
+	"contractgateway/internal/base/wait"
 	"contractgateway/internal/config"
-	"contractgateway/internal/kafka/access"
-	"contractgateway/internal/kafka/deadletter"
-	"contractgateway/internal/kafka/embedded"
-	"contractgateway/internal/kafka/ledger"
-	"contractgateway/internal/kafka/proxy"
-	"contractgateway/internal/kafka/publish"
+	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/panics"
-	"contractgateway/internal/store"
-	"contractgateway/internal/tally"
-	"contractgateway/internal/telemetry"
-	"contractgateway/internal/wait"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/embedded"
+	"contractgateway/internal/transport/kafka/ledger"
+	"contractgateway/internal/transport/kafka/proxy"
+	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/internal/watch/pager"
 	"contractgateway/internal/web/api"
 	"contractgateway/internal/web/auth"
@@ -52,7 +52,7 @@ type Server struct {
 	book  tally.Book
 	// embedded is nil unless the options ask for it.
 	embedded    *embedded.Broker
-	brokers     *access.Brokers
+	brokers     *client.Brokers
 	client      *kgo.Client
 	ledger      *ledger.Ledger
 	deadLetters *deadletter.Writer

@@ -17,8 +17,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"contractgateway/internal/kafka/ledger"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/transport/kafka/ledger"
 )
 
 func TestRecordsAreJudgedAndCounted(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
 	"contractgateway/internal/web/api"
 )
 
@@ -37,7 +37,7 @@ func (s *site) mustLoad() *Server {
 func (s *site) publishContracts(server *Server, texts ...string) {
 	s.Helper()
 	for _, text := range texts {
-		_, err := registry.New(server.store).Apply(s.Context(), s.parse(text), registry.Options{Actor: "ada", Force: true})
+		_, err := revisions.New(server.store).Apply(s.Context(), s.parse(text), revisions.Options{Actor: "ada", Force: true})
 		s.must(err)
 	}
 }
@@ -197,7 +197,7 @@ func TestOlderBackupRevertsNothing(t *testing.T) {
 
 	server = s.mustLoad()
 	s.publishContracts(server, ownedByBilling, strings.Replace(ordersContract, "orders", "signups", 1))
-	_, err = registry.New(server.store).Retire(t.Context(), "refunds", contract.Version{Major: 1}, registry.Options{Force: true})
+	_, err = revisions.New(server.store).Retire(t.Context(), "refunds", contract.Version{Major: 1}, revisions.Options{Force: true})
 	s.must(err)
 	s.must(server.store.ClearOverride(t.Context(), "cleared"))
 	s.must(server.store.SetOverride(t.Context(), store.Override{Topic: "orders", Mode: contract.ModeObserve, Set: time.Now(), Until: later}))

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"contractgateway/internal/hint"
-	"contractgateway/internal/store"
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/state/store"
 )
 
 const dataHint = "name a folder that the gateway may write to, with --data or `data` in gateway.yaml"

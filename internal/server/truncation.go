@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/yamlfile"
 )
 
 // The start of a YAML file is usually valid YAML, so a file that a full disk or a

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/internal/wait"
-	"contractgateway/internal/yamlfile"
+	"contractgateway/internal/base/wait"
+	"contractgateway/internal/base/yamlfile"
 )
 
 // watcher tells when files are worth reading again.

@@ -16,8 +16,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/config"
-	"contractgateway/internal/yamlfile"
 )
 
 var update = flag.Bool("update", false, "rewrite the published schemas")
@@ -219,12 +219,12 @@ var (
 // TestSchemasAcceptWhatLoads tries the manual's examples and the repository's files.
 func TestSchemasAcceptWhatLoads(t *testing.T) {
 	texts := []string{"defaults: {mode: '${MODE:-observe}', null_window: 1 hour}\nlimits: {max_connections: '${MOST:-5}'}"}
-	for _, page := range must(filepath.Glob("../../../docs/*.md")) {
+	for _, page := range must(filepath.Glob("../../../docs/*/*.md")) {
 		for _, block := range yamlBlock.FindAllSubmatch(must(os.ReadFile(page)), -1) {
 			texts = append(texts, variable.ReplaceAllString(string(block[1]), "https://example.com/0123456789"))
 		}
 	}
-	for _, path := range slices.Concat(must(filepath.Glob("../../*/*/*.yaml")), must(filepath.Glob("../../../../shared/examples/*.yaml"))) {
+	for _, path := range slices.Concat(must(filepath.Glob("../../convert/testdata/*.yaml")), must(filepath.Glob("../../server/demo/*/*.yaml")), must(filepath.Glob("../../testing/e2e/testdata/*.yaml")), must(filepath.Glob("../../../../shared/examples/*.yaml"))) {
 		texts = append(texts, variable.ReplaceAllString(string(must(os.ReadFile(path))), "https://example.com/0123456789"))
 	}
 	for name, load := range loaders(t) {

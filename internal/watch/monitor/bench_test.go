@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
-	"contractgateway/internal/store/storetest"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/state/store/storetest"
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }

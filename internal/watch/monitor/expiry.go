@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
 )
 
 // ExpiringLetters is the Source that warns of unreplayed dead letters before Kafka deletes them.

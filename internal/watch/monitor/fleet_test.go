@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/catalog"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
-	"contractgateway/internal/store/storetest"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/state/store/storetest"
 )
 
 const (

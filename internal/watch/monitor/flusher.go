@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"contractgateway/internal/store"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
 )
 
 // flushTimeout bounds one flush, and all those at the end.

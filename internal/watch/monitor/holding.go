@@ -6,9 +6,9 @@ import (
 	"hash/maphash"
 	"time"
 
-	"contractgateway/internal/catalog"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
 )
 
 // holding is what the holder keeps between passes. None of it needs to outlive

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"contractgateway/freshness"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 // patience is how long the holder waits, with the store up, for a replica's next flush.

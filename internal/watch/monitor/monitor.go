@@ -22,11 +22,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"contractgateway/internal/catalog"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/panics"
-	"contractgateway/internal/store"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/base/panics"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
 )
 
 const (

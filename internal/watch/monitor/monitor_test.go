@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
 )
 
 func TestABreachAcrossReplicasPagesOnceThoughTheHolderDies(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"contractgateway/internal/profile"
+	"contractgateway/internal/health/profile"
 )
 
 const (

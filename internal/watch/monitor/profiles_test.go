@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"contractgateway/internal/gate"
-	"contractgateway/internal/store"
-	"contractgateway/internal/store/storetest"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/state/store/storetest"
 )
 
 func TestProfilesOutliveAnOutageAndARestart(t *testing.T) {

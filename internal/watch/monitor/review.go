@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 )
 
 // review opens, updates and resolves incidents.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
 )
 
 // alertLife is how long an alert fires without being repeated. It is long, so

@@ -7,8 +7,8 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
 	"contractgateway/internal/watch/pager/fakes"
 )
 

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"contractgateway/internal/store"
-	"contractgateway/internal/telemetry"
+	"contractgateway/internal/base/telemetry"
+	"contractgateway/internal/state/store"
 )
 
 // retrying is the outcome of an attempt that failed and will be made again.

@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 )
 
 const (

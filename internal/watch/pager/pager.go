@@ -17,11 +17,11 @@ import (
 	"sync"
 	"time"
 
+	"contractgateway/internal/base/panics"
+	"contractgateway/internal/base/telemetry"
+	"contractgateway/internal/base/wait"
 	"contractgateway/internal/config"
-	"contractgateway/internal/panics"
-	"contractgateway/internal/store"
-	"contractgateway/internal/telemetry"
-	"contractgateway/internal/wait"
+	"contractgateway/internal/state/store"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 )
 
 // pagerDutyEvent is an event of Events API v2.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
 )
 
 // logChannel stands for the route of a page that has none.

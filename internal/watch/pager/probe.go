@@ -8,9 +8,9 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/panics"
-	"contractgateway/internal/wait"
+	"contractgateway/internal/base/panics"
+	"contractgateway/internal/base/wait"
+	"contractgateway/internal/health/incident"
 )
 
 // closeFor is how long a test keeps trying to resolve its alert.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"log/slog"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
 )
 
 // noticesAtOnce bounds how long routing keeps the outbox locked.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/watch/pager/fakes"
 )
 

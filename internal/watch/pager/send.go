@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"contractgateway/internal/config"
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 )
 
 const (

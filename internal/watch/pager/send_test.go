@@ -17,7 +17,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/watch/pager/fakes"
 )
 

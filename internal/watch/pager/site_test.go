@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"contractgateway/internal/config"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/logtest"
-	"contractgateway/internal/store"
-	"contractgateway/internal/store/storetest"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/state/store/storetest"
+	"contractgateway/internal/testing/logtest"
 	"contractgateway/internal/watch/pager/fakes"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"contractgateway/internal/config"
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 )
 
 // webhookEvent follows Standard Webhooks.

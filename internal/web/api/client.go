@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 )
 
 const (

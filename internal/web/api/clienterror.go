@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"contractgateway/internal/hint"
+	"contractgateway/internal/base/hint"
 )
 
 const pointAtHTTP = "point --server or GATEWAY_SERVER at a gateway's HTTP port (9180 by default), not at its Kafka port"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"contractgateway/internal/health/profile"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/profile"
 	"contractgateway/internal/web/auth"
 )
 

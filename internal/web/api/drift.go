@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"contractgateway/internal/drift"
+	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 	"contractgateway/internal/web/auth"
 )
 

@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"contractgateway/internal/base/telemetry"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/telemetry"
 	"contractgateway/internal/web/auth"
 	"contractgateway/internal/web/connlimit"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 	"contractgateway/internal/web/auth"
 )
 

@@ -11,14 +11,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"contractgateway/contract"
-	"contractgateway/internal/amend"
-	"contractgateway/internal/drift"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/kafka/replay"
+	"contractgateway/internal/health/drift"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/profile"
-	"contractgateway/internal/registry"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/transport/kafka/replay"
 )
 
 const (
@@ -73,17 +72,17 @@ func newConfig() huma.Config {
 // schemaNames is for the types whose names say too little without their packages'.
 // Generated clients take their own names from these, so they must not change.
 var schemaNames = map[reflect.Type]string{
-	reflect.TypeFor[amend.Next]():       "NextVersion",
-	reflect.TypeFor[contract.Change]():  "ContractChange",
-	reflect.TypeFor[drift.Checked]():    "CheckedChange",
-	reflect.TypeFor[drift.Event]():      "DriftEvent",
-	reflect.TypeFor[drift.Standing]():   "DriftStanding",
-	reflect.TypeFor[incident.Step]():    "IncidentStep",
-	reflect.TypeFor[ops.DriftEvent]():   "ListedDriftEvent",
-	reflect.TypeFor[profile.Summary]():  "ProfileSummary",
-	reflect.TypeFor[registry.Outcome](): "ContractOutcome",
-	reflect.TypeFor[replay.Summary]():   "LetterSummary",
-	reflect.TypeFor[tally.Sum]():        "RecordCounts",
+	reflect.TypeFor[revisions.Next]():    "NextVersion",
+	reflect.TypeFor[contract.Change]():   "ContractChange",
+	reflect.TypeFor[drift.Checked]():     "CheckedChange",
+	reflect.TypeFor[drift.Event]():       "DriftEvent",
+	reflect.TypeFor[drift.Standing]():    "DriftStanding",
+	reflect.TypeFor[incident.Step]():     "IncidentStep",
+	reflect.TypeFor[ops.DriftEvent]():    "ListedDriftEvent",
+	reflect.TypeFor[profile.Summary]():   "ProfileSummary",
+	reflect.TypeFor[revisions.Outcome](): "ContractOutcome",
+	reflect.TypeFor[replay.Summary]():    "LetterSummary",
+	reflect.TypeFor[tally.Sum]():         "RecordCounts",
 }
 
 // schemaName may give two types one name, at which huma panics.

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"contractgateway/internal/quota"
+	"contractgateway/internal/base/quota"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"contractgateway/internal/base/wait"
 	"contractgateway/internal/config"
-	"contractgateway/internal/wait"
 	"contractgateway/internal/web/connlimit"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"contractgateway/internal/config"
-	"contractgateway/internal/logtest"
+	"contractgateway/internal/testing/logtest"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"contractgateway/internal/config"
-	"contractgateway/internal/store/storetest"
+	"contractgateway/internal/state/store/storetest"
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"contractgateway/internal/quota"
+	"contractgateway/internal/base/quota"
 )
 
 // gracePerConnection, times the limit, is how long a connection is safe from

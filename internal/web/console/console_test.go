@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/drift"
-	"contractgateway/internal/incident"
-	"contractgateway/internal/store"
-	"contractgateway/internal/store/storetest"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/drift"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/state/store/storetest"
 	"contractgateway/internal/web/console"
 )
 

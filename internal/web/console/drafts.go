@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"contractgateway/contract"
+	"contractgateway/internal/health/profile"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/profile"
 )
 
 func draftedTopicsPage(v *visit) error {

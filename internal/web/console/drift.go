@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"contractgateway/contract"
-	"contractgateway/internal/drift"
-	"contractgateway/internal/fieldpath"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 // These bound the lists that are searched and paged.

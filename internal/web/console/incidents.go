@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/store"
+	"contractgateway/internal/state/store"
 )
 
 // maxIncidents bounds the list that is searched and paged.

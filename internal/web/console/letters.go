@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"contractgateway/contract"
-	"contractgateway/internal/kafka/replay"
 	"contractgateway/internal/ops"
+	"contractgateway/internal/transport/kafka/replay"
 )
 
 // lettersPerPage is small, since a page is read from Kafka.

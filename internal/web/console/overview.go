@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"contractgateway/contract"
+	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/tally"
 )
 
 // maxUrgent is how many incidents stand above the list of topics.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
 )
 
 func TestAReturnAddressStaysInTheConsole(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"time"
 
-	"contractgateway/internal/incident"
-	"contractgateway/internal/numeral"
-	"contractgateway/internal/store"
-	"contractgateway/internal/tally"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/store"
 )
 
 // period is a stretch of time that ends now, cut into bars.
@@ -89,7 +89,7 @@ type measure struct {
 func recordsOf(name string, limit float64, count func(tally.Sum) int64) measure {
 	return measure{
 		name: name, value: func(p tally.Point) float64 { return float64(count(p.Sum)) },
-		exact: func(x float64) string { return numeral.Number(int64(x)) }, short: figure, floor: 2, limit: limit,
+		exact: func(x float64) string { return text.Number(int64(x)) }, short: figure, floor: 2, limit: limit,
 	}
 }
 

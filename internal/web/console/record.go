@@ -12,10 +12,10 @@ import (
 	"unicode/utf8"
 
 	"contractgateway/contract"
-	"contractgateway/internal/fieldpath"
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/profile"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/profile"
 	"contractgateway/validate"
 )
 
@@ -227,12 +227,12 @@ func (m *marker) add(line recordLine, depth int) {
 }
 
 // visible cuts text short, and spells out the characters that would hide or reorder it.
-func visible(text string, most int) string {
+func visible(value string, most int) string {
 	var shown strings.Builder
-	for i, r := range text {
+	for i, r := range value {
 		switch {
 		case i >= most:
-			return shown.String() + "… (" + numeral.Count(int64(len(text)-i), "more byte") + ")"
+			return shown.String() + "… (" + text.Count(int64(len(value)-i), "more byte") + ")"
 		case unicode.IsPrint(r) || r == '\n' || r == '\t':
 			shown.WriteRune(r)
 		default:

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"contractgateway/internal/incident"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/catalog"
 	"contractgateway/internal/server"
+	"contractgateway/internal/state/catalog"
 )
 
 // site is a whole gateway, behind a reverse proxy that adds a path.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"contractgateway/contract"
+	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/profile"
-	"contractgateway/internal/tally"
 )
 
 // maxNullPlots keeps the page light for a contract with hundreds of SLAs.

@@ -10,7 +10,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/registry"
+	"contractgateway/internal/state/revisions"
 )
 
 type versionsView struct {
@@ -23,7 +23,7 @@ type versionsView struct {
 }
 
 type revisionView struct {
-	registry.Revision
+	revisions.Revision
 	// Key names it in an address.
 	Key    string
 	Newest bool

@@ -11,14 +11,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"contractgateway/internal/numeral"
+	"contractgateway/internal/base/text"
 )
 
 var functions = template.FuncMap{
 	"topicLink": topicLink,
 	"withQuery": withQuery,
-	"number":    numeral.Number,
-	"count":     numeral.Count,
+	"number":    text.Number,
+	"count":     text.Count,
 	"percent":   percent,
 	"figure":    figure,
 	"decimal":   decimal,
@@ -50,31 +50,17 @@ func decimal(x float64) string {
 	return string(text)
 }
 
-func percent(share float64) string { return numeral.Percent(share, 4) }
+func percent(share float64) string { return text.Percent(share, 4) }
 
 func relative(t, now time.Time) string {
 	switch d := now.Sub(t); {
 	case d.Abs() < 5*time.Second:
 		return "just now"
 	case d < 0:
-		return "in " + span(-d)
+		return "in " + text.Approximate(-d)
 	default:
-		return span(d) + " ago"
+		return text.Approximate(d) + " ago"
 	}
-}
-
-// span is a duration in one unit.
-func span(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d < time.Minute:
-		return fmt.Sprintf("%d s", d/time.Second)
-	case d < 100*time.Minute:
-		return fmt.Sprintf("%d min", d.Round(time.Minute)/time.Minute)
-	case d < 2*day:
-		return fmt.Sprintf("%d h", d.Round(time.Hour)/time.Hour)
-	}
-	return fmt.Sprintf("%d days", d.Round(day)/day)
 }
 
 func capital(text string) string {

@@ -1,0 +1,118 @@
+package telemetry
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/metric/noop"
+
+	"contractgateway/internal/base/panics"
+)
+
+// Counter makes a count that only grows.
+func (t *Telemetry) Counter(name, help string) metric.Int64Counter {
+	if t == nil {
+		return noop.Int64Counter{}
+	}
+	return must(t.meter.Int64Counter(name, metric.WithDescription(help)))
+}
+
+// Total is a Counter that its owner keeps, because adding to it would cost too
+// much. It calls read at every scrape and export.
+func (t *Telemetry) Total(name, help string, read func(report func(total int64, labels ...attribute.KeyValue))) {
+	if t == nil {
+		return
+	}
+	must(t.meter.Int64ObservableCounter(name, metric.WithDescription(help),
+		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			return panics.Run(func() {
+				read(func(total int64, labels ...attribute.KeyValue) { o.Observe(total, metric.WithAttributes(labels...)) })
+			})
+		})))
+}
+
+// Seconds makes a histogram of durations, from a tenth of a millisecond to half a minute.
+func (t *Telemetry) Seconds(name, help string) metric.Float64Histogram {
+	if t == nil {
+		return noop.Float64Histogram{}
+	}
+	return must(t.meter.Float64Histogram(name, metric.WithDescription(help), metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(
+		.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30)))
+}
+
+// Report gives a gauge's value for one set of labels.
+type Report func(value float64, labels ...attribute.KeyValue)
+
+// Gauge calls read at every scrape and export, so read must be quick, and must
+// not ask a database or the network. The unit is "By", "s" or empty.
+func (t *Telemetry) Gauge(name, unit, help string, read func(Report)) {
+	if t == nil {
+		return
+	}
+	must(t.meter.Float64ObservableGauge(name, metric.WithDescription(help), metric.WithUnit(unit),
+		metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
+			return panics.Run(func() {
+				read(func(value float64, labels ...attribute.KeyValue) { o.Observe(value, metric.WithAttributes(labels...)) })
+			})
+		})))
+}
+
+// Flag is a gauge that is 1 or 0.
+func (t *Telemetry) Flag(name, help string, read func() bool) {
+	t.Gauge(name, "", help, func(report Report) {
+		if read() {
+			report(1)
+		} else {
+			report(0)
+		}
+	})
+}
+
+// must is for making an instrument, which fails only on a malformed name.
+func must[T any](instrument T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return instrument
+}
+
+// Other is the label of every value beyond a Bound.
+const Other = "(other)"
+
+// MaxLabel is the longest name that Kafka allows a topic.
+const MaxLabel = 249
+
+// Bound admits the first Max different values of a label that outsiders choose.
+type Bound struct {
+	Max int
+
+	mu    sync.Mutex
+	known map[string]bool
+}
+
+// Label returns value if it is admitted, and else Other.
+func (b *Bound) Label(value string) string {
+	value = strings.ToValidUTF8(value, "\uFFFD")
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.known[value] {
+		if len(b.known) >= b.Max || len(value) > MaxLabel {
+			return Other
+		}
+		if b.known == nil {
+			b.known = map[string]bool{}
+		}
+		b.known[value] = true
+	}
+	return value
+}
+
+// Has reports whether value has been admitted.
+func (b *Bound) Has(value string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.known[value]
+}

@@ -1,0 +1,145 @@
+package yamlfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/base/text"
+)
+
+// builder turns the library's graph into a tree of Nodes, expanding anchors
+// and merge keys within the file's bounds.
+type builder struct {
+	file         *File
+	lookup       func(string) (string, bool)
+	nodes, bytes int
+	// expanding holds the anchors being expanded, to find one that holds itself.
+	expanding []*yaml.Node
+	stopped   bool
+}
+
+func (b *builder) build(raw *yaml.Node, label string, depth int) *Node {
+	n := &Node{file: b.file, kind: KindNull, label: label, line: raw.Line, column: raw.Column}
+	if !b.admit(n, raw, depth) {
+		return n
+	}
+	if raw.Style&yaml.TaggedStyle != 0 && raw.Tag != "!!str" && raw.Tag != "!!merge" {
+		n.Fail("a value that starts with `!` is a YAML tag, and tags are not supported", "put the value in quotes")
+		return n
+	}
+	switch raw.Kind {
+	case yaml.AliasNode:
+		b.expanding = append(b.expanding, raw.Alias)
+		n = b.build(raw.Alias, label, depth)
+		b.expanding = b.expanding[:len(b.expanding)-1]
+	case yaml.SequenceNode:
+		n.kind = KindList
+		label = "an entry of " + strings.TrimPrefix(label, "an entry of ")
+		for _, item := range raw.Content {
+			n.children = append(n.children, b.build(item, label, depth+1))
+		}
+	case yaml.MappingNode:
+		n.kind = KindMap
+		b.fillMap(n, raw, depth)
+	case yaml.ScalarNode, yaml.DocumentNode:
+		n.kind, n.text, n.written = scalarKind(raw), raw.Value, raw.Value
+		if b.lookup != nil {
+			n.expand(b.lookup)
+		}
+	}
+	return n
+}
+
+func (b *builder) admit(n *Node, raw *yaml.Node, depth int) bool {
+	b.nodes++
+	b.bytes += len(raw.Value)
+	switch {
+	case b.stopped:
+	case raw.Kind == yaml.AliasNode && slices.Contains(b.expanding, raw.Alias):
+		n.Fail("an anchor refers to itself", "write the shape out to the depth that is needed")
+	case depth > maxDepth:
+		n.Fail(fmt.Sprintf("values are nested more than %d deep", maxDepth), "flatten them")
+	case b.nodes > maxNodes || b.bytes > maxExpanded:
+		n.Fail(fmt.Sprintf("the file expands to more than %d values or %d MiB", maxNodes, maxExpanded>>20),
+			"use fewer anchors inside anchors")
+	default:
+		return true
+	}
+	b.stopped = true
+	return false
+}
+
+func scalarKind(raw *yaml.Node) Kind {
+	switch tag := raw.ShortTag(); {
+	case tag == "!!null":
+		return KindNull
+	case tag == "!!bool":
+		return KindBool
+	// The library takes a number that overflows a float64 for text.
+	case tag == "!!int", tag == "!!float", raw.Style == 0 && decimal.MatchString(raw.Value):
+		return KindNumber
+	default:
+		return KindText
+	}
+}
+
+// fillMap keeps keys in the order written. A merged key stands where its `<<`
+// does, and gives way to a key written in the mapping itself.
+func (b *builder) fillMap(n *Node, raw *yaml.Node, depth int) {
+	own := map[string]*Node{}
+	var entries []*Node
+	for pair := range slices.Chunk(raw.Content, 2) {
+		key := b.key(pair[0], depth)
+		if key == nil {
+			continue
+		}
+		value := b.build(pair[1], text.Quote(key.text), depth+1)
+		value.key = key
+		switch first := own[key.text]; {
+		case pair[0].ShortTag() == "!!merge":
+			entries = append(entries, mergedEntries(value)...)
+		case first != nil:
+			key.Fail("duplicate key "+text.Quote(key.text), fmt.Sprintf("keep this one or the one on line %d", first.key.line))
+		default:
+			own[key.text] = value
+			entries = append(entries, value)
+		}
+	}
+	for _, entry := range entries {
+		if name := entry.key.text; own[name] == nil || own[name] == entry {
+			own[name] = entry
+			n.children = append(n.children, entry)
+		}
+	}
+}
+
+func (b *builder) key(raw *yaml.Node, depth int) *Node {
+	key := &Node{file: b.file, kind: KindText, label: "a key", line: raw.Line, column: raw.Column}
+	if raw.Kind == yaml.AliasNode {
+		raw = raw.Alias
+	}
+	if !b.admit(key, raw, depth) {
+		return nil
+	}
+	if raw.Kind != yaml.ScalarNode {
+		key.Fail("a key must be text", "put text that starts with `{` or `[` in quotes")
+		return nil
+	}
+	key.text = raw.Value
+	if b.lookup != nil {
+		key.text = unmask.Replace(key.text)
+	}
+	key.written = key.text
+	return key
+}
+
+func mergedEntries(value *Node) []*Node {
+	var entries []*Node
+	for _, source := range value.List() {
+		entries = append(entries, source.Entries()...)
+	}
+	return entries
+}

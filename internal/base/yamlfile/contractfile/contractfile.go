@@ -1,0 +1,43 @@
+// Package contractfile finds the fields in a contract's file, so that a report
+// about a loaded contract can point at a line.
+package contractfile
+
+import (
+	"os"
+
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/yamlfile"
+)
+
+// Places maps the paths of the fields under `fields` to their values in the
+// file. The empty path is the whole contract.
+type Places map[string]*yamlfile.Node
+
+// Locate reads the file at path. If that cannot be read a second time, as with
+// a pipe, it reads the text that fallback gives.
+func Locate(path string, fallback func() string) Places {
+	var data []byte
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		data, _ = yamlfile.Read(path)
+	}
+	if data == nil {
+		data = []byte(fallback())
+	}
+	places := Places{}
+	if file, err := yamlfile.Parse(path, data); err == nil {
+		places.add("", file.Root)
+	}
+	return places
+}
+
+func (p Places) add(path string, n *yamlfile.Node) {
+	if n == nil {
+		return
+	}
+	p[path] = n
+	for _, child := range n.Get("fields").Entries() {
+		p.add(fieldpath.Key(path, child.Key().Text()), child)
+	}
+	p.add(fieldpath.Items(path), n.Get("items"))
+	p.add(fieldpath.Values(path), n.Get("values"))
+}

@@ -1,0 +1,81 @@
+package policyfile
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"contractgateway/internal/base/yamlfile"
+)
+
+const maxTopicName = 249
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// ParseTopic accepts the topic names that Kafka does.
+func ParseTopic(name string) (string, error) {
+	if !topicName.MatchString(name) || name == "." || name == ".." {
+		return "", errors.New("use up to 249 ASCII letters, digits, `.`, `_` and `-`")
+	}
+	return name, nil
+}
+
+// DeadLetterTopic fills in a dead_letter_topic for one topic. Where the name would
+// be too long for Kafka, a hash of the topic's name stands for the end of it.
+func DeadLetterTopic(template, topic string) string {
+	name := strings.ReplaceAll(template, "{topic}", topic)
+	if len(name) <= maxTopicName {
+		return name
+	}
+	digest := sha256.Sum256([]byte(topic))
+	suffix := "-" + hex.EncodeToString(digest[:8])
+	kept := len(topic) - (len(name) - maxTopicName) - len(suffix)
+	if kept < 0 {
+		return name
+	}
+	return strings.ReplaceAll(template, "{topic}", topic[:kept]+suffix)
+}
+
+// The cause and the remedy for a dead_letter_topic that MeansSwitch.
+const (
+	SwitchCause  = "`dead_letter_topic` names a topic, and cannot turn dead letters on or off"
+	SwitchRemedy = "remove it; `on_violation: reject` tells producers of bad records, and a short `dead_letter_retention` limits how long the copies are kept"
+)
+
+// MeansSwitch reports whether a dead_letter_topic is a word such as `none`, which is not meant as a topic's name.
+func MeansSwitch(template string) bool {
+	return slices.Contains([]string{
+		"none", "null", "nil", "no", "off", "false", "never", "disable", "disabled", "drop", "discard", "-",
+		"yes", "on", "true", "enable", "enabled", "default",
+	}, strings.ToLower(template))
+}
+
+// RefuseSwitch reports a dead_letter_topic that MeansSwitch. In a contract that may
+// be in the registry already, and so must stay readable, it is only a warning.
+func RefuseSwitch(n *yamlfile.Node, template string, stored bool) {
+	switch {
+	case !MeansSwitch(template):
+	case stored:
+		n.Warn(SwitchCause + "; " + SwitchRemedy)
+	default:
+		n.Fail(SwitchCause, SwitchRemedy)
+	}
+}
+
+func parseDeadLetterTopic(template string) (string, error) {
+	if _, err := ParseTopic(DeadLetterTopic(template, "t")); err != nil {
+		return "", errors.New(err.Error() + ", and `{topic}` for the source topic")
+	}
+	switch {
+	case template == "{topic}":
+		return "", errors.New("that would put bad records in the topic itself, so add a prefix, as in `dead-letter.{topic}`")
+	case strings.Count(template, "{topic}") > 1:
+		return "", errors.New("use `{topic}` once")
+	case strings.HasPrefix(template, "_gateway."), strings.HasPrefix(template, "__"):
+		return "", errors.New("names that start with `_gateway.` or `__` are kept for internal topics")
+	}
+	return template, nil
+}

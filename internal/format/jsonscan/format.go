@@ -1,0 +1,155 @@
+package jsonscan
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// UUIDLength is the length of a UUID's text.
+const UUIDLength = 36
+
+// IsUUID reports whether b is hexadecimal digits of either case in groups of
+// 8, 4, 4, 4 and 12, joined by hyphens. Any version and variant will do.
+func IsUUID(b []byte) bool {
+	if len(b) != UUIDLength || b[8] != '-' || b[13] != '-' || b[18] != '-' || b[23] != '-' {
+		return false
+	}
+	second := uint64(binary.LittleEndian.Uint32(b[9:])) | uint64(binary.LittleEndian.Uint32(b[14:]))<<32
+	third := uint64(binary.LittleEndian.Uint32(b[19:])) | uint64(binary.LittleEndian.Uint32(b[24:]))<<32
+	return hexBytes(Word(b, 0))&hexBytes(second)&hexBytes(third)&hexBytes(Word(b, 28))&highs == highs
+}
+
+// hexBytes sets the high bit of every byte only if all are hexadecimal digits.
+func hexBytes(w uint64) uint64 {
+	lower := w | 0x20*lows
+	digit := (w + (0x80-'0')*lows) &^ (w + (0x7f-'9')*lows)
+	letter := (lower + (0x80-'a')*lows) &^ (lower + (0x7f-'f')*lows)
+	return (digit | letter) &^ w
+}
+
+// Timestamp is a date and a time of day, as written.
+type Timestamp struct {
+	nanos                            int32
+	year                             int16
+	offset                           int16
+	month, day, hour, minute, second uint8
+	zoned                            bool
+}
+
+// Offset returns the minutes east of UTC, and whether they were written.
+func (t *Timestamp) Offset() (minutes int, written bool) { return int(t.offset), t.zoned }
+
+// Time returns the instant in UTC. Without a written offset, t is read on the
+// wall clock of local. A leap second counts as the second after it.
+func (t *Timestamp) Time(local *time.Location) time.Time {
+	if t.zoned {
+		local = time.UTC
+	}
+	return time.Date(int(t.year), time.Month(t.month), int(t.day),
+		int(t.hour), int(t.minute)-int(t.offset), int(t.second), int(t.nanos), local).UTC()
+}
+
+// IsDate reports whether b is an RFC 3339 full-date that the calendar has.
+func IsDate(b []byte) bool {
+	var t Timestamp
+	return len(b) == len(time.DateOnly) && t.parseDate(b)
+}
+
+// IsDateTime reports whether b is an RFC 3339 date-time, which has an offset.
+func IsDateTime(b []byte) bool {
+	var t Timestamp
+	return t.Parse(b) && t.zoned
+}
+
+// Parse reads an RFC 3339 date-time, or a local one. A local one has no offset
+// and no leap second, and may have a space in place of the T.
+func (t *Timestamp) Parse(b []byte) bool {
+	if len(b) < len(time.DateTime) || !t.parseDate(b) || !t.parseClock(Word(b, 11)) {
+		return false
+	}
+	separated := b[10]|0x20 == 't'
+	zone := t.parseFraction(b[len(time.DateTime):])
+	t.offset, t.zoned = 0, len(zone) > 0
+	if !t.zoned {
+		return (separated || b[10] == ' ') && t.second < 60
+	}
+	if len(zone) != 1 || zone[0]|0x20 != 'z' {
+		var ok bool
+		if t.offset, ok = ParseOffset(zone); !ok {
+			return false
+		}
+	}
+	return separated && (t.second < 60 || t.inLastMinuteOfUTCDay())
+}
+
+func (t *Timestamp) inLastMinuteOfUTCDay() bool {
+	const day = 24 * 60
+	return (int(t.hour)*60+int(t.minute)-int(t.offset)+day)%day == day-1
+}
+
+// pairs checks w against a layout that has '0' for each digit, where marks
+// covers the other bytes. Each byte of the result holds the two-digit number
+// that starts there.
+func pairs(w, layout, marks uint64) (values [8]byte, ok bool) {
+	w ^= layout
+	binary.LittleEndian.PutUint64(values[:], w*10+w>>8)
+	return values, ((w+(0x80-10)*lows)|w)&highs|w&marks == 0
+}
+
+var monthDays = [...]uint8{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+// parseDate reads the first ten bytes of b.
+func (t *Timestamp) parseDate(b []byte) bool {
+	const layout, marks = 0x2d30302d30303030, 0xff0000ff00000000 // 0000-00-
+	v, ok := pairs(Word(b, 0), layout, marks)
+	t.year, t.month, t.day = int16(v[0])*100+int16(v[2]), v[5], twoDigits(b[8], b[9])
+	if !ok || t.month > 12 || t.day == 0 || t.day > monthDays[t.month] {
+		return false
+	}
+	return t.month != 2 || t.day != 29 || t.year%4 == 0 && (t.year%100 != 0 || t.year%400 == 0)
+}
+
+func (t *Timestamp) parseClock(w uint64) bool {
+	const layout, marks = 0x30303a30303a3030, 0x0000ff0000ff0000 // 00:00:00
+	v, ok := pairs(w, layout, marks)
+	t.hour, t.minute, t.second = v[0], v[3], v[6]
+	return ok && t.hour < 24 && t.minute < 60 && t.second <= 60
+}
+
+var nanosPerUnit = [...]int32{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+
+// parseFraction reads the fraction of a second, if any, and returns the rest.
+func (t *Timestamp) parseFraction(b []byte) []byte {
+	t.nanos = 0
+	if At(b, 0) != '.' || !isDigit(At(b, 1)) {
+		return b
+	}
+	i := 1
+	for ; i < len(b) && isDigit(b[i]); i++ {
+		if i <= len(nanosPerUnit) {
+			t.nanos += int32(b[i]-'0') * nanosPerUnit[i-1]
+		}
+	}
+	return b[i:]
+}
+
+// ParseOffset reads an offset such as +02:00 as minutes east of UTC.
+func ParseOffset(b []byte) (minutes int16, ok bool) {
+	if len(b) != len("+00:00") || b[3] != ':' {
+		return 0, false
+	}
+	hour, minute := twoDigits(b[1], b[2]), twoDigits(b[4], b[5])
+	minutes = int16(hour)*60 + int16(minute)
+	if b[0] == '-' {
+		minutes = -minutes
+	}
+	return minutes, (b[0] == '+' || b[0] == '-') && hour < 24 && minute < 60
+}
+
+// twoDigits returns a value over 99 unless both bytes are digits.
+func twoDigits(tens, ones byte) uint8 {
+	if !isDigit(tens) || !isDigit(ones) {
+		return 0xff
+	}
+	return (tens-'0')*10 + ones - '0'
+}

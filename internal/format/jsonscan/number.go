@@ -1,0 +1,191 @@
+package jsonscan
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"math/bits"
+)
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// Digits skips a run of digits.
+func Digits(b []byte, i int) int {
+	for ; i <= len(b)-8; i += 8 {
+		w := Word(b, i) ^ '0'*lows
+		if found := ((w + (0x80-10)*lows) | w) & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	for i < len(b) && b[i]-'0' <= 9 {
+		i++
+	}
+	return i
+}
+
+// Number scans the number at b[i]. It is plain if it is written without a
+// fraction or an exponent.
+func Number(b []byte, i int) (end int, plain bool, fault Fault) {
+	if At(b, i) == '-' {
+		i++
+	}
+	end = Digits(b, i)
+	if end == i || (b[i] == '0' && end > i+1) {
+		return i, false, BadNumber
+	}
+	plain = true
+	if At(b, end) == '.' {
+		i, plain = end+1, false
+		if end = Digits(b, i); end == i {
+			return i, false, BadNumber
+		}
+	}
+	if At(b, end)|0x20 == 'e' {
+		i, plain = end+1, false
+		if sign := At(b, i); sign == '+' || sign == '-' {
+			i++
+		}
+		if end = Digits(b, i); end == i {
+			return i, false, BadNumber
+		}
+	}
+	return end, plain, OK
+}
+
+// A written exponent is read up to exponentCap. The cap is so far beyond
+// extremeExponent that no count of digits can bring a capped number back.
+const (
+	exponentCap     = 1e17
+	extremeExponent = 1e15
+)
+
+// Decimal is the exact value of a JSON number. It refers to the number's text
+// and never expands it, so every operation is linear in that text's length.
+type Decimal struct {
+	// The value is sign × 0.digits × 10^exponent. The digits start and end with
+	// one that is not zero, and may still have the written point among them.
+	digits   []byte
+	count    int64
+	exponent int64
+	sign     int
+}
+
+// ParseDecimal reads text, which Number has accepted whole.
+func ParseDecimal(text []byte) Decimal {
+	d := Decimal{sign: 1}
+	first := 0
+	if text[0] == '-' {
+		d.sign, first = -1, 1
+	}
+	point := Digits(text, first)
+	end := point
+	if At(text, point) == '.' {
+		end = Digits(text, point+1)
+	}
+	if end < len(text) {
+		d.exponent = parseExponent(text[end+1:])
+	}
+	for first < end && text[first] <= '0' {
+		first++
+	}
+	if first == end {
+		return Decimal{}
+	}
+	for text[end-1] <= '0' {
+		end--
+	}
+	d.digits, d.count = text[first:end], int64(end-first)
+	d.exponent += int64(point - first)
+	if point < first {
+		d.exponent++
+	} else if point < end {
+		d.count--
+	}
+	return d
+}
+
+func parseExponent(text []byte) int64 {
+	var exponent int64
+	for _, c := range text {
+		if isDigit(c) {
+			exponent = min(exponent*10+int64(c-'0'), exponentCap)
+		}
+	}
+	if text[0] == '-' {
+		return -exponent
+	}
+	return exponent
+}
+
+// IsInteger reports whether d has no fractional part, as 3.0 and 3e2 do not.
+func (d Decimal) IsInteger() bool { return d.exponent >= d.count }
+
+// Extreme reports whether d's exponent is beyond ±10^15. Compare is exact
+// unless both of its operands are extreme.
+func (d Decimal) Extreme() bool {
+	return d.exponent > extremeExponent || d.exponent < -extremeExponent
+}
+
+// Compare returns -1, 0 or 1 as d is less than, equal to or greater than e.
+func (d Decimal) Compare(e Decimal) int {
+	if d.sign != e.sign {
+		return cmp.Compare(d.sign, e.sign)
+	}
+	if d.exponent != e.exponent {
+		return d.sign * cmp.Compare(d.exponent, e.exponent)
+	}
+	x, y := d.digits, e.digits
+	for len(x) > 0 && len(y) > 0 {
+		x, y = bytes.TrimPrefix(x, point), bytes.TrimPrefix(y, point)
+		if x[0] != y[0] {
+			return d.sign * cmp.Compare(x[0], y[0])
+		}
+		x, y = x[1:], y[1:]
+	}
+	return d.sign * cmp.Compare(len(x), len(y))
+}
+
+var point = []byte{'.'}
+
+// Split divides d × 10^shift into its whole part and the first nine digits of
+// its fraction, both with d's sign. It fails if the whole part is not an int64.
+func (d Decimal) Split(shift int) (whole, billionths int64, ok bool) {
+	const int64Digits, fractionDigits = 19, 9
+	places := d.exponent + int64(shift)
+	if d.sign == 0 || places <= -fractionDigits {
+		return 0, 0, true
+	}
+	if places > int64Digits {
+		return 0, 0, false
+	}
+	magnitude, rest := takeDigits(d.digits, max(places, 0))
+	fraction, _ := takeDigits(rest, fractionDigits+min(places, 0))
+	if magnitude > math.MaxInt64 && (d.sign > 0 || magnitude > -math.MinInt64) {
+		return 0, 0, false
+	}
+	sign := int64(d.sign)
+	return sign * int64(magnitude), sign * int64(fraction), true // -2^63 wraps to itself.
+}
+
+// takeDigits reads count digits, with zeros for those that text lacks.
+func takeDigits(text []byte, count int64) (value uint64, rest []byte) {
+	for range count {
+		value *= 10
+		if At(text, 0) == '.' {
+			text = text[1:]
+		}
+		if len(text) > 0 {
+			value, text = value+uint64(text[0]-'0'), text[1:]
+		}
+	}
+	return value, text
+}
+
+// Int64 returns d if it is an integer in the range of int64.
+func (d Decimal) Int64() (int64, bool) {
+	if !d.IsInteger() {
+		return 0, false
+	}
+	whole, _, ok := d.Split(0)
+	return whole, ok
+}

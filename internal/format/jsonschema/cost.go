@@ -1,0 +1,106 @@
+package jsonschema
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+)
+
+// The library tries every branch of every combinator and remembers nothing, so
+// a few nested arrays under a recursive anyOf can keep it busy for hours. It
+// cannot be interrupted, so its work is counted first, by a walk that can. A
+// step is roughly one schema applied to one value.
+const (
+	baseSteps    = 100_000
+	stepsPerByte = 4
+)
+
+// budget is the steps that remain.
+type budget int
+
+// spend charges for applying s to value, nested scope schemas deep. It follows
+// every schema that the library could, and stops once nothing remains.
+func (b *budget) spend(s *jsonschema.Schema, value any, scope int) {
+	if s == nil || *b < 0 {
+		return
+	}
+	// A failure spells out the whole scope, and joins it quadratically.
+	*b -= budget(1 + len(s.Enum)/8 + scope/8 + scope*scope/512 + size(value))
+	kind := string(kindOf(value))
+	if len(s.Types) > 0 && !slices.Contains(s.Types, kind) && (kind != string(Number) || !slices.Contains(s.Types, "integer")) {
+		return
+	}
+	scope++
+	for _, group := range [][]*jsonschema.Schema{{s.Ref, s.Not, s.If, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf} {
+		for _, inner := range group {
+			b.spend(inner, value, scope)
+		}
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key := range value {
+			b.spendOnKey(s, value, key, scope)
+		}
+	case []any:
+		for i, item := range value {
+			b.spendOnItem(s, i, item, scope)
+		}
+	}
+}
+
+// size is what the library spends on a value before it descends into it.
+func size(value any) int {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) / 8
+	case []any:
+		return len(value) / 8
+	case string:
+		return len(value) / 256
+	case json.Number:
+		return len(value) / 32
+	}
+	return 0
+}
+
+func (b *budget) spendOnKey(s *jsonschema.Schema, object map[string]any, key string, scope int) {
+	value := object[key]
+	declared := s.Properties[key]
+	b.spend(declared, value, scope)
+	for pattern, inner := range s.PatternProperties {
+		if *b >= 0 && pattern.MatchString(key) {
+			declared = inner
+			b.spend(inner, value, scope)
+		}
+	}
+	if declared == nil {
+		b.spend(asSchema(s.AdditionalProperties), value, scope)
+		b.spend(s.UnevaluatedProperties, value, scope)
+	}
+	if s.PropertyNames != nil {
+		b.spend(s.PropertyNames, key, scope)
+	}
+	b.spend(s.DependentSchemas[key], object, scope)
+	b.spend(asSchema(s.Dependencies[key]), object, scope)
+}
+
+func (b *budget) spendOnItem(s *jsonschema.Schema, i int, item any, scope int) {
+	tuple, isTuple := s.Items.([]*jsonschema.Schema)
+	if !isTuple {
+		tuple = s.PrefixItems
+	}
+	b.spend(s.Contains, item, scope)
+	if i < len(tuple) {
+		b.spend(tuple[i], item, scope)
+		return
+	}
+	for _, inner := range []*jsonschema.Schema{asSchema(s.Items), asSchema(s.AdditionalItems), s.Items2020, s.UnevaluatedItems} {
+		b.spend(inner, item, scope)
+	}
+}
+
+func asSchema(keyword any) *jsonschema.Schema {
+	s, _ := keyword.(*jsonschema.Schema)
+	return s
+}

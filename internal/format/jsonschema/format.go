@@ -1,0 +1,150 @@
+package jsonschema
+
+import (
+	"bytes"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"contractgateway/internal/format/jsonscan"
+)
+
+// ownFormats replace the library's checks, which accept signed time fields and
+// spaces in URIs, and reject valid URI templates.
+var ownFormats = map[string]func([]byte) bool{
+	"uuid":         jsonscan.IsUUID,
+	"date":         jsonscan.IsDate,
+	"date-time":    jsonscan.IsDateTime,
+	"time":         isTime,
+	"uri":          isURI,
+	"uri-template": uriTemplate.Match,
+}
+
+// Format returns the check of a string format, or nil if there is none.
+func Format(name string) func(text []byte) bool {
+	if valid := ownFormats[name]; valid != nil {
+		return valid
+	}
+	if valid := jsonschema.Formats[name]; valid != nil {
+		return func(text []byte) bool { return valid(string(text)) }
+	}
+	return nil
+}
+
+func formatNames() string {
+	return strings.Join(slices.Sorted(maps.Keys(jsonschema.Formats)), ", ")
+}
+
+// isTime borrows a day that had a leap second.
+func isTime(text []byte) bool {
+	return jsonscan.IsDateTime(append([]byte("1998-12-31T"), text...))
+}
+
+// uriTemplate is the grammar of RFC 6570.
+var uriTemplate = func() *regexp.Regexp {
+	const (
+		escape   = `%[[:xdigit:]]{2}`
+		literal  = `[^\x00-\x20\x7f"%<>\\^{|}` + "`]"
+		name     = `(?:\w|` + escape + `)+`
+		variable = name + `(?:\.` + name + `)*(?:\*|:[1-9]\d{0,3})?`
+	)
+	return regexp.MustCompile(`^(?:` + literal + `|` + escape + `|\{[+#./;?&=,!@|]?` + variable + `(?:,` + variable + `)*\})*$`)
+}()
+
+// The parts of a URI in which a byte may stand unescaped.
+const (
+	inScheme = 1 << iota
+	inHost
+	inUser
+	inPath // also the query and the fragment
+	inPort
+	inEscape
+)
+
+var uriBytes = func() (table [256]uint8) {
+	for chars, parts := range map[string]uint8{
+		"0123456789":   inScheme | inHost | inUser | inPath | inPort | inEscape,
+		"abcdefABCDEF": inScheme | inHost | inUser | inPath | inEscape,
+		"ghijklmnopqrstuvwxyzGHIJKLMNOPQRSTUVWXYZ+-.": inScheme | inHost | inUser | inPath,
+		"_~!$&'()*,;=": inHost | inUser | inPath,
+		":":            inUser | inPath,
+		"@/?":          inPath,
+	} {
+		for _, c := range []byte(chars) {
+			table[c] = parts
+		}
+	}
+	return table
+}()
+
+// skipRun returns what follows the leading bytes that are allowed in part.
+func skipRun(text []byte, part uint8) []byte {
+	for i, c := range text {
+		if uriBytes[c]&part == 0 {
+			return text[i:]
+		}
+	}
+	return nil
+}
+
+// skipEscaped is skipRun for a part that may hold percent escapes.
+func skipEscaped(text []byte, part uint8) []byte {
+	for {
+		text = skipRun(text, part)
+		if len(text) < 3 || text[0] != '%' || uriBytes[text[1]]&uriBytes[text[2]]&inEscape == 0 {
+			return text
+		}
+		text = text[3:]
+	}
+}
+
+func startsWith(text []byte, c byte) bool { return len(text) > 0 && text[0] == c }
+
+// isURI checks the URI of RFC 3986. Payloads are full of links, so it makes no
+// allocation for a host name.
+func isURI(text []byte) bool {
+	rest := skipRun(text, inScheme)
+	if !startsWith(rest, ':') || text[0]|0x20 < 'a' || text[0]|0x20 > 'z' {
+		return false
+	}
+	rest = rest[1:]
+	if authority, found := bytes.CutPrefix(rest, []byte("//")); found {
+		rest = skipHost(authority)
+		if !endsAuthority(rest) {
+			rest = skipEscaped(authority, inUser)
+			if !startsWith(rest, '@') {
+				return false
+			}
+			if rest = skipHost(rest[1:]); !endsAuthority(rest) {
+				return false
+			}
+		}
+	}
+	if rest = skipEscaped(rest, inPath); startsWith(rest, '#') {
+		rest = skipEscaped(rest[1:], inPath)
+	}
+	return len(rest) == 0
+}
+
+func endsAuthority(rest []byte) bool {
+	return len(rest) == 0 || rest[0] == '/' || rest[0] == '?' || rest[0] == '#'
+}
+
+// skipHost returns what follows a host and its port.
+func skipHost(text []byte) []byte {
+	rest := skipEscaped(text, inHost)
+	if startsWith(text, '[') {
+		literal, after, closed := bytes.Cut(text[1:], []byte("]"))
+		if address, err := netip.ParseAddr(string(literal)); closed && err == nil && address.Is6() && address.Zone() == "" {
+			rest = after
+		}
+	}
+	if startsWith(rest, ':') {
+		rest = skipRun(rest[1:], inPort)
+	}
+	return rest
+}

@@ -1,0 +1,153 @@
+// Package jsonschema loads a JSON Schema and runs it through jsonschema/v5 with
+// that library's known faults guarded. A schema that loads refers to nothing
+// outside itself, holds no rule that would be skipped, and judges any record
+// without a panic and in time proportional to the record's size.
+package jsonschema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+)
+
+const (
+	// MaxNumber bounds a number's characters and its exponent, because the
+	// library expands every number that it compares. Any float64 fits.
+	MaxNumber = 400
+	// maxBytes bounds a schema together with the files that it refers to.
+	maxBytes = 8 << 20
+
+	// maxSchemas bounds the subschemas, which the library compiles in quadratic time.
+	maxSchemas     = 20_000
+	maxSchemaDepth = 200
+	// rootURL names the schema for the library. Nothing is ever read from it.
+	rootURL = "contract://schema/root"
+)
+
+// Document is a loaded schema. It is safe for concurrent use.
+type Document struct {
+	// Root is the bundled schema, in which every $ref is a JSON pointer.
+	Root     *Value
+	compiled *jsonschema.Schema
+	declared map[string]bool
+}
+
+// Error says why a schema is refused.
+type Error struct {
+	// File is the referenced file at fault, or empty for the schema itself.
+	File string
+	// Pointer is the JSON pointer of the place in that file.
+	Pointer       string
+	Cause, Remedy string
+}
+
+func (e *Error) Error() string {
+	place := e.File
+	if e.Pointer != "" {
+		place += "#" + e.Pointer
+	}
+	if place == "" {
+		return e.Cause + "; " + e.Remedy
+	}
+	return fmt.Sprintf("at %s: %s; %s", strings.Trim(strconv.Quote(place), `"`), e.Cause, e.Remedy)
+}
+
+func (v *Value) refuse(remedy, cause string, args ...any) error {
+	return &Error{File: v.file, Pointer: v.pointer, Cause: fmt.Sprintf(cause, args...), Remedy: remedy}
+}
+
+// Load bundles, checks and compiles a schema. A nil read forbids references to
+// files. A refusal is an *Error.
+func Load(text []byte, read ReadFile) (*Document, error) {
+	b := &bundler{
+		read: read, names: map[string]*Value{}, files: map[string]*Value{},
+		declared: map[string]bool{}, dynamicAnchors: map[string]int{},
+	}
+	root, err := b.bundle(text)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := compile(root)
+	if err != nil {
+		return nil, explain(root, err)
+	}
+	return &Document{Root: root, compiled: compiled, declared: b.declared}, nil
+}
+
+func compile(root *Value) (compiled *jsonschema.Schema, err error) {
+	defer recoverAs(&err)
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat = true
+	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
+		return nil, fmt.Errorf("%q is outside the schema", url)
+	}
+	for name, valid := range ownFormats {
+		compiler.Formats[name] = func(value any) bool {
+			text, isString := value.(string)
+			return !isString || valid([]byte(text))
+		}
+	}
+	// The library asserts these two in draft-07 alone. They are notes in every draft.
+	compiler.Decoders["base64"] = nil
+	compiler.MediaTypes["application/json"] = nil
+	if err := compiler.AddResource(rootURL, bytes.NewReader(root.JSON())); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(rootURL)
+}
+
+// errPanic leaves out what the library panicked with, which may quote a record.
+var errPanic = errors.New("the schema library failed")
+
+func recoverAs(err *error) {
+	if recover() != nil {
+		*err = errPanic
+	}
+}
+
+// explain points at the deepest place that breaks the metaschema.
+func explain(root *Value, err error) error {
+	const remedy = `correct it, or name the draft that it was written for under "$schema"`
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		if inner := errors.Unwrap(err); inner != nil {
+			err = inner
+		}
+		return root.refuse(remedy, "the schema does not compile: %q", strings.ReplaceAll(err.Error(), rootURL, ""))
+	}
+	leaf := deepest(invalid)
+	place := root.follow(pointerTokens(leaf.InstanceLocation))
+	if place == nil {
+		place = root
+	}
+	return place.refuse(remedy, "this is not valid JSON Schema: %s", leaf.Message)
+}
+
+func deepest(err *jsonschema.ValidationError) *jsonschema.ValidationError {
+	best := err
+	for i, cause := range err.Causes {
+		if leaf := deepest(cause); i == 0 || len(leaf.InstanceLocation) > len(best.InstanceLocation) {
+			best = leaf
+		}
+	}
+	return best
+}
+
+// NumberFits reports whether a number is within MaxNumber.
+func NumberFits(number json.Number) bool {
+	if len(number) > MaxNumber {
+		return false
+	}
+	at := strings.IndexAny(string(number), "eE")
+	if at < 0 {
+		return true
+	}
+	exponent, err := strconv.Atoi(string(number[at+1:]))
+	return err == nil && -MaxNumber <= exponent && exponent <= MaxNumber
+}

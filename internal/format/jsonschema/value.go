@@ -1,0 +1,282 @@
+package jsonschema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Value is one JSON value of a schema. Unlike a decoded map it keeps the order
+// of keys, the digits of numbers and where it was written. Its methods accept a
+// nil receiver, which stands for a keyword that is absent.
+type Value struct {
+	// Scalar is a bool, json.Number or string. It is nil for other kinds.
+	Scalar any
+	Kind   Kind
+	// Keys are an object's keys, and Elems its values or an array's elements.
+	Keys  []string
+	Elems []*Value
+	// Target is the schema that this schema's $ref names.
+	Target *Value
+
+	index         map[string]*Value
+	file, pointer string
+	isSchema      bool
+	// keyPattern is the compiled key of a schema under patternProperties.
+	keyPattern *regexp.Regexp
+}
+
+// Kind is a JSON type, by its name in JSON Schema.
+type Kind string
+
+// The JSON types.
+const (
+	Null    Kind = "null"
+	Boolean Kind = "boolean"
+	Number  Kind = "number"
+	String  Kind = "string"
+	Array   Kind = "array"
+	Object  Kind = "object"
+)
+
+// kindOf is the type of a value that encoding/json decoded with UseNumber.
+func kindOf(decoded any) Kind {
+	switch decoded.(type) {
+	case bool:
+		return Boolean
+	case json.Number:
+		return Number
+	case string:
+		return String
+	case []any:
+		return Array
+	case map[string]any:
+		return Object
+	}
+	return Null
+}
+
+// Get returns the value under key, or nil.
+func (v *Value) Get(key string) *Value {
+	if v == nil {
+		return nil
+	}
+	return v.index[key]
+}
+
+// Is reports whether v is present and of the given kind.
+func (v *Value) Is(kind Kind) bool { return v != nil && v.Kind == kind }
+
+// List returns an array's elements or an object's values.
+func (v *Value) List() []*Value {
+	if v == nil {
+		return nil
+	}
+	return v.Elems
+}
+
+// Members yields an object's keys and values in the order written.
+func (v *Value) Members(yield func(string, *Value) bool) {
+	if !v.Is(Object) {
+		return
+	}
+	for i, key := range v.Keys {
+		if !yield(key, v.Elems[i]) {
+			return
+		}
+	}
+}
+
+// Text returns a string's characters, and a number or boolean as written.
+func (v *Value) Text() string {
+	if v == nil || v.Scalar == nil {
+		return ""
+	}
+	return fmt.Sprint(v.Scalar)
+}
+
+// Count returns a keyword such as minLength, which may be written 2.0.
+func (v *Value) Count() int {
+	count, _ := strconv.ParseFloat(v.Text(), 64) // absent is zero
+	return int(count)
+}
+
+// JSON returns v as compact JSON text.
+func (v *Value) JSON() json.RawMessage {
+	var text bytes.Buffer
+	v.write(&text)
+	return text.Bytes()
+}
+
+func (v *Value) write(text *bytes.Buffer) {
+	brackets := "[]"
+	switch v.Kind {
+	case Object:
+		brackets = "{}"
+	case Array:
+	default:
+		writeScalar(text, v.Scalar)
+		return
+	}
+	text.WriteByte(brackets[0])
+	for i, elem := range v.Elems {
+		if i > 0 {
+			text.WriteByte(',')
+		}
+		if v.Kind == Object {
+			writeScalar(text, v.Keys[i])
+			text.WriteByte(':')
+		}
+		elem.write(text)
+	}
+	text.WriteByte(brackets[1])
+}
+
+func writeScalar(text *bytes.Buffer, scalar any) {
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(scalar) // what was decoded encodes
+	text.Truncate(text.Len() - len("\n"))
+}
+
+// add appends a key that the object does not have.
+func (v *Value) add(key string, value *Value) {
+	if v.index == nil {
+		v.index = map[string]*Value{}
+	}
+	v.index[key] = value
+	v.Keys, v.Elems = append(v.Keys, key), append(v.Elems, value)
+}
+
+func (v *Value) remove(key string) {
+	if i := slices.Index(v.Keys, key); i >= 0 {
+		v.Keys, v.Elems = slices.Delete(v.Keys, i, i+1), slices.Delete(v.Elems, i, i+1)
+		delete(v.index, key)
+	}
+}
+
+// rename moves a value to a key that the object does not have, if there is one to move.
+func (v *Value) rename(from, to string) bool {
+	value := v.Get(from)
+	if value != nil {
+		v.remove(from)
+		v.add(to, value)
+	}
+	return value != nil
+}
+
+// child follows one token of a JSON pointer.
+func (v *Value) child(token string) *Value {
+	if !v.Is(Array) {
+		return v.Get(token)
+	}
+	if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(v.Elems) {
+		return v.Elems[i]
+	}
+	return nil
+}
+
+func (v *Value) follow(tokens []string) *Value {
+	for _, token := range tokens {
+		v = v.child(token)
+	}
+	return v
+}
+
+// token is the pointer token of the i-th element.
+func (v *Value) token(i int) string {
+	if v.Kind == Array {
+		return strconv.Itoa(i)
+	}
+	return escapeToken.Replace(v.Keys[i])
+}
+
+var (
+	escapeToken   = strings.NewReplacer("~", "~0", "/", "~1")
+	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
+)
+
+// pointerTokens splits a JSON pointer as it is written in a URL's fragment.
+func pointerTokens(fragment string) []string {
+	if plain, err := url.PathUnescape(fragment); err == nil {
+		fragment = plain
+	}
+	tokens := strings.Split(fragment, "/")[1:]
+	for i, token := range tokens {
+		tokens[i] = unescapeToken.Replace(token)
+	}
+	return tokens
+}
+
+// parse reads the JSON text of one schema file.
+func parse(text []byte, file string) (*Value, error) {
+	if !utf8.Valid(text) {
+		return nil, &Error{File: file, Cause: "the schema is not valid UTF-8", Remedy: "save it as UTF-8"}
+	}
+	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
+		cause := err.Error()
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			cause = fmt.Sprintf("line %d: %s", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), cause)
+		}
+		return nil, &Error{File: file, Cause: "the schema is not JSON: " + cause, Remedy: "correct its syntax"}
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	root := &Value{file: file}
+	return root, root.read(decoder, 0)
+}
+
+func (v *Value) read(decoder *json.Decoder, depth int) error {
+	if depth > maxSchemaDepth {
+		return v.refuse("move the inner part to $defs and name it with $ref", "the schema nests deeper than %d levels", maxSchemaDepth)
+	}
+	token, err := decoder.Token()
+	if err != nil {
+		return err
+	}
+	switch token {
+	case json.Delim('{'):
+		v.Kind = Object
+	case json.Delim('['):
+		v.Kind = Array
+	default:
+		v.Kind, v.Scalar = kindOf(token), token
+		if number, ok := token.(json.Number); ok && !NumberFits(number) {
+			return v.refuse("write a shorter number", "the number has more than %d characters, or an exponent beyond that", MaxNumber)
+		}
+		return nil
+	}
+	for decoder.More() {
+		if err := v.readElem(decoder, depth); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}
+
+func (v *Value) readElem(decoder *json.Decoder, depth int) error {
+	elem := &Value{file: v.file}
+	if v.Kind == Array {
+		v.Elems = append(v.Elems, elem)
+	} else {
+		token, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		key, _ := token.(string)
+		if v.Get(key) != nil {
+			return v.refuse("keep one of them", "key %q is written twice", key)
+		}
+		v.add(key, elem)
+	}
+	elem.pointer = v.pointer + "/" + v.token(len(v.Elems)-1)
+	return elem.read(decoder, depth+1)
+}

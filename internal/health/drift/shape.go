@@ -1,0 +1,178 @@
+package drift
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/health/profile"
+)
+
+// facet is something that can be counted of a field: that it is there, that it
+// is null or absent, or that its value has one form.
+type facet string
+
+const (
+	present facet = "present"
+	missing facet = "missing"
+
+	formInt32     facet = "int32"
+	formInt64     facet = "int64"
+	formInteger   facet = "integer"
+	formNumber    facet = "number"
+	formString    facet = "string"
+	formUUID      facet = "uuid"
+	formDate      facet = "date"
+	formTimestamp facet = "timestamp"
+	formLocal     facet = "local"
+	formBoolean   facet = "boolean"
+	formObject    facet = "object"
+	formArray     facet = "array"
+)
+
+var formTypes = map[facet]contract.Types{
+	formInt32: contract.TypeInt32, formInt64: contract.TypeInt64, formInteger: contract.TypeInteger, formNumber: contract.TypeNumber,
+	formString: contract.TypeString, formUUID: contract.TypeUUID, formDate: contract.TypeDate,
+	formTimestamp: contract.TypeTimestamp, formLocal: contract.TypeTimestamp,
+	formBoolean: contract.TypeBoolean, formObject: contract.TypeObject, formArray: contract.TypeArray,
+}
+
+// The types that JSON writes alike.
+const (
+	wholes  = contract.TypeInt32 | contract.TypeInt64 | contract.TypeInteger
+	numbers = wholes | contract.TypeNumber
+	texts   = contract.TypeString | contract.TypeUUID | contract.TypeDate | contract.TypeTimestamp
+	objects = contract.TypeObject | contract.TypeMap
+)
+
+// fieldOf returns the tightest rule that takes values of these forms.
+func fieldOf(forms ...facet) *contract.Field {
+	f := &contract.Field{}
+	for _, form := range forms {
+		f.Types |= formTypes[form]
+	}
+	if slices.Contains(forms, formLocal) {
+		if f.TimeFormat = contract.TimeLocal; slices.Contains(forms, formTimestamp) {
+			f.Types |= contract.TypeString
+		}
+	}
+	return tidy(f)
+}
+
+// tidy drops the types that another of the field's includes.
+func tidy(f *contract.Field) *contract.Field {
+	for _, wider := range [][2]contract.Types{
+		{contract.TypeNumber, numbers}, {contract.TypeInteger, wholes}, {contract.TypeInt64, wholes}, {contract.TypeString, texts},
+	} {
+		if f.Types&wider[0] != 0 {
+			f.Types = f.Types&^wider[1] | wider[0]
+		}
+	}
+	if f.Types&contract.TypeTimestamp == 0 {
+		f.TimeFormat, f.Zone = "", ""
+	}
+	return f
+}
+
+// place is where a field is. The record itself, an array's items and a map's values have no key.
+type place struct {
+	Parent string `json:",omitempty"`
+	Name   string `json:",omitempty"`
+	Key    bool   `json:",omitempty"`
+}
+
+// shape is what a run of records looked like, by path.
+type shape map[string]*sight
+
+// sight is what a run of records held at one path.
+type sight struct {
+	place
+	node *profile.Node
+	// weight is how many records each one that was examined stands for.
+	weight float64
+	// position orders it among its siblings.
+	position int
+	// count includes the written nulls.
+	count, nulls int64
+	forms        map[facet]int64
+	// offsets counts timestamps by the offset that they were written with.
+	offsets map[string]int64
+	// size has the quartiles of numbers other than zero, without their sign.
+	size spread
+	// lag has the 10th, 50th and 90th percentile of arrival minus a timestamp, in minutes.
+	lag spread
+	// units counts the numbers that could be Unix times.
+	units map[contract.TimeFormat]int64
+	// values counts texts. It is nil if they are many, or long.
+	values map[string]int64
+}
+
+type spread struct {
+	samples        int64
+	low, mid, high float64
+}
+
+// nothing stands for a path that a shape lacks.
+var nothing = &sight{node: &profile.Node{}, weight: 1}
+
+func (s shape) at(path string) *sight {
+	if found := s[path]; found != nil {
+		return found
+	}
+	return nothing
+}
+
+// chances is how often a field could have been there.
+func (s shape) chances(path string, p place) int64 {
+	switch parent := s.at(p.Parent); {
+	case !p.Key:
+		return s.at(path).count
+	case parent.node.Deep || parent.node.Folds(p.Name):
+		return 0
+	default:
+		return parent.forms[formObject]
+	}
+}
+
+// examined turns an estimated count into the number of records that it rests on.
+func (s shape) examined(count int64) int64 { return int64(math.Ceil(float64(count) / s.at("").weight)) }
+
+// tally counts a facet of a field, and its chances.
+func (s shape) tally(path string, p place, f facet) (count, of int64) {
+	at := s.at(path)
+	switch of = s.chances(path, p); f {
+	case present:
+		return at.count, of
+	case missing:
+		return of - at.count + at.nulls, of
+	}
+	return at.forms[f], at.count - at.nulls
+}
+
+// unalias files what was sent under a field's other name under the field.
+func (s shape) unalias(path string, p place, alias string) {
+	other := fieldpath.Key(p.Parent, alias)
+	if s[other] == nil {
+		return
+	}
+	for _, from := range slices.Collect(maps.Keys(s)) {
+		if !fieldpath.Within(from, other) {
+			continue
+		}
+		moved, to := s[from], path+from[len(other):]
+		if delete(s, from); from == other {
+			moved.place = p
+		} else {
+			moved.Parent = path + moved.Parent[len(other):]
+		}
+		if own := s[to]; own != nil {
+			moved.count, moved.nulls = moved.count+own.count, moved.nulls+own.nulls
+			for form, count := range own.forms {
+				moved.forms[form] += count
+			}
+		}
+		s[to] = moved
+	}
+}

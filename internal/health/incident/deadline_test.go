@@ -1,0 +1,76 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/health/tally"
+	"contractgateway/validate"
+)
+
+func TestOwnersAreWarnedThreeTimesAndNeverWoken(t *testing.T) {
+	date := monday.AddDate(0, 0, 20)
+	rules := config.Rules{Defaults: contract.Policy{EnforceFrom: date}}
+	w, idle := Watch{Health: Health{Topic: "clicks", Arrivals: Arrivals{LastSeen: monday}}}, Watch{}
+	var open Case
+	var got []string
+	for now := monday; !now.After(date); now = now.Add(time.Hour) {
+		terms := Terms{Policy: rules.Resolve("clicks", nil, now)}
+		findings := w.Judge(terms, now, nil)
+		if len(findings) == 0 && open.Opened.IsZero() {
+			continue
+		}
+		if news := open.Review(findings, terms, &w, now, 0).News; news != "" {
+			got = append(got, fmt.Sprint(date.Sub(now).Hours()/24, " ", news, " ", open.Severity))
+		}
+		terms.Contracts = []*contract.Contract{{}}
+		if spared := append(w.judgeDate(terms, now), idle.judgeDate(Terms{Policy: terms.Policy}, now)...); len(spared) > 0 {
+			t.Fatalf("a topic with nothing to lose is warned: %v", spared)
+		}
+	}
+	if want := []string{"14 opened warning", "7 updated warning", "1 updated warning", "0 resolved warning"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestForecasts(t *testing.T) {
+	var w Watch
+	send := func(producer string, at time.Duration, bad int64) {
+		e := tally.Entry{Key: tally.Key{Producer: producer}, Sum: tally.Sum{Accepted: 1, Flagged: bad}, LastSeen: monday.Add(at)}
+		if e.Revision = 1; at > 0 {
+			e.Revision = 2
+		}
+		if bad > 0 {
+			e.Causes = []tally.Cause{{Code: validate.CodeRequired, Field: "id", Records: bad}}
+		}
+		w.Add(Terms{Policy: config.Effective{NullWindow: time.Hour}, Revisions: map[string]uint64{"": e.Revision}}, e, e.LastSeen)
+	}
+	send("gone", -time.Minute, 5)
+	send("mended", -time.Minute, 5)
+	send("mended", time.Minute, 0)
+	send("wrong", -time.Minute, 5)
+	send("wrong", time.Minute, 2)
+	for hasContract, want := range map[bool][]string{
+		true:  {"gone untested 0 []", "mended ready 0 []", "wrong some_blocked 2 [{required id}]"},
+		false: {"gone all_blocked 0 [{no_contract }]", "mended all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
+	} {
+		terms := Terms{Revisions: map[string]uint64{"": 2}}
+		if hasContract {
+			terms.Contracts = []*contract.Contract{{}}
+		}
+		var got []string
+		for _, f := range w.Forecasts(terms, monday) {
+			got = append(got, fmt.Sprintf("%s %s %d %v", f.Producer, f.Outlook, f.Blocked, f.Causes))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if terms := (Terms{Policy: config.Effective{Pending: true, EnforceFrom: monday.Add(time.Hour)}, Contracts: []*contract.Contract{{}}, Revisions: map[string]uint64{"": 2}}); len(w.judgeDate(terms, monday)) != 1 {
+		t.Error("the owner of records that break their contract is not warned")
+	}
+}

@@ -1,0 +1,155 @@
+package incident
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/health/tally"
+	"contractgateway/validate"
+)
+
+const (
+	// maxFailing bounds the producers that a topic remembers as failing. Further ones share an entry.
+	maxFailing = 100
+	// failingKept outlasts the pause of a monthly job.
+	failingKept = 35 * 24 * time.Hour
+)
+
+// Outlook is what enforcing would do to records.
+type Outlook string
+
+// The outlooks, worst first.
+const (
+	AllBlocked  Outlook = "all_blocked"
+	SomeBlocked Outlook = "some_blocked"
+	// Untested has had no record under the present contracts.
+	Untested Outlook = "untested"
+	Ready    Outlook = "ready"
+)
+
+// Worse returns the worse of two outlooks.
+func (o Outlook) Worse(other Outlook) Outlook {
+	order := []Outlook{AllBlocked, SomeBlocked, Untested, Ready}
+	return order[min(slices.Index(order, o), slices.Index(order, other))]
+}
+
+// Forecast is what enforcing would do to one producer's records on one topic.
+type Forecast struct {
+	Producer string    `json:"producer"`
+	Outlook  Outlook   `json:"outlook" enum:"all_blocked,some_blocked,untested,ready"`
+	LastSeen time.Time `json:"last_seen,omitzero"`
+	Blocked  int64     `json:"blocked,omitempty" doc:"How many records have broken rules that still stand, since the producer last mended"`
+	Causes   []Blocker `json:"causes,omitempty" doc:"The commonest first"`
+}
+
+// Blocker is one reason for which records would be blocked.
+type Blocker struct {
+	Code  validate.Code `json:"code"`
+	Field string        `json:"field,omitempty"`
+}
+
+// noteFailing remembers a producer's bad records until good ones of its own come a
+// null_window after the last. Unlike its finding, this does not end when it is merely quiet.
+func (w *Watch) noteFailing(terms Terms, e tally.Entry, bad int64, causes []tally.Cause) {
+	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r run) bool {
+		if r.Producer != e.Producer {
+			return false
+		}
+		revised := r.Version == e.Version && r.Revision != 0 && r.Revision != e.Revision && terms.current(e.Version, e.Revision)
+		return revised || bad == 0 && e.Accepted > e.Tombstones && e.LastSeen.Sub(r.Last) >= terms.Policy.NullWindow
+	})
+	if bad > 0 && terms.current(e.Version, e.Revision) {
+		w.Memory.Failing = extend(w.Memory.Failing, maxFailing, Violations, e, bad, causes)
+		for i := range w.Memory.Failing {
+			if r := &w.Memory.Failing[i]; r.Version == e.Version && r.Revision == e.Revision && (r.Producer == e.Producer || r.Producer == tally.Other) {
+				r.Rules = terms.fieldRules(r.Version, r.Causes)
+			}
+		}
+	}
+}
+
+// reviewFailing takes a producer that has not come back for one that is gone. It also
+// takes in the runs that release 1 stored, which have no revision.
+func (w *Watch) reviewFailing(now time.Time) {
+	for _, r := range w.Memory.Runs {
+		if r.Kind == Violations && r.Revision == 0 && !slices.ContainsFunc(w.Memory.Failing, func(known run) bool { return known.Producer == r.Producer }) {
+			r.Causes = slices.Clone(r.Causes)
+			w.Memory.Failing = append(w.Memory.Failing, r)
+		}
+	}
+	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r run) bool {
+		if now.Sub(r.Last) < failingKept {
+			return false
+		}
+		w.Producers = slices.DeleteFunc(w.Producers, func(p Producer) bool { return p.Name == r.Producer && !p.LastSeen.After(r.Last) })
+		return true
+	})
+}
+
+// stillFailing cuts a run of an earlier revision down to the causes whose rules are as they were.
+func (r run) stillFailing(terms Terms) run {
+	rules, records := terms.fieldRules(r.Version, r.Causes), r.Records
+	r.Causes = slices.DeleteFunc(slices.Clone(r.Causes), func(c tally.Cause) bool { return rules[c.Field] == 0 || rules[c.Field] != r.Rules[c.Field] })
+	r.Records = 0
+	for _, c := range r.Causes {
+		r.Records = min(r.Records+c.Records, records)
+	}
+	return r
+}
+
+// blocking returns, for each producer, the records that enforcing the terms would block.
+func (w *Watch) blocking(terms Terms) (runs []run) {
+	for _, r := range w.Memory.Failing {
+		if !terms.current(r.Version, r.Revision) {
+			r = r.stillFailing(terms)
+		}
+		if r.Records > 0 {
+			runs = append(runs, r)
+		}
+	}
+	for _, n := range w.Memory.Windows {
+		if n.Breach.Since.IsZero() || terms.Policy.OnNullBreach != contract.ReactionEnforce {
+			continue
+		}
+		for _, s := range n.nullSenders() {
+			runs = append(runs, run{Producer: s.Name, Records: s.Nulls, Causes: []tally.Cause{{Code: validate.CodeNullSLA, Field: n.Field, Records: s.Nulls}}})
+		}
+	}
+	return runs
+}
+
+// Forecasts covers each producer that is known. What came before revised was
+// judged by other contracts, so it does not show that a producer is ready.
+func (w *Watch) Forecasts(terms Terms, revised time.Time) []Forecast {
+	forecasts, producers, blocking := []Forecast{}, slices.Clone(w.Producers), w.blocking(terms)
+	for _, r := range slices.Concat(w.Memory.Failing, blocking) {
+		if !slices.ContainsFunc(producers, func(p Producer) bool { return p.Name == r.Producer }) {
+			producers = append(producers, Producer{Name: r.Producer, Arrivals: Arrivals{LastSeen: r.Last}})
+		}
+	}
+	for _, p := range producers {
+		f := Forecast{Producer: p.Name, Outlook: Ready, LastSeen: p.LastSeen}
+		var causes []tally.Cause
+		for _, r := range blocking {
+			if r.Producer == p.Name {
+				f.Blocked, causes = f.Blocked+r.Records, tally.AddCauses(causes, r.Causes)
+			}
+		}
+		switch {
+		case len(terms.Contracts) == 0:
+			f.Outlook, f.Blocked, causes = AllBlocked, 0, []tally.Cause{{Code: validate.CodeNoContract}}
+		case f.Blocked > 0:
+			f.Outlook = SomeBlocked
+		case !p.LastSeen.After(revised):
+			f.Outlook = Untested
+		}
+		slices.SortStableFunc(causes, func(a, b tally.Cause) int { return cmp.Compare(b.Records, a.Records) })
+		for _, c := range causes {
+			f.Causes = append(f.Causes, Blocker{c.Code, c.Field})
+		}
+		forecasts = append(forecasts, f)
+	}
+	return forecasts
+}

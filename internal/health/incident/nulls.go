@@ -1,0 +1,196 @@
+package incident
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/tally"
+)
+
+const (
+	// A null_window slides in slots steps. Stretched, it has at most maxSlots.
+	slots    = 10
+	maxSlots = 32
+	// abandoned is how long a finding that only records can clear waits for one.
+	abandoned = 7 * 24 * time.Hour
+)
+
+// window is one field's recent nulls.
+type window struct {
+	Version, Field string
+	// Slots is oldest first.
+	Slots []slot
+	// Culprit is whom release 1 blamed. It is named until the breach has Producers.
+	Culprit struct {
+		Name string
+		Lead int64
+	} `json:",omitzero"`
+	Breach breach `json:",omitzero"`
+
+	// added is what has come since the last judgement.
+	added tally.Share
+}
+
+type slot struct {
+	// End is in Unix milliseconds.
+	End int64 `json:"end"`
+	tally.Share
+	// Producers splits the share. It is kept only while the window has nulls.
+	Producers []producerShare `json:"producers,omitempty"`
+}
+
+type breach struct {
+	Since time.Time
+	// Worst is the highest rate so far, and Nulls their number.
+	Worst float64
+	Nulls int64
+	// Under is since when the rate has kept to the limit, or zero.
+	Under time.Time `json:",omitzero"`
+	// Clean counts the records since those that last kept the rate over the limit.
+	Clean int64
+	// Recovery is the records that have come since Under.
+	Recovery tally.Share `json:",omitzero"`
+	// Producers holds those that were over the limit when the rate last was, worst first.
+	Producers []producerShare `json:",omitempty"`
+}
+
+// align gives the watch one window for each limit, in the same order.
+func (w *Watch) align(limits []NullLimit) {
+	if slices.EqualFunc(w.Memory.Windows, limits, func(n window, l NullLimit) bool { return n.Version == l.Version && n.Field == l.Field }) {
+		return
+	}
+	known := map[[2]string]window{}
+	for _, n := range w.Memory.Windows {
+		known[[2]string{n.Version, n.Field}] = n
+	}
+	w.Memory.Windows = nil
+	for _, limit := range limits {
+		n := known[[2]string{limit.Version, limit.Field}]
+		n.Version, n.Field = limit.Version, limit.Field
+		w.Memory.Windows = append(w.Memory.Windows, n)
+	}
+}
+
+func (w *Watch) addNulls(terms Terms, e tally.Entry, counted time.Time) {
+	w.align(terms.Limits)
+	width := max(terms.Policy.NullWindow.Milliseconds()/slots, 1)
+	end := (counted.UnixMilli() + width - 1) / width * width
+	kept := w.sharesKept()
+	for i := range w.Memory.Windows {
+		n := &w.Memory.Windows[i]
+		share := e.Nulls[n.Field]
+		if n.Version != e.Version || share.Total == 0 {
+			continue
+		}
+		at, known := slices.BinarySearchFunc(n.Slots, end, func(s slot, end int64) int { return cmp.Compare(s.End, end) })
+		if !known {
+			n.Slots = slices.Insert(n.Slots, at, slot{End: end})
+		}
+		n.Slots[at].Share, n.added = n.Slots[at].Plus(share), n.added.Plus(share)
+		if slices.ContainsFunc(n.Slots, func(s slot) bool { return s.Nulls > 0 }) {
+			kept = n.split(at, e.Producer, share, kept)
+		}
+	}
+}
+
+// slide keeps the slots after start, and older ones until they hold enough.
+func (n *window) slide(start time.Time, enough int64) (held tally.Share) {
+	first := len(n.Slots)
+	for first > 0 && (n.Slots[first-1].End > start.UnixMilli() || held.Total < enough) {
+		first--
+		held = held.Plus(n.Slots[first].Share)
+	}
+	n.Slots = slices.Delete(n.Slots, 0, first)
+	for len(n.Slots) > maxSlots {
+		size := func(i int) int64 { return n.Slots[i].Total + n.Slots[i+1].Total }
+		smallest := 0
+		for i := range len(n.Slots) - slots - 2 { // The unstretched part keeps its times.
+			if size(i) < size(smallest) {
+				smallest = i
+			}
+		}
+		n.Slots[smallest+1].Share = n.Slots[smallest+1].Plus(n.Slots[smallest].Share)
+		n.Slots[smallest+1].Producers = addShares(n.Slots[smallest+1].Producers, n.Slots[smallest].Producers)
+		n.Slots = slices.Delete(n.Slots, smallest, smallest+1)
+	}
+	return held
+}
+
+// exceeds allows for a limit such as 0.7%, which has no exact float.
+func exceeds(s tally.Share, limit float64) bool { return s.Rate() > limit*(1+1e-12) }
+
+// provesUnder reports whether a producer whose true rate is at the limit would
+// hardly send such records. They took some time to come.
+func provesUnder(s tally.Share, limit float64, took time.Duration) bool {
+	const chance, standardErrors, longest = 0.01, 3, 24 * time.Hour
+	records := float64(s.Total)
+	if s.Nulls == 0 {
+		// A slow topic with a tiny limit could otherwise never recover.
+		return s.Total > 0 && (limit == 0 || took >= longest || math.Pow(1-limit, records) <= chance)
+	}
+	return limit-s.Rate() >= standardErrors*math.Sqrt(limit*(1-limit)/records)
+}
+
+func (n *window) judge(limit float64, length time.Duration, enough int64, now time.Time) tally.Share {
+	over := func(s tally.Share) bool { return exceeds(s, limit) }
+	held, added, b := n.slide(now.Add(-length), enough), n.added, &n.Breach
+	n.added = tally.Share{}
+	if b.Since.IsZero() {
+		if added.Total > 0 && held.Total >= enough && over(held) {
+			*b = breach{Since: now, Worst: held.Rate(), Nulls: held.Nulls}
+			n.blame(limit)
+		}
+		return held
+	}
+	b.Nulls, b.Clean, b.Recovery = b.Nulls+added.Nulls, b.Clean+added.Total, b.Recovery.Plus(added)
+	switch {
+	case len(n.Slots) == 0 || now.Sub(time.UnixMilli(n.Slots[len(n.Slots)-1].End)) > max(abandoned, length):
+		n.Slots, *b, held = nil, breach{}, tally.Share{}
+	case over(held):
+		b.Under, b.Worst = time.Time{}, max(b.Worst, held.Rate())
+		if over(added) {
+			b.Clean = 0
+			n.blame(limit)
+		}
+	case b.Under.IsZero():
+		b.Under, b.Recovery = now, added
+	case now.Sub(b.Under) < length || b.Clean < enough:
+	case provesUnder(held, limit, 0), provesUnder(b.Recovery, limit, now.Sub(b.Under)):
+		*b = breach{}
+	}
+	return held
+}
+
+func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
+	w.align(terms.Limits)
+	w.Nulls = w.Nulls[:0]
+	policy := terms.Policy
+	enough := int64(max(policy.NullMinRecords, 1))
+	for i, limit := range terms.Limits {
+		n := &w.Memory.Windows[i]
+		held := n.judge(limit.Limit, policy.NullWindow, enough, now)
+		w.Nulls = append(w.Nulls, NullRate{
+			Version: n.Version, Field: n.Field, Limit: limit.Limit, Share: held, Evaluated: held.Total >= enough, Breached: n.Breach.Since,
+		})
+		if n.Breach.Since.IsZero() {
+			continue
+		}
+		f := Finding{
+			Kind: NullBreach, Severity: Critical, Version: n.Version, Field: n.Field, Since: n.Breach.Since, Records: n.Breach.Nulls,
+			Producer: n.Culprit.Name, Consumers: terms.Consumers(n.Version, n.Field),
+			Summary: fmt.Sprintf("%s was null in %s of records, over its limit of %s", n.Field, percent(n.Breach.Worst), percent(limit.Limit)),
+		}
+		n.Breach.name(&f)
+		if terms.refusesNulls() {
+			f.Summary += "; records with a null there are now " + terms.fate(n.Version)
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func percent(share float64) string { return text.Percent(share, 4) }

@@ -1,0 +1,125 @@
+package profile
+
+import (
+	"bytes"
+	"slices"
+
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/jsonscan"
+)
+
+// Churn says which of an object's keys are data, as a map's are, and not names.
+// Each level includes those before it.
+type Churn uint8
+
+// The levels of churn.
+const (
+	// Identifiers are numbers, dates, UUIDs, and the keys that fieldpath.IsData knows.
+	Identifiers Churn = iota
+	// Numbered keys have a digit in them.
+	Numbered
+	// AllKeys leaves as names only those that are fields already.
+	AllKeys
+)
+
+const (
+	// An object churns at this many rare keys with a digit, or of any kind.
+	maxRareNumbered, maxRare = 12, 150
+	// maxFields bounds one object's fields, however steady they are.
+	maxFields = 512
+)
+
+func (c Churn) covers(key []byte) bool {
+	if c == AllKeys || jsonscan.IsUUID(key) || fieldpath.IsData(string(key)) {
+		return true
+	}
+	if c == Numbered {
+		return slices.ContainsFunc(key, isDigit)
+	}
+	// "+1" is a name, and a telephone number is not.
+	if len(key) > len("+1") && (key[0] == '+' || key[0] == '-') {
+		key = key[1:]
+	}
+	return len(key) > 0 && isDigit(key[0]) && len(bytes.Trim(key, "0123456789+-.:/ TZ")) == 0
+}
+
+// Folds reports whether a key's values are described by Values, not by a field.
+func (n *Node) Folds(key string) bool { return n.Churn.covers([]byte(key)) && n.index(key) < 0 }
+
+// rare reports whether a field was in under half of n's objects.
+func (n *Node) rare(f *Node) bool { return 2*f.Counts.Written() < n.Counts.Object }
+
+// fold turns some fields into map values.
+func (n *Node) fold(selected func(*Node) bool) {
+	n.Fields = slices.DeleteFunc(n.Fields, func(f *Node) bool {
+		if !selected(f) {
+			return false
+		}
+		ensure(&n.Values).merge(f)
+		return true
+	})
+}
+
+// foldDoubtfulKeys takes for data each key that is not spelt as a field's name, unless
+// it recurs as a column heading does. `Unit Price` and `Jane Doe` differ only in that.
+func (n *Node) foldDoubtfulKeys() (folded bool) {
+	const leastSightings = 5
+	fields := len(n.Fields)
+	n.fold(func(f *Node) bool {
+		// A profile that release 1 stored may have fields that IsData knows.
+		return !fieldpath.IsName(f.Name) && (fieldpath.IsData(f.Name) || n.rare(f) || f.Counts.Written() < leastSightings)
+	})
+	return len(n.Fields) < fields
+}
+
+// collapse finds out whether n's keys churn. A field that is in most objects stays one.
+func (n *Node) collapse() {
+	if n.Churn == Identifiers && len(n.Fields) < maxRareNumbered {
+		return
+	}
+	numbered, others := 0, 0
+	for _, f := range n.Fields {
+		switch {
+		case !n.rare(f):
+		case Numbered.covers([]byte(f.Name)):
+			numbered++
+		default:
+			others++
+		}
+	}
+	if numbered >= maxRareNumbered {
+		n.Churn = max(n.Churn, Numbered)
+	}
+	if others >= maxRare {
+		n.Churn = AllKeys
+	}
+	n.fold(func(f *Node) bool { return n.rare(f) && n.Churn.covers([]byte(f.Name)) })
+}
+
+// tidy collapses the keys that churn, and brings a merged profile back within its bounds.
+func (p *Profile) tidy() {
+	p.paths = 1
+	p.Root.each(func(n *Node) {
+		room := max(maxPaths-p.paths, 0)
+		if n.Deep || room == 0 && n.children() > 0 {
+			n.Deep, n.Fields, n.Items, n.Values = true, nil, nil, nil
+			return
+		}
+		n.collapse()
+		if room = min(room, maxFields); len(n.Fields) > room {
+			n.Churn = AllKeys
+			n.fold(func(*Node) bool { room--; return room < 0 })
+		}
+		p.paths += n.children()
+	})
+}
+
+func (n *Node) children() int {
+	count := len(n.Fields)
+	for _, element := range [...]*Node{n.Items, n.Values} {
+		if element != nil {
+			count++
+		}
+	}
+	return count
+}

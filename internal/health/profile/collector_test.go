@@ -1,0 +1,76 @@
+package profile_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/health/profile"
+)
+
+// send commits one batch, in which unread records stand for heavy traffic.
+func send(c *profile.Collector, producer string, now time.Time, unread int, values ...string) {
+	var batch profile.Batch
+	var sampler profile.Sampler
+	sampler.Begin(c, &batch, profile.Key{Topic: "t", Version: "1", Producer: producer}, false, now)
+	for range unread {
+		sampler.Count()
+	}
+	for _, value := range values {
+		sampler.See([]byte(value), -1, 0)
+	}
+	c.Commit(&batch, now)
+}
+
+func TestADraftFromASampleAcceptsEveryRecord(t *testing.T) {
+	var sent, examined int64
+	for seed := range uint64(50) {
+		values := randomRecords(rand.New(rand.NewPCG(seed, 1)))
+		var collector profile.Collector
+		total := &profile.Profile{}
+		for i, value := range values {
+			now := start.Add(time.Duration(i) * 200 * time.Millisecond)
+			send(&collector, "web", now, 10_000, value)
+			for _, w := range collector.Drain(now, 0) {
+				total.Merge(w.Profile)
+			}
+		}
+		draft, c := draftOf(t, total)
+		if c.Root != nil {
+			// Null limits rest on the sample, and are not under test.
+			c.Root.Walk(func(_ string, f *contract.Field) { f.MaxNull = nil })
+		}
+		if rejected(t, c, values) > 0 && draft.Rejected == 0 {
+			t.Fatalf("seed %d: it rejects its own records:\n%s", seed, draft.YAML)
+		}
+		sent, examined = sent+int64(len(values)), examined+total.Examined
+	}
+	if examined > sent*3/4 {
+		t.Errorf("%d of %d records were examined, so sampling was hardly tested", examined, sent)
+	}
+}
+
+func TestWhatIsNewIsDrainedFirst(t *testing.T) {
+	var collector profile.Collector
+	later := start.Add(5 * time.Minute)
+	for i := range 10 {
+		send(&collector, fmt.Sprint(i), start, 0, `{"a":1}`)
+	}
+	collector.Drain(start, 0)
+	for i := range 10 {
+		send(&collector, fmt.Sprint(i), later.Add(time.Duration(i)), 0, `{"a":1}`)
+	}
+	send(&collector, "9", later, 0, `{"b":1}`)
+	drained := func(at time.Time) (producers []string) {
+		for _, w := range collector.Drain(at, time.Minute) {
+			producers = append(producers, w.Producer)
+		}
+		return slices.Sorted(slices.Values(producers))
+	}
+	if first, rest := drained(later.Add(time.Second)), drained(later.Add(2*time.Minute)); fmt.Sprint(first, rest) != "[0 1 2 3 9] [4 5 6 7 8]" {
+		t.Errorf("it drained %v, and then %v", first, rest)
+	}
+}

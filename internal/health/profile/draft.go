@@ -1,0 +1,178 @@
+package profile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"contractgateway/contract"
+	"contractgateway/internal/base/text"
+)
+
+// Draft is a contract that was written from traffic.
+type Draft struct {
+	Topic   string `json:"topic"`
+	Version string `json:"version"`
+	// Records is how many it was drafted from.
+	Records int64 `json:"records"`
+	// Rejected is how many of those it would not accept, because they are not
+	// well-formed JSON or their header is no version. Under sampling it is an estimate.
+	Rejected    int64  `json:"rejected"`
+	Fingerprint string `json:"fingerprint"`
+	// YAML is the contract's file. It holds values from records only under WithValues.
+	YAML string `json:"yaml"`
+}
+
+// DraftOptions says how drafts are written.
+type DraftOptions struct {
+	Owner string
+	// WithValues quotes enums and ranges in comments, and declares the keys that may be values.
+	WithValues bool
+}
+
+// ErrNoRecords is why there is no draft of nothing, or of tombstones alone.
+var ErrNoRecords = errors.New("there are no records to draft from")
+
+// Drafts writes a contract for each version in one topic's windows, lowest first.
+// Records that name no version go to the topic's default version, or else to 1.
+func Drafts(windows []Window, options DraftOptions) ([]Draft, error) {
+	var t traffic
+	byVersion := t.sort(windows)
+	if len(byVersion) == 0 {
+		return nil, ErrNoRecords
+	}
+	var drafts []Draft
+	for _, version := range slices.SortedFunc(maps.Keys(byVersion), contract.Version.Compare) {
+		draft, err := t.draft(&contract.Contract{Topic: windows[0].Topic, Version: version, Owner: options.Owner}, byVersion[version], options.WithValues)
+		if err != nil {
+			return nil, err
+		}
+		drafts = append(drafts, draft)
+	}
+	return drafts, nil
+}
+
+// traffic is what holds for a whole topic, and so goes into each of its drafts.
+type traffic struct {
+	arrivals Spans
+	// fallback is the version of the records without the header, of which there were unversioned.
+	fallback    contract.Version
+	unversioned int64
+}
+
+// versionTraffic is one version's records.
+type versionTraffic struct {
+	Profile
+	producers []string
+	// mislabelled records had a version header that names no version.
+	mislabelled int64
+}
+
+func (t *traffic) sort(windows []Window) map[contract.Version]*versionTraffic {
+	t.fallback = contract.Version{Major: 1}
+	for _, w := range windows {
+		t.arrivals.merge(&w.Profile.Arrivals, maxArrivals)
+		t.unversioned += w.Profile.Unversioned
+		if version, err := contract.ParseVersion(w.Version); err == nil && w.Profile.Unversioned > 0 {
+			t.fallback = version
+		}
+	}
+	byVersion := map[contract.Version]*versionTraffic{}
+	for _, w := range windows {
+		if w.Profile.Records == w.Profile.Skipped {
+			continue
+		}
+		version, err := contract.ParseVersion(w.Version)
+		if err != nil {
+			version = t.fallback
+		}
+		v := cmp.Or(byVersion[version], &versionTraffic{})
+		byVersion[version] = v
+		v.Merge(w.Profile)
+		if err != nil && len(w.Profile.Arrivals.Times) > 0 {
+			v.mislabelled += w.Profile.Records - w.Profile.Unversioned
+		}
+		if w.Producer != "" && !slices.Contains(v.producers, w.Producer) {
+			v.producers = append(v.producers, w.Producer)
+		}
+	}
+	return byVersion
+}
+
+func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool) (Draft, error) {
+	draft := Draft{Topic: c.Topic, Version: c.Version.String(), Records: v.Records, Fingerprint: v.Fingerprint()}
+	heading, comments := []string{v.source()}, map[string]string{}
+	d := &drafter{comments: comments, sampled: min(1, float64(v.Examined)/float64(v.Records)), withValues: withValues}
+	v.Root.each(d.hideDoubtfulKeys)
+	if readable := v.Root.Counts.Written(); readable <= v.Unreadable {
+		c.Format = contract.FormatOpaque
+		heading = append(heading, "The records are not JSON, so only their owner and cadence are promised.")
+	} else {
+		c.Format, draft.Rejected = contract.FormatJSON, v.Unreadable
+		heading = append(heading, v.describe(c, d)...)
+		if t.unversioned > 0 {
+			c.Policy.DefaultVersion = &t.fallback
+			heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", text.Count(t.unversioned, "record")))
+		}
+	}
+	if draft.Rejected = min(draft.Rejected+v.mislabelled, v.Records); v.mislabelled > 0 {
+		heading = append(heading, fmt.Sprintf("It would reject %s whose contract-version header is no version.", text.Count(v.mislabelled, "record")))
+	}
+	if v.Skipped > 0 {
+		heading = append(heading, fmt.Sprintf("%s came while the gateway had no room to profile them.", text.Count(v.Skipped, "record")))
+	}
+	var evidence string
+	c.Freshness, evidence = cadence(&t.arrivals, &v.Profile)
+	comments[""] = strings.Join(append(heading, evidence), "\n")
+	draft.YAML = contract.Print(c, comments)
+	if _, _, err := contract.Parse("the draft", []byte(draft.YAML)); err != nil {
+		return draft, err
+	}
+	return draft, nil
+}
+
+// source says where a draft's records came from.
+func (v *versionTraffic) source() string {
+	const named = 5
+	written := "Drafted from " + text.Count(v.Records, "record")
+	if v.Examined > 0 && v.Examined < v.Records {
+		written += " (rates from a sample of " + text.Number(v.Examined) + ")"
+	}
+	if first := v.First(); !first.IsZero() {
+		const layout = "2006-01-02 15:04"
+		written += ", " + first.Format(layout) + " to " + v.Last().Format(layout) + " UTC"
+	}
+	if slices.Sort(v.producers); len(v.producers) > named {
+		v.producers = append(v.producers[:named], fmt.Sprint(len(v.producers)-named, " more"))
+	}
+	if len(v.producers) > 0 {
+		written += ".\nProducers: " + strings.Join(v.producers, ", ")
+	}
+	return written + "."
+}
+
+// describe gives c its fields and their comments, and returns the warnings that belong above them.
+func (p *Profile) describe(c *contract.Contract, d *drafter) (warnings []string) {
+	c.Root = d.rule("", &p.Root, nil)
+	if p.Root.Counts.Object < p.Root.Counts.Written() || p.Root.isMap() {
+		// `fields` describes only objects with named keys.
+		c.Schema, c.Root = &contract.Schema{Document: schemaOf(c.Root)}, &contract.Field{}
+		warnings = append(warnings, "Not every record is an object with named keys, hence a schema in place of fields.")
+	} else if d.open {
+		c.Policy.UnknownFields = contract.UnknownAllow
+		warnings = append(warnings, "Some keys are data, not names, and are left undeclared.")
+	}
+	if d.hidKeys {
+		warnings = append(warnings, "Rare keys that do not look like fields' names count as data; --with-values declares them.")
+	}
+	if p.Unreadable > 0 {
+		warnings = append(warnings, fmt.Sprintf("It would reject %s: not JSON, nested too deeply or with a repeated key.", text.Count(p.Unreadable, "record")))
+	}
+	if p.Examined < fewRecords {
+		warnings = append(warnings, "A field that was never null is required. With so few records, check that it should be.")
+	}
+	return warnings
+}

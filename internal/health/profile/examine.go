@@ -1,0 +1,285 @@
+package profile
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/format/jsonscan"
+	"contractgateway/validate"
+)
+
+// Record is one record other than a tombstone.
+type Record struct {
+	Value []byte
+	// Arrival is zero for a record from a file, and so is Kafka's Timestamp.
+	Arrival, Timestamp time.Time
+	// Unversioned says that it had no version header.
+	Unversioned bool
+}
+
+// Add examines a record in full. It keeps no reference to it.
+func (p *Profile) Add(record Record) {
+	p.Records++
+	if record.Unversioned {
+		p.Unversioned++
+	}
+	if !record.Arrival.IsZero() {
+		p.Arrivals.add(record.Arrival, maxArrivals)
+	}
+	e := examiners.Get().(*examiner)
+	defer examiners.Put(e)
+	e.examine(p, record, 1)
+}
+
+// Payload is a record's value without the Confluent prefix, which is a zero byte
+// and a schema id. JSON never starts with zero.
+func Payload(value []byte) []byte {
+	const prefix = 5
+	if len(value) >= prefix && value[0] == 0 {
+		return value[prefix:]
+	}
+	return value
+}
+
+// anyJSON accepts every record that some contract could.
+var anyJSON = func() *validate.Validator {
+	v, err := validate.Compile(&contract.Contract{Root: &contract.Field{Types: contract.TypeAny, Nullable: true}}, validate.Options{})
+	if err != nil {
+		panic(err)
+	}
+	return v
+}()
+
+// examiner is the memory that reading a record takes. Its walk trusts the syntax,
+// which has been checked before.
+type examiner struct {
+	profile *Profile
+	arrival time.Time
+	// weight is how many records this one stands for.
+	weight int64
+	// grew says that a field was added.
+	grew   bool
+	text   []byte
+	result validate.Result
+}
+
+var examiners = sync.Pool{New: func() any { return new(examiner) }}
+
+func (e *examiner) examine(p *Profile, record Record, weight int64) {
+	p.Examined++
+	if !record.Arrival.IsZero() && !record.Timestamp.IsZero() {
+		p.Lag.add(record.Arrival.Sub(record.Timestamp), weight)
+	}
+	b := slices.Clip(Payload(record.Value))
+	if !anyJSON.Validate(b, &e.result) {
+		p.Unreadable += weight
+		return
+	}
+	if p.paths == 0 {
+		p.tidy()
+	}
+	e.profile, e.arrival, e.weight, e.grew = p, record.Arrival, weight, false
+	e.value(&p.Root, b, 0, 0)
+	if e.profile = nil; e.grew {
+		p.tidy()
+	}
+}
+
+// value adds the value at b[i] to n, and returns where the next token starts.
+func (e *examiner) value(n *Node, b []byte, i, depth int) int {
+	i = jsonscan.Space(b, i)
+	end := i + len("null")
+	switch b[i] {
+	case 'n':
+		n.Counts.Null += e.weight
+	case 't':
+		n.Counts.Boolean += e.weight
+	case 'f':
+		n.Counts.Boolean += e.weight
+		end++
+	case '"':
+		var text []byte
+		text, end = e.string(b, i)
+		e.addText(n, text)
+	case '{':
+		n.Counts.Object += e.weight
+		end = e.object(n, b, i, depth)
+	case '[':
+		n.Counts.Array += e.weight
+		end = e.array(n, b, i, depth)
+	default:
+		var plain bool
+		end, plain, _ = jsonscan.Number(b, i)
+		e.addNumber(n, b[i:end], plain)
+	}
+	return jsonscan.Space(b, end)
+}
+
+// string returns the text of the string at b[i], which lasts until the next call.
+func (e *examiner) string(b []byte, i int) (text []byte, end int) {
+	end, escaped, _ := jsonscan.String(b, i)
+	if !escaped {
+		return b[i+1 : end-1], end
+	}
+	e.text = jsonscan.Unescape(e.text[:0], b[i+1:end-1])
+	return e.text, end
+}
+
+// skip returns the end of the object or array at b[i].
+func skip(b []byte, i int) int {
+	for open := 0; ; {
+		switch b[i] {
+		case '"':
+			i, _, _ = jsonscan.String(b, i)
+			continue
+		case '{', '[':
+			open++
+		case '}', ']':
+			open--
+		}
+		if i++; open == 0 {
+			return i
+		}
+	}
+}
+
+// enters reports whether the contents of a container at n are to be described.
+func (e *examiner) enters(n *Node, depth int) bool {
+	n.Deep = n.Deep || depth == maxDepth || n.children() == 0 && e.profile.paths >= maxPaths
+	return !n.Deep
+}
+
+// element returns the node for items or values, which it makes if there is none.
+func (e *examiner) element(n **Node) *Node {
+	if *n == nil {
+		*n = &Node{}
+		e.profile.paths++
+	}
+	return *n
+}
+
+func (e *examiner) array(n *Node, b []byte, i, depth int) int {
+	if !e.enters(n, depth) {
+		return skip(b, i)
+	}
+	for i = jsonscan.Space(b, i+1); b[i] != ']'; {
+		if i = e.value(e.element(&n.Items), b, i, depth+1); b[i] == ',' {
+			i++
+		}
+	}
+	return i + 1
+}
+
+func (e *examiner) object(n *Node, b []byte, i, depth int) int {
+	if !e.enters(n, depth) {
+		return skip(b, i)
+	}
+	next, ordered := 0, true
+	for i = jsonscan.Space(b, i+1); b[i] != '}'; {
+		key, end := e.string(b, i)
+		var member *Node
+		if at := e.field(n, key, next); at < 0 {
+			member = e.element(&n.Values)
+		} else {
+			member, ordered, next = n.Fields[at], ordered && at >= next, at+1
+		}
+		if i = e.value(member, b, jsonscan.Space(b, end)+1, depth+1); b[i] == ',' {
+			i = jsonscan.Space(b, i+1)
+		}
+	}
+	if !ordered {
+		n.Reordered += e.weight
+	}
+	return i + 1
+}
+
+// field returns the index of a key's field, which is probably next, or -1 if the key is data.
+func (e *examiner) field(n *Node, key []byte, next int) int {
+	for _, from := range [...]int{next, 0} {
+		for at := from; at < len(n.Fields); at++ {
+			if n.Fields[at].Name == string(key) {
+				return at
+			}
+		}
+	}
+	if n.Churn.covers(key) {
+		return -1
+	}
+	if len(n.Fields) >= maxFields || e.profile.paths >= maxPaths {
+		n.Churn = AllKeys
+		return -1
+	}
+	n.Fields = slices.Insert(n.Fields, next, &Node{Name: string(key)})
+	e.profile.paths++
+	e.grew = true
+	return next
+}
+
+func (e *examiner) addText(n *Node, text []byte) {
+	var t jsonscan.Timestamp
+	switch {
+	case jsonscan.IsUUID(text):
+		n.Counts.UUID += e.weight
+	case jsonscan.IsDate(text):
+		n.Counts.Date += e.weight
+	case t.Parse(text):
+		if offset, written := t.Offset(); written {
+			n.Counts.Timestamp += e.weight
+			ensure(&n.Times).addOffset(offset, e.weight)
+		} else {
+			n.Counts.Local += e.weight
+		}
+		e.addTime(n, t.Time(time.UTC))
+	default:
+		n.Counts.String += e.weight
+	}
+	n.addToken(text, e.weight)
+}
+
+// A number is taken for a Unix time from the year 2000 to 2100.
+const firstUnix, lastUnix = 946_684_800, 4_102_444_800
+
+var unixUnits = [...]struct {
+	format    contract.TimeFormat
+	perSecond float64
+}{{contract.TimeUnixS, 1}, {contract.TimeUnixMs, 1e3}, {contract.TimeUnixUs, 1e6}}
+
+func (e *examiner) addNumber(n *Node, text []byte, plain bool) {
+	whole, fits := int64(0), false
+	if plain {
+		whole, fits = jsonscan.ParseDecimal(text).Int64()
+	}
+	value := float64(whole)
+	switch {
+	case fits && whole >= math.MinInt32 && whole <= math.MaxInt32:
+		n.Counts.Int32 += e.weight
+	case fits:
+		n.Counts.Int64 += e.weight
+	case plain:
+		n.Counts.Integer += e.weight
+	default:
+		n.Counts.Number += e.weight
+	}
+	if !fits {
+		value, _ = strconv.ParseFloat(string(text), 64) // Out of range is infinite, which the histogram clamps.
+	}
+	ensure(&n.Numbers).add(value, e.weight)
+	for _, unit := range unixUnits {
+		if seconds := value / unit.perSecond; seconds >= firstUnix && seconds < lastUnix {
+			increase(&ensure(&n.Times).Units, unit.format, e.weight)
+			e.addTime(n, time.UnixMilli(int64(math.Round(seconds*1e3))))
+		}
+	}
+}
+
+func (e *examiner) addTime(n *Node, at time.Time) {
+	if times := ensure(&n.Times); e.arrival.IsZero() {
+		times.instants.add(at, maxInstants)
+	} else {
+		times.Lag.add(e.arrival.Sub(at), e.weight)
+	}
+}

@@ -1,0 +1,258 @@
+package profile
+
+import (
+	"slices"
+
+	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
+)
+
+// Counts is how many values there were of each kind. A value counts once, under
+// the tightest kind that it has.
+type Counts struct {
+	Null    int64 `json:"null,omitzero"`
+	Boolean int64 `json:"boolean,omitzero"`
+	Int32   int64 `json:"int32,omitzero"`
+	Int64   int64 `json:"int64,omitzero"`
+	// Integer is beyond int64.
+	Integer int64 `json:"integer,omitzero"`
+	// Number is written with a fraction or an exponent, as 3.0 is.
+	Number int64 `json:"number,omitzero"`
+	UUID   int64 `json:"uuid,omitzero"`
+	Date   int64 `json:"date,omitzero"`
+	// Timestamp is text with an offset, and Local is text without one.
+	Timestamp int64 `json:"timestamp,omitzero"`
+	Local     int64 `json:"local,omitzero"`
+	String    int64 `json:"string,omitzero"`
+	Object    int64 `json:"object,omitzero"`
+	Array     int64 `json:"array,omitzero"`
+}
+
+// Numeric counts the numbers of every kind.
+func (c *Counts) Numeric() int64 { return c.Int32 + c.Int64 + c.Integer + c.Number }
+
+// textual counts the strings of every kind.
+func (c *Counts) textual() int64 { return c.UUID + c.Date + c.Timestamp + c.Local + c.String }
+
+// present counts the values other than null.
+func (c *Counts) present() int64 { return c.Boolean + c.Numeric() + c.textual() + c.Object + c.Array }
+
+// Written counts the values, null too.
+func (c *Counts) Written() int64 { return c.present() + c.Null }
+
+// Misfits counts the values that are certain not to have one of a field's types.
+func (c *Counts) Misfits(f *contract.Field) (misfits int64) {
+	const wide = contract.TypeInteger | contract.TypeNumber
+	for _, kind := range []struct {
+		count int64
+		fits  contract.Types
+	}{
+		{c.Boolean, contract.TypeBoolean},
+		{c.Int32, wide | contract.TypeInt64 | contract.TypeInt32 | contract.TypeTimestamp},
+		{c.Int64, wide | contract.TypeInt64 | contract.TypeTimestamp},
+		{c.Integer, wide},
+		{c.Number, wide | contract.TypeInt64 | contract.TypeInt32 | contract.TypeTimestamp}, // 3.0 is an integer.
+		{c.UUID, contract.TypeString | contract.TypeUUID},
+		{c.Date, contract.TypeString | contract.TypeDate},
+		{c.Timestamp + c.Local, contract.TypeString | contract.TypeTimestamp},
+		{c.String, contract.TypeString},
+		{c.Object, contract.TypeObject | contract.TypeMap},
+		{c.Array, contract.TypeArray},
+	} {
+		if f.Types&(kind.fits|contract.TypeAny) == 0 {
+			misfits += kind.count
+		}
+	}
+	return misfits
+}
+
+func (c *Counts) merge(o *Counts) {
+	*c = Counts{
+		c.Null + o.Null, c.Boolean + o.Boolean, c.Int32 + o.Int32, c.Int64 + o.Int64, c.Integer + o.Integer, c.Number + o.Number,
+		c.UUID + o.UUID, c.Date + o.Date, c.Timestamp + o.Timestamp, c.Local + o.Local, c.String + o.String,
+		c.Object + o.Object, c.Array + o.Array,
+	}
+}
+
+// Node describes the values at one path.
+type Node struct {
+	// Name is empty for the root, an array's items and a map's values.
+	Name   string `json:"name,omitzero"`
+	Counts Counts `json:"counts"`
+
+	// Numbers is the distribution of the numbers.
+	Numbers *Histogram `json:"numbers,omitzero"`
+	// Times covers timestamps in text, and numbers that could be Unix times.
+	Times *Times `json:"times,omitzero"`
+	// Tokens counts each string, while all are short tokens and there are few.
+	// After that it is empty, and Varied is set.
+	Tokens []Token `json:"tokens,omitzero"`
+	Varied bool    `json:"varied,omitzero"`
+
+	// Fields are the objects' keys, in the order in which they were first written.
+	Fields []*Node `json:"fields,omitzero"`
+	// Reordered counts the objects that had their keys in another order.
+	Reordered int64 `json:"reordered,omitzero"`
+	// Churn says which keys are data, and Values describes those keys' values.
+	Churn  Churn `json:"churn,omitzero"`
+	Values *Node `json:"values,omitzero"`
+	Items  *Node `json:"items,omitzero"`
+	// Deep says that the contents of objects and arrays here are not described.
+	Deep bool `json:"deep,omitzero"`
+}
+
+// Token is a short string, and how often it occurred.
+type Token struct {
+	Text  string `json:"text"`
+	Count int64  `json:"count"`
+}
+
+// Field returns the field with a name, or nil.
+func (n *Node) Field(name string) *Node {
+	if at := n.index(name); at >= 0 {
+		return n.Fields[at]
+	}
+	return nil
+}
+
+func (n *Node) index(name string) int {
+	return slices.IndexFunc(n.Fields, func(f *Node) bool { return f.Name == name })
+}
+
+// Chances is how often n could have had a value. For a field that is how often
+// its parent, which is nil for the root, was an object.
+func (n *Node) Chances(parent *Node) int64 {
+	if parent == nil || n == parent.Items || n == parent.Values {
+		return n.Counts.Written()
+	}
+	return parent.Counts.Object
+}
+
+// Nulls is how often n was null or absent, out of its Chances.
+func (n *Node) Nulls(parent *Node) int64 { return n.Chances(parent) - n.Counts.present() }
+
+// Walk visits n, whose path is empty and whose parent is nil, and then all below it.
+func (n *Node) Walk(visit func(path string, n, parent *Node)) { n.walk("", nil, visit) }
+
+func (n *Node) walk(path string, parent *Node, visit func(string, *Node, *Node)) {
+	visit(path, n, parent)
+	for _, f := range n.Fields {
+		f.walk(fieldpath.Key(path, f.Name), n, visit)
+	}
+	if n.Items != nil {
+		n.Items.walk(fieldpath.Items(path), n, visit)
+	}
+	if n.Values != nil {
+		n.Values.walk(fieldpath.Values(path), n, visit)
+	}
+}
+
+// each visits n and then all below it, as visit has left them.
+func (n *Node) each(visit func(*Node)) {
+	if n == nil {
+		return
+	}
+	visit(n)
+	for _, f := range n.Fields {
+		f.each(visit)
+	}
+	n.Items.each(visit)
+	n.Values.each(visit)
+}
+
+func (n *Node) merge(o *Node) {
+	n.mergeMembers(o)
+	n.Counts.merge(&o.Counts)
+	n.Deep = n.Deep || o.Deep
+	if o.Numbers != nil {
+		ensure(&n.Numbers).merge(o.Numbers)
+	}
+	if o.Times != nil {
+		ensure(&n.Times).merge(o.Times)
+	}
+	if o.Varied {
+		n.Tokens, n.Varied = nil, true
+	}
+	for _, token := range o.Tokens {
+		n.addToken([]byte(token.Text), token.Count)
+	}
+	if o.Items != nil {
+		ensure(&n.Items).merge(o.Items)
+	}
+}
+
+// mergeMembers keeps a key as a field only if neither side took it for data,
+// since the field would otherwise lack some of its values.
+func (n *Node) mergeMembers(o *Node) {
+	n.fold(func(f *Node) bool { return o.Folds(f.Name) })
+	next, reordered := 0, o.Reordered
+	for _, theirs := range o.Fields {
+		at := next
+		if at >= len(n.Fields) || n.Fields[at].Name != theirs.Name {
+			at = n.index(theirs.Name)
+		}
+		switch {
+		case at < 0 && n.Churn.covers([]byte(theirs.Name)):
+			ensure(&n.Values).merge(theirs)
+			continue
+		case at < 0:
+			at = next
+			n.Fields = slices.Insert(n.Fields, at, &Node{Name: theirs.Name})
+		case at < next:
+			reordered = o.Counts.Object
+		}
+		n.Fields[at].merge(theirs)
+		next = at + 1
+	}
+	n.Reordered += reordered
+	n.Churn = max(n.Churn, o.Churn)
+	if o.Values != nil {
+		ensure(&n.Values).merge(o.Values)
+	}
+}
+
+func ensure[T any](p **T) *T {
+	if *p == nil {
+		*p = new(T)
+	}
+	return *p
+}
+
+// The bounds of a node's tokens.
+const maxTokens, maxTokenSize = 32, 32
+
+func (n *Node) addToken(text []byte, count int64) {
+	if n.Varied {
+		return
+	}
+	for i := range n.Tokens {
+		if n.Tokens[i].Text == string(text) {
+			n.Tokens[i].Count += count
+			return
+		}
+	}
+	if len(n.Tokens) == maxTokens || !isToken(text) {
+		n.Tokens, n.Varied = nil, true
+		return
+	}
+	n.Tokens = append(n.Tokens, Token{string(text), count})
+}
+
+// isToken admits what an enum's values look like, and no sentence, address,
+// URL or long number.
+func isToken(text []byte) bool {
+	const mostDigits = 4
+	digits := 0
+	for _, c := range text {
+		switch {
+		case isDigit(c):
+			digits++
+		case c|0x20 >= 'a' && c|0x20 <= 'z', c == '_', c == '-', c == '.', c == '/':
+		default:
+			return false
+		}
+	}
+	return len(text) <= maxTokenSize && digits <= mostDigits
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }

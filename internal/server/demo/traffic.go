@@ -1,0 +1,84 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/base/yamlfile/policyfile"
+	"contractgateway/internal/config"
+)
+
+const sceneTimeout = time.Minute
+
+func (d *Demo) play(ctx context.Context, s *scene) (Account, error) {
+	ctx, cancel := context.WithTimeout(ctx, sceneTimeout)
+	defer cancel()
+	if err := send(ctx, d.Addr(), s); err != nil {
+		return Account{}, err
+	}
+	landed, err := readTopic(ctx, d.Brokers(), s.topic)
+	if err != nil {
+		return Account{}, err
+	}
+	letters, err := readTopic(ctx, d.Brokers(), deadLetterTopic(s.topic))
+	if err != nil {
+		return Account{}, err
+	}
+	return reckon(s, landed, letters)
+}
+
+func deadLetterTopic(topic string) string {
+	return policyfile.DeadLetterTopic(config.DefaultDeadLetterTopic, topic)
+}
+
+// newProducer is an ordinary idempotent producer, which knows the gateway only as its bootstrap address.
+func newProducer(gateway, name string) (*kgo.Client, error) {
+	return kgo.NewClient(kgo.SeedBrokers(gateway), kgo.ClientID(name), kgo.ProducerBatchMaxBytes(16<<10),
+		kgo.MetadataMinAge(100*time.Millisecond), kgo.AllowAutoTopicCreation())
+}
+
+func send(ctx context.Context, gateway string, s *scene) error {
+	client, err := newProducer(gateway, s.producer)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for i := range s.records {
+		client.Produce(ctx, s.records[i].Record, func(_ *kgo.Record, err error) { s.records[i].err = err })
+		if s.oneByOne || i == len(s.records)-1 {
+			if err := client.Flush(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// readTopic returns all that a topic holds, straight from the brokers.
+func readTopic(ctx context.Context, brokers []string, topic string) ([]*kgo.Record, error) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(100*time.Millisecond))
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, topic)
+	if err == nil {
+		err = ends.Error()
+	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, nil
+	}
+	total := 0
+	ends.Each(func(end kadm.ListedOffset) { total += int(end.Offset) })
+	var records []*kgo.Record
+	for err == nil && len(records) < total {
+		fetches := client.PollFetches(ctx)
+		records, err = append(records, fetches.Records()...), fetches.Err()
+	}
+	return records, err
+}

@@ -1,0 +1,166 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/state/store"
+	"contractgateway/validate"
+)
+
+// Source is what rules are made from. It must not change once it is handed over.
+type Source struct {
+	Contracts []*contract.Contract
+	Rules     config.Rules
+	Stored    store.Rules
+	// Closed lists the topics that have contracts of which this replica can use none.
+	Closed []string
+}
+
+// Overrides lists the overrides, strongest first. The file's lead, since they
+// are the only ones that can be changed while the registry is down.
+func (s Source) Overrides() []config.Override {
+	overrides := slices.Clone(s.Rules.Overrides)
+	for _, o := range s.Stored.Overrides {
+		overrides = append(overrides, config.Override{
+			Match: cmp.Or(o.Topic, "*"), SparesOff: o.Topic == "", Mode: o.Mode, Until: o.Until, By: o.Actor, Reason: o.Reason,
+		})
+	}
+	return overrides
+}
+
+// Policy is the file's policy, with the stored overrides and the rollout.
+func (s Source) Policy() config.Rules {
+	policy := s.Rules
+	policy.Overrides = s.Overrides()
+	if r := s.Stored.Rollout; r != nil {
+		policy.Rollout = &config.Rollout{Started: r.Started, Ends: r.Ends, Topics: r.Topics, Reopened: r.Reopened}
+	}
+	return policy
+}
+
+// ruleSet is a Source compiled for one moment.
+type ruleSet struct {
+	source Source
+	policy config.Rules
+	asOf   time.Time
+	// governed holds the topics that have a contract.
+	governed map[string]*gate.Rules
+	// deadLetterTopics holds the governed topics' own.
+	deadLetterTopics map[string]bool
+	// pauses holds a violation by topic and producer.
+	pauses map[string]map[string]validate.Violation
+	// expires is when an override next ends or an enforce_from comes, or zero.
+	expires time.Time
+}
+
+// compile builds a rule set. It takes over the validators of previous, which
+// may be nil, wherever they would come out the same.
+func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error) {
+	set := &ruleSet{source: source, asOf: asOf, governed: map[string]*gate.Rules{}}
+	set.policy, set.pauses = source.Policy(), map[string]map[string]validate.Violation{}
+	for _, p := range source.Stored.Pauses {
+		if set.pauses[p.Topic] == nil {
+			set.pauses[p.Topic] = map[string]validate.Violation{}
+		}
+		set.pauses[p.Topic][p.Producer] = gate.Paused(p.Producer, p.Reason)
+	}
+	breached := map[[2]string][]string{}
+	for _, b := range source.Stored.Breaches {
+		key := [2]string{b.Topic, b.Version}
+		breached[key] = append(breached[key], b.Field)
+	}
+	byTopic := map[string][]*contract.Contract{}
+	for _, c := range source.Contracts {
+		byTopic[c.Topic] = append(byTopic[c.Topic], c)
+	}
+	for topic, contracts := range byTopic {
+		slices.SortFunc(contracts, func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
+		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
+		for i, c := range contracts {
+			if i > 0 && contracts[i-1].Version == c.Version {
+				return nil, fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
+			}
+			policy := rules.Policy.OfVersion(c)
+			validator, err := previous.validator(c, policy.UnknownFields)
+			if err != nil {
+				return nil, fmt.Errorf("contract for topic %s, version %s: %w", topic, c.Version, err)
+			}
+			version := gate.NewVersion(c, validator)
+			if !reflect.DeepEqual(policy, rules.Policy) {
+				version.Policy = &policy
+			}
+			if rules.Policy.OnNullBreach == contract.ReactionEnforce {
+				version = version.ForbidNulls(breached[[2]string{topic, version.Name}])
+			}
+			rules.Versions = append(rules.Versions, version)
+		}
+		set.governed[topic] = rules
+	}
+	dates := set.policy.Dates()
+	for _, rules := range set.governed {
+		dates = append(dates, rules.Policy.EnforceFrom)
+	}
+	for _, date := range dates {
+		if date.After(asOf) && (set.expires.IsZero() || date.Before(set.expires)) {
+			set.expires = date
+		}
+	}
+	return set, set.check()
+}
+
+// check refuses what only shows when contracts and policy are put together.
+func (s *ruleSet) check() error {
+	for topic, rules := range s.governed {
+		wanted := rules.Policy.DefaultVersion
+		if wanted != nil && rules.Policy.From.DefaultVersion == config.LevelContract &&
+			!slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.Version == *wanted }) {
+			return fmt.Errorf("topic %s: default_version is %s, but no contract has that version; add it, or name another", topic, wanted)
+		}
+	}
+	return s.routeDeadLetters()
+}
+
+func (s *ruleSet) validator(c *contract.Contract, unknown contract.UnknownFields) (*validate.Validator, error) {
+	if s != nil {
+		if old := s.governed[c.Topic]; old != nil {
+			for _, v := range old.Versions {
+				if (v.Contract == c || sameShape(v.Contract, c)) && old.PolicyOf(&v).UnknownFields == unknown {
+					return v.Validator, nil
+				}
+			}
+		}
+	}
+	return validate.Compile(c, validate.Options{UnknownFields: unknown})
+}
+
+// sameShape reports whether two contracts compile to the same validator.
+func sameShape(a, b *contract.Contract) bool {
+	timeField := func(c *contract.Contract) string {
+		if c.Freshness == nil {
+			return ""
+		}
+		return c.Freshness.TimeField
+	}
+	return a.Version == b.Version && a.Format == b.Format && timeField(a) == timeField(b) &&
+		reflect.DeepEqual(a.Schema, b.Schema) && reflect.DeepEqual(a.Root, b.Root)
+}
+
+func (s *ruleSet) topic(name string) *gate.Rules {
+	if rules := s.governed[name]; rules != nil {
+		return rules
+	}
+	rules := &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf), Pauses: s.pauses[name]}
+	if slices.Contains(s.source.Closed, name) {
+		// The topic has the mode that it would have with a contract, and its producers are told.
+		rules.Policy, rules.Closed = s.policy.Resolve(name, &contract.Contract{Topic: name}, s.asOf), true
+		rules.Policy.OnViolation = contract.OnViolationReject
+	}
+	return rules
+}

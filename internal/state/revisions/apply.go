@@ -1,0 +1,224 @@
+package revisions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+	"contractgateway/internal/state/store"
+	"contractgateway/validate"
+)
+
+// Options says who makes a change, and how.
+type Options struct {
+	// Actor is the name for the revision and the audit log.
+	Actor string
+	// DryRun decides everything and stores nothing.
+	DryRun bool
+	// Force lets Apply store a breaking edit, and bring back a retired version.
+	// It also lets Apply and Retire weaken a topic's policy.
+	Force bool
+	// Policy is what contracts inherit, by which a weakening is judged.
+	Policy config.Rules
+	// Check, if set, may refuse the contracts that would be live afterwards, even
+	// under Force. It runs outside any transaction, and again if another change
+	// gets in first. Its error is returned as it is.
+	Check func(live []*contract.Contract) error
+}
+
+// Action is what becomes of a version.
+type Action string
+
+// The actions.
+const (
+	Created   Action = "created"
+	Revised   Action = "revised"
+	Unchanged Action = "unchanged"
+	// Retired is also Apply's answer for a version that it leaves retired.
+	Retired  Action = "retired"
+	Restored Action = "restored"
+	// Refused is a breaking edit of a published version, or a change that weakens the policy.
+	Refused Action = "refused"
+)
+
+// Outcome is what became of one version, or would have.
+type Outcome struct {
+	Topic   string           `json:"topic"`
+	Version contract.Version `json:"version"`
+	// Revision is the number of the version's newest revision afterwards.
+	Revision int    `json:"revision"`
+	Action   Action `json:"action"`
+	// Changes are from the previous revision, or else from the next lower live version.
+	Changes []contract.Change `json:"changes,omitempty"`
+	// Kept lists the paths of discovered fields, and of fields with aliases, that
+	// the registry has and keeps though the contract given left them out.
+	Kept []string `json:"kept,omitempty"`
+	// UseVersion is the version under which a refused edit can be published.
+	// It is nil if only force would do.
+	UseVersion *contract.Version `json:"use_version,omitempty"`
+}
+
+// The errors with which a change is refused. Each is wrapped with its details.
+var (
+	ErrBreaking = errors.New("a breaking change needs a new version")
+	ErrInvalid  = errors.New("cannot be published")
+	ErrNotFound = errors.New("is not in the registry")
+)
+
+// Apply publishes all of the contracts or none, and leaves other versions as they
+// are. It stores nothing for a contract whose text is the published one. The
+// outcomes are sorted by topic and version, and come with ErrBreaking too.
+func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, options Options) ([]Outcome, error) {
+	contracts = slices.SortedFunc(slices.Values(contracts), byIdentity)
+	return r.change(ctx, options, func(p *plan) error {
+		var mistakes []error
+		before := p.live()
+		for i, c := range contracts {
+			if i > 0 && byIdentity(contracts[i-1], c) == 0 {
+				mistakes = append(mistakes, invalid(c, errors.New("it is given twice; remove one, or give it a new version")))
+			} else if err := p.apply(c, options.Force); err != nil {
+				mistakes = append(mistakes, invalid(c, err))
+			}
+		}
+		if mistakes != nil {
+			return errors.Join(mistakes...)
+		}
+		p.weighPolicies(before, options)
+		return p.refusals()
+	})
+}
+
+func invalid(c *contract.Contract, cause error) error {
+	return fmt.Errorf("%s version %s %w: %w", c.Topic, c.Version, ErrInvalid, cause)
+}
+
+func (p *plan) apply(c *contract.Contract, force bool) error {
+	at, published := p.find(c)
+	var old Revision
+	outcome := Outcome{Topic: c.Topic, Version: c.Version, Action: Created}
+	if published {
+		old = p.versions[at]
+		outcome.Revision, outcome.Action = old.Number, Revised
+		c, outcome.Kept = withAdditions(c, old.Contract)
+	}
+	source := c.YAML()
+	switch retired := !old.RetiredAt.IsZero(); {
+	case retired && !force:
+		p.outcomes = append(p.outcomes, Outcome{Topic: c.Topic, Version: c.Version, Revision: old.Number, Action: Retired})
+		return nil
+	case retired:
+		outcome.Action = Restored
+	case source == old.Source && len(contract.Compare(old.Contract, c)) == 0:
+		outcome.Action = Unchanged
+		p.outcomes = append(p.outcomes, outcome)
+		return nil
+	}
+	stored, err := readBack(c, source)
+	if err != nil {
+		return err
+	}
+	if published {
+		outcome.Changes = contract.Compare(old.Contract, stored)
+	} else if lower := p.liveBelow(at, c.Topic); lower != nil {
+		outcome.Changes = contract.Compare(lower, stored)
+	}
+	breaking := published && slices.ContainsFunc(outcome.Changes, contract.Change.NeedsNewVersion)
+	if breaking && !force {
+		outcome.Action = Refused
+		p.outcomes = append(p.outcomes, outcome)
+		return nil
+	}
+	outcome.Revision++
+	next := Revision{Topic: c.Topic, Version: c.Version, Number: outcome.Revision, Source: source, Contract: stored}
+	if published {
+		p.versions[at] = next
+	} else {
+		p.versions = slices.Insert(p.versions, at, next)
+	}
+	index := len(p.outcomes) // The outcome may gain changes before it is written.
+	p.outcomes = append(p.outcomes, outcome)
+	p.writes = append(p.writes, func(ctx context.Context, q store.Queries, actor string, now time.Time) error {
+		err := q.AddRevision(ctx, store.ContractRevision{
+			Topic: c.Topic, Version: c.Version.String(), Number: next.Number, At: now, Actor: actor, Format: format, Source: source,
+		})
+		if err != nil {
+			return err
+		}
+		return q.Audit(ctx, store.AuditEntry{At: now, Actor: actor, Action: "apply", Topic: c.Topic, Detail: summary(p.outcomes[index], breaking)})
+	})
+	return nil
+}
+
+// readBack returns the contract that a replica will make of source, if that is
+// the one meant and it compiles.
+func readBack(c *contract.Contract, source string) (*contract.Contract, error) {
+	stored, _, err := contract.Parse("its stored form", []byte(source))
+	if err != nil {
+		return nil, err
+	}
+	if lost := contract.Compare(c, stored); len(lost) > 0 {
+		return nil, fmt.Errorf("a contract file cannot express all of it (%s)", describe(lost[0]))
+	}
+	_, err = validate.Compile(stored, validate.Options{})
+	return stored, err
+}
+
+// refusals explains each refused outcome. For a breaking edit it names a major
+// version that its topic never had.
+func (p *plan) refusals() error {
+	highest := map[string]uint32{}
+	for _, v := range p.versions {
+		highest[v.Topic] = v.Version.Major
+	}
+	var refusals []error
+	for i, o := range p.outcomes {
+		if o.Action != Refused {
+			continue
+		}
+		if o.Weakens() {
+			refusals = append(refusals, weakeningError{o})
+		}
+		// A new version may break whom it likes, and has no revision before it is stored.
+		at := slices.IndexFunc(o.Changes, contract.Change.NeedsNewVersion)
+		if at < 0 || o.Revision == 0 {
+			continue
+		}
+		highest[o.Topic]++
+		use := contract.Version{Major: highest[o.Topic]}
+		p.outcomes[i].UseVersion = &use
+		first := o.Changes[at]
+		refusals = append(refusals, fmt.Errorf("%s version %s: %w: %s breaks %s; publish the edit as version %s",
+			o.Topic, o.Version, ErrBreaking, describe(first), first.Breaks(), use))
+	}
+	return errors.Join(refusals...)
+}
+
+func describe(c contract.Change) string {
+	return strings.TrimSpace(string(c.Kind) + " " + cmp.Or(c.Field, c.Key))
+}
+
+// summary is the audit log's line for a new revision.
+func summary(o Outcome, forced bool) string {
+	const mostChanges = 5
+	text := fmt.Sprintf("%s version %s, revision %d", o.Action, o.Version, o.Revision)
+	if forced || o.Weakens() {
+		text += ", forced"
+	}
+	var changes []string
+	for _, change := range o.Changes[:min(len(o.Changes), mostChanges)] {
+		changes = append(changes, describe(change))
+	}
+	if more := len(o.Changes) - mostChanges; more > 0 {
+		changes = append(changes, fmt.Sprintf("and %d more", more))
+	}
+	if changes == nil {
+		return text
+	}
+	return text + ": " + strings.Join(changes, ", ")
+}

@@ -1,0 +1,54 @@
+package revisions
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+)
+
+// weighPolicies adds to the outcomes the safeguards that the plan takes from the
+// contracts that were live before it. Without force it refuses those outcomes.
+func (p *plan) weighPolicies(before []*contract.Contract, options Options) {
+	was, now := byTopic(before), byTopic(p.live())
+	lost := map[string]map[contract.Version][]contract.Change{}
+	for i := range p.outcomes {
+		o := &p.outcomes[i]
+		if _, weighed := lost[o.Topic]; !weighed {
+			lost[o.Topic] = options.Policy.Weakenings(was[o.Topic], now[o.Topic], time.Now())
+		}
+		o.Changes = config.WithWeakenings(o.Changes, lost[o.Topic][o.Version])
+		if options.Force || !o.Weakens() {
+			continue
+		}
+		if o.Action == Created || o.Action == Revised {
+			o.Revision--
+		}
+		o.Action = Refused
+	}
+}
+
+// Weakens reports whether one of the changes takes a safeguard away.
+func (o Outcome) Weakens() bool { return slices.ContainsFunc(o.Changes, weakens) }
+
+func weakens(c contract.Change) bool { return c.Weakens }
+
+func byTopic(contracts []*contract.Contract) map[string][]*contract.Contract {
+	topics := map[string][]*contract.Contract{}
+	for _, c := range contracts {
+		topics[c.Topic] = append(topics[c.Topic], c)
+	}
+	return topics
+}
+
+// weakeningError is an ErrBreaking that a new version would not cure.
+type weakeningError struct{ Outcome }
+
+func (e weakeningError) Error() string {
+	first := e.Changes[slices.IndexFunc(e.Changes, weakens)]
+	return fmt.Sprintf("%s version %s: the change weakens the topic's policy: %s", e.Topic, e.Version, first.Detail)
+}
+
+func (weakeningError) Is(target error) bool { return target == ErrBreaking }

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"contractgateway/internal/health/drift"
+)
+
+// What changes drift belongs in a transaction under LockIncidents.
+
+// DriftTopic returns a topic's baselines, windows and live events. It may have none.
+func (q Queries) DriftTopic(ctx context.Context, topic string) (*drift.Topic, error) {
+	t, err := oneOrZero(ctx, q, func(t *drift.Topic) []any { return []any{asJSON(&t.Streams)} }, `SELECT streams FROM drift_topics WHERE topic = $1`, topic)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := list(ctx, q, driftColumns, `SELECT event, memory FROM drift_events WHERE topic = $1 AND live = $2 ORDER BY id`, topic, true)
+	for i := range cases {
+		t.Cases = append(t.Cases, &cases[i])
+	}
+	t.Name = topic
+	return &t, err
+}
+
+// DriftTopics lists the topics that have a baseline, or are learning one.
+func (q Queries) DriftTopics(ctx context.Context) ([]string, error) {
+	return list(ctx, q, scalar[string], `SELECT topic FROM drift_topics ORDER BY topic`)
+}
+
+// SaveDriftTopic stores a topic's baselines and windows, and adds its moves to their history.
+func (q Queries) SaveDriftTopic(ctx context.Context, t *drift.Topic, now time.Time) error {
+	for _, move := range t.Moves {
+		id, err := q.next(ctx, "drift_baselines")
+		if err != nil {
+			return err
+		}
+		if _, err := q.exec(ctx, `INSERT INTO drift_baselines (id, topic, at, baseline) VALUES ($1, $2, $3, $4)`, id, t.Name, move.At, asJSON(&move)); err != nil {
+			return err
+		}
+	}
+	return q.upsert(ctx, "drift_topics", "topic, updated, streams", 1, [][]any{{t.Name, now, asJSON(&t.Streams)}})
+}
+
+// BaselineHistory returns a topic's newest moves first.
+func (q Queries) BaselineHistory(ctx context.Context, topic string, limit int) ([]drift.Baseline, error) {
+	return list(ctx, q, whole[drift.Baseline],
+		`SELECT baseline FROM drift_baselines WHERE topic = $1 ORDER BY id DESC LIMIT $2`, topic, limit)
+}
+
+func driftColumns(c *drift.Case) []any { return []any{asJSON(&c.Event), asJSON(&c.Memory)} }
+
+// DriftCase returns an event in any state, or ErrNotFound.
+func (q Queries) DriftCase(ctx context.Context, id int64) (drift.Case, error) {
+	return one(ctx, q, driftColumns, `SELECT event, memory FROM drift_events WHERE id = $1`, id)
+}
+
+// DriftFilter selects drift events. With only a Limit it selects the open ones.
+type DriftFilter struct {
+	Topic string
+	// Settled includes those that are accepted, ignored or gone.
+	Settled bool
+	Limit   int
+}
+
+// DriftEvents returns the newest first.
+func (q Queries) DriftEvents(ctx context.Context, f DriftFilter) ([]drift.Event, error) {
+	state := "state = 'open' AND "
+	if f.Settled {
+		state = ""
+	}
+	return list(ctx, q, whole[drift.Event],
+		`SELECT event FROM drift_events WHERE `+state+`($1 = '' OR topic = $1) ORDER BY id DESC LIMIT $2`, f.Topic, f.Limit)
+}
+
+// SaveDriftCase stores an event, and numbers it if it is new.
+func (q Queries) SaveDriftCase(ctx context.Context, c *drift.Case, now time.Time) (err error) {
+	if c.ID == 0 {
+		if c.ID, err = q.next(ctx, "drift_events"); err != nil {
+			return err
+		}
+	}
+	row := []any{c.ID, c.Topic, string(c.State), c.Memory.Live, now, asJSON(&c.Event), asJSON(&c.Memory)}
+	return q.upsert(ctx, "drift_events", "id, topic, state, live, updated, event, memory", 1, [][]any{row})
+}
+
+// TakeProfileWindows returns the oldest windows that drift has not yet judged, each only once.
+func (q Queries) TakeProfileWindows(ctx context.Context, limit int) ([]ProfileWindow, error) {
+	after, err := q.last(ctx, "drift_windows")
+	if err != nil {
+		return nil, err
+	}
+	windows, err := q.ProfileWindows(ctx, after, limit)
+	if err != nil || len(windows) == 0 {
+		return nil, err
+	}
+	return windows, q.upsert(ctx, "sequences", "name, last", 1, [][]any{{"drift_windows", windows[len(windows)-1].ID}})
+}
+
+// TakeRevisions returns, for some of the versions that have been revised since the
+// last call, the revision from then and all later ones, newest first.
+func (q Queries) TakeRevisions(ctx context.Context, limit int) (histories [][]ContractRevision, err error) {
+	revised, err := list(ctx, q, func(r *ContractRevision) []any { return []any{&r.Topic, &r.Version, &r.Number} }, `
+		SELECT v.topic, v.version, COALESCE(d.number, 1)
+		FROM contract_versions v LEFT JOIN drift_revisions d ON d.topic = v.topic AND d.version = v.version
+		WHERE v.number > COALESCE(d.number, 1) LIMIT $1`, limit)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range revised {
+		history, err := list(ctx, q, revisionColumns,
+			selectRevisions+` WHERE v.topic = $1 AND v.version = $2 AND r.number >= $3 ORDER BY r.number DESC`, r.Topic, r.Version, r.Number)
+		if err != nil {
+			return nil, err
+		}
+		if err := q.upsert(ctx, "drift_revisions", "topic, version, number", 2, [][]any{{r.Topic, r.Version, history[0].Number}}); err != nil {
+			return nil, err
+		}
+		histories = append(histories, history)
+	}
+	return histories, nil
+}

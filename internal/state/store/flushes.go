@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"contractgateway/internal/health/tally"
+)
+
+// Replica is one run of one gateway process.
+type Replica struct {
+	ID string
+	// It took records from Started, and has flushed its counts up to Counted.
+	Started, Counted time.Time
+	// Ended says that no more counts are expected of it.
+	Ended bool
+}
+
+// Flush hands a replica's counts up to r.Counted to the watch. Sending one
+// again, after an answer was lost, changes nothing.
+func (s *Store) Flush(ctx context.Context, r Replica, entries []tally.Entry) error {
+	flush := func(q Queries) error {
+		advanced, err := q.exec(ctx, `
+			INSERT INTO replicas (id, started, counted, ended) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (id) DO UPDATE SET counted = $3, ended = $4 WHERE replicas.counted < $3`, r.ID, r.Started, r.Counted, r.Ended)
+		if err != nil || advanced == 0 || len(entries) == 0 {
+			return err
+		}
+		_, err = q.exec(ctx, `INSERT INTO flushes (counted, replica, size, entries) VALUES ($1, $2, $3, $4)`,
+			r.Counted, r.ID, len(entries), asJSON(&entries))
+		return err
+	}
+	if len(entries) == 0 {
+		return flush(s.Queries)
+	}
+	return s.Tx(ctx, LockCounts, flush)
+}
+
+// Replicas lists those that have not ended, or that counted past a time.
+func (q Queries) Replicas(ctx context.Context, past time.Time) ([]Replica, error) {
+	return list(ctx, q, func(r *Replica) []any { return []any{&r.ID, &r.Started, &r.Counted, &r.Ended} },
+		`SELECT id, started, counted, ended FROM replicas WHERE NOT ended OR counted > $1 ORDER BY id`, past)
+}
+
+// GiveUpOn ends a replica, until it flushes again.
+func (q Queries) GiveUpOn(ctx context.Context, r Replica) error {
+	_, err := q.exec(ctx, `UPDATE replicas SET ended = TRUE WHERE id = $1 AND counted = $2`, r.ID, r.Counted)
+	return err
+}
+
+// TakeFlushes removes and returns the flushes up to a time, in no order. If they
+// hold many more than limit entries, it stops at the earlier time that it returns.
+func (q Queries) TakeFlushes(ctx context.Context, upTo time.Time, limit int) ([]tally.Flush, time.Time, error) {
+	type moment struct {
+		counted time.Time
+		entries int
+	}
+	moments, err := list(ctx, q, func(m *moment) []any { return []any{&m.counted, &m.entries} },
+		`SELECT counted, SUM(size) FROM flushes WHERE counted <= $1 GROUP BY counted ORDER BY counted`, upTo)
+	if err != nil || len(moments) == 0 {
+		return nil, upTo, err
+	}
+	for _, m := range moments[:len(moments)-1] {
+		if limit -= m.entries; limit <= 0 {
+			upTo = m.counted
+			break
+		}
+	}
+	flushes, err := list(ctx, q, func(f *tally.Flush) []any { return []any{&f.Counted, asJSON(&f.Entries)} },
+		`DELETE FROM flushes WHERE counted <= $1 RETURNING counted, entries`, upTo)
+	return flushes, upTo, err
+}

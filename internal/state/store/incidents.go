@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"contractgateway/internal/health/incident"
+)
+
+// IncidentFilter selects incidents. Its zero value selects the open ones.
+type IncidentFilter struct {
+	Topic, Owner string
+	// Resolved includes the resolved ones.
+	Resolved bool
+	// Limit is zero for no limit.
+	Limit int
+}
+
+// Incidents returns the newest first.
+func (q Queries) Incidents(ctx context.Context, f IncidentFilter) ([]incident.Incident, error) {
+	state := "resolved = 0 AND "
+	if f.Resolved {
+		state = ""
+	}
+	if f.Limit == 0 {
+		f.Limit = math.MaxInt32
+	}
+	return list(ctx, q, whole[incident.Incident], `
+		SELECT incident FROM incidents WHERE `+state+`($1 = '' OR topic = $1) AND ($2 = '' OR owner = $2)
+		ORDER BY id DESC LIMIT $3`, f.Topic, f.Owner, f.Limit)
+}
+
+// maxHistory bounds the steps kept of one incident.
+const maxHistory = 500
+
+func caseColumns(c *incident.Case) []any { return []any{asJSON(&c.Incident), asJSON(&c.Told)} }
+
+// Case returns an incident, open or not, or ErrNotFound.
+func (q Queries) Case(ctx context.Context, id int64) (incident.Case, error) {
+	return one(ctx, q, caseColumns, `SELECT incident, told FROM incidents WHERE id = $1`, id)
+}
+
+// OpenCases returns the incidents that are not resolved.
+func (q Queries) OpenCases(ctx context.Context) ([]incident.Case, error) {
+	return list(ctx, q, caseColumns, `SELECT incident, told FROM incidents WHERE resolved = 0`)
+}
+
+// SaveCase stores a case, numbering it if it is new, adds to its history and
+// queues its news. It belongs in the transaction under LockIncidents that read the case.
+func (q Queries) SaveCase(ctx context.Context, c *incident.Case, change incident.Change, now time.Time) (err error) {
+	if c.ID == 0 {
+		if c.ID, err = q.next(ctx, "incidents"); err != nil {
+			return err
+		}
+	}
+	key := c.Topic
+	if c.IsGroup() {
+		key = c.Told.Cause // Only one incident is open under each key.
+	}
+	row := []any{c.ID, key, c.Owner, c.Resolved, asJSON(&c.Incident), asJSON(&c.Told)}
+	if err := q.upsert(ctx, "incidents", "id, topic, owner, resolved, incident, told", 1, [][]any{row}); err != nil {
+		return err
+	}
+	if err := q.addHistory(ctx, c.ID, change.Steps); err != nil || change.News == "" {
+		return err
+	}
+	return q.notify(ctx, incident.Notice{Event: change.News, At: now, Incident: c.Incident})
+}
+
+func (q Queries) addHistory(ctx context.Context, of int64, steps []incident.Step) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	for _, s := range steps {
+		id, err := q.next(ctx, "incident_history")
+		if err != nil {
+			return err
+		}
+		_, err = q.exec(ctx, `INSERT INTO incident_history (id, incident, at, event, actor, detail) VALUES ($1, $2, $3, $4, $5, $6)`,
+			id, of, s.At, string(s.Event), s.Actor, s.Detail)
+		if err != nil {
+			return err
+		}
+	}
+	_, err := q.exec(ctx, `
+		DELETE FROM incident_history WHERE incident = $1
+		AND id <= (SELECT id FROM incident_history WHERE incident = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)`, of, maxHistory)
+	return err
+}
+
+// History returns an incident's latest steps, oldest first.
+func (q Queries) History(ctx context.Context, id int64) ([]incident.Step, error) {
+	return list(ctx, q, func(s *incident.Step) []any { return []any{&s.At, &s.Event, &s.Actor, &s.Detail} },
+		`SELECT at, event, actor, detail FROM incident_history WHERE incident = $1 ORDER BY id`, id)
+}

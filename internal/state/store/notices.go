@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"contractgateway/internal/health/incident"
+)
+
+// notify queues news for an incident's owner, whatever the severity and also while
+// it is muted: the pager picks the routes, and holds a page until the mute ends.
+func (q Queries) notify(ctx context.Context, n incident.Notice) error {
+	id, err := q.next(ctx, "notices")
+	if err != nil {
+		return err
+	}
+	_, err = q.exec(ctx, `INSERT INTO notices (id, incident, event, at, notice, routed) VALUES ($1, $2, $3, $4, $5, 0)`,
+		id, n.Incident.ID, string(n.Event), n.At, asJSON(&n))
+	return err
+}
+
+// QueuedNotice is a notice with its place in the queue.
+type QueuedNotice struct {
+	ID int64
+	incident.Notice
+}
+
+func noticeColumns(n *QueuedNotice) []any { return []any{&n.ID, asJSON(&n.Notice)} }
+
+// UnroutedNotices returns the oldest notices that have not become deliveries yet.
+func (q Queries) UnroutedNotices(ctx context.Context, limit int) ([]QueuedNotice, error) {
+	return list(ctx, q, noticeColumns, `SELECT id, notice FROM notices WHERE routed = 0 ORDER BY id LIMIT $1`, limit)
+}
+
+// NoticeRouted takes a notice off the queue. It stays as its incident's latest,
+// in place of the earlier ones.
+func (q Queries) NoticeRouted(ctx context.Context, n QueuedNotice, now time.Time) error {
+	if _, err := q.exec(ctx, `DELETE FROM notices WHERE incident = $1 AND id < $2`, n.Incident.ID, n.ID); err != nil {
+		return err
+	}
+	_, err := q.exec(ctx, `UPDATE notices SET routed = $1 WHERE id = $2`, now, n.ID)
+	return err
+}
+
+// StandingNotices returns the latest notice of each incident that is still open,
+// in order, from the first one whose ID is above after.
+func (q Queries) StandingNotices(ctx context.Context, after int64, limit int) ([]QueuedNotice, error) {
+	return list(ctx, q, noticeColumns, `
+		SELECT id, notice FROM notices n
+		WHERE id > $1 AND routed > 0 AND event <> 'resolved'
+		AND NOT EXISTS (SELECT 1 FROM notices later WHERE later.incident = n.incident AND later.id > n.id)
+		ORDER BY id LIMIT $2`, after, limit)
+}

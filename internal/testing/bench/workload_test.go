@@ -1,0 +1,117 @@
+//go:build e2e && linux
+
+package bench
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/server/demo/orders"
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+const (
+	batchSize = 16 << 10
+	// Any record fits a batch of its size here, and no two do.
+	oneOrder, oneIssue = 720, 20 << 10
+	badShare           = 0.01
+)
+
+var usualCPU, usualSpeed = Target{AtMost: 2}, Target{AtLeast: 0.85}
+
+type record struct {
+	value []byte
+	bad   bool
+}
+
+// A workload is what one run sends, and how.
+type workload struct {
+	name string
+	// feed names its topic and contract.
+	feed      string
+	records   []record
+	codec     kgo.CompressionCodec
+	batchSize int32
+	// rate is in records a second, or 0 for as many as will go.
+	rate int
+	// consumed says that the records are put in place directly, and read through the proxy.
+	consumed bool
+	// clean names the workload that this one adds bad records to. Only the gateway runs it.
+	clean string
+
+	cpu, speed Target
+	plotted    bool
+}
+
+func (w *workload) bytes() (n int) {
+	for _, r := range w.records {
+		n += len(r.value)
+	}
+	return n
+}
+
+func newOrders(count int, badShare float64) []record {
+	generator, records := orders.New(1, badShare), make([]record, count)
+	for i := range records {
+		records[i].value, records[i].bad = generator.Next()
+	}
+	return records
+}
+
+// githubCorpus returns the "opened" issues and their schema, or nothing without the corpus.
+func githubCorpus(t testing.TB) (issues []record, schema string) {
+	dir := filepath.Join(rig.Root(t), "..", "shared", "corpus", "github")
+	lines, err := os.ReadFile(filepath.Join(dir, "issues.ndjson"))
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Logf("there is no %s, so the GitHub workload is left out", dir)
+		return nil, ""
+	}
+	must(t, err)
+	for _, line := range bytes.Split(lines, []byte("\n"))[14:18] {
+		issues = append(issues, record{value: line})
+	}
+	text, err := os.ReadFile(filepath.Join(dir, "issues-opened.schema.json"))
+	must(t, err)
+	return issues, string(text)
+}
+
+// workloads sizes each to take about as long as count orders.
+func workloads(count int, issues []record) []*workload {
+	clean, dirty := newOrders(count, 0), newOrders(count, badShare)
+	var all []*workload
+	for _, c := range []struct {
+		name  string
+		codec kgo.CompressionCodec
+		cpu   Target
+	}{
+		{"Orders", kgo.NoCompression(), usualCPU},
+		{"Orders, lz4", kgo.Lz4Compression(), Target{AtMost: 2.5}},
+		{"Orders, zstd", kgo.ZstdCompression(), usualCPU},
+	} {
+		all = append(all,
+			&workload{name: c.name, feed: "orders", records: clean, codec: c.codec, batchSize: batchSize, cpu: c.cpu, speed: usualSpeed, plotted: true},
+			&workload{name: c.name + ", 1% bad", feed: "orders", records: dirty, codec: c.codec, batchSize: batchSize, clean: c.name, speed: Target{AtLeast: 0.6}})
+	}
+	all = append(all,
+		&workload{name: "One order a request", feed: "orders", records: clean[:count/25], batchSize: oneOrder},
+		&workload{name: "2,000 orders a second", feed: "orders", records: clean[:count/50], batchSize: batchSize, rate: 2000})
+	if issues != nil {
+		all = append(all, &workload{name: "GitHub issues", feed: "github", records: slices.Repeat(issues, count/40/len(issues)), batchSize: oneIssue,
+			cpu: usualCPU, speed: usualSpeed})
+	}
+	return append(all, &workload{name: "Consuming orders", feed: "orders", records: clean, batchSize: batchSize, consumed: true, cpu: Target{AtMost: 1.5}})
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

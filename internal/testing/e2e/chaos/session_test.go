@@ -1,0 +1,44 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"testing"
+
+	"contractgateway/internal/testing/e2e/clients"
+)
+
+// openSession starts an idempotent producer of one library, which the test steers call by call.
+func (s *site) openSession(t *testing.T, library, transactionalID string) clients.Session {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*wedgedAfter)
+	t.Cleanup(cancel)
+	at := slices.IndexFunc(clients.Libraries, func(l clients.Library) bool { return l.Name == library })
+	session, err := clients.Libraries[at].Start(ctx, s.bootstrap())
+	must(t, err)
+	t.Cleanup(func() { _, _ = session.Close() }) // Other scenarios check the addresses that it returns.
+	must(t, session.Open(clients.Producer{Topic: s.topic, Codec: "none", Idempotent: true, TransactionalID: transactionalID}))
+	return session
+}
+
+// numbered returns a reading whose key is its number.
+func numbered(number, watts int) clients.Message {
+	return clients.Message{Key: strconv.Itoa(number), Value: fmt.Sprintf(`{"number":%d,"watts":%d}`, number, watts)}
+}
+
+// send sends one batch in the background. Its result is nil if every message was acknowledged.
+func send(session clients.Session, batch ...clients.Message) <-chan error {
+	result := make(chan error, 1)
+	go func() {
+		acks, err := session.Send(batch)
+		if i := slices.IndexFunc(acks, func(a clients.Ack) bool { return a.Error != "" }); i >= 0 {
+			err = fmt.Errorf("record %s failed: %s", batch[i].Key, acks[i].Error)
+		}
+		result <- err
+	}()
+	return result
+}

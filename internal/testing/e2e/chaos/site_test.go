@@ -1,0 +1,128 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+const ledgerTopic = "_gateway.ledger"
+
+// A site is one topic behind two replicas and their balancer.
+type site struct {
+	kafka    *rig.Cluster
+	topic    string
+	replicas []*rig.Gateway
+	balancer *balancer
+	random   *rand.Rand
+	started  time.Time
+
+	logEveryBatch bool
+	// forbids says which replicas were last told to forbid unknown fields.
+	forbids [2]bool
+	// registry is a database that the replicas share. They then start without contracts.
+	registry string
+}
+
+// newSite creates the topic, unless it is given partitions of 0.
+func newSite(t *testing.T, s site, partitions int32) *site {
+	t.Helper()
+	s.random = rand.New(rand.NewPCG(*seed, 1))
+	if partitions > 0 {
+		s.topic = rig.Name("readings")
+		s.kafka.CreateTopic(t, s.topic, partitions, nil)
+	}
+	ports := rig.ReservePorts(t)
+	_, firstPort, err := net.SplitHostPort(ports.Addr(0))
+	must(t, err)
+	addrs := []string{ports.Addr(0)}
+	for _, broker := range s.kafka.Brokers {
+		addrs = append(addrs, ports.Addr(int(broker.ID)))
+	}
+	var backends [][]string
+	for i := range s.forbids {
+		options := rig.GatewayOptions{Config: fmt.Sprintf("proxy: {advertised_host: 127.0.0.1, advertised_port: \"%s+{node}\"}\n", firstPort)}
+		if s.registry == "" {
+			options.Contracts = map[string]string{"readings.yaml": s.contract(i)}
+		} else {
+			options.Config, options.Args = options.Config+"registry: "+s.registry+"\n", []string{"--contracts="}
+		}
+		replica := s.kafka.StartGateway(t, options)
+		backend := []string{replica.Addr}
+		for _, broker := range s.kafka.Brokers {
+			backend = append(backend, replica.BrokerAddr(broker.ID))
+		}
+		s.replicas, backends = append(s.replicas, replica), append(backends, backend)
+	}
+	s.balancer = startBalancer(t, rand.New(rand.NewPCG(*seed, 2)), addrs, backends)
+	if s.registry != "" {
+		s.apply(t, s.replicas[0], s.contract(0))
+	}
+	s.started = time.Now()
+	return &s
+}
+
+func (s *site) contract(replica int) string {
+	unknownFields := "allow"
+	if s.forbids[replica] {
+		unknownFields = "forbid"
+	}
+	return fmt.Sprintf(`topic: %s
+version: 1
+owner: metering
+fields:
+  number: integer
+  watts: {type: integer, min: 0}
+freshness: {every: 1h}
+policy: {unknown_fields: %s, log_every_batch: %t}
+`, s.topic, unknownFields, s.logEveryBatch)
+}
+
+// command runs the gateway's program against a replica, and returns what it printed.
+func command(ctx context.Context, replica *rig.Gateway, args ...string) (string, error) {
+	binary, err := rig.GatewayBinary()
+	if err != nil {
+		return "", err
+	}
+	output, err := rig.Command(ctx, binary, append(args, "--server", replica.URL)...).CombinedOutput()
+	return string(output), err
+}
+
+// apply stores a contract in the registry.
+func (s *site) apply(t *testing.T, through *rig.Gateway, contract string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "readings.yaml")
+	must(t, os.WriteFile(path, []byte(contract), 0o600))
+	if output, err := command(t.Context(), through, "apply", "--force", path); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+}
+
+func (s *site) bootstrap() string { return s.balancer.addrs[0] }
+
+func (s *site) deadLetterTopic() string { return "dead-letter." + s.topic }
+
+// logged counts a text in the replicas' logs.
+func (s *site) logged(text string) (n int) {
+	for _, replica := range s.replicas {
+		n += strings.Count(replica.Log(), text)
+	}
+	return n
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

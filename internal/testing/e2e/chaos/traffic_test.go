@@ -1,0 +1,268 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/testing/e2e/audit"
+	"contractgateway/internal/testing/e2e/clients"
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+const (
+	badShare = 0.05
+	// wedgedAfter leaves a JVM time to start on an overloaded machine.
+	wedgedAfter = 2 * rig.Patience
+)
+
+var versionOne = []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}
+
+// reading returns a producer's next record. A share of them has an unknown field.
+func reading(random *rand.Rand, producer, number int, unknownShare float64) audit.Record {
+	watts, extra, fate := random.IntN(5000), "", audit.Lands
+	switch draw := random.Float64(); {
+	case draw < badShare:
+		watts, fate = -1-watts, audit.DeadLettered
+	case draw < badShare+unknownShare:
+		extra, fate = `,"phase":2`, audit.Either
+	}
+	return audit.Record{
+		Key:      fmt.Appendf(nil, "%d-%d", producer, number),
+		Value:    fmt.Appendf(nil, `{"number":%d,"watts":%d%s}`, number, watts, extra),
+		Fate:     fate,
+		Producer: producer,
+	}
+}
+
+// A load says how much each of the three producers sends.
+type load struct {
+	// burst is the most records between two pauses, and atLeast the fewest in all.
+	burst, atLeast int
+	unknownShare   float64
+	// stopOnGap makes franz-go report a sequence error, where it would start a new epoch.
+	stopOnGap bool
+}
+
+// traffic is an idempotent producer of each client, running until finish.
+type traffic struct {
+	site      *site
+	producers []*producer
+	ending    atomic.Bool
+}
+
+type producer struct {
+	name  string
+	count atomic.Int64
+	done  chan struct{}
+	// The rest may be read once done is closed.
+	sent    []audit.Record
+	outcome clients.Outcome
+	err     error
+}
+
+func (s *site) startTraffic(t *testing.T, l load) *traffic {
+	tr := &traffic{site: s}
+	// The clients come back quickly, buffer little, and outlast any fault.
+	for i, c := range []struct {
+		clients.Client
+		codec      string
+		properties map[string]string
+	}{
+		{clients.Java, "none", map[string]string{
+			"delivery.timeout.ms": "900000", "max.block.ms": "900000", "buffer.memory": "524288",
+			"reconnect.backoff.max.ms": "200", "retry.backoff.max.ms": "200",
+		}},
+		{clients.Kcat, "lz4", map[string]string{
+			"message.timeout.ms": "900000", "queue.buffering.max.messages": "10000", "reconnect.backoff.max.ms": "200",
+		}},
+		{franzGo(l.stopOnGap), "", nil},
+	} {
+		p := &producer{name: c.Name, done: make(chan struct{})}
+		tr.producers = append(tr.producers, p)
+		go func() {
+			defer close(p.done)
+			p.outcome, p.err = c.Produce(t.Context(), clients.ProduceJob{
+				Connection: clients.Connection{Bootstrap: s.bootstrap()},
+				Topic:      s.topic, Headers: versionOne, Idempotent: true, Codec: c.codec, Properties: c.properties,
+				Records: func(yield func(audit.Record) bool) { tr.feed(t.Context(), i, p, l, yield) },
+			})
+		}()
+	}
+	return tr
+}
+
+// feed sends bursts of very different sizes, so that some batches are clean,
+// some mixed and some all bad.
+func (tr *traffic) feed(ctx context.Context, id int, p *producer, l load, yield func(audit.Record) bool) {
+	random := rand.New(rand.NewPCG(*seed, uint64(100+id)))
+	pace := time.NewTicker(20 * time.Millisecond)
+	defer pace.Stop()
+	for ctx.Err() == nil && (!tr.ending.Load() || len(p.sent) < l.atLeast) {
+		size := 1 + random.IntN(4)
+		if random.IntN(4) == 0 || tr.ending.Load() {
+			size = 1 + random.IntN(l.burst)
+		}
+		for range size {
+			record := reading(random, id, len(p.sent), l.unknownShare)
+			p.sent = append(p.sent, record)
+			if p.count.Add(1); !yield(record) {
+				return
+			}
+		}
+		<-pace.C
+	}
+}
+
+func franzOptions(topic string) []kgo.Opt {
+	return []kgo.Opt{
+		kgo.DefaultProduceTopic(topic),
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),
+	}
+}
+
+// franzGo is clients.FranzGo with the settings that a job cannot give.
+func franzGo(stopOnGap bool) clients.Client {
+	return clients.Client{Name: "franz-go", Produce: func(ctx context.Context, job clients.ProduceJob) (clients.Outcome, error) {
+		options := append(franzOptions(job.Topic), kgo.ProducerBatchMaxBytes(32<<10), kgo.UnknownTopicRetries(-1))
+		if stopOnGap {
+			options = append(options, kgo.StopProducerOnDataLossDetected())
+		}
+		client, err := clients.NewFranz(job.Connection, options...)
+		if err != nil {
+			return clients.Outcome{}, err
+		}
+		defer client.Close()
+		var mu sync.Mutex
+		var failures []clients.Failure
+		for record := range job.Records {
+			client.Produce(ctx, &kgo.Record{Key: record.Key, Value: record.Value, Headers: job.Headers}, func(r *kgo.Record, err error) {
+				if err != nil {
+					mu.Lock()
+					defer mu.Unlock()
+					failures = append(failures, clients.Failure{Key: string(r.Key), Message: err.Error()})
+				}
+			})
+		}
+		err = client.Flush(ctx)
+		mu.Lock()
+		defer mu.Unlock()
+		return clients.Outcome{Failures: slices.Clone(failures), Dialled: client.Dialled()}, err
+	}}
+}
+
+// awaitEach waits until every producer has landed a record that it had not sent yet.
+func (tr *traffic) awaitEach(t *testing.T) {
+	t.Helper()
+	waiting := map[int]int64{}
+	for i, p := range tr.producers {
+		waiting[i] = p.count.Load()
+	}
+	direct := clients.Connection{Bootstrap: tr.site.kafka.Bootstrap(rig.Plaintext)}
+	reader, err := clients.NewFranz(direct, append(franzOptions(""),
+		kgo.ConsumeTopics(tr.site.topic), kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd().Relative(-1000)))...)
+	must(t, err)
+	defer reader.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), wedgedAfter)
+	defer cancel()
+	for len(waiting) > 0 && ctx.Err() == nil {
+		for _, record := range reader.PollFetches(ctx).Records() {
+			var id int
+			var number int64
+			_, err := fmt.Sscanf(string(record.Key), "%d-%d", &id, &number)
+			must(t, err)
+			if number >= waiting[id] {
+				delete(waiting, id)
+			}
+		}
+	}
+	for id := range waiting {
+		select {
+		case <-tr.producers[id].done:
+			t.Fatalf("%s has died: %v", tr.producers[id].name, tr.producers[id].err)
+		default:
+			t.Fatalf("%s is wedged: nothing of it has landed for %s", tr.producers[id].name, wedgedAfter)
+		}
+	}
+}
+
+// A result is what the producers said, and what Kafka holds.
+type result struct {
+	audit.Report
+	sent           []audit.Record
+	topic, letters []*kgo.Record
+	failures       []clients.Failure
+}
+
+// finish ends the traffic and audits it. A producer that dies, is wedged or
+// dials anything but the balancer fails the test.
+func (tr *traffic) finish(t *testing.T) result {
+	t.Helper()
+	tr.ending.Store(true)
+	var sent []audit.Record
+	var failures []clients.Failure
+	for _, p := range tr.producers {
+		p.await(t)
+		if p.err != nil {
+			t.Errorf("%s has died: %v", p.name, p.err)
+		}
+		slices.Sort(p.outcome.Dialled)
+		for _, addr := range p.outcome.Dialled {
+			if !slices.Contains(tr.site.balancer.addrs, addr) {
+				t.Errorf("%s dialled %s, which is not the balancer", p.name, addr)
+			}
+		}
+		if len(p.outcome.Dialled) < 2 {
+			t.Errorf("%s reports dialling only %v, so a bypass would go unseen", p.name, p.outcome.Dialled)
+		}
+		if n := len(p.outcome.Failures); n > 0 {
+			t.Logf("%s reports %d failures, first %+v", p.name, n, p.outcome.Failures[0])
+		}
+		sent, failures = append(sent, p.sent...), append(failures, p.outcome.Failures...)
+	}
+	r := tr.site.audit(t, sent)
+	r.failures = failures
+	return r
+}
+
+func (p *producer) await(t *testing.T) {
+	t.Helper()
+	for before := int64(-1); before != p.count.Load(); {
+		before = p.count.Load()
+		select {
+		case <-p.done:
+			return
+		case <-time.After(wedgedAfter):
+		}
+	}
+	t.Fatalf("%s is wedged after %d records", p.name, p.count.Load())
+}
+
+// audit reads the brokers directly.
+func (s *site) audit(t *testing.T, sent []audit.Record) result {
+	t.Helper()
+	r := result{sent: sent, topic: s.kafka.Read(t, s.topic), letters: s.kafka.Read(t, s.deadLetterTopic())}
+	r.Report = audit.Compare(sent, r.topic, r.letters)
+	t.Logf("%d records sent, %d in the topic, %d dead-lettered, %d repeated dead letters",
+		len(sent), len(r.topic), len(r.letters)-r.Repeats, r.Repeats)
+	return r
+}
+
+// flawless is nil if every promise was kept and no producer saw a failure.
+func (r result) flawless() error {
+	if len(r.failures) > 0 {
+		return errors.Join(fmt.Errorf("the producers report %d failures", len(r.failures)), r.Err())
+	}
+	return r.Err()
+}

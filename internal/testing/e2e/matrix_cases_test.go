@@ -1,0 +1,341 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/testing/e2e/audit"
+	"contractgateway/internal/testing/e2e/clients"
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+// The shapes of a batch, with g for a good record and B for a bad one.
+const cleanShape, mixedShape, badShape = "gggg", "gBgg", "BBBB"
+
+var matrixValues = map[rune][]audit.Record{'g': newOrders(4, 0), 'B': newOrders(4, 1)}
+
+// An attempt is a record, and what its producer was told of it.
+type attempt struct {
+	clients.Message
+	bad bool
+	ack clients.Ack
+}
+
+func (a attempt) acknowledged() bool { return a.ack.Error == "" }
+
+func (m *matrixRow) open(t *testing.T, r route, p clients.Producer) {
+	t.Helper()
+	p.Topic, p.Codec, p.SendSize = r.topic, cmp.Or(p.Codec, "none"), len(cleanShape)
+	must(t, m.session.Open(p))
+}
+
+// send sends a batch to partition 0, or each record to the partition given for it.
+// A producer that refuses to take the records has failed them all.
+func (m *matrixRow) send(t *testing.T, shape string, partitions ...int32) []attempt {
+	t.Helper()
+	attempts, messages := make([]attempt, len(shape)), make([]clients.Message, len(shape))
+	for i, kind := range shape {
+		m.keys++
+		messages[i] = clients.Message{Key: strconv.Itoa(m.keys), Value: string(matrixValues[kind][i].Value)}
+		if partitions != nil {
+			messages[i].Partition = partitions[i]
+		}
+		attempts[i] = attempt{Message: messages[i], bad: kind == 'B'}
+	}
+	acks, err := m.session.Send(messages)
+	for i := range attempts {
+		if err != nil {
+			attempts[i].ack.Error = err.Error()
+		} else {
+			attempts[i].ack = acks[i]
+		}
+	}
+	if i := slices.IndexFunc(attempts, func(a attempt) bool { return !a.acknowledged() }); i >= 0 && !strings.Contains(shape, "B") {
+		t.Logf("a clean batch failed: %s", attempts[i].ack.Error)
+	}
+	return attempts
+}
+
+func allAcknowledged(attempts []attempt) bool {
+	return !slices.ContainsFunc(attempts, func(a attempt) bool { return !a.acknowledged() })
+}
+
+func mustAcknowledge(t *testing.T, attempts []attempt) []attempt {
+	t.Helper()
+	for _, a := range attempts {
+		if !a.acknowledged() {
+			t.Fatalf("record %s failed: %s", a.Key, a.ack.Error)
+		}
+	}
+	return attempts
+}
+
+func mustRefuse(t *testing.T, attempts []attempt) []attempt {
+	t.Helper()
+	if slices.ContainsFunc(attempts, attempt.acknowledged) {
+		t.Fatalf("the batch from record %s on was not refused as a whole", attempts[0].Key)
+	}
+	return attempts
+}
+
+// fates lists the records that must be stored: the bad ones as dead letters,
+// and the good ones if they were acknowledged. Any other is foreign to an audit.
+func fates(attempts []attempt) (records []audit.Record) {
+	for _, a := range attempts {
+		record := audit.Record{Key: []byte(a.Key), Value: []byte(a.Value)}
+		if a.bad {
+			record.Fate = audit.DeadLettered
+		}
+		if a.bad || a.acknowledged() {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+// among returns the stored records that are one of the attempts.
+func among(records []*kgo.Record, attempts []attempt) []*kgo.Record {
+	return slices.DeleteFunc(slices.Clone(records), func(record *kgo.Record) bool {
+		return !slices.ContainsFunc(attempts, func(a attempt) bool { return a.Key == string(record.Key) })
+	})
+}
+
+// producers returns each codec with and without idempotence.
+func (m *matrixRow) producers() (producers []clients.Producer) {
+	for _, codec := range m.library.Codecs {
+		producers = append(producers, clients.Producer{Codec: codec}, clients.Producer{Codec: codec, Idempotent: true})
+	}
+	return producers
+}
+
+// checkSettings requires that the records were stored as their producer was set up.
+func checkSettings(t *testing.T, records []*kgo.Record, p clients.Producer) {
+	t.Helper()
+	for _, record := range records {
+		codec, idempotent := clients.Codecs[record.Attrs.CompressionType()], record.ProducerID >= 0
+		if codec != p.Codec || idempotent != p.Idempotent {
+			t.Fatalf("record %s is stored with codec %s and producer id %d, but was sent with %+v", record.Key, codec, record.ProducerID, p)
+		}
+		checkHeaders(t, record.Key, record.Headers, versionOne)
+	}
+}
+
+func (m *matrixRow) checkDiverting(t *testing.T, r route) {
+	producers := m.producers()
+	sent := make([][]attempt, len(producers))
+	for i, p := range producers {
+		m.open(t, r, p)
+		for _, shape := range []string{mixedShape, badShape, cleanShape} {
+			sent[i] = append(sent[i], mustAcknowledge(t, m.send(t, shape))...)
+		}
+	}
+
+	got := r.audit(t, fates(slices.Concat(sent...)))
+	r.checkDeadLetters(t, got.deadLetters, divertedTotal, versionOne...)
+	for i, p := range producers {
+		records := among(got.records, sent[i])
+		checkSettings(t, records, p)
+		m.checkOffsets(t, sent[i], records)
+		if !m.library.OneShot {
+			checkOneEpoch(t, records)
+		}
+	}
+	m.documented(t, "Matrix", strings.Join(m.library.Codecs[1:], ", "))
+	// The first two producers began at the offsets 0 and 7.
+	for i, start := range []int64{0, 7} {
+		mixed, bad, clean := sent[i][:4], sent[i][4:8], sent[i][8:]
+		m.documented(t, "Reported offsets", reportedOffsets(mixed, 0), reportedOffsets(bad, 0), reportedOffsets(clean, start))
+	}
+}
+
+// checkOffsets requires that each reported offset is the record's own, or negative.
+func (m *matrixRow) checkOffsets(t *testing.T, attempts []attempt, records []*kgo.Record) {
+	t.Helper()
+	for i, a := range attempts {
+		if m.library.Name == "KafkaJS" && i%len(cleanShape) != 0 {
+			continue // It reports only a batch's base offset.
+		}
+		stored := among(records, attempts[i:i+1])
+		if a.ack.Offset >= 0 && (len(stored) != 1 || stored[0].Offset != a.ack.Offset) {
+			t.Errorf("record %s was told offset %d, which is not its own", a.Key, a.ack.Offset)
+		}
+	}
+}
+
+func reportedOffsets(attempts []attempt, start int64) string {
+	var offsets []string
+	for _, a := range attempts {
+		offsets = append(offsets, fmt.Sprint(a.ack.Offset-start))
+	}
+	return strings.Join(offsets, ", ")
+}
+
+func (m *matrixRow) checkRejecting(t *testing.T, r route) {
+	// Two partitions of one leader can travel in one request.
+	leaders := r.kafka.Leaders(t, r.topic)
+	var spread []int32
+	for b, leader := range leaders {
+		if a := slices.Index(leaders, leader); a < b {
+			spread = []int32{int32(a), int32(a), int32(b), int32(b)}
+		}
+	}
+	producers := m.producers()
+	sent := make([][]attempt, len(producers))
+	var after [2][]string // what came of plain and of idempotent producers
+	for i, p := range producers {
+		m.open(t, r, p)
+		before := mustAcknowledge(t, m.send(t, cleanShape, spread...))
+		refused := m.send(t, mixedShape, spread...)
+		mustRefuse(t, refused[:2])
+		next := m.send(t, cleanShape, spread...)
+		sent[i] = slices.Concat(before, refused, next)
+
+		shown := func(a attempt) string { return "`" + strings.ReplaceAll(a.ack.Error, r.topic, "orders") + "`" }
+		good := shown(refused[0])
+		if good == shown(refused[1]) {
+			good = "The same"
+		}
+		m.documented(t, "Error text", shown(refused[1]), good)
+		after[i%2] = append(after[i%2], landsOrFails(refused[2:])+" | "+landsOrFails(next))
+	}
+	// A cell that differs by codec matches no row.
+	m.documented(t, "After a refusal", slices.Concat(slices.Compact(after[0]), slices.Compact(after[1]))...)
+
+	all := slices.Concat(sent...)
+	if m.library.Name == "confluent-kafka" {
+		m.open(t, r, clients.Producer{Idempotent: true, Gapless: true})
+		all = slices.Concat(all, mustRefuse(t, m.send(t, mixedShape)), mustRefuse(t, m.send(t, cleanShape)))
+	}
+	records, letters := r.kafka.Read(t, r.topic), r.kafka.Read(t, r.deadLetterTopic())
+	want := fates(all)
+	if m.library.Name == "KafkaJS" {
+		want = fates(withLandedNeighbours(t, all, sent, records))
+	}
+	must(t, audit.Compare(want, records, letters).Err())
+	r.checkDeadLetters(t, letters, rejectedTotal, versionOne...)
+	for i, p := range producers {
+		checkSettings(t, among(records, sent[i][:4]), p)
+	}
+}
+
+// withLandedNeighbours marks as acknowledged what KafkaJS, without idempotence,
+// reports as failed though it landed: the other partition's batch in a refused send.
+func withLandedNeighbours(t *testing.T, all []attempt, sent [][]attempt, records []*kgo.Record) []attempt {
+	t.Helper()
+	all = slices.Clone(all)
+	for plain := 0; plain < len(sent); plain += 2 {
+		neighbours := all[plain*len(sent[0]):][6:8]
+		if got := len(among(records, neighbours)); got != len(neighbours) {
+			t.Errorf("%d records landed beside a refused batch, want %d", got, len(neighbours))
+		}
+		for i := range neighbours {
+			neighbours[i].ack.Error = ""
+		}
+	}
+	return all
+}
+
+func landsOrFails(attempts []attempt) string {
+	switch {
+	case allAcknowledged(attempts):
+		return "Lands"
+	case slices.ContainsFunc(attempts, attempt.acknowledged):
+		return "Partly fails"
+	}
+	return "Fails"
+}
+
+func (m *matrixRow) checkTransactions(t *testing.T, r route) {
+	var all, committed []attempt
+	id := rig.Name("checkout")
+	open := func() {
+		codec := m.library.Codecs[len(m.library.Codecs)-1]
+		m.open(t, r, clients.Producer{Codec: codec, Idempotent: true, TransactionalID: id})
+	}
+	// refusedTransaction leaves open a transaction whose last batch was refused,
+	// and returns the batch before it.
+	refusedTransaction := func() (first []attempt) {
+		must(t, m.session.Begin())
+		if !m.library.OneShot {
+			first = mustAcknowledge(t, m.send(t, cleanShape))
+		}
+		all = slices.Concat(all, first, mustRefuse(t, m.send(t, mixedShape)))
+		return first
+	}
+	// cleanTransaction commits a clean batch, unless that batch fails.
+	cleanTransaction := func() bool {
+		must(t, m.session.Begin())
+		batch := m.send(t, cleanShape)
+		all = append(all, batch...)
+		if !allAcknowledged(batch) {
+			return false
+		}
+		must(t, m.session.Commit())
+		committed = append(committed, batch...)
+		return true
+	}
+
+	open()
+	first, careless := refusedTransaction(), "Fails"
+	if m.session.Commit() == nil {
+		careless, committed = "**Commits the rest**", first
+	} else {
+		must(t, m.session.Abort())
+	}
+	open()
+	refusedTransaction()
+	must(t, m.session.Abort())
+	next := "Commits"
+	if !cleanTransaction() {
+		next = "Fails"
+		if m.library.Name == "kafka-python" {
+			open() // an abort would race with its bump of the epoch
+		} else {
+			must(t, m.session.Abort())
+		}
+		if !cleanTransaction() {
+			t.Error("the documented remedy does not let a transaction commit")
+		}
+	}
+	m.documented(t, "Transactions", careless, next)
+
+	want := fates(committed)
+	checkKeys(t, among(r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())), all), want)
+	checkKeys(t, among(r.kafka.Read(t, r.topic), all), slices.DeleteFunc(fates(all), func(record audit.Record) bool {
+		return record.Fate == audit.DeadLettered
+	}))
+	letters := among(r.kafka.Read(t, r.deadLetterTopic()), all)
+	checkKeys(t, letters, fates(slices.DeleteFunc(all, func(a attempt) bool { return !a.bad })))
+	r.checkDeadLetters(t, letters, rejectedTotal, versionOne...)
+}
+
+// checkConsuming reads what the library has written: rebuilt batches of each
+// codec, then aborted and committed transactions.
+func (m *matrixRow) checkConsuming(t *testing.T, r route) {
+	want := clients.Messages(r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())))
+	if len(want) == 0 {
+		t.Fatal("there is nothing to read")
+	}
+	group := rig.Name("readers")
+	got, err := m.session.Consume(r.topic, group, len(want))
+	must(t, err)
+	if !slices.Equal(got, want) {
+		t.Errorf("the %d records read differ from the %d committed", len(got), len(want))
+	}
+	rig.Eventually(t, "the group's offset", func(ctx context.Context) error {
+		offsets, err := r.kafka.Admin.FetchOffsets(ctx, group)
+		if offset, _ := offsets.Lookup(r.topic, 0); err == nil && offset.At <= want[len(want)-1].Offset {
+			return fmt.Errorf("it is %d, and the last record is at %d", offset.At, want[len(want)-1].Offset)
+		}
+		return err
+	})
+}

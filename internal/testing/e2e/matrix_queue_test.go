@@ -1,0 +1,52 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/testing/e2e/audit"
+	"contractgateway/internal/testing/e2e/clients"
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+// The matrix waits for each answer. Here more batches queue behind a refused one.
+func TestClientMatrixQueuedBehindARefusal(t *testing.T) {
+	t.Parallel()
+	const batchBytes, badIndex = 2048, 100
+	routes := newRoutes(t, rig.Shared(t), ordersContract("on_violation: reject"), 1, 2)
+	sent := newOrders(200, 0)
+	sent[badIndex] = newOrders(200, 1)[badIndex]
+
+	t.Run("Java sends them again", func(t *testing.T) {
+		r := routes[0]
+		job := r.job(sent)
+		job.BatchBytes = batchBytes
+		outcome, err := clients.Java.Produce(patient(t), job)
+		must(t, err)
+		var failedBytes int
+		want := slices.DeleteFunc(slices.Clone(sent), func(record audit.Record) bool {
+			failed := slices.ContainsFunc(outcome.Failures, func(f clients.Failure) bool { return f.Key == string(record.Key) })
+			if failed {
+				failedBytes += len(record.Value)
+			}
+			return failed && record.Fate == audit.Lands
+		})
+		if failedBytes == 0 || failedBytes > batchBytes {
+			t.Errorf("%d records of %d bytes failed, want one batch", len(outcome.Failures), failedBytes)
+		}
+		r.audit(t, want)
+	})
+
+	t.Run("franz-go fails them", func(t *testing.T) {
+		r := routes[1]
+		client := r.franz(t, kgo.ProducerBatchMaxBytes(batchBytes))
+		if sendBatch(t, client, sent[badIndex:], versionOne...) == nil {
+			t.Error("no record failed")
+		}
+		r.audit(t, sent[badIndex:][:1])
+	})
+}

@@ -1,0 +1,135 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"contractgateway/internal/server/demo/orders"
+	"contractgateway/internal/testing/e2e/clients"
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+// TestClientMatrix holds every library to the gateway's promises, and requires
+// that what it then tells its application is what docs/reference/clients.md says.
+func TestClientMatrix(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "clients.md"))
+	must(t, err)
+	t.Run(rig.NewestKafka, func(t *testing.T) {
+		runMatrix(t, rig.Shared(t), string(page), rig.NewestKafka)
+	})
+	t.Run(rig.OldestKafka, func(t *testing.T) {
+		runMatrix(t, rig.StartCluster(t, rig.ClusterOptions{Version: rig.OldestKafka}), string(page), rig.OldestKafka)
+	})
+}
+
+func runMatrix(t *testing.T, kafka *rig.Cluster, page, version string) {
+	count := len(clients.Libraries)
+	diverting := newRoutes(t, kafka, orders.Contract, 1, count)
+	// With more partitions than brokers, two share a leader.
+	rejecting := newRoutes(t, kafka, ordersContract("on_violation: reject"), int32(len(kafka.Brokers)+1), count)
+
+	// The clients mostly wait, so they run together whatever -parallel says.
+	var running sync.WaitGroup
+	for i, library := range clients.Libraries {
+		running.Go(func() {
+			t.Run(library.Name, func(t *testing.T) {
+				m := &matrixRow{library: library, page: page, kafkaVersion: version}
+				m.run(t, diverting[i], rejecting[i])
+			})
+		})
+	}
+	running.Wait()
+}
+
+// A matrixRow is one library before one cluster.
+type matrixRow struct {
+	library      clients.Library
+	page         string
+	kafkaVersion string
+
+	session clients.Session
+	keys    int
+}
+
+func (m *matrixRow) run(t *testing.T, diverting, rejecting route) {
+	m.start(t, diverting, func() {
+		t.Run("dead_letter", func(t *testing.T) { m.checkDiverting(t, diverting) })
+		t.Run("dead_letter transactions", func(t *testing.T) { m.checkTransactions(t, diverting) })
+		t.Run("consuming", func(t *testing.T) { m.checkConsuming(t, diverting) })
+	})
+	m.start(t, rejecting, func() {
+		t.Run("reject", func(t *testing.T) { m.checkRejecting(t, rejecting) })
+		t.Run("reject transactions", func(t *testing.T) { m.checkTransactions(t, rejecting) })
+	})
+}
+
+// start runs the cases in one session, which must dial only the gateway.
+func (m *matrixRow) start(t *testing.T, r route, cases func()) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
+	defer cancel()
+	var err error
+	m.session, err = m.library.Start(ctx, r.gateway.Addr)
+	must(t, err)
+	cases()
+	dialled, err := m.session.Close()
+	must(t, err)
+	if leader := r.gateway.BrokerAddr(r.kafka.Leaders(t, r.topic)[0]); !slices.Contains(dialled, leader) {
+		t.Errorf("the client dialled %v, but not the leader at %s", dialled, leader)
+	}
+	for _, addr := range dialled {
+		if !r.gateway.Serves(addr) {
+			t.Errorf("the client dialled %s, which is not the gateway", addr)
+		}
+	}
+}
+
+// documented requires the cells to be the library's row in the table under a
+// heading. A row such as "Java on 3.9.2" takes its place for that Kafka.
+func (m *matrixRow) documented(t *testing.T, heading string, cells ...string) {
+	t.Helper()
+	_, section, _ := strings.Cut(m.page, "# "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n#")
+	row := func(name string) string {
+		_, rest, _ := strings.Cut(section, "\n| "+name+" | ")
+		line, _, _ := strings.Cut(rest, "\n")
+		return line
+	}
+	want := cmp.Or(row(m.library.Name+" on "+m.kafkaVersion), row(m.library.Name))
+	if got := strings.Join(cells, " | ") + " |"; got != want {
+		t.Errorf("under %q in docs/reference/clients.md:\nseen: | %s | %s\npage: | %[2]s | %[4]s", heading, m.library.Name, got, want)
+	}
+}
+
+func TestClientVersionsAreDocumented(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "clients.md"))
+	must(t, err)
+	module := func(path string) string {
+		out, err := rig.Command(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", path).Output()
+		must(t, err)
+		return strings.Trim(string(out), "v\n")
+	}
+	for name, version := range map[string]string{
+		"Java":            rig.NewestKafka,
+		"confluent-kafka": clients.ConfluentKafkaVersion,
+		"franz-go":        module("github.com/twmb/franz-go"),
+		"sarama":          module("github.com/IBM/sarama"),
+		"kafka-python":    clients.KafkaPythonVersion,
+		"KafkaJS":         clients.KafkaJSVersion,
+	} {
+		if want := fmt.Sprintf("%s %s", name, version); !strings.Contains(string(page), want) {
+			t.Errorf("docs/reference/clients.md does not name %s", want)
+		}
+	}
+}

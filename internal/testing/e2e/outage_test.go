@@ -1,0 +1,183 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/state/store/storetest"
+	"contractgateway/internal/testing/e2e/audit"
+	"contractgateway/internal/testing/e2e/clients"
+	"contractgateway/internal/testing/e2e/rig"
+	"contractgateway/internal/watch/pager/fakes"
+)
+
+const (
+	outageLength = time.Minute
+	// tolerated is the silence that the steady topic's contract allows, which the
+	// outage outlasts several times.
+	tolerated = 15 * time.Second
+)
+
+func TestRegistryOutage(t *testing.T) {
+	t.Parallel()
+	kafka, database := rig.Shared(t), storetest.StartPostgres(t)
+	pagers, err := fakes.Start()
+	must(t, err)
+	t.Cleanup(pagers.Close)
+
+	// Each topic has an owner, and so an inbox, of its own name.
+	steady, guarded, braked := rig.Name("steady"), rig.Name("guarded"), rig.Name("braked")
+	folder, config := t.TempDir(), "registry: "+database.Database(t)+"\nowners:\n"
+	for topic, rest := range map[string]string{
+		steady:  "producers: [near, far]\nfreshness: {every: 10s, grace: 5s}\npolicy: {null_window: 10s, null_min_records: 10}",
+		guarded: "",
+		braked:  "",
+	} {
+		kafka.CreateTopic(t, topic, 1, nil)
+		config += fmt.Sprintf("  %s:\n    - %s\n", topic, pagers.Route(fakes.Webhook, topic))
+		text := fmt.Sprintf("topic: %[1]s\nversion: 1\nowner: %[1]s\nfields: {id: integer, note: {type: string, max_null: 10%%}}\n", topic)
+		must(t, os.WriteFile(filepath.Join(folder, topic+".yaml"), []byte(text+rest), 0o600))
+	}
+	options := rig.GatewayOptions{Config: config, Args: []string{"--contracts="}}
+	replicas := []*rig.Gateway{kafka.StartGateway(t, options), kafka.StartGateway(t, options)}
+	awaitEach := func(status int, text string, args ...string) {
+		t.Helper()
+		for _, replica := range replicas {
+			rig.Eventually(t, text, func(ctx context.Context) error { return commandSays(ctx, replica, status, text, args...) })
+		}
+	}
+	must(t, commandSays(t.Context(), replicas[0], 0, steady, "apply", folder))
+	awaitEach(0, `"mode": "enforce"`, "status", steady, "--json")
+	near, far := startTrickle(t, replicas[0], steady, "near"), startTrickle(t, replicas[1], steady, "far")
+	awaitEach(0, `"evaluated": true`, "status", steady, "--json")
+
+	database.Stop(t)
+	over := time.After(outageLength)
+	mixed := func(first int, bad audit.Fate) []audit.Record {
+		return []audit.Record{numbered(first), {Key: []byte(strconv.Itoa(first + 1)), Value: []byte(`{"id":"text"}`), Fate: bad}, numbered(first + 2)}
+	}
+	sent := map[string][]audit.Record{}
+	sendThroughEach := func(topic string, bad audit.Fate) {
+		t.Helper()
+		for _, replica := range replicas {
+			records := mixed(len(sent[topic]), bad)
+			must(t, sendBatch(t, route{kafka, replica, topic}.franz(t), records, versionOne...))
+			sent[topic] = append(sent[topic], records...)
+		}
+	}
+	awaitEach(2, "the registry is down", "status")
+	// What the restarted replica has counted by then never reaches the registry.
+	<-time.After(tolerated + 5*time.Second)
+	replicas[1].Restart(t)
+	sendThroughEach(guarded, audit.DeadLettered)
+	sendThroughEach(braked, audit.DeadLettered)
+	must(t, commandSays(t.Context(), replicas[1], 2, "gateway.yaml", "override", braked, "--for", "1h"))
+	for _, replica := range replicas {
+		replica.WriteConfig(t, config+"overrides: [{match: "+braked+", mode: observe}]\n")
+	}
+	awaitEach(2, "observe, by an override in gateway.yaml", "status", braked)
+	sendThroughEach(braked, audit.Lands)
+	sendThroughEach(guarded, audit.DeadLettered)
+	<-over
+
+	database.Start(t)
+	paged := func(topic string) func(context.Context) error {
+		return func(context.Context) error {
+			if len(pagers.Pages(fakes.Webhook, topic)) == 0 {
+				return errors.New("no page has come")
+			}
+			return nil
+		}
+	}
+	rig.Eventually(t, "the page for the violations during the outage", paged(guarded))
+	<-time.After(tolerated + 5*time.Second)
+	awaitEach(0, "fresh", "status", steady)
+	if pages := pagers.Calls(fakes.Webhook, steady); len(pages) > 0 {
+		t.Fatalf("a false page: %s", pages[0].Body)
+	}
+
+	// A real silence shows that a false page could have come.
+	acknowledged := near() + far()
+	rig.Eventually(t, "the page for a real silence", paged(steady))
+	if landed := len(kafka.Read(t, steady)); landed != acknowledged || landed < 100 {
+		t.Errorf("%d records were acknowledged, and %d landed", acknowledged, landed)
+	}
+	for topic, records := range sent {
+		must(t, audit.Compare(records, kafka.Read(t, topic), kafka.Read(t, "dead-letter."+topic)).Err())
+	}
+}
+
+func numbered(id int) audit.Record {
+	return audit.Record{Key: []byte(strconv.Itoa(id)), Value: fmt.Appendf(nil, `{"id":%d,"note":"n"}`, id)}
+}
+
+// startTrickle sends ten good records a second, and fails the test if one is
+// refused. Its result stops it, and says how many were acknowledged.
+func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (stop func() int) {
+	client, err := clients.NewFranz(clients.Connection{Bootstrap: gateway.Addr}, kgo.ClientID(producer))
+	must(t, err)
+	stopping, acknowledged := make(chan struct{}), 0
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(100 * time.Millisecond):
+			}
+			ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+			err := client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: numbered(acknowledged).Value, Headers: versionOne}).FirstErr()
+			if cancel(); err != nil {
+				t.Errorf("a record from %s failed: %v", producer, err)
+				return
+			}
+			acknowledged++
+		}
+	})
+	stop = sync.OnceValue(func() int {
+		close(stopping)
+		running.Wait()
+		client.Close()
+		return acknowledged
+	})
+	t.Cleanup(func() { stop() })
+	return stop
+}
+
+// commandSays runs a command against a replica, and checks its exit status and output.
+func commandSays(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) error {
+	_, err := commandOutput(ctx, gateway, status, text, args...)
+	return err
+}
+
+// commandOutput is commandSays, and returns the standard output too.
+func commandOutput(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) ([]byte, error) {
+	binary, err := rig.GatewayBinary()
+	if err != nil {
+		return nil, err
+	}
+	var stderr strings.Builder
+	cmd := rig.Command(ctx, binary, append(args, "--server", gateway.URL)...)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		return nil, err
+	}
+	if output := string(stdout) + stderr.String(); cmd.ProcessState.ExitCode() != status || !strings.Contains(output, text) {
+		return nil, fmt.Errorf("%v: want exit status %d and %q, got %s and:\n%s", args, status, text, cmd.ProcessState, output)
+	}
+	return stdout, nil
+}

@@ -1,0 +1,109 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"contractgateway/internal/server/demo/orders"
+	"contractgateway/internal/testing/e2e/audit"
+	"contractgateway/internal/testing/e2e/clients"
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+func TestConsumerGroupsWorkThroughTheGateway(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t, orders.Contract, 6)
+	sent := newOrders(3000, 0)
+	produce(t, clients.FranzGo, r.job(sent))
+
+	for _, client := range clients.All {
+		t.Run(client.Name, func(t *testing.T) {
+			job := clients.ConsumeJob{Connection: r.connection(), Topic: r.topic, Group: rig.Name("readers"), Count: len(sent)}
+			outcome, err := client.Consume(patient(t), job)
+			must(t, err)
+			must(t, audit.Compare(sent, outcome.Consumed, nil).Err())
+			r.checkDialled(t, outcome.Dialled)
+
+			offsets, err := r.kafka.Admin.FetchOffsets(t.Context(), job.Group)
+			must(t, err)
+			var committed int
+			offsets.Each(func(offset kadm.OffsetResponse) { committed += int(offset.At) })
+			if committed != len(sent) {
+				t.Errorf("the group's offsets add up to %d, want %d", committed, len(sent))
+			}
+		})
+	}
+}
+
+func TestAdminClientsWorkThroughTheGateway(t *testing.T) {
+	t.Parallel()
+	r := newRoute(t, orders.Contract, 1)
+
+	t.Run("java", func(t *testing.T) {
+		topic := rig.Name("created")
+		outcome, err := clients.JavaAdmin(patient(t), r.connection(), topic, 4)
+		must(t, err)
+		addrs := map[string]string{}
+		for _, broker := range outcome.Consumed {
+			addrs[string(broker.Key)] = string(broker.Value)
+		}
+		r.checkBrokerAddrs(t, addrs)
+		r.checkDialled(t, outcome.Dialled)
+		if got := len(r.kafka.Leaders(t, topic)); got != 4 {
+			t.Errorf("the new topic has %d partitions, want 4", got)
+		}
+	})
+
+	t.Run("franz-go", func(t *testing.T) {
+		ctx, client, topic := patient(t), r.franz(t), rig.Name("created")
+		admin := kadm.NewClient(client.Client)
+		brokers, err := admin.ListBrokers(ctx)
+		must(t, err)
+		addrs := map[string]string{}
+		for _, broker := range brokers {
+			addrs[fmt.Sprint(broker.NodeID)] = net.JoinHostPort(broker.Host, fmt.Sprint(broker.Port))
+		}
+		r.checkBrokerAddrs(t, addrs)
+
+		_, err = admin.CreateTopic(ctx, 2, 3, nil, topic)
+		must(t, err)
+		if got := len(r.kafka.Leaders(t, topic)); got != 2 {
+			t.Errorf("the new topic has %d partitions, want 2", got)
+		}
+		dirs, err := admin.DescribeAllLogDirs(ctx, nil)
+		must(t, err)
+		if got := slices.Sorted(maps.Keys(dirs)); !slices.Equal(got, []int32{1, 2, 3}) {
+			t.Errorf("the brokers %v described their logs, want all three", got)
+		}
+		_, err = admin.DeleteTopic(ctx, topic)
+		must(t, err)
+		rig.Eventually(t, "the deletion of "+topic, func(context.Context) error {
+			if r.kafka.Exists(t, topic) {
+				return errors.New("it still exists")
+			}
+			return nil
+		})
+		r.checkDialled(t, client.Dialled())
+	})
+}
+
+// checkBrokerAddrs checks the addresses, by node id, that a client was told.
+func (r route) checkBrokerAddrs(t *testing.T, got map[string]string) {
+	t.Helper()
+	want := map[string]string{}
+	for _, broker := range r.kafka.Brokers {
+		want[fmt.Sprint(broker.ID)] = r.gateway.BrokerAddr(broker.ID)
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the brokers are at %v, want %v", got, want)
+	}
+}

@@ -1,0 +1,272 @@
+//go:build e2e
+
+package safety
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/testing/e2e/rig"
+)
+
+const thirtyDays = "2592000000"
+
+// keeper is a gateway whose user may see the ACLs, and do anything with the topics that start with "kept".
+type keeper struct {
+	secured
+	gateway *rig.Gateway
+}
+
+func contractWith(topic, policy string) string {
+	return "topic: " + topic + "\nversion: 1\nowner: payments\nfields: {total: number}\npolicy: {default_version: 1, " + policy + "}\n"
+}
+
+func (s secured) allowSeeingACLs(t *testing.T, user string) {
+	t.Helper()
+	acl := kadm.NewACLs().ResourcePatternType(kadm.ACLPatternLiteral).Clusters().Allow("User:" + user).AllowHosts("*").Operations(kadm.OpDescribe)
+	_, err := s.Admin.CreateACLs(t.Context(), acl)
+	must(t, err)
+	s.awaitACLs(t, acl, 1)
+}
+
+func (s secured) testDeadLetterTopics(t *testing.T) {
+	for _, prefix := range []string{"kept", "dead-letter.kept", "_gateway."} {
+		_, err := s.Admin.CreateACLs(t.Context(), acls("keeper", prefix, kadm.OpAll))
+		must(t, err)
+	}
+	s.allowSeeingACLs(t, "keeper")
+	s.allow(t, "writer", "kept", kadm.OpWrite)
+
+	long := "kept-" + strings.Repeat("n", 240)
+	files := map[string]string{}
+	for topic, policy := range map[string]string{
+		"kept-refunds": "dead_letter_topic: kept-shared", "kept-invoices": "dead_letter_topic: kept-app, dead_letter_retention: 1h",
+		"kept-salaries": "", "kept-auto": "", "kept-large": "", "kept-clash.a": "", long: "",
+	} {
+		s.CreateTopic(t, topic, 1, nil)
+		files[topic[:min(len(topic), 20)]+".yaml"] = contractWith(topic, policy)
+	}
+	s.CreateTopic(t, "kept-app", 1, map[string]*string{"retention.ms": new("604800000")})
+	must(t, franz(t, s.Bootstrap(rig.Plaintext)).ProduceSync(patient(t), &kgo.Record{Topic: "kept-app", Value: []byte(good)}).FirstErr())
+	s.CreateTopic(t, deadLetters("kept-clash_a"), 1, nil)
+	k := keeper{s, s.StartGateway(t, rig.GatewayOptions{Listener: rig.SASL, Config: s.kafkaSection(t, rig.SASL, "keeper"), Contracts: files})}
+
+	t.Run("a shared topic keeps its retention", k.testSharedRetention)
+	t.Run("an application keeps its topic", k.testApplicationsTopic)
+	t.Run("a DENY on the source stops letters", k.testDeniedReader)
+	t.Run("an auto-created topic keeps 30 days", k.testAutoCreated)
+	t.Run("the topic grows with its source", k.testRaisedLimit)
+	t.Run("a colliding name fails with the cause", func(t *testing.T) {
+		k.wantRejected(t, "kept-clash.a", "collides")
+		k.says(t, 1, "collides", "status", "kept-clash.a")
+	})
+	t.Run("a long name is shortened", func(t *testing.T) {
+		must(t, k.produce(t, long, good, bad))
+		if landed := len(k.Read(t, long)); landed != 1 {
+			t.Errorf("%d records landed", landed)
+		}
+		k.says(t, 0, "wrong_type", "dlq", "list", long)
+	})
+	t.Run("status says that hidden ACLs are unchecked", func(t *testing.T) {
+		gateway, topic := s.guard(t, rig.SASL, "")
+		awaitLog(t, gateway, "--add --allow-principal User:gateway --operation Describe --cluster")
+		blind := keeper{s, gateway}
+		blind.says(t, 0, "the ACLs are unchecked", "status")
+		blind.says(t, 0, "the ACLs are unchecked", "status", topic)
+		must(t, blind.produce(t, topic, good, bad))
+		wantStored(t, s.Cluster, topic, 1, 1)
+
+		s.allowSeeingACLs(t, "gateway")
+		if output := blind.says(t, -1, topic, "status"); strings.Contains(output, "unchecked") {
+			t.Errorf("with the right, status says:\n%s", output)
+		}
+	})
+}
+
+func (k keeper) testSharedRetention(t *testing.T) {
+	must(t, k.produce(t, "kept-refunds", bad))
+	k.CreateTopic(t, "kept-clicks", 1, nil)
+	k.refuses(t, contractWith("kept-clicks", "dead_letter_topic: kept-shared, dead_letter_retention: 1h"), "also takes the letters of other topics")
+	k.refuses(t, contractWith("kept-clicks", "dead_letter_topic: none"), "cannot turn dead letters on or off")
+	k.awaitSetting(t, "kept-shared", "retention.ms", thirtyDays)
+}
+
+func (k keeper) testApplicationsTopic(t *testing.T) {
+	if err := k.produce(t, "kept-app", good); err != nil {
+		t.Errorf("the application's producer got %v", err)
+	}
+	k.says(t, 1, "holds an application's records", "status", "kept-invoices")
+	k.wantRejected(t, "kept-invoices", "holds an application's records")
+	k.awaitSetting(t, "kept-app", "retention.ms", "604800000")
+	if held := len(k.Read(t, "kept-app")); held != 2 {
+		t.Errorf("the application's topic holds %d records, and it wrote 2", held)
+	}
+	k.CreateTopic(t, "kept-idle", 1, nil)
+	k.refuses(t, contractWith("kept-views", "dead_letter_topic: kept-app, dead_letter_retention: 1h"), "holds an application's records")
+	k.refuses(t, contractWith("kept-views", "dead_letter_topic: kept-idle"), "may be an application's")
+}
+
+func (k keeper) testDeniedReader(t *testing.T) {
+	const topic = "kept-salaries"
+	k.allow(t, "analyst", "kept", kadm.OpRead)
+	k.allow(t, "analyst", "dead-letter.kept", kadm.OpRead)
+	deny := kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).Topics("kept-sal").Deny("User:analyst").DenyHosts("*").Operations(kadm.OpRead)
+	_, err := k.Admin.CreateACLs(t.Context(), deny)
+	must(t, err)
+	k.awaitACLs(t, deny, 1)
+
+	k.wantRejected(t, topic, "has a DENY ACL that its dead-letter topic")
+	k.wantRemedyKeepsAnalystOut(t, topic, "--deny-principal User:analyst")
+}
+
+// wantRemedyKeepsAnalystOut runs the command that status gives, after which letters are written.
+func (k keeper) wantRemedyKeepsAnalystOut(t *testing.T, topic, inRemedy string) {
+	t.Helper()
+	if k.Exists(t, deadLetters(topic)) {
+		t.Fatal("a letter was written")
+	}
+	remedy := regexp.MustCompile(`kafka-acls.sh .*`).FindString(k.says(t, 1, inRemedy, "status", topic))
+	awaitLog(t, k.gateway, remedy)
+	k.runAsAdmin(t, []string{remedy})
+	rig.Eventually(t, "letters to be written", func(context.Context) error { return k.produce(t, topic, bad) })
+	wantStored(t, k.Cluster, topic, 1, 1)
+
+	analyst := franz(t, k.Bootstrap(rig.SASL), kgo.SASL(scramAs("analyst")), kgo.ConsumeTopics(deadLetters(topic)))
+	wantError(t, "the denied user's read", analyst.PollFetches(patient(t)).Err(), kerr.TopicAuthorizationFailed)
+}
+
+// Brokers with allow.everyone.if.no.acl.found let anyone read a topic that has no ACL.
+func TestLettersAreNotLeftOpenToEveryone(t *testing.T) {
+	const topic = "salaries"
+	users := map[string]string{}
+	for _, user := range []string{"admin", "keeper", "writer", "analyst"} {
+		users[user] = password(user)
+	}
+	s := secured{Cluster: rig.StartCluster(t, rig.ClusterOptions{Users: users, Properties: map[string]string{"allow.everyone.if.no.acl.found": "true"}})}
+	s.CreateTopic(t, topic, 1, nil)
+	s.allow(t, "keeper", topic, kadm.OpRead, kadm.OpDescribeConfigs)
+	s.allow(t, "writer", topic, kadm.OpWrite)
+	k := keeper{s, s.start(t, rig.SASL, s.kafkaSection(t, rig.SASL, "keeper"), topic)}
+
+	k.wantRejected(t, topic, "let every user read the letters")
+	k.wantRemedyKeepsAnalystOut(t, topic, "--allow-principal User:keeper")
+}
+
+func (k keeper) testAutoCreated(t *testing.T) {
+	const topic = "kept-auto"
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: new(deadLetters(topic))}}, true
+	_, err := request.RequestWith(t.Context(), franz(t, k.Bootstrap(rig.Plaintext)))
+	must(t, err)
+	k.Leaders(t, deadLetters(topic))
+	must(t, k.produce(t, topic, good, bad))
+	k.awaitSetting(t, deadLetters(topic), "retention.ms", thirtyDays)
+
+	// An administrator's own choice stands, and status shows it.
+	k.set(t, deadLetters(topic), "retention.ms", "172800000")
+	output := k.says(t, -1, "dead_letter_retention", "status", topic)
+	if !regexp.MustCompile(`dead_letter_retention +2d +kafka`).MatchString(output) {
+		t.Errorf("status says:\n%s", output)
+	}
+}
+
+func (k keeper) testRaisedLimit(t *testing.T) {
+	const topic = "kept-large"
+	must(t, k.produce(t, topic, bad))
+	k.set(t, topic, "max.message.bytes", "4000000")
+	var large strings.Builder
+	for large.Len() < 3_500_000 {
+		large.WriteString(rand.Text())
+	}
+	must(t, k.produce(t, topic, good, large.String()))
+	wantStored(t, k.Cluster, topic, 1, 2)
+}
+
+// produce sends one batch, once, and returns the gateway's error with its message.
+func (k keeper) produce(t *testing.T, topic string, values ...string) error {
+	t.Helper()
+	w := dial(t, k.gateway.Addr, nil)
+	defer w.Close()
+	_, err := w.login(t.Context(), scramAs("writer"))
+	must(t, err)
+	response, err := produceRequest(topic, values...).RequestWith(t.Context(), w)
+	must(t, err)
+	partition := response.Topics[0].Partitions[0]
+	err = kerr.ErrorForCode(partition.ErrorCode)
+	if err != nil && partition.ErrorMessage != nil {
+		return fmt.Errorf("%w: %s", err, *partition.ErrorMessage)
+	}
+	return err
+}
+
+// wantRejected checks that a batch with a bad record fails for good and with its cause, and that a clean one lands.
+func (k keeper) wantRejected(t *testing.T, topic, cause string) {
+	t.Helper()
+	err := k.produce(t, topic, good, bad)
+	if !errors.Is(err, kerr.InvalidRecord) || !strings.Contains(err.Error(), cause) {
+		t.Errorf("the batch with a bad record got %v, want INVALID_RECORD and %q", err, cause)
+	}
+	must(t, k.produce(t, topic, good))
+	if landed := len(k.Read(t, topic)); landed != 1 {
+		t.Errorf("%d records landed, want the clean batch's", landed)
+	}
+}
+
+// says runs a command, and checks its output and, unless that is negative, its exit status.
+func (k keeper) says(t *testing.T, status int, text string, args ...string) string {
+	t.Helper()
+	binary, err := rig.GatewayBinary()
+	must(t, err)
+	cmd := rig.Command(patient(t), binary, append(args, "--server", k.gateway.URL)...)
+	output, err := cmd.CombinedOutput()
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		must(t, err)
+	}
+	if status >= 0 && cmd.ProcessState.ExitCode() != status || !strings.Contains(string(output), text) {
+		t.Errorf("%v: want exit status %d and %q, got %s and:\n%s", args, status, text, cmd.ProcessState, output)
+	}
+	return string(output)
+}
+
+func (k keeper) refuses(t *testing.T, contract, cause string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "contract.yaml")
+	must(t, os.WriteFile(path, []byte(contract), 0o600))
+	k.says(t, 2, cause, "apply", "--force", path)
+}
+
+func (k keeper) set(t *testing.T, topic, key, value string) {
+	t.Helper()
+	_, err := k.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: key, Value: &value}}, topic)
+	must(t, err)
+	k.awaitSetting(t, topic, key, value)
+}
+
+func (k keeper) awaitSetting(t *testing.T, topic, key, want string) {
+	t.Helper()
+	rig.Eventually(t, key+" of "+topic, func(ctx context.Context) error {
+		described, err := k.Admin.DescribeTopicConfigs(ctx, topic)
+		if err != nil {
+			return err
+		}
+		for _, c := range described[0].Configs {
+			if c.Key == key && c.MaybeValue() == want {
+				return nil
+			}
+		}
+		return fmt.Errorf("it is not %s", want)
+	})
+}

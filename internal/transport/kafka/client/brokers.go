@@ -1,0 +1,138 @@
+// Package client turns the configuration into credentials: the gateway's own
+// towards the brokers, and its certificate towards clients. Certificates and
+// authorities are read again when their files change.
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"contractgateway/internal/config"
+	"contractgateway/internal/transport/kafka/socket"
+)
+
+// ClientID names the gateway's own requests in the brokers' logs and quotas.
+const ClientID = "contract-gateway"
+
+// Anonymous is the principal of a client with no credentials.
+const Anonymous = "User:ANONYMOUS"
+
+const dialTimeout = 10 * time.Second
+
+// Brokers is the way to one Kafka cluster.
+type Brokers struct {
+	settings config.Kafka
+	// files is nil for plain text.
+	files *tlsFiles
+}
+
+// NewBrokers reads the files that settings names.
+func NewBrokers(settings config.Kafka, log *slog.Logger) (*Brokers, error) {
+	b := &Brokers{settings: settings}
+	if t := settings.TLS; t != nil {
+		var err error
+		if b.files, err = openFiles("kafka.tls", t.CertFile, t.KeyFile, t.CAFile, log); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// ClientOptions sets up a client with the gateway's own identity.
+func (b *Brokers) ClientOptions() []kgo.Opt {
+	options := []kgo.Opt{
+		kgo.SeedBrokers(b.settings.Brokers...),
+		kgo.ClientID(ClientID),
+		kgo.DisableClientMetrics(),
+		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) { return b.Dial(ctx, address, true) }),
+	}
+	if mechanism := b.Mechanism(); mechanism != nil {
+		options = append(options, kgo.SASL(mechanism))
+	}
+	return options
+}
+
+// Mechanism is the gateway's SASL identity, or nil without one.
+func (b *Brokers) Mechanism() sasl.Mechanism {
+	s := b.settings.SASL
+	switch {
+	case s == nil:
+		return nil
+	case s.Mechanism == config.MechanismScramSHA256:
+		return scram.Auth{User: s.Username, Pass: string(s.Password)}.AsSha256Mechanism()
+	case s.Mechanism == config.MechanismScramSHA512:
+		return scram.Auth{User: s.Username, Pass: string(s.Password)}.AsSha512Mechanism()
+	default:
+		return plain.Auth{User: s.Username, Pass: string(s.Password)}.AsMechanism()
+	}
+}
+
+// Principal is the gateway's name in ACLs, unless the brokers map names by rules of their own.
+func (b *Brokers) Principal() string {
+	if b.settings.SASL != nil {
+		return "User:" + b.settings.SASL.Username
+	}
+	if b.files != nil {
+		// The parsed subject would lose the order of its parts, which Kafka keeps.
+		var subject pkix.RDNSequence
+		if own := b.files.current().certificates; own != nil && own[0].Leaf != nil {
+			if _, err := asn1.Unmarshal(own[0].Leaf.RawSubject, &subject); err == nil {
+				return "User:" + subject.String()
+			}
+		}
+	}
+	return Anonymous
+}
+
+// Dial connects to a broker. It shows the gateway's certificate only if asked to.
+func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	dialled, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	plain := socket.Wrap(dialled)
+	if b.files == nil {
+		return plain, nil
+	}
+	host, _, _ := net.SplitHostPort(address) // It was dialled.
+	current := b.files.current()
+	settings := &tls.Config{RootCAs: current.authorities, ServerName: cmp.Or(b.settings.TLS.ServerName, host)}
+	if showCertificate {
+		settings.Certificates = current.certificates
+	}
+	secured := tls.Client(plain, settings)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		plain.Close()
+		return nil, err
+	}
+	return secured, nil
+}
+
+// ServerTLS is TLS towards clients.
+func ServerTLS(settings *config.ProxyTLS, log *slog.Logger) (*tls.Config, error) {
+	files, err := openFiles("proxy.tls", settings.CertFile, settings.KeyFile, settings.ClientCAFile, log)
+	if err != nil {
+		return nil, err
+	}
+	demand := map[config.ClientAuth]tls.ClientAuthType{
+		config.ClientAuthRequired: tls.RequireAndVerifyClientCert,
+		config.ClientAuthOptional: tls.VerifyClientCertIfGiven,
+	}[settings.ClientAuth]
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		current := files.current()
+		return &tls.Config{Certificates: current.certificates, ClientCAs: current.authorities, ClientAuth: demand}, nil
+	}}, nil
+}

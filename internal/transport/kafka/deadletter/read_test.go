@@ -1,0 +1,66 @@
+package deadletter
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+	"time"
+
+	"contractgateway/internal/gate"
+	"contractgateway/internal/transport/kafka/batch"
+	"contractgateway/validate"
+)
+
+// FuzzParse gives a record a header that passes for one of the gateway's, and then spoils one of those.
+func FuzzParse(f *testing.F) {
+	f.Add(HeaderOutcome, []byte("rejected"), int64(1700000000123), uint8(7))
+	f.Add(HeaderPosition, []byte(`{"log_end":7}`), int64(1700000000123), uint8(0))
+	f.Add(HeaderID, []byte("-1"), int64(1)<<62, uint8(2))
+	f.Add("", []byte(nil), int64(-1), uint8(9))
+	f.Fuzz(func(t *testing.T, name string, text []byte, timestamp int64, spoiled uint8) {
+		origin := Origin{Rules: &gate.Rules{Topic: "orders"}, Partition: 3, Outcome: Diverted}
+		sent := &batch.Record{Value: text, Timestamp: timestamp, Headers: []batch.Header{{Key: []byte(name), Value: text}}}
+		record, err := origin.letter(sent, &gate.Verdict{Violations: []validate.Violation{{Code: validate.CodeRequired}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		record.Timestamp = time.UnixMilli(1)
+		l, ok := Parse(record)
+		if !ok {
+			t.Fatal("the letter cannot be read back")
+		}
+		l = l.Clone()
+		if o := l.Original; l.Outcome != Diverted || o.Topic != "orders" || o.Partition != 3 || (o.Value == nil) != (text == nil) ||
+			len(o.Headers) != 1 || o.Headers[0].Key != name || !bytes.Equal(o.Headers[0].Value, text) ||
+			timestamp >= 0 && timestamp < 1<<47 && o.Timestamp.UnixMilli() != timestamp {
+			t.Errorf("the letter reads back as %+v", l)
+		}
+		record.Headers[1+int(spoiled)%len(added)].Value = text
+		if l, ok := Parse(record); ok && (l.Original.Partition < 0 || len(l.Violations()) == 0) {
+			t.Errorf("the spoiled letter reads as %+v", l)
+		}
+	})
+}
+
+func TestLettersOfRelease1ShowNoKeyThatMayBeAValue(t *testing.T) {
+	for _, c := range []struct {
+		code          validate.Code
+		stored, shown string
+	}{
+		{validate.CodeUnknownField, `["jane@example.com"]`, "{}"},
+		{validate.CodeUnknownField, `items[]["Jane Doe"]`, "items[]{}"},
+		{validate.CodeDuplicateKey, "cards.4111111111111111", "cards{}"},
+		{validate.CodeUnknownField, `["Ship To"].zip`, `["Ship To"].zip`},
+		{validate.CodeUnknownField, "cards{}", "cards{}"},
+		{validate.CodeDuplicateKey, `["Unit Price"]`, `["Unit Price"]`},
+		{validate.CodeWrongType, `["Unit Price"]`, `["Unit Price"]`},
+	} {
+		header, err := json.Marshal([]validate.Violation{{Code: c.code, Field: c.stored, Message: c.stored + " is wrong"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if v := (&Letter{violations: header}).Violations()[0]; v.Field != c.shown || v.Message != c.shown+" is wrong" {
+			t.Errorf("%s of %s reads as %+v", c.code, c.stored, v)
+		}
+	}
+}

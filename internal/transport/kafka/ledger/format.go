@@ -1,0 +1,142 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"contractgateway/internal/transport/kafka/batch"
+)
+
+// formatVersion is written in every record of the ledger.
+const formatVersion = 1
+
+// errNewerFormat stops a replica from renumbering by a ledger that it half understands.
+var errNewerFormat = errors.New("the ledger was written by a newer gateway; upgrade this replica")
+
+// Stream is the scope of one run of sequence numbers.
+type Stream struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Producer  int64  `json:"producer"`
+	Epoch     int16  `json:"epoch"`
+}
+
+// Span is the client's sequence numbers for one batch.
+type Span struct {
+	Sequence int32 `json:"sequence"`
+	Count    int32 `json:"count"`
+}
+
+// Entry is the decision on one batch.
+type Entry struct {
+	Span
+	// Hash digests the original records, because some clients reuse sequence
+	// numbers for other records after a failure.
+	Hash    uint64 `json:"hash,string"`
+	Dropped Drops  `json:"dropped,omitempty"`
+}
+
+func (e Entry) equal(other Entry) bool {
+	return e.Span == other.Span && e.Hash == other.Hash && bytes.Equal(e.Dropped, other.Dropped)
+}
+
+// possible reports whether a batch could have this span and these drops.
+func (e Entry) possible() bool {
+	for index := e.Count; index > 0 && int(index/8) < len(e.Dropped); index++ {
+		if e.Dropped.Has(index) {
+			return false
+		}
+	}
+	return e.Sequence >= 0 && e.Count > 0 && e.Count <= batch.MaxRecords
+}
+
+// Drops is a set of record indexes, one bit each, lowest bit first.
+type Drops []byte
+
+// Add puts index in the set.
+func (d *Drops) Add(index int32) {
+	for int(index/8) >= len(*d) {
+		*d = append(*d, 0)
+	}
+	(*d)[index/8] |= 1 << (index % 8)
+}
+
+// Has reports whether index is in the set.
+func (d Drops) Has(index int32) bool {
+	return int(index/8) < len(d) && d[index/8]&(1<<(index%8)) != 0
+}
+
+// Len is the size of the set.
+func (d Drops) Len() (n int32) {
+	for _, b := range d {
+		n += int32(bits.OnesCount8(b))
+	}
+	return n
+}
+
+// record is the JSON value of one Kafka record. Exactly one pointer is set.
+type record struct {
+	Version int    `json:"v"`
+	Stream  Stream `json:"stream,omitzero"`
+	// At is when the record was written, in Unix milliseconds.
+	At         int64           `json:"at"`
+	Batch      *batchRecord    `json:"batch,omitempty"`
+	Void       *voidRecord     `json:"void,omitempty"`
+	Forget     *forgetRecord   `json:"forget,omitempty"`
+	Checkpoint *checkpointPart `json:"checkpoint,omitempty"`
+	// The rest never change a stream's history, so a gateway that does not know them can pass over them.
+	Claim   *claimRecord `json:"claim,omitempty"`
+	Release *claimID     `json:"release,omitempty"`
+	Rules   *rulesRecord `json:"rules,omitempty"`
+	Lease   *lease       `json:"lease,omitempty"`
+	Expire  *lease       `json:"expire,omitempty"`
+	Loss    *lossRecord  `json:"loss,omitempty"`
+}
+
+// batchRecord counts only in the term that its writer saw, so that a stalled
+// replica cannot bring back an entry that was voided meanwhile.
+type batchRecord struct {
+	Entry
+	Term int32 `json:"term"`
+}
+
+// voidRecord cancels the entries from a sequence number on and starts a new
+// term, provided that the stream is still at the revision that its writer saw.
+type voidRecord struct {
+	From     int32 `json:"from"`
+	Revision int64 `json:"revision"`
+}
+
+// forgetRecord removes a stream that is still at the revision that its writer saw.
+type forgetRecord struct {
+	Revision int64 `json:"revision"`
+}
+
+// checkpointPart is a piece of the JSON of every stream's history, as it stood
+// before offset Covers.
+type checkpointPart struct {
+	ID     string `json:"id"`
+	Covers int64  `json:"covers"`
+	Part   int    `json:"part"`
+	Parts  int    `json:"parts"`
+	Data   []byte `json:"data"`
+}
+
+func decodeRecord(value []byte) (*record, error) {
+	var r record
+	err := json.Unmarshal(value, &r)
+	switch {
+	case r.Version > formatVersion:
+		return nil, fmt.Errorf("format version %d: %w", r.Version, errNewerFormat)
+	case err != nil:
+		return nil, err
+	case r.Version != formatVersion:
+		return nil, errors.New("it has no format version")
+	case r.Batch != nil && !r.Batch.possible():
+		return nil, errors.New("its sequence numbers are impossible")
+	}
+	return &r, nil
+}

@@ -1,0 +1,226 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"contractgateway/internal/base/panics"
+)
+
+const (
+	// A replica with claims renews its lease every renewInterval, and uses them
+	// only for leaseLength after a renewal.
+	renewInterval = time.Minute
+	leaseLength   = 4 * time.Minute
+	// claimLifetime is how long a claim outlives its replica's last renewal, or
+	// a connection that closed with a batch in flight. By then the broker has
+	// closed the connection that might deliver such a batch, since it does so
+	// after ten idle minutes (connections.max.idle.ms).
+	claimLifetime = leaseLength + 11*time.Minute
+	// maxRulesText keeps a record within maxAppendSize.
+	maxRulesText = 400 << 10
+)
+
+// ownClaims is the claims that this replica has made and still stands by.
+type ownClaims struct {
+	replica uint64
+	// renewedAt is when the write that last renewed the lease began, in Unix
+	// nanoseconds. The wall clock, unlike the monotonic one, runs while a machine is suspended.
+	renewedAt atomic.Int64
+	// ended is signalled when releases grows.
+	ended chan struct{}
+
+	mu     sync.Mutex
+	serial uint64
+	held   map[uint64]*Cursor
+	// lingering holds, by serial, when a claim that outlasts its cursor may be released.
+	lingering map[uint64]time.Time
+	// releases waits to be written. If that fails, releaseAbandoned catches up.
+	releases []*record
+}
+
+func (o *ownClaims) init() {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	o.replica, o.ended = binary.BigEndian.Uint64(id[:]), make(chan struct{}, 1)
+	o.held, o.lingering = map[uint64]*Cursor{}, map[uint64]time.Time{}
+}
+
+func (o *ownClaims) leaseEnd() time.Time { return time.Unix(0, o.renewedAt.Load()).Add(leaseLength) }
+
+func (o *ownClaims) renewed(began time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.renewedAt.Store(max(o.renewedAt.Load(), began.UnixNano()))
+}
+
+// hold names a cursor's next claim.
+func (o *ownClaims) hold(c *Cursor) claimID {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.serial++
+	o.held[o.serial] = c
+	return claimID{o.replica, o.serial}
+}
+
+// forget is for a claim that the ledger no longer has.
+func (o *ownClaims) forget(id claimID) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.held, id.Serial)
+}
+
+// end releases a claim, at once unless it is doubtful.
+func (o *ownClaims) end(stream Stream, h holding) {
+	if h.Serial == 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.held, h.Serial)
+	switch {
+	case h.doubtful:
+		o.lingering[h.Serial] = time.Now().Add(claimLifetime)
+	case len(o.releases) < maxClaims:
+		o.releases = append(o.releases, &record{Stream: stream, Release: new(h.claimID)})
+		select {
+		case o.ended <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (o *ownClaims) cursors() []*Cursor {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Collect(maps.Values(o.held))
+}
+
+// abandoned reports whether a claim is this replica's, and has no use any more.
+func (o *ownClaims) abandoned(id claimID) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	_, lingers := o.lingering[id.Serial]
+	return id.Replica == o.replica && o.held[id.Serial] == nil && !lingers
+}
+
+// remain ends the lingering that is due, and reports whether any claims are left.
+func (o *ownClaims) remain(now time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	maps.DeleteFunc(o.lingering, func(_ uint64, until time.Time) bool { return now.After(until) })
+	return len(o.held)+len(o.lingering) > 0
+}
+
+// keepReleasing writes the releases of claims as they end, until ctx does.
+func (l *Ledger) keepReleasing(ctx context.Context) {
+	for {
+		select {
+		case <-l.own.ended:
+			l.writeReleases(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (l *Ledger) writeReleases(ctx context.Context) {
+	l.own.mu.Lock()
+	releases := l.own.releases
+	l.own.releases = nil
+	l.own.mu.Unlock()
+	if len(releases) > 0 && !l.Down() {
+		_, _ = l.write(ctx, releases...) // Upkeep finds the claims that are left.
+	}
+}
+
+// renew extends this replica's lease if that is due. While writes fail, it also
+// finds out when they work again.
+func (l *Ledger) renew(ctx context.Context, now time.Time) error {
+	due := l.own.remain(now) && now.Sub(time.Unix(0, l.own.renewedAt.Load())) >= renewInterval
+	if !due && !l.stalled() {
+		return nil
+	}
+	_, err := l.write(ctx, &record{Lease: &lease{l.own.replica, now.UnixMilli()}})
+	if err == nil {
+		l.own.renewed(now)
+	}
+	return err
+}
+
+// releaseAbandoned releases this replica's claims that have lingered long
+// enough, or whose release or whose own write failed.
+func (l *Ledger) releaseAbandoned(ctx context.Context) error {
+	var releases []*record
+	l.read(func(s *state) {
+		for stream, held := range s.claims.byStream {
+			for _, one := range held {
+				if one.Replica == l.own.replica && l.own.abandoned(one.claimID) {
+					releases = append(releases, &record{Stream: stream, Release: new(one.claimID)})
+				}
+			}
+		}
+	})
+	return l.writeAll(ctx, releases)
+}
+
+// expireSilent removes the claims of replicas that have stopped renewing them.
+func (l *Ledger) expireSilent(ctx context.Context) error {
+	var expiries []*record
+	l.read(func(s *state) {
+		for replica, at := range s.claims.heard {
+			if time.Since(time.UnixMilli(at)) > claimLifetime {
+				expiries = append(expiries, &record{Expire: &lease{replica, at}})
+			}
+		}
+	})
+	return l.writeAll(ctx, expiries)
+}
+
+// publish writes the text of some rules, unless the ledger has it.
+func (l *Ledger) publish(ctx context.Context, rules Rules) error {
+	known := rules.Fingerprint == 0
+	l.read(func(s *state) {
+		_, has := s.claims.texts[rules.Fingerprint]
+		known = known || has
+	})
+	if known {
+		return nil
+	}
+	// All the streams of a topic come to new rules together.
+	written := l.publishing.DoChan(strconv.FormatUint(rules.Fingerprint, 16), func() (any, error) {
+		return nil, l.writeText(l.open, rules)
+	})
+	select {
+	case result := <-written:
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *Ledger) writeText(ctx context.Context, rules Rules) error {
+	return panics.Catch(func() error {
+		r := &rulesRecord{rules.Fingerprint, rules.Text()}
+		if len(r.Text) > maxRulesText {
+			r.Text = nil
+		}
+		return l.writeAll(ctx, []*record{{Rules: r}})
+	})
+}
+
+func (l *Ledger) claimsOn(stream Stream) []claim {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if l.state == nil {
+		return nil
+	}
+	return l.state.claims.byStream[stream]
+}

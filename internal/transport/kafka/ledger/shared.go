@@ -1,0 +1,65 @@
+package ledger
+
+import (
+	"context"
+	"sync"
+
+	"contractgateway/internal/base/panics"
+)
+
+// shared lets concurrent callers share requests to Kafka. A caller only ever
+// joins a call that has not started, so no answer is older than its question.
+// The callers, who wait, bound its queue.
+type shared[In, Out any] struct {
+	call func(inputs []In) (Out, error)
+
+	mu      sync.Mutex
+	next    *round[In, Out]
+	running bool
+}
+
+type round[In, Out any] struct {
+	inputs []In
+	done   chan struct{}
+	out    Out
+	err    error
+}
+
+func (s *shared[In, Out]) do(ctx context.Context, inputs ...In) (Out, error) {
+	s.mu.Lock()
+	if s.next == nil {
+		s.next = &round[In, Out]{done: make(chan struct{})}
+	}
+	r := s.next
+	r.inputs = append(r.inputs, inputs...)
+	if !s.running {
+		s.running = true
+		go s.run()
+	}
+	s.mu.Unlock()
+
+	select {
+	case <-r.done:
+		return r.out, r.err
+	case <-ctx.Done():
+		var zero Out
+		return zero, ctx.Err()
+	}
+}
+
+func (s *shared[In, Out]) run() {
+	for {
+		s.mu.Lock()
+		r := s.next
+		s.next, s.running = nil, r != nil
+		s.mu.Unlock()
+		if r == nil {
+			return
+		}
+		r.err = panics.Catch(func() (err error) {
+			r.out, err = s.call(r.inputs)
+			return err
+		})
+		close(r.done)
+	}
+}

@@ -1,0 +1,177 @@
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/health/tally"
+)
+
+// answerProduce settles a request and answers its client. frame is the
+// broker's answer, or nil if it was sent nothing.
+func (c *conn) answerProduce(r *produce, frame []byte) error {
+	answer := kmsg.NewPtrProduceResponse()
+	answer.Version = r.version
+	if frame != nil {
+		if err := decodeAnswer(answer, r.version, frame); err != nil {
+			return err
+		}
+		r.match(answer)
+	}
+	changed, now := c.rewriteAddresses(answer), time.Now()
+	for _, p := range r.parts {
+		if p.forwarded() && p.answer == nil {
+			return badAnswer("it leaves out partition %d of topic %q", p.partition, p.topic.name)
+		}
+		own, err := c.settle(p, now)
+		if err != nil {
+			return err
+		}
+		changed = changed || own
+	}
+	if changed {
+		answer.Topics = nil
+		for _, group := range byTopic(r.parts, func(a, b *part) bool { return a.topic == b.topic }) {
+			t := kmsg.ProduceResponseTopic{Topic: group[0].topic.name}
+			for _, p := range group {
+				t.Partitions = append(t.Partitions, *p.answer)
+			}
+			answer.Topics = append(answer.Topics, t)
+		}
+		frame = encodeAnswer(answer, r.correlation)
+	}
+	c.proxy.meters.measure(r, now)
+	if err := c.write(frame); err != nil {
+		return err // The request stays in line, so it must not be used again.
+	}
+	r.recycle()
+	return nil
+}
+
+// match gives each part the broker's answer for it.
+func (r *produce) match(answer *kmsg.ProduceResponse) {
+	for _, t := range answer.Topics {
+		for i := range t.Partitions {
+			at, found := slices.BinarySearchFunc(r.parts, t.Partitions[i].Partition, func(p *part, partition int32) int {
+				return cmp.Or(strings.Compare(p.topic.name, t.Topic), cmp.Compare(p.partition, partition))
+			})
+			if found {
+				r.parts[at].answer = &t.Partitions[i]
+			}
+		}
+	}
+}
+
+// settle fixes a part's answer and counts its records. own says that the
+// answer is not the broker's as it stands.
+func (c *conn) settle(p *part, now time.Time) (own bool, err error) {
+	if p.absorbed && p.refusal == nil && p.begun {
+		p.stumble(p.cursor.Intact())
+	}
+	if !p.forwarded() {
+		p.answer, own = p.ownAnswer(), true
+	} else if len(p.dropped) > 0 && len(p.answer.ErrorRecords) > 0 {
+		p.restoreIndexes()
+		own = true
+	}
+	code := p.answer.ErrorCode
+	landed := code == 0 || code == kerr.DuplicateSequenceNumber.Code
+	if landed && p.count > 0 && (len(p.dropped) > 0 || p.answer.BaseOffset < 0) {
+		p.answer.BaseOffset, own = c.unknownOffset(p), true
+	}
+	if !landed && p.begun && p.tracked && code != kerr.OutOfOrderSequenceNumber.Code && !kerr.TypedErrorForCode(code).Retriable {
+		// The client may now use these sequence numbers for other records.
+		if err := p.cursor.Withdraw(c.ctx, p.span); err != nil {
+			return false, unavailable(err)
+		}
+	}
+	if !landed && p.begun && (p.tracked || !p.cursor.Acknowledged()) {
+		if p.cursor.Miss(p.span); code == kerr.OutOfOrderSequenceNumber.Code {
+			p.cursor.OutOfOrder(p.span)
+		}
+	}
+	if p.begun {
+		p.cursor.Settle(landed)
+	}
+	c.count(p, landed, now)
+	return own, nil
+}
+
+// count commits a batch's tally. A batch that failed at the broker may have been written all the same.
+func (c *conn) count(p *part, landed bool, now time.Time) {
+	switch {
+	case landed || p.outcome == tally.Rejected:
+		c.proxy.options.Book.Commit(&p.counts, p.outcome, now)
+	case p.forwarded():
+		c.proxy.options.Book.Commit(&p.counts, tally.Unconfirmed, now)
+	}
+	p.counts.Reset()
+}
+
+// countUnanswered runs once the connection's goroutines have ended.
+func (c *conn) countUnanswered() {
+	for _, x := range c.awaited {
+		if x.produce != nil {
+			for _, p := range x.produce.parts {
+				c.count(p, false, time.Now())
+			}
+		}
+	}
+}
+
+// ownAnswer refuses a batch, or acknowledges one that has no record left, and so no offset.
+func (p *part) ownAnswer() *kmsg.ProduceResponseTopicPartition {
+	answer := kmsg.NewProduceResponseTopicPartition()
+	answer.Partition, answer.BaseOffset = p.partition, -1
+	if r := p.refusal; r != nil {
+		answer.ErrorCode, answer.ErrorRecords = r.code.Code, r.records
+		if r.message != "" {
+			answer.ErrorMessage = &r.message
+		}
+	}
+	return &answer
+}
+
+// restoreIndexes makes the broker's complaints about a filtered batch point at the records as sent.
+func (p *part) restoreIndexes() {
+	complaints := p.answer.ErrorRecords
+	slices.SortFunc(complaints, func(a, b kmsg.ProduceResponseTopicPartitionErrorRecord) int {
+		return cmp.Compare(a.RelativeOffset, b.RelativeOffset)
+	})
+	sent, kept := int32(-1), int32(-1)
+	for i := range complaints {
+		for kept < complaints[i].RelativeOffset {
+			if sent++; !p.dropped.Has(sent) {
+				kept++
+			}
+		}
+		complaints[i].RelativeOffset = sent
+	}
+}
+
+var errDeniedSilently = errors.New("a request with acks=0 was for a partition that is missing or forbidden")
+
+// settleSilent ends a request with acks=0, which nobody answers. Like a broker,
+// it closes the connection to make a client look up a topic again.
+func (c *conn) settleSilent(r *produce, sent bool) {
+	now := time.Now()
+	for _, p := range r.parts {
+		landed := sent && p.refusal == nil
+		if p.begun {
+			p.cursor.Settle(landed)
+		}
+		c.count(p, landed, now)
+		if p.refusal != nil && p.refusal.denied {
+			c.warn("closed a producer's connection", "topic", p.topic.name, "error", errDeniedSilently)
+			c.stopReading()
+		}
+	}
+	c.proxy.meters.measure(r, now)
+	r.recycle()
+}

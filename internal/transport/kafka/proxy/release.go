@@ -1,0 +1,111 @@
+package proxy
+
+import (
+	"errors"
+	"net"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/transport/kafka/batch"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/ledger"
+)
+
+// lastKafkaJSVersion is the newest Produce that KafkaJS speaks.
+const lastKafkaJSVersion = 7
+
+// writeAhead waits for a batch's dead letters, and only then logs its decision:
+// once that is in the ledger, no retry writes the letters again.
+func (c *conn) writeAhead(p *part, acks int16) {
+	if p.letters != nil {
+		err := p.letters.Wait()
+		if err != nil {
+			c.proxy.meters.failedLetters.Add(c.ctx, 1)
+		}
+		switch {
+		case err == nil:
+		case p.refusal != nil:
+			c.warn("rejected a batch, but could not keep a copy of its bad records", "topic", p.topic.name, "error", err)
+		case acks == 0:
+			// The producer would not hear of a failure, so failing the batch would lose its good records too.
+			c.warn("lost bad records, because they were sent with acks=0 and their dead letters cannot be written",
+				"topic", p.topic.name, "records", p.dropped.Len(), "error", err)
+			p.outcome = tally.Lost
+		case errors.Is(err, deadletter.ErrUnfit):
+			c.warn("rejected a batch, because a bad record in it cannot be dead-lettered", "topic", p.topic.name, "error", err)
+			p.refuse(kerr.InvalidRecord, "a record breaks the contract of topic "+p.topic.name+" (owner: "+p.rules.Policy.Owner+"), and "+err.Error())
+			p.outcome = tally.Rejected
+		default:
+			p.fail(err)
+		}
+	}
+	if p.unlogged && p.refusal == nil {
+		p.stumble(p.cursor.Log(c.ctx, *p.entry))
+	}
+}
+
+// release numbers a request's batches for the broker. It returns the bytes to
+// send in place of frame, unless frame will do.
+func (c *conn) release(r *produce, frame []byte) net.Buffers {
+	r.writes.Wait()
+	for _, p := range r.parts {
+		if p.failure != nil {
+			c.warn("told a producer to retry, because its dead letters or the ledger are unavailable", "topic", p.topic.name, "error", p.failure)
+		}
+	}
+	r.refuseAsOne()
+	forwarded, changed := 0, false
+	for _, p := range r.parts {
+		if p.begun {
+			p.renumber()
+		}
+		if p.forwarded() {
+			forwarded++
+		}
+		changed = changed || p.rebuilt || !p.forwarded()
+	}
+	if r.local = changed && forwarded == 0; r.local || !changed {
+		return nil
+	}
+	return r.encode(frame, slices.DeleteFunc(slices.Clone(r.parts), func(p *part) bool { return !p.forwarded() }))
+}
+
+func (p *part) renumber() {
+	if p.refusal == nil && p.tracked {
+		sequence, err := p.cursor.Map(p.span, p.entry)
+		if p.stumble(err); err == nil && !p.absorbed {
+			batch.Batch(p.data).SetBaseSequence(sequence)
+		}
+	}
+	if p.refusal != nil {
+		p.cursor.Halt()
+	} else if !p.tracked {
+		p.cursor.Bypass()
+	}
+}
+
+// refuseAsOne spreads a final refusal over an old idempotent client's whole
+// request. After any refusal KafkaJS reuses the sequence numbers of every
+// partition in it, and the broker would take new records for duplicates.
+func (r *produce) refuseAsOne() {
+	if r.version > lastKafkaJSVersion {
+		return
+	}
+	for _, p := range r.parts {
+		// For the same reason, its numbers do not prove that these records were written.
+		if p.duplicate() || p.refusal != nil && p.refusal.code == kerr.OutOfOrderSequenceNumber {
+			p.refuse(kerr.InvalidRecord, ledger.Reused)
+		}
+	}
+	at := slices.IndexFunc(r.parts, func(p *part) bool { return p.refusal != nil && !p.refusal.code.Retriable })
+	if at < 0 {
+		return
+	}
+	for _, p := range r.parts {
+		if p.refusal == nil && p.batch != nil && p.batch.ProducerID() >= 0 {
+			p.refuse(r.parts[at].refusal.code, "refused along with a batch for topic "+r.parts[at].topic.name+" in the same request")
+		}
+	}
+}

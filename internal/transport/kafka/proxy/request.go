@@ -1,0 +1,174 @@
+package proxy
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/transport/budget"
+)
+
+const (
+	// lengthSize is the length that every message starts with.
+	lengthSize = 4
+	// headSize is a request's length, key, version and correlation id.
+	headSize = 12
+)
+
+var (
+	errStopping = errors.New("the connection takes no more requests")
+	// errTornRequest means that the broker got part of a request, and will never answer it.
+	errTornRequest = errors.New("a request broke off")
+)
+
+// head is the start of a request, which is alike in every version.
+type head struct {
+	// size includes the length itself.
+	size        int
+	key         kmsg.Key
+	version     int16
+	correlation int32
+}
+
+// opening reports whether a broker serves the request before a login.
+func (h head) opening() bool {
+	return h.key == kmsg.ApiVersions || h.key == kmsg.SASLHandshake || h.key == kmsg.SASLAuthenticate
+}
+
+// awaitRequest returns once a request has begun to arrive.
+func (c *conn) awaitRequest() error {
+	for {
+		if err := c.client.SetReadDeadline(time.Now().Add(c.proxy.options.Limits.IdleTimeout)); err != nil {
+			return err
+		}
+		if c.stopping.Load() {
+			return errStopping
+		}
+		// A client that waits for an answer, as in a long rebalance, is not idle.
+		if _, err := c.requests.Peek(lengthSize); !timedOut(err) || c.idle() {
+			return err
+		}
+	}
+}
+
+func (c *conn) readHead() (head, error) {
+	if err := c.awaitRequest(); err != nil {
+		return head{}, err
+	}
+	start, _ := c.requests.Peek(lengthSize) // It is buffered.
+	length, limit := int64(int32(binary.BigEndian.Uint32(start))), c.proxy.options.Limits.MaxRequest
+	switch {
+	case length < headSize-lengthSize:
+		return head{}, badRequest("a request states a length of %d bytes; check that this is a Kafka client", length)
+	case length > limit:
+		return head{}, badRequest("a request of %d bytes is over the limit of %d; send less at once, or raise limits.max_request", length, limit)
+	}
+	start, err := c.requests.Peek(headSize)
+	if err != nil {
+		return head{}, err
+	}
+	return head{
+		size:        lengthSize + int(length),
+		key:         kmsg.Key(binary.BigEndian.Uint16(start[4:])),
+		version:     int16(binary.BigEndian.Uint16(start[6:])),
+		correlation: int32(binary.BigEndian.Uint32(start[8:])),
+	}, nil
+}
+
+// nextRequest reads one request and sends it on its way.
+func (c *conn) nextRequest() error {
+	h, err := c.readHead()
+	if err != nil {
+		return err
+	}
+	opening := h.opening()
+	limit := c.proxy.options.Limits.MaxRequestBeforeAuth
+	large := int64(h.size-lengthSize) > limit
+	if opening && large {
+		return badRequest("a %s request of %d bytes is over the limit of %d; raise limits.max_request_before_auth", h.key.Name(), h.size, limit)
+	}
+	if h.key == kmsg.ApiVersions && h.version > maxVersion(h.key) {
+		return c.answerInstead(h, tooNewVersions())
+	}
+	if err := checkVersion(h); err != nil {
+		return err
+	}
+	if err := c.dial(); err != nil {
+		return err
+	}
+	if !opening {
+		if err := c.borrowLogin(); err != nil {
+			return err
+		}
+	}
+	if large || h.key == kmsg.Produce {
+		if err := c.prove(); err != nil {
+			return err
+		}
+	}
+	switch h.key {
+	case kmsg.Produce:
+		return c.produce(h)
+	case kmsg.SASLHandshake, kmsg.SASLAuthenticate:
+		return c.login(h)
+	case kmsg.ApiVersions:
+		c.noteSoftware(h)
+		return c.stream(h)
+	default:
+		return c.stream(h)
+	}
+}
+
+// readWhole reads a request into borrowed memory.
+func (c *conn) readWhole(h head, purpose budget.Purpose) (budget.Lease, error) {
+	frame, err := c.proxy.budget.Take(c.ctx, purpose, h.size)
+	if err != nil {
+		return frame, err
+	}
+	if c.requests.Buffered() < h.size {
+		// The new deadline may have replaced the one that was to stop the reading.
+		err = cmp.Or(c.client.SetReadDeadline(transferDeadline(h.size)), c.ctx.Err())
+	}
+	if err == nil {
+		_, err = io.ReadFull(c.requests, frame.Bytes)
+	}
+	if err != nil {
+		frame.Release()
+	}
+	if timedOut(err) && !c.stopping.Load() {
+		err = badRequest("a request of %d bytes stalled; check the client's network", h.size)
+	}
+	return frame, err
+}
+
+// stream passes a request to the broker as it arrives.
+func (c *conn) stream(h head) error {
+	if err := c.await(c.forwardedAll); err != nil {
+		return err
+	}
+	if err := c.enter(); err != nil {
+		return err
+	}
+	c.expect(&exchange{head: h})
+	err := c.broker.SetWriteDeadline(time.Now().Add(c.proxy.options.Limits.IdleTimeout))
+	if err == nil {
+		err = relay(c.broker, c.requests, c.client, h.size)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", errTornRequest, err)
+	}
+	return nil
+}
+
+// answerInstead skips a request, and answers it in its turn.
+func (c *conn) answerInstead(h head, answer kmsg.Response) error {
+	if _, err := c.requests.Discard(h.size); err != nil {
+		return err
+	}
+	return c.submit(&exchange{head: h, answer: answer})
+}

@@ -1,0 +1,140 @@
+package replay
+
+import (
+	"cmp"
+	"time"
+
+	"contractgateway/internal/health/tally"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/validate"
+)
+
+// slack is how much later than a letter its batch may reach the topic, or another machine's clock may be.
+const slack = 30 * time.Second
+
+// Why a letter may not be its key's latest record. Only overtaken is certain.
+var (
+	overtaken = &validate.Violation{
+		Code: CodeOvertaken, Field: "(key)",
+		Message: "its key has had a later record; --overtaken publish writes over that, and --overtaken skip gives the letter up",
+	}
+	tooClose     = orderUnknown("its key has a record of about the same time, and their order is not known")
+	maybeRemoved = orderUnknown("Kafka has removed later records from its partition, and one may have changed or deleted its key")
+	keyMoved     = orderUnknown("its key has had a later record in another partition")
+	logReplaced  = orderUnknown("the topic's offsets no longer fit the letter's, as when a topic is created again")
+)
+
+func orderUnknown(cause string) *validate.Violation {
+	return &validate.Violation{Code: CodeOrderUnknown, Field: "(key)", Message: cause + "; a further replay with --overtaken publish writes it all the same"}
+}
+
+// origin tells which of two letters came first.
+type origin struct {
+	Place
+	written time.Time
+}
+
+func originOf(l *deadletter.Letter) origin { return origin{placeOf(l), l.Written} }
+
+// compare trusts offsets over clocks, unless the times are so far apart that
+// the dead-letter topic may have been created again between them.
+func (o origin) compare(other origin) int {
+	if o.Topic == other.Topic && o.Partition == other.Partition && o.written.Sub(other.written).Abs() < slack {
+		return cmp.Compare(o.Offset, other.Offset)
+	}
+	return o.written.Compare(other.written)
+}
+
+// check returns nil if it is proven that the letter's key has had no later
+// record, and otherwise overtaken or the reason for doubt.
+func (h *history) check(l *deadletter.Letter, t *target) *validate.Violation {
+	partition := l.Original.Partition
+	if int(partition) >= len(h.read.Spans) {
+		return logReplaced
+	}
+	k, p := h.keys[keyOf(&l.Original)], h.partitions[partition]
+	var byRecords *validate.Violation
+	switch {
+	case l.Position == nil:
+		byRecords = k.checkTimestamps(l)
+	case l.Position.LogEnd > h.read.Spans[partition].To:
+		byRecords = logReplaced
+	default:
+		byRecords = k.checkOffsets(l, p)
+	}
+	byLetters := k.checkReplayed(l)
+	switch {
+	case byLetters == overtaken || byRecords == nil && byLetters != nil:
+		return byLetters
+	case byRecords != nil:
+		return byRecords
+	case k.elsewhere.After(earliestTime(l)):
+		return keyMoved
+	case k.records > 0: // Whatever removed a later record would have removed this earlier one too.
+		return nil
+	case p.deleted.follows(l), p.compacted.follows(l) && t.tombstonesMayBeGone(l.Written):
+		return maybeRemoved
+	}
+	return nil
+}
+
+// checkReplayed compares a letter with the key's other letters that have been published.
+func (k *keyHistory) checkReplayed(l *deadletter.Letter) *validate.Violation {
+	if k.replayed.Topic == "" || k.replayed.Place == placeOf(l) && k.replayed.written.Equal(l.Written) {
+		return nil
+	}
+	switch k.replayed.compare(originOf(l)) {
+	case 1:
+		return overtaken
+	case 0:
+		return tooClose
+	}
+	return nil
+}
+
+// checkOffsets is for a letter that has a position.
+func (k *keyHistory) checkOffsets(l *deadletter.Letter, p *partitionHistory) *validate.Violation {
+	position := l.Position
+	// age is how much newer the key's last record is than the letter, by the clocks.
+	age := k.lastTime.Sub(tally.Later(l.Original.Timestamp, l.Written))
+	if k.records == 0 || k.lastOffset < position.LogEnd {
+		if k.records > 0 && age > slack {
+			return logReplaced
+		}
+		return nil
+	}
+	// Only records of the letter's own batch lie above LogEnd and yet came earlier.
+	if position.SameKey == 0 || k.recordsFrom(position.LogEnd) > position.SameKey {
+		return overtaken
+	}
+	// The count alone could mislead: compaction may have removed some, or the batch was never written.
+	newer := age > slack || age > 0 && !k.lastTime.byBroker
+	inBatch := k.lastOffset < position.Offset()
+	complete := k.recordsFrom(position.LogEnd) == position.SameKey && max(p.deleted.end, p.compacted.end) <= position.LogEnd
+	switch {
+	case newer && !inBatch:
+		return overtaken
+	case !newer && (inBatch || complete):
+		return nil
+	}
+	return tooClose
+}
+
+// checkTimestamps is for a letter without a position, such as one from release 1.
+func (k *keyHistory) checkTimestamps(l *deadletter.Letter) *validate.Violation {
+	switch {
+	case k.sent.After(l.Original.Timestamp), k.arrived.After(l.Written.Add(slack)):
+		return overtaken
+	case k.sent.Equal(l.Original.Timestamp), !k.arrived.Before(l.Written):
+		return tooClose
+	}
+	return nil
+}
+
+// follows reports whether the gap may have held records that came after the letter.
+func (g gap) follows(l *deadletter.Letter) bool {
+	if l.Position != nil {
+		return g.end > l.Position.Offset()
+	}
+	return g.end > 0 && (g.next.IsZero() || !g.next.Before(earliestTime(l)))
+}

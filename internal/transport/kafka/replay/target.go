@@ -1,0 +1,110 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/publish"
+	"contractgateway/validate"
+)
+
+const (
+	unlimited = time.Duration(math.MaxInt64)
+	// timeToConsume is how long a replayed record must be sure to stay in its
+	// topic, unless that is over a quarter of the topic's retention.
+	timeToConsume = 24 * time.Hour
+	// timeToPublish is how much older a record may be when it reaches the broker.
+	timeToPublish = time.Minute
+)
+
+var (
+	expiresSoon = badTimestamp("its timestamp is so old that the topic's retention would soon delete it")
+	outOfRange  = badTimestamp("its timestamp is further from the present than the topic accepts")
+)
+
+func badTimestamp(cause string) *validate.Violation {
+	return &validate.Violation{Code: CodeTimestamp, Field: "(timestamp)", Message: cause + "; --fresh-timestamps publishes it with the present time"}
+}
+
+// target is the topic that a replay publishes to.
+type target struct {
+	name string
+	publish.Shape
+	// retention, maxPast and maxFuture bound a record's timestamp. They are
+	// unlimited if the broker sets timestamps itself.
+	retention, maxPast, maxFuture time.Duration
+	// tombstoneLife is the least time for which compaction keeps a tombstone.
+	tombstoneLife time.Duration
+}
+
+func describeTarget(ctx context.Context, reader client.Reader, name string) (*target, error) {
+	shape, err := publish.Describe(ctx, reader, name)
+	if err != nil {
+		return nil, err
+	}
+	topic, err := reader.Open(ctx, name, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	configs, err := topic.Configs(ctx)
+	t := &target{name, shape, unlimited, unlimited, unlimited, duration(cmp.Or(configs["delete.retention.ms"], "0"))}
+	if err != nil || configs["message.timestamp.type"] == "LogAppendTime" {
+		return t, err
+	}
+	if !shape.Compacted || strings.Contains(configs["cleanup.policy"], "delete") {
+		t.retention = duration(configs["retention.ms"])
+	}
+	// Before KIP-937, in Kafka 3.6, one setting bounded both directions.
+	either := duration(configs["message.timestamp.difference.max.ms"])
+	t.maxPast = min(either, duration(configs["message.timestamp.before.max.ms"]))
+	t.maxFuture = min(either, duration(configs["message.timestamp.after.max.ms"]))
+	return t, nil
+}
+
+// duration reads a setting in milliseconds. What does not fit 42 bits is over 130 years, and -1 is for ever.
+func duration(setting string) time.Duration {
+	millis, err := strconv.ParseUint(setting, 10, 42)
+	if err != nil {
+		return unlimited
+	}
+	return time.Duration(millis) * time.Millisecond
+}
+
+func (t *target) tombstonesMayBeGone(since time.Time) bool {
+	return time.Since(since) >= t.tombstoneLife
+}
+
+// checkTimestamp says why a record with that timestamp must not be published now, if that is so.
+func (t *target) checkTimestamp(at time.Time) *validate.Violation {
+	age := time.Since(at)
+	switch {
+	case t.retention != unlimited && age > t.retention-min(timeToConsume, t.retention/4):
+		return expiresSoon
+	case t.maxPast != unlimited && age > t.maxPast-min(timeToPublish, t.maxPast/4), time.Until(at) > t.maxFuture:
+		return outOfRange
+	}
+	return nil
+}
+
+// checkFit says why the broker would refuse a record, if that is so.
+func (t *target) checkFit(record *kgo.Record) *validate.Violation {
+	unfit := func(field, message string) *validate.Violation {
+		return &validate.Violation{Code: validate.CodeLimit, Field: field, Message: message}
+	}
+	switch {
+	case int(record.Partition) >= t.Partitions:
+		return unfit("(partition)", "the topic no longer has partition "+strconv.Itoa(int(record.Partition))+"; add partitions to it")
+	case t.Compacted && record.Key == nil:
+		return unfit("(key)", "the record has no key, which a compacted topic refuses")
+	case publish.Size(record) > int(t.BatchSize):
+		return unfit("(size)", "the record is over the topic's max.message.bytes before compression; raise that")
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package monitor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/health/drift"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
+)
+
+// DriftEditor is one topic's drift, open for change in a transaction under store.LockIncidents.
+type DriftEditor struct {
+	*drift.Topic
+	// Refused is why the contract did not take an alias, after Save.
+	Refused error
+
+	q store.Queries
+	// stored and paused are the events and pauses as they were read.
+	stored map[*drift.Case]string
+	paused map[string]*drift.Case
+}
+
+// OpenDrift reads a topic's sheet.
+func OpenDrift(ctx context.Context, q store.Queries, topic string) (*DriftEditor, error) {
+	t, err := q.DriftTopic(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	s := &DriftEditor{Topic: t, q: q, stored: map[*drift.Case]string{}, paused: t.Paused()}
+	for _, c := range t.Cases {
+		s.stored[c] = encode(c)
+	}
+	return s, nil
+}
+
+func encode(c *drift.Case) string {
+	text, _ := json.Marshal(c) // If it cannot be encoded, storing it says so.
+	return string(text)
+}
+
+// Save makes the edits and pauses that have been decided, and stores the sheet. It is called once.
+func (s *DriftEditor) Save(ctx context.Context, actor string, now time.Time) error {
+	if err := s.edit(ctx, actor); err != nil {
+		return err
+	}
+	if err := s.saveCases(ctx, now); err != nil { // A pause names its event's number.
+		return err
+	}
+	if err := s.pause(ctx, actor, now); err != nil {
+		return err
+	}
+	if err := s.saveCases(ctx, now); err != nil {
+		return err
+	}
+	return s.q.SaveDriftTopic(ctx, s.Topic, now)
+}
+
+func (s *DriftEditor) saveCases(ctx context.Context, now time.Time) error {
+	for _, c := range s.Cases {
+		if encode(c) == s.stored[c] {
+			continue
+		}
+		if err := s.q.SaveDriftCase(ctx, c, now); err != nil {
+			return err
+		}
+		s.stored[c] = encode(c)
+	}
+	return nil
+}
+
+func (s *DriftEditor) pause(ctx context.Context, actor string, now time.Time) error {
+	wanted := s.Paused()
+	for _, producer := range slices.Sorted(maps.Keys(s.paused)) {
+		if wanted[producer] == nil {
+			if _, err := s.q.Resume(ctx, s.Name, producer, actor, now); err != nil {
+				return err
+			}
+		}
+	}
+	for _, producer := range slices.Sorted(maps.Keys(wanted)) {
+		if s.paused[producer] != nil {
+			continue
+		}
+		c := wanted[producer]
+		reason := fmt.Sprintf("drift %d: %s", c.ID, c.Change)
+		_, err := s.q.Pause(ctx, store.Pause{Topic: s.Name, Producer: producer, Since: now, Actor: actor, Reason: reason})
+		if errors.Is(err, store.ErrTooManyPauses) {
+			c.Paused, c.Note = slices.DeleteFunc(c.Paused, func(name string) bool { return name == producer }), "not paused: "+err.Error()
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// edit gives each alias a revision of its own, and each version's discovered fields one together.
+func (s *DriftEditor) edit(ctx context.Context, actor string) error {
+	adoptions := map[revisions.Target][]drift.Edit{}
+	for _, e := range s.Edits {
+		version, err := contract.ParseVersion(e.Case.Version)
+		if err != nil {
+			return err
+		}
+		target := revisions.Target{Topic: s.Name, Version: version, Actor: actor}
+		if e.Field != nil {
+			adoptions[target] = append(adoptions[target], e)
+			continue
+		}
+		switch _, err := revisions.Alias(ctx, s.q, target, e.Case.Field, e.Alias); {
+		case spoils(err):
+			return err
+		case err != nil:
+			e.Case.Note, s.Refused = "not remapped: "+err.Error(), err
+		case e.Case.Memory.Dormant:
+			e.Case.Note, e.Case.Remapped = drift.DormantNote, true
+		default:
+			e.Case.Note, e.Case.Remapped = drift.RemappedNote, true
+		}
+	}
+	for target, edits := range adoptions {
+		if err := adopt(ctx, s.q, target, edits); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func adopt(ctx context.Context, q store.Queries, target revisions.Target, edits []drift.Edit) error {
+	var found []revisions.Discovery
+	for _, e := range edits {
+		found = append(found, revisions.Discovery{Parent: e.Parent, Field: e.Field})
+	}
+	adopted, err := revisions.Adopt(ctx, q, target, found)
+	if spoils(err) {
+		return err
+	}
+	for _, e := range edits {
+		switch {
+		case err != nil:
+			e.Case.Note = "not adopted: " + err.Error()
+		case slices.Contains(adopted, fieldpath.Key(e.Parent, e.Field.Name)):
+			e.Case.Note = "adopted into the contract"
+		default:
+			e.Case.Note = "not adopted: the contract has it already, or has no room for it"
+		}
+	}
+	return nil
+}
+
+// spoils reports whether an error has ended the transaction.
+func spoils(err error) bool {
+	_, failed := errors.AsType[*store.Error](err)
+	return failed
+}
