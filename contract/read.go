@@ -68,7 +68,8 @@ func (r *reader) contract(n *yamlfile.Node) {
 	if limits > MaxNullSLAs {
 		n.Warn(fmt.Sprintf("only the first %d of the contract's %d null SLAs are watched; make the other fields `nullable`", MaxNullSLAs, limits))
 	}
-	if c.Freshness = r.freshness(n.Get("freshness")); c.Freshness == nil {
+	c.Freshness = r.freshness(n.Get("freshness"))
+	if c.Freshness == nil {
 		n.Warn("the contract promises no freshness; add one, as in `freshness: {every: 1h}`")
 	}
 	c.Producers = n.Get("producers").Texts()

@@ -93,7 +93,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 			[]DriftRule{{"renamed", "^amount_", TypeInt32, "total", "info", "alert", true, []string{"slack"}}},
 		},
 	}
-	if want.source = everyKey; !reflect.DeepEqual(got, want) {
+	want.source = everyKey
+	if !reflect.DeepEqual(got, want) {
 		gotText, _ := json.Marshal(got)
 		wantText, _ := json.Marshal(want)
 		t.Errorf(" got %s\nwant %s", gotText, wantText)
@@ -110,7 +111,8 @@ func TestWalkAndLookupAgree(t *testing.T) {
 	}
 	var paths []string
 	c.Root.Walk(func(path string, f *Field) {
-		if paths = append(paths, path); c.Root.Lookup(path) != f {
+		paths = append(paths, path)
+		if c.Root.Lookup(path) != f {
 			t.Errorf("Lookup(%q) is not what Walk visits", path)
 		}
 	})

@@ -28,7 +28,8 @@ func pairFields(before, after []*Field) map[*Field]*Field {
 	successors := map[*Field]*Field{}
 	var removed []*Field
 	for _, f := range before {
-		if successors[f] = added[f.Name]; successors[f] == nil {
+		successors[f] = added[f.Name]
+		if successors[f] == nil {
 			removed = append(removed, f)
 		}
 		delete(added, f.Name)
@@ -124,7 +125,8 @@ func sameWord(a, b string) bool {
 	}
 	for _, letter := range a {
 		var found bool
-		if _, b, found = strings.Cut(b, string(letter)); !found {
+		_, b, found = strings.Cut(b, string(letter))
+		if !found {
 			return false
 		}
 	}

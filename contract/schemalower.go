@@ -201,7 +201,8 @@ func (l *schemaLowering) conditionalKeys(schema *jsonschema.Value) *schemaShape 
 // take its own null SLA.
 func (l *schemaLowering) field(s *schemaShape, depth int) *Field {
 	s = cmp.Or(s, anyShape)
-	if l.fields++; l.fields > maxLoweredFields || depth > maxLoweredDepth {
+	l.fields++
+	if l.fields > maxLoweredFields || depth > maxLoweredDepth {
 		s = unknownShape
 	}
 	l.loose = l.loose || s.loose

@@ -88,7 +88,8 @@ func (s site) unmoved(work func()) {
 		return fmt.Sprint(must(s.store.RulesGeneration(ctx)), must(s.store.NewestRevisions(ctx, true)), must(s.store.AuditLog(ctx, "", 100)))
 	}
 	before := state()
-	if work(); state() != before {
+	work()
+	if state() != before {
 		s.t.Errorf("the registry went from\n%s\nto\n%s", before, state())
 	}
 }

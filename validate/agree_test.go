@@ -284,7 +284,8 @@ func (m *model) visit(f *contract.Field, path string, value any) {
 		return
 	}
 	count := m.nulls[path]
-	if count.Total++; value == nil {
+	count.Total++
+	if value == nil {
 		count.Nulls++
 	}
 	m.nulls[path] = count
@@ -300,7 +301,8 @@ func (m *model) visit(f *contract.Field, path string, value any) {
 			delete(undeclared, child.Name)
 		}
 		for key, member := range undeclared {
-			if m.visit(f.Values, fieldpath.Values(path), member); hasUnknowns(f) {
+			m.visit(f.Values, fieldpath.Values(path), member)
+			if hasUnknowns(f) {
 				m.unknown++
 				delete(value, key)
 			}

@@ -156,7 +156,8 @@ func TestCompareNeverHidesARecordThatWouldStopPassing(t *testing.T) {
 			}
 		}
 	}
-	if t.Log(claims); claims["with changes: true"] < *pairs || claims["with changes: false"] == 0 {
+	t.Log(claims)
+	if claims["with changes: true"] < *pairs || claims["with changes: false"] == 0 {
 		t.Error("too few records pass for the test to show anything")
 	}
 }

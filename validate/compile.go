@@ -74,7 +74,8 @@ func Compile(c *contract.Contract, opts Options) (*Validator, error) {
 	}
 	v := &Validator{root: &node{}, counters: 1}
 	b := builder{validator: v, rules: map[*contract.Field]*rule{}}
-	switch b.policy = cmp.Or(opts.UnknownFields, c.Policy.UnknownFields); b.policy {
+	b.policy = cmp.Or(opts.UnknownFields, c.Policy.UnknownFields)
+	switch b.policy {
 	case "", contract.UnknownAllow, contract.UnknownAdopt, contract.UnknownStrip, contract.UnknownForbid:
 	default:
 		return nil, fmt.Errorf("unknown_fields is %q; use allow, adopt, strip or forbid", b.policy)
@@ -109,7 +110,8 @@ type builder struct {
 
 // build completes n, which has its place in the tree already.
 func (b *builder) build(n *node, f *contract.Field) error {
-	if b.nodes++; b.nodes > maxNodes {
+	b.nodes++
+	if b.nodes > maxNodes {
 		return fmt.Errorf("the contract has more than %d paths; give its deepest parts the type any", maxNodes)
 	}
 	if n.depth > maxDepth {
@@ -144,7 +146,8 @@ func (b *builder) buildChildren(n *node, f *contract.Field) (err error) {
 			return err
 		}
 	}
-	if n.items, err = b.element(n, f.Items, fieldpath.Items(n.path)); err != nil || f.Closed {
+	n.items, err = b.element(n, f.Items, fieldpath.Items(n.path))
+	if err != nil || f.Closed {
 		return err
 	}
 	n.values, err = b.element(n, f.Values, fieldpath.Values(n.path))

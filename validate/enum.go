@@ -63,7 +63,8 @@ func listValues(values []json.RawMessage) string {
 	size := 0
 	for _, value := range values {
 		var compact bytes.Buffer
-		if size += len(value) + len(", "); size > room || json.Compact(&compact, value) != nil {
+		size += len(value) + len(", ")
+		if size > room || json.Compact(&compact, value) != nil {
 			return fmt.Sprintf("one of the enum's %d values", len(values))
 		}
 		listed = append(listed, compact.String())
@@ -76,7 +77,8 @@ func parseLiteral(text json.RawMessage) (*literal, error) {
 		return nil, fmt.Errorf("%q is not JSON; quote it if it is a string", text)
 	}
 	var err error
-	switch text = bytes.TrimSpace(text); text[0] {
+	text = bytes.TrimSpace(text)
+	switch text[0] {
 	case '"':
 		l := &literal{kind: kindString}
 		return l, json.Unmarshal(text, &l.text)
@@ -143,7 +145,8 @@ func (r *Result) equals(l *literal, b []byte, i int) (end int, equal bool) {
 // nextElement steps over the bracket, brace or comma at b[i], to the start of
 // the next element or member. If there is none it returns the container's end.
 func nextElement(b []byte, i int) (next int, more bool) {
-	if i = jsonscan.Space(b, i); b[i] != ']' && b[i] != '}' {
+	i = jsonscan.Space(b, i)
+	if b[i] != ']' && b[i] != '}' {
 		i = jsonscan.Space(b, i+1)
 	}
 	if b[i] == ']' || b[i] == '}' {
@@ -155,10 +158,12 @@ func nextElement(b []byte, i int) (next int, more bool) {
 func (r *Result) equalsArray(l *literal, b []byte, i int) (end int, equal bool) {
 	var more bool
 	for _, item := range l.items {
-		if i, more = nextElement(b, i); !more {
+		i, more = nextElement(b, i)
+		if !more {
 			return i, false
 		}
-		if i, equal = r.equals(item, b, i); !equal {
+		i, equal = r.equals(item, b, i)
+		if !equal {
 			return i, false
 		}
 	}
@@ -170,7 +175,8 @@ func (r *Result) equalsArray(l *literal, b []byte, i int) (end int, equal bool) 
 func (r *Result) equalsObject(l *literal, b []byte, i int) (end int, equal bool) {
 	var more bool
 	for range len(l.members) {
-		if i, more = nextElement(b, i); !more {
+		i, more = nextElement(b, i)
+		if !more {
 			return i, false
 		}
 		keyEnd, escaped, _ := jsonscan.String(b, i)
@@ -178,7 +184,8 @@ func (r *Result) equalsObject(l *literal, b []byte, i int) (end int, equal bool)
 		if !found {
 			return i, false
 		}
-		if i, equal = r.equals(member, b, jsonscan.Space(b, jsonscan.Space(b, keyEnd)+1)); !equal {
+		i, equal = r.equals(member, b, jsonscan.Space(b, jsonscan.Space(b, keyEnd)+1))
+		if !equal {
 			return i, false
 		}
 	}

@@ -22,8 +22,10 @@ func (r *Result) object(n *node, b []byte, i, depth int) int {
 	for range n.moreFields {
 		r.seen = append(r.seen, 0)
 	}
-	if i = jsonscan.Space(b, i+1); jsonscan.At(b, i) != '}' {
-		if i = r.members(n, &o, b, i, depth); i == stopped {
+	i = jsonscan.Space(b, i+1)
+	if jsonscan.At(b, i) != '}' {
+		i = r.members(n, &o, b, i, depth)
+		if i == stopped {
 			return stopped
 		}
 	}
@@ -54,10 +56,12 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 			continue
 		default:
 			var index int
-			if index, i = n.guess(b, i); index < 0 {
+			index, i = n.guess(b, i)
+			if index < 0 {
 				index, i = r.key(n, o, b, i, depth)
 			}
-			if field = nil; index >= 0 {
+			field = nil
+			if index >= 0 {
 				field, next = &n.fields[index], index
 			}
 		}
@@ -82,7 +86,8 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 				i = end + 1
 			case c-'1' <= 8:
 				end, plain := jsonscan.Digits(b, i), true
-				if c = jsonscan.At(b, end); c == '.' && jsonscan.At(b, end+1)-'0' <= 9 {
+				c = jsonscan.At(b, end)
+				if c == '.' && jsonscan.At(b, end+1)-'0' <= 9 {
 					end, plain = jsonscan.Digits(b, end+1), false
 					c = jsonscan.At(b, end)
 				}
@@ -100,7 +105,8 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 			if i == stopped {
 				return stopped
 			}
-			if i = jsonscan.Space(b, i); jsonscan.At(b, i) == '}' {
+			i = jsonscan.Space(b, i)
+			if jsonscan.At(b, i) == '}' {
 				return i
 			}
 			if jsonscan.At(b, i) != ',' {
@@ -132,10 +138,12 @@ func (r *Result) key(n *node, o *openObject, b []byte, start, depth int) (index,
 		return -1, r.malformed(n, b, end, fault)
 	}
 	name := r.content(b[start+1:end-1], escaped)
-	if end = jsonscan.Space(b, end); jsonscan.At(b, end) != ':' {
+	end = jsonscan.Space(b, end)
+	if jsonscan.At(b, end) != ':' {
 		return -1, r.malformed(n, b, end, jsonscan.WantColon)
 	}
-	if index = n.names.find(name); index >= 0 {
+	index = n.names.find(name)
+	if index >= 0 {
 		return index, end + 1
 	}
 	return -1, r.undeclaredMember(n, o, name, b, start, end+1, depth)

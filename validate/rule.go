@@ -97,7 +97,8 @@ func compileRule(f *contract.Field, policy contract.UnknownFields) (r *rule, err
 		}
 	}
 	if f.StringFormat != "" {
-		if r.inStringFormat = jsonschema.Format(f.StringFormat); r.inStringFormat == nil {
+		r.inStringFormat = jsonschema.Format(f.StringFormat)
+		if r.inStringFormat == nil {
 			return nil, fmt.Errorf("format %q cannot be checked; use a pattern", f.StringFormat)
 		}
 	}

@@ -102,7 +102,8 @@ func (counts *suiteCounts) addGroup(t *testing.T, file string, group suiteGroup)
 		// These tests hold a string that breaks its format, and expect it to pass.
 		// Contracts assert formats, so it must fail; that is counted apart.
 		if strings.HasSuffix(test.Description, "is only an annotation by default") {
-			if counts.asserted++; valid {
+			counts.asserted++
+			if valid {
 				t.Errorf("%s: %s: the format was not asserted", file, test.Description)
 			}
 			continue
@@ -111,7 +112,8 @@ func (counts *suiteCounts) addGroup(t *testing.T, file string, group suiteGroup)
 			t.Errorf("%s: %s: %s: valid is %t, with %v", file, group.Description, test.Description, valid, result.Violations)
 			continue
 		}
-		if counts.right++; c.Schema.Lowered {
+		counts.right++
+		if c.Schema.Lowered {
 			counts.lowered++
 		}
 	}

@@ -24,7 +24,8 @@ func TestShapesFollowPathsAndTypesAlone(t *testing.T) {
 			groupOf[r.Shape()] = i
 		}
 	}
-	if v.Validate([]byte(`{"b":1}`), &r); len(groupOf) != len(groups) || r.Shape() != 0 {
+	v.Validate([]byte(`{"b":1}`), &r)
+	if len(groupOf) != len(groups) || r.Shape() != 0 {
 		t.Errorf("%d shapes for %d groups, and %d for a bad record", len(groupOf), len(groups), r.Shape())
 	}
 }

@@ -119,7 +119,8 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 	record = slices.Clip(record)
 	end := r.value(v.root, record, jsonscan.Space(record, 0), 0)
 	if end != stopped {
-		if end = jsonscan.Space(record, end); end < len(record) {
+		end = jsonscan.Space(record, end)
+		if end < len(record) {
 			end = r.malformed(v.root, record, end, jsonscan.TrailingText)
 		}
 	}

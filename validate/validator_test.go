@@ -196,7 +196,8 @@ func TestViolationsAreCapped(t *testing.T) {
 		"{type: map, values: any}":             `{"c%[1]d":null,"c%[1]d":1}`,
 	} {
 		v := compileFields(t, "a: {type: array, items: "+field+"}", contract.UnknownForbid)
-		if v.Validate([]byte(`{"a":[`+numbered(item, 100)+"]}"), &r); len(r.Violations) != validate.MaxViolations {
+		v.Validate([]byte(`{"a":[`+numbered(item, 100)+"]}"), &r)
+		if len(r.Violations) != validate.MaxViolations {
 			t.Errorf("%s: %d violations", field, len(r.Violations))
 		}
 	}
@@ -233,7 +234,8 @@ func TestStripKeepsOtherBytes(t *testing.T) {
 
 		"{\n  \"x\": 1,\n  \"a\": 2,\n  \"y\": 3\n}\n": "{\n  \"a\": 2\n}\n",
 	} {
-		if v.Validate([]byte(record), &r); string(r.Rewritten) != want || (r.Rewritten == nil) != (want == "") {
+		v.Validate([]byte(record), &r)
+		if string(r.Rewritten) != want || (r.Rewritten == nil) != (want == "") {
 			t.Errorf("%q: stripped to %q, want %q", record, r.Rewritten, want)
 		}
 	}

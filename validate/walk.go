@@ -125,7 +125,8 @@ func (r *Result) array(n *node, b []byte, i, depth int) int {
 			shape, last = shape+r.shape*n.mark, r.shape
 		}
 		i = jsonscan.Space(b, i)
-		if more = jsonscan.At(b, i) == ','; more {
+		more = jsonscan.At(b, i) == ','
+		if more {
 			i++
 		}
 	}

@@ -31,7 +31,8 @@ func checkListenFlags(cmd *cobra.Command) error {
 func brokerAddresses(list []string) ([]string, error) {
 	var brokers []string
 	for i, address := range list {
-		if address = strings.TrimSpace(address); address == "" {
+		address = strings.TrimSpace(address)
+		if address == "" {
 			continue
 		}
 		// The address is not repeated, because a URL may hold a password.

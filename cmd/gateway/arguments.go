@@ -72,7 +72,8 @@ func (n numbered) command(verb, short string, run func(cmd *cobra.Command, id in
 
 // pastTime reads a flag that names a time, or how long ago it was. Empty gives the zero time.
 func pastTime(flag, argument string, now time.Time) (time.Time, error) {
-	if argument = strings.TrimSpace(argument); argument == "" {
+	argument = strings.TrimSpace(argument)
+	if argument == "" {
 		return time.Time{}, nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {

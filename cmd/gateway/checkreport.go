@@ -101,7 +101,8 @@ func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
 			group = &violationGroup{violationKind: kind}
 			r.groups[kind], r.Violations = group, append(r.Violations, group)
 		}
-		if group.Count++; len(group.First) < placesPerGroup {
+		group.Count++
+		if len(group.First) < placesPerGroup {
 			group.First = append(group.First, placedViolation{at, violation})
 		}
 	}

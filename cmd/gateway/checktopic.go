@@ -12,9 +12,7 @@ import (
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/health/tally"
 	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
 )
 
@@ -22,10 +20,7 @@ import (
 type topicCheck struct {
 	*recordChecker
 	anyVersion bool
-	// timed has max_age, and ageless does not.
-	timed, ageless *gate.Rules
-	gate           gate.Gate
-	counts         tally.Batch
+	checker    *gate.Checker
 	// unaged is set once a record's age on arrival could not be known.
 	unaged bool
 }
@@ -38,16 +33,18 @@ func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersio
 	defer done()
 	policy := in.settings.Rules.Resolve(c.contract.Topic, c.contract, time.Now())
 	policy.Mode = contract.ModeEnforce
-	if c.validator, err = validate.Compile(c.contract, validate.Options{UnknownFields: policy.UnknownFields}); err != nil {
+	version, err := gate.Compile(c.contract, &policy)
+	if err != nil {
 		return nil, err
 	}
-	rules := &gate.Rules{Topic: c.contract.Topic, Policy: policy, Versions: []gate.Version{gate.NewVersion(c.contract, c.validator)}}
-	t := &topicCheck{recordChecker: c, anyVersion: anyVersion, timed: rules, ageless: rules.Ageless()}
+	c.validator = version.Validator
+	rules := &gate.Rules{Topic: c.contract.Topic, Policy: policy, Versions: []gate.Version{version}}
+	t := &topicCheck{recordChecker: c, anyVersion: anyVersion, checker: gate.NewChecker(rules)}
 	c.report.Recorded = new(recordedCounts)
 
 	terminal, drawn := isTerminalStream(cmd.ErrOrStderr()), time.Now()
 	err = topic.Read(cmd.Context(), func(r *kgo.Record) error {
-		t.check(r)
+		t.check(client.Message(r))
 		if read := c.report.Records + c.report.Recorded.OtherVersions; terminal && read%1024 == 0 && time.Since(drawn) > progressInterval {
 			c.progress.bytes.Store(read)
 			c.progress.records.Store(c.report.Records)
@@ -77,38 +74,29 @@ func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersio
 	return report, nil
 }
 
-func (t *topicCheck) check(r *kgo.Record) {
+func (t *topicCheck) check(m *gate.Message) {
 	// Without a time_field, the broker's timestamp has replaced the one that max_age is about.
-	arrival, known := client.Arrival(r)
-	rules, aged := t.ageless, known && t.contract.Freshness != nil && t.contract.Freshness.TimeField != ""
-	if aged {
-		rules = t.timed
+	if t.contract.Freshness == nil || t.contract.Freshness.TimeField == "" {
+		m.Arrived = time.Time{}
 	}
-	record := publish.Judged(r)
-	judge := func() []validate.Violation {
-		t.counts.Reset()
-		t.gate.Begin(rules, "", arrival, &t.counts)
-		return t.gate.Judge(&record).Violations
-	}
-	ours := []byte(rules.Versions[0].Name)
 	if t.anyVersion {
-		record.Version = ours
+		m = m.WithVersion(t.contract.Version.String())
 	}
-	violations := judge()
+	violations := t.checker.Check("", m).Violations
 	if len(violations) > 0 && violations[0].Code == validate.CodeUnknownVersion {
-		if _, err := contract.ParseVersion(string(record.Version)); err == nil {
+		if _, err := contract.ParseVersion(string(m.Record().Version)); err == nil {
 			t.report.Recorded.OtherVersions++
 			return
 		}
 	}
 	// A missing header must not hide what is wrong with the value.
 	if len(violations) > 0 && violations[0].Code == validate.CodeMissingVersion {
-		record.Version = ours
-		violations = append(slices.Clone(violations), judge()...)
+		violations = slices.Clone(violations)
+		violations = append(violations, t.checker.Check("", m.WithVersion(t.contract.Version.String())).Violations...)
 	}
 	t.report.Records++
-	t.unaged = t.unaged || !aged
-	line := &t.counts.Lines[0]
+	t.unaged = t.unaged || m.Arrived.IsZero()
+	line := t.checker.Counted()
 	for i, n := range line.Nulls {
 		t.nulls[i].Nulls, t.nulls[i].Total = t.nulls[i].Nulls+n.Nulls, t.nulls[i].Total+n.Total
 	}
@@ -116,7 +104,7 @@ func (t *topicCheck) check(r *kgo.Record) {
 	t.report.Recorded.WithUnknownFields += line.Unknown
 	if len(violations) > 0 {
 		t.report.Invalid++
-		t.report.add(checkPlace{Partition: new(r.Partition), Offset: new(r.Offset)}, violations...)
+		t.report.add(checkPlace{Partition: new(m.Partition), Offset: new(m.Offset)}, violations...)
 	}
 }
 

@@ -67,7 +67,8 @@ func teachCompletion(cmd *cobra.Command) {
 func argumentNames(cmd *cobra.Command) (names []string) {
 	isValue := false
 	for _, word := range strings.Fields(cmd.Use)[1:] {
-		switch word = strings.Trim(word, "()[]|"); {
+		word = strings.Trim(word, "()[]|")
+		switch {
 		case strings.HasPrefix(word, "--"):
 			flag := cmd.Flag(word[2:])
 			isValue = flag != nil && flag.NoOptDefVal == ""

@@ -67,7 +67,8 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 		report.Accounts, number = append(report.Accounts, account), number+1
 		printAccount(text, number, account)
 	}, func(step demo.Step) {
-		if report.Steps = append(report.Steps, step); step.Story != story {
+		report.Steps = append(report.Steps, step)
+		if step.Story != story {
 			number, story = number+1, step.Story
 			_, _ = fmt.Fprintf(text, "\n%d. %s\n", number, story)
 		}

@@ -24,7 +24,8 @@ func TestDemoGivesAnAccount(t *testing.T) {
 
 	readme, err := os.ReadFile("../../README.md")
 	_, excerpt, _ := strings.Cut(strings.ReplaceAll(string(readme), "\r", ""), "```text\n")
-	if excerpt, _, _ = strings.Cut(excerpt, "```"); err != nil || excerpt == "" {
+	excerpt, _, _ = strings.Cut(excerpt, "```")
+	if err != nil || excerpt == "" {
 		t.Fatalf("the README has no excerpt of the demo: %v", err)
 	}
 	if !strings.Contains(output, excerpt) {

@@ -60,7 +60,8 @@ func newDLQReplayCommand() *cobra.Command {
 			return err
 		}
 		id := r.ID
-		if r, err = followReplay(cmd, r); cmd.Context().Err() != nil {
+		r, err = followReplay(cmd, r)
+		if cmd.Context().Err() != nil {
 			r, err = stopReplay(cmd, id)
 		}
 		if err != nil {

@@ -106,7 +106,7 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]profile.Draft, error) {
 			}
 			byVersion[version] = &profile.Profile{}
 		}
-		record := profile.Record{Value: r.Value, Unversioned: len(header) == 0}
+		record := profile.Record{Value: new(gate.Rules).JSON(header, r.Value), Unversioned: len(header) == 0}
 		if r.Timestamp.UnixMilli() > 0 {
 			record.Arrival = r.Timestamp
 		}

@@ -113,7 +113,8 @@ func addStrictFlag(cmd *cobra.Command) *bool {
 }
 
 func reportLosses(cmd *cobra.Command, warnings []contract.Warning, strict bool) error {
-	if printWarnings(cmd, warnings); strict && len(warnings) > 0 {
+	printWarnings(cmd, warnings)
+	if strict && len(warnings) > 0 {
 		return errFindings
 	}
 	return nil

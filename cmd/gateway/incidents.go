@@ -69,7 +69,8 @@ func newIncidentsMuteCommand() *cobra.Command {
 	var asked api.MuteIncidentRequest
 	var until string
 	cmd := incidentCommand("mute", "Hold back an incident's pages for a time", func(cmd *cobra.Command, id int64) (err error) {
-		if asked.ID = id; until != "" {
+		asked.ID = id
+		if until != "" {
 			if asked.Body.Until, err = time.Parse(time.RFC3339, until); err != nil {
 				return hint.With(fmt.Errorf("--until %q is not a time with a zone", until), "write it like 2026-03-02T09:00:00+01:00, or use --for 2h")
 			}

@@ -41,7 +41,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return "choice (" + strings.Join(c.words, ", ") + ")" }
 
 func (c *choice) Set(word string) error {
-	if word = strings.ToLower(strings.TrimSpace(word)); !slices.Contains(c.words, word) {
+	word = strings.ToLower(strings.TrimSpace(word))
+	if !slices.Contains(c.words, word) {
 		return errors.New("use one of " + strings.Join(c.words, ", "))
 	}
 	c.value = word

@@ -46,7 +46,8 @@ func TestPageTestReportsEachRoute(t *testing.T) {
 	} {
 		var out strings.Builder
 		status := run(t.Context(), strings.Fields("page "+test.args+" --server "+server.HTTP), nil, &out, &out)
-		if wantMatches(t, out.String(), test.want); status != test.status || strings.Contains(out.String(), "hunter2") {
+		wantMatches(t, out.String(), test.want)
+		if status != test.status || strings.Contains(out.String(), "hunter2") {
 			t.Errorf("page %s exits with %d, want %d, after:\n%s", test.args, status, test.status, &out)
 		}
 	}

@@ -18,7 +18,8 @@ import (
 
 func printError(w io.Writer, err error) {
 	for line := range strings.Lines(err.Error()) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			_, _ = fmt.Fprintln(w, "gateway:", printable(line))
 		}
 	}

@@ -75,7 +75,8 @@ func printRetirement(cmd *cobra.Command, result ops.Retirement) error {
 	} else {
 		text.add("A record that names it is a violation from then on. Still live: %v", result.StillLive)
 	}
-	if text.addTrials(result.Trials); !result.OK {
+	text.addTrials(result.Trials)
+	if !result.OK {
 		text.add("%s", overLimitAdvice)
 	}
 	return text.print(cmd)

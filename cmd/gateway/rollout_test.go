@@ -18,7 +18,8 @@ import (
 func TestRollout(t *testing.T) {
 	t.Parallel()
 	must := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -38,7 +38,8 @@ func printRollout(w io.Writer, status ops.RolloutStatus, all bool) {
 	}
 	stages, blocking := map[ops.Stage][]ops.RolloutTopic{}, 0
 	for _, topic := range status.Topics {
-		if stages[topic.Stage] = append(stages[topic.Stage], topic); topic.Stage == ops.StageWaiting && topic.Blocks() {
+		stages[topic.Stage] = append(stages[topic.Stage], topic)
+		if topic.Stage == ops.StageWaiting && topic.Blocks() {
 			blocking++
 		}
 	}

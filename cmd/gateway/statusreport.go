@@ -30,7 +30,8 @@ func printStatus(w io.Writer, status ops.Status, all bool) {
 	troubled, overridden := 0, 0
 	for _, topic := range status.Topics {
 		if needsAttention(topic) {
-			if troubled++; all || troubled <= statusRows {
+			troubled++
+			if all || troubled <= statusRows {
 				printIncident(w, topic, status.At, statusFindings)
 				printDeadLetterProblems(w, topic)
 			}

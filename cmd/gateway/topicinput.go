@@ -70,7 +70,8 @@ func (in *topicInput) open(cmd *cobra.Command) (topic client.TopicReader, done f
 	if err != nil {
 		return topic, nil, err
 	}
-	switch topic, err = (client.Reader{Client: kafka}).Open(cmd.Context(), in.topic, since); {
+	topic, err = (client.Reader{Client: kafka}).Open(cmd.Context(), in.topic, since)
+	switch {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		err = hint.With(fmt.Errorf("there is no topic %s", text.Quote(in.topic)), "check its spelling, and that these are the right brokers")
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
@@ -91,7 +92,8 @@ func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if in.settings = config.Default(); in.configFile != "" {
+	in.settings = config.Default()
+	if in.configFile != "" {
 		if in.settings, _, err = config.Load(in.configFile); err != nil {
 			return nil, err
 		}

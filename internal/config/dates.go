@@ -40,7 +40,8 @@ func (e *Effective) applyDate(rollout *Rollout, now time.Time) {
 		return
 	}
 	mode := contract.ModeEnforce
-	if e.Pending = now.Before(e.EnforceFrom); e.Pending {
+	e.Pending = now.Before(e.EnforceFrom)
+	if e.Pending {
 		mode = contract.ModeObserve
 	}
 	e.Suspended = e.Pending && e.From.EnforceFrom == LevelRollout && rollout.Reopened

@@ -104,11 +104,13 @@ func (r *reader) borrow(list *yamlfile.Node) {
 	for _, n := range list.List() {
 		switch yamlfile.Choice(n, "sasl", "certificate") {
 		case "sasl":
-			if borrow.SASL = true; k.SASL == nil {
+			borrow.SASL = true
+			if k.SASL == nil {
 				n.Fail("the gateway has no SASL identity to lend", "set `kafka.sasl`")
 			}
 		case "certificate":
-			if borrow.Certificate = true; k.TLS == nil || k.TLS.CertFile == "" {
+			borrow.Certificate = true
+			if k.TLS == nil || k.TLS.CertFile == "" {
 				n.Fail("the gateway has no certificate to lend", "set `kafka.tls.cert_file` and `key_file`")
 			}
 		}

@@ -138,7 +138,8 @@ func TestExportsImportBackTheSame(t *testing.T) {
 		roundTrip(t, c, ToJSONSchema)
 	})
 	for _, c := range samples(t) {
-		if roundTrip(t, c, ToODCS); c.Root != nil {
+		roundTrip(t, c, ToODCS)
+		if c.Root != nil {
 			roundTrip(t, c, ToJSONSchema)
 		}
 	}

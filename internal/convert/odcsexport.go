@@ -131,7 +131,8 @@ func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, pri
 	e.loseSchemaRules(path, f)
 
 	var extension mapping
-	if carried = append(carried, "description", "nullable", "max_null", "enum"); printed.Kind() == yamlfile.KindMap {
+	carried = append(carried, "description", "nullable", "max_null", "enum")
+	if printed.Kind() == yamlfile.KindMap {
 		extension.overlay(printed, carried...)
 	} else if !slices.Contains(carried, "type") {
 		extension.set("type", copied(printed))
@@ -173,14 +174,16 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 		lengths("minItems", "maxItems")
 		return "array", options, append(carried, "items")
 	case contract.TypeString, contract.TypeUUID:
-		if options.set("format", out.Text(f.StringFormat)); f.Types == contract.TypeUUID {
+		options.set("format", out.Text(f.StringFormat))
+		if f.Types == contract.TypeUUID {
 			options.set("format", out.Plain("uuid"))
 		}
 		options.set("pattern", out.Text(f.Pattern))
 		lengths("minLength", "maxLength")
 		return "string", options, append(carried, "pattern")
 	case contract.TypeNumber, contract.TypeInteger, contract.TypeInt32, contract.TypeInt64:
-		if logical = "integer"; f.Types == contract.TypeNumber {
+		logical = "integer"
+		if f.Types == contract.TypeNumber {
 			logical = "number"
 		} else if f.Types != contract.TypeInteger {
 			options.set("format", out.Plain("i"+strings.TrimPrefix(f.Types.String(), "int")))
@@ -206,7 +209,8 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 			return "timestamp", options, append(carried, "format")
 		case contract.TimeLocal:
 			options.set("timezone", out.Plain("false"))
-			if options.set("defaultTimezone", out.Text(f.Zone)); f.Zone == "utc" {
+			options.set("defaultTimezone", out.Text(f.Zone))
+			if f.Zone == "utc" {
 				options.set("defaultTimezone", out.Plain("Etc/UTC"))
 			}
 			return "timestamp", options, append(carried, "format", "zone")

@@ -53,7 +53,8 @@ func (f *field) extendField(n, extension *yamlfile.Node) {
 	typed.set("type", copied(own))
 	typed.set("format", copied(extension.Get("format")))
 	standard, decisive := out.Line(f.values["type"]), "type"
-	if f.set("type", copied(own)); standard == out.Line(f.values["type"]) {
+	f.set("type", copied(own))
+	if standard == out.Line(f.values["type"]) {
 		decisive = "format"
 	}
 	if f.logical == "" || extension.Get(decisive) == nil {

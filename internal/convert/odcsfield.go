@@ -193,7 +193,8 @@ func (f *field) offerEnum(values *yamlfile.Node) {
 	}
 	var allowed []*yaml.Node
 	for _, value := range values.List() {
-		switch value = cmp.Or(value.Get("value"), value); {
+		value = cmp.Or(value.Get("value"), value)
+		switch {
 		case value.Kind() == yamlfile.KindNull:
 		case f.logical == "string":
 			allowed = append(allowed, out.Quoted(value.Text()))

@@ -149,7 +149,8 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	im.extend(freshness, extension.Get("freshness"), "")
 	draft.set("freshness", freshness.nodeOrNil())
 	draft.set("policy", copied(extension.Get("policy")))
-	if c = im.finish(&draft, cmp.Or(extension, object)); c != nil && c.Schema != nil && !sameProperties(c, object) {
+	c = im.finish(&draft, cmp.Or(extension, object))
+	if c != nil && c.Schema != nil && !sameProperties(c, object) {
 		im.lose(cmp.Or(object.Get("properties"), object), "`properties` was edited after the export, and is ignored: the JSON Schema under `"+odcsExtension+"` holds the rules")
 	}
 	return c
@@ -172,7 +173,8 @@ func (im *importer) kafkaServer(root *yamlfile.Node) (first *yamlfile.Node) {
 		if word(server.Get("type")) != "kafka" {
 			continue
 		}
-		if first = cmp.Or(first, server); format(server) != format(first) || textOf(serverTopic(server)) != textOf(serverTopic(first)) {
+		first = cmp.Or(first, server)
+		if format(server) != format(first) || textOf(serverTopic(server)) != textOf(serverTopic(first)) {
 			im.lose(server, "this server's topic or format differs from the first Kafka server's, which is used")
 		}
 	}

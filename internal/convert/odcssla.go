@@ -79,7 +79,8 @@ func (im *importer) columns(root, object, element *yamlfile.Node) (columns []str
 		case !slices.ContainsFunc(objects, func(other *yamlfile.Node) bool { _, ok := within(other, name); return ok }):
 			im.lose(element, "no object has the element "+text.Quote(name)+", so its service level is not enforced")
 		}
-		if applies = applies || ours; column != "" {
+		applies = applies || ours
+		if column != "" {
 			columns = append(columns, column)
 		}
 	}

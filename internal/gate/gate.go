@@ -10,6 +10,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/config"
+	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/health/profile"
 	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
@@ -19,12 +20,6 @@ import (
 const (
 	VersionHeader  = "contract-version"
 	ProducerHeader = "contract-producer"
-)
-
-// The headers in which Confluent's and Apicurio's serializers name a value's schema.
-const (
-	confluentSchemaHeader = "__value_schema_id"
-	apicurioHeaderPrefix  = "apicurio.value."
 )
 
 // maxName bounds a producer's name, and the header text worth remembering.
@@ -50,7 +45,7 @@ func (r *Record) SetHeader(name, value []byte) {
 		r.Version = value
 	case isHeader(name, ProducerHeader):
 		r.Producer = value
-	case string(name) == confluentSchemaHeader, bytes.HasPrefix(name, []byte(apicurioHeaderPrefix)):
+	case confluent.IsSchemaHeader(name):
 		r.SchemaHeader = true
 	}
 }
@@ -59,12 +54,29 @@ func isHeader(name []byte, want string) bool {
 	return len(name) == len(want) && (string(name) == want || bytes.EqualFold(name, []byte(want)))
 }
 
-// Verdict is the gate's answer for one record. The next call overwrites it.
+// Action is what a transport must do with a record.
+type Action uint8
+
+const (
+	// Pass forwards the record as it came. On a topic that is only observed, it may have violations.
+	Pass Action = iota
+	// Rewrite forwards the record with the verdict's Value in place of its own.
+	Rewrite
+	// Divert writes the record to its dead-letter topic, and tells the producer that it succeeded.
+	Divert
+	// Reject writes the record to its dead-letter topic, and tells the producer that it failed.
+	Reject
+)
+
+// Blocks reports whether the record is kept out of its topic.
+func (a Action) Blocks() bool { return a >= Divert }
+
+// Verdict is the gate's decision about one record. The next call overwrites it.
 type Verdict struct {
+	Action Action
 	// Violations is empty for a good record.
 	Violations []validate.Violation
-	// Value replaces the record's own if it is not nil. A record with violations
-	// has one only if it lands: see BadRecordsLand and the policy's Suspended.
+	// Value is the record's value after `strip` and aliases. It is nil unless Action is Rewrite.
 	Value []byte
 	// Version is empty if the record named none that could be read.
 	Owner, Version, Producer string
@@ -107,8 +119,8 @@ func (g *Gate) Begin(rules *Rules, sender string, now time.Time, counts *tally.B
 	g.rules, g.sender, g.now, g.tally, g.line = rules, sender, now, counts, nil
 }
 
-// Judge gives a record's verdict. The caller acts on its violations only under
-// enforce, and on its Value only if the rules rewrite.
+// Judge decides what becomes of a record, and counts it. A transport does not call
+// it for a topic whose mode is off, so that such records need not be decoded.
 func (g *Gate) Judge(rec *Record) *Verdict {
 	if g.line == nil || !bytes.Equal(rec.Version, g.versionText) || !bytes.Equal(rec.Producer, g.producerText) {
 		g.resolve(rec)
@@ -128,6 +140,17 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 	}
 	if g.Profiles != nil {
 		g.profile(rec)
+	}
+	blocked := len(v.Violations) > 0 && g.rules.Enforced() && !g.BadRecordsLand
+	switch {
+	case blocked && v.Policy.OnViolation == contract.OnViolationReject:
+		v.Action, v.Value = Reject, nil
+	case blocked:
+		v.Action, v.Value = Divert, nil
+	case v.Value != nil && g.rules.Rewrites():
+		v.Action = Rewrite
+	default:
+		v.Action, v.Value = Pass, nil
 	}
 	return v
 }
@@ -203,7 +226,7 @@ func (g *Gate) judgeTombstone() []validate.Violation {
 
 func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 	c := g.version.Contract
-	good := g.validate(g.version, rec)
+	good := g.version.format.Validate(rec.Value, rec.SchemaHeader, &g.result)
 	age := g.age(c, rec)
 	stale := age == tooOld || age == inFuture
 	if stale && g.rules.Policy.OnStale == contract.ReactionEnforce {
@@ -227,15 +250,6 @@ func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 	g.line.Unknown += count(g.result.Unknown > 0)
 	g.verdict.Value = g.result.Rewritten
 	return nil
-}
-
-// validate checks a record's value, behind its schema id if it has one, into g.result.
-func (g *Gate) validate(version *Version, rec *Record) bool {
-	payload := profile.Payload(rec.Value)
-	if rec.SchemaHeader || len(payload) < len(rec.Value) {
-		return version.Validator.ValidateRegistered(payload, &g.result)
-	}
-	return version.Validator.Validate(payload, &g.result)
 }
 
 func count(happened bool) int64 {

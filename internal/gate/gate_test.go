@@ -37,11 +37,11 @@ func rulesOf(t testing.TB, defaults contract.Policy, contracts ...string) *gate.
 			t.Fatal(err)
 		}
 		rules.Policy = settings.Resolve("orders", c, now)
-		validator, err := validate.Compile(c, validate.Options{UnknownFields: rules.Policy.UnknownFields})
+		version, err := gate.Compile(c, &rules.Policy)
 		if err != nil {
 			t.Fatal(err)
 		}
-		rules.Versions = append(rules.Versions, gate.NewVersion(c, validator))
+		rules.Versions = append(rules.Versions, version)
 	}
 	return rules
 }

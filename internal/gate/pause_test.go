@@ -12,7 +12,7 @@ func TestAPauseStopsOneProducer(t *testing.T) {
 	rules := rulesOf(t, contract.Policy{UnknownFields: contract.UnknownStrip}, v1)
 	free := *rules
 	rules.Pauses = map[string]validate.Violation{"client": gate.Paused("client", "removed id")}
-	if rules.JudgesLike(&free) {
+	if rules.Fingerprint() == free.Fingerprint() {
 		t.Error("a pause does not count as a change of verdicts")
 	}
 	g, counts := begin(rules)

@@ -36,10 +36,10 @@ func (g *Gate) profile(rec *Record) {
 	switch sampler := &g.profiling.sampler; {
 	case rec.Value == nil:
 	case g.version == nil:
-		sampler.See(rec.Value, rec.Timestamp, 0)
+		sampler.See(g.version.json(rec.Value), rec.Timestamp, 0)
 	case g.version.Contract.Format == contract.FormatOpaque:
 		sampler.Count()
 	default:
-		sampler.See(rec.Value, rec.Timestamp, g.result.Shape())
+		sampler.See(g.version.json(rec.Value), rec.Timestamp, g.result.Shape())
 	}
 }

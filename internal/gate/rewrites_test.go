@@ -46,7 +46,9 @@ func TestBadRecordsAreRewrittenOnlyWhileSuspended(t *testing.T) {
 		{"1", "", `{"ssn":"1",`, ""},
 	} {
 		for suspended, want := range map[bool]string{true: tc.want, false: ""} {
-			rules.Policy.Suspended = suspended
+			if suspended {
+				rules.Policy.Mode, rules.Policy.Suspended = contract.ModeObserve, true
+			}
 			g, _ := begin(rules)
 			rec := record(tc.version, tc.value)
 			rec.Producer = []byte(tc.producer)

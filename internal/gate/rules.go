@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"slices"
+
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/validate"
@@ -27,14 +29,23 @@ type Version struct {
 	// Policy is what this version's records follow, or nil for the topic's policy.
 	Policy *config.Effective
 
-	revision   uint64
-	nullFields []validate.NullField
-	breaches   []breach
+	format      Format
+	fingerprint uint64
+	nullFields  []validate.NullField
+	breaches    []breach
 }
 
-// NewVersion pairs a contract with its validator.
-func NewVersion(c *contract.Contract, validator *validate.Validator) Version {
-	return Version{Contract: c, Validator: validator, Name: c.Version.String(), revision: revisionOf(c), nullFields: validator.NullFields()}
+// Compile prepares a contract for judging records under its policy. If one of the
+// earlier versions was compiled from the same input, it shares that one's validator.
+func Compile(c *contract.Contract, policy *config.Effective, earlier ...Version) (v Version, err error) {
+	v = Version{Contract: c, Name: c.Version.String(), fingerprint: fingerprint(c, policy)}
+	if at := slices.IndexFunc(earlier, func(e Version) bool { return e.fingerprint == v.fingerprint }); at >= 0 {
+		v.Validator = earlier[at].Validator
+	} else if v.Validator, err = validate.Compile(c, validate.Options{UnknownFields: policy.UnknownFields}); err != nil {
+		return Version{}, err
+	}
+	v.format, v.nullFields = formatOf(v.Validator), v.Validator.NullFields()
+	return v, nil
 }
 
 // Contracts returns those of Versions, in the same order.
@@ -65,11 +76,16 @@ func (r *Rules) Policies() []*config.Effective {
 	return policies
 }
 
-// Rewrites reports whether a verdict's Value replaces the record's own.
+// Rewrites reports whether `strip` and aliases change the topic's records.
 func (r *Rules) Rewrites() bool { return r.Enforced() || r.Policy.Suspended }
 
 // Enforced reports whether verdicts are acted on.
 func (r *Rules) Enforced() bool { return r.Policy.Mode == contract.ModeEnforce }
+
+// EnforcesMaxAge reports whether a record can be blocked for its age.
+func (r *Rules) EnforcesMaxAge() bool {
+	return r.Policy.OnStale == contract.ReactionEnforce && slices.ContainsFunc(r.Versions, func(v Version) bool { return maxAge(v.Contract) > 0 })
+}
 
 // Inspected reports whether records are looked at.
 func (r *Rules) Inspected() bool { return r.Policy.Mode != contract.ModeOff }

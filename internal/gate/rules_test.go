@@ -33,7 +33,7 @@ func TestModes(t *testing.T) {
 	}
 }
 
-func TestJudgesLike(t *testing.T) {
+func TestFingerprint(t *testing.T) {
 	base := rulesOf(t, contract.Policy{DefaultVersion: &contract.Version{Major: 1}}, aged)
 	for name, tc := range map[string]struct {
 		edit func(*gate.Rules)
@@ -48,15 +48,16 @@ func TestJudgesLike(t *testing.T) {
 		"on_stale":          {func(r *gate.Rules) { r.Policy.OnStale = contract.ReactionEnforce }, false},
 		"versions":          {func(r *gate.Rules) { r.Versions = rulesOf(t, contract.Policy{}, timed).Versions }, false},
 		"max_age": {func(r *gate.Rules) {
-			r.Versions = []gate.Version{gate.NewVersion(rulesOf(t, contract.Policy{}, v1).Versions[0].Contract, r.Versions[0].Validator)}
+			r.Versions = rulesOf(t, contract.Policy{}, v1).Versions
 		}, false},
 	} {
 		edited := *base
-		if tc.edit(&edited); edited.JudgesLike(base) != tc.want || base.JudgesLike(&edited) != tc.want {
+		tc.edit(&edited)
+		if (edited.Fingerprint() == base.Fingerprint()) != tc.want {
 			t.Errorf("a change of %s: want %t", name, tc.want)
 		}
 	}
-	if !rulesOf(t, contract.Policy{Mode: contract.ModeObserve}, v1).JudgesLike(rulesOf(t, contract.Policy{Mode: contract.ModeOff}, v2)) {
+	if rulesOf(t, contract.Policy{Mode: contract.ModeObserve}, v1).Fingerprint() != rulesOf(t, contract.Policy{Mode: contract.ModeOff}, v2).Fingerprint() {
 		t.Error("rules that let everything pass differ")
 	}
 }

@@ -13,7 +13,7 @@ func (g *Gate) rewriteBad(rec *Record) []byte {
 		if closest == nil {
 			return nil
 		}
-		g.validate(closest, rec)
+		closest.format.Validate(rec.Value, rec.SchemaHeader, &g.result)
 	}
 	return g.result.Rewritten
 }
@@ -36,7 +36,7 @@ func (g *Gate) closestVersion(rec *Record) (closest *Version) {
 		if v.Contract.Format == contract.FormatOpaque {
 			continue
 		}
-		g.validate(v, rec)
+		v.format.Validate(rec.Value, rec.SchemaHeader, &g.result)
 		unknown := g.result.Unknown
 		if closest == nil || unknown < fewest || unknown == fewest && (strips(v) || !strips(closest)) {
 			closest, fewest = v, unknown

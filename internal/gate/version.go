@@ -22,8 +22,10 @@ func (r *Rules) pick(header []byte) (found *Version, name string) {
 	if len(r.Versions) == 0 || len(header) > maxName {
 		return nil, ""
 	}
-	if header = bytes.TrimSpace(header); len(header) == 0 {
-		if found = r.fallback(); found == nil {
+	header = bytes.TrimSpace(header)
+	if len(header) == 0 {
+		found = r.fallback()
+		if found == nil {
 			return nil, ""
 		}
 		return found, found.Name
@@ -32,7 +34,8 @@ func (r *Rules) pick(header []byte) (found *Version, name string) {
 	if err != nil {
 		return nil, ""
 	}
-	if found = r.find(wanted); found == nil {
+	found = r.find(wanted)
+	if found == nil {
 		return nil, wanted.String()
 	}
 	return found, found.Name

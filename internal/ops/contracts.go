@@ -161,7 +161,8 @@ func (o *Ops) unpublished(ctx context.Context, topic string, version contract.Ve
 	}
 	var topics, versions []string
 	for _, v := range all.Contracts {
-		if topics = append(topics, v.Topic); v.Topic == topic {
+		topics = append(topics, v.Topic)
+		if v.Topic == topic {
 			versions = append(versions, v.Version.String())
 		}
 	}

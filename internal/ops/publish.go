@@ -108,7 +108,8 @@ func (o *Ops) Publish(ctx context.Context, p Publication) (Receipt, error) {
 		r := RecordResult{Line: lines[i], State: RecordWithheld, Violations: result.Violations}
 		if len(r.Violations) > 0 {
 			r.State, r.Owner = RecordRejected, result.Owner
-			if explained++; explained > maxExplained {
+			explained++
+			if explained > maxExplained {
 				r.Violations = r.Violations[:1]
 			}
 		}

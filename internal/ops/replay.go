@@ -61,7 +61,8 @@ func (r Replay) row() store.Replay {
 
 func replayOf(row store.Replay) (r Replay, err error) {
 	err = json.Unmarshal(row.Detail, &r)
-	if r.ID = row.ID; row.Running && time.Since(row.Updated) > replaySilence {
+	r.ID = row.ID
+	if row.Running && time.Since(row.Updated) > replaySilence {
 		r.State, r.Cause = ReplayFailed, "its gateway no longer reports on it, so it may have done more than is shown"
 	}
 	return r, err

@@ -69,7 +69,7 @@ func (o *Ops) storedRules(topic string) func(context.Context) (*gate.Rules, bool
 			}
 			rules, readAt, inForce = newest.Topic(topic), generation, current
 		}
-		return rules, rules.JudgesLike(current.Topic(topic)), nil
+		return rules, rules.Fingerprint() == current.Fingerprint(topic), nil
 	}
 }
 
@@ -134,7 +134,8 @@ func (o *Ops) endReplay(r Replay, failure, stopped error) {
 		return r.audit(ctx, q, fmt.Sprintf("%s: %d published, %d left", r.State, r.Published, r.Left))
 	})
 	log := o.Log.With("replay", r.ID, "topic", r.Topic, "state", string(r.State), "published", r.Published, "left", r.Left, "dry_run", r.Request.DryRun)
-	if err = errors.Join(failure, err); err != nil && r.State != ReplayStopped {
+	err = errors.Join(failure, err)
+	if err != nil && r.State != ReplayStopped {
 		log.Warn("a replay has ended with an error", "cause", err)
 	} else {
 		log.Info("a replay has ended")

@@ -54,7 +54,8 @@ func (o *Ops) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus
 		return Refuse(Conflict, fmt.Errorf("%s started a rollout already, whose date is %s", r.Actor, r.Ends.Format(time.RFC3339)),
 			"move its date with `gateway rollout extend`, or cancel it first")
 	}
-	if err = running(view.source.Stored.Rollout); err == nil && !asked.DryRun {
+	err = running(view.source.Stored.Rollout)
+	if err == nil && !asked.DryRun {
 		err = o.changeRollout(ctx, "rollout start", func(stored *store.Rollout) (*store.Rollout, string, error) {
 			return rollout, "observed topics have until " + rollout.Ends.Format(time.RFC3339), running(stored)
 		})
@@ -110,7 +111,8 @@ func (o *Ops) CancelRollout(ctx context.Context, force bool) (RolloutCancelled, 
 		if t.Stage != StageWaiting || without.Resolve(t.Topic, view.highest[t.Topic], time.Now()).Mode != contract.ModeEnforce {
 			continue
 		}
-		if result.Enforced = append(result.Enforced, t.Topic); t.Blocks() && !force {
+		result.Enforced = append(result.Enforced, t.Topic)
+		if t.Blocks() && !force {
 			return RolloutCancelled{}, Refuse(Conflict, fmt.Errorf("without the rollout %s is enforced at once, and records of it would be blocked", t.Topic),
 				"see `gateway rollout status`; extend the window instead, or cancel with --force")
 		}
@@ -121,7 +123,8 @@ func (o *Ops) CancelRollout(ctx context.Context, force bool) (RolloutCancelled, 
 		}
 		return nil, "its date was " + r.Ends.Format(time.RFC3339), nil
 	})
-	if result.Cancelled = err == nil; errors.Is(err, errNoRollout) {
+	result.Cancelled = err == nil
+	if errors.Is(err, errNoRollout) {
 		err = nil
 	}
 	return result, err

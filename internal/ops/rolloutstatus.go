@@ -92,7 +92,8 @@ func (o *Ops) readRollout(ctx context.Context) (v rolloutView, err error) {
 		return v, err
 	}
 	for _, r := range versions {
-		if v.revised[r.Topic] = tally.Later(v.revised[r.Topic], tally.Later(r.At, r.RetiredAt)); r.RetiredAt.IsZero() {
+		v.revised[r.Topic] = tally.Later(v.revised[r.Topic], tally.Later(r.At, r.RetiredAt))
+		if r.RetiredAt.IsZero() {
 			v.highest[r.Topic], v.live[r.Topic] = r.Contract, append(v.live[r.Topic], r.Contract)
 		}
 	}
@@ -151,7 +152,8 @@ func (o *Ops) describeRollout(v rolloutView, names []string) RolloutStatus {
 	for _, name := range names {
 		e := policy.Resolve(name, v.highest[name], status.At)
 		t := RolloutTopic{Topic: name, Owner: e.Owner, Stage: StageEnforced, HasContract: v.highest[name] != nil, LastDay: v.lastDay[name]}
-		switch t.Exemption = exemption(e); {
+		t.Exemption = exemption(e)
+		switch {
 		case snapshot.HoldsDeadLetters(name):
 			t.Stage, t.Exemption = StageExempt, "it holds dead letters"
 		case t.Exemption != "":
@@ -161,11 +163,12 @@ func (o *Ops) describeRollout(v rolloutView, names []string) RolloutStatus {
 		}
 		if t.Stage != StageExempt {
 			w := v.watches[name]
-			t.Producers = w.Forecasts(incident.Terms{Policy: e, Contracts: v.live[name], Revisions: gate.Revisions(v.live[name], e.DefaultVersion)}, v.revised[name].Add(phaseIn))
+			t.Producers = w.Forecasts(incident.Terms{Policy: e, Contracts: v.live[name], Revisions: gate.Revisions(v.live[name], e)}, v.revised[name].Add(phaseIn))
 			for _, f := range t.Producers {
 				t.Outlook = f.Outlook.Worse(cmp.Or(t.Outlook, incident.Ready))
 			}
-			if t.Outlook = cmp.Or(t.Outlook, incident.Untested); !t.HasContract {
+			t.Outlook = cmp.Or(t.Outlook, incident.Untested)
+			if !t.HasContract {
 				t.Outlook = incident.AllBlocked
 			}
 		}

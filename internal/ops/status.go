@@ -96,7 +96,8 @@ func (o *Ops) readWatched(ctx context.Context, topic string) (watched, Replica) 
 		replica.RegistryDown = err.Error()
 		return watched{down: true}, replica
 	}
-	if replica.Unwatched = o.unwatched(coverage, replica.At); replica.Unwatched != "" {
+	replica.Unwatched = o.unwatched(coverage, replica.At)
+	if replica.Unwatched != "" {
 		w.stale, replica.Warnings = true, append(replica.Warnings, replica.Unwatched)
 	}
 	for _, h := range health {

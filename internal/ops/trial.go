@@ -17,7 +17,6 @@ import (
 	"contractgateway/internal/gate"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
 )
 
@@ -140,28 +139,21 @@ func (o *Ops) tryTopic(ctx context.Context, before, after *gate.Rules) Trial {
 		trial.Untested = "the topic is not enforced, so nothing is diverted"
 		return trial
 	}
-	var judge publish.Judge
-	timed := [2]*gate.Rules{before, after}
-	ageless := [2]*gate.Rules{before.Ageless(), after.Ageless()}
+	today, proposed := gate.NewChecker(before), gate.NewChecker(after)
 	topic, err := o.Letters.Reader.Open(ctx, after.Topic, time.Now().Add(-trialAge))
 	if err == nil {
 		err = topic.Newest(trialRecords).Read(ctx, func(r *kgo.Record) error {
-			rules := timed
-			arrival, known := client.Arrival(r)
-			if !known {
-				rules = ageless
-			}
-			if !known && enforcesAge(after) {
+			m := client.Message(r)
+			if m.Arrived.IsZero() && after.EnforcesMaxAge() {
 				trial.Untested = "max_age was not tested, since the topic does not record when records arrived"
 			}
 			trial.Records++
-			judge.Tally.Reset()
-			if before.Rewrites() && len(judge.Verdict(rules[0], "", arrival, r).Violations) > 0 {
+			// Violations count, and not actions, because a suspended topic will be enforced again.
+			if before.Rewrites() && len(today.Check("", m).Violations) > 0 {
 				return nil
 			}
-			judge.Tally.Reset() // Its lines are laid out for one revision.
-			if violations := judge.Verdict(rules[1], "", arrival, r).Violations; len(violations) > 0 {
-				trial.divert(r.Value, violations)
+			if violations := proposed.Check("", m).Violations; len(violations) > 0 {
+				trial.divert(m.Value, violations)
 			}
 			return nil
 		})
@@ -180,14 +172,10 @@ func (o *Ops) tryTopic(ctx context.Context, before, after *gate.Rules) Trial {
 	return trial
 }
 
-func enforcesAge(rules *gate.Rules) bool {
-	return rules.Policy.OnStale == contract.ReactionEnforce &&
-		slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.Freshness != nil && v.Contract.Freshness.MaxAge > 0 })
-}
-
 func (t *Trial) divert(value []byte, violations []validate.Violation) {
 	v := violations[0]
-	if t.Diverted++; len(t.Examples) < maxTrialExamples {
+	t.Diverted++
+	if len(t.Examples) < maxTrialExamples {
 		t.Examples = append(t.Examples, TrialExample{bytesOf(value), slices.Clone(violations)})
 	}
 	if at := slices.IndexFunc(t.Causes, func(c TrialCause) bool { return c.Code == v.Code && c.Field == v.Field }); at >= 0 {

@@ -108,7 +108,8 @@ func TestRenameIsOnePageUntilItIsRemapped(t *testing.T) {
 		t.Errorf("pages %+v", pages)
 	}
 	d.sendUntil(`{"order_total":1,"channel":"web"}`, "a new field is adopted", d.contractHas("channel"))
-	if events = use(d, api.ListDrift, api.ListDriftRequest{All: true}).Events; len(events) != 2 || events[0].State != drift.Accepted {
+	events = use(d, api.ListDrift, api.ListDriftRequest{All: true}).Events
+	if len(events) != 2 || events[0].State != drift.Accepted {
 		t.Errorf("events %+v", events)
 	}
 }
@@ -126,7 +127,8 @@ func TestRulesPauseAndRemap(t *testing.T) {
 	}
 	use(d, api.IgnoreDrift, api.DriftRequest{ID: 2})
 	audit, err := d.server.store.AuditLog(t.Context(), "orders", 3)
-	if d.must(err); audit[0].Action != "drift ignore" || audit[1].Action != "drift resume" {
+	d.must(err)
+	if audit[0].Action != "drift ignore" || audit[1].Action != "drift resume" {
 		t.Errorf("audit %+v", audit)
 	}
 }

@@ -62,7 +62,8 @@ func (f *contractsFolder) poll(ctx context.Context, check check) {
 	if err != nil && !isOutage(err) {
 		err = f.publishEachTopic(ctx, check)
 	}
-	switch err = errors.Join(mistakes, err); {
+	err = errors.Join(mistakes, err)
+	switch {
 	case err == nil:
 		f.journal.say(warned(slices.Concat(f.warnings, f.strays)))
 	case ctx.Err() == nil:
@@ -89,7 +90,8 @@ func (f *contractsFolder) keepSound(loaded []*contract.Contract, texts map[strin
 		moved := mistakes != nil && at >= 0 && f.contracts[at].File != c.File
 		failures = append(failures, incomplete)
 		if incomplete == nil && !moved {
-			if sound = append(sound, c); texts[c.File] != f.texts[c.File] {
+			sound = append(sound, c)
+			if texts[c.File] != f.texts[c.File] {
 				f.earlier[c.File] = f.texts[c.File]
 			}
 			continue

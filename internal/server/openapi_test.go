@@ -97,7 +97,8 @@ func (s *site) operations(server *Server, token string) (all []documented) {
 			if !ok {
 				continue
 			}
-			if op.method, op.path = strings.ToUpper(method), examples.Replace(path); strings.Contains(op.path, "{") {
+			op.method, op.path = strings.ToUpper(method), examples.Replace(path)
+			if strings.Contains(op.path, "{") {
 				s.Fatalf("add an example for the parameter in %s", op.path)
 			}
 			at := "openapi.json#/paths/" + escape(path) + "/" + method + "/responses/"

@@ -25,7 +25,8 @@ func TestOneTopicCannotStopPaging(t *testing.T) {
 	e.send("orders", "web", badOrder)
 	e.want(e.awaitPages("opened", "opened")[1], "on orders")
 	report := e.ask("incidents/1", "")
-	if e.want(report, "1,979 more findings of the kind null_breach"); strings.Count(report, `"kind":"null_breach"`) > 25 {
+	e.want(report, "1,979 more findings of the kind null_breach")
+	if strings.Count(report, `"kind":"null_breach"`) > 25 {
 		t.Error("the incident's findings are not bounded")
 	}
 }
@@ -50,7 +51,8 @@ func TestABreachNamesEachProducerThatIsOverTheLimit(t *testing.T) {
 		recordsOf("signups", "patchy", withNulls(100, 300)...),
 		recordsOf("signups", "broken", withNulls(50, 1000)...))...).FirstErr())
 	page := e.awaitPages("opened")[0]
-	if e.want(page, "(100% from broken, 30% from patchy)", "Producers: broken, patchy"); strings.Contains(page, "large") {
+	e.want(page, "(100% from broken, 30% from patchy)", "Producers: broken, patchy")
+	if strings.Contains(page, "large") {
 		t.Errorf("a producer within the limit is blamed:\n%s", page)
 	}
 }

@@ -139,7 +139,8 @@ func TestPublishingFollowsThePolicy(t *testing.T) {
 	}
 	var letter ops.LetterDetail
 	_, text := s.ask(server, http.MethodGet, "/api/v1/topics/orders/dead-letters/0:0", "", "")
-	if s.must(json.Unmarshal([]byte(text), &letter)); letter.Outcome != "rejected" || letter.Producer != "shop" || letter.Record.Value.Text != badOrder {
+	s.must(json.Unmarshal([]byte(text), &letter))
+	if letter.Outcome != "rejected" || letter.Producer != "shop" || letter.Record.Value.Text != badOrder {
 		t.Errorf("the dead letter is %s", text)
 	}
 

@@ -157,7 +157,8 @@ func TestPollTimeline(t *testing.T) {
 		// Files that are the same are not loaded again.
 		loaded := r.folder.contracts[0]
 		time.Sleep(s.options.pace.reread)
-		if r.poll(t.Context()); r.folder.contracts[0] != loaded {
+		r.poll(t.Context())
+		if r.folder.contracts[0] != loaded {
 			t.Error("the folder was loaded again")
 		}
 

@@ -162,7 +162,8 @@ func TestBusyPortsAreNamed(t *testing.T) {
 	s.wantError(err, busy, "--http")
 
 	s.options.HTTP, s.options.Listen = "127.0.0.1:0", busy
-	if _, err = Start(t.Context(), s.options); err == nil || !strings.Contains(err.Error(), busy) {
+	_, err = Start(t.Context(), s.options)
+	if err == nil || !strings.Contains(err.Error(), busy) {
 		t.Errorf("error %v does not name %s", err, busy)
 	}
 }

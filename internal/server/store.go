@@ -14,7 +14,8 @@ const dataHint = "name a folder that the gateway may write to, with --data or `d
 
 // openStore does not need the database to be up.
 func (s *Server) openStore(context.Context) (err error) {
-	if s.data = s.settings.Data; s.data == "" {
+	s.data = s.settings.Data
+	if s.data == "" {
 		if s.data, err = os.MkdirTemp("", "gateway-data-"); err == nil {
 			s.onClose(func() { _ = os.RemoveAll(s.data) }) // It is among the system's temporary files.
 		}

@@ -53,7 +53,8 @@ func (w *watcher) poll(ctx context.Context, read func()) bool {
 	if size < w.size {
 		quiet *= 10
 	}
-	if read(); !wait.For(ctx, quiet) || sumFiles(w.paths, stamp) != seen {
+	read()
+	if !wait.For(ctx, quiet) || sumFiles(w.paths, stamp) != seen {
 		return false
 	}
 	w.stamp, w.digest, w.checked, w.size = seen, content, time.Now(), size

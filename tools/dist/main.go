@@ -117,7 +117,8 @@ func identify(binary, stamp string) (version string, committed time.Time, err er
 	if err != nil {
 		return "", committed, err
 	}
-	if version = stamp; version == "" {
+	version = stamp
+	if version == "" {
 		version = info.Main.Version
 	}
 	if !validVersion.MatchString(version) {

@@ -35,7 +35,8 @@ func CutKey(path string) (parent, name string, found bool) {
 		return path[:at], name, true
 	}
 	at := strings.LastIndexByte(path, '.')
-	if name = path[at+1:]; !plain(name) {
+	name = path[at+1:]
+	if !plain(name) {
 		return "", "", false
 	}
 	return path[:max(at, 0)], name, true

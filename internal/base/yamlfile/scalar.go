@@ -68,7 +68,8 @@ func Choice[T ~string](n *Node, choices ...T) T {
 	}
 	words := make([]string, len(choices))
 	for i, choice := range choices {
-		if words[i] = string(choice); strings.EqualFold(words[i], text) {
+		words[i] = string(choice)
+		if strings.EqualFold(words[i], text) {
 			return choice
 		}
 	}

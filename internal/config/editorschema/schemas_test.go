@@ -116,7 +116,8 @@ func (p prober) walk(s *schema, document string, inField bool) {
 	isField := false
 	visit = func(s *schema) {
 		if s.Ref != "" {
-			if isField = true; inField {
+			isField = true
+			if inField {
 				return
 			}
 			s = p.root.Definitions["field"]
@@ -150,7 +151,8 @@ func (p prober) walk(s *schema, document string, inField bool) {
 			p.walk(values, strings.Replace(document, "HERE", `{"k": HERE}`, 1), inField)
 		}
 	}
-	if visit(s); isField && inField {
+	visit(s)
+	if isField && inField {
 		return
 	}
 
@@ -163,7 +165,8 @@ func (p prober) walk(s *schema, document string, inField bool) {
 		known, _ = p.ask(document, `{"`+keys[0]+`z": 1}`)
 	}
 	// A loader takes a lone entry for a list of one, which the walk has probed as that entry.
-	if slices.Sort(keys); !slices.Equal(known, keys) && (s.Items == nil || s.Items.Properties == nil) {
+	slices.Sort(keys)
+	if !slices.Equal(known, keys) && (s.Items == nil || s.Items.Properties == nil) {
 		p.Errorf("%s: the loader takes the keys %q, the schema %q", document, known, keys)
 	}
 	for _, key := range required {
@@ -175,7 +178,8 @@ func (p prober) walk(s *schema, document string, inField bool) {
 		p.checkTypes(words)
 		return
 	}
-	if known, _ = p.ask(document, `"`+probe+`"`); !slices.Equal(known, slices.Sorted(slices.Values(words))) {
+	known, _ = p.ask(document, `"`+probe+`"`)
+	if !slices.Equal(known, slices.Sorted(slices.Values(words))) {
 		p.Errorf("%s: the loader takes the words %q, the schema %q", document, known, words)
 	}
 }

@@ -181,7 +181,8 @@ func (r *Reader) lineLength() int {
 			n += at
 			break
 		}
-		if n = len(held); n > r.maxRecord+len("\r") {
+		n = len(held)
+		if n > r.maxRecord+len("\r") {
 			return n
 		}
 		if !r.fill() {
@@ -218,13 +219,15 @@ func (r *Reader) inArray() ([]byte, error) {
 	switch r.held()[0] {
 	case ']':
 		r.take(1)
-		if r.array = outside; before == afterComma {
+		r.array = outside
+		if before == afterComma {
 			return nil, errExtraComma
 		}
 		return nil, nil
 	case ',':
 		r.take(1)
-		if r.array = afterComma; before == afterComma || before == afterOpen {
+		r.array = afterComma
+		if before == afterComma || before == afterOpen {
 			return nil, errExtraComma
 		}
 		return nil, nil
@@ -234,7 +237,8 @@ func (r *Reader) inArray() ([]byte, error) {
 		return nil, errMissingComma
 	}
 	n, broken, err := r.measure()
-	if r.array = afterRecord; broken {
+	r.array = afterRecord
+	if broken {
 		r.array = afterBroken
 	}
 	if err != nil {
@@ -249,7 +253,8 @@ func (r *Reader) measure() (n int, broken bool, err error) {
 	s := splitter{indent: r.indent}
 	for {
 		used, done := s.feed(r.held()[n:])
-		if n += used; n > r.maxRecord || err != nil {
+		n += used
+		if n > r.maxRecord || err != nil {
 			r.takeLines(n)
 			n, err = 0, ErrTooLarge
 		}

@@ -128,7 +128,8 @@ func FuzzReader(f *testing.F) {
 		if !json.Valid(text) || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) >= maxDepth {
 			return
 		}
-		if text = bytes.TrimSpace(text); text[0] != '[' {
+		text = bytes.TrimSpace(text)
+		if text[0] != '[' {
 			want = append(want, text)
 		} else if err := json.Unmarshal(text, &want); err != nil {
 			t.Fatal(err)

@@ -26,10 +26,12 @@ type splitter struct {
 func (s *splitter) feed(text []byte) (n int, done bool) {
 	for i := 0; i < len(text); i++ {
 		if s.inString {
-			if i += s.skipString(text[i:]); i == len(text) {
+			i += s.skipString(text[i:])
+			if i == len(text) {
 				break
 			}
-			if s.inString = false; text[i] == '"' {
+			s.inString = false
+			if text[i] == '"' {
 				continue
 			}
 			s.broken = true // by a line break
@@ -76,7 +78,8 @@ func (s *splitter) token(c byte) bool {
 		s.depth++
 		s.broken = s.broken || s.depth >= maxDepth
 		word, bit := s.level()
-		if *word &^= bit; c == '[' {
+		*word &^= bit
+		if c == '[' {
 			*word |= bit
 		}
 	case '}', ']':

@@ -36,7 +36,8 @@ func (w *window) fill() bool {
 	for w.err == nil {
 		var n int
 		n, w.err = w.source.Read(w.buffer[len(w.buffer):min(cap(w.buffer), len(w.buffer)+readSize)])
-		if w.buffer = w.buffer[:len(w.buffer)+n]; n > 0 {
+		w.buffer = w.buffer[:len(w.buffer)+n]
+		if n > 0 {
 			return true
 		}
 	}

@@ -75,7 +75,8 @@ func (t *Timestamp) Parse(b []byte) bool {
 	}
 	if len(zone) != 1 || zone[0]|0x20 != 'z' {
 		var ok bool
-		if t.offset, ok = ParseOffset(zone); !ok {
+		t.offset, ok = ParseOffset(zone)
+		if !ok {
 			return false
 		}
 	}

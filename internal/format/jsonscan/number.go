@@ -36,7 +36,8 @@ func Number(b []byte, i int) (end int, plain bool, fault Fault) {
 	plain = true
 	if At(b, end) == '.' {
 		i, plain = end+1, false
-		if end = Digits(b, i); end == i {
+		end = Digits(b, i)
+		if end == i {
 			return i, false, BadNumber
 		}
 	}
@@ -45,7 +46,8 @@ func Number(b []byte, i int) (end int, plain bool, fault Fault) {
 		if sign := At(b, i); sign == '+' || sign == '-' {
 			i++
 		}
-		if end = Digits(b, i); end == i {
+		end = Digits(b, i)
+		if end == i {
 			return i, false, BadNumber
 		}
 	}

@@ -90,7 +90,8 @@ func escape(b []byte) (r rune, size int, fault Fault) {
 	if !utf16.IsSurrogate(r) {
 		return r, 6, OK
 	}
-	if r = utf16.DecodeRune(r, codeUnit(b[6:])); r == utf8.RuneError {
+	r = utf16.DecodeRune(r, codeUnit(b[6:]))
+	if r == utf8.RuneError {
 		return 0, 0, LoneSurrogate
 	}
 	return r, 12, OK

@@ -68,7 +68,8 @@ func fileURL(file string) *url.URL {
 }
 
 func (b *bundler) addFile(text []byte, file string) (*Value, error) {
-	if b.bytes += len(text); b.bytes > maxBytes {
+	b.bytes += len(text)
+	if b.bytes > maxBytes {
 		return nil, (&Value{file: file}).refuse("remove the definitions that it does not use", "the schema is larger than %d MiB", maxBytes>>20)
 	}
 	root, err := parse(text, file)
@@ -92,7 +93,8 @@ func (b *bundler) visit(schema *Value, base *url.URL) error {
 		return nil
 	}
 	schema.isSchema = true
-	if b.schemas++; b.schemas > maxSchemas {
+	b.schemas++
+	if b.schemas > maxSchemas {
 		return schema.refuse("remove the definitions that it does not use", "the schema has more than %d parts", maxSchemas)
 	}
 	if !schema.Is(Object) {
@@ -205,7 +207,8 @@ func (b *bundler) resolve(r reference) error {
 	}
 	root := b.names[resource.String()]
 	if file, ok := relativeFile(ref); ok && root == nil {
-		if root = b.files[file]; root == nil {
+		root = b.files[file]
+		if root == nil {
 			return ref.refuse(`copy that schema under "$defs", or load the contract from its folder`, "%q names a file, and none can be read here", ref.Text())
 		}
 		resource = fileURL(file)

@@ -119,12 +119,14 @@ func isURI(text []byte) bool {
 			if !startsWith(rest, '@') {
 				return false
 			}
-			if rest = skipHost(rest[1:]); !endsAuthority(rest) {
+			rest = skipHost(rest[1:])
+			if !endsAuthority(rest) {
 				return false
 			}
 		}
 	}
-	if rest = skipEscaped(rest, inPath); startsWith(rest, '#') {
+	rest = skipEscaped(rest, inPath)
+	if startsWith(rest, '#') {
 		rest = skipEscaped(rest[1:], inPath)
 	}
 	return len(rest) == 0

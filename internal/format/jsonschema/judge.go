@@ -50,7 +50,8 @@ func (d *Document) Judge(record []byte, limit int) (failures []Failure, err erro
 		return nil, errNumber
 	}
 	steps := budget(baseSteps + stepsPerByte*len(record))
-	if steps.spend(d.compiled, decoded, 0); steps < 0 {
+	steps.spend(d.compiled, decoded, 0)
+	if steps < 0 {
 		return nil, errCost
 	}
 	if err = d.compiled.Validate(decoded); err == nil {

@@ -100,10 +100,12 @@ func TestEachChangeIsClassified(t *testing.T) {
 					}
 					right[text]++
 					// Once accepted it is not news again, and nor is anything else.
-					if f.stored(); f.Cases[0].State == Open {
+					f.stored()
+					if f.Cases[0].State == Open {
 						f.Accept(f.Cases[0], "test", f.now)
 					}
-					if f.send(400, injected.change); len(f.Cases) != 1 {
+					f.send(400, injected.change)
+					if len(f.Cases) != 1 {
 						t.Errorf("seed %d, contract %t, after accepting: %s", seed, text != "", f.events())
 					}
 				}
@@ -122,7 +124,8 @@ func TestStreamsWithoutChangeRaiseNothing(t *testing.T) {
 	quiet := 0
 	for seed := range uint64(streams) {
 		f := newFeed(t, 1000+seed, []string{"", "", ordersContract}[seed%3]).settled()
-		if f.send(1000, nil); len(f.Cases) == 0 {
+		f.send(1000, nil)
+		if len(f.Cases) == 0 {
 			quiet++
 		} else {
 			t.Errorf("seed %d: %s", seed, f.events())
@@ -140,7 +143,8 @@ func TestBackfillIsNoTimezoneShift(t *testing.T) {
 				f.placed = f.placed.Add(min(0, -age+time.Duration(n*(speed-1))*time.Second))
 				return r.set("placed_at", "%q", f.placed.Format(time.RFC3339)).set("paid_ts", "%d", f.placed.Unix())
 			})
-			if runs++; len(f.Cases) == 0 {
+			runs++
+			if len(f.Cases) == 0 {
 				quiet++
 			} else {
 				t.Errorf("from %s back at %d times the speed: %s", age, speed, f.events())
@@ -214,11 +218,13 @@ func TestEverNewKeysAreNoEvents(t *testing.T) {
 			f := newFeed(t, 0, text)
 			carts := repeat(5000, func(n int) string { return fmt.Sprintf(`{"cart":{%q:2}}`, key(n)) })
 			for i, chunk := range slices.Collect(slices.Chunk(carts, 10)) {
-				if f.sendTexts(chunk...); i == 50 {
+				f.sendTexts(chunk...)
+				if i == 50 {
 					f.SetBaseline("1", "test", f.now)
 				}
 			}
-			if f.want(""); len(f.Streams["1"].Usual) > 3 {
+			f.want("")
+			if len(f.Streams["1"].Usual) > 3 {
 				t.Errorf("the baseline keeps %d paths", len(f.Streams["1"].Usual))
 			}
 		}

@@ -102,7 +102,8 @@ func (t *trial) renamed(from, to string, held map[string]bool) bool {
 	case kept+moved > of: // Some records have both.
 		return false
 	case !e.rule.Optional:
-		if sure = kept == 0 || t.window[to].count >= leastRecords; 2*moved < of-kept {
+		sure = kept == 0 || t.window[to].count >= leastRecords
+		if 2*moved < of-kept {
 			return false
 		}
 	case kept == 0:

@@ -103,7 +103,8 @@ func newFeed(t testing.TB, seed uint64, text string) *feed {
 
 func (f *feed) agree(text string) {
 	var c *contract.Contract
-	if f.terms.Contracts = nil; text != "" {
+	f.terms.Contracts = nil
+	if text != "" {
 		c = parse(f.TB, text)
 		f.terms.Contracts = []*contract.Contract{c}
 	}
@@ -190,7 +191,8 @@ func settledFeed(t testing.TB, seed uint64, text string) *feed {
 // stored passes the state through JSON, as the store does.
 func (f *feed) stored() *feed {
 	text, err := json.Marshal(Topic{Name: f.Topic.Name, Streams: f.Streams, Cases: f.Cases})
-	if f.Topic = new(Topic); err != nil || json.Unmarshal(text, f.Topic) != nil {
+	f.Topic = new(Topic)
+	if err != nil || json.Unmarshal(text, f.Topic) != nil {
 		f.Fatalf("cannot store the topic: %v", err)
 	}
 	return f

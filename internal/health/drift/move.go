@@ -38,7 +38,8 @@ func (n norms) move(e evidence, shared bool) {
 		}
 		known.Unbounded = now.Unbounded || len(known.Values) > maxValues
 	case e.Kind == contract.ChangeReordered:
-		if known.Reorders++; shared {
+		known.Reorders++
+		if shared {
 			known.Reorders = maxReorders
 		}
 		for path, child := range e.Now {
@@ -82,7 +83,8 @@ func (n norms) retype(e evidence, shared bool) {
 	if e.Kind == contract.ChangeScaleShift || e.Kind == contract.ChangeTimezoneShift {
 		known.Sizes, known.Lags = append(known.Sizes, now.Sizes...), append(known.Lags, now.Lags...)
 		known.Sizes = known.Sizes[max(0, len(known.Sizes)-maxSizes):]
-		if known.Unit = cmp.Or(e.Unit, known.Unit); shared && e.Unit != "" {
+		known.Unit = cmp.Or(e.Unit, known.Unit)
+		if shared && e.Unit != "" {
 			known.Unit = ""
 		}
 	}

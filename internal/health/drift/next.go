@@ -124,7 +124,8 @@ func repoint(c *contract.Contract, from, to string) {
 		for j, path := range consumer.Fields {
 			consumer.Fields[j] = follow(path)
 		}
-		if consumer.Fields = slices.DeleteFunc(consumer.Fields, func(path string) bool { return path == "" }); len(consumer.Fields) == 0 {
+		consumer.Fields = slices.DeleteFunc(consumer.Fields, func(path string) bool { return path == "" })
+		if len(consumer.Fields) == 0 {
 			consumer.Fields = nil
 		}
 	}

@@ -142,7 +142,8 @@ func (n *norm) learn(s shape, path string, first bool) {
 	}
 	for f, least := range n.Least {
 		if count, of := s.tally(path, n.place, f); of > 0 {
-			if n.Least[f] = min(least, math.Floor(100*float64(count)/float64(of))/100); n.Least[f] == 0 {
+			n.Least[f] = min(least, math.Floor(100*float64(count)/float64(of))/100)
+			if n.Least[f] == 0 {
 				delete(n.Least, f)
 			}
 		}
@@ -174,7 +175,8 @@ func (n *norm) learnValues(seen *sight, unsettled bool) {
 		for _, value := range slices.Sorted(maps.Keys(seen.values)) {
 			n.Values = appendNew(n.Values, value)
 		}
-		if n.Texts += texts; late || seen.values == nil || len(n.Values) > maxValues {
+		n.Texts += texts
+		if late || seen.values == nil || len(n.Values) > maxValues {
 			n.Unbounded, n.Values = true, nil
 		}
 	}

@@ -46,7 +46,8 @@ func (s *sight) observeValues(timely bool) {
 	if n.Numbers != nil {
 		sizes := profile.Histogram{}
 		for _, b := range n.Numbers.Buckets {
-			if b.Mean = math.Abs(b.Mean); b.Mean > 0 {
+			b.Mean = math.Abs(b.Mean)
+			if b.Mean > 0 {
 				sizes.Buckets = append(sizes.Buckets, b)
 			}
 		}

@@ -34,7 +34,8 @@ func TestAnyTrafficCanBeJudgedStoredAndAccepted(t *testing.T) {
 		for round := range 12 {
 			one, other := randomJSON(f.random, 0), randomJSON(f.random, 0)
 			f.producer, f.now = fmt.Sprint("p", f.random.IntN(2)), f.now.Add(time.Hour)
-			if f.sendTexts(append(repeat(35, same(one)), repeat(f.random.IntN(5), same(other))...)...); round == 0 {
+			f.sendTexts(append(repeat(35, same(one)), repeat(f.random.IntN(5), same(other))...)...)
+			if round == 0 {
 				f.SetBaseline("1", "test", f.now)
 			}
 			for _, c := range f.stored().Cases {
@@ -46,7 +47,8 @@ func TestAnyTrafficCanBeJudgedStoredAndAccepted(t *testing.T) {
 				}
 			}
 		}
-		if f.Check(f.terms); text != "" {
+		f.Check(f.terms)
+		if text != "" {
 			f.Amend(parse(t, text))
 		}
 	}

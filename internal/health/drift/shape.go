@@ -54,7 +54,8 @@ func fieldOf(forms ...facet) *contract.Field {
 		f.Types |= formTypes[form]
 	}
 	if slices.Contains(forms, formLocal) {
-		if f.TimeFormat = contract.TimeLocal; slices.Contains(forms, formTimestamp) {
+		f.TimeFormat = contract.TimeLocal
+		if slices.Contains(forms, formTimestamp) {
 			f.Types |= contract.TypeString
 		}
 	}
@@ -142,7 +143,8 @@ func (s shape) examined(count int64) int64 { return int64(math.Ceil(float64(coun
 // tally counts a facet of a field, and its chances.
 func (s shape) tally(path string, p place, f facet) (count, of int64) {
 	at := s.at(path)
-	switch of = s.chances(path, p); f {
+	of = s.chances(path, p)
+	switch f {
 	case present:
 		return at.count, of
 	case missing:
@@ -162,7 +164,8 @@ func (s shape) unalias(path string, p place, alias string) {
 			continue
 		}
 		moved, to := s[from], path+from[len(other):]
-		if delete(s, from); from == other {
+		delete(s, from)
+		if from == other {
 			moved.place = p
 		} else {
 			moved.Parent = path + moved.Parent[len(other):]

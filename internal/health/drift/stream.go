@@ -92,7 +92,8 @@ func (s *stream) add(name string, latest *profile.Profile, c *contract.Contract,
 	t.fields()
 	t.values(now)
 	if s.Settled.IsZero() {
-		if s.Records += latest.Records; p.Closed {
+		s.Records += latest.Records
+		if p.Closed {
 			s.Usual.learn(window)
 			p.Taught = true
 		}

@@ -126,7 +126,8 @@ func (t *Topic) Revise(terms incident.Terms, before, after *contract.Contract, n
 			e.From = old.Types
 		}
 		if f := after.Root.Lookup(cmp.Or(change.To, change.Field)); f != nil {
-			if e.Now = (norms{change.To: {place: place{Name: f.Name}}}); change.Kind == contract.ChangeAdded && f.Discovered {
+			e.Now = (norms{change.To: {place: place{Name: f.Name}}})
+			if change.Kind == contract.ChangeAdded && f.Discovered {
 				continue // It was an event when it was adopted.
 			}
 		}
@@ -141,12 +142,14 @@ func (t *Topic) Revise(terms incident.Terms, before, after *contract.Contract, n
 func (t *Topic) note(terms incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
 	c := t.live(version, source, e.Change)
 	if c == nil {
-		if c = t.open(terms, version, e, source, now); c == nil {
+		c = t.open(terms, version, e, source, now)
+		if c == nil {
 			return nil
 		}
 	}
 	// A contract may have come or gone since the event opened.
-	if c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared; contractOf(terms, version) != nil {
+	c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared
+	if contractOf(terms, version) != nil {
 		c.Consumers = terms.Consumers(version, e.Field)
 	}
 	return c
@@ -218,7 +221,8 @@ func (t *Topic) act(terms incident.Terms, c *Case, producer string, now time.Tim
 	case producer == profile.Other:
 		c.Note = "not paused where producers are too many to tell apart"
 	case len(c.Paused) < maxShowing:
-		if c.Paused = appendNew(c.Paused, producer); !c.Memory.Edited {
+		c.Paused = appendNew(c.Paused, producer)
+		if !c.Memory.Edited {
 			c.Note = ""
 		}
 	}

@@ -87,7 +87,8 @@ func TestRules(t *testing.T) {
 func TestRuleFindsARenameToAnUnlikeName(t *testing.T) {
 	f := newFeed(t, 0, withPolicy(`{drift_rules: [{change: renamed, field: "^amount_net$", to: total, remap: true}]}`))
 	f.send(5, func(_ *feed, r record, _ int) record { return r.rename("amount_net", "total") })
-	if f.want("renamed amount_net total open"); len(f.Edits) != 1 || f.Edits[0].Alias != "total" {
+	f.want("renamed amount_net total open")
+	if len(f.Edits) != 1 || f.Edits[0].Alias != "total" {
 		t.Errorf("edits %+v", f.Edits)
 	}
 }
@@ -125,11 +126,13 @@ func TestPauseLastsUntilSomeoneActs(t *testing.T) {
 	broken := func(f *feed, r record, n int) record { return dropStatus(f, renameAmount(f, r, n), n) }
 	f.send(20, broken)
 	f.send(900, nil)
-	if f.want("renamed amount_net amount_total open; removed status open"); f.Cases[0].Finding().Kind != incident.Paused {
+	f.want("renamed amount_net amount_total open; removed status open")
+	if f.Cases[0].Finding().Kind != incident.Paused {
 		t.Fatalf("finding %+v", f.Cases[0].Finding())
 	}
 	f.Resume(f.Cases[0])
-	if f.send(20, broken); len(f.Paused()) > 0 {
+	f.send(20, broken)
+	if len(f.Paused()) > 0 {
 		t.Errorf("paused again: %v", f.Paused())
 	}
 }
@@ -150,7 +153,8 @@ func TestPromotedEventStaysOpen(t *testing.T) {
 	f := settledFeed(t, 1, "")
 	f.send(20, func(_ *feed, r record, _ int) record { return r.set("channel", `"web"`) })
 	f.Cases[0].Promote("ann")
-	if f.send(900, nil); f.events() != "added channel open" || f.Cases[0].Severity != incident.Warning {
+	f.send(900, nil)
+	if f.events() != "added channel open" || f.Cases[0].Severity != incident.Warning {
 		t.Errorf("event %+v", f.Cases[0].Event)
 	}
 }
@@ -266,12 +270,14 @@ func TestStateIsBounded(t *testing.T) {
 func TestRuleRemapsAnAcceptedRenameOnceTheTopicIsEnforced(t *testing.T) {
 	const rules = "drift_rules: [{change: renamed, to: amount_total, remap: true, action: accept}]"
 	f := newFeed(t, 0, withPolicy("{mode: observe, "+rules+"}"))
-	if f.send(20, renameAmount); len(f.Edits) > 0 {
+	f.send(20, renameAmount)
+	if len(f.Edits) > 0 {
 		t.Fatalf("edits under observe: %+v", f.Edits)
 	}
 	f.agree(withPolicy("{" + rules + "}"))
 	f.stored().send(60, renameAmount)
-	if f.want("renamed amount_net amount_total accepted"); len(f.Edits) != 1 || f.Edits[0].Alias != "amount_total" {
+	f.want("renamed amount_net amount_total accepted")
+	if len(f.Edits) != 1 || f.Edits[0].Alias != "amount_total" {
 		t.Errorf("edits %+v", f.Edits)
 	}
 }

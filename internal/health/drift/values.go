@@ -56,7 +56,8 @@ func (t *trial) values(now time.Time) {
 			if !pending || math.Abs(s.Lag-seen.lag.mid) > tolerance(seen.lag)-1 {
 				s = shift{seen.lag.mid, now}
 			}
-			if shifts[path] = s; ahead || now.Sub(s.Since) >= shiftHolds {
+			shifts[path] = s
+			if ahead || now.Sub(s.Since) >= shiftHolds {
 				t.add(contract.ChangeTimezoneShift, path, 1, 1, describeShift(by)).Declared = false
 			}
 		}

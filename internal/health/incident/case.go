@@ -114,7 +114,8 @@ func (c *Case) Review(findings []Finding, terms Terms, watch *Watch, now time.Ti
 		c.Resolved, change.News = now, Resolved
 		step(Resolved, c.closing())
 	case !told.Due.IsZero() && !now.Before(told.Due):
-		if change.News = Opened; told.Owner != "" {
+		change.News = Opened
+		if told.Owner != "" {
 			change.News, c.Acknowledged, c.AcknowledgedBy = Updated, time.Time{}, ""
 		}
 		for _, f := range c.Findings {

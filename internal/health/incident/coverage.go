@@ -29,7 +29,8 @@ func (c *Coverage) Advance(horizon time.Time, up []freshness.Span) {
 		return
 	}
 	covered := c.Horizon
-	if c.Horizon = horizon; covered.IsZero() {
+	c.Horizon = horizon
+	if covered.IsZero() {
 		return
 	}
 	up = append(slices.Clone(up), freshness.Span{From: horizon, To: horizon})

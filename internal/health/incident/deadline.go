@@ -31,7 +31,8 @@ func (w *Watch) judgeDate(terms Terms, now time.Time) []Finding {
 		return nil
 	}
 	for _, step := range countdown {
-		if f.Kind, f.Since = step.kind, date.Add(-step.ahead); !now.Before(f.Since) {
+		f.Kind, f.Since = step.kind, date.Add(-step.ahead)
+		if !now.Before(f.Since) {
 			return []Finding{f}
 		}
 	}

@@ -41,7 +41,8 @@ func TestForecasts(t *testing.T) {
 	var w Watch
 	send := func(producer string, at time.Duration, bad int64) {
 		e := tally.Entry{Key: tally.Key{Producer: producer}, Sum: tally.Sum{Accepted: 1, Flagged: bad}, LastSeen: monday.Add(at)}
-		if e.Revision = 1; at > 0 {
+		e.Revision = 1
+		if at > 0 {
 			e.Revision = 2
 		}
 		if bad > 0 {

@@ -77,11 +77,13 @@ func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) 
 	check := func(name string, declared time.Time, a *Arrivals) {
 		since := tally.Later(tally.Later(w.Memory.Promised, declared), w.Memory.Excused[name])
 		state := freshness.Check(cadence, freshness.Feed{Since: since, LastSeen: a.LastSeen, LastLanded: a.LastLanded}, now, outages...)
-		switch a.Flow = Flow(state); {
+		a.Flow = Flow(state)
+		switch {
 		case !state.Overdue():
 		case state != freshness.AllRejected && !g.Since.IsZero() && (name == "" || w.Flow == FlowBypassed):
 			// The topic is not silent, and nobody can tell who writes to it.
-			if a.Flow = FlowBypassed; name != "" {
+			a.Flow = FlowBypassed
+			if name != "" {
 				unheard = append(unheard, name)
 			}
 		case state == freshness.AllRejected && terms.refusesNulls() && slices.ContainsFunc(w.Nulls, func(n NullRate) bool { return !n.Breached.IsZero() }):

@@ -18,7 +18,8 @@ func TestAnHourlyProducerSilentForNinetyMinutesPagesItsOwner(t *testing.T) {
 		l.pass(59 * tick)
 		l.pass(tick, good("export", 10))
 	}
-	if l.pass(89 * tick); l.watch.Flow != FlowFresh {
+	l.pass(89 * tick)
+	if l.watch.Flow != FlowFresh {
 		t.Errorf("after 89 minutes the flow is %s", l.watch.Flow)
 	}
 	l.pass(10 * time.Hour)
@@ -88,7 +89,8 @@ func TestTimeWithoutAGatewayIsNotSilence(t *testing.T) {
 	at := func(hours int) time.Time { return monday.Add(time.Duration(hours) * time.Hour) }
 	c.Advance(at(3), []freshness.Span{{From: at(0), To: at(1)}, {From: at(9), To: at(10)}})
 	c.Advance(at(7), []freshness.Span{{From: at(6), To: at(8)}, {From: at(6), To: at(7)}})
-	if l.outages, l.now = c.Outages, at(6); !slices.Equal(c.Outages, []freshness.Span{{From: at(1), To: at(6)}}) {
+	l.outages, l.now = c.Outages, at(6)
+	if !slices.Equal(c.Outages, []freshness.Span{{From: at(1), To: at(6)}}) {
 		t.Fatalf("the outages are %v", c.Outages)
 	}
 	l.pass(time.Hour)

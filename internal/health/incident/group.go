@@ -83,13 +83,15 @@ func Group(cases []*Reviewed, open []Case, now time.Time) (groups []*Reviewed) {
 				byCause[cause] = &Reviewed{Case: Case{Incident{Topic: SeveralTopics}, Told{Cause: cause}}}
 				groups = append(groups, byCause[cause])
 			}
-			if c.Told.Cause = cause; cause != earlier {
+			c.Told.Cause = cause
+			if cause != earlier {
 				byCause[cause].Told.Joined = cmp.Or(byCause[cause].Told.Joined, now)
 			}
 		case unpaged:
 			c.Told.Cause, c.PagedWith, c.Change.News = "", 0, Opened
 		}
-		if left[earlier] = left[earlier] || earlier != c.Told.Cause; c.Told.Cause != "" {
+		left[earlier] = left[earlier] || earlier != c.Told.Cause
+		if c.Told.Cause != "" {
 			c.Change.News = ""
 			members[c.Told.Cause] = append(members[c.Told.Cause], c)
 		}

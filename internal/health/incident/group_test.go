@@ -30,7 +30,8 @@ var (
 func newFleet(t *testing.T, findings ...Finding) *fleet {
 	f := &fleet{T: t, now: monday, findings: map[string][]Finding{}, cases: map[string]Case{}}
 	f.set("abcd", findings...)
-	if f.pass(tick); len(f.news) != 1 || len(f.groups) != 1 {
+	f.pass(tick)
+	if len(f.news) != 1 || len(f.groups) != 1 {
 		t.Fatalf("four topics with one fault gave %q", f.news)
 	}
 	f.news = nil
@@ -76,7 +77,8 @@ func (f *fleet) keep(c *Reviewed) {
 	} else if news != "" {
 		f.news = append(f.news, fmt.Sprint(news, " ", c.Severity, " ", c.Topic, c.Topics))
 	}
-	switch roundTrip(f.T, &c.Case); {
+	roundTrip(f.T, &c.Case)
+	switch {
 	case !c.Resolved.IsZero():
 	case c.IsGroup():
 		f.groups = append(f.groups, c.Case)
@@ -87,7 +89,8 @@ func (f *fleet) keep(c *Reviewed) {
 
 func (f *fleet) wantWithinAnHour(news ...string) {
 	f.Helper()
-	if f.pass(time.Hour); !slices.Equal(f.news, news) {
+	f.pass(time.Hour)
+	if !slices.Equal(f.news, news) {
 		f.Fatalf("the news is %q, want %q", f.news, news)
 	}
 	f.news = nil

@@ -63,7 +63,8 @@ func (w *Watch) pass(e tally.Entry) {
 func (w *Watch) Grow(end End, between freshness.Span, complete bool) {
 	g := &w.Memory.Growth
 	before, passed := g.End, g.Passed
-	if g.End, g.Passed, w.GrowthUnknown = end, 0, end.Partitions == 0; end != before {
+	g.End, g.Passed, w.GrowthUnknown = end, 0, end.Partitions == 0
+	if end != before {
 		g.Grew = between.To
 	}
 	if g.Lately != [2]int64{} && between.To.Sub(g.Turned) >= replicationDelay {
@@ -77,7 +78,8 @@ func (w *Watch) Grow(end End, between freshness.Span, complete bool) {
 		return
 	}
 	g.Credit = min(g.Credit+passed-grown, g.Lately[0]+g.Lately[1])
-	if g.Markers = min(g.Markers, int64(end.Partitions)*openTransactions+passed); between.From.Sub(w.LastSeen) > markerDelay {
+	g.Markers = min(g.Markers, int64(end.Partitions)*openTransactions+passed)
+	if between.From.Sub(w.LastSeen) > markerDelay {
 		g.Markers = 0
 	}
 	markers := min(max(-g.Credit, 0), g.Markers)
@@ -89,7 +91,8 @@ func (w *Watch) Grow(end End, between freshness.Span, complete bool) {
 		unexplained = min(unexplained, g.Debt)
 	}
 	g.Credit += unexplained
-	if g.Debt = max(-g.Credit, 0); unexplained > 0 {
+	g.Debt = max(-g.Credit, 0)
+	if unexplained > 0 {
 		if g.Since.IsZero() {
 			g.Since = between.To
 		}

@@ -28,7 +28,8 @@ func TestAHoveringRatePagesOnce(t *testing.T) {
 func TestARateAtTheLimitIsNoBreach(t *testing.T) {
 	for perMille := range int64(1000) {
 		n := window{added: tally.Share{Total: 1}, Slots: []slot{{Share: tally.Share{Nulls: perMille, Total: 1000}}}}
-		if n.judge(float64(perMille)/10/100, tick, 1, monday); !n.Breach.Since.IsZero() {
+		n.judge(float64(perMille)/10/100, tick, 1, monday)
+		if !n.Breach.Since.IsZero() {
 			t.Errorf("%d nulls in 1000 breach a limit of as many", perMille)
 		}
 	}

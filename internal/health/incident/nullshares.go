@@ -24,7 +24,8 @@ func addShare(shares []producerShare, name string, share tally.Share) []producer
 		shares[at].Share = shares[at].Plus(share)
 		return shares
 	}
-	if shares = append(shares, producerShare{name, share}); len(shares) > maxProducers {
+	shares = append(shares, producerShare{name, share})
+	if len(shares) > maxProducers {
 		slices.SortStableFunc(shares, worstFirst)
 		shares = shares[:maxProducers]
 	}
@@ -89,7 +90,8 @@ func (n *window) nullSenders() []producerShare {
 func (n *window) blame(limit float64) {
 	shares := n.shares()
 	shares = slices.DeleteFunc(shares, func(s producerShare) bool { return !exceeds(s.Share, limit) })
-	if slices.SortFunc(shares, worstFirst); len(shares) > 0 {
+	slices.SortFunc(shares, worstFirst)
+	if len(shares) > 0 {
 		n.Breach.Producers = shares
 	}
 }

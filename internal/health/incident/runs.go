@@ -118,7 +118,8 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 		switch r.Kind {
 		case Violations:
 			// Records that were let through have left no letters.
-			if terms.describe(&f, *r); terms.Policy.Mode == contract.ModeEnforce && !r.Landed {
+			terms.describe(&f, *r)
+			if terms.Policy.Mode == contract.ModeEnforce && !r.Landed {
 				f.Action = "gateway dlq list " + w.Topic
 			}
 		case Stale:
@@ -130,7 +131,8 @@ func (w *Watch) judgeRuns(terms Terms, now time.Time) (findings []Finding) {
 			}
 			f.Summary = fmt.Sprintf("records%s are stale: %s is %s on arrival", from(r.Producer), clock, fault)
 		case AgeUnknown:
-			if w.AgeUnknown = true; r.Last.Sub(r.First) < terms.Policy.NullWindow && !r.Raised {
+			w.AgeUnknown = true
+			if r.Last.Sub(r.First) < terms.Policy.NullWindow && !r.Raised {
 				continue
 			}
 			f.Severity, f.Summary = Warning, fmt.Sprintf("max_age cannot be evaluated: %s is missing in every record%s", clock, from(r.Producer))

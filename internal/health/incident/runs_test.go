@@ -103,7 +103,8 @@ func TestRecordsWithoutATimeAreNeverHealthy(t *testing.T) {
 	l.pass(time.Hour, all)
 	l.pass(time.Hour)
 	l.wantSummary(l.want("Mon 01:12 opened payments warning age_unknown").Findings[0], "max_age cannot be evaluated: at is missing in every record from web")
-	if l.pass(tick, good("web", 1)); l.watch.AgeUnknown {
+	l.pass(tick, good("web", 1))
+	if l.watch.AgeUnknown {
 		t.Error("the age is still unknown")
 	}
 	l.want("Mon 03:01 resolved payments warning age_unknown")

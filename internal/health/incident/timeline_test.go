@@ -72,7 +72,8 @@ func (l *timeline) judge() {
 		if change := l.open.Review(findings, l.terms, &l.watch, l.now, tick); change.News != "" {
 			l.notices = append(l.notices, Notice{Event: change.News, At: l.now, Incident: l.open.Incident})
 		}
-		if roundTrip(l.T, &l.open); !l.open.Resolved.IsZero() {
+		roundTrip(l.T, &l.open)
+		if !l.open.Resolved.IsZero() {
 			l.open = Case{}
 		}
 	}
@@ -84,7 +85,8 @@ func (l *timeline) pass(d time.Duration, entries ...tally.Entry) {
 	for range d / tick {
 		l.now = l.now.Add(tick)
 		for _, e := range entries {
-			if e.LastSeen = l.now; e.Accepted+e.Flagged > 0 {
+			e.LastSeen = l.now
+			if e.Accepted+e.Flagged > 0 {
 				e.LastLanded = l.now
 			}
 			l.watch.Add(l.terms, e, l.now)
@@ -105,7 +107,8 @@ func (l *timeline) want(lines ...string) (last Incident) {
 		last = n.Incident
 		got = append(got, fmt.Sprint(n.At.Format("Mon 15:04 "), n.Event, " ", last.Owner, " ", last.Severity, " ", strings.Join(slices.Compact(kinds), "+")))
 	}
-	if l.notices = nil; !slices.Equal(got, lines) {
+	l.notices = nil
+	if !slices.Equal(got, lines) {
 		l.Fatalf("by %s the notices are %q, want %q", l.now.Format("Mon 15:04"), got, lines)
 	}
 	return last

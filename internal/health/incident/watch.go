@@ -37,7 +37,8 @@ type Memory struct {
 
 // Add takes in counts that reach up to a time.
 func (w *Watch) Add(terms Terms, e tally.Entry, counted time.Time) {
-	if w.pass(e); e.LastSeen.IsZero() {
+	w.pass(e)
+	if e.LastSeen.IsZero() {
 		return // It has only records that Kafka did not confirm.
 	}
 	w.see(e)
@@ -63,7 +64,8 @@ func (w *Watch) producer(name string) *Producer {
 		if !p.Declared.IsZero() {
 			continue
 		}
-		if others++; oldest < 0 || p.LastSeen.Before(w.Producers[oldest].LastSeen) {
+		others++
+		if oldest < 0 || p.LastSeen.Before(w.Producers[oldest].LastSeen) {
 			oldest = i
 		}
 	}

@@ -106,7 +106,8 @@ func (p *Profile) tidy() {
 			return
 		}
 		n.collapse()
-		if room = min(room, maxFields); len(n.Fields) > room {
+		room = min(room, maxFields)
+		if len(n.Fields) > room {
 			n.Churn = AllKeys
 			n.fold(func(*Node) bool { room--; return room < 0 })
 		}

@@ -77,7 +77,8 @@ func (c *Collector) plan(key Key, now time.Time) (s *sieve, skip uint64) {
 	if t == nil || now.Unix()-t.last.Load() > 1 {
 		return nil, 0
 	}
-	if s = t.sieve.Load(); s == nil {
+	s = t.sieve.Load()
+	if s == nil {
 		return nil, 0
 	}
 	return s, t.skip.Load()
@@ -140,11 +141,13 @@ func (c *Collector) lock(key Key, now time.Time) *track {
 		t := c.tracks[key]
 		c.mu.RUnlock()
 		if t == nil {
-			if t = c.open(key, now); t == nil {
+			t = c.open(key, now)
+			if t == nil {
 				return nil
 			}
 		}
-		if t.mu.Lock(); !t.dropped {
+		t.mu.Lock()
+		if !t.dropped {
 			if t.window == nil {
 				t.window, t.opened = &Profile{}, now
 			}
@@ -205,7 +208,8 @@ func (t *track) count(l *line, now time.Time) {
 	t.window.Unversioned += l.unversioned
 	t.window.Arrivals.add(now, maxArrivals)
 	if passed := now.Unix() - t.last.Load(); passed != 0 {
-		if t.lastSecond = t.thisSecond; passed > 1 {
+		t.lastSecond = t.thisSecond
+		if passed > 1 {
 			t.lastSecond = 0
 		}
 		t.thisSecond = 0

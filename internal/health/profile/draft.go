@@ -118,7 +118,8 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool
 			heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", text.Count(t.unversioned, "record")))
 		}
 	}
-	if draft.Rejected = min(draft.Rejected+v.mislabelled, v.Records); v.mislabelled > 0 {
+	draft.Rejected = min(draft.Rejected+v.mislabelled, v.Records)
+	if v.mislabelled > 0 {
 		heading = append(heading, fmt.Sprintf("It would reject %s whose contract-version header is no version.", text.Count(v.mislabelled, "record")))
 	}
 	if v.Skipped > 0 {
@@ -145,7 +146,8 @@ func (v *versionTraffic) source() string {
 		const layout = "2006-01-02 15:04"
 		written += ", " + first.Format(layout) + " to " + v.Last().Format(layout) + " UTC"
 	}
-	if slices.Sort(v.producers); len(v.producers) > named {
+	slices.Sort(v.producers)
+	if len(v.producers) > named {
 		v.producers = append(v.producers[:named], fmt.Sprint(len(v.producers)-named, " more"))
 	}
 	if len(v.producers) > 0 {

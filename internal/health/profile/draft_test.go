@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/health/profile"
 	"contractgateway/validate"
@@ -28,7 +29,7 @@ var start = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 func profileOf(values ...string) *profile.Profile {
 	p := &profile.Profile{}
 	for _, value := range values {
-		p.Add(profile.Record{Value: []byte(value)})
+		p.Add(profile.Record{Value: confluent.Payload([]byte(value))})
 	}
 	return p
 }
@@ -61,7 +62,7 @@ func rejected(t testing.TB, c *contract.Contract, values []string) (count int64)
 	var r validate.Result
 	nulls := make([]validate.NullCount, len(v.NullFields()))
 	for _, value := range values {
-		if v.Validate(profile.Payload([]byte(value)), &r) {
+		if v.Validate(confluent.Payload([]byte(value)), &r) {
 			r.AddNulls(nulls)
 		} else if count++; count == 1 {
 			t.Logf("%.200s: %s", value, r.Violations[0].Message)

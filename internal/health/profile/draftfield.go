@@ -86,7 +86,8 @@ func nullLimit(rate, sample float64) *float64 {
 	if limit > 10 {
 		limit = 5 * math.Ceil(limit/5)
 	}
-	if limit /= 100; sample < fewValues || limit > useless {
+	limit /= 100
+	if sample < fewValues || limit > useless {
 		return nil
 	}
 	return &limit

@@ -62,7 +62,8 @@ func newSchema(f *contract.Field) *schema {
 		if s.Properties == nil {
 			s.Properties = map[string]*schema{}
 		}
-		if s.Properties[field.Name] = newSchema(field); !field.Optional {
+		s.Properties[field.Name] = newSchema(field)
+		if !field.Optional {
 			s.Required = append(s.Required, field.Name)
 		}
 	}

@@ -35,16 +35,6 @@ func (p *Profile) Add(record Record) {
 	e.examine(p, record, 1)
 }
 
-// Payload is a record's value without the Confluent prefix, which is a zero byte
-// and a schema id. JSON never starts with zero.
-func Payload(value []byte) []byte {
-	const prefix = 5
-	if len(value) >= prefix && value[0] == 0 {
-		return value[prefix:]
-	}
-	return value
-}
-
 // anyJSON accepts every record that some contract could.
 var anyJSON = func() *validate.Validator {
 	v, err := validate.Compile(&contract.Contract{Root: &contract.Field{Types: contract.TypeAny, Nullable: true}}, validate.Options{})
@@ -74,7 +64,7 @@ func (e *examiner) examine(p *Profile, record Record, weight int64) {
 	if !record.Arrival.IsZero() && !record.Timestamp.IsZero() {
 		p.Lag.add(record.Arrival.Sub(record.Timestamp), weight)
 	}
-	b := slices.Clip(Payload(record.Value))
+	b := slices.Clip(record.Value)
 	if !anyJSON.Validate(b, &e.result) {
 		p.Unreadable += weight
 		return
@@ -84,7 +74,8 @@ func (e *examiner) examine(p *Profile, record Record, weight int64) {
 	}
 	e.profile, e.arrival, e.weight, e.grew = p, record.Arrival, weight, false
 	e.value(&p.Root, b, 0, 0)
-	if e.profile = nil; e.grew {
+	e.profile = nil
+	if e.grew {
 		p.tidy()
 	}
 }
@@ -141,7 +132,8 @@ func skip(b []byte, i int) int {
 		case '}', ']':
 			open--
 		}
-		if i++; open == 0 {
+		i++
+		if open == 0 {
 			return i
 		}
 	}
@@ -167,7 +159,8 @@ func (e *examiner) array(n *Node, b []byte, i, depth int) int {
 		return skip(b, i)
 	}
 	for i = jsonscan.Space(b, i+1); b[i] != ']'; {
-		if i = e.value(e.element(&n.Items), b, i, depth+1); b[i] == ',' {
+		i = e.value(e.element(&n.Items), b, i, depth+1)
+		if b[i] == ',' {
 			i++
 		}
 	}
@@ -187,7 +180,8 @@ func (e *examiner) object(n *Node, b []byte, i, depth int) int {
 		} else {
 			member, ordered, next = n.Fields[at], ordered && at >= next, at+1
 		}
-		if i = e.value(member, b, jsonscan.Space(b, end)+1, depth+1); b[i] == ',' {
+		i = e.value(member, b, jsonscan.Space(b, end)+1, depth+1)
+		if b[i] == ',' {
 			i = jsonscan.Space(b, i+1)
 		}
 	}

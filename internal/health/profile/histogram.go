@@ -49,7 +49,8 @@ func (h *Histogram) Quantile(share float64) float64 {
 	}
 	rank := share * float64(h.Count())
 	for _, b := range h.Buckets {
-		if rank -= float64(b.Count); rank <= 0 {
+		rank -= float64(b.Count)
+		if rank <= 0 {
 			return b.Mean
 		}
 	}

@@ -72,7 +72,8 @@ func (b *Batch) line(key Key) int {
 	find := func() int { return slices.IndexFunc(b.lines, func(l line) bool { return l.Key == key }) }
 	at := find()
 	if at < 0 && len(b.lines) >= maxLines {
-		if key.Producer = Other; len(b.lines) >= 2*maxLines {
+		key.Producer = Other
+		if len(b.lines) >= 2*maxLines {
 			key.Version = ""
 		}
 		at = find()

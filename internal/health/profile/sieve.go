@@ -32,8 +32,7 @@ func (s *sieve) passes(value []byte, r *validate.Result) bool {
 	if s == nil {
 		return false
 	}
-	payload := Payload(value)
-	if s.unreadable && !mayBeJSON(payload) || s.validator.Validate(payload, r) {
+	if s.unreadable && !mayBeJSON(value) || s.validator.Validate(value, r) {
 		return true
 	}
 	code := r.Violations[0].Code

@@ -113,7 +113,8 @@ func (l Lags) Count() (count int64) {
 func (l Lags) Quantile(share float64) time.Duration {
 	rank := share * float64(l.Count())
 	for _, lag := range l {
-		if rank -= float64(lag.Count); rank <= 0 {
+		rank -= float64(lag.Count)
+		if rank <= 0 {
 			return time.Duration(lag.Minutes) * time.Minute
 		}
 	}

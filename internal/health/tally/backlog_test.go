@@ -23,7 +23,8 @@ func TestBacklogKeepsEveryRecordWithinItsBounds(t *testing.T) {
 					}
 				}
 				b.Add(counts, at)
-				if b.Add(nil, at.Add(time.Millisecond)); len(b.flushes) > maxFlushes || b.entries() > maxWaiting {
+				b.Add(nil, at.Add(time.Millisecond))
+				if len(b.flushes) > maxFlushes || b.entries() > maxWaiting {
 					t.Fatalf("%d flushes wait, with %d entries", len(b.flushes), b.entries())
 				}
 				_ = b.Send(func(f Flush) error {
@@ -37,7 +38,8 @@ func TestBacklogKeepsEveryRecordWithinItsBounds(t *testing.T) {
 			var last time.Time
 			err := b.Send(func(f Flush) error {
 				for _, e := range f.Entries {
-					if total.add(e); !e.LastSeen.After(last) || e.LastSeen.After(f.Counted) {
+					total.add(e)
+					if !e.LastSeen.After(last) || e.LastSeen.After(f.Counted) {
 						t.Fatalf("a record of %s is in the flush from %s to %s", e.LastSeen, last, f.Counted)
 					}
 				}

@@ -101,7 +101,8 @@ func (d *Demo) begin(s story) *telling {
 		producing, stop := context.WithCancelCause(d.running)
 		var faulty atomic.Bool
 		d.producers.Go(func() { stop(s.produce(producing, d.Addr(), &faulty)) })
-		if t.err = d.act(producing, t, &faulty); t.err != nil || !s.lasts {
+		t.err = d.act(producing, t, &faulty)
+		if t.err != nil || !s.lasts {
 			stop(nil)
 		}
 		close(t.steps)

@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"contractgateway/contract"
 	"contractgateway/internal/gate"
 )
@@ -164,7 +162,7 @@ type Snapshot struct {
 func newSnapshot(set *ruleSet) *Snapshot {
 	s := &Snapshot{current: set, replaced: make(chan struct{}), fingerprints: map[string]func() uint64{}}
 	for name, rules := range set.governed {
-		s.fingerprints[name] = sync.OnceValue(func() uint64 { return fingerprint(rules) })
+		s.fingerprints[name] = sync.OnceValue(rules.Fingerprint)
 	}
 	return s
 }
@@ -181,14 +179,7 @@ func (s *Snapshot) Fingerprint(topic string) uint64 {
 	if governed := s.fingerprints[topic]; governed != nil {
 		return governed()
 	}
-	return fingerprint(s.Topic(topic))
-}
-
-func fingerprint(rules *gate.Rules) uint64 {
-	if !rules.Enforced() {
-		return 0
-	}
-	return max(1, xxhash.Sum64(rules.Describe()))
+	return s.Topic(topic).Fingerprint()
 }
 
 // HoldsDeadLetters reports whether name is any topic's dead-letter topic.

@@ -174,7 +174,8 @@ func TestAFloodOfChangesIsBounded(t *testing.T) {
 		for i := range 40 {
 			now = now.Add(gap)
 			c.update(now, config.Rules{}, refunds, fmt.Sprintf("topic: orders\nversion: %d\nowner: o\nfields: {id: integer}", i+1))
-			if c.tick(now); len(c.coming) > maxComing {
+			c.tick(now)
+			if len(c.coming) > maxComing {
 				t.Fatalf("%d rule sets are kept", len(c.coming))
 			}
 		}

@@ -39,10 +39,12 @@ func TestReplicasSwitchTogetherWithoutTheRegistry(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []timeline{early, late, busy} {
-		if c.tick(calm.Add(-1)); c.Snapshot().Topic("clicks").Enforced() || !c.Snapshot().Topic("new").Enforced() {
+		c.tick(calm.Add(-1))
+		if c.Snapshot().Topic("clicks").Enforced() || !c.Snapshot().Topic("new").Enforced() {
 			t.Error("before the date, only a new topic needs a contract")
 		}
-		if c.tick(calm); !c.Snapshot().Topic("clicks").Enforced() || !c.Snapshot().Topic("orders").Enforced() {
+		c.tick(calm)
+		if !c.Snapshot().Topic("clicks").Enforced() || !c.Snapshot().Topic("orders").Enforced() {
 			t.Error("the switch did not come at the date")
 		}
 		c.at(calm.Add(2*time.Minute), "enforce enforce enforce")
@@ -69,10 +71,12 @@ func TestAPauseIsPhasedInAndSurvivesARestart(t *testing.T) {
 		t.Fatal(err)
 	}
 	paused := func(c timeline) bool { return c.Snapshot().Topic("orders").Pauses["web"].Code == "paused" }
-	if c.at(calm, "enforce enforce observe"); paused(c) {
+	c.at(calm, "enforce enforce observe")
+	if paused(c) {
 		t.Error("the pause did not wait")
 	}
-	if c.at(calm.Add(lead), "enforce enforce observe"); !paused(c) || !paused(fromCopy(t, s, calm)) {
+	c.at(calm.Add(lead), "enforce enforce observe")
+	if !paused(c) || !paused(fromCopy(t, s, calm)) {
 		t.Error("the pause is not in force")
 	}
 }

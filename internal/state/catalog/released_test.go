@@ -34,7 +34,8 @@ func TestReleasedCopiesStillGiveTheirRules(t *testing.T) {
 		}
 		// An override has refunds observed, and logs is retired.
 		want := []string{"invoices 1 enforce", "orders 1 enforce", "refunds 1 observe", "shipments 2.10.1 enforce", "signups 1 enforce"}
-		if slices.Sort(governed); !slices.Equal(governed, want) {
+		slices.Sort(governed)
+		if !slices.Equal(governed, want) {
 			t.Fatalf("the topics are %q, want %q", governed, want)
 		}
 		if _, paused := rules.Topic("invoices").Pauses["checkout"]; !paused {

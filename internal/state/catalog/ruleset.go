@@ -83,16 +83,19 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 	for topic, contracts := range byTopic {
 		slices.SortFunc(contracts, func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
 		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
+		var earlier []gate.Version
+		if previous != nil && previous.governed[topic] != nil {
+			earlier = previous.governed[topic].Versions
+		}
 		for i, c := range contracts {
 			if i > 0 && contracts[i-1].Version == c.Version {
 				return nil, fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
 			}
 			policy := rules.Policy.OfVersion(c)
-			validator, err := previous.validator(c, policy.UnknownFields)
+			version, err := gate.Compile(c, &policy, earlier...)
 			if err != nil {
 				return nil, fmt.Errorf("contract for topic %s, version %s: %w", topic, c.Version, err)
 			}
-			version := gate.NewVersion(c, validator)
 			if !reflect.DeepEqual(policy, rules.Policy) {
 				version.Policy = &policy
 			}
@@ -125,31 +128,6 @@ func (s *ruleSet) check() error {
 		}
 	}
 	return s.routeDeadLetters()
-}
-
-func (s *ruleSet) validator(c *contract.Contract, unknown contract.UnknownFields) (*validate.Validator, error) {
-	if s != nil {
-		if old := s.governed[c.Topic]; old != nil {
-			for _, v := range old.Versions {
-				if (v.Contract == c || sameShape(v.Contract, c)) && old.PolicyOf(&v).UnknownFields == unknown {
-					return v.Validator, nil
-				}
-			}
-		}
-	}
-	return validate.Compile(c, validate.Options{UnknownFields: unknown})
-}
-
-// sameShape reports whether two contracts compile to the same validator.
-func sameShape(a, b *contract.Contract) bool {
-	timeField := func(c *contract.Contract) string {
-		if c.Freshness == nil {
-			return ""
-		}
-		return c.Freshness.TimeField
-	}
-	return a.Version == b.Version && a.Format == b.Format && timeField(a) == timeField(b) &&
-		reflect.DeepEqual(a.Schema, b.Schema) && reflect.DeepEqual(a.Root, b.Root)
 }
 
 func (s *ruleSet) topic(name string) *gate.Rules {

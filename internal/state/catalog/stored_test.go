@@ -54,7 +54,8 @@ func TestStoredOverrideEndsWithoutTheStore(t *testing.T) {
 		at       time.Time
 		enforced bool
 	}{{calm, true}, {calm.Add(lead), false}, {until.Add(-lead + time.Millisecond), false}, {until.Add(time.Millisecond), true}} {
-		if c.tick(step.at); c.Snapshot().Topic("orders").Enforced() != step.enforced {
+		c.tick(step.at)
+		if c.Snapshot().Topic("orders").Enforced() != step.enforced {
 			t.Errorf("at %s enforced is not %t", step.at, step.enforced)
 		}
 	}

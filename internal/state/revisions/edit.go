@@ -107,7 +107,8 @@ func discovered(f *contract.Field, below bool) (count int) {
 	if f == nil {
 		return 0
 	}
-	if below = below || f.Discovered; below {
+	below = below || f.Discovered
+	if below {
 		count++
 	}
 	for _, child := range append([]*contract.Field{f.Items, f.Values}, f.Fields...) {

@@ -41,7 +41,8 @@ func inEachForm(t *testing.T, test func(s site, text string)) {
 }
 
 func (s site) must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }

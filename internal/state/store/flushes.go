@@ -61,7 +61,8 @@ func (q Queries) TakeFlushes(ctx context.Context, upTo time.Time, limit int) ([]
 		return nil, upTo, err
 	}
 	for _, m := range moments[:len(moments)-1] {
-		if limit -= m.entries; limit <= 0 {
+		limit -= m.entries
+		if limit <= 0 {
 			upTo = m.counted
 			break
 		}

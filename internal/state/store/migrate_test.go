@@ -25,7 +25,8 @@ func TestAMigrationOutlastsTheQueryThatBeganIt(t *testing.T) {
 			t.Error("a query ran before the migration")
 		}
 		_ = only.Close()
-		if synctest.Wait(); !s.migrated.Load() {
+		synctest.Wait()
+		if !s.migrated.Load() {
 			t.Error("the migration ended with the query")
 		}
 	})

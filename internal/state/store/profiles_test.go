@@ -28,7 +28,8 @@ func TestProfilesMergeOnceAndArePruned(t *testing.T) {
 		waiting, err := s.ProfileWindows(ctx, 0, 10)
 		must(t, err)
 		profiles, err := s.Profiles(ctx, "orders")
-		if must(t, err); len(waiting) != windows || len(profiles) != 1 {
+		must(t, err)
+		if len(waiting) != windows || len(profiles) != 1 {
 			t.Fatalf("%d windows and %d profiles, want %d and 1", len(waiting), len(profiles), windows)
 		}
 		if p := profiles[0].Profile; p.Records != int64(records) || len(p.Root.Fields) != records {

@@ -53,7 +53,8 @@ func wantRows[T any](r released, rows []T, describe func(T) string, want ...stri
 	for _, row := range rows {
 		got = append(got, describe(row))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		r.Errorf("got  %q\nwant %q", got, want)
 	}
 }

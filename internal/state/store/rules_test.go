@@ -19,7 +19,8 @@ func TestOverridesAreNewestFirstAndEnd(t *testing.T) {
 	want := func(now time.Time, overrides ...store.Override) {
 		t.Helper()
 		rules, err := s.Rules(ctx, now)
-		if must(t, err); !slices.Equal(rules.Overrides, overrides) {
+		must(t, err)
+		if !slices.Equal(rules.Overrides, overrides) {
 			t.Errorf("got %+v, want %+v", rules.Overrides, overrides)
 		}
 	}
@@ -45,7 +46,8 @@ func TestOnlyAChangeOfBreachesWakesReplicas(t *testing.T) {
 		got, err := s.Breaches(ctx)
 		must(t, err)
 		generation, err := s.RulesGeneration(ctx)
-		if must(t, err); generation != step.generation || !slices.Equal(got, append(step.set, other)) {
+		must(t, err)
+		if generation != step.generation || !slices.Equal(got, append(step.set, other)) {
 			t.Errorf("after %v: %v at generation %d", step.set, got, generation)
 		}
 	}

@@ -105,7 +105,8 @@ func (s *Store) openPostgres(location string) error {
 
 func (s *Store) openSQLite(location string) error {
 	path, ok := strings.CutPrefix(location, "sqlite:")
-	if path = strings.TrimPrefix(path, "//"); !ok || path == "" {
+	path = strings.TrimPrefix(path, "//")
+	if !ok || path == "" {
 		return errLocation
 	}
 	path, err := filepath.Abs(path)

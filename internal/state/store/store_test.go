@@ -74,7 +74,8 @@ func TestAuditKeepsTextAsTextAndTimesAsTimes(t *testing.T) {
 	if err != nil || len(log) != 1 || log[0] != want {
 		t.Errorf("the log of orders is %v (%v)", log, err)
 	}
-	if log, err = s.AuditLog(ctx, "", 1); err != nil || len(log) != 1 || log[0] != (store.AuditEntry{ID: 2, Topic: "refunds"}) {
+	log, err = s.AuditLog(ctx, "", 1)
+	if err != nil || len(log) != 1 || log[0] != (store.AuditEntry{ID: 2, Topic: "refunds"}) {
 		t.Errorf("the newest entry is %v (%v)", log, err)
 	}
 }

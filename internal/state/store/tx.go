@@ -60,7 +60,8 @@ func (q Queries) Attempt(ctx context.Context, work func() error) (failure, err e
 	if _, err := q.exec(ctx, `SAVEPOINT attempt`); err != nil {
 		return nil, err
 	}
-	if failure = panics.Catch(work); failure != nil {
+	failure = panics.Catch(work)
+	if failure != nil {
 		if _, err := q.exec(ctx, `ROLLBACK TO SAVEPOINT attempt`); err != nil {
 			return nil, failure
 		}

@@ -29,7 +29,8 @@ func TestLeaseHasOneHolderAndANewTermForEach(t *testing.T) {
 	take := func(holder string, minute int, want int64) {
 		t.Helper()
 		term, err := s.Lease(t.Context(), "watch", holder, afterStart(minute), afterStart(minute+2))
-		if must(t, err); term != want {
+		must(t, err)
+		if term != want {
 			t.Fatalf("at minute %d, %s has term %d, want %d", minute, holder, term, want)
 		}
 	}
@@ -55,7 +56,8 @@ func TestAFlushCountsOnceHoweverOftenItIsSent(t *testing.T) {
 	take := func(upTo, limit, want, wantReached int) {
 		t.Helper()
 		flushes, reached, err := s.TakeFlushes(ctx, afterStart(upTo), limit)
-		if must(t, err); len(flushes) != want || !reached.Equal(afterStart(wantReached)) || want > 0 && !reflect.DeepEqual(flushes[0].Entries, entries) {
+		must(t, err)
+		if len(flushes) != want || !reached.Equal(afterStart(wantReached)) || want > 0 && !reflect.DeepEqual(flushes[0].Entries, entries) {
 			t.Fatalf("took %+v up to %s, want %d up to minute %d", flushes, reached, want, wantReached)
 		}
 	}
@@ -69,7 +71,8 @@ func TestAFlushCountsOnceHoweverOftenItIsSent(t *testing.T) {
 	awaited := func(want int) []store.Replica {
 		t.Helper()
 		replicas, err := s.Replicas(ctx, afterStart(9))
-		if must(t, err); len(replicas) != want {
+		must(t, err)
+		if len(replicas) != want {
 			t.Fatalf("the replicas are %+v, want %d", replicas, want)
 		}
 		return replicas
@@ -93,7 +96,8 @@ func TestSeriesAddUpAndArePruned(t *testing.T) {
 	series := func(width store.Width, want int) []tally.Point {
 		t.Helper()
 		points, err := s.Series(ctx, "orders", width, watchStart.Add(time.Second))
-		if must(t, err); len(points) != want {
+		must(t, err)
+		if len(points) != want {
 			t.Fatalf("%d points of %s, want %d", len(points), time.Duration(width), want)
 		}
 		return points
@@ -108,14 +112,16 @@ func TestSeriesAddUpAndArePruned(t *testing.T) {
 		t.Errorf("got %+v", hours)
 	}
 	recent, err := s.Totals(ctx, "orders", 3*time.Minute, afterStart(100))
-	if must(t, err); len(recent) != 1 || recent["orders"] != one {
+	must(t, err)
+	if len(recent) != 1 || recent["orders"] != one {
 		t.Errorf("the last minutes come to %+v", recent)
 	}
 
 	must(t, s.Prune(ctx, afterStart(7*60)))
 	series(store.Minutes, 20)
 	day, err := s.Totals(ctx, "", 24*time.Hour, afterStart(7*60))
-	if must(t, err); len(day) != 51 || day["orders"].Flagged != 102 {
+	must(t, err)
+	if len(day) != 51 || day["orders"].Flagged != 102 {
 		t.Errorf("the day comes to %d topics, and %+v", len(day), day["orders"])
 	}
 	must(t, s.Prune(ctx, watchStart.AddDate(0, 0, 36)))
@@ -194,7 +200,8 @@ func TestAnHourHasSixtyMinutes(t *testing.T) {
 	}
 	must(t, s.AddCounts(ctx, entries))
 	totals, err := s.Totals(ctx, "", time.Hour, watchStart.Add(30*time.Second))
-	if must(t, err); totals["orders"].Accepted != 60 {
+	must(t, err)
+	if totals["orders"].Accepted != 60 {
 		t.Errorf("the last hour has %d minutes", totals["orders"].Accepted)
 	}
 }

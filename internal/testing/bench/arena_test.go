@@ -91,7 +91,8 @@ func (a *arena) enter(c *contender) *contender {
 // create makes topics of one partition, until the end of the run.
 func (a *arena) create(topics ...string) {
 	created, err := a.admin.CreateTopics(a.Context(), 1, -1, nil, topics...)
-	if err = cmp.Or(err, created.Error()); errors.Is(err, kerr.TopicAlreadyExists) {
+	err = cmp.Or(err, created.Error())
+	if errors.Is(err, kerr.TopicAlreadyExists) {
 		a.Fatalf("the cluster already has one of %s and its like; delete the topics of the earlier run", topics[0])
 	}
 	must(a, err)
@@ -170,7 +171,8 @@ func (a *arena) run(w *workload, c *contender) (r result, err error) {
 		}
 	}
 	landed, letters := extent{topic: c.topic(w.feed)}, extent{topic: "dead-letter." + c.topic(w.feed)}
-	if landed.start = a.end(landed.topic); bad != nil && c.diverts {
+	landed.start = a.end(landed.topic)
+	if bad != nil && c.diverts {
 		letters.start = a.end(letters.topic)
 	}
 	writer := c

@@ -174,7 +174,8 @@ func (u tour) notices() {
 	u.press("Unmute")
 	u.shows(".notice", "not muted")
 	u.picture("incident")
-	if u.load(chromedp.Reload()); u.count(".notice") > 0 {
+	u.load(chromedp.Reload())
+	if u.count(".notice") > 0 {
 		u.Errorf("a reload shows the notice %q", u.text(".notice"))
 	}
 }
@@ -195,7 +196,8 @@ func (u tour) remapping() {
 	u.shows("main", "Such records meet version 1 through its alias")
 	rig.Eventually(u, "a letter that fails under the alias", func(context.Context) error {
 		must(u.T, u.send("paired", "1", "late", 1, `{"id":1,"total_amount":-2}`))
-		if u.openTopic("paired", "/dead-letters?code=constraint"); u.count("a.letter") == 0 {
+		u.openTopic("paired", "/dead-letters?code=constraint")
+		if u.count("a.letter") == 0 {
 			return fmt.Errorf("the page says %s", u.text("main"))
 		}
 		return nil
@@ -220,7 +222,8 @@ func (u tour) drafts() {
 func (u tour) letters() {
 	for _, story := range []string{"refused", "withheld"} {
 		u.openTopic(story, "/dead-letters")
-		if u.shows("#waiting", "none is waiting"); u.count(".replay button") > 0 {
+		u.shows("#waiting", "none is waiting")
+		if u.count(".replay button") > 0 {
 			u.Errorf("a replay is offered on the topic %s", story)
 		}
 	}
@@ -232,7 +235,8 @@ func (u tour) letters() {
 	u.openTopic("paired", "/dead-letters?producer=web")
 	u.sees("#waiting", "150 are waiting")
 	for query, want := range map[string]int{"key=key-7": 2, "key=key-7&state=waiting": 1, "key=key-7&state=replayed": 1, "state=rejected": 0} {
-		if u.openTopic("paired", "/dead-letters?"+query); u.count("a.letter") != want {
+		u.openTopic("paired", "/dead-letters?"+query)
+		if u.count("a.letter") != want {
 			u.Errorf("%s finds %d letters, want %d", query, u.count("a.letter"), want)
 		}
 	}

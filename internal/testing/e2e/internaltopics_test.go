@@ -32,7 +32,8 @@ func TestStateIsNeverDivertedSilently(t *testing.T) {
 			continue
 		}
 		letters := kafka.Read(t, r.deadLetterTopic())
-		if checkKeys(t, letters, sent); len(letters) == 1 && header(letters[0], "gateway.code") != code {
+		checkKeys(t, letters, sent)
+		if len(letters) == 1 && header(letters[0], "gateway.code") != code {
 			t.Errorf("the dead letter of %s has the headers %q, want the code %s", topic, letters[0].Headers, code)
 		}
 	}

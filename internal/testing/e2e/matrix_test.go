@@ -22,7 +22,7 @@ import (
 // that what it then tells its application is what docs/reference/clients.md says.
 func TestClientMatrix(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "clients.md"))
+	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "reference", "clients.md"))
 	must(t, err)
 	t.Run(rig.NewestKafka, func(t *testing.T) {
 		runMatrix(t, rig.Shared(t), string(page), rig.NewestKafka)
@@ -113,7 +113,7 @@ func (m *matrixRow) documented(t *testing.T, heading string, cells ...string) {
 
 func TestClientVersionsAreDocumented(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "clients.md"))
+	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "reference", "clients.md"))
 	must(t, err)
 	module := func(path string) string {
 		out, err := rig.Command(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", path).Output()

@@ -140,7 +140,8 @@ func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (s
 			}
 			ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
 			err := client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: numbered(acknowledged).Value, Headers: versionOne}).FirstErr()
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				t.Errorf("a record from %s failed: %v", producer, err)
 				return
 			}

@@ -92,7 +92,8 @@ func TestPaging(t *testing.T) {
 	if err != nil || strings.Count(string(report), " sent\n") != len(routes) {
 		t.Errorf("page test ended with %v:\n%s", err, report)
 	}
-	if alerts, err = alertmanager.Firing(patient(t)); err != nil || len(alerts) > 0 {
+	alerts, err = alertmanager.Firing(patient(t))
+	if err != nil || len(alerts) > 0 {
 		t.Errorf("these alerts still fire: %+v, error %v", alerts, err)
 	}
 	for _, call := range services.Requests() {

@@ -51,7 +51,8 @@ func TestReplayPublishesOnce(t *testing.T) {
 		return func() ops.Replay {
 			rig.Eventually(t, "the replay's end", func(ctx context.Context) error {
 				now, err := api.GetReplay.Call(ctx, client, api.ReplayRequest{ID: r.ID})
-				if r = now; err == nil && r.State == ops.ReplayRunning {
+				r = now
+				if err == nil && r.State == ops.ReplayRunning {
 					return fmt.Errorf("it has published %d", r.Published)
 				}
 				return err

@@ -159,7 +159,8 @@ var shortLivedFranz = clients.Client{Name: "short-lived franz-go", Produce: func
 		var few []audit.Record
 		for more && len(few) < rollingBurst {
 			var record audit.Record
-			if record, more = next(); more {
+			record, more = next()
+			if more {
 				few = append(few, record)
 			}
 		}

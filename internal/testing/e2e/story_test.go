@@ -66,7 +66,8 @@ func (s *story) sendUntil(what string, happened func() bool) {
 	s.Helper()
 	rig.Eventually(s, what, func(context.Context) error {
 		done := happened()
-		if s.send(5, "amount_total"); !done {
+		s.send(5, "amount_total")
+		if !done {
 			return errors.New("not yet")
 		}
 		return nil

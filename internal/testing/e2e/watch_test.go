@@ -74,7 +74,8 @@ func TestThreeReplicasPageOnceThoughTheLeaseHolderIsKilled(t *testing.T) {
 	replicas := []*rig.Gateway{kafka.StartGateway(t, options), kafka.StartGateway(t, options), kafka.StartGateway(t, options)}
 	holder := 0
 	rig.Eventually(t, "a lease holder", func(context.Context) error {
-		if holder = slices.IndexFunc(replicas, func(g *rig.Gateway) bool { return strings.Contains(g.Log(), "now watches") }); holder < 0 {
+		holder = slices.IndexFunc(replicas, func(g *rig.Gateway) bool { return strings.Contains(g.Log(), "now watches") })
+		if holder < 0 {
 			return errors.New("no replica has taken the lease")
 		}
 		return nil

@@ -88,7 +88,8 @@ func TestParkingIsBoundedForEachAndForAll(t *testing.T) {
 		if held := b.requests[1].held(); held != 0 || b.Held() != sharesOfParked<<20 {
 			t.Errorf("%d bytes are held in the requests' lane, and %d in all", held, b.Held())
 		}
-		if parked[0].Release(); !park(&shares[0]) {
+		parked[0].Release()
+		if !park(&shares[0]) {
 			t.Error("a released lease still counts against its share")
 		}
 	})

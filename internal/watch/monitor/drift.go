@@ -90,7 +90,8 @@ func readNews(ctx context.Context, q store.Queries, now time.Time) (map[string][
 			if err != nil {
 				continue // It is reported where rules are loaded.
 			}
-			if previous = after; before != nil {
+			previous = after
+			if before != nil {
 				news[after.Topic] = append(news[after.Topic], func(t *drift.Topic, terms incident.Terms) { t.Revise(terms, before, after, now) })
 			}
 		}

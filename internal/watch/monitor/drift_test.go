@@ -72,11 +72,13 @@ func TestPassesJudgeEachWindowOnceAndCarryOutRules(t *testing.T) {
 		}
 	}
 	live, err := revisions.New(db).Live(t.Context())
-	if s.must(err); live[0].Number != 3 || len(live[0].Contract.Root.Lookup("total").Aliases) != 1 || !live[0].Contract.Root.Lookup("channel").Discovered {
+	s.must(err)
+	if live[0].Number != 3 || len(live[0].Contract.Root.Lookup("total").Aliases) != 1 || !live[0].Contract.Root.Lookup("channel").Discovered {
 		t.Errorf("revision %d is\n%s", live[0].Number, live[0].Source)
 	}
 	events, err := db.DriftEvents(t.Context(), store.DriftFilter{Settled: true, Limit: 10})
-	if s.must(err); len(events) != 2 {
+	s.must(err)
+	if len(events) != 2 {
 		t.Errorf("the gateway's own revisions are events too: %+v", events)
 	}
 
@@ -91,13 +93,15 @@ func TestPassesJudgeEachWindowOnceAndCarryOutRules(t *testing.T) {
 		return sheet.Save(t.Context(), "ann", time.Now())
 	}))
 	pauses, err := db.Pauses(t.Context())
-	if s.must(err); len(pauses) > 0 || len(s.pass()) > 0 {
+	s.must(err)
+	if len(pauses) > 0 || len(s.pass()) > 0 {
 		t.Errorf("pauses %+v, findings %+v", pauses, s.pass())
 	}
 	for age, want := range []int{1, 0} {
 		s.must(db.Prune(t.Context(), time.Now().AddDate(2*age, 0, 0)))
 		history, err := db.BaselineHistory(t.Context(), "orders", 10)
-		if s.must(err); len(history) != want {
+		s.must(err)
+		if len(history) != want {
 			t.Errorf("after %d years the history is %+v", 2*age, history)
 		}
 	}

@@ -187,7 +187,8 @@ func (f *fleet) want(lines ...string) {
 func (f *fleet) wantTotal(want tally.Sum) {
 	f.Helper()
 	totals, err := f.store.Totals(f.Context(), "", time.Hour, time.Now())
-	if must(f, err); totals["orders"] != want {
+	must(f, err)
+	if totals["orders"] != want {
 		f.Errorf("the total is %+v, want %+v", totals["orders"], want)
 	}
 }

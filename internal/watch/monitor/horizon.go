@@ -36,7 +36,8 @@ func (p *pass) findHorizon(ctx context.Context) (horizon time.Time, up []freshne
 			}
 			continue
 		}
-		if heard[r.ID] = last; horizon.IsZero() || r.Counted.Before(horizon) {
+		heard[r.ID] = last
+		if horizon.IsZero() || r.Counted.Before(horizon) {
 			horizon = r.Counted
 		}
 	}

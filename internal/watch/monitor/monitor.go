@@ -156,7 +156,8 @@ func (m *Monitor) turn(ctx context.Context) error {
 		m.holding = nil
 		return nil
 	}
-	if m.failing = err != nil; m.failing {
+	m.failing = err != nil
+	if m.failing {
 		return err
 	}
 	p.report(m.options.Log)

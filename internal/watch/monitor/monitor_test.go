@@ -85,7 +85,8 @@ func TestAHolderThatHasMendedKeepsTheLease(t *testing.T) {
 		f.want("opened violations", "resolved violations")
 		now := time.Now()
 		term, err := f.store.Lease(f.Context(), lease, "another", now, now.Add(time.Minute))
-		if must(f, err); term != 0 {
+		must(f, err)
+		if term != 0 {
 			f.Error("another replica could take the lease")
 		}
 	})
@@ -98,7 +99,8 @@ func TestAHolderThatAloneCannotReachKafkaGivesWay(t *testing.T) {
 		first := holder(replicas)
 		replicas[first].cutOff.Store(true)
 		time.Sleep(blindFor - time.Second)
-		if f.want(); holder(replicas) != first {
+		f.want()
+		if holder(replicas) != first {
 			f.Error("the lease passed on too soon")
 		}
 		during(20)

@@ -177,7 +177,8 @@ func (p *pass) saveWatches(ctx context.Context, watches []*incident.Watch) error
 	refused := 0
 	for one := range slices.Chunk(watches, 1) {
 		failure, err := p.q.Attempt(ctx, func() error { return p.q.SaveWatches(ctx, one) })
-		if p.fail(one[0].Topic, failure); err != nil {
+		p.fail(one[0].Topic, failure)
+		if err != nil {
 			return err
 		}
 		if failure != nil {

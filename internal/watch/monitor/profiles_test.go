@@ -38,7 +38,8 @@ func TestProfilesOutliveAnOutageAndARestart(t *testing.T) {
 		run("second", f.store, withEmail)
 
 		profiles, err := f.store.Profiles(f.Context(), "orders")
-		if must(f, err); len(profiles) != 1 {
+		must(f, err)
+		if len(profiles) != 1 {
 			f.Fatalf("the profiles are %v", profiles)
 		}
 		left, _ := os.ReadDir(data)

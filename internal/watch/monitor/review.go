@@ -20,7 +20,8 @@ func (p *pass) review(ctx context.Context) error {
 	}
 	var openGroups []incident.Case
 	for _, c := range open {
-		if stored[c.ID] = fingerprint(&c); c.IsGroup() {
+		stored[c.ID] = fingerprint(&c)
+		if c.IsGroup() {
 			openGroups = append(openGroups, c)
 		} else {
 			byTopic[c.Topic] = c

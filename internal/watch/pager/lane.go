@@ -96,7 +96,8 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 		if released {
 			d.Detail, d.FirstTried = "", now // A mute does not count towards giving up.
 		}
-		if d.Attempts++; d.Attempts == 1 {
+		d.Attempts++
+		if d.Attempts == 1 {
 			d.FirstTried = now
 		}
 	}
@@ -152,7 +153,8 @@ func refresh(d *store.Delivery, latest incident.Incident, released bool) {
 	if urgency == "" || services[d.Channel].sameOnRetry && !first && !released {
 		return
 	}
-	if d.Notice.Incident.Findings, d.Notice.Incident.Topics = seen.Findings, seen.Topics; first && released {
+	d.Notice.Incident.Findings, d.Notice.Incident.Topics = seen.Findings, seen.Topics
+	if first && released {
 		d.Notice.Incident.Severity = urgency
 	}
 }
@@ -216,7 +218,8 @@ func withinQuota(ctx context.Context, q store.Queries, d store.Delivery, freeAt 
 func settle(d *store.Delivery, failed *failure, now time.Time) {
 	switch {
 	case d.State == store.DeliverySent:
-		if d.Due, d.Detail = nextRepeat(*d, now), ""; failed != nil {
+		d.Due, d.Detail = nextRepeat(*d, now), ""
+		if failed != nil {
 			d.Detail = "the last repeat failed: " + failed.cause
 		}
 	case failed == nil:

@@ -55,7 +55,8 @@ func compose(n incident.Notice, publicURL string) page {
 	i.Topic, i.Owner, i.AcknowledgedBy = plain(i.Topic, maxName), plain(i.Owner, maxName), plain(i.AcknowledgedBy, maxName)
 	i.Topics, i.MutedBy = i.Topics[:min(len(i.Topics), maxTopics)], plain(i.MutedBy, maxName)
 	p.unchecked, p.continued = n.Event == incident.Resolved && i.Unchecked(), n.Event == incident.Resolved && i.Continued()
-	if i.Findings = slices.Clone(i.Findings); isPage(n.Event) {
+	i.Findings = slices.Clone(i.Findings)
+	if isPage(n.Event) {
 		i.Findings = standing(i.Findings)
 	}
 	slices.SortStableFunc(i.Findings, func(a, b incident.Finding) int {
@@ -239,7 +240,8 @@ func clip(text string, most int, rewrite func(rune) string) string {
 	const ellipsis = "…"
 	out, fits := make([]byte, 0, min(len(text), most)+utf8.UTFMax), 0
 	for _, r := range text {
-		if out = append(out, rewrite(r)...); len(out) > most {
+		out = append(out, rewrite(r)...)
+		if len(out) > most {
 			return string(out[:fits]) + ellipsis
 		}
 		if len(out)+len(ellipsis) <= most {

@@ -68,7 +68,8 @@ func planNotice(n incident.Notice, past history, routes *routeTable, now time.Ti
 	}
 	for _, d := range pages {
 		last, told := past.told(d.RouteKey)
-		if d.Notice.Alert = last.Notice.Alert; told && services[d.Channel].quietOnceAcknowledged && past.acknowledgedSince(last) {
+		d.Notice.Alert = last.Notice.Alert
+		if told && services[d.Channel].quietOnceAcknowledged && past.acknowledgedSince(last) {
 			d.Notice.Alert++
 		}
 		switch {
@@ -175,7 +176,8 @@ func followUps(n incident.Notice, past history, now time.Time) []store.Delivery 
 		}
 		// A resolve closes each of the route's alerts.
 		for next.Notice.Alert = d.Notice.Alert; next.Notice.Alert >= 0; next.Notice.Alert-- {
-			if added = append(added, next); n.Event != incident.Resolved {
+			added = append(added, next)
+			if n.Event != incident.Resolved {
 				break
 			}
 		}

@@ -79,10 +79,12 @@ func (p *Pager) testRoute(ctx context.Context, r route, m message) (failure stri
 	delays := backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(closeFor))
 	for pause := services[r.Channel].gap; pause < closeFor && wait.For(ctx, pause); {
 		m.now = p.now()
-		if failed = p.send(ctx, r, m); failed == nil {
+		failed = p.send(ctx, r, m)
+		if failed == nil {
 			return ""
 		}
-		if pause = delays.NextBackOff(); failed.final || pause == backoff.Stop {
+		pause = delays.NextBackOff()
+		if failed.final || pause == backoff.Stop {
 			break
 		}
 		pause = max(pause, failed.pause)

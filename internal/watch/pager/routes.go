@@ -38,7 +38,8 @@ func newRouteTable(settings *config.Config) *routeTable {
 		counts := map[string]int{}
 		for _, configured := range settings.Owners[owner] {
 			r := route{Route: configured, owner: owner, name: configured.Channel, key: routeKey(configured)}
-			if counts[r.Channel]++; counts[r.Channel] > 1 {
+			counts[r.Channel]++
+			if counts[r.Channel] > 1 {
 				r.name = fmt.Sprintf("%s #%d", r.Channel, counts[r.Channel])
 			}
 			t.byOwner[owner], t.byKey[r.key] = append(t.byOwner[owner], r), r

@@ -82,7 +82,8 @@ func TestParametersArriveAsTheyWereSent(t *testing.T) {
 		sent := echoRequest{Name: name, Since: time.Date(2027, 1, 2, 3, 4, 5, 6, time.UTC)}
 		sent.Body.Note = "<!channel>"
 		got, err := echo.Call(t.Context(), client, sent)
-		if sent.Limit = 50; err != nil || !reflect.DeepEqual(got, echoReply{sent, "ci"}) {
+		sent.Limit = 50
+		if err != nil || !reflect.DeepEqual(got, echoReply{sent, "ci"}) {
 			t.Errorf("sent %+v, got %+v and %v", sent, got, err)
 		}
 	}

@@ -33,7 +33,8 @@ type Client struct {
 
 // NewClient takes a URL, or HOST:PORT for plain HTTP. The token may be empty.
 func NewClient(server, token string) (*Client, error) {
-	if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+	server = strings.TrimSpace(server)
+	if !strings.Contains(server, "://") {
 		server = "http://" + server
 	}
 	// The text is not repeated, because a URL may hold a password.
@@ -42,7 +43,8 @@ func NewClient(server, token string) (*Client, error) {
 		return nil, hint.With(errors.New("the gateway's address cannot be used"),
 			"write --server like http://127.0.0.1:9180, and pass a token with --token or GATEWAY_TOKEN")
 	}
-	if token = strings.TrimSpace(token); strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+	token = strings.TrimSpace(token)
+	if strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
 		return nil, hint.With(errors.New("the token holds a line break or another control character"), "check --token or GATEWAY_TOKEN")
 	}
 	return &Client{

@@ -61,7 +61,8 @@ func withQuery(address string, pairs ...string) string {
 	address, raw, _ := strings.Cut(address, "?")
 	query, _ := url.ParseQuery(raw) // What does not parse is dropped.
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+		query.Set(pairs[i], pairs[i+1])
+		if pairs[i+1] == "" {
 			query.Del(pairs[i])
 		}
 	}

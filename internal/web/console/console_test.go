@@ -54,7 +54,8 @@ func (b browser) crawl(start ...string) map[string]string {
 		if p.status != http.StatusOK && !strings.Contains(address, "script") {
 			b.Errorf("%s answers %d:\n%s", address, p.status, p.raw)
 		}
-		if b.wantOnlyText(p); p.status >= http.StatusInternalServerError {
+		b.wantOnlyText(p)
+		if p.status >= http.StatusInternalServerError {
 			b.Errorf("%s has failed:\n%s", address, p.raw)
 		}
 		pages[pattern] += p.raw

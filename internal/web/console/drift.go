@@ -115,7 +115,8 @@ func checkPage(v *visit) error {
 		if s.Contract || !s.Settled.IsZero() {
 			view.Compared++
 		}
-		if rows = append(rows, row); row.Open > 0 {
+		rows = append(rows, row)
+		if row.Open > 0 {
 			view.Drifted++
 		}
 	}

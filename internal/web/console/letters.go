@@ -62,7 +62,8 @@ func lettersPage(v *visit) (err error) {
 		return err
 	}
 	history, err := v.ops.Replays(v.ctx, v.topic())
-	if view.Replays = history.Replays[:min(len(history.Replays), 10)]; err != nil {
+	view.Replays = history.Replays[:min(len(history.Replays), 10)]
+	if err != nil {
 		view.Replays, view.NoHistory = nil, new(v.troubleOf(err))
 	}
 	return v.render("letters", v.topicFrame("Dead letters"), view)

@@ -46,7 +46,8 @@ func overviewPage(v *visit) error {
 		if t.Incident == nil {
 			continue
 		}
-		if view.Open++; view.Open <= maxUrgent {
+		view.Open++
+		if view.Open <= maxUrgent {
 			view.Urgent = append(view.Urgent, viewIncident(*t.Incident, v.now))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
-	"contractgateway/internal/health/profile"
+	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/ops"
 	"contractgateway/validate"
 )
@@ -42,7 +42,7 @@ func markValue(value ops.Bytes, violations []validate.Violation, aliases map[str
 		return markRecord(value.Text, violations, aliases), false
 	}
 	sent, _ := base64.StdEncoding.DecodeString(value.Text) // The gateway has just encoded it.
-	if payload := profile.Payload(sent); utf8.Valid(payload) && json.Valid(payload) {
+	if payload := confluent.Payload(sent); utf8.Valid(payload) && json.Valid(payload) {
 		return markRecord(string(sent), violations, aliases), false
 	}
 	return []recordLine{{Text: visible(value.Text, maxRawText)}}, true
@@ -51,7 +51,7 @@ func markValue(value ops.Bytes, violations []validate.Violation, aliases map[str
 // markRecord lays out a JSON value one member to a line, each spelt as it was
 // sent, and marks those that violations name. Other text is shown as it is.
 func markRecord(value string, violations []validate.Violation, aliases map[string]string) []recordLine {
-	text := string(profile.Payload([]byte(value)))
+	text := string(confluent.Payload([]byte(value)))
 	if !json.Valid([]byte(text)) {
 		return []recordLine{{Text: visible(value, maxRawText)}}
 	}
@@ -208,7 +208,8 @@ func couldBe(token json.Token, types string) bool {
 	case bool:
 		names = []string{"boolean"}
 	case json.Delim:
-		if names = []string{"object"}; token == '[' {
+		names = []string{"object"}
+		if token == '[' {
 			names = []string{"array"}
 		}
 	}

@@ -87,7 +87,8 @@ func TestJSONIsShownWhateverItsSchemaID(t *testing.T) {
 		t.Errorf("the record shows as %+v", lines)
 	}
 	binary := encoded(prefix + "\"\xff\"")
-	if lines, inBase64 = markValue(binary, nil, nil); !inBase64 || len(lines) != 1 || lines[0].Text != binary.Text {
+	lines, inBase64 = markValue(binary, nil, nil)
+	if !inBase64 || len(lines) != 1 || lines[0].Text != binary.Text {
 		t.Errorf("bytes that are not text show as %+v", lines)
 	}
 }

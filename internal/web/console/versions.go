@@ -68,7 +68,8 @@ func (view *versionsView) compare(oldKey, newKey string) error {
 	if after < 0 || before < 0 {
 		return ops.Refuse(ops.NotFound, errors.New("the topic has no such revision"), "choose one from its list of versions")
 	}
-	if view.New = &view.Revisions[after]; before < len(view.Revisions) {
+	view.New = &view.Revisions[after]
+	if before < len(view.Revisions) {
 		view.Old = &view.Revisions[before]
 		view.Changes, view.Diff = contract.Compare(view.Old.Contract, view.New.Contract), diffLines(view.Old.Source, view.New.Source)
 	}

@@ -101,7 +101,8 @@ func JUnit(w io.Writer, name string, cases []Case) error {
 			}
 			fmt.Fprintf(lines, "%s: %s: %s\n", yamlfile.Place(c.File, f.Line, f.Column), f.Level, f.Message)
 		}
-		if result.Output = output.String(); result.Failure != nil {
+		result.Output = output.String()
+		if result.Failure != nil {
 			result.Failure.Text = failures.String()
 		}
 		suite.Cases = append(suite.Cases, result)

@@ -62,7 +62,8 @@ func copyComments(from, to *yaml.Node) {
 	case from.Kind == yaml.SequenceNode:
 		for i, entry := range to.Content[:min(len(to.Content), len(from.Content))] {
 			old := from.Content[i]
-			if entry.HeadComment = join("\n", old.HeadComment, old.FootComment); entry.Kind == yaml.ScalarNode {
+			entry.HeadComment = join("\n", old.HeadComment, old.FootComment)
+			if entry.Kind == yaml.ScalarNode {
 				entry.LineComment = old.LineComment
 			} else {
 				entry.HeadComment = join("\n", entry.HeadComment, old.LineComment)

@@ -209,7 +209,8 @@ func arrange(n *yaml.Node, depth int) (width int) {
 	flat := !slices.ContainsFunc(n.Content, func(child *yaml.Node) bool {
 		return child.Kind == yaml.MappingNode && len(child.Content) > 0 || child.HeadComment+child.LineComment+child.FootComment != ""
 	})
-	if n.Style = 0; flat && width < widest && (depth > 0 || n.Kind == yaml.SequenceNode) {
+	n.Style = 0
+	if flat && width < widest && (depth > 0 || n.Kind == yaml.SequenceNode) {
 		n.Style = yaml.FlowStyle
 	}
 	placeLineComments(n)

@@ -41,7 +41,8 @@ func testOvertakenBatches(t *testing.T, kafka *rig.Cluster) {
 		for want := landed + batches; landed < want; {
 			record := reading(s.random, 0, len(java.sent), 0)
 			java.sent = append(java.sent, record)
-			if records <- record; record.Fate == audit.Lands {
+			records <- record
+			if record.Fate == audit.Lands {
 				landed = kafka.AwaitRecords(t, s.topic, landed+1)
 			}
 		}

@@ -76,7 +76,8 @@ func testTransactionAfterRefusal(t *testing.T, kafka *rig.Cluster) {
 		}
 		must(t, session.Begin())
 		_, err := session.Send(messages)
-		switch err = cmp.Or(err, session.Commit()); {
+		err = cmp.Or(err, session.Commit())
+		switch {
 		case err == nil && i == refused:
 			t.Fatal("the transaction with the bad record was committed")
 		case err == nil:

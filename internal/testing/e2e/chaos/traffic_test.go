@@ -116,7 +116,8 @@ func (tr *traffic) feed(ctx context.Context, id int, p *producer, l load, yield 
 		for range size {
 			record := reading(random, id, len(p.sent), l.unknownShare)
 			p.sent = append(p.sent, record)
-			if p.count.Add(1); !yield(record) {
+			p.count.Add(1)
+			if !yield(record) {
 				return
 			}
 		}

@@ -186,7 +186,8 @@ func (r release) manifest(t *testing.T, secrets map[string]map[string]string) ma
 		volumes[claim.Metadata.Name] = nil
 	}
 	for _, volume := range pod.Volumes {
-		if volumes[volume.Name] = secrets[volume.Secret.SecretName]; volume.ConfigMap.Name != "" {
+		volumes[volume.Name] = secrets[volume.Secret.SecretName]
+		if volume.ConfigMap.Name != "" {
 			volumes[volume.Name] = r.find(t, "ConfigMap", volume.ConfigMap.Name).Data
 		}
 	}

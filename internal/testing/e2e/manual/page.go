@@ -12,6 +12,7 @@ package manual
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -68,7 +69,13 @@ func (p Page) Under(anchor string) []Block {
 
 // ReadAll returns the README and the pages of the checkout at root.
 func ReadAll(root string) ([]Page, error) {
-	paths, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	var paths []string
+	err := filepath.WalkDir(filepath.Join(root, "docs"), func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == ".md" {
+			paths = append(paths, path)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

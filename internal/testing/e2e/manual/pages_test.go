@@ -171,7 +171,7 @@ func load(t *testing.T, block Block) (err error) {
 }
 
 func TestTheRunbookCoversEveryFinding(t *testing.T) {
-	incidents, err := os.ReadFile(filepath.Join(root, "docs", "incidents.md"))
+	incidents, err := os.ReadFile(filepath.Join(root, "docs", "concepts", "incidents.md"))
 	must(t, err)
 	_, table, _ := strings.Cut(string(incidents), "| Kind |")
 	table, _, _ = strings.Cut(strings.ReplaceAll(table, "\r", ""), "\n\n")

@@ -120,7 +120,8 @@ var varying = regexp.MustCompile(`\.\.\.|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\s+`)
 func Shows(output, shown string) error {
 	lines := strings.Split(output, "\n")
 	for want := range strings.Lines(shown) {
-		if want = strings.TrimSpace(want); want == "" || want == "..." {
+		want = strings.TrimSpace(want)
+		if want == "" || want == "..." {
 			continue
 		}
 		at := slices.IndexFunc(lines, linePattern(want).MatchString)
@@ -135,7 +136,8 @@ func Shows(output, shown string) error {
 func linePattern(line string) *regexp.Regexp {
 	pattern, gaps := `^\s*`, varying.FindAllString(line, -1)
 	for i, fixed := range varying.Split(line, -1) {
-		switch pattern += regexp.QuoteMeta(fixed); {
+		pattern += regexp.QuoteMeta(fixed)
+		switch {
 		case i == len(gaps):
 		case strings.TrimSpace(gaps[i]) == "":
 			pattern += `\s+`

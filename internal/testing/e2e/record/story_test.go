@@ -49,7 +49,8 @@ func (s *studio) story(contractsDir string) {
 	// A gateway that stops leaves its last counts for the next one, unless the watch has just taken them.
 	for {
 		s.send(producer, "signups", 1, func(int) string { return `{"email":"a@example.com"}` })
-		if s.gateway.Stop(s); s.hasRows(`flushes`) {
+		s.gateway.Stop(s)
+		if s.hasRows(`flushes`) {
 			return
 		}
 		s.gateway.Start(s)

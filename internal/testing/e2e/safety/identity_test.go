@@ -156,7 +156,8 @@ func (s secured) testReauthentication(t *testing.T) {
 		// Kafka refuses a second renewal within a second.
 		<-time.After(1100 * time.Millisecond)
 		lifetime, err := renewing.login(t.Context(), plainAs("writer"))
-		if must(t, err); lifetime != sessionLifetime {
+		must(t, err)
+		if lifetime != sessionLifetime {
 			t.Fatalf("the session lasts %s, want the broker's %s", lifetime, sessionLifetime)
 		}
 		must(t, renewing.produce(topic, good, bad))

@@ -247,7 +247,8 @@ func testDrain(t *testing.T, kafka *rig.Cluster) {
 	}
 	readiness, err := http.Get(gateway.URL + "/readyz")
 	must(t, err)
-	if readiness.Body.Close(); readiness.StatusCode != http.StatusServiceUnavailable {
+	readiness.Body.Close()
+	if readiness.StatusCode != http.StatusServiceUnavailable {
 		t.Errorf("/readyz answers %s while requests drain", readiness.Status)
 	}
 

@@ -92,7 +92,8 @@ func readAll(room []byte, r io.Reader) ([]byte, error) {
 			into = make([]byte, 1) // Only to learn whether anything is left.
 		}
 		n, err := r.Read(into)
-		switch filled += n; {
+		filled += n
+		switch {
 		case filled > len(room):
 			return nil, ErrNoRoom
 		case errors.Is(err, io.EOF):

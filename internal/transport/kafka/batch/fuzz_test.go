@@ -16,7 +16,8 @@ func FuzzParse(f *testing.F) {
 	f.Add(envelope(Uncompressed, 3, encodeRecords(sampleRecords()[:3])))
 	f.Add([]byte("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if data = bytes.Clone(data); len(data) >= headerSize {
+		data = bytes.Clone(data)
+		if len(data) >= headerSize {
 			binary.BigEndian.PutUint32(data[atCRC:], Batch(data).checksum())
 		}
 		b, err := Parse(data)

@@ -46,7 +46,8 @@ func inflateLZ4(room, data []byte) ([]byte, error) {
 	for at := len(lz4Magic) + 3 + sized(lz4ContentSize, 8); at <= len(data)-4; {
 		word := binary.LittleEndian.Uint32(data[at:])
 		size := int(word &^ lz4Stored)
-		if at += 4; word == 0 && at+sized(lz4ContentChecksum, 4) == len(data) {
+		at += 4
+		if word == 0 && at+sized(lz4ContentChecksum, 4) == len(data) {
 			return room[:filled], nil
 		}
 		if size == 0 || size > min(largest, len(data)-at) {

@@ -93,7 +93,8 @@ func (rec *Record) parse(body []byte, baseTimestamp int64) bool {
 	rec.content, rec.headers, rec.Headers = body[content:], body[headers:], rec.Headers[:0]
 	for range count {
 		var h Header
-		if h.Key, at = bytesAt(body, at); h.Key == nil {
+		h.Key, at = bytesAt(body, at)
+		if h.Key == nil {
 			return false
 		}
 		h.Value, at = bytesAt(body, at)
@@ -129,7 +130,8 @@ func varintAt(b []byte, at int) (value, end int) {
 	for shift := uint(0); shift < 7*binary.MaxVarintLen32 && uint(at) < uint(len(b)); shift += 7 {
 		c := b[at]
 		zigzag |= uint64(c&0x7f) << shift
-		if at++; c < 0x80 && zigzag <= math.MaxUint32 {
+		at++
+		if c < 0x80 && zigzag <= math.MaxUint32 {
 			return int(zigzag>>1) ^ -int(zigzag&1), at
 		}
 	}

@@ -274,7 +274,8 @@ func TestTheGatewaysClientSignsIn(t *testing.T) {
 				return client.Ping(t.Context())
 			}
 			must(t, ping())
-			if settings.SASL = nil; ping() == nil {
+			settings.SASL = nil
+			if ping() == nil {
 				t.Error("the broker let in a client without credentials")
 			}
 		})
@@ -293,7 +294,8 @@ func TestPrincipalIsWhomKafkaSees(t *testing.T) {
 		"User:ann":               {TLS: certified, SASL: &config.SASL{Username: "ann"}},
 	} {
 		brokers, err := NewBrokers(settings, quiet)
-		if must(t, err); brokers.Principal() != want {
+		must(t, err)
+		if brokers.Principal() != want {
 			t.Errorf("the principal is %s, want %s", brokers.Principal(), want)
 		}
 	}

@@ -56,7 +56,8 @@ func (f *tlsFiles) current() material {
 		f.complaint = err.Error()
 		f.log.Error("keeping the previous certificates", "cause", err)
 	case err == nil:
-		if f.complaint = ""; changed {
+		f.complaint = ""
+		if changed {
 			f.log.Info("loaded new certificates", "for", f.section)
 		}
 	}
@@ -86,7 +87,8 @@ func (f *tlsFiles) load() (changed bool, err error) {
 		m.certificates = []tls.Certificate{pair}
 	}
 	if f.caFile != "" {
-		if m.authorities = x509.NewCertPool(); !m.authorities.AppendCertsFromPEM(contents[2]) {
+		m.authorities = x509.NewCertPool()
+		if !m.authorities.AppendCertsFromPEM(contents[2]) {
 			return false, fmt.Errorf("%s: %s holds no certificate; give the authority's certificate in PEM", f.section, f.caFile)
 		}
 	}

@@ -62,7 +62,8 @@ func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 		return
 	}
 	to := d.destination(routeOf(d.origin.Rules.Topic, cmp.Or(verdict.Policy, &d.origin.Rules.Policy)))
-	if to.fail(d.caller.Err()); to.failure() != nil {
+	to.fail(d.caller.Err())
+	if to.failure() != nil {
 		return
 	}
 	letter, err := d.origin.letter(rec, verdict)
@@ -175,7 +176,8 @@ func (d *Delivery) finish() error {
 	deleted := false
 	defer func() {
 		if d.shared != nil {
-			if d.writer.shared.Return(d.shared, deleted); deleted {
+			d.writer.shared.Return(d.shared, deleted)
+			if deleted {
 				d.writer.solo.Replace()
 			}
 		}

@@ -200,7 +200,8 @@ func (c *Cursor) waited(ctx context.Context, sequence int32, patience time.Durat
 		return false
 	}
 	w := &c.waits[len(c.waits)-1]
-	if w.tries++; w.tries >= minTries && time.Since(w.since) >= patience {
+	w.tries++
+	if w.tries >= minTries && time.Since(w.since) >= patience {
 		return true
 	}
 	wait.For(ctx, retryHold)

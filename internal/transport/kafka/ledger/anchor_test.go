@@ -37,7 +37,8 @@ func TestAnchorPlacesABatch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			stream := Stream{Topic: "orders", Producer: 7, Epoch: 1}
 			c.set(func() {
-				if clear(c.held[leader]); tc.broker != nil {
+				clear(c.held[leader])
+				if tc.broker != nil {
 					c.held[leader][7] = *tc.broker
 				}
 			})
@@ -80,7 +81,8 @@ func TestAStreamAnchorsOnlyWhenInDoubt(t *testing.T) {
 		t.Error("only the very next batch, sent soon, may do without an anchor")
 	}
 	cursor.Begin(Span{10, 1}, time.Now())
-	if cursor.Settle(false); anchored(11, 0) || cursor.Outstanding() != 0 {
+	cursor.Settle(false)
+	if anchored(11, 0) || cursor.Outstanding() != 0 {
 		t.Error("the batch after an error needs no anchor")
 	}
 }
@@ -135,7 +137,8 @@ func TestAnExpiredProducerIsTrustedAfterAWait(t *testing.T) {
 	began, tries := time.Now(), 1
 	for err := c.send(cursor, a); err != nil; err = c.send(cursor, a) {
 		wantRetry(t, err)
-		if tries++; tries > 4 {
+		tries++
+		if tries > 4 {
 			t.Fatal("sarama would have run out of retries")
 		}
 	}

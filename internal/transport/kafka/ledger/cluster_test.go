@@ -227,7 +227,8 @@ func admit(ctx context.Context, cursor *Cursor, a attempt) (entry *Entry, unlogg
 		return nil, false, err
 	}
 	cursor.Begin(a.span(), time.Now())
-	if entry = a.verdict(); admission.Entry != nil || admission.Written || entry.Dropped == nil && !a.logClean && !admission.Milestone {
+	entry = a.verdict()
+	if admission.Entry != nil || admission.Written || entry.Dropped == nil && !a.logClean && !admission.Milestone {
 		return admission.Entry, false, nil
 	}
 	return entry, true, nil
@@ -266,7 +267,8 @@ func (c *cluster) forward(cursor *Cursor, a attempt, entry *Entry) error {
 	if kept == "" {
 		return cursor.Intact()
 	}
-	if err = c.produce(cursor.Stream(), mapped, kept); errors.Is(err, kerr.OutOfOrderSequenceNumber) {
+	err = c.produce(cursor.Stream(), mapped, kept)
+	if errors.Is(err, kerr.OutOfOrderSequenceNumber) {
 		cursor.OutOfOrder(a.span())
 	}
 	return err

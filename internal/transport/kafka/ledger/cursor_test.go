@@ -267,7 +267,8 @@ func TestDeliveryUnderRandomFaults(t *testing.T) {
 					if err == nil {
 						break
 					}
-					if cursors[i] = replicas[i].Cursor(orders, leader); !errors.Is(err, errCrashed) {
+					cursors[i] = replicas[i].Cursor(orders, leader)
+					if !errors.Is(err, errCrashed) {
 						wantRetry(t, err)
 					}
 					if tries == 100 {

@@ -170,7 +170,8 @@ func FuzzLog(f *testing.F) {
 		var log []logged
 		for line := range bytes.Lines(data) {
 			r, err := decodeRecord(line)
-			if log = append(log, logged{int64(len(log)), r}); err != nil {
+			log = append(log, logged{int64(len(log)), r})
+			if err != nil {
 				continue
 			}
 			written, err := json.Marshal(r)

@@ -113,7 +113,8 @@ func TestMappingAgreesWithAModel(t *testing.T) {
 			}
 			for _, i := range random.Perm(len(logged)) {
 				var changed bool
-				if h, changed = h.with(logged[i]); !changed {
+				h, changed = h.with(logged[i])
+				if !changed {
 					t.Fatalf("seed %d: the entry at %d was ignored", seed, logged[i].Sequence)
 				}
 			}

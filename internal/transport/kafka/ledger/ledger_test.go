@@ -158,7 +158,8 @@ func TestRecordsLostToRetentionAreReported(t *testing.T) {
 	c := newCluster(t)
 	c.deliver(c.replica().Cursor(orders, leader), 0, "ax", "bx")
 	must(t, c.DeleteRecords(Topic, 0, 1))
-	if c.replica(); !c.logged("retention.ms=-1") {
+	c.replica()
+	if !c.logged("retention.ms=-1") {
 		t.Error("the operator was not told")
 	}
 }

@@ -125,7 +125,8 @@ func (c *Cursor) exposure() (exposed bool, since time.Time) {
 	l := c.ledger
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	if since = l.unreadSince; since.IsZero() {
+	since = l.unreadSince
+	if since.IsZero() {
 		since = l.stalledSince
 	}
 	if l.state == nil {

@@ -113,7 +113,8 @@ func TestCheckingCreatesNothing(t *testing.T) {
 	s.create("orders", nil)
 	s.wantProblems(contract.Policy{})
 	topics, err := s.admin.ListTopics(t.Context())
-	if s.must(err); !slices.Equal(topics.Names(), []string{"orders"}) {
+	s.must(err)
+	if !slices.Equal(topics.Names(), []string{"orders"}) {
 		t.Errorf("the topics are %q", topics.Names())
 	}
 }
@@ -154,7 +155,8 @@ func TestRightsForReplayAreNamedApart(t *testing.T) {
 	s.allow("*", kadm.OpRead, kadm.OpWrite, kadm.OpCreate)
 	_, err = s.admin.CreateACLs(t.Context(), kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).
 		TransactionalIDs("contract-gateway.replay.").Allow("User:gateway").Operations(kadm.OpWrite))
-	if s.must(err); problems() != nil {
+	s.must(err)
+	if problems() != nil {
 		t.Errorf("with every right, the problems are %q", problems())
 	}
 }

@@ -55,7 +55,8 @@ func TestNoServedAnswerKeepsABrokersAddress(t *testing.T) {
 			if !strings.Contains(string(answer.AppendTo(nil)), "broker.internal") {
 				continue
 			}
-			if checked++; namesBrokers(key) {
+			checked++
+			if namesBrokers(key) {
 				c.rewriteAddresses(answer)
 			}
 			if strings.Contains(string(answer.AppendTo(nil)), "broker.internal") {

@@ -77,7 +77,8 @@ func TestVersionsAreThoseThatBothServe(t *testing.T) {
 	}
 
 	answer := kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{{ApiKey: kmsg.DescribeQuorum.Int16()}, {ApiKey: 9999}}}
-	if clampVersions(&answer); len(answer.ApiKeys) != 0 {
+	clampVersions(&answer)
+	if len(answer.ApiKeys) != 0 {
 		t.Errorf("hidden and unknown APIs are offered: %+v", answer.ApiKeys)
 	}
 }
@@ -149,7 +150,8 @@ func FuzzUserInToken(f *testing.F) {
 	f.Fuzz(func(t *testing.T, token []byte) {
 		for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "OAUTHBEARER"} {
 			id := identity{mechanism: mechanism}
-			if id.noteToken(token); len(id.user) > 3*128 || strings.ContainsRune(id.user, 0) {
+			id.noteToken(token)
+			if len(id.user) > 3*128 || strings.ContainsRune(id.user, 0) {
 				t.Errorf("%s gives the name %q", mechanism, id.user)
 			}
 		}

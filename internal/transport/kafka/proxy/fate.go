@@ -87,13 +87,12 @@ func (c *conn) fateUnder(p *part, rules *gate.Rules) (found fate, why string, er
 	g.Begin(rules, c.judge.sender, c.judge.now, new(tally.Batch))
 	for r.Reset(p.batch, plain); r.Next(); {
 		verdict := g.Judge(judged(&gate.Record{Value: r.Record.Value, Timestamp: r.Record.Timestamp}, r.Record.Headers))
-		if len(verdict.Violations) == 0 {
-			continue
-		}
-		if verdict.Policy.OnViolation == contract.OnViolationReject {
+		switch verdict.Action {
+		case gate.Reject:
 			return rejects, explain(p.topic.name, verdict), nil
+		case gate.Divert:
+			found = diverts
 		}
-		found = diverts
 	}
 	return found, "", r.Err()
 }
@@ -110,7 +109,7 @@ func (c *conn) followPrecedent(p *part, precedent uint64, text []byte) (whole bo
 	}
 	found, why, err := c.fateUnder(p, rules)
 	if found == rejects {
-		if own, _, _ := c.fateUnder(p, p.rules); own != rejects || !p.rules.Enforced() {
+		if own, _, _ := c.fateUnder(p, p.rules); own != rejects {
 			p.refuse(kerr.InvalidRecord, "the rules have just changed, and under the earlier ones "+why)
 		}
 	}

@@ -78,11 +78,13 @@ func (c *conn) plain(p *part) (plain []byte, err error) {
 			p.fail(err)
 			return nil, err
 		}
-		if j.plain, err = p.batch.Plain(j.room.Bytes); !errors.Is(err, batch.ErrNoRoom) {
+		j.plain, err = p.batch.Plain(j.room.Bytes)
+		if !errors.Is(err, batch.ErrNoRoom) {
 			j.allowance -= len(j.plain)
 			break
 		}
-		if err = nil; size == j.allowance {
+		err = nil
+		if size == j.allowance {
 			j.allowance = 0
 			err = fmt.Errorf("the request decompresses to over %d bytes; send less at once, or raise limits.max_decompressed",
 				c.proxy.options.Limits.MaxDecompressed)
@@ -109,13 +111,15 @@ func (c *conn) inspect(p *part) {
 	if p.tracked {
 		var err error
 		admission, err = p.cursor.Admit(c.ctx, p.span, func() (uint64, error) { return c.hash(p) })
-		if p.stumble(err); p.refusal != nil {
+		p.stumble(err)
+		if p.refusal != nil {
 			return
 		}
 	}
 	// What was decided for an earlier attempt stands, whatever the rules say now.
 	decided := admission.Written || admission.Entry != nil
-	if p.entry = admission.Entry; p.entry != nil {
+	p.entry = admission.Entry
+	if p.entry != nil {
 		p.dropped = p.entry.Dropped
 	}
 	mustLog := p.tracked && !decided && (admission.Milestone || p.rules.Volatile())
@@ -154,7 +158,8 @@ func (c *conn) walk(p *part, decided bool) error {
 		return err
 	}
 	inspected, enforced := p.rules.Inspected(), p.rules.Enforced()
-	if p.outcome = tally.Observed; len(p.dropped) > 0 || enforced && !decided {
+	p.outcome = tally.Observed
+	if len(p.dropped) > 0 || enforced && !decided {
 		p.outcome = tally.Filtered
 	}
 	p.counts.Unmarked = !p.batch.Transactional()
@@ -165,11 +170,11 @@ func (c *conn) walk(p *part, decided bool) error {
 		value, changed := rec.Value, false
 		if inspected {
 			verdict := j.gate.Judge(judged(&gate.Record{Value: rec.Value, Timestamp: rec.Timestamp}, rec.Headers))
-			if enforced && !decided && len(verdict.Violations) > 0 {
+			if verdict.Action.Blocks() {
 				if err := c.divert(p, rec, verdict); err != nil {
 					return err
 				}
-			} else if verdict.Value != nil && p.rules.Rewrites() {
+			} else if verdict.Action == gate.Rewrite {
 				value, changed = verdict.Value, true
 			}
 		}

@@ -156,7 +156,8 @@ func (p *pipeline) advance(queue *[]*exchange, wanted func(*exchange) bool) *exc
 	defer p.wake()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if *queue = slices.Delete(*queue, 0, 1); len(*queue) > 0 && wanted((*queue)[0]) {
+	*queue = slices.Delete(*queue, 0, 1)
+	if len(*queue) > 0 && wanted((*queue)[0]) {
 		return (*queue)[0]
 	}
 	return nil

@@ -163,7 +163,8 @@ func (c *conn) readLogEnds(unrelated int) (ends map[topicPartition]int64, inFlig
 			defer cancel()
 			request, partitions := c.judge.request.listLogEnds()
 			response, _ := request.RequestWith(ctx, c.proxy.options.Client) // A failure leaves partitions out.
-			if ends = logEndsOf(response); len(ends) == partitions {
+			ends = logEndsOf(response)
+			if len(ends) == partitions {
 				return ends, inFlight
 			}
 		}

@@ -100,7 +100,8 @@ func (p *part) refuse(code *kerr.Error, message string) {
 
 // fail has the producer send the batch again, and lets the rest of its request go on.
 func (p *part) fail(cause error) {
-	if p.failure = cause; p.refusal == nil {
+	p.failure = cause
+	if p.refusal == nil {
 		p.refuse(kerr.NotEnoughReplicas, "the dead-letter topic or the ledger is unavailable")
 	}
 }

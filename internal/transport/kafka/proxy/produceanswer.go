@@ -92,7 +92,8 @@ func (c *conn) settle(p *part, now time.Time) (own bool, err error) {
 		}
 	}
 	if !landed && p.begun && (p.tracked || !p.cursor.Acknowledged()) {
-		if p.cursor.Miss(p.span); code == kerr.OutOfOrderSequenceNumber.Code {
+		p.cursor.Miss(p.span)
+		if code == kerr.OutOfOrderSequenceNumber.Code {
 			p.cursor.OutOfOrder(p.span)
 		}
 	}
@@ -147,7 +148,8 @@ func (p *part) restoreIndexes() {
 	sent, kept := int32(-1), int32(-1)
 	for i := range complaints {
 		for kept < complaints[i].RelativeOffset {
-			if sent++; !p.dropped.Has(sent) {
+			sent++
+			if !p.dropped.Has(sent) {
 				kept++
 			}
 		}

@@ -72,7 +72,8 @@ func TestDecodingAllocatesNothing(t *testing.T) {
 	r.version = maxProduceVersion
 	frame := sampleProduce(r.version)
 	if got := testing.AllocsPerRun(10, func() {
-		if r.parts = r.parts[:0]; r.decode(frame) != nil {
+		r.parts = r.parts[:0]
+		if r.decode(frame) != nil {
 			t.Fatal("the request is refused")
 		}
 	}); got != 0 {

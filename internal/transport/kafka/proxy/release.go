@@ -66,7 +66,8 @@ func (c *conn) release(r *produce, frame []byte) net.Buffers {
 		}
 		changed = changed || p.rebuilt || !p.forwarded()
 	}
-	if r.local = changed && forwarded == 0; r.local || !changed {
+	r.local = changed && forwarded == 0
+	if r.local || !changed {
 		return nil
 	}
 	return r.encode(frame, slices.DeleteFunc(slices.Clone(r.parts), func(p *part) bool { return !p.forwarded() }))
@@ -75,7 +76,8 @@ func (c *conn) release(r *produce, frame []byte) net.Buffers {
 func (p *part) renumber() {
 	if p.refusal == nil && p.tracked {
 		sequence, err := p.cursor.Map(p.span, p.entry)
-		if p.stumble(err); err == nil && !p.absorbed {
+		p.stumble(err)
+		if err == nil && !p.absorbed {
 			batch.Batch(p.data).SetBaseSequence(sequence)
 		}
 	}

@@ -130,7 +130,8 @@ func (o Office) lastOf(ctx context.Context, s Selection, letters client.TopicRea
 		var last []Summary
 		err := readLetters(ctx, letters, part, func(l *deadletter.Letter) error {
 			if s.Matches(l) && (s.State == "" || inState[l.ID]) {
-				if last = append(last, s.summarize(l)); len(last) > room {
+				last = append(last, s.summarize(l))
+				if len(last) > room {
 					floor, last = last[0].place.Offset+1, last[1:]
 				}
 			}

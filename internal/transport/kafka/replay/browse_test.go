@@ -22,7 +22,8 @@ func TestPagesHoldEachLetterOnceNewestFirst(t *testing.T) {
 			for page := (Page{}); ; {
 				var err error
 				page, err = s.List(t.Context(), selection, page.Next, limit)
-				if s.must(err); len(page.Letters) > limit {
+				s.must(err)
+				if len(page.Letters) > limit {
 					t.Fatalf("a page of %d has %d letters", limit, len(page.Letters))
 				}
 				for _, l := range page.Letters {
@@ -48,7 +49,8 @@ func TestFindByPlaceOrID(t *testing.T) {
 	s := newSite(t, nil)
 	s.divertSome(4)
 	summary, letter, err := s.Find(t.Context(), orders, "1:1")
-	if s.must(err); string(letter.Original.Value) != value(3) || summary.Fate != Waiting {
+	s.must(err)
+	if string(letter.Original.Value) != value(3) || summary.Fate != Waiting {
 		t.Fatalf("1:1 is %+v", summary)
 	}
 	s.wantRun(s.request(), Report{Published: 4})

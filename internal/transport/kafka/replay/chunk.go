@@ -81,7 +81,7 @@ func (r *run) begin(ctx context.Context, w *window, chunk []*deadletter.Letter) 
 	}
 	r.lagging = r.lagging || r.following && slices.ContainsFunc(chunk, func(l *deadletter.Letter) bool { return r.wouldLand(rules, l) })
 	t := &transaction{
-		rules: rules.Ageless(), overtaken: cmp.Or(r.Overtaken, rules.Policy.OnOvertaken),
+		rules: rules, overtaken: cmp.Or(r.Overtaken, rules.Policy.OnOvertaken),
 		decided: map[deadletter.ID]bool{}, published: map[digest]bool{}, counts: map[int32]*tally.Batch{},
 	}
 	// A record that was once refused is not waved through because the topic is only observed now.

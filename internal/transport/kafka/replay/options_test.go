@@ -73,7 +73,8 @@ func TestAReplayGoesOnWhileLettersComeUnderEarlierRules(t *testing.T) {
 	request, asked := s.request(), 0
 	request.Rules = func(context.Context) (*gate.Rules, bool, error) {
 		// The first letter comes after a pass that found none.
-		if asked++; asked == 3 {
+		asked++
+		if asked == 3 {
 			s.divert(bad{value: value(1)}, bad{value: "{"})
 		}
 		return s.rules, asked >= 3, nil
@@ -116,7 +117,8 @@ func TestLettersAreFoundInEachOfATopicsDeadLetterTopics(t *testing.T) {
 			places = append(places, l.Place)
 		}
 	}
-	if slices.Sort(places); !slices.Equal(places, []string{"0:0", "earlier:0:0", "earlier:0:1"}) {
+	slices.Sort(places)
+	if !slices.Equal(places, []string{"0:0", "earlier:0:0", "earlier:0:1"}) {
 		t.Errorf("the places are %q", places)
 	}
 	for place, want := range map[string]string{"0:0": value(2), "earlier:0:0": value(1)} {

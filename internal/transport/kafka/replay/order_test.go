@@ -112,7 +112,8 @@ func TestWhatMakesATopicOneOfState(t *testing.T) {
 			s.write("k")
 			s.divert(bad{key: "k", value: `{"n":1` + c.letter + `}`, position: at(0, 0, 0)})
 			request, want := s.request(), Report{Superseded: 1, TopicOfState: c.want}
-			if request.CarriedTombstones = c.counted; c.want == "" {
+			request.CarriedTombstones = c.counted
+			if c.want == "" {
 				want = Report{Published: 1}
 			}
 			s.wantRun(request, want)

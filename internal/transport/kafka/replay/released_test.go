@@ -38,7 +38,8 @@ func TestReleasedLettersStillOpen(t *testing.T) {
 			`Mar  1 09:00:04.250 left {"n":"zwölf"} diverted wrong_type n`,
 			`Mar  1 09:00:05.250 rejected {} rejected required n`,
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("the letters are\n%q, want\n%q", got, want)
 		}
 	})

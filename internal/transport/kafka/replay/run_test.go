@@ -32,7 +32,8 @@ func TestEachDivertedIDIsPublishedOnce(t *testing.T) {
 	dry := s.request()
 	dry.DryRun, s.window = true, 0
 	s.wantRun(dry, Report{Published: 4, Earlier: 2, Rejected: 1, Left: 1})
-	if s.wantValues(); s.cluster.TopicInfo(deadletter.MarkerTopic) != nil || len(s.Book.Drain()) > 0 {
+	s.wantValues()
+	if s.cluster.TopicInfo(deadletter.MarkerTopic) != nil || len(s.Book.Drain()) > 0 {
 		t.Error("a dry run left a trace")
 	}
 

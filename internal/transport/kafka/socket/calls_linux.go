@@ -38,7 +38,8 @@ func (c *Conn) prepare() (err error) {
 func (t *transfer) call(trap, fd, flags uintptr) {
 	for {
 		n, _, errno := syscall.RawSyscall6(trap, fd, uintptr(unsafe.Pointer(unsafe.SliceData(t.rest))), uintptr(len(t.rest)), flags, 0, 0)
-		if t.err = errno; errno == 0 {
+		t.err = errno
+		if errno == 0 {
 			t.rest = t.rest[n:]
 		}
 		if errno != syscall.EINTR {

@@ -60,7 +60,8 @@ func (c *Conn) Read(p []byte) (int, error) {
 func (c *Conn) Write(p []byte) (written int, err error) {
 	for {
 		n, err := c.write(p[written:])
-		if written += n; err == nil || !c.writeBy.postponed(err) {
+		written += n
+		if err == nil || !c.writeBy.postponed(err) {
 			return written, err
 		}
 	}
@@ -88,7 +89,8 @@ type deadline struct {
 func (d *deadline) set(t time.Time) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.wanted = t; !d.armed.IsZero() && t.After(d.armed) {
+	d.wanted = t
+	if !d.armed.IsZero() && t.After(d.armed) {
 		return nil
 	}
 	d.armed = t

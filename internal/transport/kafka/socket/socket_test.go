@@ -57,7 +57,8 @@ func TestOnlyTheLastDeadlineCounts(t *testing.T) {
 				written <- errors.Join(err, near.(*Conn).CloseWrite())
 			}()
 			got, err := io.ReadAll(view(far))
-			if err = errors.Join(err, <-written); err != nil || !bytes.Equal(got, sent) {
+			err = errors.Join(err, <-written)
+			if err != nil || !bytes.Equal(got, sent) {
 				t.Fatalf("got %d bytes of %d, and %v", len(got), len(sent), err)
 			}
 			if err := errors.Join(near.SetDeadline(past), near.SetDeadline(past.Add(time.Second))); err != nil {

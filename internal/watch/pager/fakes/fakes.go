@@ -166,7 +166,8 @@ func (s *Services) serve(w http.ResponseWriter, r *http.Request, service string)
 	if err := fakes[service].check(&request); err != nil {
 		request.Fault, answer = err.Error(), Answer{Status: http.StatusBadRequest, Body: err.Error()}
 	}
-	if answer = s.record(request, answer); answer.Hang {
+	answer = s.record(request, answer)
+	if answer.Hang {
 		<-r.Context().Done()
 		return
 	}

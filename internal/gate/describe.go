@@ -5,7 +5,6 @@ package gate
 // by each other's rules when they do not.
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -18,12 +17,8 @@ import (
 // Volatile reports whether the first verdict on a batch must be written down
 // even when it is clean, because the policy says so or a retry may be too old.
 func (r *Rules) Volatile() bool {
-	return r.Enforced() && (r.Policy.LogEveryBatch || r.Policy.OnStale == contract.ReactionEnforce &&
-		slices.ContainsFunc(r.Versions, func(v Version) bool { return maxAge(v.Contract) > 0 }))
+	return r.Enforced() && (r.Policy.LogEveryBatch || r.EnforcesMaxAge())
 }
-
-// JudgesLike reports whether other gives every record the same fate.
-func (r *Rules) JudgesLike(other *Rules) bool { return bytes.Equal(r.Describe(), other.Describe()) }
 
 // description is everything that decides whether a record of an enforced topic
 // passes, is diverted or is rejected. The ledger stores it.
@@ -49,16 +44,24 @@ func (r *Rules) Describe() []byte {
 	if !r.Enforced() {
 		return nil
 	}
+	return r.describe(func(v *Version) string {
+		// The description spells out the policy that counts, beside the contract.
+		bare := *v.Contract
+		bare.Policy = contract.Policy{}
+		return contract.Print(&bare, nil)
+	})
+}
+
+// describe encodes a description, in which contractText stands for each version's contract.
+func (r *Rules) describe(contractText func(*Version) string) []byte {
 	p := r.Policy
 	d := description{OnViolation: p.OnViolation, Tombstones: p.Tombstones, OnStale: p.OnStale, Paused: slices.Sorted(maps.Keys(r.Pauses))}
 	if p.DefaultVersion != nil {
 		d.DefaultVersion = p.DefaultVersion.String()
 	}
 	for _, v := range r.Versions {
-		// The policy that counts is spelled out beside the contract.
-		bare, policy := *v.Contract, r.PolicyOf(&v)
-		bare.Policy = contract.Policy{}
-		described := describedVersion{Contract: contract.Print(&bare, nil), OnViolation: policy.OnViolation, UnknownFields: policy.UnknownFields}
+		policy := r.PolicyOf(&v)
+		described := describedVersion{Contract: contractText(&v), OnViolation: policy.OnViolation, UnknownFields: policy.UnknownFields}
 		for _, b := range v.breaches {
 			described.NullsForbidden = append(described.NullsForbidden, b.violation.Field)
 		}
@@ -92,12 +95,13 @@ func Described(topic string, text []byte) (*Rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		validator, err := validate.Compile(c, validate.Options{UnknownFields: described.UnknownFields})
+		policy := r.Policy
+		policy.OnViolation, policy.UnknownFields = described.OnViolation, described.UnknownFields
+		version, err := Compile(c, &policy)
 		if err != nil {
 			return nil, err
 		}
-		version, policy := NewVersion(c, validator).ForbidNulls(described.NullsForbidden), r.Policy
-		policy.OnViolation, policy.UnknownFields = described.OnViolation, described.UnknownFields
+		version = version.ForbidNulls(described.NullsForbidden)
 		version.Policy = &policy
 		r.Versions = append(r.Versions, version)
 	}

@@ -1,0 +1,79 @@
+package gate
+
+import (
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"contractgateway/contract"
+	"contractgateway/internal/config"
+)
+
+// fingerprint identifies the input from which a version is compiled. Two versions
+// with the same fingerprint find the same violations in every record.
+//
+// It hashes the whole contract, apart from the keys that are cleared here because
+// they cannot affect a violation. So a key that is added later counts by default.
+func fingerprint(c *contract.Contract, policy *config.Effective) uint64 {
+	input := *c
+	input.Owner, input.Description, input.Producers, input.Consumers = "", "", nil, nil
+	input.Policy = contract.Policy{UnknownFields: policy.UnknownFields, Tombstones: policy.Tombstones, OnStale: policy.OnStale}
+	if c.Freshness != nil {
+		freshness := *c.Freshness
+		freshness.Every, freshness.Grace, freshness.Active = 0, 0, nil
+		input.Freshness = &freshness
+		if freshness == (contract.Freshness{}) {
+			input.Freshness = nil
+		}
+	}
+	return xxhash.Sum64String(contract.Print(&input, nil))
+}
+
+// Fingerprint is the same for two Rules that take the same action on every record,
+// on whichever replica they were compiled. It is zero if the topic is not enforced.
+func (r *Rules) Fingerprint() uint64 {
+	if !r.Enforced() {
+		return 0
+	}
+	return max(1, xxhash.Sum64(r.describe(func(v *Version) string { return strconv.FormatUint(v.fingerprint, 16) })))
+}
+
+// revision is the fingerprint that a version's counts carry. A nil version stands for the
+// records that name no live version, whose verdict depends only on which versions are live.
+func (r *Rules) revision(v *Version) uint64 {
+	if v != nil {
+		return v.fingerprint
+	}
+	const prime = 1099511628211
+	sum := uint64(1)
+	add := func(v contract.Version) {
+		sum = ((sum*prime+uint64(v.Major))*prime+uint64(v.Minor))*prime + uint64(v.Patch)
+	}
+	for i := range r.Versions {
+		add(r.Versions[i].Contract.Version)
+	}
+	if r.Policy.DefaultVersion != nil {
+		add(*r.Policy.DefaultVersion)
+	}
+	return sum
+}
+
+// Revisions returns the fingerprint that counts carry, for each version and under "" for
+// the records without one. Counts with another fingerprint were judged by an earlier revision.
+func (r *Rules) Revisions() map[string]uint64 {
+	revisions := map[string]uint64{"": r.revision(nil)}
+	for _, v := range r.Versions {
+		revisions[v.Name] = v.fingerprint
+	}
+	return revisions
+}
+
+// Revisions is [Rules.Revisions] for a topic's contracts that may not be in force yet.
+func Revisions(contracts []*contract.Contract, policy config.Effective) map[string]uint64 {
+	r := Rules{Policy: policy}
+	for _, c := range contracts {
+		own := policy.OfVersion(c)
+		r.Versions = append(r.Versions, Version{Contract: c, Name: c.Version.String(), fingerprint: fingerprint(c, &own)})
+	}
+	return r.Revisions()
+}

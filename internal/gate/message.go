@@ -1,0 +1,83 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"contractgateway/internal/health/tally"
+)
+
+// Header is a record's header. Its Value may be nil.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// Message is a whole record, in a form that does not depend on its transport.
+type Message struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	// Key is nil if the record has none, and Value is nil for a tombstone.
+	Key, Value []byte
+	Headers    []Header
+	Timestamp  time.Time
+	// Arrived is when the record reached the gateway or its broker. It is zero if that is not known.
+	Arrived time.Time
+}
+
+// Record returns the parts of the message that the gate reads.
+func (m *Message) Record() Record {
+	record := Record{Value: m.Value, Timestamp: m.Timestamp.UnixMilli()}
+	for _, h := range m.Headers {
+		record.SetHeader([]byte(h.Key), h.Value)
+	}
+	return record
+}
+
+// WithVersion returns a copy of the message whose version header names version.
+func (m Message) WithVersion(version string) *Message {
+	m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h Header) bool { return strings.EqualFold(h.Key, VersionHeader) })
+	m.Headers = append(m.Headers, Header{VersionHeader, []byte(version)})
+	return &m
+}
+
+// Checker judges messages that are not arriving now, such as a topic's recent
+// records and dead letters. They count towards no topic's figures.
+type Checker struct {
+	rules, withoutMaxAge *Rules
+	gate                 Gate
+	counts               tally.Batch
+}
+
+// NewChecker returns a Checker for one goroutine.
+func NewChecker(rules *Rules) *Checker {
+	withoutMaxAge := *rules
+	withoutMaxAge.Versions = slices.Clone(rules.Versions)
+	for i, v := range withoutMaxAge.Versions {
+		if maxAge(v.Contract) > 0 {
+			c, freshness := *v.Contract, *v.Contract.Freshness
+			freshness.MaxAge, c.Freshness = 0, &freshness
+			withoutMaxAge.Versions[i].Contract = &c
+		}
+	}
+	return &Checker{rules: rules, withoutMaxAge: &withoutMaxAge}
+}
+
+// Check gives the verdict that a message would have had on arrival. If its time of
+// arrival is not known, max_age is not checked. sender names the producer if no
+// header does. The next call overwrites the verdict.
+func (c *Checker) Check(sender string, m *Message) *Verdict {
+	rules := c.rules
+	if m.Arrived.IsZero() {
+		rules = c.withoutMaxAge
+	}
+	c.counts.Reset()
+	c.gate.Begin(rules, sender, m.Arrived, &c.counts)
+	record := m.Record()
+	return c.gate.Judge(&record)
+}
+
+// Counted returns what the last message would have added to its topic's figures.
+func (c *Checker) Counted() *tally.Line { return &c.counts.Lines[0] }
