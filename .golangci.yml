@@ -44,26 +44,34 @@ linters:
       require-explanation: true
       require-specific: true
 
-    # Imports point down the table in docs/architecture.md. Each rule lists what
-    # one folder may import from this module, and depguard refuses the rest.
-    # Libraries are allowed, apart from those under "deny". Tests may import anything.
+    # Imports point down the table in docs/architecture.md. Each rule lists what one
+    # layer may import from this module. Tests and their helpers may import anything.
     depguard:
       rules:
-        # Code in a folder that has no rule below may import nothing until it is given one.
+        # A folder that no rule names may import nothing, so a new one fails until it is placed.
         unplaced:
-          files: ["$all", "!${base-path}/{cmd,tools,registry,validate,freshness,contract}/**", "!${base-path}/internal/{server,web,ops,transport,watch,state,gate,health,config,convert,format,base,testing}/**"]
+          files:
+            - $all
+            - "!${base-path}/{cmd,tools,registry,validate,freshness,contract}/**"
+            - "!${base-path}/internal/{server,web,ops,watch,state,gate,health,config,convert,format,base,testing}/**"
+            - "!${base-path}/internal/transport/{*.go,budget/**,kafka/**,transporttest/**}"
           list-mode: strict
           allow: [nothing]
+        kafka-client:
+          files: [$all, "!$test", "!${base-path}/internal/{transport/kafka,server/demo,testing}/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/twmb/franz-go, desc: a broker's client belongs under its own transport}]
         programs:
           files: ["${base-path}/cmd/**", "${base-path}/tools/**", "!$test"]
           list-mode: lax
-          deny: &module [{pkg: contractgateway, desc: "imports point down the table in docs/architecture.md"}]
+          deny: &module [{pkg: contractgateway, desc: imports point down the table in docs/architecture.md}]
           allow:
             - contractgateway/cmd
             - contractgateway/internal/server
             - contractgateway/internal/web
             - contractgateway/internal/ops
-            - contractgateway/internal/transport
+            - contractgateway/internal/transport/kafka
+            - contractgateway/internal/transport$
             - contractgateway/internal/watch
             - contractgateway/internal/state
             - contractgateway/internal/gate
@@ -83,7 +91,8 @@ linters:
             - contractgateway/internal/server
             - contractgateway/internal/web
             - contractgateway/internal/ops
-            - contractgateway/internal/transport
+            - contractgateway/internal/transport/kafka
+            - contractgateway/internal/transport$
             - contractgateway/internal/watch
             - contractgateway/internal/state
             - contractgateway/internal/gate
@@ -132,14 +141,32 @@ linters:
             - contractgateway/contract
             - contractgateway/internal/format
             - contractgateway/internal/base
+        kafka:
+          files: ["${base-path}/internal/transport/kafka/**", "!$test"]
+          list-mode: lax
+          deny: *module
+          allow:
+            - contractgateway/internal/transport/kafka
+            - contractgateway/internal/transport$
+            - contractgateway/internal/transport/budget
+            - contractgateway/internal/watch
+            - contractgateway/internal/state
+            - contractgateway/internal/gate
+            - contractgateway/internal/health
+            - contractgateway/internal/config
+            - contractgateway/internal/convert
+            - contractgateway/validate
+            - contractgateway/freshness
+            - contractgateway/contract
+            - contractgateway/internal/format
+            - contractgateway/internal/base
         transport:
-          files: ["${base-path}/internal/transport/**", "!$test"]
+          files: ["${base-path}/internal/transport/{*.go,budget/**}", "!$test"]
           list-mode: lax
           deny: *module
           allow:
             - contractgateway/internal/transport$
             - contractgateway/internal/transport/budget
-            - contractgateway/internal/transport/kafka
             - contractgateway/internal/watch
             - contractgateway/internal/state
             - contractgateway/internal/gate

@@ -62,7 +62,7 @@ e2e: bash-completion ## Test against real Kafka, PostgreSQL and Chromium; RUN=re
 	@test -x /usr/sbin/pgbouncer || .ci/need pgbouncer=pgbouncer
 	@.ci/need-conda '$(DEPLOY_TOOLS)' helm=kubernetes-helm docker-compose=docker-compose
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || .ci/need initdb=postgresql
-	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/testing/e2e/... ./internal/testing/bench
+	.ci/recap go test -tags e2e -count=1 -timeout 30m -parallel 4 -v -run '$(RUN)' $(STORE_USERS) ./internal/transport/kafka ./internal/testing/e2e/... ./internal/testing/bench
 
 chaos: ## Run the full fault test; SEED=number picks the faults
 	@.ci/need javac=default-jdk-headless mvn=maven kcat=kcat pip3=python3-pip

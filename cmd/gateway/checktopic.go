@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/validate"
 )
 
@@ -43,8 +41,8 @@ func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersio
 	c.report.Recorded = new(recordedCounts)
 
 	terminal, drawn := isTerminalStream(cmd.ErrOrStderr()), time.Now()
-	err = topic.Read(cmd.Context(), func(r *kgo.Record) error {
-		t.check(client.Message(r))
+	err = topic.ReadMessages(cmd.Context(), func(m *gate.Message) error {
+		t.check(m)
 		if read := c.report.Records + c.report.Recorded.OtherVersions; terminal && read%1024 == 0 && time.Since(drawn) > progressInterval {
 			c.progress.bytes.Store(read)
 			c.progress.records.Store(c.report.Records)

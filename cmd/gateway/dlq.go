@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/transport/kafka/replay"
 	"contractgateway/internal/web/api"
 )
 
@@ -72,7 +72,7 @@ func newDLQListCommand() *cobra.Command {
 		if request.LetterFilter, err = filter(); err != nil {
 			return err
 		}
-		all := ops.LetterPage{Page: replay.Page{Letters: []replay.Summary{}}}
+		all := ops.LetterPage{Page: dlq.Page{Letters: []dlq.Summary{}}}
 		for more := true; more; more = all.Next != "" && len(all.Letters) < limit {
 			request.Limit = min(limit-len(all.Letters), letterPage)
 			page, err := call(cmd, api.ListDeadLetters, request)
@@ -126,8 +126,8 @@ func (l *lines) addUnsearched(topics []string) {
 	}
 }
 
-func letterState(l replay.Summary) string {
-	if l.Fate == replay.Published {
+func letterState(l dlq.Summary) string {
+	if l.Fate == dlq.Published {
 		return "replayed"
 	}
 	return cmp.Or(string(l.Fate), string(l.Outcome))

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
@@ -88,15 +87,11 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]profile.Draft, error) {
 	defer done()
 	name := cmp.Or(o.name, topic.Name)
 	byVersion := map[string]*profile.Profile{}
-	err = topic.Read(cmd.Context(), func(r *kgo.Record) error {
+	err = topic.ReadMessages(cmd.Context(), func(r *gate.Message) error {
 		if r.Value == nil {
 			return nil
 		}
-		var headers gate.Record
-		for _, h := range r.Headers {
-			headers.SetHeader([]byte(h.Key), h.Value)
-		}
-		header, version := bytes.TrimSpace(headers.Version), ""
+		header, version := bytes.TrimSpace(r.Record().Version), ""
 		if parsed, err := contract.ParseVersion(string(header)); err == nil {
 			version = parsed.String()
 		}

@@ -9,12 +9,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/client"
 )
 
@@ -66,36 +65,36 @@ func (in *topicInput) open(cmd *cobra.Command) (topic client.TopicReader, done f
 	if err != nil {
 		return topic, nil, err
 	}
-	kafka, err := in.connect(cmd)
+	reader, err := in.connect(cmd)
 	if err != nil {
 		return topic, nil, err
 	}
-	topic, err = (client.Reader{Client: kafka}).Open(cmd.Context(), in.topic, since)
+	topic, err = reader.Open(cmd.Context(), in.topic, since)
 	switch {
-	case errors.Is(err, kerr.UnknownTopicOrPartition):
+	case errors.Is(err, transport.ErrNoStream):
 		err = hint.With(fmt.Errorf("there is no topic %s", text.Quote(in.topic)), "check its spelling, and that these are the right brokers")
-	case errors.Is(err, kerr.TopicAuthorizationFailed):
+	case errors.Is(err, transport.ErrDenied):
 		err = hint.With(err, "give --config a gateway.yaml whose kafka.sasl user may read the topic")
 	}
 	if err != nil {
-		kafka.Close()
+		reader.Client.Close()
 		return topic, nil, err
 	}
 	if in.last > 0 {
 		topic = topic.Newest(in.last)
 	}
-	return topic, kafka.Close, nil
+	return topic, reader.Client.Close, nil
 }
 
-func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
+func (in *topicInput) connect(cmd *cobra.Command) (reader client.Reader, err error) {
 	addresses, err := brokerAddresses(in.brokers)
 	if err != nil {
-		return nil, err
+		return reader, err
 	}
 	in.settings = config.Default()
 	if in.configFile != "" {
 		if in.settings, _, err = config.Load(in.configFile); err != nil {
-			return nil, err
+			return reader, err
 		}
 	}
 	kafka := in.settings.Kafka
@@ -103,22 +102,22 @@ func (in *topicInput) connect(cmd *cobra.Command) (*kgo.Client, error) {
 		kafka.Brokers = addresses
 	}
 	if len(kafka.Brokers) == 0 {
-		return nil, hint.With(errors.New("no Kafka brokers are named"), "pass --brokers HOST:PORT, or --config with kafka.brokers")
+		return reader, hint.With(errors.New("no Kafka brokers are named"), "pass --brokers HOST:PORT, or --config with kafka.brokers")
 	}
 	brokers, err := client.NewBrokers(kafka, slog.New(slog.DiscardHandler))
 	if err != nil {
-		return nil, err
+		return reader, err
 	}
-	client, err := kgo.NewClient(brokers.ClientOptions()...)
+	reader, err = brokers.NewReader()
 	if err != nil {
-		return nil, err
+		return reader, err
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), pingTimeout)
 	defer cancel()
-	if err := client.Ping(ctx); err != nil {
-		client.Close()
-		return nil, hint.With(fmt.Errorf("cannot connect to Kafka at %s: %w", strings.Join(kafka.Brokers, ","), err),
+	if err := reader.Client.Ping(ctx); err != nil {
+		reader.Client.Close()
+		return reader, hint.With(fmt.Errorf("cannot connect to Kafka at %s: %w", strings.Join(kafka.Brokers, ","), err),
 			"check the addresses; for TLS or SASL, give --config a gateway.yaml with kafka.tls and kafka.sasl")
 	}
-	return client, nil
+	return reader, nil
 }

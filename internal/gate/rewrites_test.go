@@ -46,8 +46,9 @@ func TestBadRecordsAreRewrittenOnlyWhileSuspended(t *testing.T) {
 		{"1", "", `{"ssn":"1",`, ""},
 	} {
 		for suspended, want := range map[bool]string{true: tc.want, false: ""} {
+			rules.Policy.Mode, rules.Policy.Suspended = contract.ModeEnforce, suspended
 			if suspended {
-				rules.Policy.Mode, rules.Policy.Suspended = contract.ModeObserve, true
+				rules.Policy.Mode = contract.ModeObserve
 			}
 			g, _ := begin(rules)
 			rec := record(tc.version, tc.value)

@@ -12,7 +12,7 @@ type AuditLog struct {
 }
 
 // AuditLog returns the newest changes to one topic, or to any if topic is empty.
-func (o *Ops) AuditLog(ctx context.Context, topic string, limit int) (AuditLog, error) {
+func (o ContractService) AuditLog(ctx context.Context, topic string, limit int) (AuditLog, error) {
 	entries, err := o.Store.AuditLog(ctx, topic, limit)
 	return AuditLog{entries}, err
 }

@@ -9,7 +9,6 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
-	"contractgateway/internal/gate"
 	"contractgateway/internal/health/drift"
 	"contractgateway/internal/state/store"
 	"contractgateway/internal/watch/monitor"
@@ -22,7 +21,7 @@ type DriftCheck struct {
 }
 
 // CheckDrift compares one topic, or all if topic is empty. It changes nothing.
-func (o *Ops) CheckDrift(ctx context.Context, topic string) (check DriftCheck, err error) {
+func (o DriftService) CheckDrift(ctx context.Context, topic string) (check DriftCheck, err error) {
 	check.Standings = []drift.Standing{}
 	topics := []string{topic}
 	if topic == "" {
@@ -49,29 +48,6 @@ func (o *Ops) CheckDrift(ctx context.Context, topic string) (check DriftCheck, e
 	return check, nil
 }
 
-// unsettled says which of a topic's baselines are still being learnt.
-func (o *Ops) unsettled(ctx context.Context, rules *gate.Rules) (notes []string) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	t, err := o.Store.DriftTopic(ctx, rules.Topic)
-	if err != nil {
-		return []string{"drift: the registry is down"}
-	}
-	for _, s := range t.Check(monitor.DriftTerms(rules)) {
-		what := "drift"
-		if s.Contract {
-			what = "drift in values"
-		}
-		if s.Version != "" {
-			what += " of version " + s.Version
-		}
-		if s.Settled.IsZero() {
-			notes = append(notes, fmt.Sprintf("%s: its baseline has %d of %d records, and settles after a day at the latest", what, s.Records, drift.SettleRecords))
-		}
-	}
-	return notes
-}
-
 func noTraffic(topic string) error {
 	return Refuse(NotFound, fmt.Errorf("no JSON records of %s have been profiled yet", text.Quote(topic)),
 		"send some through the gateway, or see `gateway drift check` for the topics that have")
@@ -83,7 +59,7 @@ type Baselines struct {
 }
 
 // BaselineHistory lists each time that one of a topic's baselines has settled or moved.
-func (o *Ops) BaselineHistory(ctx context.Context, topic string, limit int) (Baselines, error) {
+func (o DriftService) BaselineHistory(ctx context.Context, topic string, limit int) (Baselines, error) {
 	if err := checkTopicName(topic); err != nil {
 		return Baselines{}, err
 	}
@@ -92,16 +68,16 @@ func (o *Ops) BaselineHistory(ctx context.Context, topic string, limit int) (Bas
 }
 
 // SetBaseline takes traffic as it is now for the baseline of one version, or of each if version is empty.
-func (o *Ops) SetBaseline(ctx context.Context, topic, version string) (Baselines, error) {
+func (o DriftService) SetBaseline(ctx context.Context, topic, version string) (Baselines, error) {
 	return o.changeBaseline(ctx, topic, version, "drift baseline set", (*drift.Topic).SetBaseline)
 }
 
 // ResetBaseline has the baseline of one version, or of each if version is empty, learnt afresh.
-func (o *Ops) ResetBaseline(ctx context.Context, topic, version string) (Baselines, error) {
+func (o DriftService) ResetBaseline(ctx context.Context, topic, version string) (Baselines, error) {
 	return o.changeBaseline(ctx, topic, version, "drift baseline reset", (*drift.Topic).ResetBaseline)
 }
 
-func (o *Ops) changeBaseline(ctx context.Context, topic, version, action string, act func(*drift.Topic, string, string, time.Time)) (changed Baselines, err error) {
+func (o DriftService) changeBaseline(ctx context.Context, topic, version, action string, act func(*drift.Topic, string, string, time.Time)) (changed Baselines, err error) {
 	if parsed, err := contract.ParseVersion(version); err == nil {
 		version = parsed.String()
 	}

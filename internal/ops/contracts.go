@@ -4,12 +4,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
+	"time"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/config"
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport"
 )
+
+// ContractService applies, retires and lists contracts.
+type ContractService struct {
+	Store     *store.Store
+	Catalog   *catalog.Catalog
+	Transport transport.Transport
+	Log       *slog.Logger
+	Actor     string
+}
+
+// Contracts returns the ContractService.
+func (o *Ops) Contracts() ContractService {
+	return ContractService{o.Store, o.Catalog, o.Transport, o.Log, o.Actor}
+}
 
 // ContractFile is the text of one contract.
 type ContractFile struct {
@@ -33,7 +54,7 @@ type Applied struct {
 }
 
 // Apply publishes all of the contracts or none.
-func (o *Ops) Apply(ctx context.Context, request Application) (Applied, error) {
+func (o ContractService) Apply(ctx context.Context, request Application) (Applied, error) {
 	var contracts []*contract.Contract
 	for i, file := range request.Contracts {
 		if file.Name == "" {
@@ -63,7 +84,7 @@ func (o *Ops) Apply(ctx context.Context, request Application) (Applied, error) {
 
 // change refuses contracts that this replica could not put in force, and unless
 // forced, those that fail their trials. A dry run only reports the trials.
-func (o *Ops) change(ctx context.Context, dryRun, force bool, trials *[]Trial) revisions.Options {
+func (o ContractService) change(ctx context.Context, dryRun, force bool, trials *[]Trial) revisions.Options {
 	policy := o.Catalog.Source().Policy()
 	return revisions.Options{Actor: o.Actor, DryRun: dryRun, Force: force, Policy: policy, Check: func(proposed []*contract.Contract) error {
 		stored, err := revisions.New(o.Store).Live(ctx)
@@ -97,7 +118,7 @@ type Retirement struct {
 }
 
 // Retire takes one version out of force.
-func (o *Ops) Retire(ctx context.Context, topic, version string, dryRun, force bool) (Retirement, error) {
+func (o ContractService) Retire(ctx context.Context, topic, version string, dryRun, force bool) (Retirement, error) {
 	history, err := o.Revisions(ctx, topic, version)
 	if err != nil {
 		return Retirement{}, err
@@ -129,7 +150,7 @@ type ContractList struct {
 }
 
 // Contracts lists one topic's versions, or all if topic is empty.
-func (o *Ops) Contracts(ctx context.Context, topic string, retiredToo bool) (ContractList, error) {
+func (o ContractService) Contracts(ctx context.Context, topic string, retiredToo bool) (ContractList, error) {
 	versions, err := revisions.New(o.Store).Versions(ctx)
 	return ContractList{slices.DeleteFunc(versions, func(v revisions.Revision) bool {
 		return topic != "" && v.Topic != topic || !retiredToo && !v.RetiredAt.IsZero()
@@ -142,7 +163,7 @@ type RevisionList struct {
 }
 
 // Revisions returns a version's history.
-func (o *Ops) Revisions(ctx context.Context, topic, version string) (RevisionList, error) {
+func (o ContractService) Revisions(ctx context.Context, topic, version string) (RevisionList, error) {
 	parsed, err := parseVersion(version)
 	if err != nil {
 		return RevisionList{}, err
@@ -154,7 +175,7 @@ func (o *Ops) Revisions(ctx context.Context, topic, version string) (RevisionLis
 	return RevisionList{revisions}, err
 }
 
-func (o *Ops) unpublished(ctx context.Context, topic string, version contract.Version) error {
+func (o ContractService) unpublished(ctx context.Context, topic string, version contract.Version) error {
 	all, err := o.Contracts(ctx, "", true)
 	if err != nil {
 		return err
@@ -175,11 +196,38 @@ func (o *Ops) unpublished(ctx context.Context, topic string, version contract.Ve
 	return Refuse(NotFound, fmt.Errorf("the topic %s has no contract", text.Quote(topic)), hint)
 }
 
-// liveContracts returns the registry's, except that a topic whose contracts this replica cannot load has its last known ones.
-func (o *Ops) liveContracts(ctx context.Context) ([]*contract.Contract, error) {
-	live, err := revisions.New(o.Store).Live(ctx)
+// checkNewLetterTopics refuses contracts that would send letters to an application's
+// topic, or to one that Kafka cannot create. Routes that are in use already pass.
+func (o ContractService) checkNewLetterTopics(ctx context.Context, live []*contract.Contract) error {
+	source := o.Catalog.Source()
+	before, err := o.Catalog.Preview(source, time.Now())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return o.Catalog.WithoutHeld(o.Catalog.Source(), live, revisions.Contracts(live)), nil
+	source.Contracts = live
+	after, err := o.Catalog.Preview(source, time.Now())
+	if err != nil {
+		return err
+	}
+	used := map[[2]string]bool{}
+	for _, route := range dlq.Routes(before.Governed()...) {
+		used[[2]string{route.Source, route.Topic}] = true
+	}
+	added := slices.DeleteFunc(dlq.Routes(after.Governed()...), func(route dlq.Route) bool { return used[[2]string{route.Source, route.Topic}] })
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := o.Transport.CheckNames(ctx, added); err != nil {
+		return Refuse(Invalid, fmt.Errorf("a dead-letter topic cannot be used: %w", err), "nothing was stored")
+	}
+	return nil
+}
+
+// ContractsInForce returns a topic's, lowest first. It needs no registry.
+func (o ContractService) ContractsInForce(topic string) []*contract.Contract {
+	return o.Catalog.Snapshot().Topic(topic).Contracts()
+}
+
+// PolicyInForce needs no registry.
+func (o ContractService) PolicyInForce(topic string) config.Effective {
+	return o.Catalog.Snapshot().Topic(topic).Policy
 }

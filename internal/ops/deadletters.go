@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,10 +13,26 @@ import (
 	"unicode/utf8"
 
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
-	"contractgateway/internal/transport/kafka/replay"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport"
 	"contractgateway/validate"
 )
+
+// DeadLetterService finds and shows dead letters.
+type DeadLetterService struct {
+	Store     *store.Store
+	Catalog   *catalog.Catalog
+	Transport transport.Transport
+}
+
+// DeadLetters returns the DeadLetterService.
+func (o *Ops) DeadLetters() DeadLetterService {
+	return DeadLetterService{o.Store, o.Catalog, o.Transport}
+}
 
 // LetterFilter chooses among a topic's dead letters.
 type LetterFilter struct {
@@ -27,8 +44,8 @@ type LetterFilter struct {
 
 // LetterSearch narrows a list of letters further. A key is part of a record, so only admins may search by it.
 type LetterSearch struct {
-	State replay.State `query:"state" enum:"waiting,replayed,skipped,rejected" doc:"Only letters in this state"`
-	Key   string       `query:"key" maxLength:"4096" doc:"Only letters whose record has this key. For admins only"`
+	State dlq.State `query:"state" enum:"waiting,replayed,skipped,rejected" doc:"Only letters in this state"`
+	Key   string    `query:"key" maxLength:"4096" doc:"Only letters whose record has this key. For admins only"`
 }
 
 var violationCodes = []string{
@@ -40,14 +57,14 @@ var violationCodes = []string{
 
 // letterSelection is some of a topic's letters.
 type letterSelection struct {
-	replay.Selection
+	dlq.Selection
 	// noHistory is why the registry did not name the topic's earlier dead-letter topics.
 	noHistory error
 }
 
 // selectLetters refuses a topic that is neither in Kafka nor has a contract, so
 // that a typo does not look like a topic without letters.
-func (o *Ops) selectLetters(ctx context.Context, topic string, f LetterFilter) (s letterSelection, err error) {
+func (o DeadLetterService) selectLetters(ctx context.Context, topic string, f LetterFilter) (s letterSelection, err error) {
 	snapshot := o.Catalog.Snapshot()
 	rules := snapshot.Topic(topic)
 	switch {
@@ -58,7 +75,7 @@ func (o *Ops) selectLetters(ctx context.Context, topic string, f LetterFilter) (
 	case snapshot.HoldsDeadLetters(topic):
 		return s, Refuse(Invalid, fmt.Errorf("%s is a dead-letter topic", text.Quote(topic)), "name the topic that the records were sent to")
 	case len(rules.Versions) == 0:
-		if _, err := o.Letters.Reader.Open(ctx, topic, time.Time{}); err != nil {
+		if err := o.Transport.Lookup(ctx, topic); err != nil {
 			return s, kafkaRefusal(topic, err)
 		}
 	}
@@ -73,12 +90,12 @@ type LetterPage struct {
 	Topic           string `json:"topic"`
 	DeadLetterTopic string `json:"dead_letter_topic"`
 	Incomplete      bool   `json:"incomplete,omitempty" doc:"Set if the registry did not answer, so that letters in earlier dead-letter topics may be missing"`
-	replay.Page
+	dlq.Page
 }
 
 // DeadLetters returns one page, newest first.
-func (o *Ops) DeadLetters(ctx context.Context, topic string, filter LetterFilter, search LetterSearch, cursor string, limit int) (LetterPage, error) {
-	if search.State != "" && !slices.Contains(replay.States(), search.State) {
+func (o DeadLetterService) DeadLetters(ctx context.Context, topic string, filter LetterFilter, search LetterSearch, cursor string, limit int) (LetterPage, error) {
+	if search.State != "" && !slices.Contains(dlq.States(), search.State) {
 		return LetterPage{}, Refuse(Invalid, fmt.Errorf("%s is not a state of a letter", text.Quote(string(search.State))), "use waiting, replayed, skipped or rejected")
 	}
 	s, err := o.selectLetters(ctx, topic, filter)
@@ -86,8 +103,8 @@ func (o *Ops) DeadLetters(ctx context.Context, topic string, filter LetterFilter
 		return LetterPage{}, err
 	}
 	s.State, s.Key = search.State, search.Key
-	page, err := o.Letters.List(ctx, s.Selection, cursor, limit)
-	if errors.Is(err, replay.ErrCursor) {
+	page, err := o.Transport.List(ctx, s.Selection, cursor, limit)
+	if errors.Is(err, dlq.ErrCursor) {
 		return LetterPage{}, Refuse(Invalid, err, "leave it out to start from the newest letters")
 	}
 	return LetterPage{topic, s.From, s.noHistory != nil, page}, kafkaRefusal(topic, err)
@@ -101,12 +118,12 @@ type WaitingLetters struct {
 }
 
 // WaitingLetters counts among the letters that a filter chooses.
-func (o *Ops) WaitingLetters(ctx context.Context, topic string, filter LetterFilter) (waiting WaitingLetters, _ error) {
+func (o DeadLetterService) WaitingLetters(ctx context.Context, topic string, filter LetterFilter) (waiting WaitingLetters, _ error) {
 	s, err := o.selectLetters(ctx, topic, filter)
 	if err != nil {
 		return waiting, err
 	}
-	waiting.Letters, waiting.More, err = o.Letters.Waiting(ctx, s.Selection)
+	waiting.Letters, waiting.More, err = o.Transport.Waiting(ctx, s.Selection)
 	return waiting, kafkaRefusal(topic, err)
 }
 
@@ -116,7 +133,7 @@ var ErrKeySearch = Refuse(Invalid, errors.New("only an admin may search by key, 
 // LetterDetail is one dead letter.
 type LetterDetail struct {
 	Topic string `json:"topic"`
-	replay.Summary
+	dlq.Summary
 	Record *RecordContent `json:"record,omitempty" doc:"For admins only"`
 }
 
@@ -137,6 +154,8 @@ type RecordHeader struct {
 type Bytes struct {
 	Text   string `json:"text"`
 	Base64 bool   `json:"base64,omitempty" doc:"Set if the bytes are not UTF-8, so that text is their encoding"`
+	// JSON is a value as its format renders it, or empty if it cannot be rendered.
+	JSON string `json:"-"`
 }
 
 func bytesOf(data []byte) *Bytes {
@@ -146,29 +165,37 @@ func bytesOf(data []byte) *Bytes {
 	case utf8.Valid(data):
 		return &Bytes{Text: string(data)}
 	}
-	return &Bytes{base64.StdEncoding.EncodeToString(data), true}
+	return &Bytes{Text: base64.StdEncoding.EncodeToString(data), Base64: true}
+}
+
+func valueOf(rules *gate.Rules, m *gate.Message) *Bytes {
+	value := bytesOf(m.Value)
+	if rendered := rules.JSON(m.Record().Version, m.Value); utf8.Valid(rendered) && json.Valid(rendered) {
+		value.JSON = string(rendered)
+	}
+	return value
 }
 
 // DeadLetter returns the letter with a place or an id. Set withContent for admins only.
-func (o *Ops) DeadLetter(ctx context.Context, topic, name string, withContent bool) (LetterDetail, error) {
+func (o DeadLetterService) DeadLetter(ctx context.Context, topic, name string, withContent bool) (LetterDetail, error) {
 	s, err := o.selectLetters(ctx, topic, LetterFilter{})
 	if err != nil {
 		return LetterDetail{}, err
 	}
-	summary, letter, err := o.Letters.Find(ctx, s.Selection, name)
+	summary, letter, err := o.Transport.Find(ctx, s.Selection, name)
 	switch {
-	case errors.Is(err, replay.ErrName):
+	case errors.Is(err, dlq.ErrName):
 		return LetterDetail{}, Refuse(Invalid, err, "`gateway dlq list` shows the places")
-	case errors.Is(err, replay.ErrNoLetter) && s.noHistory != nil:
+	case errors.Is(err, dlq.ErrNoLetter) && s.noHistory != nil:
 		return LetterDetail{}, s.noHistory
-	case errors.Is(err, replay.ErrNoLetter):
+	case errors.Is(err, dlq.ErrNoLetter):
 		return LetterDetail{}, Refuse(NotFound, fmt.Errorf("%s has no dead letter %s", topic, name), "it may have expired; `gateway dlq list` shows those that are left")
 	case err != nil:
 		return LetterDetail{}, kafkaRefusal(topic, err)
 	}
 	detail := LetterDetail{Topic: topic, Summary: summary}
 	if withContent {
-		detail.Record = &RecordContent{bytesOf(letter.Original.Key), bytesOf(letter.Original.Value), []RecordHeader{}}
+		detail.Record = &RecordContent{bytesOf(letter.Original.Key), valueOf(o.Catalog.Snapshot().Topic(topic), &letter.Original), []RecordHeader{}}
 		for _, h := range letter.Original.Headers {
 			detail.Record.Headers = append(detail.Record.Headers, RecordHeader{h.Key, bytesOf(h.Value)})
 		}
@@ -186,7 +213,7 @@ type LetterTopic struct {
 }
 
 // LetterTopics lists the topics that had any in the last 30 days, those with the most lately first.
-func (o *Ops) LetterTopics(ctx context.Context) (topics []LetterTopic, err error) {
+func (o DeadLetterService) LetterTopics(ctx context.Context) (topics []LetterTopic, err error) {
 	var totals [3]map[string]tally.Sum
 	for i, period := range []time.Duration{time.Hour, 24 * time.Hour, 30 * 24 * time.Hour} {
 		if totals[i], err = o.Store.Totals(ctx, "", period, time.Now()); err != nil {

@@ -10,7 +10,22 @@ import (
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/profile"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport"
 )
+
+// DraftService turns profiles of traffic into drafts of contracts.
+type DraftService struct {
+	Store     *store.Store
+	Catalog   *catalog.Catalog
+	Transport transport.Transport
+}
+
+// Drafts returns the DraftService.
+func (o *Ops) Drafts() DraftService {
+	return DraftService{o.Store, o.Catalog, o.Transport}
+}
 
 // ProfiledTopics is the topics of which the gateway has seen traffic lately.
 type ProfiledTopics struct {
@@ -18,7 +33,7 @@ type ProfiledTopics struct {
 }
 
 // ProfiledTopics lists the topics that have a profile.
-func (o *Ops) ProfiledTopics(ctx context.Context) (ProfiledTopics, error) {
+func (o DraftService) ProfiledTopics(ctx context.Context) (ProfiledTopics, error) {
 	topics, err := o.Store.ProfiledTopics(ctx)
 	return ProfiledTopics{topics}, err
 }
@@ -31,7 +46,7 @@ type TopicProfiles struct {
 }
 
 // Profiles describes a topic's traffic.
-func (o *Ops) Profiles(ctx context.Context, topic string) (TopicProfiles, error) {
+func (o DraftService) Profiles(ctx context.Context, topic string) (TopicProfiles, error) {
 	windows, err := o.profiles(ctx, topic)
 	profiles := TopicProfiles{Topic: topic}
 	for _, w := range windows {
@@ -40,7 +55,7 @@ func (o *Ops) Profiles(ctx context.Context, topic string) (TopicProfiles, error)
 	return profiles, err
 }
 
-func (o *Ops) profiles(ctx context.Context, topic string) ([]profile.Window, error) {
+func (o DraftService) profiles(ctx context.Context, topic string) ([]profile.Window, error) {
 	windows, err := o.Store.Profiles(ctx, topic)
 	if err != nil || len(windows) > 0 {
 		return windows, err
@@ -65,7 +80,7 @@ type TopicDrafts struct {
 }
 
 // Drafts writes contracts for a topic. Without an owner they name the one who is paged for it now.
-func (o *Ops) Drafts(ctx context.Context, topic string, options profile.DraftOptions) (TopicDrafts, error) {
+func (o DraftService) Drafts(ctx context.Context, topic string, options profile.DraftOptions) (TopicDrafts, error) {
 	windows, err := o.profiles(ctx, topic)
 	if err != nil {
 		return TopicDrafts{}, err
@@ -86,7 +101,7 @@ func (o *Ops) Drafts(ctx context.Context, topic string, options profile.DraftOpt
 }
 
 // TryDrafts tests a topic's recent records as if its drafts were applied and enforced.
-func (o *Ops) TryDrafts(ctx context.Context, topic string, drafts TopicDrafts) Trial {
+func (o DraftService) TryDrafts(ctx context.Context, topic string, drafts TopicDrafts) Trial {
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	untested := func(err error) Trial { return Trial{Topic: topic, Untested: err.Error()} }
@@ -98,14 +113,14 @@ func (o *Ops) TryDrafts(ctx context.Context, topic string, drafts TopicDrafts) T
 		}
 		proposed = append(slices.DeleteFunc(proposed, func(c *contract.Contract) bool { return c.Topic == topic && c.Version == drafted.Version }), drafted)
 	}
-	snapshot, err := o.preview(ctx, proposed)
+	snapshot, err := preview(ctx, o.Store, o.Catalog, proposed)
 	if err != nil {
 		return untested(err)
 	}
 	enforced := *snapshot.Topic(topic)
 	enforced.Policy.Mode = contract.ModeEnforce
 	// Against rules that refuse nothing, every record that the drafts would reject counts.
-	trial := o.tryTopic(ctx, &gate.Rules{Topic: topic}, &enforced)
+	trial := tryTopic(ctx, o.Transport, &gate.Rules{Topic: topic}, &enforced)
 	if rules := o.Catalog.Snapshot().Topic(topic); rules.Enforced() {
 		trial.Inconclusive = true
 		trial.Untested = "the records that are being refused, which never reach the topic"

@@ -10,10 +10,25 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/drift"
+	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/watch/monitor"
 )
+
+// DriftService acts on drift events and baselines.
+type DriftService struct {
+	Store     *store.Store
+	Catalog   *catalog.Catalog
+	Transport transport.Transport
+	Actor     string
+}
+
+// Drift returns the DriftService.
+func (o *Ops) Drift() DriftService {
+	return DriftService{o.Store, o.Catalog, o.Transport, o.Actor}
+}
 
 // DriftEvent is an event, with all of its impact.
 type DriftEvent struct {
@@ -29,7 +44,7 @@ type DriftEvents struct {
 }
 
 // DriftEvents lists at most filter.Limit, which must be set.
-func (o *Ops) DriftEvents(ctx context.Context, filter store.DriftFilter) (DriftEvents, error) {
+func (o DriftService) DriftEvents(ctx context.Context, filter store.DriftFilter) (DriftEvents, error) {
 	limit := filter.Limit
 	filter.Limit++
 	found, err := o.Store.DriftEvents(ctx, filter)
@@ -37,7 +52,7 @@ func (o *Ops) DriftEvents(ctx context.Context, filter store.DriftFilter) (DriftE
 	if err != nil || len(found) == 0 {
 		return list, err
 	}
-	groups, err := o.consumerGroups(ctx)
+	groups, err := consumerGroups(ctx, o.Transport)
 	if err != nil {
 		list.GroupsUnknown = err.Error()
 	}
@@ -63,7 +78,7 @@ type AcceptedDrift struct {
 
 // AcceptDrift settles an event and lifts its pauses. An event may be accepted
 // again, to remap it after all or to get the next version once more.
-func (o *Ops) AcceptDrift(ctx context.Context, id int64, how DriftAcceptance) (accepted AcceptedDrift, err error) {
+func (o DriftService) AcceptDrift(ctx context.Context, id int64, how DriftAcceptance) (accepted AcceptedDrift, err error) {
 	accepted.Event, err = o.changeDrift(ctx, id, "drift accept", func(q store.Queries, sheet *monitor.DriftEditor, c *drift.Case, now time.Time) error {
 		rules := o.Catalog.Snapshot().Topic(c.Topic)
 		if how.To != "" && how.To != c.To {
@@ -125,7 +140,7 @@ func nextVersion(ctx context.Context, q store.Queries, sheet *monitor.DriftEdito
 }
 
 // IgnoreDrift settles an open event and lifts its pauses, but moves no baseline.
-func (o *Ops) IgnoreDrift(ctx context.Context, id int64) (drift.Event, error) {
+func (o DriftService) IgnoreDrift(ctx context.Context, id int64) (drift.Event, error) {
 	return o.changeDrift(ctx, id, "drift ignore", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, now time.Time) error {
 		if c.State != drift.Open {
 			return Refuse(Conflict, fmt.Errorf("drift %d is %s already", id, c.State), "see `gateway drift list` for the open events")
@@ -136,7 +151,7 @@ func (o *Ops) IgnoreDrift(ctx context.Context, id int64) (drift.Event, error) {
 }
 
 // ResumeDrift lifts an event's pauses, and leaves it open.
-func (o *Ops) ResumeDrift(ctx context.Context, id int64) (drift.Event, error) {
+func (o DriftService) ResumeDrift(ctx context.Context, id int64) (drift.Event, error) {
 	return o.changeDrift(ctx, id, "drift resume", func(_ store.Queries, sheet *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
 		if len(c.Paused) == 0 {
 			return Refuse(Conflict, fmt.Errorf("drift %d has paused no producer", id), "see `gateway drift list` for the events that have")
@@ -147,14 +162,14 @@ func (o *Ops) ResumeDrift(ctx context.Context, id int64) (drift.Event, error) {
 }
 
 // PromoteDrift makes an event a finding of its topic's incident, from the watch's next pass.
-func (o *Ops) PromoteDrift(ctx context.Context, id int64) (drift.Event, error) {
+func (o DriftService) PromoteDrift(ctx context.Context, id int64) (drift.Event, error) {
 	return o.changeDrift(ctx, id, "drift promote", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
 		c.Promote(o.Actor)
 		return nil
 	})
 }
 
-func (o *Ops) changeDrift(ctx context.Context, id int64, action string,
+func (o DriftService) changeDrift(ctx context.Context, id int64, action string,
 	act func(store.Queries, *monitor.DriftEditor, *drift.Case, time.Time) error,
 ) (event drift.Event, err error) {
 	err = o.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {

@@ -7,15 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/store"
-	"contractgateway/internal/transport/kafka/deadletter"
-	"contractgateway/internal/transport/kafka/replay"
 )
 
 // SurveyLetters counts each topic's letters that are about to expire, for the
 // monitor to warn of. A topic that cannot be read keeps its last count.
-func (o *Ops) SurveyLetters(ctx context.Context) error {
-	topics, err := kafkaTopics(ctx, o.Letters.Reader.Client)
+func (o DeadLetterService) SurveyLetters(ctx context.Context) error {
+	topics, err := listStreams(ctx, o.Transport)
 	if err != nil {
 		return fmt.Errorf("list the topics: %w", err)
 	}
@@ -25,7 +24,7 @@ func (o *Ops) SurveyLetters(ctx context.Context) error {
 	}
 	counted, err := o.Store.ExpiringLetters(ctx)
 	snapshot := o.Catalog.Snapshot()
-	exists, due := map[string]bool{}, map[string]replay.Selection{}
+	exists, due := map[string]bool{}, map[string]dlq.Selection{}
 	for _, e := range counted {
 		due[e.Topic] = allLetters(snapshot.Topic(e.Topic), history)
 	}
@@ -46,10 +45,10 @@ func (o *Ops) SurveyLetters(ctx context.Context) error {
 }
 
 // surveyTopic counts all of the topic's letters, whatever else the selection filters by.
-func (o *Ops) surveyTopic(ctx context.Context, s replay.Selection) error {
-	s.Filter = deadletter.Filter{Topic: s.Topic}
+func (o DeadLetterService) surveyTopic(ctx context.Context, s dlq.Selection) error {
+	s.Filter = dlq.Filter{Topic: s.Topic}
 	now := time.Now()
-	count, first, err := o.Letters.Expiring(ctx, s, now)
+	count, first, err := o.Transport.Expiring(ctx, s, now)
 	if err != nil {
 		return err
 	}

@@ -5,13 +5,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
 	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/config"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/state/store"
+	"contractgateway/internal/watch/pager"
 )
+
+// IncidentService lists, acknowledges and mutes incidents, and sends test pages.
+type IncidentService struct {
+	Store    *store.Store
+	Pager    *pager.Pager
+	Settings func() *config.Config
+	Log      *slog.Logger
+	Actor    string
+	Seen     time.Time
+}
+
+// Incidents returns the IncidentService.
+func (o *Ops) Incidents() IncidentService {
+	return IncidentService{o.Store, o.Pager, o.Settings, o.Log, o.Actor, o.Seen}
+}
 
 // maxMute keeps a mistyped mute from hiding an incident for good.
 const maxMute = 30 * 24 * time.Hour
@@ -23,7 +41,7 @@ type Incidents struct {
 }
 
 // Incidents lists at most filter.Limit, which must be set.
-func (o *Ops) Incidents(ctx context.Context, filter store.IncidentFilter) (Incidents, error) {
+func (o IncidentService) Incidents(ctx context.Context, filter store.IncidentFilter) (Incidents, error) {
 	limit := filter.Limit
 	filter.Limit++
 	found, err := o.Store.Incidents(ctx, filter)
@@ -38,7 +56,7 @@ type IncidentReport struct {
 }
 
 // Incident reports on one, open or resolved.
-func (o *Ops) Incident(ctx context.Context, id int64) (report IncidentReport, err error) {
+func (o IncidentService) Incident(ctx context.Context, id int64) (report IncidentReport, err error) {
 	c, err := findCase(ctx, o.Store.Queries, id)
 	if err != nil {
 		return report, err
@@ -60,7 +78,7 @@ func findCase(ctx context.Context, q store.Queries, id int64) (incident.Case, er
 }
 
 // AcknowledgeIncident tells the owner's routes that the actor is on it.
-func (o *Ops) AcknowledgeIncident(ctx context.Context, id int64) (incident.Incident, error) {
+func (o IncidentService) AcknowledgeIncident(ctx context.Context, id int64) (incident.Incident, error) {
 	return o.changeIncident(ctx, id, "incidents ack", func(c *incident.Case, since []incident.Step, now time.Time) (incident.Change, error) {
 		if slices.ContainsFunc(since, func(s incident.Step) bool { return s.Event == incident.Updated }) {
 			return incident.Change{}, Refuse(Conflict, fmt.Errorf("incident %d has had news since you saw it", id), "read it again, and then acknowledge it")
@@ -77,7 +95,7 @@ type Mute struct {
 
 // MuteIncident holds back an incident's pages, in place of any earlier mute. It does not
 // shorten one that someone else has set, or that the actor may not have seen.
-func (o *Ops) MuteIncident(ctx context.Context, id int64, asked Mute) (incident.Incident, error) {
+func (o IncidentService) MuteIncident(ctx context.Context, id int64, asked Mute) (incident.Incident, error) {
 	until, err := asked.end(time.Now())
 	if err != nil {
 		return incident.Incident{}, err
@@ -113,7 +131,7 @@ func (m Mute) end(now time.Time) (time.Time, error) {
 }
 
 // UnmuteIncident ends a mute early, if there is one.
-func (o *Ops) UnmuteIncident(ctx context.Context, id int64) (incident.Incident, error) {
+func (o IncidentService) UnmuteIncident(ctx context.Context, id int64) (incident.Incident, error) {
 	return o.changeIncident(ctx, id, "incidents unmute", func(c *incident.Case, since []incident.Step, now time.Time) (incident.Change, error) {
 		if c.MutedUntil.After(now) && slices.ContainsFunc(since, func(s incident.Step) bool { return s.Event == incident.Muted }) {
 			return incident.Change{}, Refuse(Conflict, alreadyMuted(c), "that mute is newer than your page; look at it, and then unmute")
@@ -129,7 +147,7 @@ func alreadyMuted(c *incident.Case) error {
 // incidentAction gets the steps that the actor has not seen, if that is known.
 type incidentAction func(c *incident.Case, since []incident.Step, now time.Time) (incident.Change, error)
 
-func (o *Ops) changeIncident(ctx context.Context, id int64, action string, act incidentAction) (incident.Incident, error) {
+func (o IncidentService) changeIncident(ctx context.Context, id int64, action string, act incidentAction) (incident.Incident, error) {
 	var c incident.Case
 	err := o.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) (err error) {
 		if c, err = findCase(ctx, q, id); err != nil {

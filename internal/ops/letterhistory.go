@@ -11,9 +11,8 @@ import (
 	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/store"
-	"contractgateway/internal/transport/kafka/deadletter"
-	"contractgateway/internal/transport/kafka/replay"
 )
 
 // FileDeadLetterSettings lists each dead_letter_topic that gateway.yaml sets.
@@ -29,7 +28,7 @@ func FileDeadLetterSettings(rules config.Rules) (settings []store.DeadLetterSett
 // deadLetterHistory lists each dead_letter_topic that gateway.yaml or a contract
 // has ever set: for one topic, or all if topic is empty. If the registry fails,
 // the error comes with those that this replica knows by itself.
-func (o *Ops) deadLetterHistory(ctx context.Context, topic string) ([]store.DeadLetterSetting, error) {
+func (o DeadLetterService) deadLetterHistory(ctx context.Context, topic string) ([]store.DeadLetterSetting, error) {
 	history := append(FileDeadLetterSettings(o.Catalog.Source().Rules), store.DeadLetterSetting{Topics: "*", Template: config.DefaultDeadLetterTopic})
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -57,8 +56,8 @@ func (o *Ops) deadLetterHistory(ctx context.Context, topic string) ([]store.Dead
 }
 
 // allLetters selects a topic's letters wherever they may lie.
-func allLetters(rules *gate.Rules, history []store.DeadLetterSetting) replay.Selection {
-	s := replay.Selection{From: rules.Policy.DeadLetterTopic, Filter: deadletter.Filter{Topic: rules.Topic}}
+func allLetters(rules *gate.Rules, history []store.DeadLetterSetting) dlq.Selection {
+	s := dlq.Selection{From: rules.Policy.DeadLetterTopic, Filter: dlq.Filter{Topic: rules.Topic}}
 	for _, policy := range rules.Policies() {
 		s.Others = append(s.Others, policy.DeadLetterTopic)
 	}

@@ -2,16 +2,15 @@ package ops
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
-	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport"
 )
 
 // letterCheckTimeout is short, because a status is wanted most while Kafka is in trouble.
@@ -32,18 +31,18 @@ type DeadLetterProblem struct {
 type letterCheck struct {
 	// problems is by source topic.
 	problems  map[string][]DeadLetterProblem
-	reports   []deadletter.Report
+	reports   []transport.RouteStatus
 	unchecked []string
 }
 
 // checkLetterTopics asks Kafka about those of the topics that may come to have dead letters.
-func (o *Ops) checkLetterTopics(ctx context.Context, snapshot *catalog.Snapshot, topics ...*gate.Rules) letterCheck {
+func (o StatusService) checkLetterTopics(ctx context.Context, snapshot *catalog.Snapshot, topics ...*gate.Rules) letterCheck {
 	ctx, cancel := context.WithTimeout(ctx, letterCheckTimeout)
 	defer cancel()
 	topics = slices.DeleteFunc(slices.Clone(topics), func(rules *gate.Rules) bool {
 		return !rules.Inspected() || len(rules.Versions) == 0 && !rules.Enforced()
 	})
-	check := letterCheck{problems: map[string][]DeadLetterProblem{}, reports: o.DeadLetterTopics.Check(ctx, deadletter.Routes(topics...))}
+	check := letterCheck{problems: map[string][]DeadLetterProblem{}, reports: o.Transport.CheckRoutes(ctx, dlq.Routes(topics...))}
 	add := func(topic string, problem DeadLetterProblem) {
 		if !slices.Contains(check.problems[topic], problem) {
 			check.problems[topic] = append(check.problems[topic], problem)
@@ -58,7 +57,7 @@ func (o *Ops) checkLetterTopics(ctx context.Context, snapshot *catalog.Snapshot,
 			if !enforced {
 				p.Effect = "once the topic is enforced, " + p.Effect
 			}
-			add(source, DeadLetterProblem{p.Cause, p.Effect, p.Remedy, enforced && p.Severity != deadletter.Advisory})
+			add(source, DeadLetterProblem{p.Cause, p.Effect, p.Remedy, enforced && p.Severity != transport.Advisory})
 		}
 		hidden = hidden || report.ACLsHidden
 		if failure == nil && len(report.Problems) == 0 {
@@ -80,7 +79,7 @@ func (o *Ops) checkLetterTopics(ctx context.Context, snapshot *catalog.Snapshot,
 // showKeptRetention puts the retention that a dead-letter topic has in place of the one that its policy asks for.
 func (c letterCheck) showKeptRetention(values []PolicyValue, policy config.Effective) {
 	row := slices.IndexFunc(values, func(v PolicyValue) bool { return v.Key == "dead_letter_retention" })
-	at := slices.IndexFunc(c.reports, func(r deadletter.Report) bool { return r.Route.Topic == policy.DeadLetterTopic })
+	at := slices.IndexFunc(c.reports, func(r transport.RouteStatus) bool { return r.Route.Topic == policy.DeadLetterTopic })
 	if at < 0 {
 		return
 	}
@@ -90,30 +89,4 @@ func (c letterCheck) showKeptRetention(values []PolicyValue, policy config.Effec
 	case kept > 0 && kept != policy.DeadLetterRetention:
 		values[row].Value, values[row].From = text.Duration(kept), levelKafka
 	}
-}
-
-// checkNewLetterTopics refuses contracts that would send letters to an application's
-// topic, or to one that Kafka cannot create. Routes that are in use already pass.
-func (o *Ops) checkNewLetterTopics(ctx context.Context, live []*contract.Contract) error {
-	source := o.Catalog.Source()
-	before, err := o.Catalog.Preview(source, time.Now())
-	if err != nil {
-		return err
-	}
-	source.Contracts = live
-	after, err := o.Catalog.Preview(source, time.Now())
-	if err != nil {
-		return err
-	}
-	used := map[[2]string]bool{}
-	for _, route := range deadletter.Routes(before.Governed()...) {
-		used[[2]string{route.Source, route.Topic}] = true
-	}
-	added := slices.DeleteFunc(deadletter.Routes(after.Governed()...), func(route deadletter.Route) bool { return used[[2]string{route.Source, route.Topic}] })
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := o.DeadLetterTopics.CheckNames(ctx, added); err != nil {
-		return Refuse(Invalid, fmt.Errorf("a dead-letter topic cannot be used: %w", err), "nothing was stored")
-	}
-	return nil
 }

@@ -7,13 +7,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"contractgateway/internal/base/quota"
 	"contractgateway/internal/config"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
-	"contractgateway/internal/transport/kafka/deadletter"
-	"contractgateway/internal/transport/kafka/publish"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/watch/pager"
 )
 
@@ -24,8 +22,8 @@ const patience = 5 * time.Second
 // stamp is the present as the store keeps it, so that an answer equals what is read back later.
 func stamp() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
-// Ops is the parts of one replica that actions work on. Each request gets a
-// copy, so state that requests share must be behind a pointer.
+// Ops holds the parts of one replica, and gives each service the parts that it needs.
+// Each request gets a copy, so state that requests share must be behind a pointer.
 type Ops struct {
 	// Actor is who is asking, as the audit log names them.
 	Actor string
@@ -39,16 +37,12 @@ type Ops struct {
 	// Troubles says why the catalog may not hold the rules that were asked for. It may be nil.
 	Troubles func() []string
 	// WatchFailure says why this replica cannot store its counts or judge them. It may be nil.
-	WatchFailure func() error
-	// Kafka has the gateway's own identity.
-	Kafka *kgo.Client
-	// Letters reads topics and dead letters, and runs replays.
-	Letters *Letters
-	// DeadLetterTopics checks and guards the topics that take dead letters.
-	DeadLetterTopics *deadletter.Topics
-	Publisher        *publish.Publisher
-	Pager            *pager.Pager
-	Log              *slog.Logger
+	WatchFailure  func() error
+	Transport     transport.Transport
+	Runner        *ReplayRunner
+	PublishMemory *quota.Quota
+	Pager         *pager.Pager
+	Log           *slog.Logger
 }
 
 // As returns the same gateway, acting for someone.

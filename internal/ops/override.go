@@ -11,8 +11,21 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
+	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
 )
+
+// OverrideService sets and clears overrides of a topic's mode.
+type OverrideService struct {
+	Store   *store.Store
+	Catalog *catalog.Catalog
+	Actor   string
+}
+
+// Overrides returns the OverrideService.
+func (o *Ops) Overrides() OverrideService {
+	return OverrideService{o.Store, o.Catalog, o.Actor}
+}
 
 // maxOverrides bounds the stored overrides, each of which is tried on every topic.
 const maxOverrides = 1000
@@ -51,7 +64,7 @@ type Overrides struct {
 }
 
 // Overrides falls back on the last known ones while the registry is down.
-func (o *Ops) Overrides(ctx context.Context) Overrides {
+func (o OverrideService) Overrides(ctx context.Context) Overrides {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	stored, err := o.Store.Overrides(ctx, time.Now())
@@ -61,7 +74,7 @@ func (o *Ops) Overrides(ctx context.Context) Overrides {
 	return o.listOverrides(stored)
 }
 
-func (o *Ops) listOverrides(stored []store.Override, warnings ...string) Overrides {
+func (o OverrideService) listOverrides(stored []store.Override, warnings ...string) Overrides {
 	source, list := o.Catalog.Source(), Overrides{Overrides: []Override{}, Warnings: warnings}
 	source.Stored.Overrides = stored
 	for _, override := range source.Overrides() {
@@ -73,7 +86,7 @@ func (o *Ops) listOverrides(stored []store.Override, warnings ...string) Overrid
 }
 
 // SetOverride replaces the stored override of the same topic, if there is one.
-func (o *Ops) SetOverride(ctx context.Context, asked NewOverride) (Overrides, error) {
+func (o OverrideService) SetOverride(ctx context.Context, asked NewOverride) (Overrides, error) {
 	if err := checkScope(asked.Topic, asked.All); err != nil {
 		return Overrides{}, err
 	}
@@ -107,7 +120,7 @@ func (o *Ops) SetOverride(ctx context.Context, asked NewOverride) (Overrides, er
 }
 
 // vetOverride refuses one that would divert good records, and warns of one that may do nothing.
-func (o *Ops) vetOverride(asked NewOverride) (warnings []string, err error) {
+func (o OverrideService) vetOverride(asked NewOverride) (warnings []string, err error) {
 	source := o.Catalog.Source()
 	governed := slices.ContainsFunc(source.Contracts, func(c *contract.Contract) bool { return c.Topic == asked.Topic })
 	switch {
@@ -137,7 +150,7 @@ func (o *Ops) vetOverride(asked NewOverride) (warnings []string, err error) {
 }
 
 // ClearOverride removes one topic's stored override, or the one of all topics.
-func (o *Ops) ClearOverride(ctx context.Context, topic string, all bool) (Overrides, error) {
+func (o OverrideService) ClearOverride(ctx context.Context, topic string, all bool) (Overrides, error) {
 	if err := checkScope(topic, all); err != nil {
 		return Overrides{}, err
 	}
@@ -157,7 +170,7 @@ func (o *Ops) ClearOverride(ctx context.Context, topic string, all bool) (Overri
 }
 
 // changeOverrides gives change the stored ones in a transaction, and lists what it leaves.
-func (o *Ops) changeOverrides(ctx context.Context, warnings []string, change func(context.Context, store.Queries, []store.Override) error) (Overrides, error) {
+func (o OverrideService) changeOverrides(ctx context.Context, warnings []string, change func(context.Context, store.Queries, []store.Override) error) (Overrides, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience) // It may queue behind an apply.
 	defer cancel()
 	var stored []store.Override

@@ -1,16 +1,15 @@
 package ops
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
 )
 
 // rewriteWarnings says what an override does to the topics whose records are stripped or renamed.
-func (o *Ops) rewriteWarnings(asked NewOverride) []string {
+func (o OverrideService) rewriteWarnings(asked NewOverride) []string {
 	var stripped, rewritten []string
 	snapshot := o.Catalog.Snapshot()
 	for _, c := range o.Catalog.Source().Contracts {
@@ -50,9 +49,5 @@ func hasAliases(f *contract.Field) bool {
 // someTopics names the first few of topics, each once.
 func someTopics(topics []string) string {
 	const most = 5
-	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
-	if len(topics) <= most {
-		return strings.Join(topics, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(topics[:most], ", "), len(topics)-most)
+	return text.Some(slices.Compact(slices.Sorted(slices.Values(topics))), most)
 }

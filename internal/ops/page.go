@@ -17,7 +17,7 @@ type PageTest struct {
 }
 
 // TestPage sends a test page to whoever an owner's incidents would reach.
-func (o *Ops) TestPage(ctx context.Context, owner string) (PageTest, error) {
+func (o IncidentService) TestPage(ctx context.Context, owner string) (PageTest, error) {
 	routes := o.Pager.Test(ctx, owner, o.Actor)
 	if len(routes) == 0 {
 		hint := "add one under `owners` in gateway.yaml; until then its pages are only logged"

@@ -9,17 +9,28 @@ import (
 	"io"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"contractgateway/contract"
+	"contractgateway/internal/base/quota"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/transport/kafka/deadletter"
-	"contractgateway/internal/transport/kafka/ledger"
-	"contractgateway/internal/transport/kafka/publish"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport"
 	"contractgateway/validate"
 )
+
+// PublishService publishes the records that come over HTTP.
+type PublishService struct {
+	Catalog   *catalog.Catalog
+	Transport transport.Transport
+	Memory    *quota.Quota
+	Actor     string
+}
+
+// Publishing returns the PublishService.
+func (o *Ops) Publishing() PublishService {
+	return PublishService{o.Catalog, o.Transport, o.PublishMemory, o.Actor}
+}
 
 const (
 	maxPublished = 10_000
@@ -27,8 +38,13 @@ const (
 	maxExplained = 100
 	// recordOverhead is about what a record and its result take besides its bytes.
 	recordOverhead = 1 << 10
-	noneHint       = "; nothing was published"
+	// publishMemory bounds the records in flight, of which one topic may take half.
+	publishMemory = 64 << 20
+	noneHint      = "; nothing was published"
 )
+
+// NewPublishMemory returns the quota, by topic, that all of a replica's requests to publish share.
+func NewPublishMemory() *quota.Quota { return quota.New(publishMemory, publishMemory/2) }
 
 // Publication is records to publish, as text.
 type Publication struct {
@@ -70,16 +86,11 @@ type RecordResult struct {
 }
 
 // Publish returns once Kafka has answered. An error means that nothing was published.
-func (o *Ops) Publish(ctx context.Context, p Publication) (Receipt, error) {
+func (o PublishService) Publish(ctx context.Context, p Publication) (Receipt, error) {
 	snapshot := o.Catalog.Snapshot()
-	reserved := p.Topic == ledger.Topic || p.Topic == deadletter.MarkerTopic
-	if !reserved && snapshot.HoldsDeadLetters(p.Topic) {
-		// An application's own topic may have a name that fits a dead_letter_topic.
-		var err error
-		reserved, err = o.DeadLetterTopics.Reserves(ctx, p.Topic)
-		if err != nil {
-			return Receipt{}, kafkaRefusal(p.Topic, err)
-		}
+	reserved, err := o.Transport.Reserves(ctx, snapshot, p.Topic)
+	if err != nil {
+		return Receipt{}, kafkaRefusal(p.Topic, err)
 	}
 	if reserved {
 		return Receipt{}, Refuse(Invalid, fmt.Errorf("only the gateway may write to topic %s", text.Quote(p.Topic)), "")
@@ -87,18 +98,18 @@ func (o *Ops) Publish(ctx context.Context, p Publication) (Receipt, error) {
 	rules := snapshot.Topic(p.Topic)
 	// How many records the body has is known only once they are in memory.
 	held := p.memoryFor(min(len(p.Body), maxPublished))
-	if o.Publisher.Memory.Acquire(ctx, p.Topic, held) != nil {
+	if o.Memory.Acquire(ctx, p.Topic, held) != nil {
 		return Receipt{}, Refuse(Unavailable, errors.New("the gateway is busy with other records, and published none of these"), "try again")
 	}
-	defer func() { o.Publisher.Memory.Release(p.Topic, held) }()
+	defer func() { o.Memory.Release(p.Topic, held) }()
 	sent, lines, err := p.split(rules)
 	if err != nil {
 		return Receipt{}, err
 	}
-	o.Publisher.Memory.Release(p.Topic, held-p.memoryFor(len(sent)))
+	o.Memory.Release(p.Topic, held-p.memoryFor(len(sent)))
 	held = p.memoryFor(len(sent))
-	results, err := o.Publisher.Publish(ctx, rules, o.Actor, sent)
-	if unfit, ok := errors.AsType[*publish.UnfitError](err); ok {
+	results, err := o.Transport.Publish(ctx, rules, o.Actor, sent)
+	if unfit, ok := errors.AsType[*transport.UnfitError](err); ok {
 		return Receipt{}, Refuse(Invalid, fmt.Errorf("the record on line %d does not suit its topic: %w", lines[unfit.Index], err), "fix it or the topic"+noneHint)
 	} else if err != nil {
 		return Receipt{}, kafkaRefusal(p.Topic, err)
@@ -113,7 +124,7 @@ func (o *Ops) Publish(ctx context.Context, p Publication) (Receipt, error) {
 				r.Violations = r.Violations[:1]
 			}
 		}
-		if result.Landed {
+		if result.Written {
 			r.State, r.Partition, r.Offset = RecordPublished, &result.Partition, &result.Offset
 			receipt.Published++
 		} else if result.Err != nil {
@@ -130,14 +141,14 @@ func (p Publication) memoryFor(count int) int64 {
 }
 
 // split finds the body's records, and the line on which each starts.
-func (p Publication) split(rules *gate.Rules) (sent []*kgo.Record, lines []int, err error) {
+func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int, err error) {
 	if p.Key != "" && p.KeyField != "" {
 		return nil, nil, Refuse(Invalid, errors.New("both key and key_field are given"), "leave one out"+noneHint)
 	}
-	var headers []kgo.RecordHeader
+	var headers []gate.Header
 	for _, h := range [][2]string{{gate.VersionHeader, p.Version}, {gate.ProducerHeader, p.Producer}} {
 		if h[1] != "" {
-			headers = append(headers, kgo.RecordHeader{Key: h[0], Value: []byte(h[1])})
+			headers = append(headers, gate.Header{Key: h[0], Value: []byte(h[1])})
 		}
 	}
 	var key []byte
@@ -151,7 +162,7 @@ func (p Publication) split(rules *gate.Rules) (sent []*kgo.Record, lines []int, 
 		if p.KeyField != "" {
 			key, err = p.keyOf(value, line)
 		}
-		sent, lines = append(sent, &kgo.Record{Key: key, Value: value, Headers: slices.Clip(headers)}), append(lines, line)
+		sent, lines = append(sent, &gate.Message{Key: key, Value: value, Headers: slices.Clip(headers)}), append(lines, line)
 		return err
 	}
 	c := rules.Contract([]byte(p.Version))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/state/store"
 )
 
@@ -27,23 +28,18 @@ const (
 	Failed
 )
 
-// Refusal is an error whose text is meant for the caller.
+// Refusal is an error whose text and hint are meant for the caller.
 type Refusal struct {
+	error
 	Reason Reason
-	cause  error
-	hint   string
 }
 
-// Refuse gives the cause, which may have several lines, and the next step.
-func Refuse(reason Reason, cause error, hint string) error {
-	return &Refusal{reason, cause, hint}
+// Refuse gives the cause, which may have several lines, and the next step, which is empty if the cause names it.
+func Refuse(reason Reason, cause error, next string) error {
+	return &Refusal{hint.With(cause, next), reason}
 }
 
-func (r *Refusal) Error() string { return r.cause.Error() }
-func (r *Refusal) Unwrap() error { return r.cause }
-
-// Hint is the next step, or empty if the cause names it.
-func (r *Refusal) Hint() string { return r.hint }
+func (r *Refusal) Unwrap() error { return r.error }
 
 // Explain returns what the caller may be told of an action's error. It logs what
 // is not the request's fault, unless the caller has gone.
@@ -55,11 +51,11 @@ func (o *Ops) Explain(ctx context.Context, request string, err error) *Refusal {
 		o.Log.Error("a request failed", "request", request, "cause", err)
 	}
 	if failure, ok := errors.AsType[*store.Error](err); ok {
-		return &Refusal{RegistryDown, fmt.Errorf("the registry failed: %w", failure),
-			"try again once the database is back; records still flow under the last known rules, and `overrides:` in gateway.yaml still works"}
+		return &Refusal{hint.With(fmt.Errorf("the registry failed: %w", failure),
+			"try again once the database is back; records still flow under the last known rules, and `overrides:` in gateway.yaml still works"), RegistryDown}
 	}
 	if ctx.Err() != nil {
-		return &Refusal{Unavailable, errors.New("the gateway did not finish in time"), "a change may have been made all the same, so look before you try again"}
+		return &Refusal{hint.With(errors.New("the gateway did not finish in time"), "a change may have been made all the same, so look before you try again"), Unavailable}
 	}
-	return &Refusal{Failed, errors.New("the gateway could not do that"), "its log has the cause"}
+	return &Refusal{hint.With(errors.New("the gateway could not do that"), "its log has the cause"), Failed}
 }

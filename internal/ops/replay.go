@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -13,9 +14,22 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/store"
-	"contractgateway/internal/transport/kafka/replay"
 )
+
+// ReplayService starts, stops and reports on replays.
+type ReplayService struct {
+	DeadLetterService
+	Runner *ReplayRunner
+	Log    *slog.Logger
+	Actor  string
+}
+
+// Replays returns the ReplayService.
+func (o *Ops) Replays() ReplayService {
+	return ReplayService{o.DeadLetters(), o.Runner, o.Log, o.Actor}
+}
 
 // NewReplay asks for a replay.
 type NewReplay struct {
@@ -51,7 +65,7 @@ type Replay struct {
 	Cause   string      `json:"cause,omitempty" doc:"Why it stopped or failed"`
 	Started time.Time   `json:"started"`
 	Updated time.Time   `json:"updated"`
-	replay.Report
+	dlq.Report
 }
 
 func (r Replay) row() store.Replay {
@@ -69,7 +83,7 @@ func replayOf(row store.Replay) (r Replay, err error) {
 }
 
 // StartReplay returns at once. The replay goes on in this replica, and any replica can report on it.
-func (o *Ops) StartReplay(ctx context.Context, topic string, request NewReplay) (Replay, error) {
+func (o ReplayService) StartReplay(ctx context.Context, topic string, request NewReplay) (Replay, error) {
 	if err := request.CheckOvertaken(); err != nil {
 		return Replay{}, Refuse(Invalid, err, "")
 	}
@@ -90,17 +104,17 @@ func (o *Ops) StartReplay(ctx context.Context, topic string, request NewReplay) 
 		return Replay{}, err
 	}
 	select {
-	case o.Letters.slots <- struct{}{}:
+	case o.Runner.slots <- struct{}{}:
 	default:
 		return Replay{}, Refuse(Unavailable, fmt.Errorf("this gateway is running %d replays, or is stopping", maxReplays), "try again later, or on another replica")
 	}
 	now := stamp()
 	r := Replay{Topic: topic, Actor: o.Actor, Request: request, State: ReplayRunning, Started: now, Updated: now}
 	if err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error { return r.register(ctx, q) }); err != nil {
-		<-o.Letters.slots
+		<-o.Runner.slots
 		return Replay{}, err
 	}
-	go o.runReplay(r, replay.Request{
+	go o.runReplay(r, dlq.Request{
 		Selection: selection.Selection, AsVersion: request.AsVersion, DryRun: request.DryRun, SkipIdentical: request.SkipIdentical,
 		Overtaken: request.Overtaken, FreshTimestamps: request.FreshTimestamps, Again: request.Again, IncludeRejected: request.IncludeRejected,
 		CarriedTombstones: totals[topic].Tombstones > 0, Rules: rules,
@@ -183,7 +197,7 @@ func (n NewReplay) describe() string {
 }
 
 // Replay returns one replay's progress.
-func (o *Ops) Replay(ctx context.Context, id int64) (Replay, error) {
+func (o ReplayService) Replay(ctx context.Context, id int64) (Replay, error) {
 	row, err := o.Store.Replay(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = Refuse(NotFound, fmt.Errorf("there is no replay %d", id), "`gateway dlq history TOPIC` lists a topic's replays")
@@ -195,7 +209,7 @@ func (o *Ops) Replay(ctx context.Context, id int64) (Replay, error) {
 }
 
 // StopReplay asks a replay to end after its present transaction. One that has ended stays as it is.
-func (o *Ops) StopReplay(ctx context.Context, id int64) (Replay, error) {
+func (o ReplayService) StopReplay(ctx context.Context, id int64) (Replay, error) {
 	r, err := o.Replay(ctx, id)
 	if err != nil || r.State != ReplayRunning {
 		return r, err
@@ -214,7 +228,7 @@ type ReplayList struct {
 }
 
 // Replays returns a topic's history.
-func (o *Ops) Replays(ctx context.Context, topic string) (ReplayList, error) {
+func (o ReplayService) Replays(ctx context.Context, topic string) (ReplayList, error) {
 	rows, err := o.Store.Replays(ctx, topic)
 	list := ReplayList{make([]Replay, len(rows))}
 	for i := 0; i < len(rows) && err == nil; i++ {

@@ -9,9 +9,10 @@ import (
 
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
-	"contractgateway/internal/transport/kafka/replay"
+	"contractgateway/internal/transport"
 )
 
 const (
@@ -22,32 +23,31 @@ const (
 	replaySilence = 10 * time.Second
 )
 
-// Letters is a replica's way to the dead letters, and the replays that it is running.
-type Letters struct {
-	replay.Office
+// ReplayRunner keeps track of the replays that one replica is running.
+type ReplayRunner struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
-	// slots holds a token for each replay under way.
+	// slots holds a token for each replay that is running.
 	slots chan struct{}
 }
 
-// NewLetters returns Letters that must be closed.
-func NewLetters(office replay.Office) *Letters {
+// NewReplayRunner returns a runner that must be closed.
+func NewReplayRunner() *ReplayRunner {
 	ctx, stop := context.WithCancelCause(context.Background())
-	return &Letters{office, ctx, stop, make(chan struct{}, maxReplays)}
+	return &ReplayRunner{ctx, stop, make(chan struct{}, maxReplays)}
 }
 
 // Close ends each replay after its present transaction, and lets no other start.
-func (l *Letters) Close() {
-	l.stop(errors.New("its gateway was stopped"))
+func (r *ReplayRunner) Close() {
+	r.stop(errors.New("its gateway was stopped"))
 	for range maxReplays {
-		l.slots <- struct{}{}
+		r.slots <- struct{}{}
 	}
 }
 
 // storedRules reads the registry, not the catalog, which takes seconds to put a
 // change in force: a replay usually follows the change that lets its letters pass.
-func (o *Ops) storedRules(topic string) func(context.Context) (*gate.Rules, bool, error) {
+func (o ReplayService) storedRules(topic string) func(context.Context) (*gate.Rules, bool, error) {
 	var rules *gate.Rules
 	var readAt int64
 	var inForce *catalog.Snapshot
@@ -59,11 +59,11 @@ func (o *Ops) storedRules(topic string) func(context.Context) (*gate.Rules, bool
 		// gateway.yaml and the clock change the rules too, which shows as a new snapshot.
 		current := o.Catalog.Snapshot()
 		if rules == nil || generation != readAt || current != inForce {
-			live, err := o.liveContracts(ctx)
+			live, err := liveContracts(ctx, o.Store, o.Catalog)
 			if err != nil {
 				return nil, false, err
 			}
-			newest, err := o.preview(ctx, live)
+			newest, err := preview(ctx, o.Store, o.Catalog, live)
 			if err != nil {
 				return nil, false, err
 			}
@@ -73,12 +73,12 @@ func (o *Ops) storedRules(topic string) func(context.Context) (*gate.Rules, bool
 	}
 }
 
-func (o *Ops) runReplay(r Replay, request replay.Request) {
-	defer func() { <-o.Letters.slots }()
-	ctx, stop := context.WithCancelCause(o.Letters.ctx)
+func (o ReplayService) runReplay(r Replay, request dlq.Request) {
+	defer func() { <-o.Runner.slots }()
+	ctx, stop := context.WithCancelCause(o.Runner.ctx)
 	defer stop(nil)
 	var mu sync.Mutex
-	request.Progress = func(report replay.Report) {
+	request.Progress = func(report dlq.Report) {
 		mu.Lock()
 		defer mu.Unlock()
 		r.Report = report
@@ -86,7 +86,7 @@ func (o *Ops) runReplay(r Replay, request replay.Request) {
 	done := make(chan error, 1)
 	go func() {
 		done <- panics.Catch(func() error {
-			report, err := o.Letters.Run(ctx, request)
+			report, err := o.Transport.Replay(ctx, request)
 			request.Progress(report)
 			if err == nil && !request.DryRun {
 				_ = o.surveyTopic(ctx, request.Selection) // Else the next survey ends the warning.
@@ -113,13 +113,13 @@ func (o *Ops) runReplay(r Replay, request replay.Request) {
 	}
 }
 
-func (o *Ops) endReplay(r Replay, failure, stopped error) {
+func (o ReplayService) endReplay(r Replay, failure, stopped error) {
 	switch {
 	case failure == nil:
 		r.State = ReplayDone
 	case stopped != nil && errors.Is(failure, context.Canceled):
 		r.State, r.Cause = ReplayStopped, stopped.Error()
-	case lacksACL(failure):
+	case errors.Is(failure, transport.ErrDenied):
 		r.State, r.Cause = ReplayFailed, failure.Error()+"; "+aclHint
 	default:
 		r.State, r.Cause = ReplayFailed, failure.Error()

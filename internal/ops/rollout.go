@@ -8,8 +8,23 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport"
 )
+
+// RolloutService manages the rollout, and forecasts what it will block.
+type RolloutService struct {
+	Store     *store.Store
+	Catalog   *catalog.Catalog
+	Transport transport.Transport
+	Actor     string
+}
+
+// Rollout returns the RolloutService.
+func (o *Ops) Rollout() RolloutService {
+	return RolloutService{o.Store, o.Catalog, o.Transport, o.Actor}
+}
 
 // NewRollout asks for a window in which the existing topics are to get contracts.
 type NewRollout struct {
@@ -26,12 +41,12 @@ var errNoRollout = Refuse(NotFound, errors.New("there is no rollout"), "start on
 
 // StartRollout gives the window to each topic that exists, except those that
 // are enforced already: for them it would be weeks without protection.
-func (o *Ops) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus, error) {
+func (o RolloutService) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus, error) {
 	window, err := positiveDuration("a rollout's window cannot be", asked.Window)
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	inKafka, err := kafkaTopics(ctx, o.Kafka)
+	inKafka, err := listStreams(ctx, o.Transport)
 	if err != nil {
 		return RolloutStatus{}, Refuse(Unavailable, fmt.Errorf("cannot list the topics: %w", err),
 			"a topic that is missed would be blocked at once, so nothing was stored; try again when Kafka answers")
@@ -69,7 +84,7 @@ func (o *Ops) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus
 
 // ExtendRollout also reopens a window that has ended. Its topics are then
 // observed again, but their records are still stripped and renamed.
-func (o *Ops) ExtendRollout(ctx context.Context, asked RolloutExtension) (RolloutStatus, error) {
+func (o RolloutService) ExtendRollout(ctx context.Context, asked RolloutExtension) (RolloutStatus, error) {
 	by, err := positiveDuration("a rollout cannot be extended by", asked.By)
 	if err != nil {
 		return RolloutStatus{}, err
@@ -100,7 +115,7 @@ type RolloutCancelled struct {
 
 // CancelRollout leaves each topic to its own policy. That enforces a topic with
 // a contract at once, so without force it refuses if that would block records.
-func (o *Ops) CancelRollout(ctx context.Context, force bool) (RolloutCancelled, error) {
+func (o RolloutService) CancelRollout(ctx context.Context, force bool) (RolloutCancelled, error) {
 	view, err := o.readRollout(ctx)
 	if err != nil {
 		return RolloutCancelled{}, err
@@ -131,7 +146,7 @@ func (o *Ops) CancelRollout(ctx context.Context, force bool) (RolloutCancelled, 
 }
 
 // changeRollout stores what change makes of the stored one, and audits its detail.
-func (o *Ops) changeRollout(ctx context.Context, action string, change func(*store.Rollout) (*store.Rollout, string, error)) error {
+func (o RolloutService) changeRollout(ctx context.Context, action string, change func(*store.Rollout) (*store.Rollout, string, error)) error {
 	return o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
 		stored, err := q.Rollout(ctx)
 		if err != nil {

@@ -76,7 +76,7 @@ type rolloutView struct {
 	lastDay map[string]tally.Sum
 }
 
-func (o *Ops) readRollout(ctx context.Context) (v rolloutView, err error) {
+func (o RolloutService) readRollout(ctx context.Context) (v rolloutView, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	v = rolloutView{
@@ -118,12 +118,12 @@ func (v rolloutView) topics(inKafka []string) []string {
 
 // RolloutStatus covers one topic, or all if topic is empty. It needs no rollout,
 // since a topic may have an enforce_from of its own.
-func (o *Ops) RolloutStatus(ctx context.Context, topic string) (RolloutStatus, error) {
+func (o RolloutService) RolloutStatus(ctx context.Context, topic string) (RolloutStatus, error) {
 	view, err := o.readRollout(ctx)
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	inKafka, err := kafkaTopics(ctx, o.Kafka)
+	inKafka, err := listStreams(ctx, o.Transport)
 	names := view.topics(inKafka)
 	if topic != "" {
 		if !slices.Contains(names, topic) && err == nil {
@@ -139,7 +139,7 @@ func (o *Ops) RolloutStatus(ctx context.Context, topic string) (RolloutStatus, e
 	return status, nil
 }
 
-func (o *Ops) describeRollout(v rolloutView, names []string) RolloutStatus {
+func (o RolloutService) describeRollout(v rolloutView, names []string) RolloutStatus {
 	status := RolloutStatus{At: stamp(), Topics: []RolloutTopic{}}
 	policy, snapshot := v.source.Policy(), o.Catalog.Snapshot()
 	policy.Overrides = nil
@@ -191,7 +191,7 @@ func exemption(e config.Effective) string {
 }
 
 // RolloutUnderWay is RolloutStatus, but empty and cheap unless a rollout's date is still to come.
-func (o *Ops) RolloutUnderWay(ctx context.Context) (RolloutStatus, error) {
+func (o RolloutService) RolloutUnderWay(ctx context.Context) (RolloutStatus, error) {
 	rollout, err := o.Store.Rollout(ctx)
 	if err != nil || rollout == nil || rollout.Ends.Before(time.Now()) {
 		return RolloutStatus{}, err

@@ -13,8 +13,24 @@ import (
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/tally"
+	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport"
 )
+
+// StatusService reports on the health of topics.
+type StatusService struct {
+	Store        *store.Store
+	Catalog      *catalog.Catalog
+	Transport    transport.Transport
+	Troubles     func() []string
+	WatchFailure func() error
+}
+
+// Status returns the StatusService.
+func (o *Ops) Status() StatusService {
+	return StatusService{o.Store, o.Catalog, o.Transport, o.Troubles, o.WatchFailure}
+}
 
 // statusPeriod is the time over which a status counts records.
 const statusPeriod = time.Hour
@@ -72,7 +88,7 @@ type watched struct {
 }
 
 // readWatched reads one topic, or all if topic is empty. An outage is part of its answer.
-func (o *Ops) readWatched(ctx context.Context, topic string) (watched, Replica) {
+func (o StatusService) readWatched(ctx context.Context, topic string) (watched, Replica) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	replica := Replica{At: stamp()}
@@ -111,7 +127,7 @@ func (o *Ops) readWatched(ctx context.Context, topic string) (watched, Replica) 
 	return w, replica
 }
 
-func (o *Ops) unwatched(coverage incident.Coverage, now time.Time) string {
+func (o StatusService) unwatched(coverage incident.Coverage, now time.Time) string {
 	const consequence = ", so new faults are neither shown nor paged"
 	if o.WatchFailure != nil {
 		if err := o.WatchFailure(); err != nil {
@@ -153,7 +169,7 @@ func (s TopicSummary) CannotKeepLetters() bool {
 }
 
 // Status covers one owner's topics, or all if owner is empty.
-func (o *Ops) Status(ctx context.Context, owner string) Status {
+func (o StatusService) Status(ctx context.Context, owner string) Status {
 	w, replica := o.readWatched(ctx, "")
 	snapshot := o.Catalog.Snapshot()
 	var names []string

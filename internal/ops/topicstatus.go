@@ -9,11 +9,12 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
-	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/health/drift"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/state/store"
+	"contractgateway/internal/watch/monitor"
 )
 
 // TopicStatus is one topic's rules in force, and how its traffic stands against them.
@@ -43,7 +44,7 @@ type NullStatus struct {
 
 // TopicStatus refuses a name that nothing knows, so that a job that waits on a
 // misspelt topic does not pass.
-func (o *Ops) TopicStatus(ctx context.Context, topic string) (TopicStatus, error) {
+func (o StatusService) TopicStatus(ctx context.Context, topic string) (TopicStatus, error) {
 	if err := checkTopicName(topic); err != nil {
 		return TopicStatus{}, err
 	}
@@ -57,7 +58,7 @@ func (o *Ops) TopicStatus(ctx context.Context, topic string) (TopicStatus, error
 	if len(rules.Versions) == 0 && !coming && !w.down {
 		coming = o.published(ctx, topic)
 	}
-	if len(rules.Versions) == 0 && !seen && !coming && !w.down && w.incidents[topic] == nil && o.kafkaLacks(ctx, topic) {
+	if len(rules.Versions) == 0 && !seen && !coming && !w.down && w.incidents[topic] == nil && isMissing(ctx, o.Transport, topic) {
 		return TopicStatus{}, noSuchTopic(topic)
 	}
 	if coming {
@@ -81,18 +82,18 @@ func noSuchTopic(topic string) error {
 }
 
 // CheckTopic refuses a name that neither Kafka nor the registry knows. If either cannot be asked, it passes.
-func (o *Ops) CheckTopic(ctx context.Context, topic string) error {
-	if len(o.ContractsInForce(topic)) > 0 {
+func (o StatusService) CheckTopic(ctx context.Context, topic string) error {
+	if len(o.Catalog.Snapshot().Topic(topic).Versions) > 0 {
 		return nil
 	}
-	if err := checkTopicName(topic); err != nil || !o.kafkaLacks(ctx, topic) {
+	if err := checkTopicName(topic); err != nil || !isMissing(ctx, o.Transport, topic) {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	health, healthErr := o.Store.Health(ctx, topic)
 	incidents, incidentsErr := o.Store.Incidents(ctx, store.IncidentFilter{Topic: topic, Resolved: true, Limit: 1})
-	versions, versionsErr := o.Contracts(ctx, topic, true)
+	versions, versionsErr := ContractService{Store: o.Store}.Contracts(ctx, topic, true)
 	if len(health)+len(incidents)+len(versions.Contracts) > 0 {
 		return nil
 	}
@@ -103,7 +104,7 @@ func (o *Ops) CheckTopic(ctx context.Context, topic string) error {
 }
 
 // published asks the registry, which alone knows of a contract straight after an apply.
-func (o *Ops) published(ctx context.Context, topic string) bool {
+func (o StatusService) published(ctx context.Context, topic string) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	live, err := o.Store.NewestRevisions(ctx, false)
@@ -186,16 +187,35 @@ func (s TopicStatus) unjudged(rules *gate.Rules, health incident.Health) []strin
 }
 
 // Series returns a topic's counts over time, oldest first.
-func (o *Ops) Series(ctx context.Context, topic string, width store.Width, since time.Time) ([]tally.Point, error) {
+func (o StatusService) Series(ctx context.Context, topic string, width store.Width, since time.Time) ([]tally.Point, error) {
 	return o.Store.Series(ctx, topic, width, since)
 }
 
-// ContractsInForce returns a topic's, lowest first. It needs no registry.
-func (o *Ops) ContractsInForce(topic string) []*contract.Contract {
-	return o.Catalog.Snapshot().Topic(topic).Contracts()
+// unsettled says which of a topic's baselines are still being learnt.
+func (o StatusService) unsettled(ctx context.Context, rules *gate.Rules) (notes []string) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	t, err := o.Store.DriftTopic(ctx, rules.Topic)
+	if err != nil {
+		return []string{"drift: the registry is down"}
+	}
+	for _, s := range t.Check(monitor.DriftTerms(rules)) {
+		what := "drift"
+		if s.Contract {
+			what = "drift in values"
+		}
+		if s.Version != "" {
+			what += " of version " + s.Version
+		}
+		if s.Settled.IsZero() {
+			notes = append(notes, fmt.Sprintf("%s: its baseline has %d of %d records, and settles after a day at the latest", what, s.Records, drift.SettleRecords))
+		}
+	}
+	return notes
 }
 
-// PolicyInForce needs no registry.
-func (o *Ops) PolicyInForce(topic string) config.Effective {
-	return o.Catalog.Snapshot().Topic(topic).Policy
+// ConsumerGroups returns those that have offsets on a topic. After an error it still has those that it could read.
+func (o StatusService) ConsumerGroups(ctx context.Context, topic string) ([]string, error) {
+	groups, err := consumerGroups(ctx, o.Transport)
+	return groups[topic], err
 }

@@ -8,15 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/gate"
-	"contractgateway/internal/state/catalog"
-	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport"
 	"contractgateway/validate"
 )
 
@@ -72,27 +69,17 @@ func trialError(trials []Trial) error {
 	return errors.Join(over...)
 }
 
-// preview returns the rules that contracts would give, with what else the registry holds now.
-func (o *Ops) preview(ctx context.Context, contracts []*contract.Contract) (_ *catalog.Snapshot, err error) {
-	source, now := o.Catalog.Source(), time.Now()
-	source.Contracts = contracts
-	if source.Stored, err = o.Store.Rules(ctx, now); err != nil {
-		return nil, err
-	}
-	return o.Catalog.Preview(source, now)
-}
-
 // try tests the recent records of each topic whose contracts would change.
-func (o *Ops) try(ctx context.Context, proposed []*contract.Contract) ([]Trial, error) {
-	live, err := o.liveContracts(ctx)
+func (o ContractService) try(ctx context.Context, proposed []*contract.Contract) ([]Trial, error) {
+	live, err := liveContracts(ctx, o.Store, o.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	after, err := o.preview(ctx, proposed)
+	after, err := preview(ctx, o.Store, o.Catalog, proposed)
 	if err != nil {
 		return nil, err
 	}
-	before, err := o.preview(ctx, live)
+	before, err := preview(ctx, o.Store, o.Catalog, live)
 	if err != nil {
 		before = o.Catalog.Snapshot() // What is stored is not in force, and this change may be its cure.
 	}
@@ -105,7 +92,7 @@ func (o *Ops) try(ctx context.Context, proposed []*contract.Contract) ([]Trial, 
 	for i, topic := range topics {
 		group.Go(func() error {
 			err := panics.Run(func() {
-				trials[i] = o.tryTopic(ctx, before.Topic(topic), after.Topic(topic))
+				trials[i] = tryTopic(ctx, o.Transport, before.Topic(topic), after.Topic(topic))
 				o.allowForRewrites(ctx, &trials[i], before.Topic(topic), after.Topic(topic))
 			})
 			if err != nil {
@@ -132,7 +119,7 @@ func changedTopics(before, after []*contract.Contract) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(topic string) bool { return was[topic] == will[topic] })
 }
 
-func (o *Ops) tryTopic(ctx context.Context, before, after *gate.Rules) Trial {
+func tryTopic(ctx context.Context, broker transport.Transport, before, after *gate.Rules) Trial {
 	trial := Trial{Topic: after.Topic}
 	// An override ends by itself, so a topic whose enforcement is suspended is tested too.
 	if !after.Rewrites() {
@@ -140,26 +127,22 @@ func (o *Ops) tryTopic(ctx context.Context, before, after *gate.Rules) Trial {
 		return trial
 	}
 	today, proposed := gate.NewChecker(before), gate.NewChecker(after)
-	topic, err := o.Letters.Reader.Open(ctx, after.Topic, time.Now().Add(-trialAge))
-	if err == nil {
-		err = topic.Newest(trialRecords).Read(ctx, func(r *kgo.Record) error {
-			m := client.Message(r)
-			if m.Arrived.IsZero() && after.EnforcesMaxAge() {
-				trial.Untested = "max_age was not tested, since the topic does not record when records arrived"
-			}
-			trial.Records++
-			// Violations count, and not actions, because a suspended topic will be enforced again.
-			if before.Rewrites() && len(today.Check("", m).Violations) > 0 {
-				return nil
-			}
-			if violations := proposed.Check("", m).Violations; len(violations) > 0 {
-				trial.divert(m.Value, violations)
-			}
+	err := broker.ReadRecent(ctx, after.Topic, time.Now().Add(-trialAge), trialRecords, func(m *gate.Message) error {
+		if m.Arrived.IsZero() && after.EnforcesMaxAge() {
+			trial.Untested = "max_age was not tested, since the topic does not record when records arrived"
+		}
+		trial.Records++
+		// Violations count, and not actions, because a suspended topic will be enforced again.
+		if before.Rewrites() && len(today.Check("", m).Violations) > 0 {
 			return nil
-		})
-	}
+		}
+		if violations := proposed.Check("", m).Violations; len(violations) > 0 {
+			trial.divert(after, m, violations)
+		}
+		return nil
+	})
 	switch {
-	case errors.Is(err, kerr.UnknownTopicOrPartition):
+	case errors.Is(err, transport.ErrNoStream):
 		trial.Untested = "the topic does not exist yet"
 	case err != nil && ctx.Err() != nil:
 		trial.Untested = fmt.Sprintf("Kafka did not give all the recent records within %s", trialTimeout)
@@ -172,11 +155,11 @@ func (o *Ops) tryTopic(ctx context.Context, before, after *gate.Rules) Trial {
 	return trial
 }
 
-func (t *Trial) divert(value []byte, violations []validate.Violation) {
+func (t *Trial) divert(rules *gate.Rules, m *gate.Message, violations []validate.Violation) {
 	v := violations[0]
 	t.Diverted++
 	if len(t.Examples) < maxTrialExamples {
-		t.Examples = append(t.Examples, TrialExample{bytesOf(value), slices.Clone(violations)})
+		t.Examples = append(t.Examples, TrialExample{valueOf(rules, m), slices.Clone(violations)})
 	}
 	if at := slices.IndexFunc(t.Causes, func(c TrialCause) bool { return c.Code == v.Code && c.Field == v.Field }); at >= 0 {
 		t.Causes[at].Records++

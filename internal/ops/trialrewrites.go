@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/profile"
 	"contractgateway/validate"
@@ -15,7 +16,7 @@ import (
 
 // allowForRewrites makes up for what strip and aliases have taken out of a topic's
 // records. Profiles describe records as they were sent, so they show the types of such keys.
-func (o *Ops) allowForRewrites(ctx context.Context, trial *Trial, before, after *gate.Rules) {
+func (o ContractService) allowForRewrites(ctx context.Context, trial *Trial, before, after *gate.Rules) {
 	if !before.Rewrites() || !after.Rewrites() {
 		return
 	}
@@ -49,7 +50,7 @@ func (o *Ops) allowForRewrites(ctx context.Context, trial *Trial, before, after 
 	if hidden != nil {
 		const named = 5
 		trial.Inconclusive, trial.Untested = true, "the topic holds records as they were stripped or renamed, so it cannot tell whether producers meet the change to "+
-			strings.Join(hidden[:min(len(hidden), named)], ", ")
+			text.Some(hidden, named)
 	}
 }
 

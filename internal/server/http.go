@@ -81,22 +81,17 @@ func (s *Server) serveHTTP(ctx context.Context) (err error) {
 	return nil
 }
 
-// openAPI comes after every part that an action may use, so that actions end
+// openOps comes after every part that an operator's action may use, so that actions end
 // before those parts stop.
-func (s *Server) openAPI(context.Context) error {
+func (s *Server) openOps(context.Context) error {
 	gateway := &ops.Ops{
-		Store:            s.store,
-		Settings:         s.currentSettings,
-		Catalog:          s.rules.catalog,
-		Troubles:         s.rules.troubles,
-		WatchFailure:     s.watchFailure,
-		Kafka:            s.client,
-		Letters:          s.letters,
-		Publisher:        s.publisher,
-		DeadLetterTopics: s.deadLetters.Topics,
-		Pager:            s.pager,
-		Log:              s.log,
+		Store: s.store, Catalog: s.rules.catalog, Transport: s.kafka, Pager: s.pager, Log: s.log,
+		Settings: s.currentSettings, Troubles: s.rules.troubles, WatchFailure: s.watchFailure,
+		Runner: ops.NewReplayRunner(), PublishMemory: ops.NewPublishMemory(),
 	}
+	s.onClose(gateway.Runner.Close)
+	s.background(func(ctx context.Context) { s.surveyLetters(ctx, gateway.DeadLetters()) })
+	s.background(s.rememberDeadLetterTopics)
 	handler := api.NewHandler(gateway, s.httpGuard, s.telemetry)
 	s.api.Store(handler)
 	s.stops = append(s.stops, handler.Drain)

@@ -8,8 +8,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"contractgateway/internal/ops"
 )
 
 func TestOwnerIsWarnedOfExpiringLettersUntilTheyAreReplayed(t *testing.T) {
@@ -30,9 +28,9 @@ func TestOwnerIsWarnedOfExpiringLettersUntilTheyAreReplayed(t *testing.T) {
 	}
 
 	// The fake broker does not get round to deleting the letter.
-	_, err := kadm.NewClient(server.client).AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("1")}}, "dead-letter.orders")
+	_, err := kadm.NewClient(server.kafka.Reader.Client).AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("1")}}, "dead-letter.orders")
 	s.must(err)
-	gateway := &ops.Ops{Store: server.store, Catalog: server.rules.catalog, Letters: server.letters}
+	gateway := server.ops.Load().DeadLetters()
 	s.await("the owner is warned", func() bool {
 		s.must(gateway.SurveyLetters(t.Context()))
 		time.Sleep(50 * time.Millisecond)

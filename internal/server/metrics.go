@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -35,7 +34,7 @@ func (s *Server) startTelemetry(ctx context.Context) (err error) {
 // measureParts comes after the parts that it reads.
 func (s *Server) measureParts(context.Context) error {
 	s.telemetry.Flag("gateway.ledger.healthy", "1 if the ledger has been read, and no call to it has failed lately.",
-		func() bool { return s.ledger.Healthy(time.Now()) })
+		s.kafka.LedgerHealthy)
 	s.telemetry.Gauge("gateway.contracts", "", "Contract versions in force on this replica.",
 		func(report telemetry.Report) { report(float64(len(s.Contracts()))) })
 	return nil

@@ -18,7 +18,7 @@ func (s *Server) startWatch(context.Context) error {
 	replica := strings.ToLower(rand.Text()[:12])
 	options := monitor.Options{
 		Store: s.store, Catalog: s.rules.catalog, Replica: replica, Data: s.data,
-		Drain: s.reportCounts(), Ends: s.endOffsets, Log: s.log, Pace: s.options.WatchPace,
+		Drain: s.reportCounts(), Ends: s.kafka.Ends, Log: s.log, Pace: s.options.WatchPace,
 		Sources: []monitor.Source{monitor.ExpiringLetters, monitor.DriftSource{Catalog: s.rules.catalog}.Findings},
 	}
 	watch, flusher := monitor.New(options), monitor.NewFlusher(options)

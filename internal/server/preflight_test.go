@@ -16,10 +16,6 @@ func TestLackIsLoggedOnceAndSoIsItsEnd(t *testing.T) {
 	s.wantLogged(1, lack)
 	s.wantLogged(0, content)
 
-	first := server.recheckKafka(t.Context(), kafkaCheck{})
-	server.recheckKafka(t.Context(), first)
-	s.wantLogged(2, lack)
-
 	direct, err := kgo.NewClient(kgo.SeedBrokers(server.Brokers()...))
 	s.must(err)
 	defer direct.Close()

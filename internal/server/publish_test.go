@@ -39,7 +39,7 @@ func (s *site) post(server *Server, target, token, body string, headers ...strin
 }
 
 func (s *site) stored(server *Server, topic string) (values []string) {
-	all, err := server.letters.Reader.Open(s.Context(), topic, time.Time{})
+	all, err := server.kafka.Reader.Open(s.Context(), topic, time.Time{})
 	s.must(err)
 	s.must(all.Read(s.Context(), func(r *kgo.Record) error {
 		values = append(values, string(r.Value))

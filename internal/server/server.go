@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"contractgateway/contract"
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/base/telemetry"
@@ -23,12 +21,9 @@ import (
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/state/store"
-	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka"
 	"contractgateway/internal/transport/kafka/embedded"
-	"contractgateway/internal/transport/kafka/ledger"
 	"contractgateway/internal/transport/kafka/proxy"
-	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/internal/watch/pager"
 	"contractgateway/internal/web/api"
 	"contractgateway/internal/web/auth"
@@ -51,15 +46,10 @@ type Server struct {
 	rules *rules
 	book  tally.Book
 	// embedded is nil unless the options ask for it.
-	embedded    *embedded.Broker
-	brokers     *client.Brokers
-	client      *kgo.Client
-	ledger      *ledger.Ledger
-	deadLetters *deadletter.Writer
-	letters     *ops.Letters
-	publisher   *publish.Publisher
-	proxy       *proxy.Proxy
-	pager       *pager.Pager
+	embedded *embedded.Broker
+	kafka    *kafka.Transport
+	proxy    *proxy.Proxy
+	pager    *pager.Pager
 	// watchFailure says why this replica cannot store its counts or judge them, or is nil.
 	watchFailure func() error
 
@@ -101,16 +91,11 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		s.startPager,
 		s.startEmbedded,
 		s.followRules,
-		s.connect,
-		s.openDeadLetters,
-		s.checkKafka,
-		s.openLedger,
+		s.connectKafka,
 		s.startWatch,
 		s.startProxy,
-		s.openLetters,
-		s.openPublisher,
 		s.measureParts,
-		s.openAPI,
+		s.openOps,
 	} {
 		if err := step(ctx); err != nil {
 			s.Close()
@@ -196,19 +181,6 @@ func (s *Server) every(interval time.Duration, work func(context.Context)) {
 			work(ctx)
 		}
 	})
-}
-
-func (s *Server) startProxy(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.pace.kafka)
-	defer cancel()
-	s.proxy, err = proxy.Start(ctx, proxy.Options{
-		Settings: s.settings.Proxy, Limits: s.settings.Limits, Brokers: s.brokers, Client: s.client,
-		Catalog: s.rules.catalog, Ledger: s.ledger, DeadLetters: s.deadLetters, Book: &s.book, Log: s.log, Telemetry: s.telemetry,
-	})
-	if err == nil {
-		s.stops = append(s.stops, s.proxy.Shutdown)
-	}
-	return err
 }
 
 // limitMemory makes the collector work harder before the process outgrows its

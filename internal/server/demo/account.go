@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/validate"
 )
 
@@ -123,10 +123,10 @@ func (a *Account) addCause(letter *kgo.Record) error {
 		return nil
 	}
 	var violations []validate.Violation
-	if err := json.Unmarshal(header(deadletter.HeaderViolations), &violations); err != nil || len(violations) == 0 {
+	if err := json.Unmarshal(header(dlq.HeaderViolations), &violations); err != nil || len(violations) == 0 {
 		return fmt.Errorf("the dead letter at %s/%d, offset %d, lists no violation", letter.Topic, letter.Partition, letter.Offset)
 	}
-	cause := Cause{1, string(header(deadletter.HeaderOwner)), string(header(deadletter.HeaderOutcome)), violations[0]}
+	cause := Cause{1, string(header(dlq.HeaderOwner)), string(header(dlq.HeaderOutcome)), violations[0]}
 	known := slices.IndexFunc(a.Causes, func(c Cause) bool {
 		return c.Owner == cause.Owner && c.Outcome == cause.Outcome &&
 			c.Violation.Code == cause.Violation.Code && c.Violation.Field == cause.Violation.Field

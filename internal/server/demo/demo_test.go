@@ -7,10 +7,10 @@ import (
 	"os"
 	"testing"
 
+	"contractgateway/internal/gate/dlq"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 // The stories take real time, so only the tests of the command play them.
@@ -61,7 +61,7 @@ func TestReckonNoticesFaults(t *testing.T) {
 	first, bad, last := s.add([]byte("1"), false), s.add([]byte("2"), true), s.add([]byte("3"), false)
 	s.add([]byte("4"), false)
 	s.records[3].err = kerr.InvalidRecord // Its producer knows, so it is not lost.
-	letter := &kgo.Record{Key: bad.Key, Value: bad.Value, Headers: []kgo.RecordHeader{{Key: deadletter.HeaderViolations, Value: []byte("[{}]")}}}
+	letter := &kgo.Record{Key: bad.Key, Value: bad.Value, Headers: []kgo.RecordHeader{{Key: dlq.HeaderViolations, Value: []byte("[{}]")}}}
 	altered, foreign := &kgo.Record{Key: last.Key, Value: []byte("x")}, &kgo.Record{Key: []byte("other")}
 
 	type list = []*kgo.Record

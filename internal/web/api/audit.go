@@ -19,5 +19,5 @@ var ListAudit = define(operation{
 	id: "listAudit", method: http.MethodGet, path: "/audit", role: auth.Read,
 	summary: "List who changed what, newest first",
 }, func(ctx context.Context, o *ops.Ops, in AuditRequest) (ops.AuditLog, error) {
-	return o.AuditLog(ctx, in.Topic, in.Limit)
+	return o.Contracts().AuditLog(ctx, in.Topic, in.Limit)
 })

@@ -19,7 +19,7 @@ var ListContracts = define(operation{
 	id: "listContracts", method: http.MethodGet, path: "/contracts", role: auth.Read,
 	summary: "List the newest revision of each version",
 }, func(ctx context.Context, o *ops.Ops, in ContractsRequest) (ops.ContractList, error) {
-	return o.Contracts(ctx, in.Topic, in.Retired)
+	return o.Contracts().Contracts(ctx, in.Topic, in.Retired)
 })
 
 // ApplyRequest holds the contracts to publish.
@@ -31,7 +31,7 @@ var Apply = define(operation{
 	summary:     "Publish contracts, all or none",
 	description: "A breaking edit of a published version, a change that weakens a policy, or one that would start diverting over 1% of a topic's recent records, gets 409 unless it is forced. Versions that are left out stay as they are.",
 }, func(ctx context.Context, o *ops.Ops, in ApplyRequest) (ops.Applied, error) {
-	return o.Apply(ctx, in.Body)
+	return o.Contracts().Apply(ctx, in.Body)
 })
 
 // VersionRequest names one version of a topic's contract.
@@ -45,7 +45,7 @@ var ListRevisions = define(operation{
 	id: "listRevisions", method: http.MethodGet, path: "/contracts/{topic}/{version}/revisions", role: auth.Read,
 	summary: "List a version's revisions, newest first",
 }, func(ctx context.Context, o *ops.Ops, in VersionRequest) (ops.RevisionList, error) {
-	return o.Revisions(ctx, in.Topic, in.Version)
+	return o.Contracts().Revisions(ctx, in.Topic, in.Version)
 })
 
 // RetireRequest names the version to retire.
@@ -60,5 +60,5 @@ var Retire = define(operation{
 	id: "retireVersion", method: http.MethodPost, path: "/contracts/{topic}/{version}/retire", role: auth.Admin,
 	summary: "Take a version out of force", description: "It gets 409 if that would weaken the topic's policy, or start diverting over 1% of its recent records, unless it is forced.",
 }, func(ctx context.Context, o *ops.Ops, in RetireRequest) (ops.Retirement, error) {
-	return o.Retire(ctx, in.Topic, in.Version, in.DryRun, in.Force)
+	return o.Contracts().Retire(ctx, in.Topic, in.Version, in.DryRun, in.Force)
 })

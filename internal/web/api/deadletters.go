@@ -25,7 +25,7 @@ var ListDeadLetters = define(operation{
 	if in.Key != "" && callerOf(ctx).Role != auth.Admin {
 		return ops.LetterPage{}, ops.ErrKeySearch
 	}
-	return o.DeadLetters(ctx, in.Topic, in.LetterFilter, in.LetterSearch, in.Cursor, in.Limit)
+	return o.DeadLetters().DeadLetters(ctx, in.Topic, in.LetterFilter, in.LetterSearch, in.Cursor, in.Limit)
 })
 
 // DeadLetterRequest names one letter.
@@ -39,5 +39,5 @@ var GetDeadLetter = define(operation{
 	id: "getDeadLetter", method: http.MethodGet, path: "/topics/{topic}/dead-letters/{letter}", role: auth.Read,
 	summary: "Show one dead letter", description: "Only an admin gets the record's key, value and headers.",
 }, func(ctx context.Context, o *ops.Ops, in DeadLetterRequest) (ops.LetterDetail, error) {
-	return o.DeadLetter(ctx, in.Topic, in.Letter, callerOf(ctx).Role == auth.Admin)
+	return o.DeadLetters().DeadLetter(ctx, in.Topic, in.Letter, callerOf(ctx).Role == auth.Admin)
 })

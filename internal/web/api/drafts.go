@@ -14,7 +14,7 @@ var ListProfiledTopics = define(operation{
 	id: "listProfiledTopics", method: http.MethodGet, path: "/profiles", role: auth.Read,
 	summary: "List the topics whose traffic has been profiled",
 }, func(ctx context.Context, o *ops.Ops, _ struct{}) (ops.ProfiledTopics, error) {
-	return o.ProfiledTopics(ctx)
+	return o.Drafts().ProfiledTopics(ctx)
 })
 
 // GetProfiles describes a topic's traffic.
@@ -22,7 +22,7 @@ var GetProfiles = define(operation{
 	id: "getProfiles", method: http.MethodGet, path: "/topics/{topic}/profiles", role: auth.Admin,
 	summary: "Describe a topic's traffic by version and producer", description: "It is for admins, since ranges and small sets are values from records.",
 }, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.TopicProfiles, error) {
-	return o.Profiles(ctx, in.Topic)
+	return o.Drafts().Profiles(ctx, in.Topic)
 })
 
 // DraftsRequest names a topic.
@@ -37,5 +37,5 @@ var GetDrafts = define(operation{
 	id: "getDrafts", method: http.MethodGet, path: "/topics/{topic}/drafts", role: auth.Admin,
 	summary: "Draft a contract for each version in a topic's traffic", description: "It is for admins, since with_values quotes records.",
 }, func(ctx context.Context, o *ops.Ops, in DraftsRequest) (ops.TopicDrafts, error) {
-	return o.Drafts(ctx, in.Topic, profile.DraftOptions{Owner: in.Owner, WithValues: in.WithValues})
+	return o.Drafts().Drafts(ctx, in.Topic, profile.DraftOptions{Owner: in.Owner, WithValues: in.WithValues})
 })

@@ -22,7 +22,7 @@ var ListDrift = define(operation{
 	id: "listDrift", method: http.MethodGet, path: "/drift", role: auth.Read,
 	summary: "List the open drift events, or all, with their impact",
 }, func(ctx context.Context, o *ops.Ops, in ListDriftRequest) (ops.DriftEvents, error) {
-	return o.DriftEvents(ctx, store.DriftFilter{Topic: in.Topic, Settled: in.All, Limit: in.Limit})
+	return o.Drift().DriftEvents(ctx, store.DriftFilter{Topic: in.Topic, Settled: in.All, Limit: in.Limit})
 })
 
 // CheckDriftRequest selects what to compare.
@@ -35,7 +35,7 @@ var CheckDrift = define(operation{
 	id: "checkDrift", method: http.MethodGet, path: "/drift/check", role: auth.Read,
 	summary: "Compare each producer's latest records with the baseline",
 }, func(ctx context.Context, o *ops.Ops, in CheckDriftRequest) (ops.DriftCheck, error) {
-	return o.CheckDrift(ctx, in.Topic)
+	return o.Drift().CheckDrift(ctx, in.Topic)
 })
 
 // DriftRequest names a drift event.
@@ -54,7 +54,7 @@ var AcceptDrift = define(operation{
 	id: "acceptDrift", method: http.MethodPost, path: "/drift/{id}/accept", role: auth.Admin,
 	summary: "Accept a change", description: "That lifts its pauses. If the change breaks a contract, the answer holds the next version.",
 }, func(ctx context.Context, o *ops.Ops, in AcceptDriftRequest) (ops.AcceptedDrift, error) {
-	return o.AcceptDrift(ctx, in.ID, in.Body)
+	return o.Drift().AcceptDrift(ctx, in.ID, in.Body)
 })
 
 // IgnoreDrift is `gateway drift ignore`.
@@ -62,7 +62,7 @@ var IgnoreDrift = define(operation{
 	id: "ignoreDrift", method: http.MethodPost, path: "/drift/{id}/ignore", role: auth.Admin,
 	summary: "Close an event without moving the baseline",
 }, func(ctx context.Context, o *ops.Ops, in DriftRequest) (drift.Event, error) {
-	return o.IgnoreDrift(ctx, in.ID)
+	return o.Drift().IgnoreDrift(ctx, in.ID)
 })
 
 // ResumeDrift is `gateway drift resume`.
@@ -70,7 +70,7 @@ var ResumeDrift = define(operation{
 	id: "resumeDrift", method: http.MethodPost, path: "/drift/{id}/resume", role: auth.Admin,
 	summary: "Let the producers that an event has paused send again",
 }, func(ctx context.Context, o *ops.Ops, in DriftRequest) (drift.Event, error) {
-	return o.ResumeDrift(ctx, in.ID)
+	return o.Drift().ResumeDrift(ctx, in.ID)
 })
 
 // PromoteDrift is `gateway drift promote`.
@@ -78,7 +78,7 @@ var PromoteDrift = define(operation{
 	id: "promoteDrift", method: http.MethodPost, path: "/drift/{id}/promote", role: auth.Admin,
 	summary: "Make an event part of its topic's incident",
 }, func(ctx context.Context, o *ops.Ops, in DriftRequest) (drift.Event, error) {
-	return o.PromoteDrift(ctx, in.ID)
+	return o.Drift().PromoteDrift(ctx, in.ID)
 })
 
 // BaselineRequest names a topic's baselines.
@@ -92,7 +92,7 @@ var SetBaseline = define(operation{
 	id: "setBaseline", method: http.MethodPut, path: "/topics/{topic}/baseline", role: auth.Admin,
 	summary: "Take a topic's traffic as it is now for its baseline",
 }, func(ctx context.Context, o *ops.Ops, in BaselineRequest) (ops.Baselines, error) {
-	return o.SetBaseline(ctx, in.Topic, in.Version)
+	return o.Drift().SetBaseline(ctx, in.Topic, in.Version)
 })
 
 // ResetBaseline is `gateway drift baseline reset`.
@@ -100,7 +100,7 @@ var ResetBaseline = define(operation{
 	id: "resetBaseline", method: http.MethodDelete, path: "/topics/{topic}/baseline", role: auth.Admin,
 	summary: "Have a topic's baseline learnt afresh",
 }, func(ctx context.Context, o *ops.Ops, in BaselineRequest) (ops.Baselines, error) {
-	return o.ResetBaseline(ctx, in.Topic, in.Version)
+	return o.Drift().ResetBaseline(ctx, in.Topic, in.Version)
 })
 
 // BaselineHistoryRequest names a topic.
@@ -114,5 +114,5 @@ var BaselineHistory = define(operation{
 	id: "getBaselineHistory", method: http.MethodGet, path: "/topics/{topic}/baseline/history", role: auth.Read,
 	summary: "List each time that a topic's baseline has settled or moved",
 }, func(ctx context.Context, o *ops.Ops, in BaselineHistoryRequest) (ops.Baselines, error) {
-	return o.BaselineHistory(ctx, in.Topic, in.Limit)
+	return o.Drift().BaselineHistory(ctx, in.Topic, in.Limit)
 })

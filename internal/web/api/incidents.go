@@ -23,7 +23,7 @@ var ListIncidents = define(operation{
 	id: "listIncidents", method: http.MethodGet, path: "/incidents", role: auth.Read,
 	summary: "List the open incidents, or all",
 }, func(ctx context.Context, o *ops.Ops, in ListIncidentsRequest) (ops.Incidents, error) {
-	return o.Incidents(ctx, store.IncidentFilter{Topic: in.Topic, Owner: in.Owner, Resolved: in.All, Limit: in.Limit})
+	return o.Incidents().Incidents(ctx, store.IncidentFilter{Topic: in.Topic, Owner: in.Owner, Resolved: in.All, Limit: in.Limit})
 })
 
 // IncidentRequest names an incident.
@@ -36,7 +36,7 @@ var GetIncident = define(operation{
 	id: "getIncident", method: http.MethodGet, path: "/incidents/{id}", role: auth.Read,
 	summary: "Show an incident, with its history and deliveries",
 }, func(ctx context.Context, o *ops.Ops, in IncidentRequest) (ops.IncidentReport, error) {
-	return o.Incident(ctx, in.ID)
+	return o.Incidents().Incident(ctx, in.ID)
 })
 
 // AcknowledgeIncident is `gateway incidents ack`.
@@ -44,7 +44,7 @@ var AcknowledgeIncident = define(operation{
 	id: "acknowledgeIncident", method: http.MethodPost, path: "/incidents/{id}/ack", role: auth.Admin,
 	summary: "Say that someone is on an incident", description: "That stands until the incident has news.",
 }, func(ctx context.Context, o *ops.Ops, in IncidentRequest) (incident.Incident, error) {
-	return o.AcknowledgeIncident(ctx, in.ID)
+	return o.Incidents().AcknowledgeIncident(ctx, in.ID)
 })
 
 // MuteIncidentRequest names an incident, and when its mute ends.
@@ -58,7 +58,7 @@ var MuteIncident = define(operation{
 	id: "muteIncident", method: http.MethodPost, path: "/incidents/{id}/mute", role: auth.Admin,
 	summary: "Hold back an incident's pages for a time",
 }, func(ctx context.Context, o *ops.Ops, in MuteIncidentRequest) (incident.Incident, error) {
-	return o.MuteIncident(ctx, in.ID, in.Body)
+	return o.Incidents().MuteIncident(ctx, in.ID, in.Body)
 })
 
 // UnmuteIncident is `gateway incidents unmute`.
@@ -66,5 +66,5 @@ var UnmuteIncident = define(operation{
 	id: "unmuteIncident", method: http.MethodDelete, path: "/incidents/{id}/mute", role: auth.Admin,
 	summary: "End a mute early",
 }, func(ctx context.Context, o *ops.Ops, in IncidentRequest) (incident.Incident, error) {
-	return o.UnmuteIncident(ctx, in.ID)
+	return o.Incidents().UnmuteIncident(ctx, in.ID)
 })

@@ -11,13 +11,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"contractgateway/contract"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/drift"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/profile"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/state/revisions"
-	"contractgateway/internal/transport/kafka/replay"
 )
 
 const (
@@ -81,7 +81,7 @@ var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[ops.DriftEvent]():    "ListedDriftEvent",
 	reflect.TypeFor[profile.Summary]():   "ProfileSummary",
 	reflect.TypeFor[revisions.Outcome](): "ContractOutcome",
-	reflect.TypeFor[replay.Summary]():    "LetterSummary",
+	reflect.TypeFor[dlq.Summary]():       "LetterSummary",
 	reflect.TypeFor[tally.Sum]():         "RecordCounts",
 }
 

@@ -13,7 +13,7 @@ var ListOverrides = define(operation{
 	id: "listOverrides", method: http.MethodGet, path: "/overrides", role: auth.Read,
 	summary: "List the overrides, from gateway.yaml and from the registry",
 }, func(ctx context.Context, o *ops.Ops, _ struct{}) (ops.Overrides, error) {
-	return o.Overrides(ctx), nil
+	return o.Overrides().Overrides(ctx), nil
 })
 
 // SetOverrideRequest carries the override.
@@ -24,7 +24,7 @@ var SetOverride = define(operation{
 	id: "setOverride", method: http.MethodPost, path: "/overrides", role: auth.Admin,
 	summary: "Set the mode of one topic or of all, for a time", description: "It answers with the overrides as they then are.",
 }, func(ctx context.Context, o *ops.Ops, in SetOverrideRequest) (ops.Overrides, error) {
-	return o.SetOverride(ctx, in.Body)
+	return o.Overrides().SetOverride(ctx, in.Body)
 })
 
 // ClearOverrideRequest names the override as it was set.
@@ -38,5 +38,5 @@ var ClearOverride = define(operation{
 	id: "clearOverride", method: http.MethodDelete, path: "/overrides", role: auth.Admin,
 	summary: "End an override early", description: "It answers with the overrides that remain.",
 }, func(ctx context.Context, o *ops.Ops, in ClearOverrideRequest) (ops.Overrides, error) {
-	return o.ClearOverride(ctx, in.Topic, in.All)
+	return o.Overrides().ClearOverride(ctx, in.Topic, in.All)
 })

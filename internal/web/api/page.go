@@ -20,5 +20,5 @@ var TestPage = define(operation{
 	description: "An owner without routes gets those of default_owner. Alerts are resolved at once. " +
 		"A route that fails is reported in the answer, whose status is still 200.",
 }, func(ctx context.Context, o *ops.Ops, in PageTestRequest) (ops.PageTest, error) {
-	return o.TestPage(ctx, in.Owner)
+	return o.Incidents().TestPage(ctx, in.Owner)
 })

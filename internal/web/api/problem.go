@@ -9,6 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/ops"
 )
 
@@ -85,5 +86,5 @@ func (h *Handler) problemFor(ctx context.Context, op operation, err error) *Prob
 		return problem
 	}
 	refusal := h.ops.Explain(ctx, op.id, err)
-	return newProblem(statusOf[refusal.Reason], refusal.Error(), refusal.Hint())
+	return newProblem(statusOf[refusal.Reason], refusal.Error(), hint.Of(refusal))
 }

@@ -35,7 +35,7 @@ var _ = define(operation{
 		"The answer comes once Kafka has acknowledged. It is 422 if any record is rejected, and 503 if Kafka failed any. " +
 		"Both say in records what became of each, since others may have been published.",
 }, func(ctx context.Context, o *ops.Ops, in PublishRequest) (ops.Receipt, error) {
-	receipt, err := o.Publish(ctx, ops.Publication{
+	receipt, err := o.Publishing().Publish(ctx, ops.Publication{
 		Topic: in.Topic, Version: in.Version, Producer: in.Producer, Key: in.Key, KeyField: in.KeyField, Body: in.RawBody,
 	})
 	if err != nil || receipt.Published == len(receipt.Records) {

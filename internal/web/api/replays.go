@@ -13,7 +13,7 @@ var ListReplays = define(operation{
 	id: "listReplays", method: http.MethodGet, path: "/topics/{topic}/replays", role: auth.Read,
 	summary: "List a topic's last 100 replays, newest first",
 }, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.ReplayList, error) {
-	return o.Replays(ctx, in.Topic)
+	return o.Replays().Replays(ctx, in.Topic)
 })
 
 // StartReplayRequest says what to replay.
@@ -28,7 +28,7 @@ var StartReplay = define(operation{
 	summary:     "Start to replay a topic's diverted records",
 	description: "It answers at once; follow the replay with getReplay. While another of the topic is running it answers 409.",
 }, func(ctx context.Context, o *ops.Ops, in StartReplayRequest) (ops.Replay, error) {
-	return o.StartReplay(ctx, in.Topic, in.Body)
+	return o.Replays().StartReplay(ctx, in.Topic, in.Body)
 })
 
 // ReplayRequest names one replay.
@@ -41,7 +41,7 @@ var GetReplay = define(operation{
 	id: "getReplay", method: http.MethodGet, path: "/replays/{id}", role: auth.Read,
 	summary: "Show a replay's progress",
 }, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
-	return o.Replay(ctx, in.ID)
+	return o.Replays().Replay(ctx, in.ID)
 })
 
 // StopReplay is `gateway dlq stop`.
@@ -49,5 +49,5 @@ var StopReplay = define(operation{
 	id: "stopReplay", method: http.MethodPost, path: "/replays/{id}/stop", role: auth.Admin,
 	summary: "End a replay after its present transaction",
 }, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
-	return o.StopReplay(ctx, in.ID)
+	return o.Replays().StopReplay(ctx, in.ID)
 })

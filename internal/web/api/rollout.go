@@ -18,7 +18,7 @@ var GetRollout = define(operation{
 	id: "getRollout", method: http.MethodGet, path: "/rollout", role: auth.Read,
 	summary: "Show, by topic and producer, what would be blocked if the window ended now",
 }, func(ctx context.Context, o *ops.Ops, in RolloutRequest) (ops.RolloutStatus, error) {
-	return o.RolloutStatus(ctx, in.Topic)
+	return o.Rollout().RolloutStatus(ctx, in.Topic)
 })
 
 // StartRolloutRequest carries the window.
@@ -29,7 +29,7 @@ var StartRollout = define(operation{
 	id: "startRollout", method: http.MethodPost, path: "/rollout", role: auth.Admin,
 	summary: "Give the existing topics a date from which they are enforced", description: "A topic that is created later is enforced from its first record.",
 }, func(ctx context.Context, o *ops.Ops, in StartRolloutRequest) (ops.RolloutStatus, error) {
-	return o.StartRollout(ctx, in.Body)
+	return o.Rollout().StartRollout(ctx, in.Body)
 })
 
 // ExtendRolloutRequest carries the extension.
@@ -40,7 +40,7 @@ var ExtendRollout = define(operation{
 	id: "extendRollout", method: http.MethodPatch, path: "/rollout", role: auth.Admin,
 	summary: "Move the rollout's date later",
 }, func(ctx context.Context, o *ops.Ops, in ExtendRolloutRequest) (ops.RolloutStatus, error) {
-	return o.ExtendRollout(ctx, in.Body)
+	return o.Rollout().ExtendRollout(ctx, in.Body)
 })
 
 // CancelRolloutRequest may insist.
@@ -53,5 +53,5 @@ var CancelRollout = define(operation{
 	id: "cancelRollout", method: http.MethodDelete, path: "/rollout", role: auth.Admin,
 	summary: "Remove the rollout, and leave each topic to its own policy",
 }, func(ctx context.Context, o *ops.Ops, in CancelRolloutRequest) (ops.RolloutCancelled, error) {
-	return o.CancelRollout(ctx, in.Force)
+	return o.Rollout().CancelRollout(ctx, in.Force)
 })

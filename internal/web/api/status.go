@@ -18,7 +18,7 @@ var GetStatus = define(operation{
 	id: "getStatus", method: http.MethodGet, path: "/status", role: auth.Read,
 	summary: "Show the health of every topic", description: "It also answers while the registry is down, and says so.",
 }, func(ctx context.Context, o *ops.Ops, in StatusRequest) (ops.Status, error) {
-	return o.Status(ctx, in.Owner), nil
+	return o.Status().Status(ctx, in.Owner), nil
 })
 
 // GetTopicStatus is `gateway status TOPIC`.
@@ -26,5 +26,5 @@ var GetTopicStatus = define(operation{
 	id: "getTopicStatus", method: http.MethodGet, path: "/topics/{topic}/status", role: auth.Read,
 	summary: "Show one topic's policy and health", description: "It also answers while the registry is down, and says so.",
 }, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.TopicStatus, error) {
-	return o.TopicStatus(ctx, in.Topic)
+	return o.Status().TopicStatus(ctx, in.Topic)
 })

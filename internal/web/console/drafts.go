@@ -9,12 +9,12 @@ import (
 )
 
 func draftedTopicsPage(v *visit) error {
-	profiled, err := v.ops.ProfiledTopics(v.ctx)
+	profiled, err := v.ops.Drafts().ProfiledTopics(v.ctx)
 	if err != nil {
 		return err
 	}
 	slices.Sort(profiled.Topics)
-	topics := slices.DeleteFunc(v.ops.Status(v.ctx, "").Topics, func(t ops.TopicSummary) bool {
+	topics := slices.DeleteFunc(v.ops.Status().Status(v.ctx, "").Topics, func(t ops.TopicSummary) bool {
 		_, found := slices.BinarySearch(profiled.Topics, t.Topic)
 		return !found
 	})
@@ -43,13 +43,13 @@ func (v *visit) draftOptions() profile.DraftOptions {
 }
 
 func draftsPage(v *visit) error {
-	drafts, err := v.ops.Drafts(v.ctx, v.topic(), v.draftOptions())
+	drafts, err := v.ops.Drafts().Drafts(v.ctx, v.topic(), v.draftOptions())
 	if err != nil && !notFound(err) {
 		return err
 	}
 	view := draftsView{Drafts: drafts.Drafts, WithValues: v.draftOptions().WithValues}
 	if len(view.Drafts) > 0 {
-		view.Trial = v.ops.TryDrafts(v.ctx, v.topic(), drafts)
+		view.Trial = v.ops.Drafts().TryDrafts(v.ctx, v.topic(), drafts)
 	}
 	for _, e := range view.Trial.Examples {
 		shown := example{Reason: e.Violations[0].Message}
@@ -58,12 +58,12 @@ func draftsPage(v *visit) error {
 		}
 		view.Examples = append(view.Examples, shown)
 	}
-	view.Refusing = v.ops.PolicyInForce(v.topic()).Mode == contract.ModeEnforce && len(v.ops.ContractsInForce(v.topic())) == 0
+	view.Refusing = v.ops.Contracts().PolicyInForce(v.topic()).Mode == contract.ModeEnforce && len(v.ops.Contracts().ContractsInForce(v.topic())) == 0
 	return v.render("drafts", v.topicFrame("Drafts"), view)
 }
 
 func downloadDraft(v *visit) error {
-	drafts, err := v.ops.Drafts(v.ctx, v.topic(), v.draftOptions())
+	drafts, err := v.ops.Drafts().Drafts(v.ctx, v.topic(), v.draftOptions())
 	if err != nil {
 		return err
 	}

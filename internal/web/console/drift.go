@@ -44,7 +44,7 @@ func (view driftView) Successors(gone ops.DriftEvent) (paths []string) {
 // readDrift lists open events first, the most severe at the top.
 func readDrift(v *visit, filter store.DriftFilter) (driftView, error) {
 	filter.Limit = maxEvents
-	found, err := v.ops.DriftEvents(v.ctx, filter)
+	found, err := v.ops.Drift().DriftEvents(v.ctx, filter)
 	rank := func(e ops.DriftEvent) int {
 		if e.State != drift.Open {
 			return -1
@@ -56,7 +56,7 @@ func readDrift(v *visit, filter store.DriftFilter) (driftView, error) {
 		return e.Kind != contract.ChangeAdded || e.Source != drift.Traffic || e.State == drift.Gone
 	})
 	return driftView{additions: additions, All: filter.Settled, More: found.More, GroupsUnknown: found.GroupsUnknown, Events: list(v, found.Events, func(e ops.DriftEvent) (string, string) {
-		return v.ops.PolicyInForce(e.Topic).Owner, fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers)
+		return v.ops.Contracts().PolicyInForce(e.Topic).Owner, fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers)
 	})}, err
 }
 
@@ -73,12 +73,12 @@ func topicDriftPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	history, err := v.ops.BaselineHistory(v.ctx, v.topic(), maxBaselines)
+	history, err := v.ops.Drift().BaselineHistory(v.ctx, v.topic(), maxBaselines)
 	if err != nil {
 		return err
 	}
-	view.Baselines, view.Contracted = history.Baselines, len(v.ops.ContractsInForce(v.topic())) > 0
-	policy := v.ops.PolicyInForce(v.topic())
+	view.Baselines, view.Contracted = history.Baselines, len(v.ops.Contracts().ContractsInForce(v.topic())) > 0
+	policy := v.ops.Contracts().PolicyInForce(v.topic())
 	view.Rewrites = policy.Mode == contract.ModeEnforce || policy.Suspended
 	return v.render("topic-drift", v.topicFrame("Drift"), view)
 }
@@ -97,7 +97,7 @@ type standingView struct {
 
 func checkPage(v *visit) error {
 	topic := v.r.FormValue("topic")
-	check, err := v.ops.CheckDrift(v.ctx, topic)
+	check, err := v.ops.Drift().CheckDrift(v.ctx, topic)
 	if err != nil && !notFound(err) {
 		return err
 	}
@@ -121,7 +121,7 @@ func checkPage(v *visit) error {
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b standingView) int { return b.Open - a.Open })
-	view.Standings = list(v, rows, func(s standingView) (string, string) { return v.ops.PolicyInForce(s.Topic).Owner, s.Topic })
+	view.Standings = list(v, rows, func(s standingView) (string, string) { return v.ops.Contracts().PolicyInForce(s.Topic).Owner, s.Topic })
 	return v.render("drift-check", frame{Title: "Drift check", Section: "Drift", Topic: topic, Tab: "Drift"}, view)
 }
 
@@ -133,7 +133,7 @@ func acceptDrift(v *visit) error {
 		return err
 	}
 	remap := v.r.PostFormValue("remap") != ""
-	accepted, err := v.ops.AcceptDrift(v.ctx, id, ops.DriftAcceptance{Remap: remap, To: v.r.PostFormValue("to")})
+	accepted, err := v.ops.Drift().AcceptDrift(v.ctx, id, ops.DriftAcceptance{Remap: remap, To: v.r.PostFormValue("to")})
 	switch {
 	case err != nil:
 		return err
@@ -151,8 +151,8 @@ func acceptDrift(v *visit) error {
 	return nil
 }
 
-func ignoreDrift(v *visit) error { return act(v, "ignored", v.ops.IgnoreDrift) }
+func ignoreDrift(v *visit) error { return act(v, "ignored", v.ops.Drift().IgnoreDrift) }
 
-func resumeDrift(v *visit) error { return act(v, "resumed", v.ops.ResumeDrift) }
+func resumeDrift(v *visit) error { return act(v, "resumed", v.ops.Drift().ResumeDrift) }
 
-func promoteDrift(v *visit) error { return act(v, "promoted", v.ops.PromoteDrift) }
+func promoteDrift(v *visit) error { return act(v, "promoted", v.ops.Drift().PromoteDrift) }

@@ -59,7 +59,7 @@ type incidentsView struct {
 
 func incidentsPage(v *visit) error {
 	filter := store.IncidentFilter{Topic: v.r.FormValue("topic"), Resolved: v.r.FormValue("all") != "", Limit: maxIncidents}
-	found, err := v.ops.Incidents(v.ctx, filter)
+	found, err := v.ops.Incidents().Incidents(v.ctx, filter)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func incidentPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	report, err := v.ops.Incident(v.ctx, id)
+	report, err := v.ops.Incidents().Incident(v.ctx, id)
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func acknowledge(v *visit) error {
 	if err != nil {
 		return err
 	}
-	i, err := v.ops.AcknowledgeIncident(v.ctx, id)
+	i, err := v.ops.Incidents().AcknowledgeIncident(v.ctx, id)
 	switch {
 	case err != nil:
 	case i.AcknowledgedBy == v.caller.Name:
@@ -151,8 +151,8 @@ func acknowledge(v *visit) error {
 
 func mute(v *visit) error {
 	return act(v, "muted", func(ctx context.Context, id int64) (incident.Incident, error) {
-		return v.ops.MuteIncident(ctx, id, ops.Mute{For: v.r.PostFormValue("for")})
+		return v.ops.Incidents().MuteIncident(ctx, id, ops.Mute{For: v.r.PostFormValue("for")})
 	})
 }
 
-func unmute(v *visit) error { return act(v, "unmuted", v.ops.UnmuteIncident) }
+func unmute(v *visit) error { return act(v, "unmuted", v.ops.Incidents().UnmuteIncident) }

@@ -4,15 +4,15 @@ import (
 	"strings"
 
 	"contractgateway/contract"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/ops"
-	"contractgateway/internal/transport/kafka/replay"
 )
 
 // lettersPerPage is small, since a page is read from Kafka.
 const lettersPerPage = 25
 
 func letterTopicsPage(v *visit) error {
-	topics, err := v.ops.LetterTopics(v.ctx)
+	topics, err := v.ops.DeadLetters().LetterTopics(v.ctx)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ type lettersView struct {
 	Search ops.LetterSearch
 	// Waiting counts among the letters that Filter chooses.
 	Waiting  ops.WaitingLetters
-	States   []replay.State
+	States   []dlq.State
 	Codes    []string
 	Cursor   string
 	Mode     contract.Mode
@@ -49,19 +49,19 @@ func (v *visit) letterFilter() ops.LetterFilter {
 func lettersPage(v *visit) (err error) {
 	view := lettersView{
 		Filter: v.letterFilter(), Codes: ops.ViolationCodes(), Cursor: v.r.FormValue("cursor"),
-		Search: ops.LetterSearch{State: replay.State(v.r.FormValue("state")), Key: v.r.FormValue("key")}, States: replay.States(),
-		Mode: v.ops.PolicyInForce(v.topic()).Mode, Versions: v.ops.ContractsInForce(v.topic()),
+		Search: ops.LetterSearch{State: dlq.State(v.r.FormValue("state")), Key: v.r.FormValue("key")}, States: dlq.States(),
+		Mode: v.ops.Contracts().PolicyInForce(v.topic()).Mode, Versions: v.ops.Contracts().ContractsInForce(v.topic()),
 	}
 	if view.Search.Key != "" && !v.admin() {
 		return ops.ErrKeySearch
 	}
-	if view.LetterPage, err = v.ops.DeadLetters(v.ctx, v.topic(), view.Filter, view.Search, view.Cursor, lettersPerPage); err != nil {
+	if view.LetterPage, err = v.ops.DeadLetters().DeadLetters(v.ctx, v.topic(), view.Filter, view.Search, view.Cursor, lettersPerPage); err != nil {
 		return err
 	}
-	if view.Waiting, err = v.ops.WaitingLetters(v.ctx, v.topic(), view.Filter); err != nil {
+	if view.Waiting, err = v.ops.DeadLetters().WaitingLetters(v.ctx, v.topic(), view.Filter); err != nil {
 		return err
 	}
-	history, err := v.ops.Replays(v.ctx, v.topic())
+	history, err := v.ops.Replays().Replays(v.ctx, v.topic())
 	view.Replays = history.Replays[:min(len(history.Replays), 10)]
 	if err != nil {
 		view.Replays, view.NoHistory = nil, new(v.troubleOf(err))
@@ -78,13 +78,13 @@ type letterView struct {
 }
 
 func letterPage(v *visit) error {
-	letter, err := v.ops.DeadLetter(v.ctx, v.topic(), v.r.PathValue("letter"), v.admin())
+	letter, err := v.ops.DeadLetters().DeadLetter(v.ctx, v.topic(), v.r.PathValue("letter"), v.admin())
 	if err != nil {
 		return err
 	}
 	view := letterView{LetterDetail: letter}
 	if letter.Record != nil && letter.Record.Value != nil {
-		view.Value, view.Base64 = markValue(*letter.Record.Value, letter.Violations, aliasesOf(v.ops.ContractsInForce(v.topic()), letter.Version))
+		view.Value, view.Base64 = markValue(*letter.Record.Value, letter.Violations, aliasesOf(v.ops.Contracts().ContractsInForce(v.topic()), letter.Version))
 	}
 	return v.render("letter", v.topicFrame("Dead letters"), view)
 }

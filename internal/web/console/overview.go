@@ -30,7 +30,7 @@ type overviewView struct {
 }
 
 func overviewPage(v *visit) error {
-	status := v.ops.Status(v.ctx, "")
+	status := v.ops.Status().Status(v.ctx, "")
 	view := overviewView{Replica: status.Replica, Sort: v.r.FormValue("sort"), Unchecked: status.Unchecked}
 	for _, t := range status.Topics {
 		view.LastHour = view.LastHour.Plus(t.LastHour)
@@ -65,7 +65,7 @@ func overviewPage(v *visit) error {
 	})
 	view.Narrowed = view.Topics.Search != "" || view.Topics.Owner != "" || view.Topics.Previous != "" || view.Sort != ""
 	if status.RegistryDown == "" && !view.Narrowed {
-		rollout, err := v.ops.RolloutUnderWay(v.ctx)
+		rollout, err := v.ops.Rollout().RolloutUnderWay(v.ctx)
 		if err != nil {
 			view.Warnings = append(view.Warnings, "the rollout cannot be shown: "+v.troubleOf(err).Title)
 		} else if c := countDown(rollout); c != nil && !c.Ended {

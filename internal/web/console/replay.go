@@ -21,7 +21,7 @@ func startReplay(v *visit) error {
 			return ops.Refuse(ops.Invalid, fmt.Errorf("%s is not a time", name), "write it as in 2027-03-01T18:00:00Z")
 		}
 	}
-	replay, err := v.ops.StartReplay(v.ctx, v.topic(), request)
+	replay, err := v.ops.Replays().StartReplay(v.ctx, v.topic(), request)
 	if err == nil {
 		v.redirect(fmt.Sprint("replays/", replay.ID))
 	}
@@ -33,7 +33,7 @@ func replayPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	replay, err := v.ops.Replay(v.ctx, id)
+	replay, err := v.ops.Replays().Replay(v.ctx, id)
 	if err != nil {
 		return err
 	}
@@ -43,4 +43,4 @@ func replayPage(v *visit) error {
 	return v.render("replay", frame{Title: fmt.Sprint("Replay ", id, " of ", replay.Topic), Topic: replay.Topic, Tab: "Dead letters"}, replay)
 }
 
-func stopReplay(v *visit) error { return act(v, "stopping", v.ops.StopReplay) }
+func stopReplay(v *visit) error { return act(v, "stopping", v.ops.Replays().StopReplay) }

@@ -47,7 +47,7 @@ type rolloutView struct {
 }
 
 func rolloutPage(v *visit) error {
-	status, err := v.ops.RolloutStatus(v.ctx, "")
+	status, err := v.ops.Rollout().RolloutStatus(v.ctx, "")
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (f fieldView) Nulls() string {
 }
 
 func topicPage(v *visit) error {
-	status, err := v.ops.TopicStatus(v.ctx, v.topic())
+	status, err := v.ops.Status().TopicStatus(v.ctx, v.topic())
 	if err != nil {
 		return err
 	}
@@ -69,12 +69,12 @@ func topicPage(v *visit) error {
 	if status.Incident != nil {
 		view.Open = new(viewIncident(*status.Incident, v.now))
 	}
-	inForce := v.ops.ContractsInForce(v.topic())
+	inForce := v.ops.Contracts().ContractsInForce(v.topic())
 	if len(inForce) > 0 {
 		view.Contract = inForce[len(inForce)-1]
 	}
 	view.Consumers = consumersOf(inForce)
-	view.Groups, err = v.ops.ConsumerGroups(v.ctx, v.topic())
+	view.Groups, err = v.ops.Status().ConsumerGroups(v.ctx, v.topic())
 	view.GroupsUnknown = err != nil
 	if status.RegistryDown == "" {
 		if err := view.readTraffic(v); err != nil {
@@ -93,7 +93,7 @@ func topicPage(v *visit) error {
 
 func (view *topicView) readTraffic(v *visit) error {
 	p := view.Period
-	points, err := v.ops.Series(v.ctx, view.Topic, p.width(), p.start(v.now))
+	points, err := v.ops.Status().Series(v.ctx, view.Topic, p.width(), p.start(v.now))
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (view *topicView) readTraffic(v *visit) error {
 	slices.SortStableFunc(view.Nulls, func(a, b ops.NullStatus) int {
 		return cmp.Or(b.Breached.Compare(a.Breached), cmp.Compare(min(b.Total, 1), min(a.Total, 1)))
 	})
-	least := int64(v.ops.PolicyInForce(view.Topic).NullMinRecords)
+	least := int64(v.ops.Contracts().PolicyInForce(view.Topic).NullMinRecords)
 	for i, n := range view.Nulls {
 		view.NullRates = append(view.NullRates, nullView{NullStatus: n})
 		if i < maxNullPlots {
@@ -116,7 +116,7 @@ func (view *topicView) readTraffic(v *visit) error {
 	if !v.admin() {
 		return nil
 	}
-	profiles, err := v.ops.Profiles(v.ctx, view.Topic)
+	profiles, err := v.ops.Drafts().Profiles(v.ctx, view.Topic)
 	if err != nil && !notFound(err) {
 		return err
 	}

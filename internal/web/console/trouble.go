@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/ops"
 )
 
@@ -25,7 +26,7 @@ var refusals = map[ops.Reason]trouble{
 func (v *visit) troubleOf(err error) trouble {
 	refusal := v.ops.Explain(v.ctx, v.r.Pattern, err)
 	t := refusals[refusal.Reason]
-	t.Cause, t.Hint = refusal.Error(), refusal.Hint()
+	t.Cause, t.Hint = refusal.Error(), hint.Of(refusal)
 	return t
 }
 

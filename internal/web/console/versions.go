@@ -33,13 +33,13 @@ type revisionView struct {
 type diffLine struct{ Kind, Text string }
 
 func versionsPage(v *visit) error {
-	versions, err := v.ops.Contracts(v.ctx, v.topic(), true)
+	versions, err := v.ops.Contracts().Contracts(v.ctx, v.topic(), true)
 	if err != nil {
 		return err
 	}
 	var view versionsView
 	for _, version := range slices.Backward(versions.Contracts) {
-		history, err := v.ops.Revisions(v.ctx, v.topic(), version.Version.String())
+		history, err := v.ops.Contracts().Revisions(v.ctx, v.topic(), version.Version.String())
 		if err != nil {
 			return err
 		}

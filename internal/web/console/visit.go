@@ -76,7 +76,7 @@ func (v *visit) perform(route route) error {
 		defer release()
 	}
 	if topic := cmp.Or(v.topic(), v.r.URL.Query().Get("topic")); topic != "" && route.role != anyone {
-		if err := v.ops.CheckTopic(v.ctx, topic); err != nil {
+		if err := v.ops.Status().CheckTopic(v.ctx, topic); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func TestTheREADMEListsEveryPage(t *testing.T) {
 	pages, err := ReadAll(root)
 	must(t, err)
 	for _, page := range pages[1:] {
-		name := "docs/" + filepath.Base(page.Path)
+		name := strings.TrimPrefix(page.Path, root+"/")
 		if !slices.ContainsFunc(pages[0].Links, func(link Piece) bool { return link.Text == name }) {
 			t.Errorf("the README has no link to %s", name)
 		}

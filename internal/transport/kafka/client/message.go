@@ -1,6 +1,8 @@
 package client
 
 import (
+	"context"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/gate"
@@ -27,4 +29,9 @@ func Record(m *gate.Message) *kgo.Record {
 		r.Headers[i] = kgo.RecordHeader(h)
 	}
 	return r
+}
+
+// ReadMessages is Read for callers that know no Kafka client.
+func (t TopicReader) ReadMessages(ctx context.Context, each func(*gate.Message) error) error {
+	return t.Read(ctx, func(r *kgo.Record) error { return each(Message(r)) })
 }

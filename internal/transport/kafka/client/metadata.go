@@ -6,10 +6,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -62,7 +65,57 @@ func Retry(ctx context.Context, timeout time.Duration, call func(context.Context
 	}
 	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond))
 	if backoff.Retry(attempt, backoff.WithContext(pace, ctx)) != nil {
-		return last
+		return Classify(last)
 	}
 	return nil
+}
+
+// LookupTopic is TopicMetadata with retries, for up to timeout. A topic that does not exist fails at once.
+func LookupTopic(ctx context.Context, broker kmsg.Requestor, name string, timeout time.Duration) (topic *kmsg.MetadataResponseTopic, err error) {
+	err = Retry(ctx, timeout, func(ctx context.Context) (err error) {
+		topic, err = TopicMetadata(ctx, broker, name)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return backoff.Permanent(err)
+		} else if err == nil && len(topic.Partitions) == 0 {
+			return ErrIncomplete
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("look up topic %s: %w", name, err)
+	}
+	return topic, nil
+}
+
+// ListTopics returns the names of all the topics that the client may describe.
+func ListTopics(ctx context.Context, broker kmsg.Requestor) (names []string, err error) {
+	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, broker)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range response.Topics {
+		if topic.Topic != nil {
+			names = append(names, *topic.Topic)
+		}
+	}
+	return names, nil
+}
+
+// TopicConfigs returns all of a topic's settings, by name.
+func TopicConfigs(ctx context.Context, kafka *kgo.Client, name string) (map[string]string, error) {
+	configs := map[string]string{}
+	err := retryRead(ctx, func(ctx context.Context) error {
+		described, err := kadm.NewClient(kafka).DescribeTopicConfigs(ctx, name)
+		if err != nil || len(described) != 1 {
+			return cmp.Or(err, ErrIncomplete)
+		}
+		for _, c := range described[0].Configs {
+			configs[c.Key] = c.MaybeValue()
+		}
+		return described[0].Err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration of topic %s: %w", name, err)
+	}
+	return configs, nil
 }

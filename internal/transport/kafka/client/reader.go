@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,6 +31,12 @@ var errUnsettled = errors.New("a transaction stays open on it; `kafka-transactio
 // Reader may be shared. Give it a client that does not long-poll, since a client
 // sends all its fetches to a broker over one connection.
 type Reader struct{ Client *kgo.Client }
+
+// NewReader returns a Reader with a client of its own, which the caller must close.
+func (b *Brokers) NewReader() (Reader, error) {
+	kafka, err := kgo.NewClient(b.ClientOptions()...)
+	return Reader{kafka}, err
+}
 
 // Span is the offsets of a partition from From up to, but without, To.
 type Span struct {
@@ -166,31 +171,6 @@ func (t TopicReader) Read(ctx context.Context, each func(*kgo.Record) error) err
 		}
 	}
 	return nil
-}
-
-// Config returns one of the topic's settings, such as cleanup.policy.
-func (t TopicReader) Config(ctx context.Context, key string) (string, error) {
-	configs, err := t.Configs(ctx)
-	return configs[key], err
-}
-
-// Configs returns all of the topic's settings, by name.
-func (t TopicReader) Configs(ctx context.Context) (map[string]string, error) {
-	configs := map[string]string{}
-	err := retryRead(ctx, func(ctx context.Context) error {
-		described, err := kadm.NewClient(t.client).DescribeTopicConfigs(ctx, t.Name)
-		if err != nil || len(described) != 1 {
-			return cmp.Or(err, ErrIncomplete)
-		}
-		for _, c := range described[0].Configs {
-			configs[c.Key] = c.MaybeValue()
-		}
-		return described[0].Err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the configuration of topic %s: %w", t.Name, err)
-	}
-	return configs, nil
 }
 
 // Arrival is when the broker appended a record. Only a topic with

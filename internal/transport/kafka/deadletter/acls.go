@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport"
+
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -131,7 +134,7 @@ func (t *Topics) servesACLs(ctx context.Context) bool {
 
 // aclGap finds who is kept from reading a route's source, but not its letters.
 // The gateway never creates an ACL, so the remedy is an administrator's command.
-func (t *Topics) aclGap(route Route, acls []acl) *Problem {
+func (t *Topics) aclGap(route dlq.Route, acls []acl) *transport.Problem {
 	onLetters, byHost := aclsOn(route.Topic, acls), map[string][]string{}
 	for _, denial := range aclsOn(route.Source, acls) {
 		if denial.stopsConsumers() && !slices.ContainsFunc(onLetters, func(other acl) bool { return other.includes(denial) }) {
@@ -154,7 +157,7 @@ func (t *Topics) aclGap(route Route, acls []acl) *Problem {
 	}
 	cause := fmt.Sprintf("topic %s has a DENY ACL that its dead-letter topic %s lacks, so letters would show records to users who may not read them",
 		route.Source, route.Topic)
-	return &Problem{Blocking, cause, rejectsBatches, strings.Join(commands, " && ")}
+	return &transport.Problem{transport.Blocking, cause, rejectsBatches, strings.Join(commands, " && ")}
 }
 
 // mayBeOpen reports whether the gateway may administer a route's topic but not its source.
@@ -166,7 +169,7 @@ func (r Report) mayBeOpen() bool {
 
 // openToEveryone finds a dead-letter topic that anyone can read under allow.everyone.if.no.acl.found,
 // while ACLs guard its source. Brokers do not show that setting, so the gateway's own rights reveal it.
-func (t *Topics) openToEveryone(r *Report, acls []acl) *Problem {
+func (t *Topics) openToEveryone(r *Report, acls []acl) *transport.Problem {
 	if !r.mayBeOpen() || aclsOn(r.Route.Topic, acls) != nil {
 		return nil
 	}
@@ -180,5 +183,5 @@ func (t *Topics) openToEveryone(r *Report, acls []acl) *Problem {
 	}
 	cause := fmt.Sprintf("topic %s has ACLs and its dead-letter topic %s has none, so the brokers would let every user read the letters",
 		r.Route.Source, r.Route.Topic)
-	return &Problem{Blocking, cause, rejectsBatches, t.Shell.Command("kafka-acls.sh", append(arguments, "--topic", r.Route.Topic)...)}
+	return &transport.Problem{transport.Blocking, cause, rejectsBatches, t.Shell.Command("kafka-acls.sh", append(arguments, "--topic", r.Route.Topic)...)}
 }

@@ -5,28 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"contractgateway/internal/base/panics"
-)
-
-// Severity is how much a Problem matters.
-type Severity int
-
-// The severities.
-const (
-	// Blocking keeps any letter from being written.
-	Blocking Severity = iota
-	// MissingRight is an ACL that the gateway needs and lacks.
-	MissingRight
-	// Harmful fails some letters, or loses them early.
-	Harmful
-	// Advisory is a difference from the policy that an administrator may have meant.
-	Advisory
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport"
 )
 
 const (
@@ -35,25 +21,9 @@ const (
 	parallelSamples = 8
 )
 
-// Problem is something wrong with a route that the gateway cannot correct by itself.
-type Problem struct {
-	Severity Severity
-	// Cause says what is wrong, and Effect what follows from it.
-	Cause, Effect string
-	// Remedy is a shell command, wherever one can do it.
-	Remedy string
-}
-
-// Report is the state of a route in Kafka.
+// report is the state of a route in Kafka.
 type Report struct {
-	Route    Route
-	Problems []Problem
-	// Err says why the check is incomplete.
-	Err error
-	// ACLsHidden says that the source's ACLs could not be compared with the dead-letter topic's.
-	ACLsHidden bool
-	// Kept is how long the topic keeps letters. It is zero if there is no topic yet, and negative for ever.
-	Kept time.Duration
+	transport.RouteStatus
 
 	// misnamed says that the first problem is with the topic's name, which no administrator can cure.
 	misnamed       bool
@@ -62,8 +32,8 @@ type Report struct {
 	partitions int32
 }
 
-func (r *Report) blocker() *Problem {
-	at := slices.IndexFunc(r.Problems, func(p Problem) bool { return p.Severity == Blocking })
+func (r *Report) blocker() *transport.Problem {
+	at := slices.IndexFunc(r.Problems, func(p transport.Problem) bool { return p.Severity == transport.Blocking })
 	if at < 0 {
 		return nil
 	}
@@ -81,15 +51,23 @@ func (r *Report) outcome() (partitions int32, err error) {
 	return r.partitions, r.Err
 }
 
-func (r *Report) refuseName(problem *Problem) {
+func (r *Report) refuseName(problem *transport.Problem) {
 	if problem != nil {
 		r.Problems, r.misnamed = append(r.Problems, *problem), true
 	}
 }
 
+// CheckRoutes implements [transport.DeadLetters].
+func (t *Topics) CheckRoutes(ctx context.Context, routes []dlq.Route) (statuses []transport.RouteStatus) {
+	for _, r := range t.Check(ctx, routes) {
+		statuses = append(statuses, r.RouteStatus)
+	}
+	return statuses
+}
+
 // Check corrects the settings of the routes' existing topics where it may, and
 // reports what is still wrong, in the order of the routes. It creates no topic.
-func (t *Topics) Check(ctx context.Context, routes []Route) []Report {
+func (t *Topics) Check(ctx context.Context, routes []dlq.Route) []Report {
 	if len(routes) == 0 {
 		return nil
 	}
@@ -109,12 +87,12 @@ func (t *Topics) Check(ctx context.Context, routes []Route) []Report {
 		if r.Err == nil && !r.ACLsHidden {
 			r.Err = aclErr
 		}
-		for _, leak := range []*Problem{t.openToEveryone(r, acls), t.aclGap(r.Route, acls)} {
+		for _, leak := range []*transport.Problem{t.openToEveryone(r, acls), t.aclGap(r.Route, acls)} {
 			if leak != nil && !r.misnamed {
 				r.Problems = append(r.Problems, *leak)
 			}
 		}
-		r.noteMissingRights()
+		r.noteMissingPermissions()
 		if r.Err == nil {
 			t.reports.put(r.Route, *r)
 		}
@@ -124,7 +102,7 @@ func (t *Topics) Check(ctx context.Context, routes []Route) []Report {
 
 // CheckNames says why a route's topic could never take its letters, if that is
 // so of any. It changes nothing, and passes what Kafka cannot be asked about.
-func (t *Topics) CheckNames(ctx context.Context, routes []Route) error {
+func (t *Topics) CheckNames(ctx context.Context, routes []dlq.Route) error {
 	if len(routes) == 0 {
 		return nil
 	}
@@ -137,7 +115,7 @@ func (t *Topics) CheckNames(ctx context.Context, routes []Route) error {
 }
 
 // inspect looks up the routes' topics, and finds those that are an application's or cannot be created.
-func (t *Topics) inspect(ctx context.Context, routes []Route) []Report {
+func (t *Topics) inspect(ctx context.Context, routes []dlq.Route) []Report {
 	var names []string
 	for _, route := range routes {
 		names = append(names, route.Source, route.Topic)
@@ -148,7 +126,7 @@ func (t *Topics) inspect(ctx context.Context, routes []Route) []Report {
 	reports, seen := make([]Report, len(routes)), map[string]bool{}
 	for i, route := range routes {
 		target := topics[route.Topic]
-		reports[i] = Report{Route: route, source: topics[route.Source], target: target}
+		reports[i] = Report{RouteStatus: transport.RouteStatus{Route: route}, source: topics[route.Source], target: target}
 		if !seen[target.name] {
 			seen[target.name] = true
 			samples.Go(func() error {
@@ -164,7 +142,7 @@ func (t *Topics) inspect(ctx context.Context, routes []Route) []Report {
 	for i := range reports {
 		switch r := &reports[i]; {
 		case r.Route.Refusal != "":
-			r.refuseName(&Problem{Blocking, r.Route.Refusal, rejectsBatches, "change dead_letter_topic, or remove it"})
+			r.refuseName(&transport.Problem{transport.Blocking, r.Route.Refusal, rejectsBatches, "change dead_letter_topic, or remove it"})
 		case r.target.missing():
 			uncreated = append(uncreated, r)
 		case errors.Is(r.target.err, kerr.InvalidTopicException):
@@ -179,12 +157,12 @@ func (t *Topics) inspect(ctx context.Context, routes []Route) []Report {
 	return reports
 }
 
-// noteMissingRights names what would stall a producer. The start-up check has the commands.
-func (r *Report) noteMissingRights() {
+// noteMissingPermissions names what would stall a producer. The start-up check has the commands.
+func (r *Report) noteMissingPermissions() {
 	refused := errors.Is(r.Err, kerr.TopicAuthorizationFailed)
 	if refused || r.Err == nil && !r.misnamed && !r.target.allows(kmsg.ACLOperationWrite) {
-		r.Problems = append(r.Problems, Problem{
-			MissingRight, fmt.Sprintf("the gateway lacks a right that it needs to write the dead letters of %s to %s", r.Route.Source, r.Route.Topic),
+		r.Problems = append(r.Problems, transport.Problem{
+			transport.MissingPermission, fmt.Sprintf("the gateway lacks a right that it needs to write the dead letters of %s to %s", r.Route.Source, r.Route.Topic),
 			"a producer stalls at its first bad record", "run the commands that the gateway logs with \"Kafka is not set up for the gateway\"",
 		})
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/contract"
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/tools"
 )
 
@@ -58,9 +60,9 @@ func TestWhoseTopicItIs(t *testing.T) {
 			}
 			before := c.PartitionInfo(tc.topic, 0).HighWatermark
 			origin := badRecordOf("orders", contract.Policy{DeadLetterTopic: tc.setting, DeadLetterRetention: 1000 * time.Hour})
-			nameErr := c.writer.CheckNames(t.Context(), Routes(origin.Rules))
+			nameErr := c.writer.CheckNames(t.Context(), dlq.Routes(origin.Rules))
 			err := c.deliver(origin)
-			reserved, reserveErr := c.writer.Reserves(t.Context(), tc.topic)
+			reserved, reserveErr := c.writer.IsForLetters(t.Context(), tc.topic)
 			must(t, reserveErr)
 			retention := c.TopicInfo(tc.topic).Configs[retentionMs]
 			altered, grown := retention != nil && *retention == "3600000000", c.PartitionInfo(tc.topic, 0).HighWatermark > before
@@ -83,7 +85,7 @@ func TestOnlyTheGatewaysTopicsAreReserved(t *testing.T) {
 	for name, want := range map[string]bool{
 		"orders.dlq": true, "dead-letter.empty": true, "dead-letter.future": true, "connect.dlq": false, "future.dlq": false, "dead-letter.app": false,
 	} {
-		if got, err := restarted.writer.Reserves(t.Context(), name); got != want || err != nil {
+		if got, err := restarted.writer.IsForLetters(t.Context(), name); got != want || err != nil {
 			t.Errorf("%s: got %t (%v)", name, got, err)
 		}
 	}
@@ -97,7 +99,7 @@ func TestRetentionIsNotShortenedUnderAnotherTopicsLetters(t *testing.T) {
 			must(t, c.deliver(badRecordOf("refunds", contract.Policy{DeadLetterTopic: shared})))
 			hasty := badRecordOf("orders", contract.Policy{DeadLetterTopic: setting, DeadLetterRetention: time.Hour})
 			must(t, c.deliver(hasty))
-			report := c.writer.Check(t.Context(), Routes(hasty.Rules))[0]
+			report := c.writer.Check(t.Context(), dlq.Routes(hasty.Rules))[0]
 			if c.retentionOf(shared) != "2592000000" || report.Kept != 30*24*time.Hour || !strings.HasSuffix(report.Problems[0].Remedy, "retention.ms=3600000") {
 				t.Errorf("retention.ms is %s, and the report is %+v", c.retentionOf(shared), report)
 			}
@@ -108,7 +110,7 @@ func TestRetentionIsNotShortenedUnderAnotherTopicsLetters(t *testing.T) {
 func TestAShortRetentionThatOutlivesItsSettingIsReported(t *testing.T) {
 	c := newCluster(t, nil)
 	must(t, c.deliver(badRecordOf("orders", contract.Policy{DeadLetterRetention: time.Hour})))
-	report := c.writer.Check(t.Context(), Routes(rulesFor("orders", contract.Policy{})))[0]
+	report := c.writer.Check(t.Context(), dlq.Routes(rulesFor("orders", contract.Policy{})))[0]
 	if len(report.Problems) != 1 || !strings.HasSuffix(report.Problems[0].Remedy, "retention.ms=2592000000") || c.retentionOf(letters) != "3600000" {
 		t.Errorf("retention.ms is %s, and the report is %+v", c.retentionOf(letters), report)
 	}
@@ -118,10 +120,10 @@ func TestSettingsThatCannotBeCorrectedAreReported(t *testing.T) {
 	c := newCluster(t, map[string]string{maxBatchBytes: "5000000"})
 	must(t, c.CreateTopic(letters, 1, nil))
 	fault := c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.IncrementalAlterConfigs}, Err: kerr.PolicyViolation, Count: -1})
-	routes := Routes(rulesFor("orders", contract.Policy{}))
+	routes := dlq.Routes(rulesFor("orders", contract.Policy{}))
 	report := c.writer.Check(t.Context(), routes)[0]
 	if len(report.Problems) != 2 || report.Kept != 7*24*time.Hour || !strings.HasSuffix(report.Problems[0].Remedy, "retention.ms=2592000000") ||
-		report.Problems[1].Severity != Harmful || !strings.HasSuffix(report.Problems[1].Remedy, "max.message.bytes=5262144") {
+		report.Problems[1].Severity != transport.Harmful || !strings.HasSuffix(report.Problems[1].Remedy, "max.message.bytes=5262144") {
 		t.Errorf("got %+v", report)
 	}
 	fault.Remove()
@@ -179,7 +181,7 @@ func TestACLGaps(t *testing.T) {
 		},
 	} {
 		topics, remedy := Topics{Shell: tools.Shell{Brokers: []string{"k:9092"}}}, ""
-		if gap := topics.aclGap(Route{Source: "salaries", Topic: "dead-letter.salaries"}, tc.denials); gap != nil {
+		if gap := topics.aclGap(dlq.Route{Source: "salaries", Topic: "dead-letter.salaries"}, tc.denials); gap != nil {
 			remedy = gap.Remedy
 		}
 		if remedy != tc.remedy {
@@ -208,7 +210,8 @@ func TestADeadLetterTopicThatIsOpenToEveryone(t *testing.T) {
 		"the broker does not say":      {some, -1, []acl{guarded}, false},
 	} {
 		report := Report{
-			Route: Route{Source: "salaries", Topic: "dead-letter.salaries"}, source: &topic{operations: tc.onSource}, target: &topic{operations: tc.onLetters},
+			RouteStatus: transport.RouteStatus{Route: dlq.Route{Source: "salaries", Topic: "dead-letter.salaries"}},
+			source:      &topic{operations: tc.onSource}, target: &topic{operations: tc.onLetters},
 		}
 		if problem := new(Topics).openToEveryone(&report, tc.acls); (problem != nil) != tc.open {
 			t.Errorf("%s: got %+v", name, problem)

@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/client"
 )
 
@@ -84,8 +86,8 @@ func (r *Report) readCreation(result *kmsg.CreateTopicsResponseTopic) error {
 	case errors.Is(err, kerr.InvalidTopicException):
 		r.refuseName(badName(r.Route, "it is too long, or it collides with a topic that differs only in `.` and `_`"+message))
 	case errors.Is(err, kerr.PolicyViolation), errors.Is(err, kerr.InvalidConfig):
-		r.Problems = append(r.Problems, Problem{
-			Blocking, "Kafka refuses to create topic " + r.Route.Topic + message, rejectsBatches, "create the topic with settings that the cluster allows",
+		r.Problems = append(r.Problems, transport.Problem{
+			transport.Blocking, "Kafka refuses to create topic " + r.Route.Topic + message, rejectsBatches, "create the topic with settings that the cluster allows",
 		})
 	default:
 		return err
@@ -93,9 +95,9 @@ func (r *Report) readCreation(result *kmsg.CreateTopicsResponseTopic) error {
 	return nil
 }
 
-func badName(route Route, why string) *Problem {
-	return &Problem{
-		Blocking, fmt.Sprintf("Kafka refuses the name %s for the dead letters of %s, because %s", route.Topic, route.Source, why),
+func badName(route dlq.Route, why string) *transport.Problem {
+	return &transport.Problem{
+		transport.Blocking, fmt.Sprintf("Kafka refuses the name %s for the dead letters of %s, because %s", route.Topic, route.Source, why),
 		rejectsBatches, "set dead_letter_topic to another name",
 	}
 }

@@ -26,6 +26,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/batch"
 	"contractgateway/validate"
 )
@@ -70,7 +71,7 @@ func originOf(values ...string) Origin {
 	for _, value := range values {
 		records = append(records, kmsg.Record{Value: []byte(value)})
 	}
-	return Origin{Rules: rulesFor("orders", contract.Policy{}), Batch: batchOf(-1, -1, -1, records...), Outcome: Diverted}
+	return Origin{Rules: rulesFor("orders", contract.Policy{}), Batch: batchOf(-1, -1, -1, records...), Outcome: dlq.Diverted}
 }
 
 func eachRecord(b batch.Batch, visit func(*batch.Record)) {
@@ -159,11 +160,11 @@ func (c *cluster) setting(key string) string {
 func TestALetterKeepsItsRecordWhole(t *testing.T) {
 	c := newCluster(t, nil)
 	sent := []kmsg.Record{
-		{Key: []byte("\x00\xff"), Value: []byte("{\xff"), Headers: []kmsg.Header{{Key: "null"}, {Key: "\xfe", Value: []byte{}}, {Key: HeaderOwner, Value: []byte("forged")}}},
+		{Key: []byte("\x00\xff"), Value: []byte("{\xff"), Headers: []kmsg.Header{{Key: "null"}, {Key: "\xfe", Value: []byte{}}, {Key: dlq.HeaderOwner, Value: []byte("forged")}}},
 		{Key: []byte{}},
 		{Value: []byte{}},
 	}
-	origin := Origin{Rules: rulesFor("orders", contract.Policy{}), Partition: 4, Batch: batchOf(7, 0, 0, sent...), Outcome: Rejected}
+	origin := Origin{Rules: rulesFor("orders", contract.Policy{}), Partition: 4, Batch: batchOf(7, 0, 0, sent...), Outcome: dlq.Rejected}
 	began := time.Now().Truncate(time.Millisecond)
 	d := c.start(t.Context(), origin)
 	clear(origin.Batch) // The request's memory may be reused before Wait.
@@ -202,7 +203,7 @@ func TestIDsRepeatOnlyForARetry(t *testing.T) {
 	rec, other := kmsg.Record{Value: []byte("bad")}, kmsg.Record{Value: []byte("worse")}
 	lastID := func(topic string, partition int32, b batch.Batch) (id string) {
 		origin := Origin{Rules: rulesFor(topic, contract.Policy{}), Partition: partition, Batch: b}
-		eachRecord(b, func(r *batch.Record) { id = origin.id(r) })
+		eachRecord(b, func(r *batch.Record) { id = origin.id(r).String() })
 		return id
 	}
 	original := lastID("orders", 1, batchOf(7, 2, 0, rec))

@@ -15,6 +15,7 @@ import (
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/base/wait"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/batch"
 )
 
@@ -35,7 +36,7 @@ type Delivery struct {
 
 // destination is where the letters of one route go, and what became of them.
 type destination struct {
-	route Route
+	route dlq.Route
 	// partition takes all the letters, so that they keep their order.
 	partition int32
 	// aloneErr is why a letter could not be sent alone. The small ones still go.
@@ -61,16 +62,12 @@ func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 	if d.failed() {
 		return
 	}
-	to := d.destination(routeOf(d.origin.Rules.Topic, cmp.Or(verdict.Policy, &d.origin.Rules.Policy)))
+	to := d.destination(dlq.RouteOf(d.origin.Rules.Topic, cmp.Or(verdict.Policy, &d.origin.Rules.Policy)))
 	to.fail(d.caller.Err())
 	if to.failure() != nil {
 		return
 	}
-	letter, err := d.origin.letter(rec, verdict)
-	if err != nil {
-		to.fail(err)
-		return
-	}
+	letter := d.origin.letter(rec, verdict)
 	letter.Topic, letter.Partition = to.route.Topic, to.partition
 	cost := costOf(letter)
 	if cost > sharedBatchSize {
@@ -96,7 +93,7 @@ func (d *Delivery) failed() bool {
 }
 
 // destination makes a route's topic ready when its first letter comes.
-func (d *Delivery) destination(route Route) *destination {
+func (d *Delivery) destination(route dlq.Route) *destination {
 	for _, to := range d.destinations {
 		if to.route == route {
 			return to
@@ -220,12 +217,12 @@ func isTooLarge(err error) bool {
 
 // sendLarge sends a letter alone. If it does not fit, the topic's limit may lag
 // behind its source's, so that is raised and the letter is sent again.
-func (d *Delivery) sendLarge(route Route, letter *kgo.Record) error {
+func (d *Delivery) sendLarge(route dlq.Route, letter *kgo.Record) error {
 	err := d.sendAlone(letter)
 	if !isTooLarge(err) {
 		return err
 	}
-	d.writer.Check(d.ctx, []Route{route})
+	d.writer.Check(d.ctx, []dlq.Route{route})
 	for isTooLarge(err) && d.writer.justResized(route.Topic) {
 		if !wait.For(d.ctx, resizeDelay/20) {
 			return d.ctx.Err()

@@ -14,7 +14,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/config"
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/ledger"
 )
 
 // Kafka does not record who a topic belongs to. The gateway tells a dead-letter
@@ -62,25 +66,25 @@ func (t *topic) seemsOurs() bool {
 }
 
 // takeover says why a route may not use an existing topic, or is nil if it may.
-func takeover(route Route, target *topic) *Problem {
+func takeover(route dlq.Route, target *topic) *transport.Problem {
 	switch {
 	case target.contents == holdsOtherRecords:
-		return &Problem{
-			Blocking, fmt.Sprintf("topic %s holds an application's records, so it cannot take the dead letters of %s", target.name, route.Source),
+		return &transport.Problem{
+			transport.Blocking, fmt.Sprintf("topic %s holds an application's records, so it cannot take the dead letters of %s", target.name, route.Source),
 			rejectsBatches, "set dead_letter_topic to a topic that nothing else writes to",
 		}
 	case target.seemsOurs():
 		return nil
 	case target.contents == holdsUnknown:
-		return &Problem{
-			Blocking, fmt.Sprintf("topic %s has records that the gateway cannot read and may be an application's, so it cannot take the dead letters of %s", target.name, route.Source),
+		return &transport.Problem{
+			transport.Blocking, fmt.Sprintf("topic %s has records that the gateway cannot read and may be an application's, so it cannot take the dead letters of %s", target.name, route.Source),
 			rejectsBatches, "grant the gateway Read on that topic, or set dead_letter_topic to a new topic",
 		}
 	case route.PerTopic, deadLetterName.MatchString(target.name):
 		return nil
 	}
-	return &Problem{
-		Blocking, fmt.Sprintf("topic %s exists and may be an application's, so it cannot take the dead letters of %s", target.name, route.Source),
+	return &transport.Problem{
+		transport.Blocking, fmt.Sprintf("topic %s exists and may be an application's, so it cannot take the dead letters of %s", target.name, route.Source),
 		rejectsBatches, "set dead_letter_topic to a new topic, or to one with dead-letter or dlq in its name",
 	}
 }
@@ -119,7 +123,7 @@ func (t *Topics) sample(ctx context.Context, target *topic) (held contents, sour
 	}
 	others := 0
 	err = stored.Newest(sampleSize).Read(ctx, func(r *kgo.Record) error {
-		if letter, ok := Parse(r); ok {
+		if letter, ok := dlq.Parse(client.Message(r)); ok {
 			sources = append(sources, letter.Original.Topic)
 		} else {
 			others++
@@ -138,7 +142,7 @@ func (t *Topics) sample(ctx context.Context, target *topic) (held contents, sour
 }
 
 // keepsOnlyLettersOf reports whether a shorter retention would delete nothing but the letters of a route's source.
-func (t *Topics) keepsOnlyLettersOf(ctx context.Context, route Route, target *topic) bool {
+func (t *Topics) keepsOnlyLettersOf(ctx context.Context, route dlq.Route, target *topic) bool {
 	if !route.PerTopic {
 		return false
 	}
@@ -149,9 +153,39 @@ func (t *Topics) keepsOnlyLettersOf(ctx context.Context, route Route, target *to
 	return held != holdsOtherRecords && !slices.ContainsFunc(sources, func(source string) bool { return source != route.Source })
 }
 
-// Reserves reports whether clients must be kept from writing to a topic whose name
-// fits a dead_letter_topic. They need not if it is an application's.
-func (t *Topics) Reserves(ctx context.Context, name string) (bool, error) {
+// Reservation says who may write to a topic, as far as its name tells.
+type Reservation int
+
+const (
+	// Open topics take records from any client.
+	Open Reservation = iota
+	// Internal topics, the ledger and the replay markers, take records only from the gateway.
+	Internal
+	// NamedForLetters topics fit a dead_letter_topic. Such a topic may still be an application's, which Reserves finds out.
+	NamedForLetters
+)
+
+// ReservationOf needs no request to Kafka.
+func ReservationOf(rules *catalog.Snapshot, name string) Reservation {
+	switch {
+	case name == ledger.Topic, name == MarkerTopic:
+		return Internal
+	case rules.HoldsDeadLetters(name):
+		return NamedForLetters
+	}
+	return Open
+}
+
+// Reserves reports whether only the gateway may write to a topic.
+func (t *Topics) Reserves(ctx context.Context, rules *catalog.Snapshot, name string) (bool, error) {
+	if reservation := ReservationOf(rules, name); reservation != NamedForLetters {
+		return reservation == Internal, nil
+	}
+	return t.IsForLetters(ctx, name)
+}
+
+// IsForLetters reports whether a topic that is named for dead letters really is a dead-letter topic.
+func (t *Topics) IsForLetters(ctx context.Context, name string) (bool, error) {
 	reserved, age, found := t.reserved.get(name)
 	if found && age < reserveFor {
 		return reserved, nil
@@ -166,7 +200,7 @@ func (t *Topics) Reserves(ctx context.Context, name string) (bool, error) {
 		err = nil
 	}
 	if err != nil && !found {
-		return false, err
+		return false, client.Classify(err)
 	}
 	if err == nil {
 		reserved = target.seemsOurs()

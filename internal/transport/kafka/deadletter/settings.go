@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/client"
 )
 
@@ -31,7 +33,7 @@ type change struct {
 	// automatic says that the gateway may make it. Otherwise it would overrule an administrator, or delete others' letters.
 	automatic bool
 	// severity and effect describe the topic without it. With no effect, it goes unreported.
-	severity Severity
+	severity transport.Severity
 	effect   string
 }
 
@@ -49,12 +51,12 @@ func (t *Topics) adjust(ctx context.Context, r *Report) {
 			cause += fmt.Sprintf(", and the gateway could not change that (%v)", err)
 		}
 		if c.effect != "" {
-			r.Problems = append(r.Problems, Problem{c.severity, cause, c.effect, t.Shell.AlterTopic(target.name, c.key+"="+c.value)})
+			r.Problems = append(r.Problems, transport.Problem{c.severity, cause, c.effect, t.Shell.AlterTopic(target.name, c.key+"="+c.value)})
 		}
 	}
 	if target.replicas < r.source.replicas {
-		r.Problems = append(r.Problems, Problem{
-			Advisory, fmt.Sprintf("topic %s has a replication factor of %d, and %s of %d", target.name, target.replicas, r.source.name, r.source.replicas),
+		r.Problems = append(r.Problems, transport.Problem{
+			transport.Advisory, fmt.Sprintf("topic %s has a replication factor of %d, and %s of %d", target.name, target.replicas, r.source.name, r.source.replicas),
 			"letters are less safe from a broker's failure than records are", "add replicas with kafka-reassign-partitions.sh",
 		})
 	}
@@ -73,10 +75,10 @@ func (t *topic) retention() time.Duration {
 func (t *Topics) retentionChanges(ctx context.Context, r *Report) (changes []change) {
 	target, route := r.target, r.Route
 	if policy := target.settings[cleanupPolicy]; strings.Contains(policy.value, "compact") {
-		changes = append(changes, change{cleanupPolicy, "delete", !policy.explicit, Blocking, rejectsBatches})
+		changes = append(changes, change{cleanupPolicy, "delete", !policy.explicit, transport.Blocking, rejectsBatches})
 	}
 	if limit := target.settings[retentionBytes]; target.number(retentionBytes) > 0 {
-		changes = append(changes, change{retentionBytes, "-1", !limit.explicit, Advisory, "a flood of letters deletes older ones early"})
+		changes = append(changes, change{retentionBytes, "-1", !limit.explicit, transport.Advisory, "a flood of letters deletes older ones early"})
 	}
 	kept, wanted := target.retention(), route.Retention.Truncate(time.Millisecond)
 	if _, reported := target.settings[retentionMs]; !reported || kept == wanted {
@@ -85,17 +87,17 @@ func (t *Topics) retentionChanges(ctx context.Context, r *Report) (changes []cha
 	value, asked := strconv.FormatInt(wanted.Milliseconds(), 10), text.Duration(wanted)
 	switch shorter := kept >= 0 && kept < wanted; {
 	case shorter && route.RetentionChosen:
-		changes = append(changes, change{retentionMs, value, true, Harmful, "letters are deleted before the " + asked + " of dead_letter_retention"})
+		changes = append(changes, change{retentionMs, value, true, transport.Harmful, "letters are deleted before the " + asked + " of dead_letter_retention"})
 	case shorter && !target.settings[retentionMs].explicit:
-		changes = append(changes, change{retentionMs, value, true, Advisory, "letters are deleted after " + text.Duration(kept) + ", the brokers' default"})
+		changes = append(changes, change{retentionMs, value, true, transport.Advisory, "letters are deleted after " + text.Duration(kept) + ", the brokers' default"})
 	case shorter:
 		changes = append(changes, change{
-			retentionMs, value, false, Advisory,
+			retentionMs, value, false, transport.Advisory,
 			"letters are deleted after " + text.Duration(kept) + ", not the policy's " + asked + "; if that is meant, say so with dead_letter_retention",
 		})
 	case route.RetentionChosen:
 		changes = append(changes, change{
-			retentionMs, value, t.keepsOnlyLettersOf(ctx, route, target), Advisory,
+			retentionMs, value, t.keepsOnlyLettersOf(ctx, route, target), transport.Advisory,
 			"letters are kept beyond the " + asked + " of dead_letter_retention; before you shorten that, make sure that no other topic's letters need it",
 		})
 	}
@@ -107,7 +109,7 @@ func capacityChanges(source, target *topic) (changes []change) {
 	if size > 0 && limit > 0 && size < roomFor(limit) {
 		// A limit under Kafka's default is one that an administrator meant.
 		capped := target.settings[maxBatchBytes].explicit && size < sharedBatchSize
-		c := change{key: maxBatchBytes, value: strconv.FormatInt(roomFor(limit), 10), automatic: !capped, severity: Harmful}
+		c := change{key: maxBatchBytes, value: strconv.FormatInt(roomFor(limit), 10), automatic: !capped, severity: transport.Harmful}
 		if size < limit {
 			c.effect = "a batch with a large bad record is rejected whole"
 		}
@@ -130,7 +132,7 @@ func (t *Topics) alter(ctx context.Context, target *topic, c change) error {
 	}
 	t.log.Info("changed a setting of a dead-letter topic", "topic", target.name, "setting", c.key, "from", target.settings[c.key].value, "to", c.value)
 	target.settings[c.key] = setting{c.value, true}
-	t.reports.remove(func(route Route) bool { return route.Topic == target.name })
+	t.reports.remove(func(route dlq.Route) bool { return route.Topic == target.name })
 	if c.key == maxBatchBytes {
 		t.resized.put(target.name, struct{}{})
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"contractgateway/internal/base/panics"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/tools"
 )
@@ -38,7 +39,7 @@ type Topics struct {
 	// aclsHidden is set while Kafka refuses to show its ACLs.
 	aclsHidden atomic.Bool
 
-	reports cache[Route, Report]
+	reports cache[dlq.Route, Report]
 	// known and reserved are by the dead-letter topic's name.
 	known    cache[string, knownTopic]
 	reserved cache[string, bool]
@@ -51,7 +52,7 @@ func newTopics(kafka *kgo.Client, log *slog.Logger) *Topics {
 }
 
 // ensure makes a route's topic ready, and returns its number of partitions.
-func (t *Topics) ensure(ctx context.Context, route Route) (int32, error) {
+func (t *Topics) ensure(ctx context.Context, route dlq.Route) (int32, error) {
 	last, age, found := t.reports.get(route)
 	if found && age < trustFor && (last.ready() || last.blocker() != nil) {
 		return last.outcome()
@@ -89,9 +90,9 @@ func (t *Topics) ensure(ctx context.Context, route Route) (int32, error) {
 }
 
 // prepare checks a route, and creates its topic if there is none.
-func (t *Topics) prepare(ctx context.Context, route Route) (report Report) {
+func (t *Topics) prepare(ctx context.Context, route dlq.Route) (report Report) {
 	_ = client.Retry(ctx, writeTimeout, func(ctx context.Context) error { // The report holds the error.
-		report = t.Check(ctx, []Route{route})[0]
+		report = t.Check(ctx, []dlq.Route{route})[0]
 		if report.Err != nil || report.ready() || report.blocker() != nil {
 			return nil
 		}
@@ -111,4 +112,4 @@ func (t *Topics) prepare(ctx context.Context, route Route) (report Report) {
 }
 
 // forget makes the next letter check its topic first.
-func (t *Topics) forget(route Route) { t.reports.put(route, Report{}) }
+func (t *Topics) forget(route dlq.Route) { t.reports.put(route, Report{}) }

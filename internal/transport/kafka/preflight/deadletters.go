@@ -7,7 +7,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/deadletter"
 )
 
@@ -27,14 +29,14 @@ func (c Cluster) CheckDeadLetters(ctx context.Context, rules *catalog.Snapshot, 
 			*list = append(*list, lack)
 		}
 	}
-	for _, report := range topics.Check(ctx, deadletter.Routes(guarded...)) {
+	for _, report := range topics.CheckRoutes(ctx, dlq.Routes(guarded...)) {
 		for _, p := range report.Problems {
 			switch lack := (Lack{p.Cause, p.Effect, p.Remedy}); p.Severity {
-			case deadletter.Blocking, deadletter.Harmful:
+			case transport.Blocking, transport.Harmful:
 				add(&lacks, lack)
-			case deadletter.Advisory:
+			case transport.Advisory:
 				add(&warnings, lack)
-			case deadletter.MissingRight: // Check names the very right.
+			case transport.MissingPermission: // Check names the very right.
 			}
 		}
 		if report.ACLsHidden {

@@ -16,6 +16,7 @@ import (
 
 	"contractgateway/internal/gate"
 	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/internal/transport/kafka/ledger"
 	"contractgateway/internal/transport/kafka/tools"
@@ -77,16 +78,13 @@ func (c Cluster) checkVersion(ctx context.Context) ([]Lack, error) {
 // guarded returns the rules of the topics that have a contract, and of the
 // visible ones that are enforced without one, by name.
 func (c Cluster) guarded(ctx context.Context, rules *catalog.Snapshot) ([]*gate.Rules, error) {
-	listing, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.Client)
+	names, err := client.ListTopics(ctx, c.Client)
 	if err != nil {
 		return nil, fmt.Errorf("list the topics: %w", err)
 	}
 	byName := map[string]*gate.Rules{}
-	for _, t := range listing.Topics {
-		if t.Topic == nil || *t.Topic == ledger.Topic || *t.Topic == deadletter.MarkerTopic || rules.HoldsDeadLetters(*t.Topic) {
-			continue
-		}
-		if r := rules.Topic(*t.Topic); r.Enforced() {
+	for _, name := range names {
+		if r := rules.Topic(name); r.Enforced() && deadletter.ReservationOf(rules, name) == deadletter.Open {
 			byName[r.Topic] = r
 		}
 	}

@@ -79,7 +79,7 @@ func (s site) wantProblems(defaults contract.Policy, want ...string) []Lack {
 	return lacks
 }
 
-func TestOnlyMissingRightsAreNamed(t *testing.T) {
+func TestOnlyMissingPermissionsAreNamed(t *testing.T) {
 	s := newSite(t)
 	for _, topic := range []string{ledger.Topic, "orders", "refunds", "dead-letter.orders"} {
 		s.create(topic, nil)

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/internal/transport/kafka/replay"
@@ -27,7 +28,7 @@ func (c Cluster) CheckReplay(ctx context.Context, rules *catalog.Snapshot) ([]La
 	listed, transactions := map[string]bool{}, kmsg.NewPtrDescribeTransactionsRequest()
 	for _, r := range guarded {
 		needs = append(needs, need{r.Topic, write, always(noReplay + ", nor records published over HTTP")})
-		for _, route := range deadletter.Routes(r) {
+		for _, route := range dlq.Routes(r) {
 			if !listed[route.Topic] {
 				listed[route.Topic] = true
 				needs = append(needs, need{route.Topic, read, always("dead letters cannot be read or replayed, and expire without a warning")})

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
-	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
@@ -57,7 +57,7 @@ func needsOf(guarded []*gate.Rules) []need {
 	deadLetters := map[string]int{}
 	for _, r := range guarded {
 		needs = append(needs, need{r.Topic, read | describeConfigs, sourceEffect})
-		for _, route := range deadletter.Routes(r) {
+		for _, route := range dlq.Routes(r) {
 			at, listed := deadLetters[route.Topic]
 			if !listed {
 				at, deadLetters[route.Topic] = len(needs), len(needs)

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/transport/budget"
 	"contractgateway/internal/transport/kafka/batch"
@@ -226,13 +227,13 @@ func (c *conn) divert(p *part, rec *batch.Record, verdict *gate.Verdict) error {
 		if _, err := c.hash(p); err != nil {
 			return err
 		}
-		origin := deadletter.Origin{Rules: p.rules, Partition: p.partition, Batch: p.batch, Outcome: deadletter.Diverted}
+		origin := deadletter.Origin{Rules: p.rules, Partition: p.partition, Batch: p.batch, Outcome: dlq.Diverted}
 		found, err := c.ownFate(p)
 		if err != nil {
 			return err
 		}
 		if found == rejects {
-			origin.Outcome, p.outcome = deadletter.Rejected, tally.Rejected
+			origin.Outcome, p.outcome = dlq.Rejected, tally.Rejected
 			p.refusal = &refusal{code: kerr.InvalidRecord, message: explain(p.topic.name, verdict)}
 		}
 		// Letters may block, and other connections need the room to decompress.

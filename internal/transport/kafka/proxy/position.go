@@ -17,9 +17,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/batch"
 	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 const (
@@ -96,7 +96,7 @@ func (o *keyOrder) noteKeys(p *part, plain []byte) {
 
 // positions returns the function for deadletter.Origin.Position. It is valid
 // while the batch is under inspection. first is the batch's first bad record.
-func (c *conn) positions(p *part, first *batch.Record) func(*batch.Record) *deadletter.Position {
+func (c *conn) positions(p *part, first *batch.Record) func(*batch.Record) *dlq.Position {
 	if first.Key != nil {
 		// This wait is usually the only one, and must not count against the letters' timeout.
 		c.logEndAfter(p, first.Key)
@@ -104,13 +104,13 @@ func (c *conn) positions(p *part, first *batch.Record) func(*batch.Record) *dead
 	var earlier batch.Reader
 	earlier.Reset(p.batch, c.judge.plain)
 	ahead, sameKey := int64(0), map[uint64]int64{}
-	return func(rec *batch.Record) *deadletter.Position {
+	return func(rec *batch.Record) *dlq.Position {
 		logEnd, known := c.logEndAfter(p, rec.Key)
 		if !known {
 			return nil
 		}
 		if p.refusal != nil { // No record of the batch will be written.
-			return &deadletter.Position{LogEnd: logEnd}
+			return &dlq.Position{LogEnd: logEnd}
 		}
 		for earlier.Record.Index+1 < rec.Index && earlier.Next() {
 			if p.dropped.Has(earlier.Record.Index) {
@@ -121,7 +121,7 @@ func (c *conn) positions(p *part, first *batch.Record) func(*batch.Record) *dead
 				sameKey[maphash.Bytes(keySeed, earlier.Record.Key)]++
 			}
 		}
-		return &deadletter.Position{LogEnd: logEnd, Ahead: ahead, SameKey: sameKey[maphash.Bytes(keySeed, rec.Key)]}
+		return &dlq.Position{LogEnd: logEnd, Ahead: ahead, SameKey: sameKey[maphash.Bytes(keySeed, rec.Key)]}
 	}
 }
 

@@ -4,9 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport/kafka/client"
 
-	"contractgateway/internal/transport/kafka/deadletter"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 func goodRecord(key string) kmsg.Record {
@@ -17,11 +18,11 @@ func badRecord(key string) kmsg.Record {
 	return kmsg.Record{Key: []byte(key), Value: []byte(`{"total":"1"}`)}
 }
 
-func (s *site) wantPositions(want ...deadletter.Position) {
+func (s *site) wantPositions(want ...dlq.Position) {
 	s.Helper()
-	var got []deadletter.Position
+	var got []dlq.Position
 	for _, record := range s.read(letters) {
-		letter, ok := deadletter.Parse(record)
+		letter, ok := dlq.Parse(client.Message(record))
 		if !ok || letter.Position == nil {
 			s.Fatalf("the letter at offset %d has no position", record.Offset)
 		}
@@ -39,7 +40,7 @@ func TestLettersRecordTheirPlaceInTheBatch(t *testing.T) {
 		p.batchOf(badRecord("a"), goodRecord("a"), goodRecord("b"), badRecord("a"), goodRecord("a"), badRecord("c"))))
 	c.wantAnswer(nil)
 	c.wantAnswer(nil)
-	s.wantPositions(deadletter.Position{LogEnd: 3}, deadletter.Position{LogEnd: 3, Ahead: 2, SameKey: 1}, deadletter.Position{LogEnd: 3, Ahead: 3})
+	s.wantPositions(dlq.Position{LogEnd: 3}, dlq.Position{LogEnd: 3, Ahead: 2, SameKey: 1}, dlq.Position{LogEnd: 3, Ahead: 3})
 }
 
 func TestALetterWaitsOnlyForRequestsThatHoldItsKey(t *testing.T) {
@@ -54,5 +55,5 @@ func TestALetterWaitsOnlyForRequestsThatHoldItsKey(t *testing.T) {
 	for range 4 {
 		c.wantAnswer(nil)
 	}
-	s.wantPositions(deadletter.Position{Ahead: 1}, deadletter.Position{}, deadletter.Position{LogEnd: 2})
+	s.wantPositions(dlq.Position{Ahead: 1}, dlq.Position{}, dlq.Position{LogEnd: 2})
 }

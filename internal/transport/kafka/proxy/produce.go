@@ -209,7 +209,7 @@ func (c *conn) screen(p *part, now time.Time) error {
 	guarded := p.topic.guarded
 	if p.topic.namedForLetters {
 		var err error
-		if guarded, err = c.proxy.options.DeadLetters.Reserves(c.ctx, p.topic.name); err != nil {
+		if guarded, err = c.proxy.options.DeadLetters.IsForLetters(c.ctx, p.topic.name); err != nil {
 			p.fail(err)
 			return nil
 		}

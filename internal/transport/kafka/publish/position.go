@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/batch"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
@@ -19,7 +20,7 @@ const logEndTimeout = time.Second
 type badRecord struct {
 	record   *batch.Record
 	verdict  gate.Verdict
-	position deadletter.Position
+	position dlq.Position
 }
 
 // sendLetters must be called before the good records are written, since a
@@ -31,15 +32,15 @@ func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartit
 		if len(part.bad) == 0 {
 			continue
 		}
-		var position deadletter.Position
-		origin := deadletter.Origin{Rules: rules, Partition: partition, Outcome: deadletter.Rejected}
+		var position dlq.Position
+		origin := deadletter.Origin{Rules: rules, Partition: partition, Outcome: dlq.Rejected}
 		end, known := ends[partition]
 		if known {
-			origin.Position = func(*batch.Record) *deadletter.Position { return &position }
+			origin.Position = func(*batch.Record) *dlq.Position { return &position }
 		}
 		part.letters = p.letters.Begin(ctx, origin)
 		for _, bad := range part.bad {
-			position = deadletter.Position{LogEnd: end}
+			position = dlq.Position{LogEnd: end}
 			if !whole {
 				position.Ahead, position.SameKey = bad.position.Ahead, bad.position.SameKey
 			}

@@ -1,3 +1,6 @@
+// Package publish writes records to Kafka under the gateway's own identity, for HTTP
+// publishing and for replay. They pass the same gate, and count in the same figures,
+// as the records that come through the proxy.
 package publish
 
 import (
@@ -13,29 +16,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"contractgateway/contract"
-	"contractgateway/internal/base/quota"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/batch"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
-	"contractgateway/validate"
 )
 
-const (
-	// writeTimeout bounds the wait for Kafka's acknowledgement.
-	writeTimeout = 20 * time.Second
-	// memory is the size of Publisher.Memory, of which one topic may take half.
-	memory = 64 << 20
-)
+// writeTimeout bounds the wait for Kafka's acknowledgement.
+const writeTimeout = 20 * time.Second
 
 // Publisher writes for callers that wait to hear what became of each record.
 type Publisher struct {
-	// Memory bounds the bytes of the records in flight, by topic. A caller takes
-	// its part before it builds the records.
-	Memory *quota.Quota
-
 	clients *client.SharedProducer
 	letters *deadletter.Writer
 	book    *tally.Book
@@ -45,11 +39,11 @@ type Publisher struct {
 
 // NewPublisher connects with options, which name the brokers and credentials.
 func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Book, log *slog.Logger) (_ *Publisher, err error) {
-	p := &Publisher{Memory: quota.New(memory, memory/2), letters: letters, book: book, log: log}
+	p := &Publisher{letters: letters, book: book, log: log}
 	p.clients, err = client.NewSharedProducer(append(slices.Clip(options),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0),
-		// Memory is the limit. Under the client's own, a stuck partition would block every topic.
+		// The caller bounds the memory. Under the client's own limit, a stuck partition would block every topic.
 		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.ProducerBatchMaxBytesFn(p.shapes.batchSize),
 		kgo.AllowIdempotentProduceCancellation(),
@@ -62,62 +56,43 @@ func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Boo
 // Close fails the records that are still on their way.
 func (p *Publisher) Close() { p.clients.Close() }
 
-// Result is what became of one record.
-type Result struct {
-	// Landed records have a Partition and an Offset.
-	Landed    bool
-	Partition int32
-	Offset    int64
-	// Violations do not keep a record from landing under observe.
-	Owner      string
-	Violations []validate.Violation
-	// Err is Kafka's failure, after which the record may have landed all the same.
-	Err error
-}
-
-// UnfitError is a record that Kafka would refuse. None of its request is judged or written.
-type UnfitError struct {
-	Index int
-	Cause string
-}
-
-func (e *UnfitError) Error() string { return e.Cause }
-
 // Publish returns once Kafka has answered for every record. Under enforce, bad
 // records become dead letters that are `rejected`, since the caller is told, and
 // one whose version has `on_violation: reject` keeps the good ones back. Sender
 // names the producer if no header does.
-func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender string, records []*kgo.Record) ([]Result, error) {
+func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender string, messages []*gate.Message) ([]transport.Result, error) {
 	now := time.Now()
-	if err := p.address(ctx, rules.Topic, records, now); err != nil {
+	if err := p.address(ctx, rules.Topic, messages, now); err != nil {
 		return nil, err
 	}
 	// Partitions succeed and fail apart, so each has its own tally.
 	byPartition := map[int32]*part{}
-	results, whole := make([]Result, len(records)), false
-	judge := Judge{gate: gate.Gate{Profiles: &p.book.Profiles}}
-	var good []*kgo.Record
+	results, whole := make([]transport.Result, len(messages)), false
+	g := gate.Gate{Profiles: &p.book.Profiles}
+	// good holds the index of each message that is to be written.
+	var good []int
 	goodByKey := map[string]int64{}
-	for i, r := range records {
+	for i, r := range messages {
 		if byPartition[r.Partition] == nil {
 			byPartition[r.Partition] = new(part)
 		}
 		part, verdict := byPartition[r.Partition], new(gate.Verdict)
 		if rules.Inspected() {
-			verdict = judge.into(&part.counts, rules, sender, now, r)
+			g.Begin(rules, sender, now, &part.counts)
+			verdict = g.Judge(new(r.Record()))
 		}
-		results[i] = Result{Owner: verdict.Owner, Violations: slices.Clone(verdict.Violations)}
-		if rules.Enforced() && len(verdict.Violations) > 0 {
-			whole = whole || verdict.Policy.OnViolation == contract.OnViolationReject
-			bad := badRecord{batchRecord(r), *verdict, deadletter.Position{Ahead: part.good, SameKey: goodByKey[string(r.Key)]}}
+		results[i] = transport.Result{Owner: verdict.Owner, Violations: slices.Clone(verdict.Violations)}
+		if verdict.Action.Blocks() {
+			whole = whole || verdict.Action == gate.Reject
+			bad := badRecord{batchRecord(r), *verdict, dlq.Position{Ahead: part.good, SameKey: goodByKey[string(r.Key)]}}
 			bad.verdict.Violations = results[i].Violations
 			part.bad, part.keyedLetters = append(part.bad, bad), part.keyedLetters || r.Key != nil
 			continue
 		}
-		if rules.Rewrites() && verdict.Value != nil {
+		if verdict.Action == gate.Rewrite {
 			r.Value = bytes.Clone(verdict.Value)
 		}
-		good = append(good, r)
+		good = append(good, i)
 		part.good++
 		if r.Key != nil {
 			goodByKey[string(r.Key)]++
@@ -125,7 +100,7 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 	}
 	p.sendLetters(ctx, rules, byPartition, whole)
 	if !whole && len(good) > 0 {
-		p.write(ctx, good, records, results, byPartition)
+		p.write(ctx, good, messages, results, byPartition)
 	}
 	for _, part := range byPartition {
 		if part.letters != nil {
@@ -141,7 +116,7 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 // address gives each record its partition: a key's is the one that Java's
 // client would choose, and the records without one stay together, in order,
 // on a partition that has a leader.
-func (p *Publisher) address(ctx context.Context, topic string, records []*kgo.Record, now time.Time) error {
+func (p *Publisher) address(ctx context.Context, topic string, records []*gate.Message, now time.Time) error {
 	kafka, err := p.clients.Borrow()
 	if err != nil {
 		return err
@@ -158,34 +133,35 @@ func (p *Publisher) address(ctx context.Context, topic string, records []*kgo.Re
 	for i, r := range records {
 		r.Topic, r.Timestamp, r.Partition = topic, now, keyless
 		if r.Key != nil {
-			r.Partition = int32(keyed.Partition(r, shape.Partitions))
+			r.Partition = int32(keyed.Partition(&kgo.Record{Key: r.Key}, shape.Partitions))
 		} else if shape.Compacted {
-			return &UnfitError{i, "it has no key, which a compacted topic needs"}
+			return &transport.UnfitError{Index: i, Cause: "it has no key, which a compacted topic needs"}
 		}
 		if Size(r) > int(shape.BatchSize) {
-			return &UnfitError{i, fmt.Sprintf("it is too large for the topic's max.message.bytes of %d", shape.BatchSize)}
+			return &transport.UnfitError{Index: i, Cause: fmt.Sprintf("it is too large for the topic's max.message.bytes of %d", shape.BatchSize)}
 		}
 	}
 	return nil
 }
 
-// write notes in results what became of the good records among all.
-func (p *Publisher) write(ctx context.Context, good, all []*kgo.Record, results []Result, byPartition map[int32]*part) {
-	index, parts := map[*kgo.Record]int{}, map[*kgo.Record]*part{}
-	for i, r := range all {
-		index[r], parts[r] = i, byPartition[r.Partition]
+// write produces the messages at the indexes in good, and notes in results what became of each.
+func (p *Publisher) write(ctx context.Context, good []int, messages []*gate.Message, results []transport.Result, byPartition map[int32]*part) {
+	records, index := make([]*kgo.Record, len(good)), map[*kgo.Record]int{}
+	for at, i := range good {
+		records[at] = client.Record(messages[i])
+		index[records[at]] = i
 	}
-	for _, written := range p.produce(ctx, good) {
+	for _, written := range p.produce(ctx, records) {
 		result := &results[index[written.Record]]
 		result.Err = written.Err
 		if errors.Is(written.Err, context.DeadlineExceeded) {
 			result.Err = kgo.ErrRecordTimeout
 		}
 		if written.Err != nil {
-			parts[written.Record].failed = true
+			byPartition[messages[index[written.Record]].Partition].failed = true
 			continue
 		}
-		result.Landed, result.Partition, result.Offset = true, written.Record.Partition, written.Record.Offset
+		result.Written, result.Partition, result.Offset = true, written.Record.Partition, written.Record.Offset
 	}
 }
 
@@ -247,7 +223,7 @@ func (p *part) count(book *tally.Book, rules *gate.Rules, whole bool) {
 	book.Commit(&p.counts, outcome, now)
 }
 
-func batchRecord(r *kgo.Record) *batch.Record {
+func batchRecord(r *gate.Message) *batch.Record {
 	record := &batch.Record{Timestamp: r.Timestamp.UnixMilli(), Key: r.Key, Value: r.Value}
 	for _, h := range r.Headers {
 		record.Headers = append(record.Headers, batch.Header{Key: []byte(h.Key), Value: h.Value})

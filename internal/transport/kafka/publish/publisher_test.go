@@ -50,7 +50,7 @@ func (r *rig) must(err error) {
 func (r *rig) publish(value string) error {
 	rules := &gate.Rules{Topic: "orders"}
 	rules.Policy.Mode = contract.ModeOff
-	results, err := r.publisher.Publish(r.Context(), rules, "shop", []*kgo.Record{{Value: []byte(value)}})
+	results, err := r.publisher.Publish(r.Context(), rules, "shop", []*gate.Message{{Value: []byte(value)}})
 	if err != nil {
 		return err
 	}

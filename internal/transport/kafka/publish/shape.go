@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"contractgateway/internal/gate"
 	"contractgateway/internal/transport/kafka/client"
 )
 
@@ -52,46 +50,17 @@ func Describe(ctx context.Context, reader client.Reader, name string) (Shape, er
 }
 
 func describe(ctx context.Context, kafka *kgo.Client, name string) (knownTopic, error) {
-	topic, err := metadata(ctx, kafka, name, describeTimeout)
+	topic, err := client.LookupTopic(ctx, kafka, name, describeTimeout)
 	if err != nil {
 		return knownTopic{}, err
 	}
 	known := knownTopic{Shape: Shape{ID: topic.TopicID, Partitions: len(topic.Partitions), BatchSize: defaultBatchSize}, available: available(topic)}
-	err = client.Retry(ctx, describeTimeout, func(ctx context.Context) error {
-		described, err := kadm.NewClient(kafka).DescribeTopicConfigs(ctx, name)
-		if err != nil || len(described) != 1 {
-			return cmp.Or(err, client.ErrIncomplete)
-		}
-		for _, c := range described[0].Configs {
-			size, unreadable := strconv.Atoi(c.MaybeValue())
-			if c.Key == "max.message.bytes" && unreadable == nil {
-				known.BatchSize = int32(min(max(size, minBatchSize), maxBatchSize))
-			} else if c.Key == "cleanup.policy" {
-				known.Compacted = strings.Contains(c.MaybeValue(), "compact")
-			}
-		}
-		return described[0].Err
-	})
-	if err != nil {
-		return known, fmt.Errorf("read the configuration of topic %s: %w", name, err)
+	configs, err := client.TopicConfigs(ctx, kafka, name)
+	if size, unreadable := strconv.Atoi(configs["max.message.bytes"]); unreadable == nil {
+		known.BatchSize = int32(min(max(size, minBatchSize), maxBatchSize))
 	}
-	return known, nil
-}
-
-func metadata(ctx context.Context, kafka *kgo.Client, name string, timeout time.Duration) (topic *kmsg.MetadataResponseTopic, err error) {
-	err = client.Retry(ctx, timeout, func(ctx context.Context) (err error) {
-		topic, err = client.TopicMetadata(ctx, kafka, name)
-		if errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return backoff.Permanent(err)
-		} else if err == nil && len(topic.Partitions) == 0 {
-			return client.ErrIncomplete
-		}
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("look up topic %s: %w", name, err)
-	}
-	return topic, nil
+	known.Compacted = strings.Contains(configs["cleanup.policy"], "compact")
+	return known, err
 }
 
 // available lists the partitions that have a leader.
@@ -105,7 +74,7 @@ func available(topic *kmsg.MetadataResponseTopic) (partitions []int32) {
 }
 
 // Size is at least that of an uncompressed batch of the record alone.
-func Size(r *kgo.Record) int {
+func Size(r *gate.Message) int {
 	const framing, lengths = 128, 10
 	size := framing + len(r.Key) + len(r.Value)
 	for _, h := range r.Headers {
@@ -195,7 +164,7 @@ func (s *shapes) withLeaders(ctx context.Context, kafka *kgo.Client, topic strin
 	if !due {
 		return known
 	}
-	described, err := metadata(ctx, kafka, topic, leadersLife)
+	described, err := client.LookupTopic(ctx, kafka, topic, leadersLife)
 	if err != nil {
 		return known
 	}

@@ -1,21 +1,20 @@
 package replay
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/contract"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
-	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
 )
@@ -27,26 +26,26 @@ var errInterleaved = errors.New("producers keep writing the letters' keys while 
 
 // transaction is what is decided for a chunk of letters. None of it counts until it is committed.
 type transaction struct {
-	// rules are those by which the letters are validated, and overtaken is the topic's on_overtaken.
-	rules     *gate.Rules
+	restorer dlq.Restorer
+	// overtaken is the request's, or else the topic's on_overtaken.
 	overtaken contract.OnOvertaken
-	report    Report
+	report    dlq.Report
 
 	records []*kgo.Record
 	// places is parallel to records.
-	places []Place
+	places []dlq.Place
 	// guarded holds the records that must not land on top of a newer one.
 	guarded   []*kgo.Record
 	decisions []decision
 	// decided and published hold the decisions' ids, and the contents of the records.
-	decided   map[deadletter.ID]bool
+	decided   map[dlq.ID]bool
 	published map[digest]bool
 	// counts is by partition, since each gets a marker of Kafka's own.
 	counts map[int32]*tally.Batch
 }
 
 // replayChunk decides on letters of one window, and commits that.
-func (r *run) replayChunk(ctx context.Context, w *window, chunk []*deadletter.Letter) error {
+func (r *run) replayChunk(ctx context.Context, w *window, chunk []*dlq.Letter) error {
 	for attempt := 1; ; attempt++ {
 		t, err := r.begin(ctx, w, chunk)
 		if err != nil {
@@ -74,47 +73,46 @@ func (r *run) replayChunk(ctx context.Context, w *window, chunk []*deadletter.Le
 }
 
 // begin reads the rules, and as much of the topic as the chunk's decisions need.
-func (r *run) begin(ctx context.Context, w *window, chunk []*deadletter.Letter) (*transaction, error) {
+func (r *run) begin(ctx context.Context, w *window, chunk []*dlq.Letter) (*transaction, error) {
 	rules, _, err := r.Rules(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r.lagging = r.lagging || r.following && slices.ContainsFunc(chunk, func(l *deadletter.Letter) bool { return r.wouldLand(rules, l) })
+	r.lagging = r.lagging || r.following && anyWouldPass(rules, chunk)
 	t := &transaction{
-		rules: rules, overtaken: cmp.Or(r.Overtaken, rules.Policy.OnOvertaken),
-		decided: map[deadletter.ID]bool{}, published: map[digest]bool{}, counts: map[int32]*tally.Batch{},
+		restorer: dlq.NewRestorer(*rules, r.AsVersion), overtaken: cmp.Or(r.Overtaken, rules.Policy.OnOvertaken),
+		decided: map[dlq.ID]bool{}, published: map[digest]bool{}, counts: map[int32]*tally.Batch{},
 	}
-	// A record that was once refused is not waved through because the topic is only observed now.
-	if len(t.rules.Versions) > 0 {
-		t.rules.Policy.Mode = contract.ModeEnforce
-	}
-	keyed := slices.DeleteFunc(slices.Clone(chunk), func(l *deadletter.Letter) bool {
-		return l.Original.Key == nil || r.rejected(w, l) || w.letters[l.ID].fate != Waiting
+	keyed := slices.DeleteFunc(slices.Clone(chunk), func(l *dlq.Letter) bool {
+		return l.Original.Key == nil || r.rejected(w, l) || w.letters[l.ID].fate != dlq.Waiting
 	})
 	if t.overtaken == "" && len(keyed) > 0 {
 		err = r.findState(ctx, w)
 	}
-	t.report = r.report.clone()
-	if err == nil && slices.ContainsFunc(keyed, func(l *deadletter.Letter) bool { return t.onOvertaken(l) != contract.OvertakenPublish }) {
+	t.report = r.report.Clone()
+	if err == nil && slices.ContainsFunc(keyed, func(l *dlq.Letter) bool { return t.onOvertaken(l) != contract.OvertakenPublish }) {
 		err = w.keys.catchUp(ctx, r.office.Reader, r.target)
 	}
 	return t, err
 }
 
-// wouldLand reports whether a letter was diverted although the rules let its record through.
-func (r *run) wouldLand(rules *gate.Rules, l *deadletter.Letter) bool {
-	r.judge.Tally.Reset()
-	return l.Outcome == deadletter.Diverted &&
-		(!rules.Enforced() || len(r.judge.Verdict(rules, l.Producer, l.Written, &l.Original).Violations) == 0)
+// anyWouldPass reports whether a dead letter was diverted although the rules let its record through.
+func anyWouldPass(rules *gate.Rules, letters []*dlq.Letter) bool {
+	checker := gate.NewChecker(rules)
+	return slices.ContainsFunc(letters, func(l *dlq.Letter) bool {
+		original := l.Original
+		original.Arrived = l.Written
+		return l.Outcome == dlq.Diverted && !checker.Check(l.Producer, &original).Action.Blocks()
+	})
 }
 
 // rejected reports whether a letter is skipped because its producer was told.
-func (r *run) rejected(w *window, l *deadletter.Letter) bool {
-	return !r.IncludeRejected && (l.Outcome == deadletter.Rejected || w.letters[l.ID].refused)
+func (r *run) rejected(w *window, l *dlq.Letter) bool {
+	return !r.IncludeRejected && (l.Outcome == dlq.Rejected || w.letters[l.ID].refused)
 }
 
 // onOvertaken is what becomes of a letter if its key has had a later record.
-func (t *transaction) onOvertaken(l *deadletter.Letter) contract.OnOvertaken {
+func (t *transaction) onOvertaken(l *dlq.Letter) contract.OnOvertaken {
 	switch {
 	case l.Original.Key == nil:
 		return contract.OvertakenPublish
@@ -126,12 +124,12 @@ func (t *transaction) onOvertaken(l *deadletter.Letter) contract.OnOvertaken {
 	return contract.OvertakenPublish
 }
 
-func (r *run) decide(t *transaction, w *window, l *deadletter.Letter) {
+func (r *run) decide(t *transaction, w *window, l *dlq.Letter) {
 	if r.rejected(w, l) {
 		t.report.Rejected++
 		return
 	}
-	if w.letters[l.ID].fate != Waiting || t.decided[l.ID] {
+	if w.letters[l.ID].fate != dlq.Waiting || t.decided[l.ID] {
 		t.report.Earlier++
 		return
 	}
@@ -145,63 +143,42 @@ func (r *run) decide(t *transaction, w *window, l *deadletter.Letter) {
 	switch {
 	case disorder == overtaken && onOvertaken == contract.OvertakenSkip:
 		t.report.Superseded++
-		t.add(decisionOn(l, content, Superseded))
+		t.add(decisionOn(l, content, dlq.Superseded))
 		return
 	case identical && r.SkipIdentical:
 		t.report.Identical++
-		t.add(decisionOn(l, content, Identical))
+		t.add(decisionOn(l, content, dlq.Identical))
 		return
 	}
-	record, violation := r.restore(t.rules, l)
+	restored, violation := t.restorer.Restore(l)
 	if violation == nil {
-		violation = cmp.Or(r.target.checkFit(record), disorder, r.target.checkTimestamp(record.Timestamp))
+		if r.FreshTimestamps && r.target.checkTimestamp(restored.Timestamp) != nil {
+			restored.Timestamp = time.Now()
+		}
+		violation = cmp.Or(r.target.checkFit(restored), disorder, r.target.checkTimestamp(restored.Timestamp))
 	}
 	if violation != nil {
-		t.report.leave(r.formatPlace(placeOf(l)), violation)
+		t.report.Leave(r.FormatPlace(l.Place), violation)
 		return
 	}
 	t.report.Published++
 	if identical {
 		t.report.Identical++
 	}
-	t.records, t.places = append(t.records, record), append(t.places, placeOf(l))
+	record := client.Record(restored)
+	t.records, t.places = append(t.records, record), append(t.places, l.Place)
 	if onOvertaken != contract.OvertakenPublish {
 		t.guarded = append(t.guarded, record)
 	}
-	t.count(record.Partition, &r.judge.Tally.Lines[0])
-	t.add(decisionOn(l, content, Published))
+	t.count(record.Partition, t.restorer.Counted())
+	t.add(decisionOn(l, content, dlq.Published))
 }
 
 func (t *transaction) add(d decision) {
 	t.decisions, t.decided[d.id] = append(t.decisions, d), true
-	if d.fate == Published {
+	if d.fate == dlq.Published {
 		t.published[d.content] = true
 	}
-}
-
-// restore returns the record to publish for a letter, or how it breaks its contract.
-func (r *run) restore(rules *gate.Rules, l *deadletter.Letter) (*kgo.Record, *validate.Violation) {
-	record := l.Original
-	record.Headers = slices.Clone(record.Headers)
-	if r.AsVersion != "" {
-		record.Headers = append(slices.DeleteFunc(record.Headers, func(h kgo.RecordHeader) bool { return strings.EqualFold(h.Key, gate.VersionHeader) }),
-			kgo.RecordHeader{Key: gate.VersionHeader, Value: []byte(r.AsVersion)})
-	}
-	r.judge.Tally.Reset()
-	verdict := r.judge.Verdict(rules, l.Producer, l.Written, &record)
-	if len(verdict.Violations) > 0 {
-		return nil, &verdict.Violations[0]
-	}
-	if verdict.Value != nil {
-		record.Value = bytes.Clone(verdict.Value)
-	}
-	record.Headers = append(record.Headers,
-		kgo.RecordHeader{Key: deadletter.HeaderTimestamp, Value: []byte(deadletter.FormatTimestamp(record.Timestamp))},
-		kgo.RecordHeader{Key: deadletter.HeaderID, Value: []byte(l.ID.String())})
-	if r.FreshTimestamps && r.target.checkTimestamp(record.Timestamp) != nil {
-		record.Timestamp = time.Now()
-	}
-	return &record, nil
 }
 
 // count leaves out nulls, which would otherwise reopen the breach that diverted the record.
@@ -238,7 +215,7 @@ func (r *run) commit(t *transaction, w *window) error {
 		return fmt.Errorf("another replay of the topic has started: %w", err)
 	}
 	if failure, ok := errors.AsType[*publish.RecordError](err); ok && failure.Record != marker {
-		return fmt.Errorf("the letter at %s, or one in its batch: %w", r.formatPlace(t.places[slices.Index(t.records, failure.Record)]), err)
+		return fmt.Errorf("the letter at %s, or one in its batch: %w", r.FormatPlace(t.places[slices.Index(t.records, failure.Record)]), err)
 	}
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
 )
@@ -14,7 +15,7 @@ const mostNotice = 3 * 24 * time.Hour
 
 // Expiring counts the diverted letters that no replay has dealt with and that
 // are near the end of their topic's retention, or past it. first is when Kafka may delete the oldest.
-func (o Office) Expiring(ctx context.Context, s Selection, now time.Time) (count int64, first time.Time, _ error) {
+func (o Office) Expiring(ctx context.Context, s dlq.Selection, now time.Time) (count int64, first time.Time, _ error) {
 	topics, _, err := o.open(ctx, s)
 	for i := 0; i < len(topics) && err == nil; i++ {
 		err = o.eachExpiring(ctx, s, topics[i], now, func(expires time.Time) {
@@ -27,12 +28,12 @@ func (o Office) Expiring(ctx context.Context, s Selection, now time.Time) (count
 	return count, first, err
 }
 
-func (o Office) eachExpiring(ctx context.Context, s Selection, letters client.TopicReader, now time.Time, each func(expires time.Time)) error {
+func (o Office) eachExpiring(ctx context.Context, s dlq.Selection, letters client.TopicReader, now time.Time, each func(expires time.Time)) error {
 	if letters.Size() == 0 {
 		return nil
 	}
-	setting, err := letters.Config(ctx, "retention.ms")
-	retention := duration(setting)
+	configs, err := client.TopicConfigs(ctx, o.Reader.Client, letters.Name)
+	retention := duration(configs["retention.ms"])
 	if err != nil || retention == unlimited {
 		return err
 	}
@@ -48,7 +49,7 @@ func (o Office) eachExpiring(ctx context.Context, s Selection, letters client.To
 	_, noMarkers := o.Reader.Open(ctx, deadletter.MarkerTopic, now)
 	return o.windows(ctx, letters, windowing{Selection: s, settled: noMarkers == nil}, func(w *window) error {
 		for _, l := range w.letters {
-			if l.fate == Waiting && !l.refused {
+			if l.fate == dlq.Waiting && !l.refused {
 				each(l.written.Add(retention))
 			}
 		}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 // history is what has happened in a topic to the keys of one window's letters.
@@ -91,8 +91,8 @@ func newHistory() history {
 }
 
 // watch adds the key of a letter. All letters come before the first call of any other method.
-func (h *history) watch(l *deadletter.Letter) {
-	key, partition := keyOf(&l.Original), l.Original.Partition
+func (h *history) watch(l *dlq.Letter) {
+	key, partition := keyOf(l.Original.Partition, l.Original.Key), l.Original.Partition
 	if h.keys[key] == nil {
 		bare := digestOf(l.Original.Key)
 		h.keys[key] = &keyHistory{partition: partition}
@@ -116,7 +116,7 @@ func (h *history) watch(l *deadletter.Letter) {
 	}
 }
 
-func earliestTime(l *deadletter.Letter) time.Time {
+func earliestTime(l *dlq.Letter) time.Time {
 	if l.Original.Timestamp.Before(l.Written) {
 		return l.Original.Timestamp
 	}
@@ -191,7 +191,7 @@ func (h *history) noteRecord(p *partitionHistory, r *kgo.Record) {
 	case keysNamed: // Its marker has said all that matters.
 		return
 	case replayed:
-		at = stamp{Time: originalTimestamp(r)}
+		at = stamp{Time: dlq.OriginalTimestamp(client.Message(r))}
 	default:
 		p.deleted.noteRecord(r)
 		p.compacted.noteRecord(r)
@@ -206,16 +206,6 @@ func (h *history) noteRecord(p *partitionHistory, r *kgo.Record) {
 			k.elsewhere = tally.Later(k.elsewhere, at.Time)
 		}
 	}
-}
-
-// originalTimestamp is for a record that a replay has published.
-func originalTimestamp(r *kgo.Record) time.Time {
-	for _, header := range slices.Backward(r.Headers) {
-		if at, ok := deadletter.ParseTimestamp(header.Value); ok && header.Key == deadletter.HeaderTimestamp {
-			return at
-		}
-	}
-	return r.Timestamp
 }
 
 func (g *gap) noteRecord(r *kgo.Record) {
@@ -248,13 +238,13 @@ func (k *keyHistory) recordsFrom(offset int64) int64 {
 func (h *history) interleaved(ctx context.Context, records []*kgo.Record) (bool, error) {
 	lastOfKey, ends := map[digest]int64{}, map[int32]int64{}
 	for _, r := range records {
-		lastOfKey[keyOf(r)], ends[r.Partition] = r.Offset, r.Offset
+		lastOfKey[keyOf(r.Partition, r.Key)], ends[r.Partition] = r.Offset, r.Offset
 	}
 	found := false
 	for partition, end := range ends {
 		span := client.Span{Partition: partition, From: h.read.Spans[partition].To, To: end}
 		err := h.read.Uncommitted().ReadSpan(ctx, span, func(r *kgo.Record) error {
-			found = found || r.ProducerID != records[0].ProducerID && r.Offset < lastOfKey[keyOf(r)]
+			found = found || r.ProducerID != records[0].ProducerID && r.Offset < lastOfKey[keyOf(r.Partition, r.Key)]
 			return nil
 		})
 		if err != nil {

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/base/wait"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/internal/transport/kafka/ledger"
@@ -25,20 +27,6 @@ const markerFormat = 1
 // clocks differ.
 const markerLead = 7 * 24 * time.Hour
 
-// Fate is what a replay did with a letter, for good.
-type Fate string
-
-// The fates.
-const (
-	// Waiting letters have no marker.
-	Waiting   Fate = ""
-	Published Fate = "published"
-	// Superseded letters were skipped, because their key had a later record.
-	Superseded Fate = "superseded"
-	// Identical letters were skipped, on request, as copies of one that was published.
-	Identical Fate = "identical"
-)
-
 // marker is the value of a record of deadletter.MarkerTopic. Its key is the source topic.
 type marker struct {
 	Format  int    `json:"format"`
@@ -49,8 +37,8 @@ type marker struct {
 }
 
 type mark struct {
-	ID   string `json:"id"`
-	Fate Fate   `json:"fate"`
+	ID   string   `json:"id"`
+	Fate dlq.Fate `json:"fate"`
 	// Content is the original's digest.
 	Content string `json:"content"`
 	// Key is the digest of a published record's partition and key, if it has one.
@@ -62,18 +50,18 @@ type mark struct {
 
 // decision is what a replay has done with one letter.
 type decision struct {
-	id      deadletter.ID
+	id      dlq.ID
 	content digest
-	fate    Fate
+	fate    dlq.Fate
 	// key is zero unless a record with a key was published. Release 1 noted neither key nor origin.
 	key    digest
 	origin origin
 }
 
-func decisionOn(l *deadletter.Letter, content digest, fate Fate) decision {
+func decisionOn(l *dlq.Letter, content digest, fate dlq.Fate) decision {
 	d := decision{id: l.ID, content: content, fate: fate, origin: originOf(l)}
-	if fate == Published && l.Original.Key != nil {
-		d.key = keyOf(&l.Original)
+	if fate == dlq.Published && l.Original.Key != nil {
+		d.key = keyOf(l.Original.Partition, l.Original.Key)
 	}
 	return d
 }
@@ -100,19 +88,19 @@ func parseMarker(value []byte) ([]decision, bool) {
 	}
 	decisions := make([]decision, len(m.Letters))
 	for i, entry := range m.Letters {
-		id, idOK := deadletter.ParseID(entry.ID)
-		content, contentOK := deadletter.ParseID(entry.Content)
-		key, keyOK := deadletter.ParseID(entry.Key)
-		if !idOK || !contentOK || !keyOK && entry.Key != "" || entry.Fate == Waiting {
+		id, idOK := dlq.ParseID(entry.ID)
+		content, contentOK := dlq.ParseID(entry.Content)
+		key, keyOK := dlq.ParseID(entry.Key)
+		if !idOK || !contentOK || !keyOK && entry.Key != "" || entry.Fate == dlq.Waiting {
 			return nil, false
 		}
-		decisions[i] = decision{id, content, entry.Fate, key, origin{Place{m.From, m.Partition, entry.Offset}, time.UnixMilli(entry.Written)}}
+		decisions[i] = decision{id, content, entry.Fate, key, origin{dlq.Place{Topic: m.From, Partition: m.Partition, Offset: entry.Offset}, time.UnixMilli(entry.Written)}}
 	}
 	return decisions, true
 }
 
 // digest has an ID's size and text.
-type digest = deadletter.ID
+type digest = dlq.ID
 
 // digestOf keeps null apart from empty.
 func digestOf(parts ...[]byte) (sum digest) {
@@ -130,7 +118,7 @@ func digestOf(parts ...[]byte) (sum digest) {
 }
 
 // contentOf is what an application repeats when it sends a record again.
-func contentOf(r *kgo.Record) digest {
+func contentOf(r *gate.Message) digest {
 	parts := [][]byte{r.Key, r.Value}
 	for _, h := range r.Headers {
 		parts = append(parts, []byte(h.Key), h.Value)
@@ -138,8 +126,8 @@ func contentOf(r *kgo.Record) digest {
 	return digestOf(parts...)
 }
 
-func keyOf(r *kgo.Record) digest {
-	return digestOf(binary.AppendVarint(nil, int64(r.Partition)), r.Key)
+func keyOf(partition int32, key []byte) digest {
+	return digestOf(binary.AppendVarint(nil, int64(partition)), key)
 }
 
 // readMarks calls each for every decision that a topic's letters from oldest on

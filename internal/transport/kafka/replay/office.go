@@ -18,9 +18,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 // Office is the way to the dead letters of one cluster.
@@ -36,20 +36,9 @@ type Office struct {
 	quiet, following time.Duration
 }
 
-// Selection is some letters of one topic.
-type Selection struct {
-	// From is the topic's dead-letter topic. Others may hold its letters too:
-	// those of its other versions, and those that it had earlier.
-	From   string
-	Others []string
-	deadletter.Filter
-	// State narrows a list, unless it is empty. A replay has its own options for that.
-	State State
-}
-
 // open returns the dead-letter topics that exist, with From last, since it has the newest letters.
 // denied names the others that the gateway may not describe. Kafka does not say whether those exist.
-func (o Office) open(ctx context.Context, s Selection) (topics []client.TopicReader, denied []string, _ error) {
+func (o Office) open(ctx context.Context, s dlq.Selection) (topics []client.TopicReader, denied []string, _ error) {
 	for _, name := range append(slices.Clip(s.Others), s.From) {
 		letters, err := o.Reader.Open(ctx, name, s.Since)
 		switch {
@@ -69,9 +58,9 @@ func (o Office) open(ctx context.Context, s Selection) (topics []client.TopicRea
 var errEnough = errors.New("enough")
 
 // readLetters calls each for the letters of a span, until it returns errEnough or another error.
-func readLetters(ctx context.Context, letters client.TopicReader, span client.Span, each func(*deadletter.Letter) error) error {
+func readLetters(ctx context.Context, letters client.TopicReader, span client.Span, each func(*dlq.Letter) error) error {
 	err := letters.ReadSpan(ctx, span, func(r *kgo.Record) error {
-		if l, ok := deadletter.Parse(r); ok {
+		if l, ok := dlq.Parse(client.Message(r)); ok {
 			return each(l)
 		}
 		return nil

@@ -13,7 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
-	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/validate"
 )
 
@@ -38,15 +39,15 @@ func TestOldTimestampsAreHeldUnlessTheyMayBeReplaced(t *testing.T) {
 			request := s.request()
 			request.Overtaken = "publish"
 			if c.want == nil {
-				s.wantRun(request, Report{Published: 2})
+				s.wantRun(request, dlq.Report{Published: 2})
 				return
 			}
 			request.DryRun = true
-			s.wantHeld(s.wantRun(request, Report{Published: 1, Left: 1, Held: 1}), c.want)
+			s.wantHeld(s.wantRun(request, dlq.Report{Published: 1, Left: 1, Held: 1}), c.want)
 			request.DryRun, request.FreshTimestamps = false, true
-			s.wantRun(request, Report{Published: 2})
+			s.wantRun(request, dlq.Report{Published: 2})
 			got := s.read("orders")
-			if !got[0].Timestamp.After(sentAt.Add(time.Hour-time.Second)) || !originalTimestamp(got[0]).Equal(sentAt) || !got[1].Timestamp.Equal(sentAt.Add(59*time.Minute)) {
+			if !got[0].Timestamp.After(sentAt.Add(time.Hour-time.Second)) || !dlq.OriginalTimestamp(client.Message(got[0])).Equal(sentAt) || !got[1].Timestamp.Equal(sentAt.Add(59*time.Minute)) {
 				t.Errorf("the records came back as %+v and %+v", got[0], got[1])
 			}
 		})
@@ -56,15 +57,15 @@ func TestOldTimestampsAreHeldUnlessTheyMayBeReplaced(t *testing.T) {
 func TestAgainAndIncludeRejectedPublishEachIDOnce(t *testing.T) {
 	s := newSite(t, nil)
 	s.window = 1
-	s.divert(bad{value: value(1)}, bad{value: value(2), outcome: deadletter.Rejected})
-	s.repeat(s.read(lettersTopic)[0], deadletter.Diverted)
+	s.divert(bad{value: value(1)}, bad{value: value(2), outcome: dlq.Rejected})
+	s.repeat(s.read(lettersTopic)[0], dlq.Diverted)
 	request := s.request()
-	s.wantRun(request, Report{Published: 1, Earlier: 1, Rejected: 1})
+	s.wantRun(request, dlq.Report{Published: 1, Earlier: 1, Rejected: 1})
 	request.IncludeRejected = true
-	s.wantRun(request, Report{Published: 1, Earlier: 2})
-	s.wantRun(request, Report{Earlier: 3})
+	s.wantRun(request, dlq.Report{Published: 1, Earlier: 2})
+	s.wantRun(request, dlq.Report{Earlier: 3})
 	request.IncludeRejected, request.Again = false, true
-	s.wantRun(request, Report{Published: 1, Earlier: 1, Rejected: 1})
+	s.wantRun(request, dlq.Report{Published: 1, Earlier: 1, Rejected: 1})
 	s.wantValues(value(1), value(2), value(1))
 }
 
@@ -79,11 +80,11 @@ func TestAReplayGoesOnWhileLettersComeUnderEarlierRules(t *testing.T) {
 		}
 		return s.rules, asked >= 3, nil
 	}
-	s.wantRun(request, Report{Published: 1, Left: 1})
+	s.wantRun(request, dlq.Report{Published: 1, Left: 1})
 }
 
 func TestOnlyLettersThatWouldNowLandKeepAReplayFromEnding(t *testing.T) {
-	for letter, want := range map[string]error{value(1): ErrStillDiverting, "{": nil} {
+	for letter, want := range map[string]error{value(1): dlq.ErrStillDiverting, "{": nil} {
 		t.Run(letter, func(t *testing.T) {
 			s := newSite(t, nil)
 			s.following = time.Nanosecond
@@ -92,7 +93,7 @@ func TestOnlyLettersThatWouldNowLandKeepAReplayFromEnding(t *testing.T) {
 				s.divert(bad{value: letter, after: 2 * time.Hour})
 				return s.rules, true, nil
 			}
-			if _, err := s.Office.Run(t.Context(), request); !errors.Is(err, want) {
+			if _, err := s.Office.Replay(t.Context(), request); !errors.Is(err, want) {
 				t.Errorf("the replay ended with %v, want %v", err, want)
 			}
 		})
@@ -109,7 +110,7 @@ func TestLettersAreFoundInEachOfATopicsDeadLetterTopics(t *testing.T) {
 	all.Others = []string{"earlier", "never-created"}
 
 	var places []string
-	for page, more := (Page{}), true; more; more = page.Next != "" {
+	for page, more := (dlq.Page{}), true; more; more = page.Next != "" {
 		var err error
 		page, err = s.List(t.Context(), all, page.Next, 1)
 		s.must(err)
@@ -126,7 +127,7 @@ func TestLettersAreFoundInEachOfATopicsDeadLetterTopics(t *testing.T) {
 			t.Errorf("%s is %+v (%v)", place, letter, err)
 		}
 	}
-	if _, _, err := s.Find(t.Context(), orders, "earlier:0:0"); !errors.Is(err, ErrNoLetter) {
+	if _, _, err := s.Find(t.Context(), orders, "earlier:0:0"); !errors.Is(err, dlq.ErrNoLetter) {
 		t.Errorf("a place in a topic that was not selected gives %v", err)
 	}
 	if count, _, err := s.Expiring(t.Context(), all, time.Now().Add(1000*time.Hour)); count != 3 || err != nil {
@@ -134,7 +135,7 @@ func TestLettersAreFoundInEachOfATopicsDeadLetterTopics(t *testing.T) {
 	}
 	request := s.request()
 	request.Selection = all
-	if report := s.wantRun(request, Report{Published: 2, Left: 1}); report.Obstacles[0].First != "earlier:0:1" {
+	if report := s.wantRun(request, dlq.Report{Published: 2, Left: 1}); report.Obstacles[0].First != "earlier:0:1" {
 		t.Errorf("the obstacles are %+v", report.Obstacles)
 	}
 	s.wantValues(value(1), value(2))
@@ -162,7 +163,7 @@ func TestAnEarlierTopicThatIsDeniedIsNamed(t *testing.T) {
 	if err != nil || len(page.Letters) != 1 || !slices.Equal(page.Unsearched, []string{"denied"}) {
 		t.Errorf("the page is %+v (%v)", page, err)
 	}
-	s.wantRun(request, Report{Published: 1, Unsearched: []string{"denied"}})
+	s.wantRun(request, dlq.Report{Published: 1, Unsearched: []string{"denied"}})
 }
 
 func FuzzPlace(f *testing.F) {
@@ -170,8 +171,8 @@ func FuzzPlace(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		place, ok := orders.parsePlace(text)
-		if again, _ := orders.parsePlace(orders.formatPlace(place)); ok && (again != place || place.Partition < 0 || place.Offset < 0) {
+		place, ok := orders.ParsePlace(text)
+		if again, _ := orders.ParsePlace(orders.FormatPlace(place)); ok && (again != place || place.Partition < 0 || place.Offset < 0) {
 			t.Errorf("%q is read as %+v, and then as %+v", text, place, again)
 		}
 	})

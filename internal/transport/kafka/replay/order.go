@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
-	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/validate"
 )
 
@@ -15,7 +15,7 @@ const slack = 30 * time.Second
 // Why a letter may not be its key's latest record. Only overtaken is certain.
 var (
 	overtaken = &validate.Violation{
-		Code: CodeOvertaken, Field: "(key)",
+		Code: dlq.CodeOvertaken, Field: "(key)",
 		Message: "its key has had a later record; --overtaken publish writes over that, and --overtaken skip gives the letter up",
 	}
 	tooClose     = orderUnknown("its key has a record of about the same time, and their order is not known")
@@ -25,16 +25,16 @@ var (
 )
 
 func orderUnknown(cause string) *validate.Violation {
-	return &validate.Violation{Code: CodeOrderUnknown, Field: "(key)", Message: cause + "; a further replay with --overtaken publish writes it all the same"}
+	return &validate.Violation{Code: dlq.CodeOrderUnknown, Field: "(key)", Message: cause + "; a further replay with --overtaken publish writes it all the same"}
 }
 
 // origin tells which of two letters came first.
 type origin struct {
-	Place
+	dlq.Place
 	written time.Time
 }
 
-func originOf(l *deadletter.Letter) origin { return origin{placeOf(l), l.Written} }
+func originOf(l *dlq.Letter) origin { return origin{l.Place, l.Written} }
 
 // compare trusts offsets over clocks, unless the times are so far apart that
 // the dead-letter topic may have been created again between them.
@@ -47,12 +47,12 @@ func (o origin) compare(other origin) int {
 
 // check returns nil if it is proven that the letter's key has had no later
 // record, and otherwise overtaken or the reason for doubt.
-func (h *history) check(l *deadletter.Letter, t *target) *validate.Violation {
+func (h *history) check(l *dlq.Letter, t *target) *validate.Violation {
 	partition := l.Original.Partition
 	if int(partition) >= len(h.read.Spans) {
 		return logReplaced
 	}
-	k, p := h.keys[keyOf(&l.Original)], h.partitions[partition]
+	k, p := h.keys[keyOf(l.Original.Partition, l.Original.Key)], h.partitions[partition]
 	var byRecords *validate.Violation
 	switch {
 	case l.Position == nil:
@@ -79,8 +79,8 @@ func (h *history) check(l *deadletter.Letter, t *target) *validate.Violation {
 }
 
 // checkReplayed compares a letter with the key's other letters that have been published.
-func (k *keyHistory) checkReplayed(l *deadletter.Letter) *validate.Violation {
-	if k.replayed.Topic == "" || k.replayed.Place == placeOf(l) && k.replayed.written.Equal(l.Written) {
+func (k *keyHistory) checkReplayed(l *dlq.Letter) *validate.Violation {
+	if k.replayed.Topic == "" || k.replayed.Place == l.Place && k.replayed.written.Equal(l.Written) {
 		return nil
 	}
 	switch k.replayed.compare(originOf(l)) {
@@ -93,7 +93,7 @@ func (k *keyHistory) checkReplayed(l *deadletter.Letter) *validate.Violation {
 }
 
 // checkOffsets is for a letter that has a position.
-func (k *keyHistory) checkOffsets(l *deadletter.Letter, p *partitionHistory) *validate.Violation {
+func (k *keyHistory) checkOffsets(l *dlq.Letter, p *partitionHistory) *validate.Violation {
 	position := l.Position
 	// age is how much newer the key's last record is than the letter, by the clocks.
 	age := k.lastTime.Sub(tally.Later(l.Original.Timestamp, l.Written))
@@ -121,7 +121,7 @@ func (k *keyHistory) checkOffsets(l *deadletter.Letter, p *partitionHistory) *va
 }
 
 // checkTimestamps is for a letter without a position, such as one from release 1.
-func (k *keyHistory) checkTimestamps(l *deadletter.Letter) *validate.Violation {
+func (k *keyHistory) checkTimestamps(l *dlq.Letter) *validate.Violation {
 	switch {
 	case k.sent.After(l.Original.Timestamp), k.arrived.After(l.Written.Add(slack)):
 		return overtaken
@@ -132,7 +132,7 @@ func (k *keyHistory) checkTimestamps(l *deadletter.Letter) *validate.Violation {
 }
 
 // follows reports whether the gap may have held records that came after the letter.
-func (g gap) follows(l *deadletter.Letter) bool {
+func (g gap) follows(l *dlq.Letter) bool {
 	if l.Position != nil {
 		return g.end > l.Position.Offset()
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/contract"
-	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/validate"
 )
 
@@ -28,11 +29,11 @@ func (s *site) writeRecord(r *kgo.Record) {
 	s.must(s.client.ProduceSync(s.Context(), r).FirstErr())
 }
 
-func at(logEnd, ahead, sameKey int64) *deadletter.Position {
-	return &deadletter.Position{LogEnd: logEnd, Ahead: ahead, SameKey: sameKey}
+func at(logEnd, ahead, sameKey int64) *dlq.Position {
+	return &dlq.Position{LogEnd: logEnd, Ahead: ahead, SameKey: sameKey}
 }
 
-func (s *site) wantHeld(report Report, want *validate.Violation) {
+func (s *site) wantHeld(report dlq.Report, want *validate.Violation) {
 	s.Helper()
 	if o := report.Obstacles; len(o) != 1 || o[0].Code != want.Code || o[0].Message != want.Message {
 		s.Errorf("the obstacles are %+v, want %q", o, want.Message)
@@ -40,11 +41,11 @@ func (s *site) wantHeld(report Report, want *validate.Violation) {
 }
 
 func TestOrderInThePartitionDecides(t *testing.T) {
-	published, skipped, held := Report{Published: 1}, Report{Superseded: 1}, Report{Left: 1, Held: 1}
+	published, skipped, held := dlq.Report{Published: 1}, dlq.Report{Superseded: 1}, dlq.Report{Left: 1, Held: 1}
 	for name, c := range map[string]struct {
 		topic    string
-		position *deadletter.Position
-		want     Report
+		position *dlq.Position
+		want     dlq.Report
 	}{
 		"a new key":                              {"x y", at(0, 0, 0), published},
 		"an earlier batch has the key":           {"k x", at(1, 0, 0), published},
@@ -62,7 +63,7 @@ func TestOrderInThePartitionDecides(t *testing.T) {
 			s := newSite(t, compacted)
 			s.write(c.topic)
 			s.divert(bad{key: "k", value: value(1), position: c.position})
-			c.want.TopicOfState = Compacted
+			c.want.TopicOfState = dlq.Compacted
 			s.wantRun(s.request(), c.want)
 		})
 	}
@@ -74,15 +75,15 @@ func TestLettersOfOneKeyKeepTheirOrderAcrossReplays(t *testing.T) {
 		bad{key: "k", value: value(3), position: at(0, 0, 0), producer: "third"}, bad{key: "k", value: value(4), position: at(0, 0, 0), producer: "fourth"})
 	for _, step := range []struct {
 		producer string
-		want     Report
-	}{{"first", Report{Published: 1}}, {"third", Report{Published: 1}}, {"second", Report{Superseded: 1}}, {"fourth", Report{Published: 1}}} {
+		want     dlq.Report
+	}{{"first", dlq.Report{Published: 1}}, {"third", dlq.Report{Published: 1}}, {"second", dlq.Report{Superseded: 1}}, {"fourth", dlq.Report{Published: 1}}} {
 		request := s.request()
-		request.Producer, step.want.TopicOfState = step.producer, Compacted
+		request.Producer, step.want.TopicOfState = step.producer, dlq.Compacted
 		s.wantRun(request, step.want)
 	}
 	again := s.request()
 	again.Again = true
-	s.wantRun(again, Report{Published: 1, Superseded: 3, TopicOfState: Compacted})
+	s.wantRun(again, dlq.Report{Published: 1, Superseded: 3, TopicOfState: dlq.Compacted})
 	s.wantValues(value(1), value(3), value(4), value(4))
 }
 
@@ -90,17 +91,17 @@ func TestWhatMakesATopicOneOfState(t *testing.T) {
 	for name, c := range map[string]struct {
 		other, letter string
 		counted       bool
-		want          StateEvidence
+		want          dlq.StateEvidence
 	}{
 		"plain events":        {other: `{"op":"add","table":4}`},
-		"a tombstone":         {want: Tombstones},
-		"counted tombstones":  {other: "{}", counted: true, want: Tombstones},
-		"Debezium":            {other: `{"op":"d","before":{},"after":null}`, want: ChangeEvents},
-		"Connect's wrapper":   {other: `{"schema":{},"payload":{"op":"c","after":{}}}`, want: ChangeEvents},
-		"behind a schema id":  {other: "\x00\x00\x00\x00\x07" + `{"op":"c","after":{}}`, want: ChangeEvents},
-		"a flattened row":     {other: `{"id":1,"__deleted":"true"}`, want: ChangeEvents},
-		"Maxwell":             {other: `{"database":"shop","table":"t","type":"insert","data":{}}`, want: ChangeEvents},
-		"only in the letters": {other: "{}", letter: `,"op":"u","after":{}`, want: ChangeEvents},
+		"a tombstone":         {want: dlq.Tombstones},
+		"counted tombstones":  {other: "{}", counted: true, want: dlq.Tombstones},
+		"Debezium":            {other: `{"op":"d","before":{},"after":null}`, want: dlq.ChangeEvents},
+		"Connect's wrapper":   {other: `{"schema":{},"payload":{"op":"c","after":{}}}`, want: dlq.ChangeEvents},
+		"behind a schema id":  {other: "\x00\x00\x00\x00\x07" + `{"op":"c","after":{}}`, want: dlq.ChangeEvents},
+		"a flattened row":     {other: `{"id":1,"__deleted":"true"}`, want: dlq.ChangeEvents},
+		"Maxwell":             {other: `{"database":"shop","table":"t","type":"insert","data":{}}`, want: dlq.ChangeEvents},
+		"only in the letters": {other: "{}", letter: `,"op":"u","after":{}`, want: dlq.ChangeEvents},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, nil)
@@ -111,10 +112,10 @@ func TestWhatMakesATopicOneOfState(t *testing.T) {
 			s.writeRecord(other)
 			s.write("k")
 			s.divert(bad{key: "k", value: `{"n":1` + c.letter + `}`, position: at(0, 0, 0)})
-			request, want := s.request(), Report{Superseded: 1, TopicOfState: c.want}
+			request, want := s.request(), dlq.Report{Superseded: 1, TopicOfState: c.want}
 			request.CarriedTombstones = c.counted
 			if c.want == "" {
-				want = Report{Published: 1}
+				want = dlq.Report{Published: 1}
 			}
 			s.wantRun(request, want)
 		})
@@ -127,11 +128,11 @@ func TestThePolicyAndTheRequestChooseWhatHappensToOvertakenLetters(t *testing.T)
 	s.write("k j")
 	s.divert(bad{key: "k", value: value(1), position: at(0, 0, 0)}, bad{key: "j", value: value(2), position: at(2, 0, 0)}, bad{value: value(3)})
 	request := s.request()
-	s.wantHeld(s.wantRun(request, Report{Published: 2, Left: 1, Held: 1}), overtaken)
+	s.wantHeld(s.wantRun(request, dlq.Report{Published: 2, Left: 1, Held: 1}), overtaken)
 	request.Overtaken = contract.OvertakenSkip
-	s.wantRun(request, Report{Earlier: 2, Superseded: 1})
+	s.wantRun(request, dlq.Report{Earlier: 2, Superseded: 1})
 	request.Overtaken = contract.OvertakenPublish
-	s.wantRun(request, Report{Earlier: 3})
+	s.wantRun(request, dlq.Report{Earlier: 3})
 	s.wantValues(value(0), value(0), value(2), value(3))
 }
 
@@ -143,16 +144,16 @@ func TestALetterIsHeldOnceLaterRecordsAreDeleted(t *testing.T) {
 	_, err := kadm.NewClient(s.client).DeleteRecords(t.Context(), kadm.Offsets{"orders": {0: {Topic: "orders", At: 2}}})
 	s.must(err)
 	request := s.request()
-	s.wantHeld(s.wantRun(request, Report{Published: 1, Left: 2, Held: 2, TopicOfState: Tombstones}), maybeRemoved)
+	s.wantHeld(s.wantRun(request, dlq.Report{Published: 1, Left: 2, Held: 2, TopicOfState: dlq.Tombstones}), maybeRemoved)
 	request.Overtaken = contract.OvertakenPublish
-	s.wantRun(request, Report{Published: 2, Earlier: 1})
+	s.wantRun(request, dlq.Report{Published: 2, Earlier: 1})
 }
 
 func TestALetterIsHeldIfItsKeyHasMovedToAnotherPartition(t *testing.T) {
 	s := newSite(t, compacted)
 	s.divert(bad{key: "k", value: value(1), position: at(0, 0, 0)})
 	s.writeRecord(&kgo.Record{Key: []byte("k"), Value: []byte(value(2)), Partition: 1})
-	s.wantHeld(s.wantRun(s.request(), Report{Left: 1, Held: 1, TopicOfState: Compacted}), keyMoved)
+	s.wantHeld(s.wantRun(s.request(), dlq.Report{Left: 1, Held: 1, TopicOfState: dlq.Compacted}), keyMoved)
 }
 
 func TestARecordThatComesDuringATransactionIsNotOverwritten(t *testing.T) {
@@ -165,7 +166,7 @@ func TestARecordThatComesDuringATransactionIsNotOverwritten(t *testing.T) {
 		}
 		return nil, nil, false
 	})
-	s.wantRun(s.request(), Report{Published: 1, Superseded: 1, TopicOfState: Compacted})
+	s.wantRun(s.request(), dlq.Report{Published: 1, Superseded: 1, TopicOfState: dlq.Compacted})
 	s.wantValues(value(0), value(2))
 }
 
@@ -174,7 +175,7 @@ func FuzzChangeEvent(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, value []byte) {
-		if isChangeEvent(&kgo.Record{Value: value}) && !strings.Contains(string(value), "{") {
+		if dlq.IsChangeEvent(&gate.Message{Value: value}) && !strings.Contains(string(value), "{") {
 			t.Errorf("%q is taken for a change event", value)
 		}
 	})

@@ -3,14 +3,12 @@ package replay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
 
-	"contractgateway/contract"
 	"contractgateway/internal/base/wait"
-	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/internal/transport/kafka/publish"
@@ -34,37 +32,11 @@ const (
 	maxFollowing = 30 * time.Second
 )
 
-// ErrStillDiverting ends a replay that has taken all letters so far, and must expect more that it could publish.
-var ErrStillDiverting = errors.New("a replica is still diverting records under earlier rules; `gateway status` on each replica says why")
-
-// Request is what to replay, and how.
-type Request struct {
-	Selection
-	// AsVersion, unless it is empty, replaces the version that each record names.
-	AsVersion             string
-	DryRun, SkipIdentical bool
-	// Overtaken, unless it is empty, replaces the policy's on_overtaken.
-	Overtaken contract.OnOvertaken
-	// FreshTimestamps gives the present time to the records that would be held for their timestamp.
-	FreshTimestamps bool
-	// Again takes the letters that earlier replays dealt with, and IncludeRejected those whose producer was told.
-	Again, IncludeRejected bool
-	// CarriedTombstones says that the gateway has counted tombstones on the topic.
-	CarriedTombstones bool
-
-	// Rules returns the topic's newest rules, and whether this replica has put them
-	// in force. It is asked again for each transaction.
-	Rules func(context.Context) (rules *gate.Rules, inForce bool, err error)
-	// Progress, if set, is told after each transaction.
-	Progress func(Report)
-}
-
 // run is one replay.
 type run struct {
-	Request
+	dlq.Request
 	office Office
-	report Report
-	judge  publish.Judge
+	report dlq.Report
 
 	// These are set once there are letters. The transactor stays nil in a dry run.
 	target      *target
@@ -80,10 +52,10 @@ type run struct {
 	following, lagging bool
 }
 
-// Run replays the letters that exist when it starts, and those that come until
+// Replay replays the letters that exist when it starts, and those that come until
 // every replica seems to judge by the newest rules. The report holds what was
 // committed, also after an error, when running it again does the rest.
-func (o Office) Run(ctx context.Context, request Request) (Report, error) {
+func (o Office) Replay(ctx context.Context, request dlq.Request) (dlq.Report, error) {
 	r := &run{Request: request, office: o, taken: map[string]client.TopicReader{}}
 	var err error
 	if r.DryRun || !r.Until.IsZero() && r.Until.Before(time.Now()) {
@@ -94,7 +66,7 @@ func (o Office) Run(ctx context.Context, request Request) (Report, error) {
 	if r.transactor != nil {
 		r.transactor.Close()
 	}
-	return r.report, err
+	return r.report, client.Classify(err)
 }
 
 // follow makes passes until the newest rules have been in force here for a quiet
@@ -121,7 +93,7 @@ func (r *run) follow(ctx context.Context) error {
 			return nil
 		case inForce && !r.lagging:
 		case began.After(deadline):
-			return ErrStillDiverting
+			return dlq.ErrStillDiverting
 		default:
 			quietFrom = time.Now()
 		}
@@ -191,7 +163,7 @@ func (r *run) start(ctx context.Context) (err error) {
 
 // replay works through a window, a transaction at a time.
 func (r *run) replay(ctx context.Context, letters client.TopicReader, w *window) error {
-	var chunk []*deadletter.Letter
+	var chunk []*dlq.Letter
 	size, done := 0, w.span.From
 	flush := func(to int64) error {
 		if err := r.replayChunk(ctx, w, chunk); err != nil {
@@ -199,12 +171,12 @@ func (r *run) replay(ctx context.Context, letters client.TopicReader, w *window)
 		}
 		r.report.Read += to - done
 		if r.Progress != nil {
-			r.Progress(r.report.clone())
+			r.Progress(r.report.Clone())
 		}
 		chunk, size, done = nil, 0, to
 		return nil
 	}
-	err := readLetters(ctx, letters, w.span, func(l *deadletter.Letter) error {
+	err := readLetters(ctx, letters, w.span, func(l *dlq.Letter) error {
 		if r.Matches(l) {
 			// A copy, or a few chosen letters would keep all their batches in memory.
 			chunk = append(chunk, l.Clone())

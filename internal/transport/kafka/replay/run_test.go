@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
@@ -22,27 +24,27 @@ import (
 func TestEachDivertedIDIsPublishedOnce(t *testing.T) {
 	s := newSite(t, nil)
 	s.window = 2
-	s.divert(bad{value: value(1), key: "k", partition: 1}, bad{value: value(2), outcome: deadletter.Rejected}, bad{value: `{"n":"3"}`}, bad{value: value(4)})
+	s.divert(bad{value: value(1), key: "k", partition: 1}, bad{value: value(2), outcome: dlq.Rejected}, bad{value: `{"n":"3"}`}, bad{value: value(4)})
 	s.divert(bad{value: value(5)}, bad{value: value(6)})
 	letters := s.read(lettersTopic)
-	s.repeat(letters[2], deadletter.Diverted) // 4, in a later window
-	s.repeat(letters[5], deadletter.Diverted) // 1, in the same window
+	s.repeat(letters[2], dlq.Diverted) // 4, in a later window
+	s.repeat(letters[5], dlq.Diverted) // 1, in the same window
 	s.must(s.client.ProduceSync(t.Context(), &kgo.Record{Topic: lettersTopic, Value: []byte("no letter")}).FirstErr())
 
 	dry := s.request()
 	dry.DryRun, s.window = true, 0
-	s.wantRun(dry, Report{Published: 4, Earlier: 2, Rejected: 1, Left: 1})
+	s.wantRun(dry, dlq.Report{Published: 4, Earlier: 2, Rejected: 1, Left: 1})
 	s.wantValues()
 	if s.cluster.TopicInfo(deadletter.MarkerTopic) != nil || len(s.Book.Drain()) > 0 {
 		t.Error("a dry run left a trace")
 	}
 
 	s.window = 2
-	report := s.wantRun(s.request(), Report{Published: 4, Earlier: 2, Rejected: 1, Left: 1})
+	report := s.wantRun(s.request(), dlq.Report{Published: 4, Earlier: 2, Rejected: 1, Left: 1})
 	if o := report.Obstacles; len(o) != 1 || o[0].Code != validate.CodeWrongType || o[0].Field != "n" || o[0].First != "0:1" {
 		t.Errorf("the obstacles are %+v", o)
 	}
-	s.wantRun(s.request(), Report{Earlier: 6, Rejected: 1, Left: 1})
+	s.wantRun(s.request(), dlq.Report{Earlier: 6, Rejected: 1, Left: 1})
 	s.wantValues(value(4), value(5), value(6), value(1))
 
 	r := s.read("orders")[3]
@@ -59,8 +61,8 @@ func TestRefusalBeyondTheWindowStillCounts(t *testing.T) {
 	s := newSite(t, nil)
 	s.window = 1
 	s.divert(bad{value: value(1)}, bad{value: value(2)})
-	s.repeat(s.read(lettersTopic)[0], deadletter.Rejected)
-	s.wantRun(s.request(), Report{Published: 1, Rejected: 2})
+	s.repeat(s.read(lettersTopic)[0], dlq.Rejected)
+	s.wantRun(s.request(), dlq.Report{Published: 1, Rejected: 2})
 	s.wantValues(value(2))
 }
 
@@ -68,14 +70,14 @@ func TestLettersOfARefusedBatch(t *testing.T) {
 	s := newSite(t, nil)
 	// The application sent 1 again, and a retry of 2 was refused to its face.
 	s.divert(bad{value: value(1)}, bad{value: value(2)}, bad{value: value(1), after: time.Second})
-	s.repeat(s.read(lettersTopic)[1], deadletter.Rejected)
+	s.repeat(s.read(lettersTopic)[1], dlq.Rejected)
 	request := s.request()
 	request.DryRun = true
-	s.wantRun(request, Report{Published: 2, Identical: 1, Rejected: 2})
+	s.wantRun(request, dlq.Report{Published: 2, Identical: 1, Rejected: 2})
 	request.DryRun, request.SkipIdentical = false, true
-	s.wantRun(request, Report{Published: 1, Identical: 1, Rejected: 2})
+	s.wantRun(request, dlq.Report{Published: 1, Identical: 1, Rejected: 2})
 	s.divert(bad{value: value(1), partition: 1})
-	s.wantRun(request, Report{Earlier: 2, Identical: 1, Rejected: 2})
+	s.wantRun(request, dlq.Report{Earlier: 2, Identical: 1, Rejected: 2})
 	s.wantValues(value(1))
 }
 
@@ -86,15 +88,15 @@ func TestFiltersVersionsAndAliases(t *testing.T) {
 
 	request := s.request()
 	request.Until = time.Now().Add(-time.Minute)
-	s.wantRun(request, Report{})
+	s.wantRun(request, dlq.Report{})
 	request = s.request()
 	request.Producer = "web"
-	s.wantRun(request, Report{Published: 1})
+	s.wantRun(request, dlq.Report{Published: 1})
 	request = s.request()
 	request.Code = validate.CodePaused
-	s.wantRun(request, Report{Left: 1})
+	s.wantRun(request, dlq.Report{Left: 1})
 	request.AsVersion = "2"
-	s.wantRun(request, Report{Published: 1})
+	s.wantRun(request, dlq.Report{Published: 1})
 	s.wantValues(value(1), `{"m":2}`)
 	if headers := s.read("orders")[1].Headers; len(headers) != 3 || headers[0].Key != gate.VersionHeader || string(headers[0].Value) != "2" {
 		t.Errorf("the headers are %q", headers)
@@ -113,12 +115,12 @@ func TestCompactedTopicKeepsItsNewerRecords(t *testing.T) {
 		bad{key: "older", value: value(6), after: -time.Millisecond}, bad{key: "meanwhile", value: value(7)},
 		bad{value: value(8)}, bad{key: "large", value: value(9) + strings.Repeat(" ", 2000)})
 	request := s.request()
-	request.Progress = func(r Report) {
+	request.Progress = func(r dlq.Report) {
 		if r.Read == 4 {
 			live("meanwhile", 10, time.Minute)
 		}
 	}
-	report := s.wantRun(request, Report{Published: 3, Superseded: 2, Left: 2, TopicOfState: Compacted})
+	report := s.wantRun(request, dlq.Report{Published: 3, Superseded: 2, Left: 2, TopicOfState: dlq.Compacted})
 	if len(report.Obstacles) != 2 {
 		t.Errorf("the obstacles are %+v", report.Obstacles)
 	}
@@ -131,8 +133,8 @@ func TestInterruptedReplayIsFinishedByTheNext(t *testing.T) {
 	s.divertSome(4)
 	ctx, cancel := context.WithCancel(t.Context())
 	request := s.request()
-	request.Progress = func(Report) { cancel() }
-	if report, err := s.Office.Run(ctx, request); !errors.Is(err, context.Canceled) || report.Published != 1 {
+	request.Progress = func(dlq.Report) { cancel() }
+	if report, err := s.Office.Replay(ctx, request); !errors.Is(err, context.Canceled) || report.Published != 1 {
 		t.Fatalf("the cancelled replay gave %+v, %v", report, err)
 	}
 
@@ -142,10 +144,10 @@ func TestInterruptedReplayIsFinishedByTheNext(t *testing.T) {
 		answer.ErrorCode = kerr.TransactionalIDAuthorizationFailed.Code
 		return answer, nil, true
 	})
-	if report, err := s.Office.Run(t.Context(), s.request()); err == nil || report.Published != 0 {
+	if report, err := s.Office.Replay(t.Context(), s.request()); err == nil || report.Published != 0 {
 		t.Fatalf("the replay that could not commit gave %+v, %v", report, err)
 	}
-	s.wantRun(s.request(), Report{Published: 3, Earlier: 1})
+	s.wantRun(s.request(), dlq.Report{Published: 3, Earlier: 1})
 	s.wantValues(value(0), value(2), value(1), value(3))
 }
 
@@ -155,11 +157,11 @@ func TestLaterReplayFencesOneThatHasReadTheMarkers(t *testing.T) {
 	stalled := s.request()
 	stalled.Rules = func(context.Context) (*gate.Rules, bool, error) {
 		if s.cluster.TopicInfo(deadletter.MarkerTopic) != nil { // It has taken the transactional id.
-			s.wantRun(s.request(), Report{Published: 2})
+			s.wantRun(s.request(), dlq.Report{Published: 2})
 		}
 		return s.rules, true, nil
 	}
-	if report, err := s.Office.Run(t.Context(), stalled); !errors.Is(err, publish.ErrFenced) || report.Published != 0 {
+	if report, err := s.Office.Replay(t.Context(), stalled); !errors.Is(err, publish.ErrFenced) || report.Published != 0 {
 		t.Errorf("the stalled replay gave %+v, %v", report, err)
 	}
 	s.wantValues(value(0), value(1))
@@ -171,7 +173,7 @@ func TestUnreadableMarkerStopsAReplay(t *testing.T) {
 	_, err := s.ensureMarkers(t.Context())
 	s.must(err)
 	s.must(s.client.ProduceSync(t.Context(), &kgo.Record{Topic: deadletter.MarkerTopic, Key: []byte("orders"), Value: []byte(`{"format":2}`)}).FirstErr())
-	if _, err := s.Office.Run(t.Context(), s.request()); err == nil || !strings.Contains(err.Error(), "upgrade this gateway") {
+	if _, err := s.Office.Replay(t.Context(), s.request()); err == nil || !strings.Contains(err.Error(), "upgrade this gateway") {
 		t.Errorf("the error is %v", err)
 	}
 	s.wantValues()
@@ -182,8 +184,8 @@ func TestLettersWhoseMarkerIsStillBeingCommittedDoNotExpire(t *testing.T) {
 	s.divertSome(1)
 	_, err := s.ensureMarkers(t.Context())
 	s.must(err)
-	letter, _ := deadletter.Parse(s.read(lettersTopic)[0])
-	marker, err := markerRecord("orders", []decision{decisionOn(letter, contentOf(&letter.Original), Published)})
+	letter, _ := dlq.Parse(client.Message(s.read(lettersTopic)[0]))
+	marker, err := markerRecord("orders", []decision{decisionOn(letter, contentOf(&letter.Original), dlq.Published)})
 	s.must(err)
 	writer, err := kgo.NewClient(append(slices.Clip(s.Options), kgo.TransactionalID("slow"))...)
 	s.must(err)
@@ -206,9 +208,9 @@ func TestLettersWhoseMarkerIsStillBeingCommittedDoNotExpire(t *testing.T) {
 func TestOnlyUnreplayedLettersExpire(t *testing.T) {
 	const day = 24 * time.Hour
 	s := newSite(t, nil)
-	s.divert(bad{value: value(1)}, bad{value: "{"}, bad{value: "[", partition: 1}, bad{value: value(2), outcome: deadletter.Rejected})
+	s.divert(bad{value: value(1)}, bad{value: "{"}, bad{value: "[", partition: 1}, bad{value: value(2), outcome: dlq.Rejected})
 	written := s.read(lettersTopic)[1].Timestamp
-	s.wantRun(s.request(), Report{Published: 1, Left: 2, Rejected: 1})
+	s.wantRun(s.request(), dlq.Report{Published: 1, Left: 2, Rejected: 1})
 	for after, want := range map[time.Duration]int64{36 * day: 0, 38 * day: 2, 41 * day: 2} {
 		count, first, err := s.Expiring(t.Context(), orders, time.Now().Add(after))
 		if err != nil || count != want || want > 0 && !first.Equal(written.Add(40*day)) {

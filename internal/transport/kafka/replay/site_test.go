@@ -15,6 +15,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/transport/kafka/batch"
@@ -30,7 +31,7 @@ const (
 )
 
 var (
-	orders = Selection{From: lettersTopic, Filter: deadletter.Filter{Topic: "orders"}}
+	orders = dlq.Selection{From: lettersTopic, Filter: dlq.Filter{Topic: "orders"}}
 	sentAt = time.Now().Add(-time.Hour).Truncate(time.Millisecond)
 )
 
@@ -85,9 +86,9 @@ type bad struct {
 	key, value, producer string
 	partition            int32
 	after                time.Duration
-	outcome              deadletter.Outcome
+	outcome              dlq.Outcome
 	code                 validate.Code
-	position             *deadletter.Position
+	position             *dlq.Position
 }
 
 // divert has the gateway's own writer make the letters.
@@ -97,8 +98,8 @@ func (s *site) divert(records ...bad) {
 	defer writer.Close()
 	for _, r := range records {
 		delivery := writer.Begin(s.Context(), deadletter.Origin{
-			Rules: s.rules, Partition: r.partition, Outcome: cmp.Or(r.outcome, deadletter.Diverted),
-			Position: func(*batch.Record) *deadletter.Position { return r.position },
+			Rules: s.rules, Partition: r.partition, Outcome: cmp.Or(r.outcome, dlq.Diverted),
+			Position: func(*batch.Record) *dlq.Position { return r.position },
 		})
 		record := &batch.Record{
 			Value: []byte(r.value), Timestamp: sentAt.Add(r.after).UnixMilli(),
@@ -137,20 +138,20 @@ func (s *site) read(topic string) (all []*kgo.Record) {
 }
 
 // repeat writes a letter again, as a producer's retry does.
-func (s *site) repeat(letter *kgo.Record, outcome deadletter.Outcome) {
+func (s *site) repeat(letter *kgo.Record, outcome dlq.Outcome) {
 	headers := slices.Clone(letter.Headers)
 	headers[len(headers)-2].Value = []byte(outcome)
 	s.must(s.client.ProduceSync(s.Context(), &kgo.Record{Topic: lettersTopic, Partition: letter.Partition, Key: letter.Key, Value: letter.Value, Headers: headers}).FirstErr())
 }
 
-func (s *site) request() Request {
-	return Request{Selection: orders, Rules: func(context.Context) (*gate.Rules, bool, error) { return s.rules, true, nil }}
+func (s *site) request() dlq.Request {
+	return dlq.Request{Selection: orders, Rules: func(context.Context) (*gate.Rules, bool, error) { return s.rules, true, nil }}
 }
 
 // wantRun compares the counts of letters.
-func (s *site) wantRun(request Request, want Report) Report {
+func (s *site) wantRun(request dlq.Request, want dlq.Report) dlq.Report {
 	s.Helper()
-	got, err := s.Office.Run(s.Context(), request)
+	got, err := s.Office.Replay(s.Context(), request)
 	s.must(err)
 	want.Read, want.Total, want.Obstacles = got.Total, got.Total, got.Obstacles
 	if fmt.Sprint(got) != fmt.Sprint(want) {

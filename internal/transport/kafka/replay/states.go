@@ -3,45 +3,28 @@ package replay
 import (
 	"context"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 // countReach bounds the offsets that are searched to count a dead-letter topic's waiting letters.
 const countReach = 100_000
 
-// State is where a letter stands.
-type State string
-
-// The states.
-const (
-	// StateWaiting was diverted, and no replay has dealt with it.
-	StateWaiting  State = "waiting"
-	StateReplayed State = "replayed"
-	// StateSkipped was superseded, or identical to one that was replayed.
-	StateSkipped State = "skipped"
-	// StateRejected has not been replayed, and its producer was told.
-	StateRejected State = "rejected"
-)
-
-// States lists them all.
-func States() []State { return []State{StateWaiting, StateReplayed, StateSkipped, StateRejected} }
-
-func (l *letterState) state() State {
+func (l *letterState) state() dlq.State {
 	switch {
-	case l.fate == Published:
-		return StateReplayed
-	case l.fate != Waiting:
-		return StateSkipped
+	case l.fate == dlq.Published:
+		return dlq.StateReplayed
+	case l.fate != dlq.Waiting:
+		return dlq.StateSkipped
 	case l.refused:
-		return StateRejected
+		return dlq.StateRejected
 	}
-	return StateWaiting
+	return dlq.StateWaiting
 }
 
 // inState returns the ids of the selected letters that have a state.
-func (o Office) inState(ctx context.Context, s Selection, letters client.TopicReader, state State) (map[deadletter.ID]bool, error) {
-	ids := map[deadletter.ID]bool{}
+func (o Office) inState(ctx context.Context, s dlq.Selection, letters client.TopicReader, state dlq.State) (map[dlq.ID]bool, error) {
+	ids := map[dlq.ID]bool{}
 	return ids, o.windows(ctx, letters, windowing{Selection: s, includeRejected: true}, func(w *window) error {
 		for id, l := range w.letters {
 			if l.state() == state {
@@ -53,11 +36,11 @@ func (o Office) inState(ctx context.Context, s Selection, letters client.TopicRe
 }
 
 // Waiting counts the selected letters that a replay would take. If more is set, it has searched only the newest.
-func (o Office) Waiting(ctx context.Context, s Selection) (count int64, more bool, _ error) {
+func (o Office) Waiting(ctx context.Context, s dlq.Selection) (count int64, more bool, _ error) {
 	topics, _, err := o.open(ctx, s)
 	for _, letters := range topics {
 		newest := letters.Newest(countReach)
-		ids, err := o.inState(ctx, s, newest, StateWaiting)
+		ids, err := o.inState(ctx, s, newest, dlq.StateWaiting)
 		if err != nil {
 			return 0, false, err
 		}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
+	"contractgateway/internal/gate"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/publish"
 	"contractgateway/validate"
@@ -30,7 +30,7 @@ var (
 )
 
 func badTimestamp(cause string) *validate.Violation {
-	return &validate.Violation{Code: CodeTimestamp, Field: "(timestamp)", Message: cause + "; --fresh-timestamps publishes it with the present time"}
+	return &validate.Violation{Code: dlq.CodeTimestamp, Field: "(timestamp)", Message: cause + "; --fresh-timestamps publishes it with the present time"}
 }
 
 // target is the topic that a replay publishes to.
@@ -49,11 +49,7 @@ func describeTarget(ctx context.Context, reader client.Reader, name string) (*ta
 	if err != nil {
 		return nil, err
 	}
-	topic, err := reader.Open(ctx, name, time.Time{})
-	if err != nil {
-		return nil, err
-	}
-	configs, err := topic.Configs(ctx)
+	configs, err := client.TopicConfigs(ctx, reader.Client, name)
 	t := &target{name, shape, unlimited, unlimited, unlimited, duration(cmp.Or(configs["delete.retention.ms"], "0"))}
 	if err != nil || configs["message.timestamp.type"] == "LogAppendTime" {
 		return t, err
@@ -94,7 +90,7 @@ func (t *target) checkTimestamp(at time.Time) *validate.Violation {
 }
 
 // checkFit says why the broker would refuse a record, if that is so.
-func (t *target) checkFit(record *kgo.Record) *validate.Violation {
+func (t *target) checkFit(record *gate.Message) *validate.Violation {
 	unfit := func(field, message string) *validate.Violation {
 		return &validate.Violation{Code: validate.CodeLimit, Field: field, Message: message}
 	}

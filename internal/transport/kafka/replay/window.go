@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
-	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 // windowSize bounds the letters whose ids are in memory.
@@ -19,7 +19,7 @@ const retryReach = windowSize
 
 // windowing says which letters a window holds, and what it learns about them.
 type windowing struct {
-	Selection
+	dlq.Selection
 	includeRejected bool
 	// settled makes it wait for markers that are still being committed.
 	settled bool
@@ -32,7 +32,7 @@ type windowing struct {
 // window is a stretch of one partition of letters, and what is known of those that were chosen.
 type window struct {
 	span    client.Span
-	letters map[deadletter.ID]*letterState
+	letters map[dlq.ID]*letterState
 	// published says of their contents whether a replay has published the same.
 	published map[digest]bool
 	oldest    time.Time
@@ -43,7 +43,7 @@ type window struct {
 
 type letterState struct {
 	written time.Time
-	fate    Fate
+	fate    dlq.Fate
 	// refused says that its producer was told of a failure at the last attempt.
 	refused bool
 }
@@ -66,13 +66,13 @@ func (o Office) windows(ctx context.Context, letters client.TopicReader, how win
 }
 
 func (o Office) nextWindow(ctx context.Context, letters client.TopicReader, rest client.Span, how windowing) (*window, error) {
-	w := &window{span: rest, letters: map[deadletter.ID]*letterState{}, published: map[digest]bool{}, keys: newHistory()}
-	err := readLetters(ctx, letters, rest, func(l *deadletter.Letter) error {
+	w := &window{span: rest, letters: map[dlq.ID]*letterState{}, published: map[digest]bool{}, keys: newHistory()}
+	err := readLetters(ctx, letters, rest, func(l *dlq.Letter) error {
 		known := w.letters[l.ID]
 		switch {
 		case known != nil:
-			known.refused = l.Outcome == deadletter.Rejected
-		case l.Outcome == deadletter.Rejected && !how.includeRejected || !how.Matches(l):
+			known.refused = l.Outcome == dlq.Rejected
+		case l.Outcome == dlq.Rejected && !how.includeRejected || !how.Matches(l):
 		case len(w.letters) < cmp.Or(o.window, windowSize):
 			w.add(l)
 		default:
@@ -80,7 +80,7 @@ func (o Office) nextWindow(ctx context.Context, letters client.TopicReader, rest
 		}
 		if how.followKeys && l.Original.Key != nil && l.Offset < w.span.To && w.letters[l.ID] != nil {
 			w.keys.watch(l)
-			w.changeEvents = w.changeEvents || isChangeEvent(&l.Original)
+			w.changeEvents = w.changeEvents || dlq.IsChangeEvent(&l.Original)
 		}
 		if l.Offset >= w.span.To+retryReach {
 			return errEnough
@@ -98,8 +98,8 @@ func (o Office) nextWindow(ctx context.Context, letters client.TopicReader, rest
 	})
 }
 
-func (w *window) add(l *deadletter.Letter) {
-	w.letters[l.ID], w.published[contentOf(&l.Original)] = &letterState{written: l.Written, refused: l.Outcome == deadletter.Rejected}, false
+func (w *window) add(l *dlq.Letter) {
+	w.letters[l.ID], w.published[contentOf(&l.Original)] = &letterState{written: l.Written, refused: l.Outcome == dlq.Rejected}, false
 	if w.oldest.IsZero() || l.Written.Before(w.oldest) {
 		w.oldest = l.Written
 	}
@@ -109,7 +109,7 @@ func (w *window) mark(d decision) {
 	if l := w.letters[d.id]; l != nil {
 		l.fate = d.fate
 	}
-	if _, ours := w.published[d.content]; ours && d.fate == Published {
+	if _, ours := w.published[d.content]; ours && d.fate == dlq.Published {
 		w.published[d.content] = true
 	}
 }

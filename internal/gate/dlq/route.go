@@ -1,4 +1,4 @@
-package deadletter
+package dlq
 
 import (
 	"slices"
@@ -21,7 +21,8 @@ type Route struct {
 	Refusal string
 }
 
-func routeOf(source string, policy *config.Effective) Route {
+// RouteOf returns the route that a policy gives the dead letters of source.
+func RouteOf(source string, policy *config.Effective) Route {
 	return Route{
 		Source: source, Topic: policy.DeadLetterTopic, PerTopic: policy.DeadLetterPerTopic, Refusal: policy.DeadLetterRefusal,
 		Retention: policy.DeadLetterRetention, RetentionChosen: policy.From.DeadLetterRetention != config.LevelBuiltIn,
@@ -34,7 +35,7 @@ func Routes(topics ...*gate.Rules) []Route {
 	for _, rules := range topics {
 		first := len(routes)
 		for _, policy := range rules.Policies() {
-			route := routeOf(rules.Topic, policy)
+			route := RouteOf(rules.Topic, policy)
 			if !slices.Contains(routes[first:], route) {
 				routes = append(routes, route)
 			}

@@ -1,4 +1,4 @@
-package server
+package kafka
 
 import (
 	"context"
@@ -10,13 +10,13 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// offsetsTimeout bounds each of the two questions that endOffsets asks.
+// offsetsTimeout bounds each of the two questions that Ends asks.
 const offsetsTimeout = 2 * time.Second
 
-// endOffsets leaves out a topic unless all its partitions answer, since their
+// Ends leaves out a topic unless all its partitions answer, since their
 // return would look like growth. It does not use kadm, for which one topic that
 // the gateway may not describe fails them all.
-func (s *Server) endOffsets(parent context.Context, topics []string) (map[string]incident.End, error) {
+func (t *Transport) Ends(parent context.Context, topics []string) (map[string]incident.End, error) {
 	ends := map[string]incident.End{}
 	if len(topics) == 0 {
 		return ends, nil
@@ -29,7 +29,7 @@ func (s *Server) endOffsets(parent context.Context, topics []string) (map[string
 	}
 	ctx, cancel := context.WithTimeout(parent, offsetsTimeout)
 	defer cancel()
-	described, err := describe.RequestWith(ctx, s.client)
+	described, err := describe.RequestWith(ctx, t.client)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (s *Server) endOffsets(parent context.Context, topics []string) (map[string
 	}
 	ctx, cancel = context.WithTimeout(parent, offsetsTimeout)
 	defer cancel()
-	for _, shard := range s.client.RequestSharded(ctx, list) {
+	for _, shard := range t.client.RequestSharded(ctx, list) {
 		listed, ok := shard.Resp.(*kmsg.ListOffsetsResponse)
 		if shard.Err != nil || !ok {
 			continue

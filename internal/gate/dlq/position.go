@@ -1,9 +1,9 @@
-package deadletter
+package dlq
 
 import (
 	"encoding/json"
 
-	"github.com/twmb/franz-go/pkg/kgo"
+	"contractgateway/internal/gate"
 )
 
 // maxBatchRecords is more than a batch can hold.
@@ -34,7 +34,7 @@ func (p *Position) header() []byte {
 	return text
 }
 
-func endsWithPosition(headers []kgo.RecordHeader) bool {
+func endsWithPosition(headers []gate.Header) bool {
 	return len(headers) > 0 && headers[len(headers)-1].Key == HeaderPosition
 }
 

@@ -1,13 +1,14 @@
-package deadletter
+package dlq
 
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
+	"slices"
 	"testing"
 	"time"
 
 	"contractgateway/internal/gate"
-	"contractgateway/internal/transport/kafka/batch"
 	"contractgateway/validate"
 )
 
@@ -18,12 +19,8 @@ func FuzzParse(f *testing.F) {
 	f.Add(HeaderID, []byte("-1"), int64(1)<<62, uint8(2))
 	f.Add("", []byte(nil), int64(-1), uint8(9))
 	f.Fuzz(func(t *testing.T, name string, text []byte, timestamp int64, spoiled uint8) {
-		origin := Origin{Rules: &gate.Rules{Topic: "orders"}, Partition: 3, Outcome: Diverted}
-		sent := &batch.Record{Value: text, Timestamp: timestamp, Headers: []batch.Header{{Key: []byte(name), Value: text}}}
-		record, err := origin.letter(sent, &gate.Verdict{Violations: []validate.Violation{{Code: validate.CodeRequired}}})
-		if err != nil {
-			t.Fatal(err)
-		}
+		sent := gate.Message{Topic: "orders", Partition: 3, Value: text, Timestamp: time.UnixMilli(timestamp), Headers: []gate.Header{{Key: name, Value: text}}}
+		record := New(ID{1}, sent, &gate.Verdict{Violations: []validate.Violation{{Code: validate.CodeRequired}}}, Diverted).Message()
 		record.Timestamp = time.UnixMilli(1)
 		l, ok := Parse(record)
 		if !ok {
@@ -35,7 +32,7 @@ func FuzzParse(f *testing.F) {
 			timestamp >= 0 && timestamp < 1<<47 && o.Timestamp.UnixMilli() != timestamp {
 			t.Errorf("the letter reads back as %+v", l)
 		}
-		record.Headers[1+int(spoiled)%len(added)].Value = text
+		record.Headers[1+int(spoiled)%len(envelope)].Value = text
 		if l, ok := Parse(record); ok && (l.Original.Partition < 0 || len(l.Violations()) == 0) {
 			t.Errorf("the spoiled letter reads as %+v", l)
 		}
@@ -59,8 +56,21 @@ func TestLettersOfRelease1ShowNoKeyThatMayBeAValue(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if v := (&Letter{violations: header}).Violations()[0]; v.Field != c.shown || v.Message != c.shown+" is wrong" {
+		if v := (&Letter{violations: string(header)}).Violations()[0]; v.Field != c.shown || v.Message != c.shown+" is wrong" {
 			t.Errorf("%s of %s reads as %+v", c.code, c.stored, v)
 		}
+	}
+}
+
+func TestTheEnvelopeIsFoundByName(t *testing.T) {
+	sent := gate.Message{Topic: "orders", Headers: []gate.Header{{Key: HeaderOwner, Value: []byte("the producer's own")}}}
+	stored := New(ID{1}, sent, &gate.Verdict{Owner: "payments", Violations: []validate.Violation{{Code: validate.CodeRequired}}}, Diverted).Message()
+	slices.Reverse(stored.Headers[1:])
+	if l, ok := Parse(stored); !ok || l.Owner != "payments" || l.ID != (ID{1}) || !reflect.DeepEqual(l.Original.Headers, sent.Headers) {
+		t.Errorf("with its headers in another order, the dead letter reads as %+v", l)
+	}
+	stored.Headers[1].Key = "other"
+	if _, ok := Parse(stored); ok {
+		t.Error("a message without gateway.id is taken for a dead letter")
 	}
 }

@@ -1,4 +1,4 @@
-package replay
+package dlq
 
 import (
 	"slices"
@@ -52,8 +52,8 @@ func (o Obstacle) Holds() bool {
 	return o.Code == CodeOvertaken || o.Code == CodeOrderUnknown || o.Code == CodeTimestamp
 }
 
-// leave counts a letter that waits for a later replay. The reasons for holding one are few, so all are listed.
-func (r *Report) leave(place string, v *validate.Violation) {
+// Leave counts a letter that waits for a later replay. The reasons for holding one are few, so all are listed.
+func (r *Report) Leave(place string, v *validate.Violation) {
 	obstacle := Obstacle{v.Code, v.Field, v.Message, place, 1}
 	r.Left++
 	if obstacle.Holds() {
@@ -69,7 +69,8 @@ func (r *Report) leave(place string, v *validate.Violation) {
 	}
 }
 
-func (r Report) clone() Report {
+// Clone returns a copy that later changes to the report do not affect.
+func (r Report) Clone() Report {
 	r.Obstacles = slices.Clone(r.Obstacles)
 	return r
 }

@@ -1,11 +1,9 @@
-package replay
+package dlq
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"contractgateway/internal/transport/kafka/deadletter"
 )
 
 // Place is where a letter lies.
@@ -16,18 +14,16 @@ type Place struct {
 	Offset    int64
 }
 
-func placeOf(l *deadletter.Letter) Place { return Place{l.Topic, l.Partition, l.Offset} }
-
-// formatPlace writes TOPIC:PARTITION:OFFSET, and leaves out the topic if it is From.
-func (s Selection) formatPlace(p Place) string {
+// FormatPlace writes TOPIC:PARTITION:OFFSET, and leaves out the topic if it is From.
+func (s Selection) FormatPlace(p Place) string {
 	if p.Topic == s.From {
 		return fmt.Sprintf("%d:%d", p.Partition, p.Offset)
 	}
 	return fmt.Sprintf("%s:%d:%d", p.Topic, p.Partition, p.Offset)
 }
 
-// parsePlace reads what formatPlace writes.
-func (s Selection) parsePlace(text string) (Place, bool) {
+// ParsePlace reads what FormatPlace writes.
+func (s Selection) ParsePlace(text string) (Place, bool) {
 	topic := s.From
 	if strings.Count(text, ":") == 2 {
 		topic, text, _ = strings.Cut(text, ":")

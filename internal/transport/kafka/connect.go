@@ -1,0 +1,154 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/wait"
+	"contractgateway/internal/state/revisions"
+	"contractgateway/internal/transport/kafka/client"
+	"contractgateway/internal/transport/kafka/deadletter"
+	"contractgateway/internal/transport/kafka/ledger"
+	"contractgateway/internal/transport/kafka/publish"
+	"contractgateway/internal/transport/kafka/replay"
+	"contractgateway/internal/transport/kafka/tools"
+)
+
+func (t *Transport) connect(ctx context.Context) (err error) {
+	if t.brokers, err = client.NewBrokers(t.options.Settings, t.options.Log); err != nil {
+		return err
+	}
+	if t.client, err = kgo.NewClient(t.brokers.ClientOptions()...); err != nil {
+		return fmt.Errorf("set up the Kafka client: %w", err)
+	}
+	t.closers = append(t.closers, t.client.Close)
+	return t.awaitKafka(ctx)
+}
+
+// awaitKafka gives brokers that start together with the gateway time to come up.
+func (t *Transport) awaitKafka(parent context.Context) error {
+	timeout, brokers := t.options.ConnectTimeout, strings.Join(t.options.Settings.Brokers, ",")
+	ctx, cancel := context.WithTimeout(parent, timeout)
+	defer cancel()
+	var cause error
+	attempt := func() error {
+		err := t.client.Ping(ctx)
+		if next := refusalHint(err); next != "" {
+			return backoff.Permanent(hint.With(fmt.Errorf("cannot connect to Kafka at %s: %w", brokers, err), next))
+		}
+		if err != nil && cause == nil && ctx.Err() == nil {
+			t.options.Log.Warn("waiting for Kafka", "brokers", brokers, "for", timeout.String(), "cause", err)
+		}
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+		return err
+	}
+	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second))
+	switch err := backoff.Retry(attempt, backoff.WithContext(pace, ctx)); {
+	case parent.Err() != nil:
+		return parent.Err()
+	case err == nil || ctx.Err() == nil:
+		return err
+	}
+	return hint.With(
+		fmt.Errorf("no answer from Kafka at %s in %s: %w", brokers, timeout, cause),
+		"check the addresses, and that kafka.tls and kafka.sasl in gateway.yaml match the brokers' listener",
+	)
+}
+
+// refusalHint is the remedy for a failure that waiting cannot cure, or else empty.
+func refusalHint(err error) string {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return "set kafka.tls.ca_file to the brokers' authority, and server_name to a name in their certificate"
+	}
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return "check kafka.sasl.username and kafka.sasl.password"
+	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
+		return "set kafka.sasl.mechanism to one that the brokers' listener offers, or remove kafka.sasl if it has none"
+	}
+	return ""
+}
+
+// openLedger does not insist, because most traffic needs no ledger.
+func (t *Transport) openLedger(parent context.Context) error {
+	t.ledger = ledger.Open(ledger.On(t.client), t.pastDrops, t.options.Log)
+	t.closers = append(t.closers, t.ledger.Close)
+	ctx, cancel := context.WithTimeout(parent, t.options.LedgerTimeout)
+	defer cancel()
+	for {
+		err := t.ledger.Ready(ctx)
+		if err == nil || parent.Err() != nil {
+			return parent.Err()
+		}
+		if errors.Is(err, kerr.TopicAuthorizationFailed) || !wait.For(ctx, time.Second) {
+			t.options.Log.Warn("starting without the ledger; idempotent producers to enforced topics wait for it", "cause", err,
+				"remedy", "let the gateway's user create, read and write the topic "+ledger.Topic)
+			return parent.Err()
+		}
+	}
+}
+
+// pastDrops finds the topics whose dead-letter topic exists, under any of their
+// contracts, retired ones too. A record's letter is written before it is dropped.
+func (t *Transport) pastDrops(ctx context.Context) (map[string]bool, error) {
+	existing, err := t.Streams(ctx)
+	if err != nil {
+		return nil, err
+	}
+	drops, snapshot, policy := map[string]bool{}, t.options.Catalog.Snapshot(), t.options.Catalog.Source().Policy()
+	slices.Sort(existing)
+	exists := func(name string) bool {
+		_, found := slices.BinarySearch(existing, name)
+		return found
+	}
+	for _, topic := range existing {
+		for _, p := range snapshot.Topic(topic).Policies() {
+			if exists(p.DeadLetterTopic) {
+				drops[topic] = true
+			}
+		}
+	}
+	versions, err := revisions.New(t.options.Store).Versions(ctx)
+	for _, v := range versions {
+		if topic := v.Contract.Topic; exists(policy.Resolve(topic, v.Contract, time.Now()).DeadLetterTopic) {
+			drops[topic] = true
+		}
+	}
+	return drops, err
+}
+
+func (t *Transport) openWriters(context.Context) (err error) {
+	settings, clientOptions := t.options.Settings, t.brokers.ClientOptions()
+	if t.deadLetters, err = deadletter.NewWriter(clientOptions, t.options.Log); err != nil {
+		return fmt.Errorf("set up the dead-letter client: %w", err)
+	}
+	t.closers = append(t.closers, t.deadLetters.Close)
+	t.Topics = t.deadLetters.Topics
+	t.Shell = tools.Shell{Brokers: settings.Brokers, Secured: settings.TLS != nil || settings.SASL != nil}
+	t.Principal = t.brokers.Principal()
+
+	if t.Publisher, err = publish.NewPublisher(clientOptions, t.deadLetters, t.options.Book, t.options.Log); err != nil {
+		return fmt.Errorf("set up the client that publishes: %w", err)
+	}
+	t.closers = append(t.closers, t.Publisher.Close)
+
+	reader, err := t.brokers.NewReader()
+	if err != nil {
+		return fmt.Errorf("set up the client that reads topics: %w", err)
+	}
+	t.closers = append(t.closers, reader.Client.Close)
+	t.Office = replay.Office{Reader: reader, Options: clientOptions, Book: t.options.Book}
+	return nil
+}
