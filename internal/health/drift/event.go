@@ -112,46 +112,47 @@ type Event struct {
 // Case is an event, and what it takes to act on it later.
 type Case struct {
 	Event
-	Memory Memory
+	Memory Memory `json:"Memory"`
 }
 
 // Memory is the part of a Case that only this package reads.
 type Memory struct {
 	// Live is set while the event is open, or stands in the way of a second one like it.
-	Live     bool
-	Evidence evidence
+	Live     bool     `json:"Live"`
+	Evidence evidence `json:"Evidence"`
 	// Showing holds, by producer, how recently it showed the change.
-	Showing map[string]*showing `json:",omitempty"`
+	Showing map[string]*showing `json:"Showing,omitempty"`
 	// Resumed keeps a rule from pausing again. Edited says that the contract
 	// has been given the alias or the field, or has refused it.
-	Resumed, Edited bool
+	Resumed bool `json:"Resumed"`
+	Edited  bool `json:"Edited"`
 	// Dormant says that the event's alias is stored, but that its topic is not enforced.
 	// Consumers still get the new name, so the event stays open until it is.
-	Dormant bool `json:",omitempty"`
+	Dormant bool `json:"Dormant,omitempty"`
 }
 
 type showing struct {
-	Last time.Time
+	Last time.Time `json:"Last"`
 	// Owed is how many records must come without the change before it is gone.
-	Owed int64
+	Owed int64 `json:"Owed"`
 }
 
 // evidence is what a detector knows of a change, beyond its words.
 type evidence struct {
 	Change
-	From contract.Types
+	From contract.Types `json:"From"`
 	// Rarity is how many records there are to each that shows the change.
-	Rarity int64
+	Rarity int64 `json:"Rarity"`
 	// Mixed says that the old form is still being sent too.
-	Mixed bool
+	Mixed bool `json:"Mixed"`
 	// Declared says that it is the contract that the records differ from.
-	Declared bool
+	Declared bool `json:"Declared"`
 	// Forms and Offsets are those of the latest values, and Unit is set if it has changed.
-	Forms   []facet             `json:",omitempty"`
-	Offsets []string            `json:",omitempty"`
-	Unit    contract.TimeFormat `json:",omitempty"`
+	Forms   []facet             `json:"Forms,omitempty"`
+	Offsets []string            `json:"Offsets,omitempty"`
+	Unit    contract.TimeFormat `json:"Unit,omitempty"`
 	// Now describes the field as it is now, and all that is below it.
-	Now norms `json:",omitempty"`
+	Now norms `json:"Now,omitempty"`
 }
 
 // Finding is an open event as a part of its topic's incident.

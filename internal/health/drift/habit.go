@@ -4,9 +4,10 @@ package drift
 // learnt. It lets a contract's field be missed long before the baseline has settled.
 type habit struct {
 	// Sent and Chances end with the last records that had the field.
-	Sent, Chances int64
+	Sent    int64 `json:"Sent"`
+	Chances int64 `json:"Chances"`
 	// Irregular says that the field has come back after a lapse, so that another means nothing.
-	Irregular bool `json:",omitempty"`
+	Irregular bool `json:"Irregular,omitempty"`
 }
 
 // noteHabits must run before advance, which forgets the lapses that have ended.

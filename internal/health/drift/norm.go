@@ -29,32 +29,33 @@ type norms map[string]*norm
 // producers and hours, so a window that is like any one of them is no drift.
 type norm struct {
 	place
-	Position int     `json:",omitempty"`
-	Forms    []facet `json:",omitempty"`
+	Position int     `json:"Position,omitempty"`
+	Forms    []facet `json:"Forms,omitempty"`
 	// Aliases are other names that have been accepted.
-	Aliases            []string `json:",omitempty"`
-	Nullable, Optional bool     `json:",omitempty"`
+	Aliases  []string `json:"Aliases,omitempty"`
+	Nullable bool     `json:"Nullable,omitempty"`
+	Optional bool     `json:"Optional,omitempty"`
 	// Samples counts the times that the field was there.
-	Samples int64
+	Samples int64 `json:"Samples"`
 	// Least is, for each facet that every window had, its lowest share.
-	Least map[facet]float64 `json:",omitempty"`
+	Least map[facet]float64 `json:"Least,omitempty"`
 
 	// Sizes holds the quartiles of windows that differ much from each other.
-	Sizes [][3]float64 `json:",omitempty"`
+	Sizes [][3]float64 `json:"Sizes,omitempty"`
 	// Lags holds the median lags of the windows in which it was steady.
-	Lags    []float64 `json:",omitempty"`
-	Offsets []string  `json:",omitempty"`
-	Values  []string  `json:",omitempty"`
+	Lags    []float64 `json:"Lags,omitempty"`
+	Offsets []string  `json:"Offsets,omitempty"`
+	Values  []string  `json:"Values,omitempty"`
 	// Texts counts the values that Values was learnt from.
-	Texts int64 `json:",omitempty"`
+	Texts int64 `json:"Texts,omitempty"`
 	// Unbounded says that new values are usual.
-	Unbounded bool `json:",omitempty"`
+	Unbounded bool `json:"Unbounded,omitempty"`
 	// Unit is set if every number has been a Unix time in that unit.
-	Unit contract.TimeFormat `json:",omitempty"`
+	Unit contract.TimeFormat `json:"Unit,omitempty"`
 
 	// Churn says which of an object's keys are data, and Reorders how often the others have changed places.
-	Churn    profile.Churn `json:",omitempty"`
-	Reorders int           `json:",omitempty"`
+	Churn    profile.Churn `json:"Churn,omitempty"`
+	Reorders int           `json:"Reorders,omitempty"`
 }
 
 // normsOf describes a shape from a path down.

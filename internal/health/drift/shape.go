@@ -79,9 +79,9 @@ func tidy(f *contract.Field) *contract.Field {
 
 // place is where a field is. The record itself, an array's items and a map's values have no key.
 type place struct {
-	Parent string `json:",omitempty"`
-	Name   string `json:",omitempty"`
-	Key    bool   `json:",omitempty"`
+	Parent string `json:"Parent,omitempty"`
+	Name   string `json:"Name,omitempty"`
+	Key    bool   `json:"Key,omitempty"`
 }
 
 // shape is what a run of records looked like, by path.

@@ -24,22 +24,25 @@ const (
 
 // stream is one version of a topic: its baseline, and its producers' windows.
 type stream struct {
-	Began, LastSeen time.Time
+	Began    time.Time `json:"Began"`
+	LastSeen time.Time `json:"LastSeen"`
 	// Settled is zero while Usual is being learnt, from Records so far.
-	Settled   time.Time `json:",omitzero"`
-	Records   int64
-	Usual     norms
-	Producers map[string]*producer
+	Settled   time.Time            `json:"Settled,omitzero"`
+	Records   int64                `json:"Records"`
+	Usual     norms                `json:"Usual"`
+	Producers map[string]*producer `json:"Producers"`
 }
 
 type producer struct {
-	Window           *profile.Profile
-	Opened, LastSeen time.Time
+	Window   *profile.Profile `json:"Window"`
+	Opened   time.Time        `json:"Opened"`
+	LastSeen time.Time        `json:"LastSeen"`
 	// Closed says that the next records start a new window, and Taught that an earlier one was learnt from.
-	Closed, Taught bool
+	Closed bool `json:"Closed"`
+	Taught bool `json:"Taught"`
 	// Superseded says that the baseline has moved since the window's last record.
-	Superseded bool
-	Trail      trail
+	Superseded bool  `json:"Superseded"`
+	Trail      trail `json:"Trail"`
 }
 
 func newStream(now time.Time) *stream {

@@ -34,14 +34,14 @@ type trial struct {
 // trail is what one producer's earlier windows leave for the next.
 type trail struct {
 	// Lapses counts, by path, the chances that have passed since a facet last showed.
-	Lapses map[string]map[facet]int64 `json:",omitempty"`
+	Lapses map[string]map[facet]int64 `json:"Lapses,omitempty"`
 	// Gaps counts the flushes that have lacked a required field just after one that had it.
-	Gaps map[string]int `json:",omitempty"`
+	Gaps map[string]int `json:"Gaps,omitempty"`
 	// Held holds the new keys that may yet turn out to be renames.
-	Held   map[string]bool  `json:",omitempty"`
-	Shifts map[string]shift `json:",omitempty"`
+	Held   map[string]bool  `json:"Held,omitempty"`
+	Shifts map[string]shift `json:"Shifts,omitempty"`
 	// Habits holds how regularly the contract's optional fields have been sent.
-	Habits map[string]habit `json:",omitempty"`
+	Habits map[string]habit `json:"Habits,omitempty"`
 }
 
 // explainedLapse is how much of a field's absence a new name for it accounts for.

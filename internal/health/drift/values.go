@@ -29,8 +29,8 @@ const (
 
 // shift is a lag that may be a zone's, and since when it has held.
 type shift struct {
-	Lag   float64
-	Since time.Time
+	Lag   float64   `json:"Lag"`
+	Since time.Time `json:"Since"`
 }
 
 // values finds the changes that leave every record valid.

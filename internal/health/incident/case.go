@@ -39,24 +39,25 @@ type Step struct {
 // Case is an incident, and what its owner knows of it.
 type Case struct {
 	Incident
-	Told Told
+	Told Told `json:"Told"`
 }
 
 // Told is what the notices so far have said.
 type Told struct {
 	// Owner is empty before the first notice.
-	Owner string
-	Kinds []Kind
+	Owner string `json:"Owner"`
+	Kinds []Kind `json:"Kinds"`
 	// Untold lists the findings that are news although their kind has been told.
-	Untold []identity `json:",omitempty"`
+	Untold []identity `json:"Untold,omitempty"`
 	// Severity is the highest that a notice has had, and Urgency that of the latest notice.
-	Severity, Urgency Severity
+	Severity Severity `json:"Severity"`
+	Urgency  Severity `json:"Urgency"`
 	// Due is when the news that is being gathered goes out, or zero without any.
-	Due time.Time `json:",omitzero"`
+	Due time.Time `json:"Due,omitzero"`
 	// Cause is the key of the group that this case is, or that it is paged with.
-	Cause string `json:",omitempty"`
+	Cause string `json:"Cause,omitempty"`
 	// Joined is since when a group has had a topic that no notice has counted.
-	Joined time.Time `json:",omitzero"`
+	Joined time.Time `json:"Joined,omitzero"`
 }
 
 // Change is what an action on a case leaves to do: steps to add to its history,

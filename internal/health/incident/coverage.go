@@ -14,13 +14,13 @@ const maxOutages = 200
 // Coverage is how far the watch has got, and when it could not see.
 type Coverage struct {
 	// Horizon is the time up to which all replicas' counts have been judged.
-	Horizon time.Time
+	Horizon time.Time `json:"Horizon"`
 	// Outages are the times when no gateway could take records, in order.
-	Outages []freshness.Span
+	Outages []freshness.Span `json:"Outages"`
 	// Lost is the end of the last time of which some counts never came.
-	Lost time.Time
+	Lost time.Time `json:"Lost"`
 	// Sampled is when the end offsets that the watches hold were read.
-	Sampled time.Time
+	Sampled time.Time `json:"Sampled"`
 }
 
 // Advance moves the horizon on. Whatever up does not cover of the way is an outage.

@@ -14,9 +14,11 @@ const maxOfKind = maxRuns + 1
 
 // identity is what a finding is about.
 type identity struct {
-	Kind                     Kind
-	Version, Producer, Field string `json:",omitempty"`
-	Drift                    int64  `json:",omitempty"`
+	Kind     Kind   `json:"Kind"`
+	Version  string `json:"Version,omitempty"`
+	Producer string `json:"Producer,omitempty"`
+	Field    string `json:"Field,omitempty"`
+	Drift    int64  `json:"Drift,omitempty"`
 }
 
 // identity is the same for a producer's violations whichever field has most, and for a breach whoever sends the nulls.

@@ -23,29 +23,30 @@ const (
 
 // End is the sum of a topic's end offsets. It is unknown without Partitions.
 type End struct {
-	Offset     int64
-	Partitions int
+	Offset     int64 `json:"Offset"`
+	Partitions int   `json:"Partitions"`
 }
 
 // growth holds a topic's end offsets against what the gateway has passed.
 type growth struct {
 	End
 	// Grew is when End was last found to have moved.
-	Grew time.Time `json:",omitzero"`
+	Grew time.Time `json:"Grew,omitzero"`
 	// Markers is how many offsets the transactions seen may yet take.
-	Markers int64 `json:",omitempty"`
+	Markers int64 `json:"Markers,omitempty"`
 	// Credit is the records that were passed, less the growth since. Counts run ahead of the
 	// readings, so only a bypass makes it negative. Debt is how negative it was at the last reading.
-	Credit, Debt int64 `json:",omitempty"`
+	Credit int64 `json:"Credit,omitempty"`
+	Debt   int64 `json:"Debt,omitempty"`
 	// Passed counts the records since the last reading.
-	Passed int64 `json:",omitempty"`
+	Passed int64 `json:"Passed,omitempty"`
 	// Lately counts the records passed since Turned, and in the replicationDelay before it.
 	// Older ones give no credit, since a retry is counted twice and lands once.
-	Lately [2]int64  `json:",omitzero"`
-	Turned time.Time `json:",omitzero"`
+	Lately [2]int64  `json:"Lately,omitzero"`
+	Turned time.Time `json:"Turned,omitzero"`
 	// Since is when the present bypass began, and Records is its size.
-	Since   time.Time `json:",omitzero"`
-	Records int64     `json:",omitempty"`
+	Since   time.Time `json:"Since,omitzero"`
+	Records int64     `json:"Records,omitempty"`
 }
 
 // pass credits the topic with the offsets that some counts may have taken.

@@ -21,15 +21,16 @@ const (
 
 // window is one field's recent nulls.
 type window struct {
-	Version, Field string
+	Version string `json:"Version"`
+	Field   string `json:"Field"`
 	// Slots is oldest first.
-	Slots []slot
+	Slots []slot `json:"Slots"`
 	// Culprit is whom release 1 blamed. It is named until the breach has Producers.
 	Culprit struct {
-		Name string
-		Lead int64
-	} `json:",omitzero"`
-	Breach breach `json:",omitzero"`
+		Name string `json:"Name"`
+		Lead int64  `json:"Lead"`
+	} `json:"Culprit,omitzero"`
+	Breach breach `json:"Breach,omitzero"`
 
 	// added is what has come since the last judgement.
 	added tally.Share
@@ -44,18 +45,18 @@ type slot struct {
 }
 
 type breach struct {
-	Since time.Time
+	Since time.Time `json:"Since"`
 	// Worst is the highest rate so far, and Nulls their number.
-	Worst float64
-	Nulls int64
+	Worst float64 `json:"Worst"`
+	Nulls int64   `json:"Nulls"`
 	// Under is since when the rate has kept to the limit, or zero.
-	Under time.Time `json:",omitzero"`
+	Under time.Time `json:"Under,omitzero"`
 	// Clean counts the records since those that last kept the rate over the limit.
-	Clean int64
+	Clean int64 `json:"Clean"`
 	// Recovery is the records that have come since Under.
-	Recovery tally.Share `json:",omitzero"`
+	Recovery tally.Share `json:"Recovery,omitzero"`
 	// Producers holds those that were over the limit when the rate last was, worst first.
-	Producers []producerShare `json:",omitempty"`
+	Producers []producerShare `json:"Producers,omitempty"`
 }
 
 // align gives the watch one window for each limit, in the same order.

@@ -18,21 +18,23 @@ const maxRuns = 20
 
 // run is one producer's records with one kind of fault, until it has mended.
 type run struct {
-	Kind              Kind
-	Version, Producer string
+	Kind     Kind   `json:"Kind"`
+	Version  string `json:"Version"`
+	Producer string `json:"Producer"`
 	// Revision is that of the latest records, to which Causes is confined.
-	Revision    uint64 `json:",omitempty"`
-	First, Last time.Time
-	Records     int64
-	Causes      []tally.Cause `json:",omitempty"`
+	Revision uint64        `json:"Revision,omitempty"`
+	First    time.Time     `json:"First"`
+	Last     time.Time     `json:"Last"`
+	Records  int64         `json:"Records"`
+	Causes   []tally.Cause `json:"Causes,omitempty"`
 	// Rules fingerprints the rules of each cause's field, as they were in that revision.
-	Rules map[string]uint64 `json:",omitempty"`
+	Rules map[string]uint64 `json:"Rules,omitempty"`
 	// Future counts the stale records whose time lay ahead.
-	Future int64 `json:",omitempty"`
+	Future int64 `json:"Future,omitempty"`
 	// Raised is set once the run has been a finding.
-	Raised bool
+	Raised bool `json:"Raised"`
 	// Landed is set while its latest bad records were let through.
-	Landed bool `json:",omitempty"`
+	Landed bool `json:"Landed,omitempty"`
 }
 
 func (w *Watch) addRuns(terms Terms, e tally.Entry) {

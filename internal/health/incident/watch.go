@@ -18,21 +18,21 @@ const maxProducers = 50
 // takes, so whoever reads a stored Watch carries on where its writer stopped.
 type Watch struct {
 	Health
-	Memory Memory
+	Memory Memory `json:"Memory"`
 }
 
 // Memory is the part of a Watch that only the Watch reads.
 type Memory struct {
 	// Promised is when the watch first found a cadence.
-	Promised time.Time `json:",omitzero"`
+	Promised time.Time `json:"Promised,omitzero"`
 	// Excused holds, by declared producer and under "" for the topic, the last
 	// time at which a record may have gone uncounted.
-	Excused map[string]time.Time `json:",omitempty"`
-	Windows []window             `json:",omitempty"`
-	Runs    []run                `json:",omitempty"`
+	Excused map[string]time.Time `json:"Excused,omitempty"`
+	Windows []window             `json:"Windows,omitempty"`
+	Runs    []run                `json:"Runs,omitempty"`
 	// Failing holds the producers whose bad records no good ones have followed.
-	Failing []run  `json:",omitempty"`
-	Growth  growth `json:",omitzero"`
+	Failing []run  `json:"Failing,omitempty"`
+	Growth  growth `json:"Growth,omitzero"`
 }
 
 // Add takes in counts that reach up to a time.

@@ -15,13 +15,15 @@ const (
 // can be added to one from another revision of the contract.
 type Entry struct {
 	Key
-	Revision uint64 `json:",omitempty"`
+	Revision uint64 `json:"Revision,omitempty"`
 	Sum
-	Future, Unconfirmed  int64   `json:",omitempty"`
-	Nulls                Shares  `json:",omitempty"`
-	Causes               []Cause `json:",omitempty"`
-	Markers              int64   `json:",omitempty"`
-	LastSeen, LastLanded time.Time
+	Future      int64     `json:"Future,omitempty"`
+	Unconfirmed int64     `json:"Unconfirmed,omitempty"`
+	Nulls       Shares    `json:"Nulls,omitempty"`
+	Causes      []Cause   `json:"Causes,omitempty"`
+	Markers     int64     `json:"Markers,omitempty"`
+	LastSeen    time.Time `json:"LastSeen"`
+	LastLanded  time.Time `json:"LastLanded"`
 }
 
 func (c Counts) entry() Entry {
@@ -65,8 +67,8 @@ func Later(a, b time.Time) time.Time {
 
 // Flush is what one replica counted after its previous flush, up to Counted.
 type Flush struct {
-	Counted time.Time
-	Entries []Entry
+	Counted time.Time `json:"Counted"`
+	Entries []Entry   `json:"Entries"`
 }
 
 // Backlog holds a replica's flushes until the store has them. Past its bounds it

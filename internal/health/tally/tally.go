@@ -20,14 +20,19 @@ const (
 )
 
 // Key is whose records were counted. Version is empty if they had no contract.
-type Key struct{ Topic, Version, Producer string }
+type Key struct {
+	Topic    string `json:"Topic"`
+	Version  string `json:"Version"`
+	Producer string `json:"Producer"`
+}
 
 // Cause is a kind of violation, and how many records had it.
 type Cause struct {
-	Code            validate.Code
-	Field           string
-	Expected, Found string
-	Records         int64
+	Code     validate.Code `json:"Code"`
+	Field    string        `json:"Field"`
+	Expected string        `json:"Expected"`
+	Found    string        `json:"Found"`
+	Records  int64         `json:"Records"`
 }
 
 // Line is one key's part of a batch.
