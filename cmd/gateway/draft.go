@@ -11,7 +11,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
-	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/web/api"
 )
 
@@ -94,7 +94,7 @@ func (o *draftOptions) run(cmd *cobra.Command, files []string) error {
 	return report.print(cmd, o.out != "")
 }
 
-func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []profile.Draft, err error) {
+func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []draft.Draft, err error) {
 	switch {
 	case o.recorded.topic != "":
 		return o.fromTopic(cmd)
@@ -112,7 +112,7 @@ func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []prof
 
 // fromAllTraffic leaves out every topic that has a contract. A further version in its
 // records may be a slip, and if applied it could replace the topic's owner and policy.
-func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []profile.Draft, err error) {
+func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []draft.Draft, err error) {
 	profiled, err := call(cmd, api.ListProfiledTopics, struct{}{})
 	if err != nil {
 		return nil, err
@@ -145,9 +145,9 @@ func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []profile.Draf
 
 // choose narrows one topic's drafts to the version that was asked for, or to
 // the highest where only one can be printed.
-func (o *draftOptions) choose(cmd *cobra.Command, drafts []profile.Draft) ([]profile.Draft, error) {
+func (o *draftOptions) choose(cmd *cobra.Command, drafts []draft.Draft) ([]draft.Draft, error) {
 	if len(drafts) == 0 {
-		return nil, hint.With(profile.ErrNoRecords, "the topic has had only tombstones")
+		return nil, hint.With(draft.ErrNoRecords, "the topic has had only tombstones")
 	}
 	var versions []string
 	for _, d := range drafts {
@@ -170,7 +170,7 @@ type draftReport struct {
 }
 
 type draftResult struct {
-	profile.Draft
+	draft.Draft
 	// File is where --out has the contract, and Kept says that it was there before.
 	File string `json:"file,omitzero"`
 	Kept bool   `json:"kept,omitzero"`

@@ -17,13 +17,14 @@ import (
 	"contractgateway/internal/config"
 	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/health/profile"
 )
 
 // maxDraftVersions bounds the versions that one topic's records may name.
 const maxDraftVersions = 32
 
-func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]profile.Draft, error) {
+func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]draft.Draft, error) {
 	if len(files) == 0 {
 		files = []string{stdinArgument}
 	}
@@ -44,9 +45,9 @@ func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]profile.
 		return nil, errInterrupted
 	}
 	if p.Records == 0 {
-		return nil, hint.With(profile.ErrNoRecords, recordFormats)
+		return nil, hint.With(draft.ErrNoRecords, recordFormats)
 	}
-	return profile.Drafts([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, profile.DraftOptions{Owner: owner, WithValues: o.withValues})
+	return draft.FromWindows([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, draft.Options{Owner: owner, WithValues: o.withValues})
 }
 
 func (o *draftOptions) ownerOf(topic string, settings *config.Config) string {
@@ -80,7 +81,7 @@ func profileFile(file string, source io.Reader, p *profile.Profile) error {
 }
 
 // fromTopic takes each record's Kafka timestamp for its arrival.
-func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]profile.Draft, error) {
+func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 	topic, done, err := o.recorded.open(cmd)
 	if err != nil {
 		return nil, err
@@ -119,11 +120,11 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]profile.Draft, error) {
 	case err != nil:
 		return nil, err
 	case len(byVersion) == 0:
-		return nil, hint.With(profile.ErrNoRecords, "the topic is empty, has only tombstones, or has nothing after --since")
+		return nil, hint.With(draft.ErrNoRecords, "the topic is empty, has only tombstones, or has nothing after --since")
 	}
 	var windows []profile.Window
 	for version, p := range byVersion {
 		windows = append(windows, profile.Window{Key: profile.Key{Topic: name, Version: version}, Profile: p})
 	}
-	return profile.Drafts(windows, profile.DraftOptions{Owner: o.ownerOf(name, o.recorded.settings), WithValues: o.withValues})
+	return draft.FromWindows(windows, draft.Options{Owner: o.ownerOf(name, o.recorded.settings), WithValues: o.withValues})
 }

@@ -9,6 +9,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/health/profile"
 )
 
@@ -54,7 +55,7 @@ func (o *Ops) profiles(ctx context.Context, topic string) ([]profile.Window, err
 
 // LiveDraft is a draft from the traffic through the gateway.
 type LiveDraft struct {
-	profile.Draft
+	draft.Draft
 	HasContract bool `json:"has_contract" doc:"Whether this version has a contract already"`
 }
 
@@ -65,7 +66,7 @@ type TopicDrafts struct {
 }
 
 // Drafts writes contracts for a topic. Without an owner they name the one who is paged for it now.
-func (o *Ops) Drafts(ctx context.Context, topic string, options profile.DraftOptions) (TopicDrafts, error) {
+func (o *Ops) Drafts(ctx context.Context, topic string, options draft.Options) (TopicDrafts, error) {
 	windows, err := o.profiles(ctx, topic)
 	if err != nil {
 		return TopicDrafts{}, err
@@ -74,8 +75,8 @@ func (o *Ops) Drafts(ctx context.Context, topic string, options profile.DraftOpt
 	if options.Owner == "" {
 		options.Owner = rules.Policy.Owner
 	}
-	drafts, err := profile.Drafts(windows, options)
-	if err != nil && !errors.Is(err, profile.ErrNoRecords) {
+	drafts, err := draft.FromWindows(windows, options)
+	if err != nil && !errors.Is(err, draft.ErrNoRecords) {
 		return TopicDrafts{}, Refuse(Invalid, err, "")
 	}
 	live := TopicDrafts{[]LiveDraft{}}

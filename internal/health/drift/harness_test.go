@@ -12,6 +12,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/config"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/profile"
 )
@@ -233,7 +234,7 @@ func draftOf(t *testing.T, texts []string) string {
 	for _, text := range texts {
 		p.Add(profile.Record{Value: []byte(text)})
 	}
-	drafts, err := profile.Drafts([]profile.Window{{Key: profile.Key{Topic: "orders"}, Profile: p}}, profile.DraftOptions{Owner: "geo"})
+	drafts, err := draft.FromWindows([]profile.Window{{Key: profile.Key{Topic: "orders"}, Profile: p}}, draft.Options{Owner: "geo"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -60,16 +60,29 @@ func (n *Node) fold(selected func(*Node) bool) {
 	})
 }
 
-// foldDoubtfulKeys takes for data each key that is not spelt as a field's name, unless
-// it recurs as a column heading does. `Unit Price` and `Jane Doe` differ only in that.
-func (n *Node) foldDoubtfulKeys() (folded bool) {
-	const leastSightings = 5
-	fields := len(n.Fields)
-	n.fold(func(f *Node) bool {
-		// A profile that release 1 stored may have fields that IsData knows.
-		return !fieldpath.IsName(f.Name) && (fieldpath.IsData(f.Name) || n.rare(f) || f.Counts.Written() < leastSightings)
+// FoldAmbiguousKeys treats as data every key, in n and below, that is not spelled like a field name, unless it recurs
+// as a column heading does. Only that tells `Unit Price` from `Jane Doe`. It reports whether it folded any key.
+func (n *Node) FoldAmbiguousKeys() (folded bool) {
+	const minOccurrences = 5
+	n.each(func(n *Node) {
+		fields := len(n.Fields)
+		n.fold(func(f *Node) bool {
+			// A profile that release 1 stored may have fields that IsData knows.
+			return !fieldpath.IsName(f.Name) && (fieldpath.IsData(f.Name) || n.rare(f) || f.Counts.Written() < minOccurrences)
+		})
+		folded = folded || len(n.Fields) < fields
 	})
-	return len(n.Fields) < fields
+	return folded
+}
+
+// MapValues returns a new node that describes the values under all of n's keys. IsMap must be true for n.
+func (n *Node) MapValues() *Node {
+	values := &Node{}
+	for _, member := range append(slices.Clip(n.Fields), n.Values) {
+		values.merge(member)
+	}
+	values.each((*Node).collapse)
+	return values
 }
 
 // collapse finds out whether n's keys churn. A field that is in most objects stays one.

@@ -2,12 +2,10 @@ package profile_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
-	"contractgateway/contract"
 	"contractgateway/internal/health/profile"
 )
 
@@ -23,34 +21,6 @@ func send(c *profile.Collector, producer string, now time.Time, unread int, valu
 		sampler.See([]byte(value), -1, 0)
 	}
 	c.Commit(&batch, now)
-}
-
-func TestADraftFromASampleAcceptsEveryRecord(t *testing.T) {
-	var sent, examined int64
-	for seed := range uint64(50) {
-		values := randomRecords(rand.New(rand.NewPCG(seed, 1)))
-		var collector profile.Collector
-		total := &profile.Profile{}
-		for i, value := range values {
-			now := start.Add(time.Duration(i) * 200 * time.Millisecond)
-			send(&collector, "web", now, 10_000, value)
-			for _, w := range collector.Drain(now, 0) {
-				total.Merge(w.Profile)
-			}
-		}
-		draft, c := draftOf(t, total)
-		if c.Root != nil {
-			// Null limits rest on the sample, and are not under test.
-			c.Root.Walk(func(_ string, f *contract.Field) { f.MaxNull = nil })
-		}
-		if rejected(t, c, values) > 0 && draft.Rejected == 0 {
-			t.Fatalf("seed %d: it rejects its own records:\n%s", seed, draft.YAML)
-		}
-		sent, examined = sent+int64(len(values)), examined+total.Examined
-	}
-	if examined > sent*3/4 {
-		t.Errorf("%d of %d records were examined, so sampling was hardly tested", examined, sent)
-	}
 }
 
 func TestWhatIsNewIsDrainedFirst(t *testing.T) {

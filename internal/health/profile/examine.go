@@ -141,7 +141,7 @@ func skip(b []byte, i int) int {
 
 // enters reports whether the contents of a container at n are to be described.
 func (e *examiner) enters(n *Node, depth int) bool {
-	n.Deep = n.Deep || depth == maxDepth || n.children() == 0 && e.profile.paths >= maxPaths
+	n.Deep = n.Deep || depth == MaxDepth || n.children() == 0 && e.profile.paths >= maxPaths
 	return !n.Deep
 }
 
@@ -272,7 +272,7 @@ func (e *examiner) addNumber(n *Node, text []byte, plain bool) {
 
 func (e *examiner) addTime(n *Node, at time.Time) {
 	if times := ensure(&n.Times); e.arrival.IsZero() {
-		times.instants.add(at, maxInstants)
+		times.Instants.add(at, maxInstants)
 	} else {
 		times.Lag.add(e.arrival.Sub(at), e.weight)
 	}

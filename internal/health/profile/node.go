@@ -31,14 +31,14 @@ type Counts struct {
 // Numeric counts the numbers of every kind.
 func (c *Counts) Numeric() int64 { return c.Int32 + c.Int64 + c.Integer + c.Number }
 
-// textual counts the strings of every kind.
-func (c *Counts) textual() int64 { return c.UUID + c.Date + c.Timestamp + c.Local + c.String }
+// Textual counts the strings of every kind.
+func (c *Counts) Textual() int64 { return c.UUID + c.Date + c.Timestamp + c.Local + c.String }
 
-// present counts the values other than null.
-func (c *Counts) present() int64 { return c.Boolean + c.Numeric() + c.textual() + c.Object + c.Array }
+// Present counts the values other than null.
+func (c *Counts) Present() int64 { return c.Boolean + c.Numeric() + c.Textual() + c.Object + c.Array }
 
 // Written counts the values, null too.
-func (c *Counts) Written() int64 { return c.present() + c.Null }
+func (c *Counts) Written() int64 { return c.Present() + c.Null }
 
 // Misfits counts the values that are certain not to have one of a field's types.
 func (c *Counts) Misfits(f *contract.Field) (misfits int64) {
@@ -129,7 +129,7 @@ func (n *Node) Chances(parent *Node) int64 {
 }
 
 // Nulls is how often n was null or absent, out of its Chances.
-func (n *Node) Nulls(parent *Node) int64 { return n.Chances(parent) - n.Counts.present() }
+func (n *Node) Nulls(parent *Node) int64 { return n.Chances(parent) - n.Counts.Present() }
 
 // Walk visits n, whose path is empty and whose parent is nil, and then all below it.
 func (n *Node) Walk(visit func(path string, n, parent *Node)) { n.walk("", nil, visit) }

@@ -19,8 +19,8 @@ const (
 	// maxPaths bounds the paths. Past it, an object's new keys count as a map's,
 	// and new objects and arrays are not entered.
 	maxPaths = 2048
-	// maxDepth is the nesting below which nothing is described.
-	maxDepth = 16
+	// MaxDepth is the nesting below which nothing is described.
+	MaxDepth = 16
 	// maxArrivals bounds the spans of time that are told apart.
 	maxArrivals = 64
 )
@@ -79,7 +79,7 @@ func (p *Profile) Merge(other *Profile) {
 	p.Examined += other.Examined
 	p.Unreadable += other.Unreadable
 	p.Skipped += other.Skipped
-	p.Arrivals.merge(&other.Arrivals, maxArrivals)
+	p.Arrivals.Merge(&other.Arrivals)
 	p.Lag.merge(other.Lag)
 	p.Root.merge(&other.Root)
 	p.tidy()
@@ -90,7 +90,7 @@ func (p *Profile) Merge(other *Profile) {
 func (p *Profile) Fingerprint() string {
 	var lines []string
 	p.Root.Walk(func(path string, n, parent *Node) {
-		lines = append(lines, fmt.Sprintf("%s %s %t", path, n.types(), n.Nulls(parent) > 0))
+		lines = append(lines, fmt.Sprintf("%s %s %t", path, n.Types(), n.Nulls(parent) > 0))
 	})
 	slices.Sort(lines)
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))

@@ -12,35 +12,14 @@ import (
 	"contractgateway/internal/health/profile"
 )
 
-func paths(p *profile.Profile) (count int) {
-	p.Root.Walk(func(string, *profile.Node, *profile.Node) { count++ })
-	return count
-}
+var start = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 
-// letters spells a number without digits.
-func letters(i int) string {
-	return strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, fmt.Sprint(i))
-}
-
-func TestProfilesStayBounded(t *testing.T) {
-	wide := func(count int, value string) string {
-		return "{" + strings.Join(repeated(count, func(i int) string { return `"` + letters(i) + `":` + value }), ",") + "}"
+func profileOf(values ...string) *profile.Profile {
+	p := &profile.Profile{}
+	for _, value := range values {
+		p.Add(profile.Record{Value: []byte(value)})
 	}
-	for name, c := range map[string]struct {
-		values []string
-		most   int
-	}{
-		"numbered keys":   {repeated(3000, func(i int) string { return fmt.Sprintf(`{"id":1,"k%d":{"j%d":1}}`, i, i) }), 4},
-		"lettered keys":   {repeated(3000, func(i int) string { return `{"id":1,"k` + letters(i) + `":1}` }), 3},
-		"one wide record": {[]string{wide(100, wide(100, "[[1]]"))}, 2100},
-		"one deep record": {[]string{strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)}, 17},
-	} {
-		p := profileOf(c.values...)
-		p.Merge(profileOf(strings.ReplaceAll(c.values[0], `"b`, `"z`)))
-		if _, parsed := draftOf(t, p); paths(p) > c.most || rejected(t, parsed, c.values) > 0 {
-			t.Errorf("%s: %d paths, or a draft that rejects them", name, paths(p))
-		}
-	}
+	return p
 }
 
 func TestAProfileKeepsNoFreeText(t *testing.T) {

@@ -56,7 +56,7 @@ func byteSet(members string) (set [256]bool) {
 // tightest is the rule that admits no path, type, null, offset or token that n has not seen.
 func (n *Node) tightest(parent *Node) *contract.Field {
 	f := &contract.Field{
-		Name: n.Name, Types: n.types(), TimeFormat: n.timeFormat(),
+		Name: n.Name, Types: n.Types(), TimeFormat: n.TimeFormat(),
 		Nullable: n.Counts.Null > 0, Optional: n.Counts.Written() < n.Chances(parent),
 	}
 	if f.TimeFormat == contract.TimeRFC3339 && len(n.Times.Offsets) == 1 {
@@ -76,7 +76,7 @@ func (n *Node) tightest(parent *Node) *contract.Field {
 		f.Fields = append(f.Fields, field.tightest(n))
 	}
 	// Beside steady fields, a map's rule would also admit a new name.
-	if n.isMap() || n.Values != nil && n.Churn == AllKeys {
+	if n.IsMap() || n.Values != nil && n.Churn == AllKeys {
 		f.Values = n.Values.tightest(n)
 	}
 	f.Closed = f.Values == nil

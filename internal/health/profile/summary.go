@@ -56,10 +56,10 @@ func (w Window) Summary() Summary {
 			return
 		}
 		summary := PathSummary{
-			Path: path, Types: []string{}, Format: string(n.timeFormat()), Offsets: n.offsets(),
+			Path: path, Types: []string{}, Format: string(n.TimeFormat()), Offsets: n.OffsetNames(),
 			NullRate: float64(n.Nulls(parent)) / float64(max(n.Chances(parent), 1)),
 		}
-		if types := n.types(); types != 0 {
+		if types := n.Types(); types != 0 {
 			summary.Types = strings.Split(types.String(), " or ")
 		}
 		for _, token := range n.Tokens {
@@ -74,7 +74,8 @@ func (w Window) Summary() Summary {
 	return s
 }
 
-func (n *Node) offsets() (names []string) {
+// OffsetNames lists the UTC offsets of the timestamps at n, sorted.
+func (n *Node) OffsetNames() (names []string) {
 	if n.Times != nil {
 		for minutes := range n.Times.Offsets {
 			names = append(names, OffsetName(minutes))

@@ -18,8 +18,8 @@ type Times struct {
 	// Lag is from each value to its record's arrival. Local times are read as UTC.
 	Lag Lags `json:"lag,omitzero"`
 
-	// instants stands in for arrivals where records have none, as in a file.
-	instants Spans
+	// Instants stands in for arrivals where records have none, as in a file.
+	Instants Spans `json:"-"`
 }
 
 const (
@@ -58,7 +58,7 @@ func (t *Times) merge(o *Times) {
 		increase(&t.Units, unit, count)
 	}
 	t.Lag.merge(o.Lag)
-	t.instants.merge(&o.instants, maxInstants)
+	t.Instants.merge(&o.Instants, maxInstants)
 }
 
 // Lags counts delays by whole minutes, in ascending order. A negative delay lies
@@ -166,6 +166,9 @@ func (s *Spans) add(at time.Time, limit int) {
 		s.compact(limit)
 	}
 }
+
+// Merge adds the arrival times in o to s.
+func (s *Spans) Merge(o *Spans) { s.merge(o, maxArrivals) }
 
 func (s *Spans) merge(o *Spans, limit int) {
 	s.Times, s.Bridged = append(s.Times, o.Times...), max(s.Bridged, o.Bridged)

@@ -6,9 +6,9 @@ import (
 	"contractgateway/contract"
 )
 
-// types is the tightest set of types that covers n's values. It is empty if
+// Types is the tightest set of types that covers n's values. It is empty if
 // there were only nulls.
-func (n *Node) types() contract.Types {
+func (n *Node) Types() contract.Types {
 	var types contract.Types
 	c := &n.Counts
 	add := func(t contract.Types, count int64) {
@@ -18,12 +18,12 @@ func (n *Node) types() contract.Types {
 	}
 	add(contract.TypeBoolean, c.Boolean)
 	add(contract.TypeArray, c.Array)
-	if n.isMap() {
+	if n.IsMap() {
 		add(contract.TypeMap, c.Object)
 	} else {
 		add(contract.TypeObject, c.Object)
 	}
-	switch text := c.textual(); text {
+	switch text := c.Textual(); text {
 	case c.UUID:
 		add(contract.TypeUUID, text)
 	case c.Date:
@@ -48,8 +48,8 @@ func (n *Node) types() contract.Types {
 	return types
 }
 
-// isMap reports whether n's objects have keys that are data, and no steady ones.
-func (n *Node) isMap() bool {
+// IsMap reports whether n's objects have keys that are data, and no steady ones.
+func (n *Node) IsMap() bool {
 	if n.Values == nil {
 		return false
 	}
@@ -61,9 +61,9 @@ func (n *Node) isMap() bool {
 	return true
 }
 
-// timeFormat is how n's timestamps are written, or empty unless its types include TypeTimestamp.
-func (n *Node) timeFormat() contract.TimeFormat {
-	switch text := n.Counts.textual(); {
+// TimeFormat is how n's timestamps are written, or empty unless its types include TypeTimestamp.
+func (n *Node) TimeFormat() contract.TimeFormat {
+	switch text := n.Counts.Textual(); {
 	case text > 0 && text == n.Counts.Timestamp:
 		return contract.TimeRFC3339
 	case text > 0 && text == n.Counts.Local:
@@ -79,7 +79,7 @@ var timeName = regexp.MustCompile(`(?i)(^|[^a-z])(ts|at|on|exp|iat|nbf|since|unt
 
 // unixUnit is the unit of n's values, if they are all Unix times in one.
 func (n *Node) unixUnit() contract.TimeFormat {
-	if n.Times == nil || len(n.Times.Units) != 1 || n.Counts.textual() > 0 {
+	if n.Times == nil || len(n.Times.Units) != 1 || n.Counts.Textual() > 0 {
 		return ""
 	}
 	for unit, count := range n.Times.Units {

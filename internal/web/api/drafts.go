@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/auth"
 )
@@ -37,5 +37,5 @@ var GetDrafts = define(operation{
 	id: "getDrafts", method: http.MethodGet, path: "/topics/{topic}/drafts", role: auth.Admin,
 	summary: "Draft a contract for each version in a topic's traffic", description: "It is for admins, since with_values quotes records.",
 }, func(ctx context.Context, o *ops.Ops, in DraftsRequest) (ops.TopicDrafts, error) {
-	return o.Drafts(ctx, in.Topic, profile.DraftOptions{Owner: in.Owner, WithValues: in.WithValues})
+	return o.Drafts(ctx, in.Topic, draft.Options{Owner: in.Owner, WithValues: in.WithValues})
 })

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"contractgateway/contract"
-	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/ops"
 )
 
@@ -38,8 +38,8 @@ type example struct {
 	Lines  []recordLine
 }
 
-func (v *visit) draftOptions() profile.DraftOptions {
-	return profile.DraftOptions{WithValues: v.r.FormValue("with_values") == "true"}
+func (v *visit) draftOptions() draft.Options {
+	return draft.Options{WithValues: v.r.FormValue("with_values") == "true"}
 }
 
 func draftsPage(v *visit) error {

@@ -1,4 +1,5 @@
-package profile
+// Package draft writes a first contract for a topic from the profiles of its records.
+package draft
 
 import (
 	"cmp"
@@ -10,6 +11,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/profile"
 )
 
 // Draft is a contract that was written from traffic.
@@ -26,8 +28,8 @@ type Draft struct {
 	YAML string `json:"yaml"`
 }
 
-// DraftOptions says how drafts are written.
-type DraftOptions struct {
+// Options says how drafts are written.
+type Options struct {
 	Owner string
 	// WithValues quotes enums and ranges in comments, and declares the keys that may be values.
 	WithValues bool
@@ -36,9 +38,9 @@ type DraftOptions struct {
 // ErrNoRecords is why there is no draft of nothing, or of tombstones alone.
 var ErrNoRecords = errors.New("there are no records to draft from")
 
-// Drafts writes a contract for each version in one topic's windows, lowest first.
+// FromWindows writes a contract for each version in one topic's windows, lowest first.
 // Records that name no version go to the topic's default version, or else to 1.
-func Drafts(windows []Window, options DraftOptions) ([]Draft, error) {
+func FromWindows(windows []profile.Window, options Options) ([]Draft, error) {
 	var t traffic
 	byVersion := t.sort(windows)
 	if len(byVersion) == 0 {
@@ -57,7 +59,7 @@ func Drafts(windows []Window, options DraftOptions) ([]Draft, error) {
 
 // traffic is what holds for a whole topic, and so goes into each of its drafts.
 type traffic struct {
-	arrivals Spans
+	arrivals profile.Spans
 	// fallback is the version of the records without the header, of which there were unversioned.
 	fallback    contract.Version
 	unversioned int64
@@ -65,16 +67,16 @@ type traffic struct {
 
 // versionTraffic is one version's records.
 type versionTraffic struct {
-	Profile
+	profile.Profile
 	producers []string
 	// mislabelled records had a version header that names no version.
 	mislabelled int64
 }
 
-func (t *traffic) sort(windows []Window) map[contract.Version]*versionTraffic {
+func (t *traffic) sort(windows []profile.Window) map[contract.Version]*versionTraffic {
 	t.fallback = contract.Version{Major: 1}
 	for _, w := range windows {
-		t.arrivals.merge(&w.Profile.Arrivals, maxArrivals)
+		t.arrivals.Merge(&w.Profile.Arrivals)
 		t.unversioned += w.Profile.Unversioned
 		if version, err := contract.ParseVersion(w.Version); err == nil && w.Profile.Unversioned > 0 {
 			t.fallback = version
@@ -106,13 +108,13 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool
 	draft := Draft{Topic: c.Topic, Version: c.Version.String(), Records: v.Records, Fingerprint: v.Fingerprint()}
 	heading, comments := []string{v.source()}, map[string]string{}
 	d := &drafter{comments: comments, sampled: min(1, float64(v.Examined)/float64(v.Records)), withValues: withValues}
-	v.Root.each(d.hideDoubtfulKeys)
+	d.hideDoubtfulKeys(&v.Root)
 	if readable := v.Root.Counts.Written(); readable <= v.Unreadable {
 		c.Format = contract.FormatOpaque
 		heading = append(heading, "The records are not JSON, so only their owner and cadence are promised.")
 	} else {
 		c.Format, draft.Rejected = contract.FormatJSON, v.Unreadable
-		heading = append(heading, v.describe(c, d)...)
+		heading = append(heading, d.describe(c, &v.Profile)...)
 		if t.unversioned > 0 {
 			c.Policy.DefaultVersion = &t.fallback
 			heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", text.Count(t.unversioned, "record")))
@@ -157,9 +159,9 @@ func (v *versionTraffic) source() string {
 }
 
 // describe gives c its fields and their comments, and returns the warnings that belong above them.
-func (p *Profile) describe(c *contract.Contract, d *drafter) (warnings []string) {
+func (d *drafter) describe(c *contract.Contract, p *profile.Profile) (warnings []string) {
 	c.Root = d.rule("", &p.Root, nil)
-	if p.Root.Counts.Object < p.Root.Counts.Written() || p.Root.isMap() {
+	if p.Root.Counts.Object < p.Root.Counts.Written() || p.Root.IsMap() {
 		// `fields` describes only objects with named keys.
 		c.Schema, c.Root = &contract.Schema{Document: schemaOf(c.Root)}, &contract.Field{}
 		warnings = append(warnings, "Not every record is an object with named keys, hence a schema in place of fields.")

@@ -1,4 +1,4 @@
-package profile
+package draft
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/profile"
 )
 
 const (
@@ -34,14 +35,14 @@ type drafter struct {
 	withValues, hidKeys bool
 }
 
-func (d *drafter) hideDoubtfulKeys(n *Node) {
-	if !d.withValues && n.foldDoubtfulKeys() {
+func (d *drafter) hideDoubtfulKeys(n *profile.Node) {
+	if !d.withValues && n.FoldAmbiguousKeys() {
 		d.hidKeys = true
 	}
 }
 
-func (d *drafter) rule(path string, n, parent *Node) *contract.Field {
-	f := &contract.Field{Name: n.Name, Types: cmp.Or(n.types(), contract.TypeAny), TimeFormat: n.timeFormat()}
+func (d *drafter) rule(path string, n, parent *profile.Node) *contract.Field {
+	f := &contract.Field{Name: n.Name, Types: cmp.Or(n.Types(), contract.TypeAny), TimeFormat: n.TimeFormat()}
 	// Small values so far are no promise: ids and totals outgrow int32.
 	if f.Types&contract.TypeInt32 != 0 {
 		f.Types ^= contract.TypeInt32 | contract.TypeInt64
@@ -51,7 +52,7 @@ func (d *drafter) rule(path string, n, parent *Node) *contract.Field {
 	return f
 }
 
-func (d *drafter) nulls(f *contract.Field, n, parent *Node) (note string) {
+func (d *drafter) nulls(f *contract.Field, n, parent *profile.Node) (note string) {
 	nulls, chances := n.Nulls(parent), n.Chances(parent)
 	if nulls == 0 {
 		return ""
@@ -94,14 +95,14 @@ func nullLimit(rate, sample float64) *float64 {
 }
 
 // mixture says how a field with several types divides among them.
-func mixture(c *Counts) string {
+func mixture(c *profile.Counts) string {
 	var parts []string
 	for _, kind := range []struct {
 		name  string
 		count int64
-	}{{"strings", c.textual()}, {"numbers", c.Numeric()}, {"booleans", c.Boolean}, {"objects", c.Object}, {"arrays", c.Array}} {
+	}{{"strings", c.Textual()}, {"numbers", c.Numeric()}, {"booleans", c.Boolean}, {"objects", c.Object}, {"arrays", c.Array}} {
 		if kind.count > 0 {
-			parts = append(parts, text.Percent(float64(kind.count)/float64(c.present()), 2)+" "+kind.name)
+			parts = append(parts, text.Percent(float64(kind.count)/float64(c.Present()), 2)+" "+kind.name)
 		}
 	}
 	if len(parts) > 1 {
@@ -109,8 +110,8 @@ func mixture(c *Counts) string {
 	}
 	// A few stray values are what keeps such a field from a tighter type.
 	for name, count := range map[string]int64{"UUIDs": c.UUID, "dates": c.Date, "timestamps with an offset": c.Timestamp, "timestamps without an offset": c.Local} {
-		if count < c.textual() && 2*count > c.textual() {
-			return text.Percent(float64(count)/float64(c.textual()), 2) + " are " + name
+		if count < c.Textual() && 2*count > c.Textual() {
+			return text.Percent(float64(count)/float64(c.Textual()), 2) + " are " + name
 		}
 	}
 	return ""
@@ -120,13 +121,13 @@ var idName = regexp.MustCompile(`(?i)(^|[^a-z])(id|number)$|(?-i:[a-z](Id|ID))$`
 
 // values sets a timestamp's zone, and suggests an enum or a range. Drafts go into git,
 // and a small set or a range may be surnames or salaries, so it quotes them only on request.
-func (d *drafter) values(f *contract.Field, n *Node) (note string) {
-	seen := float64(n.Counts.present()) * d.sampled
+func (d *drafter) values(f *contract.Field, n *profile.Node) (note string) {
+	seen := float64(n.Counts.Present()) * d.sampled
 	switch {
 	case f.TimeFormat == contract.TimeRFC3339:
 		f.TimeFormat = ""
 		// Any other offset is likely to change with the season.
-		if offsets := n.offsets(); !slices.Equal(offsets, []string{OffsetName(0)}) {
+		if offsets := n.OffsetNames(); !slices.Equal(offsets, []string{profile.OffsetName(0)}) {
 			return "offsets seen: " + strings.Join(offsets, ", ")
 		}
 		f.Zone = "utc"
@@ -161,7 +162,7 @@ func enumValue(token string) string {
 	return token
 }
 
-func (d *drafter) contents(path string, f *contract.Field, n *Node) (note string) {
+func (d *drafter) contents(path string, f *contract.Field, n *profile.Node) (note string) {
 	switch {
 	case n.Deep:
 		return "too deep or too wide to describe further"
@@ -170,13 +171,9 @@ func (d *drafter) contents(path string, f *contract.Field, n *Node) (note string
 	case n.Counts.Array > 0:
 		note = "only empty arrays so far"
 	}
-	if n.isMap() {
-		values := &Node{}
-		for _, member := range append(slices.Clip(n.Fields), n.Values) {
-			values.merge(member)
-		}
-		values.each((*Node).collapse)
-		values.each(d.hideDoubtfulKeys)
+	if n.IsMap() {
+		values := n.MapValues()
+		d.hideDoubtfulKeys(values)
 		f.Values = d.rule(fieldpath.Values(path), values, nil)
 		return "the keys are data, not names"
 	}

@@ -1,4 +1,4 @@
-package profile
+package draft
 
 import (
 	"encoding/json"

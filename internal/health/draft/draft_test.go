@@ -1,4 +1,4 @@
-package profile_test
+package draft_test
 
 import (
 	"bytes"
@@ -18,6 +18,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/format/jsonl"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/health/profile"
 	"contractgateway/validate"
 )
@@ -34,14 +35,14 @@ func profileOf(values ...string) *profile.Profile {
 	return p
 }
 
-func draftOf(t testing.TB, p *profile.Profile) (profile.Draft, *contract.Contract) {
+func draftOf(t testing.TB, p *profile.Profile) (draft.Draft, *contract.Contract) {
 	t.Helper()
-	return draftWith(t, p, profile.DraftOptions{Owner: "o"})
+	return draftWith(t, p, draft.Options{Owner: "o"})
 }
 
-func draftWith(t testing.TB, p *profile.Profile, options profile.DraftOptions) (profile.Draft, *contract.Contract) {
+func draftWith(t testing.TB, p *profile.Profile, options draft.Options) (draft.Draft, *contract.Contract) {
 	t.Helper()
-	drafts, err := profile.Drafts([]profile.Window{{Key: profile.Key{Topic: "t"}, Profile: p}}, options)
+	drafts, err := draft.FromWindows([]profile.Window{{Key: profile.Key{Topic: "t"}, Profile: p}}, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,14 +123,14 @@ func TestDrafts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for range 2 {
-				draft, parsed := draftWith(t, profileOf(c.records...), profile.DraftOptions{Owner: "o", WithValues: true})
+				d, parsed := draftWith(t, profileOf(c.records...), draft.Options{Owner: "o", WithValues: true})
 				for _, want := range c.want {
-					if !strings.Contains(draft.YAML, want) {
-						t.Fatalf("no %q in:\n%s", want, draft.YAML)
+					if !strings.Contains(d.YAML, want) {
+						t.Fatalf("no %q in:\n%s", want, d.YAML)
 					}
 				}
 				if rejected(t, parsed, c.records) > 0 {
-					t.Fatalf("it rejects its own records:\n%s", draft.YAML)
+					t.Fatalf("it rejects its own records:\n%s", d.YAML)
 				}
 				slices.Reverse(c.records)
 			}
@@ -139,9 +140,9 @@ func TestDrafts(t *testing.T) {
 
 func TestADraftCountsWhatNoContractCouldAccept(t *testing.T) {
 	values := append(same(5, `{"a":1}`), `{"a":1,"\u0061":2}`, `{"a":`)
-	draft, c := draftOf(t, profileOf(values...))
-	if got := rejected(t, c, values); got != 2 || draft.Rejected != 2 || !strings.Contains(draft.YAML, "would reject 2 records") {
-		t.Errorf("it rejects %d and says %d:\n%s", got, draft.Rejected, draft.YAML)
+	d, c := draftOf(t, profileOf(values...))
+	if got := rejected(t, c, values); got != 2 || d.Rejected != 2 || !strings.Contains(d.YAML, "would reject 2 records") {
+		t.Errorf("it rejects %d and says %d:\n%s", got, d.Rejected, d.YAML)
 	}
 }
 
@@ -154,23 +155,23 @@ func TestVersionsAndCadence(t *testing.T) {
 		}
 		return profile.Window{Key: profile.Key{Topic: "t", Version: version, Producer: producer}, Profile: p}
 	}
-	drafts, err := profile.Drafts([]profile.Window{window("2", "new", time.Hour), window("", "old", 0)}, profile.DraftOptions{Owner: "o"})
+	drafts, err := draft.FromWindows([]profile.Window{window("2", "new", time.Hour), window("", "old", 0)}, draft.Options{Owner: "o"})
 	if err != nil || len(drafts) != 2 {
 		t.Fatal(drafts, err)
 	}
-	for i, draft := range drafts {
+	for i, d := range drafts {
 		for _, want := range []string{fmt.Sprint("\nversion: ", i+1), "default_version: 1", "every: 1h"} {
-			if !strings.Contains(draft.YAML, want) {
-				t.Errorf("no %q in:\n%s", want, draft.YAML)
+			if !strings.Contains(d.YAML, want) {
+				t.Errorf("no %q in:\n%s", want, d.YAML)
 			}
 		}
 	}
 	mislabelled := window("latest", "web", 0)
 	mislabelled.Version = ""
-	if drafts, err := profile.Drafts([]profile.Window{mislabelled}, profile.DraftOptions{Owner: "o"}); err != nil || drafts[0].Rejected != 200 {
+	if drafts, err := draft.FromWindows([]profile.Window{mislabelled}, draft.Options{Owner: "o"}); err != nil || drafts[0].Rejected != 200 {
 		t.Errorf("records whose header is no version give %v, %v", drafts, err)
 	}
-	if _, err := profile.Drafts([]profile.Window{{Profile: &profile.Profile{}}}, profile.DraftOptions{Owner: "o"}); !errors.Is(err, profile.ErrNoRecords) {
+	if _, err := draft.FromWindows([]profile.Window{{Profile: &profile.Profile{}}}, draft.Options{Owner: "o"}); !errors.Is(err, draft.ErrNoRecords) {
 		t.Errorf("a draft of nothing gives %v", err)
 	}
 }
@@ -231,8 +232,8 @@ func TestADraftAcceptsItsRecordsInAnyOrderAndHoweverTheyWereSplit(t *testing.T) 
 			merged.Merge(&stored)
 		}
 		for _, p := range []*profile.Profile{whole, merged} {
-			if draft, c := draftOf(t, p); rejected(t, c, values) != draft.Rejected {
-				t.Fatalf("seed %d: it rejects its own records:\n%s", seed, draft.YAML)
+			if d, c := draftOf(t, p); rejected(t, c, values) != d.Rejected {
+				t.Fatalf("seed %d: it rejects its own records:\n%s", seed, d.YAML)
 			}
 		}
 	}
@@ -242,8 +243,8 @@ func FuzzDraft(f *testing.F) {
 	f.Add(`{"a":[1,{"b":null}],"c":"2026-03-01"}`, `{"a":{},"\u0063":1e9}`)
 	f.Add(strings.Repeat(`{"a":[`, 20)+`"]"`+strings.Repeat(`]}`, 20), `{"a":`)
 	f.Fuzz(func(t *testing.T, first, second string) {
-		if draft, c := draftOf(t, profileOf(first, second)); rejected(t, c, []string{first, second}) != draft.Rejected {
-			t.Fatalf("it rejects its own records:\n%s", draft.YAML)
+		if d, c := draftOf(t, profileOf(first, second)); rejected(t, c, []string{first, second}) != d.Rejected {
+			t.Fatalf("it rejects its own records:\n%s", d.YAML)
 		}
 	})
 }
@@ -281,9 +282,9 @@ func TestADraftAcceptsEachFileOfTheCorpus(t *testing.T) {
 		}
 		files++
 		values := recordsIn(t, path)
-		draft, c := draftOf(t, profileOf(values...))
+		d, c := draftOf(t, profileOf(values...))
 		if isJSON := strings.HasSuffix(path, "json"); rejected(t, c, values) > 0 || isJSON != (c.Format == contract.FormatJSON) {
-			t.Errorf("%s is drafted as:\n%.1000s", path, draft.YAML)
+			t.Errorf("%s is drafted as:\n%.1000s", path, d.YAML)
 		}
 		return nil
 	})
@@ -296,18 +297,18 @@ func TestHalfOfTheEarthquakesPredictsTheOther(t *testing.T) {
 	needCorpus(t)
 	values := recordsIn(t, corpus+"/earthquakes.ndjson")
 	first, second := values[:len(values)/2], values[len(values)/2:]
-	draft, c := draftOf(t, profileOf(first...))
+	d, c := draftOf(t, profileOf(first...))
 	count := rejected(t, c, second)
 	t.Logf("it rejects %d of %d", count, len(second))
 	if 100*count > int64(len(second)) || c.Freshness == nil || c.Freshness.Every != time.Hour {
-		t.Errorf("the draft is:\n%s", draft.YAML)
+		t.Errorf("the draft is:\n%s", d.YAML)
 	}
 }
 
 func TestADraftLeavesOutDataThatRelease1ProfiledAsAField(t *testing.T) {
 	p := profileOf(slices.Repeat([]string{`{"a":1,"total":2}`}, 50)...)
 	p.Root.Fields[0].Name = "acct-987654321"
-	if draft, _ := draftOf(t, p); strings.Contains(draft.YAML, "987654321") || !strings.Contains(draft.YAML, "total") {
-		t.Errorf("the draft is\n%s", draft.YAML)
+	if d, _ := draftOf(t, p); strings.Contains(d.YAML, "987654321") || !strings.Contains(d.YAML, "total") {
+		t.Errorf("the draft is\n%s", d.YAML)
 	}
 }

@@ -1,4 +1,4 @@
-package profile
+package draft
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/profile"
 )
 
 const day = 24 * time.Hour
@@ -22,15 +23,15 @@ var cadences = []time.Duration{
 // cadence promises the longest silence that was seen, rounded up. The default
 // grace of half as much again is the headroom. Without arrivals, the records'
 // own time stands in.
-func cadence(arrivals *Spans, p *Profile) (_ *contract.Freshness, evidence string) {
+func cadence(arrivals *profile.Spans, p *profile.Profile) (_ *contract.Freshness, evidence string) {
 	// A record's own time may say little about its arrival, so it takes more to convince.
 	spans, subject, gapsNeeded := arrivals, "silence", 3.0
 	if len(arrivals.Times) == 0 {
-		path, n := p.Root.eventTime()
+		path, n := eventTime(&p.Root)
 		if n == nil {
 			return nil, "No field says when a record was sent, so add freshness.every yourself."
 		}
-		spans, subject, gapsNeeded = &n.Times.instants, "gap in "+path, 8
+		spans, subject, gapsNeeded = &n.Times.Instants, "gap in "+path, 8
 	}
 	gap, watched := spans.LongestGap(), spans.Last().Sub(spans.First())
 	if watched < time.Minute || watched.Seconds() < gapsNeeded*gap.Seconds() {
@@ -55,24 +56,24 @@ func cadence(arrivals *Spans, p *Profile) (_ *contract.Freshness, evidence strin
 var laterTime = regexp.MustCompile(`(?i)updat|modif|expir|deadline|due|until|birth`)
 
 // eventTime finds the timestamp that every record has and that is most likely its own.
-func (n *Node) eventTime() (bestPath string, best *Node) {
+func eventTime(root *profile.Node) (bestPath string, best *profile.Node) {
 	bestRank := math.MaxInt
-	var search func(path string, parent *Node, depth int)
-	search = func(path string, parent *Node, depth int) {
+	var search func(path string, parent *profile.Node, depth int)
+	search = func(path string, parent *profile.Node, depth int) {
 		for _, f := range parent.Fields {
 			if f.Nulls(parent) > 0 {
 				continue
 			}
 			path, rank := fieldpath.Key(path, f.Name), depth
 			if laterTime.MatchString(f.Name) {
-				rank += maxDepth
+				rank += profile.MaxDepth
 			}
-			if f.types() == contract.TypeTimestamp && rank < bestRank {
+			if f.Types() == contract.TypeTimestamp && rank < bestRank {
 				bestPath, best, bestRank = path, f, rank
 			}
 			search(path, f, depth+1)
 		}
 	}
-	search("", n, 0)
+	search("", root, 0)
 	return bestPath, best
 }
