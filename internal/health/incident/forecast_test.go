@@ -42,6 +42,19 @@ func TestAQuietBrokenProducerStaysBlockedUntilItsOwnRuleChanges(t *testing.T) {
 	}
 }
 
+func TestAPolicyChangeInTheConfigurationRefreshesAForecast(t *testing.T) {
+	l := newTimeline(t, "")
+	records := bad("job", 500)
+	records.Revision, l.terms.Revisions = 1, map[string]uint64{"1": 1}
+	l.pass(tick, records)
+
+	// The contract does not set unknown_fields, so the value from gateway.yaml applies.
+	l.terms.Revisions["1"], l.terms.Policy.UnknownFields = 2, contract.UnknownStrip
+	if forecast := l.watch.Forecasts(l.terms, l.now)[0]; forecast.Outlook != Untested || forecast.Blocked != 0 {
+		t.Errorf("after unknown_fields has changed, the forecast is %+v", forecast)
+	}
+}
+
 func TestAnEnforcedBreachBlocksEveryProducerThatSendsNulls(t *testing.T) {
 	l := newTimeline(t, "policy: {on_null_breach: enforce}")
 	l.pass(5*tick, nulls("app", 40, 1000), nulls("import", 100, 100), good("web", 100))

@@ -43,6 +43,7 @@ func (t Terms) fieldRules(version string, causes []tally.Cause) map[string]uint6
 	if version == "" || c == nil || c.Root == nil || c.Schema != nil && !c.Schema.Lowered {
 		return nil
 	}
+	policy := t.Policy.OfVersion(c)
 	note := func(path string, f *contract.Field) {
 		if !slices.ContainsFunc(causes, func(cause tally.Cause) bool { return cause.Field == path }) {
 			return
@@ -51,7 +52,7 @@ func (t Terms) fieldRules(version string, causes []tally.Cause) map[string]uint6
 		own.Description, own.MaxNull, own.Discovered, own.Fields, own.Items, own.Values = "", nil, false, nil, nil, nil
 		rule, _ := json.Marshal(own) // A field is plain data.
 		hash := fnv.New64a()
-		fmt.Fprint(hash, string(rule), c.Policy.UnknownFields, c.Policy.Tombstones, c.Policy.OnStale, t.freshness(version).MaxAge)
+		fmt.Fprint(hash, string(rule), policy.UnknownFields, policy.Tombstones, policy.OnStale, t.freshness(version).MaxAge)
 		rules[path] = hash.Sum64()
 	}
 	note("", c.Root)
