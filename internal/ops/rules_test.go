@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"contractgateway/contract"
-	"contractgateway/internal/health/profile"
+	"contractgateway/internal/health/draft"
 	"contractgateway/internal/ops"
 )
 
@@ -34,7 +34,7 @@ func TestADraftIsTriedOnRecentRecords(t *testing.T) {
 	s := newSite(t)
 	s.profile("clicks", `{"page":"/"}`)
 	s.broker.recent = []string{`{"page":"/cart"}`, `{"page":7}`}
-	drafts, err := s.Drafts().Drafts(t.Context(), "clicks", profile.DraftOptions{Owner: "web"})
+	drafts, err := s.Drafts().Drafts(t.Context(), "clicks", draft.Options{Owner: "web"})
 	s.must(err)
 	trial := s.Drafts().TryDrafts(t.Context(), "clicks", drafts)
 	if trial.Records != 2 || trial.Diverted != 1 || trial.Examples[0].Value.JSON != `{"page":7}` {
