@@ -2103,6 +2103,8 @@ components:
           type: string
         found:
           type: string
+        location:
+          type: string
         message:
           type: string
         records:
@@ -2125,6 +2127,8 @@ components:
         field:
           type: string
         found:
+          type: string
+        location:
           type: string
         message:
           type: string

@@ -18,10 +18,19 @@ func (r *Result) full() bool { return len(r.Violations) >= MaxViolations }
 
 // report adds a violation at n, whose message is n's place and then problem.
 func (r *Result) report(code Code, n *node, expected, found, problem string) {
+	location := r.place(n)
 	r.Violations = append(r.Violations, Violation{
-		Code: code, Field: n.path, Expected: expected, Found: found,
-		Message: subject(r.place(n)) + " " + problem,
+		Code: code, Field: n.path, Location: ifIndexed(location, n.path), Expected: expected, Found: found,
+		Message: subject(location) + " " + problem,
 	})
+}
+
+// ifIndexed returns location, or "" if location has no array index to add to path.
+func ifIndexed(location, path string) string {
+	if location == path {
+		return ""
+	}
+	return location
 }
 
 func subject(path string) string { return cmp.Or(path, "the record") }
@@ -63,12 +72,14 @@ func (r *Result) malformed(n *node, b []byte, at int, fault jsonscan.Fault) int 
 		cause = "it starts with a byte order mark; send UTF-8 without one"
 	}
 	n = r.declared(n)
+	location := r.place(n)
 	message := fmt.Sprintf("the record is not JSON at byte %d", at)
 	if n.path != "" {
-		message += ", in " + r.place(n)
+		message += ", in " + location
 	}
 	r.Violations = append(r.Violations, Violation{
-		Code: CodeMalformed, Field: n.path, Expected: "JSON", Found: "malformed JSON", Message: message + ": " + cause,
+		Code: CodeMalformed, Field: n.path, Location: ifIndexed(location, n.path),
+		Expected: "JSON", Found: "malformed JSON", Message: message + ": " + cause,
 	})
 	return stopped
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/jsonschema"
 )
 
@@ -39,14 +40,15 @@ func (c *schemaChecker) check(record []byte, limit int) []Violation {
 }
 
 func schemaViolation(failure jsonschema.Failure) Violation {
-	v := Violation{Code: CodeConstraint, Field: failure.Path, Found: string(failure.Found)}
+	v := Violation{Code: CodeConstraint, Field: failure.Path, Location: failure.Location, Found: string(failure.Found)}
 	place := subject(v.Field)
 	switch failure.Keyword {
 	case "required":
 		v.Code, v.Expected, v.Found = CodeRequired, "a value", "absent"
 		v.Message = place + " is required, but is absent"
 	case "additionalProperties":
-		v.Field = stranger(&node{path: failure.Path}, []byte(failure.Key)).path
+		v.Field = fieldpath.Undeclared(failure.Path, failure.Key)
+		v.Location = fieldpath.Undeclared(failure.Location, failure.Key)
 		v.Code, v.Expected = CodeUnknownField, "absent"
 		v.Message = v.Field + " " + notDeclared(failure.Key)
 	case "type":
@@ -56,6 +58,7 @@ func schemaViolation(failure jsonschema.Failure) Violation {
 		v.Expected = schemaExpectation(failure)
 		v.Message = place + " must be " + v.Expected
 	}
+	v.Location = ifIndexed(v.Location, v.Field)
 	return v
 }
 

@@ -5,6 +5,10 @@ type Violation struct {
 	Code Code `json:"code"`
 	// Field is a path such as items[].sku, or empty for the whole record.
 	Field string `json:"field"`
+	// Location is Field with its array indexes filled in, such as items[2].sku.
+	// It is empty if Field passes through no array, or if the indexes are not
+	// known. To count violations by cause, use Code and Field, not Location.
+	Location string `json:"location,omitempty"`
 	// Expected is what the contract asks for, in words.
 	Expected string `json:"expected"`
 	// Found is a type, never a value.

@@ -2,6 +2,7 @@ package jsonschema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +23,10 @@ type Failure struct {
 	Keyword string
 	// Rule is the keyword's value in the schema, or nil.
 	Rule *Value
-	Path string
+	// Path is the field path of the failing value, such as items[].sku. Location
+	// is Path with its array indexes, such as items[2].sku. If several elements
+	// break the same rule, there is one Failure, and Location names one of them.
+	Path, Location string
 	// Key is the forbidden key of the object at Path, for "additionalProperties".
 	Key string
 	// Found is empty for a missing key.
@@ -96,21 +100,21 @@ type report struct {
 	failures map[string]Failure
 }
 
-func (r *report) add(keyword string, rule *Value, path string, found Kind) {
-	r.keep(Failure{Keyword: keyword, Rule: rule, Path: path, Found: found})
-}
-
-func (r *report) forbid(path, key string, value any) {
-	r.keep(Failure{Keyword: "additionalProperties", Path: path, Key: key, Found: kindOf(value)})
-}
-
-// keep holds one failure for each place and rule, whatever order they come in.
-func (r *report) keep(failure Failure) {
+// add records a failure of the value at a position. It keeps one failure for each
+// path and rule, and picks the same one in whatever order the library lists them.
+func (r *report) add(at fieldpath.Position, failure Failure) {
+	failure.Path, failure.Location = at.Path, at.Location
 	id := failure.Path + " " + failure.Keyword + " " + failure.Key
 	if failure.Rule != nil {
 		id += failure.Rule.pointer
 	}
-	if other, seen := r.failures[id]; !seen || failure.Found < other.Found {
+	other, seen := r.failures[id]
+	order := cmp.Or(
+		cmp.Compare(failure.Found, other.Found),
+		cmp.Compare(len(failure.Location), len(other.Location)), // Index 9 comes before index 10.
+		cmp.Compare(failure.Location, other.Location),
+	)
+	if !seen || order < 0 {
 		r.failures[id] = failure
 	}
 }
@@ -133,31 +137,32 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 		return
 	}
 	tokens := pointerTokens(err.InstanceLocation)
-	path, value := r.place(tokens)
+	at, value := r.locate(tokens)
 	object, _ := value.(map[string]any)
 	rule := schema.follow(words)
 	switch {
 	case underPropertyNames(err.KeywordLocation):
-		r.add("propertyNames", nil, path, String)
+		r.add(at, Failure{Keyword: "propertyNames", Found: String})
 	case err.Message == "not allowed" && keyword == "unevaluatedProperties" && len(tokens) > 0:
-		parent, _ := r.place(tokens[:len(tokens)-1])
-		r.forbid(parent, tokens[len(tokens)-1], value)
+		parent, _ := r.locate(tokens[:len(tokens)-1])
+		r.add(parent, Failure{Keyword: "additionalProperties", Key: tokens[len(tokens)-1], Found: kindOf(value)})
 	case err.Message == "not allowed":
-		r.add("false", nil, path, kindOf(value))
+		r.add(at, Failure{Keyword: "false", Found: kindOf(value)})
 	case keyword == "required":
 		for _, name := range rule.List() {
-			if _, present := object[name.Text()]; !present {
-				r.add("required", nil, fieldpath.Key(path, name.Text()), "")
+			_, present := object[name.Text()]
+			if !present {
+				r.add(at.Key(name.Text()), Failure{Keyword: "required"})
 			}
 		}
 	case keyword == "dependencies", keyword == "dependentRequired":
-		r.add("required", nil, fieldpath.Key(path, rule.Text()), "")
+		r.add(at.Key(rule.Text()), Failure{Keyword: "required"})
 	case keyword == "additionalProperties":
 		for _, key := range undeclared(schema, object) {
-			r.forbid(path, key, object[key])
+			r.add(at, Failure{Keyword: keyword, Key: key, Found: kindOf(object[key])})
 		}
 	default:
-		r.add(keyword, rule, path, kindOf(value))
+		r.add(at, Failure{Keyword: keyword, Rule: rule, Found: kindOf(value)})
 	}
 }
 
@@ -209,27 +214,28 @@ func underPropertyNames(location string) bool {
 	return false
 }
 
-// place returns the path and the value at a pointer into the record. A key that
-// the schema never names may be data, such as a user's id, so it reads {}.
-func (r *report) place(tokens []string) (path string, value any) {
+// locate follows a JSON pointer into the record. A key that the schema never names
+// may be data, such as a user's id, so the position has {} in place of that key.
+func (r *report) locate(tokens []string) (at fieldpath.Position, value any) {
 	value = r.record
 	for _, token := range tokens {
 		switch parent := value.(type) {
 		case []any:
-			path, value = fieldpath.Items(path), nil
-			if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(parent) {
+			i, err := strconv.Atoi(token)
+			at, value = at.Item(i), nil
+			if err == nil && i >= 0 && i < len(parent) {
 				value = parent[i]
 			}
 		case map[string]any:
 			value = parent[token]
 			if r.document.declared[token] {
-				path = fieldpath.Key(path, token)
+				at = at.Key(token)
 			} else {
-				path = fieldpath.Values(path)
+				at = at.MapValue()
 			}
 		}
 	}
-	return path, value
+	return at, value
 }
 
 // undeclared returns the keys of object that fall to additionalProperties.

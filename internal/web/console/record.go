@@ -1,12 +1,11 @@
 package console
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,7 +18,8 @@ import (
 	"contractgateway/validate"
 )
 
-// What is shown of a record. Lines that are marked get a second maxRecordLines.
+// These limit how much of a record a page shows. After maxRecordLines, only marked
+// lines are added, up to twice that number of lines.
 const (
 	maxRecordLines = 500
 	maxLineText    = 2000
@@ -31,12 +31,12 @@ const (
 type recordLine struct {
 	Text  string
 	Notes []string
-	// Absent is set on a line that the record does not have.
+	// Absent marks a line that stands for a field which is missing from the record.
 	Absent bool
 }
 
-// markValue is markRecord for bytes that may have come in base64. JSON behind a
-// Confluent prefix often has, since a schema's id need not be UTF-8.
+// markValue is markRecord for a value that may be base64-encoded. JSON with a
+// Confluent prefix is often encoded, because the schema id need not be valid UTF-8.
 func markValue(value ops.Bytes, violations []validate.Violation, aliases map[string]string) (lines []recordLine, inBase64 bool) {
 	if !value.Base64 {
 		return markRecord(value.Text, violations, aliases), false
@@ -48,8 +48,8 @@ func markValue(value ops.Bytes, violations []validate.Violation, aliases map[str
 	return []recordLine{{Text: visible(value.Text, maxRawText)}}, true
 }
 
-// markRecord lays out a JSON value one member to a line, each spelt as it was
-// sent, and marks those that violations name. Other text is shown as it is.
+// markRecord formats a JSON value with one member on each line, exactly as it was
+// sent, and marks the lines that have violations. Text that is not JSON is one line.
 func markRecord(value string, violations []validate.Violation, aliases map[string]string) []recordLine {
 	text := string(confluent.Payload([]byte(value)))
 	if !json.Valid([]byte(text)) {
@@ -57,11 +57,11 @@ func markRecord(value string, violations []validate.Violation, aliases map[strin
 	}
 	m := marker{text: text, tokens: json.NewDecoder(strings.NewReader(text)), violations: violations, aliases: aliases}
 	m.tokens.UseNumber()
-	m.value("", "", []string{""}, 0)
+	m.value("", "", []fieldpath.Position{{}}, 0)
 	return m.lines
 }
 
-// aliasesOf takes the contracts in force, and a letter's version.
+// aliasesOf maps the path of each alias to the path of its field, in the given contract version.
 func aliasesOf(contracts []*contract.Contract, version string) map[string]string {
 	aliases := map[string]string{}
 	for _, c := range contracts {
@@ -79,38 +79,44 @@ func aliasesOf(contracts []*contract.Contract, version string) map[string]string
 	return aliases
 }
 
+// marker turns a valid JSON text into lines, and attaches each violation to its line.
 type marker struct {
 	text       string
 	tokens     *json.Decoder
 	violations []validate.Violation
-	// aliases leads from the path of an alias to that of its field, which is the one that violations name.
+	// aliases maps the path of an alias to the path of its field. Violations name the field.
 	aliases map[string]string
 	lines   []recordLine
-	// indexes is the position in each array that is open.
-	indexes []int
 }
 
-// next returns a token and its spelling. The text is valid, so there is one.
+// next returns the next token, decoded and as written. The text is valid JSON, so decoding cannot fail.
 func (m *marker) next() (json.Token, string) {
 	from := m.tokens.InputOffset()
 	token, _ := m.tokens.Token()
 	return token, strings.TrimLeft(m.text[from:m.tokens.InputOffset()], " \t\r\n,:")
 }
 
-// value writes one value, after its key as spelt. It has several paths, since the
-// key's name may be a field's or a map's.
-func (m *marker) value(key, name string, paths []string, depth int) {
-	token, spelt := m.next()
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !slices.ContainsFunc(m.violations, func(v validate.Violation) bool { return fieldpath.Within(v.Field, path) })
+// value adds the lines of the next value. key is the text that precedes the value,
+// and name is the decoded key. A value has several possible positions, because
+// its key could be a declared field, an alias or the key of a map.
+func (m *marker) value(key, name string, positions []fieldpath.Position, depth int) {
+	token, written := m.next()
+	positions = slices.DeleteFunc(positions, func(at fieldpath.Position) bool {
+		return !slices.ContainsFunc(m.violations, func(v validate.Violation) bool { return fieldpath.Within(v.Field, at.Path) })
 	})
-	line := recordLine{Text: key + visible(spelt, maxLineText), Notes: m.notes(name, paths, token)}
-	if _, nested := token.(json.Delim); nested && m.tokens.More() || token == json.Delim('{') && len(paths) > 0 {
+	line := recordLine{Text: key + visible(written, maxLineText), Notes: m.notes(name, positions, token)}
+	_, nested := token.(json.Delim)
+	isObject := token == json.Delim('{')
+	if nested && m.tokens.More() || isObject && len(positions) > 0 {
 		m.add(line, depth)
-		m.members(token == json.Delim('{'), paths, depth+1)
+		if isObject {
+			m.members(positions, depth+1)
+		} else {
+			m.elements(positions, depth+1)
+		}
 		line = recordLine{}
 	}
-	if _, nested := token.(json.Delim); nested {
+	if nested {
 		_, end := m.next()
 		line.Text += end
 	}
@@ -120,73 +126,66 @@ func (m *marker) value(key, name string, paths []string, depth int) {
 	m.add(line, depth)
 }
 
-func (m *marker) members(object bool, parents []string, depth int) {
-	present, outer := map[string]bool{}, len(m.indexes)
+func (m *marker) elements(parents []fieldpath.Position, depth int) {
 	for index := 0; m.tokens.More(); index++ {
-		key, name, paths := "", "", []string(nil)
-		if object {
-			token, spelt := m.next()
-			name, _ = token.(string)
-			key = visible(spelt, maxLineText) + ": "
-			for _, parent := range parents {
-				paths = append(paths, fieldpath.Key(parent, name), fieldpath.Values(parent))
-				present[fieldpath.Key(parent, name)] = true
-				if field, aliased := m.aliases[fieldpath.Key(parent, name)]; aliased {
-					paths, present[field] = append(paths, field), true
-				}
-			}
-		} else {
-			m.indexes = append(m.indexes[:outer], index)
-			for _, parent := range parents {
-				paths = append(paths, fieldpath.Items(parent))
+		var positions []fieldpath.Position
+		for _, parent := range parents {
+			positions = append(positions, parent.Item(index))
+		}
+		m.value("", "", positions, depth)
+	}
+}
+
+// members adds the lines of an object's members, and then a line for each field
+// that a violation reports as absent.
+func (m *marker) members(parents []fieldpath.Position, depth int) {
+	present := map[string]bool{}
+	for m.tokens.More() {
+		token, written := m.next()
+		name, _ := token.(string)
+		var positions []fieldpath.Position
+		for _, parent := range parents {
+			member := parent.Key(name)
+			positions = append(positions, member, parent.MapValue())
+			present[member.Path] = true
+			field := m.aliases[member.Path]
+			if field != "" {
+				_, fieldName, _ := fieldpath.CutKey(field)
+				positions = append(positions, parent.Key(fieldName))
+				present[field] = true
 			}
 		}
-		m.value(key, name, paths, depth)
+		m.value(visible(written, maxLineText)+": ", name, positions, depth)
 	}
-	m.indexes = m.indexes[:outer]
 	for _, v := range m.violations {
+		_, name, isKey := fieldpath.CutKey(v.Field)
 		for _, parent := range parents {
-			if name, ok := keyIn(parent, v.Field); ok && object && !present[v.Field] && aboutNull(v) && !m.elsewhere(v) {
+			if isKey && aboutNull(v) && !present[v.Field] && isAt(v, parent.Key(name)) {
 				m.add(recordLine{Text: fmt.Sprintf("%q", name), Notes: []string{v.Message}, Absent: true}, depth)
 			}
 		}
 	}
 }
 
-// keyIn returns the key by which a path lies directly below parent.
-func keyIn(parent, path string) (string, bool) {
-	rest := strings.TrimPrefix(path, parent)
-	name := strings.TrimPrefix(rest, ".")
-	if strings.HasPrefix(rest, `["`) && json.Unmarshal([]byte(strings.TrimSuffix(rest[1:], "]")), &name) != nil {
-		return "", false
-	}
-	return name, fieldpath.Key(parent, name) == path
-}
-
 func aboutNull(v validate.Violation) bool {
 	return v.Code == validate.CodeRequired || v.Code == validate.CodeNullSLA
 }
 
-var arrayIndex = regexp.MustCompile(`\[(\d+)\]`)
-
-// elsewhere reports whether a violation's message, which unlike its path has
-// indexes, names another element than the one being read.
-func (m *marker) elsewhere(v validate.Violation) bool {
-	named := arrayIndex.FindAllStringSubmatch(v.Message, len(m.indexes))
-	if !strings.HasPrefix(arrayIndex.ReplaceAllString(v.Message, "[]"), v.Field) || strings.HasPrefix(v.Message, v.Field) {
-		return false
-	}
-	return !slices.EqualFunc(named, m.indexes, func(match []string, index int) bool { return match[1] == strconv.Itoa(index) })
+// isAt reports whether a violation is about the value at a position. Older dead
+// letters have no Location, so their violations match no array element. A null_sla
+// violation is about every null of its field, so it matches in any element.
+func isAt(v validate.Violation, at fieldpath.Position) bool {
+	return v.Field == at.Path && (v.Code == validate.CodeNullSLA || cmp.Or(v.Location, v.Field) == at.Location)
 }
 
-// notes returns the messages for one value. Nothing says which of a map's
-// values failed, so only those that cannot have are passed over.
-func (m *marker) notes(name string, paths []string, token json.Token) (notes []string) {
+// notes returns the messages to show beside one value. A violation does not say
+// which value of a map failed, so every value that could have failed is marked.
+func (m *marker) notes(name string, positions []fieldpath.Position, token json.Token) (notes []string) {
 	for _, v := range m.violations {
 		keyHidden := strings.HasSuffix(v.Field, "{}") && v.Code == validate.CodeUnknownField
 		switch {
 		case keyHidden && fieldpath.IsName(name):
-		case v.Field == "" || !slices.Contains(paths, v.Field) || m.elsewhere(v):
+		case v.Field == "" || !slices.ContainsFunc(positions, func(at fieldpath.Position) bool { return isAt(v, at) }):
 		case aboutNull(v) && token != nil, v.Code == validate.CodeWrongType && !couldBe(token, v.Found):
 		case keyHidden, strings.Contains(v.Field, "{}") && v.Code == validate.CodeConstraint:
 			notes = append(notes, "here or under another key: "+v.Message)
@@ -197,7 +196,7 @@ func (m *marker) notes(name string, paths []string, token json.Token) (notes []s
 	return notes
 }
 
-// couldBe reports whether words about a type name the token's JSON type.
+// couldBe reports whether types, a violation's Found, names the token's JSON type.
 func couldBe(token json.Token, types string) bool {
 	names := []string{"null"}
 	switch token := token.(type) {
@@ -227,12 +226,13 @@ func (m *marker) add(line recordLine, depth int) {
 	}
 }
 
-// visible cuts text short, and spells out the characters that would hide or reorder it.
-func visible(value string, most int) string {
+// visible truncates value to about limit bytes, and escapes the unprintable
+// characters, which could hide or reorder the text around them.
+func visible(value string, limit int) string {
 	var shown strings.Builder
 	for i, r := range value {
 		switch {
-		case i >= most:
+		case i >= limit:
 			return shown.String() + "… (" + text.Count(int64(len(value)-i), "more byte") + ")"
 		case unicode.IsPrint(r) || r == '\n' || r == '\t':
 			shown.WriteRune(r)

@@ -22,6 +22,8 @@ fields:
   total: {type: number, min: 0}
   "a.b": {type: string, nullable: true}
   items: {type: array, nullable: true, items: {type: object, fields: {sku: {type: string, min_length: 1}}}}
+  grid: {type: array, nullable: true, items: {type: array, items: integer}}
+  "x[1]": {type: array, nullable: true, items: {type: object, fields: {id: {type: integer, min: 0, aliases: [key]}}}}
   labels: {type: map, nullable: true, values: string}`))
 	if err != nil {
 		t.Fatal(err)
@@ -54,26 +56,62 @@ func TestOnlyTheFailingFieldsAreMarked(t *testing.T) {
 		`{"total":null}`:                  {`"total": null`},
 		`{}`:                              {`absent "total"`},
 		`{"total":1,"a":{"b":2},"a.b":3}`: {`"a.b": 3`},
-		`{"total":1,"items":[{"sku":"a"},{"sku":7}]}`:                  {`"sku": 7`},
-		`{"total":1,"items":[{"sku":"a"},{"id":1}]}`:                   {`absent "sku"`},
-		`{"total":1,"items":[{"sku":"a"},{"sku":""},{"sku":"c"}]}`:     {`"sku": ""`},
-		`{"total":1,"labels":{"a":"x","b":true}}`:                      {`"b": true`},
-		"{\"total\":\"\u202e1\"}":                                      {`"total": "\u202e1"`},
-		`{"total":`:                                                    nil,
+		`{"total":1,"items":[{"sku":"a"},{"sku":7}]}`:              {`"sku": 7`},
+		`{"total":1,"items":[{"sku":"a"},{"id":1}]}`:               {`absent "sku"`},
+		`{"total":1,"items":[{"sku":"a"},{"sku":""},{"sku":"c"}]}`: {`"sku": ""`},
+		`{"total":1,"labels":{"a":"x","b":true}}`:                  {`"b": true`},
+		"{\"total\":\"\u202e1\"}":                                  {`"total": "\u202e1"`},
+		`{"total":1,"grid":[[1.5,2],[3,4.5]]}`:                     {`1.5,`, `4.5`},
+		`{"total":1,"x[1]":[{"id":-1},{"id":2}]}`:                  {`"id": -1`},
+		`{"total":1,"items":[{"sku":"a"},{"sku":"\ud800"}]}`:       {`"sku": "\ud800"`},
+		`{"total":`: nil,
 		`{"pad":[` + strings.Repeat("0,", 5000) + `0],"total":"late"}`: {`"total": "late"`},
 	} {
-		var marked []string
 		lines := markRecord("\x00\x00\x00\x00\x07"+record, violations(record), nil)
-		for _, line := range lines {
-			if text := strings.TrimSpace(line.Text); line.Absent {
-				marked = append(marked, "absent "+text)
-			} else if len(line.Notes) > 0 {
-				marked = append(marked, text)
-			}
-		}
+		marked := markedLines(lines)
 		if !slices.Equal(marked, want) || len(lines) > maxRecordLines+3 {
 			t.Errorf("%.60s has the marks %q in %d lines, want %q", record, marked, len(lines), want)
 		}
+	}
+}
+
+func markedLines(lines []recordLine) (marked []string) {
+	for _, line := range lines {
+		text := strings.TrimSpace(line.Text)
+		if line.Absent {
+			marked = append(marked, "absent "+text)
+		} else if len(line.Notes) > 0 {
+			marked = append(marked, text)
+		}
+	}
+	return marked
+}
+
+func TestAnAliasIsMarkedInTheFailingElement(t *testing.T) {
+	const record = `{"total":1,"x[1]":[{"key":1},{"key":-2}]}`
+	lines := markRecord(record, violationsOf(t)(record), map[string]string{`["x[1]"][].key`: `["x[1]"][].id`})
+	if got := markedLines(lines); !slices.Equal(got, []string{`"key": -2`}) {
+		t.Errorf("the marks are %q", got)
+	}
+}
+
+func TestViolationsWithoutALocationMarkNoElement(t *testing.T) {
+	const record = `{"total":"1","items":[{"sku":"a"},{"sku":""},{}]}`
+	violations := violationsOf(t)(record)
+	for i := range violations {
+		violations[i].Location = "" // Dead letters from release 1 have none.
+	}
+	lines := markRecord(record, violations, nil)
+	if got := markedLines(lines); len(violations) != 3 || !slices.Equal(got, []string{`"total": "1",`}) {
+		t.Errorf("%+v give the marks %q", violations, got)
+	}
+}
+
+func TestANullSLAMarksEveryNullOfItsField(t *testing.T) {
+	breach := []validate.Violation{{Code: validate.CodeNullSLA, Field: "items[].note"}}
+	lines := markRecord(`{"items":[{"note":null},{"note":"a"},{}]}`, breach, nil)
+	if got := markedLines(lines); !slices.Equal(got, []string{`"note": null`, `absent "note"`}) {
+		t.Errorf("the marks are %q", got)
 	}
 }
 
