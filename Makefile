@@ -8,7 +8,7 @@ OTHER_PID ?= 0
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION =
 
-# These beat the builder's own settings, so that a release is the same wherever it is built.
+# These override the local Go settings, so that a release is the same wherever it is built.
 RELEASE_ENV = CGO_ENABLED=0 GOFLAGS=-trimpath GOAMD64=v1 GOARM64=v8.0 GOWORK=off
 
 LINT_VERSION := v2.15.0
@@ -36,7 +36,7 @@ build: ## Build bin/gateway
 dist: ## Build archives and their checksums in dist/; PLATFORMS and VERSION are optional
 	$(RELEASE_ENV) go run ./tools/dist -version '$(VERSION)' $(PLATFORMS)
 
-distcheck: bash-completion ## Install and run the host's archive as it is released, and build it twice
+distcheck: bash-completion ## Install and run this machine's release archive, and check that it is reproducible
 	@.ci/need java=default-jdk-headless mvn=maven git=git
 	go test -tags e2e -count=1 -timeout 20m -v ./internal/testing/e2e/install -release
 

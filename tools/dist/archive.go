@@ -20,7 +20,7 @@ type file struct {
 	data []byte
 }
 
-// pack returns a gzipped tar of files in one folder. Its bytes depend on its arguments alone.
+// pack returns a gzipped tar archive with files in one folder. The same arguments always give the same bytes.
 func pack(folder string, modified time.Time, files []file) ([]byte, error) {
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
@@ -37,7 +37,8 @@ func pack(folder string, modified time.Time, files []file) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-// publish puts archives, by file name, in place of those in dir, and lists them in SHA256SUMS.
+// publish removes the earlier archives from dir, writes the new ones, and lists their
+// checksums in SHA256SUMS. The keys of archives are file names.
 func publish(dir string, archives map[string][]byte) error {
 	earlier, err := filepath.Glob(filepath.Join(dir, "gateway_*.tar.gz"))
 	for _, path := range earlier {

@@ -1,11 +1,13 @@
-// Command dist builds the release archives and their checksums, for `make dist`,
-// which also gives it the compiler's settings. It runs from the module's root.
+// Command dist builds the release archives and their checksums. `make dist` runs
+// it from the module's root, with the compiler's settings in the environment.
+// The Dockerfile runs it with -notices, to get the image's third-party notices.
 //
-// It writes the archives itself because GNU's and macOS's tar share no options
-// that fix order, owners and times.
+// It writes the archives itself because GNU tar and macOS tar have no options in
+// common for fixing the order, owners and times of files.
 package main
 
 import (
+	"cmp"
 	"debug/buildinfo"
 	"errors"
 	"flag"
@@ -20,23 +22,40 @@ import (
 )
 
 const (
-	outDir = "dist"
-	host   = runtime.GOOS + "/" + runtime.GOARCH
+	gatewayPackage = "contractgateway/cmd/gateway"
+	outDir         = "dist"
+	host           = runtime.GOOS + "/" + runtime.GOARCH
 )
 
 var (
-	// A version goes into file names and the linker's flags.
+	// The version is used in file names and linker flags, so it must have no spaces or slashes.
 	validVersion  = regexp.MustCompile(`^\w[\w.+-]*$`)
 	validPlatform = regexp.MustCompile(`^(linux|darwin)/(amd64|arm64)$`)
 )
 
 func main() {
 	version := flag.String("version", "", "the release's name (default: the tag or commit, as Go records it)")
+	noticesFor := flag.String("notices", "", "only print the third-party notices for this platform, such as linux/amd64")
 	flag.Parse()
-	if err := run(*version, flag.Args()); err != nil {
+	var err error
+	if *noticesFor != "" {
+		err = printNotices(*noticesFor)
+	} else {
+		err = run(*version, flag.Args())
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
+}
+
+func printNotices(platform string) error {
+	text, err := notices(platform)
+	if err != nil {
+		return err
+	}
+	_, err = os.Stdout.Write(text)
+	return err
 }
 
 func checkArguments(version string, platforms []string) error {
@@ -64,7 +83,7 @@ func run(stamp string, platforms []string) error {
 	}
 	defer os.RemoveAll(work)
 
-	// The host's own binary says what was built, and prints the completion scripts.
+	// The binary for this machine supplies the version and the completion scripts.
 	own, err := build(work, host, stamp)
 	if err != nil {
 		return err
@@ -87,42 +106,51 @@ func run(stamp string, platforms []string) error {
 		if err != nil {
 			return err
 		}
+		thirdParty, err := notices(platform)
+		if err != nil {
+			return err
+		}
+		files := append([]file{{"gateway", 0o755, binary}, {noticesName, 0o644, thirdParty}}, common...)
 		name := "gateway_" + version + "_" + strings.ReplaceAll(platform, "/", "_")
-		if archives[name+".tar.gz"], err = pack(name, committed, append([]file{{"gateway", 0o755, binary}}, common...)); err != nil {
+		if archives[name+".tar.gz"], err = pack(name, committed, files); err != nil {
 			return err
 		}
 	}
 	return publish(outDir, archives)
 }
 
-// build returns the path of a platform's binary, which it links only once.
+// build returns the path of a platform's binary, and builds it unless it is already in work.
 func build(work, platform, stamp string) (string, error) {
 	path := filepath.Join(work, platform, "gateway")
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
 	fmt.Println("building for", platform)
-	system, processor, _ := strings.Cut(platform, "/")
-	cmd := exec.Command("go", "build", "-buildvcs=auto", "-ldflags", "-s -w -X main.version="+stamp, "-o", path, "./cmd/gateway")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+system, "GOARCH="+processor), os.Stderr
+	cmd := goCommand(platform, "build", "-buildvcs=auto", "-ldflags", "-s -w -X main.version="+stamp, "-o", path, gatewayPackage)
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("build for %s: %w", platform, err)
 	}
 	return path, nil
 }
 
-// identify returns a binary's version and its commit's time, or 1970 outside git.
+func goCommand(platform string, args ...string) *exec.Cmd {
+	system, processor, _ := strings.Cut(platform, "/")
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), "GOOS="+system, "GOARCH="+processor)
+	cmd.Stderr = os.Stderr
+	return cmd
+}
+
+// identify returns a binary's version and the time of its commit. The time is the
+// Unix epoch if the binary was built outside a git checkout.
 func identify(binary, stamp string) (version string, committed time.Time, err error) {
 	info, err := buildinfo.ReadFile(binary)
 	if err != nil {
 		return "", committed, err
 	}
-	version = stamp
-	if version == "" {
-		version = info.Main.Version
-	}
+	version = cmp.Or(stamp, info.Main.Version)
 	if !validVersion.MatchString(version) {
-		return "", committed, errors.New("this is no git checkout, so the version is unknown; name it, as in `make dist VERSION=v1.2.0`")
+		return "", committed, errors.New("this is not a git checkout, so the version is unknown; name it, as in `make dist VERSION=v1.2.0`")
 	}
 	committed = time.Unix(0, 0)
 	for _, setting := range info.Settings {
@@ -133,7 +161,7 @@ func identify(binary, stamp string) (version string, committed time.Time, err er
 	return version, committed, err
 }
 
-// commonFiles returns what every archive holds beside its binary.
+// commonFiles returns the files that are the same in every platform's archive.
 func commonFiles(gateway string) ([]file, error) {
 	var files []file
 	for _, name := range []string{"LICENSE", "README.md"} {

@@ -20,10 +20,10 @@ import (
 	"contractgateway/internal/state/store/storetest"
 )
 
-// direct is the front of a gateway that clients reach with nothing in between.
+// direct holds the addresses of a gateway that clients reach without a load balancer.
 var direct = front{hosts: []string{"127.0.0.1"}, bootstrap: bootstrapPort, ports: map[int]int{9192: 9192, 9193: 9193, 9194: 9194, 9195: 9195}}
 
-// lastMatch returns the group in the last line of a file that fits the pattern.
+// lastMatch returns the pattern's first group in the last line of text that matches.
 func lastMatch(t *testing.T, text, pattern string) string {
 	t.Helper()
 	matches := regexp.MustCompile("(?m)^"+pattern+"$").FindAllStringSubmatch(text, -1)
@@ -47,7 +47,7 @@ func TestImageCommandRuns(t *testing.T) {
 func TestImageHasItsSources(t *testing.T) {
 	t.Parallel()
 	admitted := strings.Fields(read(t, shipped+"../.dockerignore"))
-	for _, name := range strings.Fields(run(t, "go", "list", "-deps", "contractgateway/cmd/gateway")) {
+	for _, name := range strings.Fields(run(t, "go", "list", "-deps", "contractgateway/cmd/gateway", "contractgateway/tools/dist")) {
 		if parts := strings.Split(name, "/"); parts[0] == "contractgateway" && !slices.Contains(admitted, "!"+parts[1]) {
 			t.Errorf(".dockerignore leaves out %s", name)
 		}
@@ -55,6 +55,25 @@ func TestImageHasItsSources(t *testing.T) {
 	built := lastMatch(t, read(t, shipped+"Dockerfile"), `FROM .*golang:(\S+) AS build`)
 	if needed := lastMatch(t, read(t, shipped+"../go.mod"), `go (\d+\.\d+).*`); built != needed {
 		t.Errorf("the image is built by Go %s, and go.mod needs %s", built, needed)
+	}
+}
+
+func TestImageHasThirdPartyNotices(t *testing.T) {
+	t.Parallel()
+	dockerfile := read(t, shipped+"Dockerfile")
+	source := lastMatch(t, dockerfile, `COPY --from=build (\S+) /usr/share/doc/contract-gateway/THIRD-PARTY-NOTICES\.txt`)
+	cmd := tool(t, "sh", "-c", lastMatch(t, dockerfile, `RUN (.*) >`+regexp.QuoteMeta(source)))
+	cmd.Dir = shipped + ".."
+	cmd.Env = append(os.Environ(), "TARGETOS=linux", "TARGETARCH=arm64")
+	notices, err := output(cmd)
+	must(t, err)
+	for _, heading := range []string{
+		`Go go1\S+: LICENSE`,
+		`github.com/twmb/franz-go v\S+: LICENSE`,
+		`github.com/prometheus/procfs v\S+: NOTICE`,
+		`github.com/klauspost/compress v\S+: s2/LICENSE`,
+	} {
+		lastMatch(t, notices, "("+heading+")")
 	}
 }
 
@@ -71,7 +90,7 @@ type composeService struct {
 	}
 }
 
-// composeConfig runs Compose, by itself or as Docker's plugin, with this as GATEWAY_TOKEN.
+// composeConfig runs `docker-compose config`, or else `docker compose config`, with GATEWAY_TOKEN set to token.
 func composeConfig(t *testing.T, token string) (string, error) {
 	t.Helper()
 	line := []string{"docker-compose", "-f", shipped + "compose/compose.yaml", "config"}
@@ -101,7 +120,7 @@ func TestComposeRuns(t *testing.T) {
 	}
 	broker, err := strconv.ParseInt(project.Services["kafka"].Environment["KAFKA_NODE_ID"], 10, 32)
 	must(t, err)
-	// The brokers that the file lacks are out of the client's reach, so they must not be asked for anything.
+	// The Compose file publishes the port of one broker only, so the test cluster must have no other broker.
 	brokers, registry := startBrokers(t), storetest.StartPostgres(t).Database(t)
 	for id := range int32(3) {
 		if id != int32(broker) {

@@ -1,3 +1,3 @@
-// Package install tests what users install, outside the checkout: the archive
-// of `make dist`, and `go install` from a clone. It needs the build tag e2e.
+// Package install tests the two ways to install the gateway: the archive that
+// `make dist` builds, and `go install` from a clone. It needs the build tag e2e.
 package install

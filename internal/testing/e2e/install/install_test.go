@@ -32,7 +32,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 	origin := publishCheckout(t)
 	clone, installer, unpacker := cloneOf(t, origin), newUser(t), newUser(t)
 
-	// The flag is Go's default, which a developer's own settings may have changed.
+	// -buildvcs=auto is Go's default, but a developer's GOFLAGS may have changed it.
 	develop(t, clone, "env", "GOBIN="+installer.home, "go", "install", "-buildvcs=auto", "./cmd/gateway")
 	installer.gateway = filepath.Join(installer.home, "gateway")
 
@@ -41,6 +41,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 	unpacker.run(t, "tar", "-xzf", "download.tar.gz")
 	unpacker.gateway = filepath.Join(unpacker.home, folder, "gateway")
 	unpacker.run(t, "ls", folder+"/LICENSE", folder+"/README.md", folder+"/completions/_gateway", folder+"/completions/gateway.fish")
+	checkNotices(t, unpacker.gateway, unpacker.run(t, "cat", folder+"/THIRD-PARTY-NOTICES.txt"))
 	if *release {
 		checkRelease(t, unpacker.gateway, archive, origin)
 	}
@@ -64,7 +65,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 	}
 }
 
-// publishCheckout commits the checkout as it stands to a new repository, tags it, and returns its URL.
+// publishCheckout commits the working tree to a new repository, tags the commit, and returns the repository's URL.
 func publishCheckout(t *testing.T) string {
 	origin := filepath.Join(t.TempDir(), "gateway.git")
 	develop(t, "", "git", "init", "--quiet", "--bare", origin)
@@ -82,11 +83,11 @@ func cloneOf(t *testing.T, origin string) string {
 	return clone
 }
 
-// makeDist returns the host's archive, once its checksum is verified.
+// makeDist builds the archive for this machine, verifies its checksum, and returns it.
 func makeDist(t *testing.T, clone string) []byte {
 	args := []string{"dist", "PLATFORMS=" + platform, "VERSION=" + stamp}
 	if !*release {
-		args = append(args, "RELEASE_ENV=") // Then it only links what go install has compiled.
+		args = append(args, "RELEASE_ENV=") // This reuses the packages that go install has compiled.
 	}
 	develop(t, clone, "make", args...)
 	archive, err := os.ReadFile(filepath.Join(clone, "dist", folder+".tar.gz"))
@@ -96,6 +97,21 @@ func makeDist(t *testing.T, clone string) []byte {
 		t.Fatalf("SHA256SUMS holds %q, want %q: %v", sums, want, err)
 	}
 	return archive
+}
+
+// checkNotices compares the notices with the modules that the linker recorded in the binary.
+func checkNotices(t *testing.T, binary, notices string) {
+	info, err := buildinfo.ReadFile(binary)
+	must(t, err)
+	headings := []string{"Go " + info.GoVersion + ": LICENSE"}
+	for _, module := range info.Deps {
+		headings = append(headings, module.Path+" "+module.Version+": ")
+	}
+	for _, heading := range headings {
+		if !strings.Contains(notices, "\n"+heading) {
+			t.Errorf("the third-party notices have no heading %q", heading)
+		}
+	}
 }
 
 func checkRelease(t *testing.T, binary string, archive []byte, origin string) {
@@ -109,7 +125,8 @@ func checkRelease(t *testing.T, binary string, archive []byte, origin string) {
 	}
 }
 
-// develop runs a tool as the test's own user, who has Go's caches, but without that user's settings for git and make.
+// develop runs a build tool as the user who runs the test, so that Go's caches are
+// available. It leaves out that user's settings for git and make.
 func develop(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	cmd := rig.Command(t.Context(), program, args...)

@@ -22,11 +22,11 @@ import (
 
 const nobody = 65534
 
-// user is not root, and has a home folder with a gateway in it and no other setting.
+// user is an unprivileged user whose home folder holds a gateway binary and no configuration.
 type user struct{ home, gateway string }
 
 func newUser(t *testing.T) *user {
-	// Others cannot enter t.TempDir, nor perhaps root's own TMPDIR.
+	// Another user cannot enter t.TempDir, and may be unable to enter root's TMPDIR.
 	home, err := os.MkdirTemp("/tmp", "gateway-user-")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(home) })
@@ -69,7 +69,7 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	return string(out)
 }
 
-// start runs the gateway until it has printed a line that holds ready. It returns
+// start runs the gateway until it prints a line that contains ready. It returns
 // the address for clients, the output so far, and a function that presses Ctrl-C.
 func (u *user) start(t *testing.T, ready string, args ...string) (addr, printed string, interrupt func()) {
 	ports := rig.ReservePorts(t)
@@ -105,7 +105,7 @@ func (u *user) watchDemo(t *testing.T) {
 func (u *user) serve(t *testing.T, kafka *rig.Cluster) {
 	topic := rig.Name("orders")
 	kafka.CreateTopic(t, topic, 1, nil)
-	// The time zone must be found without Go's own folder.
+	// The contract names a time zone, which the binary must find without a Go installation.
 	text := "{topic: " + topic + ", version: 1, owner: payments, fields: {amount: number}, freshness: {every: 1h, active: {days: mon-fri, timezone: Europe/Berlin}}}"
 	u.run(t, "sh", "-c", `mkdir contracts && echo "$0" >contracts/orders.yaml`, text)
 	addr, _, interrupt := u.start(t, "Console:", "serve", "--brokers", kafka.Bootstrap(rig.Plaintext), "--contracts", "contracts")
@@ -135,7 +135,7 @@ func (u *user) serve(t *testing.T, kafka *rig.Cluster) {
 	u.run(t, "ls", "gateway-data/registry.db", "gateway-data/rules.json")
 }
 
-// pressTabs types lines into an interactive bash, which prints each as completion left it.
+// pressTabs types partial commands and Tab into an interactive bash, and checks the completed lines.
 func (u *user) pressTabs(t *testing.T, script string) {
 	u.run(t, "sh", "-c", "mkdir rules && touch rules.txt orders.yaml orders.txt")
 	keys := "for f in {/usr,/usr/local,/opt/homebrew}/share/bash-completion/bash_completion; do [ -e $f ] && . $f; done\n" +
@@ -154,7 +154,7 @@ func (u *user) pressTabs(t *testing.T, script string) {
 	}
 	cmd := u.command(t, "bash", "--norc", "-i")
 	cmd.Stdin = strings.NewReader(keys)
-	cmd.SysProcAttr.Setsid = true // It must not take over the developer's terminal.
+	cmd.SysProcAttr.Setsid = true // Bash must not take over the developer's terminal.
 	if got := output(t, cmd); got != want {
 		t.Errorf("bash, which needs the package bash-completion, made\n%swant\n%s", got, want)
 	}
