@@ -2,18 +2,15 @@ package console
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
-	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/ops"
 	"contractgateway/validate"
 )
@@ -35,25 +32,19 @@ type recordLine struct {
 	Absent bool
 }
 
-// markValue is markRecord for a value that may be base64-encoded. JSON with a
-// Confluent prefix is often encoded, because the schema id need not be valid UTF-8.
+// markValue formats a record's value. A value that its format cannot render as JSON is one line.
 func markValue(value ops.Bytes, violations []validate.Violation, aliases map[string]string) (lines []recordLine, inBase64 bool) {
-	if !value.Base64 {
-		return markRecord(value.Text, violations, aliases), false
+	if value.JSON == "" {
+		return []recordLine{{Text: visible(value.Text, maxRawText)}}, value.Base64
 	}
-	sent, _ := base64.StdEncoding.DecodeString(value.Text) // The gateway has just encoded it.
-	if payload := confluent.Payload(sent); utf8.Valid(payload) && json.Valid(payload) {
-		return markRecord(string(sent), violations, aliases), false
-	}
-	return []recordLine{{Text: visible(value.Text, maxRawText)}}, true
+	return markRecord(value.JSON, violations, aliases), false
 }
 
-// markRecord formats a JSON value with one member on each line, exactly as it was
+// markRecord formats JSON with one member on each line, exactly as it was
 // sent, and marks the lines that have violations. Text that is not JSON is one line.
-func markRecord(value string, violations []validate.Violation, aliases map[string]string) []recordLine {
-	text := string(confluent.Payload([]byte(value)))
+func markRecord(text string, violations []validate.Violation, aliases map[string]string) []recordLine {
 	if !json.Valid([]byte(text)) {
-		return []recordLine{{Text: visible(value, maxRawText)}}
+		return []recordLine{{Text: visible(text, maxRawText)}}
 	}
 	m := marker{text: text, tokens: json.NewDecoder(strings.NewReader(text)), violations: violations, aliases: aliases}
 	m.tokens.UseNumber()

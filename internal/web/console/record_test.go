@@ -67,7 +67,7 @@ func TestOnlyTheFailingFieldsAreMarked(t *testing.T) {
 		`{"total":`: nil,
 		`{"pad":[` + strings.Repeat("0,", 5000) + `0],"total":"late"}`: {`"total": "late"`},
 	} {
-		lines := markRecord("\x00\x00\x00\x00\x07"+record, violations(record), nil)
+		lines := markRecord(record, violations(record), nil)
 		marked := markedLines(lines)
 		if !slices.Equal(marked, want) || len(lines) > maxRecordLines+3 {
 			t.Errorf("%.60s has the marks %q in %d lines, want %q", record, marked, len(lines), want)
@@ -120,7 +120,9 @@ func TestJSONIsShownWhateverItsSchemaID(t *testing.T) {
 	encoded := func(sent string) ops.Bytes {
 		return ops.Bytes{Text: base64.StdEncoding.EncodeToString([]byte(sent)), Base64: true}
 	}
-	lines, inBase64 := markValue(encoded(prefix+record), violationsOf(t)(record), nil)
+	rendered := encoded(prefix + record)
+	rendered.JSON = record
+	lines, inBase64 := markValue(rendered, violationsOf(t)(record), nil)
 	if inBase64 || len(lines) != 3 || len(lines[1].Notes) != 1 {
 		t.Errorf("the record shows as %+v", lines)
 	}
