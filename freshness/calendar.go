@@ -10,20 +10,21 @@ import (
 
 const day = 24 * time.Hour
 
-// calendar is always active if it is nil.
+// calendar gives the hours in which records are expected. A nil Calendar is always active.
 type calendar struct{ *contract.Calendar }
 
 func (c calendar) zone() *time.Location { return cmp.Or(c.Location, time.UTC) }
 
-// next returns the active period that holds t, or else the first after it.
+// next returns the active period that contains t, or else the first period after t.
 func (c calendar) next(t time.Time) Span {
 	if c.Calendar != nil {
 		year, month, date := t.In(c.zone()).Date()
-		// Adding hours to midnight would miss the wall clock on the days when it is changed.
+		// Use time.Date, because adding hours to midnight is wrong on days when daylight saving time changes.
 		wall := func(date int, clock time.Duration) time.Time {
 			return time.Date(year, month, date, 0, 0, int(clock/time.Second), 0, c.zone())
 		}
-		// Yesterday's period may run overnight, and a clock change may swallow next week's.
+		// Start at yesterday, whose period may run overnight. Search two weeks, because a
+		// clock change can skip a weekly period entirely.
 		for d := date - 1; d <= date+14; d++ {
 			period := Span{wall(d, c.From), wall(d, c.To)}
 			if c.To <= c.From {
@@ -38,10 +39,10 @@ func (c calendar) next(t time.Time) Span {
 	return Span{t, t.Add(365 * day)}
 }
 
-// due is when the record after one at last is expected.
+// due returns when the next record is expected, if the previous record arrived at last.
 func (c calendar) due(last time.Time, every time.Duration) time.Time {
 	slot := func(n int) time.Time {
-		if c.Calendar != nil && every%day == 0 { // A daily job keeps its time on the wall clock.
+		if c.Calendar != nil && every%day == 0 { // A daily job runs at the same local time after a clock change.
 			return last.In(c.zone()).AddDate(0, 0, n*int(every/day))
 		}
 		return last.Add(time.Duration(n) * every)
@@ -54,13 +55,14 @@ func (c calendar) due(last time.Time, every time.Duration) time.Time {
 	for slot(n).Before(opening) {
 		n++
 	}
-	if latest := opening.Add(day); slot(n).After(latest) {
+	latest := opening.Add(day)
+	if slot(n).After(latest) {
 		return latest
 	}
 	return slot(n)
 }
 
-// within is how much of a span is active.
+// within returns how much of s falls in active periods.
 func (c calendar) within(s Span) (active time.Duration) {
 	for period := c.next(s.From); period.From.Before(s.To); period = c.next(period.To) {
 		active += min(period.To.Sub(s.From), s.To.Sub(s.From)) - max(period.From.Sub(s.From), 0)

@@ -1,5 +1,5 @@
-// Package freshness decides whether a topic, or one producer of it, keeps the
-// cadence that its contract promises. It is pure: the time is passed in.
+// Package freshness decides whether a topic, or one of its producers, sends records
+// as often as its contract promises. It does no I/O, and callers pass in the time.
 package freshness
 
 import (
@@ -8,32 +8,32 @@ import (
 	"contractgateway/contract"
 )
 
-// State is how a feed stands against its cadence.
+// State says whether a feed is on time, and if not, why.
 type State string
 
 // The states.
 const (
-	// Fresh has had a record land in time.
+	// Fresh means that a record was written to the topic in time.
 	Fresh State = "fresh"
-	// Waiting has had no record land yet, and none is overdue.
+	// Waiting means that no record has been written yet, and the first is not overdue.
 	Waiting State = "waiting"
-	// Silent has stopped sending.
+	// Silent means that the feed has stopped sending.
 	Silent State = "silent"
-	// NeverSeen is overdue with its first record.
+	// NeverSeen means that the feed's first record is overdue.
 	NeverSeen State = "never_seen"
-	// AllRejected sends in time, but nothing lands.
+	// AllRejected means that records arrive in time, but none is written to the topic.
 	AllRejected State = "all_rejected"
 )
 
-// Overdue reports whether the promise is broken.
+// Overdue reports whether the feed has missed its deadline.
 func (s State) Overdue() bool { return s == Silent || s == NeverSeen || s == AllRejected }
 
-// Feed is what is known of the records of a topic, or of one producer.
+// Feed holds the latest activity of a topic, or of one producer on a topic.
 type Feed struct {
-	// Since is when watching began. Silence before it does not count.
+	// Since is when monitoring began. Silence before then does not count.
 	Since time.Time
-	// LastSeen is when a record last came, and LastLanded when one last reached
-	// the topic. Each is zero if none has.
+	// LastSeen is when a record last arrived at the gateway, and LastLanded is when a
+	// record was last written to the topic. Each is zero if that has never happened.
 	LastSeen, LastLanded time.Time
 }
 
@@ -43,7 +43,7 @@ type Span struct {
 	To   time.Time `json:"to"`
 }
 
-// Check judges a feed at now. The outages are as for [Deadline].
+// Check returns a feed's state at the time now. See [Deadline] for outages.
 func Check(promise contract.Freshness, feed Feed, now time.Time, outages ...Span) State {
 	overdue := func(last time.Time) bool {
 		deadline := Deadline(promise, later(last, feed.Since), outages...)
@@ -62,22 +62,23 @@ func Check(promise contract.Freshness, feed Feed, now time.Time, outages ...Span
 	return Silent
 }
 
-// Deadline is when the silence after a record at last breaks the promise: Every
-// and Grace later. It is zero if no cadence is promised.
+// Deadline returns when a feed becomes overdue if its latest record arrived at last.
+// That is normally Every plus Grace later. It is zero if promise has no Every.
 //
-// Under a calendar, a record that would be due outside the active hours is due
-// in its first slot after they resume. A deadline outside them waits until they
-// have resumed for the grace, or for half an hour if that is shorter.
+// With active hours, a record that would be due outside them is due at the first multiple
+// of Every after they resume, but at most a day after. A deadline outside the active hours
+// moves to their next start, plus Grace or 30 minutes, whichever is shorter.
 //
-// Outages are times when the producer could not have been heard, in order and
-// without overlaps. Their active part postpones the deadline.
+// Outages are periods in which the gateway could not have received records. They must be sorted and
+// must not overlap. The part of an outage that falls in the active hours postpones the deadline.
 func Deadline(promise contract.Freshness, last time.Time, outages ...Span) time.Time {
 	if promise.Every <= 0 {
 		return time.Time{}
 	}
 	active := calendar{promise.Active}
 	fit := func(deadline time.Time) time.Time {
-		if opening := active.next(deadline).From; opening.After(deadline) {
+		opening := active.next(deadline).From
+		if opening.After(deadline) {
 			return opening.Add(min(promise.Grace, 30*time.Minute))
 		}
 		return deadline

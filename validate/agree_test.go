@@ -26,13 +26,13 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 var (
 	escapes = regexp.MustCompile(`(?i:\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..))|\\.`)
-	// The peer takes seconds over a long exponent, or panics.
+	// jsonschema/v5 takes seconds on a long exponent, or panics.
 	longExponent = regexp.MustCompile(`[0-9][eE][-+]?[0-9]{4,}([\s,\]}]|$)`)
 	signedTime   = regexp.MustCompile(`[Tt:+-][-+][0-9][:.Zz"+-]`)
 )
 
-// strictness works out, without the scanner, the code that the rules stricter
-// than encoding/json's give a record. It is empty if they have no objection.
+// strictness returns the code for a record that breaks a rule which the validator
+// has and encoding/json lacks, or else "". It does not use the validator's scanner.
 func strictness(record []byte) validate.Code {
 	if !json.Valid(record) || !utf8.Valid(record) {
 		return validate.CodeMalformed
@@ -72,7 +72,8 @@ func repeatsKey(decoder *json.Decoder) bool {
 	return false
 }
 
-// agree fails unless v gives the peer's verdict, or a listed stricter one.
+// agree fails the test unless v gives the same verdict as jsonschema/v5, or refuses
+// the record for the reason that strictness gives.
 func agree(t rapid.TB, v *validate.Validator, peer *jsonschema.Schema, r *validate.Result, record []byte) bool {
 	valid := v.Validate(record, r)
 	has := func(code validate.Code) bool {
@@ -177,7 +178,7 @@ var typeSchemas = []string{
 	`{"type":"string","format":"date-time"}`, `{"type":"object"}`, `{"type":"array"}`, `{"type":"object"}`, `{"not":{"type":"null"}}`,
 }
 
-// asSchema says in JSON Schema what f says.
+// asSchema returns a JSON Schema that is equivalent to f.
 func asSchema(f *contract.Field, forbid bool) any {
 	if f == nil {
 		return true
@@ -273,7 +274,7 @@ func damage(t *rapid.T, record string) string {
 	return record[:at] + pick(t, fragments...) + record[min(at+pick(t, 0, 1), len(record)):]
 }
 
-// model is the plain way to strip a good record and count its nulls.
+// model is a simple reference implementation of stripping a valid record and counting its nulls.
 type model struct {
 	nulls   map[string]validate.NullCount
 	unknown int

@@ -48,8 +48,8 @@ func packed(records [][]byte) [][]byte {
 	return records
 }
 
-// cpuTime returns the process's CPU time, the collector's included, for passes
-// over records.
+// cpuTime returns the process's CPU time for the given passes over records,
+// including garbage collection.
 func cpuTime(b *testing.B, passes int, records [][]byte, check func([]byte) bool) time.Duration {
 	used := func() time.Duration {
 		var usage syscall.Rusage
@@ -70,8 +70,8 @@ func cpuTime(b *testing.B, passes int, records [][]byte, check func([]byte) bool
 	return (used() - start) / time.Duration(passes)
 }
 
-// sideBySide times v. It also has v take turns with encoding/json and
-// jsonschema/v5, and reports as x-peer the median ratio of their CPU times.
+// sideBySide benchmarks v. It also alternates v with the peer, which is encoding/json
+// plus jsonschema/v5, and reports the median ratio of their CPU times as x-peer.
 func sideBySide(b *testing.B, v *validate.Validator, schema string, records [][]byte) {
 	records = packed(records)
 	var result validate.Result
@@ -123,8 +123,8 @@ func BenchmarkGitHubIssues(b *testing.B) {
 	sideBySide(b, compileJSONSchema(b, schema), schema, slices.Repeat(opened, 50))
 }
 
-// BenchmarkTwoCores reports as x-one-core how many times more orders two
-// goroutines get through with one validator than one goroutine does.
+// BenchmarkTwoCores reports, as x-one-core, the throughput of two goroutines that
+// share a validator, divided by the throughput of one goroutine.
 func BenchmarkTwoCores(b *testing.B) {
 	if runtime.GOMAXPROCS(0) < 2 {
 		b.Skip("it needs -cpu 2 or more")

@@ -14,42 +14,42 @@ import (
 
 var pairs = flag.Int("pairs", 3000, "how many pairs of contracts the test of Compare draws")
 
-// dice draws small contracts and records over few names and values, so that they often meet.
-// Two dice with the same choices, but for a few, draw contracts that are nearly alike.
-type dice struct {
+// contractGenerator generates small contracts from few names and values, so that random
+// records often match them. Changing a few of its choices gives a slightly different contract.
+type contractGenerator struct {
 	choices []int
 	next    int
 }
 
-func (d *dice) below(n int) int {
+func (d *contractGenerator) below(n int) int {
 	d.next++
 	return d.choices[d.next%len(d.choices)] % n
 }
 
-func (d *dice) one(texts ...string) string { return texts[d.below(len(texts))] }
+func (d *contractGenerator) one(texts ...string) string { return texts[d.below(len(texts))] }
 
-// apart draws something from choices of its own, so that a change to it leaves the rest alone.
-func (d *dice) apart(draw func(*dice) string) string {
+// apart runs draw on a separate range of the choices, so that a change in its result does not shift later draws.
+func (d *contractGenerator) apart(draw func(*contractGenerator) string) string {
 	d.next++
-	return draw(&dice{d.choices, d.next * 37})
+	return draw(&contractGenerator{d.choices, d.next * 37})
 }
 
 func joined(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }
 
-func (d *dice) members(format string, depth int, draw func(*dice, int) string) string {
+func (d *contractGenerator) members(format string, depth int, draw func(*contractGenerator, int) string) string {
 	var members []string
 	for _, name := range []string{"a", "b", "c"} {
-		if text := d.apart(func(d *dice) string { return draw(d, depth+1) }); d.below(3) > 0 {
+		if text := d.apart(func(d *contractGenerator) string { return draw(d, depth+1) }); d.below(3) > 0 {
 			members = append(members, fmt.Sprintf(format, name, text))
 		}
 	}
 	return "{" + joined(members...) + "}"
 }
 
-func (d *dice) schema(depth int) string {
-	inner := func() string { return d.apart(func(d *dice) string { return d.schema(depth + 1) }) }
+func (d *contractGenerator) schema(depth int) string {
+	inner := func() string { return d.apart(func(d *contractGenerator) string { return d.schema(depth + 1) }) }
 	kind := d.below(8)
 	if depth == 0 {
 		kind = 0
@@ -58,7 +58,7 @@ func (d *dice) schema(depth int) string {
 	}
 	switch kind {
 	case 0, 1:
-		return "{" + joined(`"type": "object"`, `"properties": `+d.members(`%q: %s`, depth, (*dice).schema),
+		return "{" + joined(`"type": "object"`, `"properties": `+d.members(`%q: %s`, depth, (*contractGenerator).schema),
 			d.one("", "", `"required": ["a"]`, `"required": []`, `"required": ["a", "b"]`, `"required": ["b", "a"]`),
 			d.one("", "", `"additionalProperties": true`, `"additionalProperties": false`, `"additionalProperties": `+inner()),
 			d.one("", "", "", "", "", "", `"minProperties": 1`, `"maxProperties": 1`, `"patternProperties": {"^c": `+inner()+"}")) + "}"
@@ -76,21 +76,21 @@ func (d *dice) schema(depth int) string {
 	return d.one("{}", "true", "false", `{"type": "boolean"}`)
 }
 
-func (d *dice) field(depth int) string {
-	inner := func() string { return d.apart(func(d *dice) string { return d.field(depth + 1) }) }
+func (d *contractGenerator) field(depth int) string {
+	inner := func() string { return d.apart(func(d *contractGenerator) string { return d.field(depth + 1) }) }
 	rules := []string{
 		"type: integer", "type: number, min: 1", "type: int32, max: 1", "type: string", "type: string, max_length: 1", "type: date", "type: any",
 		"type: [string, integer]", "type: string, enum: [x]", "type: timestamp, format: unix_s", "type: object", "type: array",
 	}
 	if depth < 3 {
-		rules = append(rules, "type: array, items: "+inner(), "type: map, values: "+inner(), "type: object, fields: "+d.members("%s: %s", depth, (*dice).field))
+		rules = append(rules, "type: array, items: "+inner(), "type: map, values: "+inner(), "type: object, fields: "+d.members("%s: %s", depth, (*contractGenerator).field))
 	}
 	return "{" + joined(d.one(rules...), d.one("", "nullable: false", "nullable: true", "nullable: true", "nullable: true"), d.one("", "", "", "", "", "", "", "aliases: [d]")) + "}"
 }
 
-func (d *dice) contract() string {
+func (d *contractGenerator) contract() string {
 	policy := d.one("allow", "allow", "forbid", "strip")
-	payload := d.one("schema: "+d.apart(func(d *dice) string { return d.schema(0) }), "fields: "+d.members("%s: %s", 0, (*dice).field))
+	payload := d.one("schema: "+d.apart(func(d *contractGenerator) string { return d.schema(0) }), "fields: "+d.members("%s: %s", 0, (*contractGenerator).field))
 	return "topic: t\nversion: 1\nowner: o\npolicy: {unknown_fields: " + policy + "}\n" + payload + "\n"
 }
 
@@ -112,7 +112,7 @@ func anyRecord(r *rand.Rand, depth int) string {
 	return scalars[r.IntN(len(scalars))]
 }
 
-// A change with Unless takes producers to send no undeclared keys, so for it the claim covers only such records.
+// A change with Unless assumes that producers send no undeclared keys, so it is tested only on records without them.
 func TestCompareNeverHidesARecordThatWouldStopPassing(t *testing.T) {
 	t.Parallel()
 	claims := map[string]int{}
@@ -126,13 +126,13 @@ func TestCompareNeverHidesARecordThatWouldStopPassing(t *testing.T) {
 		for range 1 + r.IntN(12) {
 			edited[r.IntN(len(edited))] = r.IntN(1 << 20)
 		}
-		texts := [2]string{(&dice{choices: choices}).contract(), (&dice{choices: edited}).contract()}
+		texts := [2]string{(&contractGenerator{choices: choices}).contract(), (&contractGenerator{choices: edited}).contract()}
 		var contracts [2]*contract.Contract
 		var validators [2]*Validator
 		for i, text := range texts {
 			if c, _, err := contract.Parse("c.yaml", []byte(text)); err == nil {
 				contracts[i] = c
-				validators[i], _ = Compile(c, Options{UnknownFields: c.Policy.UnknownFields}) // A contract that does not load is passed over.
+				validators[i], _ = Compile(c, Options{UnknownFields: c.Policy.UnknownFields}) // A contract that does not load is skipped.
 			}
 		}
 		if texts[0] == texts[1] || validators[0] == nil || validators[1] == nil {
@@ -148,7 +148,7 @@ func TestCompareNeverHidesARecordThatWouldStopPassing(t *testing.T) {
 			var before, after Result
 			passed, passes := validators[0].Validate([]byte(record), &before), validators[1].Validate([]byte(record), &after)
 			if passed && !passes && (!conditional || before.Unknown == 0) || len(changes) == 0 && passed != passes {
-				listed, _ := json.Marshal(changes) // They are plain data.
+				listed, _ := json.Marshal(changes) // Plain data always encodes.
 				t.Fatalf("seed %d: %s passed: %t, and passes: %t, yet the changes are %s\n%s\n%s", seed, record, passed, passes, listed, texts[0], texts[1])
 			}
 			if passed {

@@ -13,12 +13,12 @@ import (
 const (
 	// maxDepth is how many objects and arrays may be open at once.
 	maxDepth = 128
-	// maxNodes bounds a contract's paths. Shared shapes count once for each
-	// use, so a short document can have exponentially many.
+	// maxNodes limits the number of field paths in a contract. A definition that is reused
+	// counts once for each use, so a short contract can have exponentially many paths.
 	maxNodes = 100_000
 )
 
-// kinds is a set of JSON's own types.
+// kinds is a set of the six JSON value types.
 type kinds uint8
 
 const (
@@ -31,38 +31,39 @@ const (
 	allKinds = 1<<iota - 1
 )
 
-// node is the rule for the value at one path.
+// node is one field path of a compiled contract, with the rule for the value there.
 type node struct {
-	// lead matches the key and colon before the value, in their plainest spelling.
-	lead lead
-	// free holds the kinds of which every value passes.
-	free kinds
-	// freeDigits is the length up to which every plain integer passes.
-	freeDigits int
-	// mark stands for the path in a record's shape.
-	mark uint64
-	// isTime marks freshness.time_field.
+	// prefix matches the field's key and colon, written without escapes or white space.
+	prefix keyPrefix
+	// unchecked holds the kinds for which every value is valid.
+	unchecked kinds
+	// uncheckedDigits is the length up to which every integer literal is valid.
+	uncheckedDigits int
+	// pathHash is the hash of path that Result.Shape is computed from.
+	pathHash uint64
+	// isTime is true for the field that freshness.time_field names.
 	isTime bool
-	// onlyEnum says that a string passes if it is in the enum.
+	// onlyEnum is true if the enum is the only check on a string.
 	onlyEnum bool
-	// present counts in Result.counts the values other than null, and entered
-	// the objects. Where nobody needs a count they are zero, a spare counter.
-	present, entered int32
-	// chances counts this node's values, null or not, if it is items or values.
-	chances int32
+	// These three are indexes into Result.counts, for null rates. presentCounter
+	// counts the node's non-null values, and objectCounter the objects read at the
+	// node. Index zero is a dummy counter, for a count that is not needed.
+	presentCounter, objectCounter int32
+	// elementCounter counts all values, null or not, of a node for array items or map values.
+	elementCounter int32
 	*rule
 	fields []node
-	// items and values are nil where anything goes.
+	// items and values are nil if the array's items or the map's values have no rule.
 	items, values *node
 
 	parent *node
 	path   string
-	// depth is how many objects and arrays are around the value.
+	// depth is the number of objects and arrays that enclose the value.
 	depth int
 }
 
-// anything is the rule for a value about which the contract says nothing.
-var anything = &node{free: allKinds, mark: mix, rule: &rule{allowed: allKinds, maxLength: math.MaxInt}}
+// anyValue is the node for a value about which the contract says nothing.
+var anyValue = &node{unchecked: allKinds, pathHash: mix, rule: &rule{allowed: allKinds, maxLength: math.MaxInt}}
 
 // Compile builds the validator for c, which must not change afterwards.
 func Compile(c *contract.Contract, opts Options) (*Validator, error) {
@@ -98,8 +99,8 @@ func Compile(c *contract.Contract, opts Options) (*Validator, error) {
 	return v, nil
 }
 
-// builder gives each path a node, and each contract.Field one rule, which all
-// the paths to that field share.
+// builder compiles a contract into a node for each path and a rule for each
+// contract.Field. Paths that lead to the same Field share its rule.
 type builder struct {
 	validator *Validator
 	policy    contract.UnknownFields
@@ -108,7 +109,7 @@ type builder struct {
 	nodes     int
 }
 
-// build completes n, which has its place in the tree already.
+// build compiles f into n. The caller has set n's parent, path and depth.
 func (b *builder) build(n *node, f *contract.Field) error {
 	b.nodes++
 	if b.nodes > maxNodes {
@@ -124,11 +125,11 @@ func (b *builder) build(n *node, f *contract.Field) error {
 		}
 		b.rules[f] = compiled
 	}
-	n.rule, n.mark = b.rules[f], markOf(n.path)
-	n.free, n.freeDigits = n.unconstrained(), n.unconstrainedDigits()
+	n.rule, n.pathHash = b.rules[f], hashPath(n.path)
+	n.unchecked, n.uncheckedDigits = n.unconstrained(), n.unconstrainedDigits()
 	if b.timeField != "" && n.path == b.timeField && f.Types&contract.TypeTimestamp != 0 {
 		n.isTime, b.validator.timeZone = true, n.location
-		n.free, n.freeDigits = n.free&^(kindString|kindNumber), 0
+		n.unchecked, n.uncheckedDigits = n.unchecked&^(kindString|kindNumber), 0
 	}
 	n.onlyEnum = n.enum != nil && n.takesAnyText() && !n.isTime
 	return b.buildChildren(n, f)
@@ -138,9 +139,9 @@ func (b *builder) buildChildren(n *node, f *contract.Field) (err error) {
 	n.fields = make([]node, len(f.Fields))
 	for i, field := range f.Fields {
 		child := &n.fields[i]
-		*child = node{lead: newLead(field.Name), parent: n, path: fieldpath.Key(n.path, field.Name), depth: n.depth + 1}
+		*child = node{prefix: newKeyPrefix(field.Name), parent: n, path: fieldpath.Key(n.path, field.Name), depth: n.depth + 1}
 		if mayBeNull(field) {
-			b.countNulls(child, field, &n.entered)
+			b.countNulls(child, field, &n.objectCounter)
 		}
 		if err := b.build(child, field); err != nil {
 			return err
@@ -154,27 +155,28 @@ func (b *builder) buildChildren(n *node, f *contract.Field) (err error) {
 	return err
 }
 
-// element builds the node for an array's items or a map's values, if f has one.
+// element builds the node for an array's items or a map's values. It returns nil if f is nil.
 func (b *builder) element(parent *node, f *contract.Field, path string) (*node, error) {
 	if f == nil {
 		return nil, nil
 	}
 	n := &node{parent: parent, path: path, depth: parent.depth + 1}
 	if f.Nullable {
-		b.countNulls(n, f, &n.chances)
+		b.countNulls(n, f, &n.elementCounter)
 	}
 	return n, b.build(n, f)
 }
 
-// countNulls gives n a counter, and total one too unless a sibling has.
+// countNulls assigns the two counters that give n's null rate: one for non-null
+// values, and one for the total. The fields of one object share their total.
 func (b *builder) countNulls(n *node, f *contract.Field, total *int32) {
 	v := b.validator
 	if *total == 0 {
 		*total = int32(v.counters)
 		v.counters++
 	}
-	n.present = int32(v.counters)
+	n.presentCounter = int32(v.counters)
 	v.counters++
 	v.nullFields = append(v.nullFields, NullField{Path: n.path, MaxNull: f.MaxNull})
-	v.nullCounters = append(v.nullCounters, nullCounter{total: *total, present: n.present})
+	v.nullCounters = append(v.nullCounters, nullCounter{total: *total, present: n.presentCounter})
 }

@@ -17,11 +17,11 @@ type enum struct {
 	numbers []jsonscan.Decimal
 	// others holds the booleans, objects and arrays.
 	others []*literal
-	// expected lists the first few values for a violation.
+	// expected describes the allowed values, for Violation.Expected.
 	expected string
 }
 
-// literal is a value that a contract spells out.
+// literal is one parsed value of an enum.
 type literal struct {
 	kind kinds
 	// text is a string's content, or the spelling of true, false or null.
@@ -97,7 +97,8 @@ func parseLiteral(text json.RawMessage) (*literal, error) {
 	}
 }
 
-// UnmarshalJSON reads an item or a member. encoding/json makes a null a nil *literal.
+// UnmarshalJSON parses an array item or an object member. For a null,
+// encoding/json stores a nil *literal and does not call this method.
 func (l *literal) UnmarshalJSON(text []byte) error {
 	parsed, err := parseLiteral(text)
 	if err == nil {
@@ -111,7 +112,7 @@ func (e *enum) hasNumber(d jsonscan.Decimal) bool {
 	return found
 }
 
-// inEnum reports whether e has the well-formed boolean, object or array at b[i].
+// inEnum reports whether e contains the boolean, object or array at b[i], which must be valid JSON.
 func (r *Result) inEnum(e *enum, b []byte, i int) bool {
 	for _, l := range e.others {
 		if _, equal := r.equals(l, b, i); equal {
@@ -121,8 +122,8 @@ func (r *Result) inEnum(e *enum, b []byte, i int) bool {
 	return false
 }
 
-// equals compares l with the well-formed value at b[i], and finds that value's
-// end if they are equal.
+// equals compares l with the valid JSON value at b[i]. If they are equal, it also
+// returns the offset after that value.
 func (r *Result) equals(l *literal, b []byte, i int) (end int, equal bool) {
 	switch {
 	case l == nil:
@@ -142,8 +143,8 @@ func (r *Result) equals(l *literal, b []byte, i int) (end int, equal bool) {
 	}
 }
 
-// nextElement steps over the bracket, brace or comma at b[i], to the start of
-// the next element or member. If there is none it returns the container's end.
+// nextElement skips the bracket, brace or comma at b[i], and returns the offset of
+// the next element or member. After the last one, it returns the container's end.
 func nextElement(b []byte, i int) (next int, more bool) {
 	i = jsonscan.Space(b, i)
 	if b[i] != ']' && b[i] != '}' {
@@ -171,7 +172,7 @@ func (r *Result) equalsArray(l *literal, b []byte, i int) (end int, equal bool) 
 	return i, !more
 }
 
-// equalsObject counts on repeated keys being a violation of their own.
+// equalsObject does not look for duplicate keys, because the walk reports them separately.
 func (r *Result) equalsObject(l *literal, b []byte, i int) (end int, equal bool) {
 	var more bool
 	for range len(l.members) {

@@ -9,23 +9,25 @@ import (
 	"contractgateway/internal/format/jsonscan"
 )
 
-// lead is a declared key with its quotes and colon. Producers mostly write keys
-// in one order, so the walk tries the next field's lead before it scans a key.
-type lead struct {
-	// words and masks are the first sixteen bytes of text.
+// keyPrefix is a declared key with its quotes and colon, such as `"id":`. Most
+// producers write keys in the contract's order, so the walk first compares the
+// input with the next field's prefix, and scans the key only if that fails.
+type keyPrefix struct {
+	// words holds the first sixteen bytes of text, and masks selects the bytes that are in use.
 	words, masks [2]uint64
 	text         string
 }
 
-const leadBytes = 16
+const prefixBytes = 16
 
-func newLead(name string) lead {
-	l := lead{text: `"` + name + `":`}
+func newKeyPrefix(name string) keyPrefix {
+	l := keyPrefix{text: `"` + name + `":`}
 	if end, escaped, fault := jsonscan.String([]byte(l.text), 0); fault != jsonscan.OK || escaped || end != len(l.text)-1 {
-		// The key has no spelling without escapes, and no masked word equals 1.
-		return lead{words: [2]uint64{1}}
+		// This key can only be written with escapes. Return a prefix that never matches:
+		// its mask is zero, and a masked word of zero cannot equal 1.
+		return keyPrefix{words: [2]uint64{1}}
 	}
-	var text, mask [leadBytes]byte
+	var text, mask [prefixBytes]byte
 	copy(mask[:], strings.Repeat("\xff", copy(text[:], l.text)))
 	for i := range l.words {
 		l.words[i], l.masks[i] = jsonscan.Word(text[:], 8*i), jsonscan.Word(mask[:], 8*i)
@@ -33,31 +35,31 @@ func newLead(name string) lead {
 	return l
 }
 
-// mayStart compares the lead's first sixteen bytes with b[i:]. It is apart from
-// ends so that the compiler inlines both.
-func (l *lead) mayStart(b []byte, i int) bool {
-	if i > len(b)-leadBytes {
+// matchesHead compares the prefix's first sixteen bytes with b[i:]. It is separate
+// from matchesTail so that each is small enough for the compiler to inline.
+func (l *keyPrefix) matchesHead(b []byte, i int) bool {
+	if i > len(b)-prefixBytes {
 		return false
 	}
-	next := (*[leadBytes]byte)(b[i : i+leadBytes])
+	next := (*[prefixBytes]byte)(b[i : i+prefixBytes])
 	return binary.LittleEndian.Uint64(next[:])&l.masks[0] == l.words[0] &&
 		binary.LittleEndian.Uint64(next[8:])&l.masks[1] == l.words[1]
 }
 
-// ends compares what mayStart did not.
-func (l *lead) ends(b []byte, i int) bool {
-	return len(l.text) <= leadBytes || jsonscan.Has(b, i, l.text)
+// matchesTail compares a prefix that is too long for matchesHead to compare in full.
+func (l *keyPrefix) matchesTail(b []byte, i int) bool {
+	return len(l.text) <= prefixBytes || jsonscan.Has(b, i, l.text)
 }
 
-// guesses picks the one lead that is worth trying for a key out of order, from
-// the key's first eight bytes. A wrong guess only costs time.
+// guesses is a hash table from a key's first eight bytes to the field that the key probably names. It
+// speeds up keys that are out of order. The guess is always verified, so a wrong guess only costs time.
 type guesses struct {
 	indexes    []uint16
 	multiplier uint64
 	shift      uint8
 }
 
-// newGuesses tries a few multipliers for one that tells all the fields apart.
+// newGuesses tries several hash multipliers, and keeps the one with the fewest collisions.
 func newGuesses(fields []*contract.Field) (best guesses) {
 	if len(fields) == 0 {
 		return best
@@ -81,23 +83,24 @@ func (g *guesses) slot(word uint64) uint64 {
 	return jsonscan.Prefix(word) * g.multiplier >> (g.shift & 63)
 }
 
-// guess returns the field whose lead is at b[i] and the lead's end, or else -1, i.
+// guess returns the index of the field whose prefix is at b[i], and the offset
+// after the prefix. If the guess is wrong, it returns -1 and i.
 func (n *node) guess(b []byte, i int) (index, end int) {
-	if len(n.fields) == 0 || i > len(b)-leadBytes {
+	if len(n.fields) == 0 || i > len(b)-prefixBytes {
 		return -1, i
 	}
 	index = int(n.guesses.indexes[n.guesses.slot(jsonscan.Word(b, i+1))])
-	if l := &n.fields[index].lead; l.mayStart(b, i) && l.ends(b, i) {
+	if l := &n.fields[index].prefix; l.matchesHead(b, i) && l.matchesTail(b, i) {
 		return index, i + len(l.text)
 	}
 	return -1, i
 }
 
-// mix spreads a word's bits into the top of a product.
+// mix is the multiplier of Fibonacci hashing. Every bit of a word affects the top bits of the product.
 const mix = 0x9e3779b97f4a7c15
 
-// nameTable finds a name among those of a contract. Records never add to it, so
-// a plain hash is safe. The zero nameTable is empty.
+// nameTable is a hash table of names from a contract. An unseeded hash is safe,
+// because records never add entries. The zero nameTable is empty.
 type nameTable struct {
 	slots []nameSlot
 	shift uint8
@@ -110,8 +113,8 @@ type nameSlot struct {
 	position int
 }
 
-// newNameTable makes room for count names, and leaves most slots empty so that
-// the first one probed is nearly always the answer.
+// newNameTable makes room for count names. It leaves three quarters of the slots
+// empty, so that most lookups need only one probe.
 func newNameTable(count int) nameTable {
 	if count == 0 {
 		return nameTable{}
@@ -120,7 +123,7 @@ func newNameTable(count int) nameTable {
 	return nameTable{slots: make([]nameSlot, 1<<size), shift: uint8(64 - size)}
 }
 
-// add reports whether name is new.
+// add inserts name with its index. It returns false if the table already has name.
 func (t *nameTable) add(name string, index int) bool {
 	slot, head := t.probe([]byte(name))
 	if slot.position != 0 {
@@ -139,7 +142,8 @@ func (t *nameTable) find(name []byte) int {
 	return slot.position - 1
 }
 
-// probe returns the slot that holds name or would, and name's first eight bytes.
+// probe returns the slot that holds name, or else the empty slot where name
+// belongs. It also returns the first eight bytes of name.
 func (t *nameTable) probe(name []byte) (slot *nameSlot, head uint64) {
 	if cap(name) >= 8 {
 		head = jsonscan.Word(name, 0) & (1<<(8*uint(len(name))) - 1)

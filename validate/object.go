@@ -7,13 +7,13 @@ import (
 	"contractgateway/internal/format/jsonscan"
 )
 
-// openObject is what the walk remembers of an object's keys.
+// openObject tracks the keys of an object that is being read.
 type openObject struct {
-	// seen has a bit for each of the first 64 declared fields. The other bits
-	// are in Result.seen, from moreSeen on.
+	// seen has a bit for each of the first 64 declared fields. The bits for further
+	// fields are in Result.seen, starting at the index moreSeen.
 	seen     uint64
 	moreSeen int
-	// undeclared holds the other keys.
+	// undeclared holds the keys that the contract does not declare.
 	undeclared jsonscan.Object
 }
 
@@ -30,18 +30,18 @@ func (r *Result) object(n *node, b []byte, i, depth int) int {
 		}
 	}
 	r.keys.Close(&o.undeclared)
-	r.counts[n.entered]++
+	r.counts[n.objectCounter]++
 	if set := &n.firstFields; set.counted&o.seen|set.required&^o.seen != 0 {
-		r.settle(n.fields, *set, o.seen)
+		r.finishFields(n.fields, *set, o.seen)
 	}
 	for word, set := range n.moreFields {
-		r.settle(n.fields[64*(word+1):], set, r.seen[o.moreSeen+word])
+		r.finishFields(n.fields[64*(word+1):], set, r.seen[o.moreSeen+word])
 	}
 	r.seen = r.seen[:o.moreSeen]
 	return i + 1
 }
 
-// members reads an object from its first key, and returns its closing brace.
+// members reads an object's members, starting at its first key. It returns the offset of the closing brace.
 func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 	for next := 0; ; i++ {
 		var field *node
@@ -49,8 +49,8 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 			field = &n.fields[next]
 		}
 		switch {
-		case field != nil && field.lead.mayStart(b, i) && field.lead.ends(b, i):
-			i += len(field.lead.text)
+		case field != nil && field.prefix.matchesHead(b, i) && field.prefix.matchesTail(b, i):
+			i += len(field.prefix.text)
 		case jsonscan.IsSpace(jsonscan.At(b, i)):
 			i = jsonscan.Space(b, i+1) - 1
 			continue
@@ -66,9 +66,9 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 			}
 		}
 		if field != nil {
-			first := r.firstSight(o, next)
+			first := r.markSeen(o, next)
 			next++
-			// The plainest values are read here, since a call costs as much as they do.
+			// Simple strings and numbers are read inline, because a call to r.value would double their cost.
 			switch c := jsonscan.At(b, i); {
 			case !first:
 				r.duplicate(field, repeated)
@@ -79,8 +79,8 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 					i = r.value(field, b, i, depth)
 					break
 				}
-				r.shape += field.mark * shapeString
-				if field.free&kindString == 0 {
+				r.shape += field.pathHash * shapeString
+				if field.unchecked&kindString == 0 {
 					r.checkString(field, b[i+1:end])
 				}
 				i = end + 1
@@ -91,11 +91,11 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 					end, plain = jsonscan.Digits(b, end+1), false
 					c = jsonscan.At(b, end)
 				}
-				if c != ',' && c != '}' || field.free&kindNumber == 0 && (!plain || end-i > field.freeDigits) {
+				if c != ',' && c != '}' || field.unchecked&kindNumber == 0 && (!plain || end-i > field.uncheckedDigits) {
 					i = r.value(field, b, i, depth)
 					break
 				}
-				r.shape += field.mark * numberShape(plain, end-i)
+				r.shape += field.pathHash * numberShape(plain, end-i)
 				i = end
 			default:
 				i = r.value(field, b, i, depth)
@@ -116,8 +116,8 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 	}
 }
 
-// firstSight marks a declared field as seen, and reports whether it was not yet.
-func (r *Result) firstSight(o *openObject, index int) bool {
+// markSeen marks a declared field as seen, and reports whether this is its first occurrence.
+func (r *Result) markSeen(o *openObject, index int) bool {
 	word, bit := &o.seen, uint64(1)<<(index&63)
 	if index >= 64 {
 		word = &r.seen[o.moreSeen+index>>6-1]
@@ -128,7 +128,7 @@ func (r *Result) firstSight(o *openObject, index int) bool {
 }
 
 // key reads a key and its colon, and returns the declared field's index. For an
-// undeclared key it returns -1, and reads the value too.
+// undeclared key, it also reads the value, and returns -1.
 func (r *Result) key(n *node, o *openObject, b []byte, start, depth int) (index, end int) {
 	if jsonscan.At(b, start) != '"' {
 		return -1, r.malformed(n, b, start, jsonscan.WantKey)
@@ -149,11 +149,11 @@ func (r *Result) key(n *node, o *openObject, b []byte, start, depth int) (index,
 	return -1, r.undeclaredMember(n, o, name, b, start, end+1, depth)
 }
 
-// undeclaredMember reads the value at b[i] of the member that starts at b[start].
+// undeclaredMember handles a member whose key is not declared. The key starts at b[start] and the value at b[i].
 func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start, i, depth int) int {
 	fresh := r.keys.Add(&o.undeclared, name)
 	if fresh && n.aliases != nil {
-		if field := r.remap(n, o, name, b, start); field != nil {
+		if field := r.renameAlias(n, o, name, b, start); field != nil {
 			r.shape += r.keys.LastHash()
 			return r.value(field, b, i, depth)
 		}
@@ -170,9 +170,9 @@ func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start,
 		r.countElement(n.values)
 		return r.value(n.values, b, i, depth)
 	}
-	// This is decided first, since reading the value overwrites name.
+	// Decide now, because reading the value may overwrite the buffer that name points into.
 	strip := n.undeclared == stripKeys && r.mayStrip(n, name, b)
-	outer, mark := r.shape, r.keys.LastHash()^n.mark|1
+	outer, mark := r.shape, r.keys.LastHash()^n.pathHash|1
 	r.shape = 0
 	end := r.skip(n, b, i, depth)
 	r.shape = outer + r.shape*mark
@@ -182,23 +182,24 @@ func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start,
 	return end
 }
 
-// strip leaves the member b[start:end] out of the stripped record, with the
-// white space before it and one comma.
+// strip omits the member b[start:end] from the rewritten record, together with the
+// white space before the member and one comma.
 func (r *Result) strip(b []byte, start, end int) {
-	r.kept = bytes.TrimRight(append(r.kept, b[r.copied:start]...), " \t\r\n")
+	r.output = bytes.TrimRight(append(r.output, b[r.copied:start]...), " \t\r\n")
 	r.copied = end
-	if last := len(r.kept) - 1; r.kept[last] == ',' {
-		r.kept = r.kept[:last]
+	if last := len(r.output) - 1; r.output[last] == ',' {
+		r.output = r.output[:last]
 	} else if comma := jsonscan.Space(b, end); jsonscan.At(b, comma) == ',' {
 		r.copied = comma + 1
 	}
 }
 
-// settle counts or reports up to 64 declared fields, once their object has ended.
-// A field that was null has been counted as -1, so here it comes to nothing.
-func (r *Result) settle(fields []node, set fieldSet, seen uint64) {
+// finishFields handles up to 64 declared fields when their object ends. It counts
+// the present fields and reports the missing required ones. The walk has already
+// subtracted 1 for a null value, so a null field's net count is zero.
+func (r *Result) finishFields(fields []node, set fieldSet, seen uint64) {
 	for present := set.counted & seen; present != 0; present &= present - 1 {
-		r.counts[fields[bits.TrailingZeros64(present)].present]++
+		r.counts[fields[bits.TrailingZeros64(present)].presentCounter]++
 	}
 	for missing := set.required &^ seen; missing != 0 && !r.full(); missing &= missing - 1 {
 		r.absent(&fields[bits.TrailingZeros64(missing)])

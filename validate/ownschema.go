@@ -7,30 +7,31 @@ import (
 	"contractgateway/internal/format/jsonscan"
 )
 
-// ownSchema is how a record names or carries the schema that its consumers read
-// it by. A rewrite must leave the record fitting that schema.
+// ownSchema says whether a record refers to, or contains, a schema that consumers will
+// read it with. After a rename or a strip, the record must still match that schema.
 type ownSchema uint8
 
 const (
-	// notLookedFor lasts until the first rewrite, so a record without one pays nothing.
+	// notLookedFor is the state until the first rewrite, so other records skip the search.
 	notLookedFor ownSchema = iota
 	noOwnSchema
-	// registeredSchema is behind a schema id, where the validator cannot see it.
+	// registeredSchema means that the record has a schema id. The validator cannot see that schema.
 	registeredSchema
-	// inlineSchema is in the wrapper of Connect's JsonConverter, {"schema": …, "payload": …}.
+	// inlineSchema means that the record is in the wrapper that Kafka Connect's
+	// JsonConverter writes, {"schema": …, "payload": …}.
 	inlineSchema
-	// nullSchema is that wrapper around a payload that has no schema.
+	// nullSchema means that the record is in that wrapper, and its "schema" is null.
 	nullSchema
 )
 
-// ValidateRegistered is Validate for a record that came with a schema id. Its
-// schema may require any of its keys, so an alias or a key to strip is a violation.
+// ValidateRegistered is Validate for a record that came with a Schema Registry id.
+// The registered schema may require any of the record's keys, so the record is
+// never rewritten: a key that would be renamed or stripped is a violation.
 func (v *Validator) ValidateRegistered(record []byte, r *Result) bool {
 	return v.validate(record, registeredSchema, r)
 }
 
-// mayRename reports whether the record b may have an alias replaced by field's
-// name. If not, it adds the violation.
+// mayRename reports whether alias may be replaced by field's name in the record b. If not, it adds a violation.
 func (r *Result) mayRename(field *node, alias, b []byte) bool {
 	own := r.findOwnSchema(b)
 	if own == noOwnSchema || own == nullSchema && inPayload(field.parent) {
@@ -43,14 +44,14 @@ func (r *Result) mayRename(field *node, alias, b []byte) bool {
 	return false
 }
 
-// mayStrip reports whether the record b may lose an undeclared key of the object
-// n. If not, it adds the violation.
+// mayStrip reports whether an undeclared key may be removed from the object n in
+// the record b. If not, it adds a violation.
 func (r *Result) mayStrip(n *node, key, b []byte) bool {
 	switch own := r.findOwnSchema(b); {
-	case own == noOwnSchema, own == nullSchema && inPayload(n), own == inlineSchema && r.inline.at(n).mayLack(key):
+	case own == noOwnSchema, own == nullSchema && inPayload(n), own == inlineSchema && r.inline.at(n).mayOmit(key):
 		return true
 	case !r.full():
-		r.report(CodeUnsafeRewrite, stranger(n, key), "absent", "an undeclared key",
+		r.report(CodeUnsafeRewrite, undeclaredNode(n, key), "absent", "an undeclared key",
 			"is not in the contract, and cannot be stripped: "+own.reason()+"; declare the field, or stop sending it")
 	}
 	return false
@@ -74,7 +75,7 @@ func (r *Result) findOwnSchema(b []byte) ownSchema {
 	switch schema := r.wrappedSchema(b); jsonscan.At(schema, 0) {
 	case '{':
 		r.own = inlineSchema
-		// Neighbouring records nearly always carry the same schema.
+		// Consecutive records nearly always have the same schema, so the last one is cached.
 		if !bytes.Equal(schema, r.inlineText) {
 			r.inlineText, r.inline = append(r.inlineText[:0], schema...), parseConnectSchema(schema)
 		}
@@ -86,8 +87,8 @@ func (r *Result) findOwnSchema(b []byte) ownSchema {
 	return r.own
 }
 
-// wrappedSchema returns the value of `schema` if b is an object of just that key
-// and `payload`, and otherwise nil. It leaves faults of syntax to the walk.
+// wrappedSchema returns the value of "schema" if b is an object with only the keys
+// "schema" and "payload". Otherwise it returns nil. It reports no syntax errors.
 func (r *Result) wrappedSchema(b []byte) (schema []byte) {
 	i := jsonscan.Space(b, 0)
 	for _, opening := range []byte("{,") {
@@ -118,8 +119,8 @@ func (r *Result) wrappedSchema(b []byte) (schema []byte) {
 	return schema
 }
 
-// endOfMember returns the comma or brace that ends the object member which b[i]
-// is in, or len(b) if there is none.
+// endOfMember returns the offset of the comma or brace that ends the object member
+// at b[i], or len(b) if the member does not end.
 func endOfMember(b []byte, i int) int {
 	for depth := 0; i < len(b); i++ {
 		switch c := b[i]; {
@@ -140,8 +141,8 @@ func endOfMember(b []byte, i int) int {
 	return len(b)
 }
 
-// connectSchema is the part of a Connect schema that says which keys a payload
-// must have. A nil one is unknown, and so lets no key go.
+// connectSchema is the part of a Kafka Connect schema that says which keys a payload
+// must have. Nil stands for an unknown schema, under which no key may be stripped.
 type connectSchema struct {
 	Type     string           `json:"type"`
 	Optional bool             `json:"optional"`
@@ -161,7 +162,7 @@ func parseConnectSchema(text []byte) *connectSchema {
 	return &schema
 }
 
-// field returns a struct's field, or nil.
+// field returns the named field of a struct schema, or nil.
 func (s *connectSchema) field(name []byte) *connectSchema {
 	if s.byName == nil {
 		s.byName = map[string]*connectSchema{}
@@ -174,7 +175,7 @@ func (s *connectSchema) field(name []byte) *connectSchema {
 	return s.byName[string(name)]
 }
 
-// at returns the part of the payload's schema s that describes n, or nil.
+// at returns the schema of the node n, or nil. The receiver is the whole payload's schema.
 func (s *connectSchema) at(n *node) *connectSchema {
 	if !inPayload(n) {
 		return nil
@@ -194,8 +195,8 @@ func (s *connectSchema) at(n *node) *connectSchema {
 	}
 }
 
-// mayLack reports whether JsonConverter still reads an object that lacks key.
-func (s *connectSchema) mayLack(key []byte) bool {
+// mayOmit reports whether JsonConverter can still read the object without key.
+func (s *connectSchema) mayOmit(key []byte) bool {
 	if s == nil || s.Type != "struct" {
 		return s != nil && s.Type == "map"
 	}

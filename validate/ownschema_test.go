@@ -59,7 +59,7 @@ func faultsOf(result *validate.Result) string {
 
 func TestConnectsWrapperKeepsFittingItsSchema(t *testing.T) {
 	v := compileDocument(t, wrapped, contract.UnknownStrip)
-	var result validate.Result // One for all, so that a schema must not outlast its record.
+	var result validate.Result // It is reused, to check that one record's schema does not affect the next.
 	for _, tc := range wrapperCases {
 		v.Validate([]byte(tc.record), &result)
 		if got := faultsOf(&result); got != tc.faults || string(result.Rewritten) != tc.want {
@@ -85,7 +85,7 @@ func TestTheWrapperItselfIsNotStripped(t *testing.T) {
 	}
 }
 
-// A wrapper that passes keeps its schema, and the field that this schema requires.
+// A valid wrapped record must keep its schema, and the field that the schema requires.
 func FuzzConnectsWrapper(f *testing.F) {
 	for _, tc := range wrapperCases {
 		f.Add(tc.record)

@@ -12,13 +12,13 @@ import (
 	"contractgateway/internal/format/jsonscan"
 )
 
-// full reports whether further violations would be dropped. Each reporter asks
-// first, so that a record with a million faults builds no text for them.
+// full reports whether the result has MaxViolations already. Callers check it
+// before they build a message, so that a record with a million errors stays cheap.
 func (r *Result) full() bool { return len(r.Violations) >= MaxViolations }
 
-// report adds a violation at n, whose message is n's place and then problem.
+// report adds a violation at n. Its message is n's location followed by problem.
 func (r *Result) report(code Code, n *node, expected, found, problem string) {
-	location := r.place(n)
+	location := r.location(n)
 	r.Violations = append(r.Violations, Violation{
 		Code: code, Field: n.path, Location: ifIndexed(location, n.path), Expected: expected, Found: found,
 		Message: subject(location) + " " + problem,
@@ -35,27 +35,27 @@ func ifIndexed(location, path string) string {
 
 func subject(path string) string { return cmp.Or(path, "the record") }
 
-// place is n's path with the current index between each pair of brackets.
-func (r *Result) place(n *node) string {
+// location returns n's path with the current array indexes filled in, such as items[2].sku.
+func (r *Result) location(n *node) string {
 	switch {
 	case n.parent == nil:
 		return ""
 	case n == n.parent.items:
-		return r.place(n.parent) + "[" + strconv.Itoa(r.indexes[n.parent.depth]) + "]"
+		return r.location(n.parent) + "[" + strconv.Itoa(r.indexes[n.parent.depth]) + "]"
 	default:
-		return r.place(n.parent) + n.path[len(n.parent.path):]
+		return r.location(n.parent) + n.path[len(n.parent.path):]
 	}
 }
 
-// declared returns the nearest field that the contract has a path for.
+// declared returns n, or the declared field that encloses n if the contract does not describe n.
 func (r *Result) declared(n *node) *node {
-	if n == anything {
-		return r.owner
+	if n == anyValue {
+		return r.enclosing
 	}
 	return n
 }
 
-// stop discards all that was learnt, since it came from a record that is not JSON.
+// stop discards the violations and counts so far, because the record cannot be read to its end.
 func (r *Result) stop() {
 	r.Violations, r.Unknown, r.validator = r.Violations[:0], 0, nil
 }
@@ -72,7 +72,7 @@ func (r *Result) malformed(n *node, b []byte, at int, fault jsonscan.Fault) int 
 		cause = "it starts with a byte order mark; send UTF-8 without one"
 	}
 	n = r.declared(n)
-	location := r.place(n)
+	location := r.location(n)
 	message := fmt.Sprintf("the record is not JSON at byte %d", at)
 	if n.path != "" {
 		message += ", in " + location
@@ -91,7 +91,7 @@ func (r *Result) tooDeep(n *node, at int) int {
 	return stopped
 }
 
-// expectedType names n's types as its contract does, with a timestamp's format.
+// expectedType names n's types as the contract writes them, with the format of a timestamp.
 func (n *node) expectedType() string {
 	if n.field.Types == 0 {
 		if n.field.Nullable {
@@ -133,7 +133,8 @@ func (r *Result) wrongNumberType(n *node, d jsonscan.Decimal) {
 	}
 }
 
-// wrongStringType shows the form that n's strings have, if it takes any.
+// wrongStringType reports a string of the wrong type. If n is a timestamp, date or
+// UUID, the message shows the expected format.
 func (r *Result) wrongStringType(n *node) {
 	switch written := n.types&contract.TypeTimestamp != 0 && !n.isUnix(); {
 	case written && n.format == contract.TimeRFC3339:
@@ -157,8 +158,8 @@ func (r *Result) wrongTimeFormat(n *node, zoned bool) {
 	}
 }
 
-// null reports a written null. It breaks a requirement only if leaving the
-// field out would too.
+// null reports a null that n does not allow. The code is "required" only if the
+// field must also be present, and "wrong_type" otherwise.
 func (r *Result) null(n *node) {
 	if n.parent == nil || n.field.Optional {
 		r.wrongType(n, "null")
@@ -224,13 +225,13 @@ func (r *Result) wrongLength(n *node, length int, found, unit string) {
 	r.constraint(n, fmt.Sprintf("%s %d %s long", words, bound, unit), found)
 }
 
-// stranger gives an undeclared key of n a node, so that it can be reported. A
-// key that may be a value, such as an e-mail address, is left out of its path.
-func stranger(n *node, name []byte) *node {
+// undeclaredNode returns a temporary node for reporting an undeclared key of n. If
+// the key looks like data, such as an e-mail address, the path leaves the key out.
+func undeclaredNode(n *node, name []byte) *node {
 	return &node{parent: n, path: fieldpath.Undeclared(n.path, string(name))}
 }
 
-// notDeclared finishes a sentence whose subject is the path of an undeclared key.
+// notDeclared returns the text that follows the path in the message about an undeclared key.
 func notDeclared(name string) string {
 	if fieldpath.IsName(name) {
 		return "is not in the contract"
@@ -240,11 +241,11 @@ func notDeclared(name string) string {
 
 func (r *Result) unknownField(n *node, name []byte, value []byte) {
 	if !r.full() {
-		r.report(CodeUnknownField, stranger(n, name), "absent", typeAt(value), notDeclared(string(name)))
+		r.report(CodeUnknownField, undeclaredNode(n, name), "absent", typeAt(value), notDeclared(string(name)))
 	}
 }
 
-// typeAt names the kind of JSON value that starts b.
+// typeAt returns the JSON type of the value at the start of b.
 func typeAt(b []byte) string {
 	switch jsonscan.At(b, 0) {
 	case '"':
@@ -268,14 +269,15 @@ func (r *Result) duplicate(n *node, problem string) {
 	}
 }
 
-// duplicateUndeclared names the key only where keys are field names, not data.
+// duplicateUndeclared reports a repeated undeclared key. The keys of a map or a
+// free-form object are data, so there the message gives a byte offset and not the key.
 func (r *Result) duplicateUndeclared(n *node, name []byte, at int) {
 	switch {
 	case r.full():
 	case n.undeclared == acceptKeys:
 		r.duplicate(r.declared(n), fmt.Sprintf("repeats a key at byte %d", at))
 	default:
-		r.duplicate(stranger(n, name), repeated)
+		r.duplicate(undeclaredNode(n, name), repeated)
 	}
 }
 

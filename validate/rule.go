@@ -14,11 +14,11 @@ import (
 	"contractgateway/internal/format/jsonschema"
 )
 
-// rule is what a contract.Field asks of a value, wherever the value is.
+// rule is the compiled form of a contract.Field. It does not depend on the field's path.
 type rule struct {
-	// allowed holds the kinds of which some value may pass.
+	// allowed holds the kinds for which at least some values are valid.
 	allowed kinds
-	// types has TypeAny spelled out as the types that it covers.
+	// types is the field's types, with TypeAny expanded to the types that it covers.
 	types contract.Types
 	// firstFields describes the first 64 declared fields, and moreFields the rest.
 	firstFields fieldSet
@@ -26,7 +26,7 @@ type rule struct {
 	guesses     guesses
 	names       nameTable
 	undeclared  undeclared
-	// aliases is nil unless a declared field has one.
+	// aliases is nil unless a declared field has an alias.
 	aliases *aliases
 
 	enum                 *enum
@@ -38,11 +38,11 @@ type rule struct {
 	field *contract.Field
 }
 
-// fieldSet has a bit for each of 64 declared fields that must be present, and
-// for each whose nulls are counted.
+// fieldSet describes up to 64 declared fields, one bit each: which are required,
+// and which have their nulls counted.
 type fieldSet struct{ required, counted uint64 }
 
-// undeclared is what an object does with a key that it does not declare.
+// undeclared is the action for a key that an object does not declare.
 type undeclared uint8
 
 const (
@@ -53,12 +53,12 @@ const (
 	forbidKeys
 )
 
-// timeRule qualifies a timestamp.
+// timeRule is the format and time zone of a timestamp field.
 type timeRule struct {
 	format contract.TimeFormat
 	// unixShift is the power of ten that turns a Unix timestamp into seconds.
 	unixShift int
-	// offset is the minutes east of UTC that must be written, if fixedOffset.
+	// offset is the required UTC offset in minutes. It applies only if fixedOffset is true.
 	offset      int
 	fixedOffset bool
 	location    *time.Location
@@ -128,8 +128,8 @@ func (r *rule) allowedKinds() kinds {
 	return allowed
 }
 
-// unconstrained returns the kinds that need no check beyond their syntax and,
-// for objects and arrays, their contents.
+// unconstrained returns the kinds for which every value is valid. The contents of
+// an object or array are still checked.
 func (r *rule) unconstrained() kinds {
 	if r.enum != nil {
 		return r.allowed & kindNull
@@ -144,12 +144,12 @@ func (r *rule) unconstrained() kinds {
 	return free
 }
 
-// takesAnyText reports whether every string passes, the enum aside.
+// takesAnyText reports whether every string is valid, ignoring the enum.
 func (r *rule) takesAnyText() bool {
 	return r.types&contract.TypeString != 0 && !r.boundsLength() && r.pattern == nil && r.inStringFormat == nil
 }
 
-// unconstrainedDigits returns the length up to which every plain integer passes.
+// unconstrainedDigits returns the length up to which every integer literal is valid.
 func (r *rule) unconstrainedDigits() int {
 	switch {
 	case r.enum != nil || r.min != nil || r.max != nil:
@@ -208,7 +208,7 @@ func compileBound(text json.Number) (*jsonscan.Decimal, error) {
 	return &bound, err
 }
 
-// contractNumber reads a number that a record's numbers are compared with.
+// contractNumber parses a bound or an enum value from a contract.
 func contractNumber(text json.Number) (jsonscan.Decimal, error) {
 	b := []byte(text)
 	if end, _, fault := jsonscan.Number(b, 0); fault != jsonscan.OK || end != len(b) {

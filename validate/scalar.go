@@ -39,7 +39,7 @@ func (r *Result) checkString(n *node, text []byte) {
 	}
 }
 
-// checkStringType reports whether text is of one of n's types.
+// checkStringType reports whether text has one of n's types. If not, it adds a violation.
 func (r *Result) checkStringType(n *node, text []byte) bool {
 	if n.types&contract.TypeTimestamp != 0 && !n.isUnix() {
 		var t jsonscan.Timestamp
@@ -103,11 +103,11 @@ func isNumberOf(types contract.Types, d jsonscan.Decimal) bool {
 		types&contract.TypeInt32 != 0 && math.MinInt32 <= whole && whole <= math.MaxInt32)
 }
 
-// A Unix timestamp is in the years that RFC 3339 can write, 0000 to 9999. That
-// also catches most timestamps that are sent in too small a unit.
+// A Unix timestamp must fall in the years 0000 to 9999, as in RFC 3339. This limit
+// also catches most timestamps in the wrong unit, such as milliseconds for seconds.
 const firstSecond, lastSecond = -62_167_219_200, 253_402_300_799
 
-// isUnixTime reports whether n takes Unix timestamps and d is one.
+// isUnixTime reports whether n accepts Unix timestamps and d is a valid one.
 func (r *Result) isUnixTime(n *node, d jsonscan.Decimal) bool {
 	if n.types&contract.TypeTimestamp == 0 || !n.isUnix() {
 		return false

@@ -9,8 +9,8 @@ import (
 	"contractgateway/internal/format/jsonschema"
 )
 
-// schemaChecker enforces the part of a JSON Schema that was not lowered. It is
-// safe for concurrent use.
+// schemaChecker runs a JSON Schema through the schema library. It is needed when the
+// schema has rules that contract.Field cannot express. It is safe for concurrent use.
 type schemaChecker struct{ document *jsonschema.Document }
 
 func compileSchema(document []byte) (*schemaChecker, error) {
@@ -21,7 +21,7 @@ func compileSchema(document []byte) (*schemaChecker, error) {
 	return &schemaChecker{loaded}, nil
 }
 
-// check returns up to limit violations of a record whose syntax is sound.
+// check returns up to limit violations. The record must be valid JSON.
 func (c *schemaChecker) check(record []byte, limit int) []Violation {
 	failures, err := c.document.Judge(record, limit)
 	if err != nil {
@@ -70,7 +70,7 @@ func schemaTypes(rule *jsonschema.Value) string {
 	return cmp.Or(rule.Text(), strings.Join(names, " or "))
 }
 
-// schemaRules words each keyword. A %s stands for the keyword's value.
+// schemaRules gives Violation.Expected for each keyword. %s stands for the keyword's value.
 var schemaRules = map[string]string{
 	"false":            "absent",
 	"const":            "%s",
@@ -98,7 +98,7 @@ var schemaRules = map[string]string{
 	"not":              `no match for the schema under "not"`,
 }
 
-// maxQuotedRule keeps a long enum from filling every dead letter.
+// maxQuotedRule limits the bytes quoted from a schema, so that a long enum does not bloat every dead letter.
 const maxQuotedRule = 200
 
 func schemaExpectation(failure jsonschema.Failure) string {

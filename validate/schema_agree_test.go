@@ -12,8 +12,8 @@ import (
 	"contractgateway/validate"
 )
 
-// schemaDice draws schemas and records from a vocabulary so small that they often meet.
-type schemaDice struct{ *rand.Rand }
+// schemaGenerator generates schemas and records from few names and values, so that they often match.
+type schemaGenerator struct{ *rand.Rand }
 
 var (
 	diceKeys    = []string{`"a"`, `"b"`, `"c"`}
@@ -25,10 +25,10 @@ var (
 	}, diceNumbers...)
 )
 
-func (d schemaDice) pick(choices ...string) string { return choices[d.IntN(len(choices))] }
+func (d schemaGenerator) pick(choices ...string) string { return choices[d.IntN(len(choices))] }
 
-// some joins what each returns for up to most of the choices, and at least one.
-func (d schemaDice) some(choices []string, most int, each func(string) string) string {
+// some picks between one and most of the choices, applies each to them, and joins the results.
+func (d schemaGenerator) some(choices []string, most int, each func(string) string) string {
 	var parts []string
 	for _, i := range d.Perm(len(choices))[:1+d.IntN(most)] {
 		parts = append(parts, each(choices[i]))
@@ -36,11 +36,11 @@ func (d schemaDice) some(choices []string, most int, each func(string) string) s
 	return strings.Join(parts, ",")
 }
 
-func (d schemaDice) list(choices []string, most int) string {
+func (d schemaGenerator) list(choices []string, most int) string {
 	return "[" + d.some(choices, most, func(choice string) string { return choice }) + "]"
 }
 
-func (d schemaDice) record(depth int) string {
+func (d schemaGenerator) record(depth int) string {
 	switch roll := d.IntN(12); {
 	case depth == 0 || roll < 6:
 		return d.pick(diceScalars...)
@@ -59,7 +59,7 @@ var (
 		not patternProperties prefixItems if unevaluatedProperties dependentSchemas`), diceLeaves...)
 )
 
-func (d schemaDice) schema(depth int) string {
+func (d schemaGenerator) schema(depth int) string {
 	if d.IntN(12) == 0 {
 		return d.pick("true", "false", "{}")
 	}
@@ -74,7 +74,7 @@ func (d schemaDice) schema(depth int) string {
 	return "{" + members + "}"
 }
 
-func (d schemaDice) keyword(word string, depth int) string {
+func (d schemaGenerator) keyword(word string, depth int) string {
 	switch word {
 	case "type":
 		return d.list(diceTypes, 3)
@@ -105,9 +105,9 @@ func (d schemaDice) keyword(word string, depth int) string {
 }
 
 // agreeOnSchema checks one random schema against the bare library, and reports
-// whether it was lowered whole.
+// whether contract.Field could express all of its rules.
 func agreeOnSchema(t *testing.T, seed uint64) (lowered bool) {
-	dice := schemaDice{rand.New(rand.NewPCG(seed, 0))}
+	dice := schemaGenerator{rand.New(rand.NewPCG(seed, 0))}
 	schema := `{"$defs":{"shared":` + dice.schema(1) + `},"allOf":[` + dice.schema(1+dice.IntN(3)) + "]}"
 	c, v, err := loadUnderSchema(schema)
 	if err != nil {
@@ -162,9 +162,9 @@ func FuzzSchemasAgreeWithTheLibrary(f *testing.F) {
 }
 
 // FuzzSchemaText checks that any schema which loads also compiles, loads again
-// from its bundle, and gets the same verdict with its lowering as without.
+// from its bundle, and gets the same verdict from its compiled fields as from the library.
 func FuzzSchemaText(f *testing.F) {
-	dice := schemaDice{rand.New(rand.NewPCG(1, 1))}
+	dice := schemaGenerator{rand.New(rand.NewPCG(1, 1))}
 	for range 20 {
 		f.Add(dice.schema(2), dice.record(2))
 	}

@@ -2,8 +2,8 @@ package validate
 
 import "hash/fnv"
 
-// A record's shape is a sum over its values: the mark of the value's node, times
-// one of these. That costs the walk an instruction or two for each value.
+// Result.Shape is a sum over the record's values. Each value adds the hash of its
+// path multiplied by the constant for its type, which takes one or two instructions.
 const (
 	shapeString = 1
 	shapeShort  = 0x9b0569
@@ -14,7 +14,7 @@ const (
 	shapeObject = 0x1f83d9
 	shapeArray  = 0x5be0cd
 
-	// shortDigits is the length up to which a plain number is surely an int32.
+	// shortDigits is the length up to which an integer literal always fits in an int32.
 	shortDigits = 9
 )
 
@@ -28,17 +28,16 @@ func numberShape(plain bool, length int) uint64 {
 	return shapeShort
 }
 
-func markOf(path string) uint64 {
+func hashPath(path string) uint64 {
 	hash := fnv.New64a()
 	hash.Write([]byte(path))
 	sum := hash.Sum64() * mix
 	return (sum^sum>>32)*mix | 1
 }
 
-// Shape is a hash of the last record's paths and of the JSON types at each, or
-// zero if the record broke the contract. Records that differ in those, or in what
-// is null or absent, differ in shape. The order of keys does not matter. Compare
-// only shapes from one process.
+// Shape returns a hash of the last record's field paths and the JSON type at each path, or zero if
+// the record has violations. A null field and an absent field give different hashes. The order of
+// keys does not matter. The hash is seeded, so do not compare values from different processes.
 func (r *Result) Shape() uint64 {
 	if len(r.Violations) > 0 {
 		return 0

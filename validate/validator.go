@@ -1,6 +1,5 @@
-// Package validate checks JSON records against a contract in one pass over
-// their bytes. A good record costs no allocation, and no verdict depends on
-// float64 rounding. Violations never hold a record's values.
+// Package validate checks JSON records against a contract in one pass over their bytes. A valid record causes
+// no allocation, and no verdict depends on float64 rounding. Violations never contain a record's values.
 package validate
 
 import (
@@ -14,58 +13,58 @@ import (
 // MaxViolations is the most violations that one record reports.
 const MaxViolations = 32
 
-// Options are the choices that the policy cascade makes for a contract.
+// Options holds the policy settings that affect validation.
 type Options struct {
-	// UnknownFields replaces the contract's own policy, unless it is empty.
-	// Without either, undeclared keys are allowed. Adopt acts as allow here.
+	// UnknownFields overrides the contract's unknown_fields policy, unless it is empty. If
+	// neither is set, undeclared keys are allowed. The validator treats adopt as allow.
 	UnknownFields contract.UnknownFields
 }
 
-// Validator checks records against one contract. It never changes, so
-// goroutines may share it, each with a Result of its own.
+// Validator checks records against one contract. It is immutable, so goroutines
+// may share it, provided that each uses its own Result.
 type Validator struct {
 	// root is nil for an opaque contract.
 	root *node
-	// schema is nil unless a JSON Schema says more than root does.
+	// schema is nil unless the contract has a JSON Schema with rules that root cannot express.
 	schema *schemaChecker
-	// nullFields and nullCounters are parallel.
+	// nullFields and nullCounters have the same length and order.
 	nullFields   []NullField
 	nullCounters []nullCounter
 	counters     int
-	// timeZone is the wall clock of a time field that has no offset.
+	// timeZone is the zone in which to read a time field that has no UTC offset.
 	timeZone *time.Location
 }
 
 // NullField is a field that may be null or absent.
 type NullField struct {
 	Path string
-	// MaxNull is its null SLA as a share from 0 to 1, or nil without one.
+	// MaxNull is the highest allowed null rate, from 0 to 1, or nil if there is no limit.
 	MaxNull *float64
 }
 
-// NullCount is how often a field was null or absent, out of the Total of times
-// that its parent was present.
+// NullCount gives a field's null rate. Nulls is how often the field was null or
+// absent, and Total is how often its parent was present.
 type NullCount struct{ Nulls, Total int64 }
 
-// nullCounter locates in Result.counts a field's chances to have a value, and
-// the values that it had.
+// nullCounter holds two indexes into Result.counts: how often a field could have
+// had a value, and how often it had a non-null value.
 type nullCounter struct{ total, present int32 }
 
 // NullFields lists the fields that may be null or absent, in the contract's order.
 func (v *Validator) NullFields() []NullField { return slices.Clone(v.nullFields) }
 
-// Result is the outcome for one record, and the memory that reaching it takes.
-// The zero Result is ready. Reuse it, with any Validator, to avoid allocation;
-// each use overwrites its slices, so copy what must last longer.
+// Result holds the outcome for one record, and the buffers that validation needs.
+// The zero Result is ready to use. Reuse it, with any Validator, to avoid
+// allocation. Each use overwrites its slices, so copy any that you need to keep.
 type Result struct {
-	// Violations holds the first MaxViolations. A record that is malformed or
-	// too deep gets that one violation, and nothing else is reported about it.
+	// Violations holds the first MaxViolations violations. A record that is malformed
+	// or nested too deeply gets only that one violation.
 	Violations []Violation
-	// Unknown counts the undeclared keys, whatever became of them.
+	// Unknown counts the undeclared keys, whether they were allowed, stripped or forbidden.
 	Unknown int
-	// Rewritten is the record with each alias replaced by its field's name and,
-	// under the strip policy, without its undeclared keys. It is nil if nothing changed.
-	// A record with violations gets every change that can be made to it.
+	// Rewritten is the record with each alias replaced by its field's name and, under
+	// the strip policy, without its undeclared keys. It is nil if nothing changed. A
+	// record with violations is still rewritten as far as possible.
 	Rewritten []byte
 
 	// validator is nil unless the last record was read to its end.
@@ -73,38 +72,38 @@ type Result struct {
 	counts    []int64
 	shape     uint64
 	when      eventTime
-	// owner is the declared field around the undeclared value being read.
-	owner *node
-	// indexes holds, by depth, the current position in each open array.
+	// enclosing is the declared field that contains the undeclared value being read.
+	enclosing *node
+	// indexes holds the current index of each open array, by depth.
 	indexes [maxDepth]int
-	// copied is how much of the record has been rewritten into kept.
+	// copied is the number of the record's bytes that have been handled in output.
 	copied int
 	own    ownSchema
 	scratch
 }
 
-// scratch is the memory that grows with a record.
+// scratch holds the buffers that grow with the size of a record.
 type scratch struct {
-	// largest is the size of the largest record that it has served.
+	// largest is the size of the largest record since the buffers were last released.
 	largest int
 	keys    jsonscan.Keys
-	// seen is a stack of bits for the declared fields beyond each object's 64th.
+	// seen is a stack of bit sets that continues openObject.seen beyond 64 declared fields.
 	seen []uint64
-	// text holds the one string that is unescaped at a time.
-	text []byte
-	kept []byte
-	// laterKey holds a key that is unescaped while text is in use.
+	// text holds the most recently unescaped string.
+	text   []byte
+	output []byte
+	// laterKey holds a key that is unescaped during a look-ahead, while text is in use.
 	laterKey []byte
-	// inline is the last Connect schema that a record carried, and inlineText its text.
+	// inline caches the last Kafka Connect schema found in a record, parsed from inlineText.
 	inline     *connectSchema
 	inlineText []byte
 }
 
-// keptRecordSize is the largest record whose scratch is never released.
-const keptRecordSize = 64 << 10
+// Buffers that grew for a record larger than maxRetainedSize are released when a much smaller record follows.
+const maxRetainedSize = 64 << 10
 
 // Validate reports whether record meets the contract, and fills r with the
-// details. It neither changes nor keeps record.
+// details. It does not modify or retain record.
 func (v *Validator) Validate(record []byte, r *Result) bool {
 	return v.validate(record, notLookedFor, r)
 }
@@ -115,7 +114,8 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 	if v.root == nil {
 		return true
 	}
-	// Words are loaded up to a slice's capacity, which must not be another's memory.
+	// Eight-byte loads may read up to the slice's capacity. Clip it, so that they
+	// cannot read the bytes after the record, which another goroutine may be writing.
 	record = slices.Clip(record)
 	end := r.value(v.root, record, jsonscan.Space(record, 0), 0)
 	if end != stopped {
@@ -128,8 +128,8 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 		return false
 	}
 	if r.copied > 0 {
-		r.kept = append(r.kept, record[r.copied:]...)
-		r.Rewritten, record = r.kept, r.kept
+		r.output = append(r.output, record[r.copied:]...)
+		r.Rewritten, record = r.output, r.output
 	}
 	if v.schema != nil && len(r.Violations) == 0 {
 		r.Violations = append(r.Violations, v.schema.check(record, MaxViolations)...)
@@ -138,21 +138,21 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 }
 
 func (r *Result) reset(v *Validator, size int) {
-	if r.largest > keptRecordSize && size < r.largest/4 {
+	if r.largest > maxRetainedSize && size < r.largest/4 {
 		r.scratch = scratch{}
 	}
 	r.largest = max(r.largest, size)
 	r.keys.Reset()
-	r.seen, r.kept, r.copied = r.seen[:0], r.kept[:0], 0
+	r.seen, r.output, r.copied = r.seen[:0], r.output[:0], 0
 	r.Violations, r.Unknown, r.Rewritten = r.Violations[:0], 0, nil
 	r.validator, r.when.form, r.shape = v, noTime, 0
-	// Room for sixteen keeps two goroutines' counters off one cache line.
+	// A capacity of at least 16 keeps two goroutines' counters on separate cache lines.
 	r.counts = slices.Grow(r.counts[:0], max(v.counters, 16))[:v.counters]
 	clear(r.counts)
 }
 
-// AddNulls adds the last record to counts, which is parallel to the NullFields
-// of the Validator that checked it. It panics if counts is shorter.
+// AddNulls adds the last record's null counts to counts, which has one entry for each
+// of the Validator's NullFields, in the same order. It panics if counts is shorter.
 func (r *Result) AddNulls(counts []NullCount) {
 	if r.validator == nil {
 		return
@@ -164,7 +164,8 @@ func (r *Result) AddNulls(counts []NullCount) {
 	}
 }
 
-// eventTime is the value of the time field, in the form that was cheapest to keep.
+// eventTime is the value of freshness.time_field. A timestamp string is converted
+// to a time.Time only when Result.Time is called.
 type eventTime struct {
 	form    timeForm
 	written jsonscan.Timestamp
@@ -179,8 +180,8 @@ const (
 	unixTime
 )
 
-// Time returns, in UTC, the last record's value of freshness.time_field. It
-// reports false if the contract names none, or the record has no timestamp there.
+// Time returns the last record's value of freshness.time_field, in UTC. It returns false
+// if the contract has no time_field, or the record has no timestamp in that field.
 func (r *Result) Time() (time.Time, bool) {
 	switch {
 	case r.validator == nil || r.when.form == noTime:

@@ -348,7 +348,7 @@ func TestGoodRecordsDoNotAllocate(t *testing.T) {
 		{fields: "a: date", record: `{"x":[{"y":1}],"a":"2026-01-01"}`, policy: contract.UnknownStrip},
 	} {
 		if raceDetector && strings.Contains(c.fields, "pattern") {
-			continue // sync.Pool, which regexp uses, then drops items on purpose.
+			continue // sync.Pool, which regexp uses, drops items on purpose under the race detector.
 		}
 		expectNoAllocation(t, compileFields(t, c.fields, c.policy), []byte(c.record))
 	}

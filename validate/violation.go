@@ -9,11 +9,11 @@ type Violation struct {
 	// It is empty if Field passes through no array, or if the indexes are not
 	// known. To count violations by cause, use Code and Field, not Location.
 	Location string `json:"location,omitempty"`
-	// Expected is what the contract asks for, in words.
+	// Expected describes what the contract requires.
 	Expected string `json:"expected"`
-	// Found is a type, never a value.
+	// Found describes the type that the record has. It never contains a value.
 	Found string `json:"found"`
-	// Message is a sentence for a person. Programs should go by Code and Field.
+	// Message is a sentence for people to read. Programs should not parse it.
 	Message string `json:"message"`
 }
 
@@ -24,34 +24,34 @@ type Code string
 const (
 	// CodeMalformed is a record that is not JSON.
 	CodeMalformed Code = "malformed"
-	// CodeDuplicateKey is a key that one object has twice.
+	// CodeDuplicateKey is a key that occurs twice in one object.
 	CodeDuplicateKey Code = "duplicate_key"
-	// CodeWrongType is a value of another type, or a string in another form.
+	// CodeWrongType is a value of the wrong type, or a malformed timestamp, date or UUID.
 	CodeWrongType Code = "wrong_type"
-	// CodeRequired is a field that is null or absent, and may not be.
+	// CodeRequired is a required field that is null or absent.
 	CodeRequired Code = "required"
 	// CodeConstraint is a value that breaks a rule such as an enum or a bound.
 	CodeConstraint Code = "constraint"
-	// CodeUnknownField is an undeclared key where those are forbidden.
+	// CodeUnknownField is an undeclared key in an object that forbids undeclared keys.
 	CodeUnknownField Code = "unknown_field"
 	// CodeLimit is a record that is too deep, large or costly to check.
 	CodeLimit Code = "limit"
-	// CodeUnsafeRewrite is an alias or a key to strip, in a record that names or
-	// carries its own schema and might not fit it afterwards.
+	// CodeUnsafeRewrite is a key that would be renamed or stripped, in a record that has
+	// a schema id or an inline schema. The rewritten record might not match that schema.
 	CodeUnsafeRewrite Code = "unsafe_rewrite"
 )
 
-// The codes that only the gateway reports. Its dead letters hold them too.
+// The codes that the gateway adds to dead letters. A [Validator] never reports them.
 const (
 	// CodeStale is a record older than max_age.
 	CodeStale Code = "stale"
-	// CodeNullSLA is a null in a field that is over its max_null.
+	// CodeNullSLA is a null in a field whose null rate is above its max_null.
 	CodeNullSLA Code = "null_sla"
 	// CodeNoContract is a record for a topic that needs a contract and has none.
 	CodeNoContract Code = "no_contract"
-	// CodeMissingVersion is a record that names no version.
+	// CodeMissingVersion is a record that does not name a contract version.
 	CodeMissingVersion Code = "missing_version"
-	// CodeUnknownVersion is a record that names a version which is not live.
+	// CodeUnknownVersion is a record that names a contract version which is not in force.
 	CodeUnknownVersion Code = "unknown_version"
 	// CodePaused is a record from a producer that a drift rule has paused.
 	CodePaused Code = "paused"

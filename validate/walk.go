@@ -2,12 +2,12 @@ package validate
 
 import "contractgateway/internal/format/jsonscan"
 
-// The methods of the walk take the offset of a value's first byte and return
-// the offset after its last, or stopped once the record cannot be read further.
+// The walk is the single pass over a record. Its methods take the offset of a value's first byte, and
+// return the offset after the value. They return stopped if the record is malformed or nested too deeply.
 const stopped = -1
 
-// value checks the value at b[i], inside depth objects and arrays. Here and in
-// object, white space is looked for last, so that compact JSON pays nothing for it.
+// value checks the value at b[i], which depth objects and arrays enclose. It tests
+// for white space last, as members does, so that compact JSON skips that test.
 func (r *Result) value(n *node, b []byte, i, depth int) int {
 	c := jsonscan.At(b, i)
 	if c == '"' {
@@ -15,8 +15,8 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		if fault != jsonscan.OK {
 			return r.malformed(n, b, end, fault)
 		}
-		r.shape += n.mark * shapeString
-		if n.free&kindString == 0 {
+		r.shape += n.pathHash * shapeString
+		if n.unchecked&kindString == 0 {
 			r.checkString(n, r.content(b[i+1:end-1], escaped))
 		}
 		return end
@@ -26,22 +26,22 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 		if fault != jsonscan.OK {
 			return r.malformed(n, b, end, fault)
 		}
-		r.shape += n.mark * numberShape(plain, end-i)
-		if n.free&kindNumber == 0 && (!plain || end-i > n.freeDigits) {
+		r.shape += n.pathHash * numberShape(plain, end-i)
+		if n.unchecked&kindNumber == 0 && (!plain || end-i > n.uncheckedDigits) {
 			r.checkNumber(n, b[i:end])
 		}
 		return end
 	}
 	switch {
-	case c == '{' && n.free&kindObject != 0 && depth < maxDepth:
-		r.shape += n.mark * shapeObject
+	case c == '{' && n.unchecked&kindObject != 0 && depth < maxDepth:
+		r.shape += n.pathHash * shapeObject
 		return r.object(n, b, i, depth+1)
 	case c == '{' || c == '[':
 		return r.container(n, b, i, depth)
 	case c == 'n' && jsonscan.Has(b, i, "null"):
-		r.counts[n.present]--
-		r.shape += n.mark * shapeNull
-		if n.free&kindNull == 0 {
+		r.counts[n.presentCounter]--
+		r.shape += n.pathHash * shapeNull
+		if n.unchecked&kindNull == 0 {
 			r.null(n)
 		}
 		return i + len("null")
@@ -57,15 +57,16 @@ func (r *Result) value(n *node, b []byte, i, depth int) int {
 	return r.malformed(n, b, i, jsonscan.WantValue)
 }
 
-// skip checks only the syntax and keys of a value inside owner.
-func (r *Result) skip(owner *node, b []byte, i, depth int) int {
-	if owner != anything {
-		r.owner = owner
+// skip reads a value that has no rule, and checks only its syntax and duplicate
+// keys. Violations are reported at the field enclosing.
+func (r *Result) skip(enclosing *node, b []byte, i, depth int) int {
+	if enclosing != anyValue {
+		r.enclosing = enclosing
 	}
-	return r.value(anything, b, i, depth)
+	return r.value(anyValue, b, i, depth)
 }
 
-// content returns a string's text, which lasts until the next call.
+// content returns a string's unescaped text, which is valid until the next call.
 func (r *Result) content(written []byte, escaped bool) []byte {
 	if !escaped {
 		return written
@@ -75,8 +76,8 @@ func (r *Result) content(written []byte, escaped bool) []byte {
 }
 
 func (r *Result) boolean(n *node, b []byte, i int) {
-	r.shape += n.mark * shapeBool
-	if n.free&kindBoolean == 0 {
+	r.shape += n.pathHash * shapeBool
+	if n.unchecked&kindBoolean == 0 {
 		r.checkBoolean(n, b, i)
 	}
 }
@@ -94,7 +95,7 @@ func (r *Result) container(n *node, b []byte, i, depth int) (end int) {
 		r.wrongType(n, found)
 		return r.skip(n, b, i, depth)
 	case kind == kindObject:
-		r.shape += n.mark * shapeObject
+		r.shape += n.pathHash * shapeObject
 		end = r.object(n, b, i, depth+1)
 	default:
 		end = r.array(n, b, i, depth+1)
@@ -106,8 +107,8 @@ func (r *Result) container(n *node, b []byte, i, depth int) (end int) {
 }
 
 func (r *Result) array(n *node, b []byte, i, depth int) int {
-	// A run of elements of one shape counts once, so that lengths make no new shapes.
-	count, shape, last := 0, r.shape+n.mark*shapeArray, uint64(0)
+	// Consecutive elements with the same hash count once, so that an array's length does not affect Result.Shape.
+	count, shape, last := 0, r.shape+n.pathHash*shapeArray, uint64(0)
 	i = jsonscan.Space(b, i+1)
 	for more := jsonscan.At(b, i) != ']'; more; count++ {
 		r.shape = 0
@@ -122,7 +123,7 @@ func (r *Result) array(n *node, b []byte, i, depth int) int {
 			return stopped
 		}
 		if r.shape != last {
-			shape, last = shape+r.shape*n.mark, r.shape
+			shape, last = shape+r.shape*n.pathHash, r.shape
 		}
 		i = jsonscan.Space(b, i)
 		more = jsonscan.At(b, i) == ','
@@ -141,8 +142,8 @@ func (r *Result) array(n *node, b []byte, i, depth int) int {
 }
 
 func (r *Result) countElement(n *node) {
-	if n.present != 0 {
-		r.counts[n.chances]++
-		r.counts[n.present]++
+	if n.presentCounter != 0 {
+		r.counts[n.elementCounter]++
+		r.counts[n.presentCounter]++
 	}
 }

@@ -1,7 +1,6 @@
-// Package convert turns contracts into the Open Data Contract Standard (ODCS) v3
-// and JSON Schema, and back. A rule that does not carry over is reported with
-// its place. What a format has no words for travels in its extension point, so
-// an export imports back to the same contract.
+// Package convert converts contracts to and from the Open Data Contract Standard (ODCS) v3 and
+// JSON Schema. A rule that cannot be converted gives a warning with its line. An export stores
+// such rules in a vendor extension, so that importing the export gives the same contract.
 package convert
 
 import (
@@ -18,15 +17,15 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// Options gives what a file does not say, and beats what it does.
+// Options supplies the values that an imported file lacks, and overrides the values that it has.
 type Options struct {
 	Topic, Version, Owner string
 	// Object picks one entry of an ODCS file's `schema`, by name or physical name.
 	Object string
 }
 
-// Import reads an ODCS file, which gives a contract for each of its topics, or
-// a JSON Schema. The warnings are the rules that did not carry over whole.
+// Import reads an ODCS file or a JSON Schema. An ODCS file gives one contract for
+// each topic. The warnings list the rules that could not be converted in full.
 func Import(path string, options Options) ([]*contract.Contract, []contract.Warning, error) {
 	data, err := yamlfile.Read(path)
 	if err != nil {
@@ -42,7 +41,8 @@ func importText(path string, data []byte, options Options) ([]*contract.Contract
 	}
 	im := &importer{report: report{path: path}, file: file, options: options}
 	var contracts []*contract.Contract
-	switch root := file.Root; {
+	root := file.Root
+	switch {
 	case root.Get("apiVersion") != nil || root.Get("kind") != nil:
 		contracts = im.odcs(root)
 	case root.Get("dataContractSpecification") != nil:
@@ -62,14 +62,15 @@ func importText(path string, data []byte, options Options) ([]*contract.Contract
 	return contracts, im.sorted(), nil
 }
 
-// report collects the rules that do not carry over. The file's size bounds it.
+// report collects warnings about rules that cannot be converted. Their number is
+// proportional to the file's size, so it needs no limit.
 type report struct {
 	path     string
 	warnings map[contract.Warning]bool
 }
 
-// lose reports a rule at n, unless n is absent.
-func (r *report) lose(n *yamlfile.Node, message string) {
+// warn adds a warning at n. It does nothing if n is nil, so callers need not check for an absent key.
+func (r *report) warn(n *yamlfile.Node, message string) {
 	if n == nil {
 		return
 	}
@@ -86,15 +87,15 @@ func (r *report) sorted() []contract.Warning {
 	})
 }
 
-// importer reads one file. A refusal is a mistake in that file.
+// importer converts one file. It records errors on the nodes of that file.
 type importer struct {
 	report
 	file    *yamlfile.File
 	options Options
 }
 
-// identify names a contract from the options, or else from the given values.
-func (im *importer) identify(draft *mapping, at *yamlfile.Node, topic, version, owner *yamlfile.Node) {
+// identify sets the contract's topic, version and owner. The options override the given nodes.
+func (im *importer) identify(converted *mapping, at *yamlfile.Node, topic, version, owner *yamlfile.Node) {
 	var missing []string
 	for _, part := range []struct {
 		key, option string
@@ -104,17 +105,18 @@ func (im *importer) identify(draft *mapping, at *yamlfile.Node, topic, version, 
 		if part.key == "version" {
 			value = cmp.Or(value, "1")
 		}
-		draft.set(part.key, out.Text(value))
+		converted.set(part.key, out.Text(value))
 		probe := probeContract()
 		probe.set(part.key, out.Quoted(value))
-		switch _, mistake := load(probe); {
+		_, problem := load(probe)
+		switch {
 		case value == "":
 			missing = append(missing, part.key)
-		case mistake == nil:
+		case problem == nil:
 		case part.option != "":
-			at.Fail("--"+part.key+": "+mistake.Cause, mistake.Remedy)
+			at.Fail("--"+part.key+": "+problem.Cause, problem.Remedy)
 		default:
-			part.written.Fail(mistake.Cause, mistake.Remedy+", or give --"+part.key)
+			part.written.Fail(problem.Cause, problem.Remedy+", or give --"+part.key)
 		}
 	}
 	if missing != nil {
@@ -122,30 +124,30 @@ func (im *importer) identify(draft *mapping, at *yamlfile.Node, topic, version, 
 	}
 }
 
-// finish loads a draft, and refuses the file at n if that fails.
-func (im *importer) finish(draft *mapping, n *yamlfile.Node) *contract.Contract {
+// finish loads the converted contract. If it is invalid, finish records the error at n.
+func (im *importer) finish(converted *mapping, n *yamlfile.Node) *contract.Contract {
 	if im.file.Failed() {
 		return nil
 	}
-	c, mistake := load(draft)
-	if mistake != nil {
-		n.Fail("as a contract, "+mistake.Cause, mistake.Remedy)
+	c, problem := load(converted)
+	if problem != nil {
+		n.Fail("as a contract, "+problem.Cause, problem.Remedy)
 	}
 	return c
 }
 
-// load puts a draft through the contract's own reader, and returns its first mistake.
-func load(draft *mapping) (*contract.Contract, *yamlfile.Error) {
-	c, _, err := contract.Parse("", []byte(out.Encode(draft.node())))
-	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
-		return nil, mistake
-	} else if err != nil {
-		return nil, &yamlfile.Error{Cause: err.Error()}
+// load parses a YAML mapping as a contract, and returns the first error.
+func load(converted *mapping) (*contract.Contract, *yamlfile.Error) {
+	c, _, err := contract.Parse("", []byte(out.Encode(converted.node())))
+	if err == nil {
+		return c, nil
 	}
-	return c, nil
+	problem, _ := errors.AsType[*yamlfile.Error](err)
+	return nil, cmp.Or(problem, &yamlfile.Error{Cause: err.Error()})
 }
 
-// probeContract is a valid draft in which to try one value.
+// probeContract returns a minimal valid contract. Callers replace one value and
+// load the contract, to validate that value.
 func probeContract() *mapping {
 	var m mapping
 	m.set("topic", out.Plain("t"))

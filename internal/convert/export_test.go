@@ -72,8 +72,8 @@ func check(t *testing.T, property func(*rapid.T)) {
 	rapid.Check(t, property)
 }
 
-// shapes are fields without children, each open for further options.
-var shapes = []string{
+// leafFields are definitions of fields without children. More options can be appended to each.
+var leafFields = []string{
 	"type: string", "type: boolean", "type: integer", "type: int32", "type: int64", "type: number", "type: uuid", "type: date",
 	"type: any", "type: object", "type: array", "type: map", "type: timestamp", "type: timestamp, format: rfc3339, zone: utc",
 	"type: timestamp, zone: '+02:00'", "type: timestamp, format: local", "type: timestamp, format: local, zone: utc",
@@ -94,7 +94,7 @@ func quoted(text string) string {
 }
 
 func drawField(t *rapid.T, depth int) string {
-	shape := rapid.SampledFrom(shapes).Draw(t, "shape")
+	shape := rapid.SampledFrom(leafFields).Draw(t, "shape")
 	switch rapid.IntRange(0, min(depth, 1)*6).Draw(t, "nesting") {
 	case 3:
 		shape = "type: object, fields: " + drawFields(t, depth-1)
@@ -145,7 +145,7 @@ func TestExportsImportBackTheSame(t *testing.T) {
 	}
 }
 
-// samples are the contracts in testdata, and one with every shape.
+// samples are the contracts in testdata, and one contract with all of leafFields.
 func samples(t *testing.T) []*contract.Contract {
 	t.Helper()
 	contracts, _, err := contract.LoadAll("testdata")
@@ -153,7 +153,7 @@ func samples(t *testing.T) []*contract.Contract {
 		t.Fatal(err)
 	}
 	text := "topic: t\nversion: 1\nowner: o\nfields:\n"
-	for i, shape := range shapes {
+	for i, shape := range leafFields {
 		text += fmt.Sprintf("  f%d: {%s}\n", i, shape)
 	}
 	return append(contracts, mustParse(t, text))
@@ -204,7 +204,7 @@ func TestJSONSchemaGivesTheContractsVerdicts(t *testing.T) {
 		records = append(records, `{"v":`+value+`}`)
 	}
 	const head = "topic: t\nversion: 1\nowner: o\npolicy: {unknown_fields: forbid}\nfields:\n  v: "
-	for _, shape := range shapes {
+	for _, shape := range leafFields {
 		checkVerdicts(t, mustParse(t, head+"{"+shape+"}"), records)
 		checkVerdicts(t, mustParse(t, head+"{"+shape+", nullable: true}"), records)
 	}

@@ -18,14 +18,14 @@ import (
 
 const (
 	draft2020 = "https://json-schema.org/draft/2020-12/schema"
-	// localTime is the shape of `format: local`, for which JSON Schema has no format.
+	// localTime is the pattern for `format: local`, which has no JSON Schema format.
 	localTime = `^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])[Tt ]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?$`
 	// The Unix times, in seconds, at which the years 0000 and 10000 begin.
 	firstSecond, endSecond = "-62167219200", "253402300800"
 )
 
-// ToJSONSchema writes a schema that judges a record as the contract does. The
-// warnings are the rules that it leaves out.
+// ToJSONSchema returns a schema that accepts the same records as the contract. The
+// warnings list the rules that the schema cannot express.
 func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	if c.Root == nil {
 		return "", nil, errors.New(c.File + ": an opaque payload has no JSON Schema; export it as ODCS")
@@ -36,7 +36,8 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	}
 	var document, extension mapping
 	document.set("$schema", out.Quoted(draft2020))
-	switch schema := e.printed.Get("schema"); schema.Kind() {
+	schema := e.printed.Get("schema")
+	switch schema.Kind() {
 	case yamlfile.KindAbsent:
 		document.set("title", out.Quoted(c.Topic))
 		root := e.schema("", c.Root)
@@ -51,7 +52,7 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	}
 	extension.overlay(e.printed, "schema")
 	document.set(schemaExtension, extension.node())
-	e.loseFromSchema()
+	e.warnNotInSchema()
 
 	var text bytes.Buffer
 	if err := json.Indent(&text, toJSON(document.node()), "", "  "); err != nil {
@@ -60,23 +61,23 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	return text.String() + "\n", e.sorted(), nil
 }
 
-func (e *exporter) loseFromSchema() {
-	e.lose(e.source.Get("freshness"), "a JSON Schema cannot say `freshness`")
+func (e *exporter) warnNotInSchema() {
+	e.warn(e.source.Get("freshness"), "a JSON Schema cannot say `freshness`")
 	for _, setting := range e.source.Get("policy").Entries() {
 		if setting.Key().Text() != "unknown_fields" || !e.saysUnknownFields() {
-			e.lose(setting, "the policy "+setting.Key().Shown()+" is not in the JSON Schema")
+			e.warn(setting, "the policy "+setting.Key().Shown()+" is not in the JSON Schema")
 		}
 	}
-	e.lose(e.source.Get("discovered"), "the discovered fields are not in the JSON Schema")
+	e.warn(e.source.Get("discovered"), "the discovered fields are not in the JSON Schema")
 	e.c.Root.Walk(func(path string, f *contract.Field) {
 		if f.MaxNull != nil {
-			e.loseOption(path, "max_null", "a JSON Schema cannot limit the rate of nulls, so it allows any")
+			e.warnOption(path, "max_null", "a JSON Schema cannot limit the rate of nulls, so it allows any")
 		}
 		if len(f.Aliases) > 0 {
-			e.loseOption(path, "aliases", "a JSON Schema cannot rename a key, so it takes an alias for an undeclared one")
+			e.warnOption(path, "aliases", "a JSON Schema cannot rename a key, so it takes an alias for an undeclared one")
 		}
 		if f.TimeFormat == contract.TimeLocal {
-			e.loseOption(path, "format", "a local time becomes a pattern, which lets 30 February pass")
+			e.warnOption(path, "format", "a local time becomes a pattern, which lets 30 February pass")
 		}
 		if e.c.Schema == nil {
 			e.checkPattern(path, f)
@@ -89,8 +90,8 @@ func (e *exporter) saysUnknownFields() bool {
 	return policy == contract.UnknownAllow || policy == contract.UnknownForbid && e.c.Schema == nil
 }
 
-// schema puts what depends on the type in a branch for each, and the field's
-// options beside them: in both languages an option concerns only its own kind of value.
+// schema converts a field. Each of the field's types becomes a branch. Options such as min go
+// beside the branches, because in both languages an option applies only to values of its own type.
 func (e *exporter) schema(path string, f *contract.Field) *mapping {
 	var branches []*mapping
 	for t := contract.TypeString; t <= contract.TypeAny; t <<= 1 {
@@ -115,8 +116,9 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 		bound  json.Number
 		inward int
 	}{{"minimum", f.Min, +1}, {"maximum", f.Max, -1}} {
-		if ofType := m.values[side.key]; ofType != nil {
-			m.set(side.key, out.Plain(tighter(string(side.bound), ofType.Value, side.inward)))
+		typeBound := m.values[side.key]
+		if typeBound != nil {
+			m.set(side.key, out.Plain(tighter(string(side.bound), typeBound.Value, side.inward)))
 		} else {
 			m.set(side.key, out.Plain(side.bound))
 		}
@@ -160,7 +162,8 @@ func ofType(name string) *mapping {
 	return &m
 }
 
-// union lists the types in one schema, unless two branches are for the same kind of value.
+// union merges branches into one schema with a list of types. If two branches have
+// the same JSON type, it uses anyOf.
 func union(branches []*mapping) *mapping {
 	merged := ofType("")
 	var names []*yaml.Node

@@ -20,12 +20,12 @@ func mustParse(t failer, text string) *contract.Contract {
 	return c
 }
 
-// odcs is a file of one topic. Its property is on line 7, and the rest starts on line 8.
+// odcs returns an ODCS file with one topic. Its property is on line 7, and the rest starts on line 8.
 func odcs(version, property, rest string) string {
 	return "apiVersion: " + version + "\nkind: DataContract\nteam: {name: payments}\nschema:\n- name: orders\n  properties:\n  - {name: a, " + property + "}\n" + rest
 }
 
-// checkImport wants a contract with that body, and one warning that holds each of lost.
+// checkImport expects file to import as a contract with the given body, with one warning for each text in lost.
 func checkImport(t *testing.T, file, body string, lost ...string) {
 	t.Helper()
 	contracts, warnings, err := importText("in.yaml", []byte(file), Options{})

@@ -19,8 +19,8 @@ import (
 
 const onlyInExtension = " is kept under `customProperties`, which other tools do not enforce"
 
-// ToODCS writes a contract as ODCS v3.1.0. The warnings are the rules that only
-// the gateway will find in it.
+// ToODCS returns a contract as ODCS v3.1.0. The warnings list the rules that are
+// stored only in the gateway's custom property, which other tools ignore.
 func ToODCS(c *contract.Contract) (string, []contract.Warning, error) {
 	e, err := newExporter(c)
 	if err != nil {
@@ -39,14 +39,14 @@ func ToODCS(c *contract.Contract) (string, []contract.Warning, error) {
 			return "", nil, err
 		}
 		object.set("properties", e.properties("", c.Root, tree.Root))
-		e.loseSchemaRules("", c.Root)
+		e.warnSchemaRules("", c.Root)
 	}
 	if c.Schema != nil && (!c.Schema.Lowered || c.Root.Types != contract.TypeObject) {
-		e.lose(e.source.Get("schema"), "`properties` holds only a part of the JSON Schema; the whole"+onlyInExtension)
+		e.warn(e.source.Get("schema"), "`properties` holds only a part of the JSON Schema; the whole"+onlyInExtension)
 	}
 	extension.overlay(e.printed, "topic", "version", "owner", "description", "fields", "freshness")
 	for _, setting := range e.source.Get("policy").Entries() {
-		e.lose(setting, "the policy "+setting.Key().Shown()+onlyInExtension)
+		e.warn(setting, "the policy "+setting.Key().Shown()+onlyInExtension)
 	}
 	levels, rest := e.serviceLevels()
 	extension.set("freshness", rest)
@@ -78,9 +78,10 @@ func extensionProperty(keys *mapping) *yaml.Node {
 
 var scientific = regexp.MustCompile(`^(-?\d+)(\.\d+)?[eE]([-+])?(\d+)$`)
 
-// portableNumbers writes 1e6 as 1.0e+6, since readers of YAML 1.1 take the first for text.
+// portableNumbers rewrites numbers such as 1e6 as 1.0e+6, because YAML 1.1 parsers read 1e6 as a string.
 func portableNumbers(n *yaml.Node) *yaml.Node {
-	if parts := scientific.FindStringSubmatch(n.Value); parts != nil && n.Tag != "!!str" {
+	parts := scientific.FindStringSubmatch(n.Value)
+	if parts != nil && n.Tag != "!!str" {
 		n.Tag, n.Value = "", parts[1]+cmp.Or(parts[2], ".0")+"e"+cmp.Or(parts[3], "+")+parts[4]
 	}
 	for _, child := range n.Content {
@@ -128,7 +129,7 @@ func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, pri
 		m.set("items", e.property(fieldpath.Items(path), nil, f.Items, printed.Get("items")))
 	}
 	e.checkPattern(path, f)
-	e.loseSchemaRules(path, f)
+	e.warnSchemaRules(path, f)
 
 	var extension mapping
 	carried = append(carried, "description", "nullable", "max_null", "enum")
@@ -137,8 +138,9 @@ func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, pri
 	} else if !slices.Contains(carried, "type") {
 		extension.set("type", copied(printed))
 	}
-	if rules := slices.DeleteFunc(slices.Clone(extension.keys), func(key string) bool { return key == "discovered" }); len(rules) > 0 {
-		e.loseOption(path, rules[0], "what ODCS cannot say (`"+strings.Join(rules, "`, `")+"`)"+onlyInExtension)
+	keys := slices.DeleteFunc(slices.Clone(extension.keys), func(key string) bool { return key == "discovered" })
+	if len(keys) > 0 {
+		e.warnOption(path, keys[0], "what ODCS cannot say (`"+strings.Join(keys, "`, `")+"`)"+onlyInExtension)
 	}
 	if e.c.Schema == nil {
 		m.set("customProperties", extensionProperty(&extension))
@@ -146,18 +148,18 @@ func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, pri
 	return m.node()
 }
 
-// loseSchemaRules reports what only a JSON Schema can say of a field.
-func (e *exporter) loseSchemaRules(path string, f *contract.Field) {
+// warnSchemaRules warns about a field's rules that only a JSON Schema can express.
+func (e *exporter) warnSchemaRules(path string, f *contract.Field) {
 	name := cmp.Or(path, "the record")
 	if f.Closed || f.Values != nil && f.Types == contract.TypeObject {
-		e.loseOption(name, "", "the rule for undeclared keys"+onlyInExtension)
+		e.warnOption(name, "", "the rule for undeclared keys"+onlyInExtension)
 	}
 	if f.Nullable != f.Optional && f.Name != "" {
-		e.loseOption(name, "", "the difference between null and absent"+onlyInExtension)
+		e.warnOption(name, "", "the difference between null and absent"+onlyInExtension)
 	}
 }
 
-// logicalType also lists the keys of the field that it has expressed.
+// logicalType returns a field's ODCS type and options. carried lists the contract keys that those two express.
 func logicalType(f *contract.Field) (logical string, options *mapping, carried []string) {
 	options, carried = &mapping{}, []string{"type"}
 	lengths := func(least, most string) {
@@ -220,10 +222,10 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 	return "", options, nil
 }
 
-// dottedPath matches the paths that an `element` can spell.
+// dottedPath matches the field paths that an ODCS `element` can express.
 var dottedPath = regexp.MustCompile(`^[\w.-]+$`)
 
-// serviceLevels also returns the keys of `freshness` that ODCS cannot say.
+// serviceLevels converts `freshness` to ODCS service levels. rest holds the keys that ODCS cannot express.
 func (e *exporter) serviceLevels() (levels, rest *yaml.Node) {
 	f := e.c.Freshness
 	if f == nil {
@@ -245,7 +247,7 @@ func (e *exporter) serviceLevels() (levels, rest *yaml.Node) {
 	var extension mapping
 	extension.overlay(e.printed.Get("freshness"), carried...)
 	for _, key := range extension.keys {
-		e.lose(cmp.Or(e.source.Get("freshness").Get(key), e.source), "`"+key+"`"+onlyInExtension)
+		e.warn(cmp.Or(e.source.Get("freshness").Get(key), e.source), "`"+key+"`"+onlyInExtension)
 	}
 	return list(entries...), extension.nodeOrNil()
 }

@@ -10,13 +10,13 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// An export says each rule once, in the standard's keys or in the extension. If
-// both speak of one, the file was edited: the extension wins, with a warning.
+// An export states each rule once: in a standard ODCS key, or in the extension. If an imported file
+// has a rule in both places, someone has edited the file. The extension then wins, with a warning.
 
-// odcsExtension is the custom property that holds a contract's own keys.
+// odcsExtension names the custom property that holds the contract keys which ODCS cannot express.
 const odcsExtension = "contractGateway"
 
-// extend sets each key of an extension but the excepted ones. A warning starts with subject.
+// extend copies an extension's keys into m, apart from those in except. Each warning starts with subject.
 func (im *importer) extend(m *mapping, extension *yamlfile.Node, subject string, except ...string) {
 	for _, entry := range extension.Entries() {
 		if !slices.Contains(except, entry.Key().Text()) {
@@ -25,14 +25,15 @@ func (im *importer) extend(m *mapping, extension *yamlfile.Node, subject string,
 	}
 }
 
-// extendKey sets one key of an extension, unless entry is nil.
+// extendKey copies one key of an extension into m, and warns if that replaces a different value. entry may be nil.
 func (im *importer) extendKey(m *mapping, entry *yamlfile.Node, subject string) {
 	if entry == nil {
 		return
 	}
 	key, value := entry.Key().Text(), copied(entry)
-	if standard := m.values[key]; standard != nil && out.Line(standard) != out.Line(value) {
-		im.lose(entry, subject+overruled(key, out.Line(standard)))
+	standard := m.values[key]
+	if standard != nil && out.Line(standard) != out.Line(value) {
+		im.warn(entry, subject+overruled(key, out.Line(standard)))
 	}
 	m.set(key, value)
 }
@@ -42,7 +43,8 @@ func overruled(key, standard string) string {
 		" under `" + odcsExtension + "` says otherwise; remove that to use them"
 }
 
-// extendField lets the type differ where an export's does, as a Unix time is a number to ODCS.
+// extendField applies a field's extension. A different type gives no warning if an export
+// would differ in the same way: for example, a Unix timestamp is a number in ODCS.
 func (f *field) extendField(n, extension *yamlfile.Node) {
 	f.extend(&f.mapping, extension, f.name+": ", "type")
 	own := extension.Get("type")
@@ -60,9 +62,11 @@ func (f *field) extendField(n, extension *yamlfile.Node) {
 	if f.logical == "" || extension.Get(decisive) == nil {
 		return
 	}
-	if loaded, mistake := loadField(typed.node()); mistake == nil {
-		if exported, _, _ := logicalType(loaded); exported != f.logical {
-			f.lose(cmp.Or(get(n, "logicalType"), own), f.name+": "+overruled(decisive, standard))
+	loaded, problem := loadField(typed.node())
+	if problem == nil {
+		exported, _, _ := logicalType(loaded)
+		if exported != f.logical {
+			f.warn(cmp.Or(get(n, "logicalType"), own), f.name+": "+overruled(decisive, standard))
 		}
 	}
 }

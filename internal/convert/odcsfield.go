@@ -18,14 +18,14 @@ import (
 type fieldImporter struct {
 	*importer
 	v30 bool
-	// paths maps the dotted names by which an SLA knows a property to its field's path.
+	// paths maps a property's dotted name, which service levels use, to its field path.
 	paths map[string]string
 }
 
-// place is where a property stands: in a record, and by its logical names.
+// place identifies a property by its field path and by its dotted ODCS name.
 type place struct{ path, dotted string }
 
-// field is one property on its way to a field.
+// field holds one ODCS property while it is converted to a contract field.
 type field struct {
 	*fieldImporter
 	mapping
@@ -61,7 +61,7 @@ func (im *fieldImporter) properties(parent *yamlfile.Node, at place) *yaml.Node 
 	}
 	for _, name := range parent.Get("logicalTypeOptions").Get("required").List() {
 		if !required[textOf(name)] {
-			im.lose(name, "that the key "+name.Shown()+" must exist is not enforced, since an absent key counts as null; declare it with `required: true` to forbid both")
+			im.warn(name, "that the key "+name.Shown()+" must exist is not enforced, since an absent key counts as null; declare it with `required: true` to forbid both")
 		}
 	}
 	return fields.Always()
@@ -69,7 +69,7 @@ func (im *fieldImporter) properties(parent *yamlfile.Node, at place) *yaml.Node 
 
 func (im *fieldImporter) field(n *yamlfile.Node, at place) *field {
 	f := &field{fieldImporter: im, name: text.Quote(at.path), options: get(n, "logicalTypeOptions"), required: get(n, "required").Bool()}
-	im.unknownKeys(n, propertyKeys)
+	im.warnUnknownKeys(n, propertyKeys)
 	f.readType(n)
 	f.offerEnum(get(n, "enum"))
 	f.offerEnum(f.option("enum"))
@@ -89,19 +89,23 @@ func (im *fieldImporter) field(n *yamlfile.Node, at place) *field {
 	var nested mapping
 	switch f.logical {
 	case "object":
-		if fields := im.properties(n, at); len(fields.Content) > 0 {
+		fields := im.properties(n, at)
+		if len(fields.Content) > 0 {
 			nested.set("fields", fields)
 		}
 	case "array":
-		if items := get(n, "items"); items != nil {
+		items := get(n, "items")
+		if items != nil {
 			nested.set("items", im.field(items, place{fieldpath.Items(at.path), at.dotted + "[]"}).node())
 		}
 	case "map":
-		if value := get(n.Get("map"), "value"); value != nil {
+		value := get(n.Get("map"), "value")
+		if value != nil {
 			nested.set("values", im.field(value, place{fieldpath.Values(at.path), at.dotted + "{}"}).node())
 		}
-		if key := get(n.Get("map"), "key"); key != nil && !anyText(key) {
-			im.lose(key, f.name+": rules for a map's keys are not enforced")
+		key := get(n.Get("map"), "key")
+		if key != nil && !anyText(key) {
+			im.warn(key, f.name+": rules for a map's keys are not enforced")
 		}
 	}
 	for key, value := range nested.values {
@@ -110,11 +114,11 @@ func (im *fieldImporter) field(n *yamlfile.Node, at place) *field {
 	}
 	for key, logical := range map[string]string{"properties": "object", "items": "array", "map": "map"} {
 		if f.logical != logical {
-			im.lose(get(n, key), f.name+": `"+key+"` is dropped, since the type is not "+logical)
+			im.warn(get(n, key), f.name+": `"+key+"` is dropped, since the type is not "+logical)
 		}
 	}
-	im.loseOptions(f.options, f.name, f.used)
-	im.loseRelations(n, f.name)
+	im.warnUnusedOptions(f.options, f.name, f.used)
+	im.warnRelations(n, f.name)
 	return f
 }
 
@@ -123,7 +127,7 @@ func anyText(n *yamlfile.Node) bool {
 	return cmp.Or(word(n.Get("logicalType")), "string") == "string" && cmp.Or(get(n, "logicalTypeOptions"), get(n, "enum"), get(n, "quality")) == nil
 }
 
-// check refuses, at its own place, a property that contradicts itself.
+// check records an error at the property n if its rules contradict each other.
 func (f *field) check(n *yamlfile.Node) {
 	plain := !slices.ContainsFunc(f.keys, func(key string) bool {
 		return f.values[key] != nil && key != "type" && key != "nullable" && key != "description"
@@ -131,63 +135,64 @@ func (f *field) check(n *yamlfile.Node) {
 	if plain || f.file.Full() {
 		return
 	}
-	if _, mistake := loadField(f.node()); mistake != nil {
-		n.Fail(f.name+": "+mistake.Cause, mistake.Remedy)
+	_, problem := loadField(f.node())
+	if problem != nil {
+		n.Fail(f.name+": "+problem.Cause, problem.Remedy)
 	}
 }
 
-// loadField puts one field through the contract's own reader.
+// loadField parses one field with the contract loader.
 func loadField(n *yaml.Node) (*contract.Field, *yamlfile.Error) {
 	probe := probeContract()
 	probe.set("fields", pair("field", n))
-	c, mistake := load(probe)
-	if mistake != nil {
-		return nil, mistake
+	c, problem := load(probe)
+	if problem != nil {
+		return nil, problem
 	}
 	return c.Root.Fields[0], nil
 }
 
-// option takes one of `logicalTypeOptions`. Those that nothing takes are reported.
+// option returns one of `logicalTypeOptions`, and marks it as used. Unused options give a warning.
 func (f *field) option(key string) *yamlfile.Node {
 	f.used = append(f.used, key)
 	return get(f.options, key)
 }
 
-// leftOver reports the rules of an object that are about no one field.
-func (im *fieldImporter) leftOver(object *yamlfile.Node, name string) {
-	im.loseOptions(get(object, "logicalTypeOptions"), name, []string{"required"})
-	im.loseRelations(object, name)
+// warnObjectRules warns about the options and relationships of the ODCS object itself.
+func (im *fieldImporter) warnObjectRules(object *yamlfile.Node, name string) {
+	im.warnUnusedOptions(get(object, "logicalTypeOptions"), name, []string{"required"})
+	im.warnRelations(object, name)
 }
 
-func (im *fieldImporter) loseOptions(options *yamlfile.Node, name string, used []string) {
+func (im *fieldImporter) warnUnusedOptions(options *yamlfile.Node, name string, used []string) {
 	for _, option := range options.Entries() {
 		key := option.Key().Text()
-		idle := key == "uniqueItems" && word(option) == "false" || key == "minProperties" && word(option) == "0"
-		if !idle && !slices.Contains(used, key) {
-			im.lose(option, name+": "+option.Key().Shown()+" is not enforced, since a field of this type has no such option")
+		noEffect := key == "uniqueItems" && word(option) == "false" || key == "minProperties" && word(option) == "0"
+		if !noEffect && !slices.Contains(used, key) {
+			im.warn(option, name+": "+option.Key().Shown()+" is not enforced, since a field of this type has no such option")
 		}
 	}
 }
 
-func (im *fieldImporter) loseRelations(n *yamlfile.Node, name string) {
+func (im *fieldImporter) warnRelations(n *yamlfile.Node, name string) {
 	for _, key := range []string{"unique", "primaryKey"} {
 		if get(n, key).Bool() {
-			im.lose(n.Get(key), name+": `"+key+"` compares records with each other, so it cannot be enforced on a stream")
+			im.warn(n.Get(key), name+": `"+key+"` compares records with each other, so it cannot be enforced on a stream")
 		}
 	}
 	for _, relationship := range n.Get("relationships").List() {
-		im.lose(relationship, name+": a relationship refers to other data, so it cannot be enforced on a stream")
+		im.warn(relationship, name+": a relationship refers to other data, so it cannot be enforced on a stream")
 	}
 }
 
-// offerEnum takes the first list of values that it is given, which has precedence.
+// offerEnum sets the field's enum, unless an earlier call has. Call it in order of precedence.
 func (f *field) offerEnum(values *yamlfile.Node) {
 	switch {
 	case values == nil:
 		return
 	case f.enum != nil:
 		if !sameValue(f.enum, values) {
-			f.lose(values, f.name+": this list of values is dropped, since another one has precedence")
+			f.warn(values, f.name+": this list of values is dropped, since another one has precedence")
 		}
 		return
 	}
@@ -203,7 +208,7 @@ func (f *field) offerEnum(values *yamlfile.Node) {
 		}
 	}
 	if allowed == nil || slices.Contains([]string{"object", "array", "map"}, f.logical) {
-		f.lose(values, f.name+": this list of values is not enforced, since an `enum` needs single values other than null")
+		f.warn(values, f.name+": this list of values is not enforced, since an `enum` needs single values other than null")
 		return
 	}
 	f.enum = values

@@ -13,10 +13,11 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// maxObjects bounds the contracts from one file.
+// maxObjects limits the number of contracts that one file can give.
 const maxObjects = 1000
 
-// The keys that ODCS gives each kind of entry. Any other may be a misspelt rule.
+// The keys that ODCS defines for each kind of entry. Any other key gives a
+// warning, because it may be a misspelt rule.
 var (
 	documentKeys = strings.Fields(`apiVersion kind id name version status tenant tags servers dataProduct description domain
 		schema support price team roles slaDefaultElement slaProperties authoritativeDefinitions customProperties contractCreatedTs context`)
@@ -33,21 +34,24 @@ var (
 )
 
 func (im *importer) odcs(root *yamlfile.Node) []*contract.Contract {
-	if kind := root.Require("kind", "ODCS has `kind: DataContract`"); word(kind) != "datacontract" {
+	kind := root.Require("kind", "ODCS has `kind: DataContract`")
+	if word(kind) != "datacontract" {
 		kind.Invalid("`DataContract`", "import a data contract")
 	}
-	if version := root.Require("apiVersion", "add `apiVersion: v3.1.0`"); !hasRelease(root, "3.") {
+	version := root.Require("apiVersion", "add `apiVersion: v3.1.0`")
+	if !hasRelease(root, "3.") {
 		version.Invalid("v3.x", "upgrade the file to ODCS v3")
 	}
 	if im.file.Failed() {
 		return nil
 	}
-	im.unknownKeys(root, documentKeys)
-	if status := root.Get("status"); slices.Contains([]string{"proposed", "draft", "deprecated", "retired"}, word(status)) {
-		im.lose(status, "the status "+status.Shown()+" is dropped: a contract is in force once it is applied")
+	im.warnUnknownKeys(root, documentKeys)
+	status := root.Get("status")
+	if slices.Contains([]string{"proposed", "draft", "deprecated", "retired"}, word(status)) {
+		im.warn(status, "the status "+status.Shown()+" is dropped: a contract is in force once it is applied")
 	}
 	for _, channel := range root.Get("support").List() {
-		im.lose(channel, "a support channel is not paged; give the owner a route under `owners` in gateway.yaml")
+		im.warn(channel, "a support channel is not paged; give the owner a route under `owners` in gateway.yaml")
 	}
 	var contracts []*contract.Contract
 	topics := map[string]bool{}
@@ -69,7 +73,8 @@ func hasRelease(root *yamlfile.Node, prefix string) bool {
 	return strings.HasPrefix(strings.TrimPrefix(word(root.Get("apiVersion")), "v"), prefix)
 }
 
-// objects picks the entries of `schema` to import: the topics, or all if none says that it is one.
+// objects picks the entries of `schema` to import: the entry that Options.Object
+// names, or else the entries whose physicalType is topic, or else all entries.
 func (im *importer) objects(root *yamlfile.Node) []*yamlfile.Node {
 	all := root.Get("schema").List()
 	if len(all) == 0 {
@@ -101,7 +106,7 @@ func (im *importer) objects(root *yamlfile.Node) []*yamlfile.Node {
 		return all
 	}
 	for _, object := range others {
-		im.lose(object, object.Get("name").Shown()+" is not a topic, so it is left out; import it with --object")
+		im.warn(object, object.Get("name").Shown()+" is not a topic, so it is left out; import it with --object")
 	}
 	return topics
 }
@@ -111,62 +116,60 @@ func objectNames(object *yamlfile.Node) []string {
 }
 
 func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
-	im.unknownKeys(object, objectKeys)
+	im.warnUnknownKeys(object, objectKeys)
 	server, extension := im.kafkaServer(root), customProperty(object, odcsExtension)
 	topic := cmp.Or(get(object, "physicalName"), get(object, "name"))
-	if named := serverTopic(server); len(root.Get("schema").List()) == 1 {
+	named := serverTopic(server)
+	if len(root.Get("schema").List()) == 1 {
 		topic = cmp.Or(named, topic)
 	} else {
-		im.lose(named, "the server's topic is ignored, since the file has several objects")
+		im.warn(named, "the server's topic is ignored, since the file has several objects")
 	}
-	var draft mapping
-	im.identify(&draft, object, topic, get(root, "version"), owner(root.Get("team")))
+	var converted mapping
+	im.identify(&converted, object, topic, get(root, "version"), owner(root.Get("team")))
 	description := root.Get("description")
-	draft.set("description", out.Text(cmp.Or(textOf(object.Get("description")), textOf(description.Get("purpose")), textOf(description))))
+	converted.set("description", out.Text(cmp.Or(textOf(object.Get("description")), textOf(description.Get("purpose")), textOf(description))))
 
 	fields := fieldImporter{importer: im, paths: map[string]string{}, v30: hasRelease(root, "3.0")}
-	switch format := get(server, "format"); {
+	format := get(server, "format")
+	switch {
 	case extension.Get("schema") != nil:
 	case format != nil && word(format) != "json", extension.Get("format") != nil:
-		draft.set("format", out.Plain(contract.FormatOpaque))
-		im.lose(format, "the gateway cannot read "+format.Shown()+", so the contract is opaque")
+		converted.set("format", out.Plain(contract.FormatOpaque))
+		im.warn(format, "the gateway cannot read "+format.Shown()+", so the contract is opaque")
 		for _, property := range object.Get("properties").List() {
-			im.lose(property, "no rule of "+property.Get("name").Shown()+" is enforced on an opaque payload")
+			im.warn(property, "no rule of "+property.Get("name").Shown()+" is enforced on an opaque payload")
 		}
 	default:
-		draft.set("fields", fields.properties(object, place{}))
+		converted.set("fields", fields.properties(object, place{}))
 	}
-	fields.leftOver(object, "the record")
+	fields.warnObjectRules(object, "the record")
 	for _, rule := range object.Get("quality").List() {
-		im.loseQuality(rule, "the record")
+		im.warnQuality(rule, "the record")
 	}
-	im.extend(&draft, extension, "", "freshness", "policy")
-	c := im.finish(&draft, cmp.Or(extension, object))
+	im.extend(&converted, extension, "", "freshness", "policy")
+	c := im.finish(&converted, cmp.Or(extension, object))
 	if c == nil {
 		return nil
 	}
 	freshness := im.freshness(root, object, c, fields.paths)
 	im.extend(freshness, extension.Get("freshness"), "")
-	draft.set("freshness", freshness.nodeOrNil())
-	draft.set("policy", copied(extension.Get("policy")))
-	c = im.finish(&draft, cmp.Or(extension, object))
+	converted.set("freshness", freshness.nodeOrNil())
+	converted.set("policy", copied(extension.Get("policy")))
+	c = im.finish(&converted, cmp.Or(extension, object))
 	if c != nil && c.Schema != nil && !sameProperties(c, object) {
-		im.lose(cmp.Or(object.Get("properties"), object), "`properties` was edited after the export, and is ignored: the JSON Schema under `"+odcsExtension+"` holds the rules")
+		im.warn(cmp.Or(object.Get("properties"), object), "`properties` was edited after the export, and is ignored: the JSON Schema under `"+odcsExtension+"` holds the rules")
 	}
 	return c
 }
 
-// sameProperties reports whether an object still has the properties that c exports.
+// sameProperties reports whether object has the same properties as a fresh export of c.
 func sameProperties(c *contract.Contract, object *yamlfile.Node) bool {
-	exported, _, err := ToODCS(c)
-	if err != nil {
-		return false
-	}
-	file, err := yamlfile.Parse("", []byte(exported))
-	return err == nil && sameValue(file.Root.At("/schema/0").Get("properties"), object.Get("properties"))
+	exported := exportedTree(c, ToODCS)
+	return exported != nil && sameValue(exported.At("/schema/0").Get("properties"), object.Get("properties"))
 }
 
-// kafkaServer is the first Kafka server, or nil.
+// kafkaServer returns the first Kafka server, or nil. It warns about later Kafka servers that differ.
 func (im *importer) kafkaServer(root *yamlfile.Node) (first *yamlfile.Node) {
 	format := func(server *yamlfile.Node) string { return cmp.Or(word(server.Get("format")), "json") }
 	for _, server := range root.Get("servers").List() {
@@ -175,20 +178,22 @@ func (im *importer) kafkaServer(root *yamlfile.Node) (first *yamlfile.Node) {
 		}
 		first = cmp.Or(first, server)
 		if format(server) != format(first) || textOf(serverTopic(server)) != textOf(serverTopic(first)) {
-			im.lose(server, "this server's topic or format differs from the first Kafka server's, which is used")
+			im.warn(server, "this server's topic or format differs from the first Kafka server's, which is used")
 		}
 	}
 	return first
 }
 
-// serverTopic is not in the standard, but datacontract-cli documents one form and writes the other.
+// serverTopic returns a server's topic. ODCS has no such key, but datacontract-cli
+// documents `topic` and writes a custom property with that name.
 func serverTopic(server *yamlfile.Node) *yamlfile.Node {
 	return cmp.Or(get(server, "topic"), customProperty(server, "topic"))
 }
 
-// owner is the team's name, or else the first member in the role of owner who has not left.
+// owner returns the team's name, or else the first current member whose role is owner.
 func owner(team *yamlfile.Node) *yamlfile.Node {
-	if name := get(team, "name"); name != nil {
+	name := get(team, "name")
+	if name != nil {
 		return name
 	}
 	for _, member := range cmp.Or(team.Get("members"), team).List() {
@@ -199,16 +204,17 @@ func owner(team *yamlfile.Node) *yamlfile.Node {
 	return nil
 }
 
-func (im *importer) unknownKeys(n *yamlfile.Node, known []string) {
+func (im *importer) warnUnknownKeys(n *yamlfile.Node, known []string) {
 	for _, entry := range n.Entries() {
 		key := entry.Key()
 		if slices.Contains(known, key.Text()) {
 			continue
 		}
 		message := key.Shown() + " is not a key of ODCS, and is dropped"
-		if i := slices.IndexFunc(known, func(name string) bool { return text.Resembles(key.Text(), name) }); i >= 0 {
+		i := slices.IndexFunc(known, func(name string) bool { return text.Resembles(key.Text(), name) })
+		if i >= 0 {
 			message += "; did you mean `" + known[i] + "`?"
 		}
-		im.lose(entry, message)
+		im.warn(entry, message)
 	}
 }

@@ -13,7 +13,7 @@ import (
 var (
 	operators = strings.Fields(`mustBe mustNotBe mustBeLessThan mustBeLessOrEqualTo mustBeGreaterThan mustBeGreaterOrEqualTo
 		mustBeBetween mustNotBeBetween`)
-	// mildSeverities are those that datacontract-cli does not let fail a run.
+	// mildSeverities are the severities that do not fail a run of datacontract-cli.
 	mildSeverities = []string{"info", "warning", "low", "minor", "trivial"}
 )
 
@@ -32,60 +32,65 @@ func readQualityRule(n *yamlfile.Node) qualityRule {
 		percent: slices.Contains([]string{"percent", "percentage", "%"}, word(n.Get("unit"))),
 		mild:    slices.Contains(mildSeverities, word(n.Get("severity"))),
 	}
-	if kind := word(n.Get("type")); kind != "" && kind != "library" || rule.metric == "" {
+	kind := word(n.Get("type"))
+	if kind != "" && kind != "library" || rule.metric == "" {
 		rule.metric = cmp.Or(kind, "text")
 	}
 	for _, operator := range operators {
-		if limit := get(n, operator); limit != nil {
+		limit := get(n, operator)
+		if limit != nil {
 			rule.operator, rule.limit = strings.TrimSpace(rule.operator+" "+operator), limit
 		}
 	}
 	return rule
 }
 
-// allowsNone reports whether the rule tolerates no record at all.
+// allowsNone reports whether the rule's limit is zero failing records.
 func (r qualityRule) allowsNone() bool {
 	limit := exact(textOf(r.limit))
 	return limit != nil && limit.Sign() == 0 && (r.operator == "mustBe" || r.operator == "mustBeLessOrEqualTo")
 }
 
-func (im *importer) loseQuality(n *yamlfile.Node, name string) {
-	im.lose(n, name+": this "+text.Quote(readQualityRule(n).metric)+" rule cannot be enforced on a stream, one record at a time")
+func (im *importer) warnQuality(n *yamlfile.Node, name string) {
+	im.warn(n, name+": this "+text.Quote(readQualityRule(n).metric)+" rule cannot be enforced on a stream, one record at a time")
 }
 
 func (f *field) quality(n *yamlfile.Node) {
-	switch rule := readQualityRule(n); rule.metric {
+	rule := readQualityRule(n)
+	switch rule.metric {
 	case "nullValues":
-		f.unread(rule)
+		f.warnUnknownParts(rule)
 		f.nullRule(rule)
 	case "missingValues":
-		f.unread(rule, "missingValues")
+		f.warnUnknownParts(rule, "missingValues")
 		values := n.Get("arguments").Get("missingValues").List()
 		countsNull := len(values) == 0
 		for _, value := range values {
 			if value.Kind() == yamlfile.KindNull {
 				countsNull = true
 			} else {
-				f.lose(value, f.name+": "+value.Shown()+" does not count as missing; only null and an absent key do")
+				f.warn(value, f.name+": "+value.Shown()+" does not count as missing; only null and an absent key do")
 			}
 		}
 		if countsNull {
 			f.nullRule(rule)
 		}
 	case "invalidValues", "validValues":
-		f.unread(rule, "validValues", "pattern")
+		f.warnUnknownParts(rule, "validValues", "pattern")
 		f.valuesRule(rule)
 	default:
-		f.loseQuality(n, f.name)
+		f.warnQuality(n, f.name)
 	}
 }
 
-// unread reports the parts of a rule that would otherwise be passed over, though they may change its meaning.
-func (f *field) unread(rule qualityRule, arguments ...string) {
-	f.unknownKeys(rule.Node, qualityKeys)
+// warnUnknownParts warns about a rule's unknown keys, and about arguments that are
+// not listed, because they may change the rule's meaning.
+func (f *field) warnUnknownParts(rule qualityRule, arguments ...string) {
+	f.warnUnknownKeys(rule.Node, qualityKeys)
 	for _, argument := range get(rule.Node, "arguments").Entries() {
-		if key := argument.Key(); !slices.Contains(arguments, key.Text()) {
-			f.lose(argument, f.name+": the argument "+key.Shown()+" is dropped, since "+text.Quote(rule.metric)+" has no such argument")
+		key := argument.Key()
+		if !slices.Contains(arguments, key.Text()) {
+			f.warn(argument, f.name+": the argument "+key.Shown()+" is dropped, since "+text.Quote(rule.metric)+" has no such argument")
 		}
 	}
 }
@@ -96,9 +101,9 @@ func (f *field) nullRule(rule qualityRule) {
 	case rule.allowsNone() && !rule.mild && (rule.operator == "mustBe" || !rule.percent):
 		f.required = true
 		return
-	case rule.allowsNone(): // A null pages the owner, but its record lands.
+	case rule.allowsNone(): // With max_null 0%, a null pages the owner, but the record is still written.
 	case !rule.percent:
-		f.lose(rule.Node, f.name+": a limit on the number of null rows means nothing on a stream; give it `unit: percent`")
+		f.warn(rule.Node, f.name+": a limit on the number of null rows means nothing on a stream; give it `unit: percent`")
 		return
 	case rule.operator == "mustBeLessOrEqualTo":
 	case rule.operator == "mustBeLessThan":
@@ -107,7 +112,7 @@ func (f *field) nullRule(rule qualityRule) {
 		limit = limit.List()[1]
 		remark = "only the upper bound is kept, and a rate of exactly " + limit.Shown() + " percent passes too"
 	default:
-		f.lose(rule.Node, f.name+": this null rule is not enforced, since `max_null` is one upper bound")
+		f.warn(rule.Node, f.name+": this null rule is not enforced, since `max_null` is one upper bound")
 		return
 	}
 	percent := string(limit.Number())
@@ -117,7 +122,7 @@ func (f *field) nullRule(rule qualityRule) {
 		return
 	}
 	if remark != "" {
-		f.lose(rule.limit, f.name+": "+remark)
+		f.warn(rule.limit, f.name+": "+remark)
 	}
 	f.maxNull = tighter(strings.TrimSuffix(f.maxNull, "%"), value.FloatString(20), -1) + "%"
 }
@@ -127,17 +132,18 @@ func (f *field) valuesRule(rule qualityRule) {
 	values, pattern := cmp.Or(get(arguments, "validValues"), get(rule.Node, "validValues")), get(arguments, "pattern")
 	switch {
 	case rule.mild:
-		f.lose(rule.Node, f.name+": this rule only warns, and a contract would refuse the record, so it is dropped")
+		f.warn(rule.Node, f.name+": this rule only warns, and a contract would refuse the record, so it is dropped")
 	case !rule.allowsNone() && rule.limit != nil:
-		f.lose(rule.Node, f.name+": this rule tolerates some invalid values, and a contract would refuse each, so it is dropped")
+		f.warn(rule.Node, f.name+": this rule tolerates some invalid values, and a contract would refuse each, so it is dropped")
 	case values == nil && pattern == nil:
-		f.loseQuality(rule.Node, f.name)
+		f.warnQuality(rule.Node, f.name)
 	default:
 		f.offerEnum(values)
-		if kind := f.values["type"].Value; pattern != nil && f.values["pattern"] == nil && (kind == "string" || kind == "uuid") {
+		kind := f.values["type"].Value
+		if pattern != nil && f.values["pattern"] == nil && (kind == "string" || kind == "uuid") {
 			f.readPattern(pattern)
 		} else {
-			f.lose(pattern, f.name+": this pattern is dropped, since only a string has one, and only one")
+			f.warn(pattern, f.name+": this pattern is dropped, since only a string has one, and only one")
 		}
 	}
 }

@@ -13,22 +13,22 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// slaKeys maps the service levels that carry over to their keys under `freshness`.
+// slaKeys maps each supported ODCS service level to its key under `freshness`.
 var slaKeys = map[string]string{"latency": "max_age", "ly": "max_age", "frequency": "every", "fy": "every", "freshness": "every"}
 
 var cadences = map[string]string{"hourly": "1h", "daily": "1d", "weekly": "1w"}
 
-// freshness reads the service levels of one object, whose fields are in c.
+// freshness converts the service levels of one ODCS object. c holds the object's converted fields.
 func (im *importer) freshness(root, object *yamlfile.Node, c *contract.Contract, paths map[string]string) *mapping {
 	var m mapping
 	for _, sla := range root.Get("slaProperties").List() {
 		property, element := word(sla.Get("property")), cmp.Or(get(sla, "element"), get(root, "slaDefaultElement"))
 		name, key := "the service level "+sla.Get("property").Shown(), slaKeys[property]
 		if key == "" {
-			im.lose(sla, name+" is not enforced")
+			im.warn(sla, name+" is not enforced")
 			continue
 		}
-		im.unknownKeys(sla, slaEntryKeys)
+		im.warnUnknownKeys(sla, slaEntryKeys)
 		columns, applies := im.columns(root, object, element)
 		if !applies {
 			continue
@@ -38,32 +38,34 @@ func (im *importer) freshness(root, object *yamlfile.Node, c *contract.Contract,
 			problem = "an earlier one has set `" + key + "`"
 		}
 		if problem != "" {
-			im.lose(sla, name+" is not enforced: "+problem)
+			im.warn(sla, name+" is not enforced: "+problem)
 			continue
 		}
 		m.set(key, out.Duration(length))
-		if property == "freshness" { // It is the longest silence, not a cadence.
+		if property == "freshness" { // ODCS freshness is the longest allowed silence, so it gets no grace.
 			m.set("grace", out.Plain("0s"))
 		}
-		if extended := get(sla, "valueExt"); !sameValue(extended, sla.Get("value")) {
-			im.lose(extended, "`valueExt` is dropped, and `value` is the limit")
+		extended := get(sla, "valueExt")
+		if !sameValue(extended, sla.Get("value")) {
+			im.warn(extended, "`valueExt` is dropped, and `value` is the limit")
 		}
-		im.lose(get(sla, "schedule"), "`schedule` says when to check, and is dropped: the gateway checks all the time")
+		im.warn(get(sla, "schedule"), "`schedule` says when to check, and is dropped: the gateway checks all the time")
 		for _, column := range columns {
-			switch path := cmp.Or(paths[column], column); {
+			path := cmp.Or(paths[column], column)
+			switch {
 			case key != "max_age":
 			case m.values["time_field"] == nil && givesAge(c, path):
 				m.set("time_field", out.Quoted(path))
 			default:
-				im.lose(element, text.Quote(column)+" does not give a record's age: that takes one timestamp with a known zone, or else the Kafka timestamp")
+				im.warn(element, text.Quote(column)+" does not give a record's age: that takes one timestamp with a known zone, or else the Kafka timestamp")
 			}
 		}
 	}
 	return &m
 }
 
-// columns lists the properties of an object that an `element` names, and
-// reports whether the service level concerns that object.
+// columns lists the properties of object that `element` names, and reports whether
+// the service level applies to object.
 func (im *importer) columns(root, object, element *yamlfile.Node) (columns []string, applies bool) {
 	if element == nil {
 		return nil, true
@@ -77,7 +79,7 @@ func (im *importer) columns(root, object, element *yamlfile.Node) (columns []str
 		case len(objects) == 1:
 			column, ours = name, true
 		case !slices.ContainsFunc(objects, func(other *yamlfile.Node) bool { _, ok := within(other, name); return ok }):
-			im.lose(element, "no object has the element "+text.Quote(name)+", so its service level is not enforced")
+			im.warn(element, "no object has the element "+text.Quote(name)+", so its service level is not enforced")
 		}
 		applies = applies || ours
 		if column != "" {
@@ -87,10 +89,11 @@ func (im *importer) columns(root, object, element *yamlfile.Node) (columns []str
 	return columns, applies
 }
 
-// within cuts an object's name from the front of an element.
+// within removes object's name from the front of element, and reports whether the name was there.
 func within(object *yamlfile.Node, element string) (column string, ok bool) {
 	for _, name := range objectNames(object) {
-		if rest, found := strings.CutPrefix(element+".", name+"."); found && name != "" {
+		rest, found := strings.CutPrefix(element+".", name+".")
+		if found && name != "" {
 			return strings.TrimSuffix(rest, "."), true
 		}
 	}
@@ -105,7 +108,7 @@ func givesAge(c *contract.Contract, path string) bool {
 
 func slaLength(sla *yamlfile.Node) (length time.Duration, problem string) {
 	value, unit := strings.TrimSpace(textOf(sla.Get("value"))), strings.TrimSpace(textOf(sla.Get("unit")))
-	// For `freshness` alone, datacontract-cli settles it as minutes.
+	// datacontract-cli reads the unit m as minutes, but only for `freshness`.
 	if strings.EqualFold(unit, "m") && word(sla.Get("property")) != "freshness" {
 		return 0, "the unit `m` could be minutes or months; write `minutes`"
 	}

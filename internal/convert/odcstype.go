@@ -16,19 +16,20 @@ func (f *field) setType(t contract.Types) { f.set("type", out.Plain(t.String()))
 
 func (f *field) readType(n *yamlfile.Node) {
 	f.logical = word(n.Get("logicalType"))
-	if f.logical == "" && get(n, "properties") != nil {
-		f.logical = "object"
-	} else if f.logical == "" && get(n, "items") != nil {
-		f.logical = "array"
-	}
 	physical := get(n, "physicalType")
-	if f.logical == "" {
+	switch {
+	case f.logical != "":
+	case get(n, "properties") != nil:
+		f.logical = "object"
+	case get(n, "items") != nil:
+		f.logical = "array"
+	default:
 		f.logical = logicalTypeOf(word(physical))
 	}
 	switch f.logical {
 	case "":
 		f.setType(contract.TypeAny)
-		f.lose(physical, f.name+": it has no logicalType, and its physicalType "+physical.Shown()+" does not say how JSON writes it, so any value passes")
+		f.warn(physical, f.name+": it has no logicalType, and its physicalType "+physical.Shown()+" does not say how JSON writes it, so any value passes")
 	case "boolean", "map":
 		f.set("type", out.Plain(f.logical))
 	case "object":
@@ -51,15 +52,15 @@ func (f *field) readType(n *yamlfile.Node) {
 		f.readTime()
 	case "time":
 		f.setType(contract.TypeString)
-		f.lose(n.Get("logicalType"), f.name+": a time of day is checked only as a string")
+		f.warn(n.Get("logicalType"), f.name+": a time of day is checked only as a string")
 	default:
 		f.setType(contract.TypeAny)
-		f.lose(n.Get("logicalType"), f.name+": "+n.Get("logicalType").Shown()+" is not a type of ODCS, so any value passes")
+		f.warn(n.Get("logicalType"), f.name+": "+n.Get("logicalType").Shown()+" is not a type of ODCS, so any value passes")
 	}
 }
 
-// logicalTypeOf knows the types of SQL and Avro whose form in JSON is certain. It leaves out
-// timestamps and decimals, which producers write as numbers or as text.
+// logicalTypeOf maps a SQL or Avro type to an ODCS logical type, if its JSON form is certain. It
+// returns "" for timestamps and decimals, which producers write as either numbers or strings.
 func logicalTypeOf(physical string) string {
 	name, _, _ := strings.Cut(strings.ToLower(physical), "(")
 	switch strings.TrimSpace(name) {
@@ -85,7 +86,8 @@ func (f *field) readString() {
 	case word(format) == "uuid":
 		f.setType(contract.TypeUUID)
 		for key, harmless := range map[string]int{"minLength": -1, "maxLength": +1} {
-			if limit := exact(textOf(get(f.options, key))); limit != nil && limit.Cmp(big.NewRat(36, 1)) != -harmless {
+			limit := exact(textOf(get(f.options, key)))
+			if limit != nil && limit.Cmp(big.NewRat(36, 1)) != -harmless {
 				f.option(key)
 			}
 		}
@@ -95,7 +97,7 @@ func (f *field) readString() {
 	case word(format) == "date-time" && len(f.options.Entries()) == 1:
 		f.setType(contract.TypeTimestamp)
 	default:
-		f.lose(format, f.name+": the format "+format.Shown()+" is not enforced; add a `pattern`")
+		f.warn(format, f.name+": the format "+format.Shown()+" is not enforced; add a `pattern`")
 	}
 	f.set("min_length", copied(f.option("minLength")))
 	f.set("max_length", copied(f.option("maxLength")))
@@ -103,7 +105,7 @@ func (f *field) readString() {
 
 var escapes = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|.)`)
 
-// readPattern rewrites the one escape that ECMA-262 and RE2 merely spell differently.
+// readPattern sets the field's pattern. It rewrites ECMA-262's \uXXXX escapes as RE2's \x{XXXX}.
 func (f *field) readPattern(n *yamlfile.Node) {
 	pattern := escapes.ReplaceAllStringFunc(textOf(n), func(escape string) string {
 		if len(escape) == len(`\u0000`) {
@@ -112,7 +114,7 @@ func (f *field) readPattern(n *yamlfile.Node) {
 		return escape
 	})
 	if _, err := regexp.Compile(pattern); err != nil {
-		f.lose(n, f.name+": the pattern is not enforced, since it is not RE2, which has no lookaround or backreferences")
+		f.warn(n, f.name+": the pattern is not enforced, since it is not RE2, which has no lookaround or backreferences")
 		return
 	}
 	f.set("pattern", out.Text(pattern))
@@ -124,9 +126,10 @@ func (f *field) readInteger() {
 	f.setType(contract.TypeInteger)
 	var least, most *big.Rat
 	format := f.option("format")
-	switch parts := integerFormat.FindStringSubmatch(word(format)); {
+	parts := integerFormat.FindStringSubmatch(word(format))
+	switch {
 	case parts == nil:
-		f.lose(format, f.name+": the format "+format.Shown()+" is not one of an integer, and is dropped")
+		f.warn(format, f.name+": the format "+format.Shown()+" is not one of an integer, and is dropped")
 	case parts[0] == "i32", parts[0] == "i64":
 		f.set("type", out.Plain("int"+parts[2]))
 	default:
@@ -145,7 +148,8 @@ func integerRange(bits int, signed bool) (least, most *big.Rat) {
 	return least, most.Sub(most, big.NewRat(1, 1))
 }
 
-// bounds takes one side's limits. In version 3.0 the exclusive key is a boolean.
+// bounds returns the inclusive and exclusive limits on one side of a range. In
+// ODCS 3.0 the exclusive key is a boolean that modifies the inclusive key.
 func (f *field) bounds(inclusiveKey, exclusiveKey string) (inclusive, exclusive *yamlfile.Node) {
 	inclusive, exclusive = f.option(inclusiveKey), f.option(exclusiveKey)
 	switch {
@@ -157,11 +161,13 @@ func (f *field) bounds(inclusiveKey, exclusiveKey string) (inclusive, exclusive 
 	return inclusive, nil
 }
 
-// integerBound keeps the tightest limit of one side. Inward is +1 for the lower one.
+// integerBound sets key to the tightest of the limits on one side of a range.
+// inward is +1 for the lower bound and -1 for the upper bound.
 func (f *field) integerBound(key, inclusiveKey, exclusiveKey string, ofFormat *big.Rat, inward int) {
 	inclusive, exclusive := f.bounds(inclusiveKey, exclusiveKey)
 	bound := string(inclusive.Number())
-	if limit := exact(string(exclusive.Number())); limit != nil {
+	limit := exact(string(exclusive.Number()))
+	if limit != nil {
 		whole := new(big.Int).Div(limit.Num(), limit.Denom()) // rounds down
 		if inward > 0 || limit.IsInt() {
 			whole.Add(whole, big.NewInt(int64(inward)))
@@ -176,9 +182,11 @@ func (f *field) integerBound(key, inclusiveKey, exclusiveKey string, ofFormat *b
 	f.set(key, out.Plain(bound))
 }
 
-// tighter picks one of two bounds, either of which may be empty.
+// tighter returns the stricter of two bounds, either of which may be empty. inward
+// is +1 for lower bounds and -1 for upper bounds.
 func tighter(a, b string, inward int) string {
-	if x, y := exact(a), exact(b); x != nil && y != nil && y.Cmp(x) == inward {
+	x, y := exact(a), exact(b)
+	if x != nil && y != nil && y.Cmp(x) == inward {
 		return b
 	}
 	return cmp.Or(a, b)
@@ -186,8 +194,9 @@ func tighter(a, b string, inward int) string {
 
 func (f *field) readNumber() {
 	f.setType(contract.TypeNumber)
-	if format := f.option("format"); word(format) != "f64" {
-		f.lose(format, f.name+": the range and precision of "+format.Shown()+" are not enforced")
+	format := f.option("format")
+	if word(format) != "f64" {
+		f.warn(format, f.name+": the range and precision of "+format.Shown()+" are not enforced")
 	}
 	for _, side := range []struct {
 		key, inclusive, exclusive string
@@ -197,7 +206,7 @@ func (f *field) readNumber() {
 		open := string(exclusive.Number())
 		bound := tighter(open, string(inclusive.Number()), side.inward)
 		if bound == open {
-			f.lose(exclusive, f.name+": `"+side.key+"` is inclusive, so exactly "+exclusive.Shown()+" passes too")
+			f.warn(exclusive, f.name+": `"+side.key+"` is inclusive, so exactly "+exclusive.Shown()+" passes too")
 		}
 		f.set(side.key, out.Plain(bound))
 	}
@@ -209,14 +218,15 @@ var isoPattern = regexp.MustCompile(`^(?:yyyy|uuuu)-MM-dd(?:('T'| )HH:mm:ss(?:\.
 func (f *field) readTime() {
 	format, zoned, zone := f.option("format"), f.option("timezone"), f.option("defaultTimezone")
 	isDate, local := f.logical == "date", zoned != nil && !zoned.Bool()
-	switch parts := isoPattern.FindStringSubmatch(textOf(format)); {
+	parts := isoPattern.FindStringSubmatch(textOf(format))
+	switch {
 	case format == nil && isDate && f.v30:
 		f.set("type", out.Texts([]string{"date", "timestamp"}))
 		return
 	case format == nil:
 	case parts == nil, parts[1] == " " && parts[2] != "": // Only a local time may have a space.
 		f.setType(contract.TypeString)
-		f.lose(format, f.name+": the format "+format.Shown()+" is not RFC 3339, so the value is checked only as a string")
+		f.warn(format, f.name+": the format "+format.Shown()+" is not RFC 3339, so the value is checked only as a string")
 		return
 	default:
 		isDate, local = parts[1] == "", parts[2] == ""

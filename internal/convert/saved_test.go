@@ -13,7 +13,7 @@ import (
 	"contractgateway/internal/config"
 )
 
-// savedForms writes a text again as editors and shells save it.
+// savedForms returns text in the encodings and line endings that editors and shells use.
 func savedForms(text string) map[string]string {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {

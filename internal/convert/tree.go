@@ -14,27 +14,29 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// mapping is a small YAML mapping whose keys can be set again.
+// mapping is a YAML mapping that keeps the order of its keys, and lets a value be replaced.
 type mapping struct {
 	keys   []string
 	values map[string]*yaml.Node
 }
 
-// set leaves the key out if the value is nil.
+// set adds or replaces a key. A key with a nil value is left out of the output.
 func (m *mapping) set(key string, value *yaml.Node) {
 	if m.values == nil {
 		m.values = map[string]*yaml.Node{}
 	}
-	if _, known := m.values[key]; !known {
+	_, known := m.values[key]
+	if !known {
 		m.keys = append(m.keys, key)
 	}
 	m.values[key] = value
 }
 
-// overlay sets each key of n but the excepted ones.
+// overlay copies the keys of n into m, apart from those in except.
 func (m *mapping) overlay(n *yamlfile.Node, except ...string) {
 	for _, entry := range n.Entries() {
-		if key := entry.Key().Text(); !slices.Contains(except, key) {
+		key := entry.Key().Text()
+		if !slices.Contains(except, key) {
 			m.set(key, copied(entry))
 		}
 	}
@@ -48,9 +50,10 @@ func (m *mapping) node() *yaml.Node {
 	return written.Always()
 }
 
-// nodeOrNil is nil for a mapping without keys.
+// nodeOrNil is like node, but returns nil for an empty mapping.
 func (m *mapping) nodeOrNil() *yaml.Node {
-	if n := m.node(); len(n.Content) > 0 {
+	n := m.node()
+	if len(n.Content) > 0 {
 		return n
 	}
 	return nil
@@ -62,7 +65,7 @@ func pair(key string, value *yaml.Node) *yaml.Node {
 	return m.Node()
 }
 
-// list is nil without items.
+// list returns a YAML sequence, or nil if there are no items.
 func list(items ...*yaml.Node) *yaml.Node {
 	if len(items) == 0 {
 		return nil
@@ -70,7 +73,7 @@ func list(items ...*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.SequenceNode, Content: items}
 }
 
-// copied is a value that was read, ready to be written. It is nil for an absent one.
+// copied converts a parsed node into a node for output. It returns nil if n is nil.
 func copied(n *yamlfile.Node) *yaml.Node {
 	if n == nil {
 		return nil
@@ -78,7 +81,7 @@ func copied(n *yamlfile.Node) *yaml.Node {
 	return out.JSON(n.JSON())
 }
 
-// textOf is a single value, and empty for anything else.
+// textOf returns the text of a string, number or boolean, and "" for any other node.
 func textOf(n *yamlfile.Node) string {
 	if !slices.Contains([]yamlfile.Kind{yamlfile.KindText, yamlfile.KindNumber, yamlfile.KindBool}, n.Kind()) {
 		return ""
@@ -86,18 +89,19 @@ func textOf(n *yamlfile.Node) string {
 	return n.Text()
 }
 
-// word is text for a keyword, whose case does not matter.
+// word returns a node's text trimmed and in lower case, for comparing with a keyword.
 func word(n *yamlfile.Node) string { return strings.ToLower(strings.TrimSpace(textOf(n))) }
 
-// get is n.Get, but takes a key without a value for an absent one, as ODCS tools do.
+// get is like n.Get, but treats a null value as absent, as ODCS tools do.
 func get(n *yamlfile.Node, key string) *yamlfile.Node {
-	if value := n.Get(key); value.Kind() != yamlfile.KindNull {
+	value := n.Get(key)
+	if value.Kind() != yamlfile.KindNull {
 		return value
 	}
 	return nil
 }
 
-// customProperty is the value of one of n's `customProperties`, or nil.
+// customProperty returns the value of the named entry in n's `customProperties`, or nil.
 func customProperty(n *yamlfile.Node, name string) *yamlfile.Node {
 	for _, entry := range n.Get("customProperties").List() {
 		if textOf(entry.Get("property")) == name {
@@ -107,10 +111,10 @@ func customProperty(n *yamlfile.Node, name string) *yamlfile.Node {
 	return nil
 }
 
-// boundedNumber keeps exact arithmetic on a file's numbers cheap.
+// boundedNumber matches the numbers that are short enough for cheap exact arithmetic.
 var boundedNumber = regexp.MustCompile(`^-?[\d.]{1,400}(?:[eE][-+]?\d{1,3})?$`)
 
-// exact is the value of a number, or nil.
+// exact parses a number without rounding. It returns nil if the text is not a number or is too long.
 func exact(number string) *big.Rat {
 	if !boundedNumber.MatchString(number) {
 		return nil
@@ -123,8 +127,8 @@ func decimal(value *big.Rat) string {
 	return strings.TrimSuffix(strings.TrimRight(value.FloatString(6), "0"), ".")
 }
 
-// sameValue reports whether two values are equal, whatever the order of their keys
-// or of a `required` list.
+// sameValue reports whether two values are equal, ignoring the order of keys and
+// of the items in a `required` list.
 func sameValue(a, b *yamlfile.Node) bool {
 	switch {
 	case a.Kind() != b.Kind():
@@ -139,14 +143,15 @@ func sameValue(a, b *yamlfile.Node) bool {
 			return !sameValue(entry, others[entry.Key().Text()])
 		})
 	case a.Kind() == yamlfile.KindNumber:
-		if x, y := exact(a.Text()), exact(b.Text()); x != nil && y != nil {
+		x, y := exact(a.Text()), exact(b.Text())
+		if x != nil && y != nil {
 			return x.Cmp(y) == 0
 		}
 	}
 	return textOf(a) == textOf(b)
 }
 
-// byKey indexes a mapping that may be too large to search for each key.
+// byKey indexes a mapping, because a linear search for each key would be slow in a large one.
 func byKey(n *yamlfile.Node) map[string]*yamlfile.Node {
 	index := map[string]*yamlfile.Node{}
 	for _, entry := range n.Entries() {
@@ -155,7 +160,8 @@ func byKey(n *yamlfile.Node) map[string]*yamlfile.Node {
 	return index
 }
 
-// toJSON writes a tree whose scalars are text if they are tagged so, and else JSON already.
+// toJSON encodes a YAML tree as JSON. A scalar tagged !!str is quoted, and any
+// other scalar must already be valid JSON.
 func toJSON(n *yaml.Node) []byte {
 	var text bytes.Buffer
 	writeJSON(&text, n)
@@ -167,7 +173,7 @@ func writeJSON(text *bytes.Buffer, n *yaml.Node) {
 	case n.Tag == "!!str":
 		encoder := json.NewEncoder(text)
 		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(n.Value) // Text always encodes into memory.
+		_ = encoder.Encode(n.Value) // Encoding a string into a buffer cannot fail.
 		return
 	case n.Kind == yaml.ScalarNode:
 		text.WriteString(n.Value)

@@ -122,7 +122,8 @@ func run(stamp string, platforms []string) error {
 // build returns the path of a platform's binary, and builds it unless it is already in work.
 func build(work, platform, stamp string) (string, error) {
 	path := filepath.Join(work, platform, "gateway")
-	if _, err := os.Stat(path); err == nil {
+	_, err := os.Stat(path)
+	if err == nil {
 		return path, nil
 	}
 	fmt.Println("building for", platform)

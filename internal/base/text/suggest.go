@@ -29,7 +29,7 @@ func Closest(word string, known []string) string {
 	}
 	best, least := "", min((len(word)+1)/3, 2)+1
 	for _, candidate := range known {
-		if d := distance(fold(word), fold(candidate)); d < least && d < len(candidate) {
+		if d := Distance(fold(word), fold(candidate)); d < least && d < len(candidate) {
 			best, least = candidate, d
 		}
 	}
@@ -49,8 +49,8 @@ var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 // fold makes maxNull, max-null and max_null the same word.
 func fold(word string) string { return separators.Replace(strings.ToLower(word)) }
 
-// distance counts the insertions, deletions, changes and swaps from a to b.
-func distance(a, b string) int {
+// Distance counts the insertions, deletions, changes and swaps from a to b.
+func Distance(a, b string) int {
 	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

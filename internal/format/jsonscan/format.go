@@ -8,8 +8,8 @@ import (
 // UUIDLength is the length of a UUID's text.
 const UUIDLength = 36
 
-// IsUUID reports whether b is hexadecimal digits of either case in groups of
-// 8, 4, 4, 4 and 12, joined by hyphens. Any version and variant will do.
+// IsUUID reports whether b is hexadecimal digits of either case in groups of 8, 4,
+// 4, 4 and 12, joined by hyphens. It accepts any version and variant.
 func IsUUID(b []byte) bool {
 	if len(b) != UUIDLength || b[8] != '-' || b[13] != '-' || b[18] != '-' || b[23] != '-' {
 		return false
@@ -19,7 +19,7 @@ func IsUUID(b []byte) bool {
 	return hexBytes(Word(b, 0))&hexBytes(second)&hexBytes(third)&hexBytes(Word(b, 28))&highs == highs
 }
 
-// hexBytes sets the high bit of every byte only if all are hexadecimal digits.
+// hexBytes returns a word in which every byte has its high bit set only if every byte of w is a hexadecimal digit.
 func hexBytes(w uint64) uint64 {
 	lower := w | 0x20*lows
 	digit := (w + (0x80-'0')*lows) &^ (w + (0x7f-'9')*lows)
@@ -27,7 +27,7 @@ func hexBytes(w uint64) uint64 {
 	return (digit | letter) &^ w
 }
 
-// Timestamp is a date and a time of day, as written.
+// Timestamp is a parsed date and time of day, with the UTC offset if the text had one.
 type Timestamp struct {
 	nanos                            int32
 	year                             int16
@@ -36,11 +36,11 @@ type Timestamp struct {
 	zoned                            bool
 }
 
-// Offset returns the minutes east of UTC, and whether they were written.
+// Offset returns the UTC offset in minutes, and whether the text had an offset.
 func (t *Timestamp) Offset() (minutes int, written bool) { return int(t.offset), t.zoned }
 
-// Time returns the instant in UTC. Without a written offset, t is read on the
-// wall clock of local. A leap second counts as the second after it.
+// Time returns the instant in UTC. A timestamp without an offset is read in the
+// zone local. A leap second is read as the second after it.
 func (t *Timestamp) Time(local *time.Location) time.Time {
 	if t.zoned {
 		local = time.UTC
@@ -49,7 +49,7 @@ func (t *Timestamp) Time(local *time.Location) time.Time {
 		int(t.hour), int(t.minute)-int(t.offset), int(t.second), int(t.nanos), local).UTC()
 }
 
-// IsDate reports whether b is an RFC 3339 full-date that the calendar has.
+// IsDate reports whether b is an RFC 3339 full-date that exists, unlike 30 February.
 func IsDate(b []byte) bool {
 	var t Timestamp
 	return len(b) == len(time.DateOnly) && t.parseDate(b)
@@ -61,8 +61,8 @@ func IsDateTime(b []byte) bool {
 	return t.Parse(b) && t.zoned
 }
 
-// Parse reads an RFC 3339 date-time, or a local one. A local one has no offset
-// and no leap second, and may have a space in place of the T.
+// Parse reads an RFC 3339 date-time or a local date-time. A local date-time has no
+// offset and no leap second, and may have a space in place of the T.
 func (t *Timestamp) Parse(b []byte) bool {
 	if len(b) < len(time.DateTime) || !t.parseDate(b) || !t.parseClock(Word(b, 11)) {
 		return false
@@ -88,13 +88,12 @@ func (t *Timestamp) inLastMinuteOfUTCDay() bool {
 	return (int(t.hour)*60+int(t.minute)-int(t.offset)+day)%day == day-1
 }
 
-// pairs checks w against a layout that has '0' for each digit, where marks
-// covers the other bytes. Each byte of the result holds the two-digit number
-// that starts there.
-func pairs(w, layout, marks uint64) (values [8]byte, ok bool) {
+// pairs checks that the eight bytes of w match layout, in which '0' stands for any digit. separators
+// has 0xff at the bytes that are not digits. values[i] is the two-digit number that starts at byte i.
+func pairs(w, layout, separators uint64) (values [8]byte, ok bool) {
 	w ^= layout
 	binary.LittleEndian.PutUint64(values[:], w*10+w>>8)
-	return values, ((w+(0x80-10)*lows)|w)&highs|w&marks == 0
+	return values, ((w+(0x80-10)*lows)|w)&highs|w&separators == 0
 }
 
 var monthDays = [...]uint8{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}

@@ -6,34 +6,34 @@ import (
 	"slices"
 )
 
-// seed differs in each process, so that no sender can choose keys that collide.
+// seed differs in each process, so that a producer cannot craft keys whose hashes collide.
 var seed = maphash.MakeSeed()
 
-// listedKeys is how many keys an object holds before it gets a hash table.
+// listedKeys is the number of keys up to which an object is searched linearly. A larger object gets a hash table.
 const listedKeys = 32
 
-// Keys finds repeated keys in the objects that are open at once. Its memory is
-// a stack: an object must be closed before a key is added to one around it.
-// The zero Keys is ready, and its size is linear in the open objects' keys.
+// Keys detects duplicate keys in nested objects. It is a stack: close an inner
+// object before adding a key to the object that encloses it. The zero Keys is
+// ready to use, and its memory is proportional to the keys of the open objects.
 type Keys struct {
 	entries []keyEntry
 	text    []byte
-	// slots holds each large object's table: a position in entries plus one.
+	// slots holds the hash tables of large objects. A slot is an index into entries plus one, or zero if empty.
 	slots []int
 }
 
 type keyEntry struct {
 	hash uint64
-	// start is where the key begins in text. It ends where the next begins.
+	// start is the key's offset in Keys.text. The key ends where the next key starts.
 	start int
 }
 
-// Object is one open object's place in a Keys. The zero Object has no keys.
+// Object is the state of one open object in a Keys. The zero Object has no keys.
 type Object struct {
 	count int
-	// filter has one of 64 bits set for each key, which spares most searches.
+	// filter is a 64-bit Bloom filter of the keys, which avoids most searches.
 	filter uint64
-	// tableSize is how many slots, at the top of the stack, are this object's.
+	// tableSize is the number of slots at the end of Keys.slots that belong to this object.
 	tableSize int
 }
 
@@ -42,7 +42,7 @@ func (k *Keys) Reset() {
 	k.entries, k.text, k.slots = k.entries[:0], k.text[:0], k.slots[:0]
 }
 
-// Add records an unescaped key of o, and reports whether it is new there.
+// Add adds an unescaped key to o. It returns false if o already has the key.
 func (k *Keys) Add(o *Object, key []byte) bool {
 	hash := maphash.Bytes(seed, key)
 	if o.count < listedKeys {
@@ -60,7 +60,7 @@ func (k *Keys) Add(o *Object, key []byte) bool {
 	return true
 }
 
-// LastHash is a hash of the open objects' newest key, of which there must be one.
+// LastHash returns the hash of the most recently added key. It panics if the open objects have no keys.
 func (k *Keys) LastHash() uint64 { return k.entries[len(k.entries)-1].hash }
 
 // Close forgets the keys of o.
@@ -90,7 +90,8 @@ func (k *Keys) key(i int) []byte {
 	return k.text[k.entries[i].start:]
 }
 
-// claimSlot points a slot at the next entry, unless the table has key already.
+// claimSlot reserves a slot for the entry that Add is about to append. It returns
+// false if the table already has key.
 func (k *Keys) claimSlot(o *Object, hash uint64, key []byte) bool {
 	if 2*o.count >= o.tableSize {
 		k.grow(o)
@@ -107,7 +108,7 @@ func (k *Keys) claimSlot(o *Object, hash uint64, key []byte) bool {
 	return true
 }
 
-// grow rebuilds o's table a quarter full.
+// grow rebuilds o's hash table with four slots for each key.
 func (k *Keys) grow(o *Object) {
 	base := len(k.slots) - o.tableSize
 	o.tableSize = 4 * o.count

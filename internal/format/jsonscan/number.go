@@ -23,8 +23,7 @@ func Digits(b []byte, i int) int {
 	return i
 }
 
-// Number scans the number at b[i]. It is plain if it is written without a
-// fraction or an exponent.
+// Number scans the number at b[i]. plain is true if the number has no fraction and no exponent.
 func Number(b []byte, i int) (end int, plain bool, fault Fault) {
 	if At(b, i) == '-' {
 		i++
@@ -54,25 +53,25 @@ func Number(b []byte, i int) (end int, plain bool, fault Fault) {
 	return end, plain, OK
 }
 
-// A written exponent is read up to exponentCap. The cap is so far beyond
-// extremeExponent that no count of digits can bring a capped number back.
+// A larger exponent is clamped to exponentCap. The cap is so far above extremeExponent
+// that a clamped number is always Extreme, however many digits it has.
 const (
 	exponentCap     = 1e17
 	extremeExponent = 1e15
 )
 
-// Decimal is the exact value of a JSON number. It refers to the number's text
-// and never expands it, so every operation is linear in that text's length.
+// Decimal is the exact value of a JSON number. It points into the number's text and
+// never expands the exponent, so every operation takes time linear in the text's length.
 type Decimal struct {
-	// The value is sign × 0.digits × 10^exponent. The digits start and end with
-	// one that is not zero, and may still have the written point among them.
+	// The value is sign × 0.digits × 10^exponent. digits has no leading or trailing
+	// zero, but may contain the decimal point. count is its length without the point.
 	digits   []byte
 	count    int64
 	exponent int64
 	sign     int
 }
 
-// ParseDecimal reads text, which Number has accepted whole.
+// ParseDecimal parses text, which must be exactly one number that Number accepts.
 func ParseDecimal(text []byte) Decimal {
 	d := Decimal{sign: 1}
 	first := 0
@@ -119,7 +118,7 @@ func parseExponent(text []byte) int64 {
 	return exponent
 }
 
-// IsInteger reports whether d has no fractional part, as 3.0 and 3e2 do not.
+// IsInteger reports whether d is a whole number. Both 3.0 and 3e2 are.
 func (d Decimal) IsInteger() bool { return d.exponent >= d.count }
 
 // Extreme reports whether d's exponent is beyond ±10^15. Compare is exact
@@ -149,8 +148,8 @@ func (d Decimal) Compare(e Decimal) int {
 
 var point = []byte{'.'}
 
-// Split divides d × 10^shift into its whole part and the first nine digits of
-// its fraction, both with d's sign. It fails if the whole part is not an int64.
+// Split returns the whole part of d × 10^shift and the first nine digits of its
+// fraction, both with d's sign. ok is false if the whole part does not fit in an int64.
 func (d Decimal) Split(shift int) (whole, billionths int64, ok bool) {
 	const int64Digits, fractionDigits = 19, 9
 	places := d.exponent + int64(shift)
@@ -166,10 +165,10 @@ func (d Decimal) Split(shift int) (whole, billionths int64, ok bool) {
 		return 0, 0, false
 	}
 	sign := int64(d.sign)
-	return sign * int64(magnitude), sign * int64(fraction), true // -2^63 wraps to itself.
+	return sign * int64(magnitude), sign * int64(fraction), true // For -2^63, the overflow gives the right result.
 }
 
-// takeDigits reads count digits, with zeros for those that text lacks.
+// takeDigits reads count digits from text, and pads with zeros if text is shorter.
 func takeDigits(text []byte, count int64) (value uint64, rest []byte) {
 	for range count {
 		value *= 10

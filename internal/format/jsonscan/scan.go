@@ -1,17 +1,16 @@
-// Package jsonscan reads the tokens of JSON text in place, eight bytes at a time
-// and without allocating. It is stricter than encoding/json: text must be valid
-// UTF-8, and an escaped surrogate must be half of a pair.
+// Package jsonscan reads the tokens of JSON text in place, eight bytes at a time and without allocating. It
+// is stricter than encoding/json: text must be valid UTF-8, and an escaped surrogate must be half of a pair.
 //
-// A scanning function takes the text and the offset of a token's first byte.
-// It returns the offset after the token or, with a Fault, that of the problem.
+// A scanning function takes the text and the offset of a token's first byte. It
+// returns the offset after the token, or a Fault and the offset of the error.
 package jsonscan
 
 import "encoding/binary"
 
-// Fault is why text is not JSON. The zero Fault means that it is.
+// Fault is the kind of a JSON syntax error. The zero Fault, OK, means no error.
 type Fault uint8
 
-// The faults.
+// The kinds of syntax error.
 const (
 	OK Fault = iota
 	Truncated
@@ -47,16 +46,16 @@ var faultText = [...]string{
 // String describes the fault without quoting the text.
 func (f Fault) String() string { return faultText[f] }
 
-// Multiplying a byte by lows repeats it in each byte of a word.
+// Multiplying a byte by lows repeats that byte across a 64-bit word. highs selects the high bit of each byte.
 const (
 	lows  = 0x0101010101010101
 	highs = 0x8080808080808080
 )
 
-// Word returns the eight bytes at b[i:], the first in the lowest bits.
+// Word returns the eight bytes at b[i:] as a little-endian integer.
 func Word(b []byte, i int) uint64 { return binary.LittleEndian.Uint64(b[i : i+8 : i+8]) }
 
-// At returns b[i], or past the end a zero byte, which starts no token.
+// At returns b[i], or zero if i is out of range. No JSON token starts with a zero byte.
 func At(b []byte, i int) byte {
 	if uint(i) < uint(len(b)) {
 		return b[i]

@@ -7,20 +7,21 @@ import (
 	"unicode/utf8"
 )
 
-// special sets the high bit of the first byte of w that is a quote, a
-// backslash, a control character or not ASCII. Bits above it mean nothing.
+// special finds the first byte of w that is a quote, a backslash, a control character or not
+// ASCII. The lowest set bit of the result is that byte's high bit. Ignore the higher bits.
 func special(w uint64) uint64 {
 	return (((w ^ '"'*lows) - lows) | ((w ^ '\\'*lows) - lows) | (w - ' '*lows) | w) & highs
 }
 
-// Prefix keeps the bytes of w up to the first that is not plain ASCII in a
-// string, such as the closing quote, and clears those after it.
+// Prefix keeps the bytes of w up to and including the first quote, backslash,
+// control character or non-ASCII byte. It clears the bytes after that one.
 func Prefix(w uint64) uint64 {
 	found := special(w)
 	return w & (found ^ (found - 1))
 }
 
-// Plain skips the plain ASCII of a string, but stops short of the last few bytes of b.
+// Plain skips a string's ASCII characters that need no escape. It reads eight
+// bytes at a time, so it may stop early within the last seven bytes of b.
 func Plain(b []byte, i int) int {
 	for ; i <= len(b)-8; i += 8 {
 		if found := special(Word(b, i)); found != 0 {
@@ -45,7 +46,7 @@ func String(b []byte, i int) (end int, escaped bool, fault Fault) {
 	return stringRest(b, i)
 }
 
-// stringRest finishes a string that is not plain ASCII or is near the end of b.
+// stringRest is the slow path of String, for escapes, non-ASCII text and the last bytes of b.
 func stringRest(b []byte, i int) (end int, escaped bool, fault Fault) {
 	for i < len(b) {
 		switch c := b[i]; {
@@ -116,7 +117,7 @@ func codeUnit(b []byte) rune {
 	return r
 }
 
-// Unescape appends to dst the text of content, which String has accepted.
+// Unescape decodes the escapes in content, and appends the result to dst. String must have accepted content.
 func Unescape(dst, content []byte) []byte {
 	for {
 		i := bytes.IndexByte(content, '\\')

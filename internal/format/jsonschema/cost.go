@@ -7,25 +7,24 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
-// The library tries every branch of every combinator and remembers nothing, so
-// a few nested arrays under a recursive anyOf can keep it busy for hours. It
-// cannot be interrupted, so its work is counted first, by a walk that can. A
-// step is roughly one schema applied to one value.
+// The library tries every branch of anyOf, oneOf and allOf without caching, so a few nested arrays under
+// a recursive anyOf can take hours. It cannot be interrupted, so its work is estimated first, and a
+// record that exceeds the budget is not checked. One step is roughly one schema applied to one value.
 const (
 	baseSteps    = 100_000
 	stepsPerByte = 4
 )
 
-// budget is the steps that remain.
+// budget is the number of steps that remain.
 type budget int
 
-// spend charges for applying s to value, nested scope schemas deep. It follows
-// every schema that the library could, and stops once nothing remains.
+// spend subtracts the cost of applying s to value, where scope is the number of enclosing schemas.
+// It follows every subschema that the library might, and stops when the budget is negative.
 func (b *budget) spend(s *jsonschema.Schema, value any, scope int) {
 	if s == nil || *b < 0 {
 		return
 	}
-	// A failure spells out the whole scope, and joins it quadratically.
+	// For each failure, the library builds the path of all enclosing schemas, in quadratic time.
 	*b -= budget(1 + len(s.Enum)/8 + scope/8 + scope*scope/512 + size(value))
 	kind := string(kindOf(value))
 	if len(s.Types) > 0 && !slices.Contains(s.Types, kind) && (kind != string(Number) || !slices.Contains(s.Types, "integer")) {
@@ -49,7 +48,7 @@ func (b *budget) spend(s *jsonschema.Schema, value any, scope int) {
 	}
 }
 
-// size is what the library spends on a value before it descends into it.
+// size estimates the steps that the library spends on a value itself, without its children.
 func size(value any) int {
 	switch value := value.(type) {
 	case map[string]any:

@@ -9,15 +9,15 @@ import (
 
 // Difference is a rule in which two schemas differ.
 type Difference struct {
-	// Field is the path of the value that the rule is about, and Rule is its keyword.
+	// Field is the path of the value that the rule applies to, and Rule is the keyword.
 	Field, Rule string
 	// Before and After are the keyword's values. Each is nil where the schema lacks it.
 	Before, After *Value
 }
 
-// Differences compares two bundled schemas, of which nil is the empty one. It follows
-// references, and passes over notes and the order of keys. It goes into the schemas
-// of properties, items and allOf, and compares every other keyword as a whole.
+// Differences compares two bundled schemas. Nil stands for the empty schema. It follows
+// references, and ignores annotations and the order of keys. It descends into properties,
+// additionalProperties, items and allOf, and compares other keywords as a whole.
 func Differences(before, after []byte) []Difference {
 	var roots [2]*Value
 	for i, document := range [][]byte{before, after} {
@@ -56,10 +56,11 @@ func (d *differ) walk(path string, a, b *Value) {
 	either := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return a.Get(word) != nil || b.Get(word) != nil })
 	}
-	// These change which keys or items the other keywords apply to.
+	// These keywords change which keys or items the others apply to, so descending would give wrong paths.
 	keysPlain, itemsPlain := !either("patternProperties", "unevaluatedProperties"), !either("prefixItems", "unevaluatedItems")
 	for _, word := range union(a, b) {
-		switch x, y := a.Get(word), b.Get(word); {
+		x, y := a.Get(word), b.Get(word)
+		switch {
 		case !IsRule(word):
 		case word == "$ref":
 			d.walk(path, target(a), target(b))
@@ -75,7 +76,7 @@ func (d *differ) walk(path string, a, b *Value) {
 			for i := range x.List() {
 				d.walk(path, x.List()[i], y.List()[i])
 			}
-		case !sameness{}.keyword(word, a, b):
+		case !comparison{}.keyword(word, a, b):
 			d.found = append(d.found, Difference{path, word, x, y})
 		}
 	}
@@ -103,10 +104,11 @@ func union(a, b *Value) (keys []string) {
 	return keys
 }
 
-// sameness compares schemas as a whole. It holds the pairs that it has begun on.
-type sameness map[[2]*Value]bool
+// comparison tests whole schemas for equality. It holds the pairs that it has
+// already visited, so that recursive schemas do not make it loop.
+type comparison map[[2]*Value]bool
 
-func (s sameness) schema(a, b *Value) bool {
+func (s comparison) schema(a, b *Value) bool {
 	if !a.Is(Object) || !b.Is(Object) {
 		return a != nil && equal(a, b)
 	}
@@ -117,7 +119,7 @@ func (s sameness) schema(a, b *Value) bool {
 	return !slices.ContainsFunc(union(a, b), func(word string) bool { return IsRule(word) && !s.keyword(word, a, b) })
 }
 
-func (s sameness) keyword(word string, a, b *Value) bool {
+func (s comparison) keyword(word string, a, b *Value) bool {
 	x, y, k := a.Get(word), b.Get(word), keywords[word]
 	switch {
 	case x == nil || y == nil:
@@ -132,7 +134,7 @@ func (s sameness) keyword(word string, a, b *Value) bool {
 	return equal(x, y) || word != "const" && sameSet(x, y)
 }
 
-// sameSet reports whether two arrays hold the same texts in any order.
+// sameSet reports whether two arrays have the same elements, compared as JSON text, in any order.
 func sameSet(a, b *Value) bool {
 	sorted := func(list *Value) (texts []string) {
 		for _, value := range list.Elems {

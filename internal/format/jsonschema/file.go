@@ -15,18 +15,20 @@ import (
 // slash-separated path relative to the schema.
 type ReadFile func(path string) ([]byte, error)
 
-// FilesIn reads the files that a schema in dir refers to: JSON, or YAML if the
-// name says so. For an empty dir it is nil.
+// FilesIn returns a ReadFile for a schema in dir. Files named *.yaml or *.yml are
+// converted to JSON. It returns nil if dir is empty.
 func FilesIn(dir string) ReadFile {
 	if dir == "" {
 		return nil
 	}
 	return func(name string) ([]byte, error) {
 		text, err := readText(filepath.Join(dir, filepath.FromSlash(name)))
-		if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-			return nil, unreadable.Err // The refusal names the file.
+		unreadable, ok := errors.AsType[*fs.PathError](err)
+		if ok {
+			return nil, unreadable.Err // The caller's message names the file.
 		}
-		if extension := strings.ToLower(filepath.Ext(name)); err != nil || extension != ".yaml" && extension != ".yml" {
+		extension := strings.ToLower(filepath.Ext(name))
+		if err != nil || extension != ".yaml" && extension != ".yml" {
 			return text, err
 		}
 		file, err := yamlfile.Parse(name, text)
@@ -43,7 +45,7 @@ func readText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() { // Opening a pipe would wait for ever.
+	if !info.Mode().IsRegular() { // Opening a named pipe could block for ever.
 		return nil, errors.New("not a regular file")
 	}
 	file, err := os.Open(path)
@@ -54,10 +56,11 @@ func readText(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(yamlfile.Text(file), maxBytes+1))
 }
 
-// Report records why Load refused the schema that is written at n, at the
-// keyword at fault if that is in n.
+// Report records an error from Load against the YAML node n, which holds the schema.
+// The error points at the offending keyword, unless that is in another file.
 func Report(n *yamlfile.Node, err error) {
-	if refusal, ok := errors.AsType[*Error](err); ok && refusal.File == "" {
+	refusal, ok := errors.AsType[*Error](err)
+	if ok && refusal.File == "" {
 		n.At(refusal.Pointer).Fail(refusal.Cause, refusal.Remedy)
 	} else {
 		n.Fail("the schema cannot be enforced: "+err.Error(), "")

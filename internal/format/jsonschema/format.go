@@ -13,8 +13,8 @@ import (
 	"contractgateway/internal/format/jsonscan"
 )
 
-// ownFormats replace the library's checks, which accept signed time fields and
-// spaces in URIs, and reject valid URI templates.
+// ownFormats replace the library's checks for these formats. The library accepts signs
+// in the fields of a time and spaces in a URI, and refuses some valid URI templates.
 var ownFormats = map[string]func([]byte) bool{
 	"uuid":         jsonscan.IsUUID,
 	"date":         jsonscan.IsDate,
@@ -24,22 +24,20 @@ var ownFormats = map[string]func([]byte) bool{
 	"uri-template": uriTemplate.Match,
 }
 
-// Format returns the check of a string format, or nil if there is none.
+// Format returns the function that checks a string format, or nil for an unknown format.
 func Format(name string) func(text []byte) bool {
-	if valid := ownFormats[name]; valid != nil {
-		return valid
+	own, library := ownFormats[name], jsonschema.Formats[name]
+	if own != nil || library == nil {
+		return own
 	}
-	if valid := jsonschema.Formats[name]; valid != nil {
-		return func(text []byte) bool { return valid(string(text)) }
-	}
-	return nil
+	return func(text []byte) bool { return library(string(text)) }
 }
 
 func formatNames() string {
 	return strings.Join(slices.Sorted(maps.Keys(jsonschema.Formats)), ", ")
 }
 
-// isTime borrows a day that had a leap second.
+// isTime checks a time of day by prefixing a date. That date had a leap second, so 23:59:60Z is valid.
 func isTime(text []byte) bool {
 	return jsonscan.IsDateTime(append([]byte("1998-12-31T"), text...))
 }
@@ -55,7 +53,7 @@ var uriTemplate = func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:` + literal + `|` + escape + `|\{[+#./;?&=,!@|]?` + variable + `(?:,` + variable + `)*\})*$`)
 }()
 
-// The parts of a URI in which a byte may stand unescaped.
+// Bit flags for the parts of a URI in which a byte is allowed without escaping.
 const (
 	inScheme = 1 << iota
 	inHost
@@ -104,15 +102,16 @@ func skipEscaped(text []byte, part uint8) []byte {
 
 func startsWith(text []byte, c byte) bool { return len(text) > 0 && text[0] == c }
 
-// isURI checks the URI of RFC 3986. Payloads are full of links, so it makes no
-// allocation for a host name.
+// isURI checks the syntax of RFC 3986. URIs are common in records, so it does not
+// allocate, except for an IPv6 address.
 func isURI(text []byte) bool {
 	rest := skipRun(text, inScheme)
 	if !startsWith(rest, ':') || text[0]|0x20 < 'a' || text[0]|0x20 > 'z' {
 		return false
 	}
 	rest = rest[1:]
-	if authority, found := bytes.CutPrefix(rest, []byte("//")); found {
+	authority, found := bytes.CutPrefix(rest, []byte("//"))
+	if found {
 		rest = skipHost(authority)
 		if !endsAuthority(rest) {
 			rest = skipEscaped(authority, inUser)
@@ -141,7 +140,8 @@ func skipHost(text []byte) []byte {
 	rest := skipEscaped(text, inHost)
 	if startsWith(text, '[') {
 		literal, after, closed := bytes.Cut(text[1:], []byte("]"))
-		if address, err := netip.ParseAddr(string(literal)); closed && err == nil && address.Is6() && address.Zone() == "" {
+		address, err := netip.ParseAddr(string(literal))
+		if closed && err == nil && address.Is6() && address.Zone() == "" {
 			rest = after
 		}
 	}

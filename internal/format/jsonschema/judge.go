@@ -16,10 +16,10 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// Failure is one rule that a record breaks. It holds none of the record's values.
+// Failure is one rule that a record breaks. It contains none of the record's values.
 type Failure struct {
-	// Keyword names the rule. A missing key is "required" and a forbidden one
-	// "additionalProperties", whichever keyword said so; "false" allows nothing.
+	// Keyword names the rule. It is always "required" for a missing key, and "additionalProperties"
+	// for a forbidden key. It is "false" for the schema that allows nothing.
 	Keyword string
 	// Rule is the keyword's value in the schema, or nil.
 	Rule *Value
@@ -33,15 +33,15 @@ type Failure struct {
 	Found Kind
 }
 
-// The reasons why a record gets no verdict.
+// The errors for a record that is too costly to check.
 var (
 	errNumber = fmt.Errorf("a number has more than %d characters, or an exponent beyond that", MaxNumber)
 	errCost   = errors.New("the schema's branches would take too long on this record")
 )
 
-// Judge returns up to limit of the rules that a record breaks, in a fixed order.
-// The caller has already checked its syntax, depth, encoding and keys. An error
-// means that the record is beyond a limit, and got no verdict.
+// Judge returns up to limit of the rules that a record breaks, in a deterministic
+// order. The caller must have checked the record's syntax, depth, encoding and
+// duplicate keys. An error means that the record exceeds a limit, and was not checked.
 func (d *Document) Judge(record []byte, limit int) (failures []Failure, err error) {
 	defer recoverAs(&err)
 	decoder := json.NewDecoder(bytes.NewReader(record))
@@ -58,7 +58,8 @@ func (d *Document) Judge(record []byte, limit int) (failures []Failure, err erro
 	if steps < 0 {
 		return nil, errCost
 	}
-	if err = d.compiled.Validate(decoded); err == nil {
+	err = d.compiled.Validate(decoded)
+	if err == nil {
 		return nil, nil
 	}
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
@@ -70,7 +71,7 @@ func (d *Document) Judge(record []byte, limit int) (failures []Failure, err erro
 	for _, key := range slices.Sorted(maps.Keys(report.failures)) {
 		failures = append(failures, report.failures[key])
 	}
-	if len(failures) == 0 { // a verdict must not depend on its explanation
+	if len(failures) == 0 { // The record is invalid even if no error could be converted.
 		failures = []Failure{{Found: kindOf(decoded)}}
 	}
 	return failures[:min(len(failures), max(limit, 1))], nil
@@ -92,8 +93,8 @@ func numbersFit(decoded any) bool {
 	return true
 }
 
-// report turns the library's errors, whose messages quote the record, into
-// failures. It reads only their locations.
+// report converts the library's errors into Failures. It never copies their
+// messages, which quote the record's values.
 type report struct {
 	document *Document
 	record   any
@@ -132,7 +133,8 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 		r.addAll(err.Causes)
 		return
 	}
-	if branch := r.onlyBranch(keyword, err); branch != nil {
+	branch := r.onlyBranch(keyword, err)
+	if branch != nil {
 		r.addError(branch)
 		return
 	}
@@ -166,8 +168,8 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 	}
 }
 
-// rule returns the schema that an error came from, and the pointer from there
-// to the keyword. The pointer is never empty.
+// rule returns the schema that an error came from, and the tokens of the JSON
+// pointer from that schema to the keyword. There is always at least one token.
 func (r *report) rule(err *jsonschema.ValidationError) (schema *Value, words []string) {
 	_, fragment, _ := strings.Cut(err.AbsoluteKeywordLocation, "#")
 	tokens := pointerTokens(fragment)
@@ -182,8 +184,8 @@ func (r *report) rule(err *jsonschema.ValidationError) (schema *Value, words []s
 	return schema, words
 }
 
-// onlyBranch returns the one failed branch of a union whose type fits the value.
-// Its failure says more than that no branch matched.
+// onlyBranch returns the error of an anyOf or oneOf branch, if only that branch
+// accepts the value's type. That error is more useful than "no branch matched".
 func (r *report) onlyBranch(keyword string, err *jsonschema.ValidationError) *jsonschema.ValidationError {
 	if keyword != "anyOf" && keyword != "oneOf" {
 		return nil
@@ -208,7 +210,7 @@ func underPropertyNames(location string) bool {
 			return true
 		}
 		if keywords[tokens[i]].holds == holdsNamedSchemas {
-			i++ // a name, not a keyword
+			i++ // The next token is a property's name, not a keyword.
 		}
 	}
 	return false
@@ -238,7 +240,7 @@ func (r *report) locate(tokens []string) (at fieldpath.Position, value any) {
 	return at, value
 }
 
-// undeclared returns the keys of object that fall to additionalProperties.
+// undeclared returns the keys of object that additionalProperties applies to.
 func undeclared(schema *Value, object map[string]any) []string {
 	keys := slices.DeleteFunc(slices.Collect(maps.Keys(object)), func(key string) bool {
 		return schema.Get("properties").Get(key) != nil

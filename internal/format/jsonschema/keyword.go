@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"contractgateway/internal/base/text"
 )
 
-// draft is a version of JSON Schema. Later ones are greater.
+// draft is a version of JSON Schema. A later draft has a greater value.
 type draft int
 
 const (
@@ -28,7 +30,7 @@ func draftNamed(url string) draft {
 	}[name]
 }
 
-// draftOf is the draft of a whole schema.
+// draftOf returns the draft that a root schema names. The default is 2020-12.
 func draftOf(root *Value) draft { return cmp.Or(draftNamed(root.Get("$schema").Text()), draft2020) }
 
 func (d draft) String() string {
@@ -48,16 +50,16 @@ func (d draft) idKeyword() string {
 	return "$id"
 }
 
-// keyword describes a word that states a rule or holds schemas.
+// keyword describes a JSON Schema keyword that states a rule or contains subschemas.
 type keyword struct {
 	holds holding
-	// inPlace marks schemas that apply to the value itself, not to its parts.
+	// inPlace is true if the subschemas apply to the value itself, not to its children.
 	inPlace bool
-	// passive marks a word that judges nothing.
+	// passive is true if the keyword never makes a record invalid.
 	passive bool
-	// since and until bound the drafts that have the word. Zero is unbounded.
+	// since and until are the first and last drafts that have the keyword. Zero means no limit.
 	since, until draft
-	// needs is a keyword without which this one does nothing.
+	// needs names another keyword, without which this keyword has no effect.
 	needs string
 }
 
@@ -66,7 +68,7 @@ type holding int
 const (
 	holdsData holding = iota
 	holdsCount
-	holdsSchemas // one, or an array of them
+	holdsSchemas // one schema, or an array of schemas
 	holdsNamedSchemas
 )
 
@@ -105,8 +107,8 @@ var keywords = map[string]keyword{
 	"dependentSchemas":      {holds: holdsNamedSchemas, inPlace: true, since: draft2019},
 }
 
-// unenforced maps words that read as rules, but would not be enforced rightly,
-// to their remedies.
+// unenforced lists keywords that look like rules but would not be enforced
+// correctly. Each maps to the advice for the error message.
 var unenforced = map[string]string{
 	"$dynamicRef":     `use "$ref"`,
 	"$recursiveRef":   `use "$ref"`,
@@ -118,7 +120,7 @@ var unenforced = map[string]string{
 	"max_null":        `move it to the contract's top-level "max_null", which maps paths to percentages`,
 }
 
-// IsRule reports whether a word of a schema can make a record invalid.
+// IsRule reports whether a keyword can make a record invalid.
 func IsRule(word string) bool {
 	k, known := keywords[word]
 	return known && !k.passive
@@ -142,16 +144,19 @@ func inPlace(schema *Value) []*Value {
 		schemas = append(schemas, schema.Target)
 	}
 	for word, value := range schema.Members {
-		if k := keywords[word]; k.inPlace {
+		k := keywords[word]
+		if k.inPlace {
 			schemas = append(schemas, k.schemasIn(value)...)
 		}
 	}
 	return schemas
 }
 
-// vet refuses the rules of one schema that would be skipped or misjudged.
-func (d draft) vet(schema *Value) error {
-	if named := schema.Get("$schema"); named != nil {
+// check refuses a schema's keywords that the library would ignore or enforce
+// wrongly. It does not look at subschemas.
+func (d draft) check(schema *Value) error {
+	named := schema.Get("$schema")
+	if named != nil {
 		switch draftNamed(named.Text()) {
 		case d:
 		case 0:
@@ -161,29 +166,29 @@ func (d draft) vet(schema *Value) error {
 		}
 	}
 	for word, value := range schema.Members {
-		if remedy, found := unenforced[word]; found {
+		remedy, found := unenforced[word]
+		if found {
 			return value.refuse(remedy, "%q cannot be enforced", word)
 		}
-		if _, known := keywords[word]; !known {
-			if meant := misspelt(word); meant != "" {
-				return value.refuse(`rename it to "`+meant+`", or start it with "x-" if it is a note`, "unknown keyword %q", word)
-			}
+		meant := misspelt(word)
+		if meant != "" {
+			return value.refuse(`rename it to "`+meant+`", or start it with "x-" if it is a note`, "unknown keyword %q", word)
 		}
 		if !IsRule(word) {
 			continue
 		}
-		if err := d.vetPlace(schema, word); err != nil {
+		if err := d.checkContext(schema, word); err != nil {
 			return err
 		}
-		if err := vetValue(word, value); err != nil {
+		if err := checkValue(word, value); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// vetPlace refuses a rule that the standard ignores where it stands.
-func (d draft) vetPlace(schema *Value, word string) error {
+// checkContext refuses a keyword that the standard ignores in this draft, or beside the schema's other keywords.
+func (d draft) checkContext(schema *Value, word string) error {
 	k, value := keywords[word], schema.Get(word)
 	switch {
 	case d < k.since:
@@ -200,30 +205,31 @@ func (d draft) vetPlace(schema *Value, word string) error {
 	return nil
 }
 
-func vetValue(word string, value *Value) error {
+func checkValue(word string, value *Value) error {
 	switch {
 	case word == "enum" && value.Is(Array) && len(value.Elems) == 0:
 		return value.refuse("list the allowed values", `"enum" is empty`)
 	case word == "format" && value.Is(String) && Format(value.Text()) == nil:
 		return value.refuse("remove it, or use one of "+formatNames(), "format %q cannot be checked", value.Text())
 	case word == "pattern" && value.Is(String):
-		return vetPattern(value, value.Text())
+		return checkPattern(value, value.Text())
 	case word == "patternProperties":
 		for pattern, place := range value.Members {
-			if err := vetPattern(place, pattern); err != nil {
+			if err := checkPattern(place, pattern); err != nil {
 				return err
 			}
 			place.keyPattern = regexp.MustCompile(pattern)
 		}
 	case keywords[word].holds == holdsCount && value.Is(Number):
-		if count, _ := strconv.ParseFloat(value.Text(), 64); count > math.MaxInt32 {
+		count, _ := strconv.ParseFloat(value.Text(), 64)
+		if count > math.MaxInt32 {
 			return value.refuse("lower it, or remove it", "%q is above %d", word, math.MaxInt32)
 		}
 	}
 	return nil
 }
 
-func vetPattern(place *Value, pattern string) error {
+func checkPattern(place *Value, pattern string) error {
 	if _, err := regexp.Compile(pattern); err != nil {
 		return place.refuse(`write it in RE2, which has no lookaround or backreferences and spells \u00e9 as \x{00e9}`,
 			"the pattern does not compile: %q", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
@@ -233,11 +239,12 @@ func vetPattern(place *Value, pattern string) error {
 
 var dropPunctuation = strings.NewReplacer("_", "", "-", "", "$", "", " ", "")
 
-// misspelt returns the rule that an unknown word is one slip away from, apart
-// from case and punctuation. Any other unknown word is a note, as the standard
-// says: real schemas hold such words as tsAdditionalProperties.
+// misspelt returns the keyword that differs from an unknown word by at most one edit, ignoring
+// case and punctuation. It returns "" for any other word, which the standard treats
+// as an annotation. Real schemas have annotations such as tsAdditionalProperties.
 func misspelt(word string) (meant string) {
-	if strings.HasPrefix(word, "x-") {
+	_, known := keywords[word]
+	if known || strings.HasPrefix(word, "x-") {
 		return ""
 	}
 	plain := strings.ToLower(dropPunctuation.Replace(word))
@@ -247,21 +254,10 @@ func misspelt(word string) (meant string) {
 		case !IsRule(rule):
 		case plain == candidate:
 			return rule
-		case len(candidate) > len("not") && oneSlipApart(plain, candidate):
-			meant = max(meant, rule) // any fixed choice
+		case len(candidate) <= len("not"), len(plain) > len(candidate)+1:
+		case text.Distance(plain, candidate) == 1:
+			meant = max(meant, rule) // Map order is random, so break ties by name.
 		}
 	}
 	return meant
-}
-
-// oneSlipApart reports whether one letter was added, lost, changed or swapped.
-func oneSlipApart(a, b string) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" {
-		return len(a)+len(b) == 1
-	}
-	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
-	return swapped || a[1:] == b || a == b[1:] || a[1:] == b[1:]
 }

@@ -13,9 +13,8 @@ import (
 	"unicode/utf8"
 )
 
-// Value is one JSON value of a schema. Unlike a decoded map it keeps the order
-// of keys, the digits of numbers and where it was written. Its methods accept a
-// nil receiver, which stands for a keyword that is absent.
+// Value is one JSON value of a schema. Unlike a decoded map, it keeps the order of keys, the digits of numbers,
+// and its position in its file. Most methods accept a nil receiver, which stands for an absent keyword.
 type Value struct {
 	// Scalar is a bool, json.Number or string. It is nil for other kinds.
 	Scalar any
@@ -102,9 +101,10 @@ func (v *Value) Text() string {
 	return fmt.Sprint(v.Scalar)
 }
 
-// Count returns a keyword such as minLength, which may be written 2.0.
+// Count returns the value of a keyword such as minLength, which may be written as
+// 2.0. It returns zero for an absent keyword.
 func (v *Value) Count() int {
-	count, _ := strconv.ParseFloat(v.Text(), 64) // absent is zero
+	count, _ := strconv.ParseFloat(v.Text(), 64)
 	return int(count)
 }
 
@@ -142,7 +142,7 @@ func (v *Value) write(text *bytes.Buffer) {
 func writeScalar(text *bytes.Buffer, scalar any) {
 	encoder := json.NewEncoder(text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(scalar) // what was decoded encodes
+	_ = encoder.Encode(scalar) // A decoded scalar always encodes.
 	text.Truncate(text.Len() - len("\n"))
 }
 
@@ -156,13 +156,14 @@ func (v *Value) add(key string, value *Value) {
 }
 
 func (v *Value) remove(key string) {
-	if i := slices.Index(v.Keys, key); i >= 0 {
+	i := slices.Index(v.Keys, key)
+	if i >= 0 {
 		v.Keys, v.Elems = slices.Delete(v.Keys, i, i+1), slices.Delete(v.Elems, i, i+1)
 		delete(v.index, key)
 	}
 }
 
-// rename moves a value to a key that the object does not have, if there is one to move.
+// rename moves the value of the key from to the new key to, and reports whether from existed.
 func (v *Value) rename(from, to string) bool {
 	value := v.Get(from)
 	if value != nil {
@@ -177,7 +178,8 @@ func (v *Value) child(token string) *Value {
 	if !v.Is(Array) {
 		return v.Get(token)
 	}
-	if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(v.Elems) {
+	i, err := strconv.Atoi(token)
+	if err == nil && i >= 0 && i < len(v.Elems) {
 		return v.Elems[i]
 	}
 	return nil
@@ -190,7 +192,7 @@ func (v *Value) follow(tokens []string) *Value {
 	return v
 }
 
-// token is the pointer token of the i-th element.
+// token returns the JSON pointer token of the i-th element or member.
 func (v *Value) token(i int) string {
 	if v.Kind == Array {
 		return strconv.Itoa(i)
@@ -205,7 +207,8 @@ var (
 
 // pointerTokens splits a JSON pointer as it is written in a URL's fragment.
 func pointerTokens(fragment string) []string {
-	if plain, err := url.PathUnescape(fragment); err == nil {
+	plain, err := url.PathUnescape(fragment)
+	if err == nil {
 		fragment = plain
 	}
 	tokens := strings.Split(fragment, "/")[1:]
@@ -222,7 +225,8 @@ func parse(text []byte, file string) (*Value, error) {
 	}
 	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
 		cause := err.Error()
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		syntax, ok := errors.AsType[*json.SyntaxError](err)
+		if ok {
 			cause = fmt.Sprintf("line %d: %s", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), cause)
 		}
 		return nil, &Error{File: file, Cause: "the schema is not JSON: " + cause, Remedy: "correct its syntax"}
@@ -248,7 +252,8 @@ func (v *Value) read(decoder *json.Decoder, depth int) error {
 		v.Kind = Array
 	default:
 		v.Kind, v.Scalar = kindOf(token), token
-		if number, ok := token.(json.Number); ok && !NumberFits(number) {
+		number, ok := token.(json.Number)
+		if ok && !NumberFits(number) {
 			return v.refuse("write a shorter number", "the number has more than %d characters, or an exponent beyond that", MaxNumber)
 		}
 		return nil

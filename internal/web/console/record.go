@@ -42,7 +42,8 @@ func markValue(value ops.Bytes, violations []validate.Violation, aliases map[str
 		return markRecord(value.Text, violations, aliases), false
 	}
 	sent, _ := base64.StdEncoding.DecodeString(value.Text) // The gateway has just encoded it.
-	if payload := confluent.Payload(sent); utf8.Valid(payload) && json.Valid(payload) {
+	payload := confluent.Payload(sent)
+	if utf8.Valid(payload) && json.Valid(payload) {
 		return markRecord(string(sent), violations, aliases), false
 	}
 	return []recordLine{{Text: visible(value.Text, maxRawText)}}, true

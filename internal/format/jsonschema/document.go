@@ -1,11 +1,11 @@
-// Package jsonschema loads a JSON Schema and runs it through jsonschema/v5 with
-// that library's known faults guarded. A schema that loads refers to nothing
-// outside itself, holds no rule that would be skipped, and judges any record
-// without a panic and in time proportional to the record's size.
+// Package jsonschema loads a JSON Schema and runs it with the jsonschema/v5 library, while guarding
+// against that library's known bugs. A loaded schema has no external references and no rule that
+// would be ignored. It checks any record without a panic, in time proportional to the record's size.
 package jsonschema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,16 +17,16 @@ import (
 )
 
 const (
-	// MaxNumber bounds a number's characters and its exponent, because the
-	// library expands every number that it compares. Any float64 fits.
+	// MaxNumber limits a number's length and its exponent, because the library expands
+	// every number that it compares. Every float64 is within the limit.
 	MaxNumber = 400
-	// maxBytes bounds a schema together with the files that it refers to.
+	// maxBytes limits the total size of a schema and the files that it refers to.
 	maxBytes = 8 << 20
 
-	// maxSchemas bounds the subschemas, which the library compiles in quadratic time.
+	// maxSchemas limits the number of subschemas, which the library compiles in quadratic time.
 	maxSchemas     = 20_000
 	maxSchemaDepth = 200
-	// rootURL names the schema for the library. Nothing is ever read from it.
+	// rootURL is the URL under which the library knows the schema. It is never fetched.
 	rootURL = "contract://schema/root"
 )
 
@@ -40,9 +40,9 @@ type Document struct {
 
 // Error says why a schema is refused.
 type Error struct {
-	// File is the referenced file at fault, or empty for the schema itself.
+	// File is the referenced file that has the error, or empty for the schema itself.
 	File string
-	// Pointer is the JSON pointer of the place in that file.
+	// Pointer is the JSON pointer to the error in that file.
 	Pointer       string
 	Cause, Remedy string
 }
@@ -62,8 +62,8 @@ func (v *Value) refuse(remedy, cause string, args ...any) error {
 	return &Error{File: v.file, Pointer: v.pointer, Cause: fmt.Sprintf(cause, args...), Remedy: remedy}
 }
 
-// Load bundles, checks and compiles a schema. A nil read forbids references to
-// files. A refusal is an *Error.
+// Load bundles, checks and compiles a schema. If read is nil, references to files
+// are refused. If the schema is refused, the error is an *Error.
 func Load(text []byte, read ReadFile) (*Document, error) {
 	b := &bundler{
 		read: read, names: map[string]*Value{}, files: map[string]*Value{},
@@ -93,7 +93,8 @@ func compile(root *Value) (compiled *jsonschema.Schema, err error) {
 			return !isString || valid([]byte(text))
 		}
 	}
-	// The library asserts these two in draft-07 alone. They are notes in every draft.
+	// The library enforces contentEncoding and contentMediaType in draft-07 only. Turn
+	// that off, so that they are annotations in every draft.
 	compiler.Decoders["base64"] = nil
 	compiler.MediaTypes["application/json"] = nil
 	if err := compiler.AddResource(rootURL, bytes.NewReader(root.JSON())); err != nil {
@@ -102,7 +103,7 @@ func compile(root *Value) (compiled *jsonschema.Schema, err error) {
 	return compiler.Compile(rootURL)
 }
 
-// errPanic leaves out what the library panicked with, which may quote a record.
+// errPanic omits the panic's value, which may quote a record.
 var errPanic = errors.New("the schema library failed")
 
 func recoverAs(err *error) {
@@ -111,28 +112,24 @@ func recoverAs(err *error) {
 	}
 }
 
-// explain points at the deepest place that breaks the metaschema.
+// explain converts a compile error into an *Error, at the deepest value that breaks the metaschema.
 func explain(root *Value, err error) error {
 	const remedy = `correct it, or name the draft that it was written for under "$schema"`
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
-		if inner := errors.Unwrap(err); inner != nil {
-			err = inner
-		}
+		err = cmp.Or(errors.Unwrap(err), err)
 		return root.refuse(remedy, "the schema does not compile: %q", strings.ReplaceAll(err.Error(), rootURL, ""))
 	}
 	leaf := deepest(invalid)
-	place := root.follow(pointerTokens(leaf.InstanceLocation))
-	if place == nil {
-		place = root
-	}
+	place := cmp.Or(root.follow(pointerTokens(leaf.InstanceLocation)), root)
 	return place.refuse(remedy, "this is not valid JSON Schema: %s", leaf.Message)
 }
 
 func deepest(err *jsonschema.ValidationError) *jsonschema.ValidationError {
 	best := err
 	for i, cause := range err.Causes {
-		if leaf := deepest(cause); i == 0 || len(leaf.InstanceLocation) > len(best.InstanceLocation) {
+		leaf := deepest(cause)
+		if i == 0 || len(leaf.InstanceLocation) > len(best.InstanceLocation) {
 			best = leaf
 		}
 	}

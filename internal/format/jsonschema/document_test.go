@@ -107,7 +107,7 @@ func TestURI(t *testing.T) {
 	}
 }
 
-// FuzzLoad checks that a schema is refused with a remedy, or else that its bundle
+// FuzzLoad checks that a schema is refused with advice, or else that its bundle
 // loads to the same text.
 func FuzzLoad(f *testing.F) {
 	for _, c := range refusals {

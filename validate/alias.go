@@ -9,16 +9,16 @@ import (
 	"contractgateway/internal/format/jsonscan"
 )
 
-// aliases are the other names of an object's fields. Only an undeclared key is
-// looked up in them, so a record without one pays nothing.
+// aliases holds the alternative names of an object's fields. Only undeclared keys
+// are looked up here, so aliases cost nothing for a record that does not use them.
 type aliases struct {
-	// names leads to the index of a field.
+	// names maps an alias to the index of its field.
 	names nameTable
-	// keys holds, by that index, the field's own name as a JSON string.
+	// keys holds each field's declared name as a JSON string, by field index.
 	keys [][]byte
 }
 
-// declareAliases follows declare, so that it knows the fields' own names.
+// declareAliases must run after r.names is filled, to detect an alias that equals a field's name.
 func (r *rule) declareAliases(fields []*contract.Field) error {
 	count := 0
 	for _, f := range fields {
@@ -45,29 +45,28 @@ func (r *rule) declareAliases(fields []*contract.Field) error {
 	return nil
 }
 
-// remap returns the field that the key at b[start] stands for, and writes that
-// field's name in its place. It returns nil if name is no alias, or if the object
-// gives the field under its own name or an earlier alias: a producer that sends
-// both names while it migrates stays as valid as it was without the alias.
-func (r *Result) remap(n *node, o *openObject, name, b []byte, start int) *node {
+// renameAlias returns the field whose alias is the key at b[start], and writes the field's name to the output
+// in place of the alias. It returns nil if the key is not an alias, or if the object also has the field under
+// its declared name or an earlier alias. A producer may therefore send both names during a migration.
+func (r *Result) renameAlias(n *node, o *openObject, name, b []byte, start int) *node {
 	index := n.aliases.names.find(name)
 	if index < 0 {
 		return nil
 	}
 	field := &n.fields[index]
 	end, _, _ := jsonscan.String(b, start)
-	if r.keyFollows(field.field.Name, b, end) || !r.firstSight(o, index) {
+	if r.keyFollows(field.field.Name, b, end) || !r.markSeen(o, index) {
 		return nil
 	}
 	if r.mayRename(field, name, b) {
-		r.kept = append(append(r.kept, b[r.copied:start]...), n.aliases.keys[index]...)
+		r.output = append(append(r.output, b[r.copied:start]...), n.aliases.keys[index]...)
 		r.copied = end
 	}
 	return field
 }
 
-// keyFollows reports whether the object that is open at b[i] has a later key
-// called name. It leaves faults of syntax to the walk.
+// keyFollows reports whether the object that encloses b[i] has the key name after
+// that offset. It reports no syntax errors.
 func (r *Result) keyFollows(name string, b []byte, i int) bool {
 	for depth, atKey := 0, false; i < len(b) && depth >= 0; i++ {
 		switch b[i] {

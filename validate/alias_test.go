@@ -76,7 +76,7 @@ func TestRewritingAllocatesNothing(t *testing.T) {
 	}
 }
 
-// What lands must meet the contract for a reader that knows no aliases.
+// The rewritten record must meet the contract for a consumer that knows no aliases.
 func FuzzRewrittenRecordsNeedNoAliases(f *testing.F) {
 	c, _, err := contract.Parse("plain.yaml", []byte(aliased))
 	if err != nil {
