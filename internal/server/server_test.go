@@ -249,7 +249,7 @@ func TestSummaryNamesTheWorstProducers(t *testing.T) {
 	var counts []tally.Counts
 	for i := range int64(maxOffenders + 2) {
 		counts = append(counts, tally.Counts{
-			Key: tally.Key{Producer: fmt.Sprint("p", i)}, Accepted: 1, Diverted: i + 1,
+			Key: tally.Key{Producer: fmt.Sprint("p", i)}, Sum: tally.Sum{Accepted: 1, Diverted: i + 1},
 			Causes: []tally.Cause{{Field: "rare", Records: 1}, {Field: "common", Records: 2}},
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"time"
 
 	"contractgateway/contract"
@@ -43,12 +44,10 @@ func cadence(arrivals *profile.Spans, p *profile.Profile) (_ *contract.Freshness
 	}
 	// An hourly job is never exactly on time.
 	needed := gap - gap/20
-	for _, every := range cadences {
-		if every >= needed {
-			return &contract.Freshness{Every: every, Grace: every / 2}, evidence
-		}
-	}
 	every := (needed + 7*day - 1).Truncate(7 * day)
+	if at, _ := slices.BinarySearch(cadences, needed); at < len(cadences) {
+		every = cadences[at]
+	}
 	return &contract.Freshness{Every: every, Grace: every / 2}, evidence
 }
 

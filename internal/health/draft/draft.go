@@ -109,7 +109,7 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool
 	heading, comments := []string{v.source()}, map[string]string{}
 	d := &drafter{comments: comments, sampled: min(1, float64(v.Examined)/float64(v.Records)), withValues: withValues}
 	d.hideDoubtfulKeys(&v.Root)
-	if readable := v.Root.Counts.Written(); readable <= v.Unreadable {
+	if v.Root.Counts.Written() <= v.Unreadable {
 		c.Format = contract.FormatOpaque
 		heading = append(heading, "The records are not JSON, so only their owner and cadence are promised.")
 	} else {
@@ -131,10 +131,8 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool
 	c.Freshness, evidence = cadence(&t.arrivals, &v.Profile)
 	comments[""] = strings.Join(append(heading, evidence), "\n")
 	draft.YAML = contract.Print(c, comments)
-	if _, _, err := contract.Parse("the draft", []byte(draft.YAML)); err != nil {
-		return draft, err
-	}
-	return draft, nil
+	_, _, err := contract.Parse("the draft", []byte(draft.YAML))
+	return draft, err
 }
 
 // source says where a draft's records came from.
@@ -149,11 +147,8 @@ func (v *versionTraffic) source() string {
 		written += ", " + first.Format(layout) + " to " + v.Last().Format(layout) + " UTC"
 	}
 	slices.Sort(v.producers)
-	if len(v.producers) > named {
-		v.producers = append(v.producers[:named], fmt.Sprint(len(v.producers)-named, " more"))
-	}
 	if len(v.producers) > 0 {
-		written += ".\nProducers: " + strings.Join(v.producers, ", ")
+		written += ".\nProducers: " + text.Some(v.producers, named)
 	}
 	return written + "."
 }

@@ -7,8 +7,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
+
+	"contractgateway/internal/base/text"
 
 	"contractgateway/contract"
 	"contractgateway/internal/health/incident"
@@ -157,6 +158,7 @@ type evidence struct {
 
 // Finding is an open event as a part of its topic's incident.
 func (e Event) Finding() incident.Finding {
+	const named = 3
 	f := incident.Finding{
 		Kind: incident.Drift, Drift: e.ID, Version: e.Version, Field: e.Field, Severity: e.Severity, Summary: e.String(),
 		Since: e.Since, Consumers: e.Consumers, Channels: e.Channels, Action: fmt.Sprint("gateway drift accept ", e.ID),
@@ -164,10 +166,10 @@ func (e Event) Finding() incident.Finding {
 	if e.Source == Revision {
 		f.Summary += " in a revision of the contract"
 	} else if len(e.Producers) > 0 {
-		f.Producer, f.Summary = e.Producers[0], f.Summary+" in records from "+few(e.Producers)
+		f.Producer, f.Summary = e.Producers[0], f.Summary+" in records from "+text.Some(e.Producers, named)
 	}
 	if len(e.Paused) > 0 {
-		f.Kind, f.Summary = incident.Paused, f.Summary+"; paused: "+few(e.Paused)
+		f.Kind, f.Summary = incident.Paused, f.Summary+"; paused: "+text.Some(e.Paused, named)
 	}
 	if e.Note != "" {
 		f.Summary += "; " + e.Note
@@ -176,15 +178,6 @@ func (e Event) Finding() incident.Finding {
 		f.Action += " --remap"
 	}
 	return f
-}
-
-// few names the first of a list.
-func few(names []string) string {
-	const most = 3
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 func (c *Case) settle(state State, actor string, now time.Time) {

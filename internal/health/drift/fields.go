@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"contractgateway/internal/base/text"
+
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 )
@@ -45,7 +47,8 @@ func (t *trial) fields() {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(t.expected)) {
-		if e := t.expected[path]; explained[path] {
+		e := t.expected[path]
+		if explained[path] {
 			delete(t.trail.Gaps, path)
 		} else if t.latest.chances(path, e.place) > 0 {
 			t.presence(path, e)
@@ -128,7 +131,8 @@ func (t *trial) presence(path string, e expectation) {
 	seen, latest := t.window.at(path), t.latest.at(path)
 	of := t.window.chances(path, e.place)
 	absent := of - seen.count
-	switch lapse := t.trail.Lapses[path][present] - t.trail.Lapses[path][explainedLapse]; {
+	lapse := t.trail.Lapses[path][present] - t.trail.Lapses[path][explainedLapse]
+	switch {
 	case !e.rule.Optional && lapse >= leastLapse, e.usual.Samples >= leastMissed && float64(lapse)*e.usual.Least[present] >= leastMissed:
 		delete(t.trail.Gaps, path)
 		t.add(contract.ChangeRemoved, path, 1, 1, "was "+cmp.Or(e.rule.Types.String(), "null"))
@@ -138,6 +142,6 @@ func (t *trial) presence(path string, e expectation) {
 	case t.trail.Gaps[path]+int(min(latest.count, 1)) > 2 && latest.count < t.latest.chances(path, e.place) && t.enough(absent, of):
 		t.add(contract.ChangeNowNullable, path, absent, of, fmt.Sprintf("absent in %d of %d", absent, of))
 	case !t.declared && t.missed(path, missing) >= leastMissed:
-		t.add(contract.ChangeNowRequired, path, 1, 1, fmt.Sprintf("was null or absent in at least %.0f%%, now never", 100*e.usual.Least[missing]))
+		t.add(contract.ChangeNowRequired, path, 1, 1, "was null or absent in at least "+text.Percent(e.usual.Least[missing], 2)+", now never")
 	}
 }

@@ -39,12 +39,13 @@ func (t *trial) placeOf(path string) place {
 // isHeading trusts a contract's keys, new keys beside a contract's headings, and the baseline's steady keys.
 func (t *trial) isHeading(path string, p place) bool {
 	_, expected := t.expected[path]
-	switch parent := t.expected[p.Parent].rule; {
+	switch {
 	case t.declared && expected:
 		return true
 	case fieldpath.IsData(p.Name):
 		return false
 	case t.declared:
+		parent := t.expected[p.Parent].rule
 		return parent != nil && slices.ContainsFunc(parent.Fields, hasDoubtfulKey)
 	}
 	usual := t.usual[path]

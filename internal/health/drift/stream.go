@@ -45,10 +45,6 @@ type producer struct {
 	Trail      trail `json:"Trail"`
 }
 
-func newStream(now time.Time) *stream {
-	return &stream{Began: now, LastSeen: now, Usual: norms{}, Producers: map[string]*producer{}}
-}
-
 // baseline is empty until it has settled.
 func (s *stream) baseline() norms {
 	if s.Settled.IsZero() {

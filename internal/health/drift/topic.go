@@ -69,7 +69,8 @@ func (t *Topic) Add(terms incident.Terms, w profile.Window, now time.Time) {
 	}
 	judged := s.add(w.Producer, w.Profile, contractOf(terms, w.Version), terms.Policy.DriftRules, now)
 	for _, c := range t.Cases {
-		switch shown, seen := c.Memory.Showing[w.Producer], judged.window[c.Field]; {
+		shown, seen := c.Memory.Showing[w.Producer], judged.window[c.Field]
+		switch {
 		case shown == nil:
 		case c.Version != w.Version || !slices.Contains(statistical, c.Kind):
 			shown.Owed -= w.Profile.Records
@@ -103,11 +104,11 @@ func (t *Topic) stream(version string, now time.Time) *stream {
 	}
 	if t.Streams[version] == nil {
 		if len(t.Streams) >= maxStreams {
-			delete(t.Streams, slices.MinFunc(slices.Sorted(maps.Keys(t.Streams)), func(a, b string) int {
+			delete(t.Streams, slices.MinFunc(t.Versions(), func(a, b string) int {
 				return t.Streams[a].LastSeen.Compare(t.Streams[b].LastSeen)
 			}))
 		}
-		t.Streams[version] = newStream(now)
+		t.Streams[version] = &stream{Began: now, LastSeen: now, Usual: norms{}, Producers: map[string]*producer{}}
 	}
 	return t.Streams[version]
 }
@@ -120,13 +121,14 @@ func (t *Topic) Revise(terms incident.Terms, before, after *contract.Contract, n
 			continue
 		}
 		e := evidence{Change: Change{change.Kind, change.Field, change.To, change.Detail}}
-		if old := before.Root.Lookup(change.Field); old != nil && old.Discovered && change.Kind == contract.ChangeRemoved {
-			continue // An alias has taken its place.
-		} else if old != nil {
+		if old := before.Root.Lookup(change.Field); old != nil {
+			if old.Discovered && change.Kind == contract.ChangeRemoved {
+				continue // An alias has replaced the discovered field.
+			}
 			e.From = old.Types
 		}
 		if f := after.Root.Lookup(cmp.Or(change.To, change.Field)); f != nil {
-			e.Now = (norms{change.To: {place: place{Name: f.Name}}})
+			e.Now = norms{change.To: {place: place{Name: f.Name}}}
 			if change.Kind == contract.ChangeAdded && f.Discovered {
 				continue // It was an event when it was adopted.
 			}
@@ -143,9 +145,9 @@ func (t *Topic) note(terms incident.Terms, version string, e evidence, source So
 	c := t.live(version, source, e.Change)
 	if c == nil {
 		c = t.open(terms, version, e, source, now)
-		if c == nil {
-			return nil
-		}
+	}
+	if c == nil {
+		return nil
 	}
 	// A contract may have come or gone since the event opened.
 	c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared

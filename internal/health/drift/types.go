@@ -46,16 +46,21 @@ func (t *trial) types(path string, e expectation) {
 }
 
 // kinOf returns the types that JSON writes like one of the field's.
-func kinOf(f *contract.Field) (kin contract.Types) {
+func kinOf(f *contract.Field) contract.Types {
 	if unixTime(f) {
 		return numbers
 	}
+	return families(f.Types)
+}
+
+// families returns every type that JSON writes like one of the given types.
+func families(types contract.Types) (all contract.Types) {
 	for _, family := range []contract.Types{numbers, texts, objects} {
-		if f.Types&family != 0 {
-			kin |= family
+		if types&family != 0 {
+			all |= family
 		}
 	}
-	return kin
+	return all
 }
 
 func unixTime(f *contract.Field) bool {

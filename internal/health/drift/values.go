@@ -81,18 +81,23 @@ func (t *trial) newValues(path string, e expectation) {
 		return
 	}
 	seen := t.window.at(path)
-	var of int64
-	for _, count := range seen.values {
-		of += count
-	}
-	if count := usual.newValues(seen); t.window.examined(count) >= least && t.enough(count, of) && usual.newValues(t.latest[path]) > 0 {
+	count, of := usual.newValues(seen), total(seen.values)
+	if t.window.examined(count) >= least && t.enough(count, of) && usual.newValues(t.latest[path]) > 0 {
 		t.add(contract.ChangeNewValue, path, count, of, fmt.Sprintf("%d of %d hold none of the %d known values", count, of, len(usual.Values))).Declared = e.rule.Enum != nil
 	}
 }
 
+func total(counts map[string]int64) (sum int64) {
+	for _, count := range counts {
+		sum += count
+	}
+	return sum
+}
+
 func enumTexts(f *contract.Field) (texts []string) {
 	for _, value := range f.Enum {
-		if text := ""; json.Unmarshal(value, &text) == nil {
+		var text string
+		if json.Unmarshal(value, &text) == nil {
 			texts = append(texts, text)
 		}
 	}
@@ -133,10 +138,7 @@ func (n *norm) newOffset(seen *sight) string {
 	if len(n.Offsets) == 0 || len(n.Offsets) > maxOffsets {
 		return ""
 	}
-	var all int64
-	for _, count := range seen.offsets {
-		all += count
-	}
+	all := total(seen.offsets)
 	for offset, count := range seen.offsets {
 		if count >= leastLapse && 2*count > all && !slices.Contains(n.Offsets, offset) {
 			return "the offset was " + strings.Join(n.Offsets, " or ") + ", now " + offset

@@ -1,10 +1,12 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/tally"
 )
@@ -60,10 +62,7 @@ func bound(topic string, findings []Finding) []Finding {
 	}
 	findings = slices.Clone(findings)
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		if a.Severity != b.Severity {
-			return b.Severity.Rank() - a.Severity.Rank()
-		}
-		return a.Since.Compare(b.Since)
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), a.Since.Compare(b.Since))
 	})
 	var kept, rests []Finding
 	counts := map[Kind]int64{}
@@ -83,4 +82,115 @@ func bound(topic string, findings []Finding) []Finding {
 		}
 	}
 	return append(kept, rests...)
+}
+
+// Ending says why a finding has cleared, unless good records have shown that the fault is over.
+type Ending struct {
+	Because string `json:"cleared_because,omitempty"`
+	// Unchecked says that the fault may well go on, but is no longer looked for.
+	Unchecked bool `json:"unchecked,omitempty"`
+	// Continued says that the fault goes on in other incidents.
+	Continued bool `json:"continued,omitempty"`
+}
+
+// Outcome is a cleared finding's summary, with the reason if it has one.
+func (f Finding) Outcome() string {
+	if f.Because == "" {
+		return f.Summary
+	}
+	return f.Summary + " (ended because " + f.Because + ")"
+}
+
+// Unchecked reports whether an incident has ended because its last fault is no longer looked for.
+func (i Incident) Unchecked() bool {
+	return slices.ContainsFunc(i.lastToClear(), func(f Finding) bool { return f.Unchecked })
+}
+
+// Continued reports whether an incident has ended because other incidents have taken its fault over.
+func (i Incident) Continued() bool {
+	return slices.ContainsFunc(i.lastToClear(), func(f Finding) bool { return f.Continued })
+}
+
+// closing is the last line of a resolved incident's history.
+func (i Incident) closing() string {
+	switch {
+	case i.Continued():
+		return "closed without a recovery, since other incidents have taken over its topics"
+	case i.Unchecked():
+		return "closed without a recovery, since the fault is no longer checked"
+	}
+	return "every finding has cleared"
+}
+
+// lastToClear is empty while a finding holds.
+func (i Incident) lastToClear() (last []Finding) {
+	for _, f := range i.Findings {
+		switch {
+		case f.holds():
+			return nil
+		case last == nil || f.Cleared.After(last[0].Cleared):
+			last = []Finding{f}
+		case f.Cleared.Equal(last[0].Cleared):
+			last = append(last, f)
+		}
+	}
+	return last
+}
+
+func endingOf(f Finding, terms Terms, w *Watch) Ending {
+	unchecked := func(because string) Ending { return Ending{Because: because, Unchecked: true} }
+	switch {
+	case f.Kind == LettersExpiring:
+		return Ending{Because: "those letters have been replayed, or Kafka has deleted them"}
+	case terms.Policy.Mode == contract.ModeOff:
+		return unchecked("the topic's mode is now off, so nothing checks it")
+	case w == nil || f.Field == tally.Other || f.Kind == Drift || f.Kind == Paused || f.Kind == Unwatched:
+		return Ending{}
+	case f.Version != "" && terms.Contract(f.Version) == nil:
+		return unchecked("version " + f.Version + " has been retired")
+	}
+	switch f.Kind {
+	case NullBreach:
+		at := slices.IndexFunc(w.Nulls, func(n NullRate) bool { return n.Version == f.Version && n.Field == f.Field })
+		if at < 0 {
+			return unchecked("the field no longer has a null SLA")
+		}
+		if w.Nulls[at].Total == 0 {
+			return unchecked("no record has come for a week")
+		}
+	case Stale, AgeUnknown:
+		if terms.freshness(f.Version).MaxAge == 0 {
+			return unchecked("the contract no longer has a max_age")
+		}
+	case Silence, NeverSeen, AllRejected:
+		if !w.arrivalsOf(f.Producer).LastLanded.After(f.Since) && !w.overdueOtherwise(f.Producer) {
+			return unchecked("the contract no longer expects a record by now")
+		}
+	case Violations:
+		if slices.ContainsFunc(w.Memory.Failing, func(r run) bool { return r.Producer == f.Producer }) {
+			return Ending{Because: "no more bad records have come, though no good ones have shown a fix"}
+		}
+	case EnforcedIn14Days, EnforcedIn7Days, EnforcedIn1Day:
+		if terms.Policy.Mode == contract.ModeEnforce {
+			return Ending{Because: "the topic is now enforced"}
+		}
+		if len(w.judgeDate(terms, terms.Policy.EnforceFrom)) > 0 {
+			return Ending{Because: "the date is nearer, or has been moved"}
+		}
+	}
+	return Ending{}
+}
+
+// arrivalsOf returns a declared producer's, or else the topic's.
+func (w *Watch) arrivalsOf(producer string) Arrivals {
+	if at := slices.IndexFunc(w.Producers, func(p Producer) bool { return p.Name == producer && !p.Declared.IsZero() }); at >= 0 {
+		return w.Producers[at].Arrivals
+	}
+	return w.Arrivals
+}
+
+// overdueOtherwise reports whether another finding has taken over from one about a flow.
+func (w *Watch) overdueOtherwise(producer string) bool {
+	flow := w.arrivalsOf(producer).Flow
+	return flow != "" && flow != FlowFresh && flow != FlowWaiting
 }

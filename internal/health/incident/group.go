@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"contractgateway/internal/base/text"
@@ -172,13 +171,9 @@ func sumUp(members []*Reviewed, since time.Time, action string) (findings []Find
 	for _, kind := range slices.Sorted(maps.Keys(sums)) {
 		const named = 5
 		s := sums[kind]
-		list := strings.Join(s.topics[:min(len(s.topics), named)], ", ")
-		if len(s.topics) > named {
-			list += " and " + text.Number(int64(len(s.topics)-named)) + " more"
-		}
 		findings = append(findings, Finding{
 			Kind: kind, Severity: s.example.Severity, Code: s.example.Code, Since: since, Records: s.records, Action: action,
-			Summary: fmt.Sprintf("the same fault is on %s (%s); on %s, %s", text.Count(int64(len(s.topics)), "topic"), list, s.exampleTopic, s.example.Summary),
+			Summary: fmt.Sprintf("the same fault is on %s (%s); on %s, %s", text.Count(int64(len(s.topics)), "topic"), text.Some(s.topics, named), s.exampleTopic, s.example.Summary),
 		})
 	}
 	return findings

@@ -13,8 +13,9 @@ import (
 
 const (
 	// A null_window slides in slots steps. Stretched, it has at most maxSlots.
-	slots    = 10
-	maxSlots = 32
+	slots      = 10
+	maxSlots   = 32
+	rateDigits = 4 // Significant digits of a null rate in a summary.
 	// abandoned is how long a finding that only records can clear waits for one.
 	abandoned = 7 * 24 * time.Hour
 )
@@ -183,7 +184,7 @@ func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
 		f := Finding{
 			Kind: NullBreach, Severity: Critical, Version: n.Version, Field: n.Field, Since: n.Breach.Since, Records: n.Breach.Nulls,
 			Producer: n.Culprit.Name, Consumers: terms.Consumers(n.Version, n.Field),
-			Summary: fmt.Sprintf("%s was null in %s of records, over its limit of %s", n.Field, percent(n.Breach.Worst), percent(limit.Limit)),
+			Summary: fmt.Sprintf("%s was null in %s of records, over its limit of %s", n.Field, text.Percent(n.Breach.Worst, rateDigits), text.Percent(limit.Limit, rateDigits)),
 		}
 		n.Breach.name(&f)
 		if terms.refusesNulls() {
@@ -193,5 +194,3 @@ func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
 	}
 	return findings
 }
-
-func percent(share float64) string { return text.Percent(share, 4) }

@@ -2,9 +2,9 @@ package incident
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
+
+	"contractgateway/internal/base/text"
 
 	"contractgateway/internal/health/tally"
 )
@@ -88,8 +88,7 @@ func (n *window) nullSenders() []producerShare {
 
 // blame notes the producers whose own rate in the window is over the limit.
 func (n *window) blame(limit float64) {
-	shares := n.shares()
-	shares = slices.DeleteFunc(shares, func(s producerShare) bool { return !exceeds(s.Share, limit) })
+	shares := slices.DeleteFunc(n.shares(), func(s producerShare) bool { return !exceeds(s.Share, limit) })
 	slices.SortFunc(shares, worstFirst)
 	if len(shares) > 0 {
 		n.Breach.Producers = shares
@@ -102,15 +101,12 @@ func (b breach) name(f *Finding) {
 	var rates []string
 	for _, s := range b.Producers {
 		f.Producers = append(f.Producers, s.Name)
-		rates = append(rates, percent(s.Rate())+" from "+s.Name)
-	}
-	if len(rates) > spelledOut {
-		rates = append(rates[:spelledOut], fmt.Sprintf("and %d more", len(rates)-spelledOut))
+		rates = append(rates, text.Percent(s.Rate(), rateDigits)+" from "+s.Name)
 	}
 	if len(rates) > 0 {
 		f.Producer = f.Producers[0]
 	}
 	if len(rates) > 1 {
-		f.Summary += " (" + strings.Join(rates, ", ") + ")"
+		f.Summary += " (" + text.Some(rates, spelledOut) + ")"
 	}
 }

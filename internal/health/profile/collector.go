@@ -69,11 +69,15 @@ type track struct {
 	dropped bool
 }
 
+func (c *Collector) lookup(key Key) *track {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.tracks[key]
+}
+
 // plan says how to sample a key's records. Without a sieve all are examined.
 func (c *Collector) plan(key Key, now time.Time) (s *sieve, skip uint64) {
-	c.mu.RLock()
-	t := c.tracks[key]
-	c.mu.RUnlock()
+	t := c.lookup(key)
 	if t == nil || now.Unix()-t.last.Load() > 1 {
 		return nil, 0
 	}
@@ -118,8 +122,7 @@ func (c *Collector) commitLine(b *Batch, i int, now time.Time) {
 // confine does work on a track whose lock is held. A panic may leave the track half
 // changed, so it is dropped. The records themselves are not affected.
 func (c *Collector) confine(t *track, work func()) {
-	err := panics.Run(work)
-	if err != nil {
+	if err := panics.Run(work); err != nil {
 		t.window = nil
 		c.drop(t)
 		c.failure.Store(new(fmt.Errorf("profile topic %s: %w", t.key.Topic, err)))
@@ -137,14 +140,12 @@ func (c *Collector) TakeFailure() error {
 // lock returns a key's track with its lock held and its window open, or nil if there is no room.
 func (c *Collector) lock(key Key, now time.Time) *track {
 	for {
-		c.mu.RLock()
-		t := c.tracks[key]
-		c.mu.RUnlock()
+		t := c.lookup(key)
 		if t == nil {
 			t = c.open(key, now)
-			if t == nil {
-				return nil
-			}
+		}
+		if t == nil {
+			return nil
 		}
 		t.mu.Lock()
 		if !t.dropped {

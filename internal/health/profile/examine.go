@@ -148,10 +148,9 @@ func (e *examiner) enters(n *Node, depth int) bool {
 // element returns the node for items or values, which it makes if there is none.
 func (e *examiner) element(n **Node) *Node {
 	if *n == nil {
-		*n = &Node{}
 		e.profile.paths++
 	}
-	return *n
+	return ensure(n)
 }
 
 func (e *examiner) array(n *Node, b []byte, i, depth int) int {
@@ -271,7 +270,8 @@ func (e *examiner) addNumber(n *Node, text []byte, plain bool) {
 }
 
 func (e *examiner) addTime(n *Node, at time.Time) {
-	if times := ensure(&n.Times); e.arrival.IsZero() {
+	times := ensure(&n.Times)
+	if e.arrival.IsZero() {
 		times.Instants.add(at, maxInstants)
 	} else {
 		times.Lag.add(e.arrival.Sub(at), e.weight)

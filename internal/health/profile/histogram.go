@@ -34,19 +34,14 @@ type Bucket struct {
 
 // Count is how many values there were. A nil Histogram has none.
 func (h *Histogram) Count() (count int64) {
-	if h != nil {
-		for _, b := range h.Buckets {
-			count += b.Count
-		}
+	for _, b := range h.Buckets {
+		count += b.Count
 	}
 	return count
 }
 
 // Quantile is the mean of the bucket that a share of the values lies in or below.
 func (h *Histogram) Quantile(share float64) float64 {
-	if h == nil {
-		return 0
-	}
 	rank := share * float64(h.Count())
 	for _, b := range h.Buckets {
 		rank -= float64(b.Count)

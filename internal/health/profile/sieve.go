@@ -3,6 +3,7 @@ package profile
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"strings"
 
 	"contractgateway/contract"
 	"contractgateway/validate"
@@ -41,16 +42,8 @@ func (s *sieve) passes(value []byte, r *validate.Result) bool {
 
 // mayBeJSON spares most binary records the cost of explaining why they are not.
 func mayBeJSON(b []byte) bool {
-	return len(b) > 0 && firstBytes[b[0]] && lastBytes[b[len(b)-1]]
-}
-
-var firstBytes, lastBytes = byteSet(`{["-tfn`), byteSet(`}]"el`)
-
-func byteSet(members string) (set [256]bool) {
-	for _, c := range []byte(members + "0123456789 \t\r\n") {
-		set[c] = true
-	}
-	return set
+	const either = "0123456789 \t\r\n"
+	return len(b) > 0 && strings.IndexByte(`{["-tfn`+either, b[0]) >= 0 && strings.IndexByte(`}]"el`+either, b[len(b)-1]) >= 0
 }
 
 // tightest is the rule that admits no path, type, null, offset or token that n has not seen.

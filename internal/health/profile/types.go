@@ -2,6 +2,7 @@ package profile
 
 import (
 	"regexp"
+	"slices"
 
 	"contractgateway/contract"
 )
@@ -23,7 +24,8 @@ func (n *Node) Types() contract.Types {
 	} else {
 		add(contract.TypeObject, c.Object)
 	}
-	switch text := c.Textual(); text {
+	text := c.Textual()
+	switch text {
 	case c.UUID:
 		add(contract.TypeUUID, text)
 	case c.Date:
@@ -50,20 +52,13 @@ func (n *Node) Types() contract.Types {
 
 // IsMap reports whether n's objects have keys that are data, and no steady ones.
 func (n *Node) IsMap() bool {
-	if n.Values == nil {
-		return false
-	}
-	for _, f := range n.Fields {
-		if !n.rare(f) {
-			return false
-		}
-	}
-	return true
+	return n.Values != nil && !slices.ContainsFunc(n.Fields, func(f *Node) bool { return !n.rare(f) })
 }
 
 // TimeFormat is how n's timestamps are written, or empty unless its types include TypeTimestamp.
 func (n *Node) TimeFormat() contract.TimeFormat {
-	switch text := n.Counts.Textual(); {
+	text := n.Counts.Textual()
+	switch {
 	case text > 0 && text == n.Counts.Timestamp:
 		return contract.TimeRFC3339
 	case text > 0 && text == n.Counts.Local:

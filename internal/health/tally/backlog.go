@@ -28,8 +28,7 @@ type Entry struct {
 
 func (c Counts) entry() Entry {
 	e := Entry{
-		Key: c.Key, Sum: Sum{c.Accepted, c.Flagged, c.Diverted, c.Rejected, c.Stale, c.Untimed, c.Unknown, c.Tombstones, c.Lost, c.Withheld},
-		Revision: c.Revision, Future: c.Future, Unconfirmed: c.Unconfirmed,
+		Key: c.Key, Sum: c.Sum, Revision: c.Revision, Future: c.Future, Unconfirmed: c.Unconfirmed,
 		Nulls: make(Shares, len(c.Nulls)), Causes: slices.Clone(c.Causes), Markers: c.Markers, LastSeen: c.LastSeen, LastLanded: c.LastLanded,
 	}
 	for i, n := range c.Nulls {
@@ -41,8 +40,10 @@ func (c Counts) entry() Entry {
 }
 
 func (e *Entry) add(other Entry) {
-	e.Sum, e.Nulls, e.Markers = e.Plus(other.Sum), e.Nulls.Plus(other.Nulls), e.Markers+other.Markers
-	e.Causes, e.Future, e.Unconfirmed = AddCauses(e.Causes, other.Causes), e.Future+other.Future, e.Unconfirmed+other.Unconfirmed
+	e.Sum, e.Nulls, e.Causes = e.Plus(other.Sum), e.Nulls.Plus(other.Nulls), AddCauses(e.Causes, other.Causes)
+	e.Markers += other.Markers
+	e.Future += other.Future
+	e.Unconfirmed += other.Unconfirmed
 	if other.LastSeen.After(e.LastSeen) {
 		e.Revision = other.Revision
 	}

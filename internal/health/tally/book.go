@@ -36,13 +36,7 @@ type Counts struct {
 	Owner string
 	// Revision is that of Line.
 	Revision uint64
-	// Accepted records met their contract and landed. The bad ones were Flagged
-	// (and landed, under observe), Diverted, Rejected or Lost.
-	Accepted, Flagged, Diverted, Rejected, Lost int64
-	// Withheld records met their contract, but were rejected with their batch.
-	Withheld int64
-	// Stale, Untimed, Unknown and Tombstones count accepted records, as in Line.
-	Stale, Untimed, Unknown, Tombstones int64
+	Sum
 	// Future is that of Line, and Unconfirmed the size of the batches with that outcome.
 	Future, Unconfirmed int64
 	// Nulls is parallel to NullFields.
@@ -119,9 +113,7 @@ func (c *Counts) add(line *Line, outcome Outcome, now time.Time) {
 		return
 	}
 	c.Owner, c.LastSeen = line.Owner, now
-	for _, cause := range line.Causes {
-		c.Causes = addCause(c.Causes, cause)
-	}
+	c.Causes = AddCauses(c.Causes, line.Causes)
 	// If only the batches without nulls counted, enforcing a breach would end it.
 	if outcome != Rejected || slices.ContainsFunc(line.Causes, func(c Cause) bool { return c.Code == validate.CodeNullSLA }) {
 		for i, nulls := range line.Nulls {

@@ -56,10 +56,10 @@ func TestResetLeavesNothingBehind(t *testing.T) {
 }
 
 func TestOutcomes(t *testing.T) {
-	landed := Counts{Accepted: 20, Stale: 2, Untimed: 4, Unknown: 6, Tombstones: 8, Nulls: []validate.NullCount{{Nulls: 10, Total: 12}}, LastLanded: now}
+	landed := Counts{Sum: Sum{Accepted: 20, Stale: 2, Untimed: 4, Unknown: 6, Tombstones: 8}, Nulls: []validate.NullCount{{Nulls: 10, Total: 12}}, LastLanded: now}
 	observed, filtered := landed, landed
 	observed.Flagged, filtered.Diverted = 2, 2
-	for outcome, want := range map[Outcome]Counts{Observed: observed, Filtered: filtered, Rejected: {Rejected: 2, Withheld: 20, Nulls: []validate.NullCount{{}}}} {
+	for outcome, want := range map[Outcome]Counts{Observed: observed, Filtered: filtered, Rejected: {Sum: Sum{Rejected: 2, Withheld: 20}, Nulls: []validate.NullCount{{}}}} {
 		want.Key, want.Owner, want.NullFields, want.LastSeen, want.Markers = web, "payments", note, now, 2
 		want.Causes = []Cause{{Code: validate.CodeRequired, Field: "id", Records: 2}}
 		var book Book
