@@ -15,17 +15,16 @@ import (
 
 const day = 24 * time.Hour
 
-// cadences are the ones that people write. Longer ones are whole weeks.
+// cadences lists the usual values of freshness.every, in ascending order. Longer values are whole weeks.
 var cadences = []time.Duration{
 	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
 	time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 2 * day, 3 * day, 4 * day,
 }
 
-// cadence promises the longest silence that was seen, rounded up. The default
-// grace of half as much again is the headroom. Without arrivals, the records'
-// own time stands in.
+// cadence proposes freshness.every: the longest gap between records, rounded up. The default grace of 50% provides the
+// headroom. If arrival times are unknown, as for a file, it uses a timestamp field of the records.
 func cadence(arrivals *profile.Spans, p *profile.Profile) (_ *contract.Freshness, evidence string) {
-	// A record's own time may say little about its arrival, so it takes more to convince.
+	// A timestamp field may say little about arrival, so it must cover more multiples of the gap than arrival times do.
 	spans, subject, gapsNeeded := arrivals, "silence", 3.0
 	if len(arrivals.Times) == 0 {
 		path, n := eventTime(&p.Root)
@@ -42,7 +41,7 @@ func cadence(arrivals *profile.Spans, p *profile.Profile) (_ *contract.Freshness
 	if watched < 6*day {
 		evidence += "\nIf nights or weekends are quieter, raise freshness.every or set freshness.active."
 	}
-	// An hourly job is never exactly on time.
+	// Allow 5% of jitter, because an hourly job is never exactly on time.
 	needed := gap - gap/20
 	every := (needed + 7*day - 1).Truncate(7 * day)
 	if at, _ := slices.BinarySearch(cadences, needed); at < len(cadences) {
@@ -51,10 +50,10 @@ func cadence(arrivals *profile.Spans, p *profile.Profile) (_ *contract.Freshness
 	return &contract.Freshness{Every: every, Grace: every / 2}, evidence
 }
 
-// laterTime matches the names of times other than that of the event itself.
+// laterTime matches the names of timestamps that are probably not the time of the event, such as updated_at.
 var laterTime = regexp.MustCompile(`(?i)updat|modif|expir|deadline|due|until|birth`)
 
-// eventTime finds the timestamp that every record has and that is most likely its own.
+// eventTime finds the timestamp field that is in every record and is most likely to be the time of the event.
 func eventTime(root *profile.Node) (bestPath string, best *profile.Node) {
 	bestRank := math.MaxInt
 	var search func(path string, parent *profile.Node, depth int)

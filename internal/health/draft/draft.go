@@ -14,35 +14,35 @@ import (
 	"contractgateway/internal/health/profile"
 )
 
-// Draft is a contract that was written from traffic.
+// Draft is a contract that was generated from a topic's records.
 type Draft struct {
 	Topic   string `json:"topic"`
 	Version string `json:"version"`
-	// Records is how many it was drafted from.
+	// Records is the number of records that the draft is based on.
 	Records int64 `json:"records"`
-	// Rejected is how many of those it would not accept, because they are not
-	// well-formed JSON or their header is no version. Under sampling it is an estimate.
+	// Rejected is the number of those records that the draft would not accept, because they are not well-formed JSON or
+	// their contract-version header is invalid. It is an estimate if the records were sampled.
 	Rejected    int64  `json:"rejected"`
 	Fingerprint string `json:"fingerprint"`
-	// YAML is the contract's file. It holds values from records only under WithValues.
+	// YAML is the text of the contract. It contains values from records only if Options.WithValues is set.
 	YAML string `json:"yaml"`
 }
 
-// Options says how drafts are written.
+// Options controls how drafts are written.
 type Options struct {
 	Owner string
-	// WithValues quotes enums and ranges in comments, and declares the keys that may be values.
+	// WithValues quotes enum values and ranges in comments, and declares the keys that might be data as fields.
 	WithValues bool
 }
 
-// ErrNoRecords is why there is no draft of nothing, or of tombstones alone.
+// ErrNoRecords means that there were no records to draft from, or only tombstones.
 var ErrNoRecords = errors.New("there are no records to draft from")
 
 // FromWindows writes a contract for each version in one topic's windows, lowest first.
-// Records that name no version go to the topic's default version, or else to 1.
+// Records without a version count towards the topic's default version, or else version 1.
 func FromWindows(windows []profile.Window, options Options) ([]Draft, error) {
 	var t traffic
-	byVersion := t.sort(windows)
+	byVersion := t.groupByVersion(windows)
 	if len(byVersion) == 0 {
 		return nil, ErrNoRecords
 	}
@@ -57,23 +57,22 @@ func FromWindows(windows []profile.Window, options Options) ([]Draft, error) {
 	return drafts, nil
 }
 
-// traffic is what holds for a whole topic, and so goes into each of its drafts.
+// traffic holds the facts about a whole topic, which go into the draft of every version.
 type traffic struct {
 	arrivals profile.Spans
-	// fallback is the version of the records without the header, of which there were unversioned.
+	// fallback is the version assumed for records without a contract-version header. unversioned counts them.
 	fallback    contract.Version
 	unversioned int64
 }
 
-// versionTraffic is one version's records.
 type versionTraffic struct {
 	profile.Profile
 	producers []string
-	// mislabelled records had a version header that names no version.
+	// mislabelled counts the records whose contract-version header was not a valid version.
 	mislabelled int64
 }
 
-func (t *traffic) sort(windows []profile.Window) map[contract.Version]*versionTraffic {
+func (t *traffic) groupByVersion(windows []profile.Window) map[contract.Version]*versionTraffic {
 	t.fallback = contract.Version{Major: 1}
 	for _, w := range windows {
 		t.arrivals.Merge(&w.Profile.Arrivals)
@@ -108,7 +107,7 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool
 	draft := Draft{Topic: c.Topic, Version: c.Version.String(), Records: v.Records, Fingerprint: v.Fingerprint()}
 	heading, comments := []string{v.source()}, map[string]string{}
 	d := &drafter{comments: comments, sampled: min(1, float64(v.Examined)/float64(v.Records)), withValues: withValues}
-	d.hideDoubtfulKeys(&v.Root)
+	d.hideAmbiguousKeys(&v.Root)
 	if v.Root.Counts.Written() <= v.Unreadable {
 		c.Format = contract.FormatOpaque
 		heading = append(heading, "The records are not JSON, so only their owner and cadence are promised.")
@@ -135,7 +134,7 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool
 	return draft, err
 }
 
-// source says where a draft's records came from.
+// source returns the draft's opening comment, which says what records the draft is based on.
 func (v *versionTraffic) source() string {
 	const named = 5
 	written := "Drafted from " + text.Count(v.Records, "record")
@@ -153,11 +152,11 @@ func (v *versionTraffic) source() string {
 	return written + "."
 }
 
-// describe gives c its fields and their comments, and returns the warnings that belong above them.
+// describe sets the fields of c from the profile, and returns the warnings for the top of the draft.
 func (d *drafter) describe(c *contract.Contract, p *profile.Profile) (warnings []string) {
 	c.Root = d.rule("", &p.Root, nil)
 	if p.Root.Counts.Object < p.Root.Counts.Written() || p.Root.IsMap() {
-		// `fields` describes only objects with named keys.
+		// A contract's `fields` can describe only objects with named keys.
 		c.Schema, c.Root = &contract.Schema{Document: schemaOf(c.Root)}, &contract.Field{}
 		warnings = append(warnings, "Not every record is an object with named keys, hence a schema in place of fields.")
 	} else if d.open {

@@ -147,7 +147,7 @@ func TestADraftCountsWhatNoContractCouldAccept(t *testing.T) {
 }
 
 func TestVersionsAndCadence(t *testing.T) {
-	// Two producers take turns, so the topic's cadence is half of either's.
+	// Two producers take turns, so the topic's cadence is half of each producer's.
 	window := func(version, producer string, from time.Duration) profile.Window {
 		p := &profile.Profile{}
 		for i := range 200 {
@@ -277,7 +277,7 @@ func TestADraftAcceptsEachFileOfTheCorpus(t *testing.T) {
 	needCorpus(t)
 	files := 0
 	err := filepath.WalkDir(corpus, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || filepath.Ext(path) == ".gz" { // `draft` refuses those.
+		if err != nil || entry.IsDir() || filepath.Ext(path) == ".gz" { // `gateway draft` refuses compressed files.
 			return err
 		}
 		files++

@@ -16,26 +16,26 @@ import (
 )
 
 const (
-	// fewRecords is the default of null_min_records: the fewest that a null rate is judged on.
+	// fewRecords is the default of null_min_records: the fewest records on which a null rate is evaluated.
 	fewRecords = 100
-	// fewValues is the fewest from which a limit, an enum or a range is drawn.
+	// fewValues is the smallest sample from which a null limit, an enum or a range is proposed.
 	fewValues = 30
-	// maxEnum is the most values that are suggested as an enum.
+	// maxEnum is the largest number of values that is suggested as an enum.
 	maxEnum = 12
 )
 
-// drafter turns nodes into fields, and notes the evidence by path.
+// drafter turns profile nodes into contract fields, and collects a comment with the evidence for each path.
 type drafter struct {
 	comments map[string]string
-	// sampled is the share of the records that were examined.
+	// sampled is the fraction of the records that were examined.
 	sampled float64
-	// open says that some object has keys that the draft does not declare.
+	// open is true if some object has keys that the draft does not declare.
 	open bool
-	// Without withValues nothing is quoted from records. hidKeys says that a key was left out for that reason.
+	// Unless withValues is set, nothing is quoted from records. hidKeys is true if a key was left out for that reason.
 	withValues, hidKeys bool
 }
 
-func (d *drafter) hideDoubtfulKeys(n *profile.Node) {
+func (d *drafter) hideAmbiguousKeys(n *profile.Node) {
 	if !d.withValues && n.FoldAmbiguousKeys() {
 		d.hidKeys = true
 	}
@@ -43,7 +43,7 @@ func (d *drafter) hideDoubtfulKeys(n *profile.Node) {
 
 func (d *drafter) rule(path string, n, parent *profile.Node) *contract.Field {
 	f := &contract.Field{Name: n.Name, Types: cmp.Or(n.Types(), contract.TypeAny), TimeFormat: n.TimeFormat()}
-	// Small values so far are no promise: ids and totals outgrow int32.
+	// Propose int64 even if all values were small, because IDs and totals outgrow int32.
 	if f.Types&contract.TypeInt32 != 0 {
 		f.Types ^= contract.TypeInt32 | contract.TypeInt64
 	}
@@ -76,9 +76,9 @@ func (d *drafter) nulls(f *contract.Field, n, parent *profile.Node) (note string
 	return fmt.Sprintf("%s in %s of %s (%s)", how, text.Number(nulls), text.Number(chances), text.Percent(rate, 2))
 }
 
-// nullLimit leaves room for two kinds of chance: the true rate may be above the
-// sample's (Wilson's bound at two standard errors), and a window of few records
-// may be above the true rate (by three). It is nil if that leaves no useful limit.
+// nullLimit proposes max_null for a null rate that was seen in a sample. It adds two margins. The true rate may be
+// above the sample's (Wilson's bound at two standard errors), and the rate in a small window may be above the true rate
+// (by three standard errors). It returns nil if the sample is too small or the limit too high to be useful.
 func nullLimit(rate, sample float64) *float64 {
 	const z, useless = 2, 0.75
 	upper := (rate + z*z/(2*sample) + z*math.Sqrt(rate*(1-rate)/sample+z*z/(4*sample*sample))) / (1 + z*z/sample)
@@ -94,7 +94,7 @@ func nullLimit(rate, sample float64) *float64 {
 	return &limit
 }
 
-// mixture says how a field with several types divides among them.
+// mixture describes the proportions of the types in a field that has several.
 func mixture(c *profile.Counts) string {
 	var parts []string
 	for _, kind := range []struct {
@@ -108,7 +108,7 @@ func mixture(c *profile.Counts) string {
 	if len(parts) > 1 {
 		return strings.Join(parts, ", ")
 	}
-	// A few stray values are what keeps such a field from a tighter type.
+	// Point out when only a few stray values keep a string field from a narrower type.
 	for name, count := range map[string]int64{"UUIDs": c.UUID, "dates": c.Date, "timestamps with an offset": c.Timestamp, "timestamps without an offset": c.Local} {
 		if count < c.Textual() && 2*count > c.Textual() {
 			return text.Percent(float64(count)/float64(c.Textual()), 2) + " are " + name
@@ -119,14 +119,14 @@ func mixture(c *profile.Counts) string {
 
 var idName = regexp.MustCompile(`(?i)(^|[^a-z])(id|number)$|(?-i:[a-z](Id|ID))$`)
 
-// values sets a timestamp's zone, and suggests an enum or a range. Drafts go into git,
-// and a small set or a range may be surnames or salaries, so it quotes them only on request.
+// values sets a timestamp's zone, and suggests an enum or a range. It quotes values only on request, because drafts are
+// committed to git, and an enum or a range could reveal surnames or salaries.
 func (d *drafter) values(f *contract.Field, n *profile.Node) (note string) {
 	seen := float64(n.Counts.Present()) * d.sampled
 	switch {
 	case f.TimeFormat == contract.TimeRFC3339:
 		f.TimeFormat = ""
-		// Any other offset is likely to change with the season.
+		// Only UTC is declared as the zone, because other offsets are likely to change with daylight saving time.
 		if offsets := n.OffsetNames(); !slices.Equal(offsets, []string{profile.OffsetName(0)}) {
 			return "offsets seen: " + strings.Join(offsets, ", ")
 		}
@@ -153,7 +153,7 @@ func (d *drafter) values(f *contract.Field, n *profile.Node) (note string) {
 	return ""
 }
 
-// enumValue quotes a token that YAML could take for something other than text.
+// enumValue quotes a token if YAML could read it as something other than a string.
 func enumValue(token string) string {
 	word := token != "" && token[0]|0x20 >= 'a' && token[0]|0x20 <= 'z'
 	if !word || slices.Contains([]string{"true", "false", "null"}, strings.ToLower(token)) {
@@ -173,7 +173,7 @@ func (d *drafter) contents(path string, f *contract.Field, n *profile.Node) (not
 	}
 	if n.IsMap() {
 		values := n.MapValues()
-		d.hideDoubtfulKeys(values)
+		d.hideAmbiguousKeys(values)
 		f.Values = d.rule(fieldpath.Values(path), values, nil)
 		return "the keys are data, not names"
 	}

@@ -11,7 +11,7 @@ import (
 	"contractgateway/internal/health/profile"
 )
 
-// send commits one batch, in which unread records stand for heavy traffic.
+// send commits one batch, with unread extra records that simulate heavy traffic.
 func send(c *profile.Collector, producer string, now time.Time, unread int, values ...string) {
 	var batch profile.Batch
 	var sampler profile.Sampler
@@ -40,7 +40,7 @@ func TestADraftFromASampleAcceptsEveryRecord(t *testing.T) {
 		}
 		d, c := draftOf(t, total)
 		if c.Root != nil {
-			// Null limits rest on the sample, and are not under test.
+			// Null limits depend on the sample, and are not tested here.
 			c.Root.Walk(func(_ string, f *contract.Field) { f.MaxNull = nil })
 		}
 		if rejected(t, c, values) > 0 && d.Rejected == 0 {

@@ -6,7 +6,7 @@ import (
 	"contractgateway/contract"
 )
 
-// schema is as much of JSON Schema as a drafted field needs.
+// schema is the subset of JSON Schema that a drafted field needs.
 type schema struct {
 	Type       []string           `json:"type,omitzero"`
 	Format     string             `json:"format,omitzero"`
@@ -16,7 +16,7 @@ type schema struct {
 	Items      *schema            `json:"items,omitzero"`
 }
 
-// schemaOf writes a drafted field as a JSON Schema that accepts at least as much.
+// schemaOf converts a drafted field to a JSON Schema that accepts every value that the field accepts.
 func schemaOf(f *contract.Field) json.RawMessage {
 	document, _ := json.Marshal(newSchema(f)) // Strings, slices and maps always encode.
 	return document

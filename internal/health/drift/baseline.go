@@ -9,35 +9,35 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// Baseline is one version's, as it was left by a move.
+// Baseline is an entry in the history of one version's baseline: who changed it, why, and its size afterwards.
 type Baseline struct {
 	Topic   string    `json:"topic"`
 	Version string    `json:"version,omitempty"`
 	At      time.Time `json:"at"`
 	Actor   string    `json:"actor"`
 	Reason  string    `json:"reason"`
-	// Records is how many it was learnt from.
+	// Records is the number of records that the baseline was learned from.
 	Records int64 `json:"records"`
 	Paths   int   `json:"paths"`
 }
 
 func (t *Topic) settle(version, actor, reason string, now time.Time) {
 	t.Streams[version].settle(now)
-	t.moved(version, actor, reason, now)
+	t.recordBaselineChange(version, actor, reason, now)
 }
 
-func (t *Topic) moved(version, actor, reason string, now time.Time) {
-	s := cmp.Or(t.Streams[version], &stream{})
-	t.Moves = append(t.Moves, Baseline{t.Name, version, now, actor, reason, s.Records, len(s.Usual)})
+func (t *Topic) recordBaselineChange(version, actor, reason string, now time.Time) {
+	s := cmp.Or(t.Streams[version], &versionState{})
+	t.Moves = append(t.Moves, Baseline{t.Name, version, now, actor, reason, s.Records, len(s.Baseline)})
 }
 
-// Versions lists those that have had records.
+// Versions lists the contract versions that have had records, sorted as strings.
 func (t *Topic) Versions() []string { return slices.Sorted(maps.Keys(t.Streams)) }
 
-// SetBaseline takes a version's traffic as it is now: it settles a baseline that
-// is being learnt, and accepts the open events that are measured against it.
+// SetBaseline makes a version's current traffic its baseline. It accepts the open and ignored events that were measured
+// against the baseline, and settles the baseline if it is still learning.
 func (t *Topic) SetBaseline(version, actor string, now time.Time) {
-	for _, c := range t.learnt(version) {
+	for _, c := range t.baselineEvents(version) {
 		if c.State == Open || c.State == Ignored {
 			t.Accept(c, actor, now)
 		}
@@ -45,77 +45,78 @@ func (t *Topic) SetBaseline(version, actor string, now time.Time) {
 	if t.Streams[version].Settled.IsZero() {
 		t.Streams[version].settle(now)
 	}
-	t.moved(version, actor, "set", now)
+	t.recordBaselineChange(version, actor, "set", now)
 }
 
-// ResetBaseline forgets what was learnt of a version, and ends the events that were measured against it.
+// ResetBaseline discards a version's baseline, and closes the events that were measured against it.
 func (t *Topic) ResetBaseline(version, actor string, now time.Time) {
-	for _, c := range t.learnt(version) {
+	for _, c := range t.baselineEvents(version) {
 		if c.State == Open {
-			c.settle(Gone, actor, now)
+			c.close(Gone, actor, now)
 		}
 		c.Memory.Live = false
 	}
 	delete(t.Streams, version)
-	t.moved(version, actor, "reset", now)
+	t.recordBaselineChange(version, actor, "reset", now)
 }
 
-// learnt returns a version's live events that no contract has a part in.
-func (t *Topic) learnt(version string) []*Case {
+// baselineEvents returns a version's live events that were measured against the baseline, not against a contract.
+func (t *Topic) baselineEvents(version string) []*Case {
 	return slices.DeleteFunc(slices.Clone(t.Cases), func(c *Case) bool {
 		return !c.Memory.Live || c.Version != version || c.Source != Traffic || c.Memory.Evidence.Declared
 	})
 }
 
-// Standing is how one version's latest records compare with its baseline.
+// Standing says how one version's latest records compare with its baseline.
 type Standing struct {
 	Topic   string `json:"topic"`
 	Version string `json:"version,omitempty"`
-	// Contract says that a contract is the baseline for fields.
+	// Contract is true if fields are compared with a contract, rather than with the learned baseline.
 	Contract bool `json:"has_contract"`
-	// Settled is zero while the baseline is being learnt, from Records so far.
+	// Settled is zero while the baseline is still learning. Records counts the records that it has learned from.
 	Settled   time.Time          `json:"settled,omitzero"`
 	Records   int64              `json:"records"`
 	Producers []ProducerStanding `json:"producers"`
 }
 
-// ProducerStanding is what one producer's latest window shows.
+// ProducerStanding lists the changes in one producer's latest window of records.
 type ProducerStanding struct {
 	Name        string    `json:"name"`
 	LastSeen    time.Time `json:"last_seen"`
 	Records     int64     `json:"records"`
 	Fingerprint string    `json:"fingerprint"`
-	// Changes has those that are accepted or ignored too.
+	// Changes includes the accepted and the ignored changes.
 	Changes []Checked `json:"changes"`
 }
 
-// Checked is a change, and what has become of it.
+// Checked is a change that Check found, with the state of its drift event.
 type Checked struct {
 	Change
 	Severity incident.Severity `json:"severity"`
 	State    State             `json:"state" enum:"open,accepted,ignored"`
-	// Event is zero if a rule drops the change, or no records have come since the rules changed.
+	// Event is the event's ID. It is zero if a rule ignores the change, or no record has arrived since the rules
+	// changed.
 	Event int64 `json:"event,omitempty"`
 }
 
-// Check compares each producer's latest window with the baseline, under the
-// terms as they are now. It spoils the topic for storing.
-func (t *Topic) Check(terms incident.Terms) (standings []Standing) {
+// Check compares each producer's latest window with the baseline, under the given rules. Check changes t. Do not save t
+// afterwards.
+func (t *Topic) Check(rules incident.Terms) (standings []Standing) {
 	for _, version := range t.Versions() {
-		s, c := t.Streams[version], contractOf(terms, version)
+		s, c := t.Streams[version], contractOf(rules, version)
 		standing := Standing{t.Name, version, c != nil, s.Settled, s.Records, []ProducerStanding{}}
 		for _, name := range slices.Sorted(maps.Keys(s.Producers)) {
 			p := s.Producers[name]
-			window := observe(p.Window)
-			trial := newTrial(c, s.baseline(), window, window)
-			trial.rules, trial.trail = terms.Policy.DriftRules, &p.Trail
+			window := statsOf(p.Window)
+			d := newDetector(c, s.settledBaseline(), window, window)
+			d.rules, d.history = rules.Policy.DriftRules, &p.History
 			if !p.Superseded {
-				trial.fields()
-				trial.values(p.LastSeen)
+				d.fields()
+				d.values(p.LastSeen)
 			}
 			changes := []Checked{}
-			for _, e := range trial.found {
-				changes = append(changes, t.checked(terms, version, e))
+			for _, e := range d.found {
+				changes = append(changes, t.checked(rules, version, e))
 			}
 			standing.Producers = append(standing.Producers, ProducerStanding{name, p.LastSeen, p.Window.Records, p.Window.Fingerprint(), changes})
 		}
@@ -124,11 +125,11 @@ func (t *Topic) Check(terms incident.Terms) (standings []Standing) {
 	return standings
 }
 
-func (t *Topic) checked(terms incident.Terms, version string, e evidence) Checked {
+func (t *Topic) checked(rules incident.Terms, version string, e evidence) Checked {
 	if c := t.live(version, Traffic, e.Change); c != nil {
 		return Checked{e.Change, c.Severity, c.State, c.ID}
 	}
-	r, state := decide(terms.Policy.DriftRules, e, Traffic), Open
+	r, state := decide(rules.Policy.DriftRules, e, Traffic), Open
 	switch r.action {
 	case Accept:
 		state = Accepted

@@ -28,8 +28,8 @@ var injections = []struct {
 	kind   contract.ChangeKind
 	field  string
 	change edit
-	// learnt changes break no contract and are no drift from one.
-	learnt bool
+	// learned marks a change that breaks no contract, so only a learned baseline can show it.
+	learned bool
 }{
 	{"A required field is dropped", contract.ChangeRemoved, "status", dropStatus, false},
 	{"An optional field is dropped", contract.ChangeRemoved, "note", func(_ *feed, r record, _ int) record { return r.without("note") }, false},
@@ -90,7 +90,7 @@ func TestEachChangeIsClassified(t *testing.T) {
 				for seed := range uint64(seeds) {
 					f := settledFeed(t, seed, text)
 					f.send(900, from(50, injected.change))
-					if injected.learnt && text != "" {
+					if injected.learned && text != "" {
 						f.want("")
 						continue
 					}
@@ -99,7 +99,7 @@ func TestEachChangeIsClassified(t *testing.T) {
 						continue
 					}
 					right[text]++
-					// Once accepted it is not news again, and nor is anything else.
+					// After the change is accepted, the same traffic must raise no event.
 					f.stored()
 					if f.Cases[0].State == Open {
 						f.Accept(f.Cases[0], "test", f.now)
@@ -111,7 +111,7 @@ func TestEachChangeIsClassified(t *testing.T) {
 				}
 			}
 			declared := fmt.Sprintf("%d of %d", right[ordersContract], seeds)
-			if injected.learnt {
+			if injected.learned {
 				declared = "No event"
 			}
 			documented(t, fmt.Sprintf("| %s | `%s` | %d of %d | %s |", injected.what, injected.kind, right[""], seeds, declared))
@@ -224,8 +224,8 @@ func TestEverNewKeysAreNoEvents(t *testing.T) {
 				}
 			}
 			f.want("")
-			if len(f.Streams["1"].Usual) > 3 {
-				t.Errorf("the baseline keeps %d paths", len(f.Streams["1"].Usual))
+			if len(f.Streams["1"].Baseline) > 3 {
+				t.Errorf("the baseline keeps %d paths", len(f.Streams["1"].Baseline))
 			}
 		}
 	}

@@ -1,6 +1,5 @@
-// Package drift finds how traffic has moved away from its baseline, and decides
-// what follows. It holds types and pure decisions. An event has names, types and
-// counts, never a record's values.
+// Package drift detects how a topic's records have changed from their contract or their learned baseline, and decides
+// what to do about each change. It does no I/O. An event holds names, types and counts, never a record's values.
 package drift
 
 import (
@@ -15,10 +14,10 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// Change is one way in which records, or a contract, differ from before.
+// Change is one difference between the current and the earlier records, or between two revisions of a contract.
 type Change struct {
 	Kind contract.ChangeKind `json:"change"`
-	// Field is the path in the baseline, or an added field's. It is empty for the record itself.
+	// Field is the field's path in the baseline, or the path of an added field. It is empty for the whole record.
 	Field string `json:"field,omitempty"`
 	// To is a renamed field's new path.
 	To     string `json:"to,omitempty"`
@@ -29,8 +28,8 @@ func (c Change) same(other Change) bool {
 	return c.Kind == other.Kind && c.Field == other.Field && c.To == other.To
 }
 
-// sayings finish a sentence whose subject is the field.
-var sayings = map[contract.ChangeKind]string{
+// predicates holds, for each kind of change, the end of a sentence that starts with the field's path.
+var predicates = map[contract.ChangeKind]string{
 	contract.ChangeRemoved:       "is gone",
 	contract.ChangeType:          "has a different type",
 	contract.ChangeNarrowed:      "has a narrower range of values",
@@ -47,38 +46,38 @@ var sayings = map[contract.ChangeKind]string{
 
 // String says what changed, in one line.
 func (c Change) String() string {
-	field, saying := cmp.Or(c.Field, "the record"), cmp.Or(sayings[c.Kind], "has changed")
+	field, predicate := cmp.Or(c.Field, "the record"), cmp.Or(predicates[c.Kind], "has changed")
 	switch c.Kind {
 	case contract.ChangeRenamed:
 		return field + " was renamed to " + c.To
-	case contract.ChangeReordered, contract.ChangeDescription: // Their detail says the same.
-		return field + " " + saying
+	case contract.ChangeReordered, contract.ChangeDescription: // The detail would only repeat the predicate.
+		return field + " " + predicate
 	}
-	return fmt.Sprintf("%s %s (%s)", field, saying, c.Detail)
+	return fmt.Sprintf("%s %s (%s)", field, predicate, c.Detail)
 }
 
-// State is where an event stands.
+// State is the state of a drift event.
 type State string
 
-// The states.
+// The states of a drift event.
 const (
 	Open     State = "open"
 	Accepted State = "accepted"
 	Ignored  State = "ignored"
-	// Gone is an open event that the traffic no longer shows.
+	// Gone means that the change disappeared from the records while the event was open.
 	Gone State = "gone"
 )
 
 // Source is where a change was found.
 type Source string
 
-// The sources.
+// A change is found either in a topic's records or in a new revision of its contract.
 const (
 	Traffic  Source = "traffic"
 	Revision Source = "revision"
 )
 
-// Event is one change to one version of a topic, whichever producers show it.
+// Event is one change to one version of a topic. All producers that show the change share the event.
 type Event struct {
 	ID      int64  `json:"id"`
 	Topic   string `json:"topic"`
@@ -89,74 +88,75 @@ type Event struct {
 	Action   Action            `json:"action" enum:"accept,alert,pause"`
 	Channels []string          `json:"channels,omitempty"`
 	State    State             `json:"state" enum:"open,accepted,ignored,gone"`
-	// Remappable says that a contract could take the new name as an alias, and Remapped that it has.
+	// Remappable is true if the contract could take a renamed field's new name as an alias. Remapped is true once it
+	// has.
 	Remappable bool `json:"remappable,omitempty"`
 	Remapped   bool `json:"remapped,omitempty"`
-	// Note says what became of a pause, a remap or an adoption.
+	// Note reports the result of pausing a producer, adding an alias or adopting a field.
 	Note string `json:"note,omitempty"`
-	// Fingerprint is that of the shape in which the change last showed.
+	// Fingerprint identifies the profile in which the change was last seen.
 	Fingerprint string   `json:"fingerprint,omitempty"`
 	Producers   []string `json:"producers,omitempty"`
-	// Paused holds the producers whose records this event has stopped.
+	// Paused lists the producers that this event has paused.
 	Paused []string `json:"paused,omitempty"`
 	// Consumers names the declared consumers that read the field.
 	Consumers []string  `json:"consumers,omitempty"`
 	Since     time.Time `json:"since"`
 	LastSeen  time.Time `json:"last_seen"`
-	// Settled is zero while the event is open.
+	// Closed is when the event was accepted, ignored or found to be gone. It is zero while the event is open.
 	Settled   time.Time `json:"settled,omitzero"`
 	SettledBy string    `json:"settled_by,omitempty"`
-	// PromotedBy keeps the event open until someone accepts or ignores it.
+	// PromotedBy names who promoted the event. A promoted event stays open until someone accepts or ignores it.
 	PromotedBy string `json:"promoted_by,omitempty"`
 }
 
-// Case is an event, and what it takes to act on it later.
+// TrackedEvent is an event together with the internal state that is needed to act on it later.
 type Case struct {
 	Event
 	Memory Memory `json:"Memory"`
 }
 
-// Memory is the part of a Case that only this package reads.
+// Tracking is the internal state of a TrackedEvent. It is stored, but the API does not show it.
 type Memory struct {
-	// Live is set while the event is open, or stands in the way of a second one like it.
+	// Live is true while the event is open, and while a closed event stops the same change from being reported again.
 	Live     bool     `json:"Live"`
 	Evidence evidence `json:"Evidence"`
-	// Showing holds, by producer, how recently it showed the change.
-	Showing map[string]*showing `json:"Showing,omitempty"`
-	// Resumed keeps a rule from pausing again. Edited says that the contract
-	// has been given the alias or the field, or has refused it.
+	// Producers holds the producers that still show the change.
+	Producers map[string]*producerEvidence `json:"Showing,omitempty"`
+	// Resumed stops a rule from pausing producers again. Edited is true once an edit of the contract has been
+	// attempted, whether or not it succeeded.
 	Resumed bool `json:"Resumed"`
 	Edited  bool `json:"Edited"`
-	// Dormant says that the event's alias is stored, but that its topic is not enforced.
-	// Consumers still get the new name, so the event stays open until it is.
+	// Dormant is true if the event's alias is stored but the topic is not enforced. Consumers still receive the new
+	// name, so the event stays open until the topic is enforced.
 	Dormant bool `json:"Dormant,omitempty"`
 }
 
-type showing struct {
+type producerEvidence struct {
 	Last time.Time `json:"Last"`
-	// Owed is how many records must come without the change before it is gone.
-	Owed int64 `json:"Owed"`
+	// CleanNeeded is how many more records must arrive without the change before it counts as gone.
+	CleanNeeded int64 `json:"Owed"`
 }
 
-// evidence is what a detector knows of a change, beyond its words.
+// evidence is a change, with the details that rules, baseline updates and contract edits need.
 type evidence struct {
 	Change
 	From contract.Types `json:"From"`
-	// Rarity is how many records there are to each that shows the change.
+	// Rarity says that one in this many records shows the change.
 	Rarity int64 `json:"Rarity"`
-	// Mixed says that the old form is still being sent too.
+	// Mixed is true if records in the old form are still arriving too.
 	Mixed bool `json:"Mixed"`
-	// Declared says that it is the contract that the records differ from.
+	// Declared is true if the records differ from the contract, rather than from the learned baseline.
 	Declared bool `json:"Declared"`
-	// Forms and Offsets are those of the latest values, and Unit is set if it has changed.
-	Forms   []facet             `json:"Forms,omitempty"`
+	// Forms and Offsets describe the latest values. Unit is set if the unit of a Unix time has changed.
+	Forms   []feature           `json:"Forms,omitempty"`
 	Offsets []string            `json:"Offsets,omitempty"`
 	Unit    contract.TimeFormat `json:"Unit,omitempty"`
-	// Now describes the field as it is now, and all that is below it.
-	Now norms `json:"Now,omitempty"`
+	// Now describes the field, and every path below it, in the current records.
+	Now fieldBaselines `json:"Now,omitempty"`
 }
 
-// Finding is an open event as a part of its topic's incident.
+// Finding converts an open event to a finding for its topic's incident.
 func (e Event) Finding() incident.Finding {
 	const named = 3
 	f := incident.Finding{
@@ -180,9 +180,9 @@ func (e Event) Finding() incident.Finding {
 	return f
 }
 
-func (c *Case) settle(state State, actor string, now time.Time) {
+func (c *Case) close(state State, actor string, now time.Time) {
 	c.State, c.Settled, c.SettledBy, c.Paused = state, now, actor, nil
-	c.Memory.Live, c.Memory.Showing = state != Gone && c.Source == Traffic, nil
+	c.Memory.Live, c.Memory.Producers = state != Gone && c.Source == Traffic, nil
 }
 
 func appendNew[T comparable](list []T, item T) []T {

@@ -90,7 +90,7 @@ consumers:
 freshness: {every: 1h, time_field: placed_at}
 `
 
-// newFeed has no contract if text is empty.
+// newFeed returns a feed with the contract in text, or without a contract if text is empty.
 func newFeed(t testing.TB, seed uint64, text string) *feed {
 	r := rand.New(rand.NewPCG(seed, 6))
 	f := &feed{
@@ -98,11 +98,11 @@ func newFeed(t testing.TB, seed uint64, text string) *feed {
 		flush: []int{15, 40, 120, 300}[seed%4], median: 5 + 500*r.Float64(), sigma: 0.2 + 1.6*r.Float64(),
 		nulls: 0.3 + 0.6*r.Float64(), notes: 0.3 + 0.4*r.Float64(), delay: time.Duration(1+r.IntN(60)) * time.Second,
 	}
-	f.agree(text)
+	f.setContract(text)
 	return f
 }
 
-func (f *feed) agree(text string) {
+func (f *feed) setContract(text string) {
 	var c *contract.Contract
 	f.terms.Contracts = nil
 	if text != "" {
@@ -169,7 +169,7 @@ func (f *feed) add(p *profile.Profile) {
 	f.Add(f.terms, profile.Window{Key: profile.Key{Topic: "orders", Version: f.version, Producer: f.producer}, Profile: p}, f.now)
 }
 
-// settled learns a baseline from fewer records than one that settles by itself, which is the harder case.
+// settled settles the baseline early. A baseline learned from few records is the harder case.
 func (f *feed) settled() *feed {
 	f.send(1000, nil)
 	f.SetBaseline(f.version, "test", f.now)
@@ -178,7 +178,7 @@ func (f *feed) settled() *feed {
 
 var settledFeeds = map[string]*feed{}
 
-// settledFeed saves learning the same baseline twice.
+// settledFeed returns a feed with a settled baseline, which is cached between tests.
 func settledFeed(t testing.TB, seed uint64, text string) *feed {
 	key := fmt.Sprint(seed, text)
 	if settledFeeds[key] == nil {
@@ -199,7 +199,7 @@ func (f *feed) stored() *feed {
 	return f
 }
 
-// events lists kind, field and state of each.
+// events lists the kind, field and state of each event.
 func (f *feed) events() string {
 	var all []string
 	for _, c := range f.Cases {

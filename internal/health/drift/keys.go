@@ -7,18 +7,18 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// Events reach pages and logs, and edits reach contracts, so neither may hold a key
-// that is a value, such as a person's name. A key that is not spelt as a field's
-// name may still be a column heading, such as `Unit Price`; that takes evidence.
+// Events appear in pages and logs, and edits appear in contracts, so neither may contain a key that is really data,
+// such as a person's name. A key that is not spelled like a field name is shown only if there is evidence that it is a
+// column heading, such as `Unit Price`.
 
-// headingShare is the share of every window of the baseline that must have had a heading.
+// headingShare is the fraction of the records, in every window of the baseline, that must have a column heading.
 const headingShare = 0.5
 
-// mayShow reports whether each key in a path is a field's name.
-func (t *trial) mayShow(path string) bool {
+// safeToShow reports whether every key in path is a field name or a column heading.
+func (d *detector) safeToShow(path string) bool {
 	for path != "" {
-		p := t.placeOf(path)
-		if p.Key && !fieldpath.IsName(p.Name) && !t.isHeading(path, p) {
+		p := d.locationOf(path)
+		if p.Key && !fieldpath.IsName(p.Name) && !d.isHeading(path, p) {
 			return false
 		}
 		path = p.Parent
@@ -26,38 +26,39 @@ func (t *trial) mayShow(path string) bool {
 	return true
 }
 
-func (t *trial) placeOf(path string) place {
-	if e, known := t.expected[path]; known {
-		return e.place
+func (d *detector) locationOf(path string) location {
+	if e, known := d.expected[path]; known {
+		return e.location
 	}
-	if usual := t.usual[path]; usual != nil {
-		return usual.place
+	if baseline := d.baselines[path]; baseline != nil {
+		return baseline.location
 	}
-	return t.window.at(path).place
+	return d.window.at(path).location
 }
 
-// isHeading trusts a contract's keys, new keys beside a contract's headings, and the baseline's steady keys.
-func (t *trial) isHeading(path string, p place) bool {
-	_, expected := t.expected[path]
+// isHeading reports whether an oddly spelled key is a column heading. It is one if the contract declares it, if the
+// contract declares such a key in the same object, or if the baseline has it in most records.
+func (d *detector) isHeading(path string, p location) bool {
+	_, expected := d.expected[path]
 	switch {
-	case t.declared && expected:
+	case d.declared && expected:
 		return true
 	case fieldpath.IsData(p.Name):
 		return false
-	case t.declared:
-		parent := t.expected[p.Parent].rule
-		return parent != nil && slices.ContainsFunc(parent.Fields, hasDoubtfulKey)
+	case d.declared:
+		parent := d.expected[p.Parent].rule
+		return parent != nil && slices.ContainsFunc(parent.Fields, hasAmbiguousKey)
 	}
-	usual := t.usual[path]
-	return usual != nil && usual.Samples >= leastMissed && usual.Least[present] >= headingShare
+	baseline := d.baselines[path]
+	return baseline != nil && baseline.Samples >= minMissed && baseline.MinShares[present] >= headingShare
 }
 
-func hasDoubtfulKey(f *contract.Field) bool { return !fieldpath.IsName(f.Name) }
+func hasAmbiguousKey(f *contract.Field) bool { return !fieldpath.IsName(f.Name) }
 
-// withoutDoubtfulKeys leaves undescribed the contents of each object that has a key which may be a value.
-func withoutDoubtfulKeys(root *contract.Field) *contract.Field {
+// withoutAmbiguousKeys removes the fields of every object that has a key which might be data.
+func withoutAmbiguousKeys(root *contract.Field) *contract.Field {
 	root.Walk(func(_ string, f *contract.Field) {
-		if slices.ContainsFunc(f.Fields, hasDoubtfulKey) {
+		if slices.ContainsFunc(f.Fields, hasAmbiguousKey) {
 			f.Fields = nil
 		}
 	})

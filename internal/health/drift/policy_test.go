@@ -8,7 +8,7 @@ import (
 	"contractgateway/internal/config"
 )
 
-// A key that version 1 strips would land once it was adopted into that version.
+// A key that version 1 strips would reach the topic if it were adopted into that version.
 func TestAdoptFollowsTheRecordsOwnVersion(t *testing.T) {
 	for _, tc := range []struct {
 		own, highest string

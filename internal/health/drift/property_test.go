@@ -25,7 +25,7 @@ func randomJSON(r *rand.Rand, depth int) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-// One topic's records must never stop the watch of all.
+// No topic's records may cause a failure that stops drift detection for all topics.
 func TestAnyTrafficCanBeJudgedStoredAndAccepted(t *testing.T) {
 	aliased := strings.Replace(ordersContract, "amount_net: number", "amount_net: {type: object, aliases: [total], fields: {id: integer}}", 1)
 	for seed := range uint64(30) {

@@ -10,10 +10,10 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// Action is what a rule does about a change.
+// Action is what a drift rule does about a change.
 type Action string
 
-// The actions.
+// The actions of a drift rule.
 const (
 	Accept Action = "accept"
 	Alert  Action = "alert"
@@ -21,8 +21,7 @@ const (
 	Ignore Action = "ignore"
 )
 
-// ruling is how one change is treated.
-type ruling struct {
+type decision struct {
 	severity incident.Severity
 	action   Action
 	remap    bool
@@ -39,13 +38,13 @@ func defaultSeverity(kind contract.ChangeKind) incident.Severity {
 	return incident.Critical
 }
 
-// decide applies the first rule that matches. What it leaves out has its default.
-func decide(rules []contract.DriftRule, e evidence, source Source) ruling {
+// decide applies the first drift rule that matches the change, with defaults for whatever the rule does not set.
+func decide(rules []contract.DriftRule, e evidence, source Source) decision {
 	var rule contract.DriftRule
 	if at := slices.IndexFunc(rules, func(r contract.DriftRule) bool { return matches(r, e) }); at >= 0 {
 		rule = rules[at]
 	}
-	r := ruling{cmp.Or(incident.Severity(rule.Severity), defaultSeverity(e.Kind)), Action(rule.Action), rule.Remap, rule.Channels}
+	r := decision{cmp.Or(incident.Severity(rule.Severity), defaultSeverity(e.Kind)), Action(rule.Action), rule.Remap, rule.Channels}
 	switch {
 	case r.action != "":
 	case r.severity == incident.Info, source == Revision: // An owner needs no page about their own edit.
@@ -67,13 +66,13 @@ func matches(rule contract.DriftRule, e evidence) bool {
 }
 
 func selects(rule contract.DriftRule, path string) bool {
-	matched, _ := regexp.MatchString(rule.Field, path) // It compiled when the rule was read.
+	matched, _ := regexp.MatchString(rule.Field, path) // The pattern compiled when the rule was read.
 	return matched
 }
 
-// foretold returns the new names that rules give to this very field, so that a
-// rename is found even if the two names are nothing alike.
-func foretold(rules []contract.DriftRule, path string) (names []string) {
+// renameTargets returns the new names that drift rules give for the field at path. They let a rename be detected even
+// if the two names are not similar.
+func renameTargets(rules []contract.DriftRule, path string) (names []string) {
 	for _, rule := range rules {
 		if rule.Field != "" && rule.To != "" && selects(rule, path) {
 			names = append(names, rule.To[strings.LastIndex(rule.To, ".")+1:], rule.To)

@@ -12,109 +12,109 @@ import (
 )
 
 const (
-	// maxStreams bounds a topic's versions. The longest silent makes room.
-	maxStreams = 16
-	// maxLive bounds a topic's live events: those of added fields, and as many others.
+	// maxVersions limits the versions of one topic. The version that has been idle longest is evicted.
+	maxVersions = 16
+	// maxLive limits a topic's live events. It applies separately to added fields and to all other changes.
 	maxLive = 200
-	// maxShowing bounds the producers of one event.
-	maxShowing = 50
-	// replacedAfter is the silence after which a producer no longer keeps an event open, if others still send.
+	// maxEventProducers limits the producers that one event lists.
+	maxEventProducers = 50
+	// replacedAfter is how long an idle producer keeps an event open, while other producers send without the change.
 	replacedAfter = time.Hour
-	// forgottenAfter is how long a change that was accepted or ignored must be absent before it is news again.
+	// forgottenAfter is how long an accepted or ignored change must be absent before it can be reported again.
 	forgottenAfter = 7 * 24 * time.Hour
 )
 
-// Topic is all the state that it takes to judge one topic's traffic.
+// Topic holds all the state of drift detection for one topic.
 type Topic struct {
 	Name    string
 	Streams Streams
-	// Cases holds the live events, and those that have changed since it was read. A new one has no ID.
+	// Events holds the live events, and the events that have changed since the topic was loaded. A new event has no ID.
 	Cases []*Case
 
-	// Moves and Edits are left for the caller to store and to make.
+	// The caller must store BaselineChanges, and apply Edits to the contracts.
 	Moves []Baseline
 	Edits []Edit
 }
 
-// Streams holds the baselines and windows, by version.
-type Streams map[string]*stream
+// VersionStates maps each contract version to its baseline and windows.
+type Streams map[string]*versionState
 
-// Edit is an alias or a discovered field for the contract of an event's version.
+// Edit asks for an alias or a discovered field to be added to the contract of an event's version.
 type Edit struct {
 	Case *Case
-	// Alias is the new name of the event's field. If it is empty, Field goes into the object at Parent.
+	// Alias is the new name of the event's field. If Alias is empty, Field is added to the object at the path Parent.
 	Alias  string
 	Parent string
 	Field  *contract.Field
 }
 
-// statistical changes may not show in a window that has just begun.
+// statistical lists the kinds of change that need many records, and so may not show in a window that has just opened.
 var statistical = []contract.ChangeKind{contract.ChangeScaleShift, contract.ChangeTimezoneShift, contract.ChangeNarrowed}
 
-func contractOf(terms incident.Terms, version string) *contract.Contract {
+func contractOf(rules incident.Terms, version string) *contract.Contract {
 	if version == "" {
 		return nil
 	}
-	return terms.Contract(version)
+	return rules.Contract(version)
 }
 
-// Add judges one producer's latest records. It keeps the window's profile.
-func (t *Topic) Add(terms incident.Terms, w profile.Window, now time.Time) {
+// Add detects drift in one producer's latest records, and updates the topic's events. It retains w.Profile.
+func (t *Topic) Add(rules incident.Terms, w profile.Window, now time.Time) {
 	if w.Profile.Root.Counts.Written() == 0 {
 		return
 	}
-	s := t.stream(w.Version, now)
+	s := t.stateOf(w.Version, now)
 	if s.Settled.IsZero() && s.Records > 0 && now.Sub(s.Began) >= settleAfter {
 		t.settle(w.Version, incident.Gateway, "settled after a day", now)
 	}
-	judged := s.add(w.Producer, w.Profile, contractOf(terms, w.Version), terms.Policy.DriftRules, now)
+	detected := s.add(w.Producer, w.Profile, contractOf(rules, w.Version), rules.Policy.DriftRules, now)
 	for _, c := range t.Cases {
-		shown, seen := c.Memory.Showing[w.Producer], judged.window[c.Field]
+		shown, seen := c.Memory.Producers[w.Producer], detected.window[c.Field]
 		switch {
 		case shown == nil:
 		case c.Version != w.Version || !slices.Contains(statistical, c.Kind):
-			shown.Owed -= w.Profile.Records
-		case s.Producers[w.Producer].Closed && (seen == nil || seen.count >= leastSamples):
-			shown.Owed = 0
+			shown.CleanNeeded -= w.Profile.Records
+		case s.Producers[w.Producer].Closed && (seen == nil || seen.count >= minSamples):
+			shown.CleanNeeded = 0
 		}
 	}
-	for _, e := range judged.found {
-		if c := t.note(terms, w.Version, e, Traffic, now); c != nil {
-			c.see(w.Producer, e, s.Producers[w.Producer].Window.Fingerprint(), now)
-			t.act(terms, c, w.Producer, now)
+	for _, e := range detected.found {
+		if c := t.findOrOpen(rules, w.Version, e, Traffic, now); c != nil {
+			c.update(w.Producer, e, s.Producers[w.Producer].Window.Fingerprint(), now)
+			t.applyRules(rules, c, w.Producer, now)
 		}
 	}
 	if s.Settled.IsZero() && s.Records >= SettleRecords {
 		t.settle(w.Version, incident.Gateway, "settled", now)
 	}
 	for _, c := range t.Cases {
-		if c.Memory.Dormant && (terms.Policy.Mode == contract.ModeEnforce || terms.Policy.Suspended) {
+		if c.Memory.Dormant && (rules.Policy.Mode == contract.ModeEnforce || rules.Policy.Suspended) {
 			c.Memory.Dormant, c.Note = false, RemappedNote
 			if c.State == Open {
 				t.Accept(c, incident.Gateway, now)
 			}
 		}
-		c.review(w.Producer, terms.Policy.NullWindow, now)
+		c.closeIfGone(w.Producer, rules.Policy.NullWindow, now)
 	}
 }
 
-func (t *Topic) stream(version string, now time.Time) *stream {
+func (t *Topic) stateOf(version string, now time.Time) *versionState {
 	if t.Streams == nil {
 		t.Streams = Streams{}
 	}
 	if t.Streams[version] == nil {
-		if len(t.Streams) >= maxStreams {
+		if len(t.Streams) >= maxVersions {
 			delete(t.Streams, slices.MinFunc(t.Versions(), func(a, b string) int {
 				return t.Streams[a].LastSeen.Compare(t.Streams[b].LastSeen)
 			}))
 		}
-		t.Streams[version] = &stream{Began: now, LastSeen: now, Usual: norms{}, Producers: map[string]*producer{}}
+		t.Streams[version] = &versionState{Began: now, LastSeen: now, Baseline: fieldBaselines{}, Producers: map[string]*producer{}}
 	}
 	return t.Streams[version]
 }
 
-// Revise notes what a new revision of a version has done to its fields.
-func (t *Topic) Revise(terms incident.Terms, before, after *contract.Contract, now time.Time) {
+// Revise opens an event for each change to fields between two revisions of one contract version.
+func (t *Topic) Revise(rules incident.Terms, before, after *contract.Contract, now time.Time) {
 	for _, change := range contract.Compare(before, after) {
 		switch change.Kind {
 		case contract.ChangeOwner, contract.ChangeSLA, contract.ChangePolicy, contract.ChangeMetadata:
@@ -128,43 +128,43 @@ func (t *Topic) Revise(terms incident.Terms, before, after *contract.Contract, n
 			e.From = old.Types
 		}
 		if f := after.Root.Lookup(cmp.Or(change.To, change.Field)); f != nil {
-			e.Now = norms{change.To: {place: place{Name: f.Name}}}
+			e.Now = fieldBaselines{change.To: {location: location{Name: f.Name}}}
 			if change.Kind == contract.ChangeAdded && f.Discovered {
-				continue // It was an event when it was adopted.
+				continue // Adopting the field already produced an event.
 			}
 		}
-		if c := t.note(terms, after.Version.String(), e, Revision, now); c != nil {
+		if c := t.findOrOpen(rules, after.Version.String(), e, Revision, now); c != nil {
 			c.Memory.Evidence, c.Consumers, c.LastSeen = e, change.Consumers, now
-			t.act(terms, c, "", now)
+			t.applyRules(rules, c, "", now)
 		}
 	}
 }
 
-// note returns the live event of a change, which may be new, or nil if the change is dropped.
-func (t *Topic) note(terms incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
+// findOrOpen returns the live event of a change, or opens one. It returns nil if a rule or maxLive drops the change.
+func (t *Topic) findOrOpen(rules incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
 	c := t.live(version, source, e.Change)
 	if c == nil {
-		c = t.open(terms, version, e, source, now)
+		c = t.open(rules, version, e, source, now)
 	}
 	if c == nil {
 		return nil
 	}
-	// A contract may have come or gone since the event opened.
+	// A contract may have been added or retired since the event opened.
 	c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared
-	if contractOf(terms, version) != nil {
-		c.Consumers = terms.Consumers(version, e.Field)
+	if contractOf(rules, version) != nil {
+		c.Consumers = rules.Consumers(version, e.Field)
 	}
 	return c
 }
 
-func (t *Topic) open(terms incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
+func (t *Topic) open(rules incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
 	live := 0
 	for _, c := range t.Cases {
 		if c.Memory.Live && (c.Kind == contract.ChangeAdded) == (e.Kind == contract.ChangeAdded) {
 			live++
 		}
 	}
-	if live >= maxLive || decide(terms.Policy.DriftRules, e, source).action == Ignore {
+	if live >= maxLive || decide(rules.Policy.DriftRules, e, source).action == Ignore {
 		return nil
 	}
 	c := &Case{Event{Topic: t.Name, Version: version, Change: e.Change, Source: source, State: Open, Since: now}, Memory{Live: true}}
@@ -172,36 +172,36 @@ func (t *Topic) open(terms incident.Terms, version string, e evidence, source So
 	return c
 }
 
-func (c *Case) see(producer string, e evidence, fingerprint string, now time.Time) {
-	if c.State != Open && now.Sub(c.LastSeen) < time.Hour { // A settled event is not worth a write at each pass.
+func (c *Case) update(producer string, e evidence, fingerprint string, now time.Time) {
+	if c.State != Open && now.Sub(c.LastSeen) < time.Hour { // Update a closed event at most hourly, to save writes.
 		return
 	}
 	c.LastSeen, c.Detail, c.Fingerprint, c.Memory.Evidence = now, e.Detail, fingerprint, e
-	if len(c.Producers) < maxShowing {
+	if len(c.Producers) < maxEventProducers {
 		c.Producers = appendNew(c.Producers, producer)
 	}
-	if c.Memory.Showing == nil {
-		c.Memory.Showing = map[string]*showing{}
+	if c.Memory.Producers == nil {
+		c.Memory.Producers = map[string]*producerEvidence{}
 	}
-	if c.State == Open && (len(c.Memory.Showing) < maxShowing || c.Memory.Showing[producer] != nil) {
-		c.Memory.Showing[producer] = &showing{now, 10 * max(e.Rarity, 1)}
+	if c.State == Open && (len(c.Memory.Producers) < maxEventProducers || c.Memory.Producers[producer] != nil) {
+		c.Memory.Producers[producer] = &producerEvidence{now, 10 * max(e.Rarity, 1)}
 	}
 }
 
-// act applies the rules to an event that has just shown. They may have changed since it last did.
-func (t *Topic) act(terms incident.Terms, c *Case, producer string, now time.Time) {
-	e, enforced := c.Memory.Evidence, terms.Policy.Mode == contract.ModeEnforce
+// applyRules applies the drift rules each time that an event's change is seen, because the rules may have changed.
+func (t *Topic) applyRules(rules incident.Terms, c *Case, producer string, now time.Time) {
+	e, enforced := c.Memory.Evidence, rules.Policy.Mode == contract.ModeEnforce
 	if added := e.Now[e.Field]; c.Kind == contract.ChangeAdded && e.Declared && added != nil && c.State != Ignored &&
-		terms.PolicyOf(c.Version).UnknownFields == contract.UnknownAdopt && !c.Memory.Edited {
+		rules.PolicyOf(c.Version).UnknownFields == contract.UnknownAdopt && !c.Memory.Edited {
 		c.Memory.Edited, t.Edits = true, append(t.Edits, Edit{Case: c, Parent: added.Parent, Field: loosen(e.Now.tree(e.Field))})
 	}
-	r := decide(terms.Policy.DriftRules, e, c.Source)
+	r := decide(rules.Policy.DriftRules, e, c.Source)
 	// A rename that was accepted under observe needs its alias once the topic is enforced.
 	switch {
 	case !r.remap || c.Memory.Edited || c.Source == Revision || c.State == Ignored:
 	case !c.Remappable:
 		c.Note = "not remapped, since there is no contract"
-	case !enforced && !terms.Policy.Suspended: // While suspended, strip would remove the new name.
+	case !enforced && !rules.Policy.Suspended: // While suspended, strip would otherwise remove the new name.
 		c.Note = "not remapped under observe"
 	default:
 		t.Remap(c)
@@ -222,7 +222,7 @@ func (t *Topic) act(terms incident.Terms, c *Case, producer string, now time.Tim
 		c.Note = "not paused under observe"
 	case producer == profile.Other:
 		c.Note = "not paused where producers are too many to tell apart"
-	case len(c.Paused) < maxShowing:
+	case len(c.Paused) < maxEventProducers:
 		c.Paused = appendNew(c.Paused, producer)
 		if !c.Memory.Edited {
 			c.Note = ""
@@ -230,23 +230,24 @@ func (t *Topic) act(terms incident.Terms, c *Case, producer string, now time.Tim
 	}
 }
 
-// review ends an event that no longer shows, after records from a producer.
-func (c *Case) review(heard string, quiet time.Duration, now time.Time) {
+// closeIfGone closes an event whose change no producer shows any more. sender is the producer that has just sent
+// records.
+func (c *Case) closeIfGone(sender string, quiet time.Duration, now time.Time) {
 	if c.State != Open {
 		c.Memory.Live = c.Memory.Live && now.Sub(c.LastSeen) < forgottenAfter
 		return
 	}
-	others := c.Memory.Showing[heard] == nil
-	maps.DeleteFunc(c.Memory.Showing, func(producer string, shown *showing) bool {
+	others := c.Memory.Producers[sender] == nil
+	maps.DeleteFunc(c.Memory.Producers, func(producer string, shown *producerEvidence) bool {
 		since := now.Sub(shown.Last)
-		return since >= quiet && (shown.Owed <= 0 || others && producer != heard && since >= replacedAfter)
+		return since >= quiet && (shown.CleanNeeded <= 0 || others && producer != sender && since >= replacedAfter)
 	})
-	if len(c.Memory.Showing) == 0 && len(c.Paused) == 0 && c.PromotedBy == "" && c.Source == Traffic && !c.Memory.Dormant {
-		c.settle(Gone, incident.Gateway, now)
+	if len(c.Memory.Producers) == 0 && len(c.Paused) == 0 && c.PromotedBy == "" && c.Source == Traffic && !c.Memory.Dormant {
+		c.close(Gone, incident.Gateway, now)
 	}
 }
 
-// Successor returns the live event of the same change as c, or nil.
+// Successor returns the live event for the same change as c, or nil.
 func (t *Topic) Successor(c *Case) *Case { return t.live(c.Version, c.Source, c.Change) }
 
 func (t *Topic) live(version string, source Source, change Change) *Case {
@@ -258,7 +259,7 @@ func (t *Topic) live(version string, source Source, change Change) *Case {
 	return nil
 }
 
-// Paused returns, by producer, an event that has paused it.
+// Paused maps each paused producer to one of the events that paused it.
 func (t *Topic) Paused() map[string]*Case {
 	paused := map[string]*Case{}
 	for _, c := range t.Cases {

@@ -93,8 +93,8 @@ func TestRuleFindsARenameToAnUnlikeName(t *testing.T) {
 	}
 }
 
-func TestEventIsGoneOnceItsProducersHaveMended(t *testing.T) {
-	for name, mend := range map[string]func(f *feed){
+func TestEventIsGoneOnceItsProducersAreFixed(t *testing.T) {
+	for name, fix := range map[string]func(f *feed){
 		"put right":           func(f *feed) { f.send(610, nil) },
 		"on the next version": func(f *feed) { f.version = "2"; f.send(610, renameAmount) },
 		"replaced":            func(f *feed) { f.producer, f.now = "older", f.now.Add(time.Hour); f.send(1, nil) },
@@ -107,7 +107,7 @@ func TestEventIsGoneOnceItsProducersHaveMended(t *testing.T) {
 			f.want("renamed amount_net amount_total open")
 			f.producer = "checkout"
 			f.send(1, renameAmount)
-			mend(f.stored())
+			fix(f.stored())
 			f.want("renamed amount_net amount_total gone")
 		})
 	}
@@ -137,7 +137,7 @@ func TestPauseLastsUntilSomeoneActs(t *testing.T) {
 	}
 }
 
-func TestIgnoredChangeIsNewsAgainAfterAWeekWithoutIt(t *testing.T) {
+func TestIgnoredChangeIsReportedAgainAfterAWeekWithoutIt(t *testing.T) {
 	f := newFeed(t, 1, ordersContract)
 	f.send(20, dropStatus)
 	f.Cases[0].Ignore("ann", f.now)
@@ -173,7 +173,7 @@ func TestProducersMayDiffer(t *testing.T) {
 	both(till)
 	f.want("")
 
-	// What is accepted of one is not demanded of the other.
+	// A change that was accepted for one producer is not required of the other.
 	renamed := func(f *feed, r record, n int) record { return renameAmount(f, till(f, r, n), n) }
 	both(renamed)
 	f.Accept(f.Cases[0], "ann", f.now)
@@ -258,11 +258,11 @@ func TestStateIsBounded(t *testing.T) {
 	if last := f.Cases[len(f.Cases)-1]; len(f.Cases) != maxLive+1 || last.Kind != contract.ChangeRemoved || len(f.Streams["1"].Producers) != maxProducers {
 		t.Errorf("%d events, the last %s, and %d producers", len(f.Cases), last.Change, len(f.Streams["1"].Producers))
 	}
-	for n := range 2 * maxStreams {
+	for n := range 2 * maxVersions {
 		f.version = fmt.Sprint(n)
 		f.send(1, nil)
 	}
-	if len(f.Streams) != maxStreams {
+	if len(f.Streams) != maxVersions {
 		t.Errorf("%d versions", len(f.Streams))
 	}
 }
@@ -274,7 +274,7 @@ func TestRuleRemapsAnAcceptedRenameOnceTheTopicIsEnforced(t *testing.T) {
 	if len(f.Edits) > 0 {
 		t.Fatalf("edits under observe: %+v", f.Edits)
 	}
-	f.agree(withPolicy("{" + rules + "}"))
+	f.setContract(withPolicy("{" + rules + "}"))
 	f.stored().send(60, renameAmount)
 	f.want("renamed amount_net amount_total accepted")
 	if len(f.Edits) != 1 || f.Edits[0].Alias != "amount_total" {
@@ -285,7 +285,7 @@ func TestRuleRemapsAnAcceptedRenameOnceTheTopicIsEnforced(t *testing.T) {
 func TestOpenEventFollowsAContractThatComesLater(t *testing.T) {
 	f := settledFeed(t, 0, "")
 	f.send(20, renameAmount)
-	f.agree(ordersContract)
+	f.setContract(ordersContract)
 	f.send(20, renameAmount)
 	f.want("renamed amount_net amount_total open")
 	if c := f.Cases[0]; !c.Remappable || !slices.Equal(c.Consumers, []string{"ledger"}) {

@@ -8,45 +8,46 @@ import (
 	"contractgateway/contract"
 )
 
-func (t *trial) types(path string, e expectation) {
-	seen, latest := t.window.at(path), t.latest.at(path)
-	if e.rule.Types == 0 || t.newUnit(path, e) {
+func (d *detector) types(path string, e expectation) {
+	seen, latest := d.window.at(path), d.latest.at(path)
+	if e.rule.Types == 0 || d.newUnit(path, e) {
 		return
 	}
-	var novel []facet
+	var novel []feature
 	var count int64
 	for _, form := range slices.Sorted(maps.Keys(latest.forms)) {
-		// To a contract 3.0 is an integer, though it is written as a number.
-		whole := form == formNumber && t.declared && !seen.fractional() && t.takes(e, formInt32)
-		if !whole && !t.takes(e, form) {
+		// A contract accepts 3.0 as an integer, although a profile counts it as a number.
+		whole := form == formNumber && d.declared && !seen.fractional() && d.accepts(e, formInt32)
+		if !whole && !d.accepts(e, form) {
 			novel, count = append(novel, form), count+seen.forms[form]
 		}
 	}
-	if of := seen.count - seen.nulls; t.enough(count, of) {
-		// Only the new forms count, or the first flush of a new type would pass for a widening.
+	if of := seen.count - seen.nulls; d.enough(count, of) {
+		// Classify by the new forms alone. Otherwise, a flush with both the old and a new type would look like a
+		// widening.
 		now := fieldOf(novel...)
-		if kin := kinOf(e.rule); now.Types&^kin == 0 && now.Types != contract.TypeTimestamp {
+		if family := familyOf(e.rule); now.Types&^family == 0 && now.Types != contract.TypeTimestamp {
 			now.Types |= e.rule.Types
 			now.TimeFormat = e.rule.TimeFormat
 		}
-		c := retyped(e.rule, tidy(now))
-		t.add(cmp.Or(c.Kind, contract.ChangeWidened), path, count, of, c.Detail).Mixed = len(novel) < len(latest.forms)
+		c := retyped(e.rule, simplifyTypes(now))
+		d.add(cmp.Or(c.Kind, contract.ChangeWidened), path, count, of, c.Detail).Mixed = len(novel) < len(latest.forms)
 	}
-	// Cents are whole numbers, and that is a shift of scale.
-	rescaled := len(e.usual.Sizes) > 0 && seen.size.samples > 0 && (seen.size.samples < leastSamples || e.usual.unusualSize(seen.size))
-	if t.declared || len(novel) > 0 || len(t.trail.Lapses[path]) == 0 || rescaled {
+	// A switch to cents makes all numbers whole. That is a change of scale, so do not report a narrower type.
+	rescaled := len(e.baseline.Sizes) > 0 && seen.size.samples > 0 && (seen.size.samples < minSamples || e.baseline.unusualSize(seen.size))
+	if d.declared || len(novel) > 0 || len(d.history.Absences[path]) == 0 || rescaled {
 		return
 	}
-	left := slices.DeleteFunc(slices.Clone(e.usual.Forms), func(form facet) bool { return t.missed(path, form) >= leastMissed })
-	if len(left) < len(e.usual.Forms) && len(latest.forms) > 0 {
+	left := slices.DeleteFunc(slices.Clone(e.baseline.Forms), func(form feature) bool { return d.missed(path, form) >= minMissed })
+	if len(left) < len(e.baseline.Forms) && len(latest.forms) > 0 {
 		if c := retyped(e.rule, fieldOf(slices.AppendSeq(left, maps.Keys(seen.forms))...)); c.Kind == contract.ChangeNarrowed {
-			t.add(c.Kind, path, 1, 1, c.Detail)
+			d.add(c.Kind, path, 1, 1, c.Detail)
 		}
 	}
 }
 
-// kinOf returns the types that JSON writes like one of the field's.
-func kinOf(f *contract.Field) contract.Types {
+// familyOf returns the types that JSON writes in the same way as one of the types of f.
+func familyOf(f *contract.Field) contract.Types {
 	if unixTime(f) {
 		return numbers
 	}
@@ -67,10 +68,10 @@ func unixTime(f *contract.Field) bool {
 	return f.Types&contract.TypeTimestamp != 0 && !slices.Contains([]contract.TimeFormat{"", contract.TimeRFC3339, contract.TimeLocal}, f.TimeFormat)
 }
 
-// takes reports whether a value of this form is no news.
-func (t *trial) takes(e expectation, form facet) bool {
+// accepts reports whether a value of the given form matches the expectation.
+func (d *detector) accepts(e expectation, form feature) bool {
 	types := formTypes[form]
-	if !t.declared && slices.Contains(e.usual.Forms, form) || types != contract.TypeTimestamp && e.rule.Types&types != 0 ||
+	if !d.declared && slices.Contains(e.baseline.Forms, form) || types != contract.TypeTimestamp && e.rule.Types&types != 0 ||
 		unixTime(e.rule) && types&wholes != 0 {
 		return true
 	}
@@ -78,7 +79,7 @@ func (t *trial) takes(e expectation, form facet) bool {
 	return kind == "" || kind == contract.ChangeNarrowed
 }
 
-// retyped classifies a change of type as `gateway diff` does. Its kind is empty if there is none.
+// retyped classifies a change of type as `gateway diff` does. The result's Kind is empty if the type is unchanged.
 func retyped(before, after *contract.Field) (change contract.Change) {
 	bare := func(f *contract.Field) *contract.Field {
 		return &contract.Field{Types: f.Types, TimeFormat: f.TimeFormat}

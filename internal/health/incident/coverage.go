@@ -8,22 +8,21 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// maxOutages bounds the outages that are remembered.
 const maxOutages = 200
 
-// Coverage is how far the watch has got, and when it could not see.
+// Coverage records how far the lease holder has evaluated the replicas' counts, and which periods it has no counts for.
 type Coverage struct {
-	// Horizon is the time up to which all replicas' counts have been judged.
+	// Horizon is the time up to which the counts of all replicas have been evaluated.
 	Horizon time.Time `json:"Horizon"`
-	// Outages are the times when no gateway could take records, in order.
+	// Outages lists, in order, the periods in which no replica could accept records.
 	Outages []freshness.Span `json:"Outages"`
-	// Lost is the end of the last time of which some counts never came.
+	// Lost is the end of the latest period for which some replica's counts never arrived.
 	Lost time.Time `json:"Lost"`
-	// Sampled is when the end offsets that the watches hold were read.
+	// Sampled is when the topics' end offsets were last read.
 	Sampled time.Time `json:"Sampled"`
 }
 
-// Advance moves the horizon on. Whatever up does not cover of the way is an outage.
+// Advance moves Horizon forward. Any time in between that no span in up covers is recorded as an outage.
 func (c *Coverage) Advance(horizon time.Time, up []freshness.Span) {
 	if !horizon.After(c.Horizon) {
 		return

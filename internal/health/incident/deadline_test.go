@@ -14,21 +14,21 @@ import (
 
 func TestOwnersAreWarnedThreeTimesAndNeverWoken(t *testing.T) {
 	date := monday.AddDate(0, 0, 20)
-	rules := config.Rules{Defaults: contract.Policy{EnforceFrom: date}}
+	settings := config.Rules{Defaults: contract.Policy{EnforceFrom: date}}
 	w, idle := Watch{Health: Health{Topic: "clicks", Arrivals: Arrivals{LastSeen: monday}}}, Watch{}
 	var open Case
 	var got []string
 	for now := monday; !now.After(date); now = now.Add(time.Hour) {
-		terms := Terms{Policy: rules.Resolve("clicks", nil, now)}
-		findings := w.Judge(terms, now, nil)
+		rules := Terms{Policy: settings.Resolve("clicks", nil, now)}
+		findings := w.Judge(rules, now, nil)
 		if len(findings) == 0 && open.Opened.IsZero() {
 			continue
 		}
-		if news := open.Review(findings, terms, &w, now, 0).News; news != "" {
+		if news := open.Review(findings, rules, &w, now, 0).News; news != "" {
 			got = append(got, fmt.Sprint(date.Sub(now).Hours()/24, " ", news, " ", open.Severity))
 		}
-		terms.Contracts = []*contract.Contract{{}}
-		if spared := append(w.judgeDate(terms, now), idle.judgeDate(Terms{Policy: terms.Policy}, now)...); len(spared) > 0 {
+		rules.Contracts = []*contract.Contract{{}}
+		if spared := append(w.evaluateDeadline(rules, now), idle.evaluateDeadline(Terms{Policy: rules.Policy}, now)...); len(spared) > 0 {
 			t.Fatalf("a topic with nothing to lose is warned: %v", spared)
 		}
 	}
@@ -51,27 +51,27 @@ func TestForecasts(t *testing.T) {
 		w.Add(Terms{Policy: config.Effective{NullWindow: time.Hour}, Revisions: map[string]uint64{"": e.Revision}}, e, e.LastSeen)
 	}
 	send("gone", -time.Minute, 5)
-	send("mended", -time.Minute, 5)
-	send("mended", time.Minute, 0)
+	send("fixed", -time.Minute, 5)
+	send("fixed", time.Minute, 0)
 	send("wrong", -time.Minute, 5)
 	send("wrong", time.Minute, 2)
 	for hasContract, want := range map[bool][]string{
-		true:  {"gone untested 0 []", "mended ready 0 []", "wrong some_blocked 2 [{required id}]"},
-		false: {"gone all_blocked 0 [{no_contract }]", "mended all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
+		true:  {"gone untested 0 []", "fixed ready 0 []", "wrong some_blocked 2 [{required id}]"},
+		false: {"gone all_blocked 0 [{no_contract }]", "fixed all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
 	} {
-		terms := Terms{Revisions: map[string]uint64{"": 2}}
+		rules := Terms{Revisions: map[string]uint64{"": 2}}
 		if hasContract {
-			terms.Contracts = []*contract.Contract{{}}
+			rules.Contracts = []*contract.Contract{{}}
 		}
 		var got []string
-		for _, f := range w.Forecasts(terms, monday) {
+		for _, f := range w.Forecasts(rules, monday) {
 			got = append(got, fmt.Sprintf("%s %s %d %v", f.Producer, f.Outlook, f.Blocked, f.Causes))
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if terms := (Terms{Policy: config.Effective{Pending: true, EnforceFrom: monday.Add(time.Hour)}, Contracts: []*contract.Contract{{}}, Revisions: map[string]uint64{"": 2}}); len(w.judgeDate(terms, monday)) != 1 {
+	if rules := (Terms{Policy: config.Effective{Pending: true, EnforceFrom: monday.Add(time.Hour)}, Contracts: []*contract.Contract{{}}, Revisions: map[string]uint64{"": 2}}); len(w.evaluateDeadline(rules, monday)) != 1 {
 		t.Error("the owner of records that break their contract is not warned")
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// maxOfKind bounds an incident's findings of one kind. One more finding stands for the rest.
-const maxOfKind = maxRuns + 1
+// maxOfKind limits an incident's findings of one kind. One extra finding summarises the rest.
+const maxOfKind = maxStreaks + 1
 
-// identity is what a finding is about.
+// identity holds the fields that make two findings the same finding.
 type identity struct {
 	Kind     Kind   `json:"Kind"`
 	Version  string `json:"Version,omitempty"`
@@ -23,7 +23,7 @@ type identity struct {
 	Drift    int64  `json:"Drift,omitempty"`
 }
 
-// identity is the same for a producer's violations whichever field has most, and for a breach whoever sends the nulls.
+// identity ignores the field of a violations finding and the producer of a null breach, because both can change.
 func (f Finding) identity() identity {
 	id := identity{f.Kind, f.Version, f.Producer, f.Field, f.Drift}
 	switch f.Kind {
@@ -35,14 +35,14 @@ func (f Finding) identity() identity {
 	return id
 }
 
-// Same reports whether two findings are about one thing.
+// Same reports whether two findings are about the same problem.
 func (f Finding) Same(other Finding) bool { return f.identity() == other.identity() }
 
-func (f Finding) holds() bool { return f.Cleared.IsZero() }
+func (f Finding) active() bool { return f.Cleared.IsZero() }
 
-func (f Finding) recent(now time.Time) bool { return f.holds() || now.Sub(f.Cleared) < newsAgain }
+func (f Finding) recent(now time.Time) bool { return f.active() || now.Sub(f.Cleared) < renotifyAfter }
 
-// Latest keeps only the last of the findings that are about the same thing.
+// Latest removes duplicates from findings, keeping the last finding about each problem.
 func Latest(findings []Finding) []Finding {
 	seen := make(map[identity]bool, len(findings))
 	var latest []Finding
@@ -55,7 +55,7 @@ func Latest(findings []Finding) []Finding {
 	return latest
 }
 
-// bound keeps the worst and oldest findings of each kind, and sums up the others.
+// bound keeps the most severe and oldest findings of each kind, and replaces the others with a summary.
 func bound(topic string, findings []Finding) []Finding {
 	if len(findings) <= maxOfKind {
 		return findings
@@ -84,16 +84,16 @@ func bound(topic string, findings []Finding) []Finding {
 	return append(kept, rests...)
 }
 
-// Ending says why a finding has cleared, unless good records have shown that the fault is over.
+// Ending says why a finding cleared. It is empty if good records showed that the problem is fixed.
 type Ending struct {
 	Because string `json:"cleared_because,omitempty"`
-	// Unchecked says that the fault may well go on, but is no longer looked for.
+	// Unchecked is true if the problem may continue, but the gateway no longer checks for it.
 	Unchecked bool `json:"unchecked,omitempty"`
-	// Continued says that the fault goes on in other incidents.
+	// Continued is true if the problem continues in other incidents.
 	Continued bool `json:"continued,omitempty"`
 }
 
-// Outcome is a cleared finding's summary, with the reason if it has one.
+// Outcome returns a cleared finding's summary, followed by the reason why it cleared, if there is one.
 func (f Finding) Outcome() string {
 	if f.Because == "" {
 		return f.Summary
@@ -101,17 +101,17 @@ func (f Finding) Outcome() string {
 	return f.Summary + " (ended because " + f.Because + ")"
 }
 
-// Unchecked reports whether an incident has ended because its last fault is no longer looked for.
+// Unchecked reports whether the incident ended because the gateway stopped checking for its last problem.
 func (i Incident) Unchecked() bool {
 	return slices.ContainsFunc(i.lastToClear(), func(f Finding) bool { return f.Unchecked })
 }
 
-// Continued reports whether an incident has ended because other incidents have taken its fault over.
+// Continued reports whether the incident ended because its problem continues in other incidents.
 func (i Incident) Continued() bool {
 	return slices.ContainsFunc(i.lastToClear(), func(f Finding) bool { return f.Continued })
 }
 
-// closing is the last line of a resolved incident's history.
+// closing returns the last entry of a resolved incident's history.
 func (i Incident) closing() string {
 	switch {
 	case i.Continued():
@@ -122,11 +122,11 @@ func (i Incident) closing() string {
 	return "every finding has cleared"
 }
 
-// lastToClear is empty while a finding holds.
+// lastToClear returns the findings that cleared last, or nil if any finding is still active.
 func (i Incident) lastToClear() (last []Finding) {
 	for _, f := range i.Findings {
 		switch {
-		case f.holds():
+		case f.active():
 			return nil
 		case last == nil || f.Cleared.After(last[0].Cleared):
 			last = []Finding{f}
@@ -137,16 +137,16 @@ func (i Incident) lastToClear() (last []Finding) {
 	return last
 }
 
-func endingOf(f Finding, terms Terms, w *Watch) Ending {
+func endingOf(f Finding, rules Terms, w *Watch) Ending {
 	unchecked := func(because string) Ending { return Ending{Because: because, Unchecked: true} }
 	switch {
 	case f.Kind == LettersExpiring:
 		return Ending{Because: "those letters have been replayed, or Kafka has deleted them"}
-	case terms.Policy.Mode == contract.ModeOff:
+	case rules.Policy.Mode == contract.ModeOff:
 		return unchecked("the topic's mode is now off, so nothing checks it")
 	case w == nil || f.Field == tally.Other || f.Kind == Drift || f.Kind == Paused || f.Kind == Unwatched:
 		return Ending{}
-	case f.Version != "" && terms.Contract(f.Version) == nil:
+	case f.Version != "" && rules.Contract(f.Version) == nil:
 		return unchecked("version " + f.Version + " has been retired")
 	}
 	switch f.Kind {
@@ -159,7 +159,7 @@ func endingOf(f Finding, terms Terms, w *Watch) Ending {
 			return unchecked("no record has come for a week")
 		}
 	case Stale, AgeUnknown:
-		if terms.freshness(f.Version).MaxAge == 0 {
+		if rules.freshness(f.Version).MaxAge == 0 {
 			return unchecked("the contract no longer has a max_age")
 		}
 	case Silence, NeverSeen, AllRejected:
@@ -167,21 +167,21 @@ func endingOf(f Finding, terms Terms, w *Watch) Ending {
 			return unchecked("the contract no longer expects a record by now")
 		}
 	case Violations:
-		if slices.ContainsFunc(w.Memory.Failing, func(r run) bool { return r.Producer == f.Producer }) {
+		if slices.ContainsFunc(w.Memory.Failing, func(r streak) bool { return r.Producer == f.Producer }) {
 			return Ending{Because: "no more bad records have come, though no good ones have shown a fix"}
 		}
 	case EnforcedIn14Days, EnforcedIn7Days, EnforcedIn1Day:
-		if terms.Policy.Mode == contract.ModeEnforce {
+		if rules.Policy.Mode == contract.ModeEnforce {
 			return Ending{Because: "the topic is now enforced"}
 		}
-		if len(w.judgeDate(terms, terms.Policy.EnforceFrom)) > 0 {
+		if len(w.evaluateDeadline(rules, rules.Policy.EnforceFrom)) > 0 {
 			return Ending{Because: "the date is nearer, or has been moved"}
 		}
 	}
 	return Ending{}
 }
 
-// arrivalsOf returns a declared producer's, or else the topic's.
+// arrivalsOf returns the arrivals of a declared producer. For any other name, it returns the topic's arrivals.
 func (w *Watch) arrivalsOf(producer string) Arrivals {
 	if at := slices.IndexFunc(w.Producers, func(p Producer) bool { return p.Name == producer && !p.Declared.IsZero() }); at >= 0 {
 		return w.Producers[at].Arrivals
@@ -189,7 +189,7 @@ func (w *Watch) arrivalsOf(producer string) Arrivals {
 	return w.Arrivals
 }
 
-// overdueOtherwise reports whether another finding has taken over from one about a flow.
+// overdueOtherwise reports whether records are still overdue, so that a different finding has replaced a cleared one.
 func (w *Watch) overdueOtherwise(producer string) bool {
 	flow := w.arrivalsOf(producer).Flow
 	return flow != "" && flow != FlowFresh && flow != FlowWaiting

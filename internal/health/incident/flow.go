@@ -10,33 +10,32 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// Excuse takes note that a replica's counts of some time are lost. Any producer
-// may have sent then, so the cadence starts afresh, unless the topic's present
-// end shows that none did.
+// NoteLostCounts records that a replica's counts for a period are lost. Any producer may have sent records then, so
+// freshness deadlines restart from the end of the period, unless the end offsets show that the topic did not grow.
 func (w *Watch) Excuse(lost freshness.Span, end End) {
 	g := w.Memory.Growth
 	if w.Memory.Promised.IsZero() || end.Partitions > 0 && end == g.End && !g.Grew.After(lost.From) {
 		return
 	}
-	excuse := func(name string, flow Flow) {
+	restart := func(name string, flow Flow) {
 		if flow != FlowFresh && flow != FlowWaiting {
-			return // Only a record ends a silence that has been found.
+			return // Once a silence has been reported, only a record ends it.
 		}
-		if w.Memory.Excused == nil {
-			w.Memory.Excused = map[string]time.Time{}
+		if w.Memory.UncountedUntil == nil {
+			w.Memory.UncountedUntil = map[string]time.Time{}
 		}
-		w.Memory.Excused[name] = lost.To
+		w.Memory.UncountedUntil[name] = lost.To
 	}
-	excuse("", w.Flow)
+	restart("", w.Flow)
 	for _, p := range w.Producers {
-		excuse(p.Name, p.Flow)
+		restart(p.Name, p.Flow)
 	}
 }
 
-// declare brings the producers and the promise up to date with the terms.
-func (w *Watch) declare(terms Terms, now time.Time) {
+// syncContract updates the declared producers, and the start of the freshness promise, from the current contract.
+func (w *Watch) syncContract(rules Terms, now time.Time) {
 	var declared []string
-	if c := terms.Contract(""); c != nil {
+	if c := rules.Contract(""); c != nil {
 		declared = c.Producers
 	}
 	declared = slices.Sorted(slices.Values(declared))
@@ -51,45 +50,45 @@ func (w *Watch) declare(terms Terms, now time.Time) {
 		p.Flow = ""
 		if _, listed := slices.BinarySearch(declared, p.Name); !listed {
 			p.Declared = time.Time{}
-			delete(w.Memory.Excused, p.Name)
+			delete(w.Memory.UncountedUntil, p.Name)
 		}
 	}
 	w.Producers = slices.DeleteFunc(w.Producers, func(p Producer) bool { return p.Declared.IsZero() && p.LastSeen.IsZero() })
-	if terms.cadence().Every == 0 {
-		w.Memory.Promised, w.Memory.Excused = time.Time{}, nil
+	if rules.cadence().Every == 0 {
+		w.Memory.Promised, w.Memory.UncountedUntil = time.Time{}, nil
 	} else if w.Memory.Promised.IsZero() {
 		w.Memory.Promised = now
 	}
 }
 
-func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) (findings []Finding) {
-	w.declare(terms, tally.Later(now, terms.Read))
-	cadence, g := terms.cadence(), &w.Memory.Growth
+func (w *Watch) evaluateFlow(rules Terms, now time.Time, outages []freshness.Span) (findings []Finding) {
+	w.syncContract(rules, tally.Later(now, rules.Read))
+	cadence, g := rules.cadence(), &w.Memory.Growth
 	until := w.Bypassed.Add(bypassHold)
 	if cadence.Every > 0 && !g.Since.IsZero() {
 		until = freshness.Deadline(cadence, w.Bypassed, outages...)
 	}
-	if len(terms.Contracts) == 0 || !now.Before(until) {
+	if len(rules.Contracts) == 0 || !now.Before(until) {
 		g.Since, g.Records = time.Time{}, 0
 	}
 
 	var unheard []string
 	check := func(name string, declared time.Time, a *Arrivals) {
-		since := tally.Later(tally.Later(w.Memory.Promised, declared), w.Memory.Excused[name])
+		since := tally.Later(tally.Later(w.Memory.Promised, declared), w.Memory.UncountedUntil[name])
 		state := freshness.Check(cadence, freshness.Feed{Since: since, LastSeen: a.LastSeen, LastLanded: a.LastLanded}, now, outages...)
 		a.Flow = Flow(state)
 		switch {
 		case !state.Overdue():
 		case state != freshness.AllRejected && !g.Since.IsZero() && (name == "" || w.Flow == FlowBypassed):
-			// The topic is not silent, and nobody can tell who writes to it.
+			// Records reach the topic without passing the gateway, so it is unknown which producer sends them.
 			a.Flow = FlowBypassed
 			if name != "" {
 				unheard = append(unheard, name)
 			}
-		case state == freshness.AllRejected && terms.refusesNulls() && slices.ContainsFunc(w.Nulls, func(n NullRate) bool { return !n.Breached.IsZero() }):
-			// The breach's page has said that its records are refused.
+		case state == freshness.AllRejected && rules.blocksNulls() && slices.ContainsFunc(w.Nulls, func(n NullRate) bool { return !n.Breached.IsZero() }):
+			// The page about the null breach has already said that these records are blocked.
 		default:
-			findings = append(findings, w.overdue(terms, name, a, tally.Later(w.Memory.Promised, declared)))
+			findings = append(findings, w.overdue(rules, name, a, tally.Later(w.Memory.Promised, declared)))
 		}
 	}
 	if cadence.Every > 0 {
@@ -100,14 +99,14 @@ func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) 
 				check(p.Name, p.Declared, &p.Arrivals)
 			}
 		}
-		// A producer's finding says all that the topic's would, and names it.
+		// Drop the topic's finding if a producer has one of the same kind, which says the same and names the producer.
 		if ofTopic > 0 && slices.ContainsFunc(findings[1:], func(f Finding) bool { return f.Kind == findings[0].Kind }) {
 			findings = findings[1:]
 		}
 	}
 	if !g.Since.IsZero() {
 		f := Finding{
-			Kind: Bypass, Severity: Warning, Since: g.Since, Records: g.Records, Consumers: terms.Consumers(""),
+			Kind: Bypass, Severity: Warning, Since: g.Since, Records: g.Records, Consumers: rules.Consumers(""),
 			Summary: "the topic grows by more records than the gateway passes, so a producer bypasses it and goes unchecked",
 		}
 		if len(unheard) > 0 {
@@ -118,9 +117,9 @@ func (w *Watch) judgeFlow(terms Terms, now time.Time, outages []freshness.Span) 
 	return findings
 }
 
-// overdue words the broken promise of a producer, or of the topic if name is empty.
-func (w *Watch) overdue(terms Terms, name string, a *Arrivals, promised time.Time) Finding {
-	f := Finding{Severity: Critical, Producer: name, Since: a.LastLanded, Consumers: terms.Consumers("")}
+// overdue returns the finding for a producer that missed its freshness deadline, or for the topic if name is empty.
+func (w *Watch) overdue(rules Terms, name string, a *Arrivals, promised time.Time) Finding {
+	f := Finding{Severity: Critical, Producer: name, Since: a.LastLanded, Consumers: rules.Consumers("")}
 	if f.Since.IsZero() {
 		f.Since = promised
 	}
@@ -130,7 +129,7 @@ func (w *Watch) overdue(terms Terms, name string, a *Arrivals, promised time.Tim
 		a.Flow, f.Kind, f.Since = FlowSilent, Silence, w.Bypassed
 		f.Summary = "records" + from(name) + " have stopped, and the topic's last ones bypassed the gateway"
 	case a.Flow == FlowNeverSeen:
-		// A contract often comes before its producer, and then nothing has broken yet.
+		// Only warn, because a contract is often applied before its producer is deployed.
 		f.Kind, f.Severity, f.Summary = NeverSeen, Warning, "no record"+from(name)+" has ever been seen"
 	case a.Flow == FlowAllRejected:
 		f.Kind, f.Summary = AllRejected, "records"+from(name)+" keep coming, but every one is rejected"
@@ -143,6 +142,6 @@ func (w *Watch) overdue(terms Terms, name string, a *Arrivals, promised time.Tim
 	if bypassed && name != "" && !w.Memory.Growth.Since.IsZero() {
 		f.Summary += ", unless they are among those that bypass the gateway"
 	}
-	f.Summary += "; the contract promises one every " + text.Duration(terms.cadence().Every)
+	f.Summary += "; the contract promises one every " + text.Duration(rules.cadence().Every)
 	return f
 }

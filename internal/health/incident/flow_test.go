@@ -19,8 +19,8 @@ func TestAnHourlyProducerSilentForNinetyMinutesPagesItsOwner(t *testing.T) {
 		l.pass(tick, good("export", 10))
 	}
 	l.pass(89 * tick)
-	if l.watch.Flow != FlowFresh {
-		t.Errorf("after 89 minutes the flow is %s", l.watch.Flow)
+	if l.evaluator.Flow != FlowFresh {
+		t.Errorf("after 89 minutes the flow is %s", l.evaluator.Flow)
 	}
 	l.pass(10 * time.Hour)
 	f := l.want("Mon 04:31 opened payments critical silence").Findings[0]
@@ -39,10 +39,10 @@ func TestEachDeclaredProducerKeepsTheCadence(t *testing.T) {
 	found := l.want("Mon 01:31 opened payments critical never_seen+silence").Findings
 	l.wantSummary(found[0], "no record from till has ever been seen; the contract promises one every 1h")
 	l.wantSummary(found[1], "records from app have stopped; the contract promises one every 1h")
-	if len(found) != 2 || l.watch.Flow != FlowFresh {
-		t.Errorf("the topic is %s, with %+v", l.watch.Flow, found)
+	if len(found) != 2 || l.evaluator.Flow != FlowFresh {
+		t.Errorf("the topic is %s, with %+v", l.evaluator.Flow, found)
 	}
-	l.agree("version: 1\nowner: payments\n" + hourly + "producers: [web, new]")
+	l.setContracts("version: 1\nowner: payments\n" + hourly + "producers: [web, new]")
 	l.pass(time.Hour, good("web", 1))
 	l.want("Mon 03:02 resolved payments critical never_seen+silence")
 }
@@ -52,7 +52,7 @@ func TestAWeekdayFeedRestsAtTheWeekend(t *testing.T) {
 	l.now = monday.Add(4*24*time.Hour + 17*time.Hour - tick)
 	l.pass(tick, good("export", 1))
 	l.pass(4 * 24 * time.Hour)
-	l.want("Mon 09:31 opened payments critical silence") // The night does not resolve it.
+	l.want("Mon 09:31 opened payments critical silence") // The inactive hours do not resolve the incident.
 }
 
 func TestAllRejectedIsNotSilence(t *testing.T) {
@@ -66,18 +66,18 @@ func TestNeverSeenOnlyWarns(t *testing.T) {
 	l := newTimeline(t, hourly)
 	l.pass(2 * time.Hour)
 	l.want("Mon 01:31 opened payments warning never_seen")
-	l.terms.Policy.Mode = contract.ModeOff
+	l.rules.Policy.Mode = contract.ModeOff
 	l.pass(5 * time.Hour)
 	l.want("Mon 02:01 resolved payments warning never_seen")
-	l.terms.Policy.Mode = contract.ModeEnforce
+	l.rules.Policy.Mode = contract.ModeEnforce
 	l.pass(2 * time.Hour)
 	l.want("Mon 08:32 opened payments warning never_seen")
 }
 
 func TestAPromiseCountsFromWhenItWasMade(t *testing.T) {
 	l := newTimeline(t, "")
-	l.agree("version: 1\nowner: payments\n" + hourly)
-	l.terms.Read = monday.Add(5 * time.Hour) // The counts are that far behind.
+	l.setContracts("version: 1\nowner: payments\n" + hourly)
+	l.rules.Read = monday.Add(5 * time.Hour) // The counts are five hours behind the rules.
 	l.pass(7 * time.Hour)
 	l.want("Mon 06:31 opened payments warning never_seen")
 }
@@ -113,7 +113,7 @@ func TestLostCountsExcuseOnlyWhatTheyCouldHide(t *testing.T) {
 			l.pass(tick, good("web", 7))
 			l.grow(7)
 			l.pass(c.after)
-			l.watch.Excuse(freshness.Span{From: l.now.Add(-tick), To: l.now}, c.end)
+			l.evaluator.Excuse(freshness.Span{From: l.now.Add(-tick), To: l.now}, c.end)
 			l.pass(3 * time.Hour)
 			l.want(c.want)
 		})
@@ -122,7 +122,7 @@ func TestLostCountsExcuseOnlyWhatTheyCouldHide(t *testing.T) {
 
 // grow reports that the topic reached an offset in the last half minute.
 func (l *timeline) grow(offset int64) {
-	l.watch.Grow(End{offset, 1}, freshness.Span{From: l.now.Add(-tick / 2), To: l.now}, true)
+	l.evaluator.Grow(End{offset, 1}, freshness.Span{From: l.now.Add(-tick / 2), To: l.now}, true)
 }
 
 func TestATopicThatGrowsUnseenIsBypassedAndNotSilent(t *testing.T) {
@@ -138,8 +138,8 @@ func TestATopicThatGrowsUnseenIsBypassedAndNotSilent(t *testing.T) {
 	l.want("Mon 01:03 opened payments warning bypass")
 	f := l.open.Findings[0]
 	l.wantSummary(f, "the topic grows by more records than the gateway passes, so a producer bypasses it and goes unchecked; not heard from: web")
-	if f.Records != 4 || l.watch.Flow != FlowBypassed {
-		t.Errorf("the flow is %s, with %+v", l.watch.Flow, f)
+	if f.Records != 4 || l.evaluator.Flow != FlowBypassed {
+		t.Errorf("the flow is %s, with %+v", l.evaluator.Flow, f)
 	}
 	l.pass(2 * time.Hour)
 	l.want("Mon 05:32 updated payments critical bypass+silence")
@@ -153,30 +153,30 @@ func TestGrowthThatIsNoBypass(t *testing.T) {
 	l.pass(tick, transactions)
 	l.grow(510)
 	l.pass(10 * tick)
-	l.grow(512) // They commit.
+	l.grow(512) // The transactions commit.
 	l.pass(tick)
-	l.watch.Grow(End{520, 1}, freshness.Span{From: l.now, To: l.now}, false) // A replica's counts were lost.
-	l.grow(0)                                                                // The topic is made anew.
+	l.evaluator.Grow(End{520, 1}, freshness.Span{From: l.now, To: l.now}, false) // A replica's counts were lost.
+	l.grow(0)                                                                    // The topic is deleted and created again.
 	l.pass(2 * tick)
 	l.want()
-	l.grow(1) // No transaction is left to explain it.
+	l.grow(1) // No transaction is left to explain the growth.
 	l.pass(2 * tick)
 	l.want("Mon 00:16 opened payments warning bypass")
 }
 
-func TestProducersAndRunsAreBounded(t *testing.T) {
+func TestProducersAndStreaksAreBounded(t *testing.T) {
 	l := newTimeline(t, hourly+"producers: [web]")
 	for i := range 1000 {
 		e := bad("client-"+strconv.Itoa(i), 1)
 		e.LastSeen = l.now
-		l.watch.Add(l.terms, e, l.now)
+		l.evaluator.Add(l.rules, e, l.now)
 	}
 	l.pass(2 * tick)
 	var records int64
 	for _, f := range l.want("Mon 00:02 opened payments critical violations").Findings {
 		records += f.Records
 	}
-	if producers := l.watch.Producers; len(producers) != maxProducers+1 || producers[maxProducers].Name != "web" || len(l.open.Findings) != maxRuns+1 || records != 1000 {
+	if producers := l.evaluator.Producers; len(producers) != maxProducers+1 || producers[maxProducers].Name != "web" || len(l.open.Findings) != maxStreaks+1 || records != 1000 {
 		t.Errorf("%d producers, and %d findings of %d records", len(producers), len(l.open.Findings), records)
 	}
 }

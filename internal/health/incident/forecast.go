@@ -11,20 +11,20 @@ import (
 )
 
 const (
-	// maxFailing bounds the producers that a topic remembers as failing. Further ones share an entry.
+	// maxFailing limits the failing producers that a topic remembers. Further producers share one entry.
 	maxFailing = 100
-	// failingKept outlasts the pause of a monthly job.
+	// failingKept is how long an idle failing producer is remembered. It is longer than the interval of a monthly job.
 	failingKept = 35 * 24 * time.Hour
 )
 
-// Outlook is what enforcing would do to records.
+// Outlook says what enforcing a topic's contracts would do to a producer's records.
 type Outlook string
 
 // The outlooks, worst first.
 const (
 	AllBlocked  Outlook = "all_blocked"
 	SomeBlocked Outlook = "some_blocked"
-	// Untested has had no record under the present contracts.
+	// Untested means that the producer has sent no record under the current contracts.
 	Untested Outlook = "untested"
 	Ready    Outlook = "ready"
 )
@@ -35,7 +35,7 @@ func (o Outlook) Worse(other Outlook) Outlook {
 	return order[min(slices.Index(order, o), slices.Index(order, other))]
 }
 
-// Forecast is what enforcing would do to one producer's records on one topic.
+// Forecast predicts what enforcement would do to one producer's records on one topic.
 type Forecast struct {
 	Producer string    `json:"producer"`
 	Outlook  Outlook   `json:"outlook" enum:"all_blocked,some_blocked,untested,ready"`
@@ -50,36 +50,36 @@ type Blocker struct {
 	Field string        `json:"field,omitempty"`
 }
 
-// noteFailing remembers a producer's bad records until good ones of its own come a
-// null_window after the last. Unlike its finding, this does not end when it is merely quiet.
-func (w *Watch) noteFailing(terms Terms, e tally.Entry, bad int64, causes []tally.Cause) {
-	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r run) bool {
+// noteFailing remembers a producer's bad records until it sends only good ones, at least a null_window later. Unlike a
+// finding, this entry does not end just because the producer is idle.
+func (w *Watch) noteFailing(rules Terms, e tally.Entry, bad int64, causes []tally.Cause) {
+	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r streak) bool {
 		if r.Producer != e.Producer {
 			return false
 		}
-		revised := r.Version == e.Version && r.Revision != 0 && r.Revision != e.Revision && terms.current(e.Version, e.Revision)
-		return revised || bad == 0 && e.Accepted > e.Tombstones && e.LastSeen.Sub(r.Last) >= terms.Policy.NullWindow
+		revised := r.Version == e.Version && r.Revision != 0 && r.Revision != e.Revision && rules.isCurrent(e.Version, e.Revision)
+		return revised || bad == 0 && e.Accepted > e.Tombstones && e.LastSeen.Sub(r.Last) >= rules.Policy.NullWindow
 	})
-	if bad > 0 && terms.current(e.Version, e.Revision) {
+	if bad > 0 && rules.isCurrent(e.Version, e.Revision) {
 		w.Memory.Failing = extend(w.Memory.Failing, maxFailing, Violations, e, bad, causes)
 		for i := range w.Memory.Failing {
 			if r := &w.Memory.Failing[i]; r.Version == e.Version && r.Revision == e.Revision && (r.Producer == e.Producer || r.Producer == tally.Other) {
-				r.Rules = terms.fieldRules(r.Version, r.Causes)
+				r.Rules = rules.fieldFingerprints(r.Version, r.Causes)
 			}
 		}
 	}
 }
 
-// reviewFailing takes a producer that has not come back for one that is gone. It also
-// takes in the runs that release 1 stored, which have no revision.
+// reviewFailing forgets the failing producers that have been idle for failingKept. It also imports the streaks that
+// release 1 stored, which have no revision.
 func (w *Watch) reviewFailing(now time.Time) {
-	for _, r := range w.Memory.Runs {
-		if r.Kind == Violations && r.Revision == 0 && !slices.ContainsFunc(w.Memory.Failing, func(known run) bool { return known.Producer == r.Producer }) {
+	for _, r := range w.Memory.Streaks {
+		if r.Kind == Violations && r.Revision == 0 && !slices.ContainsFunc(w.Memory.Failing, func(known streak) bool { return known.Producer == r.Producer }) {
 			r.Causes = slices.Clone(r.Causes)
 			w.Memory.Failing = append(w.Memory.Failing, r)
 		}
 	}
-	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r run) bool {
+	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r streak) bool {
 		if now.Sub(r.Last) < failingKept {
 			return false
 		}
@@ -88,10 +88,10 @@ func (w *Watch) reviewFailing(now time.Time) {
 	})
 }
 
-// stillFailing cuts a run of an earlier revision down to the causes whose rules are as they were.
-func (r run) stillFailing(terms Terms) run {
-	rules, records := terms.fieldRules(r.Version, r.Causes), r.Records
-	r.Causes = slices.DeleteFunc(slices.Clone(r.Causes), func(c tally.Cause) bool { return rules[c.Field] == 0 || rules[c.Field] != r.Rules[c.Field] })
+// stillFailing reduces a streak from an earlier revision to the causes whose field's rules have not changed since.
+func (r streak) stillFailing(rules Terms) streak {
+	current, records := rules.fieldFingerprints(r.Version, r.Causes), r.Records
+	r.Causes = slices.DeleteFunc(slices.Clone(r.Causes), func(c tally.Cause) bool { return current[c.Field] == 0 || current[c.Field] != r.Rules[c.Field] })
 	r.Records = 0
 	for _, c := range r.Causes {
 		r.Records = min(r.Records+c.Records, records)
@@ -99,31 +99,31 @@ func (r run) stillFailing(terms Terms) run {
 	return r
 }
 
-// blocking returns, for each producer, the records that enforcing the terms would block.
-func (w *Watch) blocking(terms Terms) (runs []run) {
+// blocking returns, for each producer, the records that enforcing the rules would block.
+func (w *Watch) blocking(rules Terms) (streaks []streak) {
 	for _, r := range w.Memory.Failing {
-		if !terms.current(r.Version, r.Revision) {
-			r = r.stillFailing(terms)
+		if !rules.isCurrent(r.Version, r.Revision) {
+			r = r.stillFailing(rules)
 		}
 		if r.Records > 0 {
-			runs = append(runs, r)
+			streaks = append(streaks, r)
 		}
 	}
 	for _, n := range w.Memory.Windows {
-		if n.Breach.Since.IsZero() || terms.Policy.OnNullBreach != contract.ReactionEnforce {
+		if n.Breach.Since.IsZero() || rules.Policy.OnNullBreach != contract.ReactionEnforce {
 			continue
 		}
 		for _, s := range n.nullSenders() {
-			runs = append(runs, run{Producer: s.Name, Records: s.Nulls, Causes: []tally.Cause{{Code: validate.CodeNullSLA, Field: n.Field, Records: s.Nulls}}})
+			streaks = append(streaks, streak{Producer: s.Name, Records: s.Nulls, Causes: []tally.Cause{{Code: validate.CodeNullSLA, Field: n.Field, Records: s.Nulls}}})
 		}
 	}
-	return runs
+	return streaks
 }
 
-// Forecasts covers each producer that is known. What came before revised was
-// judged by other contracts, so it does not show that a producer is ready.
-func (w *Watch) Forecasts(terms Terms, revised time.Time) []Forecast {
-	forecasts, producers, blocking := []Forecast{}, slices.Clone(w.Producers), w.blocking(terms)
+// Forecasts returns a forecast for each known producer. Records from before revised were validated against other
+// contracts, so they do not show that a producer is ready.
+func (w *Watch) Forecasts(rules Terms, revised time.Time) []Forecast {
+	forecasts, producers, blocking := []Forecast{}, slices.Clone(w.Producers), w.blocking(rules)
 	for _, r := range slices.Concat(w.Memory.Failing, blocking) {
 		if !slices.ContainsFunc(producers, func(p Producer) bool { return p.Name == r.Producer }) {
 			producers = append(producers, Producer{Name: r.Producer, Arrivals: Arrivals{LastSeen: r.Last}})
@@ -138,7 +138,7 @@ func (w *Watch) Forecasts(terms Terms, revised time.Time) []Forecast {
 			}
 		}
 		switch {
-		case len(terms.Contracts) == 0:
+		case len(rules.Contracts) == 0:
 			f.Outlook, f.Blocked, causes = AllBlocked, 0, []tally.Cause{{Code: validate.CodeNoContract}}
 		case f.Blocked > 0:
 			f.Outlook = SomeBlocked
@@ -154,7 +154,7 @@ func (w *Watch) Forecasts(terms Terms, revised time.Time) []Forecast {
 	return forecasts
 }
 
-// The warnings before a topic's enforce_from. Each is a kind of its own, so that each is news.
+// The warnings before a topic's enforce_from date. Each is a separate kind, so that each sends a notice.
 const (
 	EnforcedIn14Days Kind = "enforced_in_14d"
 	EnforcedIn7Days  Kind = "enforced_in_7d"
@@ -166,18 +166,18 @@ var countdown = []struct {
 	ahead time.Duration
 }{{EnforcedIn1Day, 24 * time.Hour}, {EnforcedIn7Days, 7 * 24 * time.Hour}, {EnforcedIn14Days, 14 * 24 * time.Hour}}
 
-// judgeDate warns of a date that would block records. It wakes nobody, and
-// clears when the topic is ready or the date moves.
-func (w *Watch) judgeDate(terms Terms, now time.Time) []Finding {
-	date := terms.Policy.EnforceFrom
-	if !terms.Policy.Pending {
+// evaluateDeadline warns if records will be blocked from the topic's enforce_from date. The finding is never critical,
+// and it clears when the topic is ready or the date is moved.
+func (w *Watch) evaluateDeadline(rules Terms, now time.Time) []Finding {
+	date := rules.Policy.EnforceFrom
+	if !rules.Policy.Pending {
 		return nil
 	}
 	f := Finding{Severity: Warning, Summary: "enforcement begins at " + date.UTC().Format(time.RFC3339), Action: "gateway rollout status " + w.Topic}
 	switch {
-	case len(terms.Contracts) == 0 && !w.LastSeen.IsZero():
+	case len(rules.Contracts) == 0 && !w.LastSeen.IsZero():
 		f.Summary, f.Action = f.Summary+", and without a contract every record will be blocked", "gateway draft --live "+w.Topic
-	case len(w.blocking(terms)) > 0:
+	case len(w.blocking(rules)) > 0:
 		f.Summary += ", and the records that break the contract will be blocked"
 	default:
 		return nil

@@ -12,7 +12,7 @@ import (
 func (l *timeline) wantOutlooks(want string) {
 	l.Helper()
 	var got string
-	for _, f := range l.watch.Forecasts(l.terms, monday) {
+	for _, f := range l.evaluator.Forecasts(l.rules, monday) {
 		got += fmt.Sprintf("%s %s;", f.Producer, f.Outlook)
 	}
 	if got != want {
@@ -23,21 +23,21 @@ func (l *timeline) wantOutlooks(want string) {
 func TestAQuietBrokenProducerStaysBlockedUntilItsOwnRuleChanges(t *testing.T) {
 	l := newTimeline(t, "")
 	records := bad("job", 500)
-	records.Revision, l.terms.Revisions = 1, map[string]uint64{"1": 1}
+	records.Revision, l.rules.Revisions = 1, map[string]uint64{"1": 1}
 	l.pass(tick, records)
 	l.pass(time.Hour)
 
-	l.terms.Policy.Mode = contract.ModeOff
+	l.rules.Policy.Mode = contract.ModeOff
 	l.pass(time.Hour)
-	l.terms.Policy.Mode = contract.ModeEnforce
+	l.rules.Policy.Mode = contract.ModeEnforce
 	l.wantOutlooks("job some_blocked;")
 
-	root := l.terms.Contracts[0].Root
-	l.terms.Revisions["1"], root.Lookup("id").Description, root.Lookup("email").Pattern = 2, "The order's number", "@"
+	root := l.rules.Contracts[0].Root
+	l.rules.Revisions["1"], root.Lookup("id").Description, root.Lookup("email").Pattern = 2, "The order's number", "@"
 	l.wantOutlooks("job some_blocked;")
 
-	l.terms.Revisions["1"], root.Lookup("id").Types = 3, contract.TypeString
-	if forecast := l.watch.Forecasts(l.terms, l.now)[0]; forecast.Outlook != Untested || forecast.Blocked != 0 {
+	l.rules.Revisions["1"], root.Lookup("id").Types = 3, contract.TypeString
+	if forecast := l.evaluator.Forecasts(l.rules, l.now)[0]; forecast.Outlook != Untested || forecast.Blocked != 0 {
 		t.Errorf("after its field's type has changed, the forecast is %+v", forecast)
 	}
 }
@@ -45,12 +45,12 @@ func TestAQuietBrokenProducerStaysBlockedUntilItsOwnRuleChanges(t *testing.T) {
 func TestAPolicyChangeInTheConfigurationRefreshesAForecast(t *testing.T) {
 	l := newTimeline(t, "")
 	records := bad("job", 500)
-	records.Revision, l.terms.Revisions = 1, map[string]uint64{"1": 1}
+	records.Revision, l.rules.Revisions = 1, map[string]uint64{"1": 1}
 	l.pass(tick, records)
 
 	// The contract does not set unknown_fields, so the value from gateway.yaml applies.
-	l.terms.Revisions["1"], l.terms.Policy.UnknownFields = 2, contract.UnknownStrip
-	if forecast := l.watch.Forecasts(l.terms, l.now)[0]; forecast.Outlook != Untested || forecast.Blocked != 0 {
+	l.rules.Revisions["1"], l.rules.Policy.UnknownFields = 2, contract.UnknownStrip
+	if forecast := l.evaluator.Forecasts(l.rules, l.now)[0]; forecast.Outlook != Untested || forecast.Blocked != 0 {
 		t.Errorf("after unknown_fields has changed, the forecast is %+v", forecast)
 	}
 }
@@ -63,17 +63,17 @@ func TestAnEnforcedBreachBlocksEveryProducerThatSendsNulls(t *testing.T) {
 
 func TestManyFieldsAndProducersKeepABoundedNumberOfShares(t *testing.T) {
 	var w Watch
-	terms, shares := Terms{}, tally.Shares{}
-	terms.Policy.NullWindow = 10 * time.Minute
+	rules, shares := Terms{}, tally.Shares{}
+	rules.Policy.NullWindow = 10 * time.Minute
 	for n := range 2000 {
 		field := fmt.Sprint("f", n)
-		terms.Limits, shares[field] = append(terms.Limits, NullLimit{"1", field, 0.01}), tally.Share{Nulls: 9, Total: 9}
+		rules.Limits, shares[field] = append(rules.Limits, NullLimit{"1", field, 0.01}), tally.Share{Nulls: 9, Total: 9}
 	}
 	var findings []Finding
 	for n := range 100 {
 		now := monday.Add(time.Duration(n) * time.Second)
-		w.Add(terms, tally.Entry{Key: tally.Key{Version: "1", Producer: fmt.Sprint("p", n%50)}, Nulls: shares, LastSeen: now}, now)
-		findings = w.JudgeRecords(terms, now)
+		w.Add(rules, tally.Entry{Key: tally.Key{Version: "1", Producer: fmt.Sprint("p", n%50)}, Nulls: shares, LastSeen: now}, now)
+		findings = w.JudgeRecords(rules, now)
 	}
 	if kept := w.sharesKept(); kept > 2*maxShares || len(findings) == 0 || findings[0].Producer == "" {
 		t.Errorf("%d shares are kept, for %d findings", kept, len(findings))

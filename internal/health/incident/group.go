@@ -14,32 +14,32 @@ import (
 )
 
 const (
-	// leastGrouped is how many of an owner's topics must have the same fault to share their pages.
-	leastGrouped = 4
-	// maxListed bounds the topics that a group names.
+	// minGrouped is how many of an owner's topics must have the same problem before they share their pages.
+	minGrouped = 4
+	// maxListed limits the topics that a group lists.
 	maxListed = 1000
-	// joinGather is how long a group gathers the topics that join it after its page, before it tells of them.
+	// joinGather is how long a group that has paged collects newly joined topics before it sends another notice.
 	joinGather = 5 * time.Minute
 	// SeveralTopics is the Topic of a group.
 	SeveralTopics = "several topics"
 )
 
-// Reviewed is a case with what a review has left to do.
+// Reviewed is an incident together with the Change that Review returned for it.
 type Reviewed struct {
 	Case
 	Change Change
 }
 
-// IsGroup reports whether the incident stands for several topics' incidents, which it pages for.
+// IsGroup reports whether the incident is a group, which pages on behalf of the incidents of several topics.
 func (i Incident) IsGroup() bool { return i.Topic == SeveralTopics }
 
-// cause is the same for the cases of one owner whose findings differ in nothing but
-// their topic. It is empty for a case that must be paged by itself.
+// cause returns a key that is equal for the incidents of one owner whose findings differ only in their topic. It
+// returns "" for an incident that must be paged on its own.
 func (c *Case) cause() string {
 	var parts []string
 	for _, f := range c.Findings {
 		switch {
-		case !f.holds():
+		case !f.active():
 		case len(f.Channels) > 0:
 			return ""
 		case f.Kind == EnforcedIn14Days, f.Kind == EnforcedIn7Days, f.Kind == EnforcedIn1Day:
@@ -54,14 +54,13 @@ func (c *Case) cause() string {
 		return ""
 	}
 	slices.Sort(parts)
-	// No topic's name has a bracket, so the store can keep a group under this key.
+	// A topic name cannot contain parentheses, so the registry can store a group under this key in place of a topic.
 	return fmt.Sprintf("(%.12x)", sha256.Sum256(fmt.Appendf(nil, "%q %s %q", c.Owner, c.Severity, slices.Compact(parts))))
 }
 
-// Group takes the news out of the cases that have one cause and one owner, and
-// gives it to one case that stands for them. It takes every open case of a topic,
-// each just reviewed, and the open groups. It returns the groups, old and new.
-// Once those have been numbered, call Link.
+// Group replaces the notices of incidents that have the same cause and owner with the notice of one group. Pass every
+// open incident of a topic, just reviewed, and the open groups. It returns all groups, old and new. Call Link once the
+// new groups have IDs.
 func Group(cases []*Reviewed, open []Case, now time.Time) (groups []*Reviewed) {
 	byCause, causes, alike := map[string]*Reviewed{}, make([]string, len(cases)), map[string]int{}
 	for _, group := range open {
@@ -77,7 +76,7 @@ func Group(cases []*Reviewed, open []Case, now time.Time) (groups []*Reviewed) {
 		earlier := c.Told.Cause
 		cause, unpaged := causes[i], c.Change.News == Opened || c.Change.News == Updated && c.PagedWith != 0
 		switch {
-		case unpaged && cause != "" && !c.MutedUntil.After(now) && (byCause[cause] != nil || alike[cause] >= leastGrouped):
+		case unpaged && cause != "" && !c.MutedUntil.After(now) && (byCause[cause] != nil || alike[cause] >= minGrouped):
 			if byCause[cause] == nil {
 				byCause[cause] = &Reviewed{Case: Case{Incident{Topic: SeveralTopics}, Told{Cause: cause}}}
 				groups = append(groups, byCause[cause])
@@ -96,14 +95,14 @@ func Group(cases []*Reviewed, open []Case, now time.Time) (groups []*Reviewed) {
 		}
 	}
 	for _, group := range groups {
-		group.standFor(members[group.Told.Cause], left[group.Told.Cause], now)
+		group.reviewGroup(members[group.Told.Cause], left[group.Told.Cause], now)
 	}
 	return groups
 }
 
-// standFor reviews a group against its members. left says that a topic whose
-// fault goes on has just left it.
-func (r *Reviewed) standFor(members []*Reviewed, left bool, now time.Time) {
+// reviewGroup reviews a group from its members' findings. left is true if a topic has just left the group while its
+// problem continues.
+func (r *Reviewed) reviewGroup(members []*Reviewed, left bool, now time.Time) {
 	ending := Ending{Because: "each topic's own incident has ended"}
 	members = slices.DeleteFunc(members, func(m *Reviewed) bool {
 		ending.Unchecked = ending.Unchecked || !m.Resolved.IsZero() && m.Unchecked()
@@ -121,8 +120,8 @@ func (r *Reviewed) standFor(members []*Reviewed, left bool, now time.Time) {
 			r.Topics = append(r.Topics, m.Topic)
 		}
 		owner = cmp.Or(owner, members[0].Owner)
-		findings = sumUp(members, cmp.Or(r.Opened, now), "gateway incidents list --owner "+owner)
-		// Whoever muted or acknowledged the group did so for the topics that it had then.
+		findings = summarize(members, cmp.Or(r.Opened, now), "gateway incidents list --owner "+owner)
+		// A mute or an acknowledgement covered only the topics that the group had at the time, so notify again.
 		if joined := r.Told.Joined; !joined.IsZero() && now.Sub(joined) >= joinGather {
 			r.Told.Due, unmuted = now, r.Unmute(Gateway, now)
 		}
@@ -142,8 +141,8 @@ func (r *Reviewed) standFor(members []*Reviewed, left bool, now time.Time) {
 	}
 }
 
-// sumUp gives one finding for each kind that the members have, with the worst of them as its example.
-func sumUp(members []*Reviewed, since time.Time, action string) (findings []Finding) {
+// summarize returns one finding for each kind that the members have, with the most severe one as its example.
+func summarize(members []*Reviewed, since time.Time, action string) (findings []Finding) {
 	type sum struct {
 		topics       []string
 		records      int64
@@ -152,10 +151,10 @@ func sumUp(members []*Reviewed, since time.Time, action string) (findings []Find
 	}
 	sums := map[Kind]*sum{}
 	for _, m := range members {
-		// A member whose findings have just cleared may still be gathering news.
-		gathering := !slices.ContainsFunc(m.Findings, Finding.holds)
+		// A member whose findings have all just cleared may still be waiting to send its notice.
+		gathering := !slices.ContainsFunc(m.Findings, Finding.active)
 		for _, f := range m.Findings {
-			if !f.holds() && (!gathering || !f.Cleared.Equal(m.Findings[len(m.Findings)-1].Cleared)) {
+			if !f.active() && (!gathering || !f.Cleared.Equal(m.Findings[len(m.Findings)-1].Cleared)) {
 				continue
 			}
 			s := cmp.Or(sums[f.Kind], &sum{})
@@ -179,7 +178,7 @@ func sumUp(members []*Reviewed, since time.Time, action string) (findings []Find
 	return findings
 }
 
-// Link tells each member of a group the group's number.
+// Link sets PagedWith of each grouped incident to the ID of its group.
 func Link(cases, groups []*Reviewed, now time.Time) {
 	numbers := map[string]int64{}
 	for _, group := range groups {

@@ -26,7 +26,7 @@ var (
 	bypass  = Finding{Kind: Bypass, Severity: Warning}
 )
 
-// newFleet has four topics with the same findings, whose one page has gone out.
+// newFleet returns four topics with the same findings, after their shared page has been sent.
 func newFleet(t *testing.T, findings ...Finding) *fleet {
 	f := &fleet{T: t, now: monday, findings: map[string][]Finding{}, cases: map[string]Case{}}
 	f.set("abcd", findings...)
@@ -38,7 +38,7 @@ func newFleet(t *testing.T, findings ...Finding) *fleet {
 	return f
 }
 
-// set gives findings to the topics, which have a letter each.
+// set sets the findings of some topics. Each letter of topics names one topic.
 func (f *fleet) set(topics string, findings ...Finding) {
 	for _, topic := range topics {
 		f.findings[string(topic)] = findings

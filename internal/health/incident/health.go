@@ -7,14 +7,13 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// Flow is how a topic or a producer stands against its cadence. It is empty
-// where none is promised.
+// Flow says whether a topic or a producer meets freshness.every. It is empty if the contract does not set that key.
 type Flow string
 
-// The flows: the states of a feed, and one that only the topic's offsets show.
+// The flows are the states of package freshness, plus FlowBypassed, which only the topic's end offsets can show.
 const (
 	FlowFresh = Flow(freshness.Fresh)
-	// FlowWaiting has had no record yet, and none is overdue.
+	// FlowWaiting means that no record has arrived yet, and none is overdue.
 	FlowWaiting     = Flow(freshness.Waiting)
 	FlowSilent      = Flow(freshness.Silent)
 	FlowNeverSeen   = Flow(freshness.NeverSeen)
@@ -22,47 +21,47 @@ const (
 	FlowBypassed    = Flow("bypassed")
 )
 
-// Health is what the watch knows of a topic.
+// Health is the current condition of a topic, as its Evaluator last found it.
 type Health struct {
 	Topic string `json:"topic"`
 	Arrivals
-	// Bypassed is when the topic last grew by more than the gateway had passed.
+	// Bypassed is when the topic last grew by more records than the gateway had forwarded.
 	Bypassed time.Time `json:"bypassed,omitzero"`
-	// GrowthUnknown is set while Kafka does not give the topic's end offsets.
+	// GrowthUnknown is true while the topic's end offsets cannot be read from Kafka.
 	GrowthUnknown bool `json:"growth_unknown,omitempty"`
-	// AgeUnknown is set while some producer's records have no time to hold against max_age.
+	// AgeUnknown is true while some producer's records have no time to compare with max_age.
 	AgeUnknown bool `json:"age_unknown,omitempty"`
-	// Producers holds the declared ones and the latest others, by name.
+	// Producers holds the declared producers and the most recent undeclared ones, sorted by name.
 	Producers []Producer `json:"producers,omitempty"`
 	// Nulls holds the fields that have a null SLA.
 	Nulls []NullRate `json:"nulls,omitempty"`
 }
 
-// Arrivals is when a topic's or a producer's records came.
+// Arrivals says when the records of a topic or a producer last arrived.
 type Arrivals struct {
 	Flow Flow `json:"flow,omitempty"`
-	// LastSeen is when a record last came, and LastLanded when one reached the topic.
+	// LastSeen is when a record last arrived, and LastLanded is when one was last written to the topic.
 	LastSeen   time.Time `json:"last_seen,omitzero"`
 	LastLanded time.Time `json:"last_landed,omitzero"`
 }
 
-// Producer is one name's records on one topic.
+// Producer holds the arrivals of one producer on one topic.
 type Producer struct {
 	Name string `json:"name"`
-	// Declared is when the watch first found it under `producers:`, or zero.
+	// Declared is when the producer was first seen in the contract's `producers` list, or zero if it is not listed.
 	Declared time.Time `json:"declared,omitzero"`
 	Arrivals
 }
 
-// NullRate is a field's nulls in the current window, against its SLA.
+// NullRate compares a field's nulls in the current null_window with its null SLA.
 type NullRate struct {
 	Version string `json:"version"`
 	Field   string `json:"field"`
-	// Limit is a share from 0 to 1.
+	// Limit is the field's max_null, from 0 to 1.
 	Limit float64 `json:"limit"`
 	tally.Share
 	// Evaluated is false until the window holds null_min_records.
 	Evaluated bool `json:"evaluated"`
-	// Breached is when the breach began, or zero without one.
+	// Breached is when the current breach began, or zero if there is none.
 	Breached time.Time `json:"breached,omitzero"`
 }

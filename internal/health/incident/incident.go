@@ -1,6 +1,5 @@
-// Package incident says what is wrong with a topic, and when its owner should
-// hear of it. It holds types and pure decisions: names and numbers, never a
-// record's values.
+// Package incident finds what is wrong with a topic, and decides when to notify its owner. It does no I/O. Its types
+// hold names and numbers, never a record's values.
 package incident
 
 import (
@@ -26,7 +25,7 @@ func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Cri
 // AtLeast reports whether s is as urgent as other, or more.
 func (s Severity) AtLeast(other Severity) bool { return s.Rank() >= other.Rank() }
 
-// Kind is what sort of thing is wrong.
+// Kind is the kind of problem that a finding reports.
 type Kind string
 
 // The kinds of finding.
@@ -38,59 +37,59 @@ const (
 	NeverSeen   Kind = "never_seen"
 	AllRejected Kind = "all_rejected"
 	Bypass      Kind = "bypass"
-	// AgeUnknown is records without a time to hold against max_age.
+	// AgeUnknown means that records have no time to compare with max_age.
 	AgeUnknown Kind = "age_unknown"
-	// LettersExpiring is diverted records that Kafka will soon delete, unreplayed.
+	// LettersExpiring means that Kafka will soon delete dead letters that have not been replayed.
 	LettersExpiring Kind = "letters_expiring"
-	// Drift is an open drift event, and Paused one that has stopped a producer.
+	// Drift is an open drift event, and Paused is a drift event that has paused a producer.
 	Drift  Kind = "drift"
 	Paused Kind = "paused"
-	// Unwatched is a topic that the gateway has failed to judge.
+	// Unwatched means that the gateway failed to evaluate the topic.
 	Unwatched Kind = "unwatched"
 )
 
-// Finding is one thing wrong with a topic.
+// Finding is one problem with a topic.
 type Finding struct {
 	Kind Kind `json:"kind"`
-	// Version, Producer and Field are empty where the finding is not about one.
+	// Version, Producer and Field are each empty if the finding is not specific to one.
 	Version  string `json:"version,omitempty"`
 	Producer string `json:"producer,omitempty"`
 	Field    string `json:"field,omitempty"`
-	// Producers lists those whose own null rate is over the limit, worst first. Producer is the first.
+	// Producers lists the producers whose own null rate is over the limit, worst first. Producer repeats the first.
 	Producers []string `json:"producers,omitempty"`
-	// Code is the commonest violation.
+	// Code is the most frequent violation code.
 	Code     validate.Code `json:"code,omitempty"`
 	Severity Severity      `json:"severity"`
-	// Drift is the number of the drift event, if the finding is one.
+	// Drift is the ID of the drift event that the finding reports, if any.
 	Drift int64 `json:"drift,omitempty"`
 	// Summary is one sentence that says what broke.
 	Summary string    `json:"summary"`
 	Since   time.Time `json:"since"`
-	// Cleared is zero while the finding holds.
+	// Cleared is zero while the finding is active.
 	Cleared time.Time `json:"cleared,omitzero"`
 	Ending
-	// Records is how many it has affected.
+	// Records counts the affected records.
 	Records int64 `json:"records,omitempty"`
 	// Consumers names the declared consumers that depend on what broke.
 	Consumers []string `json:"consumers,omitempty"`
 	// Action is the command to run next.
 	Action string `json:"action,omitempty"`
-	// Channels limits which of the owner's routes hear of it. Empty means all.
+	// Channels limits which of the owner's routes are notified. Empty means all routes.
 	Channels []string `json:"channels,omitempty"`
 }
 
-// Incident is a topic's findings, from the first until all have cleared.
+// Incident collects a topic's findings, from when the first one opens until all have cleared.
 type Incident struct {
 	ID    int64  `json:"id"`
 	Topic string `json:"topic"`
-	// Topics is set for a group, and PagedWith is the number of the group that pages for this incident.
+	// Topics lists the members of a group. PagedWith is the ID of the group that pages for this incident, if any.
 	Topics    []string `json:"topics,omitempty"`
 	PagedWith int64    `json:"paged_with,omitempty"`
 	Owner     string   `json:"owner"`
-	// Severity is that of the worst finding that holds. Once none does, it is the highest that there was.
+	// Severity is that of the worst active finding. Once all have cleared, it is the highest that the incident reached.
 	Severity Severity  `json:"severity"`
 	Opened   time.Time `json:"opened"`
-	// These times are zero until it happens.
+	// Each of the following times is zero until its event happens.
 	Acknowledged   time.Time `json:"acknowledged,omitzero"`
 	AcknowledgedBy string    `json:"acknowledged_by,omitempty"`
 	MutedUntil     time.Time `json:"muted_until,omitzero"`
@@ -102,22 +101,22 @@ type Incident struct {
 // Event is something that happens to an incident.
 type Event string
 
-// The events that an owner hears of.
+// The events that send a notice to the owner.
 const (
 	Opened Event = "opened"
-	// Updated is a further fault, or a rise in severity.
+	// Updated means that there is a new finding, or that the severity has risen.
 	Updated      Event = "updated"
 	Acknowledged Event = "acknowledged"
-	// Eased leaves only milder findings, which ends the incident for the routes that do not take them.
+	// Eased means that only milder findings remain. It resolves the incident on routes that do not take that severity.
 	Eased    Event = "eased"
 	Resolved Event = "resolved"
 )
 
-// Notice is news for an owner, with the incident as it stood then.
+// Notice is a message for an owner, with a copy of the incident at that time.
 type Notice struct {
 	Event    Event     `json:"event"`
 	At       time.Time `json:"at"`
 	Incident Incident  `json:"incident"`
-	// Alert counts the times that a route's service has had to open a further alert, so as to ring again.
+	// Alert counts the extra alerts that had to be opened in a route's paging service to make it notify again.
 	Alert int `json:"alert,omitempty"`
 }

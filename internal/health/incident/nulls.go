@@ -12,28 +12,28 @@ import (
 )
 
 const (
-	// A null_window slides in slots steps. Stretched, it has at most maxSlots.
+	// A null_window is divided into this many slots. A slow topic's window extends further back, up to maxSlots.
 	slots      = 10
 	maxSlots   = 32
 	rateDigits = 4 // Significant digits of a null rate in a summary.
-	// abandoned is how long a finding that only records can clear waits for one.
-	abandoned = 7 * 24 * time.Hour
+	// maxRecordWait is how long a finding that only new records can clear stays open without any record.
+	maxRecordWait = 7 * 24 * time.Hour
 )
 
-// window is one field's recent nulls.
-type window struct {
+// nullWindow holds one field's recent null counts.
+type nullWindow struct {
 	Version string `json:"Version"`
 	Field   string `json:"Field"`
-	// Slots is oldest first.
+	// Slots is ordered oldest first.
 	Slots []slot `json:"Slots"`
-	// Culprit is whom release 1 blamed. It is named until the breach has Producers.
-	Culprit struct {
+	// LegacyProducer is the producer that release 1 named for a breach. It is used until Breach has Producers.
+	LegacyProducer struct {
 		Name string `json:"Name"`
 		Lead int64  `json:"Lead"`
 	} `json:"Culprit,omitzero"`
 	Breach breach `json:"Breach,omitzero"`
 
-	// added is what has come since the last judgement.
+	// added counts the records since the last evaluation.
 	added tally.Share
 }
 
@@ -41,31 +41,31 @@ type slot struct {
 	// End is in Unix milliseconds.
 	End int64 `json:"end"`
 	tally.Share
-	// Producers splits the share. It is kept only while the window has nulls.
+	// Producers breaks the counts down by producer. It is filled in only while the window has nulls.
 	Producers []producerShare `json:"producers,omitempty"`
 }
 
 type breach struct {
 	Since time.Time `json:"Since"`
-	// Worst is the highest rate so far, and Nulls their number.
+	// Worst is the highest null rate during the breach, and Nulls counts the nulls during it.
 	Worst float64 `json:"Worst"`
 	Nulls int64   `json:"Nulls"`
-	// Under is since when the rate has kept to the limit, or zero.
+	// Under is when the rate came back within the limit, or zero while it is over.
 	Under time.Time `json:"Under,omitzero"`
-	// Clean counts the records since those that last kept the rate over the limit.
+	// Clean counts the records since the last evaluation whose new records were over the limit.
 	Clean int64 `json:"Clean"`
-	// Recovery is the records that have come since Under.
+	// Recovery counts the records since Under.
 	Recovery tally.Share `json:"Recovery,omitzero"`
-	// Producers holds those that were over the limit when the rate last was, worst first.
+	// Producers lists the producers that were over the limit when the field last was, worst first.
 	Producers []producerShare `json:"Producers,omitempty"`
 }
 
-// align gives the watch one window for each limit, in the same order.
-func (w *Watch) align(limits []NullLimit) {
-	if slices.EqualFunc(w.Memory.Windows, limits, func(n window, l NullLimit) bool { return n.Version == l.Version && n.Field == l.Field }) {
+// syncWindows keeps exactly one window for each limit, in the same order as limits.
+func (w *Watch) syncWindows(limits []NullLimit) {
+	if slices.EqualFunc(w.Memory.Windows, limits, func(n nullWindow, l NullLimit) bool { return n.Version == l.Version && n.Field == l.Field }) {
 		return
 	}
-	known := map[[2]string]window{}
+	known := map[[2]string]nullWindow{}
 	for _, n := range w.Memory.Windows {
 		known[[2]string{n.Version, n.Field}] = n
 	}
@@ -77,9 +77,9 @@ func (w *Watch) align(limits []NullLimit) {
 	}
 }
 
-func (w *Watch) addNulls(terms Terms, e tally.Entry, counted time.Time) {
-	w.align(terms.Limits)
-	width := max(terms.Policy.NullWindow.Milliseconds()/slots, 1)
+func (w *Watch) addNulls(rules Terms, e tally.Entry, counted time.Time) {
+	w.syncWindows(rules.Limits)
+	width := max(rules.Policy.NullWindow.Milliseconds()/slots, 1)
 	end := (counted.UnixMilli() + width - 1) / width * width
 	kept := w.sharesKept()
 	for i := range w.Memory.Windows {
@@ -94,13 +94,13 @@ func (w *Watch) addNulls(terms Terms, e tally.Entry, counted time.Time) {
 		}
 		n.Slots[at].Share, n.added = n.Slots[at].Plus(share), n.added.Plus(share)
 		if slices.ContainsFunc(n.Slots, func(s slot) bool { return s.Nulls > 0 }) {
-			kept = n.split(at, e.Producer, share, kept)
+			kept = n.addProducerShare(at, e.Producer, share, kept)
 		}
 	}
 }
 
-// slide keeps the slots after start, and older ones until they hold enough.
-func (n *window) slide(start time.Time, enough int64) (held tally.Share) {
+// slide drops the slots before start, except those needed to hold enough records. It returns the remaining counts.
+func (n *nullWindow) slide(start time.Time, enough int64) (held tally.Share) {
 	first := len(n.Slots)
 	for first > 0 && (n.Slots[first-1].End > start.UnixMilli() || held.Total < enough) {
 		first--
@@ -110,7 +110,7 @@ func (n *window) slide(start time.Time, enough int64) (held tally.Share) {
 	for len(n.Slots) > maxSlots {
 		size := func(i int) int64 { return n.Slots[i].Total + n.Slots[i+1].Total }
 		smallest := 0
-		for i := range len(n.Slots) - slots - 2 { // The unstretched part keeps its times.
+		for i := range len(n.Slots) - slots - 2 { // Never merge the newest slots, which cover the null_window itself.
 			if size(i) < size(smallest) {
 				smallest = i
 			}
@@ -122,41 +122,41 @@ func (n *window) slide(start time.Time, enough int64) (held tally.Share) {
 	return held
 }
 
-// exceeds allows for a limit such as 0.7%, which has no exact float.
+// exceeds reports whether the rate is over the limit, allowing for limits such as 0.7% that a float cannot represent.
 func exceeds(s tally.Share, limit float64) bool { return s.Rate() > limit*(1+1e-12) }
 
-// provesUnder reports whether a producer whose true rate is at the limit would
-// hardly send such records. They took some time to come.
+// provesUnder reports whether the counts in s, collected over the time took, would be very unlikely if the true null
+// rate were still at the limit.
 func provesUnder(s tally.Share, limit float64, took time.Duration) bool {
 	const chance, standardErrors, longest = 0.01, 3, 24 * time.Hour
 	records := float64(s.Total)
 	if s.Nulls == 0 {
-		// A slow topic with a tiny limit could otherwise never recover.
+		// Accept a day without nulls too, or a slow topic with a tiny limit could never recover.
 		return s.Total > 0 && (limit == 0 || took >= longest || math.Pow(1-limit, records) <= chance)
 	}
 	return limit-s.Rate() >= standardErrors*math.Sqrt(limit*(1-limit)/records)
 }
 
-func (n *window) judge(limit float64, length time.Duration, enough int64, now time.Time) tally.Share {
+func (n *nullWindow) evaluate(limit float64, length time.Duration, enough int64, now time.Time) tally.Share {
 	over := func(s tally.Share) bool { return exceeds(s, limit) }
 	held, added, b := n.slide(now.Add(-length), enough), n.added, &n.Breach
 	n.added = tally.Share{}
 	if b.Since.IsZero() {
 		if added.Total > 0 && held.Total >= enough && over(held) {
 			*b = breach{Since: now, Worst: held.Rate(), Nulls: held.Nulls}
-			n.blame(limit)
+			n.noteProducersOverLimit(limit)
 		}
 		return held
 	}
 	b.Nulls, b.Clean, b.Recovery = b.Nulls+added.Nulls, b.Clean+added.Total, b.Recovery.Plus(added)
 	switch {
-	case len(n.Slots) == 0 || now.Sub(time.UnixMilli(n.Slots[len(n.Slots)-1].End)) > max(abandoned, length):
+	case len(n.Slots) == 0 || now.Sub(time.UnixMilli(n.Slots[len(n.Slots)-1].End)) > max(maxRecordWait, length):
 		n.Slots, *b, held = nil, breach{}, tally.Share{}
 	case over(held):
 		b.Under, b.Worst = time.Time{}, max(b.Worst, held.Rate())
 		if over(added) {
 			b.Clean = 0
-			n.blame(limit)
+			n.noteProducersOverLimit(limit)
 		}
 	case b.Under.IsZero():
 		b.Under, b.Recovery = now, added
@@ -167,14 +167,14 @@ func (n *window) judge(limit float64, length time.Duration, enough int64, now ti
 	return held
 }
 
-func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
-	w.align(terms.Limits)
+func (w *Watch) evaluateNulls(rules Terms, now time.Time) (findings []Finding) {
+	w.syncWindows(rules.Limits)
 	w.Nulls = w.Nulls[:0]
-	policy := terms.Policy
+	policy := rules.Policy
 	enough := int64(max(policy.NullMinRecords, 1))
-	for i, limit := range terms.Limits {
+	for i, limit := range rules.Limits {
 		n := &w.Memory.Windows[i]
-		held := n.judge(limit.Limit, policy.NullWindow, enough, now)
+		held := n.evaluate(limit.Limit, policy.NullWindow, enough, now)
 		w.Nulls = append(w.Nulls, NullRate{
 			Version: n.Version, Field: n.Field, Limit: limit.Limit, Share: held, Evaluated: held.Total >= enough, Breached: n.Breach.Since,
 		})
@@ -183,12 +183,12 @@ func (w *Watch) judgeNulls(terms Terms, now time.Time) (findings []Finding) {
 		}
 		f := Finding{
 			Kind: NullBreach, Severity: Critical, Version: n.Version, Field: n.Field, Since: n.Breach.Since, Records: n.Breach.Nulls,
-			Producer: n.Culprit.Name, Consumers: terms.Consumers(n.Version, n.Field),
+			Producer: n.LegacyProducer.Name, Consumers: rules.Consumers(n.Version, n.Field),
 			Summary: fmt.Sprintf("%s was null in %s of records, over its limit of %s", n.Field, text.Percent(n.Breach.Worst, rateDigits), text.Percent(limit.Limit, rateDigits)),
 		}
-		n.Breach.name(&f)
-		if terms.refusesNulls() {
-			f.Summary += "; records with a null there are now " + terms.fate(n.Version)
+		n.Breach.nameProducers(&f)
+		if rules.blocksNulls() {
+			f.Summary += "; records with a null there are now " + rules.describeAction(n.Version)
 		}
 		findings = append(findings, f)
 	}

@@ -27,8 +27,8 @@ func TestAHoveringRatePagesOnce(t *testing.T) {
 
 func TestARateAtTheLimitIsNoBreach(t *testing.T) {
 	for perMille := range int64(1000) {
-		n := window{added: tally.Share{Total: 1}, Slots: []slot{{Share: tally.Share{Nulls: perMille, Total: 1000}}}}
-		n.judge(float64(perMille)/10/100, tick, 1, monday)
+		n := nullWindow{added: tally.Share{Total: 1}, Slots: []slot{{Share: tally.Share{Nulls: perMille, Total: 1000}}}}
+		n.evaluate(float64(perMille)/10/100, tick, 1, monday)
 		if !n.Breach.Since.IsZero() {
 			t.Errorf("%d nulls in 1000 breach a limit of as many", perMille)
 		}
@@ -45,10 +45,10 @@ func TestTheWindowStretchesOnASlowTopic(t *testing.T) {
 	}
 	trickle(6, nulls("web", 1, 1))
 	trickle(93, good("web", 1))
-	if rate := l.watch.Nulls[0]; l.want().ID != 0 || rate.Evaluated || rate.Share != (tally.Share{Nulls: 6, Total: 99}) {
+	if rate := l.evaluator.Nulls[0]; l.want().ID != 0 || rate.Evaluated || rate.Share != (tally.Share{Nulls: 6, Total: 99}) {
 		t.Fatalf("got %+v", rate)
 	}
-	if slots := len(l.watch.Memory.Windows[0].Slots); slots > maxSlots {
+	if slots := len(l.evaluator.Memory.Windows[0].Slots); slots > maxSlots {
 		t.Errorf("the window has %d slots", slots)
 	}
 	trickle(99, good("web", 1))
@@ -76,13 +76,13 @@ func TestABreachClearsAfterABurstOfGoodRecords(t *testing.T) {
 func TestABreachEndsWithItsVersionOrItsTraffic(t *testing.T) {
 	l := newTimeline(t, "")
 	l.pass(2*tick, nulls("web", 100, 100))
-	l.agree("version: 2\nowner: payments")
+	l.setContracts("version: 2\nowner: payments")
 	l.pass(tick)
 	l.want("Mon 00:02 opened payments critical null_breach", "Mon 00:03 resolved payments critical null_breach")
 
 	l = newTimeline(t, "")
 	l.pass(2*tick, nulls("web", 100, 100))
-	l.now = l.now.Add(abandoned - tick)
+	l.now = l.now.Add(maxRecordWait - tick)
 	l.pass(5 * tick)
 	l.want("Mon 00:02 opened payments critical null_breach", "Mon 00:03 resolved payments critical null_breach")
 }

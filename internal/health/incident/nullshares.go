@@ -9,16 +9,16 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// maxShares bounds the shares that a topic keeps over all its fields and slots. Fields in breach may use as many again.
+// maxShares limits a topic's per-producer null counts, over all fields and slots. Breached fields get twice the limit.
 const maxShares = 20_000
 
-// producerShare is one producer's part of a field's nulls.
+// producerShare holds one producer's null counts for a field.
 type producerShare struct {
 	Name string `json:"name"`
 	tally.Share
 }
 
-// addShare counts for a producer. Past maxProducers, the one with the lowest rate is forgotten.
+// addShare adds a producer's counts. Beyond maxProducers, it drops the producer with the lowest null rate.
 func addShare(shares []producerShare, name string, share tally.Share) []producerShare {
 	if at := slices.IndexFunc(shares, func(s producerShare) bool { return s.Name == name }); at >= 0 {
 		shares[at].Share = shares[at].Plus(share)
@@ -43,7 +43,7 @@ func worstFirst(a, b producerShare) int {
 	return cmp.Or(cmp.Compare(b.Rate(), a.Rate()), cmp.Compare(b.Nulls, a.Nulls), cmp.Compare(a.Name, b.Name))
 }
 
-// sharesKept counts towards maxShares.
+// sharesKept returns the number of per-producer counts that maxShares limits.
 func (w *Watch) sharesKept() (count int) {
 	for _, n := range w.Memory.Windows {
 		for _, s := range n.Slots {
@@ -53,8 +53,8 @@ func (w *Watch) sharesKept() (count int) {
 	return count
 }
 
-// split counts a share in a slot for its producer, and returns how many shares the topic then keeps.
-func (n *window) split(at int, producer string, share tally.Share, kept int) int {
+// addProducerShare adds a producer's counts to a slot, if there is room. It returns the new value of sharesKept.
+func (n *nullWindow) addProducerShare(at int, producer string, share tally.Share, kept int) int {
 	shares := &n.Slots[at].Producers
 	room := kept < maxShares || !n.Breach.Since.IsZero() && kept < 2*maxShares
 	if !room && !slices.ContainsFunc(*shares, func(s producerShare) bool { return s.Name == producer }) {
@@ -65,29 +65,29 @@ func (n *window) split(at int, producer string, share tally.Share, kept int) int
 	return kept + len(*shares) - before
 }
 
-func (n *window) shares() (shares []producerShare) {
+func (n *nullWindow) shares() (shares []producerShare) {
 	for _, s := range n.Slots {
 		shares = addShares(shares, s.Producers)
 	}
 	return shares
 }
 
-// nullSenders lists those whose records an enforced breach refuses, also if their own rate is under the limit.
-func (n *window) nullSenders() []producerShare {
+// nullSenders lists every producer that sends nulls. Enforcing a breach blocks them all, even those within the limit.
+func (n *nullWindow) nullSenders() []producerShare {
 	senders := slices.DeleteFunc(n.shares(), func(s producerShare) bool { return s.Nulls == 0 })
-	for _, blamed := range n.Breach.Producers {
-		if !slices.ContainsFunc(senders, func(s producerShare) bool { return s.Name == blamed.Name }) {
-			senders = append(senders, blamed)
+	for _, overLimit := range n.Breach.Producers {
+		if !slices.ContainsFunc(senders, func(s producerShare) bool { return s.Name == overLimit.Name }) {
+			senders = append(senders, overLimit)
 		}
 	}
 	if len(senders) == 0 {
-		return []producerShare{{cmp.Or(n.Culprit.Name, tally.Other), tally.Share{Nulls: n.Breach.Nulls}}}
+		return []producerShare{{cmp.Or(n.LegacyProducer.Name, tally.Other), tally.Share{Nulls: n.Breach.Nulls}}}
 	}
 	return senders
 }
 
-// blame notes the producers whose own rate in the window is over the limit.
-func (n *window) blame(limit float64) {
+// noteProducersOverLimit stores in the breach the producers whose own null rate in the window is over the limit.
+func (n *nullWindow) noteProducersOverLimit(limit float64) {
 	shares := slices.DeleteFunc(n.shares(), func(s producerShare) bool { return !exceeds(s.Share, limit) })
 	slices.SortFunc(shares, worstFirst)
 	if len(shares) > 0 {
@@ -95,8 +95,8 @@ func (n *window) blame(limit float64) {
 	}
 }
 
-// name puts the producers that are over the limit into a breach's finding.
-func (b breach) name(f *Finding) {
+// nameProducers adds the producers that are over the limit to the finding of a breach.
+func (b breach) nameProducers(f *Finding) {
 	const spelledOut = 10
 	var rates []string
 	for _, s := range b.Producers {

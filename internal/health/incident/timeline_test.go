@@ -21,38 +21,38 @@ const tick = time.Minute
 var monday = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 
 // timeline watches one topic, a minute at a time. Between minutes it keeps only
-// what a store would, so each is judged as by a new holder of the lease.
+// what the registry would store, so each minute is evaluated as if by a new lease holder.
 type timeline struct {
 	*testing.T
-	now     time.Time
-	terms   Terms
-	watch   Watch
-	outages []freshness.Span
-	open    Case
-	notices []Notice
+	now       time.Time
+	rules     Terms
+	evaluator Watch
+	outages   []freshness.Span
+	open      Case
+	notices   []Notice
 }
 
 func newTimeline(t *testing.T, text string) *timeline {
-	l := &timeline{T: t, now: monday, watch: Watch{Health: Health{Topic: "orders"}}}
-	l.agree("version: 1\nowner: payments\n" + text)
-	l.judge()
+	l := &timeline{T: t, now: monday, evaluator: Watch{Health: Health{Topic: "orders"}}}
+	l.setContracts("version: 1\nowner: payments\n" + text)
+	l.evaluate()
 	return l
 }
 
-// agree replaces the contracts.
-func (l *timeline) agree(texts ...string) {
+// setContracts replaces the contracts.
+func (l *timeline) setContracts(texts ...string) {
 	l.Helper()
-	l.terms = Terms{}
+	l.rules = Terms{}
 	for _, text := range texts {
 		c, _, err := contract.Parse("c.yaml", []byte("topic: orders\n"+
 			"fields: {id: integer, email: {type: string, max_null: 5%}, at: {type: timestamp, nullable: true}}\n"+text))
 		if err != nil {
 			l.Fatal(err)
 		}
-		l.terms.Contracts = append(l.terms.Contracts, c)
-		l.terms.Limits = append(l.terms.Limits, NullLimit{c.Version.String(), "email", *c.Root.Lookup("email").MaxNull})
+		l.rules.Contracts = append(l.rules.Contracts, c)
+		l.rules.Limits = append(l.rules.Limits, NullLimit{c.Version.String(), "email", *c.Root.Lookup("email").MaxNull})
 	}
-	l.terms.Policy = config.Rules{DefaultOwner: "platform"}.Resolve("orders", l.terms.Contract(""), l.now)
+	l.rules.Policy = config.Rules{DefaultOwner: "platform"}.Resolve("orders", l.rules.Contract(""), l.now)
 }
 
 func roundTrip[T any](t *testing.T, value *T) {
@@ -66,10 +66,10 @@ func roundTrip[T any](t *testing.T, value *T) {
 	}
 }
 
-func (l *timeline) judge() {
-	findings := l.watch.Judge(l.terms, l.now, l.outages)
+func (l *timeline) evaluate() {
+	findings := l.evaluator.Judge(l.rules, l.now, l.outages)
 	if len(findings) > 0 || !l.open.Opened.IsZero() {
-		if change := l.open.Review(findings, l.terms, &l.watch, l.now, tick); change.News != "" {
+		if change := l.open.Review(findings, l.rules, &l.evaluator, l.now, tick); change.News != "" {
 			l.notices = append(l.notices, Notice{Event: change.News, At: l.now, Incident: l.open.Incident})
 		}
 		roundTrip(l.T, &l.open)
@@ -77,7 +77,7 @@ func (l *timeline) judge() {
 			l.open = Case{}
 		}
 	}
-	roundTrip(l.T, &l.watch)
+	roundTrip(l.T, &l.evaluator)
 }
 
 // pass lets time go by, with these entries in each minute.
@@ -89,9 +89,9 @@ func (l *timeline) pass(d time.Duration, entries ...tally.Entry) {
 			if e.Accepted+e.Flagged > 0 {
 				e.LastLanded = l.now
 			}
-			l.watch.Add(l.terms, e, l.now)
+			l.evaluator.Add(l.rules, e, l.now)
 		}
-		l.judge()
+		l.evaluate()
 	}
 }
 

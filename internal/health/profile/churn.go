@@ -8,24 +8,24 @@ import (
 	"contractgateway/internal/format/jsonscan"
 )
 
-// Churn says which of an object's keys are data, as a map's are, and not names.
-// Each level includes those before it.
+// Churn says which keys of a JSON object are data, such as IDs in a map, rather than field names. Each level includes
+// the levels before it.
 type Churn uint8
 
 // The levels of churn.
 const (
-	// Identifiers are numbers, dates, UUIDs, and the keys that fieldpath.IsData knows.
+	// Identifiers treats as data the numbers, dates, UUIDs and keys that fieldpath.IsData recognises.
 	Identifiers Churn = iota
-	// Numbered keys have a digit in them.
+	// Numbered also treats as data every key that contains a digit.
 	Numbered
-	// AllKeys leaves as names only those that are fields already.
+	// AllKeys treats as data every key that is not a field already.
 	AllKeys
 )
 
 const (
-	// An object churns at this many rare keys with a digit, or of any kind.
+	// An object's Churn rises to Numbered at maxRareNumbered rare keys with a digit, and to AllKeys at maxRare others.
 	maxRareNumbered, maxRare = 12, 150
-	// maxFields bounds one object's fields, however steady they are.
+	// maxFields limits the fields of one object, even if they are in every record.
 	maxFields = 512
 )
 
@@ -36,20 +36,20 @@ func (c Churn) covers(key []byte) bool {
 	if c == Numbered {
 		return slices.ContainsFunc(key, isDigit)
 	}
-	// "+1" is a name, and a telephone number is not.
+	// "+1" is a field name (as in a count of votes), but a telephone number is data.
 	if len(key) > len("+1") && (key[0] == '+' || key[0] == '-') {
 		key = key[1:]
 	}
 	return len(key) > 0 && isDigit(key[0]) && len(bytes.Trim(key, "0123456789+-.:/ TZ")) == 0
 }
 
-// Folds reports whether a key's values are described by Values, not by a field.
+// Folds reports whether key is data, so that n.Values describes its values and no field does.
 func (n *Node) Folds(key string) bool { return n.Churn.covers([]byte(key)) && n.index(key) < 0 }
 
-// rare reports whether a field was in under half of n's objects.
+// rare reports whether the field f was in fewer than half of n's objects.
 func (n *Node) rare(f *Node) bool { return 2*f.Counts.Written() < n.Counts.Object }
 
-// fold turns some fields into map values.
+// fold removes the selected fields, and merges their statistics into n.Values.
 func (n *Node) fold(selected func(*Node) bool) {
 	n.Fields = slices.DeleteFunc(n.Fields, func(f *Node) bool {
 		if !selected(f) {
@@ -67,7 +67,7 @@ func (n *Node) FoldAmbiguousKeys() (folded bool) {
 	n.each(func(n *Node) {
 		fields := len(n.Fields)
 		n.fold(func(f *Node) bool {
-			// A profile that release 1 stored may have fields that IsData knows.
+			// A profile that release 1 stored may have fields whose names are really data.
 			return !fieldpath.IsName(f.Name) && (fieldpath.IsData(f.Name) || n.rare(f) || f.Counts.Written() < minOccurrences)
 		})
 		folded = folded || len(n.Fields) < fields
@@ -85,7 +85,7 @@ func (n *Node) MapValues() *Node {
 	return values
 }
 
-// collapse finds out whether n's keys churn. A field that is in most objects stays one.
+// collapse raises n.Churn if n has many rare keys, and folds the rare fields that the level covers.
 func (n *Node) collapse() {
 	if n.Churn == Identifiers && len(n.Fields) < maxRareNumbered {
 		return
@@ -109,8 +109,8 @@ func (n *Node) collapse() {
 	n.fold(func(f *Node) bool { return n.rare(f) && n.Churn.covers([]byte(f.Name)) })
 }
 
-// tidy collapses the keys that churn, and brings a merged profile back within its bounds.
-func (p *Profile) tidy() {
+// enforceLimits folds the keys that are data, and trims the profile to maxPaths and maxFields.
+func (p *Profile) enforceLimits() {
 	p.paths = 1
 	p.Root.each(func(n *Node) {
 		room := max(maxPaths-p.paths, 0)

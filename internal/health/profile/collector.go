@@ -13,99 +13,100 @@ import (
 	"contractgateway/internal/base/panics"
 )
 
-// Other stands for the producers beyond a bound.
+// Other replaces the name of a producer once too many producers are being profiled.
 const Other = "(other)"
 
 const (
-	// maxTracks bounds the keys of a Collector. Further producers count as Other,
-	// and past twice as many, records go unprofiled.
-	maxTracks = 2000
-	// maxHeld bounds the paths of all its profiles. Past it, records go unprofiled.
-	maxHeld = 60_000
+	// maxKeys limits the keys of a Collector. Beyond it, new producers are profiled as Other. Beyond twice the limit,
+	// the records of new keys are not profiled.
+	maxKeys = 2000
+	// maxHeldPaths limits the total paths in a Collector's profiles. Beyond it, records are not profiled.
+	maxHeldPaths = 60_000
 
-	// A key's first records are all examined. After them about samplesPerSecond
-	// are, but at least one in sparsest.
-	examinedFirst    = 10_000
-	samplesPerSecond = 32
-	sparsest         = 1024
+	// The first examinedFirst records of a key are all examined. After that, about samplesPerSecond records are
+	// examined each second, and at least one in every maxSampleInterval.
+	examinedFirst     = 10_000
+	samplesPerSecond  = 32
+	maxSampleInterval = 1024
 
-	// A key starts afresh after lifetime, so that what is rare counts as new again.
+	// A key's state is dropped after lifetime, so that rare values count as new again, or after idleTime without
+	// records.
 	lifetime = time.Hour
 	idleTime = 10 * time.Minute
-	// sieveAge is the least time between two sieves of one key.
-	sieveAge = 100 * time.Millisecond
+	// minFilterAge is the shortest time between two rebuilds of one key's novelty filter.
+	minFilterAge = 100 * time.Millisecond
 )
 
-// Collector keeps one replica's profiles until they are drained. The zero
-// Collector is ready, and goroutines may share it.
+// Collector holds one replica's profiles until they are drained. The zero value is ready to use, and it is safe for
+// concurrent use.
 type Collector struct {
 	mu     sync.RWMutex
-	tracks map[Key]*track
-	// held counts the paths of all tracks, and pending those of batches on their way.
-	held, pending, skipped atomic.Int64
-	failure                atomic.Pointer[error]
+	states map[Key]*keyState
+	// heldPaths counts the paths of all key states, and pendingPaths counts the paths of uncommitted batches.
+	heldPaths, pendingPaths, skipped atomic.Int64
+	failure                          atomic.Pointer[error]
 }
 
-// track is what is kept of one key.
-type track struct {
+// keyState holds the profile and the sampling state of one key.
+type keyState struct {
 	key Key
-	// Samplers read these three without the lock. last is in Unix seconds.
-	sieve atomic.Pointer[sieve]
-	skip  atomic.Uint64
-	last  atomic.Int64
+	// Samplers read these three fields without the lock. last is the time of the latest commit, in Unix seconds.
+	filter atomic.Pointer[noveltyFilter]
+	skip   atomic.Uint64
+	last   atomic.Int64
 
 	mu sync.Mutex
-	// window is nil if nothing has come since the last drain.
+	// window profiles the records since the last drain, and is nil if there were none.
 	window *Profile
-	// known holds each record that was new, and is what the sieve is made from.
+	// known profiles every record that held something new. The novelty filter is built from it.
 	known Profile
-	// stale says that the sieve lags behind known.
-	stale                           bool
-	born, opened, compiled, changed time.Time
-	// The records of the track's life, of the second of last, and of the one before.
+	// stale is true if known has changed since the filter was built.
+	stale                              bool
+	created, opened, compiled, changed time.Time
+	// records counts all of the key's records. The other two count those in the latest second and the one before it.
 	records, thisSecond, lastSecond int64
-	held                            int64
-	// dropped says that the track has left its Collector.
+	heldPaths                       int64
+	// dropped is true once the Collector has removed this state.
 	dropped bool
 }
 
-func (c *Collector) lookup(key Key) *track {
+func (c *Collector) lookup(key Key) *keyState {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.tracks[key]
+	return c.states[key]
 }
 
-// plan says how to sample a key's records. Without a sieve all are examined.
-func (c *Collector) plan(key Key, now time.Time) (s *sieve, skip uint64) {
+// sampling returns the novelty filter and the sampling mask of a key. Without a filter, every record is examined.
+func (c *Collector) sampling(key Key, now time.Time) (filter *noveltyFilter, skip uint64) {
 	t := c.lookup(key)
 	if t == nil || now.Unix()-t.last.Load() > 1 {
 		return nil, 0
 	}
-	s = t.sieve.Load()
-	if s == nil {
+	filter = t.filter.Load()
+	if filter == nil {
 		return nil, 0
 	}
-	return s, t.skip.Load()
+	return filter, t.skip.Load()
 }
 
-// Commit adds a batch that its sender was allowed to write.
+// Commit adds a batch to the profiles. Call it only if the producer had permission to write the batch.
 func (c *Collector) Commit(b *Batch, now time.Time) {
-	for i := range b.lines {
-		c.commitLine(b, i, now)
+	for i := range b.keys {
+		c.commitKey(b, i, now)
 	}
 }
 
-func (c *Collector) commitLine(b *Batch, i int, now time.Time) {
-	l := &b.lines[i]
+func (c *Collector) commitKey(b *Batch, i int, now time.Time) {
+	l := &b.keys[i]
 	t := c.lock(l.Key, now)
 	if t == nil {
 		c.skipped.Add(l.records)
 		return
 	}
 	defer t.mu.Unlock()
-	c.confine(t, func() {
+	c.runRecovered(t, func() {
 		skipped := l.records
-		if c.held.Load() < maxHeld {
+		if c.heldPaths.Load() < maxHeldPaths {
 			t.examine(b, i, now)
 			skipped = min(skipped, l.skipped)
 		}
@@ -114,14 +115,14 @@ func (c *Collector) commitLine(b *Batch, i int, now time.Time) {
 			c.skipped.Add(skipped)
 		}
 		t.count(l, now)
-		t.refresh(now)
-		c.account(t)
+		t.rebuildFilter(now)
+		c.updateHeldPaths(t)
 	})
 }
 
-// confine does work on a track whose lock is held. A panic may leave the track half
-// changed, so it is dropped. The records themselves are not affected.
-func (c *Collector) confine(t *track, work func()) {
+// runRecovered calls work, for which the caller holds t's lock. A panic may leave t half changed, so t is then dropped.
+// The records themselves are not affected.
+func (c *Collector) runRecovered(t *keyState, work func()) {
 	if err := panics.Run(work); err != nil {
 		t.window = nil
 		c.drop(t)
@@ -129,7 +130,7 @@ func (c *Collector) confine(t *track, work func()) {
 	}
 }
 
-// TakeFailure returns the latest panic since its last call, or nil.
+// TakeFailure returns the latest panic that was recovered since the previous call, or nil.
 func (c *Collector) TakeFailure() error {
 	if failure := c.failure.Swap(nil); failure != nil {
 		return *failure
@@ -137,8 +138,8 @@ func (c *Collector) TakeFailure() error {
 	return nil
 }
 
-// lock returns a key's track with its lock held and its window open, or nil if there is no room.
-func (c *Collector) lock(key Key, now time.Time) *track {
+// lock returns the state of a key, locked and with a window. It returns nil if there is no room for the key.
+func (c *Collector) lock(key Key, now time.Time) *keyState {
 	for {
 		t := c.lookup(key)
 		if t == nil {
@@ -158,53 +159,53 @@ func (c *Collector) lock(key Key, now time.Time) *track {
 	}
 }
 
-func (c *Collector) open(key Key, now time.Time) *track {
+func (c *Collector) open(key Key, now time.Time) *keyState {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.tracks[key] == nil && len(c.tracks) >= maxTracks {
+	if c.states[key] == nil && len(c.states) >= maxKeys {
 		key.Producer = Other
 	}
-	if c.tracks[key] == nil && len(c.tracks) < 2*maxTracks {
-		if c.tracks == nil {
-			c.tracks = map[Key]*track{}
+	if c.states[key] == nil && len(c.states) < 2*maxKeys {
+		if c.states == nil {
+			c.states = map[Key]*keyState{}
 		}
-		c.tracks[key] = &track{key: key, born: now, changed: now}
+		c.states[key] = &keyState{key: key, created: now, changed: now}
 	}
-	return c.tracks[key]
+	return c.states[key]
 }
 
-func (c *Collector) account(t *track) {
+func (c *Collector) updateHeldPaths(t *keyState) {
 	held := int64(t.known.paths)
 	if t.window != nil {
 		held += int64(t.window.paths)
 	}
-	if held != t.held {
-		c.held.Add(held - t.held)
-		t.held = held
+	if held != t.heldPaths {
+		c.heldPaths.Add(held - t.heldPaths)
+		t.heldPaths = held
 	}
 }
 
-func (t *track) examine(b *Batch, line int, now time.Time) {
+func (t *keyState) examine(b *Batch, keyIndex int, now time.Time) {
 	for _, c := range b.copies {
-		if c.line != line {
+		if c.keyIndex != keyIndex {
 			continue
 		}
 		e, record := ensure(&b.examiner), arrived(b.text[c.start:c.end], c.timestamp, now)
 		e.examine(t.window, record, c.weight)
-		if !t.sieve.Load().passes(record.Value, &e.result) {
+		if !t.filter.Load().isKnown(record.Value, &e.result) {
 			e.examine(&t.known, record, 1)
 			t.stale = true
 		}
 	}
-	if overflow := b.lines[line].overflow; overflow != nil {
+	if overflow := b.keys[keyIndex].overflow; overflow != nil {
 		t.window.Merge(&overflow.Profile)
 		t.known.Merge(&overflow.Profile)
 		t.stale = true
 	}
 }
 
-// count also sets the rate of sampling, from the rate of records.
-func (t *track) count(l *line, now time.Time) {
+// count adds a batch's record counts to the window, and adjusts the sampling rate to the rate of records.
+func (t *keyState) count(l *batchKey, now time.Time) {
 	t.window.Records += l.records
 	t.window.Unversioned += l.unversioned
 	t.window.Arrivals.add(now, maxArrivals)
@@ -220,54 +221,53 @@ func (t *track) count(l *line, now time.Time) {
 	t.thisSecond += l.records
 	skip := uint64(0)
 	if t.records >= examinedFirst {
-		skip = min(uint64(1)<<bits.Len64(uint64(max(t.thisSecond, t.lastSecond))/(2*samplesPerSecond)), sparsest) - 1
+		skip = min(uint64(1)<<bits.Len64(uint64(max(t.thisSecond, t.lastSecond))/(2*samplesPerSecond)), maxSampleInterval) - 1
 	}
 	t.skip.Store(skip)
 }
 
-// refresh makes a new sieve, if something new was seen and the last one is not too recent.
-func (t *track) refresh(now time.Time) {
-	if !t.stale || now.Sub(t.compiled).Abs() < sieveAge {
+// rebuildFilter rebuilds the novelty filter if something new was seen, at most once in minFilterAge.
+func (t *keyState) rebuildFilter(now time.Time) {
+	if !t.stale || now.Sub(t.compiled).Abs() < minFilterAge {
 		return
 	}
 	t.stale, t.compiled = false, now
-	root, unreadable := t.known.Root.tightest(nil), t.known.Unreadable > 0
-	if old := t.sieve.Load(); old == nil || old.unreadable != unreadable || !reflect.DeepEqual(old.root, root) {
-		t.sieve.Store(newSieve(root, unreadable))
+	root, unreadable := t.known.Root.strictestField(nil), t.known.Unreadable > 0
+	if old := t.filter.Load(); old == nil || old.unreadable != unreadable || !reflect.DeepEqual(old.root, root) {
+		t.filter.Store(newNoveltyFilter(root, unreadable))
 		t.changed = now
 	}
 }
 
-// Drain takes the windows that are due: those that opened at least age ago,
-// those of keys that had something new within that time, and the oldest few of
-// the rest. An age of zero takes all.
+// Drain removes and returns the windows that are due. A window is due if it opened at least age ago, or if its key had
+// something new within that time. The oldest few of the other windows are drained too. An age of zero drains all.
 func (c *Collector) Drain(now time.Time, age time.Duration) []Window {
 	const early = 4
 	type waiting struct {
-		track *track
+		track *keyState
 		since time.Time
 	}
 	var windows []Window
-	take := func(t *track) {
+	take := func(t *keyState) {
 		if t.window != nil {
 			windows = append(windows, Window{t.key, t.window})
 			t.window = nil
-			c.account(t)
+			c.updateHeldPaths(t)
 		}
 	}
 	var rest []waiting
-	for _, t := range c.allTracks() {
+	for _, t := range c.allStates() {
 		c.withLock(t, func() {
-			t.refresh(now)
-			spent := now.Sub(t.born) >= lifetime || now.Sub(time.Unix(t.last.Load(), 0)) >= idleTime
+			t.rebuildFilter(now)
+			expired := now.Sub(t.created) >= lifetime || now.Sub(time.Unix(t.last.Load(), 0)) >= idleTime
 			switch {
 			case t.window == nil:
-			case spent || age == 0 || now.Sub(t.opened) >= age || now.Sub(t.changed) < age:
+			case expired || age == 0 || now.Sub(t.opened) >= age || now.Sub(t.changed) < age:
 				take(t)
 			default:
 				rest = append(rest, waiting{t, t.opened})
 			}
-			if spent {
+			if expired {
 				c.drop(t)
 			}
 		})
@@ -279,27 +279,27 @@ func (c *Collector) Drain(now time.Time, age time.Duration) []Window {
 	return windows
 }
 
-func (c *Collector) allTracks() []*track {
+func (c *Collector) allStates() []*keyState {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return slices.Collect(maps.Values(c.tracks))
+	return slices.Collect(maps.Values(c.states))
 }
 
-func (c *Collector) withLock(t *track, work func()) {
+func (c *Collector) withLock(t *keyState, work func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c.confine(t, work)
+	c.runRecovered(t, work)
 }
 
-func (c *Collector) drop(t *track) {
+func (c *Collector) drop(t *keyState) {
 	t.dropped, t.known = true, Profile{}
-	c.account(t)
+	c.updateHeldPaths(t)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.tracks[t.key] == t {
-		delete(c.tracks, t.key)
+	if c.states[t.key] == t {
+		delete(c.states, t.key)
 	}
 }
 
-// Skipped counts the records that went unprofiled for want of room.
+// Skipped returns the number of records that were not profiled because a memory limit was reached.
 func (c *Collector) Skipped() int64 { return c.skipped.Load() }

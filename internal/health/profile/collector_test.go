@@ -9,7 +9,7 @@ import (
 	"contractgateway/internal/health/profile"
 )
 
-// send commits one batch, in which unread records stand for heavy traffic.
+// send commits one batch, with unread extra records that simulate heavy traffic.
 func send(c *profile.Collector, producer string, now time.Time, unread int, values ...string) {
 	var batch profile.Batch
 	var sampler profile.Sampler

@@ -12,16 +12,16 @@ import (
 	"contractgateway/validate"
 )
 
-// Record is one record other than a tombstone.
+// Record is one record to be profiled. It is never a tombstone.
 type Record struct {
 	Value []byte
-	// Arrival is zero for a record from a file, and so is Kafka's Timestamp.
+	// Timestamp is the record's Kafka timestamp. Both times are zero for a record from a file.
 	Arrival, Timestamp time.Time
-	// Unversioned says that it had no version header.
+	// Unversioned is true if the record had no contract-version header.
 	Unversioned bool
 }
 
-// Add examines a record in full. It keeps no reference to it.
+// Add examines a record in full, and adds it to the profile. It keeps no reference to the record.
 func (p *Profile) Add(record Record) {
 	p.Records++
 	if record.Unversioned {
@@ -35,7 +35,7 @@ func (p *Profile) Add(record Record) {
 	e.examine(p, record, 1)
 }
 
-// anyJSON accepts every record that some contract could.
+// anyJSON accepts every record that at least one possible contract would accept.
 var anyJSON = func() *validate.Validator {
 	v, err := validate.Compile(&contract.Contract{Root: &contract.Field{Types: contract.TypeAny, Nullable: true}}, validate.Options{})
 	if err != nil {
@@ -44,14 +44,13 @@ var anyJSON = func() *validate.Validator {
 	return v
 }()
 
-// examiner is the memory that reading a record takes. Its walk trusts the syntax,
-// which has been checked before.
+// examiner adds a record's values to a profile. It assumes valid JSON, so anyJSON must check the record first.
 type examiner struct {
 	profile *Profile
 	arrival time.Time
-	// weight is how many records this one stands for.
+	// weight is the number of records that this sampled record represents.
 	weight int64
-	// grew says that a field was added.
+	// grew is true if the record added a field to the profile.
 	grew   bool
 	text   []byte
 	result validate.Result
@@ -70,17 +69,17 @@ func (e *examiner) examine(p *Profile, record Record, weight int64) {
 		return
 	}
 	if p.paths == 0 {
-		p.tidy()
+		p.enforceLimits()
 	}
 	e.profile, e.arrival, e.weight, e.grew = p, record.Arrival, weight, false
 	e.value(&p.Root, b, 0, 0)
 	e.profile = nil
 	if e.grew {
-		p.tidy()
+		p.enforceLimits()
 	}
 }
 
-// value adds the value at b[i] to n, and returns where the next token starts.
+// value adds the JSON value at b[i] to n, and returns the index of the next token.
 func (e *examiner) value(n *Node, b []byte, i, depth int) int {
 	i = jsonscan.Space(b, i)
 	end := i + len("null")
@@ -110,7 +109,7 @@ func (e *examiner) value(n *Node, b []byte, i, depth int) int {
 	return jsonscan.Space(b, end)
 }
 
-// string returns the text of the string at b[i], which lasts until the next call.
+// string returns the unescaped text of the JSON string at b[i]. The text is valid until the next call.
 func (e *examiner) string(b []byte, i int) (text []byte, end int) {
 	end, escaped, _ := jsonscan.String(b, i)
 	if !escaped {
@@ -120,7 +119,7 @@ func (e *examiner) string(b []byte, i int) (text []byte, end int) {
 	return e.text, end
 }
 
-// skip returns the end of the object or array at b[i].
+// skip returns the index just after the JSON object or array at b[i].
 func skip(b []byte, i int) int {
 	for open := 0; ; {
 		switch b[i] {
@@ -139,13 +138,13 @@ func skip(b []byte, i int) int {
 	}
 }
 
-// enters reports whether the contents of a container at n are to be described.
+// enters reports whether the limits allow profiling the contents of an object or array at n. If not, it sets n.Deep.
 func (e *examiner) enters(n *Node, depth int) bool {
 	n.Deep = n.Deep || depth == MaxDepth || n.children() == 0 && e.profile.paths >= maxPaths
 	return !n.Deep
 }
 
-// element returns the node for items or values, which it makes if there is none.
+// element returns the node for an array's items or a map's values, and creates it if necessary.
 func (e *examiner) element(n **Node) *Node {
 	if *n == nil {
 		e.profile.paths++
@@ -190,7 +189,8 @@ func (e *examiner) object(n *Node, b []byte, i, depth int) int {
 	return i + 1
 }
 
-// field returns the index of a key's field, which is probably next, or -1 if the key is data.
+// field returns the index of key in n.Fields, or -1 if the key is data. It adds a field for a new key. The search
+// starts at next, because keys usually keep their order.
 func (e *examiner) field(n *Node, key []byte, next int) int {
 	for _, from := range [...]int{next, 0} {
 		for at := from; at < len(n.Fields); at++ {
@@ -233,7 +233,7 @@ func (e *examiner) addText(n *Node, text []byte) {
 	n.addToken(text, e.weight)
 }
 
-// A number is taken for a Unix time from the year 2000 to 2100.
+// A number counts as a possible Unix time if it falls between the years 2000 and 2100.
 const firstUnix, lastUnix = 946_684_800, 4_102_444_800
 
 var unixUnits = [...]struct {
@@ -258,7 +258,7 @@ func (e *examiner) addNumber(n *Node, text []byte, plain bool) {
 		n.Counts.Number += e.weight
 	}
 	if !fits {
-		value, _ = strconv.ParseFloat(string(text), 64) // Out of range is infinite, which the histogram clamps.
+		value, _ = strconv.ParseFloat(string(text), 64) // Overflow gives an infinity, which the histogram clamps.
 	}
 	ensure(&n.Numbers).add(value, e.weight)
 	for _, unit := range unixUnits {

@@ -8,31 +8,30 @@ import (
 
 const (
 	maxBuckets = 48
-	// finestShift leaves of a float64 its exponent and three bits more, which
-	// makes eight buckets for each doubling.
+	// finestShift keeps a float64's exponent and three bits of its mantissa, giving eight buckets per power of two.
 	finestShift = 49
-	// hugest keeps sums finite, and so fit for JSON.
-	hugest = 1e290
+	// maxMagnitude keeps sums finite, because JSON cannot encode an infinity.
+	maxMagnitude = 1e290
 )
 
-// Histogram is a distribution in buckets of equal ratio. They start an eighth of
-// a doubling wide, and double whenever there would be more than 48.
+// Histogram is a distribution of numbers in logarithmic buckets. It starts with eight buckets per power of two, and
+// doubles their width whenever it would have more than 48.
 type Histogram struct {
 	Min float64 `json:"min"`
 	Max float64 `json:"max"`
-	// Doublings is how often the buckets have widened.
+	// Doublings counts how often the width of the buckets has doubled.
 	Doublings uint8    `json:"doublings,omitzero"`
 	Buckets   []Bucket `json:"buckets"`
 }
 
-// Bucket is a number of values that lie close together.
+// Bucket holds the count and the mean of the values in one interval of a Histogram.
 type Bucket struct {
 	Index int32   `json:"i"`
 	Count int64   `json:"n"`
 	Mean  float64 `json:"mean"`
 }
 
-// Count is how many values there were. A nil Histogram has none.
+// Count returns the number of values.
 func (h *Histogram) Count() (count int64) {
 	for _, b := range h.Buckets {
 		count += b.Count
@@ -40,7 +39,7 @@ func (h *Histogram) Count() (count int64) {
 	return count
 }
 
-// Quantile is the mean of the bucket that a share of the values lies in or below.
+// Quantile returns the mean of the bucket that contains the given quantile, which is from 0 to 1.
 func (h *Histogram) Quantile(share float64) float64 {
 	rank := share * float64(h.Count())
 	for _, b := range h.Buckets {
@@ -53,7 +52,7 @@ func (h *Histogram) Quantile(share float64) float64 {
 }
 
 func (h *Histogram) add(value float64, count int64) {
-	value = max(-hugest, min(value, hugest))
+	value = max(-maxMagnitude, min(value, maxMagnitude))
 	h.cover(value, value)
 	// Zero has a bucket of its own at every width.
 	index := int32(0)
@@ -101,7 +100,7 @@ func (h *Histogram) bound() {
 	}
 }
 
-// double works in place: it never writes beyond the bucket that it has just read.
+// double doubles the width of the buckets. It can work in place, because it never writes ahead of where it reads.
 func (h *Histogram) double() {
 	narrow := h.Buckets
 	h.Buckets = h.Buckets[:0]

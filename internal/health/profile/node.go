@@ -7,20 +7,19 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// Counts is how many values there were of each kind. A value counts once, under
-// the tightest kind that it has.
+// Counts holds the number of values of each kind. Each value counts once, under the narrowest kind that fits it.
 type Counts struct {
 	Null    int64 `json:"null,omitzero"`
 	Boolean int64 `json:"boolean,omitzero"`
 	Int32   int64 `json:"int32,omitzero"`
 	Int64   int64 `json:"int64,omitzero"`
-	// Integer is beyond int64.
+	// Integer counts the integers that do not fit an int64.
 	Integer int64 `json:"integer,omitzero"`
-	// Number is written with a fraction or an exponent, as 3.0 is.
+	// Number counts the numbers that are written with a fraction or an exponent, such as 3.0.
 	Number int64 `json:"number,omitzero"`
 	UUID   int64 `json:"uuid,omitzero"`
 	Date   int64 `json:"date,omitzero"`
-	// Timestamp is text with an offset, and Local is text without one.
+	// Timestamp counts timestamp strings with a UTC offset, and Local counts those without one.
 	Timestamp int64 `json:"timestamp,omitzero"`
 	Local     int64 `json:"local,omitzero"`
 	String    int64 `json:"string,omitzero"`
@@ -37,10 +36,10 @@ func (c *Counts) Textual() int64 { return c.UUID + c.Date + c.Timestamp + c.Loca
 // Present counts the values other than null.
 func (c *Counts) Present() int64 { return c.Boolean + c.Numeric() + c.Textual() + c.Object + c.Array }
 
-// Written counts the values, null too.
+// Written counts all values, including explicit nulls.
 func (c *Counts) Written() int64 { return c.Present() + c.Null }
 
-// Misfits counts the values that are certain not to have one of a field's types.
+// Misfits counts the values that certainly have none of the types of f.
 func (c *Counts) Misfits(f *contract.Field) (misfits int64) {
 	const wide = contract.TypeInteger | contract.TypeNumber
 	for _, kind := range []struct {
@@ -76,38 +75,37 @@ func (c *Counts) merge(o *Counts) {
 
 // Node describes the values at one path.
 type Node struct {
-	// Name is empty for the root, an array's items and a map's values.
+	// Name is the field's key. It is empty for the root, for an array's items and for a map's values.
 	Name   string `json:"name,omitzero"`
 	Counts Counts `json:"counts"`
 
-	// Numbers is the distribution of the numbers.
 	Numbers *Histogram `json:"numbers,omitzero"`
-	// Times covers timestamps in text, and numbers that could be Unix times.
+	// Times describes timestamp strings, and numbers that could be Unix times.
 	Times *Times `json:"times,omitzero"`
-	// Tokens counts each string, while all are short tokens and there are few.
-	// After that it is empty, and Varied is set.
+	// Tokens counts each distinct string, as long as the strings are few and look like enum values. Otherwise Tokens is
+	// empty and Varied is set.
 	Tokens []Token `json:"tokens,omitzero"`
 	Varied bool    `json:"varied,omitzero"`
 
-	// Fields are the objects' keys, in the order in which they were first written.
+	// Fields describes the keys of objects, in the order in which they were first seen.
 	Fields []*Node `json:"fields,omitzero"`
-	// Reordered counts the objects that had their keys in another order.
+	// Reordered counts the objects whose keys were in a different order from Fields.
 	Reordered int64 `json:"reordered,omitzero"`
-	// Churn says which keys are data, and Values describes those keys' values.
+	// Churn says which keys are data, and Values describes the values under those keys.
 	Churn  Churn `json:"churn,omitzero"`
 	Values *Node `json:"values,omitzero"`
 	Items  *Node `json:"items,omitzero"`
-	// Deep says that the contents of objects and arrays here are not described.
+	// Deep is true if a limit on depth or size stopped the profiling of the objects and arrays at this path.
 	Deep bool `json:"deep,omitzero"`
 }
 
-// Token is a short string, and how often it occurred.
+// Token is a short string value, with the number of times that it occurred.
 type Token struct {
 	Text  string `json:"text"`
 	Count int64  `json:"count"`
 }
 
-// Field returns the field with a name, or nil.
+// Field returns the field with the given name, or nil.
 func (n *Node) Field(name string) *Node {
 	if at := n.index(name); at >= 0 {
 		return n.Fields[at]
@@ -119,8 +117,8 @@ func (n *Node) index(name string) int {
 	return slices.IndexFunc(n.Fields, func(f *Node) bool { return f.Name == name })
 }
 
-// Chances is how often n could have had a value. For a field that is how often
-// its parent, which is nil for the root, was an object.
+// Chances returns how often n could have had a value. For a field, that is how often its parent was an object. The
+// root's parent is nil.
 func (n *Node) Chances(parent *Node) int64 {
 	if parent == nil || n == parent.Items || n == parent.Values {
 		return n.Counts.Written()
@@ -128,10 +126,10 @@ func (n *Node) Chances(parent *Node) int64 {
 	return parent.Counts.Object
 }
 
-// Nulls is how often n was null or absent, out of its Chances.
+// Nulls returns how often n was null or absent, out of its Chances.
 func (n *Node) Nulls(parent *Node) int64 { return n.Chances(parent) - n.Counts.Present() }
 
-// Walk visits n, whose path is empty and whose parent is nil, and then all below it.
+// Walk calls visit for n, with an empty path and a nil parent, and then for every node below n.
 func (n *Node) Walk(visit func(path string, n, parent *Node)) { n.walk("", nil, visit) }
 
 func (n *Node) walk(path string, parent *Node, visit func(string, *Node, *Node)) {
@@ -147,7 +145,7 @@ func (n *Node) walk(path string, parent *Node, visit func(string, *Node, *Node))
 	}
 }
 
-// each visits n and then all below it, as visit has left them.
+// each calls visit for n, and then for every node below n. Unlike in Walk, n may be nil.
 func (n *Node) each(visit func(*Node)) {
 	if n == nil {
 		return
@@ -181,8 +179,8 @@ func (n *Node) merge(o *Node) {
 	}
 }
 
-// mergeMembers keeps a key as a field only if neither side took it for data,
-// since the field would otherwise lack some of its values.
+// mergeMembers merges the fields and map values of o into n. A key stays a field only if neither node treated it as
+// data, because the field would otherwise be missing some of its values.
 func (n *Node) mergeMembers(o *Node) {
 	n.fold(func(f *Node) bool { return o.Folds(f.Name) })
 	next, reordered := 0, o.Reordered
@@ -218,7 +216,7 @@ func ensure[T any](p **T) *T {
 	return *p
 }
 
-// The bounds of a node's tokens.
+// A node keeps at most maxTokens tokens, of at most maxTokenSize bytes each.
 const maxTokens, maxTokenSize = 32, 32
 
 func (n *Node) addToken(text []byte, count int64) {
@@ -238,8 +236,7 @@ func (n *Node) addToken(text []byte, count int64) {
 	n.Tokens = append(n.Tokens, Token{string(text), count})
 }
 
-// isToken admits what an enum's values look like, and no sentence, address,
-// URL or long number.
+// isToken reports whether text looks like an enum value, rather than a sentence, address, URL or long number.
 func isToken(text []byte) bool {
 	const mostDigits = 4
 	digits := 0

@@ -25,8 +25,8 @@ func TestAPanicCostsOneProfileAndHoldsNoLock(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := &Collector{}
 			commitOne(c, "broken", now)
-			broken := c.tracks[Key{Topic: "broken"}]
-			broken.known.Root.Fields, broken.stale = []*Node{nil}, true // Making the next sieve panics.
+			broken := c.states[Key{Topic: "broken"}]
+			broken.known.Root.Fields, broken.stale = []*Node{nil}, true // Building the next novelty filter panics.
 
 			trigger(c)
 			if err := c.TakeFailure(); !errors.Is(err, panics.ErrPanic) || c.TakeFailure() != nil {
@@ -39,8 +39,8 @@ func TestAPanicCostsOneProfileAndHoldsNoLock(t *testing.T) {
 			commitOne(c, "broken", now)
 			commitOne(c, "sound", now)
 			windows := c.Drain(now.Add(idleTime), 0)
-			if len(windows) != 2 || windows[0].Profile.Records != 1 || windows[1].Profile.Records != 1 || c.held.Load() != 0 {
-				t.Errorf("windows %+v and %d paths held, want a fresh window of each topic and none", windows, c.held.Load())
+			if len(windows) != 2 || windows[0].Profile.Records != 1 || windows[1].Profile.Records != 1 || c.heldPaths.Load() != 0 {
+				t.Errorf("windows %+v and %d paths held, want a fresh window of each topic and none", windows, c.heldPaths.Load())
 			}
 		})
 	}

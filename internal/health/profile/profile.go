@@ -1,8 +1,8 @@
-// Package profile describes traffic: the paths of its records, and at each path
-// the types, nulls, formats and ranges. Profiles are bounded, and merge.
+// Package profile describes a topic's records: which paths they have, and the types, nulls, formats and ranges at each
+// path. Profiles have a bounded size, and can be merged.
 //
-// A profile holds no free text, but it does hold numbers and short tokens from
-// records. Those must not reach a page, a log or a metric.
+// A profile holds no free text, but it does hold numbers and short strings from records. Never put those in a page, a
+// log or a metric.
 package profile
 
 import (
@@ -14,62 +14,59 @@ import (
 	"time"
 )
 
-// The bounds of one profile.
 const (
-	// maxPaths bounds the paths. Past it, an object's new keys count as a map's,
-	// and new objects and arrays are not entered.
+	// maxPaths limits the paths of one profile. Beyond it, new keys count as data, and new containers are skipped.
 	maxPaths = 2048
-	// MaxDepth is the nesting below which nothing is described.
+	// MaxDepth is the deepest nesting that a profile describes.
 	MaxDepth = 16
-	// maxArrivals bounds the spans of time that are told apart.
+	// maxArrivals limits the separate spans of arrival times in one profile.
 	maxArrivals = 64
 )
 
-// Key is whose records a profile describes. Version is the contract's or, without
-// one, the header's. It is empty if the records name none.
+// Key identifies the records that a profile describes. Version comes from the records' contract or, if they have none,
+// from their contract-version header. It is empty if neither gives a version.
 type Key struct {
 	Topic    string `json:"topic"`
 	Version  string `json:"version"`
 	Producer string `json:"producer"`
 }
 
-// Window is one key's profile over a short time on one replica.
+// Window is the profile of one key's records on one replica, over a short time.
 type Window struct {
 	Key
 	Profile *Profile `json:"profile"`
 }
 
-// Profile describes a set of records. The zero Profile describes none.
+// Profile describes a set of records. The zero value describes an empty set.
 //
-// Records and Unversioned are exact. The other counts are estimates if only a
-// sample was examined, but what occurred for the first time is never left out.
+// Records and Unversioned are exact. The other counts are estimates if the records were sampled, but sampling never
+// misses the first occurrence of a path or a type.
 type Profile struct {
-	// Records leaves out tombstones.
+	// Records counts the records other than tombstones.
 	Records int64 `json:"records"`
-	// Unversioned records had no version header.
+	// Unversioned counts the records without a contract-version header.
 	Unversioned int64 `json:"unversioned,omitzero"`
-	// Examined is how many records were read in full. Statistics have the
-	// confidence of a sample of that size.
+	// Examined counts the records that were read in full. It is the sample size of the statistics.
 	Examined int64 `json:"examined"`
-	// Unreadable records were not JSON, repeated a key or nested too deeply.
+	// Unreadable counts the records that were not JSON, repeated a key or were nested too deeply.
 	Unreadable int64 `json:"unreadable,omitzero"`
-	// Skipped records came while there was no room to profile them.
+	// Skipped counts the records that were not profiled because a memory limit was reached.
 	Skipped int64 `json:"skipped,omitzero"`
-	// Arrivals is when records came, tombstones too. It is empty for a file.
+	// Arrivals holds the arrival times of the records, including tombstones. It is empty for records from a file.
 	Arrivals Spans `json:"arrivals,omitzero"`
 	// Lag is the time from each record's Kafka timestamp to its arrival.
 	Lag Lags `json:"lag,omitzero"`
 	// Root describes the records that could be read.
 	Root Node `json:"root"`
 
-	// paths counts the nodes, or is zero if they have to be counted again.
+	// paths is the number of nodes, or zero if they must be counted again.
 	paths int
 }
 
-// First is when the first record arrived, or zero.
+// First returns the arrival time of the first record, or the zero time.
 func (p *Profile) First() time.Time { return p.Arrivals.First() }
 
-// Last is when the last record arrived, or zero.
+// Last returns the arrival time of the last record, or the zero time.
 func (p *Profile) Last() time.Time { return p.Arrivals.Last() }
 
 // Merge adds other's records to p, and keeps no reference to other.
@@ -82,11 +79,11 @@ func (p *Profile) Merge(other *Profile) {
 	p.Arrivals.Merge(&other.Arrivals)
 	p.Lag.merge(other.Lag)
 	p.Root.merge(&other.Root)
-	p.tidy()
+	p.enforceLimits()
 }
 
-// Fingerprint identifies the shape: the paths, their types and which of them
-// may be null. Counts and the order of keys do not matter.
+// Fingerprint returns a hash of the paths, their types and whether each was ever null or absent. It does not depend on
+// counts or on the order of keys.
 func (p *Profile) Fingerprint() string {
 	var lines []string
 	p.Root.Walk(func(path string, n, parent *Node) {

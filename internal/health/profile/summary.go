@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Summary is a profile as people and programs read it. The stored form is not for them.
+// Summary is the form of a profile that the API and the command line show. The stored form is internal.
 type Summary struct {
 	Version     string    `json:"version"`
 	Producer    string    `json:"producer"`
@@ -16,7 +16,7 @@ type Summary struct {
 	Unreadable  int64     `json:"unreadable"`
 	First       time.Time `json:"first"`
 	Last        time.Time `json:"last"`
-	// LongestGap is the longest silence, in seconds.
+	// LongestGap is the longest time between two records, in seconds.
 	LongestGap float64       `json:"longest_gap_seconds"`
 	Paths      []PathSummary `json:"paths"`
 }
@@ -27,14 +27,14 @@ type PathSummary struct {
 	// Types is empty if there were only nulls.
 	Types  []string `json:"types"`
 	Format string   `json:"format,omitzero"`
-	// NullRate is the share that was null or absent, where the parent was present.
+	// NullRate is the fraction of the parent objects in which the value was null or absent.
 	NullRate float64  `json:"null_rate"`
 	Offsets  []string `json:"offsets,omitzero"`
 	Values   []string `json:"values,omitzero"`
 	Range    *Range   `json:"range,omitzero"`
 }
 
-// Range is where numbers lay. The quantiles are approximate.
+// Range summarises the numbers at one path. The quantiles are approximate.
 type Range struct {
 	Min    float64 `json:"min"`
 	P5     float64 `json:"p5"`
@@ -43,7 +43,7 @@ type Range struct {
 	Max    float64 `json:"max"`
 }
 
-// Summary lists the window's paths in the order in which records write them.
+// Summary summarises the window's profile, with the paths in the order in which the records have them.
 func (w Window) Summary() Summary {
 	p := w.Profile
 	s := Summary{

@@ -11,14 +11,14 @@ import (
 
 // Times describes the timestamps at one path.
 type Times struct {
-	// Offsets counts the written offsets by minutes east of UTC, of up to maxOffsets.
+	// Offsets counts timestamps by their UTC offset, in minutes east. It holds at most maxOffsets offsets.
 	Offsets map[int]int64 `json:"offsets,omitzero"`
-	// Units counts the numbers that are a Unix time from 2000 to 2100, by their unit.
+	// Units counts the numbers that could be Unix times between 2000 and 2100, by their unit.
 	Units map[contract.TimeFormat]int64 `json:"units,omitzero"`
-	// Lag is from each value to its record's arrival. Local times are read as UTC.
+	// Lag is the time from each timestamp to its record's arrival. Timestamps without an offset are read as UTC.
 	Lag Lags `json:"lag,omitzero"`
 
-	// Instants stands in for arrivals where records have none, as in a file.
+	// Instants holds the timestamps themselves, but only for records without an arrival time, as from a file.
 	Instants Spans `json:"-"`
 }
 
@@ -34,7 +34,7 @@ func (t *Times) addOffset(minutes int, count int64) {
 	}
 }
 
-// OffsetName writes minutes east of UTC as a timestamp does, such as +05:30.
+// OffsetName formats a UTC offset, given in minutes east, as in a timestamp: for example, +05:30.
 func OffsetName(minutes int) string {
 	sign := '+'
 	if minutes < 0 {
@@ -61,18 +61,17 @@ func (t *Times) merge(o *Times) {
 	t.Instants.merge(&o.Instants, maxInstants)
 }
 
-// Lags counts delays by whole minutes, in ascending order. A negative delay lies
-// in the future, and those beyond ±MaxLag count there. Past 256 entries, a new
-// minute counts under its nearest quarter of an hour.
+// Lags counts delays by the minute, in ascending order. A negative delay means a timestamp in the future. Delays are
+// clamped to ±MaxLag. Once there are 256 entries, new delays are rounded to a quarter of an hour.
 type Lags []Lag
 
-// Lag is how many delays rounded to a number of minutes.
+// Lag counts the delays that round to one number of minutes.
 type Lag struct {
 	Minutes int32 `json:"minutes"`
 	Count   int64 `json:"n"`
 }
 
-// MaxLag is the minutes between the two zones that are furthest apart.
+// MaxLag is the largest difference between two time zones, in minutes.
 const MaxLag = 26 * 60
 
 const maxLags, coarseLag = 256, 15 * time.Minute
@@ -101,7 +100,7 @@ func (l *Lags) merge(o Lags) {
 	}
 }
 
-// Count is how many delays there were.
+// Count returns the number of delays.
 func (l Lags) Count() (count int64) {
 	for _, lag := range l {
 		count += lag.Count
@@ -109,7 +108,7 @@ func (l Lags) Count() (count int64) {
 	return count
 }
 
-// Quantile is the delay that a share of them does not exceed, or zero without any.
+// Quantile returns the delay at the given quantile, which is from 0 to 1. It returns zero if there are no delays.
 func (l Lags) Quantile(share float64) time.Duration {
 	rank := share * float64(l.Count())
 	for _, lag := range l {
@@ -121,16 +120,16 @@ func (l Lags) Quantile(share float64) time.Duration {
 	return 0
 }
 
-// Spans is when something happened. It stays bounded by bridging its shortest
-// gaps, so the long ones stay exact, also when several producers' are merged.
+// Spans is a set of times, stored as intervals. It limits its size by joining the intervals that are closest together,
+// so the longest gaps stay exact, even after the Spans of several producers are merged.
 type Spans struct {
 	// Times holds the start and end of each span in Unix milliseconds, in no order.
 	Times [][2]int64 `json:"times"`
-	// Bridged is the longest gap that may lie inside a span, in milliseconds.
+	// Bridged is the longest gap that may be hidden inside a span, in milliseconds.
 	Bridged int64 `json:"bridged,omitzero"`
 }
 
-// First is the earliest time, or zero.
+// First returns the earliest time, or the zero time.
 func (s *Spans) First() time.Time {
 	if len(s.Times) == 0 {
 		return time.Time{}
@@ -138,7 +137,7 @@ func (s *Spans) First() time.Time {
 	return time.UnixMilli(slices.MinFunc(s.Times, byStart)[0]).UTC()
 }
 
-// Last is the latest time, or zero.
+// Last returns the latest time, or the zero time.
 func (s *Spans) Last() time.Time {
 	if len(s.Times) == 0 {
 		return time.Time{}
@@ -148,7 +147,7 @@ func (s *Spans) Last() time.Time {
 
 func byStart(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) }
 
-// LongestGap is never less than the longest time in which nothing happened.
+// LongestGap returns the longest gap between two times. It may overestimate, but never underestimates.
 func (s *Spans) LongestGap() time.Duration {
 	sorted := Spans{Times: slices.Clone(s.Times)}
 	return time.Duration(slices.Max(append(sorted.gaps(), s.Bridged))) * time.Millisecond
@@ -175,7 +174,7 @@ func (s *Spans) merge(o *Spans, limit int) {
 	s.compact(limit)
 }
 
-// gaps puts the spans in order, joins those that overlap, and returns the gaps between them.
+// gaps sorts the spans, joins the overlapping ones, and returns the lengths of the gaps between them.
 func (s *Spans) gaps() []int64 {
 	slices.SortFunc(s.Times, byStart)
 	s.bridge(0)
@@ -193,7 +192,7 @@ func (s *Spans) compact(limit int) {
 	}
 }
 
-// bridge joins the sorted spans that are at most longest apart.
+// bridge joins neighbouring spans that are at most longest milliseconds apart. The spans must be sorted.
 func (s *Spans) bridge(longest int64) {
 	joined := s.Times[:0]
 	for _, span := range s.Times {

@@ -7,8 +7,7 @@ import (
 	"contractgateway/contract"
 )
 
-// Types is the tightest set of types that covers n's values. It is empty if
-// there were only nulls.
+// Types returns the narrowest set of types that covers n's values. It is empty if there were only nulls.
 func (n *Node) Types() contract.Types {
 	var types contract.Types
 	c := &n.Counts
@@ -50,12 +49,12 @@ func (n *Node) Types() contract.Types {
 	return types
 }
 
-// IsMap reports whether n's objects have keys that are data, and no steady ones.
+// IsMap reports whether n's objects have keys that are data, and no field that is in at least half of them.
 func (n *Node) IsMap() bool {
 	return n.Values != nil && !slices.ContainsFunc(n.Fields, func(f *Node) bool { return !n.rare(f) })
 }
 
-// TimeFormat is how n's timestamps are written, or empty unless its types include TypeTimestamp.
+// TimeFormat returns the format of n's timestamps. It is empty unless n's types include TypeTimestamp.
 func (n *Node) TimeFormat() contract.TimeFormat {
 	text := n.Counts.Textual()
 	switch {
@@ -67,12 +66,12 @@ func (n *Node) TimeFormat() contract.TimeFormat {
 	return n.unixUnit()
 }
 
-// timeName matches the names that people give to points in time. An id can be
-// as large as a Unix time, so the values alone prove nothing.
+// timeName matches the usual names of timestamp fields. The values alone are no proof, because an ID can be as large as
+// a Unix time.
 var timeName = regexp.MustCompile(`(?i)(^|[^a-z])(ts|at|on|exp|iat|nbf|since|until|when)([_-]?(s|ms|us|utc))?$|(?-i:[a-z](At|Ts|On)(Ms)?$)|` +
 	`(time|timestamp|date|epoch|created|updated|modified|expires|expiry|deadline)([_-]?(s|ms|us|sec|seconds|millis|micros|utc|unix))?$`)
 
-// unixUnit is the unit of n's values, if they are all Unix times in one.
+// unixUnit returns the unit of n's values if they are all Unix times in one unit, and n is named like a timestamp.
 func (n *Node) unixUnit() contract.TimeFormat {
 	if n.Times == nil || len(n.Times.Units) != 1 || n.Counts.Textual() > 0 {
 		return ""

@@ -6,13 +6,13 @@ import (
 )
 
 const (
-	// maxFlushes and maxWaiting bound a Backlog's flushes, and their entries in all.
+	// A Backlog holds at most maxFlushes flushes, with at most maxEntries entries in total.
 	maxFlushes = 256
-	maxWaiting = 100_000
+	maxEntries = 100_000
 )
 
-// Entry is one key's counts in the form that replicas share. Unlike Counts, it
-// can be added to one from another revision of the contract.
+// Entry holds one key's record counts in the form that replicas share through the registry. Its null counts are indexed
+// by field path, so entries from different revisions of a contract can be added together.
 type Entry struct {
 	Key
 	Revision uint64 `json:"Revision,omitempty"`
@@ -50,7 +50,7 @@ func (e *Entry) add(other Entry) {
 	e.LastSeen, e.LastLanded = Later(e.LastSeen, other.LastSeen), Later(e.LastLanded, other.LastLanded)
 }
 
-// AddCauses adds more to causes, within the bound on one key's.
+// AddCauses adds more to causes. Once there are maxCauses, new causes are counted under the field Other.
 func AddCauses(causes, more []Cause) []Cause {
 	for _, cause := range more {
 		causes = addCause(causes, cause)
@@ -66,28 +66,27 @@ func Later(a, b time.Time) time.Time {
 	return a
 }
 
-// Flush is what one replica counted after its previous flush, up to Counted.
+// Flush holds what one replica counted between its previous flush and the time Counted.
 type Flush struct {
 	Counted time.Time `json:"Counted"`
 	Entries []Entry   `json:"Entries"`
 }
 
-// Backlog holds a replica's flushes until the store has them. Past its bounds it
-// merges neighbours, which blurs when records came but keeps their number. The
-// zero Backlog is ready.
+// Backlog queues a replica's flushes until the registry has stored them. When it is full, it merges neighbouring
+// flushes, which loses precision in time but no counts. The zero value is ready to use.
 type Backlog struct{ flushes []Flush }
 
-// Add queues the counts up to a time, which must be later than the last.
+// Add queues a flush of counts. The time counted must be later than that of the previous call.
 func (b *Backlog) Add(counts []Counts, counted time.Time) {
 	flush := Flush{Counted: counted}
 	for _, c := range counts {
 		flush.Entries = append(flush.Entries, c.entry())
 	}
 	if last := len(b.flushes) - 1; last > 0 && len(b.flushes[last].Entries) == 0 {
-		b.flushes = b.flushes[:last] // It only told the time.
+		b.flushes = b.flushes[:last] // An empty flush only advances the time, as the new one does too.
 	}
 	b.flushes = append(b.flushes, flush)
-	for len(b.flushes) > 2 && (len(b.flushes) > maxFlushes || b.entries() > maxWaiting) {
+	for len(b.flushes) > 2 && (len(b.flushes) > maxFlushes || b.entries() > maxEntries) {
 		b.mergeClosest()
 	}
 }
@@ -99,7 +98,8 @@ func (b *Backlog) entries() (count int) {
 	return count
 }
 
-// mergeClosest leaves the oldest flush alone, since the store may have it already.
+// mergeClosest merges the two neighbouring flushes that cover the shortest time. It never changes the oldest flush,
+// because the registry may have stored that one already.
 func (b *Backlog) mergeClosest() {
 	span := func(i int) time.Duration { return b.flushes[i+1].Counted.Sub(b.flushes[i-1].Counted) }
 	at := 1
@@ -111,7 +111,7 @@ func (b *Backlog) mergeClosest() {
 	var merged []Entry
 	index := map[Key]int{}
 	for _, e := range slices.Concat(b.flushes[at].Entries, b.flushes[at+1].Entries) {
-		e.Key = bounded(index, e.Key)
+		e.Key = boundedKey(index, e.Key)
 		if i, known := index[e.Key]; known {
 			merged[i].add(e)
 		} else {
@@ -125,8 +125,8 @@ func (b *Backlog) mergeClosest() {
 // Waiting returns the flushes that have not been sent, oldest first.
 func (b *Backlog) Waiting() []Flush { return slices.Clone(b.flushes) }
 
-// Send hands over the flushes, oldest first, until one fails. That one is
-// handed over again, unchanged, by the next call.
+// Send calls send for each flush, oldest first, and stops at the first error. The next call retries the failed flush,
+// unchanged.
 func (b *Backlog) Send(send func(Flush) error) error {
 	for len(b.flushes) > 0 {
 		if err := send(b.flushes[0]); err != nil {

@@ -24,7 +24,7 @@ func TestBacklogKeepsEveryRecordWithinItsBounds(t *testing.T) {
 				}
 				b.Add(counts, at)
 				b.Add(nil, at.Add(time.Millisecond))
-				if len(b.flushes) > maxFlushes || b.entries() > maxWaiting {
+				if len(b.flushes) > maxFlushes || b.entries() > maxEntries {
 					t.Fatalf("%d flushes wait, with %d entries", len(b.flushes), b.entries())
 				}
 				_ = b.Send(func(f Flush) error {
@@ -55,12 +55,12 @@ func TestBacklogKeepsEveryRecordWithinItsBounds(t *testing.T) {
 
 func TestABatchRejectedForItsNullsStillCountsThem(t *testing.T) {
 	b := Batch{Unmarked: true}
-	line := b.Line(web, "payments", note)
-	line.Good, line.Nulls[0] = 99, validate.NullCount{Nulls: 1, Total: 100}
-	line.AddViolations([]validate.Violation{{Code: validate.CodeNullSLA, Field: "note"}})
-	var book Book
-	book.Commit(&b, Rejected, now)
-	if got := book.Drain()[0].entry(); got.Accepted != 0 || got.Nulls["note"] != (Share{1, 100}) || got.Markers != 0 {
+	keyCounts := b.Line(web, "payments", note)
+	keyCounts.Good, keyCounts.Nulls[0] = 99, validate.NullCount{Nulls: 1, Total: 100}
+	keyCounts.AddViolations([]validate.Violation{{Code: validate.CodeNullSLA, Field: "note"}})
+	var aggregator Book
+	aggregator.Commit(&b, Rejected, now)
+	if got := aggregator.Drain()[0].entry(); got.Accepted != 0 || got.Nulls["note"] != (Share{1, 100}) || got.Markers != 0 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -2,7 +2,11 @@ package tally
 
 import "time"
 
-// Sum is what some records came to. Its fields mean what those of Counts do.
+// Sum counts records by what happened to them.
+//
+// Accepted records met their contract and were written to the topic. Bad records are Flagged (written to the topic
+// under observe), Diverted, Rejected or Lost. Stale, Untimed, Unknown and Tombstones are subsets of Accepted, as in
+// KeyCounts.
 type Sum struct {
 	Accepted   int64 `json:"accepted"`
 	Flagged    int64 `json:"flagged"`
@@ -16,10 +20,10 @@ type Sum struct {
 	Withheld   int64 `json:"withheld,omitzero" doc:"Good records that were rejected with their batch"`
 }
 
-// Bad is how many records broke their contract.
+// Bad returns the number of records that broke their contract.
 func (s Sum) Bad() int64 { return s.Flagged + s.Diverted + s.Rejected + s.Lost }
 
-// Plus returns the sum of both.
+// Plus returns the sum of s and o.
 func (s Sum) Plus(o Sum) Sum {
 	return Sum{
 		s.Accepted + o.Accepted, s.Flagged + o.Flagged, s.Diverted + o.Diverted, s.Rejected + o.Rejected,
@@ -27,23 +31,22 @@ func (s Sum) Plus(o Sum) Sum {
 	}
 }
 
-// Share is how often a field was null or absent, out of the Total of times that
-// its parent was present.
+// Share counts how often a field was null or absent, out of the Total times that its parent was present.
 type Share struct {
 	Nulls int64 `json:"nulls"`
 	Total int64 `json:"total"`
 }
 
-// Plus returns the sum of both.
+// Plus returns the sum of s and o.
 func (s Share) Plus(o Share) Share { return Share{s.Nulls + o.Nulls, s.Total + o.Total} }
 
-// Rate is from 0 to 1, and 0 without records.
+// Rate returns the null rate, from 0 to 1. It is 0 if there were no records.
 func (s Share) Rate() float64 { return float64(s.Nulls) / float64(max(s.Total, 1)) }
 
-// Shares holds a Share by field path.
+// Shares maps a field's path to its Share.
 type Shares map[string]Share
 
-// Plus adds other to s, which it makes if need be, and returns it.
+// Plus adds other to s in place, and returns s. It allocates the map if s is nil.
 func (s Shares) Plus(other Shares) Shares {
 	if s == nil && len(other) > 0 {
 		s = make(Shares, len(other))
@@ -54,17 +57,17 @@ func (s Shares) Plus(other Shares) Shares {
 	return s
 }
 
-// Point is one topic's records in one minute or hour, over all versions and producers.
+// Point holds one topic's record counts for one minute or one hour, summed over all versions and producers.
 type Point struct {
 	Topic string    `json:"topic"`
 	Start time.Time `json:"start"`
 	Sum
 	Nulls Shares `json:"nulls,omitempty"`
-	// NullsByVersion splits Nulls. Release 1 did not store it.
+	// NullsByVersion breaks Nulls down by contract version. Release 1 did not store it.
 	NullsByVersion map[string]Shares `json:"nulls_by_version,omitempty"`
 }
 
-// Add adds another point's records.
+// Add adds the counts of other to p.
 func (p *Point) Add(other Point) {
 	p.Sum, p.Nulls = p.Plus(other.Sum), p.Nulls.Plus(other.Nulls)
 	for version, shares := range other.NullsByVersion {

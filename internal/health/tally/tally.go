@@ -1,6 +1,5 @@
-// Package tally counts what became of records. A batch is counted privately,
-// without locks, and enters the shared Book only once its fate is known. Counts
-// hold names and numbers, never a record's values.
+// Package tally counts what happens to records. Each batch is counted without locks, and is added to the shared
+// Aggregator once its outcome is known. Counts hold names and numbers, never a record's values.
 package tally
 
 import (
@@ -10,23 +9,23 @@ import (
 	"contractgateway/validate"
 )
 
-// Other stands for the producers, topics or fields beyond a bound.
+// Other replaces the name of a producer, topic or field once too many names are being counted.
 const Other = profile.Other
 
 const (
-	// maxLines bounds the keys of one batch, and maxCauses the causes of one key.
-	maxLines  = 64
-	maxCauses = 64
+	// maxBatchKeys limits the keys of one batch, and maxCauses limits the causes of one key.
+	maxBatchKeys = 64
+	maxCauses    = 64
 )
 
-// Key is whose records were counted. Version is empty if they had no contract.
+// Key identifies a group of counted records. Version is empty if the records had no contract.
 type Key struct {
 	Topic    string `json:"Topic"`
 	Version  string `json:"Version"`
 	Producer string `json:"Producer"`
 }
 
-// Cause is a kind of violation, and how many records had it.
+// Cause is one kind of violation at one field, with the number of records that had it.
 type Cause struct {
 	Code     validate.Code `json:"Code"`
 	Field    string        `json:"Field"`
@@ -35,26 +34,26 @@ type Cause struct {
 	Records  int64         `json:"Records"`
 }
 
-// Line is one key's part of a batch.
+// KeyCounts holds the counts of one key within one batch.
 type Line struct {
 	Key
 	Owner string
-	// Revision fingerprints the rules that judged the records. Zero is unknown.
+	// Revision is the fingerprint of the rules that the records were validated against, or zero if it is unknown.
 	Revision  uint64
 	Good, Bad int64
-	// Of the good records: Stale ones were over max_age, Untimed ones had no
-	// time to judge that by, and Unknown ones had undeclared fields.
+	// These count good records. Stale records were older than max_age, Untimed records had no time to compare with
+	// max_age, and Unknown records had undeclared fields.
 	Stale, Untimed, Unknown, Tombstones int64
-	// Future counts those of the Stale ones that are so because their time lies ahead.
+	// Future counts the Stale records whose time is in the future.
 	Future int64
-	// Nulls is parallel to NullFields, and counts the records that are good but
-	// for a null in a field that is in breach.
+	// Nulls[i] holds the null count of NullFields[i]. It covers the good records, and the records whose only violation
+	// is a null in a field whose null SLA is breached.
 	NullFields []validate.NullField
 	Nulls      []validate.NullCount
 	Causes     []Cause
 }
 
-// AddViolations counts one bad record.
+// AddViolations counts one bad record with the given violations.
 func (l *Line) AddViolations(violations []validate.Violation) {
 	l.Bad++
 	for i, v := range violations {
@@ -83,25 +82,25 @@ func addCause(causes []Cause, c Cause) []Cause {
 	return causes
 }
 
-// Batch is the tally of one batch. It keeps its memory across Reset.
+// Batch holds the counts of one record batch. Reset keeps its memory for reuse.
 type Batch struct {
 	Lines []Line
-	// Unmarked says that the batch is in no transaction, so no marker follows it.
+	// NonTransactional is true if the batch is in no transaction, so that no transaction marker follows it.
 	Unmarked bool
 	Sample   profile.Batch
 }
 
-// Reset empties the tally.
+// Reset empties the batch.
 func (b *Batch) Reset() {
 	b.Lines, b.Unmarked = b.Lines[:0], false
 	b.Sample.Reset()
 }
 
-// Line returns the line for key, which stays valid until the next call.
+// For returns the counts of key, and adds them if they are new. The pointer is valid until the next call.
 func (b *Batch) Line(key Key, owner string, nullFields []validate.NullField) *Line {
 	find := func() int { return slices.IndexFunc(b.Lines, func(l Line) bool { return l.Key == key }) }
 	at := find()
-	if at < 0 && len(b.Lines) >= maxLines {
+	if at < 0 && len(b.Lines) >= maxBatchKeys {
 		key.Producer = Other
 		at = find()
 	}
@@ -109,9 +108,9 @@ func (b *Batch) Line(key Key, owner string, nullFields []validate.NullField) *Li
 		return &b.Lines[at]
 	}
 	b.Lines = slices.Grow(b.Lines, 1)[:len(b.Lines)+1]
-	line := &b.Lines[len(b.Lines)-1]
-	nulls := slices.Grow(line.Nulls[:0], len(nullFields))[:len(nullFields)]
+	keyCounts := &b.Lines[len(b.Lines)-1]
+	nulls := slices.Grow(keyCounts.Nulls[:0], len(nullFields))[:len(nullFields)]
 	clear(nulls)
-	*line = Line{Key: key, Owner: owner, NullFields: nullFields, Nulls: nulls, Causes: line.Causes[:0]}
-	return line
+	*keyCounts = Line{Key: key, Owner: owner, NullFields: nullFields, Nulls: nulls, Causes: keyCounts.Causes[:0]}
+	return keyCounts
 }

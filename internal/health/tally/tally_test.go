@@ -27,22 +27,22 @@ func required(fields ...string) (violations []validate.Violation) {
 // mixed is a batch of ten good records and a bad one.
 func mixed(key Key, nullFields []validate.NullField) *Batch {
 	var b Batch
-	line := b.Line(key, "payments", nullFields)
-	line.Good, line.Stale, line.Untimed, line.Unknown, line.Tombstones = 10, 1, 2, 3, 4
-	for i := range line.Nulls {
-		line.Nulls[i] = validate.NullCount{Nulls: 5, Total: 6}
+	keyCounts := b.Line(key, "payments", nullFields)
+	keyCounts.Good, keyCounts.Stale, keyCounts.Untimed, keyCounts.Unknown, keyCounts.Tombstones = 10, 1, 2, 3, 4
+	for i := range keyCounts.Nulls {
+		keyCounts.Nulls[i] = validate.NullCount{Nulls: 5, Total: 6}
 	}
-	line.AddViolations(required("id"))
+	keyCounts.AddViolations(required("id"))
 	return &b
 }
 
 func TestACauseCountsRecordsNotViolations(t *testing.T) {
-	var line Line
-	line.AddViolations(required("items[].sku", "id", "items[].sku"))
-	line.AddViolations(required("id"))
+	var keyCounts Line
+	keyCounts.AddViolations(required("items[].sku", "id", "items[].sku"))
+	keyCounts.AddViolations(required("id"))
 	want := []Cause{{Code: validate.CodeRequired, Field: "items[].sku", Records: 1}, {Code: validate.CodeRequired, Field: "id", Records: 2}}
-	if line.Bad != 2 || !slices.Equal(line.Causes, want) {
-		t.Errorf("got %+v", line)
+	if keyCounts.Bad != 2 || !slices.Equal(keyCounts.Causes, want) {
+		t.Errorf("got %+v", keyCounts)
 	}
 }
 
@@ -56,19 +56,19 @@ func TestResetLeavesNothingBehind(t *testing.T) {
 }
 
 func TestOutcomes(t *testing.T) {
-	landed := Counts{Sum: Sum{Accepted: 20, Stale: 2, Untimed: 4, Unknown: 6, Tombstones: 8}, Nulls: []validate.NullCount{{Nulls: 10, Total: 12}}, LastLanded: now}
-	observed, filtered := landed, landed
+	written := Counts{Sum: Sum{Accepted: 20, Stale: 2, Untimed: 4, Unknown: 6, Tombstones: 8}, Nulls: []validate.NullCount{{Nulls: 10, Total: 12}}, LastLanded: now}
+	observed, filtered := written, written
 	observed.Flagged, filtered.Diverted = 2, 2
 	for outcome, want := range map[Outcome]Counts{Observed: observed, Filtered: filtered, Rejected: {Sum: Sum{Rejected: 2, Withheld: 20}, Nulls: []validate.NullCount{{}}}} {
 		want.Key, want.Owner, want.NullFields, want.LastSeen, want.Markers = web, "payments", note, now, 2
 		want.Causes = []Cause{{Code: validate.CodeRequired, Field: "id", Records: 2}}
-		var book Book
+		var aggregator Book
 		b := mixed(web, note)
-		book.Commit(b, outcome, now.Add(-time.Second))
-		book.Commit(b, outcome, now)
+		aggregator.Commit(b, outcome, now.Add(-time.Second))
+		aggregator.Commit(b, outcome, now)
 		b.Reset()
 		b.Line(web, "reused", note).AddViolations(required("other"))
-		if got := book.Drain(); !reflect.DeepEqual(got, []Counts{want}) || len(book.Drain()) != 0 {
+		if got := aggregator.Drain(); !reflect.DeepEqual(got, []Counts{want}) || len(aggregator.Drain()) != 0 {
 			t.Errorf("outcome %d:\n got %+v\nwant %+v", outcome, got, want)
 		}
 	}
@@ -78,21 +78,21 @@ func TestBadRecordsLandOnlyUnderObserve(t *testing.T) {
 	var b Batch
 	b.Line(web, "payments", nil).AddViolations(required("id"))
 	for _, outcome := range []Outcome{Observed, Filtered} {
-		var book Book
-		book.Commit(&b, outcome, now)
-		if landed := book.Drain()[0].LastLanded; landed.Equal(now) != (outcome == Observed) {
-			t.Errorf("outcome %d: last landed at %s", outcome, landed)
+		var aggregator Book
+		aggregator.Commit(&b, outcome, now)
+		if written := aggregator.Drain()[0].LastLanded; written.Equal(now) != (outcome == Observed) {
+			t.Errorf("outcome %d: last landed at %s", outcome, written)
 		}
 	}
 }
 
 func TestOnlyDifferingRevisionsAreKeptApart(t *testing.T) {
-	var book Book
+	var aggregator Book
 	for _, nullFields := range [][]validate.NullField{note, slices.Clone(note), {{Path: "coupon"}, {Path: "note"}}, nil, note} {
-		book.Commit(mixed(web, nullFields), Filtered, now)
+		aggregator.Commit(mixed(web, nullFields), Filtered, now)
 	}
 	accepted := map[int]int64{}
-	drained := book.Drain()
+	drained := aggregator.Drain()
 	for _, counts := range drained {
 		accepted[len(counts.Nulls)] = counts.Accepted
 	}
@@ -107,10 +107,10 @@ func TestABatchIsBounded(t *testing.T) {
 		b.Line(Key{"orders", "1", strconv.Itoa(i)}, "payments", nil).AddViolations(required(strconv.Itoa(i)))
 	}
 	rest := b.Lines[len(b.Lines)-1]
-	if len(b.Lines) != maxLines+1 || rest.Key != (Key{"orders", "1", Other}) || rest.Bad != 1000-maxLines {
+	if len(b.Lines) != maxBatchKeys+1 || rest.Key != (Key{"orders", "1", Other}) || rest.Bad != 1000-maxBatchKeys {
 		t.Fatalf("got %d lines, the last with %d records of %v", len(b.Lines), rest.Bad, rest.Key)
 	}
-	if want := (Cause{Code: validate.CodeRequired, Field: Other, Records: 1000 - maxLines - maxCauses}); len(rest.Causes) != maxCauses+1 || rest.Causes[maxCauses] != want {
+	if want := (Cause{Code: validate.CodeRequired, Field: Other, Records: 1000 - maxBatchKeys - maxCauses}); len(rest.Causes) != maxCauses+1 || rest.Causes[maxCauses] != want {
 		t.Errorf("got causes %+v", rest.Causes)
 	}
 	if b.Line(Key{"orders", "1", "0"}, "payments", nil).Producer != "0" {
@@ -127,12 +127,12 @@ func TestABookIsBoundedAndLosesNoCount(t *testing.T) {
 		"producers": {func(name string) Key { return Key{"orders", "1", name} }, maxKeys + 2},
 		"topics":    {func(name string) Key { return Key{name, "", "web"} }, 2*maxKeys + 2},
 	} {
-		var book Book
+		var aggregator Book
 		for i := range keys {
-			book.Commit(mixed(tc.key(strconv.Itoa(i)), nil), Filtered, now)
+			aggregator.Commit(mixed(tc.key(strconv.Itoa(i)), nil), Filtered, now)
 		}
-		book.Commit(mixed(Key{"refunds", "1", "web"}, nil), Filtered, now)
-		drained, diverted := book.Drain(), int64(0)
+		aggregator.Commit(mixed(Key{"refunds", "1", "web"}, nil), Filtered, now)
+		drained, diverted := aggregator.Drain(), int64(0)
 		for _, counts := range drained {
 			diverted += counts.Diverted
 		}
@@ -144,14 +144,14 @@ func TestABookIsBoundedAndLosesNoCount(t *testing.T) {
 
 func TestDrainingWhileCommitting(t *testing.T) {
 	var (
-		book        Book
+		aggregator  Book
 		connections sync.WaitGroup
 		accepted    int64
 	)
 	for range 4 {
 		connections.Go(func() {
 			for range 500 {
-				book.Commit(mixed(web, note), Filtered, now)
+				aggregator.Commit(mixed(web, note), Filtered, now)
 			}
 		})
 	}
@@ -159,7 +159,7 @@ func TestDrainingWhileCommitting(t *testing.T) {
 		if round == 99 {
 			connections.Wait()
 		}
-		for _, counts := range book.Drain() {
+		for _, counts := range aggregator.Drain() {
 			accepted += counts.Accepted
 		}
 	}

@@ -12,36 +12,36 @@ import (
 	"contractgateway/internal/health/profile"
 )
 
-// facet is something that can be counted of a field: that it is there, that it
-// is null or absent, or that its value has one form.
-type facet string
+// feature is a countable property of a field: it is present, it is null or absent, or its value has a given form. A
+// form is the narrowest kind of a JSON value, such as int32 or uuid.
+type feature string
 
 const (
-	present facet = "present"
-	missing facet = "missing"
+	present feature = "present"
+	missing feature = "missing"
 
-	formInt32     facet = "int32"
-	formInt64     facet = "int64"
-	formInteger   facet = "integer"
-	formNumber    facet = "number"
-	formString    facet = "string"
-	formUUID      facet = "uuid"
-	formDate      facet = "date"
-	formTimestamp facet = "timestamp"
-	formLocal     facet = "local"
-	formBoolean   facet = "boolean"
-	formObject    facet = "object"
-	formArray     facet = "array"
+	formInt32     feature = "int32"
+	formInt64     feature = "int64"
+	formInteger   feature = "integer"
+	formNumber    feature = "number"
+	formString    feature = "string"
+	formUUID      feature = "uuid"
+	formDate      feature = "date"
+	formTimestamp feature = "timestamp"
+	formLocal     feature = "local"
+	formBoolean   feature = "boolean"
+	formObject    feature = "object"
+	formArray     feature = "array"
 )
 
-var formTypes = map[facet]contract.Types{
+var formTypes = map[feature]contract.Types{
 	formInt32: contract.TypeInt32, formInt64: contract.TypeInt64, formInteger: contract.TypeInteger, formNumber: contract.TypeNumber,
 	formString: contract.TypeString, formUUID: contract.TypeUUID, formDate: contract.TypeDate,
 	formTimestamp: contract.TypeTimestamp, formLocal: contract.TypeTimestamp,
 	formBoolean: contract.TypeBoolean, formObject: contract.TypeObject, formArray: contract.TypeArray,
 }
 
-// The types that JSON writes alike.
+// Each of these families holds types that JSON writes in the same way.
 const (
 	wholes  = contract.TypeInt32 | contract.TypeInt64 | contract.TypeInteger
 	numbers = wholes | contract.TypeNumber
@@ -49,8 +49,8 @@ const (
 	objects = contract.TypeObject | contract.TypeMap
 )
 
-// fieldOf returns the tightest rule that takes values of these forms.
-func fieldOf(forms ...facet) *contract.Field {
+// fieldOf returns the narrowest contract field that accepts values of the given forms.
+func fieldOf(forms ...feature) *contract.Field {
 	f := &contract.Field{}
 	for _, form := range forms {
 		f.Types |= formTypes[form]
@@ -61,11 +61,11 @@ func fieldOf(forms ...facet) *contract.Field {
 			f.Types |= contract.TypeString
 		}
 	}
-	return tidy(f)
+	return simplifyTypes(f)
 }
 
-// tidy drops the types that another of the field's includes.
-func tidy(f *contract.Field) *contract.Field {
+// simplifyTypes removes each type of f that a wider type of f includes.
+func simplifyTypes(f *contract.Field) *contract.Field {
 	for _, wider := range [][2]contract.Types{
 		{contract.TypeNumber, numbers}, {contract.TypeInteger, wholes}, {contract.TypeInt64, wholes}, {contract.TypeString, texts},
 	} {
@@ -79,36 +79,35 @@ func tidy(f *contract.Field) *contract.Field {
 	return f
 }
 
-// place is where a field is. The record itself, an array's items and a map's values have no key.
-type place struct {
+// location is a field's parent path and key. Key is false for the record itself, array items and map values.
+type location struct {
 	Parent string `json:"Parent,omitempty"`
 	Name   string `json:"Name,omitempty"`
 	Key    bool   `json:"Key,omitempty"`
 }
 
-// shape is what a run of records looked like, by path.
-type shape map[string]*sight
+// windowStats maps each path in a window of records to its statistics.
+type windowStats map[string]*fieldStats
 
-// sight is what a run of records held at one path.
-type sight struct {
-	place
+type fieldStats struct {
+	location
 	node *profile.Node
-	// weight is how many records each one that was examined stands for.
+	// weight is the number of records that each examined record represents.
 	weight float64
-	// position orders it among its siblings.
+	// position orders the field among its siblings.
 	position int
-	// count includes the written nulls.
+	// count includes explicit nulls.
 	count, nulls int64
-	forms        map[facet]int64
-	// offsets counts timestamps by the offset that they were written with.
+	forms        map[feature]int64
+	// offsets counts timestamps by their UTC offset.
 	offsets map[string]int64
-	// size has the quartiles of numbers other than zero, without their sign.
+	// size holds the quartiles of the absolute values of the numbers, leaving out zeros.
 	size spread
-	// lag has the 10th, 50th and 90th percentile of arrival minus a timestamp, in minutes.
+	// lag holds the 10th, 50th and 90th percentiles of the time from a timestamp to its record's arrival, in minutes.
 	lag spread
 	// units counts the numbers that could be Unix times.
 	units map[contract.TimeFormat]int64
-	// values counts texts. It is nil if they are many, or long.
+	// values counts each distinct string. It is nil if the strings are too many or too long.
 	values map[string]int64
 }
 
@@ -117,13 +116,13 @@ type spread struct {
 	low, mid, high float64
 }
 
-// nothing stands for a path that a shape lacks.
-var nothing = &sight{node: &profile.Node{}, weight: 1}
+// noStats is the statistics of a path that is not in the window.
+var noStats = &fieldStats{node: &profile.Node{}, weight: 1}
 
-func (s shape) at(path string) *sight { return cmp.Or(s[path], nothing) }
+func (s windowStats) at(path string) *fieldStats { return cmp.Or(s[path], noStats) }
 
-// chances is how often a field could have been there.
-func (s shape) chances(path string, p place) int64 {
+// chances returns how often the field could have been present.
+func (s windowStats) chances(path string, p location) int64 {
 	parent := s.at(p.Parent)
 	switch {
 	case !p.Key:
@@ -135,11 +134,13 @@ func (s shape) chances(path string, p place) int64 {
 	}
 }
 
-// examined turns an estimated count into the number of records that it rests on.
-func (s shape) examined(count int64) int64 { return int64(math.Ceil(float64(count) / s.at("").weight)) }
+// examined converts an estimated count to the number of sampled records that the estimate is based on.
+func (s windowStats) examined(count int64) int64 {
+	return int64(math.Ceil(float64(count) / s.at("").weight))
+}
 
-// tally counts a facet of a field, and its chances.
-func (s shape) tally(path string, p place, f facet) (count, of int64) {
+// countOf returns how often a field had a feature, and how often it could have had it.
+func (s windowStats) countOf(path string, p location, f feature) (count, of int64) {
 	at := s.at(path)
 	of = s.chances(path, p)
 	switch f {
@@ -151,8 +152,8 @@ func (s shape) tally(path string, p place, f facet) (count, of int64) {
 	return at.forms[f], at.count - at.nulls
 }
 
-// unalias files what was sent under a field's other name under the field.
-func (s shape) unalias(path string, p place, alias string) {
+// mergeAlias moves the statistics of the values sent under an alias to the field's own path.
+func (s windowStats) mergeAlias(path string, p location, alias string) {
 	other := fieldpath.Key(p.Parent, alias)
 	if s[other] == nil {
 		return
@@ -164,7 +165,7 @@ func (s shape) unalias(path string, p place, alias string) {
 		moved, to := s[from], path+from[len(other):]
 		delete(s, from)
 		if from == other {
-			moved.place = p
+			moved.location = p
 		} else {
 			moved.Parent = path + moved.Parent[len(other):]
 		}
@@ -178,37 +179,37 @@ func (s shape) unalias(path string, p place, alias string) {
 	}
 }
 
-// noOffset stands for the offset of a timestamp that was written without one.
+// noOffset is the offset name of a timestamp that was written without a UTC offset.
 const noOffset = "none"
 
-// observe reduces a profile to what drift is judged by.
-func observe(p *profile.Profile) shape {
-	s, paths := shape{}, map[*profile.Node]string{}
+// statsOf extracts from a profile the statistics that drift detection uses.
+func statsOf(p *profile.Profile) windowStats {
+	s, paths := windowStats{}, map[*profile.Node]string{}
 	weight := max(1, float64(p.Records)/float64(max(p.Examined, 1)))
-	// If Kafka's timestamps are old too, the records were held up, and their lag says nothing.
-	timely := p.Lag.Quantile(0.5) <= widestLag*time.Minute
+	// If the Kafka timestamps are old too, the records were delayed in transit, so their lag says nothing about zones.
+	timely := p.Lag.Quantile(0.5) <= maxLagSpread*time.Minute
 	p.Root.Walk(func(path string, n, parent *profile.Node) {
 		c := &n.Counts
-		seen := &sight{node: n, weight: weight, position: len(s), count: c.Written(), nulls: c.Null, forms: map[facet]int64{}}
+		seen := &fieldStats{node: n, weight: weight, position: len(s), count: c.Written(), nulls: c.Null, forms: map[feature]int64{}}
 		if parent != nil {
-			seen.place = place{paths[parent], n.Name, n != parent.Items && n != parent.Values}
+			seen.location = location{paths[parent], n.Name, n != parent.Items && n != parent.Values}
 		}
 		for i, count := range [...]int64{c.Int32, c.Int64, c.Integer, c.Number, c.String, c.UUID, c.Date, c.Timestamp, c.Local, c.Boolean, c.Object, c.Array} {
 			if count > 0 {
 				seen.forms[countedForms[i]] = count
 			}
 		}
-		seen.observeValues(timely)
+		seen.addValues(timely)
 		s[path], paths[n] = seen, path
 	})
 	return s
 }
 
-var countedForms = [...]facet{
+var countedForms = [...]feature{
 	formInt32, formInt64, formInteger, formNumber, formString, formUUID, formDate, formTimestamp, formLocal, formBoolean, formObject, formArray,
 }
 
-func (s *sight) observeValues(timely bool) {
+func (s *fieldStats) addValues(timely bool) {
 	n := s.node
 	if n.Numbers != nil {
 		sizes := profile.Histogram{}
@@ -243,11 +244,11 @@ func (s *sight) observeValues(timely bool) {
 	}
 }
 
-// unit is one that some of the numbers are Unix times in, or empty.
-func (s *sight) unit() contract.TimeFormat { return cmp.Or(slices.Sorted(maps.Keys(s.units))...) }
+// unit returns a unit in which some of the numbers could be Unix times, or "" if there is none.
+func (s *fieldStats) unit() contract.TimeFormat { return cmp.Or(slices.Sorted(maps.Keys(s.units))...) }
 
-// fractional reports whether a number is known not to be whole.
-func (s *sight) fractional() bool {
+// fractional reports whether at least one of the numbers is known to have a fractional part.
+func (s *fieldStats) fractional() bool {
 	h := s.node.Numbers
 	return h != nil && (h.Min != math.Trunc(h.Min) || h.Max != math.Trunc(h.Max) ||
 		slices.ContainsFunc(h.Buckets, func(b profile.Bucket) bool { return b.Count == 1 && b.Mean != math.Trunc(b.Mean) }))

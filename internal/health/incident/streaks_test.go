@@ -40,7 +40,7 @@ func TestObservedViolationsOnlyWarn(t *testing.T) {
 	if f := l.want("Mon 00:02 opened payments warning violations").Findings[0]; !slices.Equal(f.Consumers, []string{"billing"}) {
 		t.Errorf("got %+v", f)
 	}
-	l.terms.Policy.Mode = contract.ModeEnforce
+	l.rules.Policy.Mode = contract.ModeEnforce
 	l.pass(5*tick, bad("web", 1))
 	l.want("Mon 00:07 updated payments critical violations")
 }
@@ -62,7 +62,7 @@ func TestViolationsPointAtTheirLettersIfThereAreAny(t *testing.T) {
 
 func TestATopicWithoutAContractPagesOnlyIfItIsEnforced(t *testing.T) {
 	l := newTimeline(t, "")
-	l.agree()
+	l.setContracts()
 	e := tally.Entry{Key: tally.Key{Topic: "orders", Producer: "web"}, Sum: tally.Sum{Accepted: 1}}
 	l.grow(0)
 	l.pass(tick, e)
@@ -70,7 +70,7 @@ func TestATopicWithoutAContractPagesOnlyIfItIsEnforced(t *testing.T) {
 	l.grow(100)
 	l.pass(time.Hour)
 	l.want()
-	l.terms.Policy.Mode = contract.ModeEnforce
+	l.rules.Policy.Mode = contract.ModeEnforce
 	e.Sum, e.Causes = tally.Sum{Diverted: 1}, []tally.Cause{{Code: validate.CodeNoContract, Records: 1}}
 	l.pass(2*tick, e)
 	l.want("Mon 02:03 opened platform critical violations")
@@ -94,7 +94,7 @@ func TestRecordsWithoutATimeAreNeverHealthy(t *testing.T) {
 	some.Untimed, all.Untimed = 9, 10
 	for range 10 {
 		l.pass(5*tick, all)
-		if !l.watch.AgeUnknown {
+		if !l.evaluator.AgeUnknown {
 			t.Fatal("the age counts as known")
 		}
 		l.pass(tick, some)
@@ -104,19 +104,19 @@ func TestRecordsWithoutATimeAreNeverHealthy(t *testing.T) {
 	l.pass(time.Hour)
 	l.wantSummary(l.want("Mon 01:12 opened payments warning age_unknown").Findings[0], "max_age cannot be evaluated: at is missing in every record from web")
 	l.pass(tick, good("web", 1))
-	if l.watch.AgeUnknown {
+	if l.evaluator.AgeUnknown {
 		t.Error("the age is still unknown")
 	}
 	l.want("Mon 03:01 resolved payments warning age_unknown")
 }
 
-func TestEnforcingAMendedProducerWakesNobody(t *testing.T) {
+func TestEnforcingAFixedProducerIsNotCritical(t *testing.T) {
 	l := newTimeline(t, "policy: {mode: observe}")
 	flagged := bad("web", 1)
 	flagged.Sum = tally.Sum{Flagged: 1}
 	l.pass(5*tick, flagged)
 	l.pass(tick, good("web", 1))
-	l.terms.Policy.Mode = contract.ModeEnforce
+	l.rules.Policy.Mode = contract.ModeEnforce
 	l.pass(time.Hour, good("web", 1))
 	l.wantSummary(l.want("Mon 00:02 opened payments warning violations", "Mon 00:15 resolved payments warning violations").Findings[0],
 		"records from web break the contract and are let through under observe: wrong_type at id (expected integer, found string)")

@@ -20,7 +20,7 @@ func TestFindingsShareAPageAndANewKindNotifiesAgain(t *testing.T) {
 	l.pass(2*tick, nulls("web", 50, 100), bad("app", 1))
 	l.want("Mon 00:08 updated payments critical violations+null_breach+violations")
 	l.pass(3*tick, nulls("web", 50, 100), bad("another-instance", 1))
-	l.want() // Nobody has acknowledged it since.
+	l.want() // Nobody has acknowledged the incident since the last notice.
 	l.open.Acknowledge("ana", l.now)
 
 	stale := nulls("web", 50, 100)
@@ -33,9 +33,9 @@ func TestFindingsShareAPageAndANewKindNotifiesAgain(t *testing.T) {
 
 func TestTheVersionsOwnerIsPagedAndANewOwnerToo(t *testing.T) {
 	l := newTimeline(t, "")
-	l.agree("version: 1\nowner: legacy", "version: 2\nowner: payments")
+	l.setContracts("version: 1\nowner: legacy", "version: 2\nowner: payments")
 	l.pass(5*tick, bad("web", 1))
-	l.agree("version: 1\nowner: finance", "version: 2\nowner: payments")
+	l.setContracts("version: 1\nowner: finance", "version: 2\nowner: payments")
 	l.pass(5*tick, bad("web", 1))
 	l.want("Mon 00:02 opened legacy critical violations", "Mon 00:07 updated finance critical violations")
 }
@@ -49,7 +49,7 @@ func TestAFindingThatComesAndGoesKeepsTheIncidentSmall(t *testing.T) {
 			news++
 		}
 	}
-	if len(c.Findings) != 1+maxCleared || !c.Findings[0].holds() || news > 0 {
+	if len(c.Findings) != 1+maxCleared || !c.Findings[0].active() || news > 0 {
 		t.Errorf("%d findings and %d updates", len(c.Findings), news)
 	}
 }
@@ -57,12 +57,12 @@ func TestAFindingThatComesAndGoesKeepsTheIncidentSmall(t *testing.T) {
 // lasting keeps an incident open, as a declared producer that never starts does.
 var lasting = Finding{Kind: NeverSeen, Severity: Warning}
 
-// review holds findings for some time, and counts the notices that name a silence which holds.
+// review keeps findings active for the time d, and counts the notices that report an active silence.
 func review(c *Case, now *time.Time, d time.Duration, findings ...Finding) (silences int) {
 	for range d / tick {
 		*now = now.Add(tick)
 		if c.Review(findings, Terms{Policy: config.Effective{Owner: "payments"}}, nil, *now, tick).News != "" &&
-			slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Kind == Silence && f.holds() }) {
+			slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Kind == Silence && f.active() }) {
 			silences++
 		}
 	}

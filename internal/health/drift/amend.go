@@ -9,23 +9,23 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// loosen gives a field JSON's own types, since a few records promise no more.
+// loosen widens root's types to the plain JSON types, because a few records do not justify narrower ones.
 func loosen(root *contract.Field) *contract.Field {
-	withoutDoubtfulKeys(root).Walk(func(_ string, f *contract.Field) {
+	withoutAmbiguousKeys(root).Walk(func(_ string, f *contract.Field) {
 		if f.Types&numbers != 0 {
 			f.Types |= contract.TypeNumber
 		}
 		if f.Types&texts != 0 {
 			f.Types |= contract.TypeString
 		}
-		tidy(f)
+		simplifyTypes(f)
 	})
 	return root
 }
 
-// Amend edits a copy of a contract to take every change that has been accepted on its version.
+// Amend edits c to include every change that has been accepted on its version. Pass a copy of the contract.
 func (t *Topic) Amend(c *contract.Contract) {
-	// Renames come last and deepest first, since every path is the old contract's.
+	// Apply renames last, and deepest first, because every event's path refers to the old contract.
 	cases := slices.Clone(t.Cases)
 	slices.SortStableFunc(cases, func(a, b *Case) int {
 		return cmp.Or(cmp.Compare(min(len(a.To), 1), min(len(b.To), 1)), len(b.Field)-len(a.Field))
@@ -37,7 +37,7 @@ func (t *Topic) Amend(c *contract.Contract) {
 	}
 }
 
-// Breaking reports whether accepting the event leaves its contract behind.
+// Breaking reports whether the changed records need a new version of their contract.
 func (c *Case) Breaking() bool { return c.Memory.Evidence.Declared && c.Kind != contract.ChangeAdded }
 
 func amend(c *contract.Contract, e evidence) {
@@ -56,7 +56,7 @@ func amend(c *contract.Contract, e evidence) {
 		c.Root.Walk(func(_ string, parent *contract.Field) {
 			parent.Fields = slices.DeleteFunc(parent.Fields, func(key *contract.Field) bool { return key == f })
 		})
-		repoint(c, e.Field, "")
+		updateReferences(c, e.Field, "")
 	case e.Kind == contract.ChangeNowNullable:
 		f.Nullable, f.Optional = true, true
 	case now == nil:
@@ -65,11 +65,11 @@ func amend(c *contract.Contract, e evidence) {
 		if len(f.Aliases) == 0 {
 			f.Aliases = nil
 		}
-		repoint(c, e.Field, e.To)
+		updateReferences(c, e.Field, e.To)
 	case e.Kind == contract.ChangeNewValue:
 		for _, value := range e.Now[e.Field].Values {
 			if !slices.Contains(enumTexts(f), value) {
-				text, _ := json.Marshal(value) // A string always can be.
+				text, _ := json.Marshal(value) // A string always encodes.
 				f.Enum = append(f.Enum, text)
 			}
 		}
@@ -82,31 +82,32 @@ func amend(c *contract.Contract, e evidence) {
 			f.Types &^= contract.TypeTimestamp
 		}
 		f.Types |= fieldOf(e.Forms...).Types
-		tidy(f)
-		untime(c, e.Field, f)
+		simplifyTypes(f)
+		clearTimeField(c, e.Field, f)
 	default:
 		latest := fieldOf(e.Forms...)
-		now = withoutDoubtfulKeys(now)
+		now = withoutAmbiguousKeys(now)
 		if latest.Types&wholes != 0 {
 			latest.Types |= contract.TypeInt64
 		}
-		*f = *tidy(&contract.Field{
+		*f = *simplifyTypes(&contract.Field{
 			Name: f.Name, Description: f.Description, Aliases: f.Aliases, Nullable: f.Nullable, Optional: f.Optional, MaxNull: f.MaxNull,
 			Types: latest.Types, TimeFormat: latest.TimeFormat, Fields: now.Fields, Items: now.Items,
 		})
-		untime(c, e.Field, f)
+		clearTimeField(c, e.Field, f)
 	}
 }
 
-// untime takes a field that is no timestamp any more out of the freshness rule.
-func untime(c *contract.Contract, path string, f *contract.Field) {
+// clearTimeField removes a field from the freshness rule if the field is no longer a timestamp.
+func clearTimeField(c *contract.Contract, path string, f *contract.Field) {
 	if c.Freshness != nil && c.Freshness.TimeField == path && f.Types != contract.TypeTimestamp {
 		c.Freshness.TimeField = ""
 	}
 }
 
-// repoint makes what names a field follow it to a new path, or let go of it.
-func repoint(c *contract.Contract, from, to string) {
+// updateReferences rewrites the paths in freshness and consumers after a field is renamed. If to is empty, the field
+// was removed, and so are the references to it.
+func updateReferences(c *contract.Contract, from, to string) {
 	follow := func(path string) string {
 		switch {
 		case !fieldpath.Within(path, from):

@@ -13,33 +13,32 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// Terms is what a topic is held to.
+// TopicRules holds the policy and the contracts that a topic is evaluated against.
 type Terms struct {
 	Policy config.Effective
-	// Contracts is in ascending order, and empty for a topic without one.
+	// Contracts is sorted by ascending version. It is empty if the topic has no contract.
 	Contracts []*contract.Contract
-	// Limits has at most MaxNullLimits.
+	// Limits holds at most MaxNullLimits null SLAs.
 	Limits []NullLimit
-	// Revisions fingerprints what each version's records are judged by now.
+	// Revisions maps each version to the fingerprint of its current rules.
 	Revisions map[string]uint64
-	// Read is when they were in force, which is later than the counts being
-	// judged while those catch up. A new promise counts from then.
+	// LoadedAt is when the rules were read, which can be later than the counts being evaluated. A new freshness promise
+	// starts at this time.
 	Read time.Time
 }
 
-// MaxNullLimits bounds the null SLAs that are watched on one topic, over all its versions.
+// MaxNullLimits limits the null SLAs that are evaluated on one topic, over all its versions.
 const MaxNullLimits = contract.MaxNullSLAs
 
-// current reports whether counts with a fingerprint were judged as a record would be now.
-// Release 1 took no fingerprints.
-func (t Terms) current(version string, revision uint64) bool {
+// isCurrent reports whether revision is the version's current fingerprint. Zero, which release 1 stored, always is.
+func (t Terms) isCurrent(version string, revision uint64) bool {
 	return revision == 0 || revision == t.Revisions[version]
 }
 
-// fieldRules fingerprints the rules that the causes' fields have in a version. It leaves
-// out the fields that are not declared, and all if a schema has rules beyond its fields.
-func (t Terms) fieldRules(version string, causes []tally.Cause) map[string]uint64 {
-	c, rules := t.Contract(version), map[string]uint64{}
+// fieldFingerprints returns a fingerprint of the rules of each cause's field, in the given version. It omits undeclared
+// fields. It returns nil if the contract's JSON Schema has rules that its fields do not express.
+func (t Terms) fieldFingerprints(version string, causes []tally.Cause) map[string]uint64 {
+	c, fingerprints := t.Contract(version), map[string]uint64{}
 	if version == "" || c == nil || c.Root == nil || c.Schema != nil && !c.Schema.Lowered {
 		return nil
 	}
@@ -50,14 +49,14 @@ func (t Terms) fieldRules(version string, causes []tally.Cause) map[string]uint6
 		}
 		own := *f
 		own.Description, own.MaxNull, own.Discovered, own.Fields, own.Items, own.Values = "", nil, false, nil, nil, nil
-		rule, _ := json.Marshal(own) // A field is plain data.
+		rule, _ := json.Marshal(own) // A field is plain data, which always encodes.
 		hash := fnv.New64a()
 		fmt.Fprint(hash, string(rule), policy.UnknownFields, policy.Tombstones, policy.OnStale, t.freshness(version).MaxAge)
-		rules[path] = hash.Sum64()
+		fingerprints[path] = hash.Sum64()
 	}
 	note("", c.Root)
 	c.Root.Walk(note)
-	return rules
+	return fingerprints
 }
 
 // NullLimit is one field's null SLA.
@@ -66,7 +65,7 @@ type NullLimit struct {
 	Limit          float64
 }
 
-// Contract returns a version's, or the highest if version is empty. It may be nil.
+// Contract returns the contract of a version, or of the highest version if version is empty. It may return nil.
 func (t Terms) Contract(version string) *contract.Contract {
 	for _, c := range slices.Backward(t.Contracts) {
 		if version == "" || c.Version.String() == version {
@@ -76,7 +75,7 @@ func (t Terms) Contract(version string) *contract.Contract {
 	return nil
 }
 
-// cadence has a zero Every if none is promised.
+// cadence returns the freshness rule of the highest version. Its Every is zero if the contract promises no interval.
 func (t Terms) cadence() contract.Freshness { return t.freshness("") }
 
 func (t Terms) freshness(version string) contract.Freshness {
@@ -86,7 +85,7 @@ func (t Terms) freshness(version string) contract.Freshness {
 	return contract.Freshness{}
 }
 
-// Owner is who answers for a version, or for the topic if version is empty.
+// Owner returns the owner of a version, or of the topic if version is empty.
 func (t Terms) Owner(version string) string {
 	if c := t.Contract(version); c != nil {
 		return c.Owner
@@ -94,7 +93,7 @@ func (t Terms) Owner(version string) string {
 	return t.Policy.Owner
 }
 
-// Consumers names those that read any of the fields. No fields means the whole record.
+// Consumers lists the declared consumers that read any of the fields. Without fields, it lists all of the version's.
 func (t Terms) Consumers(version string, fields ...string) (names []string) {
 	reads := func(path string) bool {
 		return slices.ContainsFunc(fields, func(field string) bool { return fieldpath.Within(path, field) || fieldpath.Within(field, path) })
@@ -110,7 +109,7 @@ func (t Terms) Consumers(version string, fields ...string) (names []string) {
 	return names
 }
 
-// PolicyOf is what a version's records follow. Without such a version it is the topic's policy.
+// PolicyOf returns the policy for a version's records, or the topic's policy if there is no such version.
 func (t Terms) PolicyOf(version string) config.Effective {
 	if c := t.Contract(version); c != nil {
 		return t.Policy.OfVersion(c)
@@ -118,8 +117,8 @@ func (t Terms) PolicyOf(version string) config.Effective {
 	return t.Policy
 }
 
-// fate is what becomes of a bad record of a version.
-func (t Terms) fate(version string) string {
+// describeAction says what the gateway does with a bad record of a version, in the words of a summary.
+func (t Terms) describeAction(version string) string {
 	policy := t.PolicyOf(version)
 	switch {
 	case policy.Mode != contract.ModeEnforce:
@@ -130,6 +129,6 @@ func (t Terms) fate(version string) string {
 	return "sent to " + policy.DeadLetterTopic
 }
 
-func (t Terms) refusesNulls() bool {
+func (t Terms) blocksNulls() bool {
 	return t.Policy.Mode == contract.ModeEnforce && t.Policy.OnNullBreach == contract.ReactionEnforce
 }

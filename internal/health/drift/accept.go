@@ -9,29 +9,29 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// move makes a change usual. If shared is set the old form stays usual too.
-func (n norms) move(e evidence, shared bool) {
+// accept updates the baseline to include a change. If keepOld is set, the old form remains part of the baseline too.
+func (n fieldBaselines) accept(e evidence, keepOld bool) {
 	known, now := n[e.Field], e.Now[cmp.Or(e.To, e.Field)]
 	switch {
-	case e.Kind == contract.ChangeAdded && now != nil && len(n)+len(e.Now) <= maxNorms:
+	case e.Kind == contract.ChangeAdded && now != nil && len(n)+len(e.Now) <= maxPaths:
 		maps.Copy(n, e.Now)
-		now.Optional, now.Least = true, nil // One window does not show how often it is sent.
+		now.Optional, now.MinShares = true, nil // One window does not show how often the field is sent.
 	case known == nil:
-	case e.Kind == contract.ChangeRemoved && shared:
-		known.Optional, known.Least = true, nil
+	case e.Kind == contract.ChangeRemoved && keepOld:
+		known.Optional, known.MinShares = true, nil
 	case e.Kind == contract.ChangeRemoved:
 		n.drop(e.Field)
 	case now == nil:
-	case e.Kind == contract.ChangeRenamed && shared:
+	case e.Kind == contract.ChangeRenamed && keepOld:
 		known.Aliases = appendNew(known.Aliases, now.Name)
 	case e.Kind == contract.ChangeRenamed:
 		n.rename(e.Field, e.To, now.Name)
 	case e.Kind == contract.ChangeNowNullable:
 		known.Nullable, known.Optional = known.Nullable || now.Nullable, known.Optional || now.Optional
-		delete(known.Least, present)
+		delete(known.MinShares, present)
 	case e.Kind == contract.ChangeNowRequired:
-		known.Nullable, known.Optional = known.Nullable && shared, known.Optional && shared
-		delete(known.Least, missing)
+		known.Nullable, known.Optional = known.Nullable && keepOld, known.Optional && keepOld
+		delete(known.MinShares, missing)
 	case e.Kind == contract.ChangeNewValue:
 		for _, value := range now.Values {
 			known.Values = appendNew(known.Values, value)
@@ -39,7 +39,7 @@ func (n norms) move(e evidence, shared bool) {
 		known.Unbounded = now.Unbounded || len(known.Values) > maxValues
 	case e.Kind == contract.ChangeReordered:
 		known.Reorders++
-		if shared {
+		if keepOld {
 			known.Reorders = maxReorders
 		}
 		for path, child := range e.Now {
@@ -48,12 +48,12 @@ func (n norms) move(e evidence, shared bool) {
 			}
 		}
 	default:
-		n.retype(e, shared)
+		n.retype(e, keepOld)
 	}
 }
 
-func (n norms) rename(from, to, name string) {
-	moved := norms{}
+func (n fieldBaselines) rename(from, to, name string) {
+	moved := fieldBaselines{}
 	for path, known := range n {
 		if path == from {
 			known.Name, moved[to] = name, known
@@ -65,10 +65,10 @@ func (n norms) rename(from, to, name string) {
 	maps.Copy(n, moved)
 }
 
-// retype follows a change of type, zone or scale.
-func (n norms) retype(e evidence, shared bool) {
+// retype updates the baseline for a change of type, time zone or scale.
+func (n fieldBaselines) retype(e evidence, keepOld bool) {
 	known, now := n[e.Field], e.Now[e.Field]
-	if !shared && e.Kind != contract.ChangeWidened {
+	if !keepOld && e.Kind != contract.ChangeWidened {
 		known.Sizes, known.Lags, known.Offsets = nil, nil, nil
 		if e.Kind == contract.ChangeType || e.Kind == contract.ChangeNarrowed || slices.Contains(e.Forms, formLocal) || slices.Contains(known.Forms, formLocal) {
 			known.Forms = nil
@@ -84,14 +84,14 @@ func (n norms) retype(e evidence, shared bool) {
 		known.Sizes, known.Lags = append(known.Sizes, now.Sizes...), append(known.Lags, now.Lags...)
 		known.Sizes = known.Sizes[max(0, len(known.Sizes)-maxSizes):]
 		known.Unit = cmp.Or(e.Unit, known.Unit)
-		if shared && e.Unit != "" {
+		if keepOld && e.Unit != "" {
 			known.Unit = ""
 		}
 	}
-	maps.DeleteFunc(known.Least, func(f facet, _ float64) bool { return f != present && f != missing })
+	maps.DeleteFunc(known.MinShares, func(f feature, _ float64) bool { return f != present && f != missing })
 	for path, below := range e.Now {
-		if n[path] == nil && len(n) < maxNorms {
-			n[path], below.Optional, below.Least = below, true, nil
+		if n[path] == nil && len(n) < maxPaths {
+			n[path], below.Optional, below.MinShares = below, true, nil
 		}
 	}
 }

@@ -9,27 +9,27 @@ import (
 	"contractgateway/validate"
 )
 
-// sieve tells the records that hold nothing new from the rest, at the speed of
-// validation: it is the tightest contract that all known records meet.
-type sieve struct {
-	// id differs between sieves.
+// noveltyFilter finds the records that hold something new, at the speed of validation. It validates each record against
+// the strictest contract that all known records meet.
+type noveltyFilter struct {
+	// id is random, so that a cached result of one filter is not used for another.
 	id        uint64
 	root      *contract.Field
 	validator *validate.Validator
-	// unreadable says that a record that is not JSON is nothing new.
+	// unreadable is true if an unreadable record has been seen, so that another is nothing new.
 	unreadable bool
 }
 
-// newSieve returns nil, which passes nothing, if the rule cannot be compiled.
-func newSieve(root *contract.Field, unreadable bool) *sieve {
+// newNoveltyFilter returns nil if root does not compile. A nil filter treats every record as new.
+func newNoveltyFilter(root *contract.Field, unreadable bool) *noveltyFilter {
 	validator, err := validate.Compile(&contract.Contract{Root: root}, validate.Options{})
 	if err != nil {
 		return nil
 	}
-	return &sieve{id: rand.Uint64(), root: root, validator: validator, unreadable: unreadable}
+	return &noveltyFilter{id: rand.Uint64(), root: root, validator: validator, unreadable: unreadable}
 }
 
-func (s *sieve) passes(value []byte, r *validate.Result) bool {
+func (s *noveltyFilter) isKnown(value []byte, r *validate.Result) bool {
 	if s == nil {
 		return false
 	}
@@ -40,14 +40,14 @@ func (s *sieve) passes(value []byte, r *validate.Result) bool {
 	return s.unreadable && (code == validate.CodeMalformed || code == validate.CodeDuplicateKey || code == validate.CodeLimit)
 }
 
-// mayBeJSON spares most binary records the cost of explaining why they are not.
+// mayBeJSON checks only the first and last bytes. It saves building a violation for most binary records.
 func mayBeJSON(b []byte) bool {
 	const either = "0123456789 \t\r\n"
 	return len(b) > 0 && strings.IndexByte(`{["-tfn`+either, b[0]) >= 0 && strings.IndexByte(`}]"el`+either, b[len(b)-1]) >= 0
 }
 
-// tightest is the rule that admits no path, type, null, offset or token that n has not seen.
-func (n *Node) tightest(parent *Node) *contract.Field {
+// strictestField returns a rule that accepts only the paths, types, nulls, UTC offsets and tokens that n has seen.
+func (n *Node) strictestField(parent *Node) *contract.Field {
 	f := &contract.Field{
 		Name: n.Name, Types: n.Types(), TimeFormat: n.TimeFormat(),
 		Nullable: n.Counts.Null > 0, Optional: n.Counts.Written() < n.Chances(parent),
@@ -66,15 +66,16 @@ func (n *Node) tightest(parent *Node) *contract.Field {
 		return f
 	}
 	for _, field := range n.Fields {
-		f.Fields = append(f.Fields, field.tightest(n))
+		f.Fields = append(f.Fields, field.strictestField(n))
 	}
-	// Beside steady fields, a map's rule would also admit a new name.
+	// An object that also has regular fields gets no rule for map values, because that rule would accept a new field
+	// too.
 	if n.IsMap() || n.Values != nil && n.Churn == AllKeys {
-		f.Values = n.Values.tightest(n)
+		f.Values = n.Values.strictestField(n)
 	}
 	f.Closed = f.Values == nil
 	if n.Items != nil {
-		f.Items = n.Items.tightest(n)
+		f.Items = n.Items.strictestField(n)
 	} else if n.Counts.Array > 0 {
 		f.Items = &contract.Field{}
 	}

@@ -1,0 +1,109 @@
+package incident
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/freshness"
+	"contractgateway/internal/health/tally"
+)
+
+// maxProducers limits the undeclared producers that a topic remembers.
+const maxProducers = 50
+
+// Evaluator turns one topic's counts into findings. It holds all the state for this, so a new lease holder can load a
+// stored Evaluator and continue where the previous one stopped.
+type Watch struct {
+	Health
+	Memory Memory `json:"Memory"`
+}
+
+// EvaluatorState is the internal state of an Evaluator. It is stored, but the API does not show it.
+type Memory struct {
+	// Promised is when the topic's contract was first seen to set freshness.every.
+	Promised time.Time `json:"Promised,omitzero"`
+	// UncountedUntil holds the latest time at which a record may have gone uncounted, for each declared producer. The
+	// key "" is for the whole topic.
+	UncountedUntil map[string]time.Time `json:"Excused,omitempty"`
+	Windows        []nullWindow         `json:"Windows,omitempty"`
+	Streaks        []streak             `json:"Runs,omitempty"`
+	// Failing holds the producers that have sent bad records, and no good ones since.
+	Failing []streak `json:"Failing,omitempty"`
+	Growth  growth   `json:"Growth,omitzero"`
+}
+
+// Add adds an entry from the flush that ends at the time counted.
+func (w *Watch) Add(rules Terms, e tally.Entry, counted time.Time) {
+	w.addForwarded(e)
+	if e.LastSeen.IsZero() {
+		return // The entry has only records that Kafka did not confirm.
+	}
+	w.add(e)
+	w.producer(e.Producer).add(e)
+	w.addNulls(rules, e, counted)
+	w.addStreaks(rules, e)
+}
+
+func (a *Arrivals) add(e tally.Entry) {
+	a.LastSeen, a.LastLanded = tally.Later(a.LastSeen, e.LastSeen), tally.Later(a.LastLanded, e.LastLanded)
+}
+
+// producer returns the named producer, and adds it if it is new. The pointer is valid until the next call.
+func (w *Watch) producer(name string) *Producer {
+	find := func() (int, bool) {
+		return slices.BinarySearchFunc(w.Producers, name, func(p Producer, name string) int { return strings.Compare(p.Name, name) })
+	}
+	if at, known := find(); known {
+		return &w.Producers[at]
+	}
+	others, oldest := 0, -1
+	for i, p := range w.Producers {
+		if !p.Declared.IsZero() {
+			continue
+		}
+		others++
+		if oldest < 0 || p.LastSeen.Before(w.Producers[oldest].LastSeen) {
+			oldest = i
+		}
+	}
+	if others >= maxProducers {
+		w.Producers = slices.Delete(w.Producers, oldest, oldest+1)
+	}
+	at, _ := find()
+	w.Producers = slices.Insert(w.Producers, at, Producer{Name: name})
+	return &w.Producers[at]
+}
+
+// EvaluateRecords returns the findings about the records' contents. First add all replicas' counts up to now.
+func (w *Watch) JudgeRecords(rules Terms, now time.Time) []Finding {
+	return w.withAction(append(w.evaluateNulls(rules, now), w.evaluateStreaks(rules, now)...))
+}
+
+// Evaluate returns the findings of EvaluateRecords, and those about freshness, bypasses and the enforce_from date.
+// outages lists the periods in which no replica could accept records.
+func (w *Watch) Judge(rules Terms, now time.Time, outages []freshness.Span) []Finding {
+	if rules.Policy.Mode == contract.ModeOff {
+		rules, w.Memory = Terms{}, Memory{Failing: w.Memory.Failing}
+	}
+	ofRecords := w.JudgeRecords(rules, now)
+	w.reviewFailing(now)
+	return slices.Concat(ofRecords, w.withAction(w.evaluateFlow(rules, now, outages)), w.evaluateDeadline(rules, now))
+}
+
+func (w *Watch) withAction(findings []Finding) []Finding {
+	for i := range findings {
+		findings[i].Action = cmp.Or(findings[i].Action, "gateway status "+w.Topic)
+	}
+	return findings
+}
+
+// from returns " from PRODUCER" for a summary, or "" if producer is empty.
+func from(producer string) string {
+	if producer == "" {
+		return ""
+	}
+	return " from " + producer
+}

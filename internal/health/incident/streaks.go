@@ -1,0 +1,181 @@
+package incident
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/freshness"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/health/tally"
+	"contractgateway/validate"
+)
+
+// maxStreaks limits a topic's streaks. Further producers share one streak for each kind and version.
+const maxStreaks = 20
+
+// streak counts one producer's records with one kind of problem, until the producer recovers.
+type streak struct {
+	Kind     Kind   `json:"Kind"`
+	Version  string `json:"Version"`
+	Producer string `json:"Producer"`
+	// Revision is the fingerprint of the rules for the latest records. Causes covers only that revision.
+	Revision uint64        `json:"Revision,omitempty"`
+	First    time.Time     `json:"First"`
+	Last     time.Time     `json:"Last"`
+	Records  int64         `json:"Records"`
+	Causes   []tally.Cause `json:"Causes,omitempty"`
+	// Rules holds a fingerprint of the rules of each cause's field, as they were in Revision.
+	Rules map[string]uint64 `json:"Rules,omitempty"`
+	// Future counts the stale records whose time was in the future.
+	Future int64 `json:"Future,omitempty"`
+	// Raised is true once the streak has been reported as a finding.
+	Raised bool `json:"Raised"`
+	// Forwarded is true if the latest bad records were written to the topic, under observe.
+	Forwarded bool `json:"Landed,omitempty"`
+}
+
+func (w *Watch) addStreaks(rules Terms, e tally.Entry) {
+	// Leave out records that were blocked only for a null breach, because the breach has its own finding.
+	bad := e.Bad()
+	causes := slices.DeleteFunc(slices.Clone(e.Causes), func(c tally.Cause) bool { return c.Code == validate.CodeNullSLA })
+	if len(causes) < len(e.Causes) {
+		var others int64
+		for _, c := range causes {
+			others += c.Records
+		}
+		bad = min(bad, others)
+	}
+	w.noteFailing(rules, e, bad, causes)
+	w.Memory.Streaks = extend(w.Memory.Streaks, maxStreaks, Violations, e, bad, causes)
+	w.Memory.Streaks = extend(w.Memory.Streaks, maxStreaks, Stale, e, e.Stale, nil)
+	if e.Untimed < e.Accepted-e.Tombstones {
+		w.Memory.Streaks = slices.DeleteFunc(w.Memory.Streaks, func(r streak) bool { return r.is(AgeUnknown, e.Key) && !r.Raised })
+	} else {
+		w.Memory.Streaks = extend(w.Memory.Streaks, maxStreaks, AgeUnknown, e, e.Untimed, nil)
+	}
+}
+
+func (r streak) is(kind Kind, key tally.Key) bool {
+	return r.Kind == kind && r.Version == key.Version && r.Producer == key.Producer
+}
+
+// extend adds records to their streak, or starts one. Once there are most streaks, new producers are counted as Other.
+func extend(streaks []streak, most int, kind Kind, e tally.Entry, records int64, causes []tally.Cause) []streak {
+	if records == 0 {
+		return streaks
+	}
+	find := func() int { return slices.IndexFunc(streaks, func(r streak) bool { return r.is(kind, e.Key) }) }
+	if find() < 0 && len(streaks) >= most {
+		e.Producer = tally.Other
+	}
+	if find() < 0 {
+		streaks = append(streaks, streak{Kind: kind, Version: e.Version, Producer: e.Producer, First: e.LastSeen})
+	}
+	r := &streaks[find()]
+	if r.Revision != e.Revision {
+		r.Revision, r.Causes = e.Revision, nil
+	}
+	r.Last, r.Records, r.Causes = tally.Later(r.Last, e.LastSeen), r.Records+records, tally.AddCauses(r.Causes, causes)
+	r.Forwarded = e.Flagged > 0 && e.Flagged == e.Bad()
+	if kind == Stale {
+		r.Future += e.Future
+	}
+	return streaks
+}
+
+// recovered reports whether a streak has ended: the producer has written records a null_window after its last bad one,
+// or its next batch is overdue. Waiting this long means that a bad record in every hourly batch pages only once.
+func (w *Watch) recovered(r streak, rules Terms, now time.Time) bool {
+	quiet := r.Last.Add(rules.Policy.NullWindow)
+	if now.Before(quiet) {
+		return false
+	}
+	for _, p := range w.Producers {
+		if p.Name == r.Producer && p.LastLanded.After(quiet) {
+			return true
+		}
+	}
+	if r.Kind == AgeUnknown {
+		return now.Sub(r.Last) > maxRecordWait || w.LastLanded.After(quiet) && now.After(freshness.Deadline(rules.cadence(), r.Last))
+	}
+	return now.After(freshness.Deadline(rules.cadence(), r.Last))
+}
+
+func (w *Watch) evaluateStreaks(rules Terms, now time.Time) (findings []Finding) {
+	w.Memory.Streaks = slices.DeleteFunc(w.Memory.Streaks, func(r streak) bool {
+		// Keep a streak that was never reported, so that it is reported once even if its counts arrived late.
+		return r.Kind != Violations && rules.freshness(r.Version).MaxAge == 0 || r.Raised && w.recovered(r, rules, now)
+	})
+	w.AgeUnknown = false
+	for i := range w.Memory.Streaks {
+		r := &w.Memory.Streaks[i]
+		f := Finding{Kind: r.Kind, Severity: Critical, Version: r.Version, Producer: r.Producer, Since: r.First, Records: r.Records}
+		age := rules.freshness(r.Version)
+		f.Field, f.Consumers = age.TimeField, rules.Consumers(r.Version)
+		clock := cmp.Or(age.TimeField, "the Kafka timestamp")
+		switch r.Kind {
+		case Violations:
+			// Bad records that were written to the topic have no dead letters to list.
+			rules.describe(&f, *r)
+			if rules.Policy.Mode == contract.ModeEnforce && !r.Forwarded {
+				f.Action = "gateway dlq list " + w.Topic
+			}
+		case Stale:
+			problem := "more than " + text.Duration(age.MaxAge) + " old"
+			if r.Future == r.Records {
+				problem = "far in the future"
+			} else if r.Future > 0 {
+				problem += ", or far in the future,"
+			}
+			f.Summary = fmt.Sprintf("records%s are stale: %s is %s on arrival", from(r.Producer), clock, problem)
+		case AgeUnknown:
+			w.AgeUnknown = true
+			if r.Last.Sub(r.First) < rules.Policy.NullWindow && !r.Raised {
+				continue
+			}
+			f.Severity, f.Summary = Warning, fmt.Sprintf("max_age cannot be evaluated: %s is missing in every record%s", clock, from(r.Producer))
+		}
+		r.Raised = true
+		findings = append(findings, f)
+	}
+	w.Memory.Streaks = slices.DeleteFunc(w.Memory.Streaks, func(r streak) bool { return !r.Raised && w.recovered(r, rules, now) })
+	return findings
+}
+
+// describe writes the summary of a violations finding, which names the most frequent cause.
+func (t Terms) describe(f *Finding, r streak) {
+	causes := r.Causes
+	if r.Forwarded { // A switch to enforce does not affect a producer that has sent no bad record since.
+		t.Policy.Mode = contract.ModeObserve
+	}
+	f.Field, f.Summary = "", "records"+from(f.Producer)+" break the contract and are "+t.describeAction(f.Version)
+	if t.Policy.Mode != contract.ModeEnforce {
+		// The records are written to the topic as they would be without the gateway. So this is only a warning, and it
+		// affects only the consumers of the bad fields.
+		var fields []string
+		for _, c := range causes {
+			fields = append(fields, c.Field)
+		}
+		f.Severity, f.Consumers = Warning, t.Consumers(f.Version, fields...)
+	}
+	if len(causes) == 0 {
+		return
+	}
+	top := slices.MaxFunc(causes, func(a, b tally.Cause) int { return cmp.Compare(a.Records, b.Records) })
+	f.Code, f.Field, f.Summary = top.Code, top.Field, f.Summary+": "+string(top.Code)
+	if top.Field != "" {
+		f.Summary += " at " + top.Field
+	}
+	// For a constraint, Found is only the value's type, which is not the problem.
+	if top.Code == validate.CodeConstraint && top.Expected != "" {
+		f.Summary += " (must be " + top.Expected + ")"
+	} else if top.Expected != "" && top.Found != "" {
+		f.Summary += fmt.Sprintf(" (expected %s, found %s)", top.Expected, top.Found)
+	}
+	if len(causes) > 1 {
+		f.Summary += fmt.Sprintf(", and %d more", len(causes)-1)
+	}
+}
