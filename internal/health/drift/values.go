@@ -49,9 +49,10 @@ func (d *detector) values(now time.Time) {
 			continue
 		}
 		e.followDaylightSaving(seen, now)
+		by, ahead := e.baseline.zoneShift(seen.lag)
 		if detail := e.baseline.newOffset(seen); detail != "" {
 			d.add(contract.ChangeTimezoneShift, path, 1, 1, detail).Declared = e.rule.Zone != ""
-		} else if by, ahead := e.baseline.zoneShift(seen.lag); by != 0 {
+		} else if by != 0 {
 			s, pending := d.history.Shifts[path]
 			if !pending || math.Abs(s.Lag-seen.lag.mid) > tolerance(seen.lag)-1 {
 				s = pendingShift{seen.lag.mid, now}

@@ -51,13 +51,13 @@ func TestForecasts(t *testing.T) {
 		w.Add(Terms{Policy: config.Effective{NullWindow: time.Hour}, Revisions: map[string]uint64{"": e.Revision}}, e, e.LastSeen)
 	}
 	send("gone", -time.Minute, 5)
-	send("fixed", -time.Minute, 5)
-	send("fixed", time.Minute, 0)
+	send("repaired", -time.Minute, 5)
+	send("repaired", time.Minute, 0)
 	send("wrong", -time.Minute, 5)
 	send("wrong", time.Minute, 2)
 	for hasContract, want := range map[bool][]string{
-		true:  {"gone untested 0 []", "fixed ready 0 []", "wrong some_blocked 2 [{required id}]"},
-		false: {"gone all_blocked 0 [{no_contract }]", "fixed all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
+		true:  {"gone untested 0 []", "repaired ready 0 []", "wrong some_blocked 2 [{required id}]"},
+		false: {"gone all_blocked 0 [{no_contract }]", "repaired all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
 	} {
 		rules := Terms{Revisions: map[string]uint64{"": 2}}
 		if hasContract {
