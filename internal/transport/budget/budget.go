@@ -1,10 +1,8 @@
-// Package budget lends buffers out of one fixed amount of memory, and makes
-// borrowers wait when it is spent.
+// Package budget lends buffers out of a fixed amount of memory, and makes callers wait when it is used up.
 //
-// The amount is split into lanes by purpose and size. A flood of huge requests
-// therefore never queues ahead of a small one, and work that holds a request
-// and waits for room to decompress it cannot deadlock. Requests that wait for
-// other writes are parked in a lane of their own, out of the others' way.
+// The memory is split into lanes by the purpose and size of a buffer. So a flood of huge requests never delays a
+// small one, and a caller that holds a request while it waits for a decompression buffer cannot deadlock. A
+// request that waits for other writes can be parked: moved to a separate lane, where it delays no new request.
 package budget
 
 import (
@@ -22,10 +20,10 @@ const (
 	Request Purpose = iota
 	// Plain is decompressed records.
 	Plain
-	// Response is a broker's answer that must be rewritten.
+	// Response is a broker's response that must be rewritten.
 	Response
-	// Fetched is such an answer with records in it. Its consumer may be slow to
-	// read it, so it stays out of the lane that producers' Metadata needs.
+	// Fetched is a Response that holds records. Its consumer may be slow to read it, so it stays out of the lane
+	// that producers' Metadata responses need.
 	Fetched
 )
 
@@ -36,7 +34,7 @@ const (
 	maxPooled = 4 << 20
 )
 
-// Budget is safe for concurrent use.
+// Budget is a fixed amount of memory to lend from. It is safe for concurrent use.
 type Budget struct {
 	requests  [3]lane
 	plains    [2]lane
@@ -44,9 +42,8 @@ type Budget struct {
 	parked    lane
 }
 
-// New splits total bytes. The largest request, and the most that one
-// decompresses to, must each fit a quarter of it. The lanes leave a tenth
-// free for what Lease.Charge adds.
+// New splits total bytes into lanes. The largest request must fit in a quarter of total, and so must its
+// decompressed records. A tenth is left for what Lease.Charge adds.
 func New(total int64) *Budget {
 	return &Budget{
 		requests:  [3]lane{{size: total / 16}, {size: total / 8}, {size: total / 4}},
@@ -86,7 +83,7 @@ func (b *Budget) Held() int64 {
 
 // Lease is a borrowed buffer. The zero Lease holds nothing.
 type Lease struct {
-	// Bytes has the length asked for, and what an earlier borrower left in it.
+	// Bytes has the requested length. It is not zeroed.
 	Bytes []byte
 
 	lane    *lane
@@ -98,7 +95,7 @@ type Lease struct {
 
 var pools [bits.UintSize]sync.Pool
 
-// Take waits its turn for size bytes, or until ctx ends.
+// Take returns a buffer of size bytes. It waits behind earlier callers until there is room, or until ctx ends.
 func (b *Budget) Take(ctx context.Context, purpose Purpose, size int) (Lease, error) {
 	class := bits.Len(uint(max(size, minPooled) - 1))
 	l := Lease{lane: b.lane(purpose, size), charged: 1 << class}
@@ -111,28 +108,31 @@ func (b *Budget) Take(ctx context.Context, purpose Purpose, size int) (Lease, er
 	if size > maxPooled {
 		l.pooled = l.lane.reuse(size)
 		l.Charge(len(*l.pooled) - size)
-	} else if l.pooled, _ = pools[class].Get().(*[]byte); l.pooled == nil {
+	} else {
+		l.pooled, _ = pools[class].Get().(*[]byte)
+	}
+	if l.pooled == nil {
 		l.pooled = new(make([]byte, 1<<class))
 	}
 	l.Bytes = (*l.pooled)[:size:size]
 	return l, nil
 }
 
-// Charge counts memory that the holder allocated besides. It never waits, but
-// later borrowers wait for it.
+// Charge adds memory that the holder allocated by itself to the lease. It never waits, but may make later
+// callers of Take wait.
 func (l *Lease) Charge(size int) {
 	l.charged += int64(size)
 	l.lane.change(int64(size))
 }
 
-// Share is what one connection has parked. The zero Share is ready to use.
+// Share counts the memory that one connection has parked. The zero Share is ready to use.
 type Share struct{ parked atomic.Int64 }
 
 // sharesOfParked is how many connections it takes to fill the parking lane.
 const sharesOfParked = 4
 
-// Park frees a lease's place in its lane, if there is room for it elsewhere,
-// and reports whether it is out of the way. A parked lease takes no Charge.
+// Park moves a lease to the parking lane, which frees its room in its own lane. It reports false if the parking
+// lane, or the connection's share of it, is full. Do not call Charge on a parked lease.
 func (b *Budget) Park(l *Lease, share *Share) bool {
 	if l.lane == nil {
 		return true
@@ -146,7 +146,7 @@ func (b *Budget) Park(l *Lease, share *Share) bool {
 	return true
 }
 
-// Release ends the loan. A second call does nothing.
+// Release returns the buffer to the budget. A second call does nothing.
 func (l *Lease) Release() {
 	if l.lane == nil {
 		return

@@ -7,16 +7,16 @@ import (
 	"weak"
 )
 
-// lane is a first-come, first-served semaphore that can be overdrawn. A
-// borrower larger than the whole lane has it to itself.
+// lane is a first-come, first-served semaphore over bytes, which Lease.Charge may overdraw. A buffer larger than
+// the whole lane is granted once the lane is empty.
 type lane struct {
 	size int64
 
 	mu   sync.Mutex
 	used int64
-	// waiting has at most two members for each connection.
+	// waiting needs no bound, because each connection has at most two goroutines that can wait here.
 	waiting []*waiter
-	// spare is the large buffer that was released last, until the collector takes it.
+	// spare is the large buffer that was released last, until the garbage collector frees it.
 	spare weak.Pointer[[]byte]
 }
 
@@ -79,8 +79,8 @@ func (l *lane) grant() {
 	}
 }
 
-// reuse returns a buffer of size bytes or up to twice that. Without the spare,
-// a flood would leave several times the lane's size in garbage.
+// reuse returns the spare buffer if it has between size and twice size bytes, or else a new buffer. Without
+// reuse, a flood of large requests would leave several times the lane's size in garbage.
 func (l *lane) reuse(size int) *[]byte {
 	l.mu.Lock()
 	spare := l.spare.Value()

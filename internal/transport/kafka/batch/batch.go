@@ -1,6 +1,5 @@
-// Package batch reads and rebuilds Kafka record batches (magic 2). It trusts
-// no length, decompresses only into the room that it is given, and reads
-// records without copying or allocating.
+// Package batch reads and rebuilds Kafka record batches (magic 2, from KIP-98). It checks every length,
+// decompresses only into the buffer that it is given, and reads records without copying or allocating.
 package batch
 
 import (
@@ -10,7 +9,7 @@ import (
 	"hash/crc32"
 )
 
-// Where each header field starts.
+// The offset of each field in a batch's header.
 const (
 	atLength          = 8
 	atMagic           = 16
@@ -32,7 +31,7 @@ const (
 	controlFlag       = 0x20
 )
 
-// MaxRecords bounds the records of one batch, and with them a ledger entry.
+// MaxRecords bounds the records of one batch, and so the size of the batch's ledger entry.
 const MaxRecords = 1_000_000
 
 // ErrChecksum reports a batch that was damaged on its way, so a retry may help.
@@ -53,13 +52,15 @@ func Parse(data []byte) (Batch, error) {
 		return nil, fmt.Errorf("the batch has %d bytes, fewer than its header needs", len(data))
 	}
 	b := Batch(data)
-	if stated, sent := int(b.int32At(atLength)), len(data)-atLength-4; stated != sent {
+	stated, sent := int(b.int32At(atLength)), len(data)-atLength-4
+	if stated != sent {
 		return nil, fmt.Errorf("the batch states %d bytes but %d were sent; send exactly one batch per partition", stated, sent)
 	}
 	if binary.BigEndian.Uint32(b[atCRC:]) != b.checksum() {
 		return nil, ErrChecksum
 	}
-	switch count := b.Count(); {
+	count := b.Count()
+	switch {
 	case count <= 0 || count-1 != b.int32At(atLastOffsetDelta):
 		return nil, fmt.Errorf("the batch states %d records and a last offset delta of %d", count, b.int32At(atLastOffsetDelta))
 	case b.attributes()&controlFlag != 0:
@@ -102,7 +103,7 @@ func (b Batch) SetBaseSequence(sequence int32) {
 	binary.BigEndian.PutUint32(b[atCRC:], b.checksum())
 }
 
-// seal fills in what follows from the records, once they are in place.
+// seal sets the header fields that depend on the records, including the length and the checksum.
 func (b Batch) seal(count int32, maxTimestamp int64) {
 	binary.BigEndian.PutUint32(b[atLength:], uint32(len(b)-atLength-4))
 	binary.BigEndian.PutUint32(b[atLastOffsetDelta:], uint32(count-1))

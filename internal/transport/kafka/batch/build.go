@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Builder makes a batch from chosen records of another. The new batch has the
-// original's producer, sequence and codec, and consecutive offsets.
+// Builder makes a batch from chosen records of another batch. The new batch has the original's producer, base
+// sequence and codec, and its records get consecutive offsets.
 type Builder struct {
 	// out is a header followed by uncompressed records.
 	out          Batch
@@ -22,7 +22,7 @@ func NewBuilder(original Batch, size int) *Builder {
 	return &Builder{out: out, maxTimestamp: math.MinInt64}
 }
 
-// Add appends rec, with value in place of its own.
+// Add appends rec to the batch, with value in place of rec.Value.
 func (b *Builder) Add(rec *Record, value []byte) {
 	timestampDelta := rec.Timestamp - b.out.int64At(atBaseTimestamp)
 	size := 1 + varintSize(timestampDelta) + varintSize(int64(b.count)) +
@@ -40,7 +40,7 @@ func (b *Builder) Add(rec *Record, value []byte) {
 	b.maxTimestamp = max(b.maxTimestamp, rec.Timestamp)
 }
 
-// Finish compresses and seals the batch. It returns nil when no record was added.
+// Finish compresses the records and completes the header. It returns nil if no record was added.
 func (b *Builder) Finish() (Batch, error) {
 	if b.count == 0 {
 		return nil, nil
@@ -56,7 +56,8 @@ func (b *Builder) Finish() (Batch, error) {
 	return out, nil
 }
 
-// New makes an uncompressed batch, from no particular producer, of at least one value.
+// New makes an uncompressed batch without a producer id, with one record for each value. values must not be
+// empty.
 func New(values [][]byte, now time.Time) Batch {
 	header := make(Batch, headerSize)
 	header[atMagic] = 2

@@ -28,14 +28,15 @@ const (
 
 func (c Codec) String() string { return [...]string{"none", "gzip", "snappy", "lz4", "zstd"}[c] }
 
-// ErrNoRoom reports records that decompress to more than the room given.
+// ErrNoRoom reports that the decompressed records do not fit the buffer.
 var ErrNoRoom = errors.New("the records decompress to more than the room given")
 
 // Plain returns the batch's records uncompressed. It decompresses into the
 // capacity of room and never beyond; an uncompressed batch needs none.
 func (b Batch) Plain(room []byte) ([]byte, error) { return b.Codec().Inflate(room, b[headerSize:]) }
 
-// Inflate is Plain for the records alone.
+// Inflate decompresses data into the capacity of room, or fails with ErrNoRoom. Uncompressed data is returned as
+// it is.
 func (c Codec) Inflate(room, data []byte) (plain []byte, err error) {
 	switch c {
 	case Uncompressed:
@@ -113,8 +114,8 @@ func inflateZstd(room, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	plain, err := decoder.DecodeAll(data, room)
-	// When a frame does not state its size, as Java's do not, the decoder reports
-	// a block that overflows the room as a corrupt one. Only more room can tell.
+	// Java's zstd frames do not state their size. For such a frame, the decoder reports a block that overflows
+	// the buffer as corrupt, and only a retry with a larger buffer can tell the two cases apart.
 	if errors.Is(err, zstd.ErrDecoderSizeExceeded) ||
 		err != nil && cap(room)-len(plain) < zstdBlockSize && new(zstd.Header).Decode(data) == nil {
 		return nil, ErrNoRoom
@@ -122,8 +123,8 @@ func inflateZstd(room, data []byte) ([]byte, error) {
 	return plain, err
 }
 
-// Java frames snappy as xerial does: a header, then blocks that each follow
-// their length. Other clients send one bare block.
+// The Java client uses xerial's snappy framing: a header, then blocks that are each preceded by their length.
+// Other clients send one bare block.
 const (
 	xerialMagic      = "\x82SNAPPY\x00"
 	xerialHeaderSize = 16
@@ -159,7 +160,7 @@ func appendSnappyBlock(room, block []byte) ([]byte, error) {
 	return room[:len(room)+size], err
 }
 
-// compress appends plain to out in this codec.
+// compress appends the compressed form of plain to out.
 func (c Codec) compress(out, plain []byte) ([]byte, error) {
 	buffer := bytes.NewBuffer(out)
 	switch c {
@@ -181,7 +182,7 @@ func (c Codec) compress(out, plain []byte) ([]byte, error) {
 		w := lz4Writers.Get().(*lz4.Writer)
 		defer lz4Writers.Put(w)
 		w.Reset(buffer)
-		// Consumers allocate a whole block per batch, so keep to Java's size.
+		// Consumers allocate a whole block for each batch, so use the Java client's small block size.
 		err := errors.Join(w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false)), writeAll(w, plain))
 		return buffer.Bytes(), err
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// An LZ4 frame is its magic, a byte of flags, a byte for the largest block, the
-// size if flagged and a checksum byte, and then blocks that each follow their length.
+// An LZ4 frame has a magic number, a byte of flags, a byte for the largest block size, an optional content size
+// and a checksum byte. Then come the blocks, each preceded by its length.
 const (
 	lz4Magic = "\x04\x22\x4d\x18"
 
@@ -28,9 +28,8 @@ const (
 	lz4Expansion = 255
 )
 
-// inflateLZ4 decompresses straight into room, where the library's reader would
-// go through buffers of up to 4 MiB. It does not verify the frame's
-// checksums, since the batch's own covers the same bytes.
+// inflateLZ4 decompresses straight into room, because the library's reader would allocate buffers of up to 4
+// MiB. It does not verify the frame's checksums, since the batch's CRC covers the same bytes.
 func inflateLZ4(room, data []byte) ([]byte, error) {
 	if len(data) < len(lz4Magic)+3 || string(data[:len(lz4Magic)]) != lz4Magic || data[4]&lz4FixedMask != lz4Fixed || data[5]&lz4SizeMask != lz4SizeBit {
 		return nil, errors.New("it is not one frame of independent blocks")
@@ -63,7 +62,7 @@ func inflateLZ4(room, data []byte) ([]byte, error) {
 		} else if copy(into, block) < size {
 			return nil, ErrNoRoom
 		}
-		// The decoder gives one error for a damaged block and for one that does not fit.
+		// The decoder returns the same error for a damaged block as for a block that does not fit.
 		if err != nil && len(into) < min(largest, lz4Expansion*size) {
 			return nil, ErrNoRoom
 		}

@@ -19,7 +19,7 @@ type Record struct {
 	Headers []Header
 
 	attributes byte
-	// content is the encoded key, value and headers, and headers its last part.
+	// content is the encoded key, value and headers. headers is the end of content that holds the headers.
 	content, headers []byte
 }
 
@@ -39,7 +39,7 @@ type Reader struct {
 	err           error
 }
 
-// Reset starts before the first record of b, whose uncompressed records are plain.
+// Reset positions the reader before the first record of b. plain holds b's uncompressed records.
 func (r *Reader) Reset(b Batch, plain []byte) {
 	*r = Reader{
 		Record:        Record{Index: -1, Headers: r.Record.Headers[:0]},
@@ -82,7 +82,7 @@ func (rec *Record) parse(body []byte, baseTimestamp int64) bool {
 		return false
 	}
 	rec.attributes, rec.Timestamp = body[0], baseTimestamp+delta
-	_, content := varintAt(body, 1+size) // The offset delta: only a record's position counts.
+	_, content := varintAt(body, 1+size) // Skip the offset delta, because Index is used instead.
 	var at, headers int
 	rec.Key, at = bytesAt(body, content)
 	rec.Value, headers = bytesAt(body, at)
@@ -103,11 +103,11 @@ func (rec *Record) parse(body []byte, baseTimestamp int64) bool {
 	return at == len(body)
 }
 
-// Content is the encoded key, value and headers: all that a retry must repeat.
-// It leaves out the timestamp, which KafkaJS renews on each attempt.
+// Content returns the record's encoded key, value and headers, which are the same in every retry. It leaves out
+// the timestamp, which KafkaJS renews on each attempt.
 func (rec *Record) Content() []byte { return rec.content }
 
-// Hash digests the Content of every record, and so also proves the batch well formed.
+// Hash digests the Content of every record. It fails if any record is malformed.
 func Hash(b Batch, plain []byte) (uint64, error) {
 	var (
 		r      Reader
@@ -120,11 +120,12 @@ func Hash(b Batch, plain []byte) (uint64, error) {
 	return digest.Sum64(), r.Err()
 }
 
-// failed is the offset after what cannot be read. Reading there fails too, so callers check once.
+// failed is the offset that varintAt and bytesAt return for malformed input. Reading at that offset fails too,
+// so a caller needs to check only its last read.
 const failed = math.MaxInt
 
-// varintAt returns the number at b[at:] and its end. It refuses what overflows
-// 32 bits, which a broker would read differently.
+// varintAt returns the varint at b[at:] and the offset after it. It refuses a value that overflows 32 bits,
+// which a broker would read differently.
 func varintAt(b []byte, at int) (value, end int) {
 	var zigzag uint64
 	for shift := uint(0); shift < 7*binary.MaxVarintLen32 && uint(at) < uint(len(b)); shift += 7 {
@@ -138,7 +139,8 @@ func varintAt(b []byte, at int) (value, end int) {
 	return 0, failed
 }
 
-// bytesAt returns nil for Kafka's null, and after a failure.
+// bytesAt returns the length-prefixed bytes at b[at:] and the offset after them. data is nil for null or on
+// failure.
 func bytesAt(b []byte, at int) (data []byte, end int) {
 	size, at := varintAt(b, at)
 	switch {

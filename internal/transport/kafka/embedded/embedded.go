@@ -1,10 +1,11 @@
-// Package embedded runs a Kafka cluster in memory, on loopback, for the demo and
-// for tests. It is kfake with the one answer that the ledger needs and kfake
-// lacks: which sequence numbers each idempotent producer has written.
+// Package embedded runs a Kafka cluster in memory, on loopback, for the demo and for tests. It is franz-go's
+// kfake, with a DescribeProducers that lists idempotent producers. The ledger needs that list, and kfake's own
+// response has only open transactions.
 package embedded
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 )
@@ -21,17 +22,18 @@ func Start(opts ...kfake.Opt) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded broker: %w", err)
 	}
-	// A control for every key runs after those for one key, so a test's own
-	// ControlKey can still delay or answer a Produce or a DescribeProducers.
-	cluster.Control(newProducers(cluster).control)
+	// kfake runs a Control function after the ControlKey functions, so a test's ControlKey can still delay or
+	// respond to a Produce or DescribeProducers request.
+	state := &producers{cluster: cluster, written: map[partition]map[int64]activeProducer{}}
+	cluster.Control(state.control)
 	return &Broker{cluster, cluster.ListenAddrs()}, nil
 }
 
 // Addrs returns the address of each broker that the cluster started with, by node id.
-func (b *Broker) Addrs() []string { return append([]string{}, b.addrs...) }
+func (b *Broker) Addrs() []string { return slices.Clone(b.addrs) }
 
-// Cluster is for creating topics, moving leaders and injecting faults. Delay a
-// Produce in ControlKey, not in Control: DescribeProducers would miss its batch.
+// Cluster gives access to kfake, to create topics, move leaders and inject faults. To delay a Produce request,
+// use ControlKey. If Control delays it, DescribeProducers misses its batch.
 func (b *Broker) Cluster() *kfake.Cluster { return b.cluster }
 
 // Close stops the cluster and discards its records. It may be called twice.

@@ -16,7 +16,7 @@ type partition struct {
 	index int32
 }
 
-// attempt is a batch that the cluster was about to judge.
+// attempt is a batch that the cluster has received, and may or may not have appended.
 type attempt struct {
 	partition
 	topicName string
@@ -25,21 +25,16 @@ type attempt struct {
 	end int64
 }
 
-// producers answers DescribeProducers, without checking ACLs or reporting open
-// transactions. kfake shows a control its requests but not its answers. It
-// handles one request at a time, though, so a batch was accepted exactly if its
-// partition has grown by it when the next request comes.
+// producers serves DescribeProducers, without checking ACLs or reporting open transactions. A kfake control
+// function sees requests but not responses. However, kfake handles one request at a time, so a batch was
+// accepted exactly if its partition has grown by the batch's size when the next request arrives.
 //
-// Controls run one at a time, so it needs no lock. It holds less for a producer
-// than the cluster holds for that producer's records.
+// Control functions run one at a time, so no lock is needed. The cluster's own records always take more memory
+// than this state does.
 type producers struct {
 	cluster  *kfake.Cluster
 	attempts []attempt
 	written  map[partition]map[int64]activeProducer
-}
-
-func newProducers(cluster *kfake.Cluster) *producers {
-	return &producers{cluster: cluster, written: map[partition]map[int64]activeProducer{}}
 }
 
 func (p *producers) control(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake fixes the order of the results.
@@ -91,7 +86,8 @@ func (p *producers) note(req *kmsg.ProduceRequest) {
 
 func (p *producers) settle() {
 	for _, a := range p.attempts {
-		if after := p.cluster.PartitionInfo(a.topicName, a.index); after == nil || after.HighWatermark < a.end {
+		after := p.cluster.PartitionInfo(a.topicName, a.index)
+		if after == nil || after.HighWatermark < a.end {
 			continue
 		}
 		if p.written[a.partition] == nil {
@@ -102,7 +98,7 @@ func (p *producers) settle() {
 	p.attempts = p.attempts[:0]
 }
 
-// describe answers on any broker, as a real cluster's followers do.
+// describe responds on any broker, because a real cluster's followers do so too.
 func (p *producers) describe(req *kmsg.DescribeProducersRequest) kmsg.Response {
 	resp := kmsg.NewPtrDescribeProducersResponse()
 	resp.Version = req.Version

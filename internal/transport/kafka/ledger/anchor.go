@@ -12,36 +12,33 @@ import (
 )
 
 const (
-	// A batch is its stream's oldest once it has come minTries times with no
-	// earlier one in between. It then waits trustAfter on a leader that has
-	// forgotten its producer, and giveUpAfter on one that is behind it.
+	// A batch counts as its producer's oldest unacknowledged batch once it has arrived minTries times with no
+	// earlier batch in between. It is then forwarded after trustAfter if the leader has forgotten the producer,
+	// or failed after giveUpAfter if the leader lacks the batch before it.
 	minTries    = 3
 	trustAfter  = 2 * time.Second
 	giveUpAfter = 5 * time.Second
-	// retryHold slows those retries, so that a client which allows only a few
-	// (sarama: three) still has one left when the wait is over.
+	// retryDelay delays each response during those waits, so that a client with few retries (sarama has three)
+	// still has one left at the end.
 	retryHold = time.Second
 )
 
-// standing is where a batch lies from what the broker holds.
+// relation is how a batch's sequence numbers compare with those that the broker holds.
 type standing int
 
 const (
-	// due is the batch that the broker expects next.
 	due standing = iota
-	// written is before that.
 	written
-	// overtaken is written, and so far back that the broker or the ledger no
-	// longer recognises it. Java goes on at a new leader while batches are
-	// unanswered at the old one, and retries those afterwards.
+	// overtaken means written so long ago that the broker or the ledger no longer recognises the batch. The Java
+	// client causes this: it continues at a new leader, and later retries what was in flight at the old one.
 	overtaken
-	// ahead is after it: a predecessor is undecided, the broker is a lagging
-	// follower, or the log or the ledger has lost records.
+	// aheadOfBroker means that the broker lacks an earlier batch: that batch is still in flight, the broker is a
+	// lagging follower, or the partition or the ledger has lost records.
 	ahead
-	// unknown is past the stream's start on a broker that does not know the
-	// producer. It would take the batch as the first, and refuse the earlier ones for ever.
+	// unknownProducer means that the broker does not know the producer, and the batch is not the stream's first.
+	// The broker would accept it as the first, and then refuse the earlier batches for ever.
 	unknown
-	// fenced is from an older epoch than the broker's.
+	// fenced means that the broker has seen a newer epoch of the producer.
 	fenced
 )
 
@@ -49,13 +46,13 @@ type place struct {
 	view     view
 	mapped   int32
 	standing standing
-	// known says that the broker knows the producer, and so enforces its order.
-	// current says that it knows this epoch.
+	// known says that the broker knows the producer id, and so enforces the order of its batches. current says
+	// that the broker also has the stream's epoch.
 	known, current bool
 }
 
-// locate asks the broker first and the ledger second. In that order, the ledger
-// has the entry of every batch that the broker was seen to hold.
+// compareWithBroker sends DescribeProducers, and only then reads the ledger to its end. An entry is written
+// before its batch is forwarded, so this order finds the entry of every batch that the broker holds.
 func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
 	held, err := c.ledger.producers.at(ctx, c.node, c.stream.partition())
 	if code, ok := errors.AsType[*kerr.Error](err); ok && code.Retriable {
@@ -64,7 +61,10 @@ func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
 	if err != nil {
 		return place{}, err
 	}
-	v, err := c.ledger.current(ctx, c.stream)
+	if err := c.ledger.readable(); err != nil {
+		return place{}, err
+	}
+	v, err := c.ledger.sync(ctx, c.stream)
 	if err != nil {
 		return place{}, err
 	}
@@ -88,8 +88,8 @@ func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
 	return at, nil
 }
 
-// Anchor finds out whether a batch may be forwarded. No batch of the cursor may
-// be outstanding.
+// Reconcile compares a batch with the broker's producer state and with the ledger, and returns an error unless
+// the batch may be forwarded. No batch of the cursor may be outstanding.
 func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	c.Unanchor()
 	c.forgetWaitsAfter(span)
@@ -111,7 +111,8 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 	case overtaken:
 		return c.answerOvertaken(ctx, span)
 	case unknown:
-		// Batches that are all bad leave the broker none the wiser, and the number unchanged.
+		// A batch whose records are all dropped never reaches the broker, so the next batch gets the same
+		// upstream sequence number. Remembering that number saves a second wait.
 		if (c.trusted == nil || *c.trusted != at.mapped) && !c.waited(ctx, span.Sequence, trustAfter) {
 			return retry("the broker has not seen this producer's earlier batches")
 		}
@@ -132,15 +133,17 @@ func (c *Cursor) Anchor(ctx context.Context, span Span) error {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.view, c.upstream, c.renumbered = at.view, at.mapped, c.renumbered || at.view.Renumbered
-	c.placed, c.written, c.halted, c.failed, c.missed = span, at.standing == written, false, false, Span{}
-	// Otherwise the next batch anchors too, so they are forwarded one at a time.
+	c.view, c.upstream = at.view, at.mapped
+	c.renumbered = c.renumbered || at.view.Renumbered
+	c.placed, c.written = span, at.standing == written
+	c.halted, c.failed, c.missed = false, false, Span{}
+	// Until the broker enforces the producer's order, each batch is reconciled, and so forwarded on its own.
 	c.anchored = at.known && at.standing == due
 	return nil
 }
 
-// checkLeader runs once for each claim. A follower may lack batches that landed
-// under claims which have ended since, and they would then be judged again.
+// checkLeader makes sure, once for each claim, that the cursor's broker leads the partition. A follower may lack
+// batches that were written under earlier claims, and those batches would then be judged a second time.
 func (c *Cursor) checkLeader(ctx context.Context) error {
 	c.mu.Lock()
 	checked := c.held.leaderChecked
@@ -160,26 +163,28 @@ func (c *Cursor) checkLeader(ctx context.Context) error {
 	return nil
 }
 
-// onLeader reports whether the cursor's broker leads the partition. What a
-// follower lacks may be written all the same.
+// onLeader reports whether the cursor's broker takes itself for the partition's leader. Only the leader can show
+// that a batch was not written.
 func (c *Cursor) onLeader(ctx context.Context) bool {
-	return c.ledger.producers.leads(ctx, c.node, c.stream.partition())
+	leader, err := leaderOf(ctx, c.ledger.producers.cluster.Broker(c.node), c.stream.partition())
+	return err == nil && leader == c.node
 }
 
-// repeat is a batch that keeps coming back.
+// retriedBatch counts the attempts at a batch that the gateway keeps refusing.
 type repeat struct {
 	sequence int32
 	since    time.Time
 	tries    int
 }
 
-// forgetWaitsAfter notes that the batches after span are not the oldest, whatever becomes of it.
+// forgetRetriesAfter resets the attempts at the batches after span, because the producer has just shown that an
+// earlier batch is unacknowledged.
 func (c *Cursor) forgetWaitsAfter(span Span) {
 	c.waits = slices.DeleteFunc(c.waits, func(w repeat) bool { return distance(w.sequence, span.Sequence) > 0 })
 }
 
-// repeats notes an attempt at a batch, and reports whether there was one before
-// with no earlier batch in between.
+// noteAttempt notes an attempt at a batch. It reports whether the batch was tried before, with no earlier batch
+// in between.
 func (c *Cursor) repeats(sequence int32) bool {
 	n := len(c.waits)
 	if n > 0 && c.waits[n-1].sequence == sequence {
@@ -189,8 +194,8 @@ func (c *Cursor) repeats(sequence int32) bool {
 	return false
 }
 
-// waited counts one more attempt at a batch, and reports whether it has been
-// the stream's oldest, on the leader, for the given time.
+// retriedFor counts one more attempt at a batch. It reports whether the batch has been the producer's oldest
+// unacknowledged batch, at the partition's leader, for the given time.
 func (c *Cursor) waited(ctx context.Context, sequence int32, patience time.Duration) bool {
 	if !c.repeats(sequence) {
 		return false

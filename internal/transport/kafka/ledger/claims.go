@@ -5,50 +5,51 @@ import (
 	"slices"
 )
 
-// claimID names a claim. Replica is random, and new each time that a gateway starts.
+// claimID identifies a claim. Replica is a random number that each gateway process draws when it starts.
 type claimID struct {
 	Replica uint64 `json:"replica,string"`
 	Serial  uint64 `json:"serial"`
 }
 
-// claim says that one connection may hold batches of a stream, and by which
-// rules it judges them. The package comment explains why others need to know.
+// claim announces that one connection may hold batches of a stream, and names the rules by which it judges them.
+// The package comment explains why other connections need to know.
 type claim struct {
 	claimID
-	// Rules is a fingerprint, or zero for rules that let every record pass.
+	// Rules is the fingerprint of the topic's rules, or zero if they let every record pass.
 	Rules uint64 `json:"rules,string"`
 }
 
-// claimRecord adds a claim after the stream's others, and removes those that it replaces.
+// claimRecord appends a claim to its stream's claims, and removes the claims listed in Replaces.
 type claimRecord struct {
 	claim
 	Replaces []claimID `json:"replaces,omitempty"`
 }
 
-// rulesRecord spells out the rules behind a fingerprint, for replicas that never served them.
+// rulesRecord holds the rules that a fingerprint stands for, so that a replica which never loaded those rules
+// can still apply them.
 type rulesRecord struct {
 	Fingerprint uint64 `json:"fingerprint,string"`
 	// Text is missing if it is too large for a Kafka record.
 	Text json.RawMessage `json:"text,omitempty"`
 }
 
-// lease says when a replica was last heard from, in Unix milliseconds. As a
-// record's Expire, it removes the replica's claims unless it has been heard from since.
+// lease holds the time of a replica's last renewal, in Unix milliseconds. In a record's Expire field, it removes
+// the replica's claims unless the replica has renewed since that time.
 type lease struct {
 	Replica uint64 `json:"replica,string"`
 	At      int64  `json:"at"`
 }
 
-// claims is the part of the ledger's state that says who may hold which batches.
-// Its slices are never changed in place.
+// claims is the part of the ledger's state that says which connections may hold batches of which streams. Its
+// slices are never changed in place.
 type claims struct {
 	// byStream lists each stream's claims, oldest first, and count is their total.
 	byStream map[Stream][]claim
 	count    int
-	// precedents holds the rules of the claim that found its stream without any. They
-	// stand for as long as the stream has claims, since those may have acted on them.
+	// bindingRules holds, for each stream, the fingerprint in the claim that found the stream unclaimed. It
+	// stays until the stream has no claims, because later claims may have applied those rules too.
 	precedents map[Stream]uint64
-	// heard holds the time of each replica's latest lease or claim.
+	// lastRenewal holds the time of each replica's latest lease or claim record.
 	heard map[uint64]int64
 	// texts holds rules by their fingerprint.
 	texts map[uint64]json.RawMessage
@@ -101,7 +102,8 @@ func (c *claims) set(stream Stream, held []claim) {
 	}
 }
 
-// dropUnusedTexts runs at the end of each checkpoint, and so at the same offset on every replica.
+// dropUnusedTexts forgets the rules that bind no stream. It runs at the end of each checkpoint, and so at the
+// same offset on every replica.
 func (c *claims) dropUnusedTexts() {
 	used := map[uint64]json.RawMessage{}
 	for _, fingerprint := range c.precedents {
@@ -112,7 +114,7 @@ func (c *claims) dropUnusedTexts() {
 	c.texts = used
 }
 
-// save returns the claims as elements of a checkpoint.
+// save returns the claims, leases and rules as items of a checkpoint.
 func (c *claims) save() (saved []savedStream) {
 	for stream, held := range c.byStream {
 		saved = append(saved, savedStream{Stream: stream, Claims: held, Precedent: c.precedents[stream]})

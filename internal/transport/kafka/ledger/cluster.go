@@ -7,9 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Cluster is all that the ledger needs of Kafka. The simulation has its own.
+// Cluster is the ledger's access to Kafka. The proxy's simulation test replaces it with a model.
 type Cluster interface {
-	// Request goes to whichever broker should serve it.
+	// Requestor routes each request to the broker that should serve it.
 	kmsg.Requestor
 	// Broker sends requests to one broker only.
 	Broker(node int32) kmsg.Requestor
@@ -26,8 +26,8 @@ func (c clientCluster) Broker(node int32) kmsg.Requestor {
 
 type clientBroker struct{ *kgo.Broker }
 
-// Request reconnects for DescribeProducers, in case the connection died while
-// it was idle. The callers of other requests try again, perhaps at a new leader.
+// Request retries DescribeProducers on a new connection, in case the old one died while it was idle. Other
+// requests are retried by their callers, perhaps at a new leader.
 func (b clientBroker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
 	if req.Key() == kmsg.DescribeProducers.Int16() {
 		return b.RetriableRequest(ctx, req)

@@ -9,11 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// idleLimit is the pause after which a stream anchors again.
+// idleLimit is how long a stream may be idle before its next batch is reconciled with the broker again.
 const idleLimit = 5 * time.Minute
 
-// Refusal is an answer to give the producer for one batch. Any other error
-// from a Cursor means that Kafka could not be asked.
+// Refusal is the error that a producer should get for one batch. Any other error from a Cursor means that a
+// request to Kafka failed.
 type Refusal struct {
 	Code  *kerr.Error
 	Cause string
@@ -21,11 +21,12 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Cause }
 
-// retry makes the client send the batch again, with its sequence numbers.
-// OUT_OF_ORDER_SEQUENCE_NUMBER would kill librdkafka.
+// retry returns a refusal that makes the client send the batch again with the same sequence numbers.
+// OUT_OF_ORDER_SEQUENCE_NUMBER would not do, because it is fatal to a librdkafka producer.
 func retry(cause string) *Refusal { return &Refusal{kerr.NotLeaderForPartition, cause} }
 
-// Reused is the cause of refusing other records under numbers that are taken.
+// ReusedSequences is the message for a batch that has new records under sequence numbers that are already
+// written.
 const Reused = "the producer reused the sequence numbers of records that were already written; restart it"
 
 var (
@@ -33,49 +34,49 @@ var (
 	errReloaded      = retry("the ledger was read again")
 )
 
-// Cursor is one connection's place in one stream. A batch passes three stages,
-// each in request order: admission (Claim, Anchor, Admit, Begin), forwarding
-// (Map) and its answer (Settle). Different batches may be at different stages.
+// Cursor tracks one connection's progress through one stream. Each batch passes three stages, in request order:
+// admission (Claimed, Claim, Reconcile, Admit, then Begin or Skip), forwarding (Map), and response (Finish).
+// Different batches may be at different stages at the same time.
 type Cursor struct {
 	ledger *Ledger
 	stream Stream
 	// node is the broker that the connection leads to.
 	node int32
-	// waits and trusted belong to the admission stage. trusted is the upstream
-	// number at which the stream may start on a leader that has forgotten it.
+	// Only the admission stage uses retried and trusted. trusted is the upstream sequence number at which the
+	// stream may resume on a leader that has forgotten the producer.
 	waits   []repeat
 	trusted *int32
-	// batches counts those that the connection has brought for the partition, in any epoch.
+	// batches counts the batches that the connection has sent to the partition, in any epoch.
 	batches int
 
 	mu   sync.Mutex
 	view view
-	// held is the cursor's claim, and stamp the timestamp of the batch for which it was made.
+	// held is the cursor's claim, and timestamp is that of the batch for which the claim was made.
 	held  holding
 	stamp time.Time
-	// admitting is set from Claimed until Begin or Skip. decided says that the
-	// batch under admission was written or logged before.
+	// admitting is set from Claimed until Begin or Skip. decided says that the batch being admitted is already
+	// in the partition or in the ledger.
 	admitting, decided bool
-	// renumbered stays set even if the ledger is lost.
+	// renumbered says that the stream has had records dropped. It stays set even if the ledger is lost.
 	renumbered  bool
 	outstanding int
 	lastUsed    time.Time
-	// next is the client's next sequence number, if started.
+	// next is the sequence number expected from the client. It is valid only if started is set.
 	next    int32
 	started bool
-	// anchored says that a batch at next needs no anchor.
+	// reconciled says that a batch which starts at next can be admitted without Reconcile.
 	anchored bool
-	// placed is the batch of the last anchor until it is admitted, and written
-	// says that the broker already held it.
+	// placed is the batch that Reconcile last accepted, until Admit takes it. written says that the broker
+	// already held that batch.
 	placed  Span
 	written bool
-	// stale is the last batch that the broker held, and yet did not recognise.
-	// missed is the earliest that was not acknowledged since the last anchor.
+	// outOfOrder is the last written batch whose retry got OUT_OF_ORDER_SEQUENCE_NUMBER. unacknowledged is the
+	// earliest batch that has failed since the last Reconcile.
 	stale, missed Span
-	// upstream is the broker's next sequence number, once all that was mapped has landed.
+	// upstream is the sequence number that the broker will expect once it has written every forwarded batch.
 	upstream int32
-	// halted is set by a batch that was not forwarded, and failed by one whose
-	// answer was an error. Each holds back the batches after it.
+	// halted is set when a batch is not forwarded, and failed when a batch gets an error response. Either one
+	// stops later batches from being forwarded.
 	halted, failed bool
 	// acknowledged is set by the first batch that succeeds.
 	acknowledged bool
@@ -86,18 +87,18 @@ func (l *Ledger) Cursor(stream Stream, node int32) *Cursor {
 	return &Cursor{ledger: l, stream: stream, node: node}
 }
 
-// Stream is the stream that the cursor is in.
+// Stream returns the cursor's stream.
 func (c *Cursor) Stream() Stream { return c.stream }
 
-// Outstanding counts the batches between Begin and Settle.
+// Outstanding counts the batches that have passed Begin but not Finish.
 func (c *Cursor) Outstanding() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.outstanding
 }
 
-// Follows reports whether span comes right after this connection's last batch,
-// and whether it can also do without an anchor.
+// Follows reports whether span comes directly after this connection's last batch, and whether the batch can also
+// be admitted without Reconcile.
 func (c *Cursor) Follows(span Span, now time.Time) (follows, anchored bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -106,7 +107,7 @@ func (c *Cursor) Follows(span Span, now time.Time) (follows, anchored bool) {
 	return follows, follows && c.anchored && !logged
 }
 
-// Begin counts a batch as outstanding until Settle.
+// Begin ends a batch's admission, and counts the batch as outstanding until Finish.
 func (c *Cursor) Begin(span Span, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -122,13 +123,13 @@ func (c *Cursor) Begin(span Span, now time.Time) {
 	c.batches++
 }
 
-// Skip ends the admission of a batch that the cursor does not count. final says
-// that its producer is told to give the batch up.
+// Skip ends the admission of a batch that will not become outstanding. final says that the producer gets an
+// error that it will not retry.
 func (c *Cursor) Skip(final bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// The client may have sent one of its first batches to a frozen replica before.
-	// If that forwarded it and those after it, they would land again in the next epoch.
+	// The client may have sent this connection's first batches to a frozen replica earlier. If that replica
+	// forwards them, the batches that the client now resends in a new epoch (KIP-360) would be written twice.
 	c.held.doubtful = c.held.doubtful || final && c.batches < MaxOutstanding
 	c.admitting, c.decided, c.anchored = false, false, false
 	if final {
@@ -136,33 +137,33 @@ func (c *Cursor) Skip(final bool) {
 	}
 }
 
-// Unanchor makes the next batch anchor, after one that was refused.
+// requireReconcile makes the next batch go through Reconcile.
 func (c *Cursor) Unanchor() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.anchored = false
 }
 
-// Bypass is Unanchor for a batch that is forwarded without Map. Its client hears
-// only from the broker, so no retry of a missed batch is to be waited for.
+// Bypass notes that a batch is forwarded without Map, so the next tracked batch must be reconciled. The client
+// gets the broker's own response, so the cursor stops waiting for the retry of any failed batch.
 func (c *Cursor) Bypass() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.anchored, c.missed = false, Span{}
 }
 
-// Admission is what is already decided about a batch.
+// Admission is what earlier attempts at a batch have already decided.
 type Admission struct {
-	// Entry is the ledger's decision, which overrides validation.
+	// Entry is the batch's ledger entry, if it has one. The entry overrides validation.
 	Entry *Entry
-	// Written is set when the broker holds the batch unchanged, and only needs
-	// to recognise it.
+	// Written says that the broker already holds the batch unchanged, and will take it for a duplicate.
 	Written bool
-	// Milestone is set when the batch must be logged even if it is clean.
+	// MustLog says that the batch needs a ledger entry even if no record is dropped.
 	Milestone bool
 }
 
-// Admit looks up a batch that is anchored. It calls hash only if it must.
+// Admit looks up a reconciled batch in the ledger. It calls hash only if an entry overlaps the batch. If the
+// entry is for other records, and they were never written, Admit voids it.
 func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, error)) (Admission, error) {
 	c.mu.Lock()
 	v, fresh := c.view, c.placed == span
@@ -198,9 +199,10 @@ func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, erro
 	return Admission{Milestone: v.needsMilestone(span.Sequence)}, nil
 }
 
-// Log writes a decision and reads it back. Map finds out whether it won.
+// Log appends an entry to the ledger and reads it back. Map later finds out whether another replica's entry for
+// the same batch came first.
 func (c *Cursor) Log(ctx context.Context, entry Entry) error {
-	// Once the lease has ended, others may take it that this replica logs nothing more.
+	// Other replicas assume that this replica writes no entries after its lease has ended.
 	deadline, claims := c.ledger.own.leaseEnd(), c.ledger.claimsOn(c.stream)
 	c.mu.Lock()
 	term, held := c.view.Term, c.held.claim
@@ -218,7 +220,8 @@ func (c *Cursor) Log(ctx context.Context, entry Entry) error {
 	return err
 }
 
-// adopt moves to a later view of the same log.
+// adopt replaces the cursor's view of its stream with a newer one. It fails if the ledger was reloaded in
+// between.
 func (c *Cursor) adopt(v view) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -231,8 +234,8 @@ func (c *Cursor) adopt(v view) error {
 	return nil
 }
 
-// Map returns the upstream sequence number of a batch about to be forwarded.
-// entry is the decision that it was built by, or nil for an unlogged clean batch.
+// Map returns the upstream sequence number of a batch that is about to be forwarded. entry is the ledger entry
+// by which the batch was rebuilt, or nil if it has none.
 func (c *Cursor) Map(span Span, entry *Entry) (int32, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -249,16 +252,15 @@ func (c *Cursor) Map(span Span, entry *Entry) (int32, error) {
 	return mapped, nil
 }
 
-// Halt holds back the batches after one that fails at the forwarding stage.
+// Halt notes that a batch failed at the forwarding stage, so that no later batch is forwarded.
 func (c *Cursor) Halt() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.halted, c.anchored = true, false
 }
 
-// Intact reports an error if an earlier batch was answered with one. A batch
-// with nothing to forward may only be acknowledged if none was, because
-// librdkafka takes one success as proof for all batches before it.
+// EarlierFailure returns an error if an earlier batch got an error response. A batch whose records were all
+// dropped must not be acknowledged then, because librdkafka takes one success as proof of all earlier batches.
 func (c *Cursor) Intact() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -268,7 +270,7 @@ func (c *Cursor) Intact() error {
 	return nil
 }
 
-// Settle records a batch's answer.
+// Finish records whether an outstanding batch was acknowledged.
 func (c *Cursor) Settle(succeeded bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -279,10 +281,10 @@ func (c *Cursor) Settle(succeeded bool) {
 	}
 }
 
-// Withdraw voids the entries from span on, before the client learns of a final
-// refusal and perhaps reuses the numbers. It keeps them if an earlier attempt may have landed.
+// Withdraw voids the ledger entries from span on. Call it before the client gets a non-retriable error, after
+// which it may reuse the sequence numbers. The entries stay if an earlier attempt may have been written.
 func (c *Cursor) Withdraw(ctx context.Context, span Span) error {
-	// A later batch's entry may slip in between reading and voiding.
+	// A void has no effect if a later batch's entry gets into the ledger just before it, so try again.
 	for range MaxOutstanding {
 		if !c.ledger.peek(c.stream).reaches(span.Sequence) {
 			return nil

@@ -1,30 +1,47 @@
-// Package ledger lets the gateway drop records from an idempotent producer's
-// batches without breaking Kafka's exactly-once delivery.
+// Package ledger lets the gateway drop records from an idempotent producer's batches without losing,
+// repeating or reordering any other record.
 //
-// A broker refuses a gap in a producer's sequence numbers, and takes a batch
-// that repeats recent numbers for a duplicate without comparing its content.
-// So every replica must renumber a batch alike, whenever it sees it: the
-// upstream sequence is the client's, less the records dropped before it. Each
-// drop is written to the topic _gateway.ledger and read back before the batch
-// is forwarded. Every replica folds that log into the same state, in which the
-// first entry for a batch wins. Producer id and epoch never change, so the
-// broker still deduplicates and fences.
+// # The problem
 //
-// A Cursor is one connection's place in one stream. It anchors, by asking the
-// broker what it holds and only then reading the ledger to its end, whenever it
-// cannot be sure that a batch follows the last. Between anchors a clean batch
-// costs no request.
+// An idempotent producer numbers its records (KIP-98). The numbers count up within a stream: one topic,
+// partition, producer id and epoch. A broker refuses a gap in them. It also acknowledges a batch that repeats
+// the numbers of one of the last five as a duplicate, without comparing the records. So after dropping a
+// record, the gateway must renumber the stream's later batches, and every replica must give a retry the same
+// numbers. The upstream sequence number, which the broker sees, is the client's less the records dropped so far:
 //
-// A clean batch is not logged, so a replica that freezes may hold one that nobody
-// else knows of. If its retry lost records under other rules, the frozen copy
-// could still land, and the broker would take the next batch for a duplicate. No
-// timeout prevents that, so both copies must be the same. A cursor therefore logs
-// a claim before its first batch, which names its rules, and releases it when all
-// its batches are answered. The rules of the claim that finds a stream unclaimed
-// are its precedent, until it has no claims again. A cursor whose rules differ
-// from that, or from an older claim's, logs every batch, and passes or rejects it
-// if the precedent would. A client has at most five batches in flight, so after
-// five the cursor replaces the older claims, and its own rules apply.
+//	client sends   0-2   3-5 (4 is bad)   6-8
+//	broker gets    0-2   3-4              5-7
+//
+// Producer id and epoch are never changed, so the broker still removes duplicates and fences old epochs.
+//
+// # Entries
+//
+// The ledger is a topic with one partition, which every replica reads into the same state. An entry says which
+// records were dropped from one batch. For a batch with bad records, the proxy writes the dead letters, appends
+// the entry, reads it back, and only then forwards the batch. If two replicas write entries for the same batch,
+// the first in the log wins. A clean batch normally needs no entry. A void cancels entries whose batches were
+// never written, so that the client can reuse their numbers. A checkpoint holds the whole state, so that older
+// records can be deleted.
+//
+// # Cursors
+//
+// A Cursor follows one stream on one connection. On a new connection, after an error, and whenever a batch does
+// not continue the previous one, the cursor reconciles: it gets the producer's last sequence number from the
+// broker (DescribeProducers, KIP-664), and then reads the ledger to its end. Together they show whether the batch
+// is next, already written, or too early. Otherwise a clean batch costs no request.
+//
+// # Claims
+//
+// A replica can judge a batch clean and then freeze before forwarding it. Suppose that the rules tighten, and
+// another replica drops records from the client's retry. The frozen copy could still be written whole, and the
+// broker would then discard a later batch as a duplicate. No timeout prevents this, so both copies must be equal.
+//
+// Before its first batch, a cursor therefore writes a claim that names its rules. It releases the claim when it
+// closes with no batch in flight. The claim that finds a stream unclaimed sets the stream's binding rules, which
+// stay until the stream has no claims. If a cursor's rules differ from the binding rules or from an older claim's,
+// it writes an entry for every batch, and passes or rejects a batch if the binding rules would. A client has at
+// most five batches in flight, so after five new batches the cursor replaces the older claims, and its own rules
+// apply. A replica renews a lease on its claims, so that they expire if it dies.
 package ledger
 
 // Topic is the Kafka topic that holds the ledger.

@@ -9,10 +9,10 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-// follow keeps the state current until ctx ends.
+// follow applies the ledger's new records to the state until ctx ends.
 func (l *Ledger) follow(ctx context.Context) {
 	var r *reader
-	// earlier is the state of a log that has to be read again.
+	// earlier keeps the old state after the topic was deleted or truncated, to tell what was lost.
 	var earlier *state
 	for ctx.Err() == nil {
 		var err error
@@ -39,14 +39,15 @@ func (l *Ledger) follow(ctx context.Context) {
 	}
 }
 
-// reader is a place in the log, with the epoch that proves the log unchanged before it.
+// reader is a position in the ledger's topic. lastEpoch is the leader epoch of the last record read, by which
+// the broker detects that the log was truncated (KIP-320).
 type reader struct {
 	position
 	lastEpoch int32
 }
 
-// load reads the whole log. It holds the records until it has found a
-// checkpoint, and upkeep bounds their number.
+// load reads the whole topic and replaces the state. It keeps all the records in memory, to find a checkpoint
+// among them. Regular trimming bounds their number.
 func (l *Ledger) load(ctx context.Context, earlier *state) (*reader, error) {
 	start, err := l.topic.offset(ctx, client.LogStart)
 	if err != nil {
@@ -64,12 +65,12 @@ func (l *Ledger) load(ctx context.Context, earlier *state) (*reader, error) {
 			return nil, err
 		}
 		if len(read) == 0 {
-			return nil, errReplaced // It has become shorter, and may never reach that end.
+			return nil, errReplaced // The log has become shorter, and may never reach that end offset.
 		}
 		log = append(log, read...)
 	}
 	s, whole := restore(start.offset, log)
-	// Only load changes l.id, so it needs no lock to read it.
+	// Only load changes l.id, so it can read l.id without the lock.
 	replaced := earlier != nil && (l.id != start.id || s.next < earlier.next)
 	if s.loss == nil && (replaced || !whole || end.offset == 0) {
 		var known map[string]bool

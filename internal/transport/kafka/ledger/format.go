@@ -13,10 +13,10 @@ import (
 // formatVersion is written in every record of the ledger.
 const formatVersion = 1
 
-// errNewerFormat stops a replica from renumbering by a ledger that it half understands.
+// errNewerFormat stops a replica from renumbering batches by a ledger that it understands only in part.
 var errNewerFormat = errors.New("the ledger was written by a newer gateway; upgrade this replica")
 
-// Stream is the scope of one run of sequence numbers.
+// Stream is the scope in which an idempotent producer's sequence numbers count up (KIP-98).
 type Stream struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
@@ -24,13 +24,13 @@ type Stream struct {
 	Epoch     int16  `json:"epoch"`
 }
 
-// Span is the client's sequence numbers for one batch.
+// Span is the sequence numbers of one batch, as the client sent it.
 type Span struct {
 	Sequence int32 `json:"sequence"`
 	Count    int32 `json:"count"`
 }
 
-// Entry is the decision on one batch.
+// Entry records which records were dropped from one batch.
 type Entry struct {
 	Span
 	// Hash digests the original records, because some clients reuse sequence
@@ -43,7 +43,7 @@ func (e Entry) equal(other Entry) bool {
 	return e.Span == other.Span && e.Hash == other.Hash && bytes.Equal(e.Dropped, other.Dropped)
 }
 
-// possible reports whether a batch could have this span and these drops.
+// possible reports whether the entry could describe a real batch.
 func (e Entry) possible() bool {
 	for index := e.Count; index > 0 && int(index/8) < len(e.Dropped); index++ {
 		if e.Dropped.Has(index) {
@@ -87,7 +87,7 @@ type record struct {
 	Void       *voidRecord     `json:"void,omitempty"`
 	Forget     *forgetRecord   `json:"forget,omitempty"`
 	Checkpoint *checkpointPart `json:"checkpoint,omitempty"`
-	// The rest never change a stream's history, so a gateway that does not know them can pass over them.
+	// The remaining kinds never change a stream's history, so an older gateway can safely ignore them.
 	Claim   *claimRecord `json:"claim,omitempty"`
 	Release *claimID     `json:"release,omitempty"`
 	Rules   *rulesRecord `json:"rules,omitempty"`
@@ -96,8 +96,8 @@ type record struct {
 	Loss    *lossRecord  `json:"loss,omitempty"`
 }
 
-// batchRecord counts only in the term that its writer saw, so that a stalled
-// replica cannot bring back an entry that was voided meanwhile.
+// batchRecord adds an entry, but only if the stream is still in the term that the writer saw. Each void starts a
+// new term, so a stalled replica cannot bring back an entry that was voided meanwhile.
 type batchRecord struct {
 	Entry
 	Term int32 `json:"term"`
@@ -115,8 +115,7 @@ type forgetRecord struct {
 	Revision int64 `json:"revision"`
 }
 
-// checkpointPart is a piece of the JSON of every stream's history, as it stood
-// before offset Covers.
+// checkpointPart is one piece of a checkpoint: the JSON of the whole state as it was before offset Covers.
 type checkpointPart struct {
 	ID     string `json:"id"`
 	Covers int64  `json:"covers"`

@@ -6,15 +6,15 @@ import (
 )
 
 const (
-	// MaxOutstanding is how many batches of a stream may be logged ahead of
-	// their answers. It is also the number of batches that a broker deduplicates.
+	// MaxOutstanding is how many batches of a stream may await their responses. It is also how many of a
+	// producer's latest batches a broker recognises as duplicates.
 	MaxOutstanding = 5
-	// keptEntries covers every batch that can be retried, even after as many were voided.
+	// keptEntries covers every batch that can still be retried, even after MaxOutstanding entries were voided.
 	keptEntries = 2 * MaxOutstanding
 
-	// Sequence numbers wrap at 2^31, so "before" only has meaning between
-	// numbers that are close. A stream in the ledger therefore logs a batch at
-	// least every milestoneGap records, and keeps no entry keptSpan behind.
+	// Sequence numbers wrap at 2^31, so only numbers that are close together can be compared. A stream with
+	// entries therefore gets a new entry at least every maxEntryGap records, and keeps no entry that is more
+	// than keptSpan records behind its newest.
 	milestoneGap = 1 << 26
 	keptSpan     = 1 << 28
 )
@@ -30,38 +30,39 @@ func (s Span) overlaps(other Span) bool {
 	return distance(s.end(), other.Sequence) > 0 && distance(other.end(), s.Sequence) > 0
 }
 
-// history is what the ledger knows of one stream. It is a value that is never
-// changed in place, and its zero value is a stream without entries.
+// history is the ledger's state for one stream. It is never changed in place, and its zero value is a stream
+// without entries.
 type history struct {
-	// Entries are the newest decisions, in sequence order.
+	// Entries are the stream's newest entries, in sequence order.
 	Entries []Entry `json:"entries"`
-	// Floor is where the entries that are no longer kept end, and Before is how
-	// many records they dropped, modulo 2^31.
+	// Floor is the sequence number at which the older, discarded entries end. Before is how many records those
+	// entries dropped, modulo 2^31.
 	Floor  *int32 `json:"floor,omitempty"`
 	Before int32  `json:"before"`
-	// Renumbered is set by the first drop.
+	// Renumbered is set once a record of the stream has been dropped.
 	Renumbered bool `json:"renumbered"`
-	// Term counts the voids.
+	// Term counts how often entries of the stream were voided.
 	Term int32 `json:"term"`
-	// Revision is one more than the ledger offset of the last change, made At.
+	// Revision is one more than the ledger offset of the stream's last change, and At is that change's time.
 	Revision int64 `json:"revision"`
 	At       int64 `json:"at"`
 }
 
-// around leaves out what is too far from sequence to compare. Only a stream
-// without drops can get so far, since it logs no milestones unless enforced.
+// around returns the history without its entries if they are too far from sequence to compare. That happens only
+// to a stream without drops, which gets no new entries while its topic is not enforced.
 func (h history) around(sequence int32) history {
 	if h.Renumbered || len(h.Entries) == 0 {
 		return h
 	}
-	if d := distance(sequence, h.Entries[len(h.Entries)-1].Sequence); d > keptSpan || d < -keptSpan {
+	d := distance(sequence, h.Entries[len(h.Entries)-1].Sequence)
+	if d > keptSpan || d < -keptSpan {
 		h.Entries, h.Floor = nil, nil
 	}
 	return h
 }
 
-// upstream renumbers a batch's first sequence number. It fails inside an entry
-// and below the floor, where the drops before it are not known.
+// upstream converts a client's sequence number to the broker's, by subtracting the records dropped before it. It
+// fails for a number in the middle of an entry or below Floor.
 func (h history) upstream(sequence int32) (mapped int32, ok bool) {
 	h = h.around(sequence)
 	if h.Floor != nil && distance(sequence, *h.Floor) < 0 {
@@ -80,14 +81,14 @@ func (h history) upstream(sequence int32) (mapped int32, ok bool) {
 	return advance(sequence, -dropped), true
 }
 
-// forgot reports whether span lies wholly among the entries that are no longer kept.
+// belowFloor reports whether span lies wholly among the entries that are no longer kept.
 func (h history) forgot(span Span) bool {
 	floor := h.around(span.Sequence).Floor
 	return floor != nil && distance(span.end(), *floor) <= 0
 }
 
-// landed reports whether a broker that expects next, or that has seen nothing
-// of the stream, holds every record of span that was not dropped.
+// brokerHolds reports whether a broker has written every record of span that was not dropped. next is the
+// sequence number that the broker expects, and seen is false if it knows nothing of the stream.
 func (h history) landed(span Span, next int32, seen bool) bool {
 	end := span.end()
 	if h.forgot(span) {
@@ -116,8 +117,8 @@ func (h history) reaches(sequence int32) bool {
 	return len(entries) > 0 && distance(entries[len(entries)-1].end(), sequence) > 0
 }
 
-// needsMilestone holds for streams without drops too: after a lap of the
-// sequence numbers, their old entries would seem to lie ahead.
+// needsEntry reports whether a batch must be logged to keep the newest entry within maxEntryGap. Streams without
+// drops need this too, or their old entries would seem to lie ahead once the sequence numbers wrap.
 func (h history) needsMilestone(sequence int32) bool {
 	if len(h.Entries) == 0 {
 		return h.Renumbered || h.Floor != nil
@@ -126,7 +127,7 @@ func (h history) needsMilestone(sequence int32) bool {
 	return d > milestoneGap || d < -keptSpan
 }
 
-// with adds a decision, unless an earlier one covers any of its records.
+// with returns the history with an entry added, unless an existing entry covers any of its records.
 func (h history) with(b *batchRecord) (next history, changed bool) {
 	_, placed := h.upstream(b.Sequence)
 	if _, taken := h.overlapping(b.Span); taken || !placed || b.Term != h.Term {
@@ -149,7 +150,7 @@ func (h history) with(b *batchRecord) (next history, changed bool) {
 	return h, true
 }
 
-// without cancels the decisions that a void names.
+// without returns the history without the entries that a void cancels.
 func (h history) without(v *voidRecord) (next history, changed bool) {
 	if v.Revision != h.Revision || !h.reaches(v.From) {
 		return h, false

@@ -6,63 +6,61 @@ import (
 	"time"
 )
 
-// Rules is what a connection judges a stream's batches by.
+// Rules identifies the rules by which a connection judges a stream's batches.
 type Rules struct {
 	// Fingerprint is zero for rules that let every record pass.
 	Fingerprint uint64
-	// Text returns the JSON from which another replica can judge a batch alike.
+	// Text returns the rules as JSON, from which another replica can reach the same verdicts.
 	Text func() []byte
 }
 
-// holding is a cursor's claim on its stream. Its zero value is no claim.
+// heldClaim is a cursor's claim on its stream. The zero value means that the cursor has no claim.
 type holding struct {
 	claim
-	// older lists the claims that came before it. contested says that one of
-	// them has other rules, or that the stream's precedent is other rules.
+	// older lists the stream's claims that came before this one. conflicts says that an older claim, or the
+	// stream's binding rules, have a different fingerprint than this claim.
 	older         []claim
 	contested     bool
 	precedent     uint64
 	precedentText []byte
-	// next is the sequence number of the batch that continues under this claim.
+	// next is the sequence number of the next batch that the claim covers.
 	next int32
-	// fresh counts the batches in a row that nobody had written or logged before.
+	// newBatches counts the consecutive batches that were neither in the partition nor in the ledger on arrival.
 	fresh int
-	// doubtful says that the claim must outlast the cursor, because something
-	// that the cursor did may yet have an effect.
+	// mustLinger keeps the claim after its cursor closes, because a batch or an entry may still be in flight.
 	doubtful bool
-	// leaderChecked says that the cursor's broker has led the partition since the claim.
+	// leaderChecked says that the cursor's broker was seen to lead the partition after the claim was made.
 	leaderChecked bool
-	// afterLoss says that an earlier ledger may have renumbered the stream.
+	// afterLoss says that a ledger which has since been lost may have renumbered the stream.
 	afterLoss bool
 }
 
-// outlasted reports whether the client has gone past every batch that the
-// older claims can hold. It has at most five in flight (KIP-98), so sending a
-// sixth shows that the first was acknowledged on this connection.
+// passedOlderClaims reports whether the client has moved past every batch that the older claims' connections can
+// hold. An idempotent producer has at most five batches in flight, so sending a sixth shows that the first was
+// acknowledged on this connection.
 func (h *holding) outlasted() bool {
 	if h.contested {
 		return h.fresh >= MaxOutstanding
 	}
-	// The broker may not have been asked, so five of those counted may be retries of written batches.
+	// The stream may not have been reconciled, so the first five batches may be retries of written ones.
 	return len(h.older) > 0 && h.fresh >= 2*MaxOutstanding
 }
 
-// Claimed starts a batch's admission, and reports whether the cursor's claim
-// covers it. If not, call Claim. Begin or Skip must end the admission.
+// Claimed starts a batch's admission, and reports whether the cursor's claim covers the batch. If it does not,
+// call Claim. Begin or Skip must end the admission.
 func (c *Cursor) Claimed(fingerprint uint64, span Span, now time.Time) bool {
 	current, leased := c.ledger.claimsOn(c.stream), now.Before(c.ledger.own.leaseEnd())
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.admitting = true
 	h := &c.held
-	// If an older claim has ended, its batches may have landed since the last anchor.
+	// If an older claim has ended, its connection may have written batches since the last Reconcile.
 	return leased && len(current) > len(h.older) && current[len(h.older)] == h.claim &&
 		h.Rules == fingerprint && h.next == span.Sequence && !h.outlasted()
 }
 
-// Claim announces that this connection takes up the stream at span, and reads
-// the ledger to that point. No batch of the cursor may be outstanding. stamp is
-// the latest timestamp in the batch.
+// Claim writes to the ledger that this connection takes up the stream at span, and reads the ledger up to that
+// record. No batch of the cursor may be outstanding. timestamp is the latest one in the batch.
 func (c *Cursor) Claim(ctx context.Context, rules Rules, span Span, stamp time.Time) error {
 	own := &c.ledger.own
 	record := claimRecord{claim: claim{own.hold(c), rules.Fingerprint}}
@@ -81,7 +79,7 @@ func (c *Cursor) Claim(ctx context.Context, rules Rules, span Span, stamp time.T
 
 	if err := c.ledger.readable(); err != nil {
 		own.end(c.stream, previous)
-		own.forget(record.claimID) // It was never written, so it needs no release.
+		own.forget(record.claimID) // The new claim was never written, so it needs no release.
 		return err
 	}
 	next, err := c.ledger.claim(ctx, c.stream, record, rules)
@@ -102,8 +100,8 @@ func (c *Cursor) Claim(ctx context.Context, rules Rules, span Span, stamp time.T
 	return nil
 }
 
-// NeedsAnchor reports whether the stream's batches must be checked against the
-// broker and the ledger whatever the topic's mode, as far as this replica has read.
+// NeedsLedger reports whether the stream's batches must be reconciled and renumbered even if the topic is not
+// enforced. It goes by what this replica has read so far.
 func (c *Cursor) NeedsAnchor() bool {
 	logged := c.ledger.peek(c.stream).Renumbered
 	c.mu.Lock()
@@ -112,9 +110,9 @@ func (c *Cursor) NeedsAnchor() bool {
 	return c.renumbered || c.held.contested || c.held.afterLoss
 }
 
-// Contested reports whether a connection with other rules may hold a copy of
-// the batch under admission. The batch must then be logged, and its fate must
-// agree with the stream's precedent. Its text is nil if the ledger lacks it.
+// Conflict reports whether a connection with different rules may hold a copy of the batch being admitted. If so,
+// the batch must be logged, and must pass or be rejected if the stream's binding rules say so. Conflict returns
+// the fingerprint of those rules, and their text if the ledger has it.
 func (c *Cursor) Contested() (precedent uint64, text []byte, contested bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -124,8 +122,8 @@ func (c *Cursor) Contested() (precedent uint64, text []byte, contested bool) {
 	return c.held.precedent, c.held.precedentText, true
 }
 
-// Close ends the cursor's claim. If a batch is still outstanding, it may yet
-// reach the broker, and the claim stays until that is no longer possible.
+// Close releases the cursor's claim. An outstanding batch may still reach the broker, so in that case the claim
+// stays for claimLifetime.
 func (c *Cursor) Close() {
 	c.mu.Lock()
 	held := c.held
@@ -135,7 +133,8 @@ func (c *Cursor) Close() {
 	c.ledger.own.end(c.stream, held)
 }
 
-// Succeed closes the cursor, and returns one for the stream that follows it on its connection.
+// NextStream closes the cursor, and returns a cursor for the connection's next producer id or epoch on the
+// partition.
 func (c *Cursor) Succeed(stream Stream) *Cursor {
 	c.Close()
 	next := c.ledger.Cursor(stream, c.node)
@@ -143,8 +142,8 @@ func (c *Cursor) Succeed(stream Stream) *Cursor {
 	return next
 }
 
-// releaseIfOutdated ends a claim under rules that no longer apply. It reports
-// false if a batch is using that claim.
+// releaseIfOutdated releases the cursor's claim unless it has the given fingerprint. It reports false if a batch
+// is using the claim.
 func (c *Cursor) releaseIfOutdated(fingerprint uint64) (done bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -158,9 +157,9 @@ func (c *Cursor) releaseIfOutdated(fingerprint uint64) (done bool) {
 	return true
 }
 
-// ReleaseOutdated ends the claims of idle connections whose topic's rules have
-// changed, so that they cannot hold the new rules back on another connection.
-// It reports false if some connections were busy, and it must be called again.
+// ReleaseOutdated releases the claims of idle connections whose topic's rules have changed, so that those claims
+// do not bind another connection to the old rules. If it reports false, some connections were busy, and it must
+// be called again.
 func (l *Ledger) ReleaseOutdated(fingerprintOf func(topic string) uint64) (done bool) {
 	done = true
 	fingerprints := map[string]uint64{}
@@ -175,7 +174,7 @@ func (l *Ledger) ReleaseOutdated(fingerprintOf func(topic string) uint64) (done 
 	return done
 }
 
-// claim writes a claim, and returns it with what the ledger held before it.
+// claim writes a claim to the ledger, and returns it together with the stream's older claims and binding rules.
 func (l *Ledger) claim(ctx context.Context, stream Stream, r claimRecord, rules Rules) (holding, error) {
 	if err := l.publish(ctx, rules); err != nil {
 		return holding{}, err
@@ -190,7 +189,7 @@ func (l *Ledger) claim(ctx context.Context, stream Stream, r claimRecord, rules 
 		return holding{}, err
 	}
 	l.own.renewed(began)
-	// A checkpoint may have dropped the text just before the claim came to use it.
+	// A checkpoint may have discarded the rules' text as unused just before the claim was written.
 	if err := l.publish(ctx, rules); err != nil {
 		return holding{}, err
 	}

@@ -15,20 +15,19 @@ import (
 )
 
 const (
-	// A replica with claims renews its lease every renewInterval, and uses them
-	// only for leaseLength after a renewal.
+	// A replica with claims renews its lease every renewInterval. It may use its claims for leaseLength after a
+	// renewal.
 	renewInterval = time.Minute
 	leaseLength   = 4 * time.Minute
-	// claimLifetime is how long a claim outlives its replica's last renewal, or
-	// a connection that closed with a batch in flight. By then the broker has
-	// closed the connection that might deliver such a batch, since it does so
-	// after ten idle minutes (connections.max.idle.ms).
+	// claimLifetime is how long a claim stays after its replica's last renewal, or after its connection closed
+	// with a batch in flight. By then the batch can no longer arrive, because a broker closes a connection after
+	// ten idle minutes (connections.max.idle.ms).
 	claimLifetime = leaseLength + 11*time.Minute
 	// maxRulesText keeps a record within maxAppendSize.
 	maxRulesText = 400 << 10
 )
 
-// ownClaims is the claims that this replica has made and still stands by.
+// ownClaims tracks the claims that this replica has made and not yet released.
 type ownClaims struct {
 	replica uint64
 	// renewedAt is when the write that last renewed the lease began, in Unix
@@ -40,9 +39,9 @@ type ownClaims struct {
 	mu     sync.Mutex
 	serial uint64
 	held   map[uint64]*Cursor
-	// lingering holds, by serial, when a claim that outlasts its cursor may be released.
+	// lingering holds the claims that outlive their cursors: by serial number, when each may be released.
 	lingering map[uint64]time.Time
-	// releases waits to be written. If that fails, releaseAbandoned catches up.
+	// releases holds the release records to be written. If that write fails, releaseAbandoned makes up for it.
 	releases []*record
 }
 
@@ -61,7 +60,7 @@ func (o *ownClaims) renewed(began time.Time) {
 	o.renewedAt.Store(max(o.renewedAt.Load(), began.UnixNano()))
 }
 
-// hold names a cursor's next claim.
+// hold registers a new claim for a cursor, and returns the claim's id.
 func (o *ownClaims) hold(c *Cursor) claimID {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -70,14 +69,14 @@ func (o *ownClaims) hold(c *Cursor) claimID {
 	return claimID{o.replica, o.serial}
 }
 
-// forget is for a claim that the ledger no longer has.
+// forget unregisters a claim that is not in the ledger, and so needs no release.
 func (o *ownClaims) forget(id claimID) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.held, id.Serial)
 }
 
-// end releases a claim, at once unless it is doubtful.
+// end queues a claim's release, or postpones the release if the claim must linger.
 func (o *ownClaims) end(stream Stream, h holding) {
 	if h.Serial == 0 {
 		return
@@ -103,7 +102,7 @@ func (o *ownClaims) cursors() []*Cursor {
 	return slices.Collect(maps.Values(o.held))
 }
 
-// abandoned reports whether a claim is this replica's, and has no use any more.
+// abandoned reports whether a claim is this replica's, and is neither held by a cursor nor lingering.
 func (o *ownClaims) abandoned(id claimID) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -111,7 +110,7 @@ func (o *ownClaims) abandoned(id claimID) bool {
 	return id.Replica == o.replica && o.held[id.Serial] == nil && !lingers
 }
 
-// remain ends the lingering that is due, and reports whether any claims are left.
+// anyLeft drops the lingering claims whose time is up, and reports whether this replica has any claims left.
 func (o *ownClaims) remain(now time.Time) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -119,7 +118,7 @@ func (o *ownClaims) remain(now time.Time) bool {
 	return len(o.held)+len(o.lingering) > 0
 }
 
-// keepReleasing writes the releases of claims as they end, until ctx does.
+// keepReleasing writes the queued releases to the ledger until ctx ends.
 func (l *Ledger) keepReleasing(ctx context.Context) {
 	for {
 		select {
@@ -137,12 +136,12 @@ func (l *Ledger) writeReleases(ctx context.Context) {
 	l.own.releases = nil
 	l.own.mu.Unlock()
 	if len(releases) > 0 && !l.Down() {
-		_, _ = l.write(ctx, releases...) // Upkeep finds the claims that are left.
+		_, _ = l.write(ctx, releases...) // After a failure, releaseAbandoned releases these claims.
 	}
 }
 
-// renew extends this replica's lease if that is due. While writes fail, it also
-// finds out when they work again.
+// renew extends this replica's lease when that is due. While writes to the ledger are stalled it always writes,
+// to find out when they work again.
 func (l *Ledger) renew(ctx context.Context, now time.Time) error {
 	due := l.own.remain(now) && now.Sub(time.Unix(0, l.own.renewedAt.Load())) >= renewInterval
 	if !due && !l.stalled() {
@@ -155,8 +154,8 @@ func (l *Ledger) renew(ctx context.Context, now time.Time) error {
 	return err
 }
 
-// releaseAbandoned releases this replica's claims that have lingered long
-// enough, or whose release or whose own write failed.
+// releaseAbandoned releases this replica's claims that have finished lingering, or that a failed write left
+// behind.
 func (l *Ledger) releaseAbandoned(ctx context.Context) error {
 	var releases []*record
 	l.read(func(s *state) {
@@ -184,7 +183,7 @@ func (l *Ledger) expireSilent(ctx context.Context) error {
 	return l.writeAll(ctx, expiries)
 }
 
-// publish writes the text of some rules, unless the ledger has it.
+// ensureRulesText writes the text of the rules to the ledger, unless the ledger already has it.
 func (l *Ledger) publish(ctx context.Context, rules Rules) error {
 	known := rules.Fingerprint == 0
 	l.read(func(s *state) {
@@ -194,7 +193,7 @@ func (l *Ledger) publish(ctx context.Context, rules Rules) error {
 	if known {
 		return nil
 	}
-	// All the streams of a topic come to new rules together.
+	// When a topic's rules change, all its streams get here at once, so they share one write.
 	written := l.publishing.DoChan(strconv.FormatUint(rules.Fingerprint, 16), func() (any, error) {
 		return nil, l.writeText(l.open, rules)
 	})
@@ -216,11 +215,7 @@ func (l *Ledger) writeText(ctx context.Context, rules Rules) error {
 	})
 }
 
-func (l *Ledger) claimsOn(stream Stream) []claim {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if l.state == nil {
-		return nil
-	}
-	return l.state.claims.byStream[stream]
+func (l *Ledger) claimsOn(stream Stream) (held []claim) {
+	l.read(func(s *state) { held = s.claims.byStream[stream] })
+	return held
 }

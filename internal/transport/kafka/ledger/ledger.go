@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,9 +17,9 @@ import (
 )
 
 const (
-	// troubleMemory is how long after a failure the ledger counts as unhealthy.
+	// unhealthyFor is how long the ledger counts as unhealthy after a failure.
 	troubleMemory = 30 * time.Second
-	// closeTimeout bounds the wait for the last releases when the gateway stops.
+	// closeTimeout bounds the wait to release this replica's claims when the gateway stops.
 	closeTimeout = 2 * time.Second
 )
 
@@ -36,7 +37,7 @@ type Ledger struct {
 	own        ownClaims
 	publishing singleflight.Group
 
-	// open ends with stop. It is for work that several callers share.
+	// open is cancelled by stop. Work that several callers share runs under it.
 	open    context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -44,12 +45,11 @@ type Ledger struct {
 	mu sync.RWMutex
 	// state is nil until the log has been read, and while it is read again.
 	state *state
-	// id names the incarnation of the topic that state came from, and
-	// generation counts how often a state was loaded.
+	// id is the id of the topic that state was read from. generation counts how often the state was loaded.
 	id         [16]byte
 	generation int
 	outage
-	// changed is closed and replaced whenever any of the above changes.
+	// changed is closed and replaced whenever a field that mu guards changes.
 	changed chan struct{}
 }
 
@@ -59,7 +59,7 @@ func Open(cluster Cluster, pastDrops PastDrops, log *slog.Logger) *Ledger {
 	l := &Ledger{
 		log:       log,
 		topic:     &topic{cluster: cluster},
-		producers: newProducers(ctx, cluster),
+		producers: &producers{ctx: ctx, cluster: cluster, byNode: map[int32]*describeCalls{}},
 		findDrops: func(ctx context.Context) (map[string]bool, error) {
 			ctx, cancel := context.WithTimeout(ctx, callTimeout)
 			defer cancel()
@@ -84,7 +84,7 @@ func (l *Ledger) Close() {
 	if !l.Down() {
 		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 		defer cancel()
-		_ = l.releaseAbandoned(ctx) // Claims that are left expire.
+		_ = l.releaseAbandoned(ctx) // Claims that are not released expire by themselves.
 	}
 	l.stop()
 	l.running.Wait()
@@ -103,7 +103,7 @@ func (l *Ledger) Healthy(now time.Time) bool {
 	return l.state != nil && now.Sub(time.UnixMilli(l.failedAt.Load())) > troubleMemory
 }
 
-// read looks at the state, unless it is being loaded.
+// read calls look with the state under the read lock. It does nothing while the state is being loaded.
 func (l *Ledger) read(look func(*state)) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
@@ -112,30 +112,26 @@ func (l *Ledger) read(look func(*state)) {
 	}
 }
 
-// view is a stream's history, and the generation of the state that held it.
+// view is a stream's history, with the generation of the state that it was taken from.
 type view struct {
 	history
 	generation int
-	// lostAt is zero unless entries for the stream's topic were lost lately.
+	// lostAt is when the ledger lost entries for the stream's topic, or zero if that has not happened lately.
 	lostAt time.Time
 }
 
-// needsMilestone holds for a stream's first batch after a loss too.
+// needsEntry extends history.needsEntry: after the ledger was lost, each stream's first batch is logged too.
 func (v view) needsMilestone(sequence int32) bool {
 	return v.history.needsMilestone(sequence) || !v.lostAt.IsZero() && v.Revision == 0
 }
 
-// peek returns what has been read so far, without asking Kafka.
-func (l *Ledger) peek(stream Stream) history {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if l.state == nil {
-		return history{}
-	}
-	return l.state.streams[stream]
+// peek returns a stream's history as far as the ledger has been read, without a request to Kafka.
+func (l *Ledger) peek(stream Stream) (h history) {
+	l.read(func(s *state) { h = s.streams[stream] })
+	return h
 }
 
-// sync returns a stream's history with every record written before the call.
+// readToEnd returns a stream's history, including every ledger record that was written before the call.
 func (l *Ledger) sync(ctx context.Context, stream Stream) (view, error) {
 	end, err := l.ends.do(ctx)
 	if err != nil {
@@ -144,8 +140,8 @@ func (l *Ledger) sync(ctx context.Context, stream Stream) (view, error) {
 	return l.await(ctx, end, stream)
 }
 
-// readable fails while the log cannot be followed. A batch then fails at once,
-// because the other topics of its connection wait behind it.
+// readable returns an error while the ledger cannot be read. A batch should then fail at once, because its
+// connection's batches for other topics wait behind it.
 func (l *Ledger) readable() error {
 	l.mu.RLock()
 	trouble := l.trouble
@@ -156,15 +152,7 @@ func (l *Ledger) readable() error {
 	return nil
 }
 
-// current is sync for a batch.
-func (l *Ledger) current(ctx context.Context, stream Stream) (view, error) {
-	if err := l.readable(); err != nil {
-		return view{}, err
-	}
-	return l.sync(ctx, stream)
-}
-
-// write appends records and returns the first one's stream once they are read back.
+// write appends records and waits until they are read back. It returns the history of the first record's stream.
 func (l *Ledger) write(ctx context.Context, records ...*record) (view, error) {
 	return l.writeBy(ctx, time.Now().Add(leaseLength), records...)
 }
@@ -242,7 +230,7 @@ func (l *Ledger) checkRoom(r *record) (err error) {
 	return err
 }
 
-// await waits until the state has reached a position.
+// await waits until the ledger has been read up to a position, and returns the stream's history.
 func (l *Ledger) await(ctx context.Context, at position, stream Stream) (view, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -251,8 +239,8 @@ func (l *Ledger) await(ctx context.Context, at position, stream Stream) (view, e
 		if l.state != nil && l.id == at.id && l.state.next >= at.offset {
 			defer l.mu.RUnlock()
 			v := view{history: l.state.streams[stream], generation: l.generation}
-			if loss := l.state.loss; loss.affects(stream.Topic, time.Now()) {
-				v.lostAt = time.UnixMilli(loss.At)
+			if l.state.loss.affects(stream.Topic, time.Now()) {
+				v.lostAt = time.UnixMilli(l.state.loss.At)
 			}
 			return v, nil
 		}
@@ -264,10 +252,7 @@ func (l *Ledger) await(ctx context.Context, at position, stream Stream) (view, e
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			if trouble == nil {
-				trouble = ctx.Err()
-			}
-			return view{}, l.failure("read", trouble)
+			return view{}, l.failure("read", cmp.Or(trouble, ctx.Err()))
 		}
 	}
 }
@@ -279,7 +264,7 @@ func (l *Ledger) failure(action string, err error) error {
 	return fmt.Errorf("%s %s: %w", action, Topic, err)
 }
 
-// update changes what mu guards, and wakes those who wait for it.
+// update runs change under the write lock, and wakes the callers of await.
 func (l *Ledger) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,9 +1,9 @@
 package ledger
 
-// If the ledger is deleted or truncated, nobody knows any more how far each
-// stream was renumbered. A replica that finds this out says so in the new log.
-// For a while, a stream that has no entry there must then prove that it is safe,
-// or its producer gets a failure and starts a new epoch.
+// If the ledger is deleted or truncated, nobody knows any more how far each stream was renumbered. A replica
+// that notices this writes a lossRecord to the new log. For the next lossWindow, a batch of a stream without
+// entries is forwarded only if it cannot have been renumbered. Otherwise the batch fails, and its producer
+// starts a new epoch (KIP-360).
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// lossMemory outlasts the time for which clients retry a batch by default.
+// lossWindow is longer than clients retry a batch by default.
 const lossMemory = time.Hour
 
 // lossRecord says that entries for these topics may have been lost.
@@ -24,7 +24,7 @@ type lossRecord struct {
 	Topics []string `json:"topics"`
 }
 
-// affects may be called on a nil record.
+// affects reports whether the topic's entries were lost within lossWindow. r may be nil.
 func (r *lossRecord) affects(topic string, now time.Time) bool {
 	if r == nil || now.Sub(time.UnixMilli(r.At)) > lossMemory {
 		return false
@@ -33,7 +33,7 @@ func (r *lossRecord) affects(topic string, now time.Time) bool {
 	return listed
 }
 
-// plus joins what two replicas have found. r may be nil.
+// plus merges the losses that two replicas have reported. r may be nil.
 func (r *lossRecord) plus(later *lossRecord) *lossRecord {
 	topics := slices.Clone(later.Topics)
 	if r != nil {
@@ -43,11 +43,11 @@ func (r *lossRecord) plus(later *lossRecord) *lossRecord {
 	return &lossRecord{later.At, slices.Compact(topics)}
 }
 
-// reportLoss writes a lossRecord for the topics that had entries, if there are any.
-// known is those that this replica has seen in an earlier log.
+// reportLoss writes a lossRecord for the topics that may have had entries, if there are any. known holds the
+// topics that this replica saw in the ledger before it was lost.
 func (l *Ledger) reportLoss(ctx context.Context, known map[string]bool) (reported bool, err error) {
 	topics := map[string]bool{}
-	found, _ := l.findDrops(ctx) // Part of the evidence is better than no ledger.
+	found, _ := l.findDrops(ctx) // A partial list is better than refusing to load the ledger.
 	maps.Copy(topics, found)
 	maps.Copy(topics, known)
 	if len(topics) == 0 {
@@ -62,8 +62,8 @@ func (l *Ledger) reportLoss(ctx context.Context, known map[string]bool) (reporte
 var errPredatesLedger = &Refusal{kerr.InvalidRecord,
 	"the gateway's ledger was lost, so it cannot tell whether this batch was written before; send these records again"}
 
-// predatesLedger reports whether a lost ledger may have renumbered the batch.
-// After a loss every stream logs its first batch, so one without entries is older.
+// predatesLedger reports whether a lost ledger may have renumbered the batch's stream. After a loss every new
+// stream logs its first batch, so a stream without entries is older than the loss.
 func (c *Cursor) predatesLedger(at place, span Span) bool {
 	if at.view.lostAt.IsZero() || at.view.Revision != 0 || !at.current {
 		return false
@@ -71,6 +71,6 @@ func (c *Cursor) predatesLedger(at place, span Span) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	inStep := c.started && c.next == span.Sequence && !c.renumbered
-	// A batch that is younger than the loss is no retry, so it is due only if nothing was dropped.
+	// A batch created after the loss is not a retry. If the broker expects it next, no record was ever dropped.
 	return !inStep && (at.standing != due || !c.stamp.After(at.view.lostAt))
 }

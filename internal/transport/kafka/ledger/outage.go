@@ -1,9 +1,10 @@
 package ledger
 
-// A topic that is not enforced does not wait for a ledger that is down. This
-// file decides when it is down, and which batches must wait all the same.
+// Batches for a topic that is not enforced do not wait for a ledger that is down. This file decides when the
+// ledger counts as down, and which of those batches must wait all the same.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,39 +15,38 @@ import (
 	"contractgateway/internal/base/wait"
 )
 
-// Such a batch waits for patienceSteps steps before the ledger counts as down.
-// A replica that freezes meanwhile uses up only one of them.
+// TryClaim waits for claimWaitSteps steps before the ledger counts as down. It counts steps, not time, so that a
+// replica which was frozen does not mistake its own pause for an outage.
 const (
 	patienceStep  = 100 * time.Millisecond
 	patienceSteps = 20
 )
 
-// ErrDown says that the ledger cannot be reached for the time being.
 var ErrDown = errors.New("the ledger is unavailable")
 
-// PastDrops names the topics that may have had records dropped, by evidence
-// outside the ledger. With an error it returns those that it found before that.
+// PastDrops returns the topics that may have had records dropped, judging by evidence outside the ledger. With
+// an error, it returns the topics that it found before the error.
 type PastDrops func(context.Context) (map[string]bool, error)
 
-// outage is what a replica knows about trouble with the ledger. Ledger.mu guards it.
+// outage is what a replica knows about failures of the ledger. Ledger.mu guards it.
 type outage struct {
-	// trouble is why the log cannot be followed, if it cannot.
+	// readErr is why the ledger cannot be read, or nil.
 	trouble error
-	// unreadSince is when following it began to fail, and stalledSince when a
-	// batch began a wait that it gave up. Each is zero while all is well.
+	// unreadSince is when reads began to fail. stalledSince is when a TryClaim began that then timed out. Both
+	// are zero while the ledger works.
 	unreadSince, stalledSince time.Time
-	// pastDrops stands in for the ledger's topics while it has not been read.
-	// complete says that it names all of them.
+	// pastDrops takes the place of state.topics until the ledger has been read. complete says that no topic is
+	// missing from it.
 	pastDrops map[string]bool
 	complete  bool
 }
 
-// denied reports whether this replica may not have a ledger.
+// denied reports whether this replica cannot create the ledger's topic, or lacks the ACLs to read it.
 func (o *outage) denied() bool {
 	return errors.Is(o.trouble, errAbsent) || errors.Is(o.trouble, kerr.TopicAuthorizationFailed)
 }
 
-// Down reports whether batches that can do without the ledger should not wait for it.
+// Down reports whether the ledger is unavailable, so that batches which can do without it should not wait.
 func (l *Ledger) Down() bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
@@ -59,8 +59,8 @@ func (l *Ledger) stalled() bool {
 	return !l.stalledSince.IsZero()
 }
 
-// TryClaim is Claim for a batch that need not wait for the ledger. It tries for
-// two seconds. After that it fails at once, until a write has succeeded again.
+// TryClaim is Claim for a batch that can do without the ledger. It tries for two seconds. After such a timeout,
+// every call fails at once until a write to the ledger has succeeded again.
 func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, stamp time.Time) error {
 	l := c.ledger
 	if l.Down() {
@@ -92,9 +92,9 @@ func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, stamp 
 	}
 }
 
-// MustWait reports whether a batch without a claim has to wait for the ledger,
-// although its topic is not enforced. Records may have been dropped from its
-// stream, and under the wrong numbers the broker could take new records for duplicates.
+// MustWait reports whether a batch that TryClaim failed for must be retried, although its topic is not enforced.
+// That is so if records may have been dropped from its stream: forwarded under the wrong sequence numbers, new
+// records could be discarded by the broker as duplicates.
 func (c *Cursor) MustWait(ctx context.Context, span Span, stamp, now time.Time) bool {
 	if follows, _ := c.Follows(span, now); follows {
 		return false
@@ -107,7 +107,7 @@ func (c *Cursor) MustWait(ctx context.Context, span Span, stamp, now time.Time) 
 	if stamp.Before(since.Truncate(time.Millisecond)) {
 		return true
 	}
-	// KafkaJS stamps a batch again when it retries, and a producer's clock may be ahead.
+	// The timestamp is no proof: KafkaJS renews it on a retry, and a producer's clock may be ahead.
 	held, err := c.ledger.producers.at(ctx, c.node, c.stream.partition())
 	if err != nil {
 		return !errors.Is(err, kerr.TopicAuthorizationFailed)
@@ -116,8 +116,8 @@ func (c *Cursor) MustWait(ctx context.Context, span Span, stamp, now time.Time) 
 	return known && p.epoch == c.stream.Epoch
 }
 
-// exposure reports whether the ledger may hold entries for the stream that this
-// replica has not read, and since when it has been out of reach.
+// mayHaveEntries reports whether the ledger may hold entries for the stream that this replica has not read, and
+// since when the ledger has been unavailable.
 func (c *Cursor) exposure() (exposed bool, since time.Time) {
 	c.mu.Lock()
 	own := c.held
@@ -125,10 +125,7 @@ func (c *Cursor) exposure() (exposed bool, since time.Time) {
 	l := c.ledger
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	since = l.unreadSince
-	if since.IsZero() {
-		since = l.stalledSince
-	}
+	since = cmp.Or(l.unreadSince, l.stalledSince)
 	if l.state == nil {
 		return l.pastDrops[c.stream.Topic] || !l.complete && !l.denied(), since
 	}
@@ -142,8 +139,8 @@ func (c *Cursor) exposure() (exposed bool, since time.Time) {
 		slices.ContainsFunc(l.state.claims.byStream[c.stream], mayHaveLogged), since
 }
 
-// noteTrouble records why the log cannot be followed. A replica that has never
-// read it then looks elsewhere for the topics that depend on it.
+// noteReadError records why the ledger cannot be read. A replica without a loaded state then uses PastDrops to
+// find the topics that depend on the ledger.
 func (l *Ledger) noteTrouble(ctx context.Context, cause error) {
 	l.mu.RLock()
 	drops, complete, loaded := l.pastDrops, l.complete, l.state != nil

@@ -12,69 +12,67 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-type partition struct {
-	topic string
-	index int32
+func (s Stream) partition() client.TopicPartition {
+	return client.TopicPartition{Topic: s.Topic, Partition: s.Partition}
 }
-
-func (s Stream) partition() partition { return partition{s.Topic, s.Partition} }
 
 // producer is what a broker remembers of one producer id on one partition.
 type producer struct {
 	epoch int16
-	// next is the sequence number that it expects.
+	// next is the sequence number that the broker expects from the producer.
 	next int32
 }
 
-// description is a broker's answer for one partition.
+// partitionProducers is one partition of a DescribeProducers response.
 type description struct {
 	held map[int64]producer
 	err  error
 }
 
-// producers asks brokers which sequence numbers they hold.
+type (
+	describedPartitions = map[client.TopicPartition]description
+	describeCalls       = shared[client.TopicPartition, describedPartitions]
+)
+
+// producers reads the brokers' producer state with DescribeProducers (KIP-664).
 type producers struct {
 	ctx     context.Context
 	cluster Cluster
 
 	mu sync.Mutex
-	// byNode has one element for each broker of the cluster.
-	byNode map[int32]*shared[partition, map[partition]description]
+	// byNode combines concurrent lookups on the same broker into one request.
+	byNode map[int32]*describeCalls
 }
 
-func newProducers(ctx context.Context, cluster Cluster) *producers {
-	return &producers{ctx: ctx, cluster: cluster, byNode: map[int32]*shared[partition, map[partition]description]{}}
-}
-
-// at returns what one broker holds now. Followers answer too.
-func (p *producers) at(ctx context.Context, node int32, part partition) (map[int64]producer, error) {
+// at returns one broker's current producer state for a partition. The broker may be a follower.
+func (p *producers) at(ctx context.Context, node int32, partition client.TopicPartition) (map[int64]producer, error) {
 	p.mu.Lock()
 	calls := p.byNode[node]
 	if calls == nil {
-		calls = &shared[partition, map[partition]description]{
-			call: func(parts []partition) (map[partition]description, error) { return p.describe(node, parts) },
-		}
+		calls = &describeCalls{call: func(partitions []client.TopicPartition) (describedPartitions, error) {
+			return p.describe(node, partitions)
+		}}
 		p.byNode[node] = calls
 	}
 	p.mu.Unlock()
 
-	described, err := calls.do(ctx, part)
+	described, err := calls.do(ctx, partition)
 	if err == nil {
-		err = described[part].err
+		err = described[partition].err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("describe the producers of %s/%d on broker %d: %w", part.topic, part.index, node, err)
+		return nil, fmt.Errorf("describe the producers of %s/%d on broker %d: %w", partition.Topic, partition.Partition, node, err)
 	}
-	return described[part].held, nil
+	return described[partition].held, nil
 }
 
-func (p *producers) describe(node int32, parts []partition) (map[partition]description, error) {
-	described := map[partition]description{}
+func (p *producers) describe(node int32, partitions []client.TopicPartition) (describedPartitions, error) {
+	described := describedPartitions{}
 	byTopic := map[string][]int32{}
-	for _, part := range parts {
-		if _, asked := described[part]; !asked {
-			described[part] = description{err: client.ErrIncomplete}
-			byTopic[part.topic] = append(byTopic[part.topic], part.index)
+	for _, partition := range partitions {
+		if _, listed := described[partition]; !listed {
+			described[partition] = description{err: client.ErrIncomplete}
+			byTopic[partition.Topic] = append(byTopic[partition.Topic], partition.Partition)
 		}
 	}
 	req := kmsg.NewPtrDescribeProducersRequest()
@@ -93,45 +91,39 @@ func (p *producers) describe(node int32, parts []partition) (map[partition]descr
 			for _, active := range answer.ActiveProducers {
 				held[active.ProducerID] = producer{int16(active.ProducerEpoch), advance(active.LastSequence, 1)}
 			}
-			described[partition{t.Topic, answer.Partition}] = description{held, kerr.ErrorForCode(answer.ErrorCode)}
+			described[client.TopicPartition{Topic: t.Topic, Partition: answer.Partition}] = description{held, kerr.ErrorForCode(answer.ErrorCode)}
 		}
 	}
 	return described, nil
 }
 
-// atLeader returns what the leader holds, which is nothing if the topic was deleted.
-func (p *producers) atLeader(ctx context.Context, part partition) (map[int64]producer, error) {
-	leader, err := leaderOf(ctx, p.cluster, part)
+// atLeader returns the leader's producer state for a partition, which is empty if the topic was deleted.
+func (p *producers) atLeader(ctx context.Context, partition client.TopicPartition) (map[int64]producer, error) {
+	leader, err := leaderOf(ctx, p.cluster, partition)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.at(ctx, leader, part)
+	return p.at(ctx, leader, partition)
 }
 
-// leads reports whether a broker takes itself for the partition's leader.
-func (p *producers) leads(ctx context.Context, node int32, part partition) bool {
-	leader, err := leaderOf(ctx, p.cluster.Broker(node), part)
-	return err == nil && leader == node
-}
-
-// committed fails unless a broker leads the partition, and has replicated all
-// that earlier leaders wrote. Until then it does not tell where the log ends.
-func (p *producers) committed(ctx context.Context, node int32, part partition) error {
+// committed returns an error unless the broker leads the partition, and everything that earlier leaders wrote is
+// replicated. It relies on ListOffsets, which a new leader refuses until then (KIP-207).
+func (p *producers) committed(ctx context.Context, node int32, partition client.TopicPartition) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := listOffset(ctx, p.cluster.Broker(node), part, client.LogEnd)
+	_, err := listOffset(ctx, p.cluster.Broker(node), partition, client.LogEnd)
 	return err
 }
 
-func leaderOf(ctx context.Context, broker kmsg.Requestor, part partition) (int32, error) {
+func leaderOf(ctx context.Context, broker kmsg.Requestor, partition client.TopicPartition) (int32, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	described, err := client.TopicMetadata(ctx, broker, part.topic)
+	described, err := client.TopicMetadata(ctx, broker, partition.Topic)
 	if err != nil {
 		return 0, err
 	}
-	return client.Leader(described, part.index)
+	return client.Leader(described, partition.Partition)
 }

@@ -6,8 +6,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// answerOvertaken first gives the sequence error that a broker would. A client
-// that has restarted its numbers, as franz-go does for a purged topic, then starts a new epoch.
+// respondToOvertaken handles the retry of a batch that is written, but too old for the broker to recognise. The
+// first retry gets the sequence error that a broker would give, so that a client which has reset its sequence
+// numbers (franz-go does for a purged topic) starts a new epoch. A second retry is acknowledged as a duplicate.
 func (c *Cursor) answerOvertaken(ctx context.Context, span Span) error {
 	if c.ledger.producers.committed(ctx, c.node, c.stream.partition()) != nil {
 		return retry("the broker cannot tell yet that this batch is replicated")
@@ -24,10 +25,9 @@ func (c *Cursor) answerOvertaken(ctx context.Context, span Span) error {
 	return &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}
 }
 
-// Miss records that a batch was not acknowledged. The broker may hold it all the
-// same, unreplicated, and librdkafka would take a later all-bad batch's success
-// as proof of it. So a later batch goes on only once the client sends it again
-// with no earlier one before it.
+// NoteUnacknowledged records that a batch failed. The broker may still hold the batch unreplicated, and
+// librdkafka would take the success of a later, wholly dropped batch as proof that it is safe. So a later batch
+// is admitted only once the client has sent it twice with no earlier batch in between.
 func (c *Cursor) Miss(span Span) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -43,10 +43,9 @@ func (c *Cursor) Acknowledged() bool {
 	return c.acknowledged
 }
 
-// KeepOrder takes the place of Anchor for a batch that the ledger does not number,
-// until the cursor is Acknowledged. A broker that does not know a producer accepts
-// any sequence number, so a batch could land before an earlier one that failed,
-// which could then never be written. No batch of the cursor may be outstanding.
+// KeepOrder replaces Reconcile for a batch that is not renumbered, until Acknowledged is true. A broker accepts
+// any sequence number from a producer that it does not know. A batch could therefore overtake an earlier one
+// that failed, and the earlier one could then never be written. No batch of the cursor may be outstanding.
 func (c *Cursor) KeepOrder(span Span) error {
 	c.forgetWaitsAfter(span)
 	if c.behindMissed(span) && !c.repeats(span.Sequence) {
@@ -62,9 +61,9 @@ func (c *Cursor) behindMissed(span Span) bool {
 	return c.missed.Count > 0 && distance(span.Sequence, c.missed.Sequence) > 0
 }
 
-// OutOfOrder records that the broker answered a batch with a sequence error,
-// before Settle. The client hears that error, as it would without a gateway. Only
-// one that has had later batches acknowledged sends the same numbers again.
+// NoteOutOfOrder records that the broker gave a batch OUT_OF_ORDER_SEQUENCE_NUMBER. Call it before Finish. The
+// client gets that error, as it would without a gateway, and retries with the same sequence numbers only if
+// later batches were acknowledged.
 func (c *Cursor) OutOfOrder(span Span) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -7,9 +7,8 @@ import (
 	"contractgateway/internal/base/panics"
 )
 
-// shared lets concurrent callers share requests to Kafka. A caller only ever
-// joins a call that has not started, so no answer is older than its question.
-// The callers, who wait, bound its queue.
+// coalescer combines concurrent callers' inputs into one request to Kafka. A caller only joins a request that
+// has not been sent yet, so a response is never older than the call. Callers block, which bounds the queue.
 type shared[In, Out any] struct {
 	call func(inputs []In) (Out, error)
 

@@ -10,17 +10,17 @@ import (
 const (
 	// maxStreams bounds the streams that a replica will add to the ledger.
 	maxStreams = 250_000
-	// maxClaims bounds the claims. Topics that are not enforced get only the first half.
+	// maxClaims bounds the claims in the ledger. Topics that are not enforced may claim only while half is free.
 	maxClaims = 500_000
 	// checkpointPartSize keeps a part, in base64, well under Kafka's default record limit.
 	checkpointPartSize = 256 << 10
 )
 
-// state is the fold of the ledger's records. Replicas that have read to the
-// same offset hold the same streams, whichever checkpoint they started from.
+// state is the result of applying the ledger's records in order. Replicas that have read to the same offset hold
+// the same streams, whichever checkpoint they started from.
 type state struct {
 	streams map[Stream]history
-	// topics holds each topic that has had a stream, and so a contract.
+	// topics holds each topic for which the ledger has had an entry.
 	topics map[string]bool
 	claims claims
 	// loss is nil unless an earlier ledger was lost.
@@ -35,7 +35,7 @@ func newState(start int64) *state {
 	return &state{streams: map[Stream]history{}, topics: map[string]bool{}, claims: newClaims(), next: start, checkpointed: start}
 }
 
-// logged is a record with its offset. The record is nil when it could not be read.
+// logRecord is a ledger record with its offset. The record is nil if it could not be decoded.
 type logged struct {
 	offset int64
 	*record
@@ -68,8 +68,8 @@ func (s *state) apply(l logged) {
 	}
 }
 
-// savedStream is one element of a checkpoint's JSON array. It holds a stream's
-// History, a stream's Claims with their Precedent, or one of the rest.
+// checkpointItem is one element of a checkpoint's JSON array. It holds a stream's History, or a stream's Claims
+// and BindingRules, or one of Lease, Rules and Loss.
 type savedStream struct {
 	Stream    Stream       `json:"stream,omitzero"`
 	History   history      `json:"history,omitzero"`
@@ -80,8 +80,8 @@ type savedStream struct {
 	Loss      *lossRecord  `json:"loss,omitempty"`
 }
 
-// save puts the histories last. A gateway that knows no claims takes each element
-// for a history, and must end up with the real one.
+// save returns the state as checkpoint items. Histories come last, because a gateway from before claims existed
+// reads every item as a history, and keeps the last one for each stream.
 func (s *state) save() []savedStream {
 	saved := slices.Grow(s.claims.save(), len(s.streams)+1)
 	if s.loss != nil {
@@ -107,7 +107,7 @@ func (s *state) load(one savedStream) {
 	}
 }
 
-// checkpointRecords splits the streams, as they stood before offset covers, into parts.
+// checkpointRecords encodes the state as it was before offset covers, and splits it into ledger records.
 func checkpointRecords(saved []savedStream, covers int64) ([]*record, error) {
 	data, err := json.Marshal(saved)
 	if err != nil {
@@ -121,8 +121,8 @@ func checkpointRecords(saved []savedStream, covers int64) ([]*record, error) {
 	return records, nil
 }
 
-// restore folds a log whose first records may have been deleted. It reports
-// whether a checkpoint made up for all of them.
+// restore builds the state from a log that begins at offset start. whole is false if earlier records were
+// deleted and no checkpoint covers them.
 func restore(start int64, log []logged) (s *state, whole bool) {
 	s, whole = newState(start), start == 0
 	if !whole {
@@ -141,8 +141,8 @@ func restore(start int64, log []logged) (s *state, whole bool) {
 	return s, whole
 }
 
-// firstCheckpoint finds a complete checkpoint that covers all before start.
-// Replicas may interleave their checkpoints, and a retry may repeat a part.
+// firstCheckpoint finds a complete checkpoint that covers every record before offset start. The parts of several
+// replicas' checkpoints may be interleaved, and a retry may have repeated a part.
 func firstCheckpoint(start int64, log []logged) (saved []savedStream, covers int64, found bool) {
 	type assembly struct {
 		data  []byte

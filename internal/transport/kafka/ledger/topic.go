@@ -27,21 +27,21 @@ const (
 // callTimeout bounds one call to Kafka, with its retries. Only tests change it.
 var callTimeout = 10 * time.Second
 
-// errReplaced means that what was read so far is not a prefix of the log: the
-// topic was deleted, truncated, or trimmed past this reader.
+// errReplaced means that the log no longer continues what this replica has read: the topic was deleted,
+// truncated, or trimmed past the replica's offset.
 var errReplaced = errors.New("the ledger no longer continues what this replica has read")
 
-// errAbsent means that the topic does not exist, and this replica cannot make it.
+// errAbsent means that the topic does not exist, and this replica cannot create it.
 var errAbsent = errors.New("create topic")
 
-// location is where the ledger's one partition is.
+// location is the ledger topic's id and the leader of its only partition.
 type location struct {
 	id     [16]byte
 	leader int32
 }
 
-// topic is the ledger's partition in Kafka. It uses plain requests, not a
-// client's consumer and producer, which would paper over a replaced log.
+// topic reads and writes the ledger's partition. It sends plain requests, because a client library's consumer
+// and producer would hide that the topic was deleted or truncated.
 type topic struct {
 	cluster Cluster
 	known   atomic.Pointer[location]
@@ -54,7 +54,8 @@ func (t *topic) locate(ctx context.Context) (*location, error) {
 	}
 	described, err := client.TopicMetadata(ctx, t.cluster, Topic)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return nil, t.create(ctx)
+		// The new topic has no leader yet, so return an error that makes the caller retry.
+		return nil, cmp.Or[error](CreateLog(ctx, t.cluster, Topic), kerr.LeaderNotAvailable)
 	}
 	if err != nil {
 		return nil, err
@@ -68,25 +69,16 @@ func (t *topic) locate(ctx context.Context) (*location, error) {
 	return at, nil
 }
 
-// create makes the topic, and on success asks for a retry, by when it has a leader.
-func (t *topic) create(ctx context.Context) error {
-	if err := CreateLog(ctx, t.cluster, Topic); err != nil {
-		return err
-	}
-	return kerr.LeaderNotAvailable
-}
-
-// CreateLog makes a topic like the ledger's, unless it exists: one partition
-// from which Kafka never discards a record.
+// CreateLog creates a topic like the ledger's, unless it exists: one partition, with unlimited retention.
 func CreateLog(ctx context.Context, cluster kmsg.Requestor, name string) error {
-	metadata, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, cluster)
+	brokers, err := client.ListBrokers(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	// Three replicas, counting brokers that are down, or as many as there can be.
+	// Try a replication factor of three first, because Metadata does not list brokers that are down.
 	for factor := int16(3); ; factor-- {
 		err = createLog(ctx, cluster, name, factor)
-		if !errors.Is(err, kerr.InvalidReplicationFactor) || int(factor) <= max(1, len(metadata.Brokers)) {
+		if !errors.Is(err, kerr.InvalidReplicationFactor) || int(factor) <= max(1, len(brokers)) {
 			break
 		}
 	}
@@ -147,39 +139,28 @@ func (t *topic) onLeader(ctx context.Context, call func(context.Context, kmsg.Re
 	})
 }
 
-// position is a place in one incarnation of the topic.
+// position is an offset together with the topic's id (KIP-516), which changes if the topic is created again.
 type position struct {
 	id     [16]byte
 	offset int64
 }
 
-func (t *topic) offset(ctx context.Context, which int64) (found position, err error) {
+func (t *topic) offset(ctx context.Context, timestamp int64) (found position, err error) {
 	err = t.onLeader(ctx, func(ctx context.Context, leader kmsg.Requestor, at *location) (err error) {
 		found.id = at.id
-		found.offset, err = listOffset(ctx, leader, partition{Topic, 0}, which)
+		found.offset, err = listOffset(ctx, leader, client.TopicPartition{Topic: Topic}, timestamp)
 		return err
 	})
 	return found, err
 }
 
-func listOffset(ctx context.Context, broker kmsg.Requestor, part partition, which int64) (int64, error) {
-	asked := kmsg.NewListOffsetsRequestTopicPartition()
-	asked.Partition, asked.Timestamp = part.index, which
-	req := kmsg.NewPtrListOffsetsRequest()
-	req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: part.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}}
-	resp, err := req.RequestWith(ctx, broker)
-	if err != nil {
-		return 0, err
-	}
-	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-		return 0, client.ErrIncomplete
-	}
-	answer := resp.Topics[0].Partitions[0]
-	return answer.Offset, kerr.ErrorForCode(answer.ErrorCode)
+func listOffset(ctx context.Context, broker kmsg.Requestor, partition client.TopicPartition, timestamp int64) (int64, error) {
+	offsets, err := client.ListOffsets(ctx, broker, []client.TopicPartition{partition}, timestamp, client.ReadUncommitted)
+	return offsets[partition].Offset, cmp.Or(err, offsets[partition].Err)
 }
 
-// append writes values in order with acks=all, and returns the position after
-// the last. A retry may repeat them, which the fold ignores.
+// append writes values in order with acks=all, and returns the position after the last one. A retry may write a
+// value twice, which state.apply tolerates.
 func (t *topic) append(ctx context.Context, values [][]byte) (end position, err error) {
 	for len(values) > 0 && err == nil {
 		count, size := 1, len(values[0])
@@ -198,11 +179,8 @@ func (t *topic) appendBatch(ctx context.Context, b batch.Batch) (end position, e
 		req.Acks, req.TimeoutMillis = -1, int32(callTimeout.Milliseconds())
 		req.Topics = []kmsg.ProduceRequestTopic{{Topic: Topic, TopicID: at.id, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: b}}}}
 		resp, err := req.RequestWith(ctx, leader)
-		if err != nil {
-			return err
-		}
-		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-			return client.ErrIncomplete
+		if err != nil || len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+			return cmp.Or(err, client.ErrIncomplete)
 		}
 		answer := resp.Topics[0].Partitions[0]
 		end = position{at.id, answer.BaseOffset + int64(b.Count())}
@@ -211,26 +189,18 @@ func (t *topic) appendBatch(ctx context.Context, b batch.Batch) (end position, e
 	return end, err
 }
 
-// fetch waits briefly for the records from a position on. lastEpoch is the
-// leader epoch of the record before it, or -1.
+// fetch returns the records from a position on, and waits up to fetchWait for some. lastEpoch is the leader
+// epoch of the record before that position, or -1.
 func (t *topic) fetch(ctx context.Context, from position, lastEpoch int32) (records []*kgo.Record, err error) {
 	err = t.onLeader(ctx, func(ctx context.Context, leader kmsg.Requestor, at *location) error {
 		if at.id != from.id {
 			return errReplaced
 		}
-		partition := kmsg.NewFetchRequestTopicPartition()
-		partition.FetchOffset, partition.LastFetchedEpoch, partition.PartitionMaxBytes = from.offset, lastEpoch, 4<<20
-		req := kmsg.NewPtrFetchRequest()
-		req.MaxWaitMillis, req.MinBytes = int32(fetchWait.Milliseconds()), 1
-		req.Topics = []kmsg.FetchRequestTopic{{Topic: Topic, TopicID: at.id, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
-		resp, err := req.RequestWith(ctx, leader)
+		req := client.Fetch{Topic: Topic, TopicID: at.id, Offset: from.offset, LastEpoch: &lastEpoch, MaxBytes: 4 << 20, MaxWait: fetchWait}
+		answer, err := req.Send(ctx, leader)
 		if err != nil {
 			return err
 		}
-		if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-			return errors.Join(client.ErrIncomplete, kerr.ErrorForCode(resp.ErrorCode))
-		}
-		answer := &resp.Topics[0].Partitions[0]
 		if answer.ErrorCode == kerr.OffsetOutOfRange.Code || answer.DivergingEpoch.EndOffset >= 0 {
 			return errReplaced
 		}

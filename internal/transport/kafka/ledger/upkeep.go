@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"contractgateway/internal/base/wait"
+	"contractgateway/internal/transport/kafka/client"
 )
 
 const (
 	upkeepInterval = 5 * time.Second
-	// A checkpoint is due after this many records, or recordsPerStream for each
-	// stream and claim if that is more, which keeps its cost in proportion.
+	// A checkpoint is due after checkpointAfter records, or after recordsPerStream records for each stream and
+	// claim if that is more. A large state is thus written less often.
 	checkpointAfter  = 10_000
 	recordsPerStream = 4
 	// forgetAfter is how long a stream is kept after its last entry, even if
@@ -22,8 +23,8 @@ const (
 	forgetInterval = time.Hour
 )
 
-// keepUp bounds the ledger. Any replica may do this at any time, because
-// checkpoints and forgets only count where the log shows that they hold.
+// maintain renews this replica's lease and keeps the ledger small, until ctx ends. Replicas need no coordination
+// for this, because each record that they write names the offset or revision for which it is valid.
 func (l *Ledger) keepUp(ctx context.Context) {
 	var swept, released time.Time
 	for {
@@ -33,7 +34,7 @@ func (l *Ledger) keepUp(ctx context.Context) {
 		}
 		now := time.Now()
 		if l.readable() != nil || l.renew(ctx, now) != nil {
-			continue // Healthy reports the failure, and so do the batches that it holds up.
+			continue // Healthy reports this failure, and so does each batch that it delays.
 		}
 		var err error
 		if now.Sub(released) > renewInterval {
@@ -51,21 +52,18 @@ func (l *Ledger) keepUp(ctx context.Context) {
 	}
 }
 
-func (l *Ledger) checkpointDue() bool {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	s := l.state
-	return s != nil && s.next-s.checkpointed >= int64(max(checkpointAfter, recordsPerStream*(len(s.streams)+s.claims.count)))
+func (l *Ledger) checkpointDue() (due bool) {
+	l.read(func(s *state) {
+		due = s.next-s.checkpointed >= int64(max(checkpointAfter, recordsPerStream*(len(s.streams)+s.claims.count)))
+	})
+	return due
 }
 
-// snapshot returns every stream as it stood before an offset. It is empty while loading.
+// checkpointItems returns the state as it was before offset covers. It returns nothing while the state is
+// loading.
 func (l *Ledger) snapshot() (saved []savedStream, covers int64, generation int) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if l.state == nil {
-		return nil, 0, 0
-	}
-	return l.state.save(), l.state.next, l.generation
+	l.read(func(s *state) { saved, covers, generation = s.save(), s.next, l.generation })
+	return saved, covers, generation
 }
 
 // checkpoint writes the state into the log, then deletes the records that it covers.
@@ -75,7 +73,7 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 	if err != nil || covers == 0 {
 		return err
 	}
-	// One part at a time, so that batches' entries never wait behind all of them.
+	// Write one part at a time, so that no batch's entry waits behind the whole checkpoint.
 	for _, r := range records {
 		after, err := l.write(ctx, r)
 		if err != nil {
@@ -91,10 +89,11 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 	return nil
 }
 
-// forget removes the streams that are old and that their leader has given up.
+// forget removes the streams that have had no entry for forgetAfter, if their leader has forgotten the producer
+// or has seen a newer epoch.
 func (l *Ledger) forget(ctx context.Context, now time.Time) error {
 	saved, _, _ := l.snapshot()
-	old := map[partition][]savedStream{}
+	old := map[client.TopicPartition][]savedStream{}
 	for _, one := range saved {
 		if one.History.Revision != 0 && now.Sub(time.UnixMilli(one.History.At)) > forgetAfter {
 			old[one.Stream.partition()] = append(old[one.Stream.partition()], one)
@@ -103,7 +102,7 @@ func (l *Ledger) forget(ctx context.Context, now time.Time) error {
 	for p, streams := range old {
 		held, err := l.producers.atLeader(ctx, p)
 		if err != nil {
-			continue // Keeping a stream is always safe, and the next sweep asks again.
+			continue // Keeping a stream is always safe, and the next round tries again.
 		}
 		var records []*record
 		for _, one := range streams {

@@ -8,8 +8,8 @@ import (
 // brokerEndpoints is DescribeCluster's endpoint type for brokers. The other is for controllers.
 const brokerEndpoints = 1
 
-// namesBrokers reports whether an API's answers can hold a broker's address.
-// One that slipped through would lead producers around the gateway.
+// namesBrokers reports whether an API's responses can hold a broker's address. An address that is not rewritten
+// would let producers bypass the gateway. Produce responses name the new leader after a move (KIP-951).
 func namesBrokers(key kmsg.Key) bool {
 	switch key {
 	case kmsg.Metadata, kmsg.DescribeCluster, kmsg.FindCoordinator, kmsg.Produce, kmsg.ShareFetch, kmsg.ShareAcknowledge:
@@ -19,8 +19,8 @@ func namesBrokers(key kmsg.Key) bool {
 	}
 }
 
-// rewriteAddresses puts the gateway's addresses in place of the brokers', and
-// reports whether there were any.
+// rewriteAddresses replaces the brokers' addresses in a response with the gateway's. It reports false if the
+// response is certainly unchanged.
 func (c *conn) rewriteAddresses(answer kmsg.Response) bool {
 	switch a := answer.(type) {
 	case *kmsg.MetadataResponse:
@@ -58,7 +58,8 @@ type endpoint struct {
 	port *int32
 }
 
-// rewriteList leaves out a broker that the gateway cannot serve, as if it were down.
+// rewriteList rewrites a list of brokers. It leaves out any broker that the gateway cannot serve, as if it were
+// down.
 func rewriteList[Broker any](c *conn, brokers *[]Broker, endpointOf func(*Broker) endpoint) bool {
 	listed := *brokers
 	*brokers = listed[:0]

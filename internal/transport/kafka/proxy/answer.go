@@ -16,10 +16,10 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-// answerHeadSize is an answer's length and correlation id.
+// responseHeaderSize covers a response's length and correlation id.
 const answerHeadSize = 8
 
-// relayAnswers serves the broker's side of the connection until it fails.
+// relayResponses passes the broker's responses to the client until either connection fails.
 func (c *conn) relayAnswers() error {
 	answers := bufio.NewReaderSize(c.broker, readerSize)
 	triedLogin := false
@@ -34,7 +34,7 @@ func (c *conn) relayAnswers() error {
 		length, correlation := int32(binary.BigEndian.Uint32(start)), int32(binary.BigEndian.Uint32(start[lengthSize:]))
 		x := c.oldest()
 		if x == nil || x.correlation != correlation || length < answerHeadSize-lengthSize {
-			return badAnswer("it answers no request; check that kafka.tls matches the brokers' listener")
+			return badAnswer("it matches no request; check that kafka.tls matches the brokers' listener")
 		}
 		c.heard.Store(true)
 		triedLogin = triedLogin || x.key == kmsg.SASLHandshake
@@ -54,10 +54,10 @@ func (c *conn) relayAnswers() error {
 	}
 }
 
-// explainTurningAway is for an operator who expects the gateway's credentials to
-// cover its clients. A broker gives no reason when it closes on a stranger.
+// explainEarlyClose adds a hint to err if the broker closed the connection of a client that has not logged in.
+// The broker gives no reason, and the operator may have expected the gateway's credentials to cover its clients.
 func (c *conn) explainTurningAway(err error) error {
-	// A broker that wants a certificate may close before the first request is in line.
+	// A broker that requires a client certificate may close the connection before the first request is queued.
 	if c.proven.Load() || c.heard.Load() && c.oldest() == nil || c.proxy.options.Brokers.Principal() == client.Anonymous {
 		return err
 	}
@@ -65,7 +65,7 @@ func (c *conn) explainTurningAway(err error) error {
 		"give the client its own SASL credentials, or set proxy.borrow_gateway_identity", err}
 }
 
-// explainWrite is explainTurningAway for when a write is first to find the broker gone.
+// explainWriteError is explainEarlyClose for a closed connection that a write notices first.
 func (c *conn) explainWrite(err error) error {
 	if c.heard.Load() || !hungUp(err) && !errors.Is(err, syscall.EPIPE) {
 		return err
@@ -115,7 +115,7 @@ func (c *conn) rewriteAnswer(x *exchange, frame []byte) error {
 		if err := decodeAnswer(x.question.response, x.version, bytes.Clone(frame)); err != nil {
 			return err
 		}
-		close(x.question.answered)
+		x.question.answered.Store(true)
 		return nil
 	}
 	if x.produce != nil {
@@ -152,13 +152,13 @@ func (c *conn) write(frame []byte) error {
 	return err
 }
 
-// taggedHeader reports whether tagged fields follow an answer's correlation id.
-// ApiVersions never has them, so that any client can read a refusal.
+// taggedHeader reports whether tagged fields (KIP-482) follow a response's correlation id. An ApiVersions
+// response never has them, so that every client can read it.
 func taggedHeader(answer kmsg.Response) bool {
 	return answer.IsFlexible() && answer.Key() != kmsg.ApiVersions.Int16()
 }
 
-// decodeAnswer fills answer, whose bytes then point into frame.
+// decodeResponse decodes frame into response, whose byte slices then point into frame.
 func decodeAnswer(answer kmsg.Response, version int16, frame []byte) error {
 	answer.SetVersion(version)
 	r := kbin.Reader{Src: frame[answerHeadSize:]}

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -9,15 +10,15 @@ import (
 )
 
 const (
-	// grantLifetime is how long a client's right to write is taken on trust.
+	// aclCacheLifetime is how long a client's permission to write to a topic is cached.
 	grantLifetime = 30 * time.Second
-	// metadataVersion is from Kafka 2.4, and lists a client's rights.
+	// metadataVersion is served from Kafka 2.4 on, and reports a client's authorized operations (KIP-430).
 	metadataVersion = 9
 	mayWrite        = 1 << kmsg.ACLOperationWrite
 )
 
-// prove makes sure that the broker serves this client, before the gateway
-// spends memory on it. A broker that wants a login first closes the connection.
+// ensureAuthenticated checks with a Metadata request that the broker serves this client, before the gateway
+// spends memory on the client's requests. A broker that requires a login closes the connection instead.
 func (c *conn) prove() error {
 	if c.proven.Load() {
 		return nil
@@ -33,13 +34,13 @@ func (c *conn) prove() error {
 	return nil
 }
 
-// authorize asks the broker, on the client's own connection, whether the client
-// may write where the gateway would act for it. Dead letters and ledger entries
-// are written with the gateway's rights, and not every batch reaches the broker.
+// authorize checks, on the client's own broker connection, that the client may write to the request's topics.
+// The broker's own check is not enough: dead letters and ledger entries are written under the gateway's
+// identity, and some batches never reach the broker.
 func (c *conn) authorize(r *produce, now time.Time) error {
 	var doubted []kmsg.MetadataRequestTopic
 	for _, p := range r.parts {
-		// Parts are sorted by topic.
+		// Batches are sorted by topic, so this lists each topic once.
 		if p.doubted(r, now) && (doubted == nil || doubted[len(doubted)-1].Topic != &p.topic.name) {
 			doubted = append(doubted, kmsg.MetadataRequestTopic{Topic: &p.topic.name})
 		}
@@ -76,27 +77,26 @@ func (c *conn) authorize(r *produce, now time.Time) error {
 	return nil
 }
 
-// doubted reports whether a part needs a right that its client is not known to have.
+// needsACLCheck reports whether the gateway would act on the batch without knowing that the client may write to
+// its partition.
 func (p *part) doubted(r *produce, now time.Time) bool {
 	if p.batch == nil || p.refusal != nil {
 		return false
 	}
-	// Otherwise a batch is only counted, and only if the broker accepts it.
-	needed := p.strict || p.cursor != nil && !p.claimed || r.acks == 0 && p.rules.Inspected()
+	// Any other batch is only counted, and only after the broker has accepted it.
+	needed := p.handling != lenient || p.stage == unclaimed || r.acks == 0 && p.rules.Inspected()
 	return needed && (now.After(p.topic.grantEnds) || p.partition < 0 || p.partition >= p.topic.partitions)
 }
 
-// deny gives the refusal that the broker would, or leaves that to the broker.
+// deny handles a batch that the client may not write. A lenient batch is forwarded uninspected, for the broker
+// to refuse. Any other batch gets the error that the broker would give.
 func (p *part) deny(code *kerr.Error) {
-	if !p.strict {
+	if p.handling == lenient {
 		if p.cursor != nil {
 			p.cursor.Skip(false)
 		}
-		p.batch, p.cursor = nil, nil
+		p.batch, p.cursor, p.stage = nil, nil, noCursor
 		return
 	}
-	if code == nil {
-		code = kerr.UnknownTopicOrPartition
-	}
-	p.refusal = &refusal{code: code, denied: true}
+	p.refusal = &refusal{code: cmp.Or(code, kerr.UnknownTopicOrPartition), denied: true}
 }

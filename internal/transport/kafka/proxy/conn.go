@@ -18,55 +18,53 @@ import (
 )
 
 const (
-	// readerSize holds most requests and answers that have no records in them.
+	// readerSize is enough for most requests and responses that carry no records.
 	readerSize = 4 << 10
-	// transferGrace and slowestRate bound the transfer of a message that holds memory.
-	transferGrace = 30 * time.Second
-	slowestRate   = 1 << 20 // bytes a second
-	// handshakeTimeout bounds a TLS handshake.
+	// transferGrace and slowestRate bound the time to transfer a message that is held in memory.
+	transferGrace    = 30 * time.Second
+	slowestRate      = 1 << 20 // bytes a second
 	handshakeTimeout = 10 * time.Second
-	// Closing a socket with unread input resets it, and the other end may lose
-	// what it was sent last. So each side gets some time to close first.
+	// Closing a socket with unread input resets the connection, and the peer may then lose the last bytes sent
+	// to it. So the broker and the client each get some time to close first.
 	brokerLinger = 5 * time.Second
 	clientLinger = time.Second
 )
 
-// conn is one client, and its own connection to a broker. One goroutine reads
-// its requests and one its broker's answers. A third runs only while a request
-// waits for its dead letters or ledger entry.
+// conn is a client's connection, together with its own connection to a broker. One goroutine reads the client's
+// requests, and another reads the broker's responses. A third runs only while a request waits for its dead
+// letters or ledger entries to be written.
 type conn struct {
 	proxy *Proxy
 	// ctx ends when the connection's work is abandoned.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	// interrupted is closed once the end of ctx has stopped the reading.
+	// interrupted is closed once the cancellation of ctx has stopped the reading of requests.
 	interrupted chan struct{}
-	// socket is under client, which may add TLS.
+	// socket is the client's TCP connection. client is the same connection, or TLS on top of it.
 	socket, client net.Conn
 	// stopping says that no further request is read.
 	stopping atomic.Bool
-	// proven says that the broker has served this client, which is then authenticated.
+	// authenticated says that the broker has served a request that needs a login, if it requires one.
 	proven atomic.Bool
-	// heard says that the broker has answered anything at all.
+	// brokerResponded says that the broker has sent at least one response.
 	heard atomic.Bool
-	// knowsMinusOne says that the client takes a base offset of -1 for unknown.
+	// knowsMinusOne says that the client understands a base offset of -1 as unknown.
 	knowsMinusOne atomic.Bool
 	pipeline
 	workers sync.WaitGroup
-	// share is the memory of its requests that wait for dead letters or the ledger.
+	// share counts the memory of this connection's requests that wait for dead letters or the ledger.
 	share budget.Share
 
-	// The rest is written only by the goroutine that reads requests.
+	// Only the goroutine that reads requests writes the remaining fields.
 	requests *bufio.Reader
 	route    int32
-	// broker is nil until the first request needs it. node is its id.
+	// broker is nil until the first request needs it. node is that broker's id.
 	broker net.Conn
 	node   int32
-	// answered is closed when the broker's answers end.
+	// responsesDone is closed when the goroutine that reads responses ends.
 	answered chan struct{}
-	// unserved says that the client should just try again. It is told by a reset:
-	// franz-go takes an orderly end before any answer for wrong TLS or SASL
-	// settings, and fails its records.
+	// mustReset closes the connection with a TCP reset, so that the client simply tries again. franz-go takes an
+	// orderly close before any response for wrong TLS or SASL settings, and fails its records.
 	unserved bool
 	identity identity
 	topics   topics
@@ -109,7 +107,7 @@ func (c *conn) readRequests(at *port) {
 	}
 }
 
-// greet finishes TLS, and finds out which broker the client wants.
+// setUp completes the TLS handshake, finds out which broker the client wants, and checks that it speaks Kafka.
 func (c *conn) greet(at *port) error {
 	serverName := ""
 	if c.proxy.tls != nil {
@@ -129,7 +127,7 @@ func (c *conn) greet(at *port) error {
 	return c.refuseStranger()
 }
 
-// dial connects to the broker, unless that is done.
+// dial connects to the broker, unless the connection already has one.
 func (c *conn) dial() error {
 	if c.broker != nil {
 		return nil
@@ -150,7 +148,7 @@ func (c *conn) dial() error {
 	return &fault{"closed a connection, because its broker cannot be reached", err}
 }
 
-// attach makes broker the connection's own, and starts to relay its answers.
+// attach sets the connection's broker, and starts to relay that broker's responses.
 func (c *conn) attach(broker net.Conn, node int32) {
 	c.broker, c.node = broker, node
 	context.AfterFunc(c.ctx, func() { broker.Close() })
@@ -166,7 +164,7 @@ func (c *conn) stopReading() {
 	_ = c.socket.SetReadDeadline(time.Unix(1, 0)) // It fails only once the socket is closed.
 }
 
-// guard runs work, and confines a panic in it to the connection.
+// catchPanic runs work. A panic in work closes only this connection.
 func (c *conn) guard(work func()) {
 	if err := panics.Run(work); err != nil {
 		c.cancel(internalError(err))
@@ -174,7 +172,7 @@ func (c *conn) guard(work func()) {
 }
 
 func (c *conn) close() {
-	// A shutdown, or the broker's going, before the first answer is no fault of the client's either.
+	// The client should also try again if the gateway shuts down, or the broker goes away, before serving it.
 	abandoned := c.ctx.Err() != nil
 	c.unserved = c.unserved || abandoned && !c.heard.Load() || !abandoned && c.stopping.Load() && !c.proven.Load()
 	if c.broker != nil && c.ctx.Err() == nil && closeWrite(c.broker) {
@@ -186,7 +184,7 @@ func (c *conn) close() {
 	if c.unserved {
 		resetOnClose(c.socket)
 	} else if c.answersEnd(clientLinger) && closeWrite(c.client) && c.socket.SetReadDeadline(time.Now().Add(clientLinger)) == nil {
-		_, _ = io.Copy(io.Discard, c.socket) // However it ends, the client has had its chance.
+		_, _ = io.Copy(io.Discard, c.socket) // This only gives the client time to close first.
 	}
 	c.socket.Close()
 	c.workers.Wait()
@@ -194,7 +192,7 @@ func (c *conn) close() {
 	c.forgetTopics()
 }
 
-// answersEnd waits a while for the broker's answers to end, and reports whether they did.
+// awaitResponsesDone waits for the broker's responses to end, and reports whether they did so in time.
 func (c *conn) answersEnd(within time.Duration) bool {
 	if c.broker == nil {
 		return true

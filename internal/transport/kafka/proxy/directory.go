@@ -16,18 +16,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/config"
+	"contractgateway/internal/transport/kafka/client"
 )
 
 const (
 	refreshEvery = 5 * time.Second
-	// anyNode is where the bootstrap address leads.
+	// anyNode is the route of the bootstrap address, which may lead to any broker.
 	anyNode = -1
 	// nodeMark stands for a broker's id in proxy.advertised_host.
 	nodeMark = "{node}"
 )
 
-// directory knows where each broker is, and which of the gateway's ports leads
-// to it. It learns from every answer that names a broker, and also asks.
+// directory knows each broker's address, and which of the gateway's ports leads to that broker. It learns from
+// every relayed response that names a broker, and from its own periodic Metadata requests.
 type directory struct {
 	settings config.Proxy
 	client   kmsg.Requestor
@@ -43,20 +44,20 @@ type directory struct {
 	mu     sync.RWMutex
 	closed bool
 	nodes  map[int32]node
-	// ports has a listener for each slot in use. A broker that leaves keeps its
-	// own until another needs it, since it is usually only restarting.
+	// ports holds the listeners, by their index in the port range. A broker that leaves the cluster keeps its
+	// listener until another broker needs the port, because usually it is only restarting.
 	ports map[int]*port
-	// live is the brokers of the latest listing, and those seen since.
+	// live lists the brokers in the latest Metadata refresh, and those seen in responses since.
 	live []int32
 }
 
 type node struct {
 	address string
-	// port is the number that is bound for it.
+	// port is the gateway's port that leads to the broker.
 	port int
 }
 
-// port is a listener for one broker. The bootstrap listener has none.
+// port is the listener for one broker. A nil *port stands for the bootstrap listener.
 type port struct {
 	listener net.Listener
 	node     int32
@@ -117,28 +118,26 @@ func (d *directory) follow(ctx context.Context) {
 }
 
 func (d *directory) refresh(ctx context.Context) error {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{}
-	listing, err := request.RequestWith(ctx, d.client)
+	brokers, err := client.ListBrokers(ctx, d.client)
 	if err != nil {
 		return fmt.Errorf("list the brokers: %w", err)
 	}
-	live := make([]int32, len(listing.Brokers))
-	for i, b := range listing.Brokers {
+	live := make([]int32, len(brokers))
+	for i, b := range brokers {
 		live[i] = b.NodeID
 	}
 	d.mu.Lock()
 	d.live = live
 	d.mu.Unlock()
 	var failures []error
-	for _, b := range listing.Brokers {
+	for _, b := range brokers {
 		_, err := d.learn(b.NodeID, b.Host, b.Port)
 		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
 }
 
-// learn notes where a broker is, and returns the port that is bound for it.
+// learn records a broker's address, and returns the gateway's port that leads to the broker.
 func (d *directory) learn(id int32, host string, brokerPort int32) (int, error) {
 	address := net.JoinHostPort(host, strconv.Itoa(int(brokerPort)))
 	d.mu.RLock()
@@ -197,13 +196,13 @@ func (d *directory) bind(id int32) (int, error) {
 
 func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
 
-// advertise gives the address that a client is told for a broker. reached is
-// the gateway's address as that client found it.
+// advertise returns the address that a client is given for a broker. reached is the gateway's address that the
+// client connected to.
 func (d *directory) advertise(id int32, bound int, reached net.Addr) (host string, port int32) {
 	host = strings.ReplaceAll(d.settings.AdvertisedHost, nodeMark, strconv.Itoa(int(id)))
 	if host == "" {
 		host = d.listenHost
-		if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+		if host == "" || net.ParseIP(host).IsUnspecified() {
 			host = reached.(*net.TCPAddr).IP.String()
 		}
 	}
@@ -223,7 +222,7 @@ func (d *directory) route(at *port, serverName string) int32 {
 	template, serverName := strings.ToLower(d.settings.AdvertisedHost), strings.ToLower(serverName)
 	before, _, _ := strings.Cut(template, nodeMark)
 	rest, _ := strings.CutPrefix(serverName, before)
-	// The template may go on with a digit, so try each length.
+	// In the template a digit may follow the broker's id, so try each length of id.
 	for end := 1; end <= len(rest); end++ {
 		id, err := strconv.ParseUint(rest[:end], 10, 31)
 		if err != nil {

@@ -1,7 +1,7 @@
 package proxy
 
-// A batch's fate is settled before its first dead letter is written, because a
-// letter says whether its producer was told.
+// The action on a whole batch is decided before its first dead letter is written, because each dead letter
+// states whether the record was diverted or rejected.
 
 import (
 	"slices"
@@ -16,22 +16,10 @@ import (
 	"contractgateway/internal/transport/kafka/batch"
 )
 
-// fate is what becomes of a batch's bad records.
-type fate int
-
-const (
-	// passes lets them land.
-	passes fate = iota
-	// diverts takes them out of their batch.
-	diverts
-	// rejects fails their batch.
-	rejects
-)
-
-// maxOtherRules bounds the rules of other connections that are kept compiled.
+// maxOtherRules bounds the size of the otherRules cache.
 const maxOtherRules = 64
 
-// otherRules compiles the rules that the ledger has for older claims.
+// otherRules compiles and caches the rules that other connections' claims have stored in the ledger.
 type otherRules struct {
 	mu       sync.Mutex
 	compiled map[otherRulesKey]*gate.Rules
@@ -59,28 +47,30 @@ func (o *otherRules) get(key otherRulesKey, text []byte) (*gate.Rules, error) {
 	return rules, nil
 }
 
-// ownFate is for a batch that has a bad record under its topic's rules.
-func (c *conn) ownFate(p *part) (fate, error) {
+// ownAction returns gate.Divert or gate.Reject for a batch that has a bad record under its topic's current
+// rules.
+func (c *conn) ownFate(p *part) (gate.Action, error) {
 	policies := p.rules.Policies()
 	rejecting := func(policy *config.Effective) bool { return policy.OnViolation == contract.OnViolationReject }
 	switch {
 	case p.batch.Transactional(): // Dropping a record would break the transaction's atomicity.
-		return rejects, nil
-	case p.mustDivert, c.judge.request.acks == 0, !slices.ContainsFunc(policies, rejecting):
-		// Nobody hears of a rejection under acks=0, so the batch's good records would just be lost.
-		return diverts, nil
+		return gate.Reject, nil
+	case p.constraint == mustDivert, c.judge.request.acks == 0, !slices.ContainsFunc(policies, rejecting):
+		// With acks=0 the producer would not learn of a rejection, so the batch's good records would be lost.
+		return gate.Divert, nil
 	case len(policies) == 1:
-		return rejects, nil
+		return gate.Reject, nil
 	}
 	found, _, err := c.fateUnder(p, p.rules)
 	return found, err
 }
 
-// fateUnder judges a batch without counting it or acting on it. If it is rejected, why says why.
-func (c *conn) fateUnder(p *part, rules *gate.Rules) (found fate, why string, err error) {
+// actionUnder returns gate.Pass, gate.Divert or gate.Reject for a whole batch under the given rules, without
+// counting or changing anything. For gate.Reject, why is the explanation for the producer.
+func (c *conn) fateUnder(p *part, rules *gate.Rules) (found gate.Action, why string, err error) {
 	plain, err := c.plain(p)
 	if err != nil {
-		return passes, "", err
+		return gate.Pass, "", err
 	}
 	var g gate.Gate
 	var r batch.Reader
@@ -89,43 +79,53 @@ func (c *conn) fateUnder(p *part, rules *gate.Rules) (found fate, why string, er
 		verdict := g.Judge(judged(&gate.Record{Value: r.Record.Value, Timestamp: r.Record.Timestamp}, r.Record.Headers))
 		switch verdict.Action {
 		case gate.Reject:
-			return rejects, explain(p.topic.name, verdict), nil
+			return gate.Reject, explain(p.topic.name, verdict), nil
 		case gate.Divert:
-			found = diverts
+			found = gate.Divert
 		}
 	}
 	return found, "", r.Err()
 }
 
-// followPrecedent makes a batch's fate agree with that of a copy which a
-// connection with other rules may hold. It reports whether the batch must land whole.
-func (c *conn) followPrecedent(p *part, precedent uint64, text []byte) (whole bool, err error) {
-	if precedent == 0 || precedent == p.topic.fingerprint {
-		return precedent == 0, nil
+// followBindingRules keeps the action on a batch consistent with the stream's binding rules, because a connection
+// that judges by those rules may still forward a copy of the batch. It may refuse the batch, or set its constraint.
+func (c *conn) followPrecedent(p *part, precedent uint64, text []byte) error {
+	switch precedent {
+	case 0: // The binding rules let every record pass.
+		p.constraint = mustPass
+		return nil
+	case p.topic.fingerprint:
+		return nil
 	}
 	rules, err := c.proxy.otherRules.get(otherRulesKey{p.topic.name, precedent}, text)
 	if err != nil {
 		return c.refuseUnlessClean(p)
 	}
 	found, why, err := c.fateUnder(p, rules)
-	if found == rejects {
-		if own, _, _ := c.fateUnder(p, p.rules); own != rejects {
+	switch found {
+	case gate.Pass:
+		p.constraint = mustPass
+	case gate.Divert:
+		p.constraint = mustDivert
+	default:
+		if own, _, _ := c.fateUnder(p, p.rules); own != gate.Reject {
 			p.refuse(kerr.InvalidRecord, "the rules have just changed, and under the earlier ones "+why)
 		}
 	}
-	p.mustDivert = found == diverts
-	return found == passes, err
+	return err
 }
 
-// refuseUnlessClean is for when the other connection's rules are not known.
-func (c *conn) refuseUnlessClean(p *part) (whole bool, err error) {
-	found := passes
+// refuseUnlessClean takes the place of followBindingRules when the ledger lacks usable text for those rules.
+func (c *conn) refuseUnlessClean(p *part) (err error) {
+	found := gate.Pass
 	if p.rules.Enforced() {
 		found, _, err = c.fateUnder(p, p.rules)
 	}
-	if found != passes {
+	if found == gate.Pass {
+		p.constraint = mustPass
+	} else {
 		p.refuse(kerr.InvalidRecord, "the batch breaks the contract of topic "+p.topic.name+
 			", and a replica with other rules may still forward a copy of it; send its good records again")
 	}
-	return found == passes, err
+	return err
 }

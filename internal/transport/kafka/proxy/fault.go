@@ -9,9 +9,9 @@ import (
 	"syscall"
 )
 
-// fault is a reason to close a connection that the operator should hear of.
+// connError is a reason to close a connection that is worth logging for the operator.
 type fault struct {
-	// message is a constant.
+	// message must be a constant, because the log is throttled by message.
 	message string
 	cause   error
 }
@@ -24,14 +24,14 @@ func badRequest(format string, arguments ...any) error {
 }
 
 func badAnswer(format string, arguments ...any) error {
-	return &fault{"closed a connection after an answer from the broker that cannot be read", fmt.Errorf(format, arguments...)}
+	return &fault{"closed a connection after a response from the broker that cannot be read", fmt.Errorf(format, arguments...)}
 }
 
 func internalError(cause error) error {
 	return &fault{"closed a connection after an internal error; please report it", cause}
 }
 
-// report logs why a connection ends, unless the reason is an everyday one.
+// report logs why a connection ends, if the reason is a connError.
 func (c *conn) report(err error) {
 	if f, ok := errors.AsType[*fault](err); ok && !errors.Is(err, context.Canceled) {
 		c.warn(f.message, "error", f.cause)
@@ -42,7 +42,7 @@ func (c *conn) warn(message string, attributes ...any) {
 	c.proxy.warnings.warn(message, append(attributes, "client", c.socket.RemoteAddr().String())...)
 }
 
-// hungUp reports whether err says that the other end has gone.
+// hungUp reports whether err means that the peer closed the connection.
 func hungUp(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }

@@ -17,16 +17,16 @@ import (
 )
 
 const (
-	// Room to decompress into starts at a guess, and grows by roomGrowth until the records fit.
+	// The buffer for decompression starts at minRoom or more, and grows by roomGrowth until the records fit.
 	minRoom    = 128 << 10
 	roomGrowth = 4
-	// maxRecordErrors bounds the records that a refusal explains one by one,
-	// and maxExplained the violations of each.
+	// maxRecordErrors bounds the per-record errors (KIP-467) in the response for a rejected batch. maxExplained
+	// bounds the violations that each of those errors lists.
 	maxRecordErrors = 100
 	maxExplained    = 3
 )
 
-// judge is a connection's means to inspect one batch at a time.
+// inspector holds what a connection needs to judge the records of one batch at a time.
 type judge struct {
 	gate   gate.Gate
 	reader batch.Reader
@@ -40,12 +40,12 @@ type judge struct {
 	opened
 }
 
-// opened is what has been worked out about the batch under inspection.
+// currentBatch caches what has been computed for the batch under inspection.
 type opened struct {
 	room budget.Lease
-	// plain is the uncompressed records, once they were needed.
+	// plain holds the uncompressed records, or is nil until they are needed.
 	plain []byte
-	// sum is their hash, if summed.
+	// sum is the hash of the records. It is valid only if summed is set.
 	sum    uint64
 	summed bool
 	// builder is nil while no record has changed.
@@ -59,13 +59,13 @@ func (j *judge) begin(r *produce, sender string, now time.Time, allowance int) {
 func (j *judge) closeBatch() {
 	j.room.Release()
 	j.opened = opened{}
-	// An idle connection must not keep its last request alive.
+	// Drop every reference into the request, so that an idle connection does not keep it in memory.
 	headers := j.reader.Record.Headers
 	clear(headers[:cap(headers)])
 	j.reader = batch.Reader{Record: batch.Record{Headers: headers[:0]}}
 }
 
-// plain decompresses the batch, once.
+// plain returns the batch's uncompressed records. It decompresses them only on the first call.
 func (c *conn) plain(p *part) (plain []byte, err error) {
 	j := &c.judge
 	if j.plain == nil && p.batch.Codec() == batch.Uncompressed {
@@ -93,7 +93,7 @@ func (c *conn) plain(p *part) (plain []byte, err error) {
 	return j.plain, err
 }
 
-// hash digests the batch, once. That also proves all its records well formed.
+// hash returns the hash of the batch's records, computed once. Success also shows that all are well formed.
 func (c *conn) hash(p *part) (uint64, error) {
 	j := &c.judge
 	plain, err := c.plain(p)
@@ -104,34 +104,35 @@ func (c *conn) hash(p *part) (uint64, error) {
 	return j.sum, err
 }
 
-// inspect decides the fate of a batch's records.
+// inspect judges a batch's records, and decides whether the batch needs a ledger entry.
 func (c *conn) inspect(p *part) {
 	defer c.judge.closeBatch()
-	var admission ledger.Admission
-	if p.tracked {
-		var err error
+	var err error
+	// undecided says that the ledger numbers the batch, and that no earlier attempt has decided its records.
+	undecided, mustLog := false, false
+	if p.handling == tracked {
+		var admission ledger.Admission
 		admission, err = p.cursor.Admit(c.ctx, p.span, func() (uint64, error) { return c.hash(p) })
-		p.stumble(err)
-		if p.refusal != nil {
+		if err != nil {
+			p.stumble(err)
 			return
 		}
-	}
-	// What was decided for an earlier attempt stands, whatever the rules say now.
-	decided := admission.Written || admission.Entry != nil
-	p.entry = admission.Entry
-	if p.entry != nil {
-		p.dropped = p.entry.Dropped
-	}
-	mustLog := p.tracked && !decided && (admission.Milestone || p.rules.Volatile())
-	whole, err := decided, error(nil)
-	if p.tracked && !decided {
-		if precedent, text, contested := p.cursor.Contested(); contested {
-			mustLog = true
-			whole, err = c.followPrecedent(p, precedent, text)
+		// What was decided for an earlier attempt stands, whatever the rules say now.
+		switch {
+		case admission.Entry != nil:
+			p.constraint, p.entry, p.dropped = mustPass, admission.Entry, admission.Entry.Dropped
+		case admission.Written:
+			p.constraint = mustPass
+		default:
+			precedent, text, contested := p.cursor.Contested()
+			undecided, mustLog = true, contested || admission.Milestone || p.rules.Volatile()
+			if contested {
+				err = c.followPrecedent(p, precedent, text)
+			}
 		}
 	}
 	if err == nil && p.refusal == nil && (p.rules.Inspected() || len(p.dropped) > 0) {
-		if err = c.walk(p, whole); err == nil {
+		if err = c.walk(p); err == nil {
 			c.keys.noteKeys(p, c.judge.plain)
 		}
 	}
@@ -141,29 +142,28 @@ func (c *conn) inspect(p *part) {
 		}
 		return
 	}
-	if p.refusal == nil && (mustLog || p.tracked && !decided && len(p.dropped) > 0) {
-		// Only a batch that may pass unread can fail here.
+	if p.refusal == nil && (mustLog || undecided && len(p.dropped) > 0) {
+		// Hashing can fail only for a malformed batch that is allowed to pass uninspected.
 		if sum, err := c.hash(p); err == nil {
-			p.entry, p.unlogged = &ledger.Entry{Span: p.span, Hash: sum, Dropped: p.dropped}, true
+			p.entry, p.stage = &ledger.Entry{Span: p.span, Hash: sum, Dropped: p.dropped}, needsEntry
 		}
 	}
 }
 
-// walk judges each record, and rebuilds the batch if any is dropped or stripped.
-// If the batch is decided, it diverts no further record.
-func (c *conn) walk(p *part, decided bool) error {
+// judgeRecords judges each record, and rebuilds the batch if any record is dropped or rewritten.
+func (c *conn) walk(p *part) error {
 	j := &c.judge
 	plain, err := c.plain(p)
 	if err != nil {
 		return err
 	}
-	inspected, enforced := p.rules.Inspected(), p.rules.Enforced()
+	inspected, enforcing, decided := p.rules.Inspected(), p.rules.Enforced(), p.constraint == mustPass
 	p.outcome = tally.Observed
-	if len(p.dropped) > 0 || enforced && !decided {
+	if len(p.dropped) > 0 || enforcing && !decided {
 		p.outcome = tally.Filtered
 	}
 	p.counts.Unmarked = !p.batch.Transactional()
-	j.gate.Profiles, j.gate.BadRecordsLand = &c.proxy.options.Book.Profiles, decided && enforced
+	j.gate.Profiles, j.gate.BadRecordsLand = &c.proxy.options.Book.Profiles, decided && enforcing
 	j.gate.Begin(p.rules, j.sender, j.now, &p.counts)
 	for j.reader.Reset(p.batch, plain); j.reader.Next(); {
 		rec := &j.reader.Record
@@ -192,13 +192,16 @@ func (c *conn) walk(p *part, decided bool) error {
 	if err := j.reader.Err(); err != nil || j.builder == nil || p.refusal != nil {
 		return err
 	}
-	rebuilt, err := j.builder.Finish()
+	data, err := j.builder.Finish()
 	if err != nil {
 		p.fail(fmt.Errorf("rebuild a batch: %w", err))
 		return err
 	}
-	p.data, p.rebuilt, p.absorbed = rebuilt, true, rebuilt == nil
-	j.request.frame.Charge(cap(rebuilt))
+	p.data, p.content = data, rebuilt
+	if data == nil {
+		p.content = allDropped
+	}
+	j.request.frame.Charge(cap(data))
 	return nil
 }
 
@@ -209,7 +212,8 @@ func judged(rec *gate.Record, headers []batch.Header) *gate.Record {
 	return rec
 }
 
-// keepBefore starts a new batch with the records before index, which were read once already.
+// keepBefore starts a new batch with the records of b before index. The caller has already checked those
+// records.
 func keepBefore(b batch.Batch, plain []byte, index int32) *batch.Builder {
 	builder := batch.NewBuilder(b, len(plain))
 	var r batch.Reader
@@ -219,10 +223,11 @@ func keepBefore(b batch.Batch, plain []byte, index int32) *batch.Builder {
 	return builder
 }
 
-// divert sends a bad record to the dead-letter topic, and drops it or fails its batch.
+// blockRecord writes a dead letter for a bad record, and then drops the record or rejects its batch.
 func (c *conn) divert(p *part, rec *batch.Record, verdict *gate.Verdict) error {
 	if p.letters == nil {
-		// No letter may leave for a batch that then proves unreadable.
+		// Check the whole batch first, so that no dead letter is written for a batch that turns out to be
+		// malformed.
 		if _, err := c.hash(p); err != nil {
 			return err
 		}
@@ -231,11 +236,11 @@ func (c *conn) divert(p *part, rec *batch.Record, verdict *gate.Verdict) error {
 		if err != nil {
 			return err
 		}
-		if found == rejects {
+		if found == gate.Reject {
 			origin.Outcome, p.outcome = deadletter.Rejected, tally.Rejected
 			p.refusal = &refusal{code: kerr.InvalidRecord, message: explain(p.topic.name, verdict)}
 		}
-		// Letters may block, and other connections need the room to decompress.
+		// Writing dead letters may block, so free this buffer's share of the memory for decompression.
 		c.proxy.budget.Park(&c.judge.room, &c.share)
 		origin.Position = c.positions(p, rec)
 		p.letters = c.proxy.beginLetters(c.ctx, origin)

@@ -1,7 +1,7 @@
 package proxy
 
-// After SaslHandshake version 0, tokens follow with no Kafka header and no mark
-// of their end, so it is refused. From version 1 they travel in SaslAuthenticate.
+// SaslHandshake version 0 is refused, because the tokens that follow it have no Kafka header and no end marker.
+// From version 1 on, tokens travel in SaslAuthenticate requests (KIP-152).
 
 import (
 	"bytes"
@@ -19,21 +19,21 @@ import (
 	"contractgateway/internal/gate"
 )
 
-// identity is who is on a connection.
+// identity is what the gateway knows about who the client is.
 type identity struct {
-	// own says that the client logs in by itself.
+	// own says that the client logs in with its own credentials.
 	own bool
 	// mechanism is set between a handshake and its first token, which names the user.
 	mechanism string
 	user      string
-	// clientID is the last one seen, and clientName is that as text.
+	// clientID is the last client id seen, and clientName is its cleaned form from gate.Name.
 	clientID, clientName string
-	// borrowed says that the connection is logged in as the gateway, until renewAt if that is set.
+	// borrowed says that the connection is logged in as the gateway. It must log in again at renewAt, if set.
 	borrowed bool
 	renewAt  time.Time
 }
 
-// sender names the producer of records that have no header for it.
+// sender returns the producer name for records without a producer header: the SASL user, or else the client id.
 func (id *identity) sender(clientID []byte) string {
 	if id.user != "" {
 		return id.user
@@ -44,9 +44,9 @@ func (id *identity) sender(clientID []byte) string {
 	return id.clientName
 }
 
-// login passes a client's SASL request on unchanged, and notes whom it names.
-// The broker closes the connection if that is not who the client is. Anybody
-// may send one and stall, so it streams, and takes nothing from the budget.
+// login forwards a client's SASL request unchanged, and notes the user name in it. If the name is false, the
+// broker closes the connection. The request is streamed outside the memory budget, because anybody can send half
+// of one and stall.
 func (c *conn) login(h head) error {
 	if h.key == kmsg.SASLHandshake && h.version == 0 {
 		refusal := kmsg.NewPtrSASLHandshakeResponse()
@@ -60,7 +60,8 @@ func (c *conn) login(h head) error {
 	}
 	r := kbin.Reader{Src: start[headSize:]}
 	r.NullableString() // The client id.
-	switch id := &c.identity; {
+	id := &c.identity
+	switch {
 	case h.key == kmsg.SASLHandshake:
 		id.own, id.mechanism = true, gate.Name([]byte(r.String()))
 	case h.version < 2:
@@ -80,7 +81,7 @@ func (id *identity) noteToken(token []byte) {
 	}
 }
 
-// userIn finds the user's name in the start of a login's first token, or returns nothing.
+// userIn returns the user name from the start of a login's first SASL token, or nil.
 func userIn(mechanism string, token []byte) []byte {
 	switch {
 	case mechanism == "PLAIN": // RFC 4616: authzid NUL user NUL password
@@ -100,7 +101,8 @@ func userIn(mechanism string, token []byte) []byte {
 	return nil
 }
 
-// subjectIn reads a token's claims one by one, because they may be cut short.
+// subjectIn returns the "sub" claim of a JSON Web Token. It decodes claim by claim, as the payload may be cut
+// short.
 func subjectIn(payload []byte) []byte {
 	claims := json.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, bytes.NewReader(bytes.TrimRight(payload, "="))))
 	if opening, _ := claims.Token(); opening != json.Delim('{') {
@@ -112,14 +114,15 @@ func subjectIn(payload []byte) []byte {
 		if err != nil || claims.Decode(&value) != nil {
 			return nil
 		}
-		if subject := ""; name == "sub" && json.Unmarshal(value, &subject) == nil {
+		var subject string
+		if name == "sub" && json.Unmarshal(value, &subject) == nil {
 			return []byte(subject)
 		}
 	}
 }
 
-// borrowLogin logs in as the gateway, if the operator allows it and the client
-// does not log in itself, and again before the broker ends that session.
+// borrowLogin logs in as the gateway, if the operator allows that and the client does not log in itself. It logs
+// in again before the broker's session expires (KIP-368).
 func (c *conn) borrowLogin() error {
 	id := &c.identity
 	if !c.proxy.options.Settings.Borrow.SASL || id.own || id.borrowed && (id.renewAt.IsZero() || time.Now().Before(id.renewAt)) {

@@ -16,17 +16,17 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// meters measures connections, requests and batches. It does nothing for a single record.
+// meters holds the metrics for connections, requests and batches. None is updated for each record.
 type meters struct {
 	// tracer is nil unless traces are exported.
 	tracer                      trace.Tracer
 	duration, inspection        metric.Float64Histogram
 	refusedConns, failedLetters metric.Int64Counter
-	// batches is by result.
+	// batches counts batches, indexed by result.
 	batches *[len(resultNames)]atomic.Int64
 }
 
-// timing is when a Produce request had been read, and when its records had been judged.
+// timing holds when a Produce request had been read, and when its records had been judged.
 type timing struct{ read, judged time.Time }
 
 // result is what a producer was told about a batch.
@@ -53,11 +53,11 @@ func newMeters(p *Proxy) meters {
 		return int64(len(p.conns))
 	})
 	gauge("gateway.connections.limit", "", "The value of limits.max_connections.", func() int64 { return int64(limits.MaxConnections) })
-	gauge("gateway.memory.used", "By", "Memory that requests and answers hold.", p.budget.Held)
+	gauge("gateway.memory.used", "By", "Memory that requests and responses hold.", p.budget.Held)
 	gauge("gateway.memory.limit", "By", "The value of limits.memory.", func() int64 { return limits.Memory })
 	m := meters{
 		tracer:        t.Tracer(),
-		duration:      t.Seconds("gateway.produce.duration", "Time from having read a Produce request to answering it, the broker's included."),
+		duration:      t.Seconds("gateway.produce.duration", "Time from having read a Produce request to sending its response, the broker's time included."),
 		inspection:    t.Seconds("gateway.produce.inspection", "The part of that time in which the request's records were judged."),
 		batches:       new([len(resultNames)]atomic.Int64),
 		refusedConns:  t.Counter("gateway.connections.refused", "Connections refused at limits.max_connections."),
@@ -89,7 +89,7 @@ func (p *part) result() result {
 	return resultOK
 }
 
-// measure is for a request whose batches are settled.
+// measure records the metrics of a request whose batches all have their results.
 func (m *meters) measure(r *produce, now time.Time) {
 	ctx := context.Background()
 	for _, p := range r.parts {
@@ -102,7 +102,7 @@ func (m *meters) measure(r *produce, now time.Time) {
 	m.inspection.Record(ctx, r.judged.Sub(r.read).Seconds())
 }
 
-// trace makes a request's span after the fact, so that nothing is carried along the way.
+// trace creates a request's span once the request is over, so that no span has to be passed through the proxy.
 func (m *meters) trace(r *produce, now time.Time) context.Context {
 	ctx, span := m.tracer.Start(context.Background(), telemetry.ProduceSpan, trace.WithTimestamp(r.read), trace.WithSpanKind(trace.SpanKindServer))
 	if !span.IsRecording() {
@@ -118,7 +118,7 @@ func (m *meters) trace(r *produce, now time.Time) context.Context {
 	}
 	span.SetAttributes(attribute.String("messaging.system", "kafka"), attribute.String("gateway.result", resultNames[worst]),
 		attribute.Int("gateway.batches", len(r.parts)), attribute.Int64("gateway.records.good", good), attribute.Int64("gateway.records.bad", bad))
-	// Parts are sorted by topic. The name is the client's own, and OTLP takes only UTF-8.
+	// Batches are sorted by topic. The client chose the topic name, and OTLP accepts only valid UTF-8.
 	if n := len(r.parts); n > 0 && r.parts[0].topic == r.parts[n-1].topic {
 		name := r.parts[0].topic.name
 		span.SetAttributes(attribute.String("messaging.destination.name", strings.ToValidUTF8(name[:min(len(name), telemetry.MaxLabel)], "\uFFFD")))

@@ -1,7 +1,7 @@
 package proxy
 
-// Kafka answers a batch with one offset, and clients count up from it. Once a
-// record has been dropped, that would give records the offsets of others.
+// A Produce response has one base offset for each batch, and clients count up from it. After a record has been
+// dropped, counting would give records the offsets of other records, so the gateway reports a negative offset.
 
 import (
 	"slices"
@@ -15,7 +15,7 @@ import (
 // franz-go is not among them, because its older releases count up from -1.
 var knowMinusOne = []string{"apache-kafka-java", "kafka-python"}
 
-// noteSoftware looks for the client's name in an ApiVersions request, and leaves the request unread.
+// noteSoftware reads the client software's name from an ApiVersions request, without consuming the request.
 func (c *conn) noteSoftware(h head) {
 	start, err := c.requests.Peek(min(h.size, readerSize))
 	if err != nil || h.version < 3 {

@@ -13,40 +13,39 @@ import (
 )
 
 const (
-	// maxPending bounds a connection's requests that are read and not yet answered.
+	// maxPending bounds the requests of a connection that have been read and still await their responses.
 	maxPending = 256
 	// maxJoined is the size up to which copying a request's pieces together is cheaper than writev.
 	maxJoined = 64 << 10
 )
 
-// exchange is one request, from when it is read until it is answered.
+// exchange is one request, from when it is read until its response is sent.
 type exchange struct {
 	head
 	// frame is the request, until it is forwarded.
 	frame budget.Lease
-	// At most one of the rest is set. With none, the broker's answer is relayed.
+	// At most one of the remaining fields is set. If none is, the broker's response is relayed.
 	produce *produce
-	// answer is the gateway's own, and nothing is forwarded.
+	// response is set if the gateway responds by itself, and forwards nothing.
 	answer kmsg.Response
-	// question is the gateway's own, and the client sees nothing of it.
+	// internal is set for a request that the gateway itself sends. The client sees nothing of it.
 	question *question
 }
 
-// local reports whether an exchange that has passed forwarding left nothing for the broker.
+// local reports whether the gateway responds without sending the broker anything. It is valid after prepare.
 func (x *exchange) local() bool { return x.answer != nil || x.produce != nil && x.produce.local }
 
-// waits reports whether an exchange has writes to wait for before it is forwarded.
+// hasWrites reports whether dead letters or ledger entries must be written before the request is forwarded.
 func (x *exchange) waits() bool { return x.produce != nil && x.produce.waits }
 
-// pipeline keeps a connection's exchanges in order. Each leaves a queue only
-// once it is dealt with, so that an empty queue means that nobody is writing
-// to the socket behind it.
+// pipeline keeps a connection's exchanges in order. An exchange leaves a queue only after it has been handled,
+// so an empty queue means that no goroutine is writing to the socket that the queue feeds.
 type pipeline struct {
 	mu sync.Mutex
-	// held waits to be forwarded, and awaited to be answered.
+	// held is the queue of exchanges to be forwarded. awaited is the queue of those that await a response.
 	held, awaited []*exchange
 	pending       int
-	// dropping is set once an exchange could not be forwarded. None may follow it.
+	// dropping is set once an exchange could not be forwarded. No later exchange may be forwarded then.
 	dropping bool
 	// progress wakes the goroutine that reads requests.
 	progress chan struct{}
@@ -71,8 +70,8 @@ func (p *pipeline) wake() {
 	}
 }
 
-// await waits until the pipeline's progress has made done true. Only the
-// goroutine that reads requests may call it.
+// await waits until done returns true, and checks again whenever the pipeline makes progress. Only the goroutine
+// that reads requests may call it.
 func (c *conn) await(done func() bool) error {
 	for !done() {
 		select {
@@ -84,7 +83,7 @@ func (c *conn) await(done func() bool) error {
 	return nil
 }
 
-// awaitMore is await for a request that is still to be forwarded. It fails once none can be.
+// awaitMore is await for a request that is yet to be forwarded. It fails if the connection stops forwarding.
 func (c *conn) awaitMore(done func() bool) error {
 	dropping := false
 	err := c.await(func() bool {
@@ -99,7 +98,7 @@ func (c *conn) awaitMore(done func() bool) error {
 	return err
 }
 
-// enter counts one more exchange as pending, once there is room.
+// enter counts one more exchange as pending. It waits while maxPending are.
 func (c *conn) enter() error {
 	return c.awaitMore(func() bool {
 		c.mu.Lock()
@@ -112,7 +111,7 @@ func (c *conn) enter() error {
 	})
 }
 
-// leave ends an exchange.
+// leave counts one exchange as finished.
 func (p *pipeline) leave() {
 	p.mu.Lock()
 	p.pending--
@@ -120,7 +119,7 @@ func (p *pipeline) leave() {
 	p.wake()
 }
 
-// submit takes over an exchange, and forwards it as soon as its turn has come.
+// submit takes ownership of an exchange, and forwards it after all earlier ones.
 func (c *conn) submit(x *exchange) error {
 	if err := c.enter(); err != nil {
 		x.frame.Release()
@@ -145,13 +144,13 @@ func (c *conn) submit(x *exchange) error {
 		})
 	}
 	if !parked {
-		// It takes room from every other producer, so no more may pile up behind it.
+		// The request holds memory that all producers share, so read no more requests until it is forwarded.
 		return c.await(c.forwardedAll)
 	}
 	return nil
 }
 
-// advance removes a queue's first exchange, and returns the next if it is wanted.
+// advance removes a queue's first exchange. It returns the next exchange if wanted accepts it, or else nil.
 func (p *pipeline) advance(queue *[]*exchange, wanted func(*exchange) bool) *exchange {
 	defer p.wake()
 	p.mu.Lock()
@@ -163,9 +162,10 @@ func (p *pipeline) advance(queue *[]*exchange, wanted func(*exchange) bool) *exc
 	return nil
 }
 
-// forward sends an exchange to the broker, or puts its local answer in line.
+// forward sends a request to the broker, or queues the gateway's own response to it.
 func (c *conn) forward(x *exchange) {
-	// Once the broker has the request, x belongs to whoever reads the answer.
+	// Take the frame out of x first: once the broker has the request, x belongs to the goroutine that reads
+	// responses.
 	frame := x.frame
 	x.frame = budget.Lease{}
 	defer frame.Release()
@@ -222,14 +222,14 @@ func (c *conn) send(frame []byte, rewritten net.Buffers) error {
 	case len(frame) <= maxJoined:
 		_, err = c.broker.Write(bytes.Join(rewritten, nil))
 	default:
-		pieces := rewritten // Only this copy escapes.
+		pieces := rewritten // The copy keeps rewritten from escaping to the heap in the other cases.
 		_, err = pieces.WriteTo(socket.Unwrap(c.broker))
 	}
 	return err
 }
 
-// expect puts an exchange in line for its answer. It reports true instead for
-// a local answer with nothing before it, which the caller must give.
+// expect queues an exchange for its response. If the response is the gateway's own and the queue is empty,
+// expect reports true instead, and the caller must send the response.
 func (p *pipeline) expect(x *exchange) (due bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -240,7 +240,7 @@ func (p *pipeline) expect(x *exchange) (due bool) {
 	return false
 }
 
-// oldest is the exchange that the broker answers next, or nil.
+// oldest returns the exchange that the broker's next response belongs to, or nil.
 func (p *pipeline) oldest() *exchange {
 	p.mu.Lock()
 	defer p.mu.Unlock()

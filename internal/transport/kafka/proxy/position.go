@@ -1,18 +1,17 @@
 package proxy
 
-// A dead letter records where its record would have stood in the partition, so
-// that a replay can tell which records with the same key came later. That takes
-// the partition's end offset at a moment when each earlier record with that key
-// has been appended, except for those in the bad record's own batch.
+// A dead letter records where its record would have stood in the partition, so that a replay can tell which
+// records with the same key came later. For that the gateway reads the partition's end offset, once every record
+// with that key in earlier batches has been appended.
 //
-// Waiting for every request in flight would ensure that, but then the dead-letter
-// writes of successive requests could not overlap. So while a request with letters
-// is in flight, the connection remembers the keys that it sends, and a letter waits
-// only for the requests that may hold its key. At other times nothing is remembered.
+// Waiting for all requests in flight would ensure that, but then successive requests could not write their dead
+// letters concurrently. So while a request with dead letters is in flight, the connection remembers the keys
+// that it sends, and a dead letter waits only for the requests that may hold its key.
 
 import (
 	"context"
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -38,22 +37,18 @@ var keySeed = maphash.MakeSeed()
 
 // keyOrder is what a connection knows about the keys of its latest Produce requests.
 type keyOrder struct {
-	// request numbers the request under inspection, and lastDirty the latest that needed a position.
+	// request is the serial number of the request under inspection. lastDirty is that of the latest request with
+	// a dead letter that needed a position.
 	request, lastDirty int64
-	// lastUse holds the latest request for each hash of a key. It is nil while no
-	// keys are remembered, and says nothing of requests up to unknownUntil.
+	// lastUse maps the hash of a key to the latest request that held the key. It is nil while no keys are
+	// remembered, and does not cover the requests up to unknownUntil.
 	lastUse      map[uint64]int64
 	unknownUntil int64
 
-	// logEnds is for the partitions of the request under inspection. It was read
-	// while inFlight earlier requests were still without a response.
-	logEnds  map[topicPartition]int64
+	// logEnds holds the end offsets of the current request's partitions. When they were read, inFlight earlier
+	// requests still had no response.
+	logEnds  map[client.TopicPartition]client.ListedOffset
 	inFlight int
-}
-
-type topicPartition struct {
-	topic     string
-	partition int32
 }
 
 // beginKeys must be called before each Produce request is inspected.
@@ -82,7 +77,7 @@ func (o *keyOrder) noteKeys(p *part, plain []byte) {
 	}
 	var r batch.Reader
 	for r.Reset(p.batch, plain); r.Next(); {
-		if r.Record.Key == nil { // A dropped record counts too, so that the letters of one key keep their order.
+		if r.Record.Key == nil { // Dropped records are noted too, to keep one key's dead letters in order.
 			continue
 		}
 		if len(o.lastUse) == maxKeysInFlight {
@@ -98,7 +93,7 @@ func (o *keyOrder) noteKeys(p *part, plain []byte) {
 // while the batch is under inspection. first is the batch's first bad record.
 func (c *conn) positions(p *part, first *batch.Record) func(*batch.Record) *deadletter.Position {
 	if first.Key != nil {
-		// This wait is usually the only one, and must not count against the letters' timeout.
+		// Do the wait for the end offset now, so that it does not count against the dead letters' timeout.
 		c.logEndAfter(p, first.Key)
 	}
 	var earlier batch.Reader
@@ -136,22 +131,28 @@ func (c *conn) logEndAfter(p *part, key []byte) (offset int64, known bool) {
 		}
 	}
 	o.lastDirty = o.request
-	// This many of the latest requests do not hold the key.
+	// unrelated counts the latest requests that are known not to hold the key.
 	unrelated := int(max(0, o.request-1-max(o.unknownUntil, o.lastUse[maphash.Bytes(keySeed, key)])))
 	if o.logEnds == nil || o.inFlight > unrelated {
 		o.logEnds, o.inFlight = c.readLogEnds(unrelated)
 	}
-	// A batch that has failed will be sent again, and then lands above this offset.
+	// An earlier batch that failed will be retried and written above this offset, so the position is unknown.
 	if p.cursor != nil && p.cursor.Intact() != nil {
 		return 0, false
 	}
-	offset, known = o.logEnds[topicPartition{p.topic.name, p.partition}]
-	return offset, known
+	end, listed := o.logEnds[client.TopicPartition{Topic: p.topic.name, Partition: p.partition}]
+	return end.Offset, listed && end.Offset >= 0
 }
 
-// readLogEnds covers all but the last few requests in flight, at most unrelated
-// of them, and returns how many it left out.
-func (c *conn) readLogEnds(unrelated int) (ends map[topicPartition]int64, inFlight int) {
+// readLogEnds reads the end offsets of the current request's partitions. The offsets include the batches of all
+// earlier requests except the last inFlight, which is at most unrelated.
+func (c *conn) readLogEnds(unrelated int) (ends map[client.TopicPartition]client.ListedOffset, inFlight int) {
+	partitions := make([]client.TopicPartition, 0, 16) // A list of up to this size stays on the stack.
+	for _, p := range c.judge.request.parts {
+		if p.rules.Enforced() && (p.refusal == nil || !p.refusal.denied) {
+			partitions = append(partitions, client.TopicPartition{Topic: p.topic.name, Partition: p.partition})
+		}
+	}
 	// Only under acks=all does a response mean that the high watermark has passed a batch.
 	if c.judge.request.acks == -1 && unrelated > 0 {
 		err := c.awaitMore(func() bool {
@@ -161,52 +162,23 @@ func (c *conn) readLogEnds(unrelated int) (ends map[topicPartition]int64, inFlig
 		if err == nil && inFlight > 0 {
 			ctx, cancel := context.WithTimeout(c.ctx, sideRequestTimeout)
 			defer cancel()
-			request, partitions := c.judge.request.listLogEnds()
-			response, _ := request.RequestWith(ctx, c.proxy.options.Client) // A failure leaves partitions out.
-			ends = logEndsOf(response)
-			if len(ends) == partitions {
+			// If a request fails, here or below, its partitions get the offset -1.
+			ends, _ = client.ListOffsets(ctx, c.proxy.options.Client, partitions, client.LogEnd, client.ReadUncommitted)
+			if !slices.ContainsFunc(partitions, func(p client.TopicPartition) bool { return ends[p].Offset < 0 }) {
 				return ends, inFlight
 			}
 		}
 	}
-	// A broker handles a connection's requests in order, so this follows all that were sent before.
-	request, _ := c.judge.request.listLogEnds()
-	request.Version, request.ReplicaID = listOffsetsVersion, debuggingReplicaID
-	response, _ := ask[*kmsg.ListOffsetsResponse](c, request) // It fails only if the connection is closing.
-	return logEndsOf(response), 0
+	// A broker handles a connection's requests in order, so these offsets include every earlier request.
+	ends, _ = client.ListOffsets(c.ctx, logEndRequestor{c}, partitions, client.LogEnd, client.ReadUncommitted)
+	return ends, 0
 }
 
-// listLogEnds asks about each partition of the request that may get dead letters.
-func (r *produce) listLogEnds() (request *kmsg.ListOffsetsRequest, partitions int) {
-	request = kmsg.NewPtrListOffsetsRequest()
-	for _, p := range r.parts {
-		if !p.rules.Enforced() || p.refusal != nil && p.refusal.denied {
-			continue
-		}
-		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != p.topic.name {
-			request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: p.topic.name})
-		}
-		partition := kmsg.NewListOffsetsRequestTopicPartition()
-		partition.Partition, partition.Timestamp = p.partition, client.LogEnd
-		last := &request.Topics[len(request.Topics)-1]
-		last.Partitions = append(last.Partitions, partition)
-		partitions++
-	}
-	return request, partitions
-}
+// logEndRequestor sends a ListOffsets request on a client's broker connection.
+type logEndRequestor struct{ c *conn }
 
-// logEndsOf never returns nil, also for a nil response.
-func logEndsOf(response *kmsg.ListOffsetsResponse) map[topicPartition]int64 {
-	ends := map[topicPartition]int64{}
-	if response == nil {
-		return ends
-	}
-	for _, t := range response.Topics {
-		for _, p := range t.Partitions {
-			if p.ErrorCode == 0 && p.Offset >= 0 {
-				ends[topicPartition{t.Topic, p.Partition}] = p.Offset
-			}
-		}
-	}
-	return ends
+func (r logEndRequestor) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
+	list := request.(*kmsg.ListOffsetsRequest)
+	list.Version, list.ReplicaID = listOffsetsVersion, debuggingReplicaID
+	return ask[kmsg.Response](r.c, list)
 }

@@ -1,9 +1,8 @@
 package proxy
 
-// A Produce request passes three stages, each in request order. It is planned
-// by the goroutine that reads requests (this file), released to the broker
-// once its dead letters and ledger entries are written (release.go), and
-// answered (produceanswer.go).
+// A Produce request passes three stages, each in request order. The goroutine that reads requests plans it (this
+// file). It is forwarded once its dead letters and ledger entries are written (produce_forward.go). Then its
+// response is built (produce_response.go).
 
 import (
 	"errors"
@@ -11,109 +10,26 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"contractgateway/internal/gate"
-	"contractgateway/internal/health/tally"
 	"contractgateway/internal/transport/budget"
 	"contractgateway/internal/transport/kafka/batch"
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
-// produce is one Produce request.
+// produceRequest is one Produce request, from when it is read until its response is sent.
 type produce struct {
 	exchange
 	envelope
 	timing
 	parts []*part
-	// waits says that writes were started, which must end before it is released.
+	// hasWrites says that dead letters or ledger entries are being written. writes waits for them.
 	waits  bool
 	writes sync.WaitGroup
-	// local says that it was released with nothing left for the broker.
+	// local says that no batch was left to forward, so the gateway responds by itself.
 	local bool
 }
 
-// part is one partition's batch.
-type part struct {
-	// slot's data is replaced when the batch is rebuilt. Like batch, it is not
-	// valid after the request is released.
-	slot
-	topic *topic
-	rules *gate.Rules
-	// batch is as the client sent it, and nil if it passes without being looked at.
-	batch batch.Batch
-	// count is how many records the client sent in it.
-	count int32
-	// strict says that the gateway may refuse the batch: its topic is enforced,
-	// or its stream depends on the ledger.
-	strict bool
-
-	// cursor and span are set for an idempotent producer outside a transaction.
-	cursor *ledger.Cursor
-	span   ledger.Span
-	// tracked says that the batch is numbered by the ledger, and begun that the cursor counts it.
-	tracked, begun bool
-	// claimed says that the connection's claim on the stream covered the batch when it came.
-	claimed bool
-	// mustDivert says that the batch must not be rejected, because another replica may forward its good records.
-	mustDivert bool
-	// entry is the ledger's decision. unlogged says that it is still to be written.
-	entry    *ledger.Entry
-	unlogged bool
-
-	dropped ledger.Drops
-	rebuilt bool
-	// absorbed says that every record was dropped.
-	absorbed bool
-	letters  letterWriter
-	counts   tally.Batch
-	outcome  tally.Outcome
-
-	refusal *refusal
-	// failure is why Kafka could not be asked or written to.
-	failure error
-	answer  *kmsg.ProduceResponseTopicPartition
-}
-
-// letterWriter writes the dead letters of one batch.
-type letterWriter interface {
-	Add(*batch.Record, *gate.Verdict)
-	Wait() error
-}
-
-// refusal is the gateway's own answer for a batch.
-type refusal struct {
-	code    *kerr.Error
-	message string
-	records []kmsg.ProduceResponseTopicPartitionErrorRecord
-	// denied says that the client may not write to the partition, or that there is none.
-	denied bool
-}
-
-// refuse fails the whole batch. Java and kafka-python show only a record's own message.
-func (p *part) refuse(code *kerr.Error, message string) {
-	p.refusal = &refusal{code: code, message: "contract gateway: " + message}
-	if code == kerr.InvalidRecord {
-		p.refusal.records = []kmsg.ProduceResponseTopicPartitionErrorRecord{{ErrorMessage: &p.refusal.message}}
-	}
-}
-
-// fail has the producer send the batch again, and lets the rest of its request go on.
-func (p *part) fail(cause error) {
-	p.failure = cause
-	if p.refusal == nil {
-		p.refuse(kerr.NotEnoughReplicas, "the dead-letter topic or the ledger is unavailable")
-	}
-}
-
-func (p *part) forwarded() bool { return p.refusal == nil && !p.absorbed }
-
-// duplicate reports whether the gateway's own answer says that the batch was written before.
-func (p *part) duplicate() bool {
-	return p.refusal != nil && p.refusal.code == kerr.DuplicateSequenceNumber
-}
-
-// maxPooledParts keeps one huge request from staying in memory.
+// maxPooledBatches keeps a request with very many partitions out of the pool, where it would hold its memory.
 const maxPooledParts = 256
 
 var produces = sync.Pool{New: func() any { return new(produce) }}
@@ -125,7 +41,7 @@ func newProduce(h head, frame budget.Lease) *produce {
 	return r
 }
 
-// recycle is for a request that has been answered.
+// recycle returns a request to the pool, after its response has been sent.
 func (r *produce) recycle() {
 	if cap(r.parts) > maxPooledParts {
 		return
@@ -166,7 +82,7 @@ func (c *conn) produce(h head) error {
 	return c.submit(&r.exchange)
 }
 
-// partCost is about what a part, its tally and its answer take.
+// batchOverhead is about the memory that a partitionBatch takes, with its counts and its response.
 const partCost = 1 << 10
 
 // plan decides what becomes of each batch, and starts the writes that this needs.
@@ -203,9 +119,13 @@ func (c *conn) plan(r *produce) error {
 	return nil
 }
 
-// screen looks at a batch's header.
+// checkHeader refuses a write to one of the gateway's own topics. For any other batch it parses the header, and
+// starts the batch's admission to its cursor if the producer is idempotent.
 func (c *conn) screen(p *part, now time.Time) error {
-	p.rules, p.strict = p.topic.rules, p.topic.rules.Enforced()
+	p.rules = p.topic.rules
+	if p.rules.Enforced() {
+		p.handling = enforced
+	}
 	guarded := p.topic.guarded
 	if p.topic.namedForLetters {
 		var err error
@@ -225,20 +145,27 @@ func (c *conn) screen(p *part, now time.Time) error {
 		return nil
 	}
 	p.count = p.batch.Count()
-	// Transactions are never renumbered: librdkafka needs the broker's own
-	// answers to recover from an abort.
-	if p.batch.ProducerID() >= 0 && !p.batch.Transactional() {
-		if p.cursor, err = c.cursor(p); err != nil {
-			return err
-		}
-		p.span = ledger.Span{Sequence: p.batch.BaseSequence(), Count: p.count}
-		p.claimed = p.cursor.Claimed(p.topic.fingerprint, p.span, now)
-		p.strict = p.strict || p.cursor.NeedsAnchor()
+	// Transactional batches are never renumbered, because librdkafka needs the broker's own sequence errors to
+	// recover from an abort.
+	if p.batch.ProducerID() < 0 || p.batch.Transactional() {
+		return nil
+	}
+	if p.cursor, err = c.cursor(p); err != nil {
+		return err
+	}
+	p.span = ledger.Span{Sequence: p.batch.BaseSequence(), Count: p.count}
+	p.stage = unclaimed
+	if p.cursor.Claimed(p.topic.fingerprint, p.span, now) {
+		p.stage = claimed
+	}
+	if p.handling == enforced || p.cursor.NeedsAnchor() {
+		p.handling = tracked
 	}
 	return nil
 }
 
-// unreadable refuses a batch that cannot be checked, if its topic is enforced.
+// handleUnreadable refuses a malformed batch if its topic is enforced. Otherwise the batch is forwarded as it
+// is.
 func (c *conn) unreadable(p *part, cause error) {
 	p.counts.Reset()
 	switch {
@@ -253,9 +180,4 @@ func (c *conn) unreadable(p *part, cause error) {
 		}
 		p.refuse(code, cause.Error())
 	}
-}
-
-// unavailable is why a connection closes with a request unanswered, so that its client tries again.
-func unavailable(cause error) error {
-	return &fault{"closed a producer's connection, because the ledger is unavailable; it will retry", cause}
 }

@@ -13,8 +13,8 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// answerProduce settles a request and answers its client. frame is the
-// broker's answer, or nil if it was sent nothing.
+// respondToProduce finishes each batch of a request, and sends the client its response. frame is the broker's
+// response, or nil if nothing was forwarded.
 func (c *conn) answerProduce(r *produce, frame []byte) error {
 	answer := kmsg.NewPtrProduceResponse()
 	answer.Version = r.version
@@ -48,13 +48,13 @@ func (c *conn) answerProduce(r *produce, frame []byte) error {
 	}
 	c.proxy.meters.measure(r, now)
 	if err := c.write(frame); err != nil {
-		return err // The request stays in line, so it must not be used again.
+		return err // The request is still in the awaited queue, so it must not be recycled.
 	}
 	r.recycle()
 	return nil
 }
 
-// match gives each part the broker's answer for it.
+// match gives each batch its partition of the broker's response.
 func (r *produce) match(answer *kmsg.ProduceResponse) {
 	for _, t := range answer.Topics {
 		for i := range t.Partitions {
@@ -68,10 +68,10 @@ func (r *produce) match(answer *kmsg.ProduceResponse) {
 	}
 }
 
-// settle fixes a part's answer and counts its records. own says that the
-// answer is not the broker's as it stands.
+// finishBatch completes a batch's response, tells the cursor the result, and counts the records. changed says
+// that the response differs from the broker's.
 func (c *conn) settle(p *part, now time.Time) (own bool, err error) {
-	if p.absorbed && p.refusal == nil && p.begun {
+	if p.content == allDropped && p.refusal == nil && p.stage == outstanding {
 		p.stumble(p.cursor.Intact())
 	}
 	if !p.forwarded() {
@@ -85,26 +85,38 @@ func (c *conn) settle(p *part, now time.Time) (own bool, err error) {
 	if landed && p.count > 0 && (len(p.dropped) > 0 || p.answer.BaseOffset < 0) {
 		p.answer.BaseOffset, own = c.unknownOffset(p), true
 	}
-	if !landed && p.begun && p.tracked && code != kerr.OutOfOrderSequenceNumber.Code && !kerr.TypedErrorForCode(code).Retriable {
-		// The client may now use these sequence numbers for other records.
-		if err := p.cursor.Withdraw(c.ctx, p.span); err != nil {
-			return false, unavailable(err)
+	if p.stage == outstanding {
+		if !landed {
+			if err := c.noteFailure(p, code); err != nil {
+				return false, err
+			}
 		}
-	}
-	if !landed && p.begun && (p.tracked || !p.cursor.Acknowledged()) {
-		p.cursor.Miss(p.span)
-		if code == kerr.OutOfOrderSequenceNumber.Code {
-			p.cursor.OutOfOrder(p.span)
-		}
-	}
-	if p.begun {
 		p.cursor.Settle(landed)
 	}
 	c.count(p, landed, now)
 	return own, nil
 }
 
-// count commits a batch's tally. A batch that failed at the broker may have been written all the same.
+// noteFailure tells the cursor of an outstanding batch that the batch got an error response.
+func (c *conn) noteFailure(p *part, code int16) error {
+	outOfOrder := code == kerr.OutOfOrderSequenceNumber.Code
+	if p.handling == tracked && !outOfOrder && !kerr.TypedErrorForCode(code).Retriable {
+		// The client may now use these sequence numbers for other records.
+		if err := p.cursor.Withdraw(c.ctx, p.span); err != nil {
+			return &fault{"closed a producer's connection, because the ledger is unavailable; it will retry", err}
+		}
+	}
+	if p.handling == tracked || !p.cursor.Acknowledged() {
+		p.cursor.Miss(p.span)
+		if outOfOrder {
+			p.cursor.OutOfOrder(p.span)
+		}
+	}
+	return nil
+}
+
+// count commits a batch's record counts. A forwarded batch that failed counts as unconfirmed, because the broker
+// may have written it all the same.
 func (c *conn) count(p *part, landed bool, now time.Time) {
 	switch {
 	case landed || p.outcome == tally.Rejected:
@@ -115,7 +127,8 @@ func (c *conn) count(p *part, landed bool, now time.Time) {
 	p.counts.Reset()
 }
 
-// countUnanswered runs once the connection's goroutines have ended.
+// countInFlight counts the batches that never got a response. It runs after the connection's goroutines have
+// ended.
 func (c *conn) countUnanswered() {
 	for _, x := range c.awaited {
 		if x.produce != nil {
@@ -126,7 +139,8 @@ func (c *conn) countUnanswered() {
 	}
 }
 
-// ownAnswer refuses a batch, or acknowledges one that has no record left, and so no offset.
+// ownResponse is the response for a batch that was not forwarded: its refusal, or success without an offset if
+// all its records were dropped.
 func (p *part) ownAnswer() *kmsg.ProduceResponseTopicPartition {
 	answer := kmsg.NewProduceResponseTopicPartition()
 	answer.Partition, answer.BaseOffset = p.partition, -1
@@ -139,7 +153,8 @@ func (p *part) ownAnswer() *kmsg.ProduceResponseTopicPartition {
 	return &answer
 }
 
-// restoreIndexes makes the broker's complaints about a filtered batch point at the records as sent.
+// restoreIndexes converts the indexes in the broker's per-record errors (KIP-467) from the rebuilt batch to the
+// batch that the client sent.
 func (p *part) restoreIndexes() {
 	complaints := p.answer.ErrorRecords
 	slices.SortFunc(complaints, func(a, b kmsg.ProduceResponseTopicPartitionErrorRecord) int {
@@ -159,13 +174,13 @@ func (p *part) restoreIndexes() {
 
 var errDeniedSilently = errors.New("a request with acks=0 was for a partition that is missing or forbidden")
 
-// settleSilent ends a request with acks=0, which nobody answers. Like a broker,
-// it closes the connection to make a client look up a topic again.
+// finishAcksZero finishes a request with acks=0, which gets no response. If a partition is missing or forbidden,
+// it closes the connection as a broker would, so that the client refreshes its metadata.
 func (c *conn) settleSilent(r *produce, sent bool) {
 	now := time.Now()
 	for _, p := range r.parts {
 		landed := sent && p.refusal == nil
-		if p.begun {
+		if p.stage == outstanding {
 			p.cursor.Settle(landed)
 		}
 		c.count(p, landed, now)

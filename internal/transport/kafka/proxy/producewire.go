@@ -1,7 +1,7 @@
 package proxy
 
-// Produce requests have one layout from version 3 to 12. From version 9 their
-// lengths are compact, and each structure ends in tagged fields.
+// Produce requests have the same fields from version 3 to 12. From version 9 on, lengths are compact and each
+// structure ends in tagged fields (KIP-482).
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 
 const (
 	compactProduceVersion = 9
-	// maxParts bounds the partitions of one request.
+	// maxBatches bounds the partitions of one request.
 	maxParts = 20_000
 	// maxTopicName is Kafka's own limit.
 	maxTopicName = 249
@@ -31,20 +31,20 @@ type envelope struct {
 	topicsAt int
 }
 
-// slot is one partition's place in a request. Its bytes point into the frame.
+// slot is one partition's entry in a request: topic name, partition and batch. Its bytes point into the frame.
 type slot struct {
 	name      []byte
 	partition int32
 	data      []byte
 }
 
-// wireReader reads either layout.
+// wireReader reads a Produce request with either compact or fixed-size lengths.
 type wireReader struct {
 	kbin.Reader
 	compact bool
 }
 
-// length reads the length before a string, or before bytes or a list if wide. Null is -1.
+// length reads the length of a string or, if wide is set, of a byte array or list. It returns -1 for null.
 func (r *wireReader) length(wide bool) int {
 	switch {
 	case r.compact:
@@ -67,7 +67,7 @@ func (r *wireReader) nullable(wide bool) []byte {
 func (r *wireReader) count() int {
 	count := r.length(true)
 	if count < 0 || count > len(r.Src) {
-		r.Span(-1) // It marks the reader as failed.
+		r.Span(-1) // This marks the reader as failed.
 		return 0
 	}
 	return count
@@ -86,10 +86,10 @@ func skipTags(r *kbin.Reader) {
 	}
 }
 
-// decode reads frame into the envelope and parts, sorted by topic and partition.
+// decode parses frame into the request's envelope and batches, and sorts the batches by topic and partition.
 func (r *produce) decode(frame []byte) error {
 	w := wireReader{Reader: kbin.Reader{Src: frame[headSize:]}}
-	r.clientID = w.nullable(false) // The header is never compact.
+	r.clientID = w.nullable(false) // The client id is never compact.
 	w.compact = r.version >= compactProduceVersion
 	w.tags()
 	w.nullable(false) // The transactional id.
@@ -129,7 +129,7 @@ func compareParts(a, b *part) int {
 	return cmp.Or(bytes.Compare(a.name, b.name), cmp.Compare(a.partition, b.partition))
 }
 
-// encode writes the request again with only the given parts, and copies none of their batches.
+// encode returns the request with only the given batches. It refers to their bytes without copying them.
 func (r *produce) encode(frame []byte, parts []*part) net.Buffers {
 	var (
 		compact = r.version >= compactProduceVersion
@@ -180,7 +180,7 @@ func (r *produce) encode(frame []byte, parts []*part) net.Buffers {
 	return pieces
 }
 
-// byTopic splits sorted parts into runs.
+// byTopic splits sorted batches into one group for each topic.
 func byTopic(parts []*part, same func(a, b *part) bool) (groups [][]*part) {
 	for start, end := 0, 1; start < len(parts); end++ {
 		if end == len(parts) || !same(parts[start], parts[end]) {

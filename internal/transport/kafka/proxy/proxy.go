@@ -1,11 +1,9 @@
-// Package proxy speaks the Kafka protocol to clients, and stands between each
-// of them and one broker.
+// Package proxy speaks the Kafka protocol to clients, and applies each topic's rules to their Produce requests.
 //
-// A client connection has one broker connection of its own, so the broker sees
-// the client's identity. Requests reach the broker in the order sent, and
-// answers return in that order, whether the broker or the gateway gives them.
-// Only Produce requests and the answers that name brokers are decoded;
-// everything else streams through. What cannot be decoded is never forwarded.
+// Each client connection has its own broker connection, so the broker sees the client's identity. Requests reach
+// the broker in the order sent. Responses return in that order too, whether the broker or the gateway makes
+// them. The proxy decodes Produce requests and the responses that name brokers, and streams everything else
+// through. A request that it must decode, but cannot, is never forwarded.
 package proxy
 
 import (
@@ -35,15 +33,15 @@ import (
 // acceptPause keeps a listener from spinning while the process has no file descriptors.
 const acceptPause = 100 * time.Millisecond
 
-// newcomerGrace bounds how long a shutdown waits for connections that the broker has not served yet.
+// newConnectionGrace bounds how long a shutdown waits for connections that the broker has not served yet.
 const newcomerGrace = 2 * time.Second
 
-// Options is what a Proxy works with. Every field but Telemetry is needed.
+// Options holds a Proxy's settings and dependencies. Every field but Telemetry is required.
 type Options struct {
 	Settings config.Proxy
 	Limits   config.Limits
 	Brokers  *client.Brokers
-	// Client has the gateway's own identity, and asks for the list of brokers and for partitions' end offsets.
+	// Client lists brokers and reads partitions' end offsets, under the gateway's own identity.
 	Client      kmsg.Requestor
 	Catalog     *catalog.Catalog
 	Ledger      *ledger.Ledger
@@ -64,10 +62,10 @@ type Proxy struct {
 	otherRules otherRules
 	// beginLetters is Options.DeadLetters.Begin, except in the simulation.
 	beginLetters func(context.Context, deadletter.Origin) letterWriter
-	// remembered counts the topics and partitions that all connections keep.
+	// cached counts the topics and cursors in the caches of all connections.
 	remembered atomic.Int64
 
-	// ctx ends once connections may no longer finish their work.
+	// ctx is cancelled when connections must stop without finishing their requests.
 	ctx     context.Context
 	abort   context.CancelFunc
 	running sync.WaitGroup
@@ -77,9 +75,9 @@ type Proxy struct {
 	stopping bool
 }
 
-// Start finds the brokers and binds a port for each, because clients that
-// outlive a restart do not return to the bootstrap address. ctx bounds only
-// that. With port 0 to listen on, the system picks every port.
+// Start finds the brokers and binds a port for each at once, because clients do not return to the bootstrap
+// address after the gateway restarts. ctx bounds only the start. If the listen port is 0, the system picks every
+// port.
 func Start(ctx context.Context, options Options) (*Proxy, error) {
 	p := &Proxy{
 		options:  options,
@@ -111,7 +109,7 @@ func Start(ctx context.Context, options Options) (*Proxy, error) {
 // Addr is the address that clients bootstrap from.
 func (p *Proxy) Addr() string { return p.directory.bootstrap.Addr().String() }
 
-// Shutdown takes no new connection or request, and lets those under way finish until ctx ends.
+// Shutdown stops accepting connections and requests, and lets the requests in flight finish until ctx ends.
 func (p *Proxy) Shutdown(ctx context.Context) {
 	defer p.abort()
 	p.directory.close()
@@ -124,9 +122,9 @@ func (p *Proxy) Shutdown(ctx context.Context) {
 	p.running.Wait()
 }
 
-// awaitNewcomers gives connections that have just opened time to be served once.
-// A balancer may turn a reset into an orderly close, which franz-go takes for
-// wrong settings on such a connection, and fails its records.
+// awaitNewConnections gives each connection that has just opened time to get its first response. Resetting it is
+// not enough: a load balancer may turn the reset into an orderly close, which franz-go takes for wrong TLS or
+// SASL settings, and then it fails its records.
 func (p *Proxy) awaitNewcomers(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, min(newcomerGrace, p.options.Limits.DrainTimeout/4))
 	defer cancel()
@@ -176,7 +174,8 @@ func (p *Proxy) accept(listener net.Listener, at *port) {
 func (p *Proxy) admit(socket net.Conn, at *port) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if limit := p.options.Limits.MaxConnections; p.stopping || len(p.conns) >= limit {
+	limit := p.options.Limits.MaxConnections
+	if p.stopping || len(p.conns) >= limit {
 		resetOnClose(socket)
 		socket.Close()
 		if !p.stopping {

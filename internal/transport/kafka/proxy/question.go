@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -11,32 +12,25 @@ import (
 // ownCorrelation marks the gateway's own requests. Clients count up from zero.
 const ownCorrelation = math.MinInt32
 
-// question is a request of the gateway's own, on a client's connection.
+// internalRequest is a request that the gateway itself sends on a client's broker connection.
 type question struct {
 	request  kmsg.Request
 	response kmsg.Response
-	answered chan struct{}
+	answered atomic.Bool
 }
 
 var ownRequests = kmsg.NewRequestFormatter(kmsg.FormatterClientID(client.ClientID))
 
-// ask puts a request of the gateway's to the broker, under the client's identity.
+// roundTrip sends a request on the client's broker connection, and so under the client's identity, and waits for
+// the response.
 func ask[Response kmsg.Response](c *conn, request kmsg.Request) (Response, error) {
 	var none Response
-	q := &question{request, request.ResponseKind(), make(chan struct{})}
+	q := &question{request: request, response: request.ResponseKind()}
 	h := head{key: kmsg.Key(request.Key()), version: request.GetVersion(), correlation: ownCorrelation}
 	if err := c.submit(&exchange{head: h, question: q}); err != nil {
 		return none, err
 	}
-	err := c.awaitMore(func() bool {
-		select {
-		case <-q.answered:
-			return true
-		default:
-			return false
-		}
-	})
-	if err != nil {
+	if err := c.awaitMore(q.answered.Load); err != nil {
 		return none, err
 	}
 	return q.response.(Response), nil

@@ -9,15 +9,15 @@ import (
 	"contractgateway/internal/transport/kafka/socket"
 )
 
-// relaySize is one TLS record. A peer that stalls holds that much, outside the budget.
+// relaySize is the size of one TLS record. A peer that stalls holds one such buffer outside the memory budget.
 const relaySize = 16 << 10
 
 var relayBuffers = sync.Pool{New: func() any { return new([relaySize]byte) }}
 
-// relay copies size bytes from a socket and its reader. Between plain sockets
-// the kernel moves what the reader does not already hold.
+// relay copies size bytes: first what reader has buffered, then the rest straight from the socket. Without TLS,
+// the kernel splices the rest from socket to socket.
 func relay(to net.Conn, reader *bufio.Reader, from net.Conn, size int) error {
-	held, _ := reader.Peek(min(size, reader.Buffered())) // It is buffered.
+	held, _ := reader.Peek(min(size, reader.Buffered())) // Peeking at buffered bytes cannot fail.
 	if _, err := to.Write(held); err != nil {
 		return err
 	}

@@ -16,9 +16,9 @@ import (
 // lastKafkaJSVersion is the newest Produce that KafkaJS speaks.
 const lastKafkaJSVersion = 7
 
-// writeAhead waits for a batch's dead letters, and only then logs its decision:
-// once that is in the ledger, no retry writes the letters again.
-func (c *conn) writeAhead(p *part, acks int16) {
+// writeAhead waits for a batch's dead letters, and only then writes its ledger entry if it needs one. The order
+// matters, because a retry that finds the entry does not write the dead letters again.
+func (c *conn) writeAhead(p *part, acks int16, writeEntry bool) {
 	if p.letters != nil {
 		err := p.letters.Wait()
 		if err != nil {
@@ -29,7 +29,7 @@ func (c *conn) writeAhead(p *part, acks int16) {
 		case p.refusal != nil:
 			c.warn("rejected a batch, but could not keep a copy of its bad records", "topic", p.topic.name, "error", err)
 		case acks == 0:
-			// The producer would not hear of a failure, so failing the batch would lose its good records too.
+			// The producer would not learn of a failure, so failing the batch would lose its good records too.
 			c.warn("lost bad records, because they were sent with acks=0 and their dead letters cannot be written",
 				"topic", p.topic.name, "records", p.dropped.Len(), "error", err)
 			p.outcome = tally.Lost
@@ -41,13 +41,13 @@ func (c *conn) writeAhead(p *part, acks int16) {
 			p.fail(err)
 		}
 	}
-	if p.unlogged && p.refusal == nil {
+	if writeEntry && p.refusal == nil {
 		p.stumble(p.cursor.Log(c.ctx, *p.entry))
 	}
 }
 
-// release numbers a request's batches for the broker. It returns the bytes to
-// send in place of frame, unless frame will do.
+// prepareProduce waits for a request's dead letters and ledger entries, and renumbers its batches. It returns
+// the bytes to send in place of frame, or nil if there is no need to encode the request again.
 func (c *conn) release(r *produce, frame []byte) net.Buffers {
 	r.writes.Wait()
 	for _, p := range r.parts {
@@ -58,13 +58,13 @@ func (c *conn) release(r *produce, frame []byte) net.Buffers {
 	r.refuseAsOne()
 	forwarded, changed := 0, false
 	for _, p := range r.parts {
-		if p.begun {
+		if p.stage == outstanding {
 			p.renumber()
 		}
 		if p.forwarded() {
 			forwarded++
 		}
-		changed = changed || p.rebuilt || !p.forwarded()
+		changed = changed || p.content != unchanged || !p.forwarded()
 	}
 	r.local = changed && forwarded == 0
 	if r.local || !changed {
@@ -74,29 +74,29 @@ func (c *conn) release(r *produce, frame []byte) net.Buffers {
 }
 
 func (p *part) renumber() {
-	if p.refusal == nil && p.tracked {
+	if p.refusal == nil && p.handling == tracked {
 		sequence, err := p.cursor.Map(p.span, p.entry)
 		p.stumble(err)
-		if err == nil && !p.absorbed {
+		if err == nil && p.content != allDropped {
 			batch.Batch(p.data).SetBaseSequence(sequence)
 		}
 	}
 	if p.refusal != nil {
 		p.cursor.Halt()
-	} else if !p.tracked {
+	} else if p.handling == lenient {
 		p.cursor.Bypass()
 	}
 }
 
-// refuseAsOne spreads a final refusal over an old idempotent client's whole
-// request. After any refusal KafkaJS reuses the sequence numbers of every
-// partition in it, and the broker would take new records for duplicates.
+// refuseWholeRequest extends a non-retriable refusal to all idempotent batches of a request that may be from
+// KafkaJS. After any refusal, KafkaJS reuses the sequence numbers of every partition in the request. If some
+// batches had been written, the broker would discard the next records as duplicates.
 func (r *produce) refuseAsOne() {
 	if r.version > lastKafkaJSVersion {
 		return
 	}
 	for _, p := range r.parts {
-		// For the same reason, its numbers do not prove that these records were written.
+		// KafkaJS may be reusing sequence numbers, so they do not prove that these records were written.
 		if p.duplicate() || p.refusal != nil && p.refusal.code == kerr.OutOfOrderSequenceNumber {
 			p.refuse(kerr.InvalidRecord, ledger.Reused)
 		}

@@ -14,28 +14,28 @@ import (
 )
 
 const (
-	// lengthSize is the length that every message starts with.
+	// lengthSize is the size of the length field that starts every request and response.
 	lengthSize = 4
-	// headSize is a request's length, key, version and correlation id.
+	// requestHeaderSize covers a request's length, API key, version and correlation id.
 	headSize = 12
 )
 
 var (
 	errStopping = errors.New("the connection takes no more requests")
-	// errTornRequest means that the broker got part of a request, and will never answer it.
-	errTornRequest = errors.New("a request broke off")
+	// errPartialRequest means that the broker got only part of a request, and so will never respond to it.
+	errTornRequest = errors.New("only part of a request was forwarded")
 )
 
-// head is the start of a request, which is alike in every version.
+// requestHeader is the start of a request, which is the same in every version.
 type head struct {
-	// size includes the length itself.
+	// size includes the length field.
 	size        int
 	key         kmsg.Key
 	version     int16
 	correlation int32
 }
 
-// opening reports whether a broker serves the request before a login.
+// allowedBeforeLogin reports whether a broker serves the request to a client that has not logged in.
 func (h head) opening() bool {
 	return h.key == kmsg.ApiVersions || h.key == kmsg.SASLHandshake || h.key == kmsg.SASLAuthenticate
 }
@@ -49,7 +49,7 @@ func (c *conn) awaitRequest() error {
 		if c.stopping.Load() {
 			return errStopping
 		}
-		// A client that waits for an answer, as in a long rebalance, is not idle.
+		// A client that waits for a response, as in a long rebalance, is not idle.
 		if _, err := c.requests.Peek(lengthSize); !timedOut(err) || c.idle() {
 			return err
 		}
@@ -60,7 +60,7 @@ func (c *conn) readHead() (head, error) {
 	if err := c.awaitRequest(); err != nil {
 		return head{}, err
 	}
-	start, _ := c.requests.Peek(lengthSize) // It is buffered.
+	start, _ := c.requests.Peek(lengthSize) // awaitRequest has buffered these bytes.
 	length, limit := int64(int32(binary.BigEndian.Uint32(start))), c.proxy.options.Limits.MaxRequest
 	switch {
 	case length < headSize-lengthSize:
@@ -80,7 +80,7 @@ func (c *conn) readHead() (head, error) {
 	}, nil
 }
 
-// nextRequest reads one request and sends it on its way.
+// nextRequest reads one request, and forwards it or queues it to be forwarded.
 func (c *conn) nextRequest() error {
 	h, err := c.readHead()
 	if err != nil {
@@ -118,20 +118,18 @@ func (c *conn) nextRequest() error {
 		return c.login(h)
 	case kmsg.ApiVersions:
 		c.noteSoftware(h)
-		return c.stream(h)
-	default:
-		return c.stream(h)
 	}
+	return c.stream(h)
 }
 
-// readWhole reads a request into borrowed memory.
+// readWhole reads a whole request into a buffer from the memory budget.
 func (c *conn) readWhole(h head, purpose budget.Purpose) (budget.Lease, error) {
 	frame, err := c.proxy.budget.Take(c.ctx, purpose, h.size)
 	if err != nil {
 		return frame, err
 	}
 	if c.requests.Buffered() < h.size {
-		// The new deadline may have replaced the one that was to stop the reading.
+		// Check ctx too, because this deadline may replace the one that stopReading has just set.
 		err = cmp.Or(c.client.SetReadDeadline(transferDeadline(h.size)), c.ctx.Err())
 	}
 	if err == nil {
@@ -165,7 +163,7 @@ func (c *conn) stream(h head) error {
 	return nil
 }
 
-// answerInstead skips a request, and answers it in its turn.
+// respondInstead discards a request, and queues the gateway's own response to it.
 func (c *conn) answerInstead(h head, answer kmsg.Response) error {
 	if _, err := c.requests.Discard(h.size); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -11,24 +10,23 @@ import (
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
-// maxAnchoring bounds the streams of one request that anchor at once.
+// maxReconciling bounds how many batches of one request are reconciled concurrently.
 const maxAnchoring = 256
 
-// anchor finds each idempotent batch's place in its stream. The streams that
-// have to ask do so together, and share their calls.
+// reconcile checks the sequence numbers of each idempotent batch that does not simply continue its stream. The
+// batches are checked concurrently, so that they share their requests to Kafka.
 func (c *conn) anchor(r *produce, now time.Time) error {
 	var lost []*part
 	for _, p := range r.parts {
 		if p.cursor == nil || p.refusal != nil {
 			continue
 		}
-		p.tracked = p.strict
 		follows, anchored := p.cursor.Follows(p.span, now)
 		switch {
-		case !p.tracked && !p.cursor.Acknowledged():
+		case p.handling == lenient && !p.cursor.Acknowledged():
 			lost = append(lost, p)
-		case p.claimed && (anchored || !p.tracked):
-		case follows && !p.strict && c.proxy.options.Ledger.Down():
+		case p.stage == claimed && (anchored || p.handling == lenient):
+		case follows && p.handling == lenient && c.proxy.options.Ledger.Down():
 		default:
 			lost = append(lost, p)
 		}
@@ -52,63 +50,59 @@ func (c *conn) anchor(r *produce, now time.Time) error {
 	return nil
 }
 
-// locate claims a batch's stream if need be, and anchors it if the ledger numbers it.
+// reconcileBatch claims a batch's stream if necessary, and then checks that the batch may be forwarded next.
 func (c *conn) locate(p *part, now time.Time) {
-	if !p.claimed {
-		rules, stamp := ledger.Rules{Fingerprint: p.topic.fingerprint, Text: p.rules.Describe}, time.UnixMilli(p.batch.MaxTimestamp())
-		if p.strict {
+	if p.stage == unclaimed {
+		rules := ledger.Rules{Fingerprint: p.topic.fingerprint, Text: p.rules.Describe}
+		stamp := time.UnixMilli(p.batch.MaxTimestamp())
+		if p.handling == tracked {
 			p.stumble(p.cursor.Claim(c.ctx, rules, p.span, stamp))
 		} else if err := p.cursor.TryClaim(c.ctx, rules, p.span, stamp); err != nil && p.cursor.MustWait(c.ctx, p.span, stamp, now) {
 			p.fail(err)
 		}
-		p.strict = p.strict || p.cursor.NeedsAnchor()
-		p.tracked = p.strict
+		if p.handling == lenient && p.cursor.NeedsAnchor() {
+			p.handling = tracked
+		}
 	}
 	switch {
 	case p.refusal != nil:
-	case p.tracked:
+	case p.handling == tracked:
 		p.stumble(p.cursor.Anchor(c.ctx, p.span))
 	case !p.cursor.Acknowledged():
 		p.stumble(p.cursor.KeepOrder(p.span))
 	}
 }
 
-// stumble refuses the batch if the ledger has an error for it.
-func (p *part) stumble(err error) {
-	if refused, isRefusal := errors.AsType[*ledger.Refusal](err); isRefusal {
-		p.refuse(refused.Code, refused.Cause)
-	} else if err != nil {
-		p.fail(err)
-	}
-}
-
-// begin counts a planned batch as outstanding, and starts its writes.
+// begin ends a batch's admission to its cursor, and starts waiting for its dead letters and ledger entry.
 func (c *conn) begin(r *produce, p *part, now time.Time) error {
 	var err error
+	newEntry := p.stage == needsEntry
 	switch {
 	case p.cursor == nil:
 	case p.refusal == nil:
-		// Another replica relies on this bound when it finds this connection's claim.
+		// A connection that finds this connection's claim relies on this bound to know how many batches it may
+		// hold.
 		if p.cursor.Outstanding() >= ledger.MaxOutstanding {
 			err = c.awaitOutstanding(p.cursor, ledger.MaxOutstanding-1)
 		}
-		p.begun = true
+		p.stage = outstanding
 		p.cursor.Begin(p.span, now)
-		if !p.tracked {
+		if p.handling == lenient {
 			p.cursor.Bypass()
 		}
 	default:
+		p.stage = skipped
 		if !p.duplicate() {
 			p.cursor.Miss(p.span)
 		}
 		p.cursor.Skip(p.refusal.code == kerr.InvalidRecord)
 	}
-	p.unlogged = p.unlogged && p.begun && err == nil
-	if p.letters != nil || p.unlogged {
+	writeEntry := newEntry && p.stage == outstanding && err == nil
+	if p.letters != nil || writeEntry {
 		r.waits = true
 		r.writes.Go(func() {
-			// The batch must not go on without its letters and its ledger entry.
-			if err := panics.Run(func() { c.writeAhead(p, r.acks) }); err != nil {
+			// After a panic, the batch must not be forwarded without its dead letters and its ledger entry.
+			if err := panics.Run(func() { c.writeAhead(p, r.acks, writeEntry) }); err != nil {
 				p.fail(err)
 				c.cancel(internalError(err))
 			}
@@ -117,7 +111,8 @@ func (c *conn) begin(r *produce, p *part, now time.Time) error {
 	return err
 }
 
-// releaseOutdatedClaims follows the changes of rules until the proxy stops.
+// releaseOutdatedClaims releases idle connections' ledger claims whenever the rules change, until the proxy
+// stops.
 func (p *Proxy) releaseOutdatedClaims() {
 	const busyRetry = 250 * time.Millisecond
 	for p.ctx.Err() == nil {

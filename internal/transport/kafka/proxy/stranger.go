@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// httpOpenings is the first four bytes of each HTTP request. As a length, each is over a gigabyte.
+// httpPrefixes holds the first four bytes of each HTTP method. Read as a Kafka length, each is over a gigabyte.
 var httpOpenings = []string{"GET ", "HEAD", "POST", "PUT ", "DELE", "PATC", "OPTI", "CONN", "TRAC", "PRI "}
 
 const httpRefusal = "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n" +
@@ -17,7 +17,8 @@ const httpRefusal = "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain; chars
 // tlsRefusal is a fatal protocol_version alert, which makes a TLS client fail at once.
 const tlsRefusal = "\x15\x03\x01\x00\x02\x02\x46"
 
-// refuseStranger turns away a client that opens in another protocol, in that protocol.
+// rejectWrongProtocol detects a client that speaks HTTP or unexpected TLS, and sends it an error in that
+// protocol.
 func (c *conn) refuseStranger() error {
 	opening, err := c.requests.Peek(4)
 	var refusal, cause string
@@ -39,7 +40,7 @@ func (c *conn) refuseStranger() error {
 
 func explainHandshake(err error) error {
 	if hungUp(err) {
-		return err // A balancer's health check looks like this.
+		return err // A load balancer's health check looks like this, so it is not logged.
 	}
 	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
 		err = errors.New("the client does not use TLS; set its security.protocol to SSL or SASL_SSL")

@@ -11,8 +11,8 @@ const (
 	throttlePeriod = time.Minute
 )
 
-// throttle logs what clients can cause at will, a few lines a minute for each
-// message. Messages are constants, which bounds its memory.
+// throttle limits the warnings that clients can cause at will to a few lines a minute for each message. Messages
+// must be constants, which bounds its memory.
 type throttle struct {
 	log *slog.Logger
 

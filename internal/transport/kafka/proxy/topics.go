@@ -10,35 +10,37 @@ import (
 )
 
 const (
-	// A connection forgets its topics and partitions when it has more than
-	// rememberedByOne, or more than rememberedByAny while all together have
-	// over rememberedByAll. That costs it what a new connection costs.
+	// A connection empties its cache of topics and cursors when the cache holds more than maxCachedByOne, or
+	// more than alwaysCached while all connections together hold over maxCachedByAll. Its next request then
+	// costs as much as a new connection's first.
 	rememberedByAny = 64
 	rememberedByOne = 2 * maxParts
 	rememberedByAll = 200_000
 )
 
-// topics is what a connection knows of the topics that it writes to.
+// topicCache holds what a connection knows about the topics that it writes to.
 type topics struct {
 	byName map[string]*topic
-	// remembered counts them and their cursors.
+	// size counts the topics and their cursors.
 	remembered int
 }
 
 type topic struct {
 	name string
-	// rules, fingerprint and guarded are from snapshot.
+	// rules, fingerprint, guarded and namedForLetters are derived from snapshot.
 	snapshot    *catalog.Snapshot
 	rules       *gate.Rules
 	fingerprint uint64
-	// guarded says that only the gateway may write here.
+	// guarded says that only the gateway may write to the topic.
 	guarded bool
-	// namedForLetters says that the name fits a dead_letter_topic. It may still be an application's topic.
+	// namedForLetters says that the name matches a dead_letter_topic setting. The topic may still be an
+	// application's.
 	namedForLetters bool
-	// The client may write to this many partitions until grantEnds.
+	// The ACL check found this many partitions that the client may write to. The result is valid until
+	// aclExpires.
 	partitions int32
 	grantEnds  time.Time
-	// cursors holds each partition's latest idempotent producer.
+	// cursors holds the cursor of the latest idempotent producer on each partition.
 	cursors map[int32]*ledger.Cursor
 }
 
@@ -60,12 +62,13 @@ func (c *conn) topic(name []byte, snapshot *catalog.Snapshot) *topic {
 	return t
 }
 
-// cursor returns the connection's place in a batch's stream. A new producer or
-// epoch on the partition waits for the answers to the one before.
+// cursor returns the connection's cursor for a batch's stream. If the partition's producer id or epoch has
+// changed, it first waits for the responses to the previous stream's batches.
 func (c *conn) cursor(p *part) (*ledger.Cursor, error) {
 	t := p.topic
 	stream := ledger.Stream{Topic: t.name, Partition: p.partition, Producer: p.batch.ProducerID(), Epoch: p.batch.Epoch()}
-	switch last := t.cursors[p.partition]; {
+	last := t.cursors[p.partition]
+	switch {
 	case last == nil:
 		c.remember(1)
 		if t.cursors == nil {
@@ -90,7 +93,7 @@ func (c *conn) remember(count int) {
 	c.proxy.remembered.Add(int64(count))
 }
 
-// boundTopics runs between requests.
+// limitCache empties the connection's topic cache if it is too large. It must run between requests.
 func (c *conn) boundTopics() error {
 	n := c.topics.remembered
 	if n <= rememberedByAny || n <= rememberedByOne && c.proxy.remembered.Load() <= rememberedByAll {

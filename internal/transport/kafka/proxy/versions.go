@@ -9,16 +9,18 @@ import (
 )
 
 const (
-	// Before version 3, Produce has no record headers. From 13 it names topics by id.
+	// Before version 3, Produce has no record headers. From version 13 on, it names topics by id (KIP-516).
+	// Version 12 must be served, because the transaction protocol of KIP-890 needs it.
 	minProduceVersion = 3
 	maxProduceVersion = 12
-	// From version 16, Fetch may name brokers after its records, and could not be streamed.
+	// From version 16 on, a Fetch response may name brokers after its records (KIP-951), so it cannot be
+	// streamed.
 	maxFetchVersion = 15
 	hidden          = -1
 )
 
-// maxVersions is the newest version of each API that is known to name no
-// broker unnoticed.
+// maxVersions holds the newest version of each API that the gateway serves. A newer version might carry a
+// broker's address in a field that the gateway does not rewrite.
 var maxVersions = func() (versions [kmsg.MaxKey + 1]int16) {
 	for key := range versions {
 		versions[key] = hidden
@@ -27,7 +29,7 @@ var maxVersions = func() (versions [kmsg.MaxKey + 1]int16) {
 		}
 	}
 	versions[kmsg.Produce], versions[kmsg.Fetch] = maxProduceVersion, maxFetchVersion
-	// These name controllers, or wrap other requests.
+	// These APIs name controllers, or wrap other requests.
 	for _, key := range []kmsg.Key{
 		kmsg.Vote, kmsg.BeginQuorumEpoch, kmsg.EndQuorumEpoch, kmsg.DescribeQuorum,
 		kmsg.Envelope, kmsg.FetchSnapshot, kmsg.UpdateRaftVoter,
@@ -45,7 +47,8 @@ func maxVersion(key kmsg.Key) int16 {
 }
 
 func checkVersion(h head) error {
-	switch newest := maxVersion(h.key); {
+	newest := maxVersion(h.key)
+	switch {
 	case newest == hidden:
 		return badRequest("API key %d (%s) is not served; connect to a broker directly for it", h.key, h.key.Name())
 	case h.version < 0 || h.version > newest:
@@ -56,7 +59,7 @@ func checkVersion(h head) error {
 	return nil
 }
 
-// clampVersions leaves what both the broker and the gateway serve.
+// clampVersions reduces an ApiVersions response to the versions that both the broker and the gateway serve.
 func clampVersions(answer *kmsg.ApiVersionsResponse) {
 	for i := range answer.ApiKeys {
 		api := &answer.ApiKeys[i]
@@ -73,7 +76,8 @@ func clampVersions(answer *kmsg.ApiVersionsResponse) {
 	})
 }
 
-// tooNewVersions tells a client which version of ApiVersions to ask in.
+// tooNewVersions is the response to an ApiVersions request that is too new. It names the version to use
+// (KIP-511).
 func tooNewVersions() kmsg.Response {
 	answer := kmsg.NewPtrApiVersionsResponse()
 	answer.ErrorCode = kerr.UnsupportedVersion.Code
@@ -81,7 +85,7 @@ func tooNewVersions() kmsg.Response {
 	return answer
 }
 
-// refusesVersion reports whether a broker's ApiVersions answer is of that kind, and so in version 0.
+// refusesVersion reports whether an ApiVersions response is UNSUPPORTED_VERSION, which is always in version 0.
 func refusesVersion(frame []byte) bool {
 	return len(frame) >= answerHeadSize+2 && int16(binary.BigEndian.Uint16(frame[answerHeadSize:])) == kerr.UnsupportedVersion.Code
 }

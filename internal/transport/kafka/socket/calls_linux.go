@@ -11,8 +11,8 @@ import (
 	"unsafe"
 )
 
-// largeRead is the size past which a read does wake the runtime's monitor, so
-// that the work on what was read cannot keep other connections waiting.
+// A read into a buffer larger than largeRead uses Go's normal system call. That wakes the runtime's monitor
+// thread, which can then preempt the long processing of the data in favour of other connections.
 const largeRead = 128 << 10
 
 type calls struct {
@@ -20,12 +20,12 @@ type calls struct {
 	reading, writing transfer
 }
 
-// transfer is one direction's call under way. It lives in the Conn so that a call allocates nothing.
+// transfer is the state of the read or the write in progress. It is part of the Conn so that no call allocates.
 type transfer struct {
 	mu   sync.Mutex
 	rest []byte
 	err  syscall.Errno
-	// step reports false to wait until the socket is ready.
+	// step makes the system call. It returns false to wait until the socket is ready.
 	step func(fd uintptr) bool
 }
 
@@ -83,7 +83,7 @@ func (c *Conn) write(p []byte) (int, error) {
 	return c.outcome("write", t, len(p), c.raw.Write(t.step))
 }
 
-// outcome ends a transfer of size bytes, with the error that net.TCPConn would give.
+// outcome ends a transfer of size bytes. It returns the bytes moved, and the error that net.TCPConn would give.
 func (c *Conn) outcome(operation string, t *transfer, size int, err error) (int, error) {
 	n := size - len(t.rest)
 	t.rest = nil

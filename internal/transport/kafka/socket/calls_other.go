@@ -2,8 +2,8 @@
 
 package socket
 
-// calls is empty where a program cannot make these system calls itself. The race
-// detector needs Go's own too, to see that a read comes after the write that it reads.
+// calls is empty on platforms where the package does not make raw system calls. The race detector also needs
+// Go's normal calls, to see that a read happens after the write that sent its data.
 type calls struct{}
 
 func (*Conn) prepare() error                { return nil }

@@ -1,9 +1,9 @@
-// Package socket makes a TCP connection cheaper for a proxy, which is idle
-// between any two requests and so pays for every thread that the runtime wakes.
+// Package socket lowers the CPU cost of a TCP connection. A proxy is idle between requests, so waking the Go
+// runtime's threads is a large part of what each request costs.
 //
-// The runtime wakes its monitor for each system call, in case that blocks, and
-// a second worker for each change of a deadline. A Conn's calls never block, and
-// it changes a deadline only when the old one is about to matter.
+// The runtime wakes its monitor thread for each system call, in case the call blocks, and another thread for
+// each change of a deadline. A Conn makes raw system calls that never block, and postpones a deadline only when
+// the old deadline is reached.
 package socket
 
 import (
@@ -22,7 +22,7 @@ type Conn struct {
 	readBy, writeBy deadline
 }
 
-// Wrap returns a *Conn for a TCP connection, and any other as it is.
+// Wrap returns a *Conn for a TCP connection. It returns any other connection unchanged.
 func Wrap(c net.Conn) net.Conn {
 	tcp, ok := c.(*net.TCPConn)
 	if !ok {
@@ -36,8 +36,8 @@ func Wrap(c net.Conn) net.Conn {
 	return wrapped
 }
 
-// Unwrap undoes Wrap, for what only a *net.TCPConn can do, such as splice and
-// writev. The result has c's deadlines until one of them is next set.
+// Unwrap returns the *net.TCPConn inside a *Conn, which splice and writev need. The result has c's current
+// deadlines, but may miss later changes to them.
 func Unwrap(c net.Conn) net.Conn {
 	wrapped, ok := c.(*Conn)
 	if !ok {
@@ -67,19 +67,20 @@ func (c *Conn) Write(p []byte) (written int, err error) {
 	}
 }
 
-// CloseWrite is that of net.TCPConn.
+// CloseWrite shuts down the writing side of the connection.
 func (c *Conn) CloseWrite() error { return c.tcp.CloseWrite() }
 
-// SetDeadline is that of net.Conn.
+// SetDeadline implements net.Conn.
 func (c *Conn) SetDeadline(t time.Time) error { return errors.Join(c.readBy.set(t), c.writeBy.set(t)) }
 
-// SetReadDeadline is that of net.Conn, but may not notice that c is closed.
+// SetReadDeadline implements net.Conn, but may return nil for a closed connection.
 func (c *Conn) SetReadDeadline(t time.Time) error { return c.readBy.set(t) }
 
-// SetWriteDeadline is that of net.Conn, but may not notice that c is closed.
+// SetWriteDeadline implements net.Conn, but may return nil for a closed connection.
 func (c *Conn) SetWriteDeadline(t time.Time) error { return c.writeBy.set(t) }
 
-// deadline is one direction's. The socket's own, armed, is never later than the wanted one.
+// deadline is a read or write deadline. wanted is what the caller set last. armed is what the socket has, and is
+// never later than wanted.
 type deadline struct {
 	mu            sync.Mutex
 	wanted, armed time.Time
@@ -97,18 +98,18 @@ func (d *deadline) set(t time.Time) error {
 	return d.arm(t)
 }
 
-// catchUp arms the wanted deadline, and reports whether that is still to come.
+// catchUp sets the wanted deadline on the socket, and reports whether that deadline is still in the future.
 func (d *deadline) catchUp() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.armed.Equal(d.wanted) {
 		d.armed = d.wanted
-		_ = d.arm(d.wanted) // It fails only once the socket is closed, as the next call then does.
+		_ = d.arm(d.wanted) // This fails only on a closed socket, which the next read or write reports.
 	}
 	return d.wanted.IsZero() || time.Until(d.wanted) > 0
 }
 
-// postponed reports whether err is only from a deadline that has since been moved.
+// postponed reports whether err is a timeout from a deadline that has since been moved to a later time.
 func (d *deadline) postponed(err error) bool {
 	return errors.Is(err, os.ErrDeadlineExceeded) && d.catchUp()
 }
