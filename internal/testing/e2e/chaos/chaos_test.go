@@ -135,8 +135,8 @@ func withoutLedger(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	ledger := filepath.Join(rig.Root(t), "internal/transport/kafka/ledger")
 	overlay := map[string]string{filepath.Join(ledger, "forgetful.go"): filepath.Join(rig.Root(t), "internal/testing/e2e/chaos/testdata/cursor.go")}
-	replaced := regexp.MustCompile(`(?m)^(func \(c \*Cursor\) )(Anchor|Admit|Log|Map)\(`)
-	for _, name := range []string{"cursor.go", "anchor.go"} {
+	replaced := regexp.MustCompile(`(?m)^(func \(c \*Cursor\) )(Reconcile|Admit|Log|Map)\(`)
+	for _, name := range []string{"cursor.go", "reconcile.go"} {
 		text, err := os.ReadFile(filepath.Join(ledger, name))
 		must(t, err)
 		must(t, os.WriteFile(filepath.Join(dir, name), replaced.ReplaceAll(text, []byte("${1}unused$2(")), 0o600))

@@ -56,8 +56,7 @@ func (b *Builder) Finish() (Batch, error) {
 	return out, nil
 }
 
-// New makes an uncompressed batch without a producer id, with one record for each value. values must not be
-// empty.
+// New makes an uncompressed batch without a producer id, with one record for each value. values must not be empty.
 func New(values [][]byte, now time.Time) Batch {
 	header := make(Batch, headerSize)
 	header[atMagic] = 2

@@ -35,8 +35,7 @@ var ErrNoRoom = errors.New("the records decompress to more than the room given")
 // capacity of room and never beyond; an uncompressed batch needs none.
 func (b Batch) Plain(room []byte) ([]byte, error) { return b.Codec().Inflate(room, b[headerSize:]) }
 
-// Inflate decompresses data into the capacity of room, or fails with ErrNoRoom. Uncompressed data is returned as
-// it is.
+// Inflate decompresses data into the capacity of room, or fails with ErrNoRoom. Uncompressed data is returned as it is.
 func (c Codec) Inflate(room, data []byte) (plain []byte, err error) {
 	switch c {
 	case Uncompressed:
@@ -90,7 +89,7 @@ func readAll(room []byte, r io.Reader) ([]byte, error) {
 	for filled := 0; ; {
 		into := room[filled:]
 		if len(into) == 0 {
-			into = make([]byte, 1) // Only to learn whether anything is left.
+			into = make([]byte, 1) // The buffer is full. One more byte shows whether anything is left.
 		}
 		n, err := r.Read(into)
 		filled += n

@@ -115,7 +115,7 @@ func Hash(b Batch, plain []byte) (uint64, error) {
 	)
 	digest.Reset()
 	for r.Reset(b, plain); r.Next(); {
-		_, _ = digest.Write(r.Record.content) // It never fails.
+		_, _ = digest.Write(r.Record.content) // Writing to a digest never fails.
 	}
 	return digest.Sum64(), r.Err()
 }
@@ -139,8 +139,7 @@ func varintAt(b []byte, at int) (value, end int) {
 	return 0, failed
 }
 
-// bytesAt returns the length-prefixed bytes at b[at:] and the offset after them. data is nil for null or on
-// failure.
+// bytesAt returns the length-prefixed bytes at b[at:] and the offset after them. data is nil for null or on failure.
 func bytesAt(b []byte, at int) (data []byte, end int) {
 	size, at := varintAt(b, at)
 	switch {

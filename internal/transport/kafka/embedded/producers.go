@@ -38,7 +38,7 @@ type producers struct {
 }
 
 func (p *producers) control(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake fixes the order of the results.
-	p.settle()
+	p.resolveAttempts()
 	switch req := req.(type) {
 	case *kmsg.ProduceRequest:
 		p.note(req)
@@ -84,7 +84,7 @@ func (p *producers) note(req *kmsg.ProduceRequest) {
 	}
 }
 
-func (p *producers) settle() {
+func (p *producers) resolveAttempts() {
 	for _, a := range p.attempts {
 		after := p.cluster.PartitionInfo(a.topicName, a.index)
 		if after == nil || after.HighWatermark < a.end {
@@ -102,21 +102,21 @@ func (p *producers) settle() {
 func (p *producers) describe(req *kmsg.DescribeProducersRequest) kmsg.Response {
 	resp := kmsg.NewPtrDescribeProducersResponse()
 	resp.Version = req.Version
-	for _, asked := range req.Topics {
-		topic := p.cluster.TopicInfo(asked.Topic)
-		answer := kmsg.DescribeProducersResponseTopic{Topic: asked.Topic}
-		for _, index := range asked.Partitions {
+	for _, requested := range req.Topics {
+		topic := p.cluster.TopicInfo(requested.Topic)
+		result := kmsg.DescribeProducersResponseTopic{Topic: requested.Topic}
+		for _, index := range requested.Partitions {
 			described := kmsg.DescribeProducersResponseTopicPartition{Partition: index}
-			if topic == nil || p.cluster.PartitionInfo(asked.Topic, index) == nil {
+			if topic == nil || p.cluster.PartitionInfo(requested.Topic, index) == nil {
 				described.ErrorCode = kerr.UnknownTopicOrPartition.Code
 			} else {
 				for _, producer := range p.written[partition{topic.TopicID, index}] {
 					described.ActiveProducers = append(described.ActiveProducers, producer)
 				}
 			}
-			answer.Partitions = append(answer.Partitions, described)
+			result.Partitions = append(result.Partitions, described)
 		}
-		resp.Topics = append(resp.Topics, answer)
+		resp.Topics = append(resp.Topics, result)
 	}
 	return resp
 }

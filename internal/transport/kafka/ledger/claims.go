@@ -48,25 +48,25 @@ type claims struct {
 	count    int
 	// bindingRules holds, for each stream, the fingerprint in the claim that found the stream unclaimed. It
 	// stays until the stream has no claims, because later claims may have applied those rules too.
-	precedents map[Stream]uint64
+	bindingRules map[Stream]uint64
 	// lastRenewal holds the time of each replica's latest lease or claim record.
-	heard map[uint64]int64
+	lastRenewal map[uint64]int64
 	// texts holds rules by their fingerprint.
 	texts map[uint64]json.RawMessage
 }
 
 func newClaims() claims {
-	return claims{byStream: map[Stream][]claim{}, precedents: map[Stream]uint64{}, heard: map[uint64]int64{}, texts: map[uint64]json.RawMessage{}}
+	return claims{byStream: map[Stream][]claim{}, bindingRules: map[Stream]uint64{}, lastRenewal: map[uint64]int64{}, texts: map[uint64]json.RawMessage{}}
 }
 
 func (c *claims) apply(r *record) {
 	switch {
 	case r.Claim != nil:
-		c.heard[r.Claim.Replica] = r.At
+		c.lastRenewal[r.Claim.Replica] = r.At
 		c.remove(r.Stream, func(old claim) bool { return slices.Contains(r.Claim.Replaces, old.claimID) })
 		held := c.byStream[r.Stream]
 		if len(held) == 0 {
-			c.precedents[r.Stream] = r.Claim.Rules
+			c.bindingRules[r.Stream] = r.Claim.Rules
 		}
 		// An append that was retried may be in the log twice.
 		if !slices.Contains(held, r.Claim.claim) {
@@ -77,9 +77,9 @@ func (c *claims) apply(r *record) {
 	case r.Rules != nil:
 		c.texts[r.Rules.Fingerprint] = r.Rules.Text
 	case r.Lease != nil:
-		c.heard[r.Lease.Replica] = r.Lease.At
-	case r.Expire != nil && c.heard[r.Expire.Replica] == r.Expire.At:
-		delete(c.heard, r.Expire.Replica)
+		c.lastRenewal[r.Lease.Replica] = r.Lease.At
+	case r.Expire != nil && c.lastRenewal[r.Expire.Replica] == r.Expire.At:
+		delete(c.lastRenewal, r.Expire.Replica)
 		for stream := range c.byStream {
 			c.remove(stream, func(old claim) bool { return old.Replica == r.Expire.Replica })
 		}
@@ -87,7 +87,8 @@ func (c *claims) apply(r *record) {
 }
 
 func (c *claims) remove(stream Stream, unwanted func(claim) bool) {
-	if held := c.byStream[stream]; slices.ContainsFunc(held, unwanted) {
+	held := c.byStream[stream]
+	if slices.ContainsFunc(held, unwanted) {
 		c.set(stream, slices.DeleteFunc(slices.Clone(held), unwanted))
 	}
 }
@@ -96,7 +97,7 @@ func (c *claims) set(stream Stream, held []claim) {
 	c.count += len(held) - len(c.byStream[stream])
 	if len(held) == 0 {
 		delete(c.byStream, stream)
-		delete(c.precedents, stream)
+		delete(c.bindingRules, stream)
 	} else {
 		c.byStream[stream] = held
 	}
@@ -106,7 +107,7 @@ func (c *claims) set(stream Stream, held []claim) {
 // same offset on every replica.
 func (c *claims) dropUnusedTexts() {
 	used := map[uint64]json.RawMessage{}
-	for _, fingerprint := range c.precedents {
+	for _, fingerprint := range c.bindingRules {
 		if text, known := c.texts[fingerprint]; known {
 			used[fingerprint] = text
 		}
@@ -115,15 +116,15 @@ func (c *claims) dropUnusedTexts() {
 }
 
 // save returns the claims, leases and rules as items of a checkpoint.
-func (c *claims) save() (saved []savedStream) {
+func (c *claims) save() (saved []checkpointItem) {
 	for stream, held := range c.byStream {
-		saved = append(saved, savedStream{Stream: stream, Claims: held, Precedent: c.precedents[stream]})
+		saved = append(saved, checkpointItem{Stream: stream, Claims: held, BindingRules: c.bindingRules[stream]})
 	}
-	for replica, at := range c.heard {
-		saved = append(saved, savedStream{Lease: &lease{replica, at}})
+	for replica, at := range c.lastRenewal {
+		saved = append(saved, checkpointItem{Lease: &lease{replica, at}})
 	}
 	for fingerprint, text := range c.texts {
-		saved = append(saved, savedStream{Rules: &rulesRecord{fingerprint, text}})
+		saved = append(saved, checkpointItem{Rules: &rulesRecord{fingerprint, text}})
 	}
 	return saved
 }

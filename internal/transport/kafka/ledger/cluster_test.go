@@ -45,7 +45,7 @@ type cluster struct {
 	held          [2]map[int64]producer
 	describeError *kerr.Error
 	describes     int
-	// onDescribe runs before an answer is made, while the brokers serve other requests.
+	// onDescribe runs before a response is made, while the brokers serve other requests.
 	onDescribe func()
 	logs       logtest.Buffer
 }
@@ -79,16 +79,16 @@ func (c *cluster) describe(request kmsg.Request) (kmsg.Response, error, bool) { 
 	c.describes++
 	resp := request.ResponseKind().(*kmsg.DescribeProducersResponse)
 	for _, topic := range request.(*kmsg.DescribeProducersRequest).Topics {
-		var answer kmsg.DescribeProducersResponseTopicPartition
+		var result kmsg.DescribeProducersResponseTopicPartition
 		for id, p := range c.held[node] {
-			answer.ActiveProducers = append(answer.ActiveProducers, kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
+			result.ActiveProducers = append(result.ActiveProducers, kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
 				ProducerID: id, ProducerEpoch: int32(p.epoch), LastSequence: advance(p.next, -1),
 			})
 		}
 		if c.describeError != nil {
-			answer = kmsg.DescribeProducersResponseTopicPartition{ErrorCode: c.describeError.Code}
+			result = kmsg.DescribeProducersResponseTopicPartition{ErrorCode: c.describeError.Code}
 		}
-		resp.Topics = append(resp.Topics, kmsg.DescribeProducersResponseTopic{Topic: topic.Topic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{answer}})
+		resp.Topics = append(resp.Topics, kmsg.DescribeProducersResponseTopic{Topic: topic.Topic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{result}})
 	}
 	return resp, nil, true
 }
@@ -180,7 +180,7 @@ const (
 	never stage = iota
 	beforeLogging
 	beforeForwarding
-	beforeAnswering
+	beforeResponding
 )
 
 var errCrashed = errors.New("the gateway died")
@@ -216,8 +216,8 @@ func admit(ctx context.Context, cursor *Cursor, a attempt) (entry *Entry, unlogg
 			return nil, false, err
 		}
 	}
-	if _, anchored := cursor.Follows(a.span(), time.Now()); !anchored {
-		if err := cursor.Anchor(ctx, a.span()); err != nil {
+	if _, reconciled := cursor.Follows(a.span(), time.Now()); !reconciled {
+		if err := cursor.Reconcile(ctx, a.span()); err != nil {
 			return nil, false, err
 		}
 	}
@@ -228,7 +228,7 @@ func admit(ctx context.Context, cursor *Cursor, a attempt) (entry *Entry, unlogg
 	}
 	cursor.Begin(a.span(), time.Now())
 	entry = a.verdict()
-	if admission.Entry != nil || admission.Written || entry.Dropped == nil && !a.logClean && !admission.Milestone {
+	if admission.Entry != nil || admission.Written || entry.Dropped == nil && !a.logClean && !admission.MustLog {
 		return admission.Entry, false, nil
 	}
 	return entry, true, nil
@@ -240,7 +240,7 @@ func (c *cluster) send(cursor *Cursor, a attempt) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { cursor.Settle(err == nil) }()
+	defer func() { cursor.Finish(err == nil) }()
 	if a.crash == beforeLogging {
 		return errCrashed
 	}
@@ -252,7 +252,7 @@ func (c *cluster) send(cursor *Cursor, a attempt) (err error) {
 	if a.crash == beforeForwarding {
 		return errCrashed
 	}
-	if err := c.forward(cursor, a, entry); err != nil || a.crash != beforeAnswering {
+	if err := c.forward(cursor, a, entry); err != nil || a.crash != beforeResponding {
 		return err
 	}
 	return errCrashed
@@ -265,11 +265,11 @@ func (c *cluster) forward(cursor *Cursor, a attempt, entry *Entry) error {
 	}
 	kept := survivors(a.letters, entry)
 	if kept == "" {
-		return cursor.Intact()
+		return cursor.EarlierFailure()
 	}
 	err = c.produce(cursor.Stream(), mapped, kept)
 	if errors.Is(err, kerr.OutOfOrderSequenceNumber) {
-		cursor.OutOfOrder(a.span())
+		cursor.NoteOutOfOrder(a.span())
 	}
 	return err
 }

@@ -25,9 +25,8 @@ func (r *Refusal) Error() string { return r.Cause }
 // OUT_OF_ORDER_SEQUENCE_NUMBER would not do, because it is fatal to a librdkafka producer.
 func retry(cause string) *Refusal { return &Refusal{kerr.NotLeaderForPartition, cause} }
 
-// ReusedSequences is the message for a batch that has new records under sequence numbers that are already
-// written.
-const Reused = "the producer reused the sequence numbers of records that were already written; restart it"
+// ReusedSequences is the message for a batch that has new records under sequence numbers that are already written.
+const ReusedSequences = "the producer reused the sequence numbers of records that were already written; restart it"
 
 var (
 	errEarlierFailed = retry("an earlier batch of this producer failed")
@@ -44,7 +43,7 @@ type Cursor struct {
 	node int32
 	// Only the admission stage uses retried and trusted. trusted is the upstream sequence number at which the
 	// stream may resume on a leader that has forgotten the producer.
-	waits   []repeat
+	retried []retriedBatch
 	trusted *int32
 	// batches counts the batches that the connection has sent to the partition, in any epoch.
 	batches int
@@ -52,8 +51,8 @@ type Cursor struct {
 	mu   sync.Mutex
 	view view
 	// held is the cursor's claim, and timestamp is that of the batch for which the claim was made.
-	held  holding
-	stamp time.Time
+	held      heldClaim
+	timestamp time.Time
 	// admitting is set from Claimed until Begin or Skip. decided says that the batch being admitted is already
 	// in the partition or in the ledger.
 	admitting, decided bool
@@ -65,14 +64,14 @@ type Cursor struct {
 	next    int32
 	started bool
 	// reconciled says that a batch which starts at next can be admitted without Reconcile.
-	anchored bool
+	reconciled bool
 	// placed is the batch that Reconcile last accepted, until Admit takes it. written says that the broker
 	// already held that batch.
 	placed  Span
 	written bool
 	// outOfOrder is the last written batch whose retry got OUT_OF_ORDER_SEQUENCE_NUMBER. unacknowledged is the
 	// earliest batch that has failed since the last Reconcile.
-	stale, missed Span
+	outOfOrder, unacknowledged Span
 	// upstream is the sequence number that the broker will expect once it has written every forwarded batch.
 	upstream int32
 	// halted is set when a batch is not forwarded, and failed when a batch gets an error response. Either one
@@ -99,12 +98,12 @@ func (c *Cursor) Outstanding() int {
 
 // Follows reports whether span comes directly after this connection's last batch, and whether the batch can also
 // be admitted without Reconcile.
-func (c *Cursor) Follows(span Span, now time.Time) (follows, anchored bool) {
+func (c *Cursor) Follows(span Span, now time.Time) (follows, reconciled bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	follows = c.started && span.Sequence == c.next && now.Sub(c.lastUsed) < idleLimit
 	_, logged := c.view.overlapping(span)
-	return follows, follows && c.anchored && !logged
+	return follows, follows && c.reconciled && !logged
 }
 
 // Begin ends a batch's admission, and counts the batch as outstanding until Finish.
@@ -116,7 +115,7 @@ func (c *Cursor) Begin(span Span, now time.Time) {
 	if c.held.next == span.Sequence {
 		c.held.next = span.end()
 		if !c.decided {
-			c.held.fresh++
+			c.held.newBatches++
 		}
 	}
 	c.admitting, c.decided = false, false
@@ -130,18 +129,18 @@ func (c *Cursor) Skip(final bool) {
 	defer c.mu.Unlock()
 	// The client may have sent this connection's first batches to a frozen replica earlier. If that replica
 	// forwards them, the batches that the client now resends in a new epoch (KIP-360) would be written twice.
-	c.held.doubtful = c.held.doubtful || final && c.batches < MaxOutstanding
-	c.admitting, c.decided, c.anchored = false, false, false
+	c.held.mustLinger = c.held.mustLinger || final && c.batches < MaxOutstanding
+	c.admitting, c.decided, c.reconciled = false, false, false
 	if final {
 		c.batches++
 	}
 }
 
 // requireReconcile makes the next batch go through Reconcile.
-func (c *Cursor) Unanchor() {
+func (c *Cursor) requireReconcile() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.anchored = false
+	c.reconciled = false
 }
 
 // Bypass notes that a batch is forwarded without Map, so the next tracked batch must be reconciled. The client
@@ -149,7 +148,7 @@ func (c *Cursor) Unanchor() {
 func (c *Cursor) Bypass() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.anchored, c.missed = false, Span{}
+	c.reconciled, c.unacknowledged = false, Span{}
 }
 
 // Admission is what earlier attempts at a batch have already decided.
@@ -159,7 +158,7 @@ type Admission struct {
 	// Written says that the broker already holds the batch unchanged, and will take it for a duplicate.
 	Written bool
 	// MustLog says that the batch needs a ledger entry even if no record is dropped.
-	Milestone bool
+	MustLog bool
 }
 
 // Admit looks up a reconciled batch in the ledger. It calls hash only if an entry overlaps the batch. If the
@@ -173,7 +172,7 @@ func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, erro
 	c.mu.Unlock()
 
 	if !logged {
-		return Admission{Written: written, Milestone: !written && v.needsMilestone(span.Sequence)}, nil
+		return Admission{Written: written, MustLog: !written && v.needsEntry(span.Sequence)}, nil
 	}
 	sum, err := hash()
 	switch {
@@ -182,9 +181,9 @@ func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, erro
 	case entry.Span == span && entry.Hash == sum:
 		return Admission{Entry: new(entry)}, nil
 	case written:
-		return Admission{}, &Refusal{kerr.InvalidRecord, Reused}
+		return Admission{}, &Refusal{kerr.InvalidRecord, ReusedSequences}
 	case !fresh || !c.onLeader(ctx):
-		c.Unanchor()
+		c.requireReconcile()
 		return Admission{}, retry("an earlier batch with these sequence numbers may have been written")
 	}
 	if v, err = c.void(ctx, v, span.Sequence); err != nil {
@@ -196,7 +195,7 @@ func (c *Cursor) Admit(ctx context.Context, span Span, hash func() (uint64, erro
 	if v.reaches(span.Sequence) {
 		return Admission{}, retry("another replica changed this producer's ledger entries")
 	}
-	return Admission{Milestone: v.needsMilestone(span.Sequence)}, nil
+	return Admission{MustLog: v.needsEntry(span.Sequence)}, nil
 }
 
 // Log appends an entry to the ledger and reads it back. Map later finds out whether another replica's entry for
@@ -216,12 +215,11 @@ func (c *Cursor) Log(ctx context.Context, entry Entry) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.held.doubtful = true // The entry may still reach the ledger.
+	c.held.mustLinger = true // The write failed, but the entry may still reach the ledger.
 	return err
 }
 
-// adopt replaces the cursor's view of its stream with a newer one. It fails if the ledger was reloaded in
-// between.
+// adopt replaces the cursor's view of its stream with a newer one. It fails if the ledger was reloaded in between.
 func (c *Cursor) adopt(v view) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -245,7 +243,7 @@ func (c *Cursor) Map(span Span, entry *Entry) (int32, error) {
 	winner, logged := c.view.overlapping(span)
 	mapped, placed := c.view.upstream(span.Sequence)
 	if logged != (entry != nil) || logged && !winner.equal(*entry) || !placed || mapped != c.upstream {
-		c.halted, c.anchored = true, false
+		c.halted, c.reconciled = true, false
 		return 0, retry("another replica decided on this batch first")
 	}
 	c.upstream = advance(mapped, span.Count-winner.Dropped.Len())
@@ -256,12 +254,12 @@ func (c *Cursor) Map(span Span, entry *Entry) (int32, error) {
 func (c *Cursor) Halt() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.halted, c.anchored = true, false
+	c.halted, c.reconciled = true, false
 }
 
 // EarlierFailure returns an error if an earlier batch got an error response. A batch whose records were all
 // dropped must not be acknowledged then, because librdkafka takes one success as proof of all earlier batches.
-func (c *Cursor) Intact() error {
+func (c *Cursor) EarlierFailure() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.failed {
@@ -271,13 +269,13 @@ func (c *Cursor) Intact() error {
 }
 
 // Finish records whether an outstanding batch was acknowledged.
-func (c *Cursor) Settle(succeeded bool) {
+func (c *Cursor) Finish(succeeded bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outstanding--
 	c.acknowledged = c.acknowledged || succeeded
 	if !succeeded {
-		c.failed, c.anchored, c.started, c.held.fresh = true, false, false, 0
+		c.failed, c.reconciled, c.started, c.held.newBatches = true, false, false, 0
 	}
 }
 
@@ -289,8 +287,8 @@ func (c *Cursor) Withdraw(ctx context.Context, span Span) error {
 		if !c.ledger.peek(c.stream).reaches(span.Sequence) {
 			return nil
 		}
-		at, err := c.locate(ctx, span)
-		if err != nil || at.standing != due && at.standing != unknown || !c.onLeader(ctx) {
+		at, err := c.compareWithBroker(ctx, span)
+		if err != nil || at.relation != expectedNext && at.relation != unknownProducer || !c.onLeader(ctx) {
 			return err
 		}
 		if _, err := c.void(ctx, at.view, span.Sequence); err != nil {

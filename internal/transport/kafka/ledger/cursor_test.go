@@ -15,7 +15,7 @@ import (
 func TestDroppedRecordsLeaveNoGap(t *testing.T) {
 	c := newCluster(t)
 	cursor := c.replica().Cursor(orders, leader)
-	if cursor.NeedsAnchor() {
+	if cursor.NeedsLedger() {
 		t.Error("a new stream is renumbered")
 	}
 	c.deliver(cursor, 0, "xx", "ab", "xcx", "xxx", "de", "fx")
@@ -23,8 +23,8 @@ func TestDroppedRecordsLeaveNoGap(t *testing.T) {
 	// Another replica carries on, and a new epoch starts afresh.
 	l := c.replica()
 	next, bumped := l.Cursor(orders, leader), l.Cursor(Stream{Topic: "orders", Producer: 7, Epoch: 1}, leader)
-	if !next.NeedsAnchor() || bumped.NeedsAnchor() {
-		t.Errorf("renumbered: %t in the old epoch, %t in the new", next.NeedsAnchor(), bumped.NeedsAnchor())
+	if !next.NeedsLedger() || bumped.NeedsLedger() {
+		t.Errorf("renumbered: %t in the old epoch, %t in the new", next.NeedsLedger(), bumped.NeedsLedger())
 	}
 	c.deliver(next, 14, "gh")
 	c.deliver(bumped, 0, "ix", "j")
@@ -35,13 +35,13 @@ func TestAClaimFindsAnotherReplicasFirstDrop(t *testing.T) {
 	c := newCluster(t)
 	observer := c.replica().Cursor(orders, leader)
 	c.deliver(c.replica().Cursor(orders, leader), 0, "ax")
-	if err := observer.Claim(t.Context(), Rules{}, Span{}, time.Now()); err != nil || !observer.NeedsAnchor() {
-		t.Errorf("renumbered is %t (%v)", observer.NeedsAnchor(), err)
+	if err := observer.Claim(t.Context(), Rules{}, Span{}, time.Now()); err != nil || !observer.NeedsLedger() {
+		t.Errorf("renumbered is %t (%v)", observer.NeedsLedger(), err)
 	}
 }
 
 func TestARetryAfterACrashLandsOnce(t *testing.T) {
-	for _, crash := range []stage{beforeLogging, beforeForwarding, beforeAnswering} {
+	for _, crash := range []stage{beforeLogging, beforeForwarding, beforeResponding} {
 		for _, letters := range []string{"cd", "cxd", "xx"} {
 			t.Run(fmt.Sprint(letters, " at stage ", crash), func(t *testing.T) {
 				c := newCluster(t)
@@ -61,7 +61,7 @@ func TestWhatIsDecidedOverridesValidation(t *testing.T) {
 	c.crash(l, attempt{letters: "abc", bad: "b", crash: beforeForwarding})
 	must(t, c.send(l.Cursor(orders, leader), attempt{letters: "abc", bad: "c"}))
 
-	c.crash(l, attempt{sequence: 3, letters: "de", crash: beforeAnswering})
+	c.crash(l, attempt{sequence: 3, letters: "de", crash: beforeResponding})
 	must(t, c.send(l.Cursor(orders, leader), attempt{sequence: 3, letters: "de", bad: "d"}))
 
 	c.crash(l, attempt{sequence: 5, letters: "fg", logClean: true, crash: beforeForwarding})
@@ -81,7 +81,7 @@ func TestTheFirstEntryWinsBetweenReplicas(t *testing.T) {
 	must(t, loser.Log(t.Context(), *lost))
 
 	wantRetry(t, c.forward(loser, second, lost))
-	loser.Settle(false)
+	loser.Finish(false)
 	must(t, c.send(loser, second))
 	must(t, c.forward(winner, first, won)) // The winner had stalled.
 	c.deliver(loser, 3, "d")
@@ -132,12 +132,12 @@ func TestNothingOvertakesAFailedBatch(t *testing.T) {
 			_, err := cursor.Map(a.span(), entries[i])
 			must(t, err)
 		}
-		cursor.Settle(false)
-		wantRetry(t, cursor.Intact())
-		cursor.Settle(false)
+		cursor.Finish(false)
+		wantRetry(t, cursor.EarlierFailure())
+		cursor.Finish(false)
 		wantRetry(t, c.send(cursor, attempts[1]))
 
-		// The failed batch lands through another connection.
+		// The failed batch is written through another connection.
 		c.deliver(c.replica().Cursor(orders, leader), 2, "cd")
 		c.deliver(cursor, 4, "xx", "e")
 		c.wantTopic("abcde")
@@ -187,7 +187,7 @@ func TestAWrittenEntryIsNeverVoided(t *testing.T) {
 }
 
 // An abandoned connection can learn of an entry between Follows and Admit.
-func TestAVoidNeedsAnAnchorOfItsOwn(t *testing.T) {
+func TestAVoidNeedsItsOwnReconcile(t *testing.T) {
 	c := newCluster(t)
 	stale, _, entries := pipeline(c, "cx")
 	live := c.replica().Cursor(orders, leader)
@@ -207,7 +207,7 @@ func TestWithdrawFreesTheSequencesForGood(t *testing.T) {
 	must(t, cursor.Log(t.Context(), *entries[0]))
 	must(t, cursor.Log(t.Context(), *entries[1]))
 	must(t, cursor.Withdraw(t.Context(), attempts[0].span()))
-	must(t, cursor.Log(t.Context(), *entries[2])) // It was on its way.
+	must(t, cursor.Log(t.Context(), *entries[2])) // This entry was already in flight.
 	if h := cursor.ledger.peek(orders); len(h.Entries) != 0 {
 		t.Errorf("entries remain: %+v", h.Entries)
 	}

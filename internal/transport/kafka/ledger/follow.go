@@ -33,7 +33,7 @@ func (l *Ledger) follow(ctx context.Context) {
 			r = nil
 		default:
 			l.log.Error("cannot read the ledger; idempotent producers to enforced topics wait", "topic", Topic, "cause", err)
-			l.noteTrouble(ctx, err)
+			l.noteReadError(ctx, err)
 			wait.For(ctx, time.Second)
 		}
 	}
@@ -58,7 +58,7 @@ func (l *Ledger) load(ctx context.Context, earlier *state) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{position: start, lastEpoch: -1}
-	var log []logged
+	var log []logRecord
 	for r.offset < end.offset {
 		read, err := l.fetch(ctx, r)
 		if err != nil {
@@ -90,7 +90,7 @@ func (l *Ledger) load(ctx context.Context, earlier *state) (*reader, error) {
 			"topic", Topic, "remedy", "keep retention.ms=-1 and retention.bytes=-1 on it")
 	}
 	l.update(func() {
-		l.state, l.id, l.trouble, l.unreadSince = s, start.id, nil, time.Time{}
+		l.state, l.id, l.readErr, l.unreadSince = s, start.id, nil, time.Time{}
 		l.generation++
 	})
 	return r, nil
@@ -102,7 +102,7 @@ func (l *Ledger) advance(ctx context.Context, r *reader) error {
 		return err
 	}
 	l.update(func() {
-		l.trouble, l.unreadSince = nil, time.Time{}
+		l.readErr, l.unreadSince = nil, time.Time{}
 		for _, one := range read {
 			l.state.apply(one)
 		}
@@ -111,12 +111,12 @@ func (l *Ledger) advance(ctx context.Context, r *reader) error {
 }
 
 // fetch reads and decodes the next records. It moves r only if it succeeds.
-func (l *Ledger) fetch(ctx context.Context, r *reader) ([]logged, error) {
+func (l *Ledger) fetch(ctx context.Context, r *reader) ([]logRecord, error) {
 	records, err := l.topic.fetch(ctx, r.position, r.lastEpoch)
 	if err != nil || len(records) == 0 {
 		return nil, err
 	}
-	read := make([]logged, len(records))
+	read := make([]logRecord, len(records))
 	for i, fetched := range records {
 		decoded, err := decodeRecord(fetched.Value)
 		if errors.Is(err, errNewerFormat) {
@@ -125,7 +125,7 @@ func (l *Ledger) fetch(ctx context.Context, r *reader) ([]logged, error) {
 		if err != nil {
 			l.log.Warn("skipped a record that no gateway wrote", "topic", Topic, "offset", fetched.Offset)
 		}
-		read[i] = logged{fetched.Offset, decoded}
+		read[i] = logRecord{fetched.Offset, decoded}
 	}
 	last := records[len(records)-1]
 	r.offset, r.lastEpoch = last.Offset+1, last.LeaderEpoch

@@ -103,14 +103,14 @@ type batchRecord struct {
 	Term int32 `json:"term"`
 }
 
-// voidRecord cancels the entries from a sequence number on and starts a new
-// term, provided that the stream is still at the revision that its writer saw.
+// voidRecord cancels a stream's entries from a sequence number on. It has no effect if the stream has changed
+// since the writer saw it at Revision.
 type voidRecord struct {
 	From     int32 `json:"from"`
 	Revision int64 `json:"revision"`
 }
 
-// forgetRecord removes a stream that is still at the revision that its writer saw.
+// forgetRecord removes a stream from the ledger, unless it has changed since the writer saw it at Revision.
 type forgetRecord struct {
 	Revision int64 `json:"revision"`
 }

@@ -90,13 +90,13 @@ func canonical(t *testing.T, s *state) map[Stream]string {
 
 // checkCheckpoint checks that a replica which starts from a checkpoint taken
 // at any point of a log ends with the same streams as one that read it all.
-func checkCheckpoint(t *testing.T, log []logged, covers int) {
+func checkCheckpoint(t *testing.T, log []logRecord, covers int) {
 	t.Helper()
 	before, _ := restore(0, log[:covers])
 	parts, err := checkpointRecords(before.save(), int64(covers))
 	must(t, err)
 	for _, part := range parts {
-		log = append(log, logged{int64(len(log)), part})
+		log = append(log, logRecord{int64(len(log)), part})
 	}
 	want, _ := restore(0, log)
 	got, whole := restore(int64(covers), log[covers:])
@@ -108,7 +108,7 @@ func checkCheckpoint(t *testing.T, log []logged, covers int) {
 func TestAnyCheckpointGivesTheSameState(t *testing.T) {
 	for seed := range uint64(50) {
 		random, s := rand.New(rand.NewPCG(seed, 2)), newState(0)
-		var log []logged
+		var log []logRecord
 		for offset := range int64(200) {
 			r := &record{Stream: Stream{Topic: "orders", Producer: random.Int64N(3)}, At: offset}
 			h, sequence := s.streams[r.Stream], int32(offset)*2+random.Int32N(12)
@@ -121,7 +121,7 @@ func TestAnyCheckpointGivesTheSameState(t *testing.T) {
 				r.Batch = dropping(sequence, 3, random.Int32N(3))
 				r.Batch.Term = h.Term
 			}
-			log = append(log, logged{offset, r})
+			log = append(log, logRecord{offset, r})
 			s.apply(log[offset])
 		}
 		checkCheckpoint(t, log, 1+random.IntN(len(log)))
@@ -131,7 +131,7 @@ func TestAnyCheckpointGivesTheSameState(t *testing.T) {
 func TestRestoreNeedsEveryPartOfOneCheckpoint(t *testing.T) {
 	big := newState(0)
 	for id := range int64(3000) {
-		big.apply(logged{id, &record{Stream: Stream{Topic: "orders", Producer: id}, Batch: dropping(0, 5, 1)}})
+		big.apply(logRecord{id, &record{Stream: Stream{Topic: "orders", Producer: id}, Batch: dropping(0, 5, 1)}})
 	}
 	parts := func(covers int64) []*record {
 		records, err := checkpointRecords(big.save(), covers)
@@ -149,9 +149,9 @@ func TestRestoreNeedsEveryPartOfOneCheckpoint(t *testing.T) {
 		"each lacks a part":        {[]*record{a[0], a[1], b[1], b[2]}, false},
 		"older than the log":       {parts(99), false},
 	} {
-		var log []logged
+		var log []logRecord
 		for i, r := range tc.records {
-			log = append(log, logged{int64(100 + i), r})
+			log = append(log, logRecord{int64(100 + i), r})
 		}
 		if s, whole := restore(100, log); whole != tc.whole || whole != (len(s.streams) == 3000) {
 			t.Errorf("%s: whole is %t, with %d streams", name, whole, len(s.streams))
@@ -159,7 +159,7 @@ func TestRestoreNeedsEveryPartOfOneCheckpoint(t *testing.T) {
 	}
 }
 
-// FuzzLog folds any lines as a log. What decodes must survive being written
+// FuzzLog applies any lines as a log. What decodes must survive being written
 // again, and a checkpoint must stand in for it.
 func FuzzLog(f *testing.F) {
 	lines := sample(f)
@@ -167,10 +167,10 @@ func FuzzLog(f *testing.F) {
 		f.Add(bytes.Join(lines[i:i+2], []byte("\n")))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var log []logged
+		var log []logRecord
 		for line := range bytes.Lines(data) {
 			r, err := decodeRecord(line)
-			log = append(log, logged{int64(len(log)), r})
+			log = append(log, logRecord{int64(len(log)), r})
 			if err != nil {
 				continue
 			}
@@ -182,9 +182,9 @@ func FuzzLog(f *testing.F) {
 				t.Fatalf("%s became %s", written, rewritten)
 			}
 		}
-		shifted := make([]logged, len(log))
+		shifted := make([]logRecord, len(log))
 		for i, l := range log {
-			shifted[i] = logged{l.offset + 7, l.record}
+			shifted[i] = logRecord{l.offset + 7, l.record}
 		}
 		restore(7, shifted) // Its own checkpoints may hold anything, and must not cause a panic.
 		checkCheckpoint(t, log, len(log))

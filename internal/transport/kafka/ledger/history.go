@@ -15,8 +15,8 @@ const (
 	// Sequence numbers wrap at 2^31, so only numbers that are close together can be compared. A stream with
 	// entries therefore gets a new entry at least every maxEntryGap records, and keeps no entry that is more
 	// than keptSpan records behind its newest.
-	milestoneGap = 1 << 26
-	keptSpan     = 1 << 28
+	maxEntryGap = 1 << 26
+	keptSpan    = 1 << 28
 )
 
 func advance(sequence, by int32) int32 { return (sequence + by) & math.MaxInt32 }
@@ -82,16 +82,16 @@ func (h history) upstream(sequence int32) (mapped int32, ok bool) {
 }
 
 // belowFloor reports whether span lies wholly among the entries that are no longer kept.
-func (h history) forgot(span Span) bool {
+func (h history) belowFloor(span Span) bool {
 	floor := h.around(span.Sequence).Floor
 	return floor != nil && distance(span.end(), *floor) <= 0
 }
 
 // brokerHolds reports whether a broker has written every record of span that was not dropped. next is the
 // sequence number that the broker expects, and seen is false if it knows nothing of the stream.
-func (h history) landed(span Span, next int32, seen bool) bool {
+func (h history) brokerHolds(span Span, next int32, seen bool) bool {
 	end := span.end()
-	if h.forgot(span) {
+	if h.belowFloor(span) {
 		end = *h.Floor
 	}
 	mapped, placed := h.upstream(end)
@@ -119,18 +119,19 @@ func (h history) reaches(sequence int32) bool {
 
 // needsEntry reports whether a batch must be logged to keep the newest entry within maxEntryGap. Streams without
 // drops need this too, or their old entries would seem to lie ahead once the sequence numbers wrap.
-func (h history) needsMilestone(sequence int32) bool {
+func (h history) needsEntry(sequence int32) bool {
 	if len(h.Entries) == 0 {
 		return h.Renumbered || h.Floor != nil
 	}
 	d := distance(sequence, h.Entries[len(h.Entries)-1].Sequence)
-	return d > milestoneGap || d < -keptSpan
+	return d > maxEntryGap || d < -keptSpan
 }
 
 // with returns the history with an entry added, unless an existing entry covers any of its records.
 func (h history) with(b *batchRecord) (next history, changed bool) {
 	_, placed := h.upstream(b.Sequence)
-	if _, taken := h.overlapping(b.Span); taken || !placed || b.Term != h.Term {
+	_, taken := h.overlapping(b.Span)
+	if taken || !placed || b.Term != h.Term {
 		return h, false
 	}
 	h = h.around(b.Sequence)

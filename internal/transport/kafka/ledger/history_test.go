@@ -95,8 +95,8 @@ func TestMappingAgreesWithAModel(t *testing.T) {
 			sent, dropped = random.Int64N(1 << 31), int64(0)
 			recent        []modelled
 			// Some producers turn bad late or never, after a spell in which every batch was logged.
-			turnsBad = sent + []int64{0, 0, 1 << 31, math.MaxInt64 / 2}[seed%4]
-			settles  = sent + 20_000_000*int64(seed%3)
+			turnsBad    = sent + []int64{0, 0, 1 << 31, math.MaxInt64 / 2}[seed%4]
+			logAllUntil = sent + 20_000_000*int64(seed%3)
 		)
 		for end := sent + 3<<31; sent < end; {
 			var logged []*batchRecord
@@ -105,7 +105,7 @@ func TestMappingAgreesWithAModel(t *testing.T) {
 				for sent >= turnsBad && random.IntN(2+200*int(seed%2)) == 0 {
 					b.Dropped.Add(random.Int32N(min(b.Count, 64)))
 				}
-				if b.Dropped != nil || sent < settles || h.needsMilestone(b.Sequence) {
+				if b.Dropped != nil || sent < logAllUntil || h.needsEntry(b.Sequence) {
 					logged = append(logged, b)
 				}
 				recent = append(recent, modelled{b, int32((sent - dropped) % (1 << 31))})
@@ -133,18 +133,18 @@ func TestMappingAgreesWithAModel(t *testing.T) {
 	}
 }
 
-func TestMilestonesAreRare(t *testing.T) {
+func TestEntriesForWrappingAreRare(t *testing.T) {
 	clean, dirty := historyOf(dropping(0, 1)), historyOf(dropping(0, 1, 0))
 	for _, h := range []history{clean, dirty} {
-		if h.needsMilestone(milestoneGap) || !h.needsMilestone(milestoneGap+1) {
-			t.Errorf("renumbered %t: the milestone is not due just after the gap", h.Renumbered)
+		if h.needsEntry(maxEntryGap) || !h.needsEntry(maxEntryGap+1) {
+			t.Errorf("renumbered %t: no entry is needed just after the gap", h.Renumbered)
 		}
 	}
-	if (history{}).needsMilestone(1 << 29) {
-		t.Error("a stream without entries needs a milestone")
+	if (history{}).needsEntry(1 << 29) {
+		t.Error("a stream without entries needs an entry")
 	}
-	// Under observe a stream without drops passes its milestones by.
-	if !clean.needsMilestone(1<<30 + 5) {
+	// Under observe, a stream without drops gets no entries, and so can move far past its old ones.
+	if !clean.needsEntry(1<<30 + 5) {
 		t.Error("entries half a lap behind are left to come round again")
 	}
 }

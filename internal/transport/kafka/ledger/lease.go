@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	// A replica with claims renews its lease every renewInterval. It may use its claims for leaseLength after a
-	// renewal.
+	// A replica with claims renews its lease every renewInterval. It may use its claims for leaseLength after a renewal.
 	renewInterval = time.Minute
 	leaseLength   = 4 * time.Minute
 	// claimLifetime is how long a claim stays after its replica's last renewal, or after its connection closed
@@ -33,7 +32,7 @@ type ownClaims struct {
 	// renewedAt is when the write that last renewed the lease began, in Unix
 	// nanoseconds. The wall clock, unlike the monotonic one, runs while a machine is suspended.
 	renewedAt atomic.Int64
-	// ended is signalled when releases grows.
+	// ended is signalled when a record is added to releases.
 	ended chan struct{}
 
 	mu     sync.Mutex
@@ -47,7 +46,7 @@ type ownClaims struct {
 
 func (o *ownClaims) init() {
 	var id [8]byte
-	_, _ = rand.Read(id[:]) // It never fails.
+	_, _ = rand.Read(id[:]) // crypto/rand never fails.
 	o.replica, o.ended = binary.BigEndian.Uint64(id[:]), make(chan struct{}, 1)
 	o.held, o.lingering = map[uint64]*Cursor{}, map[uint64]time.Time{}
 }
@@ -77,7 +76,7 @@ func (o *ownClaims) forget(id claimID) {
 }
 
 // end queues a claim's release, or postpones the release if the claim must linger.
-func (o *ownClaims) end(stream Stream, h holding) {
+func (o *ownClaims) end(stream Stream, h heldClaim) {
 	if h.Serial == 0 {
 		return
 	}
@@ -85,7 +84,7 @@ func (o *ownClaims) end(stream Stream, h holding) {
 	defer o.mu.Unlock()
 	delete(o.held, h.Serial)
 	switch {
-	case h.doubtful:
+	case h.mustLinger:
 		o.lingering[h.Serial] = time.Now().Add(claimLifetime)
 	case len(o.releases) < maxClaims:
 		o.releases = append(o.releases, &record{Stream: stream, Release: new(h.claimID)})
@@ -111,7 +110,7 @@ func (o *ownClaims) abandoned(id claimID) bool {
 }
 
 // anyLeft drops the lingering claims whose time is up, and reports whether this replica has any claims left.
-func (o *ownClaims) remain(now time.Time) bool {
+func (o *ownClaims) anyLeft(now time.Time) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	maps.DeleteFunc(o.lingering, func(_ uint64, until time.Time) bool { return now.After(until) })
@@ -143,7 +142,7 @@ func (l *Ledger) writeReleases(ctx context.Context) {
 // renew extends this replica's lease when that is due. While writes to the ledger are stalled it always writes,
 // to find out when they work again.
 func (l *Ledger) renew(ctx context.Context, now time.Time) error {
-	due := l.own.remain(now) && now.Sub(time.Unix(0, l.own.renewedAt.Load())) >= renewInterval
+	due := l.own.anyLeft(now) && now.Sub(time.Unix(0, l.own.renewedAt.Load())) >= renewInterval
 	if !due && !l.stalled() {
 		return nil
 	}
@@ -154,8 +153,7 @@ func (l *Ledger) renew(ctx context.Context, now time.Time) error {
 	return err
 }
 
-// releaseAbandoned releases this replica's claims that have finished lingering, or that a failed write left
-// behind.
+// releaseAbandoned releases this replica's claims that have finished lingering, or that a failed write left behind.
 func (l *Ledger) releaseAbandoned(ctx context.Context) error {
 	var releases []*record
 	l.read(func(s *state) {
@@ -174,7 +172,7 @@ func (l *Ledger) releaseAbandoned(ctx context.Context) error {
 func (l *Ledger) expireSilent(ctx context.Context) error {
 	var expiries []*record
 	l.read(func(s *state) {
-		for replica, at := range s.claims.heard {
+		for replica, at := range s.claims.lastRenewal {
 			if time.Since(time.UnixMilli(at)) > claimLifetime {
 				expiries = append(expiries, &record{Expire: &lease{replica, at}})
 			}
@@ -184,7 +182,7 @@ func (l *Ledger) expireSilent(ctx context.Context) error {
 }
 
 // ensureRulesText writes the text of the rules to the ledger, unless the ledger already has it.
-func (l *Ledger) publish(ctx context.Context, rules Rules) error {
+func (l *Ledger) ensureRulesText(ctx context.Context, rules Rules) error {
 	known := rules.Fingerprint == 0
 	l.read(func(s *state) {
 		_, has := s.claims.texts[rules.Fingerprint]
@@ -194,8 +192,14 @@ func (l *Ledger) publish(ctx context.Context, rules Rules) error {
 		return nil
 	}
 	// When a topic's rules change, all its streams get here at once, so they share one write.
-	written := l.publishing.DoChan(strconv.FormatUint(rules.Fingerprint, 16), func() (any, error) {
-		return nil, l.writeText(l.open, rules)
+	written := l.textWrites.DoChan(strconv.FormatUint(rules.Fingerprint, 16), func() (any, error) {
+		return nil, panics.Catch(func() error {
+			r := &rulesRecord{rules.Fingerprint, rules.Text()}
+			if len(r.Text) > maxRulesText {
+				r.Text = nil
+			}
+			return l.writeAll(l.open, []*record{{Rules: r}})
+		})
 	})
 	select {
 	case result := <-written:
@@ -203,16 +207,6 @@ func (l *Ledger) publish(ctx context.Context, rules Rules) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func (l *Ledger) writeText(ctx context.Context, rules Rules) error {
-	return panics.Catch(func() error {
-		r := &rulesRecord{rules.Fingerprint, rules.Text()}
-		if len(r.Text) > maxRulesText {
-			r.Text = nil
-		}
-		return l.writeAll(ctx, []*record{{Rules: r}})
-	})
 }
 
 func (l *Ledger) claimsOn(stream Stream) (held []claim) {

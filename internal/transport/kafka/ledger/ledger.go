@@ -18,7 +18,7 @@ import (
 
 const (
 	// unhealthyFor is how long the ledger counts as unhealthy after a failure.
-	troubleMemory = 30 * time.Second
+	unhealthyFor = 30 * time.Second
 	// closeTimeout bounds the wait to release this replica's claims when the gateway stops.
 	closeTimeout = 2 * time.Second
 )
@@ -30,12 +30,12 @@ type Ledger struct {
 	log        *slog.Logger
 	topic      *topic
 	producers  *producers
-	appends    shared[pendingValue, position]
-	ends       shared[struct{}, position]
+	appends    coalescer[pendingValue, position]
+	ends       coalescer[struct{}, position]
 	failedAt   atomic.Int64
 	findDrops  PastDrops
 	own        ownClaims
-	publishing singleflight.Group
+	textWrites singleflight.Group
 
 	// open is cancelled by stop. Work that several callers share runs under it.
 	open    context.Context
@@ -74,7 +74,7 @@ func Open(cluster Cluster, pastDrops PastDrops, log *slog.Logger) *Ledger {
 	l.appends.call = func(pending []pendingValue) (position, error) { return l.appendPending(ctx, pending) }
 	l.ends.call = func([]struct{}) (position, error) { return l.topic.offset(ctx, client.LogEnd) }
 	l.running.Go(func() { l.follow(ctx) })
-	l.running.Go(func() { l.keepUp(ctx) })
+	l.running.Go(func() { l.maintain(ctx) })
 	l.running.Go(func() { l.keepReleasing(ctx) })
 	return l
 }
@@ -92,7 +92,7 @@ func (l *Ledger) Close() {
 
 // Ready waits until the ledger has been read to its end.
 func (l *Ledger) Ready(ctx context.Context) error {
-	_, err := l.sync(ctx, Stream{})
+	_, err := l.readToEnd(ctx, Stream{})
 	return err
 }
 
@@ -100,7 +100,7 @@ func (l *Ledger) Ready(ctx context.Context) error {
 func (l *Ledger) Healthy(now time.Time) bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return l.state != nil && now.Sub(time.UnixMilli(l.failedAt.Load())) > troubleMemory
+	return l.state != nil && now.Sub(time.UnixMilli(l.failedAt.Load())) > unhealthyFor
 }
 
 // read calls look with the state under the read lock. It does nothing while the state is being loaded.
@@ -121,8 +121,8 @@ type view struct {
 }
 
 // needsEntry extends history.needsEntry: after the ledger was lost, each stream's first batch is logged too.
-func (v view) needsMilestone(sequence int32) bool {
-	return v.history.needsMilestone(sequence) || !v.lostAt.IsZero() && v.Revision == 0
+func (v view) needsEntry(sequence int32) bool {
+	return v.history.needsEntry(sequence) || !v.lostAt.IsZero() && v.Revision == 0
 }
 
 // peek returns a stream's history as far as the ledger has been read, without a request to Kafka.
@@ -132,7 +132,7 @@ func (l *Ledger) peek(stream Stream) (h history) {
 }
 
 // readToEnd returns a stream's history, including every ledger record that was written before the call.
-func (l *Ledger) sync(ctx context.Context, stream Stream) (view, error) {
+func (l *Ledger) readToEnd(ctx context.Context, stream Stream) (view, error) {
 	end, err := l.ends.do(ctx)
 	if err != nil {
 		return view{}, l.failure("find the end of", err)
@@ -144,10 +144,10 @@ func (l *Ledger) sync(ctx context.Context, stream Stream) (view, error) {
 // connection's batches for other topics wait behind it.
 func (l *Ledger) readable() error {
 	l.mu.RLock()
-	trouble := l.trouble
+	readErr := l.readErr
 	l.mu.RUnlock()
-	if trouble != nil {
-		return l.failure("read", trouble)
+	if readErr != nil {
+		return l.failure("read", readErr)
 	}
 	return nil
 }
@@ -244,15 +244,15 @@ func (l *Ledger) await(ctx context.Context, at position, stream Stream) (view, e
 			}
 			return v, nil
 		}
-		changed, trouble := l.changed, l.trouble
+		changed, readErr := l.changed, l.readErr
 		l.mu.RUnlock()
-		if errors.Is(trouble, errNewerFormat) {
-			return view{}, l.failure("read", trouble)
+		if errors.Is(readErr, errNewerFormat) {
+			return view{}, l.failure("read", readErr)
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return view{}, l.failure("read", cmp.Or(trouble, ctx.Err()))
+			return view{}, l.failure("read", cmp.Or(readErr, ctx.Err()))
 		}
 	}
 }

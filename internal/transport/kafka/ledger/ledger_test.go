@@ -45,7 +45,7 @@ func TestReplicasCreateOneDurableTopic(t *testing.T) {
 	}
 }
 
-// refuseEntries answers the next write to the ledger with code.
+// refuseEntries responds to the next write to the ledger with code.
 func (c *cluster) refuseEntries(code *kerr.Error) {
 	c.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if acks := request.(*kmsg.ProduceRequest).Acks; acks != -1 {
@@ -80,7 +80,7 @@ func TestNothingPassesAnUnwritableLedger(t *testing.T) {
 	if !errors.Is(err, kerr.TopicAuthorizationFailed) || errors.As(err, new(*Refusal)) || !strings.Contains(err.Error(), Topic) {
 		t.Errorf("got %v", err)
 	}
-	if l.Healthy(time.Now()) || !l.Healthy(time.Now().Add(troubleMemory+time.Second)) {
+	if l.Healthy(time.Now()) || !l.Healthy(time.Now().Add(unhealthyFor+time.Second)) {
 		t.Error("the failure is not remembered for just a while")
 	}
 	c.wantTopic("")
@@ -101,7 +101,7 @@ func TestANewerFormatStopsTheReplica(t *testing.T) {
 	running := c.replica()
 	c.appendRaw([]byte(`{"v":2}`))
 	for _, l := range []*Ledger{running, c.start()} {
-		if err := l.Cursor(orders, leader).Anchor(t.Context(), Span{0, 1}); !errors.Is(err, errNewerFormat) {
+		if err := l.Cursor(orders, leader).Reconcile(t.Context(), Span{0, 1}); !errors.Is(err, errNewerFormat) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -131,7 +131,7 @@ func TestACheckpointTrimsTheLogAndKeepsTheState(t *testing.T) {
 	if l.checkpointDue() {
 		t.Error("a checkpoint is due after 15 records")
 	}
-	// These take several appends, and the checkpoint several parts.
+	// These entries need several appends, and their checkpoint needs several parts.
 	records := make([]*record, checkpointAfter)
 	for i := range records {
 		records[i] = &record{Stream: Stream{Topic: "refunds", Producer: int64(i % 2000)}, Batch: dropping(int32(i), 1, 0)}
@@ -219,27 +219,27 @@ func TestAFullLedgerTakesNoNewStream(t *testing.T) {
 	}
 }
 
-func TestSharedNeverReusesAnEarlierAnswer(t *testing.T) {
+func TestCoalescerNeverReusesAnEarlierResponse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var (
 			calls   [][]int
-			answers [4]int
+			results [4]int
 			callers sync.WaitGroup
 			release = make(chan struct{})
 		)
-		s := shared[int, int]{call: func(inputs []int) (int, error) {
+		s := coalescer[int, int]{call: func(inputs []int) (int, error) {
 			calls = append(calls, inputs)
 			<-release
 			return len(calls), nil
 		}}
-		for i := range answers {
-			callers.Go(func() { answers[i], _ = s.do(context.Background(), i) })
+		for i := range results {
+			callers.Go(func() { results[i], _ = s.do(context.Background(), i) })
 			synctest.Wait()
 		}
 		close(release)
 		callers.Wait()
-		if !reflect.DeepEqual(calls, [][]int{{0}, {1, 2, 3}}) || answers != [4]int{1, 2, 2, 2} {
-			t.Errorf("calls %v gave answers %v", calls, answers)
+		if !reflect.DeepEqual(calls, [][]int{{0}, {1, 2, 3}}) || results != [4]int{1, 2, 2, 2} {
+			t.Errorf("calls %v gave results %v", calls, results)
 		}
 	})
 }

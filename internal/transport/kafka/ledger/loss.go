@@ -15,7 +15,7 @@ import (
 )
 
 // lossWindow is longer than clients retry a batch by default.
-const lossMemory = time.Hour
+const lossWindow = time.Hour
 
 // lossRecord says that entries for these topics may have been lost.
 type lossRecord struct {
@@ -26,7 +26,7 @@ type lossRecord struct {
 
 // affects reports whether the topic's entries were lost within lossWindow. r may be nil.
 func (r *lossRecord) affects(topic string, now time.Time) bool {
-	if r == nil || now.Sub(time.UnixMilli(r.At)) > lossMemory {
+	if r == nil || now.Sub(time.UnixMilli(r.At)) > lossWindow {
 		return false
 	}
 	_, listed := slices.BinarySearch(r.Topics, topic)
@@ -64,7 +64,7 @@ var errPredatesLedger = &Refusal{kerr.InvalidRecord,
 
 // predatesLedger reports whether a lost ledger may have renumbered the batch's stream. After a loss every new
 // stream logs its first batch, so a stream without entries is older than the loss.
-func (c *Cursor) predatesLedger(at place, span Span) bool {
+func (c *Cursor) predatesLedger(at comparison, span Span) bool {
 	if at.view.lostAt.IsZero() || at.view.Revision != 0 || !at.current {
 		return false
 	}
@@ -72,5 +72,5 @@ func (c *Cursor) predatesLedger(at place, span Span) bool {
 	defer c.mu.Unlock()
 	inStep := c.started && c.next == span.Sequence && !c.renumbered
 	// A batch created after the loss is not a retry. If the broker expects it next, no record was ever dropped.
-	return !inStep && (at.standing != due || !c.stamp.After(at.view.lostAt))
+	return !inStep && (at.relation != expectedNext || !c.timestamp.After(at.view.lostAt))
 }

@@ -18,11 +18,11 @@ import (
 // TryClaim waits for claimWaitSteps steps before the ledger counts as down. It counts steps, not time, so that a
 // replica which was frozen does not mistake its own pause for an outage.
 const (
-	patienceStep  = 100 * time.Millisecond
-	patienceSteps = 20
+	claimWaitStep  = 100 * time.Millisecond
+	claimWaitSteps = 20
 )
 
-var ErrDown = errors.New("the ledger is unavailable")
+var errDown = errors.New("the ledger is unavailable")
 
 // PastDrops returns the topics that may have had records dropped, judging by evidence outside the ledger. With
 // an error, it returns the topics that it found before the error.
@@ -31,7 +31,7 @@ type PastDrops func(context.Context) (map[string]bool, error)
 // outage is what a replica knows about failures of the ledger. Ledger.mu guards it.
 type outage struct {
 	// readErr is why the ledger cannot be read, or nil.
-	trouble error
+	readErr error
 	// unreadSince is when reads began to fail. stalledSince is when a TryClaim began that then timed out. Both
 	// are zero while the ledger works.
 	unreadSince, stalledSince time.Time
@@ -43,14 +43,14 @@ type outage struct {
 
 // denied reports whether this replica cannot create the ledger's topic, or lacks the ACLs to read it.
 func (o *outage) denied() bool {
-	return errors.Is(o.trouble, errAbsent) || errors.Is(o.trouble, kerr.TopicAuthorizationFailed)
+	return errors.Is(o.readErr, errAbsent) || errors.Is(o.readErr, kerr.TopicAuthorizationFailed)
 }
 
 // Down reports whether the ledger is unavailable, so that batches which can do without it should not wait.
 func (l *Ledger) Down() bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return !l.stalledSince.IsZero() || l.denied() || errors.Is(l.trouble, errNewerFormat)
+	return !l.stalledSince.IsZero() || l.denied() || errors.Is(l.readErr, errNewerFormat)
 }
 
 func (l *Ledger) stalled() bool {
@@ -61,28 +61,28 @@ func (l *Ledger) stalled() bool {
 
 // TryClaim is Claim for a batch that can do without the ledger. It tries for two seconds. After such a timeout,
 // every call fails at once until a write to the ledger has succeeded again.
-func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, stamp time.Time) error {
+func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, timestamp time.Time) error {
 	l := c.ledger
 	if l.Down() {
-		return ErrDown
+		return errDown
 	}
 	began := time.Now()
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	go func() {
 		defer cancel()
-		for step := 0; step < patienceSteps && ctx.Err() == nil; step++ {
-			tick, stop := context.WithTimeout(ctx, patienceStep)
+		for step := 0; step < claimWaitSteps && ctx.Err() == nil; step++ {
+			tick, stop := context.WithTimeout(ctx, claimWaitStep)
 			<-tick.Done()
 			stop()
 		}
 	}()
 	for {
-		err := c.Claim(ctx, rules, span, stamp)
+		err := c.Claim(ctx, rules, span, timestamp)
 		if err == nil || errors.Is(err, errFull) || l.Down() {
 			return err
 		}
-		if wait.For(ctx, patienceStep) {
+		if wait.For(ctx, claimWaitStep) {
 			continue
 		}
 		if parent.Err() == nil {
@@ -95,16 +95,16 @@ func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, stamp 
 // MustWait reports whether a batch that TryClaim failed for must be retried, although its topic is not enforced.
 // That is so if records may have been dropped from its stream: forwarded under the wrong sequence numbers, new
 // records could be discarded by the broker as duplicates.
-func (c *Cursor) MustWait(ctx context.Context, span Span, stamp, now time.Time) bool {
+func (c *Cursor) MustWait(ctx context.Context, span Span, timestamp, now time.Time) bool {
 	if follows, _ := c.Follows(span, now); follows {
 		return false
 	}
-	exposed, since := c.exposure()
-	if !exposed || span.Sequence != 0 {
-		return exposed
+	possible, since := c.mayHaveEntries()
+	if !possible || span.Sequence != 0 {
+		return possible
 	}
 	// A stream's first batch is safe if no replica can have logged it before the outage.
-	if stamp.Before(since.Truncate(time.Millisecond)) {
+	if timestamp.Before(since.Truncate(time.Millisecond)) {
 		return true
 	}
 	// The timestamp is no proof: KafkaJS renews it on a retry, and a producer's clock may be ahead.
@@ -118,7 +118,7 @@ func (c *Cursor) MustWait(ctx context.Context, span Span, stamp, now time.Time) 
 
 // mayHaveEntries reports whether the ledger may hold entries for the stream that this replica has not read, and
 // since when the ledger has been unavailable.
-func (c *Cursor) exposure() (exposed bool, since time.Time) {
+func (c *Cursor) mayHaveEntries() (possible bool, since time.Time) {
 	c.mu.Lock()
 	own := c.held
 	c.mu.Unlock()
@@ -131,7 +131,7 @@ func (c *Cursor) exposure() (exposed bool, since time.Time) {
 	}
 	mayHaveLogged := func(one claim) bool {
 		if one == own.claim {
-			return own.doubtful
+			return own.mustLinger
 		}
 		return one.Rules != 0 && !l.own.abandoned(one.claimID)
 	}
@@ -141,7 +141,7 @@ func (c *Cursor) exposure() (exposed bool, since time.Time) {
 
 // noteReadError records why the ledger cannot be read. A replica without a loaded state then uses PastDrops to
 // find the topics that depend on the ledger.
-func (l *Ledger) noteTrouble(ctx context.Context, cause error) {
+func (l *Ledger) noteReadError(ctx context.Context, cause error) {
 	l.mu.RLock()
 	drops, complete, loaded := l.pastDrops, l.complete, l.state != nil
 	l.mu.RUnlock()
@@ -151,7 +151,7 @@ func (l *Ledger) noteTrouble(ctx context.Context, cause error) {
 		complete = err == nil
 	}
 	l.update(func() {
-		l.trouble, l.pastDrops, l.complete = cause, drops, complete
+		l.readErr, l.pastDrops, l.complete = cause, drops, complete
 		if l.unreadSince.IsZero() {
 			l.unreadSince = time.Now()
 		}

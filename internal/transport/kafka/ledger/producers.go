@@ -24,14 +24,14 @@ type producer struct {
 }
 
 // partitionProducers is one partition of a DescribeProducers response.
-type description struct {
+type partitionProducers struct {
 	held map[int64]producer
 	err  error
 }
 
 type (
-	describedPartitions = map[client.TopicPartition]description
-	describeCalls       = shared[client.TopicPartition, describedPartitions]
+	describedPartitions = map[client.TopicPartition]partitionProducers
+	describeCalls       = coalescer[client.TopicPartition, describedPartitions]
 )
 
 // producers reads the brokers' producer state with DescribeProducers (KIP-664).
@@ -71,7 +71,7 @@ func (p *producers) describe(node int32, partitions []client.TopicPartition) (de
 	byTopic := map[string][]int32{}
 	for _, partition := range partitions {
 		if _, listed := described[partition]; !listed {
-			described[partition] = description{err: client.ErrIncomplete}
+			described[partition] = partitionProducers{err: client.ErrIncomplete}
 			byTopic[partition.Topic] = append(byTopic[partition.Topic], partition.Partition)
 		}
 	}
@@ -86,12 +86,12 @@ func (p *producers) describe(node int32, partitions []client.TopicPartition) (de
 		return nil, err
 	}
 	for _, t := range resp.Topics {
-		for _, answer := range t.Partitions {
-			held := make(map[int64]producer, len(answer.ActiveProducers))
-			for _, active := range answer.ActiveProducers {
+		for _, result := range t.Partitions {
+			held := make(map[int64]producer, len(result.ActiveProducers))
+			for _, active := range result.ActiveProducers {
 				held[active.ProducerID] = producer{int16(active.ProducerEpoch), advance(active.LastSequence, 1)}
 			}
-			described[client.TopicPartition{Topic: t.Topic, Partition: answer.Partition}] = description{held, kerr.ErrorForCode(answer.ErrorCode)}
+			described[client.TopicPartition{Topic: t.Topic, Partition: result.Partition}] = partitionProducers{held, kerr.ErrorForCode(result.ErrorCode)}
 		}
 	}
 	return described, nil

@@ -36,12 +36,12 @@ func newState(start int64) *state {
 }
 
 // logRecord is a ledger record with its offset. The record is nil if it could not be decoded.
-type logged struct {
+type logRecord struct {
 	offset int64
 	*record
 }
 
-func (s *state) apply(l logged) {
+func (s *state) apply(l logRecord) {
 	s.next = l.offset + 1
 	if l.record == nil {
 		return
@@ -70,34 +70,34 @@ func (s *state) apply(l logged) {
 
 // checkpointItem is one element of a checkpoint's JSON array. It holds a stream's History, or a stream's Claims
 // and BindingRules, or one of Lease, Rules and Loss.
-type savedStream struct {
-	Stream    Stream       `json:"stream,omitzero"`
-	History   history      `json:"history,omitzero"`
-	Claims    []claim      `json:"claims,omitempty"`
-	Precedent uint64       `json:"precedent,string,omitempty"`
-	Lease     *lease       `json:"lease,omitempty"`
-	Rules     *rulesRecord `json:"rules,omitempty"`
-	Loss      *lossRecord  `json:"loss,omitempty"`
+type checkpointItem struct {
+	Stream       Stream       `json:"stream,omitzero"`
+	History      history      `json:"history,omitzero"`
+	Claims       []claim      `json:"claims,omitempty"`
+	BindingRules uint64       `json:"precedent,string,omitempty"`
+	Lease        *lease       `json:"lease,omitempty"`
+	Rules        *rulesRecord `json:"rules,omitempty"`
+	Loss         *lossRecord  `json:"loss,omitempty"`
 }
 
 // save returns the state as checkpoint items. Histories come last, because a gateway from before claims existed
 // reads every item as a history, and keeps the last one for each stream.
-func (s *state) save() []savedStream {
+func (s *state) save() []checkpointItem {
 	saved := slices.Grow(s.claims.save(), len(s.streams)+1)
 	if s.loss != nil {
-		saved = append(saved, savedStream{Loss: s.loss})
+		saved = append(saved, checkpointItem{Loss: s.loss})
 	}
 	for stream, h := range s.streams {
-		saved = append(saved, savedStream{Stream: stream, History: h})
+		saved = append(saved, checkpointItem{Stream: stream, History: h})
 	}
 	return saved
 }
 
-func (s *state) load(one savedStream) {
+func (s *state) load(one checkpointItem) {
 	switch {
 	case one.Claims != nil:
 		s.claims.set(one.Stream, one.Claims)
-		s.claims.precedents[one.Stream] = one.Precedent
+		s.claims.bindingRules[one.Stream] = one.BindingRules
 	case one.Loss != nil:
 		s.loss = one.Loss
 	case one.Lease != nil || one.Rules != nil:
@@ -108,7 +108,7 @@ func (s *state) load(one savedStream) {
 }
 
 // checkpointRecords encodes the state as it was before offset covers, and splits it into ledger records.
-func checkpointRecords(saved []savedStream, covers int64) ([]*record, error) {
+func checkpointRecords(saved []checkpointItem, covers int64) ([]*record, error) {
 	data, err := json.Marshal(saved)
 	if err != nil {
 		return nil, fmt.Errorf("encode the checkpoint: %w", err)
@@ -123,7 +123,7 @@ func checkpointRecords(saved []savedStream, covers int64) ([]*record, error) {
 
 // restore builds the state from a log that begins at offset start. whole is false if earlier records were
 // deleted and no checkpoint covers them.
-func restore(start int64, log []logged) (s *state, whole bool) {
+func restore(start int64, log []logRecord) (s *state, whole bool) {
 	s, whole = newState(start), start == 0
 	if !whole {
 		if saved, covers, found := firstCheckpoint(start, log); found {
@@ -143,7 +143,7 @@ func restore(start int64, log []logged) (s *state, whole bool) {
 
 // firstCheckpoint finds a complete checkpoint that covers every record before offset start. The parts of several
 // replicas' checkpoints may be interleaved, and a retry may have repeated a part.
-func firstCheckpoint(start int64, log []logged) (saved []savedStream, covers int64, found bool) {
+func firstCheckpoint(start int64, log []logRecord) (saved []checkpointItem, covers int64, found bool) {
 	type assembly struct {
 		data  []byte
 		parts int

@@ -98,7 +98,7 @@ func createLog(ctx context.Context, cluster kmsg.Requestor, name string, factor 
 			{Name: "retention.bytes", Value: new("-1")},
 			{Name: "unclean.leader.election.enable", Value: new("false")},
 			{Name: "min.insync.replicas", Value: new(fmt.Sprint(max(1, factor-1)))},
-			// Kafka frees disk only by whole segments, of 1 GiB by default.
+			// Kafka frees disk space only in whole segments, which are 1 GiB by default.
 			{Name: "segment.bytes", Value: new("16777216")},
 		},
 	}}
@@ -182,9 +182,9 @@ func (t *topic) appendBatch(ctx context.Context, b batch.Batch) (end position, e
 		if err != nil || len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
 			return cmp.Or(err, client.ErrIncomplete)
 		}
-		answer := resp.Topics[0].Partitions[0]
-		end = position{at.id, answer.BaseOffset + int64(b.Count())}
-		return kerr.ErrorForCode(answer.ErrorCode)
+		result := resp.Topics[0].Partitions[0]
+		end = position{at.id, result.BaseOffset + int64(b.Count())}
+		return kerr.ErrorForCode(result.ErrorCode)
 	})
 	return end, err
 }
@@ -197,17 +197,45 @@ func (t *topic) fetch(ctx context.Context, from position, lastEpoch int32) (reco
 			return errReplaced
 		}
 		req := client.Fetch{Topic: Topic, TopicID: at.id, Offset: from.offset, LastEpoch: &lastEpoch, MaxBytes: 4 << 20, MaxWait: fetchWait}
-		answer, err := req.Send(ctx, leader)
+		result, err := req.Send(ctx, leader)
 		if err != nil {
 			return err
 		}
-		if answer.ErrorCode == kerr.OffsetOutOfRange.Code || answer.DivergingEpoch.EndOffset >= 0 {
+		if result.ErrorCode == kerr.OffsetOutOfRange.Code || result.DivergingEpoch.EndOffset >= 0 {
 			return errReplaced
 		}
 		options := kgo.ProcessFetchPartitionOpts{Offset: from.offset, Topic: Topic, KeepControlRecords: true}
-		read, _ := kgo.ProcessFetchPartition(options, answer, kgo.DefaultDecompressor(), nil)
+		read, _ := kgo.ProcessFetchPartition(options, result, kgo.DefaultDecompressor(), nil)
 		records = read.Records
 		return read.Err
 	})
 	return records, err
+}
+
+// Cluster is the ledger's access to Kafka. The proxy's simulation test replaces it with a model.
+type Cluster interface {
+	// Requestor routes each request to the broker that should serve it.
+	kmsg.Requestor
+	// Broker sends requests to one broker only.
+	Broker(node int32) kmsg.Requestor
+}
+
+// On returns the cluster that a client is connected to.
+func On(client *kgo.Client) Cluster { return clientCluster{client} }
+
+type clientCluster struct{ *kgo.Client }
+
+func (c clientCluster) Broker(node int32) kmsg.Requestor {
+	return clientBroker{c.Client.Broker(int(node))}
+}
+
+type clientBroker struct{ *kgo.Broker }
+
+// Request retries DescribeProducers on a new connection, in case the old one died while it was idle. Other
+// requests are retried by their callers, perhaps at a new leader.
+func (b clientBroker) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	if req.Key() == kmsg.DescribeProducers.Int16() {
+		return b.RetriableRequest(ctx, req)
+	}
+	return b.Broker.Request(ctx, req)
 }

@@ -21,8 +21,8 @@ func namesBrokers(key kmsg.Key) bool {
 
 // rewriteAddresses replaces the brokers' addresses in a response with the gateway's. It reports false if the
 // response is certainly unchanged.
-func (c *conn) rewriteAddresses(answer kmsg.Response) bool {
-	switch a := answer.(type) {
+func (c *conn) rewriteAddresses(response kmsg.Response) bool {
+	switch a := response.(type) {
 	case *kmsg.MetadataResponse:
 		return rewriteList(c, &a.Brokers, func(b *kmsg.MetadataResponseBroker) endpoint { return endpoint{b.NodeID, &b.Host, &b.Port} })
 	case *kmsg.ProduceResponse:
@@ -58,8 +58,7 @@ type endpoint struct {
 	port *int32
 }
 
-// rewriteList rewrites a list of brokers. It leaves out any broker that the gateway cannot serve, as if it were
-// down.
+// rewriteList rewrites a list of brokers. It leaves out any broker that the gateway cannot serve, as if it were down.
 func rewriteList[Broker any](c *conn, brokers *[]Broker, endpointOf func(*Broker) endpoint) bool {
 	listed := *brokers
 	*brokers = listed[:0]

@@ -38,7 +38,7 @@ func visitEndpoints(v reflect.Value, fill bool, visit func(host, port reflect.Va
 }
 
 // A newer kmsg that brings another address fails here.
-func TestNoServedAnswerKeepsABrokersAddress(t *testing.T) {
+func TestNoServedResponseKeepsABrokersAddress(t *testing.T) {
 	s := newSite(t).start("")
 	c := &conn{proxy: s.proxy, socket: s.dial().socket}
 	checked := 0
@@ -49,23 +49,23 @@ func TestNoServedAnswerKeepsABrokersAddress(t *testing.T) {
 			continue
 		}
 		for version := int16(0); version <= maxVersion(key); version++ {
-			answer := key.Response()
-			answer.SetVersion(version)
-			visitEndpoints(reflect.ValueOf(answer).Elem(), true, func(host, _ reflect.Value) { host.SetString("broker.internal") })
-			if !strings.Contains(string(answer.AppendTo(nil)), "broker.internal") {
+			response := key.Response()
+			response.SetVersion(version)
+			visitEndpoints(reflect.ValueOf(response).Elem(), true, func(host, _ reflect.Value) { host.SetString("broker.internal") })
+			if !strings.Contains(string(response.AppendTo(nil)), "broker.internal") {
 				continue
 			}
 			checked++
 			if namesBrokers(key) {
-				c.rewriteAddresses(answer)
+				c.rewriteAddresses(response)
 			}
-			if strings.Contains(string(answer.AppendTo(nil)), "broker.internal") {
+			if strings.Contains(string(response.AppendTo(nil)), "broker.internal") {
 				t.Errorf("%s version %d shows a broker's address", key.Name(), version)
 			}
 		}
 	}
 	if checked < 25 {
-		t.Errorf("only %d answers had an address to check", checked)
+		t.Errorf("only %d responses had an address to check", checked)
 	}
 }
 
@@ -87,14 +87,14 @@ func TestEachAdvertisedAddressLeadsToItsBroker(t *testing.T) {
 			t.Fatalf("broker %d is advertised at its own address", id)
 		}
 		for other, through := range addresses {
-			answer := s.dialAt(through).send(produceTo("clicks", plainProducer().batch("a"))).receive().(*kmsg.ProduceResponse)
-			if code := answer.Topics[0].Partitions[0].ErrorCode; (code == 0) != (other == id) {
-				t.Fatalf("with leader %d, the address of %d answers %v", id, other, kerr.ErrorForCode(code))
+			response := s.dialAt(through).send(produceTo("clicks", plainProducer().batch("a"))).receive().(*kmsg.ProduceResponse)
+			if code := response.Topics[0].Partitions[0].ErrorCode; (code == 0) != (other == id) {
+				t.Fatalf("with leader %d, the address of %d responds with %v", id, other, kerr.ErrorForCode(code))
 			}
-			if other != id && !slices.ContainsFunc(answer.Brokers, func(b kmsg.ProduceResponseBroker) bool {
+			if other != id && !slices.ContainsFunc(response.Brokers, func(b kmsg.ProduceResponseBroker) bool {
 				return b.NodeID == id && fmt.Sprintf("%s:%d", b.Host, b.Port) == address
 			}) {
-				t.Errorf("the refusal names the leader as %+v, want %s", answer.Brokers, address)
+				t.Errorf("the refusal names the leader as %+v, want %s", response.Brokers, address)
 			}
 		}
 	}
@@ -120,7 +120,7 @@ func TestBrokerPortsFollowFromTheirIDs(t *testing.T) {
 	s.settings.Proxy.AdvertisedHost = "b{node}.example.com"
 	port, err := s.startOnFixedPorts()
 	s.must(err)
-	// The ports are bound before any client has asked for them.
+	// The ports are bound before any client has requested metadata.
 	c := s.dialAt("127.0.0.1:" + strconv.Itoa(port+2))
 	for _, b := range c.send(&kmsg.MetadataRequest{Version: 12}).receive().(*kmsg.MetadataResponse).Brokers {
 		if got, want := fmt.Sprint(b.Host, b.Port), fmt.Sprintf("b%d.example.com%d", b.NodeID, port+1+int(b.NodeID)); got != want {

@@ -18,7 +18,7 @@ import (
 	"contractgateway/internal/transport/budget"
 )
 
-// This takes a batch from its bytes to the book and the meters, without a
+// This takes a batch from its bytes to the counts and the metrics, without a
 // broker, whose own allocations would be counted too.
 func TestGoodRecordsAllocateNothing(t *testing.T) {
 	const records, warmUp, runs = 1000, 20, 20
@@ -48,17 +48,17 @@ policy: {on_null_breach: enforce, on_stale: enforce}
 		options := Options{Limits: config.Default().Limits, Book: new(tally.Book), Telemetry: startTelemetry(t)}
 		proxy := &Proxy{options: options, budget: budget.New(options.Limits.Memory), ctx: context.Background()}
 		proxy.meters = newMeters(proxy)
-		c, r := &conn{proxy: proxy, ctx: t.Context()}, new(produce)
-		r.addPart(slot{data: (&producer{id: -1, sequence: -1, attributes: attributes}).batchOf(slices.Repeat([]kmsg.Record{good}, records)...)})
-		p := r.parts[0]
-		p.topic, p.answer = c.topic([]byte("orders"), rules.Snapshot()), new(kmsg.ProduceResponseTopicPartition)
+		c, r := &conn{proxy: proxy, ctx: t.Context()}, new(produceRequest)
+		r.addBatch(slot{data: (&producer{id: -1, sequence: -1, attributes: attributes}).batchOf(slices.Repeat([]kmsg.Record{good}, records)...)})
+		p := r.batches[0]
+		p.topic, p.response = c.topic([]byte("orders"), rules.Snapshot()), new(kmsg.ProduceResponseTopicPartition)
 
 		send := func() {
 			p.counts.Reset()
-			s.must(c.screen(p, now))
-			c.judge.begin(r, "client", now, int(options.Limits.MaxDecompressed))
+			s.must(c.checkHeader(p, now))
+			c.inspector.begin(r, "client", now, int(options.Limits.MaxDecompressed))
 			c.inspect(p)
-			_, err := c.settle(p, now)
+			_, err := c.finishBatch(p, now)
 			s.must(err)
 			proxy.meters.measure(r, now)
 		}

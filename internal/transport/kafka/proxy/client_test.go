@@ -19,9 +19,9 @@ import (
 type wireClient struct {
 	*site
 	socket net.Conn
-	// sent holds the requests that await an answer; answered counts the others.
+	// sent holds the requests that await a response; received counts the others.
 	sent     []kmsg.Request
-	answered int32
+	received int32
 }
 
 func (s *site) dial() *wireClient { return s.dialAt(s.proxy.Addr()) }
@@ -30,7 +30,7 @@ func (s *site) dialAt(address string) *wireClient {
 	s.Helper()
 	socket, err := net.Dial("tcp", address)
 	s.must(err)
-	s.must(socket.SetDeadline(time.Now().Add(patience)))
+	s.must(socket.SetDeadline(time.Now().Add(testTimeout)))
 	s.Cleanup(func() { socket.Close() })
 	return &wireClient{site: s, socket: socket}
 }
@@ -43,7 +43,7 @@ func (c *wireClient) send(requests ...kmsg.Request) *wireClient {
 	c.Helper()
 	var frames []byte
 	for _, request := range requests {
-		frames = append(frames, frameOf(request, c.answered+int32(len(c.sent)))...)
+		frames = append(frames, frameOf(request, c.received+int32(len(c.sent)))...)
 		if produce, ok := request.(*kmsg.ProduceRequest); !ok || produce.Acks != 0 {
 			c.sent = append(c.sent, request)
 		}
@@ -66,33 +66,33 @@ func (c *wireClient) receiveFrame() []byte {
 	frame = slices.Concat(frame, make([]byte, binary.BigEndian.Uint32(frame)))
 	_, err = io.ReadFull(c.socket, frame[lengthSize:])
 	c.must(err)
-	if got := int32(binary.BigEndian.Uint32(frame[lengthSize:])); got != c.answered {
-		c.Fatalf("the answer to request %d came in place of that to %d", got, c.answered)
+	if got := int32(binary.BigEndian.Uint32(frame[lengthSize:])); got != c.received {
+		c.Fatalf("the response to request %d came in place of that to %d", got, c.received)
 	}
-	c.sent, c.answered = c.sent[1:], c.answered+1
+	c.sent, c.received = c.sent[1:], c.received+1
 	return frame
 }
 
 func (c *wireClient) receive() kmsg.Response {
 	c.Helper()
 	request := c.sent[0]
-	answer := request.ResponseKind()
-	c.must(decodeAnswer(answer, request.GetVersion(), c.receiveFrame()))
-	return answer
+	response := request.ResponseKind()
+	c.must(decodeResponse(response, request.GetVersion(), c.receiveFrame()))
+	return response
 }
 
-// wantAnswer takes a Produce answer, and checks each partition's error.
-func (c *wireClient) wantAnswer(want ...*kerr.Error) (partitions []kmsg.ProduceResponseTopicPartition) {
+// wantResponse takes a Produce response, and checks each partition's error.
+func (c *wireClient) wantResponse(want ...*kerr.Error) (partitions []kmsg.ProduceResponseTopicPartition) {
 	c.Helper()
 	for _, topic := range c.receive().(*kmsg.ProduceResponse).Topics {
 		partitions = append(partitions, topic.Partitions...)
 	}
 	if len(partitions) != len(want) {
-		c.Fatalf("the answer has %d partitions, want %d", len(partitions), len(want))
+		c.Fatalf("the response has %d partitions, want %d", len(partitions), len(want))
 	}
 	for i, p := range partitions {
 		if got := kerr.TypedErrorForCode(p.ErrorCode); got != want[i] {
-			c.Fatalf("answer %d, partition %d: %v, want %v", c.answered-1, p.Partition, got, want[i])
+			c.Fatalf("response %d, partition %d: %v, want %v", c.received-1, p.Partition, got, want[i])
 		}
 	}
 	return partitions
@@ -122,9 +122,9 @@ func plainProducer() *producer { return &producer{id: -1, sequence: -1} }
 
 func (c *wireClient) idempotentProducer() *producer {
 	c.Helper()
-	answer := c.send(&kmsg.InitProducerIDRequest{Version: 2, ProducerID: -1, ProducerEpoch: -1}).receive().(*kmsg.InitProducerIDResponse)
-	c.must(kerr.ErrorForCode(answer.ErrorCode))
-	return &producer{id: answer.ProducerID}
+	response := c.send(&kmsg.InitProducerIDRequest{Version: 2, ProducerID: -1, ProducerEpoch: -1}).receive().(*kmsg.InitProducerIDResponse)
+	c.must(kerr.ErrorForCode(response.ErrorCode))
+	return &producer{id: response.ProducerID}
 }
 
 // batch has a record for each key. Those with a key in capitals break the contract.

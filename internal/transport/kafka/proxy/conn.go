@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,9 +46,9 @@ type conn struct {
 	// stopping says that no further request is read.
 	stopping atomic.Bool
 	// authenticated says that the broker has served a request that needs a login, if it requires one.
-	proven atomic.Bool
+	authenticated atomic.Bool
 	// brokerResponded says that the broker has sent at least one response.
-	heard atomic.Bool
+	brokerResponded atomic.Bool
 	// knowsMinusOne says that the client understands a base offset of -1 as unknown.
 	knowsMinusOne atomic.Bool
 	pipeline
@@ -62,18 +63,18 @@ type conn struct {
 	broker net.Conn
 	node   int32
 	// responsesDone is closed when the goroutine that reads responses ends.
-	answered chan struct{}
+	responsesDone chan struct{}
 	// mustReset closes the connection with a TCP reset, so that the client simply tries again. franz-go takes an
 	// orderly close before any response for wrong TLS or SASL settings, and fails its records.
-	unserved bool
-	identity identity
-	topics   topics
-	judge    judge
-	keys     keyOrder
+	mustReset bool
+	identity  identity
+	topics    topicCache
+	inspector inspector
+	keys      keyOrder
 }
 
 func newConn(p *Proxy, socket net.Conn) *conn {
-	c := &conn{proxy: p, socket: socket, client: socket, answered: make(chan struct{})}
+	c := &conn{proxy: p, socket: socket, client: socket, responsesDone: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancelCause(p.ctx)
 	c.progress, c.interrupted = make(chan struct{}, 1), make(chan struct{})
 	context.AfterFunc(c.ctx, func() {
@@ -84,19 +85,19 @@ func newConn(p *Proxy, socket net.Conn) *conn {
 }
 
 func (c *conn) serve(at *port) {
-	c.guard(func() { c.readRequests(at) })
+	c.catchPanic(func() { c.readRequests(at) })
 	c.close()
 }
 
 func (c *conn) readRequests(at *port) {
-	err := c.greet(at)
+	err := c.setUp(at)
 	for err == nil {
 		err = c.nextRequest()
 	}
 	c.report(err)
 	switch {
-	case errors.Is(err, errTornRequest):
-		c.unserved = !c.heard.Load()
+	case errors.Is(err, errPartialRequest):
+		c.mustReset = !c.brokerResponded.Load()
 	case hungUp(err):
 		// Requests with acks=0 may still be on their way to the broker.
 		_ = c.await(c.forwardedAll)
@@ -108,7 +109,7 @@ func (c *conn) readRequests(at *port) {
 }
 
 // setUp completes the TLS handshake, finds out which broker the client wants, and checks that it speaks Kafka.
-func (c *conn) greet(at *port) error {
+func (c *conn) setUp(at *port) error {
 	serverName := ""
 	if c.proxy.tls != nil {
 		secured := tls.Server(c.socket, c.proxy.tls)
@@ -124,7 +125,7 @@ func (c *conn) greet(at *port) error {
 	if err := c.awaitRequest(); err != nil {
 		return err
 	}
-	return c.refuseStranger()
+	return c.rejectWrongProtocol()
 }
 
 // dial connects to the broker, unless the connection already has one.
@@ -141,11 +142,11 @@ func (c *conn) dial() error {
 		c.attach(broker, t.id)
 		return nil
 	}
-	c.unserved = true
+	c.mustReset = true
 	if c.route != anyNode {
 		err = fmt.Errorf("broker %d: %w", c.route, err)
 	}
-	return &fault{"closed a connection, because its broker cannot be reached", err}
+	return &connError{"closed a connection, because its broker cannot be reached", err}
 }
 
 // attach sets the connection's broker, and starts to relay that broker's responses.
@@ -153,8 +154,8 @@ func (c *conn) attach(broker net.Conn, node int32) {
 	c.broker, c.node = broker, node
 	context.AfterFunc(c.ctx, func() { broker.Close() })
 	c.workers.Go(func() {
-		defer close(c.answered)
-		c.guard(func() { c.cancel(c.relayAnswers()) })
+		defer close(c.responsesDone)
+		c.catchPanic(func() { c.cancel(c.relayResponses()) })
 	})
 }
 
@@ -165,7 +166,7 @@ func (c *conn) stopReading() {
 }
 
 // catchPanic runs work. A panic in work closes only this connection.
-func (c *conn) guard(work func()) {
+func (c *conn) catchPanic(work func()) {
 	if err := panics.Run(work); err != nil {
 		c.cancel(internalError(err))
 	}
@@ -174,31 +175,31 @@ func (c *conn) guard(work func()) {
 func (c *conn) close() {
 	// The client should also try again if the gateway shuts down, or the broker goes away, before serving it.
 	abandoned := c.ctx.Err() != nil
-	c.unserved = c.unserved || abandoned && !c.heard.Load() || !abandoned && c.stopping.Load() && !c.proven.Load()
+	c.mustReset = c.mustReset || abandoned && !c.brokerResponded.Load() || !abandoned && c.stopping.Load() && !c.authenticated.Load()
 	if c.broker != nil && c.ctx.Err() == nil && closeWrite(c.broker) {
-		c.answersEnd(brokerLinger)
+		c.awaitResponsesDone(brokerLinger)
 	}
 	c.cancel(nil)
 	<-c.interrupted
 	c.report(context.Cause(c.ctx))
-	if c.unserved {
+	if c.mustReset {
 		resetOnClose(c.socket)
-	} else if c.answersEnd(clientLinger) && closeWrite(c.client) && c.socket.SetReadDeadline(time.Now().Add(clientLinger)) == nil {
+	} else if c.awaitResponsesDone(clientLinger) && closeWrite(c.client) && c.socket.SetReadDeadline(time.Now().Add(clientLinger)) == nil {
 		_, _ = io.Copy(io.Discard, c.socket) // This only gives the client time to close first.
 	}
 	c.socket.Close()
 	c.workers.Wait()
-	c.countUnanswered()
-	c.forgetTopics()
+	c.countInFlight()
+	c.clearCache()
 }
 
 // awaitResponsesDone waits for the broker's responses to end, and reports whether they did so in time.
-func (c *conn) answersEnd(within time.Duration) bool {
+func (c *conn) awaitResponsesDone(within time.Duration) bool {
 	if c.broker == nil {
 		return true
 	}
 	select {
-	case <-c.answered:
+	case <-c.responsesDone:
 		return true
 	case <-time.After(within):
 		return false
@@ -218,4 +219,44 @@ func closeWrite(socket net.Conn) bool {
 
 func transferDeadline(size int) time.Time {
 	return time.Now().Add(transferGrace + time.Duration(size/slowestRate)*time.Second)
+}
+
+// httpPrefixes holds the first four bytes of each HTTP method. Read as a Kafka length, each is over a gigabyte.
+var httpPrefixes = []string{"GET ", "HEAD", "POST", "PUT ", "DELE", "PATC", "OPTI", "CONN", "TRAC", "PRI "}
+
+const httpRefusal = "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n" +
+	"This port speaks the Kafka protocol. Give it to a Kafka client as bootstrap.servers.\n" +
+	"HTTP is served on the address of --http.\n"
+
+// tlsRefusal is a fatal protocol_version alert, which makes a TLS client fail at once.
+const tlsRefusal = "\x15\x03\x01\x00\x02\x02\x46"
+
+// rejectWrongProtocol detects a client that speaks HTTP or unexpected TLS, and sends it an error in that protocol.
+func (c *conn) rejectWrongProtocol() error {
+	prefix, err := c.requests.Peek(4)
+	var refusal, cause string
+	switch {
+	case err != nil:
+		return err
+	case slices.Contains(httpPrefixes, string(prefix)):
+		refusal, cause = httpRefusal, "HTTP was sent to the Kafka port; use the address of --http"
+	case prefix[0] == 0x16 && prefix[1] == 0x03:
+		refusal, cause = tlsRefusal, "TLS was sent to a port without it; set proxy.tls, or turn TLS off in the client"
+	default:
+		return nil
+	}
+	if c.client.SetWriteDeadline(transferDeadline(0)) == nil {
+		_, _ = io.WriteString(c.client, refusal) // The connection closes either way.
+	}
+	return &connError{"closed a connection that does not speak the Kafka protocol", errors.New(cause)}
+}
+
+func explainHandshake(err error) error {
+	if hungUp(err) {
+		return err // A load balancer's health check looks like this, so it is not logged.
+	}
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		err = errors.New("the client does not use TLS; set its security.protocol to SSL or SASL_SSL")
+	}
+	return &connError{"closed a connection whose TLS handshake failed", err}
 }

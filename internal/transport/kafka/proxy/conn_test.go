@@ -25,7 +25,7 @@ func TestBadRequestsCloseOnlyTheirConnection(t *testing.T) {
 		"HTTP was sent":                  []byte("GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n"),
 		"length of -1":                   {0xff, 0xff, 0xff, 0xff},
 		"limits.max_request":             {0x7f, 0, 0, 0},
-		"limits.max_request_before_auth": frameOf(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: make([]byte, 600<<10)}, 0)[:headSize],
+		"limits.max_request_before_auth": frameOf(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: make([]byte, 600<<10)}, 0)[:requestHeaderSize],
 		"do not add up":                  resized(slices.Clone(whole[:len(whole)-5])),
 		"cannot be read":                 resized(append(slices.Clone(whole), 0)),
 		"twice":                          frameOf(twice, 0),
@@ -40,13 +40,13 @@ func TestBadRequestsCloseOnlyTheirConnection(t *testing.T) {
 			bystander := s.dial()
 			s.dial().sendBytes(request).wantClosed()
 			s.awaitLog(cause)
-			bystander.send(produceTo("orders", plainProducer().batch("b"))).wantAnswer(nil)
+			bystander.send(produceTo("orders", plainProducer().batch("b"))).wantResponse(nil)
 			s.wantKeys("orders", "b")
 		})
 	}
 }
 
-func TestStrangersAreToldInTheirOwnProtocol(t *testing.T) {
+func TestClientsOfAnotherProtocolAreToldInThatProtocol(t *testing.T) {
 	s := newSite(t).start("")
 	if page := s.dial().sendBytes([]byte("GET / HTTP/1.1\r\n\r\n")).wantClosed(); !strings.HasPrefix(page, "HTTP/1.1 400") {
 		t.Errorf("an HTTP client got %q", page)
@@ -71,15 +71,15 @@ func TestVersionsAreThoseThatBothServe(t *testing.T) {
 
 	request.Version = 99
 	var refusal kmsg.ApiVersionsResponse
-	c.must(decodeAnswer(&refusal, 0, c.send(request).receiveFrame()))
+	c.must(decodeResponse(&refusal, 0, c.send(request).receiveFrame()))
 	if refusal.ErrorCode != kerr.UnsupportedVersion.Code || refusal.ApiKeys[0].MaxVersion != request.MaxVersion() {
 		t.Errorf("a version from the future got %+v", refusal)
 	}
 
-	answer := kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{{ApiKey: kmsg.DescribeQuorum.Int16()}, {ApiKey: 9999}}}
-	clampVersions(&answer)
-	if len(answer.ApiKeys) != 0 {
-		t.Errorf("hidden and unknown APIs are offered: %+v", answer.ApiKeys)
+	response := kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{{ApiKey: kmsg.DescribeQuorum.Int16()}, {ApiKey: 9999}}}
+	clampVersions(&response)
+	if len(response.ApiKeys) != 0 {
+		t.Errorf("hidden and unknown APIs are offered: %+v", response.ApiKeys)
 	}
 }
 
@@ -87,7 +87,7 @@ func TestLargeMessagesStreamBothWays(t *testing.T) {
 	s := newSite(t).start("")
 	c := s.dial()
 	value := []byte(strings.Repeat("0123456789", 90_000))
-	c.send(produceTo("clicks", plainProducer().batchOf(kmsg.Record{Value: value}))).wantAnswer(nil)
+	c.send(produceTo("clicks", plainProducer().batchOf(kmsg.Record{Value: value}))).wantResponse(nil)
 
 	fetch := kmsg.NewPtrFetchRequest()
 	fetch.Version, fetch.MaxBytes, fetch.Rack = 12, 2<<20, strings.Repeat("r", 3*readerSize)
@@ -102,7 +102,7 @@ func TestLargeMessagesStreamBothWays(t *testing.T) {
 	}
 }
 
-func TestShutdownAnswersRequestsUnderWay(t *testing.T) {
+func TestShutdownFinishesRequestsInFlight(t *testing.T) {
 	s := newSite(t).start("")
 	busy, idle := s.dial(), s.dial()
 	idle.send(&kmsg.MetadataRequest{Version: 9}).receive()
@@ -112,7 +112,7 @@ func TestShutdownAnswersRequestsUnderWay(t *testing.T) {
 	go s.proxy.Shutdown(t.Context())
 	idle.wantClosed()
 	release()
-	busy.wantAnswer(nil)
+	busy.wantResponse(nil)
 	busy.wantClosed()
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	refreshEvery = 5 * time.Second
+	refreshInterval = 5 * time.Second
 	// anyNode is the route of the bootstrap address, which may lead to any broker.
 	anyNode = -1
 	// nodeMark stands for a broker's id in proxy.advertised_host.
@@ -101,7 +101,7 @@ func (d *directory) close() {
 }
 
 func (d *directory) follow(ctx context.Context) {
-	ticker := time.NewTicker(refreshEvery)
+	ticker := time.NewTicker(refreshInterval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -109,7 +109,7 @@ func (d *directory) follow(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		attempt, cancel := context.WithTimeout(ctx, refreshEvery)
+		attempt, cancel := context.WithTimeout(ctx, refreshInterval)
 		if err := d.refresh(attempt); err != nil && ctx.Err() == nil {
 			d.warnings.warn("cannot follow the cluster's brokers", "error", err)
 		}

@@ -27,21 +27,21 @@ const (
 )
 
 // inspector holds what a connection needs to judge the records of one batch at a time.
-type judge struct {
+type inspector struct {
 	gate   gate.Gate
 	reader batch.Reader
 
-	request *produce
+	request *produceRequest
 	sender  string
 	now     time.Time
 	// allowance is how many more bytes the request may decompress to.
 	allowance int
 
-	opened
+	currentBatch
 }
 
 // currentBatch caches what has been computed for the batch under inspection.
-type opened struct {
+type currentBatch struct {
 	room budget.Lease
 	// plain holds the uncompressed records, or is nil until they are needed.
 	plain []byte
@@ -52,61 +52,61 @@ type opened struct {
 	builder *batch.Builder
 }
 
-func (j *judge) begin(r *produce, sender string, now time.Time, allowance int) {
-	j.request, j.sender, j.now, j.allowance = r, sender, now, allowance
+func (in *inspector) begin(r *produceRequest, sender string, now time.Time, allowance int) {
+	in.request, in.sender, in.now, in.allowance = r, sender, now, allowance
 }
 
-func (j *judge) closeBatch() {
-	j.room.Release()
-	j.opened = opened{}
+func (in *inspector) closeBatch() {
+	in.room.Release()
+	in.currentBatch = currentBatch{}
 	// Drop every reference into the request, so that an idle connection does not keep it in memory.
-	headers := j.reader.Record.Headers
+	headers := in.reader.Record.Headers
 	clear(headers[:cap(headers)])
-	j.reader = batch.Reader{Record: batch.Record{Headers: headers[:0]}}
+	in.reader = batch.Reader{Record: batch.Record{Headers: headers[:0]}}
 }
 
 // plain returns the batch's uncompressed records. It decompresses them only on the first call.
-func (c *conn) plain(p *part) (plain []byte, err error) {
-	j := &c.judge
-	if j.plain == nil && p.batch.Codec() == batch.Uncompressed {
-		j.plain, err = p.batch.Plain(nil)
+func (c *conn) plain(p *partitionBatch) (plain []byte, err error) {
+	in := &c.inspector
+	if in.plain == nil && p.batch.Codec() == batch.Uncompressed {
+		in.plain, err = p.batch.Plain(nil)
 	}
-	for size := max(minRoom, roomGrowth*len(p.batch)); j.plain == nil && err == nil; size *= roomGrowth {
-		size = min(size, j.allowance)
-		j.room.Release()
-		if j.room, err = c.proxy.budget.Take(c.ctx, budget.Plain, size); err != nil {
+	for size := max(minRoom, roomGrowth*len(p.batch)); in.plain == nil && err == nil; size *= roomGrowth {
+		size = min(size, in.allowance)
+		in.room.Release()
+		if in.room, err = c.proxy.budget.Take(c.ctx, budget.Plain, size); err != nil {
 			p.fail(err)
 			return nil, err
 		}
-		j.plain, err = p.batch.Plain(j.room.Bytes)
+		in.plain, err = p.batch.Plain(in.room.Bytes)
 		if !errors.Is(err, batch.ErrNoRoom) {
-			j.allowance -= len(j.plain)
+			in.allowance -= len(in.plain)
 			break
 		}
 		err = nil
-		if size == j.allowance {
-			j.allowance = 0
+		if size == in.allowance {
+			in.allowance = 0
 			err = fmt.Errorf("the request decompresses to over %d bytes; send less at once, or raise limits.max_decompressed",
 				c.proxy.options.Limits.MaxDecompressed)
 		}
 	}
-	return j.plain, err
+	return in.plain, err
 }
 
 // hash returns the hash of the batch's records, computed once. Success also shows that all are well formed.
-func (c *conn) hash(p *part) (uint64, error) {
-	j := &c.judge
+func (c *conn) hash(p *partitionBatch) (uint64, error) {
+	in := &c.inspector
 	plain, err := c.plain(p)
-	if err == nil && !j.summed {
-		j.sum, err = batch.Hash(p.batch, plain)
-		j.summed = err == nil
+	if err == nil && !in.summed {
+		in.sum, err = batch.Hash(p.batch, plain)
+		in.summed = err == nil
 	}
-	return j.sum, err
+	return in.sum, err
 }
 
 // inspect judges a batch's records, and decides whether the batch needs a ledger entry.
-func (c *conn) inspect(p *part) {
-	defer c.judge.closeBatch()
+func (c *conn) inspect(p *partitionBatch) {
+	defer c.inspector.closeBatch()
 	var err error
 	// undecided says that the ledger numbers the batch, and that no earlier attempt has decided its records.
 	undecided, mustLog := false, false
@@ -114,31 +114,31 @@ func (c *conn) inspect(p *part) {
 		var admission ledger.Admission
 		admission, err = p.cursor.Admit(c.ctx, p.span, func() (uint64, error) { return c.hash(p) })
 		if err != nil {
-			p.stumble(err)
+			p.handleLedgerError(err)
 			return
 		}
-		// What was decided for an earlier attempt stands, whatever the rules say now.
+		// The decision on an earlier attempt at this batch stands, whatever the rules say now.
 		switch {
 		case admission.Entry != nil:
 			p.constraint, p.entry, p.dropped = mustPass, admission.Entry, admission.Entry.Dropped
 		case admission.Written:
 			p.constraint = mustPass
 		default:
-			precedent, text, contested := p.cursor.Contested()
-			undecided, mustLog = true, contested || admission.Milestone || p.rules.Volatile()
-			if contested {
-				err = c.followPrecedent(p, precedent, text)
+			bindingRules, text, conflicts := p.cursor.Conflict()
+			undecided, mustLog = true, conflicts || admission.MustLog || p.rules.Volatile()
+			if conflicts {
+				err = c.followBindingRules(p, bindingRules, text)
 			}
 		}
 	}
 	if err == nil && p.refusal == nil && (p.rules.Inspected() || len(p.dropped) > 0) {
-		if err = c.walk(p); err == nil {
-			c.keys.noteKeys(p, c.judge.plain)
+		if err = c.judgeRecords(p); err == nil {
+			c.keys.noteKeys(p, c.inspector.plain)
 		}
 	}
 	if err != nil {
 		if p.failure == nil {
-			c.unreadable(p, err)
+			c.handleUnreadable(p, err)
 		}
 		return
 	}
@@ -151,8 +151,8 @@ func (c *conn) inspect(p *part) {
 }
 
 // judgeRecords judges each record, and rebuilds the batch if any record is dropped or rewritten.
-func (c *conn) walk(p *part) error {
-	j := &c.judge
+func (c *conn) judgeRecords(p *partitionBatch) error {
+	in := &c.inspector
 	plain, err := c.plain(p)
 	if err != nil {
 		return err
@@ -163,15 +163,15 @@ func (c *conn) walk(p *part) error {
 		p.outcome = tally.Filtered
 	}
 	p.counts.Unmarked = !p.batch.Transactional()
-	j.gate.Profiles, j.gate.BadRecordsLand = &c.proxy.options.Book.Profiles, decided && enforcing
-	j.gate.Begin(p.rules, j.sender, j.now, &p.counts)
-	for j.reader.Reset(p.batch, plain); j.reader.Next(); {
-		rec := &j.reader.Record
+	in.gate.Profiles, in.gate.BadRecordsLand = &c.proxy.options.Book.Profiles, decided && enforcing
+	in.gate.Begin(p.rules, in.sender, in.now, &p.counts)
+	for in.reader.Reset(p.batch, plain); in.reader.Next(); {
+		rec := &in.reader.Record
 		value, changed := rec.Value, false
 		if inspected {
-			verdict := j.gate.Judge(judged(&gate.Record{Value: rec.Value, Timestamp: rec.Timestamp}, rec.Headers))
+			verdict := in.gate.Judge(withHeaders(&gate.Record{Value: rec.Value, Timestamp: rec.Timestamp}, rec.Headers))
 			if verdict.Action.Blocks() {
-				if err := c.divert(p, rec, verdict); err != nil {
+				if err := c.blockRecord(p, rec, verdict); err != nil {
 					return err
 				}
 			} else if verdict.Action == gate.Rewrite {
@@ -179,20 +179,20 @@ func (c *conn) walk(p *part) error {
 			}
 		}
 		dropped := p.dropped.Has(rec.Index)
-		if p.refusal != nil || j.builder == nil && !dropped && !changed {
+		if p.refusal != nil || in.builder == nil && !dropped && !changed {
 			continue
 		}
-		if j.builder == nil {
-			j.builder = keepBefore(p.batch, plain, rec.Index)
+		if in.builder == nil {
+			in.builder = keepBefore(p.batch, plain, rec.Index)
 		}
 		if !dropped {
-			j.builder.Add(rec, value)
+			in.builder.Add(rec, value)
 		}
 	}
-	if err := j.reader.Err(); err != nil || j.builder == nil || p.refusal != nil {
+	if err := in.reader.Err(); err != nil || in.builder == nil || p.refusal != nil {
 		return err
 	}
-	data, err := j.builder.Finish()
+	data, err := in.builder.Finish()
 	if err != nil {
 		p.fail(fmt.Errorf("rebuild a batch: %w", err))
 		return err
@@ -201,19 +201,18 @@ func (c *conn) walk(p *part) error {
 	if data == nil {
 		p.content = allDropped
 	}
-	j.request.frame.Charge(cap(data))
+	in.request.frame.Charge(cap(data))
 	return nil
 }
 
-func judged(rec *gate.Record, headers []batch.Header) *gate.Record {
+func withHeaders(rec *gate.Record, headers []batch.Header) *gate.Record {
 	for _, h := range headers {
 		rec.SetHeader(h.Key, h.Value)
 	}
 	return rec
 }
 
-// keepBefore starts a new batch with the records of b before index. The caller has already checked those
-// records.
+// keepBefore starts a new batch with the records of b before index. The caller has already checked those records.
 func keepBefore(b batch.Batch, plain []byte, index int32) *batch.Builder {
 	builder := batch.NewBuilder(b, len(plain))
 	var r batch.Reader
@@ -224,15 +223,14 @@ func keepBefore(b batch.Batch, plain []byte, index int32) *batch.Builder {
 }
 
 // blockRecord writes a dead letter for a bad record, and then drops the record or rejects its batch.
-func (c *conn) divert(p *part, rec *batch.Record, verdict *gate.Verdict) error {
+func (c *conn) blockRecord(p *partitionBatch, rec *batch.Record, verdict *gate.Verdict) error {
 	if p.letters == nil {
-		// Check the whole batch first, so that no dead letter is written for a batch that turns out to be
-		// malformed.
+		// Check the whole batch first, so that no dead letter is written for a batch that turns out to be malformed.
 		if _, err := c.hash(p); err != nil {
 			return err
 		}
 		origin := deadletter.Origin{Rules: p.rules, Partition: p.partition, Batch: p.batch, Outcome: deadletter.Diverted}
-		found, err := c.ownFate(p)
+		found, err := c.ownAction(p)
 		if err != nil {
 			return err
 		}
@@ -241,7 +239,7 @@ func (c *conn) divert(p *part, rec *batch.Record, verdict *gate.Verdict) error {
 			p.refusal = &refusal{code: kerr.InvalidRecord, message: explain(p.topic.name, verdict)}
 		}
 		// Writing dead letters may block, so free this buffer's share of the memory for decompression.
-		c.proxy.budget.Park(&c.judge.room, &c.share)
+		c.proxy.budget.Park(&c.inspector.room, &c.share)
 		origin.Position = c.positions(p, rec)
 		p.letters = c.proxy.beginLetters(c.ctx, origin)
 	}

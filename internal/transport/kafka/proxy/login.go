@@ -47,18 +47,18 @@ func (id *identity) sender(clientID []byte) string {
 // login forwards a client's SASL request unchanged, and notes the user name in it. If the name is false, the
 // broker closes the connection. The request is streamed outside the memory budget, because anybody can send half
 // of one and stall.
-func (c *conn) login(h head) error {
+func (c *conn) login(h requestHeader) error {
 	if h.key == kmsg.SASLHandshake && h.version == 0 {
 		refusal := kmsg.NewPtrSASLHandshakeResponse()
 		refusal.ErrorCode = kerr.UnsupportedVersion.Code
-		return errors.Join(c.answerInstead(h, refusal),
+		return errors.Join(c.respondInstead(h, refusal),
 			badRequest("SaslHandshake version 0 is not served; set the client to use Kafka 1.0 or later"))
 	}
 	start, err := c.requests.Peek(min(h.size, readerSize))
 	if err != nil {
 		return err
 	}
-	r := kbin.Reader{Src: start[headSize:]}
+	r := kbin.Reader{Src: start[requestHeaderSize:]}
 	r.NullableString() // The client id.
 	id := &c.identity
 	switch {
@@ -101,8 +101,7 @@ func userIn(mechanism string, token []byte) []byte {
 	return nil
 }
 
-// subjectIn returns the "sub" claim of a JSON Web Token. It decodes claim by claim, as the payload may be cut
-// short.
+// subjectIn returns the "sub" claim of a JSON Web Token. It decodes claim by claim, as the payload may be cut short.
 func subjectIn(payload []byte) []byte {
 	claims := json.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, bytes.NewReader(bytes.TrimRight(payload, "="))))
 	if opening, _ := claims.Token(); opening != json.Delim('{') {
@@ -131,7 +130,7 @@ func (c *conn) borrowLogin() error {
 	began := time.Now()
 	lifetime, err := c.loginAsGateway()
 	if err != nil {
-		return &fault{"closed a connection that cannot log in with the gateway's identity; check kafka.sasl", err}
+		return &connError{"closed a connection that cannot log in with the gateway's identity; check kafka.sasl", err}
 	}
 	id.borrowed, id.renewAt = true, time.Time{}
 	if lifetime > 0 {
@@ -142,7 +141,7 @@ func (c *conn) borrowLogin() error {
 
 func (c *conn) loginAsGateway() (lifetime time.Duration, err error) {
 	mechanism := c.proxy.options.Brokers.Mechanism()
-	offer, err := ask[*kmsg.SASLHandshakeResponse](c, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()})
+	offer, err := roundTrip[*kmsg.SASLHandshakeResponse](c, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()})
 	if err != nil {
 		return 0, err
 	}
@@ -152,7 +151,7 @@ func (c *conn) loginAsGateway() (lifetime time.Duration, err error) {
 	session, token, err := mechanism.Authenticate(c.ctx, c.broker.RemoteAddr().String())
 	for done := false; err == nil && !done; {
 		var reply *kmsg.SASLAuthenticateResponse
-		if reply, err = ask[*kmsg.SASLAuthenticateResponse](c, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: token}); err != nil {
+		if reply, err = roundTrip[*kmsg.SASLAuthenticateResponse](c, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: token}); err != nil {
 			break
 		}
 		if err = kerr.ErrorForCode(reply.ErrorCode); err == nil {

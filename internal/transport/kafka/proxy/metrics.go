@@ -75,7 +75,7 @@ func newMeters(p *Proxy) meters {
 	return m
 }
 
-func (p *part) result() result {
+func (p *partitionBatch) result() result {
 	switch {
 	case p.outcome == tally.Rejected:
 		return resultRejected
@@ -83,16 +83,16 @@ func (p *part) result() result {
 		return resultUnavailable
 	case p.refusal != nil && !p.duplicate():
 		return resultRefused
-	case p.answer != nil && p.answer.ErrorCode != 0 && p.answer.ErrorCode != kerr.DuplicateSequenceNumber.Code:
+	case p.response != nil && p.response.ErrorCode != 0 && p.response.ErrorCode != kerr.DuplicateSequenceNumber.Code:
 		return resultBrokerError
 	}
 	return resultOK
 }
 
 // measure records the metrics of a request whose batches all have their results.
-func (m *meters) measure(r *produce, now time.Time) {
+func (m *meters) measure(r *produceRequest, now time.Time) {
 	ctx := context.Background()
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		m.batches[p.result()].Add(1)
 	}
 	if m.tracer != nil {
@@ -103,24 +103,25 @@ func (m *meters) measure(r *produce, now time.Time) {
 }
 
 // trace creates a request's span once the request is over, so that no span has to be passed through the proxy.
-func (m *meters) trace(r *produce, now time.Time) context.Context {
+func (m *meters) trace(r *produceRequest, now time.Time) context.Context {
 	ctx, span := m.tracer.Start(context.Background(), telemetry.ProduceSpan, trace.WithTimestamp(r.read), trace.WithSpanKind(trace.SpanKindServer))
 	if !span.IsRecording() {
 		return ctx
 	}
 	var good, bad int64
 	worst := resultOK
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		worst = max(worst, p.result())
 		for i := range p.counts.Lines {
 			good, bad = good+p.counts.Lines[i].Good, bad+p.counts.Lines[i].Bad
 		}
 	}
 	span.SetAttributes(attribute.String("messaging.system", "kafka"), attribute.String("gateway.result", resultNames[worst]),
-		attribute.Int("gateway.batches", len(r.parts)), attribute.Int64("gateway.records.good", good), attribute.Int64("gateway.records.bad", bad))
+		attribute.Int("gateway.batches", len(r.batches)), attribute.Int64("gateway.records.good", good), attribute.Int64("gateway.records.bad", bad))
 	// Batches are sorted by topic. The client chose the topic name, and OTLP accepts only valid UTF-8.
-	if n := len(r.parts); n > 0 && r.parts[0].topic == r.parts[n-1].topic {
-		name := r.parts[0].topic.name
+	n := len(r.batches)
+	if n > 0 && r.batches[0].topic == r.batches[n-1].topic {
+		name := r.batches[0].topic.name
 		span.SetAttributes(attribute.String("messaging.destination.name", strings.ToValidUTF8(name[:min(len(name), telemetry.MaxLabel)], "\uFFFD")))
 	}
 	if worst != resultOK {

@@ -32,9 +32,9 @@ func TestMetricsFollowWhatProducersAreTold(t *testing.T) {
 	s := newSite(t)
 	s.telemetry, s.settings.Limits.MaxConnections = startTelemetry(t), 1
 	c, p := s.start("on_violation: reject").dial(), plainProducer()
-	c.send(produceTo("orders", p.batch("a"), p.batch("b"))).wantAnswer(nil, nil)
-	c.send(produceTo("orders", p.batch("c D"))).wantAnswer(kerr.InvalidRecord)
-	c.send(produceTo("dead-letter.orders", p.batch("e"))).wantAnswer(kerr.TopicAuthorizationFailed)
+	c.send(produceTo("orders", p.batch("a"), p.batch("b"))).wantResponse(nil, nil)
+	c.send(produceTo("orders", p.batch("c D"))).wantResponse(kerr.InvalidRecord)
+	c.send(produceTo("dead-letter.orders", p.batch("e"))).wantResponse(kerr.TopicAuthorizationFailed)
 	s.wantTurnedAway()
 
 	got := scrape(s.telemetry)
@@ -61,11 +61,11 @@ func TestMetricsShowDeadLettersFailing(t *testing.T) {
 	c := s.start("").dial()
 	s.cluster.ControlKey(kmsg.CreateTopics.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		s.cluster.KeepControl()
-		answer := request.ResponseKind().(*kmsg.CreateTopicsResponse)
-		answer.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: "dead-letter.orders", ErrorCode: kerr.TopicAuthorizationFailed.Code}}
-		return answer, nil, true
+		response := request.ResponseKind().(*kmsg.CreateTopicsResponse)
+		response.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: "dead-letter.orders", ErrorCode: kerr.TopicAuthorizationFailed.Code}}
+		return response, nil, true
 	})
-	c.send(produceTo("orders", plainProducer().batch("A"))).wantAnswer(kerr.NotEnoughReplicas)
+	c.send(produceTo("orders", plainProducer().batch("A"))).wantResponse(kerr.NotEnoughReplicas)
 	for _, want := range []string{`gateway_produce_batches_total{result="unavailable"} 1`, `gateway_dead_letter_failures_total 1`} {
 		if !strings.Contains(scrape(s.telemetry), "\n"+want+"\n") {
 			t.Errorf("the metrics lack %s", want)

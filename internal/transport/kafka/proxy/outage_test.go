@@ -20,20 +20,20 @@ func TestDeadLetterOutageFailsOnlyTheBatchesThatNeedLetters(t *testing.T) {
 	outage := s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: letters, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	c := s.start("").dial()
 	p := c.idempotentProducer()
-	c.send(produceTo("orders", p.batch("a"))).wantAnswer(nil)
+	c.send(produceTo("orders", p.batch("a"))).wantResponse(nil)
 
 	dirty, next := produceTo("orders", p.batch("b C")), produceTo("orders", p.batch("d"))
 	mixed := produceTo("clicks", plainProducer().batch("x"))
 	mixed.Topics = append(mixed.Topics, dirty.Topics...)
-	c.send(mixed, next).wantAnswer(nil, kerr.NotEnoughReplicas)
-	c.wantAnswer(kerr.NotLeaderForPartition)
+	c.send(mixed, next).wantResponse(nil, kerr.NotEnoughReplicas)
+	c.wantResponse(kerr.NotLeaderForPartition)
 	s.awaitLog("dead letters or the ledger are unavailable")
 	s.wantKeys("clicks", "x")
 	s.wantKeys("orders", "a")
 
 	outage.Remove()
-	c.send(dirty, next).wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.send(dirty, next).wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantKeys("orders", "a b d")
 	s.wantKeys(letters, "C")
 }
@@ -57,27 +57,27 @@ func TestObservingWithoutTheLedgerHoldsProducersThatMayBeRenumbered(t *testing.T
 	s := newSite(t).start("")
 	c := s.dial()
 	p := c.idempotentProducer()
-	c.send(produceTo("orders", p.batch("a B"))).wantAnswer(nil)
+	c.send(produceTo("orders", p.batch("a B"))).wantResponse(nil)
 	retried := produceTo("orders", p.batch("c"))
-	c.send(retried).wantAnswer(nil)
+	c.send(retried).wantResponse(nil)
 
 	outage := s.startUnread("mode: observe", kerr.UnknownServerError)
 	c = s.dial()
-	c.send(retried).wantAnswer(kerr.NotEnoughReplicas)
+	c.send(retried).wantResponse(kerr.NotEnoughReplicas)
 	fresh := c.idempotentProducer()
 	fresh.stamp = time.Now().UnixMilli()
-	s.dial().send(produceTo("orders", fresh.batch("x")), produceTo("orders", fresh.batch("Y"))).wantAnswer(nil)
-	s.await("the new producer's records land", func() bool { return s.stored("orders") == 4 })
+	s.dial().send(produceTo("orders", fresh.batch("x")), produceTo("orders", fresh.batch("Y"))).wantResponse(nil)
+	s.await("the new producer's records are written", func() bool { return s.stored("orders") == 4 })
 
 	outage.Remove()
 	s.must(s.proxy.options.Ledger.Ready(s.Context()))
 	for _, request := range []*kmsg.ProduceRequest{retried, produceTo("orders", p.batch("d")), produceTo("orders", p.batch("e"))} {
-		c.send(request).wantAnswer(nil)
+		c.send(request).wantResponse(nil)
 	}
 	s.wantKeys("orders", "a c x Y d e")
 }
 
-// Its first attempt lost a record. Forwarded whole, it would shift the numbers of all later batches.
+// The batch's first attempt had a record dropped. Forwarding the retry whole would shift all later sequence numbers.
 func TestObservingWithoutTheLedgerHoldsAFirstBatchThatMayBeARetry(t *testing.T) {
 	for name, clockAhead := range map[string]time.Duration{"old timestamp": -time.Second, "new timestamp": time.Hour} {
 		t.Run(name, func(t *testing.T) {
@@ -85,15 +85,15 @@ func TestObservingWithoutTheLedgerHoldsAFirstBatchThatMayBeARetry(t *testing.T) 
 			p := s.dial().idempotentProducer()
 			p.stamp = time.Now().Add(clockAhead).UnixMilli()
 			first := produceTo("orders", p.batch("a B"))
-			s.dial().send(first).wantAnswer(nil)
+			s.dial().send(first).wantResponse(nil)
 
 			outage := s.startUnread("mode: observe", kerr.UnknownServerError)
 			c := s.dial()
-			c.send(first).wantAnswer(kerr.NotEnoughReplicas)
+			c.send(first).wantResponse(kerr.NotEnoughReplicas)
 			outage.Remove()
 			s.must(s.proxy.options.Ledger.Ready(s.Context()))
 			for _, request := range []*kmsg.ProduceRequest{first, produceTo("orders", p.batch("c"))} {
-				c.send(request).wantAnswer(nil)
+				c.send(request).wantResponse(nil)
 			}
 			s.wantKeys("orders", "a c")
 		})
@@ -105,18 +105,18 @@ func TestALostLedgerFailsABatchThatItMayHaveRenumbered(t *testing.T) {
 	c := s.dial()
 	p := c.idempotentProducer()
 	// The retry's numbers happen to be those that the broker expects next.
-	c.send(produceTo("orders", p.batch("A"))).wantAnswer(nil)
+	c.send(produceTo("orders", p.batch("A"))).wantResponse(nil)
 	retried := produceTo("orders", p.batch("b"))
-	c.send(retried).wantAnswer(nil)
+	c.send(retried).wantResponse(nil)
 	s.must(s.cluster.DeleteTopic(ledger.Topic))
 	s.awaitLog("the ledger starts without the entries")
 	s.must(s.proxy.options.Ledger.Ready(s.Context()))
 
 	c = s.dial()
-	c.send(retried).wantAnswer(kerr.InvalidRecord)
+	c.send(retried).wantResponse(kerr.InvalidRecord)
 	p.epoch, p.sequence = 1, 0
-	c.send(produceTo("orders", p.batch("c D"))).wantAnswer(nil)
-	s.dial().send(produceTo("orders", p.batch("e"))).wantAnswer(nil)
+	c.send(produceTo("orders", p.batch("c D"))).wantResponse(nil)
+	s.dial().send(produceTo("orders", p.batch("e"))).wantResponse(nil)
 	s.wantKeys("orders", "b c e")
 }
 
@@ -125,9 +125,9 @@ func TestAcksZeroKeepsGoodRecordsAndCountsTheLostOnes(t *testing.T) {
 	s.must(s.cluster.CreateTopic(letters, 1, nil))
 	s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: letters, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	c, p := s.start("").dial(), plainProducer()
-	unanswered := produceTo("orders", p.batch("a B c D"))
-	unanswered.Acks = 0
-	c.send(unanswered, produceTo("orders", p.batch("e"))).wantAnswer(nil)
+	acksZero := produceTo("orders", p.batch("a B c D"))
+	acksZero.Acks = 0
+	c.send(acksZero, produceTo("orders", p.batch("e"))).wantResponse(nil)
 	s.wantKeys("orders", "a c e")
 	s.awaitLog("lost bad records")
 	if counts := s.proxy.options.Book.Drain(); len(counts) != 1 || counts[0].Accepted != 3 || counts[0].Diverted != 0 || counts[0].Lost != 2 {
@@ -138,9 +138,9 @@ func TestAcksZeroKeepsGoodRecordsAndCountsTheLostOnes(t *testing.T) {
 func TestAcksZeroKeepsGoodRecordsUnderReject(t *testing.T) {
 	s := newSite(t).start("on_violation: reject")
 	p := plainProducer()
-	unanswered := produceTo("orders", p.batch("a B c"))
-	unanswered.Acks = 0
-	s.dial().send(unanswered, produceTo("orders", p.batch("d"))).wantAnswer(nil)
+	acksZero := produceTo("orders", p.batch("a B c"))
+	acksZero.Acks = 0
+	s.dial().send(acksZero, produceTo("orders", p.batch("d"))).wantResponse(nil)
 	s.wantKeys("orders", "a c d")
 	s.wantKeys(letters, "B")
 }
@@ -150,7 +150,7 @@ func TestObservingNeedsNoLedgerWhereItIsForbidden(t *testing.T) {
 	s.startUnread("mode: observe", kerr.TopicAuthorizationFailed)
 	p := s.dial().idempotentProducer()
 	for _, keys := range []string{"a B", "c"} {
-		s.dial().send(produceTo("orders", p.batch(keys))).wantAnswer(nil)
+		s.dial().send(produceTo("orders", p.batch(keys))).wantResponse(nil)
 	}
 	s.wantKeys("orders", "a B c")
 }
@@ -160,7 +160,7 @@ func TestObservingNeedsNoLedgerForATopicThatWasNeverEnforced(t *testing.T) {
 	s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: ledger.Topic, Err: kerr.UnknownServerError, Count: -1})
 	p := s.dial().idempotentProducer()
 	for _, keys := range []string{"a B", "c"} {
-		s.dial().send(produceTo("orders", p.batch(keys))).wantAnswer(nil)
+		s.dial().send(produceTo("orders", p.batch(keys))).wantResponse(nil)
 	}
 	s.wantKeys("orders", "a B c")
 }
@@ -175,7 +175,7 @@ func TestExpiredProducerWaitsOnlyOnceForBatchesThatAreAllBad(t *testing.T) {
 		return c.send(first).receive().(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode == 0
 	})
 	for _, keys := range []string{"C", "D E"} {
-		c.send(produceTo("orders", p.batch(keys))).wantAnswer(nil)
+		c.send(produceTo("orders", p.batch(keys))).wantResponse(nil)
 	}
 	s.wantKeys(letters, "A B C D E")
 }
@@ -187,9 +187,9 @@ func TestObservingKeepsAProducersFirstBatchesInOrder(t *testing.T) {
 	c := s.dial()
 	p := c.idempotentProducer()
 	first, second := produceTo("orders", p.batch("a")), produceTo("orders", p.batch("b"))
-	c.send(first, second).wantAnswer(kerr.NotEnoughReplicas)
-	c.wantAnswer(kerr.NotLeaderForPartition)
-	c.send(first, second).wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.send(first, second).wantResponse(kerr.NotEnoughReplicas)
+	c.wantResponse(kerr.NotLeaderForPartition)
+	c.send(first, second).wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantKeys("orders", "a b")
 }

@@ -12,26 +12,23 @@ import (
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
-// partitionBatch is one partition's batch in a Produce request. Its state has four parts, each of which starts on
-// the left. The columns name the step of conn.plan that makes the change.
+// partitionBatch is one partition's batch in a Produce request. Its state is in four fields, whose first value is
+// on the left. Each arrow names the step of conn.plan that makes the change.
 //
-//	                           checkHeader       reconcile     inspect            begin
+//	handling    lenient --+-- checkHeader -----------------> enforced
+//	                      +-- checkHeader or reconcile ----> tracked
 //
-//	handling    lenient ---+--> enforced
-//	                       +--------------------+--> tracked
+//	stage       noCursor -- checkHeader --> claimed or unclaimed -- begin --+--> skipped
+//	               ^                          |    |                        +--> outstanding
+//	               +------- authorize --------+    +-- inspect --> needsEntry -- begin --^
 //
-//	stage       noCursor --+--> claimed ----+----------------+------------------+--> outstanding
-//	                       +--> unclaimed --+                +--> needsEntry ---+--> skipped
+//	constraint  unconstrained -- inspect --> mustPass or mustDivert
 //
-//	constraint  unconstrained -------------------------------+--> mustPass
-//	                                                         +--> mustDivert
-//
-//	content     unchanged -----------------------------------+--> rebuilt
-//	                                                         +--> allDropped
+//	content     unchanged -- inspect --> rebuilt or allDropped
 //
 // Only a batch with a cursor is tracked, and only a tracked batch gets a constraint or needs an entry. Any step
 // may also set refusal. A batch is forwarded unless it has a refusal or all its records were dropped.
-type part struct {
+type partitionBatch struct {
 	// slot.data is replaced when the batch is rebuilt. Neither it nor batch is valid once the request is forwarded.
 	slot
 	topic *topic
@@ -58,8 +55,8 @@ type part struct {
 
 	refusal *refusal
 	// failure is set together with refusal if a request to Kafka failed.
-	failure error
-	answer  *kmsg.ProduceResponseTopicPartition
+	failure  error
+	response *kmsg.ProduceResponseTopicPartition
 }
 
 // handling is how far the gateway may interfere with a batch.
@@ -75,7 +72,7 @@ const (
 type stage uint8
 
 const (
-	noCursor    stage = iota // The producer is not idempotent or is in a transaction, or the batch is passed through.
+	noCursor    stage = iota // The producer is not idempotent or is in a transaction, or the ACL check failed.
 	unclaimed                // The connection's claim on the stream did not cover the batch when it arrived.
 	claimed                  // The claim covered the batch.
 	needsEntry               // The batch's entry is yet to be written to the ledger.
@@ -118,7 +115,7 @@ type refusal struct {
 
 // refuse fails the whole batch. For INVALID_RECORD it repeats the message as a per-record error (KIP-467),
 // because Java and kafka-python show only those.
-func (p *part) refuse(code *kerr.Error, message string) {
+func (p *partitionBatch) refuse(code *kerr.Error, message string) {
 	p.refusal = &refusal{code: code, message: "contract gateway: " + message}
 	if code == kerr.InvalidRecord {
 		p.refusal.records = []kmsg.ProduceResponseTopicPartitionErrorRecord{{ErrorMessage: &p.refusal.message}}
@@ -126,7 +123,7 @@ func (p *part) refuse(code *kerr.Error, message string) {
 }
 
 // fail refuses the batch with a retriable error. The other batches of its request go on.
-func (p *part) fail(cause error) {
+func (p *partitionBatch) fail(cause error) {
 	p.failure = cause
 	if p.refusal == nil {
 		p.refuse(kerr.NotEnoughReplicas, "the dead-letter topic or the ledger is unavailable")
@@ -134,7 +131,7 @@ func (p *part) fail(cause error) {
 }
 
 // handleLedgerError refuses the batch if err, which comes from its cursor, is not nil.
-func (p *part) stumble(err error) {
+func (p *partitionBatch) handleLedgerError(err error) {
 	if refused, isRefusal := errors.AsType[*ledger.Refusal](err); isRefusal {
 		p.refuse(refused.Code, refused.Cause)
 	} else if err != nil {
@@ -142,9 +139,9 @@ func (p *part) stumble(err error) {
 	}
 }
 
-func (p *part) forwarded() bool { return p.refusal == nil && p.content != allDropped }
+func (p *partitionBatch) forwarded() bool { return p.refusal == nil && p.content != allDropped }
 
 // duplicate reports whether the gateway's own response says that the batch was written before.
-func (p *part) duplicate() bool {
+func (p *partitionBatch) duplicate() bool {
 	return p.refusal != nil && p.refusal.code == kerr.DuplicateSequenceNumber
 }

@@ -2,13 +2,16 @@ package proxy
 
 import (
 	"bytes"
+	"math"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/transport/budget"
+	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/socket"
 )
 
@@ -21,22 +24,22 @@ const (
 
 // exchange is one request, from when it is read until its response is sent.
 type exchange struct {
-	head
+	requestHeader
 	// frame is the request, until it is forwarded.
 	frame budget.Lease
 	// At most one of the remaining fields is set. If none is, the broker's response is relayed.
-	produce *produce
+	produce *produceRequest
 	// response is set if the gateway responds by itself, and forwards nothing.
-	answer kmsg.Response
+	response kmsg.Response
 	// internal is set for a request that the gateway itself sends. The client sees nothing of it.
-	question *question
+	internal *internalRequest
 }
 
 // local reports whether the gateway responds without sending the broker anything. It is valid after prepare.
-func (x *exchange) local() bool { return x.answer != nil || x.produce != nil && x.produce.local }
+func (x *exchange) local() bool { return x.response != nil || x.produce != nil && x.produce.local }
 
 // hasWrites reports whether dead letters or ledger entries must be written before the request is forwarded.
-func (x *exchange) waits() bool { return x.produce != nil && x.produce.waits }
+func (x *exchange) hasWrites() bool { return x.produce != nil && x.produce.writing }
 
 // pipeline keeps a connection's exchanges in order. An exchange leaves a queue only after it has been handled,
 // so an empty queue means that no goroutine is writing to the socket that the queue feeds.
@@ -46,16 +49,18 @@ type pipeline struct {
 	held, awaited []*exchange
 	pending       int
 	// dropping is set once an exchange could not be forwarded. No later exchange may be forwarded then.
-	dropping bool
+	dropping atomic.Bool
 	// progress wakes the goroutine that reads requests.
 	progress chan struct{}
 }
 
-func (p *pipeline) idle() bool {
+func (p *pipeline) requestsInFlight() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.pending == 0
+	return p.pending
 }
+
+func (p *pipeline) idle() bool { return p.requestsInFlight() == 0 }
 
 func (p *pipeline) forwardedAll() bool {
 	p.mu.Lock()
@@ -87,9 +92,7 @@ func (c *conn) await(done func() bool) error {
 func (c *conn) awaitMore(done func() bool) error {
 	dropping := false
 	err := c.await(func() bool {
-		c.mu.Lock()
-		dropping = c.dropping
-		c.mu.Unlock()
+		dropping = c.dropping.Load()
 		return dropping || done()
 	})
 	if dropping {
@@ -127,7 +130,7 @@ func (c *conn) submit(x *exchange) error {
 	}
 	c.mu.Lock()
 	first := len(c.held) == 0
-	if first && !x.waits() {
+	if first && !x.hasWrites() {
 		c.mu.Unlock()
 		c.forward(x)
 		return nil
@@ -138,7 +141,7 @@ func (c *conn) submit(x *exchange) error {
 	if first {
 		c.workers.Go(func() {
 			for x != nil {
-				c.guard(func() { c.forward(x) })
+				c.catchPanic(func() { c.forward(x) })
 				x = c.advance(&c.held, func(*exchange) bool { return true })
 			}
 		})
@@ -164,8 +167,7 @@ func (p *pipeline) advance(queue *[]*exchange, wanted func(*exchange) bool) *exc
 
 // forward sends a request to the broker, or queues the gateway's own response to it.
 func (c *conn) forward(x *exchange) {
-	// Take the frame out of x first: once the broker has the request, x belongs to the goroutine that reads
-	// responses.
+	// Take the frame out of x first: once the broker has the request, x belongs to the goroutine that reads responses.
 	frame := x.frame
 	x.frame = budget.Lease{}
 	defer frame.Release()
@@ -173,42 +175,37 @@ func (c *conn) forward(x *exchange) {
 	rewritten, err := c.prepare(x, frame.Bytes)
 	if err != nil {
 		c.report(err)
-		c.mu.Lock()
-		c.dropping = true
-		c.mu.Unlock()
+		c.dropping.Store(true)
 		c.stopReading()
 		c.leave()
 		return
 	}
-	silent, local := x.produce != nil && x.produce.acks == 0, x.local()
-	if !silent && c.expect(x) {
-		err = c.answerLocally(x)
+	acksZero, local := x.produce != nil && x.produce.acks == 0, x.local()
+	if !acksZero && c.expect(x) {
+		err = c.respondLocally(x)
 		c.leave()
 	}
 	if !local {
 		err = c.send(frame.Bytes, rewritten)
 	}
-	if silent {
-		c.settleSilent(x.produce, err == nil)
+	if acksZero {
+		c.finishAcksZero(x.produce, err == nil)
 		c.leave()
 	}
 	if err != nil {
-		c.cancel(c.explainWrite(err))
+		c.cancel(c.explainWriteError(err))
 	}
 }
 
 // prepare returns the bytes to send in place of frame, if they differ.
 func (c *conn) prepare(x *exchange, frame []byte) (net.Buffers, error) {
-	c.mu.Lock()
-	dropping := c.dropping
-	c.mu.Unlock()
 	switch {
-	case dropping || c.ctx.Err() != nil:
+	case c.dropping.Load() || c.ctx.Err() != nil:
 		return nil, errStopping
 	case x.produce != nil:
-		return c.release(x.produce, frame), nil
-	case x.question != nil:
-		return net.Buffers{ownRequests.AppendRequest(nil, x.question.request, ownCorrelation)}, nil
+		return c.prepareProduce(x.produce, frame), nil
+	case x.internal != nil:
+		return net.Buffers{ownRequests.AppendRequest(nil, x.internal.request, ownCorrelation)}, nil
 	}
 	return nil, nil
 }
@@ -248,4 +245,31 @@ func (p *pipeline) oldest() *exchange {
 		return nil
 	}
 	return p.awaited[0]
+}
+
+// ownCorrelation is the correlation id of internal requests. Clients count theirs up from zero.
+const ownCorrelation = math.MinInt32
+
+// internalRequest is a request that the gateway itself sends on a client's broker connection.
+type internalRequest struct {
+	request  kmsg.Request
+	response kmsg.Response
+	done     atomic.Bool
+}
+
+var ownRequests = kmsg.NewRequestFormatter(kmsg.FormatterClientID(client.ClientID))
+
+// roundTrip sends a request on the client's broker connection, and so under the client's identity, and waits for
+// the response.
+func roundTrip[Response kmsg.Response](c *conn, request kmsg.Request) (Response, error) {
+	var none Response
+	q := &internalRequest{request: request, response: request.ResponseKind()}
+	h := requestHeader{key: kmsg.Key(request.Key()), version: request.GetVersion(), correlation: ownCorrelation}
+	if err := c.submit(&exchange{requestHeader: h, internal: q}); err != nil {
+		return none, err
+	}
+	if err := c.awaitMore(q.done.Load); err != nil {
+		return none, err
+	}
+	return q.response.(Response), nil
 }

@@ -64,14 +64,8 @@ func (c *conn) beginKeys() {
 	}
 }
 
-func (c *conn) requestsInFlight() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.pending
-}
-
 // noteKeys must be called for each batch that has been judged, with its uncompressed records.
-func (o *keyOrder) noteKeys(p *part, plain []byte) {
+func (o *keyOrder) noteKeys(p *partitionBatch, plain []byte) {
 	if o.lastUse == nil {
 		return
 	}
@@ -91,13 +85,13 @@ func (o *keyOrder) noteKeys(p *part, plain []byte) {
 
 // positions returns the function for deadletter.Origin.Position. It is valid
 // while the batch is under inspection. first is the batch's first bad record.
-func (c *conn) positions(p *part, first *batch.Record) func(*batch.Record) *deadletter.Position {
+func (c *conn) positions(p *partitionBatch, first *batch.Record) func(*batch.Record) *deadletter.Position {
 	if first.Key != nil {
 		// Do the wait for the end offset now, so that it does not count against the dead letters' timeout.
 		c.logEndAfter(p, first.Key)
 	}
 	var earlier batch.Reader
-	earlier.Reset(p.batch, c.judge.plain)
+	earlier.Reset(p.batch, c.inspector.plain)
 	ahead, sameKey := int64(0), map[uint64]int64{}
 	return func(rec *batch.Record) *deadletter.Position {
 		logEnd, known := c.logEndAfter(p, rec.Key)
@@ -122,11 +116,11 @@ func (c *conn) positions(p *part, first *batch.Record) func(*batch.Record) *dead
 
 // logEndAfter returns the partition's end offset once the connection's earlier
 // requests that may hold the key have been appended.
-func (c *conn) logEndAfter(p *part, key []byte) (offset int64, known bool) {
+func (c *conn) logEndAfter(p *partitionBatch, key []byte) (offset int64, known bool) {
 	o := &c.keys
 	if o.lastUse == nil {
 		o.lastUse, o.unknownUntil = map[uint64]int64{}, o.request-1
-		if p != c.judge.request.parts[0] { // The keys of the request's earlier batches were not noted.
+		if p != c.inspector.request.batches[0] { // The keys of the request's earlier batches were not noted.
 			o.unknownUntil = o.request
 		}
 	}
@@ -137,7 +131,7 @@ func (c *conn) logEndAfter(p *part, key []byte) (offset int64, known bool) {
 		o.logEnds, o.inFlight = c.readLogEnds(unrelated)
 	}
 	// An earlier batch that failed will be retried and written above this offset, so the position is unknown.
-	if p.cursor != nil && p.cursor.Intact() != nil {
+	if p.cursor != nil && p.cursor.EarlierFailure() != nil {
 		return 0, false
 	}
 	end, listed := o.logEnds[client.TopicPartition{Topic: p.topic.name, Partition: p.partition}]
@@ -148,13 +142,13 @@ func (c *conn) logEndAfter(p *part, key []byte) (offset int64, known bool) {
 // earlier requests except the last inFlight, which is at most unrelated.
 func (c *conn) readLogEnds(unrelated int) (ends map[client.TopicPartition]client.ListedOffset, inFlight int) {
 	partitions := make([]client.TopicPartition, 0, 16) // A list of up to this size stays on the stack.
-	for _, p := range c.judge.request.parts {
+	for _, p := range c.inspector.request.batches {
 		if p.rules.Enforced() && (p.refusal == nil || !p.refusal.denied) {
 			partitions = append(partitions, client.TopicPartition{Topic: p.topic.name, Partition: p.partition})
 		}
 	}
 	// Only under acks=all does a response mean that the high watermark has passed a batch.
-	if c.judge.request.acks == -1 && unrelated > 0 {
+	if c.inspector.request.acks == -1 && unrelated > 0 {
 		err := c.awaitMore(func() bool {
 			inFlight = c.requestsInFlight()
 			return inFlight <= unrelated
@@ -180,5 +174,5 @@ type logEndRequestor struct{ c *conn }
 func (r logEndRequestor) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
 	list := request.(*kmsg.ListOffsetsRequest)
 	list.Version, list.ReplicaID = listOffsetsVersion, debuggingReplicaID
-	return ask[kmsg.Response](r.c, list)
+	return roundTrip[kmsg.Response](r.c, list)
 }

@@ -37,8 +37,8 @@ func TestLettersRecordTheirPlaceInTheBatch(t *testing.T) {
 	c, p := s.dial(), plainProducer()
 	c.send(produceTo("orders", p.batch("a b c")), produceTo("orders",
 		p.batchOf(badRecord("a"), goodRecord("a"), goodRecord("b"), badRecord("a"), goodRecord("a"), badRecord("c"))))
-	c.wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantPositions(deadletter.Position{LogEnd: 3}, deadletter.Position{LogEnd: 3, Ahead: 2, SameKey: 1}, deadletter.Position{LogEnd: 3, Ahead: 3})
 }
 
@@ -52,7 +52,7 @@ func TestALetterWaitsOnlyForRequestsThatHoldItsKey(t *testing.T) {
 	s.await("the letter of the unrelated key is written", func() bool { return s.stored(letters) == 2 })
 	release()
 	for range 4 {
-		c.wantAnswer(nil)
+		c.wantResponse(nil)
 	}
 	s.wantPositions(deadletter.Position{Ahead: 1}, deadletter.Position{}, deadletter.Position{LogEnd: 2})
 }

@@ -17,62 +17,62 @@ import (
 )
 
 // produceRequest is one Produce request, from when it is read until its response is sent.
-type produce struct {
+type produceRequest struct {
 	exchange
 	envelope
 	timing
-	parts []*part
-	// hasWrites says that dead letters or ledger entries are being written. writes waits for them.
-	waits  bool
-	writes sync.WaitGroup
+	batches []*partitionBatch
+	// writing says that dead letters or ledger entries are being written. writes waits for them.
+	writing bool
+	writes  sync.WaitGroup
 	// local says that no batch was left to forward, so the gateway responds by itself.
 	local bool
 }
 
 // maxPooledBatches keeps a request with very many partitions out of the pool, where it would hold its memory.
-const maxPooledParts = 256
+const maxPooledBatches = 256
 
-var produces = sync.Pool{New: func() any { return new(produce) }}
+var producePool = sync.Pool{New: func() any { return new(produceRequest) }}
 
-func newProduce(h head, frame budget.Lease) *produce {
-	r := produces.Get().(*produce)
-	r.exchange = exchange{head: h, frame: frame, produce: r}
-	r.parts, r.waits, r.local = r.parts[:0], false, false
+func newProduceRequest(h requestHeader, frame budget.Lease) *produceRequest {
+	r := producePool.Get().(*produceRequest)
+	r.exchange = exchange{requestHeader: h, frame: frame, produce: r}
+	r.batches, r.writing, r.local = r.batches[:0], false, false
 	return r
 }
 
 // recycle returns a request to the pool, after its response has been sent.
-func (r *produce) recycle() {
-	if cap(r.parts) > maxPooledParts {
+func (r *produceRequest) recycle() {
+	if cap(r.batches) > maxPooledBatches {
 		return
 	}
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		p.counts.Reset()
-		*p = part{counts: p.counts}
+		*p = partitionBatch{counts: p.counts}
 	}
 	r.envelope = envelope{}
-	produces.Put(r)
+	producePool.Put(r)
 }
 
-func (r *produce) addPart(s slot) {
-	n := len(r.parts)
-	if n < cap(r.parts) && r.parts[:n+1][n] != nil {
-		r.parts = r.parts[:n+1]
+func (r *produceRequest) addBatch(s slot) {
+	n := len(r.batches)
+	if n < cap(r.batches) && r.batches[:n+1][n] != nil {
+		r.batches = r.batches[:n+1]
 	} else {
-		r.parts = append(r.parts, new(part))
+		r.batches = append(r.batches, new(partitionBatch))
 	}
-	r.parts[n].slot = s
+	r.batches[n].slot = s
 }
 
-func (c *conn) produce(h head) error {
-	if err := c.boundTopics(); err != nil {
+func (c *conn) produce(h requestHeader) error {
+	if err := c.limitCache(); err != nil {
 		return err
 	}
 	frame, err := c.readWhole(h, budget.Request)
 	if err != nil {
 		return err
 	}
-	r := newProduce(h, frame)
+	r := newProduceRequest(h, frame)
 	r.read = time.Now()
 	if err := c.plan(r); err != nil {
 		r.frame.Release()
@@ -83,32 +83,32 @@ func (c *conn) produce(h head) error {
 }
 
 // batchOverhead is about the memory that a partitionBatch takes, with its counts and its response.
-const partCost = 1 << 10
+const batchOverhead = 1 << 10
 
-// plan decides what becomes of each batch, and starts the writes that this needs.
-func (c *conn) plan(r *produce) error {
+// plan decides the action on each batch of a request, and starts writing the dead letters and ledger entries.
+func (c *conn) plan(r *produceRequest) error {
 	if err := r.decode(r.frame.Bytes); err != nil {
 		return badRequest("a Produce request (version %d) cannot be read: %w", r.version, err)
 	}
-	if len(r.parts) > maxPooledParts {
-		r.frame.Charge(partCost * len(r.parts))
+	if len(r.batches) > maxPooledBatches {
+		r.frame.Charge(batchOverhead * len(r.batches))
 	}
 	now, snapshot := r.read, c.proxy.options.Catalog.Snapshot()
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		p.topic = c.topic(p.name, snapshot)
-		if err := c.screen(p, now); err != nil {
+		if err := c.checkHeader(p, now); err != nil {
 			return err
 		}
 	}
 	if err := c.authorize(r, now); err != nil {
 		return err
 	}
-	if err := c.anchor(r, now); err != nil {
+	if err := c.reconcile(r, now); err != nil {
 		return err
 	}
 	c.beginKeys()
-	c.judge.begin(r, c.identity.sender(r.clientID), now, int(c.proxy.options.Limits.MaxDecompressed))
-	for _, p := range r.parts {
+	c.inspector.begin(r, c.identity.sender(r.clientID), now, int(c.proxy.options.Limits.MaxDecompressed))
+	for _, p := range r.batches {
 		if p.batch != nil && p.refusal == nil {
 			c.inspect(p)
 		}
@@ -121,14 +121,14 @@ func (c *conn) plan(r *produce) error {
 
 // checkHeader refuses a write to one of the gateway's own topics. For any other batch it parses the header, and
 // starts the batch's admission to its cursor if the producer is idempotent.
-func (c *conn) screen(p *part, now time.Time) error {
+func (c *conn) checkHeader(p *partitionBatch, now time.Time) error {
 	p.rules = p.topic.rules
 	if p.rules.Enforced() {
 		p.handling = enforced
 	}
 	guarded := p.topic.guarded
+	var err error
 	if p.topic.namedForLetters {
-		var err error
 		if guarded, err = c.proxy.options.DeadLetters.Reserves(c.ctx, p.topic.name); err != nil {
 			p.fail(err)
 			return nil
@@ -139,9 +139,8 @@ func (c *conn) screen(p *part, now time.Time) error {
 		c.warn("refused a write to a topic that is the gateway's own", "topic", p.topic.name)
 		return nil
 	}
-	var err error
 	if p.batch, err = batch.Parse(p.data); err != nil {
-		c.unreadable(p, err)
+		c.handleUnreadable(p, err)
 		return nil
 	}
 	p.count = p.batch.Count()
@@ -158,15 +157,14 @@ func (c *conn) screen(p *part, now time.Time) error {
 	if p.cursor.Claimed(p.topic.fingerprint, p.span, now) {
 		p.stage = claimed
 	}
-	if p.handling == enforced || p.cursor.NeedsAnchor() {
+	if p.handling == enforced || p.cursor.NeedsLedger() {
 		p.handling = tracked
 	}
 	return nil
 }
 
-// handleUnreadable refuses a malformed batch if its topic is enforced. Otherwise the batch is forwarded as it
-// is.
-func (c *conn) unreadable(p *part, cause error) {
+// handleUnreadable refuses a malformed batch if its topic is enforced. Otherwise the batch is forwarded as it is.
+func (c *conn) handleUnreadable(p *partitionBatch, cause error) {
 	p.counts.Reset()
 	switch {
 	case !p.rules.Inspected():

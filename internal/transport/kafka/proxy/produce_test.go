@@ -24,8 +24,8 @@ func TestPipelinedBatchesAreFilteredAndRenumbered(t *testing.T) {
 		c.send(produceTo("orders", p.batch(keys)))
 	}
 	for _, offset := range []int64{-3, 2, -2, 4, -2, 6} {
-		if got := c.wantAnswer(nil)[0].BaseOffset; got != offset {
-			t.Errorf("answer %d has base offset %d, want %d", c.answered-1, got, offset)
+		if got := c.wantResponse(nil)[0].BaseOffset; got != offset {
+			t.Errorf("response %d has base offset %d, want %d", c.received-1, got, offset)
 		}
 	}
 	s.wantKeys("orders", "a c d e h j k l")
@@ -43,13 +43,13 @@ func TestRetryOnAnotherReplicaKeepsTheFirstVerdict(t *testing.T) {
 			first := s.dial()
 			p := first.idempotentProducer()
 			dirty, clean := produceTo("orders", p.batch("a B c")), produceTo("orders", p.batch("d"))
-			first.send(dirty, clean).wantAnswer(nil)
-			first.wantAnswer(nil)
+			first.send(dirty, clean).wantResponse(nil)
+			first.wantResponse(nil)
 
 			second := s.start(policy).dial()
 			second.send(dirty, clean, produceTo("orders", p.batchOf(kmsg.Record{Key: []byte("e"), Value: []byte(`{"total":1}`)})))
 			for range 3 {
-				second.wantAnswer(nil)
+				second.wantResponse(nil)
 			}
 			s.wantKeys("orders", "a c d e")
 			s.wantKeys(letters, "B")
@@ -62,21 +62,21 @@ func TestBatchAheadOfItsPredecessorIsRetried(t *testing.T) {
 	c := s.dial()
 	p := c.idempotentProducer()
 	first, second := produceTo("orders", p.batch("a B")), produceTo("orders", p.batch("C"))
-	c.send(second).wantAnswer(kerr.NotLeaderForPartition)
-	c.send(first, second).wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.send(second).wantResponse(kerr.NotLeaderForPartition)
+	c.send(first, second).wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantKeys("orders", "a")
 	s.wantKeys(letters, "B C")
 }
 
 // failProduce makes the broker refuse the next batch for the topic orders.
-func (s *site) failProduce(answer kmsg.ProduceResponseTopicPartition) {
+func (s *site) failProduce(partition kmsg.ProduceResponseTopicPartition) {
 	s.cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if request.(*kmsg.ProduceRequest).Topics[0].Topic != "orders" {
 			return nil, nil, false
 		}
 		response := request.ResponseKind().(*kmsg.ProduceResponse)
-		response.Topics = []kmsg.ProduceResponseTopic{{Topic: "orders", Partitions: []kmsg.ProduceResponseTopicPartition{answer}}}
+		response.Topics = []kmsg.ProduceResponseTopic{{Topic: "orders", Partitions: []kmsg.ProduceResponseTopicPartition{partition}}}
 		return response, nil, true
 	})
 }
@@ -86,14 +86,14 @@ func TestEmptiedBatchIsNotAcknowledgedAfterAFailure(t *testing.T) {
 	c := s.dial()
 	p := c.idempotentProducer()
 	for _, keys := range []string{"a", "b"} {
-		c.send(produceTo("orders", p.batch(keys))).wantAnswer(nil)
+		c.send(produceTo("orders", p.batch(keys))).wantResponse(nil)
 	}
 	s.failProduce(kmsg.ProduceResponseTopicPartition{ErrorCode: kerr.NotEnoughReplicas.Code})
 	failing, emptied := produceTo("orders", p.batch("c")), produceTo("orders", p.batch("D"))
-	c.send(failing, emptied).wantAnswer(kerr.NotEnoughReplicas)
-	c.wantAnswer(kerr.NotLeaderForPartition)
-	c.send(failing, emptied).wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.send(failing, emptied).wantResponse(kerr.NotEnoughReplicas)
+	c.wantResponse(kerr.NotLeaderForPartition)
+	c.send(failing, emptied).wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantKeys("orders", "a b c")
 }
 
@@ -104,13 +104,13 @@ func TestSequenceNumbersCanBeReusedAfterTheBrokersRefusal(t *testing.T) {
 	s.failProduce(kmsg.ProduceResponseTopicPartition{
 		ErrorCode: kerr.InvalidRecord.Code, ErrorRecords: []kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: 1}},
 	})
-	answer := c.send(produceTo("orders", p.batch("A b C d"))).wantAnswer(kerr.InvalidRecord)[0]
-	if got := answer.ErrorRecords[0].RelativeOffset; got != 3 {
+	response := c.send(produceTo("orders", p.batch("A b C d"))).wantResponse(kerr.InvalidRecord)[0]
+	if got := response.ErrorRecords[0].RelativeOffset; got != 3 {
 		t.Errorf("the broker's complaint points at record %d, want 3", got)
 	}
 	p.sequence = 0
-	c.send(produceTo("orders", p.batch("e f")), produceTo("orders", p.batch("g"))).wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.send(produceTo("orders", p.batch("e f")), produceTo("orders", p.batch("g"))).wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantKeys("orders", "e f g")
 }
 
@@ -118,9 +118,9 @@ func TestRejectionNamesOwnerAndFieldInEachRecordError(t *testing.T) {
 	for policy, p := range map[string]*producer{"on_violation: reject": plainProducer(), "": {id: 7, attributes: transactional}} {
 		t.Run(policy, func(t *testing.T) {
 			s := newSite(t).start(policy)
-			answer := s.dial().send(produceTo("orders", p.batch("a B c D"))).wantAnswer(kerr.InvalidRecord)[0]
+			response := s.dial().send(produceTo("orders", p.batch("a B c D"))).wantResponse(kerr.InvalidRecord)[0]
 			var indexes []int32
-			for _, record := range answer.ErrorRecords {
+			for _, record := range response.ErrorRecords {
 				indexes = append(indexes, record.RelativeOffset)
 				if text := *record.ErrorMessage; !strings.Contains(text, "payments") || !strings.Contains(text, "total") || strings.Contains(text, "secret") {
 					t.Errorf("%q should name the owner and the field, and no value", text)
@@ -146,8 +146,8 @@ func TestRejectionSparesOtherPartitionsExceptForKafkaJS(t *testing.T) {
 			p := c.idempotentProducer()
 			request := produceTo("orders", (&producer{id: p.id}).batch("a"), p.batch("B"))
 			request.Version = version
-			c.send(request).wantAnswer(other, kerr.InvalidRecord)
-			if landed := s.stored("orders") == 1; landed != (other == nil) {
+			c.send(request).wantResponse(other, kerr.InvalidRecord)
+			if written := s.stored("orders") == 1; written != (other == nil) {
 				t.Errorf("version %d: the topic has %d records", version, s.stored("orders"))
 			}
 		})
@@ -162,47 +162,47 @@ func TestAnOvertakenBatchIsAcknowledgedExceptToKafkaJS(t *testing.T) {
 			p := c.idempotentProducer()
 			first := produceTo("orders", p.batch("a"))
 			first.Version = version
-			c.send(first).wantAnswer(nil)
+			c.send(first).wantResponse(nil)
 			for range 6 {
-				c.send(produceTo("orders", p.batch("b"))).wantAnswer(nil)
+				c.send(produceTo("orders", p.batch("b"))).wantResponse(nil)
 			}
-			c.send(first).wantAnswer(kerr.OutOfOrderSequenceNumber)
-			c.send(first).wantAnswer(want)
-			c.send(produceTo("orders", p.batch("c"))).wantAnswer(nil)
+			c.send(first).wantResponse(kerr.OutOfOrderSequenceNumber)
+			c.send(first).wantResponse(want)
+			c.send(produceTo("orders", p.batch("c"))).wantResponse(nil)
 			s.wantKeys("orders", "a b b b b b b c")
 		})
 	}
 }
 
 // The failed batch is in the log, but may not be replicated.
-func TestAnAllBadBatchDoesNotVouchForOneThatFailed(t *testing.T) {
+func TestAnAllBadBatchIsNotAcknowledgedBeforeOneThatFailed(t *testing.T) {
 	s := newSite(t).start("")
 	c := s.dial()
 	p := c.idempotentProducer()
 	good, bad := produceTo("orders", p.batch("a")), produceTo("orders", p.batch("B"))
-	s.dial().send(good).wantAnswer(nil)
+	s.dial().send(good).wantResponse(nil)
 	for range 2 {
 		s.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "orders", Err: kerr.RequestTimedOut, Count: 1})
-		c.send(good).wantAnswer(kerr.RequestTimedOut)
-		c.send(bad).wantAnswer(kerr.NotLeaderForPartition)
+		c.send(good).wantResponse(kerr.RequestTimedOut)
+		c.send(bad).wantResponse(kerr.NotLeaderForPartition)
 	}
 	// The client no longer retries the first, so another broker has acknowledged it.
-	c.send(bad).wantAnswer(nil)
+	c.send(bad).wantResponse(nil)
 	s.wantKeys("orders", "a")
 }
 
-func TestOwnAnswersWaitForTheBrokers(t *testing.T) {
+func TestOwnResponsesWaitForTheBrokers(t *testing.T) {
 	s := newSite(t).start("on_violation: reject")
 	c, p := s.dial(), plainProducer()
-	c.send(produceTo("orders", p.batch("a"))).wantAnswer(nil)
+	c.send(produceTo("orders", p.batch("a"))).wantResponse(nil)
 	came, release := s.holdProduce("orders")
 	keyless := p.batchOf(kmsg.Record{Value: []byte("{")}) // With a key, its letter would wait for the earlier request.
 	c.send(produceTo("orders", p.batch("b")), produceTo("orders", keyless), &kmsg.MetadataRequest{Version: 9})
 	<-came
 	s.await("the later request is decided", func() bool { return s.stored(letters) == 1 })
 	release()
-	c.wantAnswer(nil)
-	c.wantAnswer(kerr.InvalidRecord)
+	c.wantResponse(nil)
+	c.wantResponse(kerr.InvalidRecord)
 	c.receive()
 }
 
@@ -213,10 +213,10 @@ func TestNothingIsForwardedBeforeItsDeadLettersAreWritten(t *testing.T) {
 	came, release := s.holdProduce(letters)
 	c.send(produceTo("orders", p.batch("a B")), produceTo("orders", p.batch("c")))
 	<-came
-	s.dial().send(produceTo("orders", p.batch("other"))).wantAnswer(nil)
+	s.dial().send(produceTo("orders", p.batch("other"))).wantResponse(nil)
 	release()
-	c.wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantKeys("orders", "other a c")
 }
 
@@ -229,7 +229,7 @@ func TestAcksZeroIsFilteredAndFlushedWhenTheClientLeaves(t *testing.T) {
 		c.send(request)
 	}
 	c.socket.Close()
-	s.await("the records land", func() bool { return s.stored("orders") == 2 })
+	s.await("the records are written", func() bool { return s.stored("orders") == 2 })
 	s.wantKeys("orders", "a d")
 	s.wantKeys(letters, "B C")
 }
@@ -238,7 +238,7 @@ func TestStripRewritesOnlyUnderEnforce(t *testing.T) {
 	for mode, want := range map[string]string{"enforce": `{"total":1}`, "observe": `{"total":1,"extra":2}`} {
 		t.Run(mode, func(t *testing.T) {
 			s := newSite(t).start("unknown_fields: strip, mode: " + mode)
-			s.dial().send(produceTo("orders", (&producer{id: -1, sequence: -1, attributes: gzipped}).batch("a"))).wantAnswer(nil)
+			s.dial().send(produceTo("orders", (&producer{id: -1, sequence: -1, attributes: gzipped}).batch("a"))).wantResponse(nil)
 			if got := string(s.read("orders")[0].Value); got != want {
 				t.Errorf("the record is %s, want %s", got, want)
 			}
@@ -252,7 +252,7 @@ func TestOnlyTheGatewayWritesItsTopics(t *testing.T) {
 	c := s.start("").dial()
 	for _, topic := range []string{letters, ledger.Topic} {
 		before := s.stored(topic)
-		c.send(produceTo(topic, plainProducer().batch("a"))).wantAnswer(kerr.TopicAuthorizationFailed)
+		c.send(produceTo(topic, plainProducer().batch("a"))).wantResponse(kerr.TopicAuthorizationFailed)
 		if s.stored(topic) != before {
 			t.Errorf("a client wrote to %s", topic)
 		}
@@ -277,9 +277,9 @@ func TestUnreadableBatches(t *testing.T) {
 			s := newSite(t)
 			s.settings.Limits.MaxDecompressed = 1 << 20
 			c := s.start("").dial()
-			answer := c.send(produceTo("orders", test.batch, plainProducer().batch("b"))).wantAnswer(test.code, nil)[0]
-			if !strings.Contains(*answer.ErrorMessage, test.text) {
-				t.Errorf("the message %q lacks %q", *answer.ErrorMessage, test.text)
+			response := c.send(produceTo("orders", test.batch, plainProducer().batch("b"))).wantResponse(test.code, nil)[0]
+			if !strings.Contains(*response.ErrorMessage, test.text) {
+				t.Errorf("the message %q lacks %q", *response.ErrorMessage, test.text)
 			}
 			s.wantKeys("orders", "b")
 		})
@@ -287,7 +287,7 @@ func TestUnreadableBatches(t *testing.T) {
 	t.Run("observed bomb", func(t *testing.T) {
 		s := newSite(t)
 		s.settings.Limits.MaxDecompressed = 1 << 20
-		s.start("mode: observe").dial().send(produceTo("orders", bomb)).wantAnswer(nil)
+		s.start("mode: observe").dial().send(produceTo("orders", bomb)).wantResponse(nil)
 	})
 }
 
@@ -295,8 +295,8 @@ func TestObservingChangesNothing(t *testing.T) {
 	s := newSite(t).start("mode: observe")
 	c := s.dial()
 	p := c.idempotentProducer()
-	c.send(produceTo("orders", p.batch("a B")), produceTo("clicks", plainProducer().batch("C"))).wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.send(produceTo("orders", p.batch("a B")), produceTo("clicks", plainProducer().batch("C"))).wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantKeys("orders", "a B")
 	s.wantKeys("clicks", "C")
 	if s.stored(letters)+s.ledgerEntries() != 0 {
@@ -314,7 +314,7 @@ func TestObservingChangesNothing(t *testing.T) {
 func TestMissingPartitionCausesNoDeadLetter(t *testing.T) {
 	s := newSite(t).start("")
 	p := plainProducer()
-	s.dial().send(produceTo("orders", p.batch("a"), p.batch("b"), p.batch("C"))).wantAnswer(nil, nil, kerr.UnknownTopicOrPartition)
+	s.dial().send(produceTo("orders", p.batch("a"), p.batch("b"), p.batch("C"))).wantResponse(nil, nil, kerr.UnknownTopicOrPartition)
 	s.wantKeys(letters, "")
 }
 
@@ -333,19 +333,19 @@ func securedSite(t *testing.T) *site {
 func (c *wireClient) login(user string) *wireClient {
 	c.Helper()
 	c.send(&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"}).receive()
-	answer := c.send(&kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("\x00" + user + "\x00word")}).receive()
-	c.must(kerr.ErrorForCode(answer.(*kmsg.SASLAuthenticateResponse).ErrorCode))
+	response := c.send(&kmsg.SASLAuthenticateRequest{Version: 2, SASLAuthBytes: []byte("\x00" + user + "\x00word")}).receive()
+	c.must(kerr.ErrorForCode(response.(*kmsg.SASLAuthenticateResponse).ErrorCode))
 	return c
 }
 
-func TestClientsOwnRightsApply(t *testing.T) {
+func TestClientsOwnACLsApply(t *testing.T) {
 	s := securedSite(t).start("")
 	p := plainProducer()
 	s.dial().send(produceTo("orders", p.batch("ANONYMOUS"))).wantClosed()
 	for _, user := range []string{"reader", "nobody"} {
-		s.dial().login(user).send(produceTo("orders", p.batch("FORBIDDEN"))).wantAnswer(kerr.TopicAuthorizationFailed)
+		s.dial().login(user).send(produceTo("orders", p.batch("FORBIDDEN"))).wantResponse(kerr.TopicAuthorizationFailed)
 	}
-	s.dial().login("writer").send(produceTo("orders", p.batch("a B"))).wantAnswer(nil)
+	s.dial().login("writer").send(produceTo("orders", p.batch("a B"))).wantResponse(nil)
 	s.wantKeys(letters, "B")
 	if counts := s.proxy.options.Book.Drain(); len(counts) != 1 || counts[0].Producer != "writer" {
 		t.Errorf("the counts are %+v, want only the writer's", counts)
@@ -356,7 +356,7 @@ func TestBorrowedLoginServesOnlyClientsWithoutTheirOwn(t *testing.T) {
 	s := securedSite(t)
 	s.settings.Proxy.Borrow.SASL = true
 	s.start("")
-	s.dial().send(produceTo("orders", plainProducer().batch("a"))).wantAnswer(nil)
-	s.dial().login("reader").send(produceTo("orders", plainProducer().batch("b"))).wantAnswer(kerr.TopicAuthorizationFailed)
+	s.dial().send(produceTo("orders", plainProducer().batch("a"))).wantResponse(nil)
+	s.dial().login("reader").send(produceTo("orders", plainProducer().batch("b"))).wantResponse(kerr.TopicAuthorizationFailed)
 	s.wantKeys("orders", "a")
 }

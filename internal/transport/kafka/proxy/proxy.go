@@ -30,11 +30,11 @@ import (
 	"contractgateway/internal/transport/kafka/socket"
 )
 
-// acceptPause keeps a listener from spinning while the process has no file descriptors.
+// acceptPause keeps a listener from spinning while the process is out of file descriptors.
 const acceptPause = 100 * time.Millisecond
 
 // newConnectionGrace bounds how long a shutdown waits for connections that the broker has not served yet.
-const newcomerGrace = 2 * time.Second
+const newConnectionGrace = 2 * time.Second
 
 // Options holds a Proxy's settings and dependencies. Every field but Telemetry is required.
 type Options struct {
@@ -63,7 +63,7 @@ type Proxy struct {
 	// beginLetters is Options.DeadLetters.Begin, except in the simulation.
 	beginLetters func(context.Context, deadletter.Origin) letterWriter
 	// cached counts the topics and cursors in the caches of all connections.
-	remembered atomic.Int64
+	cached atomic.Int64
 
 	// ctx is cancelled when connections must stop without finishing their requests.
 	ctx     context.Context
@@ -76,8 +76,7 @@ type Proxy struct {
 }
 
 // Start finds the brokers and binds a port for each at once, because clients do not return to the bootstrap
-// address after the gateway restarts. ctx bounds only the start. If the listen port is 0, the system picks every
-// port.
+// address after the gateway restarts. ctx bounds only the start. If the listen port is 0, the system picks every port.
 func Start(ctx context.Context, options Options) (*Proxy, error) {
 	p := &Proxy{
 		options:  options,
@@ -113,7 +112,7 @@ func (p *Proxy) Addr() string { return p.directory.bootstrap.Addr().String() }
 func (p *Proxy) Shutdown(ctx context.Context) {
 	defer p.abort()
 	p.directory.close()
-	p.awaitNewcomers(ctx)
+	p.awaitNewConnections(ctx)
 	p.stopEach((*conn).stopReading)
 	defer context.AfterFunc(ctx, func() {
 		p.abort()
@@ -125,19 +124,19 @@ func (p *Proxy) Shutdown(ctx context.Context) {
 // awaitNewConnections gives each connection that has just opened time to get its first response. Resetting it is
 // not enough: a load balancer may turn the reset into an orderly close, which franz-go takes for wrong TLS or
 // SASL settings, and then it fails its records.
-func (p *Proxy) awaitNewcomers(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, min(newcomerGrace, p.options.Limits.DrainTimeout/4))
+func (p *Proxy) awaitNewConnections(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, min(newConnectionGrace, p.options.Limits.DrainTimeout/4))
 	defer cancel()
-	for ctx.Err() == nil && p.hasNewcomer() {
+	for ctx.Err() == nil && p.hasNewConnection() {
 		wait.For(ctx, 10*time.Millisecond)
 	}
 }
 
-func (p *Proxy) hasNewcomer() bool {
+func (p *Proxy) hasNewConnection() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for c := range p.conns {
-		if !c.proven.Load() {
+		if !c.authenticated.Load() {
 			return true
 		}
 	}

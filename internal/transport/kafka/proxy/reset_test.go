@@ -23,17 +23,17 @@ func (c *wireClient) wantReset() {
 // wantTurnedAway wants a new connection to be reset, which the dial itself may find.
 func (s *site) wantTurnedAway() {
 	s.Helper()
-	socket, err := net.DialTimeout("tcp", s.proxy.Addr(), patience)
+	socket, err := net.DialTimeout("tcp", s.proxy.Addr(), testTimeout)
 	if errors.Is(err, syscall.ECONNRESET) {
 		return
 	}
 	s.must(err)
 	defer socket.Close()
-	s.must(socket.SetDeadline(time.Now().Add(patience)))
+	s.must(socket.SetDeadline(time.Now().Add(testTimeout)))
 	(&wireClient{site: s, socket: socket}).wantReset()
 }
 
-func TestConnectionIsResetIfItsBrokerGoesBeforeAnswering(t *testing.T) {
+func TestConnectionIsResetIfItsBrokerGoesBeforeResponding(t *testing.T) {
 	s := newSite(t).start("")
 	s.cluster.ControlKey(kmsg.ApiVersions.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if request.GetVersion() != 0 {
@@ -60,7 +60,7 @@ func TestShutdownServesAConnectionThatHasJustOpened(t *testing.T) {
 
 func TestProducerOutlastsAnUnreachableBroker(t *testing.T) {
 	s := newSite(t).start("")
-	producer, err := kgo.NewClient(kgo.SeedBrokers(s.proxy.Addr()), kgo.MetadataMinAge(50*time.Millisecond), kgo.RecordDeliveryTimeout(patience))
+	producer, err := kgo.NewClient(kgo.SeedBrokers(s.proxy.Addr()), kgo.MetadataMinAge(50*time.Millisecond), kgo.RecordDeliveryTimeout(testTimeout))
 	s.must(err)
 	defer producer.Close()
 

@@ -11,77 +11,79 @@ import (
 )
 
 // maxReconciling bounds how many batches of one request are reconciled concurrently.
-const maxAnchoring = 256
+const maxReconciling = 256
 
 // reconcile checks the sequence numbers of each idempotent batch that does not simply continue its stream. The
 // batches are checked concurrently, so that they share their requests to Kafka.
-func (c *conn) anchor(r *produce, now time.Time) error {
-	var lost []*part
-	for _, p := range r.parts {
+func (c *conn) reconcile(r *produceRequest, now time.Time) error {
+	var unchecked []*partitionBatch
+	for _, p := range r.batches {
 		if p.cursor == nil || p.refusal != nil {
 			continue
 		}
-		follows, anchored := p.cursor.Follows(p.span, now)
+		follows, reconciled := p.cursor.Follows(p.span, now)
 		switch {
 		case p.handling == lenient && !p.cursor.Acknowledged():
-			lost = append(lost, p)
-		case p.stage == claimed && (anchored || p.handling == lenient):
+			unchecked = append(unchecked, p)
+		case p.stage == claimed && (reconciled || p.handling == lenient):
 		case follows && p.handling == lenient && c.proxy.options.Ledger.Down():
 		default:
-			lost = append(lost, p)
+			unchecked = append(unchecked, p)
 		}
 	}
-	if lost == nil {
+	if unchecked == nil {
 		return nil
 	}
-	var anchoring errgroup.Group
-	anchoring.SetLimit(maxAnchoring)
-	for _, p := range lost {
+	var group errgroup.Group
+	group.SetLimit(maxReconciling)
+	for _, p := range unchecked {
 		if err := c.awaitOutstanding(p.cursor, 0); err != nil {
 			return err
 		}
 	}
-	for _, p := range lost {
-		anchoring.Go(func() error { return panics.Run(func() { c.locate(p, now) }) })
+	for _, p := range unchecked {
+		group.Go(func() error { return panics.Run(func() { c.reconcileBatch(p, now) }) })
 	}
-	if err := anchoring.Wait(); err != nil {
+	if err := group.Wait(); err != nil {
 		return internalError(err)
 	}
 	return nil
 }
 
 // reconcileBatch claims a batch's stream if necessary, and then checks that the batch may be forwarded next.
-func (c *conn) locate(p *part, now time.Time) {
+func (c *conn) reconcileBatch(p *partitionBatch, now time.Time) {
 	if p.stage == unclaimed {
 		rules := ledger.Rules{Fingerprint: p.topic.fingerprint, Text: p.rules.Describe}
-		stamp := time.UnixMilli(p.batch.MaxTimestamp())
+		timestamp := time.UnixMilli(p.batch.MaxTimestamp())
 		if p.handling == tracked {
-			p.stumble(p.cursor.Claim(c.ctx, rules, p.span, stamp))
-		} else if err := p.cursor.TryClaim(c.ctx, rules, p.span, stamp); err != nil && p.cursor.MustWait(c.ctx, p.span, stamp, now) {
-			p.fail(err)
+			p.handleLedgerError(p.cursor.Claim(c.ctx, rules, p.span, timestamp))
+		} else {
+			err := p.cursor.TryClaim(c.ctx, rules, p.span, timestamp)
+			if err != nil && p.cursor.MustWait(c.ctx, p.span, timestamp, now) {
+				p.fail(err)
+			}
 		}
-		if p.handling == lenient && p.cursor.NeedsAnchor() {
+		if p.handling == lenient && p.cursor.NeedsLedger() {
 			p.handling = tracked
 		}
 	}
 	switch {
 	case p.refusal != nil:
 	case p.handling == tracked:
-		p.stumble(p.cursor.Anchor(c.ctx, p.span))
+		p.handleLedgerError(p.cursor.Reconcile(c.ctx, p.span))
 	case !p.cursor.Acknowledged():
-		p.stumble(p.cursor.KeepOrder(p.span))
+		p.handleLedgerError(p.cursor.KeepOrder(p.span))
 	}
 }
 
 // begin ends a batch's admission to its cursor, and starts waiting for its dead letters and ledger entry.
-func (c *conn) begin(r *produce, p *part, now time.Time) error {
+func (c *conn) begin(r *produceRequest, p *partitionBatch, now time.Time) error {
 	var err error
 	newEntry := p.stage == needsEntry
 	switch {
 	case p.cursor == nil:
 	case p.refusal == nil:
-		// A connection that finds this connection's claim relies on this bound to know how many batches it may
-		// hold.
+		// Other connections rely on this bound for how many batches a claim's holder may have.
 		if p.cursor.Outstanding() >= ledger.MaxOutstanding {
 			err = c.awaitOutstanding(p.cursor, ledger.MaxOutstanding-1)
 		}
@@ -93,13 +95,13 @@ func (c *conn) begin(r *produce, p *part, now time.Time) error {
 	default:
 		p.stage = skipped
 		if !p.duplicate() {
-			p.cursor.Miss(p.span)
+			p.cursor.NoteUnacknowledged(p.span)
 		}
 		p.cursor.Skip(p.refusal.code == kerr.InvalidRecord)
 	}
 	writeEntry := newEntry && p.stage == outstanding && err == nil
 	if p.letters != nil || writeEntry {
-		r.waits = true
+		r.writing = true
 		r.writes.Go(func() {
 			// After a panic, the batch must not be forwarded without its dead letters and its ledger entry.
 			if err := panics.Run(func() { c.writeAhead(p, r.acks, writeEntry) }); err != nil {
@@ -111,8 +113,7 @@ func (c *conn) begin(r *produce, p *part, now time.Time) error {
 	return err
 }
 
-// releaseOutdatedClaims releases idle connections' ledger claims whenever the rules change, until the proxy
-// stops.
+// releaseOutdatedClaims releases idle connections' claims whenever the rules change, until the proxy stops.
 func (p *Proxy) releaseOutdatedClaims() {
 	const busyRetry = 250 * time.Millisecond
 	for p.ctx.Err() == nil {

@@ -21,7 +21,7 @@ const (
 	simNodes = 2
 	// brokerIdleLimit is Kafka's default for connections.max.idle.ms.
 	brokerIdleLimit = 10 * time.Minute
-	// simFetchWait is longer than the ledger asks for, which makes idle time cheap to simulate.
+	// simFetchWait is longer than the wait that the ledger requests, which makes idle time cheap to simulate.
 	simFetchWait = 8 * time.Second
 )
 
@@ -133,7 +133,7 @@ func (m *modelCluster) ledgerEnd() int64 {
 	return last.offset + int64(len(last.values))
 }
 
-// serve answers a request that has reached a broker.
+// serve responds to a request that has reached a broker.
 func (m *modelCluster) serve(ctx context.Context, from *simReplica, node int32, request kmsg.Request) kmsg.Response {
 	if fetch, ok := request.(*kmsg.FetchRequest); ok {
 		return m.fetchLedger(ctx, from, fetch.Topics[0].Partitions[0].FetchOffset)
@@ -150,43 +150,43 @@ func (m *modelCluster) serve(ctx context.Context, from *simReplica, node int32, 
 		}
 		return response
 	case *kmsg.ListOffsetsRequest:
-		t, answer := request.Topics[0], kmsg.ListOffsetsResponseTopicPartition{}
+		t, response := request.Topics[0], kmsg.ListOffsetsResponseTopicPartition{}
 		switch {
 		case t.Topic == simTopic && node != m.leader:
-			answer.ErrorCode = kerr.NotLeaderForPartition.Code
+			response.ErrorCode = kerr.NotLeaderForPartition.Code
 		case t.Topic == simTopic:
-			answer.Offset = int64(len(m.log))
+			response.Offset = int64(len(m.log))
 		case t.Partitions[0].Timestamp == -1:
-			answer.Offset = m.ledgerEnd()
+			response.Offset = m.ledgerEnd()
 		}
 		return &kmsg.ListOffsetsResponse{Version: request.Version, Topics: []kmsg.ListOffsetsResponseTopic{
-			{Topic: t.Topic, Partitions: []kmsg.ListOffsetsResponseTopicPartition{answer}},
+			{Topic: t.Topic, Partitions: []kmsg.ListOffsetsResponseTopicPartition{response}},
 		}}
 	case *kmsg.DeleteRecordsRequest:
 		m.sim.fault("the ledger has grown to %d records", m.ledgerEnd())
 		return new(kmsg.DeleteRecordsResponse)
 	case *kmsg.DescribeProducersRequest:
-		p, answer := m.producer, kmsg.DescribeProducersResponseTopicPartition{}
+		p, response := m.producer, kmsg.DescribeProducersResponseTopicPartition{}
 		if node != m.leader {
 			p = m.atFollower
 		}
 		if len(p.recent) > 0 {
-			answer.ActiveProducers = []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
+			response.ActiveProducers = []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
 				{ProducerID: simProducerID, ProducerEpoch: int32(p.epoch), LastSequence: p.next() - 1},
 			}
 		}
 		return &kmsg.DescribeProducersResponse{Topics: []kmsg.DescribeProducersResponseTopic{
-			{Topic: simTopic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{answer}},
+			{Topic: simTopic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{response}},
 		}}
 	case *kmsg.ProduceRequest:
-		t, answer := request.Topics[0], kmsg.NewProduceResponseTopicPartition()
+		t, response := request.Topics[0], kmsg.NewProduceResponseTopicPartition()
 		if t.Topic == ledger.Topic {
-			answer.BaseOffset = m.appendLedger(from, t.Partitions[0].Records)
+			response.BaseOffset = m.appendLedger(from, t.Partitions[0].Records)
 		} else {
-			answer.BaseOffset, answer.ErrorCode = m.appendOrders(node, t.Partitions[0].Records)
+			response.BaseOffset, response.ErrorCode = m.appendOrders(node, t.Partitions[0].Records)
 		}
 		return &kmsg.ProduceResponse{Version: request.Version, Topics: []kmsg.ProduceResponseTopic{
-			{Topic: t.Topic, Partitions: []kmsg.ProduceResponseTopicPartition{answer}},
+			{Topic: t.Topic, Partitions: []kmsg.ProduceResponseTopicPartition{response}},
 		}}
 	}
 	panic(fmt.Sprintf("the model does not serve %T", request))
@@ -215,15 +215,15 @@ func (m *modelCluster) fetchLedger(ctx context.Context, reader *simReplica, offs
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	answer := kmsg.NewFetchResponseTopicPartition()
+	response := kmsg.NewFetchResponseTopicPartition()
 	for _, written := range m.ledger {
 		if written.offset >= offset {
 			b := batch.New(m.sim.asReadBy(reader, written), time.Now())
 			binary.BigEndian.PutUint64(b, uint64(written.offset))
-			answer.RecordBatches = append(answer.RecordBatches, b...)
+			response.RecordBatches = append(response.RecordBatches, b...)
 		}
 	}
-	return &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{answer}}}}
+	return &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{response}}}}
 }
 
 // serveFrame is serve for a request on a client's connection.
@@ -239,5 +239,5 @@ func (m *modelCluster) serveFrame(from *simReplica, node int32, frame []byte) []
 	if err := request.ReadFrom(r.Src); err != nil {
 		panic(err)
 	}
-	return encodeAnswer(m.serve(m.sim.ctx, from, node, request), correlation)
+	return encodeResponse(m.serve(m.sim.ctx, from, node, request), correlation)
 }

@@ -165,25 +165,25 @@ func (p *simProducer) receive(response simResponse) {
 	if !slices.Contains(p.links[:], link) {
 		return
 	}
-	if response.frame == nil || p.sim.losesAnswer() {
+	if response.frame == nil || p.sim.losesResponse() {
 		p.disconnect(link)
 		return
 	}
 	decoded := new(kmsg.ProduceResponse)
-	if err := decodeAnswer(decoded, maxProduceVersion, response.frame); err != nil {
+	if err := decodeResponse(decoded, maxProduceVersion, response.frame); err != nil {
 		panic(err)
 	}
-	answer, b := decoded.Topics[0].Partitions[0], link.inFlight[0]
+	partition, b := decoded.Topics[0].Partitions[0], link.inFlight[0]
 	b.on, link.inFlight = nil, link.inFlight[1:]
-	code, at := kerr.TypedErrorForCode(answer.ErrorCode), slices.Index(p.queue, b)
-	p.sim.note("the producer hears for %d/%d: offset %d, error %d", p.epoch, b.sequence, answer.BaseOffset, answer.ErrorCode)
+	code, at := kerr.TypedErrorForCode(partition.ErrorCode), slices.Index(p.queue, b)
+	p.sim.note("the producer hears for %d/%d: offset %d, error %d", p.epoch, b.sequence, partition.BaseOffset, partition.ErrorCode)
 	switch {
 	case code == nil || code == kerr.DuplicateSequenceNumber:
 		for _, acked := range p.queue[:at+1] {
 			for i, record := range acked.records {
 				record.acked, record.offset = true, -1
 				if acked == b {
-					record.offset = answer.BaseOffset + int64(i)
+					record.offset = partition.BaseOffset + int64(i)
 				}
 			}
 		}

@@ -118,16 +118,16 @@ func (c simCluster) Request(ctx context.Context, request kmsg.Request) (kmsg.Res
 	if !step() || ctx.Err() != nil {
 		return nil, errSimulated
 	}
-	answered := make(chan kmsg.Response, 1)
+	responded := make(chan kmsg.Response, 1)
 	s.running.Go(func() {
 		wait.For(s.ctx, s.ledgerDelay())
 		response := s.cluster.serve(r.ctx, r, c.node, request)
 		wait.For(s.ctx, s.delay(0))
-		answered <- response
+		responded <- response
 	})
 	select {
-	case response := <-answered:
-		if step() && !s.losesLedgerAnswer() {
+	case response := <-responded:
+		if step() && !s.losesLedgerResponse() {
 			return response, nil
 		}
 	case <-ctx.Done():

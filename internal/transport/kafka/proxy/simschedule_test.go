@@ -127,8 +127,8 @@ func (s *simulation) ledgerDelay() time.Duration {
 	return s.delay(s.longestDelay)
 }
 
-func (s *simulation) losesAnswer() bool       { return s.happens("lost responses", 4*s.harmRate) }
-func (s *simulation) losesLedgerAnswer() bool { return s.happens("lost responses", s.harmRate) }
+func (s *simulation) losesResponse() bool       { return s.happens("lost responses", 4*s.harmRate) }
+func (s *simulation) losesLedgerResponse() bool { return s.happens("lost responses", s.harmRate) }
 
 func (s *simulation) deadLetter(keys []string) {
 	s.mu.Lock()

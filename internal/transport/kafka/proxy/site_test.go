@@ -24,7 +24,7 @@ import (
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
-const patience = 30 * time.Second
+const testTimeout = 30 * time.Second
 
 // site is an embedded cluster with two topics of two partitions, and a proxy
 // before it. Only "orders" has a contract.
@@ -106,7 +106,7 @@ func (s *site) startWith(policy string, openLedger func(*kgo.Client, *slog.Logge
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		proxy.Shutdown(ctx)
-		if held, kept := proxy.budget.Held(), proxy.remembered.Load(); held != 0 || kept != 0 {
+		if held, kept := proxy.budget.Held(), proxy.cached.Load(); held != 0 || kept != 0 {
 			s.Errorf("after the last connection, %d bytes are on loan and %d topics and cursors remembered", held, kept)
 		}
 	})
@@ -136,7 +136,7 @@ func (s *site) await(what string, done func() bool) {
 	s.Helper()
 	poll := time.NewTicker(2 * time.Millisecond)
 	defer poll.Stop()
-	for deadline := time.Now().Add(patience); !done(); <-poll.C {
+	for deadline := time.Now().Add(testTimeout); !done(); <-poll.C {
 		if time.Now().After(deadline) {
 			s.Fatal("gave up waiting until " + what)
 		}
@@ -163,7 +163,7 @@ func (s *site) read(topic string) (records []*kgo.Record) {
 	client, err := kgo.NewClient(append(brokers.ClientOptions(), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(10*time.Millisecond))...)
 	s.must(err)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), testTimeout)
 	defer cancel()
 	for len(records) < s.stored(topic) {
 		fetches := client.PollFetches(ctx)

@@ -13,16 +13,16 @@ const (
 	// A connection empties its cache of topics and cursors when the cache holds more than maxCachedByOne, or
 	// more than alwaysCached while all connections together hold over maxCachedByAll. Its next request then
 	// costs as much as a new connection's first.
-	rememberedByAny = 64
-	rememberedByOne = 2 * maxParts
-	rememberedByAll = 200_000
+	alwaysCached   = 64
+	maxCachedByOne = 2 * maxBatches
+	maxCachedByAll = 200_000
 )
 
 // topicCache holds what a connection knows about the topics that it writes to.
-type topics struct {
+type topicCache struct {
 	byName map[string]*topic
 	// size counts the topics and their cursors.
-	remembered int
+	size int
 }
 
 type topic struct {
@@ -33,13 +33,11 @@ type topic struct {
 	fingerprint uint64
 	// guarded says that only the gateway may write to the topic.
 	guarded bool
-	// namedForLetters says that the name matches a dead_letter_topic setting. The topic may still be an
-	// application's.
+	// namedForLetters says that the name matches a dead_letter_topic setting. The topic may still be an application's.
 	namedForLetters bool
-	// The ACL check found this many partitions that the client may write to. The result is valid until
-	// aclExpires.
+	// The ACL check found this many partitions that the client may write to. The result is valid until aclExpires.
 	partitions int32
-	grantEnds  time.Time
+	aclExpires time.Time
 	// cursors holds the cursor of the latest idempotent producer on each partition.
 	cursors map[int32]*ledger.Cursor
 }
@@ -52,7 +50,7 @@ func (c *conn) topic(name []byte, snapshot *catalog.Snapshot) *topic {
 		}
 		t = &topic{name: string(name)}
 		c.topics.byName[t.name] = t
-		c.remember(1)
+		c.countCached(1)
 	}
 	if t.snapshot != snapshot {
 		t.snapshot, t.rules, t.fingerprint = snapshot, snapshot.Topic(t.name), snapshot.Fingerprint(t.name)
@@ -64,13 +62,13 @@ func (c *conn) topic(name []byte, snapshot *catalog.Snapshot) *topic {
 
 // cursor returns the connection's cursor for a batch's stream. If the partition's producer id or epoch has
 // changed, it first waits for the responses to the previous stream's batches.
-func (c *conn) cursor(p *part) (*ledger.Cursor, error) {
+func (c *conn) cursor(p *partitionBatch) (*ledger.Cursor, error) {
 	t := p.topic
 	stream := ledger.Stream{Topic: t.name, Partition: p.partition, Producer: p.batch.ProducerID(), Epoch: p.batch.Epoch()}
 	last := t.cursors[p.partition]
 	switch {
 	case last == nil:
-		c.remember(1)
+		c.countCached(1)
 		if t.cursors == nil {
 			t.cursors = map[int32]*ledger.Cursor{}
 		}
@@ -79,7 +77,7 @@ func (c *conn) cursor(p *part) (*ledger.Cursor, error) {
 		if err := c.awaitOutstanding(last, 0); err != nil {
 			return nil, err
 		}
-		t.cursors[p.partition] = last.Succeed(stream)
+		t.cursors[p.partition] = last.NextStream(stream)
 	}
 	return t.cursors[p.partition], nil
 }
@@ -88,30 +86,30 @@ func (c *conn) awaitOutstanding(cursor *ledger.Cursor, atMost int) error {
 	return c.awaitMore(func() bool { return cursor.Outstanding() <= atMost })
 }
 
-func (c *conn) remember(count int) {
-	c.topics.remembered += count
-	c.proxy.remembered.Add(int64(count))
+func (c *conn) countCached(count int) {
+	c.topics.size += count
+	c.proxy.cached.Add(int64(count))
 }
 
 // limitCache empties the connection's topic cache if it is too large. It must run between requests.
-func (c *conn) boundTopics() error {
-	n := c.topics.remembered
-	if n <= rememberedByAny || n <= rememberedByOne && c.proxy.remembered.Load() <= rememberedByAll {
+func (c *conn) limitCache() error {
+	n := c.topics.size
+	if n <= alwaysCached || n <= maxCachedByOne && c.proxy.cached.Load() <= maxCachedByAll {
 		return nil
 	}
 	if err := c.awaitMore(c.idle); err != nil {
 		return err
 	}
-	c.forgetTopics()
+	c.clearCache()
 	return nil
 }
 
-func (c *conn) forgetTopics() {
+func (c *conn) clearCache() {
 	for _, t := range c.topics.byName {
 		for _, cursor := range t.cursors {
 			cursor.Close()
 		}
 	}
-	c.remember(-c.topics.remembered)
+	c.countCached(-c.topics.size)
 	c.topics.byName = nil
 }

@@ -13,8 +13,7 @@ const (
 	// Version 12 must be served, because the transaction protocol of KIP-890 needs it.
 	minProduceVersion = 3
 	maxProduceVersion = 12
-	// From version 16 on, a Fetch response may name brokers after its records (KIP-951), so it cannot be
-	// streamed.
+	// From version 16 on, a Fetch response may name brokers after its records (KIP-951), so it cannot be streamed.
 	maxFetchVersion = 15
 	hidden          = -1
 )
@@ -46,7 +45,7 @@ func maxVersion(key kmsg.Key) int16 {
 	return maxVersions[key]
 }
 
-func checkVersion(h head) error {
+func checkVersion(h requestHeader) error {
 	newest := maxVersion(h.key)
 	switch {
 	case newest == hidden:
@@ -60,32 +59,31 @@ func checkVersion(h head) error {
 }
 
 // clampVersions reduces an ApiVersions response to the versions that both the broker and the gateway serve.
-func clampVersions(answer *kmsg.ApiVersionsResponse) {
-	for i := range answer.ApiKeys {
-		api := &answer.ApiKeys[i]
+func clampVersions(response *kmsg.ApiVersionsResponse) {
+	for i := range response.ApiKeys {
+		api := &response.ApiKeys[i]
 		key := kmsg.Key(api.ApiKey)
 		api.MaxVersion = min(api.MaxVersion, maxVersion(key))
 		if key == kmsg.Produce || key == kmsg.SASLHandshake {
-			// Before 2.11.1, librdkafka looks for version 0 to learn whether it
-			// may compress or log in, and then uses a newer one.
+			// Before 2.11.1, librdkafka compresses or logs in only if version 0 is offered, though it then uses
+			// a newer version.
 			api.MinVersion = 0
 		}
 	}
-	answer.ApiKeys = slices.DeleteFunc(answer.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool {
+	response.ApiKeys = slices.DeleteFunc(response.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool {
 		return api.MaxVersion < api.MinVersion
 	})
 }
 
-// tooNewVersions is the response to an ApiVersions request that is too new. It names the version to use
-// (KIP-511).
+// tooNewVersions is the response to an ApiVersions request that is too new. It names the version to use (KIP-511).
 func tooNewVersions() kmsg.Response {
-	answer := kmsg.NewPtrApiVersionsResponse()
-	answer.ErrorCode = kerr.UnsupportedVersion.Code
-	answer.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: kmsg.ApiVersions.Int16(), MaxVersion: maxVersion(kmsg.ApiVersions)}}
-	return answer
+	response := kmsg.NewPtrApiVersionsResponse()
+	response.ErrorCode = kerr.UnsupportedVersion.Code
+	response.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: kmsg.ApiVersions.Int16(), MaxVersion: maxVersion(kmsg.ApiVersions)}}
+	return response
 }
 
 // refusesVersion reports whether an ApiVersions response is UNSUPPORTED_VERSION, which is always in version 0.
 func refusesVersion(frame []byte) bool {
-	return len(frame) >= answerHeadSize+2 && int16(binary.BigEndian.Uint16(frame[answerHeadSize:])) == kerr.UnsupportedVersion.Code
+	return len(frame) >= responseHeaderSize+2 && int16(binary.BigEndian.Uint16(frame[responseHeaderSize:])) == kerr.UnsupportedVersion.Code
 }

@@ -5,11 +5,11 @@ package ledger
 
 import "context"
 
-func (c *Cursor) Anchor(ctx context.Context, _ Span) error {
+func (c *Cursor) Reconcile(ctx context.Context, _ Span) error {
 	held, err := c.ledger.producers.at(ctx, c.node, c.stream.partition())
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.upstream, c.anchored, c.halted, c.failed = 0, err == nil, false, false
+	c.upstream, c.reconciled, c.halted, c.failed = 0, err == nil, false, false
 	if p := held[c.stream.Producer]; p.epoch == c.stream.Epoch {
 		c.upstream = p.next
 	}

@@ -15,20 +15,20 @@ type Rules struct {
 }
 
 // heldClaim is a cursor's claim on its stream. The zero value means that the cursor has no claim.
-type holding struct {
+type heldClaim struct {
 	claim
 	// older lists the stream's claims that came before this one. conflicts says that an older claim, or the
 	// stream's binding rules, have a different fingerprint than this claim.
-	older         []claim
-	contested     bool
-	precedent     uint64
-	precedentText []byte
+	older        []claim
+	conflicts    bool
+	bindingRules uint64
+	bindingText  []byte
 	// next is the sequence number of the next batch that the claim covers.
 	next int32
 	// newBatches counts the consecutive batches that were neither in the partition nor in the ledger on arrival.
-	fresh int
+	newBatches int
 	// mustLinger keeps the claim after its cursor closes, because a batch or an entry may still be in flight.
-	doubtful bool
+	mustLinger bool
 	// leaderChecked says that the cursor's broker was seen to lead the partition after the claim was made.
 	leaderChecked bool
 	// afterLoss says that a ledger which has since been lost may have renumbered the stream.
@@ -38,12 +38,12 @@ type holding struct {
 // passedOlderClaims reports whether the client has moved past every batch that the older claims' connections can
 // hold. An idempotent producer has at most five batches in flight, so sending a sixth shows that the first was
 // acknowledged on this connection.
-func (h *holding) outlasted() bool {
-	if h.contested {
-		return h.fresh >= MaxOutstanding
+func (h *heldClaim) passedOlderClaims() bool {
+	if h.conflicts {
+		return h.newBatches >= MaxOutstanding
 	}
 	// The stream may not have been reconciled, so the first five batches may be retries of written ones.
-	return len(h.older) > 0 && h.fresh >= 2*MaxOutstanding
+	return len(h.older) > 0 && h.newBatches >= 2*MaxOutstanding
 }
 
 // Claimed starts a batch's admission, and reports whether the cursor's claim covers the batch. If it does not,
@@ -56,22 +56,22 @@ func (c *Cursor) Claimed(fingerprint uint64, span Span, now time.Time) bool {
 	h := &c.held
 	// If an older claim has ended, its connection may have written batches since the last Reconcile.
 	return leased && len(current) > len(h.older) && current[len(h.older)] == h.claim &&
-		h.Rules == fingerprint && h.next == span.Sequence && !h.outlasted()
+		h.Rules == fingerprint && h.next == span.Sequence && !h.passedOlderClaims()
 }
 
 // Claim writes to the ledger that this connection takes up the stream at span, and reads the ledger up to that
 // record. No batch of the cursor may be outstanding. timestamp is the latest one in the batch.
-func (c *Cursor) Claim(ctx context.Context, rules Rules, span Span, stamp time.Time) error {
+func (c *Cursor) Claim(ctx context.Context, rules Rules, span Span, timestamp time.Time) error {
 	own := &c.ledger.own
 	record := claimRecord{claim: claim{own.hold(c), rules.Fingerprint}}
 	c.mu.Lock()
 	previous := c.held
-	c.held, c.anchored, c.stamp = holding{}, false, stamp
+	c.held, c.reconciled, c.timestamp = heldClaim{}, false, timestamp
 	c.mu.Unlock()
-	if previous.Serial != 0 && !previous.doubtful {
+	if previous.Serial != 0 && !previous.mustLinger {
 		record.Replaces = append(record.Replaces, previous.claimID)
 	}
-	if previous.outlasted() && previous.next == span.Sequence {
+	if previous.passedOlderClaims() && previous.next == span.Sequence {
 		for _, old := range previous.older {
 			record.Replaces = append(record.Replaces, old.claimID)
 		}
@@ -85,10 +85,10 @@ func (c *Cursor) Claim(ctx context.Context, rules Rules, span Span, stamp time.T
 	next, err := c.ledger.claim(ctx, c.stream, record, rules)
 	if err != nil {
 		own.end(c.stream, previous)
-		own.end(c.stream, holding{claim: record.claim})
+		own.end(c.stream, heldClaim{claim: record.claim})
 		return err
 	}
-	if previous.doubtful {
+	if previous.mustLinger {
 		own.end(c.stream, previous)
 	} else {
 		own.forget(previous.claimID)
@@ -102,24 +102,24 @@ func (c *Cursor) Claim(ctx context.Context, rules Rules, span Span, stamp time.T
 
 // NeedsLedger reports whether the stream's batches must be reconciled and renumbered even if the topic is not
 // enforced. It goes by what this replica has read so far.
-func (c *Cursor) NeedsAnchor() bool {
+func (c *Cursor) NeedsLedger() bool {
 	logged := c.ledger.peek(c.stream).Renumbered
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.renumbered = c.renumbered || logged
-	return c.renumbered || c.held.contested || c.held.afterLoss
+	return c.renumbered || c.held.conflicts || c.held.afterLoss
 }
 
 // Conflict reports whether a connection with different rules may hold a copy of the batch being admitted. If so,
 // the batch must be logged, and must pass or be rejected if the stream's binding rules say so. Conflict returns
 // the fingerprint of those rules, and their text if the ledger has it.
-func (c *Cursor) Contested() (precedent uint64, text []byte, contested bool) {
+func (c *Cursor) Conflict() (bindingRules uint64, text []byte, conflicts bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.held.contested {
+	if !c.held.conflicts {
 		return 0, nil, false
 	}
-	return c.held.precedent, c.held.precedentText, true
+	return c.held.bindingRules, c.held.bindingText, true
 }
 
 // Close releases the cursor's claim. An outstanding batch may still reach the broker, so in that case the claim
@@ -127,15 +127,14 @@ func (c *Cursor) Contested() (precedent uint64, text []byte, contested bool) {
 func (c *Cursor) Close() {
 	c.mu.Lock()
 	held := c.held
-	held.doubtful = held.doubtful || c.outstanding > 0
-	c.held = holding{}
+	held.mustLinger = held.mustLinger || c.outstanding > 0
+	c.held = heldClaim{}
 	c.mu.Unlock()
 	c.ledger.own.end(c.stream, held)
 }
 
-// NextStream closes the cursor, and returns a cursor for the connection's next producer id or epoch on the
-// partition.
-func (c *Cursor) Succeed(stream Stream) *Cursor {
+// NextStream closes the cursor, and returns a cursor for the connection's next producer id or epoch on the partition.
+func (c *Cursor) NextStream(stream Stream) *Cursor {
 	c.Close()
 	next := c.ledger.Cursor(stream, c.node)
 	next.batches = c.batches
@@ -152,7 +151,7 @@ func (c *Cursor) releaseIfOutdated(fingerprint uint64) (done bool) {
 	}
 	if c.held.Rules != fingerprint {
 		c.ledger.own.end(c.stream, c.held)
-		c.held = holding{}
+		c.held = heldClaim{}
 	}
 	return true
 }
@@ -175,38 +174,38 @@ func (l *Ledger) ReleaseOutdated(fingerprintOf func(topic string) uint64) (done 
 }
 
 // claim writes a claim to the ledger, and returns it together with the stream's older claims and binding rules.
-func (l *Ledger) claim(ctx context.Context, stream Stream, r claimRecord, rules Rules) (holding, error) {
-	if err := l.publish(ctx, rules); err != nil {
-		return holding{}, err
+func (l *Ledger) claim(ctx context.Context, stream Stream, r claimRecord, rules Rules) (heldClaim, error) {
+	if err := l.ensureRulesText(ctx, rules); err != nil {
+		return heldClaim{}, err
 	}
 	if len(l.claimsOn(stream)) > 0 {
 		if err := l.expireSilent(ctx); err != nil {
-			return holding{}, err
+			return heldClaim{}, err
 		}
 	}
 	began := time.Now()
 	if _, err := l.write(ctx, &record{Stream: stream, Claim: &r}); err != nil {
-		return holding{}, err
+		return heldClaim{}, err
 	}
 	l.own.renewed(began)
 	// A checkpoint may have discarded the rules' text as unused just before the claim was written.
-	if err := l.publish(ctx, rules); err != nil {
-		return holding{}, err
+	if err := l.ensureRulesText(ctx, rules); err != nil {
+		return heldClaim{}, err
 	}
 
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	if l.state == nil {
-		return holding{}, errReloaded
+		return heldClaim{}, errReloaded
 	}
 	current := l.state.claims.byStream[stream]
 	at := slices.Index(current, r.claim)
 	if at < 0 {
-		return holding{}, errReloaded
+		return heldClaim{}, errReloaded
 	}
-	h := holding{claim: r.claim, older: current[:at], afterLoss: l.state.loss.affects(stream.Topic, began)}
-	h.precedent = l.state.claims.precedents[stream]
-	h.precedentText = l.state.claims.texts[h.precedent]
-	h.contested = h.precedent != r.Rules || slices.ContainsFunc(h.older, func(old claim) bool { return old.Rules != r.Rules })
+	h := heldClaim{claim: r.claim, older: current[:at], afterLoss: l.state.loss.affects(stream.Topic, began)}
+	h.bindingRules = l.state.claims.bindingRules[stream]
+	h.bindingText = l.state.claims.texts[h.bindingRules]
+	h.conflicts = h.bindingRules != r.Rules || slices.ContainsFunc(h.older, func(old claim) bool { return old.Rules != r.Rules })
 	return h, nil
 }

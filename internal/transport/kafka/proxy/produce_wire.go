@@ -18,7 +18,7 @@ import (
 const (
 	compactProduceVersion = 9
 	// maxBatches bounds the partitions of one request.
-	maxParts = 20_000
+	maxBatches = 20_000
 	// maxTopicName is Kafka's own limit.
 	maxTopicName = 249
 )
@@ -87,8 +87,8 @@ func skipTags(r *kbin.Reader) {
 }
 
 // decode parses frame into the request's envelope and batches, and sorts the batches by topic and partition.
-func (r *produce) decode(frame []byte) error {
-	w := wireReader{Reader: kbin.Reader{Src: frame[headSize:]}}
+func (r *produceRequest) decode(frame []byte) error {
+	w := wireReader{Reader: kbin.Reader{Src: frame[requestHeaderSize:]}}
 	r.clientID = w.nullable(false) // The client id is never compact.
 	w.compact = r.version >= compactProduceVersion
 	w.tags()
@@ -103,10 +103,10 @@ func (r *produce) decode(frame []byte) error {
 			return fmt.Errorf("a topic's name has %d bytes, over Kafka's limit of %d", len(name), maxTopicName)
 		}
 		for partitions := w.count(); partitions > 0 && w.Ok(); partitions-- {
-			if len(r.parts) == maxParts {
-				return fmt.Errorf("it has over %d partitions; lower the producer's request size", maxParts)
+			if len(r.batches) == maxBatches {
+				return fmt.Errorf("it has over %d partitions; lower the producer's request size", maxBatches)
 			}
-			r.addPart(slot{name: name, partition: w.Int32(), data: w.nullable(true)})
+			r.addBatch(slot{name: name, partition: w.Int32(), data: w.nullable(true)})
 			w.tags()
 		}
 		w.tags()
@@ -116,21 +116,22 @@ func (r *produce) decode(frame []byte) error {
 		return errors.New("its lengths do not add up")
 	}
 
-	slices.SortFunc(r.parts, compareParts)
-	for i := 1; i < len(r.parts); i++ {
-		if p := r.parts[i]; compareParts(r.parts[i-1], p) == 0 {
+	slices.SortFunc(r.batches, compareBatches)
+	for i := 1; i < len(r.batches); i++ {
+		p := r.batches[i]
+		if compareBatches(r.batches[i-1], p) == 0 {
 			return fmt.Errorf("it lists partition %d of topic %q twice", p.partition, p.name)
 		}
 	}
 	return nil
 }
 
-func compareParts(a, b *part) int {
+func compareBatches(a, b *partitionBatch) int {
 	return cmp.Or(bytes.Compare(a.name, b.name), cmp.Compare(a.partition, b.partition))
 }
 
 // encode returns the request with only the given batches. It refers to their bytes without copying them.
-func (r *produce) encode(frame []byte, parts []*part) net.Buffers {
+func (r *produceRequest) encode(frame []byte, batches []*partitionBatch) net.Buffers {
 	var (
 		compact = r.version >= compactProduceVersion
 		pieces  net.Buffers
@@ -151,7 +152,7 @@ func (r *produce) encode(frame []byte, parts []*part) net.Buffers {
 			piece = append(piece, 0)
 		}
 	}
-	groups := byTopic(parts, func(a, b *part) bool { return bytes.Equal(a.name, b.name) })
+	groups := byTopic(batches, func(a, b *partitionBatch) bool { return bytes.Equal(a.name, b.name) })
 	length(len(groups), true)
 	for _, group := range groups {
 		length(len(group[0].name), false)
@@ -181,10 +182,10 @@ func (r *produce) encode(frame []byte, parts []*part) net.Buffers {
 }
 
 // byTopic splits sorted batches into one group for each topic.
-func byTopic(parts []*part, same func(a, b *part) bool) (groups [][]*part) {
-	for start, end := 0, 1; start < len(parts); end++ {
-		if end == len(parts) || !same(parts[start], parts[end]) {
-			groups, start = append(groups, parts[start:end]), end
+func byTopic(batches []*partitionBatch, same func(a, b *partitionBatch) bool) (groups [][]*partitionBatch) {
+	for start, end := 0, 1; start < len(batches); end++ {
+		if end == len(batches) || !same(batches[start], batches[end]) {
+			groups, start = append(groups, batches[start:end]), end
 		}
 	}
 	return groups

@@ -22,31 +22,31 @@ func claimed(t *testing.T, l *Ledger, fingerprint uint64) *Cursor {
 	return cursor
 }
 
-func wantPrecedent(t *testing.T, cursor *Cursor, want string) {
+func wantBindingRules(t *testing.T, cursor *Cursor, want string) {
 	t.Helper()
-	if _, text, contested := cursor.Contested(); string(text) != want || contested != (want != "") {
-		t.Errorf("the cursor follows the rules %q (contested: %t), want %q", text, contested, want)
+	if _, text, conflicts := cursor.Conflict(); string(text) != want || conflicts != (want != "") {
+		t.Errorf("the cursor follows the rules %q (conflict: %t), want %q", text, conflicts, want)
 	}
 }
 
 func TestAClaimFollowsTheOldestIfAnyHasOtherRules(t *testing.T) {
 	c := newCluster(t)
-	wantPrecedent(t, claimed(t, c.replica(), 1), "")
-	wantPrecedent(t, claimed(t, c.replica(), 1), "")
-	wantPrecedent(t, claimed(t, c.replica(), 2), "1")
-	wantPrecedent(t, claimed(t, c.replica(), 1), "1")
+	wantBindingRules(t, claimed(t, c.replica(), 1), "")
+	wantBindingRules(t, claimed(t, c.replica(), 1), "")
+	wantBindingRules(t, claimed(t, c.replica(), 2), "1")
+	wantBindingRules(t, claimed(t, c.replica(), 1), "1")
 }
 
 // The second cursor may have rejected a batch by the first one's rules, so the third must too.
-func TestAPrecedentOutlastsTheClaimThatSetIt(t *testing.T) {
+func TestBindingRulesOutlastTheClaimThatSetThem(t *testing.T) {
 	c := newCluster(t)
 	l := c.replica()
 	first := claimed(t, l, 1)
-	wantPrecedent(t, claimed(t, c.replica(), 2), "1")
+	wantBindingRules(t, claimed(t, c.replica(), 2), "1")
 	first.Close()
 	must(t, l.releaseAbandoned(t.Context()))
 	must(t, l.checkpoint(t.Context()))
-	wantPrecedent(t, claimed(t, c.replica(), 2), "1")
+	wantBindingRules(t, claimed(t, c.replica(), 2), "1")
 }
 
 func TestAClaimOutlastsItsCursorOnlyWithABatchInFlight(t *testing.T) {
@@ -61,12 +61,12 @@ func TestAClaimOutlastsItsCursorOnlyWithABatchInFlight(t *testing.T) {
 			cursor.Close()
 			must(t, l.releaseAbandoned(t.Context()))
 			next := claimed(t, l, 2)
-			wantPrecedent(t, next, want)
+			wantBindingRules(t, next, want)
 
 			next.Close()
-			l.own.remain(time.Now().Add(claimLifetime + time.Second))
+			l.own.anyLeft(time.Now().Add(claimLifetime + time.Second))
 			must(t, l.releaseAbandoned(t.Context()))
-			wantPrecedent(t, claimed(t, l, 3), "")
+			wantBindingRules(t, claimed(t, l, 3), "")
 		})
 	}
 }
@@ -79,7 +79,7 @@ func TestTheClaimsOfASilentReplicaExpire(t *testing.T) {
 			claimed(t, silent, 1)
 			_, err := silent.write(t.Context(), &record{Lease: &lease{silent.own.replica, time.Now().Add(-silence).UnixMilli()}})
 			must(t, err)
-			wantPrecedent(t, claimed(t, c.replica(), 2), want)
+			wantBindingRules(t, claimed(t, c.replica(), 2), want)
 		})
 	}
 }
@@ -108,5 +108,5 @@ func TestACheckpointKeepsClaimsAndOnlyTheRulesThatTheyUse(t *testing.T) {
 			t.Errorf("the ledger keeps the rules %v", s.claims.texts)
 		}
 	})
-	wantPrecedent(t, claimed(t, fresh, 3), "1")
+	wantBindingRules(t, claimed(t, fresh, 3), "1")
 }

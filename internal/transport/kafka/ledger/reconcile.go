@@ -20,32 +20,32 @@ const (
 	giveUpAfter = 5 * time.Second
 	// retryDelay delays each response during those waits, so that a client with few retries (sarama has three)
 	// still has one left at the end.
-	retryHold = time.Second
+	retryDelay = time.Second
 )
 
 // relation is how a batch's sequence numbers compare with those that the broker holds.
-type standing int
+type relation int
 
 const (
-	due standing = iota
-	written
+	expectedNext relation = iota
+	alreadyWritten
 	// overtaken means written so long ago that the broker or the ledger no longer recognises the batch. The Java
 	// client causes this: it continues at a new leader, and later retries what was in flight at the old one.
 	overtaken
 	// aheadOfBroker means that the broker lacks an earlier batch: that batch is still in flight, the broker is a
 	// lagging follower, or the partition or the ledger has lost records.
-	ahead
+	aheadOfBroker
 	// unknownProducer means that the broker does not know the producer, and the batch is not the stream's first.
 	// The broker would accept it as the first, and then refuse the earlier batches for ever.
-	unknown
+	unknownProducer
 	// fenced means that the broker has seen a newer epoch of the producer.
 	fenced
 )
 
-type place struct {
+type comparison struct {
 	view     view
 	mapped   int32
-	standing standing
+	relation relation
 	// known says that the broker knows the producer id, and so enforces the order of its batches. current says
 	// that the broker also has the stream's epoch.
 	known, current bool
@@ -53,92 +53,92 @@ type place struct {
 
 // compareWithBroker sends DescribeProducers, and only then reads the ledger to its end. An entry is written
 // before its batch is forwarded, so this order finds the entry of every batch that the broker holds.
-func (c *Cursor) locate(ctx context.Context, span Span) (place, error) {
+func (c *Cursor) compareWithBroker(ctx context.Context, span Span) (comparison, error) {
 	held, err := c.ledger.producers.at(ctx, c.node, c.stream.partition())
 	if code, ok := errors.AsType[*kerr.Error](err); ok && code.Retriable {
-		return place{}, retry("the broker does not hold the partition")
+		return comparison{}, retry("the broker does not hold the partition")
 	}
 	if err != nil {
-		return place{}, err
+		return comparison{}, err
 	}
 	if err := c.ledger.readable(); err != nil {
-		return place{}, err
+		return comparison{}, err
 	}
-	v, err := c.ledger.sync(ctx, c.stream)
+	v, err := c.ledger.readToEnd(ctx, c.stream)
 	if err != nil {
-		return place{}, err
+		return comparison{}, err
 	}
 	p, known := held[c.stream.Producer]
 	mapped, placed := v.upstream(span.Sequence)
 	current := known && p.epoch == c.stream.Epoch
-	at := place{view: v, mapped: mapped, known: known, current: current, standing: ahead}
+	at := comparison{view: v, mapped: mapped, known: known, current: current, relation: aheadOfBroker}
 	switch {
 	case known && p.epoch > c.stream.Epoch:
-		at.standing = fenced
-	case (v.forgot(span) || c.unrecognised(span)) && v.landed(span, p.next, current):
-		at.standing = overtaken
+		at.relation = fenced
+	case (v.belowFloor(span) || c.gotOutOfOrder(span)) && v.brokerHolds(span, p.next, current):
+		at.relation = overtaken
 	case !placed:
 	case current && mapped == p.next, !current && mapped == 0:
-		at.standing = due
+		at.relation = expectedNext
 	case current && distance(mapped, p.next) < 0:
-		at.standing = written
+		at.relation = alreadyWritten
 	case !known:
-		at.standing = unknown
+		at.relation = unknownProducer
 	}
 	return at, nil
 }
 
 // Reconcile compares a batch with the broker's producer state and with the ledger, and returns an error unless
 // the batch may be forwarded. No batch of the cursor may be outstanding.
-func (c *Cursor) Anchor(ctx context.Context, span Span) error {
-	c.Unanchor()
-	c.forgetWaitsAfter(span)
+func (c *Cursor) Reconcile(ctx context.Context, span Span) error {
+	c.requireReconcile()
+	c.forgetRetriesAfter(span)
 	if err := c.checkLeader(ctx); err != nil {
 		return err
 	}
-	at, err := c.locate(ctx, span)
+	at, err := c.compareWithBroker(ctx, span)
 	if err != nil {
 		return err
 	}
-	if at.standing != ahead && c.predatesLedger(at, span) {
+	if at.relation != aheadOfBroker && c.predatesLedger(at, span) {
 		c.ledger.log.Warn("failed a batch that the lost ledger may have renumbered",
 			"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
 		return errPredatesLedger
 	}
-	switch at.standing {
+	switch at.relation {
 	case fenced:
 		return &Refusal{kerr.InvalidProducerEpoch, "the broker has seen a newer epoch of this producer"}
 	case overtaken:
-		return c.answerOvertaken(ctx, span)
-	case unknown:
+		return c.respondToOvertaken(ctx, span)
+	case unknownProducer:
 		// A batch whose records are all dropped never reaches the broker, so the next batch gets the same
 		// upstream sequence number. Remembering that number saves a second wait.
-		if (c.trusted == nil || *c.trusted != at.mapped) && !c.waited(ctx, span.Sequence, trustAfter) {
+		if (c.trusted == nil || *c.trusted != at.mapped) && !c.retriedFor(ctx, span.Sequence, trustAfter) {
 			return retry("the broker has not seen this producer's earlier batches")
 		}
 		c.trusted = new(at.mapped)
-	case ahead:
-		if !c.waited(ctx, span.Sequence, giveUpAfter) {
+	case aheadOfBroker:
+		if !c.retriedFor(ctx, span.Sequence, giveUpAfter) {
 			return retry("the broker has not written this producer's previous batch")
 		}
 		c.ledger.log.Warn("failed a batch that cannot follow what its leader holds; the log was truncated or the ledger was lost",
 			"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
 		return &Refusal{kerr.InvalidRecord, "the batch cannot follow what the leader holds, because its log was truncated or the gateway's ledger was lost; send these records again"}
-	case due, written:
-		if c.behindMissed(span) && !c.repeats(span.Sequence) {
+	case expectedNext, alreadyWritten:
+		if c.followsUnacknowledged(span) && !c.noteAttempt(span.Sequence) {
 			return errEarlierFailed
 		}
 	}
-	c.waits = nil
+	c.retried = nil
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.view, c.upstream = at.view, at.mapped
 	c.renumbered = c.renumbered || at.view.Renumbered
-	c.placed, c.written = span, at.standing == written
-	c.halted, c.failed, c.missed = false, false, Span{}
+	c.placed, c.written = span, at.relation == alreadyWritten
+	c.halted, c.failed, c.unacknowledged = false, false, Span{}
 	// Until the broker enforces the producer's order, each batch is reconciled, and so forwarded on its own.
-	c.anchored = at.known && at.standing == due
+	c.reconciled = at.known && at.relation == expectedNext
 	return nil
 }
 
@@ -171,7 +171,7 @@ func (c *Cursor) onLeader(ctx context.Context) bool {
 }
 
 // retriedBatch counts the attempts at a batch that the gateway keeps refusing.
-type repeat struct {
+type retriedBatch struct {
 	sequence int32
 	since    time.Time
 	tries    int
@@ -179,36 +179,108 @@ type repeat struct {
 
 // forgetRetriesAfter resets the attempts at the batches after span, because the producer has just shown that an
 // earlier batch is unacknowledged.
-func (c *Cursor) forgetWaitsAfter(span Span) {
-	c.waits = slices.DeleteFunc(c.waits, func(w repeat) bool { return distance(w.sequence, span.Sequence) > 0 })
+func (c *Cursor) forgetRetriesAfter(span Span) {
+	c.retried = slices.DeleteFunc(c.retried, func(w retriedBatch) bool { return distance(w.sequence, span.Sequence) > 0 })
 }
 
 // noteAttempt notes an attempt at a batch. It reports whether the batch was tried before, with no earlier batch
 // in between.
-func (c *Cursor) repeats(sequence int32) bool {
-	n := len(c.waits)
-	if n > 0 && c.waits[n-1].sequence == sequence {
+func (c *Cursor) noteAttempt(sequence int32) bool {
+	n := len(c.retried)
+	if n > 0 && c.retried[n-1].sequence == sequence {
 		return true
 	}
-	c.waits = append(c.waits[:min(n, keptEntries)], repeat{sequence, time.Now(), 1})
+	c.retried = append(c.retried[:min(n, keptEntries)], retriedBatch{sequence, time.Now(), 1})
 	return false
 }
 
 // retriedFor counts one more attempt at a batch. It reports whether the batch has been the producer's oldest
 // unacknowledged batch, at the partition's leader, for the given time.
-func (c *Cursor) waited(ctx context.Context, sequence int32, patience time.Duration) bool {
-	if !c.repeats(sequence) {
+func (c *Cursor) retriedFor(ctx context.Context, sequence int32, duration time.Duration) bool {
+	if !c.noteAttempt(sequence) {
 		return false
 	}
 	if !c.onLeader(ctx) {
-		c.waits = nil
+		c.retried = nil
 		return false
 	}
-	w := &c.waits[len(c.waits)-1]
+	w := &c.retried[len(c.retried)-1]
 	w.tries++
-	if w.tries >= minTries && time.Since(w.since) >= patience {
+	if w.tries >= minTries && time.Since(w.since) >= duration {
 		return true
 	}
-	wait.For(ctx, retryHold)
+	wait.For(ctx, retryDelay)
 	return false
+}
+
+// respondToOvertaken handles the retry of a batch that is written, but too old for the broker to recognise. The
+// first retry gets the sequence error that a broker would give, so that a client which has reset its sequence
+// numbers (franz-go does for a purged topic) starts a new epoch. A second retry is acknowledged as a duplicate.
+func (c *Cursor) respondToOvertaken(ctx context.Context, span Span) error {
+	if c.ledger.producers.committed(ctx, c.node, c.stream.partition()) != nil {
+		return retry("the broker cannot tell yet that this batch is replicated")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.outOfOrder != span {
+		c.outOfOrder = span
+		return &Refusal{kerr.OutOfOrderSequenceNumber, "later batches of this producer are already written"}
+	}
+	c.unacknowledged = Span{}
+	c.ledger.log.Info("a retried batch was already written, and later ones had overtaken it",
+		"topic", c.stream.Topic, "partition", c.stream.Partition, "producer_id", c.stream.Producer)
+	return &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}
+}
+
+// NoteUnacknowledged records that a batch failed. The broker may still hold the batch unreplicated, and
+// librdkafka would take the success of a later, wholly dropped batch as proof that it is safe. So a later batch
+// is admitted only once the client has sent it twice with no earlier batch in between.
+func (c *Cursor) NoteUnacknowledged(span Span) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unacknowledged.Count == 0 || distance(span.Sequence, c.unacknowledged.Sequence) < 0 {
+		c.unacknowledged = span
+	}
+}
+
+// Acknowledged reports whether one of the cursor's batches has succeeded.
+func (c *Cursor) Acknowledged() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.acknowledged
+}
+
+// KeepOrder replaces Reconcile for a batch that is not renumbered, until Acknowledged is true. A broker accepts
+// any sequence number from a producer that it does not know. A batch could therefore overtake an earlier one
+// that failed, and the earlier one could then never be written. No batch of the cursor may be outstanding.
+func (c *Cursor) KeepOrder(span Span) error {
+	c.forgetRetriesAfter(span)
+	if c.followsUnacknowledged(span) && !c.noteAttempt(span.Sequence) {
+		return errEarlierFailed
+	}
+	c.retried = nil
+	return nil
+}
+
+func (c *Cursor) followsUnacknowledged(span Span) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.unacknowledged.Count > 0 && distance(span.Sequence, c.unacknowledged.Sequence) > 0
+}
+
+// NoteOutOfOrder records that the broker gave a batch OUT_OF_ORDER_SEQUENCE_NUMBER. Call it before Finish. The
+// client gets that error, as it would without a gateway, and retries with the same sequence numbers only if
+// later batches were acknowledged.
+func (c *Cursor) NoteOutOfOrder(span Span) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.written {
+		c.outOfOrder = span
+	}
+}
+
+func (c *Cursor) gotOutOfOrder(span Span) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.outOfOrder == span
 }

@@ -12,36 +12,34 @@ import (
 )
 
 const (
-	upkeepInterval = 5 * time.Second
+	maintenanceInterval = 5 * time.Second
 	// A checkpoint is due after checkpointAfter records, or after recordsPerStream records for each stream and
 	// claim if that is more. A large state is thus written less often.
 	checkpointAfter  = 10_000
 	recordsPerStream = 4
-	// forgetAfter is how long a stream is kept after its last entry, even if
-	// its leader has forgotten the producer.
+	// forgetAfter is the least time for which a stream is kept after its last entry.
 	forgetAfter    = 24 * time.Hour
 	forgetInterval = time.Hour
 )
 
 // maintain renews this replica's lease and keeps the ledger small, until ctx ends. Replicas need no coordination
 // for this, because each record that they write names the offset or revision for which it is valid.
-func (l *Ledger) keepUp(ctx context.Context) {
+func (l *Ledger) maintain(ctx context.Context) {
 	var swept, released time.Time
-	for {
-		// The jitter keeps replicas from writing the same checkpoint together.
-		if !wait.For(ctx, upkeepInterval/2+rand.N(upkeepInterval)) {
-			return
-		}
+	// The jitter keeps replicas from writing the same checkpoint together.
+	for wait.For(ctx, maintenanceInterval/2+rand.N(maintenanceInterval)) {
 		now := time.Now()
 		if l.readable() != nil || l.renew(ctx, now) != nil {
 			continue // Healthy reports this failure, and so does each batch that it delays.
 		}
 		var err error
 		if now.Sub(released) > renewInterval {
-			released, err = now, errors.Join(l.releaseAbandoned(ctx), l.expireSilent(ctx))
+			released = now
+			err = errors.Join(l.releaseAbandoned(ctx), l.expireSilent(ctx))
 		}
 		if now.Sub(swept) > forgetInterval {
-			swept, err = now, errors.Join(err, l.forget(ctx, now))
+			swept = now
+			err = errors.Join(err, l.forget(ctx, now))
 		}
 		if l.checkpointDue() {
 			err = errors.Join(err, l.checkpoint(ctx))
@@ -59,16 +57,15 @@ func (l *Ledger) checkpointDue() (due bool) {
 	return due
 }
 
-// checkpointItems returns the state as it was before offset covers. It returns nothing while the state is
-// loading.
-func (l *Ledger) snapshot() (saved []savedStream, covers int64, generation int) {
+// checkpointItems returns the state as it was before offset covers. It returns nothing while the state is loading.
+func (l *Ledger) checkpointItems() (saved []checkpointItem, covers int64, generation int) {
 	l.read(func(s *state) { saved, covers, generation = s.save(), s.next, l.generation })
 	return saved, covers, generation
 }
 
 // checkpoint writes the state into the log, then deletes the records that it covers.
 func (l *Ledger) checkpoint(ctx context.Context) error {
-	saved, covers, generation := l.snapshot()
+	saved, covers, generation := l.checkpointItems()
 	records, err := checkpointRecords(saved, covers)
 	if err != nil || covers == 0 {
 		return err
@@ -92,8 +89,8 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 // forget removes the streams that have had no entry for forgetAfter, if their leader has forgotten the producer
 // or has seen a newer epoch.
 func (l *Ledger) forget(ctx context.Context, now time.Time) error {
-	saved, _, _ := l.snapshot()
-	old := map[client.TopicPartition][]savedStream{}
+	saved, _, _ := l.checkpointItems()
+	old := map[client.TopicPartition][]checkpointItem{}
 	for _, one := range saved {
 		if one.History.Revision != 0 && now.Sub(time.UnixMilli(one.History.At)) > forgetAfter {
 			old[one.Stream.partition()] = append(old[one.Stream.partition()], one)

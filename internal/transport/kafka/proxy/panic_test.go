@@ -22,6 +22,6 @@ func TestAPanicBesideTheRequestLoopClosesOnlyItsConnection(t *testing.T) {
 	other, p := s.dial(), plainProducer()
 	s.dial().send(produceTo("orders", p.batch("a B"))).wantClosed()
 	s.awaitLog("closed a connection after an internal error")
-	other.send(produceTo("orders", p.batch("c"))).wantAnswer(nil)
+	other.send(produceTo("orders", p.batch("c"))).wantResponse(nil)
 	s.wantKeys("orders", "c")
 }

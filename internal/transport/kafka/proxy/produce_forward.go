@@ -18,7 +18,7 @@ const lastKafkaJSVersion = 7
 
 // writeAhead waits for a batch's dead letters, and only then writes its ledger entry if it needs one. The order
 // matters, because a retry that finds the entry does not write the dead letters again.
-func (c *conn) writeAhead(p *part, acks int16, writeEntry bool) {
+func (c *conn) writeAhead(p *partitionBatch, acks int16, writeEntry bool) {
 	if p.letters != nil {
 		err := p.letters.Wait()
 		if err != nil {
@@ -42,22 +42,22 @@ func (c *conn) writeAhead(p *part, acks int16, writeEntry bool) {
 		}
 	}
 	if writeEntry && p.refusal == nil {
-		p.stumble(p.cursor.Log(c.ctx, *p.entry))
+		p.handleLedgerError(p.cursor.Log(c.ctx, *p.entry))
 	}
 }
 
 // prepareProduce waits for a request's dead letters and ledger entries, and renumbers its batches. It returns
 // the bytes to send in place of frame, or nil if there is no need to encode the request again.
-func (c *conn) release(r *produce, frame []byte) net.Buffers {
+func (c *conn) prepareProduce(r *produceRequest, frame []byte) net.Buffers {
 	r.writes.Wait()
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		if p.failure != nil {
 			c.warn("told a producer to retry, because its dead letters or the ledger are unavailable", "topic", p.topic.name, "error", p.failure)
 		}
 	}
-	r.refuseAsOne()
+	r.refuseWholeRequest()
 	forwarded, changed := 0, false
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		if p.stage == outstanding {
 			p.renumber()
 		}
@@ -70,13 +70,13 @@ func (c *conn) release(r *produce, frame []byte) net.Buffers {
 	if r.local || !changed {
 		return nil
 	}
-	return r.encode(frame, slices.DeleteFunc(slices.Clone(r.parts), func(p *part) bool { return !p.forwarded() }))
+	return r.encode(frame, slices.DeleteFunc(slices.Clone(r.batches), func(p *partitionBatch) bool { return !p.forwarded() }))
 }
 
-func (p *part) renumber() {
+func (p *partitionBatch) renumber() {
 	if p.refusal == nil && p.handling == tracked {
 		sequence, err := p.cursor.Map(p.span, p.entry)
-		p.stumble(err)
+		p.handleLedgerError(err)
 		if err == nil && p.content != allDropped {
 			batch.Batch(p.data).SetBaseSequence(sequence)
 		}
@@ -91,23 +91,23 @@ func (p *part) renumber() {
 // refuseWholeRequest extends a non-retriable refusal to all idempotent batches of a request that may be from
 // KafkaJS. After any refusal, KafkaJS reuses the sequence numbers of every partition in the request. If some
 // batches had been written, the broker would discard the next records as duplicates.
-func (r *produce) refuseAsOne() {
+func (r *produceRequest) refuseWholeRequest() {
 	if r.version > lastKafkaJSVersion {
 		return
 	}
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		// KafkaJS may be reusing sequence numbers, so they do not prove that these records were written.
 		if p.duplicate() || p.refusal != nil && p.refusal.code == kerr.OutOfOrderSequenceNumber {
-			p.refuse(kerr.InvalidRecord, ledger.Reused)
+			p.refuse(kerr.InvalidRecord, ledger.ReusedSequences)
 		}
 	}
-	at := slices.IndexFunc(r.parts, func(p *part) bool { return p.refusal != nil && !p.refusal.code.Retriable })
+	at := slices.IndexFunc(r.batches, func(p *partitionBatch) bool { return p.refusal != nil && !p.refusal.code.Retriable })
 	if at < 0 {
 		return
 	}
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		if p.refusal == nil && p.batch != nil && p.batch.ProducerID() >= 0 {
-			p.refuse(r.parts[at].refusal.code, "refused along with a batch for topic "+r.parts[at].topic.name+" in the same request")
+			p.refuse(r.batches[at].refusal.code, "refused along with a batch for topic "+r.batches[at].topic.name+" in the same request")
 		}
 	}
 }

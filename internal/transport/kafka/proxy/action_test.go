@@ -26,7 +26,7 @@ func TestAFrozenReplicasCopyCannotDisplaceALaterRecord(t *testing.T) {
 			frozen := s.dial()
 			p := frozen.idempotentProducer()
 			for _, key := range []string{"1", "2", "3"} {
-				frozen.send(p.exact(key)).wantAnswer(nil)
+				frozen.send(p.exact(key)).wantResponse(nil)
 			}
 			came, thaw := s.holdProduce("orders")
 			fourth := produceTo("orders", p.batch("4"))
@@ -34,16 +34,16 @@ func TestAFrozenReplicasCopyCannotDisplaceALaterRecord(t *testing.T) {
 			<-came
 
 			c := s.start(strict).dial()
-			c.send(fourth).wantAnswer(nil)
+			c.send(fourth).wantResponse(nil)
 			thaw()
-			frozen.wantAnswer(nil)
+			frozen.wantResponse(nil)
 			for _, key := range []string{"5", "6", "7", "8"} {
-				c.send(p.exact(key)).wantAnswer(nil)
+				c.send(p.exact(key)).wantResponse(nil)
 			}
 			// No copy of a sixth batch can be elsewhere, so the new rules apply to it.
-			c.send(produceTo("orders", p.batch("9"))).wantAnswer(nil)
+			c.send(produceTo("orders", p.batch("9"))).wantResponse(nil)
 			logged := s.ledgerEntries()
-			c.send(p.exact("10")).wantAnswer(nil)
+			c.send(p.exact("10")).wantResponse(nil)
 			s.wantKeys("orders", "1 2 3 4 5 6 7 8 10")
 			s.wantKeys(letters, "9")
 			if s.ledgerEntries() != logged {
@@ -58,9 +58,9 @@ func TestNewRulesApplyAtOnceWhereNoOtherConnectionHoldsABatch(t *testing.T) {
 		s := newSite(t).start("")
 		c := s.dial()
 		p := c.idempotentProducer()
-		c.send(produceTo("orders", p.batch("a"))).wantAnswer(nil)
+		c.send(produceTo("orders", p.batch("a"))).wantResponse(nil)
 		s.change(s.source(strict))
-		c.send(produceTo("orders", p.batch("b"))).wantAnswer(nil)
+		c.send(produceTo("orders", p.batch("b"))).wantResponse(nil)
 		s.wantKeys("orders", "a")
 	})
 	for name, end := range map[string]func(*site, *wireClient){
@@ -71,11 +71,11 @@ func TestNewRulesApplyAtOnceWhereNoOtherConnectionHoldsABatch(t *testing.T) {
 			s := newSite(t).start("")
 			c := s.dial()
 			p := c.idempotentProducer()
-			c.send(produceTo("orders", p.batch("a"))).wantAnswer(nil)
+			c.send(produceTo("orders", p.batch("a"))).wantResponse(nil)
 			written := s.stored(ledger.Topic)
 			end(s, c)
 			s.await("the claim is released", func() bool { return s.stored(ledger.Topic) > written })
-			s.start(strict).dial().send(produceTo("orders", p.batch("b"))).wantAnswer(nil)
+			s.start(strict).dial().send(produceTo("orders", p.batch("b"))).wantResponse(nil)
 			s.wantKeys("orders", "a")
 		})
 	}
@@ -85,25 +85,25 @@ func TestCleanBatchesWriteNothingToTheLedger(t *testing.T) {
 	s := newSite(t).start("")
 	c := s.dial()
 	p := c.idempotentProducer()
-	c.send(p.exact("a")).wantAnswer(nil)
+	c.send(p.exact("a")).wantResponse(nil)
 	written := s.stored(ledger.Topic)
 	for range 50 {
-		c.send(p.exact("b")).wantAnswer(nil)
+		c.send(p.exact("b")).wantResponse(nil)
 	}
 	if more := s.stored(ledger.Topic) - written; more != 0 {
 		t.Errorf("50 clean batches wrote %d records", more)
 	}
 }
 
-// Had the retry landed, the producer would reuse its numbers after hearing of the first rejection.
+// Had the retry been written, the producer would reuse its sequence numbers after learning of the first rejection.
 func TestABatchThatTheEarlierRulesRejectStaysRejected(t *testing.T) {
 	s := newSite(t).start("on_violation: reject")
 	first := s.dial()
 	p := first.idempotentProducer()
-	first.send(p.exact("a")).wantAnswer(nil)
-	answer := s.start("").dial().send(produceTo("orders", p.batch("b C"))).wantAnswer(kerr.InvalidRecord)[0]
-	if !strings.Contains(*answer.ErrorMessage, "the rules have just changed") {
-		t.Errorf("the producer is told %q", *answer.ErrorMessage)
+	first.send(p.exact("a")).wantResponse(nil)
+	response := s.start("").dial().send(produceTo("orders", p.batch("b C"))).wantResponse(kerr.InvalidRecord)[0]
+	if !strings.Contains(*response.ErrorMessage, "the rules have just changed") {
+		t.Errorf("the producer is told %q", *response.ErrorMessage)
 	}
 	s.wantKeys("orders", "a")
 }
@@ -121,8 +121,8 @@ func TestEachVersionDecidesWhetherItsBadRecordsFailTheBatch(t *testing.T) {
 	}
 
 	c, p := s.dial(), plainProducer()
-	c.send(produceTo("orders", p.batchOf(record("a", "1", `{"total":1}`), record("B", "2", `{}`)))).wantAnswer(nil)
-	c.send(produceTo("orders", p.batchOf(record("C", "2", `{}`), record("D", "1", `{}`), record("e", "2", `{"total":1}`)))).wantAnswer(kerr.InvalidRecord)
+	c.send(produceTo("orders", p.batchOf(record("a", "1", `{"total":1}`), record("B", "2", `{}`)))).wantResponse(nil)
+	c.send(produceTo("orders", p.batchOf(record("C", "2", `{}`), record("D", "1", `{}`), record("e", "2", `{"total":1}`)))).wantResponse(kerr.InvalidRecord)
 	s.wantKeys("orders", "a")
 	s.wantKeys(letters, "B C D")
 }

@@ -15,7 +15,7 @@ import (
 // referenceSlots decodes a Produce frame with kmsg.
 func referenceSlots(t *testing.T, version int16, frame []byte) (slots []slot, acks int16) {
 	request := kmsg.ProduceRequest{Version: version}
-	r := kbin.Reader{Src: frame[headSize:]}
+	r := kbin.Reader{Src: frame[requestHeaderSize:]}
 	r.NullableString()
 	if request.IsFlexible() {
 		kmsg.SkipTags(&r)
@@ -28,7 +28,7 @@ func referenceSlots(t *testing.T, version int16, frame []byte) (slots []slot, ac
 			slots = append(slots, slot{append([]byte{}, topic.Topic...), p.Partition, p.Records})
 		}
 	}
-	slices.SortFunc(slots, func(a, b slot) int { return compareParts(&part{slot: a}, &part{slot: b}) })
+	slices.SortFunc(slots, func(a, b slot) int { return compareBatches(&partitionBatch{slot: a}, &partitionBatch{slot: b}) })
 	return slots, request.Acks
 }
 
@@ -43,23 +43,23 @@ func sampleProduce(version int16) []byte {
 func FuzzProduceDecoder(f *testing.F) {
 	for version := int16(minProduceVersion); version <= maxProduceVersion; version++ {
 		frame := sampleProduce(version)
-		if err := (&produce{exchange: exchange{head: head{version: version}}}).decode(frame); err != nil {
+		if err := (&produceRequest{exchange: exchange{requestHeader: requestHeader{version: version}}}).decode(frame); err != nil {
 			f.Fatalf("version %d: %v", version, err)
 		}
-		f.Add(uint8(version-minProduceVersion), frame[headSize:])
+		f.Add(uint8(version-minProduceVersion), frame[requestHeaderSize:])
 	}
 	f.Fuzz(func(t *testing.T, offset uint8, body []byte) {
-		var r produce
+		var r produceRequest
 		r.version = minProduceVersion + int16(offset)%(maxProduceVersion-minProduceVersion+1)
-		frame := append(make([]byte, headSize), body...)
+		frame := append(make([]byte, requestHeaderSize), body...)
 		if r.decode(frame) != nil {
 			return
 		}
 		var got []slot
-		for _, p := range r.parts {
+		for _, p := range r.batches {
 			got = append(got, p.slot)
 		}
-		for name, frame := range map[string][]byte{"sent": frame, "encoded again": bytes.Join(r.encode(frame, r.parts), nil)} {
+		for name, frame := range map[string][]byte{"sent": frame, "encoded again": bytes.Join(r.encode(frame, r.batches), nil)} {
 			if want, acks := referenceSlots(t, r.version, frame); !reflect.DeepEqual(got, want) || acks != r.acks {
 				t.Fatalf("decoded %v with acks %d, but kmsg finds %v with acks %d in the request as %s", got, r.acks, want, acks, name)
 			}
@@ -68,11 +68,11 @@ func FuzzProduceDecoder(f *testing.F) {
 }
 
 func TestDecodingAllocatesNothing(t *testing.T) {
-	var r produce
+	var r produceRequest
 	r.version = maxProduceVersion
 	frame := sampleProduce(r.version)
 	if got := testing.AllocsPerRun(10, func() {
-		r.parts = r.parts[:0]
+		r.batches = r.batches[:0]
 		if r.decode(frame) != nil {
 			t.Fatal("the request is refused")
 		}

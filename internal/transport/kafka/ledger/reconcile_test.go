@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-func TestAnchorPlacesABatch(t *testing.T) {
+func TestReconcileComparesABatchWithTheBroker(t *testing.T) {
 	c := newCluster(t)
 	l := c.replica()
 	for name, tc := range map[string]struct {
@@ -43,7 +43,7 @@ func TestAnchorPlacesABatch(t *testing.T) {
 				}
 			})
 			cursor, a := l.Cursor(stream, leader), attempt{sequence: tc.sequence, letters: "ab"}
-			err := cursor.Anchor(t.Context(), a.span())
+			err := cursor.Reconcile(t.Context(), a.span())
 			if tc.refusal != nil {
 				wantRefusal(t, err, tc.refusal)
 				return
@@ -60,35 +60,35 @@ func TestAnchorPlacesABatch(t *testing.T) {
 	}
 }
 
-func TestAStreamAnchorsOnlyWhenInDoubt(t *testing.T) {
+func TestAStreamIsReconciledOnlyWhenNecessary(t *testing.T) {
 	c := newCluster(t)
 	cursor := c.replica().Cursor(orders, leader)
 	c.deliver(cursor, 0, "ab", "cd", "ex", "fg", "hi")
 	// The first batch found the producer unknown, and the second found it known.
 	c.set(func() {
 		if c.describes != 2 {
-			t.Errorf("five batches took %d anchors, want 2", c.describes)
+			t.Errorf("five batches took %d DescribeProducers requests, want 2", c.describes)
 		}
 	})
 	if entries := c.PartitionInfo(Topic, 0).HighWatermark; entries != 2 {
 		t.Errorf("a claim and one dirty batch wrote %d records", entries)
 	}
-	anchored := func(sequence int32, idle time.Duration) bool {
-		_, anchored := cursor.Follows(Span{sequence, 1}, time.Now().Add(idle))
-		return anchored
+	reconciled := func(sequence int32, idle time.Duration) bool {
+		_, reconciled := cursor.Follows(Span{sequence, 1}, time.Now().Add(idle))
+		return reconciled
 	}
-	if !anchored(10, 0) || anchored(11, 0) || anchored(8, 0) || anchored(10, idleLimit) {
-		t.Error("only the very next batch, sent soon, may do without an anchor")
+	if !reconciled(10, 0) || reconciled(11, 0) || reconciled(8, 0) || reconciled(10, idleLimit) {
+		t.Error("only the very next batch, sent soon, may skip Reconcile")
 	}
 	cursor.Begin(Span{10, 1}, time.Now())
-	cursor.Settle(false)
-	if anchored(11, 0) || cursor.Outstanding() != 0 {
-		t.Error("the batch after an error needs no anchor")
+	cursor.Finish(false)
+	if reconciled(11, 0) || cursor.Outstanding() != 0 {
+		t.Error("the batch after an error skips Reconcile")
 	}
 }
 
-// Read the other way round, the batch would look written clean and pass unfiltered.
-func TestAnchorAsksTheBrokerBeforeTheLedger(t *testing.T) {
+// If the ledger were read before the broker, the batch would seem to be written without drops, and pass unfiltered.
+func TestReconcileReadsTheBrokerBeforeTheLedger(t *testing.T) {
 	c := newCluster(t)
 	l, other := c.replica(), c.replica()
 	must(t, c.MoveTopicPartition(Topic, 0, follower)) // The leader of orders is busy with the hook.
@@ -107,14 +107,14 @@ func TestAnchorAsksTheBrokerBeforeTheLedger(t *testing.T) {
 	}
 }
 
-func TestAnchorTellsARefusalFromAFailure(t *testing.T) {
+func TestReconcileTellsARefusalFromAFailure(t *testing.T) {
 	c := newCluster(t)
 	cursor := c.replica().Cursor(orders, leader)
 	c.set(func() { c.describeError = kerr.NotLeaderForPartition })
-	wantRetry(t, cursor.Anchor(t.Context(), Span{0, 1}))
+	wantRetry(t, cursor.Reconcile(t.Context(), Span{0, 1}))
 
 	c.set(func() { c.describeError = kerr.TopicAuthorizationFailed })
-	err := cursor.Anchor(t.Context(), Span{0, 1})
+	err := cursor.Reconcile(t.Context(), Span{0, 1})
 	if errors.As(err, new(*Refusal)) || !errors.Is(err, kerr.TopicAuthorizationFailed) || !strings.Contains(err.Error(), "orders/0") {
 		t.Errorf("got %v", err)
 	}
@@ -122,8 +122,8 @@ func TestAnchorTellsARefusalFromAFailure(t *testing.T) {
 
 // outwait makes it seem that the cursor's batches have been retried for a long time.
 func outwait(cursor *Cursor) {
-	for i := range cursor.waits {
-		cursor.waits[i].since, cursor.waits[i].tries = time.Now().Add(-time.Hour), minTries
+	for i := range cursor.retried {
+		cursor.retried[i].since, cursor.retried[i].tries = time.Now().Add(-time.Hour), minTries
 	}
 }
 
@@ -152,9 +152,9 @@ func TestALeaderThatStaysBehindFailsTheBatch(t *testing.T) {
 	c := newCluster(t)
 	c.hold(leader, orders, 5)
 	cursor := c.replica().Cursor(orders, leader)
-	wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+	wantRetry(t, cursor.Reconcile(t.Context(), Span{10, 1}))
 	outwait(cursor)
-	wantRefusal(t, cursor.Anchor(t.Context(), Span{10, 1}), kerr.InvalidRecord)
+	wantRefusal(t, cursor.Reconcile(t.Context(), Span{10, 1}), kerr.InvalidRecord)
 	if !c.logged("truncated") {
 		t.Error("the operator was not told")
 	}
@@ -167,9 +167,9 @@ func TestTheWaitNeverEndsOnAFollower(t *testing.T) {
 		if known {
 			c.hold(follower, orders, 5)
 		}
-		wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+		wantRetry(t, cursor.Reconcile(t.Context(), Span{10, 1}))
 		outwait(cursor)
-		wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+		wantRetry(t, cursor.Reconcile(t.Context(), Span{10, 1}))
 	}
 }
 
@@ -186,12 +186,12 @@ func TestAnEarlierBatchRestartsTheWait(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			cursor := l.Cursor(orders, leader)
-			wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+			wantRetry(t, cursor.Reconcile(t.Context(), Span{10, 1}))
 			outwait(cursor)
 			c.set(func() { c.describeError = tc.describeError })
-			_ = cursor.Anchor(t.Context(), Span{tc.sequence, 5})
+			_ = cursor.Reconcile(t.Context(), Span{tc.sequence, 5})
 			c.set(func() { c.describeError = nil })
-			wantRetry(t, cursor.Anchor(t.Context(), Span{10, 1}))
+			wantRetry(t, cursor.Reconcile(t.Context(), Span{10, 1}))
 		})
 	}
 }
@@ -226,7 +226,7 @@ func TestAForgottenBatchIsNotAcknowledgedWithoutProof(t *testing.T) {
 
 	c.hold(follower, orders, keptEntries+2)
 	wantRetry(t, c.send(l.Cursor(orders, follower), first))
-	c.hold(leader, orders, 1) // It was truncated, perhaps into this batch.
+	c.hold(leader, orders, 1) // The partition was truncated, perhaps in the middle of this batch.
 	wantRetry(t, c.send(l.Cursor(orders, leader), first))
 }
 
@@ -240,7 +240,7 @@ func TestABatchThatTheBrokerHasForgottenIsAcknowledgedOnceItsClientInsists(t *te
 	}{
 		{attempt{letters: "ab"}, kerr.OutOfOrderSequenceNumber},
 		{attempt{letters: "ab"}, &Refusal{kerr.DuplicateSequenceNumber, "the batch was already written"}},
-		// These run past what the broker holds.
+		// These batches extend past what the broker holds.
 		{attempt{sequence: 7, letters: "hi"}, kerr.OutOfOrderSequenceNumber},
 		{attempt{sequence: 7, letters: "hi"}, kerr.OutOfOrderSequenceNumber},
 	} {
@@ -255,19 +255,19 @@ func TestAMissedBatchHoldsBackLaterOnesOnlyWhileTheyCanBeRefused(t *testing.T) {
 	c := newCluster(t)
 	c.hold(leader, orders, 5)
 	cursor := c.replica().Cursor(orders, leader)
-	cursor.Miss(Span{0, 5})
-	wantRetry(t, cursor.Anchor(t.Context(), Span{5, 1}))
+	cursor.NoteUnacknowledged(Span{0, 5})
+	wantRetry(t, cursor.Reconcile(t.Context(), Span{5, 1}))
 	cursor.Bypass()
 	c.hold(leader, orders, 6)
-	must(t, cursor.Anchor(t.Context(), Span{6, 1}))
+	must(t, cursor.Reconcile(t.Context(), Span{6, 1}))
 }
 
-func TestAnchorEndsWithItsContext(t *testing.T) {
+func TestReconcileEndsWithItsContext(t *testing.T) {
 	c := newCluster(t)
 	l := c.replica()
 	ctx, cancel := context.WithCancel(t.Context())
 	c.set(func() { c.onDescribe = func() { cancel(); <-t.Context().Done() } })
-	if err := l.Cursor(orders, leader).Anchor(ctx, Span{0, 1}); !errors.Is(err, context.Canceled) || !l.Healthy(time.Now()) {
+	if err := l.Cursor(orders, leader).Reconcile(ctx, Span{0, 1}); !errors.Is(err, context.Canceled) || !l.Healthy(time.Now()) {
 		t.Errorf("got %v, healthy %t", err, l.Healthy(time.Now()))
 	}
 }

@@ -43,7 +43,7 @@ func TestAnUnknownOffsetIsMinusOneOnlyForClientsThatDoNotCountUpFromIt(t *testin
 	for software, want := range map[string]int64{"apache-kafka-java": -1, "librdkafka": -3} {
 		c := s.dial()
 		c.send(&kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: software, ClientSoftwareVersion: "1"}).receiveFrame()
-		if got := c.send(produceTo("orders", plainProducer().batch("a B c"))).wantAnswer(nil)[0].BaseOffset; got != want {
+		if got := c.send(produceTo("orders", plainProducer().batch("a B c"))).wantResponse(nil)[0].BaseOffset; got != want {
 			t.Errorf("%s is told base offset %d, want %d", software, got, want)
 		}
 	}

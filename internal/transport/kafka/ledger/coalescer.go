@@ -9,25 +9,25 @@ import (
 
 // coalescer combines concurrent callers' inputs into one request to Kafka. A caller only joins a request that
 // has not been sent yet, so a response is never older than the call. Callers block, which bounds the queue.
-type shared[In, Out any] struct {
+type coalescer[In, Out any] struct {
 	call func(inputs []In) (Out, error)
 
 	mu      sync.Mutex
-	next    *round[In, Out]
+	next    *coalescedCall[In, Out]
 	running bool
 }
 
-type round[In, Out any] struct {
+type coalescedCall[In, Out any] struct {
 	inputs []In
 	done   chan struct{}
 	out    Out
 	err    error
 }
 
-func (s *shared[In, Out]) do(ctx context.Context, inputs ...In) (Out, error) {
+func (s *coalescer[In, Out]) do(ctx context.Context, inputs ...In) (Out, error) {
 	s.mu.Lock()
 	if s.next == nil {
-		s.next = &round[In, Out]{done: make(chan struct{})}
+		s.next = &coalescedCall[In, Out]{done: make(chan struct{})}
 	}
 	r := s.next
 	r.inputs = append(r.inputs, inputs...)
@@ -46,7 +46,7 @@ func (s *shared[In, Out]) do(ctx context.Context, inputs ...In) (Out, error) {
 	}
 }
 
-func (s *shared[In, Out]) run() {
+func (s *coalescer[In, Out]) run() {
 	for {
 		s.mu.Lock()
 		r := s.next

@@ -47,36 +47,35 @@ func (o *otherRules) get(key otherRulesKey, text []byte) (*gate.Rules, error) {
 	return rules, nil
 }
 
-// ownAction returns gate.Divert or gate.Reject for a batch that has a bad record under its topic's current
-// rules.
-func (c *conn) ownFate(p *part) (gate.Action, error) {
+// ownAction returns gate.Divert or gate.Reject for a batch that has a bad record under its topic's current rules.
+func (c *conn) ownAction(p *partitionBatch) (gate.Action, error) {
 	policies := p.rules.Policies()
 	rejecting := func(policy *config.Effective) bool { return policy.OnViolation == contract.OnViolationReject }
 	switch {
 	case p.batch.Transactional(): // Dropping a record would break the transaction's atomicity.
 		return gate.Reject, nil
-	case p.constraint == mustDivert, c.judge.request.acks == 0, !slices.ContainsFunc(policies, rejecting):
+	case p.constraint == mustDivert, c.inspector.request.acks == 0, !slices.ContainsFunc(policies, rejecting):
 		// With acks=0 the producer would not learn of a rejection, so the batch's good records would be lost.
 		return gate.Divert, nil
 	case len(policies) == 1:
 		return gate.Reject, nil
 	}
-	found, _, err := c.fateUnder(p, p.rules)
+	found, _, err := c.actionUnder(p, p.rules)
 	return found, err
 }
 
 // actionUnder returns gate.Pass, gate.Divert or gate.Reject for a whole batch under the given rules, without
 // counting or changing anything. For gate.Reject, why is the explanation for the producer.
-func (c *conn) fateUnder(p *part, rules *gate.Rules) (found gate.Action, why string, err error) {
+func (c *conn) actionUnder(p *partitionBatch, rules *gate.Rules) (found gate.Action, why string, err error) {
 	plain, err := c.plain(p)
 	if err != nil {
 		return gate.Pass, "", err
 	}
 	var g gate.Gate
 	var r batch.Reader
-	g.Begin(rules, c.judge.sender, c.judge.now, new(tally.Batch))
+	g.Begin(rules, c.inspector.sender, c.inspector.now, new(tally.Batch))
 	for r.Reset(p.batch, plain); r.Next(); {
-		verdict := g.Judge(judged(&gate.Record{Value: r.Record.Value, Timestamp: r.Record.Timestamp}, r.Record.Headers))
+		verdict := g.Judge(withHeaders(&gate.Record{Value: r.Record.Value, Timestamp: r.Record.Timestamp}, r.Record.Headers))
 		switch verdict.Action {
 		case gate.Reject:
 			return gate.Reject, explain(p.topic.name, verdict), nil
@@ -89,26 +88,26 @@ func (c *conn) fateUnder(p *part, rules *gate.Rules) (found gate.Action, why str
 
 // followBindingRules keeps the action on a batch consistent with the stream's binding rules, because a connection
 // that judges by those rules may still forward a copy of the batch. It may refuse the batch, or set its constraint.
-func (c *conn) followPrecedent(p *part, precedent uint64, text []byte) error {
-	switch precedent {
+func (c *conn) followBindingRules(p *partitionBatch, bindingRules uint64, text []byte) error {
+	switch bindingRules {
 	case 0: // The binding rules let every record pass.
 		p.constraint = mustPass
 		return nil
 	case p.topic.fingerprint:
 		return nil
 	}
-	rules, err := c.proxy.otherRules.get(otherRulesKey{p.topic.name, precedent}, text)
+	rules, err := c.proxy.otherRules.get(otherRulesKey{p.topic.name, bindingRules}, text)
 	if err != nil {
 		return c.refuseUnlessClean(p)
 	}
-	found, why, err := c.fateUnder(p, rules)
+	found, why, err := c.actionUnder(p, rules)
 	switch found {
 	case gate.Pass:
 		p.constraint = mustPass
 	case gate.Divert:
 		p.constraint = mustDivert
 	default:
-		if own, _, _ := c.fateUnder(p, p.rules); own != gate.Reject {
+		if own, _, _ := c.actionUnder(p, p.rules); own != gate.Reject {
 			p.refuse(kerr.InvalidRecord, "the rules have just changed, and under the earlier ones "+why)
 		}
 	}
@@ -116,10 +115,10 @@ func (c *conn) followPrecedent(p *part, precedent uint64, text []byte) error {
 }
 
 // refuseUnlessClean takes the place of followBindingRules when the ledger lacks usable text for those rules.
-func (c *conn) refuseUnlessClean(p *part) (err error) {
+func (c *conn) refuseUnlessClean(p *partitionBatch) (err error) {
 	found := gate.Pass
 	if p.rules.Enforced() {
-		found, _, err = c.fateUnder(p, p.rules)
+		found, _, err = c.actionUnder(p, p.rules)
 	}
 	if found == gate.Pass {
 		p.constraint = mustPass
