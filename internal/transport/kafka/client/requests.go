@@ -82,9 +82,10 @@ type Fetch struct {
 	TopicID   [16]byte
 	Partition int32
 	Offset    int64
-	// LastEpoch is the leader epoch of the record before Offset. If it is set, the response's
-	// DivergingEpoch says whether the log was truncated.
-	LastEpoch *int32
+	// With CheckEpoch, the response's DivergingEpoch says whether the log was truncated. LastEpoch is then
+	// the leader epoch of the record before Offset, or -1.
+	CheckEpoch bool
+	LastEpoch  int32
 	// MaxBytes is exceeded only by a single batch that is larger.
 	MaxBytes int32
 	// MaxWait is how long the broker may wait for a first record.
@@ -96,8 +97,8 @@ type Fetch struct {
 func (f Fetch) Send(ctx context.Context, leader kmsg.Requestor) (*kmsg.FetchResponseTopicPartition, error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = f.Partition, f.Offset, f.MaxBytes
-	if f.LastEpoch != nil {
-		partition.LastFetchedEpoch = *f.LastEpoch
+	if f.CheckEpoch {
+		partition.LastFetchedEpoch = f.LastEpoch
 	}
 	req := kmsg.NewPtrFetchRequest()
 	req.IsolationLevel, req.MaxWaitMillis, req.MinBytes = f.Isolation, int32(f.MaxWait.Milliseconds()), 1

@@ -196,7 +196,10 @@ func (t *topic) fetch(ctx context.Context, from position, lastEpoch int32) (reco
 		if at.id != from.id {
 			return errReplaced
 		}
-		req := client.Fetch{Topic: Topic, TopicID: at.id, Offset: from.offset, LastEpoch: &lastEpoch, MaxBytes: 4 << 20, MaxWait: fetchWait}
+		req := client.Fetch{
+			Topic: Topic, TopicID: at.id, Offset: from.offset,
+			CheckEpoch: true, LastEpoch: lastEpoch, MaxBytes: 4 << 20, MaxWait: fetchWait,
+		}
 		result, err := req.Send(ctx, leader)
 		if err != nil {
 			return err
