@@ -9,10 +9,10 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-// follow keeps the state current until ctx ends.
+// follow applies the ledger's new records to the state until ctx ends.
 func (l *Ledger) follow(ctx context.Context) {
 	var r *reader
-	// earlier is the state of a log that has to be read again.
+	// earlier keeps the old state after the topic was deleted or truncated, to tell what was lost.
 	var earlier *state
 	for ctx.Err() == nil {
 		var err error
@@ -33,20 +33,21 @@ func (l *Ledger) follow(ctx context.Context) {
 			r = nil
 		default:
 			l.log.Error("cannot read the ledger; idempotent producers to enforced topics wait", "topic", Topic, "cause", err)
-			l.noteTrouble(ctx, err)
+			l.noteReadError(ctx, err)
 			wait.For(ctx, time.Second)
 		}
 	}
 }
 
-// reader is a place in the log, with the epoch that proves the log unchanged before it.
+// reader is a position in the ledger's topic. lastEpoch is the leader epoch of the last record read, by which
+// the broker detects that the log was truncated (KIP-320).
 type reader struct {
 	position
 	lastEpoch int32
 }
 
-// load reads the whole log. It holds the records until it has found a
-// checkpoint, and upkeep bounds their number.
+// load reads the whole topic and replaces the state. It keeps all the records in memory, to find a checkpoint
+// among them. Regular trimming bounds their number.
 func (l *Ledger) load(ctx context.Context, earlier *state) (*reader, error) {
 	start, err := l.topic.offset(ctx, client.LogStart)
 	if err != nil {
@@ -57,19 +58,19 @@ func (l *Ledger) load(ctx context.Context, earlier *state) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{position: start, lastEpoch: -1}
-	var log []logged
+	var log []logRecord
 	for r.offset < end.offset {
 		read, err := l.fetch(ctx, r)
 		if err != nil {
 			return nil, err
 		}
 		if len(read) == 0 {
-			return nil, errReplaced // It has become shorter, and may never reach that end.
+			return nil, errReplaced // The log has become shorter, and may never reach that end offset.
 		}
 		log = append(log, read...)
 	}
 	s, whole := restore(start.offset, log)
-	// Only load changes l.id, so it needs no lock to read it.
+	// Only load changes l.id, so it can read l.id without the lock.
 	replaced := earlier != nil && (l.id != start.id || s.next < earlier.next)
 	if s.loss == nil && (replaced || !whole || end.offset == 0) {
 		var known map[string]bool
@@ -89,7 +90,7 @@ func (l *Ledger) load(ctx context.Context, earlier *state) (*reader, error) {
 			"topic", Topic, "remedy", "keep retention.ms=-1 and retention.bytes=-1 on it")
 	}
 	l.update(func() {
-		l.state, l.id, l.trouble, l.unreadSince = s, start.id, nil, time.Time{}
+		l.state, l.id, l.readErr, l.unreadSince = s, start.id, nil, time.Time{}
 		l.generation++
 	})
 	return r, nil
@@ -101,7 +102,7 @@ func (l *Ledger) advance(ctx context.Context, r *reader) error {
 		return err
 	}
 	l.update(func() {
-		l.trouble, l.unreadSince = nil, time.Time{}
+		l.readErr, l.unreadSince = nil, time.Time{}
 		for _, one := range read {
 			l.state.apply(one)
 		}
@@ -110,12 +111,12 @@ func (l *Ledger) advance(ctx context.Context, r *reader) error {
 }
 
 // fetch reads and decodes the next records. It moves r only if it succeeds.
-func (l *Ledger) fetch(ctx context.Context, r *reader) ([]logged, error) {
+func (l *Ledger) fetch(ctx context.Context, r *reader) ([]logRecord, error) {
 	records, err := l.topic.fetch(ctx, r.position, r.lastEpoch)
 	if err != nil || len(records) == 0 {
 		return nil, err
 	}
-	read := make([]logged, len(records))
+	read := make([]logRecord, len(records))
 	for i, fetched := range records {
 		decoded, err := decodeRecord(fetched.Value)
 		if errors.Is(err, errNewerFormat) {
@@ -124,7 +125,7 @@ func (l *Ledger) fetch(ctx context.Context, r *reader) ([]logged, error) {
 		if err != nil {
 			l.log.Warn("skipped a record that no gateway wrote", "topic", Topic, "offset", fetched.Offset)
 		}
-		read[i] = logged{fetched.Offset, decoded}
+		read[i] = logRecord{fetched.Offset, decoded}
 	}
 	last := records[len(records)-1]
 	r.offset, r.lastEpoch = last.Offset+1, last.LeaderEpoch

@@ -1,9 +1,10 @@
 package ledger
 
-// A topic that is not enforced does not wait for a ledger that is down. This
-// file decides when it is down, and which batches must wait all the same.
+// Batches for a topic that is not enforced do not wait for a ledger that is down. This file decides when the
+// ledger counts as down, and which of those batches must wait all the same.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,43 +15,42 @@ import (
 	"contractgateway/internal/base/wait"
 )
 
-// Such a batch waits for patienceSteps steps before the ledger counts as down.
-// A replica that freezes meanwhile uses up only one of them.
+// TryClaim waits for claimWaitSteps steps before the ledger counts as down. It counts steps, not time, so that a
+// replica which was frozen does not mistake its own pause for an outage.
 const (
-	patienceStep  = 100 * time.Millisecond
-	patienceSteps = 20
+	claimWaitStep  = 100 * time.Millisecond
+	claimWaitSteps = 20
 )
 
-// ErrDown says that the ledger cannot be reached for the time being.
-var ErrDown = errors.New("the ledger is unavailable")
+var errDown = errors.New("the ledger is unavailable")
 
-// PastDrops names the topics that may have had records dropped, by evidence
-// outside the ledger. With an error it returns those that it found before that.
+// PastDrops returns the topics that may have had records dropped, judging by evidence outside the ledger. With
+// an error, it returns the topics that it found before the error.
 type PastDrops func(context.Context) (map[string]bool, error)
 
-// outage is what a replica knows about trouble with the ledger. Ledger.mu guards it.
+// outage is what a replica knows about failures of the ledger. Ledger.mu guards it.
 type outage struct {
-	// trouble is why the log cannot be followed, if it cannot.
-	trouble error
-	// unreadSince is when following it began to fail, and stalledSince when a
-	// batch began a wait that it gave up. Each is zero while all is well.
+	// readErr is why the ledger cannot be read, or nil.
+	readErr error
+	// unreadSince is when reads began to fail. stalledSince is when a TryClaim began that then timed out. Both
+	// are zero while the ledger works.
 	unreadSince, stalledSince time.Time
-	// pastDrops stands in for the ledger's topics while it has not been read.
-	// complete says that it names all of them.
+	// pastDrops takes the place of state.topics until the ledger has been read. complete says that no topic is
+	// missing from it.
 	pastDrops map[string]bool
 	complete  bool
 }
 
-// denied reports whether this replica may not have a ledger.
+// denied reports whether this replica cannot create the ledger's topic, or lacks the ACLs to read it.
 func (o *outage) denied() bool {
-	return errors.Is(o.trouble, errAbsent) || errors.Is(o.trouble, kerr.TopicAuthorizationFailed)
+	return errors.Is(o.readErr, errAbsent) || errors.Is(o.readErr, kerr.TopicAuthorizationFailed)
 }
 
-// Down reports whether batches that can do without the ledger should not wait for it.
+// Down reports whether the ledger is unavailable, so that batches which can do without it should not wait.
 func (l *Ledger) Down() bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return !l.stalledSince.IsZero() || l.denied() || errors.Is(l.trouble, errNewerFormat)
+	return !l.stalledSince.IsZero() || l.denied() || errors.Is(l.readErr, errNewerFormat)
 }
 
 func (l *Ledger) stalled() bool {
@@ -59,30 +59,30 @@ func (l *Ledger) stalled() bool {
 	return !l.stalledSince.IsZero()
 }
 
-// TryClaim is Claim for a batch that need not wait for the ledger. It tries for
-// two seconds. After that it fails at once, until a write has succeeded again.
-func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, stamp time.Time) error {
+// TryClaim is Claim for a batch that can do without the ledger. It tries for two seconds. After such a timeout,
+// every call fails at once until a write to the ledger has succeeded again.
+func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, timestamp time.Time) error {
 	l := c.ledger
 	if l.Down() {
-		return ErrDown
+		return errDown
 	}
 	began := time.Now()
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	go func() {
 		defer cancel()
-		for step := 0; step < patienceSteps && ctx.Err() == nil; step++ {
-			tick, stop := context.WithTimeout(ctx, patienceStep)
+		for step := 0; step < claimWaitSteps && ctx.Err() == nil; step++ {
+			tick, stop := context.WithTimeout(ctx, claimWaitStep)
 			<-tick.Done()
 			stop()
 		}
 	}()
 	for {
-		err := c.Claim(ctx, rules, span, stamp)
+		err := c.Claim(ctx, rules, span, timestamp)
 		if err == nil || errors.Is(err, errFull) || l.Down() {
 			return err
 		}
-		if wait.For(ctx, patienceStep) {
+		if wait.For(ctx, claimWaitStep) {
 			continue
 		}
 		if parent.Err() == nil {
@@ -92,22 +92,22 @@ func (c *Cursor) TryClaim(parent context.Context, rules Rules, span Span, stamp 
 	}
 }
 
-// MustWait reports whether a batch without a claim has to wait for the ledger,
-// although its topic is not enforced. Records may have been dropped from its
-// stream, and under the wrong numbers the broker could take new records for duplicates.
-func (c *Cursor) MustWait(ctx context.Context, span Span, stamp, now time.Time) bool {
+// MustWait reports whether a batch that TryClaim failed for must be retried, although its topic is not enforced.
+// That is so if records may have been dropped from its stream: forwarded under the wrong sequence numbers, new
+// records could be discarded by the broker as duplicates.
+func (c *Cursor) MustWait(ctx context.Context, span Span, timestamp, now time.Time) bool {
 	if follows, _ := c.Follows(span, now); follows {
 		return false
 	}
-	exposed, since := c.exposure()
-	if !exposed || span.Sequence != 0 {
-		return exposed
+	possible, since := c.mayHaveEntries()
+	if !possible || span.Sequence != 0 {
+		return possible
 	}
 	// A stream's first batch is safe if no replica can have logged it before the outage.
-	if stamp.Before(since.Truncate(time.Millisecond)) {
+	if timestamp.Before(since.Truncate(time.Millisecond)) {
 		return true
 	}
-	// KafkaJS stamps a batch again when it retries, and a producer's clock may be ahead.
+	// The timestamp is no proof: KafkaJS renews it on a retry, and a producer's clock may be ahead.
 	held, err := c.ledger.producers.at(ctx, c.node, c.stream.partition())
 	if err != nil {
 		return !errors.Is(err, kerr.TopicAuthorizationFailed)
@@ -116,25 +116,22 @@ func (c *Cursor) MustWait(ctx context.Context, span Span, stamp, now time.Time) 
 	return known && p.epoch == c.stream.Epoch
 }
 
-// exposure reports whether the ledger may hold entries for the stream that this
-// replica has not read, and since when it has been out of reach.
-func (c *Cursor) exposure() (exposed bool, since time.Time) {
+// mayHaveEntries reports whether the ledger may hold entries for the stream that this replica has not read, and
+// since when the ledger has been unavailable.
+func (c *Cursor) mayHaveEntries() (possible bool, since time.Time) {
 	c.mu.Lock()
 	own := c.held
 	c.mu.Unlock()
 	l := c.ledger
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	since = l.unreadSince
-	if since.IsZero() {
-		since = l.stalledSince
-	}
+	since = cmp.Or(l.unreadSince, l.stalledSince)
 	if l.state == nil {
 		return l.pastDrops[c.stream.Topic] || !l.complete && !l.denied(), since
 	}
 	mayHaveLogged := func(one claim) bool {
 		if one == own.claim {
-			return own.doubtful
+			return own.mustLinger
 		}
 		return one.Rules != 0 && !l.own.abandoned(one.claimID)
 	}
@@ -142,9 +139,9 @@ func (c *Cursor) exposure() (exposed bool, since time.Time) {
 		slices.ContainsFunc(l.state.claims.byStream[c.stream], mayHaveLogged), since
 }
 
-// noteTrouble records why the log cannot be followed. A replica that has never
-// read it then looks elsewhere for the topics that depend on it.
-func (l *Ledger) noteTrouble(ctx context.Context, cause error) {
+// noteReadError records why the ledger cannot be read. A replica without a loaded state then uses PastDrops to
+// find the topics that depend on the ledger.
+func (l *Ledger) noteReadError(ctx context.Context, cause error) {
 	l.mu.RLock()
 	drops, complete, loaded := l.pastDrops, l.complete, l.state != nil
 	l.mu.RUnlock()
@@ -154,7 +151,7 @@ func (l *Ledger) noteTrouble(ctx context.Context, cause error) {
 		complete = err == nil
 	}
 	l.update(func() {
-		l.trouble, l.pastDrops, l.complete = cause, drops, complete
+		l.readErr, l.pastDrops, l.complete = cause, drops, complete
 		if l.unreadSince.IsZero() {
 			l.unreadSince = time.Now()
 		}

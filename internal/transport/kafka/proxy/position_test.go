@@ -38,8 +38,8 @@ func TestLettersRecordTheirPlaceInTheBatch(t *testing.T) {
 	c, p := s.dial(), plainProducer()
 	c.send(produceTo("orders", p.batch("a b c")), produceTo("orders",
 		p.batchOf(badRecord("a"), goodRecord("a"), goodRecord("b"), badRecord("a"), goodRecord("a"), badRecord("c"))))
-	c.wantAnswer(nil)
-	c.wantAnswer(nil)
+	c.wantResponse(nil)
+	c.wantResponse(nil)
 	s.wantPositions(dlq.Position{LogEnd: 3}, dlq.Position{LogEnd: 3, Ahead: 2, SameKey: 1}, dlq.Position{LogEnd: 3, Ahead: 3})
 }
 
@@ -53,7 +53,7 @@ func TestALetterWaitsOnlyForRequestsThatHoldItsKey(t *testing.T) {
 	s.await("the letter of the unrelated key is written", func() bool { return s.stored(letters) == 2 })
 	release()
 	for range 4 {
-		c.wantAnswer(nil)
+		c.wantResponse(nil)
 	}
 	s.wantPositions(dlq.Position{Ahead: 1}, dlq.Position{}, dlq.Position{LogEnd: 2})
 }

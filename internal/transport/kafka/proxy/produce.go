@@ -1,9 +1,8 @@
 package proxy
 
-// A Produce request passes three stages, each in request order. It is planned
-// by the goroutine that reads requests (this file), released to the broker
-// once its dead letters and ledger entries are written (release.go), and
-// answered (produceanswer.go).
+// A Produce request passes three stages, each in request order. The goroutine that reads requests plans it (this
+// file). It is forwarded once its dead letters and ledger entries are written (produce_forward.go). Then its
+// response is built (produce_response.go).
 
 import (
 	"errors"
@@ -11,152 +10,69 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"contractgateway/internal/gate"
-	"contractgateway/internal/health/tally"
 	"contractgateway/internal/transport/budget"
 	"contractgateway/internal/transport/kafka/batch"
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
-// produce is one Produce request.
-type produce struct {
+// produceRequest is one Produce request, from when it is read until its response is sent.
+type produceRequest struct {
 	exchange
 	envelope
 	timing
-	parts []*part
-	// waits says that writes were started, which must end before it is released.
-	waits  bool
-	writes sync.WaitGroup
-	// local says that it was released with nothing left for the broker.
+	batches []*partitionBatch
+	// writing says that dead letters or ledger entries are being written. writes waits for them.
+	writing bool
+	writes  sync.WaitGroup
+	// local says that no batch was left to forward, so the gateway responds by itself.
 	local bool
 }
 
-// part is one partition's batch.
-type part struct {
-	// slot's data is replaced when the batch is rebuilt. Like batch, it is not
-	// valid after the request is released.
-	slot
-	topic *topic
-	rules *gate.Rules
-	// batch is as the client sent it, and nil if it passes without being looked at.
-	batch batch.Batch
-	// count is how many records the client sent in it.
-	count int32
-	// strict says that the gateway may refuse the batch: its topic is enforced,
-	// or its stream depends on the ledger.
-	strict bool
+// maxPooledBatches keeps a request with very many partitions out of the pool, where it would hold its memory.
+const maxPooledBatches = 256
 
-	// cursor and span are set for an idempotent producer outside a transaction.
-	cursor *ledger.Cursor
-	span   ledger.Span
-	// tracked says that the batch is numbered by the ledger, and begun that the cursor counts it.
-	tracked, begun bool
-	// claimed says that the connection's claim on the stream covered the batch when it came.
-	claimed bool
-	// mustDivert says that the batch must not be rejected, because another replica may forward its good records.
-	mustDivert bool
-	// entry is the ledger's decision. unlogged says that it is still to be written.
-	entry    *ledger.Entry
-	unlogged bool
+var producePool = sync.Pool{New: func() any { return new(produceRequest) }}
 
-	dropped ledger.Drops
-	rebuilt bool
-	// absorbed says that every record was dropped.
-	absorbed bool
-	letters  letterWriter
-	counts   tally.Batch
-	outcome  tally.Outcome
-
-	refusal *refusal
-	// failure is why Kafka could not be asked or written to.
-	failure error
-	answer  *kmsg.ProduceResponseTopicPartition
-}
-
-// letterWriter writes the dead letters of one batch.
-type letterWriter interface {
-	Add(*batch.Record, *gate.Verdict)
-	Wait() error
-}
-
-// refusal is the gateway's own answer for a batch.
-type refusal struct {
-	code    *kerr.Error
-	message string
-	records []kmsg.ProduceResponseTopicPartitionErrorRecord
-	// denied says that the client may not write to the partition, or that there is none.
-	denied bool
-}
-
-// refuse fails the whole batch. Java and kafka-python show only a record's own message.
-func (p *part) refuse(code *kerr.Error, message string) {
-	p.refusal = &refusal{code: code, message: "contract gateway: " + message}
-	if code == kerr.InvalidRecord {
-		p.refusal.records = []kmsg.ProduceResponseTopicPartitionErrorRecord{{ErrorMessage: &p.refusal.message}}
-	}
-}
-
-// fail has the producer send the batch again, and lets the rest of its request go on.
-func (p *part) fail(cause error) {
-	p.failure = cause
-	if p.refusal == nil {
-		p.refuse(kerr.NotEnoughReplicas, "the dead-letter topic or the ledger is unavailable")
-	}
-}
-
-func (p *part) forwarded() bool { return p.refusal == nil && !p.absorbed }
-
-// duplicate reports whether the gateway's own answer says that the batch was written before.
-func (p *part) duplicate() bool {
-	return p.refusal != nil && p.refusal.code == kerr.DuplicateSequenceNumber
-}
-
-// maxPooledParts keeps one huge request from staying in memory.
-const maxPooledParts = 256
-
-var produces = sync.Pool{New: func() any { return new(produce) }}
-
-func newProduce(h head, frame budget.Lease) *produce {
-	r := produces.Get().(*produce)
-	r.exchange = exchange{head: h, frame: frame, produce: r}
-	r.parts, r.waits, r.local = r.parts[:0], false, false
+func newProduceRequest(h requestHeader, frame budget.Lease) *produceRequest {
+	r := producePool.Get().(*produceRequest)
+	r.exchange = exchange{requestHeader: h, frame: frame, produce: r}
+	r.batches, r.writing, r.local = r.batches[:0], false, false
 	return r
 }
 
-// recycle is for a request that has been answered.
-func (r *produce) recycle() {
-	if cap(r.parts) > maxPooledParts {
+// recycle returns a request to the pool, after its response has been sent.
+func (r *produceRequest) recycle() {
+	if cap(r.batches) > maxPooledBatches {
 		return
 	}
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		p.counts.Reset()
-		*p = part{counts: p.counts}
+		*p = partitionBatch{counts: p.counts}
 	}
 	r.envelope = envelope{}
-	produces.Put(r)
+	producePool.Put(r)
 }
 
-func (r *produce) addPart(s slot) {
-	n := len(r.parts)
-	if n < cap(r.parts) && r.parts[:n+1][n] != nil {
-		r.parts = r.parts[:n+1]
+func (r *produceRequest) addBatch(s slot) {
+	n := len(r.batches)
+	if n < cap(r.batches) && r.batches[:n+1][n] != nil {
+		r.batches = r.batches[:n+1]
 	} else {
-		r.parts = append(r.parts, new(part))
+		r.batches = append(r.batches, new(partitionBatch))
 	}
-	r.parts[n].slot = s
+	r.batches[n].slot = s
 }
 
-func (c *conn) produce(h head) error {
-	if err := c.boundTopics(); err != nil {
+func (c *conn) produce(h requestHeader) error {
+	if err := c.limitCache(); err != nil {
 		return err
 	}
 	frame, err := c.readWhole(h, budget.Request)
 	if err != nil {
 		return err
 	}
-	r := newProduce(h, frame)
+	r := newProduceRequest(h, frame)
 	r.read = time.Now()
 	if err := c.plan(r); err != nil {
 		r.frame.Release()
@@ -166,33 +82,33 @@ func (c *conn) produce(h head) error {
 	return c.submit(&r.exchange)
 }
 
-// partCost is about what a part, its tally and its answer take.
-const partCost = 1 << 10
+// batchOverhead is about the memory that a partitionBatch takes, with its counts and its response.
+const batchOverhead = 1 << 10
 
-// plan decides what becomes of each batch, and starts the writes that this needs.
-func (c *conn) plan(r *produce) error {
+// plan decides the action on each batch of a request, and starts writing the dead letters and ledger entries.
+func (c *conn) plan(r *produceRequest) error {
 	if err := r.decode(r.frame.Bytes); err != nil {
 		return badRequest("a Produce request (version %d) cannot be read: %w", r.version, err)
 	}
-	if len(r.parts) > maxPooledParts {
-		r.frame.Charge(partCost * len(r.parts))
+	if len(r.batches) > maxPooledBatches {
+		r.frame.Charge(batchOverhead * len(r.batches))
 	}
 	now, snapshot := r.read, c.proxy.options.Catalog.Snapshot()
-	for _, p := range r.parts {
+	for _, p := range r.batches {
 		p.topic = c.topic(p.name, snapshot)
-		if err := c.screen(p, now); err != nil {
+		if err := c.checkHeader(p, now); err != nil {
 			return err
 		}
 	}
 	if err := c.authorize(r, now); err != nil {
 		return err
 	}
-	if err := c.anchor(r, now); err != nil {
+	if err := c.reconcile(r, now); err != nil {
 		return err
 	}
 	c.beginKeys()
-	c.judge.begin(r, c.identity.sender(r.clientID), now, int(c.proxy.options.Limits.MaxDecompressed))
-	for _, p := range r.parts {
+	c.inspector.begin(r, c.identity.sender(r.clientID), now, int(c.proxy.options.Limits.MaxDecompressed))
+	for _, p := range r.batches {
 		if p.batch != nil && p.refusal == nil {
 			c.inspect(p)
 		}
@@ -203,12 +119,16 @@ func (c *conn) plan(r *produce) error {
 	return nil
 }
 
-// screen looks at a batch's header.
-func (c *conn) screen(p *part, now time.Time) error {
-	p.rules, p.strict = p.topic.rules, p.topic.rules.Enforced()
+// checkHeader refuses a write to one of the gateway's own topics. For any other batch it parses the header, and
+// starts the batch's admission to its cursor if the producer is idempotent.
+func (c *conn) checkHeader(p *partitionBatch, now time.Time) error {
+	p.rules = p.topic.rules
+	if p.rules.Enforced() {
+		p.handling = enforced
+	}
 	guarded := p.topic.guarded
+	var err error
 	if p.topic.namedForLetters {
-		var err error
 		if guarded, err = c.proxy.options.DeadLetters.IsForLetters(c.ctx, p.topic.name); err != nil {
 			p.fail(err)
 			return nil
@@ -219,27 +139,32 @@ func (c *conn) screen(p *part, now time.Time) error {
 		c.warn("refused a write to a topic that is the gateway's own", "topic", p.topic.name)
 		return nil
 	}
-	var err error
 	if p.batch, err = batch.Parse(p.data); err != nil {
-		c.unreadable(p, err)
+		c.handleUnreadable(p, err)
 		return nil
 	}
 	p.count = p.batch.Count()
-	// Transactions are never renumbered: librdkafka needs the broker's own
-	// answers to recover from an abort.
-	if p.batch.ProducerID() >= 0 && !p.batch.Transactional() {
-		if p.cursor, err = c.cursor(p); err != nil {
-			return err
-		}
-		p.span = ledger.Span{Sequence: p.batch.BaseSequence(), Count: p.count}
-		p.claimed = p.cursor.Claimed(p.topic.fingerprint, p.span, now)
-		p.strict = p.strict || p.cursor.NeedsAnchor()
+	// Transactional batches are never renumbered, because librdkafka needs the broker's own sequence errors to
+	// recover from an abort.
+	if p.batch.ProducerID() < 0 || p.batch.Transactional() {
+		return nil
+	}
+	if p.cursor, err = c.cursor(p); err != nil {
+		return err
+	}
+	p.span = ledger.Span{Sequence: p.batch.BaseSequence(), Count: p.count}
+	p.stage = unclaimed
+	if p.cursor.Claimed(p.topic.fingerprint, p.span, now) {
+		p.stage = claimed
+	}
+	if p.handling == enforced || p.cursor.NeedsLedger() {
+		p.handling = tracked
 	}
 	return nil
 }
 
-// unreadable refuses a batch that cannot be checked, if its topic is enforced.
-func (c *conn) unreadable(p *part, cause error) {
+// handleUnreadable refuses a malformed batch if its topic is enforced. Otherwise the batch is forwarded as it is.
+func (c *conn) handleUnreadable(p *partitionBatch, cause error) {
 	p.counts.Reset()
 	switch {
 	case !p.rules.Inspected():
@@ -253,9 +178,4 @@ func (c *conn) unreadable(p *part, cause error) {
 		}
 		p.refuse(code, cause.Error())
 	}
-}
-
-// unavailable is why a connection closes with a request unanswered, so that its client tries again.
-func unavailable(cause error) error {
-	return &fault{"closed a producer's connection, because the ledger is unavailable; it will retry", cause}
 }
