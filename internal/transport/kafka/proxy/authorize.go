@@ -98,5 +98,5 @@ func (p *partitionBatch) deny(code *kerr.Error) {
 		p.batch, p.cursor, p.stage = nil, nil, noCursor
 		return
 	}
-	p.refusal = &refusal{code: cmp.Or(code, kerr.UnknownTopicOrPartition), denied: true}
+	p.refusal, p.denied = &refusal{code: cmp.Or(code, kerr.UnknownTopicOrPartition)}, true
 }

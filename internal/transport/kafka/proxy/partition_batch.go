@@ -54,6 +54,9 @@ type partitionBatch struct {
 	outcome tally.Outcome
 
 	refusal *refusal
+	// denied says that the client may not write to the partition, or that the partition does not exist. It is
+	// set before any batch is inspected, so unlike refusal it may be read while dead letters are being written.
+	denied bool
 	// failure is set together with refusal if a request to Kafka failed.
 	failure  error
 	response *kmsg.ProduceResponseTopicPartition
@@ -109,8 +112,6 @@ type refusal struct {
 	code    *kerr.Error
 	message string
 	records []kmsg.ProduceResponseTopicPartitionErrorRecord
-	// denied says that the client may not write to the partition, or that the partition does not exist.
-	denied bool
 }
 
 // refuse fails the whole batch. For INVALID_RECORD it repeats the message as a per-record error (KIP-467),

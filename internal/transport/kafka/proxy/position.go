@@ -143,7 +143,7 @@ func (c *conn) logEndAfter(p *partitionBatch, key []byte) (offset int64, known b
 func (c *conn) readLogEnds(unrelated int) (ends map[client.TopicPartition]client.ListedOffset, inFlight int) {
 	partitions := make([]client.TopicPartition, 0, 16) // A list of up to this size stays on the stack.
 	for _, p := range c.inspector.request.batches {
-		if p.rules.Enforced() && (p.refusal == nil || !p.refusal.denied) {
+		if p.rules.Enforced() && !p.denied {
 			partitions = append(partitions, client.TopicPartition{Topic: p.topic.name, Partition: p.partition})
 		}
 	}

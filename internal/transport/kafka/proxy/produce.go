@@ -13,6 +13,7 @@ import (
 
 	"contractgateway/internal/transport/budget"
 	"contractgateway/internal/transport/kafka/batch"
+	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
@@ -126,15 +127,15 @@ func (c *conn) checkHeader(p *partitionBatch, now time.Time) error {
 	if p.rules.Enforced() {
 		p.handling = enforced
 	}
-	guarded := p.topic.guarded
+	reserved := p.topic.reservation == deadletter.Internal
 	var err error
-	if p.topic.namedForLetters {
-		if guarded, err = c.proxy.options.DeadLetters.IsForLetters(c.ctx, p.topic.name); err != nil {
+	if p.topic.reservation == deadletter.NamedForLetters {
+		if reserved, err = c.proxy.options.DeadLetters.IsForLetters(c.ctx, p.topic.name); err != nil {
 			p.fail(err)
 			return nil
 		}
 	}
-	if guarded {
+	if reserved {
 		p.refuse(kerr.TopicAuthorizationFailed, "only the gateway may write to topic "+p.topic.name)
 		c.warn("refused a write to a topic that is the gateway's own", "topic", p.topic.name)
 		return nil

@@ -185,7 +185,7 @@ func (c *conn) finishAcksZero(r *produceRequest, sent bool) {
 			p.cursor.Finish(written)
 		}
 		c.count(p, written, now)
-		if p.refusal != nil && p.refusal.denied {
+		if p.denied {
 			c.warn("closed a producer's connection", "topic", p.topic.name, "error", errDeniedAcksZero)
 			c.stopReading()
 		}

@@ -27,14 +27,11 @@ type topicCache struct {
 
 type topic struct {
 	name string
-	// rules, fingerprint, guarded and namedForLetters are derived from snapshot.
+	// rules, fingerprint and reservation are derived from snapshot.
 	snapshot    *catalog.Snapshot
 	rules       *gate.Rules
 	fingerprint uint64
-	// guarded says that only the gateway may write to the topic.
-	guarded bool
-	// namedForLetters says that the name matches a dead_letter_topic setting. The topic may still be an application's.
-	namedForLetters bool
+	reservation deadletter.Reservation
 	// The ACL check found this many partitions that the client may write to. The result is valid until aclExpires.
 	partitions int32
 	aclExpires time.Time
@@ -54,8 +51,7 @@ func (c *conn) topic(name []byte, snapshot *catalog.Snapshot) *topic {
 	}
 	if t.snapshot != snapshot {
 		t.snapshot, t.rules, t.fingerprint = snapshot, snapshot.Topic(t.name), snapshot.Fingerprint(t.name)
-		t.guarded = t.name == ledger.Topic || t.name == deadletter.MarkerTopic
-		t.namedForLetters = snapshot.HoldsDeadLetters(t.name)
+		t.reservation = deadletter.ReservationOf(snapshot, t.name)
 	}
 	return t
 }
