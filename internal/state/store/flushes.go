@@ -7,13 +7,14 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// Replica is one run of one gateway process.
+// Replica is one run of one gateway process. It is stored as JSON with the counts that a stopped replica left on disk.
 type Replica struct {
-	ID string
-	// It took records from Started, and has flushed its counts up to Counted.
-	Started, Counted time.Time
-	// Ended says that no more counts are expected of it.
-	Ended bool
+	ID string `json:"ID"`
+	// Started is when the replica began to take records, and Counted is the time up to which it has flushed their counts.
+	Started time.Time `json:"Started"`
+	Counted time.Time `json:"Counted"`
+	// Ended means that no more counts are expected from the replica.
+	Ended bool `json:"Ended"`
 }
 
 // Flush hands a replica's counts up to r.Counted to the watch. Sending one

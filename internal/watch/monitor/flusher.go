@@ -82,8 +82,8 @@ func (f *Flusher) sendOne(ctx context.Context, r store.Replica, flush tally.Flus
 
 // countsLeft is what a stopped replica leaves of its backlog.
 type countsLeft struct {
-	Replica store.Replica
-	Flushes []tally.Flush
+	Replica store.Replica `json:"Replica"`
+	Flushes []tally.Flush `json:"Flushes"`
 }
 
 func (c countsLeft) whole() bool { return c.Replica.ID != "" }

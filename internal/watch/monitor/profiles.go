@@ -30,10 +30,10 @@ type ProfileFlusher struct {
 
 // profileQueue is the windows that have been drained but not stored.
 type profileQueue struct {
-	Replica string
+	Replica string `json:"Replica"`
 	// Sent is the number of the last flush that the store is known to have.
-	Sent    int64
-	Flushes [][]profile.Window
+	Sent    int64              `json:"Sent"`
+	Flushes [][]profile.Window `json:"Flushes"`
 }
 
 func (q profileQueue) whole() bool {
