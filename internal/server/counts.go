@@ -11,11 +11,11 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// maxOffenders bounds the producers that one summary names.
+// maxOffenders limits how many producers one summary in the log names.
 const maxOffenders = 5
 
-// reportCounts starts the log's summaries. It returns what drains the book into
-// them and the metrics, and hands the counts on.
+// reportCounts starts a loop that logs summaries of the record counts. The returned function takes the
+// counts gathered since its last call, adds them to the metrics and to the next summary, and returns them.
 func (s *Server) reportCounts() (drain func() []tally.Counts) {
 	var mu sync.Mutex
 	var unreported []tally.Counts
@@ -53,7 +53,7 @@ type offender struct {
 	causes map[tally.Cause]int64
 }
 
-// summarise logs the totals, and the commonest violation of the producers that had most.
+// summarise logs the totals, and the most common violation of each of the producers with the most bad records.
 func summarise(log *slog.Logger, counts []tally.Counts) {
 	var total tally.Counts
 	for _, c := range counts {
@@ -76,7 +76,8 @@ func summarise(log *slog.Logger, counts []tally.Counts) {
 	}
 }
 
-// worstFirst adds up the counts of each key, which has some for each revision of its contract.
+// worstFirst returns the producers of bad records, most records first. It sums the counts of
+// all revisions of a contract.
 func worstFirst(counts []tally.Counts) []*offender {
 	byKey := map[tally.Key]*offender{}
 	for _, c := range counts {

@@ -50,7 +50,7 @@ func (s *site) awaitMode(server *Server, want contract.Mode) {
 	s.await("orders is in mode "+string(want), func() bool { return server.rules.catalog.Snapshot().Topic("orders").Policy.Mode == want })
 }
 
-func TestReplicaStartsFromItsCopyAndObeysTheBrake(t *testing.T) {
+func TestReplicaStartsFromItsCopyAndObeysAnOverride(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.kafka()
@@ -59,7 +59,7 @@ func TestReplicaStartsFromItsCopyAndObeysTheBrake(t *testing.T) {
 	if err := s.produce(s.client(server), "orders", badOrder); !errors.Is(err, kerr.InvalidRecord) {
 		t.Errorf("a bad order got %v, want INVALID_RECORD", err)
 	}
-	s.write("gateway.yaml", brake)
+	s.write("gateway.yaml", observeOrders)
 	s.awaitMode(server, contract.ModeObserve)
 	s.must(s.produce(s.client(server), "orders", badOrder))
 
@@ -121,7 +121,7 @@ func TestReplicasFollowOneRegistry(t *testing.T) {
 	s.must(err)
 	s.awaitMode(second, contract.ModeObserve)
 	s.await("the override is on disk", func() bool {
-		saved, _ := second.rules.follower.copy.Load()
+		saved, _ := catalog.Copy{Path: filepath.Join(second.data, "rules.json"), Registry: second.store.String()}.Load()
 		return len(saved.Contracts) == 1 && len(saved.Stored.Overrides) == 1
 	})
 	_, err = api.ClearOverride.Call(t.Context(), s.apiOf(second), api.ClearOverrideRequest{All: true})

@@ -88,7 +88,7 @@ func (s *Server) openAPI(context.Context) error {
 		Store:            s.store,
 		Settings:         s.currentSettings,
 		Catalog:          s.rules.catalog,
-		Troubles:         s.rules.troubles,
+		Troubles:         s.rules.Warnings,
 		WatchFailure:     s.watchFailure,
 		Kafka:            s.client,
 		Letters:          s.letters,

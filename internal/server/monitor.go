@@ -10,6 +10,7 @@ import (
 
 	"contractgateway/internal/base/telemetry"
 	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/store"
 	"contractgateway/internal/watch/monitor"
 )
 
@@ -28,7 +29,7 @@ func (s *Server) startWatch(context.Context) error {
 	s.background(watch.Run)
 
 	s.telemetry.Flag("gateway.registry.up", "Whether the registry took this replica's last read and its last write.",
-		func() bool { return !s.rules.follower.down.Load() && !isOutage(s.watchFailure()) })
+		func() bool { return !s.rules.RegistryDown() && !store.IsFailure(s.watchFailure()) })
 	s.telemetry.Flag("gateway.lease.held", "Whether this replica is the one that watches the topics.",
 		func() bool { return watch.Open() != nil })
 	s.telemetry.Gauge("gateway.incidents.open", "", "Open incidents, reported by the lease holder.", func(report telemetry.Report) {

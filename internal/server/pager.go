@@ -6,8 +6,7 @@ import (
 	"contractgateway/internal/watch/pager"
 )
 
-// startPager needs only the store, so pages that a restart interrupted go out
-// even while start-up waits for Kafka.
+// startPager needs only the store, so pages that a restart interrupted are sent even while start-up waits for Kafka.
 func (s *Server) startPager(context.Context) error {
 	s.pager = pager.New(s.store, s.currentSettings, s.log, s.telemetry)
 	s.background(s.pager.Run)

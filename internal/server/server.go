@@ -86,7 +86,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, log: options.Log, settings: rules.file.running, rules: rules}
+	s := &Server{options: options, log: options.Log, settings: rules.Settings(), rules: rules}
 	if !options.Embedded && len(s.settings.Kafka.Brokers) == 0 {
 		return nil, errNoBrokers
 	}

@@ -64,7 +64,7 @@ func (s *site) wantOwner(server *Server, topic, want string) {
 
 func (s *site) wantWarning(server *Server, text string) {
 	s.Helper()
-	if got := strings.Join(server.rules.troubles(), "\n"); !strings.Contains(got, text) || text == "" && got != "" {
+	if got := strings.Join(server.rules.Warnings(), "\n"); !strings.Contains(got, text) || text == "" && got != "" {
 		s.Errorf("the status warns of %q, want %q", got, text)
 	}
 }
@@ -96,37 +96,6 @@ func TestConfigThatIsEmptiedOrCutShortKeepsThePolicy(t *testing.T) {
 			s.wantRules(server.rules.catalog.Snapshot().Topic("orders"), "payments", contract.ModeEnforce)
 			s.wantWarning(server, "")
 		})
-	}
-}
-
-func TestDeletingTheLastRuleOfTheConfigAppliesUnlessItSetTheMode(t *testing.T) {
-	const start = "default_owner: platform\n"
-	s := newSite(t)
-	s.write("gateway.yaml", start+brake+"defaults: {null_window: 1m}\n")
-	poll := s.follow()
-	s.write("gateway.yaml", start+brake)
-	s.wantRules(poll(), "payments", contract.ModeObserve)
-	s.wantLogged(1, "its last lines are gone")
-
-	s.write("gateway.yaml", start)
-	s.wantRules(poll(), "payments", contract.ModeObserve)
-	s.wantLogged(1, "it has lost its end with `mode`")
-	s.write("gateway.yaml", start+"# Enforced.\n")
-	s.wantRules(poll(), "payments", contract.ModeEnforce)
-
-	s.write("gateway.yaml", start+"# Enforced.\n"+brake)
-	s.wantRules(poll(), "payments", contract.ModeObserve)
-	s.write("gateway.yaml", start+"# Enforced.\n") // This only undoes the last edit.
-	s.wantRules(poll(), "payments", contract.ModeEnforce)
-}
-
-func TestAContractThatLosesItsLastLinesKeepsItsSafeguard(t *testing.T) {
-	s := newSite(t)
-	s.write("contracts/orders.yaml", ordersContract+"policy:\n  unknown_fields: strip\n")
-	poll := s.follow()
-	s.write("contracts/orders.yaml", ordersContract)
-	if policy := poll().Policy; policy.UnknownFields != contract.UnknownStrip {
-		t.Errorf("unknown_fields is now %s", policy.UnknownFields)
 	}
 }
 
@@ -289,7 +258,7 @@ func TestTopicWithoutUsableRulesIsClosed(t *testing.T) {
 			if err := s.produce(s.client(server), "orders", badOrder); !errors.Is(err, kerr.InvalidRecord) {
 				t.Errorf("a bad order got %v, want INVALID_RECORD", err)
 			}
-			s.write("gateway.yaml", brake)
+			s.write("gateway.yaml", observeOrders)
 			s.awaitMode(server, contract.ModeObserve)
 		})
 	}

@@ -12,12 +12,12 @@ import (
 
 const dataHint = "name a folder that the gateway may write to, with --data or `data` in gateway.yaml"
 
-// openStore does not need the database to be up.
+// openStore creates the data folder and opens the registry. It succeeds even while the database is down.
 func (s *Server) openStore(context.Context) (err error) {
 	s.data = s.settings.Data
 	if s.data == "" {
 		if s.data, err = os.MkdirTemp("", "gateway-data-"); err == nil {
-			s.onClose(func() { _ = os.RemoveAll(s.data) }) // It is among the system's temporary files.
+			s.onClose(func() { _ = os.RemoveAll(s.data) }) // A failure only leaves a temporary folder behind.
 		}
 	} else {
 		err = os.MkdirAll(s.data, 0o700)
@@ -32,6 +32,6 @@ func (s *Server) openStore(context.Context) (err error) {
 	if s.store, err = store.Open(location); err != nil {
 		return err
 	}
-	s.onClose(func() { _ = s.store.Close() }) // Whatever used it has stopped.
+	s.onClose(func() { _ = s.store.Close() }) // Every part that uses the store has stopped by now.
 	return nil
 }

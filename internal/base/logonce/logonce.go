@@ -77,6 +77,9 @@ func (l *Log) Failures() []Entry {
 	return slices.DeleteFunc(slices.Clone(l.last), func(e Entry) bool { return !e.Failed() })
 }
 
+// Failing reports whether the last round failed.
+func (l *Log) Failing() bool { return len(l.Failures()) > 0 }
+
 // Err returns the error that Result was last given.
 func (l *Log) Err() error {
 	if failures := l.Failures(); len(failures) > 0 {

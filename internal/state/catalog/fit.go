@@ -32,7 +32,7 @@ func (c *Catalog) Fit(base Source, live []revisions.Revision) (fitted Source, he
 			f.held[revision.Topic] = errors.New(revision.Unreadable)
 		}
 	}
-	inForce := byTopic(base.Contracts)
+	inForce := revisions.ByTopic(base.Contracts)
 	topics := slices.Concat(slices.Collect(maps.Keys(f.wanted)), slices.Collect(maps.Keys(inForce)), base.Closed)
 	slices.Sort(topics)
 	topics = slices.DeleteFunc(slices.Compact(topics), func(topic string) bool {
@@ -59,7 +59,7 @@ func (c *Catalog) WithoutHeld(base Source, live []revisions.Revision, proposed [
 	if err != nil || len(held) == 0 {
 		return proposed
 	}
-	stored, kept, wanted := byTopic(revisions.Contracts(live)), byTopic(fitted.Contracts), byTopic(proposed)
+	stored, kept, wanted := revisions.ByTopic(revisions.Contracts(live)), revisions.ByTopic(fitted.Contracts), revisions.ByTopic(proposed)
 	for topic := range held {
 		if reflect.DeepEqual(stored[topic], wanted[topic]) {
 			wanted[topic] = kept[topic]
@@ -79,7 +79,7 @@ type fitting struct {
 
 // take gives the topics their wanted contracts, all or none.
 func (f *fitting) take(topics []string) error {
-	next, contracts := f.source, byTopic(f.source.Contracts)
+	next, contracts := f.source, revisions.ByTopic(f.source.Contracts)
 	for _, topic := range topics {
 		contracts[topic] = f.wanted[topic]
 	}
@@ -112,14 +112,6 @@ func (f *fitting) takeEach(topics []string) (refused []string) {
 	}
 	half := len(topics) / 2
 	return slices.Concat(f.takeEach(topics[:half]), f.takeEach(topics[half:]))
-}
-
-func byTopic(contracts []*contract.Contract) map[string][]*contract.Contract {
-	topics := map[string][]*contract.Contract{}
-	for _, c := range contracts {
-		topics[c.Topic] = append(topics[c.Topic], c)
-	}
-	return topics
 }
 
 func inOrder(topics map[string][]*contract.Contract) (contracts []*contract.Contract) {

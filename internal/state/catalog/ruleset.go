@@ -10,6 +10,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
+	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/state/store"
 	"contractgateway/validate"
 )
@@ -76,12 +77,8 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 		key := [2]string{b.Topic, b.Version}
 		breached[key] = append(breached[key], b.Field)
 	}
-	byTopic := map[string][]*contract.Contract{}
-	for _, c := range source.Contracts {
-		byTopic[c.Topic] = append(byTopic[c.Topic], c)
-	}
-	for topic, contracts := range byTopic {
-		slices.SortFunc(contracts, func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
+	for topic, contracts := range revisions.ByTopic(source.Contracts) {
+		slices.SortFunc(contracts, revisions.CompareIdentity)
 		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
 		var earlier []gate.Version
 		if previous != nil && previous.governed[topic] != nil {

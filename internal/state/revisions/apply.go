@@ -75,12 +75,12 @@ var (
 // are. It stores nothing for a contract whose text is the published one. The
 // outcomes are sorted by topic and version, and come with ErrBreaking too.
 func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, options Options) ([]Outcome, error) {
-	contracts = slices.SortedFunc(slices.Values(contracts), byIdentity)
+	contracts = slices.SortedFunc(slices.Values(contracts), CompareIdentity)
 	return r.change(ctx, options, func(p *plan) error {
 		var mistakes []error
 		before := p.live()
 		for i, c := range contracts {
-			if i > 0 && byIdentity(contracts[i-1], c) == 0 {
+			if i > 0 && CompareIdentity(contracts[i-1], c) == 0 {
 				mistakes = append(mistakes, invalid(c, errors.New("it is given twice; remove one, or give it a new version")))
 			} else if err := p.apply(c, options.Force); err != nil {
 				mistakes = append(mistakes, invalid(c, err))

@@ -70,7 +70,7 @@ func (p *plan) commit(ctx context.Context, q store.Queries, actor string, decide
 
 // find returns where a contract's version is in p.versions, or would be.
 func (p *plan) find(c *contract.Contract) (at int, found bool) {
-	return slices.BinarySearchFunc(p.versions, c, func(v Revision, c *contract.Contract) int { return byIdentity(v.Contract, c) })
+	return slices.BinarySearchFunc(p.versions, c, func(v Revision, c *contract.Contract) int { return CompareIdentity(v.Contract, c) })
 }
 
 func (p *plan) liveBelow(at int, topic string) *contract.Contract {

@@ -133,7 +133,7 @@ func (r *Registry) parse(rows []store.ContractRevision) []Revision {
 		revisions[i] = Revision{c.Topic, c.Version, row.Number, row.At, row.Actor, row.RetiredAt, row.Source, c, unreadable}
 	}
 	slices.SortFunc(revisions, func(a, b Revision) int {
-		return cmp.Or(byIdentity(a.Contract, b.Contract), cmp.Compare(b.Number, a.Number))
+		return cmp.Or(CompareIdentity(a.Contract, b.Contract), cmp.Compare(b.Number, a.Number))
 	})
 	return revisions
 }
@@ -150,6 +150,16 @@ func parseRow(row store.ContractRevision, parsed map[string]*contract.Contract) 
 	return c, err
 }
 
-func byIdentity(a, b *contract.Contract) int {
+// ByTopic groups contracts by topic, and keeps their order.
+func ByTopic(contracts []*contract.Contract) map[string][]*contract.Contract {
+	topics := map[string][]*contract.Contract{}
+	for _, c := range contracts {
+		topics[c.Topic] = append(topics[c.Topic], c)
+	}
+	return topics
+}
+
+// CompareIdentity orders contracts by topic and then by version.
+func CompareIdentity(a, b *contract.Contract) int {
 	return cmp.Or(strings.Compare(a.Topic, b.Topic), a.Version.Compare(b.Version))
 }

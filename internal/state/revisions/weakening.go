@@ -12,7 +12,7 @@ import (
 // weighPolicies adds to the outcomes the safeguards that the plan takes from the
 // contracts that were live before it. Without force it refuses those outcomes.
 func (p *plan) weighPolicies(before []*contract.Contract, options Options) {
-	was, now := byTopic(before), byTopic(p.live())
+	was, now := ByTopic(before), ByTopic(p.live())
 	lost := map[string]map[contract.Version][]contract.Change{}
 	for i := range p.outcomes {
 		o := &p.outcomes[i]
@@ -34,14 +34,6 @@ func (p *plan) weighPolicies(before []*contract.Contract, options Options) {
 func (o Outcome) Weakens() bool { return slices.ContainsFunc(o.Changes, weakens) }
 
 func weakens(c contract.Change) bool { return c.Weakens }
-
-func byTopic(contracts []*contract.Contract) map[string][]*contract.Contract {
-	topics := map[string][]*contract.Contract{}
-	for _, c := range contracts {
-		topics[c.Topic] = append(topics[c.Topic], c)
-	}
-	return topics
-}
 
 // weakeningError is an ErrBreaking that a new version would not cure.
 type weakeningError struct{ Outcome }

@@ -146,6 +146,12 @@ type Error struct {
 func (e *Error) Error() string { return e.database + ": " + e.cause.Error() }
 func (e *Error) Unwrap() error { return e.cause }
 
+// IsFailure reports whether err is or wraps an Error.
+func IsFailure(err error) bool {
+	_, found := errors.AsType[*Error](err)
+	return found
+}
+
 func (s *Store) failed(err error) error {
 	if err == nil {
 		return nil

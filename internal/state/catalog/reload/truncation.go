@@ -1,4 +1,4 @@
-package server
+package reload
 
 import (
 	"bytes"
@@ -11,18 +11,18 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// The start of a YAML file is usually valid YAML, so a file that a full disk or a
-// failed copy has cut short would load, without its last rules. It is recognised
-// by comparing it with the text that was loaded before.
+// The start of a YAML file is usually valid YAML. So a file that was truncated by a full
+// disk or a failed copy would load without its last rules. The code here detects truncation
+// by comparing a file with the text that was loaded before.
 
-// endMarker is YAML's own line for the end of a document.
+// endMarker is the optional line that ends a YAML document.
 const endMarker = "..."
 
-// decisiveKey finds, outside comments, a policy key whose loss starts or ends enforcement, or drops a safeguard.
+// decisiveKey matches, outside comments, a policy key whose loss would start or end enforcement, or remove a safeguard.
 var decisiveKey = regexp.MustCompile(`(?m)^[^#\n]*\b(mode|enforce_from|unknown_fields|tombstones|on_violation|on_overtaken|dead_letter_topic)["']? *:`)
 
-// readText returns a file as UTF-8 with plain line breaks. It is empty for a pipe,
-// which can be read only once, and for an error, which loading reports.
+// readText returns a file's content as UTF-8 with \n line breaks. It returns "" for a pipe, which
+// can be read only once. It also returns "" after an error, which the file's parser reports.
 func readText(path string) string {
 	if !rereadable(path) {
 		return ""
@@ -44,15 +44,15 @@ func lastLine(text string) (last string) {
 	return last
 }
 
-// lostItsEnd reports whether after is only the start of before.
+// lostItsEnd reports whether after is a prefix of before, and the missing part held more than comments.
 func lostItsEnd(before, after string) bool {
 	rest, isStart := strings.CutPrefix(before, after)
 	return isStart && lastLine(rest) != ""
 }
 
-// checkComplete says why a file that loads seems incomplete. Whole lines that are missing from
-// its end are a sign only if they held a decisive key, since that is how a last rule is deleted.
-// earlier is the text that before replaced. Going back to it only undoes an edit.
+// checkComplete returns an error if a file seems truncated. The file's last three texts are earlier, before
+// and after. Whole lines missing from the end count only if they held a decisiveKey, because deleting the
+// last rule looks the same. A return to the earlier text is accepted, because it only undoes an edit.
 func checkComplete(path, earlier, before, after string) error {
 	var cause error
 	switch last := lastLine(after); {

@@ -1,56 +1,15 @@
-package server
+package reload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"sync/atomic"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/config"
-	"contractgateway/internal/state/store"
-)
-
-// readFiles is the part of start-up that needs nothing but the operator's files.
-func readFiles(options Options) (*rules, error) {
-	settings, warnings, err := options.settings()
-	if err != nil {
-		return nil, err
-	}
-	file := &settingsFile{
-		options: options, running: settings,
-		watcher: newWatcher(options.pace, options.ConfigFile),
-		journal: journal{log: options.Log, mended: "the configuration loads again"},
-	}
-	file.latest.Store(settings)
-	file.text.Store(new(readText(options.ConfigFile)))
-	file.journal.say(warned(warnings))
-
-	// Contracts that clashed with the policy get another try when that changes.
-	folder := &contractsFolder{
-		path:    settings.Contracts,
-		earlier: map[string]string{},
-		watcher: newWatcher(options.pace, settings.Contracts, options.ConfigFile),
-		journal: journal{log: options.Log, mended: "the contracts load again"},
-	}
-	folder.watcher.outdated = folder.outdated
-	if folder.path != "" {
-		if store.IsPostgres(string(settings.Registry)) {
-			return nil, errFolderWithPostgres
-		}
-		if folder.contracts, folder.warnings, err = contract.LoadAll(folder.path); err != nil {
-			return nil, hintUnreadable(err, "give --contracts a folder of contract files")
-		}
-		folder.texts = readTexts(folder.contracts)
-	}
-	return &rules{options: options, file: file, folder: folder}, nil
-}
-
-var errFolderWithPostgres = hint.With(
-	errors.New("a contracts folder cannot be used with PostgreSQL, where replicas would overwrite each other's contracts"),
-	"leave out --contracts and the `contracts` key, and publish the folder with `gateway apply DIR`",
 )
 
 // settingsFile reloads gateway.yaml.
@@ -59,21 +18,32 @@ type settingsFile struct {
 	// running is the configuration as it was at start-up.
 	running *config.Config
 	latest  atomic.Pointer[config.Config]
-	// text is the file as latest was read from it.
+	// text is the content of the file from which latest was read.
 	text atomic.Pointer[string]
-	// earlier is the text before that.
+	// earlier is the content that text replaced.
 	earlier string
 	watcher watcher
-	journal journal
+	log     logonce.Log
 }
 
-// poll returns nil unless it has read the file, and found no mistake.
+func newSettingsFile(settings *config.Config, warnings []contract.Warning, options Options) *settingsFile {
+	f := &settingsFile{
+		options: options, running: settings, watcher: newWatcher(options, options.ConfigFile),
+		log: logonce.Log{Logger: options.Log, Recovered: "the configuration loads again"},
+	}
+	f.latest.Store(settings)
+	f.text.Store(new(readText(options.ConfigFile)))
+	f.log.Report(warningEntries(warnings)...)
+	return f
+}
+
+// poll returns the new settings if the file has changed and is valid, and nil otherwise.
 func (f *settingsFile) poll(ctx context.Context) (settings *config.Config) {
 	var warnings []contract.Warning
 	var text string
 	var err error
 	read := func() {
-		settings, warnings, err = f.options.settings()
+		settings, warnings, err = f.options.ReadSettings()
 		text = readText(f.options.ConfigFile)
 	}
 	if !f.watcher.poll(ctx, read) {
@@ -83,7 +53,7 @@ func (f *settingsFile) poll(ctx context.Context) (settings *config.Config) {
 		err = f.checkComplete(text, settings)
 	}
 	if err != nil {
-		f.journal.say(failed("keeping the previous policy", err))
+		f.log.Report(errorEntries("keeping the previous policy", err)...)
 		return nil
 	}
 	for _, key := range needRestart(f.running, settings) {
@@ -94,23 +64,24 @@ func (f *settingsFile) poll(ctx context.Context) (settings *config.Config) {
 			File: f.options.ConfigFile, Message: "its last lines are gone, and so are their settings; write it again if it was cut short",
 		})
 	}
-	f.journal.say(warned(warnings))
+	f.log.Report(warningEntries(warnings)...)
 	f.latest.Store(settings)
-	if before := *f.text.Swap(&text); before != text {
+	before := *f.text.Swap(&text)
+	if before != text {
 		f.earlier = before
 	}
 	return settings
 }
 
-// checkComplete also doubts a file that has lost whole lines from its end, if those
-// held all the tokens, or keys whose removal would do nothing before a restart.
+// checkComplete adds two signs that gateway.yaml was truncated: the lines missing from its
+// end held all the API tokens, or they held a key that is read only at start-up.
 func (f *settingsFile) checkComplete(text string, settings *config.Config) error {
 	path, before, previous := f.options.ConfigFile, *f.text.Load(), f.latest.Load()
 	if err := checkComplete(path, f.earlier, before, text); err != nil || !lostItsEnd(before, text) {
 		return err
 	}
 	var lost []string
-	if len(needRestart(f.running, settings)) > 0 { // Otherwise an edit has only been undone.
+	if len(needRestart(f.running, settings)) > 0 { // Otherwise the file is back to the settings in use.
 		lost = needRestart(previous, settings)
 	}
 	if len(previous.HTTP.Tokens) > 0 && len(settings.HTTP.Tokens) == 0 {
@@ -122,7 +93,7 @@ func (f *settingsFile) checkComplete(text string, settings *config.Config) error
 	return nil
 }
 
-// pathUnlessEmpty is what the next start needs for checkNotEmptied.
+// pathUnlessEmpty returns the file's path if the file has content. The next start passes this value to checkNotEmptied.
 func (f *settingsFile) pathUnlessEmpty() string {
 	if lastLine(*f.text.Load()) == "" {
 		return ""
@@ -130,7 +101,7 @@ func (f *settingsFile) pathUnlessEmpty() string {
 	return f.options.ConfigFile
 }
 
-// checkNotEmptied refuses to start with an empty file at the path that had settings in the last run.
+// checkNotEmptied returns an error if the file is empty now, but had settings when this replica last ran.
 func (f *settingsFile) checkNotEmptied(lastPath string) error {
 	if lastPath == f.options.ConfigFile && rereadable(lastPath) && f.pathUnlessEmpty() == "" {
 		return hint.With(fmt.Errorf("%s is empty, but had settings when this replica last ran", lastPath),
@@ -139,7 +110,7 @@ func (f *settingsFile) checkNotEmptied(lastPath string) error {
 	return nil
 }
 
-// needRestart lists the keys that differ and are read only at start-up.
+// needRestart lists the keys that have changed and that take effect only at start-up.
 func needRestart(running, wanted *config.Config) []string {
 	var keys []string
 	for _, key := range []struct {
@@ -161,7 +132,3 @@ func needRestart(running, wanted *config.Config) []string {
 	}
 	return keys
 }
-
-// currentSettings is gateway.yaml as it last loaded. Its keys that need a
-// restart may differ from those in use, which are in s.settings.
-func (s *Server) currentSettings() *config.Config { return s.rules.file.latest.Load() }

@@ -1,4 +1,4 @@
-package server
+package reload
 
 import (
 	"context"
@@ -15,31 +15,29 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// watcher tells when files are worth reading again.
+// watcher detects changes to files by polling them.
 type watcher struct {
-	pace pace
-	// paths starts with the one that is read.
+	options Options
+	// paths lists the files and folders to watch. The first is the path that the caller reads.
 	paths []string
-	// outdated, if set, reports whether files that are the same need reading all the same.
+	// outdated may be nil. It reports whether the files must be read again although they are unchanged.
 	outdated func() bool
 
-	// The files had this stamp and digest when they were last read, and still at
-	// checked. Before that, a poll reads whatever has changed since start-up.
+	// stamp, digest and size describe the files as they were last read, and checked is when that was last
+	// confirmed. stamp and digest start at zero, so the first poll reads any change made since start-up.
 	stamp, digest uint64
 	checked       time.Time
-	// size is their total size then.
-	size int64
+	size          int64
 }
 
-// poll calls read if the files have changed, and reports whether what it read can
-// be trusted. Now and then it compares their bytes too, since an edit can keep a
-// file's size and time.
+// poll calls read if the files have changed, and returns true if they then stayed the same for the quiet period. An
+// edit can keep a file's size and modification time, so poll also compares the content once in each RereadInterval.
 func (w *watcher) poll(ctx context.Context, read func()) bool {
 	if !rereadable(w.paths[0]) {
 		return false
 	}
 	seen := sumFiles(w.paths, stamp)
-	if seen == w.stamp && time.Since(w.checked) < w.pace.reread {
+	if seen == w.stamp && time.Since(w.checked) < w.options.RereadInterval {
 		return false
 	}
 	content := sumFiles(w.paths, digest)
@@ -47,9 +45,9 @@ func (w *watcher) poll(ctx context.Context, read func()) bool {
 		w.checked = time.Now()
 		return false
 	}
-	// A half-written file can be valid, so one that is still changing waits, and
-	// longer if it has shrunk, as it does while a slow program writes it anew.
-	size, quiet := totalSize(w.paths), w.pace.quiet
+	// A half-written file can be valid, so wait to see whether it is still changing. Wait longer
+	// if it has shrunk, as it does while a slow program rewrites it.
+	size, quiet := totalSize(w.paths), w.options.QuietPeriod
 	if size < w.size {
 		quiet *= 10
 	}
@@ -61,8 +59,8 @@ func (w *watcher) poll(ctx context.Context, read func()) bool {
 	return true
 }
 
-func newWatcher(pace pace, paths ...string) watcher {
-	return watcher{pace: pace, paths: paths, size: totalSize(paths)}
+func newWatcher(options Options, paths ...string) watcher {
+	return watcher{options: options, paths: paths, size: totalSize(paths)}
 }
 
 func totalSize(paths []string) (size int64) {
@@ -72,12 +70,12 @@ func totalSize(paths []string) (size int64) {
 	return size
 }
 
-// stamp is how a file looks from outside.
+// stamp writes a file's metadata to sum.
 func stamp(sum io.Writer, path string, info os.FileInfo) {
 	_, _ = fmt.Fprintln(sum, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
 }
 
-// digest is what a file holds. Loading reports one that cannot be read or is too large.
+// digest writes a file's content to sum. It ignores a read error, which the file's parser reports.
 func digest(sum io.Writer, path string, _ os.FileInfo) {
 	data, _ := yamlfile.Read(path)
 	_, _ = sum.Write(data)
@@ -85,7 +83,7 @@ func digest(sum io.Writer, path string, _ os.FileInfo) {
 
 var sumSeed = maphash.MakeSeed()
 
-// sumFiles hashes what describe writes of each file at or under the paths.
+// sumFiles hashes what describe writes for each file at or under the paths.
 func sumFiles(paths []string, describe func(sum io.Writer, path string, info os.FileInfo)) uint64 {
 	var sum maphash.Hash
 	sum.SetSeed(sumSeed)
@@ -95,7 +93,7 @@ func sumFiles(paths []string, describe func(sum io.Writer, path string, info os.
 	return sum.Sum64()
 }
 
-// walk follows links and passes over hidden entries, as contract.LoadAll does.
+// walk follows symbolic links and skips hidden entries, as contract.LoadAll does.
 func walk(path string, parents []os.FileInfo, visit func(path string, info os.FileInfo)) {
 	info, err := os.Stat(path)
 	switch {
@@ -103,9 +101,9 @@ func walk(path string, parents []os.FileInfo, visit func(path string, info os.Fi
 	case info.Mode().IsRegular():
 		visit(path, info)
 	case info.IsDir() && !slices.ContainsFunc(parents, func(parent os.FileInfo) bool { return os.SameFile(parent, info) }):
-		entries, _ := os.ReadDir(path) // Loading reports what cannot be read.
+		entries, _ := os.ReadDir(path) // contract.LoadAll reports a folder that cannot be read.
 		for _, entry := range entries {
-			// Other files, such as a log, may change all the time.
+			// Only YAML and JSON files count. Other files, such as a log, may change all the time.
 			name := strings.ToLower(entry.Name())
 			rules := slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
 			if child := filepath.Join(path, entry.Name()); name[0] != '.' && (rules || isFolder(child)) {
