@@ -13,8 +13,8 @@ type Options struct {
 	Actor string
 	// DryRun decides everything and stores nothing.
 	DryRun bool
-	// Force lets Apply store a breaking edit, and bring back a retired version.
-	// It also lets Apply and Retire weaken a topic's policy.
+	// Force lets Apply store a breaking edit or restore a retired version. It also lets Apply
+	// and Retire weaken a topic's policy.
 	Force bool
 }
 
@@ -22,38 +22,38 @@ func (o Options) internal() engine.Options {
 	return engine.Options{Actor: o.Actor, DryRun: o.DryRun, Force: o.Force}
 }
 
-// Action is what becomes of a version.
+// Action is what a change did to a version.
 type Action string
 
 // The actions.
 const (
-	// Created is a version's first revision.
+	// Created means that the version got its first revision.
 	Created Action = "created"
-	// Revised is a later one.
+	// Revised means that the version got a further revision.
 	Revised Action = "revised"
-	// Unchanged stores nothing.
+	// Unchanged means that nothing needed to be stored.
 	Unchanged Action = "unchanged"
-	// Retired is also Apply's answer for a version that it leaves retired.
+	// Retired means that Retire retired the version, or that Apply left a retired version retired.
 	Retired Action = "retired"
-	// Restored is a retired version that Force brought back.
+	// Restored means that Apply, with Force, made a retired version live again.
 	Restored Action = "restored"
 	// Refused is a breaking edit of a published version, or a change that weakens the policy.
 	Refused Action = "refused"
 )
 
-// Outcome is what became of one version, or would have.
+// Outcome is what a change did to one version, or would do in a dry run.
 type Outcome struct {
 	Topic   string
 	Version contract.Version
 	// Revision is the number of the version's newest revision afterwards.
 	Revision int
 	Action   Action
-	// Changes are from the previous revision, or else from the next lower live version.
+	// Changes lists the differences from the previous revision or, for a new version, from the next lower live version.
 	Changes []contract.Change
-	// Kept lists the paths of the discovered fields, and of the fields with
-	// aliases, that stay though the contract given left them out.
+	// Kept lists the paths of the discovered fields and aliases that the applied contract left
+	// out, and that the registry keeps.
 	Kept []string
-	// UseVersion is where a refused edit can be published. It is nil if only Force would do.
+	// UseVersion is the version under which a refused edit can be published. It is nil if the edit needs Force.
 	UseVersion *contract.Version
 }
 
@@ -65,15 +65,15 @@ func outcome(o engine.Outcome) Outcome {
 var (
 	// ErrBreaking is an edit that needs a new version, or a change that weakens the policy.
 	ErrBreaking = engine.ErrBreaking
-	// ErrInvalid is a contract that no gateway could enforce, or one given twice.
+	// ErrInvalid is a contract that no gateway could enforce, or a version that was given twice.
 	ErrInvalid = engine.ErrInvalid
 	// ErrNotFound is a version that was never published.
 	ErrNotFound = engine.ErrNotFound
 )
 
-// Apply publishes all of the contracts or none, and leaves other versions as they
-// are. It stores nothing for a contract whose text is the published one. The
-// outcomes are sorted by topic and version, and come with ErrBreaking too.
+// Apply publishes either all of the contracts or none, and does not touch other versions. A
+// contract whose text is already published gets no new revision. The outcomes are sorted by
+// topic and version, and are also returned with ErrBreaking.
 func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, options Options) ([]Outcome, error) {
 	decided, err := r.engine.Apply(ctx, contracts, options.internal())
 	var outcomes []Outcome
@@ -83,8 +83,8 @@ func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, op
 	return outcomes, err
 }
 
-// Retire takes a version out of force, and keeps its revisions. The outcome is
-// Unchanged for one that was retired already.
+// Retire takes a version out of force, and keeps its revisions. The outcome is Unchanged if
+// the version was already retired.
 func (r *Registry) Retire(ctx context.Context, topic string, version contract.Version, options Options) (Outcome, error) {
 	o, err := r.engine.Retire(ctx, topic, version, options.internal())
 	return outcome(o), err

@@ -1,9 +1,8 @@
-// Package registry keeps every revision of every contract, with who published it
-// and when, in PostgreSQL or SQLite. A change is stored whole or not at all, and
-// a stored contract refers to nothing outside itself.
+// Package registry keeps every revision of every contract, with who published it and when, in PostgreSQL
+// or SQLite. A change is stored completely or not at all, and a stored contract refers to no other file.
 //
-// Gateways that use the same database follow its changes. Unlike `gateway apply`,
-// this package does not first try a change on the topic's recent records.
+// Gateways that use the same database pick up its changes. Unlike `gateway apply`, this
+// package does not first test a change against the topic's recent records.
 package registry
 
 import (
@@ -16,13 +15,13 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// Registry is safe for concurrent use, also by several processes on one database.
+// Registry reads and changes contracts. It is safe for concurrent use, also by several processes on one database.
 type Registry struct {
 	store  *store.Store
 	engine *engine.Registry
 }
 
-// Open takes a PostgreSQL URL, or sqlite:PATH, whose file it creates.
+// Open opens the registry at a PostgreSQL URL or at sqlite:PATH. It creates a missing SQLite file.
 func Open(location string) (*Registry, error) {
 	s, err := store.Open(location)
 	if err != nil {
@@ -34,18 +33,18 @@ func Open(location string) (*Registry, error) {
 // Close closes the database.
 func (r *Registry) Close() error { return r.store.Close() }
 
-// Revision is one text of one version of a topic's contract.
+// Revision is one stored text of one version of a topic's contract.
 type Revision struct {
 	Topic   string
 	Version contract.Version
 	// Number counts the version's revisions from 1.
 	Number int
-	// At and Actor say when it was published, and by whom.
+	// At and Actor say when the revision was published, and by whom.
 	At    time.Time
 	Actor string
-	// RetiredAt is when its version was retired, and zero while that is live.
+	// RetiredAt is when the version was retired, or zero while the version is live.
 	RetiredAt time.Time
-	// Source is all that [contract.Parse] needs to give Contract.
+	// Source is the contract's self-contained text, from which [contract.Parse] gives Contract.
 	Source string
 	// Contract may be shared with other callers, so it must not be changed.
 	Contract *contract.Contract
@@ -57,7 +56,7 @@ func (r *Registry) Live(ctx context.Context) ([]Revision, error) {
 	return revisions(r.engine.Live(ctx))
 }
 
-// Versions is Live with the retired versions too.
+// Versions is like Live, but includes retired versions.
 func (r *Registry) Versions(ctx context.Context) ([]Revision, error) {
 	return revisions(r.engine.Versions(ctx))
 }

@@ -1,13 +1,14 @@
-// Package catalog turns contracts, policy and what else the registry holds into
-// one immutable snapshot of rules, and swaps it in. Everything that can fail happens
-// before the swap, so a bad change leaves the previous rules serving.
+// Package catalog compiles the contracts, the policy and the registry's other rules into one
+// immutable snapshot, and swaps that in atomically. Every step that can fail runs before the
+// swap, so a bad change leaves the previous rules in force. Package reload feeds the catalog.
 //
-// Replicas learn of a change at slightly different times, so each waits a little
-// before it applies the change. Delivery does not depend on that: the ledger
-// keeps a retried batch's verdict when replicas disagree.
+// Replicas learn of a change at slightly different times, so each waits a little before it applies the change. Correct
+// delivery does not depend on that wait: if replicas disagree, the ledger keeps a retried batch's first verdict.
 package catalog
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,17 +17,17 @@ import (
 	"contractgateway/internal/gate"
 )
 
-// Timing is how a change is phased in.
+// Timing says when a change of rules takes effect.
 type Timing struct {
-	// Lead is how long a change waits, so that every replica has heard of it.
+	// Lead is how long a change waits before it applies, so that every replica has read it by then.
 	Lead time.Duration
 }
 
-// DefaultTiming outlasts a replica's delay in hearing of a change.
+// DefaultTiming waits longer than a replica normally takes to read a change.
 var DefaultTiming = Timing{Lead: 3 * time.Second}
 
-// maxComing bounds the changes that wait to apply. A further one replaces the last.
-const maxComing = 8
+// maxPending limits the changes that wait to apply. At the limit, a new change replaces the last one.
+const maxPending = 8
 
 // Catalog holds the current Snapshot.
 type Catalog struct {
@@ -35,17 +36,16 @@ type Catalog struct {
 
 	mu      sync.Mutex
 	current *ruleSet
-	// coming holds the changes that are announced.
-	coming []timedSet
+	// pending holds the changes that are scheduled but not in force yet, oldest first.
+	pending []scheduledSet
 }
 
-type timedSet struct {
+type scheduledSet struct {
 	*ruleSet
-	// at is when the set applies.
 	at time.Time
 }
 
-// New starts with source in force.
+// New returns a Catalog in which source is already in force.
 func New(source Source, timing Timing, now time.Time) (*Catalog, error) {
 	set, err := compile(source, now, nil)
 	if err != nil {
@@ -56,31 +56,25 @@ func New(source Source, timing Timing, now time.Time) (*Catalog, error) {
 	return c, nil
 }
 
-// Snapshot returns the rules in force, without a lock.
+// Snapshot returns the rules in force. It takes no lock.
 func (c *Catalog) Snapshot() *Snapshot { return c.snapshot.Load() }
 
-// Update announces new rules, which apply at a Tick after the lead.
+// Update schedules new rules. The first Tick after Timing.Lead puts them in force.
 func (c *Catalog) Update(source Source, now time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.announceDates(now); err != nil {
+	if err := c.scheduleDates(now); err != nil {
 		return err
 	}
-	return c.announce(source, now.Add(c.timing.Lead))
+	return c.schedule(source, now.Add(c.timing.Lead))
 }
 
-// Source returns what the newest rules were made from, which may not be in force yet.
-func (c *Catalog) Source() Source {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.newest().source
-}
+// Source returns the source of the newest rules, which may not be in force yet.
+func (c *Catalog) Source() Source { return c.lockedNewest().source }
 
-// Check says why the contracts could not replace the present ones, if that is so.
+// Check returns an error if the contracts could not replace the current contracts.
 func (c *Catalog) Check(contracts []*contract.Contract) error {
-	c.mu.Lock()
-	newest := c.newest()
-	c.mu.Unlock()
+	newest := c.lockedNewest()
 	source := newest.source
 	source.Contracts = contracts
 	set, err := compile(source, newest.asOf, newest)
@@ -90,11 +84,9 @@ func (c *Catalog) Check(contracts []*contract.Contract) error {
 	return set.newDeadLetterConflict(newest)
 }
 
-// Preview returns the rules that a source would give, and puts nothing in force.
+// Preview compiles a source without putting it in force.
 func (c *Catalog) Preview(source Source, now time.Time) (*Snapshot, error) {
-	c.mu.Lock()
-	newest := c.newest()
-	c.mu.Unlock()
+	newest := c.lockedNewest()
 	set, err := compile(source, now, newest)
 	if err != nil {
 		return nil, err
@@ -102,47 +94,57 @@ func (c *Catalog) Preview(source Source, now time.Time) (*Snapshot, error) {
 	return newSnapshot(set), nil
 }
 
-// announceDates announces what the clock changes within the lead. That applies
-// at its own time, and so together on all replicas, whenever each notices.
-func (c *Catalog) announceDates(now time.Time) error {
+// scheduleDates schedules the changes that the clock brings within Timing.Lead: the end of an
+// override, or an enforce_from date. Each applies at its exact time, so all replicas switch together.
+func (c *Catalog) scheduleDates(now time.Time) error {
 	for {
 		newest := c.newest()
-		at := newest.expires
+		at := newest.nextChange
 		if at.IsZero() || at.After(now.Add(c.timing.Lead)) {
 			return nil
 		}
-		if at.Before(now) { // The replica was suspended, and still announces it first.
+		if at.Before(now) { // The process was suspended past the date, so the change waits like any other.
 			at = now.Add(c.timing.Lead)
 		}
-		if err := c.announce(newest.source, at); err != nil {
+		if err := c.schedule(newest.source, at); err != nil {
 			return err
 		}
 	}
 }
 
-func (c *Catalog) announce(source Source, at time.Time) error {
+func (c *Catalog) schedule(source Source, at time.Time) error {
 	set, err := compile(source, at, c.newest())
 	if err != nil {
 		return err
 	}
-	c.coming = append(c.coming[:min(len(c.coming), maxComing-1)], timedSet{set, at})
+	c.pending = append(c.pending[:min(len(c.pending), maxPending-1)], scheduledSet{set, at})
 	return nil
 }
 
 func (c *Catalog) newest() *ruleSet {
-	if n := len(c.coming); n > 0 {
-		return c.coming[n-1].ruleSet
+	if len(c.pending) > 0 {
+		return c.pending[len(c.pending)-1].ruleSet
 	}
 	return c.current
 }
 
-// Tick applies what has come due, and reports whether the rules in force changed.
+// lockedNewest is newest for a caller that does not hold c.mu. It returns nil for a nil Catalog.
+func (c *Catalog) lockedNewest() *ruleSet {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.newest()
+}
+
+// Tick applies the scheduled changes that are due, and reports whether the rules in force changed.
 func (c *Catalog) Tick(now time.Time) (applied bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err = c.announceDates(now)
-	for len(c.coming) > 0 && !now.Before(c.coming[0].at) {
-		c.current, c.coming, applied = c.coming[0].ruleSet, c.coming[1:], true
+	err = c.scheduleDates(now)
+	for len(c.pending) > 0 && !now.Before(c.pending[0].at) {
+		c.current, c.pending, applied = c.pending[0].ruleSet, c.pending[1:], true
 	}
 	if applied {
 		close(c.snapshot.Swap(newSnapshot(c.current)).replaced)
@@ -150,34 +152,35 @@ func (c *Catalog) Tick(now time.Time) (applied bool, err error) {
 	return applied, err
 }
 
-// Snapshot is the rules at one moment. It never changes, so callers keep what
-// they look up for as long as Catalog.Snapshot returns the same pointer.
+// Snapshot is the rules at one moment. It never changes, so a caller may cache its lookups
+// for as long as Catalog.Snapshot returns the same pointer.
 type Snapshot struct {
 	current  *ruleSet
 	replaced chan struct{}
-	// fingerprints works out each governed topic's when it is first needed.
+	// fingerprints computes the fingerprint of each topic that has a contract, once, on first use.
 	fingerprints map[string]func() uint64
 }
 
 func newSnapshot(set *ruleSet) *Snapshot {
 	s := &Snapshot{current: set, replaced: make(chan struct{}), fingerprints: map[string]func() uint64{}}
-	for name, rules := range set.governed {
+	for name, rules := range set.withContract {
 		s.fingerprints[name] = sync.OnceValue(rules.Fingerprint)
 	}
 	return s
 }
 
-// Replaced is closed once other rules are in force.
+// Replaced returns a channel that is closed when another snapshot replaces this one.
 func (s *Snapshot) Replaced() <-chan struct{} { return s.replaced }
 
 // Topic returns the rules for any topic, with or without a contract.
 func (s *Snapshot) Topic(name string) *gate.Rules { return s.current.topic(name) }
 
-// Fingerprint is the same on all replicas that give a topic's records the same
-// fates. It is zero if the topic is not enforced.
+// Fingerprint is equal on all replicas that give a topic's records the same verdicts. It is
+// 0 unless the topic is enforced.
 func (s *Snapshot) Fingerprint(topic string) uint64 {
-	if governed := s.fingerprints[topic]; governed != nil {
-		return governed()
+	cached := s.fingerprints[topic]
+	if cached != nil {
+		return cached()
 	}
 	return s.Topic(topic).Fingerprint()
 }
@@ -187,9 +190,5 @@ func (s *Snapshot) HoldsDeadLetters(name string) bool { return s.current.holdsDe
 
 // Governed returns the rules of each topic that has a contract, in no order.
 func (s *Snapshot) Governed() []*gate.Rules {
-	governed := make([]*gate.Rules, 0, len(s.current.governed))
-	for name := range s.current.governed {
-		governed = append(governed, s.Topic(name))
-	}
-	return governed
+	return slices.Collect(maps.Values(s.current.withContract))
 }

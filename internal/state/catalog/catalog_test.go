@@ -125,7 +125,7 @@ func TestAChangeAppliesAfterItsLead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newTimeline(t, config.Rules{}, orders, refunds)
 			c.tick(calm)
-			held := c.Snapshot()
+			unusable := c.Snapshot()
 			c.update(calm, tc.rules, tc.contracts...)
 			if c.tick(calm.Add(lead - 1)) {
 				t.Error("the change applied before its lead was over")
@@ -135,11 +135,11 @@ func TestAChangeAppliesAfterItsLead(t *testing.T) {
 				t.Error("the change did not apply")
 			}
 			c.at(calm.Add(lead), tc.after)
-			<-held.Replaced()
-			if got := fingerprintsChanged(held, c.Snapshot()); got != tc.changed {
+			<-unusable.Replaced()
+			if got := fingerprintsChanged(unusable, c.Snapshot()); got != tc.changed {
 				t.Errorf("the fingerprints of %q changed, want %q", got, tc.changed)
 			}
-			if old := held.Topic("orders"); !old.Enforced() || old.Policy.Owner != "payments" {
+			if old := unusable.Topic("orders"); !old.Enforced() || old.Policy.Owner != "payments" {
 				t.Errorf("an earlier snapshot changed: %+v", old)
 			}
 		})
@@ -175,8 +175,8 @@ func TestAFloodOfChangesIsBounded(t *testing.T) {
 			now = now.Add(gap)
 			c.update(now, config.Rules{}, refunds, fmt.Sprintf("topic: orders\nversion: %d\nowner: o\nfields: {id: integer}", i+1))
 			c.tick(now)
-			if len(c.coming) > maxComing {
-				t.Fatalf("%d rule sets are kept", len(c.coming))
+			if len(c.pending) > maxPending {
+				t.Fatalf("%d rule sets are kept", len(c.pending))
 			}
 		}
 		c.at(now.Add(lead), "enforce enforce observe")

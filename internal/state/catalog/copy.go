@@ -15,24 +15,24 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// copyFormat rises when an earlier release would misread the file.
+// copyFormat must be raised when a change would make an earlier release misread the file.
 const copyFormat = 1
 
-// Copy is a file with the registry's part of a Source, by which a replica
-// starts while the registry is down.
+// Copy is a file on a replica's disk that holds the registry's rules, so that the replica
+// can start while the registry is down.
 type Copy struct {
 	Path string
-	// Registry names the database, so that one's rules are never taken for another's.
+	// Registry names the database, so that a copy of one registry is never used with another.
 	Registry string
 }
 
 // Saved is what a Copy holds.
 type Saved struct {
-	// Source has the contracts that were in force, and no Rules.
+	// Source has the contracts that were in force. Its Rules are empty, because they come from gateway.yaml.
 	Source
-	// Known is what the registry held. It differs for a topic whose contracts the replica could not load.
+	// Known is what the registry held. It differs from Source for a topic whose contracts the replica could not load.
 	Known revisions.State
-	// ConfigFile is the path of gateway.yaml, unless that was empty.
+	// ConfigFile is the path of gateway.yaml, or "" if that file was empty.
 	ConfigFile string
 }
 
@@ -41,31 +41,31 @@ type copyFile struct {
 	Registry  string      `json:"registry"`
 	Contracts []string    `json:"contracts"`
 	Stored    store.Rules `json:"rules"`
-	// The files of release 1 lack the rest.
+	// Files written by release 1 do not have the following fields.
 	Closed     []string        `json:"closed,omitempty"`
 	Known      revisions.State `json:"known,omitzero"`
 	ConfigFile string          `json:"config_file,omitempty"`
 }
 
-// Save replaces the file. A crash leaves either the old one or the new.
+// Save replaces the file atomically, so a crash leaves either the old content or the new.
 func (c Copy) Save(saved Saved) error {
 	file := copyFile{copyFormat, c.Registry, make([]string, len(saved.Contracts)), saved.Stored, saved.Closed, saved.Known, saved.ConfigFile}
 	for i, one := range saved.Contracts {
 		file.Contracts[i] = one.YAML()
 	}
-	draft, err := os.CreateTemp(filepath.Dir(c.Path), "."+filepath.Base(c.Path)+"-*")
+	temporary, err := os.CreateTemp(filepath.Dir(c.Path), "."+filepath.Base(c.Path)+"-*")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(json.NewEncoder(draft).Encode(file), draft.Sync(), draft.Close()); err != nil {
+	defer os.Remove(temporary.Name())
+	if err := errors.Join(json.NewEncoder(temporary).Encode(file), temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), c.Path)
+	return os.Rename(temporary.Name(), c.Path)
 }
 
-// Load returns what was saved or an error, which is fs.ErrNotExist without a file.
-// A topic with a contract that this release cannot load comes back as closed.
+// Load returns what was saved. The error is fs.ErrNotExist if there is no file. A topic with
+// a contract that this release cannot load is listed in Closed.
 func (c Copy) Load() (Saved, error) {
 	data, err := os.ReadFile(c.Path)
 	if err != nil {
@@ -75,9 +75,10 @@ func (c Copy) Load() (Saved, error) {
 	if err != nil {
 		return Saved{}, err
 	}
-	// A later format may fail to decode, and still name itself.
+	// A file in a later format may fail to decode, but its format number is still read.
 	var file copyFile
-	switch err := json.Unmarshal(data, &file); {
+	err = json.Unmarshal(data, &file)
+	switch {
 	case file.Format > copyFormat:
 		return Saved{}, fmt.Errorf("%s is in format %d, and this release reads up to %d", c.Path, file.Format, copyFormat)
 	case err != nil:
@@ -102,20 +103,20 @@ func (c Copy) Load() (Saved, error) {
 	}
 	saved := Saved{Source: Source{Stored: file.Stored}, Known: file.Known, ConfigFile: file.ConfigFile}
 	if saved.Known.ReadAt.IsZero() {
-		// These have the number 0, so any revision that the registry still has prevails.
+		// Release 1 saved only the contracts. These rows have revision number 0, so any revision in the registry wins.
 		saved.Known = revisions.State{ReadAt: info.ModTime(), Revisions: rows}
 	}
 	saved.Known.Rules = file.Stored
 
-	fitted, held, err := (*Catalog)(nil).Fit(saved.Source, new(revisions.Registry).LiveIn(rows))
+	reconciled, unusable, err := (*Catalog)(nil).Reconcile(saved.Source, new(revisions.Registry).LiveIn(rows))
 	if err != nil {
 		return Saved{}, fmt.Errorf("%s is damaged: %w", c.Path, err)
 	}
-	saved.Contracts, saved.Closed = fitted.Contracts, slices.Concat(file.Closed, slices.Sorted(maps.Keys(held)))
+	saved.Contracts, saved.Closed = reconciled.Contracts, slices.Concat(file.Closed, slices.Sorted(maps.Keys(unusable)))
 	return saved, nil
 }
 
-// identify reads only the topic and version of a contract's text, which may be of a later release.
+// identify reads only the topic and version from a contract's text, because a later release may have written it.
 func identify(name, text string) (store.ContractRevision, error) {
 	file, err := yamlfile.Parse(name, []byte(text))
 	if err != nil {

@@ -13,14 +13,14 @@ import (
 	"contractgateway/internal/config"
 )
 
-// DeadLetterConflict is a topic's dead-letter setting that cannot be followed.
+// DeadLetterConflict is a topic's dead-letter setting that the gateway cannot follow.
 type DeadLetterConflict struct {
 	Topic string
 	// Text has the cause and the remedy.
 	Text string
 }
 
-// DeadLetterConflicts lists those of the rules in force, sorted by topic.
+// DeadLetterConflicts lists the conflicts in the snapshot, sorted by topic.
 func (s *Snapshot) DeadLetterConflicts() []DeadLetterConflict { return s.current.deadLetterConflicts() }
 
 // CheckChange is Catalog.Check for start-up, when there is no catalog yet.
@@ -32,14 +32,14 @@ func CheckChange(before Source, contracts []*contract.Contract, now time.Time) e
 		return err
 	}
 	old, err := compile(before, now, set)
-	if err != nil { // The change may be what mends the stored contracts.
+	if err != nil { // The stored contracts are broken, and this change may be the fix.
 		old = &ruleSet{}
 	}
 	return set.newDeadLetterConflict(old)
 }
 
-// newDeadLetterConflict returns a conflict that s has and before does not, if there is one.
-// Those that are stored already must not keep other topics' contracts from changing.
+// newDeadLetterConflict returns an error for the first conflict that s has and before does not.
+// Existing conflicts are allowed, so that they do not block changes to other topics' contracts.
 func (s *ruleSet) newDeadLetterConflict(before *ruleSet) error {
 	old := before.deadLetterConflicts()
 	for _, conflict := range s.deadLetterConflicts() {
@@ -51,10 +51,10 @@ func (s *ruleSet) newDeadLetterConflict(before *ruleSet) error {
 }
 
 func (s *ruleSet) deadLetterConflicts() []DeadLetterConflict {
-	// Kafka allows only one of the names that differ in nothing but `.` and `_`.
+	// Kafka refuses to create a topic whose name differs from an existing name only in `.` and `_`.
 	unified := strings.NewReplacer(".", "_").Replace
 	spellings, sources := map[string][]string{}, map[string][]string{}
-	for topic, rules := range s.governed {
+	for topic, rules := range s.withContract {
 		spellings[unified(topic)] = append(spellings[unified(topic)], topic)
 		for _, policy := range rules.Policies() {
 			name := policy.DeadLetterTopic
@@ -65,17 +65,18 @@ func (s *ruleSet) deadLetterConflicts() []DeadLetterConflict {
 		}
 	}
 	var conflicts []DeadLetterConflict
-	for _, topic := range slices.Sorted(maps.Keys(s.governed)) {
-		rules, first := s.governed[topic], len(conflicts)
+	for _, topic := range slices.Sorted(maps.Keys(s.withContract)) {
+		rules, first := s.withContract[topic], len(conflicts)
 		add := func(format string, values ...any) {
-			if conflict := (DeadLetterConflict{topic, fmt.Sprintf(format, values...)}); !slices.Contains(conflicts[first:], conflict) {
+			conflict := DeadLetterConflict{topic, fmt.Sprintf(format, values...)}
+			if !slices.Contains(conflicts[first:], conflict) {
 				conflicts = append(conflicts, conflict)
 			}
 		}
-		// This is the policy before routeDeadLetters lengthened its retention.
+		// written is the policy as it was configured, before routeDeadLetters extended its retention.
 		written := s.policy.Resolve(topic, rules.Versions[len(rules.Versions)-1].Contract, s.asOf)
 		for _, v := range rules.Versions {
-			policy, asked := rules.PolicyOf(&v), written.OfVersion(v.Contract)
+			policy, configured := rules.PolicyOf(&v), written.OfVersion(v.Contract)
 			name := policy.DeadLetterTopic
 			switch {
 			case policyfile.MeansSwitch(name):
@@ -83,17 +84,18 @@ func (s *ruleSet) deadLetterConflicts() []DeadLetterConflict {
 			case policy.DeadLetterRefusal != "":
 				add("%s; name another", policy.DeadLetterRefusal)
 			}
-			// Two topics that collide cannot both exist, so neither will their own dead-letter topics.
-			if alike := spellings[unified(name)]; len(spellings[unified(topic)]) == 1 && slices.Min(alike) != slices.Max(alike) {
+			// If two source topics collide, only one can exist, so their dead-letter topics are not reported.
+			alike := spellings[unified(name)]
+			if len(spellings[unified(topic)]) == 1 && slices.Min(alike) != slices.Max(alike) {
 				add("Kafka allows only one of the topics %s and %s, whose names collide on `.` and `_`; set `dead_letter_topic` to another name",
 					slices.Min(alike), slices.Max(alike))
 			}
-			if asked.From.DeadLetterRetention == config.LevelBuiltIn || asked.DeadLetterRetention >= policy.DeadLetterRetention {
+			if configured.From.DeadLetterRetention == config.LevelBuiltIn || configured.DeadLetterRetention >= policy.DeadLetterRetention {
 				continue
 			}
-			if slices.Min(sources[name]) != slices.Max(sources[name]) || s.ungovernedRetention(name) > asked.DeadLetterRetention {
+			if slices.Min(sources[name]) != slices.Max(sources[name]) || s.retentionWithoutContract(name) > configured.DeadLetterRetention {
 				add("`dead_letter_retention` is %s, but %s also takes the letters of other topics, which must be kept for longer; "+
-					"remove it, or give this topic a `dead_letter_topic` of its own", text.Duration(asked.DeadLetterRetention), name)
+					"remove it, or give this topic a `dead_letter_topic` of its own", text.Duration(configured.DeadLetterRetention), name)
 			}
 		}
 	}

@@ -9,15 +9,15 @@ import (
 	"contractgateway/internal/config"
 )
 
-// routeDeadLetters notes the governed topics' dead-letter topics, and gives each the
-// longest retention that any of its users asks for. A setting that the registry may
-// hold from an earlier release does not fail the rules: only its own letters are refused.
+// routeDeadLetters records the dead-letter topics of the topics with a contract. A shared dead-letter topic
+// gets the longest retention that any of its source topics sets. An invalid setting that an earlier release
+// may have stored does not fail the whole rule set: only the dead letters under that setting are refused.
 func (s *ruleSet) routeDeadLetters() error {
 	s.deadLetterTopics = map[string]bool{}
-	for _, rules := range s.governed {
+	for _, rules := range s.withContract {
 		for _, policy := range rules.Policies() {
 			name := policy.DeadLetterTopic
-			if policy != &rules.Policy && s.governed[name] != nil && name != rules.Policy.DeadLetterTopic {
+			if policy != &rules.Policy && s.withContract[name] != nil && name != rules.Policy.DeadLetterTopic {
 				policy.DeadLetterRefusal = "`dead_letter_topic` is " + name + ", which has a contract of its own"
 				continue
 			}
@@ -27,13 +27,13 @@ func (s *ruleSet) routeDeadLetters() error {
 			s.deadLetterTopics[name] = true
 		}
 	}
-	for topic := range s.governed {
+	for topic := range s.withContract {
 		if s.holdsDeadLetters(topic) {
 			return fmt.Errorf("topic %s has a contract but also takes dead letters, so no client could write to it; change dead_letter_topic", topic)
 		}
 	}
 	longest := s.longestRetentions()
-	for _, rules := range s.governed {
+	for _, rules := range s.withContract {
 		for _, policy := range rules.Policies() {
 			policy.DeadLetterRetention = longest[policy.DeadLetterTopic]
 		}
@@ -41,34 +41,35 @@ func (s *ruleSet) routeDeadLetters() error {
 	return nil
 }
 
-// longestRetentions has an entry for each governed topic's dead-letter topics.
+// longestRetentions returns the retention of each dead-letter topic that a topic with a contract uses.
 func (s *ruleSet) longestRetentions() map[string]time.Duration {
 	longest := map[string]time.Duration{}
-	for _, rules := range s.governed {
+	for _, rules := range s.withContract {
 		for _, policy := range rules.Policies() {
 			longest[policy.DeadLetterTopic] = max(longest[policy.DeadLetterTopic], policy.DeadLetterRetention)
 		}
 	}
 	for name := range longest {
-		longest[name] = max(longest[name], s.ungovernedRetention(name))
+		longest[name] = max(longest[name], s.retentionWithoutContract(name))
 	}
 	return longest
 }
 
-// ungovernedRetention is the longest that gateway.yaml has a dead-letter topic keep
-// the letters of topics without a contract, or zero if it sends none there.
-func (s *ruleSet) ungovernedRetention(name string) (longest time.Duration) {
+// retentionWithoutContract returns the longest retention that gateway.yaml sets for the dead letters that
+// topics without a contract send to the dead-letter topic name. It is zero if no such topic uses name.
+func (s *ruleSet) retentionWithoutContract(name string) (longest time.Duration) {
 	for _, use := range s.policy.SharedDeadLetterTopics() {
-		if use.Topic == name && s.governed[use.Match] == nil {
+		if use.Topic == name && s.withContract[use.Match] == nil {
 			longest = max(longest, use.Retention)
 		}
 	}
 	for _, template := range s.policy.DeadLetterTemplates() {
 		source, _ := sourceOf(name, template)
-		if source == "" || s.governed[source] != nil {
+		if source == "" || s.withContract[source] != nil {
 			continue
 		}
-		if rules := s.topic(source); rules.Enforced() && rules.Policy.DeadLetterTopic == name {
+		rules := s.topic(source)
+		if rules.Enforced() && rules.Policy.DeadLetterTopic == name {
 			longest = max(longest, rules.Policy.DeadLetterRetention)
 		}
 	}
@@ -81,25 +82,26 @@ func (s *ruleSet) holdsDeadLetters(name string) bool {
 		return true
 	}
 	for _, template := range s.policy.DeadLetterTemplates() {
-		source, fits := sourceOf(name, template)
-		if fits && (source == "" || template == config.DefaultDeadLetterTopic || s.topic(source).Policy.DeadLetterTopic == name) {
+		source, matches := sourceOf(name, template)
+		if matches && (source == "" || template == config.DefaultDeadLetterTopic || s.topic(source).Policy.DeadLetterTopic == name) {
 			return true
 		}
 	}
 	return false
 }
 
-// sourceOf finds the topic for which template gives name. It is empty if the
-// template gives that name for every topic.
-func sourceOf(name, template string) (source string, fits bool) {
-	const blank = "{topic}"
-	blanks := strings.Count(template, blank)
-	if blanks == 0 {
+// sourceOf finds the source topic for which a dead_letter_topic template expands to name.
+// The source is empty if the template has no {topic} and equals name.
+func sourceOf(name, template string) (source string, matches bool) {
+	const placeholder = "{topic}"
+	placeholders := strings.Count(template, placeholder)
+	if placeholders == 0 {
 		return "", name == template
 	}
-	size := (len(name)-len(template))/blanks + len(blank)
-	if start := strings.Index(template, blank); size > 0 && start+size <= len(name) {
+	size := (len(name)-len(template))/placeholders + len(placeholder)
+	start := strings.Index(template, placeholder)
+	if size > 0 && start+size <= len(name) {
 		source = name[start : start+size]
 	}
-	return source, source != "" && strings.ReplaceAll(template, blank, source) == name
+	return source, source != "" && strings.ReplaceAll(template, placeholder, source) == name
 }

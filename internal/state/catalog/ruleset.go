@@ -15,17 +15,18 @@ import (
 	"contractgateway/validate"
 )
 
-// Source is what rules are made from. It must not change once it is handed over.
+// Source is the input from which rules are compiled. Do not change it after giving it to a Catalog.
 type Source struct {
 	Contracts []*contract.Contract
 	Rules     config.Rules
 	Stored    store.Rules
-	// Closed lists the topics that have contracts of which this replica can use none.
+	// Closed lists the topics that have contracts, none of which this replica can use. Their
+	// records are rejected while the topic is enforced.
 	Closed []string
 }
 
-// Overrides lists the overrides, strongest first. The file's lead, since they
-// are the only ones that can be changed while the registry is down.
+// Overrides lists the overrides, highest precedence first. The overrides in gateway.yaml
+// come first, because only they can be changed while the registry is down.
 func (s Source) Overrides() []config.Override {
 	overrides := slices.Clone(s.Rules.Overrides)
 	for _, o := range s.Stored.Overrides {
@@ -36,7 +37,7 @@ func (s Source) Overrides() []config.Override {
 	return overrides
 }
 
-// Policy is the file's policy, with the stored overrides and the rollout.
+// Policy returns the policy from gateway.yaml, with the registry's overrides and rollout added.
 func (s Source) Policy() config.Rules {
 	policy := s.Rules
 	policy.Overrides = s.Overrides()
@@ -51,20 +52,19 @@ type ruleSet struct {
 	source Source
 	policy config.Rules
 	asOf   time.Time
-	// governed holds the topics that have a contract.
-	governed map[string]*gate.Rules
-	// deadLetterTopics holds the governed topics' own.
+	// withContract holds the rules of each topic that has a contract.
+	withContract map[string]*gate.Rules
+	// deadLetterTopics holds the dead-letter topics of the topics in withContract.
 	deadLetterTopics map[string]bool
-	// pauses holds a violation by topic and producer.
+	// pauses holds, by topic and producer, the violation that a paused producer's records get.
 	pauses map[string]map[string]validate.Violation
-	// expires is when an override next ends or an enforce_from comes, or zero.
-	expires time.Time
+	// nextChange is when the next override ends or the next enforce_from date comes. It is zero if there is none.
+	nextChange time.Time
 }
 
-// compile builds a rule set. It takes over the validators of previous, which
-// may be nil, wherever they would come out the same.
+// compile builds a rule set. It reuses the validators of previous, which may be nil, where their inputs are unchanged.
 func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error) {
-	set := &ruleSet{source: source, asOf: asOf, governed: map[string]*gate.Rules{}}
+	set := &ruleSet{source: source, asOf: asOf, withContract: map[string]*gate.Rules{}}
 	set.policy, set.pauses = source.Policy(), map[string]map[string]validate.Violation{}
 	for _, p := range source.Stored.Pauses {
 		if set.pauses[p.Topic] == nil {
@@ -81,8 +81,8 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 		slices.SortFunc(contracts, revisions.CompareIdentity)
 		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
 		var earlier []gate.Version
-		if previous != nil && previous.governed[topic] != nil {
-			earlier = previous.governed[topic].Versions
+		if previous != nil && previous.withContract[topic] != nil {
+			earlier = previous.withContract[topic].Versions
 		}
 		for i, c := range contracts {
 			if i > 0 && contracts[i-1].Version == c.Version {
@@ -101,23 +101,23 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 			}
 			rules.Versions = append(rules.Versions, version)
 		}
-		set.governed[topic] = rules
+		set.withContract[topic] = rules
 	}
 	dates := set.policy.Dates()
-	for _, rules := range set.governed {
+	for _, rules := range set.withContract {
 		dates = append(dates, rules.Policy.EnforceFrom)
 	}
 	for _, date := range dates {
-		if date.After(asOf) && (set.expires.IsZero() || date.Before(set.expires)) {
-			set.expires = date
+		if date.After(asOf) && (set.nextChange.IsZero() || date.Before(set.nextChange)) {
+			set.nextChange = date
 		}
 	}
 	return set, set.check()
 }
 
-// check refuses what only shows when contracts and policy are put together.
+// check finds the errors that show only when the contracts and the policy are combined.
 func (s *ruleSet) check() error {
-	for topic, rules := range s.governed {
+	for topic, rules := range s.withContract {
 		wanted := rules.Policy.DefaultVersion
 		if wanted != nil && rules.Policy.From.DefaultVersion == config.LevelContract &&
 			!slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.Version == *wanted }) {
@@ -128,12 +128,13 @@ func (s *ruleSet) check() error {
 }
 
 func (s *ruleSet) topic(name string) *gate.Rules {
-	if rules := s.governed[name]; rules != nil {
+	if rules := s.withContract[name]; rules != nil {
 		return rules
 	}
 	rules := &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf), Pauses: s.pauses[name]}
 	if slices.Contains(s.source.Closed, name) {
-		// The topic has the mode that it would have with a contract, and its producers are told.
+		// A closed topic has the mode that it would have with a contract. Its records are rejected,
+		// so that producers notice.
 		rules.Policy, rules.Closed = s.policy.Resolve(name, &contract.Contract{Topic: name}, s.asOf), true
 		rules.Policy.OnViolation = contract.OnViolationReject
 	}

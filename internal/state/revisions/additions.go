@@ -7,24 +7,25 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// withAdditions returns c with the discovered fields and aliases of published
-// that it lacks, and their paths. The gateway adds those, so a file in git may
-// not have them yet. Where they clash with what c says, c wins.
+// withAdditions returns c plus the discovered fields and aliases that only published has,
+// and the paths of those fields. The gateway adds these by itself, so a contract file in git
+// may not have them yet. If they conflict with c, c wins.
 func withAdditions(c, published *contract.Contract) (*contract.Contract, []string) {
-	k := keeper{schema: c.Schema != nil}
+	k := additionMerger{schema: c.Schema != nil}
 	merged := *c
 	merged.Root = k.field("", c.Root, published.Root)
 	return &merged, k.kept
 }
 
-type keeper struct {
-	// schema says that discovered fields are listed apart, and so follow all the declared ones.
+type additionMerger struct {
+	// schema means that the contract has a JSON Schema. Its discovered fields are listed
+	// separately, after all declared fields.
 	schema bool
 	kept   []string
 }
 
-// field returns a copy of f with the additions below old.
-func (k *keeper) field(path string, f, old *contract.Field) *contract.Field {
+// field returns a copy of f, with the discovered fields and aliases that are nested in old.
+func (k *additionMerger) field(path string, f, old *contract.Field) *contract.Field {
 	if f == nil || old == nil {
 		return f
 	}
@@ -37,7 +38,7 @@ func (k *keeper) field(path string, f, old *contract.Field) *contract.Field {
 	return &merged
 }
 
-func (k *keeper) keys(parent string, object *contract.Field, published []*contract.Field) []*contract.Field {
+func (k *additionMerger) keys(parent string, object *contract.Field, published []*contract.Field) []*contract.Field {
 	fields, open := object.Fields, !object.Closed && object.Values == nil
 	index, taken := map[string]int{}, map[string]bool{}
 	for i, f := range fields {
@@ -49,14 +50,15 @@ func (k *keeper) keys(parent string, object *contract.Field, published []*contra
 	free := func(aliases []string) []string {
 		return slices.DeleteFunc(slices.Clone(aliases), func(alias string) bool { return taken[alias] })
 	}
-	// Each discovered field stays behind the declared one that it followed.
-	merged, behind, last := slices.Clone(fields), map[int][]*contract.Field{}, -1
+	// Each discovered field keeps its place after the declared field that it followed.
+	merged, following, last := slices.Clone(fields), map[int][]*contract.Field{}, -1
 	for _, old := range published {
 		path := fieldpath.Key(parent, old.Name)
 		if i, declared := index[old.Name]; declared {
 			f := k.field(path, fields[i], old)
 			cleared := f.Aliases != nil && len(f.Aliases) == 0
-			if missing := free(old.Aliases); len(missing) > 0 && !cleared {
+			missing := free(old.Aliases)
+			if len(missing) > 0 && !cleared {
 				f.Aliases, k.kept = slices.Concat(f.Aliases, missing), append(k.kept, path)
 			}
 			merged[i], last = f, i
@@ -66,12 +68,12 @@ func (k *keeper) keys(parent string, object *contract.Field, published []*contra
 			}
 			f := *old
 			f.Aliases = free(old.Aliases)
-			behind[last], k.kept = append(behind[last], &f), append(k.kept, path)
+			following[last], k.kept = append(following[last], &f), append(k.kept, path)
 		}
 	}
-	all := behind[-1]
+	all := following[-1]
 	for i, f := range merged {
-		all = append(append(all, f), behind[i]...)
+		all = append(append(all, f), following[i]...)
 	}
 	return all
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
 	"contractgateway/internal/state/store"
 	"contractgateway/validate"
@@ -21,18 +22,17 @@ type Options struct {
 	Actor string
 	// DryRun decides everything and stores nothing.
 	DryRun bool
-	// Force lets Apply store a breaking edit, and bring back a retired version.
-	// It also lets Apply and Retire weaken a topic's policy.
+	// Force lets Apply store a breaking edit or restore a retired version. It also lets Apply
+	// and Retire weaken a topic's policy.
 	Force bool
-	// Policy is what contracts inherit, by which a weakening is judged.
+	// Policy is the policy that contracts inherit. It is needed to tell whether a change weakens a topic's policy.
 	Policy config.Rules
-	// Check, if set, may refuse the contracts that would be live afterwards, even
-	// under Force. It runs outside any transaction, and again if another change
-	// gets in first. Its error is returned as it is.
+	// Check may be nil. It gets the contracts that would be live after the change, and its error refuses the change,
+	// even under Force. It runs outside any transaction, and runs again if another change is committed first.
 	Check func(live []*contract.Contract) error
 }
 
-// Action is what becomes of a version.
+// Action is what a change did to a version.
 type Action string
 
 // The actions.
@@ -40,27 +40,26 @@ const (
 	Created   Action = "created"
 	Revised   Action = "revised"
 	Unchanged Action = "unchanged"
-	// Retired is also Apply's answer for a version that it leaves retired.
+	// Retired is also Apply's result for a retired version that it leaves retired.
 	Retired  Action = "retired"
 	Restored Action = "restored"
 	// Refused is a breaking edit of a published version, or a change that weakens the policy.
 	Refused Action = "refused"
 )
 
-// Outcome is what became of one version, or would have.
+// Outcome is what a change did to one version, or would do in a dry run.
 type Outcome struct {
 	Topic   string           `json:"topic"`
 	Version contract.Version `json:"version"`
 	// Revision is the number of the version's newest revision afterwards.
 	Revision int    `json:"revision"`
 	Action   Action `json:"action"`
-	// Changes are from the previous revision, or else from the next lower live version.
+	// Changes lists the differences from the previous revision or, for a new version, from the next lower live version.
 	Changes []contract.Change `json:"changes,omitempty"`
-	// Kept lists the paths of discovered fields, and of fields with aliases, that
-	// the registry has and keeps though the contract given left them out.
+	// Kept lists the paths of the discovered fields and aliases that the applied contract left
+	// out, and that the registry keeps.
 	Kept []string `json:"kept,omitempty"`
-	// UseVersion is the version under which a refused edit can be published.
-	// It is nil if only force would do.
+	// UseVersion is the version under which a refused edit can be published. It is nil if the edit needs Force.
 	UseVersion *contract.Version `json:"use_version,omitempty"`
 }
 
@@ -71,25 +70,25 @@ var (
 	ErrNotFound = errors.New("is not in the registry")
 )
 
-// Apply publishes all of the contracts or none, and leaves other versions as they
-// are. It stores nothing for a contract whose text is the published one. The
-// outcomes are sorted by topic and version, and come with ErrBreaking too.
+// Apply publishes either all of the contracts or none, and does not touch other versions. A
+// contract whose text is already published gets no new revision. The outcomes are sorted by
+// topic and version, and are also returned with ErrBreaking.
 func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, options Options) ([]Outcome, error) {
 	contracts = slices.SortedFunc(slices.Values(contracts), CompareIdentity)
 	return r.change(ctx, options, func(p *plan) error {
-		var mistakes []error
+		var failures []error
 		before := p.live()
 		for i, c := range contracts {
 			if i > 0 && CompareIdentity(contracts[i-1], c) == 0 {
-				mistakes = append(mistakes, invalid(c, errors.New("it is given twice; remove one, or give it a new version")))
+				failures = append(failures, invalid(c, errors.New("it is given twice; remove one, or give it a new version")))
 			} else if err := p.apply(c, options.Force); err != nil {
-				mistakes = append(mistakes, invalid(c, err))
+				failures = append(failures, invalid(c, err))
 			}
 		}
-		if mistakes != nil {
-			return errors.Join(mistakes...)
+		if failures != nil {
+			return errors.Join(failures...)
 		}
-		p.weighPolicies(before, options)
+		p.addWeakenings(before, options)
 		return p.refusals()
 	})
 }
@@ -108,7 +107,8 @@ func (p *plan) apply(c *contract.Contract, force bool) error {
 		c, outcome.Kept = withAdditions(c, old.Contract)
 	}
 	source := c.YAML()
-	switch retired := !old.RetiredAt.IsZero(); {
+	retired := !old.RetiredAt.IsZero()
+	switch {
 	case retired && !force:
 		p.outcomes = append(p.outcomes, Outcome{Topic: c.Topic, Version: c.Version, Revision: old.Number, Action: Retired})
 		return nil
@@ -141,7 +141,7 @@ func (p *plan) apply(c *contract.Contract, force bool) error {
 	} else {
 		p.versions = slices.Insert(p.versions, at, next)
 	}
-	index := len(p.outcomes) // The outcome may gain changes before it is written.
+	index := len(p.outcomes) // addWeakenings may still add to the outcome before it is written.
 	p.outcomes = append(p.outcomes, outcome)
 	p.writes = append(p.writes, func(ctx context.Context, q store.Queries, actor string, now time.Time) error {
 		err := q.AddRevision(ctx, store.ContractRevision{
@@ -155,8 +155,7 @@ func (p *plan) apply(c *contract.Contract, force bool) error {
 	return nil
 }
 
-// readBack returns the contract that a replica will make of source, if that is
-// the one meant and it compiles.
+// readBack parses source as a replica will. It fails unless the result equals c and compiles.
 func readBack(c *contract.Contract, source string) (*contract.Contract, error) {
 	stored, _, err := contract.Parse("its stored form", []byte(source))
 	if err != nil {
@@ -169,8 +168,8 @@ func readBack(c *contract.Contract, source string) (*contract.Contract, error) {
 	return stored, err
 }
 
-// refusals explains each refused outcome. For a breaking edit it names a major
-// version that its topic never had.
+// refusals returns an error for each refused outcome. For a breaking edit, it suggests a
+// major version that the topic has never had.
 func (p *plan) refusals() error {
 	highest := map[string]uint32{}
 	for _, v := range p.versions {
@@ -184,7 +183,7 @@ func (p *plan) refusals() error {
 		if o.Weakens() {
 			refusals = append(refusals, weakeningError{o})
 		}
-		// A new version may break whom it likes, and has no revision before it is stored.
+		// A new version may break compatibility. Its Revision is 0 here, because it was refused before it was stored.
 		at := slices.IndexFunc(o.Changes, contract.Change.NeedsNewVersion)
 		if at < 0 || o.Revision == 0 {
 			continue
@@ -205,20 +204,17 @@ func describe(c contract.Change) string {
 
 // summary is the audit log's line for a new revision.
 func summary(o Outcome, forced bool) string {
-	const mostChanges = 5
-	text := fmt.Sprintf("%s version %s, revision %d", o.Action, o.Version, o.Revision)
+	const maxListed = 5
+	line := fmt.Sprintf("%s version %s, revision %d", o.Action, o.Version, o.Revision)
 	if forced || o.Weakens() {
-		text += ", forced"
+		line += ", forced"
 	}
 	var changes []string
-	for _, change := range o.Changes[:min(len(o.Changes), mostChanges)] {
+	for _, change := range o.Changes {
 		changes = append(changes, describe(change))
 	}
-	if more := len(o.Changes) - mostChanges; more > 0 {
-		changes = append(changes, fmt.Sprintf("and %d more", more))
-	}
 	if changes == nil {
-		return text
+		return line
 	}
-	return text + ": " + strings.Join(changes, ", ")
+	return line + ": " + text.Some(changes, maxListed)
 }

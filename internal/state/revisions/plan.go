@@ -12,16 +12,16 @@ import (
 
 // plan is a change that has been decided but not stored.
 type plan struct {
-	// versions is what Versions will return afterwards.
+	// versions is what Registry.Versions will return after the change.
 	versions []Revision
 	outcomes []Outcome
 	writes   []func(ctx context.Context, q store.Queries, actor string, now time.Time) error
 }
 
-var errOvertaken = errors.New("the rules changed meanwhile")
+var errConcurrentChange = errors.New("the rules changed meanwhile")
 
-// change decides outside any transaction, since compiling contracts can take
-// longer than a lock may be held. If the rules change meanwhile it starts again.
+// change runs decide outside any transaction, because compiling contracts can take longer than a
+// lock may be held. It then commits the plan, or starts again if the rules have changed meanwhile.
 func (r *Registry) change(ctx context.Context, options Options, decide func(*plan) error) ([]Outcome, error) {
 	for {
 		generation, err := r.store.RulesGeneration(ctx)
@@ -32,7 +32,8 @@ func (r *Registry) change(ctx context.Context, options Options, decide func(*pla
 		if p.versions, err = r.Versions(ctx); err != nil {
 			return nil, err
 		}
-		if err := decide(&p); errors.Is(err, ErrBreaking) {
+		err = decide(&p)
+		if errors.Is(err, ErrBreaking) {
 			return p.outcomes, err
 		} else if err != nil {
 			return nil, err
@@ -47,17 +48,19 @@ func (r *Registry) change(ctx context.Context, options Options, decide func(*pla
 		}
 		if err == nil {
 			return p.outcomes, nil
-		} else if !errors.Is(err, errOvertaken) {
+		} else if !errors.Is(err, errConcurrentChange) {
 			return nil, err
 		}
 	}
 }
 
 func (p *plan) commit(ctx context.Context, q store.Queries, actor string, decidedAt int64) error {
-	if generation, err := q.RulesGeneration(ctx); err != nil {
+	generation, err := q.RulesGeneration(ctx)
+	if err != nil {
 		return err
-	} else if generation != decidedAt {
-		return errOvertaken
+	}
+	if generation != decidedAt {
+		return errConcurrentChange
 	}
 	now := time.Now()
 	for _, write := range p.writes {
@@ -68,7 +71,7 @@ func (p *plan) commit(ctx context.Context, q store.Queries, actor string, decide
 	return q.RulesChanged(ctx)
 }
 
-// find returns where a contract's version is in p.versions, or would be.
+// find returns the index of a contract's version in p.versions, or the index at which to insert it.
 func (p *plan) find(c *contract.Contract) (at int, found bool) {
 	return slices.BinarySearchFunc(p.versions, c, func(v Revision, c *contract.Contract) int { return CompareIdentity(v.Contract, c) })
 }

@@ -1,13 +1,14 @@
-// Package revisions keeps the revisions of contracts in a store that the rest of
-// the gateway shares. A change is stored whole or not at all, and a stored
-// contract refers to nothing outside itself. Other programs reach it through
-// the public package of the same name.
+// Package revisions publishes, retires and reads the revisions of contracts in the store. A change is stored completely
+// or not at all, and a stored contract refers to no other file. The public package registry wraps this package.
+//
+// [Alias], [Adopt] and [NextVersion] are the edits that the gateway makes in response to
+// drift. Call them in a transaction, under any lock. After a *store.Error the transaction is
+// unusable. Any other error only says why the contract cannot take the edit.
 package revisions
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,23 +19,23 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// format is the version of the contract language that this release writes. It
-// rises when a stored text would mean something else to an earlier release.
+// format is the version of the contract language that this release writes. Raise it when an
+// earlier release would misread a stored contract.
 const format = 1
 
-// Registry is safe for concurrent use, also by several processes on one database.
+// Registry reads and changes contracts. It is safe for concurrent use, also by several processes on one database.
 type Registry struct {
 	store *store.Store
 
 	mu sync.Mutex
-	// parsed holds the contracts that Live last returned, by their text.
+	// parsed caches the contracts that Live last returned, by their text.
 	parsed map[string]*contract.Contract
 }
 
 // New returns the registry in s.
 func New(s *store.Store) *Registry { return &Registry{store: s} }
 
-// Revision is one text of one version of a topic's contract.
+// Revision is one stored text of one version of a topic's contract.
 type Revision struct {
 	Topic   string           `json:"topic"`
 	Version contract.Version `json:"version"`
@@ -42,20 +43,19 @@ type Revision struct {
 	Number int       `json:"revision"`
 	At     time.Time `json:"at"`
 	Actor  string    `json:"actor"`
-	// RetiredAt is the version's, and zero while it is live.
+	// RetiredAt is when the version was retired, or zero while the version is live.
 	RetiredAt time.Time `json:"retired_at,omitzero"`
-	// Source is all that [contract.Parse] needs to give Contract.
+	// Source is the contract's self-contained text, from which [contract.Parse] gives Contract.
 	Source string `json:"source"`
 	// Contract may be shared with other callers, so it must not be changed.
 	Contract *contract.Contract `json:"-"`
-	// Unreadable says why this release cannot parse Source. Contract then only names
-	// the topic and version, so that it can be replaced or retired; never enforce it.
+	// Unreadable says why this release cannot parse Source. Contract then has only the topic and
+	// version, which is enough to replace or retire it. Never enforce such a contract.
 	Unreadable string `json:"unreadable,omitempty" doc:"Why the replica that answers cannot parse the source"`
 }
 
-// Live returns the newest revision of each version that is not retired, sorted
-// by topic and version. A contract is the same pointer as in the previous call
-// unless its text has changed.
+// Live returns the newest revision of each version that is not retired, sorted by topic and
+// version. A contract whose text has not changed is the same pointer as in the previous call.
 func (r *Registry) Live(ctx context.Context) ([]Revision, error) {
 	rows, err := r.store.NewestRevisions(ctx, false)
 	if err != nil {
@@ -88,7 +88,7 @@ func Contracts(revisions []Revision) []*contract.Contract {
 	return contracts
 }
 
-// Versions is Live with the retired versions too.
+// Versions is like Live, but includes retired versions.
 func (r *Registry) Versions(ctx context.Context) ([]Revision, error) {
 	rows, err := r.store.NewestRevisions(ctx, true)
 	if err != nil {
@@ -106,18 +106,7 @@ func (r *Registry) Revisions(ctx context.Context, topic string, version contract
 	return r.parse(rows), nil
 }
 
-// read is parse for a caller that needs every contract.
-func (r *Registry) read(rows []store.ContractRevision) ([]Revision, error) {
-	revisions := r.parse(rows)
-	for _, revision := range revisions {
-		if revision.Unreadable != "" {
-			return nil, errors.New(revision.Unreadable)
-		}
-	}
-	return revisions, nil
-}
-
-// parse marks a row that it cannot read, so that the row affects no other topic.
+// parse sets Unreadable for a row that it cannot parse, instead of failing, so that the row affects no other topic.
 func (r *Registry) parse(rows []store.ContractRevision) []Revision {
 	r.mu.Lock()
 	parsed := r.parsed
@@ -127,7 +116,7 @@ func (r *Registry) parse(rows []store.ContractRevision) []Revision {
 		c, err := parseRow(row, parsed)
 		unreadable := ""
 		if err != nil {
-			version, _ := contract.ParseVersion(row.Version) // One that does not parse either shows as 0.
+			version, _ := contract.ParseVersion(row.Version) // An invalid version is shown as 0.
 			c, unreadable = &contract.Contract{Topic: row.Topic, Version: version, Format: contract.FormatOpaque}, err.Error()
 		}
 		revisions[i] = Revision{c.Topic, c.Version, row.Number, row.At, row.Actor, row.RetiredAt, row.Source, c, unreadable}

@@ -9,18 +9,18 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// State is all that the registry holds that decides verdicts. Each replica
-// remembers the last one that it read, so that it can tell when the database has
-// been lost or restored from an older backup, and put back what is missing.
+// State is everything in the registry that affects verdicts. Each replica remembers the last State that it read.
+// So it can detect that the database was lost or restored from an older backup, and write back what is missing.
 type State struct {
 	Generation int64     `json:"generation"`
 	ReadAt     time.Time `json:"read_at"`
-	// Revisions holds the newest of each version, retired or not.
+	// Revisions holds the newest revision of each version, retired or not.
 	Revisions []store.ContractRevision `json:"revisions"`
 	Rules     store.Rules              `json:"-"`
 }
 
-// ReadState reads the generation first, so that a change made meanwhile is read again.
+// ReadState reads the registry's State. It reads the generation first, so that the next poll
+// notices a change made during the read.
 func ReadState(ctx context.Context, q store.Queries) (state State, err error) {
 	state.ReadAt = time.Now()
 	if state.Generation, err = q.RulesGeneration(ctx); err != nil {
@@ -33,20 +33,22 @@ func ReadState(ctx context.Context, q store.Queries) (state State, err error) {
 	return state, err
 }
 
-// Behind reports whether the registry has lost something since it held known.
-// In normal use it cannot: its generation only rises, and no revision is ever deleted.
-func (s State) Behind(known State) bool {
+// HasLostData reports whether s is missing something that the earlier state known had. That
+// cannot happen in normal use, because the generation only rises and no revision is ever deleted.
+func (s State) HasLostData(known State) bool {
 	return s.Generation < known.Generation || len(s.lostVersions(known)) > 0
 }
 
-// lostVersion pairs what a replica knows of a version with what the registry has, which may be zero.
+// lostVersion pairs the revision that a replica knows with the registry's revision, which is
+// zero if the version is gone.
 type lostVersion struct{ known, stored store.ContractRevision }
 
 func (v lostVersion) sameRevision() bool {
 	return v.stored.Number == v.known.Number && v.stored.At.Equal(v.known.At)
 }
 
-// lostVersions leaves out a version that someone has applied or retired since the loss.
+// lostVersions lists the versions that the registry has lost, except those that were applied
+// or retired again since the loss.
 func (s State) lostVersions(known State) (lost []lostVersion) {
 	stored := map[[2]string]store.ContractRevision{}
 	for _, row := range s.Revisions {
@@ -74,13 +76,13 @@ func lastChange(row store.ContractRevision) time.Time {
 	return row.At
 }
 
-// Restore puts back the contracts, overrides and rollout that the registry has
-// lost since it held known, and names them. What was changed after the loss stays.
-// Pauses and null breaches are not restored, since the watch finds them again in traffic.
+// Restore writes back the contracts, overrides and rollout that the registry has lost since
+// it held known, and describes each. It keeps changes made after the loss. It does not
+// restore pauses or null breaches, because the monitor finds them again in the traffic.
 func (r *Registry) Restore(ctx context.Context, known State) (restored []string, err error) {
 	err = r.store.Tx(ctx, store.LockRules, func(q store.Queries) error {
 		state, err := ReadState(ctx, q)
-		if err != nil || !state.Behind(known) { // Another replica was quicker.
+		if err != nil || !state.HasLostData(known) { // Another replica may have restored the rules already.
 			return err
 		}
 		note := func(topic, what string) error {
@@ -101,7 +103,8 @@ func (r *Registry) Restore(ctx context.Context, known State) (restored []string,
 				return err
 			}
 		}
-		if overrides := state.wantedOverrides(known); !slices.EqualFunc(overrides, state.Rules.Overrides, sameOverride) {
+		overrides := state.wantedOverrides(known)
+		if !slices.EqualFunc(overrides, state.Rules.Overrides, sameOverride) {
 			if err := replaceOverrides(ctx, q, state.Rules.Overrides, overrides); err != nil {
 				return err
 			}
@@ -121,7 +124,8 @@ func (r *Registry) Restore(ctx context.Context, known State) (restored []string,
 	return restored, err
 }
 
-// restore keeps the revision's own time, so that a replica which knows a later one still prevails.
+// restore keeps the revision's original time, so that a replica which knows a later revision
+// can still restore that one.
 func (v lostVersion) restore(ctx context.Context, q store.Queries) error {
 	row := v.known
 	if !v.sameRevision() {
@@ -136,7 +140,8 @@ func (v lostVersion) restore(ctx context.Context, q store.Queries) error {
 	return q.RetireVersion(ctx, row.Topic, row.Version, row.RetiredAt)
 }
 
-// wantedOverrides lists those that were set after the loss, and then the known ones that have not ended.
+// wantedOverrides lists the overrides that were set after the loss, followed by the known
+// overrides that have not ended.
 func (s State) wantedOverrides(known State) []store.Override {
 	wanted := slices.DeleteFunc(slices.Clone(s.Rules.Overrides), func(o store.Override) bool { return !o.Set.After(known.ReadAt) })
 	for _, o := range known.Rules.Overrides {

@@ -10,8 +10,8 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// Retire takes a version out of force, and keeps its revisions. The outcome is
-// Unchanged for one that was retired already. It comes with ErrBreaking too.
+// Retire takes a version out of force, and keeps its revisions. The outcome is Unchanged if
+// the version was already retired. The outcome is also returned with ErrBreaking.
 func (r *Registry) Retire(ctx context.Context, topic string, version contract.Version, options Options) (Outcome, error) {
 	outcomes, err := r.change(ctx, options, func(p *plan) error {
 		at, found := p.find(&contract.Contract{Topic: topic, Version: version})
@@ -25,7 +25,7 @@ func (r *Registry) Retire(ctx context.Context, topic string, version contract.Ve
 		}
 		before := p.live()
 		v.RetiredAt, p.outcomes[0].Action = time.Now(), Retired
-		p.weighPolicies(before, options)
+		p.addWeakenings(before, options)
 		detail := "retired version " + version.String()
 		if p.outcomes[0].Weakens() {
 			detail += ", forced"

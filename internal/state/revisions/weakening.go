@@ -9,14 +9,14 @@ import (
 	"contractgateway/internal/config"
 )
 
-// weighPolicies adds to the outcomes the safeguards that the plan takes from the
-// contracts that were live before it. Without force it refuses those outcomes.
-func (p *plan) weighPolicies(before []*contract.Contract, options Options) {
+// addWeakenings adds to each outcome the safeguards that the plan removes, compared with the
+// contracts in before. Without Force, it marks those outcomes as Refused.
+func (p *plan) addWeakenings(before []*contract.Contract, options Options) {
 	was, now := ByTopic(before), ByTopic(p.live())
 	lost := map[string]map[contract.Version][]contract.Change{}
 	for i := range p.outcomes {
 		o := &p.outcomes[i]
-		if _, weighed := lost[o.Topic]; !weighed {
+		if _, checked := lost[o.Topic]; !checked {
 			lost[o.Topic] = options.Policy.Weakenings(was[o.Topic], now[o.Topic], time.Now())
 		}
 		o.Changes = config.WithWeakenings(o.Changes, lost[o.Topic][o.Version])
@@ -35,7 +35,7 @@ func (o Outcome) Weakens() bool { return slices.ContainsFunc(o.Changes, weakens)
 
 func weakens(c contract.Change) bool { return c.Weakens }
 
-// weakeningError is an ErrBreaking that a new version would not cure.
+// weakeningError is an ErrBreaking that publishing under a new version would not avoid.
 type weakeningError struct{ Outcome }
 
 func (e weakeningError) Error() string {

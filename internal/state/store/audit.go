@@ -9,30 +9,25 @@ import (
 type AuditEntry struct {
 	ID int64     `json:"id"`
 	At time.Time `json:"at"`
-	// Actor is a token's name, or "gateway" for what it did by itself.
+	// Actor is the name of an API token, or "gateway" for a change that the gateway made by itself.
 	Actor string `json:"actor"`
 	// Action is a command's name, such as "apply" or "incidents mute".
 	Action string `json:"action"`
-	// Topic is empty for a change to all of them.
+	// Topic is empty for a change to all topics.
 	Topic  string `json:"topic"`
 	Detail string `json:"detail"`
 }
 
-// Audit logs a change, and belongs in its transaction. It ignores the entry's ID.
+// Audit adds an entry to the audit log, and ignores e.ID. Call it in the transaction that makes the change.
 func (q Queries) Audit(ctx context.Context, e AuditEntry) error {
-	if err := q.HoldRules(ctx); err != nil {
+	if err := q.AlsoLockRules(ctx); err != nil {
 		return err
 	}
-	id, err := q.next(ctx, "audit")
-	if err != nil {
-		return err
-	}
-	_, err = q.exec(ctx, `INSERT INTO audit (id, at, actor, action, topic, detail) VALUES ($1, $2, $3, $4, $5, $6)`,
-		id, e.At, e.Actor, e.Action, e.Topic, e.Detail)
+	_, err := q.insertNumbered(ctx, "audit", "at, actor, action, topic, detail", e.At, e.Actor, e.Action, e.Topic, e.Detail)
 	return err
 }
 
-// AuditLog returns the newest entries first: one topic's, or all if topic is empty.
+// AuditLog returns a topic's entries, newest first. An empty topic selects all entries.
 func (q Queries) AuditLog(ctx context.Context, topic string, limit int) ([]AuditEntry, error) {
 	return list(ctx, q, func(e *AuditEntry) []any { return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.Topic, &e.Detail} }, `
 		SELECT id, at, actor, action, topic, detail FROM audit

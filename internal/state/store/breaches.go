@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// Breach is a field that is over its null SLA. Under on_null_breach: enforce,
-// a null in it is a violation. Records that have no other violation still count
-// in the null rates, so the breach clears when the producer mends, and no sooner.
+// Breach is a field that is over its null SLA. Under `on_null_breach: enforce`, a null in
+// that field is a violation. Records whose only violation is such a null still count in the
+// null rate, so the breach lasts until the producer is fixed.
 type Breach struct {
 	Topic   string `json:"topic"`
 	Version string `json:"version"`
@@ -16,17 +16,16 @@ type Breach struct {
 
 func breachColumns(b *Breach) []any { return []any{&b.Topic, &b.Version, &b.Field} }
 
-// Breaches lists those of every topic.
+// Breaches lists the breaches of all topics.
 func (q Queries) Breaches(ctx context.Context) ([]Breach, error) {
 	return list(ctx, q, breachColumns, `SELECT topic, version, field FROM breaches ORDER BY topic, version, field`)
 }
 
-// maxBreachChanges bounds the rows that one call of SetBreaches adds, and those that it removes.
+// maxBreachChanges limits how many rows one call of SetBreaches adds, and how many it removes.
 const maxBreachChanges = 500
 
-// SetBreaches replaces a topic's breaches, whatever its policy, and tells the
-// replicas if that is a change. A large change takes several calls. It belongs in the
-// transaction that records the findings.
+// SetBreaches replaces a topic's breaches, whatever its policy, and makes the replicas reload if anything
+// changed. A large change takes several calls. Call it in the transaction that records the findings.
 func (q Queries) SetBreaches(ctx context.Context, topic string, breaches []Breach) error {
 	stored, err := list(ctx, q, breachColumns, `SELECT topic, version, field FROM breaches WHERE topic = $1`, topic)
 	if err != nil {

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// ContractRevision is one text of one version of a topic's contract. Each replica
-// keeps the newest ones on disk, as JSON.
+// ContractRevision is one revision of one version of a topic's contract. Each replica also
+// keeps the newest revisions on disk, as JSON.
 type ContractRevision struct {
 	Topic   string    `json:"topic"`
 	Version string    `json:"version"`
@@ -16,7 +16,7 @@ type ContractRevision struct {
 	// Format is the version of the contract language that Source is written in.
 	Format int    `json:"format"`
 	Source string `json:"source"`
-	// RetiredAt is the version's, and zero while it is live.
+	// RetiredAt is when the version was retired, or zero while the version is live.
 	RetiredAt time.Time `json:"retired_at,omitzero"`
 }
 
@@ -52,7 +52,7 @@ func (q Queries) AddRevision(ctx context.Context, r ContractRevision) error {
 	return err
 }
 
-// RetireVersion takes a version out of force. Its revisions stay.
+// RetireVersion takes a version out of force, and keeps its revisions.
 func (q Queries) RetireVersion(ctx context.Context, topic, version string, at time.Time) error {
 	_, err := q.exec(ctx, `UPDATE contract_versions SET retired_at = $3 WHERE topic = $1 AND version = $2`, topic, version, at)
 	return err

@@ -7,7 +7,7 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// Width is the time that one point of a series covers.
+// Width is the period that one point of a time series covers.
 type Width time.Duration
 
 // The widths of the series.
@@ -38,16 +38,16 @@ func pointFields(p *tally.Point) []any {
 	return append(append([]any{&p.Topic, &p.Start}, sumFields(&p.Sum)...), asJSON(&p.Nulls), asJSON(&p.NullsByVersion))
 }
 
-// Series returns a topic's points from the one that holds since, oldest first.
-// A minute or hour without records has none.
+// Series returns a topic's points, oldest first, starting with the point that includes
+// since. A minute or hour without records has no point.
 func (q Queries) Series(ctx context.Context, topic string, width Width, since time.Time) ([]tally.Point, error) {
 	return list(ctx, q, pointFields, `SELECT `+pointColumns+` FROM counts WHERE topic = $1 AND width = $2 AND start >= $3 ORDER BY start`,
 		topic, width.key(), width.floor(since))
 }
 
-// Totals sums each topic's records over the period that ends now: one topic's,
-// or all if topic is empty. The present minute counts as a whole one, so an hour
-// has 60. If minutes are not kept that long, the same goes for the present hour.
+// Totals sums a topic's records over the period that ends now. An empty topic selects all
+// topics. The current minute counts as a whole minute, so an hour is 60 points. A period
+// longer than Minutes.Kept is summed by hours in the same way.
 func (q Queries) Totals(ctx context.Context, topic string, period time.Duration, now time.Time) (map[string]tally.Sum, error) {
 	width := Minutes
 	if period > Minutes.Kept() {
@@ -67,13 +67,14 @@ func (q Queries) Totals(ctx context.Context, topic string, period time.Duration,
 	return totals, err
 }
 
-// AddCounts adds entries to the series of both widths, each at the time of its
-// last record. It reads and then writes, so only the lease holder calls it.
+// AddCounts adds each entry to the minute and hour series, at the time of the entry's last
+// record. It reads and then writes, so only the lease holder may call it.
 func (q Queries) AddCounts(ctx context.Context, entries []tally.Entry) error {
 	for _, width := range []Width{Minutes, Hours} {
 		byStart := map[time.Time][]tally.Entry{}
 		for _, e := range entries {
-			if start := width.floor(e.LastSeen); !e.LastSeen.IsZero() {
+			if !e.LastSeen.IsZero() {
+				start := width.floor(e.LastSeen)
 				byStart[start] = append(byStart[start], e)
 			}
 		}

@@ -7,9 +7,9 @@ import (
 	"contractgateway/internal/health/drift"
 )
 
-// What changes drift belongs in a transaction under LockIncidents.
+// Call the methods that change drift state in a transaction under LockIncidents.
 
-// DriftTopic returns a topic's baselines, windows and live events. It may have none.
+// DriftTopic returns a topic's baselines, windows and live drift events. All are empty for an unknown topic.
 func (q Queries) DriftTopic(ctx context.Context, topic string) (*drift.Topic, error) {
 	t, err := oneOrZero(ctx, q, func(t *drift.Topic) []any { return []any{asJSON(&t.Streams)} }, `SELECT streams FROM drift_topics WHERE topic = $1`, topic)
 	if err != nil {
@@ -28,55 +28,51 @@ func (q Queries) DriftTopics(ctx context.Context) ([]string, error) {
 	return list(ctx, q, scalar[string], `SELECT topic FROM drift_topics ORDER BY topic`)
 }
 
-// SaveDriftTopic stores a topic's baselines and windows, and adds its moves to their history.
+// SaveDriftTopic stores a topic's baselines and windows, and appends each change of a baseline to the history.
 func (q Queries) SaveDriftTopic(ctx context.Context, t *drift.Topic, now time.Time) error {
 	for _, move := range t.Moves {
-		id, err := q.next(ctx, "drift_baselines")
-		if err != nil {
-			return err
-		}
-		if _, err := q.exec(ctx, `INSERT INTO drift_baselines (id, topic, at, baseline) VALUES ($1, $2, $3, $4)`, id, t.Name, move.At, asJSON(&move)); err != nil {
+		if _, err := q.insertNumbered(ctx, "drift_baselines", "topic, at, baseline", t.Name, move.At, asJSON(&move)); err != nil {
 			return err
 		}
 	}
 	return q.upsert(ctx, "drift_topics", "topic, updated, streams", 1, [][]any{{t.Name, now, asJSON(&t.Streams)}})
 }
 
-// BaselineHistory returns a topic's newest moves first.
+// BaselineHistory returns the changes of a topic's baselines, newest first.
 func (q Queries) BaselineHistory(ctx context.Context, topic string, limit int) ([]drift.Baseline, error) {
-	return list(ctx, q, whole[drift.Baseline],
+	return list(ctx, q, jsonColumn[drift.Baseline],
 		`SELECT baseline FROM drift_baselines WHERE topic = $1 ORDER BY id DESC LIMIT $2`, topic, limit)
 }
 
 func driftColumns(c *drift.Case) []any { return []any{asJSON(&c.Event), asJSON(&c.Memory)} }
 
-// DriftCase returns an event in any state, or ErrNotFound.
+// DriftCase returns a drift event in any state, or ErrNotFound.
 func (q Queries) DriftCase(ctx context.Context, id int64) (drift.Case, error) {
 	return one(ctx, q, driftColumns, `SELECT event, memory FROM drift_events WHERE id = $1`, id)
 }
 
-// DriftFilter selects drift events. With only a Limit it selects the open ones.
+// DriftFilter selects drift events. If only Limit is set, it selects the open events of all topics.
 type DriftFilter struct {
 	Topic string
-	// Settled includes those that are accepted, ignored or gone.
+	// Settled also selects the events that are accepted, ignored or gone.
 	Settled bool
 	Limit   int
 }
 
-// DriftEvents returns the newest first.
+// DriftEvents returns the selected drift events, newest first.
 func (q Queries) DriftEvents(ctx context.Context, f DriftFilter) ([]drift.Event, error) {
 	state := "state = 'open' AND "
 	if f.Settled {
 		state = ""
 	}
-	return list(ctx, q, whole[drift.Event],
+	return list(ctx, q, jsonColumn[drift.Event],
 		`SELECT event FROM drift_events WHERE `+state+`($1 = '' OR topic = $1) ORDER BY id DESC LIMIT $2`, f.Topic, f.Limit)
 }
 
-// SaveDriftCase stores an event, and numbers it if it is new.
+// SaveDriftCase stores a drift event, and gives it an ID if it is new.
 func (q Queries) SaveDriftCase(ctx context.Context, c *drift.Case, now time.Time) (err error) {
 	if c.ID == 0 {
-		if c.ID, err = q.next(ctx, "drift_events"); err != nil {
+		if c.ID, err = q.nextInSequence(ctx, "drift_events"); err != nil {
 			return err
 		}
 	}
@@ -84,9 +80,10 @@ func (q Queries) SaveDriftCase(ctx context.Context, c *drift.Case, now time.Time
 	return q.upsert(ctx, "drift_events", "id, topic, state, live, updated, event, memory", 1, [][]any{row})
 }
 
-// TakeProfileWindows returns the oldest windows that drift has not yet judged, each only once.
+// TakeProfileWindows returns the oldest profile windows that have not been checked for
+// drift, and marks them as checked.
 func (q Queries) TakeProfileWindows(ctx context.Context, limit int) ([]ProfileWindow, error) {
-	after, err := q.last(ctx, "drift_windows")
+	after, err := q.lastInSequence(ctx, "drift_windows")
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +94,8 @@ func (q Queries) TakeProfileWindows(ctx context.Context, limit int) ([]ProfileWi
 	return windows, q.upsert(ctx, "sequences", "name, last", 1, [][]any{{"drift_windows", windows[len(windows)-1].ID}})
 }
 
-// TakeRevisions returns, for some of the versions that have been revised since the
-// last call, the revision from then and all later ones, newest first.
+// TakeRevisions finds up to limit contract versions that have new revisions. For each, it
+// returns the last revision that an earlier call saw and all later revisions, newest first.
 func (q Queries) TakeRevisions(ctx context.Context, limit int) (histories [][]ContractRevision, err error) {
 	revised, err := list(ctx, q, func(r *ContractRevision) []any { return []any{&r.Topic, &r.Version, &r.Number} }, `
 		SELECT v.topic, v.version, COALESCE(d.number, 1)

@@ -17,8 +17,8 @@ type Replica struct {
 	Ended bool `json:"Ended"`
 }
 
-// Flush hands a replica's counts up to r.Counted to the watch. Sending one
-// again, after an answer was lost, changes nothing.
+// Flush stores a replica's counts up to r.Counted for the lease holder. It is idempotent, so
+// it can be retried after a lost response.
 func (s *Store) Flush(ctx context.Context, r Replica, entries []tally.Entry) error {
 	flush := func(q Queries) error {
 		advanced, err := q.exec(ctx, `
@@ -37,20 +37,20 @@ func (s *Store) Flush(ctx context.Context, r Replica, entries []tally.Entry) err
 	return s.Tx(ctx, LockCounts, flush)
 }
 
-// Replicas lists those that have not ended, or that counted past a time.
+// Replicas lists the replicas that have not ended, and those that have flushed counts later than past.
 func (q Queries) Replicas(ctx context.Context, past time.Time) ([]Replica, error) {
 	return list(ctx, q, func(r *Replica) []any { return []any{&r.ID, &r.Started, &r.Counted, &r.Ended} },
 		`SELECT id, started, counted, ended FROM replicas WHERE NOT ended OR counted > $1 ORDER BY id`, past)
 }
 
-// GiveUpOn ends a replica, until it flushes again.
-func (q Queries) GiveUpOn(ctx context.Context, r Replica) error {
+// EndReplica marks a replica as ended, unless it has flushed since r was read. Its next flush clears the mark.
+func (q Queries) EndReplica(ctx context.Context, r Replica) error {
 	_, err := q.exec(ctx, `UPDATE replicas SET ended = TRUE WHERE id = $1 AND counted = $2`, r.ID, r.Counted)
 	return err
 }
 
-// TakeFlushes removes and returns the flushes up to a time, in no order. If they
-// hold many more than limit entries, it stops at the earlier time that it returns.
+// TakeFlushes removes and returns the flushes up to a time, in no order. If they hold many more
+// than limit entries, it stops at an earlier time. It also returns the time that it reached.
 func (q Queries) TakeFlushes(ctx context.Context, upTo time.Time, limit int) ([]tally.Flush, time.Time, error) {
 	type moment struct {
 		counted time.Time

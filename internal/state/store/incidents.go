@@ -8,16 +8,16 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// IncidentFilter selects incidents. Its zero value selects the open ones.
+// IncidentFilter selects incidents. Its zero value selects all open incidents.
 type IncidentFilter struct {
 	Topic, Owner string
-	// Resolved includes the resolved ones.
+	// Resolved also selects resolved incidents.
 	Resolved bool
 	// Limit is zero for no limit.
 	Limit int
 }
 
-// Incidents returns the newest first.
+// Incidents returns the selected incidents, newest first.
 func (q Queries) Incidents(ctx context.Context, f IncidentFilter) ([]incident.Incident, error) {
 	state := "resolved = 0 AND "
 	if f.Resolved {
@@ -26,12 +26,12 @@ func (q Queries) Incidents(ctx context.Context, f IncidentFilter) ([]incident.In
 	if f.Limit == 0 {
 		f.Limit = math.MaxInt32
 	}
-	return list(ctx, q, whole[incident.Incident], `
+	return list(ctx, q, jsonColumn[incident.Incident], `
 		SELECT incident FROM incidents WHERE `+state+`($1 = '' OR topic = $1) AND ($2 = '' OR owner = $2)
 		ORDER BY id DESC LIMIT $3`, f.Topic, f.Owner, f.Limit)
 }
 
-// maxHistory bounds the steps kept of one incident.
+// maxHistory limits the steps kept in one incident's history.
 const maxHistory = 500
 
 func caseColumns(c *incident.Case) []any { return []any{asJSON(&c.Incident), asJSON(&c.Told)} }
@@ -46,17 +46,17 @@ func (q Queries) OpenCases(ctx context.Context) ([]incident.Case, error) {
 	return list(ctx, q, caseColumns, `SELECT incident, told FROM incidents WHERE resolved = 0`)
 }
 
-// SaveCase stores a case, numbering it if it is new, adds to its history and
-// queues its news. It belongs in the transaction under LockIncidents that read the case.
+// SaveCase stores an incident, gives it an ID if it is new, appends the change to its history, and queues a
+// notice if the change calls for one. Call it in the transaction that read the incident, under LockIncidents.
 func (q Queries) SaveCase(ctx context.Context, c *incident.Case, change incident.Change, now time.Time) (err error) {
 	if c.ID == 0 {
-		if c.ID, err = q.next(ctx, "incidents"); err != nil {
+		if c.ID, err = q.nextInSequence(ctx, "incidents"); err != nil {
 			return err
 		}
 	}
 	key := c.Topic
 	if c.IsGroup() {
-		key = c.Told.Cause // Only one incident is open under each key.
+		key = c.Told.Cause // A unique index allows one open incident for each value of the topic column.
 	}
 	row := []any{c.ID, key, c.Owner, c.Resolved, asJSON(&c.Incident), asJSON(&c.Told)}
 	if err := q.upsert(ctx, "incidents", "id, topic, owner, resolved, incident, told", 1, [][]any{row}); err != nil {
@@ -68,24 +68,19 @@ func (q Queries) SaveCase(ctx context.Context, c *incident.Case, change incident
 	return q.notify(ctx, incident.Notice{Event: change.News, At: now, Incident: c.Incident})
 }
 
-func (q Queries) addHistory(ctx context.Context, of int64, steps []incident.Step) error {
+func (q Queries) addHistory(ctx context.Context, incidentID int64, steps []incident.Step) error {
 	if len(steps) == 0 {
 		return nil
 	}
 	for _, s := range steps {
-		id, err := q.next(ctx, "incident_history")
-		if err != nil {
-			return err
-		}
-		_, err = q.exec(ctx, `INSERT INTO incident_history (id, incident, at, event, actor, detail) VALUES ($1, $2, $3, $4, $5, $6)`,
-			id, of, s.At, string(s.Event), s.Actor, s.Detail)
+		_, err := q.insertNumbered(ctx, "incident_history", "incident, at, event, actor, detail", incidentID, s.At, string(s.Event), s.Actor, s.Detail)
 		if err != nil {
 			return err
 		}
 	}
 	_, err := q.exec(ctx, `
 		DELETE FROM incident_history WHERE incident = $1
-		AND id <= (SELECT id FROM incident_history WHERE incident = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)`, of, maxHistory)
+		AND id <= (SELECT id FROM incident_history WHERE incident = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)`, incidentID, maxHistory)
 	return err
 }
 

@@ -5,11 +5,10 @@ import (
 	"time"
 )
 
-// Lease takes or renews a lease until a time, and returns its term. The term
-// changes whenever the holder does, and is 0 while another holds the lease.
+// Lease takes or renews a lease until a time, and returns its term. The term is a number that
+// rises whenever the holder changes. Lease returns 0 while another replica holds the lease.
 //
-// A lease says who should work, but a holder can stall past its end. So work
-// that must not overlap renews the lease in the transaction that does it.
+// A holder can stall past the end of its lease. So work that must not overlap renews the lease in its own transaction.
 func (q Queries) Lease(ctx context.Context, name, holder string, now, until time.Time) (term int64, err error) {
 	return oneOrZero(ctx, q, scalar[int64], `
 		INSERT INTO leases (name, holder, term, expires) VALUES ($1, $2, 1, $4)
@@ -18,7 +17,7 @@ func (q Queries) Lease(ctx context.Context, name, holder string, now, until time
 		RETURNING term`, name, holder, now, until)
 }
 
-// ReleaseLease lets another take the lease at once, if holder has it.
+// ReleaseLease ends the lease at once, if holder has it.
 func (q Queries) ReleaseLease(ctx context.Context, name, holder string) error {
 	_, err := q.exec(ctx, `UPDATE leases SET expires = 0 WHERE name = $1 AND holder = $2`, name, holder)
 	return err

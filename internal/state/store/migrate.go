@@ -14,20 +14,18 @@ import (
 	"contractgateway/internal/base/panics"
 )
 
-// migrations only ever add, so replicas of the previous release keep working, and
-// can start, on a database that a newer one has migrated. So a query names its
-// columns, a new column has a default, and a stored JSON member may go missing:
-// an older replica drops the members that it does not know when it rewrites one.
+// migrations only ever add to the schema, so that replicas of the previous release can still start and run on a
+// migrated database. Therefore every query must name its columns, and every new column needs a default. A new member
+// of stored JSON may also go missing, because an older replica drops unknown members when it rewrites the row.
 //
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// migrationTimeout ends a migration whose database has stopped answering.
+// migrationTimeout ends a migration if the database has stopped responding.
 const migrationTimeout = 5 * time.Minute
 
-// Ready brings the database to this release's schema, unless that has been done.
-// The context bounds only the wait: a migration that each hurried query cut
-// short and rolled back might never finish.
+// Ready migrates the database to this release's schema, unless that has been done. The context limits only the caller's
+// wait. The migration itself continues, because it might never finish if each short query timeout rolled it back.
 func (s *Store) Ready(ctx context.Context) error {
 	if s.migrated.Load() {
 		return nil
@@ -44,20 +42,21 @@ func (s *Store) Ready(ctx context.Context) error {
 	})
 	select {
 	case result := <-done:
-		return s.failed(result.Err)
+		return s.wrapError(result.Err)
 	case <-ctx.Done():
-		return s.failed(ctx.Err())
+		return s.wrapError(ctx.Err())
 	}
 }
 
 func (s *Store) migrate(ctx context.Context) error {
 	if !s.postgres {
-		// SQLite has no lock that spans transactions. Whoever loses a step to
-		// another process fails it whole, and finds it done on the next try.
+		// SQLite has no lock that spans transactions. If another process runs a step first, this
+		// process's step is rolled back, and the next attempt finds the step done.
 		tries := backoff.WithMaxRetries(backoff.NewConstantBackOff(20*time.Millisecond), 50)
 		return backoff.Retry(func() error { return s.runMigrations(ctx, goose.DialectSQLite3) }, backoff.WithContext(tries, ctx))
 	}
-	// Replicas that waited inside the database could take all of a pooler's connections from the one that migrates.
+	// Poll for the lock. Replicas that blocked on it could use up a connection pooler's
+	// connections, and starve the migration.
 	return backoff.Retry(func() error {
 		err := s.migrateUnderLock(ctx)
 		if err != nil && !errors.Is(err, errMigrating) {
@@ -70,13 +69,13 @@ func (s *Store) migrate(ctx context.Context) error {
 var errMigrating = errors.New("another replica is migrating the schema")
 
 func (s *Store) migrateUnderLock(ctx context.Context) error {
-	// Goose's own lock does not cover the creation of its version table. This one ends with
-	// its transaction, since a pooler would keep a session, and so its lock, for other clients.
+	// Goose's own lock does not cover the creation of its version table. This lock belongs to a transaction, not
+	// a session, because a connection pooler would keep the session, and so the lock, open for other clients.
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // It has changed nothing.
+	defer func() { _ = tx.Rollback() }() // The transaction only holds the lock.
 	const take = `SELECT set_config('idle_in_transaction_session_timeout', $1, true), pg_try_advisory_xact_lock($2, $3)`
 	var timeout string
 	var locked bool

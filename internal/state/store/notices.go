@@ -7,15 +7,10 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// notify queues news for an incident's owner, whatever the severity and also while
-// it is muted: the pager picks the routes, and holds a page until the mute ends.
+// notify queues a notice for an incident's owner, at any severity and even while the
+// incident is muted. The pager chooses the routes, and delays a page until the mute ends.
 func (q Queries) notify(ctx context.Context, n incident.Notice) error {
-	id, err := q.next(ctx, "notices")
-	if err != nil {
-		return err
-	}
-	_, err = q.exec(ctx, `INSERT INTO notices (id, incident, event, at, notice, routed) VALUES ($1, $2, $3, $4, $5, 0)`,
-		id, n.Incident.ID, string(n.Event), n.At, asJSON(&n))
+	_, err := q.insertNumbered(ctx, "notices", "incident, event, at, notice, routed", n.Incident.ID, string(n.Event), n.At, asJSON(&n), 0)
 	return err
 }
 
@@ -32,8 +27,8 @@ func (q Queries) UnroutedNotices(ctx context.Context, limit int) ([]QueuedNotice
 	return list(ctx, q, noticeColumns, `SELECT id, notice FROM notices WHERE routed = 0 ORDER BY id LIMIT $1`, limit)
 }
 
-// NoticeRouted takes a notice off the queue. It stays as its incident's latest,
-// in place of the earlier ones.
+// NoticeRouted takes a notice off the queue. The notice is kept as its incident's latest,
+// and the earlier notices are deleted.
 func (q Queries) NoticeRouted(ctx context.Context, n QueuedNotice, now time.Time) error {
 	if _, err := q.exec(ctx, `DELETE FROM notices WHERE incident = $1 AND id < $2`, n.Incident.ID, n.ID); err != nil {
 		return err
@@ -42,9 +37,8 @@ func (q Queries) NoticeRouted(ctx context.Context, n QueuedNotice, now time.Time
 	return err
 }
 
-// StandingNotices returns the latest notice of each incident that is still open,
-// in order, from the first one whose ID is above after.
-func (q Queries) StandingNotices(ctx context.Context, after int64, limit int) ([]QueuedNotice, error) {
+// OpenIncidentNotices returns the latest notice of each open incident, in order of ID, starting above the ID after.
+func (q Queries) OpenIncidentNotices(ctx context.Context, after int64, limit int) ([]QueuedNotice, error) {
 	return list(ctx, q, noticeColumns, `
 		SELECT id, notice FROM notices n
 		WHERE id > $1 AND routed > 0 AND event <> 'resolved'

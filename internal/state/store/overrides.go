@@ -7,7 +7,7 @@ import (
 	"contractgateway/contract"
 )
 
-// Override is an operator's choice of mode, for a time.
+// Override is a mode that an operator has set for a limited time.
 type Override struct {
 	// Topic is empty for an override of all topics.
 	Topic  string        `json:"topic"`
@@ -18,20 +18,20 @@ type Override struct {
 	Reason string        `json:"reason"`
 }
 
-// Overrides lists those that have not ended by now, newest first.
+// Overrides lists the overrides that have not ended by now, newest first.
 func (q Queries) Overrides(ctx context.Context, now time.Time) ([]Override, error) {
 	return list(ctx, q, func(o *Override) []any { return []any{&o.Topic, &o.Mode, &o.Set, &o.Until, &o.Actor, &o.Reason} }, `
 		SELECT topic, mode, set_at, ends, actor, reason FROM overrides WHERE ends > $1 ORDER BY position DESC`, now)
 }
 
-// SetOverride replaces the topic's override, and forgets those that have ended.
-// It belongs in a transaction under LockRules.
+// SetOverride replaces the topic's override, and deletes all overrides that have ended. Call
+// it in a transaction under LockRules.
 func (q Queries) SetOverride(ctx context.Context, o Override) error {
 	if _, err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1 OR ends <= $2`, o.Topic, o.Set); err != nil {
 		return err
 	}
-	// Replicas' clocks cannot be trusted to say which override is the newest.
-	position, err := q.next(ctx, "overrides")
+	// A sequence orders the overrides, because the replicas' clocks may differ.
+	position, err := q.nextInSequence(ctx, "overrides")
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (q Queries) SetOverride(ctx context.Context, o Override) error {
 	return q.RulesChanged(ctx)
 }
 
-// ClearOverride removes the topic's override. It belongs in a transaction under LockRules.
+// ClearOverride removes the topic's override. Call it in a transaction under LockRules.
 func (q Queries) ClearOverride(ctx context.Context, topic string) error {
 	if _, err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1`, topic); err != nil {
 		return err

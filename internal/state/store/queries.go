@@ -1,16 +1,17 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"time"
 )
 
-// ErrNotFound is the answer when a query for one thing finds none.
+// ErrNotFound is returned when a query for one row finds none.
 var ErrNotFound = errors.New("not found")
 
-// Queries is the store's SQL, inside a transaction or outside any.
+// Queries runs the store's SQL, either inside a transaction or outside any.
 type Queries struct {
 	store *Store
 	on    interface {
@@ -26,21 +27,21 @@ func (q Queries) exec(ctx context.Context, statement string, args ...any) (int64
 	}
 	result, err := q.on.ExecContext(ctx, statement, portable(args)...)
 	if err != nil {
-		return 0, q.store.failed(err)
+		return 0, q.store.wrapError(err)
 	}
 	changed, err := result.RowsAffected()
-	return changed, q.store.failed(err)
+	return changed, q.store.wrapError(err)
 }
 
-// list reads each row of a query into a T, whose fields columns lists in order.
-// With no rows the result is empty but not nil, so that it encodes as [].
+// list reads each row of a query into a T. The function columns returns pointers to the T's fields,
+// in column order. Without rows the result is empty but not nil, so that it encodes as [] in JSON.
 func list[T any](ctx context.Context, q Queries, columns func(*T) []any, query string, args ...any) ([]T, error) {
 	if err := q.store.Ready(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := q.on.QueryContext(ctx, query, portable(args)...)
 	if err != nil {
-		return nil, q.store.failed(err)
+		return nil, q.store.wrapError(err)
 	}
 	defer rows.Close()
 	all := []T{}
@@ -53,26 +54,23 @@ func list[T any](ctx context.Context, q Queries, columns func(*T) []any, query s
 			}
 		}
 		if err := rows.Scan(targets...); err != nil {
-			return nil, q.store.failed(err)
+			return nil, q.store.wrapError(err)
 		}
 		all = append(all, row)
 	}
-	return all, q.store.failed(rows.Err())
+	return all, q.store.wrapError(rows.Err())
 }
 
-// one is list for a single row. Without any it returns ErrNotFound.
+// one returns the first row of a query, or ErrNotFound.
 func one[T any](ctx context.Context, q Queries, columns func(*T) []any, query string, args ...any) (row T, err error) {
-	switch rows, err := list(ctx, q, columns, query, args...); {
-	case err != nil:
-		return row, err
-	case len(rows) == 0:
-		return row, ErrNotFound
-	default:
-		return rows[0], nil
+	rows, err := list(ctx, q, columns, query, args...)
+	if err != nil || len(rows) == 0 {
+		return row, cmp.Or(err, ErrNotFound)
 	}
+	return rows[0], nil
 }
 
-// oneOrZero is one for a row that need not exist.
+// oneOrZero returns the first row of a query, or the zero value.
 func oneOrZero[T any](ctx context.Context, q Queries, columns func(*T) []any, query string, args ...any) (T, error) {
 	row, err := one(ctx, q, columns, query, args...)
 	if errors.Is(err, ErrNotFound) {
@@ -81,22 +79,21 @@ func oneOrZero[T any](ctx context.Context, q Queries, columns func(*T) []any, qu
 	return row, err
 }
 
-// whole is the columns of a query that selects one, which holds the T as JSON.
-func whole[T any](value *T) []any { return []any{asJSON(value)} }
+// jsonColumn is the columns function for a query that selects a single column of JSON.
+func jsonColumn[T any](value *T) []any { return []any{asJSON(value)} }
 
-// scalar is the columns of a query that selects one.
+// scalar is the columns function for a query that selects a single plain column.
 func scalar[T any](value *T) []any { return []any{value} }
 
-// next counts a sequence up, from 1. A number is never given twice, also after
-// the rows that held it have been pruned.
-func (q Queries) next(ctx context.Context, sequence string) (int64, error) {
+// nextInSequence returns a sequence's next number, starting at 1. Numbers are never reused, even after rows are pruned.
+func (q Queries) nextInSequence(ctx context.Context, sequence string) (int64, error) {
 	return one(ctx, q, scalar[int64], `
 		INSERT INTO sequences (name, last) VALUES ($1, 1)
 		ON CONFLICT (name) DO UPDATE SET last = sequences.last + 1
 		RETURNING last`, sequence)
 }
 
-// last is the number that a sequence stands at, or 0.
-func (q Queries) last(ctx context.Context, sequence string) (int64, error) {
+// lastInSequence returns the last number that a sequence gave out, or 0.
+func (q Queries) lastInSequence(ctx context.Context, sequence string) (int64, error) {
 	return oneOrZero(ctx, q, scalar[int64], `SELECT last FROM sequences WHERE name = $1`, sequence)
 }

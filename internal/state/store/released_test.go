@@ -126,15 +126,15 @@ func TestReleasedRegistriesKeepTheirIncidents(t *testing.T) {
 		}
 
 		wantDocuments(r, `SELECT notice FROM notices ORDER BY id`,
-			slices.Concat(answerOf(r.StandingNotices(ctx, 0, 100)), answerOf(r.UnroutedNotices(ctx, 100))), func(n QueuedNotice) any { return n.Notice })
+			slices.Concat(answerOf(r.OpenIncidentNotices(ctx, 0, 100)), answerOf(r.UnroutedNotices(ctx, 100))), func(n QueuedNotice) any { return n.Notice })
 		deliveries := answerOf(r.Deliveries(ctx, 1))
 		wantDocuments(r, `SELECT notice FROM deliveries WHERE incident = 1 ORDER BY id`, deliveries, func(d Delivery) any { return d.Notice })
 		first := deliveries[0]
 		if first.Event != incident.Opened || first.State != DeliverySent || first.Channel != "slack" || first.Owner != "payments" {
 			r.Errorf("the first page is %+v", first)
 		}
-		if turn := answerOf(r.HoldRoute(ctx, first.RouteKey, r.now)); turn < 2 {
-			r.Errorf("the route starts again from turn %d", turn)
+		if reservation := answerOf(r.ReserveRoute(ctx, first.RouteKey, r.now)); reservation < 2 {
+			r.Errorf("the route starts again from turn %d", reservation)
 		}
 
 		wantRows(r, answerOf(r.ExpiringLetters(ctx)), func(e ExpiringLetters) string {

@@ -7,20 +7,20 @@ import (
 )
 
 const (
-	// keptReplays bounds the replays remembered of each topic, besides those under way.
-	keptReplays = 100
-	// abandoned is how long after its last report a running replay may be forgotten.
-	abandoned = time.Hour
+	// maxReplays limits the replays kept for each topic. Running replays are kept beyond the limit.
+	maxReplays = 100
+	// abandonedAfter is how long after its last progress report a running replay may be deleted.
+	abandonedAfter = time.Hour
 )
 
-// Replay is the progress of one. Which letters were replayed is kept in Kafka.
+// Replay is the progress of one replay of dead letters. Kafka, not the store, records which dead letters were replayed.
 type Replay struct {
 	ID      int64
 	Topic   string
 	Updated time.Time
-	// Running stays set if its replica dies.
+	// Running stays set if the replica that runs the replay dies.
 	Running bool
-	// Detail is the replay as the API shows it, whose type lies above this package.
+	// Detail is the replay as the API shows it. It is raw JSON because this package may not import that type.
 	Detail json.RawMessage
 }
 
@@ -28,20 +28,15 @@ func replayColumns(r *Replay) []any {
 	return []any{&r.ID, &r.Topic, &r.Updated, &r.Running, asJSON(&r.Detail)}
 }
 
-// AddReplay stores a running replay and returns its ID. It belongs in a transaction.
+// AddReplay stores a running replay and returns its ID. Call it in a transaction.
 func (q Queries) AddReplay(ctx context.Context, r Replay) (int64, error) {
-	id, err := q.next(ctx, "replays")
-	if err != nil {
-		return 0, err
-	}
-	_, err = q.exec(ctx, `INSERT INTO replays (id, topic, updated, running, stopping, detail) VALUES ($1, $2, $3, TRUE, FALSE, $4)`,
-		id, r.Topic, r.Updated, asJSON(&r.Detail))
+	id, err := q.insertNumbered(ctx, "replays", "topic, updated, running, stopping, detail", r.Topic, r.Updated, true, false, asJSON(&r.Detail))
 	if err != nil {
 		return 0, err
 	}
 	_, err = q.exec(ctx, `
 		DELETE FROM replays WHERE topic = $1 AND (NOT running OR updated < $3)
-		AND id NOT IN (SELECT id FROM replays WHERE topic = $1 ORDER BY id DESC LIMIT $2)`, r.Topic, keptReplays, r.Updated.Add(-abandoned))
+		AND id NOT IN (SELECT id FROM replays WHERE topic = $1 ORDER BY id DESC LIMIT $2)`, r.Topic, maxReplays, r.Updated.Add(-abandonedAfter))
 	return id, err
 }
 
@@ -57,12 +52,12 @@ func (q Queries) StopReplay(ctx context.Context, id int64) error {
 	return err
 }
 
-// Replay returns one by its ID.
+// Replay returns the replay with this ID, or ErrNotFound.
 func (q Queries) Replay(ctx context.Context, id int64) (Replay, error) {
 	return one(ctx, q, replayColumns, `SELECT id, topic, updated, running, detail FROM replays WHERE id = $1`, id)
 }
 
-// Replays returns a topic's, newest first.
+// Replays returns a topic's replays, newest first.
 func (q Queries) Replays(ctx context.Context, topic string) ([]Replay, error) {
 	return list(ctx, q, replayColumns, `SELECT id, topic, updated, running, detail FROM replays WHERE topic = $1 ORDER BY id DESC`, topic)
 }

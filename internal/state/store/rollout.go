@@ -6,18 +6,18 @@ import (
 	"time"
 )
 
-// Rollout is the window after which every topic needs a contract.
+// Rollout is a grace period, after which every topic needs a contract.
 type Rollout struct {
 	Started time.Time `json:"started"`
 	Ends    time.Time `json:"ends"`
 	Actor   string    `json:"actor"`
-	// Topics existed at the start, and only they get the window. It is sorted.
+	// Topics lists, sorted, the topics that existed at the start. Only they get the grace period.
 	Topics []string `json:"topics"`
-	// Reopened says that the window was extended after it had ended.
+	// Reopened means that the rollout was extended after it had ended.
 	Reopened bool `json:"reopened,omitempty"`
 }
 
-// Rollout is nil if none was started, or it was cancelled.
+// Rollout returns the rollout, or nil if none was started or it was cancelled.
 func (q Queries) Rollout(ctx context.Context) (*Rollout, error) {
 	r, err := one(ctx, q, func(r *Rollout) []any { return []any{&r.Started, &r.Ends, &r.Actor, asJSON(&r.Topics), &r.Reopened} }, `
 		SELECT started, ends, actor, topics, reopened FROM rollout`)
@@ -27,8 +27,8 @@ func (q Queries) Rollout(ctx context.Context) (*Rollout, error) {
 	return &r, err
 }
 
-// SetRollout replaces the rollout, or with nil removes it, and logs the entry.
-// It belongs in a transaction under LockRules.
+// SetRollout replaces the rollout, or removes it if r is nil, and stores the audit entry.
+// Call it in a transaction under LockRules.
 func (q Queries) SetRollout(ctx context.Context, r *Rollout, entry AuditEntry) error {
 	_, err := q.exec(ctx, `DELETE FROM rollout`)
 	if err == nil && r != nil {

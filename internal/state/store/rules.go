@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Rules is what the store holds, besides contracts, that decides verdicts. Each
+// Rules is everything in the store, apart from contracts, that affects verdicts. Each
 // replica keeps a copy on disk, as JSON.
 type Rules struct {
 	Overrides []Override `json:"overrides"`
@@ -14,8 +14,8 @@ type Rules struct {
 	Rollout   *Rollout   `json:"rollout,omitempty"`
 }
 
-// Rules reads them. Read RulesGeneration first, so that a change made meanwhile
-// is read again.
+// Rules reads the stored rules. Call RulesGeneration first, so that the next poll notices a
+// change made during the read.
 func (q Queries) Rules(ctx context.Context, now time.Time) (rules Rules, err error) {
 	if rules.Overrides, err = q.Overrides(ctx, now); err != nil {
 		return rules, err
@@ -30,7 +30,7 @@ func (q Queries) Rules(ctx context.Context, now time.Time) (rules Rules, err err
 	return rules, err
 }
 
-// auditRules logs a change of the rules, and tells the replicas.
+// auditRules stores an audit entry for a change of the rules, and calls RulesChanged.
 func (q Queries) auditRules(ctx context.Context, entry AuditEntry) error {
 	if err := q.Audit(ctx, entry); err != nil {
 		return err
@@ -38,18 +38,18 @@ func (q Queries) auditRules(ctx context.Context, entry AuditEntry) error {
 	return q.RulesChanged(ctx)
 }
 
-// RulesChanged tells every replica to read the rules again. It belongs in the
-// transaction that changes them.
+// RulesChanged raises the generation, which makes every replica reload the rules. Call it in
+// the transaction that changes them.
 func (q Queries) RulesChanged(ctx context.Context) error {
-	if err := q.HoldRules(ctx); err != nil {
+	if err := q.AlsoLockRules(ctx); err != nil {
 		return err
 	}
-	_, err := q.next(ctx, "rules")
+	_, err := q.nextInSequence(ctx, "rules")
 	return err
 }
 
-// RulesChangedAfter is RulesChanged in a database that has lost data. It also
-// moves the generation past one that a replica has seen.
+// RulesChangedAfter is RulesChanged for a database that has lost data. It also raises the
+// generation above a generation that a replica saw before the loss.
 func (q Queries) RulesChangedAfter(ctx context.Context, generation int64) error {
 	if err := q.RulesChanged(ctx); err != nil {
 		return err
@@ -58,7 +58,7 @@ func (q Queries) RulesChangedAfter(ctx context.Context, generation int64) error 
 	return err
 }
 
-// RulesGeneration counts the calls of RulesChanged.
+// RulesGeneration returns a number that rises with each change of the rules.
 func (q Queries) RulesGeneration(ctx context.Context) (int64, error) {
-	return q.last(ctx, "rules")
+	return q.lastInSequence(ctx, "rules")
 }

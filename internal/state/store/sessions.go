@@ -5,28 +5,27 @@ import (
 	"time"
 )
 
-// keptSessions bounds the sessions of one subject. Beyond it the oldest end.
-const keptSessions = 1000
+// maxSessions limits the sessions of one subject. Beyond the limit, the oldest sessions are deleted.
+const maxSessions = 1000
 
-// Session is one browser's sign-in to the console. It holds nothing from which
-// the browser's cookie or the subject's credential could be worked out.
+// Session is one browser's login to the console. Neither the cookie nor the user's credential can be derived from it.
 type Session struct {
 	// ID is a digest of the cookie.
 	ID string
-	// Method is how the person signed in, and Subject is who they are under that method.
+	// Method is how the user logged in, and Subject is the user's identity under that method.
 	Method, Subject string
-	// Credential is a digest, keyed with the cookie, of what they signed in with.
+	// Credential is a digest of the credential used to log in, keyed with the cookie.
 	Credential string
 	Expires    time.Time
 }
 
-// AddSession stores a session, and deletes those that have expired or are too many.
+// AddSession stores a session. It deletes all expired sessions, and the subject's sessions beyond maxSessions.
 func (q Queries) AddSession(ctx context.Context, s Session, now time.Time) error {
 	_, err := q.exec(ctx, `
 		DELETE FROM sessions WHERE expires <= $3
 		OR method = $1 AND subject = $2 AND id NOT IN (
 			SELECT id FROM sessions WHERE method = $1 AND subject = $2 ORDER BY expires DESC LIMIT $4)`,
-		s.Method, s.Subject, now, keptSessions-1)
+		s.Method, s.Subject, now, maxSessions-1)
 	if err != nil {
 		return err
 	}
@@ -35,7 +34,7 @@ func (q Queries) AddSession(ctx context.Context, s Session, now time.Time) error
 	return err
 }
 
-// Session returns one that has not expired, or ErrNotFound.
+// Session returns the session with this ID, or ErrNotFound if it is unknown or has expired.
 func (q Queries) Session(ctx context.Context, id string, now time.Time) (Session, error) {
 	columns := func(s *Session) []any { return []any{&s.ID, &s.Method, &s.Subject, &s.Credential, &s.Expires} }
 	return one(ctx, q, columns, `SELECT id, method, subject, credential, expires FROM sessions WHERE id = $1 AND expires > $2`, id, now)

@@ -1,9 +1,9 @@
-// Package store keeps what replicas share, in PostgreSQL or SQLite, with one set
-// of queries for both. So the SQL is portable: parameters are $1, $2, times are
+// Package store keeps the state that replicas share, in PostgreSQL or SQLite. Both databases
+// run the same queries, so the SQL must be portable: parameters are $1 and $2, times are
 // Unix milliseconds in BIGINT columns, and structures are JSON in TEXT columns.
 //
-// Opening a store does not need its database. The first query that reaches the
-// database migrates it, so a gateway can start while PostgreSQL is down.
+// Open does not connect. The first query that reaches the database migrates it, so a gateway
+// can start while PostgreSQL is down.
 package store
 
 import (
@@ -45,7 +45,7 @@ type Store struct {
 
 	migrating singleflight.Group
 	migrated  atomic.Bool
-	// open ends at Close.
+	// open is cancelled by Close.
 	open  context.Context
 	close context.CancelFunc
 }
@@ -83,14 +83,14 @@ func (s *Store) openPostgres(location string) error {
 		settings.ConnectTimeout = connectTimeout
 	}
 	if !strings.Contains(location, "default_query_exec_mode=") {
-		// Named statements belong to a session, which a pooler in transaction mode does not keep.
+		// Named prepared statements belong to a session, which a connection pooler in transaction mode does not keep.
 		settings.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	severalHosts := slices.ContainsFunc(settings.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.Host != settings.Host || f.Port != settings.Port })
 	if severalHosts && settings.ValidateConnect == nil {
 		settings.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
-	// After a failover, the next connection may lead to the new primary.
+	// Close a connection to a read-only server. After a failover, the next connection may reach the new primary.
 	usable := settings.OnPgError
 	settings.OnPgError = func(conn *pgconn.PgConn, failure *pgconn.PgError) bool {
 		return failure.Code != readOnlyTransaction && usable(conn, failure)
@@ -131,13 +131,13 @@ func (s *Store) openSQLite(location string) error {
 // String says where the database is, without credentials.
 func (s *Store) String() string { return s.name }
 
-// Close ends a migration, and waits for the queries that are running.
+// Close cancels a running migration, and waits for running queries.
 func (s *Store) Close() error {
 	s.close()
 	return s.db.Close()
 }
 
-// Error is a failure of the database, as opposed to a refusal of what was asked.
+// Error is a failure of the database itself, as opposed to an invalid request.
 type Error struct {
 	database string
 	cause    error
@@ -152,12 +152,12 @@ func IsFailure(err error) bool {
 	return found
 }
 
-func (s *Store) failed(err error) error {
+func (s *Store) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == readOnlyTransaction {
-		// The idle connections lead to the same server. This closes them.
+		// The idle connections go to the same read-only server, so close them too.
 		s.db.SetMaxIdleConns(0)
 		s.db.SetMaxIdleConns(maxConnections)
 	}

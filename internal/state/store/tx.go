@@ -6,13 +6,13 @@ import (
 	"contractgateway/internal/base/panics"
 )
 
-// Lock names what a transaction changes. Transactions under one lock run one
-// after another, on whichever replica, so each may read and then write.
+// Lock names the data that a transaction changes. Transactions under the same lock run one
+// at a time across all replicas, so each can safely read and then write.
 type Lock int32
 
-// The locks. Their numbers are shared with other releases during an upgrade.
+// The locks. Do not renumber them: replicas of different releases share them during an upgrade.
 const (
-	// Release 1 took the first for its migrations, and may have left it held behind PgBouncer.
+	// Lock 1 is unused. Release 1 took it for migrations, and may have left it held behind PgBouncer.
 	_ Lock = iota + 1
 	// LockRules covers contracts and whatever else decides verdicts.
 	LockRules
@@ -28,17 +28,16 @@ const (
 // lockSpace keeps the gateway's advisory locks apart from other programs'.
 const lockSpace int32 = 0x43477779
 
-// Tx runs work in a transaction, which it commits if work returns nil. Work must
-// use only the Queries that it is given, since SQLite has a single connection,
-// and must not wait on anything else: PostgreSQL ends a transaction that idles
-// for ten seconds, so that a frozen replica cannot hold a lock.
+// Tx runs work in a transaction, and commits if work returns nil. work must use only the Queries that
+// it is given, because SQLite has a single connection. It must not wait on anything else: PostgreSQL
+// ends a transaction that is idle for ten seconds, so that a frozen replica cannot keep a lock.
 func (s *Store) Tx(ctx context.Context, lock Lock, work func(Queries) error) error {
 	if err := s.Ready(ctx); err != nil {
 		return err
 	}
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
-		return s.failed(err)
+		return s.wrapError(err)
 	}
 	defer func() { _ = tx.Rollback() }() // After a commit there is nothing to undo.
 	q := Queries{store: s, on: tx}
@@ -51,12 +50,12 @@ func (s *Store) Tx(ctx context.Context, lock Lock, work func(Queries) error) err
 	if err := work(q); err != nil {
 		return err
 	}
-	return s.failed(tx.Commit())
+	return s.wrapError(tx.Commit())
 }
 
-// Attempt runs one topic's part of a transaction. If work fails or panics, that is the
-// failure, its changes are undone, and the transaction can go on. An err ends the transaction.
-func (q Queries) Attempt(ctx context.Context, work func() error) (failure, err error) {
+// Savepoint runs work under a savepoint. If work fails or panics, its changes are rolled back, its error is
+// returned as failure, and the transaction can continue. A non-nil err means that the transaction cannot continue.
+func (q Queries) Savepoint(ctx context.Context, work func() error) (failure, err error) {
 	if _, err := q.exec(ctx, `SAVEPOINT attempt`); err != nil {
 		return nil, err
 	}
@@ -70,9 +69,9 @@ func (q Queries) Attempt(ctx context.Context, work func() error) (failure, err e
 	return failure, err
 }
 
-// HoldRules adds LockRules to a transaction under another lock. Whatever changes
-// rules or writes the audit log takes it first, so no two of them deadlock.
-func (q Queries) HoldRules(ctx context.Context) error {
+// AlsoLockRules takes LockRules in a transaction that may already hold another lock. All code that changes
+// rules or writes the audit log takes this lock first, which prevents deadlocks between such transactions.
+func (q Queries) AlsoLockRules(ctx context.Context) error {
 	if !q.store.postgres {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// portable gives arguments the same meaning in both databases. PostgreSQL
-// refuses NUL and invalid UTF-8 in text, which names from the wire may hold.
+// portable converts arguments so that both databases store the same values. It replaces NUL and
+// invalid UTF-8, which PostgreSQL refuses in text, and which names sent by clients may contain.
 func portable(args []any) []any {
 	converted := make([]any, len(args))
 	for i, arg := range args {
@@ -29,7 +29,7 @@ func portable(args []any) []any {
 	return converted
 }
 
-// millis reads a time. The zero time is stored as 0, and NULL reads as it too.
+// millis scans a time from Unix milliseconds. Both 0 and NULL become the zero time.
 type millis time.Time
 
 func (m *millis) Scan(column any) error {
@@ -44,17 +44,17 @@ func (m *millis) Scan(column any) error {
 	return nil
 }
 
-// document is a structure in a TEXT column, as an argument or as a target.
-type document[T any] struct{ value *T }
+// jsonValue stores a value as JSON in a TEXT column. It works both as a query argument and as a scan target.
+type jsonValue[T any] struct{ value *T }
 
-func asJSON[T any](value *T) document[T] { return document[T]{value} }
+func asJSON[T any](value *T) jsonValue[T] { return jsonValue[T]{value} }
 
-func (d document[T]) Value() (driver.Value, error) {
+func (d jsonValue[T]) Value() (driver.Value, error) {
 	text, err := json.Marshal(d.value)
 	return string(text), err
 }
 
-func (d document[T]) Scan(column any) error {
+func (d jsonValue[T]) Scan(column any) error {
 	var text sql.NullString
 	if err := text.Scan(column); err != nil || !text.Valid {
 		return err

@@ -78,10 +78,10 @@ func TestAFlushCountsOnceHoweverOftenItIsSent(t *testing.T) {
 		return replicas
 	}
 	seen := awaited(1)[0]
-	must(t, s.GiveUpOn(ctx, seen))
+	must(t, s.EndReplica(ctx, seen))
 	awaited(0)
 	send(5)
-	must(t, s.GiveUpOn(ctx, seen)) // It has flushed since.
+	must(t, s.EndReplica(ctx, seen)) // It has flushed since.
 	awaited(1)
 }
 

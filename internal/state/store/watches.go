@@ -7,14 +7,15 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// Health returns what the watch knows, by topic: of one, or of all if topic is
-// empty. A topic without a contract has none until it has had a record.
+// Health returns what the monitor knows about a topic. An empty topic selects all topics. A
+// topic without a contract has no entry until it has had a record.
 func (q Queries) Health(ctx context.Context, topic string) ([]incident.Health, error) {
-	return list(ctx, q, whole[incident.Health],
+	return list(ctx, q, jsonColumn[incident.Health],
 		`SELECT health FROM watches WHERE $1 = '' OR topic = $1 ORDER BY topic`, topic)
 }
 
-// Watches returns every topic's. It leaves out one that cannot be read, whose topic then starts afresh.
+// Watches returns the monitor's state for every topic. It skips a row that cannot be
+// decoded, so that topic starts afresh.
 func (q Queries) Watches(ctx context.Context) ([]incident.Watch, error) {
 	type row struct{ health, memory []byte }
 	rows, err := list(ctx, q, func(r *row) []any { return []any{&r.health, &r.memory} }, `SELECT health, memory FROM watches`)
@@ -28,7 +29,7 @@ func (q Queries) Watches(ctx context.Context) ([]incident.Watch, error) {
 	return watches, err
 }
 
-// SaveWatches stores watches, in place of their topics' earlier ones.
+// SaveWatches replaces the monitor's state for the given topics.
 func (q Queries) SaveWatches(ctx context.Context, watches []*incident.Watch) error {
 	var rows [][]any
 	for _, w := range watches {
@@ -37,18 +38,18 @@ func (q Queries) SaveWatches(ctx context.Context, watches []*incident.Watch) err
 	return q.upsert(ctx, "watches", "topic, health, memory", 1, rows)
 }
 
-// DeleteWatch forgets a topic's.
+// DeleteWatch deletes the monitor's state for a topic.
 func (q Queries) DeleteWatch(ctx context.Context, topic string) error {
 	_, err := q.exec(ctx, `DELETE FROM watches WHERE topic = $1`, topic)
 	return err
 }
 
-// Coverage returns how far the watch has got. It is zero before its first pass.
+// Coverage returns how far the monitor has processed the counts. It is zero before the first pass.
 func (q Queries) Coverage(ctx context.Context) (incident.Coverage, error) {
-	return oneOrZero(ctx, q, whole[incident.Coverage], `SELECT state FROM coverage`)
+	return oneOrZero(ctx, q, jsonColumn[incident.Coverage], `SELECT state FROM coverage`)
 }
 
-// SaveCoverage replaces the stored one.
+// SaveCoverage replaces the stored coverage.
 func (q Queries) SaveCoverage(ctx context.Context, c incident.Coverage) error {
 	return q.upsert(ctx, "coverage", "id, state", 1, [][]any{{1, asJSON(&c)}})
 }

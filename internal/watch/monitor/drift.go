@@ -46,7 +46,7 @@ func (s DriftSource) Findings(ctx context.Context, q store.Queries, now time.Tim
 		if !held.Inspected() || topic == tally.Other {
 			continue
 		}
-		failure, err := q.Attempt(ctx, func() error {
+		failure, err := q.Savepoint(ctx, func() error {
 			sheet, err := OpenDrift(ctx, q, topic)
 			if err != nil {
 				return err

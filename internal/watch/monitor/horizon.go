@@ -54,7 +54,7 @@ func (p *pass) giveUpOn(ctx context.Context, r store.Replica) error {
 	for topic, w := range p.watches {
 		w.Excuse(freshness.Span{From: r.Counted, To: p.now}, p.latest.ends[topic])
 	}
-	return p.q.GiveUpOn(ctx, r)
+	return p.q.EndReplica(ctx, r)
 }
 
 // compareEnds shows the watches a reading of the end offsets, once the counts of

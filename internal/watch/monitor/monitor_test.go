@@ -249,7 +249,7 @@ func TestATopicThatCannotBeJudgedFailsNoPass(t *testing.T) {
 			if mended.Load() {
 				return nil, nil
 			}
-			failure, err := q.Attempt(ctx, func() error { panic("a bug that one topic meets") })
+			failure, err := q.Savepoint(ctx, func() error { panic("a bug that one topic meets") })
 			fail("refunds", failure)
 			return nil, err
 		}}

@@ -112,7 +112,7 @@ func (p *pass) confine(topic string, work func()) { p.fail(topic, panics.Run(wor
 
 // attempt is confine for one topic's writes, which a failure undoes. An error ends the pass.
 func (p *pass) attempt(ctx context.Context, topic string, work func() error) error {
-	failure, err := p.q.Attempt(ctx, work)
+	failure, err := p.q.Savepoint(ctx, work)
 	p.fail(topic, failure)
 	return err
 }
@@ -170,13 +170,13 @@ func (p *pass) saveWatches(ctx context.Context, watches []*incident.Watch) error
 	if len(watches) == 0 {
 		return nil
 	}
-	failure, err := p.q.Attempt(ctx, func() error { return p.q.SaveWatches(ctx, watches) })
+	failure, err := p.q.Savepoint(ctx, func() error { return p.q.SaveWatches(ctx, watches) })
 	if err != nil || failure == nil {
 		return err
 	}
 	refused := 0
 	for one := range slices.Chunk(watches, 1) {
-		failure, err := p.q.Attempt(ctx, func() error { return p.q.SaveWatches(ctx, one) })
+		failure, err := p.q.Savepoint(ctx, func() error { return p.q.SaveWatches(ctx, one) })
 		p.fail(one[0].Topic, failure)
 		if err != nil {
 			return err

@@ -113,7 +113,7 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	if err := q.UpdateDelivery(ctx, d); err != nil {
 		return nil, false, err
 	}
-	t.number, err = q.HoldRoute(ctx, key, now.Add(holdFor))
+	t.number, err = q.ReserveRoute(ctx, key, now.Add(holdFor))
 	return t, true, err
 }
 
@@ -193,7 +193,7 @@ func (p *Pager) record(sending context.Context, t *turn, failed *failure) {
 			if err != nil {
 				return err
 			}
-			if held, err := q.EndTurn(ctx, d.RouteKey, t.number, freeAt); err != nil || !held {
+			if held, err := q.ReleaseRoute(ctx, d.RouteKey, t.number, freeAt); err != nil || !held {
 				return err // If the hold has passed to another replica, so has the delivery.
 			}
 			return save(ctx, q, d)

@@ -56,7 +56,7 @@ func (p *Pager) routeNotices(ctx context.Context, routes *routeTable) error {
 func (p *Pager) catchUp(ctx context.Context, routes *routeTable) error {
 	for after, more := int64(0), len(routes.byKey) > 0; more; {
 		err := p.tx(ctx, func(ctx context.Context, q store.Queries) error {
-			notices, err := q.StandingNotices(ctx, after, noticesAtOnce)
+			notices, err := q.OpenIncidentNotices(ctx, after, noticesAtOnce)
 			if err != nil {
 				return err
 			}

@@ -99,7 +99,7 @@ func (f *registryFollower) fetch(ctx context.Context) (changed bool, err error) 
 	ctx, cancel = context.WithTimeout(ctx, f.options.RegistryTimeout)
 	defer cancel()
 	state, err := revisions.ReadState(ctx, f.store.Queries)
-	if err == nil && state.Behind(f.known) {
+	if err == nil && state.HasLostData(f.known) {
 		if err = f.restore(ctx); err == nil {
 			state, err = revisions.ReadState(ctx, f.store.Queries)
 		}

@@ -112,14 +112,14 @@ func (l *Loader) Load(ctx context.Context, s *store.Store, dataFolder string) (*
 			base.Closed = append(base.Closed, revision.Topic)
 		}
 	}
-	source, held, err := l.catalog.Fit(base, l.live)
+	source, unusable, err := l.catalog.Reconcile(base, l.live)
 	if err != nil {
 		return nil, err
 	}
 	if l.catalog, err = catalog.New(source, l.options.Timing, time.Now()); err != nil {
 		return nil, err
 	}
-	l.conflicts.Report(heldEntries(source, held)...)
+	l.conflicts.Report(unusableEntries(source, unusable)...)
 	l.follower.save(source, l.file.pathUnlessEmpty())
 	return l.catalog, nil
 }
@@ -132,7 +132,7 @@ func (l *Loader) readAtStart(ctx context.Context) error {
 	}
 	err := l.folder.publishAtStart(ctx, func(proposed []*contract.Contract) error {
 		empty := catalog.Source{Rules: l.policy}
-		stored, _, err := l.catalog.Fit(empty, l.follower.live)
+		stored, _, err := l.catalog.Reconcile(empty, l.follower.live)
 		if err != nil {
 			return err
 		}
@@ -185,30 +185,30 @@ func (l *Loader) update(change func()) {
 	previous := l.catalog.Source()
 	base := previous
 	base.Rules, base.Stored = l.policy, l.stored
-	next, held, err := l.catalog.Fit(base, l.live)
+	next, unusable, err := l.catalog.Reconcile(base, l.live)
 	entries := errorEntries("keeping the previous policy", err)
 	if err != nil {
 		base.Rules = previous.Rules
-		next, held, err = l.catalog.Fit(base, l.live)
+		next, unusable, err = l.catalog.Reconcile(base, l.live)
 	}
 	if err == nil && !reflect.DeepEqual(next, previous) {
 		if err = l.catalog.Update(next, time.Now()); err == nil {
 			l.options.Log.Info("read new rules", "apply_in", l.options.Timing.Lead.String())
 		}
 	}
-	l.conflicts.Report(slices.Concat(entries, errorEntries("keeping the previous rules", err), heldEntries(next, held))...)
+	l.conflicts.Report(slices.Concat(entries, errorEntries("keeping the previous rules", err), unusableEntries(next, unusable))...)
 }
 
-// heldEntries explains what happens to each topic whose contracts in the registry could not be put in force.
-func heldEntries(source catalog.Source, held map[string]error) (entries []logonce.Entry) {
-	for _, topic := range slices.Sorted(maps.Keys(held)) {
+// unusableEntries explains what happens to each topic whose contracts in the registry could not be put in force.
+func unusableEntries(source catalog.Source, unusable map[string]error) (entries []logonce.Entry) {
+	for _, topic := range slices.Sorted(maps.Keys(unusable)) {
 		consequence := "keeps its last known rules"
 		if slices.Contains(source.Closed, topic) {
 			consequence = "has no usable rules, so its records are rejected while it is enforced"
 		} else if !slices.ContainsFunc(source.Contracts, func(c *contract.Contract) bool { return c.Topic == topic }) {
 			consequence = "stays without a contract"
 		}
-		entries = append(entries, errorEntries("topic "+topic+" "+consequence, held[topic])...)
+		entries = append(entries, errorEntries("topic "+topic+" "+consequence, unusable[topic])...)
 	}
 	return entries
 }

@@ -20,9 +20,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// shared serves all of a package's tests, each with a database of its own.
+// shared is the server for all of a package's tests. Each test gets a database of its own.
 var shared struct {
-	// running is set by Main, without which nothing would stop the server.
+	// running is set by Main. Without Main, nothing would stop the server.
 	running bool
 	once    sync.Once
 	server  *Postgres
@@ -45,9 +45,7 @@ func Location(t testing.TB) string {
 		t.Fatal("call storetest.Main from TestMain")
 	}
 	shared.once.Do(func() { shared.server, shared.err = startPostgres() })
-	if shared.err != nil {
-		t.Fatal(shared.err)
-	}
+	must(t, shared.err)
 	return shared.server.Database(t)
 }
 
@@ -55,18 +53,16 @@ func Location(t testing.TB) string {
 type Postgres struct {
 	programs, dir string
 	port          int
-	// account is nil unless the tests run as root, which PostgreSQL refuses.
+	// account is set only if the tests run as root, because PostgreSQL refuses to run as root.
 	account   *syscall.Credential
 	databases atomic.Int32
 }
 
-// StartPostgres starts a server of the test's own, which it may stop and start.
+// StartPostgres starts a server for one test, which may stop and restart it.
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	p, err := startPostgres()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	t.Cleanup(p.remove)
 	return p
 }
@@ -91,10 +87,10 @@ func startPostgres() (p *Postgres, err error) {
 	return p, nil
 }
 
-// findPrograms also looks where Debian keeps them, which is not on PATH.
+// findPrograms returns the folder of PostgreSQL's programs. It also looks in Debian's folder, which is not on PATH.
 func findPrograms() (string, error) {
 	if initdb, err := exec.LookPath("initdb"); err == nil {
-		initdb, err = filepath.EvalSymlinks(initdb) // Not every program beside it may have a link.
+		initdb, err = filepath.EvalSymlinks(initdb) // Follow the link, because the other programs may have no links on PATH.
 		return filepath.Dir(initdb), err
 	}
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
@@ -151,17 +147,13 @@ func (p *Postgres) remove() {
 // Start starts a stopped server on its old port.
 func (p *Postgres) Start(t testing.TB) {
 	t.Helper()
-	if err := p.start(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, p.start())
 }
 
 // Stop ends the server as a crash would.
 func (p *Postgres) Stop(t testing.TB) {
 	t.Helper()
-	if err := p.stop(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, p.stop())
 }
 
 // Database creates an empty database, and returns its URL.
@@ -171,13 +163,10 @@ func (p *Postgres) Database(t testing.TB) string {
 		return fmt.Sprintf("postgres://gateway@127.0.0.1:%d/%s?sslmode=disable", p.port, name)
 	}
 	conn, err := pgx.Connect(t.Context(), url("postgres"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer conn.Close(t.Context())
 	name := fmt.Sprintf("test_%d", p.databases.Add(1))
-	if _, err := conn.Exec(t.Context(), "CREATE DATABASE "+name); err != nil {
-		t.Fatal(err)
-	}
+	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+name)
+	must(t, err)
 	return url(name)
 }

@@ -1,6 +1,5 @@
-// Package storetest gives tests an empty store: SQLite by default, and a real
-// PostgreSQL under the build tag e2e. So one suite runs on both databases. A
-// package that uses it calls [Main] from its TestMain.
+// Package storetest gives tests an empty store: SQLite by default, and a real PostgreSQL under the build tag e2e. So
+// the same tests run on both databases. Call [Main] from the TestMain of a package that uses [Open] or [Location].
 package storetest
 
 import (
@@ -15,13 +14,18 @@ func Open(t testing.TB) *store.Store {
 	return OpenAt(t, Location(t))
 }
 
-// OpenAt opens a location, as one more replica would.
+// OpenAt opens the store at a location, as another replica would.
 func OpenAt(t testing.TB, location string) *store.Store {
 	t.Helper()
 	s, err := store.Open(location)
+	must(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = s.Close() })
-	return s
 }

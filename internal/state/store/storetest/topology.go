@@ -17,17 +17,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Addr is the server's host and port.
 func (p *Postgres) Addr() string { return "127.0.0.1:" + strconv.Itoa(p.port) }
 
-// sibling prepares a folder and a port for another program.
+// sibling prepares a folder and a port for a second server, such as a standby or PgBouncer.
 func (p *Postgres) sibling(t testing.TB) *Postgres {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "gateway-postgres-")
@@ -66,7 +59,7 @@ func (p *Postgres) RefuseWrites(t testing.TB) {
 	must(t, p.run("pg_ctl", "reload"))
 }
 
-// BehindPgBouncer starts PgBouncer in transaction mode, and returns a database's URL by way of it.
+// BehindPgBouncer starts PgBouncer in transaction mode, and returns location rewritten to connect through it.
 func (p *Postgres) BehindPgBouncer(t testing.TB, location string) string {
 	t.Helper()
 	pooler := p.sibling(t)
@@ -75,7 +68,7 @@ func (p *Postgres) BehindPgBouncer(t testing.TB, location string) string {
 			"unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n", p.port, pooler.port), 0o644))
 	program, err := exec.LookPath("pgbouncer")
 	if err != nil {
-		program = "/usr/sbin/pgbouncer" // Debian's is not on every user's PATH.
+		program = "/usr/sbin/pgbouncer" // Debian installs it here, which is not on every user's PATH.
 	}
 	cmd := exec.CommandContext(t.Context(), program, "--quiet", "pgbouncer.ini")
 	cmd.Dir, cmd.SysProcAttr = pooler.dir, &syscall.SysProcAttr{Credential: pooler.account}

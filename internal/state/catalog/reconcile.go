@@ -11,17 +11,13 @@ import (
 	"contractgateway/internal/state/revisions"
 )
 
-// Fit gives base the registry's live contracts, for each topic where they can be
-// put in force. A topic whose contracts cannot be read or compiled, or clash with
-// the other rules, keeps what it has in base, and held says why. The error is set
-// only if base itself does not compile. The catalog may be nil; it lends its validators.
-func (c *Catalog) Fit(base Source, live []revisions.Revision) (fitted Source, held map[string]error, err error) {
-	f := fitting{source: base, wanted: map[string][]*contract.Contract{}, held: map[string]error{}, asOf: time.Now()}
-	if c != nil {
-		c.mu.Lock()
-		f.compiled = c.newest()
-		c.mu.Unlock()
-	}
+// Reconcile returns base with the registry's live contracts, for each topic whose contracts can be
+// put in force. If a topic's contracts cannot be read or compiled, or conflict with other rules,
+// the topic keeps its contracts from base, and unusable gives the reason. The error is set only if
+// base itself does not compile. c may be nil; it is used only to reuse compiled validators.
+func (c *Catalog) Reconcile(base Source, live []revisions.Revision) (reconciled Source, unusable map[string]error, err error) {
+	f := reconciler{source: base, wanted: map[string][]*contract.Contract{}, unusable: map[string]error{}, asOf: time.Now()}
+	f.compiled = c.lockedNewest()
 	changedAt := map[string]time.Time{}
 	for _, revision := range live {
 		f.wanted[revision.Topic] = append(f.wanted[revision.Topic], revision.Contract)
@@ -29,38 +25,38 @@ func (c *Catalog) Fit(base Source, live []revisions.Revision) (fitted Source, he
 			changedAt[revision.Topic] = revision.At
 		}
 		if revision.Unreadable != "" {
-			f.held[revision.Topic] = errors.New(revision.Unreadable)
+			f.unusable[revision.Topic] = errors.New(revision.Unreadable)
 		}
 	}
 	inForce := revisions.ByTopic(base.Contracts)
 	topics := slices.Concat(slices.Collect(maps.Keys(f.wanted)), slices.Collect(maps.Keys(inForce)), base.Closed)
 	slices.Sort(topics)
 	topics = slices.DeleteFunc(slices.Compact(topics), func(topic string) bool {
-		return f.held[topic] != nil || len(inForce[topic]) > 0 && reflect.DeepEqual(inForce[topic], f.wanted[topic])
+		return f.unusable[topic] != nil || len(inForce[topic]) > 0 && reflect.DeepEqual(inForce[topic], f.wanted[topic])
 	})
 	if f.take(topics) == nil {
-		return f.source, f.held, nil
+		return f.source, f.unusable, nil
 	}
 	if err := f.take(nil); err != nil {
 		return base, nil, err
 	}
-	// Of two topics that clash, the one that changed later is held.
+	// If two topics conflict, the topic that changed later keeps its old contracts.
 	slices.SortStableFunc(topics, func(a, b string) int { return changedAt[a].Compare(changedAt[b]) })
 	refused := f.takeEach(topics)
-	f.takeEach(refused) // A later topic's change may have made room for one of these.
-	return f.source, f.held, nil
+	f.takeEach(refused) // A later topic's change may have removed the conflict.
+	return f.source, f.unusable, nil
 }
 
-// WithoutHeld returns proposed, except that a topic which is held, and which
-// proposed leaves as it is in live, has the contracts that it keeps. So one such
-// topic does not stand in the way of changes to the others.
+// WithoutHeld prepares proposed contracts for Check. If a topic's live contracts are
+// unusable and proposed does not change them, they are replaced by the contracts that the
+// topic keeps from base. So one broken topic does not block changes to the others.
 func (c *Catalog) WithoutHeld(base Source, live []revisions.Revision, proposed []*contract.Contract) []*contract.Contract {
-	fitted, held, err := c.Fit(base, live)
-	if err != nil || len(held) == 0 {
+	reconciled, unusable, err := c.Reconcile(base, live)
+	if err != nil || len(unusable) == 0 {
 		return proposed
 	}
-	stored, kept, wanted := revisions.ByTopic(revisions.Contracts(live)), revisions.ByTopic(fitted.Contracts), revisions.ByTopic(proposed)
-	for topic := range held {
+	stored, kept, wanted := revisions.ByTopic(revisions.Contracts(live)), revisions.ByTopic(reconciled.Contracts), revisions.ByTopic(proposed)
+	for topic := range unusable {
 		if reflect.DeepEqual(stored[topic], wanted[topic]) {
 			wanted[topic] = kept[topic]
 		}
@@ -68,17 +64,17 @@ func (c *Catalog) WithoutHeld(base Source, live []revisions.Revision, proposed [
 	return inOrder(wanted)
 }
 
-// fitting is one call of Fit. source is what has been found to compile so far.
-type fitting struct {
+// reconciler is the state of one call of Reconcile. Its source is what has compiled so far.
+type reconciler struct {
 	source   Source
 	compiled *ruleSet
 	asOf     time.Time
 	wanted   map[string][]*contract.Contract
-	held     map[string]error
+	unusable map[string]error
 }
 
-// take gives the topics their wanted contracts, all or none.
-func (f *fitting) take(topics []string) error {
+// take gives all of the topics their wanted contracts, or changes nothing and returns an error.
+func (f *reconciler) take(topics []string) error {
 	next, contracts := f.source, revisions.ByTopic(f.source.Contracts)
 	for _, topic := range topics {
 		contracts[topic] = f.wanted[topic]
@@ -95,19 +91,19 @@ func (f *fitting) take(topics []string) error {
 	}
 	f.source, f.compiled = next, compiled
 	for _, topic := range topics {
-		delete(f.held, topic)
+		delete(f.unusable, topic)
 	}
 	return nil
 }
 
-// takeEach finds the topics that do not fit by halving, and returns them.
-func (f *fitting) takeEach(topics []string) (refused []string) {
+// takeEach calls take for as many topics as it can, and returns the topics that fail. It finds them by bisection.
+func (f *reconciler) takeEach(topics []string) (refused []string) {
 	err := f.take(topics)
 	switch {
 	case err == nil || len(topics) == 0:
 		return nil
 	case len(topics) == 1:
-		f.held[topics[0]] = err
+		f.unusable[topics[0]] = err
 		return topics
 	}
 	half := len(topics) / 2

@@ -1,7 +1,3 @@
-// Package revisions holds the edits that the gateway makes to contracts by itself:
-// an alias, discovered fields, and the text of a next version. Each belongs in
-// the caller's transaction, under any lock. Only a *store.Error spoils that
-// transaction; any other error says why this contract cannot take the edit.
 package revisions
 
 import (
@@ -9,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
@@ -16,25 +13,61 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// Producers choose their keys, so what they can add to a contract is bounded.
+// These limits apply to the edits that the gateway makes by itself, because producers can send any number of keys.
 const (
-	// MaxDiscovered bounds one version's discovered fields, with all that is below them.
+	// MaxDiscovered limits one version's discovered fields, including the fields nested in them.
 	MaxDiscovered = 200
 	maxAliases    = 16
 	maxName       = 256
 )
 
-// Target is the version to edit, and who asks.
+// Target names the contract version to edit, and the actor for the audit log.
 type Target struct {
 	Topic   string
 	Version contract.Version
 	Actor   string
 }
 
-// Alias makes the key called name stand for the field at path, in the same
-// object. If that key was adopted meanwhile, the alias takes its place.
+// amend gives edit a copy of a live version's contract. It stores the result as a new
+// revision if that differs from the original and is not a breaking change.
+func amend(ctx context.Context, q store.Queries, t Target, edit func(*contract.Contract) error) (Outcome, error) {
+	if err := q.AlsoLockRules(ctx); err != nil {
+		return Outcome{}, err
+	}
+	rows, err := q.NewestRevisions(ctx, false)
+	if err != nil {
+		return Outcome{}, err
+	}
+	rows = slices.DeleteFunc(rows, func(r store.ContractRevision) bool { return r.Topic != t.Topic || r.Version != t.Version.String() })
+	if len(rows) == 0 {
+		return Outcome{}, fmt.Errorf("a live version %s of %s %w", t.Version, text.Quote(t.Topic), ErrNotFound)
+	}
+	// The row is parsed twice, because the edit needs a contract of its own to change.
+	copies := new(Registry).parse([]store.ContractRevision{rows[0], rows[0]})
+	if copies[0].Unreadable != "" {
+		return Outcome{}, errors.New(copies[0].Unreadable)
+	}
+	p, edited := plan{versions: copies[:1]}, copies[1].Contract
+	err = edit(edited)
+	if err == nil {
+		err = p.apply(edited, false)
+	}
+	if err != nil {
+		return Outcome{}, invalid(edited, err)
+	}
+	if err := p.refusals(); err != nil || len(p.writes) == 0 {
+		return p.outcomes[0], err
+	}
+	if err := p.writes[0](ctx, q, t.Actor, time.Now()); err != nil {
+		return Outcome{}, err
+	}
+	return p.outcomes[0], q.RulesChanged(ctx)
+}
+
+// Alias makes the key called name an alias of the field at path, in the same object. If the gateway
+// has meanwhile adopted that key as a discovered field, the alias replaces the discovered field.
 func Alias(ctx context.Context, q store.Queries, t Target, path, name string) (Outcome, error) {
-	return Amend(ctx, q, t.Topic, t.Version, t.Actor, func(c *contract.Contract) error {
+	return amend(ctx, q, t, func(c *contract.Contract) error {
 		var object, field *contract.Field
 		c.Root.Walk(func(at string, f *contract.Field) {
 			if i := slices.IndexFunc(f.Fields, func(key *contract.Field) bool { return fieldpath.Key(at, key.Name) == path }); i >= 0 {
@@ -44,7 +77,8 @@ func Alias(ctx context.Context, q store.Queries, t Target, path, name string) (O
 		if field == nil {
 			return fmt.Errorf("it declares no field %s", text.Quote(path))
 		}
-		switch holder := named(object, name); {
+		holder := findField(object, name)
+		switch {
 		case holder == field:
 			return nil
 		case holder != nil && (!holder.Discovered || holder.Name != name):
@@ -59,8 +93,8 @@ func Alias(ctx context.Context, q store.Queries, t Target, path, name string) (O
 	})
 }
 
-// named returns the field of an object that has this name or alias.
-func named(object *contract.Field, name string) *contract.Field {
+// findField returns the field of an object that has this name or alias.
+func findField(object *contract.Field, name string) *contract.Field {
 	for _, f := range object.Fields {
 		if f.Name == name || slices.Contains(f.Aliases, name) {
 			return f
@@ -71,24 +105,24 @@ func named(object *contract.Field, name string) *contract.Field {
 
 // Discovery is a key that a contract does not declare.
 type Discovery struct {
-	// Parent is the path of its object, which is empty for the record itself.
+	// Parent is the path of the object that has the key. It is empty for the top level of the record.
 	Parent string
 	// Field has the key's name and type.
 	Field *contract.Field
 }
 
-// Adopt adds the keys in one revision, each as discovered and nullable at every
-// depth. It returns the paths that it added, and passes over a key that is
-// declared already, whose parent is not an open object with fields, or that is over a bound.
+// Adopt adds the keys to the contract in one revision, as discovered fields that are nullable
+// at every depth. It returns the paths that it added. It skips a key that is already declared,
+// that would exceed a limit, or whose parent is not an open object with declared fields.
 func Adopt(ctx context.Context, q store.Queries, t Target, found []Discovery) (adopted []string, err error) {
-	_, err = Amend(ctx, q, t.Topic, t.Version, t.Actor, func(c *contract.Contract) error {
-		room := MaxDiscovered - discovered(c.Root, false)
+	_, err = amend(ctx, q, t, func(c *contract.Contract) error {
+		room := MaxDiscovered - countDiscovered(c.Root, false)
 		for _, d := range found {
-			object, f := c.Root.Lookup(d.Parent), lenient(d.Field)
+			object, f := c.Root.Lookup(d.Parent), withoutLimits(d.Field)
 			f.Discovered = true
-			size := discovered(f, true)
+			size := countDiscovered(f, true)
 			if object == nil || len(object.Fields) == 0 || object.Closed || object.Values != nil ||
-				named(object, f.Name) != nil || size > room || len(f.Name) > maxName {
+				findField(object, f.Name) != nil || size > room || len(f.Name) > maxName {
 				continue
 			}
 			object.Fields, room = append(object.Fields, f), room-size
@@ -102,8 +136,8 @@ func Adopt(ctx context.Context, q store.Queries, t Target, found []Discovery) (a
 	return adopted, nil
 }
 
-// discovered counts the fields from f down that are discovered, or below one that is.
-func discovered(f *contract.Field, below bool) (count int) {
+// countDiscovered counts the fields from f down that are discovered, or are nested in a discovered field.
+func countDiscovered(f *contract.Field, below bool) (count int) {
 	if f == nil {
 		return 0
 	}
@@ -112,39 +146,38 @@ func discovered(f *contract.Field, below bool) (count int) {
 		count++
 	}
 	for _, child := range append([]*contract.Field{f.Items, f.Values}, f.Fields...) {
-		count += discovered(child, below)
+		count += countDiscovered(child, below)
 	}
 	return count
 }
 
-// lenient copies a field's shape without its limits, which nobody has promised.
-func lenient(f *contract.Field) *contract.Field {
+// withoutLimits copies a field's name, types and nested fields. It drops the limits, which no producer has agreed to.
+func withoutLimits(f *contract.Field) *contract.Field {
 	if f == nil {
 		return nil
 	}
-	shape := &contract.Field{
-		Name: f.Name, Types: f.Types, TimeFormat: f.TimeFormat, Nullable: true, Optional: true, Items: lenient(f.Items), Values: lenient(f.Values),
+	copied := &contract.Field{
+		Name: f.Name, Types: f.Types, TimeFormat: f.TimeFormat, Nullable: true, Optional: true, Items: withoutLimits(f.Items), Values: withoutLimits(f.Values),
 	}
-	if shape.Types == 0 {
-		shape.Types = contract.TypeAny
+	if copied.Types == 0 {
+		copied.Types = contract.TypeAny
 	}
 	for _, key := range f.Fields {
-		shape.Fields = append(shape.Fields, lenient(key))
+		copied.Fields = append(copied.Fields, withoutLimits(key))
 	}
-	return shape
+	return copied
 }
 
-// Next is a contract for its owner to commit. It is not published.
+// Next is the text of a contract's next version, for its owner to commit. It is not published.
 type Next struct {
 	Version contract.Version `json:"version"`
 	Source  string           `json:"source"`
-	// MovesDefault says that it becomes the default_version, which needs force.
+	// MovesDefault means that the new version becomes the default_version, so publishing it needs Force.
 	MovesDefault bool `json:"moves_default_version,omitempty"`
 }
 
-// NextVersion prints edited, which is a copy of a published contract with its
-// fields changed, under a major version that its topic never had. A
-// default_version that named the old version follows.
+// NextVersion writes out edited, a changed copy of a published contract, under a major version that its
+// topic has never had. If default_version named the old version, it names the new version in the result.
 func NextVersion(ctx context.Context, q store.Queries, edited *contract.Contract) (Next, error) {
 	if edited.Schema != nil && !edited.Schema.Lowered {
 		return Next{}, errors.New("its JSON Schema has rules that fields cannot express; edit the schema, and apply it as a new version")
