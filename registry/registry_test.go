@@ -25,7 +25,7 @@ var (
 	actions = []registry.Action{registry.Created, registry.Revised, registry.Unchanged, registry.Retired, registry.Restored, registry.Refused}
 )
 
-// site reaches one database as another program does, and as the gateway does.
+// site opens one database twice: through the public package, and as the gateway does.
 type site struct {
 	*registry.Registry
 	t     *testing.T
@@ -80,7 +80,7 @@ func (s site) publish(want string, texts ...string) []registry.Outcome {
 	return must(s.apply(registry.Options{Actor: "ann"}, want, texts...))
 }
 
-// unmoved requires that work leaves no trace.
+// unmoved checks that work changes nothing in the database.
 func (s site) unmoved(work func()) {
 	s.t.Helper()
 	state := func() string {

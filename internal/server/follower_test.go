@@ -21,8 +21,8 @@ import (
 
 const rejecting = "policy: {on_violation: reject}\n"
 
-// hangRegistry points the site at a PostgreSQL that never answers, and returns
-// the place of its copy.
+// hangRegistry points the site at a PostgreSQL that never responds, and returns
+// the local copy of that registry's rules.
 func (s *site) hangRegistry() catalog.Copy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.must(err)

@@ -9,31 +9,33 @@ import (
 	"sync"
 )
 
-// Entry is one log line. Two entries are the same if all but their Err is.
+// Entry is one log line. Entries that differ only in Err count as the same entry.
 type Entry struct {
 	Level   slog.Level
 	Message string
-	// Detail is logged as the cause. An entry with another Detail is logged anew.
+	// Topic is logged as an attribute unless it is empty.
+	Topic string
+	// Detail is logged as the cause. If it changes, the entry is logged again.
 	Detail string
-	// Err is logged as the cause if there is no Detail. Its text may change from
-	// round to round, as a network error's does, without being logged again.
+	// Err is logged as the cause if Detail is empty. A change of its text, as is common for
+	// network errors, is not logged.
 	Err error
 }
 
-// Failed reports whether the entry says that the work failed, rather than warning of something.
+// Failed reports whether the entry is a failure of the work, as opposed to a warning.
 func (e Entry) Failed() bool { return e.Err != nil || e.Level >= slog.LevelError }
 
 // Log remembers the last round of one piece of work. It is safe for concurrent use.
 type Log struct {
 	Logger *slog.Logger
-	// Recovered is logged when the work succeeds after a failure. If it is empty, nothing is.
+	// Recovered, unless it is empty, is logged when the work succeeds after a failure.
 	Recovered string
 
 	mu   sync.Mutex
 	last []Entry
 }
 
-// Report logs those of a round's entries that the previous round did not have.
+// Report takes all the entries of one round, and logs each that the previous round did not have.
 func (l *Log) Report(entries ...Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -43,15 +45,18 @@ func (l *Log) Report(entries ...Entry) {
 		logged[e] = true
 	}
 	for _, e := range entries {
-		var cause []any
+		var attributes []any
+		if e.Topic != "" {
+			attributes = append(attributes, "topic", e.Topic)
+		}
 		if e.Detail != "" {
-			cause = []any{"cause", e.Detail}
+			attributes = append(attributes, "cause", e.Detail)
 		} else if e.Err != nil {
-			cause = []any{"cause", e.Err}
+			attributes = append(attributes, "cause", e.Err)
 		}
 		e.Err = nil
 		if !logged[e] {
-			l.Logger.Log(context.Background(), e.Level, e.Message, cause...)
+			l.Logger.Log(context.Background(), e.Level, e.Message, attributes...)
 		}
 		logged[e] = true
 	}
@@ -82,7 +87,8 @@ func (l *Log) Failing() bool { return len(l.Failures()) > 0 }
 
 // Err returns the error that Result was last given.
 func (l *Log) Err() error {
-	if failures := l.Failures(); len(failures) > 0 {
+	failures := l.Failures()
+	if len(failures) > 0 {
 		return failures[0].Err
 	}
 	return nil

@@ -1,5 +1,5 @@
-// Package panics turns a panic into an error, so that a bug which one record
-// triggers fails one piece of work and not the whole process.
+// Package panics turns a panic into an error, so that a bug triggered by one record fails
+// one piece of work and not the whole process.
 package panics
 
 import (
@@ -12,8 +12,8 @@ import (
 // ErrPanic is wrapped by every error that stands for a panic.
 var ErrPanic = errors.New("internal error; please report it")
 
-// Catch runs work, and returns its error or one for its panic. That error is safe
-// to log: it has the stack, and no text that could have come from a record.
+// Catch runs work, and returns its error. If work panics, Catch returns an error that is
+// safe to log: it has the stack trace, but no text that could have come from a record.
 func Catch(work func() error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {

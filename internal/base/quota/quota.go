@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Quota is a weighted semaphore with a lower limit for each key. It remembers a
-// key only while the key holds or awaits something.
+// Quota is a weighted semaphore that also has a smaller limit for each key. It remembers a
+// key only while the key holds or waits for something.
 type Quota struct {
 	total  *semaphore.Weighted
 	perKey int64
@@ -21,7 +21,7 @@ type Quota struct {
 
 type share struct {
 	*semaphore.Weighted
-	// wanted is what the key holds and awaits.
+	// wanted is the amount that the key holds plus the amount that it waits for.
 	wanted int64
 }
 
@@ -30,8 +30,8 @@ func New(total, perKey int64) *Quota {
 	return &Quota{total: semaphore.NewWeighted(total), perKey: perKey, shares: map[string]*share{}}
 }
 
-// Acquire waits its turn for n, which must not exceed perKey, or until ctx ends.
-// A key that is at its limit does not delay the others.
+// Acquire waits until it can take n for the key, or until ctx ends. n must not exceed
+// perKey. A key that is at its limit does not delay other keys.
 func (q *Quota) Acquire(ctx context.Context, key string, n int64) error {
 	if !q.take(key, n, func(s *semaphore.Weighted) bool { return s.Acquire(ctx, n) == nil }) {
 		return ctx.Err()
@@ -64,7 +64,7 @@ func (q *Quota) take(key string, n int64, acquire func(*semaphore.Weighted) bool
 	return false
 }
 
-// want changes what a key holds and awaits, and returns its share.
+// want adds change to the key's wanted amount, and returns the key's share.
 func (q *Quota) want(key string, change int64) *share {
 	q.mu.Lock()
 	defer q.mu.Unlock()

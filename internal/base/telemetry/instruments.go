@@ -12,21 +12,22 @@ import (
 	"contractgateway/internal/base/panics"
 )
 
-// Counter makes a count that only grows.
-func (t *Telemetry) Counter(name, help string) metric.Int64Counter {
+func (t *Telemetry) meterOrNoop() metric.Meter {
 	if t == nil {
-		return noop.Int64Counter{}
+		return noop.Meter{}
 	}
-	return must(t.meter.Int64Counter(name, metric.WithDescription(help)))
+	return t.meter
 }
 
-// Total is a Counter that its owner keeps, because adding to it would cost too
-// much. It calls read at every scrape and export.
+// Counter makes a count that only grows.
+func (t *Telemetry) Counter(name, help string) metric.Int64Counter {
+	return must(t.meterOrNoop().Int64Counter(name, metric.WithDescription(help)))
+}
+
+// Total makes a counter whose value the caller keeps, for code where adding to a Counter
+// would cost too much. It calls read at every scrape and export.
 func (t *Telemetry) Total(name, help string, read func(report func(total int64, labels ...attribute.KeyValue))) {
-	if t == nil {
-		return
-	}
-	must(t.meter.Int64ObservableCounter(name, metric.WithDescription(help),
+	must(t.meterOrNoop().Int64ObservableCounter(name, metric.WithDescription(help),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
 			return panics.Run(func() {
 				read(func(total int64, labels ...attribute.KeyValue) { o.Observe(total, metric.WithAttributes(labels...)) })
@@ -36,23 +37,17 @@ func (t *Telemetry) Total(name, help string, read func(report func(total int64, 
 
 // Seconds makes a histogram of durations, from a tenth of a millisecond to half a minute.
 func (t *Telemetry) Seconds(name, help string) metric.Float64Histogram {
-	if t == nil {
-		return noop.Float64Histogram{}
-	}
-	return must(t.meter.Float64Histogram(name, metric.WithDescription(help), metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(
+	return must(t.meterOrNoop().Float64Histogram(name, metric.WithDescription(help), metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(
 		.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30)))
 }
 
 // Report gives a gauge's value for one set of labels.
 type Report func(value float64, labels ...attribute.KeyValue)
 
-// Gauge calls read at every scrape and export, so read must be quick, and must
-// not ask a database or the network. The unit is "By", "s" or empty.
+// Gauge makes a gauge that calls read at every scrape and export. So read must be quick, and
+// must not use a database or the network. The unit is "By", "s" or empty.
 func (t *Telemetry) Gauge(name, unit, help string, read func(Report)) {
-	if t == nil {
-		return
-	}
-	must(t.meter.Float64ObservableGauge(name, metric.WithDescription(help), metric.WithUnit(unit),
+	must(t.meterOrNoop().Float64ObservableGauge(name, metric.WithDescription(help), metric.WithUnit(unit),
 		metric.WithFloat64Callback(func(_ context.Context, o metric.Float64Observer) error {
 			return panics.Run(func() {
 				read(func(value float64, labels ...attribute.KeyValue) { o.Observe(value, metric.WithAttributes(labels...)) })
@@ -71,7 +66,7 @@ func (t *Telemetry) Flag(name, help string, read func() bool) {
 	})
 }
 
-// must is for making an instrument, which fails only on a malformed name.
+// must panics if an instrument cannot be made, which happens only if its name is malformed.
 func must[T any](instrument T, err error) T {
 	if err != nil {
 		panic(err)
@@ -79,13 +74,13 @@ func must[T any](instrument T, err error) T {
 	return instrument
 }
 
-// Other is the label of every value beyond a Bound.
+// Other is the label value that replaces every value beyond a Bound's limit.
 const Other = "(other)"
 
 // MaxLabel is the longest name that Kafka allows a topic.
 const MaxLabel = 249
 
-// Bound admits the first Max different values of a label that outsiders choose.
+// Bound limits the cardinality of a label whose values clients choose. It admits the first Max different values.
 type Bound struct {
 	Max int
 

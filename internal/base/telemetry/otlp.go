@@ -26,8 +26,8 @@ const (
 	overGRPC = "grpc"
 )
 
-// protocol is how a signal, METRICS or TRACES, is exported, or empty if it is
-// not. Unlike the standard's default, nothing is sent unless a variable asks.
+// protocol returns the protocol by which a signal, METRICS or TRACES, is exported, or "" if it is not
+// exported. Unlike OpenTelemetry's default, nothing is exported unless an OTEL_* variable turns it on.
 func protocol(signal string, log *slog.Logger) string {
 	read := func(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
 	setting := func(name string) string {
@@ -51,8 +51,9 @@ func protocol(signal string, log *slog.Logger) string {
 		log.Warn(off+"set OTEL_EXPORTER_OTLP_PROTOCOL to "+overHTTP+" or "+overGRPC, "protocol", chosen)
 		return ""
 	}
-	// The library would send to its default address instead.
-	if u, err := url.Parse(endpoint); endpoint != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+	// Given an invalid endpoint, the library would send to its default address.
+	u, err := url.Parse(endpoint)
+	if endpoint != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		log.Warn(off + "write OTEL_EXPORTER_OTLP_ENDPOINT like http://collector:4318")
 		return ""
 	}
@@ -91,21 +92,21 @@ func traceExporter(ctx context.Context, log *slog.Logger) (exporter sdktrace.Spa
 	return exporter
 }
 
-// logLibraryErrors takes over OpenTelemetry's own reports, which are the
-// process's and would go to standard error as plain lines. A collector that is
-// down is mentioned once a minute.
+// logLibraryErrors sends OpenTelemetry's own errors to log, for the whole process. They would
+// otherwise go to standard error as plain lines. It logs an export failure at most once a minute.
 func logLibraryErrors(log *slog.Logger) {
 	var last atomic.Int64
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
-		if now, then := time.Now().Unix(), last.Load(); now-then >= 60 && last.CompareAndSwap(then, now) {
+		now, then := time.Now().Unix(), last.Load()
+		if now-then >= 60 && last.CompareAndSwap(then, now) {
 			log.Warn("cannot export telemetry; check the collector and the OTEL_* variables", "cause", err)
 		}
 	}))
 	otel.SetLogger(logr.FromSlogHandler(messagesOnly{log.Handler()}))
 }
 
-// messagesOnly drops the details of the library's complaints about variables,
-// because they repeat OTEL_EXPORTER_OTLP_HEADERS, which holds keys.
+// messagesOnly drops the attributes from OpenTelemetry's log records, because they can
+// repeat OTEL_EXPORTER_OTLP_HEADERS, which holds keys.
 type messagesOnly struct{ slog.Handler }
 
 func (h messagesOnly) Enabled(ctx context.Context, level slog.Level) bool {

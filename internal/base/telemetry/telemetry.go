@@ -1,7 +1,7 @@
 // Package telemetry holds one gateway's metrics and traces. Metrics are served
-// for Prometheus, and both go out by OTLP if the standard OTEL_* variables ask.
+// for Prometheus, and both are exported by OTLP if the standard OTEL_* variables turn that on.
 //
-// A part takes a *Telemetry, which may be nil, and makes its instruments once:
+// A component takes a *Telemetry, which may be nil, and makes its instruments once:
 //
 //	sent := t.Counter("gateway.pages", "Attempts to deliver a page.")
 //	sent.Add(ctx, 1, metric.WithAttributes(attribute.String("outcome", "failed")))
@@ -11,9 +11,9 @@
 //	ctx, end := t.Span(ctx, "deliver page", attribute.String("channel", channel))
 //	defer func() { end(err) }()
 //
-// Prometheus sees those as gateway_pages_total and gateway_outbox_pages. List
-// each in docs/reference/monitoring.md. A label's values must come from a fixed set or pass
-// through a Bound, and neither labels nor spans may hold a record's value or a secret.
+// Prometheus sees these metrics as gateway_pages_total and gateway_outbox_pages. List each new metric
+// in docs/reference/monitoring.md. A label's values must come from a fixed set or pass through a Bound.
+// Neither labels nor spans may hold a record's value or a secret.
 package telemetry
 
 import (
@@ -43,13 +43,13 @@ const (
 	// maxSeries bounds one metric. Further label sets are summed in one series,
 	// labelled otel_metric_overflow.
 	maxSeries = 20_000
-	// maxScrapes bounds the scrapes served at once, since anyone may ask for one.
+	// maxScrapes limits concurrent scrapes, because /metrics needs no authentication.
 	maxScrapes = 8
 	// flushTimeout keeps a collector that is down from delaying a restart.
 	flushTimeout = 3 * time.Second
 )
 
-// Telemetry is safe for concurrent use. A nil one measures nothing.
+// Telemetry makes instruments and spans. It is safe for concurrent use. A nil *Telemetry measures nothing.
 type Telemetry struct {
 	meter metric.Meter
 	// tracer is nil unless traces are exported.
@@ -59,9 +59,8 @@ type Telemetry struct {
 	log     *slog.Logger
 }
 
-// Start does not wait for a collector. An OTEL_* variable that cannot be used
-// is logged, and does not keep the gateway from running. An empty version means
-// the one in the build's information.
+// Start sets up metrics and traces, without waiting for a collector. An invalid OTEL_* variable is logged,
+// and does not stop the gateway. If version is empty, the version from the Go build information is used.
 func Start(ctx context.Context, version string, log *slog.Logger) (*Telemetry, error) {
 	logLibraryErrors(log)
 	registry := prometheus.NewRegistry()
@@ -104,10 +103,10 @@ func describeSelf(ctx context.Context, version string, log *slog.Logger) *resour
 	return self
 }
 
-// Metrics answers Prometheus.
+// Metrics returns the handler that Prometheus scrapes.
 func (t *Telemetry) Metrics() http.Handler { return t.metrics }
 
-// Close sends what has not been sent, if the collector takes it soon.
+// Close exports the remaining telemetry, and waits at most flushTimeout for the collector.
 func (t *Telemetry) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()

@@ -24,7 +24,7 @@ import (
 	"contractgateway/internal/testing/logtest"
 )
 
-// collector writes down what it is sent, a fact to a line.
+// collector is a fake OTLP collector that records what it receives, one item on each line.
 type collector struct{ logtest.Buffer }
 
 func (c *collector) note(words ...string) { _, _ = io.WriteString(c, strings.Join(words, " ")+"\n") }
@@ -101,7 +101,7 @@ func (c *collector) serveGRPC(t *testing.T) string {
 	return "http://" + listener.Addr().String()
 }
 
-// setVariables leaves only the given ones, as NAME=VALUE without the OTEL_.
+// setVariables clears the OTEL_* variables, and sets the given ones, written as NAME=VALUE without the prefix.
 func setVariables(t *testing.T, variables ...string) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OTEL_") {
@@ -147,8 +147,8 @@ func TestCollectorGetsMetricsAndTraces(t *testing.T) {
 		end(errors.New("POST https://chat.example/hunter2"))
 		request := httptest.NewRequest(http.MethodGet, "/status/hunter2", nil)
 		request.Header.Set("Traceparent", "00-61626364656667686162636465666768-6162636465666768-01")
-		_, answered := telemetry.ServerSpan(request, "/status/{topic}")
-		answered(http.StatusOK)
+		_, responded := telemetry.ServerSpan(request, "/status/{topic}")
+		responded(http.StatusOK)
 		telemetry.Close()
 
 		wantAll(t, c.String(), "metrics with key k1", "traces with key k1", "metric gateway.things 3",
@@ -162,7 +162,7 @@ func TestCollectorGetsMetricsAndTraces(t *testing.T) {
 
 func TestFewProduceRequestsAreSampledUnlessAskedFor(t *testing.T) {
 	const requests = 2000
-	// At one in a hundred, the first range is missed less than once in a hundred million runs.
+	// At a sampling rate of 1%, the first range is missed less than once in a hundred million runs.
 	for variable, want := range map[string][2]int{"SERVICE_NAME=a": {1, 100}, "TRACES_SAMPLER=always_on": {requests, requests}} {
 		telemetry, _ := start(t, "EXPORTER_OTLP_TRACES_ENDPOINT="+new(collector).serveHTTP(t)+"/v1/traces", variable)
 		sampled := 0
@@ -203,7 +203,7 @@ func TestVariablesChooseWhatIsExported(t *testing.T) {
 	}
 }
 
-func TestTroubleIsLoggedWithoutKeys(t *testing.T) {
+func TestFailuresAreLoggedWithoutKeys(t *testing.T) {
 	refusing := httptest.NewServer(http.NotFoundHandler())
 	defer refusing.Close()
 	telemetry, log := start(t, "EXPORTER_OTLP_ENDPOINT="+refusing.URL, "EXPORTER_OTLP_HEADERS=Bearer hunter2")

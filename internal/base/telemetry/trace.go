@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// ProduceSpan names the span of a Produce request. Unless OTEL_TRACES_SAMPLER
-// says otherwise, produceShare of those are kept, and every other span.
+// ProduceSpan names the span of a Produce request. Unless OTEL_TRACES_SAMPLER is set, 1% of
+// these spans are sampled, and all other spans are.
 const ProduceSpan = "produce"
 
 const produceShare = 0.01
@@ -45,8 +45,8 @@ func (t *Telemetry) Tracer() trace.Tracer {
 	return t.tracer
 }
 
-// Span traces one operation until end is called with its outcome. Of an error
-// it keeps only the type, since the text may hold a secret.
+// Span traces one operation until end is called with its result. It records only the type of
+// an error, because the error's text may hold a secret.
 func (t *Telemetry) Span(ctx context.Context, name string, labels ...attribute.KeyValue) (_ context.Context, end func(error)) {
 	if t.Tracer() == nil {
 		return ctx, func(error) {}

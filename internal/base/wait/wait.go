@@ -1,4 +1,4 @@
-// Package wait lets time pass under a context.
+// Package wait provides a sleep that a context can cancel.
 package wait
 
 import (
@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// For reports whether the time passed before the context ended.
+// For sleeps for d. It returns false if the context ended first.
 func For(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():

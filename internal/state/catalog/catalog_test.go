@@ -14,7 +14,7 @@ import (
 var (
 	start = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	lead  = DefaultTiming.Lead
-	// calm is well after the start.
+	// calm is a time well after the start, when no change is pending.
 	calm = start.Add(time.Hour)
 )
 
@@ -68,7 +68,7 @@ func (c timeline) update(now time.Time, rules config.Rules, contracts ...string)
 	}
 }
 
-// at ticks, then checks the modes of orders, refunds and clicks.
+// at calls Tick, then checks the modes of orders, refunds and clicks.
 func (c timeline) at(now time.Time, want string) {
 	c.t.Helper()
 	c.tick(now)
@@ -89,7 +89,7 @@ func TestATickWithNothingDueKeepsTheSnapshot(t *testing.T) {
 	}
 }
 
-// fingerprintsChanged names the topics that two snapshots judge differently.
+// fingerprintsChanged names the topics whose fingerprints differ between two snapshots.
 func fingerprintsChanged(a, b *Snapshot) string {
 	return strings.Join(slices.DeleteFunc([]string{"orders", "refunds", "clicks"}, func(topic string) bool {
 		return a.Fingerprint(topic) == b.Fingerprint(topic)
@@ -100,7 +100,7 @@ func TestAChangeAppliesAfterItsLead(t *testing.T) {
 	for name, tc := range map[string]struct {
 		rules     config.Rules
 		contracts []string
-		// after is the modes once the change applies, and changed the topics that it judges differently.
+		// after is the modes once the change applies, and changed is the topics whose fingerprints it changes.
 		after, changed string
 	}{
 		"other fields":     {contracts: []string{revised, refunds}, after: "enforce enforce observe", changed: "orders"},
@@ -113,7 +113,7 @@ func TestAChangeAppliesAfterItsLead(t *testing.T) {
 			rules:     config.Rules{Defaults: contract.Policy{UnknownFields: contract.UnknownForbid}},
 			contracts: []string{orders, refunds}, after: "enforce enforce observe", changed: "orders refunds",
 		},
-		"brake": {
+		"override": {
 			rules:     config.Rules{Overrides: []config.Override{{Match: "*", Mode: contract.ModeOff}}},
 			contracts: []string{orders, refunds}, after: "off off off", changed: "orders refunds",
 		},
@@ -163,7 +163,7 @@ func TestAnOverrideEndsByItself(t *testing.T) {
 	c.at(calm.Add(-lead-time.Second), "observe off observe")
 	c.at(calm.Add(-lead+time.Second), "observe off observe")
 	c.at(calm.Add(time.Second), "enforce off observe")
-	// A replica that was suspended across the end still announces it first.
+	// A replica that was suspended past the override's end still waits for Timing.Lead before it ends the override.
 	c.at(later.Add(time.Hour), "enforce off observe")
 	c.at(later.Add(time.Hour+lead), "enforce enforce observe")
 }
@@ -211,11 +211,11 @@ func TestTheHighestVersionSuppliesThePolicy(t *testing.T) {
 		return "topic: orders\nfields: {id: integer}\nversion: " + name + "\n" + rest
 	}
 	c := newTimeline(t, config.Rules{}, version("1.10", "owner: new\npolicy: {on_violation: reject}"), version("1.9", "owner: old"))
-	governed := c.Snapshot().Governed()
-	if len(governed) != 1 {
-		t.Fatalf("%d topics are governed", len(governed))
+	withContract := c.Snapshot().Governed()
+	if len(withContract) != 1 {
+		t.Fatalf("%d topics have a contract", len(withContract))
 	}
-	if r := governed[0]; r.Versions[0].Name != "1.9" || r.Policy.Owner != "new" || r.Policy.OnViolation != contract.OnViolationReject {
+	if r := withContract[0]; r.Versions[0].Name != "1.9" || r.Policy.Owner != "new" || r.Policy.OnViolation != contract.OnViolationReject {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -229,7 +229,7 @@ func TestHoldsDeadLetters(t *testing.T) {
 	for name, want := range map[string]bool{
 		"dead-letter.anything": true, "dead-letter.orders": true, "dead-letter.": false, "orders": false, "": false,
 		"bad.orders": true, "bad.refunds": false, "iot-rejects": true,
-		"logs.app.dlq": true, "connect.dlq": false, ".dlq": false, // An application may have its own.
+		"logs.app.dlq": true, "connect.dlq": false, ".dlq": false, // An application may have a dead-letter topic of its own.
 		"pay.bad.pay": true, "payroll.bad.payroll": true, "pay.bad.out": false, "pay.bad.pays": false,
 	} {
 		if s.HoldsDeadLetters(name) != want {

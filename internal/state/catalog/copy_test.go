@@ -72,7 +72,7 @@ func FuzzCopy(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if loaded, err := loadCopy(t, text); err == nil {
-			_, _ = New(loaded.Source, DefaultTiming, start) // It may refuse, but must not panic.
+			_, _ = New(loaded.Source, DefaultTiming, start) // New may return an error, but must not panic.
 		} else if loaded.Contracts != nil {
 			t.Errorf("part of the rules came with %v", err)
 		}

@@ -10,7 +10,7 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// fromCopy starts as a replica does while the registry is down.
+// fromCopy builds a catalog from the copy on disk, as a replica does while the registry is down.
 func fromCopy(t *testing.T, s Source, now time.Time) timeline {
 	t.Helper()
 	file := Copy{Path: filepath.Join(t.TempDir(), "rules.json")}
@@ -34,7 +34,7 @@ func TestReplicasSwitchTogetherWithoutTheRegistry(t *testing.T) {
 	early, late, busy := fromCopy(t, s, start), fromCopy(t, s, calm.Add(-time.Second)), fromCopy(t, s, start)
 	early.at(calm.Add(-lead-1), "observe enforce observe")
 	early.at(calm.Add(-lead), "observe enforce observe")
-	// A change that is read just before the date does not hold the switch back.
+	// A change that is read just before the date does not delay the switch of mode.
 	if err := busy.Update(s, calm.Add(-time.Second)); err != nil {
 		t.Fatal(err)
 	}

@@ -28,15 +28,15 @@ func TestReleasedCopiesStillGiveTheirRules(t *testing.T) {
 			t.Fatal(err)
 		}
 		rules := c.Snapshot()
-		var governed []string
+		var withContract []string
 		for _, topic := range rules.Governed() {
-			governed = append(governed, topic.Topic+" "+topic.Versions[0].Name+" "+string(topic.Policy.Mode))
+			withContract = append(withContract, topic.Topic+" "+topic.Versions[0].Name+" "+string(topic.Policy.Mode))
 		}
-		// An override has refunds observed, and logs is retired.
+		// An override puts refunds in observe mode, and the contract of logs is retired.
 		want := []string{"invoices 1 enforce", "orders 1 enforce", "refunds 1 observe", "shipments 2.10.1 enforce", "signups 1 enforce"}
-		slices.Sort(governed)
-		if !slices.Equal(governed, want) {
-			t.Fatalf("the topics are %q, want %q", governed, want)
+		slices.Sort(withContract)
+		if !slices.Equal(withContract, want) {
+			t.Fatalf("the topics are %q, want %q", withContract, want)
 		}
 		if _, paused := rules.Topic("invoices").Pauses["checkout"]; !paused {
 			t.Error("the pause is lost")

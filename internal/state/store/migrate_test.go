@@ -15,7 +15,7 @@ func TestAMigrationOutlastsTheQueryThatBeganIt(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer s.Close()
-		only, err := s.db.Conn(t.Context()) // The migration must wait for it.
+		only, err := s.db.Conn(t.Context()) // The migration must wait for this connection.
 		if err != nil {
 			t.Fatal(err)
 		}

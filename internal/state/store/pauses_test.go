@@ -58,7 +58,7 @@ func TestPausesAreBounded(t *testing.T) {
 	}))
 }
 
-// The watch and an operator take the same two sequences, in either order.
+// The monitor and an operator take the same two sequences, in either order.
 func TestChangesOfRulesUnderOtherLocksDoNotDeadlock(t *testing.T) {
 	s, ctx := storetest.Open(t), t.Context()
 	var both errgroup.Group

@@ -20,7 +20,7 @@ import (
 type released struct {
 	*testing.T
 	*Store
-	// now is when it was recorded.
+	// now is when the copy was made.
 	now time.Time
 }
 
@@ -39,14 +39,14 @@ func eachReleased(t *testing.T, test func(released)) {
 	})
 }
 
-func answerOf[T any](value T, err error) T {
+func valueOf[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
 	return value
 }
 
-// wantRows compares rows, in any order, by a line about each.
+// wantRows describes each row in one line, and compares the lines in any order.
 func wantRows[T any](r released, rows []T, describe func(T) string, want ...string) {
 	r.Helper()
 	var got []string
@@ -59,10 +59,10 @@ func wantRows[T any](r released, rows []T, describe func(T) string, want ...stri
 	}
 }
 
-// wantDocuments requires that what was read has all that a column of JSON holds, row by row.
+// wantDocuments checks, row by row, that decoding a JSON column lost none of its members.
 func wantDocuments[T, Document any](r released, query string, read []T, document func(T) Document) {
 	r.Helper()
-	stored := answerOf(list(r.Context(), r.Queries, scalar[string], query))
+	stored := valueOf(list(r.Context(), r.Queries, scalar[string], query))
 	if len(stored) == 0 || len(stored) != len(read) {
 		r.Fatalf("%s: %d rows are stored, and %d were read", query, len(stored), len(read))
 	}
@@ -76,16 +76,16 @@ func itself[T any](value T) T { return value }
 func TestReleasedRegistriesKeepTheirRules(t *testing.T) {
 	eachReleased(t, func(r released) {
 		ctx := r.Context()
-		wantRows(r, answerOf(r.NewestRevisions(ctx, true)), func(c ContractRevision) string {
+		wantRows(r, valueOf(r.NewestRevisions(ctx, true)), func(c ContractRevision) string {
 			return fmt.Sprint(c.Topic, " ", c.Version, " revision ", c.Number, " live ", c.RetiredAt.IsZero())
 		}, "invoices 1 revision 1 live true", "logs 1.1 revision 1 live false", "orders 1 revision 2 live true",
 			"refunds 1 revision 1 live true", "shipments 2.10.1 revision 1 live true", "signups 1 revision 1 live true")
-		wantRows(r, answerOf(r.ContractRevisions(ctx, "orders", "1")), func(c ContractRevision) string {
+		wantRows(r, valueOf(r.ContractRevisions(ctx, "orders", "1")), func(c ContractRevision) string {
 			parsed, _, err := contract.Parse("revision", []byte(c.Source))
-			return fmt.Sprint(c.Number, " allows ", answerOf(parsed, err).Root.Fields[0].Max)
+			return fmt.Sprint(c.Number, " allows ", valueOf(parsed, err).Root.Fields[0].Max)
 		}, "1 allows 10", "2 allows 100")
 
-		rules := answerOf(r.Rules(ctx, r.now))
+		rules := valueOf(r.Rules(ctx, r.now))
 		wantRows(r, rules.Overrides, func(o Override) string {
 			return fmt.Sprint(o.Topic, " ", o.Mode, " ", o.Until.Sub(o.Set).Round(time.Minute), " ", o.Reason)
 		}, "refunds observe 2h0m0s the contract is wrong")
@@ -99,7 +99,7 @@ func TestReleasedRegistriesKeepTheirRules(t *testing.T) {
 		if err := r.Audit(ctx, AuditEntry{At: r.now, Action: "upgrade", Topic: "logs"}); err != nil {
 			r.Fatal(err)
 		}
-		if log := answerOf(r.AuditLog(ctx, "logs", 10)); len(log) != 3 || log[0].Action != "upgrade" || log[1].Action != "retire" || log[2].Action != "apply" {
+		if log := valueOf(r.AuditLog(ctx, "logs", 10)); len(log) != 3 || log[0].Action != "upgrade" || log[1].Action != "retire" || log[2].Action != "apply" {
 			r.Errorf("the audit log is %+v", log)
 		}
 	})
@@ -108,7 +108,7 @@ func TestReleasedRegistriesKeepTheirRules(t *testing.T) {
 func TestReleasedRegistriesKeepTheirIncidents(t *testing.T) {
 	eachReleased(t, func(r released) {
 		ctx := r.Context()
-		cases := answerOf(r.OpenCases(ctx))
+		cases := valueOf(r.OpenCases(ctx))
 		slices.SortFunc(cases, func(a, b incident.Case) int { return int(a.ID - b.ID) })
 		wantRows(r, cases, func(c incident.Case) string {
 			var kinds []incident.Kind
@@ -121,26 +121,26 @@ func TestReleasedRegistriesKeepTheirIncidents(t *testing.T) {
 			"2 signups payments [null_breach] acknowledged false", "3 invoices payments [paused violations] acknowledged false")
 		wantDocuments(r, `SELECT incident FROM incidents ORDER BY id`, cases, func(c incident.Case) any { return c.Incident })
 		wantDocuments(r, `SELECT told FROM incidents ORDER BY id`, cases, func(c incident.Case) any { return &c.Told })
-		if history := answerOf(r.History(ctx, 1)); len(history) < 2 || history[1].Event != incident.Opened || history[1].Detail != "critical notice for payments" {
+		if history := valueOf(r.History(ctx, 1)); len(history) < 2 || history[1].Event != incident.Opened || history[1].Detail != "critical notice for payments" {
 			r.Errorf("the history is %+v", history)
 		}
 
 		wantDocuments(r, `SELECT notice FROM notices ORDER BY id`,
-			slices.Concat(answerOf(r.OpenIncidentNotices(ctx, 0, 100)), answerOf(r.UnroutedNotices(ctx, 100))), func(n QueuedNotice) any { return n.Notice })
-		deliveries := answerOf(r.Deliveries(ctx, 1))
+			slices.Concat(valueOf(r.OpenIncidentNotices(ctx, 0, 100)), valueOf(r.UnroutedNotices(ctx, 100))), func(n QueuedNotice) any { return n.Notice })
+		deliveries := valueOf(r.Deliveries(ctx, 1))
 		wantDocuments(r, `SELECT notice FROM deliveries WHERE incident = 1 ORDER BY id`, deliveries, func(d Delivery) any { return d.Notice })
 		first := deliveries[0]
 		if first.Event != incident.Opened || first.State != DeliverySent || first.Channel != "slack" || first.Owner != "payments" {
 			r.Errorf("the first page is %+v", first)
 		}
-		if reservation := answerOf(r.ReserveRoute(ctx, first.RouteKey, r.now)); reservation < 2 {
+		if reservation := valueOf(r.ReserveRoute(ctx, first.RouteKey, r.now)); reservation < 2 {
 			r.Errorf("the route starts again from turn %d", reservation)
 		}
 
-		wantRows(r, answerOf(r.ExpiringLetters(ctx)), func(e ExpiringLetters) string {
+		wantRows(r, valueOf(r.ExpiringLetters(ctx)), func(e ExpiringLetters) string {
 			return fmt.Sprint(e.Topic, " ", e.Letters > 0 && e.Expires.Before(r.now))
 		}, "orders true")
-		wantRows(r, answerOf(r.Replays(ctx, "orders")), func(p Replay) string { return fmt.Sprint(p.ID, " running ", p.Running) }, "1 running false")
+		wantRows(r, valueOf(r.Replays(ctx, "orders")), func(p Replay) string { return fmt.Sprint(p.ID, " running ", p.Running) }, "1 running false")
 	})
 }
 
@@ -148,27 +148,27 @@ func TestReleasedRegistriesKeepTheirCounts(t *testing.T) {
 	eachReleased(t, func(r released) {
 		ctx := r.Context()
 		for _, period := range []time.Duration{time.Hour, 24 * time.Hour} {
-			if sum := answerOf(r.Totals(ctx, "invoices", period, r.now))["invoices"]; sum.Accepted != 200 || sum.Diverted != 20 {
+			if sum := valueOf(r.Totals(ctx, "invoices", period, r.now))["invoices"]; sum.Accepted != 200 || sum.Diverted != 20 {
 				r.Errorf("over %s the counts are %+v", period, sum)
 			}
 		}
 		wantDocuments(r, `SELECT shares FROM counts WHERE topic = 'signups' AND width = 60000 ORDER BY start`,
-			answerOf(r.Series(ctx, "signups", Minutes, r.now.Add(-time.Hour))), func(p tally.Point) any { return p.Nulls })
+			valueOf(r.Series(ctx, "signups", Minutes, r.now.Add(-time.Hour))), func(p tally.Point) any { return p.Nulls })
 
-		watches := answerOf(r.Watches(ctx))
+		watches := valueOf(r.Watches(ctx))
 		slices.SortFunc(watches, func(a, b incident.Watch) int { return strings.Compare(a.Topic, b.Topic) })
 		wantDocuments(r, `SELECT health FROM watches ORDER BY topic`, watches, func(w incident.Watch) any { return w.Health })
 		wantDocuments(r, `SELECT memory FROM watches ORDER BY topic`, watches, func(w incident.Watch) any { return &w.Memory })
-		wantDocuments(r, `SELECT state FROM coverage`, []incident.Coverage{answerOf(r.Coverage(ctx))}, itself)
+		wantDocuments(r, `SELECT state FROM coverage`, []incident.Coverage{valueOf(r.Coverage(ctx))}, itself)
 
-		if replicas := answerOf(r.Replicas(ctx, r.now)); len(replicas) == 0 || !replicas[0].Ended {
+		if replicas := valueOf(r.Replicas(ctx, r.now)); len(replicas) == 0 || !replicas[0].Ended {
 			r.Errorf("the replicas are %+v", replicas)
 		}
 		later := r.now.Add(time.Hour)
-		if term := answerOf(r.Lease(ctx, "dead-letters", "another", later, later.Add(time.Minute))); term < 2 {
+		if term := valueOf(r.Lease(ctx, "dead-letters", "another", later, later.Add(time.Minute))); term < 2 {
 			r.Errorf("the lease starts again from term %d", term)
 		}
-		stored := answerOf(list(ctx, r.Queries, scalar[string], `SELECT entries FROM flushes`))
+		stored := valueOf(list(ctx, r.Queries, scalar[string], `SELECT entries FROM flushes`))
 		flushes, _, err := r.TakeFlushes(ctx, later, 1000)
 		if err != nil || len(flushes) != 1 || flushes[0].Entries[0].Topic != "signups" || flushes[0].Entries[0].Accepted != 1 {
 			r.Fatalf("the flushes are %+v: %v", flushes, err)
@@ -180,20 +180,20 @@ func TestReleasedRegistriesKeepTheirCounts(t *testing.T) {
 func TestReleasedRegistriesKeepTheirProfilesAndDrift(t *testing.T) {
 	eachReleased(t, func(r released) {
 		ctx := r.Context()
-		profiles := answerOf(r.Profiles(ctx, "invoices"))
+		profiles := valueOf(r.Profiles(ctx, "invoices"))
 		wantRows(r, profiles, func(w profile.Window) string { return fmt.Sprint(w.Version, " ", w.Producer, " ", w.Profile.Records) }, "1 checkout 220")
 		wantDocuments(r, `SELECT profile FROM profiles WHERE topic = 'invoices'`, profiles, func(w profile.Window) any { return w.Profile })
 		wantDocuments(r, `SELECT profile FROM profile_windows ORDER BY id`,
-			answerOf(r.ProfileWindows(ctx, 0, 100)), func(w ProfileWindow) any { return w.Profile })
+			valueOf(r.ProfileWindows(ctx, 0, 100)), func(w ProfileWindow) any { return w.Profile })
 
-		topic := answerOf(r.DriftTopic(ctx, "invoices"))
+		topic := valueOf(r.DriftTopic(ctx, "invoices"))
 		wantRows(r, topic.Cases, func(c *drift.Case) string { return fmt.Sprint(c.Kind, " ", c.Field, " ", c.State) }, "removed amount open")
 		wantDocuments(r, `SELECT streams FROM drift_topics WHERE topic = 'invoices'`, []*drift.Topic{topic}, func(t *drift.Topic) any { return &t.Streams })
 		wantDocuments(r, `SELECT memory FROM drift_events WHERE topic = 'invoices'`, topic.Cases, func(c *drift.Case) any { return &c.Memory })
-		wantDocuments(r, `SELECT event FROM drift_events ORDER BY id DESC`, answerOf(r.DriftEvents(ctx, DriftFilter{Settled: true, Limit: 100})), itself)
+		wantDocuments(r, `SELECT event FROM drift_events ORDER BY id DESC`, valueOf(r.DriftEvents(ctx, DriftFilter{Settled: true, Limit: 100})), itself)
 		wantDocuments(r, `SELECT baseline FROM drift_baselines WHERE topic = 'invoices' ORDER BY id DESC`,
-			answerOf(r.BaselineHistory(ctx, "invoices", 100)), itself)
-		if revised := answerOf(r.TakeRevisions(ctx, 100)); len(revised) > 0 {
+			valueOf(r.BaselineHistory(ctx, "invoices", 100)), itself)
+		if revised := valueOf(r.TakeRevisions(ctx, 100)); len(revised) > 0 {
 			r.Errorf("these would be reported again: %+v", revised)
 		}
 	})

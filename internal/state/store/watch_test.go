@@ -81,7 +81,7 @@ func TestAFlushCountsOnceHoweverOftenItIsSent(t *testing.T) {
 	must(t, s.EndReplica(ctx, seen))
 	awaited(0)
 	send(5)
-	must(t, s.EndReplica(ctx, seen)) // It has flushed since.
+	must(t, s.EndReplica(ctx, seen)) // The replica has flushed since it was read.
 	awaited(1)
 }
 

@@ -29,7 +29,7 @@ func BenchmarkRound(b *testing.B) {
 		b.Run(fmt.Sprint("busy=", busy), func(b *testing.B) {
 			topics := topicNames(1000)
 			rules := newCatalog(b, "fields: {a: &n {type: string, max_null: 5%}, b: *n, c: *n}\nfreshness: {every: 1h}", topics...)
-			s, pace := storetest.Open(b), Options{Catalog: rules}.pace()
+			s, interval := storetest.Open(b), Options{Catalog: rules}.interval()
 			m := New(Options{
 				Store: s, Catalog: rules, Replica: "0", Log: slog.New(slog.DiscardHandler),
 				Ends: func(context.Context, []string) (map[string]incident.End, error) { return nil, nil },
@@ -37,7 +37,7 @@ func BenchmarkRound(b *testing.B) {
 			started := time.Now()
 			now, share := started, tally.Share{Nulls: 1, Total: 1000}
 			round := func() {
-				now = now.Add(pace)
+				now = now.Add(interval)
 				var entries []tally.Entry
 				for _, topic := range topics[:busy] {
 					entries = append(entries, tally.Entry{
@@ -48,15 +48,15 @@ func BenchmarkRound(b *testing.B) {
 				for _, id := range []string{"0", "1", "2"} {
 					must(b, s.Flush(b.Context(), store.Replica{ID: id, Started: started, Counted: now}, entries))
 				}
-				must(b, m.turn(b.Context()))
+				must(b, m.round(b.Context()))
 			}
-			for range 10 * time.Minute / pace { // Fill the windows.
+			for range 10 * time.Minute / interval { // Fill the windows.
 				round()
 			}
 			for b.Loop() {
 				round()
 			}
-			b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N)/pace.Seconds(), "%-of-pace")
+			b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N)/interval.Seconds(), "%-of-interval")
 		})
 	}
 }

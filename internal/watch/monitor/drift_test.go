@@ -83,14 +83,14 @@ func TestPassesJudgeEachWindowOnceAndCarryOutRules(t *testing.T) {
 	}
 
 	s.must(db.Tx(t.Context(), store.LockIncidents, func(q store.Queries) error {
-		sheet, err := OpenDrift(t.Context(), q, "orders")
+		editor, err := OpenDrift(t.Context(), q, "orders")
 		s.must(err)
-		if standing := sheet.Check(incident.Terms{})[0]; standing.Records != 1 {
+		if standing := editor.Check(incident.Terms{})[0]; standing.Records != 1 {
 			t.Errorf("standing %+v", standing)
 		}
-		sheet.Accept(sheet.Paused()["checkout"], "ann", time.Now())
-		sheet.SetBaseline("1", "ann", time.Now())
-		return sheet.Save(t.Context(), "ann", time.Now())
+		editor.Accept(editor.Paused()["checkout"], "ann", time.Now())
+		editor.SetBaseline("1", "ann", time.Now())
+		return editor.Save(t.Context(), "ann", time.Now())
 	}))
 	pauses, err := db.Pauses(t.Context())
 	s.must(err)

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,42 +15,37 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// DriftEditor is one topic's drift, open for change in a transaction under store.LockIncidents.
+// DriftEditor changes one topic's drift state, in a transaction under store.LockIncidents.
 type DriftEditor struct {
 	*drift.Topic
-	// Refused is why the contract did not take an alias, after Save.
+	// Refused is set by Save if the contract could not take an alias.
 	Refused error
 
 	q store.Queries
-	// stored and paused are the events and pauses as they were read.
-	stored map[*drift.Case]string
+	// stored has the fingerprint of each drift event as it is in the store. paused has the pauses as they were read.
+	stored map[*drift.Case]uint64
 	paused map[string]*drift.Case
 }
 
-// OpenDrift reads a topic's sheet.
+// OpenDrift reads a topic's drift state for editing.
 func OpenDrift(ctx context.Context, q store.Queries, topic string) (*DriftEditor, error) {
 	t, err := q.DriftTopic(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
-	s := &DriftEditor{Topic: t, q: q, stored: map[*drift.Case]string{}, paused: t.Paused()}
+	s := &DriftEditor{Topic: t, q: q, stored: map[*drift.Case]uint64{}, paused: t.Paused()}
 	for _, c := range t.Cases {
-		s.stored[c] = encode(c)
+		s.stored[c] = fingerprint(c)
 	}
 	return s, nil
 }
 
-func encode(c *drift.Case) string {
-	text, _ := json.Marshal(c) // If it cannot be encoded, storing it says so.
-	return string(text)
-}
-
-// Save makes the edits and pauses that have been decided, and stores the sheet. It is called once.
+// Save carries out the contract edits and pauses that were decided, and stores the drift state. Call it only once.
 func (s *DriftEditor) Save(ctx context.Context, actor string, now time.Time) error {
 	if err := s.edit(ctx, actor); err != nil {
 		return err
 	}
-	if err := s.saveCases(ctx, now); err != nil { // A pause names its event's number.
+	if err := s.saveCases(ctx, now); err != nil { // A pause's reason needs the ID that saving gives its event.
 		return err
 	}
 	if err := s.pause(ctx, actor, now); err != nil {
@@ -65,13 +59,13 @@ func (s *DriftEditor) Save(ctx context.Context, actor string, now time.Time) err
 
 func (s *DriftEditor) saveCases(ctx context.Context, now time.Time) error {
 	for _, c := range s.Cases {
-		if encode(c) == s.stored[c] {
+		if fingerprint(c) == s.stored[c] {
 			continue
 		}
 		if err := s.q.SaveDriftCase(ctx, c, now); err != nil {
 			return err
 		}
-		s.stored[c] = encode(c)
+		s.stored[c] = fingerprint(c)
 	}
 	return nil
 }
@@ -93,7 +87,8 @@ func (s *DriftEditor) pause(ctx context.Context, actor string, now time.Time) er
 		reason := fmt.Sprintf("drift %d: %s", c.ID, c.Change)
 		_, err := s.q.Pause(ctx, store.Pause{Topic: s.Name, Producer: producer, Since: now, Actor: actor, Reason: reason})
 		if errors.Is(err, store.ErrTooManyPauses) {
-			c.Paused, c.Note = slices.DeleteFunc(c.Paused, func(name string) bool { return name == producer }), "not paused: "+err.Error()
+			c.Paused = slices.DeleteFunc(c.Paused, func(name string) bool { return name == producer })
+			c.Note = "not paused: " + err.Error()
 		} else if err != nil {
 			return err
 		}
@@ -101,7 +96,7 @@ func (s *DriftEditor) pause(ctx context.Context, actor string, now time.Time) er
 	return nil
 }
 
-// edit gives each alias a revision of its own, and each version's discovered fields one together.
+// edit stores one contract revision for each alias, and one for all the discovered fields of each version.
 func (s *DriftEditor) edit(ctx context.Context, actor string) error {
 	adoptions := map[revisions.Target][]drift.Edit{}
 	for _, e := range s.Edits {
@@ -114,8 +109,9 @@ func (s *DriftEditor) edit(ctx context.Context, actor string) error {
 			adoptions[target] = append(adoptions[target], e)
 			continue
 		}
-		switch _, err := revisions.Alias(ctx, s.q, target, e.Case.Field, e.Alias); {
-		case spoils(err):
+		_, err = revisions.Alias(ctx, s.q, target, e.Case.Field, e.Alias)
+		switch {
+		case store.IsFailure(err):
 			return err
 		case err != nil:
 			e.Case.Note, s.Refused = "not remapped: "+err.Error(), err
@@ -139,7 +135,7 @@ func adopt(ctx context.Context, q store.Queries, target revisions.Target, edits 
 		found = append(found, revisions.Discovery{Parent: e.Parent, Field: e.Field})
 	}
 	adopted, err := revisions.Adopt(ctx, q, target, found)
-	if spoils(err) {
+	if store.IsFailure(err) {
 		return err
 	}
 	for _, e := range edits {
@@ -153,10 +149,4 @@ func adopt(ctx context.Context, q store.Queries, target revisions.Target, edits 
 		}
 	}
 	return nil
-}
-
-// spoils reports whether an error has ended the transaction.
-func spoils(err error) bool {
-	_, failed := errors.AsType[*store.Error](err)
-	return failed
 }

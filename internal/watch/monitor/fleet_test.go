@@ -50,7 +50,7 @@ func newCatalog(t testing.TB, text string, topics ...string) *catalog.Catalog {
 	return rules
 }
 
-// fleet is replicas on one SQLite file, in virtual time, before the topic orders.
+// fleet is several replicas that share one SQLite file and serve the topic orders, in virtual time.
 type fleet struct {
 	*testing.T
 	path    string
@@ -80,7 +80,7 @@ type replica struct {
 	book    tally.Book
 	monitor *Monitor
 	stop    func()
-	// cutOff keeps this replica alone from Kafka.
+	// cutOff makes Kafka unreachable for this replica only.
 	cutOff atomic.Bool
 }
 
@@ -93,7 +93,7 @@ func (f *fleet) start(data string) *replica {
 		Pace: time.Second, Drain: r.book.Drain, Sources: f.sources, Log: slog.New(slog.DiscardHandler),
 		Ends: func(context.Context, []string) (map[string]incident.End, error) {
 			if f.kafkaDown.Load() || r.cutOff.Load() {
-				return nil, errors.New("no broker answers")
+				return nil, errors.New("no broker responds")
 			}
 			return map[string]incident.End{"orders": {Offset: f.end.Load(), Partitions: 1}}, nil
 		},
@@ -119,7 +119,7 @@ func (f *fleet) startMany(n int) (replicas []*replica) {
 	return replicas
 }
 
-// kill stops a replica without a word to the store.
+// kill stops a replica without a last flush or a release of the lease.
 func (r *replica) kill() {
 	must(r.fleet, r.store.Close())
 	r.stop()
@@ -129,7 +129,7 @@ func holder(replicas []*replica) int {
 	return slices.IndexFunc(replicas, func(r *replica) bool { return r.monitor.Open() != nil })
 }
 
-// send puts one batch of like records through the gate.
+// send puts one batch of identical records through the gate.
 func (r *replica) send(records int, value string) {
 	var judge gate.Gate
 	batch := tally.Batch{Unmarked: true}
@@ -151,8 +151,8 @@ func during(seconds int, each ...func()) {
 	}
 }
 
-// breakStore makes every flush and pass fail, until mend.
-func (f *fleet) breakStore() (mend func()) {
+// breakStore makes every flush and pass fail, until restore is called.
+func (f *fleet) breakStore() (restore func()) {
 	rename := func(from, to string) {
 		db, err := sql.Open("sqlite", f.path)
 		must(f, err)

@@ -1,27 +1,27 @@
-// Package monitor turns the replicas' counts into incidents.
+// Package monitor turns the replicas' record counts and profiles into incidents and drift events.
 //
-// Every replica runs a [Flusher] and a [ProfileFlusher], which hand its counts
-// and profiles to the store, and a [Monitor], which does nothing unless it holds
-// the lease. The holder works in passes. A pass is one transaction that renews
-// the lease, takes the flushes, judges them, and stores what follows: series,
-// watches, breaches, incidents and notices. So each count is judged once and each
-// notice queued once, whenever the holder dies, and however long it stalls.
+// Every replica runs a [Flusher] and a [ProfileFlusher], which write its counts and profiles to
+// the store. Every replica also runs a [Monitor], but only the lease holder's does any work. It
+// works in passes. A pass is one transaction that renews the lease, takes the flushed counts,
+// evaluates them, and stores the results: time series, null breaches, incidents and notices. So
+// each count is evaluated once and each notice is queued once, even if the holder dies or stalls.
 //
-// A holder that cannot do the work takes the lease for no time at all. It keeps
-// trying, since it may be the only replica, but any other can take over at once.
+// A holder whose passes fail takes the lease with an expiry in the past. It keeps trying,
+// because it may be the only replica, but another replica can take over at once.
 //
-// The holder judges as of the horizon, not the clock: the time up to which all
-// replicas have flushed. Counts that are late hold the horizon back, and are
-// never mistaken for silence.
+// A pass evaluates topics as of the time up to which all replicas have flushed, not as of
+// the clock. So counts that arrive late are never mistaken for a silent topic.
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
+	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/tally"
@@ -33,59 +33,59 @@ const (
 	lease       = "watch"
 	passTimeout = 30 * time.Second
 	pruneEvery  = 10 * time.Minute
-	// blindFor is how long a holder that cannot reach Kafka keeps the lease to
-	// itself. It outlasts the patience with a replica, which each holder starts afresh.
-	blindFor = time.Minute
+	// maxTimeWithoutKafka is how long a holder that cannot reach Kafka keeps the lease from other
+	// replicas. It is longer than replicaTimeout, because each new holder starts that timeout from zero.
+	maxTimeWithoutKafka = time.Minute
 )
 
-// Options is what a replica's flushers and Monitor work with.
+// Options configures a replica's flushers and its Monitor.
 type Options struct {
 	Store   *store.Store
 	Catalog *catalog.Catalog
-	// Replica is unique to this run of the process, and fit for a file name.
+	// Replica is an ID that is unique to this run of the process, and safe to use in a file name.
 	Replica string
-	// Data is the replica's own folder.
+	// Data is the replica's data folder.
 	Data string
 	// Drain returns the replica's counts since its last call.
 	Drain func() []tally.Counts
 	// Ends reads the end offsets of as many of the topics as it can. An error
 	// means that Kafka cannot be reached at all. It must return within five seconds.
 	Ends func(ctx context.Context, topics []string) (map[string]incident.End, error)
-	// Sources add findings to those that follow from counts.
+	// Sources supply findings in addition to those that come from the counts.
 	Sources []Source
-	// Pace replaces the usual time between flushes, unless it is zero.
+	// Pace, if it is not zero, sets the interval between flushes.
 	Pace time.Duration
 	Log  *slog.Logger
 }
 
-// Source returns, by topic, all of its findings that hold now. It runs in each
-// pass's transaction, so it must use only q and wait on nothing else. It gives the
-// failure of one topic's work to fail, and returns only an error that ends the pass.
+// Source returns all of its current findings, by topic. It runs in each pass's transaction,
+// so it must use only q and must not wait on anything else. It reports a failure that
+// affects one topic by calling fail. An error that it returns ends the pass.
 type Source func(ctx context.Context, q store.Queries, now time.Time, fail func(topic string, cause error)) (map[string][]incident.Finding, error)
 
-// Monitor is one replica's candidate for the lease.
+// Monitor competes for the lease on behalf of one replica, and runs passes while it holds the lease.
 type Monitor struct {
 	options Options
-	trouble trouble
-	// holding is nil without the lease, and after a pass that failed.
-	holding *holding
-	// failing is set from a pass of this replica's that fails until one succeeds.
-	failing bool
-	// recovered is when the store last came back.
-	recovered time.Time
-	pruned    time.Time
-	open      atomic.Pointer[map[incident.Severity]int64]
+	log     logonce.Log
+	// state is nil without the lease, and after a failed pass.
+	state *leaseState
+	// lastPassFailed makes this replica offer the lease to others. Only a successful pass clears it.
+	lastPassFailed bool
+	// lastFailure is when a round last failed, which approximates when the store became available again.
+	lastFailure time.Time
+	pruned      time.Time
+	open        atomic.Pointer[map[incident.Severity]int64]
 }
 
-// Failure says why this replica's last turn at the watch failed, or is nil.
-func (m *Monitor) Failure() error { return m.trouble.failure() }
+// Failure returns the error of this replica's last attempt to take the lease and run a pass, or nil.
+func (m *Monitor) Failure() error { return m.log.Err() }
 
 // New returns a Monitor that is ready to run.
 func New(options Options) *Monitor {
-	return &Monitor{options: options, trouble: trouble{log: options.Log, broken: "cannot watch topics", mended: "watching topics again"}}
+	return &Monitor{options: options, log: logonce.Log{Logger: options.Log, Recovered: "watching topics again"}}
 }
 
-// Open counts the open incidents as of the last pass. It is nil unless this replica is the one that watches.
+// Open counts the open incidents by severity, as of the last pass. It is nil unless this replica holds the lease.
 func (m *Monitor) Open() map[incident.Severity]int64 {
 	if open := m.open.Load(); open != nil {
 		return *open
@@ -93,71 +93,70 @@ func (m *Monitor) Open() map[incident.Severity]int64 {
 	return nil
 }
 
-// Run competes for the lease and makes passes until the context ends. Then it gives the lease up.
+// Run competes for the lease and runs passes until the context ends. Then it releases the lease.
 func (m *Monitor) Run(ctx context.Context) {
-	// Half way between flushes, those of all replicas have arrived.
+	// Run halfway between flushes, when the flushes of all replicas have arrived.
 	for m.options.await(ctx, 0.5) {
-		err := m.turn(ctx)
+		err := m.round(ctx)
 		if err != nil {
-			m.holding, m.recovered = nil, time.Now()
+			m.state, m.lastFailure = nil, time.Now()
 		}
-		if m.holding == nil {
+		if m.state == nil {
 			m.open.Store(nil)
 		}
 		if ctx.Err() == nil {
-			m.trouble.note(err)
+			m.log.Result("cannot watch topics", err)
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_ = m.options.Store.ReleaseLease(ctx, lease, m.options.Replica) // Else it expires.
+	_ = m.options.Store.ReleaseLease(ctx, lease, m.options.Replica) // If this fails, the lease expires by itself.
 }
 
 var errLeaseLost = errors.New("another replica has taken the lease")
 
-// renew takes or keeps the lease, and returns its term, or 0 if another has it.
-// With yield, or without Kafka for too long, it leaves the lease expired.
-func (m *Monitor) renew(ctx context.Context, q store.Queries, pace time.Duration, yield bool) (int64, error) {
+// renew takes or renews the lease, and returns its term, or 0 if another replica holds it. If yield
+// is set, or Kafka has been unreachable for too long, it stores the lease as already expired.
+func (m *Monitor) renew(ctx context.Context, q store.Queries, interval time.Duration, yield bool) (int64, error) {
 	now := time.Now()
-	until := now.Add(5*time.Second + 2*pace)
-	if yield || m.holding != nil && m.holding.blind(now) {
-		until = time.Time{} // That has passed on every replica's clock.
+	until := now.Add(5*time.Second + 2*interval)
+	if yield || m.state != nil && m.state.cutOffFromKafka(now) {
+		until = time.Time{} // The zero time is in the past on every replica's clock.
 	}
 	return q.Lease(ctx, lease, m.options.Replica, now, until)
 }
 
-func (m *Monitor) turn(ctx context.Context) error {
+func (m *Monitor) round(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	rules := m.options.Catalog.Snapshot()
-	pace := m.options.pace()
-	term, err := m.renew(ctx, m.options.Store.Queries, pace, m.failing)
+	interval := m.options.interval()
+	term, err := m.renew(ctx, m.options.Store.Queries, interval, m.lastPassFailed)
 	if err != nil || term == 0 {
-		m.holding = nil
+		m.state = nil
 		return err
 	}
-	if m.holding == nil || m.holding.term != term {
-		m.holding = &holding{term: term}
+	if m.state == nil || m.state.term != term {
+		m.state = &leaseState{term: term, topicFailures: logonce.Log{Logger: m.options.Log}}
 	}
-	m.holding.readEnds(ctx, m.options, rules)
+	m.state.readEnds(ctx, m.options, rules)
 
-	p := &pass{holding: m.holding, sources: m.options.Sources, rules: rules, pace: pace, recovered: m.recovered}
+	p := &pass{leaseState: m.state, sources: m.options.Sources, rules: rules, interval: interval, lastFailure: m.lastFailure}
 	err = m.options.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
-		// This counts only if the pass is committed.
-		if current, err := m.renew(ctx, q, pace, false); err != nil {
-			return err
-		} else if current != term {
-			return errLeaseLost
+		// This renewal takes effect only if the pass commits.
+		current, err := m.renew(ctx, q, interval, false)
+		if err != nil || current != term {
+			return cmp.Or(err, errLeaseLost)
 		}
 		p.q, p.now = q, time.Now().UTC().Truncate(time.Millisecond)
 		return panics.Catch(func() error { return p.run(ctx) })
 	})
 	if errors.Is(err, errLeaseLost) {
-		m.holding = nil
+		m.state = nil
 		return nil
 	}
-	m.failing = err != nil
-	if m.failing {
+	m.lastPassFailed = err != nil
+	if m.lastPassFailed {
 		return err
 	}
 	p.report(m.options.Log)

@@ -22,7 +22,7 @@ func TestABreachAcrossReplicasPagesOnceThoughTheHolderDies(t *testing.T) {
 			r.send(40, withNull)
 		}
 		during(2)
-		f.want() // The incident is open, and its page is being gathered.
+		f.want() // The incident is open, but its notice is not queued yet.
 		first := holder(replicas)
 		replicas[first].kill()
 		replicas = slices.Delete(replicas, first, first+1)
@@ -73,7 +73,7 @@ func TestHoldersWhosePassesFailGiveWay(t *testing.T) {
 	})
 }
 
-func TestAHolderThatHasMendedKeepsTheLease(t *testing.T) {
+func TestAHolderThatHasRecoveredKeepsTheLease(t *testing.T) {
 	withFleet(t, paged, func(f *fleet) {
 		var broken atomic.Bool
 		broken.Store(true)
@@ -98,7 +98,7 @@ func TestAHolderThatAloneCannotReachKafkaGivesWay(t *testing.T) {
 		during(3, func() { replicas[0].send(1, withEmail) })
 		first := holder(replicas)
 		replicas[first].cutOff.Store(true)
-		time.Sleep(blindFor - time.Second)
+		time.Sleep(maxTimeWithoutKafka - time.Second)
 		f.want()
 		if holder(replicas) != first {
 			f.Error("the lease passed on too soon")
@@ -126,7 +126,7 @@ func TestAnEnforcedBreachNeitherFlapsNorSticks(t *testing.T) {
 		f.want("opened null_breach", "resolved null_breach")
 		r.send(1, withNull)
 		during(2)
-		f.wantTotal(tally.Sum{Accepted: 6101, Diverted: 2900}) // Nulls land for two seconds, and again at the end.
+		f.wantTotal(tally.Sum{Accepted: 6101, Diverted: 2900}) // Nulls are written to the topic for two seconds, and again at the end.
 	})
 }
 
@@ -161,7 +161,7 @@ func TestAStoreOutageCausesNoFalsePageAndLosesNoCount(t *testing.T) {
 		busy := f.start(data)
 		send := func() { busy.send(1, withEmail) }
 		during(5, send)
-		mend := f.breakStore()
+		restore := f.breakStore()
 		during(30, send)
 		busy.send(3, withNumber)
 		during(30, send)
@@ -169,13 +169,13 @@ func TestAStoreOutageCausesNoFalsePageAndLosesNoCount(t *testing.T) {
 		must(f, os.WriteFile(filepath.Join(data, "counts-0.json"), []byte(`{"Replica":`), 0o600))
 		busy = f.start(data)
 		during(300, send)
-		mend()
+		restore()
 		during(20, send)
 		during(2)
-		f.want("opened violations", "resolved violations") // What broke meanwhile is still told.
+		f.want("opened violations", "resolved violations") // A problem during the outage is still reported.
 		f.wantTotal(tally.Sum{Accepted: 385, Diverted: 3})
-		if left, _ := os.ReadDir(data); len(left) != 1 {
-			f.Errorf("the data folder holds %v, want only the damaged file", left)
+		if saved, _ := os.ReadDir(data); len(saved) != 1 {
+			f.Errorf("the data folder holds %v, want only the damaged file", saved)
 		}
 	})
 }
@@ -184,10 +184,10 @@ func TestCountsLostInAnOutageAreNeitherSilenceNorBypass(t *testing.T) {
 	withFleet(t, cadence, func(f *fleet) {
 		replicas := f.startMany(2)
 		during(5, func() { replicas[1].send(1, withEmail) })
-		mend := f.breakStore()
+		restore := f.breakStore()
 		during(60, func() { replicas[1].send(1, withEmail) })
 		replicas[1].kill()
-		mend()
+		restore()
 		during(20)
 		f.want()
 		during(10)
@@ -244,9 +244,9 @@ func TestOtherSourcesJoinTheIncident(t *testing.T) {
 
 func TestATopicThatCannotBeJudgedFailsNoPass(t *testing.T) {
 	withFleet(t, paged, func(f *fleet) {
-		var mended atomic.Bool
+		var fixed atomic.Bool
 		f.sources = []Source{func(ctx context.Context, q store.Queries, _ time.Time, fail func(string, error)) (map[string][]incident.Finding, error) {
-			if mended.Load() {
+			if fixed.Load() {
 				return nil, nil
 			}
 			failure, err := q.Savepoint(ctx, func() error { panic("a bug that one topic meets") })
@@ -256,13 +256,13 @@ func TestATopicThatCannotBeJudgedFailsNoPass(t *testing.T) {
 		f.start(f.TempDir()).send(1, withNumber)
 		during(5)
 		f.want("opened unwatched", "opened violations")
-		mended.Store(true)
+		fixed.Store(true)
 		during(1)
 		f.want("opened unwatched", "opened violations", "resolved unwatched")
 	})
 }
 
-func TestThePaceFollowsOnlyTheNumberOfTopics(t *testing.T) {
+func TestTheIntervalFollowsOnlyTheNumberOfTopics(t *testing.T) {
 	const plain = "fields: {id: integer}\n"
 	for _, c := range []struct {
 		text   string
@@ -275,7 +275,7 @@ func TestThePaceFollowsOnlyTheNumberOfTopics(t *testing.T) {
 		{plain + "policy: {null_window: 1s}", 1, 2 * time.Second},
 		{plain, 1000, 12 * time.Second},
 	} {
-		if got := (Options{Catalog: newCatalog(t, c.text, topicNames(c.topics)...)}).pace(); got != c.want {
+		if got := (Options{Catalog: newCatalog(t, c.text, topicNames(c.topics)...)}).interval(); got != c.want {
 			t.Errorf("%d topics with %q: %s, want %s", c.topics, c.text, got, c.want)
 		}
 	}

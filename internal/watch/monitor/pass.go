@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/tally"
@@ -14,28 +15,28 @@ import (
 )
 
 const (
-	// maxEntries bounds the work of a pass that catches up.
+	// maxEntries limits the count entries that one pass takes while it catches up.
 	maxEntries = 20_000
-	// maxWatches bounds the topics watched, apart from those with a contract.
+	// maxWatches limits the topics watched. Topics with a contract are watched even beyond the limit.
 	maxWatches = 20_000
 )
 
 // pass is one transaction of the lease holder.
 type pass struct {
-	*holding
-	q       store.Queries
-	sources []Source
-	rules   *catalog.Snapshot
-	pace    time.Duration
-	// recovered is when the store last came back.
-	now, recovered time.Time
+	*leaseState
+	q        store.Queries
+	sources  []Source
+	rules    *catalog.Snapshot
+	interval time.Duration
+	// lastFailure is Monitor.lastFailure.
+	now, lastFailure time.Time
 
 	terms    map[string]incident.Terms
 	findings map[string][]incident.Finding
-	// failures holds the topics whose own work has failed. They keep the findings that they had.
+	// failures holds the topics whose work failed in this pass. They keep their earlier findings.
 	failures map[string]error
 	open     map[incident.Severity]int64
-	// lost and notices are to be logged once they are committed.
+	// lost and notices are logged after the pass commits.
 	lost    []store.Replica
 	notices []incident.Notice
 }
@@ -46,22 +47,22 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.load(ctx, p.q); err != nil {
 		return err
 	}
-	horizon, up, err := p.findHorizon(ctx)
-	if err != nil || horizon.IsZero() {
+	until, up, err := p.flushedUntil(ctx)
+	if err != nil || until.IsZero() {
 		return err
 	}
-	flushes, reached, err := p.q.TakeFlushes(ctx, horizon, maxEntries)
+	flushes, reached, err := p.q.TakeFlushes(ctx, until, maxEntries)
 	if err != nil {
 		return err
 	}
-	if err := p.q.AddCounts(ctx, p.replay(flushes)); err != nil {
+	if err := p.q.AddCounts(ctx, p.addFlushes(flushes)); err != nil {
 		return err
 	}
 	p.coverage.Advance(reached, up)
-	if reached.Equal(horizon) {
+	if reached.Equal(until) {
 		p.compareEnds()
 	}
-	for _, step := range []func(context.Context) error{p.judge, p.saveBreaches, p.askSources, p.review} {
+	for _, step := range []func(context.Context) error{p.evaluate, p.saveBreaches, p.runSources, p.review} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (p *pass) termsOf(topic string) incident.Terms {
 	return terms
 }
 
-// watch returns nil past the bound.
+// watch returns a topic's watch, and creates it if necessary. It returns nil if maxWatches leaves no room.
 func (p *pass) watch(topic string) *watch {
 	if p.watches[topic] == nil && topic != tally.Other && (len(p.watches) < maxWatches || len(p.termsOf(topic).Contracts) > 0) {
 		p.watches[topic] = &watch{Watch: incident.Watch{Health: incident.Health{Topic: topic}}}
@@ -94,8 +95,8 @@ func (p *pass) watch(topic string) *watch {
 	return p.watches[topic]
 }
 
-// found keeps the latest word on each thing that is wrong.
-func (p *pass) found(topic string, findings []incident.Finding) {
+// addFindings adds a topic's findings, and keeps only the latest finding about each problem.
+func (p *pass) addFindings(topic string, findings []incident.Finding) {
 	if len(findings) > 0 {
 		p.findings[topic] = incident.Latest(append(p.findings[topic], findings...))
 	}
@@ -107,20 +108,20 @@ func (p *pass) fail(topic string, cause error) {
 	}
 }
 
-// confine runs one topic's work in memory, so that a panic in it fails only that topic.
-func (p *pass) confine(topic string, work func()) { p.fail(topic, panics.Run(work)) }
+// catchPanic runs one topic's in-memory work, so that a panic fails only that topic.
+func (p *pass) catchPanic(topic string, work func()) { p.fail(topic, panics.Run(work)) }
 
-// attempt is confine for one topic's writes, which a failure undoes. An error ends the pass.
-func (p *pass) attempt(ctx context.Context, topic string, work func() error) error {
+// withSavepoint runs one topic's writes, and rolls back only those if they fail. An error
+// that it returns ends the pass.
+func (p *pass) withSavepoint(ctx context.Context, topic string, work func() error) error {
 	failure, err := p.q.Savepoint(ctx, work)
 	p.fail(topic, failure)
 	return err
 }
 
-// replay adds the flushes in order, and returns their entries. It judges after
-// each moment but the last, so that what broke and mended while the store was
-// down is still told.
-func (p *pass) replay(flushes []tally.Flush) (entries []tally.Entry) {
+// addFlushes adds the flushes to the watches in time order, and returns their entries. It evaluates the topics after
+// each flush time except the last, so that a problem which began and ended while the store was down is still reported.
+func (p *pass) addFlushes(flushes []tally.Flush) (entries []tally.Entry) {
 	slices.SortFunc(flushes, func(a, b tally.Flush) int { return a.Counted.Compare(b.Counted) })
 	touched := map[string]*watch{}
 	for i, flush := range flushes {
@@ -128,14 +129,14 @@ func (p *pass) replay(flushes []tally.Flush) (entries []tally.Entry) {
 		for _, e := range flush.Entries {
 			e.LastSeen, e.LastLanded = e.LastSeen.UTC(), e.LastLanded.UTC()
 			if w := p.watch(e.Topic); w != nil {
-				p.confine(e.Topic, func() { w.Add(p.termsOf(e.Topic), e, flush.Counted) })
+				p.catchPanic(e.Topic, func() { w.Add(p.termsOf(e.Topic), e, flush.Counted) })
 				touched[e.Topic] = w
 			}
 		}
 		if i+1 < len(flushes) && flushes[i+1].Counted.After(flush.Counted) {
 			for topic, w := range touched {
-				p.confine(topic, func() {
-					p.found(topic, w.JudgeRecords(p.termsOf(topic), tally.Later(flush.Counted, p.coverage.Horizon)))
+				p.catchPanic(topic, func() {
+					p.addFindings(topic, w.JudgeRecords(p.termsOf(topic), tally.Later(flush.Counted, p.coverage.Horizon)))
 				})
 			}
 			clear(touched)
@@ -144,15 +145,15 @@ func (p *pass) replay(flushes []tally.Flush) (entries []tally.Entry) {
 	return entries
 }
 
-// judge finds what is wrong at the horizon, and stores the watches that have changed.
-func (p *pass) judge(ctx context.Context) error {
+// evaluate finds each topic's problems as of the time that all replicas have flushed, and stores the changed watches.
+func (p *pass) evaluate(ctx context.Context) error {
 	for _, topic := range p.rules.Governed() {
 		p.watch(topic.Topic)
 	}
 	var changed []*incident.Watch
 	for topic, w := range p.watches {
 		terms := p.termsOf(topic)
-		p.confine(topic, func() { p.found(topic, w.Judge(terms, p.coverage.Horizon, p.coverage.Outages)) })
+		p.catchPanic(topic, func() { p.addFindings(topic, w.Judge(terms, p.coverage.Horizon, p.coverage.Outages)) })
 		if len(terms.Contracts) == 0 && w.LastSeen.Before(p.now.Add(-store.Hours.Kept())) {
 			delete(p.watches, topic)
 			if err := p.q.DeleteWatch(ctx, topic); err != nil {
@@ -165,7 +166,8 @@ func (p *pass) judge(ctx context.Context) error {
 	return p.saveWatches(ctx, changed)
 }
 
-// saveWatches stores them together or, if the database refuses that, one by one.
+// saveWatches stores the watches in bulk. If that fails it stores them one by one, to find
+// the topics that cause the failure.
 func (p *pass) saveWatches(ctx context.Context, watches []*incident.Watch) error {
 	if len(watches) == 0 {
 		return nil
@@ -186,7 +188,7 @@ func (p *pass) saveWatches(ctx context.Context, watches []*incident.Watch) error
 		}
 	}
 	if refused > 1 && refused == len(watches) {
-		return failure // The fault is the registry's.
+		return failure // Every watch failed, so the cause is the database and not one topic.
 	}
 	return nil
 }
@@ -196,15 +198,17 @@ func (p *pass) saveBreaches(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// differing ends as the breaches that are only stored, or only found.
+	// In the end, differing is true for each breach that is stored but no longer found, or found but not yet stored.
 	differing, found := map[store.Breach]bool{}, map[string][]store.Breach{}
 	for _, b := range stored {
 		differing[b] = true
 	}
 	for topic, w := range p.watches {
 		for _, rate := range w.Nulls {
-			if b := (store.Breach{Topic: topic, Version: rate.Version, Field: rate.Field}); !rate.Breached.IsZero() {
-				differing[b], found[topic] = !differing[b], append(found[topic], b)
+			if !rate.Breached.IsZero() {
+				b := store.Breach{Topic: topic, Version: rate.Version, Field: rate.Field}
+				differing[b] = !differing[b]
+				found[topic] = append(found[topic], b)
 			}
 		}
 	}
@@ -215,21 +219,21 @@ func (p *pass) saveBreaches(ctx context.Context) error {
 		}
 	}
 	for topic := range changed {
-		if err := p.attempt(ctx, topic, func() error { return p.q.SetBreaches(ctx, topic, found[topic]) }); err != nil {
+		if err := p.withSavepoint(ctx, topic, func() error { return p.q.SetBreaches(ctx, topic, found[topic]) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *pass) askSources(ctx context.Context) error {
+func (p *pass) runSources(ctx context.Context) error {
 	for _, source := range p.sources {
 		byTopic, err := source(ctx, p.q, p.now, p.fail)
 		if err != nil {
 			return err
 		}
 		for topic, findings := range byTopic {
-			p.found(topic, findings)
+			p.addFindings(topic, findings)
 		}
 	}
 	return nil
@@ -239,12 +243,11 @@ func (p *pass) report(log *slog.Logger) {
 	for _, r := range p.lost {
 		log.Warn("a replica has stopped flushing its counts; watching goes on without it", "replica", r.ID, "counted_until", r.Counted)
 	}
+	var entries []logonce.Entry
 	for topic, cause := range p.failures {
-		if p.failed[topic] == nil {
-			log.Error("cannot watch a topic; the others are still watched", "topic", topic, "cause", cause)
-		}
+		entries = append(entries, logonce.Entry{Level: slog.LevelError, Message: "cannot watch a topic; the others are still watched", Topic: topic, Err: cause})
 	}
-	p.failed = p.failures
+	p.topicFailures.Report(entries...)
 	for _, n := range p.notices {
 		i := n.Incident
 		log.Info("incident "+string(n.Event), "incident", i.ID, "topic", i.Topic, "owner", i.Owner, "severity", string(i.Severity))

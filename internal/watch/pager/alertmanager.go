@@ -9,8 +9,8 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// alertLife is how long an alert fires without being repeated. It is long, so
-// that an outage of the gateway or its registry does not look like a recovery.
+// alertLife is how long an alert keeps firing if it is not sent again. It is long, so that
+// an outage of the gateway or its registry does not look like a recovery.
 const alertLife = time.Hour
 
 type alert struct {
@@ -21,7 +21,7 @@ type alert struct {
 	GeneratorURL string           `json:"generatorURL,omitempty"`
 }
 
-// alertLabels are an alert's identity.
+// alertLabels identify an alert: Alertmanager treats different labels as a different alert.
 type alertLabels struct {
 	Name     string            `json:"alertname"`
 	Incident string            `json:"incident,omitempty"`
@@ -36,26 +36,27 @@ type alertAnnotations struct {
 }
 
 func (m message) labels(i incident.Incident) alertLabels {
-	labels := alertLabels{Name: "ContractGatewayTest", Topic: plain(i.Topic, maxName), Owner: plain(i.Owner, maxName), Severity: i.Severity}
+	labels := alertLabels{Name: "ContractGatewayTest", Topic: printable(i.Topic, maxName), Owner: printable(i.Owner, maxName), Severity: i.Severity}
 	if !m.test {
 		labels.Name, labels.Incident = "DataContractIncident", strconv.FormatInt(i.ID, 10)
 	}
 	return labels
 }
 
-// alertmanagerBody ends the route's previous alert when a new severity or owner makes another.
+// alertmanagerBody also ends the route's previous alert if a new severity or owner has changed the labels.
 func alertmanagerBody(_ route, m message) []byte {
 	// Alertmanager's own templates pass annotations to Slack unescaped.
-	defuse := strings.NewReplacer("<", "<"+zeroWidthSpace).Replace
+	breakMarkup := strings.NewReplacer("<", "<"+zeroWidthSpace).Replace
 	firing := alert{
-		Labels: m.labels(m.Incident), Annotations: alertAnnotations{defuse(m.title()), defuse(m.text())},
+		Labels: m.labels(m.Incident), Annotations: alertAnnotations{breakMarkup(m.title()), breakMarkup(m.text())},
 		StartsAt: m.Incident.Opened, EndsAt: m.now.Add(alertLife), GeneratorURL: m.link,
 	}
 	if firing.StartsAt.After(m.now) { // Another replica's clock is ahead.
 		firing.StartsAt = m.now
 	}
 	ended := firing
-	// Each repeat gives the same end. Were it always the present, an Alertmanager whose clock is behind would never reach it.
+	// Every repeat sends the same end time. If it sent the current time, an Alertmanager whose
+	// clock is behind would never reach the end.
 	ended.EndsAt = tally.Later(m.At, ended.StartsAt)
 	if m.previous != nil {
 		ended.Labels = m.labels(*m.previous)

@@ -12,14 +12,14 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// retrying is the outcome of an attempt that failed and will be made again.
-// The other outcomes are a delivery's final states.
+// retrying is the outcome label of a failed attempt that will be retried. The other outcomes
+// are a delivery's final states.
 const retrying = "retrying"
 
 type metrics struct {
 	*telemetry.Telemetry
 	attempts metric.Int64Counter
-	// backlog is the whole outbox's, as the latest round found it.
+	// backlog covers the whole outbox, as of the latest round.
 	backlog atomic.Pointer[store.Backlog]
 }
 
@@ -51,8 +51,8 @@ func (m *metrics) count(channel, outcome string, attempts int64) {
 	m.attempts.Add(context.Background(), attempts, metric.WithAttributes(attribute.String("channel", channel), attribute.String("outcome", outcome)))
 }
 
-// traced makes a turn's request inside a span.
-func (p *Pager) traced(ctx context.Context, t *turn) *failure {
+// sendTraced sends an attempt's request inside a trace span.
+func (p *Pager) sendTraced(ctx context.Context, t *attempt) *failure {
 	ctx, end := p.metrics.Span(ctx, "deliver page", attribute.String("gateway.page.channel", t.delivery.Channel),
 		attribute.String("gateway.page.event", string(t.delivery.Event)), attribute.Int64("gateway.incident", t.delivery.Incident))
 	failed := p.send(ctx, t.route, t.message)

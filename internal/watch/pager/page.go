@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	// source is how the gateway names itself to a service.
+	// source is the name by which the gateway identifies itself to a service.
 	source   = "contract-gateway"
 	linkText = "Open the incident"
-	// zeroWidthSpace breaks up markup for which there is no escape.
+	// zeroWidthSpace is inserted to break up markup that cannot be escaped.
 	zeroWidthSpace = "\u200b"
 )
 
-// What a page holds at most. Lengths are in bytes.
+// The limits of a page. maxName, maxConsumer and maxSentence are in bytes.
 const (
 	maxFindings  = 10
 	maxConsumers = 10
@@ -31,8 +31,8 @@ const (
 	maxSentence  = 600
 )
 
-// page is a notice made fit to show: its texts are printable, on one line each
-// and bounded. They still need escaping for a service's markup.
+// page is a notice prepared for display: each text is printable, on one line, and limited in
+// length. The texts still need escaping for a service's markup.
 type page struct {
 	incident.Notice
 	// omitted counts the findings that were left out.
@@ -40,9 +40,9 @@ type page struct {
 	// link is empty without http.public_url.
 	link string
 	test bool
-	// unchecked says that the incident has ended without a recovery.
+	// unchecked means that the incident ended because its problem is no longer checked, not because it was fixed.
 	unchecked bool
-	// continued says that other incidents have taken its fault over.
+	// continued means that the incident ended because other incidents now cover its problem.
 	continued bool
 }
 
@@ -52,12 +52,15 @@ func compose(n incident.Notice, publicURL string) page {
 		p.link = fmt.Sprintf("%s/incidents/%d", publicURL, n.Incident.ID)
 	}
 	i := &p.Incident
-	i.Topic, i.Owner, i.AcknowledgedBy = plain(i.Topic, maxName), plain(i.Owner, maxName), plain(i.AcknowledgedBy, maxName)
-	i.Topics, i.MutedBy = i.Topics[:min(len(i.Topics), maxTopics)], plain(i.MutedBy, maxName)
-	p.unchecked, p.continued = n.Event == incident.Resolved && i.Unchecked(), n.Event == incident.Resolved && i.Continued()
+	i.Topic, i.Owner, i.AcknowledgedBy = printable(i.Topic, maxName), printable(i.Owner, maxName), printable(i.AcknowledgedBy, maxName)
+	i.MutedBy = printable(i.MutedBy, maxName)
+	i.Topics = i.Topics[:min(len(i.Topics), maxTopics)]
+	if n.Event == incident.Resolved {
+		p.unchecked, p.continued = i.Unchecked(), i.Continued()
+	}
 	i.Findings = slices.Clone(i.Findings)
 	if isPage(n.Event) {
-		i.Findings = standing(i.Findings)
+		i.Findings = activeFindings(i.Findings)
 	}
 	slices.SortStableFunc(i.Findings, func(a, b incident.Finding) int {
 		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), b.Since.Compare(a.Since))
@@ -65,21 +68,21 @@ func compose(n incident.Notice, publicURL string) page {
 	p.omitted = max(0, len(i.Findings)-maxFindings)
 	i.Findings = i.Findings[:len(i.Findings)-p.omitted]
 	for index, f := range i.Findings {
-		i.Findings[index] = tidy(f)
+		i.Findings[index] = printableFinding(f)
 	}
 	return p
 }
 
-func tidy(f incident.Finding) incident.Finding {
-	f.Summary, f.Action = plain(f.Summary, maxSentence), plain(f.Action, maxSentence)
-	f.Version, f.Producer, f.Field = plain(f.Version, maxName), plain(f.Producer, maxName), plain(f.Field, maxName)
-	f.Because, f.Producers, f.Consumers = plain(f.Because, maxSentence), tidyNames(f.Producers), tidyNames(f.Consumers)
+func printableFinding(f incident.Finding) incident.Finding {
+	f.Summary, f.Action = printable(f.Summary, maxSentence), printable(f.Action, maxSentence)
+	f.Version, f.Producer, f.Field = printable(f.Version, maxName), printable(f.Producer, maxName), printable(f.Field, maxName)
+	f.Because, f.Producers, f.Consumers = printable(f.Because, maxSentence), printableNames(f.Producers), printableNames(f.Consumers)
 	return f
 }
 
-func tidyNames(all []string) (names []string) {
+func printableNames(all []string) (names []string) {
 	for _, name := range all[:min(len(all), maxConsumers)] {
-		names = append(names, plain(name, maxConsumer))
+		names = append(names, printable(name, maxConsumer))
 	}
 	if len(all) > maxConsumers {
 		names = append(names, fmt.Sprintf("and %d more", len(all)-maxConsumers))
@@ -87,7 +90,7 @@ func tidyNames(all []string) (names []string) {
 	return names
 }
 
-// shorten leaves out the least urgent finding, unless it is the only one.
+// shorten drops the least urgent finding. It returns false, and drops nothing, if only one is left.
 func (p *page) shorten() bool {
 	last := len(p.Incident.Findings) - 1
 	if last < 1 {
@@ -97,8 +100,8 @@ func (p *page) shorten() bool {
 	return true
 }
 
-// key is the same for all the pages of one alert. The time keeps it apart from
-// an incident with the same number in another registry.
+// key is the deduplication key that all pages of one alert share. It includes the time when
+// the incident opened, because another registry may have an incident with the same ID.
 func (p page) key() string {
 	key := fmt.Sprintf("%s-%d-%d", source, p.Incident.ID, p.Incident.Opened.UnixMilli())
 	if p.Alert > 0 {
@@ -107,7 +110,7 @@ func (p page) key() string {
 	return key
 }
 
-// severity is that of the worst finding shown, which may be milder than when the page was queued.
+// severity is the severity of the worst finding shown, which may be lower than when the page was queued.
 func (p page) severity() incident.Severity {
 	if len(p.Incident.Findings) == 0 {
 		return p.Incident.Severity
@@ -115,7 +118,7 @@ func (p page) severity() incident.Severity {
 	return p.Incident.Findings[0].Severity
 }
 
-// title is the one line that a phone shows.
+// title is the one-line summary that a phone's notification shows.
 func (p page) title() string {
 	i, label := p.Incident, string(p.Event)
 	if p.test {
@@ -136,13 +139,14 @@ func (p page) title() string {
 			title += " (over by now)"
 		}
 	}
-	if more := len(i.Findings) - 1 + p.omitted; more > 0 {
+	more := len(i.Findings) - 1 + p.omitted
+	if more > 0 {
 		title += fmt.Sprintf(" (and %d more)", more)
 	}
 	return title
 }
 
-// heading is the first line of the whole text.
+// heading is the first line of the page's full text.
 func (p page) heading() string {
 	i := p.Incident
 	owner := cmp.Or(i.Owner, "nobody")
@@ -215,7 +219,7 @@ func describe(f incident.Finding) string {
 	return strings.Join(lines, "\n")
 }
 
-// text is the whole page, for where there is no markup.
+// text is the whole page as plain text.
 func (p page) text() string {
 	paragraphs := append([]string{p.heading()}, p.paragraphs()...)
 	if p.link != "" {
@@ -224,9 +228,9 @@ func (p page) text() string {
 	return strings.Join(paragraphs, "\n\n")
 }
 
-// plain spells out what is not printable, so that a name cannot forge a line of a page.
-func plain(text string, most int) string {
-	return clip(text, most, func(r rune) string {
+// printable escapes unprintable characters, so that a name cannot forge a line of a page, and limits the length.
+func printable(text string, limit int) string {
+	return clip(text, limit, func(r rune) string {
 		if unicode.IsGraphic(r) {
 			return string(r)
 		}
@@ -234,17 +238,17 @@ func plain(text string, most int) string {
 	})
 }
 
-// clip rewrites each character, and cuts the result to a length in bytes, but
-// never inside what one character became.
-func clip(text string, most int, rewrite func(rune) string) string {
+// clip applies rewrite to each character, and cuts the result to limit bytes. It never cuts
+// inside one character's replacement.
+func clip(text string, limit int, rewrite func(rune) string) string {
 	const ellipsis = "…"
-	out, fits := make([]byte, 0, min(len(text), most)+utf8.UTFMax), 0
+	out, fits := make([]byte, 0, min(len(text), limit)+utf8.UTFMax), 0
 	for _, r := range text {
 		out = append(out, rewrite(r)...)
-		if len(out) > most {
+		if len(out) > limit {
 			return string(out[:fits]) + ellipsis
 		}
-		if len(out)+len(ellipsis) <= most {
+		if len(out)+len(ellipsis) <= limit {
 			fits = len(out)
 		}
 	}

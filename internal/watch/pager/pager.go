@@ -1,13 +1,12 @@
-// Package pager turns the notices in the store into pages.
+// Package pager turns the notices about incidents into pages, and sends them to PagerDuty, Slack and other services.
 //
-// Every replica runs one. A notice becomes a delivery for each route that should
-// hear of it. A replica then holds a route in the store while it sends, so each
-// route has one request in flight across all replicas, keeps its service's pace,
-// and waits on no other route. A delivery is recorded after it succeeds, so a
-// crash can repeat a page but cannot lose one.
+// Every replica runs a Pager. A notice becomes one delivery for each route (paging destination) that
+// should get it. A replica reserves the route in the store while it sends. So each route has one request
+// in flight across all replicas, stays within its service's rate limit, and never waits for another
+// route. A delivery is recorded after it succeeds, so a crash can repeat a page but cannot lose one.
 //
-// Routes' URLs and keys stay in the settings. The store knows a route by a
-// digest, and no error or log line of this package holds either.
+// The URLs and keys of routes stay in the settings. The store identifies a route by a
+// digest, and no error or log line from this package contains a URL or key.
 package pager
 
 import (
@@ -17,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/base/telemetry"
 	"contractgateway/internal/base/wait"
@@ -25,20 +25,20 @@ import (
 )
 
 const (
-	// poll is the time between looks at the outbox.
-	poll = 500 * time.Millisecond
-	// storeTimeout bounds each piece of work on the store.
+	// pollInterval is the time between checks of the outbox.
+	pollInterval = 500 * time.Millisecond
+	// storeTimeout limits each operation on the store.
 	storeTimeout = 10 * time.Second
-	// stopGrace lets a page in flight be recorded, so that a restart does not repeat it.
+	// stopGrace lets a page that is in flight at shutdown be recorded, so that a restart does not repeat it.
 	stopGrace = 3 * time.Second
-	// panicPause keeps a page that panics from filling the log.
+	// panicPause keeps a page that causes a panic from filling the log.
 	panicPause = 5 * time.Second
 
 	retention  = 90 * 24 * time.Hour
 	pruneEvery = time.Hour
 )
 
-// Pager delivers the outbox of one store.
+// Pager sends the pages in one store's outbox.
 type Pager struct {
 	store    *store.Store
 	settings func() *config.Config
@@ -47,19 +47,18 @@ type Pager struct {
 	now      func() time.Time
 	metrics  *metrics
 
-	// Only rounds use these, and they do not overlap.
+	// Only round uses the next three fields, and its calls do not overlap.
 	routes *routeTable
-	// caughtUp is the table whose routes have heard of every open incident.
+	// caughtUp is the last route table whose routes were paged about every open incident.
 	caughtUp *routeTable
 	pruned   time.Time
 
-	// busy has the key of each route for which a lane is running.
-	busy  sync.Map
-	lanes sync.WaitGroup
+	// busy has the key of each route for which sendDue is running.
+	busy    sync.Map
+	senders sync.WaitGroup
 }
 
-// New takes a function that returns the current settings, so routes follow a
-// reload. The telemetry may be nil.
+// New returns a Pager. It calls settings in every round, so routes follow a reload of gateway.yaml. t may be nil.
 func New(s *store.Store, settings func() *config.Config, log *slog.Logger, t *telemetry.Telemetry) *Pager {
 	return &Pager{store: s, settings: settings, log: log, client: newClient(), now: time.Now, metrics: newMetrics(t)}
 }
@@ -67,24 +66,22 @@ func New(s *store.Store, settings func() *config.Config, log *slog.Logger, t *te
 // Run delivers pages until the context ends, and returns within seconds of that.
 func (p *Pager) Run(ctx context.Context) {
 	defer p.client.CloseIdleConnections()
-	defer p.lanes.Wait()
-	ticker := time.NewTicker(poll)
-	defer ticker.Stop()
-	for failing := false; ; {
+	defer p.senders.Wait()
+	rounds := logonce.Log{Logger: p.log}
+	for ticks := time.Tick(pollInterval); ; {
 		err := p.round(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			p.log.Warn("pages wait until the registry answers", "cause", err)
+		if ctx.Err() == nil {
+			rounds.Result("pages wait until the registry answers", err)
 		}
-		failing = err != nil
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 	}
 }
 
-// round routes what is new, and starts a lane for each route that has work.
+// round turns new notices into deliveries, and starts a goroutine for each route that has a delivery due.
 func (p *Pager) round(running context.Context) error {
 	ctx, cancel := context.WithTimeout(running, storeTimeout)
 	defer cancel()
@@ -110,16 +107,17 @@ func (p *Pager) round(running context.Context) error {
 	}
 	for _, key := range keys {
 		if _, busy := p.busy.LoadOrStore(key, true); !busy {
-			p.lanes.Go(func() {
+			p.senders.Go(func() {
 				defer p.busy.Delete(key)
-				if err := panics.Run(func() { p.lane(running, routes, key) }); err != nil {
+				if err := panics.Run(func() { p.sendDue(running, routes, key) }); err != nil {
 					p.log.Error("cannot send a page, and will try again", "cause", err)
 					wait.For(running, panicPause)
 				}
 			})
 		}
 	}
-	if now := p.now(); now.Sub(p.pruned) >= pruneEvery {
+	now := p.now()
+	if now.Sub(p.pruned) >= pruneEvery {
 		p.pruned = now
 		return p.tx(ctx, func(ctx context.Context, q store.Queries) error { return q.PruneOutbox(ctx, now.Add(-retention)) })
 	}

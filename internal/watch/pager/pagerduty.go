@@ -44,7 +44,8 @@ type pagerDutyLink struct {
 func pagerDutyBody(r route, m message) []byte {
 	const maxSummary = 1024
 	event := pagerDutyEvent{RoutingKey: string(r.Secret), DedupKey: m.key()}
-	switch i := m.Incident; m.Event {
+	i := m.Incident
+	switch m.Event {
 	case incident.Acknowledged:
 		event.Action = "acknowledge"
 	case incident.Resolved:
@@ -52,7 +53,7 @@ func pagerDutyBody(r route, m message) []byte {
 	default:
 		event.Action, event.Client, event.ClientURL = "trigger", "Contract Gateway", m.link
 		event.Payload = &pagerDutyPayload{
-			Summary: plain(m.title(), maxSummary), Source: cmp.Or(i.Topic, source), Severity: i.Severity, Timestamp: i.Opened,
+			Summary: printable(m.title(), maxSummary), Source: cmp.Or(i.Topic, source), Severity: i.Severity, Timestamp: i.Opened,
 			Group: i.Owner, Details: pagerDutyDetails{m.text(), i.Findings},
 		}
 		if len(i.Findings) > 0 {
@@ -65,11 +66,11 @@ func pagerDutyBody(r route, m message) []byte {
 	return encode(event)
 }
 
-func pagerDutyError(answer []byte) string {
+func pagerDutyError(responseBody []byte) string {
 	var refusal struct {
 		Errors []string `json:"errors"`
 	}
-	if json.Unmarshal(answer, &refusal) != nil {
+	if json.Unmarshal(responseBody, &refusal) != nil {
 		return ""
 	}
 	return strings.Join(refusal.Errors, "; ")

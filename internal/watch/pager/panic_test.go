@@ -29,7 +29,7 @@ func TestAPageThatPanicsIsSentLater(t *testing.T) {
 		}
 	}
 	stop()
-	s.pager.lanes.Wait()
+	s.pager.senders.Wait()
 	if results := s.pager.Test(t.Context(), "payments", "ada"); len(results) != 1 || !strings.Contains(results[0].Failure, "internal error") {
 		t.Errorf("a test page gave %+v", results)
 	}

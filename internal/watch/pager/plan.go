@@ -9,13 +9,13 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// logChannel stands for the route of a page that has none.
+// logChannel is the channel and route name of a page that has no route, and so is only logged.
 const logChannel = "log"
 
 // history is an incident's deliveries, oldest first.
 type history []store.Delivery
 
-// isPage tells news of trouble from its acknowledgement and its end.
+// isPage reports whether an event announces a problem, as opposed to acknowledging or resolving it.
 func isPage(event incident.Event) bool {
 	return event != incident.Acknowledged && event != incident.Resolved
 }
@@ -30,15 +30,15 @@ func (h history) lastPage(routeKey string, states ...store.DeliveryState) (store
 	return store.Delivery{}, false
 }
 
-// told is lastPage for a page that has arrived, or still may, and that no resolve has ended.
-func (h history) told(routeKey string) (store.Delivery, bool) {
-	page, told := h.lastPage(routeKey, store.DeliveryPending, store.DeliverySent, store.DeliveryLogged)
+// openPage returns a route's latest page that has arrived or may still arrive, unless a resolve has followed it.
+func (h history) openPage(routeKey string) (store.Delivery, bool) {
+	page, paged := h.lastPage(routeKey, store.DeliveryPending, store.DeliverySent, store.DeliveryLogged)
 	if slices.ContainsFunc(h, func(d store.Delivery) bool {
 		return d.RouteKey == routeKey && d.Event == incident.Resolved && d.ID > page.ID
 	}) {
 		return store.Delivery{}, false
 	}
-	return page, told
+	return page, paged
 }
 
 func (h history) acknowledgedSince(page store.Delivery) bool {
@@ -47,16 +47,16 @@ func (h history) acknowledgedSince(page store.Delivery) bool {
 	})
 }
 
-// plan is what a notice does to the outbox.
+// plan is the changes that one notice makes to the outbox.
 type plan struct {
 	added []store.Delivery
-	// replaced were never tried, and one of added says all that they would.
+	// replaced holds deliveries that were never tried, and that a delivery in added supersedes.
 	replaced []store.Delivery
 }
 
 func planNotice(n incident.Notice, past history, routes *routeTable, now time.Time) plan {
 	if n.Event == incident.Eased {
-		return plan{added: append(relief(n, past, routes, now), downgrades(n, past, routes, now)...)}
+		return plan{added: append(partialResolves(n, past, routes, now), downgrades(n, past, routes, now)...)}
 	}
 	if !isPage(n.Event) {
 		return plan{added: followUps(n, past, now)}
@@ -67,15 +67,15 @@ func planNotice(n incident.Notice, past history, routes *routeTable, now time.Ti
 		return plan{added: []store.Delivery{loggedPage(n, routes, now)}}
 	}
 	for _, d := range pages {
-		last, told := past.told(d.RouteKey)
+		last, paged := past.openPage(d.RouteKey)
 		d.Notice.Alert = last.Notice.Alert
-		if told && services[d.Channel].quietOnceAcknowledged && past.acknowledgedSince(last) {
+		if paged && services[d.Channel].quietOnceAcknowledged && past.acknowledgedSince(last) {
 			d.Notice.Alert++
 		}
 		switch {
-		case !told:
-		case len(d.Notice.Incident.Findings) < len(n.Incident.Findings) && !hasNews(d.Notice.Incident, last.Notice.Incident):
-			continue // The news is for other channels.
+		case !paged:
+		case len(d.Notice.Incident.Findings) < len(n.Incident.Findings) && !hasWorsened(d.Notice.Incident, last.Notice.Incident):
+			continue // Only findings for other channels have changed.
 		case last.State == store.DeliveryPending && last.Attempts == 0:
 			d.Event, p.replaced = last.Event, append(p.replaced, last)
 		default:
@@ -87,22 +87,22 @@ func planNotice(n incident.Notice, past history, routes *routeTable, now time.Ti
 	return p
 }
 
-// planCatchUp pages the routes that have not heard of an open incident. Once it
-// is acknowledged, only a service that lists what is firing still needs it.
+// planCatchUp pages the routes that have not been paged about an open incident. An acknowledged
+// incident is sent only to a service that lists the firing alerts, such as Alertmanager.
 func planCatchUp(n incident.Notice, past history, routes *routeTable, now time.Time) plan {
 	return plan{added: slices.DeleteFunc(pagesFor(n, routes.of(n.Incident.Owner), now), func(d store.Delivery) bool {
-		_, told := past.told(d.RouteKey)
-		return told || !n.Incident.Resolved.IsZero() || !n.Incident.Acknowledged.IsZero() && !services[d.Channel].repeats
+		_, paged := past.openPage(d.RouteKey)
+		return paged || !n.Incident.Resolved.IsZero() || !n.Incident.Acknowledged.IsZero() && !services[d.Channel].repeats
 	})}
 }
 
-// pagesFor returns a first page for each route that takes the notice.
+// pagesFor returns a first page for each route that accepts the notice.
 func pagesFor(n incident.Notice, routes []route, now time.Time) []store.Delivery {
 	var pages []store.Delivery
 	for _, r := range routes {
-		seen, _ := seenBy(r.Channel, n.Incident)
-		twice := slices.ContainsFunc(pages, func(d store.Delivery) bool { return d.RouteKey == r.key })
-		if twice || !r.takes(n.Incident) {
+		seen, _ := forChannel(r.Channel, n.Incident)
+		duplicate := slices.ContainsFunc(pages, func(d store.Delivery) bool { return d.RouteKey == r.key })
+		if duplicate || !r.accepts(n.Incident) {
 			continue
 		}
 		pages = append(pages, store.Delivery{
@@ -114,18 +114,18 @@ func pagesFor(n incident.Notice, routes []route, now time.Time) []store.Delivery
 	return pages
 }
 
-func (r route) takes(i incident.Incident) bool {
-	_, urgency := seenBy(r.Channel, i)
+func (r route) accepts(i incident.Incident) bool {
+	_, urgency := forChannel(r.Channel, i)
 	return urgency != "" && urgency.AtLeast(incident.Severity(r.MinSeverity))
 }
 
-// seenBy leaves out the findings that are for other channels. The urgency is
-// the highest severity among the rest that are standing, or empty if none is.
-func seenBy(channel string, whole incident.Incident) (seen incident.Incident, urgency incident.Severity) {
+// forChannel returns the incident without the findings that are meant for other channels. urgency
+// is the highest severity of the active findings that remain, or empty if there are none.
+func forChannel(channel string, whole incident.Incident) (seen incident.Incident, urgency incident.Severity) {
 	seen = whole
-	seen.Findings = slices.DeleteFunc(slices.Clone(whole.Findings), func(f incident.Finding) bool { return !takes(channel, f) })
-	for _, f := range standing(whole.Findings) {
-		if takes(channel, f) && f.Severity.AtLeast(urgency) {
+	seen.Findings = slices.DeleteFunc(slices.Clone(whole.Findings), func(f incident.Finding) bool { return !isForChannel(channel, f) })
+	for _, f := range activeFindings(whole.Findings) {
+		if isForChannel(channel, f) && f.Severity.AtLeast(urgency) {
 			urgency = f.Severity
 		}
 	}
@@ -135,22 +135,22 @@ func seenBy(channel string, whole incident.Incident) (seen incident.Incident, ur
 	return seen, urgency
 }
 
-func takes(channel string, f incident.Finding) bool {
+func isForChannel(channel string, f incident.Finding) bool {
 	return len(f.Channels) == 0 || slices.Contains(f.Channels, channel)
 }
 
-// standing returns a copy of the findings that hold. If none does it returns
-// them all, since a brief fault is still news after it has passed.
-func standing(findings []incident.Finding) []incident.Finding {
-	holding := slices.DeleteFunc(slices.Clone(findings), func(f incident.Finding) bool { return !f.Cleared.IsZero() })
-	if len(holding) == 0 {
+// activeFindings returns a copy of the findings that have not cleared. If all have cleared
+// it returns them all, because a brief problem is still worth a page after it has ended.
+func activeFindings(findings []incident.Finding) []incident.Finding {
+	active := slices.DeleteFunc(slices.Clone(findings), func(f incident.Finding) bool { return !f.Cleared.IsZero() })
+	if len(active) == 0 {
 		return slices.Clone(findings)
 	}
-	return holding
+	return active
 }
 
-// hasNews reports whether an incident has gained a finding, or become more severe.
-func hasNews(now, before incident.Incident) bool {
+// hasWorsened reports whether an incident has gained a finding, or become more severe.
+func hasWorsened(now, before incident.Incident) bool {
 	return !before.Severity.AtLeast(now.Severity) || slices.ContainsFunc(now.Findings, func(f incident.Finding) bool {
 		return f.Cleared.IsZero() && !slices.ContainsFunc(before.Findings, func(old incident.Finding) bool {
 			return old.Same(f) && old.Cleared.IsZero()
@@ -158,11 +158,13 @@ func hasNews(now, before incident.Incident) bool {
 	})
 }
 
-// followUps goes by who was paged, whoever the owner is now.
+// followUps sends an acknowledgement or a resolve to the routes that were paged, even if the
+// incident's owner has changed since.
 func followUps(n incident.Notice, past history, now time.Time) []store.Delivery {
 	var added []store.Delivery
 	for _, d := range past {
-		if last, _ := past.told(d.RouteKey); last.ID != d.ID || n.Event == incident.Acknowledged && services[d.Channel].repeats {
+		last, _ := past.openPage(d.RouteKey)
+		if last.ID != d.ID || n.Event == incident.Acknowledged && services[d.Channel].repeats {
 			continue
 		}
 		next := store.Delivery{
@@ -172,9 +174,9 @@ func followUps(n incident.Notice, past history, now time.Time) []store.Delivery 
 		if d.Channel == logChannel {
 			finish(&next, store.DeliveryLogged, "the page before it was only logged", now)
 		} else {
-			next.Notice.Incident, _ = seenBy(d.Channel, n.Incident)
+			next.Notice.Incident, _ = forChannel(d.Channel, n.Incident)
 		}
-		// A resolve closes each of the route's alerts.
+		// A route may have several alerts for one incident, and a resolve must close them all.
 		for next.Notice.Alert = d.Notice.Alert; next.Notice.Alert >= 0; next.Notice.Alert-- {
 			added = append(added, next)
 			if n.Event != incident.Resolved {
@@ -185,9 +187,9 @@ func followUps(n incident.Notice, past history, now time.Time) []store.Delivery 
 	return added
 }
 
-// relief resolves the incident on the routes that take none of what remains, so
-// that a lasting warning keeps no alert open, and the next fault rings again.
-func relief(n incident.Notice, past history, routes *routeTable, now time.Time) []store.Delivery {
+// partialResolves resolves the incident on the routes that accept none of its remaining findings. So
+// a lasting warning does not keep a critical alert open, and the next critical finding pages again.
+func partialResolves(n incident.Notice, past history, routes *routeTable, now time.Time) []store.Delivery {
 	remaining := pagesFor(n, routes.of(n.Incident.Owner), now)
 	n.Event, n.Incident.Resolved = incident.Resolved, n.At
 	n.Incident.Findings = slices.DeleteFunc(slices.Clone(n.Incident.Findings), func(f incident.Finding) bool { return f.Cleared.IsZero() })
@@ -196,10 +198,10 @@ func relief(n incident.Notice, past history, routes *routeTable, now time.Time) 
 	})
 }
 
-// downgrades gives the milder severity to the services that list what is firing by severity.
+// downgrades sends the incident's lower severity to the services that list the firing alerts by severity.
 func downgrades(n incident.Notice, past history, routes *routeTable, now time.Time) (pages []store.Delivery) {
 	for _, d := range pagesFor(n, routes.of(n.Incident.Owner), now) {
-		if _, told := past.told(d.RouteKey); told && services[d.Channel].repeats {
+		if _, paged := past.openPage(d.RouteKey); paged && services[d.Channel].repeats {
 			d.Event, d.Notice.Event = incident.Updated, incident.Updated
 			pages = append(pages, d)
 		}
@@ -207,21 +209,21 @@ func downgrades(n incident.Notice, past history, routes *routeTable, now time.Ti
 	return pages
 }
 
-// loggedPage records a page that no route takes.
+// loggedPage returns the delivery for a page that no route accepts.
 func loggedPage(n incident.Notice, routes *routeTable, now time.Time) store.Delivery {
 	d := store.Delivery{
 		Incident: n.Incident.ID, Event: n.Event, Queued: now,
 		Owner: n.Incident.Owner, Channel: logChannel, Route: logChannel, RouteKey: logChannel, Notice: n,
 	}
 	own := routes.of(n.Incident.Owner)
-	hears := func(r route) bool {
-		_, urgency := seenBy(r.Channel, n.Incident)
+	hasChannel := func(r route) bool {
+		_, urgency := forChannel(r.Channel, n.Incident)
 		return urgency != ""
 	}
 	switch {
 	case len(own) == 0:
 		finish(&d, store.DeliveryLogged, "only logged: neither the owner nor default_owner has a route under `owners` in gateway.yaml", now)
-	case slices.ContainsFunc(own, hears): // The owner has asked for this, so nothing is amiss.
+	case slices.ContainsFunc(own, hasChannel): // The owner chose this min_severity, so nothing is wrong.
 		finish(&d, store.DeliverySkipped, fmt.Sprintf("it is below the min_severity of %s's routes", own[0].owner), now)
 	default:
 		finish(&d, store.DeliveryLogged, fmt.Sprintf("only logged: %s has no route on these findings' channels", own[0].owner), now)

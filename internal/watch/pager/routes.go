@@ -11,24 +11,23 @@ import (
 	"contractgateway/internal/config"
 )
 
-// maxRemoved bounds the routes that are remembered after they left the settings.
+// maxRemoved limits how many routes are remembered after they were removed from gateway.yaml.
 const maxRemoved = 1000
 
-// route is one of an owner's routes.
+// route is one paging destination of an owner.
 type route struct {
 	config.Route
 	owner string
-	// name tells it from the owner's others, and key from everyone's.
+	// name is unique among the owner's routes. key identifies the destination across all owners.
 	name, key string
 }
 
-// routeTable is the routes of one version of the settings. It does not change.
+// routeTable holds the routes of one version of the settings. It is immutable.
 type routeTable struct {
 	settings *config.Config
 	byOwner  map[string][]route
 	byKey    map[string]route
-	// removed holds earlier versions' routes, oldest first, which may still
-	// have an alert to resolve.
+	// removed holds the routes of earlier settings, oldest first, because they may still have an alert to resolve.
 	removed []route
 }
 
@@ -48,8 +47,8 @@ func newRouteTable(settings *config.Config) *routeTable {
 	return t
 }
 
-// routeKey names where a route leads. It leaves out passwords and signing keys,
-// which may be short enough to guess from a digest, and change while the route stays.
+// routeKey returns a digest of a route's destination. It leaves out passwords and signing keys, because they
+// may be short enough to guess from a digest, and because they can change while the destination stays the same.
 func routeKey(r config.Route) string {
 	place := string(r.URL)
 	if r.Channel == config.PagerDuty {
@@ -62,8 +61,8 @@ func routeKey(r config.Route) string {
 	return hex.EncodeToString(digest[:8])
 }
 
-// follow returns the table for the settings, which is t unless what it uses has
-// changed. A nil table has no routes.
+// follow returns the route table for settings. That is t itself if the relevant settings
+// have not changed. t may be nil.
 func (t *routeTable) follow(settings *config.Config) *routeTable {
 	if t == nil {
 		return newRouteTable(settings)
@@ -90,7 +89,7 @@ func (t *routeTable) of(owner string) []route {
 	return t.byOwner[t.settings.Rules.DefaultOwner]
 }
 
-// find looks for a route under the owner that had it, and then under any other.
+// find looks for the route with this key among the owner's routes, and then among all routes.
 func (t *routeTable) find(owner, key string) (route, bool) {
 	if r, found := withKey(t.byOwner[owner], key); found {
 		return r, true

@@ -9,18 +9,18 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// noticesAtOnce bounds how long routing keeps the outbox locked.
-const noticesAtOnce = 100
+// noticesPerTx limits how long one transaction keeps the outbox locked.
+const noticesPerTx = 100
 
 // routeNotices turns the oldest new notices into deliveries.
 func (p *Pager) routeNotices(ctx context.Context, routes *routeTable) error {
-	// Most rounds find nothing, and need no lock for that.
+	// Most rounds find no notice, so check without the lock first.
 	if waiting, err := p.store.UnroutedNotices(ctx, 1); err != nil || len(waiting) == 0 {
 		return err
 	}
 	var added []store.Delivery
 	err := p.tx(ctx, func(ctx context.Context, q store.Queries) error {
-		notices, err := q.UnroutedNotices(ctx, noticesAtOnce)
+		notices, err := q.UnroutedNotices(ctx, noticesPerTx)
 		if err != nil {
 			return err
 		}
@@ -30,7 +30,7 @@ func (p *Pager) routeNotices(ctx context.Context, routes *routeTable) error {
 				return err
 			}
 			planned := planNotice(n.Notice, past, routes, p.now())
-			if err := p.carryOut(ctx, q, planned); err != nil {
+			if err := p.applyPlan(ctx, q, planned); err != nil {
 				return err
 			}
 			if err := q.NoticeRouted(ctx, n, p.now()); err != nil {
@@ -51,26 +51,26 @@ func (p *Pager) routeNotices(ctx context.Context, routes *routeTable) error {
 	return nil
 }
 
-// catchUp runs when the routes have changed, so that a route that was just
-// added or put right hears of what is already wrong.
+// catchUp runs when the routes have changed, so that a new or corrected route is paged about
+// the incidents that are already open.
 func (p *Pager) catchUp(ctx context.Context, routes *routeTable) error {
 	for after, more := int64(0), len(routes.byKey) > 0; more; {
 		err := p.tx(ctx, func(ctx context.Context, q store.Queries) error {
-			notices, err := q.OpenIncidentNotices(ctx, after, noticesAtOnce)
+			notices, err := q.OpenIncidentNotices(ctx, after, noticesPerTx)
 			if err != nil {
 				return err
 			}
-			more = len(notices) == noticesAtOnce
+			more = len(notices) == noticesPerTx
 			for _, n := range notices {
 				after = n.ID
-				if n.Incident, err = current(ctx, q, n.Incident); err != nil {
+				if n.Incident, err = latestIncident(ctx, q, n.Incident); err != nil {
 					return err
 				}
 				past, err := q.Deliveries(ctx, n.Incident.ID)
 				if err != nil {
 					return err
 				}
-				if err := p.carryOut(ctx, q, planCatchUp(n.Notice, past, routes, p.now())); err != nil {
+				if err := p.applyPlan(ctx, q, planCatchUp(n.Notice, past, routes, p.now())); err != nil {
 					return err
 				}
 			}
@@ -83,7 +83,7 @@ func (p *Pager) catchUp(ctx context.Context, routes *routeTable) error {
 	return nil
 }
 
-func (p *Pager) carryOut(ctx context.Context, q store.Queries, planned plan) error {
+func (p *Pager) applyPlan(ctx context.Context, q store.Queries, planned plan) error {
 	for _, d := range planned.replaced {
 		finish(&d, store.DeliverySkipped, "a later page took its place", p.now())
 		if err := q.UpdateDelivery(ctx, d); err != nil {
@@ -108,8 +108,8 @@ func (p *Pager) logPage(ctx context.Context, d store.Delivery, routes *routeTabl
 		"event", d.Event, "why", d.Detail, "page", compose(d.Notice, routes.settings.HTTP.PublicURL).text())
 }
 
-// current returns an incident as it stands now, or as it stood if the store no longer has it.
-func current(ctx context.Context, q store.Queries, then incident.Incident) (incident.Incident, error) {
+// latestIncident reads the current state of an incident. It returns then if the store no longer has the incident.
+func latestIncident(ctx context.Context, q store.Queries, then incident.Incident) (incident.Incident, error) {
 	now, err := q.Case(ctx, then.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return then, nil

@@ -170,7 +170,7 @@ func TestARouteThatOnlyAnotherReplicaKnowsIsLeftToIt(t *testing.T) {
 	s.after(0)
 	s.payments()
 	s.restart()
-	s.after(strangeFor - time.Minute)
+	s.after(unknownRouteGrace - time.Minute)
 	s.wantDeliveries(c, "webhook opened pending")
 	s.after(2 * time.Minute)
 	s.wantDeliveries(c, "webhook opened skipped")

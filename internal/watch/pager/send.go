@@ -23,48 +23,49 @@ import (
 
 const (
 	requestTimeout = 15 * time.Second
-	// maxAnswer is how much of an answer is read.
-	maxAnswer = 4 << 10
-	// longestPause caps what Retry-After can ask for.
+	// maxResponse is how many bytes of a response are read.
+	maxResponse = 4 << 10
+	// longestPause limits the delay that a Retry-After header can set.
 	longestPause = time.Hour
 	quotaPeriod  = 5 * time.Minute
 )
 
-// service is what differs between channels.
+// service describes the paging service behind one channel.
 type service struct {
-	// body returns the request's JSON. It is called with fewer findings until that fits maxBody.
+	// body returns the request's JSON. It is called again with fewer findings until the result fits in maxBody bytes.
 	body    func(route, message) []byte
 	maxBody int
-	// path is added to the route's URL, unless that ends with it.
+	// path is appended to the route's URL, unless the URL already ends with it.
 	path string
-	// sign and explain may be nil. The second finds the cause in an answer's body.
+	// sign and explain may be nil. explain extracts the cause of a failure from a response body.
 	sign    func(http.Header, route, message, []byte)
 	explain func([]byte) string
 
-	// gap is the least time between requests, and throttled the pause after a
-	// 429 that names none.
-	gap, throttled time.Duration
+	// minInterval is the least time between requests. throttled is the pause after a 429 response without Retry-After.
+	minInterval, throttled time.Duration
 	// quota is the most pages in each quotaPeriod, or zero without such a limit.
 	quota int
-	// selfHosted services may answer anything while they are being deployed,
-	// so only a refusal of the page itself is final.
+	// selfHosted means that the service may return any status while it is being deployed. So a
+	// failure is final only if the status refuses the page itself.
 	selfHosted bool
-	// alerts stay open until they are resolved, and repeats must be sent until then.
+	// alerts means that a page opens an alert, which stays open until it is resolved. repeats means that the
+	// alert must be sent again until then. sameOnRetry means that every retry must carry the same content.
 	alerts, repeats bool
 	sameOnRetry     bool
-	// quietOnceAcknowledged services tell nobody of news on an acknowledged alert, so that needs a further alert.
+	// quietOnceAcknowledged means that an update to an acknowledged alert notifies nobody, so an
+	// update must open a new alert.
 	quietOnceAcknowledged bool
 }
 
 var services = map[string]service{
 	config.PagerDuty: {
 		body: pagerDutyBody, maxBody: 512_000, path: "/v2/enqueue", explain: pagerDutyError,
-		gap: 500 * time.Millisecond, throttled: 30 * time.Second, alerts: true, quietOnceAcknowledged: true,
+		minInterval: 500 * time.Millisecond, throttled: 30 * time.Second, alerts: true, quietOnceAcknowledged: true,
 	},
-	config.Slack: {body: slackBody, maxBody: 40_000, explain: slackError, gap: time.Second, throttled: 5 * time.Second},
-	// Teams counts its 28 KB in UTF-16. A workflow accepts a request before it posts the card,
-	// so exceeding the Flow bot's quota would lose pages without any error.
-	config.Teams: {body: teamsBody, maxBody: 14_000, gap: time.Second, quota: 25, throttled: 5 * time.Second},
+	config.Slack: {body: slackBody, maxBody: 40_000, explain: slackError, minInterval: time.Second, throttled: 5 * time.Second},
+	// Teams measures its 28 KB limit in UTF-16. A Teams workflow accepts a request before it
+	// posts the card, so exceeding the Flow bot's quota would lose pages without any error.
+	config.Teams: {body: teamsBody, maxBody: 14_000, minInterval: time.Second, quota: 25, throttled: 5 * time.Second},
 	config.Alertmanager: {
 		body: alertmanagerBody, maxBody: 64_000, path: "/api/v2/alerts",
 		throttled: firstRetry, selfHosted: true, alerts: true, repeats: true,
@@ -72,22 +73,22 @@ var services = map[string]service{
 	config.Webhook: {body: webhookBody, maxBody: 20_000, sign: signWebhook, throttled: firstRetry, selfHosted: true, sameOnRetry: true},
 }
 
-// message is a page as one request carries it.
+// message is a page with the details of one request.
 type message struct {
 	page
 	delivery int64
 	now      time.Time
-	// previous is the incident as the route last heard of it, or nil.
+	// previous is the incident as it was in the route's last page, or nil.
 	previous *incident.Incident
 }
 
-// failure is why a request did not deliver its page. Its cause is put together
-// from known words, because errors and answers may repeat the secret URL.
+// failure says why a request did not deliver its page. The cause is built from known words,
+// because raw errors and responses may contain the secret URL.
 type failure struct {
 	cause string
 	// final means that trying again cannot help.
 	final bool
-	// pause is how long the service wants no request at all.
+	// pause is how long the route must send no request at all.
 	pause time.Duration
 }
 
@@ -101,7 +102,7 @@ func newClient() *http.Client {
 	}
 }
 
-// send makes one request, and returns nil if the service took it.
+// send makes one request, and returns nil if the service accepted it.
 func (p *Pager) send(ctx context.Context, r route, m message) *failure {
 	s := services[r.Channel]
 	body := s.body(r, m)
@@ -125,19 +126,20 @@ func (p *Pager) send(ctx context.Context, r route, m message) *failure {
 		return &failure{cause: unreachable(err)}
 	}
 	defer response.Body.Close()
-	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer)) // The status alone decides.
+	responseBody, _ := io.ReadAll(io.LimitReader(response.Body, maxResponse)) // The status alone decides success, so a read error is ignored.
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	return s.refusal(r, response, answer, p.now())
+	return s.refusal(r, response, responseBody, p.now())
 }
 
-func (s service) refusal(r route, response *http.Response, answer []byte, now time.Time) *failure {
+func (s service) refusal(r route, response *http.Response, responseBody []byte, now time.Time) *failure {
 	status := response.StatusCode
 	f := &failure{cause: strings.TrimSpace(fmt.Sprintf("it answered %d %s", status, http.StatusText(status)))}
 	if s.explain != nil {
-		if why := s.explain(answer); why != "" && !reveals(why, r) {
-			f.cause += ": " + plain(why, maxName)
+		why := s.explain(responseBody)
+		if why != "" && !revealsSecret(why, r) {
+			f.cause += ": " + printable(why, maxName)
 		}
 	}
 	if status/100 == 3 {
@@ -146,11 +148,10 @@ func (s service) refusal(r route, response *http.Response, answer []byte, now ti
 	switch status {
 	case http.StatusBadRequest, http.StatusGone, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		f.final = true
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusGatewayTimeout:
+	case http.StatusTooManyRequests:
+		f.pause = s.throttled
+	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		f.pause = firstRetry
-		if status == http.StatusTooManyRequests {
-			f.pause = s.throttled
-		}
 	default:
 		f.final = !s.selfHosted && status < http.StatusInternalServerError && status != http.StatusRequestTimeout
 	}
@@ -160,13 +161,13 @@ func (s service) refusal(r route, response *http.Response, answer []byte, now ti
 	return f
 }
 
-// reveals reports whether a text repeats a route's secret, or a piece of its URL.
-func reveals(text string, r route) bool {
+// revealsSecret reports whether a text contains a route's secret, or a piece of its URL.
+func revealsSecret(text string, r route) bool {
 	pieces := strings.FieldsFunc(string(r.URL)+"/"+string(r.Secret), func(c rune) bool { return strings.ContainsRune(":/@?&=", c) })
 	return slices.ContainsFunc(pieces, func(piece string) bool { return len(piece) > 5 && strings.Contains(text, piece) })
 }
 
-// retryAfter reads the header's seconds or date.
+// retryAfter parses a Retry-After header, which holds either seconds or a date.
 func retryAfter(header string, now time.Time) (pause time.Duration, ok bool) {
 	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
 		return min(time.Duration(seconds)*time.Second, longestPause), true
@@ -175,7 +176,7 @@ func retryAfter(header string, now time.Time) (pause time.Duration, ok bool) {
 	return min(max(at.Sub(now), 0), longestPause), err == nil
 }
 
-// unreachable names no host either: with some services the host is the secret.
+// unreachable describes a network error without naming the host, because for some services the host is the secret.
 func unreachable(err error) string {
 	if timeout, ok := errors.AsType[*url.Error](err); ok && timeout.Timeout() {
 		return "it did not answer in time"
@@ -199,7 +200,7 @@ func unreachable(err error) string {
 	}
 }
 
-// encode leaves <, > and & as they are, which would otherwise take six bytes each.
+// encode returns JSON without escaping <, > and &, which would otherwise take six bytes each.
 func encode[T any](body T) []byte {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)

@@ -21,7 +21,7 @@ import (
 	"contractgateway/internal/watch/pager/fakes"
 )
 
-// The vector is published with Standard Webhooks' libraries.
+// The test vector is published with Standard Webhooks' libraries.
 func TestSignature(t *testing.T) {
 	key, _ := base64.StdEncoding.DecodeString("MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
 	got := signature(key, "msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", []byte(`{"test": 2432232314}`))
@@ -30,7 +30,7 @@ func TestSignature(t *testing.T) {
 	}
 }
 
-// awkward is an incident in which every text that a user chooses is this one.
+// awkward returns an incident that has the given text in every field that a user can choose.
 func awkward(text string, findings int, now time.Time) incident.Incident {
 	i := incident.Incident{ID: 1, Topic: text, Owner: text, AcknowledgedBy: text, Severity: incident.Critical, Opened: now}
 	for range findings {
@@ -43,7 +43,7 @@ func awkward(text string, findings int, now time.Time) incident.Incident {
 	return i
 }
 
-// sendAwkward fails the test, by way of the fakes, on live markup or a broken limit.
+// sendAwkward sends the incident to the fakes, which fail the test on unescaped markup or an exceeded limit.
 func (s *site) sendAwkward(text string, findings int, event incident.Event) {
 	s.t.Helper()
 	n := incident.Notice{Event: event, At: s.now(), Incident: awkward(text, findings, s.now())}
@@ -88,10 +88,10 @@ func TestHugeIncidentsFitEveryService(t *testing.T) {
 func FuzzPlain(f *testing.F) {
 	f.Add("a\nb\xff😀\u202e", uint8(7))
 	f.Fuzz(func(t *testing.T, text string, extra uint8) {
-		most := len("…") + int(extra)
-		got := plain(text, most)
-		if len(got) > most || !utf8.ValidString(got) || strings.ContainsFunc(got, func(r rune) bool { return !unicode.IsGraphic(r) }) || plain(got, most) != got {
-			t.Errorf("plain(%q, %d) = %q", text, most, got)
+		limit := len("…") + int(extra)
+		got := printable(text, limit)
+		if len(got) > limit || !utf8.ValidString(got) || strings.ContainsFunc(got, func(r rune) bool { return !unicode.IsGraphic(r) }) || printable(got, limit) != got {
+			t.Errorf("plain(%q, %d) = %q", text, limit, got)
 		}
 	})
 }

@@ -82,21 +82,21 @@ func (s *site) configure(format string, args ...any) {
 	s.settings.Store(settings)
 }
 
-// payments gives that owner these routes.
+// payments configures the routes of the owner payments.
 func (s *site) payments(routes ...string) {
 	s.t.Helper()
 	s.configure("owners: {payments: [%s]}", strings.Join(routes, ", "))
 }
 
-// after moves the clock, and lets the pager do all that it then can.
+// after advances the clock, and lets the pager send everything that is then due.
 func (s *site) after(d time.Duration) {
 	s.t.Helper()
 	s.millis.Add(d.Milliseconds())
 	s.must(s.pager.round(s.t.Context()))
-	s.pager.lanes.Wait()
+	s.pager.senders.Wait()
 }
 
-// steps is after, several times.
+// steps calls after several times.
 func (s *site) steps(times int, each time.Duration) {
 	s.t.Helper()
 	for range times {
@@ -123,7 +123,7 @@ func (s *site) open(findings ...incident.Finding) *incident.Case {
 	return c
 }
 
-// save stores an incident, with any news, as the watch does.
+// save stores an incident, and queues any notice, as the monitor does.
 func (s *site) save(c *incident.Case, news incident.Event) {
 	s.t.Helper()
 	for i, f := range c.Findings {
@@ -139,7 +139,7 @@ func (s *site) save(c *incident.Case, news incident.Event) {
 	}))
 }
 
-// tell is save, and a second in which to deliver.
+// tell calls save, and then gives the pager one second to deliver.
 func (s *site) tell(c *incident.Case, news incident.Event, more ...incident.Finding) {
 	s.t.Helper()
 	c.Findings = append(c.Findings, more...)

@@ -21,15 +21,15 @@ type slackBlock struct {
 type slackText struct {
 	Type string `json:"type"`
 	Text string `json:"text"`
-	// Emoji is for plain text only, where it is on unless it is given.
+	// Emoji is allowed only in plain text, where it defaults to true.
 	Emoji *bool `json:"emoji,omitempty"`
 }
 
-// slackBody puts users' text only where Slack applies no formatting.
+// slackBody puts user-supplied text only where Slack applies no formatting.
 func slackBody(_ route, m message) []byte {
 	const maxHeader, maxSection = 150, 3000
-	block := func(kind, text string, most int) slackBlock {
-		return slackBlock{kind, slackText{"plain_text", clip(text, most, slackEscape), new(false)}}
+	block := func(kind, text string, limit int) slackBlock {
+		return slackBlock{kind, slackText{"plain_text", clip(text, limit, slackEscape), new(false)}}
 	}
 	out := slackMessage{Text: clip(m.title(), maxSection, slackEscape), Blocks: []slackBlock{block("header", m.heading(), maxHeader)}}
 	for _, paragraph := range m.paragraphs() {
@@ -55,7 +55,7 @@ func slackEscape(r rune) string {
 	}
 }
 
-// slackCode matches Slack's errors, such as channel_not_found, and not a proxy's page.
+// slackCode matches Slack's error codes, such as channel_not_found, but not an HTTP proxy's error page.
 var slackCode = regexp.MustCompile(`^[a-z_]{1,60}$`)
 
-func slackError(answer []byte) string { return string(slackCode.Find(answer)) }
+func slackError(responseBody []byte) string { return string(slackCode.Find(responseBody)) }

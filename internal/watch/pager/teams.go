@@ -20,7 +20,7 @@ type teamsCard struct {
 	Actions []teamsElement `json:"actions,omitempty"`
 }
 
-// teamsElement is a block, a run of text in one, or an action.
+// teamsElement is an element of an Adaptive Card: a block, a run of text in a block, or an action.
 type teamsElement struct {
 	Type    string         `json:"type"`
 	Text    string         `json:"text,omitempty"`
@@ -32,7 +32,7 @@ type teamsElement struct {
 	URL     string         `json:"url,omitempty"`
 }
 
-// teamsBody puts users' text in TextRuns, because a TextBlock renders Markdown.
+// teamsBody puts user-supplied text in TextRuns, because a TextBlock renders Markdown.
 func teamsBody(_ route, m message) []byte {
 	card := teamsCard{Type: "AdaptiveCard", Version: "1.2", Body: []teamsElement{
 		{Type: "TextBlock", Text: "Contract Gateway", Wrap: true},

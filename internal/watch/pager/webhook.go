@@ -14,7 +14,7 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// webhookEvent follows Standard Webhooks.
+// webhookEvent is a payload in the format of the Standard Webhooks specification.
 type webhookEvent struct {
 	Type      string      `json:"type"`
 	Timestamp time.Time   `json:"timestamp"`

@@ -1,6 +1,5 @@
-// Package fakes stands in for the paging services, on loopback, for tests and
-// the demo. Each fake refuses a request that breaks its service's documented
-// format. They share no code with the pager, so that they can catch its faults.
+// Package fakes runs fake paging services on loopback, for tests and the demo. Each fake refuses a request that
+// breaks its service's documented format. The fakes share no code with the pager, so that they can catch its bugs.
 package fakes
 
 import (
@@ -30,23 +29,22 @@ const (
 )
 
 const (
-	// maxRequests is how many are remembered. The oldest go first.
+	// maxRequests is how many requests are remembered. The oldest are dropped first.
 	maxRequests = 10_000
 	maxBody     = 1 << 20
 )
 
-// Request is one call to a service, with the answer that it got.
+// Request is one request to a service, with the status of its response.
 type Request struct {
-	// Inbox tells one route of a service from another.
+	// Inbox distinguishes several routes to the same service.
 	Service, Inbox string
 	At             time.Time
 	Header         http.Header
 	Body           []byte
 	Status         int
-	// Fault says how it broke the service's format. The status is then 400.
+	// Fault says how the request broke the service's format. The status is then 400.
 	Fault string
-	// Text is what a person would read, without markup. PagerDuty's
-	// acknowledge and resolve have none.
+	// Text is what a person would read, without markup. It is empty for PagerDuty's acknowledge and resolve.
 	Text string
 	// Action is trigger, acknowledge or resolve for PagerDuty, firing or resolved
 	// for Alertmanager's last alert, and the type of a webhook's event.
@@ -55,21 +53,21 @@ type Request struct {
 	Key string
 }
 
-// Answer is a reply in place of the usual one.
+// Answer is a response that a fake gives instead of its usual one.
 type Answer struct {
 	Status int
 	// RetryAfter and Location become those headers, unless they are empty.
 	RetryAfter, Location string
 	Body                 string
-	// Hang answers nothing, until the caller gives up.
+	// Hang sends no response, and waits until the client disconnects.
 	Hang bool
 }
 
 type address struct{ service, inbox string }
 
-// Services is all five, on one port.
+// Services serves all five fakes on one port.
 type Services struct {
-	// Now is the services' clock, which a test may replace before the first call.
+	// Now is the services' clock. A test may replace it before the first request.
 	Now func() time.Time
 
 	server *http.Server
@@ -97,14 +95,14 @@ func Start() (*Services, error) {
 	return s, nil
 }
 
-// Close drops the calls in flight.
+// Close stops the server, and drops the requests in flight.
 func (s *Services) Close() { _ = s.server.Close() }
 
-// URL is the address to give a route. Any plain word will do as the inbox.
+// URL returns the URL for a route. The inbox can be any plain word.
 func (s *Services) URL(service, inbox string) string { return s.base + "/" + service + "/" + inbox }
 
-// Route is an entry for an owner's list in gateway.yaml, on one line, with any
-// further settings, such as "min_severity: info".
+// Route returns a one-line entry for an owner's routes in gateway.yaml, with any extra
+// settings, such as "min_severity: info".
 func (s *Services) Route(service, inbox string, settings ...string) string {
 	keys := []string{fmt.Sprintf("%s: %q", service, s.URL(service, inbox))}
 	switch service {
@@ -118,20 +116,20 @@ func (s *Services) Route(service, inbox string, settings ...string) string {
 	return "{" + strings.Join(append(keys, settings...), ", ") + "}"
 }
 
-// Script gives an inbox's next calls these answers, one each.
-func (s *Services) Script(service, inbox string, answers ...Answer) {
+// Script sets the responses to an inbox's next requests, one for each request.
+func (s *Services) Script(service, inbox string, responses ...Answer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := address{service, inbox}
-	s.scripts[at] = append(s.scripts[at], answers...)
+	s.scripts[at] = append(s.scripts[at], responses...)
 }
 
-// Break gives every call to an inbox one answer, once its script has run out,
-// until mend is called.
-func (s *Services) Break(service, inbox string, answer Answer) (mend func()) {
+// Break makes an inbox give the same response to every request until restore is called.
+// Responses set by Script come first.
+func (s *Services) Break(service, inbox string, response Answer) (restore func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.outages[address{service, inbox}] = answer
+	s.outages[address{service, inbox}] = response
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -139,19 +137,19 @@ func (s *Services) Break(service, inbox string, answer Answer) (mend func()) {
 	}
 }
 
-// Requests returns every call to any service, oldest first.
+// Requests returns every request to any service, oldest first.
 func (s *Services) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
 }
 
-// Calls returns every call to an inbox, oldest first.
+// Calls returns every request to an inbox, oldest first.
 func (s *Services) Calls(service, inbox string) []Request {
 	return slices.DeleteFunc(s.Requests(), func(r Request) bool { return r.Service != service || r.Inbox != inbox })
 }
 
-// Pages returns the calls that an inbox accepted, oldest first.
+// Pages returns the requests that an inbox accepted, oldest first.
 func (s *Services) Pages(service, inbox string) []Request {
 	return slices.DeleteFunc(s.Calls(service, inbox), func(r Request) bool { return r.Status/100 != 2 })
 }
@@ -162,35 +160,35 @@ func (s *Services) serve(w http.ResponseWriter, r *http.Request, service string)
 		return
 	}
 	request := Request{Service: service, Inbox: r.PathValue("inbox"), At: s.Now(), Header: r.Header, Body: body}
-	answer := fakes[service].accepted
+	response := fakes[service].accepted
 	if err := fakes[service].check(&request); err != nil {
-		request.Fault, answer = err.Error(), Answer{Status: http.StatusBadRequest, Body: err.Error()}
+		request.Fault, response = err.Error(), Answer{Status: http.StatusBadRequest, Body: err.Error()}
 	}
-	answer = s.record(request, answer)
-	if answer.Hang {
+	response = s.record(request, response)
+	if response.Hang {
 		<-r.Context().Done()
 		return
 	}
-	for name, value := range map[string]string{"Retry-After": answer.RetryAfter, "Location": answer.Location} {
+	for name, value := range map[string]string{"Retry-After": response.RetryAfter, "Location": response.Location} {
 		if value != "" {
 			w.Header().Set(name, value)
 		}
 	}
-	w.WriteHeader(answer.Status)
-	_, _ = io.WriteString(w, answer.Body)
+	w.WriteHeader(response.Status)
+	_, _ = io.WriteString(w, response.Body)
 }
 
-// record returns the answer to give, which a script or an outage may have changed.
-func (s *Services) record(request Request, answer Answer) Answer {
+// record stores a request, and returns the response to send, which Script or Break may have replaced.
+func (s *Services) record(request Request, response Answer) Answer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := address{request.Service, request.Inbox}
 	if script := s.scripts[at]; len(script) > 0 {
-		answer, s.scripts[at] = script[0], script[1:]
+		response, s.scripts[at] = script[0], script[1:]
 	} else if outage, broken := s.outages[at]; broken {
-		answer = outage
+		response = outage
 	}
-	request.Status = answer.Status
+	request.Status = response.Status
 	s.requests = append(s.requests[max(0, len(s.requests)+1-maxRequests):], request)
-	return answer
+	return response
 }

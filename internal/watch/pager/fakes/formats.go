@@ -20,7 +20,8 @@ import (
 type fake struct {
 	path     string
 	accepted Answer
-	// read fills in what a request says, or returns how it breaks the format.
+	// read fills in the request's Text, Action and Key, and returns an error if the request
+	// breaks the service's format.
 	read    func(*Request) error
 	maxBody int
 }
@@ -48,7 +49,7 @@ func require(holds bool, otherwise string) error {
 	return errors.New(otherwise)
 }
 
-func within(text string, most int) bool { return text != "" && utf8.RuneCountInString(text) <= most }
+func within(text string, limit int) bool { return text != "" && utf8.RuneCountInString(text) <= limit }
 
 func readPagerDuty(r *Request) error {
 	var event struct {
@@ -78,7 +79,7 @@ func readPagerDuty(r *Request) error {
 		require(!slices.Contains(event.Links, struct{ Href string }{}), "a link has no href"))
 }
 
-// slackCommand matches what Slack takes as a mention, in text that it parses.
+// slackCommand matches the start of a mention in Slack's markup.
 var slackCommand = regexp.MustCompile(`<[!@#]`)
 
 func readSlack(r *Request) error {
@@ -99,9 +100,9 @@ func readSlack(r *Request) error {
 		require(len(message.Blocks) <= 50, "there are too many blocks"))
 	var lines []string
 	for _, block := range message.Blocks {
-		most := map[string]int{"section": 3000, "header": 150}[block.Type]
+		limit := map[string]int{"section": 3000, "header": 150}[block.Type]
 		err = errors.Join(err,
-			require(within(block.Text.Text, most), "a block is unknown, empty or too long"),
+			require(within(block.Text.Text, limit), "a block is unknown, empty or too long"),
 			require(block.Text.Type == "plain_text" || block.Text.Type == "mrkdwn" && block.Type == "section", "a block's text has the wrong type"),
 			require(!slackCommand.MatchString(block.Text.Text), "a block mentions someone"))
 		lines = append(lines, block.Text.Text)

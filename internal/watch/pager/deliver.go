@@ -12,57 +12,58 @@ import (
 )
 
 const (
-	// holdFor outlasts a request. A route waits this long for a replica that died while sending.
-	holdFor = requestTimeout + 10*time.Second
+	// reserveFor is longer than a request can take. If a replica dies while sending, its route
+	// is blocked for this long.
+	reserveFor = requestTimeout + 10*time.Second
 
 	firstRetry   = 2 * time.Second
 	longestRetry = 2 * time.Minute
 	giveUpAfter  = 24 * time.Hour
 
-	// repeatEvery and repeatResolvedFor apply to a service that forgets what it is not told again.
+	// repeatEvery and repeatResolvedFor apply to a service that drops an alert unless it is sent again.
 	repeatEvery       = time.Minute
 	repeatResolvedFor = 5 * time.Minute
 
-	// muteCheck is how soon a page follows a mute that is lifted early.
+	// muteCheck is the longest delay of a page after its mute is lifted early.
 	muteCheck = 5 * time.Second
-	// strangeFor is how long a route that this replica has never seen is left
-	// to the others, which may have read newer settings.
-	strangeFor = 5 * time.Minute
+	// unknownRouteGrace is how long this replica leaves a delivery to the other replicas if it
+	// has never seen the route. The others may have read a newer gateway.yaml.
+	unknownRouteGrace = 5 * time.Minute
 )
 
-// turn is one attempt at a delivery, during which its route is held.
-type turn struct {
-	delivery store.Delivery
-	route    route
-	message  message
-	number   int64
+// attempt is one request for a delivery. Its route is reserved while the attempt runs.
+type attempt struct {
+	delivery    store.Delivery
+	route       route
+	message     message
+	reservation int64
 }
 
-// lane sends what is due on one route.
-func (p *Pager) lane(running context.Context, routes *routeTable, key string) {
+// sendDue sends the deliveries that are due on one route, one at a time.
+func (p *Pager) sendDue(running context.Context, routes *routeTable, key string) {
 	sending, cancel := context.WithCancel(context.WithoutCancel(running))
 	defer cancel()
 	defer context.AfterFunc(running, func() { time.AfterFunc(stopGrace, cancel) })()
 
 	for running.Err() == nil {
-		var t *turn
+		var t *attempt
 		var more bool
 		err := p.tx(sending, func(ctx context.Context, q store.Queries) (err error) {
 			t, more, err = p.claim(ctx, q, routes, key)
 			return err
 		})
 		if err != nil || !more {
-			return // A failing store is reported by the next round.
+			return // The next round reports a store failure.
 		}
 		if t != nil {
-			p.record(sending, t, p.traced(sending, t))
+			p.record(sending, t, p.sendTraced(sending, t))
 		}
 	}
 }
 
-// claim takes a route's next delivery. The turn is nil if that needs no request,
-// and more is false if there was nothing to take.
-func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, key string) (t *turn, more bool, err error) {
+// claim takes a route's next delivery and reserves the route. The attempt is nil if the
+// delivery needs no request. more is false if no delivery was due.
+func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, key string) (t *attempt, more bool, err error) {
 	now := p.now()
 	d, err := q.NextDelivery(ctx, key, now)
 	if errors.Is(err, store.ErrNotFound) {
@@ -72,7 +73,7 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	}
 	r, listed := routes.find(d.Owner, key)
 	removed, remembered := withKey(routes.removed, key)
-	if !listed && !remembered && now.Sub(d.Due) < strangeFor {
+	if !listed && !remembered && now.Sub(d.Due) < unknownRouteGrace {
 		return nil, false, nil
 	}
 	if remembered && !isPage(d.Event) {
@@ -82,19 +83,19 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	if err != nil {
 		return nil, false, err
 	}
-	latest, err := current(ctx, q, d.Notice.Incident)
+	latest, err := latestIncident(ctx, q, d.Notice.Incident)
 	if err != nil {
 		return nil, false, err
 	}
 	previous, paged := history(past).lastPage(key, store.DeliverySent)
-	if setAside(&d, latest, r, listed, paged, now) {
+	if deferOrSkip(&d, latest, r, listed, paged, now) {
 		return nil, true, save(ctx, q, d)
 	}
 
 	released := d.Detail == store.HeldByMute
 	if d.State == store.DeliveryPending {
 		if released {
-			d.Detail, d.FirstTried = "", now // A mute does not count towards giving up.
+			d.Detail, d.FirstTried = "", now // Time spent muted does not count towards giveUpAfter.
 		}
 		d.Attempts++
 		if d.Attempts == 1 {
@@ -104,7 +105,7 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	if isPage(d.Event) {
 		refresh(&d, latest, released)
 	}
-	t = &turn{delivery: d, route: r, message: message{
+	t = &attempt{delivery: d, route: r, message: message{
 		page: compose(d.Notice, routes.settings.HTTP.PublicURL), delivery: d.ID, now: now,
 	}}
 	if paged {
@@ -113,15 +114,16 @@ func (p *Pager) claim(ctx context.Context, q store.Queries, routes *routeTable, 
 	if err := q.UpdateDelivery(ctx, d); err != nil {
 		return nil, false, err
 	}
-	t.number, err = q.ReserveRoute(ctx, key, now.Add(holdFor))
+	t.reservation, err = q.ReserveRoute(ctx, key, now.Add(reserveFor))
 	return t, true, err
 }
 
-// setAside puts off or ends a delivery that must not be sent now, and reports whether it did.
-func setAside(d *store.Delivery, latest incident.Incident, r route, routeListed, paged bool, now time.Time) bool {
-	switch repeat := d.State == store.DeliverySent; {
+// deferOrSkip postpones or skips a delivery that must not be sent now, and reports whether it did.
+func deferOrSkip(d *store.Delivery, latest incident.Incident, r route, routeListed, paged bool, now time.Time) bool {
+	repeat := d.State == store.DeliverySent
+	switch {
 	case repeat && !routeListed:
-		d.Due = nextRepeat(*d, now) // The route may come back.
+		d.Due = nextRepeat(*d, now) // The route may be added to gateway.yaml again.
 	case repeat:
 		return false
 	case !routeListed:
@@ -133,10 +135,10 @@ func setAside(d *store.Delivery, latest incident.Incident, r route, routeListed,
 		return !paged
 	case latest.Resolved.IsZero() && latest.MutedUntil.After(now):
 		d.Due, d.Detail = now.Add(min(muteCheck, latest.MutedUntil.Sub(now))), store.HeldByMute
-	// A page that was tried may have arrived, and then it needs its resolve.
+	// Skip only a page that was never tried. An attempt may have arrived, and its alert would then need a resolve.
 	case !latest.Resolved.IsZero() && latest.MutedUntil.After(latest.Resolved) && d.Attempts == 0:
 		finish(d, store.DeliverySkipped, "the incident was muted until it resolved", now)
-	case d.Detail == store.HeldByMute && d.Attempts == 0 && !r.takes(latest):
+	case d.Detail == store.HeldByMute && d.Attempts == 0 && !r.accepts(latest):
 		finish(d, store.DeliverySkipped, "what it was about cleared during the mute", now)
 	default:
 		return false
@@ -144,11 +146,11 @@ func setAside(d *store.Delivery, latest incident.Incident, r route, routeListed,
 	return true
 }
 
-// refresh gives a page that has waited, or is being repeated, the latest findings. Once it
-// has been tried, its severity stays, since that identifies an alert. So does all of a
-// webhook's, whose retries share an id, unless a mute has held it back since.
+// refresh updates a delayed or repeated page with the incident's latest findings. After the first
+// attempt the severity stays the same, because it is part of an alert's identity. A webhook's
+// retries share one ID, so its whole page stays the same, unless a mute has delayed it since.
 func refresh(d *store.Delivery, latest incident.Incident, released bool) {
-	seen, urgency := seenBy(d.Channel, latest)
+	seen, urgency := forChannel(d.Channel, latest)
 	first := d.State == store.DeliveryPending && d.Attempts == 1
 	if urgency == "" || services[d.Channel].sameOnRetry && !first && !released {
 		return
@@ -175,16 +177,16 @@ func save(ctx context.Context, q store.Queries, d store.Delivery) error {
 	return q.UpdateDelivery(ctx, d)
 }
 
-// record saves how a turn ended, and frees its route.
-func (p *Pager) record(sending context.Context, t *turn, failed *failure) {
+// record stores the result of an attempt, and releases its route.
+func (p *Pager) record(sending context.Context, t *attempt, failed *failure) {
 	now, d := p.now(), t.delivery
-	settle(&d, failed, now)
+	applyResult(&d, failed, now)
 	p.report(t.delivery, d, failed)
-	pause := services[d.Channel].gap
+	pause := services[d.Channel].minInterval
 	if failed != nil {
 		pause = max(pause, failed.pause)
 	}
-	// Until this is stored the page counts as unsent, so it waits out an outage.
+	// The page counts as unsent until this is stored, so keep retrying through an outage of the store.
 	_ = backoff.Retry(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(sending), stopGrace)
 		defer cancel()
@@ -193,15 +195,15 @@ func (p *Pager) record(sending context.Context, t *turn, failed *failure) {
 			if err != nil {
 				return err
 			}
-			if held, err := q.ReleaseRoute(ctx, d.RouteKey, t.number, freeAt); err != nil || !held {
-				return err // If the hold has passed to another replica, so has the delivery.
+			if held, err := q.ReleaseRoute(ctx, d.RouteKey, t.reservation, freeAt); err != nil || !held {
+				return err // If another replica has reserved the route meanwhile, that replica now owns the delivery.
 			}
 			return save(ctx, q, d)
 		})
-	}, backoff.WithContext(backoff.NewConstantBackOff(poll), sending))
+	}, backoff.WithContext(backoff.NewConstantBackOff(pollInterval), sending))
 }
 
-// withinQuota puts the time at which a route is free off until its quota has room for a page after d.
+// withinQuota returns freeAt, or the later time at which the service's quota allows another page after d.
 func withinQuota(ctx context.Context, q store.Queries, d store.Delivery, freeAt time.Time) (time.Time, error) {
 	quota := services[d.Channel].quota
 	if quota == 0 {
@@ -214,8 +216,8 @@ func withinQuota(ctx context.Context, q store.Queries, d store.Delivery, freeAt 
 	return earlier[quota-2].Add(quotaPeriod), nil
 }
 
-// settle moves a delivery on by the outcome of a request.
-func settle(d *store.Delivery, failed *failure, now time.Time) {
+// applyResult updates a delivery's state and next due time from the result of a request.
+func applyResult(d *store.Delivery, failed *failure, now time.Time) {
 	switch {
 	case d.State == store.DeliverySent:
 		d.Due, d.Detail = nextRepeat(*d, now), ""
@@ -234,7 +236,7 @@ func settle(d *store.Delivery, failed *failure, now time.Time) {
 	}
 }
 
-// retryDelay replays the backoff, whose only stored state is the count of attempts.
+// retryDelay recomputes the backoff from the number of attempts, which is its only stored state.
 func retryDelay(attempts int) (delay time.Duration) {
 	delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstRetry), backoff.WithMultiplier(2),
 		backoff.WithRandomizationFactor(0.25), backoff.WithMaxInterval(longestRetry), backoff.WithMaxElapsedTime(0))
@@ -244,7 +246,8 @@ func retryDelay(attempts int) (delay time.Duration) {
 	return delay
 }
 
-// report stays quiet while a repeat succeeds, and logs a failure only when it changes.
+// report counts and logs the result of an attempt. It skips successful repeats, and logs a
+// retry only if its cause has changed.
 func (p *Pager) report(before, after store.Delivery, failed *failure) {
 	log := p.log.With("incident", after.Incident, "topic", after.Notice.Incident.Topic, "event", after.Event, "owner", after.Owner, "route", after.Route)
 	switch {

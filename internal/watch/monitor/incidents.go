@@ -29,7 +29,7 @@ func (p *pass) review(ctx context.Context) error {
 	}
 	var cases []*incident.Reviewed
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
-		p.confine(topic, func() { cases = append(cases, p.reviewTopic(byTopic[topic])) })
+		p.catchPanic(topic, func() { cases = append(cases, p.reviewTopic(byTopic[topic])) })
 	}
 	groups := incident.Group(cases, openGroups, p.now)
 	unchanged := func(c *incident.Reviewed) bool { return fingerprint(&c.Case) == stored[c.ID] }
@@ -49,7 +49,7 @@ func (p *pass) review(ctx context.Context) error {
 		if unchanged(c) {
 			continue
 		}
-		if err := p.attempt(ctx, c.Topic, func() error { return p.save(ctx, c) }); err != nil {
+		if err := p.withSavepoint(ctx, c.Topic, func() error { return p.save(ctx, c) }); err != nil {
 			return err
 		}
 	}
@@ -59,7 +59,7 @@ func (p *pass) review(ctx context.Context) error {
 func (p *pass) reviewTopic(c incident.Case) *incident.Reviewed {
 	findings := p.findings[c.Topic]
 	if p.failures[c.Topic] != nil {
-		// What could not be judged must not be taken to have recovered.
+		// The topic could not be evaluated, so keep its earlier findings instead of treating it as recovered.
 		earlier := slices.DeleteFunc(slices.Clone(c.Findings), func(f incident.Finding) bool { return !f.Cleared.IsZero() })
 		findings = incident.Latest(slices.Concat([]incident.Finding{{
 			Kind: incident.Unwatched, Severity: incident.Warning, Since: p.now, Action: "gateway status " + c.Topic,
@@ -70,12 +70,12 @@ func (p *pass) reviewTopic(c incident.Case) *incident.Reviewed {
 	if w := p.watches[c.Topic]; w != nil {
 		known = &w.Watch
 	}
-	// News goes out two passes later, since what starts together may straddle a flush.
-	change := c.Review(findings, p.termsOf(c.Topic), known, p.now, p.pace*3/2)
+	// Notices are queued two passes later, because problems that start together may be split across two flushes.
+	change := c.Review(findings, p.termsOf(c.Topic), known, p.now, p.interval*3/2)
 	return &incident.Reviewed{Case: c, Change: change}
 }
 
-// save stores a case, and notes its news.
+// save stores an incident, and remembers its notice for the log.
 func (p *pass) save(ctx context.Context, c *incident.Reviewed) error {
 	err := p.q.SaveCase(ctx, &c.Case, c.Change, p.now)
 	if err == nil && c.Change.News != "" {

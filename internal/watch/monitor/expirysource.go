@@ -9,7 +9,7 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// ExpiringLetters is the Source that warns of unreplayed dead letters before Kafka deletes them.
+// ExpiringLetters is a Source that warns before Kafka deletes dead letters that have not been replayed.
 func ExpiringLetters(ctx context.Context, q store.Queries, _ time.Time, _ func(string, error)) (map[string][]incident.Finding, error) {
 	expiring, err := q.ExpiringLetters(ctx)
 	findings := map[string][]incident.Finding{}

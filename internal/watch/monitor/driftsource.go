@@ -1,6 +1,3 @@
-// Package monitor keeps drift in the store. It judges new profiles and contract
-// revisions in the monitor's passes, and carries out what rules and operators decide.
-// It keeps nothing in memory, so any replica may act on any event.
 package monitor
 
 import (
@@ -19,42 +16,43 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// What one pass takes on at most. The rest waits for the next.
+// The most profile windows and revised versions that one pass handles. The rest wait for the next pass.
 const (
 	maxWindows = 1000
 	maxRevised = 50
 )
 
-// DriftTerms is what drift needs of a topic's rules.
+// DriftTerms returns the part of a topic's rules that drift detection needs.
 func DriftTerms(rules *gate.Rules) incident.Terms {
 	return incident.Terms{Policy: rules.Policy, Contracts: rules.Contracts()}
 }
 
-// DriftSource is the monitor's source of drift findings.
+// DriftSource is the monitor's source of drift findings. It keeps all state in the store, so
+// any replica can act on any drift event.
 type DriftSource struct{ Catalog *catalog.Catalog }
 
-// Findings judges what is new, and returns the open events. Its work follows the
-// topics that have had a flush, however many others there are.
+// Findings checks new profile windows and contract revisions for drift, and returns a
+// finding for each open drift event. It loads only the topics that have something new.
 func (s DriftSource) Findings(ctx context.Context, q store.Queries, now time.Time, fail func(topic string, cause error)) (map[string][]incident.Finding, error) {
 	rules := s.Catalog.Snapshot()
-	news, err := readNews(ctx, q, now)
+	updates, err := readDriftUpdates(ctx, q, now)
 	if err != nil {
 		return nil, err
 	}
-	for _, topic := range slices.Sorted(maps.Keys(news)) {
-		held := rules.Topic(topic)
-		if !held.Inspected() || topic == tally.Other {
+	for _, topic := range slices.Sorted(maps.Keys(updates)) {
+		topicRules := rules.Topic(topic)
+		if !topicRules.Inspected() || topic == tally.Other {
 			continue
 		}
 		failure, err := q.Savepoint(ctx, func() error {
-			sheet, err := OpenDrift(ctx, q, topic)
+			editor, err := OpenDrift(ctx, q, topic)
 			if err != nil {
 				return err
 			}
-			for _, tell := range news[topic] {
-				tell(sheet.Topic, DriftTerms(held))
+			for _, apply := range updates[topic] {
+				apply(editor.Topic, DriftTerms(topicRules))
 			}
-			return sheet.Save(ctx, incident.Gateway, now)
+			return editor.Save(ctx, incident.Gateway, now)
 		})
 		if err != nil {
 			return nil, err
@@ -73,11 +71,11 @@ func (s DriftSource) Findings(ctx context.Context, q store.Queries, now time.Tim
 	return findings, err
 }
 
-// item is a window or a revision, ready to be told to its topic.
-type item func(*drift.Topic, incident.Terms)
+// driftUpdate applies one new profile window or contract revision to a topic's drift state.
+type driftUpdate func(*drift.Topic, incident.Terms)
 
-func readNews(ctx context.Context, q store.Queries, now time.Time) (map[string][]item, error) {
-	news := map[string][]item{}
+func readDriftUpdates(ctx context.Context, q store.Queries, now time.Time) (map[string][]driftUpdate, error) {
+	updates := map[string][]driftUpdate{}
 	histories, err := q.TakeRevisions(ctx, maxRevised)
 	if err != nil {
 		return nil, err
@@ -88,17 +86,17 @@ func readNews(ctx context.Context, q store.Queries, now time.Time) (map[string][
 			before := previous
 			after, _, err := contract.Parse(revision.Topic, []byte(revision.Source))
 			if err != nil {
-				continue // It is reported where rules are loaded.
+				continue // Package reload reports contracts that do not parse.
 			}
 			previous = after
 			if before != nil {
-				news[after.Topic] = append(news[after.Topic], func(t *drift.Topic, terms incident.Terms) { t.Revise(terms, before, after, now) })
+				updates[after.Topic] = append(updates[after.Topic], func(t *drift.Topic, terms incident.Terms) { t.Revise(terms, before, after, now) })
 			}
 		}
 	}
 	windows, err := q.TakeProfileWindows(ctx, maxWindows)
 	for _, w := range windows {
-		news[w.Topic] = append(news[w.Topic], func(t *drift.Topic, terms incident.Terms) { t.Add(terms, w.Window, now) })
+		updates[w.Topic] = append(updates[w.Topic], func(t *drift.Topic, terms incident.Terms) { t.Add(terms, w.Window, now) })
 	}
-	return news, err
+	return updates, err
 }

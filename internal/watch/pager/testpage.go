@@ -13,22 +13,22 @@ import (
 	"contractgateway/internal/health/incident"
 )
 
-// closeFor is how long a test keeps trying to resolve its alert.
-const closeFor = 15 * time.Second
+// resolveTimeout is how long a test keeps trying to resolve the alert that it opened.
+const resolveTimeout = 15 * time.Second
 
-// RouteTest is how one route took a test page.
+// RouteTest is the result of sending a test page through one route.
 type RouteTest struct {
-	// Owner has the route. It is default_owner if the owner tested has none.
+	// Owner is the route's owner. It is default_owner if the tested owner has no routes.
 	Owner       string            `json:"owner"`
 	Channel     string            `json:"channel"`
 	Route       string            `json:"route"`
 	MinSeverity incident.Severity `json:"min_severity"`
-	// Failure is empty if the service took the page, and any alert was resolved.
+	// Failure is empty if the service accepted the page, and any alert that it opened was resolved.
 	Failure string `json:"failure,omitempty"`
 }
 
-// Test sends a page through each route that an owner's incidents would take, at
-// once and without the store, and resolves the alerts that this opens.
+// Test sends a test page through each route that an owner's incidents would use, and
+// resolves the alerts that this opens. It sends at once, and does not use the store.
 func (p *Pager) Test(ctx context.Context, owner, actor string) []RouteTest {
 	routes := newRouteTable(p.settings()).of(owner)
 	results := make([]RouteTest, len(routes))
@@ -60,8 +60,8 @@ func (p *Pager) testMessage(r route, delivery int64, owner, actor string) messag
 }
 
 func (p *Pager) testRoute(ctx context.Context, r route, m message) (failure string) {
-	// A caller who hangs up must not leave an alert open.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout+closeFor)
+	// Continue if the caller disconnects, so that no alert stays open.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout+resolveTimeout)
 	defer cancel()
 	failed := p.send(ctx, r, m)
 	if failed != nil {
@@ -73,11 +73,11 @@ func (p *Pager) testRoute(ctx context.Context, r route, m message) (failure stri
 	m.Event = incident.Resolved
 	if failed != nil {
 		m.now = p.now()
-		_ = p.send(ctx, r, m) // The page may have arrived although its answer did not.
+		_ = p.send(ctx, r, m) // The page may have arrived although its response was lost.
 		return failure
 	}
-	delays := backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(closeFor))
-	for pause := services[r.Channel].gap; pause < closeFor && wait.For(ctx, pause); {
+	delays := backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(resolveTimeout))
+	for pause := services[r.Channel].minInterval; pause < resolveTimeout && wait.For(ctx, pause); {
 		m.now = p.now()
 		failed = p.send(ctx, r, m)
 		if failed == nil {

@@ -55,7 +55,7 @@ func TestAPageSurvivesThrottlingFailureAndARestart(t *testing.T) {
 	}
 }
 
-func TestARouteKeepsItsPaceAcrossIncidents(t *testing.T) {
+func TestARouteKeepsItsRateLimitAcrossIncidents(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Slack, "a"))
 	s.Script(fakes.Slack, "a", fakes.Answer{Status: 429, RetryAfter: s.now().Add(3 * time.Second).Format(http.TimeFormat)})
@@ -64,7 +64,7 @@ func TestARouteKeepsItsPaceAcrossIncidents(t *testing.T) {
 	}
 	start := s.now()
 	s.after(0)
-	s.steps(12, poll)
+	s.steps(12, pollInterval)
 	var offsets []time.Duration
 	for _, r := range s.Calls(fakes.Slack, "a") {
 		offsets = append(offsets, r.At.Sub(start))
@@ -129,12 +129,12 @@ func TestARouteThatHangsDelaysNoOtherAndOutlivesItsReplica(t *testing.T) {
 	s.eventually("the resolve", func() bool { all := s.deliveries(c); return len(all) == 4 && all[3].State == store.DeliverySent })
 
 	s.restart()
-	s.after(holdFor - time.Second)
+	s.after(reserveFor - time.Second)
 	s.wantPages(fakes.Webhook, "stuck")
 	s.after(time.Second)
 	s.wantPages(fakes.Webhook, "stuck", "opened", "resolved")
 
-	// What the first replica learns at last must not undo the second's work.
+	// The first replica's late result must not undo the second replica's work.
 	s.Close()
 	stop()
 	running.Wait()
@@ -156,7 +156,7 @@ func TestReplicasSendEachPageOnceAndInOrder(t *testing.T) {
 			if err := p.round(t.Context()); err != nil {
 				t.Error(err)
 			}
-			p.lanes.Wait()
+			p.senders.Wait()
 		})
 	}
 	running.Wait()
@@ -176,7 +176,7 @@ func TestReplicasSendEachPageOnceAndInOrder(t *testing.T) {
 	}
 }
 
-func TestEachAlertmanagerIsToldAgainWhileAnAlertFires(t *testing.T) {
+func TestEachAlertmanagerIsSentTheAlertAgainWhileAnAlertFires(t *testing.T) {
 	s := newSite(t)
 	s.payments(fmt.Sprintf("{alertmanager: [%q, %q]}", s.URL(fakes.Alertmanager, "a")+"/", s.URL(fakes.Alertmanager, "b")+"/api/v2/alerts"))
 	last := func() (alerts []alert) {

@@ -5,30 +5,30 @@ import (
 	"slices"
 	"time"
 
+	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/health/profile"
 )
 
 const (
-	// windowPaces is the longest that a window stays open, in paces.
-	windowPaces = 30
-	// windowsAtOnce keeps a transaction short, since counts wait for it.
-	windowsAtOnce = 25
+	// windowIntervals is the longest that a profile window stays open, in flush intervals.
+	windowIntervals = 30
+	// windowsPerFlush keeps a transaction short, because flushes of counts wait for the same lock.
+	windowsPerFlush = 25
 
 	pruneProfilesEvery = time.Minute
 )
 
-// ProfileFlusher hands one replica's profiles to the store. While the store is
-// down they stay in the collector, within its bounds, and across a clean restart
-// they wait in the data folder.
+// ProfileFlusher writes one replica's profiles to the store. While the store is down, they
+// stay in the bounded collector. At a clean shutdown they are saved in the data folder.
 type ProfileFlusher struct {
 	options   Options
 	collector *profile.Collector
 	queue     profileQueue
 	unsent    unsent[profileQueue]
-	trouble   trouble
+	log       logonce.Log
 }
 
-// profileQueue is the windows that have been drained but not stored.
+// profileQueue holds the windows that have been taken from the collector but are not stored yet.
 type profileQueue struct {
 	Replica string `json:"Replica"`
 	// Sent is the number of the last flush that the store is known to have.
@@ -36,16 +36,16 @@ type profileQueue struct {
 	Flushes [][]profile.Window `json:"Flushes"`
 }
 
-func (q profileQueue) whole() bool {
+func (q profileQueue) valid() bool {
 	return q.Replica != "" && !slices.ContainsFunc(slices.Concat(q.Flushes...), func(w profile.Window) bool { return w.Profile == nil })
 }
 
-// NewProfileFlusher makes a ProfileFlusher.
+// NewProfileFlusher returns a ProfileFlusher for the collector.
 func NewProfileFlusher(options Options, collector *profile.Collector) *ProfileFlusher {
 	return &ProfileFlusher{
 		options: options, collector: collector, queue: profileQueue{Replica: options.Replica},
-		unsent:  unsent[profileQueue]{options, "profiles"},
-		trouble: trouble{log: options.Log, broken: "keeping profiles until the registry is back", mended: "profiles reach the registry again"},
+		unsent: unsent[profileQueue]{options, "profiles"},
+		log:    logonce.Log{Logger: options.Log, Recovered: "profiles reach the registry again"},
 	}
 }
 
@@ -53,18 +53,19 @@ func NewProfileFlusher(options Options, collector *profile.Collector) *ProfileFl
 func (f *ProfileFlusher) Run(ctx context.Context) {
 	var pruned time.Time
 	var skipped int64
-	for adopted := false; f.options.await(ctx, 0); {
+	for resent := false; f.options.await(ctx, 0); {
 		if len(f.queue.Flushes) == 0 {
-			f.drain(windowPaces * f.options.pace())
+			f.drain(windowIntervals * f.options.interval())
 		}
 		err := f.send(ctx, &f.queue)
-		if err == nil && !adopted {
-			err = f.unsent.adopt(func(left profileQueue) error { return f.send(ctx, &left) })
-			adopted = err == nil
+		if err == nil && !resent {
+			err = f.unsent.resend(func(saved profileQueue) error { return f.send(ctx, &saved) })
+			resent = err == nil
 		}
 		if err == nil && time.Since(pruned) >= pruneProfilesEvery {
 			pruned, err = time.Now(), f.prune(ctx)
-			if total := f.collector.Skipped(); total > skipped {
+			total := f.collector.Skipped()
+			if total > skipped {
 				f.options.Log.Warn("some records were not profiled: there are too many topics, producers and fields", "records", total-skipped,
 					"remedy", "set mode: off for topics that need no contract")
 				skipped = total
@@ -74,7 +75,7 @@ func (f *ProfileFlusher) Run(ctx context.Context) {
 			}
 		}
 		if ctx.Err() == nil {
-			f.trouble.note(err)
+			f.log.Result("keeping profiles until the registry is back", err)
 		}
 	}
 
@@ -87,7 +88,7 @@ func (f *ProfileFlusher) Run(ctx context.Context) {
 }
 
 func (f *ProfileFlusher) drain(age time.Duration) {
-	f.queue.Flushes = slices.AppendSeq(f.queue.Flushes, slices.Chunk(f.collector.Drain(time.Now(), age), windowsAtOnce))
+	f.queue.Flushes = slices.AppendSeq(f.queue.Flushes, slices.Chunk(f.collector.Drain(time.Now(), age), windowsPerFlush))
 }
 
 func (f *ProfileFlusher) send(ctx context.Context, q *profileQueue) error {

@@ -16,7 +16,7 @@ import (
 func TestProfilesOutliveAnOutageAndARestart(t *testing.T) {
 	withFleet(t, paged, func(f *fleet) {
 		data := f.TempDir()
-		// run is one life of a replica, which gets a record a second.
+		// run starts and stops a replica, which gets a record a second.
 		run := func(name string, s *store.Store, value string) {
 			var book tally.Book
 			ctx, stop := context.WithCancel(f.Context())
@@ -42,9 +42,9 @@ func TestProfilesOutliveAnOutageAndARestart(t *testing.T) {
 		if len(profiles) != 1 {
 			f.Fatalf("the profiles are %v", profiles)
 		}
-		left, _ := os.ReadDir(data)
-		if counts := profiles[0].Profile.Root.Field("email").Counts; counts.Int32 != 3 || counts.String != 3 || len(left) > 0 {
-			f.Errorf("the counts are %+v, and the folder holds %v", counts, left)
+		saved, _ := os.ReadDir(data)
+		if counts := profiles[0].Profile.Root.Field("email").Counts; counts.Int32 != 3 || counts.String != 3 || len(saved) > 0 {
+			f.Errorf("the counts are %+v, and the folder holds %v", counts, saved)
 		}
 	})
 }

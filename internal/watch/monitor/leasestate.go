@@ -1,0 +1,102 @@
+package monitor
+
+import (
+	"context"
+	"encoding/json"
+	"hash/maphash"
+	"time"
+
+	"contractgateway/internal/base/logonce"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/store"
+)
+
+// leaseState is what the lease holder keeps in memory between passes. It can be dropped when
+// the lease is lost, because all of it is in the store or is quickly measured again.
+type leaseState struct {
+	term     int64
+	coverage incident.Coverage
+	// watches is nil until it has been read from the store.
+	watches map[string]*watch
+	// progress has, by replica, when this holder last saw the replica's flushes advance.
+	progress map[string]flushProgress
+	// latest is the newest reading of the topics' end offsets. pending, if set, is an earlier
+	// reading that waits for the counts of its records to be flushed.
+	latest        endOffsets
+	pending       *endOffsets
+	topicFailures logonce.Log
+	// unreachableSince is zero while Kafka is reachable.
+	unreachableSince time.Time
+}
+
+type watch struct {
+	incident.Watch
+	// stored is the fingerprint of the Watch as it is in the store.
+	stored uint64
+}
+
+type flushProgress struct{ counted, at time.Time }
+
+type endOffsets struct {
+	at   time.Time
+	ends map[string]incident.End
+	// unreachable means that no broker responded.
+	unreachable bool
+}
+
+var seed = maphash.MakeSeed()
+
+// fingerprint hashes a value's JSON, to detect whether the value needs to be stored again.
+func fingerprint[T any](value *T) uint64 {
+	text, _ := json.Marshal(value) // Storing the value reports an encoding error.
+	return maphash.Bytes(seed, text)
+}
+
+// changed reports whether the watch has changed since the last call.
+func (w *watch) changed() bool {
+	before := w.stored
+	w.stored = fingerprint(&w.Watch)
+	return w.stored != before
+}
+
+func (h *leaseState) load(ctx context.Context, q store.Queries) (err error) {
+	if h.watches != nil {
+		return nil
+	}
+	if h.coverage, err = q.Coverage(ctx); err != nil {
+		return err
+	}
+	stored, err := q.Watches(ctx)
+	h.watches = make(map[string]*watch, len(stored))
+	for _, w := range stored {
+		h.watches[w.Topic] = &watch{Watch: w}
+		h.watches[w.Topic].changed()
+	}
+	return err
+}
+
+func (h *leaseState) readEnds(ctx context.Context, options Options, rules *catalog.Snapshot) {
+	if time.Since(h.latest.at) < time.Second {
+		return
+	}
+	var topics []string
+	for _, topic := range rules.Governed() {
+		if topic.Inspected() {
+			topics = append(topics, topic.Topic)
+		}
+	}
+	ends, err := options.Ends(ctx, topics)
+	h.latest = endOffsets{time.Now().UTC().Truncate(time.Millisecond), ends, err != nil}
+	if err == nil {
+		h.unreachableSince = time.Time{}
+	} else if h.unreachableSince.IsZero() {
+		h.unreachableSince = time.Now()
+	}
+}
+
+// cutOffFromKafka reports whether another replica should take the lease. Time without Kafka does not count
+// as silence on a topic, so a holder that alone cannot reach Kafka would never page for a silent topic.
+func (h *leaseState) cutOffFromKafka(now time.Time) bool {
+	return !h.unreachableSince.IsZero() && now.Sub(h.unreachableSince) >= maxTimeWithoutKafka
+}
