@@ -60,24 +60,24 @@ func (w *watch) changed() bool {
 	return w.stored != before
 }
 
-func (h *leaseState) load(ctx context.Context, q store.Queries) (err error) {
-	if h.watches != nil {
+func (s *leaseState) load(ctx context.Context, q store.Queries) (err error) {
+	if s.watches != nil {
 		return nil
 	}
-	if h.coverage, err = q.Coverage(ctx); err != nil {
+	if s.coverage, err = q.Coverage(ctx); err != nil {
 		return err
 	}
 	stored, err := q.Watches(ctx)
-	h.watches = make(map[string]*watch, len(stored))
+	s.watches = make(map[string]*watch, len(stored))
 	for _, w := range stored {
-		h.watches[w.Topic] = &watch{Watch: w}
-		h.watches[w.Topic].changed()
+		s.watches[w.Topic] = &watch{Watch: w}
+		s.watches[w.Topic].changed()
 	}
 	return err
 }
 
-func (h *leaseState) readEnds(ctx context.Context, options Options, rules *catalog.Snapshot) {
-	if time.Since(h.latest.at) < time.Second {
+func (s *leaseState) readEnds(ctx context.Context, options Options, rules *catalog.Snapshot) {
+	if time.Since(s.latest.at) < time.Second {
 		return
 	}
 	var topics []string
@@ -87,16 +87,16 @@ func (h *leaseState) readEnds(ctx context.Context, options Options, rules *catal
 		}
 	}
 	ends, err := options.Ends(ctx, topics)
-	h.latest = endOffsets{time.Now().UTC().Truncate(time.Millisecond), ends, err != nil}
+	s.latest = endOffsets{time.Now().UTC().Truncate(time.Millisecond), ends, err != nil}
 	if err == nil {
-		h.unreachableSince = time.Time{}
-	} else if h.unreachableSince.IsZero() {
-		h.unreachableSince = time.Now()
+		s.unreachableSince = time.Time{}
+	} else if s.unreachableSince.IsZero() {
+		s.unreachableSince = time.Now()
 	}
 }
 
 // cutOffFromKafka reports whether another replica should take the lease. Time without Kafka does not count
 // as silence on a topic, so a holder that alone cannot reach Kafka would never page for a silent topic.
-func (h *leaseState) cutOffFromKafka(now time.Time) bool {
-	return !h.unreachableSince.IsZero() && now.Sub(h.unreachableSince) >= maxTimeWithoutKafka
+func (s *leaseState) cutOffFromKafka(now time.Time) bool {
+	return !s.unreachableSince.IsZero() && now.Sub(s.unreachableSince) >= maxTimeWithoutKafka
 }

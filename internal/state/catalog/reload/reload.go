@@ -35,8 +35,8 @@ type Options struct {
 	Timing       catalog.Timing
 	Log          *slog.Logger
 
-	// RegistryTimeout limits one read of all rules, and the wait for the registry at start-up, which tries again
-	// after each RetryInterval. QueryTimeout limits the query that checks whether the rules have changed.
+	// RegistryTimeout limits one read of all rules. It is also how long start-up waits for the registry, with an
+	// attempt in each RetryInterval. QueryTimeout limits the query that checks whether the rules have changed.
 	RegistryTimeout, RetryInterval, QueryTimeout time.Duration
 	// A changed file must stay the same for QuietPeriod before it is used. A file whose size
 	// and modification time have not changed has its content compared once in each RereadInterval.
@@ -59,7 +59,8 @@ type Loader struct {
 	conflicts logonce.Log
 }
 
-// New takes the first result of options.ReadSettings. It reads the contracts folder, but does not use the registry.
+// New returns a Loader that starts from the given result of options.ReadSettings. It reads
+// the contracts folder, but does not use the registry yet.
 func New(settings *config.Config, warnings []contract.Warning, options Options) (l *Loader, err error) {
 	l = &Loader{
 		options: options, file: newSettingsFile(settings, warnings, options), policy: settings.Rules,
@@ -106,8 +107,8 @@ func (l *Loader) Load(ctx context.Context, s *store.Store, dataFolder string) (*
 	l.stored, l.live = l.follower.known.Rules, l.follower.live
 	base := catalog.Source{Contracts: saved.Contracts, Closed: saved.Closed, Rules: l.policy, Stored: l.stored}
 	if copyErr != nil {
-		// Without a copy, no topic has last known rules. So each topic starts closed, and opens only
-		// if its contracts load.
+		// Without a copy on disk, no topic has last known rules. So each topic starts in Closed,
+		// which rejects its records, and leaves Closed only if its contracts load.
 		for _, revision := range l.live {
 			base.Closed = append(base.Closed, revision.Topic)
 		}
@@ -216,7 +217,8 @@ func unusableEntries(source catalog.Source, unusable map[string]error) (entries 
 // Warnings explains why the rules in force on this replica may differ from what the sources say.
 func (l *Loader) Warnings() []string {
 	warnings := describeFailures(&l.file.log, &l.folder.log, &l.conflicts, &l.follower.readLog, &l.follower.saveLog)
-	if r := l.follower.restored.Load(); r != nil && time.Since(r.at) < restoreWarningPeriod {
+	r := l.follower.restored.Load()
+	if r != nil && time.Since(r.at) < restoreWarningPeriod {
 		warnings = append(warnings, r.warning)
 	}
 	return warnings
