@@ -9,22 +9,22 @@ import (
 	"contractgateway/validate"
 )
 
-// leastLead is how far ahead a record's time may always be, as under Kafka's message.timestamp.after.max.ms.
-const leastLead = time.Hour
+// minFutureAllowance is how far in the future a record's time may always be, like message.timestamp.after.max.ms.
+const minFutureAllowance = time.Hour
 
-// age is how a record's time stands against max_age.
+// age is the result of comparing a record's time with its contract's max_age.
 type age int
 
 const (
 	fresh age = iota
-	// untimed has a limit, but no time to hold against it.
+	// untimed means that the contract sets max_age, but the record has no time to compare.
 	untimed
 	tooOld
-	// inFuture is so far ahead that it says nothing of how old the record is.
+	// inFuture means that the record's time is too far in the future to show how old the record is.
 	inFuture
 )
 
-// age judges the record that was just validated.
+// age checks the record that was just validated against max_age.
 func (g *Gate) age(c *contract.Contract, rec *Record) age {
 	limit := maxAge(c)
 	if limit == 0 {
@@ -34,12 +34,13 @@ func (g *Gate) age(c *contract.Contract, rec *Record) age {
 	if c.Freshness.TimeField != "" {
 		at, timed = g.result.Time()
 	}
-	switch elapsed := g.now.Sub(at); {
+	elapsed := g.now.Sub(at)
+	switch {
 	case !timed:
 		return untimed
 	case elapsed > limit:
 		return tooOld
-	case elapsed < -max(limit, leastLead):
+	case elapsed < -max(limit, minFutureAllowance):
 		return inFuture
 	}
 	return fresh
@@ -59,7 +60,7 @@ func staleViolation(f *contract.Freshness, found age) validate.Violation {
 		Message: fmt.Sprintf("%s was more than %s old on arrival", clock, f.MaxAge),
 	}
 	if found == inFuture {
-		v.Found, v.Message = "a timestamp in the future", fmt.Sprintf("%s was more than %s in the future on arrival", clock, max(f.MaxAge, leastLead))
+		v.Found, v.Message = "a timestamp in the future", fmt.Sprintf("%s was more than %s in the future on arrival", clock, max(f.MaxAge, minFutureAllowance))
 	}
 	return v
 }

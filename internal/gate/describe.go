@@ -1,8 +1,7 @@
 package gate
 
-// A batch that is retried on another replica must get its first verdict. This
-// file has what replicas need to find out whether they judge alike, and to judge
-// by each other's rules when they do not.
+// A batch that a producer retries through another replica must get the same verdicts as on its first attempt.
+// So the ledger stores a description of the rules, from which any replica can compile equivalent rules.
 
 import (
 	"encoding/json"
@@ -14,8 +13,8 @@ import (
 	"contractgateway/validate"
 )
 
-// Volatile reports whether the first verdict on a batch must be written down
-// even when it is clean, because the policy says so or a retry may be too old.
+// LogsEveryBatch reports whether even a batch without bad records must be recorded in the ledger. That is so if the
+// policy requires it, or if max_age is enforced, because a good record may be too old by the time it is retried.
 func (r *Rules) Volatile() bool {
 	return r.Enforced() && (r.Policy.LogEveryBatch || r.EnforcesMaxAge())
 }
@@ -38,21 +37,20 @@ type describedVersion struct {
 	NullsForbidden []string               `json:"nulls_forbidden,omitempty"`
 }
 
-// Describe returns JSON from which Described makes rules that give every record
-// the same fate. It is nil for rules that are not enforced.
+// Describe encodes the rules as JSON for FromDescription. It returns nil if the topic is not enforced.
 func (r *Rules) Describe() []byte {
 	if !r.Enforced() {
 		return nil
 	}
 	return r.describe(func(v *Version) string {
-		// The description spells out the policy that counts, beside the contract.
+		// The description holds the effective policy separately, so leave out the contract's own policy keys.
 		bare := *v.Contract
 		bare.Policy = contract.Policy{}
 		return contract.Print(&bare, nil)
 	})
 }
 
-// describe encodes a description, in which contractText stands for each version's contract.
+// describe encodes a description of the rules. contractText supplies the text for each version's contract.
 func (r *Rules) describe(contractText func(*Version) string) []byte {
 	p := r.Policy
 	d := description{OnViolation: p.OnViolation, Tombstones: p.Tombstones, OnStale: p.OnStale, Paused: slices.Sorted(maps.Keys(r.Pauses))}
@@ -62,7 +60,7 @@ func (r *Rules) describe(contractText func(*Version) string) []byte {
 	for _, v := range r.Versions {
 		policy := r.PolicyOf(&v)
 		described := describedVersion{Contract: contractText(&v), OnViolation: policy.OnViolation, UnknownFields: policy.UnknownFields}
-		for _, b := range v.breaches {
+		for _, b := range v.forbiddenNulls {
 			described.NullsForbidden = append(described.NullsForbidden, b.violation.Field)
 		}
 		d.Versions = append(d.Versions, described)
@@ -71,7 +69,8 @@ func (r *Rules) describe(contractText func(*Version) string) []byte {
 	return text
 }
 
-// Described compiles what Describe returned. The rules serve only to find a record's fate.
+// FromDescription compiles the JSON that Describe returned. The resulting rules take the same action on
+// every record as the original rules, but they leave out every other setting, such as the dead-letter topic.
 func Described(topic string, text []byte) (*Rules, error) {
 	var d description
 	if err := json.Unmarshal(text, &d); err != nil {

@@ -9,11 +9,9 @@ import (
 	"contractgateway/internal/config"
 )
 
-// fingerprint identifies the input from which a version is compiled. Two versions
-// with the same fingerprint find the same violations in every record.
-//
-// It hashes the whole contract, apart from the keys that are cleared here because
-// they cannot affect a violation. So a key that is added later counts by default.
+// fingerprint identifies the input from which a version is compiled. Two versions with the same
+// fingerprint find the same violations in every record. It hashes the whole contract except the keys that
+// cannot affect a violation, so a key that is added to the contract language is included by default.
 func fingerprint(c *contract.Contract, policy *config.Effective) uint64 {
 	input := *c
 	input.Owner, input.Description, input.Producers, input.Consumers = "", "", nil, nil
@@ -38,8 +36,8 @@ func (r *Rules) Fingerprint() uint64 {
 	return max(1, xxhash.Sum64(r.describe(func(v *Version) string { return strconv.FormatUint(v.fingerprint, 16) })))
 }
 
-// revision is the fingerprint that a version's counts carry. A nil version stands for the
-// records that name no live version, whose verdict depends only on which versions are live.
+// revision returns the fingerprint that is stored with a version's record counts. If v is nil, it returns the
+// fingerprint for records that name no live version, whose verdict depends only on which versions are live.
 func (r *Rules) revision(v *Version) uint64 {
 	if v != nil {
 		return v.fingerprint
@@ -58,8 +56,8 @@ func (r *Rules) revision(v *Version) uint64 {
 	return sum
 }
 
-// Revisions returns the fingerprint that counts carry, for each version and under "" for
-// the records without one. Counts with another fingerprint were judged by an earlier revision.
+// Revisions maps each version's name to the fingerprint that is stored with its record counts. The name "" stands
+// for records without a version. Counts that have another fingerprint were made under an earlier revision.
 func (r *Rules) Revisions() map[string]uint64 {
 	revisions := map[string]uint64{"": r.revision(nil)}
 	for _, v := range r.Versions {
@@ -68,7 +66,7 @@ func (r *Rules) Revisions() map[string]uint64 {
 	return revisions
 }
 
-// Revisions is [Rules.Revisions] for a topic's contracts that may not be in force yet.
+// Revisions is like [Rules.Revisions], for contracts that have not been compiled into Rules.
 func Revisions(contracts []*contract.Contract, policy config.Effective) map[string]uint64 {
 	r := Rules{Policy: policy}
 	for _, c := range contracts {

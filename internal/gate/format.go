@@ -5,22 +5,21 @@ import (
 	"contractgateway/validate"
 )
 
-// Format is how the values of a contract's records are encoded. It is all that
-// the rest of the gateway knows of an encoding.
+// Format is an encoding of record values, such as JSON. The gateway reads values only through this interface.
 type Format interface {
 	// Validate checks a value against the contract, and reports whether it is good.
 	// schemaHeader says that a header of the record names the value's schema.
 	Validate(value []byte, schemaHeader bool, result *validate.Result) bool
-	// JSON renders a value for profiles, drafts and people. If the value cannot
-	// be rendered, the result is not JSON. It may share the value's memory.
+	// JSON renders a value as JSON for profiles, drafts and display. The result may share the
+	// value's memory, and is not valid JSON if the value cannot be rendered.
 	JSON(value []byte) []byte
 }
 
-// formatOf returns the Format that a contract names. The validator of an opaque
-// contract passes every value, so such a contract needs no Format of its own.
+// formatOf returns the Format for a contract's validator. An opaque contract needs no Format
+// of its own, because its validator accepts every value.
 func formatOf(validator *validate.Validator) Format { return jsonFormat{validator} }
 
-// jsonFormat is JSON, with or without Confluent's prefix.
+// jsonFormat is JSON, with or without the schema ID prefix of Confluent's wire format.
 type jsonFormat struct{ validator *validate.Validator }
 
 func (f jsonFormat) Validate(value []byte, schemaHeader bool, result *validate.Result) bool {
@@ -33,14 +32,13 @@ func (f jsonFormat) Validate(value []byte, schemaHeader bool, result *validate.R
 
 func (jsonFormat) JSON(value []byte) []byte { return confluent.Payload(value) }
 
-// JSON renders the value of a record whose version header is version. A value
-// without a contract is taken for JSON.
+// JSON renders a record's value in the format of the contract that its version header selects, or else as JSON.
 func (r *Rules) JSON(version, value []byte) []byte {
 	found, _ := r.pick(version)
 	return found.json(value)
 }
 
-// json works on a nil Version too.
+// json renders a value as JSON. v is nil for a record without a contract.
 func (v *Version) json(value []byte) []byte {
 	if v == nil {
 		return jsonFormat{}.JSON(value)

@@ -1,6 +1,5 @@
-// Package gate judges records: rules, a record and the time go in, and a
-// verdict and a tally come out. It knows no transport or database, and a good
-// record costs it no lock or allocation.
+// Package gate decides what happens to each record. Given a topic's rules, a record and the current time, it returns
+// a verdict and counts the record. It does no I/O, and it takes no lock and allocates nothing for a good record.
 package gate
 
 import (
@@ -16,29 +15,29 @@ import (
 	"contractgateway/validate"
 )
 
-// The record headers that producers set. Their names ignore case.
+// These are the record headers that producers set. Their names are case-insensitive.
 const (
 	VersionHeader  = "contract-version"
 	ProducerHeader = "contract-producer"
 )
 
-// maxName bounds a producer's name, and the header text worth remembering.
+// maxName is the most bytes that the gate reads of a producer's name or a version header.
 const maxName = 128
 
-// Record is what the gate needs to know of a record.
+// Record holds the parts of a record that the gate reads.
 type Record struct {
 	// Value is nil for a tombstone.
 	Value []byte
-	// Version and Producer are the values of their headers, or empty.
+	// Version and Producer are the values of the contract-version and contract-producer headers, or empty.
 	Version, Producer []byte
-	// Timestamp is Kafka's, in Unix milliseconds, or negative without one.
+	// Timestamp is the Kafka timestamp in Unix milliseconds. It is negative if the record has none.
 	Timestamp int64
-	// SchemaHeader says that a header names the value's schema in a registry.
+	// SchemaHeader says that a header names the value's schema in a schema registry.
 	SchemaHeader bool
 }
 
-// SetHeader takes note of a header if it matters to the gate. As in Kafka's
-// own clients, the last of a name counts.
+// SetHeader stores a header's value if the gate uses that header. If a name is repeated, the
+// last value wins, as it does in Kafka's own clients.
 func (r *Record) SetHeader(name, value []byte) {
 	switch {
 	case isHeader(name, VersionHeader):
@@ -58,7 +57,7 @@ func isHeader(name []byte, want string) bool {
 type Action uint8
 
 const (
-	// Pass forwards the record as it came. On a topic that is only observed, it may have violations.
+	// Pass forwards the record unchanged. On a topic in observe mode, the record may have violations.
 	Pass Action = iota
 	// Rewrite forwards the record with the verdict's Value in place of its own.
 	Rewrite
@@ -71,26 +70,25 @@ const (
 // Blocks reports whether the record is kept out of its topic.
 func (a Action) Blocks() bool { return a >= Divert }
 
-// Verdict is the gate's decision about one record. The next call overwrites it.
+// Verdict is the gate's decision about one record. The next call of Judge overwrites it.
 type Verdict struct {
 	Action Action
 	// Violations is empty for a good record.
 	Violations []validate.Violation
 	// Value is the record's value after `strip` and aliases. It is nil unless Action is Rewrite.
 	Value []byte
-	// Version is empty if the record named none that could be read.
+	// Version is empty if the record has no readable version header and no default version applies.
 	Owner, Version, Producer string
-	// Policy says what becomes of the record. It is that of the record's own
-	// version, or the topic's if the record has no contract.
+	// Policy is the policy of the record's contract version, or the topic's policy if the record has no contract.
 	Policy *config.Effective
 }
 
 // Gate judges one batch at a time. The zero Gate is ready for Begin.
 type Gate struct {
-	// Profiles is what the batches' samples are meant for, or nil to take none.
+	// Profiles is the collector for which records are sampled. If it is nil, no samples are taken.
 	Profiles *profile.Collector
-	// BadRecordsLand says that the batch was passed under earlier rules, and lands
-	// whatever the verdicts are. Its bad records are then stripped too.
+	// AlreadyPassed says that the batch passed under earlier rules, so all its records are written to
+	// the topic whatever the verdicts are now. `strip` and aliases then apply to its bad records too.
 	BadRecordsLand bool
 
 	rules  *Rules
@@ -98,8 +96,8 @@ type Gate struct {
 	now    time.Time
 	tally  *tally.Batch
 
-	// Neighbouring records nearly always have the same headers, so what they
-	// led to is kept: the contract or why there is none, and the tally's line.
+	// Consecutive records nearly always have the same headers, so the gate caches what it resolved from the last
+	// headers: the contract version (or the violation for having none), and the tally line that counts the records.
 	versionText, producerText []byte
 	version                   *Version
 	unresolved                []validate.Violation
@@ -113,14 +111,14 @@ type Gate struct {
 	profiling profiling
 }
 
-// Begin starts a batch from sender, which names the producer of the records
-// without a header for it. Judge counts into counts.
+// Begin starts a batch, whose records Judge will add to counts. sender is the producer name
+// for records that have no contract-producer header.
 func (g *Gate) Begin(rules *Rules, sender string, now time.Time, counts *tally.Batch) {
 	g.rules, g.sender, g.now, g.tally, g.line = rules, sender, now, counts, nil
 }
 
-// Judge decides what becomes of a record, and counts it. A transport does not call
-// it for a topic whose mode is off, so that such records need not be decoded.
+// Judge returns the verdict on a record, and counts the record. Transports do not call it
+// for a topic whose mode is off, so that they need not decode that topic's records.
 func (g *Gate) Judge(rec *Record) *Verdict {
 	if g.line == nil || !bytes.Equal(rec.Version, g.versionText) || !bytes.Equal(rec.Producer, g.producerText) {
 		g.resolve(rec)
@@ -169,7 +167,7 @@ func (g *Gate) judge(rec *Record) []validate.Violation {
 
 // resolve finds the contract, owner and producer that a record's headers name.
 func (g *Gate) resolve(rec *Record) {
-	// One byte more, so that a header over the limit never equals one within it.
+	// Keep one byte more than the limit, so that an overlong header never equals a header within the limit.
 	g.versionText = append(g.versionText[:0], rec.Version[:min(len(rec.Version), maxName+1)]...)
 	g.producerText = append(g.producerText[:0], rec.Producer[:min(len(rec.Producer), maxName)]...)
 	v := &g.verdict
@@ -195,7 +193,7 @@ func (g *Gate) resolve(rec *Record) {
 	}
 }
 
-// producerName spares a batch whose producers take turns an allocation for each record.
+// producerName reuses a name that the batch already holds, so that alternating producers cause no allocations.
 func (g *Gate) producerName(raw []byte) string {
 	for i := range g.tally.Lines {
 		if known := g.tally.Lines[i].Producer; known == string(raw) {
@@ -205,7 +203,7 @@ func (g *Gate) producerName(raw []byte) string {
 	return Name(raw)
 }
 
-// Name makes a producer's name of bytes from the wire: bounded, and valid text.
+// ProducerName turns bytes from the wire into a producer name of bounded length, in valid UTF-8 without NUL bytes.
 func Name(raw []byte) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(string(raw[:min(len(raw), maxName)]), "\uFFFD"), "\x00", "\uFFFD")
 }
@@ -239,9 +237,9 @@ func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 		return g.result.Violations
 	}
 
-	// A null that is refused still counts, or refusing would itself end the breach.
+	// Count nulls even if they block the record. Otherwise blocking would lower the null rate and end the SLA breach.
 	g.result.AddNulls(g.line.Nulls)
-	if len(g.version.breaches) > 0 && len(g.judgeNulls()) > 0 {
+	if len(g.version.forbiddenNulls) > 0 && len(g.judgeNulls()) > 0 {
 		return g.result.Violations
 	}
 	g.line.Stale += count(stale)

@@ -151,7 +151,7 @@ func TestVerdicts(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// Each record follows every other, because none may inherit from its neighbour.
+			// Judge each record after every other record, to show that no state carries over.
 			g, _ := begin(tc.rules)
 			for _, before := range tc.examples {
 				for _, e := range tc.examples {
@@ -261,14 +261,14 @@ func TestGoodRecordsDoNotAllocate(t *testing.T) {
 		// perBatch allows for naming the producers.
 		perBatch float64
 	}{
-		"plain":                  {rulesOf(t, contract.Policy{}, v1), []gate.Record{from("web", good)}, 0},
-		"stripped":               {rulesOf(t, contract.Policy{UnknownFields: contract.UnknownStrip}, v1), []gate.Record{record("1", `{"id":1,"extra":2}`)}, 0},
-		"timed":                  {rulesOf(t, contract.Policy{OnStale: contract.ReactionEnforce}, timed), []gate.Record{record("1", `{"at":"2026-03-01T14:00:00+02:00"}`)}, 0},
-		"opaque":                 {rulesOf(t, contract.Policy{}, opaque), []gate.Record{record("", "x")}, 0},
-		"no contract":            {rulesOf(t, contract.Policy{}), []gate.Record{good}, 0},
-		"versions in turn":       {rulesOf(t, contract.Policy{}, v1, v2), []gate.Record{good, record("v2.1", `{"id":"a"}`)}, 0},
-		"tombstones in between":  {rulesOf(t, contract.Policy{}, v1), []gate.Record{good, {}}, 0},
-		"two producers in turns": {rulesOf(t, contract.Policy{}, v1), []gate.Record{from("web", good), from("app", good)}, 2},
+		"plain":                 {rulesOf(t, contract.Policy{}, v1), []gate.Record{from("web", good)}, 0},
+		"stripped":              {rulesOf(t, contract.Policy{UnknownFields: contract.UnknownStrip}, v1), []gate.Record{record("1", `{"id":1,"extra":2}`)}, 0},
+		"timed":                 {rulesOf(t, contract.Policy{OnStale: contract.ReactionEnforce}, timed), []gate.Record{record("1", `{"at":"2026-03-01T14:00:00+02:00"}`)}, 0},
+		"opaque":                {rulesOf(t, contract.Policy{}, opaque), []gate.Record{record("", "x")}, 0},
+		"no contract":           {rulesOf(t, contract.Policy{}), []gate.Record{good}, 0},
+		"alternating versions":  {rulesOf(t, contract.Policy{}, v1, v2), []gate.Record{good, record("v2.1", `{"id":"a"}`)}, 0},
+		"tombstones in between": {rulesOf(t, contract.Policy{}, v1), []gate.Record{good, {}}, 0},
+		"alternating producers": {rulesOf(t, contract.Policy{}, v1), []gate.Record{from("web", good), from("app", good)}, 2},
 	} {
 		g, counts := begin(tc.rules)
 		var book tally.Book

@@ -43,8 +43,8 @@ func (m Message) WithVersion(version string) *Message {
 	return &m
 }
 
-// Checker judges messages that are not arriving now, such as a topic's recent
-// records and dead letters. They count towards no topic's figures.
+// Checker judges stored messages, such as a topic's recent records or its dead letters. It
+// does not add them to any topic's statistics.
 type Checker struct {
 	rules, withoutMaxAge *Rules
 	gate                 Gate
@@ -65,9 +65,8 @@ func NewChecker(rules *Rules) *Checker {
 	return &Checker{rules: rules, withoutMaxAge: &withoutMaxAge}
 }
 
-// Check gives the verdict that a message would have had on arrival. If its time of
-// arrival is not known, max_age is not checked. sender names the producer if no
-// header does. The next call overwrites the verdict.
+// Check returns the verdict that a message would have had on arrival. It skips max_age if the time of
+// arrival is not known. sender names the producer if no header does. The next call overwrites the verdict.
 func (c *Checker) Check(sender string, m *Message) *Verdict {
 	rules := c.rules
 	if m.Arrived.IsZero() {
@@ -79,5 +78,5 @@ func (c *Checker) Check(sender string, m *Message) *Verdict {
 	return c.gate.Judge(&record)
 }
 
-// Counted returns what the last message would have added to its topic's figures.
+// Counted returns the counts that the last checked message would have added to its topic's statistics.
 func (c *Checker) Counted() *tally.Line { return &c.counts.Lines[0] }

@@ -15,11 +15,11 @@ func Paused(producer, reason string) validate.Violation {
 	}
 }
 
-// pauseState is the gate's memory for the records of a paused producer.
+// pauseState holds the buffers that the gate reuses for the records of a paused producer.
 type pauseState struct {
-	// violations starts with the pause, and is empty for any other producer.
+	// violations starts with the violation for the pause. It is empty if the current producer is not paused.
 	violations []validate.Violation
-	// uncounted takes what would be counted of a good record.
+	// uncounted receives and discards the counts that the record would have added if it had been good.
 	uncounted tally.Line
 }
 
@@ -30,7 +30,7 @@ func (p *pauseState) resolve(rules *Rules, producer string) {
 	}
 }
 
-// judgePaused puts the pause before whatever else is wrong with the record.
+// judgePaused returns the violation for the pause, followed by the record's other violations.
 func (g *Gate) judgePaused(rec *Record) []validate.Violation {
 	p, line := &g.pause, g.line
 	p.uncounted.Nulls = slices.Grow(p.uncounted.Nulls[:0], len(line.Nulls))[:len(line.Nulls)]

@@ -7,15 +7,16 @@ import (
 	"contractgateway/internal/health/profile"
 )
 
-// profiling is the gate's memory for profiles.
+// profiling holds the state that the gate reuses while it samples records for profiles.
 type profiling struct {
 	sampler profile.Sampler
-	// version is the last one that a header named on a topic without a contract.
+	// version caches the last version header that was parsed on a topic without a contract.
 	version     contract.Version
 	versionName string
 }
 
-// beginProfile follows resolve. Without a contract, the header still says which draft a record is for.
+// beginProfile selects the profile for the headers that resolve has just read. On a topic
+// without a contract, the version header still says which draft the record belongs to.
 func (g *Gate) beginProfile(header []byte) {
 	p := &g.profiling
 	key := profile.Key{Topic: g.rules.Topic, Version: g.verdict.Version, Producer: g.verdict.Producer}
@@ -31,9 +32,10 @@ func (g *Gate) beginProfile(header []byte) {
 	p.sampler.Begin(g.Profiles, &g.tally.Sample, key, len(header) == 0, g.now)
 }
 
-// profile notes the record that has just been judged.
+// profile offers the record that has just been judged to the sampler.
 func (g *Gate) profile(rec *Record) {
-	switch sampler := &g.profiling.sampler; {
+	sampler := &g.profiling.sampler
+	switch {
 	case rec.Value == nil:
 	case g.version == nil:
 		sampler.See(g.version.json(rec.Value), rec.Timestamp, 0)

@@ -15,7 +15,7 @@ import (
 	"contractgateway/internal/server/demo/orders"
 )
 
-// profiled is a connection whose batches land, in a time that it moves itself.
+// profiled simulates a connection whose batches are all written. It has its own clock.
 type profiled struct {
 	rules *gate.Rules
 	now   time.Time
@@ -161,7 +161,7 @@ func TestEverNewProducersAndKeysStayBounded(t *testing.T) {
 	}
 }
 
-func TestBatchesOnTheirWayHoldBoundedProfiles(t *testing.T) {
+func TestBatchesInFlightHoldBoundedProfiles(t *testing.T) {
 	keys := make([]string, 500)
 	for i := range keys {
 		keys[i] = fmt.Sprintf(`"k%d":[[["%s"]]]`, i, strings.Repeat("x", 64))
@@ -177,13 +177,13 @@ func TestBatchesOnTheirWayHoldBoundedProfiles(t *testing.T) {
 		waiting[i].Reset()
 	}
 	p.send(wide)
-	// Each holds 2,002 paths, so there is room for thirty at once.
+	// Each batch holds 2,002 paths, so thirty batches fit within the limit.
 	if got := p.drain(); got.Examined != 31 || got.Skipped != 10 {
 		t.Errorf("%d were examined and %d skipped", got.Examined, got.Skipped)
 	}
 }
 
-// BenchmarkProfiling has gates take turns on the same batches, and reports the
+// BenchmarkProfiling alternates between gates on the same batches, and reports the
 // CPU time of each against validation alone.
 func BenchmarkProfiling(b *testing.B) {
 	generator := orders.New(1, 0)

@@ -11,19 +11,19 @@ import (
 	"contractgateway/validate"
 )
 
-// fates lists the codes and the on_violation that each of a few records gets.
-func fates(rules *gate.Rules) (found []string) {
+// verdictsOf lists the on_violation policy and the violation codes for each of a few records.
+func verdictsOf(rules *gate.Rules) (found []string) {
 	var g gate.Gate
 	g.Begin(rules, "checkout", time.UnixMilli(1<<40), new(tally.Batch))
 	for _, version := range []string{"", "1", "2", "3"} {
 		for _, value := range [][]byte{nil, []byte(`{}`), []byte(`{"id":1,"note":null}`), []byte(`{"id":1,"note":"x","more":1}`), []byte(`{"id":"x"}`)} {
 			for _, producer := range []string{"", "paused"} {
 				verdict := g.Judge(&gate.Record{Value: value, Version: []byte(version), Producer: []byte(producer)})
-				fate := string(verdict.Policy.OnViolation)
+				summary := string(verdict.Policy.OnViolation)
 				for _, v := range verdict.Violations {
-					fate += " " + string(v.Code)
+					summary += " " + string(v.Code)
 				}
-				found = append(found, fate)
+				found = append(found, summary)
 			}
 		}
 	}
@@ -35,8 +35,8 @@ const (
 	schemaV2 = "version: 2\nowner: o\nschema: {type: object, minProperties: 1}\n"
 )
 
-func TestDescribedRulesGiveTheSameFates(t *testing.T) {
-	plain := fates(rulesOf(t, contract.Policy{}, sparseV1, schemaV2))
+func TestDescribedRulesGiveTheSameVerdicts(t *testing.T) {
+	plain := verdictsOf(rulesOf(t, contract.Policy{}, sparseV1, schemaV2))
 	for name, tc := range map[string]struct {
 		policy contract.Policy
 		edit   func(*gate.Rules)
@@ -65,8 +65,8 @@ func TestDescribedRulesGiveTheSameFates(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if want := fates(rules); reflect.DeepEqual(want, plain) || !reflect.DeepEqual(fates(described), want) {
-			t.Errorf("%s: got %q, want %q, which must differ from the plain rules'", name, fates(described), want)
+		if want := verdictsOf(rules); reflect.DeepEqual(want, plain) || !reflect.DeepEqual(verdictsOf(described), want) {
+			t.Errorf("%s: got %q, want %q, which must differ from the plain rules'", name, verdictsOf(described), want)
 		}
 	}
 }
@@ -75,7 +75,7 @@ func FuzzDescribed(f *testing.F) {
 	f.Add([]byte(`{"default_version":"1","paused":["p"],"versions":[{"contract":"topic: t\nversion: 1\nowner: o\nfields: {id: integer}","nulls_forbidden":["id"]}]}`))
 	f.Fuzz(func(_ *testing.T, text []byte) {
 		if rules, err := gate.Described("orders", text); err == nil {
-			fates(rules)
+			verdictsOf(rules)
 		}
 	})
 }

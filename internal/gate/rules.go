@@ -8,7 +8,7 @@ import (
 	"contractgateway/validate"
 )
 
-// Rules is everything that decides the fate of one topic's records. It never changes.
+// Rules is everything that decides the action on one topic's records. It is immutable.
 type Rules struct {
 	Topic  string
 	Policy config.Effective
@@ -16,7 +16,7 @@ type Rules struct {
 	Versions []Version
 	// Pauses holds the violation for each producer that is paused.
 	Pauses map[string]validate.Violation
-	// Closed says that Versions is empty because this replica cannot load the topic's contracts.
+	// LoadFailed says that Versions is empty because this replica cannot load the topic's contracts.
 	Closed bool
 }
 
@@ -26,29 +26,32 @@ type Version struct {
 	Validator *validate.Validator
 	// Name is the contract's version as text.
 	Name string
-	// Policy is what this version's records follow, or nil for the topic's policy.
+	// Policy applies to this version's records. If it is nil, the topic's policy applies.
 	Policy *config.Effective
 
-	format      Format
-	fingerprint uint64
-	nullFields  []validate.NullField
-	breaches    []breach
+	format         Format
+	fingerprint    uint64
+	nullFields     []validate.NullField
+	forbiddenNulls []forbiddenNull
 }
 
-// Compile prepares a contract for judging records under its policy. If one of the
-// earlier versions was compiled from the same input, it shares that one's validator.
+// Compile prepares a contract for judging records under its policy. If a version in earlier
+// was compiled from the same input, Compile reuses that version's validator.
 func Compile(c *contract.Contract, policy *config.Effective, earlier ...Version) (v Version, err error) {
 	v = Version{Contract: c, Name: c.Version.String(), fingerprint: fingerprint(c, policy)}
 	if at := slices.IndexFunc(earlier, func(e Version) bool { return e.fingerprint == v.fingerprint }); at >= 0 {
 		v.Validator = earlier[at].Validator
-	} else if v.Validator, err = validate.Compile(c, validate.Options{UnknownFields: policy.UnknownFields}); err != nil {
+	} else {
+		v.Validator, err = validate.Compile(c, validate.Options{UnknownFields: policy.UnknownFields})
+	}
+	if err != nil {
 		return Version{}, err
 	}
 	v.format, v.nullFields = formatOf(v.Validator), v.Validator.NullFields()
 	return v, nil
 }
 
-// Contracts returns those of Versions, in the same order.
+// Contracts returns the contract of each version, in ascending order.
 func (r *Rules) Contracts() (contracts []*contract.Contract) {
 	for _, v := range r.Versions {
 		contracts = append(contracts, v.Contract)
@@ -56,8 +59,7 @@ func (r *Rules) Contracts() (contracts []*contract.Contract) {
 	return contracts
 }
 
-// PolicyOf returns the policy that a version's records follow. A nil version
-// stands for the records that have no contract.
+// PolicyOf returns the policy for a version's records. If v is nil, it returns the topic's policy.
 func (r *Rules) PolicyOf(v *Version) *config.Effective {
 	if v == nil || v.Policy == nil {
 		return &r.Policy
@@ -79,7 +81,7 @@ func (r *Rules) Policies() []*config.Effective {
 // Rewrites reports whether `strip` and aliases change the topic's records.
 func (r *Rules) Rewrites() bool { return r.Enforced() || r.Policy.Suspended }
 
-// Enforced reports whether verdicts are acted on.
+// Enforced reports whether bad records are blocked.
 func (r *Rules) Enforced() bool { return r.Policy.Mode == contract.ModeEnforce }
 
 // EnforcesMaxAge reports whether a record can be blocked for its age.
@@ -87,5 +89,5 @@ func (r *Rules) EnforcesMaxAge() bool {
 	return r.Policy.OnStale == contract.ReactionEnforce && slices.ContainsFunc(r.Versions, func(v Version) bool { return maxAge(v.Contract) > 0 })
 }
 
-// Inspected reports whether records are looked at.
+// Inspected reports whether the topic's records are validated at all.
 func (r *Rules) Inspected() bool { return r.Policy.Mode != contract.ModeOff }

@@ -7,7 +7,7 @@ import (
 	"contractgateway/internal/gate"
 )
 
-func TestVolatile(t *testing.T) {
+func TestLogsEveryBatch(t *testing.T) {
 	observe, enforceAge := contract.ModeObserve, contract.ReactionEnforce
 	for name, tc := range map[string]struct {
 		rules *gate.Rules

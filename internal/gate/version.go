@@ -8,7 +8,7 @@ import (
 	"contractgateway/validate"
 )
 
-// Contract returns the one that a version header picks, or nil.
+// Contract returns the contract that a version header selects, or nil.
 func (r *Rules) Contract(header []byte) *contract.Contract {
 	if found, _ := r.pick(header); found != nil {
 		return found.Contract
@@ -16,8 +16,8 @@ func (r *Rules) Contract(header []byte) *contract.Contract {
 	return nil
 }
 
-// pick finds the contract for a version header. name is the version that the
-// record asks for, even if there is no such contract, or else empty.
+// pick finds the contract for a version header. name is the version that the header selects,
+// even if that version has no contract. It is empty if the header selects no version.
 func (r *Rules) pick(header []byte) (found *Version, name string) {
 	if len(r.Versions) == 0 || len(header) > maxName {
 		return nil, ""
@@ -41,8 +41,8 @@ func (r *Rules) pick(header []byte) (found *Version, name string) {
 	return found, found.Name
 }
 
-// fallback is the contract for a record without the header. A default_version
-// meant for many topics may name one that this topic lacks.
+// fallback returns the version for a record without a version header, or nil. A default_version
+// that is set for many topics may name a version that this topic does not have.
 func (r *Rules) fallback() *Version {
 	if wanted := r.Policy.DefaultVersion; wanted != nil && r.find(*wanted) != nil {
 		return r.find(*wanted)
@@ -62,7 +62,7 @@ func (r *Rules) find(version contract.Version) *Version {
 	return nil
 }
 
-// explain says why pick found no contract, or nothing if the topic needs none.
+// explain returns the violation for a record for which pick found no contract, or nil if the topic needs no contract.
 func (r *Rules) explain(header []byte, name string) []validate.Violation {
 	if len(r.Versions) == 0 {
 		if !r.Enforced() {

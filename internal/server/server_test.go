@@ -102,7 +102,7 @@ func TestSilentKafkaIsNamed(t *testing.T) {
 	addr := s.mute()
 	s.options.pace.kafka = 200 * time.Millisecond
 	_, err := Start(t.Context(), s.options)
-	s.wantError(err, "no answer from Kafka at "+addr, "kafka.tls")
+	s.wantError(err, "no response from Kafka at "+addr, "kafka.tls")
 }
 
 func TestStartUpIsUnreadyAndCanBeCancelled(t *testing.T) {

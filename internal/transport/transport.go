@@ -1,8 +1,6 @@
-// Package transport is a broker as the rest of the gateway sees it. Each kind of
-// broker implements Transport in a folder of its own, together with the proxy for
-// its wire protocol. Package transporttest holds the promises that all must keep.
-//
-// A stream is what a contract's `topic` names: in Kafka, a topic.
+// Package transport defines how the rest of the gateway uses a message broker. Each kind of broker implements
+// Transport in its own folder, which also holds the proxy for its wire protocol. Package transporttest is the
+// conformance suite for every implementation. A stream is what a contract's `topic` names: in Kafka, a topic.
 package transport
 
 import (
@@ -17,7 +15,7 @@ import (
 	"contractgateway/validate"
 )
 
-// The failures that callers tell apart, with errors.Is. After any other, the broker may be unreachable.
+// Callers test for these errors with errors.Is. Any other error may mean that the broker is unreachable.
 var (
 	ErrNoStream = errors.New("the stream does not exist")
 	ErrDenied   = errors.New("the gateway's own identity lacks a permission")
@@ -29,16 +27,16 @@ type Transport interface {
 	Streams(ctx context.Context) ([]string, error)
 	// Lookup returns nil if the stream exists.
 	Lookup(ctx context.Context, stream string) error
-	// Consumers returns each stream's consumer groups. With an error, it still returns those that it could read.
+	// Consumers returns each stream's consumer groups. With an error, it still returns the groups that it could read.
 	Consumers(ctx context.Context) (map[string][]string, error)
-	// Ends says how far the streams have grown. The watch takes an error to mean that the broker is unreachable.
+	// Ends returns the end position of each stream. Callers take an error to mean that the broker is unreachable.
 	Ends(ctx context.Context, streams []string) (map[string]incident.End, error)
-	// ReadRecent calls each for about the newest limit records from since on, without consuming
-	// them. A message is valid only during the call.
+	// ReadRecent calls each for roughly the newest limit records that are no older than since,
+	// without consuming them. A message is valid only during the call.
 	ReadRecent(ctx context.Context, stream string, since time.Time, limit int64, each func(*gate.Message) error) error
-	// Publish passes messages through the gate, writes the good ones, and keeps the blocked ones as
-	// rejected dead letters. It returns a Result for each. An error means that none was written.
-	// sender names the producer if no header does.
+	// Publish passes messages through the gate, writes the good messages, and stores the blocked
+	// messages as rejected dead letters. It returns a Result for each message. An error means
+	// that no message was written. sender names the producer if no header does.
 	Publish(ctx context.Context, rules *gate.Rules, sender string, messages []*gate.Message) ([]Result, error)
 	DeadLetters
 }
@@ -47,34 +45,34 @@ type Transport interface {
 type DeadLetters interface {
 	// Reserves reports whether only the gateway may write to a stream.
 	Reserves(ctx context.Context, rules *catalog.Snapshot, stream string) (bool, error)
-	// CheckRoutes corrects the settings of the routes' streams where it may, and reports what is still wrong.
+	// CheckRoutes corrects the settings of dead-letter streams where it may, and reports the remaining problems.
 	CheckRoutes(ctx context.Context, routes []dlq.Route) []RouteStatus
 	// CheckNames returns an error if a route's stream could never take dead letters. It changes nothing.
 	CheckNames(ctx context.Context, routes []dlq.Route) error
 
 	// List returns up to limit dead letters from before a page's cursor, or the newest if the cursor is empty.
 	List(ctx context.Context, s dlq.Selection, cursor string, limit int) (dlq.Page, error)
-	// Find returns the dead letter that has a place or an id.
+	// Find returns one dead letter. name is its place or its ID.
 	Find(ctx context.Context, s dlq.Selection, name string) (dlq.Summary, *dlq.Letter, error)
-	// Waiting counts the dead letters that a replay would take. If more is set, it has searched only the newest.
+	// Waiting counts the dead letters that a replay would take. more says that older dead letters were not searched.
 	Waiting(ctx context.Context, s dlq.Selection) (count int64, more bool, err error)
-	// Expiring counts the waiting dead letters that the broker will soon delete, and says when it may delete the first.
+	// Expiring counts the waiting dead letters that the broker will soon delete. first is the earliest expiry.
 	Expiring(ctx context.Context, s dlq.Selection, now time.Time) (count int64, first time.Time, err error)
-	// Replay publishes the dead letters that now meet their contract, each one once. With an
-	// error, the report still says what was published, and another replay does the rest.
+	// Replay publishes each dead letter that now meets its contract, exactly once. After an
+	// error, the report still says what was published, and a further replay publishes the rest.
 	Replay(ctx context.Context, request dlq.Request) (dlq.Report, error)
 }
 
-// Result is what became of one published message.
+// Result is the outcome for one published message.
 type Result struct {
 	// Written says that the broker has acknowledged the message, at Partition and Offset.
 	Written   bool
 	Partition int32
 	Offset    int64
 	Owner     string
-	// Violations may be set for a message that was written, if its stream is only observed.
+	// Violations can be set even for a message that was written, if its stream is in observe mode.
 	Violations []validate.Violation
-	// Err is the broker's failure, after which the message may have been written all the same.
+	// Err is the error from writing to the broker. The message may have been written despite the error.
 	Err error
 }
 
@@ -94,7 +92,7 @@ type RouteStatus struct {
 	Err error
 	// ACLsHidden says that the source's ACLs could not be compared with those of the dead-letter stream.
 	ACLsHidden bool
-	// Kept is how long the stream keeps dead letters. It is zero if the stream does not exist yet, and negative for ever.
+	// Retention is how long the stream keeps dead letters: zero if it does not exist yet, negative if unlimited.
 	Kept time.Duration
 }
 
@@ -107,16 +105,16 @@ type Problem struct {
 	Remedy string
 }
 
-// Severity is how much a Problem matters.
+// Severity says how serious a Problem is.
 type Severity int
 
 const (
-	// Blocking keeps any dead letter from being written.
+	// Blocking means that dead letters, or some producers' records, cannot be written at all.
 	Blocking Severity = iota
-	// MissingPermission is an ACL that the gateway needs and lacks.
+	// MissingPermission means that the gateway's identity needs a further ACL.
 	MissingPermission
-	// Harmful makes some dead letters fail, or expire early.
+	// Harmful means that some of the gateway's own writes fail, or are deleted too early.
 	Harmful
-	// Advisory is a difference from the policy that an administrator may have intended.
+	// Advisory means that producers are not affected, and that an administrator may have intended the set-up.
 	Advisory
 )

@@ -10,9 +10,9 @@ import (
 	"contractgateway/validate"
 )
 
-// The headers that make up a dead letter's envelope. They follow the record's own headers.
+// These headers make up a dead letter's envelope. They follow the record's own headers.
 const (
-	// HeaderPosition comes first, and only if the record has a key and its position is known.
+	// HeaderPosition is the first header of the envelope. It is written if the record has a key and a known position.
 	HeaderPosition   = "gateway.position"
 	HeaderOwner      = "gateway.owner"
 	HeaderTopic      = "gateway.topic"
@@ -26,7 +26,7 @@ const (
 	HeaderID         = "gateway.id"
 )
 
-// timestampLayout is RFC 3339 at Kafka's precision.
+// timestampLayout is RFC 3339 with milliseconds, which is the precision of Kafka's timestamps.
 const timestampLayout = "2006-01-02T15:04:05.000Z07:00"
 
 // envelopeHeader is a header that every dead letter has.
@@ -44,7 +44,7 @@ func textHeader[T ~string](name string, field func(*Letter) *T) envelopeHeader {
 	}}
 }
 
-// envelope is in the order in which the headers are written.
+// envelope lists the envelope's headers in the order in which they are written.
 var envelope = [...]envelopeHeader{
 	textHeader(HeaderOwner, func(l *Letter) *string { return &l.Owner }),
 	textHeader(HeaderTopic, func(l *Letter) *string { return &l.Original.Topic }),
@@ -73,7 +73,7 @@ var envelope = [...]envelopeHeader{
 // and value, the original headers, and then the envelope.
 func (l *Letter) Message() *gate.Message {
 	headers := append(make([]gate.Header, 0, len(l.Original.Headers)+len(envelope)+1), l.Original.Headers...)
-	// If the record's own last header is gateway.position, an empty one keeps it from being read as the gateway's.
+	// If the record's own last header is gateway.position, add an empty one so that Parse does not misread it.
 	if l.Position != nil || endsWithPosition(headers) {
 		headers = append(headers, gate.Header{Key: HeaderPosition, Value: l.Position.header()})
 	}
@@ -84,8 +84,8 @@ func (l *Letter) Message() *gate.Message {
 }
 
 // Parse reads a stored message as a dead letter, which shares the message's memory. It
-// reports false if no gateway wrote the message. The envelope's headers are found by name,
-// among the last ones, because the original record may have headers of the same names.
+// reports false if no gateway wrote the message. It looks for the envelope only among the
+// last headers, because the original record may have headers with the same names.
 func Parse(stored *gate.Message) (*Letter, bool) {
 	own := len(stored.Headers) - len(envelope)
 	if own < 0 {
@@ -110,7 +110,7 @@ func Parse(stored *gate.Message) (*Letter, bool) {
 
 func formatTimestamp(at time.Time) string { return at.UTC().Format(timestampLayout) }
 
-// parseTimestamp returns the zero time if the record had no timestamp, or one that cannot be read.
+// parseTimestamp returns the zero time if the header cannot be parsed, or says that the record had no timestamp.
 func parseTimestamp(header string) time.Time {
 	at, err := time.Parse(timestampLayout, header)
 	if err != nil || at.UnixMilli() < 0 {

@@ -1,6 +1,5 @@
-// Package dlq holds what dead letters are on every transport: the envelope that is
-// stored with a bad record, the ways to select dead letters, and the decision about what
-// a replay may publish. It does no I/O.
+// Package dlq defines dead letters for every transport: the envelope of headers that is stored with a bad
+// record, the ways to select dead letters, and the decision about what a replay may publish. It does no I/O.
 package dlq
 
 import (
@@ -19,13 +18,13 @@ import (
 type Outcome string
 
 const (
-	// Diverted records were acknowledged.
+	// Diverted means that the producer was told that the record was written.
 	Diverted Outcome = "diverted"
-	// Rejected records failed, with the rest of their batch.
+	// Rejected means that the producer was told that the record's whole batch failed.
 	Rejected Outcome = "rejected"
 )
 
-// ID is a letter's gateway.id.
+// ID identifies a dead letter. It is stored in the gateway.id header.
 type ID [16]byte
 
 // ParseID reads 32 hexadecimal digits.
@@ -43,12 +42,12 @@ func (id ID) String() string { return hex.EncodeToString(id[:]) }
 type Letter struct {
 	ID                       ID
 	Owner, Version, Producer string
-	// Code is that of the first violation.
+	// Code is the code of the record's first violation.
 	Code    validate.Code
 	Outcome Outcome
 	// Original is the record as it was sent, with the topic and partition that it was going to.
 	Original gate.Message
-	// Position is nil unless the record has a key, and its place in that partition was recorded.
+	// Position is nil if the record has no key, or if its position in its partition was not recorded.
 	Position *Position
 	// Place and Written say where and when the dead letter was stored. Parse sets them.
 	Place
@@ -79,10 +78,11 @@ func (l *Letter) Violations() []validate.Violation {
 	return violations
 }
 
-// hideKey takes a key that may be a value out of a violation. Release 1 wrote every undeclared key into its letters.
+// hideKey removes an object key from a violation if the key may itself be data, such as an
+// email address. Release 1 wrote every undeclared key into its dead letters.
 func hideKey(v *validate.Violation) {
 	parent, key, isKey := fieldpath.CutKey(v.Field)
-	// A repeated key may be a declared one, such as `Unit Price`.
+	// A duplicate key may be a declared field with an unusual name, such as `Unit Price`, which need not be hidden.
 	doubtful := v.Code == validate.CodeUnknownField && !fieldpath.IsName(key) || v.Code == validate.CodeDuplicateKey && fieldpath.IsData(key)
 	if isKey && doubtful {
 		hidden := fieldpath.Values(parent)
@@ -90,7 +90,7 @@ func hideKey(v *validate.Violation) {
 	}
 }
 
-// Clone returns a letter that shares no memory with the batch that it was read from.
+// Clone returns a copy of the dead letter that shares no memory with the batch that it was read from.
 func (l *Letter) Clone() *Letter {
 	c := *l
 	c.Original.Key, c.Original.Value = bytes.Clone(l.Original.Key), bytes.Clone(l.Original.Value)

@@ -12,7 +12,7 @@ import (
 	"contractgateway/validate"
 )
 
-// FuzzParse gives a record a header that passes for one of the gateway's, and then spoils one of those.
+// FuzzParse gives a record a header with the name of an envelope header, and then corrupts an envelope header.
 func FuzzParse(f *testing.F) {
 	f.Add(HeaderOutcome, []byte("rejected"), int64(1700000000123), uint8(7))
 	f.Add(HeaderPosition, []byte(`{"log_end":7}`), int64(1700000000123), uint8(0))

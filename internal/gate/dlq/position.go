@@ -6,23 +6,21 @@ import (
 	"contractgateway/internal/gate"
 )
 
-// maxBatchRecords is more than a batch can hold.
+// maxBatchRecords is more records than any Kafka batch can hold.
 const maxBatchRecords = 1 << 31
 
-// Position is where a bad record would have stood in its partition. A letter is
-// written before its batch is, so the record's own offset is not known yet.
+// Position is where a bad record would have been in its partition. It is not a plain offset, because
+// a dead letter is written before the rest of its batch, when the batch's offsets are not known yet.
 type Position struct {
-	// LogEnd is the partition's end offset just before the batch was forwarded.
-	// Each record with the same key in the producer's earlier batches lies below it.
+	// LogEnd is the partition's end offset just before the batch was forwarded. All records with
+	// the same key in the producer's earlier batches have lower offsets.
 	LogEnd int64 `json:"log_end"`
-	// Ahead counts the good records before this one in its batch, and SameKey
-	// those among them that have its key.
+	// Ahead counts the good records before this record in its batch. SameKey counts those that also have its key.
 	Ahead   int64 `json:"ahead"`
 	SameKey int64 `json:"same_key"`
 }
 
-// Offset is the lowest offset that the record could have had. Every record
-// below it came earlier.
+// Offset is the lowest offset that the record could have had. Every record at a lower offset was sent earlier.
 func (p Position) Offset() int64 { return p.LogEnd + p.Ahead }
 
 // header is the value of gateway.position, which is empty for a nil position.
@@ -38,7 +36,7 @@ func endsWithPosition(headers []gate.Header) bool {
 	return len(headers) > 0 && headers[len(headers)-1].Key == HeaderPosition
 }
 
-// parsePosition returns nil for a header that holds no possible position.
+// parsePosition returns nil if the header does not hold a valid position.
 func parsePosition(header []byte) *Position {
 	p := Position{LogEnd: -1}
 	err := json.Unmarshal(header, &p)

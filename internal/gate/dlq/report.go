@@ -9,7 +9,7 @@ import (
 // maxObstacles bounds the kinds of obstacle that a report lists.
 const maxObstacles = 20
 
-// Report is how far a replay has come. Under a dry run it says what would happen.
+// Report is the progress of a replay. For a dry run, it says what a replay would do.
 type Report struct {
 	Read  int64 `json:"read" doc:"The offsets of the dead-letter topic that are done"`
 	Total int64 `json:"total" doc:"The offsets to do in all"`
@@ -28,10 +28,10 @@ type Report struct {
 	Unsearched   []string      `json:"unsearched,omitempty" doc:"Topics that may hold earlier letters, but that the gateway may not describe"`
 }
 
-// Failing counts the left letters that are not held: they break their contract, or Kafka would refuse them.
+// Failing counts the dead letters that were left because they still break their contract or Kafka would refuse them.
 func (r Report) Failing() int64 { return r.Left - r.Held }
 
-// Obstacle is one reason why letters are left.
+// Obstacle is one reason why a replay left dead letters unpublished.
 type Obstacle struct {
 	Code    validate.Code `json:"code" doc:"A violation's code, or for held letters: overtaken, order_unknown or timestamp"`
 	Field   string        `json:"field"`
@@ -40,19 +40,20 @@ type Obstacle struct {
 	Letters int64         `json:"letters"`
 }
 
-// The codes of the obstacles that hold a letter although it meets its contract.
+// These obstacle codes are for dead letters that meet their contract, but are held because publishing is not safe.
 const (
 	CodeOvertaken    validate.Code = "overtaken"
 	CodeOrderUnknown validate.Code = "order_unknown"
 	CodeTimestamp    validate.Code = "timestamp"
 )
 
-// Holds reports whether the letters meet their contract, and were held as unsafe to publish.
+// Holds reports whether the obstacle's dead letters meet their contract, but were held as unsafe to publish.
 func (o Obstacle) Holds() bool {
 	return o.Code == CodeOvertaken || o.Code == CodeOrderUnknown || o.Code == CodeTimestamp
 }
 
-// Leave counts a letter that waits for a later replay. The reasons for holding one are few, so all are listed.
+// Leave counts a dead letter that is left for a later replay, and lists the reason under Obstacles.
+// Reasons for holding a dead letter are few, so they are listed even beyond maxObstacles.
 func (r *Report) Leave(place string, v *validate.Violation) {
 	obstacle := Obstacle{v.Code, v.Field, v.Message, place, 1}
 	r.Left++

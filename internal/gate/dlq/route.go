@@ -8,16 +8,16 @@ import (
 	"contractgateway/internal/gate"
 )
 
-// Route is where one policy sends the bad records of one topic.
+// Route pairs a topic with the dead-letter topic to which one policy sends its bad records.
 type Route struct {
-	// Source is the topic that the records were meant for, and Topic the one that takes their letters.
+	// Source is the topic that the records were sent to, and Topic is its dead-letter topic.
 	Source, Topic string
 	Retention     time.Duration
-	// RetentionChosen says that a file sets Retention, which then applies to an existing topic too.
+	// RetentionChosen says that a policy sets Retention explicitly, so that it also applies to an existing topic.
 	RetentionChosen bool
-	// PerTopic says that Topic is named after Source, by a setting with {topic}.
+	// PerTopic says that the dead_letter_topic setting contains {topic}, so that Topic is named after Source.
 	PerTopic bool
-	// Refusal says why the rules forbid writing to Topic, if they do.
+	// Refusal says why the rules forbid writing to Topic. It is empty if they allow it.
 	Refusal string
 }
 
@@ -29,7 +29,7 @@ func RouteOf(source string, policy *config.Effective) Route {
 	}
 }
 
-// Routes lists the routes of all the versions of the topics, each once.
+// Routes lists the distinct routes of every contract version of the topics.
 func Routes(topics ...*gate.Rules) []Route {
 	var routes []Route
 	for _, rules := range topics {

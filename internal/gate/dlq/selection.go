@@ -7,62 +7,60 @@ import (
 	"contractgateway/validate"
 )
 
-// Filter chooses among one topic's letters. A zero field, other than Topic, chooses all.
+// Filter chooses among one topic's dead letters. Topic is required. Any other field matches everything if it is zero.
 type Filter struct {
 	Topic    string
 	Code     validate.Code
 	Producer string
-	// Key is that of the original record.
+	// Key is the key of the original record.
 	Key string
-	// Since and Until bound when a letter was written. Until is not included.
+	// Since (inclusive) and Until (exclusive) bound the time at which a dead letter was written.
 	Since, Until time.Time
 }
 
-// Matches holds Code against each violation, not only the first.
+// Matches reports whether a dead letter passes the filter. Code may match any of the record's violations.
 func (f Filter) Matches(l *Letter) bool {
 	return l.Original.Topic == f.Topic && (f.Producer == "" || l.Producer == f.Producer) && (f.Key == "" || string(l.Original.Key) == f.Key) &&
 		!l.Written.Before(f.Since) && (f.Until.IsZero() || l.Written.Before(f.Until)) &&
 		(f.Code == "" || f.Code == l.Code || slices.ContainsFunc(l.Violations(), func(v validate.Violation) bool { return v.Code == f.Code }))
 }
 
-// Selection is some letters of one topic.
+// Selection says which of a topic's dead letters to read, and where they are stored.
 type Selection struct {
-	// From is the topic's dead-letter topic. Others may hold its letters too:
-	// those of its other versions, and those that it had earlier.
+	// From is the topic's current dead-letter topic. Others lists the dead-letter topics of its
+	// other contract versions, and the dead-letter topics that it used earlier.
 	From   string
 	Others []string
 	Filter
-	// State narrows a list, unless it is empty. A replay has its own options for that.
+	// State, if it is set, limits a listing to dead letters in that state. A replay ignores it.
 	State State
 }
 
-// State is where a letter stands.
+// State says whether a dead letter still needs a replay.
 type State string
 
-// The states.
 const (
-	// StateWaiting was diverted, and no replay has dealt with it.
+	// StateWaiting means that the record was diverted, and no replay has published or skipped it.
 	StateWaiting  State = "waiting"
 	StateReplayed State = "replayed"
-	// StateSkipped was superseded, or identical to one that was replayed.
+	// StateSkipped means that a replay skipped the record as superseded, or as a copy of a replayed record.
 	StateSkipped State = "skipped"
-	// StateRejected has not been replayed, and its producer was told.
+	// StateRejected means that the producer was told of the failure, and the record has not been replayed.
 	StateRejected State = "rejected"
 )
 
-// States lists them all.
+// States lists every State.
 func States() []State { return []State{StateWaiting, StateReplayed, StateSkipped, StateRejected} }
 
-// Fate is what a replay did with a letter, for good.
+// ReplayAction is what a replay did with a dead letter. Replay markers store it permanently.
 type Fate string
 
-// The fates.
 const (
-	// Waiting letters have no marker.
+	// Waiting means that no replay has published or skipped the dead letter.
 	Waiting   Fate = ""
 	Published Fate = "published"
-	// Superseded letters were skipped, because their key had a later record.
+	// Superseded means that the dead letter was skipped, because the topic has a later record with the same key.
 	Superseded Fate = "superseded"
-	// Identical letters were skipped, on request, as copies of one that was published.
+	// Identical means that the dead letter was skipped on request, as a copy of a record that was already published.
 	Identical Fate = "identical"
 )

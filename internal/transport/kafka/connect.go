@@ -15,6 +15,7 @@ import (
 
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/wait"
+	"contractgateway/internal/config"
 	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
@@ -54,20 +55,21 @@ func (t *Transport) awaitKafka(parent context.Context) error {
 		}
 		return err
 	}
-	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second))
-	switch err := backoff.Retry(attempt, backoff.WithContext(pace, ctx)); {
+	intervals := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second))
+	err := backoff.Retry(attempt, backoff.WithContext(intervals, ctx))
+	switch {
 	case parent.Err() != nil:
 		return parent.Err()
 	case err == nil || ctx.Err() == nil:
 		return err
 	}
 	return hint.With(
-		fmt.Errorf("no answer from Kafka at %s in %s: %w", brokers, timeout, cause),
+		fmt.Errorf("no response from Kafka at %s in %s: %w", brokers, timeout, cause),
 		"check the addresses, and that kafka.tls and kafka.sasl in gateway.yaml match the brokers' listener",
 	)
 }
 
-// refusalHint is the remedy for a failure that waiting cannot cure, or else empty.
+// refusalHint returns the remedy for a connection error that a retry cannot fix. It returns "" for any other error.
 func refusalHint(err error) string {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return "set kafka.tls.ca_file to the brokers' authority, and server_name to a name in their certificate"
@@ -81,7 +83,7 @@ func refusalHint(err error) string {
 	return ""
 }
 
-// openLedger does not insist, because most traffic needs no ledger.
+// openLedger lets the gateway start even if the ledger is not ready in time, because most traffic does not need it.
 func (t *Transport) openLedger(parent context.Context) error {
 	t.ledger = ledger.Open(ledger.On(t.client), t.pastDrops, t.options.Log)
 	t.closers = append(t.closers, t.ledger.Close)
@@ -100,29 +102,27 @@ func (t *Transport) openLedger(parent context.Context) error {
 	}
 }
 
-// pastDrops finds the topics whose dead-letter topic exists, under any of their
-// contracts, retired ones too. A record's letter is written before it is dropped.
+// pastDrops finds the topics from which the gateway may ever have dropped records. A dead
+// letter is written before its record is dropped, so these are the topics that have an
+// existing dead-letter topic under any current or retired contract.
 func (t *Transport) pastDrops(ctx context.Context) (map[string]bool, error) {
 	existing, err := t.Streams(ctx)
 	if err != nil {
 		return nil, err
 	}
-	drops, snapshot, policy := map[string]bool{}, t.options.Catalog.Snapshot(), t.options.Catalog.Source().Policy()
-	slices.Sort(existing)
-	exists := func(name string) bool {
-		_, found := slices.BinarySearch(existing, name)
-		return found
+	snapshot, policy := t.options.Catalog.Snapshot(), t.options.Catalog.Source().Policy()
+	exists, drops := map[string]bool{}, map[string]bool{}
+	for _, topic := range existing {
+		exists[topic] = true
 	}
 	for _, topic := range existing {
-		for _, p := range snapshot.Topic(topic).Policies() {
-			if exists(p.DeadLetterTopic) {
-				drops[topic] = true
-			}
+		if slices.ContainsFunc(snapshot.Topic(topic).Policies(), func(p *config.Effective) bool { return exists[p.DeadLetterTopic] }) {
+			drops[topic] = true
 		}
 	}
 	versions, err := revisions.New(t.options.Store).Versions(ctx)
 	for _, v := range versions {
-		if topic := v.Contract.Topic; exists(policy.Resolve(topic, v.Contract, time.Now()).DeadLetterTopic) {
+		if topic := v.Contract.Topic; exists[policy.Resolve(topic, v.Contract, time.Now()).DeadLetterTopic] {
 			drops[topic] = true
 		}
 	}
@@ -149,6 +149,6 @@ func (t *Transport) openWriters(context.Context) (err error) {
 		return fmt.Errorf("set up the client that reads topics: %w", err)
 	}
 	t.closers = append(t.closers, reader.Client.Close)
-	t.Office = replay.Office{Reader: reader, Options: clientOptions, Book: t.options.Book}
+	t.Service = replay.Service{Reader: reader, Options: clientOptions, Book: t.options.Book}
 	return nil
 }

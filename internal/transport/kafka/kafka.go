@@ -33,7 +33,7 @@ type Options struct {
 	Book      *tally.Book
 	Log       *slog.Logger
 	Telemetry *telemetry.Telemetry
-	// Embedded says that the brokers run in this process, so that their set-up needs no check.
+	// Embedded says that the brokers run in this process, so their ACLs and settings need not be checked.
 	Embedded bool
 	// ConnectTimeout bounds the wait for the brokers at start-up. LedgerTimeout bounds
 	// the wait for the ledger, and each check of the cluster's set-up.
@@ -44,23 +44,23 @@ type Options struct {
 type Transport struct {
 	*publish.Publisher
 	*deadletter.Topics
-	replay.Office
+	replay.Service
 
 	options Options
 	brokers *client.Brokers
-	// client is for the ledger and for short requests. Topics are read with the
-	// replay service's client, so that the ledger's long polls do not delay them.
+	// client is for the ledger and for short requests. Topics are read with the replay service's
+	// client, so that the ledger's long polls do not delay those reads.
 	client      *kgo.Client
 	ledger      *ledger.Ledger
 	deadLetters *deadletter.Writer
 	setup       setupCheck
-	// closers undoes each step of Connect, and is in the order of those steps.
+	// closers holds the Close functions of everything that Connect opened, in the order of opening.
 	closers []func()
 }
 
 var _ transport.Transport = (*Transport)(nil)
 
-// Connect returns once the brokers respond. The caller must call Close. The context bounds the start only.
+// Connect returns once the brokers respond. ctx bounds only the start-up. The caller must call Close.
 func Connect(ctx context.Context, options Options) (*Transport, error) {
 	t := &Transport{options: options}
 	for _, step := range []func(context.Context) error{t.connect, t.openWriters, t.CheckSetup, t.openLedger} {

@@ -6,15 +6,18 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/gate"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/transport/kafka/client"
 )
 
 // lookupTimeout bounds the retries of Lookup.
 const lookupTimeout = 15 * time.Second
 
-// Streams sends a Metadata request, since a client's cache may lack the newest topics.
+// Streams sends a new Metadata request, because the client's cached metadata may not have the newest topics.
 func (t *Transport) Streams(ctx context.Context) ([]string, error) {
 	return client.ListTopics(ctx, t.client)
 }
@@ -41,7 +44,7 @@ func (t *Transport) Consumers(ctx context.Context) (map[string][]string, error) 
 		}
 	}
 	if err != nil {
-		return byTopic, fmt.Errorf("ask Kafka for its consumer groups: %w", err)
+		return byTopic, fmt.Errorf("list Kafka's consumer groups: %w", err)
 	}
 	return byTopic, nil
 }
@@ -53,4 +56,69 @@ func (t *Transport) ReadRecent(ctx context.Context, name string, since time.Time
 		return err
 	}
 	return topic.Newest(limit).ReadMessages(ctx, each)
+}
+
+// offsetsTimeout bounds each of the two requests that Ends sends.
+const offsetsTimeout = 2 * time.Second
+
+// Ends sums the end offsets of each topic's partitions. It leaves out a topic if any partition
+// is unavailable, because that partition's recovery would look like new records. It does not
+// use kadm, which fails the whole call if the gateway may not describe one of the topics.
+func (t *Transport) Ends(parent context.Context, topics []string) (map[string]incident.End, error) {
+	ends := map[string]incident.End{}
+	if len(topics) == 0 {
+		return ends, nil
+	}
+	describe := kmsg.NewPtrMetadataRequest()
+	for _, name := range topics {
+		describe.Topics = append(describe.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	ctx, cancel := context.WithTimeout(parent, offsetsTimeout)
+	defer cancel()
+	described, err := describe.RequestWith(ctx, t.client)
+	if err != nil {
+		return nil, err
+	}
+
+	list, partitions := kmsg.NewPtrListOffsetsRequest(), map[string]int{}
+	for _, t := range described.Topics {
+		switch {
+		case t.Topic == nil:
+		case t.ErrorCode == kerr.UnknownTopicOrPartition.Code:
+			ends[*t.Topic], partitions[*t.Topic] = incident.End{Partitions: 1}, 1 // A missing topic counts as empty.
+		case t.ErrorCode == 0:
+			topic := kmsg.NewListOffsetsRequestTopic()
+			topic.Topic, partitions[*t.Topic] = *t.Topic, len(t.Partitions)
+			for _, p := range t.Partitions {
+				partition := kmsg.NewListOffsetsRequestTopicPartition()
+				partition.Partition, partition.Timestamp = p.Partition, -1
+				topic.Partitions = append(topic.Partitions, partition)
+			}
+			list.Topics = append(list.Topics, topic)
+		}
+	}
+	if len(list.Topics) == 0 {
+		return ends, nil
+	}
+	ctx, cancel = context.WithTimeout(parent, offsetsTimeout)
+	defer cancel()
+	for _, shard := range t.client.RequestSharded(ctx, list) {
+		listed, ok := shard.Resp.(*kmsg.ListOffsetsResponse)
+		if shard.Err != nil || !ok {
+			continue
+		}
+		for _, t := range listed.Topics {
+			for _, p := range t.Partitions {
+				if end := ends[t.Topic]; p.ErrorCode == 0 {
+					ends[t.Topic] = incident.End{Offset: end.Offset + p.Offset, Partitions: end.Partitions + 1}
+				}
+			}
+		}
+	}
+	for topic, end := range ends {
+		if end.Partitions != partitions[topic] {
+			delete(ends, topic)
+		}
+	}
+	return ends, nil
 }

@@ -1,6 +1,6 @@
-// Package client turns the configuration into credentials: the gateway's own
-// towards the brokers, and its certificate towards clients. Certificates and
-// authorities are read again when their files change.
+// Package client holds what the gateway's Kafka clients have in common: credentials and TLS, retries, topic
+// metadata, a shared producer, and a reader for stored records. It mostly sends raw protocol requests,
+// because franz-go's helpers may return cached metadata, or hide that a topic was deleted and created again.
 package client
 
 import (
@@ -30,14 +30,14 @@ const Anonymous = "User:ANONYMOUS"
 
 const dialTimeout = 10 * time.Second
 
-// Brokers is the way to one Kafka cluster.
+// Brokers opens connections to one Kafka cluster.
 type Brokers struct {
 	settings config.Kafka
-	// files is nil for plain text.
+	// files is nil if TLS is off.
 	files *tlsFiles
 }
 
-// NewBrokers reads the files that settings names.
+// NewBrokers loads the TLS files that settings names. They are loaded again whenever they change.
 func NewBrokers(settings config.Kafka, log *slog.Logger) (*Brokers, error) {
 	b := &Brokers{settings: settings}
 	if t := settings.TLS; t != nil {
@@ -63,7 +63,7 @@ func (b *Brokers) ClientOptions() []kgo.Opt {
 	return options
 }
 
-// Mechanism is the gateway's SASL identity, or nil without one.
+// Mechanism returns the gateway's SASL credentials, or nil if SASL is not configured.
 func (b *Brokers) Mechanism() sasl.Mechanism {
 	s := b.settings.SASL
 	switch {
@@ -78,13 +78,13 @@ func (b *Brokers) Mechanism() sasl.Mechanism {
 	}
 }
 
-// Principal is the gateway's name in ACLs, unless the brokers map names by rules of their own.
+// Principal returns the gateway's name in ACLs. It is wrong if the brokers have custom principal mapping rules.
 func (b *Brokers) Principal() string {
 	if b.settings.SASL != nil {
 		return "User:" + b.settings.SASL.Username
 	}
 	if b.files != nil {
-		// The parsed subject would lose the order of its parts, which Kafka keeps.
+		// Use the raw subject, because the parsed subject loses the order of its attributes, which Kafka keeps.
 		var subject pkix.RDNSequence
 		if own := b.files.current().certificates; own != nil && own[0].Leaf != nil {
 			if _, err := asn1.Unmarshal(own[0].Leaf.RawSubject, &subject); err == nil {
@@ -95,7 +95,7 @@ func (b *Brokers) Principal() string {
 	return Anonymous
 }
 
-// Dial connects to a broker. It shows the gateway's certificate only if asked to.
+// Dial connects to a broker. It presents the gateway's client certificate only if showCertificate is set.
 func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -107,7 +107,7 @@ func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool
 	if b.files == nil {
 		return plain, nil
 	}
-	host, _, _ := net.SplitHostPort(address) // It was dialled.
+	host, _, _ := net.SplitHostPort(address) // The address is valid, since the dial succeeded.
 	current := b.files.current()
 	settings := &tls.Config{RootCAs: current.authorities, ServerName: cmp.Or(b.settings.TLS.ServerName, host)}
 	if showCertificate {
@@ -121,18 +121,18 @@ func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool
 	return secured, nil
 }
 
-// ServerTLS is TLS towards clients.
+// ServerTLS returns the TLS configuration of the proxy's listener. Its files are loaded again whenever they change.
 func ServerTLS(settings *config.ProxyTLS, log *slog.Logger) (*tls.Config, error) {
 	files, err := openFiles("proxy.tls", settings.CertFile, settings.KeyFile, settings.ClientCAFile, log)
 	if err != nil {
 		return nil, err
 	}
-	demand := map[config.ClientAuth]tls.ClientAuthType{
+	clientAuth := map[config.ClientAuth]tls.ClientAuthType{
 		config.ClientAuthRequired: tls.RequireAndVerifyClientCert,
 		config.ClientAuthOptional: tls.VerifyClientCertIfGiven,
 	}[settings.ClientAuth]
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		current := files.current()
-		return &tls.Config{Certificates: current.certificates, ClientCAs: current.authorities, ClientAuth: demand}, nil
+		return &tls.Config{Certificates: current.certificates, ClientCAs: current.authorities, ClientAuth: clientAuth}, nil
 	}}, nil
 }

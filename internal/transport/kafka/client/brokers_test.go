@@ -247,7 +247,7 @@ func TestDialShowsTheCertificateOnlyIfAsked(t *testing.T) {
 	}
 }
 
-func TestTheGatewaysClientSignsIn(t *testing.T) {
+func TestTheGatewaysClientAuthenticates(t *testing.T) {
 	gateway, broker := newIdentity(t, "gateway"), newIdentity(t, "broker")
 	f := newFiles(t, gateway, broker)
 	for _, mechanism := range []string{config.MechanismPlain, config.MechanismScramSHA256, config.MechanismScramSHA512} {

@@ -16,23 +16,22 @@ import (
 )
 
 const (
-	// fetchSize is passed only by a single batch that is larger.
+	// fetchSize bounds a Fetch response, unless a single batch is larger.
 	fetchSize = 1 << 20
-	// maxPlain bounds what one fetch may decompress to.
-	maxPlain = 128 << 20
+	// maxDecompressed bounds the decompressed size of one Fetch response.
+	maxDecompressed = 128 << 20
 )
 
 var errReplaced = errors.New("the topic was deleted and created again while it was being read")
 
-// ReadSpan is Read for any offsets of one partition. It passes over those that have expired.
+// ReadSpan is like Read, for any range of offsets in one partition. It skips offsets that retention has deleted.
 func (t TopicReader) ReadSpan(ctx context.Context, span Span, each func(*kgo.Record) error) error {
 	return t.ReadSpanWithGaps(ctx, span, each, func(int64) {})
 }
 
-// ReadSpanWithGaps is ReadSpan, and also tells of records that compaction or
-// retention has removed. gap gets an offset below which some are missing, before
-// each gets the records from that offset on. Transaction markers and aborted
-// records are not gaps.
+// ReadSpanWithGaps is like ReadSpan, but also reports where compaction or retention has removed
+// records. It calls gap with the offset at which a removed range ends, before it passes on the
+// records from that offset. Transaction markers and aborted records do not count as gaps.
 func (t TopicReader) ReadSpanWithGaps(ctx context.Context, span Span, each func(*kgo.Record) error, gap func(end int64)) error {
 	f := fetcher{topic: t, span: span, leader: -1}
 	for f.span.From < f.span.To {
@@ -54,16 +53,16 @@ func (t TopicReader) ReadSpanWithGaps(ctx context.Context, span Span, each func(
 	return nil
 }
 
-// fetcher works through a span. It uses plain requests, because a client's
-// consumer does not say when it has passed an aborted or compacted end.
+// fetcher reads one span with raw Fetch requests. A franz-go consumer would not show that it
+// has reached the end of a span whose last records were aborted or compacted away.
 type fetcher struct {
 	topic   TopicReader
 	span    Span
 	leader  int32
 	records []*kgo.Record
-	// gapEnd is the end of the last gap in this fetch, or zero.
+	// gapEnd is the offset at which the last gap in the latest response ends, or zero if there was no gap.
 	gapEnd int64
-	// inflated is what this fetch has decompressed to so far.
+	// inflated counts the bytes that have been allocated to decompress the latest response.
 	inflated int
 }
 
@@ -79,7 +78,7 @@ func (f *fetcher) locate(ctx context.Context) error {
 	return err
 }
 
-// fetch moves the span's start, or fails.
+// fetch sends one Fetch request. It either advances span.From or returns an error.
 func (f *fetcher) fetch(ctx context.Context) (err error) {
 	f.records, f.gapEnd, f.inflated = nil, 0, 0
 	if f.leader < 0 {
@@ -108,22 +107,22 @@ func (f *fetcher) fetch(ctx context.Context) (err error) {
 	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
 		return cmp.Or(kerr.ErrorForCode(resp.ErrorCode), ErrIncomplete)
 	}
-	answer := &resp.Topics[0].Partitions[0]
-	if answer.ErrorCode == kerr.OffsetOutOfRange.Code {
+	fetched := &resp.Topics[0].Partitions[0]
+	if fetched.ErrorCode == kerr.OffsetOutOfRange.Code {
 		return f.skipExpired(ctx)
 	}
 	options := kgo.ProcessFetchPartitionOpts{Offset: f.span.From, IsolationLevel: isolation, Topic: f.topic.Name, Partition: f.span.Partition}
-	read, next := kgo.ProcessFetchPartition(options, answer, f, nil)
+	read, next := kgo.ProcessFetchPartition(options, fetched, f, nil)
 	switch {
-	case next > f.span.From: // A later batch's error comes again with the next fetch.
-		f.gapEnd = lastGap(answer.RecordBatches, f.span.From, min(next, f.span.To))
+	case next > f.span.From: // If a later batch could not be read, the next fetch returns that error.
+		f.gapEnd = lastGap(fetched.RecordBatches, f.span.From, min(next, f.span.To))
 		f.records, f.span.From = read.Records, next
-	case answer.ErrorCode != 0:
+	case fetched.ErrorCode != 0:
 		return read.Err
 	case read.Err != nil:
 		return backoff.Permanent(read.Err)
-	case len(answer.RecordBatches) == 0 && answer.LastStableOffset >= f.span.To:
-		f.span.From, f.gapEnd = f.span.To, f.span.To // Compaction has left nothing.
+	case len(fetched.RecordBatches) == 0 && fetched.LastStableOffset >= f.span.To:
+		f.span.From, f.gapEnd = f.span.To, f.span.To // Compaction has removed the rest of the span.
 	default:
 		return kerr.OffsetNotAvailable
 	}
@@ -142,11 +141,10 @@ func (f *fetcher) skipExpired(ctx context.Context) error {
 	return nil
 }
 
-// lastGap returns the end of the last stretch between from and to for which
-// the batches lack records, or zero. A batch keeps its first and last offset
-// under compaction, so one with fewer records than offsets counts as a gap as a whole.
+// lastGap returns the end of the last range of offsets in [from, to) whose records were removed, or zero. Compaction
+// keeps a batch's first and last offset, so a batch with fewer records than offsets counts as one whole gap.
 func lastGap(batches []byte, from, to int64) (end int64) {
-	// The batch's length leaves out its own field and the first offset.
+	// A batch's Length does not include the base offset (8 bytes) or the length field itself (4 bytes).
 	const prefixSize = 12
 	var b kmsg.RecordBatch
 	for from < to && b.ReadFrom(batches) == nil && b.Length > 0 && int(b.Length) <= len(batches)-prefixSize {
@@ -159,26 +157,26 @@ func lastGap(batches []byte, from, to int64) (end int64) {
 		}
 		from, batches = max(from, next), batches[prefixSize+int(b.Length):]
 	}
-	if from < to { // These are in an older format, which does not tell.
+	if from < to { // The remaining records are in a message format before v2, which does not show gaps.
 		return to
 	}
 	return end
 }
 
-// Decompress is kgo's hook. Its own would allow 2 GiB for each batch.
+// Decompress implements kgo.Decompressor with a size limit. kgo's default would allow 2 GiB for each batch.
 func (f *fetcher) Decompress(data []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	if codec < 0 || batch.Codec(codec) > batch.Zstd {
 		return nil, fmt.Errorf("compression codec %d is unknown", codec)
 	}
 	for size := 4*len(data) + 256; ; size *= 4 {
-		size = min(size, maxPlain-f.inflated)
+		size = min(size, maxDecompressed-f.inflated)
 		plain, err := batch.Codec(codec).Inflate(make([]byte, 0, size), data)
 		if !errors.Is(err, batch.ErrNoRoom) {
 			f.inflated += size
 			return plain, err
 		}
-		if size == maxPlain-f.inflated {
-			return nil, fmt.Errorf("a batch decompresses to over %d MiB", maxPlain>>20)
+		if size == maxDecompressed-f.inflated {
+			return nil, fmt.Errorf("a batch decompresses to over %d MiB", maxDecompressed>>20)
 		}
 	}
 }

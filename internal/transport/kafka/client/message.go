@@ -31,7 +31,7 @@ func Record(m *gate.Message) *kgo.Record {
 	return r
 }
 
-// ReadMessages is Read for callers that know no Kafka client.
+// ReadMessages is like Read, but converts each record to a transport-independent message.
 func (t TopicReader) ReadMessages(ctx context.Context, each func(*gate.Message) error) error {
 	return t.Read(ctx, func(r *kgo.Record) error { return each(Message(r)) })
 }

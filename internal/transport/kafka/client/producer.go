@@ -1,7 +1,3 @@
-// Package client shares a producing Kafka client, and replaces it when what it
-// knows of a topic is out of date. Purging the topic from it would not do: the
-// topic's batches would be numbered afresh under the same producer id, and Kafka
-// acknowledges a repeated number without writing its records.
 package client
 
 import (
@@ -10,75 +6,77 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// SharedProducer lends out one client at a time.
+// SharedProducer shares one producing client, and replaces the client when its metadata for a topic is out of
+// date. Purging the topic from the client would lose records: the topic's sequence numbers would restart under
+// the same producer ID, and Kafka acknowledges a repeated sequence number without writing the batch (KIP-98).
 type SharedProducer struct {
 	options []kgo.Opt
 
 	mu sync.Mutex
-	// current is nil from a replacement until the next loan.
+	// current is nil after a replacement, until the next Borrow.
 	current *kgo.Client
-	// loans counts the users of the current client, and of each earlier one until it has none.
-	loans  map[*kgo.Client]int
+	// users counts the borrowers of the current client, and of each replaced client that is still in use.
+	users  map[*kgo.Client]int
 	closed bool
 }
 
-// NewSharedProducer makes its clients with options, which it checks at once.
+// NewSharedProducer creates the first client at once, so that invalid options fail early.
 func NewSharedProducer(options ...kgo.Opt) (*SharedProducer, error) {
 	kafka, err := kgo.NewClient(options...)
 	if err != nil {
 		return nil, err
 	}
-	return &SharedProducer{options: options, current: kafka, loans: map[*kgo.Client]int{kafka: 0}}, nil
+	return &SharedProducer{options: options, current: kafka, users: map[*kgo.Client]int{kafka: 0}}, nil
 }
 
-// Borrow returns a client that must be given back.
-func (l *SharedProducer) Borrow() (*kgo.Client, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
+// Borrow returns the current client. The caller must pass it to Return.
+func (p *SharedProducer) Borrow() (*kgo.Client, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
 		return nil, kgo.ErrClientClosed
 	}
-	if l.current == nil {
-		kafka, err := kgo.NewClient(l.options...)
+	if p.current == nil {
+		kafka, err := kgo.NewClient(p.options...)
 		if err != nil {
 			return nil, err
 		}
-		l.current = kafka
+		p.current = kafka
 	}
-	l.loans[l.current]++
-	return l.current, nil
+	p.users[p.current]++
+	return p.current, nil
 }
 
-// Return ends a loan. An outdated client is lent no more, and its last user closes it.
-func (l *SharedProducer) Return(kafka *kgo.Client, outdated bool) {
-	l.mu.Lock()
-	if outdated && l.current == kafka {
-		l.current = nil
+// Return gives back a borrowed client. If outdated is set, the client is replaced, and closed once nobody uses it.
+func (p *SharedProducer) Return(kafka *kgo.Client, outdated bool) {
+	p.mu.Lock()
+	if outdated && p.current == kafka {
+		p.current = nil
 	}
-	l.loans[kafka]--
-	last := l.loans[kafka] == 0 && kafka != l.current && !l.closed
+	p.users[kafka]--
+	last := p.users[kafka] == 0 && kafka != p.current && !p.closed
 	if last {
-		delete(l.loans, kafka)
+		delete(p.users, kafka)
 	}
-	l.mu.Unlock()
+	p.mu.Unlock()
 	if last {
 		kafka.Close()
 	}
 }
 
-// Replace makes the next loan that of a new client.
-func (l *SharedProducer) Replace() {
-	if kafka, err := l.Borrow(); err == nil {
-		l.Return(kafka, true)
+// Replace makes the next Borrow create a new client.
+func (p *SharedProducer) Replace() {
+	if kafka, err := p.Borrow(); err == nil {
+		p.Return(kafka, true)
 	}
 }
 
-// Close fails the records of every client that are still on their way.
-func (l *SharedProducer) Close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
-	for kafka := range l.loans {
+// Close closes every client, which fails the records that are still in flight.
+func (p *SharedProducer) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = true
+	for kafka := range p.users {
 		kafka.Close()
 	}
 }

@@ -30,6 +30,6 @@ func TestAReplacedClientLastsUntilItsLastUserIsDone(t *testing.T) {
 	}
 	l.Close()
 	if _, err := l.Borrow(); next.Context().Err() == nil || !errors.Is(err, kgo.ErrClientClosed) {
-		t.Errorf("after Close, a client is open, or a loan gives %v", err)
+		t.Errorf("after Close, a client is open, or Borrow gives %v", err)
 	}
 }

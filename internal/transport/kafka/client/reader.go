@@ -1,6 +1,3 @@
-// Package client reads what a topic already holds, as a read_committed
-// consumer would see it. It joins no group, holds one batch at a time, and ends
-// where the topic ended when it was asked, however that end is made up.
 package client
 
 import (
@@ -22,14 +19,15 @@ import (
 const (
 	// callTimeout bounds one call to Kafka, with its retries.
 	callTimeout = 15 * time.Second
-	// settleTimeout outlasts a transaction with Kafka's default timeout.
-	settleTimeout = 90 * time.Second
+	// openTransactionTimeout is longer than a producer's default transaction.timeout.ms of 60 seconds.
+	openTransactionTimeout = 90 * time.Second
 )
 
-var errUnsettled = errors.New("a transaction stays open on it; `kafka-transactions.sh find-hanging` names its producer")
+var errOpenTransaction = errors.New("a transaction stays open on it; `kafka-transactions.sh find-hanging` names its producer")
 
-// Reader may be shared. Give it a client that does not long-poll, since a client
-// sends all its fetches to a broker over one connection.
+// Reader reads the records that a topic already holds, as a read_committed consumer would,
+// without joining a group. It is safe for concurrent use. Its client must not be used for
+// long polls, because a client sends all its Fetch requests to a broker over one connection.
 type Reader struct{ Client *kgo.Client }
 
 // NewReader returns a Reader with a client of its own, which the caller must close.
@@ -38,18 +36,18 @@ func (b *Brokers) NewReader() (Reader, error) {
 	return Reader{kafka}, err
 }
 
-// Span is the offsets of a partition from From up to, but without, To.
+// Span is a range of offsets in one partition. It includes From and excludes To.
 type Span struct {
 	Partition int32
 	From, To  int64
 }
 
-// TopicReader is a stretch of each partition of a topic.
+// TopicReader reads a fixed range of offsets from each partition of a topic, one Fetch response at a time.
 type TopicReader struct {
 	Name string
-	// ID tells a topic from an earlier one of the same name.
+	// ID is the topic ID (KIP-516), which differs from that of a deleted topic with the same name.
 	ID [16]byte
-	// Spans is in the order of the partitions, and has one for each.
+	// Spans has one element for each partition, indexed by partition number.
 	Spans []Span
 
 	client *kgo.Client
@@ -63,9 +61,8 @@ func (t TopicReader) Uncommitted() TopicReader {
 	return t
 }
 
-// Open finds what the topic holds now. With a time, each span starts at the
-// partition's first record from then on. A topic that does not exist gives
-// kerr.UnknownTopicOrPartition.
+// Open returns a reader for the committed records that the topic holds now. If since is not zero, each span starts
+// at the first record at or after that time. If the topic does not exist, the error is kerr.UnknownTopicOrPartition.
 func (r Reader) Open(ctx context.Context, name string, since time.Time) (TopicReader, error) {
 	t := TopicReader{Name: name, client: r.Client}
 	err := retryRead(ctx, func(ctx context.Context) error {
@@ -99,14 +96,14 @@ func (r Reader) Open(ctx context.Context, name string, since time.Time) (TopicRe
 	return t, nil
 }
 
-// Following returns what has been written after the spans' ends, once every
-// transaction that is open now has ended. So it misses nothing that was
-// committed before the call, even though brokers learn of a commit late.
-func (t TopicReader) Following(ctx context.Context) (TopicReader, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, errUnsettled)
+// Next returns a reader for the records that were written after the ends of t's spans. It first
+// waits for all open transactions to end, because a partition's leader learns of a commit only
+// after the producer does (KIP-98). So it misses no record that was committed before the call.
+func (t TopicReader) Next(ctx context.Context) (TopicReader, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, openTransactionTimeout, errOpenTransaction)
 	defer cancel()
 	var written []int64
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for interval := 5 * time.Millisecond; ; interval = min(2*interval, time.Second) {
 		var stable []int64
 		err := retryRead(ctx, func(ctx context.Context) (err error) {
 			if written == nil {
@@ -120,29 +117,29 @@ func (t TopicReader) Following(ctx context.Context) (TopicReader, error) {
 		if err != nil {
 			return TopicReader{}, fmt.Errorf("read topic %s: %w", t.Name, cmp.Or(context.Cause(ctx), err))
 		}
-		next, settled := t, true
+		next, ended := t, true
 		next.Spans = slices.Clone(t.Spans)
 		for i, span := range t.Spans {
 			next.Spans[i].From, next.Spans[i].To = min(span.To, stable[i]), stable[i]
-			settled = settled && stable[i] >= written[i]
+			ended = ended && stable[i] >= written[i]
 		}
-		if settled {
+		if ended {
 			return next, nil
 		}
-		wait.For(ctx, pause)
+		wait.For(ctx, interval)
 	}
 }
 
-// Settled is the topic with what Following would add.
-func (t TopicReader) Settled(ctx context.Context) (TopicReader, error) {
-	next, err := t.Following(ctx)
+// AwaitTransactions extends t's spans by the records that Next would return.
+func (t TopicReader) AwaitTransactions(ctx context.Context) (TopicReader, error) {
+	next, err := t.Next(ctx)
 	for i := range next.Spans {
 		next.Spans[i].From = min(t.Spans[i].From, next.Spans[i].From)
 	}
 	return next, err
 }
 
-// Size is the number of offsets. Transactions and compaction leave fewer records than that.
+// Size counts the offsets in the spans. There may be fewer records, because of transactions and compaction.
 func (t TopicReader) Size() (size int64) {
 	for _, span := range t.Spans {
 		size += span.To - span.From
@@ -150,7 +147,7 @@ func (t TopicReader) Size() (size int64) {
 	return size
 }
 
-// Newest keeps the last offsets of each partition, limit in all, shared out as evenly as they allow.
+// Newest narrows the spans to their last offsets: limit in total, divided among the partitions as evenly as possible.
 func (t TopicReader) Newest(limit int64) TopicReader {
 	bySize := slices.SortedFunc(slices.Values(t.Spans), func(a, b Span) int { return cmp.Compare(a.To-a.From, b.To-b.From) })
 	t.Spans = slices.Clone(t.Spans)
@@ -173,32 +170,32 @@ func (t TopicReader) Read(ctx context.Context, each func(*kgo.Record) error) err
 	return nil
 }
 
-// Arrival is when the broker appended a record. Only a topic with
-// message.timestamp.type=LogAppendTime records that.
+// Arrival returns when the broker appended a record. That is known only if the topic's
+// message.timestamp.type is LogAppendTime.
 func Arrival(r *kgo.Record) (at time.Time, known bool) {
 	return r.Timestamp, r.Attrs.TimestampType() == 1
 }
 
-// The isolation levels.
+// These are the isolation levels of Fetch and ListOffsets requests.
 const (
 	readUncommitted = 0
 	readCommitted   = 1
 )
 
-// offsets has one for each partition.
+// offsets returns each partition's offset for a timestamp, at the read_committed isolation level.
 func (t TopicReader) offsets(ctx context.Context, timestamp int64) ([]int64, error) {
 	return t.list(ctx, timestamp, readCommitted)
 }
 
 func (t TopicReader) list(ctx context.Context, timestamp int64, isolation int8) ([]int64, error) {
-	asked := kmsg.ListOffsetsRequestTopic{Topic: t.Name}
+	requested := kmsg.ListOffsetsRequestTopic{Topic: t.Name}
 	for i := range t.Spans {
 		partition := kmsg.NewListOffsetsRequestTopicPartition()
 		partition.Partition, partition.Timestamp = int32(i), timestamp
-		asked.Partitions = append(asked.Partitions, partition)
+		requested.Partitions = append(requested.Partitions, partition)
 	}
 	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel, req.Topics = isolation, []kmsg.ListOffsetsRequestTopic{asked}
+	req.IsolationLevel, req.Topics = isolation, []kmsg.ListOffsetsRequestTopic{requested}
 	resp, err := req.RequestWith(ctx, t.client)
 	if err != nil {
 		return nil, err
@@ -217,12 +214,4 @@ func (t TopicReader) list(ctx context.Context, timestamp int64, isolation int8) 
 		return nil, ErrIncomplete
 	}
 	return offsets, nil
-}
-
-// retryRead prefers the caller's end to Kafka's last error.
-func retryRead(ctx context.Context, call func(context.Context) error) error {
-	if err := Retry(ctx, callTimeout, call); err != nil {
-		return cmp.Or(ctx.Err(), err)
-	}
-	return nil
 }

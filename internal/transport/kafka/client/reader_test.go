@@ -53,9 +53,9 @@ func TestReadEndsOnAnAbortedRecordBeforeAnOpenTransaction(t *testing.T) {
 
 	committing := time.AfterFunc(50*time.Millisecond, func() { _ = open.EndTransaction(t.Context(), kgo.TryCommit) })
 	defer committing.Stop()
-	following, err := topic.Following(t.Context())
+	next, err := topic.Next(t.Context())
 	must(t, err)
-	wantValues(t, following, "open")
+	wantValues(t, next, "open")
 }
 
 func TestCodecsTimesAndExpiry(t *testing.T) {

@@ -8,21 +8,22 @@ import (
 	"slices"
 	"strings"
 
-	"contractgateway/internal/gate/dlq"
-	"contractgateway/internal/transport"
-
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/transport"
+	"contractgateway/internal/transport/kafka/client"
 )
 
 // everyone is the principal that stands for all users.
 const everyone = "User:*"
 
-// errACLsHidden says that Kafka does not show the gateway its ACLs.
+// errACLsHidden means that the gateway cannot list the ACLs, because it is denied or the brokers do not support that.
 var errACLsHidden = errors.New("the gateway may not see Kafka's ACLs")
 
-// acl is an entry of Kafka's ACLs on topics.
+// acl is one Kafka ACL entry on topics.
 type acl struct {
 	principal, host string
 	// resource is a topic's name, a prefix or the wildcard.
@@ -43,12 +44,13 @@ func (a acl) coversRead() bool {
 	return a.operation == kmsg.ACLOperationRead || a.operation == kmsg.ACLOperationAll
 }
 
-// stopsConsumers counts a DENY of Describe too. That stops ordinary consumers, though not a bare Fetch.
+// stopsConsumers reports whether an ACL denies Read or Describe. Ordinary consumers need
+// Describe, though Fetch does not.
 func (a acl) stopsConsumers() bool {
 	return !a.allow && (a.coversRead() || a.operation == kmsg.ACLOperationDescribe)
 }
 
-// includes reports whether a keeps out every consumer that other does.
+// includes reports whether a denies access to every consumer that other denies.
 func (a acl) includes(other acl) bool {
 	return a.stopsConsumers() && (a.coversRead() || !other.coversRead()) &&
 		(a.principal == other.principal || a.principal == everyone) && (a.host == other.host || a.host == "*")
@@ -67,15 +69,15 @@ func aclsOn(topic string, acls []acl) (applying []acl) {
 	return applying
 }
 
-// aclsFor lists the ACLs that the reports are judged by. A cluster without an authorizer has none.
-func (t *Topics) aclsFor(ctx context.Context, reports []Report) ([]acl, error) {
-	// A broker logs a stack trace for each DescribeAcls that it refuses.
+// aclsFor lists the topic ACLs that the route checks need. A cluster without an authorizer has none.
+func (t *Topics) aclsFor(ctx context.Context, checks []routeCheck) ([]acl, error) {
+	// A broker logs a stack trace for each DescribeAcls request that it denies, so avoid sending another.
 	if t.aclsHidden.Load() && t.lacksDescribeOnCluster(ctx) {
 		return nil, errACLsHidden
 	}
-	// A large cluster has thousands of ALLOW entries, so they are read only when they matter.
+	// A large cluster has thousands of ALLOW ACLs, so read them only if openToEveryone needs them.
 	permission := kmsg.ACLPermissionTypeDeny
-	if slices.ContainsFunc(reports, Report.mayBeOpen) {
+	if slices.ContainsFunc(checks, routeCheck.mayBeOpen) {
 		permission = kmsg.ACLPermissionTypeAny
 	}
 	acls, err := t.readACLs(ctx, permission)
@@ -85,12 +87,12 @@ func (t *Topics) aclsFor(ctx context.Context, reports []Report) ([]acl, error) {
 	return acls, err
 }
 
-// lacksDescribeOnCluster is false unless a broker says so.
+// lacksDescribeOnCluster returns true only if a broker confirms that the gateway may not describe the cluster.
 func (t *Topics) lacksDescribeOnCluster(ctx context.Context) bool {
 	request := kmsg.NewPtrDescribeClusterRequest()
 	request.IncludeClusterAuthorizedOperations = true
 	response, err := request.RequestWith(ctx, t.client)
-	return err == nil && response.ErrorCode == 0 && !allows(response.ClusterAuthorizedOperations, kmsg.ACLOperationDescribe)
+	return err == nil && response.ErrorCode == 0 && !client.Allows(response.ClusterAuthorizedOperations, kmsg.ACLOperationDescribe)
 }
 
 func (t *Topics) readACLs(ctx context.Context, permission kmsg.ACLPermissionType) ([]acl, error) {
@@ -103,7 +105,8 @@ func (t *Topics) readACLs(ctx context.Context, permission kmsg.ACLPermissionType
 	} else if err != nil {
 		return nil, fmt.Errorf("read the ACLs: %w", err)
 	}
-	switch err := kerr.ErrorForCode(response.ErrorCode); {
+	err = kerr.ErrorForCode(response.ErrorCode)
+	switch {
 	case errors.Is(err, kerr.SecurityDisabled):
 		return nil, nil
 	case kerr.IsRetriable(err), errors.Is(err, kerr.UnknownServerError):
@@ -123,7 +126,7 @@ func (t *Topics) readACLs(ctx context.Context, permission kmsg.ACLPermissionType
 	return acls, nil
 }
 
-// servesACLs is false only if the brokers say that they lack DescribeAcls, as some compatible services do.
+// servesACLs returns false only if no broker supports DescribeAcls, as in some Kafka-compatible services.
 func (t *Topics) servesACLs(ctx context.Context) bool {
 	versions, err := kadm.NewClient(t.client).ApiVersions(ctx)
 	return err != nil || slices.ContainsFunc(versions.Sorted(), func(broker kadm.BrokerApiVersions) bool {
@@ -132,8 +135,8 @@ func (t *Topics) servesACLs(ctx context.Context) bool {
 	})
 }
 
-// aclGap finds who is kept from reading a route's source, but not its letters.
-// The gateway never creates an ACL, so the remedy is an administrator's command.
+// aclGap returns a problem if a principal is denied reading a route's source topic, but not its
+// dead-letter topic. The gateway never creates ACLs, so the remedy is a command for an administrator.
 func (t *Topics) aclGap(route dlq.Route, acls []acl) *transport.Problem {
 	onLetters, byHost := aclsOn(route.Topic, acls), map[string][]string{}
 	for _, denial := range aclsOn(route.Source, acls) {
@@ -157,19 +160,19 @@ func (t *Topics) aclGap(route dlq.Route, acls []acl) *transport.Problem {
 	}
 	cause := fmt.Sprintf("topic %s has a DENY ACL that its dead-letter topic %s lacks, so letters would show records to users who may not read them",
 		route.Source, route.Topic)
-	return &transport.Problem{transport.Blocking, cause, rejectsBatches, strings.Join(commands, " && ")}
+	return blocking(cause, strings.Join(commands, " && "))
 }
 
-// mayBeOpen reports whether the gateway may administer a route's topic but not its source.
-// It is then no super user, so either an ACL allows that, or the brokers allow it to everyone.
-func (r Report) mayBeOpen() bool {
+// mayBeOpen reports whether the gateway may alter and delete the dead-letter topic, but not the source topic.
+// The gateway is then no super user, so either an ACL grants it that access or the topic is open to everyone.
+func (r routeCheck) mayBeOpen() bool {
 	administers := func(t *topic) bool { return t.allows(kmsg.ACLOperationAlter) && t.allows(kmsg.ACLOperationDelete) }
-	return r.target.operations > 0 && administers(r.target) && !administers(r.source)
+	return r.target.Operations > 0 && administers(r.target) && !administers(r.source)
 }
 
-// openToEveryone finds a dead-letter topic that anyone can read under allow.everyone.if.no.acl.found,
-// while ACLs guard its source. Brokers do not show that setting, so the gateway's own rights reveal it.
-func (t *Topics) openToEveryone(r *Report, acls []acl) *transport.Problem {
+// openToEveryone returns a problem if ACLs protect a source topic, while allow.everyone.if.no.acl.found lets anyone
+// read its dead-letter topic. Brokers do not report that setting, so it is inferred from the gateway's own permissions.
+func (t *Topics) openToEveryone(r *routeCheck, acls []acl) *transport.Problem {
 	if !r.mayBeOpen() || aclsOn(r.Route.Topic, acls) != nil {
 		return nil
 	}
@@ -177,11 +180,8 @@ func (t *Topics) openToEveryone(r *Report, acls []acl) *transport.Problem {
 	if onSource == nil || slices.ContainsFunc(onSource, acl.letsEveryoneRead) {
 		return nil
 	}
-	arguments := []string{"--add", "--allow-principal", t.Principal}
-	for _, operation := range []string{"Read", "Write", "Create", "DescribeConfigs", "AlterConfigs"} {
-		arguments = append(arguments, "--operation", operation)
-	}
+	operations := []string{"Read", "Write", "Create", "DescribeConfigs", "AlterConfigs"}
 	cause := fmt.Sprintf("topic %s has ACLs and its dead-letter topic %s has none, so the brokers would let every user read the letters",
 		r.Route.Source, r.Route.Topic)
-	return &transport.Problem{transport.Blocking, cause, rejectsBatches, t.Shell.Command("kafka-acls.sh", append(arguments, "--topic", r.Route.Topic)...)}
+	return blocking(cause, t.Shell.Grant(t.Principal, operations, "--topic", r.Route.Topic))
 }

@@ -21,18 +21,23 @@ const (
 	parallelSamples = 8
 )
 
-// report is the state of a route in Kafka.
-type Report struct {
+// routeCheck is the result of checking one route's topics in Kafka.
+type routeCheck struct {
 	transport.RouteStatus
 
-	// misnamed says that the first problem is with the topic's name, which no administrator can cure.
+	// misnamed says that Problems[0] is about the dead-letter topic's name, which no change in Kafka can fix.
 	misnamed       bool
 	source, target *topic
-	// partitions is zero until the topic exists.
+	// partitions is zero until the dead-letter topic exists.
 	partitions int32
 }
 
-func (r *Report) blocker() *transport.Problem {
+// blocking returns a problem that keeps every dead letter of a route from being written.
+func blocking(cause, remedy string) *transport.Problem {
+	return &transport.Problem{Severity: transport.Blocking, Cause: cause, Effect: rejectsBatches, Remedy: remedy}
+}
+
+func (r *routeCheck) blocker() *transport.Problem {
 	at := slices.IndexFunc(r.Problems, func(p transport.Problem) bool { return p.Severity == transport.Blocking })
 	if at < 0 {
 		return nil
@@ -40,18 +45,18 @@ func (r *Report) blocker() *transport.Problem {
 	return &r.Problems[at]
 }
 
-func (r *Report) ready() bool { return r.partitions > 0 && r.Err == nil && r.blocker() == nil }
+func (r *routeCheck) ready() bool { return r.partitions > 0 && r.Err == nil && r.blocker() == nil }
 
-// outcome is the report as a writer needs it. Its error reaches producers, so it leaves out
-// the remedy, which may name other users.
-func (r *Report) outcome() (partitions int32, err error) {
+// outcome returns the dead-letter topic's partition count, or the reason why it cannot be
+// written to. Producers see the error, so it leaves out the remedy, which may name other users.
+func (r *routeCheck) outcome() (partitions int32, err error) {
 	if blocker := r.blocker(); blocker != nil {
 		return 0, fmt.Errorf("%w: %s; `gateway status %s` gives the remedy", ErrUnfit, blocker.Cause, r.Route.Source)
 	}
 	return r.partitions, r.Err
 }
 
-func (r *Report) refuseName(problem *transport.Problem) {
+func (r *routeCheck) refuseName(problem *transport.Problem) {
 	if problem != nil {
 		r.Problems, r.misnamed = append(r.Problems, *problem), true
 	}
@@ -59,29 +64,29 @@ func (r *Report) refuseName(problem *transport.Problem) {
 
 // CheckRoutes implements [transport.DeadLetters].
 func (t *Topics) CheckRoutes(ctx context.Context, routes []dlq.Route) (statuses []transport.RouteStatus) {
-	for _, r := range t.Check(ctx, routes) {
+	for _, r := range t.check(ctx, routes) {
 		statuses = append(statuses, r.RouteStatus)
 	}
 	return statuses
 }
 
-// Check corrects the settings of the routes' existing topics where it may, and
-// reports what is still wrong, in the order of the routes. It creates no topic.
-func (t *Topics) Check(ctx context.Context, routes []dlq.Route) []Report {
+// check corrects the settings of existing dead-letter topics where it may, and reports the
+// remaining problems for each route, in order. It creates no topics.
+func (t *Topics) check(ctx context.Context, routes []dlq.Route) []routeCheck {
 	if len(routes) == 0 {
 		return nil
 	}
-	reports := t.inspect(ctx, routes)
-	acls, aclErr := t.aclsFor(ctx, reports)
-	for i := range reports {
-		r := &reports[i]
+	checks := t.inspect(ctx, routes)
+	acls, aclErr := t.aclsFor(ctx, checks)
+	for i := range checks {
+		r := &checks[i]
 		if r.Err == nil && !r.misnamed {
-			t.reserved.put(r.Route.Topic, true)
+			t.reserved.Put(r.Route.Topic, true)
 			if !r.target.missing() {
 				t.adjust(ctx, r)
 			}
 		} else if r.misnamed {
-			t.reserved.put(r.Route.Topic, r.target.contents == holdsLetters)
+			t.reserved.Put(r.Route.Topic, r.target.contents == holdsLetters)
 		}
 		r.ACLsHidden = errors.Is(aclErr, errACLsHidden)
 		if r.Err == nil && !r.ACLsHidden {
@@ -94,14 +99,14 @@ func (t *Topics) Check(ctx context.Context, routes []dlq.Route) []Report {
 		}
 		r.noteMissingPermissions()
 		if r.Err == nil {
-			t.reports.put(r.Route, *r)
+			t.checks.Put(r.Route, *r)
 		}
 	}
-	return reports
+	return checks
 }
 
-// CheckNames says why a route's topic could never take its letters, if that is
-// so of any. It changes nothing, and passes what Kafka cannot be asked about.
+// CheckNames returns an error if a route names a topic that could never take its dead
+// letters. It changes nothing, and accepts a route whose topic cannot be looked up.
 func (t *Topics) CheckNames(ctx context.Context, routes []dlq.Route) error {
 	if len(routes) == 0 {
 		return nil
@@ -114,8 +119,8 @@ func (t *Topics) CheckNames(ctx context.Context, routes []dlq.Route) error {
 	return nil
 }
 
-// inspect looks up the routes' topics, and finds those that are an application's or cannot be created.
-func (t *Topics) inspect(ctx context.Context, routes []dlq.Route) []Report {
+// inspect looks up the dead-letter topics, and reports those that belong to an application or cannot be created.
+func (t *Topics) inspect(ctx context.Context, routes []dlq.Route) []routeCheck {
 	var names []string
 	for _, route := range routes {
 		names = append(names, route.Source, route.Topic)
@@ -123,47 +128,49 @@ func (t *Topics) inspect(ctx context.Context, routes []dlq.Route) []Report {
 	topics := t.describe(ctx, names...)
 	var samples errgroup.Group
 	samples.SetLimit(parallelSamples)
-	reports, seen := make([]Report, len(routes)), map[string]bool{}
+	checks, seen := make([]routeCheck, len(routes)), map[string]bool{}
 	for i, route := range routes {
 		target := topics[route.Topic]
-		reports[i] = Report{RouteStatus: transport.RouteStatus{Route: route}, source: topics[route.Source], target: target}
-		if !seen[target.name] {
-			seen[target.name] = true
+		checks[i] = routeCheck{RouteStatus: transport.RouteStatus{Route: route}, source: topics[route.Source], target: target}
+		if !seen[target.Name] {
+			seen[target.Name] = true
 			samples.Go(func() error {
-				if target.err == nil {
-					target.err = panics.Catch(func() error { return t.identify(ctx, target) })
+				if target.Err == nil {
+					target.Err = panics.Catch(func() error { return t.identify(ctx, target) })
 				}
 				return nil
 			})
 		}
 	}
 	_ = samples.Wait() // Each topic holds its own error.
-	var uncreated []*Report
-	for i := range reports {
-		switch r := &reports[i]; {
+	var uncreated []*routeCheck
+	for i := range checks {
+		r := &checks[i]
+		switch {
 		case r.Route.Refusal != "":
-			r.refuseName(&transport.Problem{transport.Blocking, r.Route.Refusal, rejectsBatches, "change dead_letter_topic, or remove it"})
+			r.refuseName(blocking(r.Route.Refusal, "change dead_letter_topic, or remove it"))
 		case r.target.missing():
 			uncreated = append(uncreated, r)
-		case errors.Is(r.target.err, kerr.InvalidTopicException):
+		case errors.Is(r.target.Err, kerr.InvalidTopicException):
 			r.refuseName(badName(r.Route, "it is too long"))
-		case r.target.err != nil:
-			r.Err = r.target.err
+		case r.target.Err != nil:
+			r.Err = r.target.Err
 		default:
-			r.refuseName(takeover(r.Route, r.target))
+			r.refuseName(ownershipProblem(r.Route, r.target))
 		}
 	}
-	t.tryCreating(ctx, uncreated)
-	return reports
+	t.validateCreation(ctx, uncreated)
+	return checks
 }
 
-// noteMissingPermissions names what would stall a producer. The start-up check has the commands.
-func (r *Report) noteMissingPermissions() {
+// noteMissingPermissions adds a problem if a missing ACL would stall producers. Package preflight names the exact ACL.
+func (r *routeCheck) noteMissingPermissions() {
 	refused := errors.Is(r.Err, kerr.TopicAuthorizationFailed)
 	if refused || r.Err == nil && !r.misnamed && !r.target.allows(kmsg.ACLOperationWrite) {
 		r.Problems = append(r.Problems, transport.Problem{
-			transport.MissingPermission, fmt.Sprintf("the gateway lacks a right that it needs to write the dead letters of %s to %s", r.Route.Source, r.Route.Topic),
-			"a producer stalls at its first bad record", "run the commands that the gateway logs with \"Kafka is not set up for the gateway\"",
+			Severity: transport.MissingPermission, Effect: "a producer stalls at its first bad record",
+			Cause:  fmt.Sprintf("the gateway lacks a permission that it needs to write the dead letters of %s to %s", r.Route.Source, r.Route.Topic),
+			Remedy: `run the commands that the gateway logs with "Kafka is not set up for the gateway"`,
 		})
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport"
+	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/tools"
 )
 
@@ -99,9 +100,9 @@ func TestRetentionIsNotShortenedUnderAnotherTopicsLetters(t *testing.T) {
 			must(t, c.deliver(badRecordOf("refunds", contract.Policy{DeadLetterTopic: shared})))
 			hasty := badRecordOf("orders", contract.Policy{DeadLetterTopic: setting, DeadLetterRetention: time.Hour})
 			must(t, c.deliver(hasty))
-			report := c.writer.Check(t.Context(), dlq.Routes(hasty.Rules))[0]
-			if c.retentionOf(shared) != "2592000000" || report.Kept != 30*24*time.Hour || !strings.HasSuffix(report.Problems[0].Remedy, "retention.ms=3600000") {
-				t.Errorf("retention.ms is %s, and the report is %+v", c.retentionOf(shared), report)
+			checked := c.writer.check(t.Context(), dlq.Routes(hasty.Rules))[0]
+			if c.retentionOf(shared) != "2592000000" || checked.Kept != 30*24*time.Hour || !strings.HasSuffix(checked.Problems[0].Remedy, "retention.ms=3600000") {
+				t.Errorf("retention.ms is %s, and the report is %+v", c.retentionOf(shared), checked)
 			}
 		})
 	}
@@ -110,9 +111,9 @@ func TestRetentionIsNotShortenedUnderAnotherTopicsLetters(t *testing.T) {
 func TestAShortRetentionThatOutlivesItsSettingIsReported(t *testing.T) {
 	c := newCluster(t, nil)
 	must(t, c.deliver(badRecordOf("orders", contract.Policy{DeadLetterRetention: time.Hour})))
-	report := c.writer.Check(t.Context(), dlq.Routes(rulesFor("orders", contract.Policy{})))[0]
-	if len(report.Problems) != 1 || !strings.HasSuffix(report.Problems[0].Remedy, "retention.ms=2592000000") || c.retentionOf(letters) != "3600000" {
-		t.Errorf("retention.ms is %s, and the report is %+v", c.retentionOf(letters), report)
+	checked := c.writer.check(t.Context(), dlq.Routes(rulesFor("orders", contract.Policy{})))[0]
+	if len(checked.Problems) != 1 || !strings.HasSuffix(checked.Problems[0].Remedy, "retention.ms=2592000000") || c.retentionOf(letters) != "3600000" {
+		t.Errorf("retention.ms is %s, and the report is %+v", c.retentionOf(letters), checked)
 	}
 }
 
@@ -121,15 +122,15 @@ func TestSettingsThatCannotBeCorrectedAreReported(t *testing.T) {
 	must(t, c.CreateTopic(letters, 1, nil))
 	fault := c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.IncrementalAlterConfigs}, Err: kerr.PolicyViolation, Count: -1})
 	routes := dlq.Routes(rulesFor("orders", contract.Policy{}))
-	report := c.writer.Check(t.Context(), routes)[0]
-	if len(report.Problems) != 2 || report.Kept != 7*24*time.Hour || !strings.HasSuffix(report.Problems[0].Remedy, "retention.ms=2592000000") ||
-		report.Problems[1].Severity != transport.Harmful || !strings.HasSuffix(report.Problems[1].Remedy, "max.message.bytes=5262144") {
-		t.Errorf("got %+v", report)
+	checked := c.writer.check(t.Context(), routes)[0]
+	if len(checked.Problems) != 2 || checked.Kept != 7*24*time.Hour || !strings.HasSuffix(checked.Problems[0].Remedy, "retention.ms=2592000000") ||
+		checked.Problems[1].Severity != transport.Harmful || !strings.HasSuffix(checked.Problems[1].Remedy, "max.message.bytes=5262144") {
+		t.Errorf("got %+v", checked)
 	}
 	fault.Remove()
-	report = c.writer.Check(t.Context(), routes)[0]
-	if report.Problems != nil || c.setting(retentionMs) != "2592000000" || c.setting(maxBatchBytes) != "5262144" {
-		t.Errorf("with the right to alter, got %+v", report)
+	checked = c.writer.check(t.Context(), routes)[0]
+	if checked.Problems != nil || c.setting(retentionMs) != "2592000000" || c.setting(maxBatchBytes) != "5262144" {
+		t.Errorf("with permission to alter, got %+v", checked)
 	}
 }
 
@@ -145,8 +146,8 @@ func TestAFailedCheckDoesNotStopATopicThatWasInOrder(t *testing.T) {
 	c := newCluster(t, nil)
 	must(t, c.deliver(originOf("first")))
 	c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Err: kerr.UnknownServerError, Count: -1})
-	for route, entry := range c.writer.reports.entries {
-		c.writer.reports.entries[route] = cached[Report]{value: entry.value}
+	for _, route := range dlq.Routes(originOf().Rules) {
+		c.writer.checks.Update(route, func(entry *client.Cached[routeCheck]) { entry.At = time.Time{} })
 	}
 	must(t, c.deliver(originOf("second")))
 }
@@ -195,25 +196,25 @@ func TestADeadLetterTopicThatIsOpenToEveryone(t *testing.T) {
 	allow := func(principal, name string) acl {
 		return acl{principal: principal, host: "*", resource: name, operation: kmsg.ACLOperationRead, allow: true}
 	}
-	guarded := allow("User:payroll", "salaries")
+	protected := allow("User:payroll", "salaries")
 	for name, tc := range map[string]struct {
 		onSource, onLetters int32
 		acls                []acl
 		open                bool
 	}{
-		"only the source has an ACL":   {some, all, []acl{guarded}, true},
-		"both have one":                {some, all, []acl{guarded, allow("User:gateway", "dead-letter.salaries")}, false},
-		"everyone may read the source": {some, all, []acl{guarded, allow(everyone, "salaries")}, false},
+		"only the source has an ACL":   {some, all, []acl{protected}, true},
+		"both have one":                {some, all, []acl{protected, allow("User:gateway", "dead-letter.salaries")}, false},
+		"everyone may read the source": {some, all, []acl{protected, allow(everyone, "salaries")}, false},
 		"another authorizer decides":   {some, all, nil, false},
-		"the gateway is a super user":  {all, all, []acl{guarded}, false},
-		"no ACL means no right":        {some, 0, []acl{guarded}, false},
-		"the broker does not say":      {some, -1, []acl{guarded}, false},
+		"the gateway is a super user":  {all, all, []acl{protected}, false},
+		"no ACL means no permission":   {some, 0, []acl{protected}, false},
+		"the broker does not say":      {some, -1, []acl{protected}, false},
 	} {
-		report := Report{
+		checked := routeCheck{
 			RouteStatus: transport.RouteStatus{Route: dlq.Route{Source: "salaries", Topic: "dead-letter.salaries"}},
-			source:      &topic{operations: tc.onSource}, target: &topic{operations: tc.onLetters},
+			source:      &topic{Topic: client.Topic{Operations: tc.onSource}}, target: &topic{Topic: client.Topic{Operations: tc.onLetters}},
 		}
-		if problem := new(Topics).openToEveryone(&report, tc.acls); (problem != nil) != tc.open {
+		if problem := new(Topics).openToEveryone(&checked, tc.acls); (problem != nil) != tc.open {
 			t.Errorf("%s: got %+v", name, problem)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,68 +15,52 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-const (
-	// maxPartitions spreads a flood of letters without doubling the cluster's partitions.
-	maxPartitions = 3
-	// topicsPerRequest keeps a request under the controller's limit on new partitions.
-	topicsPerRequest = 500
-)
+// maxPartitions caps a new dead-letter topic, so that dead letters do not double the cluster's partition count.
+const maxPartitions = 3
 
-// newTopic models a route's topic on its source.
-func (r *Report) newTopic() kmsg.CreateTopicsRequestTopic {
+// newTopic returns the definition of a new dead-letter topic, which is modelled on the source topic.
+func (r *routeCheck) newTopic() kmsg.CreateTopicsRequestTopic {
 	created := kmsg.CreateTopicsRequestTopic{
-		Topic: r.Route.Topic, NumPartitions: min(max(r.source.partitions, 1), maxPartitions), ReplicationFactor: cmp.Or(r.source.replicas, -1),
+		Topic: r.Route.Topic, NumPartitions: min(max(r.source.Partitions, 1), maxPartitions), ReplicationFactor: cmp.Or(r.source.Replicas, -1),
 		Configs: []kmsg.CreateTopicsRequestTopicConfig{
 			{Name: cleanupPolicy, Value: new("delete")},
 			{Name: retentionMs, Value: new(strconv.FormatInt(r.Route.Retention.Milliseconds(), 10))},
 			{Name: retentionBytes, Value: new("-1")},
-			{Name: maxBatchBytes, Value: new(strconv.FormatInt(roomFor(r.source.number(maxBatchBytes)), 10))},
+			{Name: maxBatchBytes, Value: new(strconv.FormatInt(maxBytesFor(r.source.number(maxBatchBytes)), 10))},
 		},
 	}
-	if minimum := r.source.settings[minInSync].value; minimum != "" {
+	if minimum := r.source.Settings[minInSync].Value; minimum != "" {
 		created.Configs = append(created.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: minInSync, Value: &minimum})
 	}
 	return created
 }
 
-// tryCreating asks Kafka whether it would create the reports' topics, without creating them.
-func (t *Topics) tryCreating(ctx context.Context, reports []*Report) {
+// validateCreation finds out whether Kafka would create the dead-letter topics, without creating them.
+func (t *Topics) validateCreation(ctx context.Context, checks []*routeCheck) {
 	var wanted []kmsg.CreateTopicsRequestTopic
-	results := map[string]*kmsg.CreateTopicsResponseTopic{}
-	for _, r := range reports {
-		if _, listed := results[r.Route.Topic]; !listed {
-			results[r.Route.Topic] = nil
+	listed := map[string]bool{}
+	for _, r := range checks {
+		if !listed[r.Route.Topic] {
+			listed[r.Route.Topic] = true
 			wanted = append(wanted, r.newTopic())
 		}
 	}
-	failure := client.ErrIncomplete
-	for some := range slices.Chunk(wanted, topicsPerRequest) {
-		request := kmsg.NewPtrCreateTopicsRequest()
-		request.Topics, request.ValidateOnly = some, true
-		response, err := request.RequestWith(ctx, t.client)
-		if err != nil {
-			failure = err
-			break
-		}
-		for i, result := range response.Topics {
-			results[result.Topic] = &response.Topics[i]
-		}
-	}
-	for _, r := range reports {
-		err := failure
+	results, requestErr := client.ValidateTopics(ctx, t.client, wanted)
+	for _, r := range checks {
+		err := cmp.Or(requestErr, client.ErrIncomplete)
 		if result := results[r.Route.Topic]; result != nil {
 			err = r.readCreation(result)
 		}
-		if errors.Is(r.source.err, kerr.TopicAuthorizationFailed) && r.blocker() == nil {
-			r.Err = r.source.err
+		if errors.Is(r.source.Err, kerr.TopicAuthorizationFailed) && r.blocker() == nil {
+			r.Err = r.source.Err
 		} else if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			r.Err = fmt.Errorf("create topic %s: %w", r.Route.Topic, err)
 		}
 	}
 }
 
-// readCreation notes a refusal that no retry can overcome as a problem, and returns any other.
-func (r *Report) readCreation(result *kmsg.CreateTopicsResponseTopic) error {
+// readCreation records a permanent refusal to create the topic as a problem. It returns any other error.
+func (r *routeCheck) readCreation(result *kmsg.CreateTopicsResponseTopic) error {
 	err, message := kerr.ErrorForCode(result.ErrorCode), ""
 	if result.ErrorMessage != nil {
 		message = " (" + *result.ErrorMessage + ")"
@@ -86,9 +69,7 @@ func (r *Report) readCreation(result *kmsg.CreateTopicsResponseTopic) error {
 	case errors.Is(err, kerr.InvalidTopicException):
 		r.refuseName(badName(r.Route, "it is too long, or it collides with a topic that differs only in `.` and `_`"+message))
 	case errors.Is(err, kerr.PolicyViolation), errors.Is(err, kerr.InvalidConfig):
-		r.Problems = append(r.Problems, transport.Problem{
-			transport.Blocking, "Kafka refuses to create topic " + r.Route.Topic + message, rejectsBatches, "create the topic with settings that the cluster allows",
-		})
+		r.Problems = append(r.Problems, *blocking("Kafka refuses to create topic "+r.Route.Topic+message, "create the topic with settings that the cluster allows"))
 	default:
 		return err
 	}
@@ -96,15 +77,13 @@ func (r *Report) readCreation(result *kmsg.CreateTopicsResponseTopic) error {
 }
 
 func badName(route dlq.Route, why string) *transport.Problem {
-	return &transport.Problem{
-		transport.Blocking, fmt.Sprintf("Kafka refuses the name %s for the dead letters of %s, because %s", route.Topic, route.Source, why),
-		rejectsBatches, "set dead_letter_topic to another name",
-	}
+	cause := fmt.Sprintf("Kafka refuses the name %s for the dead letters of %s, because %s", route.Topic, route.Source, why)
+	return blocking(cause, "set dead_letter_topic to another name")
 }
 
-func (t *Topics) create(ctx context.Context, r *Report) error {
-	if r.source.err != nil {
-		return r.source.err
+func (t *Topics) create(ctx context.Context, r *routeCheck) error {
+	if r.source.Err != nil {
+		return r.source.Err
 	}
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Topics = []kmsg.CreateTopicsRequestTopic{r.newTopic()}
@@ -117,7 +96,7 @@ func (t *Topics) create(ctx context.Context, r *Report) error {
 	}
 	if r.blocker() == nil {
 		r.partitions, r.Kept = request.Topics[0].NumPartitions, r.Route.Retention
-		t.known.put(r.Route.Topic, knownTopic{response.Topics[0].TopicID, holdsLetters})
+		t.known.Put(r.Route.Topic, knownTopic{response.Topics[0].TopicID, holdsLetters})
 		t.log.Info("created a dead-letter topic", "topic", r.Route.Topic, "for", r.Route.Source)
 	}
 	return nil

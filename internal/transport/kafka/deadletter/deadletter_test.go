@@ -383,7 +383,7 @@ func TestAClosedConnectionFailsNobodyElsesLetters(t *testing.T) {
 	}
 }
 
-// A producer that numbered its batches afresh would have them acknowledged as duplicates, and dropped.
+// If a producer restarted its sequence numbers, Kafka would acknowledge its batches as duplicates and drop them.
 func TestNoLetterIsLostAfterALateFailure(t *testing.T) {
 	c := newCluster(t, nil)
 	must(t, c.deliver(originOf("old")))

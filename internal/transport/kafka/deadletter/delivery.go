@@ -19,32 +19,32 @@ import (
 	"contractgateway/internal/transport/kafka/batch"
 )
 
-// Delivery is the letters of one batch.
+// Delivery writes the dead letters of one batch.
 type Delivery struct {
 	writer *Writer
 	origin Origin
-	// shared is on loan from the first letter until the end.
+	// shared is borrowed from the Writer at the first dead letter, and returned when the delivery finishes.
 	shared *kgo.Client
-	// caller ends the waiting, but only the timeout of ctx ends the writing: the
-	// client fails every delivery's letters for a partition with one that is cancelled.
+	// Cancelling caller stops the waiting, but only the timeout of ctx stops the writing. If one record
+	// is cancelled, franz-go fails all records for that partition, including those of other deliveries.
 	caller, ctx context.Context
 	cancel      context.CancelFunc
-	// destinations has an entry for each route that a letter has taken.
+	// destinations has an entry for each route that this delivery has used.
 	destinations []*destination
 	pending      sync.WaitGroup
 }
 
-// destination is where the letters of one route go, and what became of them.
+// destination tracks the dead letters that one delivery sends along one route.
 type destination struct {
 	route dlq.Route
-	// partition takes all the letters, so that they keep their order.
+	// All the dead letters go to this one partition, so that they keep their order.
 	partition int32
-	// aloneErr is why a letter could not be sent alone. The small ones still go.
-	aloneErr error
+	// soloErr is the first error from sending a large dead letter. It does not stop the small dead letters.
+	soloErr error
 
 	mu  sync.Mutex
 	err error
-	// oversized holds the letters whose shared batch the broker found too large.
+	// oversized holds the dead letters whose shared batch was too large for the broker. Each is sent again alone.
 	oversized []*kgo.Record
 }
 
@@ -55,9 +55,8 @@ func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
 	return d
 }
 
-// Add sends a copy of a bad record to the dead-letter topic of its verdict's
-// policy, which it creates if need be. It waits for a large record to arrive,
-// so that copies cannot pile up outside the memory budget.
+// Add sends a copy of a bad record to the dead-letter topic that the verdict's policy names, and creates that topic
+// if necessary. For a large record it waits for the acknowledgement, so that copies cannot pile up in memory.
 func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 	if d.failed() {
 		return
@@ -71,20 +70,20 @@ func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 	letter.Topic, letter.Partition = to.route.Topic, to.partition
 	cost := costOf(letter)
 	if cost > sharedBatchSize {
-		if to.aloneErr == nil {
-			to.aloneErr = d.sendLarge(to.route, letter)
+		if to.soloErr == nil {
+			to.soloErr = d.sendLarge(to.route, letter)
 		}
 		return
 	}
-	if err := d.writer.room.Acquire(d.ctx, cost); err != nil {
+	if err := d.writer.buffer.Acquire(d.ctx, cost); err != nil {
 		to.fail(err)
 		return
 	}
 	d.pending.Add(1)
 	d.shared.Produce(d.ctx, letter, func(letter *kgo.Record, err error) {
 		defer d.pending.Done()
-		d.writer.room.Release(cost)
-		to.settle(letter, err)
+		d.writer.buffer.Release(cost)
+		to.handleResult(letter, err)
 	})
 }
 
@@ -92,7 +91,7 @@ func (d *Delivery) failed() bool {
 	return slices.ContainsFunc(d.destinations, func(to *destination) bool { return to.failure() != nil })
 }
 
-// destination makes a route's topic ready when its first letter comes.
+// destination returns the destination for a route. On first use, it checks or creates the dead-letter topic.
 func (d *Delivery) destination(route dlq.Route) *destination {
 	for _, to := range d.destinations {
 		if to.route == route {
@@ -124,7 +123,7 @@ func costOf(letter *kgo.Record) int64 {
 	return int64(cost)
 }
 
-func (to *destination) settle(letter *kgo.Record, err error) {
+func (to *destination) handleResult(letter *kgo.Record, err error) {
 	if !errors.Is(err, kerr.MessageTooLarge) {
 		to.fail(err)
 		return
@@ -134,7 +133,7 @@ func (to *destination) settle(letter *kgo.Record, err error) {
 	to.oversized = append(to.oversized, unsent(letter))
 }
 
-// unsent copies a letter without what the client has noted in it.
+// unsent copies a record without the state that franz-go added when it was produced, so that it can be sent again.
 func unsent(letter *kgo.Record) *kgo.Record {
 	return &kgo.Record{Topic: letter.Topic, Partition: letter.Partition, Key: letter.Key, Value: letter.Value, Headers: letter.Headers}
 }
@@ -153,8 +152,8 @@ func (to *destination) failure() error {
 	return to.err
 }
 
-// Wait returns once every letter is written or has failed. If Begin's context
-// ends first, so does the wait, and the letters may still arrive.
+// Wait returns once every dead letter has been written or has failed. It returns early if
+// the context that was given to Begin ends, and the dead letters may then still be written.
 func (d *Delivery) Wait() error {
 	done := make(chan error, 1)
 	go func() { done <- panics.Catch(d.finish) }()
@@ -187,7 +186,7 @@ func (d *Delivery) finish() error {
 }
 
 func (d *Delivery) finishAt(to *destination) error {
-	to.fail(to.aloneErr)
+	to.fail(to.soloErr)
 	for _, letter := range to.oversized {
 		if to.err == nil {
 			to.err = d.sendLarge(to.route, letter)
@@ -195,16 +194,17 @@ func (d *Delivery) finishAt(to *destination) error {
 	}
 	name := to.route.Topic
 	d.writer.stalls.note(name, to.err, time.Now())
-	switch err := to.err; {
+	err := to.err
+	switch {
 	case err == nil, errors.Is(err, ErrUnfit):
 		return err
 	case isTooLarge(err):
 		return fmt.Errorf("%w: it is too large for topic %s; raise that topic's max.message.bytes", ErrUnfit, name)
 	case isDeleted(err):
-		// The producer's retry will create the topic again.
-		d.writer.forget(to.route)
+		// Discard the cached check, so that the producer's retry creates the topic again.
+		d.writer.checks.Put(to.route, routeCheck{})
 	}
-	return fmt.Errorf("write to topic %s: %w", name, to.err)
+	return fmt.Errorf("write to topic %s: %w", name, err)
 }
 
 func isDeleted(err error) bool {
@@ -215,14 +215,14 @@ func isTooLarge(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
-// sendLarge sends a letter alone. If it does not fit, the topic's limit may lag
-// behind its source's, so that is raised and the letter is sent again.
+// sendLarge sends a dead letter in a batch of its own. If the broker finds it too large, the source topic's
+// max.message.bytes may have been raised, so sendLarge raises the dead-letter topic's limit to match and retries.
 func (d *Delivery) sendLarge(route dlq.Route, letter *kgo.Record) error {
 	err := d.sendAlone(letter)
 	if !isTooLarge(err) {
 		return err
 	}
-	d.writer.Check(d.ctx, []dlq.Route{route})
+	d.writer.check(d.ctx, []dlq.Route{route})
 	for isTooLarge(err) && d.writer.justResized(route.Topic) {
 		if !wait.For(d.ctx, resizeDelay/20) {
 			return d.ctx.Err()
@@ -234,8 +234,8 @@ func (d *Delivery) sendLarge(route dlq.Route, letter *kgo.Record) error {
 
 func (d *Delivery) sendAlone(letter *kgo.Record) error {
 	select {
-	case d.writer.soloTurn <- struct{}{}:
-		defer func() { <-d.writer.soloTurn }()
+	case d.writer.soloLock <- struct{}{}:
+		defer func() { <-d.writer.soloLock }()
 		solo, err := d.writer.solo.Borrow()
 		if err != nil {
 			return err

@@ -1,5 +1,5 @@
-// Package deadletter keeps bad records, whole, in their topic's dead-letter
-// topic. A letter counts as written only once every in-sync replica has it.
+// Package deadletter writes bad records, complete, to their dead-letter topics, and creates and
+// configures those topics. A dead letter counts as written only once every in-sync replica has it.
 package deadletter
 
 import (
@@ -17,10 +17,10 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-// MarkerTopic says which dead letters have been replayed.
+// MarkerTopic holds the replay markers, which record the dead letters that a replay has published or skipped.
 const MarkerTopic = "_gateway.replays"
 
-// Origin is the batch that letters come from.
+// Origin describes the batch that a delivery's bad records come from.
 type Origin struct {
 	Rules     *gate.Rules
 	Partition int32
@@ -32,8 +32,8 @@ type Origin struct {
 	Position func(*batch.Record) *dlq.Position
 }
 
-// letter copies a record, so that it may outlive the request that brought it.
-// Its own timestamp is the time of writing, which is what retention counts from.
+// letter builds a bad record's dead letter. It copies the record, because the request's memory is
+// reused. The dead letter's Kafka timestamp is the time of writing, so that retention counts from then.
 func (o *Origin) letter(rec *batch.Record, verdict *gate.Verdict) *kgo.Record {
 	original := gate.Message{
 		Topic: o.Rules.Topic, Partition: o.Partition, Timestamp: time.UnixMilli(rec.Timestamp),
@@ -49,7 +49,7 @@ func (o *Origin) letter(rec *batch.Record, verdict *gate.Verdict) *kgo.Record {
 	return client.Record(l.Message())
 }
 
-// id is the same for each of an idempotent producer's attempts at a record, and otherwise random.
+// id returns a record's dead-letter ID. Every retry by an idempotent producer gets the same ID. Other IDs are random.
 func (o *Origin) id(rec *batch.Record) (id dlq.ID) {
 	if b := o.Batch; b != nil && b.ProducerID() >= 0 {
 		digest := sha256.New()

@@ -14,7 +14,7 @@ import (
 	"contractgateway/internal/transport/kafka/batch"
 )
 
-// A small compressed request can hold many of them, and a connection many requests.
+// A small compressed request can hold many large records, and a connection many requests.
 func TestLargeLettersDoNotPileUp(t *testing.T) {
 	c, large := newCluster(t, nil), strings.Repeat("x", sharedBatchSize)
 	d := c.start(t.Context(), originOf(large, large))
@@ -32,9 +32,9 @@ func TestEmptyHeadersCountTowardsTheBuffer(t *testing.T) {
 	origin := originOf()
 	origin.Batch = batchOf(-1, -1, -1, slices.Repeat([]kmsg.Record{{Headers: make([]kmsg.Header, batch.MaxHeaders)}}, 3*fit)...)
 	d := c.writer.Begin(t.Context(), origin)
-	impatient, cancel := context.WithTimeout(d.ctx, time.Second)
+	timeout, cancel := context.WithTimeout(d.ctx, time.Second)
 	defer cancel()
-	d.ctx = impatient
+	d.ctx = timeout
 	var most int64
 	eachRecord(origin.Batch, func(r *batch.Record) {
 		d.Add(r, &verdict)

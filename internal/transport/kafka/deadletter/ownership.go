@@ -21,78 +21,72 @@ import (
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
-// Kafka does not record who a topic belongs to. The gateway tells a dead-letter
-// topic from an application's by its newest records, and where there are none
-// to read, by its settings and its name.
+// Kafka does not record who owns a topic. The gateway tells a dead-letter topic from an application's
+// topic by its newest records. If it can read no records, it goes by the topic's settings and name.
 
 const (
 	sampleSize    = 16
 	sampleTimeout = 3 * time.Second
-	// reserveFor is how long an answer of Reserves stands. Each Check renews those of its topics.
-	reserveFor = 2 * time.Minute
+	// reservationTTL is how long the result of IsForLetters is cached. Checking a route renews its topic's entry.
+	reservationTTL = 2 * time.Minute
 )
 
-// contents is what a topic was found to hold.
+// contents is the kind of records that a topic was found to hold.
 type contents int
 
 const (
-	// holdsUnknown is for records that the gateway may not or could not read.
+	// holdsUnknown means that the topic may have records, but the gateway could not read them.
 	holdsUnknown contents = iota
 	holdsNothing
 	holdsLetters
 	holdsOtherRecords
 )
 
-// knownTopic is what is remembered of a topic, so that it is read only once, and
-// keeps its owner when its records expire.
+// knownTopic caches what a topic holds, so that the topic is read only once, and is still
+// recognized after its records have expired.
 type knownTopic struct {
 	id       [16]byte
 	contents contents
 }
 
-// deadLetterName matches the usual words for a topic of bad records, but not `deadlines` or `newsletter`.
+// deadLetterName matches the usual names for a topic of bad records, but not `deadlines` or `newsletter`.
 var deadLetterName = regexp.MustCompile(`(?i)dead[._-]?letter|dlq|(^|[._-])(dead|dlt|quarantined?|reject(s|ed)|invalid|violations|bad)($|[._-])`)
 
-// hasGatewaySettings reports whether a topic is set up as the gateway sets up its own.
+// hasGatewaySettings reports whether a topic has the settings that the gateway gives to new dead-letter topics.
 func (t *topic) hasGatewaySettings() bool {
-	return t.settings[cleanupPolicy] == setting{"delete", true} && t.settings[retentionBytes] == setting{"-1", true} &&
-		t.settings[retentionMs].explicit && t.settings[maxBatchBytes].explicit && t.number(maxBatchBytes) >= roomFor(0)
+	return t.Settings[cleanupPolicy] == explicit("delete") && t.Settings[retentionBytes] == explicit("-1") &&
+		t.Settings[retentionMs].Explicit && t.Settings[maxBatchBytes].Explicit && t.number(maxBatchBytes) >= maxBytesFor(0)
 }
 
-// seemsOurs reports whether a topic is one for dead letters, whichever route names it.
-func (t *topic) seemsOurs() bool {
-	defaultName := strings.HasPrefix(t.name, strings.TrimSuffix(config.DefaultDeadLetterTopic, "{topic}"))
+// isDeadLetterTopic judges by a topic's contents, settings and name, without regard to any route.
+func (t *topic) isDeadLetterTopic() bool {
+	defaultName := strings.HasPrefix(t.Name, strings.TrimSuffix(config.DefaultDeadLetterTopic, "{topic}"))
 	return t.contents == holdsLetters || t.contents != holdsOtherRecords && (defaultName || t.hasGatewaySettings())
 }
 
-// takeover says why a route may not use an existing topic, or is nil if it may.
-func takeover(route dlq.Route, target *topic) *transport.Problem {
+// ownershipProblem returns a problem if an existing topic may belong to an application, and otherwise nil.
+func ownershipProblem(route dlq.Route, target *topic) *transport.Problem {
+	refuse := func(why, remedy string) *transport.Problem {
+		return blocking(fmt.Sprintf("topic %s %s, so it cannot take the dead letters of %s", target.Name, why, route.Source), remedy)
+	}
 	switch {
 	case target.contents == holdsOtherRecords:
-		return &transport.Problem{
-			transport.Blocking, fmt.Sprintf("topic %s holds an application's records, so it cannot take the dead letters of %s", target.name, route.Source),
-			rejectsBatches, "set dead_letter_topic to a topic that nothing else writes to",
-		}
-	case target.seemsOurs():
+		return refuse("holds an application's records", "set dead_letter_topic to a topic that nothing else writes to")
+	case target.isDeadLetterTopic():
 		return nil
 	case target.contents == holdsUnknown:
-		return &transport.Problem{
-			transport.Blocking, fmt.Sprintf("topic %s has records that the gateway cannot read and may be an application's, so it cannot take the dead letters of %s", target.name, route.Source),
-			rejectsBatches, "grant the gateway Read on that topic, or set dead_letter_topic to a new topic",
-		}
-	case route.PerTopic, deadLetterName.MatchString(target.name):
+		return refuse("has records that the gateway cannot read and may be an application's",
+			"grant the gateway Read on that topic, or set dead_letter_topic to a new topic")
+	case route.PerTopic, deadLetterName.MatchString(target.Name):
 		return nil
 	}
-	return &transport.Problem{
-		transport.Blocking, fmt.Sprintf("topic %s exists and may be an application's, so it cannot take the dead letters of %s", target.name, route.Source),
-		rejectsBatches, "set dead_letter_topic to a new topic, or to one with dead-letter or dlq in its name",
-	}
+	return refuse("exists and may be an application's", "set dead_letter_topic to a new topic, or to one with dead-letter or dlq in its name")
 }
 
-// identify fills in what an existing topic holds.
+// identify sets target.contents for an existing topic.
 func (t *Topics) identify(ctx context.Context, target *topic) error {
-	known, _, found := t.known.get(target.name)
-	if found && known.id == target.id {
+	known, _, found := t.known.Get(target.Name)
+	if found && known.id == target.ID {
 		target.contents = known.contents
 		return nil
 	}
@@ -102,17 +96,17 @@ func (t *Topics) identify(ctx context.Context, target *topic) error {
 	}
 	target.contents = held
 	if held == holdsLetters || held == holdsOtherRecords {
-		t.known.put(target.name, knownTopic{target.id, held})
+		t.known.Put(target.Name, knownTopic{target.ID, held})
 	}
 	return nil
 }
 
-// sample reads a topic's newest records, and returns the source topics of the letters among them.
-// The majority decides, so that one stray record does not change whose topic it is.
+// sample classifies a topic by its newest records, and returns the source topic of each dead
+// letter among them. The majority decides, so that one stray record does not change the result.
 func (t *Topics) sample(ctx context.Context, target *topic) (held contents, sources []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, sampleTimeout)
 	defer cancel()
-	stored, err := client.Reader{Client: t.client}.Open(ctx, target.name, time.Time{})
+	stored, err := client.Reader{Client: t.client}.Open(ctx, target.Name, time.Time{})
 	switch {
 	case err != nil:
 		return holdsUnknown, nil, err
@@ -141,7 +135,8 @@ func (t *Topics) sample(ctx context.Context, target *topic) (held contents, sour
 	return holdsUnknown, nil, err
 }
 
-// keepsOnlyLettersOf reports whether a shorter retention would delete nothing but the letters of a route's source.
+// keepsOnlyLettersOf reports whether target holds only the dead letters of the route's
+// source topic. If so, shortening its retention deletes nobody else's records.
 func (t *Topics) keepsOnlyLettersOf(ctx context.Context, route dlq.Route, target *topic) bool {
 	if !route.PerTopic {
 		return false
@@ -153,7 +148,7 @@ func (t *Topics) keepsOnlyLettersOf(ctx context.Context, route dlq.Route, target
 	return held != holdsOtherRecords && !slices.ContainsFunc(sources, func(source string) bool { return source != route.Source })
 }
 
-// Reservation says who may write to a topic, as far as its name tells.
+// Reservation says who may write to a topic, judging only by the topic's name.
 type Reservation int
 
 const (
@@ -161,11 +156,12 @@ const (
 	Open Reservation = iota
 	// Internal topics, the ledger and the replay markers, take records only from the gateway.
 	Internal
-	// NamedForLetters topics fit a dead_letter_topic. Such a topic may still be an application's, which Reserves finds out.
+	// NamedForLetters topics match a dead_letter_topic setting. IsForLetters finds out whether
+	// an application owns them.
 	NamedForLetters
 )
 
-// ReservationOf needs no request to Kafka.
+// ReservationOf classifies a topic by its name, without a request to Kafka.
 func ReservationOf(rules *catalog.Snapshot, name string) Reservation {
 	switch {
 	case name == ledger.Topic, name == MarkerTopic:
@@ -186,14 +182,14 @@ func (t *Topics) Reserves(ctx context.Context, rules *catalog.Snapshot, name str
 
 // IsForLetters reports whether a topic that is named for dead letters really is a dead-letter topic.
 func (t *Topics) IsForLetters(ctx context.Context, name string) (bool, error) {
-	reserved, age, found := t.reserved.get(name)
-	if found && age < reserveFor {
+	reserved, age, found := t.reserved.Get(name)
+	if found && age < reservationTTL {
 		return reserved, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*sampleTimeout)
 	defer cancel()
 	target := t.describe(ctx, name)[name]
-	err := target.err
+	err := target.Err
 	if err == nil {
 		err = t.identify(ctx, target)
 	} else if target.missing() || errors.Is(err, kerr.TopicAuthorizationFailed) {
@@ -203,8 +199,8 @@ func (t *Topics) IsForLetters(ctx context.Context, name string) (bool, error) {
 		return false, client.Classify(err)
 	}
 	if err == nil {
-		reserved = target.seemsOurs()
+		reserved = target.isDeadLetterTopic()
 	}
-	t.reserved.put(name, reserved)
+	t.reserved.Put(name, reserved)
 	return reserved, nil
 }

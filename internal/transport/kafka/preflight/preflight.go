@@ -1,11 +1,9 @@
-// Package preflight finds the Kafka permissions and settings that the gateway
-// lacks, and words the command that supplies each. It changes no ACL, and no
-// settings but those that package deadletter corrects on its own topics.
+// Package preflight finds the Kafka ACLs and settings that the gateway is missing, and writes the commands
+// that add them. It changes no ACLs. The only settings that it changes are those of dead-letter topics.
 package preflight
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,50 +14,75 @@ import (
 
 	"contractgateway/internal/gate"
 	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/client"
 	"contractgateway/internal/transport/kafka/deadletter"
 	"contractgateway/internal/transport/kafka/ledger"
 	"contractgateway/internal/transport/kafka/tools"
 )
 
-// Lack is one thing that is missing.
-type Lack struct {
-	// Problem says what is missing, and Effect what fails without it.
-	Problem, Effect string
-	// Remedy is a shell command, wherever one can do it.
-	Remedy string
-}
-
-// Cluster is Kafka as the gateway reaches it.
+// Cluster is the Kafka cluster to check.
 type Cluster struct {
-	// Client has the gateway's own identity, which Kafka knows as Principal.
+	// Client authenticates as the gateway, whose name in ACLs is Principal.
 	Client    kmsg.Requestor
 	Principal string
 	Shell     tools.Shell
 }
 
-// Check returns what the gateway lacks to serve the rules, in a stable order.
-// The ledger's settings are checked only once the gateway may read them.
-func (c Cluster) Check(ctx context.Context, rules *catalog.Snapshot) ([]Lack, error) {
-	if lacks, err := c.checkVersion(ctx); err != nil || lacks != nil {
-		return lacks, err
+// Check returns the problems that keep the gateway from enforcing the rules, in a stable
+// order. It checks the ledger's settings only if the gateway may read them.
+func (c Cluster) Check(ctx context.Context, rules *catalog.Snapshot) ([]transport.Problem, error) {
+	if problems, err := c.checkVersion(ctx); err != nil || problems != nil {
+		return problems, err
 	}
-	guarded, err := c.guarded(ctx, rules)
+	checked, err := c.topicsToCheck(ctx, rules)
 	if err != nil {
 		return nil, err
 	}
-	needs := needsOf(guarded)
-	topics, err := c.describe(ctx, needs)
+	problems, topics, err := c.checkPermissions(ctx, needsOf(checked))
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.tryCreating(ctx, needs, topics), c.readLedgerSettings(ctx, topics[ledger.Topic])); err != nil {
+	harmful, err := c.checkLedger(ctx, topics[ledger.Topic])
+	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(c.missingRights(needs, topics), c.ledgerSettings(topics[ledger.Topic])), nil
+	return append(problems, harmful...), nil
 }
 
-func (c Cluster) checkVersion(ctx context.Context) ([]Lack, error) {
+// ledgerSettings are the topic settings that keep Kafka from discarding ledger entries.
+var ledgerSettings = []struct{ key, value string }{
+	{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}, {"unclean.leader.election.enable", "false"},
+}
+
+func (c Cluster) checkLedger(ctx context.Context, t *client.Topic) ([]transport.Problem, error) {
+	if !client.Allows(t.Operations, kmsg.ACLOperationDescribeConfigs) {
+		return nil, nil
+	}
+	var keys, found, wanted []string
+	for _, setting := range ledgerSettings {
+		keys = append(keys, setting.key)
+	}
+	if err := client.ReadSettings(ctx, c.Client, map[string]*client.Topic{t.Name: t}, keys...); err != nil {
+		return nil, fmt.Errorf("read the ledger's settings: %w", err)
+	}
+	for _, setting := range ledgerSettings {
+		if actual, known := t.Settings[setting.key]; known && actual.Value != setting.value {
+			found = append(found, setting.key+"="+actual.Value)
+			wanted = append(wanted, setting.key+"="+setting.value)
+		}
+	}
+	if t.Err != nil || found == nil {
+		return nil, nil
+	}
+	return []transport.Problem{{
+		Severity: transport.Harmful, Cause: fmt.Sprintf("topic %s has %s", t.Name, strings.Join(found, " and ")),
+		Effect: "Kafka may discard entries that live producers depend on", Remedy: c.Shell.AlterTopic(t.Name, wanted...),
+	}}, nil
+}
+
+// checkVersion requires DescribeProducers (KIP-664), with which the ledger looks up idempotent producers.
+func (c Cluster) checkVersion(ctx context.Context) ([]transport.Problem, error) {
 	request := kmsg.NewPtrApiVersionsRequest()
 	request.ClientSoftwareName, request.ClientSoftwareVersion = "contract-gateway", "1"
 	versions, err := request.RequestWith(ctx, c.Client)
@@ -67,17 +90,20 @@ func (c Cluster) checkVersion(ctx context.Context) ([]Lack, error) {
 		err = kerr.ErrorForCode(versions.ErrorCode)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("ask for the broker's versions: %w", err)
+		return nil, fmt.Errorf("read the broker's API versions: %w", err)
 	}
 	if slices.ContainsFunc(versions.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool { return api.ApiKey == kmsg.DescribeProducers.Int16() }) {
 		return nil, nil
 	}
-	return []Lack{{"the brokers do not serve DescribeProducers", stalledProducers, "upgrade the brokers to Kafka 2.8 or later"}}, nil
+	return []transport.Problem{{
+		Severity: transport.Blocking, Cause: "the brokers do not serve DescribeProducers",
+		Effect: stalledProducers, Remedy: "upgrade the brokers to Kafka 2.8 or later",
+	}}, nil
 }
 
-// guarded returns the rules of the topics that have a contract, and of the
-// visible ones that are enforced without one, by name.
-func (c Cluster) guarded(ctx context.Context, rules *catalog.Snapshot) ([]*gate.Rules, error) {
+// topicsToCheck returns the rules of the inspected topics that have a contract, and of the
+// existing topics that are enforced without a contract. They are sorted by topic name.
+func (c Cluster) topicsToCheck(ctx context.Context, rules *catalog.Snapshot) ([]*gate.Rules, error) {
 	names, err := client.ListTopics(ctx, c.Client)
 	if err != nil {
 		return nil, fmt.Errorf("list the topics: %w", err)

@@ -16,11 +16,12 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/config"
 	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/ledger"
 	"contractgateway/internal/transport/kafka/tools"
 )
 
-// site is a broker with ACLs, on which the gateway starts with no rights.
+// site is a broker with ACLs, on which the gateway starts with no permissions.
 type site struct {
 	*testing.T
 	cluster Cluster
@@ -62,21 +63,21 @@ func (s site) create(topic string, settings map[string]*string) {
 }
 
 // wantProblems enforces every topic that the gateway can see under defaults.
-func (s site) wantProblems(defaults contract.Policy, want ...string) []Lack {
+func (s site) wantProblems(defaults contract.Policy, want ...string) []transport.Problem {
 	s.Helper()
 	defaults.Mode = contract.ModeEnforce
 	rules, err := catalog.New(catalog.Source{Rules: config.Rules{Defaults: defaults}}, catalog.DefaultTiming, time.Now())
 	s.must(err)
-	lacks, err := s.cluster.Check(s.Context(), rules.Snapshot())
+	problems, err := s.cluster.Check(s.Context(), rules.Snapshot())
 	s.must(err)
 	var got []string
-	for _, lack := range lacks {
-		got = append(got, lack.Problem)
+	for _, problem := range problems {
+		got = append(got, problem.Cause)
 	}
 	if !slices.Equal(got, want) {
 		s.Fatalf("the problems are\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
-	return lacks
+	return problems
 }
 
 func TestOnlyMissingPermissionsAreNamed(t *testing.T) {
@@ -85,15 +86,15 @@ func TestOnlyMissingPermissionsAreNamed(t *testing.T) {
 		s.create(topic, nil)
 		s.allow(topic, kadm.OpWrite)
 	}
-	lacks := s.wantProblems(contract.Policy{DeadLetterRetention: time.Hour},
+	problems := s.wantProblems(contract.Policy{DeadLetterRetention: time.Hour},
 		"User:gateway lacks Read, Delete, DescribeConfigs on _gateway.ledger",
 		"User:gateway lacks Read, DescribeConfigs on orders, refunds",
 		"User:gateway lacks DescribeConfigs, AlterConfigs on dead-letter.orders",
 		"User:gateway lacks Write, Create, DescribeConfigs, AlterConfigs on dead-letter.refunds")
 	want := "kafka-acls.sh --bootstrap-server kafka:9092 --add --allow-principal User:gateway " +
 		"--operation Read --operation DescribeConfigs --topic orders --topic refunds"
-	if lacks[1].Remedy != want {
-		t.Errorf("the remedy is %q, want %q", lacks[1].Remedy, want)
+	if problems[1].Remedy != want {
+		t.Errorf("the remedy is %q, want %q", problems[1].Remedy, want)
 	}
 }
 
@@ -101,9 +102,9 @@ func TestHarmfulSettingsAreNamed(t *testing.T) {
 	s := newSite(t)
 	s.allow("*", kadm.OpAll)
 	s.create(ledger.Topic, map[string]*string{"cleanup.policy": new("compact"), "retention.ms": new("1000")})
-	lacks := s.wantProblems(contract.Policy{}, "topic _gateway.ledger has cleanup.policy=compact and retention.ms=1000")
-	if want := " --add-config cleanup.policy=delete,retention.ms=-1"; !strings.HasSuffix(lacks[0].Remedy, want) {
-		t.Errorf("the remedy is %q, want one that ends in %q", lacks[0].Remedy, want)
+	problems := s.wantProblems(contract.Policy{}, "topic _gateway.ledger has cleanup.policy=compact and retention.ms=1000")
+	if want := " --add-config cleanup.policy=delete,retention.ms=-1"; !strings.HasSuffix(problems[0].Remedy, want) {
+		t.Errorf("the remedy is %q, want one that ends in %q", problems[0].Remedy, want)
 	}
 }
 
@@ -131,17 +132,17 @@ func TestShellReadsAPrincipalAsOneWord(t *testing.T) {
 	}
 }
 
-func TestRightsForReplayAreNamedApart(t *testing.T) {
+func TestPermissionsForReplayAreNamedApart(t *testing.T) {
 	s := newSite(t)
 	s.create("orders", nil)
 	s.allow("orders", kadm.OpRead)
 	rules, err := catalog.New(catalog.Source{Rules: config.Rules{Defaults: contract.Policy{Mode: contract.ModeEnforce}}}, catalog.DefaultTiming, time.Now())
 	s.must(err)
 	problems := func() (all []string) {
-		lacks, err := s.cluster.CheckReplay(t.Context(), rules.Snapshot())
+		problems, err := s.cluster.CheckReplay(t.Context(), rules.Snapshot())
 		s.must(err)
-		for _, lack := range lacks {
-			all = append(all, strings.TrimPrefix(lack.Problem, "User:gateway lacks "))
+		for _, problem := range problems {
+			all = append(all, strings.TrimPrefix(problem.Cause, "User:gateway lacks "))
 		}
 		return all
 	}
@@ -157,6 +158,6 @@ func TestRightsForReplayAreNamedApart(t *testing.T) {
 		TransactionalIDs("contract-gateway.replay.").Allow("User:gateway").Operations(kadm.OpWrite))
 	s.must(err)
 	if problems() != nil {
-		t.Errorf("with every right, the problems are %q", problems())
+		t.Errorf("with every permission, the problems are %q", problems())
 	}
 }

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,20 +14,20 @@ import (
 	"contractgateway/internal/transport/kafka/deadletter"
 )
 
-// logEndTimeout bounds the wait for end offsets, so that a partition without a leader holds no request up.
+// logEndTimeout bounds the wait for end offsets, so that a partition without a leader does not delay the request.
 const logEndTimeout = time.Second
 
-// badRecord is a record that becomes a dead letter, with its verdict and its place among the good ones.
+// badRecord is a record that will become a dead letter.
 type badRecord struct {
 	record   *batch.Record
 	verdict  gate.Verdict
 	position dlq.Position
 }
 
-// sendLetters must be called before the good records are written, since a
-// letter's position counts from its partition's end at that time. whole says
-// that no record of the request will be written.
-func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartition map[int32]*part, whole bool) {
+// sendLetters starts writing the dead letters. It must be called before the good records are
+// written, because a dead letter's position is relative to its partition's end offset at
+// that time. rejectAll says that no record of the request will be written.
+func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartition map[int32]*partitionBatch, rejectAll bool) {
 	ends := p.logEnds(ctx, rules.Topic, byPartition)
 	for partition, part := range byPartition {
 		if len(part.bad) == 0 {
@@ -41,7 +42,7 @@ func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartit
 		part.letters = p.letters.Begin(ctx, origin)
 		for _, bad := range part.bad {
 			position = dlq.Position{LogEnd: end}
-			if !whole {
+			if !rejectAll {
 				position.Ahead, position.SameKey = bad.position.Ahead, bad.position.SameKey
 			}
 			part.letters.Add(bad.record, &bad.verdict)
@@ -49,18 +50,18 @@ func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartit
 	}
 }
 
-// logEnds returns the end offsets of the partitions that have a bad record with
-// a key. It leaves out those that Kafka does not give in time.
-func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[int32]*part) map[int32]int64 {
-	asked := kmsg.ListOffsetsRequestTopic{Topic: topic}
+// logEnds returns the end offsets of the partitions that have a bad record with a key. It
+// leaves out the partitions whose leaders do not respond in time.
+func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[int32]*partitionBatch) map[int32]int64 {
+	requested := kmsg.ListOffsetsRequestTopic{Topic: topic}
 	for partition, part := range byPartition {
-		if part.keyedLetters {
+		if slices.ContainsFunc(part.bad, func(bad badRecord) bool { return bad.record.Key != nil }) {
 			wanted := kmsg.NewListOffsetsRequestTopicPartition()
 			wanted.Partition, wanted.Timestamp = partition, client.LogEnd
-			asked.Partitions = append(asked.Partitions, wanted)
+			requested.Partitions = append(requested.Partitions, wanted)
 		}
 	}
-	if len(asked.Partitions) == 0 {
+	if len(requested.Partitions) == 0 {
 		return nil
 	}
 	kafka, err := p.clients.Borrow()
@@ -71,8 +72,8 @@ func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[i
 	ctx, cancel := context.WithTimeout(ctx, logEndTimeout)
 	defer cancel()
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.Topics = []kmsg.ListOffsetsRequestTopic{asked}
-	response, _ := request.RequestWith(ctx, kafka) // After an error it still holds the other brokers' partitions.
+	request.Topics = []kmsg.ListOffsetsRequestTopic{requested}
+	response, _ := request.RequestWith(ctx, kafka) // After an error, the response still holds the other brokers' partitions.
 	if response == nil {
 		return nil
 	}

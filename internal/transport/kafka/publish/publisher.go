@@ -1,6 +1,5 @@
-// Package publish writes records to Kafka under the gateway's own identity, for HTTP
-// publishing and for replay. They pass the same gate, and count in the same figures,
-// as the records that come through the proxy.
+// Package publish writes records to Kafka under the gateway's own identity, for HTTP publishing and for replay. These
+// records pass through the same gate, and count in the same statistics, as records that come through the proxy.
 package publish
 
 import (
@@ -28,13 +27,13 @@ import (
 // writeTimeout bounds the wait for Kafka's acknowledgement.
 const writeTimeout = 20 * time.Second
 
-// Publisher writes for callers that wait to hear what became of each record.
+// Publisher writes records for callers that wait for the result of each record.
 type Publisher struct {
 	clients *client.SharedProducer
 	letters *deadletter.Writer
 	book    *tally.Book
 	log     *slog.Logger
-	shapes  shapes
+	topics  topicCache
 }
 
 // NewPublisher connects with options, which name the brokers and credentials.
@@ -43,9 +42,9 @@ func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Boo
 	p.clients, err = client.NewSharedProducer(append(slices.Clip(options),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0),
-		// The caller bounds the memory. Under the client's own limit, a stuck partition would block every topic.
+		// Callers bound their own memory. With franz-go's default limit, one stuck partition would block every topic.
 		kgo.MaxBufferedRecords(math.MaxInt32),
-		kgo.ProducerBatchMaxBytesFn(p.shapes.batchSize),
+		kgo.ProducerBatchMaxBytesFn(p.topics.batchSize),
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.RecordDeliveryTimeout(writeTimeout),
 		kgo.MetadataMinAge(100*time.Millisecond),
@@ -53,28 +52,27 @@ func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Boo
 	return p, err
 }
 
-// Close fails the records that are still on their way.
+// Close fails the records that are still in flight.
 func (p *Publisher) Close() { p.clients.Close() }
 
-// Publish returns once Kafka has answered for every record. Under enforce, bad
-// records become dead letters that are `rejected`, since the caller is told, and
-// one whose version has `on_violation: reject` keeps the good ones back. Sender
-// names the producer if no header does.
+// Publish returns once every record has been acknowledged or has failed. On an enforced topic, bad records become
+// dead letters with the outcome `rejected`, because the caller is told about them. If a bad record's policy is
+// `on_violation: reject`, the good records are not written either. sender names the producer if no header does.
 func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender string, messages []*gate.Message) ([]transport.Result, error) {
 	now := time.Now()
-	if err := p.address(ctx, rules.Topic, messages, now); err != nil {
+	if err := p.assignPartitions(ctx, rules.Topic, messages, now); err != nil {
 		return nil, err
 	}
-	// Partitions succeed and fail apart, so each has its own tally.
-	byPartition := map[int32]*part{}
-	results, whole := make([]transport.Result, len(messages)), false
+	// Each partition can fail independently, so each has its own counts.
+	byPartition := map[int32]*partitionBatch{}
+	results, rejectAll := make([]transport.Result, len(messages)), false
 	g := gate.Gate{Profiles: &p.book.Profiles}
 	// good holds the index of each message that is to be written.
 	var good []int
 	goodByKey := map[string]int64{}
 	for i, r := range messages {
 		if byPartition[r.Partition] == nil {
-			byPartition[r.Partition] = new(part)
+			byPartition[r.Partition] = new(partitionBatch)
 		}
 		part, verdict := byPartition[r.Partition], new(gate.Verdict)
 		if rules.Inspected() {
@@ -83,10 +81,10 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 		}
 		results[i] = transport.Result{Owner: verdict.Owner, Violations: slices.Clone(verdict.Violations)}
 		if verdict.Action.Blocks() {
-			whole = whole || verdict.Action == gate.Reject
+			rejectAll = rejectAll || verdict.Action == gate.Reject
 			bad := badRecord{batchRecord(r), *verdict, dlq.Position{Ahead: part.good, SameKey: goodByKey[string(r.Key)]}}
 			bad.verdict.Violations = results[i].Violations
-			part.bad, part.keyedLetters = append(part.bad, bad), part.keyedLetters || r.Key != nil
+			part.bad = append(part.bad, bad)
 			continue
 		}
 		if verdict.Action == gate.Rewrite {
@@ -98,8 +96,8 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 			goodByKey[string(r.Key)]++
 		}
 	}
-	p.sendLetters(ctx, rules, byPartition, whole)
-	if !whole && len(good) > 0 {
+	p.sendLetters(ctx, rules, byPartition, rejectAll)
+	if !rejectAll && len(good) > 0 {
 		p.write(ctx, good, messages, results, byPartition)
 	}
 	for _, part := range byPartition {
@@ -108,44 +106,43 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 				p.log.Warn("cannot keep a dead letter of a record that was refused over HTTP", "topic", rules.Topic, "cause", err)
 			}
 		}
-		part.count(p.book, rules, whole)
+		part.count(p.book, rules, rejectAll)
 	}
 	return results, nil
 }
 
-// address gives each record its partition: a key's is the one that Java's
-// client would choose, and the records without one stay together, in order,
-// on a partition that has a leader.
-func (p *Publisher) address(ctx context.Context, topic string, records []*gate.Message, now time.Time) error {
+// assignPartitions chooses each record's partition. A record with a key goes where the Java client would
+// send it. All records without a key go to one partition that has a leader, so that they keep their order.
+func (p *Publisher) assignPartitions(ctx context.Context, topic string, records []*gate.Message, now time.Time) error {
 	kafka, err := p.clients.Borrow()
 	if err != nil {
 		return err
 	}
 	defer p.clients.Return(kafka, false)
-	shape, changed, err := p.shapes.lookUp(ctx, kafka, topic, now)
+	info, changed, err := p.topics.lookUp(ctx, kafka, topic, now)
 	if err != nil {
 		return err
 	}
 	if changed {
 		p.clients.Replace()
 	}
-	keyed, keyless := kgo.StickyKeyPartitioner(nil).ForTopic(topic), shape.anyAvailable()
+	keyed, keyless := kgo.StickyKeyPartitioner(nil).ForTopic(topic), info.anyAvailable()
 	for i, r := range records {
 		r.Topic, r.Timestamp, r.Partition = topic, now, keyless
 		if r.Key != nil {
-			r.Partition = int32(keyed.Partition(&kgo.Record{Key: r.Key}, shape.Partitions))
-		} else if shape.Compacted {
+			r.Partition = int32(keyed.Partition(&kgo.Record{Key: r.Key}, info.Partitions))
+		} else if info.Compacted {
 			return &transport.UnfitError{Index: i, Cause: "it has no key, which a compacted topic needs"}
 		}
-		if Size(r) > int(shape.BatchSize) {
-			return &transport.UnfitError{Index: i, Cause: fmt.Sprintf("it is too large for the topic's max.message.bytes of %d", shape.BatchSize)}
+		if Size(r) > int(info.BatchSize) {
+			return &transport.UnfitError{Index: i, Cause: fmt.Sprintf("it is too large for the topic's max.message.bytes of %d", info.BatchSize)}
 		}
 	}
 	return nil
 }
 
-// write produces the messages at the indexes in good, and notes in results what became of each.
-func (p *Publisher) write(ctx context.Context, good []int, messages []*gate.Message, results []transport.Result, byPartition map[int32]*part) {
+// write produces the messages whose indexes are in good, and stores each outcome in results.
+func (p *Publisher) write(ctx context.Context, good []int, messages []*gate.Message, results []transport.Result, byPartition map[int32]*partitionBatch) {
 	records, index := make([]*kgo.Record, len(good)), map[*kgo.Record]int{}
 	for at, i := range good {
 		records[at] = client.Record(messages[i])
@@ -179,39 +176,39 @@ func (p *Publisher) produce(ctx context.Context, records []*kgo.Record) (written
 		})
 		p.clients.Return(kafka, deleted)
 		if deleted {
-			p.shapes.expire(records[0].Topic)
+			p.topics.expire(records[0].Topic)
 		}
 	}()
-	// The client would fail other callers' records together with one that is cancelled.
+	// Ignore the caller's cancellation, because franz-go would also fail other callers' records for the same partition.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
 	return kafka.ProduceSync(ctx, records...)
 }
 
-// part is one partition's share of a request.
-type part struct {
+// partitionBatch is the part of a request that goes to one partition.
+type partitionBatch struct {
 	counts tally.Batch
 	good   int64
 	bad    []badRecord
-	// keyedLetters says that a bad record has a key, and so needs a position.
-	keyedLetters bool
-	// letters is nil without a bad record.
+	// letters is nil if the partition has no bad record.
 	letters *deadletter.Delivery
 	failed  bool
 }
 
-// count calls the bad records rejected even where the good ones landed.
-func (p *part) count(book *tally.Book, rules *gate.Rules, whole bool) {
+// count adds the partition's records to the statistics. On an enforced topic, bad records
+// count as rejected even if the good records were written.
+func (p *partitionBatch) count(book *tally.Book, rules *gate.Rules, rejectAll bool) {
 	now, outcome := time.Now(), tally.Observed
 	p.counts.Unmarked = true
-	if whole {
+	if rejectAll {
 		outcome = tally.Rejected
 	} else if rules.Enforced() {
 		bad := tally.Batch{Unmarked: true}
 		for i := range p.counts.Lines {
 			if line := &p.counts.Lines[i]; line.Bad > 0 {
-				apart := bad.Line(line.Key, line.Owner, line.NullFields)
-				apart.Revision, apart.Bad, apart.Causes, line.Bad, line.Causes = line.Revision, line.Bad, line.Causes, 0, nil
+				rejected := bad.Line(line.Key, line.Owner, line.NullFields)
+				rejected.Revision, rejected.Bad, rejected.Causes = line.Revision, line.Bad, line.Causes
+				line.Bad, line.Causes = 0, nil
 			}
 		}
 		book.Commit(&bad, tally.Rejected, now)

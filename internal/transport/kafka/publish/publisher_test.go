@@ -16,7 +16,7 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-// rig is a Publisher before a broker that has the topic orders.
+// rig is a Publisher connected to a broker that has the topic orders.
 type rig struct {
 	*testing.T
 	publisher *Publisher
@@ -58,7 +58,7 @@ func (r *rig) publish(value string) error {
 }
 
 // age makes the next request look the topic up again.
-func (r *rig) age() { r.publisher.shapes.expire("orders") }
+func (r *rig) age() { r.publisher.topics.expire("orders") }
 
 func (r *rig) holds(want ...string) {
 	r.Helper()
@@ -74,7 +74,7 @@ func (r *rig) holds(want ...string) {
 	}
 }
 
-// A producer that numbered its batches afresh would have them acknowledged as duplicates, and dropped.
+// If a producer restarted its sequence numbers, Kafka would acknowledge its batches as duplicates and drop them.
 func TestNothingIsLostWhenATopicsSettingsChange(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -14,20 +14,18 @@ import (
 	"contractgateway/internal/base/wait"
 )
 
-// transactionTimeout bounds how long a gateway that dies in a transaction holds
-// up the topic's read_committed consumers.
+// transactionTimeout bounds how long read_committed consumers are held up if a gateway dies during a transaction.
 const transactionTimeout = 20 * time.Second
 
-// ErrFenced means that a later Transactor has taken the transactional id.
+// ErrFenced means that a later Transactor has started with the same transactional ID.
 var ErrFenced = errors.New("a later producer has taken over")
 
-// Transactor is the only writer under its transactional id, until a later one
-// starts. After any error it must be closed, since another may have written meanwhile.
+// Transactor writes records in Kafka transactions (KIP-98). Starting a Transactor fences every earlier producer
+// with the same transactional ID. Close it after an error, because a later Transactor may have written since.
 type Transactor struct{ client *kgo.Client }
 
-// NewTransactor returns once every earlier transaction under the id has been
-// committed or aborted, and its producer can start no other. batchSize gives
-// the largest batch that a topic takes.
+// NewTransactor returns once every earlier transaction under the ID has been committed or aborted, and
+// the earlier producers have been fenced. batchSize returns the largest batch that a topic accepts.
 func NewTransactor(ctx context.Context, options []kgo.Opt, id string, batchSize func(topic string) int32) (*Transactor, error) {
 	kafka, err := kgo.NewClient(append(slices.Clip(options),
 		kgo.TransactionalID(id),
@@ -47,7 +45,7 @@ func NewTransactor(ctx context.Context, options []kgo.Opt, id string, batchSize 
 		if _, _, err = kafka.ProducerID(ctx); err == nil {
 			return &Transactor{kafka}, nil
 		}
-		// A cluster's first transaction waits for its coordinator to be made.
+		// Retry, because a cluster's first transaction must wait until the transaction state topic has been created.
 		if code, ok := errors.AsType[*kerr.Error](err); ok && !code.Retriable && code != kerr.ConcurrentTransactions || ctx.Err() != nil {
 			kafka.Close()
 			return nil, fmt.Errorf("take the transactional id %s: %w", id, err)
@@ -56,7 +54,7 @@ func NewTransactor(ctx context.Context, options []kgo.Opt, id string, batchSize 
 	}
 }
 
-// Close does not wait for anything.
+// Close closes the client without ending an open transaction.
 func (t *Transactor) Close() { t.client.Close() }
 
 // RecordError is a failure of one record of a transaction.
@@ -70,14 +68,13 @@ func (e *RecordError) Error() string {
 }
 func (e *RecordError) Unwrap() error { return e.Err }
 
-// Commit writes all of the records or none. It takes no context, because a
-// transaction that is dropped would hold up consumers until it timed out.
-// confirm is called once the records have their offsets, and its error aborts
-// the transaction. That error alone leaves the Transactor usable.
+// Commit writes all of the records or none. It takes no context, because an abandoned transaction would hold up
+// consumers until it timed out. It calls confirm once the records have their offsets, and aborts the transaction
+// if confirm fails. The Transactor stays usable after an error from confirm, but not after any other error.
 func (t *Transactor) Commit(records []*kgo.Record, confirm func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
 	defer cancel()
-	// A record that may have been written cannot be cancelled but by closing its client.
+	// Once a record may have been written, only closing the client can cancel it.
 	defer context.AfterFunc(ctx, t.Close)()
 	err := t.commit(ctx, records, confirm)
 	if errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch) {
@@ -95,7 +92,7 @@ func (t *Transactor) commit(ctx context.Context, records []*kgo.Record, confirm 
 	}
 	for _, result := range t.client.ProduceSync(ctx, records...) {
 		if result.Err != nil {
-			_ = t.client.EndTransaction(ctx, kgo.TryAbort) // Else the next Transactor, or the timeout, aborts it.
+			_ = t.client.EndTransaction(ctx, kgo.TryAbort) // If this fails, the next Transactor or the timeout aborts it.
 			return &RecordError{result.Record, result.Err}
 		}
 	}

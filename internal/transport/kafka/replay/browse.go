@@ -12,12 +12,12 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-// pageReach bounds the offsets of each partition that are searched for one page.
-const pageReach = 50_000
+// maxPageScan bounds the offsets that are searched in each partition for one page of a listing.
+const maxPageScan = 50_000
 
-// List returns up to limit letters from before a cursor, or the newest if that is empty.
-func (o Office) List(ctx context.Context, s dlq.Selection, cursor string, limit int) (dlq.Page, error) {
-	topics, denied, err := o.open(ctx, s)
+// List returns up to limit dead letters from before a cursor, or the newest dead letters if the cursor is empty.
+func (svc Service) List(ctx context.Context, s dlq.Selection, cursor string, limit int) (dlq.Page, error) {
+	topics, denied, err := svc.open(ctx, s)
 	if err == nil {
 		err = applyCursor(s, topics, cursor)
 	}
@@ -30,12 +30,13 @@ func (o Office) List(ctx context.Context, s dlq.Selection, cursor string, limit 
 	for _, letters := range topics {
 		rest[letters.Name] = slices.Clone(letters.Spans)
 		for i, span := range letters.Spans {
-			found, floor, err := o.lastOf(ctx, s, letters, span, limit)
+			found, floor, err := svc.lastOf(ctx, s, letters, span, limit)
 			if err != nil {
 				return dlq.Page{}, err
 			}
-			rest[letters.Name][i].To, page.Letters = floor, mergeNewest(page.Letters, found)
-			// What does not fit this page is where the next one starts.
+			rest[letters.Name][i].To = floor
+			page.Letters = mergeNewest(page.Letters, found)
+			// Dead letters that do not fit on this page are left for the next page.
 			for _, older := range page.Letters[min(limit, len(page.Letters)):] {
 				unlisted := &rest[older.RawPlace.Topic][older.RawPlace.Partition]
 				unlisted.To = max(unlisted.To, older.RawPlace.Offset+1)
@@ -54,7 +55,7 @@ func (o Office) List(ctx context.Context, s dlq.Selection, cursor string, limit 
 	if more {
 		page.Next = strings.Join(ends, ",")
 	}
-	return page, o.addFates(ctx, s.Topic, page.Letters)
+	return page, svc.addActions(ctx, s, page.Letters)
 }
 
 // applyCursor ends each span at the cursor's place in its partition.
@@ -71,25 +72,26 @@ func applyCursor(s dlq.Selection, topics []client.TopicReader, cursor string) er
 	return nil
 }
 
-// lastOf returns a span's last letters, last first, and the offset from which there are no others.
-func (o Office) lastOf(ctx context.Context, s dlq.Selection, letters client.TopicReader, span client.Span, limit int) (found []dlq.Summary, floor int64, err error) {
-	floor, lowest := span.To, max(span.From, span.To-pageReach)
+// lastOf returns up to limit matching dead letters from the end of a span, newest first. It
+// has returned every match at or above the offset floor.
+func (svc Service) lastOf(ctx context.Context, s dlq.Selection, letters client.TopicReader, span client.Span, limit int) (found []dlq.Summary, floor int64, err error) {
+	floor, lowest := span.To, max(span.From, span.To-maxPageScan)
 	var inState map[dlq.ID]bool
 	if s.State != "" {
 		searched := letters
 		searched.Spans = []client.Span{{Partition: span.Partition, From: lowest, To: span.To}}
-		if inState, err = o.inState(ctx, s, searched, s.State); err != nil {
+		if inState, err = svc.inState(ctx, s, searched, s.State); err != nil {
 			return nil, 0, err
 		}
 	}
 	for step := int64(limit); len(found) < limit && floor > lowest; step *= 4 {
-		part, room := client.Span{Partition: span.Partition, From: max(lowest, floor-step), To: floor}, limit-len(found)
+		part, remaining := client.Span{Partition: span.Partition, From: max(lowest, floor-step), To: floor}, limit-len(found)
 		floor = part.From
 		var last []dlq.Summary
 		err := readLetters(ctx, letters, part, func(l *dlq.Letter) error {
 			if s.Matches(l) && (s.State == "" || inState[l.ID]) {
 				last = append(last, s.Summarize(l))
-				if len(last) > room {
+				if len(last) > remaining {
 					floor, last = last[0].RawPlace.Offset+1, last[1:]
 				}
 			}
@@ -104,7 +106,8 @@ func (o Office) lastOf(ctx context.Context, s dlq.Selection, letters client.Topi
 	return found, floor, nil
 }
 
-// mergeNewest keeps each list's own order, which a sort would not where replicas' clocks differ.
+// mergeNewest merges two lists that are newest first. Unlike a sort, it keeps each list in
+// offset order even if the replicas' clocks differ.
 func mergeNewest(a, b []dlq.Summary) []dlq.Summary {
 	merged := make([]dlq.Summary, 0, len(a)+len(b))
 	for len(a) > 0 && len(b) > 0 {
@@ -117,35 +120,35 @@ func mergeNewest(a, b []dlq.Summary) []dlq.Summary {
 	return append(append(merged, a...), b...)
 }
 
-func (o Office) addFates(ctx context.Context, topic string, letters []dlq.Summary) error {
+func (svc Service) addActions(ctx context.Context, s dlq.Selection, letters []dlq.Summary) error {
 	if len(letters) == 0 {
 		return nil
 	}
-	fates := map[dlq.ID]dlq.Fate{}
+	actions := map[dlq.ID]dlq.Fate{}
 	for _, l := range letters {
-		fates[l.RawID] = dlq.Waiting
+		actions[l.RawID] = dlq.Waiting
 	}
 	oldest := slices.MinFunc(letters, func(a, b dlq.Summary) int { return a.Written.Compare(b.Written) }).Written
-	err := o.readMarks(ctx, topic, oldest, false, func(d decision, _ *kgo.Record) {
-		// A letter that was published stays so, even if it was taken again and skipped.
-		if fate, listed := fates[d.id]; listed && fate != dlq.Published {
-			fates[d.id] = d.fate
+	err := svc.readMarkers(ctx, windowOptions{Selection: s}, oldest, func(d decision, _ *kgo.Record) {
+		// A published dead letter stays published, even if a later replay took it again and skipped it.
+		if action, listed := actions[d.id]; listed && action != dlq.Published {
+			actions[d.id] = d.action
 		}
 	})
 	for i := range letters {
-		letters[i].Fate = fates[letters[i].RawID]
+		letters[i].Fate = actions[letters[i].RawID]
 	}
 	return err
 }
 
-// Find returns the letter with a place or an id. An id takes a search.
-func (o Office) Find(ctx context.Context, s dlq.Selection, name string) (dlq.Summary, *dlq.Letter, error) {
+// Find returns one dead letter. name is its place or its ID. Finding an ID scans the dead-letter topics.
+func (svc Service) Find(ctx context.Context, s dlq.Selection, name string) (dlq.Summary, *dlq.Letter, error) {
 	place, placed := s.ParsePlace(name)
 	id, identified := dlq.ParseID(name)
 	if !placed && !identified {
 		return dlq.Summary{}, nil, dlq.ErrName
 	}
-	topics, _, err := o.open(ctx, s)
+	topics, _, err := svc.open(ctx, s)
 	var found *dlq.Letter
 	for _, letters := range topics {
 		for i := 0; i < len(letters.Spans) && found == nil && err == nil; i++ {
@@ -168,6 +171,6 @@ func (o Office) Find(ctx context.Context, s dlq.Selection, name string) (dlq.Sum
 		return dlq.Summary{}, nil, cmp.Or(err, dlq.ErrNoLetter)
 	}
 	summaries := []dlq.Summary{s.Summarize(found)}
-	err = o.addFates(ctx, s.Topic, summaries)
+	err = svc.addActions(ctx, s, summaries)
 	return summaries[0], found, err
 }

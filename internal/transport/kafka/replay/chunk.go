@@ -19,32 +19,32 @@ import (
 	"contractgateway/validate"
 )
 
-// maxAttempts bounds the transactions for one chunk that producers' records may spoil.
+// maxAttempts bounds how often a chunk's transaction is tried, if producers keep writing the same keys during it.
 const maxAttempts = 20
 
 var errInterleaved = errors.New("producers keep writing the letters' keys while they are being published")
 
-// transaction is what is decided for a chunk of letters. None of it counts until it is committed.
+// transaction holds the decisions about one chunk of dead letters. They take effect only when it is committed.
 type transaction struct {
 	restorer dlq.Restorer
-	// overtaken is the request's, or else the topic's on_overtaken.
+	// overtaken is the request's Overtaken option if that is set, and otherwise the policy's on_overtaken.
 	overtaken contract.OnOvertaken
 	report    dlq.Report
 
 	records []*kgo.Record
-	// places is parallel to records.
+	// places holds the place of each record's dead letter, at the same index as the record.
 	places []dlq.Place
-	// guarded holds the records that must not land on top of a newer one.
-	guarded   []*kgo.Record
-	decisions []decision
-	// decided and published hold the decisions' ids, and the contents of the records.
+	// orderSensitive holds the records that must not be written after a newer record with the same key.
+	orderSensitive []*kgo.Record
+	decisions      []decision
+	// decided holds the IDs in decisions. published holds the content digests of the records.
 	decided   map[dlq.ID]bool
 	published map[digest]bool
-	// counts is by partition, since each gets a marker of Kafka's own.
+	// counts is kept for each partition, because Kafka's transaction marker takes one offset in each partition.
 	counts map[int32]*tally.Batch
 }
 
-// replayChunk decides on letters of one window, and commits that.
+// replayChunk decides what to do with some of a window's dead letters, and commits the result in one transaction.
 func (r *run) replayChunk(ctx context.Context, w *window, chunk []*dlq.Letter) error {
 	for attempt := 1; ; attempt++ {
 		t, err := r.begin(ctx, w, chunk)
@@ -65,14 +65,14 @@ func (r *run) replayChunk(ctx context.Context, w *window, chunk []*dlq.Letter) e
 			return err
 		}
 		for _, d := range t.decisions {
-			w.mark(d)
+			w.apply(d)
 		}
 		r.report = t.report
 		return nil
 	}
 }
 
-// begin reads the rules, and as much of the topic as the chunk's decisions need.
+// begin loads the current rules, and reads as much of the target topic as the decisions about the chunk need.
 func (r *run) begin(ctx context.Context, w *window, chunk []*dlq.Letter) (*transaction, error) {
 	rules, _, err := r.Rules(ctx)
 	if err != nil {
@@ -84,19 +84,19 @@ func (r *run) begin(ctx context.Context, w *window, chunk []*dlq.Letter) (*trans
 		decided: map[dlq.ID]bool{}, published: map[digest]bool{}, counts: map[int32]*tally.Batch{},
 	}
 	keyed := slices.DeleteFunc(slices.Clone(chunk), func(l *dlq.Letter) bool {
-		return l.Original.Key == nil || r.rejected(w, l) || w.letters[l.ID].fate != dlq.Waiting
+		return l.Original.Key == nil || r.rejected(w, l) || w.letters[l.ID].action != dlq.Waiting
 	})
 	if t.overtaken == "" && len(keyed) > 0 {
 		err = r.findState(ctx, w)
 	}
 	t.report = r.report.Clone()
 	if err == nil && slices.ContainsFunc(keyed, func(l *dlq.Letter) bool { return t.onOvertaken(l) != contract.OvertakenPublish }) {
-		err = w.keys.catchUp(ctx, r.office.Reader, r.target)
+		err = w.keys.catchUp(ctx, r.service.Reader, r.target)
 	}
 	return t, err
 }
 
-// anyWouldPass reports whether a dead letter was diverted although the rules let its record through.
+// anyWouldPass reports whether any of the records was diverted although the given rules would have accepted it.
 func anyWouldPass(rules *gate.Rules, letters []*dlq.Letter) bool {
 	checker := gate.NewChecker(rules)
 	return slices.ContainsFunc(letters, func(l *dlq.Letter) bool {
@@ -106,19 +106,19 @@ func anyWouldPass(rules *gate.Rules, letters []*dlq.Letter) bool {
 	})
 }
 
-// rejected reports whether a letter is skipped because its producer was told.
+// rejected reports whether a dead letter is skipped because its producer was told of the failure.
 func (r *run) rejected(w *window, l *dlq.Letter) bool {
-	return !r.IncludeRejected && (l.Outcome == dlq.Rejected || w.letters[l.ID].refused)
+	return !r.IncludeRejected && (l.Outcome == dlq.Rejected || w.letters[l.ID].rejected)
 }
 
-// onOvertaken is what becomes of a letter if its key has had a later record.
+// onOvertaken says what to do with a dead letter if the topic has a later record with the same key.
 func (t *transaction) onOvertaken(l *dlq.Letter) contract.OnOvertaken {
 	switch {
 	case l.Original.Key == nil:
 		return contract.OvertakenPublish
 	case t.overtaken != "":
 		return t.overtaken
-	case t.report.TopicOfState != "", l.Original.Value == nil: // A tombstone makes no sense but as state.
+	case t.report.TopicOfState != "", l.Original.Value == nil: // A tombstone implies a topic of state.
 		return contract.OvertakenSkip
 	}
 	return contract.OvertakenPublish
@@ -129,19 +129,19 @@ func (r *run) decide(t *transaction, w *window, l *dlq.Letter) {
 		t.report.Rejected++
 		return
 	}
-	if w.letters[l.ID].fate != dlq.Waiting || t.decided[l.ID] {
+	if w.letters[l.ID].action != dlq.Waiting || t.decided[l.ID] {
 		t.report.Earlier++
 		return
 	}
 	onOvertaken := t.onOvertaken(l)
-	var disorder *validate.Violation
+	var orderProblem *validate.Violation
 	if onOvertaken != contract.OvertakenPublish {
-		disorder = w.keys.check(l, r.target)
+		orderProblem = w.keys.check(l, r.target)
 	}
 	content := contentOf(&l.Original)
 	identical := w.published[content] || t.published[content]
 	switch {
-	case disorder == overtaken && onOvertaken == contract.OvertakenSkip:
+	case orderProblem == overtaken && onOvertaken == contract.OvertakenSkip:
 		t.report.Superseded++
 		t.add(decisionOn(l, content, dlq.Superseded))
 		return
@@ -155,7 +155,7 @@ func (r *run) decide(t *transaction, w *window, l *dlq.Letter) {
 		if r.FreshTimestamps && r.target.checkTimestamp(restored.Timestamp) != nil {
 			restored.Timestamp = time.Now()
 		}
-		violation = cmp.Or(r.target.checkFit(restored), disorder, r.target.checkTimestamp(restored.Timestamp))
+		violation = cmp.Or(r.target.checkFit(restored), orderProblem, r.target.checkTimestamp(restored.Timestamp))
 	}
 	if violation != nil {
 		t.report.Leave(r.FormatPlace(l.Place), violation)
@@ -168,7 +168,7 @@ func (r *run) decide(t *transaction, w *window, l *dlq.Letter) {
 	record := client.Record(restored)
 	t.records, t.places = append(t.records, record), append(t.places, l.Place)
 	if onOvertaken != contract.OvertakenPublish {
-		t.guarded = append(t.guarded, record)
+		t.orderSensitive = append(t.orderSensitive, record)
 	}
 	t.count(record.Partition, t.restorer.Counted())
 	t.add(decisionOn(l, content, dlq.Published))
@@ -176,12 +176,13 @@ func (r *run) decide(t *transaction, w *window, l *dlq.Letter) {
 
 func (t *transaction) add(d decision) {
 	t.decisions, t.decided[d.id] = append(t.decisions, d), true
-	if d.fate == dlq.Published {
+	if d.action == dlq.Published {
 		t.published[d.content] = true
 	}
 }
 
-// count leaves out nulls, which would otherwise reopen the breach that diverted the record.
+// count adds a replayed record to the statistics. It leaves out the record's nulls, which
+// could otherwise reopen the null SLA breach that diverted the record.
 func (t *transaction) count(partition int32, judged *tally.Line) {
 	if t.counts[partition] == nil {
 		t.counts[partition] = new(tally.Batch)
@@ -191,14 +192,15 @@ func (t *transaction) count(partition int32, judged *tally.Line) {
 	line.Tombstones += judged.Tombstones
 }
 
-// commit aborts the transaction if a producer has slipped a record in before one that is guarded.
+// commit writes the records and their replay marker in one transaction. It aborts with
+// errInterleaved if a producer has meanwhile written the key of an order-sensitive record.
 func (r *run) commit(t *transaction, w *window) error {
 	marker, err := markerRecord(r.Topic, t.decisions)
 	if err != nil {
 		return err
 	}
 	err = r.transactor.Commit(append(t.records, marker), func(ctx context.Context) error {
-		interleaved, err := w.keys.interleaved(ctx, t.guarded)
+		interleaved, err := w.keys.interleaved(ctx, t.orderSensitive)
 		if interleaved {
 			return errInterleaved
 		}
@@ -209,7 +211,7 @@ func (r *run) commit(t *transaction, w *window) error {
 		outcome = tally.Unconfirmed // An aborted transaction's records take offsets too.
 	}
 	for _, counts := range t.counts {
-		r.office.Book.Commit(counts, outcome, time.Now())
+		r.service.Book.Commit(counts, outcome, time.Now())
 	}
 	if errors.Is(err, publish.ErrFenced) {
 		return fmt.Errorf("another replay of the topic has started: %w", err)

@@ -13,19 +13,19 @@ import (
 	"contractgateway/internal/transport/kafka/client"
 )
 
-// history is what has happened in a topic to the keys of one window's letters.
+// history tracks the records in the target topic that have the same keys as one window's dead letters.
 type history struct {
-	// keys is by keyOf. byBareKey finds the same entries by the key without its partition.
+	// keys is indexed by keyOf, which includes the partition. byBareKey indexes the same entries by the key alone.
 	keys      map[digest]*keyHistory
 	byBareKey map[digest][]*keyHistory
-	// replays holds the producers of the transactions that replays have committed,
-	// and says of each whether its marker names the keys, as release 1's do not.
+	// replays has an entry for the producer of each committed replay transaction. The value says
+	// whether the replay marker lists the records' keys, which the markers of release 1 do not.
 	replays map[producerEpoch]bool
 
-	// since is the earliest time that matters, and partitions holds those that have letters.
+	// since is the time from which the topic must be read. partitions holds the partitions that have dead letters.
 	since      time.Time
 	partitions map[int32]*partitionHistory
-	// read is the stretch that was read last, and has no spans before the first.
+	// read is the range of offsets that catchUp read last. It has no spans before the first call.
 	read client.TopicReader
 }
 
@@ -39,20 +39,20 @@ func producerOf(r *kgo.Record) producerEpoch { return producerEpoch{r.ProducerID
 // keyHistory is what is known of one key in one partition.
 type keyHistory struct {
 	partition int32
-	// records counts those that were read, without the ones that a replay published.
+	// records counts the key's records that have been read, except those whose key a replay marker lists.
 	records int64
-	// lastOffset and lastTime are those of the last of them.
+	// lastOffset and lastTime belong to the last record that was counted.
 	lastOffset int64
-	lastTime   stamp
-	// sent and arrived are the newest timestamps from producers and from the broker.
+	lastTime   recordTime
+	// sent is the newest timestamp that a producer set, and arrived is the newest that the broker set.
 	sent, arrived time.Time
 	// elsewhere is the newest timestamp that the key has in another partition.
 	elsewhere time.Time
-	// replayed is the latest of the key's letters that a replay has published.
+	// replayed identifies the key's newest dead letter that a replay has published.
 	replayed origin
 
-	// checkpoints is for the letters that follow a record with their key in their own batch.
-	// It is in order of offset once reading has begun, and the first passed of them are filled in.
+	// checkpoints has an entry for each dead letter that followed a good record with the same key in its batch.
+	// The entries are sorted by offset before reading starts. passed counts the entries that have been filled in.
 	checkpoints []checkpoint
 	passed      int
 }
@@ -62,24 +62,24 @@ type checkpoint struct{ offset, records int64 }
 
 func (c checkpoint) compare(offset int64) int { return cmp.Compare(c.offset, offset) }
 
-// stamp is a record's timestamp, and whether the broker set it.
-type stamp struct {
+// recordTime is a record's timestamp, and whether the broker set it.
+type recordTime struct {
 	time.Time
 	byBroker bool
 }
 
-// partitionHistory is where a partition may have lost records.
+// partitionHistory says where Kafka has removed records from a partition.
 type partitionHistory struct {
-	// from is the lowest offset that a letter's position names, or -1 without one.
+	// from is the lowest LogEnd among the positions of the partition's dead letters, or -1 if none has a position.
 	from int64
-	// deleted ends at the log's start. compacted is the last gap after that.
+	// deleted is the gap that ends at the log start offset. compacted is the last gap that was found while reading.
 	deleted, compacted gap
 }
 
-// gap is a stretch of removed records. The zero gap is none.
+// gap is a range of offsets whose records were removed. The zero value means that there is no gap.
 type gap struct {
 	end int64
-	// next is the timestamp of the first record after it, and zero until there is one.
+	// next is the timestamp of the first record after the gap. It is zero until such a record has been read.
 	next time.Time
 }
 
@@ -90,7 +90,7 @@ func newHistory() history {
 	}
 }
 
-// watch adds the key of a letter. All letters come before the first call of any other method.
+// watch starts tracking a dead letter's key. Call it for all dead letters before calling any other method.
 func (h *history) watch(l *dlq.Letter) {
 	key, partition := keyOf(l.Original.Partition, l.Original.Key), l.Original.Partition
 	if h.keys[key] == nil {
@@ -123,7 +123,7 @@ func earliestTime(l *dlq.Letter) time.Time {
 	return l.Written
 }
 
-// noteDecision takes note of what a replay has committed. marker is any record of its transaction.
+// noteDecision records a decision that a replay has committed. marker is the Kafka record that holds the decision.
 func (h *history) noteDecision(d decision, marker *kgo.Record) {
 	if len(h.keys) == 0 || !marker.Attrs.IsTransactional() {
 		return
@@ -134,12 +134,12 @@ func (h *history) noteDecision(d decision, marker *kgo.Record) {
 	}
 }
 
-// catchUp reads what the topic has gained since the last call.
+// catchUp reads the records that have been written to the target topic since the last call.
 func (h *history) catchUp(ctx context.Context, reader client.Reader, t *target) (err error) {
 	if h.read.Spans == nil {
 		err = h.open(ctx, reader, t)
 	} else {
-		h.read, err = h.read.Following(ctx)
+		h.read, err = h.read.Next(ctx)
 	}
 	for i := 0; i < len(h.read.Spans) && err == nil; i++ {
 		p := cmp.Or(h.partitions[int32(i)], new(partitionHistory))
@@ -152,7 +152,7 @@ func (h *history) catchUp(ctx context.Context, reader client.Reader, t *target) 
 	return err
 }
 
-// open chooses where the reading starts.
+// open chooses the offsets at which reading of the target topic starts.
 func (h *history) open(ctx context.Context, reader client.Reader, t *target) error {
 	for _, k := range h.keys {
 		slices.SortFunc(k.checkpoints, func(a, b checkpoint) int { return a.compare(b.offset) })
@@ -170,28 +170,29 @@ func (h *history) open(ctx context.Context, reader client.Reader, t *target) err
 		if p == nil {
 			continue
 		}
-		span.From-- // This shows whether the first recent record follows a gap.
+		span.From-- // Start one offset earlier, to see whether a gap comes just before the first recent record.
 		if p.from >= 0 {
 			span.From = min(span.From, p.from)
 		}
-		// Once tombstones may be gone, only an older record of the key proves that there was none.
+		// If compaction may have removed tombstones, read from the log start. Only a surviving older
+		// record can then prove that the key was not deleted.
 		if span.From <= logStart || t.Compacted && t.tombstonesMayBeGone(h.since) {
 			span.From, p.deleted = logStart, gap{end: logStart}
 		}
 	}
-	h.read, err = recent.Settled(ctx)
+	h.read, err = recent.AwaitTransactions(ctx)
 	return err
 }
 
 func (h *history) noteRecord(p *partitionHistory, r *kgo.Record) {
 	keysNamed, replayed := h.replays[producerOf(r)]
-	at := stamp{}
+	at := recordTime{}
 	at.Time, at.byBroker = client.Arrival(r)
 	switch {
-	case keysNamed: // Its marker has said all that matters.
+	case keysNamed: // A replay wrote this record, and noteDecision has already accounted for it.
 		return
 	case replayed:
-		at = stamp{Time: dlq.OriginalTimestamp(client.Message(r))}
+		at = recordTime{Time: dlq.OriginalTimestamp(client.Message(r))}
 	default:
 		p.deleted.noteRecord(r)
 		p.compacted.noteRecord(r)
@@ -214,7 +215,7 @@ func (g *gap) noteRecord(r *kgo.Record) {
 	}
 }
 
-func (k *keyHistory) add(offset int64, at stamp) {
+func (k *keyHistory) add(offset int64, at recordTime) {
 	for ; k.passed < len(k.checkpoints) && k.checkpoints[k.passed].offset <= offset; k.passed++ {
 		k.checkpoints[k.passed].records = k.records
 	}
@@ -227,14 +228,14 @@ func (k *keyHistory) add(offset int64, at stamp) {
 	}
 }
 
-// recordsFrom counts the key's records from a checkpoint that the last of them has passed.
+// recordsFrom counts the key's records at or above offset, which must be that of a checkpoint that is filled in.
 func (k *keyHistory) recordsFrom(offset int64) int64 {
 	at, _ := slices.BinarySearchFunc(k.checkpoints, offset, checkpoint.compare)
 	return k.records - k.checkpoints[at].records
 }
 
-// interleaved reports whether another producer has written one of the records'
-// keys after the last catchUp, and before that record. They are in an open transaction.
+// interleaved reports whether another producer has written the key of one of the records, after the last catchUp
+// and at a lower offset than that record. The records are in an open transaction, so it reads uncommitted.
 func (h *history) interleaved(ctx context.Context, records []*kgo.Record) (bool, error) {
 	lastOfKey, ends := map[digest]int64{}, map[int32]int64{}
 	for _, r := range records {

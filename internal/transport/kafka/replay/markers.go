@@ -22,55 +22,54 @@ import (
 
 const markerFormat = 1
 
-// markerLead is how long before a letter its marker may have been written: a
-// producer's retry can repeat a letter after the first copy was replayed, and
-// clocks differ.
-const markerLead = 7 * 24 * time.Hour
+// markerLookback is how much older than a dead letter its replay marker may be. A producer's retry can
+// write a dead letter again after the first copy was replayed, and clocks differ between replicas.
+const markerLookback = 7 * 24 * time.Hour
 
-// marker is the value of a record of deadletter.MarkerTopic. Its key is the source topic.
+// marker is a replay marker: the value of a record in deadletter.MarkerTopic. The record's key is the source topic.
 type marker struct {
-	Format  int    `json:"format"`
-	Letters []mark `json:"letters"`
-	// From and Partition are where the letters lie. Release 1 left them out.
+	Format  int           `json:"format"`
+	Letters []markerEntry `json:"letters"`
+	// From and Partition say where the dead letters are stored. Release 1 did not write these fields.
 	From      string `json:"from,omitempty"`
 	Partition int32  `json:"partition,omitempty"`
 }
 
-type mark struct {
-	ID   string   `json:"id"`
-	Fate dlq.Fate `json:"fate"`
-	// Content is the original's digest.
+type markerEntry struct {
+	ID     string   `json:"id"`
+	Action dlq.Fate `json:"fate"`
+	// Content is the digest of the original record's key, value and headers.
 	Content string `json:"content"`
-	// Key is the digest of a published record's partition and key, if it has one.
-	// With the letter's Offset and time of writing, it orders the key's letters.
+	// Key is the digest of a published record's partition and key. It is empty if the record has no
+	// key. Offset and Written belong to the dead letter, and put the dead letters of one key in order.
 	Key     string `json:"key,omitempty"`
 	Offset  int64  `json:"offset,omitempty"`
 	Written int64  `json:"written,omitempty"`
 }
 
-// decision is what a replay has done with one letter.
+// decision is what a replay has done with one dead letter.
 type decision struct {
 	id      dlq.ID
 	content digest
-	fate    dlq.Fate
-	// key is zero unless a record with a key was published. Release 1 noted neither key nor origin.
+	action  dlq.Fate
+	// key is zero unless a record with a key was published. Release 1 stored neither key nor origin.
 	key    digest
 	origin origin
 }
 
-func decisionOn(l *dlq.Letter, content digest, fate dlq.Fate) decision {
-	d := decision{id: l.ID, content: content, fate: fate, origin: originOf(l)}
-	if fate == dlq.Published && l.Original.Key != nil {
+func decisionOn(l *dlq.Letter, content digest, action dlq.Fate) decision {
+	d := decision{id: l.ID, content: content, action: action, origin: originOf(l)}
+	if action == dlq.Published && l.Original.Key != nil {
 		d.key = keyOf(l.Original.Partition, l.Original.Key)
 	}
 	return d
 }
 
-// markerRecord takes one or more decisions on letters of the same partition.
+// markerRecord encodes one or more decisions as a replay marker. Their dead letters must be in the same partition.
 func markerRecord(topic string, decisions []decision) (*kgo.Record, error) {
 	m := marker{Format: markerFormat, From: decisions[0].origin.Topic, Partition: decisions[0].origin.Partition}
 	for _, d := range decisions {
-		entry := mark{ID: d.id.String(), Fate: d.fate, Content: d.content.String()}
+		entry := markerEntry{ID: d.id.String(), Action: d.action, Content: d.content.String()}
 		if d.key != (digest{}) {
 			entry.Key, entry.Offset, entry.Written = d.key.String(), d.origin.Offset, d.origin.written.UnixMilli()
 		}
@@ -91,18 +90,18 @@ func parseMarker(value []byte) ([]decision, bool) {
 		id, idOK := dlq.ParseID(entry.ID)
 		content, contentOK := dlq.ParseID(entry.Content)
 		key, keyOK := dlq.ParseID(entry.Key)
-		if !idOK || !contentOK || !keyOK && entry.Key != "" || entry.Fate == dlq.Waiting {
+		if !idOK || !contentOK || !keyOK && entry.Key != "" || entry.Action == dlq.Waiting {
 			return nil, false
 		}
-		decisions[i] = decision{id, content, entry.Fate, key, origin{dlq.Place{Topic: m.From, Partition: m.Partition, Offset: entry.Offset}, time.UnixMilli(entry.Written)}}
+		decisions[i] = decision{id, content, entry.Action, key, origin{dlq.Place{Topic: m.From, Partition: m.Partition, Offset: entry.Offset}, time.UnixMilli(entry.Written)}}
 	}
 	return decisions, true
 }
 
-// digest has an ID's size and text.
+// digest is a SHA-256 hash that is cut to the size of a dead letter's ID, and is written as text in the same way.
 type digest = dlq.ID
 
-// digestOf keeps null apart from empty.
+// digestOf hashes a list of byte strings. A nil string and an empty string hash differently.
 func digestOf(parts ...[]byte) (sum digest) {
 	hash := sha256.New()
 	for _, part := range parts {
@@ -117,7 +116,7 @@ func digestOf(parts ...[]byte) (sum digest) {
 	return sum
 }
 
-// contentOf is what an application repeats when it sends a record again.
+// contentOf hashes a record's key, value and headers, which stay the same if an application sends the record again.
 func contentOf(r *gate.Message) digest {
 	parts := [][]byte{r.Key, r.Value}
 	for _, h := range r.Headers {
@@ -130,24 +129,24 @@ func keyOf(partition int32, key []byte) digest {
 	return digestOf(binary.AppendVarint(nil, int64(partition)), key)
 }
 
-// readMarks calls each for every decision that a topic's letters from oldest on
-// may have had, with its marker. Unless settled is set, it may miss those of the last moments.
-func (o Office) readMarks(ctx context.Context, topic string, oldest time.Time, settled bool, each func(decision, *kgo.Record)) error {
-	markers, err := o.Reader.Open(ctx, deadletter.MarkerTopic, oldest.Add(-markerLead))
-	if errors.Is(err, kerr.UnknownTopicOrPartition) && !settled {
+// readMarkers calls each for every replay decision that may concern the selected topic's dead
+// letters from the time oldest on. It also passes the Kafka record that holds the decision.
+func (svc Service) readMarkers(ctx context.Context, options windowOptions, oldest time.Time, each func(decision, *kgo.Record)) error {
+	markers, err := svc.Reader.Open(ctx, deadletter.MarkerTopic, oldest.Add(-markerLookback))
+	if errors.Is(err, kerr.UnknownTopicOrPartition) && !options.requireMarkers {
 		return nil
 	}
-	if err == nil && settled {
-		markers, err = markers.Settled(ctx)
+	if err == nil && options.waitForCommits {
+		markers, err = markers.AwaitTransactions(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	return markers.Read(ctx, func(r *kgo.Record) error {
-		if string(r.Key) != topic {
+		if string(r.Key) != options.Topic {
 			return nil
 		}
-		// To pass over a marker would be to publish its letters again.
+		// Skipping an unreadable marker would publish its dead letters a second time.
 		decisions, readable := parseMarker(r.Value)
 		if !readable {
 			return fmt.Errorf("the marker at offset %d of topic %s cannot be read; if a later release wrote it, upgrade this gateway", r.Offset, r.Topic)
@@ -159,17 +158,17 @@ func (o Office) readMarks(ctx context.Context, topic string, oldest time.Time, s
 	})
 }
 
-// ensureMarkers returns the markers' topic, once it can be read.
-func (o Office) ensureMarkers(ctx context.Context) (client.TopicReader, error) {
+// ensureMarkers opens the topic of replay markers, and creates it first if it does not exist.
+func (svc Service) ensureMarkers(ctx context.Context) (client.TopicReader, error) {
 	const attempts = 100
 	for attempt := 0; ; attempt++ {
-		markers, err := o.Reader.Open(ctx, deadletter.MarkerTopic, time.Time{})
+		markers, err := svc.Reader.Open(ctx, deadletter.MarkerTopic, time.Time{})
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) || attempt == attempts {
 			return markers, err
 		}
 		if attempt > 0 {
-			wait.For(ctx, 100*time.Millisecond) // Brokers hear of a new topic one by one.
-		} else if err := ledger.CreateLog(ctx, o.Reader.Client, deadletter.MarkerTopic); err != nil {
+			wait.For(ctx, 100*time.Millisecond) // A new topic takes a moment to reach every broker's metadata.
+		} else if err := ledger.CreateLog(ctx, svc.Reader.Client, deadletter.MarkerTopic); err != nil {
 			return markers, err
 		}
 	}

@@ -71,19 +71,19 @@ func TestAgainAndIncludeRejectedPublishEachIDOnce(t *testing.T) {
 
 func TestAReplayGoesOnWhileLettersComeUnderEarlierRules(t *testing.T) {
 	s := newSite(t, nil)
-	request, asked := s.request(), 0
+	request, calls := s.request(), 0
 	request.Rules = func(context.Context) (*gate.Rules, bool, error) {
 		// The first letter comes after a pass that found none.
-		asked++
-		if asked == 3 {
+		calls++
+		if calls == 3 {
 			s.divert(bad{value: value(1)}, bad{value: "{"})
 		}
-		return s.rules, asked >= 3, nil
+		return s.rules, calls >= 3, nil
 	}
 	s.wantRun(request, dlq.Report{Published: 1, Left: 1})
 }
 
-func TestOnlyLettersThatWouldNowLandKeepAReplayFromEnding(t *testing.T) {
+func TestOnlyLettersThatWouldNowPassKeepAReplayFromEnding(t *testing.T) {
 	for letter, want := range map[string]error{value(1): dlq.ErrStillDiverting, "{": nil} {
 		t.Run(letter, func(t *testing.T) {
 			s := newSite(t, nil)
@@ -93,7 +93,7 @@ func TestOnlyLettersThatWouldNowLandKeepAReplayFromEnding(t *testing.T) {
 				s.divert(bad{value: letter, after: 2 * time.Hour})
 				return s.rules, true, nil
 			}
-			if _, err := s.Office.Replay(t.Context(), request); !errors.Is(err, want) {
+			if _, err := s.Service.Replay(t.Context(), request); !errors.Is(err, want) {
 				t.Errorf("the replay ended with %v, want %v", err, want)
 			}
 		})

@@ -9,10 +9,11 @@ import (
 	"contractgateway/validate"
 )
 
-// slack is how much later than a letter its batch may reach the topic, or another machine's clock may be.
-const slack = 30 * time.Second
+// clockTolerance allows for clock skew between machines, and for the delay between writing a
+// dead letter and writing the rest of its batch.
+const clockTolerance = 30 * time.Second
 
-// Why a letter may not be its key's latest record. Only overtaken is certain.
+// These are the reasons why a dead letter may not be its key's latest record. Only overtaken is certain.
 var (
 	overtaken = &validate.Violation{
 		Code: dlq.CodeOvertaken, Field: "(key)",
@@ -28,7 +29,7 @@ func orderUnknown(cause string) *validate.Violation {
 	return &validate.Violation{Code: dlq.CodeOrderUnknown, Field: "(key)", Message: cause + "; a further replay with --overtaken publish writes it all the same"}
 }
 
-// origin tells which of two letters came first.
+// origin is where and when a dead letter was written, which decides the order of two dead letters.
 type origin struct {
 	dlq.Place
 	written time.Time
@@ -36,17 +37,17 @@ type origin struct {
 
 func originOf(l *dlq.Letter) origin { return origin{l.Place, l.Written} }
 
-// compare trusts offsets over clocks, unless the times are so far apart that
-// the dead-letter topic may have been created again between them.
+// compare orders two dead letters of one partition by offset, unless their times are so far apart
+// that the dead-letter topic may have been recreated in between. It orders all others by time.
 func (o origin) compare(other origin) int {
-	if o.Topic == other.Topic && o.Partition == other.Partition && o.written.Sub(other.written).Abs() < slack {
+	if o.Topic == other.Topic && o.Partition == other.Partition && o.written.Sub(other.written).Abs() < clockTolerance {
 		return cmp.Compare(o.Offset, other.Offset)
 	}
 	return o.written.Compare(other.written)
 }
 
-// check returns nil if it is proven that the letter's key has had no later
-// record, and otherwise overtaken or the reason for doubt.
+// check returns nil if it can prove that the topic has no later record with the dead
+// letter's key. Otherwise it returns overtaken, or the reason why the order is not known.
 func (h *history) check(l *dlq.Letter, t *target) *validate.Violation {
 	partition := l.Original.Partition
 	if int(partition) >= len(h.read.Spans) {
@@ -70,7 +71,7 @@ func (h *history) check(l *dlq.Letter, t *target) *validate.Violation {
 		return byRecords
 	case k.elsewhere.After(earliestTime(l)):
 		return keyMoved
-	case k.records > 0: // Whatever removed a later record would have removed this earlier one too.
+	case k.records > 0: // An earlier record of the key survives, so retention or compaction cannot have removed a later one.
 		return nil
 	case p.deleted.follows(l), p.compacted.follows(l) && t.tombstonesMayBeGone(l.Written):
 		return maybeRemoved
@@ -78,7 +79,7 @@ func (h *history) check(l *dlq.Letter, t *target) *validate.Violation {
 	return nil
 }
 
-// checkReplayed compares a letter with the key's other letters that have been published.
+// checkReplayed checks whether a replay has already published a later dead letter with the same key.
 func (k *keyHistory) checkReplayed(l *dlq.Letter) *validate.Violation {
 	if k.replayed.Topic == "" || k.replayed.Place == l.Place && k.replayed.written.Equal(l.Written) {
 		return nil
@@ -92,23 +93,23 @@ func (k *keyHistory) checkReplayed(l *dlq.Letter) *validate.Violation {
 	return nil
 }
 
-// checkOffsets is for a letter that has a position.
+// checkOffsets looks for a later record by offset. The dead letter must have a position.
 func (k *keyHistory) checkOffsets(l *dlq.Letter, p *partitionHistory) *validate.Violation {
 	position := l.Position
-	// age is how much newer the key's last record is than the letter, by the clocks.
+	// age is how much newer the key's last record is than the dead letter, according to their timestamps.
 	age := k.lastTime.Sub(tally.Later(l.Original.Timestamp, l.Written))
 	if k.records == 0 || k.lastOffset < position.LogEnd {
-		if k.records > 0 && age > slack {
+		if k.records > 0 && age > clockTolerance {
 			return logReplaced
 		}
 		return nil
 	}
-	// Only records of the letter's own batch lie above LogEnd and yet came earlier.
+	// At or above LogEnd, only the SameKey records from the dead letter's own batch were sent before it.
 	if position.SameKey == 0 || k.recordsFrom(position.LogEnd) > position.SameKey {
 		return overtaken
 	}
-	// The count alone could mislead: compaction may have removed some, or the batch was never written.
-	newer := age > slack || age > 0 && !k.lastTime.byBroker
+	// The count alone is not proof: compaction may have removed records, or the batch may never have been written.
+	newer := age > clockTolerance || age > 0 && !k.lastTime.byBroker
 	inBatch := k.lastOffset < position.Offset()
 	complete := k.recordsFrom(position.LogEnd) == position.SameKey && max(p.deleted.end, p.compacted.end) <= position.LogEnd
 	switch {
@@ -120,10 +121,10 @@ func (k *keyHistory) checkOffsets(l *dlq.Letter, p *partitionHistory) *validate.
 	return tooClose
 }
 
-// checkTimestamps is for a letter without a position, such as one from release 1.
+// checkTimestamps looks for a later record by timestamp. It is for dead letters without a position, as from release 1.
 func (k *keyHistory) checkTimestamps(l *dlq.Letter) *validate.Violation {
 	switch {
-	case k.sent.After(l.Original.Timestamp), k.arrived.After(l.Written.Add(slack)):
+	case k.sent.After(l.Original.Timestamp), k.arrived.After(l.Written.Add(clockTolerance)):
 		return overtaken
 	case k.sent.Equal(l.Original.Timestamp), !k.arrived.Before(l.Written):
 		return tooClose
@@ -131,7 +132,7 @@ func (k *keyHistory) checkTimestamps(l *dlq.Letter) *validate.Violation {
 	return nil
 }
 
-// follows reports whether the gap may have held records that came after the letter.
+// follows reports whether the gap may have held records that were sent after the dead letter's record.
 func (g gap) follows(l *dlq.Letter) bool {
 	if l.Position != nil {
 		return g.end > l.Position.Offset()

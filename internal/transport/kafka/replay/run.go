@@ -17,16 +17,17 @@ import (
 const (
 	// TransactionPrefix and a topic's name make the transactional id of its replays.
 	TransactionPrefix = "contract-gateway.replay."
-	// Producer is who replayed records are counted for, so that they hide no producer's silence.
+	// Producer is the producer name under which replayed records are counted, so that a replay
+	// cannot hide that the real producer has stopped.
 	Producer = "(replay)"
 
-	// A transaction ends with either of these.
+	// A transaction covers one chunk of dead letters. A chunk ends when it reaches either of these limits.
 	chunkLetters = 1000
 	chunkBytes   = 4 << 20
-	// markerBatchSize holds the marks of a chunk.
+	// markerBatchSize is large enough for the replay marker of a full chunk.
 	markerBatchSize = 512 << 10
 
-	// quietPeriod outlasts another replica's delay in applying a change, and the writing of its last letters.
+	// quietPeriod is longer than another replica needs to apply new rules and finish writing its last dead letters.
 	quietPeriod = 2 * time.Second
 	// maxFollowing bounds how long a replay waits for every replica to stop diverting under earlier rules.
 	maxFollowing = 30 * time.Second
@@ -35,28 +36,27 @@ const (
 // run is one replay.
 type run struct {
 	dlq.Request
-	office Office
-	report dlq.Report
+	service Service
+	report  dlq.Report
 
-	// These are set once there are letters. The transactor stays nil in a dry run.
+	// These fields are set once a pass finds dead letters. transactor stays nil in a dry run.
 	target      *target
 	transactor  *publish.Transactor
 	firstMarker int64
-	// sampled says that the topic's records have been searched for signs of state.
+	// sampled says that the target topic's records have already been searched for tombstones and change events.
 	sampled bool
 
-	// taken holds the stretch of each dead-letter topic that the last pass took.
+	// taken holds, for each dead-letter topic, the offsets that the last pass covered.
 	taken map[string]client.TopicReader
-	// following is set after the first pass. lagging says that the present pass
-	// has met a letter which the newest rules would not have diverted.
+	// following is set after the first pass. lagging says that the current pass has found a dead letter that
+	// the newest rules would not have diverted, which means that some replica still applies earlier rules.
 	following, lagging bool
 }
 
-// Replay replays the letters that exist when it starts, and those that come until
-// every replica seems to judge by the newest rules. The report holds what was
-// committed, also after an error, when running it again does the rest.
-func (o Office) Replay(ctx context.Context, request dlq.Request) (dlq.Report, error) {
-	r := &run{Request: request, office: o, taken: map[string]client.TopicReader{}}
+// Replay replays the existing dead letters, and those that arrive until every replica seems to apply the newest
+// rules. After an error, the report still says what was committed, and a further replay publishes the rest.
+func (svc Service) Replay(ctx context.Context, request dlq.Request) (dlq.Report, error) {
+	r := &run{Request: request, service: svc, taken: map[string]client.TopicReader{}}
 	var err error
 	if r.DryRun || !r.Until.IsZero() && r.Until.Before(time.Now()) {
 		err = r.pass(ctx)
@@ -69,11 +69,11 @@ func (o Office) Replay(ctx context.Context, request dlq.Request) (dlq.Report, er
 	return r.report, client.Classify(err)
 }
 
-// follow makes passes until the newest rules have been in force here for a quiet
-// period, in which no letter came that they would have let through. Replicas do
-// not talk to each other, so their letters are all that shows which rules they apply.
+// follow repeats passes until this replica has applied the newest rules for a quiet period,
+// during which no dead letter arrived that those rules would have accepted. Replicas do not
+// talk to each other, so their dead letters are the only evidence of which rules they apply.
 func (r *run) follow(ctx context.Context) error {
-	quiet := cmp.Or(r.office.quiet, quietPeriod)
+	quiet := cmp.Or(r.service.quiet, quietPeriod)
 	quietFrom, deadline := time.Now(), time.Time{}
 	for {
 		began := time.Now()
@@ -86,7 +86,7 @@ func (r *run) follow(ctx context.Context) error {
 			return err
 		}
 		if !r.following {
-			r.following, deadline = true, time.Now().Add(cmp.Or(r.office.following, maxFollowing))
+			r.following, deadline = true, time.Now().Add(cmp.Or(r.service.following, maxFollowing))
 		}
 		switch {
 		case inForce && !r.lagging && began.Sub(quietFrom) >= quiet:
@@ -103,9 +103,9 @@ func (r *run) follow(ctx context.Context) error {
 	}
 }
 
-// pass replays the letters that no earlier pass has taken.
+// pass replays the dead letters that no earlier pass has covered.
 func (r *run) pass(ctx context.Context) error {
-	topics, denied, err := r.office.open(ctx, r.Selection)
+	topics, denied, err := r.service.open(ctx, r.Selection)
 	if err != nil {
 		return err
 	}
@@ -123,27 +123,30 @@ func (r *run) pass(ctx context.Context) error {
 	if r.report.Total > 0 && r.target == nil {
 		err = r.start(ctx)
 	}
-	how := windowing{Selection: r.Selection, includeRejected: r.IncludeRejected, settled: !r.DryRun, firstMarker: r.firstMarker, followKeys: true}
+	options := windowOptions{
+		Selection: r.Selection, includeRejected: r.IncludeRejected, followKeys: true,
+		waitForCommits: !r.DryRun, requireMarkers: !r.DryRun, firstMarker: r.firstMarker,
+	}
 	for i := 0; i < len(topics) && err == nil; i++ {
-		err = r.office.windows(ctx, topics[i], how, func(w *window) error { return r.replay(ctx, topics[i], w) })
+		err = r.service.windows(ctx, topics[i], options, func(w *window) error { return r.replay(ctx, topics[i], w) })
 	}
 	return err
 }
 
-// start looks the topic up, and takes its transactional id.
+// start looks up the target topic, and takes its transactional ID, which fences any earlier replay.
 func (r *run) start(ctx context.Context) (err error) {
-	r.target, err = describeTarget(ctx, r.office.Reader, r.Topic)
+	r.target, err = describeTarget(ctx, r.service.Reader, r.Topic)
 	if r.Again {
 		r.firstMarker = math.MaxInt64
 	}
 	if err != nil || r.DryRun {
 		return err
 	}
-	markers, err := r.office.ensureMarkers(ctx)
+	markers, err := r.service.ensureMarkers(ctx)
 	if err != nil {
 		return err
 	}
-	r.transactor, err = publish.NewTransactor(ctx, r.office.Options, TransactionPrefix+r.Topic, func(topic string) int32 {
+	r.transactor, err = publish.NewTransactor(ctx, r.service.Options, TransactionPrefix+r.Topic, func(topic string) int32 {
 		if topic == deadletter.MarkerTopic {
 			return markerBatchSize
 		}
@@ -152,8 +155,8 @@ func (r *run) start(ctx context.Context) (err error) {
 	if err != nil || !r.Again {
 		return err
 	}
-	// Its own markers still count, so that it publishes a repeated letter once.
-	markers, err = markers.Settled(ctx)
+	// With Again, ignore earlier replays' markers but not this replay's own, so that a repeated ID is published once.
+	markers, err = markers.AwaitTransactions(ctx)
 	if err != nil {
 		return fmt.Errorf("find the end of the earlier markers: %w", err)
 	}
@@ -161,7 +164,7 @@ func (r *run) start(ctx context.Context) (err error) {
 	return nil
 }
 
-// replay works through a window, a transaction at a time.
+// replay works through a window's dead letters, with one transaction for each chunk.
 func (r *run) replay(ctx context.Context, letters client.TopicReader, w *window) error {
 	var chunk []*dlq.Letter
 	size, done := 0, w.span.From
@@ -178,7 +181,7 @@ func (r *run) replay(ctx context.Context, letters client.TopicReader, w *window)
 	}
 	err := readLetters(ctx, letters, w.span, func(l *dlq.Letter) error {
 		if r.Matches(l) {
-			// A copy, or a few chosen letters would keep all their batches in memory.
+			// Clone the dead letter, so that it does not keep its whole fetched batch in memory.
 			chunk = append(chunk, l.Clone())
 			size += publish.Size(&l.Original)
 		}

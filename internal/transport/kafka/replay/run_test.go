@@ -68,7 +68,7 @@ func TestRefusalBeyondTheWindowStillCounts(t *testing.T) {
 
 func TestLettersOfARefusedBatch(t *testing.T) {
 	s := newSite(t, nil)
-	// The application sent 1 again, and a retry of 2 was refused to its face.
+	// The application sent 1 again, and a retry of 2 was rejected.
 	s.divert(bad{value: value(1)}, bad{value: value(2)}, bad{value: value(1), after: time.Second})
 	s.repeat(s.read(lettersTopic)[1], dlq.Rejected)
 	request := s.request()
@@ -134,17 +134,17 @@ func TestInterruptedReplayIsFinishedByTheNext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	request := s.request()
 	request.Progress = func(dlq.Report) { cancel() }
-	if report, err := s.Office.Replay(ctx, request); !errors.Is(err, context.Canceled) || report.Published != 1 {
+	if report, err := s.Service.Replay(ctx, request); !errors.Is(err, context.Canceled) || report.Published != 1 {
 		t.Fatalf("the cancelled replay gave %+v, %v", report, err)
 	}
 
-	// This one's records are written, and its commit is not.
+	// This replay's records are written, but its commit fails.
 	s.cluster.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		answer := request.ResponseKind().(*kmsg.EndTxnResponse)
-		answer.ErrorCode = kerr.TransactionalIDAuthorizationFailed.Code
-		return answer, nil, true
+		response := request.ResponseKind().(*kmsg.EndTxnResponse)
+		response.ErrorCode = kerr.TransactionalIDAuthorizationFailed.Code
+		return response, nil, true
 	})
-	if report, err := s.Office.Replay(t.Context(), s.request()); err == nil || report.Published != 0 {
+	if report, err := s.Service.Replay(t.Context(), s.request()); err == nil || report.Published != 0 {
 		t.Fatalf("the replay that could not commit gave %+v, %v", report, err)
 	}
 	s.wantRun(s.request(), dlq.Report{Published: 3, Earlier: 1})
@@ -161,7 +161,7 @@ func TestLaterReplayFencesOneThatHasReadTheMarkers(t *testing.T) {
 		}
 		return s.rules, true, nil
 	}
-	if report, err := s.Office.Replay(t.Context(), stalled); !errors.Is(err, publish.ErrFenced) || report.Published != 0 {
+	if report, err := s.Service.Replay(t.Context(), stalled); !errors.Is(err, publish.ErrFenced) || report.Published != 0 {
 		t.Errorf("the stalled replay gave %+v, %v", report, err)
 	}
 	s.wantValues(value(0), value(1))
@@ -173,7 +173,7 @@ func TestUnreadableMarkerStopsAReplay(t *testing.T) {
 	_, err := s.ensureMarkers(t.Context())
 	s.must(err)
 	s.must(s.client.ProduceSync(t.Context(), &kgo.Record{Topic: deadletter.MarkerTopic, Key: []byte("orders"), Value: []byte(`{"format":2}`)}).FirstErr())
-	if _, err := s.Office.Replay(t.Context(), s.request()); err == nil || !strings.Contains(err.Error(), "upgrade this gateway") {
+	if _, err := s.Service.Replay(t.Context(), s.request()); err == nil || !strings.Contains(err.Error(), "upgrade this gateway") {
 		t.Errorf("the error is %v", err)
 	}
 	s.wantValues()
@@ -192,7 +192,7 @@ func TestLettersWhoseMarkerIsStillBeingCommittedDoNotExpire(t *testing.T) {
 	defer writer.Close()
 	s.must(writer.BeginTransaction())
 	s.must(writer.ProduceSync(t.Context(), marker).FirstErr())
-	// Only a reader that waits for open transactions asks where the uncommitted log ends.
+	// Only a reader that waits for open transactions requests the uncommitted end offset.
 	s.cluster.ControlKey(kmsg.ListOffsets.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		if request.(*kmsg.ListOffsetsRequest).IsolationLevel == 0 {
 			s.cluster.DropControl()

@@ -38,7 +38,7 @@ var (
 // site is a broker with the topic orders, of two partitions.
 type site struct {
 	*testing.T
-	Office
+	Service
 	cluster *kfake.Cluster
 	client  *kgo.Client
 	rules   *gate.Rules
@@ -57,7 +57,7 @@ func newSite(t *testing.T, settings map[string]string) *site {
 	s.client, err = kgo.NewClient(append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))...)
 	s.must(err)
 	t.Cleanup(s.client.Close)
-	s.Office = Office{Reader: client.Reader{Client: s.client}, Options: options, Book: new(tally.Book), quiet: time.Millisecond}
+	s.Service = Service{Reader: client.Reader{Client: s.client}, Options: options, Book: new(tally.Book), quiet: time.Millisecond}
 	s.govern(numbered)
 	return s
 }
@@ -81,7 +81,7 @@ func (s *site) govern(texts ...string) {
 	s.rules = rules.Snapshot().Topic("orders")
 }
 
-// bad is a record that the gateway refused. The zero value of each field is the common one.
+// bad is a record that the gateway blocked. A field that is left zero gets the usual value.
 type bad struct {
 	key, value, producer string
 	partition            int32
@@ -91,7 +91,7 @@ type bad struct {
 	position             *dlq.Position
 }
 
-// divert has the gateway's own writer make the letters.
+// divert writes the dead letters with the gateway's own writer.
 func (s *site) divert(records ...bad) {
 	writer, err := deadletter.NewWriter(s.Options, slog.New(slog.DiscardHandler))
 	s.must(err)
@@ -151,7 +151,7 @@ func (s *site) request() dlq.Request {
 // wantRun compares the counts of letters.
 func (s *site) wantRun(request dlq.Request, want dlq.Report) dlq.Report {
 	s.Helper()
-	got, err := s.Office.Replay(s.Context(), request)
+	got, err := s.Service.Replay(s.Context(), request)
 	s.must(err)
 	want.Read, want.Total, want.Obstacles = got.Total, got.Total, got.Obstacles
 	if fmt.Sprint(got) != fmt.Sprint(want) {

@@ -17,10 +17,10 @@ import (
 
 const (
 	unlimited = time.Duration(math.MaxInt64)
-	// timeToConsume is how long a replayed record must be sure to stay in its
-	// topic, unless that is over a quarter of the topic's retention.
+	// timeToConsume is how long a replayed record must stay in its topic before retention may
+	// delete it. A quarter of the topic's retention is used instead if that is shorter.
 	timeToConsume = 24 * time.Hour
-	// timeToPublish is how much older a record may be when it reaches the broker.
+	// timeToPublish allows for the delay between checking a record's timestamp and the record reaching the broker.
 	timeToPublish = time.Minute
 )
 
@@ -36,35 +36,35 @@ func badTimestamp(cause string) *validate.Violation {
 // target is the topic that a replay publishes to.
 type target struct {
 	name string
-	publish.Shape
+	publish.TopicInfo
 	// retention, maxPast and maxFuture bound a record's timestamp. They are
 	// unlimited if the broker sets timestamps itself.
 	retention, maxPast, maxFuture time.Duration
-	// tombstoneLife is the least time for which compaction keeps a tombstone.
-	tombstoneLife time.Duration
+	// tombstoneRetention is the least time for which compaction keeps a tombstone.
+	tombstoneRetention time.Duration
 }
 
 func describeTarget(ctx context.Context, reader client.Reader, name string) (*target, error) {
-	shape, err := publish.Describe(ctx, reader, name)
+	topic, configs, err := publish.Describe(ctx, reader.Client, name)
 	if err != nil {
 		return nil, err
 	}
-	configs, err := client.TopicConfigs(ctx, reader.Client, name)
-	t := &target{name, shape, unlimited, unlimited, unlimited, duration(cmp.Or(configs["delete.retention.ms"], "0"))}
-	if err != nil || configs["message.timestamp.type"] == "LogAppendTime" {
-		return t, err
+	t := &target{name, topic.TopicInfo, unlimited, unlimited, unlimited, duration(cmp.Or(configs["delete.retention.ms"], "0"))}
+	if configs["message.timestamp.type"] == "LogAppendTime" {
+		return t, nil
 	}
-	if !shape.Compacted || strings.Contains(configs["cleanup.policy"], "delete") {
+	if !t.Compacted || strings.Contains(configs["cleanup.policy"], "delete") {
 		t.retention = duration(configs["retention.ms"])
 	}
-	// Before KIP-937, in Kafka 3.6, one setting bounded both directions.
+	// Before Kafka 3.6 (KIP-937), one setting bounded timestamps in both the past and the future.
 	either := duration(configs["message.timestamp.difference.max.ms"])
 	t.maxPast = min(either, duration(configs["message.timestamp.before.max.ms"]))
 	t.maxFuture = min(either, duration(configs["message.timestamp.after.max.ms"]))
 	return t, nil
 }
 
-// duration reads a setting in milliseconds. What does not fit 42 bits is over 130 years, and -1 is for ever.
+// duration parses a topic setting in milliseconds. It returns unlimited for a missing
+// setting, for -1, and for a value over 42 bits (about 139 years).
 func duration(setting string) time.Duration {
 	millis, err := strconv.ParseUint(setting, 10, 42)
 	if err != nil {
@@ -74,10 +74,10 @@ func duration(setting string) time.Duration {
 }
 
 func (t *target) tombstonesMayBeGone(since time.Time) bool {
-	return time.Since(since) >= t.tombstoneLife
+	return time.Since(since) >= t.tombstoneRetention
 }
 
-// checkTimestamp says why a record with that timestamp must not be published now, if that is so.
+// checkTimestamp returns the reason why a record with this timestamp must not be published now, or nil.
 func (t *target) checkTimestamp(at time.Time) *validate.Violation {
 	age := time.Since(at)
 	switch {
@@ -89,7 +89,7 @@ func (t *target) checkTimestamp(at time.Time) *validate.Violation {
 	return nil
 }
 
-// checkFit says why the broker would refuse a record, if that is so.
+// checkFit returns the reason why the broker would refuse a record, or nil.
 func (t *target) checkFit(record *gate.Message) *validate.Violation {
 	unfit := func(field, message string) *validate.Violation {
 		return &validate.Violation{Code: validate.CodeLimit, Field: field, Message: message}

@@ -12,15 +12,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// At most this much of a topic's newest records is searched for signs of state.
+// These limits bound the search of a topic's newest records for tombstones and change events.
 const (
 	sampleOffsets = 100_000
 	sampleBytes   = 256 << 20
 )
 
-// findState looks for evidence, unless some has been found.
+// findState sets report.TopicOfState if the target is a topic of state, in which a key's latest record is its value.
 func (r *run) findState(ctx context.Context, w *window) (err error) {
-	switch evidence := &r.report.TopicOfState; {
+	evidence := &r.report.TopicOfState
+	switch {
 	case *evidence != "":
 	case r.target.Compacted:
 		*evidence = dlq.Compacted
@@ -30,15 +31,15 @@ func (r *run) findState(ctx context.Context, w *window) (err error) {
 		*evidence = dlq.Tombstones
 	case !r.sampled:
 		r.sampled = true
-		*evidence, err = r.office.sampleState(ctx, r.Topic)
+		*evidence, err = r.service.sampleState(ctx, r.Topic)
 	}
 	return err
 }
 
-// sampleState covers the records that the gateway has not counted. Without the
-// right to read the topic it finds nothing, and the counts must do.
-func (o Office) sampleState(ctx context.Context, name string) (evidence dlq.StateEvidence, _ error) {
-	topic, err := o.Reader.Open(ctx, name, time.Time{})
+// sampleState searches a topic's newest records for tombstones and change events, because the gateway's own counts
+// miss records that bypassed it. If the gateway may not read the topic, it finds nothing and returns no error.
+func (svc Service) sampleState(ctx context.Context, name string) (evidence dlq.StateEvidence, _ error) {
+	topic, err := svc.Reader.Open(ctx, name, time.Time{})
 	if err != nil {
 		return "", err
 	}

@@ -10,56 +10,57 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"contractgateway/internal/base/logonce"
 )
 
-// recheckAfter is how long the files are trusted not to have changed.
+// recheckAfter is the shortest interval between two reads of the TLS files.
 const recheckAfter = time.Second
 
-// material is what one side of a TLS connection shows and trusts. Either may be nil.
-type material struct {
+// tlsMaterial holds the certificates that one side of a TLS connection presents and trusts. Either may be nil.
+type tlsMaterial struct {
 	certificates []tls.Certificate
 	authorities  *x509.CertPool
 }
 
-// tlsFiles follows a certificate, its key and a file of authorities.
+// tlsFiles loads a certificate, its key and a CA file, and loads them again when they change.
 type tlsFiles struct {
-	// section is where gateway.yaml names the files.
+	// section is the part of gateway.yaml that names the files.
 	section                   string
 	certFile, keyFile, caFile string
 	log                       *slog.Logger
 
 	mu       sync.Mutex
-	loaded   material
+	loaded   tlsMaterial
 	contents [][]byte
 	checked  time.Time
-	// complaint is the last failure logged, so that it is logged once.
-	complaint string
+	failures logonce.Log
 }
 
 func openFiles(section, certFile, keyFile, caFile string, log *slog.Logger) (*tlsFiles, error) {
 	f := &tlsFiles{section: section, certFile: certFile, keyFile: keyFile, caFile: caFile, log: log, checked: time.Now()}
+	f.failures.Logger = log
 	_, err := f.load()
 	return f, err
 }
 
-// current returns the newest material that was whole. A certificate and its key
-// are rarely replaced in the same instant.
-func (f *tlsFiles) current() material {
+// current returns the newest certificates that loaded without an error. During a rotation,
+// the certificate and its key may not match for a moment.
+func (f *tlsFiles) current() tlsMaterial {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if time.Since(f.checked) < recheckAfter {
 		return f.loaded
 	}
 	f.checked = time.Now()
-	switch changed, err := f.load(); {
-	case err != nil && err.Error() != f.complaint:
-		f.complaint = err.Error()
-		f.log.Error("keeping the previous certificates", "cause", err)
-	case err == nil:
-		f.complaint = ""
-		if changed {
-			f.log.Info("loaded new certificates", "for", f.section)
-		}
+	changed, err := f.load()
+	if err != nil {
+		f.failures.Report(logonce.Entry{Level: slog.LevelError, Message: "keeping the previous certificates", Detail: err.Error()})
+		return f.loaded
+	}
+	f.failures.Report()
+	if changed {
+		f.log.Info("loaded new certificates", "for", f.section)
 	}
 	return f.loaded
 }
@@ -78,7 +79,7 @@ func (f *tlsFiles) load() (changed bool, err error) {
 	if slices.EqualFunc(contents, f.contents, bytes.Equal) {
 		return false, nil
 	}
-	var m material
+	var m tlsMaterial
 	if f.certFile != "" {
 		pair, err := tls.X509KeyPair(contents[0], contents[1])
 		if err != nil {

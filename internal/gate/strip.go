@@ -1,9 +1,13 @@
 package gate
 
-import "contractgateway/contract"
+import (
+	"slices"
 
-// rewriteBad returns the value under which the record just found bad lands, or
-// nil to leave it as it came. Only a record that lands is rewritten.
+	"contractgateway/contract"
+)
+
+// rewriteBad applies `strip` and aliases to a bad record that will still be written to the topic, because enforcement
+// is suspended or the batch has already passed. It returns the new value, or nil to leave the value unchanged.
 func (g *Gate) rewriteBad(rec *Record) []byte {
 	if !g.rules.Policy.Suspended && !g.BadRecordsLand || rec.Value == nil {
 		return nil
@@ -18,16 +22,12 @@ func (g *Gate) rewriteBad(rec *Record) []byte {
 	return g.result.Rewritten
 }
 
-// closestVersion stands in for the version of a record that names no live one.
-// It is the one that declares the most of the record's keys. Among equals it is
-// one that strips, and then the highest. It is nil if no version strips.
+// closestVersion chooses the version by which to strip a record that names no live version. It
+// picks the version that declares the most of the record's keys. In a tie it prefers a version
+// that strips unknown fields, and then the highest version. It returns nil if no version strips.
 func (g *Gate) closestVersion(rec *Record) (closest *Version) {
 	strips := func(v *Version) bool { return g.rules.PolicyOf(v).UnknownFields == contract.UnknownStrip }
-	anyStrips := false
-	for i := range g.rules.Versions {
-		anyStrips = anyStrips || strips(&g.rules.Versions[i])
-	}
-	if !anyStrips {
+	if !slices.ContainsFunc(g.rules.Versions, func(v Version) bool { return strips(&v) }) {
 		return nil
 	}
 	fewest := 0

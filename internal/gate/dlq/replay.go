@@ -12,7 +12,7 @@ import (
 	"contractgateway/validate"
 )
 
-// ErrStillDiverting ends a replay that has published all it can, while more such dead letters keep arriving.
+// ErrStillDiverting ends a replay if dead letters that the newest rules would accept keep arriving.
 var ErrStillDiverting = errors.New("a replica is still diverting records under earlier rules; `gateway status` on each replica says why")
 
 // Request says which dead letters to replay, and how.
@@ -23,7 +23,7 @@ type Request struct {
 	DryRun, SkipIdentical bool
 	// Overtaken, unless it is empty, replaces the policy's on_overtaken.
 	Overtaken contract.OnOvertaken
-	// FreshTimestamps gives the present time to the records that would be held for their timestamp.
+	// FreshTimestamps publishes records with the current time if they would otherwise be held for their timestamp.
 	FreshTimestamps bool
 	// Again includes the dead letters that an earlier replay published or skipped.
 	Again bool
@@ -32,8 +32,8 @@ type Request struct {
 	// CarriedTombstones says that the gateway has counted tombstones on the topic.
 	CarriedTombstones bool
 
-	// Rules returns the topic's newest rules, and whether this replica has put them
-	// in force. A replay calls it again for each transaction.
+	// Rules returns the topic's newest rules, and whether this replica already applies them. A
+	// replay calls it again for each transaction.
 	Rules func(context.Context) (rules *gate.Rules, inForce bool, err error)
 	// Progress, if it is set, is called after each transaction.
 	Progress func(Report)
@@ -45,8 +45,8 @@ type Restorer struct {
 	version string
 }
 
-// NewRestorer enforces the topic's contracts even if the topic is only observed now, so that a
-// record that was once blocked must really pass. asVersion is a Request's AsVersion.
+// NewRestorer returns a Restorer that enforces the topic's contracts even if the topic is now in observe
+// mode, so that a blocked record is published only if it is valid. asVersion is [Request.AsVersion].
 func NewRestorer(rules gate.Rules, asVersion string) Restorer {
 	if len(rules.Versions) > 0 {
 		rules.Policy.Mode = contract.ModeEnforce
@@ -74,5 +74,5 @@ func (r Restorer) Restore(l *Letter) (*gate.Message, *validate.Violation) {
 	return m, nil
 }
 
-// Counted returns what the last restored record would add to its topic's figures.
+// Counted returns the counts that the last restored record would add to its topic's statistics.
 func (r Restorer) Counted() *tally.Line { return r.checker.Counted() }
