@@ -778,7 +778,7 @@ components:
     LetterDetail:
       properties:
         id:
-          description: Its gateway.id
+          description: The dead letter's gateway.id header
           type: string
         outcome:
           enum:
@@ -788,11 +788,11 @@ components:
         owner:
           type: string
         partition:
-          description: Where the record was going
+          description: The partition that the record was sent to
           format: int32
           type: integer
         place:
-          description: PARTITION:OFFSET in the dead-letter topic, or TOPIC:PARTITION:OFFSET in another of the topic's
+          description: PARTITION:OFFSET in the current dead-letter topic, or TOPIC:PARTITION:OFFSET in another dead-letter topic
           type: string
         producer:
           type: string
@@ -803,11 +803,11 @@ components:
           description: "What a replay did with it: published, superseded or identical"
           type: string
         size:
-          description: Of the value, in bytes
+          description: The size of the record's value, in bytes
           format: int64
           type: integer
         timestamp:
-          description: The record's own
+          description: The timestamp of the original record
           format: date-time
           type: string
         topic:
@@ -864,7 +864,7 @@ components:
     LetterSummary:
       properties:
         id:
-          description: Its gateway.id
+          description: The dead letter's gateway.id header
           type: string
         outcome:
           enum:
@@ -874,11 +874,11 @@ components:
         owner:
           type: string
         partition:
-          description: Where the record was going
+          description: The partition that the record was sent to
           format: int32
           type: integer
         place:
-          description: PARTITION:OFFSET in the dead-letter topic, or TOPIC:PARTITION:OFFSET in another of the topic's
+          description: PARTITION:OFFSET in the current dead-letter topic, or TOPIC:PARTITION:OFFSET in another dead-letter topic
           type: string
         producer:
           type: string
@@ -886,11 +886,11 @@ components:
           description: "What a replay did with it: published, superseded or identical"
           type: string
         size:
-          description: Of the value, in bytes
+          description: The size of the record's value, in bytes
           format: int64
           type: integer
         timestamp:
-          description: The record's own
+          description: The timestamp of the original record
           format: date-time
           type: string
         version:
@@ -1176,13 +1176,13 @@ components:
         field:
           type: string
         first:
-          description: That letter's place
+          description: The place of the first dead letter with this obstacle
           type: string
         letters:
           format: int64
           type: integer
         message:
-          description: That of the first such letter
+          description: The message for the first dead letter with this obstacle
           type: string
       required:
         - code
@@ -1567,7 +1567,7 @@ components:
           format: int64
           type: integer
         held:
-          description: Those of the left letters that meet their contract, but are not safe to publish
+          description: Dead letters that were left because publishing is not safe, although they meet their contract
           format: int64
           type: integer
         id:
@@ -1590,7 +1590,7 @@ components:
           format: int64
           type: integer
         read:
-          description: The offsets of the dead-letter topic that are done
+          description: How many offsets of the dead-letter topics the replay has read
           format: int64
           type: integer
         rejected:
@@ -1623,7 +1623,7 @@ components:
             - change_events
           type: string
         total:
-          description: The offsets to do in all
+          description: How many offsets the replay must read in total
           format: int64
           type: integer
         unsearched:

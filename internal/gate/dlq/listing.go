@@ -39,17 +39,17 @@ func (s Selection) ParsePlace(text string) (Place, bool) {
 
 // Summary describes a dead letter without its record's key, value or headers.
 type Summary struct {
-	Place      string               `json:"place" doc:"PARTITION:OFFSET in the dead-letter topic, or TOPIC:PARTITION:OFFSET in another of the topic's"`
-	ID         string               `json:"id" doc:"Its gateway.id"`
+	Place      string               `json:"place" doc:"PARTITION:OFFSET in the current dead-letter topic, or TOPIC:PARTITION:OFFSET in another dead-letter topic"`
+	ID         string               `json:"id" doc:"The dead letter's gateway.id header"`
 	Written    time.Time            `json:"written"`
 	Outcome    Outcome              `json:"outcome" enum:"diverted,rejected"`
 	Fate       Fate                 `json:"replay,omitempty" doc:"What a replay did with it: published, superseded or identical"`
 	Owner      string               `json:"owner"`
 	Version    string               `json:"version"`
 	Producer   string               `json:"producer"`
-	Partition  int32                `json:"partition" doc:"Where the record was going"`
-	Timestamp  time.Time            `json:"timestamp" doc:"The record's own"`
-	Size       int                  `json:"size" doc:"Of the value, in bytes"`
+	Partition  int32                `json:"partition" doc:"The partition that the record was sent to"`
+	Timestamp  time.Time            `json:"timestamp" doc:"The timestamp of the original record"`
+	Size       int                  `json:"size" doc:"The size of the record's value, in bytes"`
 	Violations []validate.Violation `json:"violations"`
 
 	// RawPlace and RawID are Place and ID before they were written as text.

@@ -11,8 +11,8 @@ const maxObstacles = 20
 
 // Report is the progress of a replay. For a dry run, it says what a replay would do.
 type Report struct {
-	Read  int64 `json:"read" doc:"The offsets of the dead-letter topic that are done"`
-	Total int64 `json:"total" doc:"The offsets to do in all"`
+	Read  int64 `json:"read" doc:"How many offsets of the dead-letter topics the replay has read"`
+	Total int64 `json:"total" doc:"How many offsets the replay must read in total"`
 
 	Published int64 `json:"published"`
 	Identical int64 `json:"identical" doc:"Letters with the key, value and headers of one that was published under another id. They are among the published, unless skip_identical is set"`
@@ -21,7 +21,7 @@ type Report struct {
 
 	Superseded int64      `json:"superseded" doc:"Letters that were skipped because their key has had a later record"`
 	Left       int64      `json:"left" doc:"Letters that were not published, and wait for a later replay"`
-	Held       int64      `json:"held" doc:"Those of the left letters that meet their contract, but are not safe to publish"`
+	Held       int64      `json:"held" doc:"Dead letters that were left because publishing is not safe, although they meet their contract"`
 	Obstacles  []Obstacle `json:"obstacles,omitempty" doc:"Why letters are left: each reason for holding them, and the first 20 kinds of violation"`
 
 	TopicOfState StateEvidence `json:"topic_of_state,omitempty" enum:"compacted,tombstones,change_events" doc:"Why the topic was taken for one of state, so that overtaken letters were skipped by default"`
@@ -35,8 +35,8 @@ func (r Report) Failing() int64 { return r.Left - r.Held }
 type Obstacle struct {
 	Code    validate.Code `json:"code" doc:"A violation's code, or for held letters: overtaken, order_unknown or timestamp"`
 	Field   string        `json:"field"`
-	Message string        `json:"message" doc:"That of the first such letter"`
-	First   string        `json:"first" doc:"That letter's place"`
+	Message string        `json:"message" doc:"The message for the first dead letter with this obstacle"`
+	First   string        `json:"first" doc:"The place of the first dead letter with this obstacle"`
 	Letters int64         `json:"letters"`
 }
 
