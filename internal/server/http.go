@@ -23,8 +23,8 @@ const (
 	draining
 )
 
-// probes is what anyone may ask for. Readiness does not follow Kafka, the ledger
-// or the registry: their outage would take every replica out of service at once.
+// probes returns the routes that need no token. Readiness does not depend on Kafka, the ledger
+// or the registry, because their outage would take every replica out of service at once.
 func (s *Server) probes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", s.telemetry.Metrics())
@@ -52,8 +52,8 @@ func checkExposure(settings config.HTTP) error {
 	return nil
 }
 
-// serveHTTP comes early, so that probes are answered while Kafka is awaited and
-// while requests drain.
+// serveHTTP runs early in start-up, so that probes get a response while the gateway waits for
+// Kafka, and while it drains requests before stopping.
 func (s *Server) serveHTTP(ctx context.Context) (err error) {
 	settings := s.settings.HTTP
 	routes := s.probes()

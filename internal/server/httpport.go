@@ -12,8 +12,8 @@ import (
 	"contractgateway/internal/web/connlimit"
 )
 
-// portLimit bounds the connections of an HTTP port: to most, and to a fraction
-// of the process's open files, so that the rest stay free for Kafka clients.
+// portLimit limits the connections of an HTTP port, both to a fixed number and to a fraction of
+// the process's limit on open files. The other files stay free for Kafka clients.
 type portLimit struct{ most, filesDivisor uint64 }
 
 var (
@@ -57,7 +57,7 @@ func (s *Server) listenHTTP(ctx context.Context, address string, routes http.Han
 		}
 	}()
 	s.onClose(func() {
-		// The API has drained by now, and this lets its last responses out.
+		// The API has drained by now. This waits until its last responses have been sent.
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		if web.Shutdown(ctx) != nil {
@@ -70,7 +70,7 @@ func (s *Server) listenHTTP(ctx context.Context, address string, routes http.Han
 
 // ignoreBodyOfGet closes the connection after a GET that announces a body. To
 // reuse it, net/http would wait for that body inside the handler's first write,
-// and a few such requests would take all the places for scrapes of /metrics.
+// and a few such requests would use up the limit on concurrent scrapes of /metrics.
 func ignoreBodyOfGet(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength != 0 && (r.Method == http.MethodGet || r.Method == http.MethodHead) {

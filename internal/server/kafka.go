@@ -22,7 +22,7 @@ func (s *Server) startEmbedded(context.Context) (err error) {
 	return nil
 }
 
-// createEmbeddedTopics gives each contract its topic, since not every client asks for one.
+// createEmbeddedTopics creates each contract's topic, because some clients do not request auto-creation.
 func (s *Server) createEmbeddedTopics() {
 	if s.embedded == nil {
 		return

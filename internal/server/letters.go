@@ -17,7 +17,7 @@ const (
 )
 
 // rememberDeadLetterTopics stores each dead_letter_topic that gateway.yaml sets, so
-// that its letters are still found once the file has changed.
+// that its dead letters are still found once the file has changed.
 func (s *Server) rememberDeadLetterTopics(ctx context.Context) {
 	stored := map[store.DeadLetterSetting]bool{}
 	for delay := time.Duration(0); wait.For(ctx, delay); delay = s.options.pace.poll {
@@ -27,7 +27,7 @@ func (s *Server) rememberDeadLetterTopics(ctx context.Context) {
 			}
 		}
 		for setting, done := range stored {
-			if !done { // The follower reports a registry that is down, and this tries again.
+			if !done { // A failure is retried in the next round. The loader of the rules logs registry outages.
 				quick, cancel := context.WithTimeout(ctx, s.options.pace.query)
 				stored[setting] = s.store.AddDeadLetterSetting(quick, setting) == nil
 				cancel()
@@ -36,13 +36,13 @@ func (s *Server) rememberDeadLetterTopics(ctx context.Context) {
 	}
 }
 
-// surveyLetters looks for letters that are about to expire, on one replica at a time.
+// surveyLetters looks for dead letters that are about to expire, on one replica at a time.
 func (s *Server) surveyLetters(ctx context.Context, letters ops.DeadLetterService) {
 	replica := rand.Text()
 	for delay := s.options.pace.counts; wait.For(ctx, delay); delay = surveyEvery {
 		now := time.Now()
 		term, err := s.store.Lease(ctx, surveyLease, replica, now, now.Add(surveyEvery+time.Minute))
-		if err != nil || term == 0 { // The watch reports a store that is down.
+		if err != nil || term == 0 { // The watch logs registry outages.
 			continue
 		}
 		err = panics.Catch(func() error { return letters.SurveyLetters(ctx) })

@@ -10,11 +10,11 @@ import (
 	"contractgateway/internal/health/tally"
 )
 
-// maxTopicLabels bounds the topics that metrics name: so many with a contract,
-// and as many without, so that a flood of new topics cannot crowd out the former.
+// maxTopicLabels limits the topics that appear as metric labels. Topics with and without a contract
+// are limited separately, so that a flood of new topics cannot crowd out those with contracts.
 const maxTopicLabels = 1000
 
-// startTelemetry is the first step, so that the last export has everything.
+// startTelemetry is the first step of start-up, so that it stops last and its final export is complete.
 func (s *Server) startTelemetry(ctx context.Context) (err error) {
 	if s.telemetry, err = telemetry.Start(ctx, s.options.Version, s.log); err != nil {
 		return err
@@ -31,7 +31,7 @@ func (s *Server) startTelemetry(ctx context.Context) (err error) {
 	return nil
 }
 
-// measureParts comes after the parts that it reads.
+// measureParts registers the gauges that read other parts, so it runs after those have started.
 func (s *Server) measureParts(context.Context) error {
 	s.telemetry.Flag("gateway.ledger.healthy", "1 if the ledger has been read, and no call to it has failed lately.",
 		s.kafka.LedgerHealthy)
@@ -40,7 +40,7 @@ func (s *Server) measureParts(context.Context) error {
 	return nil
 }
 
-// trafficMetrics is fed from the book of counts, so it costs a record nothing.
+// trafficMetrics is updated from the aggregated counts, so it adds no work to a record's path.
 type trafficMetrics struct {
 	records, violations, stale metric.Int64Counter
 	governed, others           telemetry.Bound
@@ -63,7 +63,7 @@ func (m *trafficMetrics) add(counts []tally.Counts) {
 	}
 }
 
-// label keeps the name of a topic that has a contract for its records without a version too.
+// label returns the topic label. Once a topic with a contract has a label, its records without a version use it too.
 func (m *trafficMetrics) label(key tally.Key) string {
 	if key.Version != "" || m.governed.Has(key.Topic) {
 		if name := m.governed.Label(key.Topic); name != telemetry.Other {

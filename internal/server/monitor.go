@@ -14,7 +14,7 @@ import (
 	"contractgateway/internal/watch/monitor"
 )
 
-// startWatch comes before the proxy, so that the last flush follows the last batch.
+// startWatch runs before the proxy starts. So the watch stops after the proxy, and its last flush has every batch's counts.
 func (s *Server) startWatch(context.Context) error {
 	replica := strings.ToLower(rand.Text()[:12])
 	options := monitor.Options{

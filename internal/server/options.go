@@ -18,41 +18,41 @@ import (
 type Options struct {
 	// ConfigFile is gateway.yaml. Empty means the defaults.
 	ConfigFile string
-	// These beat the file unless they are empty. Port 0 picks free ports.
+	// Each of these overrides gateway.yaml, unless it is empty. Port 0 picks free ports.
 	Brokers                 []string
 	Listen, HTTP, Contracts string
 	Probes, Registry, Data  string
 	// DefaultData is the folder for local state if neither Data nor the file names
-	// one. Without it, or with Embedded, that is a temporary one which Close removes.
+	// one. Without DefaultData, or with Embedded, the server uses a temporary folder, which Close removes.
 	DefaultData string
 	// Embedded runs brokers in memory, in place of the file's kafka section. It
-	// also sets aside the file's registry and data, which belong to the real brokers.
+	// also ignores the file's registry and data, which belong to the real brokers.
 	Embedded bool
 	// Timing is how a change of rules is phased in. Zero means catalog.DefaultTiming.
 	Timing catalog.Timing
-	// WatchPace is the time between the watch's passes. Zero means the usual one.
+	// WatchPace is the time between the watch's passes. Zero means the default.
 	WatchPace time.Duration
 	// Version is the release that telemetry names. Empty means the one in the build's information.
 	Version string
 	// Log may be nil.
 	Log *slog.Logger
 
-	// The rest is zero but in tests. onCounts gets what became of the records
-	// since its last call, with each summary in the log. Calls do not overlap.
+	// Only tests set the remaining fields. With each summary in the log, onCounts gets the record
+	// counts since its last call. Calls do not overlap.
 	onCounts func([]tally.Counts)
 	pace     pace
 }
 
 // pace holds the server's waits and intervals.
 type pace struct {
-	// kafka and ledger are how long start-up waits for each.
+	// kafka and ledger are how long start-up waits for the brokers, and for the ledger.
 	kafka, ledger time.Duration
-	// registry is how long it waits for that, and bounds a reading of all rules.
-	// query bounds the question whether they have changed.
+	// registry is how long start-up waits for the registry, and is also the timeout for reading all rules.
+	// query is the timeout for a short query, such as the check of whether the rules have changed.
 	registry, query time.Duration
-	// poll is the time between looks at the files, and twice that between
-	// looks at the registry. Changed files must then stay the same for quiet,
-	// and those that look the same get a closer look after reread.
+	// poll is the interval at which the files are checked. The registry is checked twice as often.
+	// A changed file is loaded once it has not changed for quiet. A file whose size and time are
+	// unchanged is still read again after reread.
 	poll, quiet, reread time.Duration
 	counts              time.Duration
 }
@@ -71,7 +71,7 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// settings reads the file, and lays the options over it.
+// settings reads the file, and then applies the options that override it.
 func (o Options) settings() (c *config.Config, warnings []contract.Warning, err error) {
 	c = config.Default()
 	if o.ConfigFile != "" {

@@ -1,6 +1,6 @@
 // Package server wires the gateway's parts together, starts them in order and
-// stops them in reverse. Whatever can be found wrong without Kafka is found
-// before a port is opened. Tests run it in-process, on port 0.
+// stops them in reverse. It reports every mistake that it can find without Kafka
+// before it opens a port. Tests run it in-process, on port 0.
 package server
 
 import (
@@ -45,7 +45,7 @@ type Server struct {
 	store *store.Store
 	rules *rules
 	book  tally.Book
-	// embedded is nil unless the options ask for it.
+	// embedded is nil unless Options.Embedded is set.
 	embedded *embedded.Broker
 	kafka    *kafka.Transport
 	proxy    *proxy.Proxy
@@ -58,13 +58,13 @@ type Server struct {
 	// probesAddr is empty without http.probes, and api is nil during start-up.
 	httpAddr, probesAddr string
 	api                  atomic.Pointer[api.Handler]
-	// ops is what the console works on, and nil during start-up and stopping.
+	// ops holds the services that the console calls. It is nil during start-up and shutdown.
 	ops atomic.Pointer[ops.Ops]
 	// httpGuard decides who may use the API and the console.
 	httpGuard auth.Guard
 
 	phase atomic.Int32
-	// stops undoes each step of start-up, and is in their order.
+	// stops has a function that undoes each step of start-up, in the order of the steps.
 	stops   []func(context.Context)
 	closing sync.Once
 }
@@ -133,7 +133,7 @@ func (s *Server) Contracts() []*contract.Contract {
 	return contracts
 }
 
-// Close answers the requests in flight, for at most limits.drain_timeout, and
+// Close completes the requests in flight, for at most limits.drain_timeout, and
 // stops everything. Further calls wait for the first.
 func (s *Server) Close() {
 	s.closing.Do(func() {
@@ -150,7 +150,7 @@ func (s *Server) onClose(stop func()) {
 	s.stops = append(s.stops, func(context.Context) { stop() })
 }
 
-// background runs a loop, which must end with its context, until Close reaches this step.
+// background runs a loop, which must end with its context, until Close undoes this step of start-up.
 // A loop that panics starts again after a pause, and records flow meanwhile.
 func (s *Server) background(loop func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -174,7 +174,7 @@ func (s *Server) background(loop func(context.Context)) {
 	})
 }
 
-// every calls work at an interval, until Close reaches this step.
+// every calls work at an interval, until Close undoes this step of start-up.
 func (s *Server) every(interval time.Duration, work func(context.Context)) {
 	s.background(func(ctx context.Context) {
 		for wait.For(ctx, interval) {
@@ -183,8 +183,8 @@ func (s *Server) every(interval time.Duration, work func(context.Context)) {
 	})
 }
 
-// limitMemory makes the collector work harder before the process outgrows its
-// limits. Embedded brokers keep their records on the heap, so no figure suits them.
+// limitMemory sets Go's soft memory limit, so that garbage is collected before the process outgrows
+// its limits. Embedded brokers keep their records on the heap, so with them no limit is set.
 func (s *Server) limitMemory() {
 	if limits := s.settings.Limits; os.Getenv("GOMEMLIMIT") == "" && s.embedded == nil {
 		debug.SetMemoryLimit(limits.Memory + limits.MaxDecompressed + memoryOverhead)

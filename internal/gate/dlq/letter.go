@@ -86,7 +86,8 @@ func hideKey(v *validate.Violation) {
 	doubtful := v.Code == validate.CodeUnknownField && !fieldpath.IsName(key) || v.Code == validate.CodeDuplicateKey && fieldpath.IsData(key)
 	if isKey && doubtful {
 		hidden := fieldpath.Values(parent)
-		v.Field, v.Message = hidden, strings.ReplaceAll(v.Message, v.Field, hidden)
+		// The message has array indexes where the field has none, so only the key itself is the same in both.
+		v.Field, v.Message = hidden, strings.ReplaceAll(v.Message, v.Field[len(parent):], hidden[len(parent):])
 	}
 }
 

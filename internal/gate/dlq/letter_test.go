@@ -74,3 +74,10 @@ func TestTheEnvelopeIsFoundByName(t *testing.T) {
 		t.Error("a message without gateway.id is taken for a dead letter")
 	}
 }
+
+func TestAKeyInsideAnArrayIsHiddenInTheMessageToo(t *testing.T) {
+	const stored = `[{"code":"unknown_field","field":"items[][\"jane@example.com\"]","message":"items[1][\"jane@example.com\"] is not in the contract"}]`
+	if v := (&Letter{violations: stored}).Violations()[0]; v.Field != "items[]{}" || v.Message != "items[1]{} is not in the contract" {
+		t.Errorf("the violation reads as %+v", v)
+	}
+}

@@ -80,44 +80,30 @@ func (t *Transport) Ends(parent context.Context, topics []string) (map[string]in
 		return nil, err
 	}
 
-	list, partitions := kmsg.NewPtrListOffsetsRequest(), map[string]int{}
-	for _, t := range described.Topics {
+	var partitions []client.TopicPartition
+	for _, topic := range described.Topics {
 		switch {
-		case t.Topic == nil:
-		case t.ErrorCode == kerr.UnknownTopicOrPartition.Code:
-			ends[*t.Topic], partitions[*t.Topic] = incident.End{Partitions: 1}, 1 // A missing topic counts as empty.
-		case t.ErrorCode == 0:
-			topic := kmsg.NewListOffsetsRequestTopic()
-			topic.Topic, partitions[*t.Topic] = *t.Topic, len(t.Partitions)
-			for _, p := range t.Partitions {
-				partition := kmsg.NewListOffsetsRequestTopicPartition()
-				partition.Partition, partition.Timestamp = p.Partition, -1
-				topic.Partitions = append(topic.Partitions, partition)
+		case topic.Topic == nil:
+		case topic.ErrorCode == kerr.UnknownTopicOrPartition.Code:
+			ends[*topic.Topic] = incident.End{Partitions: 1} // A missing topic counts as empty.
+		case topic.ErrorCode == 0:
+			for _, p := range topic.Partitions {
+				partitions = append(partitions, client.TopicPartition{Topic: *topic.Topic, Partition: p.Partition})
 			}
-			list.Topics = append(list.Topics, topic)
 		}
 	}
-	if len(list.Topics) == 0 {
+	if len(partitions) == 0 {
 		return ends, nil
 	}
 	ctx, cancel = context.WithTimeout(parent, offsetsTimeout)
 	defer cancel()
-	for _, shard := range t.client.RequestSharded(ctx, list) {
-		listed, ok := shard.Resp.(*kmsg.ListOffsetsResponse)
-		if shard.Err != nil || !ok {
-			continue
-		}
-		for _, t := range listed.Topics {
-			for _, p := range t.Partitions {
-				if end := ends[t.Topic]; p.ErrorCode == 0 {
-					ends[t.Topic] = incident.End{Offset: end.Offset + p.Offset, Partitions: end.Partitions + 1}
-				}
-			}
-		}
+	offsets, _ := client.ListOffsets(ctx, t.client, partitions, client.LogEnd, client.ReadUncommitted) // Each partition has its own error.
+	for _, p := range partitions {
+		ends[p.Topic] = incident.End{Offset: ends[p.Topic].Offset + offsets[p].Offset, Partitions: ends[p.Topic].Partitions + 1}
 	}
-	for topic, end := range ends {
-		if end.Partitions != partitions[topic] {
-			delete(ends, topic)
+	for p, listed := range offsets {
+		if listed.Err != nil {
+			delete(ends, p.Topic)
 		}
 	}
 	return ends, nil

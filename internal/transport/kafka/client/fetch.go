@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,23 +90,18 @@ func (f *fetcher) fetch(ctx context.Context) (err error) {
 			f.leader = -1
 		}
 	}()
-	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = f.span.Partition, f.span.From, fetchSize
-	req := kmsg.NewPtrFetchRequest()
-	req.IsolationLevel, req.MaxWaitMillis, req.MinBytes = readCommitted, int32(time.Second.Milliseconds()), 1
+	request := Fetch{
+		Topic: f.topic.Name, TopicID: f.topic.ID, Partition: f.span.Partition, Offset: f.span.From,
+		MaxBytes: fetchSize, MaxWait: time.Second, Isolation: ReadCommitted,
+	}
 	isolation := kgo.ReadCommitted()
 	if f.topic.uncommitted {
-		req.IsolationLevel, isolation = readUncommitted, kgo.ReadUncommitted()
+		request.Isolation, isolation = ReadUncommitted, kgo.ReadUncommitted()
 	}
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: f.topic.Name, TopicID: f.topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
-	resp, err := req.RequestWith(ctx, f.topic.client.Broker(int(f.leader)))
+	fetched, err := request.Send(ctx, f.topic.client.Broker(int(f.leader)))
 	if err != nil {
 		return err
 	}
-	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-		return cmp.Or(kerr.ErrorForCode(resp.ErrorCode), ErrIncomplete)
-	}
-	fetched := &resp.Topics[0].Partitions[0]
 	if fetched.ErrorCode == kerr.OffsetOutOfRange.Code {
 		return f.skipExpired(ctx)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"contractgateway/internal/base/wait"
 )
@@ -107,7 +106,7 @@ func (t TopicReader) Next(ctx context.Context) (TopicReader, error) {
 		var stable []int64
 		err := retryRead(ctx, func(ctx context.Context) (err error) {
 			if written == nil {
-				if written, err = t.list(ctx, LogEnd, readUncommitted); err != nil {
+				if written, err = t.list(ctx, LogEnd, ReadUncommitted); err != nil {
 					return err
 				}
 			}
@@ -176,42 +175,22 @@ func Arrival(r *kgo.Record) (at time.Time, known bool) {
 	return r.Timestamp, r.Attrs.TimestampType() == 1
 }
 
-// These are the isolation levels of Fetch and ListOffsets requests.
-const (
-	readUncommitted = 0
-	readCommitted   = 1
-)
-
 // offsets returns each partition's offset for a timestamp, at the read_committed isolation level.
 func (t TopicReader) offsets(ctx context.Context, timestamp int64) ([]int64, error) {
-	return t.list(ctx, timestamp, readCommitted)
+	return t.list(ctx, timestamp, ReadCommitted)
 }
 
 func (t TopicReader) list(ctx context.Context, timestamp int64, isolation int8) ([]int64, error) {
-	requested := kmsg.ListOffsetsRequestTopic{Topic: t.Name}
-	for i := range t.Spans {
-		partition := kmsg.NewListOffsetsRequestTopicPartition()
-		partition.Partition, partition.Timestamp = int32(i), timestamp
-		requested.Partitions = append(requested.Partitions, partition)
+	partitions, offsets := make([]TopicPartition, len(t.Spans)), make([]int64, len(t.Spans))
+	for i := range partitions {
+		partitions[i] = TopicPartition{t.Name, int32(i)}
 	}
-	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel, req.Topics = isolation, []kmsg.ListOffsetsRequestTopic{requested}
-	resp, err := req.RequestWith(ctx, t.client)
+	listed, err := ListOffsets(ctx, t.client, partitions, timestamp, isolation)
+	for i, p := range partitions {
+		offsets[i], err = listed[p].Offset, cmp.Or(err, listed[p].Err)
+	}
 	if err != nil {
 		return nil, err
-	}
-	offsets, missing := make([]int64, len(t.Spans)), len(t.Spans)
-	for _, topic := range resp.Topics {
-		for _, p := range topic.Partitions {
-			if err := kerr.ErrorForCode(p.ErrorCode); err != nil || p.Partition < 0 || int(p.Partition) >= len(offsets) {
-				return nil, cmp.Or(err, ErrIncomplete)
-			}
-			offsets[p.Partition] = p.Offset
-			missing--
-		}
-	}
-	if missing != 0 {
-		return nil, ErrIncomplete
 	}
 	return offsets, nil
 }

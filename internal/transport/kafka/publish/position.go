@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"contractgateway/internal/gate"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/batch"
@@ -53,15 +51,13 @@ func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartit
 // logEnds returns the end offsets of the partitions that have a bad record with a key. It
 // leaves out the partitions whose leaders do not respond in time.
 func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[int32]*partitionBatch) map[int32]int64 {
-	requested := kmsg.ListOffsetsRequestTopic{Topic: topic}
+	var partitions []client.TopicPartition
 	for partition, part := range byPartition {
 		if slices.ContainsFunc(part.bad, func(bad badRecord) bool { return bad.record.Key != nil }) {
-			wanted := kmsg.NewListOffsetsRequestTopicPartition()
-			wanted.Partition, wanted.Timestamp = partition, client.LogEnd
-			requested.Partitions = append(requested.Partitions, wanted)
+			partitions = append(partitions, client.TopicPartition{Topic: topic, Partition: partition})
 		}
 	}
-	if len(requested.Partitions) == 0 {
+	if len(partitions) == 0 {
 		return nil
 	}
 	kafka, err := p.clients.Borrow()
@@ -71,18 +67,11 @@ func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[i
 	defer p.clients.Return(kafka, false)
 	ctx, cancel := context.WithTimeout(ctx, logEndTimeout)
 	defer cancel()
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.Topics = []kmsg.ListOffsetsRequestTopic{requested}
-	response, _ := request.RequestWith(ctx, kafka) // After an error, the response still holds the other brokers' partitions.
-	if response == nil {
-		return nil
-	}
+	offsets, _ := client.ListOffsets(ctx, kafka, partitions, client.LogEnd, client.ReadUncommitted) // A partition that fails has the offset -1.
 	ends := map[int32]int64{}
-	for _, t := range response.Topics {
-		for _, partition := range t.Partitions {
-			if partition.ErrorCode == 0 && partition.Offset >= 0 {
-				ends[partition.Partition] = partition.Offset
-			}
+	for p, listed := range offsets {
+		if listed.Offset >= 0 {
+			ends[p.Partition] = listed.Offset
 		}
 	}
 	return ends
