@@ -21,7 +21,7 @@ components:
         detail:
           type: string
         dormant:
-          description: The alias is stored, but no record is rewritten until the topic is enforced
+          description: True if the alias is stored, but no record will be rewritten until the topic is enforced
           type: boolean
         field:
           type: string
@@ -35,9 +35,9 @@ components:
           type: string
         next_version:
           $ref: "#/components/schemas/NextVersion"
-          description: The contract with all accepted changes, if this one breaks it. It is not published
+          description: Present if the change breaks the contract. It is an unpublished next version that includes every accepted change
         no_next_version:
-          description: Why a next version is needed but could not be written
+          description: The reason, if the contract needs a next version that could not be generated
           type: string
         note:
           type: string
@@ -105,10 +105,10 @@ components:
           minItems: 1
           type: array
         dry_run:
-          description: Store nothing, and answer 200 with ok false for what needs force
+          description: Store nothing. If the change needs force, the response has status 200 and ok is false
           type: boolean
         force:
-          description: Store breaking edits, weaken a policy, bring back retired versions, and start diverting over 1% of a topic's recent records
+          description: Allow a change that breaks a published version, weakens a policy, restores a retired version, or would newly block over 1% of a topic's recent records
           type: boolean
       required:
         - contracts
@@ -118,14 +118,14 @@ components:
         dry_run:
           type: boolean
         ok:
-          description: False if any contract is refused, so that none is stored
+          description: False if any contract is refused. No contract is stored in that case
           type: boolean
         outcomes:
           items:
             $ref: "#/components/schemas/ContractOutcome"
           type: array
         trials:
-          description: One for each topic whose contracts change
+          description: The result of testing the change on recent records, for each topic whose contracts change
           items:
             $ref: "#/components/schemas/Trial"
           type: array
@@ -216,7 +216,7 @@ components:
     Bytes:
       properties:
         base64:
-          description: Set if the bytes are not UTF-8, so that text is their encoding
+          description: True if the bytes are not UTF-8. In that case text holds them in base64
           type: boolean
         text:
           type: string
@@ -298,7 +298,7 @@ components:
       additionalProperties: false
       properties:
         name:
-          description: The file's name, for messages
+          description: The file's name, which is used in error messages
           maxLength: 4096
           type: string
         source:
@@ -350,10 +350,10 @@ components:
         problem:
           type: string
         remedy:
-          description: A shell command, wherever one can do it
+          description: How to fix the problem, as a shell command where possible
           type: string
         urgent:
-          description: Whether it makes the topic need attention
+          description: Whether the problem sets the topic's condition to attention
           type: boolean
       required:
         - problem
@@ -406,20 +406,20 @@ components:
       additionalProperties: false
       properties:
         remap:
-          description: Give the contract a renamed field's new name as an alias, so that records are rewritten to the old one. On a topic that is not enforced, the event then stays open
+          description: Add the renamed field's new name to the contract as an alias, so that records are rewritten to use the old name. If the topic is not enforced, the event stays open
           type: boolean
         to:
-          description: The new field that has taken the place of one that is gone, which makes the event a rename
+          description: The new field that replaces the removed field. Setting it turns the event into a rename
           maxLength: 4096
           type: string
       type: object
     DriftCheck:
       properties:
         drifted:
-          description: Whether any change is neither accepted nor ignored
+          description: True if any change has been neither accepted nor ignored
           type: boolean
         standings:
-          description: By topic and version
+          description: One entry for each topic and version
           items:
             $ref: "#/components/schemas/DriftStanding"
           type: array
@@ -521,10 +521,10 @@ components:
             $ref: "#/components/schemas/ListedDriftEvent"
           type: array
         groups_unknown:
-          description: Why consumer groups may be missing
+          description: The error, if Kafka did not list all consumer groups
           type: string
         more:
-          description: The limit has left older ones out
+          description: True if older entries were left out because of the limit
           type: boolean
       required:
         - events
@@ -770,7 +770,7 @@ components:
             $ref: "#/components/schemas/Incident"
           type: array
         more:
-          description: The limit has left older ones out
+          description: True if older entries were left out because of the limit
           type: boolean
       required:
         - incidents
@@ -798,7 +798,7 @@ components:
           type: string
         record:
           $ref: "#/components/schemas/RecordContent"
-          description: For admins only
+          description: The original record. Only admins receive it
         replay:
           description: "What a replay did with it: published, superseded or identical"
           type: string
@@ -840,7 +840,7 @@ components:
         dead_letter_topic:
           type: string
         incomplete:
-          description: Set if the registry did not answer, so that letters in earlier dead-letter topics may be missing
+          description: True if the registry could not be read. Dead letters in earlier dead-letter topics may then be missing
           type: boolean
         letters:
           items:
@@ -1039,10 +1039,10 @@ components:
       additionalProperties: false
       properties:
         for:
-          description: How long it lasts, such as 2h, unless until is set
+          description: How long the mute lasts, such as 2h. Set either for or until
           type: string
         until:
-          description: When it ends, at most 30 days from now
+          description: When the mute ends, at most 30 days from now
           format: date-time
           type: string
       type: object
@@ -1050,19 +1050,19 @@ components:
       additionalProperties: false
       properties:
         all:
-          description: Every topic that is not off
+          description: Override every topic whose mode is not off
           type: boolean
         for:
-          description: How long it lasts, such as 2h
+          description: How long the override lasts, such as 2h
           type: string
         mode:
-          description: observe or off, or enforce for one topic that has a contract
+          description: "The mode: observe, off or enforce. enforce is allowed only for a single topic that has a contract"
           type: string
         reason:
           maxLength: 500
           type: string
         topic:
-          description: The topic's name, unless all is set
+          description: The topic's name. Set either topic or all
           type: string
       required:
         - mode
@@ -1072,43 +1072,43 @@ components:
       additionalProperties: false
       properties:
         again:
-          description: Also take the letters that an earlier replay published or skipped
+          description: Also replay dead letters that an earlier replay published or skipped
           type: boolean
         as_version:
-          description: Validate and publish the records under this version, not their own
+          description: Validate and publish the records as this contract version, instead of the version that each was sent with
           type: string
         code:
-          description: Only letters with a violation of this code
+          description: Only dead letters that have a violation with this code
           type: string
         dry_run:
           description: Count what would happen, and write nothing to Kafka
           type: boolean
         fresh_timestamps:
-          description: Publish with the present time the records that would be held for their timestamp
+          description: Give the current time to records that would otherwise be held back because of their timestamp
           type: boolean
         include_rejected:
-          description: Also take the letters whose producer was told of the failure
+          description: Also replay rejected records, whose producer received an error
           type: boolean
         overtaken:
-          description: What to do with a letter whose key has had a later record, in place of the policy's on_overtaken
+          description: What to do with a dead letter if the topic has a later record with the same key. The default is the policy's on_overtaken
           enum:
             - publish
             - skip
             - hold
           type: string
         producer:
-          description: Only this producer's letters
+          description: Only dead letters from this producer
           maxLength: 512
           type: string
         since:
-          description: Only letters written from this time on
+          description: Only dead letters written at or after this time
           format: date-time
           type: string
         skip_identical:
-          description: Of letters with the same key, value and headers, publish one, whatever their ids
+          description: Publish only one of the dead letters that have the same key, value and headers, even if their ids differ
           type: boolean
         until:
-          description: Only letters written before this time
+          description: Only dead letters written before this time
           format: date-time
           type: string
       type: object
@@ -1116,10 +1116,10 @@ components:
       additionalProperties: false
       properties:
         dry_run:
-          description: Store nothing, and answer with the status that it would have
+          description: Store nothing, and return the status that the rollout would have
           type: boolean
         window:
-          description: How long until they are enforced, such as 6w
+          description: How long until the existing topics are enforced, such as 6w
           type: string
       required:
         - window
@@ -1142,7 +1142,7 @@ components:
           format: date-time
           type: string
         enforced:
-          description: Whether a null in the field is being refused
+          description: Whether records with a null in this field are being blocked
           type: boolean
         evaluated:
           type: boolean
@@ -1208,7 +1208,7 @@ components:
             - registry
           type: string
         until:
-          description: Absent if it lasts until it is removed
+          description: When the override ends. Absent if it lasts until it is removed
           format: date-time
           type: string
       required:
@@ -1219,7 +1219,7 @@ components:
     Overrides:
       properties:
         overrides:
-          description: The first that matches a topic sets its mode
+          description: The first override that matches a topic sets the topic's mode
           items:
             $ref: "#/components/schemas/Override"
           type: array
@@ -1295,16 +1295,16 @@ components:
     Problem:
       properties:
         detail:
-          description: What is wrong, one cause to a line
+          description: What is wrong, with one cause on each line
           type: string
         hint:
-          description: The next step
+          description: What to do next
           type: string
         owner:
-          description: "From publishRecords: whose contract the first rejected record breaks"
+          description: "Only from publishRecords: the owner of the contract that the first rejected record breaks"
           type: string
         records:
-          description: "From publishRecords: what became of each record. Without it, none was published"
+          description: "Only from publishRecords: the result for each record. If it is absent, no record was published"
           items:
             $ref: "#/components/schemas/RecordResult"
           type: array
@@ -1443,7 +1443,7 @@ components:
           format: int64
           type: integer
         records:
-          description: One for each record, in their order
+          description: One result for each record, in the order of the request
           items:
             $ref: "#/components/schemas/RecordResult"
           type: array
@@ -1462,10 +1462,10 @@ components:
           type: array
         key:
           $ref: "#/components/schemas/Bytes"
-          description: Left out if null
+          description: Absent if the key is null
         value:
           $ref: "#/components/schemas/Bytes"
-          description: Left out for a tombstone
+          description: Absent for a tombstone
       required:
         - headers
       type: object
@@ -1524,17 +1524,17 @@ components:
     RecordResult:
       properties:
         cause:
-          description: Why it failed
+          description: The error, if the state is failed
           type: string
         line:
-          description: Where it starts in the body
+          description: The line of the request body on which the record starts
           format: int64
           type: integer
         offset:
           format: int64
           type: integer
         owner:
-          description: Of the contract that it breaks
+          description: The owner of the contract that the record breaks
           type: string
         partition:
           format: int32
@@ -1547,7 +1547,7 @@ components:
             - failed
           type: string
         violations:
-          description: Under observe, a published record may have some. After 100 such records, only each one's first
+          description: In observe mode, a published record may have violations too. After 100 records with violations, only the first violation of each record is listed
           items:
             $ref: "#/components/schemas/Violation"
           type: array
@@ -1560,7 +1560,7 @@ components:
         actor:
           type: string
         cause:
-          description: Why it stopped or failed
+          description: Why the replay stopped or failed
           type: string
         earlier:
           description: Letters whose id had been replayed already
@@ -1676,7 +1676,7 @@ components:
             type: string
           type: array
         ok:
-          description: False if a dry run finds that it needs force
+          description: False if a dry run finds that retiring the version needs force
           type: boolean
         revision:
           format: int64
@@ -1750,7 +1750,7 @@ components:
           description: False if there was no rollout
           type: boolean
         enforced:
-          description: The topics that were waiting for the date, and that their policy now enforces at once
+          description: The topics that were waiting for the rollout's date, and are now enforced by their own policy
           items:
             type: string
           type: array
@@ -1762,7 +1762,7 @@ components:
       additionalProperties: false
       properties:
         by:
-          description: How much later it ends, such as 2w. Once it has ended, this counts from now
+          description: How much later the window ends, such as 2w. If the window has already ended, the time counts from now
           type: string
       required:
         - by
@@ -1774,9 +1774,9 @@ components:
           type: string
         rollout:
           $ref: "#/components/schemas/RolloutWindow"
-          description: Absent unless one was started
+          description: Absent if there is no rollout
         topics:
-          description: By name
+          description: Sorted by name
           items:
             $ref: "#/components/schemas/RolloutTopic"
           type: array
@@ -1791,7 +1791,7 @@ components:
     RolloutTopic:
       properties:
         enforce_from:
-          description: The date of a topic that is waiting
+          description: When a waiting topic will be enforced
           format: date-time
           type: string
         exemption:
@@ -1802,7 +1802,7 @@ components:
         last_day:
           $ref: "#/components/schemas/RecordCounts"
         outlook:
-          description: The worst of its producers'. Absent if it is exempt
+          description: The worst outlook among the topic's producers. Absent if the topic is exempt
           enum:
             - all_blocked
             - some_blocked
@@ -1816,7 +1816,7 @@ components:
             $ref: "#/components/schemas/Forecast"
           type: array
         stage:
-          description: Overrides do not count
+          description: Overrides do not affect the stage
           enum:
             - waiting
             - enforced
@@ -1870,23 +1870,23 @@ components:
           format: date-time
           type: string
         registry_down:
-          description: Why the registry did not answer. The rules are then the last known, and the rest is missing
+          description: The error, if the registry could not be read. The status then shows the last known rules, without counts or incidents
           type: string
         topics:
-          description: Those that need attention come first, the most urgent at the top, and the rest by name
+          description: Topics that need attention come first, by urgency. The rest are sorted by name
           items:
             $ref: "#/components/schemas/TopicSummary"
           type: array
         unchecked:
-          description: What the conditions do not cover, and why
+          description: The checks that could not be made, each with the reason
           items:
             type: string
           type: array
         unwatched:
-          description: Why new faults would not be noticed, although the registry can be read
+          description: The reason, if the registry can be read but topics are not being monitored
           type: string
         warnings:
-          description: Why this replica's rules may not be those that were asked for
+          description: Problems of this replica, such as reasons why its rules may differ from the configured rules
           items:
             type: string
           type: array
@@ -1922,7 +1922,7 @@ components:
           format: date-time
           type: string
         bypassed:
-          description: When the topic last grew by more records than the gateway had passed
+          description: When the topic last received more records than had passed through the gateway
           format: date-time
           type: string
         condition:
@@ -1939,7 +1939,7 @@ components:
           type: string
         freshness:
           $ref: "#/components/schemas/FreshnessPromise"
-          description: What the highest version promises
+          description: The freshness settings of the highest contract version
         incident:
           $ref: "#/components/schemas/Incident"
           description: The open incident, which makes the topic need attention
@@ -1954,7 +1954,7 @@ components:
         mode:
           type: string
         not_evaluated:
-          description: What cannot be judged yet, and why
+          description: The checks that cannot be made yet, each with the reason
           items:
             type: string
           type: array
@@ -1964,7 +1964,7 @@ components:
             $ref: "#/components/schemas/NullStatus"
           type: array
         opaque:
-          description: A version in force has the format opaque, so its payload is unchecked
+          description: True if a version in force has the format opaque, whose payloads are not validated
           type: boolean
         override:
           $ref: "#/components/schemas/Override"
@@ -1976,25 +1976,25 @@ components:
             $ref: "#/components/schemas/PolicyValue"
           type: array
         producers:
-          description: The declared ones, and the latest others
+          description: The declared producers, and the other producers that were seen most recently
           items:
             $ref: "#/components/schemas/Producer"
           type: array
         registry_down:
-          description: Why the registry did not answer. The rules are then the last known, and the rest is missing
+          description: The error, if the registry could not be read. The status then shows the last known rules, without counts or incidents
           type: string
         topic:
           type: string
         unwatched:
-          description: Why new faults would not be noticed, although the registry can be read
+          description: The reason, if the registry can be read but topics are not being monitored
           type: string
         versions:
-          description: Those of the contracts in force, lowest first
+          description: The contract versions in force, lowest first
           items:
             type: string
           type: array
         warnings:
-          description: Why this replica's rules may not be those that were asked for
+          description: Problems of this replica, such as reasons why its rules may differ from the configured rules
           items:
             type: string
           type: array
@@ -2039,7 +2039,7 @@ components:
         mode:
           type: string
         opaque:
-          description: A version in force has the format opaque, so its payload is unchecked
+          description: True if a version in force has the format opaque, whose payloads are not validated
           type: boolean
         override:
           $ref: "#/components/schemas/Override"
@@ -2049,7 +2049,7 @@ components:
         topic:
           type: string
         versions:
-          description: Those of the contracts in force, lowest first
+          description: The contract versions in force, lowest first
           items:
             type: string
           type: array
@@ -2069,17 +2069,17 @@ components:
             $ref: "#/components/schemas/TrialCause"
           type: array
         diverted:
-          description: Those that pass today, and would be diverted or rejected
+          description: How many of the tested records pass now, but would be diverted or rejected after the change
           format: int64
           type: integer
         inconclusive:
-          description: The topic's records were stripped or renamed on their way in, so they cannot show all that the change would divert
+          description: True if fields were stripped or renamed before the records were written, so that the change may block more than the trial shows
           type: boolean
         over_limit:
-          description: That is over 1% of them, so the change needs force
+          description: True if diverted is over 1% of the tested records, so that the change needs force
           type: boolean
         records:
-          description: How many were tested
+          description: How many records were tested
           format: int64
           type: integer
         topic:
@@ -2141,7 +2141,7 @@ components:
       type: object
   securitySchemes:
     token:
-      description: A token from http.tokens in gateway.yaml. Each operation names the role that it needs, and admin includes the others. A gateway without tokens needs none from its own machine.
+      description: A token from http.tokens in gateway.yaml. Each operation names the role that it needs, and admin includes the other roles. If no tokens are configured, only callers on the gateway's own machine are served, and they need no token.
       scheme: bearer
       type: http
 info:
@@ -2210,19 +2210,19 @@ paths:
     get:
       operationId: listContracts
       parameters:
-        - description: Only this topic's versions
+        - description: Only the versions of this topic's contract
           explode: false
           in: query
           name: topic
           schema:
-            description: Only this topic's versions
+            description: Only the versions of this topic's contract
             type: string
-        - description: Retired versions too
+        - description: Include retired versions
           explode: false
           in: query
           name: retired
           schema:
-            description: Retired versions too
+            description: Include retired versions
             type: boolean
       responses:
         "200":
@@ -2240,9 +2240,9 @@ paths:
       security:
         - token:
             - read
-      summary: List the newest revision of each version
+      summary: List the newest revision of each contract version
     post:
-      description: A breaking edit of a published version, a change that weakens a policy, or one that would start diverting over 1% of a topic's recent records, gets 409 unless it is forced. Versions that are left out stay as they are.
+      description: Without force, the response is 409 if the change breaks a published version, weakens a policy, or would newly block over 1% of a topic's recent records. Versions that are not in the request are unchanged.
       operationId: applyContracts
       requestBody:
         content:
@@ -2266,10 +2266,10 @@ paths:
       security:
         - token:
             - admin
-      summary: Publish contracts, all or none
+      summary: Publish contracts in one transaction
   /api/v1/contracts/{topic}/{version}/retire:
     post:
-      description: It gets 409 if that would weaken the topic's policy, or start diverting over 1% of its recent records, unless it is forced.
+      description: Without force, the response is 409 if retiring the version would weaken the topic's policy, or newly block over 1% of its recent records.
       operationId: retireVersion
       parameters:
         - in: path
@@ -2291,12 +2291,12 @@ paths:
           schema:
             description: Store nothing
             type: boolean
-        - description: Weaken the topic's policy, or start diverting over 1% of its recent records
+        - description: Retire the version even if that weakens the topic's policy, or would newly block over 1% of its recent records
           explode: false
           in: query
           name: force
           schema:
-            description: Weaken the topic's policy, or start diverting over 1% of its recent records
+            description: Retire the version even if that weakens the topic's policy, or would newly block over 1% of its recent records
             type: boolean
       responses:
         "200":
@@ -2314,7 +2314,7 @@ paths:
       security:
         - token:
             - admin
-      summary: Take a version out of force
+      summary: Retire a contract version
   /api/v1/contracts/{topic}/{version}/revisions:
     get:
       operationId: listRevisions
@@ -2347,24 +2347,24 @@ paths:
       security:
         - token:
             - read
-      summary: List a version's revisions, newest first
+      summary: List the revisions of a contract version, newest first
   /api/v1/drift:
     get:
       operationId: listDrift
       parameters:
-        - description: Only this topic's
+        - description: Only this topic
           explode: false
           in: query
           name: topic
           schema:
-            description: Only this topic's
+            description: Only this topic
             type: string
-        - description: Those that are accepted, ignored or gone too
+        - description: Include events that were accepted or ignored, or whose change is gone
           explode: false
           in: query
           name: all
           schema:
-            description: Those that are accepted, ignored or gone too
+            description: Include events that were accepted or ignored, or whose change is gone
             type: boolean
         - explode: false
           in: query
@@ -2391,7 +2391,7 @@ paths:
       security:
         - token:
             - read
-      summary: List the open drift events, or all, with their impact
+      summary: List drift events and the consumers that they affect
   /api/v1/drift/check:
     get:
       operationId: checkDrift
@@ -2422,15 +2422,15 @@ paths:
       summary: Compare each producer's latest records with the baseline
   /api/v1/drift/{id}/accept:
     post:
-      description: That lifts its pauses. If the change breaks a contract, the answer holds the next version.
+      description: Producers that the event paused can send again. If the change breaks a contract, the response holds the contract's next version.
       operationId: acceptDrift
       parameters:
-        - description: The event's number
+        - description: The drift event's number
           in: path
           name: id
           required: true
           schema:
-            description: The event's number
+            description: The drift event's number
             format: int64
             type: integer
       requestBody:
@@ -2455,17 +2455,17 @@ paths:
       security:
         - token:
             - admin
-      summary: Accept a change
+      summary: Accept a drift event
   /api/v1/drift/{id}/ignore:
     post:
       operationId: ignoreDrift
       parameters:
-        - description: The event's number
+        - description: The drift event's number
           in: path
           name: id
           required: true
           schema:
-            description: The event's number
+            description: The drift event's number
             format: int64
             type: integer
       responses:
@@ -2484,17 +2484,17 @@ paths:
       security:
         - token:
             - admin
-      summary: Close an event without moving the baseline
+      summary: Close a drift event without changing the baseline
   /api/v1/drift/{id}/promote:
     post:
       operationId: promoteDrift
       parameters:
-        - description: The event's number
+        - description: The drift event's number
           in: path
           name: id
           required: true
           schema:
-            description: The event's number
+            description: The drift event's number
             format: int64
             type: integer
       responses:
@@ -2513,17 +2513,17 @@ paths:
       security:
         - token:
             - admin
-      summary: Make an event part of its topic's incident
+      summary: Add a drift event to its topic's incident
   /api/v1/drift/{id}/resume:
     post:
       operationId: resumeDrift
       parameters:
-        - description: The event's number
+        - description: The drift event's number
           in: path
           name: id
           required: true
           schema:
-            description: The event's number
+            description: The drift event's number
             format: int64
             type: integer
       responses:
@@ -2542,31 +2542,31 @@ paths:
       security:
         - token:
             - admin
-      summary: Let the producers that an event has paused send again
+      summary: Resume the producers that a drift event has paused
   /api/v1/incidents:
     get:
       operationId: listIncidents
       parameters:
-        - description: Only this topic's
+        - description: Only this topic
           explode: false
           in: query
           name: topic
           schema:
-            description: Only this topic's
+            description: Only this topic
             type: string
-        - description: Only this owner's
+        - description: Only this owner
           explode: false
           in: query
           name: owner
           schema:
-            description: Only this owner's
+            description: Only this owner
             type: string
-        - description: The resolved ones too
+        - description: Include resolved incidents
           explode: false
           in: query
           name: all
           schema:
-            description: The resolved ones too
+            description: Include resolved incidents
             type: boolean
         - explode: false
           in: query
@@ -2593,7 +2593,7 @@ paths:
       security:
         - token:
             - read
-      summary: List the open incidents, or all
+      summary: List incidents
   /api/v1/incidents/{id}:
     get:
       operationId: getIncident
@@ -2625,7 +2625,7 @@ paths:
       summary: Show an incident, with its history and deliveries
   /api/v1/incidents/{id}/ack:
     post:
-      description: That stands until the incident has news.
+      description: The acknowledgement lasts until the incident is next updated.
       operationId: acknowledgeIncident
       parameters:
         - description: The incident's number
@@ -2652,7 +2652,7 @@ paths:
       security:
         - token:
             - admin
-      summary: Say that someone is on an incident
+      summary: Acknowledge an incident
   /api/v1/incidents/{id}/mute:
     delete:
       operationId: unmuteIncident
@@ -2718,22 +2718,22 @@ paths:
       summary: Hold back an incident's pages for a time
   /api/v1/overrides:
     delete:
-      description: It answers with the overrides that remain.
+      description: The response lists the overrides that remain.
       operationId: clearOverride
       parameters:
-        - description: The topic's name, unless all is set
+        - description: The topic's name. Set either topic or all
           explode: false
           in: query
           name: topic
           schema:
-            description: The topic's name, unless all is set
+            description: The topic's name. Set either topic or all
             type: string
-        - description: The override of all topics. Those of single topics stay
+        - description: Remove the override that covers all topics. Overrides of single topics remain
           explode: false
           in: query
           name: all
           schema:
-            description: The override of all topics. Those of single topics stay
+            description: Remove the override that covers all topics. Overrides of single topics remain
             type: boolean
       responses:
         "200":
@@ -2772,7 +2772,7 @@ paths:
             - read
       summary: List the overrides, from gateway.yaml and from the registry
     post:
-      description: It answers with the overrides as they then are.
+      description: The response lists all overrides, including the new one.
       operationId: setOverride
       requestBody:
         content:
@@ -2796,10 +2796,10 @@ paths:
       security:
         - token:
             - admin
-      summary: Set the mode of one topic or of all, for a time
+      summary: Override the mode of one topic, or of all topics, for a limited time
   /api/v1/owners/{owner}/test-page:
     post:
-      description: An owner without routes gets those of default_owner. Alerts are resolved at once. A route that fails is reported in the answer, whose status is still 200.
+      description: If the owner has no routes, the routes of default_owner are used. Test alerts are resolved immediately. If a route fails, the response reports the failure and still has status 200.
       operationId: testPage
       parameters:
         - description: The owner's name
@@ -2900,17 +2900,17 @@ paths:
       security:
         - token:
             - admin
-      summary: End a replay after its present transaction
+      summary: Stop a replay after its current transaction
   /api/v1/rollout:
     delete:
       operationId: cancelRollout
       parameters:
-        - description: Cancel even if that enforces a contract which records are breaking
+        - description: Cancel even if a topic would then be enforced and have records blocked
           explode: false
           in: query
           name: force
           schema:
-            description: Cancel even if that enforces a contract which records are breaking
+            description: Cancel even if a topic would then be enforced and have records blocked
             type: boolean
       responses:
         "200":
@@ -3010,7 +3010,7 @@ paths:
       summary: Give the existing topics a date from which they are enforced
   /api/v1/status:
     get:
-      description: It also answers while the registry is down, and says so.
+      description: This also works while the registry is down. The response then has registry_down set.
       operationId: getStatus
       parameters:
         - description: Only this owner's topics
@@ -3048,12 +3048,12 @@ paths:
           schema:
             description: The topic's name
             type: string
-        - description: Only this version's
+        - description: Only this contract version
           explode: false
           in: query
           name: version
           schema:
-            description: Only this version's
+            description: Only this contract version
             type: string
       responses:
         "200":
@@ -3071,7 +3071,7 @@ paths:
       security:
         - token:
             - admin
-      summary: Have a topic's baseline learnt afresh
+      summary: Discard a topic's baseline, so that it is learnt again
     put:
       operationId: setBaseline
       parameters:
@@ -3082,12 +3082,12 @@ paths:
           schema:
             description: The topic's name
             type: string
-        - description: Only this version's
+        - description: Only this contract version
           explode: false
           in: query
           name: version
           schema:
-            description: Only this version's
+            description: Only this contract version
             type: string
       responses:
         "200":
@@ -3105,7 +3105,7 @@ paths:
       security:
         - token:
             - admin
-      summary: Take a topic's traffic as it is now for its baseline
+      summary: Make a topic's current traffic its baseline
   /api/v1/topics/{topic}/baseline/history:
     get:
       operationId: getBaselineHistory
@@ -3142,7 +3142,7 @@ paths:
       security:
         - token:
             - read
-      summary: List each time that a topic's baseline has settled or moved
+      summary: List each time that a topic's baseline settled or changed
   /api/v1/topics/{topic}/dead-letters:
     get:
       operationId: listDeadLetters
@@ -3154,63 +3154,63 @@ paths:
           schema:
             description: The topic that the records were sent to
             type: string
-        - description: Only letters with a violation of this code
+        - description: Only dead letters that have a violation with this code
           explode: false
           in: query
           name: code
           schema:
-            description: Only letters with a violation of this code
+            description: Only dead letters that have a violation with this code
             type: string
-        - description: Only this producer's letters
+        - description: Only dead letters from this producer
           explode: false
           in: query
           name: producer
           schema:
-            description: Only this producer's letters
+            description: Only dead letters from this producer
             maxLength: 512
             type: string
-        - description: Only letters written from this time on
+        - description: Only dead letters written at or after this time
           explode: false
           in: query
           name: since
           schema:
-            description: Only letters written from this time on
+            description: Only dead letters written at or after this time
             format: date-time
             type: string
-        - description: Only letters written before this time
+        - description: Only dead letters written before this time
           explode: false
           in: query
           name: until
           schema:
-            description: Only letters written before this time
+            description: Only dead letters written before this time
             format: date-time
             type: string
-        - description: Only letters in this state
+        - description: Only dead letters in this state
           explode: false
           in: query
           name: state
           schema:
-            description: Only letters in this state
+            description: Only dead letters in this state
             enum:
               - waiting
               - replayed
               - skipped
               - rejected
             type: string
-        - description: Only letters whose record has this key. For admins only
+        - description: Only dead letters whose record has this key. Only admins may search by key
           explode: false
           in: query
           name: key
           schema:
-            description: Only letters whose record has this key. For admins only
+            description: Only dead letters whose record has this key. Only admins may search by key
             maxLength: 4096
             type: string
-        - description: The next of an earlier page
+        - description: The value of next in the previous page
           explode: false
           in: query
           name: cursor
           schema:
-            description: The next of an earlier page
+            description: The value of next in the previous page
             type: string
         - explode: false
           in: query
@@ -3250,12 +3250,12 @@ paths:
           schema:
             description: The topic that the record was sent to
             type: string
-        - description: Its place, or its gateway.id, which takes a search
+        - description: The dead letter's place, as the list gives it, or its gateway.id. An id is slower, because it needs a search
           in: path
           name: letter
           required: true
           schema:
-            description: Its place, or its gateway.id, which takes a search
+            description: The dead letter's place, as the list gives it, or its gateway.id. An id is slower, because it needs a search
             type: string
       responses:
         "200":
@@ -3276,7 +3276,7 @@ paths:
       summary: Show one dead letter
   /api/v1/topics/{topic}/drafts:
     get:
-      description: It is for admins, since with_values quotes records.
+      description: Only admins may call this, because with_values quotes values from records.
       operationId: getDrafts
       parameters:
         - description: The topic's name
@@ -3286,12 +3286,12 @@ paths:
           schema:
             description: The topic's name
             type: string
-        - description: The owner to write, in place of the one who is paged for the topic now
+        - description: The owner to name in the drafts. The default is the topic's current owner
           explode: false
           in: query
           name: owner
           schema:
-            description: The owner to write, in place of the one who is paged for the topic now
+            description: The owner to name in the drafts. The default is the topic's current owner
             type: string
         - description: Quote enums and ranges from records in comments, and declare rare keys that do not look like fields' names
           explode: false
@@ -3319,7 +3319,7 @@ paths:
       summary: Draft a contract for each version in a topic's traffic
   /api/v1/topics/{topic}/profiles:
     get:
-      description: It is for admins, since ranges and small sets are values from records.
+      description: Only admins may call this, because profiles include values from records.
       operationId: getProfiles
       parameters:
         - description: The topic's name
@@ -3348,7 +3348,7 @@ paths:
       summary: Describe a topic's traffic by version and producer
   /api/v1/topics/{topic}/records:
     post:
-      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. The answer comes once Kafka has acknowledged. It is 422 if any record is rejected, and 503 if Kafka failed any. Both say in records what became of each, since others may have been published."
+      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. In both cases other records may have been published, so the records member gives the result for each."
       operationId: publishRecords
       parameters:
         - in: path
@@ -3356,18 +3356,18 @@ paths:
           required: true
           schema:
             type: string
-        - description: The contract's version, unless the topic has a default_version
+        - description: The contract's version. It may be left out if the topic has a default_version
           in: header
           name: contract-version
           schema:
-            description: The contract's version, unless the topic has a default_version
+            description: The contract's version. It may be left out if the topic has a default_version
             maxLength: 128
             type: string
-        - description: The producer's name. Without it, the token's
+        - description: The producer's name. The default is the token's name
           in: header
           name: contract-producer
           schema:
-            description: The producer's name. Without it, the token's
+            description: The producer's name. The default is the token's name
             maxLength: 128
             type: string
         - description: gzip, if the body is compressed
@@ -3445,7 +3445,7 @@ paths:
             - read
       summary: List a topic's last 100 replays, newest first
     post:
-      description: It answers at once; follow the replay with getReplay. While another of the topic is running it answers 409.
+      description: The response is sent immediately. Use getReplay to follow the progress. The status is 409 if another replay of the topic is running.
       operationId: startReplay
       parameters:
         - in: path
@@ -3478,7 +3478,7 @@ paths:
       summary: Start to replay a topic's diverted records
   /api/v1/topics/{topic}/status:
     get:
-      description: It also answers while the registry is down, and says so.
+      description: This also works while the registry is down. The response then has registry_down set.
       operationId: getTopicStatus
       parameters:
         - description: The topic's name

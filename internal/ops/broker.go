@@ -9,29 +9,29 @@ import (
 	"contractgateway/internal/transport"
 )
 
-// consumerGroups returns each topic's consumer groups. With an error, it still returns those that it could read.
+// consumerGroups returns each topic's consumer groups. After an error, the result has the groups that could be read.
 func consumerGroups(ctx context.Context, broker transport.Transport) (map[string][]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
 	return broker.Consumers(ctx)
 }
 
 func listStreams(ctx context.Context, broker transport.Transport) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
 	return broker.Streams(ctx)
 }
 
-// isMissing is false unless the broker says that the topic does not exist.
+// isMissing is true only if the broker confirms that the topic does not exist.
 func isMissing(ctx context.Context, broker transport.Transport, topic string) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
 	return errors.Is(broker.Lookup(ctx, topic), transport.ErrNoStream)
 }
 
 const aclHint = "grant the gateway's Kafka user what the page on security lists for this; its log has the commands"
 
-// kafkaRefusal words a failure to read or write Kafka for a topic.
+// kafkaRefusal turns an error from reading or writing a topic into a Refusal. It returns nil for nil.
 func kafkaRefusal(topic string, err error) error {
 	switch {
 	case err == nil:

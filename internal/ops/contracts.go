@@ -10,7 +10,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
-	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/revisions"
@@ -27,34 +27,34 @@ type ContractService struct {
 	Actor     string
 }
 
-// Contracts returns the ContractService.
+// Contracts returns the service for contracts.
 func (o *Ops) Contracts() ContractService {
 	return ContractService{o.Store, o.Catalog, o.Transport, o.Log, o.Actor}
 }
 
 // ContractFile is the text of one contract.
 type ContractFile struct {
-	Name   string `json:"name,omitempty" maxLength:"4096" doc:"The file's name, for messages"`
+	Name   string `json:"name,omitempty" maxLength:"4096" doc:"The file's name, which is used in error messages"`
 	Source string `json:"source" doc:"The contract as YAML or JSON, with any schema inline"`
 }
 
 // Application is a request to publish contracts.
 type Application struct {
 	Contracts []ContractFile `json:"contracts" minItems:"1" maxItems:"10000"`
-	DryRun    bool           `json:"dry_run,omitempty" doc:"Store nothing, and answer 200 with ok false for what needs force"`
-	Force     bool           `json:"force,omitempty" doc:"Store breaking edits, weaken a policy, bring back retired versions, and start diverting over 1% of a topic's recent records"`
+	DryRun    bool           `json:"dry_run,omitempty" doc:"Store nothing. If the change needs force, the response has status 200 and ok is false"`
+	Force     bool           `json:"force,omitempty" doc:"Allow a change that breaks a published version, weakens a policy, restores a retired version, or would newly block over 1% of a topic's recent records"`
 }
 
-// Applied is the answer to an Application.
+// Applied is the result of an Application.
 type Applied struct {
-	OK       bool                `json:"ok" doc:"False if any contract is refused, so that none is stored"`
+	OK       bool                `json:"ok" doc:"False if any contract is refused. No contract is stored in that case"`
 	DryRun   bool                `json:"dry_run"`
 	Outcomes []revisions.Outcome `json:"outcomes"`
-	Trials   []Trial             `json:"trials,omitempty" doc:"One for each topic whose contracts change"`
+	Trials   []Trial             `json:"trials,omitempty" doc:"The result of testing the change on recent records, for each topic whose contracts change"`
 }
 
-// Apply publishes all of the contracts or none.
-func (o ContractService) Apply(ctx context.Context, request Application) (Applied, error) {
+// Apply stores the contracts in the registry. If any contract is refused, none is stored.
+func (s ContractService) Apply(ctx context.Context, request Application) (Applied, error) {
 	var contracts []*contract.Contract
 	for i, file := range request.Contracts {
 		if file.Name == "" {
@@ -67,8 +67,9 @@ func (o ContractService) Apply(ctx context.Context, request Application) (Applie
 		contracts = append(contracts, c)
 	}
 	var trials []Trial
-	outcomes, err := revisions.New(o.Store).Apply(ctx, contracts, o.change(ctx, request.DryRun, request.Force, &trials))
-	switch breaking := errors.Is(err, revisions.ErrBreaking); {
+	outcomes, err := revisions.New(s.Store).Apply(ctx, contracts, s.changeOptions(ctx, request.DryRun, request.Force, &trials))
+	breaking := errors.Is(err, revisions.ErrBreaking)
+	switch {
 	case err == nil, breaking && request.DryRun:
 		ok := err == nil && (request.Force || trialError(trials) == nil)
 		return Applied{OK: ok, DryRun: request.DryRun, Outcomes: outcomes, Trials: trials}, nil
@@ -82,48 +83,49 @@ func (o ContractService) Apply(ctx context.Context, request Application) (Applie
 	return Applied{}, err
 }
 
-// change refuses contracts that this replica could not put in force, and unless
-// forced, those that fail their trials. A dry run only reports the trials.
-func (o ContractService) change(ctx context.Context, dryRun, force bool, trials *[]Trial) revisions.Options {
-	policy := o.Catalog.Source().Policy()
-	return revisions.Options{Actor: o.Actor, DryRun: dryRun, Force: force, Policy: policy, Check: func(proposed []*contract.Contract) error {
-		stored, err := revisions.New(o.Store).Live(ctx)
+// changeOptions returns the registry options for an apply or a retirement. Their Check refuses
+// contracts that this replica could not put in force. It also runs the trials and stores their
+// results in trials. A failed trial refuses the change, unless the change is forced or is a dry run.
+func (s ContractService) changeOptions(ctx context.Context, dryRun, force bool, trials *[]Trial) revisions.Options {
+	policy := s.Catalog.Source().Policy()
+	return revisions.Options{Actor: s.Actor, DryRun: dryRun, Force: force, Policy: policy, Check: func(proposed []*contract.Contract) error {
+		stored, err := revisions.New(s.Store).Live(ctx)
 		if err != nil {
 			return err
 		}
-		live := o.Catalog.WithoutHeld(o.Catalog.Source(), stored, proposed)
-		if err := o.Catalog.Check(live); err != nil {
+		live := s.Catalog.WithoutHeld(s.Catalog.Source(), stored, proposed)
+		if err := s.Catalog.Check(live); err != nil {
 			return Refuse(Invalid, fmt.Errorf("the rules would not hold together afterwards: %w", err), "nothing was stored")
 		}
-		if err := o.checkNewLetterTopics(ctx, live); err != nil {
+		if err := s.checkNewDeadLetterTopics(ctx, live); err != nil {
 			return err
 		}
-		if *trials, err = o.try(ctx, live); err != nil {
+		if *trials, err = s.runTrials(ctx, live); err != nil {
 			return err
 		}
 		if err := trialError(*trials); err != nil && !force && !dryRun {
-			return Refuse(Conflict, err, "nothing was stored; mend the producers first, or force the change")
+			return Refuse(Conflict, err, "nothing was stored; fix the producers first, or force the change")
 		}
 		return nil
 	}}
 }
 
-// Retirement is what retiring a version did.
+// Retirement is the result of retiring a contract version.
 type Retirement struct {
 	revisions.Outcome
-	OK        bool               `json:"ok" doc:"False if a dry run finds that it needs force"`
+	OK        bool               `json:"ok" doc:"False if a dry run finds that retiring the version needs force"`
 	Trials    []Trial            `json:"trials,omitempty"`
 	DryRun    bool               `json:"dry_run"`
 	StillLive []contract.Version `json:"still_live" doc:"The topic's other live versions"`
 }
 
-// Retire takes one version out of force.
-func (o ContractService) Retire(ctx context.Context, topic, version string, dryRun, force bool) (Retirement, error) {
-	history, err := o.Revisions(ctx, topic, version)
+// Retire takes one version of a topic's contract out of force.
+func (s ContractService) Retire(ctx context.Context, topic, version string, dryRun, force bool) (Retirement, error) {
+	history, err := s.Revisions(ctx, topic, version)
 	if err != nil {
 		return Retirement{}, err
 	}
-	others, err := o.Contracts(ctx, topic, false)
+	others, err := s.List(ctx, topic, false)
 	if err != nil {
 		return Retirement{}, err
 	}
@@ -133,7 +135,7 @@ func (o ContractService) Retire(ctx context.Context, topic, version string, dryR
 			result.StillLive = append(result.StillLive, other.Version)
 		}
 	}
-	result.Outcome, err = revisions.New(o.Store).Retire(ctx, topic, history.Revisions[0].Version, o.change(ctx, dryRun, force, &result.Trials))
+	result.Outcome, err = revisions.New(s.Store).Retire(ctx, topic, history.Revisions[0].Version, s.changeOptions(ctx, dryRun, force, &result.Trials))
 	result.OK = err == nil && (force || trialError(result.Trials) == nil)
 	switch {
 	case !errors.Is(err, revisions.ErrBreaking):
@@ -144,39 +146,39 @@ func (o ContractService) Retire(ctx context.Context, topic, version string, dryR
 	return result, Refuse(Conflict, err, "nothing was stored; give the remaining versions the same policy first, or force the change")
 }
 
-// ContractList holds the newest revision of each version.
+// ContractList holds the newest revision of each contract version.
 type ContractList struct {
 	Contracts []revisions.Revision `json:"contracts"`
 }
 
-// Contracts lists one topic's versions, or all if topic is empty.
-func (o ContractService) Contracts(ctx context.Context, topic string, retiredToo bool) (ContractList, error) {
-	versions, err := revisions.New(o.Store).Versions(ctx)
+// List returns the contract versions of one topic, or of all topics if topic is empty.
+func (s ContractService) List(ctx context.Context, topic string, includeRetired bool) (ContractList, error) {
+	versions, err := revisions.New(s.Store).Versions(ctx)
 	return ContractList{slices.DeleteFunc(versions, func(v revisions.Revision) bool {
-		return topic != "" && v.Topic != topic || !retiredToo && !v.RetiredAt.IsZero()
+		return topic != "" && v.Topic != topic || !includeRetired && !v.RetiredAt.IsZero()
 	})}, err
 }
 
-// RevisionList holds one version's revisions, newest first. It has at least one.
+// RevisionList holds the revisions of one contract version, newest first. It is never empty.
 type RevisionList struct {
 	Revisions []revisions.Revision `json:"revisions"`
 }
 
-// Revisions returns a version's history.
-func (o ContractService) Revisions(ctx context.Context, topic, version string) (RevisionList, error) {
+// Revisions returns every revision of one contract version.
+func (s ContractService) Revisions(ctx context.Context, topic, version string) (RevisionList, error) {
 	parsed, err := parseVersion(version)
 	if err != nil {
 		return RevisionList{}, err
 	}
-	revisions, err := revisions.New(o.Store).Revisions(ctx, topic, parsed)
-	if err == nil && len(revisions) == 0 {
-		err = o.unpublished(ctx, topic, parsed)
+	history, err := revisions.New(s.Store).Revisions(ctx, topic, parsed)
+	if err == nil && len(history) == 0 {
+		err = s.notPublishedError(ctx, topic, parsed)
 	}
-	return RevisionList{revisions}, err
+	return RevisionList{history}, err
 }
 
-func (o ContractService) unpublished(ctx context.Context, topic string, version contract.Version) error {
-	all, err := o.Contracts(ctx, "", true)
+func (s ContractService) notPublishedError(ctx context.Context, topic string, version contract.Version) error {
+	all, err := s.List(ctx, "", true)
 	if err != nil {
 		return err
 	}
@@ -187,25 +189,26 @@ func (o ContractService) unpublished(ctx context.Context, topic string, version 
 			versions = append(versions, v.Version.String())
 		}
 	}
-	hint := "publish one with `gateway apply`"
 	if versions != nil {
 		return Refuse(NotFound, fmt.Errorf("%s has no version %s", topic, version), text.Suggest("", versions))
-	} else if topics != nil {
+	}
+	hint := "publish one with `gateway apply`"
+	if topics != nil {
 		hint = text.Suggest(topic, slices.Compact(topics))
 	}
 	return Refuse(NotFound, fmt.Errorf("the topic %s has no contract", text.Quote(topic)), hint)
 }
 
-// checkNewLetterTopics refuses contracts that would send letters to an application's
-// topic, or to one that Kafka cannot create. Routes that are in use already pass.
-func (o ContractService) checkNewLetterTopics(ctx context.Context, live []*contract.Contract) error {
-	source := o.Catalog.Source()
-	before, err := o.Catalog.Preview(source, time.Now())
+// checkNewDeadLetterTopics refuses contracts that would send dead letters to an application's topic, or to a topic
+// that Kafka cannot create. A dead-letter topic that the same source topic already uses is not checked again.
+func (s ContractService) checkNewDeadLetterTopics(ctx context.Context, live []*contract.Contract) error {
+	source := s.Catalog.Source()
+	before, err := s.Catalog.Preview(source, time.Now())
 	if err != nil {
 		return err
 	}
 	source.Contracts = live
-	after, err := o.Catalog.Preview(source, time.Now())
+	after, err := s.Catalog.Preview(source, time.Now())
 	if err != nil {
 		return err
 	}
@@ -214,20 +217,24 @@ func (o ContractService) checkNewLetterTopics(ctx context.Context, live []*contr
 		used[[2]string{route.Source, route.Topic}] = true
 	}
 	added := slices.DeleteFunc(dlq.Routes(after.Governed()...), func(route dlq.Route) bool { return used[[2]string{route.Source, route.Topic}] })
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
-	if err := o.Transport.CheckNames(ctx, added); err != nil {
+	if err := s.Transport.CheckNames(ctx, added); err != nil {
 		return Refuse(Invalid, fmt.Errorf("a dead-letter topic cannot be used: %w", err), "nothing was stored")
 	}
 	return nil
 }
 
-// ContractsInForce returns a topic's, lowest first. It needs no registry.
-func (o ContractService) ContractsInForce(topic string) []*contract.Contract {
-	return o.Catalog.Snapshot().Topic(topic).Contracts()
+// InForce returns the contracts and policy that this replica applies to a topic now. It works while the registry is down.
+func (s ContractService) InForce(topic string) *gate.Rules { return s.Catalog.Snapshot().Topic(topic) }
+
+// AuditLog lists who changed what, newest first.
+type AuditLog struct {
+	Entries []store.AuditEntry `json:"entries"`
 }
 
-// PolicyInForce needs no registry.
-func (o ContractService) PolicyInForce(topic string) config.Effective {
-	return o.Catalog.Snapshot().Topic(topic).Policy
+// AuditLog returns the newest audit entries of one topic, or of all topics if topic is empty.
+func (s ContractService) AuditLog(ctx context.Context, topic string, limit int) (AuditLog, error) {
+	entries, err := s.Store.AuditLog(ctx, topic, limit)
+	return AuditLog{entries}, err
 }

@@ -29,118 +29,118 @@ type DeadLetterService struct {
 	Transport transport.Transport
 }
 
-// DeadLetters returns the DeadLetterService.
+// List returns the service for dead letters.
 func (o *Ops) DeadLetters() DeadLetterService {
 	return DeadLetterService{o.Store, o.Catalog, o.Transport}
 }
 
-// LetterFilter chooses among a topic's dead letters.
+// LetterFilter selects some of a topic's dead letters, for a list or for a replay.
 type LetterFilter struct {
-	Code     string    `json:"code,omitempty" query:"code" doc:"Only letters with a violation of this code"`
-	Producer string    `json:"producer,omitempty" query:"producer" maxLength:"512" doc:"Only this producer's letters"`
-	Since    time.Time `json:"since,omitzero" query:"since" doc:"Only letters written from this time on"`
-	Until    time.Time `json:"until,omitzero" query:"until" doc:"Only letters written before this time"`
+	Code     string    `json:"code,omitempty" query:"code" doc:"Only dead letters that have a violation with this code"`
+	Producer string    `json:"producer,omitempty" query:"producer" maxLength:"512" doc:"Only dead letters from this producer"`
+	Since    time.Time `json:"since,omitzero" query:"since" doc:"Only dead letters written at or after this time"`
+	Until    time.Time `json:"until,omitzero" query:"until" doc:"Only dead letters written before this time"`
 }
 
-// LetterSearch narrows a list of letters further. A key is part of a record, so only admins may search by it.
+// LetterSearch holds the filters that apply to a list of dead letters, but not to a replay.
 type LetterSearch struct {
-	State dlq.State `query:"state" enum:"waiting,replayed,skipped,rejected" doc:"Only letters in this state"`
-	Key   string    `query:"key" maxLength:"4096" doc:"Only letters whose record has this key. For admins only"`
+	State dlq.State `query:"state" enum:"waiting,replayed,skipped,rejected" doc:"Only dead letters in this state"`
+	Key   string    `query:"key" maxLength:"4096" doc:"Only dead letters whose record has this key. Only admins may search by key"`
 }
 
-var violationCodes = []string{
+// ViolationCodes lists the codes by which dead letters can be filtered.
+var ViolationCodes = []string{
 	string(validate.CodeMalformed), string(validate.CodeDuplicateKey), string(validate.CodeWrongType), string(validate.CodeRequired),
 	string(validate.CodeConstraint), string(validate.CodeUnknownField), string(validate.CodeStale), string(validate.CodeNullSLA),
 	string(validate.CodeNoContract), string(validate.CodeMissingVersion), string(validate.CodeUnknownVersion),
 	string(validate.CodePaused), string(validate.CodeLimit), string(validate.CodeUnsafeRewrite),
 }
 
-// letterSelection is some of a topic's letters.
 type letterSelection struct {
 	dlq.Selection
-	// noHistory is why the registry did not name the topic's earlier dead-letter topics.
-	noHistory error
+	// historyErr is set if the topic's earlier dead-letter topics could not be read from the registry.
+	historyErr error
 }
 
-// selectLetters refuses a topic that is neither in Kafka nor has a contract, so
-// that a typo does not look like a topic without letters.
-func (o DeadLetterService) selectLetters(ctx context.Context, topic string, f LetterFilter) (s letterSelection, err error) {
-	snapshot := o.Catalog.Snapshot()
+// selectLetters checks a filter, and finds the dead-letter topics to search. It refuses a topic that has no
+// contract and does not exist in Kafka, so that a misspelt name does not look like a topic without dead letters.
+func (s DeadLetterService) selectLetters(ctx context.Context, topic string, f LetterFilter) (selection letterSelection, err error) {
+	snapshot := s.Catalog.Snapshot()
 	rules := snapshot.Topic(topic)
 	switch {
-	case f.Code != "" && !slices.Contains(violationCodes, f.Code):
-		return s, Refuse(Invalid, fmt.Errorf("%s is not a violation code", text.Quote(f.Code)), text.Suggest(f.Code, violationCodes))
+	case f.Code != "" && !slices.Contains(ViolationCodes, f.Code):
+		return selection, Refuse(Invalid, fmt.Errorf("%s is not a violation code", text.Quote(f.Code)), text.Suggest(f.Code, ViolationCodes))
 	case !f.Until.IsZero() && !f.Since.Before(f.Until):
-		return s, Refuse(Invalid, errors.New("since is not before until, so no letter could match"), "swap them")
+		return selection, Refuse(Invalid, errors.New("since is not before until, so no letter could match"), "swap them")
 	case snapshot.HoldsDeadLetters(topic):
-		return s, Refuse(Invalid, fmt.Errorf("%s is a dead-letter topic", text.Quote(topic)), "name the topic that the records were sent to")
+		return selection, Refuse(Invalid, fmt.Errorf("%s is a dead-letter topic", text.Quote(topic)), "name the topic that the records were sent to")
 	case len(rules.Versions) == 0:
-		if err := o.Transport.Lookup(ctx, topic); err != nil {
-			return s, kafkaRefusal(topic, err)
+		if err := s.Transport.Lookup(ctx, topic); err != nil {
+			return selection, kafkaRefusal(topic, err)
 		}
 	}
-	history, noHistory := o.deadLetterHistory(ctx, topic)
-	s = letterSelection{allLetters(rules, history), noHistory}
-	s.Code, s.Producer, s.Since, s.Until = validate.Code(f.Code), f.Producer, f.Since, f.Until
-	return s, nil
+	history, historyErr := s.topicHistory(ctx, topic)
+	selection = letterSelection{allLetters(rules, history), historyErr}
+	selection.Code, selection.Producer, selection.Since, selection.Until = validate.Code(f.Code), f.Producer, f.Since, f.Until
+	return selection, nil
 }
 
-// LetterPage is some of a topic's dead letters, without their content.
+// LetterPage is one page of a topic's dead letters, without the records' content.
 type LetterPage struct {
 	Topic           string `json:"topic"`
 	DeadLetterTopic string `json:"dead_letter_topic"`
-	Incomplete      bool   `json:"incomplete,omitempty" doc:"Set if the registry did not answer, so that letters in earlier dead-letter topics may be missing"`
+	Incomplete      bool   `json:"incomplete,omitempty" doc:"True if the registry could not be read. Dead letters in earlier dead-letter topics may then be missing"`
 	dlq.Page
 }
 
-// DeadLetters returns one page, newest first.
-func (o DeadLetterService) DeadLetters(ctx context.Context, topic string, filter LetterFilter, search LetterSearch, cursor string, limit int) (LetterPage, error) {
+// List returns one page of a topic's dead letters, newest first.
+func (s DeadLetterService) List(ctx context.Context, topic string, filter LetterFilter, search LetterSearch, cursor string, limit int) (LetterPage, error) {
 	if search.State != "" && !slices.Contains(dlq.States(), search.State) {
 		return LetterPage{}, Refuse(Invalid, fmt.Errorf("%s is not a state of a letter", text.Quote(string(search.State))), "use waiting, replayed, skipped or rejected")
 	}
-	s, err := o.selectLetters(ctx, topic, filter)
+	selection, err := s.selectLetters(ctx, topic, filter)
 	if err != nil {
 		return LetterPage{}, err
 	}
-	s.State, s.Key = search.State, search.Key
-	page, err := o.Transport.List(ctx, s.Selection, cursor, limit)
+	selection.State, selection.Key = search.State, search.Key
+	page, err := s.Transport.List(ctx, selection.Selection, cursor, limit)
 	if errors.Is(err, dlq.ErrCursor) {
 		return LetterPage{}, Refuse(Invalid, err, "leave it out to start from the newest letters")
 	}
-	return LetterPage{topic, s.From, s.noHistory != nil, page}, kafkaRefusal(topic, err)
+	return LetterPage{topic, selection.From, selection.historyErr != nil, page}, kafkaRefusal(topic, err)
 }
 
-// WaitingLetters counts those that a replay would take.
+// CountWaiting is the number of dead letters that are waiting for a replay.
 type WaitingLetters struct {
 	Letters int64
-	// More says that only the newest letters were counted.
+	// More is set if only the newest dead letters were counted.
 	More bool
 }
 
-// WaitingLetters counts among the letters that a filter chooses.
-func (o DeadLetterService) WaitingLetters(ctx context.Context, topic string, filter LetterFilter) (waiting WaitingLetters, _ error) {
-	s, err := o.selectLetters(ctx, topic, filter)
+// CountWaiting counts the dead letters that match a filter and are waiting for a replay.
+func (s DeadLetterService) CountWaiting(ctx context.Context, topic string, filter LetterFilter) (waiting WaitingLetters, _ error) {
+	selection, err := s.selectLetters(ctx, topic, filter)
 	if err != nil {
 		return waiting, err
 	}
-	waiting.Letters, waiting.More, err = o.Transport.Waiting(ctx, s.Selection)
+	waiting.Letters, waiting.More, err = s.Transport.Waiting(ctx, selection.Selection)
 	return waiting, kafkaRefusal(topic, err)
 }
 
-// ErrKeySearch refuses a search by key to anyone but an admin.
+// ErrKeySearch is the error for a caller who is not an admin and searches dead letters by key.
 var ErrKeySearch = Refuse(Invalid, errors.New("only an admin may search by key, since keys are part of records"), "use an admin's token, or leave the key out")
 
 // LetterDetail is one dead letter.
 type LetterDetail struct {
 	Topic string `json:"topic"`
 	dlq.Summary
-	Record *RecordContent `json:"record,omitempty" doc:"For admins only"`
+	Record *RecordContent `json:"record,omitempty" doc:"The original record. Only admins receive it"`
 }
 
 // RecordContent is a record as its producer sent it.
 type RecordContent struct {
-	Key     *Bytes         `json:"key,omitempty" doc:"Left out if null"`
-	Value   *Bytes         `json:"value,omitempty" doc:"Left out for a tombstone"`
+	Key     *Bytes         `json:"key,omitempty" doc:"Absent if the key is null"`
+	Value   *Bytes         `json:"value,omitempty" doc:"Absent for a tombstone"`
 	Headers []RecordHeader `json:"headers"`
 }
 
@@ -150,11 +150,11 @@ type RecordHeader struct {
 	Value *Bytes `json:"value,omitempty"`
 }
 
-// Bytes is a key or a value.
+// Bytes is a record's key, value or header value, in printable form.
 type Bytes struct {
 	Text   string `json:"text"`
-	Base64 bool   `json:"base64,omitempty" doc:"Set if the bytes are not UTF-8, so that text is their encoding"`
-	// JSON is a value as its format renders it, or empty if it cannot be rendered.
+	Base64 bool   `json:"base64,omitempty" doc:"True if the bytes are not UTF-8. In that case text holds them in base64"`
+	// JSON is the record's value rendered as JSON by its format. It is empty if the value cannot be rendered.
 	JSON string `json:"-"`
 }
 
@@ -170,24 +170,25 @@ func bytesOf(data []byte) *Bytes {
 
 func valueOf(rules *gate.Rules, m *gate.Message) *Bytes {
 	value := bytesOf(m.Value)
-	if rendered := rules.JSON(m.Record().Version, m.Value); utf8.Valid(rendered) && json.Valid(rendered) {
+	rendered := rules.JSON(m.Record().Version, m.Value)
+	if utf8.Valid(rendered) && json.Valid(rendered) {
 		value.JSON = string(rendered)
 	}
 	return value
 }
 
-// DeadLetter returns the letter with a place or an id. Set withContent for admins only.
-func (o DeadLetterService) DeadLetter(ctx context.Context, topic, name string, withContent bool) (LetterDetail, error) {
-	s, err := o.selectLetters(ctx, topic, LetterFilter{})
+// Get returns one dead letter. name is its place, as List shows it, or its gateway.id. Set withContent only for admins.
+func (s DeadLetterService) Get(ctx context.Context, topic, name string, withContent bool) (LetterDetail, error) {
+	selection, err := s.selectLetters(ctx, topic, LetterFilter{})
 	if err != nil {
 		return LetterDetail{}, err
 	}
-	summary, letter, err := o.Transport.Find(ctx, s.Selection, name)
+	summary, letter, err := s.Transport.Find(ctx, selection.Selection, name)
 	switch {
 	case errors.Is(err, dlq.ErrName):
 		return LetterDetail{}, Refuse(Invalid, err, "`gateway dlq list` shows the places")
-	case errors.Is(err, dlq.ErrNoLetter) && s.noHistory != nil:
-		return LetterDetail{}, s.noHistory
+	case errors.Is(err, dlq.ErrNoLetter) && selection.historyErr != nil:
+		return LetterDetail{}, selection.historyErr
 	case errors.Is(err, dlq.ErrNoLetter):
 		return LetterDetail{}, Refuse(NotFound, fmt.Errorf("%s has no dead letter %s", topic, name), "it may have expired; `gateway dlq list` shows those that are left")
 	case err != nil:
@@ -195,7 +196,7 @@ func (o DeadLetterService) DeadLetter(ctx context.Context, topic, name string, w
 	}
 	detail := LetterDetail{Topic: topic, Summary: summary}
 	if withContent {
-		detail.Record = &RecordContent{bytesOf(letter.Original.Key), valueOf(o.Catalog.Snapshot().Topic(topic), &letter.Original), []RecordHeader{}}
+		detail.Record = &RecordContent{bytesOf(letter.Original.Key), valueOf(s.Catalog.Snapshot().Topic(topic), &letter.Original), []RecordHeader{}}
 		for _, h := range letter.Original.Headers {
 			detail.Record.Headers = append(detail.Record.Headers, RecordHeader{h.Key, bytesOf(h.Value)})
 		}
@@ -203,24 +204,21 @@ func (o DeadLetterService) DeadLetter(ctx context.Context, topic, name string, w
 	return detail, nil
 }
 
-// ViolationCodes lists those by which dead letters can be chosen.
-func ViolationCodes() []string { return slices.Clone(violationCodes) }
-
-// LetterTopic is how many of a topic's records became dead letters, replayed since or not.
+// LetterTopic counts a topic's dead letters, including those that have been replayed.
 type LetterTopic struct {
 	Topic, Owner              string
 	LastHour, LastDay, Last30 int64
 }
 
-// LetterTopics lists the topics that had any in the last 30 days, those with the most lately first.
-func (o DeadLetterService) LetterTopics(ctx context.Context) (topics []LetterTopic, err error) {
+// Topics lists the topics that had dead letters in the last 30 days. Topics with the most recent dead letters come first.
+func (s DeadLetterService) Topics(ctx context.Context) (topics []LetterTopic, err error) {
 	var totals [3]map[string]tally.Sum
 	for i, period := range []time.Duration{time.Hour, 24 * time.Hour, 30 * 24 * time.Hour} {
-		if totals[i], err = o.Store.Totals(ctx, "", period, time.Now()); err != nil {
+		if totals[i], err = s.Store.Totals(ctx, "", period, time.Now()); err != nil {
 			return nil, err
 		}
 	}
-	snapshot := o.Catalog.Snapshot()
+	snapshot := s.Catalog.Snapshot()
 	for topic := range totals[2] {
 		letters := func(i int) int64 { return totals[i][topic].Diverted + totals[i][topic].Rejected }
 		if letters(2) > 0 {

@@ -16,39 +16,38 @@ import (
 	"contractgateway/internal/transport"
 )
 
-// DraftService turns profiles of traffic into drafts of contracts.
+// DraftService drafts contracts from the profiles of live traffic.
 type DraftService struct {
 	Store     *store.Store
 	Catalog   *catalog.Catalog
 	Transport transport.Transport
 }
 
-// Drafts returns the DraftService.
+// Drafts returns the service for profiles and drafts.
 func (o *Ops) Drafts() DraftService {
 	return DraftService{o.Store, o.Catalog, o.Transport}
 }
 
-// ProfiledTopics is the topics of which the gateway has seen traffic lately.
+// Topics names the topics whose records have passed through the gateway recently.
 type ProfiledTopics struct {
 	Topics []string `json:"topics"`
 }
 
-// ProfiledTopics lists the topics that have a profile.
-func (o DraftService) ProfiledTopics(ctx context.Context) (ProfiledTopics, error) {
-	topics, err := o.Store.ProfiledTopics(ctx)
+// Topics lists the topics that have a profile.
+func (s DraftService) Topics(ctx context.Context) (ProfiledTopics, error) {
+	topics, err := s.Store.ProfiledTopics(ctx)
 	return ProfiledTopics{topics}, err
 }
 
-// TopicProfiles is a topic's traffic, by version and producer. It holds values
-// from records, so it is for admins only.
+// TopicProfiles describes a topic's traffic by version and producer. It holds values from records, so only admins may see it.
 type TopicProfiles struct {
 	Topic    string            `json:"topic"`
 	Profiles []profile.Summary `json:"profiles"`
 }
 
-// Profiles describes a topic's traffic.
-func (o DraftService) Profiles(ctx context.Context, topic string) (TopicProfiles, error) {
-	windows, err := o.profiles(ctx, topic)
+// Profiles returns a summary of each of a topic's profiles.
+func (s DraftService) Profiles(ctx context.Context, topic string) (TopicProfiles, error) {
+	windows, err := s.windows(ctx, topic)
 	profiles := TopicProfiles{Topic: topic}
 	for _, w := range windows {
 		profiles.Profiles = append(profiles.Profiles, w.Summary())
@@ -56,37 +55,36 @@ func (o DraftService) Profiles(ctx context.Context, topic string) (TopicProfiles
 	return profiles, err
 }
 
-func (o DraftService) profiles(ctx context.Context, topic string) ([]profile.Window, error) {
-	windows, err := o.Store.Profiles(ctx, topic)
+func (s DraftService) windows(ctx context.Context, topic string) ([]profile.Window, error) {
+	windows, err := s.Store.Profiles(ctx, topic)
 	if err != nil || len(windows) > 0 {
 		return windows, err
 	}
 	hint := "check its spelling, and that its producers send through the gateway; new traffic shows after a few seconds"
-	if !o.Catalog.Snapshot().Topic(topic).Inspected() {
+	if !s.Catalog.Snapshot().Topic(topic).Inspected() {
 		hint = "its mode is off; set mode: observe for it"
 	}
 	return nil, Refuse(NotFound, fmt.Errorf("the gateway has seen no records of topic %s", text.Quote(topic)), hint)
 }
 
-// LiveDraft is a draft from the traffic through the gateway.
+// LiveDraft is a contract drafted from the traffic through the gateway.
 type LiveDraft struct {
 	draft.Draft
 	HasContract bool `json:"has_contract" doc:"Whether this version has a contract already"`
 }
 
-// TopicDrafts is a draft for each of a topic's versions, lowest first. Like
-// TopicProfiles it is for admins only.
+// TopicDrafts holds a draft for each version in a topic's traffic, lowest version first. Only admins may see it.
 type TopicDrafts struct {
 	Drafts []LiveDraft `json:"drafts" doc:"Empty if the topic has had only tombstones"`
 }
 
-// Drafts writes contracts for a topic. Without an owner they name the one who is paged for it now.
-func (o DraftService) Drafts(ctx context.Context, topic string, options draft.Options) (TopicDrafts, error) {
-	windows, err := o.profiles(ctx, topic)
+// Generate drafts a contract for each version in a topic's traffic. The owner defaults to the topic's current owner.
+func (s DraftService) Generate(ctx context.Context, topic string, options draft.Options) (TopicDrafts, error) {
+	windows, err := s.windows(ctx, topic)
 	if err != nil {
 		return TopicDrafts{}, err
 	}
-	rules := o.Catalog.Snapshot().Topic(topic)
+	rules := s.Catalog.Snapshot().Topic(topic)
 	if options.Owner == "" {
 		options.Owner = rules.Policy.Owner
 	}
@@ -101,12 +99,12 @@ func (o DraftService) Drafts(ctx context.Context, topic string, options draft.Op
 	return live, nil
 }
 
-// TryDrafts tests a topic's recent records as if its drafts were applied and enforced.
-func (o DraftService) TryDrafts(ctx context.Context, topic string, drafts TopicDrafts) Trial {
+// Try validates a topic's recent records as if the drafts were applied and enforced.
+func (s DraftService) Try(ctx context.Context, topic string, drafts TopicDrafts) Trial {
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	untested := func(err error) Trial { return Trial{Topic: topic, Untested: err.Error()} }
-	proposed := slices.Clone(o.Catalog.Source().Contracts)
+	proposed := slices.Clone(s.Catalog.Source().Contracts)
 	for _, d := range drafts.Drafts {
 		drafted, _, err := contract.Parse("the draft of version "+d.Version, []byte(d.YAML))
 		if err != nil {
@@ -114,15 +112,15 @@ func (o DraftService) TryDrafts(ctx context.Context, topic string, drafts TopicD
 		}
 		proposed = append(slices.DeleteFunc(proposed, func(c *contract.Contract) bool { return c.Topic == topic && c.Version == drafted.Version }), drafted)
 	}
-	snapshot, err := preview(ctx, o.Store, o.Catalog, proposed)
+	snapshot, err := preview(ctx, s.Store, s.Catalog, proposed)
 	if err != nil {
 		return untested(err)
 	}
 	enforced := *snapshot.Topic(topic)
 	enforced.Policy.Mode = contract.ModeEnforce
-	// Against rules that refuse nothing, every record that the drafts would reject counts.
-	trial := tryTopic(ctx, o.Transport, &gate.Rules{Topic: topic}, &enforced)
-	if rules := o.Catalog.Snapshot().Topic(topic); rules.Enforced() {
+	// The comparison is with empty rules, which block nothing, so every record that the drafts would block is counted.
+	trial := tryTopic(ctx, s.Transport, &gate.Rules{Topic: topic}, &enforced)
+	if s.Catalog.Snapshot().Topic(topic).Enforced() {
 		trial.Inconclusive = true
 		trial.Untested = "the records that are being refused, which never reach the topic"
 	}

@@ -25,34 +25,34 @@ type DriftService struct {
 	Actor     string
 }
 
-// Drift returns the DriftService.
+// Drift returns the service for drift events and baselines.
 func (o *Ops) Drift() DriftService {
 	return DriftService{o.Store, o.Catalog, o.Transport, o.Actor}
 }
 
-// DriftEvent is an event, with all of its impact.
+// DriftEvent is a drift event, with the consumer groups that it may affect.
 type DriftEvent struct {
 	drift.Event
 	Groups []string `json:"consumer_groups" doc:"The consumer groups that have offsets on the topic"`
 }
 
-// DriftEvents is a list of them.
+// List is a list of drift events.
 type DriftEvents struct {
 	Events        []DriftEvent `json:"events" doc:"Newest first"`
-	More          bool         `json:"more,omitempty" doc:"The limit has left older ones out"`
-	GroupsUnknown string       `json:"groups_unknown,omitempty" doc:"Why consumer groups may be missing"`
+	More          bool         `json:"more,omitempty" doc:"True if older entries were left out because of the limit"`
+	GroupsUnknown string       `json:"groups_unknown,omitempty" doc:"The error, if Kafka did not list all consumer groups"`
 }
 
-// DriftEvents lists at most filter.Limit, which must be set.
-func (o DriftService) DriftEvents(ctx context.Context, filter store.DriftFilter) (DriftEvents, error) {
+// List returns the drift events that match a filter. filter.Limit must be set.
+func (s DriftService) List(ctx context.Context, filter store.DriftFilter) (DriftEvents, error) {
 	limit := filter.Limit
 	filter.Limit++
-	found, err := o.Store.DriftEvents(ctx, filter)
+	found, err := s.Store.DriftEvents(ctx, filter)
 	list := DriftEvents{Events: []DriftEvent{}, More: len(found) > limit}
 	if err != nil || len(found) == 0 {
 		return list, err
 	}
-	groups, err := consumerGroups(ctx, o.Transport)
+	groups, err := consumerGroups(ctx, s.Transport)
 	if err != nil {
 		list.GroupsUnknown = err.Error()
 	}
@@ -62,55 +62,55 @@ func (o DriftService) DriftEvents(ctx context.Context, filter store.DriftFilter)
 	return list, nil
 }
 
-// DriftAcceptance says how to accept an event.
+// DriftAcceptance holds the options for accepting a drift event.
 type DriftAcceptance struct {
-	Remap bool   `json:"remap,omitempty" doc:"Give the contract a renamed field's new name as an alias, so that records are rewritten to the old one. On a topic that is not enforced, the event then stays open"`
-	To    string `json:"to,omitempty" maxLength:"4096" doc:"The new field that has taken the place of one that is gone, which makes the event a rename"`
+	Remap bool   `json:"remap,omitempty" doc:"Add the renamed field's new name to the contract as an alias, so that records are rewritten to use the old name. If the topic is not enforced, the event stays open"`
+	To    string `json:"to,omitempty" maxLength:"4096" doc:"The new field that replaces the removed field. Setting it turns the event into a rename"`
 }
 
-// AcceptedDrift is an accepted event, and the contract that goes with it.
+// AcceptedDrift is an accepted drift event, with the contract's next version if the change needs one.
 type AcceptedDrift struct {
 	drift.Event
-	Next    *revisions.Next `json:"next_version,omitempty" doc:"The contract with all accepted changes, if this one breaks it. It is not published"`
-	Dormant bool            `json:"dormant,omitempty" doc:"The alias is stored, but no record is rewritten until the topic is enforced"`
-	NoNext  string          `json:"no_next_version,omitempty" doc:"Why a next version is needed but could not be written"`
+	Next    *revisions.Next `json:"next_version,omitempty" doc:"Present if the change breaks the contract. It is an unpublished next version that includes every accepted change"`
+	Dormant bool            `json:"dormant,omitempty" doc:"True if the alias is stored, but no record will be rewritten until the topic is enforced"`
+	NoNext  string          `json:"no_next_version,omitempty" doc:"The reason, if the contract needs a next version that could not be generated"`
 }
 
-// AcceptDrift settles an event and lifts its pauses. An event may be accepted
-// again, to remap it after all or to get the next version once more.
-func (o DriftService) AcceptDrift(ctx context.Context, id int64, how DriftAcceptance) (accepted AcceptedDrift, err error) {
-	accepted.Event, err = o.changeDrift(ctx, id, "drift accept", func(q store.Queries, sheet *monitor.DriftEditor, c *drift.Case, now time.Time) error {
-		rules := o.Catalog.Snapshot().Topic(c.Topic)
-		if how.To != "" && how.To != c.To {
+// Accept closes a drift event as an intended change, and resumes the producers that it paused. An
+// event may be accepted again, to remap its field or to get the contract's next version a second time.
+func (s DriftService) Accept(ctx context.Context, id int64, options DriftAcceptance) (accepted AcceptedDrift, err error) {
+	accepted.Event, err = s.changeEvent(ctx, id, "drift accept", func(q store.Queries, editor *monitor.DriftEditor, c *drift.Case, now time.Time) error {
+		rules := s.Catalog.Snapshot().Topic(c.Topic)
+		if options.To != "" && options.To != c.To {
 			var declared *contract.Contract
 			if c.Version != "" {
 				declared = monitor.DriftTerms(rules).Contract(c.Version)
 			}
-			if err := sheet.Pair(c, how.To, declared, o.Actor, now); err != nil {
-				return Refuse(Conflict, fmt.Errorf("drift %d cannot be paired with %s: %w", id, text.Quote(how.To), err), "`gateway drift check` shows the new fields")
+			if err := editor.Pair(c, options.To, declared, s.Actor, now); err != nil {
+				return Refuse(Conflict, fmt.Errorf("drift %d cannot be paired with %s: %w", id, text.Quote(options.To), err), "`gateway drift check` shows the new fields")
 			}
 		}
-		if how.Remap && !c.Remappable {
+		if options.Remap && !c.Remappable {
 			hint := "accept it without --remap"
 			if c.Pairable() && c.Memory.Evidence.Declared {
 				hint = "name the field that has taken its place, with --to FIELD"
 			}
 			return Refuse(Conflict, fmt.Errorf("drift %d is not the rename of a contract's field in records", id), hint)
 		}
-		if how.Remap && !c.Remapped {
-			sheet.Remap(c)
+		if options.Remap && !c.Remapped {
+			editor.Remap(c)
 			c.Memory.Dormant = !rules.Rewrites()
 		}
-		if how.Remap && c.Memory.Dormant {
+		if options.Remap && c.Memory.Dormant {
 			return nil
 		}
 		if c.State != drift.Accepted || c.Breaking() {
-			sheet.Accept(c, o.Actor, now)
+			editor.Accept(c, s.Actor, now)
 		}
 		if !c.Breaking() {
 			return nil
 		}
-		next, err := nextVersion(ctx, q, sheet, c.Version)
+		next, err := nextVersion(ctx, q, editor, c.Version)
 		if _, failed := errors.AsType[*store.Error](err); failed {
 			return err
 		} else if err != nil {
@@ -124,83 +124,86 @@ func (o DriftService) AcceptDrift(ctx context.Context, id int64, how DriftAccept
 	return accepted, err
 }
 
-func nextVersion(ctx context.Context, q store.Queries, sheet *monitor.DriftEditor, version string) (revisions.Next, error) {
-	history, err := q.ContractRevisions(ctx, sheet.Name, version)
+func nextVersion(ctx context.Context, q store.Queries, editor *monitor.DriftEditor, version string) (revisions.Next, error) {
+	history, err := q.ContractRevisions(ctx, editor.Name, version)
 	if err != nil {
 		return revisions.Next{}, err
 	} else if len(history) == 0 {
 		return revisions.Next{}, fmt.Errorf("version %s is not in the registry", version)
 	}
-	c, _, err := contract.Parse(sheet.Name, []byte(history[0].Source))
+	c, _, err := contract.Parse(editor.Name, []byte(history[0].Source))
 	if err != nil {
 		return revisions.Next{}, err
 	}
-	sheet.Amend(c)
+	editor.Amend(c)
 	return revisions.NextVersion(ctx, q, c)
 }
 
-// IgnoreDrift settles an open event and lifts its pauses, but moves no baseline.
-func (o DriftService) IgnoreDrift(ctx context.Context, id int64) (drift.Event, error) {
-	return o.changeDrift(ctx, id, "drift ignore", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, now time.Time) error {
+// Ignore closes an open drift event and resumes the producers that it paused. The baseline does not change.
+func (s DriftService) Ignore(ctx context.Context, id int64) (drift.Event, error) {
+	return s.changeEvent(ctx, id, "drift ignore", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, now time.Time) error {
 		if c.State != drift.Open {
 			return Refuse(Conflict, fmt.Errorf("drift %d is %s already", id, c.State), "see `gateway drift list` for the open events")
 		}
-		c.Ignore(o.Actor, now)
+		c.Ignore(s.Actor, now)
 		return nil
 	})
 }
 
-// ResumeDrift lifts an event's pauses, and leaves it open.
-func (o DriftService) ResumeDrift(ctx context.Context, id int64) (drift.Event, error) {
-	return o.changeDrift(ctx, id, "drift resume", func(_ store.Queries, sheet *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
+// Resume lets the producers that a drift event has paused send again. The event stays open.
+func (s DriftService) Resume(ctx context.Context, id int64) (drift.Event, error) {
+	return s.changeEvent(ctx, id, "drift resume", func(_ store.Queries, editor *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
 		if len(c.Paused) == 0 {
 			return Refuse(Conflict, fmt.Errorf("drift %d has paused no producer", id), "see `gateway drift list` for the events that have")
 		}
-		sheet.Resume(c)
+		editor.Resume(c)
 		return nil
 	})
 }
 
-// PromoteDrift makes an event a finding of its topic's incident, from the watch's next pass.
-func (o DriftService) PromoteDrift(ctx context.Context, id int64) (drift.Event, error) {
-	return o.changeDrift(ctx, id, "drift promote", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
-		c.Promote(o.Actor)
+// Promote makes a drift event a finding of its topic's incident. The finding appears on the monitor's next pass.
+func (s DriftService) Promote(ctx context.Context, id int64) (drift.Event, error) {
+	return s.changeEvent(ctx, id, "drift promote", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
+		c.Promote(s.Actor)
 		return nil
 	})
 }
 
-func (o DriftService) changeDrift(ctx context.Context, id int64, action string,
+func (s DriftService) changeEvent(ctx context.Context, id int64, action string,
 	act func(store.Queries, *monitor.DriftEditor, *drift.Case, time.Time) error,
 ) (event drift.Event, err error) {
-	err = o.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
+	err = s.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
 		stored, err := q.DriftCase(ctx, id)
 		if errors.Is(err, store.ErrNotFound) {
 			return Refuse(NotFound, fmt.Errorf("there is no drift event %d", id), "see `gateway drift list --all`")
 		} else if err != nil {
 			return err
 		}
-		sheet, err := monitor.OpenDrift(ctx, q, stored.Topic)
+		editor, err := monitor.OpenDrift(ctx, q, stored.Topic)
 		if err != nil {
 			return err
 		}
-		c, now := &stored, stamp()
-		if at := slices.IndexFunc(sheet.Cases, func(live *drift.Case) bool { return live.ID == id }); at >= 0 {
-			c = sheet.Cases[at]
-		} else if later := sheet.Successor(c); later != nil {
-			return Refuse(Conflict, fmt.Errorf("the change of drift %d has come back as drift %d", id, later.ID), "act on that one")
+		c, now := &stored, storeNow()
+		at := slices.IndexFunc(editor.Cases, func(live *drift.Case) bool { return live.ID == id })
+		if at >= 0 {
+			c = editor.Cases[at]
 		} else {
-			sheet.Cases = append(sheet.Cases, c)
+			later := editor.Successor(c)
+			if later != nil {
+				return Refuse(Conflict, fmt.Errorf("the change of drift %d has come back as drift %d", id, later.ID), "act on that one")
+			}
+			editor.Cases = append(editor.Cases, c)
 		}
-		if err := act(q, sheet, c, now); err != nil {
+		if err := act(q, editor, c, now); err != nil {
 			return err
 		}
-		if err := sheet.Save(ctx, o.Actor, now); err != nil {
+		if err := editor.Save(ctx, s.Actor, now); err != nil {
 			return err
-		} else if sheet.Refused != nil {
-			return Refuse(Conflict, sheet.Refused, "nothing was changed; accept it without --remap to get the next version")
+		} else if editor.Refused != nil {
+			return Refuse(Conflict, editor.Refused, "nothing was changed; accept it without --remap to get the next version")
 		}
 		event = c.Event
-		return q.Audit(ctx, store.AuditEntry{At: now, Actor: o.Actor, Action: action, Topic: c.Topic, Detail: fmt.Sprintf("drift %d: %s", id, c.Change)})
+		return q.Audit(ctx, store.AuditEntry{At: now, Actor: s.Actor, Action: action, Topic: c.Topic, Detail: fmt.Sprintf("drift %d: %s", id, c.Change)})
 	})
 	return event, err
 }

@@ -19,16 +19,16 @@ func (s *site) openIncident() int64 {
 func TestOnlyItsAuthorShortensAMute(t *testing.T) {
 	s := newSite(t)
 	id := s.openIncident()
-	_, err := s.Incidents().MuteIncident(t.Context(), id, ops.Mute{For: "2h"})
+	_, err := s.Incidents().Mute(t.Context(), id, ops.Mute{For: "2h"})
 	s.must(err)
 	s.wantLastAudited("incidents mute")
-	_, err = s.As("grace").Incidents().MuteIncident(t.Context(), id, ops.Mute{For: "1h"})
+	_, err = s.As("grace").Incidents().Mute(t.Context(), id, ops.Mute{For: "1h"})
 	s.wantRefusal(err, ops.Conflict, "ada has muted")
-	muted, err := s.Incidents().MuteIncident(t.Context(), id, ops.Mute{For: "1h"})
+	muted, err := s.Incidents().Mute(t.Context(), id, ops.Mute{For: "1h"})
 	if err != nil || time.Until(muted.MutedUntil) > time.Hour {
 		t.Errorf("the incident is muted until %s, %v", muted.MutedUntil, err)
 	}
-	_, err = s.Incidents().AcknowledgeIncident(t.Context(), id+1)
+	_, err = s.Incidents().Acknowledge(t.Context(), id+1)
 	s.wantRefusal(err, ops.NotFound, "there is no incident")
 }
 
@@ -36,7 +36,7 @@ func TestStatusSaysWhatItDoesNotKnow(t *testing.T) {
 	s := newSite(t)
 	want := func(condition ops.Condition) {
 		t.Helper()
-		if topics := s.Status().Status(t.Context(), "").Topics; len(topics) != 1 || topics[0].Condition != condition {
+		if topics := s.Status().All(t.Context(), "").Topics; len(topics) != 1 || topics[0].Condition != condition {
 			t.Errorf("the topics are %+v, want orders to be %s", topics, condition)
 		}
 	}
@@ -55,11 +55,11 @@ func TestADriftEventIsIgnoredOnce(t *testing.T) {
 	s := newSite(t)
 	c := drift.Case{Event: drift.Event{Topic: "clicks", State: drift.Open}}
 	s.must(s.Store.SaveDriftCase(t.Context(), &c, time.Now()))
-	event, err := s.Drift().IgnoreDrift(t.Context(), c.ID)
+	event, err := s.Drift().Ignore(t.Context(), c.ID)
 	if err != nil || event.State != drift.Ignored {
 		t.Errorf("the event is %+v, %v", event, err)
 	}
 	s.wantLastAudited("drift ignore")
-	_, err = s.Drift().IgnoreDrift(t.Context(), c.ID)
+	_, err = s.Drift().Ignore(t.Context(), c.ID)
 	s.wantRefusal(err, ops.Conflict, "is ignored already")
 }

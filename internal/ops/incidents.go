@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/health/incident"
@@ -26,46 +28,46 @@ type IncidentService struct {
 	Seen     time.Time
 }
 
-// Incidents returns the IncidentService.
+// Incidents returns the service for incidents and test pages.
 func (o *Ops) Incidents() IncidentService {
 	return IncidentService{o.Store, o.Pager, o.Settings, o.Log, o.Actor, o.Seen}
 }
 
-// maxMute keeps a mistyped mute from hiding an incident for good.
+// maxMute limits how long a mistyped mute can hide an incident.
 const maxMute = 30 * 24 * time.Hour
 
-// Incidents is a list of them.
+// Incidents is a list of incidents.
 type Incidents struct {
 	Incidents []incident.Incident `json:"incidents" doc:"Newest first"`
-	More      bool                `json:"more,omitempty" doc:"The limit has left older ones out"`
+	More      bool                `json:"more,omitempty" doc:"True if older entries were left out because of the limit"`
 }
 
-// Incidents lists at most filter.Limit, which must be set.
-func (o IncidentService) Incidents(ctx context.Context, filter store.IncidentFilter) (Incidents, error) {
+// List returns the incidents that match a filter. filter.Limit must be set.
+func (s IncidentService) List(ctx context.Context, filter store.IncidentFilter) (Incidents, error) {
 	limit := filter.Limit
 	filter.Limit++
-	found, err := o.Store.Incidents(ctx, filter)
+	found, err := s.Store.Incidents(ctx, filter)
 	return Incidents{found[:min(len(found), limit)], len(found) > limit}, err
 }
 
-// IncidentReport is an incident, what has happened to it, and who was told.
+// IncidentReport is an incident, with its history and the delivery of each of its pages.
 type IncidentReport struct {
 	incident.Incident
 	History    []incident.Step  `json:"history" doc:"The latest 500 steps, oldest first"`
 	Deliveries []store.Delivery `json:"deliveries"`
 }
 
-// Incident reports on one, open or resolved.
-func (o IncidentService) Incident(ctx context.Context, id int64) (report IncidentReport, err error) {
-	c, err := findCase(ctx, o.Store.Queries, id)
+// Get returns the report of one incident, whether it is open or resolved.
+func (s IncidentService) Get(ctx context.Context, id int64) (report IncidentReport, err error) {
+	c, err := findCase(ctx, s.Store.Queries, id)
 	if err != nil {
 		return report, err
 	}
 	report.Incident = c.Incident
-	if report.History, err = o.Store.History(ctx, id); err != nil {
+	if report.History, err = s.Store.History(ctx, id); err != nil {
 		return report, err
 	}
-	report.Deliveries, err = o.Store.Deliveries(ctx, id)
+	report.Deliveries, err = s.Store.Deliveries(ctx, id)
 	return report, err
 }
 
@@ -77,37 +79,37 @@ func findCase(ctx context.Context, q store.Queries, id int64) (incident.Case, er
 	return c, err
 }
 
-// AcknowledgeIncident tells the owner's routes that the actor is on it.
-func (o IncidentService) AcknowledgeIncident(ctx context.Context, id int64) (incident.Incident, error) {
-	return o.changeIncident(ctx, id, "incidents ack", func(c *incident.Case, since []incident.Step, now time.Time) (incident.Change, error) {
-		if slices.ContainsFunc(since, func(s incident.Step) bool { return s.Event == incident.Updated }) {
-			return incident.Change{}, Refuse(Conflict, fmt.Errorf("incident %d has had news since you saw it", id), "read it again, and then acknowledge it")
+// Acknowledge records that the actor is handling an incident, and notifies the owner's routes.
+func (s IncidentService) Acknowledge(ctx context.Context, id int64) (incident.Incident, error) {
+	return s.change(ctx, id, "incidents ack", func(c *incident.Case, unseen []incident.Step, now time.Time) (incident.Change, error) {
+		if slices.ContainsFunc(unseen, func(step incident.Step) bool { return step.Event == incident.Updated }) {
+			return incident.Change{}, Refuse(Conflict, fmt.Errorf("incident %d has changed since you saw it", id), "read it again, and then acknowledge it")
 		}
-		return c.Acknowledge(o.Actor, now), nil
+		return c.Acknowledge(s.Actor, now), nil
 	})
 }
 
-// Mute says when a mute ends, in one of two ways.
+// Mute gives the end of a mute, as either a duration or a time.
 type Mute struct {
-	For   string    `json:"for,omitempty" doc:"How long it lasts, such as 2h, unless until is set"`
-	Until time.Time `json:"until,omitzero" doc:"When it ends, at most 30 days from now"`
+	For   string    `json:"for,omitempty" doc:"How long the mute lasts, such as 2h. Set either for or until"`
+	Until time.Time `json:"until,omitzero" doc:"When the mute ends, at most 30 days from now"`
 }
 
-// MuteIncident holds back an incident's pages, in place of any earlier mute. It does not
-// shorten one that someone else has set, or that the actor may not have seen.
-func (o IncidentService) MuteIncident(ctx context.Context, id int64, asked Mute) (incident.Incident, error) {
-	until, err := asked.end(time.Now())
+// Mute holds back an incident's pages, and replaces any earlier mute. It refuses to shorten a mute that someone
+// else has set. If Seen is set, it refuses to shorten any mute, because the actor may not have seen that mute.
+func (s IncidentService) Mute(ctx context.Context, id int64, request Mute) (incident.Incident, error) {
+	until, err := request.end(time.Now())
 	if err != nil {
 		return incident.Incident{}, err
 	}
-	return o.changeIncident(ctx, id, "incidents mute", func(c *incident.Case, _ []incident.Step, now time.Time) (incident.Change, error) {
+	return s.change(ctx, id, "incidents mute", func(c *incident.Case, _ []incident.Step, now time.Time) (incident.Change, error) {
 		switch {
 		case c.PagedWith != 0:
 			return incident.Change{}, Refuse(Conflict, fmt.Errorf("the pages of incident %d are those of incident %d", id, c.PagedWith), "mute that one")
-		case c.MutedUntil.After(until) && (c.MutedBy != o.Actor || !o.Seen.IsZero()):
+		case c.MutedUntil.After(until) && (c.MutedBy != s.Actor || !s.Seen.IsZero()):
 			return incident.Change{}, Refuse(Conflict, alreadyMuted(c), "to shorten that mute, unmute the incident first")
 		}
-		return c.Mute(until, o.Actor, now), nil
+		return c.Mute(until, s.Actor, now), nil
 	})
 }
 
@@ -130,13 +132,13 @@ func (m Mute) end(now time.Time) (time.Time, error) {
 	return until.UTC().Truncate(time.Millisecond), nil
 }
 
-// UnmuteIncident ends a mute early, if there is one.
-func (o IncidentService) UnmuteIncident(ctx context.Context, id int64) (incident.Incident, error) {
-	return o.changeIncident(ctx, id, "incidents unmute", func(c *incident.Case, since []incident.Step, now time.Time) (incident.Change, error) {
-		if c.MutedUntil.After(now) && slices.ContainsFunc(since, func(s incident.Step) bool { return s.Event == incident.Muted }) {
+// Unmute ends an incident's mute early. It does nothing if the incident is not muted.
+func (s IncidentService) Unmute(ctx context.Context, id int64) (incident.Incident, error) {
+	return s.change(ctx, id, "incidents unmute", func(c *incident.Case, unseen []incident.Step, now time.Time) (incident.Change, error) {
+		if c.MutedUntil.After(now) && slices.ContainsFunc(unseen, func(step incident.Step) bool { return step.Event == incident.Muted }) {
 			return incident.Change{}, Refuse(Conflict, alreadyMuted(c), "that mute is newer than your page; look at it, and then unmute")
 		}
-		return c.Unmute(o.Actor, now), nil
+		return c.Unmute(s.Actor, now), nil
 	})
 }
 
@@ -144,12 +146,12 @@ func alreadyMuted(c *incident.Case) error {
 	return fmt.Errorf("%s has muted incident %d until %s", cmp.Or(c.MutedBy, "someone"), c.ID, c.MutedUntil.Format(time.RFC3339))
 }
 
-// incidentAction gets the steps that the actor has not seen, if that is known.
-type incidentAction func(c *incident.Case, since []incident.Step, now time.Time) (incident.Change, error)
+// incidentAction changes an incident. unseen holds the steps after Seen, and is empty if Seen is not set.
+type incidentAction func(c *incident.Case, unseen []incident.Step, now time.Time) (incident.Change, error)
 
-func (o IncidentService) changeIncident(ctx context.Context, id int64, action string, act incidentAction) (incident.Incident, error) {
+func (s IncidentService) change(ctx context.Context, id int64, action string, act incidentAction) (incident.Incident, error) {
 	var c incident.Case
-	err := o.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) (err error) {
+	err := s.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) (err error) {
 		if c, err = findCase(ctx, q, id); err != nil {
 			return err
 		}
@@ -161,8 +163,9 @@ func (o IncidentService) changeIncident(ctx context.Context, id int64, action st
 		if err != nil {
 			return err
 		}
-		now := stamp()
-		change, err := act(&c, slices.DeleteFunc(history, func(s incident.Step) bool { return o.Seen.IsZero() || !s.At.After(o.Seen) }), now)
+		now := storeNow()
+		unseen := slices.DeleteFunc(history, func(step incident.Step) bool { return s.Seen.IsZero() || !step.At.After(s.Seen) })
+		change, err := act(&c, unseen, now)
 		if err != nil || len(change.Steps) == 0 {
 			return err
 		}
@@ -170,10 +173,32 @@ func (o IncidentService) changeIncident(ctx context.Context, id int64, action st
 			return err
 		}
 		detail := fmt.Sprintf("incident %d", id)
-		if more := change.Steps[0].Detail; more != "" {
-			detail += " " + more
+		if change.Steps[0].Detail != "" {
+			detail += " " + change.Steps[0].Detail
 		}
-		return q.Audit(ctx, store.AuditEntry{At: now, Actor: o.Actor, Action: action, Topic: c.Topic, Detail: detail})
+		return q.Audit(ctx, store.AuditEntry{At: now, Actor: s.Actor, Action: action, Topic: c.Topic, Detail: detail})
 	})
 	return c.Incident, err
+}
+
+// PageTest holds the result of sending a test page to each of an owner's routes.
+type PageTest struct {
+	Owner  string            `json:"owner"`
+	Routes []pager.RouteTest `json:"routes"`
+}
+
+// TestPage sends a test page to every route that would be paged for the owner's incidents.
+func (s IncidentService) TestPage(ctx context.Context, owner string) (PageTest, error) {
+	routes := s.Pager.Test(ctx, owner, s.Actor)
+	if len(routes) == 0 {
+		hint := "add one under `owners` in gateway.yaml; until then its pages are only logged"
+		for _, known := range slices.Sorted(maps.Keys(s.Settings().Owners)) {
+			if known != owner && text.Resembles(owner, known) {
+				hint = fmt.Sprintf("did you mean %q?", known)
+			}
+		}
+		return PageTest{}, Refuse(NotFound, fmt.Errorf("neither %q nor default_owner has a route", owner), hint)
+	}
+	s.Log.Info("sent a test page", "owner", owner, "actor", s.Actor, "routes", len(routes))
+	return PageTest{owner, routes}, nil
 }

@@ -1,6 +1,6 @@
-// Package ops holds what an operator can ask of a running gateway, whichever
-// front end carries the request. An action returns plain data that is safe to
-// show to whoever may call it, and a *Refusal when the request is at fault.
+// Package ops implements what an operator can do with a running gateway, as small services
+// that the API and the console share. A service returns plain data, which anyone who may
+// call the method may see. If the request is at fault, the error is a *Refusal.
 package ops
 
 import (
@@ -15,28 +15,30 @@ import (
 	"contractgateway/internal/watch/pager"
 )
 
-// patience is how long the actions that are needed in an outage wait for a
-// registry or a broker that hangs.
-const patience = 5 * time.Second
+// outageTimeout limits each wait for the registry or a broker, in the actions that must still respond during an outage.
+const outageTimeout = 5 * time.Second
 
-// stamp is the present as the store keeps it, so that an answer equals what is read back later.
-func stamp() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+// maxNames is how many topics or fields one message lists.
+const maxNames = 5
 
-// Ops holds the parts of one replica, and gives each service the parts that it needs.
-// Each request gets a copy, so state that requests share must be behind a pointer.
+// storeNow returns the current time at the store's precision, so that a response matches what is read back later.
+func storeNow() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
+// Ops holds the components of one replica, and gives each service the components that it needs.
+// Each request gets a copy of Ops, so state that requests share must be behind a pointer.
 type Ops struct {
-	// Actor is who is asking, as the audit log names them.
+	// Actor is the caller's name, as the audit log records it.
 	Actor string
-	// Seen is when the actor was shown the state that they act on, or zero if that is not known.
+	// Seen is when the caller loaded the console page from which they are acting. It is zero for API requests.
 	Seen time.Time
 
 	Store *store.Store
 	// Settings returns gateway.yaml as it was last read.
 	Settings func() *config.Config
 	Catalog  *catalog.Catalog
-	// Troubles says why the catalog may not hold the rules that were asked for. It may be nil.
+	// Troubles lists the reasons why the rules in force may differ from the configured rules. It may be nil.
 	Troubles func() []string
-	// WatchFailure says why this replica cannot store its counts or judge them. It may be nil.
+	// WatchFailure returns the error that keeps this replica from storing or evaluating its record counts. It may be nil.
 	WatchFailure  func() error
 	Transport     transport.Transport
 	Runner        *ReplayRunner
@@ -45,7 +47,7 @@ type Ops struct {
 	Log           *slog.Logger
 }
 
-// As returns the same gateway, acting for someone.
+// As returns a copy of o whose Actor is actor.
 func (o Ops) As(actor string) *Ops {
 	o.Actor = actor
 	return &o

@@ -10,7 +10,7 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// preview returns the rules that contracts would give, with what else the registry holds now.
+// preview compiles the given contracts with the registry's other current rules, without putting the result in force.
 func preview(ctx context.Context, db *store.Store, rules *catalog.Catalog, contracts []*contract.Contract) (_ *catalog.Snapshot, err error) {
 	source, now := rules.Source(), time.Now()
 	source.Contracts = contracts
@@ -20,7 +20,8 @@ func preview(ctx context.Context, db *store.Store, rules *catalog.Catalog, contr
 	return rules.Preview(source, now)
 }
 
-// liveContracts returns the registry's, except that a topic whose contracts this replica cannot load has its last known ones.
+// liveContracts returns the registry's live contracts. If this replica cannot load a topic's
+// contracts, the result has the last contracts that it could load for that topic.
 func liveContracts(ctx context.Context, db *store.Store, rules *catalog.Catalog) ([]*contract.Contract, error) {
 	live, err := revisions.New(db).Live(ctx)
 	if err != nil {

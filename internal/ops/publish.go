@@ -19,7 +19,7 @@ import (
 	"contractgateway/validate"
 )
 
-// PublishService publishes the records that come over HTTP.
+// PublishService publishes records that are sent over HTTP.
 type PublishService struct {
 	Catalog   *catalog.Catalog
 	Transport transport.Transport
@@ -27,68 +27,68 @@ type PublishService struct {
 	Actor     string
 }
 
-// Publishing returns the PublishService.
+// Publishing returns the service for publishing over HTTP.
 func (o *Ops) Publishing() PublishService {
 	return PublishService{o.Catalog, o.Transport, o.PublishMemory, o.Actor}
 }
 
 const (
 	maxPublished = 10_000
-	// maxExplained bounds the records of an answer that list more than their first violation.
+	// maxExplained is how many records of a Receipt list all their violations. Later records list only the first.
 	maxExplained = 100
-	// recordOverhead is about what a record and its result take besides its bytes.
+	// recordOverhead estimates the memory that a record and its result need, in addition to the record's bytes.
 	recordOverhead = 1 << 10
-	// publishMemory bounds the records in flight, of which one topic may take half.
-	publishMemory = 64 << 20
-	noneHint      = "; nothing was published"
+	// publishMemory limits the memory of the records in flight. One topic may use half of it.
+	publishMemory    = 64 << 20
+	nothingPublished = "; nothing was published"
 )
 
-// NewPublishMemory returns the quota, by topic, that all of a replica's requests to publish share.
+// NewPublishMemory returns the memory quota that all of a replica's publish requests share.
 func NewPublishMemory() *quota.Quota { return quota.New(publishMemory, publishMemory/2) }
 
-// Publication is records to publish, as text.
+// Publication is a request to publish the records in Body.
 type Publication struct {
 	Topic, Version, Producer string
-	// Key is every record's, and KeyField names the top-level field that holds each one's.
+	// Key gives all the records the same key. KeyField instead names the top-level field that holds each record's key.
 	Key, KeyField string
 	Body          []byte
 }
 
-// Receipt says what became of each record of a Publication.
+// Receipt holds the result for each record of a Publication.
 type Receipt struct {
 	Topic     string         `json:"topic"`
 	Published int            `json:"published" doc:"How many of the records Kafka has acknowledged"`
-	Records   []RecordResult `json:"records" doc:"One for each record, in their order"`
+	Records   []RecordResult `json:"records" doc:"One result for each record, in the order of the request"`
 }
 
-// RecordState is what became of a record.
+// RecordState is the outcome of publishing a record.
 type RecordState string
 
-// The states.
+// The states of a record.
 const (
 	RecordPublished RecordState = "published"
 	RecordRejected  RecordState = "rejected"
-	// RecordWithheld is a good record beside a bad one, under `on_violation: reject`.
+	// RecordWithheld is a good record that was not published because its request had a bad one, under `on_violation: reject`.
 	RecordWithheld RecordState = "withheld"
-	// RecordFailed is one that Kafka did not acknowledge. It may have landed.
+	// RecordFailed is a record that Kafka did not acknowledge. It may still have been written to the topic.
 	RecordFailed RecordState = "failed"
 )
 
-// RecordResult is one record's part of a Receipt.
+// RecordResult is the result for one record of a Publication.
 type RecordResult struct {
-	Line       int                  `json:"line" doc:"Where it starts in the body"`
+	Line       int                  `json:"line" doc:"The line of the request body on which the record starts"`
 	State      RecordState          `json:"state" enum:"published,rejected,withheld,failed"`
 	Partition  *int32               `json:"partition,omitempty"`
 	Offset     *int64               `json:"offset,omitempty"`
-	Owner      string               `json:"owner,omitempty" doc:"Of the contract that it breaks"`
-	Violations []validate.Violation `json:"violations,omitempty" doc:"Under observe, a published record may have some. After 100 such records, only each one's first"`
-	Cause      string               `json:"cause,omitempty" doc:"Why it failed"`
+	Owner      string               `json:"owner,omitempty" doc:"The owner of the contract that the record breaks"`
+	Violations []validate.Violation `json:"violations,omitempty" doc:"In observe mode, a published record may have violations too. After 100 records with violations, only the first violation of each record is listed"`
+	Cause      string               `json:"cause,omitempty" doc:"The error, if the state is failed"`
 }
 
-// Publish returns once Kafka has answered. An error means that nothing was published.
-func (o PublishService) Publish(ctx context.Context, p Publication) (Receipt, error) {
-	snapshot := o.Catalog.Snapshot()
-	reserved, err := o.Transport.Reserves(ctx, snapshot, p.Topic)
+// Publish validates the records, writes them to Kafka and waits for the response. An error means that nothing was published.
+func (s PublishService) Publish(ctx context.Context, p Publication) (Receipt, error) {
+	snapshot := s.Catalog.Snapshot()
+	reserved, err := s.Transport.Reserves(ctx, snapshot, p.Topic)
 	if err != nil {
 		return Receipt{}, kafkaRefusal(p.Topic, err)
 	}
@@ -96,21 +96,21 @@ func (o PublishService) Publish(ctx context.Context, p Publication) (Receipt, er
 		return Receipt{}, Refuse(Invalid, fmt.Errorf("only the gateway may write to topic %s", text.Quote(p.Topic)), "")
 	}
 	rules := snapshot.Topic(p.Topic)
-	// How many records the body has is known only once they are in memory.
+	// The number of records is not known until the body is split, so reserve memory for the most that it could hold.
 	held := p.memoryFor(min(len(p.Body), maxPublished))
-	if o.Memory.Acquire(ctx, p.Topic, held) != nil {
+	if s.Memory.Acquire(ctx, p.Topic, held) != nil {
 		return Receipt{}, Refuse(Unavailable, errors.New("the gateway is busy with other records, and published none of these"), "try again")
 	}
-	defer func() { o.Memory.Release(p.Topic, held) }()
+	defer func() { s.Memory.Release(p.Topic, held) }()
 	sent, lines, err := p.split(rules)
 	if err != nil {
 		return Receipt{}, err
 	}
-	o.Memory.Release(p.Topic, held-p.memoryFor(len(sent)))
+	s.Memory.Release(p.Topic, held-p.memoryFor(len(sent)))
 	held = p.memoryFor(len(sent))
-	results, err := o.Transport.Publish(ctx, rules, o.Actor, sent)
+	results, err := s.Transport.Publish(ctx, rules, s.Actor, sent)
 	if unfit, ok := errors.AsType[*transport.UnfitError](err); ok {
-		return Receipt{}, Refuse(Invalid, fmt.Errorf("the record on line %d does not suit its topic: %w", lines[unfit.Index], err), "fix it or the topic"+noneHint)
+		return Receipt{}, Refuse(Invalid, fmt.Errorf("the record on line %d does not suit its topic: %w", lines[unfit.Index], err), "fix it or the topic"+nothingPublished)
 	} else if err != nil {
 		return Receipt{}, kafkaRefusal(p.Topic, err)
 	}
@@ -135,15 +135,15 @@ func (o PublishService) Publish(ctx context.Context, p Publication) (Receipt, er
 	return receipt, nil
 }
 
-// memoryFor estimates what the body takes while it is published as so many records.
+// memoryFor estimates the memory needed to publish the body, if it holds count records.
 func (p Publication) memoryFor(count int) int64 {
 	return int64(len(p.Body) + (count+1)*recordOverhead)
 }
 
-// split finds the body's records, and the line on which each starts.
+// split returns the records in the body, and the line on which each record starts.
 func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int, err error) {
 	if p.Key != "" && p.KeyField != "" {
-		return nil, nil, Refuse(Invalid, errors.New("both key and key_field are given"), "leave one out"+noneHint)
+		return nil, nil, Refuse(Invalid, errors.New("both key and key_field are given"), "leave one out"+nothingPublished)
 	}
 	var headers []gate.Header
 	for _, h := range [][2]string{{gate.VersionHeader, p.Version}, {gate.ProducerHeader, p.Producer}} {
@@ -157,12 +157,13 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 	}
 	add := func(value []byte, line int) (err error) {
 		if len(sent) == maxPublished {
-			return Refuse(Invalid, fmt.Errorf("the body has over %d records", maxPublished), "send fewer at once"+noneHint)
+			return Refuse(Invalid, fmt.Errorf("the body has over %d records", maxPublished), "send fewer at once"+nothingPublished)
 		}
 		if p.KeyField != "" {
 			key, err = p.keyOf(value, line)
 		}
-		sent, lines = append(sent, &gate.Message{Key: key, Value: value, Headers: slices.Clip(headers)}), append(lines, line)
+		sent = append(sent, &gate.Message{Key: key, Value: value, Headers: slices.Clip(headers)})
+		lines = append(lines, line)
 		return err
 	}
 	c := rules.Contract([]byte(p.Version))
@@ -173,15 +174,16 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 	reader := jsonl.NewReader(bytes.NewReader(p.Body))
 	reader.KeepArrays = c != nil && c.Root != nil && c.Root.Types&contract.TypeArray != 0 && c.Root.Types&(contract.TypeObject|contract.TypeMap) == 0
 	for err == nil {
-		switch record, readErr := reader.Next(); {
+		record, readErr := reader.Next()
+		switch {
 		case errors.Is(readErr, io.EOF) && sent == nil:
 			err = Refuse(Invalid, errors.New("the body has no record"), "send one JSON record, JSON Lines or a JSON array")
 		case errors.Is(readErr, io.EOF):
 			return sent, lines, nil
 		case readErr != nil:
-			err = Refuse(Invalid, fmt.Errorf("cannot read the body: %w", readErr), "send one JSON record, JSON Lines or a JSON array"+noneHint)
+			err = Refuse(Invalid, fmt.Errorf("cannot read the body: %w", readErr), "send one JSON record, JSON Lines or a JSON array"+nothingPublished)
 		case record.Fault != nil:
-			err = Refuse(Invalid, fmt.Errorf("line %d of the body: %w", record.Line, record.Fault), "fix it"+noneHint)
+			err = Refuse(Invalid, fmt.Errorf("line %d of the body: %w", record.Line, record.Fault), "fix it"+nothingPublished)
 		default:
 			err = add(bytes.Clone(record.Text), record.Line)
 		}
@@ -189,20 +191,22 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 	return nil, nil, err
 }
 
-// keyOf reads KeyField. It gives a string's text, as Java's StringSerializer would, and a number as it is written.
+// keyOf returns the record's KeyField as a key. A string gives its text, as with Java's
+// StringSerializer, and a number gives its digits as they were sent.
 func (p Publication) keyOf(value []byte, line int) ([]byte, error) {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(value, &fields) != nil {
 		return nil, Refuse(Invalid, fmt.Errorf("the record on line %d is not a JSON object, so key_field cannot find its key", line),
-			"fix the record, or give the key with `key`"+noneHint)
+			"fix the record, or give the key with `key`"+nothingPublished)
 	}
 	var key string
-	switch raw := fields[p.KeyField]; {
+	raw := fields[p.KeyField]
+	switch {
 	case len(raw) > 0 && raw[0] == '"' && json.Unmarshal(raw, &key) == nil:
 		return []byte(key), nil
 	case len(raw) > 0 && (raw[0] == '-' || raw[0] >= '0' && raw[0] <= '9'):
 		return raw, nil
 	}
 	return nil, Refuse(Invalid, fmt.Errorf("the record on line %d has no string or number in %s, for its key", line, text.Quote(p.KeyField)),
-		"key_field names a top-level field that every record has"+noneHint)
+		"key_field names a top-level field that every record has"+nothingPublished)
 }

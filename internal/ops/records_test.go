@@ -21,19 +21,19 @@ func TestADeadLettersContentIsShownOnlyOnRequest(t *testing.T) {
 	verdict := &gate.Verdict{Violations: []validate.Violation{{Code: validate.CodeWrongType}}}
 	for sent, rendered := range map[string]string{prefix + record: record, prefix + "\"\xff\"": ""} {
 		s.broker.letter = dlq.New(dlq.ID{1}, gate.Message{Value: []byte(sent)}, verdict, dlq.Diverted)
-		detail, err := s.DeadLetters().DeadLetter(t.Context(), "orders", "0:0", true)
+		detail, err := s.DeadLetters().Get(t.Context(), "orders", "0:0", true)
 		s.must(err)
 		if value := detail.Record.Value; !value.Base64 || value.Text != base64.StdEncoding.EncodeToString([]byte(sent)) || value.JSON != rendered {
 			t.Errorf("%q is shown as %+v", sent, value)
 		}
 	}
-	if detail, err := s.DeadLetters().DeadLetter(t.Context(), "orders", "0:0", false); err != nil || detail.Record != nil {
+	if detail, err := s.DeadLetters().Get(t.Context(), "orders", "0:0", false); err != nil || detail.Record != nil {
 		t.Errorf("without its content, the dead letter is %+v, %v", detail, err)
 	}
-	_, err := s.DeadLetters().DeadLetter(t.Context(), "absent", "0:0", false)
+	_, err := s.DeadLetters().Get(t.Context(), "absent", "0:0", false)
 	s.wantRefusal(err, ops.NotFound, "there is no topic `absent`")
 	s.broker.down = transport.ErrDenied
-	_, err = s.DeadLetters().DeadLetter(t.Context(), "orders", "0:0", false)
+	_, err = s.DeadLetters().Get(t.Context(), "orders", "0:0", false)
 	s.wantRefusal(err, ops.Unavailable, "grant the gateway's Kafka user")
 }
 
@@ -43,14 +43,14 @@ func TestATopicHasOneReplayAtATime(t *testing.T) {
 		<-ctx.Done()
 		return dlq.Report{Published: 3}, ctx.Err()
 	}
-	first, err := s.Replays().StartReplay(t.Context(), "orders", ops.NewReplay{})
+	first, err := s.Replays().Start(t.Context(), "orders", ops.NewReplay{})
 	s.must(err)
-	_, err = s.Replays().StartReplay(t.Context(), "orders", ops.NewReplay{})
+	_, err = s.Replays().Start(t.Context(), "orders", ops.NewReplay{})
 	s.wantRefusal(err, ops.Conflict, "is still running")
-	_, err = s.Replays().StopReplay(t.Context(), first.ID)
+	_, err = s.Replays().Stop(t.Context(), first.ID)
 	s.must(err)
 	for first.State == ops.ReplayRunning && wait.For(t.Context(), 10*time.Millisecond) {
-		first, err = s.Replays().Replay(t.Context(), first.ID)
+		first, err = s.Replays().Get(t.Context(), first.ID)
 		s.must(err)
 	}
 	if first.State != ops.ReplayStopped || first.Published != 3 {

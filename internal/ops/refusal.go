@@ -4,45 +4,63 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"time"
 
+	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/state/store"
 )
 
 // Reason is why a request was refused.
 type Reason int
 
-// The reasons.
+// The reasons for a Refusal.
 const (
-	// Invalid means that the request is wrong in itself.
+	// Invalid means that the request is wrong, whatever the gateway's state.
 	Invalid Reason = iota
-	// NotFound means that it names something that does not exist.
+	// NotFound means that the request names something that does not exist.
 	NotFound
-	// Conflict means that it does not fit the gateway's present state.
+	// Conflict means that the gateway's current state does not allow the request.
 	Conflict
-	// Unavailable means that it needs a part that is down, and may be repeated.
+	// Unavailable means that the request needs a component that is down. It may be retried.
 	Unavailable
-	// RegistryDown is Unavailable for a store that failed. Only Explain gives it.
+	// RegistryDown means that a query to the registry failed. Only Explain returns it.
 	RegistryDown
-	// Failed means that the gateway is at fault. Only Explain gives it.
+	// Failed means that the gateway is at fault. Only Explain returns it.
 	Failed
 )
 
-// Refusal is an error whose text and hint are meant for the caller.
+// Refusal is an error whose text and hint may be shown to the caller.
 type Refusal struct {
 	error
 	Reason Reason
 }
 
-// Refuse gives the cause, which may have several lines, and the next step, which is empty if the cause names it.
+// Refuse returns a *Refusal. The cause may have several lines. next is the hint, and is empty if the cause says what to do.
 func Refuse(reason Reason, cause error, next string) error {
 	return &Refusal{hint.With(cause, next), reason}
 }
 
 func (r *Refusal) Unwrap() error { return r.error }
 
-// Explain returns what the caller may be told of an action's error. It logs what
-// is not the request's fault, unless the caller has gone.
+// HTTPStatus returns the status with which the API and the console report the refusal.
+func (r *Refusal) HTTPStatus() int {
+	return map[Reason]int{
+		Invalid:      http.StatusUnprocessableEntity,
+		NotFound:     http.StatusNotFound,
+		Conflict:     http.StatusConflict,
+		Unavailable:  http.StatusServiceUnavailable,
+		RegistryDown: http.StatusServiceUnavailable,
+		Failed:       http.StatusInternalServerError,
+	}[r.Reason]
+}
+
+// Explain turns any error from a service into a Refusal that the caller may see. It logs
+// errors that are not the request's fault, unless the caller has disconnected.
 func (o *Ops) Explain(ctx context.Context, request string, err error) *Refusal {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		return refusal
@@ -58,4 +76,31 @@ func (o *Ops) Explain(ctx context.Context, request string, err error) *Refusal {
 		return &Refusal{hint.With(errors.New("the gateway did not finish in time"), "a change may have been made all the same, so look before you try again"), Unavailable}
 	}
 	return &Refusal{hint.With(errors.New("the gateway could not do that"), "its log has the cause"), Failed}
+}
+
+func checkTopicName(topic string) error {
+	if _, err := policyfile.ParseTopic(topic); err != nil {
+		return Refuse(Invalid, fmt.Errorf("%.300q is not a topic's name", topic), err.Error())
+	}
+	return nil
+}
+
+func parseVersion(name string) (contract.Version, error) {
+	version, err := contract.ParseVersion(name)
+	if err != nil {
+		return version, Refuse(Invalid, fmt.Errorf("%s is not a version", text.Quote(name)), err.Error())
+	}
+	return version, nil
+}
+
+// positiveDuration parses a duration that must be over zero. Its error message is the prefix followed by the text.
+func positiveDuration(prefix, text string) (time.Duration, error) {
+	length, err := yamlfile.ParseDuration(text)
+	if err == nil && length <= 0 {
+		err = errors.New("give it longer than zero")
+	}
+	if err != nil {
+		return 0, Refuse(Invalid, fmt.Errorf("%s %.100q", prefix, text), err.Error())
+	}
+	return length, nil
 }

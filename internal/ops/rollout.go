@@ -13,7 +13,7 @@ import (
 	"contractgateway/internal/transport"
 )
 
-// RolloutService manages the rollout, and forecasts what it will block.
+// RolloutService manages the rollout, and forecasts which records enforcement will block.
 type RolloutService struct {
 	Store     *store.Store
 	Catalog   *catalog.Catalog
@@ -21,42 +21,42 @@ type RolloutService struct {
 	Actor     string
 }
 
-// Rollout returns the RolloutService.
+// Rollout returns the service for the rollout.
 func (o *Ops) Rollout() RolloutService {
 	return RolloutService{o.Store, o.Catalog, o.Transport, o.Actor}
 }
 
-// NewRollout asks for a window in which the existing topics are to get contracts.
+// NewRollout is a request to start a rollout. The window is the time that existing topics have before they are enforced.
 type NewRollout struct {
-	Window string `json:"window" doc:"How long until they are enforced, such as 6w"`
-	DryRun bool   `json:"dry_run,omitempty" doc:"Store nothing, and answer with the status that it would have"`
+	Window string `json:"window" doc:"How long until the existing topics are enforced, such as 6w"`
+	DryRun bool   `json:"dry_run,omitempty" doc:"Store nothing, and return the status that the rollout would have"`
 }
 
-// RolloutExtension moves the end of the window.
+// RolloutExtension is a request to move the end of the rollout's window.
 type RolloutExtension struct {
-	By string `json:"by" doc:"How much later it ends, such as 2w. Once it has ended, this counts from now"`
+	By string `json:"by" doc:"How much later the window ends, such as 2w. If the window has already ended, the time counts from now"`
 }
 
 var errNoRollout = Refuse(NotFound, errors.New("there is no rollout"), "start one with `gateway rollout start --window 6w`")
 
-// StartRollout gives the window to each topic that exists, except those that
-// are enforced already: for them it would be weeks without protection.
-func (o RolloutService) StartRollout(ctx context.Context, asked NewRollout) (RolloutStatus, error) {
-	window, err := positiveDuration("a rollout's window cannot be", asked.Window)
+// Start begins a rollout for the existing topics. It leaves out topics that are already
+// enforced, because the window would leave them unprotected for weeks.
+func (s RolloutService) Start(ctx context.Context, request NewRollout) (RolloutStatus, error) {
+	window, err := positiveDuration("a rollout's window cannot be", request.Window)
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	inKafka, err := listStreams(ctx, o.Transport)
+	inKafka, err := listStreams(ctx, s.Transport)
 	if err != nil {
 		return RolloutStatus{}, Refuse(Unavailable, fmt.Errorf("cannot list the topics: %w", err),
 			"a topic that is missed would be blocked at once, so nothing was stored; try again when Kafka answers")
 	}
-	view, err := o.readRollout(ctx)
+	view, err := s.read(ctx)
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	now := stamp()
-	rollout := &store.Rollout{Started: now, Ends: now.Add(window).Round(time.Second), Actor: o.Actor}
+	now := storeNow()
+	rollout := &store.Rollout{Started: now, Ends: now.Add(window).Round(time.Second), Actor: s.Actor}
 	policy := view.source.Rules
 	policy.Overrides = nil
 	rollout.Topics = slices.DeleteFunc(view.topics(inKafka), func(topic string) bool {
@@ -70,8 +70,8 @@ func (o RolloutService) StartRollout(ctx context.Context, asked NewRollout) (Rol
 			"move its date with `gateway rollout extend`, or cancel it first")
 	}
 	err = running(view.source.Stored.Rollout)
-	if err == nil && !asked.DryRun {
-		err = o.changeRollout(ctx, "rollout start", func(stored *store.Rollout) (*store.Rollout, string, error) {
+	if err == nil && !request.DryRun {
+		err = s.change(ctx, "rollout start", func(stored *store.Rollout) (*store.Rollout, string, error) {
 			return rollout, "observed topics have until " + rollout.Ends.Format(time.RFC3339), running(stored)
 		})
 	}
@@ -79,50 +79,50 @@ func (o RolloutService) StartRollout(ctx context.Context, asked NewRollout) (Rol
 		return RolloutStatus{}, err
 	}
 	view.source.Stored.Rollout = rollout
-	return o.describeRollout(view, view.topics(inKafka)), nil
+	return s.describe(view, view.topics(inKafka)), nil
 }
 
-// ExtendRollout also reopens a window that has ended. Its topics are then
-// observed again, but their records are still stripped and renamed.
-func (o RolloutService) ExtendRollout(ctx context.Context, asked RolloutExtension) (RolloutStatus, error) {
-	by, err := positiveDuration("a rollout cannot be extended by", asked.By)
+// Extend moves the end of the rollout's window. If the window has already ended, its topics
+// go back to being observed, but their fields are still stripped and renamed.
+func (s RolloutService) Extend(ctx context.Context, request RolloutExtension) (RolloutStatus, error) {
+	by, err := positiveDuration("a rollout cannot be extended by", request.By)
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	err = o.changeRollout(ctx, "rollout extend", func(r *store.Rollout) (*store.Rollout, string, error) {
+	err = s.change(ctx, "rollout extend", func(r *store.Rollout) (*store.Rollout, string, error) {
 		if r == nil {
 			return nil, "", errNoRollout
 		}
-		was := r.Ends
+		previous := r.Ends
 		now := time.Now().UTC()
-		if !now.Before(was) {
+		if !now.Before(previous) {
 			r.Ends, r.Reopened = now.Round(time.Second), true
 		}
 		r.Ends = r.Ends.Add(by)
-		return r, fmt.Sprintf("from %s to %s", was.Format(time.RFC3339), r.Ends.Format(time.RFC3339)), nil
+		return r, fmt.Sprintf("from %s to %s", previous.Format(time.RFC3339), r.Ends.Format(time.RFC3339)), nil
 	})
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	return o.RolloutStatus(ctx, "")
+	return s.Status(ctx, "")
 }
 
-// RolloutCancelled is the answer to cancelling.
+// RolloutCancelled is the result of cancelling a rollout.
 type RolloutCancelled struct {
 	Cancelled bool     `json:"cancelled" doc:"False if there was no rollout"`
-	Enforced  []string `json:"enforced" doc:"The topics that were waiting for the date, and that their policy now enforces at once"`
+	Enforced  []string `json:"enforced" doc:"The topics that were waiting for the rollout's date, and are now enforced by their own policy"`
 }
 
-// CancelRollout leaves each topic to its own policy. That enforces a topic with
-// a contract at once, so without force it refuses if that would block records.
-func (o RolloutService) CancelRollout(ctx context.Context, force bool) (RolloutCancelled, error) {
-	view, err := o.readRollout(ctx)
+// Cancel removes the rollout, so that each topic follows its own policy. By default that enforces every
+// topic with a contract immediately, so without force Cancel refuses if records would then be blocked.
+func (s RolloutService) Cancel(ctx context.Context, force bool) (RolloutCancelled, error) {
+	view, err := s.read(ctx)
 	if err != nil {
 		return RolloutCancelled{}, err
 	}
 	result, without := RolloutCancelled{Enforced: []string{}}, view.source.Rules
 	without.Overrides = nil
-	for _, t := range o.describeRollout(view, view.topics(nil)).Topics {
+	for _, t := range s.describe(view, view.topics(nil)).Topics {
 		if t.Stage != StageWaiting || without.Resolve(t.Topic, view.highest[t.Topic], time.Now()).Mode != contract.ModeEnforce {
 			continue
 		}
@@ -132,7 +132,7 @@ func (o RolloutService) CancelRollout(ctx context.Context, force bool) (RolloutC
 				"see `gateway rollout status`; extend the window instead, or cancel with --force")
 		}
 	}
-	err = o.changeRollout(ctx, "rollout cancel", func(r *store.Rollout) (*store.Rollout, string, error) {
+	err = s.change(ctx, "rollout cancel", func(r *store.Rollout) (*store.Rollout, string, error) {
 		if r == nil {
 			return nil, "", errNoRollout
 		}
@@ -145,17 +145,17 @@ func (o RolloutService) CancelRollout(ctx context.Context, force bool) (RolloutC
 	return result, err
 }
 
-// changeRollout stores what change makes of the stored one, and audits its detail.
-func (o RolloutService) changeRollout(ctx context.Context, action string, change func(*store.Rollout) (*store.Rollout, string, error)) error {
-	return o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
+// change replaces the stored rollout with the result of edit, which also returns the detail for the audit log.
+func (s RolloutService) change(ctx context.Context, action string, edit func(*store.Rollout) (*store.Rollout, string, error)) error {
+	return s.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
 		stored, err := q.Rollout(ctx)
 		if err != nil {
 			return err
 		}
-		next, detail, err := change(stored)
+		next, detail, err := edit(stored)
 		if err != nil {
 			return err
 		}
-		return q.SetRollout(ctx, next, store.AuditEntry{At: time.Now(), Actor: o.Actor, Action: action, Detail: detail})
+		return q.SetRollout(ctx, next, store.AuditEntry{At: time.Now(), Actor: s.Actor, Action: action, Detail: detail})
 	})
 }

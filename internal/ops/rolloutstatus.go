@@ -17,58 +17,58 @@ import (
 	"contractgateway/internal/state/revisions"
 )
 
-// phaseIn is how long after a change some replica may still judge by the rules before it.
-var phaseIn = catalog.DefaultTiming.Lead + time.Second
+// propagationDelay is how long after a change a replica may still be using the previous rules.
+var propagationDelay = catalog.DefaultTiming.Lead + time.Second
 
-// Stage is where a topic stands on the way to enforcement.
+// Stage is how far a topic has come towards enforcement.
 type Stage string
 
-// The stages.
+// The stages of a topic.
 const (
-	// StageWaiting is observed until its date.
+	// StageWaiting means that the topic is observed until its enforcement date.
 	StageWaiting  Stage = "waiting"
 	StageEnforced Stage = "enforced"
-	// StageExempt has no date that would enforce it.
+	// StageExempt means that the topic is not enforced, and has no enforcement date.
 	StageExempt Stage = "exempt"
 )
 
-// RolloutStatus is what would be blocked if every date came now.
+// Status forecasts which records would be blocked if every waiting topic were enforced now.
 type RolloutStatus struct {
 	At       time.Time      `json:"at"`
-	Rollout  *RolloutWindow `json:"rollout,omitempty" doc:"Absent unless one was started"`
-	Topics   []RolloutTopic `json:"topics" doc:"By name"`
+	Rollout  *RolloutWindow `json:"rollout,omitempty" doc:"Absent if there is no rollout"`
+	Topics   []RolloutTopic `json:"topics" doc:"Sorted by name"`
 	Warnings []string       `json:"warnings,omitempty"`
 }
 
-// RolloutWindow is a rollout's dates.
+// RolloutWindow holds a rollout's dates, and who started it.
 type RolloutWindow struct {
 	Started time.Time `json:"started"`
 	Ends    time.Time `json:"ends"`
 	Actor   string    `json:"actor"`
 }
 
-// RolloutTopic is one topic's part of a RolloutStatus.
+// RolloutTopic is the forecast for one topic.
 type RolloutTopic struct {
 	Topic       string              `json:"topic"`
 	Owner       string              `json:"owner"`
-	Stage       Stage               `json:"stage" enum:"waiting,enforced,exempt" doc:"Overrides do not count"`
-	EnforceFrom time.Time           `json:"enforce_from,omitzero" doc:"The date of a topic that is waiting"`
+	Stage       Stage               `json:"stage" enum:"waiting,enforced,exempt" doc:"Overrides do not affect the stage"`
+	EnforceFrom time.Time           `json:"enforce_from,omitzero" doc:"When a waiting topic will be enforced"`
 	Exemption   string              `json:"exemption,omitempty" doc:"Why the topic is exempt"`
 	HasContract bool                `json:"has_contract"`
-	Outlook     incident.Outlook    `json:"outlook,omitempty" enum:"all_blocked,some_blocked,untested,ready" doc:"The worst of its producers'. Absent if it is exempt"`
+	Outlook     incident.Outlook    `json:"outlook,omitempty" enum:"all_blocked,some_blocked,untested,ready" doc:"The worst outlook among the topic's producers. Absent if the topic is exempt"`
 	LastDay     tally.Sum           `json:"last_day"`
 	Producers   []incident.Forecast `json:"producers,omitempty"`
 }
 
-// Blocks reports whether enforcing the topic blocks records of a producer that is known.
+// Blocks reports whether enforcing the topic would block records from a known producer.
 func (t RolloutTopic) Blocks() bool {
 	return len(t.Producers) > 0 && (t.Outlook == incident.AllBlocked || t.Outlook == incident.SomeBlocked)
 }
 
-// rolloutView is what the registry holds now, which the catalog may not have yet.
+// rolloutView is the registry's current data, which may be newer than the catalog.
 type rolloutView struct {
 	source catalog.Source
-	// These are by topic. revised is when its contracts last changed.
+	// These maps are keyed by topic. revised is when the topic's contracts last changed.
 	live    map[string][]*contract.Contract
 	highest map[string]*contract.Contract
 	revised map[string]time.Time
@@ -76,54 +76,55 @@ type rolloutView struct {
 	lastDay map[string]tally.Sum
 }
 
-func (o RolloutService) readRollout(ctx context.Context) (v rolloutView, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+func (s RolloutService) read(ctx context.Context) (v rolloutView, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*outageTimeout)
 	defer cancel()
 	v = rolloutView{
-		source:  catalog.Source{Rules: o.Catalog.Source().Rules},
+		source:  catalog.Source{Rules: s.Catalog.Source().Rules},
 		live:    map[string][]*contract.Contract{},
 		highest: map[string]*contract.Contract{}, revised: map[string]time.Time{}, watches: map[string]incident.Watch{},
 	}
-	if v.source.Stored.Rollout, err = o.Store.Rollout(ctx); err != nil {
+	if v.source.Stored.Rollout, err = s.Store.Rollout(ctx); err != nil {
 		return v, err
 	}
-	versions, err := revisions.New(o.Store).Versions(ctx)
+	versions, err := revisions.New(s.Store).Versions(ctx)
 	if err != nil {
 		return v, err
 	}
 	for _, r := range versions {
 		v.revised[r.Topic] = tally.Later(v.revised[r.Topic], tally.Later(r.At, r.RetiredAt))
 		if r.RetiredAt.IsZero() {
-			v.highest[r.Topic], v.live[r.Topic] = r.Contract, append(v.live[r.Topic], r.Contract)
+			v.highest[r.Topic] = r.Contract
+			v.live[r.Topic] = append(v.live[r.Topic], r.Contract)
 		}
 	}
-	watches, err := o.Store.Watches(ctx)
+	watches, err := s.Store.Watches(ctx)
 	if err != nil {
 		return v, err
 	}
 	for _, w := range watches {
 		v.watches[w.Topic] = w
 	}
-	v.lastDay, err = o.Store.Totals(ctx, "", 24*time.Hour, time.Now())
+	v.lastDay, err = s.Store.Totals(ctx, "", 24*time.Hour, time.Now())
 	return v, err
 }
 
-// topics adds those that have a contract or have had records, which the
-// gateway's own identity may not be allowed to list.
+// topics returns inKafka plus every topic that has a contract or has had records, because
+// the gateway's Kafka user may lack the ACLs to list some topics.
 func (v rolloutView) topics(inKafka []string) []string {
 	names := slices.Concat(inKafka, slices.Collect(maps.Keys(v.highest)), slices.Collect(maps.Keys(v.watches)))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// RolloutStatus covers one topic, or all if topic is empty. It needs no rollout,
-// since a topic may have an enforce_from of its own.
-func (o RolloutService) RolloutStatus(ctx context.Context, topic string) (RolloutStatus, error) {
-	view, err := o.readRollout(ctx)
+// Status returns the forecast for one topic, or for all if topic is empty. It also works
+// without a rollout, because a topic may have its own enforce_from.
+func (s RolloutService) Status(ctx context.Context, topic string) (RolloutStatus, error) {
+	view, err := s.read(ctx)
 	if err != nil {
 		return RolloutStatus{}, err
 	}
-	inKafka, err := listStreams(ctx, o.Transport)
+	inKafka, err := listStreams(ctx, s.Transport)
 	names := view.topics(inKafka)
 	if topic != "" {
 		if !slices.Contains(names, topic) && err == nil {
@@ -132,18 +133,19 @@ func (o RolloutService) RolloutStatus(ctx context.Context, topic string) (Rollou
 		}
 		names = []string{topic}
 	}
-	status := o.describeRollout(view, names)
+	status := s.describe(view, names)
 	if err != nil {
 		status.Warnings = append(status.Warnings, "Kafka did not list its topics, so those without records or a contract are missing: "+err.Error())
 	}
 	return status, nil
 }
 
-func (o RolloutService) describeRollout(v rolloutView, names []string) RolloutStatus {
-	status := RolloutStatus{At: stamp(), Topics: []RolloutTopic{}}
-	policy, snapshot := v.source.Policy(), o.Catalog.Snapshot()
+func (s RolloutService) describe(v rolloutView, names []string) RolloutStatus {
+	status := RolloutStatus{At: storeNow(), Topics: []RolloutTopic{}}
+	policy, snapshot := v.source.Policy(), s.Catalog.Snapshot()
 	policy.Overrides = nil
-	if r := v.source.Stored.Rollout; r != nil {
+	r := v.source.Stored.Rollout
+	if r != nil {
 		status.Rollout = &RolloutWindow{r.Started, r.Ends, r.Actor}
 		if !policy.Defaults.EnforceFrom.IsZero() {
 			status.Warnings = append(status.Warnings, "`defaults.enforce_from` in gateway.yaml beats the rollout's date on every topic; remove it")
@@ -163,7 +165,7 @@ func (o RolloutService) describeRollout(v rolloutView, names []string) RolloutSt
 		}
 		if t.Stage != StageExempt {
 			w := v.watches[name]
-			t.Producers = w.Forecasts(incident.Terms{Policy: e, Contracts: v.live[name], Revisions: gate.Revisions(v.live[name], e)}, v.revised[name].Add(phaseIn))
+			t.Producers = w.Forecasts(incident.Terms{Policy: e, Contracts: v.live[name], Revisions: gate.Revisions(v.live[name], e)}, v.revised[name].Add(propagationDelay))
 			for _, f := range t.Producers {
 				t.Outlook = f.Outlook.Worse(cmp.Or(t.Outlook, incident.Ready))
 			}
@@ -177,7 +179,7 @@ func (o RolloutService) describeRollout(v rolloutView, names []string) RolloutSt
 	return status
 }
 
-// exemption says why no date will enforce a topic, or nothing if one will or has.
+// exemption returns why a topic will never be enforced. It returns "" if the topic is enforced or has an enforcement date.
 func exemption(e config.Effective) string {
 	switch {
 	case e.Pending || e.Mode == contract.ModeEnforce:
@@ -190,11 +192,11 @@ func exemption(e config.Effective) string {
 	return "it has no contract and no date"
 }
 
-// RolloutUnderWay is RolloutStatus, but empty and cheap unless a rollout's date is still to come.
-func (o RolloutService) RolloutUnderWay(ctx context.Context) (RolloutStatus, error) {
-	rollout, err := o.Store.Rollout(ctx)
+// ActiveStatus returns the Status of all topics while a rollout's window is open. Otherwise it returns an empty status.
+func (s RolloutService) ActiveStatus(ctx context.Context) (RolloutStatus, error) {
+	rollout, err := s.Store.Rollout(ctx)
 	if err != nil || rollout == nil || rollout.Ends.Before(time.Now()) {
 		return RolloutStatus{}, err
 	}
-	return o.RolloutStatus(ctx, "")
+	return s.Status(ctx, "")
 }

@@ -34,9 +34,9 @@ func TestADraftIsTriedOnRecentRecords(t *testing.T) {
 	s := newSite(t)
 	s.profile("clicks", `{"page":"/"}`)
 	s.broker.recent = []string{`{"page":"/cart"}`, `{"page":7}`}
-	drafts, err := s.Drafts().Drafts(t.Context(), "clicks", draft.Options{Owner: "web"})
+	drafts, err := s.Drafts().Generate(t.Context(), "clicks", draft.Options{Owner: "web"})
 	s.must(err)
-	trial := s.Drafts().TryDrafts(t.Context(), "clicks", drafts)
+	trial := s.Drafts().Try(t.Context(), "clicks", drafts)
 	if trial.Records != 2 || trial.Diverted != 1 || trial.Examples[0].Value.JSON != `{"page":7}` {
 		t.Errorf("the trial is %+v", trial)
 	}
@@ -46,13 +46,13 @@ func TestADraftIsTriedOnRecentRecords(t *testing.T) {
 
 func TestOverridesAreStoredAndCleared(t *testing.T) {
 	s := newSite(t)
-	_, err := s.Overrides().SetOverride(t.Context(), ops.NewOverride{Topic: "clicks", Mode: contract.ModeEnforce, For: "1h"})
+	_, err := s.Overrides().Set(t.Context(), ops.NewOverride{Topic: "clicks", Mode: contract.ModeEnforce, For: "1h"})
 	s.wantRefusal(err, ops.Invalid, "every record would be a violation")
-	list, err := s.Overrides().SetOverride(t.Context(), ops.NewOverride{Topic: "orders", Mode: contract.ModeObserve, For: "1h"})
+	list, err := s.Overrides().Set(t.Context(), ops.NewOverride{Topic: "orders", Mode: contract.ModeObserve, For: "1h"})
 	if err != nil || len(list.Overrides) != 1 || list.Overrides[0].Actor != "ada" {
 		t.Errorf("the overrides are %+v, %v", list, err)
 	}
-	list, err = s.Overrides().ClearOverride(t.Context(), "orders", false)
+	list, err = s.Overrides().Clear(t.Context(), "orders", false)
 	if err != nil || len(list.Overrides) != 0 {
 		t.Errorf("after clearing, the overrides are %+v, %v", list, err)
 	}
@@ -62,13 +62,13 @@ func TestOverridesAreStoredAndCleared(t *testing.T) {
 func TestARolloutNeedsTheListOfTopicsAndSparesEnforcedOnes(t *testing.T) {
 	s := newSite(t)
 	s.broker.down = errors.New("no broker")
-	_, err := s.Rollout().StartRollout(t.Context(), ops.NewRollout{Window: "6w"})
+	_, err := s.Rollout().Start(t.Context(), ops.NewRollout{Window: "6w"})
 	s.wantRefusal(err, ops.Unavailable, "nothing was stored")
 	s.broker.down = nil
-	status, err := s.Rollout().StartRollout(t.Context(), ops.NewRollout{Window: "6w"})
+	status, err := s.Rollout().Start(t.Context(), ops.NewRollout{Window: "6w"})
 	if err != nil || len(status.Topics) != 2 || status.Topics[0].Stage != ops.StageWaiting || status.Topics[1].Stage != ops.StageEnforced {
 		t.Errorf("the status is %+v, %v", status, err)
 	}
-	_, err = s.Rollout().StartRollout(t.Context(), ops.NewRollout{Window: "1w"})
+	_, err = s.Rollout().Start(t.Context(), ops.NewRollout{Window: "1w"})
 	s.wantRefusal(err, ops.Conflict, "ada started a rollout already")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,48 +24,48 @@ type StatusService struct {
 	Store        *store.Store
 	Catalog      *catalog.Catalog
 	Transport    transport.Transport
-	Troubles     func() []string
+	RuleWarnings func() []string
 	WatchFailure func() error
 }
 
-// Status returns the StatusService.
+// Status returns the service for the health of topics.
 func (o *Ops) Status() StatusService {
 	return StatusService{o.Store, o.Catalog, o.Transport, o.Troubles, o.WatchFailure}
 }
 
-// statusPeriod is the time over which a status counts records.
+// statusPeriod is the period that the record counts of a status cover.
 const statusPeriod = time.Hour
 
-// watchLag is how far the watch may be behind: a lease and the wait for a lost replica, at the slowest pace.
-const watchLag = 2 * time.Minute
+// maxMonitorLag is how far monitoring may normally lag: one lease plus the wait for a lost replica, at the longest interval.
+const maxMonitorLag = 2 * time.Minute
 
-// Condition is whether someone should look at a topic.
+// Condition says whether someone should look at a topic.
 type Condition string
 
-// The conditions.
+// The conditions of a topic.
 const (
 	ConditionOK        Condition = "ok"
 	ConditionAttention Condition = "attention"
-	// ConditionUnknown is that of a topic without an incident while the registry is down, or topics are not being watched.
+	// ConditionUnknown means that the registry is down, or that monitoring has stopped and no problem is known.
 	ConditionUnknown Condition = "unknown"
 )
 
-// Replica is how far the replica that answers can be relied on.
+// Replica holds the problems of the responding replica that could make a status incomplete or out of date.
 type Replica struct {
 	At           time.Time `json:"at"`
-	RegistryDown string    `json:"registry_down,omitempty" doc:"Why the registry did not answer. The rules are then the last known, and the rest is missing"`
-	Unwatched    string    `json:"unwatched,omitempty" doc:"Why new faults would not be noticed, although the registry can be read"`
-	Warnings     []string  `json:"warnings,omitempty" doc:"Why this replica's rules may not be those that were asked for"`
+	RegistryDown string    `json:"registry_down,omitempty" doc:"The error, if the registry could not be read. The status then shows the last known rules, without counts or incidents"`
+	Unwatched    string    `json:"unwatched,omitempty" doc:"The reason, if the registry can be read but topics are not being monitored"`
+	Warnings     []string  `json:"warnings,omitempty" doc:"Problems of this replica, such as reasons why its rules may differ from the configured rules"`
 }
 
-// TopicSummary is a topic's line in the status of all.
+// TopicSummary is one topic's entry in a Status.
 type TopicSummary struct {
 	Topic              string              `json:"topic"`
 	Owner              string              `json:"owner"`
 	Mode               contract.Mode       `json:"mode"`
 	Override           *Override           `json:"override,omitempty" doc:"The override that sets the mode"`
-	Versions           []string            `json:"versions" doc:"Those of the contracts in force, lowest first"`
-	Opaque             bool                `json:"opaque,omitempty" doc:"A version in force has the format opaque, so its payload is unchecked"`
+	Versions           []string            `json:"versions" doc:"The contract versions in force, lowest first"`
+	Opaque             bool                `json:"opaque,omitempty" doc:"True if a version in force has the format opaque, whose payloads are not validated"`
 	Condition          Condition           `json:"condition" enum:"ok,attention,unknown"`
 	Incident           *incident.Incident  `json:"incident,omitempty" doc:"The open incident, which makes the topic need attention"`
 	DeadLetterProblems []DeadLetterProblem `json:"dead_letter_problems,omitempty"`
@@ -75,44 +76,44 @@ type TopicSummary struct {
 // Status is the health of every topic that has a contract or has had records.
 type Status struct {
 	Replica
-	Topics    []TopicSummary `json:"topics" doc:"Those that need attention come first, the most urgent at the top, and the rest by name"`
-	Unchecked []string       `json:"unchecked,omitempty" doc:"What the conditions do not cover, and why"`
+	Topics    []TopicSummary `json:"topics" doc:"Topics that need attention come first, by urgency. The rest are sorted by name"`
+	Unchecked []string       `json:"unchecked,omitempty" doc:"The checks that could not be made, each with the reason"`
 }
 
-// watched is what the registry knows of traffic, by topic.
-type watched struct {
+// trafficState is what the registry knows about each topic's traffic.
+type trafficState struct {
 	down, stale bool
 	health      map[string]incident.Health
 	totals      map[string]tally.Sum
 	incidents   map[string]*incident.Incident
 }
 
-// readWatched reads one topic, or all if topic is empty. An outage is part of its answer.
-func (o StatusService) readWatched(ctx context.Context, topic string) (watched, Replica) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// readTraffic reads one topic, or all if topic is empty. A registry failure is reported in the Replica, not as an error.
+func (s StatusService) readTraffic(ctx context.Context, topic string) (trafficState, Replica) {
+	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
-	replica := Replica{At: stamp()}
-	w := watched{health: map[string]incident.Health{}, incidents: map[string]*incident.Incident{}}
+	replica := Replica{At: storeNow()}
+	w := trafficState{health: map[string]incident.Health{}, incidents: map[string]*incident.Incident{}}
 	var open []incident.Incident
-	health, err := o.Store.Health(ctx, topic)
+	health, err := s.Store.Health(ctx, topic)
 	if err == nil {
-		w.totals, err = o.Store.Totals(ctx, topic, statusPeriod, replica.At)
+		w.totals, err = s.Store.Totals(ctx, topic, statusPeriod, replica.At)
 	}
 	if err == nil {
-		open, err = o.Store.Incidents(ctx, store.IncidentFilter{Topic: topic})
+		open, err = s.Store.Incidents(ctx, store.IncidentFilter{Topic: topic})
 	}
 	var coverage incident.Coverage
 	if err == nil {
-		coverage, err = o.Store.Coverage(ctx)
+		coverage, err = s.Store.Coverage(ctx)
 	}
-	if o.Troubles != nil {
-		replica.Warnings = o.Troubles()
+	if s.RuleWarnings != nil {
+		replica.Warnings = s.RuleWarnings()
 	}
 	if err != nil {
 		replica.RegistryDown = err.Error()
-		return watched{down: true}, replica
+		return trafficState{down: true}, replica
 	}
-	replica.Unwatched = o.unwatched(coverage, replica.At)
+	replica.Unwatched = s.monitoringFailure(coverage, replica.At)
 	if replica.Unwatched != "" {
 		w.stale, replica.Warnings = true, append(replica.Warnings, replica.Unwatched)
 	}
@@ -127,30 +128,31 @@ func (o StatusService) readWatched(ctx context.Context, topic string) (watched, 
 	return w, replica
 }
 
-func (o StatusService) unwatched(coverage incident.Coverage, now time.Time) string {
+func (s StatusService) monitoringFailure(coverage incident.Coverage, now time.Time) string {
 	const consequence = ", so new faults are neither shown nor paged"
-	if o.WatchFailure != nil {
-		if err := o.WatchFailure(); err != nil {
+	if s.WatchFailure != nil {
+		if err := s.WatchFailure(); err != nil {
 			if failure, ofStore := errors.AsType[*store.Error](err); ofStore {
 				return "writes to the registry fail" + consequence + ": " + failure.Error()
 			}
 			return "this replica fails to watch the topics" + consequence + "; its log has the cause"
 		}
 	}
-	if !coverage.Horizon.IsZero() && now.Sub(coverage.Horizon) > watchLag {
+	if !coverage.Horizon.IsZero() && now.Sub(coverage.Horizon) > maxMonitorLag {
 		return "no records have been judged since " + coverage.Horizon.UTC().Format(time.RFC3339) + consequence + "; see the replicas' logs"
 	}
 	return ""
 }
 
-func (w watched) summarise(rules *gate.Rules, letters letterCheck) TopicSummary {
+func (w trafficState) summarise(rules *gate.Rules, letters deadLetterCheck) TopicSummary {
 	s := TopicSummary{
 		Topic: rules.Topic, Owner: rules.Policy.Owner, Mode: rules.Policy.Mode, Versions: []string{}, Condition: ConditionOK,
 		Incident: w.incidents[rules.Topic], LastHour: w.totals[rules.Topic], Arrivals: w.health[rules.Topic].Arrivals,
 		DeadLetterProblems: letters.problems[rules.Topic],
 	}
 	for _, v := range rules.Versions {
-		s.Versions, s.Opaque = append(s.Versions, v.Name), s.Opaque || v.Contract.Format == contract.FormatOpaque
+		s.Versions = append(s.Versions, v.Name)
+		s.Opaque = s.Opaque || v.Contract.Format == contract.FormatOpaque
 	}
 	if rules.Policy.From.Mode == config.LevelOverride {
 		s.Override = new(describeOverride(rules.Policy.Override))
@@ -163,24 +165,18 @@ func (w watched) summarise(rules *gate.Rules, letters letterCheck) TopicSummary 
 	return s
 }
 
-// CannotKeepLetters reports whether a problem with its dead-letter topic makes the topic need attention.
+// CannotKeepLetters reports whether the topic's dead-letter topic has an urgent problem.
 func (s TopicSummary) CannotKeepLetters() bool {
 	return slices.ContainsFunc(s.DeadLetterProblems, func(p DeadLetterProblem) bool { return p.Urgent })
 }
 
-// Status covers one owner's topics, or all if owner is empty.
-func (o StatusService) Status(ctx context.Context, owner string) Status {
-	w, replica := o.readWatched(ctx, "")
-	snapshot := o.Catalog.Snapshot()
-	var names []string
+// All returns the health of one owner's topics, or of every topic if owner is empty.
+func (s StatusService) All(ctx context.Context, owner string) Status {
+	w, replica := s.readTraffic(ctx, "")
+	snapshot := s.Catalog.Snapshot()
+	names := slices.AppendSeq(slices.Collect(maps.Keys(w.health)), maps.Keys(w.incidents))
 	for _, rules := range snapshot.Governed() {
 		names = append(names, rules.Topic)
-	}
-	for name := range w.health {
-		names = append(names, name)
-	}
-	for name := range w.incidents {
-		names = append(names, name)
 	}
 	slices.Sort(names)
 	var topics []*gate.Rules
@@ -190,7 +186,7 @@ func (o StatusService) Status(ctx context.Context, owner string) Status {
 			topics = append(topics, rules)
 		}
 	}
-	letters := o.checkLetterTopics(ctx, snapshot, topics...)
+	letters := s.checkDeadLetterTopics(ctx, snapshot, topics...)
 	status := Status{Replica: replica, Topics: []TopicSummary{}, Unchecked: letters.unchecked}
 	for _, rules := range topics {
 		status.Topics = append(status.Topics, w.summarise(rules, letters))
@@ -201,7 +197,7 @@ func (o StatusService) Status(ctx context.Context, owner string) Status {
 	return status
 }
 
-// urgency puts an incident that nobody has taken up before one of the same severity that somebody has.
+// urgency ranks topics by their incident's severity. Within a severity, an unacknowledged incident ranks higher.
 func (s TopicSummary) urgency() int {
 	switch {
 	case s.Incident == nil && s.CannotKeepLetters():

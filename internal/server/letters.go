@@ -45,7 +45,7 @@ func (s *Server) surveyLetters(ctx context.Context, letters ops.DeadLetterServic
 		if err != nil || term == 0 { // The watch reports a store that is down.
 			continue
 		}
-		err = panics.Catch(func() error { return letters.SurveyLetters(ctx) })
+		err = panics.Catch(func() error { return letters.CountExpiring(ctx) })
 		if err != nil && ctx.Err() == nil {
 			s.log.Warn("cannot tell whether dead letters are about to expire", "cause", err)
 		}

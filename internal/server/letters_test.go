@@ -32,7 +32,7 @@ func TestOwnerIsWarnedOfExpiringLettersUntilTheyAreReplayed(t *testing.T) {
 	s.must(err)
 	gateway := server.ops.Load().DeadLetters()
 	s.await("the owner is warned", func() bool {
-		s.must(gateway.SurveyLetters(t.Context()))
+		s.must(gateway.CountExpiring(t.Context()))
 		time.Sleep(50 * time.Millisecond)
 		return answers(http.MethodGet, "/incidents", readToken, "", "1 diverted record has not been replayed")
 	})

@@ -85,7 +85,7 @@ func TestStoredDeadLetterSettingsOpenAndHarmNobody(t *testing.T) {
 	if cluster.TopicInfo("none") != nil || records(cluster, "orders") != 1 {
 		t.Error("a letter went to a refused topic")
 	}
-	for _, topic := range server.ops.Load().Status().Status(t.Context(), "").Topics {
+	for _, topic := range server.ops.Load().Status().All(t.Context(), "").Topics {
 		refused := topic.Topic == "views" || topic.Topic == "carts"
 		if topic.CannotKeepLetters() != refused || refused && topic.Condition != ops.ConditionAttention ||
 			(topic.DeadLetterProblems != nil) != (refused || topic.Topic == "clicks") {

@@ -193,7 +193,7 @@ func (u tour) remapping() {
 	u.press("Pair and remap")
 	u.shows("article", "total_price was renamed to total_amount")
 	u.press("Show the next version")
-	u.shows("main", "Such records meet version 1 through its alias")
+	u.shows("main", "Records with the new name already meet version 1 through its alias")
 	rig.Eventually(u, "a letter that fails under the alias", func(context.Context) error {
 		must(u.T, u.send("paired", "1", "late", 1, `{"id":1,"total_amount":-2}`))
 		u.openTopic("paired", "/dead-letters?code=constraint")

@@ -195,7 +195,7 @@ func heldInTheConsole(r replayed) {
 	dryRun()
 	browser.sees("#held", "1")
 	browser.sees("main", "the topic's retention would soon delete it")
-	browser.sees("main", "topic of state (it is compacted)")
+	browser.sees("main", "latest state of each key (it is compacted)")
 
 	dryRun("fresh_timestamps")
 	browser.press("Replay them now")

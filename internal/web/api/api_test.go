@@ -179,7 +179,7 @@ func TestDrainWaitsForActionsAndTakesNoMore(t *testing.T) {
 	})
 }
 
-func TestClientSaysWhyNoGatewayAnswers(t *testing.T) {
+func TestClientSaysWhyNoGatewayResponds(t *testing.T) {
 	call := func(server string) error {
 		client, err := NewClient(server, "hunter2")
 		if err == nil {

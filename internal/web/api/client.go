@@ -3,12 +3,14 @@ package api
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -19,25 +21,25 @@ import (
 )
 
 const (
-	// maxReply bounds what the client reads of one answer.
-	maxReply = 256 << 20
-	// callTimeout outlasts the server's own limit on a request.
+	// maxResponse limits how many bytes of a response the client reads.
+	maxResponse = 256 << 20
+	// callTimeout is longer than the server's actionTimeout, so that the server's error arrives first.
 	callTimeout = 90 * time.Second
 )
 
-// Client calls one gateway.
+// Client calls the API of one gateway.
 type Client struct {
 	server, token string
 	http          http.Client
 }
 
-// NewClient takes a URL, or HOST:PORT for plain HTTP. The token may be empty.
+// NewClient returns a client for server, which is a URL, or HOST:PORT for plain HTTP. The token may be empty.
 func NewClient(server, token string) (*Client, error) {
 	server = strings.TrimSpace(server)
 	if !strings.Contains(server, "://") {
 		server = "http://" + server
 	}
-	// The text is not repeated, because a URL may hold a password.
+	// The error does not quote the address, because a URL may hold a password.
 	u, err := url.Parse(server)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, hint.With(errors.New("the gateway's address cannot be used"),
@@ -52,43 +54,39 @@ func NewClient(server, token string) (*Client, error) {
 		token:  token,
 		http: http.Client{
 			Timeout: callTimeout,
-			// Following one would turn a POST into a GET, and may take the token elsewhere.
+			// Following a redirect would turn a POST into a GET, and could send the token to another server.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	}, nil
 }
 
-// Call uses the route. What the gateway refuses comes back as a *Problem.
+// Call sends a request to the route. If the gateway refuses the request, the error is a *Problem.
 func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (out Out, err error) {
-	err = c.call(ctx, r.operation, reflect.ValueOf(in), &out)
-	return out, err
-}
-
-func (c *Client) call(ctx context.Context, op operation, in reflect.Value, out any) error {
-	request, err := c.newRequest(ctx, op, in)
+	request, err := c.newRequest(ctx, r.operation, reflect.ValueOf(in))
 	if err != nil {
-		return err
+		return out, err
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return c.unanswered(ctx, op, err)
+		return out, c.noResponse(ctx, r.operation, err)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse))
 	if err != nil {
-		return c.unanswered(ctx, op, err)
+		return out, c.noResponse(ctx, r.operation, err)
 	}
 	var problem Problem
-	switch kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); {
+	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	switch {
 	case kind == problemType && json.Unmarshal(body, &problem) == nil && problem.Detail != "":
-		return &problem
+		return out, &problem
 	case kind != "application/json" || response.StatusCode != http.StatusOK:
-		return c.stranger(response)
+		return out, c.notAGateway(response)
 	}
-	if err := json.Unmarshal(body, out); err != nil {
-		return hint.With(fmt.Errorf("read the answer of %s: %w", c.server, err), "use the same release as the gateway runs")
+	if err := json.Unmarshal(body, &out); err != nil {
+		return out, hint.With(fmt.Errorf("read the response of %s: %w", c.server, err), "use the same release as the gateway runs")
 	}
-	return nil
+	return out, nil
 }
 
 func (c *Client) newRequest(ctx context.Context, op operation, in reflect.Value) (*http.Request, error) {
@@ -97,7 +95,8 @@ func (c *Client) newRequest(ctx context.Context, op operation, in reflect.Value)
 	for _, field := range reflect.VisibleFields(in.Type()) {
 		value := in.FieldByIndex(field.Index)
 		parameter, _, _ := strings.Cut(field.Tag.Get("query"), ",")
-		switch name := field.Tag.Get("path"); {
+		name := field.Tag.Get("path")
+		switch {
 		case name != "":
 			text := parameterText(value)
 			if strings.Trim(text, ".") == "" && len(text) <= 2 {
@@ -134,4 +133,40 @@ func parameterText(value reflect.Value) string {
 		}
 	}
 	return fmt.Sprint(value.Interface())
+}
+
+const pointAtHTTP = "point --server or GATEWAY_SERVER at a gateway's HTTP port (9180 by default), not at its Kafka port"
+
+func (c *Client) noResponse(ctx context.Context, op operation, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	next := pointAtHTTP
+	network, _ := errors.AsType[*net.OpError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case network != nil && network.Op == "dial":
+		err, next = network.Err, "start one with `gateway serve` or `gateway demo`, or point --server or GATEWAY_SERVER at one"
+	case untrusted:
+		next = "use a name that the certificate holds, and name its authority's file in SSL_CERT_FILE"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		next = "write http:// in place of https://"
+	case op.method != http.MethodGet:
+		next += "; if it is there, the change may have been made, so look before you repeat it"
+	}
+	return hint.With(fmt.Errorf("no gateway answers at %s: %w", c.server, err), next)
+}
+
+// notAGateway returns the error for a response that did not come from the gateway's API.
+func (c *Client) notAGateway(response *http.Response) error {
+	next := pointAtHTTP
+	if target, err := response.Location(); err == nil {
+		next = "it redirects to " + target.Scheme + "://" + target.Host + "; if the gateway is there, pass that as --server"
+	} else if response.StatusCode >= http.StatusInternalServerError {
+		next = "if that is a load balancer, check that a gateway behind it is ready"
+	}
+	return hint.With(fmt.Errorf("%s answers with status %d, but not as a gateway does", c.server, response.StatusCode), next)
 }

@@ -8,18 +8,18 @@ import (
 	"contractgateway/internal/web/auth"
 )
 
-// ContractsRequest selects versions.
+// ContractsRequest selects contract versions.
 type ContractsRequest struct {
-	Topic   string `query:"topic" doc:"Only this topic's versions"`
-	Retired bool   `query:"retired" doc:"Retired versions too"`
+	Topic   string `query:"topic" doc:"Only the versions of this topic's contract"`
+	Retired bool   `query:"retired" doc:"Include retired versions"`
 }
 
 // ListContracts is `gateway pull`.
 var ListContracts = define(operation{
 	id: "listContracts", method: http.MethodGet, path: "/contracts", role: auth.Read,
-	summary: "List the newest revision of each version",
+	summary: "List the newest revision of each contract version",
 }, func(ctx context.Context, o *ops.Ops, in ContractsRequest) (ops.ContractList, error) {
-	return o.Contracts().Contracts(ctx, in.Topic, in.Retired)
+	return o.Contracts().List(ctx, in.Topic, in.Retired)
 })
 
 // ApplyRequest holds the contracts to publish.
@@ -28,8 +28,8 @@ type ApplyRequest struct{ Body ops.Application }
 // Apply is `gateway apply`.
 var Apply = define(operation{
 	id: "applyContracts", method: http.MethodPost, path: "/contracts", role: auth.Admin, maxBody: 32 << 20,
-	summary:     "Publish contracts, all or none",
-	description: "A breaking edit of a published version, a change that weakens a policy, or one that would start diverting over 1% of a topic's recent records, gets 409 unless it is forced. Versions that are left out stay as they are.",
+	summary:     "Publish contracts in one transaction",
+	description: "Without force, the response is 409 if the change breaks a published version, weakens a policy, or would newly block over 1% of a topic's recent records. Versions that are not in the request are unchanged.",
 }, func(ctx context.Context, o *ops.Ops, in ApplyRequest) (ops.Applied, error) {
 	return o.Contracts().Apply(ctx, in.Body)
 })
@@ -40,10 +40,10 @@ type VersionRequest struct {
 	Version string `path:"version" doc:"MAJOR[.MINOR[.PATCH]]"`
 }
 
-// ListRevisions returns a version's history.
+// ListRevisions lists the revisions of a contract version.
 var ListRevisions = define(operation{
 	id: "listRevisions", method: http.MethodGet, path: "/contracts/{topic}/{version}/revisions", role: auth.Read,
-	summary: "List a version's revisions, newest first",
+	summary: "List the revisions of a contract version, newest first",
 }, func(ctx context.Context, o *ops.Ops, in VersionRequest) (ops.RevisionList, error) {
 	return o.Contracts().Revisions(ctx, in.Topic, in.Version)
 })
@@ -52,13 +52,27 @@ var ListRevisions = define(operation{
 type RetireRequest struct {
 	VersionRequest
 	DryRun bool `query:"dry_run" doc:"Store nothing"`
-	Force  bool `query:"force" doc:"Weaken the topic's policy, or start diverting over 1% of its recent records"`
+	Force  bool `query:"force" doc:"Retire the version even if that weakens the topic's policy, or would newly block over 1% of its recent records"`
 }
 
 // Retire is `gateway retire`.
 var Retire = define(operation{
 	id: "retireVersion", method: http.MethodPost, path: "/contracts/{topic}/{version}/retire", role: auth.Admin,
-	summary: "Take a version out of force", description: "It gets 409 if that would weaken the topic's policy, or start diverting over 1% of its recent records, unless it is forced.",
+	summary: "Retire a contract version", description: "Without force, the response is 409 if retiring the version would weaken the topic's policy, or newly block over 1% of its recent records.",
 }, func(ctx context.Context, o *ops.Ops, in RetireRequest) (ops.Retirement, error) {
 	return o.Contracts().Retire(ctx, in.Topic, in.Version, in.DryRun, in.Force)
+})
+
+// AuditRequest selects entries of the audit log.
+type AuditRequest struct {
+	Topic string `query:"topic" doc:"Only the changes to this topic"`
+	Limit int    `query:"limit" default:"50" minimum:"1" maximum:"100000"`
+}
+
+// ListAudit is `gateway audit`.
+var ListAudit = define(operation{
+	id: "listAudit", method: http.MethodGet, path: "/audit", role: auth.Read,
+	summary: "List who changed what, newest first",
+}, func(ctx context.Context, o *ops.Ops, in AuditRequest) (ops.AuditLog, error) {
+	return o.Contracts().AuditLog(ctx, in.Topic, in.Limit)
 })

@@ -13,7 +13,7 @@ type DeadLettersRequest struct {
 	Topic string `path:"topic" doc:"The topic that the records were sent to"`
 	ops.LetterFilter
 	ops.LetterSearch
-	Cursor string `query:"cursor" doc:"The next of an earlier page"`
+	Cursor string `query:"cursor" doc:"The value of next in the previous page"`
 	Limit  int    `query:"limit" default:"50" minimum:"1" maximum:"500"`
 }
 
@@ -25,13 +25,13 @@ var ListDeadLetters = define(operation{
 	if in.Key != "" && callerOf(ctx).Role != auth.Admin {
 		return ops.LetterPage{}, ops.ErrKeySearch
 	}
-	return o.DeadLetters().DeadLetters(ctx, in.Topic, in.LetterFilter, in.LetterSearch, in.Cursor, in.Limit)
+	return o.DeadLetters().List(ctx, in.Topic, in.LetterFilter, in.LetterSearch, in.Cursor, in.Limit)
 })
 
-// DeadLetterRequest names one letter.
+// DeadLetterRequest names one dead letter.
 type DeadLetterRequest struct {
 	Topic  string `path:"topic" doc:"The topic that the record was sent to"`
-	Letter string `path:"letter" doc:"Its place, or its gateway.id, which takes a search"`
+	Letter string `path:"letter" doc:"The dead letter's place, as the list gives it, or its gateway.id. An id is slower, because it needs a search"`
 }
 
 // GetDeadLetter is `gateway dlq show`.
@@ -39,5 +39,5 @@ var GetDeadLetter = define(operation{
 	id: "getDeadLetter", method: http.MethodGet, path: "/topics/{topic}/dead-letters/{letter}", role: auth.Read,
 	summary: "Show one dead letter", description: "Only an admin gets the record's key, value and headers.",
 }, func(ctx context.Context, o *ops.Ops, in DeadLetterRequest) (ops.LetterDetail, error) {
-	return o.DeadLetters().DeadLetter(ctx, in.Topic, in.Letter, callerOf(ctx).Role == auth.Admin)
+	return o.DeadLetters().Get(ctx, in.Topic, in.Letter, callerOf(ctx).Role == auth.Admin)
 })

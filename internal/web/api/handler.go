@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/telemetry"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/auth"
@@ -21,9 +23,9 @@ import (
 )
 
 const (
-	// actionTimeout ends an action while the server can still write its answer.
+	// actionTimeout cancels an action early enough for the server to still write an error response.
 	actionTimeout = 50 * time.Second
-	// drainTimeout leaves most of the time for stopping to producers.
+	// drainTimeout is short, so that Kafka producers get most of the time that is allowed for shutdown.
 	drainTimeout = 5 * time.Second
 )
 
@@ -46,7 +48,7 @@ type Handler struct {
 	denials   metric.Int64Counter
 }
 
-// NewHandler mounts every route that is defined.
+// NewHandler returns a handler for all the API's routes.
 func NewHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) *Handler {
 	h := &Handler{
 		ops: o, guard: guard, mux: http.NewServeMux(), telemetry: t, uploads: newUploads(),
@@ -63,13 +65,13 @@ func NewHandler(o *ops.Ops, guard auth.Guard, t *telemetry.Telemetry) *Handler {
 	return h
 }
 
-// Starting answers in the API's place until the gateway can.
+// Starting returns the handler that responds to API requests with 503 until the gateway has started.
 func Starting() http.Handler {
 	return newProblem(http.StatusServiceUnavailable, "the gateway is still starting",
 		"wait until /readyz answers 200; its log says what it is waiting for")
 }
 
-// Drain takes no more requests, and gives those under way some time to finish.
+// Drain refuses new requests, and waits up to drainTimeout for the requests in flight to finish.
 func (h *Handler) Drain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
@@ -83,7 +85,7 @@ func (h *Handler) Drain(ctx context.Context) {
 	<-ctx.Done()
 }
 
-// enter counts a request as under way, unless it comes too late.
+// enter counts a request as in flight. It returns false if the handler is draining.
 func (h *Handler) enter() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -100,14 +102,15 @@ func callerOf(ctx context.Context) auth.Caller {
 	return caller
 }
 
-// ServeHTTP identifies every caller first, so that a stranger cannot even learn
-// which routes there are. Nor can a publisher, beyond its own.
+// ServeHTTP authenticates before it routes, so that a caller without a token cannot learn
+// which routes exist. A token with the publish role can discover only the publish route.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 	caller, denial := h.guard.Identify(r)
-	if _, pattern := h.mux.Handler(r); denial == nil && pattern != http.MethodPost+" "+Prefix+publishPath {
+	_, pattern := h.mux.Handler(r)
+	if denial == nil && pattern != http.MethodPost+" "+Prefix+publishPath {
 		denial = caller.Require(auth.Read)
 	}
 	if denial != nil {
@@ -123,12 +126,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 }
 
-// admit checks a route's role before any of the body is read, and measures the rest.
-func (h *Handler) admit(op operation) func(huma.Context, func(huma.Context)) {
+// authorize returns middleware that checks the caller's role before the body is read, and then times and traces the request.
+func (h *Handler) authorize(op operation) func(huma.Context, func(huma.Context)) {
 	return func(call huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(call)
 		caller := callerOf(r.Context())
-		if denial := cmp.Or(caller.Require(op.role), h.guard.Reach(caller, r.PathValue("topic"))); denial != nil {
+		denial := cmp.Or(caller.Require(op.role), h.guard.RequireTopic(caller, r.PathValue("topic")))
+		if denial != nil {
 			h.deny(w, r, denial)
 			return
 		}
@@ -136,18 +140,18 @@ func (h *Handler) admit(op operation) func(huma.Context, func(huma.Context)) {
 		ctx, end := h.telemetry.ServerSpan(r, Prefix+op.path)
 		ctx, cancel := context.WithTimeout(ctx, actionTimeout)
 		defer cancel()
-		status := h.perform(op, humago.NewContext(call.Operation(), r.WithContext(ctx), w), next)
+		status := h.runAction(op, humago.NewContext(call.Operation(), r.WithContext(ctx), w), next)
 		took := time.Since(began)
 		end(status)
 		h.durations.Record(ctx, took.Seconds(), metric.WithAttributes(attribute.String("http.request.method", op.method),
 			attribute.String("http.route", Prefix+op.path), attribute.Int("http.response.status_code", status)))
-		h.ops.Log.Debug("answered an API request", "operation", op.id, "actor", callerOf(ctx).Name, "status", status, "took", took.String())
+		h.ops.Log.Debug("responded to an API request", "operation", op.id, "actor", callerOf(ctx).Name, "status", status, "took", took.String())
 	}
 }
 
-// perform runs a route's action, and returns the status that it responded with.
-// Records are read first, so that a stalled upload does not count as work under way.
-func (h *Handler) perform(op operation, call huma.Context, next func(huma.Context)) int {
+// runAction runs a route's action, and returns the status of the response. It reads a body of
+// records before it protects the connection, so that a full port can still close a stalled upload.
+func (h *Handler) runAction(op operation, call huma.Context, next func(huma.Context)) int {
 	r, w := humago.Unwrap(call)
 	if problem := checkQuery(op, r); problem != nil {
 		problem.ServeHTTP(w, r)
@@ -173,14 +177,14 @@ func (h *Handler) perform(op operation, call huma.Context, next func(huma.Contex
 
 func (h *Handler) deny(w http.ResponseWriter, r *http.Request, denial *auth.Denial) {
 	h.denials.Add(r.Context(), 1)
-	h.ops.Log.Debug("turned an API request away", "client", r.RemoteAddr, "cause", denial.Cause)
+	h.ops.Log.Debug("turned an API request away", "client", r.RemoteAddr, "cause", denial.Err)
 	if denial.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="gateway"`)
 	}
-	newProblem(denial.Status, denial.Cause, denial.Hint).ServeHTTP(w, r)
+	newProblem(denial.Status, denial.Err.Error(), hint.Of(denial.Err)).ServeHTTP(w, r)
 }
 
-// noRoute is ServeMux's 404 and 405, as problems.
+// noRoute responds with 404 or 405 as ServeMux would, but with a Problem as the body.
 func (h *Handler) noRoute(w http.ResponseWriter, r *http.Request) {
 	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 	allowed := strings.Join(slices.DeleteFunc(methods, func(method string) bool {
@@ -194,4 +198,24 @@ func (h *Handler) noRoute(w http.ResponseWriter, r *http.Request) {
 		problem = newProblem(http.StatusMethodNotAllowed, "this route does not take that method", "use "+allowed)
 	}
 	problem.ServeHTTP(w, r)
+}
+
+// checkQuery refuses a query string that would otherwise be silently ignored in part.
+// Without this check, a list could lose its filter, or published records their key.
+func checkQuery(op operation, r *http.Request) *Problem {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return newProblem(http.StatusBadRequest, "the query is not URL-encoded, so nothing was done",
+			"in a value, write % as %25 and ; as %3B; curl's --url-query does that for you")
+	}
+	if op.role != auth.Publish {
+		return nil
+	}
+	for _, name := range []string{"key", "key_field"} {
+		values := query[name]
+		if len(values) > 1 || len(values) == 1 && values[0] == "" {
+			return newProblem(http.StatusUnprocessableEntity, name+" is empty or repeated", "give it one value, or leave it out; nothing was published")
+		}
+	}
+	return nil
 }

@@ -12,18 +12,18 @@ import (
 
 // ListIncidentsRequest selects incidents.
 type ListIncidentsRequest struct {
-	Topic string `query:"topic" doc:"Only this topic's"`
-	Owner string `query:"owner" doc:"Only this owner's"`
-	All   bool   `query:"all" doc:"The resolved ones too"`
+	Topic string `query:"topic" doc:"Only this topic"`
+	Owner string `query:"owner" doc:"Only this owner"`
+	All   bool   `query:"all" doc:"Include resolved incidents"`
 	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 // ListIncidents is `gateway incidents list`.
 var ListIncidents = define(operation{
 	id: "listIncidents", method: http.MethodGet, path: "/incidents", role: auth.Read,
-	summary: "List the open incidents, or all",
+	summary: "List incidents",
 }, func(ctx context.Context, o *ops.Ops, in ListIncidentsRequest) (ops.Incidents, error) {
-	return o.Incidents().Incidents(ctx, store.IncidentFilter{Topic: in.Topic, Owner: in.Owner, Resolved: in.All, Limit: in.Limit})
+	return o.Incidents().List(ctx, store.IncidentFilter{Topic: in.Topic, Owner: in.Owner, Resolved: in.All, Limit: in.Limit})
 })
 
 // IncidentRequest names an incident.
@@ -36,18 +36,18 @@ var GetIncident = define(operation{
 	id: "getIncident", method: http.MethodGet, path: "/incidents/{id}", role: auth.Read,
 	summary: "Show an incident, with its history and deliveries",
 }, func(ctx context.Context, o *ops.Ops, in IncidentRequest) (ops.IncidentReport, error) {
-	return o.Incidents().Incident(ctx, in.ID)
+	return o.Incidents().Get(ctx, in.ID)
 })
 
 // AcknowledgeIncident is `gateway incidents ack`.
 var AcknowledgeIncident = define(operation{
 	id: "acknowledgeIncident", method: http.MethodPost, path: "/incidents/{id}/ack", role: auth.Admin,
-	summary: "Say that someone is on an incident", description: "That stands until the incident has news.",
+	summary: "Acknowledge an incident", description: "The acknowledgement lasts until the incident is next updated.",
 }, func(ctx context.Context, o *ops.Ops, in IncidentRequest) (incident.Incident, error) {
-	return o.Incidents().AcknowledgeIncident(ctx, in.ID)
+	return o.Incidents().Acknowledge(ctx, in.ID)
 })
 
-// MuteIncidentRequest names an incident, and when its mute ends.
+// MuteIncidentRequest names an incident, and the end of its mute.
 type MuteIncidentRequest struct {
 	ID   int64 `path:"id" doc:"The incident's number"`
 	Body ops.Mute
@@ -58,7 +58,7 @@ var MuteIncident = define(operation{
 	id: "muteIncident", method: http.MethodPost, path: "/incidents/{id}/mute", role: auth.Admin,
 	summary: "Hold back an incident's pages for a time",
 }, func(ctx context.Context, o *ops.Ops, in MuteIncidentRequest) (incident.Incident, error) {
-	return o.Incidents().MuteIncident(ctx, in.ID, in.Body)
+	return o.Incidents().Mute(ctx, in.ID, in.Body)
 })
 
 // UnmuteIncident is `gateway incidents unmute`.
@@ -66,5 +66,20 @@ var UnmuteIncident = define(operation{
 	id: "unmuteIncident", method: http.MethodDelete, path: "/incidents/{id}/mute", role: auth.Admin,
 	summary: "End a mute early",
 }, func(ctx context.Context, o *ops.Ops, in IncidentRequest) (incident.Incident, error) {
-	return o.Incidents().UnmuteIncident(ctx, in.ID)
+	return o.Incidents().Unmute(ctx, in.ID)
+})
+
+// PageTestRequest names the owner whose paging routes are tested.
+type PageTestRequest struct {
+	Owner string `path:"owner" maxLength:"250" doc:"The owner's name"`
+}
+
+// TestPage is `gateway page test`.
+var TestPage = define(operation{
+	id: "testPage", method: http.MethodPost, path: "/owners/{owner}/test-page", role: auth.Admin,
+	summary: "Send a test page through each of an owner's routes",
+	description: "If the owner has no routes, the routes of default_owner are used. Test alerts are resolved immediately. " +
+		"If a route fails, the response reports the failure and still has status 200.",
+}, func(ctx context.Context, o *ops.Ops, in PageTestRequest) (ops.PageTest, error) {
+	return o.Incidents().TestPage(ctx, in.Owner)
 })

@@ -25,15 +25,15 @@ const (
 	securityScheme = "token"
 )
 
-// huma has these settings only for the whole program.
+// huma offers these settings only as global variables.
 func init() {
 	huma.NewError = malformedRequest
-	huma.DefaultArrayNullable = false // An empty list is [] or left out.
+	huma.DefaultArrayNullable = false // An empty list is [] or absent, never null.
 }
 
-// serveOpenAPI comes after the routes, which it describes.
+// serveOpenAPI must be called after the routes are registered, because the document describes them.
 func (h *Handler) serveOpenAPI() {
-	openAnswers(h.api.OpenAPI())
+	allowNewResponseMembers(h.api.OpenAPI())
 	document := sync.OnceValues(h.api.OpenAPI().YAML)
 	h.mux.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, r *http.Request) {
 		text, err := document()
@@ -42,7 +42,7 @@ func (h *Handler) serveOpenAPI() {
 			return
 		}
 		w.Header().Set("Content-Type", "application/yaml")
-		_, _ = w.Write(text) // The caller has gone.
+		_, _ = w.Write(text) // It fails only if the caller has disconnected.
 	})
 }
 
@@ -59,7 +59,7 @@ func newConfig() huma.Config {
 				SecuritySchemes: map[string]*huma.SecurityScheme{securityScheme: {
 					Type: "http", Scheme: "bearer",
 					Description: "A token from http.tokens in gateway.yaml. Each operation names the role that it needs, " +
-						"and admin includes the others. A gateway without tokens needs none from its own machine.",
+						"and admin includes the other roles. If no tokens are configured, only callers on the gateway's own machine are served, and they need no token.",
 				}},
 			},
 		},
@@ -69,8 +69,8 @@ func newConfig() huma.Config {
 	}
 }
 
-// schemaNames is for the types whose names say too little without their packages'.
-// Generated clients take their own names from these, so they must not change.
+// schemaNames names the OpenAPI schemas of types whose Go names are unclear without their package.
+// Generated clients take their type names from the schemas, so these names must not change.
 var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[revisions.Next]():    "NextVersion",
 	reflect.TypeFor[contract.Change]():   "ContractChange",
@@ -85,7 +85,7 @@ var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[tally.Sum]():         "RecordCounts",
 }
 
-// schemaName may give two types one name, at which huma panics.
+// schemaName returns a type's OpenAPI name. huma panics if two types get the same name.
 func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -93,9 +93,9 @@ func schemaName(t reflect.Type, hint string) string {
 	return cmp.Or(schemaNames[t], huma.DefaultSchemaNamer(t, hint))
 }
 
-// openAnswers lets later releases add members to what no request holds. Requests
-// stay closed, so that a misspelt member is refused.
-func openAnswers(file *huma.OpenAPI) {
+// allowNewResponseMembers allows additional properties in the schemas that only responses use, so that later releases
+// can add members. Request schemas still forbid additional properties, so that a misspelt member is refused.
+func allowNewResponseMembers(file *huma.OpenAPI) {
 	schemas, requested := file.Components.Schemas, map[*huma.Schema]bool{}
 	var mark func(*huma.Schema)
 	mark = func(s *huma.Schema) {

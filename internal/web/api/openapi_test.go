@@ -35,7 +35,7 @@ func TestOpenAPIFileIsTheOneServed(t *testing.T) {
 	}
 }
 
-func TestAnswersMayGrowAndRequestsMayNot(t *testing.T) {
+func TestOnlyResponsesMayHaveUnknownMembers(t *testing.T) {
 	schemas := NewHandler(&ops.Ops{}, auth.Guard{}, nil).api.OpenAPI().Components.Schemas.Map()
 	for name, closed := range map[string]bool{"Application": true, "ContractFile": true, "Mute": true, "Applied": false, "Incident": false, "Problem": false} {
 		if got := schemas[name].AdditionalProperties; (got == false) != closed {

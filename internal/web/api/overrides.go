@@ -13,30 +13,30 @@ var ListOverrides = define(operation{
 	id: "listOverrides", method: http.MethodGet, path: "/overrides", role: auth.Read,
 	summary: "List the overrides, from gateway.yaml and from the registry",
 }, func(ctx context.Context, o *ops.Ops, _ struct{}) (ops.Overrides, error) {
-	return o.Overrides().Overrides(ctx), nil
+	return o.Overrides().List(ctx), nil
 })
 
-// SetOverrideRequest carries the override.
+// SetOverrideRequest holds the override to set.
 type SetOverrideRequest struct{ Body ops.NewOverride }
 
 // SetOverride is `gateway override`.
 var SetOverride = define(operation{
 	id: "setOverride", method: http.MethodPost, path: "/overrides", role: auth.Admin,
-	summary: "Set the mode of one topic or of all, for a time", description: "It answers with the overrides as they then are.",
+	summary: "Override the mode of one topic, or of all topics, for a limited time", description: "The response lists all overrides, including the new one.",
 }, func(ctx context.Context, o *ops.Ops, in SetOverrideRequest) (ops.Overrides, error) {
-	return o.Overrides().SetOverride(ctx, in.Body)
+	return o.Overrides().Set(ctx, in.Body)
 })
 
-// ClearOverrideRequest names the override as it was set.
+// ClearOverrideRequest names the override to remove.
 type ClearOverrideRequest struct {
-	Topic string `query:"topic" doc:"The topic's name, unless all is set"`
-	All   bool   `query:"all" doc:"The override of all topics. Those of single topics stay"`
+	Topic string `query:"topic" doc:"The topic's name. Set either topic or all"`
+	All   bool   `query:"all" doc:"Remove the override that covers all topics. Overrides of single topics remain"`
 }
 
 // ClearOverride is `gateway override clear`.
 var ClearOverride = define(operation{
 	id: "clearOverride", method: http.MethodDelete, path: "/overrides", role: auth.Admin,
-	summary: "End an override early", description: "It answers with the overrides that remain.",
+	summary: "End an override early", description: "The response lists the overrides that remain.",
 }, func(ctx context.Context, o *ops.Ops, in ClearOverrideRequest) (ops.Overrides, error) {
-	return o.Overrides().ClearOverride(ctx, in.Topic, in.All)
+	return o.Overrides().Clear(ctx, in.Topic, in.All)
 })

@@ -15,15 +15,15 @@ import (
 
 const problemType = "application/problem+json"
 
-// Problem is the body of every answer but 200, as RFC 9457 defines it.
+// Problem is the body of every response whose status is not 200. Its format follows RFC 9457.
 type Problem struct {
 	Status int    `json:"status" doc:"The HTTP status"`
 	Title  string `json:"title" doc:"The name of the status"`
-	Detail string `json:"detail" doc:"What is wrong, one cause to a line"`
-	Remedy string `json:"hint,omitempty" doc:"The next step"`
+	Detail string `json:"detail" doc:"What is wrong, with one cause on each line"`
+	Remedy string `json:"hint,omitempty" doc:"What to do next"`
 
-	Owner   string             `json:"owner,omitempty" doc:"From publishRecords: whose contract the first rejected record breaks"`
-	Records []ops.RecordResult `json:"records,omitempty" doc:"From publishRecords: what became of each record. Without it, none was published"`
+	Owner   string             `json:"owner,omitempty" doc:"Only from publishRecords: the owner of the contract that the first rejected record breaks"`
+	Records []ops.RecordResult `json:"records,omitempty" doc:"Only from publishRecords: the result for each record. If it is absent, no record was published"`
 }
 
 func newProblem(status int, detail, hint string) *Problem {
@@ -32,7 +32,7 @@ func newProblem(status int, detail, hint string) *Problem {
 
 func (p *Problem) Error() string { return p.Detail }
 
-// Hint is the next step, or empty.
+// Hint returns the suggested next step, which may be empty.
 func (p *Problem) Hint() string { return p.Remedy }
 
 // GetStatus implements huma.StatusError.
@@ -41,17 +41,17 @@ func (p *Problem) GetStatus() int { return p.Status }
 // ContentType implements huma.ContentTypeFilter.
 func (*Problem) ContentType(string) string { return problemType }
 
-// ServeHTTP answers any request with the problem.
+// ServeHTTP writes the problem as the response.
 func (p *Problem) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", problemType)
 	w.WriteHeader(p.Status)
-	_ = json.NewEncoder(w).Encode(p) // The caller has gone.
+	_ = json.NewEncoder(w).Encode(p) // It fails only if the caller has disconnected.
 }
 
-// maxCauses bounds the lines of one problem that huma found.
+// maxCauses limits how many of huma's validation errors one Problem lists.
 const maxCauses = 20
 
-// malformedRequest names each fault's place, but never repeats its value.
+// malformedRequest turns huma's validation errors into a Problem. It gives each error's location, but never the value.
 func malformedRequest(status int, message string, causes ...error) huma.StatusError {
 	var lines []string
 	for _, cause := range causes[:min(len(causes), maxCauses)] {
@@ -72,19 +72,10 @@ func malformedRequest(status int, message string, causes ...error) huma.StatusEr
 	return newProblem(status, message, hint)
 }
 
-var statusOf = map[ops.Reason]int{
-	ops.Invalid:      http.StatusUnprocessableEntity,
-	ops.NotFound:     http.StatusNotFound,
-	ops.Conflict:     http.StatusConflict,
-	ops.Unavailable:  http.StatusServiceUnavailable,
-	ops.RegistryDown: http.StatusServiceUnavailable,
-	ops.Failed:       http.StatusInternalServerError,
-}
-
 func (h *Handler) problemFor(ctx context.Context, op operation, err error) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		return problem
 	}
 	refusal := h.ops.Explain(ctx, op.id, err)
-	return newProblem(statusOf[refusal.Reason], refusal.Error(), hint.Of(refusal))
+	return newProblem(refusal.HTTPStatus(), refusal.Error(), hint.Of(refusal))
 }

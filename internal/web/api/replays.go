@@ -13,10 +13,10 @@ var ListReplays = define(operation{
 	id: "listReplays", method: http.MethodGet, path: "/topics/{topic}/replays", role: auth.Read,
 	summary: "List a topic's last 100 replays, newest first",
 }, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.ReplayList, error) {
-	return o.Replays().Replays(ctx, in.Topic)
+	return o.Replays().List(ctx, in.Topic)
 })
 
-// StartReplayRequest says what to replay.
+// StartReplayRequest selects the dead letters to replay.
 type StartReplayRequest struct {
 	Topic string `path:"topic"`
 	Body  ops.NewReplay
@@ -26,9 +26,9 @@ type StartReplayRequest struct {
 var StartReplay = define(operation{
 	id: "startReplay", method: http.MethodPost, path: "/topics/{topic}/replays", role: auth.Admin,
 	summary:     "Start to replay a topic's diverted records",
-	description: "It answers at once; follow the replay with getReplay. While another of the topic is running it answers 409.",
+	description: "The response is sent immediately. Use getReplay to follow the progress. The status is 409 if another replay of the topic is running.",
 }, func(ctx context.Context, o *ops.Ops, in StartReplayRequest) (ops.Replay, error) {
-	return o.Replays().StartReplay(ctx, in.Topic, in.Body)
+	return o.Replays().Start(ctx, in.Topic, in.Body)
 })
 
 // ReplayRequest names one replay.
@@ -41,13 +41,13 @@ var GetReplay = define(operation{
 	id: "getReplay", method: http.MethodGet, path: "/replays/{id}", role: auth.Read,
 	summary: "Show a replay's progress",
 }, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
-	return o.Replays().Replay(ctx, in.ID)
+	return o.Replays().Get(ctx, in.ID)
 })
 
 // StopReplay is `gateway dlq stop`.
 var StopReplay = define(operation{
 	id: "stopReplay", method: http.MethodPost, path: "/replays/{id}/stop", role: auth.Admin,
-	summary: "End a replay after its present transaction",
+	summary: "Stop a replay after its current transaction",
 }, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
-	return o.Replays().StopReplay(ctx, in.ID)
+	return o.Replays().Stop(ctx, in.ID)
 })

@@ -1,5 +1,5 @@
-// Package api is the JSON API under /api/v1, and its client. A route is defined
-// once, as a variable, from which come its handler, its entry in the OpenAPI
+// Package api is the JSON API under /api/v1, and its client. Each route is defined
+// once, as a variable. The definition provides the handler, the entry in the OpenAPI
 // file and the client's typed call:
 //
 //	type NoteRequest struct {
@@ -12,12 +12,12 @@
 //		id: "addNote", method: http.MethodPost, path: "/topics/{topic}/notes", role: auth.Admin,
 //		summary: "Add a note to a topic",
 //	}, func(ctx context.Context, o *ops.Ops, in NoteRequest) (ops.Notes, error) {
-//		return o.AddNote(ctx, in.Topic, in.Body)
+//		return o.Notes().Add(ctx, in.Topic, in.Body)
 //	})
 //
 //	notes, err := api.AddNote.Call(ctx, client, api.NoteRequest{Topic: "orders"})
 //
-// The tags are huma's. The client leaves out a query parameter that has its zero
+// huma defines the struct tags. The client leaves out a query parameter that has its zero
 // value. After changing a route, run `make openapi`.
 package api
 
@@ -37,9 +37,9 @@ const Prefix = "/api/v1"
 
 const defaultMaxBody = 64 << 10
 
-// operation is a route, apart from its types.
+// operation describes a route, except for its request and response types.
 type operation struct {
-	// path follows Prefix.
+	// path is relative to Prefix.
 	id, method, path     string
 	role                 auth.Role
 	summary, description string
@@ -47,7 +47,7 @@ type operation struct {
 	maxBody int64
 }
 
-// Route takes the parameters and body in In, and answers 200 with Out as JSON.
+// Route is one API route. In holds its parameters and body, and Out is the JSON body of a 200 response.
 type Route[In, Out any] struct{ operation }
 
 // TopicRequest names a topic.
@@ -55,14 +55,14 @@ type TopicRequest struct {
 	Topic string `path:"topic" doc:"The topic's name"`
 }
 
-// routes mounts each route that is defined.
+// routes holds a function for each route, which registers the route with a Handler.
 var routes []func(*Handler)
 
-// define adds a route to the API. Its action gets an Ops whose Actor is the caller.
+// define adds a route to the API. The action receives an Ops whose Actor is the caller.
 func define[In, Out any](op operation, action func(context.Context, *ops.Ops, In) (Out, error)) Route[In, Out] {
 	type reply struct{ Body Out }
 	routes = append(routes, func(h *Handler) {
-		huma.Register(h.api, op.describe(h), func(ctx context.Context, in *In) (*reply, error) {
+		huma.Register(h.api, op.humaOperation(h), func(ctx context.Context, in *In) (*reply, error) {
 			out, err := action(ctx, h.ops.As(callerOf(ctx).Name), *in)
 			if err != nil {
 				return nil, h.problemFor(ctx, op, err)
@@ -73,7 +73,7 @@ func define[In, Out any](op operation, action func(context.Context, *ops.Ops, In
 	return Route[In, Out]{op}
 }
 
-func (op operation) describe(h *Handler) huma.Operation {
+func (op operation) humaOperation(h *Handler) huma.Operation {
 	if op.role != auth.Read && op.role != auth.Admin && op.role != auth.Publish {
 		panic("api: route " + op.id + " has no role")
 	}
@@ -85,6 +85,6 @@ func (op operation) describe(h *Handler) huma.Operation {
 		// The server's own read timeout applies.
 		BodyReadTimeout: -1,
 		Security:        []map[string][]string{{securityScheme: {string(op.role)}}},
-		Middlewares:     huma.Middlewares{h.admit(op)},
+		Middlewares:     huma.Middlewares{h.authorize(op)},
 	}
 }

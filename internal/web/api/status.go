@@ -16,15 +16,23 @@ type StatusRequest struct {
 // GetStatus is `gateway status`.
 var GetStatus = define(operation{
 	id: "getStatus", method: http.MethodGet, path: "/status", role: auth.Read,
-	summary: "Show the health of every topic", description: "It also answers while the registry is down, and says so.",
+	summary: "Show the health of every topic", description: "This also works while the registry is down. The response then has registry_down set.",
 }, func(ctx context.Context, o *ops.Ops, in StatusRequest) (ops.Status, error) {
-	return o.Status().Status(ctx, in.Owner), nil
+	return o.Status().All(ctx, in.Owner), nil
 })
 
 // GetTopicStatus is `gateway status TOPIC`.
 var GetTopicStatus = define(operation{
 	id: "getTopicStatus", method: http.MethodGet, path: "/topics/{topic}/status", role: auth.Read,
-	summary: "Show one topic's policy and health", description: "It also answers while the registry is down, and says so.",
+	summary: "Show one topic's policy and health", description: "This also works while the registry is down. The response then has registry_down set.",
 }, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.TopicStatus, error) {
-	return o.Status().TopicStatus(ctx, in.Topic)
+	return o.Status().Topic(ctx, in.Topic)
+})
+
+// GetCaller lets a script check that its token is valid.
+var GetCaller = define(operation{
+	id: "getCaller", method: http.MethodGet, path: "/caller", role: auth.Read,
+	summary: "Show the name and role of the token in use",
+}, func(ctx context.Context, _ *ops.Ops, _ struct{}) (auth.Caller, error) {
+	return callerOf(ctx), nil
 })

@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// chunkSize is how much of a body is read, and charged for, at a time.
+	// chunkSize is how many bytes of a body are read, and counted against the memory limit, at a time.
 	chunkSize = 32 << 10
-	// stallTimeout is how long a chunk may take while other uploads wait for memory.
+	// stallTimeout is how long one chunk may take to arrive while other uploads are waiting for memory.
 	stallTimeout = 2 * time.Second
 
-	// The sizes of the two pools of uploads. One topic may take half of each.
+	// These are the sizes of the two memory pools for uploads. One topic may use half of each pool.
 	chunkMemory    = 16 << 20
 	reservedMemory = 32 << 20
 )
@@ -35,13 +35,12 @@ var (
 	errUploadEncoding = newProblem(http.StatusUnsupportedMediaType, "the body's Content-Encoding is not supported", "send it with gzip, or as it is")
 )
 
-// uploads bounds the memory that bodies of records take.
+// uploads limits the memory that request bodies with records can use.
 //
-// A body's first chunk is free, because the limit on connections bounds those,
-// so a small request never waits. Later chunks are charged as they arrive, so a
-// stalled upload holds only what it has sent. Uploads that each held a part of
-// the pool and waited for more would deadlock. So when the pool is empty, an
-// upload waits once, in a second pool, for all that it may still need.
+// The first chunk of a body is not counted, so a small request never waits. The connection limit bounds those
+// chunks. Each later chunk takes memory from the chunks pool as it arrives, so a stalled upload holds only
+// what it has sent. If uploads waited for that pool while holding part of it, they could deadlock. So when it
+// is empty, an upload instead waits once for the reserved pool, and takes enough for the rest of its body.
 type uploads struct {
 	chunks, reserved *quota.Quota
 	waiting          atomic.Int64
@@ -51,7 +50,7 @@ func newUploads() *uploads {
 	return &uploads{chunks: quota.New(chunkMemory, chunkMemory/2), reserved: quota.New(reservedMemory, reservedMemory/2)}
 }
 
-// upload is one body, and what it holds of each pool.
+// upload is one request body, and the bytes that it holds in each pool.
 type upload struct {
 	pools            *uploads
 	topic            string
@@ -63,21 +62,21 @@ func (u *upload) release() {
 	u.pools.reserved.Release(u.topic, u.reserved)
 }
 
-// read replaces the request's body with the whole of it, in memory and decompressed.
+// read reads and decompresses the whole body, and replaces r.Body with the copy in memory.
 func (u *upload) read(ctx context.Context, w http.ResponseWriter, r *http.Request) *Problem {
 	if r.ContentLength > maxPublication {
 		return errUploadTooLarge
 	}
-	source, most, gzipped := io.Reader(http.MaxBytesReader(w, r.Body, maxPublication)), int64(maxPublication), false
+	source, maxSize, gzipped := io.Reader(http.MaxBytesReader(w, r.Body, maxPublication)), int64(maxPublication), false
 	switch strings.ToLower(strings.TrimSpace(r.Header.Get("Content-Encoding"))) {
 	case "", "identity":
 		if r.ContentLength >= 0 {
-			most = r.ContentLength
+			maxSize = r.ContentLength
 		}
 	case "gzip", "x-gzip":
 		inflated, err := gzip.NewReader(source)
 		if err != nil {
-			return unreadable(err, true)
+			return readProblem(err, true)
 		}
 		source, gzipped = inflated, true
 	default:
@@ -88,7 +87,7 @@ func (u *upload) read(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	for size := int64(0); ; size += chunkSize {
 		stop := func() {}
 		if size > 0 {
-			if u.charge(ctx, most-size) != nil {
+			if u.charge(ctx, maxSize-size) != nil {
 				return errBusy
 			}
 			stop = u.pools.interruptIfStalled(w)
@@ -98,7 +97,7 @@ func (u *upload) read(ctx context.Context, w http.ResponseWriter, r *http.Reques
 		body = append(body, chunk)
 		switch {
 		case err != nil:
-			return unreadable(err, gzipped)
+			return readProblem(err, gzipped)
 		case size+int64(len(chunk)) > maxPublication:
 			return errUploadInflated
 		case len(chunk) < chunkSize:
@@ -111,7 +110,7 @@ func (u *upload) read(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	}
 }
 
-// charge takes memory for the next chunk, or else waits for enough for the rest of the body.
+// charge takes memory for the next chunk. If none is free, it waits until it can reserve enough for the rest of the body.
 func (u *upload) charge(ctx context.Context, rest int64) error {
 	if u.reserved > 0 || rest == 0 {
 		return nil
@@ -129,8 +128,8 @@ func (u *upload) charge(ctx context.Context, rest int64) error {
 	return err
 }
 
-// interruptIfStalled fails the reading of a request if it is not stopped within
-// stallTimeout and another upload waits for memory.
+// interruptIfStalled makes the request's current read fail if stop is not called within
+// stallTimeout and another upload is waiting for memory.
 func (u *uploads) interruptIfStalled(w http.ResponseWriter) (stop func()) {
 	var watching sync.WaitGroup
 	stopped := make(chan struct{})
@@ -152,7 +151,7 @@ func (u *uploads) interruptIfStalled(w http.ResponseWriter) (stop func()) {
 	}
 }
 
-func unreadable(err error, gzipped bool) *Problem {
+func readProblem(err error, gzipped bool) *Problem {
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case tooLarge:

@@ -23,39 +23,38 @@ import (
 const (
 	sessionCookie = "gateway_session"
 	sessionLength = 7 * 24 * time.Hour
-	// temporaryPrefix starts the names of the cookies of temporary sessions.
+	// temporaryPrefix starts the cookie name of every temporary session.
 	temporaryPrefix = sessionCookie + "_"
 	temporaryLength = 15 * time.Minute
 
 	// registryTimeout is how long the registry may take before it counts as down.
 	registryTimeout = 5 * time.Second
-	// maxQueries keeps made-up cookies from taking all of the registry's connections.
+	// maxQueries keeps requests with forged cookies from using all of the registry's connections.
 	maxQueries = 2
-	// maxRemembered bounds the temporary sessions, and the sign-outs that wait for the registry.
+	// maxRemembered limits both the temporary sessions and the sign-outs that are waiting for the registry.
 	maxRemembered = 10_000
 )
 
-// Sessions keeps track of the browsers that have signed in, by whatever method.
+// Sessions keeps track of the browsers that have signed in.
 //
-// A cookie is a random secret, and every request looks it up in the registry, so
-// a sign-out holds on all replicas at once. While the registry is down no such
-// session is accepted, because it may have been ended elsewhere. Signing in then
-// starts a temporary session, which only this replica knows.
+// A session's cookie is a random secret. Every request looks it up in the registry, so a sign-out takes effect on
+// all replicas immediately. While the registry is down, no stored session is accepted, because it may have been
+// ended on another replica. Signing in during the outage starts a temporary session, which only this replica knows.
 type Sessions struct {
 	store   *store.Store
 	log     *slog.Logger
 	queries *semaphore.Weighted
-	// temporaryCookie differs between replicas, so that a browser behind a load
-	// balancer can have a temporary session on each.
+	// temporaryCookie is a cookie name that differs between replicas, so that a browser behind a
+	// load balancer can have a temporary session on each replica.
 	temporaryCookie string
 
 	mu        sync.Mutex
 	temporary map[string]store.Session
-	// ended holds the ids that are still to be deleted from the registry.
+	// ended holds the ids of signed-out sessions that have not been deleted from the registry yet.
 	ended map[string]bool
 }
 
-// NewSessions returns the sessions of a registry. Its owner calls FinishSignOuts at intervals.
+// NewSessions returns sessions that are stored in the registry. The caller must call FinishSignOuts periodically.
 func NewSessions(registry *store.Store, log *slog.Logger) *Sessions {
 	return &Sessions{
 		store: registry, log: log, queries: semaphore.NewWeighted(maxQueries), temporaryCookie: temporaryPrefix + rand.Text()[:8],
@@ -63,21 +62,21 @@ func NewSessions(registry *store.Store, log *slog.Logger) *Sessions {
 	}
 }
 
-// identity is who has signed in, and how.
+// identity is who has signed in, and by which method.
 type identity struct {
 	method, subject string
-	// credential is a secret whose change should end the session.
+	// credential is the secret that was used to sign in. If it changes, the session ends.
 	credential string
 }
 
-// session is a live session, with the cookie that led to it.
+// session is a valid session, with its cookie's value.
 type session struct {
 	store.Session
 	cookie    string
 	temporary bool
 }
 
-// belongsTo reports whether the session was begun by an identity, with the credential that it has now.
+// belongsTo reports whether the identity started the session, and still has the same credential.
 func (s session) belongsTo(who identity) bool {
 	return s.Method == who.method && s.Subject == who.subject && hmac.Equal([]byte(s.Credential), []byte(credentialDigest(s.cookie, who)))
 }
@@ -87,15 +86,16 @@ func sessionID(cookie string) string {
 	return hex.EncodeToString(digest[:])
 }
 
-// credentialDigest is keyed with the cookie and kept in the registry, so that
-// neither the cookie nor the registry alone can confirm a guess at the credential.
+// credentialDigest returns an HMAC of the credential, keyed with the cookie. The registry stores the
+// HMAC but not the cookie, so someone who has only one of them cannot test guesses at the credential.
 func credentialDigest(cookie string, who identity) string {
 	mac := hmac.New(sha256.New, []byte(cookie))
 	mac.Write([]byte(who.credential))
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// begin starts a session. It ends the browser's earlier one, which a later sign-out could not reach.
+// begin starts a session. It first ends the browser's previous session, which could not be
+// signed out once its cookie is replaced.
 func (s *Sessions) begin(w http.ResponseWriter, r *http.Request, who identity, now time.Time) *Denial {
 	cookie := rand.Text()
 	stored := store.Session{
@@ -126,7 +126,6 @@ func (s *Sessions) begin(w http.ResponseWriter, r *http.Request, who identity, n
 	return nil
 }
 
-// find returns the browser's session.
 func (s *Sessions) find(r *http.Request, now time.Time) (session, *Denial) {
 	cookie, temporaryCookie := cookieValue(r, sessionCookie), cookieValue(r, s.temporaryCookie)
 	s.mu.Lock()
@@ -151,7 +150,7 @@ func (s *Sessions) find(r *http.Request, now time.Time) (session, *Denial) {
 	return session{stored, cookie, false}, nil
 }
 
-// End signs a browser out. The result says what is not done yet, or is nil.
+// End signs a browser out. It returns a Denial if the sign-out failed or is not complete yet.
 func (s *Sessions) End(w http.ResponseWriter, r *http.Request) *Denial {
 	elsewhere := s.endTemporary(w, r)
 	pending, denial := s.endStored(r)
@@ -168,7 +167,7 @@ func (s *Sessions) End(w http.ResponseWriter, r *http.Request) *Denial {
 	return nil
 }
 
-// endStored deletes the browser's session from the registry, or leaves that pending.
+// endStored deletes the browser's session from the registry. If the registry is down, it queues the deletion.
 func (s *Sessions) endStored(r *http.Request) (pending bool, _ *Denial) {
 	cookie := cookieValue(r, sessionCookie)
 	if cookie == "" || s.delete(r.Context(), sessionID(cookie)) == nil {
@@ -183,7 +182,7 @@ func (s *Sessions) endStored(r *http.Request) (pending bool, _ *Denial) {
 	return true, nil
 }
 
-// endTemporary removes the browser's temporary cookies, and reports whether one was another replica's.
+// endTemporary removes the browser's temporary session cookies, and reports whether any came from another replica.
 func (s *Sessions) endTemporary(w http.ResponseWriter, r *http.Request) (elsewhere bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -204,7 +203,7 @@ func (s *Sessions) FinishSignOuts(ctx context.Context) {
 	s.mu.Unlock()
 	for _, id := range ids {
 		if s.delete(ctx, id) != nil {
-			return // It is still down.
+			return // The registry is still down.
 		}
 		s.mu.Lock()
 		delete(s.ended, id)
@@ -234,7 +233,7 @@ func cookieValue(r *http.Request, name string) string {
 	return cookie.Value
 }
 
-// SetCookie removes the cookie if its life is zero.
+// SetCookie sets an HttpOnly cookie for the console, or removes the cookie if life is zero.
 func SetCookie(w http.ResponseWriter, r *http.Request, name, value string, life time.Duration) {
 	seconds := int(life.Seconds())
 	if life == 0 {
@@ -242,9 +241,9 @@ func SetCookie(w http.ResponseWriter, r *http.Request, name, value string, life 
 	}
 	http.SetCookie(w, &http.Cookie{
 		Name: name, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
-		// Strict would sign out whoever follows the link in a page.
+		// With Strict, someone who follows a link from an alert would appear to be signed out.
 		SameSite: http.SameSiteLaxMode,
-		// TLS ends at a proxy, so only the browser knows whether there is any.
+		// TLS is terminated by a proxy, so only the browser's Origin header shows whether it is in use.
 		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https://"),
 	})
 }

@@ -16,75 +16,74 @@ import (
 )
 
 const (
-	// An address is slowed once it has sent freeGuesses wrong tokens. It earns one back every guessInterval.
+	// An address is slowed after it has sent freeGuesses wrong tokens. It regains one guess every guessInterval.
 	freeGuesses   = 10
 	guessInterval = 6 * time.Second
-	// A slowed request waits for baseDelay, and delayStep more for each other
-	// that waits from its address, so that guessing in parallel gains little.
+	// A slowed request waits for baseDelay, plus delayStep for each other waiting request from
+	// the same address, so that guessing in parallel gains little.
 	baseDelay = time.Second
 	delayStep = 100 * time.Millisecond
 	maxDelay  = 5 * time.Second
-	// maxAddresses bounds those that are told apart. Further ones count as one.
+	// maxAddresses limits how many addresses are tracked separately. All further addresses share one entry.
 	maxAddresses = 10_000
 )
 
 // Throttle slows down the addresses that keep sending wrong tokens.
 //
-// It delays and never refuses, because everyone behind a proxy shares an address.
-// A right token is delayed like a wrong one, or a guesser could take any pause
-// for a no and hang up. The exception is a token too long to be guessed, once it
-// has been accepted from the address, so that its holders work at full speed.
+// It delays requests but never refuses them, because all callers behind a proxy share one address. A valid token is delayed
+// as long as a wrong one. Otherwise an attacker could treat any delay as a failure and disconnect early. The exception is a
+// token that is too long to guess: once it has been accepted from an address, it is no longer delayed there.
 type Throttle struct {
 	log *slog.Logger
-	// warnings limits the log's lines for all addresses together.
+	// warnings limits the rate of log lines, across all addresses.
 	warnings *rate.Limiter
 
 	mu sync.Mutex
-	// addresses has the zero Prefix for those beyond maxAddresses.
+	// addresses uses the zero Prefix as the key for all addresses beyond maxAddresses.
 	addresses map[netip.Prefix]*address
 	swept     time.Time
 }
 
 type address struct {
 	guesses *rate.Limiter
-	// wrong counts the wrong tokens, and waiting the requests that are being delayed.
+	// wrong counts the wrong tokens. waiting counts the requests that are being delayed now.
 	wrong, waiting int
 	warned         time.Time
 	// exempt holds the long tokens that were accepted from the address.
 	exempt map[config.Secret]bool
 }
 
-// NewThrottle returns one that has seen no wrong token.
+// NewThrottle returns a Throttle that is not slowing any address yet.
 func NewThrottle(log *slog.Logger) *Throttle {
 	return &Throttle{log: log, warnings: rate.NewLimiter(rate.Every(12*time.Second), 5), addresses: map[netip.Prefix]*address{}}
 }
 
-// await returns once a request may learn whether its token is right, which is
-// empty if it is not. It returns false if the request ends first. A nil Throttle slows nothing.
-func (t *Throttle) await(r *http.Request, right config.Secret) bool {
+// await delays a request if its address is slowed. validToken is the request's token, or empty if the token
+// was wrong. await returns false if the request is cancelled during the delay. A nil Throttle delays nothing.
+func (t *Throttle) await(r *http.Request, validToken config.Secret) bool {
 	if t == nil {
 		return true
 	}
-	from, delay := t.enter(networkOf(r.RemoteAddr), right)
+	from, delay := t.enter(networkOf(r.RemoteAddr), validToken)
 	if delay == 0 {
 		return true
 	}
-	long := len(right) >= config.ShortToken
+	long := len(validToken) >= config.ShortToken
 	if long {
-		connlimit.Authenticated(r.Context()) // Else the guesser's connections could displace it while it waits.
+		connlimit.Authenticated(r.Context()) // Otherwise an attacker's connections could push this one out during the delay.
 	}
 	waited := wait.For(r.Context(), delay)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	from.waiting--
 	if waited && long {
-		from.exempt[right] = true
+		from.exempt[validToken] = true
 	}
 	return waited
 }
 
-// enter counts a token, and returns how long its request must wait.
-func (t *Throttle) enter(network netip.Prefix, right config.Secret) (*address, time.Duration) {
+// enter records an attempt to authenticate, and returns how long the request must wait.
+func (t *Throttle) enter(network netip.Prefix, validToken config.Secret) (*address, time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := time.Now()
@@ -93,8 +92,8 @@ func (t *Throttle) enter(network netip.Prefix, right config.Secret) (*address, t
 		network = netip.Prefix{}
 	}
 	from := t.addresses[network]
-	if right != "" {
-		if from == nil || from.exempt[right] || from.guesses.TokensAt(now) >= 1 {
+	if validToken != "" {
+		if from == nil || from.exempt[validToken] || from.guesses.TokensAt(now) >= 1 {
 			return nil, 0
 		}
 	} else {
@@ -113,7 +112,7 @@ func (t *Throttle) enter(network netip.Prefix, right config.Secret) (*address, t
 	return from, delay
 }
 
-// sweep forgets the addresses that have earned all their guesses back.
+// sweep forgets the addresses that have regained all their guesses.
 func (t *Throttle) sweep(now time.Time) {
 	if now.Sub(t.swept) >= guessInterval {
 		t.swept = now
@@ -135,10 +134,10 @@ func (t *Throttle) warn(network netip.Prefix, from *address, now time.Time) {
 	t.log.Warn("a client keeps sending wrong tokens, so requests from its address are slowed", "client", client, "count", from.wrong)
 }
 
-// networkOf is an IPv4 address, or the /64 that one IPv6 client commonly has to
-// itself. Headers such as X-Forwarded-For are not read, since a guesser could vary them.
+// networkOf returns the client's IPv4 address or, for IPv6, its /64, because one client commonly has
+// a whole /64. Headers such as X-Forwarded-For are ignored, because an attacker could vary them.
 func networkOf(remote string) netip.Prefix {
-	parsed, _ := netip.ParseAddrPort(remote) // Without an address, the zero Prefix results.
+	parsed, _ := netip.ParseAddrPort(remote) // An invalid address gives the zero Prefix.
 	ip, bits := parsed.Addr().Unmap(), 64
 	if ip.Is4() {
 		bits = 32

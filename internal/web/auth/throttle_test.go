@@ -22,7 +22,7 @@ const (
 	guesser    = "192.0.2.1:1000"
 )
 
-// throttled is a guard in a synctest bubble. Its addresses are only text.
+// throttled is a guard in a synctest bubble. The client addresses are only strings, and nothing connects to them.
 type throttled struct {
 	*testing.T
 	guard Guard
@@ -79,12 +79,12 @@ func TestOnlyTheGuessersAddressIsSlowed(t *testing.T) {
 	})
 }
 
-func TestTimingDoesNotTellAGuesserWhichTokenIsRight(t *testing.T) {
+func TestTimingDoesNotRevealAValidToken(t *testing.T) {
 	withThrottle(t, func(g *throttled) {
 		g.useUpGuesses(guesser)
 		for _, token := range []string{"guess", shortToken, longToken} {
 			ctx, cancel := context.WithTimeout(g.Context(), time.Millisecond)
-			if _, denial := g.try(ctx, guesser, token); denial != leftEarly {
+			if _, denial := g.try(ctx, guesser, token); denial != cancelledWhileDelayed {
 				g.Errorf("hanging up early on %s gives %v", token, denial)
 			}
 			cancel()

@@ -1,7 +1,6 @@
-// Package connlimit bounds the connections of an HTTP port. A limit that only
-// stopped accepting would let idle connections shut out the health probes. So a
-// full port makes room for each new connection by closing an old one, but never
-// one on which it is working for an authenticated caller.
+// Package connlimit limits the connections of an HTTP port. If a full port only stopped accepting, idle connections
+// could shut out the health probes. So a full port closes an old connection to make room for each new one. It never
+// closes a protected connection, which is one on which an authenticated caller's request is being handled.
 package connlimit
 
 import (
@@ -17,29 +16,28 @@ import (
 	"contractgateway/internal/base/quota"
 )
 
-// gracePerConnection, times the limit, is how long a connection is safe from
-// being closed: a quarter of a second on a port of 1,000. It gives a client time
-// to send its request, and still drains the kernel's backlog in a few seconds.
+// gracePerConnection, multiplied by the limit, is how long a new connection is safe from being closed: 250 ms for a
+// limit of 1,000. That gives a client time to send its request, and still drains the kernel's backlog in a few seconds.
 const gracePerConnection = 250 * time.Microsecond
 
-// Listener keeps at most its limit of connections open, besides the one that it is accepting.
+// Listener keeps at most limit connections open, plus the connection that it is accepting.
 type Listener struct {
 	*net.TCPListener
 	limit int
 	log   *slog.Logger
 	warn  rate.Sometimes
-	// requests counts the protected connections by caller. It leaves a quarter
-	// of the limit unprotected, so that there is always a connection to close.
+	// requests counts the protected connections of each caller. At most three quarters of the
+	// limit can be protected, so that there is always a connection to close.
 	requests *quota.Quota
 
 	mu   sync.Mutex
 	open int
-	// The connections that may be closed, oldest first. They are kept apart so
-	// that a flood without credentials displaces only its own kind.
+	// These queues hold the connections that may be closed, oldest first. They are separate so
+	// that a flood of unauthenticated connections does not push out authenticated ones.
 	anonymous, authenticated list.List
 }
 
-// Wrap limits a listener, whose http.Server must use ConnContext.
+// Wrap limits a listener's connections. The http.Server that uses the result must also use its ConnContext.
 func Wrap(listener *net.TCPListener, limit int, log *slog.Logger) *Listener {
 	return &Listener{
 		TCPListener: listener, limit: limit, log: log, warn: rate.Sometimes{Interval: time.Minute},
@@ -51,13 +49,12 @@ type conn struct {
 	*net.TCPConn
 	listener *Listener
 
-	// The rest is guarded by the listener's mutex. queue is nil while the
-	// connection is protected, and once it is closed.
-	queue  *list.List
-	place  *list.Element
-	queued time.Time
-	closed bool
-	// cancel ends the context of its requests.
+	// The listener's mutex guards the remaining fields. queue is nil while the connection is protected, and after it is closed.
+	queue   *list.List
+	element *list.Element
+	queued  time.Time
+	closed  bool
+	// cancel cancels the context of the connection's requests.
 	cancel context.CancelFunc
 }
 
@@ -86,8 +83,8 @@ func (l *Listener) Accept() (net.Conn, error) {
 	return c, nil
 }
 
-// nextToClose returns nil if there is room, or else a connection and what is
-// left of its grace. Once that is over, the connection can no longer be protected.
+// nextToClose returns nil if the port has room. Otherwise it returns the oldest connection of the longer queue, and its
+// remaining grace period. If no grace remains, the connection is marked as closed, so that it cannot become protected.
 func (l *Listener) nextToClose() (*conn, time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -101,7 +98,7 @@ func (l *Listener) nextToClose() (*conn, time.Duration) {
 	oldest := longer.Front().Value.(*conn)
 	grace := time.Duration(l.limit)*gracePerConnection - time.Since(oldest.queued)
 	if grace <= 0 {
-		oldest.forget()
+		oldest.markClosed()
 	}
 	return oldest, grace
 }
@@ -109,12 +106,12 @@ func (l *Listener) nextToClose() (*conn, time.Duration) {
 // Close implements net.Conn.
 func (c *conn) Close() error {
 	c.listener.mu.Lock()
-	c.forget()
+	c.markClosed()
 	c.listener.mu.Unlock()
 	return c.TCPConn.Close()
 }
 
-func (c *conn) forget() {
+func (c *conn) markClosed() {
 	if !c.closed {
 		c.closed = true
 		c.listener.open--
@@ -125,26 +122,26 @@ func (c *conn) forget() {
 
 func (c *conn) leaveQueue() {
 	if c.queue != nil {
-		c.queue.Remove(c.place)
+		c.queue.Remove(c.element)
 		c.queue = nil
 	}
 }
 
-// moveTo puts the connection at the end of a queue, or in none. It reports whether the connection is open.
+// moveTo moves the connection to the end of a queue, or to no queue if queue is nil. It reports whether the connection is open.
 func (c *conn) moveTo(queue *list.List) bool {
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()
 	c.leaveQueue()
 	if queue != nil && !c.closed {
-		c.queue, c.place, c.queued = queue, queue.PushBack(c), time.Now()
+		c.queue, c.element, c.queued = queue, queue.PushBack(c), time.Now()
 	}
 	return !c.closed
 }
 
 type connKey struct{}
 
-// ConnContext is for http.Server. The context ends when the connection is closed,
-// which net/http would not notice while a request's body is unread.
+// ConnContext is for http.Server.ConnContext. The context is cancelled when the connection
+// is closed, which net/http does not notice while a request's body is unread.
 func (l *Listener) ConnContext(ctx context.Context, accepted net.Conn) context.Context {
 	c := accepted.(*conn)
 	l.mu.Lock()
@@ -153,16 +150,16 @@ func (l *Listener) ConnContext(ctx context.Context, accepted net.Conn) context.C
 	return context.WithValue(ctx, connKey{}, c)
 }
 
-// Authenticated notes that a request's connection has shown valid credentials.
-// It may still be closed while it is idle or sends a body.
+// Authenticated records that a request's connection has presented valid credentials. The
+// connection may still be closed while it is idle or is sending a body.
 func Authenticated(ctx context.Context) {
 	if c, limited := ctx.Value(connKey{}).(*conn); limited {
 		c.moveTo(&c.listener.authenticated)
 	}
 }
 
-// Protect keeps a request's connection open until release is called. It fails if
-// too many requests are under way, in all or from this caller.
+// Protect keeps a request's connection open until release is called. It fails if too many
+// requests are in flight, either in total or from this caller.
 func Protect(ctx context.Context, caller string) (release func(), ok bool) {
 	c, limited := ctx.Value(connKey{}).(*conn)
 	if !limited {

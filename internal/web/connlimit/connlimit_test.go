@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// port returns a function that opens a connection, and gives the context of its requests.
+// port returns a function that opens a connection, and returns the context for that connection's requests.
 func port(t *testing.T, limit int) func() context.Context {
 	inner, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -30,7 +30,7 @@ func port(t *testing.T, limit int) func() context.Context {
 	}
 }
 
-func TestAFloodDisplacesOnlyItsOwnKind(t *testing.T) {
+func TestAnAnonymousFloodClosesOnlyAnonymousConnections(t *testing.T) {
 	connect := port(t, 8)
 	working, idle := connect(), connect()
 	if _, ok := Protect(working, "ci"); !ok {

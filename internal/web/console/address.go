@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Addresses here have no leading slash: they are relative to the console's root.
+// The addresses in this file have no leading slash, because they are relative to the console's root.
 
 func topicLink(topic string, below ...string) string {
 	link := "topics/" + url.PathEscape(topic)
@@ -17,20 +17,20 @@ func topicLink(topic string, below ...string) string {
 	return link
 }
 
-// root leads from the page that was asked for to the console's root.
-func (v *visit) root() string {
-	return "./" + strings.Repeat("../", max(strings.Count(v.r.URL.EscapedPath(), "/")-1, 0))
+// root returns the relative path from the requested page to the console's root.
+func (req *request) root() string {
+	return "./" + strings.Repeat("../", max(strings.Count(req.r.URL.EscapedPath(), "/")-1, 0))
 }
 
-func (v *visit) here() string { return local(v.r.URL.RequestURI()) }
+func (req *request) currentAddress() string { return localAddress(req.r.URL.RequestURI()) }
 
-// local reduces text to an address inside the console.
-func local(text string) string {
+// localAddress turns untrusted text into an address inside the console, so that it cannot redirect to another site.
+func localAddress(text string) string {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "" || u.Host != "" {
 		return "./"
 	}
-	// Browsers take an escaped dot for a dot.
+	// Browsers treat an escaped dot as a dot.
 	dots := strings.NewReplacer("%2e", ".", "%2E", ".")
 	address := "." + path.Clean("/"+dots.Replace(u.EscapedPath()))
 	if u.RawQuery != "" {
@@ -40,26 +40,27 @@ func local(text string) string {
 }
 
 // redirect does not use http.Redirect, which would make the address absolute.
-func (v *visit) redirect(address string) {
-	v.w.Header().Set("Location", v.root()+address)
-	v.w.WriteHeader(http.StatusSeeOther)
+func (req *request) redirect(address string) {
+	req.w.Header().Set("Location", req.root()+address)
+	req.w.WriteHeader(http.StatusSeeOther)
 }
 
-// cameFrom is the page that holds the form which was sent.
-func (v *visit) cameFrom() string { return local(v.r.PostFormValue("from")) }
+// formPage returns the address of the page whose form was submitted.
+func (req *request) formPage() string { return localAddress(req.r.PostFormValue("from")) }
 
-// wanted is the page to come back to. An action is never repeated unasked.
-func (v *visit) wanted() string {
-	if v.r.Method == http.MethodPost {
-		return v.cameFrom()
+// returnAddress returns the page to show after a sign-in or an error. For a POST it is the
+// form's page, so that the action is never repeated automatically.
+func (req *request) returnAddress() string {
+	if req.r.Method == http.MethodPost {
+		return req.formPage()
 	}
-	return v.here()
+	return req.currentAddress()
 }
 
-// withQuery sets pairs of names and values, and removes those whose value is empty.
+// withQuery sets query parameters on an address. pairs alternates names and values, and an empty value removes the parameter.
 func withQuery(address string, pairs ...string) string {
 	address, raw, _ := strings.Cut(address, "?")
-	query, _ := url.ParseQuery(raw) // What does not parse is dropped.
+	query, _ := url.ParseQuery(raw) // Malformed parameters are dropped.
 	for i := 0; i+1 < len(pairs); i += 2 {
 		query.Set(pairs[i], pairs[i+1])
 		if pairs[i+1] == "" {

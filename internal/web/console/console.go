@@ -1,6 +1,5 @@
-// Package console serves the gateway's web pages. They are rendered on the
-// server, run no script and load nothing from elsewhere. Every link is relative,
-// so a reverse proxy may add a path. No handler marks text as safe HTML.
+// Package console serves the gateway's web pages. The pages are rendered on the server, run no scripts and load nothing
+// from other sites. Every link is relative, so a reverse proxy may add a path prefix. No handler bypasses HTML escaping.
 package console
 
 import (
@@ -14,27 +13,27 @@ import (
 )
 
 const (
-	// patience ends a request while its reader is still waiting.
-	patience = 25 * time.Second
-	maxForm  = 16 << 10
+	// requestTimeout cancels a slow request soon enough that the user is still there to see the error.
+	requestTimeout = 25 * time.Second
+	maxForm        = 16 << 10
 
 	contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
 
-	// anyone is the role of the routes that need no session.
-	anyone auth.Role = ""
+	// public is the role of the routes that need no session.
+	public auth.Role = ""
 )
 
 type route struct {
 	pattern string
 	role    auth.Role
-	serve   func(*visit) error
+	serve   func(*request) error
 }
 
-// routes asks for the roles that the API asks for the same data.
+// routes requires the same role for each page as the API requires for the same data.
 var routes = []route{
-	{"GET /sign-in", anyone, signInPage},
-	{"POST /sign-in", anyone, signIn},
-	{"POST /sign-out", anyone, signOut},
+	{"GET /sign-in", public, signInPage},
+	{"POST /sign-in", public, signIn},
+	{"POST /sign-out", public, signOut},
 
 	{"GET /{$}", auth.Read, overviewPage},
 	{"GET /rollout", auth.Read, rolloutPage},
@@ -66,7 +65,7 @@ var routes = []route{
 	{"GET /replays/{id}", auth.Read, replayPage},
 	{"POST /replays/{id}/stop", auth.Admin, stopReplay},
 
-	{"/", auth.Read, func(*visit) error { return errNoPage }},
+	{"/", auth.Read, func(*request) error { return errNoPage }},
 }
 
 var errNoPage = ops.Refuse(ops.NotFound, errors.New("the console has no such page"), "check the address, or start from the overview")
@@ -78,11 +77,11 @@ func New(gateway func() *ops.Ops, guard auth.Guard) http.Handler {
 	mux.HandleFunc("GET /assets/{name}", serveAsset)
 	for _, route := range routes {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			ctx, cancel := context.WithTimeout(r.Context(), patience)
+			ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 			defer cancel()
 			r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-			v := &visit{w: w, r: r.WithContext(ctx), ctx: ctx, guard: guard, now: time.Now().UTC()}
-			v.serve(route, gateway())
+			req := &request{w: w, r: r.WithContext(ctx), ctx: ctx, guard: guard, now: time.Now().UTC()}
+			req.serve(route, gateway())
 		})
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

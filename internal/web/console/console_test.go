@@ -42,7 +42,7 @@ func (b browser) crawl(start ...string) map[string]string {
 		routes.Handle(pattern, http.NotFoundHandler())
 	}
 	for queue := start; len(queue) > 0; queue = queue[1:] {
-		// One of the many letters and cursors will do.
+		// Visit only one of the many dead letters, and one of the many cursors.
 		address := strings.TrimPrefix(queue[0], "./")
 		kind := regexp.MustCompile(`(\d+:|cursor=|next=).*`).ReplaceAllString(address, "")
 		if seen[kind] {
@@ -80,7 +80,7 @@ func (b browser) wantOnlyText(p page) {
 	}
 }
 
-// plantTopic stores a name that Kafka would refuse.
+// plantTopic stores a topic in the registry under a name that Kafka would refuse.
 func (s *site) plantTopic(topic string) {
 	now := time.Now()
 	s.must(storetest.OpenAt(s, "sqlite:"+s.registry).Tx(s.Context(), store.LockIncidents, func(q store.Queries) error {

@@ -11,7 +11,7 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// These bound the lists that are searched and paged.
+// These limit how many drift events and baselines a page loads.
 const (
 	maxEvents    = 5000
 	maxBaselines = 50
@@ -21,30 +21,31 @@ type driftView struct {
 	Events        listing[ops.DriftEvent]
 	All, More     bool
 	GroupsUnknown string
-	// These are for one topic only.
-	Baselines  []drift.Baseline
-	Contracted bool
-	// Rewrites says that aliases take effect.
+	// The remaining exported fields are set only on a single topic's page.
+	Baselines   []drift.Baseline
+	HasContract bool
+	// Rewrites is set if the topic's records are being rewritten to follow aliases.
 	Rewrites bool
-	// additions holds the events of the new fields that records still have.
+	// additions holds the events for added fields that still appear in records.
 	additions []ops.DriftEvent
 }
 
-// Successors lists the new fields beside one that is gone.
-func (view driftView) Successors(gone ops.DriftEvent) (paths []string) {
+// RenameCandidates lists the added fields that have the same parent as a removed field, and so may be its new name.
+func (view driftView) RenameCandidates(gone ops.DriftEvent) (paths []string) {
 	parent, _, _ := fieldpath.CutKey(gone.Field)
 	for _, e := range view.additions {
-		if beside, _, _ := fieldpath.CutKey(e.Field); gone.Kind == contract.ChangeRemoved && gone.Pairable() && e.Version == gone.Version && beside == parent {
+		beside, _, _ := fieldpath.CutKey(e.Field)
+		if gone.Kind == contract.ChangeRemoved && gone.Pairable() && e.Version == gone.Version && beside == parent {
 			paths = append(paths, e.Field)
 		}
 	}
 	return paths
 }
 
-// readDrift lists open events first, the most severe at the top.
-func readDrift(v *visit, filter store.DriftFilter) (driftView, error) {
+// readDrift loads drift events for a page. Open events come first, sorted by severity.
+func readDrift(req *request, filter store.DriftFilter) (driftView, error) {
 	filter.Limit = maxEvents
-	found, err := v.ops.Drift().DriftEvents(v.ctx, filter)
+	found, err := req.ops.Drift().List(req.ctx, filter)
 	rank := func(e ops.DriftEvent) int {
 		if e.State != drift.Open {
 			return -1
@@ -55,37 +56,37 @@ func readDrift(v *visit, filter store.DriftFilter) (driftView, error) {
 	additions := slices.DeleteFunc(slices.Clone(found.Events), func(e ops.DriftEvent) bool {
 		return e.Kind != contract.ChangeAdded || e.Source != drift.Traffic || e.State == drift.Gone
 	})
-	return driftView{additions: additions, All: filter.Settled, More: found.More, GroupsUnknown: found.GroupsUnknown, Events: list(v, found.Events, func(e ops.DriftEvent) (string, string) {
-		return v.ops.Contracts().PolicyInForce(e.Topic).Owner, fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers)
-	})}, err
+	events := paginate(req, found.Events, func(e ops.DriftEvent) (string, string) {
+		return req.ops.Contracts().InForce(e.Topic).Policy.Owner, fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers)
+	})
+	return driftView{Events: events, All: filter.Settled, More: found.More, GroupsUnknown: found.GroupsUnknown, additions: additions}, err
 }
 
-func driftPage(v *visit) error {
-	view, err := readDrift(v, store.DriftFilter{Settled: v.r.FormValue("all") != ""})
+func driftPage(req *request) error {
+	view, err := readDrift(req, store.DriftFilter{Settled: req.r.FormValue("all") != ""})
 	if err != nil {
 		return err
 	}
-	return v.render("drift", frame{Title: "Drift", Section: "Drift"}, view)
+	return req.render("drift", frame{Title: "Drift", Section: "Drift"}, view)
 }
 
-func topicDriftPage(v *visit) error {
-	view, err := readDrift(v, store.DriftFilter{Topic: v.topic(), Settled: true})
+func topicDriftPage(req *request) error {
+	view, err := readDrift(req, store.DriftFilter{Topic: req.topic(), Settled: true})
 	if err != nil {
 		return err
 	}
-	history, err := v.ops.Drift().BaselineHistory(v.ctx, v.topic(), maxBaselines)
+	history, err := req.ops.Drift().BaselineHistory(req.ctx, req.topic(), maxBaselines)
 	if err != nil {
 		return err
 	}
-	view.Baselines, view.Contracted = history.Baselines, len(v.ops.Contracts().ContractsInForce(v.topic())) > 0
-	policy := v.ops.Contracts().PolicyInForce(v.topic())
-	view.Rewrites = policy.Mode == contract.ModeEnforce || policy.Suspended
-	return v.render("topic-drift", v.topicFrame("Drift"), view)
+	rules := req.ops.Contracts().InForce(req.topic())
+	view.Baselines, view.HasContract, view.Rewrites = history.Baselines, len(rules.Versions) > 0, rules.Rewrites()
+	return req.render("topic-drift", req.topicFrame("Drift"), view)
 }
 
 type checkView struct {
 	Standings listing[standingView]
-	// Compared counts the baselines that are ready for use, and Drifted those that records have left.
+	// Compared counts the baselines that records were compared with. Drifted counts the baselines with open changes.
 	Compared, Drifted int64
 }
 
@@ -95,9 +96,9 @@ type standingView struct {
 	Open int
 }
 
-func checkPage(v *visit) error {
-	topic := v.r.FormValue("topic")
-	check, err := v.ops.Drift().CheckDrift(v.ctx, topic)
+func checkPage(req *request) error {
+	topic := req.r.FormValue("topic")
+	check, err := req.ops.Drift().Check(req.ctx, topic)
 	if err != nil && !notFound(err) {
 		return err
 	}
@@ -121,38 +122,36 @@ func checkPage(v *visit) error {
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b standingView) int { return b.Open - a.Open })
-	view.Standings = list(v, rows, func(s standingView) (string, string) { return v.ops.Contracts().PolicyInForce(s.Topic).Owner, s.Topic })
-	return v.render("drift-check", frame{Title: "Drift check", Section: "Drift", Topic: topic, Tab: "Drift"}, view)
+	view.Standings = paginate(req, rows, func(s standingView) (string, string) {
+		return req.ops.Contracts().InForce(s.Topic).Policy.Owner, s.Topic
+	})
+	return req.render("drift-check", frame{Title: "Drift check", Section: "Drift", Topic: topic, Tab: "Drift"}, view)
 }
 
-// acceptDrift answers with the next version if the change needs one. That is
-// stored nowhere, so its download accepts the event again.
-func acceptDrift(v *visit) error {
-	id, err := v.id()
-	if err != nil {
-		return err
-	}
-	remap := v.r.PostFormValue("remap") != ""
-	accepted, err := v.ops.Drift().AcceptDrift(v.ctx, id, ops.DriftAcceptance{Remap: remap, To: v.r.PostFormValue("to")})
+// acceptDrift shows the contract's next version if the change needs one. That version is not
+// stored, so the download button accepts the event again to regenerate it.
+func acceptDrift(req *request) error {
+	remap := req.r.PostFormValue("remap") != ""
+	accepted, err := req.ops.Drift().Accept(req.ctx, req.id, ops.DriftAcceptance{Remap: remap, To: req.r.PostFormValue("to")})
 	switch {
 	case err != nil:
 		return err
-	case accepted.Next != nil && v.r.PostFormValue("download") != "":
-		return v.download(fmt.Sprint(accepted.Topic, ".v", accepted.Next.Version, ".yaml"), accepted.Next.Source)
+	case accepted.Next != nil && req.r.PostFormValue("download") != "":
+		return req.download(fmt.Sprint(accepted.Topic, ".v", accepted.Next.Version, ".yaml"), accepted.Next.Source)
 	case remap && accepted.Dormant:
-		v.done("dormant")
+		req.finishAction("dormant")
 	case remap:
-		v.done("remapped")
+		req.finishAction("remapped")
 	case accepted.Next != nil || accepted.NoNext != "":
-		return v.render("next-version", frame{Title: "The next version", Topic: accepted.Topic, Tab: "Drift"}, accepted)
+		return req.render("next-version", frame{Title: "The next version", Topic: accepted.Topic, Tab: "Drift"}, accepted)
 	default:
-		v.done("accepted")
+		req.finishAction("accepted")
 	}
 	return nil
 }
 
-func ignoreDrift(v *visit) error { return act(v, "ignored", v.ops.Drift().IgnoreDrift) }
+func ignoreDrift(req *request) error { return actOnID(req, "ignored", req.ops.Drift().Ignore) }
 
-func resumeDrift(v *visit) error { return act(v, "resumed", v.ops.Drift().ResumeDrift) }
+func resumeDrift(req *request) error { return actOnID(req, "resumed", req.ops.Drift().Resume) }
 
-func promoteDrift(v *visit) error { return act(v, "promoted", v.ops.Drift().PromoteDrift) }
+func promoteDrift(req *request) error { return actOnID(req, "promoted", req.ops.Drift().Promote) }

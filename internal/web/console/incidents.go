@@ -13,15 +13,15 @@ import (
 	"contractgateway/internal/state/store"
 )
 
-// maxIncidents bounds the list that is searched and paged.
+// maxIncidents limits how many incidents a page loads for searching and paging.
 const maxIncidents = 5000
 
 type incidentView struct {
 	incident.Incident
 	Muted bool
-	// Ranked holds the findings that still hold first, the most severe at the top.
+	// Ranked holds the findings, with uncleared findings first and then by severity.
 	Ranked []incident.Finding
-	// Headline is the first one's summary, and Others counts the rest that hold.
+	// Headline is the summary of the first finding. Others counts the other uncleared findings.
 	Headline string
 	Others   int64
 }
@@ -39,7 +39,7 @@ func viewIncident(i incident.Incident, now time.Time) incidentView {
 	return view
 }
 
-// findingRank puts a drift before the violations of the same severity, since it is their likely cause.
+// findingRank ranks drift above other findings of the same severity, because drift is their likely cause.
 func findingRank(f incident.Finding) int {
 	rank := 2 * f.Severity.Rank()
 	if f.Drift != 0 {
@@ -53,19 +53,19 @@ func findingRank(f incident.Finding) int {
 
 type incidentsView struct {
 	Incidents listing[incidentView]
-	// All includes the resolved ones, and More says that older ones are left out.
+	// All is set if resolved incidents are included. More is set if older incidents were left out.
 	All, More bool
 }
 
-func incidentsPage(v *visit) error {
-	filter := store.IncidentFilter{Topic: v.r.FormValue("topic"), Resolved: v.r.FormValue("all") != "", Limit: maxIncidents}
-	found, err := v.ops.Incidents().Incidents(v.ctx, filter)
+func incidentsPage(req *request) error {
+	filter := store.IncidentFilter{Topic: req.r.FormValue("topic"), Resolved: req.r.FormValue("all") != "", Limit: maxIncidents}
+	found, err := req.ops.Incidents().List(req.ctx, filter)
 	if err != nil {
 		return err
 	}
 	var rows []incidentView
 	for _, i := range found.Incidents {
-		rows = append(rows, viewIncident(i, v.now))
+		rows = append(rows, viewIncident(i, req.now))
 	}
 	if !filter.Resolved {
 		slices.SortStableFunc(rows, func(a, b incidentView) int {
@@ -73,7 +73,7 @@ func incidentsPage(v *visit) error {
 		})
 	}
 	page := frame{Title: "Incidents", Section: "Incidents", Topic: filter.Topic, Tab: "Incidents"}
-	return v.render("incidents", page, incidentsView{All: filter.Resolved, More: found.More, Incidents: list(v, rows, func(i incidentView) (string, string) {
+	return req.render("incidents", page, incidentsView{All: filter.Resolved, More: found.More, Incidents: paginate(req, rows, func(i incidentView) (string, string) {
 		text := append([]string{fmt.Sprint("#", i.ID), i.Topic, string(i.Severity)}, i.Topics...)
 		for _, f := range i.Findings {
 			text = append(append(text, string(f.Kind), f.Producer, f.Field, f.Summary), f.Producers...)
@@ -84,75 +84,69 @@ func incidentsPage(v *visit) error {
 
 type incidentReportView struct {
 	incidentView
-	Leads      []lead
-	History    []incident.Step
-	Deliveries []store.Delivery
+	FindingViews []findingView
+	History      []incident.Step
+	Deliveries   []store.Delivery
 }
 
-// lead is a finding, and the page on which to follow it up.
-type lead struct {
+// findingView is a finding, with a link to the page on which to investigate it.
+type findingView struct {
 	incident.Finding
 	Label, Link string
 }
 
-func leadOf(i incident.Incident, f incident.Finding) lead {
-	switch topic := i.Topic; {
+// viewFinding chooses a finding's link. Where the finding's kind is not enough, the link follows the command in its Action.
+func viewFinding(i incident.Incident, f incident.Finding) findingView {
+	topic := i.Topic
+	switch {
 	case i.IsGroup():
-		return lead{f, "See the incidents", withQuery("incidents", "owner", i.Owner)}
-	case strings.HasPrefix(f.Action, "gateway drift list"):
-		return lead{f, "Review the changes", topicLink(topic, "drift")}
+		return findingView{f, "See the incidents", withQuery("incidents", "owner", i.Owner)}
 	case f.Drift != 0:
-		return lead{f, "Review the change", fmt.Sprint(topicLink(topic, "drift"), "#event-", f.Drift)}
+		return findingView{f, "Review the change", fmt.Sprint(topicLink(topic, "drift"), "#event-", f.Drift)}
+	case f.Kind == incident.Drift, f.Kind == incident.Paused: // This finding summarises several drift events.
+		return findingView{f, "Review the changes", topicLink(topic, "drift")}
 	case f.Kind == incident.AllRejected, strings.HasPrefix(f.Action, "gateway dlq"):
-		return lead{f, "See the dead letters", withQuery(topicLink(topic, "dead-letters"), "producer", f.Producer)}
+		return findingView{f, "See the dead letters", withQuery(topicLink(topic, "dead-letters"), "producer", f.Producer)}
 	case strings.HasPrefix(f.Action, "gateway draft"):
-		return lead{f, "Read the draft", topicLink(topic, "drafts")}
+		return findingView{f, "Read the draft", topicLink(topic, "drafts")}
 	case strings.HasPrefix(f.Action, "gateway rollout"):
-		return lead{f, "See what would be blocked", withQuery("rollout", "q", topic)}
+		return findingView{f, "See what would be blocked", withQuery("rollout", "q", topic)}
 	case f.Kind == incident.NullBreach:
-		return lead{f, "See the null rate", topicLink(topic) + "#nulls"}
+		return findingView{f, "See the null rate", topicLink(topic) + "#nulls"}
 	default:
-		return lead{f, "See the producers", topicLink(topic) + "#producers"}
+		return findingView{f, "See the producers", topicLink(topic) + "#producers"}
 	}
 }
 
-func incidentPage(v *visit) error {
-	id, err := v.id()
+func incidentPage(req *request) error {
+	report, err := req.ops.Incidents().Get(req.ctx, req.id)
 	if err != nil {
 		return err
 	}
-	report, err := v.ops.Incidents().Incident(v.ctx, id)
-	if err != nil {
-		return err
-	}
-	view := incidentReportView{incidentView: viewIncident(report.Incident, v.now), History: report.History, Deliveries: report.Deliveries}
+	view := incidentReportView{incidentView: viewIncident(report.Incident, req.now), History: report.History, Deliveries: report.Deliveries}
 	slices.Reverse(view.History)
 	for _, f := range view.Ranked {
-		view.Leads = append(view.Leads, leadOf(report.Incident, f))
+		view.FindingViews = append(view.FindingViews, viewFinding(report.Incident, f))
 	}
-	return v.render("incident", frame{Title: fmt.Sprintf("Incident %d on %s", id, report.Topic), Section: "Incidents"}, view)
+	return req.render("incident", frame{Title: fmt.Sprintf("Incident %d on %s", req.id, report.Topic), Section: "Incidents"}, view)
 }
 
-func acknowledge(v *visit) error {
-	id, err := v.id()
-	if err != nil {
-		return err
-	}
-	i, err := v.ops.Incidents().AcknowledgeIncident(v.ctx, id)
+func acknowledge(req *request) error {
+	i, err := req.ops.Incidents().Acknowledge(req.ctx, req.id)
 	switch {
 	case err != nil:
-	case i.AcknowledgedBy == v.caller.Name:
-		v.done("acknowledged")
+	case i.AcknowledgedBy == req.caller.Name:
+		req.finishAction("acknowledged")
 	default:
-		v.done("taken")
+		req.finishAction("taken")
 	}
 	return err
 }
 
-func mute(v *visit) error {
-	return act(v, "muted", func(ctx context.Context, id int64) (incident.Incident, error) {
-		return v.ops.Incidents().MuteIncident(ctx, id, ops.Mute{For: v.r.PostFormValue("for")})
+func mute(req *request) error {
+	return actOnID(req, "muted", func(ctx context.Context, id int64) (incident.Incident, error) {
+		return req.ops.Incidents().Mute(ctx, id, ops.Mute{For: req.r.PostFormValue("for")})
 	})
 }
 
-func unmute(v *visit) error { return act(v, "unmuted", v.ops.Incidents().UnmuteIncident) }
+func unmute(req *request) error { return actOnID(req, "unmuted", req.ops.Incidents().Unmute) }

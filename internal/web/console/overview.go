@@ -10,28 +10,28 @@ import (
 	"contractgateway/internal/ops"
 )
 
-// maxUrgent is how many incidents stand above the list of topics.
+// maxUrgent limits the incidents, and the dead-letter warnings, that are shown above the list of topics.
 const maxUrgent = 5
 
 type overviewView struct {
 	ops.Replica
 	Urgent []incidentView
-	// Attention counts the topics that need it, and Open those with an incident.
+	// Attention counts the topics that need attention. Open counts the topics that have an open incident.
 	Attention, Open, Enforced int64
-	// Unkept holds the first topics that cannot keep their dead letters.
-	Unkept    []ops.TopicSummary
-	Unchecked []string
-	LastHour  tally.Sum
-	Countdown *countdown
-	Topics    listing[ops.TopicSummary]
-	// Narrowed hides all but the list, so that a phone shows the results at once.
-	Narrowed bool
+	// DeadLetterFailures holds the first few topics whose dead-letter topic has an urgent problem.
+	DeadLetterFailures []ops.TopicSummary
+	Unchecked          []string
+	LastHour           tally.Sum
+	Countdown          *countdown
+	Topics             listing[ops.TopicSummary]
+	// Filtered hides everything except the list of topics, so that search results are visible on a phone without scrolling.
+	Filtered bool
 	Sort     string
 }
 
-func overviewPage(v *visit) error {
-	status := v.ops.Status().Status(v.ctx, "")
-	view := overviewView{Replica: status.Replica, Sort: v.r.FormValue("sort"), Unchecked: status.Unchecked}
+func overviewPage(req *request) error {
+	status := req.ops.Status().All(req.ctx, "")
+	view := overviewView{Replica: status.Replica, Sort: req.r.FormValue("sort"), Unchecked: status.Unchecked}
 	for _, t := range status.Topics {
 		view.LastHour = view.LastHour.Plus(t.LastHour)
 		if t.Mode == contract.ModeEnforce {
@@ -40,15 +40,15 @@ func overviewPage(v *visit) error {
 		if t.Condition == ops.ConditionAttention {
 			view.Attention++
 		}
-		if t.CannotKeepLetters() && len(view.Unkept) < maxUrgent {
-			view.Unkept = append(view.Unkept, t)
+		if t.CannotKeepLetters() && len(view.DeadLetterFailures) < maxUrgent {
+			view.DeadLetterFailures = append(view.DeadLetterFailures, t)
 		}
 		if t.Incident == nil {
 			continue
 		}
 		view.Open++
 		if view.Open <= maxUrgent {
-			view.Urgent = append(view.Urgent, viewIncident(*t.Incident, v.now))
+			view.Urgent = append(view.Urgent, viewIncident(*t.Incident, req.now))
 		}
 	}
 	slices.SortStableFunc(status.Topics, func(a, b ops.TopicSummary) int {
@@ -60,17 +60,19 @@ func overviewPage(v *visit) error {
 		}
 		return 0
 	})
-	view.Topics = list(v, status.Topics, func(t ops.TopicSummary) (string, string) {
+	view.Topics = paginate(req, status.Topics, func(t ops.TopicSummary) (string, string) {
 		return t.Owner, fmt.Sprint(t.Topic, " ", t.Mode, " ", t.Flow)
 	})
-	view.Narrowed = view.Topics.Search != "" || view.Topics.Owner != "" || view.Topics.Previous != "" || view.Sort != ""
-	if status.RegistryDown == "" && !view.Narrowed {
-		rollout, err := v.ops.Rollout().RolloutUnderWay(v.ctx)
+	view.Filtered = view.Topics.Search != "" || view.Topics.Owner != "" || view.Topics.Previous != "" || view.Sort != ""
+	if status.RegistryDown == "" && !view.Filtered {
+		rollout, err := req.ops.Rollout().ActiveStatus(req.ctx)
 		if err != nil {
-			view.Warnings = append(view.Warnings, "the rollout cannot be shown: "+v.troubleOf(err).Title)
-		} else if c := countDown(rollout); c != nil && !c.Ended {
+			view.Warnings = append(view.Warnings, "the rollout cannot be shown: "+req.explain(err).Title)
+		}
+		c := newCountdown(rollout)
+		if c != nil && !c.Ended {
 			view.Countdown = c
 		}
 	}
-	return v.render("overview", frame{Title: "Overview", Section: "Overview"}, view)
+	return req.render("overview", frame{Title: "Overview", Section: "Overview"}, view)
 }

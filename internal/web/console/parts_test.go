@@ -30,7 +30,7 @@ func TestAReturnAddressStaysInTheConsole(t *testing.T) {
 		"%2e%2E/admin":          "admin",
 		"a\r\nSet-Cookie: x":    "",
 	} {
-		if got, err := root.Parse(local(text)); err != nil || got.String() != root.String()+want {
+		if got, err := root.Parse(localAddress(text)); err != nil || got.String() != root.String()+want {
 			t.Errorf("%q leads to %v, want %q below the root", text, got, want)
 		}
 	}
@@ -52,7 +52,7 @@ func TestListing(t *testing.T) {
 		"owner=pay":          "1-0 of 0 [] []",
 		"q=refunds":          "1-0 of 0 [] []",
 	} {
-		l := list(&visit{r: httptest.NewRequest(http.MethodGet, "/?"+query, nil)}, topics, func(name string) (string, string) { return "payments", name })
+		l := paginate(&request{r: httptest.NewRequest(http.MethodGet, "/?"+query, nil)}, topics, func(name string) (string, string) { return "payments", name })
 		if got := fmt.Sprintf("%d-%d of %d [%s] [%s]", l.First, l.Last, l.Matches, l.Previous, l.Next); got != want || len(l.Rows) != int(l.Last-l.First+1) {
 			t.Errorf("%q gives %s in %d rows, want %s", query, got, len(l.Rows), want)
 		}

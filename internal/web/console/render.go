@@ -20,8 +20,8 @@ import (
 //go:embed templates assets
 var files embed.FS
 
-// pages holds a template for each file, with the frame and the shared parts.
-// They are parsed on first use, so that other commands do not pay for it.
+// pages holds each page's template, combined with the shared templates. The templates are
+// parsed on first use, so that commands which serve no pages start faster.
 var pages = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/shared/*.html"))
 	names, _ := fs.Glob(files, "templates/*.html") // The pattern is well formed.
@@ -32,9 +32,9 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 	return pages
 })
 
-// styleVersion lets browsers keep the style sheet until a release changes it.
+// styleVersion is a hash of the style sheet. It is part of the assets' URLs, so browsers can cache them until it changes.
 var styleVersion = sync.OnceValue(func() string {
-	style, _ := files.ReadFile("assets/console.css") // It is embedded.
+	style, _ := files.ReadFile("assets/console.css") // The file is embedded, so reading cannot fail.
 	return fmt.Sprintf("%.6x", sha256.Sum256(style))
 })
 
@@ -45,12 +45,12 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, files, "assets/"+r.PathValue("name"))
 }
 
-// frame is what surrounds a page. A handler sets the first group of fields.
+// frame is the data for the layout around a page. A handler sets the first group of fields, and render sets the rest.
 type frame struct {
 	Title string
-	// Section is the entry of the main menu. A topic's pages set Topic and Tab in its place.
+	// Section is the highlighted entry of the main menu. A topic's pages set Topic and Tab instead.
 	Section, Topic, Tab string
-	// Back offers a way back to the form whose action has failed.
+	// Back shows a link back to the form whose action failed.
 	Back   bool
 	status int
 
@@ -63,11 +63,11 @@ type frame struct {
 	Page any
 }
 
-// render writes nothing unless the whole page can be made.
-func (v *visit) render(name string, f frame, page any) error {
-	f.Root, f.Here, f.Style, f.Now, f.Page = v.root(), withQuery(v.wanted()), styleVersion(), v.now, page
-	f.Caller, f.Admin, f.SignedIn = v.caller, v.admin(), v.caller.Name != "" && v.guard.HasTokens()
-	f.Flash = v.takeFlash()
+// render writes a page. If the template fails, it writes nothing, so that an error page can be sent instead.
+func (req *request) render(name string, f frame, page any) error {
+	f.Root, f.Here, f.Style, f.Now, f.Page = req.root(), withQuery(req.returnAddress()), styleVersion(), req.now, page
+	f.Caller, f.Admin, f.SignedIn = req.caller, req.admin(), req.caller.Name != "" && req.guard.HasTokens()
+	f.Flash = req.takeFlash()
 	if f.Topic != "" {
 		f.Section = "Overview"
 	}
@@ -75,13 +75,12 @@ func (v *visit) render(name string, f frame, page any) error {
 	if err := pages()[name].ExecuteTemplate(&html, "frame", f); err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(cmp.Or(f.status, http.StatusOK))
-	_, _ = html.WriteTo(v.w) // The reader has gone.
+	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	req.w.WriteHeader(cmp.Or(f.status, http.StatusOK))
+	_, _ = html.WriteTo(req.w) // It fails only if the browser has disconnected.
 	return nil
 }
 
-// topicFrame is the frame of one of a topic's tabs.
-func (v *visit) topicFrame(tab string) frame {
-	return frame{Title: v.topic() + " · " + tab, Topic: v.topic(), Tab: tab}
+func (req *request) topicFrame(tab string) frame {
+	return frame{Title: req.topic() + " · " + tab, Topic: req.topic(), Tab: tab}
 }

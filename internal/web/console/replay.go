@@ -8,39 +8,36 @@ import (
 	"contractgateway/internal/ops"
 )
 
-func startReplay(v *visit) error {
-	request := ops.NewReplay{
-		LetterFilter: v.letterFilter(), AsVersion: v.r.FormValue("as_version"),
-		DryRun: v.r.FormValue("dry_run") != "", SkipIdentical: v.r.FormValue("skip_identical") != "",
-		Overtaken: contract.OnOvertaken(v.r.FormValue("overtaken")), FreshTimestamps: v.r.FormValue("fresh_timestamps") != "",
-		Again: v.r.FormValue("again") != "", IncludeRejected: v.r.FormValue("include_rejected") != "",
+func startReplay(req *request) error {
+	options := ops.NewReplay{
+		LetterFilter: req.letterFilter(), AsVersion: req.r.FormValue("as_version"),
+		DryRun: req.r.FormValue("dry_run") != "", SkipIdentical: req.r.FormValue("skip_identical") != "",
+		Overtaken: contract.OnOvertaken(req.r.FormValue("overtaken")), FreshTimestamps: req.r.FormValue("fresh_timestamps") != "",
+		Again: req.r.FormValue("again") != "", IncludeRejected: req.r.FormValue("include_rejected") != "",
 	}
-	// These carry over from a dry run that the API or a command began.
-	for name, bound := range map[string]*time.Time{"since": &request.Since, "until": &request.Until} {
-		if text := v.r.FormValue(name); text != "" && bound.UnmarshalText([]byte(text)) != nil {
+	// The console has no inputs for these times. They come from repeating a replay that was started through the API.
+	for name, bound := range map[string]*time.Time{"since": &options.Since, "until": &options.Until} {
+		text := req.r.FormValue(name)
+		if text != "" && bound.UnmarshalText([]byte(text)) != nil {
 			return ops.Refuse(ops.Invalid, fmt.Errorf("%s is not a time", name), "write it as in 2027-03-01T18:00:00Z")
 		}
 	}
-	replay, err := v.ops.Replays().StartReplay(v.ctx, v.topic(), request)
+	replay, err := req.ops.Replays().Start(req.ctx, req.topic(), options)
 	if err == nil {
-		v.redirect(fmt.Sprint("replays/", replay.ID))
+		req.redirect(fmt.Sprint("replays/", replay.ID))
 	}
 	return err
 }
 
-func replayPage(v *visit) error {
-	id, err := v.id()
-	if err != nil {
-		return err
-	}
-	replay, err := v.ops.Replays().Replay(v.ctx, id)
+func replayPage(req *request) error {
+	replay, err := req.ops.Replays().Get(req.ctx, req.id)
 	if err != nil {
 		return err
 	}
 	if replay.State == ops.ReplayRunning {
-		v.w.Header().Set("Refresh", "2")
+		req.w.Header().Set("Refresh", "2")
 	}
-	return v.render("replay", frame{Title: fmt.Sprint("Replay ", id, " of ", replay.Topic), Topic: replay.Topic, Tab: "Dead letters"}, replay)
+	return req.render("replay", frame{Title: fmt.Sprint("Replay ", req.id, " of ", replay.Topic), Topic: replay.Topic, Tab: "Dead letters"}, replay)
 }
 
-func stopReplay(v *visit) error { return act(v, "stopping", v.ops.Replays().StopReplay) }
+func stopReplay(req *request) error { return actOnID(req, "stopping", req.ops.Replays().Stop) }

@@ -10,17 +10,17 @@ import (
 	"contractgateway/internal/ops"
 )
 
-// countdown is how far a rollout has come, and how the topics that wait for it stand.
+// countdown holds a rollout's progress, and counts the waiting topics by their outlook.
 type countdown struct {
 	ops.RolloutWindow
 	Ended bool
-	// Elapsed is in percent.
+	// Elapsed is the percentage of the window that has passed.
 	Elapsed                  int
 	Blocked, Untested, Ready int64
 }
 
-// countDown returns nil without a rollout.
-func countDown(status ops.RolloutStatus) *countdown {
+// newCountdown returns nil if there is no rollout.
+func newCountdown(status ops.RolloutStatus) *countdown {
 	if status.Rollout == nil {
 		return nil
 	}
@@ -46,17 +46,17 @@ type rolloutView struct {
 	Topics    listing[ops.RolloutTopic]
 }
 
-func rolloutPage(v *visit) error {
-	status, err := v.ops.Rollout().RolloutStatus(v.ctx, "")
+func rolloutPage(req *request) error {
+	status, err := req.ops.Rollout().Status(req.ctx, "")
 	if err != nil {
 		return err
 	}
-	view := rolloutView{Warnings: status.Warnings, Countdown: countDown(status)}
+	view := rolloutView{Warnings: status.Warnings, Countdown: newCountdown(status)}
 	waiting := slices.DeleteFunc(status.Topics, func(t ops.RolloutTopic) bool { return t.Stage != ops.StageWaiting })
 	worstFirst := []incident.Outlook{incident.AllBlocked, incident.SomeBlocked, incident.Untested, incident.Ready}
 	slices.SortStableFunc(waiting, func(a, b ops.RolloutTopic) int {
 		return cmp.Or(slices.Index(worstFirst, a.Outlook)-slices.Index(worstFirst, b.Outlook), cmp.Compare(b.LastDay.Accepted, a.LastDay.Accepted))
 	})
-	view.Topics = list(v, waiting, func(t ops.RolloutTopic) (string, string) { return t.Owner, fmt.Sprint(t.Topic, " ", t.Outlook) })
-	return v.render("rollout", frame{Title: "Rollout", Section: "Rollout"}, view)
+	view.Topics = paginate(req, waiting, func(t ops.RolloutTopic) (string, string) { return t.Owner, fmt.Sprint(t.Topic, " ", t.Outlook) })
+	return req.render("rollout", frame{Title: "Rollout", Section: "Rollout"}, view)
 }

@@ -5,42 +5,42 @@ import "contractgateway/internal/web/auth"
 type signInView struct {
 	Next   string
 	Denial *auth.Denial
-	// Interrupted says that an action led here, and was not carried out.
+	// Interrupted is set if the user was sent here by an action, which was not carried out.
 	Interrupted bool
 }
 
-func signInPage(v *visit) error {
-	next := local(v.r.FormValue("next"))
-	if !v.guard.HasTokens() {
-		v.redirect(next)
+func signInPage(req *request) error {
+	next := localAddress(req.r.FormValue("next"))
+	if !req.guard.HasTokens() {
+		req.redirect(next)
 		return nil
 	}
-	view := signInView{Next: next, Interrupted: v.r.FormValue(interrupted) != ""}
-	if v.unchecked {
+	view := signInView{Next: next, Interrupted: req.r.FormValue(interrupted) != ""}
+	if req.sessionUnchecked {
 		view.Denial = auth.SessionUnchecked
 	}
-	return v.render("sign-in", frame{Title: "Sign in"}, view)
+	return req.render("sign-in", frame{Title: "Sign in"}, view)
 }
 
-func signIn(v *visit) error {
-	next, wasInterrupted := local(v.r.PostFormValue("next")), v.r.PostFormValue(interrupted) != ""
-	if denial := v.guard.SignIn(v.w, v.r, v.r.PostFormValue("token"), v.now); denial != nil {
-		v.ops.Log.Debug("turned a sign-in away", "client", v.r.RemoteAddr, "cause", denial.Cause)
-		return v.render("sign-in", frame{Title: "Sign in", status: denial.Status}, signInView{next, denial, wasInterrupted})
+func signIn(req *request) error {
+	next, wasInterrupted := localAddress(req.r.PostFormValue("next")), req.r.PostFormValue(interrupted) != ""
+	if denial := req.guard.SignIn(req.w, req.r, req.r.PostFormValue("token"), req.now); denial != nil {
+		req.ops.Log.Debug("turned a sign-in away", "client", req.r.RemoteAddr, "cause", denial.Err)
+		return req.render("sign-in", frame{Title: "Sign in", status: denial.Status}, signInView{next, denial, wasInterrupted})
 	}
 	if wasInterrupted {
-		v.setFlash(interrupted)
+		req.setFlash(interrupted)
 	}
-	v.redirect(next)
+	req.redirect(next)
 	return nil
 }
 
-func signOut(v *visit) error {
-	unfinished := v.guard.Sessions.End(v.w, v.r)
+func signOut(req *request) error {
+	unfinished := req.guard.Sessions.End(req.w, req.r)
 	if unfinished == nil {
-		v.redirect("sign-in")
+		req.redirect("sign-in")
 		return nil
 	}
-	v.caller = auth.Caller{}
-	return v.render("sign-in", frame{Title: "Sign in", status: unfinished.Status}, signInView{Next: "./", Denial: unfinished})
+	req.caller = auth.Caller{}
+	return req.render("sign-in", frame{Title: "Sign in", status: unfinished.Status}, signInView{Next: "./", Denial: unfinished})
 }

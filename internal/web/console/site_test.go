@@ -86,7 +86,7 @@ type page struct {
 	address, raw string
 }
 
-// browser signs in, unless the token is empty.
+// browser returns a browser that has signed in with the token. With an empty token, it has no session.
 func (s *site) browser(token string) browser {
 	jar, err := cookiejar.New(nil)
 	s.must(err)
@@ -132,7 +132,7 @@ func (b browser) want(p page, status int, texts ...string) {
 	}
 }
 
-// await reloads a page until it holds a text.
+// await reloads a page until the page contains the given text.
 func (b browser) await(address, text string) {
 	b.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {

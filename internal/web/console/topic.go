@@ -11,13 +11,13 @@ import (
 	"contractgateway/internal/ops"
 )
 
-// maxNullPlots keeps the page light for a contract with hundreds of SLAs.
+// maxNullPlots keeps the page small for a contract with hundreds of null SLAs.
 const maxNullPlots = 12
 
 type topicView struct {
 	ops.TopicStatus
 	Open *incidentView
-	// Contract is the highest version, or nil.
+	// Contract is the highest version in force, or nil.
 	Contract      *contract.Contract
 	Periods       []period
 	Period        period
@@ -25,11 +25,11 @@ type topicView struct {
 	Accepted, Bad plot
 	NullRates     []nullView
 	Fields        []fieldView
-	// Consumers are those that any live version declares, and Groups those that Kafka knows.
+	// Consumers are declared in the contracts in force. Groups are the topic's consumer groups in Kafka.
 	Consumers     []contract.Consumer
 	Groups        []string
 	GroupsUnknown bool
-	// Profiles is empty but for admins, and Profile is the one that Fields shows.
+	// Profiles is set only for admins. Profile is the selected profile, whose statistics Fields shows.
 	Profiles []profile.Summary
 	Profile  *profile.Summary
 }
@@ -39,14 +39,14 @@ type nullView struct {
 	Plot *plot
 }
 
-// fieldView is a path as the contract declares it and as traffic shows it. Either may be nil.
+// fieldView is a field as the contract declares it and as it appears in traffic. Declared or Seen may be nil.
 type fieldView struct {
 	Path     string
 	Declared *contract.Field
 	Seen     *profile.PathSummary
 }
 
-// Nulls says which the contract allows.
+// Nulls describes whether the contract allows the field to be null or absent.
 func (f fieldView) Nulls() string {
 	switch {
 	case f.Declared.MaxNull != nil:
@@ -59,25 +59,25 @@ func (f fieldView) Nulls() string {
 	return ""
 }
 
-func topicPage(v *visit) error {
-	status, err := v.ops.Status().TopicStatus(v.ctx, v.topic())
+func topicPage(req *request) error {
+	status, err := req.ops.Status().Topic(req.ctx, req.topic())
 	if err != nil {
 		return err
 	}
 	view := topicView{TopicStatus: status, Periods: periods}
-	view.Period = periods[max(slices.IndexFunc(periods, func(p period) bool { return p.Name == v.r.FormValue("period") }), 0)]
+	view.Period = periods[max(slices.IndexFunc(periods, func(p period) bool { return p.Name == req.r.FormValue("period") }), 0)]
 	if status.Incident != nil {
-		view.Open = new(viewIncident(*status.Incident, v.now))
+		view.Open = new(viewIncident(*status.Incident, req.now))
 	}
-	inForce := v.ops.Contracts().ContractsInForce(v.topic())
+	inForce := req.ops.Contracts().InForce(req.topic()).Contracts()
 	if len(inForce) > 0 {
 		view.Contract = inForce[len(inForce)-1]
 	}
 	view.Consumers = consumersOf(inForce)
-	view.Groups, err = v.ops.Status().ConsumerGroups(v.ctx, v.topic())
+	view.Groups, err = req.ops.Status().ConsumerGroups(req.ctx, req.topic())
 	view.GroupsUnknown = err != nil
 	if status.RegistryDown == "" {
-		if err := view.readTraffic(v); err != nil {
+		if err := view.readTraffic(req); err != nil {
 			return err
 		}
 	}
@@ -88,16 +88,16 @@ func topicPage(v *visit) error {
 		}
 	}
 	view.Fields = fieldsOf(declared, view.Profile)
-	return v.render("topic", v.topicFrame("Health"), view)
+	return req.render("topic", req.topicFrame("Health"), view)
 }
 
-func (view *topicView) readTraffic(v *visit) error {
+func (view *topicView) readTraffic(req *request) error {
 	p := view.Period
-	points, err := v.ops.Status().Series(v.ctx, view.Topic, p.width(), p.start(v.now))
+	points, err := req.ops.Status().Series(req.ctx, view.Topic, p.width(), p.start(req.now))
 	if err != nil {
 		return err
 	}
-	buckets := p.buckets(points, v.now)
+	buckets := p.buckets(points, req.now)
 	for _, b := range buckets {
 		view.Total = view.Total.Plus(b.Sum)
 	}
@@ -106,23 +106,23 @@ func (view *topicView) readTraffic(v *visit) error {
 	slices.SortStableFunc(view.Nulls, func(a, b ops.NullStatus) int {
 		return cmp.Or(b.Breached.Compare(a.Breached), cmp.Compare(min(b.Total, 1), min(a.Total, 1)))
 	})
-	least := int64(v.ops.Contracts().PolicyInForce(view.Topic).NullMinRecords)
+	minRecords := int64(req.ops.Contracts().InForce(view.Topic).Policy.NullMinRecords)
 	for i, n := range view.Nulls {
 		view.NullRates = append(view.NullRates, nullView{NullStatus: n})
 		if i < maxNullPlots {
-			view.NullRates[i].Plot = new(p.plot(buckets, nullsOf(n.NullRate, len(view.Versions) == 1, least)))
+			view.NullRates[i].Plot = new(p.plot(buckets, nullsOf(n.NullRate, len(view.Versions) == 1, minRecords)))
 		}
 	}
-	if !v.admin() {
+	if !req.admin() {
 		return nil
 	}
-	profiles, err := v.ops.Drafts().Profiles(v.ctx, view.Topic)
+	profiles, err := req.ops.Drafts().Profiles(req.ctx, view.Topic)
 	if err != nil && !notFound(err) {
 		return err
 	}
 	view.Profiles = profiles.Profiles
 	for i, s := range view.Profiles {
-		if s.Version+" "+s.Producer == v.r.FormValue("profile") {
+		if s.Version+" "+s.Producer == req.r.FormValue("profile") {
 			view.Profile = &view.Profiles[i]
 			break
 		} else if view.Profile == nil || s.Last.After(view.Profile.Last) {
@@ -150,13 +150,14 @@ func consumersOf(contracts []*contract.Contract) (consumers []contract.Consumer)
 	return consumers
 }
 
-// fieldsOf lists the declared paths, and then those that only traffic has.
+// fieldsOf lists the declared fields, followed by the fields that appear only in traffic.
 func fieldsOf(c *contract.Contract, seen *profile.Summary) (fields []fieldView) {
 	index := map[string]int{}
 	if c != nil {
 		c.Root.Walk(func(path string, f *contract.Field) {
 			if path != "" {
-				index[path], fields = len(fields), append(fields, fieldView{Path: path, Declared: f})
+				index[path] = len(fields)
+				fields = append(fields, fieldView{Path: path, Declared: f})
 			}
 		})
 	}

@@ -14,9 +14,9 @@ import (
 )
 
 type versionsView struct {
-	// Revisions holds those of every version, the highest and newest first.
+	// Revisions holds the revisions of every version, with the highest version and newest revision first.
 	Revisions []revisionView
-	// New is the one shown, and Old the one it is compared with, if any.
+	// New is the revision that is shown. Old is the revision that it is compared with, or nil.
 	Old, New *revisionView
 	Changes  []contract.Change
 	Diff     []diffLine
@@ -24,22 +24,22 @@ type versionsView struct {
 
 type revisionView struct {
 	revisions.Revision
-	// Key names it in an address.
+	// Key identifies the revision in a URL.
 	Key    string
 	Newest bool
 }
 
-// diffLine's Kind is added, removed, gap or empty.
+// diffLine is a line of a unified diff. Kind is its CSS class: added, removed, gap, or empty for an unchanged line.
 type diffLine struct{ Kind, Text string }
 
-func versionsPage(v *visit) error {
-	versions, err := v.ops.Contracts().Contracts(v.ctx, v.topic(), true)
+func versionsPage(req *request) error {
+	versions, err := req.ops.Contracts().List(req.ctx, req.topic(), true)
 	if err != nil {
 		return err
 	}
 	var view versionsView
 	for _, version := range slices.Backward(versions.Contracts) {
-		history, err := v.ops.Contracts().Revisions(v.ctx, v.topic(), version.Version.String())
+		history, err := req.ops.Contracts().Revisions(req.ctx, req.topic(), version.Version.String())
 		if err != nil {
 			return err
 		}
@@ -48,14 +48,14 @@ func versionsPage(v *visit) error {
 		}
 	}
 	if len(view.Revisions) > 0 {
-		if err := view.compare(v.r.FormValue("old"), v.r.FormValue("new")); err != nil {
+		if err := view.compare(req.r.FormValue("old"), req.r.FormValue("new")); err != nil {
 			return err
 		}
 	}
-	return v.render("versions", v.topicFrame("Versions"), view)
+	return req.render("versions", req.topicFrame("Versions"), view)
 }
 
-// compare takes the newest revision and the one before it, unless others are named.
+// compare compares the revisions with the given keys. They default to the newest revision and the one before it.
 func (view *versionsView) compare(oldKey, newKey string) error {
 	find := func(key string, otherwise int) int {
 		if key == "" {

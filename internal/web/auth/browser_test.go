@@ -46,7 +46,7 @@ func TestSignIn(t *testing.T) {
 	for origin, secure := range map[string]bool{"https://contracts.example": true, "http://localhost:9180": false} {
 		cookies, denial := signIn(sessions, origin, " on-call-token\n")
 		if denial != nil {
-			t.Fatal(denial.Cause)
+			t.Fatal(denial.Err)
 		}
 		if c := cookies[0]; c.Secure != secure || !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || strings.Contains(c.Value, "on-call") {
 			t.Errorf("from %s the cookie is %s", origin, c)
@@ -54,7 +54,7 @@ func TestSignIn(t *testing.T) {
 	}
 }
 
-func TestVisitor(t *testing.T) {
+func TestIdentifyBrowser(t *testing.T) {
 	sessions := newSessions(t)
 	cookies, _ := signIn(sessions, "", "on-call-token")
 	issued := cookies[0].Value
@@ -85,7 +85,7 @@ func TestVisitor(t *testing.T) {
 			r.Header = c.headers
 		}
 		r.AddCookie(&http.Cookie{Name: sessionCookie, Value: c.cookie})
-		if caller, denial := replicaWith(sessions, c.token).Visitor(r, signInTime.Add(c.later)); caller.Role != c.role || denial != c.denial {
+		if caller, denial := replicaWith(sessions, c.token).IdentifyBrowser(r, signInTime.Add(c.later)); caller.Role != c.role || denial != c.denial {
 			t.Errorf("%s: got %+v and %v, want %q and %v", c.name, caller, denial, c.role, c.denial)
 		}
 		if _, denial := replicaWith(sessions, c.token).Identify(r); denial != noToken {
@@ -101,14 +101,14 @@ func TestATemporarySessionIsBriefAndChangesNothing(t *testing.T) {
 	}
 	cookies, denial := signIn(sessions, "", "on-call-token")
 	if denial != nil {
-		t.Fatal(denial.Cause)
+		t.Fatal(denial.Err)
 	}
 	r, g := httptest.NewRequest(http.MethodPost, "/incidents/1/mute", nil), replicaWith(sessions, onCall)
 	r.AddCookie(cookies[len(cookies)-1])
-	if visitor, denial := g.Visitor(r, signInTime.Add(temporaryLength-time.Second)); denial != nil || visitor.Permit(r, Admin) != viewOnly {
+	if visitor, denial := g.IdentifyBrowser(r, signInTime.Add(temporaryLength-time.Second)); denial != nil || visitor.RequireInBrowser(r, Admin) != viewOnly {
 		t.Errorf("before its end: %+v, %v", visitor, denial)
 	}
-	if _, denial := g.Visitor(r, signInTime.Add(temporaryLength)); denial != noSession {
+	if _, denial := g.IdentifyBrowser(r, signInTime.Add(temporaryLength)); denial != noSession {
 		t.Errorf("after its end: %v", denial)
 	}
 }

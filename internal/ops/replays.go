@@ -15,39 +15,44 @@ import (
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/gate/dlq"
+	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
+	"contractgateway/internal/transport"
 )
 
 // ReplayService starts, stops and reports on replays.
 type ReplayService struct {
-	DeadLetterService
-	Runner *ReplayRunner
-	Log    *slog.Logger
-	Actor  string
+	Store       *store.Store
+	Catalog     *catalog.Catalog
+	Transport   transport.Transport
+	DeadLetters DeadLetterService
+	Runner      *ReplayRunner
+	Log         *slog.Logger
+	Actor       string
 }
 
-// Replays returns the ReplayService.
+// Replays returns the service for replays.
 func (o *Ops) Replays() ReplayService {
-	return ReplayService{o.DeadLetters(), o.Runner, o.Log, o.Actor}
+	return ReplayService{o.Store, o.Catalog, o.Transport, o.DeadLetters(), o.Runner, o.Log, o.Actor}
 }
 
-// NewReplay asks for a replay.
+// NewReplay is a request to replay a topic's dead letters.
 type NewReplay struct {
 	LetterFilter
-	AsVersion     string `json:"as_version,omitempty" doc:"Validate and publish the records under this version, not their own"`
+	AsVersion     string `json:"as_version,omitempty" doc:"Validate and publish the records as this contract version, instead of the version that each was sent with"`
 	DryRun        bool   `json:"dry_run,omitempty" doc:"Count what would happen, and write nothing to Kafka"`
-	SkipIdentical bool   `json:"skip_identical,omitempty" doc:"Of letters with the same key, value and headers, publish one, whatever their ids"`
+	SkipIdentical bool   `json:"skip_identical,omitempty" doc:"Publish only one of the dead letters that have the same key, value and headers, even if their ids differ"`
 
-	Overtaken       contract.OnOvertaken `json:"overtaken,omitempty" enum:"publish,skip,hold" doc:"What to do with a letter whose key has had a later record, in place of the policy's on_overtaken"`
-	FreshTimestamps bool                 `json:"fresh_timestamps,omitempty" doc:"Publish with the present time the records that would be held for their timestamp"`
-	Again           bool                 `json:"again,omitempty" doc:"Also take the letters that an earlier replay published or skipped"`
-	IncludeRejected bool                 `json:"include_rejected,omitempty" doc:"Also take the letters whose producer was told of the failure"`
+	Overtaken       contract.OnOvertaken `json:"overtaken,omitempty" enum:"publish,skip,hold" doc:"What to do with a dead letter if the topic has a later record with the same key. The default is the policy's on_overtaken"`
+	FreshTimestamps bool                 `json:"fresh_timestamps,omitempty" doc:"Give the current time to records that would otherwise be held back because of their timestamp"`
+	Again           bool                 `json:"again,omitempty" doc:"Also replay dead letters that an earlier replay published or skipped"`
+	IncludeRejected bool                 `json:"include_rejected,omitempty" doc:"Also replay rejected records, whose producer received an error"`
 }
 
-// ReplayState is where a replay stands.
+// ReplayState says whether a replay is running, or how it ended.
 type ReplayState string
 
-// The states. After any but ReplayDone, another replay does the rest.
+// The states of a replay. If a replay stops or fails, a new replay handles the remaining dead letters.
 const (
 	ReplayRunning ReplayState = "running"
 	ReplayDone    ReplayState = "done"
@@ -62,40 +67,40 @@ type Replay struct {
 	Actor   string      `json:"actor"`
 	Request NewReplay   `json:"request"`
 	State   ReplayState `json:"state" enum:"running,done,stopped,failed"`
-	Cause   string      `json:"cause,omitempty" doc:"Why it stopped or failed"`
+	Cause   string      `json:"cause,omitempty" doc:"Why the replay stopped or failed"`
 	Started time.Time   `json:"started"`
 	Updated time.Time   `json:"updated"`
 	dlq.Report
 }
 
 func (r Replay) row() store.Replay {
-	detail, _ := json.Marshal(r) // Only a time beyond the year 9999 could fail, which no request can hold.
+	detail, _ := json.Marshal(r) // It fails only for a time after the year 9999, which no request can hold.
 	return store.Replay{ID: r.ID, Topic: r.Topic, Updated: r.Updated, Running: r.State == ReplayRunning, Detail: detail}
 }
 
 func replayOf(row store.Replay) (r Replay, err error) {
 	err = json.Unmarshal(row.Detail, &r)
 	r.ID = row.ID
-	if row.Running && time.Since(row.Updated) > replaySilence {
+	if row.Running && time.Since(row.Updated) > replayTimeout {
 		r.State, r.Cause = ReplayFailed, "its gateway no longer reports on it, so it may have done more than is shown"
 	}
 	return r, err
 }
 
-// StartReplay returns at once. The replay goes on in this replica, and any replica can report on it.
-func (o ReplayService) StartReplay(ctx context.Context, topic string, request NewReplay) (Replay, error) {
+// Start begins a replay and returns immediately. The replay runs on this replica, but any replica can report its progress.
+func (s ReplayService) Start(ctx context.Context, topic string, request NewReplay) (Replay, error) {
 	if err := request.CheckOvertaken(); err != nil {
 		return Replay{}, Refuse(Invalid, err, "")
 	}
-	selection, err := o.selectLetters(ctx, topic, request.LetterFilter)
-	if err != nil || selection.noHistory != nil {
-		return Replay{}, cmp.Or(err, selection.noHistory)
+	selection, err := s.DeadLetters.selectLetters(ctx, topic, request.LetterFilter)
+	if err != nil || selection.historyErr != nil {
+		return Replay{}, cmp.Or(err, selection.historyErr)
 	}
-	totals, err := o.Store.Totals(ctx, topic, store.Hours.Kept(), time.Now())
+	totals, err := s.Store.Totals(ctx, topic, store.Hours.Kept(), time.Now())
 	if err != nil {
 		return Replay{}, err
 	}
-	rules := o.storedRules(topic)
+	rules := s.storedRules(topic)
 	current, _, err := rules(ctx)
 	if err == nil && request.AsVersion != "" {
 		request.AsVersion, err = liveVersion(current, request.AsVersion)
@@ -104,17 +109,17 @@ func (o ReplayService) StartReplay(ctx context.Context, topic string, request Ne
 		return Replay{}, err
 	}
 	select {
-	case o.Runner.slots <- struct{}{}:
+	case s.Runner.slots <- struct{}{}:
 	default:
 		return Replay{}, Refuse(Unavailable, fmt.Errorf("this gateway is running %d replays, or is stopping", maxReplays), "try again later, or on another replica")
 	}
-	now := stamp()
-	r := Replay{Topic: topic, Actor: o.Actor, Request: request, State: ReplayRunning, Started: now, Updated: now}
-	if err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error { return r.register(ctx, q) }); err != nil {
-		<-o.Runner.slots
+	now := storeNow()
+	r := Replay{Topic: topic, Actor: s.Actor, Request: request, State: ReplayRunning, Started: now, Updated: now}
+	if err := s.Store.Tx(ctx, store.LockRules, func(q store.Queries) error { return r.register(ctx, q) }); err != nil {
+		<-s.Runner.slots
 		return Replay{}, err
 	}
-	go o.runReplay(r, dlq.Request{
+	go s.run(r, dlq.Request{
 		Selection: selection.Selection, AsVersion: request.AsVersion, DryRun: request.DryRun, SkipIdentical: request.SkipIdentical,
 		Overtaken: request.Overtaken, FreshTimestamps: request.FreshTimestamps, Again: request.Again, IncludeRejected: request.IncludeRejected,
 		CarriedTombstones: totals[topic].Tombstones > 0, Rules: rules,
@@ -122,7 +127,7 @@ func (o ReplayService) StartReplay(ctx context.Context, topic string, request Ne
 	return r, nil
 }
 
-// CheckOvertaken reports a value of Overtaken that is none of its words.
+// CheckOvertaken returns an error unless Overtaken is empty or a known value.
 func (n NewReplay) CheckOvertaken() error {
 	switch n.Overtaken {
 	case "", contract.OvertakenPublish, contract.OvertakenSkip, contract.OvertakenHold:
@@ -150,17 +155,18 @@ func liveVersion(rules *gate.Rules, name string) (string, error) {
 	return "", Refuse(Invalid, fmt.Errorf("%s has no live version %s", rules.Topic, version), hint)
 }
 
-// register keeps a second replay from ending the first. That is a courtesy:
-// publishing once does not depend on it.
+// register stores a new replay. It refuses if the topic has a running replay, which the new one
+// would abort. The guarantee that each dead letter is published once does not depend on this check.
 func (r *Replay) register(ctx context.Context, q store.Queries) error {
 	rows, err := q.Replays(ctx, r.Topic)
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
-		if other, _ := replayOf(row); other.State == ReplayRunning && !other.Request.DryRun && !r.Request.DryRun {
+		other, _ := replayOf(row)
+		if other.State == ReplayRunning && !other.Request.DryRun && !r.Request.DryRun {
 			return Refuse(Conflict, fmt.Errorf("replay %d of %s, started by %s, is still running", other.ID, r.Topic, other.Actor),
-				fmt.Sprintf("wait for it, or end it with `gateway dlq stop %d`; if its gateway has died, try again in %s", other.ID, replaySilence))
+				fmt.Sprintf("wait for it, or end it with `gateway dlq stop %d`; if its gateway has died, try again in %s", other.ID, replayTimeout))
 		}
 	}
 	if r.ID, err = q.AddReplay(ctx, r.row()); err != nil {
@@ -196,9 +202,9 @@ func (n NewReplay) describe() string {
 	return text.String()
 }
 
-// Replay returns one replay's progress.
-func (o ReplayService) Replay(ctx context.Context, id int64) (Replay, error) {
-	row, err := o.Store.Replay(ctx, id)
+// Get returns a replay and its progress.
+func (s ReplayService) Get(ctx context.Context, id int64) (Replay, error) {
+	row, err := s.Store.Replay(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = Refuse(NotFound, fmt.Errorf("there is no replay %d", id), "`gateway dlq history TOPIC` lists a topic's replays")
 	}
@@ -208,17 +214,17 @@ func (o ReplayService) Replay(ctx context.Context, id int64) (Replay, error) {
 	return replayOf(row)
 }
 
-// StopReplay asks a replay to end after its present transaction. One that has ended stays as it is.
-func (o ReplayService) StopReplay(ctx context.Context, id int64) (Replay, error) {
-	r, err := o.Replay(ctx, id)
+// Stop tells a replay to end after its current transaction. It does nothing to a replay that has already ended.
+func (s ReplayService) Stop(ctx context.Context, id int64) (Replay, error) {
+	r, err := s.Get(ctx, id)
 	if err != nil || r.State != ReplayRunning {
 		return r, err
 	}
-	return r, o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
+	return r, s.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
 		if err := q.StopReplay(ctx, id); err != nil || r.Request.DryRun {
 			return err
 		}
-		return q.Audit(ctx, store.AuditEntry{At: time.Now(), Actor: o.Actor, Action: "dlq stop", Topic: r.Topic, Detail: fmt.Sprintf("replay %d", id)})
+		return q.Audit(ctx, store.AuditEntry{At: time.Now(), Actor: s.Actor, Action: "dlq stop", Topic: r.Topic, Detail: fmt.Sprintf("replay %d", id)})
 	})
 }
 
@@ -227,9 +233,9 @@ type ReplayList struct {
 	Replays []Replay `json:"replays"`
 }
 
-// Replays returns a topic's history.
-func (o ReplayService) Replays(ctx context.Context, topic string) (ReplayList, error) {
-	rows, err := o.Store.Replays(ctx, topic)
+// List returns a topic's replays.
+func (s ReplayService) List(ctx context.Context, topic string) (ReplayList, error) {
+	rows, err := s.Store.Replays(ctx, topic)
 	list := ReplayList{make([]Replay, len(rows))}
 	for i := 0; i < len(rows) && err == nil; i++ {
 		list.Replays[i], err = replayOf(rows[i])

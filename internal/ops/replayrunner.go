@@ -16,18 +16,18 @@ import (
 )
 
 const (
-	// maxReplays bounds those that one replica runs at once.
+	// maxReplays is how many replays one replica can run at the same time.
 	maxReplays = 4
-	// A replay saves its progress every replayPulse, and counts as dead after replaySilence.
-	replayPulse   = 500 * time.Millisecond
-	replaySilence = 10 * time.Second
+	// A replay saves its progress every replayProgressInterval. After replayTimeout without a save, it counts as failed.
+	replayProgressInterval = 500 * time.Millisecond
+	replayTimeout          = 10 * time.Second
 )
 
 // ReplayRunner keeps track of the replays that one replica is running.
 type ReplayRunner struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
-	// slots holds a token for each replay that is running.
+	// slots is a semaphore, with one element for each running replay.
 	slots chan struct{}
 }
 
@@ -37,7 +37,7 @@ func NewReplayRunner() *ReplayRunner {
 	return &ReplayRunner{ctx, stop, make(chan struct{}, maxReplays)}
 }
 
-// Close ends each replay after its present transaction, and lets no other start.
+// Close waits for each replay to stop after its current transaction, and prevents new replays from starting.
 func (r *ReplayRunner) Close() {
 	r.stop(errors.New("its gateway was stopped"))
 	for range maxReplays {
@@ -45,25 +45,26 @@ func (r *ReplayRunner) Close() {
 	}
 }
 
-// storedRules reads the registry, not the catalog, which takes seconds to put a
-// change in force: a replay usually follows the change that lets its letters pass.
-func (o ReplayService) storedRules(topic string) func(context.Context) (*gate.Rules, bool, error) {
+// storedRules returns a function that gives a topic's newest rules, and whether they are in
+// force yet. It reads the registry because the catalog takes seconds to load a change, and a
+// replay usually follows right after the change that lets its dead letters pass.
+func (s ReplayService) storedRules(topic string) func(context.Context) (*gate.Rules, bool, error) {
 	var rules *gate.Rules
 	var readAt int64
 	var inForce *catalog.Snapshot
 	return func(ctx context.Context) (*gate.Rules, bool, error) {
-		generation, err := o.Store.RulesGeneration(ctx)
+		generation, err := s.Store.RulesGeneration(ctx)
 		if err != nil {
 			return nil, false, err
 		}
-		// gateway.yaml and the clock change the rules too, which shows as a new snapshot.
-		current := o.Catalog.Snapshot()
+		// The rules also change when gateway.yaml is edited or a date passes. Both produce a new snapshot.
+		current := s.Catalog.Snapshot()
 		if rules == nil || generation != readAt || current != inForce {
-			live, err := liveContracts(ctx, o.Store, o.Catalog)
+			live, err := liveContracts(ctx, s.Store, s.Catalog)
 			if err != nil {
 				return nil, false, err
 			}
-			newest, err := preview(ctx, o.Store, o.Catalog, live)
+			newest, err := preview(ctx, s.Store, s.Catalog, live)
 			if err != nil {
 				return nil, false, err
 			}
@@ -73,9 +74,9 @@ func (o ReplayService) storedRules(topic string) func(context.Context) (*gate.Ru
 	}
 }
 
-func (o ReplayService) runReplay(r Replay, request dlq.Request) {
-	defer func() { <-o.Runner.slots }()
-	ctx, stop := context.WithCancelCause(o.Runner.ctx)
+func (s ReplayService) run(r Replay, request dlq.Request) {
+	defer func() { <-s.Runner.slots }()
+	ctx, stop := context.WithCancelCause(s.Runner.ctx)
 	defer stop(nil)
 	var mu sync.Mutex
 	request.Progress = func(report dlq.Report) {
@@ -86,34 +87,36 @@ func (o ReplayService) runReplay(r Replay, request dlq.Request) {
 	done := make(chan error, 1)
 	go func() {
 		done <- panics.Catch(func() error {
-			report, err := o.Transport.Replay(ctx, request)
+			report, err := s.Transport.Replay(ctx, request)
 			request.Progress(report)
 			if err == nil && !request.DryRun {
-				_ = o.surveyTopic(ctx, request.Selection) // Else the next survey ends the warning.
+				_ = s.DeadLetters.countExpiringOf(ctx, request.Selection) // On failure, the next periodic count clears the expiry warning.
 			}
 			return err
 		})
 	}()
-	for pulse := time.Tick(replayPulse); ; {
+	ticks := time.Tick(replayProgressInterval)
+	for {
 		select {
 		case err := <-done:
-			o.endReplay(r, err, context.Cause(ctx))
+			s.finish(r, err, context.Cause(ctx))
 			return
-		case <-pulse:
+		case <-ticks:
 		}
 		mu.Lock()
-		r.Updated = stamp()
+		r.Updated = storeNow()
 		row := r.row()
 		mu.Unlock()
-		saving, cancel := context.WithTimeout(context.Background(), replaySilence)
-		if stopping, _ := o.Store.SaveReplay(saving, row); stopping { // The next pulse tries again.
+		saving, cancel := context.WithTimeout(context.Background(), replayTimeout)
+		stopping, _ := s.Store.SaveReplay(saving, row) // A failed save is retried on the next tick.
+		if stopping {
 			stop(errors.New("it was asked to stop"))
 		}
 		cancel()
 	}
 }
 
-func (o ReplayService) endReplay(r Replay, failure, stopped error) {
+func (s ReplayService) finish(r Replay, failure, stopped error) {
 	switch {
 	case failure == nil:
 		r.State = ReplayDone
@@ -124,16 +127,16 @@ func (o ReplayService) endReplay(r Replay, failure, stopped error) {
 	default:
 		r.State, r.Cause = ReplayFailed, failure.Error()
 	}
-	r.Updated = stamp()
-	ctx, cancel := context.WithTimeout(context.Background(), replaySilence)
+	r.Updated = storeNow()
+	ctx, cancel := context.WithTimeout(context.Background(), replayTimeout)
 	defer cancel()
-	err := o.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
+	err := s.Store.Tx(ctx, store.LockRules, func(q store.Queries) error {
 		if _, err := q.SaveReplay(ctx, r.row()); err != nil {
 			return err
 		}
 		return r.audit(ctx, q, fmt.Sprintf("%s: %d published, %d left", r.State, r.Published, r.Left))
 	})
-	log := o.Log.With("replay", r.ID, "topic", r.Topic, "state", string(r.State), "published", r.Published, "left", r.Left, "dry_run", r.Request.DryRun)
+	log := s.Log.With("replay", r.ID, "topic", r.Topic, "state", string(r.State), "published", r.Published, "left", r.Left, "dry_run", r.Request.DryRun)
 	err = errors.Join(failure, err)
 	if err != nil && r.State != ReplayStopped {
 		log.Warn("a replay has ended with an error", "cause", err)

@@ -13,36 +13,36 @@ import (
 	"contractgateway/internal/transport"
 )
 
-// letterCheckTimeout is short, because a status is wanted most while Kafka is in trouble.
-const letterCheckTimeout = 3 * time.Second
+// deadLetterCheckTimeout is short, because operators need the status most when Kafka is slow or down.
+const deadLetterCheckTimeout = 3 * time.Second
 
-// levelKafka marks a policy value that is a setting of the topic in Kafka.
+// levelKafka marks a policy value that was read from the topic's configuration in Kafka.
 const levelKafka config.Level = "kafka"
 
 // DeadLetterProblem is something wrong with a topic's dead-letter topic.
 type DeadLetterProblem struct {
 	Problem string `json:"problem"`
 	Effect  string `json:"effect,omitempty"`
-	Remedy  string `json:"remedy,omitempty" doc:"A shell command, wherever one can do it"`
-	Urgent  bool   `json:"urgent" doc:"Whether it makes the topic need attention"`
+	Remedy  string `json:"remedy,omitempty" doc:"How to fix the problem, as a shell command where possible"`
+	Urgent  bool   `json:"urgent" doc:"Whether the problem sets the topic's condition to attention"`
 }
 
-// letterCheck is the state of some topics' dead-letter topics.
-type letterCheck struct {
-	// problems is by source topic.
+// deadLetterCheck is the result of checking the dead-letter topics of some source topics.
+type deadLetterCheck struct {
+	// problems is keyed by source topic.
 	problems  map[string][]DeadLetterProblem
 	reports   []transport.RouteStatus
 	unchecked []string
 }
 
-// checkLetterTopics asks Kafka about those of the topics that may come to have dead letters.
-func (o StatusService) checkLetterTopics(ctx context.Context, snapshot *catalog.Snapshot, topics ...*gate.Rules) letterCheck {
-	ctx, cancel := context.WithTimeout(ctx, letterCheckTimeout)
+// checkDeadLetterTopics checks the dead-letter topics in Kafka. It skips source topics that cannot have dead letters.
+func (s StatusService) checkDeadLetterTopics(ctx context.Context, snapshot *catalog.Snapshot, topics ...*gate.Rules) deadLetterCheck {
+	ctx, cancel := context.WithTimeout(ctx, deadLetterCheckTimeout)
 	defer cancel()
 	topics = slices.DeleteFunc(slices.Clone(topics), func(rules *gate.Rules) bool {
 		return !rules.Inspected() || len(rules.Versions) == 0 && !rules.Enforced()
 	})
-	check := letterCheck{problems: map[string][]DeadLetterProblem{}, reports: o.Transport.CheckRoutes(ctx, dlq.Routes(topics...))}
+	check := deadLetterCheck{problems: map[string][]DeadLetterProblem{}, reports: s.Transport.CheckRoutes(ctx, dlq.Routes(topics...))}
 	add := func(topic string, problem DeadLetterProblem) {
 		if !slices.Contains(check.problems[topic], problem) {
 			check.problems[topic] = append(check.problems[topic], problem)
@@ -76,17 +76,18 @@ func (o StatusService) checkLetterTopics(ctx context.Context, snapshot *catalog.
 	return check
 }
 
-// showKeptRetention puts the retention that a dead-letter topic has in place of the one that its policy asks for.
-func (c letterCheck) showKeptRetention(values []PolicyValue, policy config.Effective) {
+// showActualRetention replaces dead_letter_retention in values with the retention that the dead-letter topic has in Kafka.
+func (c deadLetterCheck) showActualRetention(values []PolicyValue, policy config.Effective) {
 	row := slices.IndexFunc(values, func(v PolicyValue) bool { return v.Key == "dead_letter_retention" })
 	at := slices.IndexFunc(c.reports, func(r transport.RouteStatus) bool { return r.Route.Topic == policy.DeadLetterTopic })
 	if at < 0 {
 		return
 	}
-	switch kept := c.reports[at].Kept; {
-	case kept < 0:
+	retention := c.reports[at].Kept
+	switch {
+	case retention < 0:
 		values[row].Value, values[row].From = "unlimited", levelKafka
-	case kept > 0 && kept != policy.DeadLetterRetention:
-		values[row].Value, values[row].From = text.Duration(kept), levelKafka
+	case retention > 0 && retention != policy.DeadLetterRetention:
+		values[row].Value, values[row].From = text.Duration(retention), levelKafka
 	}
 }

@@ -25,21 +25,20 @@ func FileDeadLetterSettings(rules config.Rules) (settings []store.DeadLetterSett
 	return settings
 }
 
-// deadLetterHistory lists each dead_letter_topic that gateway.yaml or a contract
-// has ever set: for one topic, or all if topic is empty. If the registry fails,
-// the error comes with those that this replica knows by itself.
-func (o DeadLetterService) deadLetterHistory(ctx context.Context, topic string) ([]store.DeadLetterSetting, error) {
-	history := append(FileDeadLetterSettings(o.Catalog.Source().Rules), store.DeadLetterSetting{Topics: "*", Template: config.DefaultDeadLetterTopic})
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// topicHistory lists every dead_letter_topic that gateway.yaml or a contract has ever set, for one topic or, if topic
+// is empty, for all. If the registry fails, it returns the error together with the settings that it has found so far.
+func (s DeadLetterService) topicHistory(ctx context.Context, topic string) ([]store.DeadLetterSetting, error) {
+	history := append(FileDeadLetterSettings(s.Catalog.Source().Rules), store.DeadLetterSetting{Topics: "*", Template: config.DefaultDeadLetterTopic})
+	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
-	stored, err := o.Store.DeadLetterSettings(ctx)
+	stored, err := s.Store.DeadLetterSettings(ctx)
 	if err != nil {
 		return history, err
 	}
 	history = append(history, stored...)
-	revisions, err := o.Store.RevisionsWithDeadLetterTopic(ctx, topic)
+	revisions, err := s.Store.RevisionsWithDeadLetterTopic(ctx, topic)
 	for _, revision := range revisions {
-		// Only this key is read, because an old revision may hold what contract.Parse now refuses.
+		// Only this key is read, because contract.Parse may refuse a revision that an older release stored.
 		var c struct {
 			Policy struct {
 				Template string `yaml:"dead_letter_topic"`
@@ -55,14 +54,15 @@ func (o DeadLetterService) deadLetterHistory(ctx context.Context, topic string) 
 	return history, err
 }
 
-// allLetters selects a topic's letters wherever they may lie.
+// allLetters selects all of a topic's dead letters, in its current dead-letter topic and in every earlier one.
 func allLetters(rules *gate.Rules, history []store.DeadLetterSetting) dlq.Selection {
 	s := dlq.Selection{From: rules.Policy.DeadLetterTopic, Filter: dlq.Filter{Topic: rules.Topic}}
 	for _, policy := range rules.Policies() {
 		s.Others = append(s.Others, policy.DeadLetterTopic)
 	}
 	for _, setting := range history {
-		if applies, _ := path.Match(setting.Topics, rules.Topic); applies {
+		applies, _ := path.Match(setting.Topics, rules.Topic)
+		if applies {
 			s.Others = append(s.Others, policyfile.DeadLetterTopic(setting.Template, rules.Topic))
 		}
 	}
