@@ -29,7 +29,7 @@ type DeadLetterService struct {
 	Transport transport.Transport
 }
 
-// List returns the service for dead letters.
+// DeadLetters returns the service for dead letters.
 func (o *Ops) DeadLetters() DeadLetterService {
 	return DeadLetterService{o.Store, o.Catalog, o.Transport}
 }
@@ -110,7 +110,7 @@ func (s DeadLetterService) List(ctx context.Context, topic string, filter Letter
 	return LetterPage{topic, selection.From, selection.historyErr != nil, page}, kafkaRefusal(topic, err)
 }
 
-// CountWaiting is the number of dead letters that are waiting for a replay.
+// WaitingLetters is the number of dead letters that are waiting for a replay.
 type WaitingLetters struct {
 	Letters int64
 	// More is set if only the newest dead letters were counted.

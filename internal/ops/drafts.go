@@ -28,7 +28,7 @@ func (o *Ops) Drafts() DraftService {
 	return DraftService{o.Store, o.Catalog, o.Transport}
 }
 
-// Topics names the topics whose records have passed through the gateway recently.
+// ProfiledTopics names the topics whose records have passed through the gateway recently.
 type ProfiledTopics struct {
 	Topics []string `json:"topics"`
 }

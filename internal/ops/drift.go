@@ -36,7 +36,7 @@ type DriftEvent struct {
 	Groups []string `json:"consumer_groups" doc:"The consumer groups that have offsets on the topic"`
 }
 
-// List is a list of drift events.
+// DriftEvents is a list of drift events.
 type DriftEvents struct {
 	Events        []DriftEvent `json:"events" doc:"Newest first"`
 	More          bool         `json:"more,omitempty" doc:"True if older entries were left out because of the limit"`

@@ -32,7 +32,7 @@ const (
 	StageExempt Stage = "exempt"
 )
 
-// Status forecasts which records would be blocked if every waiting topic were enforced now.
+// RolloutStatus forecasts which records would be blocked if every waiting topic were enforced now.
 type RolloutStatus struct {
 	At       time.Time      `json:"at"`
 	Rollout  *RolloutWindow `json:"rollout,omitempty" doc:"Absent if there is no rollout"`

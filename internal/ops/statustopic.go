@@ -17,7 +17,7 @@ import (
 	"contractgateway/internal/watch/monitor"
 )
 
-// Topic holds a topic's rules in force, and how well its traffic meets them.
+// TopicStatus holds a topic's rules in force, and how well its traffic meets them.
 type TopicStatus struct {
 	Replica
 	TopicSummary
