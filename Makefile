@@ -8,14 +8,14 @@ OTHER_PID ?= 0
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION =
 
-# These override the local Go settings, so that a release is the same wherever it is built.
+# These override the local Go settings, so that a release build is identical on every machine.
 RELEASE_ENV = CGO_ENABLED=0 GOFLAGS=-trimpath GOAMD64=v1 GOARM64=v8.0 GOWORK=off
 
 LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/contractgateway/golangci-lint-$(LINT_VERSION)
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 
-# The tools that check deploy/. Your own come first.
+# Where `make e2e` installs the tools that check deploy/. Tools that are already on PATH take precedence.
 DEPLOY_TOOLS := $(dir $(TOOLS))deploy-tools
 SYSTEMD := $(if $(filter Linux,$(shell uname)),systemd-analyze=systemd)
 
@@ -72,12 +72,12 @@ chaos: ## Run the full fault test; SEED=number picks the faults
 simulate: ## Run the ledger against a model of Kafka; SCHEDULES=number and SEED=number are optional
 	go test -count=1 -timeout 2h -v -run '^TestSimulation$$' ./internal/transport/kafka/proxy -schedules $(SCHEDULES) -seed $(SEED)
 
-bench: ## Measure the gateway beside HAProxy; docs/reference/performance.md lists the options
+bench: ## Compare the gateway with HAProxy; docs/reference/performance.md lists the options
 	@.ci/need java=default-jdk-headless mvn=maven haproxy=haproxy
 	go test -tags e2e -timeout 2h -v -run '^$$' -bench Proxies -benchtime 1x ./internal/testing/bench -out '$(CURDIR)/bin' \
 		-rounds $(ROUNDS) -records $(RECORDS) -only '$(ONLY)' -brokers '$(BROKERS)' -other '$(OTHER)' -other-pid $(OTHER_PID)
 
-datacontract: ## Put ODCS exports through datacontract-cli, which it installs
+datacontract: ## Install datacontract-cli, and check the ODCS exports with it
 	@.ci/need pip3=python3-pip
 	go test -tags e2e,datacontract -count=1 -timeout 15m -v ./internal/testing/e2e/odcs
 

@@ -1,5 +1,5 @@
-# Two replicas behind a balancer, for trying the gateway out. Only the balancer
-# is published, so producers cannot go around the gateway.
+# Two gateway replicas behind a load balancer, for trying the gateway out. Only the
+# load balancer's ports are published, so producers cannot bypass the gateway.
 name: contract-gateway
 
 x-gateway: &gateway
@@ -19,7 +19,7 @@ x-gateway: &gateway
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  # These two fit the default limits.memory and limits.drain_timeout.
+  # These two settings are sized for the gateway's default limits.memory and limits.drain_timeout.
   mem_limit: 1g
   stop_grace_period: 40s
 
@@ -76,7 +76,7 @@ services:
     volumes: ["postgres:/var/lib/postgresql/data"]
     restart: unless-stopped
     healthcheck:
-      # Over TCP, since the server that sets the database up listens only on a socket.
+      # Check over TCP, because the temporary server that initialises the database listens only on a Unix socket.
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, gateway]
       interval: 2s
       retries: 60

@@ -1,4 +1,4 @@
-# Alerts about the gateway itself. It pages owners about their data without Prometheus.
+# Alerts about the gateway itself. Problems with data need no alerts here, because the gateway pages the owners directly.
 groups:
   - name: contract-gateway
     rules:

@@ -1,5 +1,5 @@
-# promtool test rules alerts_test.yaml
-# Each case checks which alerts fire, before and after.
+# Run with: promtool test rules alerts_test.yaml
+# Each case checks which alerts are firing at chosen times.
 rule_files: [alerts.yaml]
 
 tests:

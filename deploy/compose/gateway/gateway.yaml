@@ -1,4 +1,4 @@
-# Both replicas read this file, and follow changes to its owners and policy.
+# Both replicas read this file, and apply changes to its owners and policy without a restart.
 kafka:
   brokers: [kafka:9092]
 proxy:

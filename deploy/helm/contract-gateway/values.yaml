@@ -1,88 +1,89 @@
-# Needed: the image that you built from deploy/Dockerfile and pushed.
+# Required: the image that you built from deploy/Dockerfile and pushed.
 image:
   repository: ""
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# More than one needs postgres.secret.
+# More than one replica requires postgres.secret.
 replicas: 1
 
 # The Secret and key that hold postgres://USER:PASSWORD@HOST:5432/DATABASE.
-# Without one, the registry is SQLite on the pod's volume.
+# Without this Secret, the registry (the gateway's database of contracts) is SQLite on the pod's volume.
 postgres:
   secret: ""
   key: url
 
-# gateway.yaml, less the addresses, paths and drain_timeout, which come from the
-# values below. It is stored in a ConfigMap, so write secrets as ${NAME}.
-# With http.tokens, the console and the API get a Service.
+# The contents of gateway.yaml. The chart sets the addresses, paths and drain_timeout
+# from the values below. The file is stored in a ConfigMap, so write secrets as ${NAME}.
+# If http.tokens is set, the chart creates a Service for the console and the API.
 config:
   kafka:
     brokers: []
 
-# Secrets whose keys become variables, for the ${NAME}s in config.
+# Names of Secrets whose keys become environment variables, for each ${NAME} in config.
 secrets: []
-# Further variables, such as OTEL_EXPORTER_OTLP_ENDPOINT, as a container lists them.
+# More environment variables, such as OTEL_EXPORTER_OTLP_ENDPOINT, in the format of a container's env.
 env: []
 
-# ports: a port for each of brokerIds. sni: one port, which needs tls.secret and
-# {node} in advertisedHost.
+# How clients address each broker. "ports" uses one port for each entry in brokerIds.
+# "sni" uses a single port, and requires tls.secret and {node} in advertisedHost.
 routing: ports
 # Every broker's node id. List a new broker before it joins.
 brokerIds: []
-# The name by which clients reach the Service. Default: its name inside the cluster.
+# The name by which clients reach the Service. Default: the Service's DNS name inside the cluster.
 advertisedHost: ""
 
 # The Service for Kafka clients.
 service:
   type: ClusterIP
-  # The bootstrap port, and under sni the only one.
+  # The bootstrap port. With routing: sni, it is the only port.
   port: 9192
   annotations: {}
   loadBalancerSourceRanges: []
 
-# TLS towards clients. Renewed Secrets apply without a restart.
+# TLS between clients and the gateway. Renewed Secrets apply without a restart.
 tls:
   # A Secret with tls.crt and tls.key.
   secret: ""
-  # A Secret with ca.crt, to ask clients for certificates.
+  # A Secret with ca.crt. If it is set, the gateway requests client certificates and verifies them with this CA.
   clientCASecret: ""
 
-# TLS towards the brokers. For a public authority, set config.kafka.tls to true instead.
+# TLS between the gateway and the brokers. If a public CA signed the brokers' certificates,
+# set config.kafka.tls to true instead.
 kafkaTLS:
   # A Secret with ca.crt.
   caSecret: ""
-  # A Secret with the gateway's own tls.crt and tls.key.
+  # A Secret with tls.crt and tls.key, for the gateway's client certificate.
   secret: ""
 
-# How long a rollout waits for balancers to admit a new pod, before it stops the next.
+# How long a rolling update waits for load balancers to admit a new pod before it stops the next pod.
 minReadySeconds: 20
 
-# A stopping pod serves for delaySeconds while balancers forget it, and then
-# answers its requests in flight for at most drainSeconds.
+# A stopping pod keeps serving for delaySeconds while load balancers remove it. It then
+# has at most drainSeconds to complete the requests that are in flight.
 shutdown:
   delaySeconds: 5
   drainSeconds: 30
 
-# A volume for each replica. It holds SQLite, or with PostgreSQL the copy of the
-# rules that lets a new pod start while the database is down.
+# A volume for each replica. It holds the SQLite database. With PostgreSQL, it holds a
+# copy of the contracts and policy, which lets a pod start while the database is down.
 persistence:
   enabled: true
   size: 5Gi
   storageClass: ""
 
-# Memory, unless it is given here, is worked out from config.limits: 1Gi by default.
+# Unless memory is set here, the chart calculates it from config.limits. The default is 1Gi.
 resources:
   requests:
     cpu: 500m
 
-# It applies with more than one replica.
+# The PodDisruptionBudget is created only if there is more than one replica.
 podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
-# It needs the Prometheus Operator.
+# A ServiceMonitor requires the Prometheus Operator.
 serviceMonitor:
   enabled: false
   interval: 30s
@@ -90,7 +91,7 @@ serviceMonitor:
 
 podAnnotations: {}
 podLabels: {}
-# Replace the ids with null where the platform assigns them, as OpenShift does.
+# Set the user and group ids to null if the platform assigns them, as OpenShift does.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532

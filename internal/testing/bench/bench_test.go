@@ -32,12 +32,12 @@ var (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// A plan is the size of a comparison.
+// A plan says which workloads a comparison runs, and how large they are.
 type plan struct {
-	rounds, orders, crowd int
-	only                  *regexp.Regexp
-	// settle is how long a new gateway is warmed up at least.
-	settle time.Duration
+	rounds, orders, contracts int
+	only                      *regexp.Regexp
+	// warmUp is the minimum time for which a new gateway runs the workloads before it is measured.
+	warmUp time.Duration
 }
 
 func BenchmarkProxies(b *testing.B) {
@@ -51,12 +51,12 @@ func BenchmarkProxies(b *testing.B) {
 		b.Fatal("to measure another proxy, set OTHER to its address, OTHER_PID to its process id, and BROKERS to the cluster behind it")
 	}
 	issues, schema := githubCorpus(b)
-	a := newArena(b, *brokers, schema)
+	a := newTestbed(b, *brokers, schema)
 	var others []*contender
 	if *otherAddr != "" {
 		_, err := cpuTime(*otherPID)
 		must(b, err)
-		others = append(others, a.enter(&contender{name: other, pid: *otherPID, route: []kgo.Opt{kgo.SeedBrokers(*otherAddr)}}))
+		others = append(others, a.addContender(&contender{name: other, pid: *otherPID, options: []kgo.Opt{kgo.SeedBrokers(*otherAddr)}}))
 	}
 	report := a.compare(plan{*rounds, *orderCount, 1000, picked, 30 * time.Second}, issues, others...)
 	if picked.MatchString("Validator") {
@@ -75,14 +75,15 @@ func BenchmarkProxies(b *testing.B) {
 	}
 }
 
-func (a *arena) compare(p plan, issues []record, others ...*contender) (report Report) {
+func (a *testbed) compare(p plan, issues []record, others ...*contender) (report Report) {
 	ours, _ := a.startGateway(gateway, map[string]string{})
 	contenders := append([]*contender{a.direct, a.startHAProxy(), ours}, others...)
 	for _, c := range contenders {
 		report.Contenders = append(report.Contenders, c.name)
 	}
 	all := workloads(p.orders, issues)
-	// A workload with bad records is compared with its clean twin.
+	// A workload with bad records is compared with the same workload without them, so selecting the first also
+	// selects the second.
 	picked := slices.DeleteFunc(slices.Clone(all), func(w *workload) bool {
 		return !slices.ContainsFunc(all, func(v *workload) bool { return p.only.MatchString(v.name) && (v == w || v.clean == w.name) })
 	})
@@ -93,16 +94,17 @@ func (a *arena) compare(p plan, issues []record, others ...*contender) (report R
 	if len(picked) > 0 {
 		report.Rows = append(report.Rows, memoryRow(a, contenders), Row{Workload: allWorkloads, Measure: "CPU between runs, % of a core", Figures: between})
 	}
-	if name := text.Number(int64(p.crowd)) + " contracts and connections"; p.only.MatchString(name) {
-		report.Rows = append(report.Rows, a.crowdRows(p, name, all[0], ours)...)
+	if name := text.Number(int64(p.contracts)) + " contracts and connections"; p.only.MatchString(name) {
+		report.Rows = append(report.Rows, a.scaleRows(p, name, all[0], ours)...)
 	}
 	return report
 }
 
-// interleave runs every workload on every contender in each round, in an order
-// that turns. The rounds of the warm-up, at least one, are not kept. between is the
-// share of a core that each proxy used outside its runs, which includes the work that it put off.
-func (a *arena) interleave(p plan, workloads []*workload, contenders []*contender, run func(*workload, *contender) (result, error)) (kept results, between map[string]Series) {
+// interleave runs every workload on every contender in each round, and rotates the order of the contenders between
+// rounds. It first runs at least one warm-up round, whose results are discarded. The between result is the
+// percentage of a core that each proxy used outside its timed runs, which includes any work that the proxy
+// deferred.
+func (a *testbed) interleave(p plan, workloads []*workload, contenders []*contender, run func(*workload, *contender) (result, error)) (kept results, between map[string]Series) {
 	round := func(label string, turn int, into results) {
 		for _, w := range workloads {
 			for i := range contenders {
@@ -120,7 +122,7 @@ func (a *arena) interleave(p plan, workloads []*workload, contenders []*contende
 		}
 	}
 	kept, start := results{}, time.Now()
-	for warm := len(workloads) == 0; !warm; warm = time.Since(start) > p.settle {
+	for warm := len(workloads) == 0; !warm; warm = time.Since(start) > p.warmUp {
 		round("warm-up", 0, results{})
 	}
 	outside := func(c *contender) time.Duration {
@@ -149,29 +151,31 @@ func (a *arena) interleave(p plan, workloads []*workload, contenders []*contende
 	return kept, between
 }
 
-// crowdRows come last, since the crowd's topics and its gateway's own work would weigh on every other run.
-func (a *arena) crowdRows(p plan, name string, w *workload, ours *contender) []Row {
-	crowd, order := a.startCrowd(p.crowd), w.records[0].value
-	// The crowd's profiles and drift are worked on in bursts, which a median would leave out.
+// scaleRows measures a gateway with many contracts and connections. It must run last, because the extra topics and
+// the extra gateway's background work would slow down the other runs.
+func (a *testbed) scaleRows(p plan, name string, w *workload, ours *contender) []Row {
+	scale, order := a.startScaleGateway(p.contracts), w.records[0].value
+	// The gateway updates profiles and checks for drift in bursts, which a median would hide. These rows therefore
+	// report the mean of twice as many rounds.
 	p.rounds *= 2
 	cpuRow := func(name string, target Target, run func(*workload, *contender) (result, error)) Row {
-		measured, _ := a.interleave(p, []*workload{w}, []*contender{ours, crowd.contender}, run)
+		measured, _ := a.interleave(p, []*workload{w}, []*contender{ours, scale.contender}, run)
 		cpu := measured.row(w, cpuMeasure, Target{}, w.cpuPerMillion).Figures
 		return Row{
-			Workload: name, Measure: cpuMeasure + ", mean", Figures: map[string]Series{gateway: {cpu[crowd.name].Mean()}},
-			Judged: Series{cpu[crowd.name].Mean() / cpu[gateway].Mean()}, Against: "One of each", Target: target,
+			Workload: name, Measure: cpuMeasure + ", mean", Figures: map[string]Series{gateway: {cpu[scale.name].Mean()}},
+			Judged: Series{cpu[scale.name].Mean() / cpu[gateway].Mean()}, Against: "One of each", Target: target,
 		}
 	}
-	disperse := crowd.gather(order)
+	disconnect := scale.connect(order)
 	idle := cpuRow(name, Target{AtMost: 1.2}, a.run)
-	peak, err := peakMemory(crowd.pid)
+	peak, err := peakMemory(scale.pid)
 	must(a, err)
-	disperse()
+	disconnect()
 
-	p.settle = 0
+	p.warmUp = 0
 	busy := cpuRow("The same, all writing", Target{}, func(w *workload, c *contender) (result, error) {
-		if c == crowd.contender {
-			defer crowd.gather(order)()
+		if c == scale.contender {
+			defer scale.connect(order)()
 		}
 		return a.run(w, c)
 	})
@@ -179,11 +183,11 @@ func (a *arena) crowdRows(p plan, name string, w *workload, ours *contender) []R
 	return []Row{idle, memory, busy}
 }
 
-// TestBenchmark runs it at a size that measures nothing, to keep it working.
+// TestBenchmark checks that the benchmark still works, at a size too small to give meaningful figures.
 func TestBenchmark(t *testing.T) {
 	issues, schema := githubCorpus(t)
-	a := newArena(t, rig.StartCluster(t, rig.ClusterOptions{}).Bootstrap(rig.Plaintext), schema)
-	report := a.compare(plan{rounds: 1, orders: 1000, crowd: 3, only: regexp.MustCompile("")}, issues)
+	a := newTestbed(t, rig.StartCluster(t, rig.ClusterOptions{}).Bootstrap(rig.Plaintext), schema)
+	report := a.compare(plan{rounds: 1, orders: 1000, contracts: 3, only: regexp.MustCompile("")}, issues)
 	for _, row := range report.Rows {
 		if ours := row.Figures[gateway]; len(ours) != 1 || ours[0] <= 0 || row.Target != (Target{}) && len(row.Judged) != 1 {
 			t.Errorf("got %+v, want one figure", row)
@@ -193,18 +197,18 @@ func TestBenchmark(t *testing.T) {
 		t.Errorf("rows are missing:\n%s", report.Table())
 	}
 
-	dirty := &workload{feed: "orders", records: newOrders(1000, badShare), batchSize: batchSize}
+	dirty := &workload{dataset: "orders", records: newOrders(1000, badShare), batchSize: batchSize}
 	if _, err := a.run(dirty, a.direct); err == nil || !strings.Contains(err.Error(), "got 1000 records") {
 		t.Errorf("a run that lets bad records through gives %v", err)
 	}
 	topic := a.direct.topic("orders")
-	landed := extent{topic: topic, start: a.end(topic), end: a.end(topic) + 1}
-	client, err := dirty.producer(a.direct.route, topic)
+	written := offsetRange{topic: topic, start: a.endOffset(topic), end: a.endOffset(topic) + 1}
+	client, err := dirty.producer(a.direct.options, topic)
 	must(t, err)
 	defer client.Close()
 	_, err = produce(t.Context(), client, dirty.records[:1], 0)
 	must(t, err)
-	if err := expect(t.Context(), a.direct.route, landed, [][]byte{dirty.records[1].value}); err == nil {
-		t.Error("a run that lands another record passes")
+	if err := expect(t.Context(), a.direct.options, written, [][]byte{dirty.records[1].value}); err == nil {
+		t.Error("a run that writes another record passes")
 	}
 }

@@ -14,18 +14,18 @@ import (
 
 var versionOne = []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}
 
-// producer is an idempotent client for a workload.
-func (w *workload) producer(route []kgo.Opt, topic string) (*kgo.Client, error) {
+// producer returns an idempotent producer with the workload's codec and batch size.
+func (w *workload) producer(options []kgo.Opt, topic string) (*kgo.Client, error) {
 	return kgo.NewClient(append([]kgo.Opt{
 		kgo.DefaultProduceTopic(topic), kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(w.batchSize),
 		kgo.ProducerBatchCompression(w.codec), kgo.MaxBufferedRecords(10_000), kgo.StopProducerOnDataLossDetected(),
-	}, route...)...)
+	}, options...)...)
 }
 
-// produce returns once every record is acknowledged. With a rate, it keeps to
-// that whatever the answers do, and returns each record's wait in milliseconds.
-func produce(ctx context.Context, client *kgo.Client, records []record, rate int) (waits Series, err error) {
-	// The client makes these calls one at a time, and Flush waits for them.
+// produce sends the records and waits until all are acknowledged. If rate is positive, it sends that many records
+// per second however slow the responses are, and returns each record's latency in milliseconds.
+func produce(ctx context.Context, client *kgo.Client, records []record, rate int) (latencies Series, err error) {
+	// No lock is needed: franz-go runs these callbacks one at a time, and Flush waits for them.
 	acknowledged := func(_ *kgo.Record, failure error) {
 		if err == nil {
 			err = failure
@@ -35,14 +35,14 @@ func produce(ctx context.Context, client *kgo.Client, records []record, rate int
 	for i, r := range records {
 		promise := acknowledged
 		if rate > 0 {
-			// The runtime's timers are no finer than a millisecond.
+			// Nanosleep is used because Go's timers have a resolution of about a millisecond.
 			due := start.Add(time.Duration(i) * time.Second / time.Duration(rate))
 			for time.Until(due) > 0 {
-				_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(time.Until(due)))), nil) // An early end is slept again.
+				_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(time.Until(due)))), nil) // The loop sleeps again after an interruption.
 			}
 			sent := time.Now()
 			promise = func(r *kgo.Record, failure error) {
-				waits = append(waits, float64(time.Since(sent))/float64(time.Millisecond))
+				latencies = append(latencies, float64(time.Since(sent))/float64(time.Millisecond))
 				acknowledged(r, failure)
 			}
 		}
@@ -51,23 +51,24 @@ func produce(ctx context.Context, client *kgo.Client, records []record, rate int
 	if flushed := client.Flush(ctx); flushed != nil {
 		return nil, flushed
 	}
-	return waits, err
+	return latencies, err
 }
 
-// extent is the offsets of a topic's one partition from start up to end.
-type extent struct {
+// An offsetRange is the offsets from start up to but excluding end, in a topic with one partition.
+type offsetRange struct {
 	topic      string
 	start, end int64
 }
 
-// expect reads an extent, and fails unless it holds exactly these values in this order.
-func expect(ctx context.Context, route []kgo.Opt, in extent, want [][]byte) error {
+// expect reads a range of offsets, and returns an error unless the records have exactly the wanted values, in
+// order.
+func expect(ctx context.Context, options []kgo.Opt, in offsetRange, want [][]byte) error {
 	if got := in.end - in.start; got != int64(len(want)) {
 		return fmt.Errorf("%s got %d records, want %d", in.topic, got, len(want))
 	}
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{in.topic: {0: kgo.NewOffset().At(in.start)}}),
-	}, route...)...)
+	}, options...)...)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,8 @@ type bar struct {
 	Length, Low, High    float64
 }
 
-// Plot draws the plotted rows as SVG: a bar for each median, and a line for its range.
+// Plot draws the rows that have Plotted set as an SVG chart, with a bar for each median and a line from the
+// minimum to the maximum.
 func (r Report) Plot(w io.Writer, title string) error {
 	rows := slices.DeleteFunc(slices.Clone(r.Rows), func(row Row) bool { return !row.Plotted })
 	longest := 0.0

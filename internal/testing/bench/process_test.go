@@ -11,9 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// cpuTime is what all of a process's threads have used, in the kernel too.
+// cpuTime returns the user and kernel CPU time that all threads of a process have used.
 func cpuTime(pid int) (time.Duration, error) {
-	// This is how Linux numbers the clock that clock_getcpuclockid returns.
+	// Linux derives the id of a process's CPU clock from its pid and this constant, as clock_getcpuclockid(3)
+	// does.
 	const schedulerClock = 2
 	var used unix.Timespec
 	if err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &used); err != nil {
@@ -22,7 +23,7 @@ func cpuTime(pid int) (time.Duration, error) {
 	return time.Duration(used.Nano()), nil
 }
 
-// peakMemory is the most that a process has had resident since it started, in MB.
+// peakMemory returns the peak resident memory of a process, in MB.
 func peakMemory(pid int) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package bench measures the gateway beside HAProxy on real Kafka, and writes
-// the table and the plot of docs/reference/performance.md. `make bench` runs it.
+// Package bench compares the gateway with HAProxy on real Kafka, and writes the table and the plot in
+// docs/reference/performance.md. `make bench` runs it.
 package bench
 
 import (
@@ -12,21 +12,22 @@ import (
 	"contractgateway/internal/base/text"
 )
 
-// Series is one figure from each round.
+// A Series holds repeated measurements of one quantity, usually one from each round.
 type Series []float64
 
-// Quantile is the figure that a share q of them does not exceed. The series must not be empty.
+// Quantile returns the smallest value that a fraction q of the series does not exceed. The series must not be
+// empty.
 func (s Series) Quantile(q float64) float64 {
 	return slices.Sorted(slices.Values(s))[max(0, int(math.Ceil(q*float64(len(s))))-1)]
 }
 
-// Median is the middle figure, or halfway between the middle two.
+// Median returns the middle value, or the mean of the two middle values.
 func (s Series) Median() float64 {
 	sorted := slices.Sorted(slices.Values(s))
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
-// Mean is the average.
+// Mean returns the arithmetic mean.
 func (s Series) Mean() (mean float64) {
 	for _, value := range s {
 		mean += value / float64(len(s))
@@ -34,8 +35,8 @@ func (s Series) Mean() (mean float64) {
 	return mean
 }
 
-// Over divides each round's figure by the same round's in base, which cancels
-// what the machine did to both.
+// Over divides each round's value by the same round's value in base. The ratio cancels out changes in machine load
+// that affected both.
 func (s Series) Over(base Series) (ratios Series) {
 	for i := range min(len(s), len(base)) {
 		ratios = append(ratios, s[i]/base[i])
@@ -43,7 +44,7 @@ func (s Series) Over(base Series) (ratios Series) {
 	return ratios
 }
 
-// String gives the median, and the range if there is one.
+// String returns the median, followed by the minimum and maximum if they differ.
 func (s Series) String() string {
 	if len(s) == 0 {
 		return ""
@@ -65,7 +66,7 @@ func figure(value float64) string {
 	return strconv.FormatFloat(value, 'f', 2, 64)
 }
 
-// Target bounds a median. The zero Target asks for nothing.
+// A Target is an upper or lower bound for the median of a series. The zero value sets no bound.
 type Target struct{ AtMost, AtLeast float64 }
 
 func (t Target) verdict(s Series) string {
@@ -82,26 +83,27 @@ func (t Target) verdict(s Series) string {
 	return text + ", met"
 }
 
-// Row is one measure of one workload.
+// A Row is one measured quantity of one workload.
 type Row struct {
 	Workload, Measure string
-	// Figures is by contender.
+	// Figures maps each contender's name to its measurements.
 	Figures map[string]Series
-	// Judged is what Target bounds, mostly a ratio to what Against names.
+	// Judged is the series that is checked against Target. It is usually the ratio of the gateway's figures to
+	// those of the baseline that Against names.
 	Judged  Series
 	Against string
 	Target  Target
-	// Plotted rows share a unit.
+	// Plotted includes the row in the plot. All plotted rows must have the same unit.
 	Plotted bool
 }
 
-// Report is the results of one run.
+// A Report holds the results of one benchmark run.
 type Report struct {
 	Contenders []string
 	Rows       []Row
 }
 
-// Table is the report in Markdown.
+// Table returns the report as a Markdown table.
 func (r Report) Table() string {
 	var text strings.Builder
 	line := func(cells ...string) { fmt.Fprintf(&text, "| %s |\n", strings.Join(cells, " | ")) }

@@ -27,7 +27,8 @@ func (all results) add(w *workload, c *contender, r result) {
 	all[w.name][c.name] = append(all[w.name][c.name], r)
 }
 
-// row compares the gateway with HAProxy. A figure of 0 was not measured.
+// row builds a report row that compares the gateway with HAProxy. A value of 0 means "not measured", and is left
+// out.
 func (all results) row(w *workload, measure string, target Target, of func(result) float64) Row {
 	row := Row{Workload: w.name, Measure: measure, Figures: map[string]Series{}, Against: haProxy, Target: target}
 	for name, rounds := range all[w.name] {
@@ -52,8 +53,8 @@ func (all results) rows(w *workload) []Row {
 	switch {
 	case w.rate > 0:
 		return []Row{
-			all.row(w, "p50 latency, ms", Target{AtMost: 1.25}, func(r result) float64 { return r.waits.Quantile(0.5) }),
-			all.row(w, "p99 latency, ms", Target{AtMost: 1.5}, func(r result) float64 { return r.waits.Quantile(0.99) }),
+			all.row(w, "p50 latency, ms", Target{AtMost: 1.25}, func(r result) float64 { return r.latencies.Quantile(0.5) }),
+			all.row(w, "p99 latency, ms", Target{AtMost: 1.5}, func(r result) float64 { return r.latencies.Quantile(0.99) }),
 		}
 	case w.consumed:
 		size := float64(w.bytes())
@@ -80,7 +81,8 @@ func memoryRow(t testing.TB, contenders []*contender) Row {
 	return row
 }
 
-// validatorRows runs the validator's own benchmarks, which each measure both sides.
+// validatorRows runs the benchmarks of package validate, and builds rows from the ratios that those benchmarks
+// report.
 func validatorRows(t testing.TB, rounds int) (rows []Row) {
 	command := rig.Command(t.Context(), "go", "test", "contractgateway/validate", "-v", "-run", "^$", "-bench", ".", "-benchtime", "200ms", "-count", strconv.Itoa(rounds))
 	output, err := command.CombinedOutput()

@@ -19,7 +19,7 @@ import (
 
 const (
 	batchSize = 16 << 10
-	// Any record fits a batch of its size here, and no two do.
+	// These batch sizes hold exactly one order, or exactly one GitHub issue.
 	oneOrder, oneIssue = 720, 20 << 10
 	badShare           = 0.01
 )
@@ -31,19 +31,21 @@ type record struct {
 	bad   bool
 }
 
-// A workload is what one run sends, and how.
+// A workload describes the records that one run sends, and the producer settings that it uses.
 type workload struct {
 	name string
-	// feed names its topic and contract.
-	feed      string
+	// dataset is "orders" or "github", and selects the topic and the contract.
+	dataset   string
 	records   []record
 	codec     kgo.CompressionCodec
 	batchSize int32
-	// rate is in records a second, or 0 for as many as will go.
+	// rate is the number of records to send per second, or 0 for no limit.
 	rate int
-	// consumed says that the records are put in place directly, and read through the proxy.
+	// consumed means that the records are written directly to Kafka, and the run measures reading them through the
+	// proxy.
 	consumed bool
-	// clean names the workload that this one adds bad records to. Only the gateway runs it.
+	// clean is set on a workload with bad records, and names the same workload without them. Only the gateway runs
+	// workloads with bad records.
 	clean string
 
 	cpu, speed Target
@@ -65,7 +67,8 @@ func newOrders(count int, badShare float64) []record {
 	return records
 }
 
-// githubCorpus returns the "opened" issues and their schema, or nothing without the corpus.
+// githubCorpus returns GitHub's "issue opened" events and their JSON Schema, or zero values if the corpus is
+// missing.
 func githubCorpus(t testing.TB) (issues []record, schema string) {
 	dir := filepath.Join(rig.Root(t), "..", "shared", "corpus", "github")
 	lines, err := os.ReadFile(filepath.Join(dir, "issues.ndjson"))
@@ -82,7 +85,7 @@ func githubCorpus(t testing.TB) (issues []record, schema string) {
 	return issues, string(text)
 }
 
-// workloads sizes each to take about as long as count orders.
+// workloads returns all workloads, each sized to take about as long as sending count orders.
 func workloads(count int, issues []record) []*workload {
 	clean, dirty := newOrders(count, 0), newOrders(count, badShare)
 	var all []*workload
@@ -96,17 +99,17 @@ func workloads(count int, issues []record) []*workload {
 		{"Orders, zstd", kgo.ZstdCompression(), usualCPU},
 	} {
 		all = append(all,
-			&workload{name: c.name, feed: "orders", records: clean, codec: c.codec, batchSize: batchSize, cpu: c.cpu, speed: usualSpeed, plotted: true},
-			&workload{name: c.name + ", 1% bad", feed: "orders", records: dirty, codec: c.codec, batchSize: batchSize, clean: c.name, speed: Target{AtLeast: 0.6}})
+			&workload{name: c.name, dataset: "orders", records: clean, codec: c.codec, batchSize: batchSize, cpu: c.cpu, speed: usualSpeed, plotted: true},
+			&workload{name: c.name + ", 1% bad", dataset: "orders", records: dirty, codec: c.codec, batchSize: batchSize, clean: c.name, speed: Target{AtLeast: 0.6}})
 	}
 	all = append(all,
-		&workload{name: "One order a request", feed: "orders", records: clean[:count/25], batchSize: oneOrder},
-		&workload{name: "2,000 orders a second", feed: "orders", records: clean[:count/50], batchSize: batchSize, rate: 2000})
+		&workload{name: "One order a request", dataset: "orders", records: clean[:count/25], batchSize: oneOrder},
+		&workload{name: "2,000 orders a second", dataset: "orders", records: clean[:count/50], batchSize: batchSize, rate: 2000})
 	if issues != nil {
-		all = append(all, &workload{name: "GitHub issues", feed: "github", records: slices.Repeat(issues, count/40/len(issues)), batchSize: oneIssue,
+		all = append(all, &workload{name: "GitHub issues", dataset: "github", records: slices.Repeat(issues, count/40/len(issues)), batchSize: oneIssue,
 			cpu: usualCPU, speed: usualSpeed})
 	}
-	return append(all, &workload{name: "Consuming orders", feed: "orders", records: clean, batchSize: batchSize, consumed: true, cpu: Target{AtMost: 1.5}})
+	return append(all, &workload{name: "Consuming orders", dataset: "orders", records: clean, batchSize: batchSize, consumed: true, cpu: Target{AtMost: 1.5}})
 }
 
 func must(t testing.TB, err error) {

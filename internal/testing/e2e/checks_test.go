@@ -14,15 +14,15 @@ import (
 	"contractgateway/internal/testing/e2e/audit"
 )
 
-// stored is what Kafka holds for a route.
+// stored holds the records that Kafka has in a fixture's topic and in its dead-letter topic.
 type stored struct {
 	records, deadLetters []*kgo.Record
 	repeats              int
 }
 
-// audit reads Kafka directly, and fails the test unless each record met its
-// fate. It does not wait: an acknowledged record must be there already.
-func (r route) audit(t *testing.T, sent []audit.Record) stored {
+// audit reads Kafka directly, and fails the test unless each sent record is in the topic where it belongs. It does
+// not wait, because an acknowledged record must already be stored.
+func (r fixture) audit(t *testing.T, sent []audit.Record) stored {
 	t.Helper()
 	s := stored{records: r.kafka.Read(t, r.topic), deadLetters: r.kafka.Read(t, r.deadLetterTopic())}
 	report := audit.Compare(sent, s.records, s.deadLetters)
@@ -31,7 +31,7 @@ func (r route) audit(t *testing.T, sent []audit.Record) stored {
 	return s
 }
 
-// A verdict is what a dead letter says of its record's one violation.
+// A verdict holds the headers of a dead letter whose record has exactly one violation.
 type verdict struct{ owner, outcome, code, field string }
 
 var (
@@ -39,9 +39,9 @@ var (
 	rejectedTotal = verdict{owner: "payments", outcome: "rejected", code: "wrong_type", field: "total"}
 )
 
-// checkDeadLetters requires dead letters that all give this verdict, and keep
-// the headers that their records were sent with.
-func (r route) checkDeadLetters(t *testing.T, letters []*kgo.Record, want verdict, sentHeaders ...kgo.RecordHeader) {
+// checkDeadLetters requires at least one dead letter. Every dead letter must have the wanted verdict, and must
+// keep the headers that its record was sent with.
+func (r fixture) checkDeadLetters(t *testing.T, letters []*kgo.Record, want verdict, sentHeaders ...kgo.RecordHeader) {
 	t.Helper()
 	if len(letters) == 0 {
 		t.Fatal("there are no dead letters")
@@ -84,7 +84,7 @@ func header(record *kgo.Record, name string) string {
 
 // checkDialled requires that a client reached every broker through the gateway,
 // and tried no other address.
-func (r route) checkDialled(t *testing.T, dialled []string) {
+func (r fixture) checkDialled(t *testing.T, dialled []string) {
 	t.Helper()
 	for _, addr := range dialled {
 		if !r.gateway.Serves(addr) {

@@ -23,38 +23,38 @@ import (
 
 const consoleToken = "the-token-of-whoever-is-on-call"
 
-// reader uses the console as a person does, by what its links and buttons say.
-type reader struct {
+// A consoleUser drives the web console in a browser, and finds links and buttons by their visible text.
+type consoleUser struct {
 	*testing.T
 	tab context.Context
 }
 
-func inBrowser[T any](r reader, action chromedp.Action[T]) T {
+func inBrowser[T any](r consoleUser, action chromedp.Action[T]) T {
 	r.Helper()
-	ctx, cancel := context.WithTimeout(r.tab, rig.Patience)
+	ctx, cancel := context.WithTimeout(r.tab, rig.Timeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	must(r.T, err)
 	return result
 }
 
-// load takes a step that leads to another page, and returns that page's status.
-func (r reader) load(step chromedp.Action[chromedp.Void]) int64 {
+// load performs a browser action that loads a page, and returns the HTTP status of that page.
+func (r consoleUser) load(step chromedp.Action[chromedp.Void]) int64 {
 	r.Helper()
-	ctx, cancel := context.WithTimeout(r.tab, rig.Patience)
+	ctx, cancel := context.WithTimeout(r.tab, rig.Timeout)
 	defer cancel()
 	response, err := chromedp.RunResponse(ctx, step)
 	must(r.T, err)
 	return response.Status
 }
 
-func (r reader) press(label string) int64 {
+func (r consoleUser) press(label string) int64 {
 	r.Helper()
 	return r.load(chromedp.Click(fmt.Sprintf(`(//main//*[self::a or self::button][normalize-space()=%q])[1]`, label)))
 }
 
-// sees reloads the page until a part of it holds a text.
-func (r reader) sees(part, text string) {
+// awaitText reloads the page until the elements that match the CSS selector part contain text.
+func (r consoleUser) awaitText(part, text string) {
 	r.Helper()
 	rig.Eventually(r, fmt.Sprintf("%q in %s", text, part), func(context.Context) error {
 		shown := inBrowser(r, chromedp.Evaluate[string](fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.innerText).join("\n")`, part)))
@@ -68,18 +68,18 @@ func (r reader) sees(part, text string) {
 
 func TestConsole(t *testing.T) {
 	t.Parallel()
-	kafka, w := rig.Shared(t), newWatched(t)
+	kafka, w := rig.Shared(t), newWatchedTopics(t)
 	topic := w.topic("renamed", "policy: {null_window: 5s}")
-	// Without tokens, the browser's machine is all that the gateway asks for.
+	// A gateway without tokens lets in any browser on its own machine.
 	open := kafka.StartGateway(t, rig.GatewayOptions{Contracts: w.contracts})
 	guarded := kafka.StartGateway(t, rig.GatewayOptions{Config: w.config, Contracts: w.contracts})
 	guarded.WriteConfig(t, fmt.Sprintf("%shttp: {public_url: %q, tokens: [{name: on-call, role: admin, token: %s}]}\n", w.config, guarded.URL, consoleToken))
-	r := reader{t, rig.StartBrowser(t)}
+	r := consoleUser{t, rig.StartBrowser(t)}
 	r.load(chromedp.Navigate(guarded.URL))
-	r.sees("h1", "Sign in")
+	r.awaitText("h1", "Sign in")
 
 	const renamed = 300
-	producer := route{kafka, guarded, topic}.franz(t)
+	producer := fixture{kafka, guarded, topic}.franz(t)
 	must(t, sendBatch(t, producer, []audit.Record{numbered(1)}, versionOne...))
 	var records []audit.Record
 	for i := range renamed {
@@ -101,38 +101,39 @@ func TestConsole(t *testing.T) {
 	r.load(chromedp.Navigate(link))
 	inBrowser(r, chromedp.SendKeys(chromedp.CSS("[name=token]"), consoleToken))
 	r.press("Sign in")
-	r.sees(".headline", "id was renamed to order_id")
+	r.awaitText(".headline", "id was renamed to order_id")
 
 	t.Log("a page of another origin can do nothing, though the browser is signed in")
 	wantNoForgery(r, guarded, link+"/acknowledge", http.StatusUnauthorized)
 	wantNoForgery(r, open, open.URL+"/topics/"+topic+"/replays", http.StatusForbidden)
-	must(t, commandSays(t.Context(), open, 0, `"replays": []`, "dlq", "history", topic, "--json"))
+	must(t, checkCommand(t.Context(), open, 0, `"replays": []`, "dlq", "history", topic, "--json"))
 	r.load(chromedp.Navigate(link))
 	r.press("Acknowledge")
-	r.sees(".timeline", "Acknowledged by on-call")
+	r.awaitText(".timeline", "Acknowledged by on-call")
 
 	t.Log("from there to a dead letter, the drift and the replay")
 	r.press("See the dead letters")
 	r.load(chromedp.Click(chromedp.CSS("a.letter")))
-	r.sees(".failing", `"id" is absent`)
-	r.sees(".source", `"note": "<script>document.title='run'</script>"`)
+	r.awaitText(".failing", `"id" is absent`)
+	r.awaitText(".source", `"note": "<script>document.title='run'</script>"`)
 	r.load(chromedp.Navigate(link))
 	r.press("Review the change")
 	r.press("Accept and remap")
-	r.sees("article", "Accepted and remapped by on-call")
+	r.awaitText("article", "Accepted and remapped by on-call")
 	r.press("Go to the dead letters")
 	r.press("Replay")
-	inBrowser(r, chromedp.WaitVisible(chromedp.CSS(".badge.done"))) // The page follows the replay by itself.
-	r.sees("#published", fmt.Sprint(renamed))
+	inBrowser(r, chromedp.WaitVisible(chromedp.CSS(".badge.done"))) // The page refreshes itself during the replay.
+	r.awaitText("#published", fmt.Sprint(renamed))
 
-	landed := kafka.Read(t, topic)
-	if len(landed) != 1+renamed || slices.ContainsFunc(landed, func(record *kgo.Record) bool { return !strings.HasPrefix(string(record.Value), `{"id":`) }) {
-		t.Errorf("the topic has %d records, want %d, all with the old name", len(landed), 1+renamed)
+	written := kafka.Read(t, topic)
+	if len(written) != 1+renamed || slices.ContainsFunc(written, func(record *kgo.Record) bool { return !strings.HasPrefix(string(record.Value), `{"id":`) }) {
+		t.Errorf("the topic has %d records, want %d, all with the old name", len(written), 1+renamed)
 	}
 }
 
-// wantNoForgery uses a gateway from another port of its host, to which the browser sends the same cookies.
-func wantNoForgery(r reader, gateway *rig.Gateway, action string, apiStatus int64) {
+// wantNoForgery checks the protection against cross-site requests. It serves a page from another port of the
+// gateway's host, because the browser sends the same cookies to every port of a host.
+func wantNoForgery(r consoleUser, gateway *rig.Gateway, action string, apiStatus int64) {
 	r.Helper()
 	foreign := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html")

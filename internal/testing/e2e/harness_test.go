@@ -14,8 +14,8 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// These tests run no gateway. They show that the harness does what the other
-// tests rely on, and that their checks can fail.
+// The tests in this file run without a gateway. They check that the test harness works, and that its checks fail
+// when they should.
 
 func TestHarnessSeesClientsThatBypassTheGateway(t *testing.T) {
 	t.Parallel()
@@ -28,7 +28,7 @@ func TestHarnessSeesClientsThatBypassTheGateway(t *testing.T) {
 			kafka.CreateTopic(t, topic, 3, nil)
 			produced := produce(t, client, clients.ProduceJob{Connection: direct, Topic: topic, Records: slices.Values(sent)})
 			report := audit.Compare(sent, kafka.Read(t, topic), nil)
-			if len(report.Faults) != 1 || len(report.Faults[audit.Leaked]) != countFate(sent, audit.DeadLettered) {
+			if len(report.Problems) != 1 || len(report.Problems[audit.Leaked]) != countWanted(sent, audit.DeadLettered) {
 				t.Errorf("the audit should find each bad record in the topic, and nothing else: %v", report.Err())
 			}
 			for _, broker := range kafka.Brokers {
@@ -40,7 +40,7 @@ func TestHarnessSeesClientsThatBypassTheGateway(t *testing.T) {
 	}
 }
 
-func TestHarnessHarmsASecuredCluster(t *testing.T) {
+func TestHarnessDisruptsASecuredCluster(t *testing.T) {
 	t.Parallel()
 	authority := rig.NewAuthority(t)
 	kafka := rig.StartCluster(t, rig.ClusterOptions{
@@ -48,7 +48,7 @@ func TestHarnessHarmsASecuredCluster(t *testing.T) {
 		DedicatedController: true,
 		Users:               map[string]string{"writer": "writer-secret"},
 		TLS:                 authority,
-		// A killed broker can rejoin only once its session has run out.
+		// A killed broker can rejoin the cluster only after its session has expired.
 		Properties: map[string]string{"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "250"},
 	})
 	first := kafka.Brokers[0]
@@ -71,7 +71,7 @@ func TestHarnessHarmsASecuredCluster(t *testing.T) {
 	outcome, err := clients.Kcat.Produce(patient(t), job)
 	must(t, err)
 	if len(outcome.Failures) == 0 || !strings.Contains(outcome.Failures[0].Message, "authorization failed") {
-		t.Errorf("writing without the right gave %+v, want a refusal", outcome.Failures)
+		t.Errorf("writing without the permission gave %+v, want a refusal", outcome.Failures)
 	}
 
 	first.Kill(t)

@@ -21,7 +21,8 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// postRecords returns what became of each record, or the answer that does not say.
+// postRecords publishes records over HTTP and returns the result for each record. If the response has no such
+// results, the error holds the response body.
 func postRecords(ctx context.Context, url, body string) ([]ops.RecordResult, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
@@ -41,7 +42,7 @@ func postRecords(ctx context.Context, url, body string) ([]ops.RecordResult, err
 	return receipt.Records, nil
 }
 
-func TestPublishingGoesOnBesideALeaderlessPartition(t *testing.T) {
+func TestPublishingContinuesWhileAPartitionHasNoLeader(t *testing.T) {
 	t.Parallel()
 	kafka := rig.StartCluster(t, rig.ClusterOptions{Brokers: 2, Properties: map[string]string{"default.replication.factor": "1", "min.insync.replicas": "1"}})
 	topic := rig.Name("clicks")
@@ -104,7 +105,7 @@ func TestIdleHTTPConnectionsLeaveFilesForKafkaProducers(t *testing.T) {
 		_ = gateway.Process.Kill()
 		_ = gateway.Wait()
 	})
-	probe := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: rig.Patience}
+	probe := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: rig.Timeout}
 	ready := func(context.Context) error {
 		response, err := probe.Get("http://" + ports.Addr(0) + "/readyz")
 		if err != nil {
@@ -122,7 +123,7 @@ func TestIdleHTTPConnectionsLeaveFilesForKafkaProducers(t *testing.T) {
 		conn, err := net.Dial("tcp", ports.Addr(0))
 		must(t, err)
 		defer conn.Close()
-		_, _ = io.WriteString(conn, "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n") // The gateway may have closed it.
+		_, _ = io.WriteString(conn, "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n") // The gateway may have closed the connection.
 	}
 	must(t, ready(t.Context()))
 	producer, err := kgo.NewClient(kgo.SeedBrokers(ports.Addr(1)))

@@ -12,8 +12,8 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// Past the date from which every topic needs a contract, a record of a job or a
-// connector either lands, or its producer is told.
+// After the enforce_from date, every topic needs a contract. A record from a Streams job or a connector must then
+// either be written to the topic or be reported to its producer as failed.
 func TestStateIsNeverDivertedSilently(t *testing.T) {
 	t.Parallel()
 	kafka, name := rig.Shared(t), rig.Name("app")
@@ -26,7 +26,7 @@ func TestStateIsNeverDivertedSilently(t *testing.T) {
 
 	for topic, code := range map[string]string{changelog: "missing_version", name + ".inventory.customers": "no_contract"} {
 		kafka.CreateTopic(t, topic, 1, nil)
-		r := route{kafka, gateway, topic}
+		r := fixture{kafka, gateway, topic}
 		if err := sendBatch(t, r.franz(t), sent); !errors.Is(err, kerr.InvalidRecord) {
 			t.Errorf("producing to %s gave %v, want INVALID_RECORD", topic, err)
 			continue
@@ -39,7 +39,7 @@ func TestStateIsNeverDivertedSilently(t *testing.T) {
 	}
 	for _, topic := range []string{name + "-connect-cluster-offsets", "schemahistory." + name, name + ".heartbeats"} {
 		kafka.CreateTopic(t, topic, 1, nil)
-		must(t, sendBatch(t, route{kafka, gateway, topic}.franz(t), sent))
+		must(t, sendBatch(t, fixture{kafka, gateway, topic}.franz(t), sent))
 		checkKeys(t, kafka.Read(t, topic), sent)
 	}
 }

@@ -18,12 +18,12 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// The shapes of a batch, with g for a good record and B for a bad one.
-const cleanShape, mixedShape, badShape = "gggg", "gBgg", "BBBB"
+// Each pattern describes a batch, with g for a good record and B for a bad record.
+const cleanPattern, mixedPattern, badPattern = "gggg", "gBgg", "BBBB"
 
 var matrixValues = map[rune][]audit.Record{'g': newOrders(4, 0), 'B': newOrders(4, 1)}
 
-// An attempt is a record, and what its producer was told of it.
+// An attempt is a record together with the result that its producer reported.
 type attempt struct {
 	clients.Message
 	bad bool
@@ -32,18 +32,18 @@ type attempt struct {
 
 func (a attempt) acknowledged() bool { return a.ack.Error == "" }
 
-func (m *matrixRow) open(t *testing.T, r route, p clients.Producer) {
+func (m *matrixRow) open(t *testing.T, r fixture, p clients.Producer) {
 	t.Helper()
-	p.Topic, p.Codec, p.SendSize = r.topic, cmp.Or(p.Codec, "none"), len(cleanShape)
+	p.Topic, p.Codec, p.SendSize = r.topic, cmp.Or(p.Codec, "none"), len(cleanPattern)
 	must(t, m.session.Open(p))
 }
 
-// send sends a batch to partition 0, or each record to the partition given for it.
-// A producer that refuses to take the records has failed them all.
-func (m *matrixRow) send(t *testing.T, shape string, partitions ...int32) []attempt {
+// send sends one batch to partition 0. If partitions are given, each record goes to its own entry in that list. An
+// error from the producer itself counts as a failure of every record.
+func (m *matrixRow) send(t *testing.T, pattern string, partitions ...int32) []attempt {
 	t.Helper()
-	attempts, messages := make([]attempt, len(shape)), make([]clients.Message, len(shape))
-	for i, kind := range shape {
+	attempts, messages := make([]attempt, len(pattern)), make([]clients.Message, len(pattern))
+	for i, kind := range pattern {
 		m.keys++
 		messages[i] = clients.Message{Key: strconv.Itoa(m.keys), Value: string(matrixValues[kind][i].Value)}
 		if partitions != nil {
@@ -59,7 +59,7 @@ func (m *matrixRow) send(t *testing.T, shape string, partitions ...int32) []atte
 			attempts[i].ack = acks[i]
 		}
 	}
-	if i := slices.IndexFunc(attempts, func(a attempt) bool { return !a.acknowledged() }); i >= 0 && !strings.Contains(shape, "B") {
+	if i := slices.IndexFunc(attempts, func(a attempt) bool { return !a.acknowledged() }); i >= 0 && !strings.Contains(pattern, "B") {
 		t.Logf("a clean batch failed: %s", attempts[i].ack.Error)
 	}
 	return attempts
@@ -87,13 +87,13 @@ func mustRefuse(t *testing.T, attempts []attempt) []attempt {
 	return attempts
 }
 
-// fates lists the records that must be stored: the bad ones as dead letters,
-// and the good ones if they were acknowledged. Any other is foreign to an audit.
-func fates(attempts []attempt) (records []audit.Record) {
+// expectedRecords lists the records that Kafka must hold: each bad record as a dead letter, and each acknowledged
+// good record in the topic. An audit reports any other stored record as never sent.
+func expectedRecords(attempts []attempt) (records []audit.Record) {
 	for _, a := range attempts {
 		record := audit.Record{Key: []byte(a.Key), Value: []byte(a.Value)}
 		if a.bad {
-			record.Fate = audit.DeadLettered
+			record.Want = audit.DeadLettered
 		}
 		if a.bad || a.acknowledged() {
 			records = append(records, record)
@@ -102,14 +102,14 @@ func fates(attempts []attempt) (records []audit.Record) {
 	return records
 }
 
-// among returns the stored records that are one of the attempts.
+// among returns the stored records whose keys belong to the attempts.
 func among(records []*kgo.Record, attempts []attempt) []*kgo.Record {
 	return slices.DeleteFunc(slices.Clone(records), func(record *kgo.Record) bool {
 		return !slices.ContainsFunc(attempts, func(a attempt) bool { return a.Key == string(record.Key) })
 	})
 }
 
-// producers returns each codec with and without idempotence.
+// producers returns producer settings for each codec, with and without idempotence.
 func (m *matrixRow) producers() (producers []clients.Producer) {
 	for _, codec := range m.library.Codecs {
 		producers = append(producers, clients.Producer{Codec: codec}, clients.Producer{Codec: codec, Idempotent: true})
@@ -117,7 +117,8 @@ func (m *matrixRow) producers() (producers []clients.Producer) {
 	return producers
 }
 
-// checkSettings requires that the records were stored as their producer was set up.
+// checkSettings requires that the stored records have the codec, idempotence and headers that their producer was
+// configured with.
 func checkSettings(t *testing.T, records []*kgo.Record, p clients.Producer) {
 	t.Helper()
 	for _, record := range records {
@@ -129,17 +130,17 @@ func checkSettings(t *testing.T, records []*kgo.Record, p clients.Producer) {
 	}
 }
 
-func (m *matrixRow) checkDiverting(t *testing.T, r route) {
+func (m *matrixRow) checkDiverting(t *testing.T, r fixture) {
 	producers := m.producers()
 	sent := make([][]attempt, len(producers))
 	for i, p := range producers {
 		m.open(t, r, p)
-		for _, shape := range []string{mixedShape, badShape, cleanShape} {
-			sent[i] = append(sent[i], mustAcknowledge(t, m.send(t, shape))...)
+		for _, pattern := range []string{mixedPattern, badPattern, cleanPattern} {
+			sent[i] = append(sent[i], mustAcknowledge(t, m.send(t, pattern))...)
 		}
 	}
 
-	got := r.audit(t, fates(slices.Concat(sent...)))
+	got := r.audit(t, expectedRecords(slices.Concat(sent...)))
 	r.checkDeadLetters(t, got.deadLetters, divertedTotal, versionOne...)
 	for i, p := range producers {
 		records := among(got.records, sent[i])
@@ -149,20 +150,20 @@ func (m *matrixRow) checkDiverting(t *testing.T, r route) {
 			checkOneEpoch(t, records)
 		}
 	}
-	m.documented(t, "Matrix", strings.Join(m.library.Codecs[1:], ", "))
-	// The first two producers began at the offsets 0 and 7.
+	m.checkDocumented(t, "Matrix", strings.Join(m.library.Codecs[1:], ", "))
+	// The first two producers started writing at offsets 0 and 7.
 	for i, start := range []int64{0, 7} {
 		mixed, bad, clean := sent[i][:4], sent[i][4:8], sent[i][8:]
-		m.documented(t, "Reported offsets", reportedOffsets(mixed, 0), reportedOffsets(bad, 0), reportedOffsets(clean, start))
+		m.checkDocumented(t, "Reported offsets", reportedOffsets(mixed, 0), reportedOffsets(bad, 0), reportedOffsets(clean, start))
 	}
 }
 
-// checkOffsets requires that each reported offset is the record's own, or negative.
+// checkOffsets requires that each offset reported to the producer is either negative or the record's real offset.
 func (m *matrixRow) checkOffsets(t *testing.T, attempts []attempt, records []*kgo.Record) {
 	t.Helper()
 	for i, a := range attempts {
-		if m.library.Name == "KafkaJS" && i%len(cleanShape) != 0 {
-			continue // It reports only a batch's base offset.
+		if m.library.Name == "KafkaJS" && i%len(cleanPattern) != 0 {
+			continue // KafkaJS reports only a batch's base offset.
 		}
 		stored := among(records, attempts[i:i+1])
 		if a.ack.Offset >= 0 && (len(stored) != 1 || stored[0].Offset != a.ack.Offset) {
@@ -179,8 +180,8 @@ func reportedOffsets(attempts []attempt, start int64) string {
 	return strings.Join(offsets, ", ")
 }
 
-func (m *matrixRow) checkRejecting(t *testing.T, r route) {
-	// Two partitions of one leader can travel in one request.
+func (m *matrixRow) checkRejecting(t *testing.T, r fixture) {
+	// Find two partitions with the same leader, so that one Produce request can carry a batch for each.
 	leaders := r.kafka.Leaders(t, r.topic)
 	var spread []int32
 	for b, leader := range leaders {
@@ -190,13 +191,13 @@ func (m *matrixRow) checkRejecting(t *testing.T, r route) {
 	}
 	producers := m.producers()
 	sent := make([][]attempt, len(producers))
-	var after [2][]string // what came of plain and of idempotent producers
+	var after [2][]string // the results without and with idempotence
 	for i, p := range producers {
 		m.open(t, r, p)
-		before := mustAcknowledge(t, m.send(t, cleanShape, spread...))
-		refused := m.send(t, mixedShape, spread...)
+		before := mustAcknowledge(t, m.send(t, cleanPattern, spread...))
+		refused := m.send(t, mixedPattern, spread...)
 		mustRefuse(t, refused[:2])
-		next := m.send(t, cleanShape, spread...)
+		next := m.send(t, cleanPattern, spread...)
 		sent[i] = slices.Concat(before, refused, next)
 
 		shown := func(a attempt) string { return "`" + strings.ReplaceAll(a.ack.Error, r.topic, "orders") + "`" }
@@ -204,21 +205,22 @@ func (m *matrixRow) checkRejecting(t *testing.T, r route) {
 		if good == shown(refused[1]) {
 			good = "The same"
 		}
-		m.documented(t, "Error text", shown(refused[1]), good)
-		after[i%2] = append(after[i%2], landsOrFails(refused[2:])+" | "+landsOrFails(next))
+		m.checkDocumented(t, "Error text", shown(refused[1]), good)
+		after[i%2] = append(after[i%2], describeAcks(refused[2:])+" | "+describeAcks(next))
 	}
-	// A cell that differs by codec matches no row.
-	m.documented(t, "After a refusal", slices.Concat(slices.Compact(after[0]), slices.Compact(after[1]))...)
+	// The result must be the same for every codec. Otherwise there are too many cells, and no documented row
+	// matches.
+	m.checkDocumented(t, "After a refusal", slices.Concat(slices.Compact(after[0]), slices.Compact(after[1]))...)
 
 	all := slices.Concat(sent...)
 	if m.library.Name == "confluent-kafka" {
 		m.open(t, r, clients.Producer{Idempotent: true, Gapless: true})
-		all = slices.Concat(all, mustRefuse(t, m.send(t, mixedShape)), mustRefuse(t, m.send(t, cleanShape)))
+		all = slices.Concat(all, mustRefuse(t, m.send(t, mixedPattern)), mustRefuse(t, m.send(t, cleanPattern)))
 	}
 	records, letters := r.kafka.Read(t, r.topic), r.kafka.Read(t, r.deadLetterTopic())
-	want := fates(all)
+	want := expectedRecords(all)
 	if m.library.Name == "KafkaJS" {
-		want = fates(withLandedNeighbours(t, all, sent, records))
+		want = expectedRecords(withWrittenNeighbours(t, all, sent, records))
 	}
 	must(t, audit.Compare(want, records, letters).Err())
 	r.checkDeadLetters(t, letters, rejectedTotal, versionOne...)
@@ -227,15 +229,16 @@ func (m *matrixRow) checkRejecting(t *testing.T, r route) {
 	}
 }
 
-// withLandedNeighbours marks as acknowledged what KafkaJS, without idempotence,
-// reports as failed though it landed: the other partition's batch in a refused send.
-func withLandedNeighbours(t *testing.T, all []attempt, sent [][]attempt, records []*kgo.Record) []attempt {
+// withWrittenNeighbours marks as acknowledged the records that KafkaJS wrongly reports as failed. Without
+// idempotence, KafkaJS fails a whole send when one partition's batch is rejected, although the other partition's
+// batch was written to the topic.
+func withWrittenNeighbours(t *testing.T, all []attempt, sent [][]attempt, records []*kgo.Record) []attempt {
 	t.Helper()
 	all = slices.Clone(all)
 	for plain := 0; plain < len(sent); plain += 2 {
 		neighbours := all[plain*len(sent[0]):][6:8]
 		if got := len(among(records, neighbours)); got != len(neighbours) {
-			t.Errorf("%d records landed beside a refused batch, want %d", got, len(neighbours))
+			t.Errorf("%d records were written beside a refused batch, want %d", got, len(neighbours))
 		}
 		for i := range neighbours {
 			neighbours[i].ack.Error = ""
@@ -244,7 +247,7 @@ func withLandedNeighbours(t *testing.T, all []attempt, sent [][]attempt, records
 	return all
 }
 
-func landsOrFails(attempts []attempt) string {
+func describeAcks(attempts []attempt) string {
 	switch {
 	case allAcknowledged(attempts):
 		return "Lands"
@@ -254,27 +257,28 @@ func landsOrFails(attempts []attempt) string {
 	return "Fails"
 }
 
-func (m *matrixRow) checkTransactions(t *testing.T, r route) {
+func (m *matrixRow) checkTransactions(t *testing.T, r fixture) {
 	var all, committed []attempt
 	id := rig.Name("checkout")
 	open := func() {
 		codec := m.library.Codecs[len(m.library.Codecs)-1]
 		m.open(t, r, clients.Producer{Codec: codec, Idempotent: true, TransactionalID: id})
 	}
-	// refusedTransaction leaves open a transaction whose last batch was refused,
-	// and returns the batch before it.
+	// refusedTransaction begins a transaction, sends a clean batch and then a batch that is rejected, and leaves
+	// the transaction open. It returns the clean batch.
 	refusedTransaction := func() (first []attempt) {
 		must(t, m.session.Begin())
 		if !m.library.OneShot {
-			first = mustAcknowledge(t, m.send(t, cleanShape))
+			first = mustAcknowledge(t, m.send(t, cleanPattern))
 		}
-		all = slices.Concat(all, first, mustRefuse(t, m.send(t, mixedShape)))
+		all = slices.Concat(all, first, mustRefuse(t, m.send(t, mixedPattern)))
 		return first
 	}
-	// cleanTransaction commits a clean batch, unless that batch fails.
+	// cleanTransaction sends a clean batch in a new transaction. It commits and returns true, unless the batch
+	// fails.
 	cleanTransaction := func() bool {
 		must(t, m.session.Begin())
-		batch := m.send(t, cleanShape)
+		batch := m.send(t, cleanPattern)
 		all = append(all, batch...)
 		if !allAcknowledged(batch) {
 			return false
@@ -285,9 +289,9 @@ func (m *matrixRow) checkTransactions(t *testing.T, r route) {
 	}
 
 	open()
-	first, careless := refusedTransaction(), "Fails"
+	first, commitResult := refusedTransaction(), "Fails"
 	if m.session.Commit() == nil {
-		careless, committed = "**Commits the rest**", first
+		commitResult, committed = "**Commits the rest**", first
 	} else {
 		must(t, m.session.Abort())
 	}
@@ -298,7 +302,7 @@ func (m *matrixRow) checkTransactions(t *testing.T, r route) {
 	if !cleanTransaction() {
 		next = "Fails"
 		if m.library.Name == "kafka-python" {
-			open() // an abort would race with its bump of the epoch
+			open() // an abort would race with kafka-python's own epoch bump
 		} else {
 			must(t, m.session.Abort())
 		}
@@ -306,21 +310,21 @@ func (m *matrixRow) checkTransactions(t *testing.T, r route) {
 			t.Error("the documented remedy does not let a transaction commit")
 		}
 	}
-	m.documented(t, "Transactions", careless, next)
+	m.checkDocumented(t, "Transactions", commitResult, next)
 
-	want := fates(committed)
+	want := expectedRecords(committed)
 	checkKeys(t, among(r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())), all), want)
-	checkKeys(t, among(r.kafka.Read(t, r.topic), all), slices.DeleteFunc(fates(all), func(record audit.Record) bool {
-		return record.Fate == audit.DeadLettered
+	checkKeys(t, among(r.kafka.Read(t, r.topic), all), slices.DeleteFunc(expectedRecords(all), func(record audit.Record) bool {
+		return record.Want == audit.DeadLettered
 	}))
 	letters := among(r.kafka.Read(t, r.deadLetterTopic()), all)
-	checkKeys(t, letters, fates(slices.DeleteFunc(all, func(a attempt) bool { return !a.bad })))
+	checkKeys(t, letters, expectedRecords(slices.DeleteFunc(all, func(a attempt) bool { return !a.bad })))
 	r.checkDeadLetters(t, letters, rejectedTotal, versionOne...)
 }
 
-// checkConsuming reads what the library has written: rebuilt batches of each
-// codec, then aborted and committed transactions.
-func (m *matrixRow) checkConsuming(t *testing.T, r route) {
+// checkConsuming has the library consume the topic that it wrote earlier. The topic holds batches of every codec
+// that the gateway rebuilt, followed by aborted and committed transactions.
+func (m *matrixRow) checkConsuming(t *testing.T, r fixture) {
 	want := clients.Messages(r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())))
 	if len(want) == 0 {
 		t.Fatal("there is nothing to read")

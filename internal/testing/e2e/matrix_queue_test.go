@@ -13,16 +13,17 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// The matrix waits for each answer. Here more batches queue behind a refused one.
+// TestClientMatrix waits for each response before it sends the next batch. This test covers batches that are
+// already queued behind a rejected batch.
 func TestClientMatrixQueuedBehindARefusal(t *testing.T) {
 	t.Parallel()
 	const batchBytes, badIndex = 2048, 100
-	routes := newRoutes(t, rig.Shared(t), ordersContract("on_violation: reject"), 1, 2)
+	fixtures := newFixtures(t, rig.Shared(t), ordersContract("on_violation: reject"), 1, 2)
 	sent := newOrders(200, 0)
 	sent[badIndex] = newOrders(200, 1)[badIndex]
 
 	t.Run("Java sends them again", func(t *testing.T) {
-		r := routes[0]
+		r := fixtures[0]
 		job := r.job(sent)
 		job.BatchBytes = batchBytes
 		outcome, err := clients.Java.Produce(patient(t), job)
@@ -33,7 +34,7 @@ func TestClientMatrixQueuedBehindARefusal(t *testing.T) {
 			if failed {
 				failedBytes += len(record.Value)
 			}
-			return failed && record.Fate == audit.Lands
+			return failed && record.Want == audit.InTopic
 		})
 		if failedBytes == 0 || failedBytes > batchBytes {
 			t.Errorf("%d records of %d bytes failed, want one batch", len(outcome.Failures), failedBytes)
@@ -42,7 +43,7 @@ func TestClientMatrixQueuedBehindARefusal(t *testing.T) {
 	})
 
 	t.Run("franz-go fails them", func(t *testing.T) {
-		r := routes[1]
+		r := fixtures[1]
 		client := r.franz(t, kgo.ProducerBatchMaxBytes(batchBytes))
 		if sendBatch(t, client, sent[badIndex:], versionOne...) == nil {
 			t.Error("no record failed")

@@ -18,8 +18,8 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// TestClientMatrix holds every library to the gateway's promises, and requires
-// that what it then tells its application is what docs/reference/clients.md says.
+// TestClientMatrix checks the gateway's delivery guarantees with every client library. It also checks that each
+// library reports to its application what docs/reference/clients.md says.
 func TestClientMatrix(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "reference", "clients.md"))
@@ -34,11 +34,11 @@ func TestClientMatrix(t *testing.T) {
 
 func runMatrix(t *testing.T, kafka *rig.Cluster, page, version string) {
 	count := len(clients.Libraries)
-	diverting := newRoutes(t, kafka, orders.Contract, 1, count)
-	// With more partitions than brokers, two share a leader.
-	rejecting := newRoutes(t, kafka, ordersContract("on_violation: reject"), int32(len(kafka.Brokers)+1), count)
+	diverting := newFixtures(t, kafka, orders.Contract, 1, count)
+	// With more partitions than brokers, at least two partitions share a leader.
+	rejecting := newFixtures(t, kafka, ordersContract("on_violation: reject"), int32(len(kafka.Brokers)+1), count)
 
-	// The clients mostly wait, so they run together whatever -parallel says.
+	// The clients spend most of their time waiting, so they all run at once, regardless of -parallel.
 	var running sync.WaitGroup
 	for i, library := range clients.Libraries {
 		running.Go(func() {
@@ -51,7 +51,7 @@ func runMatrix(t *testing.T, kafka *rig.Cluster, page, version string) {
 	running.Wait()
 }
 
-// A matrixRow is one library before one cluster.
+// A matrixRow tests one client library against one Kafka cluster.
 type matrixRow struct {
 	library      clients.Library
 	page         string
@@ -61,7 +61,7 @@ type matrixRow struct {
 	keys    int
 }
 
-func (m *matrixRow) run(t *testing.T, diverting, rejecting route) {
+func (m *matrixRow) run(t *testing.T, diverting, rejecting fixture) {
 	m.start(t, diverting, func() {
 		t.Run("dead_letter", func(t *testing.T) { m.checkDiverting(t, diverting) })
 		t.Run("dead_letter transactions", func(t *testing.T) { m.checkTransactions(t, diverting) })
@@ -73,10 +73,10 @@ func (m *matrixRow) run(t *testing.T, diverting, rejecting route) {
 	})
 }
 
-// start runs the cases in one session, which must dial only the gateway.
-func (m *matrixRow) start(t *testing.T, r route, cases func()) {
+// start runs the cases in one client session, and checks that the client connected only to the gateway.
+func (m *matrixRow) start(t *testing.T, r fixture, cases func()) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Timeout)
 	defer cancel()
 	var err error
 	m.session, err = m.library.Start(ctx, r.gateway.Addr)
@@ -94,9 +94,10 @@ func (m *matrixRow) start(t *testing.T, r route, cases func()) {
 	}
 }
 
-// documented requires the cells to be the library's row in the table under a
-// heading. A row such as "Java on 3.9.2" takes its place for that Kafka.
-func (m *matrixRow) documented(t *testing.T, heading string, cells ...string) {
+// checkDocumented requires that the cells equal the library's row in the table under a heading of
+// docs/reference/clients.md. A row for one Kafka version, such as "Java on 3.9.2", takes precedence on that
+// version.
+func (m *matrixRow) checkDocumented(t *testing.T, heading string, cells ...string) {
 	t.Helper()
 	_, section, _ := strings.Cut(m.page, "# "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n#")

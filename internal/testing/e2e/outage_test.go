@@ -26,8 +26,8 @@ import (
 
 const (
 	outageLength = time.Minute
-	// tolerated is the silence that the steady topic's contract allows, which the
-	// outage outlasts several times.
+	// tolerated is how long the steady topic's contract allows the topic to receive no records. The outage lasts
+	// several times as long.
 	tolerated = 15 * time.Second
 )
 
@@ -38,13 +38,13 @@ func TestRegistryOutage(t *testing.T) {
 	must(t, err)
 	t.Cleanup(pagers.Close)
 
-	// Each topic has an owner, and so an inbox, of its own name.
-	steady, guarded, braked := rig.Name("steady"), rig.Name("guarded"), rig.Name("braked")
+	// Each topic has its own owner and webhook, both named after the topic.
+	steady, guarded, overridden := rig.Name("steady"), rig.Name("guarded"), rig.Name("overridden")
 	folder, config := t.TempDir(), "registry: "+database.Database(t)+"\nowners:\n"
 	for topic, rest := range map[string]string{
-		steady:  "producers: [near, far]\nfreshness: {every: 10s, grace: 5s}\npolicy: {null_window: 10s, null_min_records: 10}",
-		guarded: "",
-		braked:  "",
+		steady:     "producers: [near, far]\nfreshness: {every: 10s, grace: 5s}\npolicy: {null_window: 10s, null_min_records: 10}",
+		guarded:    "",
+		overridden: "",
 	} {
 		kafka.CreateTopic(t, topic, 1, nil)
 		config += fmt.Sprintf("  %s:\n    - %s\n", topic, pagers.Route(fakes.Webhook, topic))
@@ -56,40 +56,40 @@ func TestRegistryOutage(t *testing.T) {
 	awaitEach := func(status int, text string, args ...string) {
 		t.Helper()
 		for _, replica := range replicas {
-			rig.Eventually(t, text, func(ctx context.Context) error { return commandSays(ctx, replica, status, text, args...) })
+			rig.Eventually(t, text, func(ctx context.Context) error { return checkCommand(ctx, replica, status, text, args...) })
 		}
 	}
-	must(t, commandSays(t.Context(), replicas[0], 0, steady, "apply", folder))
+	must(t, checkCommand(t.Context(), replicas[0], 0, steady, "apply", folder))
 	awaitEach(0, `"mode": "enforce"`, "status", steady, "--json")
-	near, far := startTrickle(t, replicas[0], steady, "near"), startTrickle(t, replicas[1], steady, "far")
+	near, far := startSteadyProducer(t, replicas[0], steady, "near"), startSteadyProducer(t, replicas[1], steady, "far")
 	awaitEach(0, `"evaluated": true`, "status", steady, "--json")
 
 	database.Stop(t)
 	over := time.After(outageLength)
-	mixed := func(first int, bad audit.Fate) []audit.Record {
-		return []audit.Record{numbered(first), {Key: []byte(strconv.Itoa(first + 1)), Value: []byte(`{"id":"text"}`), Fate: bad}, numbered(first + 2)}
+	mixed := func(first int, bad audit.Destination) []audit.Record {
+		return []audit.Record{numbered(first), {Key: []byte(strconv.Itoa(first + 1)), Value: []byte(`{"id":"text"}`), Want: bad}, numbered(first + 2)}
 	}
 	sent := map[string][]audit.Record{}
-	sendThroughEach := func(topic string, bad audit.Fate) {
+	sendThroughEach := func(topic string, bad audit.Destination) {
 		t.Helper()
 		for _, replica := range replicas {
 			records := mixed(len(sent[topic]), bad)
-			must(t, sendBatch(t, route{kafka, replica, topic}.franz(t), records, versionOne...))
+			must(t, sendBatch(t, fixture{kafka, replica, topic}.franz(t), records, versionOne...))
 			sent[topic] = append(sent[topic], records...)
 		}
 	}
 	awaitEach(2, "the registry is down", "status")
-	// What the restarted replica has counted by then never reaches the registry.
+	// The restart loses the record counts that this replica could not yet write to the registry.
 	<-time.After(tolerated + 5*time.Second)
 	replicas[1].Restart(t)
 	sendThroughEach(guarded, audit.DeadLettered)
-	sendThroughEach(braked, audit.DeadLettered)
-	must(t, commandSays(t.Context(), replicas[1], 2, "gateway.yaml", "override", braked, "--for", "1h"))
+	sendThroughEach(overridden, audit.DeadLettered)
+	must(t, checkCommand(t.Context(), replicas[1], 2, "gateway.yaml", "override", overridden, "--for", "1h"))
 	for _, replica := range replicas {
-		replica.WriteConfig(t, config+"overrides: [{match: "+braked+", mode: observe}]\n")
+		replica.WriteConfig(t, config+"overrides: [{match: "+overridden+", mode: observe}]\n")
 	}
-	awaitEach(2, "observe, by an override in gateway.yaml", "status", braked)
-	sendThroughEach(braked, audit.Lands)
+	awaitEach(2, "observe, by an override in gateway.yaml", "status", overridden)
+	sendThroughEach(overridden, audit.InTopic)
 	sendThroughEach(guarded, audit.DeadLettered)
 	<-over
 
@@ -109,11 +109,12 @@ func TestRegistryOutage(t *testing.T) {
 		t.Fatalf("a false page: %s", pages[0].Body)
 	}
 
-	// A real silence shows that a false page could have come.
+	// Stopping the producers must cause a page. This proves that the check for a false page above could have
+	// failed.
 	acknowledged := near() + far()
 	rig.Eventually(t, "the page for a real silence", paged(steady))
-	if landed := len(kafka.Read(t, steady)); landed != acknowledged || landed < 100 {
-		t.Errorf("%d records were acknowledged, and %d landed", acknowledged, landed)
+	if written := len(kafka.Read(t, steady)); written != acknowledged || written < 100 {
+		t.Errorf("%d records were acknowledged, and %d were written", acknowledged, written)
 	}
 	for topic, records := range sent {
 		must(t, audit.Compare(records, kafka.Read(t, topic), kafka.Read(t, "dead-letter."+topic)).Err())
@@ -124,9 +125,9 @@ func numbered(id int) audit.Record {
 	return audit.Record{Key: []byte(strconv.Itoa(id)), Value: fmt.Appendf(nil, `{"id":%d,"note":"n"}`, id)}
 }
 
-// startTrickle sends ten good records a second, and fails the test if one is
-// refused. Its result stops it, and says how many were acknowledged.
-func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (stop func() int) {
+// startSteadyProducer sends ten good records per second, and fails the test if any record fails. The returned
+// function stops the producer and returns the number of acknowledged records.
+func startSteadyProducer(t *testing.T, gateway *rig.Gateway, topic, producer string) (stop func() int) {
 	client, err := clients.NewFranz(clients.Connection{Bootstrap: gateway.Addr}, kgo.ClientID(producer))
 	must(t, err)
 	stopping, acknowledged := make(chan struct{}), 0
@@ -138,7 +139,7 @@ func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (s
 				return
 			case <-time.After(100 * time.Millisecond):
 			}
-			ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+			ctx, cancel := context.WithTimeout(context.Background(), rig.Timeout)
 			err := client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: numbered(acknowledged).Value, Headers: versionOne}).FirstErr()
 			cancel()
 			if err != nil {
@@ -158,13 +159,14 @@ func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (s
 	return stop
 }
 
-// commandSays runs a command against a replica, and checks its exit status and output.
-func commandSays(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) error {
+// checkCommand runs a gateway command against a replica. It returns an error unless the command exits with status
+// and prints text.
+func checkCommand(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) error {
 	_, err := commandOutput(ctx, gateway, status, text, args...)
 	return err
 }
 
-// commandOutput is commandSays, and returns the standard output too.
+// commandOutput is like checkCommand, but also returns the command's standard output.
 func commandOutput(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) ([]byte, error) {
 	binary, err := rig.GatewayBinary()
 	if err != nil {

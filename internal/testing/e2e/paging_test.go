@@ -20,8 +20,8 @@ import (
 	"contractgateway/internal/watch/pager/fakes"
 )
 
-// One incident goes to a real Alertmanager, and to fakes that answer 429, then
-// 500 until the gateway has been restarted.
+// One incident is paged to a real Alertmanager and to fake paging services. The fakes respond with 429 once, and
+// then with 500 until the gateway is restarted.
 func TestPaging(t *testing.T) {
 	t.Parallel()
 	services, err := fakes.Start()
@@ -32,11 +32,11 @@ func TestPaging(t *testing.T) {
 
 	faked := []string{fakes.PagerDuty, fakes.Slack, fakes.Teams, fakes.Webhook}
 	routes := []string{fmt.Sprintf("{alertmanager: %q}", alertmanager.URL)}
-	var mends []func()
+	var fixes []func()
 	for _, service := range faked {
 		routes = append(routes, services.Route(service, "payments"))
 		services.Script(service, "payments", fakes.Answer{Status: http.StatusTooManyRequests, RetryAfter: "1"})
-		mends = append(mends, services.Break(service, "payments", fakes.Answer{Status: http.StatusInternalServerError}))
+		fixes = append(fixes, services.Break(service, "payments", fakes.Answer{Status: http.StatusInternalServerError}))
 	}
 	everyFake := func(what string, holds func(calls, pages []fakes.Request) bool) {
 		t.Helper()
@@ -50,14 +50,14 @@ func TestPaging(t *testing.T) {
 		})
 	}
 
-	r := route{kafka: rig.Shared(t), topic: rig.Name("paged")}
+	r := fixture{kafka: rig.Shared(t), topic: rig.Name("paged")}
 	r.kafka.CreateTopic(t, r.topic, 1, nil)
 	r.gateway = r.kafka.StartGateway(t, rig.GatewayOptions{
 		Contracts: map[string]string{"paged.yaml": "topic: " + r.topic + "\nversion: 1\nowner: payments\nfields: {'<!channel>': integer}\n" +
 			"freshness: {every: 1d}\nconsumers: [{name: ledger, owner: finance}]\npolicy: {null_window: 5s}\n"},
 		Config: "http: {public_url: 'https://console.example'}\nowners: {payments: [" + strings.Join(routes, ", ") + "]}\n",
 	})
-	mendProducer := keepSending(t, r, `{"<!channel>": "4111-1111"}`, `{"<!channel>": 1}`)
+	fixProducer := keepSending(t, r, `{"<!channel>": "4111-1111"}`, `{"<!channel>": 1}`)
 
 	rig.Eventually(t, "the alert to fire", func(context.Context) error { return notified("firing") })
 	alerts, err := alertmanager.Firing(patient(t))
@@ -71,12 +71,12 @@ func TestPaging(t *testing.T) {
 
 	everyFake("a 429 and a 500", func(calls, _ []fakes.Request) bool { return len(calls) >= 2 })
 	r.gateway.Stop(t)
-	for _, mend := range mends {
-		mend()
+	for _, fix := range fixes {
+		fix()
 	}
 	r.gateway.Start(t)
 	everyFake("the page", func(_, pages []fakes.Request) bool { return len(pages) > 0 })
-	mendProducer()
+	fixProducer()
 	rig.Eventually(t, "the alert to resolve", func(context.Context) error { return notified("firing", "resolved") })
 	everyFake("the resolve", func(_, pages []fakes.Request) bool { return len(pages) > 1 })
 
@@ -106,7 +106,8 @@ func TestPaging(t *testing.T) {
 	}
 }
 
-// startReceiver returns a URL for Alertmanager to notify, and a check of the statuses that it has been told.
+// startReceiver starts a webhook for Alertmanager to notify. It returns the webhook's URL, and a function that
+// compares the alert statuses received so far with want.
 func startReceiver(t *testing.T) (url string, notified func(want ...string) error) {
 	var mu sync.Mutex
 	var statuses []string
@@ -129,11 +130,11 @@ func startReceiver(t *testing.T) (url string, notified func(want ...string) erro
 	}
 }
 
-// keepSending sends good records until the test ends, and bad ones too until mend is called.
-func keepSending(t *testing.T, r route, bad, good string) (mend func()) {
+// keepSending sends good records until the test ends. It also sends bad records until fix is called.
+func keepSending(t *testing.T, r fixture, bad, good string) (fix func()) {
 	client := r.franz(t)
 	sending, stop := context.WithCancel(t.Context())
-	broken, mend := context.WithCancel(sending)
+	broken, fix := context.WithCancel(sending)
 	var running sync.WaitGroup
 	running.Go(func() {
 		for tick := time.Tick(100 * time.Millisecond); sending.Err() == nil; <-tick {
@@ -144,12 +145,12 @@ func keepSending(t *testing.T, r route, bad, good string) (mend func()) {
 			for _, value := range values {
 				client.Produce(sending, &kgo.Record{Value: []byte(value), Headers: versionOne}, nil)
 			}
-			_ = client.Flush(sending) // It fails only when the test ends.
+			_ = client.Flush(sending) // Flush fails only when the test ends.
 		}
 	})
 	t.Cleanup(func() {
 		stop()
 		running.Wait()
 	})
-	return mend
+	return fix
 }

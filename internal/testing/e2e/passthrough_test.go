@@ -21,7 +21,7 @@ import (
 
 func TestConsumerGroupsWorkThroughTheGateway(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, orders.Contract, 6)
+	r := newFixture(t, orders.Contract, 6)
 	sent := newOrders(3000, 0)
 	produce(t, clients.FranzGo, r.job(sent))
 
@@ -46,7 +46,7 @@ func TestConsumerGroupsWorkThroughTheGateway(t *testing.T) {
 
 func TestAdminClientsWorkThroughTheGateway(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, orders.Contract, 1)
+	r := newFixture(t, orders.Contract, 1)
 
 	t.Run("java", func(t *testing.T) {
 		topic := rig.Name("created")
@@ -96,8 +96,9 @@ func TestAdminClientsWorkThroughTheGateway(t *testing.T) {
 	})
 }
 
-// checkBrokerAddrs checks the addresses, by node id, that a client was told.
-func (r route) checkBrokerAddrs(t *testing.T, got map[string]string) {
+// checkBrokerAddrs requires that a client was given the gateway's address for every broker. The keys of got are
+// node ids.
+func (r fixture) checkBrokerAddrs(t *testing.T, got map[string]string) {
 	t.Helper()
 	want := map[string]string{}
 	for _, broker := range r.kafka.Brokers {

@@ -33,21 +33,21 @@ func addUnknownFields(order []byte) []byte {
 
 func TestStripRemovesUnknownFields(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, ordersContract("unknown_fields: strip"), 1)
+	r := newFixture(t, ordersContract("unknown_fields: strip"), 1)
 	want := newOrders(200, 0.1)
 	sent := withValues(want, addUnknownFields)
 	must(t, sendBatch(t, r.franz(t), sent, versionOne...))
 
 	for i := range want {
-		if want[i].Fate == audit.DeadLettered {
+		if want[i].Want == audit.DeadLettered {
 			want[i] = sent[i] // a dead letter is never stripped
 		}
 	}
 	r.checkDeadLetters(t, r.audit(t, want).deadLetters, divertedTotal, versionOne...)
 }
 
-// wantValues compares all the values in a topic.
-func (r route) wantValues(t *testing.T, topic string, want ...string) {
+// wantValues requires that the topic holds exactly these record values, in order.
+func (r fixture) wantValues(t *testing.T, topic string, want ...string) {
 	t.Helper()
 	var got []string
 	for _, record := range r.kafka.Read(t, topic) {
@@ -58,7 +58,7 @@ func (r route) wantValues(t *testing.T, topic string, want ...string) {
 	}
 }
 
-func valued(values ...string) (records []audit.Record) {
+func recordsWithValues(values ...string) (records []audit.Record) {
 	for _, value := range values {
 		records = append(records, audit.Record{Value: []byte(value)})
 	}
@@ -70,31 +70,31 @@ func TestAVersionKeepsItsPolicyBesideANewerOneAndUnderAnOverride(t *testing.T) {
 	kafka, topic, restricted := rig.Shared(t), rig.Name("people"), rig.Name("restricted")
 	kafka.CreateTopic(t, topic, 1, nil)
 	head := "topic: " + topic + "\nowner: hr\nfields: {id: integer}\n"
-	r := route{kafka, kafka.StartGateway(t, rig.GatewayOptions{Contracts: map[string]string{
+	r := fixture{kafka, kafka.StartGateway(t, rig.GatewayOptions{Contracts: map[string]string{
 		"v1.yaml": head + "version: 1\npolicy: {unknown_fields: strip, on_violation: reject, dead_letter_topic: " + restricted + "}\n",
 		"v2.yaml": head + "version: 2\n",
 	}}), topic}
 	const good, bad = `{"id":1,"ssn":"1"}`, `{"id":"x","ssn":"1"}`
 
-	must(t, sendBatch(t, r.franz(t), valued(good), versionOne...))
-	if err := sendBatch(t, r.franz(t), valued(bad), versionOne...); !errors.Is(err, kerr.InvalidRecord) {
+	must(t, sendBatch(t, r.franz(t), recordsWithValues(good), versionOne...))
+	if err := sendBatch(t, r.franz(t), recordsWithValues(bad), versionOne...); !errors.Is(err, kerr.InvalidRecord) {
 		t.Errorf("a bad record of version 1 gave %v, want INVALID_RECORD", err)
 	}
-	must(t, sendBatch(t, r.franz(t), valued(`{"id":2,"city":"a"}`, `{"id":"y"}`), kgo.RecordHeader{Key: "contract-version", Value: []byte("2")}))
+	must(t, sendBatch(t, r.franz(t), recordsWithValues(`{"id":2,"city":"a"}`, `{"id":"y"}`), kgo.RecordHeader{Key: "contract-version", Value: []byte("2")}))
 	r.wantValues(t, topic, `{"id":1}`, `{"id":2,"city":"a"}`)
 	r.wantValues(t, restricted, bad)
 	r.wantValues(t, r.deadLetterTopic(), `{"id":"y"}`)
 
-	must(t, commandSays(patient(t), r.gateway, 0, "`strip` goes on for "+topic, "override", topic, "--mode", "observe", "--for", "1h", "--reason", "a test"))
-	rig.Eventually(t, "the override", func(context.Context) error { return sendBatch(t, r.franz(t), valued(bad), versionOne...) })
-	must(t, sendBatch(t, r.franz(t), valued(good), versionOne...))
+	must(t, checkCommand(patient(t), r.gateway, 0, "`strip` goes on for "+topic, "override", topic, "--mode", "observe", "--for", "1h", "--reason", "a test"))
+	rig.Eventually(t, "the override", func(context.Context) error { return sendBatch(t, r.franz(t), recordsWithValues(bad), versionOne...) })
+	must(t, sendBatch(t, r.franz(t), recordsWithValues(good), versionOne...))
 	r.wantValues(t, topic, `{"id":1}`, `{"id":2,"city":"a"}`, `{"id":"x"}`, `{"id":1}`)
-	must(t, commandSays(patient(t), r.gateway, 0, "mode off also stops `strip`", "override", topic, "--mode", "off", "--for", "1h", "--reason", "a test"))
+	must(t, checkCommand(patient(t), r.gateway, 0, "mode off also stops `strip`", "override", topic, "--mode", "off", "--for", "1h", "--reason", "a test"))
 }
 
 func TestARecordIsNeverRewrittenAgainstItsOwnSchema(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, "topic: t\nversion: 1\nowner: hr\npolicy: {unknown_fields: strip}\n"+
+	r := newFixture(t, "topic: t\nversion: 1\nowner: hr\npolicy: {unknown_fields: strip}\n"+
 		"fields: {schema: {type: any, nullable: true}, payload: {type: object, fields: {id: {type: integer, aliases: [number]}}}}\n", 1)
 	const (
 		schemaID = "\x00\x00\x00\x00\x07"
@@ -104,27 +104,27 @@ func TestARecordIsNeverRewrittenAgainstItsOwnSchema(t *testing.T) {
 		schemaID + `{"payload":{"number":1}}`, schemaID + `{"payload":{"id":1,"ssn":"1"}}`,
 		wrapper + `{"number":1}}`, wrapper + `{"id":1,"ssn":"1"}}`,
 	}
-	must(t, sendBatch(t, r.franz(t), valued(append(unsafe, schemaID+`{"payload":{"id":1}}`, `{"payload":{"number":2,"ssn":"1"}}`)...), versionOne...))
+	must(t, sendBatch(t, r.franz(t), recordsWithValues(append(unsafe, schemaID+`{"payload":{"id":1}}`, `{"payload":{"number":2,"ssn":"1"}}`)...), versionOne...))
 	r.wantValues(t, r.topic, schemaID+`{"payload":{"id":1}}`, `{"payload":{"id":2}}`)
 	r.wantValues(t, r.deadLetterTopic(), unsafe...)
-	must(t, commandSays(patient(t), r.gateway, 1, "0 records published\n  4 left for a later replay:\n    2 unsafe_rewrite: ", "dlq", "replay", r.topic))
+	must(t, checkCommand(patient(t), r.gateway, 1, "0 records published\n  4 left for a later replay:\n    2 unsafe_rewrite: ", "dlq", "replay", r.topic))
 }
 
 func TestTombstones(t *testing.T) {
 	t.Parallel()
 	t.Run("pass without a header", func(t *testing.T) {
-		r := newRoute(t, orders.Contract, 1)
+		r := newFixture(t, orders.Contract, 1)
 		sent := []audit.Record{
 			{Key: []byte("before")},
-			{Key: []byte("no header"), Value: newOrders(1, 0)[0].Value, Fate: audit.DeadLettered},
+			{Key: []byte("no header"), Value: newOrders(1, 0)[0].Value, Want: audit.DeadLettered},
 			{Key: []byte("after")},
 		}
 		must(t, sendBatch(t, r.franz(t), sent))
 		r.checkDeadLetters(t, r.audit(t, sent).deadLetters, verdict{"payments", "diverted", "missing_version", ""})
 	})
 	t.Run("can be forbidden", func(t *testing.T) {
-		r := newRoute(t, ordersContract("tombstones: forbid"), 1)
-		sent := append(newOrders(3, 0), audit.Record{Key: []byte("deleted"), Fate: audit.DeadLettered})
+		r := newFixture(t, ordersContract("tombstones: forbid"), 1)
+		sent := append(newOrders(3, 0), audit.Record{Key: []byte("deleted"), Want: audit.DeadLettered})
 		must(t, sendBatch(t, r.franz(t), sent, versionOne...))
 		r.audit(t, sent)
 	})
@@ -132,15 +132,15 @@ func TestTombstones(t *testing.T) {
 
 func TestConfluentPrefixIsSkippedAndForwarded(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, orders.Contract, 1)
+	r := newFixture(t, orders.Contract, 1)
 	sent := withValues(newOrders(200, 0.1), func(order []byte) []byte { return slices.Concat([]byte{0, 0, 0, 1, 200}, order) })
 	must(t, sendBatch(t, r.franz(t), sent, versionOne...))
 	r.checkDeadLetters(t, r.audit(t, sent).deadLetters, divertedTotal, versionOne...)
 }
 
-func TestWhatIsNotEnforcedLandsUnchanged(t *testing.T) {
+func TestUnenforcedRecordsAreWrittenUnchanged(t *testing.T) {
 	t.Parallel()
-	sent := allLanding(withValues(newOrders(100, 0.2), addUnknownFields))
+	sent := allInTopic(withValues(newOrders(100, 0.2), addUnknownFields))
 	sent = append(sent, audit.Record{Key: []byte("binary"), Value: []byte("\xff\x00{\n")})
 	for name, test := range map[string]struct {
 		contract string
@@ -151,7 +151,7 @@ func TestWhatIsNotEnforcedLandsUnchanged(t *testing.T) {
 		"opaque":  {"topic: images\nversion: 1\nowner: media\nformat: opaque\nfreshness: {every: 1h}\n", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRoute(t, test.contract, 1)
+			r := newFixture(t, test.contract, 1)
 			must(t, sendBatch(t, r.franz(t), sent, test.headers...))
 			r.audit(t, sent)
 		})
@@ -160,7 +160,7 @@ func TestWhatIsNotEnforcedLandsUnchanged(t *testing.T) {
 
 func TestBadRecordFailsItsTransaction(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, orders.Contract, 1)
+	r := newFixture(t, orders.Contract, 1)
 	client := r.franz(t, kgo.TransactionalID(rig.Name("checkout")))
 	good, bad := newOrders(20, 0), newOrders(20, 1)[10:11]
 
@@ -176,7 +176,7 @@ func TestBadRecordFailsItsTransaction(t *testing.T) {
 	must(t, sendBatch(t, client, committed, versionOne...))
 	must(t, client.EndTransaction(patient(t), kgo.TryCommit))
 
-	// The failed batch is not in the log at all, even as aborted.
+	// The rejected batch is not in the log at all, not even as part of the aborted transaction.
 	checkKeys(t, r.kafka.Read(t, r.topic), slices.Concat(good[:5], committed))
 	checkKeys(t, r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())), committed)
 	letters := r.kafka.Read(t, r.deadLetterTopic())
@@ -193,8 +193,8 @@ func checkKeys(t *testing.T, got []*kgo.Record, want []audit.Record) {
 
 func TestClientsCannotWriteToTheGatewaysTopics(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, orders.Contract, 1)
-	// A dropped record makes sure that both topics exist.
+	r := newFixture(t, orders.Contract, 1)
+	// Diverting a record ensures that both the ledger and the dead-letter topic exist.
 	must(t, sendBatch(t, r.franz(t), newOrders(20, 0.5), versionOne...))
 
 	for _, topic := range []string{"_gateway.ledger", r.deadLetterTopic()} {

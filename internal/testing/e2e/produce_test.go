@@ -22,13 +22,13 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-func TestGoodOrdersLandAndBadOnesAreDeadLettered(t *testing.T) {
+func TestGoodOrdersAreWrittenAndBadOnesAreDeadLettered(t *testing.T) {
 	t.Parallel()
 	sent := newOrders(100_000, 0.01)
-	routes := newRoutes(t, rig.Shared(t), orders.Contract, 6, len(clients.All))
+	fixtures := newFixtures(t, rig.Shared(t), orders.Contract, 6, len(clients.All))
 	for i, client := range clients.All {
 		t.Run(client.Name, func(t *testing.T) {
-			r := routes[i]
+			r := fixtures[i]
 			outcome := produce(t, client, r.job(sent))
 
 			got := r.audit(t, sent)
@@ -40,14 +40,14 @@ func TestGoodOrdersLandAndBadOnesAreDeadLettered(t *testing.T) {
 			if idempotent := got.records[0].ProducerID >= 0; idempotent != (client.Name != clients.Kcat.Name) {
 				t.Errorf("the stored producer id is %d, but Java and franz-go are idempotent, and kcat is not", got.records[0].ProducerID)
 			}
-			t.Logf("%d records landed; %d dead letters, of which %d repeat", len(got.records), len(got.deadLetters), got.repeats)
+			t.Logf("%d records were written; %d dead letters, of which %d repeat", len(got.records), len(got.deadLetters), got.repeats)
 		})
 	}
 }
 
 func TestJavaExceptionNamesOwnerAndField(t *testing.T) {
 	t.Parallel()
-	r := newRoute(t, ordersContract("on_violation: reject"), 1)
+	r := newFixture(t, ordersContract("on_violation: reject"), 1)
 	sent := newOrders(1, 1)
 	outcome, err := clients.Java.Produce(patient(t), r.job(sent))
 	must(t, err)
@@ -65,7 +65,7 @@ func TestJavaExceptionNamesOwnerAndField(t *testing.T) {
 	r.checkDeadLetters(t, r.audit(t, sent).deadLetters, rejectedTotal, versionOne...)
 }
 
-func TestEarthquakesLandByteForByte(t *testing.T) {
+func TestEarthquakesAreWrittenByteForByte(t *testing.T) {
 	t.Parallel()
 	shared := filepath.Join(rig.Root(t), "..", "shared")
 	if _, err := os.Stat(shared); errors.Is(err, fs.ErrNotExist) {
@@ -80,15 +80,15 @@ func TestEarthquakesLandByteForByte(t *testing.T) {
 	for line := range bytes.Lines(corpus) {
 		sent = append(sent, audit.Record{Key: []byte(strconv.Itoa(len(sent))), Value: bytes.TrimSuffix(line, []byte("\n"))})
 	}
-	// One impossible event shows that the contract is in force.
+	// One event with an impossible magnitude proves that the contract is enforced.
 	impossible := bytes.Replace(sent[0].Value, []byte(`"mag":`), []byte(`"mag":99`), 1)
-	sent = append(sent, audit.Record{Key: []byte("impossible"), Value: impossible, Fate: audit.DeadLettered})
+	sent = append(sent, audit.Record{Key: []byte("impossible"), Value: impossible, Want: audit.DeadLettered})
 
-	r := newRoute(t, string(contract), 3)
+	r := newFixture(t, string(contract), 3)
 	produce(t, clients.FranzGo, r.job(sent))
 	got := r.audit(t, sent)
 	if len(got.records) != 1707 {
-		t.Errorf("%d events landed, want 1707", len(got.records))
+		t.Errorf("%d events were written, want 1707", len(got.records))
 	}
 	r.checkDeadLetters(t, got.deadLetters, verdict{"seismology", "diverted", "constraint", "properties.mag"}, versionOne...)
 }
@@ -101,25 +101,26 @@ func TestEveryCodecWithEveryAcks(t *testing.T) {
 	}
 	var settings []setting
 	for _, codec := range clients.Codecs {
-		// Each library frames a codec in its own way, and treats acks alike.
+		// Each library frames compressed data differently, so every library runs with every codec. They all handle
+		// acks alike, so only franz-go runs with every acks value.
 		settings = append(settings, setting{clients.Java, codec, "all"}, setting{clients.Kcat, codec, "all"})
 		for _, acks := range []string{"0", "1", "all"} {
 			settings = append(settings, setting{clients.FranzGo, codec, acks})
 		}
 	}
-	// With batches of 16 KB, about half are clean.
+	// With 2% bad records, about half of the 16 KB batches hold only good records.
 	sent := newOrders(1000, 0.02)
-	routes := newRoutes(t, rig.Shared(t), orders.Contract, 1, len(settings))
+	fixtures := newFixtures(t, rig.Shared(t), orders.Contract, 1, len(settings))
 
 	for i, s := range settings {
 		t.Run(fmt.Sprintf("%s/%s/acks=%s", s.client.Name, s.codec, s.acks), func(t *testing.T) {
-			r := routes[i]
+			r := fixtures[i]
 			job := r.job(sent)
 			job.Codec, job.Acks, job.BatchBytes = s.codec, s.acks, 16<<10
 			produce(t, s.client, job)
 			if s.acks != "all" {
-				r.kafka.AwaitRecords(t, r.topic, countFate(sent, audit.Lands))
-				r.kafka.AwaitRecords(t, r.deadLetterTopic(), countFate(sent, audit.DeadLettered))
+				r.kafka.AwaitRecords(t, r.topic, countWanted(sent, audit.InTopic))
+				r.kafka.AwaitRecords(t, r.deadLetterTopic(), countWanted(sent, audit.DeadLettered))
 			}
 
 			got := r.audit(t, sent)
@@ -139,7 +140,7 @@ func TestBatchesOfOnlyBadRecords(t *testing.T) {
 	good, bad := newOrders(70, 0), newOrders(70, 1)
 	for name, options := range map[string][]kgo.Opt{"idempotent": nil, "plain": {kgo.DisableIdempotentWrite()}} {
 		t.Run(name, func(t *testing.T) {
-			r := newRoute(t, orders.Contract, 1)
+			r := newFixture(t, orders.Contract, 1)
 			client := r.franz(t, options...)
 			var sent []audit.Record
 			for _, source := range [][]audit.Record{bad, good, bad, bad, good, good, bad} {
@@ -154,8 +155,8 @@ func TestBatchesOfOnlyBadRecords(t *testing.T) {
 	}
 }
 
-// checkOneEpoch fails if the producer had to start afresh, which is how clients
-// recover from a gap in their sequence numbers, at the risk of duplicates.
+// checkOneEpoch fails the test if the producer changed its id or epoch. Clients do that to recover from a gap in
+// their sequence numbers, and it can duplicate records.
 func checkOneEpoch(t *testing.T, records []*kgo.Record) {
 	t.Helper()
 	for _, record := range records {
@@ -166,21 +167,22 @@ func checkOneEpoch(t *testing.T, records []*kgo.Record) {
 	}
 }
 
-// It runs alone, because one producer's time limit has to cover four starts of the gateway.
+// This test does not run in parallel with others, because a single producer's timeout must cover four starts of
+// the gateway.
 func TestIdempotentProducerOutlivesKilledGateways(t *testing.T) {
-	const stretch = 10_000
-	r := newRoute(t, orders.Contract, 3)
-	sent := newOrders(4*stretch, 0.05)
+	const chunk = 10_000
+	r := newFixture(t, orders.Contract, 3)
+	sent := newOrders(4*chunk, 0.05)
 
 	job := r.job(nil)
 	var interrupted int
 	job.Records = func(yield func(audit.Record) bool) {
 		for i, record := range sent {
-			if i > 0 && i%stretch == 0 {
-				// Kill once this gateway has forwarded some of its stretch.
-				r.kafka.AwaitRecords(t, r.topic, countFate(sent[:i-stretch*9/10], audit.Lands))
+			if i > 0 && i%chunk == 0 {
+				// Kill the gateway after it has forwarded part of the current chunk of records.
+				r.kafka.AwaitRecords(t, r.topic, countWanted(sent[:i-chunk*9/10], audit.InTopic))
 				r.gateway.Kill(t)
-				interrupted += countFate(sent[:i], audit.Lands) - r.kafka.AwaitRecords(t, r.topic, 0)
+				interrupted += countWanted(sent[:i], audit.InTopic) - r.kafka.AwaitRecords(t, r.topic, 0)
 				r.gateway.Start(t)
 			}
 			if !yield(record) {
@@ -198,7 +200,7 @@ func TestIdempotentProducerOutlivesKilledGateways(t *testing.T) {
 	for _, letter := range got.deadLetters {
 		ids[header(letter, "gateway.id")] = true
 	}
-	if want := countFate(sent, audit.DeadLettered); len(ids) != want {
+	if want := countWanted(sent, audit.DeadLettered); len(ids) != want {
 		t.Errorf("%d bad records have %d values of gateway.id", want, len(ids))
 	}
 	if interrupted == 0 {

@@ -22,17 +22,17 @@ func startOnRegistry(t *testing.T, location string) *rig.Gateway {
 	return rig.Shared(t).StartGateway(t, rig.GatewayOptions{Config: "registry: " + location + "\n", Args: []string{"--contracts="}})
 }
 
-func awaitSays(t *testing.T, gateway *rig.Gateway, status int, text string, args ...string) {
+func awaitCommand(t *testing.T, gateway *rig.Gateway, status int, text string, args ...string) {
 	t.Helper()
-	rig.Eventually(t, text, func(ctx context.Context) error { return commandSays(ctx, gateway, status, text, args...) })
+	rig.Eventually(t, text, func(ctx context.Context) error { return checkCommand(ctx, gateway, status, text, args...) })
 }
 
-// applyAny publishes a contract for a new topic, as soon as the registry takes it.
-func applyAny(t *testing.T, gateway *rig.Gateway) (topic string) {
+// applyNewContract applies a contract for a new topic, and retries until the registry accepts the contract.
+func applyNewContract(t *testing.T, gateway *rig.Gateway) (topic string) {
 	t.Helper()
 	topic, path := rig.Name("stored"), filepath.Join(t.TempDir(), "contract.yaml")
 	must(t, os.WriteFile(path, []byte("topic: "+topic+"\nversion: 1\nowner: payments\nfields: {id: integer}\n"), 0o600))
-	awaitSays(t, gateway, 0, topic, "apply", path)
+	awaitCommand(t, gateway, 0, topic, "apply", path)
 	return topic
 }
 
@@ -60,17 +60,17 @@ func TestRegistryFailover(t *testing.T) {
 	location, standby := primary.Database(t), primary.StartStandby(t)
 	pinned := startOnRegistry(t, location)
 	following := startOnRegistry(t, strings.Replace(location, primary.Addr(), primary.Addr()+","+standby.Addr(), 1))
-	topic := applyAny(t, following)
-	awaitSays(t, pinned, 0, topic, "status")
+	topic := applyNewContract(t, following)
+	awaitCommand(t, pinned, 0, topic, "status")
 	awaitRegistryUp(t, pinned, 1)
 
 	primary.RefuseWrites(t)
-	awaitSays(t, pinned, 2, "writes to the registry fail", "status")
+	awaitCommand(t, pinned, 2, "writes to the registry fail", "status")
 	awaitRegistryUp(t, pinned, 0)
 
 	standby.Promote(t)
-	later := applyAny(t, following)
-	awaitSays(t, following, 0, later, "status")
+	later := applyNewContract(t, following)
+	awaitCommand(t, following, 0, later, "status")
 	awaitRegistryUp(t, following, 1)
 }
 
@@ -78,10 +78,10 @@ func TestRegistryBehindPgBouncer(t *testing.T) {
 	t.Parallel()
 	database := storetest.StartPostgres(t)
 	location := database.BehindPgBouncer(t, database.Database(t))
-	topic := applyAny(t, startOnRegistry(t, location))
+	topic := applyNewContract(t, startOnRegistry(t, location))
 	for range 2 {
 		later := startOnRegistry(t, location)
-		awaitSays(t, later, 0, topic, "status")
+		awaitCommand(t, later, 0, topic, "status")
 		awaitRegistryUp(t, later, 1)
 	}
 }

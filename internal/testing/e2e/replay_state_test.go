@@ -20,15 +20,16 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// replayed is a topic whose version 1 wants n to be an integer, and whose version 2 wants a string.
-type replayed struct {
+// A replayFixture is a topic with two contract versions. Version 1 requires the field n to be an integer, and
+// version 2 requires a string.
+type replayFixture struct {
 	*testing.T
 	kafka   *rig.Cluster
 	gateway *rig.Gateway
 	topic   string
 }
 
-func (r replayed) record(key, value string, at time.Time) *kgo.Record {
+func (r replayFixture) record(key, value string, at time.Time) *kgo.Record {
 	record := &kgo.Record{Topic: r.topic, Key: []byte(key), Timestamp: at, Headers: []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}}
 	if value != "" {
 		record.Value = []byte(value)
@@ -36,7 +37,7 @@ func (r replayed) record(key, value string, at time.Time) *kgo.Record {
 	return record
 }
 
-func (r replayed) send(options []kgo.Opt, records ...*kgo.Record) {
+func (r replayFixture) send(options []kgo.Opt, records ...*kgo.Record) {
 	r.Helper()
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(r.gateway.Addr))...)
 	must(r.T, err)
@@ -44,13 +45,13 @@ func (r replayed) send(options []kgo.Opt, records ...*kgo.Record) {
 	must(r.T, client.ProduceSync(patient(r.T), records...).FirstErr())
 }
 
-func (r replayed) replay(status int, text string, flags ...string) {
+func (r replayFixture) replay(status int, text string, flags ...string) {
 	r.Helper()
-	must(r.T, commandSays(patient(r.T), r.gateway, status, text, append([]string{"dlq", "replay", r.topic, "--as-version", "2"}, flags...)...))
+	must(r.T, checkCommand(patient(r.T), r.gateway, status, text, append([]string{"dlq", "replay", r.topic, "--as-version", "2"}, flags...)...))
 }
 
-// state is each key's latest value.
-func (r replayed) state() map[string]string {
+// state returns the latest committed value of each key.
+func (r replayFixture) state() map[string]string {
 	state := map[string]string{}
 	for _, record := range r.kafka.Read(r.T, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())) {
 		state[string(record.Key)] = string(record.Value)
@@ -58,7 +59,7 @@ func (r replayed) state() map[string]string {
 	return state
 }
 
-func (r replayed) wantState(want map[string]string) {
+func (r replayFixture) wantState(want map[string]string) {
 	r.Helper()
 	got := r.state()
 	for _, key := range slices.Sorted(maps.Keys(want)) {
@@ -74,10 +75,10 @@ func TestReplayNeitherRevertsNorLosesRecords(t *testing.T) {
 	cases := []struct {
 		name     string
 		settings map[string]*string
-		run      func(replayed)
+		run      func(replayFixture)
 	}{
-		{"idempotent", compact, func(r replayed) { sameMillisecond(r) }},
-		{"acks-1", compact, func(r replayed) {
+		{"idempotent", compact, func(r replayFixture) { sameMillisecond(r) }},
+		{"acks-1", compact, func(r replayFixture) {
 			sameMillisecond(r, kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.LeaderAck()), kgo.MaxProduceRequestsInflightPerBroker(5))
 		}},
 		{"tombstone", map[string]*string{
@@ -97,13 +98,13 @@ func TestReplayNeitherRevertsNorLosesRecords(t *testing.T) {
 	}
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Contracts: contracts})
 	for _, c := range cases {
-		t.Run(c.name, func(t *testing.T) { c.run(replayed{t, kafka, gateway, prefix + c.name}) })
+		t.Run(c.name, func(t *testing.T) { c.run(replayFixture{t, kafka, gateway, prefix + c.name}) })
 	}
 }
 
-// sameMillisecond writes every sequence of up to five good and bad records, each
-// to a key of its own, in small batches of which several are in flight.
-func sameMillisecond(r replayed, options ...kgo.Opt) {
+// sameMillisecond writes every sequence of up to five good and bad records, all with the same timestamp. Each
+// sequence has its own key. The batches are small, so that several are in flight at once.
+func sameMillisecond(r replayFixture, options ...kgo.Opt) {
 	var records []*kgo.Record
 	now, want := time.Now(), map[string]string{}
 	for sequence := int64(2); sequence < 64; sequence++ {
@@ -118,7 +119,7 @@ func sameMillisecond(r replayed, options ...kgo.Opt) {
 	r.wantState(want)
 }
 
-func removedTombstone(r replayed) {
+func removedTombstone(r replayFixture) {
 	now := time.Now()
 	r.send(nil, r.record("deleted", `{"n":1}`, now), r.record("deleted", `{"n":"2"}`, now.Add(time.Millisecond)), r.record("deleted", "", now.Add(2*time.Millisecond)))
 	rig.Eventually(r.T, "the tombstone's removal", func(context.Context) error {
@@ -135,7 +136,7 @@ func removedTombstone(r replayed) {
 	r.wantState(map[string]string{"deleted": `{"n":"2"}`})
 }
 
-func changeEvents(r replayed) {
+func changeEvents(r replayFixture) {
 	const (
 		badUpdate = `{"n":"1","op":"u","before":{"id":1},"after":{"id":1}}`
 		update    = `{"n":2,"op":"u","before":{"id":1},"after":{"id":1}}`
@@ -143,14 +144,15 @@ func changeEvents(r replayed) {
 	)
 	now := time.Now()
 	r.send(nil, r.record("deleted", badUpdate, now), r.record("updated", badUpdate, now), r.record("untouched", badUpdate, now))
-	// A source's own timestamps need not rise.
+	// A connector can set timestamps from its source, so a later record can have an earlier timestamp.
 	r.send(nil, r.record("deleted", deletion, now.Add(-time.Minute)), r.record("updated", update, now))
 	r.replay(0, "1 record published\n  2 skipped for a newer record of the same key")
 	r.wantState(map[string]string{"deleted": deletion, "updated": update, "untouched": badUpdate})
 }
 
-// overtakenAfterHTTP has the records of one request share a timestamp, and a later record carry an older one.
-func overtakenAfterHTTP(r replayed) {
+// overtakenAfterHTTP replays records that were published over HTTP. All records of the request share one
+// timestamp, and a later record from a Kafka producer has an older timestamp.
+func overtakenAfterHTTP(r replayFixture) {
 	body := `{"k":"latest","n":1} {"k":"latest","n":"2"} {"k":"request","n":"1"} {"k":"request","n":2} {"k":"producer","n":"1"}`
 	request, err := http.NewRequestWithContext(patient(r.T), http.MethodPost, r.gateway.URL+"/api/v1/topics/"+r.topic+"/records?key_field=k", strings.NewReader(body))
 	must(r.T, err)
@@ -167,7 +169,7 @@ func overtakenAfterHTTP(r replayed) {
 	r.wantState(map[string]string{"latest": `{"k":"latest","n":"2"}`, "request": `{"k":"request","n":2}`, "producer": `{"n":2}`})
 }
 
-func pastRetention(r replayed) {
+func pastRetention(r replayFixture) {
 	now := time.Now().Truncate(time.Millisecond)
 	r.send(nil, r.record("old", `{"n":"1"}`, now.Add(-2*time.Hour)))
 	r.replay(1, "0 records published\n  1 held as unsafe to publish:\n    1 timestamp: ")
@@ -177,11 +179,12 @@ func pastRetention(r replayed) {
 	}
 }
 
-// heldInTheConsole reads why a letter is held, and releases it by an option that a dry run passes on to the replay.
-func heldInTheConsole(r replayed) {
+// heldInTheConsole checks that the console explains why a replay holds back a dead letter. It then publishes that
+// dead letter, using an option that carries over from the dry run to the real replay.
+func heldInTheConsole(r replayFixture) {
 	now := time.Now()
 	r.send(nil, r.record("old", `{"n":"1"}`, now.Add(-55*time.Minute)), r.record("updated", `{"n":"1"}`, now), r.record("updated", `{"n":2}`, now))
-	browser := reader{r.T, rig.StartBrowser(r.T)}
+	browser := consoleUser{r.T, rig.StartBrowser(r.T)}
 	dryRun := func(options ...string) {
 		browser.load(chromedp.Navigate(r.gateway.URL + "/topics/" + r.topic + "/dead-letters"))
 		inBrowser(browser, chromedp.Click(chromedp.CSS(".replay summary")))
@@ -193,13 +196,13 @@ func heldInTheConsole(r replayed) {
 		inBrowser(browser, chromedp.WaitVisible(chromedp.CSS(".badge.done")))
 	}
 	dryRun()
-	browser.sees("#held", "1")
-	browser.sees("main", "the topic's retention would soon delete it")
-	browser.sees("main", "topic of state (it is compacted)")
+	browser.awaitText("#held", "1")
+	browser.awaitText("main", "the topic's retention would soon delete it")
+	browser.awaitText("main", "topic of state (it is compacted)")
 
 	dryRun("fresh_timestamps")
 	browser.press("Replay them now")
 	inBrowser(browser, chromedp.WaitVisible(chromedp.CSS(".badge.done")))
-	browser.sees("#published", "1")
+	browser.awaitText("#published", "1")
 	r.wantState(map[string]string{"old": `{"n":"1"}`, "updated": `{"n":2}`})
 }

@@ -19,7 +19,7 @@ import (
 	"contractgateway/internal/web/api"
 )
 
-// The replicas have a registry each, so nothing but Kafka keeps them apart.
+// Each replica has its own registry, so only Kafka can prevent their replays from publishing a record twice.
 func TestReplayPublishesOnce(t *testing.T) {
 	t.Parallel()
 	const count = 30_000
@@ -60,13 +60,14 @@ func TestReplayPublishesOnce(t *testing.T) {
 			return r
 		}
 	}
-	// catch freezes a gateway while it has records in an open transaction, later than an offset.
-	catch := func(g *rig.Gateway, after int64) (end int64) {
+	// freezeInTransaction freezes a gateway at a moment when it has an open transaction and the topic's end
+	// offsets add up to more than after. It returns that sum.
+	freezeInTransaction := func(g *rig.Gateway, after int64) (end int64) {
 		for ctx := patient(t); ; g.Resume(t) {
-			time.Sleep(5 * time.Millisecond) // Its turn to run.
+			time.Sleep(5 * time.Millisecond) // Let the gateway make some progress.
 			g.Freeze(t)
 			var open bool
-			// A commit that was already on its way shows by the second look.
+			// Check twice, because a commit that was in flight at the freeze may still close the transaction.
 			for look := 0; look == 0 || look == 1 && open; look++ {
 				time.Sleep(time.Duration(look) * 300 * time.Millisecond)
 				written, err := kafka.Admin.ListEndOffsets(ctx, topic)
@@ -88,10 +89,10 @@ func TestReplayPublishesOnce(t *testing.T) {
 	}
 
 	start(killed)
-	end := catch(killed, 2000)
+	end := freezeInTransaction(killed, 2000)
 	killed.Kill(t)
 	awaitFrozen := start(frozen)
-	catch(frozen, end+2000)
+	freezeInTransaction(frozen, end+2000)
 	if r := start(last)(); r.State != ops.ReplayDone || r.Published == 0 || r.Earlier == 0 || r.Published+r.Earlier != count {
 		t.Errorf("the last replay ended as %+v", r)
 	}
@@ -118,8 +119,8 @@ func TestReplayPublishesOnce(t *testing.T) {
 	}
 }
 
-// The fake broker does not stamp records, so this needs a real one.
-func TestCheckHoldsMaxAgeAgainstArrival(t *testing.T) {
+// This test needs a real broker, because the fake broker does not implement LogAppendTime.
+func TestCheckMeasuresMaxAgeFromLogAppendTime(t *testing.T) {
 	t.Parallel()
 	kafka, topic := rig.Shared(t), rig.Name("stamped")
 	kafka.CreateTopic(t, topic, 1, map[string]*string{"message.timestamp.type": new("LogAppendTime")})

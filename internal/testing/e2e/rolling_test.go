@@ -30,12 +30,13 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// adminPort is HAProxy's own, after those for HTTP, bootstrap and the brokers.
+// adminPort is the index of HAProxy's admin socket in the block of ports. It comes after the HTTP, bootstrap and
+// broker ports.
 const adminPort = 110
 
 func TestRollingRestart(t *testing.T) {
 	t.Parallel()
-	r := route{kafka: rig.Shared(t), topic: rig.Name("rolling")}
+	r := fixture{kafka: rig.Shared(t), topic: rig.Name("rolling")}
 	r.kafka.CreateTopic(t, r.topic, 3, nil)
 	front := rig.ReservePorts(t)
 	options := rig.GatewayOptions{Args: []string{"--contracts="}, Config: fmt.Sprintf(
@@ -43,7 +44,7 @@ func TestRollingRestart(t *testing.T) {
 	replicas := []*rig.Gateway{r.kafka.StartGateway(t, options), r.kafka.StartGateway(t, options)}
 	contract := filepath.Join(t.TempDir(), "orders.yaml")
 	must(t, os.WriteFile(contract, []byte(topicLine.ReplaceAllString(orders.Contract, "topic: "+r.topic)), 0o600))
-	must(t, commandSays(t.Context(), replicas[0], 0, r.topic, "apply", contract))
+	must(t, checkCommand(t.Context(), replicas[0], 0, r.topic, "apply", contract))
 	for _, replica := range replicas {
 		awaitMetric(t, replica, `gateway_contracts 1`)
 	}
@@ -54,7 +55,7 @@ func TestRollingRestart(t *testing.T) {
 	for i, replica := range replicas {
 		// Stopping an idle replica would prove nothing.
 		awaitMetric(t, replica, `gateway_produce_batches_total\{result="ok"\} [1-9]`)
-		// It gets no new connections, and keeps those that it has.
+		// In the drain state, the replica keeps its existing connections but gets no new connections.
 		setServerState(t, front, i, "drain")
 		load.awaitEach(t)
 		signalled := time.Now()
@@ -104,7 +105,8 @@ func awaitMetric(t *testing.T, replica *rig.Gateway, pattern string) {
 	})
 }
 
-// startShippedBalancer runs the Compose file's HAProxy configuration, with loopback addresses for its names.
+// startShippedBalancer runs HAProxy with deploy/compose/haproxy.cfg, after replacing the file's host names and
+// ports with loopback addresses.
 func startShippedBalancer(t *testing.T, front *rig.Ports, replicas []*rig.Gateway) {
 	t.Helper()
 	shipped, err := os.ReadFile(filepath.Join(rig.Root(t), "deploy/compose/haproxy.cfg"))
@@ -144,14 +146,14 @@ func setServerState(t *testing.T, front *rig.Ports, replica int, state string) {
 	defer socket.Close()
 	_, err = fmt.Fprintf(socket, "set server kafka/gateway-%d state %s\n", replica+1, state)
 	must(t, err)
-	answer, err := io.ReadAll(socket)
-	if err != nil || strings.TrimSpace(string(answer)) != "" {
-		t.Fatalf("HAProxy answers %q: %v", answer, err)
+	response, err := io.ReadAll(socket)
+	if err != nil || strings.TrimSpace(string(response)) != "" {
+		t.Fatalf("HAProxy responds with %q: %v", response, err)
 	}
 }
 
-// shortLivedFranz makes a new client for every few records, so that connections
-// are being opened all through a restart.
+// shortLivedFranz creates a new client for every few records, so that connections are being opened throughout a
+// restart.
 var shortLivedFranz = clients.Client{Name: "short-lived franz-go", Produce: func(ctx context.Context, job clients.ProduceJob) (all clients.Outcome, err error) {
 	next, stop := iter.Pull(job.Records)
 	defer stop()
@@ -179,10 +181,10 @@ const (
 	rollingPause = 20 * time.Millisecond
 )
 
-// A rollingLoad is idempotent producers with their default retries, which run until stop.
+// A rollingLoad is a set of idempotent producers with default retry settings. They run until stop is called.
 type rollingLoad struct {
 	producers []*rollingProducer
-	// reader follows the topic, straight from the brokers.
+	// reader consumes the topic directly from the brokers.
 	reader *clients.Franz
 	stop   func()
 }
@@ -190,13 +192,13 @@ type rollingLoad struct {
 type rollingProducer struct {
 	name  string
 	count atomic.Int64
-	// The rest may be read after stop.
+	// The fields below are safe to read only after the load's stop function has returned.
 	sent    []audit.Record
 	outcome clients.Outcome
 	err     error
 }
 
-func startRollingLoad(t *testing.T, r route, bootstrap string, libraries ...clients.Client) *rollingLoad {
+func startRollingLoad(t *testing.T, r fixture, bootstrap string, libraries ...clients.Client) *rollingLoad {
 	t.Helper()
 	reader, err := clients.NewFranz(clients.Connection{Bootstrap: r.kafka.Bootstrap(rig.Plaintext)}, kgo.ConsumeTopics(r.topic))
 	must(t, err)
@@ -206,7 +208,7 @@ func startRollingLoad(t *testing.T, r route, bootstrap string, libraries ...clie
 	var running sync.WaitGroup
 	load := &rollingLoad{reader: reader, stop: func() {
 		end()
-		defer time.AfterFunc(rig.Patience, abandon).Stop()
+		defer time.AfterFunc(rig.Timeout, abandon).Stop()
 		running.Wait()
 	}}
 	t.Cleanup(load.stop)
@@ -226,26 +228,27 @@ func startRollingLoad(t *testing.T, r route, bootstrap string, libraries ...clie
 // records yields orders, 5% of them bad, until ctx ends.
 func (p *rollingProducer) records(ctx context.Context, id int) iter.Seq[audit.Record] {
 	return func(yield func(audit.Record) bool) {
-		generator, pace := orders.New(uint64(id), 0.05), time.NewTicker(rollingPause)
-		defer pace.Stop()
+		generator, ticker := orders.New(uint64(id), 0.05), time.NewTicker(rollingPause)
+		defer ticker.Stop()
 		for ctx.Err() == nil {
 			value, bad := generator.Next()
 			record := audit.Record{Key: fmt.Appendf(nil, "%d-%d", id, len(p.sent)), Value: value, Producer: id}
 			if bad {
-				record.Fate = audit.DeadLettered
+				record.Want = audit.DeadLettered
 			}
 			p.sent = append(p.sent, record)
 			if !yield(record) {
 				return
 			}
 			if p.count.Add(1)%rollingBurst == 0 {
-				<-pace.C
+				<-ticker.C
 			}
 		}
 	}
 }
 
-// awaitEach waits until every producer has landed a record that it had not sent yet.
+// awaitEach waits until every producer has written a new record to the topic. Records that were sent before the
+// call do not count.
 func (l *rollingLoad) awaitEach(t *testing.T) {
 	t.Helper()
 	awaited := map[int]int64{}

@@ -22,40 +22,40 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 var versionOne = []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}
 
-// A route is a topic and the gateway that guards it.
-type route struct {
+// A fixture is a test topic together with its Kafka cluster and the gateway in front of that cluster.
+type fixture struct {
 	kafka   *rig.Cluster
 	gateway *rig.Gateway
 	topic   string
 }
 
-// newRoute puts a gateway before a new topic of the shared cluster. The
-// contract is for that topic, whichever its text names.
-func newRoute(t *testing.T, contract string, partitions int32) route {
+// newFixture creates a topic on the shared cluster, and starts a gateway with the contract. The topic name in the
+// contract is replaced with the new topic's name.
+func newFixture(t *testing.T, contract string, partitions int32) fixture {
 	t.Helper()
-	return newRoutes(t, rig.Shared(t), contract, partitions, 1)[0]
+	return newFixtures(t, rig.Shared(t), contract, partitions, 1)[0]
 }
 
-// newRoutes puts one gateway before several new topics.
-func newRoutes(t *testing.T, kafka *rig.Cluster, contract string, partitions int32, count int) []route {
+// newFixtures is like newFixture, but creates count topics that share one gateway.
+func newFixtures(t *testing.T, kafka *rig.Cluster, contract string, partitions int32, count int) []fixture {
 	t.Helper()
-	routes, contracts := make([]route, count), map[string]string{}
-	for i := range routes {
+	fixtures, contracts := make([]fixture, count), map[string]string{}
+	for i := range fixtures {
 		topic := rig.Name("events")
 		kafka.CreateTopic(t, topic, partitions, nil)
 		contracts[topic+".yaml"] = topicLine.ReplaceAllString(contract, "topic: "+topic)
-		routes[i] = route{kafka: kafka, topic: topic}
+		fixtures[i] = fixture{kafka: kafka, topic: topic}
 	}
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Contracts: contracts})
-	for i := range routes {
-		routes[i].gateway = gateway
+	for i := range fixtures {
+		fixtures[i].gateway = gateway
 	}
-	return routes
+	return fixtures
 }
 
 var topicLine = regexp.MustCompile(`(?m)^topic: .*$`)
 
-// ordersContract returns the contract for orders with these lines as its policy.
+// ordersContract returns the demo's orders contract, with its policy replaced by the given "key: value" entries.
 func ordersContract(policy ...string) string {
 	rules, _, _ := strings.Cut(orders.Contract, "\npolicy:")
 	return rules + "\npolicy: {" + strings.Join(policy, ", ") + "}\n"
@@ -69,42 +69,45 @@ func newOrders(count int, badShare float64) []audit.Record {
 		value, bad := generator.Next()
 		records[i] = audit.Record{Key: []byte(strconv.Itoa(orders.FirstID + i)), Value: value}
 		if bad {
-			records[i].Fate = audit.DeadLettered
+			records[i].Want = audit.DeadLettered
 		}
 	}
 	return records
 }
 
-// allLanding returns the records as they must fare where nothing is enforced.
-func allLanding(records []audit.Record) []audit.Record {
+// allInTopic returns a copy of the records in which every record is expected in the topic, as it is when no
+// contract is enforced.
+func allInTopic(records []audit.Record) []audit.Record {
 	records = slices.Clone(records)
 	for i := range records {
-		records[i].Fate = audit.Lands
+		records[i].Want = audit.InTopic
 	}
 	return records
 }
 
-func countFate(records []audit.Record, fate audit.Fate) (count int) {
+func countWanted(records []audit.Record, want audit.Destination) (count int) {
 	for _, record := range records {
-		if record.Fate == fate {
+		if record.Want == want {
 			count++
 		}
 	}
 	return count
 }
 
-func (r route) deadLetterTopic() string { return "dead-letter." + r.topic }
+func (r fixture) deadLetterTopic() string { return "dead-letter." + r.topic }
 
-func (r route) connection() clients.Connection { return clients.Connection{Bootstrap: r.gateway.Addr} }
+func (r fixture) connection() clients.Connection {
+	return clients.Connection{Bootstrap: r.gateway.Addr}
+}
 
-// job sends records under version 1, with the client's default settings.
-func (r route) job(records []audit.Record) clients.ProduceJob {
+// job returns a job that sends the records under contract version 1, with the client's default settings.
+func (r fixture) job(records []audit.Record) clients.ProduceJob {
 	return clients.ProduceJob{Connection: r.connection(), Topic: r.topic, Records: slices.Values(records), Headers: versionOne}
 }
 
-// franz returns a client of the gateway that produces to the route's topic, one
-// batch for each call of sendBatch.
-func (r route) franz(t *testing.T, options ...kgo.Opt) *clients.Franz {
+// franz returns a franz-go client that produces to the fixture's topic through the gateway. It sends one batch for
+// each call of sendBatch.
+func (r fixture) franz(t *testing.T, options ...kgo.Opt) *clients.Franz {
 	t.Helper()
 	client, err := clients.NewFranz(r.connection(), append(options, kgo.DefaultProduceTopic(r.topic), kgo.ManualFlushing())...)
 	must(t, err)
@@ -136,7 +139,7 @@ func produce(t *testing.T, client clients.Client, job clients.ProduceJob) client
 }
 
 func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }

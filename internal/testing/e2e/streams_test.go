@@ -19,14 +19,14 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// A Streams job reads, writes, keeps its changelog and commits only through the
-// gateway, which is killed under it. Then a bad record stops the job.
+// A Kafka Streams job reads, writes, keeps its changelog and commits only through the gateway. The gateway is
+// killed while the job runs, and later a bad record stops the job.
 func TestStreamsIsExactlyOnce(t *testing.T) {
 	t.Parallel()
-	const stretch = 1000
-	r, input := newRoute(t, orders.Contract, 1), rig.Name("unchecked")
+	const chunk = 1000
+	r, input := newFixture(t, orders.Contract, 1), rig.Name("unchecked")
 	r.kafka.CreateTopic(t, input, 1, nil)
-	good := newOrders(2*stretch, 0)
+	good := newOrders(2*chunk, 0)
 	bad := audit.Record{Key: []byte("bad"), Value: newOrders(1, 1)[0].Value}
 	feed := func(records ...audit.Record) {
 		direct := r.job(records)
@@ -36,10 +36,10 @@ func TestStreamsIsExactlyOnce(t *testing.T) {
 	application := rig.Name("numbering")
 	settings := map[string]string{
 		"application.id": application, "processing.guarantee": "exactly_once_v2", "state.dir": t.TempDir(),
-		"transaction.timeout.ms": fmt.Sprint(rig.Patience.Milliseconds()),
+		"transaction.timeout.ms": fmt.Sprint(rig.Timeout.Milliseconds()),
 	}
 
-	ctx, stop := context.WithTimeout(t.Context(), 3*rig.Patience)
+	ctx, stop := context.WithTimeout(t.Context(), 3*rig.Timeout)
 	var outcome clients.Outcome
 	var job errgroup.Group
 	job.Go(func() (err error) {
@@ -53,11 +53,11 @@ func TestStreamsIsExactlyOnce(t *testing.T) {
 		}
 	}()
 
-	feed(good[:stretch]...)
+	feed(good[:chunk]...)
 	r.kafka.AwaitRecords(t, application+"-count-changelog", 0)
 	r.kafka.AwaitRecords(t, r.topic, 1)
 	r.gateway.Kill(t)
-	feed(good[stretch:]...)
+	feed(good[chunk:]...)
 	r.gateway.Start(t)
 	rig.Eventually(t, "the job to commit its input", func(ctx context.Context) error {
 		offsets, err := r.kafka.Admin.FetchOffsets(ctx, application)

@@ -22,22 +22,23 @@ import (
 	"contractgateway/internal/watch/pager/fakes"
 )
 
-// watched is new topics, each with an owner and a webhook of its own name.
-type watched struct {
+// watchedTopics creates topics and collects their configuration. Each topic has its own owner and webhook, both
+// named after the topic.
+type watchedTopics struct {
 	*testing.T
 	pagers    *fakes.Services
 	config    string
 	contracts map[string]string
 }
 
-func newWatched(t *testing.T) *watched {
+func newWatchedTopics(t *testing.T) *watchedTopics {
 	pagers, err := fakes.Start()
 	must(t, err)
 	t.Cleanup(pagers.Close)
-	return &watched{T: t, pagers: pagers, config: "owners:\n", contracts: map[string]string{}}
+	return &watchedTopics{T: t, pagers: pagers, config: "owners:\n", contracts: map[string]string{}}
 }
 
-func (w *watched) topic(prefix, promises string) string {
+func (w *watchedTopics) topic(prefix, promises string) string {
 	topic := rig.Name(prefix)
 	rig.Shared(w).CreateTopic(w, topic, 3, nil)
 	w.config += fmt.Sprintf("  %s:\n    - %s\n", topic, w.pagers.Route(fakes.Webhook, topic))
@@ -45,8 +46,9 @@ func (w *watched) topic(prefix, promises string) string {
 	return topic
 }
 
-// wantPages waits until a topic's owner has had as many pages, and checks what they were.
-func (w *watched) wantPages(topic string, actions ...string) (text string) {
+// wantPages waits until a topic's owner has received at least len(actions) pages, and requires that the pages have
+// exactly those actions. It returns the pages' bodies.
+func (w *watchedTopics) wantPages(topic string, actions ...string) (text string) {
 	w.Helper()
 	var got []string
 	rig.Eventually(w, "the pages for "+topic, func(context.Context) error {
@@ -67,9 +69,9 @@ func (w *watched) wantPages(topic string, actions ...string) (text string) {
 
 func TestThreeReplicasPageOnceThoughTheLeaseHolderIsKilled(t *testing.T) {
 	t.Parallel()
-	kafka, w := rig.Shared(t), newWatched(t)
-	patchy := w.topic("patchy", "policy: {null_window: 3s, null_min_records: 100}")
-	lopsided := w.topic("lopsided", "freshness: {every: 6s, grace: 2s}")
+	kafka, w := rig.Shared(t), newWatchedTopics(t)
+	withNulls := w.topic("patchy", "policy: {null_window: 3s, null_min_records: 100}")
+	skewed := w.topic("lopsided", "freshness: {every: 6s, grace: 2s}")
 	options := rig.GatewayOptions{Config: w.config + "registry: " + storetest.StartPostgres(t).Database(t), Args: []string{"--contracts="}}
 	replicas := []*rig.Gateway{kafka.StartGateway(t, options), kafka.StartGateway(t, options), kafka.StartGateway(t, options)}
 	holder := 0
@@ -81,70 +83,74 @@ func TestThreeReplicasPageOnceThoughTheLeaseHolderIsKilled(t *testing.T) {
 		return nil
 	})
 	busy, idle := replicas[(holder+1)%3], replicas[(holder+2)%3]
-	stop := startTrickle(t, busy, lopsided, "web")
+	stop := startSteadyProducer(t, busy, skewed, "web")
 
 	folder := t.TempDir()
 	for name, text := range w.contracts {
 		must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
-	must(t, commandSays(t.Context(), idle, 0, patchy, "apply", folder))
+	must(t, checkCommand(t.Context(), idle, 0, withNulls, "apply", folder))
 	for _, replica := range replicas {
 		rig.Eventually(t, "the contracts", func(ctx context.Context) error {
-			return commandSays(ctx, replica, 0, `"mode": "enforce"`, "status", patchy, "--json")
+			return checkCommand(ctx, replica, 0, `"mode": "enforce"`, "status", withNulls, "--json")
 		})
 	}
 	for _, replica := range replicas {
-		w.wantPages(patchy)
-		must(t, sendBatch(t, route{kafka, replica, patchy}.franz(t), slices.Repeat([]audit.Record{{Value: []byte(`{"id":1}`)}}, 40), versionOne...))
+		w.wantPages(withNulls)
+		must(t, sendBatch(t, fixture{kafka, replica, withNulls}.franz(t), slices.Repeat([]audit.Record{{Value: []byte(`{"id":1}`)}}, 40), versionOne...))
 	}
-	if text := w.wantPages(patchy, "opened"); !strings.Contains(text, `"null_breach"`) || !strings.Contains(text, `"records":120`) {
+	if text := w.wantPages(withNulls, "opened"); !strings.Contains(text, `"null_breach"`) || !strings.Contains(text, `"records":120`) {
 		t.Errorf("the page does not tell of 120 nulls: %s", text)
 	}
 
-	// Delivery is at least once: a replica that dies between sending and noting it causes a repeat.
+	// Pages are delivered at least once. Killing the lease holder before it has recorded this delivery would
+	// repeat the page.
 	rig.Eventually(t, "the page to be noted as sent", func(ctx context.Context) error {
-		return commandSays(ctx, idle, 0, `"state": "sent"`, "incidents", "show", "1", "--json")
+		return checkCommand(ctx, idle, 0, `"state": "sent"`, "incidents", "show", "1", "--json")
 	})
 	replicas[holder].Kill(t)
 	for _, replica := range []*rig.Gateway{busy, idle} {
-		must(t, sendBatch(t, route{kafka, replica, patchy}.franz(t), slices.Repeat([]audit.Record{numbered(1)}, 60), versionOne...))
+		must(t, sendBatch(t, fixture{kafka, replica, withNulls}.franz(t), slices.Repeat([]audit.Record{numbered(1)}, 60), versionOne...))
 	}
-	startTrickle(t, idle, patchy, "web")
-	w.wantPages(patchy, "opened", "resolved")
-	w.wantPages(lopsided)
+	startSteadyProducer(t, idle, withNulls, "web")
+	w.wantPages(withNulls, "opened", "resolved")
+	w.wantPages(skewed)
 
-	// A real silence shows that a false page could have come, and gives a repeated one time to.
+	// Stopping the producer must cause a page, which proves that the check for a false page above could have
+	// failed. The wait also gives a repeated page time to arrive.
 	stop()
-	if text := w.wantPages(lopsided, "opened"); !strings.Contains(text, `"silence"`) {
+	if text := w.wantPages(skewed, "opened"); !strings.Contains(text, `"silence"`) {
 		t.Errorf("the page does not tell of silence: %s", text)
 	}
-	w.wantPages(patchy, "opened", "resolved")
+	w.wantPages(withNulls, "opened", "resolved")
 }
 
-func TestABypassIsToldFromATransactionsMarkers(t *testing.T) {
+func TestTransactionMarkersAreNotMistakenForABypass(t *testing.T) {
 	t.Parallel()
-	kafka, w := rig.Shared(t), newWatched(t)
+	kafka, w := rig.Shared(t), newWatchedTopics(t)
 	committed, bypassed := w.topic("committed", "policy: {null_window: 5s}"), w.topic("bypassed", "")
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Config: w.config, Contracts: w.contracts})
 	records := []audit.Record{numbered(1), numbered(2), numbered(3), numbered(4)}
-	slow := route{kafka, gateway, committed}.franz(t, kgo.TransactionalID(committed), kgo.TransactionTimeout(rig.Patience))
+	slow := fixture{kafka, gateway, committed}.franz(t, kgo.TransactionalID(committed), kgo.TransactionTimeout(rig.Timeout))
 	must(t, slow.BeginTransaction())
 	must(t, sendBatch(t, slow, records, versionOne...))
-	must(t, sendBatch(t, route{kafka, gateway, bypassed}.franz(t), records, versionOne...))
+	must(t, sendBatch(t, fixture{kafka, gateway, bypassed}.franz(t), records, versionOne...))
 
-	// The commit comes so late that no record seen lately explains its markers.
+	// Delay the commit, so that the gateway has seen no recent records that could account for the offset of the
+	// transaction marker.
 	<-time.After(8 * time.Second)
 	must(t, slow.EndTransaction(patient(t), kgo.TryCommit))
 	kafka.AwaitRecords(t, committed, len(records)+1)
 	direct, err := clients.NewFranz(clients.Connection{Bootstrap: kafka.Bootstrap(rig.Plaintext)}, kgo.DefaultProduceTopic(bypassed))
 	must(t, err)
 	defer direct.Close()
-	// Records that passed before the first reading of the offsets may yet have to land, so they excuse as many.
+	// Send one more record directly than went through the gateway. The gateway allows for the records that it
+	// forwarded before it first read the end offsets, because they might not have been written yet.
 	must(t, sendBatch(t, direct, append(records, numbered(5))))
 
 	if text := w.wantPages(bypassed, "opened"); !strings.Contains(text, `"bypass"`) {
 		t.Errorf("the page does not tell of a bypass: %s", text)
 	}
-	must(t, commandSays(t.Context(), gateway, 1, "bypasses", "status", bypassed))
-	must(t, commandSays(t.Context(), gateway, 0, "no incidents", "incidents", "list", "--all", "--topic", committed))
+	must(t, checkCommand(t.Context(), gateway, 1, "bypasses", "status", bypassed))
+	must(t, checkCommand(t.Context(), gateway, 0, "no incidents", "incidents", "list", "--all", "--topic", committed))
 }

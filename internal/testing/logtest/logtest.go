@@ -1,4 +1,4 @@
-// Package logtest holds a log that a test reads while it is being written.
+// Package logtest provides a log buffer that a test can read while other goroutines write to it.
 package logtest
 
 import (
@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Buffer is safe for concurrent use. The zero value is empty.
+// A Buffer collects log output, and is safe for concurrent use. The zero value is an empty buffer.
 type Buffer struct {
 	mu   sync.Mutex
 	text strings.Builder

@@ -1,5 +1,5 @@
-// Package samples gives tests copies of what each release has left in testdata,
-// at the module's root.
+// Package samples gives tests copies of the stored data that each release wrote. The data is in the testdata
+// folder at the module's root.
 package samples
 
 import (
@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// Root returns the folder of the releases' folders. It is for reading only.
+// Root returns the testdata folder, which has one subfolder for each release. Tests must not write to it.
 func Root(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()
@@ -26,7 +26,7 @@ func Root(t testing.TB) string {
 	return ""
 }
 
-// Each runs a subtest for each release, on a copy of its folder.
+// Each runs a subtest for each release, on a temporary copy of that release's folder.
 func Each(t *testing.T, test func(t *testing.T, dir string)) {
 	t.Helper()
 	releases := os.DirFS(Root(t))
@@ -45,8 +45,8 @@ func Each(t *testing.T, test func(t *testing.T, dir string)) {
 	}
 }
 
-// WantKept fails the test unless read, once it is encoded again, has each
-// member and value of the stored JSON. It may have further members.
+// WantKept checks that decoding stored JSON lost nothing. It encodes read again, and fails the test unless the
+// result has every member and value of stored. Additional members are allowed.
 func WantKept[T any](t testing.TB, what string, stored []byte, read T) {
 	t.Helper()
 	again, err := json.Marshal(read)

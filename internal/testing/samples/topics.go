@@ -12,7 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// line is a Kafka record whose bytes are all UTF-8.
+// A line is one Kafka record in a sample topic's JSON Lines file. The record's key, value and headers must be
+// valid UTF-8.
 type line struct {
 	Partition int32     `json:"partition"`
 	Offset    int64     `json:"offset"`

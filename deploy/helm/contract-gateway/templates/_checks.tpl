@@ -1,4 +1,4 @@
-{{/* Refuses values that would install, and then not work. */}}
+{{/* Rejects values with which the chart would install but the gateway would not work. */}}
 {{- define "gateway.check" -}}
 {{- $v := .Values -}}
 {{- if not (and $v.image.repository $v.image.tag) -}}
@@ -94,7 +94,7 @@
     {{- range $key, $value := pick $route "pagerduty" "slack" "teams" "secret" -}}
       {{- $_ := set $secrets (printf "owners.%s[%d].%s" $owner $i $key) $value -}}
     {{- end -}}
-    {{- /* Any other address is a secret only if it has a password in it. */ -}}
+    {{- /* The URL of any other kind of route is a secret only if it contains a password. */ -}}
     {{- range $key, $value := omit $route "pagerduty" "slack" "teams" "secret" -}}
       {{- with regexFind `://[^/@"]*:[^/@"]+@` (toJson $value) -}}
         {{- $_ := set $secrets (printf "owners.%s[%d].%s" $owner $i $key) (regexReplaceAll `^://[^:]*:` . "") -}}

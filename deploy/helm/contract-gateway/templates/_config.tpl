@@ -1,4 +1,4 @@
-{{/* gateway.yaml: the config value, with the keys that must match the pod and its Services. */}}
+{{/* Renders gateway.yaml from .Values.config, and sets the keys that must match the pod and its Services. */}}
 {{- define "gateway.config" -}}
 {{- $v := .Values -}}
 {{- $proxy := dict "listen" "0.0.0.0:9192" "routing" $v.routing "advertised_host" (include "gateway.advertisedHost" .) -}}
@@ -37,7 +37,8 @@
 {{- end -}}
 
 {{/*
-A sum of what the gateway reads only at start-up, and of the variables that it needs.
+A checksum of the settings that the gateway reads only at start-up, and of the names of the
+environment variables that gateway.yaml uses. The pods restart when the checksum changes.
 Other changes, such as an override, reach running pods without a restart.
 */}}
 {{- define "gateway.restartSum" -}}
@@ -46,12 +47,12 @@ Other changes, such as an override, reach running pods without a restart.
 {{- list $c.kafka $c.proxy $c.limits $c.http.listen (regexFindAll `\$\{\w+` $text -1 | uniq | sortAlpha) | toJson | sha256sum -}}
 {{- end -}}
 
-{{/* The port that the gateway binds for a broker. It takes a list: the root, and a node id. */}}
+{{/* The port that the gateway binds for a broker. The argument is a list of the root context and the broker's node id. */}}
 {{- define "gateway.brokerPort" -}}
 {{- add 9193 (mod (last .) (dig "proxy" "port_span" 100 (first .).Values.config)) -}}
 {{- end -}}
 
-{{/* The bytes in a size, as the gateway or Kubernetes writes it. */}}
+{{/* Converts a size to bytes. The size may use the gateway's units (512MiB) or those of Kubernetes (1Gi). */}}
 {{- define "gateway.bytes" -}}
 {{- $units := dict "" 1 "k" 1000 "m" 1000000 "g" 1000000000 "ki" 1024 "mi" 1048576 "gi" 1073741824 -}}
 {{- $text := kindIs "string" . | ternary . (int64 .) | toString | lower | nospace | trimSuffix "b" -}}
@@ -63,7 +64,7 @@ Other changes, such as an override, reach running pods without a restart.
 {{- mulf $number $unit | int64 -}}
 {{- end -}}
 
-{{/* The MiB that a pod needs: what the gateway has Go's collector aim for, and 128 more. */}}
+{{/* A pod's memory in MiB: the soft limit that the gateway gives Go's garbage collector, plus 128 MiB of headroom. */}}
 {{- define "gateway.mebibytes" -}}
 {{- $budget := include "gateway.bytes" (dig "limits" "memory" "512MiB" .Values.config) -}}
 {{- $decompressed := include "gateway.bytes" (dig "limits" "max_decompressed" "128MiB" .Values.config) -}}

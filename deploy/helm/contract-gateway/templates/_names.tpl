@@ -1,4 +1,4 @@
-{{/* Short enough for the suffixes of Services, and the hash in a pod's revision label. */}}
+{{/* The name is truncated to leave room for the Services' suffixes, and for the hash in a pod's revision label. */}}
 {{- define "gateway.name" -}}
 {{- contains "gateway" .Release.Name | ternary .Release.Name (printf "%s-gateway" .Release.Name) | trunc 52 | trimSuffix "-" -}}
 {{- end -}}

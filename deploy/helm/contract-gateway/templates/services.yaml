@@ -35,7 +35,7 @@ spec:
     - {name: http-metrics, port: 9181, targetPort: probes}
 {{- if include "gateway.hasTokens" . }}
 ---
-# Apart from the clients' Service, so that a load balancer does not expose plain HTTP.
+# This Service is separate from the Kafka clients' Service, so that their load balancer does not expose plain HTTP.
 apiVersion: v1
 kind: Service
 metadata:

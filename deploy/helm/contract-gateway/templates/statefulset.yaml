@@ -1,7 +1,7 @@
 {{- include "gateway.check" . -}}
 {{- $name := include "gateway.name" . -}}
 {{- $tlsSecrets := dict "server" .Values.tls.secret "client-ca" .Values.tls.clientCASecret "kafka" .Values.kafkaTLS.secret "kafka-ca" .Values.kafkaTLS.caSecret -}}
-# A StatefulSet, so that each replica finds its copy of the rules again.
+# A StatefulSet, so that a restarted replica gets the same volume, with its copy of the contracts and policy.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -22,7 +22,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The last 10 are for flushing counts and telemetry.
+      # The extra 10 seconds are for flushing record counts and telemetry.
       terminationGracePeriodSeconds: {{ add .Values.shutdown.delaySeconds .Values.shutdown.drainSeconds 10 }}
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
@@ -60,7 +60,7 @@ spec:
             - secretRef: {name: {{ quote . }}}
             {{- end }}
           {{- end }}
-          # Brokers' ports are only in the Service, so that adding one restarts nothing.
+          # The brokers' ports are listed only in the Service, so that adding a broker does not restart the pods.
           ports:
             - {name: bootstrap, containerPort: 9192}
             - {name: http, containerPort: 9180}
@@ -106,7 +106,7 @@ spec:
           secret:
             secretName: {{ quote $secret }}
             {{- if hasSuffix "-ca" $folder }}
-            # An authority's Secret may hold its key too.
+            # Mount only the certificate, because a CA's Secret may also hold its private key.
             items: [{key: ca.crt, path: ca.crt}]
             {{- end }}
         {{- end }}

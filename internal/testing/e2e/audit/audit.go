@@ -1,6 +1,5 @@
-// Package audit compares what a producer sent with what Kafka holds, and names
-// each way in which the gateway's promises were broken. It shares no code with
-// the gateway.
+// Package audit compares the records that producers sent with the records that Kafka holds, and reports each
+// violation of the gateway's delivery guarantees. It shares no code with the gateway.
 package audit
 
 import (
@@ -14,76 +13,76 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// A Record is one record that a producer sent. Its key is unique.
+// A Record is one record that a producer sent. Its key must be unique.
 type Record struct {
 	Key, Value []byte
-	Fate       Fate
-	// Producer tells apart the senders of one topic. Order holds within each.
+	Want       Destination
+	// Producer identifies the sender when a topic has several. Order is checked separately for each producer.
 	Producer int
 }
 
-// A Fate says where a record must end up.
-type Fate int
+// A Destination says which topic a record must be written to.
+type Destination int
 
-// The fates of a record.
+// The destinations of a record.
 const (
-	Lands        Fate = iota // in the topic
-	DeadLettered             // in the dead-letter topic
-	Either                   // in one or both, as the rules changed under it
+	InTopic      Destination = iota // only the topic
+	DeadLettered                    // only the dead-letter topic
+	Either                          // one topic or both, because the contract changed while the record was in flight
 )
 
-// A Fault is one way to break a promise.
-type Fault string
+// A Problem is a kind of violation of the delivery guarantees.
+type Problem string
 
-// The faults that [Compare] tells apart.
+// The problems that [Compare] reports.
 const (
-	Lost        Fault = "lost"
-	Duplicated  Fault = "duplicated in the topic"
-	Reordered   Fault = "out of order"
-	Leaked      Fault = "bad but in the topic"
-	Diverted    Fault = "good but dead-lettered"
-	Altered     Fault = "altered"
-	Foreign     Fault = "never sent"
-	WrongOffset Fault = "not at the next offset"
+	Lost        Problem = "lost"
+	Duplicated  Problem = "duplicated in the topic"
+	Reordered   Problem = "out of order"
+	Leaked      Problem = "bad but in the topic"
+	Diverted    Problem = "good but dead-lettered"
+	Altered     Problem = "altered"
+	Foreign     Problem = "never sent"
+	WrongOffset Problem = "not at the next offset"
 )
 
 // A Report is the result of [Compare].
 type Report struct {
-	// Faults lists the keys of the records that suffered each fault.
-	Faults map[Fault][]string
-	// Repeats counts second and later dead letters for a record. They are no
-	// fault, since a dead letter is promised at least once.
+	// Problems maps each problem to the keys of the records that have it.
+	Problems map[Problem][]string
+	// Repeats counts the extra dead letters of records that have more than one. Repeats are allowed, because dead
+	// letters are written at least once.
 	Repeats int
 }
 
-// Compare checks records, each producer's in the order sent, against all the
-// records of their topic and its dead-letter topic, each partition in log order.
-// The topic must hold no transaction markers, which take up offsets.
+// Compare checks the sent records against the full contents of their topic and its dead-letter topic. Each
+// producer's records must be listed in the order sent, and each partition's records in offset order. The topic
+// must hold no transaction markers, because their offsets would be reported as gaps.
 func Compare(sent []Record, topic, deadLetters []*kgo.Record) Report {
-	c := comparison{Report{Faults: map[Fault][]string{}}, sent, make(map[string]int, len(sent))}
+	c := comparison{Report{Problems: map[Problem][]string{}}, sent, make(map[string]int, len(sent))}
 	for i, record := range sent {
 		c.index[string(record.Key)] = i
 	}
-	landed, buried := c.walkTopic(topic), c.walkDeadLetters(deadLetters)
+	inTopic, deadLettered := c.walkTopic(topic), c.walkDeadLetters(deadLetters)
 	for i, record := range sent {
 		switch {
-		case landed[i] && record.Fate == DeadLettered:
+		case inTopic[i] && record.Want == DeadLettered:
 			c.add(Leaked, record.Key)
-		case buried[i] && record.Fate == Lands:
+		case deadLettered[i] && record.Want == InTopic:
 			c.add(Diverted, record.Key)
-		case !landed[i] && !buried[i]:
+		case !inTopic[i] && !deadLettered[i]:
 			c.add(Lost, record.Key)
 		}
 	}
 	return c.Report
 }
 
-// Err describes the faults, and is nil if there are none.
+// Err describes the problems, or returns nil if there are none.
 func (r Report) Err() error {
 	var errs []error
-	for _, fault := range slices.Sorted(maps.Keys(r.Faults)) {
-		keys := r.Faults[fault]
-		errs = append(errs, fmt.Errorf("%d %s, first the keys %s", len(keys), fault, strings.Join(keys[:min(len(keys), 5)], ", ")))
+	for _, problem := range slices.Sorted(maps.Keys(r.Problems)) {
+		keys := r.Problems[problem]
+		errs = append(errs, fmt.Errorf("%d %s, first the keys %s", len(keys), problem, strings.Join(keys[:min(len(keys), 5)], ", ")))
 	}
 	return errors.Join(errs...)
 }
@@ -91,14 +90,15 @@ func (r Report) Err() error {
 type comparison struct {
 	Report
 	sent  []Record
-	index map[string]int // from a key to its place in sent
+	index map[string]int // maps a record's key to its index in sent
 }
 
-func (c *comparison) add(fault Fault, key []byte) {
-	c.Faults[fault] = append(c.Faults[fault], string(key))
+func (c *comparison) add(problem Problem, key []byte) {
+	c.Problems[problem] = append(c.Problems[problem], string(key))
 }
 
-// identify returns a stored record's place in sent.
+// identify returns the index in c.sent of a stored record. It reports a problem if the record was never sent or
+// its value has changed.
 func (c *comparison) identify(record *kgo.Record) (i int, known bool) {
 	i, known = c.index[string(record.Key)]
 	if !known {

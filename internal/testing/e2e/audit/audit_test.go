@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// stored returns a partition that holds one record for each letter.
+// stored returns the records of one partition, using each character of keys as one record's key.
 func stored(keys string) []*kgo.Record {
 	var records []*kgo.Record
 	for offset, key := range []byte(keys) {
@@ -16,12 +16,12 @@ func stored(keys string) []*kgo.Record {
 	return records
 }
 
-func TestCompareNamesEachFault(t *testing.T) {
+func TestCompareNamesEachProblem(t *testing.T) {
 	sent := []Record{
-		{Key: []byte("a"), Value: []byte("v"), Fate: Lands},
-		{Key: []byte("x"), Value: []byte("v"), Fate: DeadLettered},
-		{Key: []byte("e"), Value: []byte("v"), Fate: Either},
-		{Key: []byte("b"), Value: []byte("v"), Fate: Lands},
+		{Key: []byte("a"), Value: []byte("v"), Want: InTopic},
+		{Key: []byte("x"), Value: []byte("v"), Want: DeadLettered},
+		{Key: []byte("e"), Value: []byte("v"), Want: Either},
+		{Key: []byte("b"), Value: []byte("v"), Want: InTopic},
 	}
 	altered, gap, spread := stored("aeb"), stored("aeb"), stored("bae")
 	altered[1].Value = []byte("w")
@@ -29,7 +29,7 @@ func TestCompareNamesEachFault(t *testing.T) {
 	spread[1].Partition, spread[1].Offset = 1, 0
 	spread[2].Partition, spread[2].Offset = 1, 1
 
-	type faults = map[Fault][]string
+	type faults = map[Problem][]string
 	for name, test := range map[string]struct {
 		topic, deadLetters []*kgo.Record
 		want               faults
@@ -68,7 +68,7 @@ func TestOrderIsPerProducer(t *testing.T) {
 	if err := Compare(sent, stored("yazb"), nil).Err(); err != nil {
 		t.Errorf("interleaved producers: %v", err)
 	}
-	if got := Compare(sent, stored("azby"), nil).Faults; !reflect.DeepEqual(got, map[Fault][]string{Reordered: {"y"}}) {
+	if got := Compare(sent, stored("azby"), nil).Problems; !reflect.DeepEqual(got, map[Problem][]string{Reordered: {"y"}}) {
 		t.Errorf("got %v, want y out of order", got)
 	}
 }

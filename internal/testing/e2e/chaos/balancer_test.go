@@ -12,34 +12,35 @@ import (
 	"testing"
 )
 
-// A balancer hands each TCP connection to a random replica, and can harm the
-// connections that it carries.
+// A balancer is a TCP load balancer that forwards each connection to a random replica. A test can close its
+// connections or make them drop responses.
 type balancer struct {
-	// addrs holds the bootstrap address, then each broker's.
+	// addrs holds the balancer's bootstrap address, followed by its address for each broker.
 	addrs []string
 
 	mu     sync.Mutex
 	random *rand.Rand
 	links  map[*link]bool
-	// shunned is the replica that gets no new connections, or -1.
-	shunned int
+	// excluded is the index of the replica that gets no new connections, or -1.
+	excluded int
 }
 
-// A link is a client's connection and its other half, to a replica.
+// A link pairs a client's connection with the balancer's connection to a replica.
 type link struct {
 	client, server net.Conn
-	// port indexes the balancer's addresses, so it is the id of the link's broker, or 0.
+	// port is an index into balancer.addrs: the id of the link's broker, or 0 for the bootstrap address.
 	port, replica int
-	// deaf discards the replica's answers, and swallowed says that there was one.
-	deaf, swallowed atomic.Bool
-	// carried counts the bytes that the replica has been sent.
-	carried atomic.Int64
+	// While dropResponses is set, the link discards the replica's responses. It sets dropped when it first
+	// discards a response.
+	dropResponses, dropped atomic.Bool
+	// sentBytes counts the bytes that the link has sent to the replica.
+	sentBytes atomic.Int64
 }
 
-// startBalancer serves addrs[i] from backends[replica][i].
+// startBalancer forwards each connection to addrs[i] to backends[replica][i], for a random replica.
 func startBalancer(t *testing.T, random *rand.Rand, addrs []string, backends [][]string) *balancer {
 	t.Helper()
-	b := &balancer{addrs: addrs, random: random, links: map[*link]bool{}, shunned: -1}
+	b := &balancer{addrs: addrs, random: random, links: map[*link]bool{}, excluded: -1}
 	t.Cleanup(func() { b.cut(everyLink) })
 	for i, addr := range addrs {
 		listener, err := net.Listen("tcp", addr)
@@ -51,19 +52,20 @@ func startBalancer(t *testing.T, random *rand.Rand, addrs []string, backends [][
 				if err != nil {
 					return
 				}
-				go b.carry(client, i, backends)
+				go b.serve(client, i, backends)
 			}
 		}()
 	}
 	return b
 }
 
-func (b *balancer) carry(client net.Conn, port int, backends [][]string) {
+func (b *balancer) serve(client net.Conn, port int, backends [][]string) {
 	defer client.Close()
-	// Closing resets, as franz-go takes a clean end before its first answer for a wrong TLS setting.
+	// Close with a TCP reset. franz-go mistakes a clean close before its first response for a TLS
+	// misconfiguration.
 	_ = client.(*net.TCPConn).SetLinger(0) // fails only if the client has gone
 	b.mu.Lock()
-	order := slices.DeleteFunc(b.random.Perm(len(backends)), func(replica int) bool { return replica == b.shunned })
+	order := slices.DeleteFunc(b.random.Perm(len(backends)), func(replica int) bool { return replica == b.excluded })
 	b.mu.Unlock()
 	for _, replica := range order {
 		if server, err := net.Dial("tcp", backends[replica][port]); err == nil {
@@ -88,22 +90,22 @@ func (b *balancer) relay(l *link) {
 	b.mu.Unlock()
 }
 
-// requests is the direction of a link that leads to the replica.
+// requests is an io.Writer that sends a client's requests to the replica and counts their bytes.
 type requests struct{ link *link }
 
 func (r requests) Write(request []byte) (int, error) {
 	n, err := r.link.server.Write(request)
-	r.link.carried.Add(int64(n))
+	r.link.sentBytes.Add(int64(n))
 	return n, err
 }
 
-// Write passes an answer on to the client.
-func (l *link) Write(answer []byte) (int, error) {
-	if l.deaf.Load() {
-		l.swallowed.Store(true)
-		return len(answer), nil
+// Write forwards a response to the client, unless the link is dropping responses.
+func (l *link) Write(response []byte) (int, error) {
+	if l.dropResponses.Load() {
+		l.dropped.Store(true)
+		return len(response), nil
 	}
-	return l.client.Write(answer)
+	return l.client.Write(response)
 }
 
 func (l *link) close() {
@@ -113,7 +115,7 @@ func (l *link) close() {
 
 func everyLink(*link) bool { return true }
 
-func deafLink(l *link) bool { return l.deaf.Load() }
+func dropsResponses(l *link) bool { return l.dropResponses.Load() }
 
 func (b *balancer) open() (links []*link) {
 	b.mu.Lock()
@@ -124,20 +126,20 @@ func (b *balancer) open() (links []*link) {
 	return links
 }
 
-// bytesTo returns a count of what the links that now lead to a broker have carried there.
+// bytesTo returns a function that counts the bytes sent to a broker over the links that are open now.
 func (b *balancer) bytesTo(broker int32) func() int64 {
 	links := b.open()
 	return func() (sum int64) {
 		for _, l := range links {
 			if l.port == int(broker) {
-				sum += l.carried.Load()
+				sum += l.sentBytes.Load()
 			}
 		}
 		return sum
 	}
 }
 
-// cut closes the chosen links. A replica can still read what it was sent.
+// cut closes the chosen links. A replica can still read the requests that it has already received.
 func (b *balancer) cut(chosen func(*link) bool) {
 	for _, l := range b.open() {
 		if chosen(l) {
@@ -146,10 +148,11 @@ func (b *balancer) cut(chosen func(*link) bool) {
 	}
 }
 
-// shun does what a failed health check would, until it is called with -1.
-func (b *balancer) shun(replica int) {
+// exclude closes a replica's connections and sends it no new connections, as a load balancer does after a failed
+// health check. Calling exclude(-1) admits the replica again.
+func (b *balancer) exclude(replica int) {
 	b.mu.Lock()
-	b.shunned = replica
+	b.excluded = replica
 	b.mu.Unlock()
 	b.cut(func(l *link) bool { return l.replica == replica })
 }

@@ -31,19 +31,20 @@ func scaled(inShort, inFull int) int {
 	return inShort
 }
 
-// TestFaults runs its scenarios on one cluster, which some of them harm.
+// TestFaults runs all scenarios on one Kafka cluster. The scenarios that disrupt the cluster run one at a time.
 func TestFaults(t *testing.T) {
 	t.Logf("seed %d", *seed)
 	kafka := rig.StartCluster(t, rig.ClusterOptions{
 		Brokers: 3, DedicatedController: true,
-		// A killed broker is replaced, and can rejoin, only once its session has run out.
+		// Only after a killed broker's session has expired do its partitions get new leaders, and only then can it
+		// rejoin.
 		Properties: map[string]string{"broker.session.timeout.ms": "5000", "broker.heartbeat.interval.ms": "500"},
 	})
-	// These replicas age while the storm runs.
-	aged := newSite(t, site{kafka: kafka, registry: storetest.StartPostgres(t).Database(t)}, 1)
+	// FrozenReplica needs replicas that have run for over a minute, so they start before the Storm scenario.
+	aged := newDeployment(t, deployment{kafka: kafka, registry: storetest.StartPostgres(t).Database(t)}, 1)
 
 	t.Run("Storm", func(t *testing.T) { testStorm(t, kafka) })
-	// These harm only their own replicas and topics.
+	// These scenarios disrupt only their own replicas and topics, so they can run concurrently.
 	var together sync.WaitGroup
 	for name, test := range map[string]func(*testing.T){
 		"FrozenReplica":             func(t *testing.T) { testFrozenReplica(t, aged) },
@@ -62,33 +63,33 @@ func TestFaults(t *testing.T) {
 	t.Run("UncleanElection", func(t *testing.T) { testUncleanElection(t, kafka) })
 }
 
-// weather runs traffic through a storm.
-func (s *site) weather(t *testing.T, l load, doses ...dose) result {
+// runWithFaults runs the producers while it injects faults, and returns the audit of their records.
+func (s *deployment) runWithFaults(t *testing.T, l load, counts ...faultCount) result {
 	t.Helper()
 	l.stopOnGap = true
 	traffic := s.startTraffic(t, l)
 	traffic.awaitEach(t)
 	s.kafka.AwaitRecords(t, s.deadLetterTopic(), 1)
-	s.storm(t, doses...)
+	s.injectFaults(t, counts...)
 	return traffic.finish(t)
 }
 
 func testStorm(t *testing.T, kafka *rig.Cluster) {
-	r := newSite(t, site{kafka: kafka}, 3).weather(t, load{burst: scaled(50, 500), atLeast: scaled(5000, 340_000)},
-		dose{kill, 2, 25}, dose{freeze, 2, 20}, dose{cut, 1, 20}, dose{loseAnswers, 2, 20},
-		dose{moveLeaders, 2, 16}, dose{overtake, 1, 5}, dose{stopBroker, 1, 2}, dose{killBroker, 0, 2})
-	must(t, r.flawless())
+	r := newDeployment(t, deployment{kafka: kafka}, 3).runWithFaults(t, load{burst: scaled(50, 500), atLeast: scaled(5000, 340_000)},
+		faultCount{kill, 2, 25}, faultCount{freeze, 2, 20}, faultCount{cut, 1, 20}, faultCount{loseResponses, 2, 20},
+		faultCount{moveLeaders, 2, 16}, faultCount{delayResponses, 1, 5}, faultCount{stopBroker, 1, 2}, faultCount{killBroker, 0, 2})
+	must(t, r.check())
 }
 
 func testVerdictsChange(t *testing.T, kafka *rig.Cluster) {
-	s := newSite(t, site{kafka: kafka, forbids: [2]bool{false, true}}, 3)
-	r := s.weather(t, load{burst: 20, unknownShare: 0.1},
-		dose{flip, 2, 12}, dose{freeze, 3, 16}, dose{kill, 1, 8}, dose{cut, 1, 6}, dose{loseAnswers, 2, 10}, dose{moveLeaders, 0, 4})
-	must(t, r.flawless())
+	s := newDeployment(t, deployment{kafka: kafka, forbids: [2]bool{false, true}}, 3)
+	r := s.runWithFaults(t, load{burst: 20, unknownShare: 0.1},
+		faultCount{flip, 2, 12}, faultCount{freeze, 3, 16}, faultCount{kill, 1, 8}, faultCount{cut, 1, 6}, faultCount{loseResponses, 2, 10}, faultCount{moveLeaders, 0, 4})
+	must(t, r.check())
 
 	affected := map[string]bool{}
 	for _, record := range r.sent {
-		affected[string(record.Key)] = record.Fate == audit.Either
+		affected[string(record.Key)] = record.Want == audit.Either
 	}
 	count := func(records []*kgo.Record) (n int) {
 		for _, record := range records {
@@ -98,15 +99,15 @@ func testVerdictsChange(t *testing.T, kafka *rig.Cluster) {
 		}
 		return n
 	}
-	landed, diverted := count(r.topic), count(r.letters)
-	t.Logf("with an unknown field: %d in the topic, %d dead letters", landed, diverted)
-	if landed == 0 || diverted == 0 {
+	written, diverted := count(r.topic), count(r.letters)
+	t.Logf("with an unknown field: %d in the topic, %d dead letters", written, diverted)
+	if written == 0 || diverted == 0 {
 		t.Error("the verdicts never differed")
 	}
 }
 
-// The gateway is built with a cursor that keeps no ledger, and numbers each
-// batch to follow whatever the broker holds.
+// This scenario proves that the audit can fail. It builds the gateway with a ledger cursor that records nothing,
+// and that renumbers each batch to follow the broker's last sequence number.
 func testCheckerFailsWithoutLedger(t *testing.T, kafka *rig.Cluster) {
 	dir := t.TempDir()
 	overlay := withoutLedger(t, dir)
@@ -114,8 +115,8 @@ func testCheckerFailsWithoutLedger(t *testing.T, kafka *rig.Cluster) {
 	var err error
 	var building sync.WaitGroup
 	defer building.Wait()
-	building.Go(func() { binary, err = rig.BuildAltered(dir, overlay) })
-	s := newSite(t, site{kafka: kafka}, 3)
+	building.Go(func() { binary, err = rig.BuildWithOverlay(dir, overlay) })
+	s := newDeployment(t, deployment{kafka: kafka}, 3)
 	building.Wait()
 	must(t, err)
 	for _, replica := range s.replicas {
@@ -123,9 +124,9 @@ func testCheckerFailsWithoutLedger(t *testing.T, kafka *rig.Cluster) {
 		replica.UseBinary(binary)
 		replica.Start(t)
 	}
-	r := s.weather(t, load{burst: 20}, dose{kill, 1, 2}, dose{loseAnswers, 3, 6})
+	r := s.runWithFaults(t, load{burst: 20}, faultCount{kill, 1, 2}, faultCount{loseResponses, 3, 6})
 	t.Logf("the checker reports: %v", r.Err())
-	if len(r.Faults[audit.Duplicated]) == 0 {
+	if len(r.Problems[audit.Duplicated]) == 0 {
 		t.Error("the checker finds no duplicate, so these faults prove nothing about the ledger")
 	}
 }

@@ -16,39 +16,40 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// One producer keeps dropping records on a fixed number of streams. What a
-// replica reads at start-up must not grow, and must be enough to carry on from.
+// One producer keeps sending bad records to a fixed number of partitions. Checkpoints must stop the ledger from
+// growing, and a restarted replica must be able to continue from the ledger that remains.
 func testCheckpoints(t *testing.T, kafka *rig.Cluster) {
 	const (
 		streams = 40
-		// A round is a checkpoint's worth of entries, one for each batch.
+		// A checkpoint is written after about 10,000 ledger entries, and each batch adds one entry.
 		batchesPerRound = 10_000 / streams
 	)
-	s := newSite(t, site{kafka: kafka}, streams)
+	s := newDeployment(t, deployment{kafka: kafka}, streams)
 	client, err := clients.NewFranz(clients.Connection{Bootstrap: s.bootstrap()}, append(franzOptions(s.topic),
 		kgo.ManualFlushing(), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.StopProducerOnDataLossDetected())...)
 	must(t, err)
 	defer client.Close()
 	var sent []audit.Record
 	sendBatches := func() {
-		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), rig.Timeout)
 		defer cancel()
-		var answers kgo.FirstErrPromise
+		var acks kgo.FirstErrPromise
 		for i := range int32(2 * streams) {
 			record := audit.Record{Key: fmt.Append(nil, len(sent)), Value: []byte(`{"number":1,"watts":1}`)}
 			if i < streams {
-				record.Value, record.Fate = []byte(`{"number":1,"watts":-1}`), audit.DeadLettered
+				record.Value, record.Want = []byte(`{"number":1,"watts":-1}`), audit.DeadLettered
 			}
 			sent = append(sent, record)
-			client.Produce(ctx, &kgo.Record{Partition: i % streams, Key: record.Key, Value: record.Value, Headers: versionOne}, answers.Promise())
+			client.Produce(ctx, &kgo.Record{Partition: i % streams, Key: record.Key, Value: record.Value, Headers: versionOne}, acks.Promise())
 		}
 		must(t, client.Flush(ctx))
-		must(t, answers.Err())
+		must(t, acks.Err())
 	}
 
 	for range scaled(1, 3) {
 		before, _ := s.ledgerBounds(t)
-		// Stopping at the checkpoint leaves little after it.
+		// Stop sending as soon as a checkpoint has truncated the ledger, so that few entries follow the
+		// checkpoint.
 		for start, end := s.ledgerBounds(t); start == before; start, end = s.ledgerBounds(t) {
 			if end-start > 5*streams*batchesPerRound {
 				t.Fatalf("the ledger has grown to %d records without a checkpoint", end-start)
@@ -77,7 +78,7 @@ func testCheckpoints(t *testing.T, kafka *rig.Cluster) {
 	must(t, s.audit(t, sent).Err())
 }
 
-func (s *site) ledgerBounds(t *testing.T) (start, end int64) {
+func (s *deployment) ledgerBounds(t *testing.T) (start, end int64) {
 	t.Helper()
 	rig.Eventually(t, "the ledger's offsets", func(ctx context.Context) error {
 		starts, startErr := s.kafka.Admin.ListStartOffsets(ctx, ledgerTopic)

@@ -17,20 +17,22 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// The ledger and the dead letters are on one broker, which stops, while the topics stay up on another.
+// The ledger and the dead-letter topic are on one broker, which stops. The producers' topics stay available on
+// another broker.
 func testOwnTopicsDown(t *testing.T, kafka *rig.Cluster) {
 	up, down := kafka.Brokers[0], kafka.Brokers[2]
-	retired, unacknowledged := newSite(t, site{kafka: kafka}, 1), newSite(t, site{kafka: kafka}, 1)
+	retired, unacknowledged := newDeployment(t, deployment{kafka: kafka}, 1), newDeployment(t, deployment{kafka: kafka}, 1)
 	librdkafka := retired.openSession(t, "confluent-kafka", "")
-	must(t, <-send(librdkafka, numbered(1, 1), numbered(2, -1), numbered(3, 1)))
+	must(t, <-send(librdkafka, numberedReading(1, 1), numberedReading(2, -1), numberedReading(3, 1)))
 	kafka.CreateTopic(t, unacknowledged.deadLetterTopic(), 1, nil)
-	kafka.Confine(t, retired.topic, up)
-	kafka.Confine(t, unacknowledged.topic, up)
-	kafka.Confine(t, unacknowledged.deadLetterTopic(), down)
-	kafka.Confine(t, ledgerTopic, down)
+	kafka.MoveToBroker(t, retired.topic, up)
+	kafka.MoveToBroker(t, unacknowledged.topic, up)
+	kafka.MoveToBroker(t, unacknowledged.deadLetterTopic(), down)
+	kafka.MoveToBroker(t, ledgerTopic, down)
 	down.Stop(t)
 
-	// This producer's numbers are one ahead of the broker's, and only the ledger says so.
+	// The gateway dropped one of this producer's records, so the producer's sequence numbers are one ahead of the
+	// broker's. After the restart, only the ledger records that difference.
 	for _, replica := range retired.replicas {
 		replica.RemoveContract(t, "readings.yaml")
 		if output, err := command(t.Context(), replica, "retire", retired.topic, "1", "--force"); err != nil {
@@ -39,13 +41,13 @@ func testOwnTopicsDown(t *testing.T, kafka *rig.Cluster) {
 		replica.Kill(t)
 		replica.Start(t)
 	}
-	held := send(librdkafka, numbered(4, 1), numbered(5, -1))
+	held := send(librdkafka, numberedReading(4, 1), numberedReading(5, -1))
 
 	t.Run("AcksZero", func(t *testing.T) { testAcksZero(t, unacknowledged) })
 	down.Start(t)
 	t.Run("RetiredContract", func(t *testing.T) {
 		must(t, <-held)
-		must(t, <-send(librdkafka, numbered(6, 1)))
+		must(t, <-send(librdkafka, numberedReading(6, 1)))
 		if got, want := keysOf(kafka.Read(t, retired.topic)), strings.Fields("1 3 4 5 6"); !slices.Equal(got, want) {
 			t.Errorf("the topic holds %v, want %v", got, want)
 		}
@@ -55,18 +57,18 @@ func testOwnTopicsDown(t *testing.T, kafka *rig.Cluster) {
 	})
 }
 
-func testAcksZero(t *testing.T, s *site) {
+func testAcksZero(t *testing.T, s *deployment) {
 	const records, bad = 100, 50
-	s.balancer.shun(1)
+	s.balancer.exclude(1)
 	client, err := clients.NewFranz(clients.Connection{Bootstrap: s.bootstrap()}, append(franzOptions(s.topic),
 		kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite(), kgo.ManualFlushing())...)
 	must(t, err)
 	defer client.Close()
 	var want []string
 	for number := range records {
-		m := numbered(number, 1)
+		m := numberedReading(number, 1)
 		if number == bad {
-			m = numbered(number, -1)
+			m = numberedReading(number, -1)
 		} else {
 			want = append(want, strconv.Itoa(number))
 		}
@@ -77,7 +79,7 @@ func testAcksZero(t *testing.T, s *site) {
 	must(t, client.Flush(ctx))
 
 	rig.Eventually(t, "status to report the loss", func(ctx context.Context) error {
-		// The exit status says only that the topic is not well.
+		// The command's error is ignored, because status exits with a non-zero code for any unhealthy topic.
 		if output, _ := command(ctx, s.replicas[0], "status", s.topic); !strings.Contains(output, "1 bad record in the last hour, sent with acks=0") {
 			return fmt.Errorf("it says:\n%s", output)
 		}

@@ -13,11 +13,12 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// Java goes on at a new leader while a batch is unanswered at the old one. Six
-// batches later the broker no longer recognises it, and after twelve nor does the ledger.
+// The Java client continues at a new leader while a batch is still unacknowledged at the old leader, and retries
+// that batch later. After six newer batches, the broker no longer recognises the retry as a duplicate. After
+// twelve, the ledger does not remember the batch either.
 func testOvertakenBatches(t *testing.T, kafka *rig.Cluster) {
 	const metadataAge, overtaken = 200 * time.Millisecond, "later ones had overtaken"
-	s := newSite(t, site{kafka: kafka, logEveryBatch: true}, 1)
+	s := newDeployment(t, deployment{kafka: kafka, logEveryBatch: true}, 1)
 	records, java := make(chan audit.Record, 1), &producer{name: "Java", done: make(chan struct{})}
 	go func() {
 		defer close(java.done)
@@ -36,34 +37,35 @@ func testOvertakenBatches(t *testing.T, kafka *rig.Cluster) {
 	}()
 	finish := sync.OnceFunc(func() { close(records) })
 	defer finish()
-	landed := 0
-	land := func(batches int) {
-		for want := landed + batches; landed < want; {
+	written := 0
+	write := func(batches int) {
+		for want := written + batches; written < want; {
 			record := reading(s.random, 0, len(java.sent), 0)
 			java.sent = append(java.sent, record)
 			records <- record
-			if record.Fate == audit.Lands {
-				landed = kafka.AwaitRecords(t, s.topic, landed+1)
+			if record.Want == audit.InTopic {
+				written = kafka.AwaitRecords(t, s.topic, written+1)
 			}
 		}
 	}
 	for _, later := range []int{6, 12} {
-		// An attempt fails if Java's request for metadata goes unanswered too.
+		// Several attempts may be needed, because the Java client does not find the new leader if its Metadata
+		// response is discarded too.
 		for attempt, before := 0, s.logged(overtaken); s.logged(overtaken) == before; attempt++ {
 			if attempt == 25 {
 				t.Fatalf("no batch was overtaken by %d", later)
 			}
-			land(1)
+			write(1)
 			leader := kafka.Leaders(t, s.topic)[0]
 			for _, l := range s.balancer.open() {
-				l.deaf.Store(l.port == int(leader))
+				l.dropResponses.Store(l.port == int(leader))
 			}
-			land(1)
+			write(1)
 			kafka.MoveLeaders(t, s.topic)
-			s.linger(20 * metadataAge)
-			land(later)
-			s.balancer.cut(deafLink)
-			s.linger(20 * metadataAge)
+			s.sleepUpTo(20 * metadataAge)
+			write(later)
+			s.balancer.cut(dropsResponses)
+			s.sleepUpTo(20 * metadataAge)
 			t.Logf("attempt %d with %d later batches", attempt+1, later)
 		}
 	}
@@ -72,5 +74,5 @@ func testOvertakenBatches(t *testing.T, kafka *rig.Cluster) {
 	must(t, java.err)
 	r := s.audit(t, java.sent)
 	r.failures = java.outcome.Failures
-	must(t, r.flawless())
+	must(t, r.check())
 }

@@ -12,25 +12,26 @@ import (
 	"contractgateway/internal/testing/e2e/clients"
 )
 
-// openSession starts an idempotent producer of one library, which the test steers call by call.
-func (s *site) openSession(t *testing.T, library, transactionalID string) clients.Session {
+// openSession starts an idempotent producer from the named client library. The test controls each call that the
+// producer makes.
+func (s *deployment) openSession(t *testing.T, library, transactionalID string) clients.Session {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*wedgedAfter)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*stallTimeout)
 	t.Cleanup(cancel)
 	at := slices.IndexFunc(clients.Libraries, func(l clients.Library) bool { return l.Name == library })
 	session, err := clients.Libraries[at].Start(ctx, s.bootstrap())
 	must(t, err)
-	t.Cleanup(func() { _, _ = session.Close() }) // Other scenarios check the addresses that it returns.
+	t.Cleanup(func() { _, _ = session.Close() }) // Other scenarios check the dialled addresses.
 	must(t, session.Open(clients.Producer{Topic: s.topic, Codec: "none", Idempotent: true, TransactionalID: transactionalID}))
 	return session
 }
 
-// numbered returns a reading whose key is its number.
-func numbered(number, watts int) clients.Message {
+// numberedReading returns a meter reading whose key is its number. A negative watts value violates the contract.
+func numberedReading(number, watts int) clients.Message {
 	return clients.Message{Key: strconv.Itoa(number), Value: fmt.Sprintf(`{"number":%d,"watts":%d}`, number, watts)}
 }
 
-// send sends one batch in the background. Its result is nil if every message was acknowledged.
+// send sends one batch in the background. The returned channel receives nil if every message was acknowledged.
 func send(session clients.Session, batch ...clients.Message) <-chan error {
 	result := make(chan error, 1)
 	go func() {

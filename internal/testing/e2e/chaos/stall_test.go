@@ -23,12 +23,14 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// In each of these scenarios a simpler gateway leaves a producer retrying for ever.
+// The scenarios in this file check that producers keep making progress. In each scenario, a careless renumbering
+// of batches would leave a producer retrying forever.
 
-// A broker takes any batch as the first of a producer that it does not know.
+// A broker accepts any sequence number in the first batch that it gets from a producer. This scenario starts many
+// new producers while leaders move.
 func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 	const each = 40
-	s := newSite(t, site{kafka: kafka}, 3)
+	s := newDeployment(t, deployment{kafka: kafka}, 3)
 	classpath, err := rig.CompileJava(os.DirFS("testdata/java"))
 	must(t, err)
 	var sent []audit.Record
@@ -39,7 +41,7 @@ func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 		sent = append(sent, record)
 		fmt.Fprintf(&input, "%s\t%s\n", record.Key, record.Value)
 	}
-	// A producer that stalls fails its records after Java's delivery timeout.
+	// A producer that stalls is detected, because its records fail after delivery.timeout.ms.
 	java := rig.Command(t.Context(), "java", rig.JavaArgs(classpath, "ShortLived", s.bootstrap(), s.topic, strconv.Itoa(each))...)
 	java.Stdin, java.Stderr = &input, &output
 	done := make(chan error, 1)
@@ -47,7 +49,7 @@ func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 	moves := 0
 	for ; len(done) == 0; moves++ {
 		kafka.MoveLeaders(t, s.topic)
-		s.linger(time.Second)
+		s.sleepUpTo(time.Second)
 	}
 	if err := <-done; err != nil {
 		t.Fatalf("%v\n%s", err, rig.Tail(output.String()))
@@ -56,10 +58,10 @@ func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 	must(t, s.audit(t, sent).Err())
 }
 
-// librdkafka recovers from an abort only by the broker's own sequence error,
-// which costs it the next transaction too.
+// After an aborted transaction, librdkafka resets its sequence numbers only when the broker returns a sequence
+// error. That error aborts the next transaction too.
 func testTransactionAfterRefusal(t *testing.T, kafka *rig.Cluster) {
-	s := newSite(t, site{kafka: kafka}, 1)
+	s := newDeployment(t, deployment{kafka: kafka}, 1)
 	session := s.openSession(t, "confluent-kafka", s.topic)
 
 	const refused, bad = 1, "1-2"
@@ -107,9 +109,10 @@ func keysOf(records []*kgo.Record) (keys []string) {
 	return keys
 }
 
-// Without the ledger, a producer's numbers are ahead of the broker's for good.
+// After the ledger is deleted, the gateway no longer knows how far each producer's sequence numbers are ahead of
+// the broker's. Some records may fail, but every producer must continue.
 func testDeletedLedger(t *testing.T, kafka *rig.Cluster) {
-	s := newSite(t, site{kafka: kafka}, 1)
+	s := newDeployment(t, deployment{kafka: kafka}, 1)
 	traffic := s.startTraffic(t, load{burst: 20})
 	traffic.awaitDrops(t)
 	_, err := kafka.Admin.DeleteTopic(t.Context(), ledgerTopic)
@@ -118,14 +121,15 @@ func testDeletedLedger(t *testing.T, kafka *rig.Cluster) {
 	traffic.awaitEach(t)
 
 	r := traffic.finish(t)
-	if lost := len(r.Faults[audit.Lost]); lost == 0 || lost > len(r.failures) {
+	if lost := len(r.Problems[audit.Lost]); lost == 0 || lost > len(r.failures) {
 		t.Errorf("%d records are in neither topic, and their producers were told of %d", lost, len(r.failures))
 	}
-	delete(r.Faults, audit.Lost)
+	delete(r.Problems, audit.Lost)
 	must(t, r.Err())
 }
 
-// The new leader lacks batches that their producers will never send again.
+// After an unclean leader election, the new leader is missing acknowledged batches, which their producers will
+// never send again.
 func testUncleanElection(t *testing.T, kafka *rig.Cluster) {
 	leader, follower := kafka.Brokers[0], kafka.Brokers[1]
 	topic := rig.Name("readings")
@@ -141,7 +145,7 @@ func testUncleanElection(t *testing.T, kafka *rig.Cluster) {
 	_, err = request.RequestWith(t.Context(), direct)
 	must(t, err)
 	kafka.Leaders(t, topic)
-	s := newSite(t, site{kafka: kafka, topic: topic}, 0)
+	s := newDeployment(t, deployment{kafka: kafka, topic: topic}, 0)
 	kafka.CreateTopic(t, s.deadLetterTopic(), 1, nil)
 	s.awaitInSync(t)
 
@@ -155,24 +159,25 @@ func testUncleanElection(t *testing.T, kafka *rig.Cluster) {
 		elected, err := kafka.Admin.ElectLeaders(ctx, kadm.ElectLiveReplica, kadm.TopicsSet{topic: {0: {}}})
 		return cmp.Or(err, elected[topic][0].Err)
 	})
-	// A producer that the new leader has never seen goes on without a refusal.
+	// Only one failed batch is certain, because a producer that the new leader has never seen continues without an
+	// error.
 	s.awaitRefusals(t, 1)
 	traffic.awaitEach(t)
 
 	r := traffic.finish(t)
-	if len(r.Faults[audit.Lost]) == 0 {
+	if len(r.Problems[audit.Lost]) == 0 {
 		t.Error("the election truncated nothing")
 	}
-	delete(r.Faults, audit.Lost)
+	delete(r.Problems, audit.Lost)
 	must(t, r.Err())
 }
 
-// awaitDrops waits until every producer has had a record dropped.
+// awaitDrops waits until the gateway has diverted at least one record from every producer.
 func (tr *traffic) awaitDrops(t *testing.T) {
 	t.Helper()
 	tr.awaitEach(t)
 	rig.Eventually(t, "a dead letter of each producer", func(context.Context) error {
-		keys := keysOf(tr.site.kafka.Read(t, tr.site.deadLetterTopic()))
+		keys := keysOf(tr.deployment.kafka.Read(t, tr.deployment.deadLetterTopic()))
 		for i, p := range tr.producers {
 			if !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, fmt.Sprint(i, "-")) }) {
 				return fmt.Errorf("%s has none", p.name)
@@ -183,8 +188,8 @@ func (tr *traffic) awaitDrops(t *testing.T) {
 	tr.awaitEach(t)
 }
 
-// awaitRefusals waits until the replicas have told the operator why they failed that many batches.
-func (s *site) awaitRefusals(t *testing.T, count int) {
+// awaitRefusals waits until the replicas have logged at least count failed batches.
+func (s *deployment) awaitRefusals(t *testing.T, count int) {
 	t.Helper()
 	rig.Eventually(t, "the replicas to give up on batches", func(context.Context) error {
 		if n := s.logged("failed a batch that"); n < count {

@@ -22,58 +22,61 @@ import (
 
 const (
 	badShare = 0.05
-	// wedgedAfter leaves a JVM time to start on an overloaded machine.
-	wedgedAfter = 2 * rig.Patience
+	// stallTimeout is how long a producer may make no progress. It includes time for a JVM to start on an
+	// overloaded machine.
+	stallTimeout = 2 * rig.Timeout
 )
 
 var versionOne = []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}
 
-// reading returns a producer's next record. A share of them has an unknown field.
+// reading returns a producer's next record. The record is bad with probability badShare, and has an unknown field
+// with probability unknownShare.
 func reading(random *rand.Rand, producer, number int, unknownShare float64) audit.Record {
-	watts, extra, fate := random.IntN(5000), "", audit.Lands
+	watts, extra, want := random.IntN(5000), "", audit.InTopic
 	switch draw := random.Float64(); {
 	case draw < badShare:
-		watts, fate = -1-watts, audit.DeadLettered
+		watts, want = -1-watts, audit.DeadLettered
 	case draw < badShare+unknownShare:
-		extra, fate = `,"phase":2`, audit.Either
+		extra, want = `,"phase":2`, audit.Either
 	}
 	return audit.Record{
 		Key:      fmt.Appendf(nil, "%d-%d", producer, number),
 		Value:    fmt.Appendf(nil, `{"number":%d,"watts":%d%s}`, number, watts, extra),
-		Fate:     fate,
+		Want:     want,
 		Producer: producer,
 	}
 }
 
-// A load says how much each of the three producers sends.
+// A load describes the records that each of the three producers sends.
 type load struct {
-	// burst is the most records between two pauses, and atLeast the fewest in all.
+	// burst is the maximum number of records between two pauses, and atLeast is the minimum number of records in
+	// total.
 	burst, atLeast int
 	unknownShare   float64
-	// stopOnGap makes franz-go report a sequence error, where it would start a new epoch.
+	// stopOnGap makes franz-go report a sequence error instead of recovering with a new producer epoch.
 	stopOnGap bool
 }
 
-// traffic is an idempotent producer of each client, running until finish.
+// traffic runs one idempotent producer for each of Java, kcat and franz-go, until finish is called.
 type traffic struct {
-	site      *site
-	producers []*producer
-	ending    atomic.Bool
+	deployment *deployment
+	producers  []*producer
+	ending     atomic.Bool
 }
 
 type producer struct {
 	name  string
 	count atomic.Int64
 	done  chan struct{}
-	// The rest may be read once done is closed.
+	// The fields below are safe to read only after done is closed.
 	sent    []audit.Record
 	outcome clients.Outcome
 	err     error
 }
 
-func (s *site) startTraffic(t *testing.T, l load) *traffic {
-	tr := &traffic{site: s}
-	// The clients come back quickly, buffer little, and outlast any fault.
+func (s *deployment) startTraffic(t *testing.T, l load) *traffic {
+	tr := &traffic{deployment: s}
+	// These settings give the clients short backoffs, small buffers, and timeouts that are longer than any fault.
 	for i, c := range []struct {
 		clients.Client
 		codec      string
@@ -102,12 +105,12 @@ func (s *site) startTraffic(t *testing.T, l load) *traffic {
 	return tr
 }
 
-// feed sends bursts of very different sizes, so that some batches are clean,
-// some mixed and some all bad.
+// feed sends bursts of very different sizes, so that some batches have only good records, some are mixed, and some
+// have only bad records.
 func (tr *traffic) feed(ctx context.Context, id int, p *producer, l load, yield func(audit.Record) bool) {
 	random := rand.New(rand.NewPCG(*seed, uint64(100+id)))
-	pace := time.NewTicker(20 * time.Millisecond)
-	defer pace.Stop()
+	ticker := time.NewTicker(20 * time.Millisecond)
+	defer ticker.Stop()
 	for ctx.Err() == nil && (!tr.ending.Load() || len(p.sent) < l.atLeast) {
 		size := 1 + random.IntN(4)
 		if random.IntN(4) == 0 || tr.ending.Load() {
@@ -121,7 +124,7 @@ func (tr *traffic) feed(ctx context.Context, id int, p *producer, l load, yield 
 				return
 			}
 		}
-		<-pace.C
+		<-ticker.C
 	}
 }
 
@@ -133,7 +136,7 @@ func franzOptions(topic string) []kgo.Opt {
 	}
 }
 
-// franzGo is clients.FranzGo with the settings that a job cannot give.
+// franzGo is like clients.FranzGo, with extra options that a ProduceJob cannot express.
 func franzGo(stopOnGap bool) clients.Client {
 	return clients.Client{Name: "franz-go", Produce: func(ctx context.Context, job clients.ProduceJob) (clients.Outcome, error) {
 		options := append(franzOptions(job.Topic), kgo.ProducerBatchMaxBytes(32<<10), kgo.UnknownTopicRetries(-1))
@@ -163,19 +166,20 @@ func franzGo(stopOnGap bool) clients.Client {
 	}}
 }
 
-// awaitEach waits until every producer has landed a record that it had not sent yet.
+// awaitEach waits until every producer has written a new record to the topic. Records that were sent before the
+// call do not count.
 func (tr *traffic) awaitEach(t *testing.T) {
 	t.Helper()
 	waiting := map[int]int64{}
 	for i, p := range tr.producers {
 		waiting[i] = p.count.Load()
 	}
-	direct := clients.Connection{Bootstrap: tr.site.kafka.Bootstrap(rig.Plaintext)}
+	direct := clients.Connection{Bootstrap: tr.deployment.kafka.Bootstrap(rig.Plaintext)}
 	reader, err := clients.NewFranz(direct, append(franzOptions(""),
-		kgo.ConsumeTopics(tr.site.topic), kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd().Relative(-1000)))...)
+		kgo.ConsumeTopics(tr.deployment.topic), kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd().Relative(-1000)))...)
 	must(t, err)
 	defer reader.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), wedgedAfter)
+	ctx, cancel := context.WithTimeout(t.Context(), stallTimeout)
 	defer cancel()
 	for len(waiting) > 0 && ctx.Err() == nil {
 		for _, record := range reader.PollFetches(ctx).Records() {
@@ -193,12 +197,13 @@ func (tr *traffic) awaitEach(t *testing.T) {
 		case <-tr.producers[id].done:
 			t.Fatalf("%s has died: %v", tr.producers[id].name, tr.producers[id].err)
 		default:
-			t.Fatalf("%s is wedged: nothing of it has landed for %s", tr.producers[id].name, wedgedAfter)
+			t.Fatalf("%s has stalled: none of its records was written for %s", tr.producers[id].name, stallTimeout)
 		}
 	}
 }
 
-// A result is what the producers said, and what Kafka holds.
+// A result holds the records that the producers sent, the failures that they reported, and the records that Kafka
+// stored.
 type result struct {
 	audit.Report
 	sent           []audit.Record
@@ -206,8 +211,8 @@ type result struct {
 	failures       []clients.Failure
 }
 
-// finish ends the traffic and audits it. A producer that dies, is wedged or
-// dials anything but the balancer fails the test.
+// finish stops the producers and audits their records. It fails the test if a producer died, stalled, or connected
+// to any address other than the balancer's.
 func (tr *traffic) finish(t *testing.T) result {
 	t.Helper()
 	tr.ending.Store(true)
@@ -220,7 +225,7 @@ func (tr *traffic) finish(t *testing.T) result {
 		}
 		slices.Sort(p.outcome.Dialled)
 		for _, addr := range p.outcome.Dialled {
-			if !slices.Contains(tr.site.balancer.addrs, addr) {
+			if !slices.Contains(tr.deployment.balancer.addrs, addr) {
 				t.Errorf("%s dialled %s, which is not the balancer", p.name, addr)
 			}
 		}
@@ -232,7 +237,7 @@ func (tr *traffic) finish(t *testing.T) result {
 		}
 		sent, failures = append(sent, p.sent...), append(failures, p.outcome.Failures...)
 	}
-	r := tr.site.audit(t, sent)
+	r := tr.deployment.audit(t, sent)
 	r.failures = failures
 	return r
 }
@@ -244,14 +249,14 @@ func (p *producer) await(t *testing.T) {
 		select {
 		case <-p.done:
 			return
-		case <-time.After(wedgedAfter):
+		case <-time.After(stallTimeout):
 		}
 	}
-	t.Fatalf("%s is wedged after %d records", p.name, p.count.Load())
+	t.Fatalf("%s has stalled after %d records", p.name, p.count.Load())
 }
 
-// audit reads the brokers directly.
-func (s *site) audit(t *testing.T, sent []audit.Record) result {
+// audit compares the sent records with the topic and its dead letters, which it reads directly from the brokers.
+func (s *deployment) audit(t *testing.T, sent []audit.Record) result {
 	t.Helper()
 	r := result{sent: sent, topic: s.kafka.Read(t, s.topic), letters: s.kafka.Read(t, s.deadLetterTopic())}
 	r.Report = audit.Compare(sent, r.topic, r.letters)
@@ -260,8 +265,8 @@ func (s *site) audit(t *testing.T, sent []audit.Record) result {
 	return r
 }
 
-// flawless is nil if every promise was kept and no producer saw a failure.
-func (r result) flawless() error {
+// check returns an error if the audit found a problem or a producer reported a failure.
+func (r result) check() error {
 	if len(r.failures) > 0 {
 		return errors.Join(fmt.Errorf("the producers report %d failures", len(r.failures)), r.Err())
 	}

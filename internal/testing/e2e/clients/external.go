@@ -20,17 +20,18 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// An external client runs in a process of its own. It reads records from
-// standard input, and reports on standard output, in lines split by tabs:
+// An external client runs in a child process. It reads records from
+// standard input, and reports on standard output, in lines of tab-separated fields:
 //
 //	in:   KEY VALUE
 //	out:  failed KEY MESSAGE
 //	out:  record PARTITION OFFSET KEY VALUE
 type external struct {
 	program string
-	// dial matches the line of its log that gives an address being dialled.
+	// dial matches a log line about a connection attempt, and captures the address.
 	dial *regexp.Regexp
-	// debug matches the lines that are logged only to get those.
+	// debug matches the debug log lines, which are enabled only to learn those addresses and are removed from
+	// error messages.
 	debug *regexp.Regexp
 }
 
@@ -58,7 +59,7 @@ func (e external) run(ctx context.Context, args []string, records iter.Seq[audit
 	return outcome, log, nil
 }
 
-// dialled returns each address that dial finds in a log, once.
+// dialled returns the distinct addresses that the pattern dial captures in a log.
 func dialled(dial *regexp.Regexp, log string) (addrs []string) {
 	for _, match := range dial.FindAllStringSubmatch(log, -1) {
 		addrs = append(addrs, match[1])
@@ -72,7 +73,7 @@ func feed(stdin io.WriteCloser, records iter.Seq[audit.Record]) error {
 	if records == nil {
 		return nil
 	}
-	// Unbuffered, so that a record is on its way when the next one is asked for.
+	// The writes are unbuffered, so that the client has each record before the iterator produces the next record.
 	for record := range records {
 		if _, err := fmt.Fprintf(stdin, "%s\t%s\n", record.Key, record.Value); err != nil {
 			return err
@@ -99,7 +100,7 @@ func parseReport(report string) (outcome Outcome, err error) {
 	return outcome, nil
 }
 
-// properties are settings by the names that Java and librdkafka share.
+// properties holds client settings under the property names that Java and librdkafka have in common.
 type properties map[string]string
 
 func (c Connection) properties() properties {
@@ -115,7 +116,7 @@ func (c Connection) properties() properties {
 	return p
 }
 
-// addTo adds the job's settings to those of its connection.
+// addTo adds the job's producer settings to p, and returns p.
 func (job ProduceJob) addTo(p properties) properties {
 	if job.Codec != "" {
 		p["compression.type"] = job.Codec
@@ -133,7 +134,7 @@ func (job ProduceJob) addTo(p properties) properties {
 	return p
 }
 
-// flags gives the properties as -X NAME=VALUE and the headers as -H NAME=VALUE.
+// flags returns command-line arguments: -X NAME=VALUE for each property, and -H NAME=VALUE for each header.
 func flags(p properties, headers ...kgo.RecordHeader) []string {
 	var args []string
 	for name, value := range p {

@@ -24,15 +24,15 @@ import (
 // FranzGo is the Go client, run in the test's own process.
 var FranzGo = Client{Name: "franz-go", Produce: franzProduce, Consume: franzConsume}
 
-// Codecs lists the codecs in the order of their numbers on the wire.
+// Codecs lists the compression codecs. A codec's index is its number in the Kafka protocol.
 var Codecs = []string{"none", "gzip", "snappy", "lz4", "zstd"}
 
 var franzCodecs = []kgo.CompressionCodec{
 	kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression(),
 }
 
-// A Franz is a franz-go client that remembers where it connects, for tests that
-// need more than a job can say.
+// A Franz is a franz-go client that records the addresses that it connects to. Tests use it when a ProduceJob or
+// ConsumeJob is not flexible enough.
 type Franz struct {
 	*kgo.Client
 
@@ -76,7 +76,7 @@ func (f *Franz) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ ne
 	}
 }
 
-// Dialled returns each address to which the client has tried to connect, once.
+// Dialled returns each distinct address that the client has tried to connect to.
 func (f *Franz) Dialled() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()

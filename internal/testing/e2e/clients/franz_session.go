@@ -78,7 +78,7 @@ func (s *franzSession) closeProducer() {
 	}
 }
 
-// Messages converts records that were read.
+// Messages converts consumed franz-go records to messages.
 func Messages(records []*kgo.Record) []Message {
 	messages := make([]Message, len(records))
 	for i, r := range records {

@@ -18,7 +18,7 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// Java is Apache Kafka's own client, of the newest version.
+// Java is Apache Kafka's Java client, at version [rig.NewestKafka].
 var Java = Client{Name: "java", Produce: javaProduce, Consume: javaConsume}
 
 //go:embed java/*.java
@@ -47,16 +47,16 @@ func javaConsume(ctx context.Context, job ConsumeJob) (Outcome, error) {
 	return runJava(ctx, flags(javaProperties(job.Connection)), nil, "Consume", job.Topic, job.Group, strconv.Itoa(job.Count))
 }
 
-// JavaAdmin has Java's admin client create a topic, then describe the cluster
-// and each broker's settings, which takes a connection to each. It reports one
-// record per broker, with its id as the key and its address as the value.
+// JavaAdmin uses Java's admin client to create a topic, describe the cluster, and describe each broker's
+// configuration, which needs a connection to every broker. The outcome has one consumed record for each broker,
+// with the node id as its key and the broker's address as its value.
 func JavaAdmin(ctx context.Context, c Connection, topic string, partitions int) (Outcome, error) {
 	return runJava(ctx, flags(javaProperties(c)), nil, "Administer", topic, strconv.Itoa(partitions))
 }
 
-// JavaStreams runs a Kafka Streams job, under the given settings, until it dies,
-// which is a [Failure]. The job copies input to output, and numbers each
-// partition's records from 1 in the header "number".
+// JavaStreams runs a Kafka Streams job with the given settings until the job fails, and reports the cause as a
+// [Failure]. The job copies the input topic to the output topic, and numbers each partition's records from 1 in
+// the header "number".
 func JavaStreams(ctx context.Context, c Connection, input, output string, settings map[string]string) (Outcome, error) {
 	p := javaProperties(c)
 	maps.Copy(p, settings)

@@ -11,7 +11,7 @@ import (
 	"strconv"
 )
 
-// Kcat is librdkafka, through the kcat command.
+// Kcat is the librdkafka client, run through the kcat command.
 var Kcat = Client{Name: "kcat", Produce: kcatProduce, Consume: kcatConsume}
 
 var (
@@ -30,7 +30,8 @@ func kcatProduce(ctx context.Context, job ProduceJob) (Outcome, error) {
 	for _, match := range kcatFailure.FindAllStringSubmatch(log, -1) {
 		outcome.Failures = append(outcome.Failures, Failure{Message: match[1]})
 	}
-	// kcat exits with status 1 both after a refused record and when it dies.
+	// kcat exits with status 1 both when a record fails and after a fatal error, so only its log tells the two
+	// cases apart.
 	if errors.As(err, new(*exec.ExitError)) && len(outcome.Failures) > 0 && !kcatDeath.MatchString(log) {
 		err = nil
 	}
@@ -45,8 +46,8 @@ func kcatConsume(ctx context.Context, job ConsumeJob) (Outcome, error) {
 	return outcome, err
 }
 
-// kcatArgs keeps kcat from reading the developer's own configuration file, and
-// from giving up when its brokers are all down for a moment.
+// kcatArgs adds flags that stop kcat from reading the developer's configuration file, stop it from exiting when
+// all brokers are briefly down, and make it log its connections.
 func kcatArgs(args []string) []string {
 	return append([]string{"-F", os.DevNull, "-E", "-d", "broker"}, args...)
 }

@@ -17,7 +17,7 @@ type kcatSession struct {
 	ctx        context.Context
 	connection Connection
 	producer   Producer
-	exit       error // of the latest run, which commits as it ends
+	exit       error // the result of the latest kcat run, which commits its transaction as it exits
 	dialled    []string
 }
 
@@ -34,11 +34,11 @@ func (s *kcatSession) Open(p Producer) error {
 
 func (s *kcatSession) Begin() error             { return nil }
 func (s *kcatSession) Commit() error            { return s.exit }
-func (s *kcatSession) Abort() error             { return nil } // the next run does it
+func (s *kcatSession) Abort() error             { return nil } // the next kcat run aborts the open transaction
 func (s *kcatSession) Close() ([]string, error) { return s.dialled, nil }
 
 func (s *kcatSession) Send(messages []Message) (acks []Ack, err error) {
-	// A run writes to one partition.
+	// One run of kcat can write to only one partition.
 	for len(messages) > 0 {
 		end := slices.IndexFunc(messages, func(m Message) bool { return m.Partition != messages[0].Partition })
 		if end < 0 {
@@ -68,7 +68,7 @@ func (s *kcatSession) sendBatch(messages []Message) (acks []Ack, err error) {
 	outcome, log, exit := kcat.run(s.ctx, kcatArgs(args), slices.Values(records))
 	s.exit, s.dialled = exit, append(s.dialled, outcome.Dialled...)
 	for _, match := range kcatReport.FindAllStringSubmatch(log, -1) {
-		offset, _ := strconv.ParseInt(match[1], 10, 64) // a failure has none
+		offset, _ := strconv.ParseInt(match[1], 10, 64) // a failed record has no offset
 		acks = append(acks, Ack{Offset: offset, Error: match[2]})
 	}
 	if len(acks) != len(messages) {

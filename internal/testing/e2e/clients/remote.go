@@ -17,7 +17,7 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// The pinned versions of the clients that Go and Maven do not install.
+// The pinned versions of the client libraries that come from PyPI and npm.
 const (
 	ConfluentKafkaVersion = "2.16.0"
 	KafkaPythonVersion    = "3.0.13"
@@ -34,7 +34,7 @@ var (
 	})
 	nodeModules = sync.OnceValues(func() (string, error) { return rig.InstallNode("kafkajs@" + KafkaJSVersion) })
 
-	// The scripts log their connections as librdkafka does.
+	// The Python and Node.js scripts log their connections in librdkafka's format.
 	scriptLog = external{dial: kcat.dial, debug: kcat.debug}
 )
 
@@ -70,8 +70,8 @@ func startKafkaJS(ctx context.Context, bootstrap string) (Session, error) {
 	return startRemote(cmd, scriptLog)
 }
 
-// A remote is a session in a process of its own, which answers each line of
-// JSON on its standard input with one on its standard output.
+// A remote is a Session that runs in a child process. The process reads one JSON request per line from its
+// standard input, and writes one JSON reply per line to its standard output.
 type remote struct {
 	cmd     *exec.Cmd
 	stdin   io.WriteCloser
@@ -109,19 +109,19 @@ func startRemote(cmd *exec.Cmd, log external) (Session, error) {
 	return r, cmd.Start()
 }
 
-func (r *remote) call(req request) (answer reply, err error) {
+func (r *remote) call(req request) (response reply, err error) {
 	if err = json.NewEncoder(r.stdin).Encode(req); err == nil {
-		err = r.replies.Decode(&answer)
+		err = r.replies.Decode(&response)
 	}
 	if err != nil {
-		_ = r.cmd.Process.Kill() // fails only if it has ended
+		_ = r.cmd.Process.Kill() // fails only if the process has already exited
 		_, exit := r.Close()
-		return answer, fmt.Errorf("no answer to %s: %w", req.Call, errors.Join(err, exit))
+		return response, fmt.Errorf("no reply to %s: %w", req.Call, errors.Join(err, exit))
 	}
-	if answer.Error != "" {
-		err = errors.New(answer.Error)
+	if response.Error != "" {
+		err = errors.New(response.Error)
 	}
-	return answer, err
+	return response, err
 }
 
 func (r *remote) do(req request) error {
@@ -135,13 +135,13 @@ func (r *remote) Commit() error         { return r.do(request{Call: "commit"}) }
 func (r *remote) Abort() error          { return r.do(request{Call: "abort"}) }
 
 func (r *remote) Send(messages []Message) ([]Ack, error) {
-	answer, err := r.call(request{Call: "send", Messages: messages})
-	return answer.Acks, err
+	response, err := r.call(request{Call: "send", Messages: messages})
+	return response.Acks, err
 }
 
 func (r *remote) Consume(topic, group string, count int) ([]Message, error) {
-	answer, err := r.call(request{Call: "consume", Topic: topic, Group: group, Count: count})
-	return answer.Messages, err
+	response, err := r.call(request{Call: "consume", Topic: topic, Group: group, Count: count})
+	return response.Messages, err
 }
 
 func (r *remote) Close() ([]string, error) {

@@ -33,7 +33,7 @@ func (s *saramaSession) config() *sarama.Config {
 	return config
 }
 
-// Dial is sarama's way to the network.
+// Dial opens a connection for sarama, and records the address.
 func (s *saramaSession) Dial(network, addr string) (net.Conn, error) {
 	s.mu.Lock()
 	s.dialled = append(s.dialled, addr)
@@ -111,7 +111,7 @@ func (s *saramaSession) closeProducer() {
 	}
 }
 
-// A saramaReader collects messages, and stops its group once it has count.
+// A saramaReader collects consumed messages, and stops the consumer group after count messages.
 type saramaReader struct {
 	count int
 	stop  func()

@@ -4,15 +4,15 @@ package clients
 
 import "context"
 
-// A Library is a Kafka client that a test steers call by call, for what a job
-// cannot say: the bounds of batches and transactions, and what follows a failure.
+// A Library is a Kafka client that a test controls one call at a time. Unlike a [Client], it lets the test choose
+// where batches and transactions end, and what to do after a failure.
 type Library struct {
 	Name   string
 	Codecs []string
-	// OneShot marks a program that ends after its input. Each batch then has a
-	// producer of its own, and is a whole transaction.
+	// OneShot is true for a program that exits at the end of its input. Each batch is then sent by a new producer,
+	// and is a whole transaction.
 	OneShot bool
-	// Start returns a session that ends with the context, at the latest.
+	// Start returns a session, which ends when it is closed or the context is cancelled.
 	Start func(ctx context.Context, bootstrap string) (Session, error)
 }
 
@@ -27,12 +27,12 @@ var Libraries = []Library{
 	{Name: "KafkaJS", Codecs: []string{"none", "gzip"}, Start: startKafkaJS},
 }
 
-// A Session holds one producer at a time. Its methods are for one goroutine.
+// A Session holds one producer at a time. Its methods are not safe for concurrent use.
 type Session interface {
-	// Open replaces the producer.
+	// Open replaces the session's producer with a new producer.
 	Open(Producer) error
-	// Send sends the messages together, one batch to a partition, under contract
-	// version 1. It returns what the application is told of each, in order.
+	// Send sends the messages under contract version 1, as one batch for each partition. It returns the result
+	// that the application gets for each message, in order.
 	Send([]Message) ([]Ack, error)
 	Begin() error
 	Commit() error
@@ -50,7 +50,8 @@ type Producer struct {
 	Codec           string `json:"codec"`
 	Idempotent      bool   `json:"idempotent"`
 	TransactionalID string `json:"transactionalId"`
-	// SendSize is the length of every Send, for sarama, which has no flush.
+	// SendSize is the number of messages in every call of Send. sarama needs the number in advance, because it has
+	// no flush method.
 	SendSize int `json:"-"`
 	// Gapless sets librdkafka's enable.gapless.guarantee, in confluent-kafka.
 	Gapless bool `json:"gapless"`
@@ -59,12 +60,12 @@ type Producer struct {
 // A Message is a record whose key and value are text.
 type Message struct {
 	Partition int32  `json:"partition"`
-	Offset    int64  `json:"offset"` // only once consumed
+	Offset    int64  `json:"offset"` // set only on consumed messages
 	Key       string `json:"key"`
 	Value     string `json:"value"`
 }
 
-// An Ack is a client's report on one message.
+// An Ack is the result that a client reports for one message.
 type Ack struct {
 	Offset int64  `json:"offset"`
 	Error  string `json:"error"` // empty for success

@@ -20,8 +20,8 @@ import (
 	"contractgateway/internal/state/store/storetest"
 )
 
-// direct holds the addresses of a gateway that clients reach without a load balancer.
-var direct = front{hosts: []string{"127.0.0.1"}, bootstrap: bootstrapPort, ports: map[int]int{9192: 9192, 9193: 9193, 9194: 9194, 9195: 9195}}
+// direct describes a gateway that clients reach without a load balancer.
+var direct = entryPoint{hosts: []string{"127.0.0.1"}, bootstrap: bootstrapPort, ports: map[int]int{9192: 9192, 9193: 9193, 9194: 9194, 9195: 9195}}
 
 // lastMatch returns the pattern's first group in the last line of text that matches.
 func lastMatch(t *testing.T, text, pattern string) string {
@@ -35,7 +35,7 @@ func lastMatch(t *testing.T, text, pattern string) string {
 
 func TestImageCommandRuns(t *testing.T) {
 	t.Parallel()
-	dockerfile := read(t, shipped+"Dockerfile")
+	dockerfile := read(t, deployDir+"Dockerfile")
 	user := lastMatch(t, dockerfile, `USER ([1-9]\d*:\d+)`)
 	m := manifest{data: lastMatch(t, dockerfile, `COPY .*--chown=`+user+` \S+ (\S+)`)}
 	must(t, json.Unmarshal([]byte(lastMatch(t, dockerfile, `CMD (.*)`)), &m.args))
@@ -46,24 +46,24 @@ func TestImageCommandRuns(t *testing.T) {
 
 func TestImageHasItsSources(t *testing.T) {
 	t.Parallel()
-	admitted := strings.Fields(read(t, shipped+"../.dockerignore"))
+	admitted := strings.Fields(read(t, deployDir+"../.dockerignore"))
 	for _, name := range strings.Fields(run(t, "go", "list", "-deps", "contractgateway/cmd/gateway", "contractgateway/tools/dist")) {
 		if parts := strings.Split(name, "/"); parts[0] == "contractgateway" && !slices.Contains(admitted, "!"+parts[1]) {
 			t.Errorf(".dockerignore leaves out %s", name)
 		}
 	}
-	built := lastMatch(t, read(t, shipped+"Dockerfile"), `FROM .*golang:(\S+) AS build`)
-	if needed := lastMatch(t, read(t, shipped+"../go.mod"), `go (\d+\.\d+).*`); built != needed {
+	built := lastMatch(t, read(t, deployDir+"Dockerfile"), `FROM .*golang:(\S+) AS build`)
+	if needed := lastMatch(t, read(t, deployDir+"../go.mod"), `go (\d+\.\d+).*`); built != needed {
 		t.Errorf("the image is built by Go %s, and go.mod needs %s", built, needed)
 	}
 }
 
 func TestImageHasThirdPartyNotices(t *testing.T) {
 	t.Parallel()
-	dockerfile := read(t, shipped+"Dockerfile")
+	dockerfile := read(t, deployDir+"Dockerfile")
 	source := lastMatch(t, dockerfile, `COPY --from=build (\S+) /usr/share/doc/contract-gateway/THIRD-PARTY-NOTICES\.txt`)
 	cmd := tool(t, "sh", "-c", lastMatch(t, dockerfile, `RUN (.*) >`+regexp.QuoteMeta(source)))
-	cmd.Dir = shipped + ".."
+	cmd.Dir = deployDir + ".."
 	cmd.Env = append(os.Environ(), "TARGETOS=linux", "TARGETARCH=arm64")
 	notices, err := output(cmd)
 	must(t, err)
@@ -93,7 +93,7 @@ type composeService struct {
 // composeConfig runs `docker-compose config`, or else `docker compose config`, with GATEWAY_TOKEN set to token.
 func composeConfig(t *testing.T, token string) (string, error) {
 	t.Helper()
-	line := []string{"docker-compose", "-f", shipped + "compose/compose.yaml", "config"}
+	line := []string{"docker-compose", "-f", deployDir + "compose/compose.yaml", "config"}
 	if _, err := exec.LookPath(line[0]); err != nil {
 		line = append([]string{"docker", "compose"}, line[1:]...)
 	}
@@ -112,7 +112,7 @@ func TestComposeRuns(t *testing.T) {
 	var project struct{ Services map[string]composeService }
 	must(t, yaml.Unmarshal([]byte(text), &project))
 
-	published := front{bootstrap: bootstrapPort, ports: map[int]int{}}
+	published := entryPoint{bootstrap: bootstrapPort, ports: map[int]int{}}
 	for _, port := range project.Services["balancer"].Ports {
 		number, err := strconv.Atoi(port.Published)
 		must(t, err)
@@ -145,6 +145,6 @@ func TestComposeRuns(t *testing.T) {
 		g := m.start(t, brokers)
 		g.wantServed(t, published.ports[httpPort], "/readyz")
 		g.produce(t, published, "{}", 0, 1, 2)
-		wantRoom(t, config.Default().Limits, size(t, service.Memory), duration(t, service.Grace))
+		checkResources(t, config.Default().Limits, size(t, service.Memory), duration(t, service.Grace))
 	}
 }

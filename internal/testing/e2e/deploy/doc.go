@@ -1,4 +1,4 @@
-// Package deploy tests the files under deploy/ without a container engine: with
-// their own tools, and by running the real binary as each of them would. Its
-// tests need the build tag e2e.
+// Package deploy tests the files under deploy/ without a container engine. It checks each file with that file's
+// own tool, such as helm or promtool, and runs the real gateway binary with the settings that the file specifies.
+// The tests need the build tag e2e.
 package deploy

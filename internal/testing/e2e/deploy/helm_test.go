@@ -23,9 +23,9 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-const chart = shipped + "helm/contract-gateway"
+const chart = deployDir + "helm/contract-gateway"
 
-// helmArgs lays values over the least that the chart needs.
+// helmArgs returns helm arguments that apply values on top of the chart's minimal valid values.
 func helmArgs(t *testing.T, values string) []string {
 	t.Helper()
 	return []string{chart, "--kube-version", "1.30.0", "--namespace", "data", "-f", "testdata/minimal.yaml", "-f", write(t, "values.yaml", values)}
@@ -49,13 +49,14 @@ func TestChartRuns(t *testing.T) {
 	t.Parallel()
 	database, authority := storetest.StartPostgres(t), rig.NewAuthority(t)
 	server, client := authority.Issue(t, "gateway", "*.gateway.example.com"), authority.Issue(t, "client")
-	example := regexp.MustCompile("(?s)```yaml\n# values.yaml\n(.*?)```").FindStringSubmatch(read(t, shipped+"../docs/guides/deploy.md"))
+	example := regexp.MustCompile("(?s)```yaml\n# values.yaml\n(.*?)```").FindStringSubmatch(read(t, deployDir+"../docs/guides/deploy.md"))
 	if example == nil {
 		t.Fatal("docs/guides/deploy.md has no values.yaml")
 	}
 	for name, c := range map[string]struct {
 		values string
-		// hosts are the names that lead to the Service. Without them no client is tried.
+		// hosts are the host names that resolve to the Service. If there are none, the test does not run a Kafka
+		// client.
 		hosts   []string
 		brokers []kfake.Opt
 		kinds   string
@@ -101,7 +102,7 @@ func TestChartRuns(t *testing.T) {
 			if c.hosts == nil {
 				return
 			}
-			f := front{hosts: c.hosts, ports: map[int]int{}}
+			f := entryPoint{hosts: c.hosts, ports: map[int]int{}}
 			for _, port := range r.find(t, "Service", "gateway").Spec.Ports {
 				f.bootstrap, f.ports[port.Port] = cmp.Or(f.bootstrap, port.Port), r.containerPort(t, port.TargetPort)
 			}
@@ -145,7 +146,7 @@ func TestChartRefuses(t *testing.T) {
 	}
 }
 
-// An override must not restart pods, since it is for when things are already going wrong.
+// Adding an override must not restart the pods, because operators use overrides during incidents.
 func TestChartRestartsPodsOnlyWhenNeeded(t *testing.T) {
 	t.Parallel()
 	pod := func(values string) string {
@@ -167,7 +168,7 @@ func TestChartRestartsPodsOnlyWhenNeeded(t *testing.T) {
 	}
 }
 
-// manifest does the kubelet's work, with these Secrets.
+// manifest resolves the pod's arguments, environment and volumes from the given Secrets, as the kubelet would.
 func (r release) manifest(t *testing.T, secrets map[string]map[string]string) manifest {
 	t.Helper()
 	set := r.find(t, "StatefulSet", "gateway")
@@ -206,7 +207,7 @@ func (r release) manifest(t *testing.T, secrets map[string]map[string]string) ma
 	return m
 }
 
-// checkPod holds probes, Services and resources to the running gateway.
+// checkPod checks the chart's probes, Service ports and resource limits against the running gateway.
 func (r release) checkPod(t *testing.T, g *instance) {
 	t.Helper()
 	pod := r.find(t, "StatefulSet", "gateway").Spec.Template.Spec
@@ -226,10 +227,11 @@ func (r release) checkPod(t *testing.T, g *instance) {
 	limits.DrainTimeout = duration(t, file.Limits["drain_timeout"])
 	limits.Memory = size(t, cmp.Or(file.Limits["memory"], strconv.FormatInt(limits.Memory, 10)))
 	limits.MaxDecompressed = size(t, cmp.Or(file.Limits["max_decompressed"], strconv.FormatInt(limits.MaxDecompressed, 10)))
-	wantRoom(t, limits, size(t, c.Resources.Limits.Memory), time.Duration(pod.Grace-c.Lifecycle.PreStop.Sleep.Seconds)*time.Second)
+	checkResources(t, limits, size(t, c.Resources.Limits.Memory), time.Duration(pod.Grace-c.Lifecycle.PreStop.Sleep.Seconds)*time.Second)
 }
 
-// checkSelectors requires that each object selects the pods, and a ServiceMonitor one Service.
+// checkSelectors requires that each ServiceMonitor selects exactly one Service, and that every other selector
+// matches the gateway's pods.
 func (r release) checkSelectors(t *testing.T) {
 	t.Helper()
 	pods := r.find(t, "StatefulSet", "gateway").Spec.Template.Metadata.Labels

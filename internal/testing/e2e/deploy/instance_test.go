@@ -37,22 +37,22 @@ const (
 	token         = "0123456789abcdef0123456789abcdef"
 )
 
-// A manifest is how a container or a unit runs the gateway.
+// A manifest describes how a container or a systemd unit runs the gateway.
 type manifest struct {
 	args []string
 	env  map[string]string
-	// files maps absolute paths to their text.
+	// files maps absolute paths to the files' contents.
 	files map[string]string
-	// data is the one folder that is writable and kept.
+	// data is the only folder that is writable and survives a restart.
 	data string
 }
 
-// An instance is the real binary, run as a manifest says, but with its paths
-// under a temporary folder, its ports on loopback, and brokers in memory.
+// An instance is the real gateway binary, run as a manifest specifies. Its paths are moved under a temporary
+// folder, its ports are moved to loopback, and its brokers are in-memory fakes.
 type instance struct {
 	*rig.Server
 	ports *rig.Ports
-	// open has the manifest's ports that other machines could reach.
+	// open is true for each port that the manifest binds on 0.0.0.0, where other machines could reach it.
 	open map[int]bool
 }
 
@@ -61,7 +61,8 @@ var (
 	listenAddress = regexp.MustCompile(`(0\.0\.0\.0|127\.0\.0\.1):(91\d\d)\b`)
 )
 
-// startBrokers has three brokers with the ids 0 to 2, each of which leads one partition of the topic.
+// startBrokers starts three in-memory brokers with the ids 0 to 2. Each broker leads one partition of the test
+// topic.
 func startBrokers(t *testing.T, options ...kfake.Opt) *embedded.Broker {
 	t.Helper()
 	brokers, err := embedded.Start(append(options, kfake.SeedTopics(3, topic))...)
@@ -126,12 +127,13 @@ func splitAddress(address string) (host string, port int) {
 	return host, port
 }
 
-// addr returns the stand-in for one of the manifest's ports.
+// addr returns the loopback address that replaces one of the manifest's ports.
 func (g *instance) addr(port int) string { return g.ports.Addr(port - httpPort) }
 
 func (g *instance) url(port int, path string) string { return "http://" + g.addr(port) + path }
 
-// wantServed requires that another machine could get the path from one of the manifest's ports.
+// wantServed requires that the gateway serves the HTTP path on the manifest's port, and that other machines could
+// reach that port.
 func (g *instance) wantServed(t *testing.T, port int, path string) {
 	t.Helper()
 	if _, err := rig.Get(t.Context(), g.url(port, path)); err != nil || !g.open[port] {
@@ -139,31 +141,32 @@ func (g *instance) wantServed(t *testing.T, port int, path string) {
 	}
 }
 
-// A front is all that clients can reach: a Service, or published ports.
-type front struct {
-	// hosts starts with the one to bootstrap from.
+// An entryPoint lists the addresses that clients can reach, such as a Kubernetes Service or the published ports of
+// a container.
+type entryPoint struct {
+	// hosts are the reachable host names. Clients bootstrap from the first.
 	hosts     []string
 	bootstrap int
-	// ports maps each of its own to the manifest's.
+	// ports maps each port that clients connect to onto the gateway's port in the manifest.
 	ports map[int]int
-	// tls is nil for plain text.
+	// tls is nil for plaintext connections.
 	tls *tls.Config
 }
 
-// produce sends a record to each partition, and so through each of their leaders.
-// It fails if the client is told an address that the front lacks.
-func (g *instance) produce(t *testing.T, f front, value string, partitions ...int32) {
+// produce sends one record to each of the partitions, and so reaches each partition's leader. It fails the test if
+// the gateway advertises an address that the entry point does not have.
+func (g *instance) produce(t *testing.T, f entryPoint, value string, partitions ...int32) {
 	t.Helper()
 	if !g.open[bootstrapPort] {
 		t.Fatal("the Kafka ports are on loopback")
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Timeout)
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		host, port := splitAddress(address)
-		if port >= g.ports.Number(0) { // A port that is advertised as it is bound.
+		if port >= g.ports.Number(0) { // The gateway advertised its real loopback port, so map it back.
 			port += httpPort - g.ports.Number(0)
 		}
 		target, found := f.ports[port]
@@ -189,7 +192,8 @@ func (g *instance) produce(t *testing.T, f front, value string, partitions ...in
 	}
 }
 
-// keyPair is for either end of a connection, which trusts the authority and requires a certificate from it.
+// keyPair returns a mutual TLS configuration for a client or a server. The configuration presents the certificate
+// own, and requires the peer to present a certificate from the authority.
 func keyPair(t *testing.T, authority *rig.Authority, own rig.Certificate) *tls.Config {
 	t.Helper()
 	pair, err := tls.LoadX509KeyPair(own.CertFile, own.KeyFile)
@@ -199,10 +203,12 @@ func keyPair(t *testing.T, authority *rig.Authority, own rig.Certificate) *tls.C
 	return &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: roots, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert}
 }
 
-// wantRoom requires a limit on memory and a time to stop in that fit the gateway's limits.
-func wantRoom(t *testing.T, limits config.Limits, memory int64, grace time.Duration) {
+// checkResources requires that a memory limit and a shutdown grace period are large enough for the gateway's
+// configured limits.
+func checkResources(t *testing.T, limits config.Limits, memory int64, grace time.Duration) {
 	t.Helper()
-	// The collector aims for the first three.
+	// The first three terms are the soft memory limit that the gateway gives Go's garbage collector. The last term
+	// is headroom.
 	if needed := limits.Memory + limits.MaxDecompressed + 256<<20 + 128<<20; memory < needed {
 		t.Errorf("it may use %d MiB, and needs %d", memory>>20, needed>>20)
 	}
@@ -218,7 +224,7 @@ func duration(t *testing.T, text string) time.Duration {
 	return length
 }
 
-// size reads a number of bytes, with or without a binary prefix.
+// size parses a number of bytes, with an optional binary unit such as M, Mi or GiB.
 func size(t *testing.T, text string) int64 {
 	t.Helper()
 	number := strings.TrimRight(text, "MGiB")

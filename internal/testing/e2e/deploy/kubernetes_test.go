@@ -9,10 +9,10 @@ import (
 	"testing"
 )
 
-// A release is what the chart renders.
+// A release is the list of Kubernetes objects that the Helm chart renders.
 type release []object
 
-// An object has the fields of every kind that the tests read.
+// An object is a Kubernetes object of any kind, with only the fields that the tests read.
 type object struct {
 	Kind     string
 	Metadata metadata
@@ -39,7 +39,8 @@ type metadata struct {
 	Labels, Annotations map[string]string
 }
 
-// A selector has its labels inline in a Service, and under matchLabels elsewhere.
+// A selector is a label selector. A Service lists the labels directly, and other kinds list them under
+// matchLabels.
 type selector struct {
 	MatchLabels map[string]string `yaml:"matchLabels"`
 	Inline      map[string]string `yaml:",inline"`
@@ -120,7 +121,7 @@ func (r release) find(t *testing.T, kind, name string) object {
 	return r[i]
 }
 
-// containerPort resolves a port's name or number.
+// containerPort returns the number of a container port that is given by name or by number.
 func (r release) containerPort(t *testing.T, port string) int {
 	t.Helper()
 	for _, named := range r.find(t, "StatefulSet", "gateway").Spec.Template.Spec.Containers[0].Ports {

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	alertsFile = shipped + "prometheus/alerts.yaml"
-	casesFile  = shipped + "prometheus/alerts_test.yaml"
+	alertsFile = deployDir + "prometheus/alerts.yaml"
+	casesFile  = deployDir + "prometheus/alerts_test.yaml"
 )
 
 type alert struct{ Alert, Expr string }
@@ -44,7 +44,8 @@ func TestAlertRules(t *testing.T) {
 	}
 }
 
-// dashboardQueries returns the queries as Grafana would send them, with each label that a legend or a variable reads.
+// dashboardQueries maps each dashboard query, with Grafana's variables filled in, to the labels that its legend or
+// variable needs.
 func dashboardQueries(t *testing.T) map[string][]string {
 	t.Helper()
 	var dashboard struct {
@@ -55,7 +56,7 @@ func dashboardQueries(t *testing.T) map[string][]string {
 			List []struct{ Type, Query string }
 		}
 	}
-	must(t, json.Unmarshal([]byte(read(t, shipped+"grafana/dashboard.json")), &dashboard))
+	must(t, json.Unmarshal([]byte(read(t, deployDir+"grafana/dashboard.json")), &dashboard))
 	variables := strings.NewReplacer("$job", "gateway", "$topic", ".*", "$__rate_interval", "5m")
 	queries := map[string][]string{}
 	for _, panel := range dashboard.Panels {
@@ -78,18 +79,18 @@ func dashboardQueries(t *testing.T) map[string][]string {
 
 var (
 	grouping = regexp.MustCompile(`\b(by|without|on|ignoring) ?\([^)]*\)`)
-	// A function's name ends in a parenthesis.
+	// The pattern includes a following "(", so that the caller can tell a function from a metric.
 	selectorOrFunction = regexp.MustCompile(`\b[a-z]+_\w+(\{[^}]*\}|\()?`)
 )
 
-// selectors returns the series that an expression reads.
+// selectors returns the series selectors in a PromQL expression.
 func selectors(expr string) []string {
 	found := selectorOrFunction.FindAllString(grouping.ReplaceAllString(expr, ""), -1)
 	return slices.DeleteFunc(found, func(name string) bool { return strings.HasSuffix(name, "(") })
 }
 
-// A real Prometheus scrapes a real gateway. Each of the dashboard's queries must
-// have an answer, and each series that it or an alert reads must exist.
+// A real Prometheus scrapes a real gateway. Every dashboard query must return data, and every series that the
+// dashboard or an alert reads must exist.
 func TestQueriesFindTheirMetrics(t *testing.T) {
 	t.Parallel()
 	tool(t, "prometheus")
@@ -120,10 +121,10 @@ func TestQueriesFindTheirMetrics(t *testing.T) {
 		queries[selector] = append(queries[selector], "instance")
 	}
 	t.Logf("%d queries", len(queries))
-	rig.Eventually(t, "an answer to every query", func(ctx context.Context) error {
+	rig.Eventually(t, "a result for every query", func(ctx context.Context) error {
 		g.produce(t, direct, "a bad record, so that rates rise", 0)
 		for query, labels := range queries {
-			if err := answered(ctx, address, query, labels); err != nil {
+			if err := checkQuery(ctx, address, query, labels); err != nil {
 				return fmt.Errorf("%s: %w", query, err)
 			}
 			delete(queries, query)
@@ -132,24 +133,24 @@ func TestQueriesFindTheirMetrics(t *testing.T) {
 	})
 }
 
-func answered(ctx context.Context, prometheus, query string, labels []string) error {
+func checkQuery(ctx context.Context, prometheus, query string, labels []string) error {
 	body, err := rig.Get(ctx, "http://"+prometheus+"/api/v1/query?query="+url.QueryEscape(query))
 	if err != nil {
 		return err
 	}
-	var answer struct {
+	var response struct {
 		Data struct {
 			Result []struct{ Metric map[string]string }
 		}
 	}
-	if err := json.Unmarshal([]byte(body), &answer); err != nil {
+	if err := json.Unmarshal([]byte(body), &response); err != nil {
 		return err
 	}
-	if len(answer.Data.Result) == 0 {
+	if len(response.Data.Result) == 0 {
 		return errors.New("it has no series")
 	}
 	for _, label := range labels {
-		if answer.Data.Result[0].Metric[label] == "" {
+		if response.Data.Result[0].Metric[label] == "" {
 			return fmt.Errorf("it has no label %s", label)
 		}
 	}

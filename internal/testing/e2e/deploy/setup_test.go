@@ -13,8 +13,7 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// shipped is the folder under test.
-const shipped = "../../../../deploy/"
+const deployDir = "../../../../deploy/"
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
@@ -28,7 +27,8 @@ func tool(t *testing.T, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// output returns what a command printed, and an error that holds its standard error.
+// output runs a command and returns its standard output. If the command fails, the error includes everything that
+// it printed.
 func output(cmd *exec.Cmd) (string, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
@@ -53,7 +53,7 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-// write returns the path of a new temporary file.
+// write creates a temporary file that holds text, and returns its path.
 func write(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)

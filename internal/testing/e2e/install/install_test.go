@@ -33,7 +33,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 	clone, installer, unpacker := cloneOf(t, origin), newUser(t), newUser(t)
 
 	// -buildvcs=auto is Go's default, but a developer's GOFLAGS may have changed it.
-	develop(t, clone, "env", "GOBIN="+installer.home, "go", "install", "-buildvcs=auto", "./cmd/gateway")
+	runBuildTool(t, clone, "env", "GOBIN="+installer.home, "go", "install", "-buildvcs=auto", "./cmd/gateway")
 	installer.gateway = filepath.Join(installer.home, "gateway")
 
 	archive := makeDist(t, clone)
@@ -46,9 +46,9 @@ func TestInstalledGatewaysWork(t *testing.T) {
 		checkRelease(t, unpacker.gateway, archive, origin)
 	}
 
-	commit := develop(t, clone, "git", "rev-parse", "HEAD")[:12]
+	commit := runBuildTool(t, clone, "git", "rev-parse", "HEAD")[:12]
 	must(t, os.RemoveAll(clone))
-	t.Run("bash completion", func(t *testing.T) { unpacker.pressTabs(t, folder+"/completions/gateway.bash") })
+	t.Run("bash completion", func(t *testing.T) { unpacker.checkCompletion(t, folder+"/completions/gateway.bash") })
 	kafka := rig.StartCluster(t, rig.ClusterOptions{})
 	for _, way := range []struct {
 		name, version string
@@ -60,7 +60,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 				t.Errorf("the version is %q, want %q...", got, want)
 			}
 			way.serve(t, kafka)
-			way.watchDemo(t)
+			way.checkDemo(t)
 		})
 	}
 }
@@ -68,9 +68,9 @@ func TestInstalledGatewaysWork(t *testing.T) {
 // publishCheckout commits the working tree to a new repository, tags the commit, and returns the repository's URL.
 func publishCheckout(t *testing.T) string {
 	origin := filepath.Join(t.TempDir(), "gateway.git")
-	develop(t, "", "git", "init", "--quiet", "--bare", origin)
+	runBuildTool(t, "", "git", "init", "--quiet", "--bare", origin)
 	for _, args := range [][]string{{"add", "--all"}, {"commit", "--quiet", "--message", "Release"}, {"tag", tag}} {
-		develop(t, rig.Root(t), "git", append([]string{
+		runBuildTool(t, rig.Root(t), "git", append([]string{
 			"--git-dir", origin, "--work-tree", ".", "-c", "user.name=Test", "-c", "user.email=test@example.com",
 		}, args...)...)
 	}
@@ -79,7 +79,7 @@ func publishCheckout(t *testing.T) string {
 
 func cloneOf(t *testing.T, origin string) string {
 	clone := t.TempDir()
-	develop(t, "", "git", "clone", "--quiet", origin, clone)
+	runBuildTool(t, "", "git", "clone", "--quiet", origin, clone)
 	return clone
 }
 
@@ -89,7 +89,7 @@ func makeDist(t *testing.T, clone string) []byte {
 	if !*release {
 		args = append(args, "RELEASE_ENV=") // This reuses the packages that go install has compiled.
 	}
-	develop(t, clone, "make", args...)
+	runBuildTool(t, clone, "make", args...)
 	archive, err := os.ReadFile(filepath.Join(clone, "dist", folder+".tar.gz"))
 	must(t, err)
 	sums, err := os.ReadFile(filepath.Join(clone, "dist", "SHA256SUMS"))
@@ -125,9 +125,9 @@ func checkRelease(t *testing.T, binary string, archive []byte, origin string) {
 	}
 }
 
-// develop runs a build tool as the user who runs the test, so that Go's caches are
-// available. It leaves out that user's settings for git and make.
-func develop(t *testing.T, dir, program string, args ...string) string {
+// runBuildTool runs a build tool as the user who runs the test, so that Go's caches are available. It ignores that
+// user's settings for git and make.
+func runBuildTool(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	cmd := rig.Command(t.Context(), program, args...)
 	cmd.Dir, cmd.Env = dir, []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}

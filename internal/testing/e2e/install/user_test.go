@@ -26,7 +26,7 @@ const nobody = 65534
 type user struct{ home, gateway string }
 
 func newUser(t *testing.T) *user {
-	// Another user cannot enter t.TempDir, and may be unable to enter root's TMPDIR.
+	// The unprivileged user cannot enter t.TempDir, and may be unable to enter root's TMPDIR.
 	home, err := os.MkdirTemp("/tmp", "gateway-user-")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(home) })
@@ -41,7 +41,7 @@ func newUser(t *testing.T) *user {
 }
 
 func (u *user) command(t *testing.T, program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Timeout)
 	t.Cleanup(cancel)
 	cmd := rig.Command(ctx, program, args...)
 	cmd.Dir = u.home
@@ -91,7 +91,7 @@ func (u *user) start(t *testing.T, ready string, args ...string) (addr, printed 
 	}
 }
 
-func (u *user) watchDemo(t *testing.T) {
+func (u *user) checkDemo(t *testing.T) {
 	_, printed, interrupt := u.start(t, "Ctrl-C", "demo")
 	defer interrupt()
 	for _, want := range []string{"Lost: 0. Bad ones let through: 0.", "wrong_type", "Resolved: incident"} {
@@ -101,7 +101,7 @@ func (u *user) watchDemo(t *testing.T) {
 	}
 }
 
-// serve puts a good and a bad record through a gateway that keeps its state in the default place.
+// serve sends a good and a bad record through a gateway that uses the default data folder.
 func (u *user) serve(t *testing.T, kafka *rig.Cluster) {
 	topic := rig.Name("orders")
 	kafka.CreateTopic(t, topic, 1, nil)
@@ -111,7 +111,7 @@ func (u *user) serve(t *testing.T, kafka *rig.Cluster) {
 	addr, _, interrupt := u.start(t, "Console:", "serve", "--brokers", kafka.Bootstrap(rig.Plaintext), "--contracts", "contracts")
 	defer interrupt()
 
-	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.DefaultProduceTopic(topic), kgo.RecordDeliveryTimeout(rig.Patience))
+	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.DefaultProduceTopic(topic), kgo.RecordDeliveryTimeout(rig.Timeout))
 	must(t, err)
 	defer client.Close()
 	const good, bad = `{"amount":10}`, `{"amount":"ten"}`
@@ -135,8 +135,8 @@ func (u *user) serve(t *testing.T, kafka *rig.Cluster) {
 	u.run(t, "ls", "gateway-data/registry.db", "gateway-data/rules.json")
 }
 
-// pressTabs types partial commands and Tab into an interactive bash, and checks the completed lines.
-func (u *user) pressTabs(t *testing.T, script string) {
+// checkCompletion types partial commands and Tab into an interactive bash, and checks the completed lines.
+func (u *user) checkCompletion(t *testing.T, script string) {
 	u.run(t, "sh", "-c", "mkdir rules && touch rules.txt orders.yaml orders.txt")
 	keys := "for f in {/usr,/usr/local,/opt/homebrew}/share/bash-completion/bash_completion; do [ -e $f ] && . $f; done\n" +
 		". " + script + "\n"

@@ -1,11 +1,11 @@
-// Package manual reads README.md and the pages under docs, and follows them as a
-// reader would, so that tests can hold them to the product.
+// Package manual reads README.md and the pages under docs, and runs their commands
+// as a reader would, so that tests can check the documentation against the product.
 //
-// A page's author needs these conventions:
+// Pages must follow these conventions:
 //
-//   - A block whose first line is a comment with a file's name is that file.
-//   - In a console block, "$ " starts a command, and the other lines are some of
-//     what it prints, in order. "..." stands for any text.
+//   - If a block's first line is a comment with a file name, the block is saved as that file.
+//   - In a console block, "$ " starts a command, and the other lines are some or all of
+//     the command's output, in order. "..." stands for any text.
 //   - A command is run once, unless its comment starts with "repeat until".
 package manual
 
@@ -25,36 +25,37 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-// A Page is one Markdown file.
+// A Page is one parsed Markdown file.
 type Page struct {
 	Path   string
 	Blocks []Block
-	// Spans are the pieces of code within sentences and tables.
+	// Spans are the inline code spans in sentences and tables.
 	Spans []Piece
 	// Links are the destinations of links and images.
 	Links []Piece
-	// Anchors are those that GitHub gives the headings.
+	// Anchors are the link anchors that GitHub generates for the page's headings.
 	Anchors []string
 }
 
-// A Piece is some of a page's text.
+// A Piece is a fragment of a page's text, with its location.
 type Piece struct {
-	// Place is FILE:LINE, for the start of its paragraph or block.
+	// Place is the FILE:LINE at which the enclosing paragraph or code block starts.
 	Place string
 	Text  string
 }
 
-// A Block is fenced code.
+// A Block is a fenced code block.
 type Block struct {
 	Piece
 	Language string
-	// Anchor is that of the nearest heading above it.
+	// Anchor is the anchor of the nearest heading above the block.
 	Anchor string
 }
 
 var fileComment = regexp.MustCompile(`^(?:#|//) ([\w./-]+\.\w+)\n`)
 
-// File returns the name in the block's first line, or "" if it is no file.
+// File returns the file name that the comment on the block's first line gives, or "" if the block does not show a
+// file.
 func (b Block) File() string {
 	if match := fileComment.FindStringSubmatch(b.Text); match != nil {
 		return match[1]
@@ -62,12 +63,12 @@ func (b Block) File() string {
 	return ""
 }
 
-// Under returns the blocks between the heading with that anchor and the next.
+// Under returns the blocks between the heading with the given anchor and the next heading.
 func (p Page) Under(anchor string) []Block {
 	return slices.DeleteFunc(slices.Clone(p.Blocks), func(b Block) bool { return b.Anchor != anchor })
 }
 
-// ReadAll returns the README and the pages of the checkout at root.
+// ReadAll parses README.md and every page under docs/ in the checkout at root. The README comes first.
 func ReadAll(root string) ([]Page, error) {
 	var paths []string
 	err := filepath.WalkDir(filepath.Join(root, "docs"), func(path string, _ fs.DirEntry, err error) error {
@@ -96,13 +97,13 @@ func Read(path string) (Page, error) {
 	return Parse(path, source), err
 }
 
-// Parse reads GitHub's Markdown, with any line ending.
+// Parse parses GitHub-flavoured Markdown with LF or CRLF line endings.
 func Parse(path string, source []byte) Page {
 	source = bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n"))
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
 	page := Page{Path: path}
 	var place, anchor string
-	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The visit never fails.
+	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The callback never returns an error.
 		if !entering {
 			return ast.WalkContinue, nil
 		}

@@ -33,8 +33,9 @@ func readPage(t *testing.T, name string) Page {
 	return page
 }
 
-// hold puts every page to a check, and then texts that each must fail it.
-func hold(t *testing.T, check func(Page) error, faulty ...string) {
+// checkPages requires that every documentation page passes check. To prove that check can fail, it also requires
+// that each faulty text does not pass.
+func checkPages(t *testing.T, check func(Page) error, faulty ...string) {
 	t.Helper()
 	pages, err := ReadAll(root)
 	must(t, err)
@@ -53,10 +54,10 @@ func hold(t *testing.T, check func(Page) error, faulty ...string) {
 func fenced(language, text string) string { return "```" + language + "\n" + text + "\n```\n" }
 
 func TestLinksResolve(t *testing.T) {
-	hold(t, func(page Page) (err error) {
+	checkPages(t, func(page Page) (err error) {
 		for _, link := range page.Links {
-			if fault := resolve(page, link.Text); fault != nil {
-				err = errors.Join(err, fmt.Errorf("%s: link to %s: %w", link.Place, link.Text, fault))
+			if problem := resolve(page, link.Text); problem != nil {
+				err = errors.Join(err, fmt.Errorf("%s: link to %s: %w", link.Place, link.Text, problem))
 			}
 		}
 		return err
@@ -97,7 +98,7 @@ func TestTheREADMEListsEveryPage(t *testing.T) {
 func TestMakeTargetsExist(t *testing.T) {
 	makefile, err := os.ReadFile(filepath.Join(root, "Makefile"))
 	must(t, err)
-	hold(t, func(page Page) error {
+	checkPages(t, func(page Page) error {
 		commands, err := page.Commands()
 		for _, span := range page.Spans {
 			commands = append(commands, Command{span.Place, strings.Fields(span.Text)})
@@ -118,13 +119,13 @@ func TestMakeTargetsExist(t *testing.T) {
 }
 
 func TestYAMLLoads(t *testing.T) {
-	hold(t, func(page Page) (err error) {
+	checkPages(t, func(page Page) (err error) {
 		for _, block := range page.Blocks {
 			if block.Language != "yaml" {
 				continue
 			}
-			if fault := load(t, block); fault != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", block.Place, fault))
+			if problem := load(t, block); problem != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", block.Place, problem))
 			}
 		}
 		return err
@@ -143,7 +144,8 @@ var (
 	variable   = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
-// load takes a block for a gateway.yaml, unless it is a contract or says what else it is.
+// load validates a YAML block. The block is loaded as gateway.yaml, unless it is a contract, a fragment of a
+// contract, or another named file.
 func load(t *testing.T, block Block) (err error) {
 	text := block.Text
 	if match := isFragment.FindStringSubmatch(text); match != nil {

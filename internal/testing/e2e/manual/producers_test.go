@@ -16,7 +16,8 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// Under reject, so that each program must also show that it notices a refusal.
+// The gateway runs with on_violation: reject, so that the test can also check that each example program reports a
+// rejected record.
 func TestProducers(t *testing.T) {
 	t.Parallel()
 	jars, err := rig.KafkaClasspath(rig.NewestKafka)
@@ -46,7 +47,7 @@ func TestProducers(t *testing.T) {
 			if err := reader.Try(snippet); err != nil || p.run == "" {
 				return err
 			}
-			return reader.Try(typed(p.run))
+			return reader.Try(shellBlock(p.run))
 		}
 		snippet := page.Under(p.anchor)[0]
 		must(t, run(snippet))
@@ -55,13 +56,13 @@ func TestProducers(t *testing.T) {
 			t.Fatalf("%s, with a bad record: %v", p.anchor, err)
 		}
 
-		landed, letters := kafka.Read(t, "orders"), kafka.Read(t, "dead-letter.orders")
-		if len(landed) != sent+1 || len(letters) != sent+1 {
-			t.Fatalf("after %s there are %d records and %d dead letters, want %d of each", p.anchor, len(landed), len(letters), sent+1)
+		written, letters := kafka.Read(t, "orders"), kafka.Read(t, "dead-letter.orders")
+		if len(written) != sent+1 || len(letters) != sent+1 {
+			t.Fatalf("after %s there are %d records and %d dead letters, want %d of each", p.anchor, len(written), len(letters), sent+1)
 		}
 		var order struct{ Status string }
-		if err := json.Unmarshal(landed[sent].Value, &order); err != nil || order.Status != "paid" || string(landed[sent].Key) != "1" {
-			t.Errorf("%s sent %s under the key %s: %v", p.anchor, landed[sent].Value, landed[sent].Key, err)
+		if err := json.Unmarshal(written[sent].Value, &order); err != nil || order.Status != "paid" || string(written[sent].Key) != "1" {
+			t.Errorf("%s sent %s under the key %s: %v", p.anchor, written[sent].Value, written[sent].Key, err)
 		}
 		if !slices.ContainsFunc(letters[sent].Headers, func(h kgo.RecordHeader) bool { return h.Key == "gateway.producer" && string(h.Value) == "checkout" }) {
 			t.Errorf("the dead letter of %s has the headers %s", p.anchor, letters[sent].Headers)

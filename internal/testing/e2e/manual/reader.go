@@ -17,20 +17,22 @@ import (
 	"mvdan.cc/sh/v3/interp"
 )
 
-// patience bounds each step. It matters only once something is wrong.
-const patience = 2 * time.Minute
+// stepTimeout limits each command on a page. It expires only when something is broken.
+const stepTimeout = 2 * time.Minute
 
-// The addresses that the pages give the gateway. A Reader's has free ports.
+// The gateway addresses that the documentation shows. A Reader replaces them with the free ports of the gateway
+// that it started.
 const (
 	shownKafka = "127.0.0.1:9192"
 	shownHTTP  = "127.0.0.1:9180"
 )
 
-// A Reader saves a page's files and types its commands, in a folder of its own.
+// A Reader follows a documentation page: it saves the page's files in a temporary folder, and runs the page's
+// commands there.
 //
-// `gateway serve` and `gateway demo` keep their terminal, so the reader goes on
-// in a new one, and stops them before it starts another. It passes over
-// `go test`, which is what runs it.
+// `gateway serve` and `gateway demo` do not exit, so the Reader runs them in the background and continues in a new
+// shell. It stops a running gateway before it starts another. It skips `go test` commands, because the Reader
+// itself runs under `go test`.
 type Reader struct {
 	Dir string
 
@@ -42,10 +44,11 @@ type Reader struct {
 	server *server
 }
 
-// NewReader needs gateway on the PATH, which env may set. Replace holds pairs of
-// a page's placeholder and what stands for it.
+// NewReader returns a Reader whose commands get the extra environment variables in env. The gateway binary must be
+// on the PATH, which env may set. The replace arguments are pairs of a placeholder on the page and the text to use
+// in its place.
 func NewReader(t *testing.T, env []string, replace ...string) *Reader {
-	// The developer's own settings could point a command at a real system.
+	// The developer's GATEWAY_ variables could point a command at a real system.
 	own := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GATEWAY_") })
 	r := &Reader{
 		Dir: t.TempDir(), t: t, replace: replace,
@@ -65,8 +68,8 @@ func (r *Reader) openTerminal() {
 	}
 }
 
-// Follow ends the test at the first block that does not do as its page says.
-// It passes over those that are neither a file nor commands.
+// Follow saves or runs each block, and fails the test at the first block that does not behave as the page says. It
+// skips blocks that hold neither a file nor commands.
 func (r *Reader) Follow(blocks ...Block) {
 	r.t.Helper()
 	for _, block := range blocks {
@@ -78,7 +81,7 @@ func (r *Reader) Follow(blocks ...Block) {
 
 var placeholder = regexp.MustCompile(`\S*example\.com\S*|127\.0\.0\.1:91(80|92)`)
 
-// Try is Follow for a block that may fail.
+// Try is like Follow for one block, but returns an error instead of failing the test.
 func (r *Reader) Try(block Block) error {
 	if name := block.File(); name != "" {
 		text, err := r.localize(block.Text)
@@ -89,14 +92,15 @@ func (r *Reader) Try(block Block) error {
 		return err
 	}
 	for _, step := range block.steps() {
-		if err := r.take(step); err != nil {
+		if err := r.runStep(step); err != nil {
 			return fmt.Errorf("%s: %s%w", block.Place, step.script, err)
 		}
 	}
 	return nil
 }
 
-// localize refuses a text that would still reach something that the test has not started.
+// localize replaces the page's placeholders and addresses in text. It returns an error if an example address
+// remains, so that a command cannot reach a server that the test did not start.
 func (r *Reader) localize(text string) (string, error) {
 	pairs := r.replace
 	if r.server != nil {
@@ -109,19 +113,20 @@ func (r *Reader) localize(text string) (string, error) {
 	return text, nil
 }
 
-func (r *Reader) take(s step) error {
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+func (r *Reader) runStep(s step) error {
+	ctx, cancel := context.WithTimeout(r.t.Context(), stepTimeout)
 	defer cancel()
 	if strings.Contains(s.script, "# repeat until") {
-		return repeat(ctx, func() error { return r.typeIn(ctx, s) })
+		return repeat(ctx, func() error { return r.runOnce(ctx, s) })
 	}
-	return r.typeIn(ctx, s)
+	return r.runOnce(ctx, s)
 }
 
-func (r *Reader) typeIn(ctx context.Context, s step) error {
+func (r *Reader) runOnce(ctx context.Context, s step) error {
 	before := r.server
 	output, err := r.run(ctx, s.script)
-	// A page that shows a command's findings expects its exit status of 1.
+	// Exit status 1 is allowed when the page shows the command's output, because commands use that status to
+	// report findings.
 	if status, _ := errors.AsType[interp.ExitStatus](err); err != nil && (status != 1 || s.shown == "") {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
@@ -160,7 +165,7 @@ func (r *Reader) run(ctx context.Context, script string) (output string, err err
 
 func (r *Reader) intercept(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 	return func(ctx context.Context, args []string) error {
-		switch words := byProgram(args); strings.Join(words[:min(2, len(words))], " ") {
+		switch words := normalizeProgram(args); strings.Join(words[:min(2, len(words))], " ") {
 		case "go test":
 			return nil
 		case "gateway serve", "gateway demo":
@@ -204,7 +209,8 @@ func (r *Reader) stopServer() {
 	r.server = nil
 }
 
-// repeat returns the last error of an attempt that had its full time.
+// repeat calls attempt until it succeeds or ctx ends. It then returns the error of the last attempt that ctx did
+// not cut short.
 func repeat(ctx context.Context, attempt func() error) error {
 	tick := time.NewTicker(200 * time.Millisecond)
 	defer tick.Stop()

@@ -10,19 +10,20 @@ import (
 	"time"
 )
 
-// A server is a gateway in a terminal of its own.
+// A server is a gateway process that runs in the background.
 type server struct {
 	kafka, http string
 
-	cmd    *exec.Cmd
-	screen string
-	exited chan error
+	cmd        *exec.Cmd
+	outputPath string
+	exited     chan error
 }
 
-// announcement is how serve and demo give their addresses.
+// announcement matches the lines in which `gateway serve` and `gateway demo` print their Kafka and HTTP addresses.
 var announcement = regexp.MustCompile(`(?s)(?:Kafka clients:|The gateway is at) (127\.0\.0\.1:\d+).*?[Cc]onsole: http://(127\.0\.0\.1:\d+)/`)
 
-// startServer returns once cmd has printed its addresses, into the file screen.
+// startServer starts cmd with its output going to the file outputPath, and waits until the gateway has printed its
+// addresses.
 func startServer(ctx context.Context, cmd *exec.Cmd, screen string) (*server, error) {
 	file, err := os.Create(screen)
 	if err != nil {
@@ -33,7 +34,7 @@ func startServer(ctx context.Context, cmd *exec.Cmd, screen string) (*server, er
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	s := &server{cmd: cmd, screen: screen, exited: make(chan error, 1)}
+	s := &server{cmd: cmd, outputPath: screen, exited: make(chan error, 1)}
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		s.exited <- cmd.Wait()
@@ -54,12 +55,12 @@ func startServer(ctx context.Context, cmd *exec.Cmd, screen string) (*server, er
 }
 
 func (s *server) output() string {
-	text, _ := os.ReadFile(s.screen) // It was created before the start.
+	text, _ := os.ReadFile(s.outputPath) // startServer created the file, so it exists.
 	return string(text)
 }
 
 func (s *server) stop() error {
 	interrupted := s.cmd.Process.Signal(os.Interrupt)
-	defer time.AfterFunc(patience, func() { _ = s.cmd.Process.Kill() }).Stop() // It may have just ended.
+	defer time.AfterFunc(stepTimeout, func() { _ = s.cmd.Process.Kill() }).Stop() // Kill fails only if the process has just exited.
 	return errors.Join(interrupted, <-s.exited)
 }

@@ -14,9 +14,9 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// installed returns a PATH entry for the environment, with gateway and the
-// scripts of Kafka's bin folder that the pages use.
-func installed(t *testing.T) string {
+// toolsPath returns a PATH=... environment entry that provides the gateway binary, and the Kafka command-line
+// tools that the pages use.
+func toolsPath(t *testing.T) string {
 	t.Helper()
 	binary, err := rig.GatewayBinary()
 	must(t, err)
@@ -30,7 +30,7 @@ func installed(t *testing.T) string {
 	return "PATH=" + strings.Join([]string{bin, filepath.Dir(binary), os.Getenv("PATH")}, string(filepath.ListSeparator))
 }
 
-// typed is a command that a page leaves to its reader.
-func typed(script string) Block {
+// shellBlock returns a block for a command that the test runs but that no page shows.
+func shellBlock(script string) Block {
 	return Block{Piece: Piece{Place: "the test", Text: script + "\n"}, Language: "sh"}
 }

@@ -12,10 +12,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A step is what a reader types at once, and what the page says that it prints.
+// A step is a shell script from a page, and the output that the page shows for it.
 type step struct{ script, shown string }
 
-// steps returns nothing for a block in another language than the shell's.
+// steps splits a shell or console block into steps. It returns nil for a block in any other language.
 func (b Block) steps() []step {
 	if slices.Contains([]string{"sh", "bash", "shell"}, b.Language) {
 		return []step{{script: b.Text}}
@@ -42,14 +42,14 @@ func (b Block) steps() []step {
 // A Command is one call of a program.
 type Command struct {
 	Place string
-	// Words starts with the program's name, without its folder.
+	// Words holds the program's name, without its folder, followed by the arguments.
 	Words []string
 }
 
 var workflowStep = regexp.MustCompile(`(?m)^ *(?:- )?run: (.*)$`)
 
-// Commands returns every call in the page's shell blocks and in the steps of its
-// workflows. Each variable stands for the word "1", which most flags take.
+// Commands returns every program call in the page's shell blocks and in the steps of its CI workflows. Each shell
+// variable is expanded to "1", a value that most flags accept.
 func (p Page) Commands() ([]Command, error) {
 	var commands []Command
 	for _, block := range p.Blocks {
@@ -100,23 +100,25 @@ func callsIn(script string) (calls [][]string, err error) {
 				return nil, err
 			}
 		}
-		calls = append(calls, byProgram(words))
+		calls = append(calls, normalizeProgram(words))
 	}
 	return calls, nil
 }
 
-// byProgram gives the ways to call one program the same first word.
-func byProgram(words []string) []string {
+// normalizeProgram replaces a path to a program with the program's name, and `go run ./cmd/gateway` with
+// `gateway`.
+func normalizeProgram(words []string) []string {
 	if len(words) >= 3 && slices.Equal(words[:3], []string{"go", "run", "./cmd/gateway"}) {
 		words = words[2:]
 	}
 	return append([]string{path.Base(words[0])}, words[1:]...)
 }
 
-// varying is what a page leaves out, and what differs from run to run: times, and the width of columns.
+// varying matches the parts of a shown line that can differ in the real output: an ellipsis, a timestamp, or the
+// spaces between columns.
 var varying = regexp.MustCompile(`\.\.\.|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\s+`)
 
-// Shows returns an error unless output has the shown lines, whole and in order.
+// Shows returns an error unless each line of shown matches a whole line of output, in the same order.
 func Shows(output, shown string) error {
 	lines := strings.Split(output, "\n")
 	for want := range strings.Lines(shown) {

@@ -22,14 +22,14 @@ import (
 	"contractgateway/internal/watch/pager/fakes"
 )
 
-// site is what the walk-through says that its reader needs, and no more.
-type site struct {
+// An environment provides exactly the prerequisites that docs/guides/walkthrough.md lists.
+type environment struct {
 	*Reader
 	kafka *rig.Cluster
 	slack *fakes.Services
 }
 
-func newSite(t *testing.T) site {
+func newEnvironment(t *testing.T) environment {
 	authority := rig.NewAuthority(t)
 	kafka := rig.StartCluster(t, rig.ClusterOptions{
 		Users: map[string]string{"admin": "admin-password", "checkout": "checkout-password"}, TLS: authority,
@@ -44,7 +44,7 @@ func newSite(t *testing.T) site {
 	t.Cleanup(slack.Close)
 
 	identity := filepath.Join(t.TempDir(), "gitconfig")
-	reader := NewReader(t, []string{installed(t), "GIT_CONFIG_GLOBAL=" + identity, "GIT_CONFIG_NOSYSTEM=1"},
+	reader := NewReader(t, []string{toolsPath(t), "GIT_CONFIG_GLOBAL=" + identity, "GIT_CONFIG_NOSYSTEM=1"},
 		"kafka-0.example.com:9096", kafka.Bootstrap(rig.SASLTLS),
 		"https://hooks.example.com/payments", slack.URL(fakes.Slack, "payments"),
 		"192.0.2.10", "127.0.0.1")
@@ -58,12 +58,12 @@ ssl.truststore.location=ca.pem
 sasl.mechanism=SCRAM-SHA-512
 sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username="admin" password="admin-password";
 `), 0o600)))
-	return site{reader, kafka, slack}
+	return environment{reader, kafka, slack}
 }
 
 func TestWalkthrough(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newEnvironment(t)
 	for _, block := range readPage(t, "docs/guides/walkthrough.md").Blocks {
 		if block.Language == "text" {
 			s.awaitPage(t, block.Text)
@@ -73,7 +73,7 @@ func TestWalkthrough(t *testing.T) {
 
 	s.awaitPage(t, "Resolved: incident 1 on orders...")
 	if strings.Contains(s.Log(), "remedy=") {
-		t.Error("the gateway lacks a right that the page should have granted")
+		t.Error("the gateway lacks a permission that the page should have granted")
 	}
 	orders := s.kafka.Read(t, "orders", kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	if len(orders) != 250 {
@@ -84,16 +84,18 @@ func TestWalkthrough(t *testing.T) {
 			t.Fatalf("the topic has %s, want %s", order.Value, want)
 		}
 	}
-	s.Follow(typed("git grep --quiet 'aliases.*amount_total' HEAD"))
+	s.Follow(shellBlock("git grep --quiet 'aliases.*amount_total' HEAD"))
 
-	// Only Linux has a second loopback address, for a producer that is not at the gateway's.
+	// This check needs a producer whose IP address differs from the gateway's, and only Linux has a second
+	// loopback address by default.
 	if runtime.GOOS == "linux" {
 		s.closeDirectAccess(t)
 	}
 }
 
-// awaitPage takes the paragraphs in any order, since findings are sorted by time.
-func (s site) awaitPage(t *testing.T, shown string) {
+// awaitPage waits for a Slack message that contains each paragraph of shown. The paragraphs may come in any order,
+// because findings are sorted by time.
+func (s environment) awaitPage(t *testing.T, shown string) {
 	t.Helper()
 	rig.Eventually(t, "a page", func(context.Context) error {
 		err := errors.New("there is none")
@@ -110,7 +112,7 @@ func (s site) awaitPage(t *testing.T, shown string) {
 	})
 }
 
-func (s site) closeDirectAccess(t *testing.T) {
+func (s environment) closeDirectAccess(t *testing.T) {
 	send := func(ctx context.Context, bootstrap string) error {
 		elsewhere := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}
 		client, err := kgo.NewClient(kgo.SeedBrokers(bootstrap), kgo.Dialer(elsewhere.DialContext), kgo.DisableIdempotentWrite(),

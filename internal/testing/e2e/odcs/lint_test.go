@@ -15,8 +15,8 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// lintAll runs `datacontract lint` on each argument in one process, since
-// Python takes seconds to start it, and prints each exit status.
+// lintAll is a Python script that runs `datacontract lint` on each argument and prints each exit status. It uses
+// one process for all files, because the tool takes seconds to start.
 const lintAll = `
 import sys
 from datacontract.cli import main
@@ -45,7 +45,7 @@ func TestDatacontractLintAcceptsExports(t *testing.T) {
 	}
 	examples, _ := filepath.Glob("../../../../shared/corpus/odcs/examples/*/*.yaml")
 	for _, path := range examples {
-		// Package convert's own test says which of them must import.
+		// Import errors are ignored here. The tests of package convert check which examples must import.
 		imported, _, _ := convert.Import(path, convert.Options{Owner: "us"})
 		contracts = append(contracts, imported[:min(len(imported), 2)]...)
 	}

@@ -1,3 +1,3 @@
-// Package record makes a release's samples, as testdata/README.md describes.
-// It needs the build tags e2e and record.
+// Package record generates the sample data of a release, as testdata/README.md describes. It needs the build tags
+// e2e and record.
 package record

@@ -26,8 +26,8 @@ var into = flag.String("into", "", "the release's folder, from the module's root
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// studio is a gateway before Kafka, and a view of its registry.
-type studio struct {
+// A recorder holds the Kafka cluster, the gateway and the registry database from which the samples are taken.
+type recorder struct {
 	*testing.T
 	kafka   *rig.Cluster
 	gateway *rig.Gateway
@@ -35,7 +35,7 @@ type studio struct {
 }
 
 func TestRecord(t *testing.T) {
-	s, dir, data := &studio{T: t}, filepath.Join(rig.Root(t), *into), t.TempDir()
+	s, dir, data := &recorder{T: t}, filepath.Join(rig.Root(t), *into), t.TempDir()
 	_, noInputs := os.Stat(filepath.Join(dir, "contracts"))
 	if _, unrecorded := os.Stat(filepath.Join(dir, "data")); noInputs != nil || unrecorded == nil {
 		t.Fatalf("-into must name a folder that has contracts/ and no data/ yet; %s is not one", dir)
@@ -43,7 +43,7 @@ func TestRecord(t *testing.T) {
 	pagers, err := fakes.Start()
 	s.must(err)
 	defer pagers.Close()
-	// Kafka must not get round to deleting the letters that the story lets expire.
+	// Delay Kafka's retention task, so that it does not delete the dead letters that expire during the recording.
 	s.kafka = rig.StartCluster(t, rig.ClusterOptions{Properties: map[string]string{"log.initial.task.delay.ms": "3600000"}})
 	s.kafka.CreateTopic(t, "orders", 2, map[string]*string{"cleanup.policy": new("compact")})
 	for _, topic := range []string{"signups", "invoices"} {
@@ -62,7 +62,7 @@ func TestRecord(t *testing.T) {
 	for _, topic := range []string{"dead-letter.orders", "_gateway.replays", "_gateway.ledger"} {
 		samples.SaveTopic(t, dir, topic, s.kafka.Read(t, topic))
 	}
-	s.must(s.db.Close()) // The last connection moves SQLite's log into the file.
+	s.must(s.db.Close()) // Closing the last connection merges SQLite's write-ahead log into the file.
 	registry, err := os.ReadFile(filepath.Join(data, "registry.db"))
 	s.must(err)
 	rules, err := os.ReadFile(filepath.Join(data, "rules.json"))
@@ -73,15 +73,15 @@ func TestRecord(t *testing.T) {
 		os.WriteFile(filepath.Join(dir, "data", "rules.json"), bytes.ReplaceAll(rules, []byte(data), []byte("/var/lib/gateway")), 0o644)))
 }
 
-func (s *studio) must(err error) {
+func (s *recorder) must(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
 	}
 }
 
-// command runs a command against the gateway, until it exits with the status.
-func (s *studio) command(status int, args ...string) {
+// command repeats a gateway command until it exits with the given status.
+func (s *recorder) command(status int, args ...string) {
 	s.Helper()
 	binary, err := rig.GatewayBinary()
 	s.must(err)
@@ -95,7 +95,7 @@ func (s *studio) command(status int, args ...string) {
 	})
 }
 
-func (s *studio) client(options ...kgo.Opt) *kgo.Client {
+func (s *recorder) client(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options,
 		kgo.SeedBrokers(s.gateway.Addr), kgo.ClientID("checkout"), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
 	s.must(err)
@@ -103,12 +103,12 @@ func (s *studio) client(options ...kgo.Opt) *kgo.Client {
 	return client
 }
 
-func (s *studio) hasRows(from string) (found bool) {
+func (s *recorder) hasRows(from string) (found bool) {
 	s.must(s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM ` + from + `)`).Scan(&found))
 	return found
 }
 
-func (s *studio) awaitRows(from string) {
+func (s *recorder) awaitRows(from string) {
 	s.Helper()
 	rig.Eventually(s, "a row in "+from, func(context.Context) error {
 		if !s.hasRows(from) {
@@ -118,7 +118,7 @@ func (s *studio) awaitRows(from string) {
 	})
 }
 
-func (s *studio) wantRowsInEveryTable() {
+func (s *recorder) wantRowsInEveryTable() {
 	var tables string
 	s.must(s.db.QueryRow(`SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table'`).Scan(&tables))
 	for table := range strings.FieldsSeq(tables) {

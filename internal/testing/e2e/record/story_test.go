@@ -13,7 +13,7 @@ import (
 const head = "version: 1\nowner: payments\n"
 
 var contracts = map[string]string{
-	// Letters that are kept for so short a time are about to expire at once.
+	// With a retention of one second, the gateway reports every dead letter as about to expire.
 	"orders.yaml": head + "topic: orders\nfields: {n: {type: integer, max: 10}}\npolicy: {dead_letter_retention: 1s}\n",
 	"signups.yaml": head + "topic: signups\nfields: {email: {type: string, max_null: 2%}}\n" +
 		"policy: {null_min_records: 10, on_null_breach: enforce}\n",
@@ -23,9 +23,9 @@ var contracts = map[string]string{
 
 var sentAt = time.Date(2026, 3, 1, 9, 0, 0, 250e6, time.UTC)
 
-// story leaves something in each table and topic. The tests of every release's
-// samples rely on it, so it may only grow.
-func (s *studio) story(contractsDir string) {
+// story puts data into every registry table and every topic that the gateway owns. The tests of every release's
+// samples rely on these steps, so add steps but never remove or change any.
+func (s *recorder) story(contractsDir string) {
 	producer := s.client()
 	s.divertAndReplay(producer)
 
@@ -44,9 +44,10 @@ func (s *studio) story(contractsDir string) {
 	s.command(0, "override", "refunds", "--mode", "observe", "--for", "2h", "--reason", "the contract is wrong")
 	s.command(0, "rollout", "start", "--window", "6w")
 	s.awaitRows(`deliveries WHERE state = 'sent' AND incident = 3`)
-	s.gateway.Restart(s) // Now its copy of the rules has them all.
+	s.gateway.Restart(s) // After a restart, rules.json includes every change made above.
 
-	// A gateway that stops leaves its last counts for the next one, unless the watch has just taken them.
+	// A gateway that stops leaves its final counts in the flushes table, unless the lease holder's loop has just
+	// consumed them. Repeat until a row remains.
 	for {
 		s.send(producer, "signups", 1, func(int) string { return `{"email":"a@example.com"}` })
 		s.gateway.Stop(s)
@@ -57,8 +58,9 @@ func (s *studio) story(contractsDir string) {
 	}
 }
 
-// divertAndReplay makes a letter of each fate and outcome.
-func (s *studio) divertAndReplay(producer *kgo.Client) {
+// divertAndReplay creates diverted and rejected dead letters. It then runs a replay that publishes some dead
+// letters, skips some and leaves others.
+func (s *recorder) divertAndReplay(producer *kgo.Client) {
 	order := func(key, value string, after time.Duration) *kgo.Record {
 		return &kgo.Record{
 			Topic: "orders", Partition: 1, Key: []byte(key), Value: []byte(value), Timestamp: sentAt.Add(after),
@@ -87,7 +89,7 @@ func (s *studio) divertAndReplay(producer *kgo.Client) {
 	s.awaitRows(`expiring_letters`)
 }
 
-func (s *studio) send(producer *kgo.Client, topic string, count int, value func(int) string) {
+func (s *recorder) send(producer *kgo.Client, topic string, count int, value func(int) string) {
 	records := make([]*kgo.Record, count)
 	for i := range records {
 		records[i] = &kgo.Record{Topic: topic, Value: []byte(value(i)), Headers: []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}}

@@ -12,20 +12,21 @@ import (
 	"testing"
 )
 
-// An Alertmanager is a running instance, alone and on loopback.
+// An Alertmanager is a single Prometheus Alertmanager process that listens on loopback.
 type Alertmanager struct {
 	Server
-	// URL is the root of its API.
+	// URL is the base URL of the Alertmanager API.
 	URL string
 }
 
-// An Alert is what Alertmanager lists.
+// An Alert is one entry in the response to GET /api/v2/alerts.
 type Alert struct {
 	Labels, Annotations map[string]string
 	GeneratorURL        string
 }
 
-// StartAlertmanager starts an instance that posts each change to receiver, a URL, within a second.
+// StartAlertmanager starts an Alertmanager that notifies the webhook URL receiver within a second of each change
+// to its alerts.
 func StartAlertmanager(t testing.TB, receiver string) *Alertmanager {
 	t.Helper()
 	dir, addr := t.TempDir(), ReservePorts(t).Addr(0)

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 )
 
-// BuildAltered builds cmd/gateway into dir with some source files replaced, and
-// returns its path. A file that is mapped to "" is left out.
-func BuildAltered(dir string, replace map[string]string) (string, error) {
+// BuildWithOverlay builds cmd/gateway into dir and returns the binary's path. The replace map is a `go build
+// -overlay` mapping from a source file to its replacement. A file that is mapped to "" is left out of the build.
+func BuildWithOverlay(dir string, replace map[string]string) (string, error) {
 	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
 	if err != nil {
 		return "", err
@@ -24,7 +24,7 @@ func BuildAltered(dir string, replace map[string]string) (string, error) {
 	return path, err
 }
 
-// UseBinary makes the server run another program from its next start on.
+// UseBinary makes the server run the program at path when it is next started.
 func (s *Server) UseBinary(path string) {
 	command := s.command
 	s.command = func() *exec.Cmd {

@@ -11,14 +11,15 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// StartBrowser starts the chromium on PATH with an empty profile, and returns the context of its tab.
+// StartBrowser starts the Chromium on PATH with an empty user profile, and returns the chromedp context of a blank
+// tab.
 func StartBrowser(t testing.TB) context.Context {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	must(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(Patience))
-	if os.Geteuid() == 0 { // As root it does not start with its sandbox.
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(Timeout))
+	if os.Geteuid() == 0 { // Chromium's sandbox does not start as root.
 		options = append(options, chromedp.NoSandbox)
 	}
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)

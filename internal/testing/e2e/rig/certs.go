@@ -18,14 +18,14 @@ import (
 // A Certificate is a key pair in PEM files.
 type Certificate struct {
 	CertFile, KeyFile string
-	// BundleFile holds both, as Java's PEM keystore wants them.
+	// BundleFile holds both the key and the certificate, as Java's PEM keystore requires.
 	BundleFile string
 
 	cert *x509.Certificate
 	key  *ecdsa.PrivateKey
 }
 
-// An Authority signs certificates for one test. Peers trust its CertFile.
+// An Authority is a certificate authority for one test. TLS peers trust its CertFile.
 type Authority struct{ Certificate }
 
 // NewAuthority returns a new self-signed authority.
@@ -39,8 +39,8 @@ func NewAuthority(t testing.TB) *Authority {
 	})}
 }
 
-// Issue returns a certificate for a server at the hosts, or for a client, whom
-// Kafka knows as User:CN=name.
+// Issue returns a certificate that a server can use for the given hosts. A client can use it too, and Kafka then
+// identifies the client as User:CN=name.
 func (a *Authority) Issue(t testing.TB, name string, hosts ...string) Certificate {
 	t.Helper()
 	template := &x509.Certificate{
@@ -58,7 +58,8 @@ func (a *Authority) Issue(t testing.TB, name string, hosts ...string) Certificat
 	return sign(t, &a.Certificate, template)
 }
 
-// sign makes a key for the template. Without a signer it signs itself.
+// sign generates a key and issues a certificate from the template. If signer is nil, the certificate is
+// self-signed.
 func sign(t testing.TB, signer *Certificate, template *x509.Certificate) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

@@ -18,37 +18,37 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// ClusterOptions describes a cluster. The zero value is one plaintext broker of
-// the newest Kafka.
+// ClusterOptions describes a Kafka cluster. The zero value describes one plaintext broker of version
+// [NewestKafka].
 type ClusterOptions struct {
 	Version string
 	Brokers int
 
-	// DedicatedController runs the controller in a process of its own, so that
-	// every broker can be stopped. Without it, broker 1 is the controller.
+	// DedicatedController runs the controller in a separate process, so that a test can stop any broker. Otherwise
+	// broker 1 is also the controller.
 	DedicatedController bool
 
-	// Users maps names to passwords, for PLAIN and SCRAM-SHA-512. It turns on
-	// ACLs and the SASL listener, which also takes unsigned OAUTHBEARER tokens.
-	// Users start with no rights. A client with no identity may do anything.
+	// Users maps user names to passwords, for PLAIN and SCRAM-SHA-512. Setting it turns on ACLs and the SASL
+	// listener, which also accepts unsigned OAUTHBEARER tokens. Users start with no permissions. An anonymous
+	// client is a super user.
 	Users map[string]string
 
-	// TLS turns on the TLS listener, and with Users the SASLTLS listener. The
-	// authority signs the brokers' certificate and vouches for clients' ones.
+	// TLS turns on the TLS listener, and also the SASLTLS listener if Users is set. The authority signs the
+	// brokers' certificate, and the brokers trust the client certificates that it signs.
 	TLS *Authority
 
-	// FullSpeed gives the brokers the optimising compiler and a larger heap, for a benchmark.
+	// FullSpeed gives the brokers the JVM's optimising compiler and a larger heap, for benchmarks.
 	FullSpeed bool
 
-	// Properties are added to every node's, and win over the rig's own.
+	// Properties are added to the configuration of every node, and override the rig's defaults.
 	Properties map[string]string
 }
 
-// A Cluster is a running Apache Kafka in KRaft mode.
+// A Cluster is a running Apache Kafka cluster in KRaft mode.
 type Cluster struct {
-	// Brokers holds the brokers in order of their ids, which count from 1.
+	// Brokers holds the brokers in order of their node ids, which start at 1.
 	Brokers []*Node
-	// Admin talks to the brokers directly, with every right.
+	// Admin connects directly to the brokers, and has every permission.
 	Admin *kadm.Client
 
 	options    ClusterOptions
@@ -63,7 +63,7 @@ type Cluster struct {
 	nodes      []*Node
 }
 
-// StartCluster starts a cluster for this test alone.
+// StartCluster starts a cluster that only the calling test uses.
 func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
 	t.Helper()
 	c := &Cluster{options: options}
@@ -91,8 +91,8 @@ var (
 	})
 )
 
-// Shared returns the three-broker cluster that a package's tests have in
-// common. They must use topics of their own, and leave the brokers running.
+// Shared returns the three-broker cluster that all tests of a package share. Each test must use its own topics,
+// and must leave the brokers running.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
 	must(t, startShared())
@@ -172,17 +172,17 @@ func (c *Cluster) connect(options ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMinAge(10*time.Millisecond))...)
 }
 
-// awaitBrokers waits until each running broker knows of all the others.
+// awaitBrokers waits until the metadata of each running broker lists all the running brokers.
 func (c *Cluster) awaitBrokers() error {
-	return poll("the brokers to meet", func(ctx context.Context) error {
-		// Only a listing tells the client where a broker has moved to.
+	return poll("the brokers to list each other", func(ctx context.Context) error {
+		// The client learns the new address of a moved broker only from a Metadata response.
 		if _, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, c.client); err != nil {
 			return err
 		}
-		views, err := c.views(ctx)
+		views, err := c.brokerMetadata(ctx)
 		for _, view := range views {
 			if len(view.Brokers) < len(views) {
-				return fmt.Errorf("one knows of %d out of %d", len(view.Brokers), len(views))
+				return fmt.Errorf("a broker lists %d of %d brokers", len(view.Brokers), len(views))
 			}
 		}
 		return err

@@ -29,44 +29,43 @@ var GatewayBinary = sync.OnceValues(func() (string, error) {
 
 // GatewayOptions describes one run of gateway serve.
 type GatewayOptions struct {
-	// Listener is how the gateway reaches the brokers. The default is Plaintext.
+	// Listener is the broker listener that the gateway connects to. The default is Plaintext.
 	Listener Listener
-	// Contracts maps file names to their text.
+	// Contracts maps the names of contract files to their contents.
 	Contracts map[string]string
-	// Config is the text of gateway.yaml. Without it there is no such file.
+	// Config is the contents of gateway.yaml. If it is empty, the gateway runs without that file.
 	Config string
-	// Args and Env (as KEY=value) are added to the command's own.
+	// Args and Env (entries of the form KEY=value) are added to the command's default arguments and environment.
 	Args, Env []string
 }
 
 // A Gateway is a running gateway serve process.
 type Gateway struct {
 	Server
-	// Addr is what clients set bootstrap.servers to.
+	// Addr is the address for clients' bootstrap.servers.
 	Addr string
-	// URL is the root of its HTTP port.
+	// URL is the base URL of the gateway's HTTP port.
 	URL string
 
 	dir   string
 	ports *Ports
 }
 
-// The layout of a gateway's block of ports.
+// A gateway's block of ports holds the HTTP port, the bootstrap port, and then portSpan ports for brokers.
 const (
 	httpPort      = 0
 	bootstrapPort = 1
 	portSpan      = 100
 )
 
-// StartGateway starts a gateway before the cluster and waits until it is ready.
-// When the test ends, the gateway must exit with status 0 on SIGTERM, unless the
-// test itself has stopped it.
+// StartGateway starts a gateway in front of the cluster and waits until it is ready. When the test ends, the
+// gateway must exit with status 0 on SIGTERM, unless the test has already stopped it.
 func (c *Cluster) StartGateway(t testing.TB, options GatewayOptions) *Gateway {
 	t.Helper()
 	return StartGateway(t, c.Bootstrap(cmp.Or(options.Listener, Plaintext)), options)
 }
 
-// StartGateway is [Cluster.StartGateway] for any brokers, joined by commas.
+// StartGateway is like [Cluster.StartGateway], but takes a comma-separated list of broker addresses.
 func StartGateway(t testing.TB, brokers string, options GatewayOptions) *Gateway {
 	t.Helper()
 	binary, err := GatewayBinary()
@@ -86,7 +85,7 @@ func StartGateway(t testing.TB, brokers string, options GatewayOptions) *Gateway
 		g.WriteConfig(t, options.Config)
 		args = append(args, "--config", "gateway.yaml")
 	}
-	// The developer's own settings could point the gateway at a real system.
+	// The developer's GATEWAY_ variables could point the gateway at a real system.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GATEWAY_") })
 
 	g.Server = Server{
@@ -130,8 +129,8 @@ func (g *Gateway) Serves(addr string) bool {
 	return addr == g.Addr
 }
 
-// WriteContract adds or replaces a file in the contracts folder. A running
-// gateway takes up to 2 seconds to notice.
+// WriteContract adds or replaces a file in the contracts folder. A running gateway takes up to 2 seconds to load
+// the change.
 func (g *Gateway) WriteContract(t testing.TB, name, text string) {
 	t.Helper()
 	writeFile(t, filepath.Join(g.dir, "contracts", name), text)
@@ -143,8 +142,8 @@ func (g *Gateway) RemoveContract(t testing.TB, name string) {
 	must(t, os.Remove(filepath.Join(g.dir, "contracts", name)))
 }
 
-// WriteConfig replaces gateway.yaml, for a gateway that was started with one.
-// It takes up to 2 seconds to notice.
+// WriteConfig replaces gateway.yaml. The gateway must have been started with a Config, and takes up to 2 seconds
+// to load the change.
 func (g *Gateway) WriteConfig(t testing.TB, text string) {
 	t.Helper()
 	writeFile(t, filepath.Join(g.dir, "gateway.yaml"), text)

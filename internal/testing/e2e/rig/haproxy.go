@@ -11,22 +11,22 @@ import (
 	"testing"
 )
 
-// An HAProxy is a running instance in TCP mode, with its default settings.
+// An HAProxy is a running HAProxy process in TCP mode, with default settings.
 type HAProxy struct {
 	Server
-	// Fronts maps each server's address to the one that leads to it.
-	Fronts map[string]string
+	// Frontends maps each server's address to the HAProxy address that forwards to that server.
+	Frontends map[string]string
 }
 
-// StartHAProxy puts a loopback port before each of servers.
+// StartHAProxy starts an HAProxy that forwards one loopback port to each server.
 func StartHAProxy(t testing.TB, servers []string) *HAProxy {
 	t.Helper()
 	dir, ports := t.TempDir(), ReservePorts(t)
-	h := &HAProxy{Fronts: map[string]string{}}
-	// Without maxconn it sizes its tables by the limit on open files.
+	h := &HAProxy{Frontends: map[string]string{}}
+	// Without maxconn, HAProxy sizes its tables from the limit on open files.
 	config := "global\n maxconn 1000\ndefaults\n mode tcp\n timeout connect 10s\n timeout client 10m\n timeout server 10m\n"
 	for i, server := range servers {
-		h.Fronts[server] = ports.Addr(i)
+		h.Frontends[server] = ports.Addr(i)
 		config += fmt.Sprintf("listen front%d\n bind %s\n server back %s\n", i, ports.Addr(i), server)
 	}
 	path := filepath.Join(dir, "haproxy.cfg")

@@ -22,10 +22,9 @@ const (
 //go:embed pom.xml
 var pom string
 
-// Install returns a folder in the user's cache that fill has filled. It calls
-// fill only if no earlier run did so for the same name and recipe, which must
-// hold everything that decides the folder's contents. Concurrent runs wait for
-// each other, and an interrupted one leaves nothing that counts as installed.
+// Install returns a folder in the user's cache, and calls fill to populate the folder unless an earlier run did so
+// for the same name and recipe. The recipe is a cache key, so it must include everything that determines the
+// folder's contents. Concurrent runs wait for each other, and an interrupted installation is redone.
 func Install(name, recipe string, fill func(dir string) error) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -58,15 +57,15 @@ func Install(name, recipe string, fill func(dir string) error) (string, error) {
 	return dir, os.WriteFile(done, nil, 0o644)
 }
 
-// KafkaClasspath installs the jars of a Kafka version: the broker, its tools,
-// Streams and the clients.
+// KafkaClasspath installs the jars of a Kafka version (the broker, its tools, Streams and the clients), and
+// returns their classpath.
 func KafkaClasspath(version string) (string, error) {
 	dir, err := Install("kafka-"+version, pom, func(dir string) error {
 		path := filepath.Join(dir, "pom.xml")
 		if err := os.WriteFile(path, []byte(pom), 0o644); err != nil {
 			return err
 		}
-		// Kafka 3.9 brings slf4j-reload4j, which would take over the log.
+		// Kafka 3.9 depends on slf4j-reload4j, which would replace the simple logger that the rig configures.
 		_, err := run("mvn", "-q", "-B", "-f", path, "dependency:copy-dependencies",
 			"-Dkafka.version="+version, "-DexcludeArtifactIds=slf4j-reload4j", "-DoutputDirectory="+dir)
 		return err
@@ -77,7 +76,7 @@ func KafkaClasspath(version string) (string, error) {
 // InstallPython installs packages from PyPI, each given as NAME==VERSION, and
 // returns the folder for PYTHONPATH.
 func InstallPython(packages ...string) (string, error) {
-	// Compiled packages suit only the Python that installed them.
+	// Packages with compiled code work only with the Python version that installed them.
 	python, err := run("python3", "--version")
 	if err != nil {
 		return "", err
@@ -98,8 +97,8 @@ func InstallNode(packages ...string) (string, error) {
 	return filepath.Join(dir, "node_modules"), err
 }
 
-// CompileJava compiles the Java files at the top of sources against the newest
-// Kafka, and returns the classpath that runs them.
+// CompileJava compiles the Java files in the root of sources against [NewestKafka], and returns the classpath for
+// running them.
 func CompileJava(sources fs.FS) (string, error) {
 	jars, err := KafkaClasspath(NewestKafka)
 	if err != nil {
@@ -131,8 +130,8 @@ func CompileJava(sources fs.FS) (string, error) {
 	return dir + string(filepath.ListSeparator) + jars, err
 }
 
-// JavaArgs returns the arguments of a JVM that starts quickly, stays small and
-// logs only warnings, followed by args. They do not suit a benchmark.
+// JavaArgs returns JVM options for a quick start, a small heap and logging only warnings, followed by args. These
+// options are too slow for a benchmark.
 func JavaArgs(classpath string, args ...string) []string {
 	return append([]string{
 		"-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",

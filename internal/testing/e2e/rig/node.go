@@ -20,7 +20,7 @@ import (
 // A Listener is one of a broker's ports, named for its security protocol.
 type Listener string
 
-// Plaintext is always on. [ClusterOptions] says what turns on the others.
+// The listeners of a broker. Plaintext is always on, and [ClusterOptions] turns on the others.
 const (
 	Plaintext Listener = "PLAINTEXT"
 	SASL      Listener = "SASL_PLAINTEXT"
@@ -30,7 +30,7 @@ const (
 	controllerListener Listener = "CONTROLLER"
 )
 
-// portOrder is the order of a node's ports within its cluster's block.
+// portOrder lists the listeners in the order of a node's consecutive ports.
 var portOrder = []Listener{Plaintext, SASL, TLS, SASLTLS, controllerListener}
 
 // controllerID is the node id of a dedicated controller.
@@ -42,11 +42,11 @@ type Node struct {
 	ID int32
 
 	cluster   *Cluster
-	path      string // of its data folder, and the stem of its other files
+	path      string // the data folder; the log and properties files add an extension to this path
 	firstPort int
 }
 
-// Addr returns the node's own address on a listener.
+// Addr returns the node's address on a listener, which bypasses the gateway.
 func (n *Node) Addr(listener Listener) string {
 	return n.cluster.ports.Addr(n.firstPort + slices.Index(portOrder, listener))
 }
@@ -59,7 +59,7 @@ func (c *Cluster) addNode(id int32) *Node {
 		command: func() *exec.Cmd {
 			args := JavaArgs(c.classpath, "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
 			if c.options.FullSpeed {
-				// The last of two settings counts.
+				// When a JVM option is given twice, the last value applies.
 				args = append(args, "-XX:TieredStopAtLevel=4", "-Xms1g", "-Xmx1g")
 			}
 			return Command(context.Background(), "java", append(args, "kafka.Kafka", n.path+".properties")...)
@@ -75,11 +75,11 @@ func (c *Cluster) addNode(id int32) *Node {
 	return n
 }
 
-// newClusterID returns 16 bytes in URL-safe base64. The first character is no
-// dash, which would read as a flag, and the last leaves no stray bits.
+// newClusterID returns a KRaft cluster id: 16 bytes in URL-safe base64. The id never starts with a dash, which
+// Kafka's tools would parse as a flag. The final "A" keeps the unused bits of the last character zero.
 func newClusterID() string { return rand.Text()[:21] + "A" }
 
-// Move restarts a broker on other ports, with its id and data. It cannot move the controller.
+// Move restarts a broker on new ports, keeping its node id and data. The broker must not be the controller.
 func (n *Node) Move(t testing.TB) {
 	t.Helper()
 	n.Stop(t)
@@ -89,7 +89,7 @@ func (n *Node) Move(t testing.TB) {
 	must(t, n.cluster.awaitBrokers())
 }
 
-// takePorts returns the first of a node's ports, within the cluster's block.
+// takePorts allocates one node's ports from the cluster's block, and returns the index of the first port.
 func (c *Cluster) takePorts() int {
 	c.portsTaken += len(portOrder)
 	return c.portsTaken - len(portOrder)
@@ -132,7 +132,7 @@ func (n *Node) properties() map[string]string {
 		"min.insync.replicas":                      inSync,
 		"transaction.state.log.min.isr":            inSync,
 
-		// These keep a small machine quick.
+		// These settings keep the tests fast on a small machine.
 		"offsets.topic.num.partitions":         "1",
 		"transaction.state.log.num.partitions": "1",
 		"group.initial.rebalance.delay.ms":     "0",

@@ -10,22 +10,22 @@ import (
 	"testing"
 )
 
-// Blocks lie below every system's range of ephemeral ports. Otherwise an
-// outgoing connection could take a port while its server restarts.
+// The port blocks lie below the ephemeral port range of every operating system. Otherwise an outgoing connection
+// could take a server's port while the server restarts.
 const (
 	firstPort  = 10240
 	blockSize  = 128
 	blockCount = 64
 )
 
-// Ports is a block of 127 consecutive free loopback ports. A listener on the
-// port just below it keeps other runs away, and vanishes with this process.
+// Ports is a block of 127 consecutive free loopback ports. The block is reserved by listening on the port just
+// below it, so other test runs skip the block until this process releases it or exits.
 type Ports struct {
 	first int
 	claim net.Listener
 }
 
-// ReservePorts holds a block of ports until the test ends.
+// ReservePorts reserves a block of ports until the test ends.
 func ReservePorts(t testing.TB) *Ports {
 	t.Helper()
 	ports, err := reservePorts()

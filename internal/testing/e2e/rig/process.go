@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// packages names the Debian package of each program that tests may lack.
+// packages maps each program that the tests need to the Debian package that provides it.
 var packages = map[string]string{
 	"java":    "default-jdk-headless (Java 17 or later)",
 	"javac":   "default-jdk-headless (Java 17 or later)",
@@ -25,11 +25,11 @@ var packages = map[string]string{
 	"prometheus-alertmanager": "prometheus-alertmanager",
 }
 
-// Command is [exec.CommandContext] for a child that must not outlive the test
-// process. If the program is missing, starting it says what to install.
+// Command is like [exec.CommandContext], but on Linux the child is killed when the test process exits. If the
+// program is missing, the error from starting it names the package to install.
 //
-// Linux ties the child to the thread that starts it, so do not start it from a
-// goroutine that has called runtime.LockOSThread.
+// Linux ties the child to the thread that starts it, so do not start the child from a goroutine that has called
+// runtime.LockOSThread.
 func Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.SysProcAttr = dieWithParent()
@@ -39,7 +39,7 @@ func Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// run runs a program to its end and returns its standard output.
+// run runs a program to completion and returns its standard output.
 func run(program string, args ...string) (string, error) {
 	var stderr strings.Builder
 	cmd := Command(context.Background(), program, args...)
@@ -51,7 +51,7 @@ func run(program string, args ...string) (string, error) {
 	return string(out), nil
 }
 
-// Tail returns as much of the end of a log as is worth showing in a failure.
+// Tail returns the last lines of a log, with long lines cut short, for a failure message.
 func Tail(log string) string {
 	const maxLines, maxWidth = 40, 400
 	lines := strings.Split(strings.TrimSpace(log), "\n")
@@ -62,22 +62,22 @@ func Tail(log string) string {
 	return strings.Join(lines, "\n")
 }
 
-// A Server is a process that a test can stop, freeze and start again on the
-// same ports and files. Its methods are for one goroutine at a time.
+// A Server is a process that a test can stop, freeze and start again with the same ports and files. Its methods
+// are not safe for concurrent use.
 type Server struct {
 	name    string
 	logPath string
 	command func() *exec.Cmd
 	ready   func(context.Context) error
-	shared  bool // other tests rely on it, so it must not be harmed
+	shared  bool // other tests use the server, so no test may stop or freeze it
 
 	cmd      *exec.Cmd
 	exited   chan struct{}
-	stopped  bool // on purpose, unlike a crash
-	logStart int  // where the latest start's output begins
+	stopped  bool // the test stopped the server on purpose
+	logStart int  // the offset in the log at which the latest process's output begins
 }
 
-// Start starts a server that was stopped or killed, and waits until it serves.
+// Start starts a server that was stopped or killed, and waits until it is ready.
 func (s *Server) Start(t testing.TB) {
 	t.Helper()
 	must(t, s.start())
@@ -98,18 +98,18 @@ func (s *Server) Terminate(t testing.TB) {
 	s.stopped = true
 }
 
-// Wait returns the exit status of a server that was sent SIGTERM, once it has ended.
+// Wait waits for a server to exit after SIGTERM, and returns its exit status.
 func (s *Server) Wait(t testing.TB) int {
 	t.Helper()
 	select {
 	case <-s.exited:
-	case <-time.After(Patience):
-		t.Fatalf("%s still runs %s after SIGTERM", s.name, Patience)
+	case <-time.After(Timeout):
+		t.Fatalf("%s still runs %s after SIGTERM", s.name, Timeout)
 	}
 	return s.cmd.ProcessState.ExitCode()
 }
 
-// Kill is kill -9. It returns once the process is gone.
+// Kill sends SIGKILL, and waits until the process has exited.
 func (s *Server) Kill(t testing.TB) {
 	t.Helper()
 	s.signal(t, syscall.SIGKILL)
@@ -124,7 +124,7 @@ func (s *Server) Restart(t testing.TB) {
 	s.Start(t)
 }
 
-// Freeze sends SIGSTOP: connections stay open, but nothing answers.
+// Freeze sends SIGSTOP. The server's connections stay open, but it sends no responses.
 func (s *Server) Freeze(t testing.TB) {
 	t.Helper()
 	s.signal(t, syscall.SIGSTOP)
@@ -136,10 +136,10 @@ func (s *Server) Resume(t testing.TB) {
 	s.signal(t, syscall.SIGCONT)
 }
 
-// PID returns the process id of the latest start.
+// PID returns the id of the server's most recent process.
 func (s *Server) PID() int { return s.cmd.Process.Pid }
 
-// Log returns all that the server has printed, over all its starts.
+// Log returns everything that the server has printed, including before any restarts.
 func (s *Server) Log() string {
 	text, _ := os.ReadFile(s.logPath) // there is no file before the first start
 	return string(text)
@@ -178,7 +178,7 @@ func (s *Server) start() error {
 
 	err = poll(s.name+" to start", func(ctx context.Context) error {
 		if !s.Running() {
-			return fatal{errors.New(cmd.ProcessState.String())}
+			return permanentError{errors.New(cmd.ProcessState.String())}
 		}
 		return s.ready(ctx)
 	})
@@ -191,7 +191,7 @@ func (s *Server) start() error {
 func (s *Server) signal(t testing.TB, signal os.Signal) {
 	t.Helper()
 	if s.shared {
-		t.Fatalf("%s belongs to the shared cluster; a test that harms it needs StartCluster", s.name)
+		t.Fatalf("%s belongs to the shared cluster; a test that stops or freezes it needs StartCluster", s.name)
 	}
 	if !s.Running() {
 		t.Fatalf("%s is not running: %s", s.name, s.cmd.ProcessState)
@@ -201,12 +201,13 @@ func (s *Server) signal(t testing.TB, signal os.Signal) {
 
 func (s *Server) close() {
 	if s.Running() {
-		_ = s.cmd.Process.Kill() // fails only if it has just ended
+		_ = s.cmd.Process.Kill() // fails only if the process has just exited
 		<-s.exited
 	}
 }
 
-// showLogIfFailed shows what was printed after the log's first skip bytes.
+// showLogIfFailed prints the end of the server's log if the test has failed. It ignores the first skip bytes of
+// the log.
 func (s *Server) showLogIfFailed(t testing.TB, skip int) {
 	if log := s.Log()[skip:]; t.Failed() && log != "" {
 		t.Logf("end of the log of %s:\n%s", s.name, Tail(log))

@@ -4,8 +4,8 @@ package rig
 
 import "syscall"
 
-// dieWithParent has the kernel kill a child when the test process ends without
-// cleaning up, as it does on a timeout or a panic.
+// dieWithParent makes the kernel kill a child process if the test process exits without cleaning up, which happens
+// after a timeout or a panic.
 func dieWithParent() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

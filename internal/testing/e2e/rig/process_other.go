@@ -4,6 +4,5 @@ package rig
 
 import "syscall"
 
-// dieWithParent asks for nothing, because only Linux can tie a child's life to
-// its parent's.
+// dieWithParent returns nil, because only Linux can kill a child process when its parent exits.
 func dieWithParent() *syscall.SysProcAttr { return nil }

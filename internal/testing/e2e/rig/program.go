@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// StartProgram runs a server whose command line is the test's own, and waits
-// until readyURL answers 200. It is killed when the test ends.
+// StartProgram starts a server with a command that the test supplies, and waits until readyURL responds with
+// status 200. The server is killed when the test ends.
 func StartProgram(t testing.TB, name, readyURL string, command func() *exec.Cmd) *Server {
 	t.Helper()
 	s := &Server{name: name, logPath: filepath.Join(t.TempDir(), "log"), command: command, ready: func(ctx context.Context) error {
@@ -28,7 +28,7 @@ func StartProgram(t testing.TB, name, readyURL string, command func() *exec.Cmd)
 	return s
 }
 
-// Get returns a page, and an error that names any status but 200.
+// Get returns the response body of a GET request. Any status other than 200 is an error.
 func Get(ctx context.Context, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -42,10 +42,10 @@ func Get(ctx context.Context, url string) (string, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answers %s: %s", url, response.Status, Tail(string(body)))
+		err = fmt.Errorf("%s responds with %s: %s", url, response.Status, Tail(string(body)))
 	}
 	return string(body), err
 }
 
-// Number returns the number of the block's port i, counted from 0.
+// Number returns the port number of the block's port i, counted from 0.
 func (p *Ports) Number(i int) int { return p.first + i }

@@ -2,10 +2,9 @@
 
 // Package rig runs real Kafka clusters and the real gateway binary for tests.
 //
-// It installs what it needs into the user's cache folder, and uses only free
-// loopback ports, so several runs can share a machine. Whatever a test starts
-// is stopped when that test ends, and shows its log if the test failed. A
-// package that uses the rig calls [Main] from its TestMain.
+// The rig installs what it needs into the user's cache folder. It uses only free loopback ports, so several test
+// runs can share a machine. Every process that a test starts is stopped when the test ends, and its log is printed
+// if the test failed. A package that uses the rig must call [Main] from its TestMain.
 package rig
 
 import (
@@ -19,11 +18,11 @@ import (
 	"time"
 )
 
-// Patience bounds every wait. It is generous because it only matters once
-// something is wrong, or the machine is overloaded.
-const Patience = 2 * time.Minute
+// Timeout limits every wait in the tests. It is long, because it expires only when something is broken or the
+// machine is overloaded.
+const Timeout = 2 * time.Minute
 
-// runDir holds what outlives one test: the gateway binary and brokers' data.
+// runDir is a temporary folder for files that outlive one test: the gateway binary and the brokers' data.
 var runDir string
 
 // Main runs a package's tests, then stops the shared cluster and removes the
@@ -39,18 +38,17 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Eventually calls check until it returns nil, and fails the test with its
-// last error once [Patience] has run out.
+// Eventually calls check until it returns nil. After [Timeout], it fails the test with the last error from check.
 func Eventually(t testing.TB, what string, check func(context.Context) error) {
 	t.Helper()
 	must(t, poll(what, check))
 }
 
-// fatal marks an error that waiting longer will not cure.
-type fatal struct{ error }
+// A permanentError makes poll give up at once, because retrying cannot help.
+type permanentError struct{ error }
 
 func poll(what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	tick := time.NewTicker(25 * time.Millisecond)
 	defer tick.Stop()
@@ -60,7 +58,7 @@ func poll(what string, check func(context.Context) error) error {
 		if err == nil {
 			return nil
 		}
-		if errors.As(err, new(fatal)) {
+		if errors.As(err, new(permanentError)) {
 			return fmt.Errorf("waiting for %s: %w", what, err)
 		}
 		if last == nil || ctx.Err() == nil {
@@ -68,7 +66,7 @@ func poll(what string, check func(context.Context) error) error {
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("waited %s for %s: %w", Patience, what, last)
+			return fmt.Errorf("waited %s for %s: %w", Timeout, what, last)
 		case <-tick.C:
 		}
 	}
@@ -89,8 +87,7 @@ func Root(t testing.TB) string {
 	return filepath.Dir(strings.TrimSpace(out))
 }
 
-// writeFile replaces a file in one step, so that a gateway that is watching it
-// never reads half of it.
+// writeFile replaces a file atomically, so that a gateway that watches the file never reads partial contents.
 func writeFile(t testing.TB, path, text string) {
 	t.Helper()
 	staged := filepath.Join(t.TempDir(), "staged")

@@ -22,15 +22,15 @@ var names atomic.Int32
 // Name returns a name for a topic or group that this run has not used yet.
 func Name(prefix string) string { return fmt.Sprintf("%s-%d", prefix, names.Add(1)) }
 
-// CreateTopic creates a topic with the cluster's default replication, and waits
-// until it can be written without a retry, which could reorder the records of a
-// producer that is not idempotent.
+// CreateTopic creates a topic with the cluster's default replication factor, and waits until every partition's
+// leader is ready. A producer that started earlier would have to retry, which can reorder records if it is not
+// idempotent.
 func (c *Cluster) CreateTopic(t testing.TB, topic string, partitions int32, configs map[string]*string) {
 	t.Helper()
 	_, err := c.Admin.CreateTopic(t.Context(), partitions, -1, configs, topic)
 	must(t, err)
 	Eventually(t, "the leaders of "+topic, func(ctx context.Context) error {
-		if _, err := c.settled(ctx, topic); err != nil {
+		if _, err := c.agreedPartitions(ctx, topic); err != nil {
 			return err
 		}
 		_, err := c.endOffsets(ctx, topic)
@@ -44,21 +44,21 @@ func (c *Cluster) Leaders(t testing.TB, topic string) []int32 {
 	t.Helper()
 	var partitions []partition
 	Eventually(t, "the leaders of "+topic, func(ctx context.Context) (err error) {
-		partitions, err = c.settled(ctx, topic)
+		partitions, err = c.agreedPartitions(ctx, topic)
 		return err
 	})
 	return leaders(partitions)
 }
 
-// MoveLeaders hands each partition of a topic to another of its replicas that
-// is in sync, and returns once that has happened.
+// MoveLeaders moves the leadership of each partition of a topic to another in-sync replica, and waits until the
+// move is complete.
 func (c *Cluster) MoveLeaders(t testing.TB, topic string) {
 	t.Helper()
 	var assignments kadm.AlterPartitionAssignmentsReq
 	var moving kadm.TopicsSet
 	var want []int32
 	Eventually(t, "followers of "+topic+" to be in sync", func(ctx context.Context) error {
-		partitions, err := c.settled(ctx, topic)
+		partitions, err := c.agreedPartitions(ctx, topic)
 		want = nil
 		for _, p := range partitions {
 			replicas, found := successorFirst(p)
@@ -79,7 +79,7 @@ func (c *Cluster) MoveLeaders(t testing.TB, topic string) {
 		if _, err := c.Admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, moving); err != nil {
 			return err
 		}
-		partitions, err := c.settled(ctx, topic)
+		partitions, err := c.agreedPartitions(ctx, topic)
 		if got := leaders(partitions); err == nil && !slices.Equal(got, want) {
 			return fmt.Errorf("they are %v, want %v", got, want)
 		}
@@ -87,8 +87,9 @@ func (c *Cluster) MoveLeaders(t testing.TB, topic string) {
 	})
 }
 
-// Confine moves every partition of a topic to one broker alone, so that the topic is down whenever that broker is.
-func (c *Cluster) Confine(t testing.TB, topic string, broker *Node) {
+// MoveToBroker makes one broker the only replica of every partition of a topic, so that the topic is unavailable
+// whenever that broker is down.
+func (c *Cluster) MoveToBroker(t testing.TB, topic string, broker *Node) {
 	t.Helper()
 	var assignments kadm.AlterPartitionAssignmentsReq
 	for p := range c.Leaders(t, topic) {
@@ -99,7 +100,7 @@ func (c *Cluster) Confine(t testing.TB, topic string, broker *Node) {
 	assigned, err := c.Admin.AlterPartitionAssignments(t.Context(), assignments)
 	must(t, cmp.Or(err, assigned.Error()))
 	Eventually(t, topic+" to move", func(ctx context.Context) error {
-		partitions, err := c.settled(ctx, topic)
+		partitions, err := c.agreedPartitions(ctx, topic)
 		for _, p := range partitions {
 			if p.Leader != broker.ID || len(p.Replicas) != 1 {
 				return fmt.Errorf("partition %d is on %v", p.Partition, p.Replicas)
@@ -111,8 +112,8 @@ func (c *Cluster) Confine(t testing.TB, topic string, broker *Node) {
 
 type partition = kmsg.MetadataResponseTopicPartition
 
-// successorFirst rotates the replicas to start at the next one after the leader
-// that is in sync.
+// successorFirst rotates a partition's replica list so that it starts with the first in-sync replica after the
+// leader.
 func successorFirst(p partition) (replicas []int32, found bool) {
 	for step := 1; step < len(p.Replicas); step++ {
 		i := (slices.Index(p.Replicas, p.Leader) + step) % len(p.Replicas)
@@ -131,8 +132,9 @@ func leaders(partitions []partition) []int32 {
 	return ids
 }
 
-// views asks each running broker for its own metadata, which may lag.
-func (c *Cluster) views(ctx context.Context, topics ...string) ([]*kmsg.MetadataResponse, error) {
+// brokerMetadata sends a Metadata request to each running broker. The responses can differ, because a broker's
+// metadata can lag behind the controller's.
+func (c *Cluster) brokerMetadata(ctx context.Context, topics ...string) ([]*kmsg.MetadataResponse, error) {
 	var views []*kmsg.MetadataResponse
 	for _, broker := range c.Brokers {
 		if !broker.Running() {
@@ -152,10 +154,10 @@ func (c *Cluster) views(ctx context.Context, topics ...string) ([]*kmsg.Metadata
 	return views, nil
 }
 
-// settled returns a topic's partitions in order, or an error unless all running
-// brokers name the same running leaders.
-func (c *Cluster) settled(ctx context.Context, topic string) ([]partition, error) {
-	views, err := c.views(ctx, topic)
+// agreedPartitions returns a topic's partitions in order. It returns an error unless all running brokers report
+// the same leaders, and those leaders are running.
+func (c *Cluster) agreedPartitions(ctx context.Context, topic string) ([]partition, error) {
+	views, err := c.brokerMetadata(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
@@ -197,9 +199,9 @@ func (c *Cluster) endOffsets(ctx context.Context, topic string) (map[int32]int64
 func (c *Cluster) Exists(t testing.TB, topic string) bool {
 	t.Helper()
 	var views []*kmsg.MetadataResponse
-	// The first request to a broker that has restarted meets its old connection.
+	// The first request to a restarted broker can fail, because the client still has its old connection.
 	Eventually(t, "the brokers' views of "+topic, func(ctx context.Context) (err error) {
-		views, err = c.views(ctx, topic)
+		views, err = c.brokerMetadata(ctx, topic)
 		return err
 	})
 	return slices.ContainsFunc(views, func(view *kmsg.MetadataResponse) bool {
@@ -225,9 +227,9 @@ func (c *Cluster) AwaitRecords(t testing.TB, topic string, count int) (sum int) 
 	return sum
 }
 
-// Read returns a topic's records straight from the brokers, by partition and
-// then in log order. It includes those of aborted transactions, unless options
-// set another isolation level. A topic that does not exist has none.
+// Read returns a topic's records directly from the brokers, ordered by partition and then by offset. Records of
+// aborted transactions are included, unless options set another isolation level. Read returns nil for a topic that
+// does not exist.
 func (c *Cluster) Read(t testing.TB, topic string, options ...kgo.Opt) []*kgo.Record {
 	t.Helper()
 	if !c.Exists(t, topic) {
@@ -238,11 +240,11 @@ func (c *Cluster) Read(t testing.TB, topic string, options ...kgo.Opt) []*kgo.Re
 		unread, err = c.endOffsets(ctx, topic)
 		return err
 	})
-	// A transaction's marker may hold a partition's last offset.
+	// Control records are kept because a partition's last offset may be a transaction marker.
 	client, err := c.connect(append(options, kgo.ConsumeTopics(topic), kgo.KeepControlRecords())...)
 	must(t, err)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()
 
 	var records []*kgo.Record

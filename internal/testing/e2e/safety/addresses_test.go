@@ -15,8 +15,8 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// balanced returns a client that can reach only the names in routes, as if
-// through DNS and a load balancer that passes TLS on.
+// balanced returns a client that can connect only to the addresses that are keys of routes. It simulates DNS and a
+// load balancer with TLS passthrough.
 func balanced(t *testing.T, bootstrap string, routes map[string]string, secure *tls.Config) *kgo.Client {
 	return franz(t, bootstrap, kgo.SASL(scramAs("writer")), kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 		target, known := routes[address]
@@ -34,8 +34,9 @@ func balanced(t *testing.T, bootstrap string, routes map[string]string, secure *
 	}))
 }
 
-// Only a partition's leader takes its records, so each write proves a route.
-func (s secured) testAddresses(t *testing.T) {
+// Only a partition's leader accepts its records, so each successful write proves that the advertised address leads
+// to the correct broker.
+func (s securedCluster) testAddresses(t *testing.T) {
 	first, second := s.newTopic(t), rig.Name("orders")+".events"
 	kafka := s.kafkaSection(t, rig.SASLTLS, "gateway")
 	byPort := s.start(t, rig.SASLTLS, kafka+`proxy: {advertised_host: gateway.test, advertised_port: "30000+{node}"}`, first, second)
@@ -47,7 +48,7 @@ func (s secured) testAddresses(t *testing.T) {
 		}, nil),
 		balanced(t, "gateway.test:443", map[string]string{
 			"gateway.test:443": byName.Addr, "b1.gateway.test:443": byName.Addr, "b2.gateway.test:443": byName.Addr,
-		}, trusting(t, s.authority)),
+		}, clientTLS(t, s.authority)),
 	}
 	send := func(topics ...string) {
 		t.Helper()

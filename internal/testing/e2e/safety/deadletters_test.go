@@ -24,9 +24,10 @@ import (
 
 const thirtyDays = "2592000000"
 
-// keeper is a gateway whose user may see the ACLs, and do anything with the topics that start with "kept".
-type keeper struct {
-	secured
+// A deadLetterFixture is a gateway on the secured cluster. It usually logs in as the Kafka user "keeper", who may
+// describe ACLs and has every permission on topics whose names start with "kept".
+type deadLetterFixture struct {
+	securedCluster
 	gateway *rig.Gateway
 }
 
@@ -34,7 +35,7 @@ func contractWith(topic, policy string) string {
 	return "topic: " + topic + "\nversion: 1\nowner: payments\nfields: {total: number}\npolicy: {default_version: 1, " + policy + "}\n"
 }
 
-func (s secured) allowSeeingACLs(t *testing.T, user string) {
+func (s securedCluster) allowSeeingACLs(t *testing.T, user string) {
 	t.Helper()
 	acl := kadm.NewACLs().ResourcePatternType(kadm.ACLPatternLiteral).Clusters().Allow("User:" + user).AllowHosts("*").Operations(kadm.OpDescribe)
 	_, err := s.Admin.CreateACLs(t.Context(), acl)
@@ -42,7 +43,7 @@ func (s secured) allowSeeingACLs(t *testing.T, user string) {
 	s.awaitACLs(t, acl, 1)
 }
 
-func (s secured) testDeadLetterTopics(t *testing.T) {
+func (s securedCluster) testDeadLetterTopics(t *testing.T) {
 	for _, prefix := range []string{"kept", "dead-letter.kept", "_gateway."} {
 		_, err := s.Admin.CreateACLs(t.Context(), acls("keeper", prefix, kadm.OpAll))
 		must(t, err)
@@ -62,7 +63,7 @@ func (s secured) testDeadLetterTopics(t *testing.T) {
 	s.CreateTopic(t, "kept-app", 1, map[string]*string{"retention.ms": new("604800000")})
 	must(t, franz(t, s.Bootstrap(rig.Plaintext)).ProduceSync(patient(t), &kgo.Record{Topic: "kept-app", Value: []byte(good)}).FirstErr())
 	s.CreateTopic(t, deadLetters("kept-clash_a"), 1, nil)
-	k := keeper{s, s.StartGateway(t, rig.GatewayOptions{Listener: rig.SASL, Config: s.kafkaSection(t, rig.SASL, "keeper"), Contracts: files})}
+	k := deadLetterFixture{s, s.StartGateway(t, rig.GatewayOptions{Listener: rig.SASL, Config: s.kafkaSection(t, rig.SASL, "keeper"), Contracts: files})}
 
 	t.Run("a shared topic keeps its retention", k.testSharedRetention)
 	t.Run("an application keeps its topic", k.testApplicationsTopic)
@@ -71,55 +72,55 @@ func (s secured) testDeadLetterTopics(t *testing.T) {
 	t.Run("the topic grows with its source", k.testRaisedLimit)
 	t.Run("a colliding name fails with the cause", func(t *testing.T) {
 		k.wantRejected(t, "kept-clash.a", "collides")
-		k.says(t, 1, "collides", "status", "kept-clash.a")
+		k.checkCommand(t, 1, "collides", "status", "kept-clash.a")
 	})
 	t.Run("a long name is shortened", func(t *testing.T) {
 		must(t, k.produce(t, long, good, bad))
-		if landed := len(k.Read(t, long)); landed != 1 {
-			t.Errorf("%d records landed", landed)
+		if written := len(k.Read(t, long)); written != 1 {
+			t.Errorf("%d records were written", written)
 		}
-		k.says(t, 0, "wrong_type", "dlq", "list", long)
+		k.checkCommand(t, 0, "wrong_type", "dlq", "list", long)
 	})
 	t.Run("status says that hidden ACLs are unchecked", func(t *testing.T) {
-		gateway, topic := s.guard(t, rig.SASL, "")
+		gateway, topic := s.startForNewTopic(t, rig.SASL, "")
 		awaitLog(t, gateway, "--add --allow-principal User:gateway --operation Describe --cluster")
-		blind := keeper{s, gateway}
-		blind.says(t, 0, "the ACLs are unchecked", "status")
-		blind.says(t, 0, "the ACLs are unchecked", "status", topic)
-		must(t, blind.produce(t, topic, good, bad))
+		restricted := deadLetterFixture{s, gateway}
+		restricted.checkCommand(t, 0, "the ACLs are unchecked", "status")
+		restricted.checkCommand(t, 0, "the ACLs are unchecked", "status", topic)
+		must(t, restricted.produce(t, topic, good, bad))
 		wantStored(t, s.Cluster, topic, 1, 1)
 
 		s.allowSeeingACLs(t, "gateway")
-		if output := blind.says(t, -1, topic, "status"); strings.Contains(output, "unchecked") {
-			t.Errorf("with the right, status says:\n%s", output)
+		if output := restricted.checkCommand(t, -1, topic, "status"); strings.Contains(output, "unchecked") {
+			t.Errorf("with the permission, status says:\n%s", output)
 		}
 	})
 }
 
-func (k keeper) testSharedRetention(t *testing.T) {
+func (k deadLetterFixture) testSharedRetention(t *testing.T) {
 	must(t, k.produce(t, "kept-refunds", bad))
 	k.CreateTopic(t, "kept-clicks", 1, nil)
-	k.refuses(t, contractWith("kept-clicks", "dead_letter_topic: kept-shared, dead_letter_retention: 1h"), "also takes the letters of other topics")
-	k.refuses(t, contractWith("kept-clicks", "dead_letter_topic: none"), "cannot turn dead letters on or off")
+	k.wantApplyRefused(t, contractWith("kept-clicks", "dead_letter_topic: kept-shared, dead_letter_retention: 1h"), "also takes the letters of other topics")
+	k.wantApplyRefused(t, contractWith("kept-clicks", "dead_letter_topic: none"), "cannot turn dead letters on or off")
 	k.awaitSetting(t, "kept-shared", "retention.ms", thirtyDays)
 }
 
-func (k keeper) testApplicationsTopic(t *testing.T) {
+func (k deadLetterFixture) testApplicationsTopic(t *testing.T) {
 	if err := k.produce(t, "kept-app", good); err != nil {
 		t.Errorf("the application's producer got %v", err)
 	}
-	k.says(t, 1, "holds an application's records", "status", "kept-invoices")
+	k.checkCommand(t, 1, "holds an application's records", "status", "kept-invoices")
 	k.wantRejected(t, "kept-invoices", "holds an application's records")
 	k.awaitSetting(t, "kept-app", "retention.ms", "604800000")
 	if held := len(k.Read(t, "kept-app")); held != 2 {
 		t.Errorf("the application's topic holds %d records, and it wrote 2", held)
 	}
 	k.CreateTopic(t, "kept-idle", 1, nil)
-	k.refuses(t, contractWith("kept-views", "dead_letter_topic: kept-app, dead_letter_retention: 1h"), "holds an application's records")
-	k.refuses(t, contractWith("kept-views", "dead_letter_topic: kept-idle"), "may be an application's")
+	k.wantApplyRefused(t, contractWith("kept-views", "dead_letter_topic: kept-app, dead_letter_retention: 1h"), "holds an application's records")
+	k.wantApplyRefused(t, contractWith("kept-views", "dead_letter_topic: kept-idle"), "may be an application's")
 }
 
-func (k keeper) testDeniedReader(t *testing.T) {
+func (k deadLetterFixture) testDeniedReader(t *testing.T) {
 	const topic = "kept-salaries"
 	k.allow(t, "analyst", "kept", kadm.OpRead)
 	k.allow(t, "analyst", "dead-letter.kept", kadm.OpRead)
@@ -132,13 +133,14 @@ func (k keeper) testDeniedReader(t *testing.T) {
 	k.wantRemedyKeepsAnalystOut(t, topic, "--deny-principal User:analyst")
 }
 
-// wantRemedyKeepsAnalystOut runs the command that status gives, after which letters are written.
-func (k keeper) wantRemedyKeepsAnalystOut(t *testing.T, topic, inRemedy string) {
+// wantRemedyKeepsAnalystOut runs the kafka-acls.sh command that `gateway status` suggests. The gateway must then
+// write dead letters, and the user "analyst" must be unable to read them.
+func (k deadLetterFixture) wantRemedyKeepsAnalystOut(t *testing.T, topic, inRemedy string) {
 	t.Helper()
 	if k.Exists(t, deadLetters(topic)) {
 		t.Fatal("a letter was written")
 	}
-	remedy := regexp.MustCompile(`kafka-acls.sh .*`).FindString(k.says(t, 1, inRemedy, "status", topic))
+	remedy := regexp.MustCompile(`kafka-acls.sh .*`).FindString(k.checkCommand(t, 1, inRemedy, "status", topic))
 	awaitLog(t, k.gateway, remedy)
 	k.runAsAdmin(t, []string{remedy})
 	rig.Eventually(t, "letters to be written", func(context.Context) error { return k.produce(t, topic, bad) })
@@ -149,23 +151,23 @@ func (k keeper) wantRemedyKeepsAnalystOut(t *testing.T, topic, inRemedy string) 
 }
 
 // Brokers with allow.everyone.if.no.acl.found let anyone read a topic that has no ACL.
-func TestLettersAreNotLeftOpenToEveryone(t *testing.T) {
+func TestDeadLettersAreNotReadableByEveryone(t *testing.T) {
 	const topic = "salaries"
 	users := map[string]string{}
 	for _, user := range []string{"admin", "keeper", "writer", "analyst"} {
 		users[user] = password(user)
 	}
-	s := secured{Cluster: rig.StartCluster(t, rig.ClusterOptions{Users: users, Properties: map[string]string{"allow.everyone.if.no.acl.found": "true"}})}
+	s := securedCluster{Cluster: rig.StartCluster(t, rig.ClusterOptions{Users: users, Properties: map[string]string{"allow.everyone.if.no.acl.found": "true"}})}
 	s.CreateTopic(t, topic, 1, nil)
 	s.allow(t, "keeper", topic, kadm.OpRead, kadm.OpDescribeConfigs)
 	s.allow(t, "writer", topic, kadm.OpWrite)
-	k := keeper{s, s.start(t, rig.SASL, s.kafkaSection(t, rig.SASL, "keeper"), topic)}
+	k := deadLetterFixture{s, s.start(t, rig.SASL, s.kafkaSection(t, rig.SASL, "keeper"), topic)}
 
 	k.wantRejected(t, topic, "let every user read the letters")
 	k.wantRemedyKeepsAnalystOut(t, topic, "--allow-principal User:keeper")
 }
 
-func (k keeper) testAutoCreated(t *testing.T) {
+func (k deadLetterFixture) testAutoCreated(t *testing.T) {
 	const topic = "kept-auto"
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: new(deadLetters(topic))}}, true
@@ -175,15 +177,15 @@ func (k keeper) testAutoCreated(t *testing.T) {
 	must(t, k.produce(t, topic, good, bad))
 	k.awaitSetting(t, deadLetters(topic), "retention.ms", thirtyDays)
 
-	// An administrator's own choice stands, and status shows it.
+	// The gateway keeps a retention that an administrator has set, and `gateway status` shows that retention.
 	k.set(t, deadLetters(topic), "retention.ms", "172800000")
-	output := k.says(t, -1, "dead_letter_retention", "status", topic)
+	output := k.checkCommand(t, -1, "dead_letter_retention", "status", topic)
 	if !regexp.MustCompile(`dead_letter_retention +2d +kafka`).MatchString(output) {
 		t.Errorf("status says:\n%s", output)
 	}
 }
 
-func (k keeper) testRaisedLimit(t *testing.T) {
+func (k deadLetterFixture) testRaisedLimit(t *testing.T) {
 	const topic = "kept-large"
 	must(t, k.produce(t, topic, bad))
 	k.set(t, topic, "max.message.bytes", "4000000")
@@ -195,8 +197,8 @@ func (k keeper) testRaisedLimit(t *testing.T) {
 	wantStored(t, k.Cluster, topic, 1, 2)
 }
 
-// produce sends one batch, once, and returns the gateway's error with its message.
-func (k keeper) produce(t *testing.T, topic string, values ...string) error {
+// produce sends one batch without retrying, and returns the error code and message from the gateway's response.
+func (k deadLetterFixture) produce(t *testing.T, topic string, values ...string) error {
 	t.Helper()
 	w := dial(t, k.gateway.Addr, nil)
 	defer w.Close()
@@ -212,21 +214,23 @@ func (k keeper) produce(t *testing.T, topic string, values ...string) error {
 	return err
 }
 
-// wantRejected checks that a batch with a bad record fails for good and with its cause, and that a clean one lands.
-func (k keeper) wantRejected(t *testing.T, topic, cause string) {
+// wantRejected requires that a batch with a bad record fails with INVALID_RECORD and a message that contains
+// cause. It also requires that a batch of good records is written to the topic.
+func (k deadLetterFixture) wantRejected(t *testing.T, topic, cause string) {
 	t.Helper()
 	err := k.produce(t, topic, good, bad)
 	if !errors.Is(err, kerr.InvalidRecord) || !strings.Contains(err.Error(), cause) {
 		t.Errorf("the batch with a bad record got %v, want INVALID_RECORD and %q", err, cause)
 	}
 	must(t, k.produce(t, topic, good))
-	if landed := len(k.Read(t, topic)); landed != 1 {
-		t.Errorf("%d records landed, want the clean batch's", landed)
+	if written := len(k.Read(t, topic)); written != 1 {
+		t.Errorf("%d records were written, want the clean batch's", written)
 	}
 }
 
-// says runs a command, and checks its output and, unless that is negative, its exit status.
-func (k keeper) says(t *testing.T, status int, text string, args ...string) string {
+// checkCommand runs a gateway command, requires that its output contains text, and returns the output. It also
+// checks the exit status, unless status is negative.
+func (k deadLetterFixture) checkCommand(t *testing.T, status int, text string, args ...string) string {
 	t.Helper()
 	binary, err := rig.GatewayBinary()
 	must(t, err)
@@ -241,21 +245,21 @@ func (k keeper) says(t *testing.T, status int, text string, args ...string) stri
 	return string(output)
 }
 
-func (k keeper) refuses(t *testing.T, contract, cause string) {
+func (k deadLetterFixture) wantApplyRefused(t *testing.T, contract, cause string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "contract.yaml")
 	must(t, os.WriteFile(path, []byte(contract), 0o600))
-	k.says(t, 2, cause, "apply", "--force", path)
+	k.checkCommand(t, 2, cause, "apply", "--force", path)
 }
 
-func (k keeper) set(t *testing.T, topic, key, value string) {
+func (k deadLetterFixture) set(t *testing.T, topic, key, value string) {
 	t.Helper()
 	_, err := k.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: key, Value: &value}}, topic)
 	must(t, err)
 	k.awaitSetting(t, topic, key, value)
 }
 
-func (k keeper) awaitSetting(t *testing.T, topic, key, want string) {
+func (k deadLetterFixture) awaitSetting(t *testing.T, topic, key, want string) {
 	t.Helper()
 	rig.Eventually(t, key+" of "+topic, func(ctx context.Context) error {
 		described, err := k.Admin.DescribeTopicConfigs(ctx, topic)

@@ -25,9 +25,9 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-func (s secured) testMechanisms(t *testing.T) {
-	gateway, topic := s.guard(t, rig.SASLTLS, "tls: {"+proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1"))+"}")
-	secure := trusting(t, s.authority)
+func (s securedCluster) testMechanisms(t *testing.T) {
+	gateway, topic := s.startForNewTopic(t, rig.SASLTLS, "tls: {"+proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1"))+"}")
+	secure := clientTLS(t, s.authority)
 	for _, as := range []func(string) sasl.Mechanism{plainAs, scramAs, bearerAs} {
 		must(t, sendBoth(patient(t), franz(t, gateway.Addr, kgo.DialTLSConfig(secure), kgo.SASL(as("writer"))), topic))
 
@@ -53,8 +53,8 @@ func (s secured) testMechanisms(t *testing.T) {
 	}
 }
 
-func (s secured) testOtherClients(t *testing.T) {
-	gateway, topic := s.guard(t, rig.SASLTLS, "tls: {"+proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1"))+"}")
+func (s securedCluster) testOtherClients(t *testing.T) {
+	gateway, topic := s.startForNewTopic(t, rig.SASLTLS, "tls: {"+proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1"))+"}")
 	records := []audit.Record{{Key: []byte("1"), Value: []byte(good)}, {Key: []byte("2"), Value: []byte(bad)}}
 	for mechanism, client := range map[string]clients.Client{"PLAIN": clients.Kcat, "SCRAM-SHA-512": clients.Java} {
 		outcome, err := client.Produce(patient(t), clients.ProduceJob{Topic: topic, Records: slices.Values(records), Connection: clients.Connection{
@@ -69,8 +69,9 @@ func (s secured) testOtherClients(t *testing.T) {
 
 var countLine = regexp.MustCompile(`msg=records accepted=(\d+) flagged=(\d+) diverted=(\d+) rejected=(\d+)`)
 
-// counted stops the gateway, and returns how many records it counted in any way.
-func counted(t *testing.T, gateway *rig.Gateway) (total int) {
+// stopAndCount stops the gateway, and returns the total of the accepted, flagged, diverted and rejected records
+// that it logged.
+func stopAndCount(t *testing.T, gateway *rig.Gateway) (total int) {
 	t.Helper()
 	gateway.Stop(t)
 	for _, line := range countLine.FindAllStringSubmatch(gateway.Log(), -1) {
@@ -83,9 +84,10 @@ func counted(t *testing.T, gateway *rig.Gateway) (total int) {
 	return total
 }
 
-func (s secured) testRights(t *testing.T) {
-	gateway, topic := s.guard(t, rig.SASL, "")
-	// The gateway may write there, and must not lend that right.
+func (s securedCluster) testPermissions(t *testing.T) {
+	gateway, topic := s.startForNewTopic(t, rig.SASL, "")
+	// The gateway's own user may write to the topic, but clients must not gain that permission through the
+	// gateway.
 	s.allow(t, "gateway", topic, kadm.OpWrite)
 	wantError(t, "a write with no login", dial(t, gateway.Addr, nil).produce(topic, bad), errClosed)
 	for _, user := range []string{"reader", "stranger"} {
@@ -97,14 +99,14 @@ func (s secured) testRights(t *testing.T) {
 		silent.Acks = 0
 		_, err := w.Write(frame(silent))
 		must(t, err)
-		_ = w.ping() // An answer, or the connection's end, shows that the write was dealt with.
+		_ = w.ping() // A response or a closed connection shows that the write has been handled.
 	}
 	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good, bad))
 	wantError(t, "a super user's write to the dead letters",
 		loggedIn(t, gateway, scramAs("admin")).produce(deadLetters(topic), good), kerr.TopicAuthorizationFailed)
 
 	wantStored(t, s.Cluster, topic, 1, 1)
-	if got := counted(t, gateway); got != 2 {
+	if got := stopAndCount(t, gateway); got != 2 {
 		t.Errorf("%d records were counted, want the writer's 2", got)
 	}
 	if !strings.Contains(gateway.Log(), "did not log in") {
@@ -112,11 +114,12 @@ func (s secured) testRights(t *testing.T) {
 	}
 }
 
-// revokeMidConnection keeps sending batches that are all bad, which no broker
-// gets to refuse, and takes their sender's right away. It returns the check.
-func (s secured) revokeMidConnection(t *testing.T) func(*testing.T) {
+// revokeMidConnection revokes a user's Write permission while the user keeps sending batches of only bad records.
+// Those records never reach a broker, so the gateway must notice the revocation itself. The returned function
+// checks the result.
+func (s securedCluster) revokeMidConnection(t *testing.T) func(*testing.T) {
 	const promised = 30 * time.Second
-	gateway, topic := s.guard(t, rig.SASL, "")
+	gateway, topic := s.startForNewTopic(t, rig.SASL, "")
 	s.allow(t, "leaver", topic, kadm.OpWrite)
 	w := loggedIn(t, gateway, scramAs("leaver"))
 	must(t, w.produce(topic, bad))
@@ -137,23 +140,24 @@ func (s secured) revokeMidConnection(t *testing.T) func(*testing.T) {
 		}
 	}()
 	return func(t *testing.T) {
-		wantError(t, "a write 30 seconds after the right was revoked", <-ended, kerr.TopicAuthorizationFailed)
+		wantError(t, "a write 30 seconds after the permission was revoked", <-ended, kerr.TopicAuthorizationFailed)
 		wantError(t, "the next write", w.produce(topic, good, bad), kerr.TopicAuthorizationFailed)
 		wantStored(t, s.Cluster, topic, 0, acknowledged)
-		if got := counted(t, gateway); got != acknowledged {
+		if got := stopAndCount(t, gateway); got != acknowledged {
 			t.Errorf("%d records were counted, want the %d that were acknowledged", got, acknowledged)
 		}
 	}
 }
 
-func (s secured) testReauthentication(t *testing.T) {
-	gateway, topic := s.guard(t, rig.SASL, "")
-	// Creating the dead-letter topic could outlast a session, so a login that does not end goes first.
+func (s securedCluster) testReauthentication(t *testing.T) {
+	gateway, topic := s.startForNewTopic(t, rig.SASL, "")
+	// Creating the dead-letter topic could take longer than a PLAIN session lasts, so the first write uses SCRAM,
+	// whose sessions do not expire here.
 	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good, bad))
 	lapsing, renewing := loggedIn(t, gateway, plainAs("writer")), loggedIn(t, gateway, plainAs("writer"))
 	sent := 1
 	for began := time.Now(); time.Since(began) < sessionLifetime; sent++ {
-		// Kafka refuses a second renewal within a second.
+		// Kafka refuses to reauthenticate a connection twice within one second.
 		<-time.After(1100 * time.Millisecond)
 		lifetime, err := renewing.login(t.Context(), plainAs("writer"))
 		must(t, err)
@@ -171,13 +175,13 @@ func (s secured) testReauthentication(t *testing.T) {
 	wantStored(t, s.Cluster, topic, sent, sent)
 }
 
-func (s secured) testBorrowedLogin(t *testing.T) {
+func (s securedCluster) testBorrowedLogin(t *testing.T) {
 	topic := s.newTopic(t)
 	s.allow(t, "gateway", topic, kadm.OpWrite)
 	config := strings.Replace(s.kafkaSection(t, rig.SASL, "gateway"), "SCRAM-SHA-512", "PLAIN", 1)
 	gateway := s.start(t, rig.SASL, config+"proxy: {borrow_gateway_identity: [sasl]}\n", topic)
 
-	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, bad)) // It creates the dead-letter topic.
+	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, bad)) // This write creates the dead-letter topic.
 	w := dial(t, gateway.Addr, nil)
 	must(t, w.produce(topic, good))
 	wantError(t, "a write by a client with its own login", loggedIn(t, gateway, scramAs("reader")).produce(topic, good), kerr.TopicAuthorizationFailed)
@@ -186,9 +190,9 @@ func (s secured) testBorrowedLogin(t *testing.T) {
 	wantStored(t, s.Cluster, topic, 2, 2)
 }
 
-func (s secured) testBorrowedCertificate(t *testing.T) {
-	keeping, kept := s.guard(t, rig.TLS, "")
-	lending, lent := s.guard(t, rig.TLS, "borrow_gateway_identity: [certificate]")
+func (s securedCluster) testBorrowedCertificate(t *testing.T) {
+	keeping, kept := s.startForNewTopic(t, rig.TLS, "")
+	lending, lent := s.startForNewTopic(t, rig.TLS, "borrow_gateway_identity: [certificate]")
 	s.allow(t, "CN=gateway", "orders", kadm.OpWrite)
 
 	wantError(t, "a write without the gateway's certificate", dial(t, keeping.Addr, nil).produce(kept, good, bad), errClosed)
@@ -198,9 +202,9 @@ func (s secured) testBorrowedCertificate(t *testing.T) {
 	wantStored(t, s.Cluster, lent, 1, 1)
 }
 
-// Anybody may start a login, so one that is never finished must cost the others nothing.
-func (s secured) testStalledLogins(t *testing.T) {
-	gateway, topic := s.guard(t, rig.SASL, "")
+// Anyone can start a SASL login, so logins that are never finished must not delay other clients.
+func (s securedCluster) testStalledLogins(t *testing.T) {
+	gateway, topic := s.startForNewTopic(t, rig.SASL, "")
 	large := frame(&kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: bytes.Repeat([]byte{'a'}, 500<<10)})
 	for range 40 {
 		w := dial(t, gateway.Addr, nil)
@@ -216,7 +220,7 @@ func (s secured) testStalledLogins(t *testing.T) {
 
 	tooLarge := &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: bytes.Repeat([]byte(secretMark), 64<<10)}
 	if _, err := dial(t, gateway.Addr, nil).Request(t.Context(), tooLarge); err == nil {
-		t.Error("a login over the limit was answered")
+		t.Error("a login over the limit got a response")
 	}
 	awaitLog(t, gateway, "limits.max_request_before_auth")
 }

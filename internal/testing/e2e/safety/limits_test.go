@@ -27,7 +27,8 @@ import (
 
 const (
 	idleConnections = 5000
-	// Each of these groups asks the gateway for more than twice its memory budget.
+	// The slow consumers together, and the flooders together, each request more than twice the gateway's memory
+	// budget.
 	slowConsumers = 48
 	fetchSize     = 24 << 20
 	flooders      = 11
@@ -36,13 +37,14 @@ const (
 func TestLimits(t *testing.T) {
 	kafka := rig.StartCluster(t, rig.ClusterOptions{Properties: map[string]string{
 		"socket.listen.backlog.size": "1024",
-		"num.network.threads":        "1", // Each keeps a buffer of its largest request.
+		"num.network.threads":        "1", // Each thread keeps a buffer the size of its largest request.
 	}})
 	t.Run("memory", func(t *testing.T) { testMemory(t, kafka) })
 	t.Run("drain", func(t *testing.T) { testDrain(t, kafka) })
 }
 
-// testMemory puts three loads on the default limits, one on top of the other.
+// testMemory checks peak memory under the default limits. It adds idle connections, slow consumers and a flood of
+// large requests, and keeps each load running while it adds the next.
 func testMemory(t *testing.T, kafka *rig.Cluster) {
 	limits := config.Default().Limits
 	for _, topic := range []string{"steady", "flooded", "backlog"} {
@@ -52,7 +54,7 @@ func testMemory(t *testing.T, kafka *rig.Cluster) {
 	steady := keepProducing(t, franz(t, gateway.Addr), "steady")
 	step := func(load string) {
 		t.Helper()
-		steady.carriesOn(t)
+		steady.awaitProgress(t)
 		peak := peakMemory(t, gateway)
 		t.Logf("peak resident memory with %s: %d MiB", load, peak>>20)
 		if peak > limits.Memory {
@@ -74,10 +76,10 @@ func testMemory(t *testing.T, kafka *rig.Cluster) {
 	}
 	step("a flood too")
 
-	// Nobody was dropped to make room.
-	answer, err := slow[0].receive(fetch)
+	// Check that the gateway closed no connection to free memory.
+	response, err := slow[0].receive(fetch)
 	must(t, err)
-	if size := len(answer.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches); size < fetchSize*9/10 {
+	if size := len(response.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches); size < fetchSize*9/10 {
 		t.Errorf("a slow consumer got %d bytes, want about %d", size, fetchSize)
 	}
 	var pinging errgroup.Group
@@ -89,15 +91,15 @@ func testMemory(t *testing.T, kafka *rig.Cluster) {
 	wantStored(t, kafka, "steady", sent, sent)
 }
 
-// A pacer is a well-behaved producer. Each round is a good record and a bad one.
-type pacer struct {
+// A steadyProducer is a well-behaved producer. In each round it sends one good record and one bad record.
+type steadyProducer struct {
 	sent     atomic.Int64
 	stopping atomic.Bool
 	running  errgroup.Group
 }
 
-func keepProducing(t *testing.T, client *kgo.Client, topic string) *pacer {
-	p := new(pacer)
+func keepProducing(t *testing.T, client *kgo.Client, topic string) *steadyProducer {
+	p := new(steadyProducer)
 	p.running.Go(func() error {
 		for tick := time.Tick(20 * time.Millisecond); !p.stopping.Load(); <-tick {
 			if err := sendBoth(t.Context(), client, topic); err != nil {
@@ -110,7 +112,7 @@ func keepProducing(t *testing.T, client *kgo.Client, topic string) *pacer {
 	return p
 }
 
-func (p *pacer) carriesOn(t *testing.T) {
+func (p *steadyProducer) awaitProgress(t *testing.T) {
 	t.Helper()
 	want := p.sent.Load() + 5
 	rig.Eventually(t, "the steady producer", func(context.Context) error {
@@ -121,7 +123,7 @@ func (p *pacer) carriesOn(t *testing.T) {
 	})
 }
 
-func (p *pacer) stop(t *testing.T) (rounds int) {
+func (p *steadyProducer) stop(t *testing.T) (rounds int) {
 	t.Helper()
 	p.stopping.Store(true)
 	must(t, p.running.Wait())
@@ -141,9 +143,10 @@ func peakMemory(t *testing.T, gateway *rig.Gateway) int64 {
 	return kibibytes << 10
 }
 
-// openIdle returns connections that have each reached the broker once.
-func openIdle(t *testing.T, gateway *rig.Gateway) []wire {
-	idle := make([]wire, idleConnections)
+// openIdle opens idle connections through the gateway. Each connection makes one request, so that it also has a
+// connection to the broker.
+func openIdle(t *testing.T, gateway *rig.Gateway) []rawConn {
+	idle := make([]rawConn, idleConnections)
 	var opening errgroup.Group
 	opening.SetLimit(500)
 	for i := range idle {
@@ -168,34 +171,35 @@ func fetchRequest(topic string, wait time.Duration) *kmsg.FetchRequest {
 	return fetch
 }
 
-// stallFetches returns consumers that have asked for a large answer, and stopped reading.
-func stallFetches(t *testing.T, kafka *rig.Cluster, gateway *rig.Gateway) (kmsg.Request, []wire) {
+// stallFetches returns a Fetch request for a large response, and connections that have sent the request but do not
+// read the response.
+func stallFetches(t *testing.T, kafka *rig.Cluster, gateway *rig.Gateway) (kmsg.Request, []rawConn) {
 	direct := dial(t, kafka.Brokers[0].Addr(rig.Plaintext), nil)
 	const recordSize = 512 << 10
 	for range fetchSize / recordSize {
 		must(t, direct.produce("backlog", strings.Repeat("x", recordSize)))
 	}
-	fetch, slow := fetchRequest("backlog", 0), make([]wire, slowConsumers)
+	fetch, slow := fetchRequest("backlog", 0), make([]rawConn, slowConsumers)
 	for i := range slow {
 		slow[i] = dial(t, gateway.Addr, nil)
 		_, err := slow[i].Write(frame(fetch))
 		must(t, err)
 	}
-	for _, w := range slow[1:] { // Their answers have begun.
+	for _, w := range slow[1:] { // Wait until each response has started to arrive.
 		_, err := w.Read(make([]byte, 1))
 		must(t, err)
 	}
 	return fetch, slow
 }
 
-// flood sends requests of exactly the largest size, all at once. They are valid,
-// so the gateway forwards each, and it is the broker that finds the batch too large.
+// flood sends concurrent Produce requests of exactly the maximum size. The records are valid, so the gateway
+// forwards each request, and the broker responds with MESSAGE_TOO_LARGE.
 func flood(t *testing.T, gateway *rig.Gateway, limit int64) {
 	padded := func(size int) string { return `{"total":1,"note":"` + strings.Repeat("x", size) + `"}` }
 	const recordSize = 1 << 20
 	values := slices.Repeat([]string{padded(recordSize)}, int(limit/recordSize)-1)
 	request := produceRequest("flooded", append(values, padded(recordSize/2))...)
-	// The last record takes most of the spare room, and the client id the rest.
+	// Pad the request to the exact limit: mostly with the last record, and then with the client id.
 	spare := int(limit) + 4 - len(frame(request))
 	request = produceRequest("flooded", append(values, padded(recordSize/2+spare-recordSize/64))...)
 	id := strings.Repeat("w", int(limit)+4-len(frame(request))+len("wire"))
@@ -208,7 +212,7 @@ func flood(t *testing.T, gateway *rig.Gateway, limit int64) {
 			if _, err := w.Write(largest); err != nil {
 				return err
 			}
-			if err := produced(w.receive(request)); !errors.Is(err, kerr.MessageTooLarge) {
+			if err := produceError(w.receive(request)); !errors.Is(err, kerr.MessageTooLarge) {
 				return fmt.Errorf("a request of the largest size did not get the broker's refusal: %w", err)
 			}
 			return nil
@@ -216,16 +220,16 @@ func flood(t *testing.T, gateway *rig.Gateway, limit int64) {
 	}
 	must(t, flooding.Wait())
 
-	largest[3]++ // One byte more.
+	largest[3]++ // Make the length prefix one byte over the limit.
 	w := dial(t, gateway.Addr, nil)
 	_, err := w.Write(largest[:1024])
 	must(t, err)
-	wantError(t, "a request over the limit", produced(w.receive(request)), errClosed)
+	wantError(t, "a request over the limit", produceError(w.receive(request)), errClosed)
 	awaitLog(t, gateway, "raise limits.max_request")
 }
 
-// testDrain holds a write in flight behind a Fetch that waits for a record,
-// since a broker answers a connection's requests in order.
+// testDrain checks that a stopping gateway completes a Produce request that is in flight. The request is held up
+// behind a Fetch that waits for a record, because a broker responds to a connection's requests in order.
 func testDrain(t *testing.T, kafka *rig.Cluster) {
 	kafka.CreateTopic(t, "draining", 1, nil)
 	kafka.CreateTopic(t, "signal", 1, nil)
@@ -233,14 +237,14 @@ func testDrain(t *testing.T, kafka *rig.Cluster) {
 	busy, idle := dial(t, gateway.Addr, nil), dial(t, gateway.Addr, nil)
 	must(t, busy.produce("draining", good))
 	must(t, idle.ping())
-	fetch, write := fetchRequest("signal", rig.Patience), produceRequest("draining", good, bad)
+	fetch, write := fetchRequest("signal", rig.Timeout), produceRequest("draining", good, bad)
 	_, err := busy.Write(slices.Concat(frame(fetch), frame(write)))
 	must(t, err)
 	kafka.AwaitRecords(t, deadLetters("draining"), 1)
 
 	gateway.Terminate(t)
 	_, err = idle.receive(fetch)
-	wantError(t, "an idle connection", produced(nil, err), errClosed)
+	wantError(t, "an idle connection", produceError(nil, err), errClosed)
 	if late, err := connect(gateway.Addr, nil); err == nil {
 		late.Close()
 		t.Error("a new connection was accepted")
@@ -255,7 +259,7 @@ func testDrain(t *testing.T, kafka *rig.Cluster) {
 	must(t, dial(t, kafka.Brokers[0].Addr(rig.Plaintext), nil).produce("signal", good))
 	_, err = busy.receive(fetch)
 	must(t, err)
-	must(t, produced(busy.receive(write)))
+	must(t, produceError(busy.receive(write)))
 	if status := gateway.Wait(t); status != 0 {
 		t.Errorf("the gateway exited with status %d", status)
 	}

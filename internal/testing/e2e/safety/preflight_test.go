@@ -18,19 +18,21 @@ import (
 	"contractgateway/internal/transport/kafka/ledger"
 )
 
-const allInPlace = "Kafka has the permissions and settings that the gateway needs"
+const preflightPassed = "Kafka has the permissions and settings that the gateway needs"
 
-var lackLine = regexp.MustCompile(`problem="([^"]*)" effect="[^"]*" remedy="([^"]*)"`)
+var problemLine = regexp.MustCompile(`problem="([^"]*)" effect="[^"]*" remedy="([^"]*)"`)
 
-// testPreflight starts a gateway that has no rights, and follows its advice.
-func (s secured) testPreflight(t *testing.T) {
+// testPreflight starts a gateway whose user has no permissions, and runs the commands that the start-up check
+// suggests.
+func (s securedCluster) testPreflight(t *testing.T) {
 	topic := rig.Name("payments")
 	s.CreateTopic(t, topic, 1, nil)
 	s.CreateTopic(t, deadLetters(topic), 1, map[string]*string{"cleanup.policy": new("compact")})
 	s.allow(t, "writer", topic, kadm.OpWrite)
 	config := s.kafkaSection(t, rig.SASL, "newcomer")
 
-	// Settings show only once they may be read.
+	// This takes two rounds, because the gateway can check a topic's settings only after it gets permission to
+	// read them.
 	for _, want := range [][]string{{
 		"User:newcomer lacks Read, Write, Create, Delete, DescribeConfigs on " + ledger.Topic,
 		"User:newcomer lacks Read, DescribeConfigs on " + topic,
@@ -41,17 +43,17 @@ func (s secured) testPreflight(t *testing.T) {
 		gateway := s.start(t, rig.SASL, config, topic)
 		gateway.Stop(t)
 		var problems, remedies []string
-		for _, line := range lackLine.FindAllStringSubmatch(gateway.Log(), -1) {
+		for _, line := range problemLine.FindAllStringSubmatch(gateway.Log(), -1) {
 			problems, remedies = append(problems, line[1]), append(remedies, line[2])
 		}
-		if !slices.Equal(problems, want) || logged(gateway, allInPlace) == nil {
+		if !slices.Equal(problems, want) || logged(gateway, preflightPassed) == nil {
 			t.Fatalf("the problems are %q, want %q", problems, want)
 		}
 		s.runAsAdmin(t, remedies)
 	}
 
 	gateway := s.start(t, rig.SASL, config, topic)
-	awaitLog(t, gateway, allInPlace)
+	awaitLog(t, gateway, preflightPassed)
 	must(t, sendBoth(patient(t), franz(t, gateway.Addr, kgo.SASL(scramAs("writer"))), topic))
 	wantStored(t, s.Cluster, topic, 1, 1)
 
@@ -59,8 +61,9 @@ func (s secured) testPreflight(t *testing.T) {
 	awaitLog(t, gateway, "lacks Read, DescribeConfigs on refunds")
 }
 
-// runAsAdmin gives commands to a shell that has Kafka's own tools.
-func (s secured) runAsAdmin(t *testing.T, commands []string) {
+// runAsAdmin runs shell commands with Kafka's command-line tools on the PATH, and with the admin user's
+// credentials in admin.properties.
+func (s securedCluster) runAsAdmin(t *testing.T, commands []string) {
 	t.Helper()
 	classpath, err := rig.KafkaClasspath(rig.NewestKafka)
 	must(t, err)

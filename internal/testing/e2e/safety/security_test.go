@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// secretMark is in every password and token, so that one search finds any of them.
+	// secretMark is part of every password and token, so that one search of a log finds any leaked secret.
 	secretMark = "hush-hush"
 	// sessionLifetime is how long a PLAIN login lasts on the listener without TLS.
 	sessionLifetime = 3 * time.Second
@@ -30,8 +30,8 @@ const (
 
 func password(user string) string { return user + "-" + secretMark }
 
-// secured is one broker with ACLs and four listeners. Its TLS listener insists on a certificate.
-type secured struct {
+// A securedCluster is one broker with ACLs and four listeners. Its TLS listener requires a client certificate.
+type securedCluster struct {
 	*rig.Cluster
 	authority *rig.Authority
 }
@@ -42,13 +42,13 @@ func TestSecurity(t *testing.T) {
 		users[user] = password(user)
 	}
 	authority := rig.NewAuthority(t)
-	s := secured{rig.StartCluster(t, rig.ClusterOptions{Users: users, TLS: authority, Properties: map[string]string{
+	s := securedCluster{rig.StartCluster(t, rig.ClusterOptions{Users: users, TLS: authority, Properties: map[string]string{
 		"super.users":                       "User:ANONYMOUS;User:admin",
 		"listener.name.ssl.ssl.client.auth": "required",
 		"listener.name.sasl_plaintext.plain.connections.max.reauth.ms": fmt.Sprint(sessionLifetime.Milliseconds()),
 	}}), authority}
 
-	// These are the ACLs of docs/guides/security.md.
+	// These are the ACLs that docs/guides/security.md lists.
 	for _, user := range []string{"gateway", "CN=gateway"} {
 		s.allow(t, user, ledger.Topic, kadm.OpRead, kadm.OpWrite, kadm.OpCreate, kadm.OpDelete, kadm.OpDescribeConfigs)
 		s.allow(t, user, deadLetters("orders"), kadm.OpWrite, kadm.OpCreate, kadm.OpDescribeConfigs)
@@ -57,13 +57,13 @@ func TestSecurity(t *testing.T) {
 	s.allow(t, "writer", "orders", kadm.OpWrite)
 	s.allow(t, "reader", "orders", kadm.OpRead)
 
-	// A revoked right takes half a minute to lapse, which the other tests fill.
+	// A revoked permission takes up to 30 seconds to take effect, so the other subtests run in the meantime.
 	checkRevocation := s.revokeMidConnection(t)
 	t.Run("preflight", s.testPreflight)
 	t.Run("dead-letter topics", s.testDeadLetterTopics)
 	t.Run("mechanisms", s.testMechanisms)
 	t.Run("other clients", s.testOtherClients)
-	t.Run("rights", s.testRights)
+	t.Run("permissions", s.testPermissions)
 	t.Run("reauthentication", s.testReauthentication)
 	t.Run("borrowed login", s.testBorrowedLogin)
 	t.Run("borrowed certificate", s.testBorrowedCertificate)
@@ -78,15 +78,16 @@ func acls(user, prefix string, operations ...kadm.ACLOperation) *kadm.ACLBuilder
 	return kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).Topics(prefix).Allow("User:" + user).AllowHosts("*").Operations(operations...)
 }
 
-// allow grants rights on the topics that start with prefix, and waits until the broker applies them.
-func (s secured) allow(t *testing.T, user, prefix string, operations ...kadm.ACLOperation) {
+// allow grants a user the operations on all topics that start with prefix, and waits until the broker has applied
+// the ACLs.
+func (s securedCluster) allow(t *testing.T, user, prefix string, operations ...kadm.ACLOperation) {
 	t.Helper()
 	_, err := s.Admin.CreateACLs(t.Context(), acls(user, prefix, operations...))
 	must(t, err)
 	s.awaitACLs(t, acls(user, prefix, operations...), len(operations))
 }
 
-func (s secured) awaitACLs(t *testing.T, filter *kadm.ACLBuilder, want int) {
+func (s securedCluster) awaitACLs(t *testing.T, filter *kadm.ACLBuilder, want int) {
 	t.Helper()
 	rig.Eventually(t, "a change of ACLs", func(ctx context.Context) error {
 		results, err := s.Admin.DescribeACLs(ctx, filter)
@@ -101,15 +102,16 @@ func (s secured) awaitACLs(t *testing.T, filter *kadm.ACLBuilder, want int) {
 	})
 }
 
-func (s secured) newTopic(t *testing.T) string {
+func (s securedCluster) newTopic(t *testing.T) string {
 	t.Helper()
-	topic := rig.Name("orders") + ".events" // No name is the start of another.
+	topic := rig.Name("orders") + ".events" // The suffix stops a prefixed ACL for one topic from matching another.
 	s.CreateTopic(t, topic, 1, nil)
 	return topic
 }
 
-// kafkaSection has the gateway log in as user, or show a certificate in that name.
-func (s secured) kafkaSection(t *testing.T, listener rig.Listener, user string) string {
+// kafkaSection returns the kafka section of gateway.yaml. It makes the gateway authenticate as user, with SASL or
+// with a client certificate, depending on the listener.
+func (s securedCluster) kafkaSection(t *testing.T, listener rig.Listener, user string) string {
 	login := fmt.Sprintf("sasl: {mechanism: SCRAM-SHA-512, username: %s, password: %s}", user, password(user))
 	switch listener {
 	case rig.TLS:
@@ -128,7 +130,7 @@ func proxyTLS(c rig.Certificate) string {
 }
 
 // start runs a gateway, and fails the test if it logs a secret.
-func (s secured) start(t *testing.T, listener rig.Listener, config string, topics ...string) *rig.Gateway {
+func (s securedCluster) start(t *testing.T, listener rig.Listener, config string, topics ...string) *rig.Gateway {
 	t.Helper()
 	gateway := s.StartGateway(t, rig.GatewayOptions{Listener: listener, Config: config, Contracts: contracts(topics...)})
 	t.Cleanup(func() {
@@ -146,13 +148,14 @@ func (s secured) start(t *testing.T, listener rig.Listener, config string, topic
 	return gateway
 }
 
-// guard starts a gateway with the documented rights before a new topic.
-func (s secured) guard(t *testing.T, listener rig.Listener, proxy string) (*rig.Gateway, string) {
+// startForNewTopic creates a topic, and starts a gateway that has a contract for the topic and only the documented
+// permissions.
+func (s securedCluster) startForNewTopic(t *testing.T, listener rig.Listener, proxy string) (*rig.Gateway, string) {
 	t.Helper()
 	topic := s.newTopic(t)
 	gateway := s.start(t, listener, s.kafkaSection(t, listener, "gateway")+"proxy: {"+proxy+"}\n", topic)
-	if !strings.Contains(gateway.Log(), allInPlace) {
-		t.Error("the start-up check is not content with the documented rights")
+	if !strings.Contains(gateway.Log(), preflightPassed) {
+		t.Error("the start-up check reports a problem with the documented permissions")
 	}
 	return gateway, topic
 }
@@ -167,14 +170,15 @@ func scramAs(user string) sasl.Mechanism {
 
 var tokenHeader = base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`))
 
-// bearerAs has an unsigned token of 16 KB, as one that lists many groups.
+// bearerAs returns an OAUTHBEARER mechanism with an unsigned 16 KB token, which is as large as a real token that
+// lists many groups.
 func bearerAs(user string) sasl.Mechanism {
 	claims := fmt.Sprintf(`{"exp":%d,"sub":%q,"groups":%q}`, time.Now().Add(time.Hour).Unix(), user, strings.Repeat(secretMark, 1300))
 	return oauth.Auth{Token: tokenHeader + "." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + "."}.AsMechanism()
 }
 
-// loggedIn returns a connection without TLS.
-func loggedIn(t *testing.T, gateway *rig.Gateway, mechanism sasl.Mechanism) wire {
+// loggedIn returns an authenticated connection to the gateway, without TLS.
+func loggedIn(t *testing.T, gateway *rig.Gateway, mechanism sasl.Mechanism) rawConn {
 	t.Helper()
 	w := dial(t, gateway.Addr, nil)
 	_, err := w.login(t.Context(), mechanism)
@@ -182,7 +186,7 @@ func loggedIn(t *testing.T, gateway *rig.Gateway, mechanism sasl.Mechanism) wire
 	return w
 }
 
-func (w wire) ping() error {
+func (w rawConn) ping() error {
 	_, err := w.Request(context.Background(), &kmsg.ApiVersionsRequest{})
 	return err
 }

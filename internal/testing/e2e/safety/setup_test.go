@@ -32,7 +32,8 @@ const (
 	bad  = `{"total":"one"}`
 )
 
-// contracts gives each topic one that needs no header.
+// contracts returns a contract file for each topic. The contracts set default_version, so records need no version
+// header.
 func contracts(topics ...string) map[string]string {
 	files := map[string]string{}
 	for _, topic := range topics {
@@ -51,7 +52,7 @@ func must(t *testing.T, err error) {
 }
 
 func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -75,7 +76,7 @@ func wantStored(t *testing.T, kafka *rig.Cluster, topic string, records, letters
 	}
 }
 
-// franz returns an idempotent producer to partition 0, unless a record names another.
+// franz returns an idempotent producer that writes to partition 0, unless a record specifies another partition.
 func franz(t *testing.T, address string, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(address), kgo.ProducerLinger(0),
@@ -90,8 +91,9 @@ func sendBoth(ctx context.Context, client *kgo.Client, topic string) error {
 	return client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: []byte(good)}, &kgo.Record{Topic: topic, Value: []byte(bad)}).FirstErr()
 }
 
-// trusting returns a client's TLS settings.
-func trusting(t *testing.T, authority *rig.Authority, own ...rig.Certificate) *tls.Config {
+// clientTLS returns a client's TLS configuration that trusts the authority, and presents the certificate own if
+// one is given.
+func clientTLS(t *testing.T, authority *rig.Authority, own ...rig.Certificate) *tls.Config {
 	t.Helper()
 	text, err := os.ReadFile(authority.CertFile)
 	must(t, err)
@@ -105,11 +107,11 @@ func trusting(t *testing.T, authority *rig.Authority, own ...rig.Certificate) *t
 	return settings
 }
 
-// A wire is one connection that sends just what a test gives it. Unlike a
-// client library, it never reconnects, retries, or looks at its rights first.
-type wire struct{ net.Conn }
+// A rawConn is a Kafka connection that sends only the requests that a test gives it. Unlike a client library, it
+// never reconnects, retries, or checks its permissions with a Metadata request.
+type rawConn struct{ net.Conn }
 
-func connect(address string, secure *tls.Config) (wire, error) {
+func connect(address string, secure *tls.Config) (rawConn, error) {
 	var socket net.Conn
 	var err error
 	if secure == nil {
@@ -118,12 +120,12 @@ func connect(address string, secure *tls.Config) (wire, error) {
 		socket, err = tls.Dial("tcp", address, secure)
 	}
 	if err != nil {
-		return wire{}, err
+		return rawConn{}, err
 	}
-	return wire{socket}, socket.SetDeadline(time.Now().Add(2 * rig.Patience))
+	return rawConn{socket}, socket.SetDeadline(time.Now().Add(2 * rig.Timeout))
 }
 
-func dial(t *testing.T, address string, secure *tls.Config) wire {
+func dial(t *testing.T, address string, secure *tls.Config) rawConn {
 	t.Helper()
 	w, err := connect(address, secure)
 	must(t, err)
@@ -135,8 +137,8 @@ func frame(request kmsg.Request) []byte {
 	return kmsg.NewRequestFormatter(kmsg.FormatterClientID("wire")).AppendRequest(nil, request, 0)
 }
 
-// receive reads the answer to a request, whose version must not be flexible.
-func (w wire) receive(request kmsg.Request) (kmsg.Response, error) {
+// receive reads the response to a request. The request must use a version without flexible encoding (KIP-482).
+func (w rawConn) receive(request kmsg.Request) (kmsg.Response, error) {
 	var head [8]byte
 	if _, err := io.ReadFull(w, head[:]); err != nil {
 		return nil, err
@@ -145,20 +147,21 @@ func (w wire) receive(request kmsg.Request) (kmsg.Response, error) {
 	if _, err := io.ReadFull(w, body); err != nil {
 		return nil, err
 	}
-	answer := request.ResponseKind()
-	return answer, answer.ReadFrom(body)
+	response := request.ResponseKind()
+	return response, response.ReadFrom(body)
 }
 
 // Request implements [kmsg.Requestor].
-func (w wire) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
+func (w rawConn) Request(_ context.Context, request kmsg.Request) (kmsg.Response, error) {
 	if _, err := w.Write(frame(request)); err != nil {
 		return nil, err
 	}
 	return w.receive(request)
 }
 
-// login returns how long the broker lets the session last, or zero for no limit.
-func (w wire) login(ctx context.Context, mechanism sasl.Mechanism) (lifetime time.Duration, err error) {
+// login authenticates with SASL, and returns the session lifetime that the broker grants, or zero if there is no
+// limit.
+func (w rawConn) login(ctx context.Context, mechanism sasl.Mechanism) (lifetime time.Duration, err error) {
 	offer, err := (&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()}).RequestWith(ctx, w)
 	if err == nil {
 		err = kerr.ErrorForCode(offer.ErrorCode)
@@ -191,18 +194,18 @@ func produceRequest(topic string, values ...string) *kmsg.ProduceRequest {
 }
 
 // produce sends one batch to partition 0.
-func (w wire) produce(topic string, values ...string) error {
-	return produced(w.Request(context.Background(), produceRequest(topic, values...)))
+func (w rawConn) produce(topic string, values ...string) error {
+	return produceError(w.Request(context.Background(), produceRequest(topic, values...)))
 }
 
-func produced(answer kmsg.Response, err error) error {
+func produceError(response kmsg.Response, err error) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errClosed, err)
 	}
-	return kerr.ErrorForCode(answer.(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode)
+	return kerr.ErrorForCode(response.(*kmsg.ProduceResponse).Topics[0].Partitions[0].ErrorCode)
 }
 
-var errClosed = errors.New("the connection gave no answer")
+var errClosed = errors.New("the connection gave no response")
 
 func wantError(t *testing.T, what string, got, want error) {
 	t.Helper()

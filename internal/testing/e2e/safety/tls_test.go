@@ -25,17 +25,17 @@ func writeOver(gateway *rig.Gateway, secure *tls.Config, topic string) error {
 	return w.produce(topic, good)
 }
 
-func (s secured) testClientCertificates(t *testing.T) {
-	vouching := rig.NewAuthority(t)
-	known, foreign := trusting(t, s.authority, vouching.Issue(t, "checkout")), trusting(t, s.authority, s.authority.Issue(t, "checkout"))
+func (s securedCluster) testClientCertificates(t *testing.T) {
+	clientAuthority := rig.NewAuthority(t)
+	known, foreign := clientTLS(t, s.authority, clientAuthority.Issue(t, "checkout")), clientTLS(t, s.authority, s.authority.Issue(t, "checkout"))
 	for _, demand := range []string{"required", "optional"} {
-		gateway, topic := s.guard(t, rig.SASLTLS, fmt.Sprintf("tls: {%s, client_ca_file: %q, client_auth: %s}",
-			proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1")), vouching.CertFile, demand))
+		gateway, topic := s.startForNewTopic(t, rig.SASLTLS, fmt.Sprintf("tls: {%s, client_ca_file: %q, client_auth: %s}",
+			proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1")), clientAuthority.CertFile, demand))
 		must(t, writeOver(gateway, known, topic))
 		if writeOver(gateway, foreign, topic) == nil {
 			t.Errorf("%s: another authority's certificate was let in", demand)
 		}
-		if err := writeOver(gateway, trusting(t, s.authority), topic); (err == nil) != (demand == "optional") {
+		if err := writeOver(gateway, clientTLS(t, s.authority), topic); (err == nil) != (demand == "optional") {
 			t.Errorf("%s: a client with no certificate got %v", demand, err)
 		}
 		if writeOver(gateway, nil, topic) == nil {
@@ -45,16 +45,16 @@ func (s secured) testClientCertificates(t *testing.T) {
 	}
 }
 
-func (s secured) testCertificateReload(t *testing.T) {
+func (s securedCluster) testCertificateReload(t *testing.T) {
 	files, next := s.authority.Issue(t, "proxy", "127.0.0.1"), rig.NewAuthority(t)
 	renewed := next.Issue(t, "proxy", "127.0.0.1")
-	gateway, topic := s.guard(t, rig.SASLTLS, "tls: {"+proxyTLS(files)+"}")
-	before, after := trusting(t, s.authority), trusting(t, next)
+	gateway, topic := s.startForNewTopic(t, rig.SASLTLS, "tls: {"+proxyTLS(files)+"}")
+	before, after := clientTLS(t, s.authority), clientTLS(t, next)
 	open := dial(t, gateway.Addr, before)
 	_, err := open.login(t.Context(), scramAs("writer"))
 	must(t, err)
 
-	// A certificate without its key is not taken up.
+	// The gateway must keep the old certificate while the new certificate's key is missing.
 	must(t, os.Rename(renewed.CertFile, files.CertFile))
 	rig.Eventually(t, "the gateway to look at its files", func(context.Context) error {
 		must(t, writeOver(gateway, before, topic))

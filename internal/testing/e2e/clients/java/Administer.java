@@ -6,7 +6,7 @@ import org.apache.kafka.common.config.ConfigResource;
 
 /**
  * Usage: Administer TOPIC PARTITIONS. Creates the topic. Then, for each broker that DescribeCluster
- * lists, reports its address under the node.id that the broker at that address gives for itself.
+ * lists, reports the broker's address and the node.id from the broker's own configuration.
  */
 public final class Administer {
     public static void main(String[] args) throws Exception {

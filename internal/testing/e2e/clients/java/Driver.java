@@ -9,7 +9,7 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
 
 /**
- * The arguments and the report that every program here shares; external.go gives the format.
+ * Argument parsing and output for the programs in this folder. external.go describes the format.
  * Text is ISO 8859-1 throughout, which carries any byte unchanged.
  */
 final class Driver implements AutoCloseable {

@@ -11,9 +11,9 @@ import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
 /**
- * Usage: Sequence INPUT OUTPUT. A Streams job that copies each record, and numbers those of a
- * partition from 1 in the header "number". The count is in a store, so a record that is processed
- * twice shows. The job runs until it dies, and reports the root cause.
+ * Usage: Sequence INPUT OUTPUT. A Streams job that copies each record, and numbers each
+ * partition's records from 1 in the header "number". The count is in a state store, so processing a
+ * record twice changes the numbers. The job runs until it fails, and reports the root cause.
  */
 public final class Sequence extends ContextualProcessor<String, String, String, String> {
     private static final String STORE = "count";

@@ -17,7 +17,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
-/** Usage: Session BOOTSTRAP. A session, as remote.go describes it. */
+/** Usage: Session BOOTSTRAP. Serves the JSON requests that remote.go sends. */
 public final class Session {
     private static String bootstrap;
     private static String topic;

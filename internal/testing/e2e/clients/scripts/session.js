@@ -1,4 +1,4 @@
-// Usage: node -e SCRIPT BOOTSTRAP. A session of KafkaJS, as remote.go describes it.
+// Usage: node -e SCRIPT BOOTSTRAP. Serves the JSON requests that remote.go sends, using KafkaJS.
 const net = require('node:net')
 const readline = require('node:readline')
 const { CompressionTypes, Kafka, Partitioners, logLevel } = require('kafkajs')
@@ -61,7 +61,7 @@ const calls = {
       }
       consumer.run({ eachMessage }).catch(reject)
     })
-    await consumer.disconnect() // commits
+    await consumer.disconnect() // also commits the offsets
     return { messages }
   },
 }

@@ -1,4 +1,4 @@
-"""Usage: session.py confluent|pure BOOTSTRAP. A session, as remote.go describes it."""
+"""Usage: session.py confluent|pure BOOTSTRAP. Serves the JSON requests that remote.go sends."""
 
 import json
 import os
@@ -13,7 +13,7 @@ def message(partition, offset, key, value):
 
 
 class Session:
-    """Both libraries give the calls of a transaction the same names."""
+    """The transaction methods, which have the same names in both libraries."""
 
     producer = None
 
@@ -72,7 +72,7 @@ class Confluent(Session):
             if m.error():
                 raise self.kafka.KafkaException(m.error())
             messages.append(message(m.partition(), m.offset(), m.key(), m.value()))
-        consumer.close()  # commits
+        consumer.close()  # also commits the offsets
         return {"messages": messages}
 
 

@@ -37,7 +37,7 @@ public final class ShortLived {
     }
 
     private static Void send(String bootstrap, String topic, List<String> lines) throws Exception {
-        // Small batches put several in flight before the broker knows the producer.
+        // With small batches, several are in flight before the broker has seen this producer.
         Map<String, Object> settings = Map.of(
                 "bootstrap.servers", bootstrap, "batch.size", 400, "retry.backoff.max.ms", 200,
                 "enable.metrics.push", false, "metric.reporters", "");

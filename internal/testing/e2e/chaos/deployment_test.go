@@ -18,8 +18,8 @@ import (
 
 const ledgerTopic = "_gateway.ledger"
 
-// A site is one topic behind two replicas and their balancer.
-type site struct {
+// A deployment is one topic, two gateway replicas, and a load balancer in front of the replicas.
+type deployment struct {
 	kafka    *rig.Cluster
 	topic    string
 	replicas []*rig.Gateway
@@ -28,14 +28,16 @@ type site struct {
 	started  time.Time
 
 	logEveryBatch bool
-	// forbids says which replicas were last told to forbid unknown fields.
+	// forbids records, for each replica, whether its latest contract forbids unknown fields.
 	forbids [2]bool
-	// registry is a database that the replicas share. They then start without contracts.
+	// registry is the URL of a database that the replicas share. If it is set, the contract is applied to that
+	// database and the replicas have no contract files.
 	registry string
 }
 
-// newSite creates the topic, unless it is given partitions of 0.
-func newSite(t *testing.T, s site, partitions int32) *site {
+// newDeployment starts the replicas and the balancer. It also creates a topic, unless partitions is 0, in which
+// case s.topic must name an existing topic.
+func newDeployment(t *testing.T, s deployment, partitions int32) *deployment {
 	t.Helper()
 	s.random = rand.New(rand.NewPCG(*seed, 1))
 	if partitions > 0 {
@@ -72,7 +74,7 @@ func newSite(t *testing.T, s site, partitions int32) *site {
 	return &s
 }
 
-func (s *site) contract(replica int) string {
+func (s *deployment) contract(replica int) string {
 	unknownFields := "allow"
 	if s.forbids[replica] {
 		unknownFields = "forbid"
@@ -88,7 +90,7 @@ policy: {unknown_fields: %s, log_every_batch: %t}
 `, s.topic, unknownFields, s.logEveryBatch)
 }
 
-// command runs the gateway's program against a replica, and returns what it printed.
+// command runs a gateway command against a replica, and returns the command's output.
 func command(ctx context.Context, replica *rig.Gateway, args ...string) (string, error) {
 	binary, err := rig.GatewayBinary()
 	if err != nil {
@@ -99,7 +101,7 @@ func command(ctx context.Context, replica *rig.Gateway, args ...string) (string,
 }
 
 // apply stores a contract in the registry.
-func (s *site) apply(t *testing.T, through *rig.Gateway, contract string) {
+func (s *deployment) apply(t *testing.T, through *rig.Gateway, contract string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "readings.yaml")
 	must(t, os.WriteFile(path, []byte(contract), 0o600))
@@ -108,12 +110,12 @@ func (s *site) apply(t *testing.T, through *rig.Gateway, contract string) {
 	}
 }
 
-func (s *site) bootstrap() string { return s.balancer.addrs[0] }
+func (s *deployment) bootstrap() string { return s.balancer.addrs[0] }
 
-func (s *site) deadLetterTopic() string { return "dead-letter." + s.topic }
+func (s *deployment) deadLetterTopic() string { return "dead-letter." + s.topic }
 
-// logged counts a text in the replicas' logs.
-func (s *site) logged(text string) (n int) {
+// logged returns how many times text appears in the replicas' logs.
+func (s *deployment) logged(text string) (n int) {
 	for _, replica := range s.replicas {
 		n += strings.Count(replica.Log(), text)
 	}

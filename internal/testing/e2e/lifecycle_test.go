@@ -23,17 +23,19 @@ import (
 	"contractgateway/internal/watch/pager/fakes"
 )
 
-// story is one topic, and one idempotent producer that never sets a header.
-type story struct {
+// A lifecycle takes one topic from having no contract to a replay. Its single idempotent producer never sets the
+// contract-version header.
+type lifecycle struct {
 	*testing.T
-	route
+	fixture
 	producer *clients.Franz
-	// want holds, by key, what a consumer must see in the end.
+	// want maps each key to the value that a consumer must see at the end of the test.
 	want map[string]string
 }
 
-// send has a batch acknowledged, with the amount under the given name.
-func (s *story) send(count int, name string) {
+// send sends count orders in one batch, which must be acknowledged. The name argument is the name of the orders'
+// amount field.
+func (s *lifecycle) send(count int, name string) {
 	s.Helper()
 	batch := make([]audit.Record, count)
 	for i := range batch {
@@ -46,13 +48,13 @@ func (s *story) send(count int, name string) {
 	must(s.T, sendBatch(s.T, s.producer, batch))
 }
 
-// run runs a command once, and await until it gives the answer.
-func (s *story) run(text string, args ...string) {
+// run runs a gateway command once. The command must succeed and print text.
+func (s *lifecycle) run(text string, args ...string) {
 	s.Helper()
-	must(s.T, commandSays(patient(s.T), s.gateway, 0, text, args...))
+	must(s.T, checkCommand(patient(s.T), s.gateway, 0, text, args...))
 }
 
-func (s *story) await(status int, text string, args ...string) (output []byte) {
+func (s *lifecycle) await(status int, text string, args ...string) (output []byte) {
 	s.Helper()
 	rig.Eventually(s, strings.Join(args, " "), func(ctx context.Context) (err error) {
 		output, err = commandOutput(ctx, s.gateway, status, text, args...)
@@ -61,8 +63,8 @@ func (s *story) await(status int, text string, args ...string) (output []byte) {
 	return output
 }
 
-// sendUntil keeps the producer going, under the new name, until something has happened.
-func (s *story) sendUntil(what string, happened func() bool) {
+// sendUntil keeps sending orders with the renamed amount field until happened returns true.
+func (s *lifecycle) sendUntil(what string, happened func() bool) {
 	s.Helper()
 	rig.Eventually(s, what, func(context.Context) error {
 		done := happened()
@@ -83,7 +85,7 @@ func TestFromNoContractToAReplayedRename(t *testing.T) {
 	t.Cleanup(pagers.Close)
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Args: []string{"--contracts="}, Config: fmt.Sprintf(
 		"defaults: {null_window: 5s}\ntopics: [{match: %s, owner: payments}]\nowners: {payments: [%s]}", topic, pagers.Route(fakes.PagerDuty, topic))})
-	s := &story{T: t, route: route{kafka, gateway, topic}, want: map[string]string{}}
+	s := &lifecycle{T: t, fixture: fixture{kafka, gateway, topic}, want: map[string]string{}}
 	s.producer = s.franz(t, kgo.ClientID("shop"))
 	pages := func() (actions []string) {
 		for _, page := range pagers.Calls(fakes.PagerDuty, topic) {
@@ -105,14 +107,14 @@ func TestFromNoContractToAReplayedRename(t *testing.T) {
 	s.await(0, "The window ended", "rollout", "status", topic)
 	s.await(0, "\"mode\": \"enforce\",\n  \"versions\": [\n    \"1\"", "status", topic, "--json")
 	s.send(100, "amount")
-	if landed := len(kafka.Read(t, topic)); landed != 400 || kafka.Exists(t, s.deadLetterTopic()) || pages() != nil {
-		t.Fatalf("under the draft %d of 400 records landed, with the pages %q:\n%s", landed, pages(), draft)
+	if written := len(kafka.Read(t, topic)); written != 400 || kafka.Exists(t, s.deadLetterTopic()) || pages() != nil {
+		t.Fatalf("under the draft %d of 400 records were written, with the pages %q:\n%s", written, pages(), draft)
 	}
 
 	t.Log("the producer renames a field")
 	s.send(100, "amount_total")
-	if landed, letters := len(kafka.Read(t, topic)), len(kafka.Read(t, s.deadLetterTopic())); landed != 400 || letters != 100 {
-		t.Fatalf("%d records landed and %d are dead letters, want 400 and 100", landed, letters)
+	if written, letters := len(kafka.Read(t, topic)), len(kafka.Read(t, s.deadLetterTopic())); written != 400 || letters != 100 {
+		t.Fatalf("%d records were written and %d are dead letters, want 400 and 100", written, letters)
 	}
 	s.sendUntil("a page", func() bool { return pages() != nil })
 	if page := string(pagers.Calls(fakes.PagerDuty, topic)[0].Body); !strings.Contains(page, "amount_total") || !strings.Contains(page, s.deadLetterTopic()) {

@@ -16,36 +16,36 @@ import (
 	"contractgateway/internal/transport/kafka/batch"
 )
 
-// A crowd is a gateway with many contracts, and a connection for each.
-type crowd struct {
+// A scaleGateway is a gateway with many contracts, and one client connection for each contract.
+type scaleGateway struct {
 	*contender
-	arena  *arena
-	server *rig.Gateway
-	topics []string
+	testbed *testbed
+	server  *rig.Gateway
+	topics  []string
 }
 
-func (a *arena) startCrowd(size int) *crowd {
-	c, contracts := &crowd{arena: a}, map[string]string{}
+func (a *testbed) startScaleGateway(size int) *scaleGateway {
+	c, contracts := &scaleGateway{testbed: a}, map[string]string{}
 	for i := range size {
 		topic := fmt.Sprint("bench.crowd.", i)
 		c.topics = append(c.topics, topic)
 		contracts[topic+".yaml"] = ordersContract(topic) + "  default_version: 1\n"
 	}
-	a.create(c.topics...)
+	a.createTopics(c.topics...)
 	c.contender, c.server = a.startGateway("Crowded", contracts)
 	return c
 }
 
-// gather opens the connections, each of which writes one order to its own topic and then idles.
-func (c *crowd) gather(order []byte) (disperse func()) {
-	described, err := c.arena.admin.ListTopics(c.arena.Context(), c.topics...)
-	must(c.arena, err)
+// connect opens one connection for each topic. Each connection writes one order to its topic, and then stays idle.
+func (c *scaleGateway) connect(order []byte) (disconnect func()) {
+	described, err := c.testbed.admin.ListTopics(c.testbed.Context(), c.topics...)
+	must(c.testbed, err)
 	var sockets []net.Conn
 	for _, topic := range c.topics {
 		socket, err := net.Dial("tcp", c.server.BrokerAddr(described[topic].Partitions[0].Leader))
-		must(c.arena, err)
+		must(c.testbed, err)
 		sockets = append(sockets, socket)
-		must(c.arena, produceOne(socket, topic, order))
+		must(c.testbed, produceOne(socket, topic, order))
 	}
 	return func() {
 		for _, socket := range sockets {
@@ -54,7 +54,8 @@ func (c *crowd) gather(order []byte) (disperse func()) {
 	}
 }
 
-// produceOne spares the load generator a thousand clients' goroutines.
+// produceOne writes one record over a plain socket. A thousand franz-go clients would burden the load generator
+// with their goroutines.
 func produceOne(socket net.Conn, topic string, value []byte) error {
 	request := &kmsg.ProduceRequest{Version: 8, Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{{
 		Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.New([][]byte{value}, time.Now())}},
@@ -70,12 +71,12 @@ func produceOne(socket net.Conn, topic string, value []byte) error {
 	if _, err := io.ReadFull(socket, body); err != nil {
 		return err
 	}
-	answer := &kmsg.ProduceResponse{Version: request.Version}
-	if err := answer.ReadFrom(body); err != nil {
+	response := &kmsg.ProduceResponse{Version: request.Version}
+	if err := response.ReadFrom(body); err != nil {
 		return err
 	}
-	if p := answer.Topics[0].Partitions[0]; p.ErrorCode != 0 || p.BaseOffset < 0 {
-		return fmt.Errorf("an order did not land in %s: offset %d, %w", topic, p.BaseOffset, kerr.ErrorForCode(p.ErrorCode))
+	if p := response.Topics[0].Partitions[0]; p.ErrorCode != 0 || p.BaseOffset < 0 {
+		return fmt.Errorf("an order was not written to %s: offset %d, %w", topic, p.BaseOffset, kerr.ErrorForCode(p.ErrorCode))
 	}
 	return nil
 }
