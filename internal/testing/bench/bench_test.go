@@ -55,7 +55,7 @@ func BenchmarkProxies(b *testing.B) {
 	var others []*contender
 	if *otherAddr != "" {
 		_, err := cpuTime(*otherPID)
-		must(b, err)
+		rig.Must(b, err)
 		others = append(others, a.addContender(&contender{name: other, pid: *otherPID, options: []kgo.Opt{kgo.SeedBrokers(*otherAddr)}}))
 	}
 	report := a.compare(plan{*rounds, *orderCount, 1000, picked, 30 * time.Second}, issues, others...)
@@ -68,10 +68,10 @@ func BenchmarkProxies(b *testing.B) {
 	fmt.Printf("\n%s\n", report.Table())
 	if *out != "" {
 		var plot bytes.Buffer
-		must(b, report.Plot(&plot, cpuMeasure+" (less is better)"))
-		must(b, os.MkdirAll(*out, 0o755))
-		must(b, os.WriteFile(filepath.Join(*out, "performance.svg"), plot.Bytes(), 0o644))
-		must(b, os.WriteFile(filepath.Join(*out, "performance.md"), []byte(report.Table()), 0o644))
+		rig.Must(b, report.Plot(&plot, cpuMeasure+" (less is better)"))
+		rig.Must(b, os.MkdirAll(*out, 0o755))
+		rig.Must(b, os.WriteFile(filepath.Join(*out, "performance.svg"), plot.Bytes(), 0o644))
+		rig.Must(b, os.WriteFile(filepath.Join(*out, "performance.md"), []byte(report.Table()), 0o644))
 	}
 }
 
@@ -127,7 +127,7 @@ func (a *testbed) interleave(p plan, workloads []*workload, contenders []*conten
 	}
 	outside := func(c *contender) time.Duration {
 		used, err := c.cpu()
-		must(a, err)
+		rig.Must(a, err)
 		for _, byContender := range kept {
 			for _, r := range byContender[c.name] {
 				used -= r.cpu
@@ -169,7 +169,7 @@ func (a *testbed) scaleRows(p plan, name string, w *workload, ours *contender) [
 	disconnect := scale.connect(order)
 	idle := cpuRow(name, Target{AtMost: 1.2}, a.run)
 	peak, err := peakMemory(scale.pid)
-	must(a, err)
+	rig.Must(a, err)
 	disconnect()
 
 	p.warmUp = 0
@@ -204,10 +204,10 @@ func TestBenchmark(t *testing.T) {
 	topic := a.direct.topic("orders")
 	written := offsetRange{topic: topic, start: a.endOffset(topic), end: a.endOffset(topic) + 1}
 	client, err := dirty.producer(a.direct.options, topic)
-	must(t, err)
+	rig.Must(t, err)
 	defer client.Close()
 	_, err = produce(t.Context(), client, dirty.records[:1], 0)
-	must(t, err)
+	rig.Must(t, err)
 	if err := expect(t.Context(), a.direct.options, written, [][]byte{dirty.records[1].value}); err == nil {
 		t.Error("a run that writes another record passes")
 	}

@@ -73,7 +73,7 @@ func memoryRow(t testing.TB, contenders []*contender) Row {
 	for _, c := range contenders {
 		if c.pid != 0 {
 			peak, err := peakMemory(c.pid)
-			must(t, err)
+			rig.Must(t, err)
 			row.Figures[c.name] = Series{peak}
 		}
 	}
@@ -102,7 +102,7 @@ func validatorRows(t testing.TB, rounds int) (rows []Row) {
 		row := Row{Workload: b.workload, Measure: "Speed", Against: b.against, Target: Target{AtLeast: b.atLeast}}
 		for _, match := range regexp.MustCompile(`(?m)^Benchmark`+b.name+`\b.*\s([\d.]+) `+b.unit).FindAllSubmatch(output, -1) {
 			ratio, err := strconv.ParseFloat(string(match[1]), 64)
-			must(t, err)
+			rig.Must(t, err)
 			row.Judged = append(row.Judged, ratio)
 		}
 		if row.Judged != nil {

@@ -27,7 +27,7 @@ type scaleGateway struct {
 func (a *testbed) startScaleGateway(size int) *scaleGateway {
 	c, contracts := &scaleGateway{testbed: a}, map[string]string{}
 	for i := range size {
-		topic := fmt.Sprint("bench.crowd.", i)
+		topic := fmt.Sprint("bench.scale.", i)
 		c.topics = append(c.topics, topic)
 		contracts[topic+".yaml"] = ordersContract(topic) + "  default_version: 1\n"
 	}
@@ -39,13 +39,13 @@ func (a *testbed) startScaleGateway(size int) *scaleGateway {
 // connect opens one connection for each topic. Each connection writes one order to its topic, and then stays idle.
 func (c *scaleGateway) connect(order []byte) (disconnect func()) {
 	described, err := c.testbed.admin.ListTopics(c.testbed.Context(), c.topics...)
-	must(c.testbed, err)
+	rig.Must(c.testbed, err)
 	var sockets []net.Conn
 	for _, topic := range c.topics {
 		socket, err := net.Dial("tcp", c.server.BrokerAddr(described[topic].Partitions[0].Leader))
-		must(c.testbed, err)
+		rig.Must(c.testbed, err)
 		sockets = append(sockets, socket)
-		must(c.testbed, produceOne(socket, topic, order))
+		rig.Must(c.testbed, produceOne(socket, topic, order))
 	}
 	return func() {
 		for _, socket := range sockets {
@@ -60,7 +60,7 @@ func produceOne(socket net.Conn, topic string, value []byte) error {
 	request := &kmsg.ProduceRequest{Version: 8, Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{{
 		Topic: topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.New([][]byte{value}, time.Now())}},
 	}}}
-	if _, err := socket.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID("crowd")).AppendRequest(nil, request, 0)); err != nil {
+	if _, err := socket.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID("scale")).AppendRequest(nil, request, 0)); err != nil {
 		return err
 	}
 	var head [8]byte // The length, and the correlation id.

@@ -71,7 +71,7 @@ func newTestbed(t testing.TB, brokers, githubSchema string) *testbed {
 	a := &testbed{TB: t, brokers: brokers, githubSchema: githubSchema}
 	a.direct = &contender{name: noProxy, options: []kgo.Opt{kgo.SeedBrokers(strings.Split(brokers, ",")...)}}
 	client, err := kgo.NewClient(append(a.direct.options, kgo.MetadataMinAge(10*time.Millisecond))...)
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(client.Close)
 	a.admin = kadm.NewClient(client)
 	a.addContender(a.direct)
@@ -95,12 +95,12 @@ func (a *testbed) createTopics(topics ...string) {
 	if errors.Is(err, kerr.TopicAlreadyExists) {
 		a.Fatalf("the cluster already has %s or another benchmark topic; delete the topics of the earlier run", topics[0])
 	}
-	must(a, err)
+	rig.Must(a, err)
 	a.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), rig.Timeout)
 		defer cancel()
 		_, err := a.admin.DeleteTopics(ctx, topics...)
-		must(a, err)
+		rig.Must(a, err)
 	})
 	a.endOffset(topics[len(topics)-1])
 }
@@ -109,7 +109,7 @@ func (a *testbed) createTopics(topics ...string) {
 // Metadata responses, so the client's dialer maps each broker address to its HAProxy port.
 func (a *testbed) startHAProxy() *contender {
 	brokers, err := a.admin.ListBrokers(a.Context())
-	must(a, err)
+	rig.Must(a, err)
 	var addrs []string
 	for _, b := range brokers {
 		addrs = append(addrs, net.JoinHostPort(b.Host, fmt.Sprint(b.Port)))
@@ -141,7 +141,7 @@ func (a *testbed) startGateway(name string, contracts map[string]string) (*conte
 	// without validation.
 	for _, dataset := range datasets {
 		_, err := a.run(&workload{dataset: dataset, records: []record{{value: []byte("{}"), bad: true}}, batchSize: batchSize}, c)
-		must(a, err)
+		rig.Must(a, err)
 	}
 	return c, g
 }
@@ -228,5 +228,5 @@ func (a *testbed) deleteRecords(e offsetRange) {
 	var upTo kadm.Offsets
 	upTo.AddOffset(e.topic, 0, e.end, -1)
 	deleted, err := a.admin.DeleteRecords(a.Context(), upTo)
-	must(a, cmp.Or(err, deleted.Error()))
+	rig.Must(a, cmp.Or(err, deleted.Error()))
 }

@@ -76,12 +76,12 @@ func githubCorpus(t testing.TB) (issues []record, schema string) {
 		t.Logf("there is no %s, so the GitHub workload is left out", dir)
 		return nil, ""
 	}
-	must(t, err)
+	rig.Must(t, err)
 	for _, line := range bytes.Split(lines, []byte("\n"))[14:18] {
 		issues = append(issues, record{value: line})
 	}
 	text, err := os.ReadFile(filepath.Join(dir, "issues-opened.schema.json"))
-	must(t, err)
+	rig.Must(t, err)
 	return issues, string(text)
 }
 
@@ -110,11 +110,4 @@ func workloads(count int, issues []record) []*workload {
 			cpu: usualCPU, speed: usualSpeed})
 	}
 	return append(all, &workload{name: "Consuming orders", dataset: "orders", records: clean, batchSize: batchSize, consumed: true, cpu: Target{AtMost: 1.5}})
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

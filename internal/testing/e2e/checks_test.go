@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/testing/e2e/audit"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 // stored holds the records that Kafka has in a fixture's topic and in its dead-letter topic.
@@ -26,7 +28,7 @@ func (r fixture) audit(t *testing.T, sent []audit.Record) stored {
 	t.Helper()
 	s := stored{records: r.kafka.Read(t, r.topic), deadLetters: r.kafka.Read(t, r.deadLetterTopic())}
 	report := audit.Compare(sent, s.records, s.deadLetters)
-	must(t, report.Err())
+	rig.Must(t, report.Err())
 	s.repeats = report.Repeats
 	return s
 }

@@ -74,7 +74,7 @@ func (u consoleFixture) count(selector string) int {
 
 func (u consoleFixture) screenshot(name string) {
 	if *screenshots != "" {
-		must(u.T, os.WriteFile(filepath.Join(*screenshots, name+".png"), inBrowser(u.consoleUser, chromedp.FullScreenshot(100)), 0o600))
+		rig.Must(u.T, os.WriteFile(filepath.Join(*screenshots, name+".png"), inBrowser(u.consoleUser, chromedp.FullScreenshot(100)), 0o600))
 	}
 }
 
@@ -107,12 +107,12 @@ func TestConsolePagesAreAccurate(t *testing.T) {
 	u.gateway = u.kafka.StartGateway(t, rig.GatewayOptions{Contracts: contracts, Config: fmt.Sprintf(
 		"http: {tokens: [{name: on-call, role: admin, token: %s}]}\ntopics: [{match: %s, mode: enforce}]\n", consoleToken, u.topics["refused"])})
 
-	must(t, u.send("versions", "1", "web", 200, `{}`, `{"email":"a"}`))
-	must(t, u.send("versions", "2", "web", 200, `{"email":"a"}`))
-	must(t, u.send("observed", "1", "web", 300, `{"order_id":1}`))
-	must(t, u.send("paired", "1", "web", 150, `{"id":1,"total_amount":2}`, `{"id":1,"total_amount":-2}`))
-	must(t, u.send("drafted", "1", "web", 300, `{"id":1}`))
-	must(t, u.send("drafted", "first", "web", 2, `{"id":77}`))
+	rig.Must(t, u.send("versions", "1", "web", 200, `{}`, `{"email":"a"}`))
+	rig.Must(t, u.send("versions", "2", "web", 200, `{"email":"a"}`))
+	rig.Must(t, u.send("observed", "1", "web", 300, `{"order_id":1}`))
+	rig.Must(t, u.send("paired", "1", "web", 150, `{"id":1,"total_amount":2}`, `{"id":1,"total_amount":-2}`))
+	rig.Must(t, u.send("drafted", "1", "web", 300, `{"id":1}`))
+	rig.Must(t, u.send("drafted", "first", "web", 2, `{"id":77}`))
 	if u.send("withheld", "1", longName, 1, `{"total":1}`, `{"total":2}`, `{"total":-1}`) == nil || u.send("refused", "1", "web", 300, `{"id":1}`) == nil {
 		t.Fatal("a batch was not rejected")
 	}
@@ -168,7 +168,7 @@ func (u consoleFixture) notices() {
 	u.wantNoText(".notice", "routes")
 	u.Log("a colleague mutes it for longer than this page is about to")
 	number := incident[strings.LastIndex(incident, "/")+1:]
-	must(u.T, checkCommand(u.Context(), u.gateway, 0, "muted until", "incidents", "mute", number, "--for", "7d", "--token", consoleToken))
+	rig.Must(u.T, checkCommand(u.Context(), u.gateway, 0, "muted until", "incidents", "mute", number, "--for", "7d", "--token", consoleToken))
 	if status := u.press("Mute"); status != 409 {
 		u.Errorf("a shorter mute from a stale page has the status %d", status)
 	}
@@ -197,7 +197,7 @@ func (u consoleFixture) remapping() {
 	u.press("Show the next version")
 	u.wantText("main", "Such records meet version 1 through its alias")
 	rig.Eventually(u, "a letter that fails under the alias", func(context.Context) error {
-		must(u.T, u.send("paired", "1", "late", 1, `{"id":1,"total_amount":-2}`))
+		rig.Must(u.T, u.send("paired", "1", "late", 1, `{"id":1,"total_amount":-2}`))
 		u.openTopic("paired", "/dead-letters?code=constraint")
 		if u.count("a.letter") == 0 {
 			return fmt.Errorf("the page says %s", u.text("main"))

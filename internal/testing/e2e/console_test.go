@@ -34,7 +34,7 @@ func inBrowser[T any](r consoleUser, action chromedp.Action[T]) T {
 	ctx, cancel := context.WithTimeout(r.tab, rig.Timeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
-	must(r.T, err)
+	rig.Must(r.T, err)
 	return result
 }
 
@@ -44,7 +44,7 @@ func (r consoleUser) load(step chromedp.Action[chromedp.Void]) int64 {
 	ctx, cancel := context.WithTimeout(r.tab, rig.Timeout)
 	defer cancel()
 	response, err := chromedp.RunResponse(ctx, step)
-	must(r.T, err)
+	rig.Must(r.T, err)
 	return response.Status
 }
 
@@ -80,12 +80,12 @@ func TestConsole(t *testing.T) {
 
 	const renamed = 300
 	producer := fixture{kafka, guarded, topic}.franz(t)
-	must(t, sendBatch(t, producer, []audit.Record{numbered(1)}, versionOne...))
+	rig.Must(t, sendBatch(t, producer, []audit.Record{numbered(1)}, versionOne...))
 	var records []audit.Record
 	for i := range renamed {
 		records = append(records, audit.Record{Value: fmt.Appendf(nil, `{"order_id":%d,"note":"<script>document.title='run'</script>"}`, i)})
 	}
-	must(t, sendBatch(t, producer, records, versionOne...))
+	rig.Must(t, sendBatch(t, producer, records, versionOne...))
 
 	t.Log("the link in the page leads, by way of signing in, to the incident")
 	var link string
@@ -106,7 +106,7 @@ func TestConsole(t *testing.T) {
 	t.Log("a page of another origin can do nothing, though the browser is signed in")
 	wantNoForgery(r, guarded, link+"/acknowledge", http.StatusUnauthorized)
 	wantNoForgery(r, open, open.URL+"/topics/"+topic+"/replays", http.StatusForbidden)
-	must(t, checkCommand(t.Context(), open, 0, `"replays": []`, "dlq", "history", topic, "--json"))
+	rig.Must(t, checkCommand(t.Context(), open, 0, `"replays": []`, "dlq", "history", topic, "--json"))
 	r.load(chromedp.Navigate(link))
 	r.press("Acknowledge")
 	r.awaitText(".timeline", "Acknowledged by on-call")

@@ -57,7 +57,7 @@ func TestHarnessDisruptsASecuredCluster(t *testing.T) {
 	kafka.CreateTopic(t, "closed", 1, nil)
 	_, err := kafka.Admin.CreateACLs(t.Context(), kadm.NewACLs().ResourcePatternType(kadm.ACLPatternLiteral).
 		Topics("open").Allow("User:writer").Operations(kadm.OpWrite))
-	must(t, err)
+	rig.Must(t, err)
 
 	var job clients.ProduceJob
 	for i, client := range clients.All {
@@ -68,8 +68,8 @@ func TestHarnessDisruptsASecuredCluster(t *testing.T) {
 		produce(t, client, job)
 	}
 	job.Topic = "closed"
-	outcome, err := clients.Kcat.Produce(patient(t), job)
-	must(t, err)
+	outcome, err := clients.Kcat.Produce(rig.Context(t), job)
+	rig.Must(t, err)
 	if len(outcome.Failures) == 0 || !strings.Contains(outcome.Failures[0].Message, "authorization failed") {
 		t.Errorf("writing without the permission gave %+v, want a refusal", outcome.Failures)
 	}
@@ -78,7 +78,7 @@ func TestHarnessDisruptsASecuredCluster(t *testing.T) {
 	first.Start(t)
 	second := kafka.AddBroker(t)
 	_, err = kafka.Admin.CreateTopic(t.Context(), 1, 2, nil, "replicated")
-	must(t, err)
+	rig.Must(t, err)
 	before := kafka.Leaders(t, "replicated")
 	kafka.MoveLeaders(t, "replicated")
 	if after := kafka.Leaders(t, "replicated"); slices.Equal(before, after) {
@@ -86,5 +86,5 @@ func TestHarnessDisruptsASecuredCluster(t *testing.T) {
 	}
 	second.Freeze(t)
 	second.Stop(t)
-	must(t, audit.Compare(sent, kafka.Read(t, "open"), nil).Err())
+	rig.Must(t, audit.Compare(sent, kafka.Read(t, "open"), nil).Err())
 }

@@ -54,12 +54,12 @@ func TestPublishingContinuesWhileAPartitionHasNoLeader(t *testing.T) {
 		gateway := kafka.StartGateway(t, rig.GatewayOptions{Config: "defaults: {mode: observe}"})
 		urls = append(urls, gateway.URL+"/api/v1/topics/"+topic+"/records")
 	}
-	_, err := postRecords(patient(t), urls[0], "{}")
-	must(t, err)
+	_, err := postRecords(rig.Context(t), urls[0], "{}")
+	rig.Must(t, err)
 
 	kafka.Brokers[1].Stop(t)
 	direct, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers[0].Addr(rig.Plaintext)))
-	must(t, err)
+	rig.Must(t, err)
 	defer direct.Close()
 	rig.Eventually(t, "a partition without a leader", func(ctx context.Context) error {
 		request := kmsg.NewPtrMetadataRequest()
@@ -75,16 +75,16 @@ func TestPublishingContinuesWhileAPartitionHasNoLeader(t *testing.T) {
 	keys, published := []string{"21", "abc"}, 0
 	for _, url := range slices.Backward(urls) {
 		for _, query := range append(slices.Repeat([]string{""}, 10), "?key="+keys[alive]) {
-			records, err := postRecords(patient(t), url+query, "{}")
-			must(t, err)
+			records, err := postRecords(rig.Context(t), url+query, "{}")
+			rig.Must(t, err)
 			if r := records[0]; r.State != ops.RecordPublished || *r.Partition != alive {
 				t.Fatalf("%s: %+v", query, r)
 			}
 			published++
 		}
 	}
-	records, err := postRecords(patient(t), urls[0]+"?key_field=id", fmt.Sprintf(`{"id":%q}{"id":%q}`, keys[1-alive], keys[alive]))
-	must(t, err)
+	records, err := postRecords(rig.Context(t), urls[0]+"?key_field=id", fmt.Sprintf(`{"id":%q}{"id":%q}`, keys[1-alive], keys[alive]))
+	rig.Must(t, err)
 	if records[0].State != ops.RecordFailed || records[1].State != ops.RecordPublished || *records[1].Offset < int64(published) {
 		t.Errorf("a key for each partition: %+v", records)
 	}
@@ -94,13 +94,13 @@ func TestIdleHTTPConnectionsLeaveFilesForKafkaProducers(t *testing.T) {
 	t.Parallel()
 	const openFiles = 256
 	binary, err := rig.GatewayBinary()
-	must(t, err)
+	rig.Must(t, err)
 	kafka, topic, ports := rig.Shared(t), rig.Name("clicks"), rig.ReservePorts(t)
 	kafka.CreateTopic(t, topic, 1, nil)
 	gateway := rig.Command(context.Background(), "sh", "-c", fmt.Sprint("ulimit -n ", openFiles, ` && exec "$@"`), "sh",
 		binary, "serve", "--brokers", kafka.Bootstrap(rig.Plaintext), "--http", ports.Addr(0), "--listen", ports.Addr(1))
 	gateway.Dir, gateway.Env = t.TempDir(), []string{}
-	must(t, gateway.Start())
+	rig.Must(t, gateway.Start())
 	t.Cleanup(func() {
 		_ = gateway.Process.Kill()
 		_ = gateway.Wait()
@@ -121,13 +121,13 @@ func TestIdleHTTPConnectionsLeaveFilesForKafkaProducers(t *testing.T) {
 
 	for range 4 * openFiles {
 		conn, err := net.Dial("tcp", ports.Addr(0))
-		must(t, err)
+		rig.Must(t, err)
 		defer conn.Close()
 		_, _ = io.WriteString(conn, "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n") // The gateway may have closed the connection.
 	}
-	must(t, ready(t.Context()))
+	rig.Must(t, ready(t.Context()))
 	producer, err := kgo.NewClient(kgo.SeedBrokers(ports.Addr(1)))
-	must(t, err)
+	rig.Must(t, err)
 	defer producer.Close()
-	must(t, producer.ProduceSync(patient(t), &kgo.Record{Topic: topic, Value: []byte("{}")}).FirstErr())
+	rig.Must(t, producer.ProduceSync(rig.Context(t), &kgo.Record{Topic: topic, Value: []byte("{}")}).FirstErr())
 }

@@ -39,7 +39,7 @@ func TestStateIsNeverDivertedSilently(t *testing.T) {
 	}
 	for _, topic := range []string{name + "-connect-cluster-offsets", "schemahistory." + name, name + ".heartbeats"} {
 		kafka.CreateTopic(t, topic, 1, nil)
-		must(t, sendBatch(t, fixture{kafka, gateway, topic}.franz(t), sent))
+		rig.Must(t, sendBatch(t, fixture{kafka, gateway, topic}.franz(t), sent))
 		checkKeys(t, kafka.Read(t, topic), sent)
 	}
 }

@@ -45,13 +45,13 @@ func (s *lifecycle) send(count int, name string) {
 		batch[i] = audit.Record{Key: []byte(strconv.Itoa(n)), Value: []byte(order)}
 		s.want[strconv.Itoa(n)] = strings.Replace(order, name, "amount", 1)
 	}
-	must(s.T, sendBatch(s.T, s.producer, batch))
+	rig.Must(s.T, sendBatch(s.T, s.producer, batch))
 }
 
 // run runs a gateway command once. The command must succeed and print text.
 func (s *lifecycle) run(text string, args ...string) {
 	s.Helper()
-	must(s.T, checkCommand(patient(s.T), s.gateway, 0, text, args...))
+	rig.Must(s.T, checkCommand(rig.Context(s.T), s.gateway, 0, text, args...))
 }
 
 func (s *lifecycle) await(status int, text string, args ...string) (output []byte) {
@@ -81,7 +81,7 @@ func TestFromNoContractToAReplayedRename(t *testing.T) {
 	kafka, topic := rig.Shared(t), rig.Name("story")
 	kafka.CreateTopic(t, topic, 3, nil)
 	pagers, err := fakes.Start()
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(pagers.Close)
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Args: []string{"--contracts="}, Config: fmt.Sprintf(
 		"defaults: {null_window: 5s}\ntopics: [{match: %s, owner: payments}]\nowners: {payments: [%s]}", topic, pagers.Route(fakes.PagerDuty, topic))})
@@ -99,7 +99,7 @@ func TestFromNoContractToAReplayedRename(t *testing.T) {
 	draft := s.await(0, "order_id: uuid", "draft", "--live", topic)
 	s.await(0, `"producer": "shop"`, "rollout", "start", "--window", "6w", "--dry-run", "--json")
 	file := filepath.Join(t.TempDir(), "draft.yaml")
-	must(t, os.WriteFile(file, draft, 0o600))
+	rig.Must(t, os.WriteFile(file, draft, 0o600))
 	s.run(`"code": "no_contract"`, "rollout", "start", "--window", "6s", "--json")
 	s.run("created", "apply", file)
 
@@ -121,7 +121,7 @@ func TestFromNoContractToAReplayedRename(t *testing.T) {
 		t.Errorf("the page does not tell of both the rename and its dead letters: %s", page)
 	}
 	var drift struct{ Events []struct{ ID int } }
-	must(t, json.Unmarshal(s.await(1, `"renamed"`, "drift", "list", topic, "--json"), &drift))
+	rig.Must(t, json.Unmarshal(s.await(1, `"renamed"`, "drift", "list", topic, "--json"), &drift))
 	if len(drift.Events) != 1 {
 		t.Fatalf("the rename is %d events", len(drift.Events))
 	}

@@ -35,7 +35,7 @@ func (a attempt) acknowledged() bool { return a.ack.Error == "" }
 func (m *matrixRow) open(t *testing.T, r fixture, p clients.Producer) {
 	t.Helper()
 	p.Topic, p.Codec, p.SendSize = r.topic, cmp.Or(p.Codec, "none"), len(cleanPattern)
-	must(t, m.session.Open(p))
+	rig.Must(t, m.session.Open(p))
 }
 
 // send sends one batch to partition 0. If partitions are given, each record goes to its own entry in that list. An
@@ -222,7 +222,7 @@ func (m *matrixRow) checkRejecting(t *testing.T, r fixture) {
 	if m.library.Name == "KafkaJS" {
 		want = expectedRecords(withWrittenNeighbours(t, all, sent, records))
 	}
-	must(t, audit.Compare(want, records, letters).Err())
+	rig.Must(t, audit.Compare(want, records, letters).Err())
 	r.checkDeadLetters(t, letters, rejectedTotal, versionOne...)
 	for i, p := range producers {
 		checkSettings(t, among(records, sent[i][:4]), p)
@@ -257,71 +257,6 @@ func describeAcks(attempts []attempt) string {
 	return "Fails"
 }
 
-func (m *matrixRow) checkTransactions(t *testing.T, r fixture) {
-	var all, committed []attempt
-	id := rig.Name("checkout")
-	open := func() {
-		codec := m.library.Codecs[len(m.library.Codecs)-1]
-		m.open(t, r, clients.Producer{Codec: codec, Idempotent: true, TransactionalID: id})
-	}
-	// refusedTransaction begins a transaction, sends a clean batch and then a batch that is rejected, and leaves
-	// the transaction open. It returns the clean batch.
-	refusedTransaction := func() (first []attempt) {
-		must(t, m.session.Begin())
-		if !m.library.OneShot {
-			first = mustAcknowledge(t, m.send(t, cleanPattern))
-		}
-		all = slices.Concat(all, first, mustRefuse(t, m.send(t, mixedPattern)))
-		return first
-	}
-	// cleanTransaction sends a clean batch in a new transaction. It commits and returns true, unless the batch
-	// fails.
-	cleanTransaction := func() bool {
-		must(t, m.session.Begin())
-		batch := m.send(t, cleanPattern)
-		all = append(all, batch...)
-		if !allAcknowledged(batch) {
-			return false
-		}
-		must(t, m.session.Commit())
-		committed = append(committed, batch...)
-		return true
-	}
-
-	open()
-	first, commitResult := refusedTransaction(), "Fails"
-	if m.session.Commit() == nil {
-		commitResult, committed = "**Commits the rest**", first
-	} else {
-		must(t, m.session.Abort())
-	}
-	open()
-	refusedTransaction()
-	must(t, m.session.Abort())
-	next := "Commits"
-	if !cleanTransaction() {
-		next = "Fails"
-		if m.library.Name == "kafka-python" {
-			open() // an abort would race with kafka-python's own epoch bump
-		} else {
-			must(t, m.session.Abort())
-		}
-		if !cleanTransaction() {
-			t.Error("the documented remedy does not let a transaction commit")
-		}
-	}
-	m.checkDocumented(t, "Transactions", commitResult, next)
-
-	want := expectedRecords(committed)
-	checkKeys(t, among(r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted())), all), want)
-	checkKeys(t, among(r.kafka.Read(t, r.topic), all), slices.DeleteFunc(expectedRecords(all), func(record audit.Record) bool {
-		return record.Want == audit.DeadLettered
-	}))
-	letters := among(r.kafka.Read(t, r.deadLetterTopic()), all)
-	checkKeys(t, letters, expectedRecords(slices.DeleteFunc(all, func(a attempt) bool { return !a.bad })))
-	r.checkDeadLetters(t, letters, rejectedTotal, versionOne...)
-}
-
 // checkConsuming has the library consume the topic that it wrote earlier. The topic holds batches of every codec
 // that the gateway rebuilt, followed by aborted and committed transactions.
 func (m *matrixRow) checkConsuming(t *testing.T, r fixture) {
@@ -331,7 +266,7 @@ func (m *matrixRow) checkConsuming(t *testing.T, r fixture) {
 	}
 	group := rig.Name("readers")
 	got, err := m.session.Consume(r.topic, group, len(want))
-	must(t, err)
+	rig.Must(t, err)
 	if !slices.Equal(got, want) {
 		t.Errorf("the %d records read differ from the %d committed", len(got), len(want))
 	}

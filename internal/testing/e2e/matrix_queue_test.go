@@ -26,8 +26,8 @@ func TestClientMatrixQueuedBehindARefusal(t *testing.T) {
 		r := fixtures[0]
 		job := r.job(sent)
 		job.BatchBytes = batchBytes
-		outcome, err := clients.Java.Produce(patient(t), job)
-		must(t, err)
+		outcome, err := clients.Java.Produce(rig.Context(t), job)
+		rig.Must(t, err)
 		var failedBytes int
 		want := slices.DeleteFunc(slices.Clone(sent), func(record audit.Record) bool {
 			failed := slices.ContainsFunc(outcome.Failures, func(f clients.Failure) bool { return f.Key == string(record.Key) })

@@ -23,7 +23,7 @@ import (
 func TestClientMatrix(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "reference", "clients.md"))
-	must(t, err)
+	rig.Must(t, err)
 	t.Run(rig.NewestKafka, func(t *testing.T) {
 		runMatrix(t, rig.Shared(t), string(page), rig.NewestKafka)
 	})
@@ -80,10 +80,10 @@ func (m *matrixRow) start(t *testing.T, r fixture, cases func()) {
 	defer cancel()
 	var err error
 	m.session, err = m.library.Start(ctx, r.gateway.Addr)
-	must(t, err)
+	rig.Must(t, err)
 	cases()
 	dialled, err := m.session.Close()
-	must(t, err)
+	rig.Must(t, err)
 	if leader := r.gateway.BrokerAddr(r.kafka.Leaders(t, r.topic)[0]); !slices.Contains(dialled, leader) {
 		t.Errorf("the client dialled %v, but not the leader at %s", dialled, leader)
 	}
@@ -115,10 +115,10 @@ func (m *matrixRow) checkDocumented(t *testing.T, heading string, cells ...strin
 func TestClientVersionsAreDocumented(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "reference", "clients.md"))
-	must(t, err)
+	rig.Must(t, err)
 	module := func(path string) string {
 		out, err := rig.Command(t.Context(), "go", "list", "-m", "-f", "{{.Version}}", path).Output()
-		must(t, err)
+		rig.Must(t, err)
 		return strings.Trim(string(out), "v\n")
 	}
 	for name, version := range map[string]string{

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -35,7 +33,7 @@ func TestRegistryOutage(t *testing.T) {
 	t.Parallel()
 	kafka, database := rig.Shared(t), storetest.StartPostgres(t)
 	pagers, err := fakes.Start()
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(pagers.Close)
 
 	// Each topic has its own owner and webhook, both named after the topic.
@@ -49,7 +47,7 @@ func TestRegistryOutage(t *testing.T) {
 		kafka.CreateTopic(t, topic, 1, nil)
 		config += fmt.Sprintf("  %s:\n    - %s\n", topic, pagers.Route(fakes.Webhook, topic))
 		text := fmt.Sprintf("topic: %[1]s\nversion: 1\nowner: %[1]s\nfields: {id: integer, note: {type: string, max_null: 10%%}}\n", topic)
-		must(t, os.WriteFile(filepath.Join(folder, topic+".yaml"), []byte(text+rest), 0o600))
+		rig.Must(t, os.WriteFile(filepath.Join(folder, topic+".yaml"), []byte(text+rest), 0o600))
 	}
 	options := rig.GatewayOptions{Config: config, Args: []string{"--contracts="}}
 	replicas := []*rig.Gateway{kafka.StartGateway(t, options), kafka.StartGateway(t, options)}
@@ -59,7 +57,7 @@ func TestRegistryOutage(t *testing.T) {
 			rig.Eventually(t, text, func(ctx context.Context) error { return checkCommand(ctx, replica, status, text, args...) })
 		}
 	}
-	must(t, checkCommand(t.Context(), replicas[0], 0, steady, "apply", folder))
+	rig.Must(t, checkCommand(t.Context(), replicas[0], 0, steady, "apply", folder))
 	awaitEach(0, `"mode": "enforce"`, "status", steady, "--json")
 	near, far := startSteadyProducer(t, replicas[0], steady, "near"), startSteadyProducer(t, replicas[1], steady, "far")
 	awaitEach(0, `"evaluated": true`, "status", steady, "--json")
@@ -74,7 +72,7 @@ func TestRegistryOutage(t *testing.T) {
 		t.Helper()
 		for _, replica := range replicas {
 			records := mixed(len(sent[topic]), bad)
-			must(t, sendBatch(t, fixture{kafka, replica, topic}.franz(t), records, versionOne...))
+			rig.Must(t, sendBatch(t, fixture{kafka, replica, topic}.franz(t), records, versionOne...))
 			sent[topic] = append(sent[topic], records...)
 		}
 	}
@@ -84,7 +82,7 @@ func TestRegistryOutage(t *testing.T) {
 	replicas[1].Restart(t)
 	sendThroughEach(guarded, audit.DeadLettered)
 	sendThroughEach(overridden, audit.DeadLettered)
-	must(t, checkCommand(t.Context(), replicas[1], 2, "gateway.yaml", "override", overridden, "--for", "1h"))
+	rig.Must(t, checkCommand(t.Context(), replicas[1], 2, "gateway.yaml", "override", overridden, "--for", "1h"))
 	for _, replica := range replicas {
 		replica.WriteConfig(t, config+"overrides: [{match: "+overridden+", mode: observe}]\n")
 	}
@@ -117,7 +115,7 @@ func TestRegistryOutage(t *testing.T) {
 		t.Errorf("%d records were acknowledged, and %d were written", acknowledged, written)
 	}
 	for topic, records := range sent {
-		must(t, audit.Compare(records, kafka.Read(t, topic), kafka.Read(t, "dead-letter."+topic)).Err())
+		rig.Must(t, audit.Compare(records, kafka.Read(t, topic), kafka.Read(t, "dead-letter."+topic)).Err())
 	}
 }
 
@@ -129,7 +127,7 @@ func numbered(id int) audit.Record {
 // function stops the producer and returns the number of acknowledged records.
 func startSteadyProducer(t *testing.T, gateway *rig.Gateway, topic, producer string) (stop func() int) {
 	client, err := clients.NewFranz(clients.Connection{Bootstrap: gateway.Addr}, kgo.ClientID(producer))
-	must(t, err)
+	rig.Must(t, err)
 	stopping, acknowledged := make(chan struct{}), 0
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -157,30 +155,4 @@ func startSteadyProducer(t *testing.T, gateway *rig.Gateway, topic, producer str
 	})
 	t.Cleanup(func() { stop() })
 	return stop
-}
-
-// checkCommand runs a gateway command against a replica. It returns an error unless the command exits with status
-// and prints text.
-func checkCommand(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) error {
-	_, err := commandOutput(ctx, gateway, status, text, args...)
-	return err
-}
-
-// commandOutput is like checkCommand, but also returns the command's standard output.
-func commandOutput(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) ([]byte, error) {
-	binary, err := rig.GatewayBinary()
-	if err != nil {
-		return nil, err
-	}
-	var stderr strings.Builder
-	cmd := rig.Command(ctx, binary, append(args, "--server", gateway.URL)...)
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
-		return nil, err
-	}
-	if output := string(stdout) + stderr.String(); cmd.ProcessState.ExitCode() != status || !strings.Contains(output, text) {
-		return nil, fmt.Errorf("%v: want exit status %d and %q, got %s and:\n%s", args, status, text, cmd.ProcessState, output)
-	}
-	return stdout, nil
 }

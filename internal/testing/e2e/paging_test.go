@@ -25,7 +25,7 @@ import (
 func TestPaging(t *testing.T) {
 	t.Parallel()
 	services, err := fakes.Start()
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(services.Close)
 	receiver, notified := startReceiver(t)
 	alertmanager := rig.StartAlertmanager(t, receiver)
@@ -60,7 +60,7 @@ func TestPaging(t *testing.T) {
 	fixProducer := keepSending(t, r, `{"<!channel>": "4111-1111"}`, `{"<!channel>": 1}`)
 
 	rig.Eventually(t, "the alert to fire", func(context.Context) error { return notified("firing") })
-	alerts, err := alertmanager.Firing(patient(t))
+	alerts, err := alertmanager.Firing(rig.Context(t))
 	if err != nil || len(alerts) != 1 {
 		t.Fatalf("alerts are %+v, error %v", alerts, err)
 	}
@@ -87,12 +87,12 @@ func TestPaging(t *testing.T) {
 		}
 	}
 	binary, err := rig.GatewayBinary()
-	must(t, err)
-	report, err := rig.Command(patient(t), binary, "page", "test", "payments", "--server", r.gateway.URL).CombinedOutput()
+	rig.Must(t, err)
+	report, err := rig.Command(rig.Context(t), binary, "page", "test", "payments", "--server", r.gateway.URL).CombinedOutput()
 	if err != nil || strings.Count(string(report), " sent\n") != len(routes) {
 		t.Errorf("page test ended with %v:\n%s", err, report)
 	}
-	alerts, err = alertmanager.Firing(patient(t))
+	alerts, err = alertmanager.Firing(rig.Context(t))
 	if err != nil || len(alerts) > 0 {
 		t.Errorf("these alerts still fire: %+v, error %v", alerts, err)
 	}

@@ -28,13 +28,13 @@ func TestConsumerGroupsWorkThroughTheGateway(t *testing.T) {
 	for _, client := range clients.All {
 		t.Run(client.Name, func(t *testing.T) {
 			job := clients.ConsumeJob{Connection: r.connection(), Topic: r.topic, Group: rig.Name("readers"), Count: len(sent)}
-			outcome, err := client.Consume(patient(t), job)
-			must(t, err)
-			must(t, audit.Compare(sent, outcome.Consumed, nil).Err())
+			outcome, err := client.Consume(rig.Context(t), job)
+			rig.Must(t, err)
+			rig.Must(t, audit.Compare(sent, outcome.Consumed, nil).Err())
 			r.checkDialled(t, outcome.Dialled)
 
 			offsets, err := r.kafka.Admin.FetchOffsets(t.Context(), job.Group)
-			must(t, err)
+			rig.Must(t, err)
 			var committed int
 			offsets.Each(func(offset kadm.OffsetResponse) { committed += int(offset.At) })
 			if committed != len(sent) {
@@ -50,8 +50,8 @@ func TestAdminClientsWorkThroughTheGateway(t *testing.T) {
 
 	t.Run("java", func(t *testing.T) {
 		topic := rig.Name("created")
-		outcome, err := clients.JavaAdmin(patient(t), r.connection(), topic, 4)
-		must(t, err)
+		outcome, err := clients.JavaAdmin(rig.Context(t), r.connection(), topic, 4)
+		rig.Must(t, err)
 		addrs := map[string]string{}
 		for _, broker := range outcome.Consumed {
 			addrs[string(broker.Key)] = string(broker.Value)
@@ -64,10 +64,10 @@ func TestAdminClientsWorkThroughTheGateway(t *testing.T) {
 	})
 
 	t.Run("franz-go", func(t *testing.T) {
-		ctx, client, topic := patient(t), r.franz(t), rig.Name("created")
+		ctx, client, topic := rig.Context(t), r.franz(t), rig.Name("created")
 		admin := kadm.NewClient(client.Client)
 		brokers, err := admin.ListBrokers(ctx)
-		must(t, err)
+		rig.Must(t, err)
 		addrs := map[string]string{}
 		for _, broker := range brokers {
 			addrs[fmt.Sprint(broker.NodeID)] = net.JoinHostPort(broker.Host, fmt.Sprint(broker.Port))
@@ -75,17 +75,17 @@ func TestAdminClientsWorkThroughTheGateway(t *testing.T) {
 		r.checkBrokerAddrs(t, addrs)
 
 		_, err = admin.CreateTopic(ctx, 2, 3, nil, topic)
-		must(t, err)
+		rig.Must(t, err)
 		if got := len(r.kafka.Leaders(t, topic)); got != 2 {
 			t.Errorf("the new topic has %d partitions, want 2", got)
 		}
 		dirs, err := admin.DescribeAllLogDirs(ctx, nil)
-		must(t, err)
+		rig.Must(t, err)
 		if got := slices.Sorted(maps.Keys(dirs)); !slices.Equal(got, []int32{1, 2, 3}) {
 			t.Errorf("the brokers %v described their logs, want all three", got)
 		}
 		_, err = admin.DeleteTopic(ctx, topic)
-		must(t, err)
+		rig.Must(t, err)
 		rig.Eventually(t, "the deletion of "+topic, func(context.Context) error {
 			if r.kafka.Exists(t, topic) {
 				return errors.New("it still exists")

@@ -36,7 +36,7 @@ func TestStripRemovesUnknownFields(t *testing.T) {
 	r := newFixture(t, ordersContract("unknown_fields: strip"), 1)
 	want := newOrders(200, 0.1)
 	sent := withValues(want, addUnknownFields)
-	must(t, sendBatch(t, r.franz(t), sent, versionOne...))
+	rig.Must(t, sendBatch(t, r.franz(t), sent, versionOne...))
 
 	for i := range want {
 		if want[i].Want == audit.DeadLettered {
@@ -76,20 +76,20 @@ func TestAVersionKeepsItsPolicyBesideANewerOneAndUnderAnOverride(t *testing.T) {
 	}}), topic}
 	const good, bad = `{"id":1,"ssn":"1"}`, `{"id":"x","ssn":"1"}`
 
-	must(t, sendBatch(t, r.franz(t), recordsWithValues(good), versionOne...))
+	rig.Must(t, sendBatch(t, r.franz(t), recordsWithValues(good), versionOne...))
 	if err := sendBatch(t, r.franz(t), recordsWithValues(bad), versionOne...); !errors.Is(err, kerr.InvalidRecord) {
 		t.Errorf("a bad record of version 1 gave %v, want INVALID_RECORD", err)
 	}
-	must(t, sendBatch(t, r.franz(t), recordsWithValues(`{"id":2,"city":"a"}`, `{"id":"y"}`), kgo.RecordHeader{Key: "contract-version", Value: []byte("2")}))
+	rig.Must(t, sendBatch(t, r.franz(t), recordsWithValues(`{"id":2,"city":"a"}`, `{"id":"y"}`), kgo.RecordHeader{Key: "contract-version", Value: []byte("2")}))
 	r.wantValues(t, topic, `{"id":1}`, `{"id":2,"city":"a"}`)
 	r.wantValues(t, restricted, bad)
 	r.wantValues(t, r.deadLetterTopic(), `{"id":"y"}`)
 
-	must(t, checkCommand(patient(t), r.gateway, 0, "`strip` goes on for "+topic, "override", topic, "--mode", "observe", "--for", "1h", "--reason", "a test"))
+	rig.Must(t, checkCommand(rig.Context(t), r.gateway, 0, "`strip` goes on for "+topic, "override", topic, "--mode", "observe", "--for", "1h", "--reason", "a test"))
 	rig.Eventually(t, "the override", func(context.Context) error { return sendBatch(t, r.franz(t), recordsWithValues(bad), versionOne...) })
-	must(t, sendBatch(t, r.franz(t), recordsWithValues(good), versionOne...))
+	rig.Must(t, sendBatch(t, r.franz(t), recordsWithValues(good), versionOne...))
 	r.wantValues(t, topic, `{"id":1}`, `{"id":2,"city":"a"}`, `{"id":"x"}`, `{"id":1}`)
-	must(t, checkCommand(patient(t), r.gateway, 0, "mode off also stops `strip`", "override", topic, "--mode", "off", "--for", "1h", "--reason", "a test"))
+	rig.Must(t, checkCommand(rig.Context(t), r.gateway, 0, "mode off also stops `strip`", "override", topic, "--mode", "off", "--for", "1h", "--reason", "a test"))
 }
 
 func TestARecordIsNeverRewrittenAgainstItsOwnSchema(t *testing.T) {
@@ -104,10 +104,10 @@ func TestARecordIsNeverRewrittenAgainstItsOwnSchema(t *testing.T) {
 		schemaID + `{"payload":{"number":1}}`, schemaID + `{"payload":{"id":1,"ssn":"1"}}`,
 		wrapper + `{"number":1}}`, wrapper + `{"id":1,"ssn":"1"}}`,
 	}
-	must(t, sendBatch(t, r.franz(t), recordsWithValues(append(unsafe, schemaID+`{"payload":{"id":1}}`, `{"payload":{"number":2,"ssn":"1"}}`)...), versionOne...))
+	rig.Must(t, sendBatch(t, r.franz(t), recordsWithValues(append(unsafe, schemaID+`{"payload":{"id":1}}`, `{"payload":{"number":2,"ssn":"1"}}`)...), versionOne...))
 	r.wantValues(t, r.topic, schemaID+`{"payload":{"id":1}}`, `{"payload":{"id":2}}`)
 	r.wantValues(t, r.deadLetterTopic(), unsafe...)
-	must(t, checkCommand(patient(t), r.gateway, 1, "0 records published\n  4 left for a later replay:\n    2 unsafe_rewrite: ", "dlq", "replay", r.topic))
+	rig.Must(t, checkCommand(rig.Context(t), r.gateway, 1, "0 records published\n  4 left for a later replay:\n    2 unsafe_rewrite: ", "dlq", "replay", r.topic))
 }
 
 func TestTombstones(t *testing.T) {
@@ -119,13 +119,13 @@ func TestTombstones(t *testing.T) {
 			{Key: []byte("no header"), Value: newOrders(1, 0)[0].Value, Want: audit.DeadLettered},
 			{Key: []byte("after")},
 		}
-		must(t, sendBatch(t, r.franz(t), sent))
+		rig.Must(t, sendBatch(t, r.franz(t), sent))
 		r.checkDeadLetters(t, r.audit(t, sent).deadLetters, verdict{"payments", "diverted", "missing_version", ""})
 	})
 	t.Run("can be forbidden", func(t *testing.T) {
 		r := newFixture(t, ordersContract("tombstones: forbid"), 1)
 		sent := append(newOrders(3, 0), audit.Record{Key: []byte("deleted"), Want: audit.DeadLettered})
-		must(t, sendBatch(t, r.franz(t), sent, versionOne...))
+		rig.Must(t, sendBatch(t, r.franz(t), sent, versionOne...))
 		r.audit(t, sent)
 	})
 }
@@ -134,7 +134,7 @@ func TestConfluentPrefixIsSkippedAndForwarded(t *testing.T) {
 	t.Parallel()
 	r := newFixture(t, orders.Contract, 1)
 	sent := withValues(newOrders(200, 0.1), func(order []byte) []byte { return slices.Concat([]byte{0, 0, 0, 1, 200}, order) })
-	must(t, sendBatch(t, r.franz(t), sent, versionOne...))
+	rig.Must(t, sendBatch(t, r.franz(t), sent, versionOne...))
 	r.checkDeadLetters(t, r.audit(t, sent).deadLetters, divertedTotal, versionOne...)
 }
 
@@ -152,7 +152,7 @@ func TestUnenforcedRecordsAreWrittenUnchanged(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newFixture(t, test.contract, 1)
-			must(t, sendBatch(t, r.franz(t), sent, test.headers...))
+			rig.Must(t, sendBatch(t, r.franz(t), sent, test.headers...))
 			r.audit(t, sent)
 		})
 	}
@@ -164,17 +164,17 @@ func TestBadRecordFailsItsTransaction(t *testing.T) {
 	client := r.franz(t, kgo.TransactionalID(rig.Name("checkout")))
 	good, bad := newOrders(20, 0), newOrders(20, 1)[10:11]
 
-	must(t, client.BeginTransaction())
-	must(t, sendBatch(t, client, good[:5], versionOne...))
+	rig.Must(t, client.BeginTransaction())
+	rig.Must(t, sendBatch(t, client, good[:5], versionOne...))
 	if err := sendBatch(t, client, slices.Concat(good[5:10], bad), versionOne...); !errors.Is(err, kerr.InvalidRecord) {
 		t.Fatalf("a batch with a bad record gave %v, want INVALID_RECORD", err)
 	}
-	must(t, client.EndTransaction(patient(t), kgo.TryAbort))
+	rig.Must(t, client.EndTransaction(rig.Context(t), kgo.TryAbort))
 
 	committed := good[11:]
-	must(t, client.BeginTransaction())
-	must(t, sendBatch(t, client, committed, versionOne...))
-	must(t, client.EndTransaction(patient(t), kgo.TryCommit))
+	rig.Must(t, client.BeginTransaction())
+	rig.Must(t, sendBatch(t, client, committed, versionOne...))
+	rig.Must(t, client.EndTransaction(rig.Context(t), kgo.TryCommit))
 
 	// The rejected batch is not in the log at all, not even as part of the aborted transaction.
 	checkKeys(t, r.kafka.Read(t, r.topic), slices.Concat(good[:5], committed))
@@ -195,7 +195,7 @@ func TestClientsCannotWriteToTheGatewaysTopics(t *testing.T) {
 	t.Parallel()
 	r := newFixture(t, orders.Contract, 1)
 	// Diverting a record ensures that both the ledger and the dead-letter topic exist.
-	must(t, sendBatch(t, r.franz(t), newOrders(20, 0.5), versionOne...))
+	rig.Must(t, sendBatch(t, r.franz(t), newOrders(20, 0.5), versionOne...))
 
 	for _, topic := range []string{"_gateway.ledger", r.deadLetterTopic()} {
 		stray := audit.Record{Key: []byte("stray"), Value: newOrders(1, 0)[0].Value}

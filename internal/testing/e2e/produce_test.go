@@ -49,8 +49,8 @@ func TestJavaExceptionNamesOwnerAndField(t *testing.T) {
 	t.Parallel()
 	r := newFixture(t, ordersContract("on_violation: reject"), 1)
 	sent := newOrders(1, 1)
-	outcome, err := clients.Java.Produce(patient(t), r.job(sent))
-	must(t, err)
+	outcome, err := clients.Java.Produce(rig.Context(t), r.job(sent))
+	rig.Must(t, err)
 
 	if len(outcome.Failures) != 1 {
 		t.Fatalf("the failures are %+v, want one", outcome.Failures)
@@ -72,9 +72,9 @@ func TestEarthquakesAreWrittenByteForByte(t *testing.T) {
 		t.Skip("the corpus is not beside the repository")
 	}
 	corpus, err := os.ReadFile(filepath.Join(shared, "corpus", "earthquakes.ndjson"))
-	must(t, err)
+	rig.Must(t, err)
 	contract, err := os.ReadFile("testdata/earthquakes.yaml")
-	must(t, err)
+	rig.Must(t, err)
 
 	var sent []audit.Record
 	for line := range bytes.Lines(corpus) {
@@ -145,7 +145,7 @@ func TestBatchesOfOnlyBadRecords(t *testing.T) {
 			var sent []audit.Record
 			for _, source := range [][]audit.Record{bad, good, bad, bad, good, good, bad} {
 				batch := source[len(sent):][:batchSize]
-				must(t, sendBatch(t, client, batch, versionOne...))
+				rig.Must(t, sendBatch(t, client, batch, versionOne...))
 				sent = append(sent, batch...)
 			}
 			got := r.audit(t, sent)

@@ -31,7 +31,7 @@ func awaitCommand(t *testing.T, gateway *rig.Gateway, status int, text string, a
 func applyNewContract(t *testing.T, gateway *rig.Gateway) (topic string) {
 	t.Helper()
 	topic, path := rig.Name("stored"), filepath.Join(t.TempDir(), "contract.yaml")
-	must(t, os.WriteFile(path, []byte("topic: "+topic+"\nversion: 1\nowner: payments\nfields: {id: integer}\n"), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte("topic: "+topic+"\nversion: 1\nowner: payments\nfields: {id: integer}\n"), 0o600))
 	awaitCommand(t, gateway, 0, topic, "apply", path)
 	return topic
 }
@@ -40,7 +40,7 @@ func awaitRegistryUp(t *testing.T, gateway *rig.Gateway, value int) {
 	t.Helper()
 	rig.Eventually(t, fmt.Sprint("gateway_registry_up to be ", value), func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, gateway.URL+"/metrics", nil)
-		must(t, err)
+		rig.Must(t, err)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return err

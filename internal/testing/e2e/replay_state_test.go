@@ -40,14 +40,14 @@ func (r replayFixture) record(key, value string, at time.Time) *kgo.Record {
 func (r replayFixture) send(options []kgo.Opt, records ...*kgo.Record) {
 	r.Helper()
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(r.gateway.Addr))...)
-	must(r.T, err)
+	rig.Must(r.T, err)
 	defer client.Close()
-	must(r.T, client.ProduceSync(patient(r.T), records...).FirstErr())
+	rig.Must(r.T, client.ProduceSync(rig.Context(r.T), records...).FirstErr())
 }
 
 func (r replayFixture) replay(status int, text string, flags ...string) {
 	r.Helper()
-	must(r.T, checkCommand(patient(r.T), r.gateway, status, text, append([]string{"dlq", "replay", r.topic, "--as-version", "2"}, flags...)...))
+	rig.Must(r.T, checkCommand(rig.Context(r.T), r.gateway, status, text, append([]string{"dlq", "replay", r.topic, "--as-version", "2"}, flags...)...))
 }
 
 // state returns the latest committed value of each key.
@@ -154,13 +154,13 @@ func changeEvents(r replayFixture) {
 // timestamp, and a later record from a Kafka producer has an older timestamp.
 func overtakenAfterHTTP(r replayFixture) {
 	body := `{"k":"latest","n":1} {"k":"latest","n":"2"} {"k":"request","n":"1"} {"k":"request","n":2} {"k":"producer","n":"1"}`
-	request, err := http.NewRequestWithContext(patient(r.T), http.MethodPost, r.gateway.URL+"/api/v1/topics/"+r.topic+"/records?key_field=k", strings.NewReader(body))
-	must(r.T, err)
+	request, err := http.NewRequestWithContext(rig.Context(r.T), http.MethodPost, r.gateway.URL+"/api/v1/topics/"+r.topic+"/records?key_field=k", strings.NewReader(body))
+	rig.Must(r.T, err)
 	request.Header.Set("Contract-Version", "1")
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
-	must(r.T, err)
-	must(r.T, response.Body.Close())
+	rig.Must(r.T, err)
+	rig.Must(r.T, response.Body.Close())
 	if response.StatusCode != http.StatusUnprocessableEntity {
 		r.Fatalf("publishing gave %s", response.Status)
 	}

@@ -32,7 +32,7 @@ func TestReplayPublishesOnce(t *testing.T) {
 	killed, frozen, last := kafka.StartGateway(t, options), kafka.StartGateway(t, options), kafka.StartGateway(t, options)
 
 	producer, err := kgo.NewClient(kgo.SeedBrokers(killed.Addr), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	must(t, err)
+	rig.Must(t, err)
 	defer producer.Close()
 	sent := make([]*kgo.Record, count)
 	for n := range sent {
@@ -41,13 +41,13 @@ func TestReplayPublishesOnce(t *testing.T) {
 			Headers: []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}},
 		}
 	}
-	must(t, producer.ProduceSync(patient(t), sent...).FirstErr())
+	rig.Must(t, producer.ProduceSync(rig.Context(t), sent...).FirstErr())
 
 	start := func(g *rig.Gateway) (await func() ops.Replay) {
 		client, err := api.NewClient(g.URL, "")
-		must(t, err)
-		r, err := api.StartReplay.Call(patient(t), client, api.StartReplayRequest{Topic: topic, Body: ops.NewReplay{AsVersion: "2"}})
-		must(t, err)
+		rig.Must(t, err)
+		r, err := api.StartReplay.Call(rig.Context(t), client, api.StartReplayRequest{Topic: topic, Body: ops.NewReplay{AsVersion: "2"}})
+		rig.Must(t, err)
 		return func() ops.Replay {
 			rig.Eventually(t, "the replay's end", func(ctx context.Context) error {
 				now, err := api.GetReplay.Call(ctx, client, api.ReplayRequest{ID: r.ID})
@@ -63,7 +63,7 @@ func TestReplayPublishesOnce(t *testing.T) {
 	// freezeInTransaction freezes a gateway at a moment when it has an open transaction and the topic's end
 	// offsets add up to more than after. It returns that sum.
 	freezeInTransaction := func(g *rig.Gateway, after int64) (end int64) {
-		for ctx := patient(t); ; g.Resume(t) {
+		for ctx := rig.Context(t); ; g.Resume(t) {
 			time.Sleep(5 * time.Millisecond) // Let the gateway make some progress.
 			g.Freeze(t)
 			var open bool
@@ -71,9 +71,9 @@ func TestReplayPublishesOnce(t *testing.T) {
 			for look := 0; look == 0 || look == 1 && open; look++ {
 				time.Sleep(time.Duration(look) * 300 * time.Millisecond)
 				written, err := kafka.Admin.ListEndOffsets(ctx, topic)
-				must(t, err)
+				rig.Must(t, err)
 				stable, err := kafka.Admin.ListCommittedOffsets(ctx, topic)
-				must(t, err)
+				rig.Must(t, err)
 				end, open = 0, false
 				for partition, w := range written[topic] {
 					end, open = end+w.Offset, open || stable[topic][partition].Offset < w.Offset
@@ -125,16 +125,16 @@ func TestCheckMeasuresMaxAgeFromLogAppendTime(t *testing.T) {
 	kafka, topic := rig.Shared(t), rig.Name("stamped")
 	kafka.CreateTopic(t, topic, 1, map[string]*string{"message.timestamp.type": new("LogAppendTime")})
 	producer, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers[0].Addr(rig.Plaintext)), kgo.DefaultProduceTopic(topic))
-	must(t, err)
+	rig.Must(t, err)
 	defer producer.Close()
 	for _, age := range []time.Duration{0, 2 * time.Hour} {
-		must(t, producer.ProduceSync(patient(t), kgo.StringRecord(`{"at":"`+time.Now().Add(-age).Format(time.RFC3339)+`"}`)).FirstErr())
+		rig.Must(t, producer.ProduceSync(rig.Context(t), kgo.StringRecord(`{"at":"`+time.Now().Add(-age).Format(time.RFC3339)+`"}`)).FirstErr())
 	}
 	file := filepath.Join(t.TempDir(), "clicks.yaml")
-	must(t, os.WriteFile(file, []byte("{topic: clicks, version: 1, owner: web, fields: {at: timestamp}, freshness: {max_age: 1h, time_field: at}}"), 0o600))
+	rig.Must(t, os.WriteFile(file, []byte("{topic: clicks, version: 1, owner: web, fields: {at: timestamp}, freshness: {max_age: 1h, time_field: at}}"), 0o600))
 	binary, err := rig.GatewayBinary()
-	must(t, err)
-	check := rig.Command(patient(t), binary, "check", file, "--topic", topic, "--brokers", kafka.Bootstrap(rig.Plaintext), "--any-version")
+	rig.Must(t, err)
+	check := rig.Command(rig.Context(t), binary, "check", file, "--topic", topic, "--brokers", kafka.Bootstrap(rig.Plaintext), "--any-version")
 	check.Env = []string{}
 	output, err := check.CombinedOutput()
 	if text := string(output); check.ProcessState.ExitCode() != 1 || !strings.Contains(text, "2 valid, 0 invalid, 1 stale") || strings.Contains(text, "skipped") {

@@ -43,8 +43,8 @@ func TestRollingRestart(t *testing.T) {
 		"registry: %s\nproxy: {advertised_host: 127.0.0.1, advertised_port: \"%d+{node}\"}\n", storetest.StartPostgres(t).Database(t), front.Number(2))}
 	replicas := []*rig.Gateway{r.kafka.StartGateway(t, options), r.kafka.StartGateway(t, options)}
 	contract := filepath.Join(t.TempDir(), "orders.yaml")
-	must(t, os.WriteFile(contract, []byte(topicLine.ReplaceAllString(orders.Contract, "topic: "+r.topic)), 0o600))
-	must(t, checkCommand(t.Context(), replicas[0], 0, r.topic, "apply", contract))
+	rig.Must(t, os.WriteFile(contract, []byte(topicLine.ReplaceAllString(orders.Contract, "topic: "+r.topic)), 0o600))
+	rig.Must(t, checkCommand(t.Context(), replicas[0], 0, r.topic, "apply", contract))
 	for _, replica := range replicas {
 		awaitMetric(t, replica, `gateway_contracts 1`)
 	}
@@ -110,7 +110,7 @@ func awaitMetric(t *testing.T, replica *rig.Gateway, pattern string) {
 func startShippedBalancer(t *testing.T, front *rig.Ports, replicas []*rig.Gateway) {
 	t.Helper()
 	shipped, err := os.ReadFile(filepath.Join(rig.Root(t), "deploy/compose/haproxy.cfg"))
-	must(t, err)
+	rig.Must(t, err)
 	changes := map[string]string{
 		"resolvers names\n    parse-resolv-conf\n": "",
 		" resolvers names init-addr none":          "",
@@ -132,7 +132,7 @@ func startShippedBalancer(t *testing.T, front *rig.Ports, replicas []*rig.Gatewa
 		config = strings.Replace(config, old, with, 1)
 	}
 	path := filepath.Join(t.TempDir(), "haproxy.cfg")
-	must(t, os.WriteFile(path, []byte(config), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(config), 0o600))
 	rig.StartProgram(t, "HAProxy", "http://"+front.Addr(0)+"/readyz", func() *exec.Cmd {
 		return rig.Command(context.Background(), "haproxy", "-db", "-f", path)
 	})
@@ -142,10 +142,10 @@ func startShippedBalancer(t *testing.T, front *rig.Ports, replicas []*rig.Gatewa
 func setServerState(t *testing.T, front *rig.Ports, replica int, state string) {
 	t.Helper()
 	socket, err := net.Dial("tcp", front.Addr(adminPort))
-	must(t, err)
+	rig.Must(t, err)
 	defer socket.Close()
 	_, err = fmt.Fprintf(socket, "set server kafka/gateway-%d state %s\n", replica+1, state)
-	must(t, err)
+	rig.Must(t, err)
 	response, err := io.ReadAll(socket)
 	if err != nil || strings.TrimSpace(string(response)) != "" {
 		t.Fatalf("HAProxy responds with %q: %v", response, err)
@@ -201,7 +201,7 @@ type rollingProducer struct {
 func startRollingLoad(t *testing.T, r fixture, bootstrap string, libraries ...clients.Client) *rollingLoad {
 	t.Helper()
 	reader, err := clients.NewFranz(clients.Connection{Bootstrap: r.kafka.Bootstrap(rig.Plaintext)}, kgo.ConsumeTopics(r.topic))
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(reader.Close)
 	sending, end := context.WithCancel(t.Context())
 	flushing, abandon := context.WithCancel(t.Context())
@@ -255,12 +255,12 @@ func (l *rollingLoad) awaitEach(t *testing.T) {
 	for id, p := range l.producers {
 		awaited[id] = p.count.Load()
 	}
-	for ctx := patient(t); len(awaited) > 0 && ctx.Err() == nil; {
+	for ctx := rig.Context(t); len(awaited) > 0 && ctx.Err() == nil; {
 		for _, record := range l.reader.PollFetches(ctx).Records() {
 			var id int
 			var number int64
 			_, err := fmt.Sscanf(string(record.Key), "%d-%d", &id, &number)
-			must(t, err)
+			rig.Must(t, err)
 			if number >= awaited[id] {
 				delete(awaited, id)
 			}

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strconv"
@@ -110,7 +109,7 @@ func (r fixture) job(records []audit.Record) clients.ProduceJob {
 func (r fixture) franz(t *testing.T, options ...kgo.Opt) *clients.Franz {
 	t.Helper()
 	client, err := clients.NewFranz(r.connection(), append(options, kgo.DefaultProduceTopic(r.topic), kgo.ManualFlushing())...)
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(client.Close)
 	return client
 }
@@ -118,35 +117,22 @@ func (r fixture) franz(t *testing.T, options ...kgo.Opt) *clients.Franz {
 // sendBatch sends the records together, and returns the first error.
 func sendBatch(t *testing.T, client *clients.Franz, records []audit.Record, headers ...kgo.RecordHeader) error {
 	t.Helper()
-	ctx := patient(t)
+	ctx := rig.Context(t)
 	var result kgo.FirstErrPromise
 	for _, record := range records {
 		client.Produce(ctx, &kgo.Record{Key: record.Key, Value: record.Value, Headers: headers}, result.Promise())
 	}
-	must(t, client.Flush(ctx))
+	rig.Must(t, client.Flush(ctx))
 	return result.Err()
 }
 
 // produce runs a job in which every record must be acknowledged.
 func produce(t *testing.T, client clients.Client, job clients.ProduceJob) clients.Outcome {
 	t.Helper()
-	outcome, err := client.Produce(patient(t), job)
-	must(t, err)
+	outcome, err := client.Produce(rig.Context(t), job)
+	rig.Must(t, err)
 	if len(outcome.Failures) > 0 {
 		t.Fatalf("%d records failed, first %+v", len(outcome.Failures), outcome.Failures[0])
 	}
 	return outcome
-}
-
-func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Timeout)
-	t.Cleanup(cancel)
-	return ctx
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

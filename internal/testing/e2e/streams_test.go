@@ -67,7 +67,7 @@ func TestStreamsIsExactlyOnce(t *testing.T) {
 		return err
 	})
 	feed(bad)
-	must(t, job.Wait())
+	rig.Must(t, job.Wait())
 
 	output := r.kafka.Read(t, r.topic, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	checkKeys(t, output, good)

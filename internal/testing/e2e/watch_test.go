@@ -33,7 +33,7 @@ type watchedTopics struct {
 
 func newWatchedTopics(t *testing.T) *watchedTopics {
 	pagers, err := fakes.Start()
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(pagers.Close)
 	return &watchedTopics{T: t, pagers: pagers, config: "owners:\n", contracts: map[string]string{}}
 }
@@ -87,9 +87,9 @@ func TestThreeReplicasPageOnceThoughTheLeaseHolderIsKilled(t *testing.T) {
 
 	folder := t.TempDir()
 	for name, text := range w.contracts {
-		must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+		rig.Must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
-	must(t, checkCommand(t.Context(), idle, 0, withNulls, "apply", folder))
+	rig.Must(t, checkCommand(t.Context(), idle, 0, withNulls, "apply", folder))
 	for _, replica := range replicas {
 		rig.Eventually(t, "the contracts", func(ctx context.Context) error {
 			return checkCommand(ctx, replica, 0, `"mode": "enforce"`, "status", withNulls, "--json")
@@ -97,7 +97,7 @@ func TestThreeReplicasPageOnceThoughTheLeaseHolderIsKilled(t *testing.T) {
 	}
 	for _, replica := range replicas {
 		w.wantPages(withNulls)
-		must(t, sendBatch(t, fixture{kafka, replica, withNulls}.franz(t), slices.Repeat([]audit.Record{{Value: []byte(`{"id":1}`)}}, 40), versionOne...))
+		rig.Must(t, sendBatch(t, fixture{kafka, replica, withNulls}.franz(t), slices.Repeat([]audit.Record{{Value: []byte(`{"id":1}`)}}, 40), versionOne...))
 	}
 	if text := w.wantPages(withNulls, "opened"); !strings.Contains(text, `"null_breach"`) || !strings.Contains(text, `"records":120`) {
 		t.Errorf("the page does not tell of 120 nulls: %s", text)
@@ -110,7 +110,7 @@ func TestThreeReplicasPageOnceThoughTheLeaseHolderIsKilled(t *testing.T) {
 	})
 	replicas[holder].Kill(t)
 	for _, replica := range []*rig.Gateway{busy, idle} {
-		must(t, sendBatch(t, fixture{kafka, replica, withNulls}.franz(t), slices.Repeat([]audit.Record{numbered(1)}, 60), versionOne...))
+		rig.Must(t, sendBatch(t, fixture{kafka, replica, withNulls}.franz(t), slices.Repeat([]audit.Record{numbered(1)}, 60), versionOne...))
 	}
 	startSteadyProducer(t, idle, withNulls, "web")
 	w.wantPages(withNulls, "opened", "resolved")
@@ -132,25 +132,25 @@ func TestTransactionMarkersAreNotMistakenForABypass(t *testing.T) {
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Config: w.config, Contracts: w.contracts})
 	records := []audit.Record{numbered(1), numbered(2), numbered(3), numbered(4)}
 	slow := fixture{kafka, gateway, committed}.franz(t, kgo.TransactionalID(committed), kgo.TransactionTimeout(rig.Timeout))
-	must(t, slow.BeginTransaction())
-	must(t, sendBatch(t, slow, records, versionOne...))
-	must(t, sendBatch(t, fixture{kafka, gateway, bypassed}.franz(t), records, versionOne...))
+	rig.Must(t, slow.BeginTransaction())
+	rig.Must(t, sendBatch(t, slow, records, versionOne...))
+	rig.Must(t, sendBatch(t, fixture{kafka, gateway, bypassed}.franz(t), records, versionOne...))
 
 	// Delay the commit, so that the gateway has seen no recent records that could account for the offset of the
 	// transaction marker.
 	<-time.After(8 * time.Second)
-	must(t, slow.EndTransaction(patient(t), kgo.TryCommit))
+	rig.Must(t, slow.EndTransaction(rig.Context(t), kgo.TryCommit))
 	kafka.AwaitRecords(t, committed, len(records)+1)
 	direct, err := clients.NewFranz(clients.Connection{Bootstrap: kafka.Bootstrap(rig.Plaintext)}, kgo.DefaultProduceTopic(bypassed))
-	must(t, err)
+	rig.Must(t, err)
 	defer direct.Close()
 	// Send one more record directly than went through the gateway. The gateway allows for the records that it
 	// forwarded before it first read the end offsets, because they might not have been written yet.
-	must(t, sendBatch(t, direct, append(records, numbered(5))))
+	rig.Must(t, sendBatch(t, direct, append(records, numbered(5))))
 
 	if text := w.wantPages(bypassed, "opened"); !strings.Contains(text, `"bypass"`) {
 		t.Errorf("the page does not tell of a bypass: %s", text)
 	}
-	must(t, checkCommand(t.Context(), gateway, 1, "bypasses", "status", bypassed))
-	must(t, checkCommand(t.Context(), gateway, 0, "no incidents", "incidents", "list", "--all", "--topic", committed))
+	rig.Must(t, checkCommand(t.Context(), gateway, 1, "bypasses", "status", bypassed))
+	rig.Must(t, checkCommand(t.Context(), gateway, 0, "no incidents", "incidents", "list", "--all", "--topic", committed))
 }

@@ -103,10 +103,13 @@ func (c *comparison) identify(record *kgo.Record) (i int, known bool) {
 	i, known = c.index[string(record.Key)]
 	if !known {
 		c.add(Foreign, record.Key)
-	} else if want := c.sent[i].Value; !bytes.Equal(record.Value, want) || (record.Value == nil) != (want == nil) {
+		return i, false
+	}
+	want := c.sent[i].Value
+	if !bytes.Equal(record.Value, want) || (record.Value == nil) != (want == nil) {
 		c.add(Altered, record.Key)
 	}
-	return i, known
+	return i, true
 }
 
 func (c *comparison) walkTopic(records []*kgo.Record) (seen []bool) {
@@ -139,7 +142,8 @@ func (c *comparison) walkTopic(records []*kgo.Record) (seen []bool) {
 func (c *comparison) walkDeadLetters(records []*kgo.Record) (seen []bool) {
 	seen = make([]bool, len(c.sent))
 	for _, record := range records {
-		if i, known := c.identify(record); known {
+		i, known := c.identify(record)
+		if known {
 			if seen[i] {
 				c.Repeats++
 			}

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 // A balancer is a TCP load balancer that forwards each connection to a random replica. A test can close its
@@ -44,7 +46,7 @@ func startBalancer(t *testing.T, random *rand.Rand, addrs []string, backends [][
 	t.Cleanup(func() { b.cut(everyLink) })
 	for i, addr := range addrs {
 		listener, err := net.Listen("tcp", addr)
-		must(t, err)
+		rig.Must(t, err)
 		t.Cleanup(func() { listener.Close() })
 		go func() {
 			for {

@@ -78,14 +78,14 @@ func testStorm(t *testing.T, kafka *rig.Cluster) {
 	r := newDeployment(t, deployment{kafka: kafka}, 3).runWithFaults(t, load{burst: scaled(50, 500), atLeast: scaled(5000, 340_000)},
 		faultCount{kill, 2, 25}, faultCount{freeze, 2, 20}, faultCount{cut, 1, 20}, faultCount{loseResponses, 2, 20},
 		faultCount{moveLeaders, 2, 16}, faultCount{delayResponses, 1, 5}, faultCount{stopBroker, 1, 2}, faultCount{killBroker, 0, 2})
-	must(t, r.check())
+	rig.Must(t, r.check())
 }
 
 func testVerdictsChange(t *testing.T, kafka *rig.Cluster) {
 	s := newDeployment(t, deployment{kafka: kafka, forbids: [2]bool{false, true}}, 3)
 	r := s.runWithFaults(t, load{burst: 20, unknownShare: 0.1},
 		faultCount{flip, 2, 12}, faultCount{freeze, 3, 16}, faultCount{kill, 1, 8}, faultCount{cut, 1, 6}, faultCount{loseResponses, 2, 10}, faultCount{moveLeaders, 0, 4})
-	must(t, r.check())
+	rig.Must(t, r.check())
 
 	affected := map[string]bool{}
 	for _, record := range r.sent {
@@ -118,7 +118,7 @@ func testCheckerFailsWithoutLedger(t *testing.T, kafka *rig.Cluster) {
 	building.Go(func() { binary, err = rig.BuildWithOverlay(dir, overlay) })
 	s := newDeployment(t, deployment{kafka: kafka}, 3)
 	building.Wait()
-	must(t, err)
+	rig.Must(t, err)
 	for _, replica := range s.replicas {
 		replica.Kill(t)
 		replica.UseBinary(binary)
@@ -139,8 +139,8 @@ func withoutLedger(t *testing.T, dir string) map[string]string {
 	replaced := regexp.MustCompile(`(?m)^(func \(c \*Cursor\) )(Anchor|Admit|Log|Map)\(`)
 	for _, name := range []string{"cursor.go", "anchor.go"} {
 		text, err := os.ReadFile(filepath.Join(ledger, name))
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), replaced.ReplaceAll(text, []byte("${1}unused$2(")), 0o600))
+		rig.Must(t, err)
+		rig.Must(t, os.WriteFile(filepath.Join(dir, name), replaced.ReplaceAll(text, []byte("${1}unused$2(")), 0o600))
 		overlay[filepath.Join(ledger, name)] = filepath.Join(dir, name)
 	}
 	return overlay

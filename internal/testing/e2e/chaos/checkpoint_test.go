@@ -27,7 +27,7 @@ func testCheckpoints(t *testing.T, kafka *rig.Cluster) {
 	s := newDeployment(t, deployment{kafka: kafka}, streams)
 	client, err := clients.NewFranz(clients.Connection{Bootstrap: s.bootstrap()}, append(franzOptions(s.topic),
 		kgo.ManualFlushing(), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.StopProducerOnDataLossDetected())...)
-	must(t, err)
+	rig.Must(t, err)
 	defer client.Close()
 	var sent []audit.Record
 	sendBatches := func() {
@@ -42,8 +42,8 @@ func testCheckpoints(t *testing.T, kafka *rig.Cluster) {
 			sent = append(sent, record)
 			client.Produce(ctx, &kgo.Record{Partition: i % streams, Key: record.Key, Value: record.Value, Headers: versionOne}, acks.Promise())
 		}
-		must(t, client.Flush(ctx))
-		must(t, acks.Err())
+		rig.Must(t, client.Flush(ctx))
+		rig.Must(t, acks.Err())
 	}
 
 	for range scaled(1, 3) {
@@ -75,7 +75,7 @@ func testCheckpoints(t *testing.T, kafka *rig.Cluster) {
 		}
 		sendBatches()
 	}
-	must(t, s.audit(t, sent).Err())
+	rig.Must(t, s.audit(t, sent).Err())
 }
 
 func (s *deployment) ledgerBounds(t *testing.T) (start, end int64) {

@@ -46,7 +46,7 @@ func newDeployment(t *testing.T, s deployment, partitions int32) *deployment {
 	}
 	ports := rig.ReservePorts(t)
 	_, firstPort, err := net.SplitHostPort(ports.Addr(0))
-	must(t, err)
+	rig.Must(t, err)
 	addrs := []string{ports.Addr(0)}
 	for _, broker := range s.kafka.Brokers {
 		addrs = append(addrs, ports.Addr(int(broker.ID)))
@@ -104,7 +104,7 @@ func command(ctx context.Context, replica *rig.Gateway, args ...string) (string,
 func (s *deployment) apply(t *testing.T, through *rig.Gateway, contract string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "readings.yaml")
-	must(t, os.WriteFile(path, []byte(contract), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(contract), 0o600))
 	if output, err := command(t.Context(), through, "apply", "--force", path); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
@@ -120,11 +120,4 @@ func (s *deployment) logged(text string) (n int) {
 		n += strings.Count(replica.Log(), text)
 	}
 	return n
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -26,7 +26,7 @@ func testFrozenReplica(t *testing.T, s *deployment) {
 	s.balancer.exclude(1)
 	java := s.openSession(t, "Java", "")
 	for number := 1; number <= 3; number++ {
-		must(t, <-send(java, numberedReading(number, 1)))
+		rig.Must(t, <-send(java, numberedReading(number, 1)))
 	}
 
 	x.Freeze(t)
@@ -42,17 +42,17 @@ func testFrozenReplica(t *testing.T, s *deployment) {
 	s.apply(t, y, strings.Replace(s.contract(0), "min: 0", "min: 0, max: 100", 1))
 	s.awaitApplied(t, y)
 	s.balancer.exclude(0)
-	must(t, <-fourth)
+	rig.Must(t, <-fourth)
 	x.Resume(t)
 	s.kafka.AwaitRecords(t, s.topic, 4)
 	s.sleepUpTo(2 * time.Second)
 
 	for number := 5; number <= 9; number++ {
-		must(t, <-send(java, numberedReading(number, 1)))
+		rig.Must(t, <-send(java, numberedReading(number, 1)))
 	}
 	// After five more batches, the producer cannot still have a batch in flight on X, so Y applies the new
 	// contract.
-	must(t, <-send(java, numberedReading(10, 500), numberedReading(11, 1)))
+	rig.Must(t, <-send(java, numberedReading(10, 500), numberedReading(11, 1)))
 	if got, want := keysOf(s.kafka.Read(t, s.topic)), strings.Fields("1 2 3 4 5 6 7 8 9 11"); !slices.Equal(got, want) {
 		t.Errorf("the topic holds %v, want %v", got, want)
 	}

@@ -23,7 +23,7 @@ func testOwnTopicsDown(t *testing.T, kafka *rig.Cluster) {
 	up, down := kafka.Brokers[0], kafka.Brokers[2]
 	retired, unacknowledged := newDeployment(t, deployment{kafka: kafka}, 1), newDeployment(t, deployment{kafka: kafka}, 1)
 	librdkafka := retired.openSession(t, "confluent-kafka", "")
-	must(t, <-send(librdkafka, numberedReading(1, 1), numberedReading(2, -1), numberedReading(3, 1)))
+	rig.Must(t, <-send(librdkafka, numberedReading(1, 1), numberedReading(2, -1), numberedReading(3, 1)))
 	kafka.CreateTopic(t, unacknowledged.deadLetterTopic(), 1, nil)
 	kafka.MoveToBroker(t, retired.topic, up)
 	kafka.MoveToBroker(t, unacknowledged.topic, up)
@@ -46,8 +46,8 @@ func testOwnTopicsDown(t *testing.T, kafka *rig.Cluster) {
 	t.Run("AcksZero", func(t *testing.T) { testAcksZero(t, unacknowledged) })
 	down.Start(t)
 	t.Run("RetiredContract", func(t *testing.T) {
-		must(t, <-held)
-		must(t, <-send(librdkafka, numberedReading(6, 1)))
+		rig.Must(t, <-held)
+		rig.Must(t, <-send(librdkafka, numberedReading(6, 1)))
 		if got, want := keysOf(kafka.Read(t, retired.topic)), strings.Fields("1 3 4 5 6"); !slices.Equal(got, want) {
 			t.Errorf("the topic holds %v, want %v", got, want)
 		}
@@ -62,7 +62,7 @@ func testAcksZero(t *testing.T, s *deployment) {
 	s.balancer.exclude(1)
 	client, err := clients.NewFranz(clients.Connection{Bootstrap: s.bootstrap()}, append(franzOptions(s.topic),
 		kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite(), kgo.ManualFlushing())...)
-	must(t, err)
+	rig.Must(t, err)
 	defer client.Close()
 	var want []string
 	for number := range records {
@@ -76,7 +76,7 @@ func testAcksZero(t *testing.T, s *deployment) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	must(t, client.Flush(ctx))
+	rig.Must(t, client.Flush(ctx))
 
 	rig.Eventually(t, "status to report the loss", func(ctx context.Context) error {
 		// The command's error is ignored, because status exits with a non-zero code for any unhealthy topic.

@@ -71,8 +71,8 @@ func testOvertakenBatches(t *testing.T, kafka *rig.Cluster) {
 	}
 	finish()
 	java.await(t)
-	must(t, java.err)
+	rig.Must(t, java.err)
 	r := s.audit(t, java.sent)
 	r.failures = java.outcome.Failures
-	must(t, r.check())
+	rig.Must(t, r.check())
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"contractgateway/internal/testing/e2e/clients"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 // openSession starts an idempotent producer from the named client library. The test controls each call that the
@@ -20,9 +22,9 @@ func (s *deployment) openSession(t *testing.T, library, transactionalID string) 
 	t.Cleanup(cancel)
 	at := slices.IndexFunc(clients.Libraries, func(l clients.Library) bool { return l.Name == library })
 	session, err := clients.Libraries[at].Start(ctx, s.bootstrap())
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() { _, _ = session.Close() }) // Other scenarios check the dialled addresses.
-	must(t, session.Open(clients.Producer{Topic: s.topic, Codec: "none", Idempotent: true, TransactionalID: transactionalID}))
+	rig.Must(t, session.Open(clients.Producer{Topic: s.topic, Codec: "none", Idempotent: true, TransactionalID: transactionalID}))
 	return session
 }
 

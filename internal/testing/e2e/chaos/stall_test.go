@@ -32,7 +32,7 @@ func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 	const each = 40
 	s := newDeployment(t, deployment{kafka: kafka}, 3)
 	classpath, err := rig.CompileJava(os.DirFS("testdata/java"))
-	must(t, err)
+	rig.Must(t, err)
 	var sent []audit.Record
 	var input, output bytes.Buffer
 	producers := scaled(200, 500)
@@ -55,7 +55,7 @@ func testShortLivedProducers(t *testing.T, kafka *rig.Cluster) {
 		t.Fatalf("%v\n%s", err, rig.Tail(output.String()))
 	}
 	t.Logf("%d producers, %d leader moves", producers, moves)
-	must(t, s.audit(t, sent).Err())
+	rig.Must(t, s.audit(t, sent).Err())
 }
 
 // After an aborted transaction, librdkafka resets its sequence numbers only when the broker returns a sequence
@@ -76,7 +76,7 @@ func testTransactionAfterRefusal(t *testing.T, kafka *rig.Cluster) {
 			}
 			messages, keys = append(messages, m), append(keys, m.Key)
 		}
-		must(t, session.Begin())
+		rig.Must(t, session.Begin())
 		_, err := session.Send(messages)
 		err = cmp.Or(err, session.Commit())
 		switch {
@@ -86,7 +86,7 @@ func testTransactionAfterRefusal(t *testing.T, kafka *rig.Cluster) {
 			want = append(want, keys...)
 		case i == refused || i == refused+1:
 			t.Logf("transaction %d: %v", i, err)
-			must(t, session.Abort())
+			rig.Must(t, session.Abort())
 		default:
 			t.Fatalf("transaction %d: %v", i, err)
 		}
@@ -116,7 +116,7 @@ func testDeletedLedger(t *testing.T, kafka *rig.Cluster) {
 	traffic := s.startTraffic(t, load{burst: 20})
 	traffic.awaitDrops(t)
 	_, err := kafka.Admin.DeleteTopic(t.Context(), ledgerTopic)
-	must(t, err)
+	rig.Must(t, err)
 	s.awaitRefusals(t, len(traffic.producers))
 	traffic.awaitEach(t)
 
@@ -125,7 +125,7 @@ func testDeletedLedger(t *testing.T, kafka *rig.Cluster) {
 		t.Errorf("%d records are in neither topic, and their producers were told of %d", lost, len(r.failures))
 	}
 	delete(r.Problems, audit.Lost)
-	must(t, r.Err())
+	rig.Must(t, r.Err())
 }
 
 // After an unclean leader election, the new leader is missing acknowledged batches, which their producers will
@@ -140,10 +140,10 @@ func testUncleanElection(t *testing.T, kafka *rig.Cluster) {
 		Configs:           []kmsg.CreateTopicsRequestTopicConfig{{Name: "min.insync.replicas", Value: new("1")}},
 	}}
 	direct, err := clients.NewFranz(clients.Connection{Bootstrap: kafka.Bootstrap(rig.Plaintext)})
-	must(t, err)
+	rig.Must(t, err)
 	defer direct.Close()
 	_, err = request.RequestWith(t.Context(), direct)
-	must(t, err)
+	rig.Must(t, err)
 	kafka.Leaders(t, topic)
 	s := newDeployment(t, deployment{kafka: kafka, topic: topic}, 0)
 	kafka.CreateTopic(t, s.deadLetterTopic(), 1, nil)
@@ -169,7 +169,7 @@ func testUncleanElection(t *testing.T, kafka *rig.Cluster) {
 		t.Error("the election truncated nothing")
 	}
 	delete(r.Problems, audit.Lost)
-	must(t, r.Err())
+	rig.Must(t, r.Err())
 }
 
 // awaitDrops waits until the gateway has diverted at least one record from every producer.

@@ -177,7 +177,7 @@ func (tr *traffic) awaitEach(t *testing.T) {
 	direct := clients.Connection{Bootstrap: tr.deployment.kafka.Bootstrap(rig.Plaintext)}
 	reader, err := clients.NewFranz(direct, append(franzOptions(""),
 		kgo.ConsumeTopics(tr.deployment.topic), kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd().Relative(-1000)))...)
-	must(t, err)
+	rig.Must(t, err)
 	defer reader.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), stallTimeout)
 	defer cancel()
@@ -186,7 +186,7 @@ func (tr *traffic) awaitEach(t *testing.T) {
 			var id int
 			var number int64
 			_, err := fmt.Sscanf(string(record.Key), "%d-%d", &id, &number)
-			must(t, err)
+			rig.Must(t, err)
 			if number >= waiting[id] {
 				delete(waiting, id)
 			}

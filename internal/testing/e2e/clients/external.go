@@ -84,7 +84,8 @@ func feed(stdin io.WriteCloser, records iter.Seq[audit.Record]) error {
 
 func parseReport(report string) (outcome Outcome, err error) {
 	for line := range strings.Lines(report) {
-		switch fields := strings.SplitN(strings.TrimSuffix(line, "\n"), "\t", 5); {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), "\t", 5)
+		switch {
 		case fields[0] == "failed" && len(fields) == 3:
 			outcome.Failures = append(outcome.Failures, Failure{Key: fields[1], Message: fields[2]})
 		case fields[0] == "record" && len(fields) == 5:

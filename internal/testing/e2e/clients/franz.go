@@ -71,7 +71,8 @@ func NewFranz(c Connection, options ...kgo.Opt) (*Franz, error) {
 func (f *Franz) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, _ error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if addr := net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))); !slices.Contains(f.dialled, addr) {
+	addr := net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+	if !slices.Contains(f.dialled, addr) {
 		f.dialled = append(f.dialled, addr)
 	}
 }
@@ -116,7 +117,8 @@ func franzOptions(job ProduceJob) (options []kgo.Opt, err error) {
 	if len(job.Properties) > 0 {
 		return nil, errors.New("franz-go takes no properties; use NewFranz")
 	}
-	if i := slices.Index(Codecs, job.Codec); i >= 0 {
+	i := slices.Index(Codecs, job.Codec)
+	if i >= 0 {
 		options = append(options, kgo.ProducerBatchCompression(franzCodecs[i]))
 	} else if job.Codec != "" {
 		return nil, fmt.Errorf("unknown codec %q", job.Codec)

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -33,9 +32,6 @@ var (
 			"lz4==4.4.5", "zstandard==0.26.0", "python-snappy==0.7.3", "cramjam==2.15.0")
 	})
 	nodeModules = sync.OnceValues(func() (string, error) { return rig.InstallNode("kafkajs@" + KafkaJSVersion) })
-
-	// The Python and Node.js scripts log their connections in librdkafka's format.
-	scriptLog = external{dial: kcat.dial, debug: kcat.debug}
 )
 
 func startJava(ctx context.Context, bootstrap string) (Session, error) {
@@ -46,6 +42,7 @@ func startJava(ctx context.Context, bootstrap string) (Session, error) {
 	return startRemote(rig.Command(ctx, "java", args...), java)
 }
 
+// The Python and Node.js scripts log their connections in librdkafka's format, so kcat's patterns match their logs.
 func startPython(library string) func(context.Context, string) (Session, error) {
 	return func(ctx context.Context, bootstrap string) (Session, error) {
 		dir, installErr := pythonPackages()
@@ -55,7 +52,7 @@ func startPython(library string) func(context.Context, string) (Session, error) 
 		}
 		cmd := rig.Command(ctx, "python3", "-c", string(script), library, bootstrap)
 		cmd.Env = append(cmd.Environ(), "PYTHONPATH="+dir)
-		return startRemote(cmd, scriptLog)
+		return startRemote(cmd, kcat)
 	}
 }
 
@@ -67,7 +64,7 @@ func startKafkaJS(ctx context.Context, bootstrap string) (Session, error) {
 	}
 	cmd := rig.Command(ctx, "node", "-e", string(script), bootstrap)
 	cmd.Env = append(cmd.Environ(), "NODE_PATH="+dir)
-	return startRemote(cmd, scriptLog)
+	return startRemote(cmd, kcat)
 }
 
 // A remote is a Session that runs in a child process. The process reads one JSON request per line from its
@@ -77,8 +74,7 @@ type remote struct {
 	stdin   io.WriteCloser
 	replies *json.Decoder
 	log     strings.Builder
-	dial    *regexp.Regexp
-	debug   *regexp.Regexp
+	client  external
 	wait    func() error
 }
 
@@ -97,8 +93,8 @@ type reply struct {
 	Messages []Message
 }
 
-func startRemote(cmd *exec.Cmd, log external) (Session, error) {
-	r := &remote{cmd: cmd, dial: log.dial, debug: log.debug, wait: sync.OnceValue(cmd.Wait)}
+func startRemote(cmd *exec.Cmd, client external) (Session, error) {
+	r := &remote{cmd: cmd, client: client, wait: sync.OnceValue(cmd.Wait)}
 	cmd.Stderr = &r.log
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
@@ -110,7 +106,8 @@ func startRemote(cmd *exec.Cmd, log external) (Session, error) {
 }
 
 func (r *remote) call(req request) (response reply, err error) {
-	if err = json.NewEncoder(r.stdin).Encode(req); err == nil {
+	err = json.NewEncoder(r.stdin).Encode(req)
+	if err == nil {
 		err = r.replies.Decode(&response)
 	}
 	if err != nil {
@@ -147,7 +144,7 @@ func (r *remote) Consume(topic, group string, count int) ([]Message, error) {
 func (r *remote) Close() ([]string, error) {
 	r.stdin.Close()
 	if err := r.wait(); err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", r.cmd.Args[0], err, rig.Tail(r.debug.ReplaceAllString(r.log.String(), "")))
+		return nil, fmt.Errorf("%s: %w\n%s", r.cmd.Args[0], err, rig.Tail(r.client.debug.ReplaceAllString(r.log.String(), "")))
 	}
-	return dialled(r.dial, r.log.String()), nil
+	return dialled(r.client.dial, r.log.String()), nil
 }

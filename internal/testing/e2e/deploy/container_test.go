@@ -18,6 +18,8 @@ import (
 
 	"contractgateway/internal/config"
 	"contractgateway/internal/state/store/storetest"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 // direct describes a gateway that clients reach without a load balancer.
@@ -38,7 +40,7 @@ func TestImageCommandRuns(t *testing.T) {
 	dockerfile := read(t, deployDir+"Dockerfile")
 	user := lastMatch(t, dockerfile, `USER ([1-9]\d*:\d+)`)
 	m := manifest{data: lastMatch(t, dockerfile, `COPY .*--chown=`+user+` \S+ (\S+)`)}
-	must(t, json.Unmarshal([]byte(lastMatch(t, dockerfile, `CMD (.*)`)), &m.args))
+	rig.Must(t, json.Unmarshal([]byte(lastMatch(t, dockerfile, `CMD (.*)`)), &m.args))
 	g := m.start(t, startBrokers(t))
 	g.wantServed(t, probesPort, "/readyz")
 	g.produce(t, direct, "{}", 0, 1, 2)
@@ -66,7 +68,7 @@ func TestImageHasThirdPartyNotices(t *testing.T) {
 	cmd.Dir = deployDir + ".."
 	cmd.Env = append(os.Environ(), "TARGETOS=linux", "TARGETARCH=arm64")
 	notices, err := output(cmd)
-	must(t, err)
+	rig.Must(t, err)
 	for _, heading := range []string{
 		`Go go1\S+: LICENSE`,
 		`github.com/twmb/franz-go v\S+: LICENSE`,
@@ -108,23 +110,23 @@ func TestComposeRuns(t *testing.T) {
 		t.Errorf("without a token: %v", err)
 	}
 	text, err := composeConfig(t, token)
-	must(t, err)
+	rig.Must(t, err)
 	var project struct{ Services map[string]composeService }
-	must(t, yaml.Unmarshal([]byte(text), &project))
+	rig.Must(t, yaml.Unmarshal([]byte(text), &project))
 
 	published := entryPoint{bootstrap: bootstrapPort, ports: map[int]int{}}
 	for _, port := range project.Services["balancer"].Ports {
 		number, err := strconv.Atoi(port.Published)
-		must(t, err)
+		rig.Must(t, err)
 		published.hosts, published.ports[number] = []string{port.Host}, port.Target
 	}
 	broker, err := strconv.ParseInt(project.Services["kafka"].Environment["KAFKA_NODE_ID"], 10, 32)
-	must(t, err)
+	rig.Must(t, err)
 	// The Compose file publishes the port of one broker only, so the test cluster must have no other broker.
 	brokers, registry := startBrokers(t), storetest.StartPostgres(t).Database(t)
 	for id := range int32(3) {
 		if id != int32(broker) {
-			must(t, brokers.Cluster().RemoveNode(id))
+			rig.Must(t, brokers.Cluster().RemoveNode(id))
 		}
 	}
 

@@ -40,7 +40,7 @@ func render(t *testing.T, values string) (objects release) {
 		if errors.Is(err, io.EOF) {
 			return objects
 		}
-		must(t, err)
+		rig.Must(t, err)
 		objects = append(objects, o)
 	}
 }
@@ -151,7 +151,7 @@ func TestChartRestartsPodsOnlyWhenNeeded(t *testing.T) {
 	t.Parallel()
 	pod := func(values string) string {
 		text, err := yaml.Marshal(render(t, values).find(t, "StatefulSet", "gateway").Spec.Template)
-		must(t, err)
+		rig.Must(t, err)
 		return string(text)
 	}
 	before := pod("")
@@ -222,7 +222,7 @@ func (r release) checkPod(t *testing.T, g *instance) {
 	}
 
 	var file struct{ Limits map[string]string }
-	must(t, yaml.Unmarshal([]byte(r.find(t, "ConfigMap", "gateway").Data["gateway.yaml"]), &file))
+	rig.Must(t, yaml.Unmarshal([]byte(r.find(t, "ConfigMap", "gateway").Data["gateway.yaml"]), &file))
 	limits := config.Default().Limits
 	limits.DrainTimeout = duration(t, file.Limits["drain_timeout"])
 	limits.Memory = size(t, cmp.Or(file.Limits["memory"], strconv.FormatInt(limits.Memory, 10)))

@@ -66,10 +66,10 @@ var (
 func startBrokers(t *testing.T, options ...kfake.Opt) *embedded.Broker {
 	t.Helper()
 	brokers, err := embedded.Start(append(options, kfake.SeedTopics(3, topic))...)
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(brokers.Close)
 	for id := range int32(3) {
-		must(t, brokers.Cluster().MoveTopicPartition(topic, id, id))
+		rig.Must(t, brokers.Cluster().MoveTopicPartition(topic, id, id))
 	}
 	return brokers
 }
@@ -85,8 +85,8 @@ func (m manifest) start(t *testing.T, brokers *embedded.Broker) *instance {
 		})
 	}
 	for path, text := range m.files {
-		must(t, os.MkdirAll(filepath.Dir(root+path), 0o700))
-		must(t, os.WriteFile(root+path, []byte(move(text)), 0o400))
+		rig.Must(t, os.MkdirAll(filepath.Dir(root+path), 0o700))
+		rig.Must(t, os.WriteFile(root+path, []byte(move(text)), 0o400))
 	}
 	var args []string
 	for _, arg := range m.args {
@@ -100,7 +100,7 @@ func (m manifest) start(t *testing.T, brokers *embedded.Broker) *instance {
 		env = append(env, name+"="+value)
 	}
 	binary, err := rig.GatewayBinary()
-	must(t, err)
+	rig.Must(t, err)
 	workingDir := t.TempDir()
 	g.Server = rig.StartProgram(t, "the gateway", g.url(httpPort, "/readyz"), func() *exec.Cmd {
 		cmd := rig.Command(context.Background(), binary, args...)
@@ -184,11 +184,11 @@ func (g *instance) produce(t *testing.T, f entryPoint, value string, partitions 
 	}
 	client, err := kgo.NewClient(kgo.SeedBrokers(fmt.Sprint(f.hosts[0], ":", f.bootstrap)), kgo.Dialer(dial),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DisableIdempotentWrite())
-	must(t, err)
+	rig.Must(t, err)
 	defer client.Close()
 	for _, partition := range partitions {
 		err := client.ProduceSync(ctx, &kgo.Record{Topic: topic, Partition: partition, Value: []byte(value)}).FirstErr()
-		must(t, cmp.Or(context.Cause(ctx), err))
+		rig.Must(t, cmp.Or(context.Cause(ctx), err))
 	}
 }
 
@@ -197,7 +197,7 @@ func (g *instance) produce(t *testing.T, f entryPoint, value string, partitions 
 func keyPair(t *testing.T, authority *rig.Authority, own rig.Certificate) *tls.Config {
 	t.Helper()
 	pair, err := tls.LoadX509KeyPair(own.CertFile, own.KeyFile)
-	must(t, err)
+	rig.Must(t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(read(t, authority.CertFile)))
 	return &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: roots, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert}
@@ -220,7 +220,7 @@ func checkResources(t *testing.T, limits config.Limits, memory int64, grace time
 func duration(t *testing.T, text string) time.Duration {
 	t.Helper()
 	length, err := yamlfile.ParseDuration(text)
-	must(t, err)
+	rig.Must(t, err)
 	return length
 }
 
@@ -229,6 +229,6 @@ func size(t *testing.T, text string) int64 {
 	t.Helper()
 	number := strings.TrimRight(text, "MGiB")
 	bytes, err := strconv.ParseInt(number, 10, 64)
-	must(t, err)
+	rig.Must(t, err)
 	return bytes << map[string]int{"M": 20, "G": 30}[strings.TrimRight(text[len(number):], "iB")]
 }

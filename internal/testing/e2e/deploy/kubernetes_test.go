@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 // A release is the list of Kubernetes objects that the Helm chart renders.
@@ -130,6 +132,6 @@ func (r release) containerPort(t *testing.T, port string) int {
 		}
 	}
 	number, err := strconv.Atoi(port)
-	must(t, err)
+	rig.Must(t, err)
 	return number
 }

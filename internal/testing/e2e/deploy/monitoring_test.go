@@ -29,7 +29,7 @@ type alert struct{ Alert, Expr string }
 func alerts(t *testing.T) []alert {
 	t.Helper()
 	var file struct{ Groups []struct{ Rules []alert } }
-	must(t, yaml.Unmarshal([]byte(read(t, alertsFile)), &file))
+	rig.Must(t, yaml.Unmarshal([]byte(read(t, alertsFile)), &file))
 	return file.Groups[0].Rules
 }
 
@@ -56,7 +56,7 @@ func dashboardQueries(t *testing.T) map[string][]string {
 			List []struct{ Type, Query string }
 		}
 	}
-	must(t, json.Unmarshal([]byte(read(t, deployDir+"grafana/dashboard.json")), &dashboard))
+	rig.Must(t, json.Unmarshal([]byte(read(t, deployDir+"grafana/dashboard.json")), &dashboard))
 	variables := strings.NewReplacer("$job", "gateway", "$topic", ".*", "$__rate_interval", "5m")
 	queries := map[string][]string{}
 	for _, panel := range dashboard.Panels {

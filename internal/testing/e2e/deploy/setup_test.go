@@ -42,14 +42,14 @@ func output(cmd *exec.Cmd) (string, error) {
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	stdout, err := output(tool(t, program, args...))
-	must(t, err)
+	rig.Must(t, err)
 	return stdout
 }
 
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	rig.Must(t, err)
 	return string(text)
 }
 
@@ -57,13 +57,6 @@ func read(t *testing.T, path string) string {
 func write(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

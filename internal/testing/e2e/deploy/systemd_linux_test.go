@@ -16,7 +16,7 @@ func TestUnitRuns(t *testing.T) {
 	unit := read(t, deployDir+"systemd/"+name)
 	line := strings.Fields(lastMatch(t, unit, `ExecStart=(.*)`))
 	binary, err := rig.GatewayBinary()
-	must(t, err)
+	rig.Must(t, err)
 	// systemd-analyze exits with status 0 after warning about an unknown key or value, so the test searches its
 	// output. Warnings about the machine's other units are ignored.
 	report, err := tool(t, "systemd-analyze", "verify", write(t, name, strings.Replace(unit, line[0], binary, 1))).CombinedOutput()

@@ -37,7 +37,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 	installer.gateway = filepath.Join(installer.home, "gateway")
 
 	archive := makeDist(t, clone)
-	must(t, os.WriteFile(filepath.Join(unpacker.home, "download.tar.gz"), archive, 0o644))
+	rig.Must(t, os.WriteFile(filepath.Join(unpacker.home, "download.tar.gz"), archive, 0o644))
 	unpacker.run(t, "tar", "-xzf", "download.tar.gz")
 	unpacker.gateway = filepath.Join(unpacker.home, folder, "gateway")
 	unpacker.run(t, "ls", folder+"/LICENSE", folder+"/README.md", folder+"/completions/_gateway", folder+"/completions/gateway.fish")
@@ -47,7 +47,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 	}
 
 	commit := runBuildTool(t, clone, "git", "rev-parse", "HEAD")[:12]
-	must(t, os.RemoveAll(clone))
+	rig.Must(t, os.RemoveAll(clone))
 	t.Run("bash completion", func(t *testing.T) { unpacker.checkCompletion(t, folder+"/completions/gateway.bash") })
 	kafka := rig.StartCluster(t, rig.ClusterOptions{})
 	for _, way := range []struct {
@@ -91,7 +91,7 @@ func makeDist(t *testing.T, clone string) []byte {
 	}
 	runBuildTool(t, clone, "make", args...)
 	archive, err := os.ReadFile(filepath.Join(clone, "dist", folder+".tar.gz"))
-	must(t, err)
+	rig.Must(t, err)
 	sums, err := os.ReadFile(filepath.Join(clone, "dist", "SHA256SUMS"))
 	if want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), folder); string(sums) != want {
 		t.Fatalf("SHA256SUMS holds %q, want %q: %v", sums, want, err)
@@ -102,7 +102,7 @@ func makeDist(t *testing.T, clone string) []byte {
 // checkNotices compares the notices with the modules that the linker recorded in the binary.
 func checkNotices(t *testing.T, binary, notices string) {
 	info, err := buildinfo.ReadFile(binary)
-	must(t, err)
+	rig.Must(t, err)
 	headings := []string{"Go " + info.GoVersion + ": LICENSE"}
 	for _, module := range info.Deps {
 		headings = append(headings, module.Path+" "+module.Version+": ")
@@ -116,7 +116,7 @@ func checkNotices(t *testing.T, binary, notices string) {
 
 func checkRelease(t *testing.T, binary string, archive []byte, origin string) {
 	info, err := buildinfo.ReadFile(binary)
-	must(t, err)
+	rig.Must(t, err)
 	if !strings.Contains(info.String(), "CGO_ENABLED=0") {
 		t.Errorf("the binary needs the C library:\n%s", info)
 	}
@@ -137,11 +137,4 @@ func runBuildTool(t *testing.T, dir, program string, args ...string) string {
 		}
 	}
 	return output(t, cmd)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

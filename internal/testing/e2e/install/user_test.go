@@ -28,10 +28,10 @@ type user struct{ home, gateway string }
 func newUser(t *testing.T) *user {
 	// The unprivileged user cannot enter t.TempDir, and may be unable to enter root's TMPDIR.
 	home, err := os.MkdirTemp("/tmp", "gateway-user-")
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(home) })
 	if os.Geteuid() == 0 {
-		must(t, os.Chown(home, nobody, nobody))
+		rig.Must(t, os.Chown(home, nobody, nobody))
 	}
 	u := &user{home: home}
 	if id := u.run(t, "id", "-u"); id == "0\n" {
@@ -77,8 +77,8 @@ func (u *user) start(t *testing.T, ready string, args ...string) (addr, printed 
 	var log strings.Builder
 	cmd.Stderr = &log
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	rig.Must(t, err)
+	rig.Must(t, cmd.Start())
 	for lines := bufio.NewScanner(stdout); !strings.Contains(printed, ready); printed += lines.Text() + "\n" {
 		if !lines.Scan() {
 			t.Fatalf("%s ended with %v after printing:\n%s%s", args[0], cmd.Wait(), printed, rig.Tail(log.String()))
@@ -112,12 +112,12 @@ func (u *user) serve(t *testing.T, kafka *rig.Cluster) {
 	defer interrupt()
 
 	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.DefaultProduceTopic(topic), kgo.RecordDeliveryTimeout(rig.Timeout))
-	must(t, err)
+	rig.Must(t, err)
 	defer client.Close()
 	const good, bad = `{"amount":10}`, `{"amount":"ten"}`
 	for _, value := range []string{bad, good} {
 		record := &kgo.Record{Value: []byte(value), Headers: []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}}
-		must(t, client.ProduceSync(t.Context(), record).FirstErr())
+		rig.Must(t, client.ProduceSync(t.Context(), record).FirstErr())
 	}
 	for name, want := range map[string]string{topic: good, "dead-letter." + topic: bad} {
 		var got []string

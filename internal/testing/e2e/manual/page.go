@@ -57,7 +57,8 @@ var fileComment = regexp.MustCompile(`^(?:#|//) ([\w./-]+\.\w+)\n`)
 // File returns the file name that the comment on the block's first line gives, or "" if the block does not show a
 // file.
 func (b Block) File() string {
-	if match := fileComment.FindStringSubmatch(b.Text); match != nil {
+	match := fileComment.FindStringSubmatch(b.Text)
+	if match != nil {
 		return match[1]
 	}
 	return ""
@@ -70,25 +71,20 @@ func (p Page) Under(anchor string) []Block {
 
 // ReadAll parses README.md and every page under docs/ in the checkout at root. The README comes first.
 func ReadAll(root string) ([]Page, error) {
-	var paths []string
-	err := filepath.WalkDir(filepath.Join(root, "docs"), func(path string, _ fs.DirEntry, err error) error {
-		if filepath.Ext(path) == ".md" {
-			paths = append(paths, path)
-		}
-		return err
-	})
+	readme, err := Read(filepath.Join(root, "README.md"))
 	if err != nil {
 		return nil, err
 	}
-	var pages []Page
-	for _, path := range append([]string{filepath.Join(root, "README.md")}, paths...) {
-		page, err := Read(path)
-		if err != nil {
-			return nil, err
+	pages := []Page{readme}
+	err = filepath.WalkDir(filepath.Join(root, "docs"), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".md" {
+			return err
 		}
+		page, err := Read(path)
 		pages = append(pages, page)
-	}
-	return pages, nil
+		return err
+	})
+	return pages, err
 }
 
 // Read parses the file at path.
@@ -129,7 +125,8 @@ func Parse(path string, source []byte) Page {
 
 // words returns a node's text without its markup.
 func words(node ast.Node, source []byte) string {
-	if leaf, ok := node.(*ast.Text); ok {
+	leaf, ok := node.(*ast.Text)
+	if ok {
 		return string(leaf.Segment.Value(source))
 	}
 	var all strings.Builder

@@ -15,21 +15,16 @@ import (
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/server/demo/orders"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 const root = "../../../.."
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func readPage(t *testing.T, name string) Page {
 	t.Helper()
 	page, err := Read(filepath.Join(root, name))
-	must(t, err)
+	rig.Must(t, err)
 	return page
 }
 
@@ -38,7 +33,7 @@ func readPage(t *testing.T, name string) Page {
 func checkPages(t *testing.T, check func(Page) error, faulty ...string) {
 	t.Helper()
 	pages, err := ReadAll(root)
-	must(t, err)
+	rig.Must(t, err)
 	for _, page := range pages {
 		if err := check(page); err != nil {
 			t.Error(err)
@@ -86,7 +81,7 @@ func resolve(from Page, link string) error {
 
 func TestTheREADMEListsEveryPage(t *testing.T) {
 	pages, err := ReadAll(root)
-	must(t, err)
+	rig.Must(t, err)
 	for _, page := range pages[1:] {
 		name := strings.TrimPrefix(page.Path, root+"/")
 		if !slices.ContainsFunc(pages[0].Links, func(link Piece) bool { return link.Text == name }) {
@@ -97,7 +92,7 @@ func TestTheREADMEListsEveryPage(t *testing.T) {
 
 func TestMakeTargetsExist(t *testing.T) {
 	makefile, err := os.ReadFile(filepath.Join(root, "Makefile"))
-	must(t, err)
+	rig.Must(t, err)
 	checkPages(t, func(page Page) error {
 		commands, err := page.Commands()
 		for _, span := range page.Spans {
@@ -155,10 +150,10 @@ func load(t *testing.T, block Block) (err error) {
 		}
 	}
 	path := filepath.Join(t.TempDir(), "block.yaml")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	switch file := block.File(); {
 	case isContract.MatchString(text):
-		must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "orders.schema.json"), []byte(orders.Schema), 0o600))
+		rig.Must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "orders.schema.json"), []byte(orders.Schema), 0o600))
 		_, _, err = contract.Load(path)
 	case file != "" && filepath.Base(file) != "gateway.yaml":
 		_, err = yamlfile.Parse(file, []byte(text))
@@ -174,7 +169,7 @@ func load(t *testing.T, block Block) (err error) {
 
 func TestTheRunbookCoversEveryFinding(t *testing.T) {
 	incidents, err := os.ReadFile(filepath.Join(root, "docs", "concepts", "incidents.md"))
-	must(t, err)
+	rig.Must(t, err)
 	_, table, _ := strings.Cut(string(incidents), "| Kind |")
 	table, _, _ = strings.Cut(strings.ReplaceAll(table, "\r", ""), "\n\n")
 	firstColumn := strings.Join(regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1), "")

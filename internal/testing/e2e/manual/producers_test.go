@@ -21,11 +21,11 @@ import (
 func TestProducers(t *testing.T) {
 	t.Parallel()
 	jars, err := rig.KafkaClasspath(rig.NewestKafka)
-	must(t, err)
+	rig.Must(t, err)
 	python, err := rig.InstallPython("confluent-kafka==" + clients.ConfluentKafkaVersion)
-	must(t, err)
+	rig.Must(t, err)
 	node, err := rig.InstallNode("kafkajs@" + clients.KafkaJSVersion)
-	must(t, err)
+	rig.Must(t, err)
 
 	kafka := rig.StartCluster(t, rig.ClusterOptions{})
 	kafka.CreateTopic(t, "orders", 1, nil)
@@ -50,7 +50,7 @@ func TestProducers(t *testing.T) {
 			return reader.Try(shellBlock(p.run))
 		}
 		snippet := page.Under(p.anchor)[0]
-		must(t, run(snippet))
+		rig.Must(t, run(snippet))
 		snippet.Text = strings.Replace(snippet.Text, "paid", "lost", 1)
 		if err := run(snippet); err == nil || !strings.Contains(err.Error(), p.refusal) {
 			t.Fatalf("%s, with a bad record: %v", p.anchor, err)

@@ -83,7 +83,8 @@ var placeholder = regexp.MustCompile(`\S*example\.com\S*|127\.0\.0\.1:91(80|92)`
 
 // Try is like Follow for one block, but returns an error instead of failing the test.
 func (r *Reader) Try(block Block) error {
-	if name := block.File(); name != "" {
+	name := block.File()
+	if name != "" {
 		text, err := r.localize(block.Text)
 		path := filepath.Join(r.Dir, name)
 		if err == nil {
@@ -107,7 +108,8 @@ func (r *Reader) localize(text string) (string, error) {
 		pairs = slices.Concat(pairs, []string{shownKafka, r.server.kafka, shownHTTP, r.server.http})
 	}
 	text = strings.NewReplacer(pairs...).Replace(text)
-	if left := placeholder.FindString(text); left != "" {
+	left := placeholder.FindString(text)
+	if left != "" {
 		return "", fmt.Errorf("nothing stands for %s", left)
 	}
 	return text, nil
@@ -127,7 +129,8 @@ func (r *Reader) runOnce(ctx context.Context, s step) error {
 	output, err := r.run(ctx, s.script)
 	// Exit status 1 is allowed when the page shows the command's output, because commands use that status to
 	// report findings.
-	if status, _ := errors.AsType[interp.ExitStatus](err); err != nil && (status != 1 || s.shown == "") {
+	status, _ := errors.AsType[interp.ExitStatus](err)
+	if err != nil && (status != 1 || s.shown == "") {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
 	if r.server != before {
@@ -165,7 +168,8 @@ func (r *Reader) run(ctx context.Context, script string) (output string, err err
 
 func (r *Reader) intercept(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 	return func(ctx context.Context, args []string) error {
-		switch words := normalizeProgram(args); strings.Join(words[:min(2, len(words))], " ") {
+		words := normalizeProgram(args)
+		switch strings.Join(words[:min(2, len(words))], " ") {
 		case "go test":
 			return nil
 		case "gateway serve", "gateway demo":
@@ -220,7 +224,8 @@ func repeat(ctx context.Context, attempt func() error) error {
 			return last
 		case <-tick.C:
 		}
-		if err := attempt(); err == nil || ctx.Err() == nil {
+		err := attempt()
+		if err == nil || ctx.Err() == nil {
 			last = err
 		}
 	}

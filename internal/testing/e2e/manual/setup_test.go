@@ -3,7 +3,6 @@
 package manual
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,14 +18,8 @@ func TestMain(m *testing.M) { rig.Main(m) }
 func toolsPath(t *testing.T) string {
 	t.Helper()
 	binary, err := rig.GatewayBinary()
-	must(t, err)
-	classpath, err := rig.KafkaClasspath(rig.NewestKafka)
-	must(t, err)
-	bin := t.TempDir()
-	for tool, class := range map[string]string{"kafka-acls.sh": "AclCommand", "kafka-configs.sh": "ConfigCommand"} {
-		script := fmt.Sprintf("#!/bin/sh\nexec java '%s' \"$@\"\n", strings.Join(rig.JavaArgs(classpath, "org.apache.kafka.tools."+class), "' '"))
-		must(t, os.WriteFile(filepath.Join(bin, tool), []byte(script), 0o700))
-	}
+	rig.Must(t, err)
+	bin := rig.KafkaTools(t)
 	return "PATH=" + strings.Join([]string{bin, filepath.Dir(binary), os.Getenv("PATH")}, string(filepath.ListSeparator))
 }
 

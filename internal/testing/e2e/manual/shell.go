@@ -26,7 +26,8 @@ func (b Block) steps() []step {
 	var steps []step
 	for line := range strings.Lines(b.Text) {
 		last := len(steps) - 1
-		switch command, prompted := strings.CutPrefix(line, "$ "); {
+		command, prompted := strings.CutPrefix(line, "$ ")
+		switch {
 		case prompted:
 			steps = append(steps, step{script: command})
 		case last < 0:

@@ -38,9 +38,9 @@ func newEnvironment(t *testing.T) environment {
 	kafka.CreateTopic(t, "orders", 1, nil)
 	_, err := kafka.Admin.CreateACLs(t.Context(),
 		kadm.NewACLs().ResourcePatternType(kadm.ACLPatternLiteral).Topics("orders").Allow("User:checkout").AllowHosts("*").Operations(kadm.OpWrite))
-	must(t, err)
+	rig.Must(t, err)
 	slack, err := fakes.Start()
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(slack.Close)
 
 	identity := filepath.Join(t.TempDir(), "gitconfig")
@@ -49,7 +49,7 @@ func newEnvironment(t *testing.T) environment {
 		"https://hooks.example.com/payments", slack.URL(fakes.Slack, "payments"),
 		"192.0.2.10", "127.0.0.1")
 	certificate, err := os.ReadFile(authority.CertFile)
-	must(t, errors.Join(err,
+	rig.Must(t, errors.Join(err,
 		os.WriteFile(identity, []byte("[user]\nname = test\nemail = test@localhost\n"), 0o600),
 		os.WriteFile(filepath.Join(reader.Dir, "ca.pem"), certificate, 0o600),
 		os.WriteFile(filepath.Join(reader.Dir, "admin.properties"), []byte(`security.protocol=SASL_SSL

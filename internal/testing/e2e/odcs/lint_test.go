@@ -32,17 +32,11 @@ for path in sys.argv[1:]:
 
 func TestDatacontractLintAcceptsExports(t *testing.T) {
 	pins, err := os.ReadFile("testdata/requirements.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	packages, err := rig.InstallPython(strings.Fields(string(pins))...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	contracts, _, err := contract.LoadAll("../../../convert/testdata", "../testdata")
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	examples, _ := filepath.Glob("../../../../shared/corpus/odcs/examples/*/*.yaml")
 	for _, path := range examples {
 		// Import errors are ignored here. The tests of package convert check which examples must import.

@@ -41,7 +41,7 @@ func TestRecord(t *testing.T) {
 		t.Fatalf("-into must name a folder that has contracts/ and no data/ yet; %s is not one", dir)
 	}
 	pagers, err := fakes.Start()
-	s.must(err)
+	rig.Must(s, err)
 	defer pagers.Close()
 	// Delay Kafka's retention task, so that it does not delete the dead letters that expire during the recording.
 	s.kafka = rig.StartCluster(t, rig.ClusterOptions{Properties: map[string]string{"log.initial.task.delay.ms": "3600000"}})
@@ -54,7 +54,7 @@ func TestRecord(t *testing.T) {
 		Config: "owners: {payments: [" + pagers.Route(fakes.Slack, "payments") + "]}",
 	})
 	s.db, err = sql.Open("sqlite", "file:"+filepath.Join(data, "registry.db")+"?_pragma=busy_timeout(10000)")
-	s.must(err)
+	rig.Must(s, err)
 
 	s.story(filepath.Join(dir, "contracts"))
 
@@ -62,29 +62,22 @@ func TestRecord(t *testing.T) {
 	for _, topic := range []string{"dead-letter.orders", "_gateway.replays", "_gateway.ledger"} {
 		samples.SaveTopic(t, dir, topic, s.kafka.Read(t, topic))
 	}
-	s.must(s.db.Close()) // Closing the last connection merges SQLite's write-ahead log into the file.
+	rig.Must(s, s.db.Close()) // Closing the last connection merges SQLite's write-ahead log into the file.
 	registry, err := os.ReadFile(filepath.Join(data, "registry.db"))
-	s.must(err)
+	rig.Must(s, err)
 	rules, err := os.ReadFile(filepath.Join(data, "rules.json"))
-	s.must(err)
-	s.must(errors.Join(
+	rig.Must(s, err)
+	rig.Must(s, errors.Join(
 		os.Mkdir(filepath.Join(dir, "data"), 0o755),
 		os.WriteFile(filepath.Join(dir, "data", "registry.db"), registry, 0o644),
 		os.WriteFile(filepath.Join(dir, "data", "rules.json"), bytes.ReplaceAll(rules, []byte(data), []byte("/var/lib/gateway")), 0o644)))
-}
-
-func (s *recorder) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
 }
 
 // command repeats a gateway command until it exits with the given status.
 func (s *recorder) command(status int, args ...string) {
 	s.Helper()
 	binary, err := rig.GatewayBinary()
-	s.must(err)
+	rig.Must(s, err)
 	rig.Eventually(s, "gateway "+strings.Join(args, " "), func(ctx context.Context) error {
 		cmd := rig.Command(ctx, binary, args...)
 		cmd.Env = []string{"GATEWAY_SERVER=" + s.gateway.URL}
@@ -98,13 +91,13 @@ func (s *recorder) command(status int, args ...string) {
 func (s *recorder) client(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options,
 		kgo.SeedBrokers(s.gateway.Addr), kgo.ClientID("checkout"), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
-	s.must(err)
+	rig.Must(s, err)
 	s.Cleanup(client.Close)
 	return client
 }
 
 func (s *recorder) hasRows(from string) (found bool) {
-	s.must(s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM ` + from + `)`).Scan(&found))
+	rig.Must(s, s.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM `+from+`)`).Scan(&found))
 	return found
 }
 
@@ -120,7 +113,7 @@ func (s *recorder) awaitRows(from string) {
 
 func (s *recorder) wantRowsInEveryTable() {
 	var tables string
-	s.must(s.db.QueryRow(`SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table'`).Scan(&tables))
+	rig.Must(s, s.db.QueryRow(`SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table'`).Scan(&tables))
 	for table := range strings.FieldsSeq(tables) {
 		if !s.hasRows(table) {
 			s.Fatalf("the story leaves the table %s empty", table)

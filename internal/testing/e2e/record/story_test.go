@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 const head = "version: 1\nowner: payments\n"
@@ -67,7 +69,7 @@ func (s *recorder) divertAndReplay(producer *kgo.Client) {
 			Headers: []kgo.RecordHeader{{Key: "Contract-Version", Value: []byte("1")}, {Key: "trace"}},
 		}
 	}
-	s.must(producer.ProduceSync(s.Context(),
+	rig.Must(s, producer.ProduceSync(s.Context(),
 		order("published", `{"n":11}`, 0),
 		order("published", `{"n":11}`, time.Second),
 		order("superseded", `{"n":12}`, 2*time.Second),
@@ -76,7 +78,7 @@ func (s *recorder) divertAndReplay(producer *kgo.Client) {
 	).FirstErr())
 
 	transactional := s.client(kgo.TransactionalID("checkout"))
-	s.must(transactional.BeginTransaction())
+	rig.Must(s, transactional.BeginTransaction())
 	if transactional.ProduceSync(s.Context(), order("rejected", `{}`, 5*time.Second)).FirstErr() == nil {
 		s.Fatal("a bad record in a transaction was acknowledged")
 	}
@@ -94,5 +96,5 @@ func (s *recorder) send(producer *kgo.Client, topic string, count int, value fun
 	for i := range records {
 		records[i] = &kgo.Record{Topic: topic, Value: []byte(value(i)), Headers: []kgo.RecordHeader{{Key: "contract-version", Value: []byte("1")}}}
 	}
-	s.must(producer.ProduceSync(s.Context(), records...).FirstErr())
+	rig.Must(s, producer.ProduceSync(s.Context(), records...).FirstErr())
 }

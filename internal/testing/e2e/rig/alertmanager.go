@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -14,7 +13,7 @@ import (
 
 // An Alertmanager is a single Prometheus Alertmanager process that listens on loopback.
 type Alertmanager struct {
-	Server
+	*Server
 	// URL is the base URL of the Alertmanager API.
 	URL string
 }
@@ -34,41 +33,19 @@ func StartAlertmanager(t testing.TB, receiver string) *Alertmanager {
 	writeFile(t, config, fmt.Sprintf("route: {receiver: test, group_wait: 0s, group_interval: 1s}\n"+
 		"receivers: [{name: test, webhook_configs: [{url: %q}]}]\n", receiver))
 	a := &Alertmanager{URL: "http://" + addr}
-	a.Server = Server{
-		name:    "Alertmanager at " + addr,
-		logPath: filepath.Join(dir, "log"),
-		ready: func(ctx context.Context) error {
-			_, err := a.Firing(ctx)
-			return err
-		},
-		command: func() *exec.Cmd {
-			return Command(context.Background(), "prometheus-alertmanager", "--config.file="+config, "--storage.path="+dir,
-				"--web.listen-address="+addr, "--cluster.listen-address=")
-		},
-	}
-	t.Cleanup(func() {
-		a.close()
-		a.showLogIfFailed(t, 0)
+	a.Server = StartProgram(t, "Alertmanager at "+addr, a.URL+"/api/v2/alerts", func() *exec.Cmd {
+		return Command(context.Background(), "prometheus-alertmanager", "--config.file="+config, "--storage.path="+dir,
+			"--web.listen-address="+addr, "--cluster.listen-address=")
 	})
-	a.Start(t)
 	return a
 }
 
 // Firing returns the alerts that have not been resolved.
 func (a *Alertmanager) Firing(ctx context.Context) (alerts []Alert, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL+"/api/v2/alerts", nil)
+	body, err := Get(ctx, a.URL+"/api/v2/alerts")
 	if err != nil {
 		return nil, err
 	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the list of alerts answers %s", response.Status)
-	}
-	err = json.NewDecoder(response.Body).Decode(&alerts)
+	err = json.Unmarshal([]byte(body), &alerts)
 	return alerts, err
 }

@@ -16,7 +16,7 @@ import (
 func StartBrowser(t testing.TB) context.Context {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
-	must(t, err)
+	Must(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(Timeout))
 	if os.Geteuid() == 0 { // Chromium's sandbox does not start as root.
@@ -26,6 +26,6 @@ func StartBrowser(t testing.TB) context.Context {
 	t.Cleanup(stop)
 	tab, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(closeTab)
-	must(t, chromedp.Do(tab, chromedp.Navigate("about:blank")))
+	Must(t, chromedp.Do(tab, chromedp.Navigate("about:blank")))
 	return tab
 }

@@ -49,7 +49,8 @@ func (a *Authority) Issue(t testing.TB, name string, hosts ...string) Certificat
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
+		ip := net.ParseIP(host)
+		if ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else {
 			template.DNSNames = append(template.DNSNames, host)
@@ -63,17 +64,17 @@ func (a *Authority) Issue(t testing.TB, name string, hosts ...string) Certificat
 func sign(t testing.TB, signer *Certificate, template *x509.Certificate) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	Must(t, err)
 	if signer == nil {
 		signer = &Certificate{cert: template, key: key}
 	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
 	certDER, err := x509.CreateCertificate(rand.Reader, template, signer.cert, key.Public(), signer.key)
-	must(t, err)
+	Must(t, err)
 	cert, err := x509.ParseCertificate(certDER)
-	must(t, err)
+	Must(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
+	Must(t, err)
 
 	stem := filepath.Join(t.TempDir(), "tls")
 	c := Certificate{CertFile: stem + ".crt", KeyFile: stem + ".key", BundleFile: stem + ".pem", cert: cert, key: key}

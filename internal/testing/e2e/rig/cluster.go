@@ -76,7 +76,7 @@ func StartCluster(t testing.TB, options ClusterOptions) *Cluster {
 		}
 		c.close()
 	})
-	must(t, c.start())
+	Must(t, c.start())
 	return c
 }
 
@@ -95,7 +95,7 @@ var (
 // and must leave the brokers running.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
-	must(t, startShared())
+	Must(t, startShared())
 	for _, node := range shared.nodes {
 		skip := len(node.Log())
 		t.Cleanup(func() { node.showLogIfFailed(t, skip) })
@@ -119,8 +119,8 @@ func (c *Cluster) AddBroker(t testing.TB) *Node {
 		t.Fatal("a test that adds a broker needs StartCluster")
 	}
 	broker := c.addBroker()
-	must(t, broker.formatAndStart())
-	must(t, c.awaitBrokers())
+	Must(t, broker.formatAndStart())
+	Must(t, c.awaitBrokers())
 	return broker
 }
 

@@ -5,9 +5,8 @@ package rig
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +26,21 @@ var GatewayBinary = sync.OnceValues(func() (string, error) {
 	return path, err
 })
 
+// BuildWithOverlay builds cmd/gateway into dir and returns the binary's path. The replace map is a `go build
+// -overlay` mapping from a source file to its replacement. A file that is mapped to "" is left out of the build.
+func BuildWithOverlay(dir string, replace map[string]string) (string, error) {
+	text, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err != nil {
+		return "", err
+	}
+	overlay, path := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "gateway")
+	if err := os.WriteFile(overlay, text, 0o600); err != nil {
+		return "", err
+	}
+	_, err = run("go", "build", "-buildvcs=false", "-overlay", overlay, "-o", path, "contractgateway/cmd/gateway")
+	return path, err
+}
+
 // GatewayOptions describes one run of gateway serve.
 type GatewayOptions struct {
 	// Listener is the broker listener that the gateway connects to. The default is Plaintext.
@@ -41,7 +55,7 @@ type GatewayOptions struct {
 
 // A Gateway is a running gateway serve process.
 type Gateway struct {
-	Server
+	*Server
 	// Addr is the address for clients' bootstrap.servers.
 	Addr string
 	// URL is the base URL of the gateway's HTTP port.
@@ -69,7 +83,7 @@ func (c *Cluster) StartGateway(t testing.TB, options GatewayOptions) *Gateway {
 func StartGateway(t testing.TB, brokers string, options GatewayOptions) *Gateway {
 	t.Helper()
 	binary, err := GatewayBinary()
-	must(t, err)
+	Must(t, err)
 	ports := ReservePorts(t)
 	g := &Gateway{Addr: ports.Addr(bootstrapPort), URL: "http://" + ports.Addr(httpPort), dir: t.TempDir(), ports: ports}
 
@@ -77,7 +91,7 @@ func StartGateway(t testing.TB, brokers string, options GatewayOptions) *Gateway
 		"serve", "--brokers", brokers,
 		"--listen", g.Addr, "--http", ports.Addr(httpPort), "--contracts", "contracts",
 	}
-	must(t, os.Mkdir(filepath.Join(g.dir, "contracts"), 0o700))
+	Must(t, os.Mkdir(filepath.Join(g.dir, "contracts"), 0o700))
 	for name, text := range options.Contracts {
 		g.WriteContract(t, name, text)
 	}
@@ -88,26 +102,17 @@ func StartGateway(t testing.TB, brokers string, options GatewayOptions) *Gateway
 	// The developer's GATEWAY_ variables could point the gateway at a real system.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GATEWAY_") })
 
-	g.Server = Server{
-		name:    "the gateway at " + g.Addr,
-		logPath: filepath.Join(g.dir, "log"),
-		ready:   g.probe,
-		command: func() *exec.Cmd {
-			cmd := Command(context.Background(), binary, slices.Concat(args, options.Args)...)
-			cmd.Dir, cmd.Env = g.dir, slices.Concat(env, options.Env)
-			return cmd
-		},
-	}
-	t.Cleanup(func() {
-		g.close()
-		g.showLogIfFailed(t, 0)
+	g.Server = StartProgram(t, "the gateway at "+g.Addr, g.URL+"/readyz", func() *exec.Cmd {
+		cmd := Command(context.Background(), binary, slices.Concat(args, options.Args)...)
+		cmd.Dir, cmd.Env = g.dir, slices.Concat(env, options.Env)
+		return cmd
 	})
-	g.Start(t)
 	t.Cleanup(func() {
 		if g.stopped {
 			return
 		}
-		if status := g.Stop(t); status != 0 {
+		status := g.Stop(t)
+		if status != 0 {
 			t.Errorf("%s exited with status %d on SIGTERM", g.name, status)
 		}
 	})
@@ -139,7 +144,7 @@ func (g *Gateway) WriteContract(t testing.TB, name, text string) {
 // RemoveContract deletes a file from the contracts folder.
 func (g *Gateway) RemoveContract(t testing.TB, name string) {
 	t.Helper()
-	must(t, os.Remove(filepath.Join(g.dir, "contracts", name)))
+	Must(t, os.Remove(filepath.Join(g.dir, "contracts", name)))
 }
 
 // WriteConfig replaces gateway.yaml. The gateway must have been started with a Config, and takes up to 2 seconds
@@ -147,21 +152,4 @@ func (g *Gateway) RemoveContract(t testing.TB, name string) {
 func (g *Gateway) WriteConfig(t testing.TB, text string) {
 	t.Helper()
 	writeFile(t, filepath.Join(g.dir, "gateway.yaml"), text)
-}
-
-func (g *Gateway) probe(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, g.URL+"/readyz", nil)
-	if err != nil {
-		return err
-	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("/readyz answers %s", response.Status)
-	}
-	return nil
 }

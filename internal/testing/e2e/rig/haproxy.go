@@ -43,10 +43,6 @@ func StartHAProxy(t testing.TB, servers []string) *HAProxy {
 			return socket.Close()
 		},
 	}
-	t.Cleanup(func() {
-		h.close()
-		h.showLogIfFailed(t, 0)
-	})
-	h.Start(t)
+	h.startForTest(t)
 	return h
 }

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
@@ -71,6 +73,19 @@ func KafkaClasspath(version string) (string, error) {
 		return err
 	})
 	return filepath.Join(dir, "*"), err
+}
+
+// KafkaTools returns a new temporary folder that holds the scripts kafka-acls.sh and kafka-configs.sh.
+func KafkaTools(t testing.TB) string {
+	t.Helper()
+	classpath, err := KafkaClasspath(NewestKafka)
+	Must(t, err)
+	dir := t.TempDir()
+	for tool, class := range map[string]string{"kafka-acls.sh": "AclCommand", "kafka-configs.sh": "ConfigCommand"} {
+		script := fmt.Sprintf("#!/bin/sh\nexec java '%s' \"$@\"\n", strings.Join(JavaArgs(classpath, "org.apache.kafka.tools."+class), "' '"))
+		Must(t, os.WriteFile(filepath.Join(dir, tool), []byte(script), 0o700))
+	}
+	return dir
 }
 
 // InstallPython installs packages from PyPI, each given as NAME==VERSION, and

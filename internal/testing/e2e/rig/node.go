@@ -84,9 +84,9 @@ func (n *Node) Move(t testing.TB) {
 	t.Helper()
 	n.Stop(t)
 	n.firstPort = n.cluster.takePorts()
-	must(t, n.writeProperties())
+	Must(t, n.writeProperties())
 	n.Start(t)
-	must(t, n.cluster.awaitBrokers())
+	Must(t, n.cluster.awaitBrokers())
 }
 
 // takePorts allocates one node's ports from the cluster's block, and returns the index of the first port.
@@ -172,7 +172,8 @@ func (n *Node) addListeners(p map[string]string) {
 }
 
 func (c *Cluster) listeners() []Listener {
-	switch hasUsers, hasTLS := len(c.options.Users) > 0, c.options.TLS != nil; {
+	hasUsers, hasTLS := len(c.options.Users) > 0, c.options.TLS != nil
+	switch {
 	case hasUsers && hasTLS:
 		return []Listener{Plaintext, SASL, TLS, SASLTLS}
 	case hasUsers:

@@ -29,13 +29,16 @@ type Ports struct {
 func ReservePorts(t testing.TB) *Ports {
 	t.Helper()
 	ports, err := reservePorts()
-	must(t, err)
+	Must(t, err)
 	t.Cleanup(ports.release)
 	return ports
 }
 
 // Addr returns the address of the block's port i, counted from 0.
 func (p *Ports) Addr(i int) string { return loopback(p.first + i) }
+
+// Number returns the port number of the block's port i, counted from 0.
+func (p *Ports) Number(i int) int { return p.first + i }
 
 func (p *Ports) release() { p.claim.Close() }
 
@@ -46,7 +49,8 @@ func reservePorts() (*Ports, error) {
 		if err != nil {
 			continue
 		}
-		if ports := (&Ports{first: base + 1, claim: claim}); ports.free() {
+		ports := &Ports{first: base + 1, claim: claim}
+		if ports.free() {
 			return ports, nil
 		}
 		claim.Close()

@@ -33,7 +33,8 @@ var packages = map[string]string{
 func Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.SysProcAttr = dieWithParent()
-	if name, known := packages[program]; known && cmd.Err != nil {
+	name, known := packages[program]
+	if known && cmd.Err != nil {
 		cmd.Err = fmt.Errorf("%w; install the package %s", cmd.Err, name)
 	}
 	return cmd
@@ -80,7 +81,7 @@ type Server struct {
 // Start starts a server that was stopped or killed, and waits until it is ready.
 func (s *Server) Start(t testing.TB) {
 	t.Helper()
-	must(t, s.start())
+	Must(t, s.start())
 }
 
 // Stop sends SIGTERM, waits for the server to end, and returns its exit status.
@@ -136,6 +137,16 @@ func (s *Server) Resume(t testing.TB) {
 	s.signal(t, syscall.SIGCONT)
 }
 
+// UseBinary makes the server run the program at path when it is next started.
+func (s *Server) UseBinary(path string) {
+	command := s.command
+	s.command = func() *exec.Cmd {
+		cmd := command()
+		cmd.Path = path
+		return cmd
+	}
+}
+
 // PID returns the id of the server's most recent process.
 func (s *Server) PID() int { return s.cmd.Process.Pid }
 
@@ -153,6 +164,16 @@ func (s *Server) Running() bool {
 	default:
 		return s.cmd != nil
 	}
+}
+
+// startForTest starts the server for the first time, and kills it when the test ends.
+func (s *Server) startForTest(t testing.TB) {
+	t.Helper()
+	t.Cleanup(func() {
+		s.close()
+		s.showLogIfFailed(t, 0)
+	})
+	s.Start(t)
 }
 
 func (s *Server) start() error {
@@ -196,7 +217,7 @@ func (s *Server) signal(t testing.TB, signal os.Signal) {
 	if !s.Running() {
 		t.Fatalf("%s is not running: %s", s.name, s.cmd.ProcessState)
 	}
-	must(t, s.cmd.Process.Signal(signal))
+	Must(t, s.cmd.Process.Signal(signal))
 }
 
 func (s *Server) close() {
@@ -209,7 +230,8 @@ func (s *Server) close() {
 // showLogIfFailed prints the end of the server's log if the test has failed. It ignores the first skip bytes of
 // the log.
 func (s *Server) showLogIfFailed(t testing.TB, skip int) {
-	if log := s.Log()[skip:]; t.Failed() && log != "" {
+	log := s.Log()[skip:]
+	if t.Failed() && log != "" {
 		t.Logf("end of the log of %s:\n%s", s.name, Tail(log))
 	}
 }

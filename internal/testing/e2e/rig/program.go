@@ -20,11 +20,7 @@ func StartProgram(t testing.TB, name, readyURL string, command func() *exec.Cmd)
 		_, err := Get(ctx, readyURL)
 		return err
 	}}
-	t.Cleanup(func() {
-		s.close()
-		s.showLogIfFailed(t, 0)
-	})
-	s.Start(t)
+	s.startForTest(t)
 	return s
 }
 
@@ -46,6 +42,3 @@ func Get(ctx context.Context, url string) (string, error) {
 	}
 	return string(body), err
 }
-
-// Number returns the port number of the block's port i, counted from 0.
-func (p *Ports) Number(i int) int { return p.first + i }

@@ -41,7 +41,14 @@ func Main(m *testing.M) {
 // Eventually calls check until it returns nil. After [Timeout], it fails the test with the last error from check.
 func Eventually(t testing.TB, what string, check func(context.Context) error) {
 	t.Helper()
-	must(t, poll(what, check))
+	Must(t, poll(what, check))
+}
+
+// Context returns a context that ends after [Timeout], or when the test ends.
+func Context(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
+	t.Cleanup(cancel)
+	return ctx
 }
 
 // A permanentError makes poll give up at once, because retrying cannot help.
@@ -72,18 +79,11 @@ func poll(what string, check func(context.Context) error) error {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Root returns the folder that holds go.mod.
 func Root(t testing.TB) string {
 	t.Helper()
 	out, err := run("go", "env", "GOMOD")
-	must(t, err)
+	Must(t, err)
 	return filepath.Dir(strings.TrimSpace(out))
 }
 
@@ -91,6 +91,6 @@ func Root(t testing.TB) string {
 func writeFile(t testing.TB, path, text string) {
 	t.Helper()
 	staged := filepath.Join(t.TempDir(), "staged")
-	must(t, os.WriteFile(staged, []byte(text), 0o600))
-	must(t, os.Rename(staged, path))
+	Must(t, os.WriteFile(staged, []byte(text), 0o600))
+	Must(t, os.Rename(staged, path))
 }

@@ -28,7 +28,7 @@ func Name(prefix string) string { return fmt.Sprintf("%s-%d", prefix, names.Add(
 func (c *Cluster) CreateTopic(t testing.TB, topic string, partitions int32, configs map[string]*string) {
 	t.Helper()
 	_, err := c.Admin.CreateTopic(t.Context(), partitions, -1, configs, topic)
-	must(t, err)
+	Must(t, err)
 	Eventually(t, "the leaders of "+topic, func(ctx context.Context) error {
 		if _, err := c.agreedPartitions(ctx, topic); err != nil {
 			return err
@@ -80,7 +80,8 @@ func (c *Cluster) MoveLeaders(t testing.TB, topic string) {
 			return err
 		}
 		partitions, err := c.agreedPartitions(ctx, topic)
-		if got := leaders(partitions); err == nil && !slices.Equal(got, want) {
+		got := leaders(partitions)
+		if err == nil && !slices.Equal(got, want) {
 			return fmt.Errorf("they are %v, want %v", got, want)
 		}
 		return err
@@ -96,9 +97,9 @@ func (c *Cluster) MoveToBroker(t testing.TB, topic string, broker *Node) {
 		assignments.Assign(topic, int32(p), []int32{broker.ID})
 	}
 	_, err := c.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "min.insync.replicas", Value: new("1")}}, topic)
-	must(t, err)
+	Must(t, err)
 	assigned, err := c.Admin.AlterPartitionAssignments(t.Context(), assignments)
-	must(t, cmp.Or(err, assigned.Error()))
+	Must(t, cmp.Or(err, assigned.Error()))
 	Eventually(t, topic+" to move", func(ctx context.Context) error {
 		partitions, err := c.agreedPartitions(ctx, topic)
 		for _, p := range partitions {
@@ -242,7 +243,7 @@ func (c *Cluster) Read(t testing.TB, topic string, options ...kgo.Opt) []*kgo.Re
 	})
 	// Control records are kept because a partition's last offset may be a transaction marker.
 	client, err := c.connect(append(options, kgo.ConsumeTopics(topic), kgo.KeepControlRecords())...)
-	must(t, err)
+	Must(t, err)
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()

@@ -54,7 +54,7 @@ func (s securedCluster) testAddresses(t *testing.T) {
 		t.Helper()
 		for _, producer := range producers {
 			for _, topic := range topics {
-				must(t, sendBoth(patient(t), producer, topic))
+				rig.Must(t, sendBoth(rig.Context(t), producer, topic))
 			}
 		}
 	}
@@ -65,7 +65,7 @@ func (s securedCluster) testAddresses(t *testing.T) {
 	var onto kadm.AlterPartitionAssignmentsReq
 	onto.Assign(second, 0, []int32{joined.ID})
 	_, err := s.Admin.AlterPartitionAssignments(t.Context(), onto)
-	must(t, err)
+	rig.Must(t, err)
 	rig.Eventually(t, "the new broker to lead", func(context.Context) error {
 		if leader := s.Leaders(t, second)[0]; leader != joined.ID {
 			return fmt.Errorf("broker %d does", leader)

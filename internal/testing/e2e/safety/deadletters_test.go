@@ -39,14 +39,14 @@ func (s securedCluster) allowSeeingACLs(t *testing.T, user string) {
 	t.Helper()
 	acl := kadm.NewACLs().ResourcePatternType(kadm.ACLPatternLiteral).Clusters().Allow("User:" + user).AllowHosts("*").Operations(kadm.OpDescribe)
 	_, err := s.Admin.CreateACLs(t.Context(), acl)
-	must(t, err)
+	rig.Must(t, err)
 	s.awaitACLs(t, acl, 1)
 }
 
 func (s securedCluster) testDeadLetterTopics(t *testing.T) {
 	for _, prefix := range []string{"kept", "dead-letter.kept", "_gateway."} {
 		_, err := s.Admin.CreateACLs(t.Context(), acls("keeper", prefix, kadm.OpAll))
-		must(t, err)
+		rig.Must(t, err)
 	}
 	s.allowSeeingACLs(t, "keeper")
 	s.allow(t, "writer", "kept", kadm.OpWrite)
@@ -61,7 +61,7 @@ func (s securedCluster) testDeadLetterTopics(t *testing.T) {
 		files[topic[:min(len(topic), 20)]+".yaml"] = contractWith(topic, policy)
 	}
 	s.CreateTopic(t, "kept-app", 1, map[string]*string{"retention.ms": new("604800000")})
-	must(t, franz(t, s.Bootstrap(rig.Plaintext)).ProduceSync(patient(t), &kgo.Record{Topic: "kept-app", Value: []byte(good)}).FirstErr())
+	rig.Must(t, franz(t, s.Bootstrap(rig.Plaintext)).ProduceSync(rig.Context(t), &kgo.Record{Topic: "kept-app", Value: []byte(good)}).FirstErr())
 	s.CreateTopic(t, deadLetters("kept-clash_a"), 1, nil)
 	k := deadLetterFixture{s, s.StartGateway(t, rig.GatewayOptions{Listener: rig.SASL, Config: s.kafkaSection(t, rig.SASL, "keeper"), Contracts: files})}
 
@@ -75,7 +75,7 @@ func (s securedCluster) testDeadLetterTopics(t *testing.T) {
 		k.checkCommand(t, 1, "collides", "status", "kept-clash.a")
 	})
 	t.Run("a long name is shortened", func(t *testing.T) {
-		must(t, k.produce(t, long, good, bad))
+		rig.Must(t, k.produce(t, long, good, bad))
 		if written := len(k.Read(t, long)); written != 1 {
 			t.Errorf("%d records were written", written)
 		}
@@ -87,7 +87,7 @@ func (s securedCluster) testDeadLetterTopics(t *testing.T) {
 		restricted := deadLetterFixture{s, gateway}
 		restricted.checkCommand(t, 0, "the ACLs are unchecked", "status")
 		restricted.checkCommand(t, 0, "the ACLs are unchecked", "status", topic)
-		must(t, restricted.produce(t, topic, good, bad))
+		rig.Must(t, restricted.produce(t, topic, good, bad))
 		wantStored(t, s.Cluster, topic, 1, 1)
 
 		s.allowSeeingACLs(t, "gateway")
@@ -98,7 +98,7 @@ func (s securedCluster) testDeadLetterTopics(t *testing.T) {
 }
 
 func (k deadLetterFixture) testSharedRetention(t *testing.T) {
-	must(t, k.produce(t, "kept-refunds", bad))
+	rig.Must(t, k.produce(t, "kept-refunds", bad))
 	k.CreateTopic(t, "kept-clicks", 1, nil)
 	k.wantApplyRefused(t, contractWith("kept-clicks", "dead_letter_topic: kept-shared, dead_letter_retention: 1h"), "also takes the letters of other topics")
 	k.wantApplyRefused(t, contractWith("kept-clicks", "dead_letter_topic: none"), "cannot turn dead letters on or off")
@@ -126,7 +126,7 @@ func (k deadLetterFixture) testDeniedReader(t *testing.T) {
 	k.allow(t, "analyst", "dead-letter.kept", kadm.OpRead)
 	deny := kadm.NewACLs().ResourcePatternType(kadm.ACLPatternPrefixed).Topics("kept-sal").Deny("User:analyst").DenyHosts("*").Operations(kadm.OpRead)
 	_, err := k.Admin.CreateACLs(t.Context(), deny)
-	must(t, err)
+	rig.Must(t, err)
 	k.awaitACLs(t, deny, 1)
 
 	k.wantRejected(t, topic, "has a DENY ACL that its dead-letter topic")
@@ -147,7 +147,7 @@ func (k deadLetterFixture) wantRemedyKeepsAnalystOut(t *testing.T, topic, inReme
 	wantStored(t, k.Cluster, topic, 1, 1)
 
 	analyst := franz(t, k.Bootstrap(rig.SASL), kgo.SASL(scramAs("analyst")), kgo.ConsumeTopics(deadLetters(topic)))
-	wantError(t, "the denied user's read", analyst.PollFetches(patient(t)).Err(), kerr.TopicAuthorizationFailed)
+	wantError(t, "the denied user's read", analyst.PollFetches(rig.Context(t)).Err(), kerr.TopicAuthorizationFailed)
 }
 
 // Brokers with allow.everyone.if.no.acl.found let anyone read a topic that has no ACL.
@@ -172,9 +172,9 @@ func (k deadLetterFixture) testAutoCreated(t *testing.T) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: new(deadLetters(topic))}}, true
 	_, err := request.RequestWith(t.Context(), franz(t, k.Bootstrap(rig.Plaintext)))
-	must(t, err)
+	rig.Must(t, err)
 	k.Leaders(t, deadLetters(topic))
-	must(t, k.produce(t, topic, good, bad))
+	rig.Must(t, k.produce(t, topic, good, bad))
 	k.awaitSetting(t, deadLetters(topic), "retention.ms", thirtyDays)
 
 	// The gateway keeps a retention that an administrator has set, and `gateway status` shows that retention.
@@ -187,13 +187,13 @@ func (k deadLetterFixture) testAutoCreated(t *testing.T) {
 
 func (k deadLetterFixture) testRaisedLimit(t *testing.T) {
 	const topic = "kept-large"
-	must(t, k.produce(t, topic, bad))
+	rig.Must(t, k.produce(t, topic, bad))
 	k.set(t, topic, "max.message.bytes", "4000000")
 	var large strings.Builder
 	for large.Len() < 3_500_000 {
 		large.WriteString(rand.Text())
 	}
-	must(t, k.produce(t, topic, good, large.String()))
+	rig.Must(t, k.produce(t, topic, good, large.String()))
 	wantStored(t, k.Cluster, topic, 1, 2)
 }
 
@@ -203,9 +203,9 @@ func (k deadLetterFixture) produce(t *testing.T, topic string, values ...string)
 	w := dial(t, k.gateway.Addr, nil)
 	defer w.Close()
 	_, err := w.login(t.Context(), scramAs("writer"))
-	must(t, err)
+	rig.Must(t, err)
 	response, err := produceRequest(topic, values...).RequestWith(t.Context(), w)
-	must(t, err)
+	rig.Must(t, err)
 	partition := response.Topics[0].Partitions[0]
 	err = kerr.ErrorForCode(partition.ErrorCode)
 	if err != nil && partition.ErrorMessage != nil {
@@ -222,7 +222,7 @@ func (k deadLetterFixture) wantRejected(t *testing.T, topic, cause string) {
 	if !errors.Is(err, kerr.InvalidRecord) || !strings.Contains(err.Error(), cause) {
 		t.Errorf("the batch with a bad record got %v, want INVALID_RECORD and %q", err, cause)
 	}
-	must(t, k.produce(t, topic, good))
+	rig.Must(t, k.produce(t, topic, good))
 	if written := len(k.Read(t, topic)); written != 1 {
 		t.Errorf("%d records were written, want the clean batch's", written)
 	}
@@ -233,11 +233,11 @@ func (k deadLetterFixture) wantRejected(t *testing.T, topic, cause string) {
 func (k deadLetterFixture) checkCommand(t *testing.T, status int, text string, args ...string) string {
 	t.Helper()
 	binary, err := rig.GatewayBinary()
-	must(t, err)
-	cmd := rig.Command(patient(t), binary, append(args, "--server", k.gateway.URL)...)
+	rig.Must(t, err)
+	cmd := rig.Command(rig.Context(t), binary, append(args, "--server", k.gateway.URL)...)
 	output, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
-		must(t, err)
+		rig.Must(t, err)
 	}
 	if status >= 0 && cmd.ProcessState.ExitCode() != status || !strings.Contains(string(output), text) {
 		t.Errorf("%v: want exit status %d and %q, got %s and:\n%s", args, status, text, cmd.ProcessState, output)
@@ -248,14 +248,14 @@ func (k deadLetterFixture) checkCommand(t *testing.T, status int, text string, a
 func (k deadLetterFixture) wantApplyRefused(t *testing.T, contract, cause string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "contract.yaml")
-	must(t, os.WriteFile(path, []byte(contract), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(contract), 0o600))
 	k.checkCommand(t, 2, cause, "apply", "--force", path)
 }
 
 func (k deadLetterFixture) set(t *testing.T, topic, key, value string) {
 	t.Helper()
 	_, err := k.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: key, Value: &value}}, topic)
-	must(t, err)
+	rig.Must(t, err)
 	k.awaitSetting(t, topic, key, value)
 }
 

@@ -29,11 +29,11 @@ func (s securedCluster) testMechanisms(t *testing.T) {
 	gateway, topic := s.startForNewTopic(t, rig.SASLTLS, "tls: {"+proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1"))+"}")
 	secure := clientTLS(t, s.authority)
 	for _, as := range []func(string) sasl.Mechanism{plainAs, scramAs, bearerAs} {
-		must(t, sendBoth(patient(t), franz(t, gateway.Addr, kgo.DialTLSConfig(secure), kgo.SASL(as("writer"))), topic))
+		rig.Must(t, sendBoth(rig.Context(t), franz(t, gateway.Addr, kgo.DialTLSConfig(secure), kgo.SASL(as("writer"))), topic))
 
 		w := dial(t, gateway.Addr, secure)
 		_, err := w.login(t.Context(), as("reader"))
-		must(t, err)
+		rig.Must(t, err)
 		wantError(t, "a reader's write under "+as("").Name(), w.produce(topic, good, bad), kerr.TopicAuthorizationFailed)
 	}
 	for _, wrong := range []sasl.Mechanism{
@@ -57,7 +57,7 @@ func (s securedCluster) testOtherClients(t *testing.T) {
 	gateway, topic := s.startForNewTopic(t, rig.SASLTLS, "tls: {"+proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1"))+"}")
 	records := []audit.Record{{Key: []byte("1"), Value: []byte(good)}, {Key: []byte("2"), Value: []byte(bad)}}
 	for mechanism, client := range map[string]clients.Client{"PLAIN": clients.Kcat, "SCRAM-SHA-512": clients.Java} {
-		outcome, err := client.Produce(patient(t), clients.ProduceJob{Topic: topic, Records: slices.Values(records), Connection: clients.Connection{
+		outcome, err := client.Produce(rig.Context(t), clients.ProduceJob{Topic: topic, Records: slices.Values(records), Connection: clients.Connection{
 			Bootstrap: gateway.Addr, CAFile: s.authority.CertFile, Mechanism: mechanism, User: "writer", Password: password("writer"),
 		}})
 		if err != nil || len(outcome.Failures) > 0 {
@@ -77,7 +77,7 @@ func stopAndCount(t *testing.T, gateway *rig.Gateway) (total int) {
 	for _, line := range countLine.FindAllStringSubmatch(gateway.Log(), -1) {
 		for _, text := range line[1:] {
 			count, err := strconv.Atoi(text)
-			must(t, err)
+			rig.Must(t, err)
 			total += count
 		}
 	}
@@ -98,10 +98,10 @@ func (s securedCluster) testPermissions(t *testing.T) {
 		silent := produceRequest(topic, good, bad)
 		silent.Acks = 0
 		_, err := w.Write(frame(silent))
-		must(t, err)
+		rig.Must(t, err)
 		_ = w.ping() // A response or a closed connection shows that the write has been handled.
 	}
-	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good, bad))
+	rig.Must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good, bad))
 	wantError(t, "a super user's write to the dead letters",
 		loggedIn(t, gateway, scramAs("admin")).produce(deadLetters(topic), good), kerr.TopicAuthorizationFailed)
 
@@ -122,9 +122,9 @@ func (s securedCluster) revokeMidConnection(t *testing.T) func(*testing.T) {
 	gateway, topic := s.startForNewTopic(t, rig.SASL, "")
 	s.allow(t, "leaver", topic, kadm.OpWrite)
 	w := loggedIn(t, gateway, scramAs("leaver"))
-	must(t, w.produce(topic, bad))
+	rig.Must(t, w.produce(topic, bad))
 	_, err := s.Admin.DeleteACLs(t.Context(), acls("leaver", topic, kadm.OpWrite))
-	must(t, err)
+	rig.Must(t, err)
 	s.awaitACLs(t, acls("leaver", topic, kadm.OpWrite), 0)
 	revoked := time.Now()
 
@@ -153,18 +153,18 @@ func (s securedCluster) testReauthentication(t *testing.T) {
 	gateway, topic := s.startForNewTopic(t, rig.SASL, "")
 	// Creating the dead-letter topic could take longer than a PLAIN session lasts, so the first write uses SCRAM,
 	// whose sessions do not expire here.
-	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good, bad))
+	rig.Must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good, bad))
 	lapsing, renewing := loggedIn(t, gateway, plainAs("writer")), loggedIn(t, gateway, plainAs("writer"))
 	sent := 1
 	for began := time.Now(); time.Since(began) < sessionLifetime; sent++ {
 		// Kafka refuses to reauthenticate a connection twice within one second.
 		<-time.After(1100 * time.Millisecond)
 		lifetime, err := renewing.login(t.Context(), plainAs("writer"))
-		must(t, err)
+		rig.Must(t, err)
 		if lifetime != sessionLifetime {
 			t.Fatalf("the session lasts %s, want the broker's %s", lifetime, sessionLifetime)
 		}
-		must(t, renewing.produce(topic, good, bad))
+		rig.Must(t, renewing.produce(topic, good, bad))
 	}
 	wantError(t, "a write in a session that has ended", lapsing.produce(topic, bad), errClosed)
 
@@ -181,12 +181,12 @@ func (s securedCluster) testBorrowedLogin(t *testing.T) {
 	config := strings.Replace(s.kafkaSection(t, rig.SASL, "gateway"), "SCRAM-SHA-512", "PLAIN", 1)
 	gateway := s.start(t, rig.SASL, config+"proxy: {borrow_gateway_identity: [sasl]}\n", topic)
 
-	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, bad)) // This write creates the dead-letter topic.
+	rig.Must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, bad)) // This write creates the dead-letter topic.
 	w := dial(t, gateway.Addr, nil)
-	must(t, w.produce(topic, good))
+	rig.Must(t, w.produce(topic, good))
 	wantError(t, "a write by a client with its own login", loggedIn(t, gateway, scramAs("reader")).produce(topic, good), kerr.TopicAuthorizationFailed)
 	<-time.After(sessionLifetime) // The gateway must renew the session for the client.
-	must(t, w.produce(topic, good, bad))
+	rig.Must(t, w.produce(topic, good, bad))
 	wantStored(t, s.Cluster, topic, 2, 2)
 }
 
@@ -197,7 +197,7 @@ func (s securedCluster) testBorrowedCertificate(t *testing.T) {
 
 	wantError(t, "a write without the gateway's certificate", dial(t, keeping.Addr, nil).produce(kept, good, bad), errClosed)
 	awaitLog(t, keeping, "borrow_gateway_identity")
-	must(t, sendBoth(patient(t), franz(t, lending.Addr), lent))
+	rig.Must(t, sendBoth(rig.Context(t), franz(t, lending.Addr), lent))
 	wantStored(t, s.Cluster, kept, 0, 0)
 	wantStored(t, s.Cluster, lent, 1, 1)
 }
@@ -209,11 +209,11 @@ func (s securedCluster) testStalledLogins(t *testing.T) {
 	for range 40 {
 		w := dial(t, gateway.Addr, nil)
 		_, err := w.Request(t.Context(), &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"})
-		must(t, err)
+		rig.Must(t, err)
 		_, err = w.Write(large[:8<<10])
-		must(t, err)
+		rig.Must(t, err)
 	}
-	must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good))
+	rig.Must(t, loggedIn(t, gateway, scramAs("writer")).produce(topic, good))
 	if strings.Contains(gateway.Log(), "stalled") {
 		t.Error("the writer got in only once stalled logins had timed out")
 	}

@@ -78,7 +78,7 @@ func testMemory(t *testing.T, kafka *rig.Cluster) {
 
 	// Check that the gateway closed no connection to free memory.
 	response, err := slow[0].receive(fetch)
-	must(t, err)
+	rig.Must(t, err)
 	if size := len(response.(*kmsg.FetchResponse).Topics[0].Partitions[0].RecordBatches); size < fetchSize*9/10 {
 		t.Errorf("a slow consumer got %d bytes, want about %d", size, fetchSize)
 	}
@@ -86,7 +86,7 @@ func testMemory(t *testing.T, kafka *rig.Cluster) {
 	for _, w := range idle {
 		pinging.Go(w.ping)
 	}
-	must(t, pinging.Wait())
+	rig.Must(t, pinging.Wait())
 	sent := steady.stop(t)
 	wantStored(t, kafka, "steady", sent, sent)
 }
@@ -126,7 +126,7 @@ func (p *steadyProducer) awaitProgress(t *testing.T) {
 func (p *steadyProducer) stop(t *testing.T) (rounds int) {
 	t.Helper()
 	p.stopping.Store(true)
-	must(t, p.running.Wait())
+	rig.Must(t, p.running.Wait())
 	return int(p.sent.Load())
 }
 
@@ -139,7 +139,7 @@ func peakMemory(t *testing.T, gateway *rig.Gateway) int64 {
 		t.Fatalf("this test needs Linux: %v", err)
 	}
 	kibibytes, err := strconv.ParseInt(string(highWater.FindSubmatch(status)[1]), 10, 64)
-	must(t, err)
+	rig.Must(t, err)
 	return kibibytes << 10
 }
 
@@ -158,7 +158,7 @@ func openIdle(t *testing.T, gateway *rig.Gateway) []rawConn {
 			return idle[i].ping()
 		})
 	}
-	must(t, opening.Wait())
+	rig.Must(t, opening.Wait())
 	return idle
 }
 
@@ -177,17 +177,17 @@ func stallFetches(t *testing.T, kafka *rig.Cluster, gateway *rig.Gateway) (kmsg.
 	direct := dial(t, kafka.Brokers[0].Addr(rig.Plaintext), nil)
 	const recordSize = 512 << 10
 	for range fetchSize / recordSize {
-		must(t, direct.produce("backlog", strings.Repeat("x", recordSize)))
+		rig.Must(t, direct.produce("backlog", strings.Repeat("x", recordSize)))
 	}
 	fetch, slow := fetchRequest("backlog", 0), make([]rawConn, slowConsumers)
 	for i := range slow {
 		slow[i] = dial(t, gateway.Addr, nil)
 		_, err := slow[i].Write(frame(fetch))
-		must(t, err)
+		rig.Must(t, err)
 	}
 	for _, w := range slow[1:] { // Wait until each response has started to arrive.
 		_, err := w.Read(make([]byte, 1))
-		must(t, err)
+		rig.Must(t, err)
 	}
 	return fetch, slow
 }
@@ -218,12 +218,12 @@ func flood(t *testing.T, gateway *rig.Gateway, limit int64) {
 			return nil
 		})
 	}
-	must(t, flooding.Wait())
+	rig.Must(t, flooding.Wait())
 
 	largest[3]++ // Make the length prefix one byte over the limit.
 	w := dial(t, gateway.Addr, nil)
 	_, err := w.Write(largest[:1024])
-	must(t, err)
+	rig.Must(t, err)
 	wantError(t, "a request over the limit", produceError(w.receive(request)), errClosed)
 	awaitLog(t, gateway, "raise limits.max_request")
 }
@@ -235,11 +235,11 @@ func testDrain(t *testing.T, kafka *rig.Cluster) {
 	kafka.CreateTopic(t, "signal", 1, nil)
 	gateway := kafka.StartGateway(t, rig.GatewayOptions{Contracts: contracts("draining"), Config: "limits: {drain_timeout: 2m}"})
 	busy, idle := dial(t, gateway.Addr, nil), dial(t, gateway.Addr, nil)
-	must(t, busy.produce("draining", good))
-	must(t, idle.ping())
+	rig.Must(t, busy.produce("draining", good))
+	rig.Must(t, idle.ping())
 	fetch, write := fetchRequest("signal", rig.Timeout), produceRequest("draining", good, bad)
 	_, err := busy.Write(slices.Concat(frame(fetch), frame(write)))
-	must(t, err)
+	rig.Must(t, err)
 	kafka.AwaitRecords(t, deadLetters("draining"), 1)
 
 	gateway.Terminate(t)
@@ -250,16 +250,16 @@ func testDrain(t *testing.T, kafka *rig.Cluster) {
 		t.Error("a new connection was accepted")
 	}
 	readiness, err := http.Get(gateway.URL + "/readyz")
-	must(t, err)
+	rig.Must(t, err)
 	readiness.Body.Close()
 	if readiness.StatusCode != http.StatusServiceUnavailable {
-		t.Errorf("/readyz answers %s while requests drain", readiness.Status)
+		t.Errorf("/readyz responds with %s while requests drain", readiness.Status)
 	}
 
-	must(t, dial(t, kafka.Brokers[0].Addr(rig.Plaintext), nil).produce("signal", good))
+	rig.Must(t, dial(t, kafka.Brokers[0].Addr(rig.Plaintext), nil).produce("signal", good))
 	_, err = busy.receive(fetch)
-	must(t, err)
-	must(t, produceError(busy.receive(write)))
+	rig.Must(t, err)
+	rig.Must(t, produceError(busy.receive(write)))
 	if status := gateway.Wait(t); status != 0 {
 		t.Errorf("the gateway exited with status %d", status)
 	}

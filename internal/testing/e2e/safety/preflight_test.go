@@ -54,7 +54,7 @@ func (s securedCluster) testPreflight(t *testing.T) {
 
 	gateway := s.start(t, rig.SASL, config, topic)
 	awaitLog(t, gateway, preflightPassed)
-	must(t, sendBoth(patient(t), franz(t, gateway.Addr, kgo.SASL(scramAs("writer"))), topic))
+	rig.Must(t, sendBoth(rig.Context(t), franz(t, gateway.Addr, kgo.SASL(scramAs("writer"))), topic))
 	wantStored(t, s.Cluster, topic, 1, 1)
 
 	gateway.WriteContract(t, "refunds.yaml", contracts("refunds")["refunds.yaml"])
@@ -65,16 +65,10 @@ func (s securedCluster) testPreflight(t *testing.T) {
 // credentials in admin.properties.
 func (s securedCluster) runAsAdmin(t *testing.T, commands []string) {
 	t.Helper()
-	classpath, err := rig.KafkaClasspath(rig.NewestKafka)
-	must(t, err)
-	dir := t.TempDir()
-	for tool, class := range map[string]string{"kafka-acls.sh": "AclCommand", "kafka-configs.sh": "ConfigCommand"} {
-		script := fmt.Sprintf("#!/bin/sh\nexec java '%s' \"$@\"\n", strings.Join(rig.JavaArgs(classpath, "org.apache.kafka.tools."+class), "' '"))
-		must(t, os.WriteFile(filepath.Join(dir, tool), []byte(script), 0o700))
-	}
-	must(t, os.WriteFile(filepath.Join(dir, "admin.properties"), fmt.Appendf(nil, "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=SCRAM-SHA-512\n"+
+	dir := rig.KafkaTools(t)
+	rig.Must(t, os.WriteFile(filepath.Join(dir, "admin.properties"), fmt.Appendf(nil, "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=SCRAM-SHA-512\n"+
 		"sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=admin password=%q;\n", password("admin")), 0o600))
-	shell := rig.Command(patient(t), "sh", "-ec", strings.Join(commands, "\n"))
+	shell := rig.Command(rig.Context(t), "sh", "-ec", strings.Join(commands, "\n"))
 	shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+dir+":"+os.Getenv("PATH"))
 	if output, err := shell.CombinedOutput(); err != nil {
 		t.Fatalf("%q: %v\n%s", commands, err, rig.Tail(string(output)))

@@ -83,7 +83,7 @@ func acls(user, prefix string, operations ...kadm.ACLOperation) *kadm.ACLBuilder
 func (s securedCluster) allow(t *testing.T, user, prefix string, operations ...kadm.ACLOperation) {
 	t.Helper()
 	_, err := s.Admin.CreateACLs(t.Context(), acls(user, prefix, operations...))
-	must(t, err)
+	rig.Must(t, err)
 	s.awaitACLs(t, acls(user, prefix, operations...), len(operations))
 }
 
@@ -182,7 +182,7 @@ func loggedIn(t *testing.T, gateway *rig.Gateway, mechanism sasl.Mechanism) rawC
 	t.Helper()
 	w := dial(t, gateway.Addr, nil)
 	_, err := w.login(t.Context(), mechanism)
-	must(t, err)
+	rig.Must(t, err)
 	return w
 }
 

@@ -31,7 +31,7 @@ func (s securedCluster) testClientCertificates(t *testing.T) {
 	for _, demand := range []string{"required", "optional"} {
 		gateway, topic := s.startForNewTopic(t, rig.SASLTLS, fmt.Sprintf("tls: {%s, client_ca_file: %q, client_auth: %s}",
 			proxyTLS(s.authority.Issue(t, "proxy", "127.0.0.1")), clientAuthority.CertFile, demand))
-		must(t, writeOver(gateway, known, topic))
+		rig.Must(t, writeOver(gateway, known, topic))
 		if writeOver(gateway, foreign, topic) == nil {
 			t.Errorf("%s: another authority's certificate was let in", demand)
 		}
@@ -52,18 +52,18 @@ func (s securedCluster) testCertificateReload(t *testing.T) {
 	before, after := clientTLS(t, s.authority), clientTLS(t, next)
 	open := dial(t, gateway.Addr, before)
 	_, err := open.login(t.Context(), scramAs("writer"))
-	must(t, err)
+	rig.Must(t, err)
 
 	// The gateway must keep the old certificate while the new certificate's key is missing.
-	must(t, os.Rename(renewed.CertFile, files.CertFile))
+	rig.Must(t, os.Rename(renewed.CertFile, files.CertFile))
 	rig.Eventually(t, "the gateway to look at its files", func(context.Context) error {
-		must(t, writeOver(gateway, before, topic))
+		rig.Must(t, writeOver(gateway, before, topic))
 		return logged(gateway, "keeping the previous certificates")
 	})
-	must(t, os.Rename(renewed.KeyFile, files.KeyFile))
+	rig.Must(t, os.Rename(renewed.KeyFile, files.KeyFile))
 	rig.Eventually(t, "the new certificate", func(context.Context) error { return writeOver(gateway, after, topic) })
 	if writeOver(gateway, before, topic) == nil {
 		t.Error("the old certificate is still shown")
 	}
-	must(t, open.produce(topic, good))
+	rig.Must(t, open.produce(topic, good))
 }

@@ -42,15 +42,15 @@ public final class ShortLived {
                 "bootstrap.servers", bootstrap, "batch.size", 400, "retry.backoff.max.ms", 200,
                 "enable.metrics.push", false, "metric.reporters", "");
         try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
-            var answers = new ArrayList<Future<?>>();
+            var results = new ArrayList<Future<?>>();
             for (String line : lines) {
                 String[] fields = line.split("\t", 2);
                 var record = new ProducerRecord<>(topic, fields[0], fields[1]);
                 record.headers().add("contract-version", "1".getBytes(UTF_8));
-                answers.add(producer.send(record));
+                results.add(producer.send(record));
             }
-            for (var answer : answers) {
-                answer.get();
+            for (var result : results) {
+                result.get();
             }
         }
         return null;
