@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -26,8 +24,8 @@ import (
 
 const (
 	outageLength = time.Minute
-	// tolerated is the silence that the steady topic's contract allows, which the
-	// outage outlasts several times.
+	// tolerated is how long the steady topic's contract allows the topic to receive no records. The outage lasts
+	// several times as long.
 	tolerated = 15 * time.Second
 )
 
@@ -35,61 +33,61 @@ func TestRegistryOutage(t *testing.T) {
 	t.Parallel()
 	kafka, database := rig.Shared(t), storetest.StartPostgres(t)
 	pagers, err := fakes.Start()
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(pagers.Close)
 
-	// Each topic has an owner, and so an inbox, of its own name.
-	steady, guarded, braked := rig.Name("steady"), rig.Name("guarded"), rig.Name("braked")
+	// Each topic has its own owner and webhook, both named after the topic.
+	steady, guarded, overridden := rig.Name("steady"), rig.Name("guarded"), rig.Name("overridden")
 	folder, config := t.TempDir(), "registry: "+database.Database(t)+"\nowners:\n"
 	for topic, rest := range map[string]string{
-		steady:  "producers: [near, far]\nfreshness: {every: 10s, grace: 5s}\npolicy: {null_window: 10s, null_min_records: 10}",
-		guarded: "",
-		braked:  "",
+		steady:     "producers: [near, far]\nfreshness: {every: 10s, grace: 5s}\npolicy: {null_window: 10s, null_min_records: 10}",
+		guarded:    "",
+		overridden: "",
 	} {
 		kafka.CreateTopic(t, topic, 1, nil)
 		config += fmt.Sprintf("  %s:\n    - %s\n", topic, pagers.Route(fakes.Webhook, topic))
 		text := fmt.Sprintf("topic: %[1]s\nversion: 1\nowner: %[1]s\nfields: {id: integer, note: {type: string, max_null: 10%%}}\n", topic)
-		must(t, os.WriteFile(filepath.Join(folder, topic+".yaml"), []byte(text+rest), 0o600))
+		rig.Must(t, os.WriteFile(filepath.Join(folder, topic+".yaml"), []byte(text+rest), 0o600))
 	}
 	options := rig.GatewayOptions{Config: config, Args: []string{"--contracts="}}
 	replicas := []*rig.Gateway{kafka.StartGateway(t, options), kafka.StartGateway(t, options)}
 	awaitEach := func(status int, text string, args ...string) {
 		t.Helper()
 		for _, replica := range replicas {
-			rig.Eventually(t, text, func(ctx context.Context) error { return commandSays(ctx, replica, status, text, args...) })
+			rig.Eventually(t, text, func(ctx context.Context) error { return checkCommand(ctx, replica, status, text, args...) })
 		}
 	}
-	must(t, commandSays(t.Context(), replicas[0], 0, steady, "apply", folder))
+	rig.Must(t, checkCommand(t.Context(), replicas[0], 0, steady, "apply", folder))
 	awaitEach(0, `"mode": "enforce"`, "status", steady, "--json")
-	near, far := startTrickle(t, replicas[0], steady, "near"), startTrickle(t, replicas[1], steady, "far")
+	near, far := startSteadyProducer(t, replicas[0], steady, "near"), startSteadyProducer(t, replicas[1], steady, "far")
 	awaitEach(0, `"evaluated": true`, "status", steady, "--json")
 
 	database.Stop(t)
 	over := time.After(outageLength)
-	mixed := func(first int, bad audit.Fate) []audit.Record {
-		return []audit.Record{numbered(first), {Key: []byte(strconv.Itoa(first + 1)), Value: []byte(`{"id":"text"}`), Fate: bad}, numbered(first + 2)}
+	mixed := func(first int, bad audit.Destination) []audit.Record {
+		return []audit.Record{numbered(first), {Key: []byte(strconv.Itoa(first + 1)), Value: []byte(`{"id":"text"}`), Want: bad}, numbered(first + 2)}
 	}
 	sent := map[string][]audit.Record{}
-	sendThroughEach := func(topic string, bad audit.Fate) {
+	sendThroughEach := func(topic string, bad audit.Destination) {
 		t.Helper()
 		for _, replica := range replicas {
 			records := mixed(len(sent[topic]), bad)
-			must(t, sendBatch(t, route{kafka, replica, topic}.franz(t), records, versionOne...))
+			rig.Must(t, sendBatch(t, fixture{kafka, replica, topic}.franz(t), records, versionOne...))
 			sent[topic] = append(sent[topic], records...)
 		}
 	}
 	awaitEach(2, "the registry is down", "status")
-	// What the restarted replica has counted by then never reaches the registry.
+	// The restart loses the record counts that this replica could not yet write to the registry.
 	<-time.After(tolerated + 5*time.Second)
 	replicas[1].Restart(t)
 	sendThroughEach(guarded, audit.DeadLettered)
-	sendThroughEach(braked, audit.DeadLettered)
-	must(t, commandSays(t.Context(), replicas[1], 2, "gateway.yaml", "override", braked, "--for", "1h"))
+	sendThroughEach(overridden, audit.DeadLettered)
+	rig.Must(t, checkCommand(t.Context(), replicas[1], 2, "gateway.yaml", "override", overridden, "--for", "1h"))
 	for _, replica := range replicas {
-		replica.WriteConfig(t, config+"overrides: [{match: "+braked+", mode: observe}]\n")
+		replica.WriteConfig(t, config+"overrides: [{match: "+overridden+", mode: observe}]\n")
 	}
-	awaitEach(2, "observe, by an override in gateway.yaml", "status", braked)
-	sendThroughEach(braked, audit.Lands)
+	awaitEach(2, "observe, by an override in gateway.yaml", "status", overridden)
+	sendThroughEach(overridden, audit.InTopic)
 	sendThroughEach(guarded, audit.DeadLettered)
 	<-over
 
@@ -109,14 +107,15 @@ func TestRegistryOutage(t *testing.T) {
 		t.Fatalf("a false page: %s", pages[0].Body)
 	}
 
-	// A real silence shows that a false page could have come.
+	// Stopping the producers must cause a page. This proves that the check for a false page above could have
+	// failed.
 	acknowledged := near() + far()
 	rig.Eventually(t, "the page for a real silence", paged(steady))
-	if landed := len(kafka.Read(t, steady)); landed != acknowledged || landed < 100 {
-		t.Errorf("%d records were acknowledged, and %d landed", acknowledged, landed)
+	if written := len(kafka.Read(t, steady)); written != acknowledged || written < 100 {
+		t.Errorf("%d records were acknowledged, and %d were written", acknowledged, written)
 	}
 	for topic, records := range sent {
-		must(t, audit.Compare(records, kafka.Read(t, topic), kafka.Read(t, "dead-letter."+topic)).Err())
+		rig.Must(t, audit.Compare(records, kafka.Read(t, topic), kafka.Read(t, "dead-letter."+topic)).Err())
 	}
 }
 
@@ -124,11 +123,11 @@ func numbered(id int) audit.Record {
 	return audit.Record{Key: []byte(strconv.Itoa(id)), Value: fmt.Appendf(nil, `{"id":%d,"note":"n"}`, id)}
 }
 
-// startTrickle sends ten good records a second, and fails the test if one is
-// refused. Its result stops it, and says how many were acknowledged.
-func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (stop func() int) {
+// startSteadyProducer sends ten good records per second, and fails the test if any record fails. The returned
+// function stops the producer and returns the number of acknowledged records.
+func startSteadyProducer(t *testing.T, gateway *rig.Gateway, topic, producer string) (stop func() int) {
 	client, err := clients.NewFranz(clients.Connection{Bootstrap: gateway.Addr}, kgo.ClientID(producer))
-	must(t, err)
+	rig.Must(t, err)
 	stopping, acknowledged := make(chan struct{}), 0
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -138,7 +137,7 @@ func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (s
 				return
 			case <-time.After(100 * time.Millisecond):
 			}
-			ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+			ctx, cancel := context.WithTimeout(context.Background(), rig.Timeout)
 			err := client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: numbered(acknowledged).Value, Headers: versionOne}).FirstErr()
 			cancel()
 			if err != nil {
@@ -156,29 +155,4 @@ func startTrickle(t *testing.T, gateway *rig.Gateway, topic, producer string) (s
 	})
 	t.Cleanup(func() { stop() })
 	return stop
-}
-
-// commandSays runs a command against a replica, and checks its exit status and output.
-func commandSays(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) error {
-	_, err := commandOutput(ctx, gateway, status, text, args...)
-	return err
-}
-
-// commandOutput is commandSays, and returns the standard output too.
-func commandOutput(ctx context.Context, gateway *rig.Gateway, status int, text string, args ...string) ([]byte, error) {
-	binary, err := rig.GatewayBinary()
-	if err != nil {
-		return nil, err
-	}
-	var stderr strings.Builder
-	cmd := rig.Command(ctx, binary, append(args, "--server", gateway.URL)...)
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
-		return nil, err
-	}
-	if output := string(stdout) + stderr.String(); cmd.ProcessState.ExitCode() != status || !strings.Contains(output, text) {
-		return nil, fmt.Errorf("%v: want exit status %d and %q, got %s and:\n%s", args, status, text, cmd.ProcessState, output)
-	}
-	return stdout, nil
 }

@@ -24,15 +24,15 @@ import (
 // FranzGo is the Go client, run in the test's own process.
 var FranzGo = Client{Name: "franz-go", Produce: franzProduce, Consume: franzConsume}
 
-// Codecs lists the codecs in the order of their numbers on the wire.
+// Codecs lists the compression codecs. A codec's index is its number in the Kafka protocol.
 var Codecs = []string{"none", "gzip", "snappy", "lz4", "zstd"}
 
 var franzCodecs = []kgo.CompressionCodec{
 	kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression(),
 }
 
-// A Franz is a franz-go client that remembers where it connects, for tests that
-// need more than a job can say.
+// A Franz is a franz-go client that records the addresses that it connects to. Tests use it when a ProduceJob or
+// ConsumeJob is not flexible enough.
 type Franz struct {
 	*kgo.Client
 
@@ -71,12 +71,13 @@ func NewFranz(c Connection, options ...kgo.Opt) (*Franz, error) {
 func (f *Franz) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, _ error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if addr := net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))); !slices.Contains(f.dialled, addr) {
+	addr := net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+	if !slices.Contains(f.dialled, addr) {
 		f.dialled = append(f.dialled, addr)
 	}
 }
 
-// Dialled returns each address to which the client has tried to connect, once.
+// Dialled returns each distinct address that the client has tried to connect to.
 func (f *Franz) Dialled() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -116,7 +117,8 @@ func franzOptions(job ProduceJob) (options []kgo.Opt, err error) {
 	if len(job.Properties) > 0 {
 		return nil, errors.New("franz-go takes no properties; use NewFranz")
 	}
-	if i := slices.Index(Codecs, job.Codec); i >= 0 {
+	i := slices.Index(Codecs, job.Codec)
+	if i >= 0 {
 		options = append(options, kgo.ProducerBatchCompression(franzCodecs[i]))
 	} else if job.Codec != "" {
 		return nil, fmt.Errorf("unknown codec %q", job.Codec)

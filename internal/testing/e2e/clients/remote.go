@@ -10,14 +10,13 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// The pinned versions of the clients that Go and Maven do not install.
+// The pinned versions of the client libraries that come from PyPI and npm.
 const (
 	ConfluentKafkaVersion = "2.16.0"
 	KafkaPythonVersion    = "3.0.13"
@@ -33,9 +32,6 @@ var (
 			"lz4==4.4.5", "zstandard==0.26.0", "python-snappy==0.7.3", "cramjam==2.15.0")
 	})
 	nodeModules = sync.OnceValues(func() (string, error) { return rig.InstallNode("kafkajs@" + KafkaJSVersion) })
-
-	// The scripts log their connections as librdkafka does.
-	scriptLog = external{dial: kcat.dial, debug: kcat.debug}
 )
 
 func startJava(ctx context.Context, bootstrap string) (Session, error) {
@@ -46,6 +42,7 @@ func startJava(ctx context.Context, bootstrap string) (Session, error) {
 	return startRemote(rig.Command(ctx, "java", args...), java)
 }
 
+// The Python and Node.js scripts log their connections in librdkafka's format, so kcat's patterns match their logs.
 func startPython(library string) func(context.Context, string) (Session, error) {
 	return func(ctx context.Context, bootstrap string) (Session, error) {
 		dir, installErr := pythonPackages()
@@ -55,7 +52,7 @@ func startPython(library string) func(context.Context, string) (Session, error) 
 		}
 		cmd := rig.Command(ctx, "python3", "-c", string(script), library, bootstrap)
 		cmd.Env = append(cmd.Environ(), "PYTHONPATH="+dir)
-		return startRemote(cmd, scriptLog)
+		return startRemote(cmd, kcat)
 	}
 }
 
@@ -67,18 +64,17 @@ func startKafkaJS(ctx context.Context, bootstrap string) (Session, error) {
 	}
 	cmd := rig.Command(ctx, "node", "-e", string(script), bootstrap)
 	cmd.Env = append(cmd.Environ(), "NODE_PATH="+dir)
-	return startRemote(cmd, scriptLog)
+	return startRemote(cmd, kcat)
 }
 
-// A remote is a session in a process of its own, which answers each line of
-// JSON on its standard input with one on its standard output.
+// A remote is a Session that runs in a child process. The process reads one JSON request per line from its
+// standard input, and writes one JSON reply per line to its standard output.
 type remote struct {
 	cmd     *exec.Cmd
 	stdin   io.WriteCloser
 	replies *json.Decoder
 	log     strings.Builder
-	dial    *regexp.Regexp
-	debug   *regexp.Regexp
+	client  external
 	wait    func() error
 }
 
@@ -97,8 +93,8 @@ type reply struct {
 	Messages []Message
 }
 
-func startRemote(cmd *exec.Cmd, log external) (Session, error) {
-	r := &remote{cmd: cmd, dial: log.dial, debug: log.debug, wait: sync.OnceValue(cmd.Wait)}
+func startRemote(cmd *exec.Cmd, client external) (Session, error) {
+	r := &remote{cmd: cmd, client: client, wait: sync.OnceValue(cmd.Wait)}
 	cmd.Stderr = &r.log
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
@@ -109,19 +105,20 @@ func startRemote(cmd *exec.Cmd, log external) (Session, error) {
 	return r, cmd.Start()
 }
 
-func (r *remote) call(req request) (answer reply, err error) {
-	if err = json.NewEncoder(r.stdin).Encode(req); err == nil {
-		err = r.replies.Decode(&answer)
+func (r *remote) call(req request) (response reply, err error) {
+	err = json.NewEncoder(r.stdin).Encode(req)
+	if err == nil {
+		err = r.replies.Decode(&response)
 	}
 	if err != nil {
-		_ = r.cmd.Process.Kill() // fails only if it has ended
+		_ = r.cmd.Process.Kill() // fails only if the process has already exited
 		_, exit := r.Close()
-		return answer, fmt.Errorf("no answer to %s: %w", req.Call, errors.Join(err, exit))
+		return response, fmt.Errorf("no reply to %s: %w", req.Call, errors.Join(err, exit))
 	}
-	if answer.Error != "" {
-		err = errors.New(answer.Error)
+	if response.Error != "" {
+		err = errors.New(response.Error)
 	}
-	return answer, err
+	return response, err
 }
 
 func (r *remote) do(req request) error {
@@ -135,19 +132,19 @@ func (r *remote) Commit() error         { return r.do(request{Call: "commit"}) }
 func (r *remote) Abort() error          { return r.do(request{Call: "abort"}) }
 
 func (r *remote) Send(messages []Message) ([]Ack, error) {
-	answer, err := r.call(request{Call: "send", Messages: messages})
-	return answer.Acks, err
+	response, err := r.call(request{Call: "send", Messages: messages})
+	return response.Acks, err
 }
 
 func (r *remote) Consume(topic, group string, count int) ([]Message, error) {
-	answer, err := r.call(request{Call: "consume", Topic: topic, Group: group, Count: count})
-	return answer.Messages, err
+	response, err := r.call(request{Call: "consume", Topic: topic, Group: group, Count: count})
+	return response.Messages, err
 }
 
 func (r *remote) Close() ([]string, error) {
 	r.stdin.Close()
 	if err := r.wait(); err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", r.cmd.Args[0], err, rig.Tail(r.debug.ReplaceAllString(r.log.String(), "")))
+		return nil, fmt.Errorf("%s: %w\n%s", r.cmd.Args[0], err, rig.Tail(r.client.debug.ReplaceAllString(r.log.String(), "")))
 	}
-	return dialled(r.dial, r.log.String()), nil
+	return dialled(r.client.dial, r.log.String()), nil
 }

@@ -13,8 +13,7 @@ import (
 	"contractgateway/internal/testing/e2e/rig"
 )
 
-// shipped is the folder under test.
-const shipped = "../../../../deploy/"
+const deployDir = "../../../../deploy/"
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
@@ -28,7 +27,8 @@ func tool(t *testing.T, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// output returns what a command printed, and an error that holds its standard error.
+// output runs a command and returns its standard output. If the command fails, the error includes everything that
+// it printed.
 func output(cmd *exec.Cmd) (string, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
@@ -42,28 +42,21 @@ func output(cmd *exec.Cmd) (string, error) {
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	stdout, err := output(tool(t, program, args...))
-	must(t, err)
+	rig.Must(t, err)
 	return stdout
 }
 
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	rig.Must(t, err)
 	return string(text)
 }
 
-// write returns the path of a new temporary file.
+// write creates a temporary file that holds text, and returns its path.
 func write(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

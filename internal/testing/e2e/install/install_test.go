@@ -33,11 +33,11 @@ func TestInstalledGatewaysWork(t *testing.T) {
 	clone, installer, unpacker := cloneOf(t, origin), newUser(t), newUser(t)
 
 	// -buildvcs=auto is Go's default, but a developer's GOFLAGS may have changed it.
-	develop(t, clone, "env", "GOBIN="+installer.home, "go", "install", "-buildvcs=auto", "./cmd/gateway")
+	runBuildTool(t, clone, "env", "GOBIN="+installer.home, "go", "install", "-buildvcs=auto", "./cmd/gateway")
 	installer.gateway = filepath.Join(installer.home, "gateway")
 
 	archive := makeDist(t, clone)
-	must(t, os.WriteFile(filepath.Join(unpacker.home, "download.tar.gz"), archive, 0o644))
+	rig.Must(t, os.WriteFile(filepath.Join(unpacker.home, "download.tar.gz"), archive, 0o644))
 	unpacker.run(t, "tar", "-xzf", "download.tar.gz")
 	unpacker.gateway = filepath.Join(unpacker.home, folder, "gateway")
 	unpacker.run(t, "ls", folder+"/LICENSE", folder+"/README.md", folder+"/completions/_gateway", folder+"/completions/gateway.fish")
@@ -46,9 +46,9 @@ func TestInstalledGatewaysWork(t *testing.T) {
 		checkRelease(t, unpacker.gateway, archive, origin)
 	}
 
-	commit := develop(t, clone, "git", "rev-parse", "HEAD")[:12]
-	must(t, os.RemoveAll(clone))
-	t.Run("bash completion", func(t *testing.T) { unpacker.pressTabs(t, folder+"/completions/gateway.bash") })
+	commit := runBuildTool(t, clone, "git", "rev-parse", "HEAD")[:12]
+	rig.Must(t, os.RemoveAll(clone))
+	t.Run("bash completion", func(t *testing.T) { unpacker.checkCompletion(t, folder+"/completions/gateway.bash") })
 	kafka := rig.StartCluster(t, rig.ClusterOptions{})
 	for _, way := range []struct {
 		name, version string
@@ -60,7 +60,7 @@ func TestInstalledGatewaysWork(t *testing.T) {
 				t.Errorf("the version is %q, want %q...", got, want)
 			}
 			way.serve(t, kafka)
-			way.watchDemo(t)
+			way.checkDemo(t)
 		})
 	}
 }
@@ -68,9 +68,9 @@ func TestInstalledGatewaysWork(t *testing.T) {
 // publishCheckout commits the working tree to a new repository, tags the commit, and returns the repository's URL.
 func publishCheckout(t *testing.T) string {
 	origin := filepath.Join(t.TempDir(), "gateway.git")
-	develop(t, "", "git", "init", "--quiet", "--bare", origin)
+	runBuildTool(t, "", "git", "init", "--quiet", "--bare", origin)
 	for _, args := range [][]string{{"add", "--all"}, {"commit", "--quiet", "--message", "Release"}, {"tag", tag}} {
-		develop(t, rig.Root(t), "git", append([]string{
+		runBuildTool(t, rig.Root(t), "git", append([]string{
 			"--git-dir", origin, "--work-tree", ".", "-c", "user.name=Test", "-c", "user.email=test@example.com",
 		}, args...)...)
 	}
@@ -79,7 +79,7 @@ func publishCheckout(t *testing.T) string {
 
 func cloneOf(t *testing.T, origin string) string {
 	clone := t.TempDir()
-	develop(t, "", "git", "clone", "--quiet", origin, clone)
+	runBuildTool(t, "", "git", "clone", "--quiet", origin, clone)
 	return clone
 }
 
@@ -89,9 +89,9 @@ func makeDist(t *testing.T, clone string) []byte {
 	if !*release {
 		args = append(args, "RELEASE_ENV=") // This reuses the packages that go install has compiled.
 	}
-	develop(t, clone, "make", args...)
+	runBuildTool(t, clone, "make", args...)
 	archive, err := os.ReadFile(filepath.Join(clone, "dist", folder+".tar.gz"))
-	must(t, err)
+	rig.Must(t, err)
 	sums, err := os.ReadFile(filepath.Join(clone, "dist", "SHA256SUMS"))
 	if want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), folder); string(sums) != want {
 		t.Fatalf("SHA256SUMS holds %q, want %q: %v", sums, want, err)
@@ -102,7 +102,7 @@ func makeDist(t *testing.T, clone string) []byte {
 // checkNotices compares the notices with the modules that the linker recorded in the binary.
 func checkNotices(t *testing.T, binary, notices string) {
 	info, err := buildinfo.ReadFile(binary)
-	must(t, err)
+	rig.Must(t, err)
 	headings := []string{"Go " + info.GoVersion + ": LICENSE"}
 	for _, module := range info.Deps {
 		headings = append(headings, module.Path+" "+module.Version+": ")
@@ -116,7 +116,7 @@ func checkNotices(t *testing.T, binary, notices string) {
 
 func checkRelease(t *testing.T, binary string, archive []byte, origin string) {
 	info, err := buildinfo.ReadFile(binary)
-	must(t, err)
+	rig.Must(t, err)
 	if !strings.Contains(info.String(), "CGO_ENABLED=0") {
 		t.Errorf("the binary needs the C library:\n%s", info)
 	}
@@ -125,9 +125,9 @@ func checkRelease(t *testing.T, binary string, archive []byte, origin string) {
 	}
 }
 
-// develop runs a build tool as the user who runs the test, so that Go's caches are
-// available. It leaves out that user's settings for git and make.
-func develop(t *testing.T, dir, program string, args ...string) string {
+// runBuildTool runs a build tool as the user who runs the test, so that Go's caches are available. It ignores that
+// user's settings for git and make.
+func runBuildTool(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	cmd := rig.Command(t.Context(), program, args...)
 	cmd.Dir, cmd.Env = dir, []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}
@@ -137,11 +137,4 @@ func develop(t *testing.T, dir, program string, args ...string) string {
 		}
 	}
 	return output(t, cmd)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -15,29 +15,25 @@ import (
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/server/demo/orders"
+
+	"contractgateway/internal/testing/e2e/rig"
 )
 
 const root = "../../../.."
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func readPage(t *testing.T, name string) Page {
 	t.Helper()
 	page, err := Read(filepath.Join(root, name))
-	must(t, err)
+	rig.Must(t, err)
 	return page
 }
 
-// hold puts every page to a check, and then texts that each must fail it.
-func hold(t *testing.T, check func(Page) error, faulty ...string) {
+// checkPages requires that every documentation page passes check. To prove that check can fail, it also requires
+// that each faulty text does not pass.
+func checkPages(t *testing.T, check func(Page) error, faulty ...string) {
 	t.Helper()
 	pages, err := ReadAll(root)
-	must(t, err)
+	rig.Must(t, err)
 	for _, page := range pages {
 		if err := check(page); err != nil {
 			t.Error(err)
@@ -53,10 +49,10 @@ func hold(t *testing.T, check func(Page) error, faulty ...string) {
 func fenced(language, text string) string { return "```" + language + "\n" + text + "\n```\n" }
 
 func TestLinksResolve(t *testing.T) {
-	hold(t, func(page Page) (err error) {
+	checkPages(t, func(page Page) (err error) {
 		for _, link := range page.Links {
-			if fault := resolve(page, link.Text); fault != nil {
-				err = errors.Join(err, fmt.Errorf("%s: link to %s: %w", link.Place, link.Text, fault))
+			if problem := resolve(page, link.Text); problem != nil {
+				err = errors.Join(err, fmt.Errorf("%s: link to %s: %w", link.Place, link.Text, problem))
 			}
 		}
 		return err
@@ -85,7 +81,7 @@ func resolve(from Page, link string) error {
 
 func TestTheREADMEListsEveryPage(t *testing.T) {
 	pages, err := ReadAll(root)
-	must(t, err)
+	rig.Must(t, err)
 	for _, page := range pages[1:] {
 		name := strings.TrimPrefix(page.Path, root+"/")
 		if !slices.ContainsFunc(pages[0].Links, func(link Piece) bool { return link.Text == name }) {
@@ -96,8 +92,8 @@ func TestTheREADMEListsEveryPage(t *testing.T) {
 
 func TestMakeTargetsExist(t *testing.T) {
 	makefile, err := os.ReadFile(filepath.Join(root, "Makefile"))
-	must(t, err)
-	hold(t, func(page Page) error {
+	rig.Must(t, err)
+	checkPages(t, func(page Page) error {
 		commands, err := page.Commands()
 		for _, span := range page.Spans {
 			commands = append(commands, Command{span.Place, strings.Fields(span.Text)})
@@ -118,13 +114,13 @@ func TestMakeTargetsExist(t *testing.T) {
 }
 
 func TestYAMLLoads(t *testing.T) {
-	hold(t, func(page Page) (err error) {
+	checkPages(t, func(page Page) (err error) {
 		for _, block := range page.Blocks {
 			if block.Language != "yaml" {
 				continue
 			}
-			if fault := load(t, block); fault != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", block.Place, fault))
+			if problem := load(t, block); problem != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", block.Place, problem))
 			}
 		}
 		return err
@@ -143,7 +139,8 @@ var (
 	variable   = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
-// load takes a block for a gateway.yaml, unless it is a contract or says what else it is.
+// load validates a YAML block. The block is loaded as gateway.yaml, unless it is a contract, a fragment of a
+// contract, or another named file.
 func load(t *testing.T, block Block) (err error) {
 	text := block.Text
 	if match := isFragment.FindStringSubmatch(text); match != nil {
@@ -153,10 +150,10 @@ func load(t *testing.T, block Block) (err error) {
 		}
 	}
 	path := filepath.Join(t.TempDir(), "block.yaml")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	switch file := block.File(); {
 	case isContract.MatchString(text):
-		must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "orders.schema.json"), []byte(orders.Schema), 0o600))
+		rig.Must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "orders.schema.json"), []byte(orders.Schema), 0o600))
 		_, _, err = contract.Load(path)
 	case file != "" && filepath.Base(file) != "gateway.yaml":
 		_, err = yamlfile.Parse(file, []byte(text))
@@ -172,7 +169,7 @@ func load(t *testing.T, block Block) (err error) {
 
 func TestTheRunbookCoversEveryFinding(t *testing.T) {
 	incidents, err := os.ReadFile(filepath.Join(root, "docs", "concepts", "incidents.md"))
-	must(t, err)
+	rig.Must(t, err)
 	_, table, _ := strings.Cut(string(incidents), "| Kind |")
 	table, _, _ = strings.Cut(strings.ReplaceAll(table, "\r", ""), "\n\n")
 	firstColumn := strings.Join(regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1), "")

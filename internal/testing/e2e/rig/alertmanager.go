@@ -6,26 +6,26 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
 
-// An Alertmanager is a running instance, alone and on loopback.
+// An Alertmanager is a single Prometheus Alertmanager process that listens on loopback.
 type Alertmanager struct {
-	Server
-	// URL is the root of its API.
+	*Server
+	// URL is the base URL of the Alertmanager API.
 	URL string
 }
 
-// An Alert is what Alertmanager lists.
+// An Alert is one entry in the response to GET /api/v2/alerts.
 type Alert struct {
 	Labels, Annotations map[string]string
 	GeneratorURL        string
 }
 
-// StartAlertmanager starts an instance that posts each change to receiver, a URL, within a second.
+// StartAlertmanager starts an Alertmanager that notifies the webhook URL receiver within a second of each change
+// to its alerts.
 func StartAlertmanager(t testing.TB, receiver string) *Alertmanager {
 	t.Helper()
 	dir, addr := t.TempDir(), ReservePorts(t).Addr(0)
@@ -33,41 +33,19 @@ func StartAlertmanager(t testing.TB, receiver string) *Alertmanager {
 	writeFile(t, config, fmt.Sprintf("route: {receiver: test, group_wait: 0s, group_interval: 1s}\n"+
 		"receivers: [{name: test, webhook_configs: [{url: %q}]}]\n", receiver))
 	a := &Alertmanager{URL: "http://" + addr}
-	a.Server = Server{
-		name:    "Alertmanager at " + addr,
-		logPath: filepath.Join(dir, "log"),
-		ready: func(ctx context.Context) error {
-			_, err := a.Firing(ctx)
-			return err
-		},
-		command: func() *exec.Cmd {
-			return Command(context.Background(), "prometheus-alertmanager", "--config.file="+config, "--storage.path="+dir,
-				"--web.listen-address="+addr, "--cluster.listen-address=")
-		},
-	}
-	t.Cleanup(func() {
-		a.close()
-		a.showLogIfFailed(t, 0)
+	a.Server = StartProgram(t, "Alertmanager at "+addr, a.URL+"/api/v2/alerts", func() *exec.Cmd {
+		return Command(context.Background(), "prometheus-alertmanager", "--config.file="+config, "--storage.path="+dir,
+			"--web.listen-address="+addr, "--cluster.listen-address=")
 	})
-	a.Start(t)
 	return a
 }
 
 // Firing returns the alerts that have not been resolved.
 func (a *Alertmanager) Firing(ctx context.Context) (alerts []Alert, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL+"/api/v2/alerts", nil)
+	body, err := Get(ctx, a.URL+"/api/v2/alerts")
 	if err != nil {
 		return nil, err
 	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the list of alerts answers %s", response.Status)
-	}
-	err = json.NewDecoder(response.Body).Decode(&alerts)
+	err = json.Unmarshal([]byte(body), &alerts)
 	return alerts, err
 }

@@ -18,14 +18,14 @@ import (
 // A Certificate is a key pair in PEM files.
 type Certificate struct {
 	CertFile, KeyFile string
-	// BundleFile holds both, as Java's PEM keystore wants them.
+	// BundleFile holds both the key and the certificate, as Java's PEM keystore requires.
 	BundleFile string
 
 	cert *x509.Certificate
 	key  *ecdsa.PrivateKey
 }
 
-// An Authority signs certificates for one test. Peers trust its CertFile.
+// An Authority is a certificate authority for one test. TLS peers trust its CertFile.
 type Authority struct{ Certificate }
 
 // NewAuthority returns a new self-signed authority.
@@ -39,8 +39,8 @@ func NewAuthority(t testing.TB) *Authority {
 	})}
 }
 
-// Issue returns a certificate for a server at the hosts, or for a client, whom
-// Kafka knows as User:CN=name.
+// Issue returns a certificate that a server can use for the given hosts. A client can use it too, and Kafka then
+// identifies the client as User:CN=name.
 func (a *Authority) Issue(t testing.TB, name string, hosts ...string) Certificate {
 	t.Helper()
 	template := &x509.Certificate{
@@ -49,7 +49,8 @@ func (a *Authority) Issue(t testing.TB, name string, hosts ...string) Certificat
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
+		ip := net.ParseIP(host)
+		if ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else {
 			template.DNSNames = append(template.DNSNames, host)
@@ -58,21 +59,22 @@ func (a *Authority) Issue(t testing.TB, name string, hosts ...string) Certificat
 	return sign(t, &a.Certificate, template)
 }
 
-// sign makes a key for the template. Without a signer it signs itself.
+// sign generates a key and issues a certificate from the template. If signer is nil, the certificate is
+// self-signed.
 func sign(t testing.TB, signer *Certificate, template *x509.Certificate) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	Must(t, err)
 	if signer == nil {
 		signer = &Certificate{cert: template, key: key}
 	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
 	certDER, err := x509.CreateCertificate(rand.Reader, template, signer.cert, key.Public(), signer.key)
-	must(t, err)
+	Must(t, err)
 	cert, err := x509.ParseCertificate(certDER)
-	must(t, err)
+	Must(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
+	Must(t, err)
 
 	stem := filepath.Join(t.TempDir(), "tls")
 	c := Certificate{CertFile: stem + ".crt", KeyFile: stem + ".key", BundleFile: stem + ".pem", cert: cert, key: key}

@@ -37,20 +37,20 @@ public final class ShortLived {
     }
 
     private static Void send(String bootstrap, String topic, List<String> lines) throws Exception {
-        // Small batches put several in flight before the broker knows the producer.
+        // With small batches, several are in flight before the broker has seen this producer.
         Map<String, Object> settings = Map.of(
                 "bootstrap.servers", bootstrap, "batch.size", 400, "retry.backoff.max.ms", 200,
                 "enable.metrics.push", false, "metric.reporters", "");
         try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
-            var answers = new ArrayList<Future<?>>();
+            var results = new ArrayList<Future<?>>();
             for (String line : lines) {
                 String[] fields = line.split("\t", 2);
                 var record = new ProducerRecord<>(topic, fields[0], fields[1]);
                 record.headers().add("contract-version", "1".getBytes(UTF_8));
-                answers.add(producer.send(record));
+                results.add(producer.send(record));
             }
-            for (var answer : answers) {
-                answer.get();
+            for (var result : results) {
+                result.get();
             }
         }
         return null;
