@@ -68,6 +68,8 @@ type Change struct {
 	// Weakens means that the change drops strip, forbid or reject, moves dead
 	// letters or changes default_version. It needs force, in a new version too.
 	Weakens bool `json:"weakens,omitempty"`
+	// LostAlias means that the field no longer accepts one of its aliases.
+	LostAlias bool `json:"-"`
 }
 
 // Breaking reports whether the change needs a new version or, if it weakens the policy, force.

@@ -219,7 +219,7 @@ func (d *differ) nulls(path string, a, b *Field) {
 
 func (d *differ) aliases(path string, a, b *Field) {
 	if slices.ContainsFunc(a.Aliases, func(alias string) bool { return alias != b.Name && !slices.Contains(b.Aliases, alias) }) {
-		d.add(ChangeNarrowed, path, producers, edit("aliases", strings.Join(a.Aliases, ", "), strings.Join(b.Aliases, ", ")))
+		d.add(ChangeNarrowed, path, producers, edit("aliases", strings.Join(a.Aliases, ", "), strings.Join(b.Aliases, ", "))).LostAlias = true
 	} else if a.Name == b.Name {
 		d.setting(ChangeMetadata, path, "aliases", out.Texts(a.Aliases), out.Texts(b.Aliases))
 	}

@@ -17,36 +17,41 @@ func ComparePolicies(topic string, before, after Policy) []Change {
 	guardsTombstones, rejects := before.Tombstones == TombstonesForbid, before.OnViolation == OnViolationReject
 	keepsOrder := func(p Policy) bool { return p.OnOvertaken == OvertakenSkip || p.OnOvertaken == OvertakenHold }
 	enforces := func(p Policy) bool { return cmp.Or(p.Mode, ModeEnforce) == ModeEnforce }
-	weakens := map[string]bool{
-		"unknown_fields":    guardsFields,
-		"tombstones":        guardsTombstones,
-		"on_violation":      rejects,
-		"on_overtaken":      keepsOrder(before) && !keepsOrder(after),
-		"dead_letter_topic": deadLetters(before) != deadLetters(after),
-		// A first default_version changes nothing for a record that passes.
-		"default_version": before.DefaultVersion != nil,
-		"mode":            (guardsFields || guardsTombstones || rejects) && enforces(before) && !enforces(after),
-	}
-	unless := map[string]string{}
-	for _, refuses := range []struct {
-		now         bool
-		key, unless string
-	}{
-		{after.UnknownFields == UnknownForbid, "unknown_fields", unlessUndeclared},
-		{after.UnknownFields == UnknownStrip && !guardsFields, "unknown_fields", "records with a schema of their own have undeclared keys"},
-		{after.Tombstones == TombstonesForbid, "tombstones", "a producer sends tombstones"},
-		{after.OnStale == ReactionEnforce, "on_stale", unlessStale},
-		{after.OnNullBreach == ReactionEnforce, "on_null_breach", unlessBreached},
-		{enforces(after) && !enforces(before), "mode", "records break the contract"},
-	} {
-		if refuses.now {
-			unless[refuses.key] = refuses.unless
-		}
-	}
 	var d differ
 	d.settings(ChangePolicy, printPolicy(before), printPolicy(after))
 	for i := range d.changes {
-		d.changes[i].Weakens, d.changes[i].Unless = weakens[d.changes[i].Key], unless[d.changes[i].Key]
+		c := &d.changes[i]
+		switch c.Key {
+		case "unknown_fields":
+			c.Weakens = guardsFields
+			c.unlessIf(after.UnknownFields == UnknownForbid, unlessUndeclared)
+			c.unlessIf(after.UnknownFields == UnknownStrip && !guardsFields, "records with a schema of their own have undeclared keys")
+		case "tombstones":
+			c.Weakens = guardsTombstones
+			c.unlessIf(after.Tombstones == TombstonesForbid, "a producer sends tombstones")
+		case "on_violation":
+			c.Weakens = rejects
+		case "on_overtaken":
+			c.Weakens = keepsOrder(before) && !keepsOrder(after)
+		case "dead_letter_topic":
+			c.Weakens = deadLetters(before) != deadLetters(after)
+		case "default_version":
+			// Setting the first default_version changes nothing for a record that already passes.
+			c.Weakens = before.DefaultVersion != nil
+		case "mode":
+			c.Weakens = (guardsFields || guardsTombstones || rejects) && enforces(before) && !enforces(after)
+			c.unlessIf(enforces(after) && !enforces(before), "records break the contract")
+		case "on_stale":
+			c.unlessIf(after.OnStale == ReactionEnforce, unlessStale)
+		case "on_null_breach":
+			c.unlessIf(after.OnNullBreach == ReactionEnforce, unlessBreached)
+		}
 	}
 	return d.changes
+}
+
+func (c *Change) unlessIf(applies bool, unless string) {
+	if applies {
+		c.Unless = unless
+	}
 }

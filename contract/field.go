@@ -3,8 +3,6 @@ package contract
 import (
 	"encoding/json"
 	"strings"
-
-	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 // Field is the rule for one JSON value. Each constraint applies only to values
@@ -78,7 +76,8 @@ const (
 	TypeAny
 )
 
-var typeNames = policyfile.TypeNames()
+// typeNames lists the types in the order of their bits.
+var typeNames = []string{"string", "boolean", "integer", "int32", "int64", "number", "uuid", "date", "timestamp", "object", "array", "map", "any"}
 
 // String names the types as a contract does, joined by " or ".
 func (t Types) String() string { return strings.Join(t.names(), " or ") }

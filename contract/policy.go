@@ -1,6 +1,12 @@
 package contract
 
-import "time"
+import (
+	"time"
+
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
+)
 
 // Policy is one level of the policy cascade, with a field for each key under
 // `policy`. A zero field leaves the choice to the level below.
@@ -29,25 +35,32 @@ type Policy struct {
 	DriftRules []DriftRule
 }
 
-// DriftRule overrides how some drift is treated. Its first four fields select
-// the drift, and a zero one selects all.
-type DriftRule struct {
-	Change ChangeKind
-	// Field is an RE2 expression for the field's path.
-	Field string
-	// FromTypes selects a field that had any of these types.
-	FromTypes Types
-	// To is a renamed field's new name or path.
-	To string
-	// Severity is info, warning or critical. Empty keeps the default.
-	Severity string
-	// Action is accept, alert, pause or ignore. Empty keeps the default.
-	Action string
-	// Remap makes To an alias of the renamed field.
-	Remap bool
-	// Channels limits the owner's routes to these kinds, such as slack.
-	Channels []string
+// Keys is the table of policy keys, with one row for each field of p, in the fields' order.
+// Reading, printing, comparing and the gateway's policy cascade all use it.
+// It is exported for the gateway's own packages, and is not part of the stable API.
+func (p *Policy) Keys() []policyfile.Key {
+	return []policyfile.Key{
+		policyfile.Bind("mode", &p.Mode, policyfile.Mode, out.Text),
+		policyfile.Bind("enforce_from", &p.EnforceFrom, (*yamlfile.Node).Time, out.Time),
+		policyfile.BindChoice("on_violation", &p.OnViolation, OnViolationDeadLetter, OnViolationReject),
+		policyfile.Bind("default_version", &p.DefaultVersion, readVersion, printVersion),
+		policyfile.BindChoice("unknown_fields", &p.UnknownFields, UnknownAllow, UnknownAdopt, UnknownStrip, UnknownForbid),
+		policyfile.BindChoice("tombstones", &p.Tombstones, TombstonesAllow, TombstonesForbid),
+		policyfile.Bind("null_window", &p.NullWindow, (*yamlfile.Node).Duration, out.Duration),
+		policyfile.Bind("null_min_records", &p.NullMinRecords, (*yamlfile.Node).Count, out.Count),
+		policyfile.BindChoice("on_null_breach", &p.OnNullBreach, ReactionPage, ReactionEnforce),
+		policyfile.BindChoice("on_stale", &p.OnStale, ReactionPage, ReactionEnforce),
+		policyfile.Bind("dead_letter_topic", &p.DeadLetterTopic, policyfile.ReadDeadLetterTopic, out.Text),
+		policyfile.Bind("dead_letter_retention", &p.DeadLetterRetention, (*yamlfile.Node).Duration, out.Duration),
+		policyfile.BindChoice("on_overtaken", &p.OnOvertaken, OvertakenPublish, OvertakenSkip, OvertakenHold),
+		policyfile.Bind("log_every_batch", &p.LogEveryBatch, readFlag, printFlag),
+		policyfile.Bind("drift_rules", &p.DriftRules, readDriftRules, printDriftRules),
+	}
 }
+
+func readVersion(n *yamlfile.Node) *Version { return new(yamlfile.As(n, "a version", ParseVersion)) }
+
+func readFlag(n *yamlfile.Node) *bool { return new(n.Bool()) }
 
 // Mode is how much the gateway does for a topic.
 type Mode string

@@ -79,6 +79,13 @@ func printVersion(v *Version) *yaml.Node {
 	return out.Plain(v.String())
 }
 
+func printFlag(flag *bool) *yaml.Node {
+	if flag == nil {
+		return nil
+	}
+	return out.Plain(strconv.FormatBool(*flag))
+}
+
 func printShare(share *float64) *yaml.Node {
 	if share == nil {
 		return nil
@@ -188,37 +195,8 @@ func printConsumers(consumers []Consumer) *yaml.Node {
 
 func printPolicy(p Policy) *yaml.Node {
 	var m out.Map
-	m.Set("mode", out.Text(p.Mode))
-	if from := p.EnforceFrom; !from.IsZero() {
-		m.Set("enforce_from", out.Plain(strings.TrimSuffix(from.UTC().Format(time.RFC3339Nano), "T00:00:00Z")))
+	for _, key := range p.Keys() {
+		m.Set(key.Name, key.Write())
 	}
-	m.Set("on_violation", out.Text(p.OnViolation))
-	m.Set("default_version", printVersion(p.DefaultVersion))
-	m.Set("unknown_fields", out.Text(p.UnknownFields))
-	m.Set("tombstones", out.Text(p.Tombstones))
-	m.Set("null_window", out.Duration(p.NullWindow))
-	m.Set("null_min_records", out.Count(p.NullMinRecords))
-	m.Set("on_null_breach", out.Text(p.OnNullBreach))
-	m.Set("on_stale", out.Text(p.OnStale))
-	m.Set("dead_letter_topic", out.Text(p.DeadLetterTopic))
-	m.Set("dead_letter_retention", out.Duration(p.DeadLetterRetention))
-	m.Set("on_overtaken", out.Text(p.OnOvertaken))
-	if p.LogEveryBatch != nil {
-		m.Set("log_every_batch", out.Plain(strconv.FormatBool(*p.LogEveryBatch)))
-	}
-	m.Set("drift_rules", out.List(p.DriftRules, printDriftRule))
 	return m.Node()
-}
-
-func printDriftRule(rule DriftRule) *yaml.Node {
-	var m out.Map
-	m.Set("change", out.Text(rule.Change))
-	m.Set("field", out.Text(rule.Field))
-	m.Set("from_types", out.Texts(rule.FromTypes.names()))
-	m.Set("to", out.Text(rule.To))
-	m.Set("severity", out.Text(rule.Severity))
-	m.Set("action", out.Text(rule.Action))
-	m.Set("remap", out.True(rule.Remap))
-	m.Set("channels", out.Texts(rule.Channels))
-	return m.Always()
 }

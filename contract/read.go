@@ -144,7 +144,7 @@ func (r *reader) consumers(list *yamlfile.Node) {
 
 func (r *reader) policy(n *yamlfile.Node) {
 	c := r.c
-	c.Policy = policyfile.Read[Policy](n.Only(policyfile.Keys()...), ParseVersion)
+	policyfile.Read(n, c.Policy.Keys())
 	if c.Format == FormatOpaque && c.Policy.UnknownFields != UnknownAllow {
 		refuseWhenOpaque(n.Get("unknown_fields"))
 	}

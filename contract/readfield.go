@@ -7,7 +7,6 @@ import (
 
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
-	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 const (
@@ -97,7 +96,7 @@ func readField(n *yamlfile.Node) *Field {
 		f.Aliases = append([]string{}, aliases.Texts()...)
 	}
 	f.Discovered = n.Get("discovered").Bool()
-	f.Pattern = policyfile.Pattern(n.Get("pattern"))
+	f.Pattern = readPattern(n.Get("pattern"))
 	f.readNulls(n)
 	f.readBounds(n)
 	f.readLengths(n)

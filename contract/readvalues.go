@@ -2,9 +2,11 @@ package contract
 
 import (
 	"encoding/json"
+	"errors"
 	"math"
 	"math/big"
 	"regexp"
+	"regexp/syntax"
 	"strconv"
 	"unicode/utf8"
 
@@ -152,4 +154,16 @@ func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
 	case !allowed:
 		n.Fail("the enum value "+n.Shown()+" breaks the field's bounds or pattern", "remove the value, or loosen the rule")
 	}
+}
+
+func readPattern(n *yamlfile.Node) string {
+	pattern := n.Text()
+	if _, err := regexp.Compile(pattern); err != nil {
+		remedy := "correct it"
+		if syntaxError, ok := errors.AsType[*syntax.Error](err); ok {
+			remedy = "correct the " + string(syntaxError.Code)
+		}
+		n.Invalid("an RE2 expression", remedy+" (RE2 has no lookaround or backreferences)")
+	}
+	return pattern
 }

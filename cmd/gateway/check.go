@@ -131,7 +131,7 @@ func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) error {
 }
 
 func (c *recordChecker) checkFile(file string, source io.Reader) error {
-	reader := jsonl.NewReader(&meteredInput{source, c})
+	reader := jsonl.NewFileReader(&meteredInput{source, c})
 	// Where a record is itself an array, a file's arrays are records, not lists of them.
 	types := c.contract.Root.Types
 	reader.KeepArrays = types&contract.TypeArray != 0 && types&(contract.TypeObject|contract.TypeMap) == 0

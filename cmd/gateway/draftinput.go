@@ -64,7 +64,7 @@ func checkDraftNames(topic, owner string) error {
 }
 
 func profileFile(file string, source io.Reader, p *profile.Profile) error {
-	for reader := jsonl.NewReader(source); ; {
+	for reader := jsonl.NewFileReader(source); ; {
 		record, err := reader.Next()
 		switch {
 		case errors.Is(err, io.EOF):

@@ -32,11 +32,10 @@ func (r Rules) SharedDeadLetterTopics() []SharedDeadLetterTopic {
 }
 
 func (r Rules) sharedDeadLetterTopic(rule TopicRule) (use SharedDeadLetterTopic, shared bool) {
-	builtIn := builtInPolicy()
 	use = SharedDeadLetterTopic{
 		Match:     rule.Match,
-		Topic:     cmp.Or(rule.Policy.DeadLetterTopic, r.Defaults.DeadLetterTopic, builtIn.DeadLetterTopic),
-		Retention: cmp.Or(rule.Policy.DeadLetterRetention, r.Defaults.DeadLetterRetention, builtIn.DeadLetterRetention),
+		Topic:     cmp.Or(rule.Policy.DeadLetterTopic, r.Defaults.DeadLetterTopic, builtInPolicy.DeadLetterTopic),
+		Retention: cmp.Or(rule.Policy.DeadLetterRetention, r.Defaults.DeadLetterRetention, builtInPolicy.DeadLetterRetention),
 	}
 	return use, !strings.Contains(use.Topic, "{topic}")
 }

@@ -70,7 +70,7 @@ func (r *reader) limits(n *yamlfile.Node) {
 	l.MaxRequestBeforeAuth = cmp.Or(wireSize(n.Get("max_request_before_auth")), min(l.MaxRequestBeforeAuth, l.MaxRequest))
 	l.MaxDecompressed = cmp.Or(wireSize(n.Get("max_decompressed")), l.MaxDecompressed)
 	l.Memory = cmp.Or(n.Get("memory").Size(), l.Memory)
-	l.MaxConnections = cmp.Or(n.Get("max_connections").Int(1, math.MaxInt32), l.MaxConnections)
+	l.MaxConnections = cmp.Or(n.Get("max_connections").Count(), l.MaxConnections)
 	l.IdleTimeout = cmp.Or(n.Get("idle_timeout").Duration(), l.IdleTimeout)
 	l.DrainTimeout = cmp.Or(n.Get("drain_timeout").Duration(), l.DrainTimeout)
 	if l.MaxRequestBeforeAuth > l.MaxRequest {

@@ -15,9 +15,11 @@ import (
 func (r *reader) rules(n *yamlfile.Node) {
 	rules := &r.c.Rules
 	rules.DefaultOwner = n.Get("default_owner").Name()
-	rules.Defaults = readPolicy(n.Get("defaults"))
+	policyfile.Read(n.Get("defaults"), rules.Defaults.Keys())
 	for _, entry := range n.Get("topics").List() {
-		rule := TopicRule{Policy: readPolicy(entry, "match", "owner"), Match: readMatch(entry), Owner: entry.Get("owner").Name()}
+		var rule TopicRule
+		policyfile.Read(entry, rule.Policy.Keys(), "match", "owner")
+		rule.Match, rule.Owner = readMatch(entry), entry.Get("owner").Name()
 		if rule.Match != "" && rule.Policy.DeadLetterTopic == rule.Match {
 			entry.Get("dead_letter_topic").Fail("`dead_letter_topic` is the topic itself", "name another, such as `dead-letter.{topic}`")
 		}
@@ -31,7 +33,7 @@ func (r *reader) rules(n *yamlfile.Node) {
 		entry.Only("match", "mode", "until")
 		rules.Overrides = append(rules.Overrides, Override{
 			Match: readMatch(entry),
-			Mode:  contract.Mode(policyfile.Mode(entry.Require("mode", "add `mode: observe`"))),
+			Mode:  policyfile.Mode[contract.Mode](entry.Require("mode", "add `mode: observe`")),
 			Until: entry.Get("until").Time(),
 		})
 	}
@@ -40,11 +42,6 @@ func (r *reader) rules(n *yamlfile.Node) {
 // covers reports whether a glob that matches the text of a later glob also
 // matches every topic that the later one does.
 func covers(earlier, later string) bool { return !strings.ContainsAny(earlier+later, "?[") }
-
-func readPolicy(n *yamlfile.Node, otherKeys ...string) contract.Policy {
-	n.Only(append(otherKeys, policyfile.Keys()...)...)
-	return policyfile.Read[contract.Policy](n, contract.ParseVersion)
-}
 
 func readMatch(n *yamlfile.Node) string {
 	return readGlob(n.Require("match", "name a topic or a glob, as in `match: \"payments.*\"`"))

@@ -98,10 +98,7 @@ func safeguardsLost(topic string, before, after Effective) (lost []contract.Chan
 		if e.Suspended {
 			e.Mode = contract.ModeEnforce
 		}
-		return contract.Policy{
-			Mode: e.Mode, OnViolation: e.OnViolation, DefaultVersion: e.DefaultVersion,
-			UnknownFields: e.UnknownFields, Tombstones: e.Tombstones, DeadLetterTopic: e.DeadLetterTopic, OnOvertaken: e.OnOvertaken,
-		}
+		return e.asPolicy()
 	}
 	for _, change := range contract.ComparePolicies(topic, safeguards(before), safeguards(after)) {
 		if change.Key == "mode" && after.Pending {

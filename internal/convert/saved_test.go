@@ -21,14 +21,13 @@ func savedForms(text string) map[string]string {
 		return encoded
 	}
 	return map[string]string{
-		"as it is":         text,
-		"BOM":              "\ufeff" + text,
-		"CRLF":             crlf,
-		"blank lines":      "\n" + strings.ReplaceAll(text, "\n", " \n\n"),
-		"no last newline":  strings.TrimSpace(text),
-		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16, unmarked": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"as it is":        text,
+		"BOM":             "\ufeff" + text,
+		"CRLF":            crlf,
+		"blank lines":     "\n" + strings.ReplaceAll(text, "\n", " \n\n"),
+		"no last newline": strings.TrimSpace(text),
+		"UTF-16LE":        utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":        utf16(unicode.BigEndian, unicode.UseBOM),
 	}
 }
 

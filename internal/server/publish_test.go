@@ -67,7 +67,7 @@ func TestPublishingTakesBodiesAsPeopleSendThem(t *testing.T) {
 		{"\uFEFF" + goodOrder + "\r\n\r\n" + goodOrder + "\r\n", "200 1:published 3:published"},
 		{goodOrder + goodOrder, "200 1:published 1:published"}, // curl -d @FILE drops line breaks.
 		{"[\n" + goodOrder + ",\n" + goodOrder + "]", "200 2:published 3:published"},
-		{"\xff\xfe" + strings.Join(strings.Split(goodOrder, ""), "\x00") + "\x00", "200 1:published"},
+		{"\xff\xfe" + strings.Join(strings.Split(goodOrder, ""), "\x00") + "\x00", "422 cannot read the body: it is UTF-16"},
 		{gzipped(goodOrder), "200 1:published", "gzip"},
 		{gzipped(strings.Repeat(" ", 5<<20)), "413 the body decompresses", "gzip"},
 		{goodOrder, "400 the body is not valid gzip", "gzip"},
@@ -82,7 +82,7 @@ func TestPublishingTakesBodiesAsPeopleSendThem(t *testing.T) {
 			t.Errorf("%.40q: %s, want %s", c[0], got, c[1])
 		}
 	}
-	if got := s.stored(server, "orders"); !slices.Equal(got, slices.Repeat([]string{goodOrder}, 9)) {
+	if got := s.stored(server, "orders"); !slices.Equal(got, slices.Repeat([]string{goodOrder}, 8)) {
 		t.Errorf("the topic holds %q", got)
 	}
 	for _, c := range [][3]string{

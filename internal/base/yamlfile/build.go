@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +20,13 @@ type builder struct {
 	// expanding holds the anchors being expanded, to find one that holds itself.
 	expanding []*yaml.Node
 	stopped   bool
+	// jsonStyle is set when the whole document is in brackets, as JSON is.
+	jsonStyle bool
 }
+
+// jsonComment matches an unquoted value that is really a // or /* comment in a JSON
+// file. YAML would silently read the comment as part of a key or a value.
+var jsonComment = regexp.MustCompile(`^(?:(?:[-\d.]+|true|false|null)\s*)?/[/*]`)
 
 func (b *builder) build(raw *yaml.Node, label string, depth int) *Node {
 	n := &Node{file: b.file, kind: KindNull, label: label, line: raw.Line, column: raw.Column}
@@ -60,6 +67,8 @@ func (b *builder) admit(n *Node, raw *yaml.Node, depth int) bool {
 	case b.stopped:
 	case raw.Kind == yaml.AliasNode && slices.Contains(b.expanding, raw.Alias):
 		n.Fail("an anchor refers to itself", "write the shape out to the depth that is needed")
+	case b.jsonStyle && raw.Style == 0 && jsonComment.MatchString(raw.Value):
+		n.Fail("neither YAML nor JSON has this kind of comment", "start it with `#`, or remove it")
 	case depth > maxDepth:
 		n.Fail(fmt.Sprintf("values are nested more than %d deep", maxDepth), "flatten them")
 	case b.nodes > maxNodes || b.bytes > maxExpanded:

@@ -13,6 +13,10 @@ import (
 	"os"
 	"slices"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // The bounds on one file. The last three apply after anchors are expanded.
@@ -48,27 +52,27 @@ func Read(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxSize+1))
 }
 
-// Parse reads one YAML or JSON document. The name is used in messages only.
-func Parse(name string, data []byte) (*File, error) { return parse(name, data, nil) }
-
-// ParseWithVariables is Parse with ${NAME} and ${NAME:-default} replaced inside
-// values. What a variable holds is never read as YAML, and never shown.
-func ParseWithVariables(name string, data []byte, lookup func(string) (string, bool)) (*File, error) {
-	return parse(name, data, lookup)
+// Text reads a file as UTF-8. It removes a byte order mark, and decodes UTF-16 if the mark says so.
+// Other input passes unchanged, so that the caller can still report invalid UTF-8.
+func Text(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 }
 
-func parse(name string, data []byte, lookup func(string) (string, bool)) (*File, error) {
+// Parse reads one YAML or JSON document. The name is used in messages only.
+func Parse(name string, data []byte) (*File, error) { return ParseWithVariables(name, data, nil) }
+
+// ParseWithVariables is like Parse, but replaces ${NAME} and ${NAME:-default} inside values,
+// unless lookup is nil. A variable's value is never parsed as YAML, and never shown in a message.
+func ParseWithVariables(name string, data []byte, lookup func(string) (string, bool)) (*File, error) {
 	f := &File{name: name}
-	text, err := f.decode(data)
-	if err != nil {
+	if err := f.decode(data); err != nil {
 		return nil, err
 	}
-	f.source = text
-	document := f.document(text, lookup != nil)
+	document := f.document(f.source, lookup != nil)
 	if document == nil {
 		return nil, f.Err()
 	}
-	b := builder{file: f, lookup: lookup}
+	b := builder{file: f, lookup: lookup, jsonStyle: document.Style == yaml.FlowStyle}
 	f.Root = b.build(document, "the file", 0)
 	if b.stopped {
 		return nil, f.Err()
@@ -76,40 +80,42 @@ func parse(name string, data []byte, lookup func(string) (string, bool)) (*File,
 	return f, nil
 }
 
-// decode gives the file as UTF-8 with one kind of line ending.
-func (f *File) decode(data []byte) ([]byte, error) {
+// decode sets f.source to the file's text, as valid UTF-8 with LF line endings.
+func (f *File) decode(data []byte) error {
 	if len(data) > MaxSize {
 		f.fail(1, 1, fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20), "check that it is the right file")
-		return nil, f.Err()
+		return f.Err()
 	}
 	text, err := io.ReadAll(Text(bytes.NewReader(data)))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.name, err)
+		return fmt.Errorf("%s: %w", f.name, err)
 	}
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	for offset := 0; offset < len(text); {
-		r, size := utf8.DecodeRune(text[offset:])
-		if r == utf8.RuneError && size == 1 {
-			at := cursor{text: text}
-			line, column := at.advance(offset)
-			f.fail(line, column, "the text is not valid UTF-8", "save the file as UTF-8")
-			return nil, f.Err()
+	f.source = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	for offset, r := range string(f.source) {
+		cause := "the text is not valid UTF-8"
+		if r == 0 {
+			cause = "the text has zero bytes, as UTF-16 without a byte order mark does"
+		} else if r != utf8.RuneError || bytes.HasPrefix(f.source[offset:], []byte("\ufffd")) {
+			continue
 		}
-		offset += size
+		at := cursor{text: f.source}
+		line, column := at.advance(offset)
+		f.fail(line, column, cause, "save the file as UTF-8")
+		return f.Err()
 	}
-	return text, nil
+	return nil
 }
 
-// fail keeps one mistake per place: a second is a consequence of the first, or
-// the same one reached through an anchor.
 func (f *File) fail(line, column int, cause, remedy string) {
 	f.add(&Error{File: f.name, Line: line, Column: column, Cause: cause, Remedy: remedy}, false)
 }
 
-func (f *File) add(e *Error, sharePlace bool) {
+// add records an error. It keeps one error for each position, unless sharePosition is set: a second
+// error there is usually a consequence of the first, or the same error reached through an anchor.
+func (f *File) add(e *Error, sharePosition bool) {
 	known := slices.ContainsFunc(f.errors, func(old *Error) bool {
-		return old.Line == e.Line && old.Column == e.Column && (!sharePlace || old.Cause == e.Cause)
+		return old.Line == e.Line && old.Column == e.Column && (!sharePosition || old.Cause == e.Cause)
 	})
 	switch {
 	case known:

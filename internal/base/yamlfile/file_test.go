@@ -59,19 +59,15 @@ func TestMistakes(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"a: 1\nb: 2\na: 3", "f:3:1: duplicate key `a`; keep this one or the one on line 1"},
 		{"{\"é\": 1,\n \"b\": 1, \"\\u00e9\": 2}", "f:2:10: duplicate key `é`"},
-		{"a:\n\tb: 1", "f:2:1: the line is indented with a tab"},
-		{"a:\n  b: 1\n\tc: 1", "f:3:1: the line is indented with a tab"},
-		{"a:\n  b: 1\n  c:\n    d: 1\n   e: 2\n  f: 1", "f:5:4: invalid YAML"},
-		{"a: 1\nb: {c: 1\nd: 2\n", "f:2:1: invalid YAML: did not find expected ',' or '}'; close the bracket"},
-		{"a: 1\nb: x: y", "f:2:1: invalid YAML: unexpected `:`"},
-		{"a: 1\nb:\u00a02\nc: 3", "non-breaking spaces"},
-		{"a:\u00a01\nb: 2", "f:1:1: the line has non-breaking spaces"},
-		{"```yaml\na: 1\n```", "f:1:1: the line is a Markdown fence"},
-		{"// note\n{\"a\": 1}", "f:1:1: neither YAML nor JSON has this kind of comment"},
-		{"// note\n{\"a\":1}", "f:1:1: neither YAML nor JSON has this kind of comment"},
-		{"{\"a\": \"\\\"//\",\n \"b\": 1 // note\n}", "f:2:9: neither YAML nor JSON has this kind of comment"},
+		{"a:\n\tb: 1", "f:2:1: invalid YAML: found character that cannot start any token"},
+		{"a: 1\nb: {c: 1\nd: 2\n", "invalid YAML: did not find expected ',' or '}'"},
+		{"a: 1\nb: x: y", "f:2:1: invalid YAML: mapping values are not allowed"},
+		{"```yaml\na: 1\n```", "f:1:1: invalid YAML"},
+		{"{\"a\": \"\\\"//\",\n \"b\": 1 // note\n}", "f:2:7: neither YAML nor JSON has this kind of comment"},
 		{`{"a": /* note */ "b"}`, "f:1:7: neither YAML nor JSON has this kind of comment"},
-		{`a: "\d"`, "use single quotes"},
+		{`{/* note */ "a": "b"}`, "f:1:2: neither YAML nor JSON has this kind of comment"},
+		{"a\x00:\x00", "f:1:2: the text has zero bytes, as UTF-16 without a byte order mark does; save the file as UTF-8"},
+		{"\ufeffa: \ufffd\xe9", "f:1:5: the text is not valid UTF-8"},
 		{"a: 1\nb: caf\xe9", "f:2:7: the text is not valid UTF-8"},
 		{"a: 1\n---\nb: 2", "f:3:1: a second document"},
 		{"a: &x [*x]", "an anchor refers to itself"},
@@ -121,9 +117,7 @@ func TestTextUndoesEncodings(t *testing.T) {
 	const text = "a: é😀\r\nb: 2\r\n"
 	saved := map[string]string{"plain": text, "BOM": "\ufeff" + text}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-			saved[fmt.Sprint("UTF-16 ", order, mark)], _ = unicode.UTF16(order, mark).NewEncoder().String(text)
-		}
+		saved[fmt.Sprint("UTF-16 ", order)], _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	}
 	for name, data := range saved {
 		got, err := io.ReadAll(Text(iotest.OneByteReader(strings.NewReader(data))))
@@ -138,8 +132,8 @@ func TestTextUndoesEncodings(t *testing.T) {
 
 func TestTextLeavesOtherInputAlone(t *testing.T) {
 	for _, text := range []string{"", "1", "{}", "\xff\xff{", "\x00\x00\x00\x00\x01{}", "{\"a\":\"\xff\"}"} {
-		if err := iotest.TestReader(Text(strings.NewReader(text)), []byte(text)); err != nil {
-			t.Errorf("%q: %v", text, err)
+		if got, err := io.ReadAll(Text(strings.NewReader(text))); err != nil || string(got) != text {
+			t.Errorf("%q: read %q, %v", text, got, err)
 		}
 	}
 	if _, err := io.ReadAll(Text(iotest.ErrReader(io.ErrClosedPipe))); !errors.Is(err, io.ErrClosedPipe) {

@@ -10,9 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// jsonDocument builds the tree of a valid JSON text. YAML parsers refuse some
-// JSON, such as the surrogate pairs in which Python writes emoji.
-func (f *File) jsonDocument(text []byte) *yaml.Node {
+// FromJSON returns the tree of a JSON text, or nil if the text is not valid JSON. The YAML parser
+// cannot be used, because it rejects some JSON, such as the surrogate pairs that Python writes for emoji.
+func FromJSON(text []byte) *yaml.Node {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	at := cursor{text: text}
@@ -23,7 +23,6 @@ func (f *File) jsonDocument(text []byte) *yaml.Node {
 		line, column := at.advance(len(text) - len(rest))
 		token, err := decoder.Token()
 		if err != nil {
-			f.fail(line, column, "invalid JSON: "+err.Error(), "")
 			return nil
 		}
 		if token == json.Delim('}') || token == json.Delim(']') {
@@ -39,9 +38,6 @@ func (f *File) jsonDocument(text []byte) *yaml.Node {
 	}
 	return top.Content[0]
 }
-
-// FromJSON is the tree of a JSON text, or nil if that is not valid.
-func FromJSON(text []byte) *yaml.Node { return new(File).jsonDocument(text) }
 
 func jsonNode(token json.Token) *yaml.Node {
 	switch token := token.(type) {

@@ -3,7 +3,9 @@ package yamlfile
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -86,7 +88,7 @@ func (n *Node) Bool() bool {
 		case "false", "no", "off":
 			return false, nil
 		}
-		return false, remedy("write `true` or `false`")
+		return false, errors.New("write `true` or `false`")
 	})
 }
 
@@ -96,11 +98,14 @@ func (n *Node) Int(least, most int) int {
 		// Tools that hold numbers as floats write 5.0. More zeros could be thousands.
 		value, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSuffix(text, ".0"), "_", ""))
 		if err != nil || value < least || value > most {
-			return 0, remedy(fmt.Sprintf("write one from %d to %d", least, most))
+			return 0, fmt.Errorf("write one from %d to %d", least, most)
 		}
 		return value, nil
 	})
 }
+
+// Count reads a whole number that is at least 1.
+func (n *Node) Count() int { return n.Int(1, math.MaxInt32) }
 
 var decimal = regexp.MustCompile(`^(?:\+|(-))?(?:(\d+)(?:\.(\d*))?|\.(\d+))([eE][-+]?\d+)?$`)
 
@@ -109,11 +114,11 @@ func (n *Node) Number() json.Number {
 	return As(n, "a decimal number", func(text string) (json.Number, error) {
 		parts := decimal.FindStringSubmatch(strings.ReplaceAll(text, "_", ""))
 		if parts == nil {
-			return "", remedy("write it like `1200.5`")
+			return "", errors.New("write it like `1200.5`")
 		}
 		sign, whole, fraction, exponent := parts[1], cmp.Or(parts[2], "0"), parts[3]+parts[4], parts[5]
 		if len(whole) > 1 && whole[0] == '0' {
-			return "", remedy("drop the leading zero, which some YAML readers take for octal, or put text in quotes")
+			return "", errors.New("drop the leading zero, which some YAML readers take for octal, or put text in quotes")
 		}
 		if fraction != "" {
 			fraction = "." + fraction
@@ -140,12 +145,7 @@ func parseTime(text string) (time.Time, error) {
 		}
 	}
 	if yearLast.MatchString(text) {
-		return time.Time{}, remedy("either the day or the month could come first, so start with the year, as in `2027-03-01`")
+		return time.Time{}, errors.New("either the day or the month could come first, so start with the year, as in `2027-03-01`")
 	}
-	return time.Time{}, remedy("write `2027-03-01`, or `2027-03-01T09:00:00Z` with its offset")
+	return time.Time{}, errors.New("write `2027-03-01`, or `2027-03-01T09:00:00Z` with its offset")
 }
-
-// remedy is a parser's advice on what to write in place of a bad value.
-type remedy string
-
-func (r remedy) Error() string { return string(r) }

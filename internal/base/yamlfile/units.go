@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"errors"
 	"math/big"
 	"regexp"
 	"strings"
@@ -49,9 +50,9 @@ func (n *Node) DurationOrZero() time.Duration { return As(n, "a duration", Parse
 
 // ParseDuration is DurationOrZero for text from elsewhere. Its error says what to write.
 func ParseDuration(text string) (time.Duration, error) {
-	const advice = remedy("write a number and a unit (ms, s, m, h, d or w), as in `90s`, `1h30m` or `30d`")
+	advice := errors.New("write a number and a unit (ms, s, m, h, d or w), as in `90s`, `1h30m` or `30d`")
 	if monthLike.MatchString(text) {
-		return 0, remedy("`M` could be minutes or months, so write `m` for minutes or `30d` for a month")
+		return 0, errors.New("`M` could be minutes or months, so write `m` for minutes or `30d` for a month")
 	}
 	text = strings.ToLower(text)
 	if iso := isoDuration.FindStringSubmatch(text); iso != nil {
@@ -73,7 +74,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		text = text[len(term[0]):]
 	}
 	if total.Cmp(big.NewInt(int64(100*365*day))) > 0 {
-		return 0, remedy("keep it under 100 years")
+		return 0, errors.New("keep it under 100 years")
 	}
 	return time.Duration(total.Int64()), nil
 }
@@ -84,7 +85,7 @@ func (n *Node) Share() float64 { return As(n, "a percentage", parseShare) }
 func parseShare(text string) (float64, error) {
 	parts := quantity.FindStringSubmatch(text)
 	if parts != nil && parts[2] == "" {
-		return 0, remedy("a bare number could be a share or a percentage, so add the sign, as in `2%`")
+		return 0, errors.New("a bare number could be a share or a percentage, so add the sign, as in `2%`")
 	}
 	if parts != nil && parts[2] == "%" {
 		percent, _ := new(big.Rat).SetString(parts[1])
@@ -92,7 +93,7 @@ func parseShare(text string) (float64, error) {
 			return share, nil
 		}
 	}
-	return 0, remedy("write one from `0%` to `100%`, such as `2.5%`")
+	return 0, errors.New("write one from `0%` to `100%`, such as `2.5%`")
 }
 
 // Size reads a number of bytes that is more than zero, such as 64MiB or 100MB.
@@ -104,7 +105,7 @@ func parseSize(text string) (int64, error) {
 			return size.Int64(), nil
 		}
 	}
-	return 0, remedy("write a number above zero and a unit, as in `512KiB`, `64MiB` or `1GB`")
+	return 0, errors.New("write a number above zero and a unit, as in `512KiB`, `64MiB` or `1GB`")
 }
 
 // scale multiplies text that matches amount by a unit, rounding down.

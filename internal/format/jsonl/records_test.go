@@ -49,7 +49,8 @@ var layouts = []struct {
 	{"marks and CRLF", "\ufeff{}\r\n\r\n\ufeff{}\r\n", []string{"1:{}", "3:{}"}},
 	{"CR alone", "{}\r{}\r", []string{"1:{}", "2:{}"}},
 	{"UTF-16", littleEndian("\ufeff{\"é\":1}\r\n{}"), []string{`1:{"é":1}`, "2:{}"}},
-	{"UTF-16 without a mark", littleEndian("{}\r\n\r\n{}"), []string{"1:{}", "3:{}"}},
+	{"UTF-16 without a mark", littleEndian("{}\r\n\r\n{}"), []string{"error: it has zero bytes, as UTF-16 without a byte order mark does; convert it to UTF-8"}},
+	{"invalid UTF-8", "\ufeff{\"a\":\"\xff\"}", []string{"1:{\"a\":\"\xff\"}"}},
 	{"pretty array in UTF-16", littleEndian("\ufeff\r\n[\r\n {},\r\n\r\n {}\r\n]\r\n"), []string{"3:{}", "5:{}"}},
 	{"first line cut", "{\"a\":\n{}\n{}\n", []string{`1:{"a":`, "2:{}", "3:{}"}},
 	{"lines cut", "{}\n{\"a\":[\n{\"a\":\"x\n{\n{}\n", []string{"1:{}", `2:{"a":[`, `3:{"a":"x`, "4:{", "5:{}"}},
@@ -59,6 +60,7 @@ var layouts = []struct {
 	{"pretty without indent", "{\n\"a\": [\n{},\n{}\n]\n}\n{}", []string{"1:{\n\"a\": [\n{},\n{}\n]\n}", "7:{}"}},
 	{"pretty and cut", "{\n \"a\": 1,\n{\n \"a\": \"x\n}\n{}", []string{"1:{\n \"a\": 1,", "3:{\n \"a\": \"x\n}", "6:{}"}},
 	{"array", `[{"a":[1]}, "x,]" ,2,null]`, []string{`1:{"a":[1]}`, `1:"x,]"`, "1:2", "1:null"}},
+	{"array with a malformed record", `[{"a":tru},{}]`, []string{`1:{"a":tru}`, "1:{}"}},
 	{"title above an array", "# orders\n[{},\n{}]", []string{"1:# orders", "2:{}", "3:{}"}},
 	{"arrays", "[]\n[\n {\n },\n {}\n]\n[1]", []string{"3:{\n }", "5:{}", "7:1"}},
 	{"array with a cut record", "[\n{\"a\":1,\n{},\n{\"a\":1\n]", []string{`2:{"a":1,`, "3:{}", `4:{"a":1`}},
@@ -72,11 +74,18 @@ func TestLayouts(t *testing.T) {
 	for _, layout := range layouts {
 		t.Run(layout.name, func(t *testing.T) {
 			for _, source := range []io.Reader{strings.NewReader(layout.text), iotest.OneByteReader(strings.NewReader(layout.text))} {
-				if got := list(t, NewReader(source)); !slices.Equal(got, layout.want) {
+				if got := list(t, NewFileReader(source)); !slices.Equal(got, layout.want) {
 					t.Errorf("got %q, want %q", got, layout.want)
 				}
 			}
 		})
+	}
+}
+
+func TestOnlyFilesMayBeUTF16(t *testing.T) {
+	got := list(t, NewReader(strings.NewReader(littleEndian("\ufeff{}"))))
+	if want := []string{"error: it is UTF-16; convert it to UTF-8"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -94,14 +103,11 @@ func TestLargeRecordsAreSkippedInBoundedMemory(t *testing.T) {
 		"{}\n{\"a\":\"" + large + "\"}\n{}",
 		"{}\n" + large + "\n{}",
 		"[{},\n{\"a\":\"" + large + "\"},\n{}]",
+		"[{},\n{\"a\":\"" + large + "\"\n},{}]",
 	} {
-		r := NewReader(strings.NewReader(text))
-		r.maxRecord = 100
+		r := newReader(strings.NewReader(text), 100) // Its scanner fails rather than grow past this size.
 		if got, want := list(t, r), []string{"1:{}", "2!" + ErrTooLarge.Error(), "3:{}"}; !slices.Equal(got, want) {
 			t.Errorf("got %.40q, want %q", got, want)
-		}
-		if cap(r.buffer) > 2*readSize {
-			t.Errorf("the buffer grew to %d bytes", cap(r.buffer))
 		}
 	}
 }
@@ -125,7 +131,7 @@ func FuzzReader(f *testing.F) {
 			t.Fatalf("whole: %q\nbyte by byte: %q", got, slow)
 		}
 		var want []json.RawMessage
-		if !json.Valid(text) || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) >= maxDepth {
+		if !json.Valid(text) {
 			return
 		}
 		text = bytes.TrimSpace(text)

@@ -1,91 +1,61 @@
-// Package policyfile reads the policy keys, which contracts and gateway.yaml
-// share. Package contract imports it, so it cannot name contract's types. Its
-// constraints spell out their shape instead: the public package exports no
-// parser, and a field added there fails to compile until it is read here.
+// Package policyfile has what contracts and gateway.yaml share for reading and
+// writing policy keys. The table of the keys is contract.Policy.Keys.
 package policyfile
 
 import (
-	"math"
-	"time"
+	"go.yaml.in/yaml/v3"
 
 	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// DefaultDeadLetterTopic is a prefix, so that a sink on `orders.*` misses it.
-const DefaultDeadLetterTopic = "dead-letter.{topic}"
+// Key is one policy key, bound to the struct field that holds its value.
+type Key struct {
+	Name string
+	// Read sets the field from the key's value in a file.
+	Read func(*yamlfile.Node)
+	// Write returns the field as YAML, or nil if the field is not set.
+	Write func() *yaml.Node
+}
 
-// Keys lists the keys that Read reads.
-func Keys() []string {
-	return []string{
-		"mode", "enforce_from", "on_violation", "default_version", "unknown_fields", "tombstones",
-		"null_window", "null_min_records", "on_null_breach", "on_stale",
-		"dead_letter_topic", "dead_letter_retention", "on_overtaken", "log_every_batch", "drift_rules",
+// Bind returns the key that is stored in field.
+func Bind[T any](name string, field *T, read func(*yamlfile.Node) T, write func(T) *yaml.Node) Key {
+	return Key{
+		Name:  name,
+		Read:  func(n *yamlfile.Node) { *field = read(n) },
+		Write: func() *yaml.Node { return write(*field) },
 	}
 }
 
-// policy is the shape of contract.Policy.
-type policy[Mode, OnViolation, Unknown, Tombstones, Reaction, OnOvertaken, Version, Rule any] interface {
-	~struct {
-		Mode                Mode
-		EnforceFrom         time.Time
-		OnViolation         OnViolation
-		DefaultVersion      *Version
-		UnknownFields       Unknown
-		Tombstones          Tombstones
-		NullWindow          time.Duration
-		NullMinRecords      int
-		OnNullBreach        Reaction
-		OnStale             Reaction
-		DeadLetterTopic     string
-		DeadLetterRetention time.Duration
-		OnOvertaken         OnOvertaken
-		LogEveryBatch       *bool
-		DriftRules          []Rule
+// BindChoice is Bind for a key whose value is one of a fixed set of words.
+func BindChoice[T ~string](name string, field *T, choices ...T) Key {
+	return Bind(name, field, func(n *yamlfile.Node) T { return yamlfile.Choice(n, choices...) }, yamlwrite.Text)
+}
+
+// Read reads the policy keys of a mapping. The mapping may also hold otherKeys, which the caller reads.
+func Read(n *yamlfile.Node, keys []Key, otherKeys ...string) {
+	known := otherKeys
+	for _, key := range keys {
+		known = append(known, key.Name)
+	}
+	n.Only(known...)
+	for _, key := range keys {
+		if value := n.Get(key.Name); value != nil {
+			key.Read(value)
+		}
 	}
 }
 
-// Read reads the policy keys of a mapping, and leaves other keys to the caller.
-// Call it as Read[contract.Policy]; the other types follow from that one.
-func Read[P policy[M, O, U, T, R, L, V, D], M, O, U, T, R, L, C ~string, V any, D driftRule[C, Types], Types ~uint16](
-	n *yamlfile.Node, parseVersion func(string) (V, error),
-) P {
-	var defaultVersion *V
-	if value := n.Get("default_version"); value != nil {
-		defaultVersion = new(yamlfile.As(value, "a version", parseVersion))
-	}
-	var logEveryBatch *bool
-	if value := n.Get("log_every_batch"); value != nil {
-		logEveryBatch = new(value.Bool())
-	}
-	return P{
-		Mode:                M(Mode(n.Get("mode"))),
-		EnforceFrom:         n.Get("enforce_from").Time(),
-		OnViolation:         yamlfile.Choice[O](n.Get("on_violation"), "dead_letter", "reject"),
-		DefaultVersion:      defaultVersion,
-		UnknownFields:       yamlfile.Choice[U](n.Get("unknown_fields"), "allow", "adopt", "strip", "forbid"),
-		Tombstones:          yamlfile.Choice[T](n.Get("tombstones"), "allow", "forbid"),
-		NullWindow:          n.Get("null_window").Duration(),
-		NullMinRecords:      n.Get("null_min_records").Int(1, math.MaxInt32),
-		OnNullBreach:        yamlfile.Choice[R](n.Get("on_null_breach"), "page", "enforce"),
-		OnStale:             yamlfile.Choice[R](n.Get("on_stale"), "page", "enforce"),
-		DeadLetterTopic:     yamlfile.As(n.Get("dead_letter_topic"), "a topic name", parseDeadLetterTopic),
-		DeadLetterRetention: n.Get("dead_letter_retention").Duration(),
-		OnOvertaken:         yamlfile.Choice[L](n.Get("on_overtaken"), "publish", "skip", "hold"),
-		LogEveryBatch:       logEveryBatch,
-		DriftRules:          readDriftRules[D](n.Get("drift_rules")),
-	}
-}
-
-// Mode reads a mode. Tools that follow YAML 1.1 rewrite a bare `off` as `false`.
-func Mode(n *yamlfile.Node) string {
+// Mode reads a mode. It accepts `false` for `off`, because YAML 1.1 tools rewrite an unquoted `off` that way.
+func Mode[T ~string](n *yamlfile.Node) T {
 	if n.Kind() == yamlfile.KindBool && !n.Bool() {
 		return "off"
 	}
-	return yamlfile.Choice(n, "enforce", "observe", "off")
+	return yamlfile.Choice[T](n, "enforce", "observe", "off")
 }
 
 // Severity reads the severity of a finding.
 func Severity(n *yamlfile.Node) string { return yamlfile.Choice(n, "info", "warning", "critical") }
 
-// Channels lists the kinds of route by which an owner can be told.
+// Channels lists the kinds of route by which an owner can be paged.
 func Channels() []string { return []string{"pagerduty", "slack", "teams", "alertmanager", "webhook"} }

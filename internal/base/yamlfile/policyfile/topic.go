@@ -11,6 +11,10 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
+// DefaultDeadLetterTopic adds a prefix rather than a suffix, so that a consumer
+// that subscribes to `orders.*` does not receive the dead letters of orders.
+const DefaultDeadLetterTopic = "dead-letter.{topic}"
+
 const maxTopicName = 249
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -63,6 +67,11 @@ func RefuseSwitch(n *yamlfile.Node, template string, stored bool) {
 	default:
 		n.Fail(SwitchCause, SwitchRemedy)
 	}
+}
+
+// ReadDeadLetterTopic reads the value of dead_letter_topic.
+func ReadDeadLetterTopic(n *yamlfile.Node) string {
+	return yamlfile.As(n, "a topic name", parseDeadLetterTopic)
 }
 
 func parseDeadLetterTopic(template string) (string, error) {

@@ -85,12 +85,20 @@ func Count(n int) *yaml.Node {
 	return Plain(strconv.Itoa(n))
 }
 
-// Limit is a number that may be zero, or nil if there is none.
+// Limit returns a number that may be zero. It returns nil for a nil pointer.
 func Limit(n *int) *yaml.Node {
 	if n == nil {
 		return nil
 	}
 	return Plain(strconv.Itoa(*n))
+}
+
+// Time returns a time in UTC, or only its date if it is midnight. It returns nil for the zero time.
+func Time(t time.Time) *yaml.Node {
+	if t.IsZero() {
+		return nil
+	}
+	return Plain(strings.TrimSuffix(t.UTC().Format(time.RFC3339Nano), "T00:00:00Z"))
 }
 
 // Text is Quoted, or nil if the text is empty.
