@@ -13,8 +13,7 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// ChangeKind is what a change does. Those that concern fields are the values
-// of `change` in drift rules.
+// ChangeKind classifies a change. The kinds that concern fields are also the values of `change` in drift rules.
 type ChangeKind string
 
 // The kinds of change to fields.
@@ -34,8 +33,8 @@ const (
 	ChangeDescription   ChangeKind = "description_changed"
 )
 
-// The kinds of change to the rest of a contract. They break no producer or
-// consumer, but a change of policy may weaken it.
+// The kinds of change to the rest of a contract. They break no producer or consumer, but a policy change may remove a
+// safeguard (see Change.Weakens).
 const (
 	ChangeOwner  ChangeKind = "owner_changed"
 	ChangeSLA    ChangeKind = "sla_changed"
@@ -47,8 +46,8 @@ const (
 // Change is one difference between two contracts.
 type Change struct {
 	Kind ChangeKind `json:"change"`
-	// Field is the path in the old contract, or an added field's in the new one.
-	// It is empty for the record or the contract as a whole.
+	// Field is the field's path in the old contract, or in the new contract for an added field. It is empty for a
+	// change to the whole record or the whole contract.
 	Field string `json:"field,omitempty"`
 	// To is a renamed field's new path.
 	To string `json:"to,omitempty"`
@@ -56,29 +55,30 @@ type Change struct {
 	Key string `json:"key,omitempty"`
 	// Detail says what changed, in a line that is safe to print.
 	Detail string `json:"detail"`
-	// BreaksProducers means that what they have been sending may no longer do.
+	// BreaksProducers means that records which were valid before the change may now be invalid.
 	BreaksProducers bool `json:"breaks_producers"`
-	// Unless names what producers are taken not to send, where a change that does not
-	// break them would refuse it. Only their traffic can tell.
+	// Unless is set when the change is harmless except in one case, which it describes, such as "a producer sends
+	// tombstones". Only the topic's traffic can show whether that case occurs.
 	Unless string `json:"unless,omitempty"`
-	// BreaksConsumers means that whoever reads the field can no longer rely on
-	// what was promised. Consumers names the declared ones that do read it.
+	// BreaksConsumers means that consumers of the field can no longer rely on what the old contract promised. Consumers
+	// names the declared consumers that read the field.
 	BreaksConsumers bool     `json:"breaks_consumers"`
 	Consumers       []string `json:"consumers,omitempty"`
-	// Weakens means that the change drops strip, forbid or reject, moves dead
-	// letters or changes default_version. It needs force, in a new version too.
+	// Weakens means that the change removes a safeguard: it drops strip, forbid or reject, moves dead letters to
+	// another topic, or changes default_version. Such a change must be forced, even in a new version.
 	Weakens bool `json:"weakens,omitempty"`
 	// LostAlias means that the field no longer accepts one of its aliases.
 	LostAlias bool `json:"-"`
 }
 
-// Breaking reports whether the change needs a new version or, if it weakens the policy, force.
+// Breaking reports whether the change needs a new version or weakens the policy.
 func (c Change) Breaking() bool { return c.NeedsNewVersion() || c.Weakens }
 
 // NeedsNewVersion reports whether the change breaks producers or consumers.
 func (c Change) NeedsNewVersion() bool { return c.BreaksProducers || c.BreaksConsumers }
 
-// Breaks says in words whom or what the change breaks. It is empty for nobody.
+// Breaks describes who or what the change breaks, such as "producers and consumer billing". It is empty for a harmless
+// change.
 func (c Change) Breaks() string {
 	var whom []string
 	if c.BreaksProducers {
@@ -98,8 +98,8 @@ func (c Change) Breaks() string {
 	return strings.Join(whom, " and ")
 }
 
-// Compare lists what differs between two contracts, but for topic and version.
-// It compares what they accept, so `fields` and `schema` can be compared too.
+// Compare lists the differences between two contracts, apart from topic and version. It compares the records that they
+// accept, so a `fields` contract can be compared with a `schema` contract.
 func Compare(before, after *Contract) []Change {
 	d := differ{before: before, after: after}
 	switch {
@@ -127,7 +127,7 @@ func Compare(before, after *Contract) []Change {
 	d.setting(ChangeMetadata, "", "producers", out.Texts(before.Producers), out.Texts(after.Producers))
 	d.consumers()
 	for _, c := range ComparePolicies(after.Topic, before.Policy, after.Policy) {
-		// A schema may refuse the keys that were stripped before it saw them.
+		// Keys that used to be stripped now reach the schema, which may reject them.
 		if c.Key == "unknown_fields" && before.Policy.UnknownFields == UnknownStrip && after.Schema != nil {
 			c.Unless = unlessUndeclared
 		}
@@ -149,17 +149,17 @@ type differ struct {
 	changes       []Change
 }
 
-// victims is a set of those whom a change breaks.
-type victims int
+// affected says whether a change breaks producers, consumers, both or neither.
+type affected int
 
 const (
-	producers victims = 1 << iota
+	producers affected = 1 << iota
 	consumers
-	nobody   victims = 0
-	everyone         = producers | consumers
+	nobody   affected = 0
+	everyone          = producers | consumers
 )
 
-func (d *differ) add(kind ChangeKind, path string, breaks victims, detail string) *Change {
+func (d *differ) add(kind ChangeKind, path string, breaks affected, detail string) *Change {
 	change := Change{Kind: kind, Field: path, Detail: detail, BreaksProducers: breaks&producers != 0, BreaksConsumers: breaks&consumers != 0}
 	if change.BreaksConsumers {
 		for _, c := range slices.Concat(d.before.Consumers, d.after.Consumers) {
@@ -233,14 +233,15 @@ func (d *differ) setting(kind ChangeKind, path, key string, before, after *yaml.
 	}
 }
 
-// edit describes the change of a key's value. An empty one is not set.
+// edit describes the change of a key's value. An empty value means that the key is not set.
 func edit(key, was, now string) string {
-	switch shownWas, shownNow := text.Quote(was), text.Quote(now); {
+	shownWas, shownNow := text.Quote(was), text.Quote(now)
+	switch {
 	case was == "":
 		return key + " is now " + shownNow
 	case now == "":
 		return key + " was " + shownWas + ", now not set"
-	case shownWas == shownNow: // They differ past the part that is shown.
+	case shownWas == shownNow: // The values differ only after the point at which Quote shortens them.
 		return key + " was edited"
 	default:
 		return key + " was " + shownWas + ", now " + shownNow

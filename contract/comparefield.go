@@ -13,7 +13,7 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// field compares a, which is at path, with b, which is at newPath.
+// field compares the old field a, at path, with the new field b, at newPath.
 func (d *differ) field(path, newPath string, a, b *Field) {
 	if d.types(path, a, b) {
 		shared := func(types Types) bool { return a.Types&types != 0 && b.Types&types != 0 }
@@ -47,7 +47,7 @@ func (d *differ) field(path, newPath string, a, b *Field) {
 
 const textTypes = TypeString | TypeUUID | TypeDate | TypeTimestamp
 
-// covers reports whether every value of other's types is of one of f's.
+// covers reports whether f's types accept every value that other's types accept.
 func (f *Field) covers(other *Field) bool {
 	covered := f.Types
 	for _, wider := range [][2]Types{
@@ -65,10 +65,11 @@ func (f *Field) covers(other *Field) bool {
 	return other.Types&^covered == 0
 }
 
-// types reports whether the fields are alike enough to compare their rules.
+// types records a change of type, and reports whether the types are close enough for their constraints to be compared.
 func (d *differ) types(path string, a, b *Field) bool {
 	detail := "was " + typeName(a) + ", now " + typeName(b)
-	switch wider, narrower := b.covers(a), a.covers(b); {
+	wider, narrower := b.covers(a), a.covers(b)
+	switch {
 	case !wider && !narrower:
 		d.add(ChangeType, path, everyone, detail)
 		return false
@@ -83,7 +84,7 @@ func (d *differ) types(path string, a, b *Field) bool {
 	return true
 }
 
-// typeName has a name for the field of a schema that allows nothing, or only null.
+// typeName names a field's types. A JSON Schema that allows only null, or nothing at all, has "no value".
 func typeName(f *Field) string { return cmp.Or(f.Types.String(), "no value") }
 
 func (d *differ) timestamp(path string, a, b *Field) {
@@ -103,7 +104,8 @@ func (d *differ) timestamp(path string, a, b *Field) {
 	}
 }
 
-// rule compares constraints that have no order: a different one may let in and keep out.
+// rule compares a constraint such as a pattern. One value cannot be ranked as stricter than another, so replacing it
+// breaks both producers and consumers.
 func (d *differ) rule(path, key, was, now string) {
 	switch {
 	case was == now:
@@ -167,7 +169,7 @@ func (d *differ) enum(path string, was, now []json.RawMessage) {
 	}
 }
 
-// notIn lists the values that others lacks, however either spells a number.
+// notIn lists the values that are missing from others. Numbers are compared by value, so 1.0 equals 1.
 func notIn(values, others []json.RawMessage) string {
 	id := func(value json.RawMessage) string {
 		if number := exactValue(json.Number(value)); number != nil {
@@ -192,10 +194,12 @@ func notIn(values, others []json.RawMessage) string {
 }
 
 func (d *differ) nulls(path string, a, b *Field) {
-	// Only a key can be absent.
+	// Only an object's key can be absent. An array item or a map value cannot.
 	key := a.Name != "" || strings.HasSuffix(path, `[""]`)
 	lost := func(a, b *Field) string {
-		switch null, absent := a.Nullable && !b.Nullable, key && a.Optional && !b.Optional; {
+		null := a.Nullable && !b.Nullable
+		absent := key && a.Optional && !b.Optional
+		switch {
 		case null && absent:
 			return "null or absent"
 		case null:
@@ -225,115 +229,9 @@ func (d *differ) aliases(path string, a, b *Field) {
 	}
 }
 
-// element compares the rules for items or values, where nil allows anything.
+// element compares the rules for an array's items or a map's values. A nil rule allows any value.
 func (d *differ) element(path, newPath string, a, b *Field) {
 	if a != nil || b != nil {
 		d.field(path, newPath, cmp.Or(a, anyValue()), cmp.Or(b, anyValue()))
-	}
-}
-
-// otherValues returns the rule that an object promises for undeclared keys, or nil if it
-// promises none. An object that declares no field takes any key.
-func otherValues(object *Field) *Field {
-	if object.Values == nil && !object.Closed && len(object.Fields) == 0 {
-		return anyValue()
-	}
-	return object.Values
-}
-
-// refusesMore reports whether b may refuse a value that a takes.
-func (d *differ) refusesMore(a, b *Field) bool {
-	was, now := *a, *b
-	was.Name, was.Aliases, now.Name, now.Aliases = "", nil, "", nil
-	trial := differ{before: d.before, after: d.after}
-	trial.field("", "", &was, &now)
-	// Beyond its fields, a schema may refuse anything.
-	return d.after.Schema != nil && !d.after.Schema.Lowered ||
-		slices.ContainsFunc(trial.changes, func(c Change) bool { return c.BreaksProducers || c.Unless != "" })
-}
-
-// claimsKeys settles whom it breaks that a field takes names which an object left undeclared.
-func (d *differ) claimsKeys(change *Change, object, f *Field) {
-	if change.BreaksProducers || !slices.ContainsFunc(append([]string{f.Name}, f.Aliases...), func(name string) bool { return !object.hasName(name) }) {
-		return
-	}
-	switch rest, policy := otherValues(object), d.before.Policy.UnknownFields; {
-	case rest != nil && (len(f.Aliases) > 0 || d.refusesMore(rest, f)):
-		change.BreaksProducers, change.Detail = true, change.Detail+"; until now that key could be "+typeName(rest)
-	case rest == nil && policy != UnknownForbid && (!object.Closed || policy == UnknownStrip):
-		change.Unless = unlessSent
-	}
-}
-
-// missesStrippedKeys reports whether a record may fail for the keys that strip takes out of it, as under minProperties.
-func (d *differ) missesStrippedKeys() bool {
-	return d.after.Policy.UnknownFields == UnknownStrip && d.after.Schema != nil && !d.after.Schema.Lowered
-}
-
-func (d *differ) otherKeys(path, newPath string, a, b *Field) {
-	switch {
-	case !a.Closed && b.Closed:
-		d.add(ChangeNarrowed, path, producers, "undeclared keys are now forbidden")
-	case a.Closed && !b.Closed:
-		opened := d.add(ChangeWidened, path, consumers, "undeclared keys are no longer forbidden")
-		if d.before.Policy.UnknownFields == UnknownStrip {
-			opened.Unless = unlessUndeclared // They were stripped, and now rules may apply to them.
-		}
-	case otherValues(a) != nil && otherValues(b) == nil && !b.Closed && d.after.Policy.UnknownFields == UnknownForbid:
-		d.add(ChangeNarrowed, path, producers, "its keys were free, and now unknown_fields forbids the undeclared ones")
-	case otherValues(a) != nil && otherValues(b) == nil && !b.Closed && d.after.Policy.UnknownFields == UnknownStrip:
-		d.add(ChangeRemoved, path, consumers, "its keys were free, and now unknown_fields strips the undeclared ones").BreaksProducers = d.missesStrippedKeys()
-	case otherValues(a) == nil && b.Values != nil && !a.Closed && d.before.Policy.UnknownFields == UnknownForbid:
-		d.add(ChangeWidened, path, consumers, "unknown_fields forbade its undeclared keys, and now they may be "+typeName(b.Values))
-	default:
-		d.element(fieldpath.Values(path), fieldpath.Values(newPath), a.Values, b.Values)
-	}
-}
-
-func (d *differ) keys(path, newPath string, a, b *Field) {
-	successors := pairFields(a.Fields, b.Fields)
-	var kept []*Field
-	inherited := map[*Field]bool{}
-	for _, old := range a.Fields {
-		at, next := fieldpath.Key(path, old.Name), successors[old]
-		if next == nil && old.Discovered && b.hasName(old.Name) {
-			d.add(ChangeMetadata, at, nobody, "was discovered, and is now an alias").Unless = unlessSent
-			continue
-		}
-		if next == nil {
-			breaks := consumers
-			if b.Closed || b.hasName(old.Name) || b.Values != nil && d.refusesMore(old, b.Values) || d.after.Policy.UnknownFields == UnknownForbid || d.missesStrippedKeys() {
-				breaks = everyone
-			}
-			d.add(ChangeRemoved, at, breaks, "was "+typeName(old))
-			continue
-		}
-		to := fieldpath.Key(newPath, next.Name)
-		if slices.Contains(next.Aliases, old.Name) {
-			renamed := d.add(ChangeRenamed, at, consumers, "now "+to+", to which the old name is rewritten")
-			renamed.To = to
-			d.claimsKeys(renamed, a, next)
-		} else if old.Name != next.Name {
-			d.add(ChangeRenamed, at, everyone, "now "+to).To = to
-		}
-		d.field(at, to, old, next)
-		if last := len(d.changes) - 1; old.Name == next.Name && !slices.Equal(old.Aliases, next.Aliases) && last >= 0 {
-			d.claimsKeys(&d.changes[last], a, next)
-		}
-		kept, inherited[next] = append(kept, next), true
-	}
-	var order []*Field
-	for _, f := range b.Fields {
-		switch at := fieldpath.Key(newPath, f.Name); {
-		case inherited[f]:
-			order = append(order, f)
-		case f.Optional:
-			d.claimsKeys(d.add(ChangeAdded, at, nobody, typeName(f)+", may be absent"), a, f)
-		default:
-			d.add(ChangeAdded, at, producers, typeName(f)+", required")
-		}
-	}
-	if !slices.Equal(kept, order) {
-		d.add(ChangeReordered, path, nobody, "the fields are in another order")
 	}
 }

@@ -6,9 +6,8 @@ import (
 	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
-// ComparePolicies lists the keys that differ between two policies of a topic,
-// and marks the changes that weaken it. A key that is not set counts as its
-// built-in default.
+// ComparePolicies lists the keys that differ between two policies of a topic, and marks the changes that remove a
+// safeguard. When it marks them, a key that is not set counts as its built-in default.
 func ComparePolicies(topic string, before, after Policy) []Change {
 	deadLetters := func(p Policy) string {
 		return policyfile.DeadLetterTopic(cmp.Or(p.DeadLetterTopic, policyfile.DefaultDeadLetterTopic), topic)

@@ -7,10 +7,10 @@ import (
 	"contractgateway/internal/format/jsonschema"
 )
 
-// restrictions are the keywords that can only refuse more records when they are added.
+// restrictions are the keywords whose addition can only make a schema stricter.
 var restrictions = []string{"uniqueItems", "multipleOf", "minProperties", "maxProperties", "propertyNames", "dependentRequired", "not"}
 
-// schemaRules looks at the rules of a JSON Schema that fields cannot express.
+// schemaRules compares the JSON Schema rules that fields cannot express.
 func (d *differ) schemaRules() {
 	loose := func(c *Contract) bool { return c.Schema != nil && !c.Schema.Lowered }
 	switch {
@@ -29,10 +29,11 @@ func (d *differ) schemaRules() {
 	}
 }
 
-// nameRules adds a change for each rule that only one of the contracts has beyond its fields.
-func (d *differ) nameRules(c *Contract, kind ChangeKind, breaks victims, what string) {
+// nameRules records a change for each rule of c's schema that fields cannot express. It is used when the other contract
+// has no such rules.
+func (d *differ) nameRules(c *Contract, kind ChangeKind, breaks affected, what string) {
 	rules := jsonschema.Differences(nil, c.Schema.Document)
-	// A lowered keyword is named only if nothing else accounts for the looseness.
+	// A keyword that fields can usually express is named only if no other keyword explains why the fields are inexact.
 	for _, suspect := range []func(jsonschema.Difference) bool{
 		func(r jsonschema.Difference) bool { return !slices.Contains(loweredKeywords, r.Rule) },
 		func(r jsonschema.Difference) bool { return !exactlyLowered(r, c.Root.Lookup(r.Field)) },
@@ -50,13 +51,15 @@ func (d *differ) nameRules(c *Contract, kind ChangeKind, breaks victims, what st
 	d.add(kind, "", breaks, "a rule of the schema that fields cannot express "+what)
 }
 
-func (d *differ) addRule(kind ChangeKind, rule jsonschema.Difference, breaks victims, what string) {
+func (d *differ) addRule(kind ChangeKind, rule jsonschema.Difference, breaks affected, what string) {
 	d.add(kind, rule.Field, breaks, "the schema's rule `"+rule.Rule+"` "+what).Key = rule.Rule
 }
 
-// classify takes a rule to break everyone, unless it is known which way it has moved.
+// classify records a changed rule. Unless the rule is known to be stricter or looser, it breaks both producers and
+// consumers.
 func (d *differ) classify(rule jsonschema.Difference) {
-	switch restricts := slices.Contains(restrictions, rule.Rule); {
+	restricts := slices.Contains(restrictions, rule.Rule)
+	switch {
 	case restricts && rule.Before == nil:
 		d.addRule(ChangeNarrowed, rule, producers, "is new")
 	case restricts && rule.After == nil:
@@ -66,13 +69,13 @@ func (d *differ) classify(rule jsonschema.Difference) {
 	}
 }
 
-// explained reports whether the changes to fields say all that matters about a difference.
+// explained reports whether the field changes in shown already describe a difference between the two schemas.
 func (d *differ) explained(rule jsonschema.Difference, shown []Change) bool {
 	exact := exactlyLowered(rule, d.before.Root.Lookup(rule.Field)) && exactlyLowered(rule, d.after.Root.Lookup(rule.Field))
 	return slices.ContainsFunc(shown, func(c Change) bool {
 		switch {
 		case c.Kind == ChangeAdded, c.Kind == ChangeRemoved, c.Kind == ChangeRenamed:
-			// The rules of a field come and go with it.
+			// Adding, removing or renaming a field accounts for all of that field's rules.
 			if fieldpath.Within(rule.Field, c.Field) || c.To != "" && fieldpath.Within(rule.Field, c.To) {
 				return true
 			}
@@ -87,7 +90,7 @@ func (d *differ) explained(rule jsonschema.Difference, shown []Change) bool {
 	})
 }
 
-// exactlyLowered reports whether a field says all that a keyword does. The field may be nil.
+// exactlyLowered reports whether the field f expresses a schema keyword exactly. The field may be nil.
 func exactlyLowered(rule jsonschema.Difference, f *Field) bool {
 	composite := func(v *jsonschema.Value) bool { return v.Is(jsonschema.Array) || v.Is(jsonschema.Object) }
 	switch rule.Rule {

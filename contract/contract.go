@@ -1,13 +1,11 @@
-// Package contract is the model of a data contract: what one version of one
-// topic promises about types, nulls, freshness and ownership. A contract that
-// loads without error can be enforced whole.
+// Package contract models a data contract: what one version of one topic promises about types, nulls, freshness and
+// ownership. If a contract loads without error, all of it can be enforced.
 //
-// [Load], [LoadAll] and [Parse] read contracts, [Print] writes one, and [Compare]
-// says whom an edit breaks. Package validate checks records against one.
+// [Load], [LoadAll] and [Parse] read contracts, [Print] writes a contract, and [Compare] says who an edit breaks.
+// Package validate checks records against a contract.
 //
-// A path names a place in a record: customer.id, items[].sku for an array's
-// elements, labels{} for a map's values, and ["a.b"] for a key with punctuation.
-// The record itself is the empty path.
+// A path identifies a value in a record: customer.id, items[].sku for an array's elements, labels{} for a map's values,
+// and ["a.b"] for a key with punctuation. The record itself has the empty path.
 package contract
 
 import (
@@ -24,27 +22,27 @@ type Contract struct {
 	Description string
 	// Format is FormatJSON if it is empty.
 	Format Format
-	// Root describes the whole record. It is nil under FormatOpaque. For a
-	// `schema:` contract it holds what was lowered from the schema.
+	// Root describes the whole record. It is nil under FormatOpaque. For a `schema:` contract, it holds as much of the
+	// JSON Schema as fields can express.
 	Root *Field
 	// Schema is nil unless the contract was written with `schema:`.
 	Schema *Schema
 	// Freshness is nil when the contract promises no cadence or age.
 	Freshness *Freshness
-	// Producers names those whose cadence is also tracked one by one.
+	// Producers names the producers whose cadence is tracked separately, as well as the topic's.
 	Producers []string
-	// Consumers are named by a Change that breaks them.
+	// Consumers lists the declared consumers, so that a Change can name the consumers that it breaks.
 	Consumers []Consumer
-	// Policy beats the gateway's own settings for the topic.
+	// Policy takes precedence over the settings for the topic in gateway.yaml.
 	Policy Policy
 	// File is the path or name under which the contract was read.
 	File string
 
-	// source is the text that it was read from, which the method YAML keeps to.
+	// source is the text that the contract was read from, as UTF-8. The method YAML returns it when it can.
 	source string
 }
 
-// MaxNullSLAs is how many null SLAs the gateway watches on one topic.
+// MaxNullSLAs is the largest number of null SLAs (`max_null`) that the gateway monitors on one topic.
 const MaxNullSLAs = 5000
 
 // Format says whether the gateway can read a topic's payloads.
@@ -60,22 +58,20 @@ const (
 type Schema struct {
 	// Document is the schema, bundled so that it refers to nothing outside itself.
 	Document json.RawMessage
-	// Lowered reports whether the contract's Root says all that Document does.
-	// Otherwise a record must pass both.
+	// Lowered reports whether the contract's Root expresses all of Document. If not, a record must pass both.
 	Lowered bool
 }
 
 // Freshness is how often records arrive, and how old they may be.
 type Freshness struct {
-	// Every is the promised cadence. Zero promises none.
+	// Every is the promised cadence: the longest expected time between records. Zero means no promise.
 	Every time.Duration
-	// Grace is the silence tolerated beyond Every. Zero tolerates none, though a
-	// file that leaves `grace` out is read as half of Every.
+	// Grace is the extra silence that is tolerated beyond Every. If a file leaves `grace` out, it is half of Every.
 	Grace time.Duration
-	// MaxAge is the greatest age on arrival. Zero allows any.
+	// MaxAge is the greatest age that a record may have on arrival. Zero means no limit.
 	MaxAge time.Duration
-	// TimeField is the path of the timestamp that gives a record's age. When
-	// it is empty the Kafka timestamp does.
+	// TimeField is the path of the timestamp that gives a record's age. If it is empty, the record's Kafka timestamp is
+	// used.
 	TimeField string
 	// Active limits when the cadence applies. Nil means always.
 	Active *Calendar
@@ -85,10 +81,10 @@ type Freshness struct {
 type Calendar struct {
 	// Days is empty when every day is active.
 	Days []time.Weekday
-	// From and To are times of day on the wall clock. Both are zero when the
-	// whole day is active. A To before From ends on the next day.
+	// From and To are local times of day. Both are zero when the whole day is active. If To is before From, the period
+	// ends on the next day.
 	From, To time.Duration
-	// Location is the zone of that clock. Nil means UTC.
+	// Location is the time zone of Days, From and To. Nil means UTC.
 	Location *time.Location
 }
 
@@ -96,6 +92,6 @@ type Calendar struct {
 type Consumer struct {
 	Name  string
 	Owner string
-	// Fields holds the paths that it reads. Empty means all.
+	// Fields holds the paths that the consumer reads. Empty means all.
 	Fields []string
 }

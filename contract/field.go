@@ -13,8 +13,8 @@ type Field struct {
 	Name string
 	// Types lists what a value other than null may be.
 	Types Types
-	// Nullable allows a written null, and Optional allows the key to be absent.
-	// `nullable` and `max_null` set both; only a JSON Schema tells them apart.
+	// Nullable allows an explicit null, and Optional allows the key to be absent. `nullable` and `max_null` set both.
+	// Only a JSON Schema can set one without the other.
 	Nullable, Optional bool
 	// MaxNull is the null SLA as a share from 0 to 1, or nil without one.
 	MaxNull *float64
@@ -23,8 +23,8 @@ type Field struct {
 	Enum []json.RawMessage
 	// Min and Max are exact decimal bounds. Empty means unbounded.
 	Min, Max json.Number
-	// ExclusiveMin and ExclusiveMax shut out the bound itself. Like StringFormat
-	// and Closed, they come from a JSON Schema alone.
+	// ExclusiveMin and ExclusiveMax exclude the bound itself. Only a JSON Schema can set them, as with StringFormat and
+	// Closed.
 	ExclusiveMin, ExclusiveMax bool
 	// MinLength and MaxLength bound a string's characters or an array's items.
 	// A nil MaxLength is unbounded.
@@ -49,8 +49,8 @@ type Field struct {
 	Values *Field
 
 	Description string
-	// Aliases are other keys, which are rewritten to Name. It is empty but not nil
-	// when the contract says that there are none.
+	// Aliases are other keys that the gateway rewrites to Name. The slice is empty but not nil when the contract says
+	// `aliases: []`.
 	Aliases []string
 	// Discovered marks a field that the gateway adopted from traffic.
 	Discovered bool

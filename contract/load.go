@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,9 +12,8 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// Load reads the contract in a YAML or JSON file. The error has a line for each
-// mistake, with its place and a remedy. It wraps an *fs.PathError only when the
-// file itself could not be read.
+// Load reads the contract in a YAML or JSON file. The error has one line for each problem, with its position and a
+// remedy. It wraps an *fs.PathError only when the file itself could not be read.
 func Load(path string) (*Contract, []Warning, error) {
 	file, err := parseFile(path)
 	if err != nil {
@@ -22,8 +22,8 @@ func Load(path string) (*Contract, []Warning, error) {
 	return read(file, path, filepath.Dir(path))
 }
 
-// Parse is Load for a contract that is not on disk, and so cannot refer to other
-// files. The name is used in messages.
+// Parse is like Load, for a contract that is not on disk and so cannot refer to other files. The name is used in
+// messages.
 func Parse(name string, data []byte) (*Contract, []Warning, error) {
 	file, err := yamlfile.Parse(name, data)
 	if err != nil {
@@ -32,25 +32,28 @@ func Parse(name string, data []byte) (*Contract, []Warning, error) {
 	return read(file, name, "")
 }
 
-// LoadAll reads files, and the .yaml, .yml and .json files at any depth in
-// folders. In a folder it passes over hidden entries, JSON Schemas and
-// gateway.yaml. It returns every contract, sorted by topic and version, or none
-// and the mistakes of every file.
+// LoadAll reads the given files, and the .yaml, .yml and .json files at any depth in the given folders. In a folder it
+// skips hidden entries, JSON Schemas and gateway.yaml. It returns the contracts sorted by topic and version. If any
+// file has errors, it returns no contracts and the errors of every file.
 func LoadAll(paths ...string) ([]*Contract, []Warning, error) {
+	contracts, warnings, err := LoadValid(paths...)
+	if err != nil {
+		return nil, warnings, err
+	}
+	slices.SortFunc(contracts, func(a, b *Contract) int {
+		return cmp.Or(strings.Compare(a.Topic, b.Topic), a.Version.Compare(b.Version))
+	})
+	return contracts, warnings, nil
+}
+
+// LoadValid is like [LoadAll], for a caller that continues despite errors. It returns the contracts
+// of the valid files, unsorted, together with the errors of the other files.
+func LoadValid(paths ...string) ([]*Contract, []Warning, error) {
 	l := loader{visited: map[string]bool{}, files: map[identity]string{}}
 	for _, path := range paths {
 		l.visit(path, true)
 	}
-	if err := errors.Join(l.errors...); err != nil {
-		return nil, l.warnings, err
-	}
-	slices.SortFunc(l.contracts, func(a, b *Contract) int {
-		if a.Topic != b.Topic {
-			return strings.Compare(a.Topic, b.Topic)
-		}
-		return a.Version.Compare(b.Version)
-	})
-	return l.contracts, l.warnings, nil
+	return l.contracts, l.warnings, errors.Join(l.errors...)
 }
 
 func parseFile(path string) (*yamlfile.File, error) {
@@ -67,7 +70,7 @@ type identity struct {
 }
 
 type loader struct {
-	// visited holds real paths, so that links neither loop nor load a file twice.
+	// visited holds resolved paths, so that symbolic links neither loop nor load a file twice.
 	visited   map[string]bool
 	files     map[identity]string
 	contracts []*Contract
@@ -75,8 +78,8 @@ type loader struct {
 	errors    []error
 }
 
-// visit loads what is at path. A file that the caller named is always taken for
-// a contract; one that was found in a folder may be something else.
+// visit loads the file or folder at path. A file that the caller named must be a contract, but a file that was found in
+// a folder may be something else.
 func (l *loader) visit(path string, named bool) {
 	info, err := os.Stat(path)
 	switch {
@@ -149,8 +152,8 @@ func contractName(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// otherKind reports whether a file is plainly not meant as a contract. One with
-// any of a contract's own keys is, so that a broken contract is never skipped.
+// otherKind reports whether a file is clearly not a contract. A file with any key that only contracts have counts as a
+// contract, so that a broken contract is never skipped.
 func otherKind(path string, root *yamlfile.Node) bool {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	return looksLikeSchema(root) || !hasContractKey(root) && (name == "gateway" || strings.HasSuffix(name, ".schema"))

@@ -8,19 +8,22 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// Policy is one level of the policy cascade, with a field for each key under
-// `policy`. A zero field leaves the choice to the level below.
+// Policy holds the keys under `policy`. The gateway resolves a topic's policy from a cascade of levels: built-in
+// defaults, gateway.yaml and the contract. A zero field inherits from the level below.
+//
+// To add a key, add its field here and its row to Keys. Then add a field of the same name to config.Effective and
+// config.Sources.
 type Policy struct {
 	Mode Mode
-	// EnforceFrom is the moment until which the topic is only observed.
+	// EnforceFrom is the time at which enforcement starts. Until then the topic is only observed.
 	EnforceFrom time.Time
 	OnViolation OnViolation
-	// DefaultVersion is that of a record without a version header.
+	// DefaultVersion is the version assumed for a record without a version header.
 	DefaultVersion *Version
 	UnknownFields  UnknownFields
 	Tombstones     Tombstones
-	// NullWindow is the time over which null rates are measured. It stretches
-	// until it holds NullMinRecords.
+	// NullWindow is the period over which null rates are measured. It is extended until it holds NullMinRecords
+	// records.
 	NullWindow     time.Duration
 	NullMinRecords int
 	OnNullBreach   Reaction
@@ -29,9 +32,9 @@ type Policy struct {
 	DeadLetterTopic     string
 	DeadLetterRetention time.Duration
 	OnOvertaken         OnOvertaken
-	// LogEveryBatch also writes the batches that lose no record to the ledger.
+	// LogEveryBatch records every batch in the ledger topic, not only the batches from which records were dropped.
 	LogEveryBatch *bool
-	// DriftRules are tried in order. Empty but not nil, it cancels the level below.
+	// DriftRules are tried in order. An empty slice that is not nil cancels the inherited rules.
 	DriftRules []DriftRule
 }
 
@@ -62,7 +65,7 @@ func readVersion(n *yamlfile.Node) *Version { return new(yamlfile.As(n, "a versi
 
 func readFlag(n *yamlfile.Node) *bool { return new(n.Bool()) }
 
-// Mode is how much the gateway does for a topic.
+// Mode says whether the gateway enforces a topic's contract, only observes violations, or ignores the topic.
 type Mode string
 
 // The modes.
@@ -110,15 +113,15 @@ const (
 	ReactionEnforce Reaction = "enforce"
 )
 
-// OnOvertaken is what replay does with a dead letter whose key has had a later record.
+// OnOvertaken is what replay does with a dead letter when the topic has since received a record with the same key.
 type OnOvertaken string
 
 // The values of on_overtaken.
 const (
-	// OvertakenPublish publishes the letter, after the later record.
+	// OvertakenPublish publishes the dead letter, after the newer record.
 	OvertakenPublish OnOvertaken = "publish"
-	// OvertakenSkip leaves the letter out, so that the later record stays the key's last.
+	// OvertakenSkip skips the dead letter, so that the newer record remains the latest for its key.
 	OvertakenSkip OnOvertaken = "skip"
-	// OvertakenHold reports the letter, and leaves it for a later replay.
+	// OvertakenHold reports the dead letter, and leaves it for a later replay.
 	OvertakenHold OnOvertaken = "hold"
 )

@@ -14,18 +14,18 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// Print writes a contract as one YAML file that refers to no other. Two
-// contracts that say the same print the same, however they were written.
+// Print writes a contract as one self-contained YAML file. Equivalent contracts give the same text, however they were
+// written.
 //
-// Comments, which may be nil, holds text to put above the field at each path,
-// and under the empty path above the file.
+// The map comments, which may be nil, holds the comment to put above the field at each path. The comment for the empty
+// path goes at the top of the file.
 func Print(c *Contract, comments map[string]string) string {
 	return out.Encode(printer{comments}.contract(c))
 }
 
-// YAML is the contract as one file that refers to no other. That is the very
-// text that it was read from, unless it has been changed since or took its
-// schema from a file. Then it is printed, with that text's comments.
+// YAML returns the contract as one self-contained file. Normally that is the exact text that the contract was read
+// from. If the contract has been modified, or took its schema from another file, YAML prints it afresh and keeps the
+// original text's comments.
 func (c *Contract) YAML() string {
 	printed := Print(c, nil)
 	says := func(text string) bool {

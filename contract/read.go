@@ -13,19 +13,20 @@ import (
 // reader builds one Contract from one file.
 type reader struct {
 	file *yamlfile.File
-	// dir is the folder of relative paths. Empty forbids them.
+	// dir is the folder that relative paths start from. If it is empty, the contract cannot refer to other files.
 	dir string
 	c   *Contract
-	// fields and paths index c.Root, once something has referred to a field.
+	// fields and paths are an index of c.Root, which is built on first use.
 	fields map[string]*Field
 	paths  []string
-	// schemaErr holds the mistakes in a schema file, which has its own places.
+	// schemaErr holds the errors in a separate schema file, whose positions refer to that file.
 	schemaErr error
 }
 
 func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 	r := reader{file: file, dir: dir, c: &Contract{File: name, source: file.Source()}}
-	switch root := file.Root; {
+	root := file.Root
+	switch {
 	case root.Kind() == yamlfile.KindNull:
 		root.Fail("the file is empty", "a contract needs `topic`, `version`, `owner` and `fields`")
 	case looksLikeSchema(root):
@@ -82,7 +83,7 @@ func (r *reader) payload(n *yamlfile.Node) {
 	switch {
 	case r.c.Format == FormatOpaque:
 		for _, key := range []string{"fields", "schema", "max_null", "aliases", "discovered"} {
-			refuseWhenOpaque(n.Get(key))
+			failIfOpaque(n.Get(key))
 		}
 	case fields != nil && schema != nil:
 		schema.Key().Fail("`schema` and `fields` both describe the record", "keep one")
@@ -102,7 +103,7 @@ func (r *reader) payload(n *yamlfile.Node) {
 	}
 }
 
-func refuseWhenOpaque(n *yamlfile.Node) {
+func failIfOpaque(n *yamlfile.Node) {
 	n.Key().Fail(n.Key().Shown()+" cannot be enforced on an opaque payload", "remove it, or remove `format: opaque`")
 }
 
@@ -133,7 +134,7 @@ func (r *reader) consumers(list *yamlfile.Node) {
 		}
 		names[consumer.Name] = true
 		if r.c.Format == FormatOpaque {
-			refuseWhenOpaque(fields)
+			failIfOpaque(fields)
 		}
 		for _, path := range fields.List() {
 			r.declared(path)
@@ -146,12 +147,12 @@ func (r *reader) policy(n *yamlfile.Node) {
 	c := r.c
 	policyfile.Read(n, c.Policy.Keys())
 	if c.Format == FormatOpaque && c.Policy.UnknownFields != UnknownAllow {
-		refuseWhenOpaque(n.Get("unknown_fields"))
+		failIfOpaque(n.Get("unknown_fields"))
 	}
 	if c.Policy.OnStale == ReactionEnforce && (c.Freshness == nil || c.Freshness.MaxAge == 0) {
 		n.Get("on_stale").Warn("`on_stale: enforce` does nothing for this version, which has no `freshness.max_age`")
 	}
-	// Text without a folder may come from the registry.
+	// A contract without a folder may come from the registry, where it must stay readable.
 	policyfile.RefuseSwitch(n.Get("dead_letter_topic"), c.Policy.DeadLetterTopic, r.dir == "")
 	if c.Policy.DeadLetterTopic == "" || c.Topic == "" {
 		return

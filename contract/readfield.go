@@ -58,7 +58,8 @@ func readFields(n *yamlfile.Node) []*Field {
 	for _, entry := range entries {
 		f := readField(entry)
 		f.Name = entry.Key().Text()
-		fields, names[f.Name] = append(fields, f), true
+		fields = append(fields, f)
+		names[f.Name] = true
 	}
 	for _, entry := range entries {
 		for _, alias := range entry.Get("aliases").List() {
@@ -109,7 +110,7 @@ func readField(n *yamlfile.Node) *Field {
 	return withOpenValues(f)
 }
 
-// withOpenValues lets a map that says nothing of its values hold any.
+// withOpenValues makes a map without `values` accept any value.
 func withOpenValues(f *Field) *Field {
 	if f.Types&TypeMap != 0 && f.Values == nil {
 		f.Values = anyValue()

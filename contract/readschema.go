@@ -51,8 +51,8 @@ func (r *reader) schemaFile(n *yamlfile.Node) {
 	r.schemaErr = err
 }
 
-// loadSchema bundles a JSON Schema and lowers it into fields. Relative file
-// references are read from dir, and an empty dir forbids them.
+// loadSchema bundles a JSON Schema and converts it to fields. Relative file references are read from dir. If dir is
+// empty, they are errors.
 func loadSchema(document []byte, dir string) (*Schema, *Field, error) {
 	loaded, err := jsonschema.Load(document, jsonschema.FilesIn(dir))
 	if err != nil {

@@ -45,7 +45,7 @@ func parseLocation(name string) (*time.Location, error) {
 		return time.UTC, nil
 	}
 	location, err := time.LoadLocation(name)
-	// These three would mean whatever zone the gateway's host has, or none.
+	// The empty name is no zone at all, and "Local" and "localtime" would depend on the gateway's host.
 	if err != nil || name == "" || name == "Local" || name == "localtime" {
 		return nil, errors.New("write `utc` or an IANA name such as `Europe/Berlin`")
 	}
@@ -78,7 +78,7 @@ func (r *reader) freshness(n *yamlfile.Node) *Freshness {
 
 func (r *reader) timeField(n *yamlfile.Node) string {
 	if r.c.Format == FormatOpaque {
-		refuseWhenOpaque(n)
+		failIfOpaque(n)
 	}
 	if r.declared(n) == nil {
 		return ""
@@ -89,8 +89,9 @@ func (r *reader) timeField(n *yamlfile.Node) string {
 			n.Fail(n.Shown()+" is inside an array or a map, so a record could have many ages", "name a timestamp that occurs once")
 		}
 	}
-	switch f := trail[0]; {
-	case f.Types == 0: // The field's own mistake has been reported.
+	f := trail[0]
+	switch {
+	case f.Types == 0: // The field's invalid type has been reported already.
 	case f.Types != TypeTimestamp:
 		n.Fail(n.Shown()+" is "+f.Types.String()+", not a timestamp", "give it `type: timestamp`, or in a JSON Schema `format: date-time`")
 	case f.TimeFormat == TimeLocal && f.Zone == "":
@@ -137,7 +138,7 @@ func parseHours(text string) (hours [2]time.Duration, err error) {
 
 func timeOfDay(hour, minute string) time.Duration {
 	h, _ := strconv.Atoi(hour)
-	m, _ := strconv.Atoi(minute) // No minutes are zero minutes.
+	m, _ := strconv.Atoi(minute) // Omitted minutes parse as zero.
 	return time.Duration(h)*time.Hour + time.Duration(m)*time.Minute
 }
 
@@ -161,7 +162,7 @@ func parseDays(text string) ([]time.Weekday, error) {
 	return days, nil
 }
 
-// weekday reads a day's name or at least three letters of it, and else is -1.
+// weekday parses a day's name, or its first three or more letters. It returns -1 for anything else.
 func weekday(name string) time.Weekday {
 	name = strings.ToLower(strings.TrimSpace(name))
 	for day := time.Sunday; day <= time.Saturday; day++ {

@@ -15,7 +15,7 @@ import (
 	"contractgateway/internal/format/jsonschema"
 )
 
-// readNumber bounds a number's length and exponent, which keeps exact arithmetic on it cheap.
+// readNumber reads a number, and limits its digits and exponent so that exact arithmetic stays cheap.
 func readNumber(n *yamlfile.Node) json.Number {
 	number := n.Number()
 	if !jsonschema.NumberFits(number) {
@@ -25,7 +25,8 @@ func readNumber(n *yamlfile.Node) json.Number {
 	return number
 }
 
-// exactValue is the value of a number that was bounded when it was read, or nil for no number.
+// exactValue returns a number as a fraction, or nil if it is not a number. The number's size must have been limited
+// when it was read.
 func exactValue(number json.Number) *big.Rat {
 	value, _ := new(big.Rat).SetString(string(number))
 	return value
@@ -41,7 +42,7 @@ func (f *Field) readBounds(n *yamlfile.Node) {
 	if f.Types&wholeTypes == 0 || f.Types&TypeNumber != 0 {
 		return
 	}
-	// If any whole number passes, so does the one nearest to zero.
+	// It is enough to test the whole number nearest to zero: if any whole number passes, that number does.
 	nearest, bound := new(big.Rat), n.Get("min")
 	if least != nil && least.Sign() > 0 {
 		nearest = awayFromZero(least)
@@ -80,7 +81,7 @@ func (f *Field) holdsNumber(value *big.Rat) bool {
 	return f.Types&types != 0
 }
 
-// holdsText judges a string as the validator will.
+// holdsText reports whether the validator would accept the string as one of f's types.
 func (f *Field) holdsText(text []byte) bool {
 	types := TypeString | TypeAny
 	var t jsonscan.Timestamp
@@ -97,18 +98,18 @@ func (f *Field) holdsText(text []byte) bool {
 	return f.Types&types != 0
 }
 
-// inZone reports whether text, if it counts as a timestamp, has the offset that f requires.
+// inZone reports whether a timestamp has the offset that f requires. It is true for text that is not a timestamp.
 func (f *Field) inZone(text []byte) bool {
 	var t jsonscan.Timestamp
 	if f.Zone == "" || f.Types&TypeString != 0 || !t.Parse(text) {
 		return true
 	}
-	required, _ := jsonscan.ParseOffset([]byte(f.Zone)) // It is zero for utc.
+	required, _ := jsonscan.ParseOffset([]byte(f.Zone)) // The offset is zero for utc.
 	offset, zoned := t.Offset()
 	return !zoned || offset == int(required)
 }
 
-// readEnum refuses a value that the field's other rules would never let through.
+// readEnum reads `enum`, and records an error for a value that the field's other rules would reject.
 func (f *Field) readEnum(list *yamlfile.Node) {
 	if list == nil || f.Types == 0 {
 		return
@@ -131,7 +132,7 @@ func (f *Field) readEnum(list *yamlfile.Node) {
 	}
 }
 
-// checkEnumValue takes a nil pattern for one that was reported as broken.
+// checkEnumValue checks one enum value. The pattern is nil if it did not compile, which has been reported already.
 func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
 	text := n.Text()
 	typed, allowed := f.Types&(TypeBoolean|TypeAny) != 0, true

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// leastLikeness is the likeness from which two fields are one renamed.
-	leastLikeness = 0.5
-	// maxRenamePairs and maxWords bound the search among one object's fields.
-	// Past them a rename shows as a removal and an addition.
+	// minSimilarity is the similarity at which a removed field and an added field count as one renamed field.
+	minSimilarity = 0.5
+	// maxRenamePairs and maxWords limit the search for renames among one object's fields. Beyond these limits, a rename
+	// is reported as a removal and an addition.
 	maxRenamePairs = 10_000
 	maxWords       = 12
 )
 
-// pairFields finds what has become of each field, if it is still there: the one
-// of the same name, or else the new one that is most like it.
+// pairFields maps each old field to its successor: the new field with the same name, or else the most similar added
+// field. A removed field maps to nil.
 func pairFields(before, after []*Field) map[*Field]*Field {
 	added := map[string]*Field{}
 	for _, f := range after {
@@ -39,7 +39,7 @@ func pairFields(before, after []*Field) map[*Field]*Field {
 	}
 	type candidate struct {
 		old, next *Field
-		likeness  float64
+		score     float64
 	}
 	var candidates []candidate
 	for _, next := range after {
@@ -47,12 +47,12 @@ func pairFields(before, after []*Field) map[*Field]*Field {
 			continue
 		}
 		for _, old := range removed {
-			if likeness := likeness(old, next); likeness >= leastLikeness {
-				candidates = append(candidates, candidate{old, next, likeness})
+			if score := similarity(old, next); score >= minSimilarity {
+				candidates = append(candidates, candidate{old, next, score})
 			}
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.likeness, a.likeness) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	for _, c := range candidates {
 		if successors[c.old] == nil && added[c.next.Name] != nil {
 			successors[c.old] = c.next
@@ -62,25 +62,25 @@ func pairFields(before, after []*Field) map[*Field]*Field {
 	return successors
 }
 
-// likeness is at most 1, unless an alias says outright that the two are one.
-func likeness(a, b *Field) float64 {
+// similarity scores two fields from 0 to 1. It returns 2 if one field's name is an alias of the other.
+func similarity(a, b *Field) float64 {
 	switch {
 	case slices.Contains(a.Aliases, b.Name) || slices.Contains(b.Aliases, a.Name):
 		return 2
 	case !a.covers(b) && !b.covers(a):
 		return 0
 	case len(a.Fields) > 1 && slices.EqualFunc(a.Fields, b.Fields, func(x, y *Field) bool { return x.Name == y.Name }):
-		return max(leastLikeness, nameLikeness(a.Name, b.Name))
+		return max(minSimilarity, nameSimilarity(a.Name, b.Name))
 	}
-	return nameLikeness(a.Name, b.Name)
+	return nameSimilarity(a.Name, b.Name)
 }
 
 var word = regexp.MustCompile(`\p{Lu}+\p{Ll}*|[\p{Ll}\p{Lo}]+|\pN+`)
 
-// nameLikeness is the share of two names' letters that are in words they have in
-// common. So `amount_cents` is like `amount_total`, but `created_at` is not like
-// `updated_at`. A name that only gains or loses words is alike enough.
-func nameLikeness(a, b string) float64 {
+// nameSimilarity returns the share of two names' letters that belong to words they have in common. So `amount_cents` is
+// similar to `amount_total`, but `created_at` is not similar to `updated_at`. A name that only gains or loses words
+// scores at least minSimilarity.
+func nameSimilarity(a, b string) float64 {
 	var words [2][]string
 	for i, name := range []string{a, b} {
 		for _, w := range word.FindAllString(name, maxWords) {
@@ -103,12 +103,12 @@ func nameLikeness(a, b string) float64 {
 	}
 	share := 0.99 * float64(common) / float64(len(first)+len(second))
 	if matches == fewest {
-		return max(share, leastLikeness)
+		return max(share, minSimilarity)
 	}
 	return share
 }
 
-// sameWord allows for a misspelling, and for an abbreviation such as `qty` or `desc`.
+// sameWord reports whether two words are equal, apart from a misspelling or an abbreviation such as `qty` or `desc`.
 func sameWord(a, b string) bool {
 	if len(a) > len(b) {
 		a, b = b, a

@@ -1,9 +1,7 @@
 package contract
 
 import (
-	"encoding/json"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -12,8 +10,8 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// A JSON Schema has no word for a null SLA, a discovered field or an alias, so a
-// `schema:` contract lists them beside it, by path.
+// JSON Schema has no keyword for a null SLA, a discovered field or an alias. A `schema:` contract therefore lists them
+// by path, under the top-level keys `max_null`, `discovered` and `aliases`.
 
 func (r *reader) schemaDiscovered(n *yamlfile.Node) {
 	for _, entry := range n.Entries() {
@@ -68,20 +66,14 @@ func (r *reader) nullLimits(n *yamlfile.Node) {
 	}
 }
 
-// parentOf splits the path of a key, which need not be declared, into the
-// declared field around it and its name.
+// parentOf returns the declared field that contains the key at path, and the key's name. The key itself need not be
+// declared.
 func (f *Field) parentOf(path string) (parent *Field, name string) {
-	f.Walk(func(at string, candidate *Field) {
-		rest, below := strings.CutPrefix(path, at)
-		key := strings.TrimPrefix(rest, ".")
-		if strings.HasPrefix(rest, `["`) && json.Unmarshal([]byte(strings.TrimSuffix(rest[1:], "]")), &key) != nil {
-			return
-		}
-		if below && fieldpath.Key(at, key) == path {
-			parent, name = candidate, key
-		}
-	})
-	return parent, name
+	at, name, isKey := fieldpath.CutKey(path)
+	if !isKey || fieldpath.Key(at, name) != path {
+		return nil, ""
+	}
+	return f.Lookup(at), name
 }
 
 // hasName reports whether one of an object's fields has this name or alias.

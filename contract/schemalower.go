@@ -8,25 +8,25 @@ import (
 	"contractgateway/internal/format/jsonschema"
 )
 
-// The bounds of a lowered tree. What lies beyond is left to the library.
+// The limits on the fields made from one schema. The JSON Schema library alone validates what lies beyond them.
 const (
 	maxLoweredFields = 20_000
 	maxLoweredDepth  = 32
 )
 
-// schemaLowering turns a JSON Schema into fields that never reject a record
-// which the schema accepts.
+// schemaLowering converts ("lowers") a JSON Schema to fields. The fields may accept more than the schema, but never
+// reject a record that the schema accepts.
 type schemaLowering struct {
-	shapeAlgebra
-	shapes map[*jsonschema.Value]*schemaShape
+	setAlgebra
+	sets   map[*jsonschema.Value]*valueSet
 	fields int
 	// loose is set once the fields accept more than the schema does.
 	loose bool
 }
 
 func lowerSchema(schema *jsonschema.Value) (root *Field, exact bool) {
-	l := &schemaLowering{shapes: map[*jsonschema.Value]*schemaShape{}}
-	root = l.field(l.shape(schema), 0)
+	l := &schemaLowering{sets: map[*jsonschema.Value]*valueSet{}}
+	root = l.field(l.setOf(schema), 0)
 	return root, !l.loose
 }
 
@@ -35,7 +35,7 @@ var schemaKinds = map[string]jsonKinds{
 	"string": jsonString, "array": jsonArray, "object": jsonObject,
 }
 
-// loweredKeywords are the rules that shapes express. Any other makes one loose.
+// loweredKeywords are the keywords that a valueSet can express. Any other rule makes the set loose.
 var loweredKeywords = []string{
 	"$ref", "type", "enum", "const", "allOf", "anyOf", "oneOf",
 	"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
@@ -43,50 +43,50 @@ var loweredKeywords = []string{
 	"items", "minItems", "maxItems", "properties", "required", "additionalProperties",
 }
 
-func (l *schemaLowering) shape(schema *jsonschema.Value) *schemaShape {
+func (l *schemaLowering) setOf(schema *jsonschema.Value) *valueSet {
 	switch {
 	case schema == nil || schema.Scalar == true:
 		return nil
 	case schema.Scalar == false:
-		return &schemaShape{}
+		return &valueSet{}
 	}
-	if s, seen := l.shapes[schema]; seen {
+	if s, seen := l.sets[schema]; seen {
 		return s
 	}
-	l.shapes[schema] = unknownShape // what a recursive reference finds
-	s := l.both(l.ownShape(schema), l.shape(schema.Target))
+	l.sets[schema] = unknownSet // A recursive $ref to this schema finds this entry.
+	s := l.both(l.ownSet(schema), l.setOf(schema.Target))
 	if enum := schema.Get("enum"); enum != nil {
-		s = l.both(s, enumShape(enum.List()))
+		s = l.both(s, enumSet(enum.List()))
 	}
 	if constant := schema.Get("const"); constant != nil {
-		s = l.both(s, enumShape([]*jsonschema.Value{constant}))
+		s = l.both(s, enumSet([]*jsonschema.Value{constant}))
 	}
 	for _, part := range schema.Get("allOf").List() {
-		s = l.both(s, l.shape(part))
+		s = l.both(s, l.setOf(part))
 	}
 	s = l.both(s, l.union(schema.Get("anyOf").List(), false))
 	s = l.both(s, l.union(schema.Get("oneOf").List(), true))
 	s = l.both(s, l.conditionalKeys(schema))
-	s = l.both(s, requiredShape(schema.Get("required")))
-	l.shapes[schema] = s
+	s = l.both(s, requiredSet(schema.Get("required")))
+	l.sets[schema] = s
 	return s
 }
 
-// ownShape lowers the keywords that need no other schema for the same value.
-func (l *schemaLowering) ownShape(schema *jsonschema.Value) *schemaShape {
-	s := &schemaShape{
+// ownSet lowers the keywords that apply directly, leaving out those that combine schemas, such as $ref and allOf.
+func (l *schemaLowering) ownSet(schema *jsonschema.Value) *valueSet {
+	s := &valueSet{
 		kinds:       typeKinds(schema.Get("type")),
 		description: schema.Get("description").Text(),
-		numberShape: numberShape{
+		numberRules: numberRules{
 			low:  keywordBound(schema.Get("minimum"), schema.Get("exclusiveMinimum"), +1),
 			high: keywordBound(schema.Get("maximum"), schema.Get("exclusiveMaximum"), -1),
 		},
-		stringShape: stringShape{
+		stringRules: stringRules{
 			characters: keywordSpan(schema.Get("minLength"), schema.Get("maxLength")),
 			pattern:    schema.Get("pattern").Text(),
 			format:     schema.Get("format").Text(),
 		},
-		arrayShape: arrayShape{length: keywordSpan(schema.Get("minItems"), schema.Get("maxItems"))},
+		arrayRules: arrayRules{length: keywordSpan(schema.Get("minItems"), schema.Get("maxItems"))},
 	}
 	for word := range schema.Members {
 		s.loose = s.loose || jsonschema.IsRule(word) && !slices.Contains(loweredKeywords, word)
@@ -94,18 +94,19 @@ func (l *schemaLowering) ownShape(schema *jsonschema.Value) *schemaShape {
 	if items := schema.Get("items"); items.Is(jsonschema.Array) || schema.Get("prefixItems") != nil {
 		s.loose = true
 	} else {
-		s.items = l.shape(items)
+		s.items = l.setOf(items)
 	}
 	for name, property := range schema.Get("properties").Members {
-		s.keys = append(s.keys, schemaKey{name: name, shape: l.shape(property)})
+		s.keys = append(s.keys, schemaKey{name: name, values: l.setOf(property)})
 	}
-	switch unevaluated := schema.Get("unevaluatedProperties"); {
+	unevaluated := schema.Get("unevaluatedProperties")
+	switch {
 	case schema.Get("patternProperties") != nil:
-		s.rest = anyShape
+		s.rest = anySet
 	case unevaluated.Is(jsonschema.Object) && schema.Get("additionalProperties") == nil:
-		s.rest = anyShape
+		s.rest = anySet
 	default:
-		s.rest = l.shape(schema.Get("additionalProperties"))
+		s.rest = l.setOf(schema.Get("additionalProperties"))
 	}
 	return s
 }
@@ -121,7 +122,8 @@ func typeKinds(types *jsonschema.Value) jsonKinds {
 	return kinds
 }
 
-// keywordBound reads a bound, whose exclusive keyword is a boolean in draft-04.
+// keywordBound reads a minimum or a maximum. Its exclusive keyword is a boolean in draft-04, and a number in later
+// drafts.
 func keywordBound(inclusive, exclusive *jsonschema.Value, direction int) schemaBound {
 	bound := schemaBound{number: json.Number(inclusive.Text())}
 	if exclusive.Is(jsonschema.Number) {
@@ -135,9 +137,10 @@ func keywordSpan(least, most *jsonschema.Value) schemaSpan {
 	return schemaSpan{least: least.Count(), most: most.Count(), capped: most != nil}
 }
 
-// enumShape keeps only the types of an enum that lists arrays or objects.
-func enumShape(values []*jsonschema.Value) *schemaShape {
-	s := &schemaShape{}
+// enumSet returns the set of an enum's values. If the enum lists arrays or objects, the set keeps only the values'
+// types.
+func enumSet(values []*jsonschema.Value) *valueSet {
+	s := &valueSet{}
 	var choices []schemaChoice
 	for _, value := range values {
 		choice := schemaChoice{kind: schemaKinds[string(value.Kind)], text: value.JSON()}
@@ -155,55 +158,55 @@ func enumShape(values []*jsonschema.Value) *schemaShape {
 		}
 	}
 	if s.kinds&(jsonArray|jsonObject) != 0 {
-		s.loose, s.rest = true, anyShape
+		s.loose, s.rest = true, anySet
 	} else {
 		s.choose(choices)
 	}
 	return s
 }
 
-func requiredShape(required *jsonschema.Value) *schemaShape {
+func requiredSet(required *jsonschema.Value) *valueSet {
 	if required == nil {
 		return nil
 	}
-	s := &schemaShape{kinds: jsonAll}
+	s := &valueSet{kinds: jsonAll}
 	for _, name := range required.List() {
 		s.keys = append(s.keys, schemaKey{name: name.Text(), required: true})
 	}
 	return s
 }
 
-func (l *schemaLowering) union(branches []*jsonschema.Value, exclusive bool) *schemaShape {
+func (l *schemaLowering) union(branches []*jsonschema.Value, exclusive bool) *valueSet {
 	if len(branches) == 0 {
 		return nil
 	}
-	s := l.shape(branches[0])
+	s := l.setOf(branches[0])
 	for _, branch := range branches[1:] {
-		s = l.either(cmp.Or(s, anyShape), l.shape(branch), exclusive)
+		s = l.either(cmp.Or(s, anySet), l.setOf(branch), exclusive)
 	}
 	return s
 }
 
-// conditionalKeys declares, with any value, the keys of the schemas that apply
-// only to some records. Otherwise the policy would take them for unknown.
-func (l *schemaLowering) conditionalKeys(schema *jsonschema.Value) *schemaShape {
-	var s *schemaShape
+// conditionalKeys declares the keys of conditional subschemas, such as if and then, and allows them any value.
+// Otherwise unknown_fields would treat these keys as undeclared.
+func (l *schemaLowering) conditionalKeys(schema *jsonschema.Value) *valueSet {
+	var s *valueSet
 	conditional := []*jsonschema.Value{schema.Get("if"), schema.Get("then"), schema.Get("else")}
 	for _, part := range slices.Concat(conditional, schema.Get("dependentSchemas").List(), schema.Get("dependencies").List()) {
 		if part.Is(jsonschema.Object) {
-			s = l.both(s, l.either(l.shape(part), anyShape, false))
+			s = l.both(s, l.either(l.setOf(part), anySet, false))
 		}
 	}
 	return s
 }
 
-// field expands a shape into fields. No two paths share one, so that each can
-// take its own null SLA.
-func (l *schemaLowering) field(s *schemaShape, depth int) *Field {
-	s = cmp.Or(s, anyShape)
+// field converts a valueSet to a tree of fields. No two paths share a Field, so that each path can have its own null
+// SLA.
+func (l *schemaLowering) field(s *valueSet, depth int) *Field {
+	s = cmp.Or(s, anySet)
 	l.fields++
 	if l.fields > maxLoweredFields || depth > maxLoweredDepth {
-		s = unknownShape
+		s = unknownSet
 	}
 	l.loose = l.loose || s.loose
 	f := &Field{Nullable: s.kinds&jsonNull != 0, Description: s.description}
@@ -236,12 +239,12 @@ func (l *schemaLowering) field(s *schemaShape, depth int) *Field {
 	return f
 }
 
-func (s *schemaShape) allowsAnyValue() bool {
-	return s.kinds|jsonNull == jsonAll && s.choices == nil && s.plain() && s.arrayShape == arrayShape{} &&
-		len(s.keys) == 0 && (s.rest == nil || s.rest == anyShape)
+func (s *valueSet) allowsAnyValue() bool {
+	return s.kinds|jsonNull == jsonAll && s.choices == nil && s.plain() && s.arrayRules == arrayRules{} &&
+		len(s.keys) == 0 && (s.rest == nil || s.rest == anySet)
 }
 
-func lowerNumber(f *Field, s *schemaShape) {
+func lowerNumber(f *Field, s *valueSet) {
 	if s.kinds&jsonFraction != 0 {
 		f.Types |= TypeNumber
 	} else {
@@ -251,7 +254,7 @@ func lowerNumber(f *Field, s *schemaShape) {
 	f.Max, f.ExclusiveMax = s.high.number, s.high.exclusive
 }
 
-func lowerString(f *Field, s *schemaShape) {
+func lowerString(f *Field, s *valueSet) {
 	f.Pattern = s.pattern
 	switch s.format {
 	case "uuid":
@@ -266,17 +269,17 @@ func lowerString(f *Field, s *schemaShape) {
 	}
 }
 
-func (l *schemaLowering) lowerObject(f *Field, s *schemaShape, depth int) {
+func (l *schemaLowering) lowerObject(f *Field, s *valueSet, depth int) {
 	f.Closed = s.rest != nil && s.rest.kinds == 0
 	for _, key := range s.keys {
-		if f.Closed && !key.required && key.shape != nil && key.shape.kinds == 0 {
-			continue // forbidden like any other key
+		if f.Closed && !key.required && key.values != nil && key.values.kinds == 0 {
+			continue // A closed object forbids this key without declaring it.
 		}
-		child := l.field(key.shape, depth+1)
+		child := l.field(key.values, depth+1)
 		child.Name, child.Optional = key.name, !key.required
 		f.Fields = append(f.Fields, child)
 	}
-	// An object that declares nothing is a map: its keys are data, not drift.
+	// An object that declares no keys is a map: its keys are data, so a new key is not drift.
 	if s.isMap() || len(s.keys) == 0 && !f.Closed {
 		f.Values = l.field(s.rest, depth+1)
 	}
@@ -287,8 +290,9 @@ func (l *schemaLowering) lowerObject(f *Field, s *schemaShape, depth int) {
 	}
 }
 
-// lowerLength sets the one length that a field has for strings and arrays alike.
-func (l *schemaLowering) lowerLength(f *Field, s *schemaShape) {
+// lowerLength sets the field's length limits. A Field has one pair of limits for both strings and arrays, so the
+// lowering is loose if the schema gives them different limits.
+func (l *schemaLowering) lowerLength(f *Field, s *valueSet) {
 	var span schemaSpan
 	switch s.kinds & (jsonString | jsonArray) {
 	case jsonString:

@@ -10,7 +10,7 @@ import (
 // Version is MAJOR.MINOR.PATCH. Parts that were not written are zero.
 type Version struct{ Major, Minor, Patch uint32 }
 
-// errVersion leaves the text out, because it may come from a record's header.
+// errVersion does not quote the invalid text, because that text may come from a record's header.
 var errVersion = errors.New("a version is MAJOR[.MINOR[.PATCH]], such as `1` or `2.1`")
 
 // ParseVersion reads MAJOR[.MINOR[.PATCH]] after an optional v. It does not allocate.
@@ -37,7 +37,7 @@ func ParseVersion(text string) (Version, error) {
 	return Version{Major: parts[0], Minor: parts[1], Patch: parts[2]}, nil
 }
 
-// String is the shortest spelling: 1, 1.2 or 1.0.3.
+// String returns the shortest form, such as 1, 1.2 or 1.0.3.
 func (v Version) String() string {
 	text := strconv.FormatUint(uint64(v.Major), 10)
 	if v.Minor != 0 || v.Patch != 0 {

@@ -7,8 +7,8 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// Walk visits f, whose path is empty, and then every field below it: parents
-// before children, and keys in the order written. A nil Field has none.
+// Walk visits f, with the empty path, and then every field below it: parents before children, and keys in the order
+// written. It does nothing for a nil Field.
 func (f *Field) Walk(visit func(path string, f *Field)) {
 	if f != nil {
 		f.walk("", visit)
@@ -30,7 +30,7 @@ func (f *Field) Lookup(path string) *Field {
 	return nil
 }
 
-// trail returns the field at path and then its ancestors up to f, which is at here.
+// trail returns the field at path, followed by its ancestors up to f. The argument here is f's own path.
 func (f *Field) trail(here, path string) []*Field {
 	if f == nil || !strings.HasPrefix(path, here) {
 		return nil

@@ -2,7 +2,7 @@ package contract
 
 import "contractgateway/internal/base/yamlfile"
 
-// Warning is something in a file that loads but deserves a look.
+// Warning is something in a file that is allowed but probably not intended.
 type Warning struct {
 	File string `json:"file"`
 	// Line and Column are zero when the warning concerns the whole file.
@@ -11,5 +11,5 @@ type Warning struct {
 	Message string `json:"message"`
 }
 
-// String is the place and the message, on one line.
+// String returns the position and the message, on one line.
 func (w Warning) String() string { return yamlfile.Place(w.File, w.Line, w.Column) + ": " + w.Message }

@@ -1,6 +1,6 @@
-// Package config reads gateway.yaml and resolves the policy cascade. A Config
-// that loads has every default filled in and every path made usable from the
-// working directory. Nothing in it prints a secret.
+// Package config reads gateway.yaml, and resolves the policy cascade: the levels, from built-in defaults to overrides,
+// that decide a topic's policy. A loaded Config has every default filled in, and its paths work from the current
+// directory. Printing it shows no secret.
 package config
 
 import (
@@ -25,7 +25,7 @@ type Config struct {
 	Rules  Rules
 }
 
-// Default is the configuration of an empty file.
+// Default returns the configuration that an empty file gives.
 func Default() *Config {
 	return &Config{
 		Proxy: Proxy{Listen: "127.0.0.1:9192", PortSpan: 100, Routing: RoutingPorts},
@@ -48,14 +48,14 @@ type Kafka struct {
 	Brokers []string
 	// TLS is nil for plain text.
 	TLS *KafkaTLS
-	// SASL is the gateway's own identity, or nil without one.
+	// SASL is the gateway's own Kafka login. It is nil if the gateway does not use SASL.
 	SASL *SASL
 }
 
 // KafkaTLS is TLS towards the brokers. An empty CAFile uses the system's roots.
 type KafkaTLS struct{ CAFile, CertFile, KeyFile, ServerName string }
 
-// SASL is a user name and password, and how they are presented.
+// SASL holds a SASL mechanism and its credentials.
 type SASL struct {
 	Mechanism string
 	Username  string
@@ -72,7 +72,7 @@ const (
 // Proxy is how clients reach the gateway.
 type Proxy struct {
 	Listen string
-	// AdvertisedHost may hold {node}. It is empty when the file names none.
+	// AdvertisedHost may contain {node}, the broker's node id. It is empty if the file does not set it.
 	AdvertisedHost string
 	AdvertisedPort AdvertisedPort
 	PortSpan       int
@@ -82,15 +82,15 @@ type Proxy struct {
 	Borrow Borrow
 }
 
-// AdvertisedPort is the port that clients are told. The zero value tells them
-// the port that is bound.
+// AdvertisedPort is the port that the gateway advertises to clients for a broker. The zero value advertises the port on
+// which the gateway listens for that broker.
 type AdvertisedPort struct {
 	Base int
 	// AddNode adds the broker's node id to Base.
 	AddNode bool
 }
 
-// For is the port to advertise for a broker that the gateway serves on boundPort.
+// For returns the port to advertise for a broker that the gateway serves on boundPort.
 func (p AdvertisedPort) For(node int32, boundPort int) int {
 	switch {
 	case p.Base == 0:
@@ -118,7 +118,7 @@ type ProxyTLS struct {
 	ClientAuth ClientAuth
 }
 
-// ClientAuth says whether a client must show a certificate.
+// ClientAuth says whether a client must present a certificate.
 type ClientAuth string
 
 // The values of proxy.tls.client_auth.
@@ -127,10 +127,10 @@ const (
 	ClientAuthOptional ClientAuth = "optional"
 )
 
-// Borrow lists the gateway's credentials that client connections may use.
+// Borrow says which of the gateway's own credentials are used on the broker connections that it opens for clients.
 type Borrow struct{ SASL, Certificate bool }
 
-// Limits bounds what clients can make the gateway hold. Sizes are in bytes.
+// Limits bounds the memory and the connections that clients can use. Sizes are in bytes.
 type Limits struct {
 	MaxRequest, MaxRequestBeforeAuth, MaxDecompressed, Memory int64
 	MaxConnections                                            int
@@ -140,13 +140,13 @@ type Limits struct {
 // HTTP is the port for health, metrics, the API and the console.
 type HTTP struct {
 	Listen string
-	// Probes is a further address, for health and metrics alone. Empty means none.
+	// Probes is a second address, which serves only health checks and metrics. Empty means none.
 	Probes    string
 	PublicURL string
 	Tokens    []Token
 }
 
-// Token lets its holder use the HTTP port in a role.
+// Token is a bearer token for the HTTP port, with the role that it grants.
 type Token struct {
 	Name, Role string
 	// Topics holds the globs that a publish token is limited to.
@@ -161,7 +161,7 @@ type Rules struct {
 	// Topics and Overrides are searched in order, and the first match wins.
 	Topics    []TopicRule
 	Overrides []Override
-	// Rollout is nil without one, and always as the file is read.
+	// Rollout is nil if there is no rollout. Load never sets it, because a rollout is stored in the registry.
 	Rollout *Rollout
 }
 
@@ -172,13 +172,13 @@ type TopicRule struct {
 	Policy contract.Policy
 }
 
-// Override is the operator's brake: a mode that beats every other level.
+// Override sets the mode of the matching topics, with precedence over every other level of the cascade.
 type Override struct {
 	Match string
 	Mode  contract.Mode
 	// Until is zero for an override that lasts until it is removed.
 	Until time.Time
-	// SparesOff leaves alone the topics that would be off without it.
+	// SparesOff keeps the override from applying to topics whose mode would otherwise be off.
 	SparesOff bool
 	// By and Reason are empty for an override in the file.
 	By, Reason string

@@ -233,7 +233,7 @@ topics:
 }
 
 func TestMode(t *testing.T) {
-	const brake = "overrides: [{match: a, mode: observe, until: 2027-01-01T13:00:00Z}]"
+	const override = "overrides: [{match: a, mode: observe, until: 2027-01-01T13:00:00Z}]"
 	plain, strict := &contract.Contract{}, &contract.Contract{Policy: contract.Policy{Mode: contract.ModeEnforce}}
 	for _, c := range []struct {
 		text, topic string
@@ -251,9 +251,9 @@ func TestMode(t *testing.T) {
 		{text: "defaults: {mode: enforce}", topic: "a", want: "enforce"},
 		{text: "defaults: {mode: enforce}", topic: "_schemas", want: "off"},
 		{text: "topics: [{match: _schemas, mode: observe}]", topic: "_schemas", want: "observe"},
-		{text: brake, topic: "a", contract: strict, want: "observe", until: now.Add(time.Hour)},
-		{text: brake, topic: "a", contract: strict, after: time.Hour, want: "enforce"},
-		{text: brake, topic: "b", contract: strict, want: "enforce"},
+		{text: override, topic: "a", contract: strict, want: "observe", until: now.Add(time.Hour)},
+		{text: override, topic: "a", contract: strict, after: time.Hour, want: "enforce"},
+		{text: override, topic: "b", contract: strict, want: "enforce"},
 		{text: "overrides: [{match: '*', mode: off}]", topic: "a", contract: strict, want: "off"},
 	} {
 		e := mustParse(t, c.text).Rules.Resolve(c.topic, c.contract, now.Add(c.after))

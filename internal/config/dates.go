@@ -7,16 +7,16 @@ import (
 	"contractgateway/contract"
 )
 
-// Rollout gives every topic a default enforce_from. It comes from the registry, not from the file.
+// Rollout gives every topic a default enforce_from. It is stored in the registry, not in gateway.yaml.
 type Rollout struct {
 	Started, Ends time.Time
-	// Topics is sorted, and holds those that get until Ends. Any other gets no time.
+	// Topics is the sorted list of topics that are enforced from Ends. Every other topic is enforced from Started.
 	Topics []string
-	// Reopened says that Ends was moved after it had come, so that Topics have been enforced.
+	// Reopened means that Ends was postponed after it had passed, so the listed topics have been enforced before.
 	Reopened bool
 }
 
-// policy is what a rollout, which may be nil, says of a topic.
+// policy returns the policy that the rollout sets for a topic. The rollout may be nil.
 func (r *Rollout) policy(topic string) contract.Policy {
 	if r == nil {
 		return contract.Policy{}
@@ -27,8 +27,8 @@ func (r *Rollout) policy(topic string) contract.Policy {
 	return contract.Policy{EnforceFrom: r.Started}
 }
 
-// applyDate lets EnforceFrom choose between observe and enforce, unless the
-// topic is off or its mode is set at a later level than its date.
+// applyDate sets the mode to observe before EnforceFrom, and to enforce afterwards. It does nothing if the topic is
+// off, or if the mode comes from a higher level of the cascade than the date.
 func (e *Effective) applyDate(rollout *Rollout, now time.Time) {
 	rank := func(level Level) int {
 		if level == LevelRollout {
@@ -50,8 +50,8 @@ func (e *Effective) applyDate(rollout *Rollout, now time.Time) {
 	}
 }
 
-// Dates lists, in no order, the times at which Resolve may change its answer.
-// Some may be zero, and a contract may have its own besides.
+// Dates lists the times at which the result of Resolve may change. The list is unsorted, may contain zero times, and
+// does not include the dates that contracts set.
 func (r Rules) Dates() []time.Time {
 	dates := []time.Time{r.Defaults.EnforceFrom}
 	for _, rule := range r.Topics {

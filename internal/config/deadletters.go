@@ -12,7 +12,8 @@ import (
 	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
-// SharedDeadLetterTopic is one rule's use of a dead_letter_topic without {topic}.
+// SharedDeadLetterTopic describes a rule whose dead_letter_topic has no {topic}, so that several topics may send their
+// dead letters to it.
 type SharedDeadLetterTopic struct {
 	// Match is the rule's glob, and empty for the defaults.
 	Match     string
@@ -20,7 +21,7 @@ type SharedDeadLetterTopic struct {
 	Retention time.Duration
 }
 
-// SharedDeadLetterTopics lists the uses by the defaults and by each rule under topics.
+// SharedDeadLetterTopics lists the shared dead-letter topics of `defaults` and of each rule under `topics`.
 func (r Rules) SharedDeadLetterTopics() []SharedDeadLetterTopic {
 	var uses []SharedDeadLetterTopic
 	for _, rule := range append([]TopicRule{{}}, r.Topics...) {
@@ -40,8 +41,8 @@ func (r Rules) sharedDeadLetterTopic(rule TopicRule) (use SharedDeadLetterTopic,
 	return use, !strings.Contains(use.Topic, "{topic}")
 }
 
-// checkDeadLetters refuses a dead_letter_topic such as `none`, and a
-// dead_letter_retention that would cut short the letters of another rule's topics.
+// checkDeadLetters rejects a dead_letter_topic such as `none`. It also rejects a dead_letter_retention that is shorter
+// than another rule needs for the same dead-letter topic.
 func (r Rules) checkDeadLetters(root *yamlfile.Node) {
 	uses := r.SharedDeadLetterTopics()
 	check := func(n *yamlfile.Node, rule TopicRule, policy contract.Policy) {

@@ -148,7 +148,8 @@ func (e Effective) Settings() []Setting {
 	policy := e.asPolicy()
 	for i, key := range policy.Keys() {
 		setting := Setting{Key: key.Name, From: Level(reflect.ValueOf(e.From).Field(policyFields[i].source).String())}
-		switch written := key.Write(); {
+		written := key.Write()
+		switch {
 		case written == nil:
 		case key.Name == "enforce_from":
 			setting.Value = e.EnforceFrom.UTC().Format(time.RFC3339)

@@ -9,7 +9,7 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// ShortToken is the length under which a token could be found by trying.
+// ShortToken is the length below which a token could be guessed by brute force.
 const ShortToken = 16
 
 func (r *reader) http(n *yamlfile.Node) {
@@ -27,7 +27,7 @@ func (r *reader) http(n *yamlfile.Node) {
 	}
 }
 
-// readRole does not show a value that may be the token, in the wrong place.
+// readRole reads a token's role. Its error does not show a long value, which may be the token under the wrong key.
 func readRole(n *yamlfile.Node) string {
 	if len(n.Text()) >= ShortToken {
 		n.Fail("`role` is not a role", "give it `read`, `publish` or `admin`")
@@ -46,7 +46,7 @@ func (r *reader) token(n *yamlfile.Node) Token {
 		n.Get("name").Fail("the audit log uses that name for what the gateway does by itself", "name the token after its holder")
 	}
 	if token.Role == "publish" && len(n.Get("topics").List()) == 0 {
-		n.Fail("a `publish` token writes with the gateway's own Kafka rights, so it must name its `topics`", "add a list such as `topics: [orders, \"clicks.*\"]`")
+		n.Fail("a `publish` token writes with the gateway's own Kafka permissions, so it must name its `topics`", "add a list such as `topics: [orders, \"clicks.*\"]`")
 	} else if token.Role != "publish" && token.Role != "" {
 		n.Get("topics").Key().Fail("only a `publish` token is limited to topics", "remove `topics`")
 	}

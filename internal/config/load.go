@@ -10,8 +10,8 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// Load reads a gateway.yaml over the defaults, expanding ${VARIABLES} from the
-// environment. The error has a line for each mistake, with its place and a remedy.
+// Load reads gateway.yaml, fills in the defaults and expands ${VARIABLES} from the environment. The error has one line
+// for each problem, with its position and a remedy.
 func Load(path string) (*Config, []contract.Warning, error) {
 	data, err := yamlfile.Read(path)
 	if err != nil {
@@ -88,7 +88,7 @@ func (r *reader) limits(n *yamlfile.Node) {
 	}
 }
 
-// wireSize reads a size that Kafka's 32-bit lengths can express.
+// wireSize reads a size that fits the 32-bit length fields of Kafka's protocol.
 func wireSize(n *yamlfile.Node) int64 {
 	size := n.Size()
 	if size < 1<<10 || size > math.MaxInt32 {

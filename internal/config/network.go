@@ -19,7 +19,8 @@ func (r *reader) kafka(n *yamlfile.Node) {
 	for _, entry := range n.Get("brokers").List() {
 		k.Brokers = append(k.Brokers, yamlfile.As(entry, "HOST:PORT", parseBrokers)...)
 	}
-	if tls := n.Get("tls"); tls.Kind() == yamlfile.KindMap || tls.Kind() == yamlfile.KindNull {
+	tls := n.Get("tls")
+	if tls.Kind() == yamlfile.KindMap || tls.Kind() == yamlfile.KindNull {
 		tls.Only("ca_file", "cert_file", "key_file", "server_name")
 		k.TLS = &KafkaTLS{CAFile: r.path(tls.Get("ca_file")), ServerName: tls.Get("server_name").Name()}
 		if tls.Get("cert_file") != nil || tls.Get("key_file") != nil {
@@ -59,7 +60,7 @@ func (r *reader) proxy(n *yamlfile.Node) {
 	}
 }
 
-// template explains what YAML makes of a bare {port}.
+// template returns n. It records a clear error for an unquoted {port} or {node}, which YAML reads as a mapping.
 func template(n *yamlfile.Node) *yamlfile.Node {
 	if n.Kind() == yamlfile.KindMap {
 		n.Fail("YAML reads a value that starts with `{` as a mapping", "put it in quotes")
@@ -127,7 +128,7 @@ func validHost(host string) bool {
 	return err == nil || hostName.MatchString(host)
 }
 
-// SplitAddress reads HOST:PORT, where the host may be empty and the port 0.
+// SplitAddress parses HOST:PORT. The host may be empty, and the port may be 0.
 func SplitAddress(address string) (host string, port int, ok bool) {
 	host, portText, splitErr := net.SplitHostPort(address)
 	number, parseErr := strconv.ParseUint(portText, 10, 16)
@@ -141,8 +142,8 @@ func parseListen(address string) (string, error) {
 	return address, nil
 }
 
-// parseBrokers takes commas too, as in bootstrap.servers, so that one variable
-// can hold the whole list.
+// parseBrokers accepts a comma-separated list, as bootstrap.servers does, so that one environment variable can hold all
+// the brokers.
 func parseBrokers(list string) ([]string, error) {
 	brokers := strings.Split(list, ",")
 	for i := range brokers {

@@ -12,8 +12,8 @@ import (
 // DefaultDeadLetterTopic is the built-in dead_letter_topic.
 const DefaultDeadLetterTopic = policyfile.DefaultDeadLetterTopic
 
-// Resolve runs the cascade for a topic. Highest is the topic's contract with
-// the highest version, or nil without one.
+// Resolve returns a topic's effective policy. The argument highest is the topic's contract with the highest version, or
+// nil if the topic has no contract.
 func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) Effective {
 	builtIn, defaults := builtInPolicy, r.Defaults
 	internal := internalTopic.MatchString(topic)
@@ -21,10 +21,11 @@ func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) 
 	case highest != nil:
 		builtIn.Mode = contract.ModeEnforce
 	case internal:
-		// A mode meant for everybody's topics must not reach these.
+		// A default mode is meant for application topics, and must not apply to internal topics.
 		builtIn.Mode, defaults.Mode = contract.ModeOff, ""
 	}
-	// Diverting would lose a whole topic, or a job's state, with its producer none the wiser.
+	// For these topics, diverting could drop every record or corrupt a job's state while the producer sees only
+	// success.
 	if highest == nil || internal {
 		builtIn.OnViolation = contract.OnViolationReject
 	}
@@ -53,7 +54,8 @@ func (e *Effective) nameDeadLetterTopic(template, topic string) {
 // applyOverrides lets the first override that matches set the mode.
 func (e *Effective) applyOverrides(overrides []Override, topic string, now time.Time) {
 	off, enforced := e.Mode == contract.ModeOff, e.Rewrites()
-	// The weakest comes first, so that each one sees what it replaces.
+	// Overrides are applied last to first, so that Suspended also reflects an override to enforce that a higher one
+	// replaces.
 	for _, override := range slices.Backward(overrides) {
 		if override.SparesOff && off || override.Ended(now) || !matches(override.Match, topic) {
 			continue
@@ -64,8 +66,8 @@ func (e *Effective) applyOverrides(overrides []Override, topic string, now time.
 	}
 }
 
-// OfVersion returns the policy for the records of one of the topic's contracts:
-// the topic's own, except for the keys that each version decides for itself.
+// OfVersion returns the policy for records of one contract version. It is the topic's policy, except for the four keys
+// that each version may set for itself.
 func (e Effective) OfVersion(c *contract.Contract) Effective {
 	e.apply(LevelContract, "", contract.Policy{
 		UnknownFields:       c.Policy.UnknownFields,
@@ -79,11 +81,11 @@ func (e Effective) OfVersion(c *contract.Contract) Effective {
 	return e
 }
 
-// Ended reports whether the override's time is up.
+// Ended reports whether the override has expired.
 func (o Override) Ended(now time.Time) bool { return !o.Until.IsZero() && !now.Before(o.Until) }
 
-// DeadLetterTemplates lists the default dead_letter_topic and each other one
-// that the rules set, once. A contract may set its own besides.
+// DeadLetterTemplates lists the built-in dead_letter_topic and every other value that the rules set, without
+// duplicates. It does not include the values that contracts set.
 func (r Rules) DeadLetterTemplates() []string {
 	templates := []string{DefaultDeadLetterTopic}
 	add := func(template string) {
@@ -98,7 +100,7 @@ func (r Rules) DeadLetterTemplates() []string {
 	return templates
 }
 
-// topicRule is the first rule that matches, or else one that sets nothing.
+// topicRule returns the first rule that matches the topic, or an empty rule.
 func (r Rules) topicRule(topic string) TopicRule {
 	for _, rule := range r.Topics {
 		if matches(rule.Match, topic) {

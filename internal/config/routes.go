@@ -10,7 +10,7 @@ import (
 	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
-// The channels.
+// The channels, which are the kinds of route.
 const (
 	PagerDuty    = "pagerduty"
 	Slack        = "slack"
@@ -21,15 +21,15 @@ const (
 
 const pagerDutyURL = "https://events.pagerduty.com"
 
-// Route is one way to tell an owner.
+// Route is one destination for an owner's pages.
 type Route struct {
 	Channel string
 	URL     Secret
-	// Secret is PagerDuty's routing key, or the bytes that sign a webhook's
-	// requests. A webhook without any is not signed.
+	// Secret is PagerDuty's routing key, or the key that signs a webhook's requests. A webhook without a key is not
+	// signed.
 	Secret Secret
-	// DecodedSecret is set for a webhook's secret that is base64 without the prefix whsec_.
-	// The Standard Webhooks libraries decode it, so requests are signed with both.
+	// DecodedSecret is set when a webhook's secret is valid base64 but lacks the prefix whsec_. The Standard Webhooks
+	// libraries decode such a secret, so each request is signed with both the raw and the decoded key.
 	DecodedSecret Secret
 	// MinSeverity is info, warning or critical.
 	MinSeverity string
@@ -50,7 +50,7 @@ func readOwners(n *yamlfile.Node) map[string][]Route {
 	return owners
 }
 
-// readRoutes reads one entry, which is a route for each instance of Alertmanager.
+// readRoutes reads one entry of an owner's list. An Alertmanager entry gives one route for each instance.
 func readRoutes(n *yamlfile.Node) []Route {
 	onlyBesideSecret(n, append(policyfile.Channels(), "url", "secret", "min_severity")...)
 	var channel string
@@ -95,7 +95,8 @@ func readRoutes(n *yamlfile.Node) []Route {
 	return []Route{route}
 }
 
-// readSigningKeys decodes a Standard Webhooks secret. It takes any other as it is, and decoded too if that is possible.
+// readSigningKeys returns the decoded key of a Standard Webhooks secret, which starts with whsec_. Any other secret is
+// the key as it is written, and if it is valid base64 its decoded form is the alternative.
 func readSigningKeys(n *yamlfile.Node) (key, alternative Secret) {
 	const remedy = "make one with: echo whsec_$(openssl rand -base64 32)"
 	secret := readSecret(n)

@@ -39,8 +39,8 @@ func (r *reader) rules(n *yamlfile.Node) {
 	}
 }
 
-// covers reports whether a glob that matches the text of a later glob also
-// matches every topic that the later one does.
+// covers reports whether the earlier glob matches every topic that the later glob does, given that it matches the later
+// glob's own text. That is certain only if `*` is their only wildcard.
 func covers(earlier, later string) bool { return !strings.ContainsAny(earlier+later, "?[") }
 
 func readMatch(n *yamlfile.Node) string {
@@ -62,7 +62,7 @@ func readGlob(n *yamlfile.Node) string {
 	return glob
 }
 
-// matches takes a glob that readGlob accepted, which cannot be malformed.
+// matches reports whether a topic matches a glob. It ignores errors, because readGlob has validated the glob.
 func matches(glob, topic string) bool {
 	matched, _ := path.Match(glob, topic)
 	return matched

@@ -28,20 +28,20 @@ func (s Secret) Format(state fmt.State, _ rune) { _, _ = io.WriteString(state, s
 // MarshalText hides the secret from encoders and from log/slog.
 func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// Format names the user alone. Given a verb that does not suit a pointer, fmt
-// would otherwise print the fields without asking the Secret among them.
+// Format prints only the mechanism and the user name. Without it, a verb that does not suit a pointer would make fmt
+// print the fields directly, bypassing Secret.Format.
 func (s SASL) Format(state fmt.State, _ rune) {
 	_, _ = io.WriteString(state, s.Mechanism+" "+s.Username)
 }
 
-// onlyBesideSecret is Only for a mapping that holds a secret, which a lost colon
-// or a comma turns into a key. So it shows only a key that is a misspelling.
+// onlyBesideSecret is like Node.Only, for a mapping that holds a secret. A missing colon or a stray comma turns the
+// secret into a key, so an unknown key is shown only if it resembles a known key.
 func onlyBesideSecret(n *yamlfile.Node, known ...string) {
 	for _, entry := range n.Entries() {
 		key := entry.Key()
-		name, _, glued := strings.Cut(key.Text(), ":")
+		name, _, lacksSpace := strings.Cut(key.Text(), ":")
 		if !slices.ContainsFunc(known, func(k string) bool {
-			return name == k || !glued && len(name) <= len(k)+2 && text.Resembles(name, k)
+			return name == k || !lacksSpace && len(name) <= len(k)+2 && text.Resembles(name, k)
 		}) {
 			key.Fail("unknown key, which is not shown since it may hold a secret", text.Suggest("", known))
 			return
@@ -50,8 +50,8 @@ func onlyBesideSecret(n *yamlfile.Node, known ...string) {
 	n.Only(known...)
 }
 
-// readSecret keeps spaces, which a password may have, but not the line ending
-// that comes with a secret read from a file.
+// readSecret reads a secret. It keeps spaces, which a password may contain, but removes the trailing line break of a
+// secret that came from a file.
 func readSecret(n *yamlfile.Node) Secret {
 	secret := strings.TrimRight(n.Text(), "\r\n")
 	if secret == "" {

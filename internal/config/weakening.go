@@ -7,17 +7,17 @@ import (
 	"contractgateway/contract"
 )
 
-// Weakenings finds the safeguards that records lose when one topic's live
-// contracts go from before to after. Unlike contract.Compare, it sees what a
-// version inherits from the highest one and from the rules.
+// Weakenings lists the safeguards, such as strip, forbid or reject, that records lose when a topic's live contracts
+// change from before to after. Unlike contract.Compare, it includes the policy that a version inherits from the highest
+// version and from gateway.yaml.
 //
-// Both lists are in ascending order, and a version that does not change is the
-// same pointer in both. Each loss is listed under a version that changes.
+// Both lists must be in ascending order, and an unchanged version must be the same pointer in both. Each loss is listed
+// under a version that changes.
 func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) map[contract.Version][]contract.Change {
 	if len(before) == 0 {
 		return nil
 	}
-	r.Overrides = nil // They end, and the loss would not.
+	r.Overrides = nil // Overrides are temporary, so they must not hide a permanent loss.
 	topic := before[0].Topic
 	var changed, unchanged []contract.Version
 	for _, c := range slices.Concat(before, after) {
@@ -34,8 +34,8 @@ func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) map
 
 	lost := map[contract.Version][]contract.Change{}
 	for _, version := range slices.Concat(changed, unchanged) {
-		// The producers of a new version come from the next lower one. The records
-		// of a retired version name none that is live, and follow the topic's policy.
+		// A new version is compared with the next lower version, from which its producers migrate. Records that name a
+		// retired version fall back to the topic's policy.
 		was := r.resolveVersion(topic, before, atMost(before, version), now)
 		own := atMost(after, version)
 		if own != nil && own.Version != version {
@@ -57,8 +57,8 @@ func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) map
 	return lost
 }
 
-// WithWeakenings adds what Weakenings found for a version to what contract.Compare
-// did, so that no key is listed twice, or listed as harmless.
+// WithWeakenings merges a version's results from Weakenings into its results from contract.Compare. A key that is in
+// both is listed once, as a weakening.
 func WithWeakenings(changes, lost []contract.Change) []contract.Change {
 	for _, change := range lost {
 		at := slices.IndexFunc(changes, func(c contract.Change) bool { return c.Kind == change.Kind && c.Key == change.Key })
@@ -71,7 +71,7 @@ func WithWeakenings(changes, lost []contract.Change) []contract.Change {
 	return changes
 }
 
-// atMost returns the contract of a version, or else the next lower one, or nil.
+// atMost returns the contract with the highest version that is not above the given version, or nil.
 func atMost(contracts []*contract.Contract, version contract.Version) *contract.Contract {
 	for _, c := range slices.Backward(contracts) {
 		if c.Version.Compare(version) <= 0 {
@@ -81,7 +81,7 @@ func atMost(contracts []*contract.Contract, version contract.Version) *contract.
 	return nil
 }
 
-// resolveVersion is the policy for the records of own, or the topic's if own is nil.
+// resolveVersion returns the policy for records of the contract own, or the topic's policy if own is nil.
 func (r Rules) resolveVersion(topic string, live []*contract.Contract, own *contract.Contract, now time.Time) Effective {
 	if len(live) == 0 {
 		return r.Resolve(topic, nil, now)

@@ -1,7 +1,6 @@
-// Package fieldpath spells the place of a value inside a record, as in
-// `customer.id`, `items[].sku`, `labels{}` and `["a.b"]`. The record itself is
-// the empty path. Each place has one spelling, so paths compare as text, and a
-// path is safe to print whatever the keys hold.
+// Package fieldpath builds the paths that identify values inside a record, such as `customer.id`, `items[].sku`,
+// `labels{}` and `["a.b"]`. The record itself has the empty path. Each value has exactly one path, so paths can be
+// compared as strings. Unprintable characters are escaped, so a path is always safe to print.
 package fieldpath
 
 import (
@@ -25,7 +24,7 @@ func Key(parent, name string) string {
 	}
 }
 
-// CutKey undoes Key. It reports false for a path that does not end in a key.
+// CutKey splits a path into the arguments of Key. It reports false for a path that does not end in a key.
 func CutKey(path string) (parent, name string, found bool) {
 	if inside, quoted := strings.CutSuffix(path, `"]`); quoted {
 		at := strings.LastIndex(inside, `["`)
@@ -62,7 +61,7 @@ func plain(name string) bool {
 
 func hidden(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
 
-// quote writes a JSON string in which every character can be seen.
+// quote returns a JSON string in which every unprintable character is escaped.
 func quote(name string) string {
 	text := []byte{'"'}
 	for _, r := range name {

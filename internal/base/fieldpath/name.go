@@ -5,13 +5,11 @@ import (
 	"unicode"
 )
 
-// A producer may use a value as a key: an e-mail address, an account number, a
-// person's name. The functions here tell such keys from the names of fields, by
-// their spelling alone.
+// A producer may use personal data as a JSON key, such as an e-mail address, an account number or a person's name. The
+// functions in this file tell such keys from field names, by their spelling alone.
 
-// IsName reports whether a key is spelt as programs spell a field's name, such as
-// `coupon_code`, `@timestamp` or `http.status`. Only such a key is safe to show
-// when no contract declares it.
+// IsName reports whether a key looks like a field name, such as `coupon_code`, `@timestamp` or `http.status`. A key
+// that no contract declares is safe to show only if it does.
 func IsName(key string) bool {
 	const maxBytes, maxDigits, maxRun, maxRuns = 64, 6, 4, 3
 	if len(key) > maxBytes || IsData(key) || !strings.ContainsFunc(key, unicode.IsLetter) {
@@ -26,9 +24,8 @@ func IsName(key string) bool {
 	return digits.total <= maxDigits && digits.longestRun <= maxRun && digits.runs <= maxRuns
 }
 
-// IsData reports whether a key cannot be a field's name, however often it occurs:
-// it holds an e-mail address, a URL or a long number. A key such as `Unit Price`
-// is neither data nor a name, since a column heading looks like a person's name.
+// IsData reports whether a key is certainly data, because it holds an e-mail address, a URL or a long number. For a key
+// such as `Unit Price`, IsData and IsName are both false, because it could be a column heading or a person's name.
 func IsData(key string) bool {
 	const maxBytes, maxDigits, maxRun = 128, 8, 6
 	if len(key) > maxBytes || strings.LastIndexByte(key, '@') > 0 || strings.Contains(key, "%40") || strings.Contains(key, "://") {
@@ -38,8 +35,8 @@ func IsData(key string) bool {
 	return digits.total > maxDigits || digits.longestRun > maxRun
 }
 
-// Undeclared is the path to show for a key that no contract declares: its own if
-// it looks like a field's name, and otherwise that of a map's values.
+// Undeclared returns the path to show for a key that no contract declares. If the key does not look like a field name,
+// the path is `parent{}`, which hides the key.
 func Undeclared(parent, key string) string {
 	if IsName(key) {
 		return Key(parent, key)

@@ -11,13 +11,13 @@ import (
 	"contractgateway/internal/base/text"
 )
 
-// builder turns the library's graph into a tree of Nodes, expanding anchors
-// and merge keys within the file's bounds.
+// builder turns the YAML library's node graph into a tree of Nodes. It expands anchors and merge keys, within the
+// limits on one file.
 type builder struct {
 	file         *File
 	lookup       func(string) (string, bool)
 	nodes, bytes int
-	// expanding holds the anchors being expanded, to find one that holds itself.
+	// expanding is the stack of anchors being expanded. It detects an anchor that contains itself.
 	expanding []*yaml.Node
 	stopped   bool
 	// jsonStyle is set when the whole document is in brackets, as JSON is.
@@ -66,7 +66,7 @@ func (b *builder) admit(n *Node, raw *yaml.Node, depth int) bool {
 	switch {
 	case b.stopped:
 	case raw.Kind == yaml.AliasNode && slices.Contains(b.expanding, raw.Alias):
-		n.Fail("an anchor refers to itself", "write the shape out to the depth that is needed")
+		n.Fail("an anchor refers to itself", "write the values out to the depth that is needed")
 	case b.jsonStyle && raw.Style == 0 && jsonComment.MatchString(raw.Value):
 		n.Fail("neither YAML nor JSON has this kind of comment", "start it with `#`, or remove it")
 	case depth > maxDepth:
@@ -82,12 +82,13 @@ func (b *builder) admit(n *Node, raw *yaml.Node, depth int) bool {
 }
 
 func scalarKind(raw *yaml.Node) Kind {
-	switch tag := raw.ShortTag(); {
+	tag := raw.ShortTag()
+	switch {
 	case tag == "!!null":
 		return KindNull
 	case tag == "!!bool":
 		return KindBool
-	// The library takes a number that overflows a float64 for text.
+	// The YAML library tags a number that overflows a float64 as a string.
 	case tag == "!!int", tag == "!!float", raw.Style == 0 && decimal.MatchString(raw.Value):
 		return KindNumber
 	default:
@@ -95,8 +96,8 @@ func scalarKind(raw *yaml.Node) Kind {
 	}
 }
 
-// fillMap keeps keys in the order written. A merged key stands where its `<<`
-// does, and gives way to a key written in the mapping itself.
+// fillMap keeps keys in the order written. Merged keys are inserted at the position of their `<<`, and a key written in
+// the mapping itself wins over a merged key.
 func (b *builder) fillMap(n *Node, raw *yaml.Node, depth int) {
 	own := map[string]*Node{}
 	var entries []*Node
@@ -107,7 +108,8 @@ func (b *builder) fillMap(n *Node, raw *yaml.Node, depth int) {
 		}
 		value := b.build(pair[1], text.Quote(key.text), depth+1)
 		value.key = key
-		switch first := own[key.text]; {
+		first := own[key.text]
+		switch {
 		case pair[0].ShortTag() == "!!merge":
 			entries = append(entries, mergedEntries(value)...)
 		case first != nil:

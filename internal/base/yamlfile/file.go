@@ -1,7 +1,6 @@
-// Package yamlfile reads YAML and JSON files strictly. Every value knows its
-// place, so a mistake is reported as file:line:column with a remedy. Reading a
-// wrong value records the mistake and yields a zero, which lets one pass find
-// all of a file's mistakes; the caller checks File.Err once, at the end.
+// Package yamlfile reads YAML and JSON files strictly. Every value knows its position, so an error is reported as
+// file:line:column with a remedy. Reading an invalid value records an error and returns the zero value. One pass
+// therefore finds all of a file's errors, and the caller checks File.Err once, at the end.
 package yamlfile
 
 import (
@@ -19,7 +18,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The bounds on one file. The last three apply after anchors are expanded.
+// The limits on one file. The last three apply after anchors are expanded.
 const (
 	// MaxSize is the largest file, in bytes.
 	MaxSize     = 4 << 20
@@ -29,7 +28,7 @@ const (
 	maxExpanded = 4 * MaxSize
 )
 
-// File is one parsed document and what was found wrong with it so far.
+// File is one parsed document, with the errors and warnings recorded so far.
 type File struct {
 	// Root is the document's value. It is never nil.
 	Root *Node
@@ -41,8 +40,8 @@ type File struct {
 	warnings []Warning
 }
 
-// Read returns a file's bytes, stopping just past MaxSize so that Parse can
-// refuse a larger one without the rest being read.
+// Read returns a file's bytes. It stops one byte past MaxSize, which is enough for Parse to reject a file that is too
+// large.
 func Read(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -126,17 +125,17 @@ func (f *File) add(e *Error, sharePosition bool) {
 	}
 }
 
-// Source is the text as it was parsed: UTF-8, without a BOM or carriage returns.
+// Source returns the text that was parsed: UTF-8, without a byte order mark or carriage returns.
 func (f *File) Source() string { return string(f.source) }
 
-// Failed reports whether a mistake was recorded. Checks that compare values
-// use it to keep quiet about the zeros that mistakes leave behind.
+// Failed reports whether an error has been recorded. A check that compares several values should be skipped then,
+// because an invalid value reads as zero.
 func (f *File) Failed() bool { return len(f.errors) > 0 }
 
-// Full reports whether further mistakes are no longer kept, nor worth explaining.
+// Full reports whether the file has so many errors that further errors are discarded.
 func (f *File) Full() bool { return f.overflow }
 
-// Err joins the file's mistakes, one *Error a line, from the top of the file.
+// Err returns the file's errors joined, one *Error for each line of the message, sorted by position.
 func (f *File) Err() error {
 	slices.SortStableFunc(f.errors, func(a, b *Error) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
@@ -154,7 +153,7 @@ func (f *File) Err() error {
 // Warnings lists the file's warnings.
 func (f *File) Warnings() []Warning { return f.warnings }
 
-// cursor turns rising byte offsets into lines and columns in one pass.
+// cursor converts increasing byte offsets to lines and columns, in one pass over the text.
 type cursor struct {
 	text                 []byte
 	offset, line, column int

@@ -19,7 +19,7 @@ func testVariables(name string) (string, bool) {
 	return value, set
 }
 
-// asJSON is the document as JSON text, or else the mistakes in it.
+// asJSON is the document as JSON text, or else its errors.
 func asJSON(text string) string {
 	file, err := ParseWithVariables("f", []byte(text), testVariables)
 	if err != nil {
@@ -51,7 +51,7 @@ func TestDocuments(t *testing.T) {
 	}
 }
 
-func TestMistakes(t *testing.T) {
+func TestErrors(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := range 12 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
@@ -91,7 +91,7 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
-func TestOnePassFindsEveryMistakeOnce(t *testing.T) {
+func TestOnePassFindsEveryErrorOnce(t *testing.T) {
 	file, err := Parse("f", []byte("size: big\nfreshnes: 1\nmaxNull: 1\n\"\\e[2J\": 1\n"))
 	if err != nil {
 		t.Fatal(err)
@@ -141,7 +141,7 @@ func TestTextLeavesOtherInputAlone(t *testing.T) {
 	}
 }
 
-// FuzzParse requires a place for every mistake, valid JSON from every document,
+// FuzzParse requires a position for every error, valid JSON from every document,
 // and the same value as encoding/json finds in a JSON text.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{"a: &x {b: [1, 2.0]}\nc: {<<: *x}", `{"a":[1e3,"\u00e9",null]}`, "\xff\xfea\x00", "a:\n\tb", "- ${HOST}"} {

@@ -57,7 +57,7 @@ func jsonNode(token json.Token) *yaml.Node {
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
-// At follows a JSON pointer as far as it leads, and returns the value there.
+// At returns the value at a JSON pointer. If there is none, it returns the deepest value on the way there.
 func (n *Node) At(pointer string) *Node {
 	for _, step := range strings.Split(pointer, "/")[1:] {
 		next := n.Get(pointerEscapes.Replace(step))
@@ -72,7 +72,7 @@ func (n *Node) At(pointer string) *Node {
 	return n
 }
 
-// JSON writes the value as JSON text, with numbers exact and keys in order.
+// JSON returns the value as JSON text. Numbers keep all their digits, and keys keep their order.
 func (n *Node) JSON() json.RawMessage { return n.appendJSON(nil) }
 
 func (n *Node) appendJSON(text []byte) []byte {

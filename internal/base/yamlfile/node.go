@@ -7,10 +7,10 @@ import (
 	"contractgateway/internal/base/text"
 )
 
-// Kind is the shape of a value.
+// Kind is the YAML type of a value.
 type Kind int
 
-// The kinds. KindAbsent is that of a nil Node.
+// The kinds. A nil Node has KindAbsent.
 const (
 	KindAbsent Kind = iota
 	KindNull
@@ -26,13 +26,13 @@ func (k Kind) String() string {
 	return [...]string{"missing", "empty", "true or false", "a number", "text", "a list", "a mapping"}[k]
 }
 
-// Node is a value and its place. A nil Node is a key that was left out: every
-// method accepts it, yields a zero and records nothing.
+// Node is a value and its position. A nil Node stands for an absent key: every method accepts it, returns the zero
+// value and records no error.
 type Node struct {
 	file *File
 	kind Kind
-	// text is a scalar's value, and written is the same before variables were
-	// expanded. Only written may appear in a message.
+	// text is a scalar's value, and written is that value before variables were expanded. Only written may appear in a
+	// message, because a variable may hold a secret.
 	text, written string
 	children      []*Node
 	// key is set on the values of a mapping.
@@ -41,7 +41,7 @@ type Node struct {
 	line, column int
 }
 
-// Kind is the shape of the value.
+// Kind returns the YAML type of the value.
 func (n *Node) Kind() Kind {
 	if n == nil {
 		return KindAbsent
@@ -49,7 +49,7 @@ func (n *Node) Kind() Kind {
 	return n.kind
 }
 
-// Key is the key under which a mapping holds this value.
+// Key returns the key under which a mapping holds this value.
 func (n *Node) Key() *Node {
 	if n == nil {
 		return nil
@@ -57,7 +57,7 @@ func (n *Node) Key() *Node {
 	return n.key
 }
 
-// Shown is the value as the file has it, quoted for a message.
+// Shown returns the value as it is written in the file, quoted for a message.
 func (n *Node) Shown() string {
 	if n == nil {
 		return text.Quote("")
@@ -65,14 +65,14 @@ func (n *Node) Shown() string {
 	return text.Quote(n.written)
 }
 
-// Fail records a mistake at this value.
+// Fail records an error at this value.
 func (n *Node) Fail(cause, remedy string) {
 	if n != nil {
 		n.file.fail(n.line, n.column, cause, remedy)
 	}
 }
 
-// Invalid records that the value, which the message shows, is not what it must be.
+// Invalid records the error "KEY must be WANTED, not VALUE". Do not use it for a secret.
 func (n *Node) Invalid(wanted, remedy string) {
 	if n != nil {
 		n.Fail(n.label+" must be "+wanted+", not "+n.Shown(), remedy)
@@ -91,7 +91,7 @@ func (n *Node) Warn(message string) {
 	}
 }
 
-// List returns a list's entries. A lone value is a list of one.
+// List returns a list's entries. Any other value counts as a list with one entry.
 func (n *Node) List() []*Node {
 	switch n.Kind() {
 	case KindAbsent, KindNull:
@@ -103,7 +103,7 @@ func (n *Node) List() []*Node {
 	}
 }
 
-// Texts returns a list of texts, each of which may appear once.
+// Texts reads a list of names, and records an error for a name that is listed twice.
 func (n *Node) Texts() []string {
 	var texts []string
 	seen := map[string]bool{}
@@ -132,7 +132,7 @@ func (n *Node) Entries() []*Node {
 	}
 }
 
-// Get returns the value under a key, or nil. It checks nothing.
+// Get returns the value under a key, or nil. It never records an error.
 func (n *Node) Get(key string) *Node {
 	if n.Kind() != KindMap {
 		return nil
@@ -145,15 +145,16 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
-// Only requires a mapping that has no keys but the known ones, and returns it.
+// Only records an error for each key of the mapping that is not among the known keys. It returns n.
 func (n *Node) Only(known ...string) *Node {
 	for _, child := range n.Entries() {
 		key := child.key
 		if slices.Contains(known, key.text) {
 			continue
 		}
-		// Text after a colon is a value that lacks its space, perhaps a secret.
-		if name, _, glued := strings.Cut(key.text, ":"); glued {
+		// `key:value` without a space parses as one key. The part after the colon is not shown, because it may be a
+		// secret.
+		if name, _, lacksSpace := strings.Cut(key.text, ":"); lacksSpace {
 			key.Fail("no space follows "+text.Quote(name+":"), "add one")
 			continue
 		}
@@ -166,8 +167,8 @@ func (n *Node) failUnknown(cause string, known []string) {
 	n.file.add(&Error{File: n.file.name, Line: n.line, Column: n.column, Cause: cause, Remedy: text.Suggest(n.text, known), Known: known}, false)
 }
 
-// Require is Get for a key that must be there. It keeps quiet when a misspelling
-// of the key was reported already.
+// Require is like Get, but records an error if the key is absent, unless a misspelling of the key has been reported
+// already.
 func (n *Node) Require(key, remedy string) *Node {
 	value := n.Get(key)
 	if value != nil || n.Kind() != KindMap && n.Kind() != KindNull {
@@ -184,10 +185,10 @@ func (n *Node) Require(key, remedy string) *Node {
 	return nil
 }
 
-// Misspelt returns the key of a mapping that resembles the given one, or nil.
+// Misspelt returns the mapping's first key that looks like a misspelling of the given key, or nil.
 func (n *Node) Misspelt(key string) *Node {
 	for _, child := range n.Entries() {
-		if text.Closest(child.key.text, []string{key}) != "" {
+		if text.Resembles(child.key.text, key) {
 			return child.key
 		}
 	}

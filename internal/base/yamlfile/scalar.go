@@ -26,13 +26,13 @@ func (n *Node) scalar() (text string, ok bool) {
 	return "", false
 }
 
-// Text returns any single value as text. No message about it shows the value.
+// Text returns any scalar as text. Its errors never show the value, so it is safe for secrets.
 func (n *Node) Text() string {
 	text, _ := n.scalar()
 	return text
 }
 
-// Name is Text for a value that must be one line and not blank.
+// Name is like Text, but trims the value and requires it to be one line that is not blank.
 func (n *Node) Name() string {
 	text, ok := n.scalar()
 	text = strings.TrimSpace(text)
@@ -46,8 +46,8 @@ func (n *Node) Name() string {
 	return text
 }
 
-// As reads a single value with parse, whose error is the remedy and so must
-// not repeat the value. The message says that the value must be wanted.
+// As reads a scalar with parse. If parse fails, As records the error "KEY must be WANTED, not VALUE", with the text of
+// parse's error as the remedy. That text should not repeat the value.
 func As[T any](n *Node, wanted string, parse func(string) (T, error)) T {
 	var zero T
 	text, ok := n.scalar()
@@ -62,7 +62,7 @@ func As[T any](n *Node, wanted string, parse func(string) (T, error)) T {
 	return value
 }
 
-// Choice reads one of a fixed set of words, in any case.
+// Choice reads one of a fixed set of words, ignoring case.
 func Choice[T ~string](n *Node, choices ...T) T {
 	text, ok := n.scalar()
 	if !ok {
@@ -79,7 +79,7 @@ func Choice[T ~string](n *Node, choices ...T) T {
 	return ""
 }
 
-// Bool reads true or false, and the yes, no, on and off of older YAML.
+// Bool reads true or false. It also accepts YAML 1.1's yes, no, on and off.
 func (n *Node) Bool() bool {
 	return As(n, "true or false", func(text string) (bool, error) {
 		switch strings.ToLower(text) {
@@ -95,7 +95,8 @@ func (n *Node) Bool() bool {
 // Int reads a whole number from least to most.
 func (n *Node) Int(least, most int) int {
 	return As(n, "a whole number", func(text string) (int, error) {
-		// Tools that hold numbers as floats write 5.0. More zeros could be thousands.
+		// Tools that store numbers as floats write 5.0. 5.000 is rejected, because in some locales it means five
+		// thousand.
 		value, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSuffix(text, ".0"), "_", ""))
 		if err != nil || value < least || value > most {
 			return 0, fmt.Errorf("write one from %d to %d", least, most)
@@ -109,7 +110,7 @@ func (n *Node) Count() int { return n.Int(1, math.MaxInt32) }
 
 var decimal = regexp.MustCompile(`^(?:\+|(-))?(?:(\d+)(?:\.(\d*))?|\.(\d+))([eE][-+]?\d+)?$`)
 
-// Number reads a decimal exactly, and spells it as JSON does.
+// Number reads a decimal number without rounding, and returns it in JSON's syntax.
 func (n *Node) Number() json.Number {
 	return As(n, "a decimal number", func(text string) (json.Number, error) {
 		parts := decimal.FindStringSubmatch(strings.ReplaceAll(text, "_", ""))
@@ -127,7 +128,7 @@ func (n *Node) Number() json.Number {
 	})
 }
 
-// Time reads a date, which means its first moment in UTC, or a time with an offset.
+// Time reads a time with an offset, or a date, which means midnight UTC.
 func (n *Node) Time() time.Time { return As(n, "a date or a time", parseTime) }
 
 var (

@@ -11,7 +11,7 @@ import (
 const (
 	day  = 24 * time.Hour
 	week = 7 * day
-	// amount is bounded so that exact arithmetic on it stays cheap.
+	// amount matches a decimal number. Its digits are limited so that exact arithmetic stays cheap.
 	amount = `(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20})`
 )
 
@@ -48,7 +48,7 @@ func (n *Node) Duration() time.Duration {
 // DurationOrZero reads a length of time such as 90m, 1h30m, 1 hour, 6w or PT1H.
 func (n *Node) DurationOrZero() time.Duration { return As(n, "a duration", ParseDuration) }
 
-// ParseDuration is DurationOrZero for text from elsewhere. Its error says what to write.
+// ParseDuration parses the forms that DurationOrZero reads. Its error says what to write instead.
 func ParseDuration(text string) (time.Duration, error) {
 	advice := errors.New("write a number and a unit (ms, s, m, h, d or w), as in `90s`, `1h30m` or `30d`")
 	if monthLike.MatchString(text) {
@@ -108,7 +108,7 @@ func parseSize(text string) (int64, error) {
 	return 0, errors.New("write a number above zero and a unit, as in `512KiB`, `64MiB` or `1GB`")
 }
 
-// scale multiplies text that matches amount by a unit, rounding down.
+// scale multiplies a number, which must match the pattern amount, by a unit. It rounds down.
 func scale(number string, unit int64) *big.Int {
 	exact, _ := new(big.Rat).SetString(number)
 	exact.Mul(exact, big.NewRat(unit, 1))

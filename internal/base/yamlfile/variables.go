@@ -7,9 +7,9 @@ import (
 	"contractgateway/internal/base/text"
 )
 
-// YAML ends a plain value at a brace when it is inside [] or {}. So that
-// `[${BROKER}]` works, private-use characters stand in for a variable's braces
-// while the file is parsed. Columns count characters, so none moves.
+// Inside [] or {}, YAML ends an unquoted value at a brace, which would break `[${BROKER}]`. So a variable's braces are
+// replaced by private-use characters while the file is parsed. Columns count characters, so positions in messages stay
+// correct.
 var (
 	maskable  = regexp.MustCompile(`\$\{(\w+(?::-[^{}\n]*)?)\}`)
 	unmask    = strings.NewReplacer("\uf8f0", "{", "\uf8f1", "}")

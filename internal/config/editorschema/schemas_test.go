@@ -69,8 +69,8 @@ type schema struct {
 // probe is a word that no loader knows.
 const probe = "zzzzzz"
 
-// prober asks a loader what it takes at each place of a schema, by giving it a
-// key or a word that it must refuse.
+// prober finds what a loader accepts at each position of a schema, by giving the loader a
+// key or a word that it must reject.
 type prober struct {
 	*testing.T
 	root *schema
@@ -164,7 +164,7 @@ func (p prober) walk(s *schema, document string, inField bool) {
 	if known == nil && keys != nil { // Beside a secret, a loader discusses only a misspelling.
 		known, _ = p.ask(document, `{"`+keys[0]+`z": 1}`)
 	}
-	// A loader takes a lone entry for a list of one, which the walk has probed as that entry.
+	// A loader reads a single value as a list with one entry, and that entry has been probed already.
 	slices.Sort(keys)
 	if !slices.Equal(known, keys) && (s.Items == nil || s.Items.Properties == nil) {
 		p.Errorf("%s: the loader takes the keys %q, the schema %q", document, known, keys)

@@ -106,7 +106,8 @@ func (m *bracketMatcher) feed(text []byte) (n int, ended bool) {
 				continue
 			}
 		}
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case m.depth == 0 && (c == '\n' || c == ',' || c == ']'):
 			return i, true
 		case c == '\n':

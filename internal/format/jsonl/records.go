@@ -151,7 +151,8 @@ func (r *Reader) split(text []byte, atEOF bool) (advance int, token []byte, err 
 // skipSpace returns the length of the white space character that starts text, or zero.
 // A byte order mark counts as white space, because concatenated files keep their marks.
 func (r *Reader) skipSpace(text []byte) int {
-	switch c := text[0]; {
+	c := text[0]
+	switch {
 	case r.skipping:
 	case c == '\n', c == '\r' && !bytes.HasPrefix(text[1:], newline):
 		r.line++
@@ -170,7 +171,8 @@ func (r *Reader) skipSpace(text []byte) int {
 
 // readToken returns the length of the token that starts text, or false if it needs more text.
 func (r *Reader) readToken(text []byte, atEOF bool) (n int, found bool) {
-	switch c := text[0]; {
+	c := text[0]
+	switch {
 	case r.skipping:
 		n, found = r.matcher.feed(text)
 		r.skipping = !found

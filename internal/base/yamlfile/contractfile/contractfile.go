@@ -9,12 +9,11 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// Places maps the paths of the fields under `fields` to their values in the
-// file. The empty path is the whole contract.
+// Places maps the path of each field under `fields` to its node in the file. The empty path maps to the whole contract.
 type Places map[string]*yamlfile.Node
 
-// Locate reads the file at path. If that cannot be read a second time, as with
-// a pipe, it reads the text that fallback gives.
+// Locate finds the fields in the file at path. If the file cannot be read a second time, as with a pipe, Locate uses
+// the text that fallback returns.
 func Locate(path string, fallback func() string) Places {
 	var data []byte
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

@@ -27,8 +27,8 @@ func ParseTopic(name string) (string, error) {
 	return name, nil
 }
 
-// DeadLetterTopic fills in a dead_letter_topic for one topic. Where the name would
-// be too long for Kafka, a hash of the topic's name stands for the end of it.
+// DeadLetterTopic replaces {topic} in a dead_letter_topic. If the result would be too long for Kafka, the end of the
+// topic's name is replaced by a hash of that name.
 func DeadLetterTopic(template, topic string) string {
 	name := strings.ReplaceAll(template, "{topic}", topic)
 	if len(name) <= maxTopicName {
@@ -43,13 +43,14 @@ func DeadLetterTopic(template, topic string) string {
 	return strings.ReplaceAll(template, "{topic}", topic[:kept]+suffix)
 }
 
-// The cause and the remedy for a dead_letter_topic that MeansSwitch.
+// The cause and the remedy to report when MeansSwitch is true.
 const (
 	SwitchCause  = "`dead_letter_topic` names a topic, and cannot turn dead letters on or off"
 	SwitchRemedy = "remove it; `on_violation: reject` tells producers of bad records, and a short `dead_letter_retention` limits how long the copies are kept"
 )
 
-// MeansSwitch reports whether a dead_letter_topic is a word such as `none`, which is not meant as a topic's name.
+// MeansSwitch reports whether a dead_letter_topic is a word such as `none`, whose author meant to turn dead letters on
+// or off rather than name a topic.
 func MeansSwitch(template string) bool {
 	return slices.Contains([]string{
 		"none", "null", "nil", "no", "off", "false", "never", "disable", "disabled", "drop", "discard", "-",
@@ -57,8 +58,8 @@ func MeansSwitch(template string) bool {
 	}, strings.ToLower(template))
 }
 
-// RefuseSwitch reports a dead_letter_topic that MeansSwitch. In a contract that may
-// be in the registry already, and so must stay readable, it is only a warning.
+// RefuseSwitch records an error if MeansSwitch is true. If stored is set it records only a warning, because a contract
+// that is already in the registry must stay readable.
 func RefuseSwitch(n *yamlfile.Node, template string, stored bool) {
 	switch {
 	case !MeansSwitch(template):

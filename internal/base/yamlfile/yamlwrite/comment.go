@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// asComment makes text safe to stand in a comment, whatever it holds.
+// asComment formats any text as YAML comment lines. It replaces unprintable characters with spaces.
 func asComment(text string) string {
 	var lines []string
 	for line := range strings.Lines(text) {
@@ -21,8 +21,8 @@ func asComment(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// EncodeWithComments is Encode with the comments of an earlier text of the same
-// document. Each stays with its key or entry, and goes if that has gone.
+// EncodeWithComments is like Encode, but copies the comments from an earlier text of the same document. Each comment
+// stays with its key or list entry, and is dropped if that key or entry no longer exists.
 func EncodeWithComments(root *yaml.Node, earlier string) string {
 	var document yaml.Node
 	if yaml.Unmarshal([]byte(earlier), &document) != nil || len(document.Content) == 0 {
@@ -82,7 +82,7 @@ func commentsIn(n *yaml.Node) (comments []string) {
 	return comments
 }
 
-// placeLineComments moves a key's comment to its value if that ends the line.
+// placeLineComments moves an end-of-line comment from a key to its value when the value is on the key's line.
 func placeLineComments(n *yaml.Node) {
 	if n.Kind != yaml.MappingNode {
 		return

@@ -1,5 +1,5 @@
-// Package yamlwrite writes YAML as a person would, in which package yamlfile
-// reads back every value exactly. A nil node is a value that is left out.
+// Package yamlwrite writes readable YAML from which package yamlfile reads back every value exactly. Its functions
+// return a nil node for a value that should be left out.
 package yamlwrite
 
 import (
@@ -30,7 +30,7 @@ func (m *Map) Set(key string, value *yaml.Node, comment ...string) {
 	m.content = append(m.content, name, value)
 }
 
-// Node is the mapping, or nil if it has no keys.
+// Node returns the mapping, or nil if it has no keys.
 func (m *Map) Node() *yaml.Node {
 	if len(m.content) == 0 {
 		return nil
@@ -38,10 +38,10 @@ func (m *Map) Node() *yaml.Node {
 	return m.Always()
 }
 
-// Always is the mapping, even if it has no keys.
+// Always returns the mapping, even if it has no keys.
 func (m *Map) Always() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode, Content: m.content} }
 
-// List is a list of what write makes of each item, or nil for a nil slice.
+// List returns a list of the nodes that write returns for the items. It returns nil for a nil slice.
 func List[T any](items []T, write func(T) *yaml.Node) *yaml.Node {
 	if items == nil {
 		return nil
@@ -53,7 +53,7 @@ func List[T any](items []T, write func(T) *yaml.Node) *yaml.Node {
 	return list
 }
 
-// Texts is a list of texts, or nil if there are none.
+// Texts returns a list of strings, or nil if there are none.
 func Texts(texts []string) *yaml.Node {
 	if len(texts) == 0 {
 		return nil
@@ -61,7 +61,7 @@ func Texts(texts []string) *yaml.Node {
 	return List(texts, Quoted)
 }
 
-// Plain is a number, or a word of the program's own. It is nil if empty.
+// Plain returns an unquoted scalar, or nil for "". Use it for numbers and keywords, never for a user's text.
 func Plain[T ~string](word T) *yaml.Node {
 	if word == "" {
 		return nil
@@ -69,7 +69,7 @@ func Plain[T ~string](word T) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: string(word)}
 }
 
-// True is `true`, or nil.
+// True returns `true` if set is true, and nil otherwise.
 func True(set bool) *yaml.Node {
 	if !set {
 		return nil
@@ -77,7 +77,7 @@ func True(set bool) *yaml.Node {
 	return Plain("true")
 }
 
-// Count is a number, or nil if it is zero.
+// Count returns a number, or nil for zero.
 func Count(n int) *yaml.Node {
 	if n == 0 {
 		return nil
@@ -101,7 +101,7 @@ func Time(t time.Time) *yaml.Node {
 	return Plain(strings.TrimSuffix(t.UTC().Format(time.RFC3339Nano), "T00:00:00Z"))
 }
 
-// Text is Quoted, or nil if the text is empty.
+// Text is like Quoted, but returns nil for "".
 func Text[T ~string](text T) *yaml.Node {
 	if text == "" {
 		return nil
@@ -110,13 +110,13 @@ func Text[T ~string](text T) *yaml.Node {
 }
 
 var (
-	// notText matches what some YAML reader takes for a number, a boolean or a merge.
+	// notText matches the strings that some YAML parsers would read as a number, a boolean or a merge key.
 	notText = regexp.MustCompile(`^(?i:[-+.\d].*|y|n|yes|no|on|off|<<|=)$`)
-	// paragraphs matches the texts that survive being written as a block.
+	// paragraphs matches the strings that read back unchanged from a YAML block scalar.
 	paragraphs = regexp.MustCompile(`^\S(?:.*\S)?(?:\n+\S(?:.*\S)?)*\n?$`)
 )
 
-// Quoted is any text, in quotes where it needs them.
+// Quoted returns a string, which is written in quotes only if it needs them.
 func Quoted(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	switch {
@@ -130,8 +130,8 @@ func Quoted(text string) *yaml.Node {
 
 func hidden(r rune) bool { return r != '\n' && !strconv.IsPrint(r) }
 
-// JSON is the value of a JSON text, without the quotes that YAML does not need.
-// Any other text stays text.
+// JSON converts JSON text to YAML, without the quotes that YAML does not need. Text that is not valid JSON becomes a
+// string.
 func JSON(text json.RawMessage) *yaml.Node {
 	if tree := yamlfile.FromJSON(text); tree != nil {
 		return restyle(tree)
@@ -149,7 +149,7 @@ func restyle(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// Duration is a length of time such as 1h30m or 30d, or nil if it is zero.
+// Duration returns a duration such as 1h30m or 30d, or nil for zero.
 func Duration(d time.Duration) *yaml.Node {
 	if d == 0 {
 		return nil
@@ -164,7 +164,7 @@ func Duration(d time.Duration) *yaml.Node {
 	return Plain(written)
 }
 
-// Percent writes a share from 0 to 1 as a percentage.
+// Percent writes a share from 0 to 1 as a percentage. Unlike text.Percent, it does not round.
 func Percent(share float64) string {
 	exact, ok := new(big.Rat).SetString(strconv.FormatFloat(share, 'g', -1, 64))
 	if !ok {
@@ -177,7 +177,7 @@ func decimal(n *big.Rat) string {
 	return strings.TrimSuffix(strings.TrimRight(n.FloatString(20), "0"), ".")
 }
 
-// Encode writes a document. What is short and flat goes on one line.
+// Encode writes a document. A short list or mapping without nested mappings goes on one line.
 func Encode(root *yaml.Node) string {
 	for _, child := range root.Content {
 		arrange(child, 0)
@@ -186,7 +186,7 @@ func Encode(root *yaml.Node) string {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	// Only a tree that this package did not build can fail to encode into memory.
+	// Encoding into memory cannot fail for a tree that this package built.
 	_ = encoder.Encode(root)
 	_ = encoder.Close()
 	return text.String()
@@ -198,11 +198,12 @@ func Line(n *yaml.Node) string {
 	if n.Kind != yaml.ScalarNode {
 		flat.Style = yaml.FlowStyle
 	}
-	text, _ := yaml.Marshal(&flat) // As in Encode.
+	text, _ := yaml.Marshal(&flat) // Encoding into memory cannot fail.
 	return strings.TrimSpace(string(text))
 }
 
-// arrange picks the style of n, and returns its width on one line.
+// arrange chooses between flow style and block style for n. It returns n's width in flow style, or the maximum width if
+// n needs several lines.
 func arrange(n *yaml.Node, depth int) (width int) {
 	const widest = 80
 	if n.Kind == yaml.ScalarNode {
