@@ -4,13 +4,20 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+
+	"contractgateway/internal/format/jsonscan"
 )
 
 var newline = []byte("\n")
 
 func opens(c byte) bool { return c == '{' || c == '[' }
 
-func trimSpace(text []byte) []byte { return bytes.TrimRight(text, " \t\r\n") }
+func trimSpace(text []byte) []byte {
+	for len(text) > 0 && jsonscan.IsSpace(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
 
 // recordEnd returns the length of the record that starts text. If found is false, more text
 // could change that length. The caller sets final when it cannot supply more text.
@@ -21,7 +28,7 @@ func (r *Reader) recordEnd(text []byte, final bool) (n int, found bool) {
 		return r.lineEnd(text)
 	}
 	if !inArray && r.jsonLines {
-		// The fast path: a line that ends in a brace is a record, whatever is inside it.
+		// In JSON Lines, a line that ends in a brace is one record, whatever is inside it.
 		n, found = r.lineEnd(text)
 		if !found || bytes.HasSuffix(trimSpace(text[:n]), []byte("}")) {
 			return n, found

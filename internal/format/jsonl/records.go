@@ -125,6 +125,15 @@ func (r *Reader) split(text []byte, atEOF bool) (advance int, token []byte, err 
 	}
 	r.wanted = lookahead
 	r.record = Record{Line: r.line, Inline: r.inline}
+	if r.jsonLines && text[0] == '{' && r.array == outside && !r.skipping {
+		// The fast path gives the same result as recordEnd for the usual line of JSON Lines.
+		n := bytes.IndexByte(text, '\n')
+		if n > 0 && n <= r.maxRecord && text[n-1] == '}' {
+			r.record.Text = text[:n:n]
+			r.startLine()
+			return n + 1, r.record.Text, nil
+		}
+	}
 	if n := r.skipSpace(text); n > 0 {
 		return n, text[:n], nil
 	}
@@ -148,6 +157,11 @@ func (r *Reader) split(text []byte, atEOF bool) (advance int, token []byte, err 
 	return n, text[:n], nil
 }
 
+func (r *Reader) startLine() {
+	r.line++
+	r.indent, r.inline = 0, false
+}
+
 // skipSpace returns the length of the white space character that starts text, or zero.
 // A byte order mark counts as white space, because concatenated files keep their marks.
 func (r *Reader) skipSpace(text []byte) int {
@@ -155,8 +169,7 @@ func (r *Reader) skipSpace(text []byte) int {
 	switch {
 	case r.skipping:
 	case c == '\n', c == '\r' && !bytes.HasPrefix(text[1:], newline):
-		r.line++
-		r.indent, r.inline = 0, false
+		r.startLine()
 		return 1
 	case c == ' ', c == '\t', c == '\r':
 		if !r.inline {
