@@ -1,6 +1,7 @@
 package jsonschema
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -51,7 +52,11 @@ func readText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(yamlfile.Text(file), maxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(yamlfile.Text(file), maxBytes+1))
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("it has zero bytes, as UTF-16 without a byte order mark does; save it as UTF-8")
+	}
+	return text, err
 }
 
 // Report records why Load refused the schema that is written at n, at the
