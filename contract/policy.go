@@ -1,20 +1,29 @@
 package contract
 
-import "time"
+import (
+	"time"
 
-// Policy is one level of the policy cascade, with a field for each key under
-// `policy`. A zero field leaves the choice to the level below.
+	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/base/yamlfile/policyfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
+)
+
+// Policy holds the keys under `policy`. The gateway resolves a topic's policy from a cascade of levels: built-in
+// defaults, gateway.yaml and the contract. A zero field inherits from the level below.
+//
+// To add a key, add its field here and its row to Keys. Then add a field of the same name to config.Effective and
+// config.Sources.
 type Policy struct {
 	Mode Mode
-	// EnforceFrom is the moment until which the topic is only observed.
+	// EnforceFrom is the time at which enforcement starts. Until then the topic is only observed.
 	EnforceFrom time.Time
 	OnViolation OnViolation
-	// DefaultVersion is that of a record without a version header.
+	// DefaultVersion is the version assumed for a record without a version header.
 	DefaultVersion *Version
 	UnknownFields  UnknownFields
 	Tombstones     Tombstones
-	// NullWindow is the time over which null rates are measured. It stretches
-	// until it holds NullMinRecords.
+	// NullWindow is the period over which null rates are measured. It is extended until it holds NullMinRecords
+	// records.
 	NullWindow     time.Duration
 	NullMinRecords int
 	OnNullBreach   Reaction
@@ -23,33 +32,40 @@ type Policy struct {
 	DeadLetterTopic     string
 	DeadLetterRetention time.Duration
 	OnOvertaken         OnOvertaken
-	// LogEveryBatch also writes the batches that lose no record to the ledger.
+	// LogEveryBatch records every batch in the ledger topic, not only the batches from which records were dropped.
 	LogEveryBatch *bool
-	// DriftRules are tried in order. Empty but not nil, it cancels the level below.
+	// DriftRules are tried in order. An empty slice that is not nil cancels the inherited rules.
 	DriftRules []DriftRule
 }
 
-// DriftRule overrides how some drift is treated. Its first four fields select
-// the drift, and a zero one selects all.
-type DriftRule struct {
-	Change ChangeKind
-	// Field is an RE2 expression for the field's path.
-	Field string
-	// FromTypes selects a field that had any of these types.
-	FromTypes Types
-	// To is a renamed field's new name or path.
-	To string
-	// Severity is info, warning or critical. Empty keeps the default.
-	Severity string
-	// Action is accept, alert, pause or ignore. Empty keeps the default.
-	Action string
-	// Remap makes To an alias of the renamed field.
-	Remap bool
-	// Channels limits the owner's routes to these kinds, such as slack.
-	Channels []string
+// Keys is the table of policy keys, with one row for each field of p, in the fields' order.
+// Reading, printing, comparing and the gateway's policy cascade all use it.
+// It is exported for the gateway's own packages, and is not part of the stable API.
+func (p *Policy) Keys() []policyfile.Key {
+	return []policyfile.Key{
+		policyfile.Bind("mode", &p.Mode, policyfile.Mode, out.Text),
+		policyfile.Bind("enforce_from", &p.EnforceFrom, (*yamlfile.Node).Time, out.Time),
+		policyfile.BindChoice("on_violation", &p.OnViolation, OnViolationDeadLetter, OnViolationReject),
+		policyfile.Bind("default_version", &p.DefaultVersion, readVersion, printVersion),
+		policyfile.BindChoice("unknown_fields", &p.UnknownFields, UnknownAllow, UnknownAdopt, UnknownStrip, UnknownForbid),
+		policyfile.BindChoice("tombstones", &p.Tombstones, TombstonesAllow, TombstonesForbid),
+		policyfile.Bind("null_window", &p.NullWindow, (*yamlfile.Node).Duration, out.Duration),
+		policyfile.Bind("null_min_records", &p.NullMinRecords, (*yamlfile.Node).Count, out.Count),
+		policyfile.BindChoice("on_null_breach", &p.OnNullBreach, ReactionPage, ReactionEnforce),
+		policyfile.BindChoice("on_stale", &p.OnStale, ReactionPage, ReactionEnforce),
+		policyfile.Bind("dead_letter_topic", &p.DeadLetterTopic, policyfile.ReadDeadLetterTopic, out.Text),
+		policyfile.Bind("dead_letter_retention", &p.DeadLetterRetention, (*yamlfile.Node).Duration, out.Duration),
+		policyfile.BindChoice("on_overtaken", &p.OnOvertaken, OvertakenPublish, OvertakenSkip, OvertakenHold),
+		policyfile.Bind("log_every_batch", &p.LogEveryBatch, readFlag, printFlag),
+		policyfile.Bind("drift_rules", &p.DriftRules, readDriftRules, printDriftRules),
+	}
 }
 
-// Mode is how much the gateway does for a topic.
+func readVersion(n *yamlfile.Node) *Version { return new(yamlfile.As(n, "a version", ParseVersion)) }
+
+func readFlag(n *yamlfile.Node) *bool { return new(n.Bool()) }
+
+// Mode says whether the gateway enforces a topic's contract, only observes violations, or ignores the topic.
 type Mode string
 
 // The modes.
@@ -97,15 +113,15 @@ const (
 	ReactionEnforce Reaction = "enforce"
 )
 
-// OnOvertaken is what replay does with a dead letter whose key has had a later record.
+// OnOvertaken is what replay does with a dead letter when the topic has since received a record with the same key.
 type OnOvertaken string
 
 // The values of on_overtaken.
 const (
-	// OvertakenPublish publishes the letter, after the later record.
+	// OvertakenPublish publishes the dead letter, after the newer record.
 	OvertakenPublish OnOvertaken = "publish"
-	// OvertakenSkip leaves the letter out, so that the later record stays the key's last.
+	// OvertakenSkip skips the dead letter, so that the newer record remains the latest for its key.
 	OvertakenSkip OnOvertaken = "skip"
-	// OvertakenHold reports the letter, and leaves it for a later replay.
+	// OvertakenHold reports the dead letter, and leaves it for a later replay.
 	OvertakenHold OnOvertaken = "hold"
 )

@@ -7,7 +7,6 @@ import (
 
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
-	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 const (
@@ -59,7 +58,8 @@ func readFields(n *yamlfile.Node) []*Field {
 	for _, entry := range entries {
 		f := readField(entry)
 		f.Name = entry.Key().Text()
-		fields, names[f.Name] = append(fields, f), true
+		fields = append(fields, f)
+		names[f.Name] = true
 	}
 	for _, entry := range entries {
 		for _, alias := range entry.Get("aliases").List() {
@@ -97,7 +97,7 @@ func readField(n *yamlfile.Node) *Field {
 		f.Aliases = append([]string{}, aliases.Texts()...)
 	}
 	f.Discovered = n.Get("discovered").Bool()
-	f.Pattern = policyfile.Pattern(n.Get("pattern"))
+	f.Pattern = readPattern(n.Get("pattern"))
 	f.readNulls(n)
 	f.readBounds(n)
 	f.readLengths(n)
@@ -110,7 +110,7 @@ func readField(n *yamlfile.Node) *Field {
 	return withOpenValues(f)
 }
 
-// withOpenValues lets a map that says nothing of its values hold any.
+// withOpenValues makes a map without `values` accept any value.
 func withOpenValues(f *Field) *Field {
 	if f.Types&TypeMap != 0 && f.Values == nil {
 		f.Values = anyValue()

@@ -10,8 +10,8 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// Load reads a gateway.yaml over the defaults, expanding ${VARIABLES} from the
-// environment. The error has a line for each mistake, with its place and a remedy.
+// Load reads gateway.yaml, fills in the defaults and expands ${VARIABLES} from the environment. The error has one line
+// for each problem, with its position and a remedy.
 func Load(path string) (*Config, []contract.Warning, error) {
 	data, err := yamlfile.Read(path)
 	if err != nil {
@@ -70,7 +70,7 @@ func (r *reader) limits(n *yamlfile.Node) {
 	l.MaxRequestBeforeAuth = cmp.Or(wireSize(n.Get("max_request_before_auth")), min(l.MaxRequestBeforeAuth, l.MaxRequest))
 	l.MaxDecompressed = cmp.Or(wireSize(n.Get("max_decompressed")), l.MaxDecompressed)
 	l.Memory = cmp.Or(n.Get("memory").Size(), l.Memory)
-	l.MaxConnections = cmp.Or(n.Get("max_connections").Int(1, math.MaxInt32), l.MaxConnections)
+	l.MaxConnections = cmp.Or(n.Get("max_connections").Count(), l.MaxConnections)
 	l.IdleTimeout = cmp.Or(n.Get("idle_timeout").Duration(), l.IdleTimeout)
 	l.DrainTimeout = cmp.Or(n.Get("drain_timeout").Duration(), l.DrainTimeout)
 	if l.MaxRequestBeforeAuth > l.MaxRequest {
@@ -88,7 +88,7 @@ func (r *reader) limits(n *yamlfile.Node) {
 	}
 }
 
-// wireSize reads a size that Kafka's 32-bit lengths can express.
+// wireSize reads a size that fits the 32-bit length fields of Kafka's protocol.
 func wireSize(n *yamlfile.Node) int64 {
 	size := n.Size()
 	if size < 1<<10 || size > math.MaxInt32 {

@@ -12,76 +12,20 @@ import (
 // DefaultDeadLetterTopic is the built-in dead_letter_topic.
 const DefaultDeadLetterTopic = policyfile.DefaultDeadLetterTopic
 
-// Level is the place in the cascade that a value came from.
-type Level string
-
-// The levels, weakest first.
-const (
-	LevelBuiltIn  Level = "built-in"
-	LevelRollout  Level = "rollout"
-	LevelDefaults Level = "defaults"
-	LevelTopics   Level = "topics"
-	LevelContract Level = "contract"
-	LevelOverride Level = "override"
-)
-
-// Effective is a topic's policy with every choice made.
-type Effective struct {
-	Owner string
-	Mode  contract.Mode
-	// EnforceFrom is zero without a date. Mode takes it into account.
-	EnforceFrom time.Time
-	// Pending says that, overrides aside, the topic is observed until EnforceFrom and then enforced.
-	Pending bool
-	// Suspended says that an enforced topic is switched back to observe for a
-	// time. Its records are still stripped and renamed.
-	Suspended   bool
-	OnViolation contract.OnViolation
-	// DefaultVersion is nil when a record must name its version.
-	DefaultVersion *contract.Version
-	UnknownFields  contract.UnknownFields
-	Tombstones     contract.Tombstones
-	NullWindow     time.Duration
-	NullMinRecords int
-	OnNullBreach   contract.Reaction
-	OnStale        contract.Reaction
-	// DeadLetterTopic has {topic} filled in.
-	DeadLetterTopic string
-	// DeadLetterPerTopic says that the setting had {topic}, and so names no other topic's dead-letter topic.
-	DeadLetterPerTopic bool
-	// DeadLetterRefusal says why DeadLetterTopic may not be written to, if the catalog found that.
-	DeadLetterRefusal   string
-	DeadLetterRetention time.Duration
-	// OnOvertaken is empty unless it is set, because its default depends on the kind of topic.
-	OnOvertaken   contract.OnOvertaken
-	LogEveryBatch bool
-	DriftRules    []contract.DriftRule
-
-	From Sources
-	// Override is the one that set Mode, or else zero.
-	Override Override
-}
-
-// Sources holds the level of each value in an Effective.
-type Sources struct {
-	Owner, Mode, EnforceFrom, OnViolation, DefaultVersion, UnknownFields, Tombstones Level
-	NullWindow, NullMinRecords, OnNullBreach, OnStale                                Level
-	DeadLetterTopic, DeadLetterRetention, OnOvertaken, LogEveryBatch, DriftRules     Level
-}
-
-// Resolve runs the cascade for a topic. Highest is the topic's contract with
-// the highest version, or nil without one.
+// Resolve returns a topic's effective policy. The argument highest is the topic's contract with the highest version, or
+// nil if the topic has no contract.
 func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) Effective {
-	builtIn, defaults := builtInPolicy(), r.Defaults
+	builtIn, defaults := builtInPolicy, r.Defaults
 	internal := internalTopic.MatchString(topic)
 	switch {
 	case highest != nil:
 		builtIn.Mode = contract.ModeEnforce
 	case internal:
-		// A mode meant for everybody's topics must not reach these.
+		// A default mode is meant for application topics, and must not apply to internal topics.
 		builtIn.Mode, defaults.Mode = contract.ModeOff, ""
 	}
-	// Diverting would lose a whole topic, or a job's state, with its producer none the wiser.
+	// For these topics, diverting could drop every record or corrupt a job's state while the producer sees only
+	// success.
 	if highest == nil || internal {
 		builtIn.OnViolation = contract.OnViolationReject
 	}
@@ -89,7 +33,6 @@ func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) 
 		defaults.OnViolation = ""
 	}
 	var e Effective
-	e.From.EnforceFrom, e.From.DefaultVersion, e.From.OnOvertaken = LevelBuiltIn, LevelBuiltIn, LevelBuiltIn
 	e.apply(LevelBuiltIn, "unowned", builtIn)
 	e.apply(LevelRollout, "", r.Rollout.policy(topic))
 	e.apply(LevelDefaults, r.DefaultOwner, defaults)
@@ -110,8 +53,9 @@ func (e *Effective) nameDeadLetterTopic(template, topic string) {
 
 // applyOverrides lets the first override that matches set the mode.
 func (e *Effective) applyOverrides(overrides []Override, topic string, now time.Time) {
-	off, enforced := e.Mode == contract.ModeOff, e.Mode == contract.ModeEnforce || e.Suspended
-	// The weakest comes first, so that each one sees what it replaces.
+	off, enforced := e.Mode == contract.ModeOff, e.Rewrites()
+	// Overrides are applied last to first, so that Suspended also reflects an override to enforce that a higher one
+	// replaces.
 	for _, override := range slices.Backward(overrides) {
 		if override.SparesOff && off || override.Ended(now) || !matches(override.Match, topic) {
 			continue
@@ -122,8 +66,8 @@ func (e *Effective) applyOverrides(overrides []Override, topic string, now time.
 	}
 }
 
-// OfVersion returns the policy for the records of one of the topic's contracts:
-// the topic's own, except for the keys that each version decides for itself.
+// OfVersion returns the policy for records of one contract version. It is the topic's policy, except for the four keys
+// that each version may set for itself.
 func (e Effective) OfVersion(c *contract.Contract) Effective {
 	e.apply(LevelContract, "", contract.Policy{
 		UnknownFields:       c.Policy.UnknownFields,
@@ -137,11 +81,11 @@ func (e Effective) OfVersion(c *contract.Contract) Effective {
 	return e
 }
 
-// Ended reports whether the override's time is up.
+// Ended reports whether the override has expired.
 func (o Override) Ended(now time.Time) bool { return !o.Until.IsZero() && !now.Before(o.Until) }
 
-// DeadLetterTemplates lists the default dead_letter_topic and each other one
-// that the rules set, once. A contract may set its own besides.
+// DeadLetterTemplates lists the built-in dead_letter_topic and every other value that the rules set, without
+// duplicates. It does not include the values that contracts set.
 func (r Rules) DeadLetterTemplates() []string {
 	templates := []string{DefaultDeadLetterTopic}
 	add := func(template string) {
@@ -156,7 +100,7 @@ func (r Rules) DeadLetterTemplates() []string {
 	return templates
 }
 
-// topicRule is the first rule that matches, or else one that sets nothing.
+// topicRule returns the first rule that matches the topic, or an empty rule.
 func (r Rules) topicRule(topic string) TopicRule {
 	for _, rule := range r.Topics {
 		if matches(rule.Match, topic) {
@@ -164,53 +108,4 @@ func (r Rules) topicRule(topic string) TopicRule {
 		}
 	}
 	return TopicRule{}
-}
-
-func builtInPolicy() contract.Policy {
-	return contract.Policy{
-		Mode:                contract.ModeObserve,
-		OnViolation:         contract.OnViolationDeadLetter,
-		UnknownFields:       contract.UnknownAllow,
-		Tombstones:          contract.TombstonesAllow,
-		NullWindow:          10 * time.Minute,
-		NullMinRecords:      100,
-		OnNullBreach:        contract.ReactionPage,
-		OnStale:             contract.ReactionPage,
-		DeadLetterTopic:     DefaultDeadLetterTopic,
-		DeadLetterRetention: 30 * 24 * time.Hour,
-		LogEveryBatch:       new(false),
-		DriftRules:          []contract.DriftRule{},
-	}
-}
-
-// apply lays one level over those before it.
-func (e *Effective) apply(level Level, owner string, p contract.Policy) {
-	from := &e.From
-	set(&e.Owner, &from.Owner, owner, level)
-	set(&e.Mode, &from.Mode, p.Mode, level)
-	set(&e.EnforceFrom, &from.EnforceFrom, p.EnforceFrom, level)
-	set(&e.OnViolation, &from.OnViolation, p.OnViolation, level)
-	set(&e.DefaultVersion, &from.DefaultVersion, p.DefaultVersion, level)
-	set(&e.UnknownFields, &from.UnknownFields, p.UnknownFields, level)
-	set(&e.Tombstones, &from.Tombstones, p.Tombstones, level)
-	set(&e.NullWindow, &from.NullWindow, p.NullWindow, level)
-	set(&e.NullMinRecords, &from.NullMinRecords, p.NullMinRecords, level)
-	set(&e.OnNullBreach, &from.OnNullBreach, p.OnNullBreach, level)
-	set(&e.OnStale, &from.OnStale, p.OnStale, level)
-	set(&e.DeadLetterTopic, &from.DeadLetterTopic, p.DeadLetterTopic, level)
-	set(&e.DeadLetterRetention, &from.DeadLetterRetention, p.DeadLetterRetention, level)
-	set(&e.OnOvertaken, &from.OnOvertaken, p.OnOvertaken, level)
-	if p.LogEveryBatch != nil {
-		e.LogEveryBatch, from.LogEveryBatch = *p.LogEveryBatch, level
-	}
-	if p.DriftRules != nil {
-		e.DriftRules, from.DriftRules = p.DriftRules, level
-	}
-}
-
-func set[T comparable](target *T, source *Level, value T, level Level) {
-	var unset T
-	if value != unset {
-		*target, *source = value, level
-	}
 }

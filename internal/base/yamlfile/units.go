@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"errors"
 	"math/big"
 	"regexp"
 	"strings"
@@ -10,7 +11,7 @@ import (
 const (
 	day  = 24 * time.Hour
 	week = 7 * day
-	// amount is bounded so that exact arithmetic on it stays cheap.
+	// amount matches a decimal number. Its digits are limited so that exact arithmetic stays cheap.
 	amount = `(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20})`
 )
 
@@ -47,11 +48,11 @@ func (n *Node) Duration() time.Duration {
 // DurationOrZero reads a length of time such as 90m, 1h30m, 1 hour, 6w or PT1H.
 func (n *Node) DurationOrZero() time.Duration { return As(n, "a duration", ParseDuration) }
 
-// ParseDuration is DurationOrZero for text from elsewhere. Its error says what to write.
+// ParseDuration parses the forms that DurationOrZero reads. Its error says what to write instead.
 func ParseDuration(text string) (time.Duration, error) {
-	const advice = remedy("write a number and a unit (ms, s, m, h, d or w), as in `90s`, `1h30m` or `30d`")
+	advice := errors.New("write a number and a unit (ms, s, m, h, d or w), as in `90s`, `1h30m` or `30d`")
 	if monthLike.MatchString(text) {
-		return 0, remedy("`M` could be minutes or months, so write `m` for minutes or `30d` for a month")
+		return 0, errors.New("`M` could be minutes or months, so write `m` for minutes or `30d` for a month")
 	}
 	text = strings.ToLower(text)
 	if iso := isoDuration.FindStringSubmatch(text); iso != nil {
@@ -73,7 +74,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		text = text[len(term[0]):]
 	}
 	if total.Cmp(big.NewInt(int64(100*365*day))) > 0 {
-		return 0, remedy("keep it under 100 years")
+		return 0, errors.New("keep it under 100 years")
 	}
 	return time.Duration(total.Int64()), nil
 }
@@ -84,7 +85,7 @@ func (n *Node) Share() float64 { return As(n, "a percentage", parseShare) }
 func parseShare(text string) (float64, error) {
 	parts := quantity.FindStringSubmatch(text)
 	if parts != nil && parts[2] == "" {
-		return 0, remedy("a bare number could be a share or a percentage, so add the sign, as in `2%`")
+		return 0, errors.New("a bare number could be a share or a percentage, so add the sign, as in `2%`")
 	}
 	if parts != nil && parts[2] == "%" {
 		percent, _ := new(big.Rat).SetString(parts[1])
@@ -92,7 +93,7 @@ func parseShare(text string) (float64, error) {
 			return share, nil
 		}
 	}
-	return 0, remedy("write one from `0%` to `100%`, such as `2.5%`")
+	return 0, errors.New("write one from `0%` to `100%`, such as `2.5%`")
 }
 
 // Size reads a number of bytes that is more than zero, such as 64MiB or 100MB.
@@ -104,10 +105,10 @@ func parseSize(text string) (int64, error) {
 			return size.Int64(), nil
 		}
 	}
-	return 0, remedy("write a number above zero and a unit, as in `512KiB`, `64MiB` or `1GB`")
+	return 0, errors.New("write a number above zero and a unit, as in `512KiB`, `64MiB` or `1GB`")
 }
 
-// scale multiplies text that matches amount by a unit, rounding down.
+// scale multiplies a number, which must match the pattern amount, by a unit. It rounds down.
 func scale(number string, unit int64) *big.Int {
 	exact, _ := new(big.Rat).SetString(number)
 	exact.Mul(exact, big.NewRat(unit, 1))
