@@ -10,7 +10,7 @@ import (
 	"contractgateway/internal/config"
 )
 
-// addListenFlags leaves both empty by default, so that gateway.yaml can speak.
+// addListenFlags adds --listen and --http. Both default to "", so that the addresses in gateway.yaml apply.
 func addListenFlags(cmd *cobra.Command, listen, http *string) {
 	defaults := config.Default()
 	cmd.Flags().StringVar(listen, "listen", "", "the `HOST:PORT` that Kafka clients bootstrap from (default "+defaults.Proxy.Listen+")")
@@ -19,7 +19,7 @@ func addListenFlags(cmd *cobra.Command, listen, http *string) {
 
 func checkListenFlags(cmd *cobra.Command) error {
 	for _, name := range []string{"listen", "http", "probes"} {
-		address, _ := cmd.Flags().GetString(name) // Empty if the command lacks the flag.
+		address, _ := cmd.Flags().GetString(name) // The address is empty if the command has no such flag.
 		if _, _, ok := config.SplitAddress(address); !ok && address != "" {
 			return hint.With(fmt.Errorf("--%s must be HOST:PORT, but is %q", name, address),
 				"write it like 127.0.0.1:9192, or 0.0.0.0:9192 for every interface")
@@ -35,7 +35,7 @@ func brokerAddresses(list []string) ([]string, error) {
 		if address == "" {
 			continue
 		}
-		// The address is not repeated, because a URL may hold a password.
+		// The error does not quote the address, which could be a URL with a password.
 		if host, port, ok := config.SplitAddress(address); !ok || host == "" || port == 0 {
 			return nil, hint.With(fmt.Errorf("address %d of --brokers is not HOST:PORT", i+1),
 				"write it like kafka-0.example.com:9092, with no scheme")

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,14 +19,12 @@ func newApplyCommand() *cobra.Command {
 		Use:   "apply PATH...",
 		Short: "Publish contract files, or folders of them, to the registry",
 		Long: "Publish contract files, or folders of them, to the registry: all of them or none.\n" +
-			"A version that has no file stays as it is.\n\n" +
+			"A published version that is not among the files stays as it is.\n\n" +
 			"The exit status is 1 for a breaking edit of a published version, and for a change that\n" +
 			"weakens a policy or would start diverting over 1% of a topic's recent records.",
 		Example: "  gateway apply --dry-run contracts/\n  gateway apply contracts/",
+		Args:    needs(cobra.MinimumNArgs(1), "a contract file or a folder"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if len(paths) == 0 {
-				return usageError(cmd, errors.New("apply needs a contract file or a folder"))
-			}
 			contracts, warnings, err := loadContracts(paths...)
 			if err == nil && len(contracts) == 0 {
 				err = noContractIn(paths...)
@@ -42,10 +40,7 @@ func newApplyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := printApplied(cmd, applied); err != nil || applied.OK {
-				return err
-			}
-			return errFindings
+			return cmp.Or(printResult(cmd, applied, writeApplied), findingsIf(!applied.OK))
 		},
 	}
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would happen, and store nothing")
@@ -53,12 +48,14 @@ func newApplyCommand() *cobra.Command {
 	return remote(cmd)
 }
 
-// apply follows a refusal with a dry run, whose answer lists every change.
+// apply sends the contracts. If the gateway refuses them, apply repeats the
+// request as a dry run, because only that response lists every change.
 func apply(cmd *cobra.Command, request ops.Application) (ops.Applied, error) {
 	applied, err := call(cmd, api.Apply, api.ApplyRequest{Body: request})
-	if conflicts(err) {
+	if isConflict(err) {
 		request.DryRun = true
-		if explained, err := call(cmd, api.Apply, api.ApplyRequest{Body: request}); err == nil && !explained.OK {
+		explained, err := call(cmd, api.Apply, api.ApplyRequest{Body: request})
+		if err == nil && !explained.OK {
 			explained.DryRun = false
 			return explained, nil
 		}
@@ -66,40 +63,35 @@ func apply(cmd *cobra.Command, request ops.Application) (ops.Applied, error) {
 	return applied, err
 }
 
-const weakeningAdvice = "Nothing was stored. Keep the policy as it was, or add --force to weaken it."
-
-func printApplied(cmd *cobra.Command, applied ops.Applied) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, applied)
-	}
-	var text lines
+func writeApplied(out *output, applied ops.Applied) {
 	for _, o := range applied.Outcomes {
-		switch name := fmt.Sprintf("%s version %s", o.Topic, o.Version); {
+		name := fmt.Sprintf("%s version %s", o.Topic, o.Version)
+		switch {
 		case o.Action == revisions.Refused && o.UseVersion == nil:
-			text.add("%s: refused, because it weakens the topic's policy", name)
+			out.line("%s: refused, because it weakens the topic's policy", name)
 		case o.Action == revisions.Refused:
-			text.add("%s: refused, because it is published and the edit is breaking; publish the edit as version %s", name, o.UseVersion)
+			out.line("%s: refused, because it is published and the edit is breaking; publish the edit as version %s", name, o.UseVersion)
 		case o.Action == revisions.Retired:
-			text.add("%s: stays retired; remove its file, or bring it back with --force", name)
+			out.line("%s: stays retired; remove its file, or bring it back with --force", name)
 		case o.Action != revisions.Unchanged && (applied.DryRun || !applied.OK):
-			text.add("%s: would be %s (revision %d)", name, o.Action, o.Revision)
+			out.line("%s: would be %s (revision %d)", name, o.Action, o.Revision)
 		default:
-			text.add("%s: %s (revision %d)", name, o.Action, o.Revision)
+			out.line("%s: %s (revision %d)", name, o.Action, o.Revision)
 		}
-		text.addChanges(o.Changes)
+		writeChanges(out, o.Changes)
 		if len(o.Kept) > 0 {
-			text.add("  the registry keeps its additions to %s; `gateway pull` writes them out", strings.Join(o.Kept, ", "))
+			out.line("  the registry keeps its additions to %s; `gateway pull` writes them out", strings.Join(o.Kept, ", "))
 		}
 	}
-	switch over := text.addTrials(applied.Trials); {
-	case over && !applied.OK:
-		text.add("%s", overLimitAdvice)
+	overLimit := writeTrials(out, applied.Trials)
+	switch {
+	case overLimit && !applied.OK:
+		out.line(overLimitAdvice)
 	case !applied.OK && slices.ContainsFunc(applied.Outcomes, revisions.Outcome.Weakens):
-		text.add("%s", weakeningAdvice)
+		out.line("Nothing was stored. Keep the policy as it was, or add --force to weaken it.")
 	case !applied.OK:
-		text.add("Nothing was stored. To change a published version in place, add --force.")
+		out.line("Nothing was stored. To change a published version in place, add --force.")
 	case applied.DryRun:
-		text.add("This was a dry run, so nothing was stored.")
+		out.line("This was a dry run, so nothing was stored.")
 	}
-	return text.print(cmd)
 }

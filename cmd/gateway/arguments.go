@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ func usageError(cmd *cobra.Command, err error) error {
 	return hint.With(err, "see `"+cmd.CommandPath()+" --help`")
 }
 
-// noArguments takes a word after a command that has verbs for a mistyped verb.
+// noArguments refuses any argument. If the command has verbs (subcommands), it reports the argument as an unknown verb.
 func noArguments(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) == 0:
@@ -39,28 +40,40 @@ func atMostOneTopic(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// needs requires so many arguments of a verb.
-func needs(count int, what string) cobra.PositionalArgs {
+// needs replaces the error of one of cobra's argument checks by "COMMAND needs WHAT".
+func needs(check cobra.PositionalArgs, what string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != count {
-			return usageError(cmd, fmt.Errorf("%s %s needs %s", cmd.Parent().Name(), cmd.Name(), what))
+		if check(cmd, args) != nil {
+			return missing(cmd, what)
 		}
 		return nil
 	}
 }
 
-// numbered is a kind of thing that users name by its number, which its parent command lists.
+func missing(cmd *cobra.Command, what string) error {
+	return usageError(cmd, fmt.Errorf("%s needs %s", strings.TrimPrefix(cmd.CommandPath(), "gateway "), what))
+}
+
+// oneName requires exactly one argument, which must not be empty.
+func oneName(noun string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 || args[0] == "" {
+			return usageError(cmd, errors.New("name one "+noun))
+		}
+		return nil
+	}
+}
+
+// numbered is a kind of object that users identify by a number, such as an incident.
 type numbered struct{ article, noun string }
 
-// command is a verb that takes one such number.
+// command returns a verb whose only argument is the object's number.
 func (n numbered) command(verb, short string, run func(cmd *cobra.Command, id int64) error) *cobra.Command {
 	return &cobra.Command{
 		Use:   verb + " NUMBER",
 		Short: short,
+		Args:  oneName(n.noun + ", by its number"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageError(cmd, fmt.Errorf("name one %s, by its number", n.noun))
-			}
 			id, err := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
 			if err != nil || id < 1 {
 				return hint.With(fmt.Errorf("%q is not %s %s's number", args[0], n.article, n.noun), "find it with `"+cmd.Parent().CommandPath()+" list`")
@@ -70,7 +83,7 @@ func (n numbered) command(verb, short string, run func(cmd *cobra.Command, id in
 	}
 }
 
-// pastTime reads a flag that names a time, or how long ago it was. Empty gives the zero time.
+// pastTime parses a flag's value as a time, a date, or a duration before now. An empty value gives the zero time.
 func pastTime(flag, argument string, now time.Time) (time.Time, error) {
 	argument = strings.TrimSpace(argument)
 	if argument == "" {
@@ -83,7 +96,7 @@ func pastTime(flag, argument string, now time.Time) (time.Time, error) {
 	}
 	ago, err := yamlfile.ParseDuration(argument)
 	if err != nil {
-		return time.Time{}, hint.With(fmt.Errorf("--%s is %s, which is no time", flag, text.Quote(argument)),
+		return time.Time{}, hint.With(fmt.Errorf("--%s is %s, which is not a time", flag, text.Quote(argument)),
 			"write how long ago, such as 2h or 7d, a day in UTC, such as 2026-03-01, or 2026-03-01T09:00:00Z")
 	}
 	return now.Add(-ago), nil

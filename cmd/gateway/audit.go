@@ -2,9 +2,11 @@ package main
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
 
@@ -14,27 +16,18 @@ func newAuditCommand() *cobra.Command {
 		Use:     "audit [TOPIC]",
 		Short:   "List who changed what, newest first",
 		Example: "  gateway audit orders",
+		Args:    atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch {
-			case len(args) > 1:
-				return usageError(cmd, errors.New("audit takes at most one topic"))
-			case request.Limit < 1:
+			if request.Limit < 1 {
 				return usageError(cmd, errors.New("--limit must be at least 1"))
-			case len(args) == 1:
-				request.Topic = args[0]
 			}
-			log, err := call(cmd, api.ListAudit, request)
-			if err != nil {
-				return err
-			}
-			if wantsJSON(cmd) {
-				return printJSON(cmd, log)
-			}
-			t := newTable(cmd.OutOrStdout(), "TIME", "ACTOR", "ACTION", "TOPIC", "DETAIL")
-			for _, entry := range log.Entries {
-				t.row(timestamp(entry.At), entry.Actor, entry.Action, entry.Topic, entry.Detail)
-			}
-			return t.flush()
+			request.Topic = strings.Join(args, "")
+			return callAndPrint(cmd, api.ListAudit, request, func(out *output, log ops.AuditLog) {
+				out.row("TIME", "ACTOR", "ACTION", "TOPIC", "DETAIL")
+				for _, entry := range log.Entries {
+					out.row(timestamp(entry.At), entry.Actor, entry.Action, entry.Topic, entry.Detail)
+				}
+			})
 		},
 	}
 	cmd.Flags().IntVar(&request.Limit, "limit", 50, "list at most `N` entries")

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,14 +20,15 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check CONTRACT [FILE...]",
 		Short: "Test records against a contract",
-		Long: "Test records against a contract, and their null rates against its limits.\n\n" +
+		Long: "Test records against a contract, and compare their null rates with the contract's limits.\n\n" +
 			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
 			"or for -, standard input is read. With --topic the records come from Kafka, and their\n" +
-			"headers and the policy count too.\n\n" +
+			"headers and the topic's policy are also taken into account.\n\n" +
 			"The exit status is 1 for a violation or a null rate over its limit, and 2 when\n" +
 			"the contract or a file cannot be read, or there are no records.",
 		Example: "  gateway check orders.yaml orders.jsonl\n  zcat orders.jsonl.gz | gateway check orders.yaml --json\n" +
 			"  gateway check orders.yaml --topic orders --brokers localhost:9092 --since 24h",
+		Args: needs(cobra.MinimumNArgs(1), "a contract file"),
 	}
 	in := addTopicFlags(cmd)
 	anyVersion := cmd.Flags().Bool("any-version", false, "with --topic: test every record, whatever its contract-version header")
@@ -36,49 +37,27 @@ func newCheckCommand() *cobra.Command {
 }
 
 func runCheck(cmd *cobra.Command, args []string, in *topicInput, anyVersion bool) error {
-	if len(args) == 0 {
-		return usageError(cmd, errors.New("check needs a contract file"))
-	}
 	files := args[1:]
-	if err := in.validate(cmd, files); err != nil {
+	if err := in.prepare(cmd, files); err != nil {
 		return err
-	}
-	if len(files) == 0 {
-		files = []string{stdinArgument}
 	}
 	checker, err := newRecordChecker(cmd, args[0])
 	if err != nil {
 		return err
 	}
+	var report *checkReport
 	if in.topic != "" {
-		report, err := checker.checkTopic(cmd, in, anyVersion)
-		if err != nil {
-			return err
-		}
-		return report.conclude(cmd)
+		report, err = checker.checkTopic(cmd, in, anyVersion)
+	} else {
+		report, err = checker.checkFiles(cmd, files)
 	}
-	if err := checker.checkFiles(cmd, files); err != nil {
+	if err != nil {
 		return err
 	}
-	report := checker.finish()
-	if report.Records == 0 && report.OK {
-		names := make([]string, len(files))
-		for i, file := range files {
-			names[i] = inputName(file)
-		}
-		return hint.With(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")), recordFormats)
-	}
-	return report.conclude(cmd)
+	return cmp.Or(printResult(cmd, report, writeCheck), findingsIf(!report.OK))
 }
 
-func (r *checkReport) conclude(cmd *cobra.Command) error {
-	if err := r.print(cmd); err != nil || r.OK {
-		return err
-	}
-	return errFindings
-}
-
-// recordChecker adds up what a contract says of each record.
+// recordChecker validates records against one contract, and adds up the results in a report.
 type recordChecker struct {
 	contract  *contract.Contract
 	validator *validate.Validator
@@ -92,7 +71,7 @@ func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 	c, warnings, err := contract.Load(path)
 	if err != nil {
 		if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" {
-			return nil, err // it is no file of records
+			return nil, err // A YAML file was surely meant as the contract, so the hint below would mislead.
 		}
 		return nil, hint.With(err, "the first argument is the contract: gateway check CONTRACT [FILE...]")
 	}
@@ -107,32 +86,24 @@ func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 	return &recordChecker{contract: c, validator: validator, nulls: make([]validate.NullCount, len(validator.NullFields()))}, nil
 }
 
-func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) error {
-	size, err := inputSize(cmd, files)
-	if err != nil {
-		return err
+func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) (*checkReport, error) {
+	if err := readFiles(cmd, files, &c.progress, c.checkFile); err != nil {
+		return nil, err
 	}
-	done := readEach(cmd, files, c.checkFile)
-	var redraw <-chan time.Time
-	if isTerminalStream(cmd.ErrOrStderr()) && !readsTerminal(cmd, files) {
-		redraw = time.Tick(progressInterval)
-		defer c.progress.erase(cmd.ErrOrStderr())
-	}
-	for {
-		select {
-		case err := <-done:
-			return err
-		case <-cmd.Context().Done():
-			return errInterrupted
-		case <-redraw:
-			c.progress.draw(cmd.ErrOrStderr(), size)
+	report := c.finish()
+	if report.Records == 0 && report.OK {
+		var names []string
+		for _, file := range orStdin(files) {
+			names = append(names, inputName(file))
 		}
+		return nil, hint.With(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")), recordFormats)
 	}
+	return report, nil
 }
 
 func (c *recordChecker) checkFile(file string, source io.Reader) error {
 	reader := jsonl.NewReader(&meteredInput{source, c})
-	// Where a record is itself an array, a file's arrays are records, not lists of them.
+	// If the contract's record is an array, each top-level array is one record and not a list of records.
 	types := c.contract.Root.Types
 	reader.KeepArrays = types&contract.TypeArray != 0 && types&(contract.TypeObject|contract.TypeMap) == 0
 	at := checkPlace{File: inputName(file)}
@@ -151,7 +122,7 @@ func (c *recordChecker) checkFile(file string, source io.Reader) error {
 
 func (c *recordChecker) checkRecord(record jsonl.Record, at *checkPlace) {
 	if record.Fault != nil && !errors.Is(record.Fault, jsonl.ErrTooLarge) {
-		c.report.add(*at, unreadableText(validate.CodeMalformed, record.Fault)) // punctuation, not a record
+		c.report.add(*at, unreadableText(validate.CodeMalformed, record.Fault)) // The fault is in the text between records, so no record is counted.
 		return
 	}
 	at.Record++
@@ -162,7 +133,7 @@ func (c *recordChecker) checkRecord(record jsonl.Record, at *checkPlace) {
 		return
 	}
 	if c.validator.Validate(record.Text, &c.result) {
-		c.result.AddNulls(c.nulls) // as in the gateway, only what is accepted counts
+		c.result.AddNulls(c.nulls) // As in the gateway, only valid records count toward null rates.
 	} else {
 		c.report.Invalid++
 		c.report.add(*at, c.result.Violations...)
@@ -181,7 +152,7 @@ func (c *recordChecker) finish() *checkReport {
 	report.sortViolations()
 	report.addNullRates(c.validator.NullFields(), c.nulls)
 	report.Skipped = []string{}
-	if freshness := c.contract.Freshness; freshness != nil && freshness.MaxAge > 0 {
+	if c.contract.Freshness != nil && c.contract.Freshness.MaxAge > 0 {
 		report.Skipped = append(report.Skipped, "max_age")
 	}
 	report.OK = len(report.Violations) == 0 && report.breaches() == 0

@@ -37,7 +37,7 @@ func TestCheckBoundsItsGroups(t *testing.T) {
 	for i := range maxCheckGroups + 5 {
 		report.add(checkPlace{}, validate.Violation{Code: validate.CodeUnknownField, Field: fmt.Sprint("k", i)})
 	}
-	var text strings.Builder
+	var text output
 	report.writeViolations(&text)
 	if len(report.groups) != maxCheckGroups || report.Ungrouped != 5 || !strings.Contains(text.String(), "And 985 violations") {
 		t.Errorf("got %d groups, %d violations outside them, and\n%s", len(report.groups), report.Ungrouped, &text)

@@ -11,13 +11,13 @@ import (
 
 const progressInterval = 200 * time.Millisecond
 
-// checkProgress is the line that a terminal shows while records are read.
+// checkProgress holds the counts for the progress line that `check` shows on a terminal.
 type checkProgress struct {
 	bytes, records, invalid atomic.Int64
 	drawn                   bool
 }
 
-// meteredInput publishes the counts once for each read, not for each record.
+// meteredInput updates the progress counts on every Read, which costs less than an update for every record.
 type meteredInput struct {
 	source  io.Reader
 	checker *recordChecker

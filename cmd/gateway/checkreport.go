@@ -3,12 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
-
-	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
@@ -16,10 +12,11 @@ import (
 )
 
 const (
-	// maxCheckGroups bounds memory, since a forbidden key makes a group of its own.
+	// maxCheckGroups bounds memory. Violations are grouped by code and field, so
+	// every distinct forbidden key in the records starts a new group.
 	maxCheckGroups = 1000
 	placesPerGroup = 3
-	// checkRows is how many groups, and null rates without a limit, the text shows.
+	// checkRows limits two lists in the text report: the groups, and the fields without a null limit.
 	checkRows = 20
 )
 
@@ -32,16 +29,16 @@ type checkReport struct {
 	Records int64            `json:"records"`
 	Valid   int64            `json:"valid"`
 	Invalid int64            `json:"invalid"`
-	// Violations has the most frequent group first.
+	// Violations is sorted by count, largest first.
 	Violations []*violationGroup `json:"violations"`
-	// Ungrouped counts the violations that came after maxCheckGroups was reached.
+	// Ungrouped counts the violations that would have needed more than maxCheckGroups groups.
 	Ungrouped     int64           `json:"ungrouped_violations"`
 	NullRates     []checkNullRate `json:"null_rates"`
 	UnknownFields int64           `json:"unknown_fields"`
-	// Skipped names the contract's rules that the records cannot be held to.
+	// Skipped names the contract's rules that could not be checked on these records.
 	Skipped []string `json:"skipped"`
-	// Recorded is nil for files.
-	Recorded *recordedCounts `json:"recorded,omitempty"`
+	// FromTopic is nil if the records came from files.
+	FromTopic *topicCounts `json:"recorded,omitempty"`
 
 	groups map[violationKind]*violationGroup
 }
@@ -62,14 +59,14 @@ type placedViolation struct {
 	validate.Violation
 }
 
-// checkPlace is where a record starts, and its number in its file, or else its place in a topic.
+// checkPlace locates a record, either by file, line and record number, or by partition and offset.
 type checkPlace struct {
 	File      string `json:"file,omitempty"`
 	Line      int    `json:"line,omitempty"`
 	Record    int    `json:"record,omitempty"`
 	Partition *int32 `json:"partition,omitempty"`
 	Offset    *int64 `json:"offset,omitempty"`
-	// inline is set when the line alone would not find the record.
+	// inline is set if the line number is not enough to find the record, as in an array on one line.
 	inline bool
 }
 
@@ -90,7 +87,7 @@ func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
 	for _, violation := range violations {
 		kind := violationKind{violation.Code, violation.Field}
 		if kind.Code == validate.CodeMalformed {
-			kind.Field = "" // where the text broke is no fault of that field
+			kind.Field = "" // A syntax error has nothing to do with the field in which it was found.
 		}
 		group := r.groups[kind]
 		if group == nil {
@@ -99,7 +96,8 @@ func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
 				continue
 			}
 			group = &violationGroup{violationKind: kind}
-			r.groups[kind], r.Violations = group, append(r.Violations, group)
+			r.groups[kind] = group
+			r.Violations = append(r.Violations, group)
 		}
 		group.Count++
 		if len(group.First) < placesPerGroup {
@@ -109,12 +107,12 @@ func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
 }
 
 func (r *checkReport) sortViolations() {
-	r.Violations = append([]*violationGroup{}, r.Violations...) // [] in JSON, not null
+	r.Violations = append([]*violationGroup{}, r.Violations...) // An empty list must be [] in JSON, and not null.
 	slices.SortStableFunc(r.Violations, func(a, b *violationGroup) int { return cmp.Compare(b.Count, a.Count) })
 }
 
 func (r *checkReport) addNullRates(fields []validate.NullField, counts []validate.NullCount) {
-	// A limit such as 5.1% is rounded on its way to a share, and a rate equal to it passes.
+	// A limit such as 5.1% is not exact as a float64. This margin lets a rate equal to the limit pass.
 	const rounding = 1 + 1e-14
 	r.NullRates = make([]checkNullRate, len(fields))
 	for i, field := range fields {
@@ -136,28 +134,22 @@ func (r *checkReport) breaches() (count int64) {
 	return count
 }
 
-// print ends the text with the verdict, which is what a terminal leaves in view.
-func (r *checkReport) print(cmd *cobra.Command) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, r)
-	}
-	var written strings.Builder
-	r.writeViolations(&written)
-	r.writeNullRates(&written)
+// writeCheck puts the summary last, where it stays visible on a terminal.
+func writeCheck(out *output, r *checkReport) {
+	r.writeViolations(out)
+	r.writeNullRates(out)
 	if r.UnknownFields > 0 {
-		fmt.Fprintf(&written, "Found %s that the contract does not declare.\n", text.Count(r.UnknownFields, "key"))
+		out.line("Found %s that the contract does not declare.", text.Count(r.UnknownFields, "key"))
 	}
-	if r.Recorded != nil {
-		written.WriteString(r.recordedNotes())
+	if r.FromTopic != nil {
+		r.writeTopicNotes(out)
 	} else if len(r.Skipped) > 0 {
-		fmt.Fprintf(&written, "%s is skipped: it is an age on arrival, which a file does not record.\n", strings.Join(r.Skipped, ", "))
+		out.line("%s is skipped: it is an age on arrival, which a file does not record.", strings.Join(r.Skipped, ", "))
 	}
-	fmt.Fprintln(&written, printable(r.verdict()))
-	_, err := io.WriteString(cmd.OutOrStdout(), written.String())
-	return err
+	out.line("%s", r.summary())
 }
 
-func (r *checkReport) verdict() string {
+func (r *checkReport) summary() string {
 	word := "FAIL"
 	if r.OK {
 		word = "ok"
@@ -167,20 +159,20 @@ func (r *checkReport) verdict() string {
 	if breaches := r.breaches(); breaches > 0 {
 		written += ", " + text.Count(breaches, "null limit") + " breached"
 	}
-	if r.Recorded != nil && r.Recorded.Stale > 0 {
-		written += ", " + text.Number(r.Recorded.Stale) + " stale"
+	if r.FromTopic != nil && r.FromTopic.Stale > 0 {
+		written += ", " + text.Number(r.FromTopic.Stale) + " stale"
 	}
 	return written
 }
 
-func (r *checkReport) writeViolations(w io.Writer) {
+func (r *checkReport) writeViolations(out *output) {
 	unlisted := r.Ungrouped
 	for i, group := range r.Violations {
 		if i >= checkRows {
 			unlisted += group.Count
 			continue
 		}
-		fmt.Fprintf(w, "%s: %s, %s\n", printable(cmp.Or(group.Field, "whole record")), group.Code, text.Count(group.Count, "violation"))
+		out.line("%s: %s, %s", cmp.Or(group.Field, "whole record"), group.Code, text.Count(group.Count, "violation"))
 		for _, first := range group.First {
 			place := fmt.Sprintf("%s:%d", first.File, first.Line)
 			if first.Offset != nil {
@@ -188,44 +180,46 @@ func (r *checkReport) writeViolations(w io.Writer) {
 			} else if first.inline {
 				place += fmt.Sprintf(": record %d", first.Record)
 			}
-			fmt.Fprintf(w, "  %s: %s\n", printable(place), printable(first.Message))
+			out.line("  %s: %s", place, first.Message)
 		}
-		if more := group.Count - int64(len(group.First)); more > 0 {
-			fmt.Fprintf(w, "  and %s more\n", text.Number(more))
+		if group.Count > placesPerGroup {
+			out.line("  and %s more", text.Number(group.Count-placesPerGroup))
 		}
-		fmt.Fprintln(w)
+		out.blank()
 	}
 	if unlisted > 0 {
-		fmt.Fprintf(w, "And %s in other fields; --json lists up to %s groups.\n\n", text.Count(unlisted, "violation"), text.Number(maxCheckGroups))
+		out.line("And %s in other fields; --json lists up to %s groups.", text.Count(unlisted, "violation"), text.Number(maxCheckGroups))
+		out.blank()
 	}
 }
 
-// writeNullRates lists every field with a limit, and the first others that held a null.
-func (r *checkReport) writeNullRates(w io.Writer) {
-	var rows []string
+// writeNullRates lists every field that has a null limit, and up to checkRows other fields that held a null.
+func (r *checkReport) writeNullRates(out *output) {
+	var shown []checkNullRate
 	var unlimited int64
 	for _, row := range r.NullRates {
 		if row.MaxNull == nil && row.Nulls > 0 {
 			unlimited++
 		}
 		if row.MaxNull != nil || row.Nulls > 0 && unlimited <= checkRows {
-			rows = append(rows, row.cells())
+			shown = append(shown, row)
 		}
 	}
-	if len(rows) == 0 {
+	if len(shown) == 0 {
 		return
 	}
-	fmt.Fprintln(w, "Null rates in the valid records:")
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "  FIELD\tNULL OR ABSENT\tRATE\tLIMIT\n  %s\n", strings.Join(rows, "\n  "))
-	table.Flush()
-	if unlimited > checkRows {
-		fmt.Fprintf(w, "  and %s without a limit, which --json lists\n", text.Count(unlimited-checkRows, "more field"))
+	out.line("Null rates in the valid records:")
+	out.row("  FIELD", "NULL OR ABSENT", "RATE", "LIMIT")
+	for _, row := range shown {
+		out.row(row.cells()...)
 	}
-	fmt.Fprintln(w)
+	if unlimited > checkRows {
+		out.line("  and %s without a limit, which --json lists", text.Count(unlimited-checkRows, "more field"))
+	}
+	out.blank()
 }
 
-func (n checkNullRate) cells() string {
+func (n checkNullRate) cells() []string {
 	rate, limit := "-", "none"
 	if n.Rate != nil {
 		rate = text.Percent(*n.Rate, 4)
@@ -241,5 +235,5 @@ func (n checkNullRate) cells() string {
 			limit += " (met)"
 		}
 	}
-	return fmt.Sprintf("%s\t%s of %s\t%s\t%s", printable(n.Field), text.Number(n.Nulls), text.Number(n.Total), rate, limit)
+	return []string{"  " + n.Field, text.Number(n.Nulls) + " of " + text.Number(n.Total), rate, limit}
 }

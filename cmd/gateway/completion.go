@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -20,8 +19,8 @@ var completionScripts = map[string]func(root *cobra.Command, w io.Writer) error{
 	"zsh":  (*cobra.Command).GenZshCompletion,
 }
 
-// addCompletion gives a whole tree of commands its completion. What an argument
-// or a flag takes is read from its placeholder in the help, such as FILE or DIR.
+// addCompletion adds the completion command, and completion for every argument and flag.
+// The values offered follow from the placeholder in the help text, such as FILE or DIR.
 func addCompletion(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{
 		Use:   "completion SHELL",
@@ -33,17 +32,18 @@ func addCompletion(root *cobra.Command) {
 		PersistentPreRunE: textOnly,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 || completionScripts[args[0]] == nil {
-				return usageError(cmd, errors.New("completion needs one shell: bash, zsh or fish"))
+				return missing(cmd, "one shell: bash, zsh or fish")
 			}
 			return completionScripts[args[0]](root, cmd.OutOrStdout())
 		},
 	})
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	teachCompletion(root)
+	registerCompletions(root)
 }
 
-func teachCompletion(cmd *cobra.Command) {
-	if names := argumentNames(cmd); len(names) > 0 && cmd.ValidArgsFunction == nil {
+func registerCompletions(cmd *cobra.Command) {
+	names := argumentNames(cmd)
+	if len(names) > 0 && cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = func(_ *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
 			name, repeats := strings.CutSuffix(names[min(len(given), len(names)-1)], "...")
 			if len(given) >= len(names) && !repeats {
@@ -54,16 +54,16 @@ func teachCompletion(cmd *cobra.Command) {
 	}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if flag.NoOptDefVal == "" {
-			// It fails only for a flag that has its completion already.
+			// Registering fails only if the flag already has a completion.
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(flagCandidates(flag)))
 		}
 	})
 	for _, child := range cmd.Commands() {
-		teachCompletion(child)
+		registerCompletions(child)
 	}
 }
 
-// argumentNames returns the placeholders in a usage line that belong to no flag.
+// argumentNames returns the placeholders of the positional arguments in a command's usage line.
 func argumentNames(cmd *cobra.Command) (names []string) {
 	isValue := false
 	for _, word := range strings.Fields(cmd.Use)[1:] {
@@ -101,8 +101,8 @@ func flagCandidates(flag *pflag.Flag) ([]string, cobra.ShellCompDirective) {
 	return candidates(strings.ToUpper(placeholder))
 }
 
-// candidates says what may stand for a placeholder. Topics and the like have
-// none, so that the Tab key never waits for a server.
+// candidates returns the completions for a placeholder. It offers nothing that only
+// a gateway knows, such as topic names, so that the Tab key never waits for a server.
 func candidates(placeholder string) ([]string, cobra.ShellCompDirective) {
 	switch placeholder {
 	case "PATH", "CONTRACT", "OLD", "NEW":

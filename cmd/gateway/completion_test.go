@@ -12,14 +12,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// pressTab returns the answer to the shell's script, on one line.
+// pressTab returns the completions that the shell would get for a command line, joined on one line.
 func pressTab(t *testing.T, line string) string {
 	t.Helper()
-	var answer strings.Builder
-	if status := run(t.Context(), strings.Split(cobra.ShellCompNoDescRequestCmd+" "+line, " "), nil, &answer, io.Discard); status != 0 {
+	var printed strings.Builder
+	if status := run(t.Context(), strings.Split(cobra.ShellCompNoDescRequestCmd+" "+line, " "), nil, &printed, io.Discard); status != 0 {
 		t.Fatalf("%q: exit status %d", line, status)
 	}
-	return strings.Join(strings.Fields(answer.String()), " ")
+	return strings.Join(strings.Fields(printed.String()), " ")
 }
 
 func TestCompletionKnowsWhatEachPlaceTakes(t *testing.T) {

@@ -28,7 +28,7 @@ func noContractIn(paths ...string) error {
 	return hint.With(fmt.Errorf("no contract in %s", strings.Join(paths, ", ")), "a contract's name ends in .yaml, .yml or .json")
 }
 
-// openFolder makes the folder that contracts are to be written to, and returns those that it has.
+// openFolder creates an output folder if necessary, and returns the contracts that are already in it.
 func openFolder(dir string) ([]*contract.Contract, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, hint.With(err, "name a folder that you may write to")
@@ -40,7 +40,7 @@ func openFolder(dir string) ([]*contract.Contract, error) {
 	return existing, nil
 }
 
-// sameVersion finds the contract with c's topic and version, or else nil.
+// sameVersion returns the contract that has the same topic and version as c, or nil.
 func sameVersion(contracts []*contract.Contract, c *contract.Contract) *contract.Contract {
 	for _, other := range contracts {
 		if other.Topic == c.Topic && other.Version == c.Version {
@@ -50,7 +50,7 @@ func sameVersion(contracts []*contract.Contract, c *contract.Contract) *contract
 	return nil
 }
 
-// freeName gives a name that is not taken, hidden or too long for a file.
+// freeName returns an unused path in dir for a contract. The file's name is never hidden or too long.
 func freeName(dir string, c *contract.Contract) string {
 	const longest = 200
 	topic := c.Topic[:min(len(c.Topic), longest)]
@@ -65,8 +65,8 @@ func freeName(dir string, c *contract.Contract) string {
 	}
 }
 
-// writeContract replaces a file in one step, since a gateway may be watching
-// it. A link stays a link, and a .json file stays JSON.
+// writeContract replaces a file atomically, because a gateway may be watching it.
+// It follows a symbolic link, keeps the permissions, and writes JSON to a .json file.
 func writeContract(path, source string) error {
 	text := []byte(source)
 	if strings.EqualFold(filepath.Ext(path), ".json") && !json.Valid(text) {
@@ -84,17 +84,17 @@ func writeContract(path, source string) error {
 		path = target
 	}
 	mode := os.FileMode(0o666)
-	replaced, _ := os.Stat(path) // Without a file there is nothing to keep.
+	replaced, _ := os.Stat(path) // A new file has no permissions to keep.
 	if replaced != nil {
 		mode = replaced.Mode().Perm()
 	}
-	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".gateway-%d", os.Getpid()))
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, text, mode); err != nil {
+	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".gateway-%d", os.Getpid()))
+	defer os.Remove(temporary)
+	if err := os.WriteFile(temporary, text, mode); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	if replaced != nil {
-		_ = os.Chmod(draft, mode) // This undoes the umask, on a file system that has modes.
+		_ = os.Chmod(temporary, mode) // Restore the bits that the umask removed. Some file systems have no modes.
 	}
-	return os.Rename(draft, path)
+	return os.Rename(temporary, path)
 }

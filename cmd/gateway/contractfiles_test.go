@@ -10,7 +10,7 @@ import (
 )
 
 func TestReplacedContractKeepsItsPermissions(t *testing.T) {
-	const shared = 0o666 // The usual umasks take some of this away.
+	const shared = 0o666 // The usual umasks clear some of these bits.
 	path := filepath.Join(t.TempDir(), "orders.yaml")
 	if err := errors.Join(os.WriteFile(path, nil, shared), os.Chmod(path, shared), writeContract(path, "topic: orders\n")); err != nil {
 		t.Fatal(err)

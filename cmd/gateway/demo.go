@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -14,12 +13,12 @@ import (
 	"contractgateway/internal/server/demo"
 )
 
-// demoReport is what `demo --json` prints once its traffic is accounted for.
+// demoReport is what `demo --json` prints when all scenes and stories have ended.
 type demoReport struct {
 	serving
-	Folder   string         `json:"folder"`
-	Accounts []demo.Account `json:"accounts"`
-	Steps    []demo.Step    `json:"steps"`
+	Folder   string             `json:"folder"`
+	Accounts []demo.SceneResult `json:"accounts"`
+	Steps    []demo.Step        `json:"steps"`
 }
 
 func newDemoCommand() *cobra.Command {
@@ -28,9 +27,9 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch the gateway catch a producer that turns bad",
 		Long: "Run the gateway with brokers in memory and example contracts, send it records that turn bad,\n" +
-			"and say what became of them. A null breach and a silent producer are paged and resolved.\n" +
-			"A contract is drafted from traffic, and a renamed field is paged and accepted.\n" +
-			"It then stays up for your own clients, until Ctrl-C.",
+			"and say what became of them. Too many nulls and a silent producer each page an owner.\n" +
+			"A contract is drafted from traffic, and the owner accepts the rename of a field.\n" +
+			"The demo then stays up for your own clients, until Ctrl-C.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := checkListenFlags(cmd); err != nil {
@@ -44,7 +43,7 @@ func newDemoCommand() *cobra.Command {
 }
 
 func runDemo(cmd *cobra.Command, options demo.Options) error {
-	// Until the account is given, only errors may interrupt it.
+	// Only errors are logged while the demo prints its story, so that the story stays readable.
 	var level slog.LevelVar
 	level.Set(slog.LevelError)
 	options.Log = newLogger(cmd, &level)
@@ -54,31 +53,34 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 	}
 	defer running.Close()
 
-	report, text := demoReport{serving: describeServer(running.Server), Folder: running.Folder}, cmd.OutOrStdout()
+	report := demoReport{serving: describeServer(running.Server), Folder: running.Folder}
+	text := cmd.OutOrStdout()
 	if wantsJSON(cmd) {
 		text = io.Discard
 	}
-	_, _ = fmt.Fprintf(text, "The gateway is at %s, before %d Kafka brokers in memory.\n"+
+	fmt.Fprintf(text, "The gateway is at %s, in front of %d Kafka brokers in memory.\n"+
 		"Ordinary producers write through it. Each topic is then read straight from the brokers.\n"+
 		"Owners are paged through a stand-in for Slack, on this machine.\n"+
 		"Follow along in the console: %s\n", report.Listen, len(report.Brokers), report.Console)
 	number, story := 0, ""
-	err = running.Play(cmd.Context(), func(account demo.Account) {
-		report.Accounts, number = append(report.Accounts, account), number+1
-		printAccount(text, number, account)
+	err = running.Play(cmd.Context(), func(result demo.SceneResult) {
+		report.Accounts = append(report.Accounts, result)
+		number++
+		fmt.Fprint(text, describeScene(number, result))
 	}, func(step demo.Step) {
 		report.Steps = append(report.Steps, step)
 		if step.Story != story {
-			number, story = number+1, step.Story
-			_, _ = fmt.Fprintf(text, "\n%d. %s\n", number, story)
+			number++
+			story = step.Story
+			fmt.Fprintf(text, "\n%d. %s\n", number, story)
 		}
-		_, _ = fmt.Fprintf(text, "   %2ds  %s\n", step.Seconds, step.What)
+		fmt.Fprintf(text, "   %2ds  %s\n", step.Seconds, step.What)
 		printPage(text, step.Page+step.Draft)
 	})
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(text, demoInvitation, report.Listen, report.Folder, serverFlag(running.HTTPAddr()), report.Console)
+	fmt.Fprintf(text, demoInvitation, report.Listen, report.Folder, serverFlag(running.HTTPAddr()), report.Console)
 	if wantsJSON(cmd) {
 		if err := json.NewEncoder(cmd.OutOrStdout()).Encode(report); err != nil {
 			return err
@@ -86,13 +88,13 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 	}
 	level.Set(slog.LevelInfo)
 	running.FollowPages(cmd.Context(), func(owner, page string) {
-		_, _ = fmt.Fprintf(text, "The Slack channel of %s gets:\n", printable(owner))
+		fmt.Fprintf(text, "The Slack channel of %s gets:\n", printable(owner))
 		printPage(text, page)
 	})
 	return nil
 }
 
-// serverFlag is what a command needs to reach a gateway that is not at the default address.
+// serverFlag returns the --server flag for the suggested commands, or "" if addr is the default.
 func serverFlag(addr string) string {
 	if addr == config.Default().HTTP.Listen {
 		return ""
@@ -102,7 +104,7 @@ func serverFlag(addr string) string {
 
 func printPage(w io.Writer, page string) {
 	for line := range strings.Lines(page) {
-		_, _ = fmt.Fprintln(w, "        |", printable(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintln(w, "        |", printable(strings.TrimSuffix(line, "\n")))
 	}
 }
 
@@ -113,28 +115,31 @@ Your turn, with any Kafka client:
   kcat -C -e -b %[1]s -t dead-letter.refunds -f '%%s\n  %%h\n'
 
 The bad records of parts 2 and 3 paged their owners too, and those incidents are still open.
-See them in the console at %[4]s, or ask in another terminal, where "gateway" is this program:
+See them in the console at %[4]s, or run these in another terminal, where "gateway" is this program:
 
   gateway incidents list%[3]s
   gateway status orders%[3]s
   gateway page test payments%[3]s
 
-Edit the contracts in %[2]s, and the gateway follows.
+Edit the contracts in %[2]s, and the gateway reloads them.
 Its log and further pages continue below. Ctrl-C stops it.
 `
 
-func printAccount(w io.Writer, number int, a demo.Account) {
-	_, _ = fmt.Fprintf(w, "\n%d. %s\n   %s sent %d records to %s, %d of them bad. %d were acknowledged",
-		number, a.Title, a.Producer, a.Sent, a.Topic, a.Bad, a.Acknowledged)
-	if a.Failure != "" {
-		_, _ = fmt.Fprintf(w, ", and %d failed with %s", a.Sent-a.Acknowledged, printable(a.Failure))
+func describeScene(number int, result demo.SceneResult) string {
+	failures := ""
+	if result.Failure != "" {
+		failures = fmt.Sprintf(", and %d failed with %s", result.Sent-result.Acknowledged, result.Failure)
 	}
-	_, _ = fmt.Fprintf(w, ".\n   %4d in %s\n   %4d in %s\n", a.Landed, a.Topic, a.DeadLetters, a.DeadLetterTopic)
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, c := range a.Causes {
-		_, _ = fmt.Fprintf(table, "        %4d %s\towner %s\t%s\t%s\n",
-			c.Records, printable(c.Outcome), printable(c.Owner), printable(string(c.Violation.Code)), printable(c.Violation.Message))
+	var out output
+	out.blank()
+	out.line("%d. %s", number, result.Title)
+	out.line("   %s sent %d records to %s, %d of them bad. %d were acknowledged%s.",
+		result.Producer, result.Sent, result.Topic, result.Bad, result.Acknowledged, failures)
+	out.line("   %4d in %s", result.Written, result.Topic)
+	out.line("   %4d in %s", result.DeadLetters, result.DeadLetterTopic)
+	for _, c := range result.Causes {
+		out.row(fmt.Sprintf("        %4d %s", c.Records, c.Outcome), "owner "+c.Owner, string(c.Violation.Code), c.Violation.Message)
 	}
-	_ = table.Flush()
-	_, _ = fmt.Fprintf(w, "   Lost: %d. Bad ones let through: %d. Repeated or out of order: %d.\n", a.Lost, a.Leaked, a.Disordered)
+	out.line("   Lost: %d. Bad ones let through: %d. Repeated or out of order: %d.", result.Lost, result.Leaked, result.Disordered)
+	return out.String()
 }

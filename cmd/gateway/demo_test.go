@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func TestDemoGivesAnAccount(t *testing.T) {
+func TestDemoPrintsItsResults(t *testing.T) {
 	t.Parallel()
 	output, stop := launch(t, nil, "Ctrl-C", append([]string{"demo"}, freePorts...)...)
 	wantMatches(t, output,

@@ -20,13 +20,14 @@ import (
 // diffReport is what `diff --json` prints.
 type diffReport struct {
 	Breaking bool `json:"breaking"`
-	// Contracts leaves out the versions that are the same on both sides.
+	// Contracts omits the versions that did not change.
 	Contracts []contractDiff `json:"contracts"`
 
 	allowNewVersions bool
 }
 
-// contractDiff lacks OldVersion for a new topic, and NewVersion for a file that is gone.
+// contractDiff holds the changes to one contract version. OldVersion is nil
+// for a new topic, and NewVersion is nil if the contract's file was deleted.
 type contractDiff struct {
 	Topic      string            `json:"topic"`
 	OldVersion *contract.Version `json:"old_version,omitempty"`
@@ -34,7 +35,7 @@ type contractDiff struct {
 	Breaking   bool              `json:"breaking"`
 	Changes    []contract.Change `json:"changes"`
 
-	// after is nil for a file that is gone.
+	// after is the new contract, or nil if its file was deleted.
 	after *contract.Contract
 }
 
@@ -48,19 +49,18 @@ func newDiffCommand() *cobra.Command {
 			"In folders, a new version is compared with the next lower one.\n\n" +
 			"The exit status is 1 for a breaking change.",
 		Example: "  gateway diff orders.v1.yaml orders.v2.yaml\n  gateway diff main/contracts/ contracts/",
+		Args:    needs(cobra.ExactArgs(2), "two contract files or folders, the old one first"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if len(paths) != 2 {
-				return usageError(cmd, errors.New("diff needs two contract files or folders, the old one first"))
-			}
 			report, err := diff(paths[0], paths[1])
 			if err != nil {
 				return err
 			}
 			report.allowNewVersions = allowNewVersions
-			if err := report.print(cmd, format); err != nil || !slices.ContainsFunc(report.Contracts, report.fails) {
-				return err
+			findings := findingsIf(slices.ContainsFunc(report.Contracts, report.fails))
+			if format.forCI() {
+				return cmp.Or(format.printCases(cmd, report.cases()), findings)
 			}
-			return errFindings
+			return cmp.Or(printResult(cmd, report, writeDiff), findings)
 		},
 	}
 	format = addFormatFlag(cmd)
@@ -84,13 +84,13 @@ func diff(oldPath, newPath string) (*diffReport, error) {
 				"compare two contracts of one topic, or their folders")
 		}
 		report.compare(before[0], after[0])
-		report.weighPolicies(before)
+		report.addWeakenings(before)
 		return report, nil
 	}
 	for _, c := range after {
 		report.compare(predecessor(before, c), c)
 	}
-	report.weighPolicies(before)
+	report.addWeakenings(before)
 	for _, old := range before {
 		if isFolder(newPath) && sameVersion(after, old) == nil {
 			report.Contracts = append(report.Contracts, contractDiff{Topic: old.Topic, OldVersion: &old.Version, Changes: []contract.Change{}})
@@ -104,7 +104,8 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// predecessor finds c's version among sorted contracts, or else the next lower one.
+// predecessor returns the contract with the topic and version of c, or else with
+// the next lower version, or nil. The contracts must be sorted by version.
 func predecessor(contracts []*contract.Contract, c *contract.Contract) *contract.Contract {
 	for _, other := range slices.Backward(contracts) {
 		if other.Topic == c.Topic && other.Version.Compare(c.Version) <= 0 {
@@ -117,7 +118,8 @@ func predecessor(contracts []*contract.Contract, c *contract.Contract) *contract
 func (r *diffReport) compare(before, after *contract.Contract) {
 	d := contractDiff{Topic: after.Topic, NewVersion: &after.Version, Changes: []contract.Change{}, after: after}
 	if before != nil {
-		d.OldVersion, d.Changes = &before.Version, append(d.Changes, contract.Compare(before, after)...)
+		d.OldVersion = &before.Version
+		d.Changes = append(d.Changes, contract.Compare(before, after)...)
 		if len(d.Changes) == 0 && before.Version == after.Version {
 			return
 		}
@@ -125,12 +127,13 @@ func (r *diffReport) compare(before, after *contract.Contract) {
 	r.Contracts = append(r.Contracts, d)
 }
 
-// weighPolicies adds the safeguards that applying the changed contracts would
-// take from the old ones, and then settles which of them are breaking.
-func (r *diffReport) weighPolicies(old []*contract.Contract) {
+// addWeakenings adds a change for each policy safeguard that would be lost if the new
+// contracts were applied on top of the old ones. It then marks the breaking diffs.
+func (r *diffReport) addWeakenings(old []*contract.Contract) {
 	before, after := map[string][]*contract.Contract{}, map[string][]*contract.Contract{}
 	for _, c := range old {
-		before[c.Topic], after[c.Topic] = append(before[c.Topic], c), append(after[c.Topic], c)
+		before[c.Topic] = append(before[c.Topic], c)
+		after[c.Topic] = append(after[c.Topic], c)
 	}
 	for _, d := range r.Contracts {
 		live := slices.DeleteFunc(after[d.Topic], func(c *contract.Contract) bool { return c.Version == d.after.Version })
@@ -146,22 +149,14 @@ func (r *diffReport) weighPolicies(old []*contract.Contract) {
 	}
 }
 
-func (r *diffReport) print(cmd *cobra.Command, format *reportFormat) error {
-	if format.forCI() {
-		return format.printCases(cmd, r.cases())
-	}
-	if wantsJSON(cmd) {
-		return printJSON(cmd, r)
-	}
-	var text lines
+func writeDiff(out *output, r *diffReport) {
 	for _, d := range r.Contracts {
-		text.add("%s", d.headline())
-		text.addChanges(d.Changes)
+		out.line("%s", d.headline())
+		writeChanges(out, d.Changes)
 	}
 	if len(r.Contracts) == 0 {
-		text.add("No changes.")
+		out.line("No changes.")
 	}
-	return text.print(cmd)
 }
 
 // fails reports whether a contract makes the exit status 1.
@@ -174,12 +169,12 @@ func (d contractDiff) weakens() bool {
 }
 
 func (d contractDiff) headline() string {
-	verdict := "compatible"
+	summary := "compatible"
 	if d.Breaking {
-		verdict = "breaking"
+		summary = "breaking"
 	}
 	if d.weakens() {
-		verdict = "breaking; it weakens the policy, so it needs `apply --force`"
+		summary = "breaking; it weakens the policy, so it needs `apply --force`"
 	}
 	switch {
 	case d.OldVersion == nil && !d.Breaking:
@@ -187,14 +182,15 @@ func (d contractDiff) headline() string {
 	case d.NewVersion == nil:
 		return fmt.Sprintf("%s version %s: its file is gone, which retires nothing", d.Topic, d.OldVersion)
 	case d.OldVersion != nil && *d.OldVersion != *d.NewVersion:
-		return fmt.Sprintf("%s version %s to %s: %s", d.Topic, d.OldVersion, d.NewVersion, verdict)
+		return fmt.Sprintf("%s version %s to %s: %s", d.Topic, d.OldVersion, d.NewVersion, summary)
 	case !d.weakens() && d.Breaking:
-		verdict += ", so it needs a new version"
+		summary += ", so it needs a new version"
 	}
-	return fmt.Sprintf("%s version %s: %s", d.Topic, d.NewVersion, verdict)
+	return fmt.Sprintf("%s version %s: %s", d.Topic, d.NewVersion, summary)
 }
 
-// cases puts each change at its field in the new file, or else at the version.
+// cases converts the report for CI. Each change is placed at its field in the new
+// file, or at the `version` key if the new file does not have that field.
 func (r *diffReport) cases() []cireport.Case {
 	var cases []cireport.Case
 	for _, d := range r.Contracts {

@@ -15,8 +15,8 @@ import (
 	"contractgateway/internal/web/api"
 )
 
-// letterPage is the most that the API gives at once.
-const letterPage = 500
+// maxLettersPerRequest is the most dead letters that the API returns in one response.
+const maxLettersPerRequest = 500
 
 func newDLQCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -25,22 +25,22 @@ func newDLQCommand() *cobra.Command {
 		Long:  "Read and replay dead letters. TOPIC is the topic that the records were sent to.",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return usageError(cmd, errors.New("dlq needs a verb: list, show, replay, history or stop"))
+			return missing(cmd, "a verb: list, show, replay, history or stop")
 		},
 	}
 	cmd.AddCommand(newDLQListCommand(), newDLQShowCommand(), newDLQReplayCommand(), newDLQHistoryCommand(), newDLQStopCommand())
 	return remote(cmd)
 }
 
-// addLetterFlags returns a function that reads the flags once they are parsed.
+// addLetterFlags adds the flags that filter dead letters. Call the returned function once the flags are parsed.
 func addLetterFlags(cmd *cobra.Command) func() (ops.LetterFilter, error) {
 	var filter ops.LetterFilter
 	var since, until string
 	flags := cmd.Flags()
-	flags.StringVar(&filter.Code, "code", "", "only letters with a violation of this `CODE`, such as required")
-	flags.StringVar(&filter.Producer, "producer", "", "only the letters of the producer with this `NAME`")
-	flags.StringVar(&since, "since", "", "only letters from this `TIME` on, such as 2h, 7d or 2026-03-01")
-	flags.StringVar(&until, "until", "", "only letters from before this `TIME`")
+	flags.StringVar(&filter.Code, "code", "", "only dead letters with a violation of this `CODE`, such as required")
+	flags.StringVar(&filter.Producer, "producer", "", "only the dead letters of the producer with this `NAME`")
+	flags.StringVar(&since, "since", "", "only dead letters from this `TIME` on, such as 2h, 7d or 2026-03-01")
+	flags.StringVar(&until, "until", "", "only dead letters from before this `TIME`")
 	return func() (_ ops.LetterFilter, err error) {
 		now := time.Now()
 		if filter.Since, err = pastTime("since", since, now); err == nil {
@@ -57,13 +57,13 @@ func newDLQListCommand() *cobra.Command {
 		Use:     "list TOPIC",
 		Short:   "List a topic's dead letters, newest first",
 		Example: "  gateway dlq list orders --code required --since 2h",
-		Args:    needs(1, "a topic"),
+		Args:    needs(cobra.ExactArgs(1), "a topic"),
 	}
 	filter := addLetterFlags(cmd)
-	cmd.Flags().StringVar((*string)(&request.State), "state", "", "only letters in this `STATE`: waiting, replayed, skipped or rejected")
-	cmd.Flags().StringVar(&request.Key, "key", "", "only letters whose record has this `KEY`; for admins")
-	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` letters")
-	cmd.Flags().StringVar(&request.Cursor, "cursor", "", "go on from the `CURSOR` that an earlier list ended with")
+	cmd.Flags().StringVar((*string)(&request.State), "state", "", "only dead letters in this `STATE`: waiting, replayed, skipped or rejected")
+	cmd.Flags().StringVar(&request.Key, "key", "", "only dead letters whose record has this `KEY`; for admins")
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` dead letters")
+	cmd.Flags().StringVar(&request.Cursor, "cursor", "", "continue from the `CURSOR` that an earlier list ended with")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if limit < 1 {
 			return usageError(cmd, errors.New("--limit must be at least 1"))
@@ -74,7 +74,7 @@ func newDLQListCommand() *cobra.Command {
 		}
 		all := ops.LetterPage{Page: dlq.Page{Letters: []dlq.Summary{}}}
 		for more := true; more; more = all.Next != "" && len(all.Letters) < limit {
-			request.Limit = min(limit-len(all.Letters), letterPage)
+			request.Limit = min(limit-len(all.Letters), maxLettersPerRequest)
 			page, err := call(cmd, api.ListDeadLetters, request)
 			if err != nil {
 				return err
@@ -83,46 +83,41 @@ func newDLQListCommand() *cobra.Command {
 			page.Incomplete = page.Incomplete || all.Incomplete
 			all, request.Cursor = page, page.Next
 		}
-		return printLetters(cmd, all, request.LetterFilter != ops.LetterFilter{} || request.LetterSearch != ops.LetterSearch{})
+		filtered := request.LetterFilter != ops.LetterFilter{} || request.LetterSearch != ops.LetterSearch{}
+		return printResult(cmd, all, func(out *output, page ops.LetterPage) { writeLetters(out, page, filtered) })
 	}
 	return cmd
 }
 
-func printLetters(cmd *cobra.Command, page ops.LetterPage, filtered bool) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, page)
+func writeLetters(out *output, page ops.LetterPage, filtered bool) {
+	if len(page.Letters) > 0 {
+		out.row("PLACE", "WRITTEN", "PRODUCER", "VERSION", "CODE", "FIELD", "STATE")
 	}
-	var text lines
-	if page.Incomplete {
-		text.add("The registry does not answer, so letters in earlier dead-letter topics may be missing.")
-	}
-	text.addUnsearched(page.Unsearched)
-	switch {
-	case len(page.Letters) == 0 && filtered:
-		text.add("%s has no dead letters that match.", page.Topic)
-		return text.print(cmd)
-	case len(page.Letters) == 0:
-		text.add("%s has no dead letters.", page.Topic)
-		return text.print(cmd)
-	}
-	table := newTable(cmd.OutOrStdout(), "PLACE", "WRITTEN", "PRODUCER", "VERSION", "CODE", "FIELD", "STATE")
 	for _, l := range page.Letters {
 		first, code := l.Violations[0], string(l.Violations[0].Code)
 		if len(l.Violations) > 1 {
 			code += " +" + strconv.Itoa(len(l.Violations)-1)
 		}
-		table.row(l.Place, timestamp(l.Written), l.Producer, l.Version, code, first.Field, letterState(l))
+		out.row(l.Place, timestamp(l.Written), l.Producer, l.Version, code, first.Field, letterState(l))
 	}
-	if page.Next != "" {
-		text.add("For older letters, add --cursor %s", page.Next)
+	if page.Incomplete {
+		out.line("The registry is unreachable, so dead letters in earlier dead-letter topics may be missing.")
 	}
-	return errors.Join(table.flush(), text.print(cmd))
+	writeUnsearched(out, page.Unsearched)
+	switch {
+	case len(page.Letters) == 0 && filtered:
+		out.line("%s has no dead letters that match.", page.Topic)
+	case len(page.Letters) == 0:
+		out.line("%s has no dead letters.", page.Topic)
+	case page.Next != "":
+		out.line("For older letters, add --cursor %s", page.Next)
+	}
 }
 
-// addUnsearched names the earlier dead-letter topics that Kafka's ACLs hide from the gateway.
-func (l *lines) addUnsearched(topics []string) {
+// writeUnsearched names the earlier dead-letter topics that the gateway has no ACL to read.
+func writeUnsearched(out *output, topics []string) {
 	for _, topic := range topics {
-		l.add("Any earlier letters in %s are left out, because the gateway lacks Describe and Read on that topic.", topic)
+		out.line("Any earlier letters in %s are left out, because the gateway lacks Describe and Read on that topic.", topic)
 	}
 }
 
@@ -139,42 +134,33 @@ func newDLQShowCommand() *cobra.Command {
 		Short:   "Show one dead letter",
 		Long:    "Show one dead letter, by its place in the list or its gateway.id. Only an admin sees the record itself.",
 		Example: "  gateway dlq show orders 0:17",
-		Args:    needs(2, "a topic, and a letter's place or id"),
+		Args:    needs(cobra.ExactArgs(2), "a topic, and a dead letter's place or id"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			letter, err := call(cmd, api.GetDeadLetter, api.DeadLetterRequest{Topic: args[0], Letter: args[1]})
-			if err != nil {
-				return err
-			}
-			return printLetter(cmd, letter)
+			return callAndPrint(cmd, api.GetDeadLetter, api.DeadLetterRequest{Topic: args[0], Letter: args[1]}, writeLetter)
 		},
 	}
 }
 
-func printLetter(cmd *cobra.Command, l ops.LetterDetail) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, l)
-	}
-	table := newTable(cmd.OutOrStdout())
-	table.row("Letter", l.Place+", id "+l.ID)
-	table.row("State", letterState(l.Summary))
-	table.row("Written", timestamp(l.Written))
-	table.row("Sent to", fmt.Sprintf("%s, partition %d, with the timestamp %s", l.Topic, l.Partition, timestamp(l.Timestamp)))
-	table.row("Producer", l.Producer)
-	table.row("Version", l.Version)
-	table.row("Owner", l.Owner)
+func writeLetter(out *output, l ops.LetterDetail) {
+	out.row("Letter", l.Place+", id "+l.ID)
+	out.row("State", letterState(l.Summary))
+	out.row("Written", timestamp(l.Written))
+	out.row("Sent to", fmt.Sprintf("%s, partition %d, with the timestamp %s", l.Topic, l.Partition, timestamp(l.Timestamp)))
+	out.row("Producer", l.Producer)
+	out.row("Version", l.Version)
+	out.row("Owner", l.Owner)
 	for _, v := range l.Violations {
-		table.row("Violation", string(v.Code)+": "+v.Message)
+		out.row("Violation", string(v.Code)+": "+v.Message)
 	}
 	if l.Record == nil {
-		table.row("Value", text.Count(int64(l.Size), "byte")+", which only an admin may see")
-		return table.flush()
+		out.row("Value", text.Count(int64(l.Size), "byte")+", which only an admin may see")
+		return
 	}
 	for _, h := range l.Record.Headers {
-		table.row("Header", h.Name+": "+shownBytes(h.Value))
+		out.row("Header", h.Name+": "+shownBytes(h.Value))
 	}
-	table.row("Key", shownBytes(l.Record.Key))
-	table.row("Value", shownBytes(l.Record.Value))
-	return table.flush()
+	out.row("Key", shownBytes(l.Record.Key))
+	out.row("Value", shownBytes(l.Record.Value))
 }
 
 func shownBytes(b *ops.Bytes) string {

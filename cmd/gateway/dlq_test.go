@@ -15,9 +15,9 @@ import (
 	"contractgateway/internal/transport/kafka/embedded"
 )
 
-// TestRecordedRecords adds the script command `produce BROKER TOPIC FILE`, where
-// each line of the file is a version, or a dash for none, and a value.
-func TestRecordedRecords(t *testing.T) {
+// TestCommandsThatReadKafka adds the script command `produce BROKER TOPIC FILE`, where
+// each line of the file holds a record's version (a dash for none) and its value.
+func TestCommandsThatReadKafka(t *testing.T) {
 	broker, err := embedded.Start(kfake.NumBrokers(1), kfake.SeedTopics(1, "orders", "clicks", "quiet"))
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func TestRecordedRecords(t *testing.T) {
 			ts.Check(client.ProduceSync(t.Context(), record).FirstErr())
 		}
 	}
-	// The group holds the gateway up until the script, which runs in parallel, has ended.
+	// The script runs as a parallel subtest. Grouping it keeps the gateway running until the script has ended.
 	t.Run("script", func(t *testing.T) {
 		testscript.Run(t, testscript.Params{
 			Files: []string{"testdata/dlq.txtar"},

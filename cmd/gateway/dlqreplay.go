@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// progressLineEvery is how often a log, which cannot be redrawn, gets a line.
+	// progressLineEvery is the interval between progress lines when standard error is not a terminal.
 	progressLineEvery = 10 * time.Second
-	// stopPatience outlasts the transaction that a replay must first end.
-	stopPatience = 25 * time.Second
+	// stopTimeout is long enough for a replay to finish its current transaction.
+	stopTimeout = 25 * time.Second
 )
 
 func newDLQReplayCommand() *cobra.Command {
@@ -28,22 +28,22 @@ func newDLQReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay TOPIC",
 		Short: "Publish the diverted records that now meet their contract",
-		Long: "Publish the diverted records that now meet their contract, each once, however often\n" +
-			"this is run or interrupted.\n\n" +
-			"A letter is held if publishing it could undo a later record of its key, or if the\n" +
-			"topic's retention would soon delete it. The exit status is 1 if letters are left.",
+		Long: "Publish the diverted records that now meet their contract. Each record is published once,\n" +
+			"however often this command is run or interrupted.\n\n" +
+			"A dead letter is held back if publishing it could undo a later record with the same key, or if\n" +
+			"the topic's retention would soon delete it. The exit status is 1 if dead letters are left.",
 		Example: "  gateway dlq replay orders --dry-run\n  gateway dlq replay orders --producer checkout --since 2h --as-version 2",
-		Args:    needs(1, "a topic"),
+		Args:    needs(cobra.ExactArgs(1), "a topic"),
 	}
 	filter := addLetterFlags(cmd)
 	cmd.Flags().StringVar(&request.AsVersion, "as-version", "", "validate and publish the records under this `VERSION`, not their own")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would happen, and publish nothing")
-	cmd.Flags().BoolVar(&request.SkipIdentical, "skip-identical", false, "of letters with the same key, value and headers, publish only one")
+	cmd.Flags().BoolVar(&request.SkipIdentical, "skip-identical", false, "if dead letters have the same key, value and headers, publish only one of them")
 	cmd.Flags().StringVar((*string)(&request.Overtaken), "overtaken", "",
-		"`ACTION` for a letter whose key has had a later record: publish, skip or hold (default: the policy's on_overtaken)")
-	cmd.Flags().BoolVar(&request.FreshTimestamps, "fresh-timestamps", false, "give the present time to records that would be held for their timestamp")
-	cmd.Flags().BoolVar(&request.Again, "again", false, "also take letters that an earlier replay published or skipped")
-	cmd.Flags().BoolVar(&request.IncludeRejected, "include-rejected", false, "also take letters whose producer was told of the failure")
+		"`ACTION` for a dead letter whose key has had a later record: publish, skip or hold (default: the policy's on_overtaken)")
+	cmd.Flags().BoolVar(&request.FreshTimestamps, "fresh-timestamps", false, "set the timestamp to now on records that would otherwise be held back as too old")
+	cmd.Flags().BoolVar(&request.Again, "again", false, "also replay dead letters that an earlier replay published or skipped")
+	cmd.Flags().BoolVar(&request.IncludeRejected, "include-rejected", false, "also replay dead letters whose producer was told of the failure")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := request.CheckOvertaken(); err != nil {
 			return usageError(cmd, fmt.Errorf("--%w", err))
@@ -65,19 +65,16 @@ func newDLQReplayCommand() *cobra.Command {
 			r, err = stopReplay(cmd, id)
 		}
 		if err != nil {
-			return hint.With(fmt.Errorf("lost sight of replay %d, which may still be running: %w", id, err),
+			return hint.With(fmt.Errorf("cannot follow replay %d, which may still be running: %w", id, err),
 				"see `gateway dlq history "+args[0]+"`; if you run this again, "+repeating)
 		}
-		if err := printReplay(cmd, r); err != nil {
+		if err := printResult(cmd, r, writeReplay); err != nil {
 			return err
 		}
-		switch {
-		case r.State != ops.ReplayDone:
+		if r.State != ops.ReplayDone {
 			return hint.With(fmt.Errorf("replay %d %s: %s", r.ID, r.State, r.Cause), "run it again to do the rest; "+repeating)
-		case r.Left > 0:
-			return errFindings
 		}
-		return nil
+		return findingsIf(r.Left > 0)
 	}
 	return cmd
 }
@@ -88,8 +85,8 @@ func followReplay(cmd *cobra.Command, r ops.Replay) (_ ops.Replay, err error) {
 	if terminal {
 		defer cmd.PrintErr(eraseLine)
 	}
-	for pause := 20 * time.Millisecond; r.State == ops.ReplayRunning; pause = min(2*pause, 2*progressInterval) {
-		if !wait.For(cmd.Context(), pause) {
+	for backoff := 20 * time.Millisecond; r.State == ops.ReplayRunning; backoff = min(2*backoff, 2*progressInterval) {
+		if !wait.For(cmd.Context(), backoff) {
 			return r, cmd.Context().Err()
 		}
 		if r, err = call(cmd, api.GetReplay, api.ReplayRequest{ID: r.ID}); err != nil {
@@ -106,9 +103,10 @@ func followReplay(cmd *cobra.Command, r ops.Replay) (_ ops.Replay, err error) {
 	return r, nil
 }
 
-// stopReplay also works after an interrupt.
+// stopReplay stops a replay and waits for it to end. It replaces the command's
+// context, so that it also works after an interrupt has cancelled that context.
 func stopReplay(cmd *cobra.Command, id int64) (ops.Replay, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), stopPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), stopTimeout)
 	defer cancel()
 	cmd.SetContext(ctx)
 	r, err := call(cmd, api.StopReplay, api.ReplayRequest{ID: id})
@@ -125,15 +123,11 @@ func publishedWord(r ops.Replay) string {
 	return "published"
 }
 
-func printReplay(cmd *cobra.Command, r ops.Replay) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, r)
-	}
-	var written lines
-	written.add("%s: %s %s", r.Topic, text.Count(r.Published, "record"), publishedWord(r))
+func writeReplay(out *output, r ops.Replay) {
+	out.line("%s: %s %s", r.Topic, text.Count(r.Published, "record"), publishedWord(r))
 	note := func(count int64, what string) {
 		if count > 0 {
-			written.add("  %s %s", text.Number(count), what)
+			out.line("  %s %s", text.Number(count), what)
 		}
 	}
 	if r.Request.SkipIdentical {
@@ -147,7 +141,7 @@ func printReplay(cmd *cobra.Command, r ops.Replay) error {
 	explain := func(held bool) {
 		for _, o := range r.Obstacles {
 			if o.Holds() == held {
-				written.add("    %s %s: %s (first: %s)", text.Number(o.Letters), o.Code, o.Message, o.First)
+				out.line("    %s %s: %s (first: %s)", text.Number(o.Letters), o.Code, o.Message, o.First)
 			}
 		}
 	}
@@ -156,41 +150,34 @@ func printReplay(cmd *cobra.Command, r ops.Replay) error {
 	note(r.Held, "held as unsafe to publish:")
 	explain(true)
 	if r.TopicOfState != "" {
-		written.add("%s is a topic of state (%s), so no letter is published over a later record of its key.", r.Topic, r.TopicOfState.Clause())
+		out.line("%s is a topic of state (%s), so no letter is published over a later record of its key.", r.Topic, r.TopicOfState.Clause())
 	}
-	written.addUnsearched(r.Unsearched)
+	writeUnsearched(out, r.Unsearched)
 	if r.Request.DryRun {
-		written.add("This was a dry run, so nothing was published.")
+		out.line("This was a dry run, so nothing was published.")
 	}
-	return written.print(cmd)
 }
 
 func newDLQHistoryCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "history TOPIC",
 		Short: "List a topic's replays, newest first",
-		Args:  needs(1, "a topic"),
+		Args:  needs(cobra.ExactArgs(1), "a topic"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			list, err := call(cmd, api.ListReplays, api.TopicRequest{Topic: args[0]})
-			if err != nil {
-				return err
-			}
-			if wantsJSON(cmd) {
-				return printJSON(cmd, list)
-			}
-			if len(list.Replays) == 0 {
-				_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(args[0]), "has had no replay.")
-				return err
-			}
-			table := newTable(cmd.OutOrStdout(), "REPLAY", "STARTED", "BY", "STATE", "PUBLISHED", "LEFT", "CAUSE")
-			for _, r := range list.Replays {
-				state := string(r.State)
-				if r.Request.DryRun {
-					state += " (dry run)"
+			return callAndPrint(cmd, api.ListReplays, api.TopicRequest{Topic: args[0]}, func(out *output, list ops.ReplayList) {
+				if len(list.Replays) == 0 {
+					out.line("%s has had no replay.", args[0])
+					return
 				}
-				table.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, text.Number(r.Published), text.Number(r.Left), r.Cause)
-			}
-			return table.flush()
+				out.row("REPLAY", "STARTED", "BY", "STATE", "PUBLISHED", "LEFT", "CAUSE")
+				for _, r := range list.Replays {
+					state := string(r.State)
+					if r.Request.DryRun {
+						state += " (dry run)"
+					}
+					out.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, text.Number(r.Published), text.Number(r.Left), r.Cause)
+				}
+			})
 		},
 	}
 }
@@ -198,8 +185,8 @@ func newDLQHistoryCommand() *cobra.Command {
 func newDLQStopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop REPLAY",
-		Short: "End a replay after its present transaction",
-		Args:  needs(1, "a replay's number"),
+		Short: "End a replay after its current transaction",
+		Args:  needs(cobra.ExactArgs(1), "a replay's number"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := strconv.ParseInt(args[0], 10, 64)
 			if err != nil {
@@ -209,7 +196,7 @@ func newDLQStopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printReplay(cmd, r)
+			return printResult(cmd, r, writeReplay)
 		},
 	}
 }

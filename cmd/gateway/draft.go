@@ -15,11 +15,11 @@ import (
 	"contractgateway/internal/web/api"
 )
 
-// draftOptions is the flags of draft.
+// draftOptions holds the flags of `gateway draft`.
 type draftOptions struct {
 	name, live, owner, version, out string
 	all, withValues                 bool
-	recorded                        *topicInput
+	kafka                           *topicInput
 }
 
 func newDraftCommand() *cobra.Command {
@@ -27,12 +27,12 @@ func newDraftCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "draft (--name TOPIC [FILE...] | --topic TOPIC | --live TOPIC | --all --out DIR)",
 		Short: "Write a contract from records",
-		Long: "Write a contract from records: those in files, those in a Kafka topic, or those\n" +
+		Long: "Write a contract from the records in files, the records in a Kafka topic, or the traffic\n" +
 			"that a running gateway has seen.\n\n" +
 			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
 			"or for -, standard input is read.\n\n" +
-			"The exit status is 1 if a draft would reject some of its records, as it must\n" +
-			"those that are not well-formed JSON.",
+			"The exit status is 1 if a draft would reject some of the records that it was made from.\n" +
+			"That happens if some of them are not well-formed JSON.",
 		Example: "  gateway draft --name orders --owner payments orders.jsonl > orders.yaml\n" +
 			"  gateway draft --topic orders --brokers kafka:9092\n  gateway draft --all --out contracts",
 		RunE: o.run,
@@ -41,11 +41,11 @@ func newDraftCommand() *cobra.Command {
 	flags.StringVar(&o.name, "name", "", "the `TOPIC` that the draft is for")
 	flags.StringVar(&o.live, "live", "", "draft this `TOPIC` from a running gateway's profile")
 	flags.BoolVar(&o.all, "all", false, "draft every topic without a contract that a running gateway has seen")
-	flags.StringVar(&o.out, "out", "", "write a file for each draft into this `DIR`, unless it has that contract")
+	flags.StringVar(&o.out, "out", "", "write a file for each draft into this `DIR`, unless the folder already has that version")
 	flags.StringVar(&o.owner, "owner", "", "the `NAME` of the owner, in place of the one from gateway.yaml")
 	flags.StringVar(&o.version, "version", "", "the `VERSION` of the records in files, or the one to print if a topic has several")
 	flags.BoolVar(&o.withValues, "with-values", false, "quote enums and ranges from the records in comments; check them before you commit the draft")
-	o.recorded = addTopicFlags(cmd)
+	o.kafka = addTopicFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("live", "all", "topic")
 	cmd.MarkFlagsMutuallyExclusive("live", "all", "name")
 	cmd.MarkFlagsMutuallyExclusive("all", "version")
@@ -60,15 +60,16 @@ func (o *draftOptions) check(cmd *cobra.Command, files []string) error {
 		}
 		o.version = version.String()
 	}
-	switch live := o.live != "" || o.all; {
+	live := o.live != "" || o.all
+	switch {
 	case live && len(files) > 0:
 		return usageError(cmd, errors.New("a live draft takes no files"))
 	case o.all && o.out == "":
 		return usageError(cmd, errors.New("--all needs --out DIR"))
-	case !live && o.name == "" && o.recorded.topic == "":
-		return usageError(cmd, errors.New("draft needs --name TOPIC for files, or --topic, --live or --all"))
+	case !live && o.name == "" && o.kafka.topic == "":
+		return missing(cmd, "--name TOPIC for files, or --topic, --live or --all")
 	}
-	return o.recorded.validate(cmd, files)
+	return o.kafka.prepare(cmd, files)
 }
 
 func (o *draftOptions) run(cmd *cobra.Command, files []string) error {
@@ -96,7 +97,7 @@ func (o *draftOptions) run(cmd *cobra.Command, files []string) error {
 
 func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []draft.Draft, err error) {
 	switch {
-	case o.recorded.topic != "":
+	case o.kafka.topic != "":
 		return o.fromTopic(cmd)
 	case o.name != "":
 		return o.fromFiles(cmd, files)
@@ -110,8 +111,9 @@ func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []draf
 	return drafts, err
 }
 
-// fromAllTraffic leaves out every topic that has a contract. A further version in its
-// records may be a slip, and if applied it could replace the topic's owner and policy.
+// fromAllTraffic drafts every profiled topic that has no contract. If a topic has a contract and its
+// records name another version, it only warns. That version may be a producer's mistake, and
+// applying a draft of it could replace the topic's owner and policy.
 func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []draft.Draft, err error) {
 	profiled, err := call(cmd, api.ListProfiledTopics, struct{}{})
 	if err != nil {
@@ -143,8 +145,8 @@ func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []draft.Draft,
 	return drafts, nil
 }
 
-// choose narrows one topic's drafts to the version that was asked for, or to
-// the highest where only one can be printed.
+// choose picks the draft that --version names. Without that flag it keeps all of a
+// topic's drafts, or only the highest version if the YAML goes to standard output.
 func (o *draftOptions) choose(cmd *cobra.Command, drafts []draft.Draft) ([]draft.Draft, error) {
 	if len(drafts) == 0 {
 		return nil, hint.With(draft.ErrNoRecords, "the topic has had only tombstones")
@@ -153,7 +155,8 @@ func (o *draftOptions) choose(cmd *cobra.Command, drafts []draft.Draft) ([]draft
 	for _, d := range drafts {
 		versions = append(versions, d.Version)
 	}
-	switch at := slices.Index(versions, o.version); {
+	at := slices.Index(versions, o.version)
+	switch {
 	case at >= 0:
 		return drafts[at : at+1], nil
 	case o.version != "":
@@ -171,12 +174,12 @@ type draftReport struct {
 
 type draftResult struct {
 	draft.Draft
-	// File is where --out has the contract, and Kept says that it was there before.
+	// File is the contract's path under --out. Kept is set if the file already existed and was not changed.
 	File string `json:"file,omitzero"`
 	Kept bool   `json:"kept,omitzero"`
 }
 
-// write never replaces a contract, since somebody may have edited it.
+// write saves the drafts in dir. It never replaces a contract, because somebody may have edited that file.
 func (r *draftReport) write(dir string) error {
 	existing, err := openFolder(dir)
 	if err != nil {
@@ -200,22 +203,24 @@ func (r *draftReport) write(dir string) error {
 	return nil
 }
 
-func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
-	switch out := cmd.OutOrStdout(); {
-	case wantsJSON(cmd):
-		err = printJSON(cmd, r)
-	case len(r.Drafts) == 0:
-		_, err = fmt.Fprintln(out, "The gateway has seen no topic without a contract.")
-	case !written:
-		_, err = fmt.Fprint(out, r.Drafts[0].YAML)
-	default:
-		for _, d := range r.Drafts {
-			if d.Kept {
-				fmt.Fprintf(out, "kept   %s; delete it to draft it again\n", printable(d.File))
-			} else {
-				fmt.Fprintf(out, "wrote  %s from %s\n", printable(d.File), text.Count(d.Records, "record"))
-			}
+func writeDraftFiles(out *output, r *draftReport) {
+	if len(r.Drafts) == 0 {
+		out.line("The gateway has seen no topic without a contract.")
+	}
+	for _, d := range r.Drafts {
+		if d.Kept {
+			out.line("kept   %s; delete it to draft it again", d.File)
+		} else {
+			out.line("wrote  %s from %s", d.File, text.Count(d.Records, "record"))
 		}
+	}
+}
+
+func (r *draftReport) print(cmd *cobra.Command, written bool) (err error) {
+	if written {
+		err = printResult(cmd, r, writeDraftFiles)
+	} else {
+		err = printDocument(cmd, r, r.Drafts[0].YAML)
 	}
 	if err != nil {
 		return err

@@ -13,7 +13,6 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/yamlfile"
-	"contractgateway/internal/config"
 	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/draft"
@@ -24,24 +23,14 @@ import (
 const maxDraftVersions = 32
 
 func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]draft.Draft, error) {
-	if len(files) == 0 {
-		files = []string{stdinArgument}
-	}
-	owner := o.ownerOf(o.name, config.Default())
+	owner := o.ownerOf(o.name)
 	if err := checkDraftNames(o.name, owner); err != nil {
 		return nil, err
 	}
-	if _, err := inputSize(cmd, files); err != nil {
-		return nil, err
-	}
 	p := &profile.Profile{}
-	select {
-	case err := <-readEach(cmd, files, func(file string, source io.Reader) error { return profileFile(file, source, p) }):
-		if err != nil {
-			return nil, err
-		}
-	case <-cmd.Context().Done():
-		return nil, errInterrupted
+	err := readFiles(cmd, files, nil, func(file string, source io.Reader) error { return profileFile(file, source, p) })
+	if err != nil {
+		return nil, err
 	}
 	if p.Records == 0 {
 		return nil, hint.With(draft.ErrNoRecords, recordFormats)
@@ -49,11 +38,12 @@ func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]draft.Dr
 	return draft.FromWindows([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, draft.Options{Owner: owner, WithValues: o.withValues})
 }
 
-func (o *draftOptions) ownerOf(topic string, settings *config.Config) string {
-	return cmp.Or(o.owner, settings.Rules.Resolve(topic, nil, time.Now()).Owner)
+func (o *draftOptions) ownerOf(topic string) string {
+	return cmp.Or(o.owner, o.kafka.settings.Rules.Resolve(topic, nil, time.Now()).Owner)
 }
 
-// checkDraftNames finds a name that no contract may have before the records are read.
+// checkDraftNames fails if the topic or the owner is not allowed in a contract.
+// It lets the command report a bad name before it reads any records.
 func checkDraftNames(topic, owner string) error {
 	empty := &contract.Contract{Topic: topic, Version: contract.Version{Major: 1}, Owner: owner, Format: contract.FormatOpaque}
 	_, _, err := contract.Parse("the draft", []byte(contract.Print(empty, nil)))
@@ -74,21 +64,16 @@ func profileFile(file string, source io.Reader, p *profile.Profile) error {
 		case errors.Is(record.Fault, jsonl.ErrTooLarge):
 			return fmt.Errorf("%s:%d: %w", inputName(file), record.Line, record.Fault)
 		}
-		// Text that is broken around the records counts as one that is not JSON.
+		// A syntax error between records is profiled as one record that is not JSON.
 		p.Add(profile.Record{Value: record.Text})
 	}
 }
 
-// fromTopic takes each record's Kafka timestamp for its arrival.
+// fromTopic drafts a contract for each version in a topic. It uses each record's Kafka timestamp as the arrival time.
 func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
-	topic, done, err := o.recorded.open(cmd)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	name := cmp.Or(o.name, topic.Name)
+	name := cmp.Or(o.name, o.kafka.topic)
 	byVersion := map[string]*profile.Profile{}
-	err = topic.ReadMessages(cmd.Context(), func(r *gate.Message) error {
+	err := o.kafka.read(cmd, func(r *gate.Message) error {
 		if r.Value == nil {
 			return nil
 		}
@@ -110,8 +95,6 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 		return nil
 	})
 	switch {
-	case cmd.Context().Err() != nil:
-		return nil, errInterrupted
 	case err != nil:
 		return nil, err
 	case len(byVersion) == 0:
@@ -121,5 +104,5 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 	for version, p := range byVersion {
 		windows = append(windows, profile.Window{Key: profile.Key{Topic: name, Version: version}, Profile: p})
 	}
-	return draft.FromWindows(windows, draft.Options{Owner: o.ownerOf(name, o.recorded.settings), WithValues: o.withValues})
+	return draft.FromWindows(windows, draft.Options{Owner: o.ownerOf(name), WithValues: o.withValues})
 }

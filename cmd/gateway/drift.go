@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,14 +22,14 @@ var driftCommand = numbered{"a", "drift event"}.command
 func newDriftCommand() *cobra.Command {
 	cmd := newDriftListCommand()
 	cmd.Use, cmd.Short = "drift", "List changes in traffic, and accept or ignore them"
-	cmd.Long = cmd.Short + ". Alone, it lists the open events."
+	cmd.Long = cmd.Short + ". Without a verb, it lists the open drift events."
 	cmd.Args = noArguments
 	cmd.Example = "  gateway drift list orders\n  gateway drift accept 7 --remap\n  gateway drift baseline reset orders"
 	cmd.AddCommand(
 		newDriftListCommand(),
 		newDriftCheckCommand(),
 		newDriftAcceptCommand(),
-		driftCommand("ignore", "Close an event and lift its pauses, without moving the baseline", changeDrift(api.IgnoreDrift)),
+		driftCommand("ignore", "Close an event and resume the producers that it paused, without changing the baseline", changeDrift(api.IgnoreDrift)),
 		driftCommand("resume", "Let the producers that an event has paused send again", changeDrift(api.ResumeDrift)),
 		driftCommand("promote", "Make an event part of its topic's incident, until it is accepted or ignored", changeDrift(api.PromoteDrift)),
 		newBaselineCommand(),
@@ -37,26 +38,25 @@ func newDriftCommand() *cobra.Command {
 }
 
 func newDriftListCommand() *cobra.Command {
-	var asked api.ListDriftRequest
+	var request api.ListDriftRequest
 	cmd := &cobra.Command{
 		Use:   "list [TOPIC]",
 		Short: "List the open events with their impact, newest first",
 		Long:  "List the open events with their impact, newest first. The exit status is 1 if one is listed.",
 		Args:  atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			asked.Topic = strings.Join(args, "")
-			list, err := call(cmd, api.ListDrift, asked)
-			if err == nil {
-				err = printDriftEvents(cmd, list, asked.All)
+			request.Topic = strings.Join(args, "")
+			list, err := call(cmd, api.ListDrift, request)
+			if err != nil {
+				return err
 			}
-			if err == nil && slices.ContainsFunc(list.Events, func(e ops.DriftEvent) bool { return e.State == drift.Open }) {
-				return errFindings
-			}
-			return err
+			err = printResult(cmd, list, func(out *output, list ops.DriftEvents) { writeDriftEvents(out, list, request.All) })
+			open := slices.ContainsFunc(list.Events, func(e ops.DriftEvent) bool { return e.State == drift.Open })
+			return cmp.Or(err, findingsIf(open))
 		},
 	}
-	cmd.Flags().BoolVar(&asked.All, "all", false, "those that are accepted, ignored or gone too")
-	cmd.Flags().IntVar(&asked.Limit, "limit", 100, "at most this `NUMBER`, up to 1000")
+	cmd.Flags().BoolVar(&request.All, "all", false, "also list the events that are accepted, ignored or gone")
+	cmd.Flags().IntVar(&request.Limit, "limit", 100, "list at most this `NUMBER` of events, up to 1000")
 	return cmd
 }
 
@@ -69,22 +69,19 @@ func newDriftCheckCommand() *cobra.Command {
 		Args: atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			check, err := call(cmd, api.CheckDrift, api.CheckDriftRequest{Topic: strings.Join(args, "")})
-			if err == nil {
-				err = printDriftCheck(cmd, check)
+			if err != nil {
+				return err
 			}
-			if err == nil && check.Drifted {
-				return errFindings
-			}
-			return err
+			return cmp.Or(printResult(cmd, check, writeDriftCheck), findingsIf(check.Drifted))
 		},
 	}
 }
 
 func newDriftAcceptCommand() *cobra.Command {
-	var how ops.DriftAcceptance
+	var acceptance ops.DriftAcceptance
 	var file string
-	cmd := driftCommand("accept", "Accept a change, and lift its pauses", func(cmd *cobra.Command, id int64) error {
-		accepted, err := call(cmd, api.AcceptDrift, api.AcceptDriftRequest{ID: id, Body: how})
+	cmd := driftCommand("accept", "Accept a change, and resume the producers that it paused", func(cmd *cobra.Command, id int64) error {
+		accepted, err := call(cmd, api.AcceptDrift, api.AcceptDriftRequest{ID: id, Body: acceptance})
 		if err != nil {
 			return err
 		}
@@ -96,23 +93,23 @@ func newDriftAcceptCommand() *cobra.Command {
 			err = os.WriteFile(file, []byte(accepted.Next.Source), 0o644)
 		case !accepted.Remapped && !wantsJSON(cmd):
 			written = filepath.Base(fmt.Sprintf("%s.v%s.yaml", accepted.Topic, accepted.Next.Version))
-			err = writeUnlessOther(written, []byte(accepted.Next.Source))
+			err = writeUnlessDifferent(written, []byte(accepted.Next.Source))
 		}
 		if err != nil {
 			return hint.With(fmt.Errorf("drift %d is accepted, but its next version is not written: %w", id, err),
 				fmt.Sprintf("run `gateway drift accept %d --out FILE`, which may replace a file", id))
 		}
-		return printAcceptedDrift(cmd, accepted, written)
+		return printResult(cmd, accepted, func(out *output, a ops.AcceptedDrift) { writeAcceptedDrift(out, a, written) })
 	})
-	cmd.Long = cmd.Short + ".\nA change that breaks a contract leaves it as it is, and writes its next version for you to commit."
-	cmd.Flags().BoolVar(&how.Remap, "remap", false, "have a renamed field rewritten to its old name, so that its records are valid again")
-	cmd.Flags().StringVar(&how.To, "to", "", "the new `FIELD` that has taken the place of one that is gone")
+	cmd.Long = cmd.Short + ".\nIf the change breaks the contract, the contract stays as it is, and its next version is written\nto a file for you to commit."
+	cmd.Flags().BoolVar(&acceptance.Remap, "remap", false, "have a renamed field rewritten to its old name, so that its records are valid again")
+	cmd.Flags().StringVar(&acceptance.To, "to", "", "the new `FIELD` that has taken the place of one that is gone")
 	cmd.Flags().StringVar(&file, "out", "", "the `FILE` for the next version (default TOPIC.vN.yaml, and none with --remap or --json)")
 	return cmd
 }
 
-func writeUnlessOther(path string, text []byte) error {
-	if there, err := os.ReadFile(path); err == nil && !bytes.Equal(there, text) {
+func writeUnlessDifferent(path string, text []byte) error {
+	if existing, err := os.ReadFile(path); err == nil && !bytes.Equal(existing, text) {
 		return fmt.Errorf("%s exists, and differs", path)
 	}
 	return os.WriteFile(path, text, 0o644)
@@ -120,13 +117,6 @@ func writeUnlessOther(path string, text []byte) error {
 
 func changeDrift(route api.Route[api.DriftRequest, drift.Event]) func(*cobra.Command, int64) error {
 	return func(cmd *cobra.Command, id int64) error {
-		changed, err := call(cmd, route, api.DriftRequest{ID: id})
-		if err != nil {
-			return err
-		} else if wantsJSON(cmd) {
-			return printJSON(cmd, changed)
-		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), driftSentence(changed))
-		return err
+		return callAndPrint(cmd, route, api.DriftRequest{ID: id}, writeDriftState)
 	}
 }

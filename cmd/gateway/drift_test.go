@@ -20,7 +20,7 @@ func TestDriftCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(producer.Close)
-	// produce is `produce TOPIC VALUE`.
+	// produce implements the script command `produce TOPIC VALUE`.
 	produce := func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(producer.ProduceSync(context.Background(), &kgo.Record{Topic: args[0], Value: []byte(args[1])}).FirstErr())
 	}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -17,55 +15,43 @@ func newBaselineCommand() *cobra.Command {
 		Use:   "baseline",
 		Short: "Set or reset what a topic's traffic is compared with",
 		Args:  noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return usageError(cmd, errors.New("say set, reset or history"))
-		},
+		RunE:  func(cmd *cobra.Command, _ []string) error { return missing(cmd, "a verb: set, reset or history") },
 	}
-	var limit int
-	history := baselineCommand("history", "List each time that a baseline has settled or moved", func(cmd *cobra.Command, topic string) (ops.Baselines, error) {
-		return call(cmd, api.BaselineHistory, api.BaselineHistoryRequest{Topic: topic, Limit: limit})
-	})
-	history.Flags().IntVar(&limit, "limit", 100, "at most this `NUMBER`, up to 1000")
 	cmd.AddCommand(
-		changeBaselineCommand("set", "Take the traffic as it is now, without waiting for it to settle", api.SetBaseline),
-		changeBaselineCommand("reset", "Forget the baseline, and learn it afresh", api.ResetBaseline),
-		history,
+		newBaselineChangeCommand("set", "Make the current traffic the baseline, without waiting for the baseline to settle", api.SetBaseline),
+		newBaselineChangeCommand("reset", "Discard the baseline, and learn a new one", api.ResetBaseline),
+		newBaselineHistoryCommand(),
 	)
 	return cmd
 }
 
-func changeBaselineCommand(verb, short string, route api.Route[api.BaselineRequest, ops.Baselines]) *cobra.Command {
-	var version string
-	cmd := baselineCommand(verb, short, func(cmd *cobra.Command, topic string) (ops.Baselines, error) {
-		return call(cmd, route, api.BaselineRequest{Topic: topic, Version: version})
-	})
-	cmd.Flags().StringVar(&version, "version", "", "only that of this contract `VERSION`")
+func newBaselineChangeCommand(verb, short string, route api.Route[api.BaselineRequest, ops.Baselines]) *cobra.Command {
+	cmd := &cobra.Command{Use: verb + " TOPIC", Short: short, Args: oneName("topic")}
+	version := cmd.Flags().String("version", "", "change only the baseline of this contract `VERSION`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return callAndPrint(cmd, route, api.BaselineRequest{Topic: args[0], Version: *version}, baselineWriter(args[0]))
+	}
 	return cmd
 }
 
-func baselineCommand(verb, short string, run func(cmd *cobra.Command, topic string) (ops.Baselines, error)) *cobra.Command {
-	return &cobra.Command{
-		Use:   verb + " TOPIC",
-		Short: short,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 || args[0] == "" {
-				return usageError(cmd, errors.New("name one topic"))
-			}
-			list, err := run(cmd, args[0])
-			switch {
-			case err != nil:
-				return err
-			case wantsJSON(cmd):
-				return printJSON(cmd, list)
-			case len(list.Baselines) == 0:
-				_, err := fmt.Fprintf(cmd.OutOrStdout(), "No baseline of %s has settled yet; see `gateway drift check`.\n", printable(args[0]))
-				return err
-			}
-			t := newTable(cmd.OutOrStdout(), "TIME", "VERSION", "BY", "RECORDS", "PATHS", "WHAT")
-			for _, b := range list.Baselines {
-				t.row(timestamp(b.At), b.Version, b.Actor, text.Number(b.Records), strconv.Itoa(b.Paths), b.Reason)
-			}
-			return t.flush()
-		},
+func newBaselineHistoryCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "history TOPIC", Short: "List each time that a baseline has settled or changed", Args: oneName("topic")}
+	limit := cmd.Flags().Int("limit", 100, "list at most this `NUMBER` of baselines, up to 1000")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return callAndPrint(cmd, api.BaselineHistory, api.BaselineHistoryRequest{Topic: args[0], Limit: *limit}, baselineWriter(args[0]))
+	}
+	return cmd
+}
+
+func baselineWriter(topic string) func(*output, ops.Baselines) {
+	return func(out *output, list ops.Baselines) {
+		if len(list.Baselines) == 0 {
+			out.line("No baseline of %s has settled yet; see `gateway drift check`.", topic)
+			return
+		}
+		out.row("TIME", "VERSION", "BY", "RECORDS", "PATHS", "WHAT")
+		for _, b := range list.Baselines {
+			out.row(timestamp(b.At), b.Version, b.Actor, text.Number(b.Records), strconv.Itoa(b.Paths), b.Reason)
+		}
 	}
 }

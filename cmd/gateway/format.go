@@ -16,7 +16,7 @@ func addFormatFlag(cmd *cobra.Command) *reportFormat {
 	format := new(reportFormat("text"))
 	cmd.Flags().Var(format, "format", "text, github for annotations in GitHub Actions, or junit for a JUnit XML report")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if format.forCI() && wantsJSON(cmd) && typed(cmd.Flag("json")) {
+		if format.forCI() && wantsJSON(cmd) && onCommandLine(cmd.Flag("json")) {
 			return usageError(cmd, errors.New("--json and --format "+format.String()+" exclude each other"))
 		}
 		return nil
@@ -36,7 +36,7 @@ func (f *reportFormat) Set(name string) error {
 	return nil
 }
 
-// printCases makes the text printable first, since a job's log is read in a terminal too.
+// printCases prints a report for CI. It escapes control characters, because people read job logs in terminals too.
 func (f *reportFormat) printCases(cmd *cobra.Command, cases []cireport.Case) error {
 	for i := range cases {
 		c := &cases[i]

@@ -10,7 +10,7 @@ import (
 	"contractgateway/internal/base/hint"
 )
 
-// addHelp has cobra's help command fail on what it would pass over: --json, and a command that does not exist.
+// addHelp adds cobra's help command, and makes it fail for --json and for an unknown command. Cobra would ignore both.
 func addHelp(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
@@ -21,18 +21,19 @@ func addHelp(root *cobra.Command) {
 		}
 		return nil
 	}
-	readVariables := root.PersistentPreRunE
-	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
-		// The root alone prints help too, and the other answers the Tab key.
-		if cmd == root && !root.Flags().Changed("version") || cmd.Name() == cobra.ShellCompRequestCmd {
-			return textOnly(cmd, args)
-		}
-		return readVariables(cmd, args)
-	}
 }
 
-// textOnly refuses --json. As a PersistentPreRunE it also keeps the variables
-// from being read, so that GATEWAY_JSON in a shell's profile spoils neither help nor completion.
+// beforeRun applies the environment variables, except to a bare `gateway`, which prints
+// help, and to cobra's hidden command for completions. Neither of those has a JSON form.
+func beforeRun(cmd *cobra.Command, args []string) error {
+	if !cmd.HasParent() && !cmd.Flags().Changed("version") || cmd.Name() == cobra.ShellCompRequestCmd {
+		return textOnly(cmd, args)
+	}
+	return applyVariables(cmd)
+}
+
+// textOnly refuses --json. As a PersistentPreRunE it runs in place of applyVariables,
+// so GATEWAY_JSON in a shell's profile does not break help or completion.
 func textOnly(cmd *cobra.Command, _ []string) error {
 	if wantsJSON(cmd) {
 		return hint.With(errors.New("`"+cmd.CommandPath()+"` prints only text"), "leave out --json")

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -20,7 +19,7 @@ import (
 // lintReport is what `lint --json` prints.
 type lintReport struct {
 	OK bool `json:"ok"`
-	// Contracts is empty when any file fails to load, because then none would serve.
+	// Contracts is empty if any file fails to load, because the gateway would then use none of them.
 	Contracts []lintedContract   `json:"contracts"`
 	Errors    []*yamlfile.Error  `json:"errors"`
 	Warnings  []contract.Warning `json:"warnings"`
@@ -39,20 +38,15 @@ func newLintCommand() *cobra.Command {
 		Use:   "lint PATH...",
 		Short: "Check contract files, or folders of them",
 		Long: "Check that contract files, or folders of them, can be enforced.\n\n" +
-			"The exit status is 1 for a broken contract and 2 for a path that cannot be read.\nWarnings do not change it.",
+			"The exit status is 1 for a broken contract and 2 for a path that cannot be read.\nWarnings do not change the exit status.",
 		Example: "  gateway lint contracts/",
+		Args:    needs(cobra.MinimumNArgs(1), "a contract file or a folder"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if len(paths) == 0 {
-				return usageError(cmd, errors.New("lint needs a contract file or a folder"))
-			}
 			report, err := lint(paths)
 			if err != nil {
 				return err
 			}
-			if err := report.print(cmd, format); err != nil || report.OK {
-				return err
-			}
-			return errFindings
+			return cmp.Or(report.print(cmd, format), findingsIf(!report.OK))
 		},
 	}
 	format = addFormatFlag(cmd)
@@ -69,7 +63,7 @@ func lint(paths []string) (*lintReport, error) {
 	}
 	report := &lintReport{
 		Contracts: []lintedContract{},
-		Errors:    append([]*yamlfile.Error{}, mistakes(err)...),
+		Errors:    append([]*yamlfile.Error{}, splitErrors(err)...),
 		Warnings:  append([]contract.Warning{}, warnings...),
 	}
 	for _, c := range contracts {
@@ -83,12 +77,12 @@ func lint(paths []string) (*lintReport, error) {
 	return report, nil
 }
 
-// mistakes takes joined errors apart.
-func mistakes(err error) []*yamlfile.Error {
+// splitErrors flattens the result of errors.Join into a list of errors with their positions.
+func splitErrors(err error) []*yamlfile.Error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var all []*yamlfile.Error
 		for _, part := range joined.Unwrap() {
-			all = append(all, mistakes(part)...)
+			all = append(all, splitErrors(part)...)
 		}
 		return all
 	}
@@ -106,22 +100,17 @@ func (r *lintReport) print(cmd *cobra.Command, format *reportFormat) error {
 		return format.printCases(cmd, r.cases())
 	}
 	printWarnings(cmd, r.Warnings)
-	if wantsJSON(cmd) {
-		return printJSON(cmd, r)
-	}
-	for _, mistake := range r.Errors {
-		cmd.PrintErrln(printable(mistake.Error()))
-	}
-	for _, c := range r.Contracts {
-		line := fmt.Sprintf("ok  %s: %s version %s, owned by %s", c.File, c.Topic, c.Version, c.Owner)
-		if _, err := fmt.Fprintln(cmd.OutOrStdout(), printable(line)); err != nil {
-			return err
+	return printResult(cmd, r, func(out *output, r *lintReport) {
+		for _, mistake := range r.Errors {
+			cmd.PrintErrln(printable(mistake.Error()))
 		}
-	}
-	return nil
+		for _, c := range r.Contracts {
+			out.line("ok  %s: %s version %s, owned by %s", c.File, c.Topic, c.Version, c.Owner)
+		}
+	})
 }
 
-// cases has one case for each file that loaded or has a finding.
+// cases converts the report for CI, with one case for each file that loaded or has a finding.
 func (r *lintReport) cases() []cireport.Case {
 	findings := map[string][]cireport.Finding{}
 	for _, c := range r.Contracts {

@@ -8,8 +8,8 @@ import (
 	"contractgateway/validate"
 )
 
-// FuzzParseContract requires a place in every refusal, and that whatever loads
-// can be enforced.
+// FuzzParseContract requires that every error has a position in the file, and
+// that every contract that loads can be enforced.
 func FuzzParseContract(f *testing.F) {
 	for _, body := range []string{
 		"fields: {a: {type: [string, int32], enum: [x, 1], min: 0, max_length: 3, pattern: x, max_null: 2%}}",

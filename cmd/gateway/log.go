@@ -14,8 +14,8 @@ func addLogFlags(cmd *cobra.Command) {
 	cmd.Flags().Var(&choice{"", []string{"text", "json"}}, "log-format", "log in this `FORMAT`: text or json (default text, but json under --json)")
 }
 
-// newLogger writes to standard error. The command's log flags, if it has them,
-// beat level and --json.
+// newLogger returns a logger that writes to standard error. If the command has
+// --log-level and --log-format, they take precedence over level and --json.
 func newLogger(cmd *cobra.Command, level slog.Leveler) *slog.Logger {
 	options, asJSON := &slog.HandlerOptions{Level: level}, wantsJSON(cmd)
 	var named slog.Level

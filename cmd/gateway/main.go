@@ -10,8 +10,8 @@ import (
 
 func main() { os.Exit(runProcess()) }
 
-// runProcess runs the command line until it ends or is asked to stop. A second
-// signal ends the process at once.
+// runProcess runs the command line. The first SIGINT or SIGTERM cancels the
+// command's context, and a second signal ends the process at once.
 func runProcess() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -72,7 +72,7 @@ func TestTheManualListsEveryCommand(t *testing.T) {
 	}
 }
 
-// wholeTree has the commands that cobra adds only when it runs one.
+// wholeTree returns the root command, including the commands and flags that cobra adds only at run time.
 func wholeTree() *cobra.Command {
 	root := newRootCommand()
 	root.InitDefaultHelpCmd()
@@ -100,7 +100,7 @@ func checkCommands(page manual.Page) error {
 	return err
 }
 
-// parseCall does what cobra does before it runs a command.
+// parseCall parses and validates a command line as cobra would, without running the command.
 func parseCall(args []string) error {
 	cmd, args, err := wholeTree().Find(args)
 	if err != nil {

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -28,16 +26,10 @@ func printError(w io.Writer, err error) {
 	}
 }
 
-// printWarnings writes to standard error, under --json too.
-func printWarnings(cmd *cobra.Command, warnings []contract.Warning) {
+// printWarnings writes to standard error, with or without --json.
+func printWarnings[W contract.Warning | string](cmd *cobra.Command, warnings []W) {
 	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", printable(warning.String()))
-	}
-}
-
-func printRemoteWarnings(cmd *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		cmd.PrintErrln("warning:", printable(warning))
+		cmd.PrintErrln("warning:", printable(fmt.Sprint(warning)))
 	}
 }
 
@@ -46,38 +38,29 @@ func wantsJSON(cmd *cobra.Command) bool {
 	return flag != nil && flag.Value.String() == "true"
 }
 
-func printJSON[T any](cmd *cobra.Command, value T) error {
+// printResult prints result as JSON under --json. Otherwise it prints the text that write makes from result.
+func printResult[T any](cmd *cobra.Command, result T, write func(*output, T)) error {
+	var out output
+	if !wantsJSON(cmd) {
+		write(&out, result)
+	}
+	err := printDocument(cmd, result, out.String())
+	for _, note := range out.notes {
+		cmd.PrintErrln(printable(note))
+	}
+	return err
+}
+
+// printDocument prints result as JSON under --json. Otherwise it prints document, without escaping anything.
+func printDocument[T any](cmd *cobra.Command, result T, document string) error {
+	if !wantsJSON(cmd) {
+		_, err := io.WriteString(cmd.OutOrStdout(), document)
+		return err
+	}
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-// printable escapes whatever a terminal would act on or hide, line breaks included.
-func printable(text string) string {
-	var safe strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError || !strconv.IsGraphic(r) {
-			safe.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		} else {
-			safe.WriteRune(r)
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
-
-// lines is a report under construction, in which users' text is made printable.
-type lines struct{ text strings.Builder }
-
-func (l *lines) add(format string, args ...any) {
-	l.text.WriteString(printable(fmt.Sprintf(format, args...)) + "\n")
-}
-
-func (l *lines) print(cmd *cobra.Command) error {
-	_, err := fmt.Fprint(cmd.OutOrStdout(), l.text.String())
-	return err
+	return encoder.Encode(result)
 }
 
 const eraseLine = "\r\x1b[K"

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -45,18 +45,13 @@ func newPullCommand() *cobra.Command {
 			"No file is deleted.\n\n" +
 			"The exit status is 1 if a file was left alone because it has edits that were never applied.",
 		Example: "  gateway pull contracts/",
+		Args:    needs(cobra.ExactArgs(1), "one folder"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageError(cmd, errors.New("pull needs one folder"))
-			}
 			report, err := pull(cmd, args[0], force)
 			if err != nil {
 				return err
 			}
-			if err := report.print(cmd); err != nil || report.OK {
-				return err
-			}
-			return errFindings
+			return cmp.Or(printResult(cmd, report, writePull), findingsIf(!report.OK))
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "overwrite edits that were never applied")
@@ -80,21 +75,23 @@ func pull(cmd *cobra.Command, dir string, force bool) (*pullReport, error) {
 		}
 		file := pulledFile{Topic: published.Topic, Version: published.Version}
 		own, retired := sameVersion(local, published), !revision.RetiredAt.IsZero()
-		if own != nil {
-			file.File, file.Action = own.File, pullRetired
-			if !retired {
-				file.Action, err = updateFile(cmd, own, published, force)
-			}
-		} else if !retired {
+		switch {
+		case own == nil && retired:
+			continue
+		case own == nil:
 			file.File, file.Action = freeName(dir, published), pullCreated
 			err = writeContract(file.File, revision.Source)
+		case retired:
+			file.File, file.Action = own.File, pullRetired
+		default:
+			file.File = own.File
+			file.Action, err = updateFile(cmd, own, published, force)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if file.File != "" {
-			report.Files, report.OK = append(report.Files, file), report.OK && file.Action != pullEdited
-		}
+		report.Files = append(report.Files, file)
+		report.OK = report.OK && file.Action != pullEdited
 	}
 	return report, nil
 }
@@ -107,7 +104,8 @@ func parseRevision(r revisions.Revision) (*contract.Contract, error) {
 	return c, nil
 }
 
-// updateFile leaves a file that says what is published as its owner wrote it.
+// updateFile overwrites a local contract with the published one. A file that already means the same
+// keeps its formatting. A file with edits that were never applied is overwritten only with force.
 func updateFile(cmd *cobra.Command, own, published *contract.Contract, force bool) (pullAction, error) {
 	if contract.Print(own, nil) == contract.Print(published, nil) {
 		return pullUnchanged, nil
@@ -117,15 +115,15 @@ func updateFile(cmd *cobra.Command, own, published *contract.Contract, force boo
 		if err != nil {
 			return "", err
 		}
-		if !slices.ContainsFunc(history.Revisions, func(r revisions.Revision) bool { return holdsAllOf(r, own) }) {
+		if !slices.ContainsFunc(history.Revisions, func(r revisions.Revision) bool { return matchesRevision(r, own) }) {
 			return pullEdited, nil
 		}
 	}
 	return pullUpdated, writeContract(own.File, published.YAML())
 }
 
-// holdsAllOf reports whether a revision is c, but for what the gateway adds.
-func holdsAllOf(r revisions.Revision, c *contract.Contract) bool {
+// matchesRevision reports whether c equals a revision, ignoring the discovered fields and aliases that the gateway adds.
+func matchesRevision(r revisions.Revision, c *contract.Contract) bool {
 	applied, err := parseRevision(r)
 	return err == nil && !slices.ContainsFunc(contract.Compare(c, applied), func(change contract.Change) bool {
 		f := applied.Root.Lookup(change.Field)
@@ -135,23 +133,18 @@ func holdsAllOf(r revisions.Revision, c *contract.Contract) bool {
 	})
 }
 
-func (r *pullReport) print(cmd *cobra.Command) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, r)
-	}
-	var text lines
+func writePull(out *output, r *pullReport) {
 	for _, file := range r.Files {
 		switch file.Action {
 		case pullEdited:
-			text.add("%s: left alone, because it has edits that were never applied; apply them, or overwrite them with --force", file.File)
+			out.line("%s: left alone, because it has edits that were never applied; apply them, or overwrite them with --force", file.File)
 		case pullRetired:
-			text.add("%s: version %s of %s is retired, so the file can go", file.File, file.Version, file.Topic)
+			out.line("%s: version %s of %s is retired, so the file can go", file.File, file.Version, file.Topic)
 		default:
-			text.add("%s: %s", file.File, file.Action)
+			out.line("%s: %s", file.File, file.Action)
 		}
 	}
 	if len(r.Files) == 0 {
-		text.add("The registry holds no live contract.")
+		out.line("The registry holds no live contract.")
 	}
-	return text.print(cmd)
 }

@@ -10,7 +10,7 @@ import (
 func TestRegistryCommands(t *testing.T) {
 	output, stop := launch(t, nil, "HTTP: ", append([]string{"serve", "--embedded", "--data", t.TempDir()}, freePorts...)...)
 	defer stop()
-	// The group holds the gateway up until the script, which runs in parallel, has ended.
+	// The script runs as a parallel subtest. Grouping it keeps the gateway running until the script has ended.
 	t.Run("script", func(t *testing.T) {
 		runScript(t, "testdata/registry.txtar", regexp.MustCompile(`HTTP: (\S+)`).FindStringSubmatch(output)[1], nil)
 	})

@@ -11,7 +11,7 @@ import (
 	"contractgateway/internal/testing/samples"
 )
 
-// It asks only for what the gateway keeps however old it is.
+// This test reads only data that never expires, so it keeps passing as the fixtures age.
 func TestServeStartsOnEachReleasesData(t *testing.T) {
 	t.Parallel()
 	samples.Each(t, func(t *testing.T, dir string) {
@@ -28,7 +28,7 @@ func TestServeStartsOnEachReleasesData(t *testing.T) {
 		}
 		wantMatches(t, ask("dlq", "history", "orders", "--json"), `"published": 1\b`, `"identical": 1\b`, `"superseded": 1\b`, `"left": 1\b`)
 
-		// The files that were applied then are still no change.
+		// Applying the files from that release again must change nothing.
 		for _, name := range []string{"refunds.yaml", "shipments.yaml"} {
 			wantMatches(t, ask("apply", "--dry-run", filepath.Join(dir, "contracts", name)), `unchanged`)
 		}

@@ -10,15 +10,15 @@ import (
 	"contractgateway/internal/web/api"
 )
 
-// remote gives a command, and its subcommands, the flags that call needs.
+// remote adds the flags --server and --token to a command and its subcommands.
 func remote(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.PersistentFlags()
 	flags.String("server", "http://"+config.Default().HTTP.Listen, "the `URL` of a running gateway's HTTP port")
-	flags.String("token", "", "a `TOKEN` from its http.tokens; the variable keeps it out of the process list")
+	flags.String("token", "", "a `TOKEN` from the gateway's http.tokens; use the variable to keep it out of the process list")
 	return cmd
 }
 
-// call uses a route of the gateway that a remote command's flags name.
+// call sends one API request to the gateway that --server names.
 func call[In, Out any](cmd *cobra.Command, route api.Route[In, Out], in In) (out Out, err error) {
 	client, err := api.NewClient(cmd.Flag("server").Value.String(), cmd.Flag("token").Value.String())
 	if err != nil {
@@ -27,8 +27,17 @@ func call[In, Out any](cmd *cobra.Command, route api.Route[In, Out], in In) (out
 	return route.Call(cmd.Context(), client, in)
 }
 
-// conflicts reports whether the gateway refused a change for what it would do.
-func conflicts(err error) bool {
+// callAndPrint sends one API request, and prints the response with printResult.
+func callAndPrint[In, Out any](cmd *cobra.Command, route api.Route[In, Out], in In, write func(*output, Out)) error {
+	response, err := call(cmd, route, in)
+	if err != nil {
+		return err
+	}
+	return printResult(cmd, response, write)
+}
+
+// isConflict reports whether the gateway refused a change with 409 Conflict.
+func isConflict(err error) bool {
 	problem, ok := errors.AsType[*api.Problem](err)
 	return ok && problem.Status == http.StatusConflict
 }

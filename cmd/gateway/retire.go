@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
@@ -14,23 +14,18 @@ func newRetireCommand() *cobra.Command {
 	var request api.RetireRequest
 	cmd := &cobra.Command{
 		Use:   "retire TOPIC VERSION",
-		Short: "Take a version of a contract out of force",
-		Long: "Take a version of a contract out of force. Its revisions are kept, and `gateway apply --force` brings it back.\n\n" +
+		Short: "Take a version of a contract out of use",
+		Long: "Take a version of a contract out of use. Its revisions are kept, and `gateway apply --force` brings it back.\n\n" +
 			"The exit status is 1 if that would weaken the topic's policy, or start diverting over 1% of its recent records.",
 		Example: "  gateway retire orders 1",
+		Args:    needs(cobra.ExactArgs(2), "a topic and a version"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return usageError(cmd, errors.New("retire needs a topic and a version"))
-			}
 			request.Topic, request.Version = args[0], args[1]
 			result, err := retire(cmd, request)
 			if err != nil {
 				return err
 			}
-			if err := printRetirement(cmd, result); err != nil || result.OK {
-				return err
-			}
-			return errFindings
+			return cmp.Or(printResult(cmd, result, writeRetirement), findingsIf(!result.OK))
 		},
 	}
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would happen, and store nothing")
@@ -38,12 +33,14 @@ func newRetireCommand() *cobra.Command {
 	return remote(cmd)
 }
 
-// retire follows a refusal with a dry run, whose answer has the figures.
+// retire retires a version. If the gateway refuses, retire repeats the request
+// as a dry run, because only that response has the changes and the record counts.
 func retire(cmd *cobra.Command, request api.RetireRequest) (ops.Retirement, error) {
 	result, err := call(cmd, api.Retire, request)
-	if conflicts(err) {
+	if isConflict(err) {
 		request.DryRun = true
-		if explained, err := call(cmd, api.Retire, request); err == nil && !explained.OK {
+		explained, err := call(cmd, api.Retire, request)
+		if err == nil && !explained.OK {
 			explained.DryRun = false
 			return explained, nil
 		}
@@ -51,33 +48,28 @@ func retire(cmd *cobra.Command, request api.RetireRequest) (ops.Retirement, erro
 	return result, err
 }
 
-func printRetirement(cmd *cobra.Command, result ops.Retirement) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, result)
-	}
-	var text lines
+func writeRetirement(out *output, result ops.Retirement) {
 	switch {
 	case result.Action == revisions.Unchanged:
-		text.add("%s version %s: was retired already", result.Topic, result.Version)
+		out.line("%s version %s: was retired already", result.Topic, result.Version)
 	case result.Action == revisions.Refused:
-		text.add("%s version %s: not retired, because that weakens the topic's policy", result.Topic, result.Version)
-		text.addChanges(result.Changes)
-		text.add("Nothing was stored. To retire it all the same, add --force.")
-		return text.print(cmd)
+		out.line("%s version %s: not retired, because that weakens the topic's policy", result.Topic, result.Version)
+		writeChanges(out, result.Changes)
+		out.line("Nothing was stored. To retire it anyway, add --force.")
+		return
 	case result.DryRun || !result.OK:
-		text.add("%s version %s: would be retired", result.Topic, result.Version)
+		out.line("%s version %s: would be retired", result.Topic, result.Version)
 	default:
-		text.add("%s version %s: retired; remove its file too", result.Topic, result.Version)
+		out.line("%s version %s: retired; remove its file too", result.Topic, result.Version)
 	}
-	text.addChanges(result.Changes)
+	writeChanges(out, result.Changes)
 	if len(result.StillLive) == 0 {
-		text.add("That leaves %s without a contract.", result.Topic)
+		out.line("That leaves %s without a contract.", result.Topic)
 	} else {
-		text.add("A record that names it is a violation from then on. Still live: %v", result.StillLive)
+		out.line("A record that names it is a violation from then on. Still live: %v", result.StillLive)
 	}
-	text.addTrials(result.Trials)
+	writeTrials(out, result.Trials)
 	if !result.OK {
-		text.add("%s", overLimitAdvice)
+		out.line(overLimitAdvice)
 	}
-	return text.print(cmd)
 }

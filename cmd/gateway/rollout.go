@@ -1,9 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -17,37 +16,34 @@ import (
 func newRolloutCommand() *cobra.Command {
 	cmd := newRolloutStatusCommand()
 	cmd.Use, cmd.Short, cmd.Args = "rollout", "Set a date from which every topic needs a contract", noArguments
-	cmd.Long = cmd.Short + ". Alone, it shows the status."
+	cmd.Long = cmd.Short + ". Without a verb, it shows the status."
 	cmd.Example = "  gateway rollout start --window 6w\n  gateway rollout status\n  gateway rollout extend --by 2w"
 	cmd.AddCommand(newRolloutStartCommand(), newRolloutStatusCommand(), newRolloutExtendCommand(), newRolloutCancelCommand())
 	return remote(cmd)
 }
 
 func newRolloutStartCommand() *cobra.Command {
-	var asked ops.NewRollout
+	var request ops.NewRollout
 	cmd := &cobra.Command{
 		Use:   "start --window DURATION",
 		Short: "Observe the existing topics for a time, and then enforce them",
-		Long: "Observe the existing topics for a time, and then enforce them. Those that are enforced stay so.\n" +
+		Long: "Observe the existing topics for a time, and then enforce them. Enforced topics stay enforced.\n" +
 			"A topic that is created from now on needs a contract from its first record.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if asked.Window == "" {
+			if request.Window == "" {
 				return hint.With(errors.New("a rollout needs a window"), "add one, as in --window 6w")
 			}
-			status, err := call(cmd, api.StartRollout, api.StartRolloutRequest{Body: asked})
-			if err != nil {
-				return err
+			outcome := "Started. From now on, a new topic needs a contract from its first record."
+			if request.DryRun {
+				outcome = "Nothing was stored. The status would be as follows."
 			}
-			outcome := "Started. From now on, a new topic needs a contract from its first record.\n"
-			if asked.DryRun {
-				outcome = "Nothing was stored. This is how it would stand.\n"
-			}
-			return showRollout(cmd, outcome, status, false)
+			_, err := callRollout(cmd, api.StartRollout, api.StartRolloutRequest{Body: request}, outcome, false)
+			return err
 		},
 	}
-	cmd.Flags().StringVar(&asked.Window, "window", "", "how long the existing topics have, as a `DURATION` such as 6w")
-	cmd.Flags().BoolVar(&asked.DryRun, "dry-run", false, "show the status that it would have, and store nothing")
+	cmd.Flags().StringVar(&request.Window, "window", "", "how long the existing topics are only observed, as a `DURATION` such as 6w")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the status that the rollout would have, and store nothing")
 	return cmd
 }
 
@@ -60,14 +56,8 @@ func newRolloutStatusCommand() *cobra.Command {
 			"The exit status is 1 if a producer's records would be blocked on a topic that waits for its date.",
 		Args: atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			status, err := call(cmd, api.GetRollout, api.RolloutRequest{Topic: strings.Join(args, "")})
-			if err == nil {
-				err = showRollout(cmd, "", status, all || len(args) > 0)
-			}
-			if err == nil && slices.ContainsFunc(status.Topics, func(t ops.RolloutTopic) bool { return t.Stage == ops.StageWaiting && t.Blocks() }) {
-				return errFindings
-			}
-			return err
+			status, err := callRollout(cmd, api.GetRollout, api.RolloutRequest{Topic: strings.Join(args, "")}, "", all || len(args) > 0)
+			return cmp.Or(err, findingsIf(slices.ContainsFunc(status.Topics, wouldBlock)))
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every topic, however many there are")
@@ -75,51 +65,50 @@ func newRolloutStatusCommand() *cobra.Command {
 }
 
 func newRolloutExtendCommand() *cobra.Command {
-	var asked ops.RolloutExtension
+	var request ops.RolloutExtension
 	cmd := &cobra.Command{
 		Use:   "extend --by DURATION",
 		Short: "Move the date later, or reopen a window that has ended",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if asked.By == "" {
+			if request.By == "" {
 				return hint.With(errors.New("an extension needs a length"), "add one, as in --by 2w")
 			}
-			status, err := call(cmd, api.ExtendRollout, api.ExtendRolloutRequest{Body: asked})
-			if err != nil {
-				return err
-			}
-			return showRollout(cmd, "Extended. It takes effect on every replica within 5 seconds.\n", status, false)
+			_, err := callRollout(cmd, api.ExtendRollout, api.ExtendRolloutRequest{Body: request}, "Extended. "+takesEffect, false)
+			return err
 		},
 	}
-	cmd.Flags().StringVar(&asked.By, "by", "", "how much later it ends, as a `DURATION` such as 2w; after the end, counted from now")
+	cmd.Flags().StringVar(&request.By, "by", "", "how much later the window ends, as a `DURATION` such as 2w; counted from now if the window has ended")
 	return cmd
 }
 
 func newRolloutCancelCommand() *cobra.Command {
-	var asked api.CancelRolloutRequest
+	var request api.CancelRolloutRequest
 	cmd := &cobra.Command{
 		Use:   "cancel",
 		Short: "Remove the rollout, and leave each topic to its own policy",
 		Long: "Remove the rollout, and leave each topic to its own policy.\n" +
-			"By default that enforces a topic with a contract at once, and observes one without.",
+			"By default, topics with a contract are then enforced at once, and the others are observed.",
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := call(cmd, api.CancelRollout, asked)
-			if err != nil {
-				return err
-			} else if wantsJSON(cmd) {
-				return printJSON(cmd, result)
-			}
-			text := "Cancelled. It takes effect on every replica within 5 seconds.\n"
-			if !result.Cancelled {
-				text = "There is no rollout.\n"
-			} else if len(result.Enforced) > 0 {
-				text += fmt.Sprintf("Now enforced by their own policy: %s\n", printable(strings.Join(result.Enforced, ", ")))
-			}
-			_, err = io.WriteString(cmd.OutOrStdout(), text)
-			return err
+			return callAndPrint(cmd, api.CancelRollout, request, writeCancellation)
 		},
 	}
-	cmd.Flags().BoolVar(&asked.Force, "force", false, "cancel even if that enforces a contract which records are breaking")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "cancel even if that enforces a contract which records are breaking")
 	return cmd
+}
+
+// callRollout sends a request, and prints outcome followed by the rollout status in the response.
+func callRollout[In any](cmd *cobra.Command, route api.Route[In, ops.RolloutStatus], in In, outcome string, all bool) (ops.RolloutStatus, error) {
+	status, err := call(cmd, route, in)
+	if err != nil {
+		return status, err
+	}
+	printWarnings(cmd, status.Warnings)
+	return status, printResult(cmd, status, func(out *output, status ops.RolloutStatus) {
+		if outcome != "" {
+			out.line("%s", outcome)
+		}
+		writeRollout(out, status, all)
+	})
 }

@@ -41,7 +41,7 @@ func TestRollout(t *testing.T) {
 	_, err = kadm.NewClient(client).CreateTopics(t.Context(), 1, 1, nil, "clicks", "logs", "app-changelog")
 	must(err)
 
-	// says repeats a command, after a record for clicks, until it gives the answer.
+	// says sends a record to clicks and runs a command, and repeats both until the exit status and the output match.
 	says := func(want int, pattern string, args ...string) {
 		t.Helper()
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {

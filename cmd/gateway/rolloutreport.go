@@ -3,76 +3,71 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
 )
 
-func showRollout(cmd *cobra.Command, outcome string, status ops.RolloutStatus, all bool) error {
-	printRemoteWarnings(cmd, status.Warnings)
-	if wantsJSON(cmd) {
-		return printJSON(cmd, status)
+func writeCancellation(out *output, result ops.RolloutCancelled) {
+	if !result.Cancelled {
+		out.line("There is no rollout.")
+		return
 	}
-	var text strings.Builder
-	printRollout(&text, status, all)
-	_, err := io.WriteString(cmd.OutOrStdout(), outcome+text.String())
-	return err
+	out.line("Cancelled. " + takesEffect)
+	if len(result.Enforced) > 0 {
+		out.line("Now enforced by their own policy: %s", strings.Join(result.Enforced, ", "))
+	}
 }
 
-// printRollout writes to memory, which cannot fail.
-func printRollout(w io.Writer, status ops.RolloutStatus, all bool) {
-	switch r := status.Rollout; {
+// wouldBlock reports whether a topic is waiting for its date, and would block records if that date came now.
+func wouldBlock(t ops.RolloutTopic) bool { return t.Stage == ops.StageWaiting && t.Blocks() }
+
+func writeRollout(out *output, status ops.RolloutStatus, all bool) {
+	r := status.Rollout
+	switch {
 	case r == nil:
-		fmt.Fprintln(w, "There is no rollout. Start one with `gateway rollout start --window 6w`.")
+		out.line("There is no rollout. Start one with `gateway rollout start --window 6w`.")
 	case r.Ends.After(status.At):
-		fmt.Fprintf(w, "The window ends at %s (%s).\n", timestamp(r.Ends), relative(r.Ends, status.At))
+		out.line("The window ends at %s (%s).", timestamp(r.Ends), relative(r.Ends, status.At))
 	default:
-		fmt.Fprintf(w, "The window ended at %s (%s).\n", timestamp(r.Ends), relative(r.Ends, status.At))
+		out.line("The window ended at %s (%s).", timestamp(r.Ends), relative(r.Ends, status.At))
 	}
 	stages, blocking := map[ops.Stage][]ops.RolloutTopic{}, 0
 	for _, topic := range status.Topics {
 		stages[topic.Stage] = append(stages[topic.Stage], topic)
-		if topic.Stage == ops.StageWaiting && topic.Blocks() {
+		if wouldBlock(topic) {
 			blocking++
 		}
 	}
-	section := func(stage ops.Stage, title string, list func([]ops.RolloutTopic)) {
+	section := func(stage ops.Stage, title string, write func([]ops.RolloutTopic)) {
 		topics := stages[stage]
 		if len(topics) == 0 {
 			return
 		}
 		slices.SortStableFunc(topics, func(a, b ops.RolloutTopic) int { return cmp.Compare(rolloutRank(a), rolloutRank(b)) })
-		if !all {
-			topics = topics[:min(len(topics), statusRows)]
-		}
-		fmt.Fprintf(w, "\n%s\n", title)
-		list(topics)
-		if hidden := len(stages[stage]) - len(topics); hidden > 0 {
-			fmt.Fprintf(w, "and %d more, which --all lists\n", hidden)
-		}
+		out.blank()
+		out.line("%s", title)
+		writeTopics(out, topics, all, write)
 	}
-	forecasts := func(topics []ops.RolloutTopic) { printForecasts(w, topics, status.At) }
+	forecasts := func(topics []ops.RolloutTopic) { writeForecasts(out, topics, status.At) }
 	section(ops.StageWaiting, "Waiting, and what would be blocked if the date came now:", forecasts)
 	section(ops.StageEnforced, "Enforced:", forecasts)
 	section(ops.StageExempt, "Exempt:", func(topics []ops.RolloutTopic) {
-		t := newTable(w, "TOPIC", "WHY")
+		out.row("TOPIC", "WHY")
 		for _, topic := range topics {
-			t.row(topic.Topic, topic.Exemption)
+			out.row(topic.Topic, topic.Exemption)
 		}
-		_ = t.flush()
 	})
-	fmt.Fprintf(w, "\nWaiting: %d, of which %d would block records. Enforced: %d. Exempt: %d.\n",
+	out.blank()
+	out.line("Waiting: %d, of which %d would block records. Enforced: %d. Exempt: %d.",
 		len(stages[ops.StageWaiting]), blocking, len(stages[ops.StageEnforced]), len(stages[ops.StageExempt]))
 }
 
-// rolloutRank puts first the topics that have producers to lose.
+// rolloutRank sorts the topics that would block records first, and the topics that are ready last.
 func rolloutRank(t ops.RolloutTopic) int {
 	switch {
 	case t.Blocks():
@@ -83,19 +78,18 @@ func rolloutRank(t ops.RolloutTopic) int {
 	return 2
 }
 
-func printForecasts(w io.Writer, topics []ops.RolloutTopic, now time.Time) {
-	t := newTable(w, "TOPIC", "OWNER", "DATE", "RECORDS 1D", "PRODUCER", "LAST RECORD", "BLOCKED")
+func writeForecasts(out *output, topics []ops.RolloutTopic, now time.Time) {
+	out.row("TOPIC", "OWNER", "DATE", "RECORDS 1D", "PRODUCER", "LAST RECORD", "BLOCKED")
 	for _, topic := range topics {
 		forecasts := topic.Producers
 		if len(forecasts) == 0 {
 			forecasts = []incident.Forecast{{Outlook: topic.Outlook}}
 		}
 		for _, f := range forecasts {
-			t.row(topic.Topic, topic.Owner, timestamp(topic.EnforceFrom), text.Number(topic.LastDay.Accepted+topic.LastDay.Bad()),
+			out.row(topic.Topic, topic.Owner, timestamp(topic.EnforceFrom), text.Number(topic.LastDay.Accepted+topic.LastDay.Bad()),
 				f.Producer, relative(f.LastSeen, now), blockedText(f))
 		}
 	}
-	_ = t.flush()
 }
 
 func blockedText(f incident.Forecast) string {

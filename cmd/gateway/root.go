@@ -14,8 +14,15 @@ const (
 	exitCannotRun = 2
 )
 
-// errFindings ends a command that ran and has already reported what it found.
+// errFindings makes the exit status 1. It is never printed, because the command has already reported what it found.
 var errFindings = errors.New("findings")
+
+func findingsIf(found bool) error {
+	if found {
+		return errFindings
+	}
+	return nil
+}
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -25,7 +32,7 @@ func newRootCommand() *cobra.Command {
 			"The exit status is 0 when all is well, 1 for findings, and 2 when the command could not run.",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyVariables(cmd) },
+		PersistentPreRunE: beforeRun,
 	}
 	root.PersistentFlags().Bool("json", false, "print JSON instead of text")
 	root.SetFlagErrorFunc(usageError)
@@ -64,7 +71,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	switch err := root.ExecuteContext(ctx); {
+	err := root.ExecuteContext(ctx)
+	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errFindings):

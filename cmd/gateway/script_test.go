@@ -43,7 +43,7 @@ func requireStatus(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
-// repeatUntil is `until REGEXP PROGRAM ARG...`, which runs the program until it prints a match.
+// repeatUntil implements `until REGEXP PROGRAM ARG...`, which runs the program until it prints a match.
 func repeatUntil(ts *testscript.TestScript, _ bool, args []string) {
 	want := regexp.MustCompile(args[0])
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
@@ -71,7 +71,7 @@ func startEmbedded(t *testing.T, options server.Options) *server.Server {
 type scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string)
 
 // runScript runs a script in parallel with other tests, against the gateway at
-// address. It has `status`, `until` and any further commands.
+// address. The script can use `status`, `until` and the commands in further.
 func runScript(t *testing.T, file, address string, further scriptCommands) {
 	commands := scriptCommands{"status": requireStatus, "until": repeatUntil}
 	maps.Copy(commands, further)

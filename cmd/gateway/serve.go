@@ -25,8 +25,8 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the gateway",
-		Long: "Run the gateway before a Kafka cluster. Changes to the contracts and to the policy in the\n" +
-			"--config file apply while it runs. SIGTERM or Ctrl-C answers the requests in flight and stops it.",
+		Long: "Run the gateway in front of a Kafka cluster. Changes to the contracts and to the policy in the\n" +
+			"--config file apply while it runs. On SIGTERM or Ctrl-C it finishes the requests in flight and stops.",
 		Example: "  gateway serve --brokers localhost:9092 --contracts contracts/\n  gateway serve --config gateway.yaml",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -45,7 +45,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringSliceVar(&brokers, "brokers", nil, "the Kafka brokers, as a `LIST` of HOST:PORT with commas")
 	flags.BoolVar(&options.Embedded, "embedded", false, "run brokers in memory, for trying things out")
 	addListenFlags(cmd, &options.Listen, &options.HTTP)
-	flags.StringVar(&options.Probes, "probes", "", "a further `HOST:PORT` for health and metrics alone, which needs no tokens")
+	flags.StringVar(&options.Probes, "probes", "", "a second `HOST:PORT` that serves only health and metrics, which needs no tokens")
 	addLogFlags(cmd)
 	flags.StringVar(&options.Contracts, "contracts", "", "apply the contracts in this `DIR` each time that they change; not with PostgreSQL")
 	flags.StringVar(&options.Registry, "registry", "", "the registry's `URL`, postgres://... or sqlite:PATH (default SQLite under --data)")
@@ -65,7 +65,7 @@ func serve(cmd *cobra.Command, options server.Options) error {
 	if status.Contracts == 0 {
 		options.Log.Warn("there is no contract; publish some with `gateway apply DIR`, or name their folder with --contracts")
 	}
-	if wantsJSON(cmd) { // On one line, for a script that waits for it.
+	if wantsJSON(cmd) { // The JSON is on one line, so that a script can wait for that line.
 		err = json.NewEncoder(cmd.OutOrStdout()).Encode(status)
 	} else {
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Ready. Kafka clients: %s  HTTP: %s  Contracts: %d\nConsole: %s\n",
@@ -83,7 +83,7 @@ func describeServer(gateway *server.Server) serving {
 	return serving{gateway.Addr(), gateway.HTTPAddr(), gateway.ConsoleURL(), gateway.Brokers(), len(gateway.Contracts())}
 }
 
-// unlessStopped drops an error that only follows from the signal to stop.
+// unlessStopped returns err, or nil if a signal has stopped the command, since the signal then caused the error.
 func unlessStopped(cmd *cobra.Command, err error) error {
 	if cmd.Context().Err() != nil {
 		return nil

@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +19,7 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [TOPIC]",
 		Short: "Show which topics need attention, or one topic's policy and health",
 		Long: "Show which topics need attention, or one topic's policy and health.\n\n" +
-			"The exit status is 1 if a topic has an open incident or cannot keep its dead letters, and 2 if that cannot be known.",
+			"The exit status is 1 if a topic has an open incident or cannot keep its dead letters, and 2 if health is unknown.",
 		Example: "  gateway status\n  gateway status orders && dbt run",
 		Args:    atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -29,13 +27,13 @@ func newStatusCommand() *cobra.Command {
 				return statusOfAll(cmd, owner, all)
 			}
 			if owner != "" || all {
-				return usageError(cmd, errors.New("--owner and --all choose among topics, so they cannot go with one"))
+				return usageError(cmd, errors.New("--owner and --all cannot be combined with a topic"))
 			}
 			status, err := call(cmd, api.GetTopicStatus, api.TopicRequest{Topic: args[0]})
 			if err != nil {
 				return err
 			}
-			return showStatus(cmd, status, status.Replica, []ops.TopicSummary{status.TopicSummary}, func(w io.Writer) { printTopicStatus(w, status) })
+			return printStatus(cmd, status, status.Replica, []ops.TopicSummary{status.TopicSummary}, writeTopicStatus)
 		},
 	}
 	cmd.Flags().StringVar(&owner, "owner", "", "show only the topics of the owner with this `NAME`")
@@ -51,19 +49,13 @@ func statusOfAll(cmd *cobra.Command, owner string, all bool) error {
 	if owner != "" && len(status.Topics) == 0 && status.RegistryDown == "" {
 		return hint.With(fmt.Errorf("no topic has the owner %q", owner), "see `gateway status --all` for the names")
 	}
-	return showStatus(cmd, status, status.Replica, status.Topics, func(w io.Writer) { printStatus(w, status, all) })
+	return printStatus(cmd, status, status.Replica, status.Topics, func(out *output, status ops.Status) { writeStatus(out, status, all) })
 }
 
-// showStatus prints what is known, and then gives the error for the exit status.
-func showStatus[T any](cmd *cobra.Command, status T, replica ops.Replica, topics []ops.TopicSummary, report func(io.Writer)) (err error) {
-	printRemoteWarnings(cmd, replica.Warnings)
-	if wantsJSON(cmd) {
-		err = printJSON(cmd, status)
-	} else {
-		var text strings.Builder
-		report(&text)
-		_, err = io.WriteString(cmd.OutOrStdout(), text.String())
-	}
+// printStatus prints a status, and then returns the error that decides the exit status.
+func printStatus[T any](cmd *cobra.Command, status T, replica ops.Replica, topics []ops.TopicSummary, write func(*output, T)) error {
+	printWarnings(cmd, replica.Warnings)
+	err := printResult(cmd, status, write)
 	switch {
 	case err != nil:
 		return err

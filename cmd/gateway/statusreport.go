@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -13,80 +13,87 @@ import (
 	"contractgateway/internal/ops"
 )
 
-// The reports here are written to memory, which cannot fail.
-
-// statusRows is how many topics fit on a screen, and statusFindings how many of
-// one topic's findings the list of all shows.
 const (
-	statusRows     = 30
+	// statusRows is how many topics are listed without --all.
+	statusRows = 30
+	// statusFindings is how many findings of each topic are shown when several topics are listed.
 	statusFindings = 3
 )
 
-func printStatus(w io.Writer, status ops.Status, all bool) {
-	if len(status.Topics) == 0 {
-		fmt.Fprintln(w, "No topic has a contract or has had a record. Publish contracts with `gateway apply DIR`.")
+// writeTopics passes the first statusRows topics to write, and says how many were left out. With all, it passes every topic.
+func writeTopics[T any](out *output, topics []T, all bool, write func([]T)) {
+	if all || len(topics) <= statusRows {
+		write(topics)
 		return
 	}
-	troubled, overridden := 0, 0
+	write(topics[:statusRows])
+	out.line("and %d more, which --all lists", len(topics)-statusRows)
+}
+
+func writeStatus(out *output, status ops.Status, all bool) {
+	if len(status.Topics) == 0 {
+		out.line("No topic has a contract or has had a record. Publish contracts with `gateway apply DIR`.")
+		return
+	}
+	unhealthy, overridden := 0, 0
 	for _, topic := range status.Topics {
 		if needsAttention(topic) {
-			troubled++
-			if all || troubled <= statusRows {
-				printIncident(w, topic, status.At, statusFindings)
-				printDeadLetterProblems(w, topic)
+			unhealthy++
+			if all || unhealthy <= statusRows {
+				writeOpenIncident(out, topic, status.At, statusFindings)
+				writeDeadLetterProblems(out, topic)
 			}
 		}
 		if topic.Override != nil {
 			overridden++
 		}
 	}
-	shown := status.Topics
-	if !all {
-		shown = shown[:min(len(shown), statusRows)]
-	}
-	t := newTable(w, "TOPIC", "CONDITION", "MODE", "OWNER", "VERSIONS", "GOOD 1H", "BAD 1H", "LAST RECORD")
-	for _, topic := range shown {
-		row := []string{topic.Topic, string(topic.Condition), string(topic.Mode), topic.Owner, strings.Join(topic.Versions, ", "), "", "", ""}
-		if topic.Opaque {
-			row[4] += " (payload unchecked)"
-		}
-		if topic.Override != nil {
-			row[2] += " (override)"
-		}
-		if topic.Condition != ops.ConditionUnknown {
-			copy(row[5:], []string{text.Number(topic.LastHour.Accepted), text.Number(topic.LastHour.Bad()), relative(topic.LastSeen, status.At)})
-		}
-		t.row(row...)
-	}
-	_ = t.flush()
-	if hidden := len(status.Topics) - len(shown); hidden > 0 {
-		fmt.Fprintf(w, "and %d more, which --all lists\n", hidden)
-	}
-	fmt.Fprintf(w, "\nTopics: %d", len(status.Topics))
-	if status.RegistryDown == "" && (status.Unwatched == "" || troubled > 0) {
-		fmt.Fprintf(w, "  Need attention: %d", troubled)
+	writeTopics(out, status.Topics, all, func(topics []ops.TopicSummary) { writeTopicTable(out, topics, status.At) })
+	totals := fmt.Sprint("Topics: ", len(status.Topics))
+	if status.RegistryDown == "" && (status.Unwatched == "" || unhealthy > 0) {
+		totals += fmt.Sprint("  Need attention: ", unhealthy)
 	}
 	if overridden > 0 {
-		fmt.Fprintf(w, "  Under an override: %d", overridden)
+		totals += fmt.Sprint("  Under an override: ", overridden)
 	}
-	fmt.Fprintln(w)
+	out.blank()
+	out.line("%s", totals)
 	for _, note := range status.Unchecked {
-		fmt.Fprintln(w, "Not evaluated:", printable(note))
+		out.line("Not evaluated: %s", note)
 	}
 }
 
-func printDeadLetterProblems(w io.Writer, topic ops.TopicSummary) {
-	for _, p := range topic.DeadLetterProblems {
-		fmt.Fprintln(w, printable(topic.Topic+": "+p.Problem))
-		if p.Effect != "" {
-			fmt.Fprintf(w, "  Effect: %s\n  Remedy: %s\n", printable(p.Effect), printable(p.Remedy))
+func writeTopicTable(out *output, topics []ops.TopicSummary, now time.Time) {
+	out.row("TOPIC", "CONDITION", "MODE", "OWNER", "VERSIONS", "GOOD 1H", "BAD 1H", "LAST RECORD")
+	for _, topic := range topics {
+		mode, versions := string(topic.Mode), strings.Join(topic.Versions, ", ")
+		if topic.Override != nil {
+			mode += " (override)"
 		}
-		fmt.Fprintln(w)
+		if topic.Opaque {
+			versions += " (payload unchecked)"
+		}
+		var good, bad, last string
+		if topic.Condition != ops.ConditionUnknown {
+			good, bad, last = text.Number(topic.LastHour.Accepted), text.Number(topic.LastHour.Bad()), relative(topic.LastSeen, now)
+		}
+		out.row(topic.Topic, string(topic.Condition), mode, topic.Owner, versions, good, bad, last)
 	}
 }
 
-// printIncident prints the open incident, if there is one, with at most limit of the findings that still hold.
-func printIncident(w io.Writer, topic ops.TopicSummary, now time.Time, limit int) {
+func writeDeadLetterProblems(out *output, topic ops.TopicSummary) {
+	for _, p := range topic.DeadLetterProblems {
+		out.line("%s: %s", topic.Topic, p.Problem)
+		if p.Effect != "" {
+			out.line("  Effect: %s", p.Effect)
+			out.line("  Remedy: %s", p.Remedy)
+		}
+		out.blank()
+	}
+}
+
+// writeOpenIncident shows a topic's open incident, if it has one, with at most limit of the findings that have not cleared.
+func writeOpenIncident(out *output, topic ops.TopicSummary, now time.Time, limit int) {
 	i := topic.Incident
 	if i == nil {
 		return
@@ -95,95 +102,77 @@ func printIncident(w io.Writer, topic ops.TopicSummary, now time.Time, limit int
 	if !i.Acknowledged.IsZero() {
 		heading += ", acknowledged by " + i.AcknowledgedBy
 	}
-	if i.PagedWith != 0 {
-		heading += fmt.Sprint(", paged with incident ", i.PagedWith)
+	out.line("%s%s", heading, describePaging(*i, now))
+	open := slices.DeleteFunc(slices.Clone(i.Findings), func(f incident.Finding) bool { return !f.Cleared.IsZero() })
+	for _, finding := range open[:min(len(open), limit)] {
+		out.line("  %s", finding.Summary)
 	}
-	if i.MutedUntil.After(now) {
-		heading += ", muted until " + timestamp(i.MutedUntil)
+	if len(open) > limit {
+		out.line("  and %d more, which `gateway status %s` lists", len(open)-limit, topic.Topic)
 	}
-	fmt.Fprintln(w, printable(heading))
-	holding := slices.DeleteFunc(slices.Clone(i.Findings), func(f incident.Finding) bool { return !f.Cleared.IsZero() })
-	for _, finding := range holding[:min(len(holding), limit)] {
-		fmt.Fprintln(w, " ", printable(finding.Summary))
-	}
-	if len(holding) > limit {
-		fmt.Fprintf(w, "  and %d more, which `gateway status %s` lists\n", len(holding)-limit, printable(topic.Topic))
-	}
-	fmt.Fprintln(w)
+	out.blank()
 }
 
-func printTopicStatus(w io.Writer, s ops.TopicStatus) {
-	if s.Incident != nil {
-		printIncident(w, s.TopicSummary, s.At, len(s.Incident.Findings))
-	}
-	printDeadLetterProblems(w, s.TopicSummary)
-	printTopicFacts(w, s)
-	known := s.Condition != ops.ConditionUnknown
-	printSection(w, s.Nulls, []string{"NULL SLA", "VERSION", "LIMIT", "RATE", "STATE"}, func(n ops.NullStatus) []string {
+func writeTopicStatus(out *output, s ops.TopicStatus) {
+	writeOpenIncident(out, s.TopicSummary, s.At, math.MaxInt)
+	writeDeadLetterProblems(out, s.TopicSummary)
+	writeTopicFacts(out, s)
+	out.startTable(len(s.Nulls), "NULL SLA", "VERSION", "LIMIT", "RATE", "STATE")
+	for _, n := range s.Nulls {
 		rate := ""
 		if n.Total > 0 {
 			rate = fmt.Sprintf("%s of %s", text.Percent(n.Rate(), 3), text.Number(n.Total))
 		}
-		return []string{n.Field, n.Version, text.Percent(n.Limit, 6), rate, nullState(n, known, s.At)}
-	})
-	printSection(w, s.Producers, []string{"PRODUCER", "DECLARED", "FLOW", "LAST RECORD", "LAST LANDED"}, func(p incident.Producer) []string {
+		out.row(n.Field, n.Version, text.Percent(n.Limit, 6), rate, nullState(n, s.Condition != ops.ConditionUnknown, s.At))
+	}
+	out.startTable(len(s.Producers), "PRODUCER", "DECLARED", "FLOW", "LAST RECORD", "LAST WRITTEN")
+	for _, p := range s.Producers {
 		declared := "yes"
 		if p.Declared.IsZero() {
 			declared = "no"
 		}
-		return []string{p.Name, declared, flowText(p.Flow), relative(p.LastSeen, s.At), relative(p.LastLanded, s.At)}
-	})
-	printSection(w, s.NotEvaluated, []string{"NOT EVALUATED"}, func(note string) []string { return []string{note} })
-	printSection(w, s.Policy, []string{"POLICY", "VALUE", "FROM"}, func(v ops.PolicyValue) []string {
-		return []string{v.Key, v.Value, string(v.From)}
-	})
+		out.row(p.Name, declared, flowText(p.Flow), relative(p.LastSeen, s.At), relative(p.LastLanded, s.At))
+	}
+	out.startTable(len(s.NotEvaluated), "NOT EVALUATED")
+	for _, note := range s.NotEvaluated {
+		out.row(note)
+	}
+	out.startTable(len(s.Policy), "POLICY", "VALUE", "FROM")
+	for _, v := range s.Policy {
+		out.row(v.Key, v.Value, string(v.From))
+	}
 }
 
-func printTopicFacts(w io.Writer, s ops.TopicStatus) {
-	t := newTable(w)
-	t.row("Topic", s.Topic)
-	t.row("Condition", string(s.Condition))
-	t.row("Mode", string(s.Mode)+overrideText(s.Override, s.At))
-	t.row("Versions", cmp.Or(strings.Join(s.Versions, ", "), "no contract"))
+func writeTopicFacts(out *output, s ops.TopicStatus) {
+	out.row("Topic", s.Topic)
+	out.row("Condition", string(s.Condition))
+	out.row("Mode", string(s.Mode)+overrideText(s.Override, s.At))
+	out.row("Versions", cmp.Or(strings.Join(s.Versions, ", "), "no contract"))
 	if s.Condition != ops.ConditionUnknown {
 		sum := s.LastHour
-		t.row("Last hour", fmt.Sprintf("%s accepted, %s diverted, %s rejected, %s bad but let through",
+		out.row("Last hour", fmt.Sprintf("%s accepted, %s diverted, %s rejected, %s bad but let through",
 			text.Number(sum.Accepted), text.Number(sum.Diverted), text.Number(sum.Rejected), text.Number(sum.Flagged)))
 		if sum.Withheld > 0 {
-			t.row("Withheld", text.Count(sum.Withheld, "good record")+" in the last hour, rejected with a bad one in the same batch")
+			out.row("Withheld", text.Count(sum.Withheld, "good record")+" in the last hour, rejected with a bad one in the same batch")
 		}
 		if sum.Lost > 0 {
-			t.row("Lost", text.Count(sum.Lost, "bad record")+" in the last hour, sent with acks=0 while dead letters could not be written")
+			out.row("Lost", text.Count(sum.Lost, "bad record")+" in the last hour, sent with acks=0 while dead letters could not be written")
 		}
-		t.row("Last record", relative(s.LastSeen, s.At))
+		out.row("Last record", relative(s.LastSeen, s.At))
 	}
 	if f := s.Freshness; f != nil && f.Every != "" {
-		t.row("Cadence", strings.TrimSuffix(fmt.Sprintf("every %s, grace %s: %s", f.Every, f.Grace, flowText(s.Flow)), ": "))
+		out.row("Cadence", strings.TrimSuffix(fmt.Sprintf("every %s, grace %s: %s", f.Every, f.Grace, flowText(s.Flow)), ": "))
 	}
 	if f := s.Freshness; f != nil && f.MaxAge != "" {
 		text := f.MaxAge
 		if s.LastHour.Stale > 0 {
 			text += fmt.Sprintf(": %d of the accepted records were older, or dated far in the future", s.LastHour.Stale)
 		}
-		t.row("Max age", text)
+		out.row("Max age", text)
 	}
 	if !s.Bypassed.IsZero() {
-		t.row("Bypass", "the topic grew by more records than the gateway passed, last "+relative(s.Bypassed, s.At))
+		out.row("Bypass", "the topic grew by more records than the gateway passed, last "+relative(s.Bypassed, s.At))
 	}
-	_ = t.flush()
-}
-
-// printSection prints a table after a blank line, or nothing without rows.
-func printSection[T any](w io.Writer, rows []T, headings []string, cells func(T) []string) {
-	if len(rows) == 0 {
-		return
-	}
-	fmt.Fprintln(w)
-	t := newTable(w, headings...)
-	for _, row := range rows {
-		t.row(cells(row)...)
-	}
-	_ = t.flush()
 }
 
 func overrideText(o *ops.Override, now time.Time) string {

@@ -13,6 +13,7 @@ import (
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
 	"contractgateway/internal/transport"
 	"contractgateway/internal/transport/kafka/client"
 )
@@ -22,15 +23,17 @@ const (
 	pingTimeout = 10 * time.Second
 )
 
-// topicInput is the flags of a command that can take its records from Kafka.
+// topicInput holds the flags of a command that can read its records from Kafka.
 type topicInput struct {
-	// topic is empty if the records come from elsewhere.
+	// topic is empty if the records do not come from Kafka.
 	topic             string
 	configFile, since string
 	brokers           []string
 	last              int64
-	// settings is the --config file, or the defaults, once open has run.
+	// settings is the --config file, or else the defaults. It is set by prepare.
 	settings *config.Config
+	// size is the number of offsets to read. It is set by read, before the first record.
+	size int64
 }
 
 func addTopicFlags(cmd *cobra.Command) *topicInput {
@@ -43,59 +46,60 @@ func addTopicFlags(cmd *cobra.Command) *topicInput {
 	return in
 }
 
-// validate refuses files beside --topic, and the flags that need it without it.
-func (in *topicInput) validate(cmd *cobra.Command, files []string) error {
+// prepare checks the flags, and loads --config. It refuses files together with --topic, and flags such as --brokers without it.
+func (in *topicInput) prepare(cmd *cobra.Command, files []string) (err error) {
 	if in.topic != "" && len(files) > 0 {
 		return usageError(cmd, errors.New("give files or --topic, not both"))
 	}
 	for _, name := range []string{"brokers", "config", "last", "since", "any-version"} {
-		if in.topic == "" && typed(cmd.Flag(name)) {
+		if in.topic == "" && onCommandLine(cmd.Flag(name)) {
 			return usageError(cmd, fmt.Errorf("--%s needs --topic", name))
 		}
 	}
 	if in.last < 0 {
 		return usageError(cmd, errors.New("--last must be a number of records, or 0 for all"))
 	}
-	return nil
+	in.settings = config.Default()
+	if in.topic != "" && in.configFile != "" {
+		in.settings, _, err = config.Load(in.configFile)
+	}
+	return err
 }
 
-// open finds the records that the flags choose. Call done after reading them.
-func (in *topicInput) open(cmd *cobra.Command) (topic client.TopicReader, done func(), err error) {
+// read connects to Kafka, and calls visit for each record that the flags select.
+func (in *topicInput) read(cmd *cobra.Command, visit func(*gate.Message) error) error {
 	since, err := pastTime("since", in.since, time.Now())
 	if err != nil {
-		return topic, nil, err
+		return err
 	}
 	reader, err := in.connect(cmd)
 	if err != nil {
-		return topic, nil, err
+		return err
 	}
-	topic, err = reader.Open(cmd.Context(), in.topic, since)
+	defer reader.Client.Close()
+	topic, err := reader.Open(cmd.Context(), in.topic, since)
 	switch {
 	case errors.Is(err, transport.ErrNoStream):
-		err = hint.With(fmt.Errorf("there is no topic %s", text.Quote(in.topic)), "check its spelling, and that these are the right brokers")
+		return hint.With(fmt.Errorf("there is no topic %s", text.Quote(in.topic)), "check its spelling, and that these are the right brokers")
 	case errors.Is(err, transport.ErrDenied):
-		err = hint.With(err, "give --config a gateway.yaml whose kafka.sasl user may read the topic")
-	}
-	if err != nil {
-		reader.Client.Close()
-		return topic, nil, err
-	}
-	if in.last > 0 {
+		return hint.With(err, "give --config a gateway.yaml whose kafka.sasl user may read the topic")
+	case err != nil:
+		return err
+	case in.last > 0:
 		topic = topic.Newest(in.last)
 	}
-	return topic, reader.Client.Close, nil
+	in.size = topic.Size()
+	err = topic.ReadMessages(cmd.Context(), visit)
+	if cmd.Context().Err() != nil {
+		return errInterrupted
+	}
+	return err
 }
 
 func (in *topicInput) connect(cmd *cobra.Command) (reader client.Reader, err error) {
 	addresses, err := brokerAddresses(in.brokers)
 	if err != nil {
 		return reader, err
-	}
-	in.settings = config.Default()
-	if in.configFile != "" {
-		if in.settings, _, err = config.Load(in.configFile); err != nil {
-			return reader, err
-		}
 	}
 	kafka := in.settings.Kafka
 	if len(addresses) > 0 {

@@ -13,8 +13,8 @@ import (
 	"contractgateway/internal/base/hint"
 )
 
-// variableName is empty for --version, which is a contract's: in a CI job or an
-// image, GATEWAY_VERSION usually names the release to install.
+// variableName returns the environment variable that sets a flag. The flag --version has none: it means
+// a contract's version, while in CI jobs and images GATEWAY_VERSION usually names the release to install.
 func variableName(flag *pflag.Flag) string {
 	if flag.Name == "version" {
 		return ""
@@ -22,20 +22,20 @@ func variableName(flag *pflag.Flag) string {
 	return "GATEWAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
 
-// actionFlags force, skip or simulate an action, or reveal records' values. They take
-// no variable, since one left in a shell or a CI job would change every later command unseen.
+// actionFlags force, skip or simulate an action, or reveal the values in records. They have no environment
+// variable, because a variable left in a shell or a CI job would silently change every later command.
 var actionFlags = []string{
 	"force", "dry-run", "allow-new-versions", "with-values",
 	"skip-identical", "as-version", "again", "include-rejected", "overtaken", "fresh-timestamps",
 }
 
 func isActionFlag(cmd *cobra.Command, flag *pflag.Flag) bool {
-	// Elsewhere --all only lists more, but here it sets the mode of every topic.
+	// For `gateway override`, --all sets the mode of every topic. For other commands it is harmless.
 	overridesAll := flag.Name == "all" && strings.HasPrefix(cmd.CommandPath(), "gateway override")
 	return overridesAll || slices.Contains(actionFlags, flag.Name)
 }
 
-// describeVariables adds each flag's variable to its help.
+// describeVariables appends the name of each flag's environment variable to the flag's help.
 func describeVariables(cmd *cobra.Command) {
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if name := variableName(flag); name != "" && !isActionFlag(cmd, flag) {
@@ -47,17 +47,17 @@ func describeVariables(cmd *cobra.Command) {
 	}
 }
 
-// applyVariables sets each flag that was not given from its variable, unless
-// that is empty or a flag that excludes this one was given. It refuses the
-// variable of an action flag: ignoring GATEWAY_DRY_RUN would do what was to be simulated.
+// applyVariables sets flags from the environment variables that are not empty. The command line
+// wins, whether it has the same flag or a mutually exclusive one. A variable for an action flag
+// is an error, because ignoring GATEWAY_DRY_RUN would really do what the user meant to simulate.
 func applyVariables(cmd *cobra.Command) error {
 	flags := cmd.Flags()
 	var given []string
 	flags.Visit(func(flag *pflag.Flag) { given = append(given, flag.Name) })
 	var failures []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		rivals := strings.Fields(strings.Join(flag.Annotations["cobra_annotation_mutually_exclusive"], " "))
-		beaten := flag.Changed || slices.ContainsFunc(rivals, func(name string) bool { return slices.Contains(given, name) })
+		exclusive := strings.Fields(strings.Join(flag.Annotations["cobra_annotation_mutually_exclusive"], " "))
+		overridden := flag.Changed || slices.ContainsFunc(exclusive, func(name string) bool { return slices.Contains(given, name) })
 		value := os.Getenv(variableName(flag))
 		if value != "" && isActionFlag(cmd, flag) {
 			failures = append(failures, hint.With(
@@ -65,10 +65,10 @@ func applyVariables(cmd *cobra.Command) error {
 				fmt.Sprintf("nothing was done; unset %s, and write --%s on the command line if you mean it", variableName(flag), flag.Name)))
 			return
 		}
-		if value == "" || beaten || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
+		if value == "" || overridden || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
 			return
 		}
-		// The library's message would repeat the value, which may be a secret.
+		// The error from pflag is not shown because it quotes the value, which may be a secret.
 		if flags.Set(flag.Name, value) != nil {
 			failures = append(failures, hint.With(
 				fmt.Errorf("%s is not a valid %s for --%s", variableName(flag), flag.Value.Type(), flag.Name),
@@ -78,8 +78,8 @@ func applyVariables(cmd *cobra.Command) error {
 	return errors.Join(failures...)
 }
 
-// typed reports whether a flag was given on the command line. One whose variable
-// is set counts as not, since that may be meant for another command.
-func typed(flag *pflag.Flag) bool {
+// onCommandLine reports whether the user typed a flag. If the flag's environment variable
+// is set, it reports false, because the variable may be meant for another command.
+func onCommandLine(flag *pflag.Flag) bool {
 	return flag != nil && flag.Changed && os.Getenv(variableName(flag)) == ""
 }

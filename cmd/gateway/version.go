@@ -15,14 +15,14 @@ var version string
 // versionReport is what `version --json` prints.
 type versionReport struct {
 	Version string `json:"version"`
-	// Commit is empty for a build outside git. Modified says that the checkout differed from it.
+	// Commit is empty for a build outside git. Modified is set if the checkout had uncommitted changes.
 	Commit   string `json:"commit"`
 	Modified bool   `json:"modified"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
 }
 
-// addVersion gives the root its version command and its --version flag.
+// addVersion adds the version command and the --version flag.
 func addVersion(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
@@ -30,10 +30,10 @@ func addVersion(root *cobra.Command) {
 		Args:  noArguments,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return printVersion(cmd) },
 	})
-	// Cobra's own flag prints before --json or any variable is looked at.
-	asked := root.Flags().Bool("version", false, "print the version")
+	// Cobra's built-in --version is not used, because it would ignore --json and GATEWAY_JSON.
+	wanted := root.Flags().Bool("version", false, "print the version")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *asked {
+		if *wanted {
 			return printVersion(cmd)
 		}
 		return cmd.Help()
@@ -43,11 +43,7 @@ func addVersion(root *cobra.Command) {
 func printVersion(cmd *cobra.Command) error {
 	build, _ := debug.ReadBuildInfo()
 	report := describeBuild(version, cmp.Or(build, new(debug.BuildInfo)))
-	if wantsJSON(cmd) {
-		return printJSON(cmd, report)
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), report)
-	return err
+	return printDocument(cmd, report, report.String()+"\n")
 }
 
 func describeBuild(stamp string, build *debug.BuildInfo) versionReport {

@@ -1,6 +1,7 @@
-// Package demo runs a gateway before embedded brokers, sends it sample traffic
-// that turns bad, and accounts for every record by reading the topics back. Its
-// owners are paged through a stand-in for Slack, which it reads back too.
+// Package demo runs a gateway in front of embedded brokers, and sends it sample traffic.
+// In a scene, a producer sends a fixed list of records, and the demo reads the topics
+// back to account for each one. In a story, a producer develops a fault, and the demo
+// shows the pages that the topic's owner receives through a fake Slack.
 package demo
 
 import (
@@ -22,7 +23,7 @@ import (
 //go:embed contracts
 var contracts embed.FS
 
-// Options says where the demo listens. Empty addresses mean those of serve.
+// Options says where the demo listens. An empty address means the default of `gateway serve`.
 type Options struct {
 	Listen, HTTP string
 	// Log may be nil.
@@ -36,13 +37,13 @@ type Demo struct {
 	Folder string
 
 	slack *fakes.Services
-	// running ends at Close, and the stories' producers with it.
+	// running is cancelled by Close, which stops the stories' producers.
 	running   context.Context
 	stop      context.CancelFunc
 	producers sync.WaitGroup
 }
 
-// Start returns once clients can connect. The context bounds start-up only.
+// Start starts the gateway, and returns once clients can connect. The context applies only to start-up.
 func Start(ctx context.Context, options Options) (*Demo, error) {
 	root, err := os.MkdirTemp("", "gateway-demo-")
 	if err != nil {
@@ -71,7 +72,7 @@ func Start(ctx context.Context, options Options) (*Demo, error) {
 	return d, nil
 }
 
-// settings gives each owner a channel of its own.
+// settings returns the contents of gateway.yaml, in which each owner has its own Slack channel.
 func (d *Demo) settings() []byte {
 	text := []byte("default_owner: platform\ntopics: [{match: invoices, owner: accounts, null_window: 4s}]\nowners:\n")
 	for _, owner := range []string{"platform", "payments", "finance", "growth", "logistics", "accounts"} {
@@ -86,31 +87,31 @@ func (d *Demo) Close() {
 	d.producers.Wait()
 	d.Server.Close()
 	d.slack.Close()
-	_ = os.RemoveAll(filepath.Dir(d.Folder)) // It is among the system's temporary files.
+	_ = os.RemoveAll(filepath.Dir(d.Folder)) // A failure only leaves files in the system's temporary folder.
 }
 
-// Play runs each scene in turn, and hands its account to tell. It fails after
-// an account in which a record is lost or out of place. The stories of the
-// incidents run side by side meanwhile, and then go to follow, one after another.
-func (d *Demo) Play(ctx context.Context, tell func(Account), follow func(Step)) error {
+// Play runs the scenes in order, and passes each result to onScene. It fails if a record was
+// lost, let through, repeated or reordered. The stories run concurrently in the meantime.
+// After the last scene, their steps are passed to onStep, one whole story after another.
+func (d *Demo) Play(ctx context.Context, onScene func(SceneResult), onStep func(Step)) error {
 	defer context.AfterFunc(ctx, d.stop)()
-	var tellings []*telling
+	var started []*runningStory
 	for _, s := range stories {
-		tellings = append(tellings, d.begin(s))
+		started = append(started, d.startStory(s))
 	}
 	for _, scene := range scenes() {
-		account, err := d.play(ctx, scene)
+		result, err := d.runScene(ctx, scene)
 		if err != nil {
 			return fmt.Errorf("the demo's traffic to %s: %w", scene.topic, err)
 		}
-		tell(account)
-		if !account.balanced() {
+		onScene(result)
+		if !result.allAccountedFor() {
 			return fmt.Errorf("the demo's records on %s do not add up, which is a fault in the gateway", scene.topic)
 		}
 	}
-	for _, t := range tellings {
+	for _, t := range started {
 		for step := range t.steps {
-			follow(step)
+			onStep(step)
 		}
 		if t.err != nil {
 			return fmt.Errorf("the demo's traffic to %s: %w", t.topic, t.err)

@@ -13,20 +13,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// The stories take real time, so only the tests of the command play them.
+// This test leaves out the stories, which take real time. The tests in cmd/gateway run them.
 func TestScenes(t *testing.T) {
 	d, err := Start(t.Context(), Options{Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer d.Close()
-	var accounts []Account
+	var results []SceneResult
 	for _, scene := range scenes() {
-		account, err := d.play(t.Context(), scene)
-		if err != nil || !account.balanced() {
-			t.Fatalf("account %+v, error %v", account, err)
+		result, err := d.runScene(t.Context(), scene)
+		if err != nil || !result.allAccountedFor() {
+			t.Fatalf("account %+v, error %v", result, err)
 		}
-		accounts = append(accounts, account)
+		results = append(results, result)
 	}
 
 	for i, want := range []struct {
@@ -41,11 +41,11 @@ func TestScenes(t *testing.T) {
 		}},
 		{"INVALID_RECORD", map[string]string{"finance rejected constraint": "amount"}},
 	} {
-		a, causes := accounts[i], map[string]string{}
+		a, causes := results[i], map[string]string{}
 		for _, c := range a.Causes {
 			causes[c.Owner+" "+c.Outcome+" "+string(c.Violation.Code)] = c.Violation.Field
 		}
-		if a.Landed != a.Sent-a.Bad || a.DeadLetters != a.Bad || a.Failure != want.failure || !maps.Equal(causes, want.causes) {
+		if a.Written != a.Sent-a.Bad || a.DeadLetters != a.Bad || a.Failure != want.failure || !maps.Equal(causes, want.causes) {
 			t.Errorf("account %+v, want %+v", a, want)
 		}
 	}
@@ -56,17 +56,17 @@ func TestScenes(t *testing.T) {
 	}
 }
 
-func TestReckonNoticesFaults(t *testing.T) {
+func TestCompareRecordsNoticesFaults(t *testing.T) {
 	s := &scene{topic: "t", producer: "p"}
 	first, bad, last := s.add([]byte("1"), false), s.add([]byte("2"), true), s.add([]byte("3"), false)
 	s.add([]byte("4"), false)
-	s.records[3].err = kerr.InvalidRecord // Its producer knows, so it is not lost.
+	s.records[3].err = kerr.InvalidRecord // The producer got an error for this record, so it does not count as lost.
 	letter := &kgo.Record{Key: bad.Key, Value: bad.Value, Headers: []kgo.RecordHeader{{Key: dlq.HeaderViolations, Value: []byte("[{}]")}}}
 	altered, foreign := &kgo.Record{Key: last.Key, Value: []byte("x")}, &kgo.Record{Key: []byte("other")}
 
 	type list = []*kgo.Record
 	for name, test := range map[string]struct {
-		landed, letters          list
+		written, letters         list
 		lost, leaked, disordered int
 	}{
 		"all is well":    {list{first, foreign, last}, list{letter, letter}, 0, 0, 0},
@@ -77,8 +77,8 @@ func TestReckonNoticesFaults(t *testing.T) {
 		"repeated":       {list{first, last, last}, list{letter}, 0, 0, 1},
 		"reordered":      {list{last, first}, list{letter}, 0, 0, 1},
 	} {
-		a, err := reckon(s, test.landed, test.letters)
-		if err != nil || a.Lost != test.lost || a.Leaked != test.leaked || a.Disordered != test.disordered || a.balanced() != (name == "all is well") {
+		a, err := compareRecords(s, test.written, test.letters)
+		if err != nil || a.Lost != test.lost || a.Leaked != test.leaked || a.Disordered != test.disordered || a.allAccountedFor() != (name == "all is well") {
 			t.Errorf("%s: account %+v, error %v", name, a, err)
 		}
 	}

@@ -11,20 +11,19 @@ import (
 	"contractgateway/internal/server/demo/orders"
 )
 
-// scene is one producer's run.
+// scene is a fixed list of records that one producer sends to one topic.
 type scene struct {
 	title, topic, producer string
 	records                []sample
-	// oneByOne waits for each answer, so that a refused record takes no other with it.
+	// oneByOne sends each record in its own batch, because a rejected record fails its whole batch.
 	oneByOne bool
 }
 
-// sample is a record, and what its producer made of it.
+// sample is one record of a scene. Its key is unique in the demo.
 type sample struct {
-	// Its key is unique in the demo.
 	*kgo.Record
 	bad bool
-	// err is what the producer was told, once it has been sent.
+	// err is the error that the producer got for this record, if any.
 	err error
 }
 

@@ -15,28 +15,28 @@ import (
 
 const sceneTimeout = time.Minute
 
-func (d *Demo) play(ctx context.Context, s *scene) (Account, error) {
+func (d *Demo) runScene(ctx context.Context, s *scene) (SceneResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, sceneTimeout)
 	defer cancel()
 	if err := send(ctx, d.Addr(), s); err != nil {
-		return Account{}, err
+		return SceneResult{}, err
 	}
-	landed, err := readTopic(ctx, d.Brokers(), s.topic)
+	written, err := readTopic(ctx, d.Brokers(), s.topic)
 	if err != nil {
-		return Account{}, err
+		return SceneResult{}, err
 	}
 	letters, err := readTopic(ctx, d.Brokers(), deadLetterTopic(s.topic))
 	if err != nil {
-		return Account{}, err
+		return SceneResult{}, err
 	}
-	return reckon(s, landed, letters)
+	return compareRecords(s, written, letters)
 }
 
 func deadLetterTopic(topic string) string {
 	return policyfile.DeadLetterTopic(config.DefaultDeadLetterTopic, topic)
 }
 
-// newProducer is an ordinary idempotent producer, which knows the gateway only as its bootstrap address.
+// newProducer returns an ordinary idempotent producer that uses the gateway as its bootstrap address.
 func newProducer(gateway, name string) (*kgo.Client, error) {
 	return kgo.NewClient(kgo.SeedBrokers(gateway), kgo.ClientID(name), kgo.ProducerBatchMaxBytes(16<<10),
 		kgo.MetadataMinAge(100*time.Millisecond), kgo.AllowAutoTopicCreation())
@@ -59,7 +59,7 @@ func send(ctx context.Context, gateway string, s *scene) error {
 	return ctx.Err()
 }
 
-// readTopic returns all that a topic holds, straight from the brokers.
+// readTopic reads all of a topic directly from the brokers, and not through the gateway.
 func readTopic(ctx context.Context, brokers []string, topic string) ([]*kgo.Record, error) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(100*time.Millisecond))
 	if err != nil {
@@ -78,7 +78,8 @@ func readTopic(ctx context.Context, brokers []string, topic string) ([]*kgo.Reco
 	var records []*kgo.Record
 	for err == nil && len(records) < total {
 		fetches := client.PollFetches(ctx)
-		records, err = append(records, fetches.Records()...), fetches.Err()
+		records = append(records, fetches.Records()...)
+		err = fetches.Err()
 	}
 	return records, err
 }

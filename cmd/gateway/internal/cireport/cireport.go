@@ -1,5 +1,5 @@
-// Package cireport writes a command's results for continuous integration. Users'
-// text stays text: it can neither start a workflow command nor close an element.
+// Package cireport writes a command's results for continuous integration. It escapes
+// users' text, so that the text cannot start a GitHub workflow command or close an XML element.
 package cireport
 
 import (
@@ -12,23 +12,23 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// Level is how much a finding matters, by GitHub's name for it.
+// Level is the severity of a finding. The values are the names that GitHub Actions uses.
 type Level string
 
-// The levels. An Error fails its case.
+// The levels. A case fails if it has a finding of level Error.
 const (
 	Notice  Level = "notice"
 	Warning Level = "warning"
 	Error   Level = "error"
 )
 
-// Case is one thing that was checked.
+// Case is one file or contract that was checked. It becomes a JUnit test case.
 type Case struct {
 	Name, File string
 	Findings   []Finding
 }
 
-// Finding is about its case's file. Line is zero when it concerns all of it.
+// Finding is a message about a case's file. Line is zero if it concerns the whole file.
 type Finding struct {
 	Level        Level
 	Line, Column int
@@ -40,7 +40,7 @@ var (
 	escapeProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 )
 
-// GitHub writes each finding as a workflow command, which annotates its line.
+// GitHub writes each finding as a GitHub Actions workflow command, which annotates the line in the file.
 func GitHub(w io.Writer, cases []Case) error {
 	var text strings.Builder
 	for _, c := range cases {
@@ -84,26 +84,22 @@ type junitFailure struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit writes one suite. A case's errors are its failure, and its other findings its output.
+// JUnit writes the cases as one test suite. Errors go into a case's <failure>, and other findings into its <system-out>.
 func JUnit(w io.Writer, name string, cases []Case) error {
 	suite := junitSuite{Name: name, Tests: len(cases)}
 	for _, c := range cases {
 		result := junitCase{Name: c.Name, Class: name, File: c.File}
-		var failures, output strings.Builder
 		for _, f := range c.Findings {
-			lines := &output
-			if f.Level == Error {
-				lines = &failures
-				if result.Failure == nil {
-					result.Failure = &junitFailure{Message: f.Message}
-					suite.Failures++
-				}
+			line := fmt.Sprintf("%s: %s: %s\n", yamlfile.Place(c.File, f.Line, f.Column), f.Level, f.Message)
+			switch {
+			case f.Level != Error:
+				result.Output += line
+			case result.Failure == nil:
+				result.Failure = &junitFailure{Message: f.Message, Text: line}
+				suite.Failures++
+			default:
+				result.Failure.Text += line
 			}
-			fmt.Fprintf(lines, "%s: %s: %s\n", yamlfile.Place(c.File, f.Line, f.Column), f.Level, f.Message)
-		}
-		result.Output = output.String()
-		if result.Failure != nil {
-			result.Failure.Text = failures.String()
 		}
 		suite.Cases = append(suite.Cases, result)
 	}

@@ -1,4 +1,4 @@
-# Under `reject` the producer is told, and the rest of its batch fails too.
+# Under `reject` the producer gets an error, and the other records in the same batch fail too.
 topic: refunds
 version: 1
 owner: finance

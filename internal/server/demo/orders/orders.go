@@ -105,7 +105,7 @@ func pick[T any](g *Generator, choices []T) T {
 	return choices[g.rng.IntN(len(choices))]
 }
 
-// money always writes a decimal point, and no more decimals than it needs.
+// money formats an amount in cents with one decimal place, or two if it needs them.
 func money(cents int) string {
 	if cents%10 == 0 {
 		return fmt.Sprintf("%d.%d", cents/100, cents%100/10)

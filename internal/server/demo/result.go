@@ -15,45 +15,46 @@ import (
 	"contractgateway/validate"
 )
 
-// Account is what became of one producer's records.
-type Account struct {
+// SceneResult says what became of the records that one scene's producer sent.
+type SceneResult struct {
 	Title    string `json:"title"`
 	Producer string `json:"producer"`
 	Topic    string `json:"topic"`
-	// Bad counts the records that the producer broke on purpose.
-	Sent         int `json:"sent"`
+	Sent     int    `json:"sent"`
+	// Bad counts the records that break the contract on purpose.
 	Bad          int `json:"bad"`
 	Acknowledged int `json:"acknowledged"`
 	// Failure is the first error that the producer saw, if any.
 	Failure string `json:"failure,omitempty"`
 
-	// The rest was read back from Kafka. A record counts only if it is byte for byte what was sent.
-	Landed          int     `json:"landed"`
+	// The remaining fields come from reading the topics back. A record counts only if its key and value are what was sent.
+	Written         int     `json:"landed"`
 	DeadLetterTopic string  `json:"dead_letter_topic"`
 	DeadLetters     int     `json:"dead_letters"`
 	Causes          []Cause `json:"causes"`
-	// Lost records were acknowledged but are not where they belong, Leaked ones
-	// are bad and landed, and Disordered ones landed twice or after a later one.
-	Lost       int `json:"lost"`
-	Leaked     int `json:"leaked"`
+	// Lost counts acknowledged records that are missing: good ones from the topic, bad ones from the dead-letter topic.
+	Lost int `json:"lost"`
+	// Leaked counts bad records that were written to the topic.
+	Leaked int `json:"leaked"`
+	// Disordered counts records that were written twice or out of order.
 	Disordered int `json:"disordered"`
 }
 
-// Cause is the dead letters that have the same owner, outcome and first violation.
+// Cause counts the dead letters that have the same owner, outcome and first violation.
 type Cause struct {
 	Records int    `json:"records"`
 	Owner   string `json:"owner"`
 	Outcome string `json:"outcome"`
-	// Violation is that of the first such record.
+	// Violation is taken from the first of these dead letters.
 	Violation validate.Violation `json:"violation"`
 }
 
-// balanced reports whether the gateway kept its promises.
-func (a Account) balanced() bool { return a.Lost+a.Leaked+a.Disordered == 0 }
+func (a SceneResult) allAccountedFor() bool { return a.Lost+a.Leaked+a.Disordered == 0 }
 
-// reckon compares a scene with its topics, which may hold other records too.
-func reckon(s *scene, landed, letters []*kgo.Record) (Account, error) {
-	a := Account{
+// compareRecords compares what a scene sent with the contents of its topic and its
+// dead-letter topic. It ignores records from other producers.
+func compareRecords(s *scene, written, letters []*kgo.Record) (SceneResult, error) {
+	a := SceneResult{
 		Title: s.title, Producer: s.producer, Topic: s.topic, Sent: len(s.records),
 		DeadLetterTopic: deadLetterTopic(s.topic), Causes: []Cause{},
 	}
@@ -67,7 +68,7 @@ func reckon(s *scene, landed, letters []*kgo.Record) (Account, error) {
 	}
 
 	inTopic, inLetters, latest := map[int]bool{}, map[int]*kgo.Record{}, map[int32]int{}
-	for _, record := range landed {
+	for _, record := range written {
 		if i, ours := find(record); ours {
 			if inTopic[i] || i < latest[record.Partition] {
 				a.Disordered++
@@ -76,11 +77,11 @@ func reckon(s *scene, landed, letters []*kgo.Record) (Account, error) {
 		}
 	}
 	for _, letter := range letters {
-		if i, ours := find(letter); ours { // A retry may repeat a letter.
+		if i, ours := find(letter); ours { // A retry may write a dead letter twice, which is allowed.
 			inLetters[i] = letter
 		}
 	}
-	a.Landed, a.DeadLetters = len(inTopic), len(inLetters)
+	a.Written, a.DeadLetters = len(inTopic), len(inLetters)
 	for i, sent := range s.records {
 		a.addRecord(sent, inTopic[i], inLetters[i] != nil)
 		if inLetters[i] == nil {
@@ -94,7 +95,7 @@ func reckon(s *scene, landed, letters []*kgo.Record) (Account, error) {
 	return a, nil
 }
 
-func (a *Account) addRecord(sent sample, landed, lettered bool) {
+func (a *SceneResult) addRecord(sent sample, written, deadLettered bool) {
 	if sent.bad {
 		a.Bad++
 	}
@@ -106,27 +107,23 @@ func (a *Account) addRecord(sent sample, landed, lettered bool) {
 		a.Failure = cmp.Or(a.Failure, sent.err.Error())
 	}
 	switch {
-	case sent.bad && landed:
+	case sent.bad && written:
 		a.Leaked++
-	case sent.err == nil && (sent.bad && !lettered || !sent.bad && !landed):
+	case sent.err == nil && (sent.bad && !deadLettered || !sent.bad && !written):
 		a.Lost++
 	}
 }
 
-func (a *Account) addCause(letter *kgo.Record) error {
-	header := func(key string) []byte {
-		for _, h := range slices.Backward(letter.Headers) {
-			if h.Key == key {
-				return h.Value
-			}
-		}
-		return nil
+func (a *SceneResult) addCause(letter *kgo.Record) error {
+	headers := map[string][]byte{}
+	for _, h := range letter.Headers {
+		headers[h.Key] = h.Value
 	}
 	var violations []validate.Violation
-	if err := json.Unmarshal(header(dlq.HeaderViolations), &violations); err != nil || len(violations) == 0 {
+	if err := json.Unmarshal(headers[dlq.HeaderViolations], &violations); err != nil || len(violations) == 0 {
 		return fmt.Errorf("the dead letter at %s/%d, offset %d, lists no violation", letter.Topic, letter.Partition, letter.Offset)
 	}
-	cause := Cause{1, string(header(dlq.HeaderOwner)), string(header(dlq.HeaderOutcome)), violations[0]}
+	cause := Cause{1, string(headers[dlq.HeaderOwner]), string(headers[dlq.HeaderOutcome]), violations[0]}
 	known := slices.IndexFunc(a.Causes, func(c Cause) bool {
 		return c.Owner == cause.Owner && c.Outcome == cause.Outcome &&
 			c.Violation.Code == cause.Violation.Code && c.Violation.Field == cause.Violation.Field

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -33,9 +32,10 @@ func newImportCommand() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Make a contract from ODCS v3 or a JSON Schema",
 		Long: "Make a contract from a file of the Open Data Contract Standard v3, or from a JSON Schema.\n" +
-			"Each rule that does not carry over is reported on standard error.",
+			"Each rule that cannot be converted is reported on standard error.",
 		Example: "  gateway import orders.odcs.yaml > orders.yaml\n  gateway import shop.odcs.yaml --out contracts/\n" +
 			"  gateway import order.schema.json --topic orders --owner payments",
+		Args: needs(cobra.ExactArgs(1), "one file"),
 	}
 	strict := addStrictFlag(cmd)
 	cmd.Flags().StringVar(&options.Topic, "topic", "", "the contract's topic, in place of the file's")
@@ -44,9 +44,6 @@ func newImportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.Object, "object", "", "import only the ODCS object of this `name`")
 	cmd.Flags().StringVar(&dir, "out", "", "write each contract to a new file in this `folder`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if len(paths) != 1 {
-			return usageError(cmd, errors.New("import needs one file"))
-		}
 		contracts, warnings, err := convert.Import(paths[0], options)
 		if err != nil {
 			return err
@@ -64,15 +61,12 @@ func newImportCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := report.print(cmd); err != nil {
-			return err
-		}
-		return reportLosses(cmd, warnings, *strict)
+		return printConversion(cmd, report, report.text(), warnings, *strict)
 	}
 	return cmd
 }
 
-// write refuses, before it writes any, a version that the folder has already.
+// write saves the contracts in dir. If dir already has one of their versions, it fails and writes nothing.
 func (r *importReport) write(dir string, contracts []*contract.Contract) error {
 	existing, err := openFolder(dir)
 	if err != nil {
@@ -92,10 +86,7 @@ func (r *importReport) write(dir string, contracts []*contract.Contract) error {
 	return nil
 }
 
-func (r *importReport) print(cmd *cobra.Command) error {
-	if wantsJSON(cmd) {
-		return printJSON(cmd, r)
-	}
+func (r *importReport) text() string {
 	var text strings.Builder
 	for _, c := range r.Contracts {
 		if c.File == "" {
@@ -104,18 +95,57 @@ func (r *importReport) print(cmd *cobra.Command) error {
 			text.WriteString("wrote " + printable(c.File) + "\n")
 		}
 	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), text.String())
-	return err
+	return text.String()
+}
+
+// exportReport is what `export --json` prints.
+type exportReport struct {
+	Document string             `json:"document"`
+	Warnings []contract.Warning `json:"warnings"`
+}
+
+var exporters = map[string]func(*contract.Contract) (string, []contract.Warning, error){
+	"odcs":       convert.ToODCS,
+	"jsonschema": convert.ToJSONSchema,
+}
+
+func newExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export FILE --to odcs|jsonschema",
+		Short: "Write a contract as ODCS v3.1 or as a JSON Schema",
+		Long: "Write a contract in the Open Data Contract Standard v3.1, or as a JSON Schema.\n" +
+			"Each rule that other tools will not enforce is reported on standard error.",
+		Example: "  gateway export orders.yaml --to odcs > orders.odcs.yaml",
+	}
+	to := cmd.Flags().String("to", "", "odcs or jsonschema")
+	strict := addStrictFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if len(paths) != 1 || exporters[*to] == nil {
+			return missing(cmd, "one contract file, and --to odcs or --to jsonschema")
+		}
+		c, _, err := contract.Load(paths[0])
+		if err != nil {
+			return err
+		}
+		document, warnings, err := exporters[*to](c)
+		if err != nil {
+			return err
+		}
+		report := exportReport{document, append([]contract.Warning{}, warnings...)}
+		return printConversion(cmd, report, document, warnings, *strict)
+	}
+	return cmd
 }
 
 func addStrictFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("strict", false, "exit with 1 if a rule does not carry over")
+	return cmd.Flags().Bool("strict", false, "exit with 1 if a rule cannot be converted")
 }
 
-func reportLosses(cmd *cobra.Command, warnings []contract.Warning, strict bool) error {
-	printWarnings(cmd, warnings)
-	if strict && len(warnings) > 0 {
-		return errFindings
+// printConversion prints the result of an import or export, and then a warning for each rule that was lost.
+func printConversion[T any](cmd *cobra.Command, report T, document string, warnings []contract.Warning, strict bool) error {
+	if err := printDocument(cmd, report, document); err != nil {
+		return err
 	}
-	return nil
+	printWarnings(cmd, warnings)
+	return findingsIf(strict && len(warnings) > 0)
 }

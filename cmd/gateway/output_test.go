@@ -1,16 +1,15 @@
 package main
 
 import (
-	"strings"
 	"testing"
 	"time"
 )
 
 func TestCellsStayInTheirColumns(t *testing.T) {
-	var out strings.Builder
-	table := newTable(&out, "NAME", "NOTE")
-	table.row("a\tb\n\x1b[2J", "")
-	if want := "NAME           NOTE\n" + `a\tb\n\x1b[2J  -` + "\n"; table.flush() != nil || out.String() != want {
+	var out output
+	out.row("NAME", "NOTE")
+	out.row("a\tb\n\x1b[2J", "")
+	if want := "NAME           NOTE\n" + `a\tb\n\x1b[2J  -` + "\n"; out.String() != want {
 		t.Errorf("got:\n%swant:\n%s", &out, want)
 	}
 }
