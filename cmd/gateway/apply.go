@@ -86,7 +86,7 @@ func writeApplied(out *output, applied ops.Applied) {
 	overLimit := writeTrials(out, applied.Trials)
 	switch {
 	case overLimit && !applied.OK:
-		out.line(overLimitAdvice)
+		out.line("%s", overLimitAdvice)
 	case !applied.OK && slices.ContainsFunc(applied.Outcomes, revisions.Outcome.Weakens):
 		out.line("Nothing was stored. Keep the policy as it was, or add --force to weaken it.")
 	case !applied.OK:

@@ -70,7 +70,8 @@ type recordChecker struct {
 func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 	c, warnings, err := contract.Load(path)
 	if err != nil {
-		if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" {
+		ext := strings.ToLower(filepath.Ext(path))
+		if ext == ".yaml" || ext == ".yml" {
 			return nil, err // A YAML file was surely meant as the contract, so the hint below would mislead.
 		}
 		return nil, hint.With(err, "the first argument is the contract: gateway check CONTRACT [FILE...]")

@@ -32,7 +32,7 @@ func (m *meteredInput) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// draw shows a percentage if the input's size is known, and else the bytes read.
+// draw rewrites the progress line. It shows a percentage if size is known (not zero), and otherwise the megabytes read.
 func (p *checkProgress) draw(terminal io.Writer, size int64) {
 	read := fmt.Sprintf("%.1f MB", float64(p.bytes.Load())/1e6)
 	if size > 0 {

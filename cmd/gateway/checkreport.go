@@ -156,7 +156,8 @@ func (r *checkReport) summary() string {
 	}
 	written := fmt.Sprintf("%s  %s version %s, owned by %s: %s, %s valid, %s invalid",
 		word, r.Topic, r.Version, r.Owner, text.Count(r.Records, "record"), text.Number(r.Valid), text.Number(r.Invalid))
-	if breaches := r.breaches(); breaches > 0 {
+	breaches := r.breaches()
+	if breaches > 0 {
 		written += ", " + text.Count(breaches, "null limit") + " breached"
 	}
 	if r.FromTopic != nil && r.FromTopic.Stale > 0 {

@@ -73,7 +73,8 @@ func (r *importReport) write(dir string, contracts []*contract.Contract) error {
 		return err
 	}
 	for _, c := range contracts {
-		if old := sameVersion(existing, c); old != nil {
+		old := sameVersion(existing, c)
+		if old != nil {
 			return hint.With(fmt.Errorf("%s has version %s of %s already", old.File, c.Version, c.Topic), "remove that file, or give --version")
 		}
 	}

@@ -159,7 +159,7 @@ func writeDiff(out *output, r *diffReport) {
 	}
 }
 
-// fails reports whether a contract makes the exit status 1.
+// fails reports whether the changes to one contract make the command exit with status 1.
 func (r *diffReport) fails(d contractDiff) bool {
 	return d.weakens() || d.Breaking && (!r.allowNewVersions || *d.OldVersion == *d.NewVersion)
 }

@@ -191,7 +191,8 @@ func (r *draftReport) write(dir string) error {
 		if err != nil {
 			return err
 		}
-		if old := sameVersion(existing, c); old != nil {
+		old := sameVersion(existing, c)
+		if old != nil {
 			d.File, d.Kept = old.File, true
 			continue
 		}

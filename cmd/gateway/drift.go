@@ -109,7 +109,8 @@ func newDriftAcceptCommand() *cobra.Command {
 }
 
 func writeUnlessDifferent(path string, text []byte) error {
-	if existing, err := os.ReadFile(path); err == nil && !bytes.Equal(existing, text) {
+	existing, err := os.ReadFile(path)
+	if err == nil && !bytes.Equal(existing, text) {
 		return fmt.Errorf("%s exists, and differs", path)
 	}
 	return os.WriteFile(path, text, 0o644)

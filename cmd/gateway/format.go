@@ -9,7 +9,7 @@ import (
 	"contractgateway/cmd/gateway/internal/cireport"
 )
 
-// reportFormat is the value of --format.
+// reportFormat is the value of --format: text, github or junit.
 type reportFormat string
 
 func addFormatFlag(cmd *cobra.Command) *reportFormat {

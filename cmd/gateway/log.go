@@ -18,12 +18,13 @@ func addLogFlags(cmd *cobra.Command) {
 // --log-level and --log-format, they take precedence over level and --json.
 func newLogger(cmd *cobra.Command, level slog.Leveler) *slog.Logger {
 	options, asJSON := &slog.HandlerOptions{Level: level}, wantsJSON(cmd)
+	levelFlag, formatFlag := cmd.Flag("log-level"), cmd.Flag("log-format")
 	var named slog.Level
-	if flag := cmd.Flag("log-level"); flag != nil && named.UnmarshalText([]byte(flag.Value.String())) == nil {
+	if levelFlag != nil && named.UnmarshalText([]byte(levelFlag.Value.String())) == nil {
 		options.Level = named
 	}
-	if flag := cmd.Flag("log-format"); flag != nil && flag.Changed {
-		asJSON = flag.Value.String() == "json"
+	if formatFlag != nil && formatFlag.Changed {
+		asJSON = formatFlag.Value.String() == "json"
 	}
 	if asJSON {
 		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))

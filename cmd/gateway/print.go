@@ -21,7 +21,8 @@ func printError(w io.Writer, err error) {
 			_, _ = fmt.Fprintln(w, "gateway:", printable(line))
 		}
 	}
-	if next := hint.Of(err); next != "" {
+	next := hint.Of(err)
+	if next != "" {
 		_, _ = fmt.Fprintln(w, "hint:", printable(next))
 	}
 }

@@ -70,6 +70,6 @@ func writeRetirement(out *output, result ops.Retirement) {
 	}
 	writeTrials(out, result.Trials)
 	if !result.OK {
-		out.line(overLimitAdvice)
+		out.line("%s", overLimitAdvice)
 	}
 }

@@ -67,7 +67,7 @@ func newRootCommand() *cobra.Command {
 // run runs one command line and returns its exit status.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRootCommand()
-	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	root.SetArgs(append([]string{}, args...)) // The slice must not be nil, or cobra would read os.Args.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

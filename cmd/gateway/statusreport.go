@@ -160,10 +160,11 @@ func writeTopicFacts(out *output, s ops.TopicStatus) {
 		}
 		out.row("Last record", relative(s.LastSeen, s.At))
 	}
-	if f := s.Freshness; f != nil && f.Every != "" {
+	f := s.Freshness
+	if f != nil && f.Every != "" {
 		out.row("Cadence", strings.TrimSuffix(fmt.Sprintf("every %s, grace %s: %s", f.Every, f.Grace, flowText(s.Flow)), ": "))
 	}
-	if f := s.Freshness; f != nil && f.MaxAge != "" {
+	if f != nil && f.MaxAge != "" {
 		text := f.MaxAge
 		if s.LastHour.Stale > 0 {
 			text += fmt.Sprintf(": %d of the accepted records were older, or dated far in the future", s.LastHour.Stale)

@@ -38,7 +38,8 @@ func isActionFlag(cmd *cobra.Command, flag *pflag.Flag) bool {
 // describeVariables appends the name of each flag's environment variable to the flag's help.
 func describeVariables(cmd *cobra.Command) {
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if name := variableName(flag); name != "" && !isActionFlag(cmd, flag) {
+		name := variableName(flag)
+		if name != "" && !isActionFlag(cmd, flag) {
 			flag.Usage += " [$" + name + "]"
 		}
 	})

@@ -159,7 +159,8 @@ func (s story) produce(ctx context.Context, gateway string, faulty *atomic.Bool)
 	}
 	defer client.Close()
 	for n := 1; err == nil; n++ {
-		if value := s.record(n, faulty.Load()); value != nil {
+		value := s.record(n, faulty.Load())
+		if value != nil {
 			err = client.ProduceSync(ctx, &kgo.Record{Topic: s.topic, Value: value, Headers: versionOne()}).FirstErr()
 		}
 		if err == nil && !wait.For(ctx, s.every) {
