@@ -11,13 +11,13 @@ import (
 
 const progressInterval = 200 * time.Millisecond
 
-// checkProgress is the line that a terminal shows while records are read.
+// checkProgress holds the counts for the progress line that `check` shows on a terminal.
 type checkProgress struct {
 	bytes, records, invalid atomic.Int64
 	drawn                   bool
 }
 
-// meteredInput publishes the counts once for each read, not for each record.
+// meteredInput updates the progress counts on every Read, which costs less than an update for every record.
 type meteredInput struct {
 	source  io.Reader
 	checker *recordChecker
@@ -32,7 +32,7 @@ func (m *meteredInput) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// draw shows a percentage if the input's size is known, and else the bytes read.
+// draw rewrites the progress line. It shows a percentage if size is known (not zero), and otherwise the megabytes read.
 func (p *checkProgress) draw(terminal io.Writer, size int64) {
 	read := fmt.Sprintf("%.1f MB", float64(p.bytes.Load())/1e6)
 	if size > 0 {

@@ -18,7 +18,7 @@ func TestPageTestReportsEachRoute(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer services.Close()
-	services.Break(fakes.Slack, "hunter2", fakes.Answer{Status: 404, Body: "channel_not_found"})
+	services.Break(fakes.Slack, "hunter2", fakes.Response{Status: 404, Body: "channel_not_found"})
 	file := filepath.Join(t.TempDir(), "gateway.yaml")
 	settings := "owners:\n  payments: [" + services.Route(fakes.PagerDuty, "a") + ", " + services.Route(fakes.Slack, "hunter2") + "]\n" +
 		"  risk/eu: [" + services.Route(fakes.Teams, "a") + "]\n"

@@ -32,7 +32,7 @@ func TestRollout(t *testing.T) {
 		return write("c.yaml", "{topic: "+topic+", version: 1, owner: payments, fields: {id: integer}, policy: {default_version: 1}}")
 	}
 	gateway := startEmbedded(t, server.Options{
-		Timing:     catalog.Timing{Lead: time.Millisecond},
+		Timing:     catalog.Timing{Delay: time.Millisecond},
 		ConfigFile: write("gateway.yaml", "defaults: {null_window: 3s}\ntopics: [{match: logs, mode: observe}]"),
 	})
 	client, err := kgo.NewClient(kgo.SeedBrokers(gateway.Addr()), kgo.ClientID("web"))
@@ -41,7 +41,7 @@ func TestRollout(t *testing.T) {
 	_, err = kadm.NewClient(client).CreateTopics(t.Context(), 1, 1, nil, "clicks", "logs", "app-changelog")
 	must(err)
 
-	// says repeats a command, after a record for clicks, until it gives the answer.
+	// says sends a record to clicks and runs a command, and repeats both until the exit status and the output match.
 	says := func(want int, pattern string, args ...string) {
 		t.Helper()
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {

@@ -178,8 +178,8 @@ type Override struct {
 	Mode  contract.Mode
 	// Until is zero for an override that lasts until it is removed.
 	Until time.Time
-	// SparesOff keeps the override from applying to topics whose mode would otherwise be off.
-	SparesOff bool
+	// SkipsOffTopics keeps the override from applying to topics whose mode would otherwise be off.
+	SkipsOffTopics bool
 	// By and Reason are empty for an override in the file.
 	By, Reason string
 }

@@ -57,7 +57,7 @@ func (e *Effective) applyOverrides(overrides []Override, topic string, now time.
 	// Overrides are applied last to first, so that Suspended also reflects an override to enforce that a higher one
 	// replaces.
 	for _, override := range slices.Backward(overrides) {
-		if override.SparesOff && off || override.Ended(now) || !matches(override.Match, topic) {
+		if override.SkipsOffTopics && off || override.Ended(now) || !matches(override.Match, topic) {
 			continue
 		}
 		enforced = enforced || override.Mode == contract.ModeEnforce

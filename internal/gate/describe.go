@@ -15,7 +15,7 @@ import (
 
 // LogsEveryBatch reports whether even a batch without bad records must be recorded in the ledger. That is so if the
 // policy requires it, or if max_age is enforced, because a good record may be too old by the time it is retried.
-func (r *Rules) Volatile() bool {
+func (r *Rules) LogsEveryBatch() bool {
 	return r.Enforced() && (r.Policy.LogEveryBatch || r.EnforcesMaxAge())
 }
 
@@ -71,7 +71,7 @@ func (r *Rules) describe(contractText func(*Version) string) []byte {
 
 // FromDescription compiles the JSON that Describe returned. The resulting rules take the same action on
 // every record as the original rules, but they leave out every other setting, such as the dead-letter topic.
-func Described(topic string, text []byte) (*Rules, error) {
+func FromDescription(topic string, text []byte) (*Rules, error) {
 	var d description
 	if err := json.Unmarshal(text, &d); err != nil {
 		return nil, err

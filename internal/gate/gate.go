@@ -89,7 +89,7 @@ type Gate struct {
 	Profiles *profile.Collector
 	// AlreadyPassed says that the batch passed under earlier rules, so all its records are written to
 	// the topic whatever the verdicts are now. `strip` and aliases then apply to its bad records too.
-	BadRecordsLand bool
+	AlreadyPassed bool
 
 	rules  *Rules
 	sender string
@@ -101,7 +101,7 @@ type Gate struct {
 	versionText, producerText []byte
 	version                   *Version
 	unresolved                []validate.Violation
-	line                      *tally.Line
+	line                      *tally.KeyCounts
 
 	result  validate.Result
 	verdict Verdict
@@ -139,7 +139,7 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 	if g.Profiles != nil {
 		g.profile(rec)
 	}
-	blocked := len(v.Violations) > 0 && g.rules.Enforced() && !g.BadRecordsLand
+	blocked := len(v.Violations) > 0 && g.rules.Enforced() && !g.AlreadyPassed
 	switch {
 	case blocked && v.Policy.OnViolation == contract.OnViolationReject:
 		v.Action, v.Value = Reject, nil
@@ -186,7 +186,7 @@ func (g *Gate) resolve(rec *Record) {
 	if g.version != nil {
 		key.Version, v.Owner, nullFields = g.version.Name, g.version.Contract.Owner, g.version.nullFields
 	}
-	g.line = g.tally.Line(key, v.Owner, nullFields)
+	g.line = g.tally.For(key, v.Owner, nullFields)
 	g.line.Revision = g.rules.revision(g.version)
 	if g.Profiles != nil {
 		g.beginProfile(rec.Version)
@@ -195,16 +195,16 @@ func (g *Gate) resolve(rec *Record) {
 
 // producerName reuses a name that the batch already holds, so that alternating producers cause no allocations.
 func (g *Gate) producerName(raw []byte) string {
-	for i := range g.tally.Lines {
-		if known := g.tally.Lines[i].Producer; known == string(raw) {
+	for i := range g.tally.PerKey {
+		if known := g.tally.PerKey[i].Producer; known == string(raw) {
 			return known
 		}
 	}
-	return Name(raw)
+	return ProducerName(raw)
 }
 
 // ProducerName turns bytes from the wire into a producer name of bounded length, in valid UTF-8 without NUL bytes.
-func Name(raw []byte) string {
+func ProducerName(raw []byte) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(string(raw[:min(len(raw), maxName)]), "\uFFFD"), "\x00", "\uFFFD")
 }
 

@@ -212,7 +212,7 @@ func TestProducerNames(t *testing.T) {
 			t.Errorf("header %.20q: got %q", tc.header, got)
 		}
 	}
-	if name := gate.Name([]byte(strings.Repeat("€", 100))); !utf8.ValidString(name) {
+	if name := gate.ProducerName([]byte(strings.Repeat("€", 100))); !utf8.ValidString(name) {
 		t.Errorf("a name that was cut is not text: %q", name)
 	}
 }
@@ -228,17 +228,17 @@ func TestTheTallyCountsGoodRecordsApart(t *testing.T) {
 	} {
 		g.Judge(&rec)
 	}
-	if len(counts.Lines) != 2 || counts.Lines[1].Key != (tally.Key{Topic: "orders", Producer: "client"}) || counts.Lines[1].Bad != 2 {
-		t.Fatalf("unknown versions must share one line: %+v", counts.Lines)
+	if len(counts.PerKey) != 2 || counts.PerKey[1].Key != (tally.Key{Topic: "orders", Producer: "client"}) || counts.PerKey[1].Bad != 2 {
+		t.Fatalf("unknown versions must share one line: %+v", counts.PerKey)
 	}
-	want := tally.Line{
+	want := tally.KeyCounts{
 		Key: tally.Key{Topic: "orders", Version: "1", Producer: "client"}, Owner: "legacy", Revision: rules.Revisions()["1"],
 		Good: 5, Bad: 1, Stale: 1, Untimed: 1, Unknown: 1, Tombstones: 1,
 		NullFields: rules.Versions[0].Validator.NullFields(), Nulls: []validate.NullCount{{Nulls: 2, Total: 4}},
 		Causes: []tally.Cause{{Code: validate.CodeWrongType, Field: "id", Expected: "integer", Found: "string", Records: 1}},
 	}
-	if !reflect.DeepEqual(counts.Lines[0], want) {
-		t.Errorf("\n got %+v\nwant %+v", counts.Lines[0], want)
+	if !reflect.DeepEqual(counts.PerKey[0], want) {
+		t.Errorf("\n got %+v\nwant %+v", counts.PerKey[0], want)
 	}
 }
 
@@ -271,7 +271,7 @@ func TestGoodRecordsDoNotAllocate(t *testing.T) {
 		"alternating producers": {rulesOf(t, contract.Policy{}, v1), []gate.Record{from("web", good), from("app", good)}, 2},
 	} {
 		g, counts := begin(tc.rules)
-		var book tally.Book
+		var book tally.Aggregator
 		allocations := testing.AllocsPerRun(10, func() {
 			counts.Reset()
 			g.Begin(tc.rules, "client", now, counts)

@@ -79,4 +79,4 @@ func (c *Checker) Check(sender string, m *Message) *Verdict {
 }
 
 // Counted returns the counts that the last checked message would have added to its topic's statistics.
-func (c *Checker) Counted() *tally.Line { return &c.counts.Lines[0] }
+func (c *Checker) Counted() *tally.KeyCounts { return &c.counts.PerKey[0] }

@@ -49,7 +49,7 @@ func TestRefusedNullsStayInTheRate(t *testing.T) {
 	for _, value := range []string{`{"id":1,"email":"a"}`, `{"id":1}`, `{"id":1}`, `{"id":"not counted"}`} {
 		g.Judge(new(record("1", value)))
 	}
-	line := counts.Lines[0]
+	line := counts.PerKey[0]
 	email := slices.IndexFunc(line.NullFields, func(f validate.NullField) bool { return f.Path == "email" })
 	if line.Good != 1 || line.Bad != 3 || line.Nulls[email] != (validate.NullCount{Nulls: 2, Total: 3}) {
 		t.Errorf("counted %+v", line)

@@ -20,7 +20,7 @@ type pauseState struct {
 	// violations starts with the violation for the pause. It is empty if the current producer is not paused.
 	violations []validate.Violation
 	// uncounted receives and discards the counts that the record would have added if it had been good.
-	uncounted tally.Line
+	uncounted tally.KeyCounts
 }
 
 func (p *pauseState) resolve(rules *Rules, producer string) {

@@ -31,7 +31,7 @@ func TestAPauseStopsOneProducer(t *testing.T) {
 			t.Errorf("%s: got %q and the value %s, want %q", step.record.Value, summary(v), v.Value, step.want)
 		}
 	}
-	if line := counts.Lines[0]; line.Bad != 3 || line.Good+line.Unknown+line.Tombstones+line.Nulls[0].Total != 0 {
+	if line := counts.PerKey[0]; line.Bad != 3 || line.Good+line.Unknown+line.Tombstones+line.Nulls[0].Total != 0 {
 		t.Errorf("paused records count as accepted: %+v", line)
 	}
 }

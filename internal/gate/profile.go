@@ -38,10 +38,10 @@ func (g *Gate) profile(rec *Record) {
 	switch {
 	case rec.Value == nil:
 	case g.version == nil:
-		sampler.See(g.version.json(rec.Value), rec.Timestamp, 0)
+		sampler.Add(g.version.json(rec.Value), rec.Timestamp, 0)
 	case g.version.Contract.Format == contract.FormatOpaque:
 		sampler.Count()
 	default:
-		sampler.See(g.version.json(rec.Value), rec.Timestamp, g.result.Shape())
+		sampler.Add(g.version.json(rec.Value), rec.Timestamp, g.result.Shape())
 	}
 }

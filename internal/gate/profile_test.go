@@ -21,7 +21,7 @@ type profiled struct {
 	now   time.Time
 	gate  gate.Gate
 	batch tally.Batch
-	book  tally.Book
+	book  tally.Aggregator
 }
 
 func newProfiled(rules *gate.Rules) *profiled {

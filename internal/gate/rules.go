@@ -17,7 +17,7 @@ type Rules struct {
 	// Pauses holds the violation for each producer that is paused.
 	Pauses map[string]validate.Violation
 	// LoadFailed says that Versions is empty because this replica cannot load the topic's contracts.
-	Closed bool
+	LoadFailed bool
 }
 
 // Version is one contract, compiled under its topic's policy.
@@ -79,7 +79,7 @@ func (r *Rules) Policies() []*config.Effective {
 }
 
 // Rewrites reports whether `strip` and aliases change the topic's records.
-func (r *Rules) Rewrites() bool { return r.Enforced() || r.Policy.Suspended }
+func (r *Rules) Rewrites() bool { return r.Policy.Rewrites() }
 
 // Enforced reports whether bad records are blocked.
 func (r *Rules) Enforced() bool { return r.Policy.Mode == contract.ModeEnforce }

@@ -19,7 +19,7 @@ func TestLogsEveryBatch(t *testing.T) {
 		"on_stale without max_age": {rulesOf(t, contract.Policy{OnStale: enforceAge}, v1), false},
 		"both under observe":       {rulesOf(t, contract.Policy{Mode: observe, OnStale: enforceAge, LogEveryBatch: new(true)}, aged), false},
 	} {
-		if got := tc.rules.Volatile(); got != tc.want {
+		if got := tc.rules.LogsEveryBatch(); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // rewriteBad applies `strip` and aliases to a bad record that will still be written to the topic, because enforcement
 // is suspended or the batch has already passed. It returns the new value, or nil to leave the value unchanged.
 func (g *Gate) rewriteBad(rec *Record) []byte {
-	if !g.rules.Policy.Suspended && !g.BadRecordsLand || rec.Value == nil {
+	if !g.rules.Policy.Suspended && !g.AlreadyPassed || rec.Value == nil {
 		return nil
 	}
 	if g.version == nil {

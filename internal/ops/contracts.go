@@ -93,7 +93,7 @@ func (s ContractService) changeOptions(ctx context.Context, dryRun, force bool, 
 		if err != nil {
 			return err
 		}
-		live := s.Catalog.WithoutHeld(s.Catalog.Source(), stored, proposed)
+		live := s.Catalog.KeepLastUsable(s.Catalog.Source(), stored, proposed)
 		if err := s.Catalog.Check(live); err != nil {
 			return Refuse(Invalid, fmt.Errorf("the rules would not hold together afterwards: %w", err), "nothing was stored")
 		}
@@ -213,10 +213,10 @@ func (s ContractService) checkNewDeadLetterTopics(ctx context.Context, live []*c
 		return err
 	}
 	used := map[[2]string]bool{}
-	for _, route := range dlq.Routes(before.Governed()...) {
+	for _, route := range dlq.Routes(before.WithContracts()...) {
 		used[[2]string{route.Source, route.Topic}] = true
 	}
-	added := slices.DeleteFunc(dlq.Routes(after.Governed()...), func(route dlq.Route) bool { return used[[2]string{route.Source, route.Topic}] })
+	added := slices.DeleteFunc(dlq.Routes(after.WithContracts()...), func(route dlq.Route) bool { return used[[2]string{route.Source, route.Topic}] })
 	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
 	if err := s.Transport.CheckNames(ctx, added); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -198,7 +197,7 @@ func (s ContractService) allowForRewrites(ctx context.Context, trial *Trial, bef
 		}
 		for _, c := range contract.Compare(old.Contract, next.Contract) {
 			newKey := c.Kind == contract.ChangeAdded || c.Kind == contract.ChangeRenamed || c.Key == "aliases"
-			lostAlias := c.BreaksProducers && strings.HasPrefix(c.Detail, "aliases")
+			lostAlias := c.LostAlias || c.Key == "aliases" && c.BreaksProducers
 			if strips && newKey || lostAlias {
 				hidden = append(hidden, c.Field)
 			}

@@ -79,7 +79,7 @@ type AcceptedDrift struct {
 // Accept closes a drift event as an intended change, and resumes the producers that it paused. An
 // event may be accepted again, to remap its field or to get the contract's next version a second time.
 func (s DriftService) Accept(ctx context.Context, id int64, options DriftAcceptance) (accepted AcceptedDrift, err error) {
-	accepted.Event, err = s.changeEvent(ctx, id, "drift accept", func(q store.Queries, editor *monitor.DriftEditor, c *drift.Case, now time.Time) error {
+	accepted.Event, err = s.changeEvent(ctx, id, "drift accept", func(q store.Queries, editor *monitor.DriftEditor, c *drift.TrackedEvent, now time.Time) error {
 		rules := s.Catalog.Snapshot().Topic(c.Topic)
 		if options.To != "" && options.To != c.To {
 			var declared *contract.Contract
@@ -92,16 +92,16 @@ func (s DriftService) Accept(ctx context.Context, id int64, options DriftAccepta
 		}
 		if options.Remap && !c.Remappable {
 			hint := "accept it without --remap"
-			if c.Pairable() && c.Memory.Evidence.Declared {
+			if c.Pairable() && c.Tracking.Evidence.Declared {
 				hint = "name the field that has taken its place, with --to FIELD"
 			}
 			return Refuse(Conflict, fmt.Errorf("drift %d is not the rename of a contract's field in records", id), hint)
 		}
 		if options.Remap && !c.Remapped {
 			editor.Remap(c)
-			c.Memory.Dormant = !rules.Rewrites()
+			c.Tracking.Dormant = !rules.Rewrites()
 		}
-		if options.Remap && c.Memory.Dormant {
+		if options.Remap && c.Tracking.Dormant {
 			return nil
 		}
 		if c.State != drift.Accepted || c.Breaking() {
@@ -141,7 +141,7 @@ func nextVersion(ctx context.Context, q store.Queries, editor *monitor.DriftEdit
 
 // Ignore closes an open drift event and resumes the producers that it paused. The baseline does not change.
 func (s DriftService) Ignore(ctx context.Context, id int64) (drift.Event, error) {
-	return s.changeEvent(ctx, id, "drift ignore", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, now time.Time) error {
+	return s.changeEvent(ctx, id, "drift ignore", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.TrackedEvent, now time.Time) error {
 		if c.State != drift.Open {
 			return Refuse(Conflict, fmt.Errorf("drift %d is %s already", id, c.State), "see `gateway drift list` for the open events")
 		}
@@ -152,7 +152,7 @@ func (s DriftService) Ignore(ctx context.Context, id int64) (drift.Event, error)
 
 // Resume lets the producers that a drift event has paused send again. The event stays open.
 func (s DriftService) Resume(ctx context.Context, id int64) (drift.Event, error) {
-	return s.changeEvent(ctx, id, "drift resume", func(_ store.Queries, editor *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
+	return s.changeEvent(ctx, id, "drift resume", func(_ store.Queries, editor *monitor.DriftEditor, c *drift.TrackedEvent, _ time.Time) error {
 		if len(c.Paused) == 0 {
 			return Refuse(Conflict, fmt.Errorf("drift %d has paused no producer", id), "see `gateway drift list` for the events that have")
 		}
@@ -163,14 +163,14 @@ func (s DriftService) Resume(ctx context.Context, id int64) (drift.Event, error)
 
 // Promote makes a drift event a finding of its topic's incident. The finding appears on the monitor's next pass.
 func (s DriftService) Promote(ctx context.Context, id int64) (drift.Event, error) {
-	return s.changeEvent(ctx, id, "drift promote", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.Case, _ time.Time) error {
+	return s.changeEvent(ctx, id, "drift promote", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.TrackedEvent, _ time.Time) error {
 		c.Promote(s.Actor)
 		return nil
 	})
 }
 
 func (s DriftService) changeEvent(ctx context.Context, id int64, action string,
-	act func(store.Queries, *monitor.DriftEditor, *drift.Case, time.Time) error,
+	act func(store.Queries, *monitor.DriftEditor, *drift.TrackedEvent, time.Time) error,
 ) (event drift.Event, err error) {
 	err = s.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
 		stored, err := q.DriftCase(ctx, id)
@@ -184,15 +184,15 @@ func (s DriftService) changeEvent(ctx context.Context, id int64, action string,
 			return err
 		}
 		c, now := &stored, storeNow()
-		at := slices.IndexFunc(editor.Cases, func(live *drift.Case) bool { return live.ID == id })
+		at := slices.IndexFunc(editor.Events, func(live *drift.TrackedEvent) bool { return live.ID == id })
 		if at >= 0 {
-			c = editor.Cases[at]
+			c = editor.Events[at]
 		} else {
 			later := editor.Successor(c)
 			if later != nil {
 				return Refuse(Conflict, fmt.Errorf("the change of drift %d has come back as drift %d", id, later.ID), "act on that one")
 			}
-			editor.Cases = append(editor.Cases, c)
+			editor.Events = append(editor.Events, c)
 		}
 		if err := act(q, editor, c, now); err != nil {
 			return err

@@ -98,7 +98,7 @@ func (s DriftService) changeBaseline(ctx context.Context, topic, version, action
 		}
 		for _, v := range versions {
 			act(editor.Topic, v, s.Actor, now)
-			changed.Baselines = append(changed.Baselines, editor.Moves[len(editor.Moves)-1])
+			changed.Baselines = append(changed.Baselines, editor.BaselineChanges[len(editor.BaselineChanges)-1])
 		}
 		if err := editor.Save(ctx, s.Actor, now); err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 )
 
 func (s *site) openIncident() int64 {
-	c := incident.Case{Incident: incident.Incident{Topic: "orders", Owner: "payments", Severity: incident.Critical, Opened: time.Now()}}
+	c := incident.Tracked{Incident: incident.Incident{Topic: "orders", Owner: "payments", Severity: incident.Critical, Opened: time.Now()}}
 	s.must(s.Store.SaveCase(s.Context(), &c, incident.Change{}, time.Now()))
 	return c.ID
 }
@@ -53,7 +53,7 @@ func TestStatusSaysWhatItDoesNotKnow(t *testing.T) {
 
 func TestADriftEventIsIgnoredOnce(t *testing.T) {
 	s := newSite(t)
-	c := drift.Case{Event: drift.Event{Topic: "clicks", State: drift.Open}}
+	c := drift.TrackedEvent{Event: drift.Event{Topic: "clicks", State: drift.Open}}
 	s.must(s.Store.SaveDriftCase(t.Context(), &c, time.Now()))
 	event, err := s.Drift().Ignore(t.Context(), c.ID)
 	if err != nil || event.State != drift.Ignored {

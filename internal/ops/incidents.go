@@ -71,7 +71,7 @@ func (s IncidentService) Get(ctx context.Context, id int64) (report IncidentRepo
 	return report, err
 }
 
-func findCase(ctx context.Context, q store.Queries, id int64) (incident.Case, error) {
+func findCase(ctx context.Context, q store.Queries, id int64) (incident.Tracked, error) {
 	c, err := q.Case(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = Refuse(NotFound, fmt.Errorf("there is no incident %d", id), "see `gateway incidents list --all`")
@@ -81,7 +81,7 @@ func findCase(ctx context.Context, q store.Queries, id int64) (incident.Case, er
 
 // Acknowledge records that the actor is handling an incident, and notifies the owner's routes.
 func (s IncidentService) Acknowledge(ctx context.Context, id int64) (incident.Incident, error) {
-	return s.change(ctx, id, "incidents ack", func(c *incident.Case, unseen []incident.Step, now time.Time) (incident.Change, error) {
+	return s.change(ctx, id, "incidents ack", func(c *incident.Tracked, unseen []incident.Step, now time.Time) (incident.Change, error) {
 		if slices.ContainsFunc(unseen, func(step incident.Step) bool { return step.Event == incident.Updated }) {
 			return incident.Change{}, Refuse(Conflict, fmt.Errorf("incident %d has changed since you saw it", id), "read it again, and then acknowledge it")
 		}
@@ -102,7 +102,7 @@ func (s IncidentService) Mute(ctx context.Context, id int64, request Mute) (inci
 	if err != nil {
 		return incident.Incident{}, err
 	}
-	return s.change(ctx, id, "incidents mute", func(c *incident.Case, _ []incident.Step, now time.Time) (incident.Change, error) {
+	return s.change(ctx, id, "incidents mute", func(c *incident.Tracked, _ []incident.Step, now time.Time) (incident.Change, error) {
 		switch {
 		case c.PagedWith != 0:
 			return incident.Change{}, Refuse(Conflict, fmt.Errorf("the pages of incident %d are those of incident %d", id, c.PagedWith), "mute that one")
@@ -134,7 +134,7 @@ func (m Mute) end(now time.Time) (time.Time, error) {
 
 // Unmute ends an incident's mute early. It does nothing if the incident is not muted.
 func (s IncidentService) Unmute(ctx context.Context, id int64) (incident.Incident, error) {
-	return s.change(ctx, id, "incidents unmute", func(c *incident.Case, unseen []incident.Step, now time.Time) (incident.Change, error) {
+	return s.change(ctx, id, "incidents unmute", func(c *incident.Tracked, unseen []incident.Step, now time.Time) (incident.Change, error) {
 		if c.MutedUntil.After(now) && slices.ContainsFunc(unseen, func(step incident.Step) bool { return step.Event == incident.Muted }) {
 			return incident.Change{}, Refuse(Conflict, alreadyMuted(c), "that mute is newer than your page; look at it, and then unmute")
 		}
@@ -142,15 +142,15 @@ func (s IncidentService) Unmute(ctx context.Context, id int64) (incident.Inciden
 	})
 }
 
-func alreadyMuted(c *incident.Case) error {
+func alreadyMuted(c *incident.Tracked) error {
 	return fmt.Errorf("%s has muted incident %d until %s", cmp.Or(c.MutedBy, "someone"), c.ID, c.MutedUntil.Format(time.RFC3339))
 }
 
 // incidentAction changes an incident. unseen holds the steps after Seen, and is empty if Seen is not set.
-type incidentAction func(c *incident.Case, unseen []incident.Step, now time.Time) (incident.Change, error)
+type incidentAction func(c *incident.Tracked, unseen []incident.Step, now time.Time) (incident.Change, error)
 
 func (s IncidentService) change(ctx context.Context, id int64, action string, act incidentAction) (incident.Incident, error) {
-	var c incident.Case
+	var c incident.Tracked
 	err := s.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) (err error) {
 		if c, err = findCase(ctx, q, id); err != nil {
 			return err

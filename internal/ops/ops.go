@@ -36,8 +36,8 @@ type Ops struct {
 	// Settings returns gateway.yaml as it was last read.
 	Settings func() *config.Config
 	Catalog  *catalog.Catalog
-	// Troubles lists the reasons why the rules in force may differ from the configured rules. It may be nil.
-	Troubles func() []string
+	// RuleWarnings lists the reasons why the rules in force may differ from the configured rules. It may be nil.
+	RuleWarnings func() []string
 	// WatchFailure returns the error that keeps this replica from storing or evaluating its record counts. It may be nil.
 	WatchFailure  func() error
 	Transport     transport.Transport

@@ -27,5 +27,5 @@ func liveContracts(ctx context.Context, db *store.Store, rules *catalog.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	return rules.WithoutHeld(rules.Source(), live, revisions.Contracts(live)), nil
+	return rules.KeepLastUsable(rules.Source(), live, revisions.Contracts(live)), nil
 }

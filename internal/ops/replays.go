@@ -96,7 +96,7 @@ func (s ReplayService) Start(ctx context.Context, topic string, request NewRepla
 	if err != nil || selection.historyErr != nil {
 		return Replay{}, cmp.Or(err, selection.historyErr)
 	}
-	totals, err := s.Store.Totals(ctx, topic, store.Hours.Kept(), time.Now())
+	totals, err := s.Store.Totals(ctx, topic, store.Hours.Retention(), time.Now())
 	if err != nil {
 		return Replay{}, err
 	}

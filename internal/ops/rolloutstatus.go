@@ -18,7 +18,7 @@ import (
 )
 
 // propagationDelay is how long after a change a replica may still be using the previous rules.
-var propagationDelay = catalog.DefaultTiming.Lead + time.Second
+var propagationDelay = catalog.DefaultTiming.Delay + time.Second
 
 // Stage is how far a topic has come towards enforcement.
 type Stage string
@@ -72,7 +72,7 @@ type rolloutView struct {
 	live    map[string][]*contract.Contract
 	highest map[string]*contract.Contract
 	revised map[string]time.Time
-	watches map[string]incident.Watch
+	watches map[string]incident.Evaluator
 	lastDay map[string]tally.Sum
 }
 
@@ -82,7 +82,7 @@ func (s RolloutService) read(ctx context.Context) (v rolloutView, err error) {
 	v = rolloutView{
 		source:  catalog.Source{Rules: s.Catalog.Source().Rules},
 		live:    map[string][]*contract.Contract{},
-		highest: map[string]*contract.Contract{}, revised: map[string]time.Time{}, watches: map[string]incident.Watch{},
+		highest: map[string]*contract.Contract{}, revised: map[string]time.Time{}, watches: map[string]incident.Evaluator{},
 	}
 	if v.source.Stored.Rollout, err = s.Store.Rollout(ctx); err != nil {
 		return v, err
@@ -165,7 +165,7 @@ func (s RolloutService) describe(v rolloutView, names []string) RolloutStatus {
 		}
 		if t.Stage != StageExempt {
 			w := v.watches[name]
-			t.Producers = w.Forecasts(incident.Terms{Policy: e, Contracts: v.live[name], Revisions: gate.Revisions(v.live[name], e)}, v.revised[name].Add(propagationDelay))
+			t.Producers = w.Forecasts(incident.TopicRules{Policy: e, Contracts: v.live[name], Revisions: gate.Revisions(v.live[name], e)}, v.revised[name].Add(propagationDelay))
 			for _, f := range t.Producers {
 				t.Outlook = f.Outlook.Worse(cmp.Or(t.Outlook, incident.Ready))
 			}

@@ -30,7 +30,7 @@ type StatusService struct {
 
 // Status returns the service for the health of topics.
 func (o *Ops) Status() StatusService {
-	return StatusService{o.Store, o.Catalog, o.Transport, o.Troubles, o.WatchFailure}
+	return StatusService{o.Store, o.Catalog, o.Transport, o.RuleWarnings, o.WatchFailure}
 }
 
 // statusPeriod is the period that the record counts of a status cover.
@@ -157,7 +157,7 @@ func (w trafficState) summarise(rules *gate.Rules, letters deadLetterCheck) Topi
 	if rules.Policy.From.Mode == config.LevelOverride {
 		s.Override = new(describeOverride(rules.Policy.Override))
 	}
-	if !w.down && (s.Incident != nil || s.CannotKeepLetters()) {
+	if !w.down && (s.Incident != nil || s.HasUrgentDeadLetterProblem()) {
 		s.Condition = ConditionAttention
 	} else if w.down || w.stale {
 		s.Condition = ConditionUnknown
@@ -165,8 +165,8 @@ func (w trafficState) summarise(rules *gate.Rules, letters deadLetterCheck) Topi
 	return s
 }
 
-// CannotKeepLetters reports whether the topic's dead-letter topic has an urgent problem.
-func (s TopicSummary) CannotKeepLetters() bool {
+// HasUrgentDeadLetterProblem reports whether the topic's dead-letter topic has an urgent problem.
+func (s TopicSummary) HasUrgentDeadLetterProblem() bool {
 	return slices.ContainsFunc(s.DeadLetterProblems, func(p DeadLetterProblem) bool { return p.Urgent })
 }
 
@@ -175,7 +175,7 @@ func (s StatusService) All(ctx context.Context, owner string) Status {
 	w, replica := s.readTraffic(ctx, "")
 	snapshot := s.Catalog.Snapshot()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(w.health)), maps.Keys(w.incidents))
-	for _, rules := range snapshot.Governed() {
+	for _, rules := range snapshot.WithContracts() {
 		names = append(names, rules.Topic)
 	}
 	slices.Sort(names)
@@ -200,7 +200,7 @@ func (s StatusService) All(ctx context.Context, owner string) Status {
 // urgency ranks topics by their incident's severity. Within a severity, an unacknowledged incident ranks higher.
 func (s TopicSummary) urgency() int {
 	switch {
-	case s.Incident == nil && s.CannotKeepLetters():
+	case s.Incident == nil && s.HasUrgentDeadLetterProblem():
 		return 1
 	case s.Incident == nil:
 		return 0

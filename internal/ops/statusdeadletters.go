@@ -83,7 +83,7 @@ func (c deadLetterCheck) showActualRetention(values []PolicyValue, policy config
 	if at < 0 {
 		return
 	}
-	retention := c.reports[at].Kept
+	retention := c.reports[at].Retention
 	switch {
 	case retention < 0:
 		values[row].Value, values[row].From = "unlimited", levelKafka

@@ -55,7 +55,7 @@ func startWithSlowRules(t *testing.T, config string) (*site, *Server) {
 	s := newSite(t)
 	s.kafka()
 	s.write("gateway.yaml", tokensYAML+config)
-	s.options.Timing.Lead = 3 * time.Second
+	s.options.Timing.Delay = 3 * time.Second
 	return s, s.start()
 }
 

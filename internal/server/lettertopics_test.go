@@ -87,7 +87,7 @@ func TestStoredDeadLetterSettingsOpenAndHarmNobody(t *testing.T) {
 	}
 	for _, topic := range server.ops.Load().Status().All(t.Context(), "").Topics {
 		refused := topic.Topic == "views" || topic.Topic == "carts"
-		if topic.CannotKeepLetters() != refused || refused && topic.Condition != ops.ConditionAttention ||
+		if topic.HasUrgentDeadLetterProblem() != refused || refused && topic.Condition != ops.ConditionAttention ||
 			(topic.DeadLetterProblems != nil) != (refused || topic.Topic == "clicks") {
 			t.Errorf("%s is %s, with the problems %+v", topic.Topic, topic.Condition, topic.DeadLetterProblems)
 		}

@@ -178,7 +178,7 @@ func TestEveryRouteAnswersAsDocumentedAndShowsNoSecret(t *testing.T) {
 	server := s.start()
 	producer := s.client(server, kgo.SASL(plain.Auth{User: "gateway", Pass: secretMark}.AsMechanism()))
 	paused := drift.Event{Topic: "orders", Source: drift.Traffic, Action: drift.Pause, State: drift.Open, Severity: "info", Paused: []string{"till"}}
-	s.must(server.store.SaveDriftCase(t.Context(), &drift.Case{Event: paused}, time.Now()))
+	s.must(server.store.SaveDriftCase(t.Context(), &drift.TrackedEvent{Event: paused}, time.Now()))
 	s.must(s.produce(producer, "orders", goodOrder))
 	s.await("an incident's pages have failed", func() bool {
 		s.must(s.produce(producer, "orders", badOrder))

@@ -44,7 +44,7 @@ type Server struct {
 	data  string
 	store *store.Store
 	rules *rules
-	book  tally.Book
+	book  tally.Aggregator
 	// embedded is nil unless Options.Embedded is set.
 	embedded *embedded.Broker
 	kafka    *kafka.Transport
@@ -127,7 +127,7 @@ func (s *Server) Brokers() []string {
 // Contracts returns the contracts in force, in no order.
 func (s *Server) Contracts() []*contract.Contract {
 	var contracts []*contract.Contract
-	for _, topic := range s.rules.catalog.Snapshot().Governed() {
+	for _, topic := range s.rules.catalog.Snapshot().WithContracts() {
 		contracts = append(contracts, topic.Contracts()...)
 	}
 	return contracts

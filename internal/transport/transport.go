@@ -30,7 +30,7 @@ type Transport interface {
 	// Consumers returns each stream's consumer groups. With an error, it still returns the groups that it could read.
 	Consumers(ctx context.Context) (map[string][]string, error)
 	// Ends returns the end position of each stream. Callers take an error to mean that the broker is unreachable.
-	Ends(ctx context.Context, streams []string) (map[string]incident.End, error)
+	Ends(ctx context.Context, streams []string) (map[string]incident.EndOffsets, error)
 	// ReadRecent calls each for roughly the newest limit records that are no older than since,
 	// without consuming them. A message is valid only during the call.
 	ReadRecent(ctx context.Context, stream string, since time.Time, limit int64, each func(*gate.Message) error) error
@@ -93,7 +93,7 @@ type RouteStatus struct {
 	// ACLsHidden says that the source's ACLs could not be compared with those of the dead-letter stream.
 	ACLsHidden bool
 	// Retention is how long the stream keeps dead letters: zero if it does not exist yet, negative if unlimited.
-	Kept time.Duration
+	Retention time.Duration
 }
 
 // Problem is something wrong in the broker's set-up that the gateway cannot correct by itself.

@@ -231,7 +231,7 @@ gateway:
           owner: {<<: *text, description: The owner of those topics that have no contract.}
           <<: *policy
     overrides:
-      description: "The operator's brake: a mode that beats every other level."
+      description: "A mode that takes precedence over every other setting, for emergencies."
       type: [array, "null"]
       items:
         <<: *closed

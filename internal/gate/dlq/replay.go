@@ -75,4 +75,4 @@ func (r Restorer) Restore(l *Letter) (*gate.Message, *validate.Violation) {
 }
 
 // Counted returns the counts that the last restored record would add to its topic's statistics.
-func (r Restorer) Counted() *tally.Line { return r.checker.Counted() }
+func (r Restorer) Counted() *tally.KeyCounts { return r.checker.Counted() }

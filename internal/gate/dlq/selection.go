@@ -53,14 +53,14 @@ const (
 func States() []State { return []State{StateWaiting, StateReplayed, StateSkipped, StateRejected} }
 
 // ReplayAction is what a replay did with a dead letter. Replay markers store it permanently.
-type Fate string
+type ReplayAction string
 
 const (
 	// Waiting means that no replay has published or skipped the dead letter.
-	Waiting   Fate = ""
-	Published Fate = "published"
+	Waiting   ReplayAction = ""
+	Published ReplayAction = "published"
 	// Superseded means that the dead letter was skipped, because the topic has a later record with the same key.
-	Superseded Fate = "superseded"
+	Superseded ReplayAction = "superseded"
 	// Identical means that the dead letter was skipped on request, as a copy of a record that was already published.
-	Identical Fate = "identical"
+	Identical ReplayAction = "identical"
 )

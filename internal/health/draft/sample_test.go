@@ -20,7 +20,7 @@ func send(c *profile.Collector, producer string, now time.Time, unread int, valu
 		sampler.Count()
 	}
 	for _, value := range values {
-		sampler.See([]byte(value), -1, 0)
+		sampler.Add([]byte(value), -1, 0)
 	}
 	c.Commit(&batch, now)
 }

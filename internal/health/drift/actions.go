@@ -21,16 +21,16 @@ const (
 )
 
 // Remap queues a contract edit that adds a renamed field's new name as an alias. The event must be Remappable.
-func (t *Topic) Remap(c *Case) {
-	c.Memory.Edited, t.Edits = true, append(t.Edits, Edit{Case: c, Alias: c.Memory.Evidence.Now.name(c.To)})
+func (t *Topic) Remap(c *TrackedEvent) {
+	c.Tracking.Edited, t.Edits = true, append(t.Edits, Edit{Event: c, Alias: c.Tracking.Evidence.Now.name(c.To)})
 }
 
 // Accept closes an event as accepted, and updates the baseline to include the change. It never changes a contract, so
 // an event about a contract stays live, which stops the same change from being reported again.
-func (t *Topic) Accept(c *Case, actor string, now time.Time) {
+func (t *Topic) Accept(c *TrackedEvent, actor string, now time.Time) {
 	reverted := c.State == Gone
 	c.close(Accepted, actor, now)
-	e, s := c.Memory.Evidence, t.Streams[c.Version]
+	e, s := c.Tracking.Evidence, t.States[c.Version]
 	if c.Source == Revision || e.Declared || s == nil || s.Settled.IsZero() {
 		return
 	}
@@ -39,27 +39,27 @@ func (t *Topic) Accept(c *Case, actor string, now time.Time) {
 		s.restart()
 	}
 	// If the baseline had no room for an added field, keep the event live, so that the field is not reported again.
-	c.Memory.Live = c.Kind == contract.ChangeAdded && s.Baseline[c.Field] == nil
+	c.Tracking.Live = c.Kind == contract.ChangeAdded && s.Baseline[c.Field] == nil
 	t.recordBaselineChange(c.Version, actor, "accepted "+c.String(), now)
 }
 
 // Resume unpauses the producers that c has paused, in every event. Those events stay open, but never pause again.
-func (t *Topic) Resume(c *Case) {
+func (t *Topic) Resume(c *TrackedEvent) {
 	resumed := slices.Clone(c.Paused)
-	for _, other := range t.Cases {
+	for _, other := range t.Events {
 		left := slices.DeleteFunc(slices.Clone(other.Paused), func(name string) bool { return slices.Contains(resumed, name) })
 		if len(left) < len(other.Paused) {
-			other.Paused, other.Memory.Resumed = left, true
+			other.Paused, other.Tracking.Resumed = left, true
 		}
 	}
 }
 
 // Ignore closes the event as ignored, and leaves the baseline unchanged.
-func (c *Case) Ignore(actor string, now time.Time) { c.close(Ignored, actor, now) }
+func (c *TrackedEvent) Ignore(actor string, now time.Time) { c.close(Ignored, actor, now) }
 
 // Promote reopens the event, whatever its state, and raises its severity to at least a warning.
-func (c *Case) Promote(actor string) {
-	c.State, c.Settled, c.SettledBy, c.PromotedBy, c.Memory.Live = Open, time.Time{}, "", actor, true
+func (c *TrackedEvent) Promote(actor string) {
+	c.State, c.Closed, c.ClosedBy, c.PromotedBy, c.Tracking.Live = Open, time.Time{}, "", actor, true
 	if !c.Severity.AtLeast(incident.Warning) {
 		c.Severity = incident.Warning
 	}
@@ -72,9 +72,9 @@ func (e Event) Pairable() bool {
 
 // Pair turns a field's removal into a rename, for names that are too different to be paired automatically. to is the
 // new field's path, or its name within the same object. declared is the contract of the event's version, or nil.
-func (t *Topic) Pair(c *Case, to string, declared *contract.Contract, actor string, now time.Time) error {
+func (t *Topic) Pair(c *TrackedEvent, to string, declared *contract.Contract, actor string, now time.Time) error {
 	parent, _, isKey := fieldpath.CutKey(c.Field)
-	s := t.Streams[c.Version]
+	s := t.States[c.Version]
 	if !c.Pairable() || !isKey || s == nil {
 		return errors.New("it is not about a field that has gone from records")
 	}
@@ -101,8 +101,8 @@ func (t *Topic) Pair(c *Case, to string, declared *contract.Contract, actor stri
 	return fmt.Errorf("the latest records have no new field of that name beside %s, but they have %s", c.Field, text.Some(candidates, maxAdded))
 }
 
-func (t *Topic) pairWith(c *Case, to string, window windowStats, actor string, now time.Time) error {
-	e := &c.Memory.Evidence
+func (t *Topic) pairWith(c *TrackedEvent, to string, window windowStats, actor string, now time.Time) error {
+	e := &c.Tracking.Evidence
 	sent := fieldOf(slices.Collect(maps.Keys(window[to].forms))...).Types
 	if e.Declared && sent != 0 && jsonKinds(e.From)&sent == 0 {
 		return fmt.Errorf("%s is sent as %s, but %s must be %s", to, sent, c.Field, e.From)

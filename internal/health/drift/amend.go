@@ -26,19 +26,21 @@ func loosen(root *contract.Field) *contract.Field {
 // Amend edits c to include every change that has been accepted on its version. Pass a copy of the contract.
 func (t *Topic) Amend(c *contract.Contract) {
 	// Apply renames last, and deepest first, because every event's path refers to the old contract.
-	cases := slices.Clone(t.Cases)
-	slices.SortStableFunc(cases, func(a, b *Case) int {
+	cases := slices.Clone(t.Events)
+	slices.SortStableFunc(cases, func(a, b *TrackedEvent) int {
 		return cmp.Or(cmp.Compare(min(len(a.To), 1), min(len(b.To), 1)), len(b.Field)-len(a.Field))
 	})
 	for _, accepted := range cases {
-		if accepted.Version == c.Version.String() && accepted.State == Accepted && accepted.Memory.Live && accepted.Memory.Evidence.Declared {
-			amend(c, accepted.Memory.Evidence)
+		if accepted.Version == c.Version.String() && accepted.State == Accepted && accepted.Tracking.Live && accepted.Tracking.Evidence.Declared {
+			amend(c, accepted.Tracking.Evidence)
 		}
 	}
 }
 
 // Breaking reports whether the changed records need a new version of their contract.
-func (c *Case) Breaking() bool { return c.Memory.Evidence.Declared && c.Kind != contract.ChangeAdded }
+func (c *TrackedEvent) Breaking() bool {
+	return c.Tracking.Evidence.Declared && c.Kind != contract.ChangeAdded
+}
 
 func amend(c *contract.Contract, e evidence) {
 	f, now := c.Root.Lookup(e.Field), e.Now.tree(cmp.Or(e.To, e.Field))

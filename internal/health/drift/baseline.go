@@ -22,17 +22,17 @@ type Baseline struct {
 }
 
 func (t *Topic) settle(version, actor, reason string, now time.Time) {
-	t.Streams[version].settle(now)
+	t.States[version].settle(now)
 	t.recordBaselineChange(version, actor, reason, now)
 }
 
 func (t *Topic) recordBaselineChange(version, actor, reason string, now time.Time) {
-	s := cmp.Or(t.Streams[version], &versionState{})
-	t.Moves = append(t.Moves, Baseline{t.Name, version, now, actor, reason, s.Records, len(s.Baseline)})
+	s := cmp.Or(t.States[version], &versionState{})
+	t.BaselineChanges = append(t.BaselineChanges, Baseline{t.Name, version, now, actor, reason, s.Records, len(s.Baseline)})
 }
 
 // Versions lists the contract versions that have had records, sorted as strings.
-func (t *Topic) Versions() []string { return slices.Sorted(maps.Keys(t.Streams)) }
+func (t *Topic) Versions() []string { return slices.Sorted(maps.Keys(t.States)) }
 
 // SetBaseline makes a version's current traffic its baseline. It accepts the open and ignored events that were measured
 // against the baseline, and settles the baseline if it is still learning.
@@ -42,8 +42,8 @@ func (t *Topic) SetBaseline(version, actor string, now time.Time) {
 			t.Accept(c, actor, now)
 		}
 	}
-	if t.Streams[version].Settled.IsZero() {
-		t.Streams[version].settle(now)
+	if t.States[version].Settled.IsZero() {
+		t.States[version].settle(now)
 	}
 	t.recordBaselineChange(version, actor, "set", now)
 }
@@ -54,16 +54,16 @@ func (t *Topic) ResetBaseline(version, actor string, now time.Time) {
 		if c.State == Open {
 			c.close(Gone, actor, now)
 		}
-		c.Memory.Live = false
+		c.Tracking.Live = false
 	}
-	delete(t.Streams, version)
+	delete(t.States, version)
 	t.recordBaselineChange(version, actor, "reset", now)
 }
 
 // baselineEvents returns a version's live events that were measured against the baseline, not against a contract.
-func (t *Topic) baselineEvents(version string) []*Case {
-	return slices.DeleteFunc(slices.Clone(t.Cases), func(c *Case) bool {
-		return !c.Memory.Live || c.Version != version || c.Source != Traffic || c.Memory.Evidence.Declared
+func (t *Topic) baselineEvents(version string) []*TrackedEvent {
+	return slices.DeleteFunc(slices.Clone(t.Events), func(c *TrackedEvent) bool {
+		return !c.Tracking.Live || c.Version != version || c.Source != Traffic || c.Tracking.Evidence.Declared
 	})
 }
 
@@ -101,9 +101,9 @@ type Checked struct {
 
 // Check compares each producer's latest window with the baseline, under the given rules. Check changes t. Do not save t
 // afterwards.
-func (t *Topic) Check(rules incident.Terms) (standings []Standing) {
+func (t *Topic) Check(rules incident.TopicRules) (standings []Standing) {
 	for _, version := range t.Versions() {
-		s, c := t.Streams[version], contractOf(rules, version)
+		s, c := t.States[version], contractOf(rules, version)
 		standing := Standing{t.Name, version, c != nil, s.Settled, s.Records, []ProducerStanding{}}
 		for _, name := range slices.Sorted(maps.Keys(s.Producers)) {
 			p := s.Producers[name]
@@ -125,7 +125,7 @@ func (t *Topic) Check(rules incident.Terms) (standings []Standing) {
 	return standings
 }
 
-func (t *Topic) checked(rules incident.Terms, version string, e evidence) Checked {
+func (t *Topic) checked(rules incident.TopicRules, version string, e evidence) Checked {
 	if c := t.live(version, Traffic, e.Change); c != nil {
 		return Checked{e.Change, c.Severity, c.State, c.ID}
 	}

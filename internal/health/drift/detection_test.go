@@ -94,18 +94,18 @@ func TestEachChangeIsClassified(t *testing.T) {
 						f.want("")
 						continue
 					}
-					if len(f.Cases) != 1 || f.Cases[0].Kind != injected.kind || f.Cases[0].Field != injected.field || f.Cases[0].State == Gone {
+					if len(f.Events) != 1 || f.Events[0].Kind != injected.kind || f.Events[0].Field != injected.field || f.Events[0].State == Gone {
 						t.Errorf("seed %d, contract %t: %s", seed, text != "", f.events())
 						continue
 					}
 					right[text]++
 					// After the change is accepted, the same traffic must raise no event.
 					f.stored()
-					if f.Cases[0].State == Open {
-						f.Accept(f.Cases[0], "test", f.now)
+					if f.Events[0].State == Open {
+						f.Accept(f.Events[0], "test", f.now)
 					}
 					f.send(400, injected.change)
-					if len(f.Cases) != 1 {
+					if len(f.Events) != 1 {
 						t.Errorf("seed %d, contract %t, after accepting: %s", seed, text != "", f.events())
 					}
 				}
@@ -125,7 +125,7 @@ func TestStreamsWithoutChangeRaiseNothing(t *testing.T) {
 	for seed := range uint64(streams) {
 		f := newFeed(t, 1000+seed, []string{"", "", ordersContract}[seed%3]).settled()
 		f.send(1000, nil)
-		if len(f.Cases) == 0 {
+		if len(f.Events) == 0 {
 			quiet++
 		} else {
 			t.Errorf("seed %d: %s", seed, f.events())
@@ -144,7 +144,7 @@ func TestBackfillIsNoTimezoneShift(t *testing.T) {
 				return r.set("placed_at", "%q", f.placed.Format(time.RFC3339)).set("paid_ts", "%d", f.placed.Unix())
 			})
 			runs++
-			if len(f.Cases) == 0 {
+			if len(f.Events) == 0 {
 				quiet++
 			} else {
 				t.Errorf("from %s back at %d times the speed: %s", age, speed, f.events())
@@ -189,7 +189,7 @@ func TestSecondHalfOfEarthquakesRaisesNothingCritical(t *testing.T) {
 				}
 			}
 			t.Logf("contract %t, flushes of %d: %s", drafted != "", flush, f.events())
-			if slices.ContainsFunc(f.Cases, func(c *Case) bool { return c.Severity == incident.Critical }) {
+			if slices.ContainsFunc(f.Events, func(c *TrackedEvent) bool { return c.Severity == incident.Critical }) {
 				t.Errorf("contract %t, flushes of %d: %s", drafted != "", flush, f.events())
 			}
 			f.sendTexts(strings.Replace(second[0], `"magType"`, `"mag_type"`, 1))
@@ -224,8 +224,8 @@ func TestEverNewKeysAreNoEvents(t *testing.T) {
 				}
 			}
 			f.want("")
-			if len(f.Streams["1"].Baseline) > 3 {
-				t.Errorf("the baseline keeps %d paths", len(f.Streams["1"].Baseline))
+			if len(f.States["1"].Baseline) > 3 {
+				t.Errorf("the baseline keeps %d paths", len(f.States["1"].Baseline))
 			}
 		}
 	}

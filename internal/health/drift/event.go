@@ -104,20 +104,20 @@ type Event struct {
 	Since     time.Time `json:"since"`
 	LastSeen  time.Time `json:"last_seen"`
 	// Closed is when the event was accepted, ignored or found to be gone. It is zero while the event is open.
-	Settled   time.Time `json:"settled,omitzero"`
-	SettledBy string    `json:"settled_by,omitempty"`
+	Closed   time.Time `json:"settled,omitzero"`
+	ClosedBy string    `json:"settled_by,omitempty"`
 	// PromotedBy names who promoted the event. A promoted event stays open until someone accepts or ignores it.
 	PromotedBy string `json:"promoted_by,omitempty"`
 }
 
 // TrackedEvent is an event together with the internal state that is needed to act on it later.
-type Case struct {
+type TrackedEvent struct {
 	Event
-	Memory Memory `json:"Memory"`
+	Tracking Tracking `json:"Memory"`
 }
 
 // Tracking is the internal state of a TrackedEvent. It is stored, but the API does not show it.
-type Memory struct {
+type Tracking struct {
 	// Live is true while the event is open, and while a closed event stops the same change from being reported again.
 	Live     bool     `json:"Live"`
 	Evidence evidence `json:"Evidence"`
@@ -180,9 +180,9 @@ func (e Event) Finding() incident.Finding {
 	return f
 }
 
-func (c *Case) close(state State, actor string, now time.Time) {
-	c.State, c.Settled, c.SettledBy, c.Paused = state, now, actor, nil
-	c.Memory.Live, c.Memory.Producers = state != Gone && c.Source == Traffic, nil
+func (c *TrackedEvent) close(state State, actor string, now time.Time) {
+	c.State, c.Closed, c.ClosedBy, c.Paused = state, now, actor, nil
+	c.Tracking.Live, c.Tracking.Producers = state != Gone && c.Source == Traffic, nil
 }
 
 func appendNew[T comparable](list []T, item T) []T {

@@ -58,7 +58,7 @@ func (r record) text() string {
 type feed struct {
 	testing.TB
 	*Topic
-	terms  incident.Terms
+	terms  incident.TopicRules
 	random *rand.Rand
 	now    time.Time
 	sent   int
@@ -191,7 +191,7 @@ func settledFeed(t testing.TB, seed uint64, text string) *feed {
 
 // stored passes the state through JSON, as the store does.
 func (f *feed) stored() *feed {
-	text, err := json.Marshal(Topic{Name: f.Topic.Name, Streams: f.Streams, Cases: f.Cases})
+	text, err := json.Marshal(Topic{Name: f.Topic.Name, States: f.States, Events: f.Events})
 	f.Topic = new(Topic)
 	if err != nil || json.Unmarshal(text, f.Topic) != nil {
 		f.Fatalf("cannot store the topic: %v", err)
@@ -202,7 +202,7 @@ func (f *feed) stored() *feed {
 // events lists the kind, field and state of each event.
 func (f *feed) events() string {
 	var all []string
-	for _, c := range f.Cases {
+	for _, c := range f.Events {
 		all = append(all, strings.Join(strings.Fields(fmt.Sprint(c.Kind, " ", c.Field, " ", c.To, " ", c.State)), " "))
 	}
 	return strings.Join(all, "; ")

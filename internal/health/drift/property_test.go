@@ -38,7 +38,7 @@ func TestAnyTrafficCanBeJudgedStoredAndAccepted(t *testing.T) {
 			if round == 0 {
 				f.SetBaseline("1", "test", f.now)
 			}
-			for _, c := range f.stored().Cases {
+			for _, c := range f.stored().Events {
 				if c.State == Open && f.random.IntN(2) == 0 {
 					f.Accept(c, "test", f.now)
 				}

@@ -26,22 +26,22 @@ const (
 
 // Topic holds all the state of drift detection for one topic.
 type Topic struct {
-	Name    string
-	Streams Streams
+	Name   string
+	States VersionStates
 	// Events holds the live events, and the events that have changed since the topic was loaded. A new event has no ID.
-	Cases []*Case
+	Events []*TrackedEvent
 
 	// The caller must store BaselineChanges, and apply Edits to the contracts.
-	Moves []Baseline
-	Edits []Edit
+	BaselineChanges []Baseline
+	Edits           []Edit
 }
 
 // VersionStates maps each contract version to its baseline and windows.
-type Streams map[string]*versionState
+type VersionStates map[string]*versionState
 
 // Edit asks for an alias or a discovered field to be added to the contract of an event's version.
 type Edit struct {
-	Case *Case
+	Event *TrackedEvent
 	// Alias is the new name of the event's field. If Alias is empty, Field is added to the object at the path Parent.
 	Alias  string
 	Parent string
@@ -51,7 +51,7 @@ type Edit struct {
 // statistical lists the kinds of change that need many records, and so may not show in a window that has just opened.
 var statistical = []contract.ChangeKind{contract.ChangeScaleShift, contract.ChangeTimezoneShift, contract.ChangeNarrowed}
 
-func contractOf(rules incident.Terms, version string) *contract.Contract {
+func contractOf(rules incident.TopicRules, version string) *contract.Contract {
 	if version == "" {
 		return nil
 	}
@@ -59,7 +59,7 @@ func contractOf(rules incident.Terms, version string) *contract.Contract {
 }
 
 // Add detects drift in one producer's latest records, and updates the topic's events. It retains w.Profile.
-func (t *Topic) Add(rules incident.Terms, w profile.Window, now time.Time) {
+func (t *Topic) Add(rules incident.TopicRules, w profile.Window, now time.Time) {
 	if w.Profile.Root.Counts.Written() == 0 {
 		return
 	}
@@ -68,8 +68,8 @@ func (t *Topic) Add(rules incident.Terms, w profile.Window, now time.Time) {
 		t.settle(w.Version, incident.Gateway, "settled after a day", now)
 	}
 	detected := s.add(w.Producer, w.Profile, contractOf(rules, w.Version), rules.Policy.DriftRules, now)
-	for _, c := range t.Cases {
-		shown, seen := c.Memory.Producers[w.Producer], detected.window[c.Field]
+	for _, c := range t.Events {
+		shown, seen := c.Tracking.Producers[w.Producer], detected.window[c.Field]
 		switch {
 		case shown == nil:
 		case c.Version != w.Version || !slices.Contains(statistical, c.Kind):
@@ -87,9 +87,9 @@ func (t *Topic) Add(rules incident.Terms, w profile.Window, now time.Time) {
 	if s.Settled.IsZero() && s.Records >= SettleRecords {
 		t.settle(w.Version, incident.Gateway, "settled", now)
 	}
-	for _, c := range t.Cases {
-		if c.Memory.Dormant && (rules.Policy.Mode == contract.ModeEnforce || rules.Policy.Suspended) {
-			c.Memory.Dormant, c.Note = false, RemappedNote
+	for _, c := range t.Events {
+		if c.Tracking.Dormant && rules.Policy.Rewrites() {
+			c.Tracking.Dormant, c.Note = false, RemappedNote
 			if c.State == Open {
 				t.Accept(c, incident.Gateway, now)
 			}
@@ -99,22 +99,22 @@ func (t *Topic) Add(rules incident.Terms, w profile.Window, now time.Time) {
 }
 
 func (t *Topic) stateOf(version string, now time.Time) *versionState {
-	if t.Streams == nil {
-		t.Streams = Streams{}
+	if t.States == nil {
+		t.States = VersionStates{}
 	}
-	if t.Streams[version] == nil {
-		if len(t.Streams) >= maxVersions {
-			delete(t.Streams, slices.MinFunc(t.Versions(), func(a, b string) int {
-				return t.Streams[a].LastSeen.Compare(t.Streams[b].LastSeen)
+	if t.States[version] == nil {
+		if len(t.States) >= maxVersions {
+			delete(t.States, slices.MinFunc(t.Versions(), func(a, b string) int {
+				return t.States[a].LastSeen.Compare(t.States[b].LastSeen)
 			}))
 		}
-		t.Streams[version] = &versionState{Began: now, LastSeen: now, Baseline: fieldBaselines{}, Producers: map[string]*producer{}}
+		t.States[version] = &versionState{Began: now, LastSeen: now, Baseline: fieldBaselines{}, Producers: map[string]*producer{}}
 	}
-	return t.Streams[version]
+	return t.States[version]
 }
 
 // Revise opens an event for each change to fields between two revisions of one contract version.
-func (t *Topic) Revise(rules incident.Terms, before, after *contract.Contract, now time.Time) {
+func (t *Topic) Revise(rules incident.TopicRules, before, after *contract.Contract, now time.Time) {
 	for _, change := range contract.Compare(before, after) {
 		switch change.Kind {
 		case contract.ChangeOwner, contract.ChangeSLA, contract.ChangePolicy, contract.ChangeMetadata:
@@ -134,14 +134,14 @@ func (t *Topic) Revise(rules incident.Terms, before, after *contract.Contract, n
 			}
 		}
 		if c := t.findOrOpen(rules, after.Version.String(), e, Revision, now); c != nil {
-			c.Memory.Evidence, c.Consumers, c.LastSeen = e, change.Consumers, now
+			c.Tracking.Evidence, c.Consumers, c.LastSeen = e, change.Consumers, now
 			t.applyRules(rules, c, "", now)
 		}
 	}
 }
 
 // findOrOpen returns the live event of a change, or opens one. It returns nil if a rule or maxLive drops the change.
-func (t *Topic) findOrOpen(rules incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
+func (t *Topic) findOrOpen(rules incident.TopicRules, version string, e evidence, source Source, now time.Time) *TrackedEvent {
 	c := t.live(version, source, e.Change)
 	if c == nil {
 		c = t.open(rules, version, e, source, now)
@@ -157,48 +157,48 @@ func (t *Topic) findOrOpen(rules incident.Terms, version string, e evidence, sou
 	return c
 }
 
-func (t *Topic) open(rules incident.Terms, version string, e evidence, source Source, now time.Time) *Case {
+func (t *Topic) open(rules incident.TopicRules, version string, e evidence, source Source, now time.Time) *TrackedEvent {
 	live := 0
-	for _, c := range t.Cases {
-		if c.Memory.Live && (c.Kind == contract.ChangeAdded) == (e.Kind == contract.ChangeAdded) {
+	for _, c := range t.Events {
+		if c.Tracking.Live && (c.Kind == contract.ChangeAdded) == (e.Kind == contract.ChangeAdded) {
 			live++
 		}
 	}
 	if live >= maxLive || decide(rules.Policy.DriftRules, e, source).action == Ignore {
 		return nil
 	}
-	c := &Case{Event{Topic: t.Name, Version: version, Change: e.Change, Source: source, State: Open, Since: now}, Memory{Live: true}}
-	t.Cases = append(t.Cases, c)
+	c := &TrackedEvent{Event{Topic: t.Name, Version: version, Change: e.Change, Source: source, State: Open, Since: now}, Tracking{Live: true}}
+	t.Events = append(t.Events, c)
 	return c
 }
 
-func (c *Case) update(producer string, e evidence, fingerprint string, now time.Time) {
+func (c *TrackedEvent) update(producer string, e evidence, fingerprint string, now time.Time) {
 	if c.State != Open && now.Sub(c.LastSeen) < time.Hour { // Update a closed event at most hourly, to save writes.
 		return
 	}
-	c.LastSeen, c.Detail, c.Fingerprint, c.Memory.Evidence = now, e.Detail, fingerprint, e
+	c.LastSeen, c.Detail, c.Fingerprint, c.Tracking.Evidence = now, e.Detail, fingerprint, e
 	if len(c.Producers) < maxEventProducers {
 		c.Producers = appendNew(c.Producers, producer)
 	}
-	if c.Memory.Producers == nil {
-		c.Memory.Producers = map[string]*producerEvidence{}
+	if c.Tracking.Producers == nil {
+		c.Tracking.Producers = map[string]*producerEvidence{}
 	}
-	if c.State == Open && (len(c.Memory.Producers) < maxEventProducers || c.Memory.Producers[producer] != nil) {
-		c.Memory.Producers[producer] = &producerEvidence{now, 10 * max(e.Rarity, 1)}
+	if c.State == Open && (len(c.Tracking.Producers) < maxEventProducers || c.Tracking.Producers[producer] != nil) {
+		c.Tracking.Producers[producer] = &producerEvidence{now, 10 * max(e.Rarity, 1)}
 	}
 }
 
 // applyRules applies the drift rules each time that an event's change is seen, because the rules may have changed.
-func (t *Topic) applyRules(rules incident.Terms, c *Case, producer string, now time.Time) {
-	e, enforced := c.Memory.Evidence, rules.Policy.Mode == contract.ModeEnforce
+func (t *Topic) applyRules(rules incident.TopicRules, c *TrackedEvent, producer string, now time.Time) {
+	e, enforced := c.Tracking.Evidence, rules.Policy.Mode == contract.ModeEnforce
 	if added := e.Now[e.Field]; c.Kind == contract.ChangeAdded && e.Declared && added != nil && c.State != Ignored &&
-		rules.PolicyOf(c.Version).UnknownFields == contract.UnknownAdopt && !c.Memory.Edited {
-		c.Memory.Edited, t.Edits = true, append(t.Edits, Edit{Case: c, Parent: added.Parent, Field: loosen(e.Now.tree(e.Field))})
+		rules.PolicyOf(c.Version).UnknownFields == contract.UnknownAdopt && !c.Tracking.Edited {
+		c.Tracking.Edited, t.Edits = true, append(t.Edits, Edit{Event: c, Parent: added.Parent, Field: loosen(e.Now.tree(e.Field))})
 	}
 	r := decide(rules.Policy.DriftRules, e, c.Source)
 	// A rename that was accepted under observe needs its alias once the topic is enforced.
 	switch {
-	case !r.remap || c.Memory.Edited || c.Source == Revision || c.State == Ignored:
+	case !r.remap || c.Tracking.Edited || c.Source == Revision || c.State == Ignored:
 	case !c.Remappable:
 		c.Note = "not remapped, since there is no contract"
 	case !enforced && !rules.Policy.Suspended: // While suspended, strip would otherwise remove the new name.
@@ -217,14 +217,14 @@ func (t *Topic) applyRules(rules incident.Terms, c *Case, producer string, now t
 	switch {
 	case r.action == Accept:
 		t.Accept(c, incident.Gateway, now)
-	case r.action != Pause || c.Memory.Resumed || c.Source == Revision:
+	case r.action != Pause || c.Tracking.Resumed || c.Source == Revision:
 	case !enforced:
 		c.Note = "not paused under observe"
 	case producer == profile.Other:
 		c.Note = "not paused where producers are too many to tell apart"
 	case len(c.Paused) < maxEventProducers:
 		c.Paused = appendNew(c.Paused, producer)
-		if !c.Memory.Edited {
+		if !c.Tracking.Edited {
 			c.Note = ""
 		}
 	}
@@ -232,27 +232,29 @@ func (t *Topic) applyRules(rules incident.Terms, c *Case, producer string, now t
 
 // closeIfGone closes an event whose change no producer shows any more. sender is the producer that has just sent
 // records.
-func (c *Case) closeIfGone(sender string, quiet time.Duration, now time.Time) {
+func (c *TrackedEvent) closeIfGone(sender string, quiet time.Duration, now time.Time) {
 	if c.State != Open {
-		c.Memory.Live = c.Memory.Live && now.Sub(c.LastSeen) < forgottenAfter
+		c.Tracking.Live = c.Tracking.Live && now.Sub(c.LastSeen) < forgottenAfter
 		return
 	}
-	others := c.Memory.Producers[sender] == nil
-	maps.DeleteFunc(c.Memory.Producers, func(producer string, shown *producerEvidence) bool {
+	others := c.Tracking.Producers[sender] == nil
+	maps.DeleteFunc(c.Tracking.Producers, func(producer string, shown *producerEvidence) bool {
 		since := now.Sub(shown.Last)
 		return since >= quiet && (shown.CleanNeeded <= 0 || others && producer != sender && since >= replacedAfter)
 	})
-	if len(c.Memory.Producers) == 0 && len(c.Paused) == 0 && c.PromotedBy == "" && c.Source == Traffic && !c.Memory.Dormant {
+	if len(c.Tracking.Producers) == 0 && len(c.Paused) == 0 && c.PromotedBy == "" && c.Source == Traffic && !c.Tracking.Dormant {
 		c.close(Gone, incident.Gateway, now)
 	}
 }
 
 // Successor returns the live event for the same change as c, or nil.
-func (t *Topic) Successor(c *Case) *Case { return t.live(c.Version, c.Source, c.Change) }
+func (t *Topic) Successor(c *TrackedEvent) *TrackedEvent {
+	return t.live(c.Version, c.Source, c.Change)
+}
 
-func (t *Topic) live(version string, source Source, change Change) *Case {
-	for _, c := range t.Cases {
-		if c.Memory.Live && c.Version == version && c.Source == source && c.same(change) {
+func (t *Topic) live(version string, source Source, change Change) *TrackedEvent {
+	for _, c := range t.Events {
+		if c.Tracking.Live && c.Version == version && c.Source == source && c.same(change) {
 			return c
 		}
 	}
@@ -260,9 +262,9 @@ func (t *Topic) live(version string, source Source, change Change) *Case {
 }
 
 // Paused maps each paused producer to one of the events that paused it.
-func (t *Topic) Paused() map[string]*Case {
-	paused := map[string]*Case{}
-	for _, c := range t.Cases {
+func (t *Topic) Paused() map[string]*TrackedEvent {
+	paused := map[string]*TrackedEvent{}
+	for _, c := range t.Events {
 		for _, producer := range c.Paused {
 			paused[producer] = cmp.Or(paused[producer], c)
 		}

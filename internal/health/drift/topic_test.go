@@ -38,8 +38,8 @@ func TestContractIsTheBaselineFromTheFirstRecord(t *testing.T) {
 	f := newFeed(t, 0, ordersContract)
 	f.send(1, renameAmount)
 	f.want("renamed amount_net amount_total open")
-	f.Cases[0].ID = 7
-	got := f.Cases[0].Finding()
+	f.Events[0].ID = 7
+	got := f.Events[0].Finding()
 	if got.Summary != "amount_net was renamed to amount_total in records from checkout" || got.Action != "gateway drift accept 7 --remap" ||
 		got.Severity != incident.Critical || !slices.Equal(got.Consumers, []string{"ledger"}) {
 		t.Errorf("finding %+v", got)
@@ -66,7 +66,7 @@ func TestRules(t *testing.T) {
 		f := newFeed(t, 0, withPolicy("{drift_rules: "+rules+"}"))
 		f.send(60, renameAmount)
 		var got []string
-		for _, c := range f.Cases {
+		for _, c := range f.Events {
 			got = append(append(got, fmt.Sprint(c.Severity, " ", c.Action, " ", c.State)), c.Channels...)
 			if c.Note != "" {
 				got = append(got, c.Note)
@@ -127,10 +127,10 @@ func TestPauseLastsUntilSomeoneActs(t *testing.T) {
 	f.send(20, broken)
 	f.send(900, nil)
 	f.want("renamed amount_net amount_total open; removed status open")
-	if f.Cases[0].Finding().Kind != incident.Paused {
-		t.Fatalf("finding %+v", f.Cases[0].Finding())
+	if f.Events[0].Finding().Kind != incident.Paused {
+		t.Fatalf("finding %+v", f.Events[0].Finding())
 	}
-	f.Resume(f.Cases[0])
+	f.Resume(f.Events[0])
 	f.send(20, broken)
 	if len(f.Paused()) > 0 {
 		t.Errorf("paused again: %v", f.Paused())
@@ -140,7 +140,7 @@ func TestPauseLastsUntilSomeoneActs(t *testing.T) {
 func TestIgnoredChangeIsReportedAgainAfterAWeekWithoutIt(t *testing.T) {
 	f := newFeed(t, 1, ordersContract)
 	f.send(20, dropStatus)
-	f.Cases[0].Ignore("ann", f.now)
+	f.Events[0].Ignore("ann", f.now)
 	f.send(20, dropStatus)
 	f.want("removed status ignored")
 	f.now = f.now.Add(forgottenAfter)
@@ -152,10 +152,10 @@ func TestIgnoredChangeIsReportedAgainAfterAWeekWithoutIt(t *testing.T) {
 func TestPromotedEventStaysOpen(t *testing.T) {
 	f := settledFeed(t, 1, "")
 	f.send(20, func(_ *feed, r record, _ int) record { return r.set("channel", `"web"`) })
-	f.Cases[0].Promote("ann")
+	f.Events[0].Promote("ann")
 	f.send(900, nil)
-	if f.events() != "added channel open" || f.Cases[0].Severity != incident.Warning {
-		t.Errorf("event %+v", f.Cases[0].Event)
+	if f.events() != "added channel open" || f.Events[0].Severity != incident.Warning {
+		t.Errorf("event %+v", f.Events[0].Event)
 	}
 }
 
@@ -176,7 +176,7 @@ func TestProducersMayDiffer(t *testing.T) {
 	// A change that was accepted for one producer is not required of the other.
 	renamed := func(f *feed, r record, n int) record { return renameAmount(f, till(f, r, n), n) }
 	both(renamed)
-	f.Accept(f.Cases[0], "ann", f.now)
+	f.Accept(f.Events[0], "ann", f.now)
 	both(renamed)
 	f.want("renamed amount_net amount_total accepted")
 }
@@ -220,7 +220,7 @@ func TestNextVersionHasEveryAcceptedChange(t *testing.T) {
 			set("paid_ts", "%d", f.placed.UnixMilli())
 	}
 	f.send(100, changed)
-	for _, c := range f.Cases {
+	for _, c := range f.Events {
 		f.Accept(c, "ann", f.now)
 	}
 	next := parse(t, before)
@@ -241,7 +241,7 @@ func TestEventsHoldNoValues(t *testing.T) {
 		return r.set("status", `"hunter"`).set("id", "987654321987654321")
 	})
 	f.want("widened id open; new_value status open")
-	for _, c := range f.Cases {
+	for _, c := range f.Events {
 		if text := fmt.Sprintf("%+v %+v", c.Finding(), c.Detail); strings.Contains(text, "hunter") || strings.Contains(text, "987654") {
 			t.Errorf("a value shows in %s", text)
 		}
@@ -255,15 +255,15 @@ func TestStateIsBounded(t *testing.T) {
 		f.send(1, func(_ *feed, r record, _ int) record { return r.set(fmt.Sprint("key", n), "1") })
 	}
 	f.send(20, dropStatus)
-	if last := f.Cases[len(f.Cases)-1]; len(f.Cases) != maxLive+1 || last.Kind != contract.ChangeRemoved || len(f.Streams["1"].Producers) != maxProducers {
-		t.Errorf("%d events, the last %s, and %d producers", len(f.Cases), last.Change, len(f.Streams["1"].Producers))
+	if last := f.Events[len(f.Events)-1]; len(f.Events) != maxLive+1 || last.Kind != contract.ChangeRemoved || len(f.States["1"].Producers) != maxProducers {
+		t.Errorf("%d events, the last %s, and %d producers", len(f.Events), last.Change, len(f.States["1"].Producers))
 	}
 	for n := range 2 * maxVersions {
 		f.version = fmt.Sprint(n)
 		f.send(1, nil)
 	}
-	if len(f.Streams) != maxVersions {
-		t.Errorf("%d versions", len(f.Streams))
+	if len(f.States) != maxVersions {
+		t.Errorf("%d versions", len(f.States))
 	}
 }
 
@@ -288,7 +288,7 @@ func TestOpenEventFollowsAContractThatComesLater(t *testing.T) {
 	f.setContract(ordersContract)
 	f.send(20, renameAmount)
 	f.want("renamed amount_net amount_total open")
-	if c := f.Cases[0]; !c.Remappable || !slices.Equal(c.Consumers, []string{"ledger"}) {
+	if c := f.Events[0]; !c.Remappable || !slices.Equal(c.Consumers, []string{"ledger"}) {
 		t.Errorf("event %+v", c.Event)
 	}
 }
@@ -298,7 +298,7 @@ func TestAcceptingAChangeThatIsGoneKeepsTheOldFormUsual(t *testing.T) {
 	f.send(20, renameAmount)
 	f.send(900, nil)
 	f.want("renamed amount_net amount_total gone")
-	f.Accept(f.Cases[0], "ann", f.now)
+	f.Accept(f.Events[0], "ann", f.now)
 	f.send(300, nil)
 	f.want("renamed amount_net amount_total accepted")
 }
@@ -307,7 +307,7 @@ func TestProducersWithoutAProfileOfTheirOwnAreNotSaidToBePaused(t *testing.T) {
 	f := newFeed(t, 0, withPolicy("{drift_rules: [{action: pause}]}"))
 	f.producer = profile.Other
 	f.send(20, renameAmount)
-	if found := f.Cases[0].Finding(); len(f.Paused()) > 0 || !strings.Contains(found.Summary, "not paused") {
+	if found := f.Events[0].Finding(); len(f.Paused()) > 0 || !strings.Contains(found.Summary, "not paused") {
 		t.Errorf("finding %+v", found)
 	}
 }

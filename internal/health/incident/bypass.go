@@ -22,14 +22,14 @@ const (
 )
 
 // EndOffsets is the sum of the end offsets of a topic's partitions. If Partitions is zero, the sum is unknown.
-type End struct {
+type EndOffsets struct {
 	Offset     int64 `json:"Offset"`
 	Partitions int   `json:"Partitions"`
 }
 
 // growth compares a topic's end offsets with the records that the gateway forwarded, to find producers that bypass it.
 type growth struct {
-	End
+	EndOffsets
 	// Grew is when the end offsets were last seen to change.
 	Grew time.Time `json:"Grew,omitzero"`
 	// Markers is how many more offsets the markers of known transactions may use.
@@ -50,8 +50,8 @@ type growth struct {
 }
 
 // addForwarded credits the topic with the offsets that an entry's records and transaction markers may have used.
-func (w *Watch) addForwarded(e tally.Entry) {
-	g := &w.Memory.Growth
+func (w *Evaluator) addForwarded(e tally.Entry) {
+	g := &w.State.Growth
 	if e.LastSeen.Sub(w.LastSeen) > markerDelay {
 		g.Markers = 0
 	}
@@ -61,10 +61,10 @@ func (w *Watch) addForwarded(e tally.Entry) {
 
 // CompareOffsets looks for a bypass by comparing end, read at between.To, with the offsets read at between.From.
 // complete is true if all replicas' counts for that period have been added.
-func (w *Watch) Grow(end End, between freshness.Span, complete bool) {
-	g := &w.Memory.Growth
-	before, passed := g.End, g.Passed
-	g.End, g.Passed, w.GrowthUnknown = end, 0, end.Partitions == 0
+func (w *Evaluator) CompareOffsets(end EndOffsets, between freshness.Span, complete bool) {
+	g := &w.State.Growth
+	before, passed := g.EndOffsets, g.Passed
+	g.EndOffsets, g.Passed, w.GrowthUnknown = end, 0, end.Partitions == 0
 	if end != before {
 		g.Grew = between.To
 	}

@@ -15,20 +15,20 @@ import (
 func TestOwnersAreWarnedThreeTimesAndNeverWoken(t *testing.T) {
 	date := monday.AddDate(0, 0, 20)
 	settings := config.Rules{Defaults: contract.Policy{EnforceFrom: date}}
-	w, idle := Watch{Health: Health{Topic: "clicks", Arrivals: Arrivals{LastSeen: monday}}}, Watch{}
-	var open Case
+	w, idle := Evaluator{Health: Health{Topic: "clicks", Arrivals: Arrivals{LastSeen: monday}}}, Evaluator{}
+	var open Tracked
 	var got []string
 	for now := monday; !now.After(date); now = now.Add(time.Hour) {
-		rules := Terms{Policy: settings.Resolve("clicks", nil, now)}
-		findings := w.Judge(rules, now, nil)
+		rules := TopicRules{Policy: settings.Resolve("clicks", nil, now)}
+		findings := w.Evaluate(rules, now, nil)
 		if len(findings) == 0 && open.Opened.IsZero() {
 			continue
 		}
-		if news := open.Review(findings, rules, &w, now, 0).News; news != "" {
+		if news := open.Review(findings, rules, &w, now, 0).Notify; news != "" {
 			got = append(got, fmt.Sprint(date.Sub(now).Hours()/24, " ", news, " ", open.Severity))
 		}
 		rules.Contracts = []*contract.Contract{{}}
-		if spared := append(w.evaluateDeadline(rules, now), idle.evaluateDeadline(Terms{Policy: rules.Policy}, now)...); len(spared) > 0 {
+		if spared := append(w.evaluateDeadline(rules, now), idle.evaluateDeadline(TopicRules{Policy: rules.Policy}, now)...); len(spared) > 0 {
 			t.Fatalf("a topic with nothing to lose is warned: %v", spared)
 		}
 	}
@@ -38,7 +38,7 @@ func TestOwnersAreWarnedThreeTimesAndNeverWoken(t *testing.T) {
 }
 
 func TestForecasts(t *testing.T) {
-	var w Watch
+	var w Evaluator
 	send := func(producer string, at time.Duration, bad int64) {
 		e := tally.Entry{Key: tally.Key{Producer: producer}, Sum: tally.Sum{Accepted: 1, Flagged: bad}, LastSeen: monday.Add(at)}
 		e.Revision = 1
@@ -48,7 +48,7 @@ func TestForecasts(t *testing.T) {
 		if bad > 0 {
 			e.Causes = []tally.Cause{{Code: validate.CodeRequired, Field: "id", Records: bad}}
 		}
-		w.Add(Terms{Policy: config.Effective{NullWindow: time.Hour}, Revisions: map[string]uint64{"": e.Revision}}, e, e.LastSeen)
+		w.Add(TopicRules{Policy: config.Effective{NullWindow: time.Hour}, Revisions: map[string]uint64{"": e.Revision}}, e, e.LastSeen)
 	}
 	send("gone", -time.Minute, 5)
 	send("repaired", -time.Minute, 5)
@@ -59,7 +59,7 @@ func TestForecasts(t *testing.T) {
 		true:  {"gone untested 0 []", "repaired ready 0 []", "wrong some_blocked 2 [{required id}]"},
 		false: {"gone all_blocked 0 [{no_contract }]", "repaired all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
 	} {
-		rules := Terms{Revisions: map[string]uint64{"": 2}}
+		rules := TopicRules{Revisions: map[string]uint64{"": 2}}
 		if hasContract {
 			rules.Contracts = []*contract.Contract{{}}
 		}
@@ -71,7 +71,7 @@ func TestForecasts(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if rules := (Terms{Policy: config.Effective{Pending: true, EnforceFrom: monday.Add(time.Hour)}, Contracts: []*contract.Contract{{}}, Revisions: map[string]uint64{"": 2}}); len(w.evaluateDeadline(rules, monday)) != 1 {
+	if rules := (TopicRules{Policy: config.Effective{Pending: true, EnforceFrom: monday.Add(time.Hour)}, Contracts: []*contract.Contract{{}}, Revisions: map[string]uint64{"": 2}}); len(w.evaluateDeadline(rules, monday)) != 1 {
 		t.Error("the owner of records that break their contract is not warned")
 	}
 }

@@ -16,13 +16,13 @@ const maxProducers = 50
 
 // Evaluator turns one topic's counts into findings. It holds all the state for this, so a new lease holder can load a
 // stored Evaluator and continue where the previous one stopped.
-type Watch struct {
+type Evaluator struct {
 	Health
-	Memory Memory `json:"Memory"`
+	State EvaluatorState `json:"Memory"`
 }
 
 // EvaluatorState is the internal state of an Evaluator. It is stored, but the API does not show it.
-type Memory struct {
+type EvaluatorState struct {
 	// Promised is when the topic's contract was first seen to set freshness.every.
 	Promised time.Time `json:"Promised,omitzero"`
 	// UncountedUntil holds the latest time at which a record may have gone uncounted, for each declared producer. The
@@ -36,7 +36,7 @@ type Memory struct {
 }
 
 // Add adds an entry from the flush that ends at the time counted.
-func (w *Watch) Add(rules Terms, e tally.Entry, counted time.Time) {
+func (w *Evaluator) Add(rules TopicRules, e tally.Entry, counted time.Time) {
 	w.addForwarded(e)
 	if e.LastSeen.IsZero() {
 		return // The entry has only records that Kafka did not confirm.
@@ -52,7 +52,7 @@ func (a *Arrivals) add(e tally.Entry) {
 }
 
 // producer returns the named producer, and adds it if it is new. The pointer is valid until the next call.
-func (w *Watch) producer(name string) *Producer {
+func (w *Evaluator) producer(name string) *Producer {
 	find := func() (int, bool) {
 		return slices.BinarySearchFunc(w.Producers, name, func(p Producer, name string) int { return strings.Compare(p.Name, name) })
 	}
@@ -78,22 +78,22 @@ func (w *Watch) producer(name string) *Producer {
 }
 
 // EvaluateRecords returns the findings about the records' contents. First add all replicas' counts up to now.
-func (w *Watch) JudgeRecords(rules Terms, now time.Time) []Finding {
+func (w *Evaluator) EvaluateRecords(rules TopicRules, now time.Time) []Finding {
 	return w.withAction(append(w.evaluateNulls(rules, now), w.evaluateStreaks(rules, now)...))
 }
 
 // Evaluate returns the findings of EvaluateRecords, and those about freshness, bypasses and the enforce_from date.
 // outages lists the periods in which no replica could accept records.
-func (w *Watch) Judge(rules Terms, now time.Time, outages []freshness.Span) []Finding {
+func (w *Evaluator) Evaluate(rules TopicRules, now time.Time, outages []freshness.Span) []Finding {
 	if rules.Policy.Mode == contract.ModeOff {
-		rules, w.Memory = Terms{}, Memory{Failing: w.Memory.Failing}
+		rules, w.State = TopicRules{}, EvaluatorState{Failing: w.State.Failing}
 	}
-	ofRecords := w.JudgeRecords(rules, now)
+	ofRecords := w.EvaluateRecords(rules, now)
 	w.reviewFailing(now)
 	return slices.Concat(ofRecords, w.withAction(w.evaluateFlow(rules, now, outages)), w.evaluateDeadline(rules, now))
 }
 
-func (w *Watch) withAction(findings []Finding) []Finding {
+func (w *Evaluator) withAction(findings []Finding) []Finding {
 	for i := range findings {
 		findings[i].Action = cmp.Or(findings[i].Action, "gateway status "+w.Topic)
 	}

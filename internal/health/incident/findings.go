@@ -137,7 +137,7 @@ func (i Incident) lastToClear() (last []Finding) {
 	return last
 }
 
-func endingOf(f Finding, rules Terms, w *Watch) Ending {
+func endingOf(f Finding, rules TopicRules, w *Evaluator) Ending {
 	unchecked := func(because string) Ending { return Ending{Because: because, Unchecked: true} }
 	switch {
 	case f.Kind == LettersExpiring:
@@ -167,7 +167,7 @@ func endingOf(f Finding, rules Terms, w *Watch) Ending {
 			return unchecked("the contract no longer expects a record by now")
 		}
 	case Violations:
-		if slices.ContainsFunc(w.Memory.Failing, func(r streak) bool { return r.Producer == f.Producer }) {
+		if slices.ContainsFunc(w.State.Failing, func(r streak) bool { return r.Producer == f.Producer }) {
 			return Ending{Because: "no more bad records have come, though no good ones have shown a fix"}
 		}
 	case EnforcedIn14Days, EnforcedIn7Days, EnforcedIn1Day:
@@ -182,7 +182,7 @@ func endingOf(f Finding, rules Terms, w *Watch) Ending {
 }
 
 // arrivalsOf returns the arrivals of a declared producer. For any other name, it returns the topic's arrivals.
-func (w *Watch) arrivalsOf(producer string) Arrivals {
+func (w *Evaluator) arrivalsOf(producer string) Arrivals {
 	if at := slices.IndexFunc(w.Producers, func(p Producer) bool { return p.Name == producer && !p.Declared.IsZero() }); at >= 0 {
 		return w.Producers[at].Arrivals
 	}
@@ -190,7 +190,7 @@ func (w *Watch) arrivalsOf(producer string) Arrivals {
 }
 
 // overdueOtherwise reports whether records are still overdue, so that a different finding has replaced a cleared one.
-func (w *Watch) overdueOtherwise(producer string) bool {
+func (w *Evaluator) overdueOtherwise(producer string) bool {
 	flow := w.arrivalsOf(producer).Flow
 	return flow != "" && flow != FlowFresh && flow != FlowWaiting
 }

@@ -12,19 +12,19 @@ import (
 
 // NoteLostCounts records that a replica's counts for a period are lost. Any producer may have sent records then, so
 // freshness deadlines restart from the end of the period, unless the end offsets show that the topic did not grow.
-func (w *Watch) Excuse(lost freshness.Span, end End) {
-	g := w.Memory.Growth
-	if w.Memory.Promised.IsZero() || end.Partitions > 0 && end == g.End && !g.Grew.After(lost.From) {
+func (w *Evaluator) NoteLostCounts(lost freshness.Span, end EndOffsets) {
+	g := w.State.Growth
+	if w.State.Promised.IsZero() || end.Partitions > 0 && end == g.EndOffsets && !g.Grew.After(lost.From) {
 		return
 	}
 	restart := func(name string, flow Flow) {
 		if flow != FlowFresh && flow != FlowWaiting {
 			return // Once a silence has been reported, only a record ends it.
 		}
-		if w.Memory.UncountedUntil == nil {
-			w.Memory.UncountedUntil = map[string]time.Time{}
+		if w.State.UncountedUntil == nil {
+			w.State.UncountedUntil = map[string]time.Time{}
 		}
-		w.Memory.UncountedUntil[name] = lost.To
+		w.State.UncountedUntil[name] = lost.To
 	}
 	restart("", w.Flow)
 	for _, p := range w.Producers {
@@ -33,7 +33,7 @@ func (w *Watch) Excuse(lost freshness.Span, end End) {
 }
 
 // syncContract updates the declared producers, and the start of the freshness promise, from the current contract.
-func (w *Watch) syncContract(rules Terms, now time.Time) {
+func (w *Evaluator) syncContract(rules TopicRules, now time.Time) {
 	var declared []string
 	if c := rules.Contract(""); c != nil {
 		declared = c.Producers
@@ -50,20 +50,20 @@ func (w *Watch) syncContract(rules Terms, now time.Time) {
 		p.Flow = ""
 		if _, listed := slices.BinarySearch(declared, p.Name); !listed {
 			p.Declared = time.Time{}
-			delete(w.Memory.UncountedUntil, p.Name)
+			delete(w.State.UncountedUntil, p.Name)
 		}
 	}
 	w.Producers = slices.DeleteFunc(w.Producers, func(p Producer) bool { return p.Declared.IsZero() && p.LastSeen.IsZero() })
 	if rules.cadence().Every == 0 {
-		w.Memory.Promised, w.Memory.UncountedUntil = time.Time{}, nil
-	} else if w.Memory.Promised.IsZero() {
-		w.Memory.Promised = now
+		w.State.Promised, w.State.UncountedUntil = time.Time{}, nil
+	} else if w.State.Promised.IsZero() {
+		w.State.Promised = now
 	}
 }
 
-func (w *Watch) evaluateFlow(rules Terms, now time.Time, outages []freshness.Span) (findings []Finding) {
-	w.syncContract(rules, tally.Later(now, rules.Read))
-	cadence, g := rules.cadence(), &w.Memory.Growth
+func (w *Evaluator) evaluateFlow(rules TopicRules, now time.Time, outages []freshness.Span) (findings []Finding) {
+	w.syncContract(rules, tally.Later(now, rules.LoadedAt))
+	cadence, g := rules.cadence(), &w.State.Growth
 	until := w.Bypassed.Add(bypassHold)
 	if cadence.Every > 0 && !g.Since.IsZero() {
 		until = freshness.Deadline(cadence, w.Bypassed, outages...)
@@ -74,7 +74,7 @@ func (w *Watch) evaluateFlow(rules Terms, now time.Time, outages []freshness.Spa
 
 	var unheard []string
 	check := func(name string, declared time.Time, a *Arrivals) {
-		since := tally.Later(tally.Later(w.Memory.Promised, declared), w.Memory.UncountedUntil[name])
+		since := tally.Later(tally.Later(w.State.Promised, declared), w.State.UncountedUntil[name])
 		state := freshness.Check(cadence, freshness.Feed{Since: since, LastSeen: a.LastSeen, LastLanded: a.LastLanded}, now, outages...)
 		a.Flow = Flow(state)
 		switch {
@@ -88,7 +88,7 @@ func (w *Watch) evaluateFlow(rules Terms, now time.Time, outages []freshness.Spa
 		case state == freshness.AllRejected && rules.blocksNulls() && slices.ContainsFunc(w.Nulls, func(n NullRate) bool { return !n.Breached.IsZero() }):
 			// The page about the null breach has already said that these records are blocked.
 		default:
-			findings = append(findings, w.overdue(rules, name, a, tally.Later(w.Memory.Promised, declared)))
+			findings = append(findings, w.overdue(rules, name, a, tally.Later(w.State.Promised, declared)))
 		}
 	}
 	if cadence.Every > 0 {
@@ -118,7 +118,7 @@ func (w *Watch) evaluateFlow(rules Terms, now time.Time, outages []freshness.Spa
 }
 
 // overdue returns the finding for a producer that missed its freshness deadline, or for the topic if name is empty.
-func (w *Watch) overdue(rules Terms, name string, a *Arrivals, promised time.Time) Finding {
+func (w *Evaluator) overdue(rules TopicRules, name string, a *Arrivals, promised time.Time) Finding {
 	f := Finding{Severity: Critical, Producer: name, Since: a.LastLanded, Consumers: rules.Consumers("")}
 	if f.Since.IsZero() {
 		f.Since = promised
@@ -139,7 +139,7 @@ func (w *Watch) overdue(rules Terms, name string, a *Arrivals, promised time.Tim
 			f.Producer = w.Producers[last].Name
 		}
 	}
-	if bypassed && name != "" && !w.Memory.Growth.Since.IsZero() {
+	if bypassed && name != "" && !w.State.Growth.Since.IsZero() {
 		f.Summary += ", unless they are among those that bypass the gateway"
 	}
 	f.Summary += "; the contract promises one every " + text.Duration(rules.cadence().Every)

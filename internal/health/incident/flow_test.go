@@ -77,7 +77,7 @@ func TestNeverSeenOnlyWarns(t *testing.T) {
 func TestAPromiseCountsFromWhenItWasMade(t *testing.T) {
 	l := newTimeline(t, "")
 	l.setContracts("version: 1\nowner: payments\n" + hourly)
-	l.rules.Read = monday.Add(5 * time.Hour) // The counts are five hours behind the rules.
+	l.rules.LoadedAt = monday.Add(5 * time.Hour) // The counts are five hours behind the rules.
 	l.pass(7 * time.Hour)
 	l.want("Mon 06:31 opened payments warning never_seen")
 }
@@ -100,20 +100,20 @@ func TestTimeWithoutAGatewayIsNotSilence(t *testing.T) {
 func TestLostCountsExcuseOnlyWhatTheyCouldHide(t *testing.T) {
 	for name, c := range map[string]struct {
 		after time.Duration
-		end   End
+		end   EndOffsets
 		want  string
 	}{
-		"the topic grew":      {time.Hour, End{8, 1}, "Mon 02:32 opened payments critical silence"},
-		"its end is unknown":  {time.Hour, End{}, "Mon 02:32 opened payments critical silence"},
-		"it stood still":      {time.Hour, End{7, 1}, "Mon 01:32 opened payments critical silence"},
-		"it was silent first": {2 * time.Hour, End{8, 1}, "Mon 01:32 opened payments critical silence"},
+		"the topic grew":      {time.Hour, EndOffsets{8, 1}, "Mon 02:32 opened payments critical silence"},
+		"its end is unknown":  {time.Hour, EndOffsets{}, "Mon 02:32 opened payments critical silence"},
+		"it stood still":      {time.Hour, EndOffsets{7, 1}, "Mon 01:32 opened payments critical silence"},
+		"it was silent first": {2 * time.Hour, EndOffsets{8, 1}, "Mon 01:32 opened payments critical silence"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newTimeline(t, hourly)
 			l.pass(tick, good("web", 7))
 			l.grow(7)
 			l.pass(c.after)
-			l.evaluator.Excuse(freshness.Span{From: l.now.Add(-tick), To: l.now}, c.end)
+			l.evaluator.NoteLostCounts(freshness.Span{From: l.now.Add(-tick), To: l.now}, c.end)
 			l.pass(3 * time.Hour)
 			l.want(c.want)
 		})
@@ -122,7 +122,7 @@ func TestLostCountsExcuseOnlyWhatTheyCouldHide(t *testing.T) {
 
 // grow reports that the topic reached an offset in the last half minute.
 func (l *timeline) grow(offset int64) {
-	l.evaluator.Grow(End{offset, 1}, freshness.Span{From: l.now.Add(-tick / 2), To: l.now}, true)
+	l.evaluator.CompareOffsets(EndOffsets{offset, 1}, freshness.Span{From: l.now.Add(-tick / 2), To: l.now}, true)
 }
 
 func TestATopicThatGrowsUnseenIsBypassedAndNotSilent(t *testing.T) {
@@ -155,8 +155,8 @@ func TestGrowthThatIsNoBypass(t *testing.T) {
 	l.pass(10 * tick)
 	l.grow(512) // The transactions commit.
 	l.pass(tick)
-	l.evaluator.Grow(End{520, 1}, freshness.Span{From: l.now, To: l.now}, false) // A replica's counts were lost.
-	l.grow(0)                                                                    // The topic is deleted and created again.
+	l.evaluator.CompareOffsets(EndOffsets{520, 1}, freshness.Span{From: l.now, To: l.now}, false) // A replica's counts were lost.
+	l.grow(0)                                                                                     // The topic is deleted and created again.
 	l.pass(2 * tick)
 	l.want()
 	l.grow(1) // No transaction is left to explain the growth.

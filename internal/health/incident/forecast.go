@@ -52,8 +52,8 @@ type Blocker struct {
 
 // noteFailing remembers a producer's bad records until it sends only good ones, at least a null_window later. Unlike a
 // finding, this entry does not end just because the producer is idle.
-func (w *Watch) noteFailing(rules Terms, e tally.Entry, bad int64, causes []tally.Cause) {
-	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r streak) bool {
+func (w *Evaluator) noteFailing(rules TopicRules, e tally.Entry, bad int64, causes []tally.Cause) {
+	w.State.Failing = slices.DeleteFunc(w.State.Failing, func(r streak) bool {
 		if r.Producer != e.Producer {
 			return false
 		}
@@ -61,9 +61,9 @@ func (w *Watch) noteFailing(rules Terms, e tally.Entry, bad int64, causes []tall
 		return revised || bad == 0 && e.Accepted > e.Tombstones && e.LastSeen.Sub(r.Last) >= rules.Policy.NullWindow
 	})
 	if bad > 0 && rules.isCurrent(e.Version, e.Revision) {
-		w.Memory.Failing = extend(w.Memory.Failing, maxFailing, Violations, e, bad, causes)
-		for i := range w.Memory.Failing {
-			if r := &w.Memory.Failing[i]; r.Version == e.Version && r.Revision == e.Revision && (r.Producer == e.Producer || r.Producer == tally.Other) {
+		w.State.Failing = extend(w.State.Failing, maxFailing, Violations, e, bad, causes)
+		for i := range w.State.Failing {
+			if r := &w.State.Failing[i]; r.Version == e.Version && r.Revision == e.Revision && (r.Producer == e.Producer || r.Producer == tally.Other) {
 				r.Rules = rules.fieldFingerprints(r.Version, r.Causes)
 			}
 		}
@@ -72,14 +72,14 @@ func (w *Watch) noteFailing(rules Terms, e tally.Entry, bad int64, causes []tall
 
 // reviewFailing forgets the failing producers that have been idle for failingKept. It also imports the streaks that
 // release 1 stored, which have no revision.
-func (w *Watch) reviewFailing(now time.Time) {
-	for _, r := range w.Memory.Streaks {
-		if r.Kind == Violations && r.Revision == 0 && !slices.ContainsFunc(w.Memory.Failing, func(known streak) bool { return known.Producer == r.Producer }) {
+func (w *Evaluator) reviewFailing(now time.Time) {
+	for _, r := range w.State.Streaks {
+		if r.Kind == Violations && r.Revision == 0 && !slices.ContainsFunc(w.State.Failing, func(known streak) bool { return known.Producer == r.Producer }) {
 			r.Causes = slices.Clone(r.Causes)
-			w.Memory.Failing = append(w.Memory.Failing, r)
+			w.State.Failing = append(w.State.Failing, r)
 		}
 	}
-	w.Memory.Failing = slices.DeleteFunc(w.Memory.Failing, func(r streak) bool {
+	w.State.Failing = slices.DeleteFunc(w.State.Failing, func(r streak) bool {
 		if now.Sub(r.Last) < failingKept {
 			return false
 		}
@@ -89,7 +89,7 @@ func (w *Watch) reviewFailing(now time.Time) {
 }
 
 // stillFailing reduces a streak from an earlier revision to the causes whose field's rules have not changed since.
-func (r streak) stillFailing(rules Terms) streak {
+func (r streak) stillFailing(rules TopicRules) streak {
 	current, records := rules.fieldFingerprints(r.Version, r.Causes), r.Records
 	r.Causes = slices.DeleteFunc(slices.Clone(r.Causes), func(c tally.Cause) bool { return current[c.Field] == 0 || current[c.Field] != r.Rules[c.Field] })
 	r.Records = 0
@@ -100,8 +100,8 @@ func (r streak) stillFailing(rules Terms) streak {
 }
 
 // blocking returns, for each producer, the records that enforcing the rules would block.
-func (w *Watch) blocking(rules Terms) (streaks []streak) {
-	for _, r := range w.Memory.Failing {
+func (w *Evaluator) blocking(rules TopicRules) (streaks []streak) {
+	for _, r := range w.State.Failing {
 		if !rules.isCurrent(r.Version, r.Revision) {
 			r = r.stillFailing(rules)
 		}
@@ -109,7 +109,7 @@ func (w *Watch) blocking(rules Terms) (streaks []streak) {
 			streaks = append(streaks, r)
 		}
 	}
-	for _, n := range w.Memory.Windows {
+	for _, n := range w.State.Windows {
 		if n.Breach.Since.IsZero() || rules.Policy.OnNullBreach != contract.ReactionEnforce {
 			continue
 		}
@@ -122,9 +122,9 @@ func (w *Watch) blocking(rules Terms) (streaks []streak) {
 
 // Forecasts returns a forecast for each known producer. Records from before revised were validated against other
 // contracts, so they do not show that a producer is ready.
-func (w *Watch) Forecasts(rules Terms, revised time.Time) []Forecast {
+func (w *Evaluator) Forecasts(rules TopicRules, revised time.Time) []Forecast {
 	forecasts, producers, blocking := []Forecast{}, slices.Clone(w.Producers), w.blocking(rules)
-	for _, r := range slices.Concat(w.Memory.Failing, blocking) {
+	for _, r := range slices.Concat(w.State.Failing, blocking) {
 		if !slices.ContainsFunc(producers, func(p Producer) bool { return p.Name == r.Producer }) {
 			producers = append(producers, Producer{Name: r.Producer, Arrivals: Arrivals{LastSeen: r.Last}})
 		}
@@ -168,7 +168,7 @@ var countdown = []struct {
 
 // evaluateDeadline warns if records will be blocked from the topic's enforce_from date. The finding is never critical,
 // and it clears when the topic is ready or the date is moved.
-func (w *Watch) evaluateDeadline(rules Terms, now time.Time) []Finding {
+func (w *Evaluator) evaluateDeadline(rules TopicRules, now time.Time) []Finding {
 	date := rules.Policy.EnforceFrom
 	if !rules.Policy.Pending {
 		return nil

@@ -62,8 +62,8 @@ func TestAnEnforcedBreachBlocksEveryProducerThatSendsNulls(t *testing.T) {
 }
 
 func TestManyFieldsAndProducersKeepABoundedNumberOfShares(t *testing.T) {
-	var w Watch
-	rules, shares := Terms{}, tally.Shares{}
+	var w Evaluator
+	rules, shares := TopicRules{}, tally.Shares{}
 	rules.Policy.NullWindow = 10 * time.Minute
 	for n := range 2000 {
 		field := fmt.Sprint("f", n)
@@ -73,7 +73,7 @@ func TestManyFieldsAndProducersKeepABoundedNumberOfShares(t *testing.T) {
 	for n := range 100 {
 		now := monday.Add(time.Duration(n) * time.Second)
 		w.Add(rules, tally.Entry{Key: tally.Key{Version: "1", Producer: fmt.Sprint("p", n%50)}, Nulls: shares, LastSeen: now}, now)
-		findings = w.JudgeRecords(rules, now)
+		findings = w.EvaluateRecords(rules, now)
 	}
 	if kept := w.sharesKept(); kept > 2*maxShares || len(findings) == 0 || findings[0].Producer == "" {
 		t.Errorf("%d shares are kept, for %d findings", kept, len(findings))

@@ -26,7 +26,7 @@ const (
 
 // Reviewed is an incident together with the Change that Review returned for it.
 type Reviewed struct {
-	Case
+	Tracked
 	Change Change
 }
 
@@ -35,7 +35,7 @@ func (i Incident) IsGroup() bool { return i.Topic == SeveralTopics }
 
 // cause returns a key that is equal for the incidents of one owner whose findings differ only in their topic. It
 // returns "" for an incident that must be paged on its own.
-func (c *Case) cause() string {
+func (c *Tracked) cause() string {
 	var parts []string
 	for _, f := range c.Findings {
 		switch {
@@ -61,11 +61,11 @@ func (c *Case) cause() string {
 // Group replaces the notices of incidents that have the same cause and owner with the notice of one group. Pass every
 // open incident of a topic, just reviewed, and the open groups. It returns all groups, old and new. Call Link once the
 // new groups have IDs.
-func Group(cases []*Reviewed, open []Case, now time.Time) (groups []*Reviewed) {
+func Group(cases []*Reviewed, open []Tracked, now time.Time) (groups []*Reviewed) {
 	byCause, causes, alike := map[string]*Reviewed{}, make([]string, len(cases)), map[string]int{}
 	for _, group := range open {
-		byCause[group.Told.Cause] = &Reviewed{Case: group}
-		groups = append(groups, byCause[group.Told.Cause])
+		byCause[group.Notified.Cause] = &Reviewed{Tracked: group}
+		groups = append(groups, byCause[group.Notified.Cause])
 	}
 	for i, c := range cases {
 		causes[i] = c.cause()
@@ -73,29 +73,29 @@ func Group(cases []*Reviewed, open []Case, now time.Time) (groups []*Reviewed) {
 	}
 	members, left := map[string][]*Reviewed{}, map[string]bool{}
 	for i, c := range cases {
-		earlier := c.Told.Cause
-		cause, unpaged := causes[i], c.Change.News == Opened || c.Change.News == Updated && c.PagedWith != 0
+		earlier := c.Notified.Cause
+		cause, unpaged := causes[i], c.Change.Notify == Opened || c.Change.Notify == Updated && c.PagedWith != 0
 		switch {
 		case unpaged && cause != "" && !c.MutedUntil.After(now) && (byCause[cause] != nil || alike[cause] >= minGrouped):
 			if byCause[cause] == nil {
-				byCause[cause] = &Reviewed{Case: Case{Incident{Topic: SeveralTopics}, Told{Cause: cause}}}
+				byCause[cause] = &Reviewed{Tracked: Tracked{Incident{Topic: SeveralTopics}, Notified{Cause: cause}}}
 				groups = append(groups, byCause[cause])
 			}
-			c.Told.Cause = cause
+			c.Notified.Cause = cause
 			if cause != earlier {
-				byCause[cause].Told.Joined = cmp.Or(byCause[cause].Told.Joined, now)
+				byCause[cause].Notified.Joined = cmp.Or(byCause[cause].Notified.Joined, now)
 			}
 		case unpaged:
-			c.Told.Cause, c.PagedWith, c.Change.News = "", 0, Opened
+			c.Notified.Cause, c.PagedWith, c.Change.Notify = "", 0, Opened
 		}
-		left[earlier] = left[earlier] || earlier != c.Told.Cause
-		if c.Told.Cause != "" {
-			c.Change.News = ""
-			members[c.Told.Cause] = append(members[c.Told.Cause], c)
+		left[earlier] = left[earlier] || earlier != c.Notified.Cause
+		if c.Notified.Cause != "" {
+			c.Change.Notify = ""
+			members[c.Notified.Cause] = append(members[c.Notified.Cause], c)
 		}
 	}
 	for _, group := range groups {
-		group.reviewGroup(members[group.Told.Cause], left[group.Told.Cause], now)
+		group.reviewGroup(members[group.Notified.Cause], left[group.Notified.Cause], now)
 	}
 	return groups
 }
@@ -122,14 +122,14 @@ func (r *Reviewed) reviewGroup(members []*Reviewed, left bool, now time.Time) {
 		owner = cmp.Or(owner, members[0].Owner)
 		findings = summarize(members, cmp.Or(r.Opened, now), "gateway incidents list --owner "+owner)
 		// A mute or an acknowledgement covered only the topics that the group had at the time, so notify again.
-		if joined := r.Told.Joined; !joined.IsZero() && now.Sub(joined) >= joinGather {
-			r.Told.Due, unmuted = now, r.Unmute(Gateway, now)
+		if joined := r.Notified.Joined; !joined.IsZero() && now.Sub(joined) >= joinGather {
+			r.Notified.Due, unmuted = now, r.Unmute(Gateway, now)
 		}
 	}
-	r.Change = r.Review(findings, Terms{Policy: config.Effective{Owner: owner}}, nil, now, 0)
+	r.Change = r.Review(findings, TopicRules{Policy: config.Effective{Owner: owner}}, nil, now, 0)
 	r.Change.Steps = append(unmuted.Steps, r.Change.Steps...)
-	if (r.Change.News == Opened || r.Change.News == Updated) && !r.MutedUntil.After(now) {
-		r.Told.Joined = time.Time{}
+	if (r.Change.Notify == Opened || r.Change.Notify == Updated) && !r.MutedUntil.After(now) {
+		r.Notified.Joined = time.Time{}
 	}
 	if !r.Resolved.IsZero() {
 		for i := range r.Findings {
@@ -182,10 +182,10 @@ func summarize(members []*Reviewed, since time.Time, action string) (findings []
 func Link(cases, groups []*Reviewed, now time.Time) {
 	numbers := map[string]int64{}
 	for _, group := range groups {
-		numbers[group.Told.Cause] = group.ID
+		numbers[group.Notified.Cause] = group.ID
 	}
 	for _, c := range cases {
-		if number := numbers[c.Told.Cause]; number != 0 && number != c.PagedWith {
+		if number := numbers[c.Notified.Cause]; number != 0 && number != c.PagedWith {
 			c.PagedWith = number
 			c.Change.Steps = append(c.Change.Steps, Step{now, Grouped, Gateway, fmt.Sprint("its pages are those of incident ", number)})
 		}

@@ -15,8 +15,8 @@ type fleet struct {
 	*testing.T
 	now      time.Time
 	findings map[string][]Finding
-	cases    map[string]Case
-	groups   []Case
+	cases    map[string]Tracked
+	groups   []Tracked
 	ids      int64
 	news     []string
 }
@@ -28,7 +28,7 @@ var (
 
 // newFleet returns four topics with the same findings, after their shared page has been sent.
 func newFleet(t *testing.T, findings ...Finding) *fleet {
-	f := &fleet{T: t, now: monday, findings: map[string][]Finding{}, cases: map[string]Case{}}
+	f := &fleet{T: t, now: monday, findings: map[string][]Finding{}, cases: map[string]Tracked{}}
 	f.set("abcd", findings...)
 	f.pass(tick)
 	if len(f.news) != 1 || len(f.groups) != 1 {
@@ -52,7 +52,7 @@ func (f *fleet) pass(d time.Duration) {
 		for _, topic := range slices.Sorted(maps.Keys(f.findings)) {
 			if c, open := f.cases[topic]; open || len(f.findings[topic]) > 0 {
 				c.Topic = topic
-				change := c.Review(f.findings[topic], Terms{Policy: config.Effective{Owner: "payments"}}, nil, f.now, 0)
+				change := c.Review(f.findings[topic], TopicRules{Policy: config.Effective{Owner: "payments"}}, nil, f.now, 0)
 				cases = append(cases, &Reviewed{c, change})
 			}
 		}
@@ -64,7 +64,7 @@ func (f *fleet) pass(d time.Duration) {
 			}
 		}
 		Link(cases, groups, f.now)
-		f.groups, f.cases = nil, map[string]Case{}
+		f.groups, f.cases = nil, map[string]Tracked{}
 		for _, c := range slices.Concat(groups, cases) {
 			f.keep(c)
 		}
@@ -72,18 +72,18 @@ func (f *fleet) pass(d time.Duration) {
 }
 
 func (f *fleet) keep(c *Reviewed) {
-	if news := c.Change.News; news == Resolved && c.Continued() {
+	if news := c.Change.Notify; news == Resolved && c.Continued() {
 		f.news = append(f.news, "continued")
 	} else if news != "" {
 		f.news = append(f.news, fmt.Sprint(news, " ", c.Severity, " ", c.Topic, c.Topics))
 	}
-	roundTrip(f.T, &c.Case)
+	roundTrip(f.T, &c.Tracked)
 	switch {
 	case !c.Resolved.IsZero():
 	case c.IsGroup():
-		f.groups = append(f.groups, c.Case)
+		f.groups = append(f.groups, c.Tracked)
 	default:
-		f.cases[c.Topic] = c.Case
+		f.cases[c.Topic] = c.Tracked
 	}
 }
 

@@ -61,29 +61,29 @@ type breach struct {
 }
 
 // syncWindows keeps exactly one window for each limit, in the same order as limits.
-func (w *Watch) syncWindows(limits []NullLimit) {
-	if slices.EqualFunc(w.Memory.Windows, limits, func(n nullWindow, l NullLimit) bool { return n.Version == l.Version && n.Field == l.Field }) {
+func (w *Evaluator) syncWindows(limits []NullLimit) {
+	if slices.EqualFunc(w.State.Windows, limits, func(n nullWindow, l NullLimit) bool { return n.Version == l.Version && n.Field == l.Field }) {
 		return
 	}
 	known := map[[2]string]nullWindow{}
-	for _, n := range w.Memory.Windows {
+	for _, n := range w.State.Windows {
 		known[[2]string{n.Version, n.Field}] = n
 	}
-	w.Memory.Windows = nil
+	w.State.Windows = nil
 	for _, limit := range limits {
 		n := known[[2]string{limit.Version, limit.Field}]
 		n.Version, n.Field = limit.Version, limit.Field
-		w.Memory.Windows = append(w.Memory.Windows, n)
+		w.State.Windows = append(w.State.Windows, n)
 	}
 }
 
-func (w *Watch) addNulls(rules Terms, e tally.Entry, counted time.Time) {
+func (w *Evaluator) addNulls(rules TopicRules, e tally.Entry, counted time.Time) {
 	w.syncWindows(rules.Limits)
 	width := max(rules.Policy.NullWindow.Milliseconds()/slots, 1)
 	end := (counted.UnixMilli() + width - 1) / width * width
 	kept := w.sharesKept()
-	for i := range w.Memory.Windows {
-		n := &w.Memory.Windows[i]
+	for i := range w.State.Windows {
+		n := &w.State.Windows[i]
 		share := e.Nulls[n.Field]
 		if n.Version != e.Version || share.Total == 0 {
 			continue
@@ -167,13 +167,13 @@ func (n *nullWindow) evaluate(limit float64, length time.Duration, enough int64,
 	return held
 }
 
-func (w *Watch) evaluateNulls(rules Terms, now time.Time) (findings []Finding) {
+func (w *Evaluator) evaluateNulls(rules TopicRules, now time.Time) (findings []Finding) {
 	w.syncWindows(rules.Limits)
 	w.Nulls = w.Nulls[:0]
 	policy := rules.Policy
 	enough := int64(max(policy.NullMinRecords, 1))
 	for i, limit := range rules.Limits {
-		n := &w.Memory.Windows[i]
+		n := &w.State.Windows[i]
 		held := n.evaluate(limit.Limit, policy.NullWindow, enough, now)
 		w.Nulls = append(w.Nulls, NullRate{
 			Version: n.Version, Field: n.Field, Limit: limit.Limit, Share: held, Evaluated: held.Total >= enough, Breached: n.Breach.Since,

@@ -48,7 +48,7 @@ func TestTheWindowStretchesOnASlowTopic(t *testing.T) {
 	if rate := l.evaluator.Nulls[0]; l.want().ID != 0 || rate.Evaluated || rate.Share != (tally.Share{Nulls: 6, Total: 99}) {
 		t.Fatalf("got %+v", rate)
 	}
-	if slots := len(l.evaluator.Memory.Windows[0].Slots); slots > maxSlots {
+	if slots := len(l.evaluator.State.Windows[0].Slots); slots > maxSlots {
 		t.Errorf("the window has %d slots", slots)
 	}
 	trickle(99, good("web", 1))

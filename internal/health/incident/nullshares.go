@@ -44,8 +44,8 @@ func worstFirst(a, b producerShare) int {
 }
 
 // sharesKept returns the number of per-producer counts that maxShares limits.
-func (w *Watch) sharesKept() (count int) {
-	for _, n := range w.Memory.Windows {
+func (w *Evaluator) sharesKept() (count int) {
+	for _, n := range w.State.Windows {
 		for _, s := range n.Slots {
 			count += len(s.Producers)
 		}

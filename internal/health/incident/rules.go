@@ -14,7 +14,7 @@ import (
 )
 
 // TopicRules holds the policy and the contracts that a topic is evaluated against.
-type Terms struct {
+type TopicRules struct {
 	Policy config.Effective
 	// Contracts is sorted by ascending version. It is empty if the topic has no contract.
 	Contracts []*contract.Contract
@@ -24,20 +24,20 @@ type Terms struct {
 	Revisions map[string]uint64
 	// LoadedAt is when the rules were read, which can be later than the counts being evaluated. A new freshness promise
 	// starts at this time.
-	Read time.Time
+	LoadedAt time.Time
 }
 
 // MaxNullLimits limits the null SLAs that are evaluated on one topic, over all its versions.
 const MaxNullLimits = contract.MaxNullSLAs
 
 // isCurrent reports whether revision is the version's current fingerprint. Zero, which release 1 stored, always is.
-func (t Terms) isCurrent(version string, revision uint64) bool {
+func (t TopicRules) isCurrent(version string, revision uint64) bool {
 	return revision == 0 || revision == t.Revisions[version]
 }
 
 // fieldFingerprints returns a fingerprint of the rules of each cause's field, in the given version. It omits undeclared
 // fields. It returns nil if the contract's JSON Schema has rules that its fields do not express.
-func (t Terms) fieldFingerprints(version string, causes []tally.Cause) map[string]uint64 {
+func (t TopicRules) fieldFingerprints(version string, causes []tally.Cause) map[string]uint64 {
 	c, fingerprints := t.Contract(version), map[string]uint64{}
 	if version == "" || c == nil || c.Root == nil || c.Schema != nil && !c.Schema.Lowered {
 		return nil
@@ -66,7 +66,7 @@ type NullLimit struct {
 }
 
 // Contract returns the contract of a version, or of the highest version if version is empty. It may return nil.
-func (t Terms) Contract(version string) *contract.Contract {
+func (t TopicRules) Contract(version string) *contract.Contract {
 	for _, c := range slices.Backward(t.Contracts) {
 		if version == "" || c.Version.String() == version {
 			return c
@@ -76,9 +76,9 @@ func (t Terms) Contract(version string) *contract.Contract {
 }
 
 // cadence returns the freshness rule of the highest version. Its Every is zero if the contract promises no interval.
-func (t Terms) cadence() contract.Freshness { return t.freshness("") }
+func (t TopicRules) cadence() contract.Freshness { return t.freshness("") }
 
-func (t Terms) freshness(version string) contract.Freshness {
+func (t TopicRules) freshness(version string) contract.Freshness {
 	if c := t.Contract(version); c != nil && c.Freshness != nil {
 		return *c.Freshness
 	}
@@ -86,7 +86,7 @@ func (t Terms) freshness(version string) contract.Freshness {
 }
 
 // Owner returns the owner of a version, or of the topic if version is empty.
-func (t Terms) Owner(version string) string {
+func (t TopicRules) Owner(version string) string {
 	if c := t.Contract(version); c != nil {
 		return c.Owner
 	}
@@ -94,7 +94,7 @@ func (t Terms) Owner(version string) string {
 }
 
 // Consumers lists the declared consumers that read any of the fields. Without fields, it lists all of the version's.
-func (t Terms) Consumers(version string, fields ...string) (names []string) {
+func (t TopicRules) Consumers(version string, fields ...string) (names []string) {
 	reads := func(path string) bool {
 		return slices.ContainsFunc(fields, func(field string) bool { return fieldpath.Within(path, field) || fieldpath.Within(field, path) })
 	}
@@ -110,7 +110,7 @@ func (t Terms) Consumers(version string, fields ...string) (names []string) {
 }
 
 // PolicyOf returns the policy for a version's records, or the topic's policy if there is no such version.
-func (t Terms) PolicyOf(version string) config.Effective {
+func (t TopicRules) PolicyOf(version string) config.Effective {
 	if c := t.Contract(version); c != nil {
 		return t.Policy.OfVersion(c)
 	}
@@ -118,7 +118,7 @@ func (t Terms) PolicyOf(version string) config.Effective {
 }
 
 // describeAction says what the gateway does with a bad record of a version, in the words of a summary.
-func (t Terms) describeAction(version string) string {
+func (t TopicRules) describeAction(version string) string {
 	policy := t.PolicyOf(version)
 	switch {
 	case policy.Mode != contract.ModeEnforce:
@@ -129,6 +129,6 @@ func (t Terms) describeAction(version string) string {
 	return "sent to " + policy.DeadLetterTopic
 }
 
-func (t Terms) blocksNulls() bool {
+func (t TopicRules) blocksNulls() bool {
 	return t.Policy.Mode == contract.ModeEnforce && t.Policy.OnNullBreach == contract.ReactionEnforce
 }

@@ -37,7 +37,7 @@ type streak struct {
 	Forwarded bool `json:"Landed,omitempty"`
 }
 
-func (w *Watch) addStreaks(rules Terms, e tally.Entry) {
+func (w *Evaluator) addStreaks(rules TopicRules, e tally.Entry) {
 	// Leave out records that were blocked only for a null breach, because the breach has its own finding.
 	bad := e.Bad()
 	causes := slices.DeleteFunc(slices.Clone(e.Causes), func(c tally.Cause) bool { return c.Code == validate.CodeNullSLA })
@@ -49,12 +49,12 @@ func (w *Watch) addStreaks(rules Terms, e tally.Entry) {
 		bad = min(bad, others)
 	}
 	w.noteFailing(rules, e, bad, causes)
-	w.Memory.Streaks = extend(w.Memory.Streaks, maxStreaks, Violations, e, bad, causes)
-	w.Memory.Streaks = extend(w.Memory.Streaks, maxStreaks, Stale, e, e.Stale, nil)
+	w.State.Streaks = extend(w.State.Streaks, maxStreaks, Violations, e, bad, causes)
+	w.State.Streaks = extend(w.State.Streaks, maxStreaks, Stale, e, e.Stale, nil)
 	if e.Untimed < e.Accepted-e.Tombstones {
-		w.Memory.Streaks = slices.DeleteFunc(w.Memory.Streaks, func(r streak) bool { return r.is(AgeUnknown, e.Key) && !r.Raised })
+		w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool { return r.is(AgeUnknown, e.Key) && !r.Raised })
 	} else {
-		w.Memory.Streaks = extend(w.Memory.Streaks, maxStreaks, AgeUnknown, e, e.Untimed, nil)
+		w.State.Streaks = extend(w.State.Streaks, maxStreaks, AgeUnknown, e, e.Untimed, nil)
 	}
 }
 
@@ -88,7 +88,7 @@ func extend(streaks []streak, most int, kind Kind, e tally.Entry, records int64,
 
 // recovered reports whether a streak has ended: the producer has written records a null_window after its last bad one,
 // or its next batch is overdue. Waiting this long means that a bad record in every hourly batch pages only once.
-func (w *Watch) recovered(r streak, rules Terms, now time.Time) bool {
+func (w *Evaluator) recovered(r streak, rules TopicRules, now time.Time) bool {
 	quiet := r.Last.Add(rules.Policy.NullWindow)
 	if now.Before(quiet) {
 		return false
@@ -104,14 +104,14 @@ func (w *Watch) recovered(r streak, rules Terms, now time.Time) bool {
 	return now.After(freshness.Deadline(rules.cadence(), r.Last))
 }
 
-func (w *Watch) evaluateStreaks(rules Terms, now time.Time) (findings []Finding) {
-	w.Memory.Streaks = slices.DeleteFunc(w.Memory.Streaks, func(r streak) bool {
+func (w *Evaluator) evaluateStreaks(rules TopicRules, now time.Time) (findings []Finding) {
+	w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool {
 		// Keep a streak that was never reported, so that it is reported once even if its counts arrived late.
 		return r.Kind != Violations && rules.freshness(r.Version).MaxAge == 0 || r.Raised && w.recovered(r, rules, now)
 	})
 	w.AgeUnknown = false
-	for i := range w.Memory.Streaks {
-		r := &w.Memory.Streaks[i]
+	for i := range w.State.Streaks {
+		r := &w.State.Streaks[i]
 		f := Finding{Kind: r.Kind, Severity: Critical, Version: r.Version, Producer: r.Producer, Since: r.First, Records: r.Records}
 		age := rules.freshness(r.Version)
 		f.Field, f.Consumers = age.TimeField, rules.Consumers(r.Version)
@@ -141,12 +141,12 @@ func (w *Watch) evaluateStreaks(rules Terms, now time.Time) (findings []Finding)
 		r.Raised = true
 		findings = append(findings, f)
 	}
-	w.Memory.Streaks = slices.DeleteFunc(w.Memory.Streaks, func(r streak) bool { return !r.Raised && w.recovered(r, rules, now) })
+	w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool { return !r.Raised && w.recovered(r, rules, now) })
 	return findings
 }
 
 // describe writes the summary of a violations finding, which names the most frequent cause.
-func (t Terms) describe(f *Finding, r streak) {
+func (t TopicRules) describe(f *Finding, r streak) {
 	causes := r.Causes
 	if r.Forwarded { // A switch to enforce does not affect a producer that has sent no bad record since.
 		t.Policy.Mode = contract.ModeObserve

@@ -25,15 +25,15 @@ var monday = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 type timeline struct {
 	*testing.T
 	now       time.Time
-	rules     Terms
-	evaluator Watch
+	rules     TopicRules
+	evaluator Evaluator
 	outages   []freshness.Span
-	open      Case
+	open      Tracked
 	notices   []Notice
 }
 
 func newTimeline(t *testing.T, text string) *timeline {
-	l := &timeline{T: t, now: monday, evaluator: Watch{Health: Health{Topic: "orders"}}}
+	l := &timeline{T: t, now: monday, evaluator: Evaluator{Health: Health{Topic: "orders"}}}
 	l.setContracts("version: 1\nowner: payments\n" + text)
 	l.evaluate()
 	return l
@@ -42,7 +42,7 @@ func newTimeline(t *testing.T, text string) *timeline {
 // setContracts replaces the contracts.
 func (l *timeline) setContracts(texts ...string) {
 	l.Helper()
-	l.rules = Terms{}
+	l.rules = TopicRules{}
 	for _, text := range texts {
 		c, _, err := contract.Parse("c.yaml", []byte("topic: orders\n"+
 			"fields: {id: integer, email: {type: string, max_null: 5%}, at: {type: timestamp, nullable: true}}\n"+text))
@@ -67,14 +67,14 @@ func roundTrip[T any](t *testing.T, value *T) {
 }
 
 func (l *timeline) evaluate() {
-	findings := l.evaluator.Judge(l.rules, l.now, l.outages)
+	findings := l.evaluator.Evaluate(l.rules, l.now, l.outages)
 	if len(findings) > 0 || !l.open.Opened.IsZero() {
-		if change := l.open.Review(findings, l.rules, &l.evaluator, l.now, tick); change.News != "" {
-			l.notices = append(l.notices, Notice{Event: change.News, At: l.now, Incident: l.open.Incident})
+		if change := l.open.Review(findings, l.rules, &l.evaluator, l.now, tick); change.Notify != "" {
+			l.notices = append(l.notices, Notice{Event: change.Notify, At: l.now, Incident: l.open.Incident})
 		}
 		roundTrip(l.T, &l.open)
 		if !l.open.Resolved.IsZero() {
-			l.open = Case{}
+			l.open = Tracked{}
 		}
 	}
 	roundTrip(l.T, &l.evaluator)

@@ -37,13 +37,13 @@ type Step struct {
 }
 
 // Tracked is an incident together with what its owner has been notified of.
-type Case struct {
+type Tracked struct {
 	Incident
-	Told Told `json:"Told"`
+	Notified Notified `json:"Told"`
 }
 
 // Notified records what the notices of an incident have said so far.
-type Told struct {
+type Notified struct {
 	// Owner is empty before the first notice.
 	Owner string `json:"Owner"`
 	Kinds []Kind `json:"Kinds"`
@@ -64,12 +64,12 @@ type Told struct {
 type Change struct {
 	Steps []Step
 	// Notify is the event to send a notice for, or empty if no notice is needed.
-	News Event
+	Notify Event
 }
 
 // Review updates an incident with all of its topic's current findings. A new incident needs only its Topic set. A
 // notice is delayed by gather, so that findings which start together share one page. The evaluator may be nil.
-func (c *Case) Review(findings []Finding, rules Terms, evaluator *Watch, now time.Time, gather time.Duration) Change {
+func (c *Tracked) Review(findings []Finding, rules TopicRules, evaluator *Evaluator, now time.Time, gather time.Duration) Change {
 	var change Change
 	step := func(event Event, detail string) {
 		change.Steps = append(change.Steps, Step{now, event, Gateway, detail})
@@ -87,7 +87,7 @@ func (c *Case) Review(findings []Finding, rules Terms, evaluator *Watch, now tim
 			lead = &c.Findings[i]
 		}
 	}
-	notified := &c.Told
+	notified := &c.Notified
 	if lead != nil {
 		c.Owner, c.Severity = rules.Owner(lead.Version), lead.Severity
 	} else {
@@ -110,12 +110,12 @@ func (c *Case) Review(findings []Finding, rules Terms, evaluator *Watch, now tim
 	}
 	switch {
 	case notified.Due.IsZero() && lead == nil:
-		c.Resolved, change.News = now, Resolved
+		c.Resolved, change.Notify = now, Resolved
 		step(Resolved, c.closing())
 	case !notified.Due.IsZero() && !now.Before(notified.Due):
-		change.News = Opened
+		change.Notify = Opened
 		if notified.Owner != "" {
-			change.News, c.Acknowledged, c.AcknowledgedBy = Updated, time.Time{}, ""
+			change.Notify, c.Acknowledged, c.AcknowledgedBy = Updated, time.Time{}, ""
 		}
 		for _, f := range c.Findings {
 			if needsNotice(f) && !slices.Contains(notified.Kinds, f.Kind) {
@@ -127,9 +127,9 @@ func (c *Case) Review(findings []Finding, rules Terms, evaluator *Watch, now tim
 		}
 		notified.Owner, notified.Urgency, notified.Due = c.Owner, c.Severity, time.Time{}
 		notified.Severity = worst(notified.Severity, c.Findings)
-		step(change.News, string(notified.Urgency)+" notice for "+c.Owner)
+		step(change.Notify, string(notified.Urgency)+" notice for "+c.Owner)
 	case notified.Due.IsZero() && c.easedTo(lead.Severity, now):
-		notified.Urgency, change.News = lead.Severity, Eased
+		notified.Urgency, change.Notify = lead.Severity, Eased
 		step(Eased, "the worst finding that remains is "+string(lead.Severity))
 	}
 	return change
@@ -146,22 +146,22 @@ func worst(severity Severity, findings []Finding) Severity {
 }
 
 // easedTo reports whether the last notice was more severe than remaining, and all such findings cleared easeAfter ago.
-func (c *Case) easedTo(remaining Severity, now time.Time) bool {
-	return !remaining.AtLeast(c.Told.Urgency) && !slices.ContainsFunc(c.Findings, func(f Finding) bool {
+func (c *Tracked) easedTo(remaining Severity, now time.Time) bool {
+	return !remaining.AtLeast(c.Notified.Urgency) && !slices.ContainsFunc(c.Findings, func(f Finding) bool {
 		return !remaining.AtLeast(f.Severity) && now.Sub(f.Cleared) < easeAfter
 	})
 }
 
 // explains reports whether f is a drift finding that only explains violations or a pause that the owner knows of.
-func (c *Case) explains(f Finding) bool {
+func (c *Tracked) explains(f Finding) bool {
 	return f.Kind == Drift && slices.ContainsFunc(c.Findings, func(known Finding) bool {
 		same := known.Kind == Violations && known.Version == f.Version && known.Field == f.Field || known.Kind == Paused && known.Drift == f.Drift
-		return same && slices.Contains(c.Told.Kinds, known.Kind)
+		return same && slices.Contains(c.Notified.Kinds, known.Kind)
 	})
 }
 
 // merge adds the current findings to the incident, and returns the incident's findings that have just cleared.
-func (c *Case) merge(findings []Finding, now time.Time, step func(event Event, detail string)) (cleared []*Finding) {
+func (c *Tracked) merge(findings []Finding, now time.Time, step func(event Event, detail string)) (cleared []*Finding) {
 	before := len(c.Findings)
 	for _, f := range findings {
 		if at := slices.IndexFunc(c.Findings, func(known Finding) bool { return known.active() && known.Same(f) }); at >= 0 {
@@ -169,7 +169,7 @@ func (c *Case) merge(findings []Finding, now time.Time, step func(event Event, d
 			continue
 		}
 		if c.needsNotice(f, now) {
-			c.Told.Pending = append(c.Told.Pending, f.identity())
+			c.Notified.Pending = append(c.Notified.Pending, f.identity())
 		}
 		c.Findings = append(c.Findings, f)
 		step(Found, f.Summary)
@@ -184,7 +184,7 @@ func (c *Case) merge(findings []Finding, now time.Time, step func(event Event, d
 
 // needsNotice reports whether a new finding needs a notice of its own. A bad release on many instances is one problem,
 // so more producers with the same bad records need a notice only if the incident has been acknowledged.
-func (c *Case) needsNotice(f Finding, now time.Time) bool {
+func (c *Tracked) needsNotice(f Finding, now time.Time) bool {
 	ofRecords := f.Kind == Violations || f.Kind == Stale || f.Kind == AgeUnknown
 	return !slices.ContainsFunc(c.Findings, func(known Finding) bool {
 		sameCause := ofRecords && known.Kind == f.Kind && known.Version == f.Version && known.Field == f.Field
@@ -192,7 +192,7 @@ func (c *Case) needsNotice(f Finding, now time.Time) bool {
 	})
 }
 
-func (c *Case) forgetCleared() {
+func (c *Tracked) forgetCleared() {
 	excess := -maxCleared
 	for _, f := range c.Findings {
 		if !f.active() {
@@ -209,26 +209,26 @@ func (c *Case) forgetCleared() {
 }
 
 // Acknowledge records that someone is working on the incident, until the next update. A second call does nothing.
-func (c *Case) Acknowledge(actor string, now time.Time) Change {
+func (c *Tracked) Acknowledge(actor string, now time.Time) Change {
 	if !c.Acknowledged.IsZero() {
 		return Change{}
 	}
 	c.Acknowledged, c.AcknowledgedBy = now, actor
 	change := Change{Steps: []Step{{At: now, Event: Acknowledged, Actor: actor}}}
-	if c.Told.Owner != "" && c.PagedWith == 0 {
-		change.News = Acknowledged
+	if c.Notified.Owner != "" && c.PagedWith == 0 {
+		change.Notify = Acknowledged
 	}
 	return change
 }
 
 // Mute delays the incident's pages until the given time. Notices are still queued, and the pager holds them until then.
-func (c *Case) Mute(until time.Time, actor string, now time.Time) Change {
+func (c *Tracked) Mute(until time.Time, actor string, now time.Time) Change {
 	c.MutedUntil, c.MutedBy = until, actor
 	return Change{Steps: []Step{{now, Muted, actor, "until " + until.UTC().Format(time.RFC3339)}}}
 }
 
 // Unmute ends a mute early. It does nothing if the incident is not muted.
-func (c *Case) Unmute(actor string, now time.Time) Change {
+func (c *Tracked) Unmute(actor string, now time.Time) Change {
 	if !c.MutedUntil.After(now) {
 		return Change{}
 	}

@@ -14,7 +14,7 @@ func TestFindingsShareAPageAndANewKindNotifiesAgain(t *testing.T) {
 	l.pass(5*tick, nulls("web", 50, 100))
 	l.want("Mon 00:02 opened payments critical violations+null_breach")
 
-	if first, again := l.open.Acknowledge("ana", l.now), l.open.Acknowledge("bo", l.now); first.News != Acknowledged || len(again.Steps) > 0 {
+	if first, again := l.open.Acknowledge("ana", l.now), l.open.Acknowledge("bo", l.now); first.Notify != Acknowledged || len(again.Steps) > 0 {
 		t.Errorf("acknowledging gave %+v, then %+v", first, again)
 	}
 	l.pass(2*tick, nulls("web", 50, 100), bad("app", 1))
@@ -41,11 +41,11 @@ func TestTheVersionsOwnerIsPagedAndANewOwnerToo(t *testing.T) {
 }
 
 func TestAFindingThatComesAndGoesKeepsTheIncidentSmall(t *testing.T) {
-	var c Case
+	var c Tracked
 	steady, flapping := Finding{Kind: Silence, Severity: Critical}, Finding{Kind: Stale, Severity: Warning}
 	news := 0
 	for i := range 1000 {
-		if c.Review([]Finding{steady, flapping}[:2-i%2], Terms{}, nil, monday.Add(time.Duration(i)*tick), 0).News == Updated {
+		if c.Review([]Finding{steady, flapping}[:2-i%2], TopicRules{}, nil, monday.Add(time.Duration(i)*tick), 0).Notify == Updated {
 			news++
 		}
 	}
@@ -58,10 +58,10 @@ func TestAFindingThatComesAndGoesKeepsTheIncidentSmall(t *testing.T) {
 var lasting = Finding{Kind: NeverSeen, Severity: Warning}
 
 // review keeps findings active for the time d, and counts the notices that report an active silence.
-func review(c *Case, now *time.Time, d time.Duration, findings ...Finding) (silences int) {
+func review(c *Tracked, now *time.Time, d time.Duration, findings ...Finding) (silences int) {
 	for range d / tick {
 		*now = now.Add(tick)
-		if c.Review(findings, Terms{Policy: config.Effective{Owner: "payments"}}, nil, *now, tick).News != "" &&
+		if c.Review(findings, TopicRules{Policy: config.Effective{Owner: "payments"}}, nil, *now, tick).Notify != "" &&
 			slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Kind == Silence && f.active() }) {
 			silences++
 		}
@@ -80,7 +80,7 @@ func TestALastingWarningDoesNotHideAFaultThatReturns(t *testing.T) {
 		"the next day":                {5 * tick, 24 * time.Hour, 1},
 		"having left before its page": {tick, 5 * tick, 1},
 	} {
-		c, now := &Case{}, monday
+		c, now := &Tracked{}, monday
 		review(c, &now, 5*tick, lasting)
 		review(c, &now, test.first, lasting, silence)
 		review(c, &now, test.pause, lasting)
@@ -91,12 +91,12 @@ func TestALastingWarningDoesNotHideAFaultThatReturns(t *testing.T) {
 }
 
 func TestAnIncidentEasesOnceWhenOnlyAWarningRemains(t *testing.T) {
-	c, now := &Case{}, monday
+	c, now := &Tracked{}, monday
 	review(c, &now, 5*tick, lasting, Finding{Kind: Silence, Severity: Critical})
 	var news []Event
 	for range 100 {
 		now = now.Add(tick)
-		if event := c.Review([]Finding{lasting}, Terms{Policy: config.Effective{Owner: "payments"}}, nil, now, tick).News; event != "" {
+		if event := c.Review([]Finding{lasting}, TopicRules{Policy: config.Effective{Owner: "payments"}}, nil, now, tick).Notify; event != "" {
 			news = append(news, event)
 		}
 	}

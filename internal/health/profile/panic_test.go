@@ -12,7 +12,7 @@ func commitOne(c *Collector, topic string, now time.Time) {
 	var sampler Sampler
 	var batch Batch
 	sampler.Begin(c, &batch, Key{Topic: topic}, false, now)
-	sampler.See([]byte(`{"a":1}`), -1, 0)
+	sampler.Add([]byte(`{"a":1}`), -1, 0)
 	c.Commit(&batch, now)
 }
 

@@ -125,7 +125,7 @@ func (s *Sampler) Count() {
 
 // Add counts a record, and may sample it. shape is the validate.Result's shape if the record met a contract, and zero
 // otherwise. timestamp is the Kafka timestamp in Unix milliseconds, or negative if there is none.
-func (s *Sampler) See(value []byte, timestamp int64, shape uint64) {
+func (s *Sampler) Add(value []byte, timestamp int64, shape uint64) {
 	s.Count()
 	switch {
 	case s.skip == 0 || !s.isKnown(value, shape):

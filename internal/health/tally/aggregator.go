@@ -51,7 +51,7 @@ type Counts struct {
 }
 
 // Aggregator adds up the batches of all connections. The zero value is ready to use.
-type Book struct {
+type Aggregator struct {
 	// Profiles receives the sampled records of each batch.
 	Profiles profile.Collector
 
@@ -61,8 +61,8 @@ type Book struct {
 }
 
 // Commit adds a batch whose outcome is known.
-func (b *Book) Commit(batch *Batch, outcome Outcome, now time.Time) {
-	if len(batch.Lines) == 0 {
+func (b *Aggregator) Commit(batch *Batch, outcome Outcome, now time.Time) {
+	if len(batch.PerKey) == 0 {
 		return
 	}
 	if outcome != Unconfirmed {
@@ -70,10 +70,10 @@ func (b *Book) Commit(batch *Batch, outcome Outcome, now time.Time) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for i := range batch.Lines {
-		counts := b.countsFor(&batch.Lines[i])
-		counts.add(&batch.Lines[i], outcome, now)
-		if i == 0 && !batch.Unmarked {
+	for i := range batch.PerKey {
+		counts := b.countsFor(&batch.PerKey[i])
+		counts.add(&batch.PerKey[i], outcome, now)
+		if i == 0 && !batch.NonTransactional {
 			counts.Markers++
 		}
 	}
@@ -90,7 +90,7 @@ func boundedKey[T any](known map[Key]T, key Key) Key {
 	return key
 }
 
-func (b *Book) countsFor(keyCounts *Line) *Counts {
+func (b *Aggregator) countsFor(keyCounts *KeyCounts) *Counts {
 	key := keyCounts.Key
 	if len(b.counts) >= maxKeys {
 		key = boundedKey(b.counts, key)
@@ -108,7 +108,7 @@ func (b *Book) countsFor(keyCounts *Line) *Counts {
 	return counts
 }
 
-func (c *Counts) add(keyCounts *Line, outcome Outcome, now time.Time) {
+func (c *Counts) add(keyCounts *KeyCounts, outcome Outcome, now time.Time) {
 	if outcome == Unconfirmed {
 		c.Unconfirmed += keyCounts.Good + keyCounts.Bad
 		return
@@ -146,7 +146,7 @@ func (c *Counts) add(keyCounts *Line, outcome Outcome, now time.Time) {
 }
 
 // Drain returns the counts since the previous call. A key appears once for each revision of its contract.
-func (b *Book) Drain() []Counts {
+func (b *Aggregator) Drain() []Counts {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	drained := make([]Counts, 0, len(b.counts))

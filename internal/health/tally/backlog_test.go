@@ -54,11 +54,11 @@ func TestBacklogKeepsEveryRecordWithinItsBounds(t *testing.T) {
 }
 
 func TestABatchRejectedForItsNullsStillCountsThem(t *testing.T) {
-	b := Batch{Unmarked: true}
-	keyCounts := b.Line(web, "payments", note)
+	b := Batch{NonTransactional: true}
+	keyCounts := b.For(web, "payments", note)
 	keyCounts.Good, keyCounts.Nulls[0] = 99, validate.NullCount{Nulls: 1, Total: 100}
 	keyCounts.AddViolations([]validate.Violation{{Code: validate.CodeNullSLA, Field: "note"}})
-	var aggregator Book
+	var aggregator Aggregator
 	aggregator.Commit(&b, Rejected, now)
 	if got := aggregator.Drain()[0].entry(); got.Accepted != 0 || got.Nulls["note"] != (Share{1, 100}) || got.Markers != 0 {
 		t.Errorf("got %+v", got)

@@ -35,7 +35,7 @@ type Cause struct {
 }
 
 // KeyCounts holds the counts of one key within one batch.
-type Line struct {
+type KeyCounts struct {
 	Key
 	Owner string
 	// Revision is the fingerprint of the rules that the records were validated against, or zero if it is unknown.
@@ -54,7 +54,7 @@ type Line struct {
 }
 
 // AddViolations counts one bad record with the given violations.
-func (l *Line) AddViolations(violations []validate.Violation) {
+func (l *KeyCounts) AddViolations(violations []validate.Violation) {
 	l.Bad++
 	for i, v := range violations {
 		repeated := slices.ContainsFunc(violations[:i], func(earlier validate.Violation) bool {
@@ -84,33 +84,33 @@ func addCause(causes []Cause, c Cause) []Cause {
 
 // Batch holds the counts of one record batch. Reset keeps its memory for reuse.
 type Batch struct {
-	Lines []Line
+	PerKey []KeyCounts
 	// NonTransactional is true if the batch is in no transaction, so that no transaction marker follows it.
-	Unmarked bool
-	Sample   profile.Batch
+	NonTransactional bool
+	Sample           profile.Batch
 }
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	b.Lines, b.Unmarked = b.Lines[:0], false
+	b.PerKey, b.NonTransactional = b.PerKey[:0], false
 	b.Sample.Reset()
 }
 
 // For returns the counts of key, and adds them if they are new. The pointer is valid until the next call.
-func (b *Batch) Line(key Key, owner string, nullFields []validate.NullField) *Line {
-	find := func() int { return slices.IndexFunc(b.Lines, func(l Line) bool { return l.Key == key }) }
+func (b *Batch) For(key Key, owner string, nullFields []validate.NullField) *KeyCounts {
+	find := func() int { return slices.IndexFunc(b.PerKey, func(l KeyCounts) bool { return l.Key == key }) }
 	at := find()
-	if at < 0 && len(b.Lines) >= maxBatchKeys {
+	if at < 0 && len(b.PerKey) >= maxBatchKeys {
 		key.Producer = Other
 		at = find()
 	}
 	if at >= 0 {
-		return &b.Lines[at]
+		return &b.PerKey[at]
 	}
-	b.Lines = slices.Grow(b.Lines, 1)[:len(b.Lines)+1]
-	keyCounts := &b.Lines[len(b.Lines)-1]
+	b.PerKey = slices.Grow(b.PerKey, 1)[:len(b.PerKey)+1]
+	keyCounts := &b.PerKey[len(b.PerKey)-1]
 	nulls := slices.Grow(keyCounts.Nulls[:0], len(nullFields))[:len(nullFields)]
 	clear(nulls)
-	*keyCounts = Line{Key: key, Owner: owner, NullFields: nullFields, Nulls: nulls, Causes: keyCounts.Causes[:0]}
+	*keyCounts = KeyCounts{Key: key, Owner: owner, NullFields: nullFields, Nulls: nulls, Causes: keyCounts.Causes[:0]}
 	return keyCounts
 }

@@ -27,7 +27,7 @@ func required(fields ...string) (violations []validate.Violation) {
 // mixed is a batch of ten good records and a bad one.
 func mixed(key Key, nullFields []validate.NullField) *Batch {
 	var b Batch
-	keyCounts := b.Line(key, "payments", nullFields)
+	keyCounts := b.For(key, "payments", nullFields)
 	keyCounts.Good, keyCounts.Stale, keyCounts.Untimed, keyCounts.Unknown, keyCounts.Tombstones = 10, 1, 2, 3, 4
 	for i := range keyCounts.Nulls {
 		keyCounts.Nulls[i] = validate.NullCount{Nulls: 5, Total: 6}
@@ -37,7 +37,7 @@ func mixed(key Key, nullFields []validate.NullField) *Batch {
 }
 
 func TestACauseCountsRecordsNotViolations(t *testing.T) {
-	var keyCounts Line
+	var keyCounts KeyCounts
 	keyCounts.AddViolations(required("items[].sku", "id", "items[].sku"))
 	keyCounts.AddViolations(required("id"))
 	want := []Cause{{Code: validate.CodeRequired, Field: "items[].sku", Records: 1}, {Code: validate.CodeRequired, Field: "id", Records: 2}}
@@ -49,9 +49,9 @@ func TestACauseCountsRecordsNotViolations(t *testing.T) {
 func TestResetLeavesNothingBehind(t *testing.T) {
 	b := mixed(web, note)
 	b.Reset()
-	want := Line{Key: web, Owner: "new", NullFields: note, Nulls: []validate.NullCount{{}}, Causes: []Cause{}}
-	if got := b.Line(web, "new", note); len(b.Lines) != 1 || !reflect.DeepEqual(*got, want) {
-		t.Errorf("got %+v", b.Lines)
+	want := KeyCounts{Key: web, Owner: "new", NullFields: note, Nulls: []validate.NullCount{{}}, Causes: []Cause{}}
+	if got := b.For(web, "new", note); len(b.PerKey) != 1 || !reflect.DeepEqual(*got, want) {
+		t.Errorf("got %+v", b.PerKey)
 	}
 }
 
@@ -62,12 +62,12 @@ func TestOutcomes(t *testing.T) {
 	for outcome, want := range map[Outcome]Counts{Observed: observed, Filtered: filtered, Rejected: {Sum: Sum{Rejected: 2, Withheld: 20}, Nulls: []validate.NullCount{{}}}} {
 		want.Key, want.Owner, want.NullFields, want.LastSeen, want.Markers = web, "payments", note, now, 2
 		want.Causes = []Cause{{Code: validate.CodeRequired, Field: "id", Records: 2}}
-		var aggregator Book
+		var aggregator Aggregator
 		b := mixed(web, note)
 		aggregator.Commit(b, outcome, now.Add(-time.Second))
 		aggregator.Commit(b, outcome, now)
 		b.Reset()
-		b.Line(web, "reused", note).AddViolations(required("other"))
+		b.For(web, "reused", note).AddViolations(required("other"))
 		if got := aggregator.Drain(); !reflect.DeepEqual(got, []Counts{want}) || len(aggregator.Drain()) != 0 {
 			t.Errorf("outcome %d:\n got %+v\nwant %+v", outcome, got, want)
 		}
@@ -76,9 +76,9 @@ func TestOutcomes(t *testing.T) {
 
 func TestBadRecordsLandOnlyUnderObserve(t *testing.T) {
 	var b Batch
-	b.Line(web, "payments", nil).AddViolations(required("id"))
+	b.For(web, "payments", nil).AddViolations(required("id"))
 	for _, outcome := range []Outcome{Observed, Filtered} {
-		var aggregator Book
+		var aggregator Aggregator
 		aggregator.Commit(&b, outcome, now)
 		if written := aggregator.Drain()[0].LastLanded; written.Equal(now) != (outcome == Observed) {
 			t.Errorf("outcome %d: last landed at %s", outcome, written)
@@ -87,7 +87,7 @@ func TestBadRecordsLandOnlyUnderObserve(t *testing.T) {
 }
 
 func TestOnlyDifferingRevisionsAreKeptApart(t *testing.T) {
-	var aggregator Book
+	var aggregator Aggregator
 	for _, nullFields := range [][]validate.NullField{note, slices.Clone(note), {{Path: "coupon"}, {Path: "note"}}, nil, note} {
 		aggregator.Commit(mixed(web, nullFields), Filtered, now)
 	}
@@ -104,16 +104,16 @@ func TestOnlyDifferingRevisionsAreKeptApart(t *testing.T) {
 func TestABatchIsBounded(t *testing.T) {
 	var b Batch
 	for i := range 1000 {
-		b.Line(Key{"orders", "1", strconv.Itoa(i)}, "payments", nil).AddViolations(required(strconv.Itoa(i)))
+		b.For(Key{"orders", "1", strconv.Itoa(i)}, "payments", nil).AddViolations(required(strconv.Itoa(i)))
 	}
-	rest := b.Lines[len(b.Lines)-1]
-	if len(b.Lines) != maxBatchKeys+1 || rest.Key != (Key{"orders", "1", Other}) || rest.Bad != 1000-maxBatchKeys {
-		t.Fatalf("got %d lines, the last with %d records of %v", len(b.Lines), rest.Bad, rest.Key)
+	rest := b.PerKey[len(b.PerKey)-1]
+	if len(b.PerKey) != maxBatchKeys+1 || rest.Key != (Key{"orders", "1", Other}) || rest.Bad != 1000-maxBatchKeys {
+		t.Fatalf("got %d lines, the last with %d records of %v", len(b.PerKey), rest.Bad, rest.Key)
 	}
 	if want := (Cause{Code: validate.CodeRequired, Field: Other, Records: 1000 - maxBatchKeys - maxCauses}); len(rest.Causes) != maxCauses+1 || rest.Causes[maxCauses] != want {
 		t.Errorf("got causes %+v", rest.Causes)
 	}
-	if b.Line(Key{"orders", "1", "0"}, "payments", nil).Producer != "0" {
+	if b.For(Key{"orders", "1", "0"}, "payments", nil).Producer != "0" {
 		t.Error("a producer that had a line lost it")
 	}
 }
@@ -127,7 +127,7 @@ func TestABookIsBoundedAndLosesNoCount(t *testing.T) {
 		"producers": {func(name string) Key { return Key{"orders", "1", name} }, maxKeys + 2},
 		"topics":    {func(name string) Key { return Key{name, "", "web"} }, 2*maxKeys + 2},
 	} {
-		var aggregator Book
+		var aggregator Aggregator
 		for i := range keys {
 			aggregator.Commit(mixed(tc.key(strconv.Itoa(i)), nil), Filtered, now)
 		}
@@ -144,7 +144,7 @@ func TestABookIsBoundedAndLosesNoCount(t *testing.T) {
 
 func TestDrainingWhileCommitting(t *testing.T) {
 	var (
-		aggregator  Book
+		aggregator  Aggregator
 		connections sync.WaitGroup
 		accepted    int64
 	)

@@ -19,12 +19,12 @@ import (
 
 // Timing says when a change of rules takes effect.
 type Timing struct {
-	// Lead is how long a change waits before it applies, so that every replica has read it by then.
-	Lead time.Duration
+	// Delay is how long a change waits before it applies, so that every replica has read it by then.
+	Delay time.Duration
 }
 
 // DefaultTiming waits longer than a replica normally takes to read a change.
-var DefaultTiming = Timing{Lead: 3 * time.Second}
+var DefaultTiming = Timing{Delay: 3 * time.Second}
 
 // maxPending limits the changes that wait to apply. At the limit, a new change replaces the last one.
 const maxPending = 8
@@ -66,7 +66,7 @@ func (c *Catalog) Update(source Source, now time.Time) error {
 	if err := c.scheduleDates(now); err != nil {
 		return err
 	}
-	return c.schedule(source, now.Add(c.timing.Lead))
+	return c.schedule(source, now.Add(c.timing.Delay))
 }
 
 // Source returns the source of the newest rules, which may not be in force yet.
@@ -100,11 +100,11 @@ func (c *Catalog) scheduleDates(now time.Time) error {
 	for {
 		newest := c.newest()
 		at := newest.nextChange
-		if at.IsZero() || at.After(now.Add(c.timing.Lead)) {
+		if at.IsZero() || at.After(now.Add(c.timing.Delay)) {
 			return nil
 		}
 		if at.Before(now) { // The process was suspended past the date, so the change waits like any other.
-			at = now.Add(c.timing.Lead)
+			at = now.Add(c.timing.Delay)
 		}
 		if err := c.schedule(newest.source, at); err != nil {
 			return err
@@ -188,7 +188,7 @@ func (s *Snapshot) Fingerprint(topic string) uint64 {
 // HoldsDeadLetters reports whether name is any topic's dead-letter topic.
 func (s *Snapshot) HoldsDeadLetters(name string) bool { return s.current.holdsDeadLetters(name) }
 
-// Governed returns the rules of each topic that has a contract, in no order.
-func (s *Snapshot) Governed() []*gate.Rules {
+// WithContracts returns the rules of each topic that has a contract, in no order.
+func (s *Snapshot) WithContracts() []*gate.Rules {
 	return slices.Collect(maps.Values(s.current.withContract))
 }

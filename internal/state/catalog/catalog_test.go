@@ -13,7 +13,7 @@ import (
 
 var (
 	start = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-	lead  = DefaultTiming.Lead
+	lead  = DefaultTiming.Delay
 	// calm is a time well after the start, when no change is pending.
 	calm = start.Add(time.Hour)
 )
@@ -211,7 +211,7 @@ func TestTheHighestVersionSuppliesThePolicy(t *testing.T) {
 		return "topic: orders\nfields: {id: integer}\nversion: " + name + "\n" + rest
 	}
 	c := newTimeline(t, config.Rules{}, version("1.10", "owner: new\npolicy: {on_violation: reject}"), version("1.9", "owner: old"))
-	withContract := c.Snapshot().Governed()
+	withContract := c.Snapshot().WithContracts()
 	if len(withContract) != 1 {
 		t.Fatalf("%d topics have a contract", len(withContract))
 	}

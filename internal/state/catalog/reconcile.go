@@ -47,10 +47,10 @@ func (c *Catalog) Reconcile(base Source, live []revisions.Revision) (reconciled 
 	return f.source, f.unusable, nil
 }
 
-// WithoutHeld prepares proposed contracts for Check. If a topic's live contracts are
+// KeepLastUsable prepares proposed contracts for Check. If a topic's live contracts are
 // unusable and proposed does not change them, they are replaced by the contracts that the
 // topic keeps from base. So one broken topic does not block changes to the others.
-func (c *Catalog) WithoutHeld(base Source, live []revisions.Revision, proposed []*contract.Contract) []*contract.Contract {
+func (c *Catalog) KeepLastUsable(base Source, live []revisions.Revision, proposed []*contract.Contract) []*contract.Contract {
 	reconciled, unusable, err := c.Reconcile(base, live)
 	if err != nil || len(unusable) == 0 {
 		return proposed

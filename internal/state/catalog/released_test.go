@@ -29,7 +29,7 @@ func TestReleasedCopiesStillGiveTheirRules(t *testing.T) {
 		}
 		rules := c.Snapshot()
 		var withContract []string
-		for _, topic := range rules.Governed() {
+		for _, topic := range rules.WithContracts() {
 			withContract = append(withContract, topic.Topic+" "+topic.Versions[0].Name+" "+string(topic.Policy.Mode))
 		}
 		// An override puts refunds in observe mode, and the contract of logs is retired.

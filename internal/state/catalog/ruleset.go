@@ -31,7 +31,7 @@ func (s Source) Overrides() []config.Override {
 	overrides := slices.Clone(s.Rules.Overrides)
 	for _, o := range s.Stored.Overrides {
 		overrides = append(overrides, config.Override{
-			Match: cmp.Or(o.Topic, "*"), SparesOff: o.Topic == "", Mode: o.Mode, Until: o.Until, By: o.Actor, Reason: o.Reason,
+			Match: cmp.Or(o.Topic, "*"), SkipsOffTopics: o.Topic == "", Mode: o.Mode, Until: o.Until, By: o.Actor, Reason: o.Reason,
 		})
 	}
 	return overrides
@@ -135,7 +135,7 @@ func (s *ruleSet) topic(name string) *gate.Rules {
 	if slices.Contains(s.source.Closed, name) {
 		// A closed topic has the mode that it would have with a contract. Its records are rejected,
 		// so that producers notice.
-		rules.Policy, rules.Closed = s.policy.Resolve(name, &contract.Contract{Topic: name}, s.asOf), true
+		rules.Policy, rules.LoadFailed = s.policy.Resolve(name, &contract.Contract{Topic: name}, s.asOf), true
 		rules.Policy.OnViolation = contract.OnViolationReject
 	}
 	return rules

@@ -16,8 +16,8 @@ const (
 	Hours   = Width(time.Hour)
 )
 
-// Kept is how long the points of this width are kept.
-func (w Width) Kept() time.Duration {
+// Retention is how long the points of this width are kept.
+func (w Width) Retention() time.Duration {
 	if w == Minutes {
 		return 6 * time.Hour
 	}
@@ -50,7 +50,7 @@ func (q Queries) Series(ctx context.Context, topic string, width Width, since ti
 // longer than Minutes.Kept is summed by hours in the same way.
 func (q Queries) Totals(ctx context.Context, topic string, period time.Duration, now time.Time) (map[string]tally.Sum, error) {
 	width := Minutes
-	if period > Minutes.Kept() {
+	if period > Minutes.Retention() {
 		width = Hours
 	}
 	filter, args := "", []any{width.key(), width.floor(now.Add(time.Duration(width) - period))}

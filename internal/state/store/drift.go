@@ -11,13 +11,13 @@ import (
 
 // DriftTopic returns a topic's baselines, windows and live drift events. All are empty for an unknown topic.
 func (q Queries) DriftTopic(ctx context.Context, topic string) (*drift.Topic, error) {
-	t, err := oneOrZero(ctx, q, func(t *drift.Topic) []any { return []any{asJSON(&t.Streams)} }, `SELECT streams FROM drift_topics WHERE topic = $1`, topic)
+	t, err := oneOrZero(ctx, q, func(t *drift.Topic) []any { return []any{asJSON(&t.States)} }, `SELECT streams FROM drift_topics WHERE topic = $1`, topic)
 	if err != nil {
 		return nil, err
 	}
 	cases, err := list(ctx, q, driftColumns, `SELECT event, memory FROM drift_events WHERE topic = $1 AND live = $2 ORDER BY id`, topic, true)
 	for i := range cases {
-		t.Cases = append(t.Cases, &cases[i])
+		t.Events = append(t.Events, &cases[i])
 	}
 	t.Name = topic
 	return &t, err
@@ -30,12 +30,12 @@ func (q Queries) DriftTopics(ctx context.Context) ([]string, error) {
 
 // SaveDriftTopic stores a topic's baselines and windows, and appends each change of a baseline to the history.
 func (q Queries) SaveDriftTopic(ctx context.Context, t *drift.Topic, now time.Time) error {
-	for _, move := range t.Moves {
+	for _, move := range t.BaselineChanges {
 		if _, err := q.insertNumbered(ctx, "drift_baselines", "topic, at, baseline", t.Name, move.At, asJSON(&move)); err != nil {
 			return err
 		}
 	}
-	return q.upsert(ctx, "drift_topics", "topic, updated, streams", 1, [][]any{{t.Name, now, asJSON(&t.Streams)}})
+	return q.upsert(ctx, "drift_topics", "topic, updated, streams", 1, [][]any{{t.Name, now, asJSON(&t.States)}})
 }
 
 // BaselineHistory returns the changes of a topic's baselines, newest first.
@@ -44,25 +44,25 @@ func (q Queries) BaselineHistory(ctx context.Context, topic string, limit int) (
 		`SELECT baseline FROM drift_baselines WHERE topic = $1 ORDER BY id DESC LIMIT $2`, topic, limit)
 }
 
-func driftColumns(c *drift.Case) []any { return []any{asJSON(&c.Event), asJSON(&c.Memory)} }
+func driftColumns(c *drift.TrackedEvent) []any { return []any{asJSON(&c.Event), asJSON(&c.Tracking)} }
 
 // DriftCase returns a drift event in any state, or ErrNotFound.
-func (q Queries) DriftCase(ctx context.Context, id int64) (drift.Case, error) {
+func (q Queries) DriftCase(ctx context.Context, id int64) (drift.TrackedEvent, error) {
 	return one(ctx, q, driftColumns, `SELECT event, memory FROM drift_events WHERE id = $1`, id)
 }
 
 // DriftFilter selects drift events. If only Limit is set, it selects the open events of all topics.
 type DriftFilter struct {
 	Topic string
-	// Settled also selects the events that are accepted, ignored or gone.
-	Settled bool
-	Limit   int
+	// IncludeClosed also selects the events that are accepted, ignored or gone.
+	IncludeClosed bool
+	Limit         int
 }
 
 // DriftEvents returns the selected drift events, newest first.
 func (q Queries) DriftEvents(ctx context.Context, f DriftFilter) ([]drift.Event, error) {
 	state := "state = 'open' AND "
-	if f.Settled {
+	if f.IncludeClosed {
 		state = ""
 	}
 	return list(ctx, q, jsonColumn[drift.Event],
@@ -70,13 +70,13 @@ func (q Queries) DriftEvents(ctx context.Context, f DriftFilter) ([]drift.Event,
 }
 
 // SaveDriftCase stores a drift event, and gives it an ID if it is new.
-func (q Queries) SaveDriftCase(ctx context.Context, c *drift.Case, now time.Time) (err error) {
+func (q Queries) SaveDriftCase(ctx context.Context, c *drift.TrackedEvent, now time.Time) (err error) {
 	if c.ID == 0 {
 		if c.ID, err = q.nextInSequence(ctx, "drift_events"); err != nil {
 			return err
 		}
 	}
-	row := []any{c.ID, c.Topic, string(c.State), c.Memory.Live, now, asJSON(&c.Event), asJSON(&c.Memory)}
+	row := []any{c.ID, c.Topic, string(c.State), c.Tracking.Live, now, asJSON(&c.Event), asJSON(&c.Tracking)}
 	return q.upsert(ctx, "drift_events", "id, topic, state, live, updated, event, memory", 1, [][]any{row})
 }
 

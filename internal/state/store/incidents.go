@@ -34,21 +34,21 @@ func (q Queries) Incidents(ctx context.Context, f IncidentFilter) ([]incident.In
 // maxHistory limits the steps kept in one incident's history.
 const maxHistory = 500
 
-func caseColumns(c *incident.Case) []any { return []any{asJSON(&c.Incident), asJSON(&c.Told)} }
+func caseColumns(c *incident.Tracked) []any { return []any{asJSON(&c.Incident), asJSON(&c.Notified)} }
 
 // Case returns an incident, open or not, or ErrNotFound.
-func (q Queries) Case(ctx context.Context, id int64) (incident.Case, error) {
+func (q Queries) Case(ctx context.Context, id int64) (incident.Tracked, error) {
 	return one(ctx, q, caseColumns, `SELECT incident, told FROM incidents WHERE id = $1`, id)
 }
 
 // OpenCases returns the incidents that are not resolved.
-func (q Queries) OpenCases(ctx context.Context) ([]incident.Case, error) {
+func (q Queries) OpenCases(ctx context.Context) ([]incident.Tracked, error) {
 	return list(ctx, q, caseColumns, `SELECT incident, told FROM incidents WHERE resolved = 0`)
 }
 
 // SaveCase stores an incident, gives it an ID if it is new, appends the change to its history, and queues a
 // notice if the change calls for one. Call it in the transaction that read the incident, under LockIncidents.
-func (q Queries) SaveCase(ctx context.Context, c *incident.Case, change incident.Change, now time.Time) (err error) {
+func (q Queries) SaveCase(ctx context.Context, c *incident.Tracked, change incident.Change, now time.Time) (err error) {
 	if c.ID == 0 {
 		if c.ID, err = q.nextInSequence(ctx, "incidents"); err != nil {
 			return err
@@ -56,16 +56,16 @@ func (q Queries) SaveCase(ctx context.Context, c *incident.Case, change incident
 	}
 	key := c.Topic
 	if c.IsGroup() {
-		key = c.Told.Cause // A unique index allows one open incident for each value of the topic column.
+		key = c.Notified.Cause // A unique index allows one open incident for each value of the topic column.
 	}
-	row := []any{c.ID, key, c.Owner, c.Resolved, asJSON(&c.Incident), asJSON(&c.Told)}
+	row := []any{c.ID, key, c.Owner, c.Resolved, asJSON(&c.Incident), asJSON(&c.Notified)}
 	if err := q.upsert(ctx, "incidents", "id, topic, owner, resolved, incident, told", 1, [][]any{row}); err != nil {
 		return err
 	}
-	if err := q.addHistory(ctx, c.ID, change.Steps); err != nil || change.News == "" {
+	if err := q.addHistory(ctx, c.ID, change.Steps); err != nil || change.Notify == "" {
 		return err
 	}
-	return q.notify(ctx, incident.Notice{Event: change.News, At: now, Incident: c.Incident})
+	return q.notify(ctx, incident.Notice{Event: change.Notify, At: now, Incident: c.Incident})
 }
 
 func (q Queries) addHistory(ctx context.Context, incidentID int64, steps []incident.Step) error {

@@ -43,8 +43,8 @@ func TestEveryStoredFieldHasAJSONName(t *testing.T) {
 	}
 	for _, root := range []any{
 		tally.Flush{}, tally.Point{}, profile.Window{},
-		drift.Streams{}, drift.Case{}, drift.Baseline{},
-		incident.Watch{}, incident.Case{}, incident.Notice{}, incident.Coverage{},
+		drift.VersionStates{}, drift.TrackedEvent{}, drift.Baseline{},
+		incident.Evaluator{}, incident.Tracked{}, incident.Notice{}, incident.Coverage{},
 	} {
 		visit(reflect.TypeOf(root))
 	}

@@ -109,8 +109,8 @@ func TestReleasedRegistriesKeepTheirIncidents(t *testing.T) {
 	eachReleased(t, func(r released) {
 		ctx := r.Context()
 		cases := valueOf(r.OpenCases(ctx))
-		slices.SortFunc(cases, func(a, b incident.Case) int { return int(a.ID - b.ID) })
-		wantRows(r, cases, func(c incident.Case) string {
+		slices.SortFunc(cases, func(a, b incident.Tracked) int { return int(a.ID - b.ID) })
+		wantRows(r, cases, func(c incident.Tracked) string {
 			var kinds []incident.Kind
 			for _, f := range c.Findings {
 				kinds = append(kinds, f.Kind)
@@ -119,8 +119,8 @@ func TestReleasedRegistriesKeepTheirIncidents(t *testing.T) {
 			return fmt.Sprint(c.ID, " ", c.Topic, " ", c.Owner, " ", slices.Compact(kinds), " acknowledged ", !c.Acknowledged.IsZero())
 		}, "1 orders payments [letters_expiring violations] acknowledged true",
 			"2 signups payments [null_breach] acknowledged false", "3 invoices payments [paused violations] acknowledged false")
-		wantDocuments(r, `SELECT incident FROM incidents ORDER BY id`, cases, func(c incident.Case) any { return c.Incident })
-		wantDocuments(r, `SELECT told FROM incidents ORDER BY id`, cases, func(c incident.Case) any { return &c.Told })
+		wantDocuments(r, `SELECT incident FROM incidents ORDER BY id`, cases, func(c incident.Tracked) any { return c.Incident })
+		wantDocuments(r, `SELECT told FROM incidents ORDER BY id`, cases, func(c incident.Tracked) any { return &c.Notified })
 		if history := valueOf(r.History(ctx, 1)); len(history) < 2 || history[1].Event != incident.Opened || history[1].Detail != "critical notice for payments" {
 			r.Errorf("the history is %+v", history)
 		}
@@ -156,9 +156,9 @@ func TestReleasedRegistriesKeepTheirCounts(t *testing.T) {
 			valueOf(r.Series(ctx, "signups", Minutes, r.now.Add(-time.Hour))), func(p tally.Point) any { return p.Nulls })
 
 		watches := valueOf(r.Watches(ctx))
-		slices.SortFunc(watches, func(a, b incident.Watch) int { return strings.Compare(a.Topic, b.Topic) })
-		wantDocuments(r, `SELECT health FROM watches ORDER BY topic`, watches, func(w incident.Watch) any { return w.Health })
-		wantDocuments(r, `SELECT memory FROM watches ORDER BY topic`, watches, func(w incident.Watch) any { return &w.Memory })
+		slices.SortFunc(watches, func(a, b incident.Evaluator) int { return strings.Compare(a.Topic, b.Topic) })
+		wantDocuments(r, `SELECT health FROM watches ORDER BY topic`, watches, func(w incident.Evaluator) any { return w.Health })
+		wantDocuments(r, `SELECT memory FROM watches ORDER BY topic`, watches, func(w incident.Evaluator) any { return &w.State })
 		wantDocuments(r, `SELECT state FROM coverage`, []incident.Coverage{valueOf(r.Coverage(ctx))}, itself)
 
 		if replicas := valueOf(r.Replicas(ctx, r.now)); len(replicas) == 0 || !replicas[0].Ended {
@@ -187,10 +187,10 @@ func TestReleasedRegistriesKeepTheirProfilesAndDrift(t *testing.T) {
 			valueOf(r.ProfileWindows(ctx, 0, 100)), func(w ProfileWindow) any { return w.Profile })
 
 		topic := valueOf(r.DriftTopic(ctx, "invoices"))
-		wantRows(r, topic.Cases, func(c *drift.Case) string { return fmt.Sprint(c.Kind, " ", c.Field, " ", c.State) }, "removed amount open")
-		wantDocuments(r, `SELECT streams FROM drift_topics WHERE topic = 'invoices'`, []*drift.Topic{topic}, func(t *drift.Topic) any { return &t.Streams })
-		wantDocuments(r, `SELECT memory FROM drift_events WHERE topic = 'invoices'`, topic.Cases, func(c *drift.Case) any { return &c.Memory })
-		wantDocuments(r, `SELECT event FROM drift_events ORDER BY id DESC`, valueOf(r.DriftEvents(ctx, DriftFilter{Settled: true, Limit: 100})), itself)
+		wantRows(r, topic.Events, func(c *drift.TrackedEvent) string { return fmt.Sprint(c.Kind, " ", c.Field, " ", c.State) }, "removed amount open")
+		wantDocuments(r, `SELECT streams FROM drift_topics WHERE topic = 'invoices'`, []*drift.Topic{topic}, func(t *drift.Topic) any { return &t.States })
+		wantDocuments(r, `SELECT memory FROM drift_events WHERE topic = 'invoices'`, topic.Events, func(c *drift.TrackedEvent) any { return &c.Tracking })
+		wantDocuments(r, `SELECT event FROM drift_events ORDER BY id DESC`, valueOf(r.DriftEvents(ctx, DriftFilter{IncludeClosed: true, Limit: 100})), itself)
 		wantDocuments(r, `SELECT baseline FROM drift_baselines WHERE topic = 'invoices' ORDER BY id DESC`,
 			valueOf(r.BaselineHistory(ctx, "invoices", 100)), itself)
 		if revised := valueOf(r.TakeRevisions(ctx, 100)); len(revised) > 0 {

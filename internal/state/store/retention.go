@@ -16,7 +16,7 @@ const (
 // audit entries that are past their retention.
 func (q Queries) Prune(ctx context.Context, now time.Time) error {
 	for _, width := range []Width{Minutes, Hours} {
-		if _, err := q.exec(ctx, `DELETE FROM counts WHERE width = $1 AND start < $2`, width.key(), width.floor(now.Add(-width.Kept()))); err != nil {
+		if _, err := q.exec(ctx, `DELETE FROM counts WHERE width = $1 AND start < $2`, width.key(), width.floor(now.Add(-width.Retention()))); err != nil {
 			return err
 		}
 	}

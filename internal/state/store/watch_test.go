@@ -130,10 +130,10 @@ func TestSeriesAddUpAndArePruned(t *testing.T) {
 
 func TestWatchesAndCoverageAreReplaced(t *testing.T) {
 	s, ctx := storetest.Open(t), t.Context()
-	w := incident.Watch{Health: incident.Health{Topic: "orders"}}
+	w := incident.Evaluator{Health: incident.Health{Topic: "orders"}}
 	for minute := range 2 {
-		w.Add(incident.Terms{}, countsAt("orders", afterStart(minute)), afterStart(minute))
-		must(t, s.SaveWatches(ctx, []*incident.Watch{&w, {Health: incident.Health{Topic: "gone"}}}))
+		w.Add(incident.TopicRules{}, countsAt("orders", afterStart(minute)), afterStart(minute))
+		must(t, s.SaveWatches(ctx, []*incident.Evaluator{&w, {Health: incident.Health{Topic: "gone"}}}))
 		must(t, s.SaveCoverage(ctx, incident.Coverage{Horizon: afterStart(minute)}))
 	}
 	health, err := s.Health(ctx, "orders")
@@ -142,20 +142,20 @@ func TestWatchesAndCoverageAreReplaced(t *testing.T) {
 	must(t, err)
 	coverage, err := s.Coverage(ctx)
 	must(t, err)
-	if !reflect.DeepEqual(health, []incident.Health{w.Health}) || !reflect.DeepEqual(watches, []incident.Watch{w}) || !coverage.Horizon.Equal(afterStart(1)) {
+	if !reflect.DeepEqual(health, []incident.Health{w.Health}) || !reflect.DeepEqual(watches, []incident.Evaluator{w}) || !coverage.Horizon.Equal(afterStart(1)) {
 		t.Errorf("got %+v, %+v and %+v", health, watches, coverage)
 	}
 }
 
 func TestIncidentsAreOnePerTopicAndBounded(t *testing.T) {
 	s, ctx := storetest.Open(t), t.Context()
-	save := func(c *incident.Case, steps int) error {
+	save := func(c *incident.Tracked, steps int) error {
 		return s.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
 			return q.SaveCase(ctx, c, incident.Change{Steps: make([]incident.Step, steps)}, watchStart)
 		})
 	}
-	open := func(topic, owner string) *incident.Case {
-		return &incident.Case{Incident: incident.Incident{Topic: topic, Owner: owner}, Told: incident.Told{Owner: owner}}
+	open := func(topic, owner string) *incident.Tracked {
+		return &incident.Tracked{Incident: incident.Incident{Topic: topic, Owner: owner}, Notified: incident.Notified{Owner: owner}}
 	}
 	first := open("orders", "payments")
 	must(t, save(first, 501))

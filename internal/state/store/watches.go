@@ -16,13 +16,13 @@ func (q Queries) Health(ctx context.Context, topic string) ([]incident.Health, e
 
 // Watches returns the monitor's state for every topic. It skips a row that cannot be
 // decoded, so that topic starts afresh.
-func (q Queries) Watches(ctx context.Context) ([]incident.Watch, error) {
+func (q Queries) Watches(ctx context.Context) ([]incident.Evaluator, error) {
 	type row struct{ health, memory []byte }
 	rows, err := list(ctx, q, func(r *row) []any { return []any{&r.health, &r.memory} }, `SELECT health, memory FROM watches`)
-	watches := make([]incident.Watch, 0, len(rows))
+	watches := make([]incident.Evaluator, 0, len(rows))
 	for _, r := range rows {
-		var w incident.Watch
-		if json.Unmarshal(r.health, &w.Health) == nil && json.Unmarshal(r.memory, &w.Memory) == nil {
+		var w incident.Evaluator
+		if json.Unmarshal(r.health, &w.Health) == nil && json.Unmarshal(r.memory, &w.State) == nil {
 			watches = append(watches, w)
 		}
 	}
@@ -30,10 +30,10 @@ func (q Queries) Watches(ctx context.Context) ([]incident.Watch, error) {
 }
 
 // SaveWatches replaces the monitor's state for the given topics.
-func (q Queries) SaveWatches(ctx context.Context, watches []*incident.Watch) error {
+func (q Queries) SaveWatches(ctx context.Context, watches []*incident.Evaluator) error {
 	var rows [][]any
 	for _, w := range watches {
-		rows = append(rows, []any{w.Topic, asJSON(&w.Health), asJSON(&w.Memory)})
+		rows = append(rows, []any{w.Topic, asJSON(&w.Health), asJSON(&w.State)})
 	}
 	return q.upsert(ctx, "watches", "topic, health, memory", 1, rows)
 }

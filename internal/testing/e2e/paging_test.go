@@ -35,8 +35,8 @@ func TestPaging(t *testing.T) {
 	var fixes []func()
 	for _, service := range faked {
 		routes = append(routes, services.Route(service, "payments"))
-		services.Script(service, "payments", fakes.Answer{Status: http.StatusTooManyRequests, RetryAfter: "1"})
-		fixes = append(fixes, services.Break(service, "payments", fakes.Answer{Status: http.StatusInternalServerError}))
+		services.Script(service, "payments", fakes.Response{Status: http.StatusTooManyRequests, RetryAfter: "1"})
+		fixes = append(fixes, services.Break(service, "payments", fakes.Response{Status: http.StatusInternalServerError}))
 	}
 	everyFake := func(what string, holds func(calls, pages []fakes.Request) bool) {
 		t.Helper()

@@ -30,7 +30,7 @@ type Options struct {
 	Settings  config.Kafka
 	Catalog   *catalog.Catalog
 	Store     *store.Store
-	Book      *tally.Book
+	Book      *tally.Aggregator
 	Log       *slog.Logger
 	Telemetry *telemetry.Telemetry
 	// Embedded says that the brokers run in this process, so their ACLs and settings need not be checked.

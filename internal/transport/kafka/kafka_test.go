@@ -30,7 +30,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func connect(t *testing.T, brokers []string, rules *catalog.Catalog, book *tally.Book, log *slog.Logger) *Transport {
+func connect(t *testing.T, brokers []string, rules *catalog.Catalog, book *tally.Aggregator, log *slog.Logger) *Transport {
 	db, err := store.Open("sqlite:" + filepath.Join(t.TempDir(), "gateway.db"))
 	must(t, err)
 	t.Cleanup(func() { db.Close() })
@@ -45,7 +45,7 @@ func connect(t *testing.T, brokers []string, rules *catalog.Catalog, book *tally
 
 // deploy puts the transport and its proxy in front of brokers, for the conformance suite.
 func deploy(brokers []string, stop func()) transporttest.Start {
-	return func(t *testing.T, rules *catalog.Catalog, book *tally.Book) transporttest.Deployment {
+	return func(t *testing.T, rules *catalog.Catalog, book *tally.Aggregator) transporttest.Deployment {
 		kafka, settings := connect(t, brokers, rules, book, slog.New(slog.DiscardHandler)), config.Default()
 		settings.Proxy.Listen = "127.0.0.1:0"
 		proxy, err := kafka.StartProxy(t.Context(), settings.Proxy, settings.Limits)
@@ -94,7 +94,7 @@ func TestAProblemOfTheSetUpIsLoggedOnce(t *testing.T) {
 	rules, err := catalog.New(catalog.Source{Contracts: []*contract.Contract{orders}}, catalog.Timing{}, time.Now())
 	must(t, err)
 	var log logtest.Buffer
-	kafka := connect(t, broker.Addrs(), rules, new(tally.Book), slog.New(slog.NewTextHandler(&log, nil)))
+	kafka := connect(t, broker.Addrs(), rules, new(tally.Aggregator), slog.New(slog.NewTextHandler(&log, nil)))
 	first := kafka.recheckSetup(t.Context(), setupCheck{})
 	kafka.recheckSetup(t.Context(), first)
 	if got := strings.Count(log.String(), "topic dead-letter.orders has cleanup.policy=compact"); got != 2 {

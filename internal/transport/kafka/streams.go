@@ -64,8 +64,8 @@ const offsetsTimeout = 2 * time.Second
 // Ends sums the end offsets of each topic's partitions. It leaves out a topic if any partition
 // is unavailable, because that partition's recovery would look like new records. It does not
 // use kadm, which fails the whole call if the gateway may not describe one of the topics.
-func (t *Transport) Ends(parent context.Context, topics []string) (map[string]incident.End, error) {
-	ends := map[string]incident.End{}
+func (t *Transport) Ends(parent context.Context, topics []string) (map[string]incident.EndOffsets, error) {
+	ends := map[string]incident.EndOffsets{}
 	if len(topics) == 0 {
 		return ends, nil
 	}
@@ -85,7 +85,7 @@ func (t *Transport) Ends(parent context.Context, topics []string) (map[string]in
 		switch {
 		case topic.Topic == nil:
 		case topic.ErrorCode == kerr.UnknownTopicOrPartition.Code:
-			ends[*topic.Topic] = incident.End{Partitions: 1} // A missing topic counts as empty.
+			ends[*topic.Topic] = incident.EndOffsets{Partitions: 1} // A missing topic counts as empty.
 		case topic.ErrorCode == 0:
 			for _, p := range topic.Partitions {
 				partitions = append(partitions, client.TopicPartition{Topic: *topic.Topic, Partition: p.Partition})
@@ -99,7 +99,7 @@ func (t *Transport) Ends(parent context.Context, topics []string) (map[string]in
 	defer cancel()
 	offsets, _ := client.ListOffsets(ctx, t.client, partitions, client.LogEnd, client.ReadUncommitted) // Each partition has its own error.
 	for _, p := range partitions {
-		ends[p.Topic] = incident.End{Offset: ends[p.Topic].Offset + offsets[p].Offset, Partitions: ends[p.Topic].Partitions + 1}
+		ends[p.Topic] = incident.EndOffsets{Offset: ends[p.Topic].Offset + offsets[p].Offset, Partitions: ends[p.Topic].Partitions + 1}
 	}
 	for p, listed := range offsets {
 		if listed.Err != nil {

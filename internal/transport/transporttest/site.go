@@ -30,7 +30,7 @@ type Deployment struct {
 }
 
 // Start deploys a transport that judges records by rules, and counts them in book.
-type Start func(t *testing.T, rules *catalog.Catalog, book *tally.Book) Deployment
+type Start func(t *testing.T, rules *catalog.Catalog, book *tally.Aggregator) Deployment
 
 const (
 	good, alsoGood = `{"total":1}`, `{"total":2}`
@@ -43,7 +43,7 @@ type site struct {
 	*testing.T
 	Deployment
 	catalog *catalog.Catalog
-	book    *tally.Book
+	book    *tally.Aggregator
 	stream  string
 }
 

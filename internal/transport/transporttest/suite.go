@@ -23,7 +23,7 @@ func Run(t *testing.T, start Start) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	book := new(tally.Book)
+	book := new(tally.Aggregator)
 	deployment := start(t, rules, book)
 	for i, promise := range []struct {
 		name  string
@@ -156,7 +156,7 @@ func reservesDeadLetters(s *site) {
 	}
 	routes := dlq.Routes(s.rules())
 	s.must(s.Transport.CheckNames(s.Context(), routes))
-	if got := s.Transport.CheckRoutes(s.Context(), routes); len(got) != 1 || got[0].Err != nil || got[0].Problems != nil || got[0].Kept != routes[0].Retention {
+	if got := s.Transport.CheckRoutes(s.Context(), routes); len(got) != 1 || got[0].Err != nil || got[0].Problems != nil || got[0].Retention != routes[0].Retention {
 		s.Errorf("the route's status is %+v", got)
 	}
 }

@@ -32,7 +32,7 @@ func BenchmarkRound(b *testing.B) {
 			s, interval := storetest.Open(b), Options{Catalog: rules}.interval()
 			m := New(Options{
 				Store: s, Catalog: rules, Replica: "0", Log: slog.New(slog.DiscardHandler),
-				Ends: func(context.Context, []string) (map[string]incident.End, error) { return nil, nil },
+				EndOffsets: func(context.Context, []string) (map[string]incident.EndOffsets, error) { return nil, nil },
 			})
 			started := time.Now()
 			now, share := started, tally.Share{Nulls: 1, Total: 1000}

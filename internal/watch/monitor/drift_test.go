@@ -76,7 +76,7 @@ func TestPassesJudgeEachWindowOnceAndCarryOutRules(t *testing.T) {
 	if live[0].Number != 3 || len(live[0].Contract.Root.Lookup("total").Aliases) != 1 || !live[0].Contract.Root.Lookup("channel").Discovered {
 		t.Errorf("revision %d is\n%s", live[0].Number, live[0].Source)
 	}
-	events, err := db.DriftEvents(t.Context(), store.DriftFilter{Settled: true, Limit: 10})
+	events, err := db.DriftEvents(t.Context(), store.DriftFilter{IncludeClosed: true, Limit: 10})
 	s.must(err)
 	if len(events) != 2 {
 		t.Errorf("the gateway's own revisions are events too: %+v", events)
@@ -85,7 +85,7 @@ func TestPassesJudgeEachWindowOnceAndCarryOutRules(t *testing.T) {
 	s.must(db.Tx(t.Context(), store.LockIncidents, func(q store.Queries) error {
 		editor, err := OpenDrift(t.Context(), q, "orders")
 		s.must(err)
-		if standing := editor.Check(incident.Terms{})[0]; standing.Records != 1 {
+		if standing := editor.Check(incident.TopicRules{})[0]; standing.Records != 1 {
 			t.Errorf("standing %+v", standing)
 		}
 		editor.Accept(editor.Paused()["checkout"], "ann", time.Now())

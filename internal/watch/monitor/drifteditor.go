@@ -23,8 +23,8 @@ type DriftEditor struct {
 
 	q store.Queries
 	// stored has the fingerprint of each drift event as it is in the store. paused has the pauses as they were read.
-	stored map[*drift.Case]uint64
-	paused map[string]*drift.Case
+	stored map[*drift.TrackedEvent]uint64
+	paused map[string]*drift.TrackedEvent
 }
 
 // OpenDrift reads a topic's drift state for editing.
@@ -33,8 +33,8 @@ func OpenDrift(ctx context.Context, q store.Queries, topic string) (*DriftEditor
 	if err != nil {
 		return nil, err
 	}
-	s := &DriftEditor{Topic: t, q: q, stored: map[*drift.Case]uint64{}, paused: t.Paused()}
-	for _, c := range t.Cases {
+	s := &DriftEditor{Topic: t, q: q, stored: map[*drift.TrackedEvent]uint64{}, paused: t.Paused()}
+	for _, c := range t.Events {
 		s.stored[c] = fingerprint(c)
 	}
 	return s, nil
@@ -58,7 +58,7 @@ func (s *DriftEditor) Save(ctx context.Context, actor string, now time.Time) err
 }
 
 func (s *DriftEditor) saveCases(ctx context.Context, now time.Time) error {
-	for _, c := range s.Cases {
+	for _, c := range s.Events {
 		if fingerprint(c) == s.stored[c] {
 			continue
 		}
@@ -100,7 +100,7 @@ func (s *DriftEditor) pause(ctx context.Context, actor string, now time.Time) er
 func (s *DriftEditor) edit(ctx context.Context, actor string) error {
 	adoptions := map[revisions.Target][]drift.Edit{}
 	for _, e := range s.Edits {
-		version, err := contract.ParseVersion(e.Case.Version)
+		version, err := contract.ParseVersion(e.Event.Version)
 		if err != nil {
 			return err
 		}
@@ -109,16 +109,16 @@ func (s *DriftEditor) edit(ctx context.Context, actor string) error {
 			adoptions[target] = append(adoptions[target], e)
 			continue
 		}
-		_, err = revisions.Alias(ctx, s.q, target, e.Case.Field, e.Alias)
+		_, err = revisions.Alias(ctx, s.q, target, e.Event.Field, e.Alias)
 		switch {
 		case store.IsFailure(err):
 			return err
 		case err != nil:
-			e.Case.Note, s.Refused = "not remapped: "+err.Error(), err
-		case e.Case.Memory.Dormant:
-			e.Case.Note, e.Case.Remapped = drift.DormantNote, true
+			e.Event.Note, s.Refused = "not remapped: "+err.Error(), err
+		case e.Event.Tracking.Dormant:
+			e.Event.Note, e.Event.Remapped = drift.DormantNote, true
 		default:
-			e.Case.Note, e.Case.Remapped = drift.RemappedNote, true
+			e.Event.Note, e.Event.Remapped = drift.RemappedNote, true
 		}
 	}
 	for target, edits := range adoptions {
@@ -141,11 +141,11 @@ func adopt(ctx context.Context, q store.Queries, target revisions.Target, edits 
 	for _, e := range edits {
 		switch {
 		case err != nil:
-			e.Case.Note = "not adopted: " + err.Error()
+			e.Event.Note = "not adopted: " + err.Error()
 		case slices.Contains(adopted, fieldpath.Key(e.Parent, e.Field.Name)):
-			e.Case.Note = "adopted into the contract"
+			e.Event.Note = "adopted into the contract"
 		default:
-			e.Case.Note = "not adopted: the contract has it already, or has no room for it"
+			e.Event.Note = "not adopted: the contract has it already, or has no room for it"
 		}
 	}
 	return nil

@@ -23,8 +23,8 @@ const (
 )
 
 // DriftTerms returns the part of a topic's rules that drift detection needs.
-func DriftTerms(rules *gate.Rules) incident.Terms {
-	return incident.Terms{Policy: rules.Policy, Contracts: rules.Contracts()}
+func DriftTerms(rules *gate.Rules) incident.TopicRules {
+	return incident.TopicRules{Policy: rules.Policy, Contracts: rules.Contracts()}
 }
 
 // DriftSource is the monitor's source of drift findings. It keeps all state in the store, so
@@ -72,7 +72,7 @@ func (s DriftSource) Findings(ctx context.Context, q store.Queries, now time.Tim
 }
 
 // driftUpdate applies one new profile window or contract revision to a topic's drift state.
-type driftUpdate func(*drift.Topic, incident.Terms)
+type driftUpdate func(*drift.Topic, incident.TopicRules)
 
 func readDriftUpdates(ctx context.Context, q store.Queries, now time.Time) (map[string][]driftUpdate, error) {
 	updates := map[string][]driftUpdate{}
@@ -90,13 +90,13 @@ func readDriftUpdates(ctx context.Context, q store.Queries, now time.Time) (map[
 			}
 			previous = after
 			if before != nil {
-				updates[after.Topic] = append(updates[after.Topic], func(t *drift.Topic, terms incident.Terms) { t.Revise(terms, before, after, now) })
+				updates[after.Topic] = append(updates[after.Topic], func(t *drift.Topic, terms incident.TopicRules) { t.Revise(terms, before, after, now) })
 			}
 		}
 	}
 	windows, err := q.TakeProfileWindows(ctx, maxWindows)
 	for _, w := range windows {
-		updates[w.Topic] = append(updates[w.Topic], func(t *drift.Topic, terms incident.Terms) { t.Add(terms, w.Window, now) })
+		updates[w.Topic] = append(updates[w.Topic], func(t *drift.Topic, terms incident.TopicRules) { t.Add(terms, w.Window, now) })
 	}
 	return updates, err
 }

@@ -77,7 +77,7 @@ func withFleet(t *testing.T, text string, test func(*fleet)) {
 type replica struct {
 	fleet   *fleet
 	store   *store.Store
-	book    tally.Book
+	book    tally.Aggregator
 	monitor *Monitor
 	stop    func()
 	// cutOff makes Kafka unreachable for this replica only.
@@ -90,12 +90,12 @@ func (f *fleet) start(data string) *replica {
 	must(f, r.store.Ready(f.Context()))
 	options := Options{
 		Store: r.store, Catalog: f.catalog, Replica: fmt.Sprint("r", f.replicas), Data: data,
-		Pace: time.Second, Drain: r.book.Drain, Sources: f.sources, Log: slog.New(slog.DiscardHandler),
-		Ends: func(context.Context, []string) (map[string]incident.End, error) {
+		Interval: time.Second, Drain: r.book.Drain, Sources: f.sources, Log: slog.New(slog.DiscardHandler),
+		EndOffsets: func(context.Context, []string) (map[string]incident.EndOffsets, error) {
 			if f.kafkaDown.Load() || r.cutOff.Load() {
 				return nil, errors.New("no broker responds")
 			}
-			return map[string]incident.End{"orders": {Offset: f.end.Load(), Partitions: 1}}, nil
+			return map[string]incident.EndOffsets{"orders": {Offset: f.end.Load(), Partitions: 1}}, nil
 		},
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -132,12 +132,12 @@ func holder(replicas []*replica) int {
 // send puts one batch of identical records through the gate.
 func (r *replica) send(records int, value string) {
 	var judge gate.Gate
-	batch := tally.Batch{Unmarked: true}
+	batch := tally.Batch{NonTransactional: true}
 	judge.Begin(r.fleet.catalog.Snapshot().Topic("orders"), "web", time.Now(), &batch)
 	for range records {
 		judge.Judge(&gate.Record{Value: []byte(value), Version: []byte("1")})
 	}
-	r.fleet.end.Add(batch.Lines[0].Good)
+	r.fleet.end.Add(batch.PerKey[0].Good)
 	r.book.Commit(&batch, tally.Filtered, time.Now())
 }
 

@@ -52,7 +52,7 @@ func (p *pass) flushedUntil(ctx context.Context) (until time.Time, up []freshnes
 func (p *pass) endReplica(ctx context.Context, r store.Replica) error {
 	p.lost, p.coverage.Lost = append(p.lost, r), p.now
 	for topic, w := range p.watches {
-		w.Excuse(freshness.Span{From: r.Counted, To: p.now}, p.latest.ends[topic])
+		w.NoteLostCounts(freshness.Span{From: r.Counted, To: p.now}, p.latest.ends[topic])
 	}
 	return p.q.EndReplica(ctx, r)
 }
@@ -64,7 +64,7 @@ func (p *pass) compareEnds() {
 	if r != nil && p.coverage.Horizon.Sub(r.at) >= max(p.interval, 2*time.Second) {
 		between := freshness.Span{From: p.coverage.Sampled, To: r.at}
 		for topic, w := range p.watches {
-			w.Grow(r.ends[topic], between, p.coverage.Lost.Before(between.From))
+			w.CompareOffsets(r.ends[topic], between, p.coverage.Lost.Before(between.From))
 		}
 		p.coverage.Sampled, p.pending = r.at, nil
 	}

@@ -14,11 +14,11 @@ func (p *pass) review(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	byTopic, stored := map[string]incident.Case{}, map[int64]uint64{}
+	byTopic, stored := map[string]incident.Tracked{}, map[int64]uint64{}
 	for _, topic := range slices.Concat(slices.Collect(maps.Keys(p.findings)), slices.Collect(maps.Keys(p.failures))) {
-		byTopic[topic] = incident.Case{Incident: incident.Incident{Topic: topic}}
+		byTopic[topic] = incident.Tracked{Incident: incident.Incident{Topic: topic}}
 	}
-	var openGroups []incident.Case
+	var openGroups []incident.Tracked
 	for _, c := range open {
 		stored[c.ID] = fingerprint(&c)
 		if c.IsGroup() {
@@ -32,7 +32,7 @@ func (p *pass) review(ctx context.Context) error {
 		p.catchPanic(topic, func() { cases = append(cases, p.reviewTopic(byTopic[topic])) })
 	}
 	groups := incident.Group(cases, openGroups, p.now)
-	unchanged := func(c *incident.Reviewed) bool { return fingerprint(&c.Case) == stored[c.ID] }
+	unchanged := func(c *incident.Reviewed) bool { return fingerprint(&c.Tracked) == stored[c.ID] }
 	for _, group := range groups {
 		if unchanged(group) {
 			continue
@@ -56,7 +56,7 @@ func (p *pass) review(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) reviewTopic(c incident.Case) *incident.Reviewed {
+func (p *pass) reviewTopic(c incident.Tracked) *incident.Reviewed {
 	findings := p.findings[c.Topic]
 	if p.failures[c.Topic] != nil {
 		// The topic could not be evaluated, so keep its earlier findings instead of treating it as recovered.
@@ -66,20 +66,20 @@ func (p *pass) reviewTopic(c incident.Case) *incident.Reviewed {
 			Summary: "the gateway fails to judge this topic, so faults may go unreported; its log has the cause",
 		}}, earlier, findings))
 	}
-	var known *incident.Watch
+	var known *incident.Evaluator
 	if w := p.watches[c.Topic]; w != nil {
-		known = &w.Watch
+		known = &w.Evaluator
 	}
 	// Notices are queued two passes later, because problems that start together may be split across two flushes.
 	change := c.Review(findings, p.termsOf(c.Topic), known, p.now, p.interval*3/2)
-	return &incident.Reviewed{Case: c, Change: change}
+	return &incident.Reviewed{Tracked: c, Change: change}
 }
 
 // save stores an incident, and remembers its notice for the log.
 func (p *pass) save(ctx context.Context, c *incident.Reviewed) error {
-	err := p.q.SaveCase(ctx, &c.Case, c.Change, p.now)
-	if err == nil && c.Change.News != "" {
-		p.notices = append(p.notices, incident.Notice{Event: c.Change.News, Incident: c.Incident})
+	err := p.q.SaveCase(ctx, &c.Tracked, c.Change, p.now)
+	if err == nil && c.Change.Notify != "" {
+		p.notices = append(p.notices, incident.Notice{Event: c.Change.Notify, Incident: c.Incident})
 	}
 	return err
 }

@@ -17,10 +17,10 @@ const (
 // interval is the time between flushes, and between passes. It depends only on the number of topics with
 // a contract. So all replicas flush at the same moments, and no contract's settings affect another topic.
 func (o Options) interval() time.Duration {
-	if o.Pace > 0 {
-		return o.Pace
+	if o.Interval > 0 {
+		return o.Interval
 	}
-	return min(baseInterval+time.Duration(len(o.Catalog.Snapshot().Governed()))*perTopic, maxInterval).Truncate(time.Second)
+	return min(baseInterval+time.Duration(len(o.Catalog.Snapshot().WithContracts()))*perTopic, maxInterval).Truncate(time.Second)
 }
 
 // await waits until the clock next reaches a multiple of the interval plus the given

@@ -31,7 +31,7 @@ type leaseState struct {
 }
 
 type watch struct {
-	incident.Watch
+	incident.Evaluator
 	// stored is the fingerprint of the Watch as it is in the store.
 	stored uint64
 }
@@ -40,7 +40,7 @@ type flushProgress struct{ counted, at time.Time }
 
 type endOffsets struct {
 	at   time.Time
-	ends map[string]incident.End
+	ends map[string]incident.EndOffsets
 	// unreachable means that no broker responded.
 	unreachable bool
 }
@@ -56,7 +56,7 @@ func fingerprint[T any](value *T) uint64 {
 // changed reports whether the watch has changed since the last call.
 func (w *watch) changed() bool {
 	before := w.stored
-	w.stored = fingerprint(&w.Watch)
+	w.stored = fingerprint(&w.Evaluator)
 	return w.stored != before
 }
 
@@ -70,7 +70,7 @@ func (s *leaseState) load(ctx context.Context, q store.Queries) (err error) {
 	stored, err := q.Watches(ctx)
 	s.watches = make(map[string]*watch, len(stored))
 	for _, w := range stored {
-		s.watches[w.Topic] = &watch{Watch: w}
+		s.watches[w.Topic] = &watch{Evaluator: w}
 		s.watches[w.Topic].changed()
 	}
 	return err
@@ -81,12 +81,12 @@ func (s *leaseState) readEnds(ctx context.Context, options Options, rules *catal
 		return
 	}
 	var topics []string
-	for _, topic := range rules.Governed() {
+	for _, topic := range rules.WithContracts() {
 		if topic.Inspected() {
 			topics = append(topics, topic.Topic)
 		}
 	}
-	ends, err := options.Ends(ctx, topics)
+	ends, err := options.EndOffsets(ctx, topics)
 	s.latest = endOffsets{time.Now().UTC().Truncate(time.Millisecond), ends, err != nil}
 	if err == nil {
 		s.unreachableSince = time.Time{}

@@ -48,14 +48,14 @@ type Options struct {
 	Data string
 	// Drain returns the replica's counts since its last call.
 	Drain func() []tally.Counts
-	// Ends reads the end offsets of as many of the topics as it can. An error
+	// EndOffsets reads the end offsets of as many of the topics as it can. An error
 	// means that Kafka cannot be reached at all. It must return within five seconds.
-	Ends func(ctx context.Context, topics []string) (map[string]incident.End, error)
+	EndOffsets func(ctx context.Context, topics []string) (map[string]incident.EndOffsets, error)
 	// Sources supply findings in addition to those that come from the counts.
 	Sources []Source
-	// Pace, if it is not zero, sets the interval between flushes.
-	Pace time.Duration
-	Log  *slog.Logger
+	// Interval, if it is not zero, sets the interval between flushes.
+	Interval time.Duration
+	Log      *slog.Logger
 }
 
 // Source returns all of its current findings, by topic. It runs in each pass's transaction,

@@ -31,7 +31,7 @@ type pass struct {
 	// lastFailure is Monitor.lastFailure.
 	now, lastFailure time.Time
 
-	terms    map[string]incident.Terms
+	terms    map[string]incident.TopicRules
 	findings map[string][]incident.Finding
 	// failures holds the topics whose work failed in this pass. They keep their earlier findings.
 	failures map[string]error
@@ -42,7 +42,7 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) error {
-	p.terms, p.findings, p.open = map[string]incident.Terms{}, map[string][]incident.Finding{}, map[incident.Severity]int64{}
+	p.terms, p.findings, p.open = map[string]incident.TopicRules{}, map[string][]incident.Finding{}, map[incident.Severity]int64{}
 	p.failures = map[string]error{}
 	if err := p.load(ctx, p.q); err != nil {
 		return err
@@ -70,11 +70,11 @@ func (p *pass) run(ctx context.Context) error {
 	return p.q.SaveCoverage(ctx, p.coverage)
 }
 
-func (p *pass) termsOf(topic string) incident.Terms {
+func (p *pass) termsOf(topic string) incident.TopicRules {
 	terms, known := p.terms[topic]
 	if !known {
 		rules := p.rules.Topic(topic)
-		terms = incident.Terms{Policy: rules.Policy, Contracts: rules.Contracts(), Revisions: rules.Revisions(), Read: p.now}
+		terms = incident.TopicRules{Policy: rules.Policy, Contracts: rules.Contracts(), Revisions: rules.Revisions(), LoadedAt: p.now}
 		for _, v := range rules.Versions {
 			for _, field := range v.Validator.NullFields() {
 				if field.MaxNull != nil && len(terms.Limits) < incident.MaxNullLimits {
@@ -90,7 +90,7 @@ func (p *pass) termsOf(topic string) incident.Terms {
 // watch returns a topic's watch, and creates it if necessary. It returns nil if maxWatches leaves no room.
 func (p *pass) watch(topic string) *watch {
 	if p.watches[topic] == nil && topic != tally.Other && (len(p.watches) < maxWatches || len(p.termsOf(topic).Contracts) > 0) {
-		p.watches[topic] = &watch{Watch: incident.Watch{Health: incident.Health{Topic: topic}}}
+		p.watches[topic] = &watch{Evaluator: incident.Evaluator{Health: incident.Health{Topic: topic}}}
 	}
 	return p.watches[topic]
 }
@@ -136,7 +136,7 @@ func (p *pass) addFlushes(flushes []tally.Flush) (entries []tally.Entry) {
 		if i+1 < len(flushes) && flushes[i+1].Counted.After(flush.Counted) {
 			for topic, w := range touched {
 				p.catchPanic(topic, func() {
-					p.addFindings(topic, w.JudgeRecords(p.termsOf(topic), tally.Later(flush.Counted, p.coverage.Horizon)))
+					p.addFindings(topic, w.EvaluateRecords(p.termsOf(topic), tally.Later(flush.Counted, p.coverage.Horizon)))
 				})
 			}
 			clear(touched)
@@ -147,20 +147,20 @@ func (p *pass) addFlushes(flushes []tally.Flush) (entries []tally.Entry) {
 
 // evaluate finds each topic's problems as of the time that all replicas have flushed, and stores the changed watches.
 func (p *pass) evaluate(ctx context.Context) error {
-	for _, topic := range p.rules.Governed() {
+	for _, topic := range p.rules.WithContracts() {
 		p.watch(topic.Topic)
 	}
-	var changed []*incident.Watch
+	var changed []*incident.Evaluator
 	for topic, w := range p.watches {
 		terms := p.termsOf(topic)
-		p.catchPanic(topic, func() { p.addFindings(topic, w.Judge(terms, p.coverage.Horizon, p.coverage.Outages)) })
-		if len(terms.Contracts) == 0 && w.LastSeen.Before(p.now.Add(-store.Hours.Kept())) {
+		p.catchPanic(topic, func() { p.addFindings(topic, w.Evaluate(terms, p.coverage.Horizon, p.coverage.Outages)) })
+		if len(terms.Contracts) == 0 && w.LastSeen.Before(p.now.Add(-store.Hours.Retention())) {
 			delete(p.watches, topic)
 			if err := p.q.DeleteWatch(ctx, topic); err != nil {
 				return err
 			}
 		} else if w.changed() {
-			changed = append(changed, &w.Watch)
+			changed = append(changed, &w.Evaluator)
 		}
 	}
 	return p.saveWatches(ctx, changed)
@@ -168,7 +168,7 @@ func (p *pass) evaluate(ctx context.Context) error {
 
 // saveWatches stores the watches in bulk. If that fails it stores them one by one, to find
 // the topics that cause the failure.
-func (p *pass) saveWatches(ctx context.Context, watches []*incident.Watch) error {
+func (p *pass) saveWatches(ctx context.Context, watches []*incident.Evaluator) error {
 	if len(watches) == 0 {
 		return nil
 	}

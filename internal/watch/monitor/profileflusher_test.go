@@ -18,7 +18,7 @@ func TestProfilesOutliveAnOutageAndARestart(t *testing.T) {
 		data := f.TempDir()
 		// run starts and stops a replica, which gets a record a second.
 		run := func(name string, s *store.Store, value string) {
-			var book tally.Book
+			var book tally.Aggregator
 			ctx, stop := context.WithCancel(f.Context())
 			go func() {
 				defer stop()
@@ -29,7 +29,7 @@ func TestProfilesOutliveAnOutageAndARestart(t *testing.T) {
 					book.Commit(&batch, tally.Filtered, time.Now())
 				})
 			}()
-			options := Options{Store: s, Catalog: f.catalog, Replica: name, Data: data, Pace: time.Second, Log: slog.New(slog.DiscardHandler)}
+			options := Options{Store: s, Catalog: f.catalog, Replica: name, Data: data, Interval: time.Second, Log: slog.New(slog.DiscardHandler)}
 			NewProfileFlusher(options, &book.Profiles).Run(ctx)
 		}
 		down := storetest.OpenAt(f.T, "sqlite:"+f.path)

@@ -20,7 +20,7 @@ func TestAPageSurvivesThrottlingFailureAndARestart(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.everyRoute("a")...)
 	for _, service := range everyService {
-		s.Script(service, "a", fakes.Answer{Status: 429, RetryAfter: "40"}, fakes.Answer{Status: 500})
+		s.Script(service, "a", fakes.Response{Status: 429, RetryAfter: "40"}, fakes.Response{Status: 500})
 	}
 	wantCalls := func(want int) {
 		t.Helper()
@@ -58,7 +58,7 @@ func TestAPageSurvivesThrottlingFailureAndARestart(t *testing.T) {
 func TestARouteKeepsItsRateLimitAcrossIncidents(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Slack, "a"))
-	s.Script(fakes.Slack, "a", fakes.Answer{Status: 429, RetryAfter: s.now().Add(3 * time.Second).Format(http.TimeFormat)})
+	s.Script(fakes.Slack, "a", fakes.Response{Status: 429, RetryAfter: s.now().Add(3 * time.Second).Format(http.TimeFormat)})
 	for range 3 {
 		s.open()
 	}
@@ -77,10 +77,10 @@ func TestARouteKeepsItsRateLimitAcrossIncidents(t *testing.T) {
 func TestRefusalsAndGivingUp(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Slack, "a"), s.Route(fakes.Teams, "a"), s.Route(fakes.Webhook, "gone"), s.Route(fakes.Webhook, "down"))
-	s.Break(fakes.Slack, "a", fakes.Answer{Status: 404, Body: "channel_not_found"})
-	s.Break(fakes.Teams, "a", fakes.Answer{Status: 307, Location: s.URL(fakes.Teams, "elsewhere")})
-	s.Break(fakes.Webhook, "gone", fakes.Answer{Status: 410})
-	s.Break(fakes.Webhook, "down", fakes.Answer{Status: 404})
+	s.Break(fakes.Slack, "a", fakes.Response{Status: 404, Body: "channel_not_found"})
+	s.Break(fakes.Teams, "a", fakes.Response{Status: 307, Location: s.URL(fakes.Teams, "elsewhere")})
+	s.Break(fakes.Webhook, "gone", fakes.Response{Status: 410})
+	s.Break(fakes.Webhook, "down", fakes.Response{Status: 404})
 	c := s.open()
 	s.after(0)
 	s.tell(c, incident.Resolved)
@@ -115,7 +115,7 @@ func (s *site) eventually(what string, holds func() bool) {
 func TestARouteThatHangsDelaysNoOtherAndOutlivesItsReplica(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Webhook, "stuck"), s.Route(fakes.Webhook, "fine"))
-	s.Script(fakes.Webhook, "stuck", fakes.Answer{Hang: true})
+	s.Script(fakes.Webhook, "stuck", fakes.Response{Hang: true})
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	frozen := s.pager

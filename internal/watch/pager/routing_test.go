@@ -147,7 +147,7 @@ func TestAnOwnerWithoutRoutes(t *testing.T) {
 func TestARouteThatIsPutRightHearsOfOpenIncidents(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Slack, "wrong"), s.Route(fakes.Webhook, "a"))
-	s.Break(fakes.Slack, "wrong", fakes.Answer{Status: 500})
+	s.Break(fakes.Slack, "wrong", fakes.Response{Status: 500})
 	open, taken := s.open(), s.open()
 	s.after(0)
 	taken.Acknowledged = s.now()
@@ -165,7 +165,7 @@ func TestARouteThatIsPutRightHearsOfOpenIncidents(t *testing.T) {
 func TestARouteThatOnlyAnotherReplicaKnowsIsLeftToIt(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Webhook, "a"))
-	s.Script(fakes.Webhook, "a", fakes.Answer{Status: 500})
+	s.Script(fakes.Webhook, "a", fakes.Response{Status: 500})
 	c := s.open()
 	s.after(0)
 	s.payments()
@@ -179,7 +179,7 @@ func TestARouteThatOnlyAnotherReplicaKnowsIsLeftToIt(t *testing.T) {
 func TestMuting(t *testing.T) {
 	s := newSite(t)
 	s.payments(s.Route(fakes.Webhook, "a"), s.Route(fakes.Alertmanager, "a"))
-	mute := func(c *incident.Case, d time.Duration) {
+	mute := func(c *incident.Tracked, d time.Duration) {
 		c.MutedUntil = s.now().Add(d)
 		s.save(c, "")
 	}

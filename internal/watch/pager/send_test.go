@@ -122,7 +122,7 @@ func TestNoSecretIsStoredOrShown(t *testing.T) {
 		fmt.Sprintf("{webhook: '%s'}", strings.Replace(s.URL(fakes.Webhook, "a"), "http://", "https://u:"+secret+"@", 1)))...)
 	key := string(s.settings.Load().Owners["payments"][0].Secret)
 	for _, service := range everyService {
-		s.Break(service, secret, fakes.Answer{Status: 400, Body: fmt.Sprintf(`{"errors": ["%s is invalid"], "path": %q}`, key, s.URL(service, secret))})
+		s.Break(service, secret, fakes.Response{Status: 400, Body: fmt.Sprintf(`{"errors": ["%s is invalid"], "path": %q}`, key, s.URL(service, secret))})
 	}
 	c := s.open()
 	s.after(0)

@@ -112,19 +112,19 @@ func (s *site) finding(kind incident.Kind, severity incident.Severity, channels 
 }
 
 // open queues the first notice of an incident on a topic of its own, which is critical unless findings are given.
-func (s *site) open(findings ...incident.Finding) *incident.Case {
+func (s *site) open(findings ...incident.Finding) *incident.Tracked {
 	s.t.Helper()
 	if findings == nil {
 		findings = append(findings, s.finding(incident.NullBreach, incident.Critical))
 	}
 	s.opened++
-	c := &incident.Case{Incident: incident.Incident{Topic: fmt.Sprint("orders-", s.opened), Owner: "payments", Opened: s.now(), Findings: findings}}
+	c := &incident.Tracked{Incident: incident.Incident{Topic: fmt.Sprint("orders-", s.opened), Owner: "payments", Opened: s.now(), Findings: findings}}
 	s.save(c, incident.Opened)
 	return c
 }
 
 // save stores an incident, and queues any notice, as the monitor does.
-func (s *site) save(c *incident.Case, news incident.Event) {
+func (s *site) save(c *incident.Tracked, news incident.Event) {
 	s.t.Helper()
 	for i, f := range c.Findings {
 		if f.Severity.AtLeast(c.Severity) {
@@ -135,19 +135,19 @@ func (s *site) save(c *incident.Case, news incident.Event) {
 		}
 	}
 	s.must(s.store.Tx(s.t.Context(), store.LockIncidents, func(q store.Queries) error {
-		return q.SaveCase(s.t.Context(), c, incident.Change{News: news}, s.now())
+		return q.SaveCase(s.t.Context(), c, incident.Change{Notify: news}, s.now())
 	}))
 }
 
 // tell calls save, and then gives the pager one second to deliver.
-func (s *site) tell(c *incident.Case, news incident.Event, more ...incident.Finding) {
+func (s *site) tell(c *incident.Tracked, news incident.Event, more ...incident.Finding) {
 	s.t.Helper()
 	c.Findings = append(c.Findings, more...)
 	s.save(c, news)
 	s.after(time.Second)
 }
 
-func (s *site) deliveries(c *incident.Case) []store.Delivery {
+func (s *site) deliveries(c *incident.Tracked) []store.Delivery {
 	s.t.Helper()
 	deliveries, err := s.store.Deliveries(s.t.Context(), c.ID)
 	s.must(err)
@@ -155,7 +155,7 @@ func (s *site) deliveries(c *incident.Case) []store.Delivery {
 }
 
 // wantDeliveries takes the beginning of "route event state: detail" for each.
-func (s *site) wantDeliveries(c *incident.Case, want ...string) {
+func (s *site) wantDeliveries(c *incident.Tracked, want ...string) {
 	s.t.Helper()
 	var got []string
 	for _, d := range s.deliveries(c) {

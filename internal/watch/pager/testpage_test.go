@@ -13,9 +13,9 @@ func TestATestPageProvesEachRouteAndLeavesNoAlert(t *testing.T) {
 	s := newSite(t)
 	routes := append(s.everyRoute("a"), s.Route(fakes.Slack, "b"), s.Route(fakes.PagerDuty, "b"), s.Route(fakes.PagerDuty, "c"))
 	s.configure("default_owner: platform\nowners: {platform: [%s]}", strings.Join(routes, ", "))
-	s.Script(fakes.Slack, "b", fakes.Answer{Status: 410, Body: "channel_is_archived"})
-	s.Script(fakes.PagerDuty, "b", fakes.Answer{Status: 202}, fakes.Answer{Status: 500})
-	s.Script(fakes.PagerDuty, "c", fakes.Answer{Status: 202}, fakes.Answer{Status: 429, RetryAfter: "600"})
+	s.Script(fakes.Slack, "b", fakes.Response{Status: 410, Body: "channel_is_archived"})
+	s.Script(fakes.PagerDuty, "b", fakes.Response{Status: 202}, fakes.Response{Status: 500})
+	s.Script(fakes.PagerDuty, "c", fakes.Response{Status: 202}, fakes.Response{Status: 429, RetryAfter: "600"})
 	hungUp, cancel := context.WithCancel(t.Context())
 	cancel()
 

@@ -22,7 +22,7 @@ var ListDrift = define(operation{
 	id: "listDrift", method: http.MethodGet, path: "/drift", role: auth.Read,
 	summary: "List drift events and the consumers that they affect",
 }, func(ctx context.Context, o *ops.Ops, in ListDriftRequest) (ops.DriftEvents, error) {
-	return o.Drift().List(ctx, store.DriftFilter{Topic: in.Topic, Settled: in.All, Limit: in.Limit})
+	return o.Drift().List(ctx, store.DriftFilter{Topic: in.Topic, IncludeClosed: in.All, Limit: in.Limit})
 })
 
 // CheckDriftRequest selects the topics to check.

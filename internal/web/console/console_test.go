@@ -85,9 +85,9 @@ func (s *site) plantTopic(topic string) {
 	now := time.Now()
 	s.must(storetest.OpenAt(s, "sqlite:"+s.registry).Tx(s.Context(), store.LockIncidents, func(q store.Queries) error {
 		s.must(q.AddCounts(s.Context(), []tally.Entry{{Key: tally.Key{Topic: topic}, Sum: tally.Sum{Diverted: 1}, LastSeen: now}}))
-		s.must(q.SaveWatches(s.Context(), []*incident.Watch{{Health: incident.Health{Topic: topic}}}))
-		s.must(q.SaveDriftCase(s.Context(), &drift.Case{Event: drift.Event{Topic: topic, State: drift.Gone, Change: drift.Change{Kind: contract.ChangeAdded}}}, now))
-		return q.SaveCase(s.Context(), &incident.Case{Incident: incident.Incident{Topic: topic, Opened: now, Resolved: now}}, incident.Change{}, now)
+		s.must(q.SaveWatches(s.Context(), []*incident.Evaluator{{Health: incident.Health{Topic: topic}}}))
+		s.must(q.SaveDriftCase(s.Context(), &drift.TrackedEvent{Event: drift.Event{Topic: topic, State: drift.Gone, Change: drift.Change{Kind: contract.ChangeAdded}}}, now))
+		return q.SaveCase(s.Context(), &incident.Tracked{Incident: incident.Incident{Topic: topic, Opened: now, Resolved: now}}, incident.Change{}, now)
 	}))
 }
 

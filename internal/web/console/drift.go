@@ -59,11 +59,11 @@ func readDrift(req *request, filter store.DriftFilter) (driftView, error) {
 	events := paginate(req, found.Events, func(e ops.DriftEvent) (string, string) {
 		return req.ops.Contracts().InForce(e.Topic).Policy.Owner, fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers)
 	})
-	return driftView{Events: events, All: filter.Settled, More: found.More, GroupsUnknown: found.GroupsUnknown, additions: additions}, err
+	return driftView{Events: events, All: filter.IncludeClosed, More: found.More, GroupsUnknown: found.GroupsUnknown, additions: additions}, err
 }
 
 func driftPage(req *request) error {
-	view, err := readDrift(req, store.DriftFilter{Settled: req.r.FormValue("all") != ""})
+	view, err := readDrift(req, store.DriftFilter{IncludeClosed: req.r.FormValue("all") != ""})
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func driftPage(req *request) error {
 }
 
 func topicDriftPage(req *request) error {
-	view, err := readDrift(req, store.DriftFilter{Topic: req.topic(), Settled: true})
+	view, err := readDrift(req, store.DriftFilter{Topic: req.topic(), IncludeClosed: true})
 	if err != nil {
 		return err
 	}

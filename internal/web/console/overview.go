@@ -40,7 +40,7 @@ func overviewPage(req *request) error {
 		if t.Condition == ops.ConditionAttention {
 			view.Attention++
 		}
-		if t.CannotKeepLetters() && len(view.DeadLetterFailures) < maxUrgent {
+		if t.HasUrgentDeadLetterProblem() && len(view.DeadLetterFailures) < maxUrgent {
 			view.DeadLetterFailures = append(view.DeadLetterFailures, t)
 		}
 		if t.Incident == nil {

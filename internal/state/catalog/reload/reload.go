@@ -137,7 +137,7 @@ func (l *Loader) readAtStart(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return catalog.CheckChange(stored, l.catalog.WithoutHeld(empty, l.follower.live, proposed), time.Now())
+		return catalog.CheckChange(stored, l.catalog.KeepLastUsable(empty, l.follower.live, proposed), time.Now())
 	})
 	if err != nil {
 		return err
@@ -166,7 +166,7 @@ func (l *Loader) PollFolder(ctx context.Context) {
 		if err != nil {
 			return err
 		}
-		return l.catalog.Check(l.catalog.WithoutHeld(l.catalog.Source(), live, proposed))
+		return l.catalog.Check(l.catalog.KeepLastUsable(l.catalog.Source(), live, proposed))
 	})
 }
 
@@ -194,7 +194,7 @@ func (l *Loader) update(change func()) {
 	}
 	if err == nil && !reflect.DeepEqual(next, previous) {
 		if err = l.catalog.Update(next, time.Now()); err == nil {
-			l.options.Log.Info("read new rules", "apply_in", l.options.Timing.Lead.String())
+			l.options.Log.Info("read new rules", "apply_in", l.options.Timing.Delay.String())
 		}
 	}
 	l.conflicts.Report(slices.Concat(entries, errorEntries("keeping the previous rules", err), unusableEntries(next, unusable))...)

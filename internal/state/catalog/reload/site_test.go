@@ -36,7 +36,7 @@ func newSite(t *testing.T) *site {
 	s.write("contracts/orders.yaml", ordersContract)
 	s.options = Options{
 		ConfigFile: filepath.Join(s.dir, "gateway.yaml"), ReadSettings: s.readSettings,
-		Timing: catalog.Timing{Lead: time.Millisecond}, Log: slog.New(slog.NewTextHandler(&s.log, nil)),
+		Timing: catalog.Timing{Delay: time.Millisecond}, Log: slog.New(slog.NewTextHandler(&s.log, nil)),
 		RegistryTimeout: time.Minute, QueryTimeout: time.Minute, QuietPeriod: time.Millisecond, RereadInterval: 30 * time.Second,
 	}
 	return s

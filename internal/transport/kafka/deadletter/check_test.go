@@ -101,7 +101,7 @@ func TestRetentionIsNotShortenedUnderAnotherTopicsLetters(t *testing.T) {
 			hasty := badRecordOf("orders", contract.Policy{DeadLetterTopic: setting, DeadLetterRetention: time.Hour})
 			must(t, c.deliver(hasty))
 			checked := c.writer.check(t.Context(), dlq.Routes(hasty.Rules))[0]
-			if c.retentionOf(shared) != "2592000000" || checked.Kept != 30*24*time.Hour || !strings.HasSuffix(checked.Problems[0].Remedy, "retention.ms=3600000") {
+			if c.retentionOf(shared) != "2592000000" || checked.Retention != 30*24*time.Hour || !strings.HasSuffix(checked.Problems[0].Remedy, "retention.ms=3600000") {
 				t.Errorf("retention.ms is %s, and the report is %+v", c.retentionOf(shared), checked)
 			}
 		})
@@ -123,7 +123,7 @@ func TestSettingsThatCannotBeCorrectedAreReported(t *testing.T) {
 	fault := c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.IncrementalAlterConfigs}, Err: kerr.PolicyViolation, Count: -1})
 	routes := dlq.Routes(rulesFor("orders", contract.Policy{}))
 	checked := c.writer.check(t.Context(), routes)[0]
-	if len(checked.Problems) != 2 || checked.Kept != 7*24*time.Hour || !strings.HasSuffix(checked.Problems[0].Remedy, "retention.ms=2592000000") ||
+	if len(checked.Problems) != 2 || checked.Retention != 7*24*time.Hour || !strings.HasSuffix(checked.Problems[0].Remedy, "retention.ms=2592000000") ||
 		checked.Problems[1].Severity != transport.Harmful || !strings.HasSuffix(checked.Problems[1].Remedy, "max.message.bytes=5262144") {
 		t.Errorf("got %+v", checked)
 	}

@@ -95,7 +95,7 @@ func (t *Topics) create(ctx context.Context, r *routeCheck) error {
 		return fmt.Errorf("create it: %w", err)
 	}
 	if r.blocker() == nil {
-		r.partitions, r.Kept = request.Topics[0].NumPartitions, r.Route.Retention
+		r.partitions, r.Retention = request.Topics[0].NumPartitions, r.Route.Retention
 		t.known.Put(r.Route.Topic, knownTopic{response.Topics[0].TopicID, holdsLetters})
 		t.log.Info("created a dead-letter topic", "topic", r.Route.Topic, "for", r.Route.Source)
 	}

@@ -62,7 +62,7 @@ func (t *Topics) adjust(ctx context.Context, r *routeCheck) {
 			Remedy: "add replicas with kafka-reassign-partitions.sh",
 		})
 	}
-	r.partitions, r.Kept = target.Partitions, target.retention()
+	r.partitions, r.Retention = target.Partitions, target.retention()
 }
 
 // retention returns retention.ms. It is negative if retention is unlimited, and zero if the setting is not known.

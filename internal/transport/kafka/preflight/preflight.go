@@ -114,7 +114,7 @@ func (c Cluster) topicsToCheck(ctx context.Context, rules *catalog.Snapshot) ([]
 			byName[r.Topic] = r
 		}
 	}
-	for _, r := range rules.Governed() {
+	for _, r := range rules.WithContracts() {
 		if r.Inspected() {
 			byName[r.Topic] = r
 		}

@@ -36,7 +36,7 @@ func (o *otherRules) get(key otherRulesKey, text []byte) (*gate.Rules, error) {
 	if rules := o.compiled[key]; rules != nil {
 		return rules, nil
 	}
-	rules, err := gate.Described(key.topic, text)
+	rules, err := gate.FromDescription(key.topic, text)
 	if err != nil {
 		return nil, err
 	}

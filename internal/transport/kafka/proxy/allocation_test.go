@@ -45,7 +45,7 @@ policy: {on_null_breach: enforce, on_stale: enforce}
 	}
 	// A decompressor may allocate for each batch.
 	for attributes, perBatch := range map[int16]float64{0: 0, gzipped: 10} {
-		options := Options{Limits: config.Default().Limits, Book: new(tally.Book), Telemetry: startTelemetry(t)}
+		options := Options{Limits: config.Default().Limits, Book: new(tally.Aggregator), Telemetry: startTelemetry(t)}
 		proxy := &Proxy{options: options, budget: budget.New(options.Limits.Memory), ctx: context.Background()}
 		proxy.meters = newMeters(proxy)
 		c, r := &conn{proxy: proxy, ctx: t.Context()}, new(produceRequest)

@@ -126,7 +126,7 @@ func (c *conn) inspect(p *partitionBatch) {
 			p.constraint = mustPass
 		default:
 			bindingRules, text, conflicts := p.cursor.Conflict()
-			undecided, mustLog = true, conflicts || admission.MustLog || p.rules.Volatile()
+			undecided, mustLog = true, conflicts || admission.MustLog || p.rules.LogsEveryBatch()
 			if conflicts {
 				err = c.followBindingRules(p, bindingRules, text)
 			}
@@ -163,8 +163,8 @@ func (c *conn) judgeRecords(p *partitionBatch) error {
 	if len(p.dropped) > 0 || enforcing && !decided {
 		p.outcome = tally.Filtered
 	}
-	p.counts.Unmarked = !p.batch.Transactional()
-	in.gate.Profiles, in.gate.BadRecordsLand = &c.proxy.options.Book.Profiles, decided && enforcing
+	p.counts.NonTransactional = !p.batch.Transactional()
+	in.gate.Profiles, in.gate.AlreadyPassed = &c.proxy.options.Book.Profiles, decided && enforcing
 	in.gate.Begin(p.rules, in.sender, in.now, &p.counts)
 	for in.reader.Reset(p.batch, plain); in.reader.Next(); {
 		rec := &in.reader.Record

@@ -39,7 +39,7 @@ func (id *identity) sender(clientID []byte) string {
 		return id.user
 	}
 	if string(clientID) != id.clientID {
-		id.clientID, id.clientName = string(clientID), gate.Name(clientID)
+		id.clientID, id.clientName = string(clientID), gate.ProducerName(clientID)
 	}
 	return id.clientName
 }
@@ -63,7 +63,7 @@ func (c *conn) login(h requestHeader) error {
 	id := &c.identity
 	switch {
 	case h.key == kmsg.SASLHandshake:
-		id.own, id.mechanism = true, gate.Name([]byte(r.String()))
+		id.own, id.mechanism = true, gate.ProducerName([]byte(r.String()))
 	case h.version < 2:
 		r.Int32() // The token's length.
 		id.noteToken(r.Src)
@@ -77,7 +77,7 @@ func (c *conn) login(h requestHeader) error {
 
 func (id *identity) noteToken(token []byte) {
 	if id.mechanism != "" {
-		id.user, id.mechanism = gate.Name(userIn(id.mechanism, token)), ""
+		id.user, id.mechanism = gate.ProducerName(userIn(id.mechanism, token)), ""
 	}
 }
 

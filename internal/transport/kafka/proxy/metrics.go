@@ -112,8 +112,8 @@ func (m *meters) trace(r *produceRequest, now time.Time) context.Context {
 	worst := resultOK
 	for _, p := range r.batches {
 		worst = max(worst, p.result())
-		for i := range p.counts.Lines {
-			good, bad = good+p.counts.Lines[i].Good, bad+p.counts.Lines[i].Bad
+		for i := range p.counts.PerKey {
+			good, bad = good+p.counts.PerKey[i].Good, bad+p.counts.PerKey[i].Bad
 		}
 	}
 	span.SetAttributes(attribute.String("messaging.system", "kafka"), attribute.String("gateway.result", resultNames[worst]),

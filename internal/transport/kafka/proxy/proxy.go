@@ -46,7 +46,7 @@ type Options struct {
 	Catalog     *catalog.Catalog
 	Ledger      *ledger.Ledger
 	DeadLetters *deadletter.Writer
-	Book        *tally.Book
+	Book        *tally.Aggregator
 	Log         *slog.Logger
 	Telemetry   *telemetry.Telemetry
 }

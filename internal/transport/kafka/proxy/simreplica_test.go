@@ -50,7 +50,7 @@ func (s *simulation) startReplica(name string) *simReplica {
 		panic(err)
 	}
 	book := ledger.Open(simCluster{r, 0}, noDrops, log)
-	options := Options{Limits: config.Default().Limits, Catalog: rules, Ledger: book, Book: new(tally.Book), Log: log, Client: simCluster{r, 0}, Brokers: new(client.Brokers)}
+	options := Options{Limits: config.Default().Limits, Catalog: rules, Ledger: book, Book: new(tally.Aggregator), Log: log, Client: simCluster{r, 0}, Brokers: new(client.Brokers)}
 	r.proxy = &Proxy{options: options, budget: budget.New(options.Limits.Memory), warnings: throttle{log: log}, ctx: freezable{r.ctx, r}}
 	r.proxy.directory = new(directory)
 	r.proxy.meters = newMeters(r.proxy)

@@ -96,7 +96,7 @@ func (s *site) startWith(policy string, openLedger func(*kgo.Client, *slog.Logge
 
 	proxy, err := Start(s.Context(), Options{
 		Settings: s.settings.Proxy, Limits: s.settings.Limits, Brokers: brokers, Client: client,
-		Catalog: rules, Ledger: book, DeadLetters: letters, Book: new(tally.Book), Log: log, Telemetry: s.telemetry,
+		Catalog: rules, Ledger: book, DeadLetters: letters, Book: new(tally.Aggregator), Log: log, Telemetry: s.telemetry,
 	})
 	if err != nil {
 		return err

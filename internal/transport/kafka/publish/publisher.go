@@ -31,13 +31,13 @@ const writeTimeout = 20 * time.Second
 type Publisher struct {
 	clients *client.SharedProducer
 	letters *deadletter.Writer
-	book    *tally.Book
+	book    *tally.Aggregator
 	log     *slog.Logger
 	topics  topicCache
 }
 
 // NewPublisher connects with options, which name the brokers and credentials.
-func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Book, log *slog.Logger) (_ *Publisher, err error) {
+func NewPublisher(options []kgo.Opt, letters *deadletter.Writer, book *tally.Aggregator, log *slog.Logger) (_ *Publisher, err error) {
 	p := &Publisher{letters: letters, book: book, log: log}
 	p.clients, err = client.NewSharedProducer(append(slices.Clip(options),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -197,16 +197,16 @@ type partitionBatch struct {
 
 // count adds the partition's records to the statistics. On an enforced topic, bad records
 // count as rejected even if the good records were written.
-func (p *partitionBatch) count(book *tally.Book, rules *gate.Rules, rejectAll bool) {
+func (p *partitionBatch) count(book *tally.Aggregator, rules *gate.Rules, rejectAll bool) {
 	now, outcome := time.Now(), tally.Observed
-	p.counts.Unmarked = true
+	p.counts.NonTransactional = true
 	if rejectAll {
 		outcome = tally.Rejected
 	} else if rules.Enforced() {
-		bad := tally.Batch{Unmarked: true}
-		for i := range p.counts.Lines {
-			if line := &p.counts.Lines[i]; line.Bad > 0 {
-				rejected := bad.Line(line.Key, line.Owner, line.NullFields)
+		bad := tally.Batch{NonTransactional: true}
+		for i := range p.counts.PerKey {
+			if line := &p.counts.PerKey[i]; line.Bad > 0 {
+				rejected := bad.For(line.Key, line.Owner, line.NullFields)
 				rejected.Revision, rejected.Bad, rejected.Causes = line.Revision, line.Bad, line.Causes
 				line.Bad, line.Causes = 0, nil
 			}

@@ -34,7 +34,7 @@ func newRig(t *testing.T) *rig {
 	r.must(err)
 	t.Cleanup(r.client.Close)
 	r.admin = kadm.NewClient(r.client)
-	r.publisher, err = NewPublisher(options, nil, new(tally.Book), slog.New(slog.DiscardHandler))
+	r.publisher, err = NewPublisher(options, nil, new(tally.Aggregator), slog.New(slog.DiscardHandler))
 	r.must(err)
 	t.Cleanup(r.publisher.Close)
 	return r

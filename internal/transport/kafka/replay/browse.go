@@ -124,7 +124,7 @@ func (svc Service) addActions(ctx context.Context, s dlq.Selection, letters []dl
 	if len(letters) == 0 {
 		return nil
 	}
-	actions := map[dlq.ID]dlq.Fate{}
+	actions := map[dlq.ID]dlq.ReplayAction{}
 	for _, l := range letters {
 		actions[l.RawID] = dlq.Waiting
 	}
@@ -136,7 +136,7 @@ func (svc Service) addActions(ctx context.Context, s dlq.Selection, letters []dl
 		}
 	})
 	for i := range letters {
-		letters[i].Fate = actions[letters[i].RawID]
+		letters[i].ReplayAction = actions[letters[i].RawID]
 	}
 	return err
 }

@@ -52,11 +52,11 @@ func TestFindByPlaceOrID(t *testing.T) {
 	s.divertSome(4)
 	summary, letter, err := s.Find(t.Context(), orders, "1:1")
 	s.must(err)
-	if string(letter.Original.Value) != value(3) || summary.Fate != dlq.Waiting {
+	if string(letter.Original.Value) != value(3) || summary.ReplayAction != dlq.Waiting {
 		t.Fatalf("1:1 is %+v", summary)
 	}
 	s.wantRun(s.request(), dlq.Report{Published: 4})
-	if again, _, err := s.Find(t.Context(), orders, summary.ID); err != nil || again.Place != "1:1" || again.Fate != dlq.Published {
+	if again, _, err := s.Find(t.Context(), orders, summary.ID); err != nil || again.Place != "1:1" || again.ReplayAction != dlq.Published {
 		t.Errorf("its id gives %+v, %v", again, err)
 	}
 	for name, want := range map[string]error{"1:2": dlq.ErrNoLetter, "7:0": dlq.ErrNoLetter, "1": dlq.ErrName} {

@@ -183,11 +183,11 @@ func (t *transaction) add(d decision) {
 
 // count adds a replayed record to the statistics. It leaves out the record's nulls, which
 // could otherwise reopen the null SLA breach that diverted the record.
-func (t *transaction) count(partition int32, judged *tally.Line) {
+func (t *transaction) count(partition int32, judged *tally.KeyCounts) {
 	if t.counts[partition] == nil {
 		t.counts[partition] = new(tally.Batch)
 	}
-	line := t.counts[partition].Line(tally.Key{Topic: judged.Topic, Version: judged.Version, Producer: Producer}, judged.Owner, judged.NullFields)
+	line := t.counts[partition].For(tally.Key{Topic: judged.Topic, Version: judged.Version, Producer: Producer}, judged.Owner, judged.NullFields)
 	line.Good++
 	line.Tombstones += judged.Tombstones
 }

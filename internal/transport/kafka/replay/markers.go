@@ -36,8 +36,8 @@ type marker struct {
 }
 
 type markerEntry struct {
-	ID     string   `json:"id"`
-	Action dlq.Fate `json:"fate"`
+	ID     string           `json:"id"`
+	Action dlq.ReplayAction `json:"fate"`
 	// Content is the digest of the original record's key, value and headers.
 	Content string `json:"content"`
 	// Key is the digest of a published record's partition and key. It is empty if the record has no
@@ -51,13 +51,13 @@ type markerEntry struct {
 type decision struct {
 	id      dlq.ID
 	content digest
-	action  dlq.Fate
+	action  dlq.ReplayAction
 	// key is zero unless a record with a key was published. Release 1 stored neither key nor origin.
 	key    digest
 	origin origin
 }
 
-func decisionOn(l *dlq.Letter, content digest, action dlq.Fate) decision {
+func decisionOn(l *dlq.Letter, content digest, action dlq.ReplayAction) decision {
 	d := decision{id: l.ID, content: content, action: action, origin: originOf(l)}
 	if action == dlq.Published && l.Original.Key != nil {
 		d.key = keyOf(l.Original.Partition, l.Original.Key)

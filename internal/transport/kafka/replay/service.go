@@ -29,7 +29,7 @@ type Service struct {
 	// Options holds the brokers and the gateway's credentials, for creating a transactional client.
 	Options []kgo.Opt
 	// Book counts the records that are published.
-	Book *tally.Book
+	Book *tally.Aggregator
 
 	// Tests set these fields to override windowSize, quietPeriod and maxFollowing.
 	window           int

@@ -57,7 +57,7 @@ func newSite(t *testing.T, settings map[string]string) *site {
 	s.client, err = kgo.NewClient(append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))...)
 	s.must(err)
 	t.Cleanup(s.client.Close)
-	s.Service = Service{Reader: client.Reader{Client: s.client}, Options: options, Book: new(tally.Book), quiet: time.Millisecond}
+	s.Service = Service{Reader: client.Reader{Client: s.client}, Options: options, Book: new(tally.Aggregator), quiet: time.Millisecond}
 	s.govern(numbered)
 	return s
 }

@@ -44,7 +44,7 @@ type window struct {
 
 type letterState struct {
 	written time.Time
-	action  dlq.Fate
+	action  dlq.ReplayAction
 	// rejected says that the producer was told of a failure at its latest attempt to send the record.
 	rejected bool
 }

@@ -53,8 +53,8 @@ type Request struct {
 	Key string
 }
 
-// Answer is a response that a fake gives instead of its usual one.
-type Answer struct {
+// Response is a response that a fake gives instead of its usual one.
+type Response struct {
 	Status int
 	// RetryAfter and Location become those headers, unless they are empty.
 	RetryAfter, Location string
@@ -75,8 +75,8 @@ type Services struct {
 
 	mu       sync.Mutex
 	requests []Request
-	scripts  map[address][]Answer
-	outages  map[address]Answer
+	scripts  map[address][]Response
+	outages  map[address]Response
 }
 
 // Start listens on a free port of the loopback address.
@@ -85,7 +85,7 @@ func Start() (*Services, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the stand-ins for the paging services: %w", err)
 	}
-	s := &Services{Now: time.Now, base: "http://" + listener.Addr().String(), scripts: map[address][]Answer{}, outages: map[address]Answer{}}
+	s := &Services{Now: time.Now, base: "http://" + listener.Addr().String(), scripts: map[address][]Response{}, outages: map[address]Response{}}
 	mux := http.NewServeMux()
 	for service, fake := range fakes {
 		mux.HandleFunc("POST /"+service+"/{inbox}"+fake.path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, service) })
@@ -117,7 +117,7 @@ func (s *Services) Route(service, inbox string, settings ...string) string {
 }
 
 // Script sets the responses to an inbox's next requests, one for each request.
-func (s *Services) Script(service, inbox string, responses ...Answer) {
+func (s *Services) Script(service, inbox string, responses ...Response) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := address{service, inbox}
@@ -126,7 +126,7 @@ func (s *Services) Script(service, inbox string, responses ...Answer) {
 
 // Break makes an inbox give the same response to every request until restore is called.
 // Responses set by Script come first.
-func (s *Services) Break(service, inbox string, response Answer) (restore func()) {
+func (s *Services) Break(service, inbox string, response Response) (restore func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.outages[address{service, inbox}] = response
@@ -162,7 +162,7 @@ func (s *Services) serve(w http.ResponseWriter, r *http.Request, service string)
 	request := Request{Service: service, Inbox: r.PathValue("inbox"), At: s.Now(), Header: r.Header, Body: body}
 	response := fakes[service].accepted
 	if err := fakes[service].check(&request); err != nil {
-		request.Fault, response = err.Error(), Answer{Status: http.StatusBadRequest, Body: err.Error()}
+		request.Fault, response = err.Error(), Response{Status: http.StatusBadRequest, Body: err.Error()}
 	}
 	response = s.record(request, response)
 	if response.Hang {
@@ -179,7 +179,7 @@ func (s *Services) serve(w http.ResponseWriter, r *http.Request, service string)
 }
 
 // record stores a request, and returns the response to send, which Script or Break may have replaced.
-func (s *Services) record(request Request, response Answer) Answer {
+func (s *Services) record(request Request, response Response) Response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := address{request.Service, request.Inbox}

@@ -19,7 +19,7 @@ import (
 // fake is one service's endpoint.
 type fake struct {
 	path     string
-	accepted Answer
+	accepted Response
 	// read fills in the request's Text, Action and Key, and returns an error if the request
 	// breaks the service's format.
 	read    func(*Request) error
@@ -27,11 +27,11 @@ type fake struct {
 }
 
 var fakes = map[string]fake{
-	PagerDuty:    {"/v2/enqueue", Answer{Status: http.StatusAccepted, Body: `{"status":"success","message":"Event processed"}`}, readPagerDuty, 512_000},
-	Slack:        {"", Answer{Status: http.StatusOK, Body: "ok"}, readSlack, maxBody},
-	Teams:        {"", Answer{Status: http.StatusAccepted}, readTeams, 28_000},
-	Alertmanager: {"/api/v2/alerts", Answer{Status: http.StatusOK}, readAlertmanager, maxBody},
-	Webhook:      {"", Answer{Status: http.StatusNoContent}, readWebhook, 20_000},
+	PagerDuty:    {"/v2/enqueue", Response{Status: http.StatusAccepted, Body: `{"status":"success","message":"Event processed"}`}, readPagerDuty, 512_000},
+	Slack:        {"", Response{Status: http.StatusOK, Body: "ok"}, readSlack, maxBody},
+	Teams:        {"", Response{Status: http.StatusAccepted}, readTeams, 28_000},
+	Alertmanager: {"/api/v2/alerts", Response{Status: http.StatusOK}, readAlertmanager, maxBody},
+	Webhook:      {"", Response{Status: http.StatusNoContent}, readWebhook, 20_000},
 }
 
 func (f fake) check(r *Request) error {
