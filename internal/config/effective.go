@@ -81,7 +81,7 @@ var builtInPolicy = contract.Policy{
 
 // Rewrites reports whether fields are stripped and renamed in the topic's records.
 // Rewriting continues while enforcement is suspended, because consumers depend on it.
-func (e *Effective) Rewrites() bool { return e.Mode == contract.ModeEnforce || e.Suspended }
+func (e Effective) Rewrites() bool { return e.Mode == contract.ModeEnforce || e.Suspended }
 
 // policyField locates one field of contract.Policy in Effective and in Sources.
 type policyField struct {

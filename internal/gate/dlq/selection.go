@@ -41,7 +41,8 @@ type State string
 
 const (
 	// StateWaiting means that the record was diverted, and no replay has published or skipped it.
-	StateWaiting  State = "waiting"
+	StateWaiting State = "waiting"
+	// StateReplayed means that a replay has published the dead letter.
 	StateReplayed State = "replayed"
 	// StateSkipped means that a replay skipped the record as superseded, or as a copy of a replayed record.
 	StateSkipped State = "skipped"
@@ -57,7 +58,8 @@ type ReplayAction string
 
 const (
 	// Waiting means that no replay has published or skipped the dead letter.
-	Waiting   ReplayAction = ""
+	Waiting ReplayAction = ""
+	// Published means that the record was written to its topic.
 	Published ReplayAction = "published"
 	// Superseded means that the dead letter was skipped, because the topic has a later record with the same key.
 	Superseded ReplayAction = "superseded"

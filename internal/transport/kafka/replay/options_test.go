@@ -93,7 +93,7 @@ func TestOnlyLettersThatWouldNowPassKeepAReplayFromEnding(t *testing.T) {
 				s.divert(bad{value: letter, after: 2 * time.Hour})
 				return s.rules, true, nil
 			}
-			if _, err := s.Service.Replay(t.Context(), request); !errors.Is(err, want) {
+			if _, err := s.Replay(t.Context(), request); !errors.Is(err, want) {
 				t.Errorf("the replay ended with %v, want %v", err, want)
 			}
 		})

@@ -134,7 +134,7 @@ func TestInterruptedReplayIsFinishedByTheNext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	request := s.request()
 	request.Progress = func(dlq.Report) { cancel() }
-	if report, err := s.Service.Replay(ctx, request); !errors.Is(err, context.Canceled) || report.Published != 1 {
+	if report, err := s.Replay(ctx, request); !errors.Is(err, context.Canceled) || report.Published != 1 {
 		t.Fatalf("the cancelled replay gave %+v, %v", report, err)
 	}
 
@@ -144,7 +144,7 @@ func TestInterruptedReplayIsFinishedByTheNext(t *testing.T) {
 		response.ErrorCode = kerr.TransactionalIDAuthorizationFailed.Code
 		return response, nil, true
 	})
-	if report, err := s.Service.Replay(t.Context(), s.request()); err == nil || report.Published != 0 {
+	if report, err := s.Replay(t.Context(), s.request()); err == nil || report.Published != 0 {
 		t.Fatalf("the replay that could not commit gave %+v, %v", report, err)
 	}
 	s.wantRun(s.request(), dlq.Report{Published: 3, Earlier: 1})
@@ -161,7 +161,7 @@ func TestLaterReplayFencesOneThatHasReadTheMarkers(t *testing.T) {
 		}
 		return s.rules, true, nil
 	}
-	if report, err := s.Service.Replay(t.Context(), stalled); !errors.Is(err, publish.ErrFenced) || report.Published != 0 {
+	if report, err := s.Replay(t.Context(), stalled); !errors.Is(err, publish.ErrFenced) || report.Published != 0 {
 		t.Errorf("the stalled replay gave %+v, %v", report, err)
 	}
 	s.wantValues(value(0), value(1))
@@ -173,7 +173,7 @@ func TestUnreadableMarkerStopsAReplay(t *testing.T) {
 	_, err := s.ensureMarkers(t.Context())
 	s.must(err)
 	s.must(s.client.ProduceSync(t.Context(), &kgo.Record{Topic: deadletter.MarkerTopic, Key: []byte("orders"), Value: []byte(`{"format":2}`)}).FirstErr())
-	if _, err := s.Service.Replay(t.Context(), s.request()); err == nil || !strings.Contains(err.Error(), "upgrade this gateway") {
+	if _, err := s.Replay(t.Context(), s.request()); err == nil || !strings.Contains(err.Error(), "upgrade this gateway") {
 		t.Errorf("the error is %v", err)
 	}
 	s.wantValues()

@@ -151,7 +151,7 @@ func (s *site) request() dlq.Request {
 // wantRun compares the counts of letters.
 func (s *site) wantRun(request dlq.Request, want dlq.Report) dlq.Report {
 	s.Helper()
-	got, err := s.Service.Replay(s.Context(), request)
+	got, err := s.Replay(s.Context(), request)
 	s.must(err)
 	want.Read, want.Total, want.Obstacles = got.Total, got.Total, got.Obstacles
 	if fmt.Sprint(got) != fmt.Sprint(want) {
