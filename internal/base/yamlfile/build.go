@@ -20,7 +20,7 @@ type builder struct {
 	// expanding is the stack of anchors being expanded. It detects an anchor that contains itself.
 	expanding []*yaml.Node
 	stopped   bool
-	// jsonStyle is set when the whole document is in brackets, as JSON is.
+	// jsonStyle is set when the document is written as JSON.
 	jsonStyle bool
 }
 
@@ -58,6 +58,17 @@ func (b *builder) build(raw *yaml.Node, label string, depth int) *Node {
 		}
 	}
 	return n
+}
+
+// isJSONStyle reports whether a document is in brackets and has no unquoted key, apart from a
+// comment that YAML took for one. In other YAML, a value such as //host is plain text.
+func isJSONStyle(n *yaml.Node) bool {
+	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		if key := n.Content[i]; key.Style == 0 && !jsonComment.MatchString(key.Value) {
+			return false
+		}
+	}
+	return n.Style == yaml.FlowStyle
 }
 
 func (b *builder) admit(n *Node, raw *yaml.Node, depth int) bool {

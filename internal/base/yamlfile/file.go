@@ -13,7 +13,6 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -71,7 +70,7 @@ func ParseWithVariables(name string, data []byte, lookup func(string) (string, b
 	if document == nil {
 		return nil, f.Err()
 	}
-	b := builder{file: f, lookup: lookup, jsonStyle: document.Style == yaml.FlowStyle}
+	b := builder{file: f, lookup: lookup, jsonStyle: isJSONStyle(document)}
 	f.Root = b.build(document, "the file", 0)
 	if b.stopped {
 		return nil, f.Err()

@@ -174,3 +174,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestSlashesAreTextInYAMLThatIsNotWrittenAsJSON(t *testing.T) {
+	file, err := Parse("f", []byte("{host: //cdn, glob: /*}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := file.Root.Get("host").Text() + " " + file.Root.Get("glob").Text(); got != "//cdn /*" {
+		t.Errorf("the values are %q", got)
+	}
+}

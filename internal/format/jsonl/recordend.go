@@ -3,10 +3,12 @@ package jsonl
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 
 	"contractgateway/internal/format/jsonscan"
 )
+
+// maxDepth is the nesting beyond which a value counts as broken.
+const maxDepth = 1024
 
 var newline = []byte("\n")
 
@@ -22,7 +24,7 @@ func trimSpace(text []byte) []byte {
 // recordEnd returns the length of the record that starts text. If found is false, more text
 // could change that length. The caller sets final when it cannot supply more text.
 func (r *Reader) recordEnd(text []byte, final bool) (n int, found bool) {
-	r.matcher = bracketMatcher{opener: text[0], indent: r.indent}
+	r.matcher = bracketMatcher{indent: r.indent}
 	inArray := r.array != outside
 	if !inArray && !opens(text[0]) {
 		return r.lineEnd(text)
@@ -36,10 +38,18 @@ func (r *Reader) recordEnd(text []byte, final bool) (n int, found bool) {
 		r.matcher.wholeLine = false
 	}
 	n, found = r.matcher.feed(text)
-	if r.matcher.truncated {
-		return r.decodedEnd(text, n, final)
+	if inArray || !found && !final || n > r.maxRecord {
+		return n, found
 	}
-	if !found || inArray || bytes.Contains(text[:n], newline) {
+	if _, below, spansLines := bytes.Cut(trimSpace(text[:n]), newline); spansLines {
+		space := below[:jsonscan.Space(below, 0)]
+		indent := len(space) - 1 - bytes.LastIndexByte(space, '\n')
+		if indent > r.indent || json.Valid(text[:n]) {
+			return n, found
+		}
+		return r.lineEnd(text) // The lines below are records of their own, after a line that was cut short.
+	}
+	if !found || r.matcher.broken {
 		return n, found
 	}
 	// The rest of the line belongs to the record, unless the stream has several records on a line.
@@ -56,40 +66,22 @@ func (r *Reader) lineEnd(text []byte) (n int, found bool) {
 	return r.matcher.feed(text)
 }
 
-// decodedEnd decides whether a record that seems to be truncated after n bytes is
-// really valid JSON that spans lines without indentation.
-func (r *Reader) decodedEnd(text []byte, n int, final bool) (end int, found bool) {
-	// Decoding again from each line above a known syntax error would take quadratic time.
-	if r.line < r.errorLine {
-		return n, true
-	}
-	var value json.RawMessage
-	err := json.NewDecoder(bytes.NewReader(text)).Decode(&value)
-	if err == nil {
-		r.matcher.truncated = false
-		return len(value), true
-	}
-	if syntaxError, ok := errors.AsType[*json.SyntaxError](err); ok {
-		text = text[:max(syntaxError.Offset-1, 0)]
-	} else if !final {
-		return n, false
-	}
-	r.errorLine = r.line + bytes.Count(text, newline)
-	return n, true
-}
-
-// bracketMatcher finds the end of one value, valid or not, in text that arrives in pieces.
+// bracketMatcher finds the end of one value, valid or not, in text that arrives in pieces. A value that is
+// never closed ends before the first line that is indented no further than the value and cannot continue it.
+// So valid JSON is never cut, and the objects nested in a malformed record are not taken for records.
 type bracketMatcher struct {
-	// opener is the value's first byte, and indent is the indentation of its first line.
-	opener byte
+	// indent is the indentation of the value's first line.
 	indent int
 	// wholeLine makes the value end at the next line break, whatever its brackets are.
 	wholeLine bool
-	// truncated is set if the value was still open at a line that is indented no
-	// further than the value and does not close it. The value ends before that line.
-	truncated bool
+	// broken is set once the value is known to be cut short, or is nested deeper than maxDepth.
+	broken bool
 
-	depth             int
+	depth int
+	// isArray says which of the open brackets are arrays, by depth.
+	isArray [maxDepth]bool
+	// last is the latest byte outside strings that is not white space.
+	last              byte
 	inString, escaped bool
 	// column counts the indentation of the current line while atLineStart is set.
 	column      int
@@ -112,6 +104,7 @@ func (m *bracketMatcher) feed(text []byte) (n int, ended bool) {
 			if text[i] == '"' {
 				continue
 			}
+			m.broken = true
 		}
 		c := text[i]
 		switch {
@@ -123,25 +116,41 @@ func (m *bracketMatcher) feed(text []byte) (n int, ended bool) {
 		case c == ' ' || c == '\t' || c == '\r':
 			m.column++
 			continue
-		case m.atLineStart && m.column <= m.indent && !closes(m.opener, c):
-			m.truncated = true
+		case m.atLineStart && m.column <= m.indent && !m.continues(c):
+			m.broken = true
 			return i, true
 		case c == '"':
 			m.inString = true
 		case opens(c):
 			m.depth++
+			m.broken = m.broken || m.depth >= maxDepth
+			m.isArray[m.depth%maxDepth] = c == '['
 		case (c == '}' || c == ']') && m.depth > 0:
 			m.depth--
 			if m.depth == 0 {
 				return i + 1, true
 			}
 		}
-		m.atLineStart = false
+		m.last, m.atLineStart = c, false
 	}
 	return len(text), false
 }
 
-func closes(opener, c byte) bool { return opener == '{' && c == '}' || opener == '[' && c == ']' }
+// continues reports whether a line that starts with c can belong to the value.
+func (m *bracketMatcher) continues(c byte) bool {
+	inArray := m.isArray[m.depth%maxDepth]
+	switch {
+	case c == '}', c == ']':
+		return c == '}' || inArray
+	case m.broken:
+		return false
+	case m.last == ':', m.last == '[', m.last == ',' && inArray:
+		return true
+	case m.last == '{', m.last == ',':
+		return c == '"'
+	}
+	return c == ',' || c == ':'
+}
 
 // skipString returns the offset of the closing quote or line break that ends the
 // current string, or the length of text if the string goes on.

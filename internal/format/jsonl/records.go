@@ -72,8 +72,6 @@ type Reader struct {
 	first byte
 	// jsonLines is set once a record has had a line to itself.
 	jsonLines bool
-	// errorLine is the line of the latest syntax error that decodedEnd found.
-	errorLine int
 }
 
 // arrayState is the last thing that was read of the outermost array.
@@ -220,7 +218,7 @@ func (r *Reader) readRecord(text []byte, atEOF bool) (n int, found bool) {
 	}
 	if r.array != outside {
 		r.array = afterRecord
-		if r.matcher.truncated {
+		if r.matcher.broken {
 			r.array = afterTruncated
 		}
 	}

@@ -60,6 +60,7 @@ var layouts = []struct {
 	{"pretty without indent", "{\n\"a\": [\n{},\n{}\n]\n}\n{}", []string{"1:{\n\"a\": [\n{},\n{}\n]\n}", "7:{}"}},
 	{"pretty and cut", "{\n \"a\": 1,\n{\n \"a\": \"x\n}\n{}", []string{"1:{\n \"a\": 1,", "3:{\n \"a\": \"x\n}", "6:{}"}},
 	{"array", `[{"a":[1]}, "x,]" ,2,null]`, []string{`1:{"a":[1]}`, `1:"x,]"`, "1:2", "1:null"}},
+	{"objects nested in a malformed record", "[\n{\"a\":[\n{\"id\":2},\n{\"id\":3}\n],\"x\":NaN}\n]", []string{"2:{\"a\":[\n{\"id\":2},\n{\"id\":3}\n],\"x\":NaN}"}},
 	{"array with a malformed record", `[{"a":tru},{}]`, []string{`1:{"a":tru}`, "1:{}"}},
 	{"title above an array", "# orders\n[{},\n{}]", []string{"1:# orders", "2:{}", "3:{}"}},
 	{"arrays", "[]\n[\n {\n },\n {}\n]\n[1]", []string{"3:{\n }", "5:{}", "7:1"}},
@@ -131,7 +132,7 @@ func FuzzReader(f *testing.F) {
 			t.Fatalf("whole: %q\nbyte by byte: %q", got, slow)
 		}
 		var want []json.RawMessage
-		if !json.Valid(text) {
+		if !json.Valid(text) || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) >= maxDepth {
 			return
 		}
 		text = bytes.TrimSpace(text)

@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -61,19 +63,30 @@ func deploy(brokers []string, stop func()) transporttest.Start {
 				return err
 			})
 		}
-		send := func(ctx context.Context, topic string, messages ...*gate.Message) error {
-			producer, err := kgo.NewClient(kgo.SeedBrokers(proxy.Addr()), kgo.DefaultProduceTopic(topic), kgo.AllowIdempotentProduceCancellation())
-			if err != nil {
+		producer, err := kgo.NewClient(kgo.SeedBrokers(proxy.Addr()), kgo.AllowIdempotentProduceCancellation(), kgo.MetadataMinAge(100*time.Millisecond))
+		must(t, err)
+		t.Cleanup(producer.Close)
+		// The gateway leaves a limit alone that is this far below Kafka's default.
+		failWrites := func(ctx context.Context, topic string) error {
+			if _, err := kadm.NewClient(kafka.client).AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: "max.message.bytes", Value: new("1")}}, topic); err != nil {
 				return err
 			}
-			defer producer.Close()
+			return client.Retry(ctx, time.Minute, func(ctx context.Context) error {
+				if configs, err := client.TopicConfigs(ctx, kafka.client, topic); err != nil || configs["max.message.bytes"] != "1" {
+					return cmp.Or(err, errors.New("the broker has not applied the limit yet"))
+				}
+				return nil
+			})
+		}
+		send := func(ctx context.Context, topic string, messages ...*gate.Message) error {
 			var records []*kgo.Record
 			for _, m := range messages {
+				m.Topic = topic
 				records = append(records, client.Record(m))
 			}
 			return producer.ProduceSync(ctx, records...).FirstErr()
 		}
-		return transporttest.Deployment{Transport: kafka, CreateStream: create, Send: send, StopBroker: stop}
+		return transporttest.Deployment{Transport: kafka, CreateStream: create, Send: send, FailWrites: failWrites, StopBroker: stop}
 	}
 }
 

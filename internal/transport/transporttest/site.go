@@ -22,9 +22,11 @@ type Deployment struct {
 	Transport transport.Transport
 	// CreateStream creates a stream that keeps the order of all its records.
 	CreateStream func(ctx context.Context, name string) error
-	// Send sends messages together through the proxy with a real client, and
-	// returns the first error that the client reports to its application.
+	// Send sends messages together through the proxy with a real client, and returns the first error
+	// that the client reports to its application. The client stays connected between calls.
 	Send func(ctx context.Context, stream string, messages ...*gate.Message) error
+	// FailWrites makes the broker refuse every further write to a stream.
+	FailWrites func(ctx context.Context, stream string) error
 	// StopBroker makes the broker unreachable for good.
 	StopBroker func()
 }

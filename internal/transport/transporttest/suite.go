@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"contractgateway/internal/gate"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/state/catalog"
@@ -36,6 +37,7 @@ func Run(t *testing.T, start Start) {
 		{"publishing tells the truth about each record", publishesTruthfully},
 		{"a replay publishes a dead letter once, and only when it passes", replaysOnce},
 		{"only the gateway writes dead letters", reservesDeadLetters},
+		{"a bad record is not acknowledged unless its dead letter is kept", needsTheDeadLetter},
 		{"streams can be listed and read", readsStreams},
 		{"nothing is acknowledged without the broker", failsWithoutTheBroker},
 	} {
@@ -104,18 +106,24 @@ func stripsKeys(s *site) {
 }
 
 func publishesTruthfully(s *site) {
-	results, err := s.Transport.Publish(s.Context(), s.rules(), "shop", messages(bad, good))
+	results, err := s.Transport.Publish(s.Context(), s.rules(), "shop", messages(good, bad, good))
 	s.must(err)
-	if len(results) != 2 || results[0].Written || len(results[0].Violations) == 0 || !results[1].Written || results[1].Err != nil {
-		s.Errorf("the results are %+v", results)
+	if len(results) != 3 || !results[0].Written || results[1].Written || len(results[1].Violations) == 0 || !results[2].Written {
+		s.Fatalf("the results are %+v", results)
 	}
+	s.must(s.Transport.ReadRecent(s.Context(), s.stream, time.Time{}, 1, func(last *gate.Message) error {
+		if last.Partition != results[2].Partition || last.Offset != results[2].Offset || results[0].Offset >= last.Offset {
+			s.Errorf("the last record is at %d:%d, and the results are %+v", last.Partition, last.Offset, results)
+		}
+		return nil
+	}))
 	s.setContract(numberField, "on_violation: reject")
 	results, err = s.Transport.Publish(s.Context(), s.rules(), "shop", messages(alsoGood, bad))
 	s.must(err)
-	if slices.ContainsFunc(results, func(r transport.Result) bool { return r.Written }) {
+	if len(results) != 2 || slices.ContainsFunc(results, func(r transport.Result) bool { return r.Written }) {
 		s.Errorf("under reject, the results are %+v", results)
 	}
-	s.wantStored(good)
+	s.wantStored(good, good)
 	s.wantLetters(dlq.Rejected, dlq.Rejected)
 }
 
@@ -159,6 +167,17 @@ func reservesDeadLetters(s *site) {
 	if got := s.Transport.CheckRoutes(s.Context(), routes); len(got) != 1 || got[0].Err != nil || got[0].Problems != nil || got[0].Retention != routes[0].Retention {
 		s.Errorf("the route's status is %+v", got)
 	}
+}
+
+func needsTheDeadLetter(s *site) {
+	s.must(s.send(bad))
+	s.must(s.FailWrites(s.Context(), s.selection().From))
+	ctx, cancel := context.WithTimeout(s.Context(), 2*time.Second)
+	defer cancel()
+	if s.Send(ctx, s.stream, messages(bad)...) == nil {
+		s.Error("the bad record was acknowledged")
+	}
+	s.wantLetters(dlq.Diverted)
 }
 
 func readsStreams(s *site) {
