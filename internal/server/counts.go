@@ -55,13 +55,9 @@ type offender struct {
 
 // summarise logs the totals, and the most common violation of each of the producers with the most bad records.
 func summarise(log *slog.Logger, counts []tally.Counts) {
-	var total tally.Counts
+	var total tally.Sum
 	for _, c := range counts {
-		total.Accepted += c.Accepted
-		total.Flagged += c.Flagged
-		total.Diverted += c.Diverted
-		total.Rejected += c.Rejected
-		total.Lost += c.Lost
+		total = total.Plus(c.Sum)
 	}
 	log.Info("records", "accepted", total.Accepted, "flagged", total.Flagged, "diverted", total.Diverted, "rejected", total.Rejected, "lost", total.Lost)
 
@@ -89,7 +85,7 @@ func worstFirst(counts []tally.Counts) []*offender {
 			o = &offender{Key: c.Key, owner: c.Owner, causes: map[tally.Cause]int64{}}
 			byKey[c.Key] = o
 		}
-		o.records += c.Flagged + c.Diverted + c.Rejected + c.Lost
+		o.records += c.Bad()
 		for _, cause := range c.Causes {
 			o.causes[tally.Cause{Code: cause.Code, Field: cause.Field}] += cause.Records
 		}

@@ -68,7 +68,7 @@ func (s *Server) serveHTTP(ctx context.Context) (err error) {
 		return hint.With(fmt.Errorf("open the HTTP port: %w", err), "choose another address with --http or http.listen")
 	}
 	s.httpGuard = auth.Guard{
-		Settings: func() config.HTTP { return s.currentSettings().HTTP }, Loopback: auth.IsLoopback(s.httpAddr),
+		Settings: func() config.HTTP { return s.rules.Settings().HTTP }, Loopback: auth.IsLoopback(s.httpAddr),
 		Throttle: auth.NewThrottle(s.log), Sessions: auth.NewSessions(s.store, s.log),
 	}
 	s.every(s.options.pace.poll, s.httpGuard.Sessions.FinishSignOuts)
@@ -86,7 +86,7 @@ func (s *Server) serveHTTP(ctx context.Context) (err error) {
 func (s *Server) openOps(context.Context) error {
 	gateway := &ops.Ops{
 		Store: s.store, Catalog: s.rules.catalog, Transport: s.kafka, Pager: s.pager, Log: s.log,
-		Settings: s.currentSettings, RuleWarnings: s.rules.Warnings, WatchFailure: s.watchFailure,
+		Settings: s.rules.Settings, RuleWarnings: s.rules.Warnings, WatchFailure: s.watchFailure,
 		Runner: ops.NewReplayRunner(), PublishMemory: ops.NewPublishMemory(),
 	}
 	s.onClose(gateway.Runner.Close)
@@ -106,5 +106,5 @@ func (s *Server) ConsoleURL() string {
 	if bound, err := netip.ParseAddrPort(address); err == nil && bound.Addr().IsUnspecified() {
 		address = fmt.Sprint("localhost:", bound.Port())
 	}
-	return cmp.Or(s.currentSettings().HTTP.PublicURL, "http://"+address) + "/"
+	return cmp.Or(s.rules.Settings().HTTP.PublicURL, "http://"+address) + "/"
 }

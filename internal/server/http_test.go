@@ -25,7 +25,7 @@ func TestPortForProbesHasNoAPI(t *testing.T) {
 	s := newSite(t)
 	s.kafka()
 	s.options.Probes = "127.0.0.1:0"
-	address := s.start().ProbesAddr()
+	address := s.start().probesAddr
 	for path, want := range map[string]string{"/healthz": "200 ok", "/readyz": "200 ready", "/metrics": "200 # HELP", "/api/v1/caller": "404"} {
 		if got := probe(address, path); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %.80q, want %q", path, got, want)

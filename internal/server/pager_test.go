@@ -34,7 +34,7 @@ func TestOnlyAClientThatMayWriteCausesAPage(t *testing.T) {
 	as := func(user string) *kgo.Client {
 		return s.client(server, kgo.SASL(plain.Auth{User: user, Pass: "word"}.AsMechanism()), kgo.DisableIdempotentWrite())
 	}
-	s.await("the route is read", func() bool { return len(server.currentSettings().Owners) > 0 })
+	s.await("the route is read", func() bool { return len(server.rules.Settings().Owners) > 0 })
 
 	reader := as("user-who-reads")
 	for range 5 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"contractgateway/internal/config"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/catalog/reload"
 )
@@ -54,6 +53,3 @@ func (s *Server) followRules(context.Context) error {
 	})
 	return nil
 }
-
-// currentSettings returns the latest valid gateway.yaml. For keys that need a restart, s.settings has the values in use.
-func (s *Server) currentSettings() *config.Config { return s.rules.Settings() }

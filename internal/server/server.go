@@ -37,7 +37,7 @@ const memoryOverhead = 256 << 20
 type Server struct {
 	options Options
 	log     *slog.Logger
-	// settings is the configuration as it was at start-up.
+	// settings is the configuration as it was at start-up. rules.Settings returns the latest valid gateway.yaml.
 	settings *config.Config
 
 	// data is the folder for local state.
@@ -112,9 +112,6 @@ func (s *Server) Addr() string { return s.proxy.Addr() }
 
 // HTTPAddr is the bound address of the HTTP port.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
-
-// ProbesAddr is the bound address of http.probes, or empty.
-func (s *Server) ProbesAddr() string { return s.probesAddr }
 
 // Brokers returns the addresses by which the gateway finds Kafka.
 func (s *Server) Brokers() []string {

@@ -36,13 +36,8 @@ type Catalog struct {
 
 	mu      sync.Mutex
 	current *ruleSet
-	// pending holds the changes that are scheduled but not in force yet, oldest first.
-	pending []scheduledSet
-}
-
-type scheduledSet struct {
-	*ruleSet
-	at time.Time
+	// pending holds the changes that are scheduled but not in force yet, oldest first. Each applies at its asOf.
+	pending []*ruleSet
 }
 
 // New returns a Catalog in which source is already in force.
@@ -59,7 +54,7 @@ func New(source Source, timing Timing, now time.Time) (*Catalog, error) {
 // Snapshot returns the rules in force. It takes no lock.
 func (c *Catalog) Snapshot() *Snapshot { return c.snapshot.Load() }
 
-// Update schedules new rules. The first Tick after Timing.Lead puts them in force.
+// Update schedules new rules. The first Tick after Timing.Delay puts them in force.
 func (c *Catalog) Update(source Source, now time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -86,15 +81,14 @@ func (c *Catalog) Check(contracts []*contract.Contract) error {
 
 // Preview compiles a source without putting it in force.
 func (c *Catalog) Preview(source Source, now time.Time) (*Snapshot, error) {
-	newest := c.lockedNewest()
-	set, err := compile(source, now, newest)
+	set, err := compile(source, now, c.lockedNewest())
 	if err != nil {
 		return nil, err
 	}
 	return newSnapshot(set), nil
 }
 
-// scheduleDates schedules the changes that the clock brings within Timing.Lead: the end of an
+// scheduleDates schedules the changes that the clock brings within Timing.Delay: the end of an
 // override, or an enforce_from date. Each applies at its exact time, so all replicas switch together.
 func (c *Catalog) scheduleDates(now time.Time) error {
 	for {
@@ -117,13 +111,13 @@ func (c *Catalog) schedule(source Source, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	c.pending = append(c.pending[:min(len(c.pending), maxPending-1)], scheduledSet{set, at})
+	c.pending = append(c.pending[:min(len(c.pending), maxPending-1)], set)
 	return nil
 }
 
 func (c *Catalog) newest() *ruleSet {
 	if len(c.pending) > 0 {
-		return c.pending[len(c.pending)-1].ruleSet
+		return c.pending[len(c.pending)-1]
 	}
 	return c.current
 }
@@ -143,8 +137,8 @@ func (c *Catalog) Tick(now time.Time) (applied bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err = c.scheduleDates(now)
-	for len(c.pending) > 0 && !now.Before(c.pending[0].at) {
-		c.current, c.pending, applied = c.pending[0].ruleSet, c.pending[1:], true
+	for len(c.pending) > 0 && !now.Before(c.pending[0].asOf) {
+		c.current, c.pending, applied = c.pending[0], c.pending[1:], true
 	}
 	if applied {
 		close(c.snapshot.Swap(newSnapshot(c.current)).replaced)

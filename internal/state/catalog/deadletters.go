@@ -14,9 +14,11 @@ import (
 // may have stored does not fail the whole rule set: only the dead letters under that setting are refused.
 func (s *ruleSet) routeDeadLetters() error {
 	s.deadLetterTopics = map[string]bool{}
+	longest := map[string]time.Duration{}
 	for _, rules := range s.withContract {
 		for _, policy := range rules.Policies() {
 			name := policy.DeadLetterTopic
+			longest[name] = max(longest[name], policy.DeadLetterRetention)
 			if policy != &rules.Policy && s.withContract[name] != nil && name != rules.Policy.DeadLetterTopic {
 				policy.DeadLetterRefusal = "`dead_letter_topic` is " + name + ", which has a contract of its own"
 				continue
@@ -32,27 +34,15 @@ func (s *ruleSet) routeDeadLetters() error {
 			return fmt.Errorf("topic %s has a contract but also takes dead letters, so no client could write to it; change dead_letter_topic", topic)
 		}
 	}
-	longest := s.longestRetentions()
+	for name := range longest {
+		longest[name] = max(longest[name], s.retentionWithoutContract(name))
+	}
 	for _, rules := range s.withContract {
 		for _, policy := range rules.Policies() {
 			policy.DeadLetterRetention = longest[policy.DeadLetterTopic]
 		}
 	}
 	return nil
-}
-
-// longestRetentions returns the retention of each dead-letter topic that a topic with a contract uses.
-func (s *ruleSet) longestRetentions() map[string]time.Duration {
-	longest := map[string]time.Duration{}
-	for _, rules := range s.withContract {
-		for _, policy := range rules.Policies() {
-			longest[policy.DeadLetterTopic] = max(longest[policy.DeadLetterTopic], policy.DeadLetterRetention)
-		}
-	}
-	for name := range longest {
-		longest[name] = max(longest[name], s.retentionWithoutContract(name))
-	}
-	return longest
 }
 
 // retentionWithoutContract returns the longest retention that gateway.yaml sets for the dead letters that

@@ -77,6 +77,7 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 		key := [2]string{b.Topic, b.Version}
 		breached[key] = append(breached[key], b.Field)
 	}
+	dates := set.policy.Dates()
 	for topic, contracts := range revisions.ByTopic(source.Contracts) {
 		slices.SortFunc(contracts, revisions.CompareIdentity)
 		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
@@ -102,9 +103,6 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 			rules.Versions = append(rules.Versions, version)
 		}
 		set.withContract[topic] = rules
-	}
-	dates := set.policy.Dates()
-	for _, rules := range set.withContract {
 		dates = append(dates, rules.Policy.EnforceFrom)
 	}
 	for _, date := range dates {

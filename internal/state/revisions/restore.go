@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"contractgateway/internal/health/tally"
 	"contractgateway/internal/state/store"
 )
 
@@ -69,12 +70,7 @@ func (s State) lostVersions(known State) (lost []lostVersion) {
 	return lost
 }
 
-func lastChange(row store.ContractRevision) time.Time {
-	if row.RetiredAt.After(row.At) {
-		return row.RetiredAt
-	}
-	return row.At
-}
+func lastChange(row store.ContractRevision) time.Time { return tally.Later(row.At, row.RetiredAt) }
 
 // Restore writes back the contracts, overrides and rollout that the registry has lost since
 // it held known, and describes each. It keeps changes made after the loss. It does not

@@ -39,7 +39,7 @@ func (q Queries) SetBreaches(ctx context.Context, topic string, breaches []Breac
 		}
 		these = slices.DeleteFunc(slices.Clone(these), func(b Breach) bool { return excepted[b] })
 		for _, b := range these[:min(len(these), maxBreachChanges)] {
-			rows, err := q.exec(ctx, statement, topic, b.Version, b.Field)
+			rows, err := q.execCounted(ctx, statement, topic, b.Version, b.Field)
 			if err != nil {
 				return err
 			}

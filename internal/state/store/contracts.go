@@ -40,20 +40,18 @@ func (q Queries) ContractRevisions(ctx context.Context, topic, version string) (
 
 // AddRevision stores a version's newest revision, and makes the version live.
 func (q Queries) AddRevision(ctx context.Context, r ContractRevision) error {
-	_, err := q.exec(ctx, `
+	err := q.exec(ctx, `
 		INSERT INTO contract_revisions (topic, version, number, at, actor, format, source) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		r.Topic, r.Version, r.Number, r.At, r.Actor, r.Format, r.Source)
 	if err != nil {
 		return err
 	}
-	_, err = q.exec(ctx, `
+	return q.exec(ctx, `
 		INSERT INTO contract_versions (topic, version, number, retired_at) VALUES ($1, $2, $3, 0)
 		ON CONFLICT (topic, version) DO UPDATE SET number = excluded.number, retired_at = 0`, r.Topic, r.Version, r.Number)
-	return err
 }
 
 // RetireVersion takes a version out of force, and keeps its revisions.
 func (q Queries) RetireVersion(ctx context.Context, topic, version string, at time.Time) error {
-	_, err := q.exec(ctx, `UPDATE contract_versions SET retired_at = $3 WHERE topic = $1 AND version = $2`, topic, version, at)
-	return err
+	return q.exec(ctx, `UPDATE contract_versions SET retired_at = $3 WHERE topic = $1 AND version = $2`, topic, version, at)
 }

@@ -47,7 +47,7 @@ func (q Queries) Series(ctx context.Context, topic string, width Width, since ti
 
 // Totals sums a topic's records over the period that ends now. An empty topic selects all
 // topics. The current minute counts as a whole minute, so an hour is 60 points. A period
-// longer than Minutes.Kept is summed by hours in the same way.
+// longer than Minutes.Retention is summed by hours in the same way.
 func (q Queries) Totals(ctx context.Context, topic string, period time.Duration, now time.Time) (map[string]tally.Sum, error) {
 	width := Minutes
 	if period > Minutes.Retention() {

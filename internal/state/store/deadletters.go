@@ -13,8 +13,7 @@ type DeadLetterSetting struct {
 
 // AddDeadLetterSetting permanently records a dead_letter_topic setting of gateway.yaml.
 func (q Queries) AddDeadLetterSetting(ctx context.Context, s DeadLetterSetting) error {
-	_, err := q.exec(ctx, `INSERT INTO dead_letter_history (topics, template) VALUES ($1, $2) ON CONFLICT DO NOTHING`, s.Topics, s.Template)
-	return err
+	return q.exec(ctx, `INSERT INTO dead_letter_history (topics, template) VALUES ($1, $2) ON CONFLICT DO NOTHING`, s.Topics, s.Template)
 }
 
 // DeadLetterSettings lists every dead_letter_topic setting that gateway.yaml has had on any replica.
@@ -39,15 +38,13 @@ type ExpiringLetters struct {
 }
 
 // SetExpiringLetters replaces a topic's count, but keeps the stored Since. A count of zero deletes the row.
-func (q Queries) SetExpiringLetters(ctx context.Context, e ExpiringLetters) (err error) {
+func (q Queries) SetExpiringLetters(ctx context.Context, e ExpiringLetters) error {
 	if e.Letters == 0 {
-		_, err = q.exec(ctx, `DELETE FROM expiring_letters WHERE topic = $1`, e.Topic)
-		return err
+		return q.exec(ctx, `DELETE FROM expiring_letters WHERE topic = $1`, e.Topic)
 	}
-	_, err = q.exec(ctx, `
+	return q.exec(ctx, `
 		INSERT INTO expiring_letters (topic, letters, expires, since) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (topic) DO UPDATE SET letters = $2, expires = $3`, e.Topic, e.Letters, e.Expires, e.Since)
-	return err
 }
 
 // ExpiringLetters lists the topics that have expiring dead letters.

@@ -78,17 +78,15 @@ func (q Queries) AddDelivery(ctx context.Context, d Delivery) error {
 
 // UpdateDelivery saves a delivery's progress and its notice.
 func (q Queries) UpdateDelivery(ctx context.Context, d Delivery) error {
-	_, err := q.exec(ctx, `
+	return q.exec(ctx, `
 		UPDATE deliveries SET state = $1, detail = $2, attempts = $3, first_tried = $4, finished = $5, due = $6, notice = $7 WHERE id = $8`,
 		string(d.State), d.Detail, d.Attempts, d.FirstTried, d.Finished, d.Due, asJSON(&d.Notice), d.ID)
-	return err
 }
 
 // EndRepeatsBefore stops repeating the earlier deliveries for the same incident and route as d.
 func (q Queries) EndRepeatsBefore(ctx context.Context, d Delivery) error {
-	_, err := q.exec(ctx, `UPDATE deliveries SET due = 0 WHERE incident = $1 AND route_key = $2 AND id < $3 AND state = 'sent'`,
+	return q.exec(ctx, `UPDATE deliveries SET due = 0 WHERE incident = $1 AND route_key = $2 AND id < $3 AND state = 'sent'`,
 		d.Incident, d.RouteKey, d.ID)
-	return err
 }
 
 // deliveryIsDue is the SQL condition that delivery d may be sent at time $1: it is due, its route
@@ -125,7 +123,7 @@ func (q Queries) SentTimes(ctx context.Context, routeKey string, since time.Time
 
 // ReleaseRoute makes a route free from freeAt. It returns false if the route has been reserved again meanwhile.
 func (q Queries) ReleaseRoute(ctx context.Context, routeKey string, reservation int64, freeAt time.Time) (bool, error) {
-	changed, err := q.exec(ctx, `UPDATE route_turns SET free_at = $1 WHERE route_key = $2 AND turn = $3`, freeAt, routeKey, reservation)
+	changed, err := q.execCounted(ctx, `UPDATE route_turns SET free_at = $1 WHERE route_key = $2 AND turn = $3`, freeAt, routeKey, reservation)
 	return changed > 0, err
 }
 
@@ -154,7 +152,7 @@ func (q Queries) PruneOutbox(ctx context.Context, before time.Time) error {
 				AND later.route_key = deliveries.route_key AND later.state = 'sent' AND later.event <> 'acknowledged'))`,
 		`DELETE FROM route_turns WHERE free_at < $1`,
 	} {
-		if _, err := q.exec(ctx, statement, before); err != nil {
+		if err := q.exec(ctx, statement, before); err != nil {
 			return err
 		}
 	}

@@ -21,15 +21,14 @@ type Replica struct {
 // it can be retried after a lost response.
 func (s *Store) Flush(ctx context.Context, r Replica, entries []tally.Entry) error {
 	flush := func(q Queries) error {
-		advanced, err := q.exec(ctx, `
+		advanced, err := q.execCounted(ctx, `
 			INSERT INTO replicas (id, started, counted, ended) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (id) DO UPDATE SET counted = $3, ended = $4 WHERE replicas.counted < $3`, r.ID, r.Started, r.Counted, r.Ended)
 		if err != nil || advanced == 0 || len(entries) == 0 {
 			return err
 		}
-		_, err = q.exec(ctx, `INSERT INTO flushes (counted, replica, size, entries) VALUES ($1, $2, $3, $4)`,
+		return q.exec(ctx, `INSERT INTO flushes (counted, replica, size, entries) VALUES ($1, $2, $3, $4)`,
 			r.Counted, r.ID, len(entries), asJSON(&entries))
-		return err
 	}
 	if len(entries) == 0 {
 		return flush(s.Queries)
@@ -45,8 +44,7 @@ func (q Queries) Replicas(ctx context.Context, past time.Time) ([]Replica, error
 
 // EndReplica marks a replica as ended, unless it has flushed since r was read. Its next flush clears the mark.
 func (q Queries) EndReplica(ctx context.Context, r Replica) error {
-	_, err := q.exec(ctx, `UPDATE replicas SET ended = TRUE WHERE id = $1 AND counted = $2`, r.ID, r.Counted)
-	return err
+	return q.exec(ctx, `UPDATE replicas SET ended = TRUE WHERE id = $1 AND counted = $2`, r.ID, r.Counted)
 }
 
 // TakeFlushes removes and returns the flushes up to a time, in no order. If they hold many more

@@ -78,10 +78,9 @@ func (q Queries) addHistory(ctx context.Context, incidentID int64, steps []incid
 			return err
 		}
 	}
-	_, err := q.exec(ctx, `
+	return q.exec(ctx, `
 		DELETE FROM incident_history WHERE incident = $1
 		AND id <= (SELECT id FROM incident_history WHERE incident = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)`, incidentID, maxHistory)
-	return err
 }
 
 // History returns an incident's latest steps, oldest first.

@@ -25,7 +25,7 @@ func (q Queries) upsert(ctx context.Context, table, columns string, keyColumns i
 		}
 		statement := fmt.Sprintf("INSERT INTO %s (%s) VALUES %s ON CONFLICT (%s) DO UPDATE SET %s",
 			table, columns, strings.Join(values, ", "), strings.Join(names[:keyColumns], ", "), strings.Join(updates, ", "))
-		if _, err := q.exec(ctx, statement, slices.Concat(chunk...)...); err != nil {
+		if err := q.exec(ctx, statement, slices.Concat(chunk...)...); err != nil {
 			return err
 		}
 	}
@@ -39,8 +39,7 @@ func (q Queries) insertNumbered(ctx context.Context, table, columns string, valu
 		return 0, err
 	}
 	values = append([]any{id}, values...)
-	_, err = q.exec(ctx, fmt.Sprintf("INSERT INTO %s (id, %s) VALUES %s", table, columns, placeholders(1, len(values))), values...)
-	return id, err
+	return id, q.exec(ctx, fmt.Sprintf("INSERT INTO %s (id, %s) VALUES %s", table, columns, placeholders(1, len(values))), values...)
 }
 
 // placeholders returns one row of parameters, such as ($3, $4).

@@ -19,6 +19,5 @@ func (q Queries) Lease(ctx context.Context, name, holder string, now, until time
 
 // ReleaseLease ends the lease at once, if holder has it.
 func (q Queries) ReleaseLease(ctx context.Context, name, holder string) error {
-	_, err := q.exec(ctx, `UPDATE leases SET expires = 0 WHERE name = $1 AND holder = $2`, name, holder)
-	return err
+	return q.exec(ctx, `UPDATE leases SET expires = 0 WHERE name = $1 AND holder = $2`, name, holder)
 }

@@ -30,11 +30,10 @@ func (q Queries) UnroutedNotices(ctx context.Context, limit int) ([]QueuedNotice
 // NoticeRouted takes a notice off the queue. The notice is kept as its incident's latest,
 // and the earlier notices are deleted.
 func (q Queries) NoticeRouted(ctx context.Context, n QueuedNotice, now time.Time) error {
-	if _, err := q.exec(ctx, `DELETE FROM notices WHERE incident = $1 AND id < $2`, n.Incident.ID, n.ID); err != nil {
+	if err := q.exec(ctx, `DELETE FROM notices WHERE incident = $1 AND id < $2`, n.Incident.ID, n.ID); err != nil {
 		return err
 	}
-	_, err := q.exec(ctx, `UPDATE notices SET routed = $1 WHERE id = $2`, now, n.ID)
-	return err
+	return q.exec(ctx, `UPDATE notices SET routed = $1 WHERE id = $2`, now, n.ID)
 }
 
 // OpenIncidentNotices returns the latest notice of each open incident, in order of ID, starting above the ID after.

@@ -27,7 +27,7 @@ func (q Queries) Overrides(ctx context.Context, now time.Time) ([]Override, erro
 // SetOverride replaces the topic's override, and deletes all overrides that have ended. Call
 // it in a transaction under LockRules.
 func (q Queries) SetOverride(ctx context.Context, o Override) error {
-	if _, err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1 OR ends <= $2`, o.Topic, o.Set); err != nil {
+	if err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1 OR ends <= $2`, o.Topic, o.Set); err != nil {
 		return err
 	}
 	// A sequence orders the overrides, because the replicas' clocks may differ.
@@ -35,7 +35,7 @@ func (q Queries) SetOverride(ctx context.Context, o Override) error {
 	if err != nil {
 		return err
 	}
-	_, err = q.exec(ctx, `INSERT INTO overrides (topic, position, mode, set_at, ends, actor, reason) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+	err = q.exec(ctx, `INSERT INTO overrides (topic, position, mode, set_at, ends, actor, reason) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		o.Topic, position, string(o.Mode), o.Set, o.Until, o.Actor, o.Reason)
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (q Queries) SetOverride(ctx context.Context, o Override) error {
 
 // ClearOverride removes the topic's override. Call it in a transaction under LockRules.
 func (q Queries) ClearOverride(ctx context.Context, topic string) error {
-	if _, err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1`, topic); err != nil {
+	if err := q.exec(ctx, `DELETE FROM overrides WHERE topic = $1`, topic); err != nil {
 		return err
 	}
 	return q.RulesChanged(ctx)

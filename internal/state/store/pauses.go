@@ -43,7 +43,7 @@ func (q Queries) Pause(ctx context.Context, p Pause) (paused bool, err error) {
 	if others >= MaxPauses {
 		return false, ErrTooManyPauses
 	}
-	added, err := q.exec(ctx, `INSERT INTO pauses (topic, producer, since, actor, reason) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+	added, err := q.execCounted(ctx, `INSERT INTO pauses (topic, producer, since, actor, reason) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 		p.Topic, p.Producer, p.Since, p.Actor, p.Reason)
 	if err != nil || added == 0 {
 		return false, err
@@ -58,7 +58,7 @@ func (q Queries) Resume(ctx context.Context, topic, producer, actor string, now 
 	if err := q.AlsoLockRules(ctx); err != nil {
 		return false, err
 	}
-	removed, err := q.exec(ctx, `DELETE FROM pauses WHERE topic = $1 AND producer = $2`, topic, producer)
+	removed, err := q.execCounted(ctx, `DELETE FROM pauses WHERE topic = $1 AND producer = $2`, topic, producer)
 	if err != nil || removed == 0 {
 		return false, err
 	}

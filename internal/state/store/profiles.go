@@ -30,7 +30,7 @@ type ProfileWindow struct {
 // The replica gives each flush a higher number, so a flush that is sent twice is stored once.
 func (s *Store) FlushProfiles(ctx context.Context, replica string, flush int64, windows []profile.Window, now time.Time) error {
 	return s.Tx(ctx, LockCounts, func(q Queries) error {
-		advanced, err := q.exec(ctx, `
+		advanced, err := q.execCounted(ctx, `
 			INSERT INTO profile_flushes (replica, flush, stored) VALUES ($1, $2, $3)
 			ON CONFLICT (replica) DO UPDATE SET flush = $2, stored = $3 WHERE profile_flushes.flush < $2`, replica, flush, now)
 		if err != nil || advanced == 0 {

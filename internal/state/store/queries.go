@@ -20,8 +20,13 @@ type Queries struct {
 	}
 }
 
-// exec returns how many rows a statement changed.
-func (q Queries) exec(ctx context.Context, statement string, args ...any) (int64, error) {
+func (q Queries) exec(ctx context.Context, statement string, args ...any) error {
+	_, err := q.execCounted(ctx, statement, args...)
+	return err
+}
+
+// execCounted returns how many rows a statement changed.
+func (q Queries) execCounted(ctx context.Context, statement string, args ...any) (int64, error) {
 	if err := q.store.Ready(ctx); err != nil {
 		return 0, err
 	}

@@ -34,10 +34,9 @@ func (q Queries) AddReplay(ctx context.Context, r Replay) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, err = q.exec(ctx, `
+	return id, q.exec(ctx, `
 		DELETE FROM replays WHERE topic = $1 AND (NOT running OR updated < $3)
 		AND id NOT IN (SELECT id FROM replays WHERE topic = $1 ORDER BY id DESC LIMIT $2)`, r.Topic, maxReplays, r.Updated.Add(-abandonedAfter))
-	return id, err
 }
 
 // SaveReplay stores progress, and reports whether someone has asked the replay to stop.
@@ -48,8 +47,7 @@ func (q Queries) SaveReplay(ctx context.Context, r Replay) (stopping bool, err e
 
 // StopReplay asks a running replay to stop.
 func (q Queries) StopReplay(ctx context.Context, id int64) error {
-	_, err := q.exec(ctx, `UPDATE replays SET stopping = TRUE WHERE id = $1 AND running`, id)
-	return err
+	return q.exec(ctx, `UPDATE replays SET stopping = TRUE WHERE id = $1 AND running`, id)
 }
 
 // Replay returns the replay with this ID, or ErrNotFound.

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// How long rows are kept. Width.Kept gives the retention of time series.
+// How long rows are kept. Width.Retention gives the retention of time series.
 const (
 	replicaRetention  = 7 * 24 * time.Hour
 	incidentRetention = 90 * 24 * time.Hour
@@ -16,7 +16,7 @@ const (
 // audit entries that are past their retention.
 func (q Queries) Prune(ctx context.Context, now time.Time) error {
 	for _, width := range []Width{Minutes, Hours} {
-		if _, err := q.exec(ctx, `DELETE FROM counts WHERE width = $1 AND start < $2`, width.key(), width.floor(now.Add(-width.Retention()))); err != nil {
+		if err := q.exec(ctx, `DELETE FROM counts WHERE width = $1 AND start < $2`, width.key(), width.floor(now.Add(-width.Retention()))); err != nil {
 			return err
 		}
 	}
@@ -33,7 +33,7 @@ func (q Queries) Prune(ctx context.Context, now time.Time) error {
 // deleteOlder runs each statement with $1 set to now minus the statement's retention.
 func (q Queries) deleteOlder(ctx context.Context, now time.Time, statements map[string]time.Duration) error {
 	for statement, kept := range statements {
-		if _, err := q.exec(ctx, statement, now.Add(-kept)); err != nil {
+		if err := q.exec(ctx, statement, now.Add(-kept)); err != nil {
 			return err
 		}
 	}

@@ -30,9 +30,9 @@ func (q Queries) Rollout(ctx context.Context) (*Rollout, error) {
 // SetRollout replaces the rollout, or removes it if r is nil, and stores the audit entry.
 // Call it in a transaction under LockRules.
 func (q Queries) SetRollout(ctx context.Context, r *Rollout, entry AuditEntry) error {
-	_, err := q.exec(ctx, `DELETE FROM rollout`)
+	err := q.exec(ctx, `DELETE FROM rollout`)
 	if err == nil && r != nil {
-		_, err = q.exec(ctx, `INSERT INTO rollout (id, started, ends, actor, topics, reopened) VALUES (1, $1, $2, $3, $4, $5)`,
+		err = q.exec(ctx, `INSERT INTO rollout (id, started, ends, actor, topics, reopened) VALUES (1, $1, $2, $3, $4, $5)`,
 			r.Started, r.Ends, r.Actor, asJSON(&r.Topics), r.Reopened)
 	}
 	if err != nil {

@@ -54,8 +54,7 @@ func (q Queries) RulesChangedAfter(ctx context.Context, generation int64) error 
 	if err := q.RulesChanged(ctx); err != nil {
 		return err
 	}
-	_, err := q.exec(ctx, `UPDATE sequences SET last = $1 WHERE name = 'rules' AND last < $1`, generation+1)
-	return err
+	return q.exec(ctx, `UPDATE sequences SET last = $1 WHERE name = 'rules' AND last < $1`, generation+1)
 }
 
 // RulesGeneration returns a number that rises with each change of the rules.

@@ -21,7 +21,7 @@ type Session struct {
 
 // AddSession stores a session. It deletes all expired sessions, and the subject's sessions beyond maxSessions.
 func (q Queries) AddSession(ctx context.Context, s Session, now time.Time) error {
-	_, err := q.exec(ctx, `
+	err := q.exec(ctx, `
 		DELETE FROM sessions WHERE expires <= $3
 		OR method = $1 AND subject = $2 AND id NOT IN (
 			SELECT id FROM sessions WHERE method = $1 AND subject = $2 ORDER BY expires DESC LIMIT $4)`,
@@ -29,9 +29,8 @@ func (q Queries) AddSession(ctx context.Context, s Session, now time.Time) error
 	if err != nil {
 		return err
 	}
-	_, err = q.exec(ctx, `INSERT INTO sessions (id, method, subject, credential, expires) VALUES ($1, $2, $3, $4, $5)`,
+	return q.exec(ctx, `INSERT INTO sessions (id, method, subject, credential, expires) VALUES ($1, $2, $3, $4, $5)`,
 		s.ID, s.Method, s.Subject, s.Credential, s.Expires)
-	return err
 }
 
 // Session returns the session with this ID, or ErrNotFound if it is unknown or has expired.
@@ -42,6 +41,5 @@ func (q Queries) Session(ctx context.Context, id string, now time.Time) (Session
 
 // DeleteSession ends a session, if it exists.
 func (q Queries) DeleteSession(ctx context.Context, id string) error {
-	_, err := q.exec(ctx, `DELETE FROM sessions WHERE id = $1`, id)
-	return err
+	return q.exec(ctx, `DELETE FROM sessions WHERE id = $1`, id)
 }

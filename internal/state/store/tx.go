@@ -43,7 +43,7 @@ func (s *Store) Tx(ctx context.Context, lock Lock, work func(Queries) error) err
 	q := Queries{store: s, on: tx}
 	if s.postgres {
 		const take = `SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock($1, $2)`
-		if _, err := q.exec(ctx, take, lockSpace, int32(lock)); err != nil {
+		if err := q.exec(ctx, take, lockSpace, int32(lock)); err != nil {
 			return err
 		}
 	}
@@ -56,17 +56,16 @@ func (s *Store) Tx(ctx context.Context, lock Lock, work func(Queries) error) err
 // Savepoint runs work under a savepoint. If work fails or panics, its changes are rolled back, its error is
 // returned as failure, and the transaction can continue. A non-nil err means that the transaction cannot continue.
 func (q Queries) Savepoint(ctx context.Context, work func() error) (failure, err error) {
-	if _, err := q.exec(ctx, `SAVEPOINT attempt`); err != nil {
+	if err := q.exec(ctx, `SAVEPOINT attempt`); err != nil {
 		return nil, err
 	}
 	failure = panics.Catch(work)
 	if failure != nil {
-		if _, err := q.exec(ctx, `ROLLBACK TO SAVEPOINT attempt`); err != nil {
+		if err := q.exec(ctx, `ROLLBACK TO SAVEPOINT attempt`); err != nil {
 			return nil, failure
 		}
 	}
-	_, err = q.exec(ctx, `RELEASE SAVEPOINT attempt`)
-	return failure, err
+	return failure, q.exec(ctx, `RELEASE SAVEPOINT attempt`)
 }
 
 // AlsoLockRules takes LockRules in a transaction that may already hold another lock. All code that changes
@@ -75,6 +74,5 @@ func (q Queries) AlsoLockRules(ctx context.Context) error {
 	if !q.store.postgres {
 		return nil
 	}
-	_, err := q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, int32(LockRules))
-	return err
+	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, int32(LockRules))
 }

@@ -40,8 +40,7 @@ func (q Queries) SaveWatches(ctx context.Context, watches []*incident.Evaluator)
 
 // DeleteWatch deletes the monitor's state for a topic.
 func (q Queries) DeleteWatch(ctx context.Context, topic string) error {
-	_, err := q.exec(ctx, `DELETE FROM watches WHERE topic = $1`, topic)
-	return err
+	return q.exec(ctx, `DELETE FROM watches WHERE topic = $1`, topic)
 }
 
 // Coverage returns how far the monitor has processed the counts. It is zero before the first pass.

@@ -33,18 +33,15 @@ func (h history) lastPage(routeKey string, states ...store.DeliveryState) (store
 // openPage returns a route's latest page that has arrived or may still arrive, unless a resolve has followed it.
 func (h history) openPage(routeKey string) (store.Delivery, bool) {
 	page, paged := h.lastPage(routeKey, store.DeliveryPending, store.DeliverySent, store.DeliveryLogged)
-	if slices.ContainsFunc(h, func(d store.Delivery) bool {
-		return d.RouteKey == routeKey && d.Event == incident.Resolved && d.ID > page.ID
-	}) {
+	if h.followedBy(page, incident.Resolved) {
 		return store.Delivery{}, false
 	}
 	return page, paged
 }
 
-func (h history) acknowledgedSince(page store.Delivery) bool {
-	return slices.ContainsFunc(h, func(d store.Delivery) bool {
-		return d.RouteKey == page.RouteKey && d.Event == incident.Acknowledged && d.ID > page.ID
-	})
+// followedBy reports whether the page's route has a later delivery of the event.
+func (h history) followedBy(page store.Delivery, event incident.Event) bool {
+	return slices.ContainsFunc(h, func(d store.Delivery) bool { return d.RouteKey == page.RouteKey && d.Event == event && d.ID > page.ID })
 }
 
 // plan is the changes that one notice makes to the outbox.
@@ -69,7 +66,7 @@ func planNotice(n incident.Notice, past history, routes *routeTable, now time.Ti
 	for _, d := range pages {
 		last, paged := past.openPage(d.RouteKey)
 		d.Notice.Alert = last.Notice.Alert
-		if paged && services[d.Channel].quietOnceAcknowledged && past.acknowledgedSince(last) {
+		if paged && services[d.Channel].quietOnceAcknowledged && past.followedBy(last, incident.Acknowledged) {
 			d.Notice.Alert++
 		}
 		switch {

@@ -1,6 +1,7 @@
 package pager
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -42,18 +43,9 @@ func slackBody(_ route, m message) []byte {
 	return encode(out)
 }
 
-func slackEscape(r rune) string {
-	switch r {
-	case '&':
-		return "&amp;"
-	case '<':
-		return "&lt;"
-	case '>':
-		return "&gt;"
-	default:
-		return string(r)
-	}
-}
+var slackEntities = map[rune]string{'&': "&amp;", '<': "&lt;", '>': "&gt;"}
+
+func slackEscape(r rune) string { return cmp.Or(slackEntities[r], string(r)) }
 
 // slackCode matches Slack's error codes, such as channel_not_found, but not an HTTP proxy's error page.
 var slackCode = regexp.MustCompile(`^[a-z_]{1,60}$`)

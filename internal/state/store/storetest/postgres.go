@@ -159,14 +159,20 @@ func (p *Postgres) Stop(t testing.TB) {
 // Database creates an empty database, and returns its URL.
 func (p *Postgres) Database(t testing.TB) string {
 	t.Helper()
-	url := func(name string) string {
-		return fmt.Sprintf("postgres://gateway@127.0.0.1:%d/%s?sslmode=disable", p.port, name)
-	}
-	conn, err := pgx.Connect(t.Context(), url("postgres"))
+	name := fmt.Sprintf("test_%d", p.databases.Add(1))
+	p.exec(t, "CREATE DATABASE "+name)
+	return p.url(name)
+}
+
+func (p *Postgres) url(database string) string {
+	return "postgres://gateway@" + p.Addr() + "/" + database + "?sslmode=disable"
+}
+
+func (p *Postgres) exec(t testing.TB, statement string) {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), p.url("postgres"))
 	must(t, err)
 	defer conn.Close(t.Context())
-	name := fmt.Sprintf("test_%d", p.databases.Add(1))
-	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+name)
+	_, err = conn.Exec(t.Context(), statement)
 	must(t, err)
-	return url(name)
 }

@@ -13,8 +13,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // Addr is the server's host and port.
@@ -51,11 +49,7 @@ func (p *Postgres) Promote(t testing.TB) {
 // RefuseWrites makes the server read-only without closing its connections, as fencing a primary does.
 func (p *Postgres) RefuseWrites(t testing.TB) {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), "postgres://gateway@"+p.Addr()+"/postgres?sslmode=disable")
-	must(t, err)
-	defer conn.Close(t.Context())
-	_, err = conn.Exec(t.Context(), "ALTER SYSTEM SET default_transaction_read_only = on")
-	must(t, err)
+	p.exec(t, "ALTER SYSTEM SET default_transaction_read_only = on")
 	must(t, p.run("pg_ctl", "reload"))
 }
 
