@@ -12,6 +12,7 @@ import (
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/state/store"
 	"contractgateway/internal/watch/monitor"
+	"contractgateway/internal/watch/pager"
 )
 
 // startWatch runs before the proxy starts. So the watch stops after the proxy, and its last flush has every batch's counts.
@@ -39,5 +40,12 @@ func (s *Server) startWatch(context.Context) error {
 			}
 		}
 	})
+	return nil
+}
+
+// startPager needs only the store, so pages that a restart interrupted are sent even while start-up waits for Kafka.
+func (s *Server) startPager(context.Context) error {
+	s.pager = pager.New(s.store, s.rules.Settings, s.log, s.telemetry)
+	s.background(s.pager.Run)
 	return nil
 }
