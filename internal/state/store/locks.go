@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"contractgateway/internal/base/panics"
 )
@@ -43,7 +44,7 @@ func (s *Store) Tx(ctx context.Context, lock Lock, work func(Queries) error) err
 	q := Queries{store: s, on: tx}
 	if s.postgres {
 		const take = `SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock($1, $2)`
-		if _, err := q.exec(ctx, take, lockSpace, int32(lock)); err != nil {
+		if err := q.exec(ctx, take, lockSpace, int32(lock)); err != nil {
 			return err
 		}
 	}
@@ -56,17 +57,16 @@ func (s *Store) Tx(ctx context.Context, lock Lock, work func(Queries) error) err
 // Savepoint runs work under a savepoint. If work fails or panics, its changes are rolled back, its error is
 // returned as failure, and the transaction can continue. A non-nil err means that the transaction cannot continue.
 func (q Queries) Savepoint(ctx context.Context, work func() error) (failure, err error) {
-	if _, err := q.exec(ctx, `SAVEPOINT attempt`); err != nil {
+	if err := q.exec(ctx, `SAVEPOINT attempt`); err != nil {
 		return nil, err
 	}
 	failure = panics.Catch(work)
 	if failure != nil {
-		if _, err := q.exec(ctx, `ROLLBACK TO SAVEPOINT attempt`); err != nil {
+		if err := q.exec(ctx, `ROLLBACK TO SAVEPOINT attempt`); err != nil {
 			return nil, failure
 		}
 	}
-	_, err = q.exec(ctx, `RELEASE SAVEPOINT attempt`)
-	return failure, err
+	return failure, q.exec(ctx, `RELEASE SAVEPOINT attempt`)
 }
 
 // AlsoLockRules takes LockRules in a transaction that may already hold another lock. All code that changes
@@ -75,6 +75,22 @@ func (q Queries) AlsoLockRules(ctx context.Context) error {
 	if !q.store.postgres {
 		return nil
 	}
-	_, err := q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, int32(LockRules))
-	return err
+	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, lockSpace, int32(LockRules))
+}
+
+// Lease takes or renews a lease until a time, and returns its term. The term is a number that
+// rises whenever the holder changes. Lease returns 0 while another replica holds the lease.
+//
+// A holder can stall past the end of its lease. So work that must not overlap renews the lease in its own transaction.
+func (q Queries) Lease(ctx context.Context, name, holder string, now, until time.Time) (term int64, err error) {
+	return oneOrZero(ctx, q, scalar[int64], `
+		INSERT INTO leases (name, holder, term, expires) VALUES ($1, $2, 1, $4)
+		ON CONFLICT (name) DO UPDATE SET holder = $2, expires = $4, term = leases.term + CASE WHEN leases.holder = $2 THEN 0 ELSE 1 END
+		WHERE leases.holder = $2 OR leases.expires <= $3
+		RETURNING term`, name, holder, now, until)
+}
+
+// ReleaseLease ends the lease at once, if holder has it.
+func (q Queries) ReleaseLease(ctx context.Context, name, holder string) error {
+	return q.exec(ctx, `UPDATE leases SET expires = 0 WHERE name = $1 AND holder = $2`, name, holder)
 }
