@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/format/jsonl"
 	"contractgateway/validate"
 )
@@ -150,7 +154,8 @@ func (c *recordChecker) finish() *checkReport {
 	report := &c.report
 	report.Topic, report.Version, report.Owner = c.contract.Topic, c.contract.Version, c.contract.Owner
 	report.Valid = report.Records - report.Invalid
-	report.sortViolations()
+	report.Violations = append([]*violationGroup{}, report.Violations...) // An empty list must be [] in JSON, and not null.
+	slices.SortStableFunc(report.Violations, func(a, b *violationGroup) int { return cmp.Compare(b.Count, a.Count) })
 	report.addNullRates(c.validator.NullFields(), c.nulls)
 	report.Skipped = []string{}
 	if c.contract.Freshness != nil && c.contract.Freshness.MaxAge > 0 {
@@ -158,4 +163,43 @@ func (c *recordChecker) finish() *checkReport {
 	}
 	report.OK = len(report.Violations) == 0 && report.breaches() == 0
 	return report
+}
+
+const progressInterval = 200 * time.Millisecond
+
+// checkProgress holds the counts for the progress line that `check` shows on a terminal.
+type checkProgress struct {
+	bytes, records, invalid atomic.Int64
+	drawn                   bool
+}
+
+// meteredInput updates the progress counts on every Read, which costs less than an update for every record.
+type meteredInput struct {
+	source  io.Reader
+	checker *recordChecker
+}
+
+func (m *meteredInput) Read(p []byte) (int, error) {
+	progress, report := &m.checker.progress, &m.checker.report
+	progress.records.Store(report.Records)
+	progress.invalid.Store(report.Invalid)
+	n, err := m.source.Read(p)
+	progress.bytes.Add(int64(n))
+	return n, err
+}
+
+// draw rewrites the progress line. It shows a percentage if size is known (not zero), and otherwise the megabytes read.
+func (p *checkProgress) draw(terminal io.Writer, size int64) {
+	read := fmt.Sprintf("%.1f MB", float64(p.bytes.Load())/1e6)
+	if size > 0 {
+		read = fmt.Sprintf("%d%%", min(100*p.bytes.Load()/size, 100))
+	}
+	p.drawn = true
+	fmt.Fprintf(terminal, "%sChecking: %s, %s, %s invalid", eraseLine, read, text.Count(p.records.Load(), "record"), text.Number(p.invalid.Load()))
+}
+
+func (p *checkProgress) erase(terminal io.Writer) {
+	if p.drawn {
+		fmt.Fprint(terminal, eraseLine)
+	}
 }

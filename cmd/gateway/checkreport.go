@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"contractgateway/contract"
@@ -104,11 +103,6 @@ func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
 			group.First = append(group.First, placedViolation{at, violation})
 		}
 	}
-}
-
-func (r *checkReport) sortViolations() {
-	r.Violations = append([]*violationGroup{}, r.Violations...) // An empty list must be [] in JSON, and not null.
-	slices.SortStableFunc(r.Violations, func(a, b *violationGroup) int { return cmp.Compare(b.Count, a.Count) })
 }
 
 func (r *checkReport) addNullRates(fields []validate.NullField, counts []validate.NullCount) {

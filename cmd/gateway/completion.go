@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"contractgateway/contract"
-	"contractgateway/validate"
+	"contractgateway/internal/ops"
 )
 
 var completionScripts = map[string]func(root *cobra.Command, w io.Writer) error{
@@ -93,9 +93,7 @@ func flagCandidates(flag *pflag.Flag) ([]string, cobra.ShellCompDirective) {
 	case "mode":
 		return oneOf(contract.ModeObserve, contract.ModeOff, contract.ModeEnforce)
 	case "code":
-		return oneOf(validate.CodeMalformed, validate.CodeDuplicateKey, validate.CodeWrongType, validate.CodeRequired,
-			validate.CodeConstraint, validate.CodeUnknownField, validate.CodeStale, validate.CodeNullSLA, validate.CodeNoContract,
-			validate.CodeMissingVersion, validate.CodeUnknownVersion, validate.CodePaused, validate.CodeLimit, validate.CodeUnsafeRewrite)
+		return oneOf(ops.ViolationCodes...)
 	}
 	placeholder, _ := pflag.UnquoteUsage(flag)
 	return candidates(strings.ToUpper(placeholder))

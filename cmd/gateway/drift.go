@@ -2,16 +2,17 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
@@ -46,13 +47,10 @@ func newDriftListCommand() *cobra.Command {
 		Args:  atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request.Topic = strings.Join(args, "")
-			list, err := call(cmd, api.ListDrift, request)
-			if err != nil {
-				return err
-			}
-			err = printResult(cmd, list, func(out *output, list ops.DriftEvents) { writeDriftEvents(out, list, request.All) })
-			open := slices.ContainsFunc(list.Events, func(e ops.DriftEvent) bool { return e.State == drift.Open })
-			return cmp.Or(err, findingsIf(open))
+			write := func(out *output, list ops.DriftEvents) { writeDriftEvents(out, list, request.All) }
+			return callAndCheck(cmd, api.ListDrift, request, write, func(list ops.DriftEvents) bool {
+				return slices.ContainsFunc(list.Events, func(e ops.DriftEvent) bool { return e.State == drift.Open })
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&request.All, "all", false, "also list the events that are accepted, ignored or gone")
@@ -68,11 +66,8 @@ func newDriftCheckCommand() *cobra.Command {
 			"It changes nothing. The exit status is 1 if a change is neither accepted nor ignored.",
 		Args: atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			check, err := call(cmd, api.CheckDrift, api.CheckDriftRequest{Topic: strings.Join(args, "")})
-			if err != nil {
-				return err
-			}
-			return cmp.Or(printResult(cmd, check, writeDriftCheck), findingsIf(check.Drifted))
+			request := api.CheckDriftRequest{Topic: strings.Join(args, "")}
+			return callAndCheck(cmd, api.CheckDrift, request, writeDriftCheck, func(check ops.DriftCheck) bool { return check.Drifted })
 		},
 	}
 }
@@ -119,5 +114,51 @@ func writeUnlessDifferent(path string, text []byte) error {
 func changeDrift(route api.Route[api.DriftRequest, drift.Event]) func(*cobra.Command, int64) error {
 	return func(cmd *cobra.Command, id int64) error {
 		return callAndPrint(cmd, route, api.DriftRequest{ID: id}, writeDriftState)
+	}
+}
+
+func newBaselineCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "baseline",
+		Short: "Set or reset what a topic's traffic is compared with",
+		Args:  noArguments,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return missing(cmd, "a verb: set, reset or history") },
+	}
+	cmd.AddCommand(
+		newBaselineChangeCommand("set", "Make the current traffic the baseline, without waiting for the baseline to settle", api.SetBaseline),
+		newBaselineChangeCommand("reset", "Discard the baseline, and learn a new one", api.ResetBaseline),
+		newBaselineHistoryCommand(),
+	)
+	return cmd
+}
+
+func newBaselineChangeCommand(verb, short string, route api.Route[api.BaselineRequest, ops.Baselines]) *cobra.Command {
+	cmd := &cobra.Command{Use: verb + " TOPIC", Short: short, Args: oneName("topic")}
+	version := cmd.Flags().String("version", "", "change only the baseline of this contract `VERSION`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return callAndPrint(cmd, route, api.BaselineRequest{Topic: args[0], Version: *version}, baselineWriter(args[0]))
+	}
+	return cmd
+}
+
+func newBaselineHistoryCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "history TOPIC", Short: "List each time that a baseline has settled or changed", Args: oneName("topic")}
+	limit := cmd.Flags().Int("limit", 100, "list at most this `NUMBER` of baselines, up to 1000")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return callAndPrint(cmd, api.BaselineHistory, api.BaselineHistoryRequest{Topic: args[0], Limit: *limit}, baselineWriter(args[0]))
+	}
+	return cmd
+}
+
+func baselineWriter(topic string) func(*output, ops.Baselines) {
+	return func(out *output, list ops.Baselines) {
+		if len(list.Baselines) == 0 {
+			out.line("No baseline of %s has settled yet; see `gateway drift check`.", topic)
+			return
+		}
+		out.row("TIME", "VERSION", "BY", "RECORDS", "PATHS", "WHAT")
+		for _, b := range list.Baselines {
+			out.row(timestamp(b.At), b.Version, b.Actor, text.Number(b.Records), strconv.Itoa(b.Paths), b.Reason)
+		}
 	}
 }

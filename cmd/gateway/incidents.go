@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -41,13 +40,10 @@ func newIncidentsListCommand() *cobra.Command {
 		Long:  "List the open incidents, newest first. The exit status is 1 if one is listed.",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			list, err := call(cmd, api.ListIncidents, request)
-			if err != nil {
-				return err
-			}
-			err = printResult(cmd, list, func(out *output, list ops.Incidents) { writeIncidents(out, list, request.All) })
-			open := slices.ContainsFunc(list.Incidents, func(i incident.Incident) bool { return i.Resolved.IsZero() })
-			return cmp.Or(err, findingsIf(open))
+			write := func(out *output, list ops.Incidents) { writeIncidents(out, list, request.All) }
+			return callAndCheck(cmd, api.ListIncidents, request, write, func(list ops.Incidents) bool {
+				return slices.ContainsFunc(list.Incidents, func(i incident.Incident) bool { return i.Resolved.IsZero() })
+			})
 		},
 	}
 	flags := cmd.Flags()

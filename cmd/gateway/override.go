@@ -17,7 +17,6 @@ const takesEffect = "It takes effect on every replica within 5 seconds."
 
 func newOverrideCommand() *cobra.Command {
 	var request ops.NewOverride
-	var mode string
 	cmd := &cobra.Command{
 		Use:   "override TOPIC|--all --for DURATION",
 		Short: "Stop enforcing a topic, or all, for a time",
@@ -33,13 +32,13 @@ func newOverrideCommand() *cobra.Command {
 			if request.For == "" {
 				return hint.With(errors.New("an override needs an end, so that it is not forgotten"), "add one, as in --for 2h")
 			}
-			request.Topic, request.Mode = strings.Join(args, ""), contract.Mode(strings.ToLower(mode))
+			request.Topic, request.Mode = strings.Join(args, ""), contract.Mode(strings.ToLower(string(request.Mode)))
 			return callOverrides(cmd, api.SetOverride, api.SetOverrideRequest{Body: request}, "Set. "+takesEffect)
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&request.All, "all", false, "override every topic that is not off")
-	flags.StringVar(&mode, "mode", string(contract.ModeObserve), "the `MODE`: observe, off, or enforce for a topic with a contract")
+	flags.StringVar((*string)(&request.Mode), "mode", string(contract.ModeObserve), "the `MODE`: observe, off, or enforce for a topic with a contract")
 	flags.StringVar(&request.For, "for", "", "how long the override lasts, as a `DURATION` such as 2h or 3d")
 	flags.StringVar(&request.Reason, "reason", "", "a `TEXT` for the audit log and the status command")
 	cmd.AddCommand(newOverrideListCommand(), newOverrideClearCommand())

@@ -34,12 +34,9 @@ func newPageCommand() *cobra.Command {
 		Example: "  gateway page test payments",
 		Args:    oneName("owner"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			test, err := call(cmd, api.TestPage, api.PageTestRequest{Owner: args[0]})
-			if err != nil {
-				return err
-			}
-			failed := slices.ContainsFunc(test.Routes, func(r pager.RouteTest) bool { return r.Failure != "" })
-			return cmp.Or(printResult(cmd, test, writePageTest), findingsIf(failed))
+			return callAndCheck(cmd, api.TestPage, api.PageTestRequest{Owner: args[0]}, writePageTest, func(test ops.PageTest) bool {
+				return slices.ContainsFunc(test.Routes, func(r pager.RouteTest) bool { return r.Failure != "" })
+			})
 		},
 	})
 	return remote(cmd)

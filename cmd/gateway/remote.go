@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 
@@ -34,6 +35,15 @@ func callAndPrint[In, Out any](cmd *cobra.Command, route api.Route[In, Out], in 
 		return err
 	}
 	return printResult(cmd, response, write)
+}
+
+// callAndCheck is callAndPrint for a command whose exit status is 1 if the response has findings.
+func callAndCheck[In, Out any](cmd *cobra.Command, route api.Route[In, Out], in In, write func(*output, Out), hasFindings func(Out) bool) error {
+	response, err := call(cmd, route, in)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(printResult(cmd, response, write), findingsIf(hasFindings(response)))
 }
 
 // isConflict reports whether the gateway refused a change with 409 Conflict.

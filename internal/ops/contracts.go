@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,10 +58,7 @@ type Applied struct {
 func (s ContractService) Apply(ctx context.Context, request Application) (Applied, error) {
 	var contracts []*contract.Contract
 	for i, file := range request.Contracts {
-		if file.Name == "" {
-			file.Name = fmt.Sprintf("contracts[%d]", i)
-		}
-		c, _, err := contract.Parse(file.Name, []byte(file.Source))
+		c, _, err := contract.Parse(cmp.Or(file.Name, fmt.Sprintf("contracts[%d]", i)), []byte(file.Source))
 		if err != nil {
 			return Applied{}, Refuse(Invalid, err, "nothing was stored; `gateway lint` finds the mistakes of every file")
 		}
@@ -237,4 +235,24 @@ type AuditLog struct {
 func (s ContractService) AuditLog(ctx context.Context, topic string, limit int) (AuditLog, error) {
 	entries, err := s.Store.AuditLog(ctx, topic, limit)
 	return AuditLog{entries}, err
+}
+
+// preview compiles the given contracts with the registry's other current rules, without putting the result in force.
+func preview(ctx context.Context, db *store.Store, rules *catalog.Catalog, contracts []*contract.Contract) (_ *catalog.Snapshot, err error) {
+	source, now := rules.Source(), time.Now()
+	source.Contracts = contracts
+	if source.Stored, err = db.Rules(ctx, now); err != nil {
+		return nil, err
+	}
+	return rules.Preview(source, now)
+}
+
+// liveContracts returns the registry's live contracts. If this replica cannot load a topic's
+// contracts, the result has the last contracts that it could load for that topic.
+func liveContracts(ctx context.Context, db *store.Store, rules *catalog.Catalog) ([]*contract.Contract, error) {
+	live, err := revisions.New(db).Live(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return rules.KeepLastUsable(rules.Source(), live, revisions.Contracts(live)), nil
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,9 +86,7 @@ func (s DraftService) Generate(ctx context.Context, topic string, options draft.
 		return TopicDrafts{}, err
 	}
 	rules := s.Catalog.Snapshot().Topic(topic)
-	if options.Owner == "" {
-		options.Owner = rules.Policy.Owner
-	}
+	options.Owner = cmp.Or(options.Owner, rules.Policy.Owner)
 	drafts, err := draft.FromWindows(windows, options)
 	if err != nil && !errors.Is(err, draft.ErrNoRecords) {
 		return TopicDrafts{}, Refuse(Invalid, err, "")

@@ -9,6 +9,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/drift"
 	"contractgateway/internal/health/incident"
@@ -214,4 +215,18 @@ func (s StatusService) learningBaselines(ctx context.Context, rules *gate.Rules)
 func (s StatusService) ConsumerGroups(ctx context.Context, topic string) ([]string, error) {
 	groups, err := consumerGroups(ctx, s.Transport)
 	return groups[topic], err
+}
+
+// PolicyValue is one key of a topic's policy.
+type PolicyValue struct {
+	Key   string       `json:"key"`
+	Value string       `json:"value" doc:"As it is written in a file, or empty for none"`
+	From  config.Level `json:"from" enum:"built-in,rollout,defaults,topics,contract,override,kafka"`
+}
+
+func policyValues(policy config.Effective) (values []PolicyValue) {
+	for _, setting := range policy.Settings() {
+		values = append(values, PolicyValue(setting))
+	}
+	return values
 }

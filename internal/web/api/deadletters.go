@@ -41,3 +41,47 @@ var GetDeadLetter = define(operation{
 }, func(ctx context.Context, o *ops.Ops, in DeadLetterRequest) (ops.LetterDetail, error) {
 	return o.DeadLetters().Get(ctx, in.Topic, in.Letter, callerOf(ctx).Role == auth.Admin)
 })
+
+// ListReplays is `gateway dlq history`.
+var ListReplays = define(operation{
+	id: "listReplays", method: http.MethodGet, path: "/topics/{topic}/replays", role: auth.Read,
+	summary: "List a topic's last 100 replays, newest first",
+}, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.ReplayList, error) {
+	return o.Replays().List(ctx, in.Topic)
+})
+
+// StartReplayRequest selects the dead letters to replay.
+type StartReplayRequest struct {
+	Topic string `path:"topic"`
+	Body  ops.NewReplay
+}
+
+// StartReplay is `gateway dlq replay`.
+var StartReplay = define(operation{
+	id: "startReplay", method: http.MethodPost, path: "/topics/{topic}/replays", role: auth.Admin,
+	summary:     "Start to replay a topic's diverted records",
+	description: "The response is sent immediately. Use getReplay to follow the progress. The status is 409 if another replay of the topic is running.",
+}, func(ctx context.Context, o *ops.Ops, in StartReplayRequest) (ops.Replay, error) {
+	return o.Replays().Start(ctx, in.Topic, in.Body)
+})
+
+// ReplayRequest names one replay.
+type ReplayRequest struct {
+	ID int64 `path:"id"`
+}
+
+// GetReplay returns a replay's progress.
+var GetReplay = define(operation{
+	id: "getReplay", method: http.MethodGet, path: "/replays/{id}", role: auth.Read,
+	summary: "Show a replay's progress",
+}, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
+	return o.Replays().Get(ctx, in.ID)
+})
+
+// StopReplay is `gateway dlq stop`.
+var StopReplay = define(operation{
+	id: "stopReplay", method: http.MethodPost, path: "/replays/{id}/stop", role: auth.Admin,
+	summary: "Stop a replay after its current transaction",
+}, func(ctx context.Context, o *ops.Ops, in ReplayRequest) (ops.Replay, error) {
+	return o.Replays().Stop(ctx, in.ID)
+})
