@@ -11,8 +11,7 @@ import (
 // Policy holds the keys under `policy`. The gateway resolves a topic's policy from a cascade of levels: built-in
 // defaults, gateway.yaml and the contract. A zero field inherits from the level below.
 //
-// To add a key, add its field here and its row to Keys. Then add a field of the same name to config.Effective and
-// config.Sources.
+// To add a key, add its field here and its row to Keys. Then add a field of the same name to config.Sources.
 type Policy struct {
 	Mode Mode
 	// EnforceFrom is the time at which enforcement starts. Until then the topic is only observed.

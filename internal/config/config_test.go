@@ -197,11 +197,11 @@ func TestBuiltInPolicy(t *testing.T) {
 			t.Errorf("%s comes from %q", field.Name, level)
 		}
 	}
-	want := Effective{
-		Owner: "unowned", Mode: "observe", OnViolation: "reject", UnknownFields: "allow", Tombstones: "allow",
+	want := Effective{Owner: "unowned", DeadLetterPerTopic: true, From: got.From, Policy: contract.Policy{
+		Mode: "observe", OnViolation: "reject", UnknownFields: "allow", Tombstones: "allow",
 		NullWindow: 10 * time.Minute, NullMinRecords: 100, OnNullBreach: "page", OnStale: "page",
-		DeadLetterTopic: "dead-letter.orders", DeadLetterPerTopic: true, DeadLetterRetention: 720 * time.Hour, DriftRules: []contract.DriftRule{}, From: got.From,
-	}
+		DeadLetterTopic: "dead-letter.orders", DeadLetterRetention: 720 * time.Hour, LogEveryBatch: new(false), DriftRules: []contract.DriftRule{},
+	}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf(" got %+v\nwant %+v", got, want)
 	}
@@ -218,7 +218,7 @@ topics:
 	c := &contract.Contract{Owner: "cards", Policy: contract.Policy{UnknownFields: "allow", LogEveryBatch: new(false)}}
 	e := rules.Resolve("pay.card", c, now)
 	got := fmt.Sprintln(e.Owner, e.From.Owner, e.Tombstones, e.From.Tombstones, e.OnViolation, e.From.OnViolation,
-		e.UnknownFields, e.From.UnknownFields, e.LogEveryBatch, e.DeadLetterTopic)
+		e.UnknownFields, e.From.UnknownFields, *e.LogEveryBatch, e.DeadLetterTopic)
 	if want := "cards contract forbid defaults dead_letter topics allow contract false pay.card.bad\n"; got != want {
 		t.Errorf(" got %swant %s", got, want)
 	}

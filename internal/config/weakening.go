@@ -98,7 +98,7 @@ func safeguardsLost(topic string, before, after Effective) (lost []contract.Chan
 		if e.Suspended {
 			e.Mode = contract.ModeEnforce
 		}
-		return e.asPolicy()
+		return e.Policy
 	}
 	for _, change := range contract.ComparePolicies(topic, safeguards(before), safeguards(after)) {
 		if change.Key == "mode" && after.Pending {

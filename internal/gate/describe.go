@@ -16,7 +16,7 @@ import (
 // LogsEveryBatch reports whether even a batch without bad records must be recorded in the ledger. That is so if the
 // policy requires it, or if max_age is enforced, because a good record may be too old by the time it is retried.
 func (r *Rules) LogsEveryBatch() bool {
-	return r.Enforced() && (r.Policy.LogEveryBatch || r.EnforcesMaxAge())
+	return r.Enforced() && (r.Policy.LogEveryBatch != nil && *r.Policy.LogEveryBatch || r.EnforcesMaxAge())
 }
 
 // description is everything that decides whether a record of an enforced topic
@@ -76,9 +76,9 @@ func FromDescription(topic string, text []byte) (*Rules, error) {
 	if err := json.Unmarshal(text, &d); err != nil {
 		return nil, err
 	}
-	r := &Rules{Topic: topic, Pauses: map[string]validate.Violation{}, Policy: config.Effective{
+	r := &Rules{Topic: topic, Pauses: map[string]validate.Violation{}, Policy: config.Effective{Policy: contract.Policy{
 		Mode: contract.ModeEnforce, OnViolation: d.OnViolation, Tombstones: d.Tombstones, OnStale: d.OnStale,
-	}}
+	}}}
 	if d.DefaultVersion != "" {
 		version, err := contract.ParseVersion(d.DefaultVersion)
 		if err != nil {

@@ -48,7 +48,7 @@ func TestForecasts(t *testing.T) {
 		if bad > 0 {
 			e.Causes = []tally.Cause{{Code: validate.CodeRequired, Field: "id", Records: bad}}
 		}
-		w.Add(TopicRules{Policy: config.Effective{NullWindow: time.Hour}, Revisions: map[string]uint64{"": e.Revision}}, e, e.LastSeen)
+		w.Add(TopicRules{Policy: config.Effective{Policy: contract.Policy{NullWindow: time.Hour}}, Revisions: map[string]uint64{"": e.Revision}}, e, e.LastSeen)
 	}
 	send("gone", -time.Minute, 5)
 	send("repaired", -time.Minute, 5)
@@ -71,7 +71,7 @@ func TestForecasts(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if rules := (TopicRules{Policy: config.Effective{Pending: true, EnforceFrom: monday.Add(time.Hour)}, Contracts: []*contract.Contract{{}}, Revisions: map[string]uint64{"": 2}}); len(w.evaluateDeadline(rules, monday)) != 1 {
+	if rules := (TopicRules{Policy: config.Effective{Pending: true, Policy: contract.Policy{EnforceFrom: monday.Add(time.Hour)}}, Contracts: []*contract.Contract{{}}, Revisions: map[string]uint64{"": 2}}); len(w.evaluateDeadline(rules, monday)) != 1 {
 		t.Error("the owner of records that break their contract is not warned")
 	}
 }
