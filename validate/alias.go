@@ -1,11 +1,10 @@
 package validate
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/format/jsonscan"
 )
 
@@ -34,13 +33,7 @@ func (r *rule) declareAliases(fields []*contract.Field) error {
 				return fmt.Errorf("the alias %q already names a field of this object; remove one of them", alias)
 			}
 		}
-		var key bytes.Buffer
-		encoder := json.NewEncoder(&key)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(f.Name); err != nil {
-			return err
-		}
-		r.aliases.keys[i] = bytes.TrimSpace(key.Bytes())
+		r.aliases.keys[i] = text.JSON(f.Name)
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	e.warnNotInSchema()
 
 	var text bytes.Buffer
-	if err := json.Indent(&text, toJSON(document.node()), "", "  "); err != nil {
+	if err := json.Indent(&text, appendJSON(nil, document.node()), "", "  "); err != nil {
 		return "", nil, err
 	}
 	return text.String() + "\n", e.sorted(), nil

@@ -44,7 +44,7 @@ func (im *importer) jsonSchema(root *yamlfile.Node) *contract.Contract {
 	}
 	var schema mapping
 	schema.overlay(root, schemaExtension)
-	loaded, err := jsonschema.Load(toJSON(schema.node()), jsonschema.FilesIn(filepath.Dir(im.path)))
+	loaded, err := jsonschema.Load(appendJSON(nil, schema.node()), jsonschema.FilesIn(filepath.Dir(im.path)))
 	if err != nil {
 		jsonschema.Report(root, err)
 	} else {

@@ -1,8 +1,6 @@
 package convert
 
 import (
-	"bytes"
-	"encoding/json"
 	"math/big"
 	"regexp"
 	"slices"
@@ -10,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
@@ -160,37 +159,26 @@ func byKey(n *yamlfile.Node) map[string]*yamlfile.Node {
 	return index
 }
 
-// toJSON encodes a YAML tree as JSON. A scalar tagged !!str is quoted, and any
+// appendJSON appends a YAML tree to b as JSON. A scalar tagged !!str is quoted, and any
 // other scalar must already be valid JSON.
-func toJSON(n *yaml.Node) []byte {
-	var text bytes.Buffer
-	writeJSON(&text, n)
-	return text.Bytes()
-}
-
-func writeJSON(text *bytes.Buffer, n *yaml.Node) {
+func appendJSON(b []byte, n *yaml.Node) []byte {
+	brackets, separators := "[]", ",,"
 	switch {
 	case n.Tag == "!!str":
-		encoder := json.NewEncoder(text)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(n.Value) // Encoding a string into a buffer cannot fail.
-		return
+		return append(b, text.JSON(n.Value)...)
 	case n.Kind == yaml.ScalarNode:
-		text.WriteString(n.Value)
-		return
-	}
-	brackets, separators := "[]", ",,"
-	if n.Kind == yaml.MappingNode {
+		return append(b, n.Value...)
+	case n.Kind == yaml.MappingNode:
 		brackets, separators = "{}", ",:"
 	}
-	text.WriteByte(brackets[0])
+	b = append(b, brackets[0])
 	for i, child := range n.Content {
 		if i > 0 {
-			text.WriteByte(separators[i%2])
+			b = append(b, separators[i%2])
 		}
-		writeJSON(text, child)
+		b = appendJSON(b, child)
 	}
-	text.WriteByte(brackets[1])
+	return append(b, brackets[1])
 }
 
 func sortedTexts(list *yamlfile.Node) []string {

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"bytes"
+	"encoding/json"
 	"strconv"
 	"strings"
 )
@@ -30,4 +32,13 @@ func Some(names []string, limit int) string {
 		return strings.Join(names, ", ")
 	}
 	return strings.Join(names[:limit], ", ") + " and " + Number(int64(len(names)-limit)) + " more"
+}
+
+// JSON encodes a string, number, boolean or nil. Unlike json.Marshal, it does not escape <, > and &.
+func JSON(scalar any) []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(scalar) // Encoding a scalar into memory cannot fail.
+	return bytes.TrimSpace(encoded.Bytes())
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/base/text"
 )
 
 // FromJSON returns the tree of a JSON text, or nil if the text is not valid JSON. The YAML parser
@@ -75,43 +77,35 @@ func (n *Node) At(pointer string) *Node {
 // JSON returns the value as JSON text. Numbers keep all their digits, and keys keep their order.
 func (n *Node) JSON() json.RawMessage { return n.appendJSON(nil) }
 
-func (n *Node) appendJSON(text []byte) []byte {
+func (n *Node) appendJSON(b []byte) []byte {
 	switch n.Kind() {
 	case KindBool:
-		return fmt.Append(text, n.Bool())
+		return fmt.Append(b, n.Bool())
 	case KindNumber:
 		if number := n.Number(); number != "" {
-			return append(text, number...)
+			return append(b, number...)
 		}
 	case KindText:
-		return appendString(text, n.text)
+		return append(b, text.JSON(n.text)...)
 	case KindList:
-		return n.appendChildren(text, '[', ']')
+		return n.appendChildren(b, '[', ']')
 	case KindMap:
-		return n.appendChildren(text, '{', '}')
+		return n.appendChildren(b, '{', '}')
 	case KindAbsent, KindNull:
 	}
-	return append(text, "null"...)
+	return append(b, "null"...)
 }
 
-func (n *Node) appendChildren(text []byte, opening, closing byte) []byte {
-	text = append(text, opening)
+func (n *Node) appendChildren(b []byte, opening, closing byte) []byte {
+	b = append(b, opening)
 	for i, child := range n.children {
 		if i > 0 {
-			text = append(text, ',')
+			b = append(b, ',')
 		}
 		if child.key != nil {
-			text = append(appendString(text, child.key.text), ':')
+			b = fmt.Appendf(b, "%s:", text.JSON(child.key.text))
 		}
-		text = child.appendJSON(text)
+		b = child.appendJSON(b)
 	}
-	return append(text, closing)
-}
-
-func appendString(text []byte, value string) []byte {
-	buffer := bytes.NewBuffer(text)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Encoding a string into memory cannot fail.
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+	return append(b, closing)
 }

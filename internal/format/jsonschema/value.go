@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"contractgateway/internal/base/text"
 )
 
 // Value is one JSON value of a schema. Unlike a decoded map, it keeps the order of keys, the digits of numbers,
@@ -109,41 +111,28 @@ func (v *Value) Count() int {
 }
 
 // JSON returns v as compact JSON text.
-func (v *Value) JSON() json.RawMessage {
-	var text bytes.Buffer
-	v.write(&text)
-	return text.Bytes()
-}
+func (v *Value) JSON() json.RawMessage { return v.appendJSON(nil) }
 
-func (v *Value) write(text *bytes.Buffer) {
+func (v *Value) appendJSON(b []byte) []byte {
 	brackets := "[]"
 	switch v.Kind {
 	case Object:
 		brackets = "{}"
 	case Array:
 	default:
-		writeScalar(text, v.Scalar)
-		return
+		return append(b, text.JSON(v.Scalar)...)
 	}
-	text.WriteByte(brackets[0])
+	b = append(b, brackets[0])
 	for i, elem := range v.Elems {
 		if i > 0 {
-			text.WriteByte(',')
+			b = append(b, ',')
 		}
 		if v.Kind == Object {
-			writeScalar(text, v.Keys[i])
-			text.WriteByte(':')
+			b = fmt.Appendf(b, "%s:", text.JSON(v.Keys[i]))
 		}
-		elem.write(text)
+		b = elem.appendJSON(b)
 	}
-	text.WriteByte(brackets[1])
-}
-
-func writeScalar(text *bytes.Buffer, scalar any) {
-	encoder := json.NewEncoder(text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(scalar) // A decoded scalar always encodes.
-	text.Truncate(text.Len() - len("\n"))
+	return append(b, brackets[1])
 }
 
 // add appends a key that the object does not have.
