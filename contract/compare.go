@@ -222,13 +222,8 @@ func (d *differ) settings(kind ChangeKind, before, after *yaml.Node) {
 }
 
 func (d *differ) setting(kind ChangeKind, path, key string, before, after *yaml.Node) {
-	line := func(n *yaml.Node) string {
-		if n == nil {
-			return ""
-		}
-		return out.Line(n)
-	}
-	if was, now := line(before), line(after); was != now {
+	was, now := out.Line(before), out.Line(after)
+	if was != now {
 		d.add(kind, path, nobody, edit(key, was, now)).Key = key
 	}
 }

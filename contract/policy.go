@@ -55,7 +55,7 @@ func (p *Policy) Keys() []policyfile.Key {
 		policyfile.Bind("dead_letter_topic", &p.DeadLetterTopic, policyfile.ReadDeadLetterTopic, out.Text),
 		policyfile.Bind("dead_letter_retention", &p.DeadLetterRetention, (*yamlfile.Node).Duration, out.Duration),
 		policyfile.BindChoice("on_overtaken", &p.OnOvertaken, OvertakenPublish, OvertakenSkip, OvertakenHold),
-		policyfile.Bind("log_every_batch", &p.LogEveryBatch, readFlag, printFlag),
+		policyfile.Bind("log_every_batch", &p.LogEveryBatch, readFlag, out.Optional),
 		policyfile.Bind("drift_rules", &p.DriftRules, readDriftRules, printDriftRules),
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 
@@ -79,13 +78,6 @@ func printVersion(v *Version) *yaml.Node {
 	return out.Plain(v.String())
 }
 
-func printFlag(flag *bool) *yaml.Node {
-	if flag == nil {
-		return nil
-	}
-	return out.Plain(strconv.FormatBool(*flag))
-}
-
 func printShare(share *float64) *yaml.Node {
 	if share == nil {
 		return nil
@@ -115,7 +107,7 @@ func (p printer) field(path string, f *Field) *yaml.Node {
 	m.Set("min", out.Plain(f.Min))
 	m.Set("max", out.Plain(f.Max))
 	m.Set("min_length", out.Count(f.MinLength))
-	m.Set("max_length", out.Limit(f.MaxLength))
+	m.Set("max_length", out.Optional(f.MaxLength))
 	m.Set("pattern", out.Text(f.Pattern))
 	m.Set("nullable", out.True(f.Nullable && f.MaxNull == nil))
 	m.Set("max_null", printShare(f.MaxNull))

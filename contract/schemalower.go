@@ -100,12 +100,9 @@ func (l *schemaLowering) ownSet(schema *jsonschema.Value) *valueSet {
 		s.keys = append(s.keys, schemaKey{name: name, values: l.setOf(property)})
 	}
 	unevaluated := schema.Get("unevaluatedProperties")
-	switch {
-	case schema.Get("patternProperties") != nil:
+	if schema.Get("patternProperties") != nil || unevaluated.Is(jsonschema.Object) && schema.Get("additionalProperties") == nil {
 		s.rest = anySet
-	case unevaluated.Is(jsonschema.Object) && schema.Get("additionalProperties") == nil:
-		s.rest = anySet
-	default:
+	} else {
 		s.rest = l.setOf(schema.Get("additionalProperties"))
 	}
 	return s

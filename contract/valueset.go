@@ -3,7 +3,6 @@ package contract
 import (
 	"cmp"
 	"encoding/json"
-	"math"
 	"slices"
 )
 
@@ -95,15 +94,8 @@ type schemaSpan struct {
 	capped      bool
 }
 
-func (a schemaSpan) ceiling() int {
-	if !a.capped {
-		return math.MaxInt
-	}
-	return a.most
-}
-
 func (a schemaSpan) within(b schemaSpan) schemaSpan {
-	if b.ceiling() < a.ceiling() {
+	if b.capped && (!a.capped || b.most < a.most) {
 		a.most, a.capped = b.most, true
 	}
 	a.least = max(a.least, b.least)

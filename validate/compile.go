@@ -8,6 +8,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/jsonschema"
 )
 
 const (
@@ -92,8 +93,8 @@ func Compile(c *contract.Contract, opts Options) (*Validator, error) {
 	}
 	if c.Schema != nil && !c.Schema.Lowered {
 		var err error
-		if v.schema, err = compileSchema(c.Schema.Document); err != nil {
-			return nil, err
+		if v.schema, err = jsonschema.Load(c.Schema.Document, nil); err != nil {
+			return nil, fmt.Errorf("schema: %w", err)
 		}
 	}
 	return v, nil

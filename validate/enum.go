@@ -37,8 +37,8 @@ func compileEnum(values []json.RawMessage) (*enum, error) {
 	}
 	e := &enum{strings: newNameTable(len(values)), expected: listValues(values)}
 	for _, text := range values {
-		l, err := parseLiteral(text)
-		if err != nil {
+		l := &literal{}
+		if err := l.UnmarshalJSON(text); err != nil {
 			return nil, err
 		}
 		switch l.kind {
@@ -72,37 +72,25 @@ func listValues(values []json.RawMessage) string {
 	return "one of " + strings.Join(listed, ", ")
 }
 
-func parseLiteral(text json.RawMessage) (*literal, error) {
+// UnmarshalJSON parses an enum value, or a part of one. For a null inside an array or
+// an object, encoding/json stores a nil *literal and does not call this method.
+func (l *literal) UnmarshalJSON(text []byte) (err error) {
 	if !json.Valid(text) {
-		return nil, fmt.Errorf("%q is not JSON; quote it if it is a string", text)
+		return fmt.Errorf("%q is not JSON; quote it if it is a string", text)
 	}
-	var err error
 	text = bytes.TrimSpace(text)
 	switch text[0] {
 	case '"':
-		l := &literal{kind: kindString}
-		return l, json.Unmarshal(text, &l.text)
+		l.kind, err = kindString, json.Unmarshal(text, &l.text)
 	case '[':
-		l := &literal{kind: kindArray}
-		return l, json.Unmarshal(text, &l.items)
+		l.kind, err = kindArray, json.Unmarshal(text, &l.items)
 	case '{':
-		l := &literal{kind: kindObject}
-		return l, json.Unmarshal(text, &l.members)
+		l.kind, err = kindObject, json.Unmarshal(text, &l.members)
 	case 't', 'f', 'n':
-		return &literal{kind: kindBoolean, text: string(text)}, nil
+		l.kind, l.text = kindBoolean, string(text)
 	default:
-		l := &literal{kind: kindNumber}
+		l.kind = kindNumber
 		l.number, err = contractNumber(json.Number(text))
-		return l, err
-	}
-}
-
-// UnmarshalJSON parses an array item or an object member. For a null,
-// encoding/json stores a nil *literal and does not call this method.
-func (l *literal) UnmarshalJSON(text []byte) error {
-	parsed, err := parseLiteral(text)
-	if err == nil {
-		*l = *parsed
 	}
 	return err
 }

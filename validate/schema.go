@@ -9,21 +9,10 @@ import (
 	"contractgateway/internal/format/jsonschema"
 )
 
-// schemaChecker runs a JSON Schema through the schema library. It is needed when the
-// schema has rules that contract.Field cannot express. It is safe for concurrent use.
-type schemaChecker struct{ document *jsonschema.Document }
-
-func compileSchema(document []byte) (*schemaChecker, error) {
-	loaded, err := jsonschema.Load(document, nil)
-	if err != nil {
-		return nil, fmt.Errorf("schema: %w", err)
-	}
-	return &schemaChecker{loaded}, nil
-}
-
-// check returns up to limit violations. The record must be valid JSON.
-func (c *schemaChecker) check(record []byte, limit int) []Violation {
-	failures, err := c.document.Judge(record, limit)
+// checkSchema runs a JSON Schema through the schema library, and returns up to limit violations. It is needed when the
+// schema has rules that contract.Field cannot express. The record must be valid JSON.
+func checkSchema(schema *jsonschema.Document, record []byte, limit int) []Violation {
+	failures, err := schema.Judge(record, limit)
 	if err != nil {
 		return []Violation{{
 			Code:     CodeLimit,

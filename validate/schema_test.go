@@ -6,15 +6,17 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"contractgateway/internal/format/jsonschema"
 )
 
 func schemaVerdict(t *testing.T, schema, record string) []Violation {
 	t.Helper()
-	checker, err := compileSchema([]byte(schema))
+	document, err := jsonschema.Load([]byte(schema), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return checker.check([]byte(record), MaxViolations)
+	return checkSchema(document, []byte(record), MaxViolations)
 }
 
 func TestSchemaViolations(t *testing.T) {
@@ -106,14 +108,14 @@ func TestSchemaLimits(t *testing.T) {
 }
 
 func TestSchemaCheckerIsSharedAndCapsViolations(t *testing.T) {
-	checker, err := compileSchema([]byte(`{"required":["a","b","c"]}`))
+	document, err := jsonschema.Load([]byte(`{"required":["a","b","c"]}`), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
-			if got := checker.check([]byte("{}"), 2); len(got) != 2 || got[0].Field != "a" || got[1].Field != "b" {
+			if got := checkSchema(document, []byte("{}"), 2); len(got) != 2 || got[0].Field != "a" || got[1].Field != "b" {
 				t.Errorf("got %v, want a and b", got)
 			}
 		})

@@ -8,6 +8,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/format/jsonscan"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // MaxViolations is the most violations that one record reports.
@@ -26,7 +27,7 @@ type Validator struct {
 	// root is nil for an opaque contract.
 	root *node
 	// schema is nil unless the contract has a JSON Schema with rules that root cannot express.
-	schema *schemaChecker
+	schema *jsonschema.Document
 	// nullFields and nullCounters have the same length and order.
 	nullFields   []NullField
 	nullCounters []nullCounter
@@ -132,7 +133,7 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 		r.Rewritten, record = r.output, r.output
 	}
 	if v.schema != nil && len(r.Violations) == 0 {
-		r.Violations = append(r.Violations, v.schema.check(record, MaxViolations)...)
+		r.Violations = append(r.Violations, checkSchema(v.schema, record, MaxViolations)...)
 	}
 	return len(r.Violations) == 0
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/base/yamlfile/policyfile"
@@ -45,10 +44,10 @@ func (r Rules) sharedDeadLetterTopic(rule TopicRule) (use SharedDeadLetterTopic,
 // than another rule needs for the same dead-letter topic.
 func (r Rules) checkDeadLetters(root *yamlfile.Node) {
 	uses := r.SharedDeadLetterTopics()
-	check := func(n *yamlfile.Node, rule TopicRule, policy contract.Policy) {
-		policyfile.RefuseSwitch(n.Get("dead_letter_topic"), policy.DeadLetterTopic, false)
+	check := func(n *yamlfile.Node, rule TopicRule) {
+		policyfile.RefuseSwitch(n.Get("dead_letter_topic"), rule.Policy.DeadLetterTopic, false)
 		own, shared := r.sharedDeadLetterTopic(rule)
-		if !shared || policy.DeadLetterRetention == 0 {
+		if !shared || rule.Policy.DeadLetterRetention == 0 {
 			return
 		}
 		for _, other := range uses {
@@ -60,8 +59,8 @@ func (r Rules) checkDeadLetters(root *yamlfile.Node) {
 			}
 		}
 	}
-	check(root.Get("defaults"), TopicRule{}, r.Defaults)
+	check(root.Get("defaults"), TopicRule{Policy: r.Defaults})
 	for i, entry := range root.Get("topics").List() {
-		check(entry, r.Topics[i], r.Topics[i].Policy)
+		check(entry, r.Topics[i])
 	}
 }

@@ -88,14 +88,11 @@ func (o Override) Ended(now time.Time) bool { return !o.Until.IsZero() && !now.B
 // duplicates. It does not include the values that contracts set.
 func (r Rules) DeadLetterTemplates() []string {
 	templates := []string{DefaultDeadLetterTopic}
-	add := func(template string) {
+	for _, rule := range append([]TopicRule{{Policy: r.Defaults}}, r.Topics...) {
+		template := rule.Policy.DeadLetterTopic
 		if template != "" && !slices.Contains(templates, template) {
 			templates = append(templates, template)
 		}
-	}
-	add(r.Defaults.DeadLetterTopic)
-	for _, rule := range r.Topics {
-		add(rule.Policy.DeadLetterTopic)
 	}
 	return templates
 }

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -111,28 +112,22 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 		}
 		m.set("enum", values)
 	}
-	for _, side := range []struct {
-		key    string
-		bound  json.Number
-		inward int
-	}{{"minimum", f.Min, +1}, {"maximum", f.Max, -1}} {
-		typeBound := m.values[side.key]
-		if typeBound != nil {
-			m.set(side.key, out.Plain(tighter(string(side.bound), typeBound.Value, side.inward)))
-		} else {
-			m.set(side.key, out.Plain(side.bound))
-		}
+	tighten := func(key string, bound json.Number, inward int) {
+		typeBound := cmp.Or(m.values[key], &yaml.Node{}).Value
+		m.set(key, out.Plain(tighter(string(bound), typeBound, inward)))
 	}
+	tighten("minimum", f.Min, +1)
+	tighten("maximum", f.Max, -1)
 	if f.Pattern != "" {
 		m.set("pattern", out.Quoted(f.Pattern))
 	}
 	if f.Types&(contract.TypeString|contract.TypeUUID|contract.TypeDate|contract.TypeTimestamp) != 0 {
 		m.set("minLength", out.Count(f.MinLength))
-		m.set("maxLength", out.Limit(f.MaxLength))
+		m.set("maxLength", out.Optional(f.MaxLength))
 	}
 	if f.Types&contract.TypeArray != 0 {
 		m.set("minItems", out.Count(f.MinLength))
-		m.set("maxItems", out.Limit(f.MaxLength))
+		m.set("maxItems", out.Optional(f.MaxLength))
 	}
 	if f.Items != nil {
 		m.set("items", e.schema(fieldpath.Items(path), f.Items).node())

@@ -164,7 +164,7 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 	options, carried = &mapping{}, []string{"type"}
 	lengths := func(least, most string) {
 		options.set(least, out.Count(f.MinLength))
-		options.set(most, out.Limit(f.MaxLength))
+		options.set(most, out.Optional(f.MaxLength))
 		carried = append(carried, "min_length", "max_length")
 	}
 	switch f.Types {
@@ -261,7 +261,7 @@ func serviceLevel(property string, length time.Duration) *out.Map {
 	}
 	var m out.Map
 	m.Set("property", out.Plain(property))
-	m.Set("value", out.Plain(decimal(big.NewRat(int64(length), int64(size)))))
+	m.Set("value", out.Plain(out.Decimal(big.NewRat(int64(length), int64(size)))))
 	m.Set("unit", out.Plain(unit))
 	return &m
 }

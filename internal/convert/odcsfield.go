@@ -158,13 +158,7 @@ func (f *field) option(key string) *yamlfile.Node {
 	return get(f.options, key)
 }
 
-// warnObjectRules warns about the options and relationships of the ODCS object itself.
-func (im *fieldImporter) warnObjectRules(object *yamlfile.Node, name string) {
-	im.warnUnusedOptions(get(object, "logicalTypeOptions"), name, []string{"required"})
-	im.warnRelations(object, name)
-}
-
-func (im *fieldImporter) warnUnusedOptions(options *yamlfile.Node, name string, used []string) {
+func (im *importer) warnUnusedOptions(options *yamlfile.Node, name string, used []string) {
 	for _, option := range options.Entries() {
 		key := option.Key().Text()
 		noEffect := key == "uniqueItems" && word(option) == "false" || key == "minProperties" && word(option) == "0"
@@ -174,7 +168,7 @@ func (im *fieldImporter) warnUnusedOptions(options *yamlfile.Node, name string, 
 	}
 }
 
-func (im *fieldImporter) warnRelations(n *yamlfile.Node, name string) {
+func (im *importer) warnRelations(n *yamlfile.Node, name string) {
 	for _, key := range []string{"unique", "primaryKey"} {
 		if get(n, key).Bool() {
 			im.warn(n.Get(key), name+": `"+key+"` compares records with each other, so it cannot be enforced on a stream")

@@ -143,7 +143,8 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	default:
 		converted.set("fields", fields.properties(object, place{}))
 	}
-	fields.warnObjectRules(object, "the record")
+	im.warnUnusedOptions(get(object, "logicalTypeOptions"), "the record", []string{"required"})
+	im.warnRelations(object, "the record")
 	for _, rule := range object.Get("quality").List() {
 		im.warnQuality(rule, "the record")
 	}

@@ -122,10 +122,6 @@ func exact(number string) *big.Rat {
 	return value
 }
 
-func decimal(value *big.Rat) string {
-	return strings.TrimSuffix(strings.TrimRight(value.FloatString(6), "0"), ".")
-}
-
 // sameValue reports whether two values are equal, ignoring the order of keys and
 // of the items in a `required` list.
 func sameValue(a, b *yamlfile.Node) bool {

@@ -100,7 +100,11 @@ func (b *bundler) visit(schema *Value, base *url.URL) error {
 	if !schema.Is(Object) {
 		return nil
 	}
-	dynamic := b.draft == draft2020 && schema.Get("$ref") == nil && schema.rename("$dynamicRef", "$ref")
+	dynamic := b.draft == draft2020 && schema.Get("$ref") == nil && schema.Get("$dynamicRef") != nil
+	if dynamic {
+		schema.add("$ref", schema.Get("$dynamicRef"))
+		schema.remove("$dynamicRef")
+	}
 	anchor := schema.Get("$dynamicAnchor")
 	if anchor != nil {
 		b.dynamicAnchors[anchor.Text()]++

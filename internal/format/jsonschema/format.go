@@ -2,11 +2,8 @@ package jsonschema
 
 import (
 	"bytes"
-	"maps"
 	"net/netip"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -31,10 +28,6 @@ func Format(name string) func(text []byte) bool {
 		return own
 	}
 	return func(text []byte) bool { return library(string(text)) }
-}
-
-func formatNames() string {
-	return strings.Join(slices.Sorted(maps.Keys(jsonschema.Formats)), ", ")
 }
 
 // isTime checks a time of day by prefixing a date. That date had a leap second, so 23:59:60Z is valid.

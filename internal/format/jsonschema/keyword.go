@@ -2,10 +2,14 @@ package jsonschema
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"contractgateway/internal/base/text"
 )
@@ -210,7 +214,8 @@ func checkValue(word string, value *Value) error {
 	case word == "enum" && value.Is(Array) && len(value.Elems) == 0:
 		return value.refuse("list the allowed values", `"enum" is empty`)
 	case word == "format" && value.Is(String) && Format(value.Text()) == nil:
-		return value.refuse("remove it, or use one of "+formatNames(), "format %q cannot be checked", value.Text())
+		known := strings.Join(slices.Sorted(maps.Keys(jsonschema.Formats)), ", ")
+		return value.refuse("remove it, or use one of "+known, "format %q cannot be checked", value.Text())
 	case word == "pattern" && value.Is(String):
 		return checkPattern(value, value.Text())
 	case word == "patternProperties":

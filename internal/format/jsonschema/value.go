@@ -152,16 +152,6 @@ func (v *Value) remove(key string) {
 	}
 }
 
-// rename moves the value of the key from to the new key to, and reports whether from existed.
-func (v *Value) rename(from, to string) bool {
-	value := v.Get(from)
-	if value != nil {
-		v.remove(from)
-		v.add(to, value)
-	}
-	return value != nil
-}
-
 // child follows one token of a JSON pointer.
 func (v *Value) child(token string) *Value {
 	if !v.Is(Array) {
@@ -226,14 +216,12 @@ func parse(text []byte, file string) (*Value, error) {
 	return root, root.read(decoder, 0)
 }
 
+// read fills v from the decoder. The decoder cannot fail, because parse has checked the text's syntax.
 func (v *Value) read(decoder *json.Decoder, depth int) error {
 	if depth > maxSchemaDepth {
 		return v.refuse("move the inner part to $defs and name it with $ref", "the schema nests deeper than %d levels", maxSchemaDepth)
 	}
-	token, err := decoder.Token()
-	if err != nil {
-		return err
-	}
+	token, _ := decoder.Token()
 	switch token {
 	case json.Delim('{'):
 		v.Kind = Object
@@ -252,7 +240,7 @@ func (v *Value) read(decoder *json.Decoder, depth int) error {
 			return err
 		}
 	}
-	_, err = decoder.Token()
+	_, err := decoder.Token()
 	return err
 }
 
@@ -261,10 +249,7 @@ func (v *Value) readElem(decoder *json.Decoder, depth int) error {
 	if v.Kind == Array {
 		v.Elems = append(v.Elems, elem)
 	} else {
-		token, err := decoder.Token()
-		if err != nil {
-			return err
-		}
+		token, _ := decoder.Token()
 		key, _ := token.(string)
 		if v.Get(key) != nil {
 			return v.refuse("keep one of them", "key %q is written twice", key)

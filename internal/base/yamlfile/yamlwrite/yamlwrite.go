@@ -4,6 +4,7 @@ package yamlwrite
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/big"
 	"regexp"
 	"slices"
@@ -85,12 +86,12 @@ func Count(n int) *yaml.Node {
 	return Plain(strconv.Itoa(n))
 }
 
-// Limit returns a number that may be zero. It returns nil for a nil pointer.
-func Limit(n *int) *yaml.Node {
-	if n == nil {
+// Optional returns a number or a boolean, even if it is zero or false. It returns nil for a nil pointer.
+func Optional[T int | bool](value *T) *yaml.Node {
+	if value == nil {
 		return nil
 	}
-	return Plain(strconv.Itoa(*n))
+	return Plain(fmt.Sprint(*value))
 }
 
 // Time returns a time in UTC, or only its date if it is midnight. It returns nil for the zero time.
@@ -159,7 +160,7 @@ func Duration(d time.Duration) *yaml.Node {
 		written = text.Duration(whole)
 	}
 	if d > whole {
-		written += decimal(big.NewRat(int64(d-whole), int64(time.Millisecond))) + "ms"
+		written += Decimal(big.NewRat(int64(d-whole), int64(time.Millisecond))) + "ms"
 	}
 	return Plain(written)
 }
@@ -170,10 +171,11 @@ func Percent(share float64) string {
 	if !ok {
 		return "NaN%"
 	}
-	return decimal(exact.Mul(exact, big.NewRat(100, 1))) + "%"
+	return Decimal(exact.Mul(exact, big.NewRat(100, 1))) + "%"
 }
 
-func decimal(n *big.Rat) string {
+// Decimal writes a number with up to 20 decimal places, and without trailing zeros.
+func Decimal(n *big.Rat) string {
 	return strings.TrimSuffix(strings.TrimRight(n.FloatString(20), "0"), ".")
 }
 
@@ -192,8 +194,11 @@ func Encode(root *yaml.Node) string {
 	return text.String()
 }
 
-// Line writes a value on one line, for a message.
+// Line writes a value on one line, for a message. It returns "" for a nil node.
 func Line(n *yaml.Node) string {
+	if n == nil {
+		return ""
+	}
 	flat := *n
 	if n.Kind != yaml.ScalarNode {
 		flat.Style = yaml.FlowStyle
