@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"contractgateway/internal/base/text"
 )
 
 // Value is one JSON value of a schema. Unlike a decoded map, it keeps the order of keys, the digits of numbers,
@@ -109,41 +111,28 @@ func (v *Value) Count() int {
 }
 
 // JSON returns v as compact JSON text.
-func (v *Value) JSON() json.RawMessage {
-	var text bytes.Buffer
-	v.write(&text)
-	return text.Bytes()
-}
+func (v *Value) JSON() json.RawMessage { return v.appendJSON(nil) }
 
-func (v *Value) write(text *bytes.Buffer) {
+func (v *Value) appendJSON(b []byte) []byte {
 	brackets := "[]"
 	switch v.Kind {
 	case Object:
 		brackets = "{}"
 	case Array:
 	default:
-		writeScalar(text, v.Scalar)
-		return
+		return append(b, text.JSON(v.Scalar)...)
 	}
-	text.WriteByte(brackets[0])
+	b = append(b, brackets[0])
 	for i, elem := range v.Elems {
 		if i > 0 {
-			text.WriteByte(',')
+			b = append(b, ',')
 		}
 		if v.Kind == Object {
-			writeScalar(text, v.Keys[i])
-			text.WriteByte(':')
+			b = fmt.Appendf(b, "%s:", text.JSON(v.Keys[i]))
 		}
-		elem.write(text)
+		b = elem.appendJSON(b)
 	}
-	text.WriteByte(brackets[1])
-}
-
-func writeScalar(text *bytes.Buffer, scalar any) {
-	encoder := json.NewEncoder(text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(scalar) // A decoded scalar always encodes.
-	text.Truncate(text.Len() - len("\n"))
+	return append(b, brackets[1])
 }
 
 // add appends a key that the object does not have.
@@ -161,16 +150,6 @@ func (v *Value) remove(key string) {
 		v.Keys, v.Elems = slices.Delete(v.Keys, i, i+1), slices.Delete(v.Elems, i, i+1)
 		delete(v.index, key)
 	}
-}
-
-// rename moves the value of the key from to the new key to, and reports whether from existed.
-func (v *Value) rename(from, to string) bool {
-	value := v.Get(from)
-	if value != nil {
-		v.remove(from)
-		v.add(to, value)
-	}
-	return value != nil
 }
 
 // child follows one token of a JSON pointer.
@@ -237,14 +216,12 @@ func parse(text []byte, file string) (*Value, error) {
 	return root, root.read(decoder, 0)
 }
 
+// read fills v from the decoder. The decoder cannot fail, because parse has checked the text's syntax.
 func (v *Value) read(decoder *json.Decoder, depth int) error {
 	if depth > maxSchemaDepth {
 		return v.refuse("move the inner part to $defs and name it with $ref", "the schema nests deeper than %d levels", maxSchemaDepth)
 	}
-	token, err := decoder.Token()
-	if err != nil {
-		return err
-	}
+	token, _ := decoder.Token()
 	switch token {
 	case json.Delim('{'):
 		v.Kind = Object
@@ -263,7 +240,7 @@ func (v *Value) read(decoder *json.Decoder, depth int) error {
 			return err
 		}
 	}
-	_, err = decoder.Token()
+	_, err := decoder.Token()
 	return err
 }
 
@@ -272,10 +249,7 @@ func (v *Value) readElem(decoder *json.Decoder, depth int) error {
 	if v.Kind == Array {
 		v.Elems = append(v.Elems, elem)
 	} else {
-		token, err := decoder.Token()
-		if err != nil {
-			return err
-		}
+		token, _ := decoder.Token()
 		key, _ := token.(string)
 		if v.Get(key) != nil {
 			return v.refuse("keep one of them", "key %q is written twice", key)
