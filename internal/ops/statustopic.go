@@ -162,10 +162,10 @@ func (s TopicStatus) skippedChecks(rules *gate.Rules, health incident.Health) []
 	if health.GrowthUnknown {
 		notes = append(notes, "whether producers bypass the gateway: Kafka does not give the topic's end offsets")
 	}
-	if len(s.Nulls) > incident.MaxNullLimits {
-		notes = append(notes, fmt.Sprintf("the last %d null SLAs: a topic's versions may have %d in all", len(s.Nulls)-incident.MaxNullLimits, incident.MaxNullLimits))
+	if len(s.Nulls) > contract.MaxNullSLAs {
+		notes = append(notes, fmt.Sprintf("the last %d null SLAs: a topic's versions may have %d in all", len(s.Nulls)-contract.MaxNullSLAs, contract.MaxNullSLAs))
 	}
-	for _, n := range s.Nulls[:min(len(s.Nulls), incident.MaxNullLimits)] {
+	for _, n := range s.Nulls[:min(len(s.Nulls), contract.MaxNullSLAs)] {
 		if !n.Evaluated {
 			notes = append(notes, fmt.Sprintf("the null rate of %s in version %s: it has %d of the %d records that null_min_records asks for",
 				n.Field, n.Version, n.Total, rules.Policy.NullMinRecords))

@@ -3,6 +3,7 @@ package draft
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -141,9 +142,9 @@ func (v *versionTraffic) source() string {
 	if v.Examined > 0 && v.Examined < v.Records {
 		written += " (rates from a sample of " + text.Number(v.Examined) + ")"
 	}
-	if first := v.First(); !first.IsZero() {
+	if first := v.Arrivals.First(); !first.IsZero() {
 		const layout = "2006-01-02 15:04"
-		written += ", " + first.Format(layout) + " to " + v.Last().Format(layout) + " UTC"
+		written += ", " + first.Format(layout) + " to " + v.Arrivals.Last().Format(layout) + " UTC"
 	}
 	slices.Sort(v.producers)
 	if len(v.producers) > 0 {
@@ -157,7 +158,8 @@ func (d *drafter) describe(c *contract.Contract, p *profile.Profile) (warnings [
 	c.Root = d.rule("", &p.Root, nil)
 	if p.Root.Counts.Object < p.Root.Counts.Written() || p.Root.IsMap() {
 		// A contract's `fields` can describe only objects with named keys.
-		c.Schema, c.Root = &contract.Schema{Document: schemaOf(c.Root)}, &contract.Field{}
+		document, _ := json.Marshal(newSchema(c.Root)) // Strings, slices and maps always encode.
+		c.Schema, c.Root = &contract.Schema{Document: document}, &contract.Field{}
 		warnings = append(warnings, "Not every record is an object with named keys, hence a schema in place of fields.")
 	} else if d.open {
 		c.Policy.UnknownFields = contract.UnknownAllow

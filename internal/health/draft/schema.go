@@ -1,8 +1,6 @@
 package draft
 
 import (
-	"encoding/json"
-
 	"contractgateway/contract"
 )
 
@@ -11,22 +9,17 @@ type schema struct {
 	Type       []string           `json:"type,omitzero"`
 	Format     string             `json:"format,omitzero"`
 	Required   []string           `json:"required,omitzero"`
-	Properties map[string]*schema `json:"properties,omitzero"`
+	Properties map[string]*schema `json:"properties,omitempty"`
 	Values     *schema            `json:"additionalProperties,omitzero"`
 	Items      *schema            `json:"items,omitzero"`
 }
 
-// schemaOf converts a drafted field to a JSON Schema that accepts every value that the field accepts.
-func schemaOf(f *contract.Field) json.RawMessage {
-	document, _ := json.Marshal(newSchema(f)) // Strings, slices and maps always encode.
-	return document
-}
-
+// newSchema converts a drafted field to a JSON Schema that accepts every value that the field accepts.
 func newSchema(f *contract.Field) *schema {
 	if f == nil {
 		return nil
 	}
-	s := &schema{Values: newSchema(f.Values), Items: newSchema(f.Items)}
+	s := &schema{Properties: map[string]*schema{}, Values: newSchema(f.Values), Items: newSchema(f.Items)}
 	if f.Types == contract.TypeAny {
 		return s
 	}
@@ -59,9 +52,6 @@ func newSchema(f *contract.Field) *schema {
 		s.Format = "date-time"
 	}
 	for _, field := range f.Fields {
-		if s.Properties == nil {
-			s.Properties = map[string]*schema{}
-		}
 		s.Properties[field.Name] = newSchema(field)
 		if !field.Optional {
 			s.Required = append(s.Required, field.Name)

@@ -33,9 +33,7 @@ func (n fieldBaselines) accept(e evidence, keepOld bool) {
 		known.Nullable, known.Optional = known.Nullable && keepOld, known.Optional && keepOld
 		delete(known.MinShares, missing)
 	case e.Kind == contract.ChangeNewValue:
-		for _, value := range now.Values {
-			known.Values = appendNew(known.Values, value)
-		}
+		known.Values = appendNew(known.Values, now.Values...)
 		known.Unbounded = now.Unbounded || len(known.Values) > maxValues
 	case e.Kind == contract.ChangeReordered:
 		known.Reorders++
@@ -74,12 +72,8 @@ func (n fieldBaselines) retype(e evidence, keepOld bool) {
 			known.Forms = nil
 		}
 	}
-	for _, form := range e.Forms {
-		known.Forms = appendNew(known.Forms, form)
-	}
-	for _, offset := range e.Offsets {
-		known.Offsets = appendNew(known.Offsets, offset)
-	}
+	known.Forms = appendNew(known.Forms, e.Forms...)
+	known.Offsets = appendNew(known.Offsets, e.Offsets...)
 	if e.Kind == contract.ChangeScaleShift || e.Kind == contract.ChangeTimezoneShift {
 		known.Sizes, known.Lags = append(known.Sizes, now.Sizes...), append(known.Lags, now.Lags...)
 		known.Sizes = known.Sizes[max(0, len(known.Sizes)-maxSizes):]

@@ -21,11 +21,6 @@ type Baseline struct {
 	Paths   int   `json:"paths"`
 }
 
-func (t *Topic) settle(version, actor, reason string, now time.Time) {
-	t.States[version].settle(now)
-	t.recordBaselineChange(version, actor, reason, now)
-}
-
 func (t *Topic) recordBaselineChange(version, actor, reason string, now time.Time) {
 	s := cmp.Or(t.States[version], &versionState{})
 	t.BaselineChanges = append(t.BaselineChanges, Baseline{t.Name, version, now, actor, reason, s.Records, len(s.Baseline)})

@@ -185,9 +185,12 @@ func (c *TrackedEvent) close(state State, actor string, now time.Time) {
 	c.Tracking.Live, c.Tracking.Producers = state != Gone && c.Source == Traffic, nil
 }
 
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
+// appendNew appends the items that are not in list yet.
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
 	}
-	return append(list, item)
+	return list
 }

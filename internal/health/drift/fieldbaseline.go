@@ -134,9 +134,7 @@ func (n *fieldBaseline) learn(s windowStats, path string, first bool) {
 	}
 	n.Churn = max(n.Churn, seen.node.Churn)
 	n.Samples, n.Nullable, n.Optional = n.Samples+s.examined(seen.count), n.Nullable || seen.nulls > 0, n.Optional || seen.count < chances
-	for _, form := range slices.Sorted(maps.Keys(seen.forms)) {
-		n.Forms = appendNew(n.Forms, form)
-	}
+	n.Forms = appendNew(n.Forms, slices.Sorted(maps.Keys(seen.forms))...)
 	if first {
 		n.MinShares = map[feature]float64{}
 		for _, f := range append([]feature{present, missing}, n.Forms...) {
@@ -175,9 +173,7 @@ func (n *fieldBaseline) learnValues(seen *fieldStats, learning bool) {
 	}
 	if texts := int64(float64(seen.forms[formString]) / seen.weight); texts > 0 && !n.Unbounded && (learning || n.Texts < minTexts) {
 		late := n.Texts >= minTexts && n.newValues(seen) > 0
-		for _, value := range slices.Sorted(maps.Keys(seen.values)) {
-			n.Values = appendNew(n.Values, value)
-		}
+		n.Values = appendNew(n.Values, slices.Sorted(maps.Keys(seen.values))...)
 		n.Texts += texts
 		if late || seen.values == nil || len(n.Values) > maxValues {
 			n.Unbounded, n.Values = true, nil

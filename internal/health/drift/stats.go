@@ -129,9 +129,8 @@ func (s windowStats) chances(path string, p location) int64 {
 		return s.at(path).count
 	case parent.node.Deep || parent.node.Folds(p.Name):
 		return 0
-	default:
-		return parent.forms[formObject]
 	}
+	return parent.forms[formObject]
 }
 
 // examined converts an estimated count to the number of sampled records that the estimate is based on.

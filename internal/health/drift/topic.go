@@ -65,7 +65,8 @@ func (t *Topic) Add(rules incident.TopicRules, w profile.Window, now time.Time) 
 	}
 	s := t.stateOf(w.Version, now)
 	if s.Settled.IsZero() && s.Records > 0 && now.Sub(s.Began) >= settleAfter {
-		t.settle(w.Version, incident.Gateway, "settled after a day", now)
+		s.settle(now)
+		t.recordBaselineChange(w.Version, incident.Gateway, "settled after a day", now)
 	}
 	detected := s.add(w.Producer, w.Profile, contractOf(rules, w.Version), rules.Policy.DriftRules, now)
 	for _, c := range t.Events {
@@ -85,7 +86,8 @@ func (t *Topic) Add(rules incident.TopicRules, w profile.Window, now time.Time) 
 		}
 	}
 	if s.Settled.IsZero() && s.Records >= SettleRecords {
-		t.settle(w.Version, incident.Gateway, "settled", now)
+		s.settle(now)
+		t.recordBaselineChange(w.Version, incident.Gateway, "settled", now)
 	}
 	for _, c := range t.Events {
 		if c.Tracking.Dormant && rules.Policy.Rewrites() {
@@ -144,10 +146,11 @@ func (t *Topic) Revise(rules incident.TopicRules, before, after *contract.Contra
 func (t *Topic) findOrOpen(rules incident.TopicRules, version string, e evidence, source Source, now time.Time) *TrackedEvent {
 	c := t.live(version, source, e.Change)
 	if c == nil {
-		c = t.open(rules, version, e, source, now)
-	}
-	if c == nil {
-		return nil
+		if t.full(e.Kind) || decide(rules.Policy.DriftRules, e, source).action == Ignore {
+			return nil
+		}
+		c = &TrackedEvent{Event{Topic: t.Name, Version: version, Change: e.Change, Source: source, State: Open, Since: now}, Tracking{Live: true}}
+		t.Events = append(t.Events, c)
 	}
 	// A contract may have been added or retired since the event opened.
 	c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared
@@ -157,19 +160,15 @@ func (t *Topic) findOrOpen(rules incident.TopicRules, version string, e evidence
 	return c
 }
 
-func (t *Topic) open(rules incident.TopicRules, version string, e evidence, source Source, now time.Time) *TrackedEvent {
+// full reports whether maxLive leaves no room for another event of the given kind.
+func (t *Topic) full(kind contract.ChangeKind) bool {
 	live := 0
 	for _, c := range t.Events {
-		if c.Tracking.Live && (c.Kind == contract.ChangeAdded) == (e.Kind == contract.ChangeAdded) {
+		if c.Tracking.Live && (c.Kind == contract.ChangeAdded) == (kind == contract.ChangeAdded) {
 			live++
 		}
 	}
-	if live >= maxLive || decide(rules.Policy.DriftRules, e, source).action == Ignore {
-		return nil
-	}
-	c := &TrackedEvent{Event{Topic: t.Name, Version: version, Change: e.Change, Source: source, State: Open, Since: now}, Tracking{Live: true}}
-	t.Events = append(t.Events, c)
-	return c
+	return live >= maxLive
 }
 
 func (c *TrackedEvent) update(producer string, e evidence, fingerprint string, now time.Time) {

@@ -163,7 +163,8 @@ func endingOf(f Finding, rules TopicRules, w *Evaluator) Ending {
 			return unchecked("the contract no longer has a max_age")
 		}
 	case Silence, NeverSeen, AllRejected:
-		if !w.arrivalsOf(f.Producer).LastLanded.After(f.Since) && !w.overdueOtherwise(f.Producer) {
+		// If records are still overdue, a different finding has replaced this one.
+		if a := w.arrivalsOf(f.Producer); !a.LastLanded.After(f.Since) && slices.Contains([]Flow{"", FlowFresh, FlowWaiting}, a.Flow) {
 			return unchecked("the contract no longer expects a record by now")
 		}
 	case Violations:
@@ -187,10 +188,4 @@ func (w *Evaluator) arrivalsOf(producer string) Arrivals {
 		return w.Producers[at].Arrivals
 	}
 	return w.Arrivals
-}
-
-// overdueOtherwise reports whether records are still overdue, so that a different finding has replaced a cleared one.
-func (w *Evaluator) overdueOtherwise(producer string) bool {
-	flow := w.arrivalsOf(producer).Flow
-	return flow != "" && flow != FlowFresh && flow != FlowWaiting
 }

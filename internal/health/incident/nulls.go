@@ -116,7 +116,7 @@ func (n *nullWindow) slide(start time.Time, enough int64) (held tally.Share) {
 			}
 		}
 		n.Slots[smallest+1].Share = n.Slots[smallest+1].Plus(n.Slots[smallest].Share)
-		n.Slots[smallest+1].Producers = addShares(n.Slots[smallest+1].Producers, n.Slots[smallest].Producers)
+		n.Slots[smallest+1].Producers = addShares(n.Slots[smallest+1].Producers, n.Slots[smallest].Producers...)
 		n.Slots = slices.Delete(n.Slots, smallest, smallest+1)
 	}
 	return held

@@ -18,23 +18,18 @@ type producerShare struct {
 	tally.Share
 }
 
-// addShare adds a producer's counts. Beyond maxProducers, it drops the producer with the lowest null rate.
-func addShare(shares []producerShare, name string, share tally.Share) []producerShare {
-	if at := slices.IndexFunc(shares, func(s producerShare) bool { return s.Name == name }); at >= 0 {
-		shares[at].Share = shares[at].Plus(share)
-		return shares
-	}
-	shares = append(shares, producerShare{name, share})
-	if len(shares) > maxProducers {
-		slices.SortStableFunc(shares, worstFirst)
-		shares = shares[:maxProducers]
-	}
-	return shares
-}
-
-func addShares(shares, more []producerShare) []producerShare {
+// addShares adds more to shares. Beyond maxProducers, it drops the producer with the lowest null rate.
+func addShares(shares []producerShare, more ...producerShare) []producerShare {
 	for _, s := range more {
-		shares = addShare(shares, s.Name, s.Share)
+		if at := slices.IndexFunc(shares, func(known producerShare) bool { return known.Name == s.Name }); at >= 0 {
+			shares[at].Share = shares[at].Plus(s.Share)
+			continue
+		}
+		shares = append(shares, s)
+		if len(shares) > maxProducers {
+			slices.SortStableFunc(shares, worstFirst)
+			shares = shares[:maxProducers]
+		}
 	}
 	return shares
 }
@@ -61,13 +56,13 @@ func (n *nullWindow) addProducerShare(at int, producer string, share tally.Share
 		return kept
 	}
 	before := len(*shares)
-	*shares = addShare(*shares, producer, share)
+	*shares = addShares(*shares, producerShare{producer, share})
 	return kept + len(*shares) - before
 }
 
 func (n *nullWindow) shares() (shares []producerShare) {
 	for _, s := range n.Slots {
-		shares = addShares(shares, s.Producers)
+		shares = addShares(shares, s.Producers...)
 	}
 	return shares
 }

@@ -18,7 +18,7 @@ type TopicRules struct {
 	Policy config.Effective
 	// Contracts is sorted by ascending version. It is empty if the topic has no contract.
 	Contracts []*contract.Contract
-	// Limits holds at most MaxNullLimits null SLAs.
+	// Limits holds at most contract.MaxNullSLAs null SLAs, over all the topic's versions.
 	Limits []NullLimit
 	// Revisions maps each version to the fingerprint of its current rules.
 	Revisions map[string]uint64
@@ -26,9 +26,6 @@ type TopicRules struct {
 	// starts at this time.
 	LoadedAt time.Time
 }
-
-// MaxNullLimits limits the null SLAs that are evaluated on one topic, over all its versions.
-const MaxNullLimits = contract.MaxNullSLAs
 
 // isCurrent reports whether revision is the version's current fingerprint. Zero, which release 1 stored, always is.
 func (t TopicRules) isCurrent(version string, revision uint64) bool {

@@ -93,10 +93,8 @@ func (w *Evaluator) recovered(r streak, rules TopicRules, now time.Time) bool {
 	if now.Before(quiet) {
 		return false
 	}
-	for _, p := range w.Producers {
-		if p.Name == r.Producer && p.LastLanded.After(quiet) {
-			return true
-		}
+	if slices.ContainsFunc(w.Producers, func(p Producer) bool { return p.Name == r.Producer && p.LastLanded.After(quiet) }) {
+		return true
 	}
 	if r.Kind == AgeUnknown {
 		return now.Sub(r.Last) > maxRecordWait || w.LastLanded.After(quiet) && now.After(freshness.Deadline(rules.cadence(), r.Last))

@@ -193,19 +193,15 @@ func (c *Tracked) needsNotice(f Finding, now time.Time) bool {
 }
 
 func (c *Tracked) forgetCleared() {
-	excess := -maxCleared
-	for _, f := range c.Findings {
+	cleared := 0
+	for i, f := range slices.Backward(c.Findings) {
 		if !f.active() {
-			excess++
+			cleared++
+			if cleared > maxCleared {
+				c.Findings = slices.Delete(c.Findings, i, i+1)
+			}
 		}
 	}
-	c.Findings = slices.DeleteFunc(c.Findings, func(f Finding) bool {
-		if f.active() {
-			return false
-		}
-		excess--
-		return excess >= 0
-	})
 }
 
 // Acknowledge records that someone is working on the incident, until the next update. A second call does nothing.

@@ -53,9 +53,7 @@ func (n *Node) strictestField(parent *Node) *contract.Field {
 		Nullable: n.Counts.Null > 0, Optional: n.Counts.Written() < n.Chances(parent),
 	}
 	if f.TimeFormat == contract.TimeRFC3339 && len(n.Times.Offsets) == 1 {
-		for minutes := range n.Times.Offsets {
-			f.Zone = OffsetName(minutes)
-		}
+		f.Zone = n.OffsetNames()[0]
 	}
 	if f.Types == contract.TypeString && !n.Varied {
 		for _, token := range n.Tokens {

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
 const (
@@ -62,12 +61,6 @@ type Profile struct {
 	// paths is the number of nodes, or zero if they must be counted again.
 	paths int
 }
-
-// First returns the arrival time of the first record, or the zero time.
-func (p *Profile) First() time.Time { return p.Arrivals.First() }
-
-// Last returns the arrival time of the last record, or the zero time.
-func (p *Profile) Last() time.Time { return p.Arrivals.Last() }
 
 // Merge adds other's records to p, and keeps no reference to other.
 func (p *Profile) Merge(other *Profile) {

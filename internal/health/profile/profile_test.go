@@ -53,8 +53,8 @@ func TestTheLongestGapSurvivesDisorder(t *testing.T) {
 			p.Add(profile.Record{Value: []byte(`{}`), Arrival: start.Add(time.Duration(minute) * time.Minute)})
 		}
 	}
-	if gap := p.Arrivals.LongestGap(); gap != 10*time.Hour || len(p.Arrivals.Times) > 128 || !p.First().Equal(start) {
-		t.Errorf("the longest gap is %v, in %d spans from %v", gap, len(p.Arrivals.Times), p.First())
+	if gap := p.Arrivals.LongestGap(); gap != 10*time.Hour || len(p.Arrivals.Times) > 128 || !p.Arrivals.First().Equal(start) {
+		t.Errorf("the longest gap is %v, in %d spans from %v", gap, len(p.Arrivals.Times), p.Arrivals.First())
 	}
 }
 

@@ -49,7 +49,7 @@ func (w Window) Summary() Summary {
 	s := Summary{
 		Version: w.Version, Producer: w.Producer, Fingerprint: p.Fingerprint(),
 		Records: p.Records, Examined: p.Examined, Unreadable: p.Unreadable,
-		First: p.First(), Last: p.Last(), LongestGap: p.Arrivals.LongestGap().Seconds(), Paths: []PathSummary{},
+		First: p.Arrivals.First(), Last: p.Arrivals.Last(), LongestGap: p.Arrivals.LongestGap().Seconds(), Paths: []PathSummary{},
 	}
 	p.Root.Walk(func(path string, n, parent *Node) {
 		if parent == nil {

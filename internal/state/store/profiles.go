@@ -50,7 +50,7 @@ func (s *Store) FlushProfiles(ctx context.Context, replica string, flush int64, 
 }
 
 func (q Queries) addProfile(ctx context.Context, key profile.Key, p *profile.Profile) error {
-	start := p.Last().Truncate(week)
+	start := p.Arrivals.Last().Truncate(week)
 	total, err := one(ctx, q, jsonColumn[profile.Profile],
 		`SELECT profile FROM profiles WHERE topic = $1 AND version = $2 AND producer = $3 AND week = $4`, key.Topic, key.Version, key.Producer, start)
 	if errors.Is(err, ErrNotFound) {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -32,15 +33,11 @@ func (t *Transport) Lookup(ctx context.Context, topic string) error {
 func (t *Transport) Consumers(ctx context.Context) (map[string][]string, error) {
 	admin, byTopic := kadm.NewClient(t.client), map[string][]string{}
 	listed, err := admin.ListGroups(ctx)
-	if groups := listed.Groups(); len(groups) > 0 {
-		fetched := admin.FetchManyOffsets(ctx, groups...)
-		for _, group := range groups {
-			if err == nil {
-				err = fetched[group].Err
-			}
-			for topic := range fetched[group].Fetched {
-				byTopic[topic] = append(byTopic[topic], group)
-			}
+	fetched := admin.FetchManyOffsets(ctx, listed.Groups()...)
+	for _, group := range listed.Groups() {
+		err = cmp.Or(err, fetched[group].Err)
+		for topic := range fetched[group].Fetched {
+			byTopic[topic] = append(byTopic[topic], group)
 		}
 	}
 	if err != nil {

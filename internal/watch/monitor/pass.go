@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"contractgateway/contract"
 	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/health/incident"
@@ -77,7 +78,7 @@ func (p *pass) termsOf(topic string) incident.TopicRules {
 		terms = incident.TopicRules{Policy: rules.Policy, Contracts: rules.Contracts(), Revisions: rules.Revisions(), LoadedAt: p.now}
 		for _, v := range rules.Versions {
 			for _, field := range v.Validator.NullFields() {
-				if field.MaxNull != nil && len(terms.Limits) < incident.MaxNullLimits {
+				if field.MaxNull != nil && len(terms.Limits) < contract.MaxNullSLAs {
 					terms.Limits = append(terms.Limits, incident.NullLimit{Version: v.Name, Field: field.Path, Limit: *field.MaxNull})
 				}
 			}

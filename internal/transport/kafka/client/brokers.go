@@ -73,9 +73,8 @@ func (b *Brokers) Mechanism() sasl.Mechanism {
 		return scram.Auth{User: s.Username, Pass: string(s.Password)}.AsSha256Mechanism()
 	case s.Mechanism == config.MechanismScramSHA512:
 		return scram.Auth{User: s.Username, Pass: string(s.Password)}.AsSha512Mechanism()
-	default:
-		return plain.Auth{User: s.Username, Pass: string(s.Password)}.AsMechanism()
 	}
+	return plain.Auth{User: s.Username, Pass: string(s.Password)}.AsMechanism()
 }
 
 // Principal returns the gateway's name in ACLs. It is wrong if the brokers have custom principal mapping rules.

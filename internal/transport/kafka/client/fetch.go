@@ -124,7 +124,7 @@ func (f *fetcher) fetch(ctx context.Context) (err error) {
 }
 
 func (f *fetcher) skipExpired(ctx context.Context) error {
-	starts, err := f.topic.offsets(ctx, LogStart)
+	starts, err := f.topic.offsets(ctx, LogStart, ReadCommitted)
 	if err != nil {
 		return err
 	}

@@ -76,11 +76,11 @@ func (r Reader) Open(ctx context.Context, name string, since time.Time) (TopicRe
 		if !since.IsZero() {
 			from = max(since.UnixMilli(), 0)
 		}
-		starts, err := t.offsets(ctx, from)
+		starts, err := t.offsets(ctx, from, ReadCommitted)
 		if err != nil {
 			return err
 		}
-		ends, err := t.offsets(ctx, LogEnd)
+		ends, err := t.offsets(ctx, LogEnd, ReadCommitted)
 		for i := range ends {
 			if starts[i] < 0 { // No record is that recent.
 				starts[i] = ends[i]
@@ -106,11 +106,11 @@ func (t TopicReader) Next(ctx context.Context) (TopicReader, error) {
 		var stable []int64
 		err := retryRead(ctx, func(ctx context.Context) (err error) {
 			if written == nil {
-				if written, err = t.list(ctx, LogEnd, ReadUncommitted); err != nil {
+				if written, err = t.offsets(ctx, LogEnd, ReadUncommitted); err != nil {
 					return err
 				}
 			}
-			stable, err = t.offsets(ctx, LogEnd)
+			stable, err = t.offsets(ctx, LogEnd, ReadCommitted)
 			return err
 		})
 		if err != nil {
@@ -175,12 +175,8 @@ func Arrival(r *kgo.Record) (at time.Time, known bool) {
 	return r.Timestamp, r.Attrs.TimestampType() == 1
 }
 
-// offsets returns each partition's offset for a timestamp, at the read_committed isolation level.
-func (t TopicReader) offsets(ctx context.Context, timestamp int64) ([]int64, error) {
-	return t.list(ctx, timestamp, ReadCommitted)
-}
-
-func (t TopicReader) list(ctx context.Context, timestamp int64, isolation int8) ([]int64, error) {
+// offsets returns each partition's offset for a timestamp.
+func (t TopicReader) offsets(ctx context.Context, timestamp int64, isolation int8) ([]int64, error) {
 	partitions, offsets := make([]TopicPartition, len(t.Spans)), make([]int64, len(t.Spans))
 	for i := range partitions {
 		partitions[i] = TopicPartition{t.Name, int32(i)}

@@ -15,16 +15,11 @@ const (
 	ReadCommitted   int8 = 1
 )
 
-// ListBrokers returns the cluster's live brokers.
-func ListBrokers(ctx context.Context, broker kmsg.Requestor) ([]kmsg.MetadataResponseBroker, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{} // A nil list would describe every topic.
-	resp, err := req.RequestWith(ctx, broker)
-	if err != nil {
-		return nil, err
-	}
-	return resp.Brokers, nil
-}
+// ListOffsets takes these values in place of a timestamp, to return a partition's end or start offset.
+const (
+	LogEnd   = -1
+	LogStart = -2
+)
 
 // TopicPartition names one partition.
 type TopicPartition struct {

@@ -31,6 +31,11 @@ type classified struct {
 
 func (c classified) Unwrap() []error { return []error{c.error, c.class} }
 
+// IsDeleted reports whether a write failed because its topic has been deleted.
+func IsDeleted(err error) bool {
+	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
+}
+
 // Retry repeats a call with backoff, for up to timeout. It stops early at a Kafka error that is not retriable,
 // or at a backoff.Permanent error. It returns the last error that the timeout itself did not cause.
 func Retry(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {

@@ -17,6 +17,7 @@ import (
 	"contractgateway/internal/gate"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/batch"
+	"contractgateway/internal/transport/kafka/client"
 )
 
 // Delivery writes the dead letters of one batch.
@@ -58,7 +59,7 @@ func (w *Writer) Begin(ctx context.Context, origin Origin) *Delivery {
 // Add sends a copy of a bad record to the dead-letter topic that the verdict's policy names, and creates that topic
 // if necessary. For a large record it waits for the acknowledgement, so that copies cannot pile up in memory.
 func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
-	if d.failed() {
+	if slices.ContainsFunc(d.destinations, func(to *destination) bool { return to.failure() != nil }) {
 		return
 	}
 	to := d.destination(dlq.RouteOf(d.origin.Rules.Topic, cmp.Or(verdict.Policy, &d.origin.Rules.Policy)))
@@ -85,10 +86,6 @@ func (d *Delivery) Add(rec *batch.Record, verdict *gate.Verdict) {
 		d.writer.buffer.Release(cost)
 		to.handleResult(letter, err)
 	})
-}
-
-func (d *Delivery) failed() bool {
-	return slices.ContainsFunc(d.destinations, func(to *destination) bool { return to.failure() != nil })
 }
 
 // destination returns the destination for a route. On first use, it checks or creates the dead-letter topic.
@@ -141,9 +138,7 @@ func unsent(letter *kgo.Record) *kgo.Record {
 func (to *destination) fail(err error) {
 	to.mu.Lock()
 	defer to.mu.Unlock()
-	if to.err == nil {
-		to.err = err
-	}
+	to.err = cmp.Or(to.err, err)
 }
 
 func (to *destination) failure() error {
@@ -180,7 +175,7 @@ func (d *Delivery) finish() error {
 	}()
 	for _, to := range d.destinations {
 		first = cmp.Or(first, d.finishAt(to))
-		deleted = deleted || isDeleted(to.err)
+		deleted = deleted || client.IsDeleted(to.err)
 	}
 	return first
 }
@@ -200,15 +195,11 @@ func (d *Delivery) finishAt(to *destination) error {
 		return err
 	case isTooLarge(err):
 		return fmt.Errorf("%w: it is too large for topic %s; raise that topic's max.message.bytes", ErrUnfit, name)
-	case isDeleted(err):
+	case client.IsDeleted(err):
 		// Discard the cached check, so that the producer's retry creates the topic again.
 		d.writer.checks.Put(to.route, routeCheck{})
 	}
 	return fmt.Errorf("write to topic %s: %w", name, err)
-}
-
-func isDeleted(err error) bool {
-	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 }
 
 func isTooLarge(err error) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,13 +30,9 @@ const (
 	alterConfigs    permissions = 1 << kmsg.ACLOperationAlterConfigs
 )
 
-// operations gives each permission the name that kafka-acls.sh takes.
-var operations = []struct {
-	permission permissions
-	name       string
-}{
-	{read, "Read"}, {write, "Write"}, {create, "Create"}, {deleteRecords, "Delete"},
-	{describeConfigs, "DescribeConfigs"}, {alterConfigs, "AlterConfigs"},
+// operationNames gives each permission the name that kafka-acls.sh takes.
+var operationNames = map[permissions]string{
+	read: "Read", write: "Write", create: "Create", deleteRecords: "Delete", describeConfigs: "DescribeConfigs", alterConfigs: "AlterConfigs",
 }
 
 const (
@@ -167,9 +164,9 @@ func (c Cluster) problemsOf(unmet []need) []transport.Problem {
 
 func (c Cluster) grant(missing permissions, topics []string, effect string) transport.Problem {
 	var names, resources []string
-	for _, operation := range operations {
-		if missing&operation.permission != 0 {
-			names = append(names, operation.name)
+	for _, permission := range slices.Sorted(maps.Keys(operationNames)) {
+		if missing&permission != 0 {
+			names = append(names, operationNames[permission])
 		}
 	}
 	for _, name := range topics {

@@ -33,13 +33,13 @@ func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartit
 		}
 		var position dlq.Position
 		origin := deadletter.Origin{Rules: rules, Partition: partition, Outcome: dlq.Rejected}
-		end, known := ends[partition]
-		if known {
+		end, listed := ends[client.TopicPartition{Topic: rules.Topic, Partition: partition}]
+		if listed && end.Offset >= 0 {
 			origin.Position = func(*batch.Record) *dlq.Position { return &position }
 		}
 		part.letters = p.letters.Begin(ctx, origin)
 		for _, bad := range part.bad {
-			position = dlq.Position{LogEnd: end}
+			position = dlq.Position{LogEnd: end.Offset}
 			if !rejectAll {
 				position.Ahead, position.SameKey = bad.position.Ahead, bad.position.SameKey
 			}
@@ -48,9 +48,9 @@ func (p *Publisher) sendLetters(ctx context.Context, rules *gate.Rules, byPartit
 	}
 }
 
-// logEnds returns the end offsets of the partitions that have a bad record with a key. It
-// leaves out the partitions whose leaders do not respond in time.
-func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[int32]*partitionBatch) map[int32]int64 {
+// logEnds returns the end offsets of the partitions that have a bad record with a key. The
+// offset is -1 if the partition's leader does not respond in time.
+func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[int32]*partitionBatch) map[client.TopicPartition]client.ListedOffset {
 	var partitions []client.TopicPartition
 	for partition, part := range byPartition {
 		if slices.ContainsFunc(part.bad, func(bad badRecord) bool { return bad.record.Key != nil }) {
@@ -67,12 +67,6 @@ func (p *Publisher) logEnds(ctx context.Context, topic string, byPartition map[i
 	defer p.clients.Return(kafka, false)
 	ctx, cancel := context.WithTimeout(ctx, logEndTimeout)
 	defer cancel()
-	offsets, _ := client.ListOffsets(ctx, kafka, partitions, client.LogEnd, client.ReadUncommitted) // A partition that fails has the offset -1.
-	ends := map[int32]int64{}
-	for p, listed := range offsets {
-		if listed.Offset >= 0 {
-			ends[p.Partition] = listed.Offset
-		}
-	}
-	return ends
+	offsets, _ := client.ListOffsets(ctx, kafka, partitions, client.LogEnd, client.ReadUncommitted) // Each partition has its own error.
+	return offsets
 }

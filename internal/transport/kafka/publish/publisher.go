@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"contractgateway/internal/gate"
@@ -171,9 +170,7 @@ func (p *Publisher) produce(ctx context.Context, records []*kgo.Record) (written
 		return written
 	}
 	defer func() {
-		deleted := slices.ContainsFunc(written, func(r kgo.ProduceResult) bool {
-			return errors.Is(r.Err, kerr.UnknownTopicID) || errors.Is(r.Err, kerr.UnknownTopicOrPartition)
-		})
+		deleted := slices.ContainsFunc(written, func(r kgo.ProduceResult) bool { return client.IsDeleted(r.Err) })
 		p.clients.Return(kafka, deleted)
 		if deleted {
 			p.topics.expire(records[0].Topic)
