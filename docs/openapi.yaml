@@ -610,7 +610,7 @@ components:
     Forecast:
       properties:
         blocked:
-          description: How many records have broken rules that still stand, since the producer last mended
+          description: How many records have broken rules that are still in force, since the producer last recovered
           format: int64
           type: integer
         causes:
@@ -1723,7 +1723,7 @@ components:
         topic:
           type: string
         unreadable:
-          description: Why the replica that answers cannot parse the source
+          description: Why the responding replica cannot parse the source
           type: string
         version:
           type: string

@@ -68,4 +68,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A page for the channel {{ $labels.channel }} reached nobody.
-          description: Its route refused it, or for the channel log the owner has no route. Mend owners in gateway.yaml.
+          description: The route refused the page. If the channel is log, the owner has no route. Fix owners in gateway.yaml.

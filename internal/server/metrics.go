@@ -21,11 +21,11 @@ func (s *Server) startTelemetry(ctx context.Context) (err error) {
 	}
 	s.onClose(s.telemetry.Close)
 	s.traffic = &trafficMetrics{
-		records:    s.telemetry.Counter("gateway.records", "Records by topic and outcome: accepted, flagged, diverted, rejected, lost or withheld."),
-		violations: s.telemetry.Counter("gateway.violations", "Violations by topic and code. A record counts once for each field at fault."),
-		stale:      s.telemetry.Counter("gateway.stale_records", "Accepted records that were older than their contract's max_age."),
-		governed:   telemetry.Bound{Max: maxTopicLabels},
-		others:     telemetry.Bound{Max: maxTopicLabels},
+		records:      s.telemetry.Counter("gateway.records", "Records by topic and outcome: accepted, flagged, diverted, rejected, lost or withheld."),
+		violations:   s.telemetry.Counter("gateway.violations", "Violations by topic and code. A record counts once for each field at fault."),
+		stale:        s.telemetry.Counter("gateway.stale_records", "Accepted records that were older than their contract's max_age."),
+		withContract: telemetry.Bound{Max: maxTopicLabels},
+		others:       telemetry.Bound{Max: maxTopicLabels},
 	}
 	s.telemetry.Flag("gateway.ready", "1 while /readyz answers 200.", func() bool { return s.phase.Load() == serving })
 	return nil
@@ -43,7 +43,7 @@ func (s *Server) measureParts(context.Context) error {
 // trafficMetrics is updated from the aggregated counts, so it adds no work to a record's path.
 type trafficMetrics struct {
 	records, violations, stale metric.Int64Counter
-	governed, others           telemetry.Bound
+	withContract, others       telemetry.Bound
 }
 
 // add reports zeros too, so that a topic's first bad record shows as an increase.
@@ -65,8 +65,8 @@ func (m *trafficMetrics) add(counts []tally.Counts) {
 
 // label returns the topic label. Once a topic with a contract has a label, its records without a version use it too.
 func (m *trafficMetrics) label(key tally.Key) string {
-	if key.Version != "" || m.governed.Has(key.Topic) {
-		if name := m.governed.Label(key.Topic); name != telemetry.Other {
+	if key.Version != "" || m.withContract.Has(key.Topic) {
+		if name := m.withContract.Label(key.Topic); name != telemetry.Other {
 			return name
 		}
 	}

@@ -21,7 +21,7 @@ shared:
   - &policy
     mode: {<<: *mode, description: "`enforce` acts on bad records, `observe` only reports them, and `off` reads nothing. Default: `enforce` with a contract, else `observe`."}
     enforce_from: {<<: *time, description: Observe until this date or time.}
-    on_violation: {enum: [dead_letter, reject], description: "`dead_letter` diverts bad records and lands the good ones. `reject` fails the batch. Default: `reject` on an internal topic or one without a contract, else `dead_letter`."}
+    on_violation: {enum: [dead_letter, reject], description: "`dead_letter` diverts bad records and forwards the good ones. `reject` fails the batch. Default: `reject` on an internal topic or one without a contract, else `dead_letter`."}
     default_version: {<<: *version, description: The version of a record that has no `contract-version` header.}
     unknown_fields: {enum: [allow, adopt, strip, forbid], description: "What happens to a key that the contract does not declare. Default: `allow`."}
     tombstones: {enum: [allow, forbid], description: "Whether a record may have a null value. Default: `allow`."}
@@ -72,7 +72,7 @@ contract:
   properties:
     topic: {<<: *text, description: The Kafka topic.}
     version: {<<: *version, description: "`MAJOR[.MINOR[.PATCH]]`. Producers name it in the header `contract-version`."}
-    owner: {<<: *text, description: "The team that answers for the topic, and is paged."}
+    owner: {<<: *text, description: "The team that is responsible for the topic, and is paged."}
     description: {<<: *text, description: What the topic holds.}
     format: {enum: [json, opaque], description: "`json` (default), or `opaque` for a payload that the gateway cannot read."}
     fields: {<<: *fields, description: "The record's fields: each a type, a list of types, or a mapping of `type` and options."}

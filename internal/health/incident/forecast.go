@@ -40,7 +40,7 @@ type Forecast struct {
 	Producer string    `json:"producer"`
 	Outlook  Outlook   `json:"outlook" enum:"all_blocked,some_blocked,untested,ready"`
 	LastSeen time.Time `json:"last_seen,omitzero"`
-	Blocked  int64     `json:"blocked,omitempty" doc:"How many records have broken rules that still stand, since the producer last mended"`
+	Blocked  int64     `json:"blocked,omitempty" doc:"How many records have broken rules that are still in force, since the producer last recovered"`
 	Causes   []Blocker `json:"causes,omitempty" doc:"The commonest first"`
 }
 
@@ -99,6 +99,13 @@ func (r streak) stillFailing(rules TopicRules) streak {
 	return r
 }
 
+// leavesUntested reports whether the streak is a producer's latest evidence. Its causes may no longer
+// apply after a change of policy, which does not show that the producer's records are good now.
+func (r streak) leavesUntested(p Producer, rules TopicRules) bool {
+	live := r.Version != "" && rules.Contract(r.Version) != nil
+	return r.Producer == p.Name && !rules.isCurrent(r.Version, r.Revision) && (live || !p.LastSeen.After(r.Last))
+}
+
 // blocking returns, for each producer, the records that enforcing the rules would block.
 func (w *Evaluator) blocking(rules TopicRules) (streaks []streak) {
 	for _, r := range w.State.Failing {
@@ -142,7 +149,7 @@ func (w *Evaluator) Forecasts(rules TopicRules, revised time.Time) []Forecast {
 			f.Outlook, f.Blocked, causes = AllBlocked, 0, []tally.Cause{{Code: validate.CodeNoContract}}
 		case f.Blocked > 0:
 			f.Outlook = SomeBlocked
-		case !p.LastSeen.After(revised):
+		case !p.LastSeen.After(revised), slices.ContainsFunc(w.State.Failing, func(r streak) bool { return r.leavesUntested(p, rules) }):
 			f.Outlook = Untested
 		}
 		slices.SortStableFunc(causes, func(a, b tally.Cause) int { return cmp.Compare(b.Records, a.Records) })

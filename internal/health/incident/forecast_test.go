@@ -7,6 +7,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/health/tally"
+	"contractgateway/validate"
 )
 
 func (l *timeline) wantOutlooks(want string) {
@@ -42,17 +43,17 @@ func TestAQuietBrokenProducerStaysBlockedUntilItsOwnRuleChanges(t *testing.T) {
 	}
 }
 
-func TestAPolicyChangeInTheConfigurationRefreshesAForecast(t *testing.T) {
+func TestAPolicyChangeInTheConfigurationEndsOnlyItsOwnCause(t *testing.T) {
 	l := newTimeline(t, "")
-	records := bad("job", 500)
-	records.Revision, l.rules.Revisions = 1, map[string]uint64{"1": 1}
-	l.pass(tick, records)
+	wrongType, unknownKey := bad("job", 500), bad("web", 500)
+	unknownKey.Causes = []tally.Cause{{Code: validate.CodeUnknownField, Field: "extra", Records: 500}}
+	wrongType.Revision, unknownKey.Revision, l.rules.Revisions = 1, 1, map[string]uint64{"1": 1}
+	l.pass(tick, wrongType, unknownKey)
+	l.wantOutlooks("job some_blocked;web some_blocked;")
 
-	// The contract does not set unknown_fields, so the value from gateway.yaml applies.
-	l.rules.Revisions["1"], l.rules.Policy.UnknownFields = 2, contract.UnknownStrip
-	if forecast := l.evaluator.Forecasts(l.rules, l.now)[0]; forecast.Outlook != Untested || forecast.Blocked != 0 {
-		t.Errorf("after unknown_fields has changed, the forecast is %+v", forecast)
-	}
+	// The contract sets neither key, so the values from gateway.yaml apply, and the contract is not revised.
+	l.rules.Revisions["1"], l.rules.Policy.UnknownFields, l.rules.Policy.Tombstones = 2, contract.UnknownStrip, contract.TombstonesForbid
+	l.wantOutlooks("job some_blocked;web untested;")
 }
 
 func TestAnEnforcedBreachBlocksEveryProducerThatSendsNulls(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/config"
 	"contractgateway/internal/health/tally"
+	"contractgateway/validate"
 )
 
 // TopicRules holds the policy and the contracts that a topic is evaluated against.
@@ -48,7 +49,19 @@ func (t TopicRules) fieldFingerprints(version string, causes []tally.Cause) map[
 		own.Description, own.MaxNull, own.Discovered, own.Fields, own.Items, own.Values = "", nil, false, nil, nil, nil
 		rule, _ := json.Marshal(own) // A field is plain data, which always encodes.
 		hash := fnv.New64a()
-		fmt.Fprint(hash, string(rule), policy.UnknownFields, policy.Tombstones, policy.OnStale, t.freshness(version).MaxAge)
+		fmt.Fprint(hash, string(rule))
+		// A policy key counts only for the kind of violation that it can end.
+		for _, cause := range causes {
+			switch {
+			case cause.Field != path:
+			case cause.Code == validate.CodeStale:
+				fmt.Fprint(hash, policy.OnStale, t.freshness(version).MaxAge)
+			case cause.Code == validate.CodeUnsafeRewrite, cause.Code == validate.CodeUnknownField:
+				fmt.Fprint(hash, policy.UnknownFields)
+			case cause.Code == validate.CodeRequired && path == "":
+				fmt.Fprint(hash, policy.Tombstones)
+			}
+		}
 		fingerprints[path] = hash.Sum64()
 	}
 	note("", c.Root)

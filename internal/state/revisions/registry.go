@@ -51,7 +51,7 @@ type Revision struct {
 	Contract *contract.Contract `json:"-"`
 	// Unreadable says why this release cannot parse Source. Contract then has only the topic and
 	// version, which is enough to replace or retire it. Never enforce such a contract.
-	Unreadable string `json:"unreadable,omitempty" doc:"Why the replica that answers cannot parse the source"`
+	Unreadable string `json:"unreadable,omitempty" doc:"Why the responding replica cannot parse the source"`
 }
 
 // Live returns the newest revision of each version that is not retired, sorted by topic and
