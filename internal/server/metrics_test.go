@@ -101,7 +101,7 @@ func wantMetricsDocumented(t *testing.T, metrics string) {
 }
 
 func TestTopicsWithoutContractsCannotCrowdOutTheOthers(t *testing.T) {
-	m := trafficMetrics{governed: telemetry.Bound{Max: maxTopicLabels}, others: telemetry.Bound{Max: maxTopicLabels}}
+	m := trafficMetrics{withContract: telemetry.Bound{Max: maxTopicLabels}, others: telemetry.Bound{Max: maxTopicLabels}}
 	labels := map[string]bool{}
 	for i := range 3 * maxTopicLabels {
 		labels[m.label(tally.Key{Topic: "scratch-" + strconv.Itoa(i)})] = true
