@@ -61,6 +61,7 @@ linters:
           files: [$all, "!$test", "!${base-path}/internal/{transport/kafka,server/demo,testing}/**"]
           list-mode: lax
           deny: [{pkg: github.com/twmb/franz-go, desc: a broker's client belongs under its own transport}]
+          allow: [github.com/twmb/franz-go/pkg/sr] # The Schema Registry's client knows no broker.
         programs:
           files: ["${base-path}/cmd/**", "${base-path}/tools/**", "!$test"]
           list-mode: lax
