@@ -36,6 +36,13 @@ func checkChanges(t *testing.T, wrap string, cases [][3]string) {
 func TestCompareOneField(t *testing.T) {
 	checkChanges(t, "fields: {a: %s}", [][3]string{
 		{"int32", "int64", "widened a:C"},
+		{"int64", "{type: decimal, scale: 2}", "widened a:C"},
+		{"number", "{type: decimal, scale: 2}", "widened a:C, narrowed a:P"},
+		{"{type: decimal, scale: 2}", "{type: decimal, scale: 3}", "widened a:C"},
+		{"{type: decimal, enum: ['1.50']}", "{type: decimal, enum: [1.5]}", ""},
+		{"{type: bytes, max_length: 3}", "{type: string, max_length: 3}", "widened a:C, narrowed a:PC"},
+		{"timestamp", "{type: timestamp, format: iso8601}", "widened a:C"},
+		{"{type: timestamp, format: iso8601}", "{type: timestamp, format: iso8601, zone: Asia/Tokyo}", "timezone_shift a:PC"},
 		{"number", "integer", "narrowed a:P"},
 		{"string", "uuid", "narrowed a:P"},
 		{"string", "[string, boolean]", "widened a:C"},

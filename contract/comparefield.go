@@ -18,9 +18,11 @@ func (d *differ) field(path, newPath string, a, b *Field) {
 	if d.types(path, a, b) {
 		shared := func(types Types) bool { return a.Types&types != 0 && b.Types&types != 0 }
 		d.enum(path, a.Enum, b.Enum)
+		d.enumSpellings(path, a, b)
 		if shared(numericTypes) || a.unixTime() && b.Types&numericTypes != 0 {
 			d.bound(path, "min", schemaBound{a.Min, a.ExclusiveMin}, schemaBound{b.Min, b.ExclusiveMin}, +1)
 			d.bound(path, "max", schemaBound{a.Max, a.ExclusiveMax}, schemaBound{b.Max, b.ExclusiveMax}, -1)
+			d.scale(path, a, b)
 		}
 		if shared(textTypes) {
 			d.rule(path, "pattern", a.Pattern, b.Pattern)
@@ -45,18 +47,21 @@ func (d *differ) field(path, newPath string, a, b *Field) {
 	d.aliases(path, a, b)
 }
 
-const textTypes = TypeString | TypeUUID | TypeDate | TypeTimestamp
+const textTypes = TypeString | TypeUUID | TypeDate | TypeTimestamp | TypeDecimal | TypeBytes
 
 // covers reports whether f's types accept every value that other's types accept.
 func (f *Field) covers(other *Field) bool {
 	covered := f.Types
 	for _, wider := range [][2]Types{
 		{TypeAny, everyType}, {TypeNumber, wholeTypes}, {TypeInteger, wholeTypes}, {TypeInt64, TypeInt32},
-		{TypeString, TypeUUID | TypeDate}, {TypeObject, TypeMap}, {TypeMap, TypeObject},
+		{TypeDecimal, wholeTypes | TypeNumber}, {TypeString, TypeUUID | TypeDate | TypeBytes}, {TypeObject, TypeMap}, {TypeMap, TypeObject},
 	} {
 		if f.Types&wider[0] != 0 {
 			covered |= wider[1]
 		}
+	}
+	if f.Types&TypeString != 0 && f.Types&TypeNumber != 0 {
+		covered |= TypeDecimal
 	}
 	// A Unix time may have a fraction, so integers do not cover it.
 	if other.unixTime() && covered&TypeNumber != 0 || !other.unixTime() && f.Types&TypeString != 0 {
@@ -95,12 +100,56 @@ func (d *differ) timestamp(path string, a, b *Field) {
 		d.add(ChangeType, path, everyone, format)
 	case was != now && a.unixTime():
 		d.add(ChangeScaleShift, path, everyone, format)
+	case was == TimeISO8601 || now == TimeISO8601:
+		d.isoTimestamp(path, a, b, format)
 	case was != now:
 		d.add(ChangeTimezoneShift, path, everyone, format)
 	case a.Zone != b.Zone && a.Zone != "" && b.Zone != "":
 		d.add(ChangeTimezoneShift, path, everyone, edit("zone", a.Zone, b.Zone))
 	default:
 		d.rule(path, "zone", a.Zone, b.Zone)
+	}
+}
+
+// isoTimestamp compares two written timestamps, of which at least one is iso8601. That format takes all that the others do.
+func (d *differ) isoTimestamp(path string, a, b *Field, format string) {
+	switch {
+	case a.TimeFormat != TimeISO8601:
+		d.add(ChangeWidened, path, consumers, format)
+	case b.TimeFormat != TimeISO8601:
+		d.add(ChangeNarrowed, path, producers, format)
+	}
+	readsLocal := func(f *Field) bool { return f.TimeFormat == TimeISO8601 || f.TimeFormat == TimeLocal }
+	was, now := cmp.Or(a.Zone, "utc"), cmp.Or(b.Zone, "utc")
+	if readsLocal(a) && readsLocal(b) && was != now {
+		d.add(ChangeTimezoneShift, path, everyone, edit("zone", was, now))
+	} else if a.TimeFormat == b.TimeFormat {
+		d.setting(ChangeMetadata, path, "zone", out.Text(a.Zone), out.Text(b.Zone))
+	}
+}
+
+// scale compares the limits on digits after the point. Whole numbers meet any limit.
+func (d *differ) scale(path string, a, b *Field) {
+	whole := func(f *Field) bool { return f.Types&(TypeNumber|TypeDecimal) == 0 && !f.unixTime() }
+	limit := func(f *Field) (most schemaBound) {
+		if f.Scale != nil {
+			most.number = json.Number(strconv.Itoa(*f.Scale))
+		}
+		return most
+	}
+	if !whole(a) && !whole(b) {
+		d.bound(path, "scale", limit(a), limit(b), -1)
+	}
+}
+
+// enumSpellings notes when an enum starts or stops matching every spelling of a decimal or of bytes.
+func (d *differ) enumSpellings(path string, a, b *Field) {
+	switch {
+	case a.Enum == nil || b.Enum == nil || a.Types.encoded() == b.Types.encoded():
+	case a.Types.encoded() != 0:
+		d.add(ChangeNarrowed, path, producers, "the enum now matches a string only as it is spelled")
+	default:
+		d.add(ChangeWidened, path, consumers, "the enum now matches every spelling of its values")
 	}
 }
 
@@ -148,6 +197,11 @@ func (d *differ) lengths(path string, a, b *Field) {
 	}
 	leastWas, mostWas := bounds(a)
 	leastNow, mostNow := bounds(b)
+	if (a.Types.encoded() == TypeBytes) != (b.Types.encoded() == TypeBytes) && (leastWas.number != "" || mostWas.number != "") &&
+		(leastNow.number != "" || mostNow.number != "") {
+		d.add(ChangeNarrowed, path, everyone, "the lengths count bytes in one version and characters in the other")
+		return
+	}
 	d.bound(path, "min_length", leastWas, leastNow, +1)
 	d.bound(path, "max_length", mostWas, mostNow, -1)
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Field is the rule for one JSON value. Each constraint applies only to values
-// of the kind that it concerns, so Min says nothing about a string.
+// of the kind that it concerns, so Min says nothing about a string, unless that is a decimal.
 type Field struct {
 	// Name is the key in the parent object. It is empty for the root, for an
 	// array's items and for a map's values.
@@ -26,7 +26,9 @@ type Field struct {
 	// ExclusiveMin and ExclusiveMax exclude the bound itself. Only a JSON Schema can set them, as with StringFormat and
 	// Closed.
 	ExclusiveMin, ExclusiveMax bool
-	// MinLength and MaxLength bound a string's characters or an array's items.
+	// Scale is the most digits after a decimal's point, not counting trailing zeros. Nil is unbounded.
+	Scale *int
+	// MinLength and MaxLength bound a string's characters, an array's items or the decoded bytes of TypeBytes.
 	// A nil MaxLength is unbounded.
 	MinLength int
 	MaxLength *int
@@ -35,7 +37,7 @@ type Field struct {
 	// StringFormat is a JSON Schema format that has no type of its own, such as uri.
 	StringFormat string
 	// TimeFormat and Zone qualify TypeTimestamp. An empty format is TimeRFC3339.
-	// Zone is utc, an offset such as +02:00 or, for TimeLocal, an IANA name.
+	// Zone is utc, an offset such as +02:00 or, for TimeLocal and TimeISO8601, an IANA name.
 	TimeFormat TimeFormat
 	Zone       string
 
@@ -74,10 +76,14 @@ const (
 	TypeArray
 	TypeMap
 	TypeAny
+	// TypeDecimal is a number, or a string that holds one.
+	TypeDecimal
+	// TypeBytes is a string of standard base64, padded or not.
+	TypeBytes
 )
 
 // typeNames lists the types in the order of their bits.
-var typeNames = []string{"string", "boolean", "integer", "int32", "int64", "number", "uuid", "date", "timestamp", "object", "array", "map", "any"}
+var typeNames = []string{"string", "boolean", "integer", "int32", "int64", "number", "uuid", "date", "timestamp", "object", "array", "map", "any", "decimal", "bytes"}
 
 // String names the types as a contract does, joined by " or ".
 func (t Types) String() string { return strings.Join(t.names(), " or ") }
@@ -91,6 +97,15 @@ func (t Types) names() (names []string) {
 	return names
 }
 
+// encoded returns the type, if any, that decodes a field's strings before its rules apply. Beside TypeString, every
+// string is plain text.
+func (t Types) encoded() Types {
+	if t&TypeString != 0 {
+		return 0
+	}
+	return t & (TypeDecimal | TypeBytes)
+}
+
 // TimeFormat is how a timestamp is written.
 type TimeFormat string
 
@@ -101,4 +116,7 @@ const (
 	TimeUnixS   TimeFormat = "unix_s"
 	TimeUnixMs  TimeFormat = "unix_ms"
 	TimeUnixUs  TimeFormat = "unix_us"
+	TimeUnixNs  TimeFormat = "unix_ns"
+	// TimeISO8601 takes any spelling of the offset. A time without one is read in the field's zone, or else in UTC.
+	TimeISO8601 TimeFormat = "iso8601"
 )

@@ -106,6 +106,7 @@ func (p printer) field(path string, f *Field) *yaml.Node {
 	m.Set("enum", out.List(f.Enum, out.JSON))
 	m.Set("min", out.Plain(f.Min))
 	m.Set("max", out.Plain(f.Max))
+	m.Set("scale", out.Optional(f.Scale))
 	m.Set("min_length", out.Count(f.MinLength))
 	m.Set("max_length", out.Optional(f.MaxLength))
 	m.Set("pattern", out.Text(f.Pattern))

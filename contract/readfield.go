@@ -11,8 +11,8 @@ import (
 
 const (
 	wholeTypes   = TypeInteger | TypeInt32 | TypeInt64
-	numericTypes = wholeTypes | TypeNumber
-	everyType    = TypeAny<<1 - 1
+	numericTypes = wholeTypes | TypeNumber | TypeDecimal
+	everyType    = TypeBytes<<1 - 1
 )
 
 // fieldOptions lists each key of a field and the types that it can apply to.
@@ -26,8 +26,9 @@ var fieldOptions = []struct {
 	{"enum", everyType &^ (TypeObject | TypeArray | TypeMap)},
 	{"min", numericTypes},
 	{"max", numericTypes},
-	{"min_length", TypeString | TypeArray},
-	{"max_length", TypeString | TypeArray},
+	{"scale", TypeDecimal},
+	{"min_length", TypeString | TypeBytes | TypeArray},
+	{"max_length", TypeString | TypeBytes | TypeArray},
 	{"pattern", TypeString | TypeUUID},
 	{"format", TypeTimestamp},
 	{"zone", TypeTimestamp},
@@ -43,7 +44,7 @@ var fieldOptions = []struct {
 var foreignTypes = map[string]Types{
 	"str": TypeString, "text": TypeString, "varchar": TypeString, "bool": TypeBoolean,
 	"int": TypeInteger, "long": TypeInt64, "bigint": TypeInt64,
-	"float": TypeNumber, "double": TypeNumber, "decimal": TypeNumber,
+	"float": TypeNumber, "double": TypeNumber, "numeric": TypeDecimal, "binary": TypeBytes, "base64": TypeBytes,
 	"datetime": TypeTimestamp, "date-time": TypeTimestamp,
 	"record": TypeObject, "struct": TypeObject, "list": TypeArray, "dict": TypeMap,
 }
@@ -100,6 +101,7 @@ func readField(n *yamlfile.Node) *Field {
 	f.Pattern = readPattern(n.Get("pattern"))
 	f.readNulls(n)
 	f.readBounds(n)
+	f.readScale(n.Get("scale"))
 	f.readLengths(n)
 	if f.Types&TypeTimestamp != 0 {
 		f.readTimestamp(n)
@@ -139,6 +141,8 @@ func readTypes(n *yamlfile.Node) Types {
 	switch {
 	case types&TypeAny != 0 && types != TypeAny:
 		n.Fail("`any` already covers the other types", "keep `any` or the others")
+	case types.encoded() == TypeDecimal|TypeBytes:
+		n.Fail("`decimal` and `bytes` cannot be told apart in a record", "keep one, or add `string`")
 	case types&TypeObject != 0 && types&TypeMap != 0:
 		n.Fail("`object` and `map` cannot be told apart in a record", "keep one")
 	}

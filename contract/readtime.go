@@ -21,7 +21,7 @@ var (
 func (f *Field) unixTime() bool { return strings.HasPrefix(string(f.TimeFormat), "unix_") }
 
 func (f *Field) readTimestamp(n *yamlfile.Node) {
-	f.TimeFormat = yamlfile.Choice(n.Get("format"), TimeRFC3339, TimeLocal, TimeUnixS, TimeUnixMs, TimeUnixUs)
+	f.TimeFormat = yamlfile.Choice(n.Get("format"), TimeRFC3339, TimeLocal, TimeISO8601, TimeUnixS, TimeUnixMs, TimeUnixUs, TimeUnixNs)
 	f.Zone = yamlfile.As(n.Get("zone"), "a zone", f.parseZone)
 }
 
@@ -33,7 +33,7 @@ func (f *Field) parseZone(zone string) (string, error) {
 		return "utc", nil
 	case offsetText.MatchString(zone):
 		return zone, nil
-	case f.TimeFormat != TimeLocal:
+	case f.TimeFormat != TimeLocal && f.TimeFormat != TimeISO8601:
 		return "", errors.New("write `utc` or an offset such as `+02:00`; a name such as `Europe/Berlin` needs `format: local`")
 	}
 	_, err := parseLocation(zone)

@@ -39,7 +39,7 @@ func (f *Field) readBounds(n *yamlfile.Node) {
 		n.Get("max").Fail("`max` is below `min`, so no value can pass", "swap or correct them")
 		return
 	}
-	if f.Types&wholeTypes == 0 || f.Types&TypeNumber != 0 {
+	if f.Types&wholeTypes == 0 || f.Types&(TypeNumber|TypeDecimal) != 0 {
 		return
 	}
 	// It is enough to test the whole number nearest to zero: if any whole number passes, that number does.
@@ -54,6 +54,18 @@ func (f *Field) readBounds(n *yamlfile.Node) {
 	}
 }
 
+func (f *Field) readScale(n *yamlfile.Node) {
+	if n != nil {
+		f.Scale = new(n.Int(0, jsonschema.MaxNumber))
+	}
+}
+
+// allowsNumber reports whether a number is within f's bounds and scale.
+func (f *Field) allowsNumber(value *big.Rat) bool {
+	digits, _ := value.FloatPrec()
+	return f.inBounds(value) && (f.Scale == nil || digits <= *f.Scale)
+}
+
 func awayFromZero(value *big.Rat) *big.Rat {
 	whole, rest := new(big.Int).QuoRem(value.Num(), value.Denom(), new(big.Int))
 	return new(big.Rat).SetInt(whole.Add(whole, big.NewInt(int64(rest.Sign()))))
@@ -65,7 +77,7 @@ func (f *Field) inBounds(value *big.Rat) bool {
 }
 
 func (f *Field) holdsNumber(value *big.Rat) bool {
-	types := TypeNumber | TypeAny
+	types := TypeNumber | TypeAny | TypeDecimal
 	if whole := value.Num(); value.IsInt() {
 		types |= TypeInteger
 		if whole.IsInt64() {
@@ -84,12 +96,18 @@ func (f *Field) holdsNumber(value *big.Rat) bool {
 // holdsText reports whether the validator would accept the string as one of f's types.
 func (f *Field) holdsText(text []byte) bool {
 	types := TypeString | TypeAny
+	_, isBase64 := jsonscan.Base64Length(text)
+	if isBase64 {
+		types |= TypeBytes
+	}
 	var t jsonscan.Timestamp
 	switch {
 	case jsonscan.IsUUID(text):
 		types |= TypeUUID
 	case jsonscan.IsDate(text):
 		types |= TypeDate
+	case f.TimeFormat == TimeISO8601 && t.ParseISO8601(text):
+		types |= TypeTimestamp
 	case !f.unixTime() && t.Parse(text):
 		if _, zoned := t.Offset(); zoned != (f.TimeFormat == TimeLocal) {
 			types |= TypeTimestamp
@@ -101,7 +119,7 @@ func (f *Field) holdsText(text []byte) bool {
 // inZone reports whether a timestamp has the offset that f requires. It is true for text that is not a timestamp.
 func (f *Field) inZone(text []byte) bool {
 	var t jsonscan.Timestamp
-	if f.Zone == "" || f.Types&TypeString != 0 || !t.Parse(text) {
+	if f.Zone == "" || f.TimeFormat == TimeISO8601 || f.Types&TypeString != 0 || !t.Parse(text) {
 		return true
 	}
 	required, _ := jsonscan.ParseOffset([]byte(f.Zone)) // The offset is zero for utc.
@@ -120,7 +138,9 @@ func (f *Field) readEnum(list *yamlfile.Node) {
 	}
 	pattern, _ := regexp.Compile(f.Pattern)
 	for _, n := range list.List() {
-		if n.Kind() != yamlfile.KindNull {
+		if n.Kind() == yamlfile.KindText && f.Types.encoded() == TypeDecimal && jsonscan.IsNumber([]byte(n.Text())) {
+			f.addQuotedDecimal(n)
+		} else if n.Kind() != yamlfile.KindNull {
 			f.checkEnumValue(n, pattern)
 			f.Enum = append(f.Enum, n.JSON())
 		} else if !f.Nullable {
@@ -132,18 +152,34 @@ func (f *Field) readEnum(list *yamlfile.Node) {
 	}
 }
 
+// addQuotedDecimal adds a decimal in quotes to the enum as a number, since both spellings are the same value.
+func (f *Field) addQuotedDecimal(n *yamlfile.Node) {
+	number := json.Number(n.Text())
+	switch {
+	case !jsonschema.NumberFits(number):
+		n.Fail(n.Shown()+" is too long a number", "keep its digits and its exponent within "+strconv.Itoa(jsonschema.MaxNumber))
+	case !f.allowsNumber(exactValue(number)):
+		n.Fail("the enum value "+n.Shown()+" breaks the field's bounds or scale", "remove the value, or loosen the rule")
+	}
+	f.Enum = append(f.Enum, json.RawMessage(number))
+}
+
 // checkEnumValue checks one enum value. The pattern is nil if it did not compile, which has been reported already.
 func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
 	text := n.Text()
 	typed, allowed := f.Types&(TypeBoolean|TypeAny) != 0, true
 	if n.Kind() == yamlfile.KindText {
 		length := utf8.RuneCountInString(text)
+		decoded, isBase64 := jsonscan.Base64Length([]byte(text))
+		if isBase64 && f.Types.encoded() == TypeBytes {
+			length = decoded
+		}
 		typed = f.holdsText([]byte(text))
 		allowed = length >= f.MinLength && (f.MaxLength == nil || length <= *f.MaxLength) &&
 			(pattern == nil || pattern.MatchString(text))
 	} else if n.Kind() == yamlfile.KindNumber {
 		value := exactValue(readNumber(n))
-		typed, allowed = value != nil && f.holdsNumber(value), value != nil && f.inBounds(value)
+		typed, allowed = value != nil && f.holdsNumber(value), value != nil && f.allowsNumber(value)
 	}
 	switch {
 	case !typed && f.Types&TypeString != 0:

@@ -81,6 +81,8 @@ func (d *contractGenerator) field(depth int) string {
 	rules := []string{
 		"type: integer", "type: number, min: 1", "type: int32, max: 1", "type: string", "type: string, max_length: 1", "type: date", "type: any",
 		"type: [string, integer]", "type: string, enum: [x]", "type: timestamp, format: unix_s", "type: object", "type: array",
+		"type: decimal", "type: decimal, scale: 0", "type: decimal, min: 1", "type: decimal, enum: [1]", "type: [string, number], enum: [1]", "type: [string, number]",
+		"type: bytes", "type: bytes, max_length: 1", "type: timestamp", "type: timestamp, format: iso8601", "type: timestamp, format: unix_ns",
 	}
 	if depth < 3 {
 		rules = append(rules, "type: array, items: "+inner(), "type: map, values: "+inner(), "type: object, fields: "+d.members("%s: %s", depth, (*contractGenerator).field))
@@ -108,7 +110,10 @@ func anyRecord(r *rand.Rand, depth int) string {
 		item := anyRecord(r, depth+1)
 		return []string{"[]", "[" + item + "]", "[" + item + "," + item + "]"}[r.IntN(3)]
 	}
-	scalars := []string{"0", "1", "2", "1.5", "9000000000000", `"x"`, `"yy"`, `"2026-01-01"`, "null", "true"}
+	scalars := []string{
+		"0", "1", "2", "1.5", "9000000000000", `"x"`, `"yy"`, `"2026-01-01"`, "null", "true",
+		`"1"`, `"0.5"`, `"QUJD"`, `"2026-01-01T00:00:00Z"`, `"2026-01-01T00:00:00+02"`,
+	}
 	return scalars[r.IntN(len(scalars))]
 }
 

@@ -139,8 +139,14 @@ func (r *Result) wrongStringType(n *node) {
 	switch written := n.types&contract.TypeTimestamp != 0 && !n.isUnix(); {
 	case written && n.format == contract.TimeRFC3339:
 		r.wrongTypeBecause(n, "string", " that is not a time in the form YYYY-MM-DDThh:mm:ssZ or YYYY-MM-DDThh:mm:ss+hh:mm")
+	case written && n.format == contract.TimeISO8601:
+		r.wrongTypeBecause(n, "string", " that is not a time in the form YYYY-MM-DDThh:mm:ss, with or without an offset")
 	case written:
 		r.wrongTypeBecause(n, "string", " that is not a time in the form YYYY-MM-DDThh:mm:ss")
+	case n.types&contract.TypeDecimal != 0:
+		r.wrongTypeBecause(n, "string", " that is not a number as JSON writes it")
+	case n.types&contract.TypeBytes != 0:
+		r.wrongTypeBecause(n, "string", " that is not standard base64")
 	case n.types&contract.TypeDate != 0:
 		r.wrongTypeBecause(n, "string", " that is not a day in the form YYYY-MM-DD")
 	case n.types&contract.TypeUUID != 0:

@@ -56,6 +56,7 @@ const (
 // timeRule is the format and time zone of a timestamp field.
 type timeRule struct {
 	format contract.TimeFormat
+	unix   bool
 	// unixShift is the power of ten that turns a Unix timestamp into seconds.
 	unixShift int
 	// offset is the required UTC offset in minutes. It applies only if fixedOffset is true.
@@ -65,8 +66,8 @@ type timeRule struct {
 }
 
 const (
-	stringTypes = contract.TypeString | contract.TypeUUID | contract.TypeDate
-	numberTypes = contract.TypeNumber | contract.TypeInteger | contract.TypeInt32 | contract.TypeInt64
+	stringTypes = contract.TypeString | contract.TypeUUID | contract.TypeDate | contract.TypeDecimal | contract.TypeBytes
+	numberTypes = contract.TypeNumber | contract.TypeInteger | contract.TypeInt32 | contract.TypeInt64 | contract.TypeDecimal
 	objectTypes = contract.TypeObject | contract.TypeMap
 )
 
@@ -91,6 +92,7 @@ func compileRule(f *contract.Field, policy contract.UnknownFields) (r *rule, err
 	if r.enum, err = compileEnum(f.Enum); err != nil {
 		return nil, fmt.Errorf("enum: %w", err)
 	}
+	r.addBase64Spellings()
 	if f.Pattern != "" {
 		if r.pattern, err = regexp.Compile(f.Pattern); err != nil {
 			return nil, fmt.Errorf("pattern: %w; write it in RE2 syntax", err)
@@ -138,7 +140,7 @@ func (r *rule) unconstrained() kinds {
 	if !r.takesAnyText() {
 		free &^= kindString
 	}
-	if r.types&contract.TypeNumber == 0 || r.min != nil || r.max != nil {
+	if r.types&(contract.TypeNumber|contract.TypeDecimal) == 0 || r.min != nil || r.max != nil || r.field.Scale != nil {
 		free &^= kindNumber
 	}
 	return free
@@ -154,7 +156,7 @@ func (r *rule) unconstrainedDigits() int {
 	switch {
 	case r.enum != nil || r.min != nil || r.max != nil:
 		return 0
-	case r.types&contract.TypeInteger != 0:
+	case r.types&(contract.TypeInteger|contract.TypeDecimal) != 0:
 		return math.MaxInt
 	case r.types&contract.TypeInt64 != 0:
 		return 18
@@ -222,19 +224,23 @@ func contractNumber(text json.Number) (jsonscan.Decimal, error) {
 }
 
 func (t *timeRule) isUnix() bool {
-	return t.format != contract.TimeRFC3339 && t.format != contract.TimeLocal
+	return t.unix
 }
 
 func compileTimeRule(f *contract.Field) (timeRule, error) {
 	t := timeRule{format: cmp.Or(f.TimeFormat, contract.TimeRFC3339), location: time.UTC}
 	switch t.format {
-	case contract.TimeRFC3339, contract.TimeLocal, contract.TimeUnixS:
+	case contract.TimeRFC3339, contract.TimeLocal, contract.TimeISO8601:
+	case contract.TimeUnixS:
+		t.unix = true
 	case contract.TimeUnixMs:
-		t.unixShift = -3
+		t.unix, t.unixShift = true, -3
 	case contract.TimeUnixUs:
-		t.unixShift = -6
+		t.unix, t.unixShift = true, -6
+	case contract.TimeUnixNs:
+		t.unix, t.unixShift = true, -9
 	default:
-		return t, fmt.Errorf("format is %q; use rfc3339, local, unix_s, unix_ms or unix_us", t.format)
+		return t, fmt.Errorf("format is %q; use rfc3339, local, iso8601, unix_s, unix_ms, unix_us or unix_ns", t.format)
 	}
 	offset, isOffset := jsonscan.ParseOffset([]byte(f.Zone))
 	switch {
@@ -246,7 +252,7 @@ func compileTimeRule(f *contract.Field) (timeRule, error) {
 	case isOffset:
 		t.offset, t.fixedOffset = int(offset), true
 		t.location = time.FixedZone(f.Zone, t.offset*60)
-	case t.format == contract.TimeLocal:
+	case t.format == contract.TimeLocal || t.format == contract.TimeISO8601:
 		var err error
 		if t.location, err = time.LoadLocation(f.Zone); err != nil {
 			return t, fmt.Errorf("zone: %w; use an IANA name such as Europe/Paris", err)

@@ -39,11 +39,17 @@ func (r *Result) checkString(n *node, text []byte) {
 	}
 }
 
-// checkStringType reports whether text has one of n's types. If not, it adds a violation.
+// checkStringType reports whether the rules for strings are still to be applied to text. They are not if text has none
+// of n's types, which adds a violation, or if it is a decimal or bytes, which have their own rules.
 func (r *Result) checkStringType(n *node, text []byte) bool {
 	if n.types&contract.TypeTimestamp != 0 && !n.isUnix() {
 		var t jsonscan.Timestamp
-		if t.Parse(text) {
+		if n.format == contract.TimeISO8601 {
+			if t.ParseISO8601(text) {
+				r.noteTime(n, &t)
+				return true
+			}
+		} else if t.Parse(text) {
 			return r.checkTimestamp(n, &t)
 		}
 	}
@@ -52,15 +58,15 @@ func (r *Result) checkStringType(n *node, text []byte) bool {
 		n.types&contract.TypeDate != 0 && jsonscan.IsDate(text) {
 		return true
 	}
-	r.wrongStringType(n)
+	r.checkEncoded(n, text)
 	return false
 }
 
 func (r *Result) checkTimestamp(n *node, t *jsonscan.Timestamp) bool {
 	offset, zoned := t.Offset()
 	inFormat := zoned == (n.format == contract.TimeRFC3339)
-	if inFormat && n.isTime {
-		r.when.form, r.when.written = writtenTime, *t
+	if inFormat {
+		r.noteTime(n, t)
 	}
 	switch {
 	case n.types&contract.TypeString != 0:
@@ -73,6 +79,13 @@ func (r *Result) checkTimestamp(n *node, t *jsonscan.Timestamp) bool {
 	return true
 }
 
+// noteTime keeps t if it gives the record's age.
+func (r *Result) noteTime(n *node, t *jsonscan.Timestamp) {
+	if n.isTime {
+		r.when.form, r.when.written = writtenTime, *t
+	}
+}
+
 func (r *Result) checkNumber(n *node, text []byte) {
 	d := jsonscan.ParseDecimal(text)
 	if !r.isUnixTime(n, d) && !isNumberOf(n.types, d) {
@@ -81,6 +94,9 @@ func (r *Result) checkNumber(n *node, text []byte) {
 	}
 	if n.enum != nil && !n.enum.hasNumber(d) {
 		r.notInEnum(n, numberType(d))
+	}
+	if n.types&contract.TypeDecimal != 0 && n.field.Scale != nil && d.Scale() > int64(*n.field.Scale) {
+		r.wrongScale(n)
 	}
 	if n.min != nil {
 		if order := d.Compare(*n.min); order < 0 || order == 0 && n.field.ExclusiveMin {
@@ -95,7 +111,7 @@ func (r *Result) checkNumber(n *node, text []byte) {
 }
 
 func isNumberOf(types contract.Types, d jsonscan.Decimal) bool {
-	if types&contract.TypeNumber != 0 || types&contract.TypeInteger != 0 && d.IsInteger() {
+	if types&(contract.TypeNumber|contract.TypeDecimal) != 0 || types&contract.TypeInteger != 0 && d.IsInteger() {
 		return true
 	}
 	whole, ok := d.Int64()

@@ -78,6 +78,7 @@ var leafFields = []string{
 	"type: any", "type: object", "type: array", "type: map", "type: timestamp", "type: timestamp, format: rfc3339, zone: utc",
 	"type: timestamp, zone: '+02:00'", "type: timestamp, format: local", "type: timestamp, format: local, zone: utc",
 	"type: timestamp, format: local, zone: '+02:00'", "type: timestamp, format: unix_s", "type: timestamp, format: unix_us",
+	"type: timestamp, format: unix_ns", "type: timestamp, format: iso8601, zone: Europe/Berlin", "type: decimal", "type: bytes",
 	"type: string, min_length: 1, max_length: 3", "type: string, max_length: 0", `type: string, pattern: '^\d'`, "type: uuid, pattern: '^0'",
 	"type: string, enum: [a, 'no', '1', '1e6', '']", "type: any, enum: [1, true, a]", "type: number, enum: [1.0, 1e3]", "type: date, enum: [2026-03-01]",
 	"type: int32, min: -1e20, max: 3", "type: number, min: 0.5, max: 1e400", "type: integer, min: 1.5",

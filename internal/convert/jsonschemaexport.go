@@ -3,6 +3,7 @@ package convert
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -21,6 +22,11 @@ const (
 	draft2020 = "https://json-schema.org/draft/2020-12/schema"
 	// localTime is the pattern for `format: local`, which has no JSON Schema format.
 	localTime = `^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])[Tt ]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?$`
+	// isoTime is the pattern for `format: iso8601`.
+	isoTime = `^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])[Tt ]([01][0-9]|2[0-3]):[0-5][0-9]:([0-5][0-9]|60)(\.[0-9]+)?` +
+		`([Zz]|[+-]([01][0-9]|2[0-3])(:?[0-5][0-9])?)?$`
+	decimalText = `^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?$`
+	base64Text  = `^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?$`
 	// The Unix times, in seconds, at which the years 0000 and 10000 begin.
 	firstSecond, endSecond = "-62167219200", "253402300800"
 )
@@ -80,6 +86,18 @@ func (e *exporter) warnNotInSchema() {
 		if f.TimeFormat == contract.TimeLocal {
 			e.warnOption(path, "format", "a local time becomes a pattern, which lets 30 February pass")
 		}
+		if f.TimeFormat == contract.TimeISO8601 {
+			e.warnOption(path, "format", "an ISO 8601 time becomes a pattern, which lets 30 February pass")
+		}
+		if f.Types&contract.TypeDecimal != 0 && (f.Min != "" || f.Max != "" || f.Scale != nil) {
+			e.warnOption(path, "type", "a JSON Schema applies bounds and a scale to numbers, but not to a decimal in a string")
+		}
+		if f.Types&(contract.TypeDecimal|contract.TypeBytes) != 0 && f.Enum != nil {
+			e.warnOption(path, "enum", "a JSON Schema takes the values of this enum only as they are spelled here")
+		}
+		if countsBytes(f) && (f.MinLength > 0 || f.MaxLength != nil) {
+			e.warnOption(path, "type", "a JSON Schema counts characters of base64, so up to two bytes too few or too many may pass")
+		}
 		if e.c.Schema == nil {
 			e.checkPattern(path, f)
 		}
@@ -95,7 +113,7 @@ func (e *exporter) saysUnknownFields() bool {
 // beside the branches, because in both languages an option applies only to values of its own type.
 func (e *exporter) schema(path string, f *contract.Field) *mapping {
 	var branches []*mapping
-	for t := contract.TypeString; t <= contract.TypeAny; t <<= 1 {
+	for t := contract.TypeString; t <= contract.TypeBytes; t <<= 1 {
 		if f.Types&t != 0 {
 			branches = append(branches, typeSchemas(t, f)...)
 		}
@@ -121,7 +139,15 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 	if f.Pattern != "" {
 		m.set("pattern", out.Quoted(f.Pattern))
 	}
-	if f.Types&(contract.TypeString|contract.TypeUUID|contract.TypeDate|contract.TypeTimestamp) != 0 {
+	if f.Scale != nil {
+		m.set("multipleOf", out.Plain(out.Decimal(exact("1e-"+strconv.Itoa(*f.Scale)))))
+	}
+	if countsBytes(f) {
+		m.set("minLength", out.Count(base64.RawStdEncoding.EncodedLen(f.MinLength)))
+		if f.MaxLength != nil {
+			m.set("maxLength", out.Optional(new(base64.StdEncoding.EncodedLen(*f.MaxLength))))
+		}
+	} else if f.Types&(contract.TypeString|contract.TypeUUID|contract.TypeDate|contract.TypeTimestamp|contract.TypeDecimal) != 0 {
 		m.set("minLength", out.Count(f.MinLength))
 		m.set("maxLength", out.Optional(f.MaxLength))
 	}
@@ -149,6 +175,10 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 		m.set("additionalProperties", out.Plain("false"))
 	}
 	return m
+}
+
+func countsBytes(f *contract.Field) bool {
+	return f.Types&(contract.TypeBytes|contract.TypeString) == contract.TypeBytes
 }
 
 func ofType(name string) *mapping {
@@ -190,6 +220,12 @@ func typeSchemas(t contract.Types, f *contract.Field) []*mapping {
 	switch t {
 	case contract.TypeAny:
 		return []*mapping{m, ofType("number"), ofType("boolean"), ofType("object"), ofType("array")}
+	case contract.TypeDecimal:
+		m.set("pattern", out.Quoted(decimalText))
+		return []*mapping{ofType("number"), m}
+	case contract.TypeBytes:
+		m.set("contentEncoding", out.Quoted("base64"))
+		m.set("pattern", out.Quoted(base64Text))
 	case contract.TypeMap:
 		m = ofType("object")
 	case contract.TypeUUID, contract.TypeDate:
@@ -213,6 +249,8 @@ func timestampSchema(f *contract.Field) *mapping {
 	switch f.TimeFormat {
 	case contract.TimeLocal:
 		m.set("pattern", out.Quoted(localTime))
+	case contract.TimeISO8601:
+		m.set("pattern", out.Quoted(isoTime))
 	case "", contract.TimeRFC3339:
 		m.set("format", out.Quoted("date-time"))
 		if f.Zone == "utc" {
@@ -221,7 +259,7 @@ func timestampSchema(f *contract.Field) *mapping {
 			m.set("pattern", out.Quoted(regexp.QuoteMeta(f.Zone)+"$"))
 		}
 	default:
-		zeros := map[contract.TimeFormat]string{contract.TimeUnixMs: "000", contract.TimeUnixUs: "000000"}[f.TimeFormat]
+		zeros := map[contract.TimeFormat]string{contract.TimeUnixMs: "000", contract.TimeUnixUs: "000000", contract.TimeUnixNs: "000000000"}[f.TimeFormat]
 		m = ofType("number")
 		m.set("minimum", out.Plain(firstSecond+zeros))
 		m.set("exclusiveMaximum", out.Plain(endSecond+zeros))

@@ -183,6 +183,13 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 		options.set("pattern", out.Text(f.Pattern))
 		lengths("minLength", "maxLength")
 		return "string", options, append(carried, "pattern")
+	case contract.TypeBytes:
+		options.set("format", out.Plain("byte"))
+		return "string", options, carried
+	case contract.TypeDecimal:
+		options.set("minimum", out.Plain(f.Min))
+		options.set("maximum", out.Plain(f.Max))
+		return "number", options, []string{"min", "max"}
 	case contract.TypeNumber, contract.TypeInteger, contract.TypeInt32, contract.TypeInt64:
 		logical = "integer"
 		if f.Types == contract.TypeNumber {
@@ -209,6 +216,8 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 		case "", contract.TimeRFC3339:
 			options.set("timezone", out.Plain("true"))
 			return "timestamp", options, append(carried, "format")
+		case contract.TimeISO8601:
+			return "timestamp", options, carried
 		case contract.TimeLocal:
 			options.set("timezone", out.Plain("false"))
 			options.set("defaultTimezone", out.Text(f.Zone))

@@ -26,6 +26,17 @@ func (f *field) readType(n *yamlfile.Node) {
 	default:
 		f.logical = logicalTypeOf(word(physical))
 	}
+	decimal := decimalType.FindStringSubmatch(strings.ToLower(word(physical)))
+	if f.logical == "" && decimal != nil {
+		f.logical = "number"
+		f.readNumber()
+		f.setType(contract.TypeDecimal)
+		f.set("scale", out.Plain(decimal[2]))
+		if decimal[1] != "" {
+			f.warn(physical, f.name+": the precision of "+physical.Shown()+" is not enforced; add `min` and `max`")
+		}
+		return
+	}
 	switch f.logical {
 	case "":
 		f.setType(contract.TypeAny)
@@ -58,6 +69,9 @@ func (f *field) readType(n *yamlfile.Node) {
 		f.warn(n.Get("logicalType"), f.name+": "+n.Get("logicalType").Shown()+" is not a type of ODCS, so any value passes")
 	}
 }
+
+// decimalType matches SQL's decimal types, and captures the precision and the scale.
+var decimalType = regexp.MustCompile(`^(?:decimal|numeric) *(?:\( *(\d+) *(?:, *(0|[1-9]\d?) *)?\))?$`)
 
 // logicalTypeOf maps a SQL or Avro type to an ODCS logical type, if its JSON form is certain. It
 // returns "" for timestamps and decimals, which producers write as either numbers or strings.
@@ -92,6 +106,8 @@ func (f *field) readString() {
 			}
 		}
 		return
+	case word(format) == "byte" && len(f.options.Entries()) == 1:
+		f.setType(contract.TypeBytes)
 	case word(format) == "date" && len(f.options.Entries()) == 1:
 		f.setType(contract.TypeDate)
 	case word(format) == "date-time" && len(f.options.Entries()) == 1:
@@ -215,6 +231,9 @@ func (f *field) readNumber() {
 // isoPattern matches the patterns of Java's DateTimeFormatter that write RFC 3339 or a part of it.
 var isoPattern = regexp.MustCompile(`^(?:yyyy|uuuu)-MM-dd(?:('T'| )HH:mm:ss(?:\.S+|\[\.S+\])?(XXX|xxx|ZZZZZ|'Z')?)?$`)
 
+// otherOffsetPattern matches the patterns that write an offset as +0200 or +02, or only sometimes.
+var otherOffsetPattern = regexp.MustCompile(`^(?:yyyy|uuuu)-MM-dd(?:'T'| )HH:mm:ss(?:\.S+|\[\.S+\])?(?:XX?|xx?|Z{1,3}|\[XXX\])$`)
+
 func (f *field) readTime() {
 	format, zoned, zone := f.option("format"), f.option("timezone"), f.option("defaultTimezone")
 	isDate, local := f.logical == "date", zoned != nil && !zoned.Bool()
@@ -224,6 +243,11 @@ func (f *field) readTime() {
 		f.set("type", out.Texts([]string{"date", "timestamp"}))
 		return
 	case format == nil:
+	case otherOffsetPattern.MatchString(textOf(format)):
+		f.setType(contract.TypeTimestamp)
+		f.set("format", out.Plain(contract.TimeISO8601))
+		f.warn(format, f.name+": the format "+format.Shown()+" becomes `iso8601`, so any offset passes, or none")
+		return
 	case parts == nil, parts[1] == " " && parts[2] != "": // Only a local time may have a space.
 		f.setType(contract.TypeString)
 		f.warn(format, f.name+": the format "+format.Shown()+" is not RFC 3339, so the value is checked only as a string")

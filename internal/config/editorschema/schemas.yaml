@@ -12,7 +12,7 @@ shared:
   - &closed {type: [object, "null"], additionalProperties: false}
   - &severity {enum: [info, warning, critical]}
   - &mode {enum: [enforce, observe, "off"]}
-  - &type {enum: [string, boolean, integer, int32, int64, number, uuid, date, timestamp, object, array, map, any]}
+  - &type {enum: [string, boolean, integer, int32, int64, number, decimal, bytes, uuid, date, timestamp, object, array, map, any]}
   - &types {anyOf: [*type, {type: array, items: *type}]}
   - &channel {enum: [pagerduty, slack, teams, alertmanager, webhook]}
   - &identity {enum: [sasl, certificate]}
@@ -121,11 +121,12 @@ contract:
             enum: {type: array, minItems: 1, description: The allowed values.}
             min: {type: [number, string], description: "The least number, inclusive."}
             max: {type: [number, string], description: "The greatest number, inclusive."}
-            min_length: {<<: *count, description: "The fewest characters of a string, or elements of an array."}
-            max_length: {<<: *count, description: "The most characters of a string, or elements of an array."}
+            scale: {<<: *count, description: "The most digits after a decimal's point, not counting trailing zeros."}
+            min_length: {<<: *count, description: "The fewest characters of a string, decoded bytes, or elements of an array."}
+            max_length: {<<: *count, description: "The most characters of a string, decoded bytes, or elements of an array."}
             pattern: {<<: *text, description: An unanchored RE2 expression.}
-            format: {enum: [rfc3339, local, unix_s, unix_ms, unix_us], description: "How a timestamp is written. Default: `rfc3339`."}
-            zone: {type: string, description: "For `rfc3339`, the offset that a value must have. For `local`, the zone to read it in."}
+            format: {enum: [rfc3339, local, iso8601, unix_s, unix_ms, unix_us, unix_ns], description: "How a timestamp is written. Default: `rfc3339`."}
+            zone: {type: string, description: "For `rfc3339`, the offset that a value must have. For `local` and `iso8601`, the zone of a time without an offset."}
             fields: {<<: *fields, description: An object's fields.}
             items: {allOf: [*field], description: An array's elements.}
             values: {allOf: [*field], description: A map's values.}

@@ -1,6 +1,7 @@
 package jsonscan
 
 import (
+	"bytes"
 	"encoding/binary"
 	"time"
 )
@@ -83,6 +84,30 @@ func (t *Timestamp) Parse(b []byte) bool {
 	return separated && (t.second < 60 || t.inLastMinuteOfUTCDay())
 }
 
+// ParseISO8601 reads what Parse reads, and also an offset written as +0200 or +02, and a space in place of the T
+// before any offset.
+func (t *Timestamp) ParseISO8601(b []byte) bool {
+	if len(b) < len(time.DateTime) || b[10]|0x20 != 't' && b[10] != ' ' || !t.parseDate(b) || !t.parseClock(Word(b, 11)) {
+		return false
+	}
+	zone := t.parseFraction(b[len(time.DateTime):])
+	t.offset, t.zoned = 0, len(zone) > 0
+	var ok bool
+	switch len(zone) {
+	case 0:
+		return t.second < 60
+	case len("Z"):
+		ok = zone[0]|0x20 == 'z'
+	case len("+02"):
+		t.offset, ok = ParseOffset([]byte{zone[0], zone[1], zone[2], ':', '0', '0'})
+	case len("+0200"):
+		t.offset, ok = ParseOffset([]byte{zone[0], zone[1], zone[2], ':', zone[3], zone[4]})
+	default:
+		t.offset, ok = ParseOffset(zone)
+	}
+	return ok && (t.second < 60 || t.inLastMinuteOfUTCDay())
+}
+
 func (t *Timestamp) inLastMinuteOfUTCDay() bool {
 	const day = 24 * 60
 	return (int(t.hour)*60+int(t.minute)-int(t.offset)+day)%day == day-1
@@ -153,3 +178,18 @@ func twoDigits(tens, ones byte) uint8 {
 	}
 	return (tens-'0')*10 + ones - '0'
 }
+
+// Base64Length returns the number of bytes that b encodes, and whether b is standard base64, padded or not.
+func Base64Length(b []byte) (length int, ok bool) {
+	if len(b)%4 == 0 {
+		b = bytes.TrimSuffix(bytes.TrimSuffix(b, padding), padding)
+	}
+	for _, c := range b {
+		if (c|0x20)-'a' >= 26 && !isDigit(c) && c != '+' && c != '/' {
+			return 0, false
+		}
+	}
+	return len(b) * 3 / 4, len(b)%4 != 1
+}
+
+var padding = []byte{'='}

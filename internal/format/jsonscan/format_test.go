@@ -1,6 +1,7 @@
 package jsonscan
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -91,4 +92,25 @@ func FuzzFormats(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(agreeOnFormats)
+}
+
+func FuzzBase64AndISO8601(f *testing.F) {
+	for _, seed := range []string{"QQ==", "QQ=", "QUJD", "2026-03-01T10:00:00+02:00", "2026-03-01 10:00:00+02"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		decoded, err := base64.StdEncoding.DecodeString(text)
+		if err != nil {
+			decoded, err = base64.RawStdEncoding.DecodeString(text)
+		}
+		length, ok := Base64Length([]byte(text))
+		if ok != (err == nil && !strings.ContainsAny(text, "\r\n")) || ok && length != len(decoded) {
+			t.Errorf("%q: got %d, %v, but the decoder gave %d, %v", text, length, ok, len(decoded), err)
+		}
+		var strict, iso Timestamp
+		ok = iso.ParseISO8601([]byte(text))
+		if strict.Parse([]byte(text)) && (!ok || iso != strict) {
+			t.Errorf("%q reads differently as ISO 8601", text)
+		}
+	})
 }

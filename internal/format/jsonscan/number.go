@@ -121,6 +121,15 @@ func parseExponent(text []byte) int64 {
 // IsInteger reports whether d is a whole number. Both 3.0 and 3e2 are.
 func (d Decimal) IsInteger() bool { return d.exponent >= d.count }
 
+// Scale returns the number of digits after the point, without trailing zeros.
+func (d Decimal) Scale() int64 { return max(d.count-d.exponent, 0) }
+
+// IsNumber reports whether b is exactly one JSON number.
+func IsNumber(b []byte) bool {
+	end, _, fault := Number(b, 0)
+	return fault == OK && end == len(b)
+}
+
 // Extreme reports whether d's exponent is beyond ±10^15. Compare is exact
 // unless both of its operands are extreme.
 func (d Decimal) Extreme() bool {

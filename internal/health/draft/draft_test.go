@@ -312,3 +312,16 @@ func TestADraftLeavesOutDataThatRelease1ProfiledAsAField(t *testing.T) {
 		t.Errorf("the draft is\n%s", d.YAML)
 	}
 }
+
+func TestADraftKnowsNanosecondsAndOtherOffsets(t *testing.T) {
+	for record, want := range map[string]contract.TimeFormat{
+		`{"ts": "2026-05-04T09:30:00.250+0000"}`: contract.TimeISO8601,
+		`{"ts": 1777887000250000001}`:            contract.TimeUnixNs,
+	} {
+		_, c := draftOf(t, profileOf(record))
+		f := c.Root.Fields[0]
+		if f.Types != contract.TypeTimestamp || f.TimeFormat != want || rejected(t, c, []string{record}) > 0 {
+			t.Errorf("%s gave %s in the format %q, want a timestamp in %q that accepts it", record, f.Types, f.TimeFormat, want)
+		}
+	}
+}

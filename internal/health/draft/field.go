@@ -109,7 +109,7 @@ func mixture(c *profile.Counts) string {
 		return strings.Join(parts, ", ")
 	}
 	// Point out when only a few stray values keep a string field from a narrower type.
-	for name, count := range map[string]int64{"UUIDs": c.UUID, "dates": c.Date, "timestamps with an offset": c.Timestamp, "timestamps without an offset": c.Local} {
+	for name, count := range map[string]int64{"UUIDs": c.UUID, "dates": c.Date, "timestamps with an offset": c.Timestamp + c.ISO8601, "timestamps without an offset": c.Local} {
 		if count < c.Textual() && 2*count > c.Textual() {
 			return text.Percent(float64(count)/float64(c.Textual()), 2) + " are " + name
 		}
@@ -133,6 +133,10 @@ func (d *drafter) values(f *contract.Field, n *profile.Node) (note string) {
 		f.Zone = "utc"
 	case f.TimeFormat == contract.TimeLocal:
 		return "written without an offset; add the zone that it means"
+	case f.TimeFormat == contract.TimeISO8601 && n.Counts.Local > 0:
+		return "some have no offset; add the zone that they mean, unless it is UTC"
+	case f.TimeFormat == contract.TimeISO8601:
+		return "offsets seen: " + strings.Join(n.OffsetNames(), ", ")
 	case seen < fewValues:
 	case f.Types == contract.TypeString && !n.Varied && len(n.Tokens) <= maxEnum && seen >= 10*float64(len(n.Tokens)):
 		if !d.withValues {

@@ -24,7 +24,7 @@ func newSchema(f *contract.Field) *schema {
 		return s
 	}
 	texts, numbers := contract.TypeString|contract.TypeUUID|contract.TypeDate, contract.TypeNumber
-	if f.TimeFormat == "" || f.TimeFormat == contract.TimeLocal {
+	if f.TimeFormat == "" || f.TimeFormat == contract.TimeLocal || f.TimeFormat == contract.TimeISO8601 {
 		texts |= contract.TypeTimestamp
 	} else {
 		numbers |= contract.TypeTimestamp

@@ -120,7 +120,10 @@ func jsonKinds(types contract.Types) contract.Types {
 	if types&contract.TypeAny != 0 {
 		return ^contract.Types(0)
 	}
-	if types&contract.TypeTimestamp != 0 {
+	if types&contract.TypeBytes != 0 {
+		types |= texts
+	}
+	if types&(contract.TypeTimestamp|contract.TypeDecimal) != 0 {
 		types |= numbers | texts
 	}
 	return types | families(types)

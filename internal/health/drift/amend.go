@@ -83,6 +83,12 @@ func amend(c *contract.Contract, e evidence) {
 		if unixTime(f) {
 			f.Types &^= contract.TypeTimestamp
 		}
+		if slices.Contains(e.Forms, formISO8601) && f.TimeFormat != contract.TimeISO8601 {
+			if f.TimeFormat != contract.TimeLocal {
+				f.Zone = "" // It was a required offset, which iso8601 does not have.
+			}
+			f.TimeFormat = contract.TimeISO8601
+		}
 		f.Types |= fieldOf(e.Forms...).Types
 		simplifyTypes(f)
 		clearTimeField(c, e.Field, f)

@@ -197,7 +197,7 @@ func families(types contract.Types) (all contract.Types) {
 }
 
 func unixTime(f *contract.Field) bool {
-	return f.Types&contract.TypeTimestamp != 0 && !slices.Contains([]contract.TimeFormat{"", contract.TimeRFC3339, contract.TimeLocal}, f.TimeFormat)
+	return f.Types&contract.TypeTimestamp != 0 && !slices.Contains([]contract.TimeFormat{"", contract.TimeRFC3339, contract.TimeLocal, contract.TimeISO8601}, f.TimeFormat)
 }
 
 // accepts reports whether a value of the given form matches the expectation.
@@ -205,6 +205,10 @@ func (d *detector) accepts(e expectation, form feature) bool {
 	types := formTypes[form]
 	if !d.declared && slices.Contains(e.baseline.Forms, form) || types != contract.TypeTimestamp && e.rule.Types&types != 0 ||
 		unixTime(e.rule) && types&wholes != 0 {
+		return true
+	}
+	// A profile does not tell a decimal or base64 from other strings. The validator does.
+	if form == formString && e.rule.Types&(contract.TypeDecimal|contract.TypeBytes) != 0 {
 		return true
 	}
 	kind := retyped(e.rule, fieldOf(form)).Kind

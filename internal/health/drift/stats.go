@@ -29,6 +29,7 @@ const (
 	formDate      feature = "date"
 	formTimestamp feature = "timestamp"
 	formLocal     feature = "local"
+	formISO8601   feature = "iso8601"
 	formBoolean   feature = "boolean"
 	formObject    feature = "object"
 	formArray     feature = "array"
@@ -37,7 +38,7 @@ const (
 var formTypes = map[feature]contract.Types{
 	formInt32: contract.TypeInt32, formInt64: contract.TypeInt64, formInteger: contract.TypeInteger, formNumber: contract.TypeNumber,
 	formString: contract.TypeString, formUUID: contract.TypeUUID, formDate: contract.TypeDate,
-	formTimestamp: contract.TypeTimestamp, formLocal: contract.TypeTimestamp,
+	formTimestamp: contract.TypeTimestamp, formLocal: contract.TypeTimestamp, formISO8601: contract.TypeTimestamp,
 	formBoolean: contract.TypeBoolean, formObject: contract.TypeObject, formArray: contract.TypeArray,
 }
 
@@ -55,7 +56,9 @@ func fieldOf(forms ...feature) *contract.Field {
 	for _, form := range forms {
 		f.Types |= formTypes[form]
 	}
-	if slices.Contains(forms, formLocal) {
+	if slices.Contains(forms, formISO8601) {
+		f.TimeFormat = contract.TimeISO8601
+	} else if slices.Contains(forms, formLocal) {
 		f.TimeFormat = contract.TimeLocal
 		if slices.Contains(forms, formTimestamp) {
 			f.Types |= contract.TypeString
@@ -193,7 +196,7 @@ func statsOf(p *profile.Profile) windowStats {
 		if parent != nil {
 			seen.location = location{paths[parent], n.Name, n != parent.Items && n != parent.Values}
 		}
-		for i, count := range [...]int64{c.Int32, c.Int64, c.Integer, c.Number, c.String, c.UUID, c.Date, c.Timestamp, c.Local, c.Boolean, c.Object, c.Array} {
+		for i, count := range [...]int64{c.Int32, c.Int64, c.Integer, c.Number, c.String, c.UUID, c.Date, c.Timestamp, c.Local, c.ISO8601, c.Boolean, c.Object, c.Array} {
 			if count > 0 {
 				seen.forms[countedForms[i]] = count
 			}
@@ -205,7 +208,7 @@ func statsOf(p *profile.Profile) windowStats {
 }
 
 var countedForms = [...]feature{
-	formInt32, formInt64, formInteger, formNumber, formString, formUUID, formDate, formTimestamp, formLocal, formBoolean, formObject, formArray,
+	formInt32, formInt64, formInteger, formNumber, formString, formUUID, formDate, formTimestamp, formLocal, formISO8601, formBoolean, formObject, formArray,
 }
 
 func (s *fieldStats) addValues(timely bool) {

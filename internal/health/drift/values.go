@@ -51,7 +51,7 @@ func (d *detector) values(now time.Time) {
 		e.followDaylightSaving(seen, now)
 		by, ahead := e.baseline.zoneShift(seen.lag)
 		if detail := e.baseline.newOffset(seen); detail != "" {
-			d.add(contract.ChangeTimezoneShift, path, 1, 1, detail).Declared = e.rule.Zone != ""
+			d.add(contract.ChangeTimezoneShift, path, 1, 1, detail).Declared = e.rule.Zone != "" && e.rule.TimeFormat != contract.TimeISO8601
 		} else if by != 0 {
 			s, pending := d.history.Shifts[path]
 			if !pending || math.Abs(s.Lag-seen.lag.mid) > tolerance(seen.lag)-1 {
@@ -76,6 +76,9 @@ func (d *detector) values(now time.Time) {
 
 func (d *detector) newValues(path string, e expectation) {
 	baseline, least := e.baseline, int64(minNewValues)
+	if e.rule.Enum != nil && e.rule.Types&contract.TypeString == 0 && e.rule.Types&(contract.TypeDecimal|contract.TypeBytes) != 0 {
+		return // Such an enum matches many spellings of each value, and a profile knows only the spellings.
+	}
 	if e.rule.Enum != nil {
 		baseline, least = &fieldBaseline{Values: enumTexts(e.rule)}, minRecords
 	} else if baseline.Unbounded || baseline.Texts < minTexts {

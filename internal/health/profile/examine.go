@@ -227,6 +227,11 @@ func (e *examiner) addText(n *Node, text []byte) {
 			n.Counts.Local += e.weight
 		}
 		e.addTime(n, t.Time(time.UTC))
+	case t.ParseISO8601(text):
+		offset, _ := t.Offset()
+		n.Counts.ISO8601 += e.weight
+		ensure(&n.Times).addOffset(offset, e.weight)
+		e.addTime(n, t.Time(time.UTC))
 	default:
 		n.Counts.String += e.weight
 	}
@@ -239,7 +244,7 @@ const firstUnix, lastUnix = 946_684_800, 4_102_444_800
 var unixUnits = [...]struct {
 	format    contract.TimeFormat
 	perSecond float64
-}{{contract.TimeUnixS, 1}, {contract.TimeUnixMs, 1e3}, {contract.TimeUnixUs, 1e6}}
+}{{contract.TimeUnixS, 1}, {contract.TimeUnixMs, 1e3}, {contract.TimeUnixUs, 1e6}, {contract.TimeUnixNs, 1e9}}
 
 func (e *examiner) addNumber(n *Node, text []byte, plain bool) {
 	whole, fits := int64(0), false

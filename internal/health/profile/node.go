@@ -22,16 +22,20 @@ type Counts struct {
 	// Timestamp counts timestamp strings with a UTC offset, and Local counts those without one.
 	Timestamp int64 `json:"timestamp,omitzero"`
 	Local     int64 `json:"local,omitzero"`
-	String    int64 `json:"string,omitzero"`
-	Object    int64 `json:"object,omitzero"`
-	Array     int64 `json:"array,omitzero"`
+	// ISO8601 counts timestamp strings with an offset that RFC 3339 does not allow, such as +0200.
+	ISO8601 int64 `json:"iso8601,omitzero"`
+	String  int64 `json:"string,omitzero"`
+	Object  int64 `json:"object,omitzero"`
+	Array   int64 `json:"array,omitzero"`
 }
 
 // Numeric counts the numbers of every kind.
 func (c *Counts) Numeric() int64 { return c.Int32 + c.Int64 + c.Integer + c.Number }
 
 // Textual counts the strings of every kind.
-func (c *Counts) Textual() int64 { return c.UUID + c.Date + c.Timestamp + c.Local + c.String }
+func (c *Counts) Textual() int64 {
+	return c.UUID + c.Date + c.Timestamp + c.Local + c.ISO8601 + c.String
+}
 
 // Present counts the values other than null.
 func (c *Counts) Present() int64 { return c.Boolean + c.Numeric() + c.Textual() + c.Object + c.Array }
@@ -41,7 +45,7 @@ func (c *Counts) Written() int64 { return c.Present() + c.Null }
 
 // Misfits counts the values that certainly have none of the types of f.
 func (c *Counts) Misfits(f *contract.Field) (misfits int64) {
-	const wide = contract.TypeInteger | contract.TypeNumber
+	const wide = contract.TypeInteger | contract.TypeNumber | contract.TypeDecimal
 	for _, kind := range []struct {
 		count int64
 		fits  contract.Types
@@ -49,12 +53,12 @@ func (c *Counts) Misfits(f *contract.Field) (misfits int64) {
 		{c.Boolean, contract.TypeBoolean},
 		{c.Int32, wide | contract.TypeInt64 | contract.TypeInt32 | contract.TypeTimestamp},
 		{c.Int64, wide | contract.TypeInt64 | contract.TypeTimestamp},
-		{c.Integer, wide},
+		{c.Integer, wide | contract.TypeTimestamp},
 		{c.Number, wide | contract.TypeInt64 | contract.TypeInt32 | contract.TypeTimestamp}, // 3.0 is an integer.
 		{c.UUID, contract.TypeString | contract.TypeUUID},
 		{c.Date, contract.TypeString | contract.TypeDate},
-		{c.Timestamp + c.Local, contract.TypeString | contract.TypeTimestamp},
-		{c.String, contract.TypeString},
+		{c.Timestamp + c.Local + c.ISO8601, contract.TypeString | contract.TypeTimestamp},
+		{c.String, contract.TypeString | contract.TypeDecimal | contract.TypeBytes},
 		{c.Object, contract.TypeObject | contract.TypeMap},
 		{c.Array, contract.TypeArray},
 	} {
@@ -68,7 +72,7 @@ func (c *Counts) Misfits(f *contract.Field) (misfits int64) {
 func (c *Counts) merge(o *Counts) {
 	*c = Counts{
 		c.Null + o.Null, c.Boolean + o.Boolean, c.Int32 + o.Int32, c.Int64 + o.Int64, c.Integer + o.Integer, c.Number + o.Number,
-		c.UUID + o.UUID, c.Date + o.Date, c.Timestamp + o.Timestamp, c.Local + o.Local, c.String + o.String,
+		c.UUID + o.UUID, c.Date + o.Date, c.Timestamp + o.Timestamp, c.Local + o.Local, c.ISO8601 + o.ISO8601, c.String + o.String,
 		c.Object + o.Object, c.Array + o.Array,
 	}
 }

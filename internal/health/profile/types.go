@@ -29,7 +29,7 @@ func (n *Node) Types() contract.Types {
 		add(contract.TypeUUID, text)
 	case c.Date:
 		add(contract.TypeDate, text)
-	case c.Timestamp, c.Local:
+	case c.Timestamp, c.Local, c.iso8601():
 		add(contract.TypeTimestamp, text)
 	default:
 		types |= contract.TypeString
@@ -62,14 +62,24 @@ func (n *Node) TimeFormat() contract.TimeFormat {
 		return contract.TimeRFC3339
 	case text > 0 && text == n.Counts.Local:
 		return contract.TimeLocal
+	case text > 0 && text == n.Counts.iso8601():
+		return contract.TimeISO8601
 	}
 	return n.unixUnit()
 }
 
+// iso8601 counts all timestamp strings if some of them need the format iso8601. Otherwise it is zero.
+func (c *Counts) iso8601() int64 {
+	if c.ISO8601 == 0 {
+		return 0
+	}
+	return c.Timestamp + c.Local + c.ISO8601
+}
+
 // timeName matches the usual names of timestamp fields. The values alone are no proof, because an ID can be as large as
 // a Unix time.
-var timeName = regexp.MustCompile(`(?i)(^|[^a-z])(ts|at|on|exp|iat|nbf|since|until|when)([_-]?(s|ms|us|utc))?$|(?-i:[a-z](At|Ts|On)(Ms)?$)|` +
-	`(time|timestamp|date|epoch|created|updated|modified|expires|expiry|deadline)([_-]?(s|ms|us|sec|seconds|millis|micros|utc|unix))?$`)
+var timeName = regexp.MustCompile(`(?i)(^|[^a-z])(ts|at|on|exp|iat|nbf|since|until|when)([_-]?(s|ms|us|ns|utc))?$|(?-i:[a-z](At|Ts|On)(Ms|Ns)?$)|` +
+	`(time|timestamp|date|epoch|created|updated|modified|expires|expiry|deadline)([_-]?(s|ms|us|ns|sec|seconds|millis|micros|nanos|utc|unix))?$`)
 
 // unixUnit returns the unit of n's values if they are all Unix times in one unit, and n is named like a timestamp.
 func (n *Node) unixUnit() contract.TimeFormat {
