@@ -12,7 +12,7 @@ shared:
   - &closed {type: [object, "null"], additionalProperties: false}
   - &severity {enum: [info, warning, critical]}
   - &mode {enum: [enforce, observe, "off"]}
-  - &type {enum: [string, boolean, integer, int32, int64, number, decimal, bytes, uuid, date, timestamp, object, array, map, any]}
+  - &type {enum: [string, boolean, integer, int32, int64, number, uuid, date, timestamp, object, array, map, any, decimal, bytes]}
   - &types {anyOf: [*type, {type: array, items: *type}]}
   - &channel {enum: [pagerduty, slack, teams, alertmanager, webhook]}
   - &identity {enum: [sasl, certificate]}
