@@ -138,12 +138,13 @@ func (f *Field) readEnum(list *yamlfile.Node) {
 	}
 	pattern, _ := regexp.Compile(f.Pattern)
 	for _, n := range list.List() {
-		if n.Kind() == yamlfile.KindText && f.Types.encoded() == TypeDecimal && jsonscan.IsNumber([]byte(n.Text())) {
+		switch {
+		case n.Kind() == yamlfile.KindText && f.Types.encoded() == TypeDecimal && jsonscan.IsNumber([]byte(n.Text())):
 			f.addQuotedDecimal(n)
-		} else if n.Kind() != yamlfile.KindNull {
+		case n.Kind() != yamlfile.KindNull:
 			f.checkEnumValue(n, pattern)
 			f.Enum = append(f.Enum, n.JSON())
-		} else if !f.Nullable {
+		case !f.Nullable:
 			n.Fail("`enum` lists null, but the field is not nullable", "set `nullable: true`, or put the word in quotes")
 		}
 	}
