@@ -2,8 +2,6 @@
 // record: by a prefix before the value, or by a header.
 package confluent
 
-import "bytes"
-
 // prefixSize is that of a zero byte and a four-byte schema id.
 const prefixSize = 5
 
@@ -19,5 +17,5 @@ func Payload(value []byte) []byte {
 // IsSchemaHeader reports whether a header names the schema of its record's value.
 // It also knows the headers of Apicurio's serializers, which work the same way.
 func IsSchemaHeader(name []byte) bool {
-	return string(name) == "__value_schema_id" || bytes.HasPrefix(name, []byte("apicurio.value."))
+	return string(name) == SchemaHeader || IsApicurioHeader(name)
 }
