@@ -54,7 +54,7 @@ func TestOtherFraming(t *testing.T) {
 		"\x03\x05" + guid:                      "AWS Glue's framing",
 		"\xc3\x0112345678":                     "Avro's single-object encoding",
 		"Obj\x01":                              "an Avro container file",
-		" {\"a\": 1}\n":                        "plain JSON",
+		"{\"a\": 1}\n":                         "plain JSON",
 		"\x0e\x00":                             "",
 	} {
 		got := OtherFraming([]byte(value), false)

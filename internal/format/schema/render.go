@@ -11,8 +11,10 @@ import (
 // These are the ranges of the values that canonical JSON can hold.
 const (
 	// MinSeconds and MaxSeconds count from 1970, and span the years 1 to 9999. So do MinDays and MaxDays.
-	MinSeconds, MaxSeconds = -62_135_596_800, 253_402_300_799
-	MinDays, MaxDays       = MinSeconds / secondsPerDay, MaxSeconds / secondsPerDay
+	MinSeconds = -62_135_596_800
+	MaxSeconds = 253_402_300_799
+	MinDays    = MinSeconds / secondsPerDay
+	MaxDays    = MaxSeconds / secondsPerDay
 	// MaxDecimalBytes holds a thousand digits. The time to print a number grows faster than its length.
 	MaxDecimalBytes = 416
 	// MaxScale is the furthest that a decimal's point may move in either direction.
