@@ -15,6 +15,8 @@ type Config struct {
 	Proxy  Proxy
 	Limits Limits
 	HTTP   HTTP
+	// SchemaRegistry is nil if there is none.
+	SchemaRegistry *SchemaRegistry
 	// Registry is a database URL. Empty means SQLite under Data.
 	Registry Secret
 	Data     string
@@ -52,7 +54,7 @@ type Kafka struct {
 	SASL *SASL
 }
 
-// KafkaTLS is TLS towards the brokers. An empty CAFile uses the system's roots.
+// KafkaTLS is TLS towards the brokers or the Schema Registry. An empty CAFile uses the system's roots.
 type KafkaTLS struct{ CAFile, CertFile, KeyFile, ServerName string }
 
 // SASL holds a SASL mechanism and its credentials.

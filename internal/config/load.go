@@ -33,12 +33,13 @@ func parse(path string, data []byte, lookup func(string) (string, bool)) (*Confi
 		return nil, nil, err
 	}
 	r := reader{file: file, dir: filepath.Dir(path), c: Default()}
-	n := file.Root.Only("kafka", "proxy", "limits", "http", "registry", "data", "contracts",
+	n := file.Root.Only("kafka", "proxy", "limits", "http", "schema_registry", "registry", "data", "contracts",
 		"default_owner", "owners", "defaults", "topics", "overrides")
 	r.kafka(n.Get("kafka"))
 	r.proxy(n.Get("proxy"))
 	r.limits(n.Get("limits"))
 	r.http(n.Get("http"))
+	r.c.SchemaRegistry = r.schemaRegistry(n.Get("schema_registry"))
 	r.c.Registry = Secret(n.Get("registry").Name())
 	r.c.Data, r.c.Contracts = r.path(n.Get("data")), r.path(n.Get("contracts"))
 	r.c.Owners = readOwners(n.Get("owners"))

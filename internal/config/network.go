@@ -19,16 +19,7 @@ func (r *reader) kafka(n *yamlfile.Node) {
 	for _, entry := range n.Get("brokers").List() {
 		k.Brokers = append(k.Brokers, yamlfile.As(entry, "HOST:PORT", parseBrokers)...)
 	}
-	tls := n.Get("tls")
-	if tls.Kind() == yamlfile.KindMap || tls.Kind() == yamlfile.KindNull {
-		tls.Only("ca_file", "cert_file", "key_file", "server_name")
-		k.TLS = &KafkaTLS{CAFile: r.path(tls.Get("ca_file")), ServerName: tls.Get("server_name").Name()}
-		if tls.Get("cert_file") != nil || tls.Get("key_file") != nil {
-			k.TLS.CertFile, k.TLS.KeyFile = r.keyPair(tls)
-		}
-	} else if tls.Bool() {
-		k.TLS = &KafkaTLS{}
-	}
+	k.TLS = r.clientTLS(n.Get("tls"))
 	if sasl := n.Get("sasl"); sasl != nil {
 		onlyBesideSecret(sasl, "mechanism", "username", "password")
 		k.SASL = &SASL{
@@ -38,6 +29,21 @@ func (r *reader) kafka(n *yamlfile.Node) {
 			Password: readSecret(sasl.Require("password", "take it from the environment, as in `password: ${KAFKA_PASSWORD}`")),
 		}
 	}
+}
+
+func (r *reader) clientTLS(n *yamlfile.Node) *KafkaTLS {
+	if n.Kind() != yamlfile.KindMap && n.Kind() != yamlfile.KindNull {
+		if n.Bool() {
+			return &KafkaTLS{}
+		}
+		return nil
+	}
+	n.Only("ca_file", "cert_file", "key_file", "server_name")
+	tls := &KafkaTLS{CAFile: r.path(n.Get("ca_file")), ServerName: n.Get("server_name").Name()}
+	if n.Get("cert_file") != nil || n.Get("key_file") != nil {
+		tls.CertFile, tls.KeyFile = r.keyPair(n)
+	}
+	return tls
 }
 
 func (r *reader) keyPair(n *yamlfile.Node) (certFile, keyFile string) {

@@ -161,6 +161,36 @@ gateway:
             mechanism: {enum: [PLAIN, SCRAM-SHA-256, SCRAM-SHA-512], description: The mechanism that the brokers use.}
             username: {<<: *text, description: The gateway's user.}
             password: {<<: *text, description: "Its password, best as `${NAME}`."}
+    schema_registry:
+      <<: *closed
+      description: The Schema Registry in which the gateway looks up the schema ids of records.
+      required: [url]
+      properties:
+        url: {<<: *texts, description: "Its URL, which may have a path. Give several servers as a list, or with commas."}
+        username: {<<: *text, description: The user or API key for Basic authentication.}
+        password: {<<: *text, description: "Its password, best as `${NAME}`."}
+        token: {<<: *text, description: "A fixed bearer token, best as `${NAME}`."}
+        oauth:
+          <<: *closed
+          description: A login by OAuth client credentials.
+          required: [token_url, client_id, client_secret]
+          properties:
+            token_url: {type: string, description: The identity provider's token endpoint.}
+            client_id: {<<: *text, description: The gateway's client id.}
+            client_secret: {<<: *text, description: "Its secret, best as `${NAME}`."}
+            scopes: {<<: *texts, description: The scopes to ask for.}
+            logical_cluster: {type: string, description: "For Confluent Cloud, the registry's id, such as `lsrc-123`."}
+            identity_pool: {type: string, description: "For Confluent Cloud, the identity pool's id, such as `pool-abc`."}
+        tls:
+          description: The certificates for an https URL. Without it, the system's roots are used.
+          type: [object, boolean, string, "null"]
+          additionalProperties: false
+          properties:
+            ca_file: {type: string, description: The authority that signs the Schema Registry's certificate.}
+            cert_file: {type: string, description: The gateway's own certificate.}
+            key_file: {type: string, description: That certificate's private key.}
+            server_name: {type: string, description: The name to expect in the Schema Registry's certificate.}
+        context: {type: string, description: "The context in which schema ids are looked up, such as `.staging`."}
     proxy:
       <<: *closed
       description: How Kafka clients reach the gateway.

@@ -2,6 +2,7 @@ package revisions
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -72,7 +73,7 @@ func (s State) lostVersions(known State) (lost []lostVersion) {
 
 func lastChange(row store.ContractRevision) time.Time { return tally.Later(row.At, row.RetiredAt) }
 
-// Restore writes back the contracts, overrides and rollout that the registry has lost since
+// Restore writes back the contracts, overrides, rollout and version choices that the registry has lost since
 // it held known, and describes each. It keeps changes made after the loss. It does not
 // restore pauses or null breaches, because the monitor finds them again in the traffic.
 func (r *Registry) Restore(ctx context.Context, known State) (restored []string, err error) {
@@ -114,6 +115,13 @@ func (r *Registry) Restore(ctx context.Context, known State) (restored []string,
 			if err := q.SetRollout(ctx, known.Rules.Rollout, entry); err != nil {
 				return err
 			}
+		}
+		choices, err := restoreSchemaVersions(ctx, q, state.Rules.SchemaVersions, known.Rules.SchemaVersions)
+		if err == nil && choices {
+			err = note("", "the versions of writer schemas")
+		}
+		if err != nil {
+			return err
 		}
 		return q.RulesChangedAfter(ctx, known.Generation)
 	})
@@ -174,4 +182,23 @@ func (s State) lostRollout(known State) bool {
 		return false
 	}
 	return wanted == nil || !stored.Started.Equal(wanted.Started) || !stored.Ends.Equal(wanted.Ends)
+}
+
+// restoreSchemaVersions writes back the known choices that are missing, and reports whether there were any.
+func restoreSchemaVersions(ctx context.Context, q store.Queries, stored, known []store.SchemaVersion) (restored bool, _ error) {
+	kept := map[store.SchemaVersion]bool{}
+	for _, choice := range stored {
+		kept[choice] = true
+	}
+	for _, choice := range known {
+		if kept[choice] {
+			continue
+		}
+		chosen, err := q.ChooseSchemaVersion(ctx, choice)
+		if err != nil && !errors.Is(err, store.ErrTooManySchemaVersions) {
+			return false, err
+		}
+		restored = restored || chosen
+	}
+	return restored, nil
 }

@@ -51,7 +51,11 @@ func (q Queries) AddRevision(ctx context.Context, r ContractRevision) error {
 		ON CONFLICT (topic, version) DO UPDATE SET number = excluded.number, retired_at = 0`, r.Topic, r.Version, r.Number)
 }
 
-// RetireVersion takes a version out of force, and keeps its revisions.
+// RetireVersion takes a version out of force, and keeps its revisions. Its writer schemas can then be given another version.
 func (q Queries) RetireVersion(ctx context.Context, topic, version string, at time.Time) error {
+	err := q.exec(ctx, `DELETE FROM schema_versions WHERE topic = $1 AND version = $2`, topic, version)
+	if err != nil {
+		return err
+	}
 	return q.exec(ctx, `UPDATE contract_versions SET retired_at = $3 WHERE topic = $1 AND version = $2`, topic, version, at)
 }

@@ -24,6 +24,7 @@ const (
 	// LockPages covers the outbox.
 	LockPages
 	lockSchema
+	lockWriterSchemas
 )
 
 // lockSpace keeps the gateway's advisory locks apart from other programs'.

@@ -15,6 +15,8 @@ type Rules struct {
 	Breaches  []Breach   `json:"breaches"`
 	Pauses    []Pause    `json:"pauses"`
 	Rollout   *Rollout   `json:"rollout,omitempty"`
+	// SchemaVersions holds only choices of live versions.
+	SchemaVersions []SchemaVersion `json:"schema_versions,omitempty"`
 }
 
 // Rules reads the stored rules. Call RulesGeneration first, so that the next poll notices a
@@ -27,6 +29,10 @@ func (q Queries) Rules(ctx context.Context, now time.Time) (rules Rules, err err
 		return rules, err
 	}
 	if rules.Pauses, err = q.Pauses(ctx); err != nil {
+		return rules, err
+	}
+	rules.SchemaVersions, err = q.SchemaVersions(ctx)
+	if err != nil {
 		return rules, err
 	}
 	rules.Rollout, err = q.Rollout(ctx)

@@ -118,6 +118,7 @@ func needRestart(running, wanted *config.Config) []string {
 		same bool
 	}{
 		{"kafka", reflect.DeepEqual(running.Kafka, wanted.Kafka)},
+		{"schema_registry", reflect.DeepEqual(running.SchemaRegistry, wanted.SchemaRegistry)},
 		{"proxy", reflect.DeepEqual(running.Proxy, wanted.Proxy)},
 		{"limits", running.Limits == wanted.Limits},
 		{"http.listen", running.HTTP.Listen == wanted.HTTP.Listen},

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"contractgateway/internal/base/tlsfiles"
 	"contractgateway/internal/config"
 	"contractgateway/internal/transport/kafka/socket"
 )
@@ -34,7 +35,7 @@ const dialTimeout = 10 * time.Second
 type Brokers struct {
 	settings config.Kafka
 	// files is nil if TLS is off.
-	files *tlsFiles
+	files *tlsfiles.Files
 }
 
 // NewBrokers loads the TLS files that settings names. They are loaded again whenever they change.
@@ -42,7 +43,7 @@ func NewBrokers(settings config.Kafka, log *slog.Logger) (*Brokers, error) {
 	b := &Brokers{settings: settings}
 	if t := settings.TLS; t != nil {
 		var err error
-		if b.files, err = openFiles("kafka.tls", t.CertFile, t.KeyFile, t.CAFile, log); err != nil {
+		if b.files, err = tlsfiles.Open("kafka.tls", t.CertFile, t.KeyFile, t.CAFile, log); err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +86,7 @@ func (b *Brokers) Principal() string {
 	if b.files != nil {
 		// Use the raw subject, because the parsed subject loses the order of its attributes, which Kafka keeps.
 		var subject pkix.RDNSequence
-		if own := b.files.current().certificates; own != nil && own[0].Leaf != nil {
+		if own := b.files.Current().Certificates; own != nil && own[0].Leaf != nil {
 			if _, err := asn1.Unmarshal(own[0].Leaf.RawSubject, &subject); err == nil {
 				return "User:" + subject.String()
 			}
@@ -107,10 +108,10 @@ func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool
 		return plain, nil
 	}
 	host, _, _ := net.SplitHostPort(address) // The address is valid, since the dial succeeded.
-	current := b.files.current()
-	settings := &tls.Config{RootCAs: current.authorities, ServerName: cmp.Or(b.settings.TLS.ServerName, host)}
+	current := b.files.Current()
+	settings := &tls.Config{RootCAs: current.Authorities, ServerName: cmp.Or(b.settings.TLS.ServerName, host)}
 	if showCertificate {
-		settings.Certificates = current.certificates
+		settings.Certificates = current.Certificates
 	}
 	secured := tls.Client(plain, settings)
 	if err := secured.HandshakeContext(ctx); err != nil {
@@ -122,7 +123,7 @@ func (b *Brokers) Dial(ctx context.Context, address string, showCertificate bool
 
 // ServerTLS returns the TLS configuration of the proxy's listener. Its files are loaded again whenever they change.
 func ServerTLS(settings *config.ProxyTLS, log *slog.Logger) (*tls.Config, error) {
-	files, err := openFiles("proxy.tls", settings.CertFile, settings.KeyFile, settings.ClientCAFile, log)
+	files, err := tlsfiles.Open("proxy.tls", settings.CertFile, settings.KeyFile, settings.ClientCAFile, log)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +132,7 @@ func ServerTLS(settings *config.ProxyTLS, log *slog.Logger) (*tls.Config, error)
 		config.ClientAuthOptional: tls.VerifyClientCertIfGiven,
 	}[settings.ClientAuth]
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		current := files.current()
-		return &tls.Config{Certificates: current.certificates, ClientCAs: current.authorities, ClientAuth: clientAuth}, nil
+		current := files.Current()
+		return &tls.Config{Certificates: current.Certificates, ClientCAs: current.Authorities, ClientAuth: clientAuth}, nil
 	}}, nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"contractgateway/internal/base/tlsfiles"
 	"contractgateway/internal/config"
 )
 
@@ -145,7 +146,7 @@ func TestChangedFilesAreLoadedOnceTheyAreWhole(t *testing.T) {
 		must(t, err)
 		step := func(name string, id identity, want string, complaints int) {
 			t.Helper()
-			time.Sleep(recheckAfter)
+			time.Sleep(tlsfiles.RecheckAfter)
 			got := handshake(server, id.peer(t, old, renewed))
 			if logged := strings.Count(logs.String(), "level=ERROR"); got != want || logged != complaints {
 				t.Errorf("%s: got %q with %d complaints, want %q with %d", name, got, logged, want, complaints)
@@ -235,7 +236,7 @@ func TestDialShowsTheCertificateOnlyIfAsked(t *testing.T) {
 	dial(false, "nobody")
 	write(t, f.cert, renewed.cert)
 	write(t, f.key, renewed.key)
-	brokers.files.checked = time.Time{}
+	brokers.files.Recheck()
 	dial(true, "renewed")
 
 	for name, unverifiable := range map[string]*config.KafkaTLS{"another name": {CAFile: f.ca}, "another authority": {CAFile: f.cert, ServerName: host}} {

@@ -1,4 +1,5 @@
-package client
+// Package tlsfiles loads certificates from files, and follows their rotation.
+package tlsfiles
 
 import (
 	"bytes"
@@ -17,36 +18,39 @@ import (
 // recheckAfter is the shortest interval between two reads of the TLS files.
 const recheckAfter = time.Second
 
-// tlsMaterial holds the certificates that one side of a TLS connection presents and trusts. Either may be nil.
-type tlsMaterial struct {
-	certificates []tls.Certificate
-	authorities  *x509.CertPool
+// Material holds the certificates that one side of a TLS connection presents and trusts. Either may be nil.
+type Material struct {
+	Certificates []tls.Certificate
+	Authorities  *x509.CertPool
+	// AuthoritiesPEM is the text of the CA file.
+	AuthoritiesPEM []byte
 }
 
-// tlsFiles loads a certificate, its key and a CA file, and loads them again when they change.
-type tlsFiles struct {
+// Files loads a certificate, its key and a CA file, and loads them again when they change.
+type Files struct {
 	// section is the part of gateway.yaml that names the files.
 	section                   string
 	certFile, keyFile, caFile string
 	log                       *slog.Logger
 
 	mu       sync.Mutex
-	loaded   tlsMaterial
+	loaded   *Material
 	contents [][]byte
 	checked  time.Time
 	failures logonce.Log
 }
 
-func openFiles(section, certFile, keyFile, caFile string, log *slog.Logger) (*tlsFiles, error) {
-	f := &tlsFiles{section: section, certFile: certFile, keyFile: keyFile, caFile: caFile, log: log, checked: time.Now()}
+// Open loads the files. Any of the paths may be empty.
+func Open(section, certFile, keyFile, caFile string, log *slog.Logger) (*Files, error) {
+	f := &Files{section: section, certFile: certFile, keyFile: keyFile, caFile: caFile, log: log, checked: time.Now()}
 	f.failures.Logger = log
 	_, err := f.load()
 	return f, err
 }
 
-// current returns the newest certificates that loaded without an error. During a rotation,
+// Current returns the newest certificates that loaded without an error. During a rotation,
 // the certificate and its key may not match for a moment.
-func (f *tlsFiles) current() tlsMaterial {
+func (f *Files) Current() *Material {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if time.Since(f.checked) < recheckAfter {
@@ -65,7 +69,14 @@ func (f *tlsFiles) current() tlsMaterial {
 	return f.loaded
 }
 
-func (f *tlsFiles) load() (changed bool, err error) {
+// Recheck makes the next call of Current read the files, however recently they were read.
+func (f *Files) Recheck() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.checked = time.Time{}
+}
+
+func (f *Files) load() (changed bool, err error) {
 	contents := make([][]byte, 3)
 	for i, path := range []string{f.certFile, f.keyFile, f.caFile} {
 		if path == "" {
@@ -79,17 +90,17 @@ func (f *tlsFiles) load() (changed bool, err error) {
 	if slices.EqualFunc(contents, f.contents, bytes.Equal) {
 		return false, nil
 	}
-	var m tlsMaterial
+	m := &Material{AuthoritiesPEM: contents[2]}
 	if f.certFile != "" {
 		pair, err := tls.X509KeyPair(contents[0], contents[1])
 		if err != nil {
 			return false, fmt.Errorf("%s: %s and %s must hold a certificate and its unencrypted key, in PEM: %w", f.section, f.certFile, f.keyFile, err)
 		}
-		m.certificates = []tls.Certificate{pair}
+		m.Certificates = []tls.Certificate{pair}
 	}
 	if f.caFile != "" {
-		m.authorities = x509.NewCertPool()
-		if !m.authorities.AppendCertsFromPEM(contents[2]) {
+		m.Authorities = x509.NewCertPool()
+		if !m.Authorities.AppendCertsFromPEM(contents[2]) {
 			return false, fmt.Errorf("%s: %s holds no certificate; give the authority's certificate in PEM", f.section, f.caFile)
 		}
 	}
