@@ -15,8 +15,8 @@ import (
 	"contractgateway/internal/base/logonce"
 )
 
-// recheckAfter is the shortest interval between two reads of the TLS files.
-const recheckAfter = time.Second
+// RecheckAfter is the shortest interval between two reads of the TLS files.
+const RecheckAfter = time.Second
 
 // Material holds the certificates that one side of a TLS connection presents and trusts. Either may be nil.
 type Material struct {
@@ -53,7 +53,7 @@ func Open(section, certFile, keyFile, caFile string, log *slog.Logger) (*Files, 
 func (f *Files) Current() *Material {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if time.Since(f.checked) < recheckAfter {
+	if time.Since(f.checked) < RecheckAfter {
 		return f.loaded
 	}
 	f.checked = time.Now()

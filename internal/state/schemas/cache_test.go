@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/config"
 	"contractgateway/internal/format/schema"
+	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/state/store"
 	"contractgateway/internal/state/store/storetest"
 )
@@ -307,5 +309,31 @@ func TestTheDatabaseEvictsFromTheLargestTopic(t *testing.T) {
 		if errors.Is(err, store.ErrNotFound) != (i == 1) {
 			t.Errorf("schema %d: %v", i, err)
 		}
+	}
+}
+
+func TestALostDatabaseGetsItsChoicesBack(t *testing.T) {
+	_, options := fake(t)
+	options.Store = storetest.Open(t)
+	check(t, options.Store.AddRevision(t.Context(), store.ContractRevision{Topic: "orders", Version: "1", Number: 1}))
+	c := open(t, options)
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	running.Go(func() { c.Run(ctx) })
+	c.Chose("orders", "f", "1")
+	var known revisions.State
+	for known.Rules.SchemaVersions == nil {
+		var err error
+		known, err = revisions.ReadState(ctx, options.Store.Queries)
+		check(t, err)
+	}
+	empty := storetest.Open(t)
+	_, err := revisions.New(empty).Restore(ctx, known)
+	check(t, err)
+	choices, err := empty.SchemaVersions(ctx)
+	if err != nil || !slices.Equal(choices, known.Rules.SchemaVersions) {
+		t.Errorf("restored %v, %v", choices, err)
 	}
 }
