@@ -11,6 +11,8 @@ package contract
 import (
 	"encoding/json"
 	"time"
+
+	"contractgateway/internal/format/schema"
 )
 
 // Contract is one version of one topic's promises.
@@ -22,6 +24,8 @@ type Contract struct {
 	Description string
 	// Format is FormatJSON if it is empty.
 	Format Format
+	// Framing is empty only for a JSON or opaque contract. JSON records may then come with or without a schema id.
+	Framing Framing
 	// Root describes the whole record. It is nil under FormatOpaque. For a `schema:` contract, it holds as much of the
 	// JSON Schema as fields can express.
 	Root *Field
@@ -50,8 +54,20 @@ type Format string
 
 // The payload formats.
 const (
-	FormatJSON   Format = "json"
-	FormatOpaque Format = "opaque"
+	FormatJSON     Format = "json"
+	FormatAvro     Format = "avro"
+	FormatProtobuf Format = "protobuf"
+	FormatOpaque   Format = "opaque"
+)
+
+// Framing says how a record names the schema that wrote it.
+type Framing string
+
+const (
+	// FramingConfluent is a schema id, before the payload or in a header, as Confluent's serializers write it.
+	FramingConfluent Framing = "confluent"
+	// FramingNone is a bare payload. In Avro and Protobuf, the contract's own schema wrote it.
+	FramingNone Framing = "none"
 )
 
 // Schema is the JSON Schema of a `schema:` contract.
@@ -60,6 +76,9 @@ type Schema struct {
 	Document json.RawMessage
 	// Lowered reports whether the contract's Root expresses all of Document. If not, a record must pass both.
 	Lowered bool
+	// Writer is the schema in the form that records are read with, or nil if the Schema was not loaded from a file
+	// or text. It is for the gateway's own packages, and is not part of the stable API.
+	Writer *schema.Schema
 }
 
 // Freshness is how often records arrive, and how old they may be.

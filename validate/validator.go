@@ -152,6 +152,12 @@ func (r *Result) reset(v *Validator, size int) {
 	clear(r.counts)
 }
 
+// Fail makes r the result for a record that could not be read at all, with violation as the reason.
+func (r *Result) Fail(violation Violation) {
+	r.stop()
+	r.Violations, r.Rewritten = append(r.Violations, violation), nil
+}
+
 // AddNulls adds the last record's null counts to counts, which has one entry for each
 // of the Validator's NullFields, in the same order. It panics if counts is shorter.
 func (r *Result) AddNulls(counts []NullCount) {

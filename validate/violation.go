@@ -53,6 +53,8 @@ const (
 	CodeMissingVersion Code = "missing_version"
 	// CodeUnknownVersion is a record that names a contract version which is not in force.
 	CodeUnknownVersion Code = "unknown_version"
+	// CodeUnknownSchema is a record whose writer schema cannot be found or used.
+	CodeUnknownSchema Code = "unknown_schema"
 	// CodePaused is a record from a producer that a drift rule has paused.
 	CodePaused Code = "paused"
 )
