@@ -24,7 +24,7 @@ func (d *differ) field(path, newPath string, a, b *Field) {
 		}
 		if shared(textTypes) {
 			d.rule(path, "pattern", a.Pattern, b.Pattern)
-			d.rule(path, "format", a.StringFormat, b.StringFormat)
+			d.stringFormat(path, a, b)
 		}
 		if shared(textTypes | TypeArray) {
 			d.lengths(path, a, b)

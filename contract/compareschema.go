@@ -21,7 +21,7 @@ func (d *differ) schemaRules() {
 		d.nameRules(d.before, ChangeWidened, consumers, "is gone")
 	default:
 		shown := slices.Clone(d.changes)
-		for _, rule := range jsonschema.Differences(d.before.Schema.Document, d.after.Schema.Document) {
+		for _, rule := range jsonschema.Differences(d.before.Schema.bundle(), d.after.Schema.bundle()) {
 			if !d.explained(rule, shown) {
 				d.classify(rule)
 			}
@@ -32,7 +32,7 @@ func (d *differ) schemaRules() {
 // nameRules records a change for each rule of c's schema that fields cannot express. It is used when the other contract
 // has no such rules.
 func (d *differ) nameRules(c *Contract, kind ChangeKind, breaks affected, what string) {
-	rules := jsonschema.Differences(nil, c.Schema.Document)
+	rules := jsonschema.Differences(jsonschema.Bundle{}, c.Schema.bundle())
 	// A keyword that fields can usually express is named only if no other keyword explains why the fields are inexact.
 	for _, suspect := range []func(jsonschema.Difference) bool{
 		func(r jsonschema.Difference) bool { return !slices.Contains(loweredKeywords, r.Rule) },

@@ -60,6 +60,9 @@ type Schema struct {
 	Document json.RawMessage
 	// Lowered reports whether the contract's Root expresses all of Document. If not, a record must pass both.
 	Lowered bool
+	// RelaxedFormats and IgnoredFormats are the sorted lists `relax` and `ignore` of `schema_formats`. They name the
+	// string formats of Document that are checked less strictly, and those that are not checked.
+	RelaxedFormats, IgnoredFormats []string
 }
 
 // Freshness is how often records arrive, and how old they may be.

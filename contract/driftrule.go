@@ -39,7 +39,7 @@ func readDriftRules(list *yamlfile.Node) []DriftRule {
 			Change: yamlfile.Choice(n.Get("change"),
 				ChangeRemoved, ChangeRenamed, ChangeType, ChangeNarrowed, ChangeNowRequired, ChangeTimezoneShift,
 				ChangeWidened, ChangeNowNullable, ChangeScaleShift, ChangeNewValue, ChangeAdded, ChangeReordered, ChangeDescription),
-			Field:    readPattern(n.Get("field")),
+			Field:    readRE2(n.Get("field")),
 			To:       n.Get("to").Name(),
 			Severity: policyfile.Severity(n.Get("severity")),
 			Action:   yamlfile.Choice(n.Get("action"), "accept", "alert", "pause", "ignore"),

@@ -30,7 +30,7 @@ type Field struct {
 	// A nil MaxLength is unbounded.
 	MinLength int
 	MaxLength *int
-	// Pattern is an unanchored RE2 expression.
+	// Pattern is an unanchored regular expression, read as RE2 if RE2 accepts it, and otherwise as ECMA-262.
 	Pattern string
 	// StringFormat is a JSON Schema format that has no type of its own, such as uri.
 	StringFormat string

@@ -53,6 +53,7 @@ func (p printer) contract(c *Contract) *yaml.Node {
 		m.Set("format", out.Plain(c.Format))
 	case c.Schema != nil:
 		m.Set("schema", out.JSON(c.Schema.Document))
+		m.Set("schema_formats", printSchemaFormats(c.Schema))
 		limits, aliases, discovered := p.besideSchema(c.Root)
 		m.Set("max_null", limits)
 		m.Set("aliases", aliases)

@@ -21,6 +21,8 @@ type reader struct {
 	paths  []string
 	// schemaErr holds the errors in a separate schema file, whose positions refer to that file.
 	schemaErr error
+	// schemaWarnings holds the warnings about that file.
+	schemaWarnings []yamlfile.Warning
 }
 
 func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
@@ -42,7 +44,7 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 		return nil, nil, err
 	}
 	var warnings []Warning
-	for _, warning := range file.Warnings() {
+	for _, warning := range append(file.Warnings(), r.schemaWarnings...) {
 		warnings = append(warnings, Warning(warning))
 	}
 	return r.c, warnings, nil
@@ -50,7 +52,7 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 
 func (r *reader) contract(n *yamlfile.Node) {
 	n.Only("topic", "version", "owner", "description", "format", "fields", "schema", "max_null", "aliases", "discovered",
-		"freshness", "producers", "consumers", "policy")
+		"schema_formats", "freshness", "producers", "consumers", "policy")
 	c := r.c
 	c.Topic = yamlfile.As(n.Require("topic", "name the Kafka topic, as in `topic: orders`"), "a topic name", policyfile.ParseTopic)
 	c.Version = yamlfile.As(n.Require("version", "start with `version: 1`"), "a version", ParseVersion)
@@ -58,6 +60,7 @@ func (r *reader) contract(n *yamlfile.Node) {
 	c.Description = n.Get("description").Text()
 	c.Format = cmp.Or(yamlfile.Choice(n.Get("format"), FormatJSON, FormatOpaque), FormatJSON)
 	r.payload(n)
+	refuseStrayFormats(n)
 	limits := 0
 	if c.Root != nil {
 		c.Root.Walk(func(_ string, f *Field) {
@@ -88,7 +91,7 @@ func (r *reader) payload(n *yamlfile.Node) {
 	case fields != nil && schema != nil:
 		schema.Key().Fail("`schema` and `fields` both describe the record", "keep one")
 	case schema != nil:
-		r.schema(schema)
+		r.schema(schema, n.Get("schema_formats"))
 		r.schemaDiscovered(n.Get("discovered"))
 		r.schemaAliases(n.Get("aliases"))
 		r.nullLimits(n.Get("max_null"))

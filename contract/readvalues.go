@@ -13,6 +13,7 @@ import (
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/format/jsonscan"
 	"contractgateway/internal/format/jsonschema"
+	"contractgateway/internal/format/pattern"
 )
 
 // readNumber reads a number, and limits its digits and exponent so that exact arithmetic stays cheap.
@@ -118,10 +119,10 @@ func (f *Field) readEnum(list *yamlfile.Node) {
 		list.Fail("`enum` must be a list", "write the values in brackets, as in `[placed, paid]`")
 		return
 	}
-	pattern, _ := regexp.Compile(f.Pattern)
+	compiled, _ := pattern.Compile(f.Pattern)
 	for _, n := range list.List() {
 		if n.Kind() != yamlfile.KindNull {
-			f.checkEnumValue(n, pattern)
+			f.checkEnumValue(n, compiled)
 			f.Enum = append(f.Enum, n.JSON())
 		} else if !f.Nullable {
 			n.Fail("`enum` lists null, but the field is not nullable", "set `nullable: true`, or put the word in quotes")
@@ -133,14 +134,14 @@ func (f *Field) readEnum(list *yamlfile.Node) {
 }
 
 // checkEnumValue checks one enum value. The pattern is nil if it did not compile, which has been reported already.
-func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
+func (f *Field) checkEnumValue(n *yamlfile.Node, compiled *pattern.Pattern) {
 	text := n.Text()
 	typed, allowed := f.Types&(TypeBoolean|TypeAny) != 0, true
 	if n.Kind() == yamlfile.KindText {
-		length := utf8.RuneCountInString(text)
+		length, steps := utf8.RuneCountInString(text), pattern.NewBudget(len(text))
 		typed = f.holdsText([]byte(text))
 		allowed = length >= f.MinLength && (f.MaxLength == nil || length <= *f.MaxLength) &&
-			(pattern == nil || pattern.MatchString(text))
+			(compiled == nil || compiled.MatchString(text, &steps))
 	} else if n.Kind() == yamlfile.KindNumber {
 		value := exactValue(readNumber(n))
 		typed, allowed = value != nil && f.holdsNumber(value), value != nil && f.inBounds(value)
@@ -158,13 +159,20 @@ func (f *Field) checkEnumValue(n *yamlfile.Node, pattern *regexp.Regexp) {
 }
 
 func readPattern(n *yamlfile.Node) string {
-	pattern := n.Text()
-	if _, err := regexp.Compile(pattern); err != nil {
+	if _, err := pattern.Compile(n.Text()); err != nil {
+		n.Invalid("a regular expression", "correct it: "+err.Error())
+	}
+	return n.Text()
+}
+
+func readRE2(n *yamlfile.Node) string {
+	source := n.Text()
+	if _, err := regexp.Compile(source); err != nil {
 		remedy := "correct it"
 		if syntaxError, ok := errors.AsType[*syntax.Error](err); ok {
 			remedy = "correct the " + string(syntaxError.Code)
 		}
 		n.Invalid("an RE2 expression", remedy+" (RE2 has no lookaround or backreferences)")
 	}
-	return pattern
+	return source
 }

@@ -9,8 +9,18 @@ import (
 	"strings"
 	"testing"
 
+	"contractgateway/internal/format/jsonschema"
 	"contractgateway/internal/server/demo/orders"
 )
+
+func loadSchema(document []byte, dir string) (*Schema, *Field, error) {
+	loaded, err := jsonschema.Load(document, jsonschema.FilesIn(dir))
+	if err != nil {
+		return nil, nil, err
+	}
+	schema, root := convertSchema(loaded)
+	return schema, root, nil
+}
 
 // outlineFields writes a line for each field: its path, types and rules.
 func outlineFields(root *Field) string {

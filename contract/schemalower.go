@@ -84,7 +84,7 @@ func (l *schemaLowering) ownSet(schema *jsonschema.Value) *valueSet {
 		stringRules: stringRules{
 			characters: keywordSpan(schema.Get("minLength"), schema.Get("maxLength")),
 			pattern:    schema.Get("pattern").Text(),
-			format:     schema.Get("format").Text(),
+			format:     schema.Format(),
 		},
 		arrayRules: arrayRules{length: keywordSpan(schema.Get("minItems"), schema.Get("maxItems"))},
 	}

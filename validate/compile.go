@@ -74,7 +74,7 @@ func Compile(c *contract.Contract, opts Options) (*Validator, error) {
 	if c.Root == nil {
 		return nil, errors.New("the contract has no fields; give it fields, a schema or format: opaque")
 	}
-	v := &Validator{root: &node{}, counters: 1}
+	v := &Validator{root: &node{}, counters: 1, fromSchema: c.Schema != nil}
 	b := builder{validator: v, rules: map[*contract.Field]*rule{}}
 	b.policy = cmp.Or(opts.UnknownFields, c.Policy.UnknownFields)
 	switch b.policy {
@@ -93,7 +93,8 @@ func Compile(c *contract.Contract, opts Options) (*Validator, error) {
 	}
 	if c.Schema != nil && !c.Schema.Lowered {
 		var err error
-		if v.schema, err = jsonschema.Load(c.Schema.Document, nil); err != nil {
+		formats := jsonschema.Formats{Relaxed: c.Schema.RelaxedFormats, Ignored: c.Schema.IgnoredFormats}
+		if v.schema, err = jsonschema.LoadWithFormats(c.Schema.Document, nil, formats); err != nil {
 			return nil, fmt.Errorf("schema: %w", err)
 		}
 	}

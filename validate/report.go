@@ -154,7 +154,7 @@ func (r *Result) wrongTimeFormat(n *node, zoned bool) {
 	if zoned {
 		r.wrongTypeBecause(n, "string", " with an offset")
 	} else {
-		r.wrongTypeBecause(n, "string", " without an offset such as Z or +02:00")
+		r.wrongTypeBecause(n, "string", " without an offset such as Z or +02:00"+r.relaxHint(n, "date-time"))
 	}
 }
 
@@ -190,7 +190,8 @@ func (r *Result) noMatch(n *node) {
 
 func (r *Result) wrongStringFormat(n *node) {
 	if !r.full() {
-		r.constraint(n, fmt.Sprintf("in the format %q", n.field.StringFormat), "string")
+		expected := fmt.Sprintf("in the format %q", n.field.StringFormat)
+		r.report(CodeConstraint, n, expected, "string", "must be "+expected+r.relaxHint(n, n.field.StringFormat))
 	}
 }
 

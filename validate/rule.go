@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 
 	"contractgateway/contract"
 	"contractgateway/internal/format/jsonscan"
 	"contractgateway/internal/format/jsonschema"
+	"contractgateway/internal/format/pattern"
 )
 
 // rule is the compiled form of a contract.Field. It does not depend on the field's path.
@@ -31,7 +31,7 @@ type rule struct {
 
 	enum                 *enum
 	minLength, maxLength int
-	pattern              *regexp.Regexp
+	pattern              *pattern.Pattern
 	inStringFormat       func(text []byte) bool
 	min, max             *jsonscan.Decimal
 	timeRule
@@ -92,8 +92,8 @@ func compileRule(f *contract.Field, policy contract.UnknownFields) (r *rule, err
 		return nil, fmt.Errorf("enum: %w", err)
 	}
 	if f.Pattern != "" {
-		if r.pattern, err = regexp.Compile(f.Pattern); err != nil {
-			return nil, fmt.Errorf("pattern: %w; write it in RE2 syntax", err)
+		if r.pattern, err = pattern.Compile(f.Pattern); err != nil {
+			return nil, fmt.Errorf("pattern: %w; write it in RE2 or ECMA-262 syntax", err)
 		}
 	}
 	if f.StringFormat != "" {

@@ -31,11 +31,25 @@ func (r *Result) checkString(n *node, text []byte) {
 			r.wrongLength(n, length, "string", "character")
 		}
 	}
-	if n.pattern != nil && !n.pattern.Match(text) {
-		r.noMatch(n)
+	if n.pattern != nil {
+		r.checkPattern(n, text)
 	}
 	if n.inStringFormat != nil && !n.inStringFormat(text) {
 		r.wrongStringFormat(n)
+	}
+}
+
+// checkPattern matches text against n's pattern. Only the first match that exceeds the record's budget is reported.
+func (r *Result) checkPattern(n *node, text []byte) {
+	if r.patternSteps.Exceeded() && n.pattern.Backtracks() {
+		return
+	}
+	matched := n.pattern.Match(text, &r.patternSteps)
+	if r.patternSteps.Exceeded() && n.pattern.Backtracks() {
+		r.report(CodeLimit, n, "a string that its pattern can check within the step limit", "string",
+			"takes too many steps to match against its pattern; shorten the string, or write the pattern in RE2")
+	} else if !matched {
+		r.noMatch(n)
 	}
 }
 

@@ -3,6 +3,7 @@ package validate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"contractgateway/internal/base/fieldpath"
@@ -49,6 +50,14 @@ func schemaViolation(failure jsonschema.Failure) Violation {
 	}
 	v.Location = ifIndexed(v.Location, v.Field)
 	return v
+}
+
+// relaxHint returns the end of a message about a string that breaks a JSON Schema format which can be relaxed.
+func (r *Result) relaxHint(n *node, format string) string {
+	if r.validator == nil || !r.validator.fromSchema || n.field.Discovered || !slices.Contains(jsonschema.Relaxable, format) {
+		return ""
+	}
+	return "; to accept looser forms, set `schema_formats: {relax: [" + format + "]}` in the contract"
 }
 
 func schemaTypes(rule *jsonschema.Value) string {

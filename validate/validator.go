@@ -9,6 +9,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/format/jsonscan"
 	"contractgateway/internal/format/jsonschema"
+	"contractgateway/internal/format/pattern"
 )
 
 // MaxViolations is the most violations that one record reports.
@@ -28,6 +29,8 @@ type Validator struct {
 	root *node
 	// schema is nil unless the contract has a JSON Schema with rules that root cannot express.
 	schema *jsonschema.Document
+	// fromSchema is true if the contract was written with `schema`.
+	fromSchema bool
 	// nullFields and nullCounters have the same length and order.
 	nullFields   []NullField
 	nullCounters []nullCounter
@@ -80,6 +83,8 @@ type Result struct {
 	// copied is the number of the record's bytes that have been handled in output.
 	copied int
 	own    ownSchema
+	// patternSteps is what remains of the record's budget for patterns that backtrack.
+	patternSteps pattern.Budget
 	scratch
 }
 
@@ -144,6 +149,7 @@ func (r *Result) reset(v *Validator, size int) {
 	}
 	r.largest = max(r.largest, size)
 	r.keys.Reset()
+	r.patternSteps = pattern.NewBudget(size)
 	r.seen, r.output, r.copied = r.seen[:0], r.output[:0], 0
 	r.Violations, r.Unknown, r.Rewritten = r.Violations[:0], 0, nil
 	r.validator, r.when.form, r.shape = v, noTime, 0

@@ -318,7 +318,7 @@ func TestCompileRefusesWhatItCannotEnforce(t *testing.T) {
 		"has no fields":       {},
 		"100000 paths":        {Root: shared},
 		"128 levels":          {Root: cycle},
-		"RE2":                 {Root: &contract.Field{Pattern: "(?=a)"}},
+		"RE2":                 {Root: &contract.Field{Pattern: "(?=a"}},
 		"is not a number":     {Root: &contract.Field{Min: "1_000"}},
 		"compared exactly":    {Root: &contract.Field{Enum: []json.RawMessage{[]byte("[1e9999999999999999]")}}},
 		"is not JSON":         {Root: &contract.Field{Enum: []json.RawMessage{[]byte("paid")}}},

@@ -44,7 +44,8 @@ func (im *importer) jsonSchema(root *yamlfile.Node) *contract.Contract {
 	}
 	var schema mapping
 	schema.overlay(root, schemaExtension)
-	loaded, err := jsonschema.Load(appendJSON(nil, schema.node()), jsonschema.FilesIn(filepath.Dir(im.path)))
+	formats := jsonschema.Formats{Ignored: extension.Get("schema_formats").Get("ignore").Texts()}
+	loaded, err := jsonschema.LoadWithFormats(appendJSON(nil, schema.node()), jsonschema.FilesIn(filepath.Dir(im.path)), formats)
 	if err != nil {
 		jsonschema.Report(root, err)
 	} else {

@@ -76,7 +76,7 @@ func TestProperties(t *testing.T) {
 		{str + "logicalTypeOptions: {format: uuid, maxLength: 32}", "uuid", "`maxLength`"},
 		{str + "logicalTypeOptions: {format: email}", "string", "`email` is not enforced"},
 		{str + `logicalTypeOptions: {pattern: '\u00e9\\u0041'}`, `{type: string, pattern: '\x{00e9}\\u0041'}`},
-		{str + "logicalTypeOptions: {pattern: '^(?!x)'}", "string", "lookaround"},
+		{str + "logicalTypeOptions: {pattern: '^(?>x)'}", "string", "neither RE2 nor ECMA-262"},
 		{integer + "{format: i32, minimum: 1}", "{type: int32, min: 1}"},
 		{integer + "{format: u8, maximum: 300}", "{type: integer, min: 0, max: 255}"},
 		{integer + "{exclusiveMinimum: -1.5, exclusiveMaximum: 9223372036854775808}", "{type: integer, min: -1, max: 9223372036854775807}"},

@@ -10,6 +10,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/yamlfile"
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
+	"contractgateway/internal/format/pattern"
 )
 
 func (f *field) setType(t contract.Types) { f.set("type", out.Plain(t.String())) }
@@ -105,19 +106,23 @@ func (f *field) readString() {
 
 var escapes = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|.)`)
 
-// readPattern sets the field's pattern. It rewrites ECMA-262's \uXXXX escapes as RE2's \x{XXXX}.
+// readPattern sets the field's pattern. It rewrites ECMA-262's \uXXXX escapes as \x{XXXX} if that makes the pattern
+// RE2, which needs no step limit.
 func (f *field) readPattern(n *yamlfile.Node) {
-	pattern := escapes.ReplaceAllStringFunc(textOf(n), func(escape string) string {
+	source := escapes.ReplaceAllStringFunc(textOf(n), func(escape string) string {
 		if len(escape) == len(`\u0000`) {
 			return `\x{` + escape[2:] + `}`
 		}
 		return escape
 	})
-	if _, err := regexp.Compile(pattern); err != nil {
-		f.warn(n, f.name+": the pattern is not enforced, since it is not RE2, which has no lookaround or backreferences")
+	if _, err := regexp.Compile(source); err != nil {
+		source = textOf(n)
+	}
+	if _, err := pattern.Compile(source); err != nil {
+		f.warn(n, f.name+": the pattern is not enforced, since it is neither RE2 nor ECMA-262: "+err.Error())
 		return
 	}
-	f.set("pattern", out.Text(pattern))
+	f.set("pattern", out.Text(source))
 }
 
 var integerFormat = regexp.MustCompile(`^([iu])(8|16|32|64|128)$`)

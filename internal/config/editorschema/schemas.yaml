@@ -77,6 +77,12 @@ contract:
     format: {enum: [json, opaque], description: "`json` (default), or `opaque` for a payload that the gateway cannot read."}
     fields: {<<: *fields, description: "The record's fields: each a type, a list of types, or a mapping of `type` and options."}
     schema: {type: [object, boolean, string], description: "A JSON Schema in place of `fields`: inline, or a relative path."}
+    schema_formats:
+      <<: *closed
+      description: "With `schema`: the string formats that are checked less strictly, or not at all."
+      properties:
+        relax: {<<: *texts, description: "Any of `date-time`, `time` and `duration`. A time may then lack its offset, and a duration may have fractions."}
+        ignore: {<<: *texts, description: The formats that are not checked.}
     max_null: {type: object, additionalProperties: *share, description: "With `schema`: the greatest null rate for each path."}
     aliases: {type: object, additionalProperties: *texts, description: "With `schema`: other names for the field at each path."}
     discovered: {<<: *fields, description: "With `schema`: the fields that the gateway has adopted, by path."}
@@ -123,7 +129,7 @@ contract:
             max: {type: [number, string], description: "The greatest number, inclusive."}
             min_length: {<<: *count, description: "The fewest characters of a string, or elements of an array."}
             max_length: {<<: *count, description: "The most characters of a string, or elements of an array."}
-            pattern: {<<: *text, description: An unanchored RE2 expression.}
+            pattern: {<<: *text, description: "An unanchored regular expression, in RE2 or ECMA-262 syntax."}
             format: {enum: [rfc3339, local, unix_s, unix_ms, unix_us], description: "How a timestamp is written. Default: `rfc3339`."}
             zone: {type: string, description: "For `rfc3339`, the offset that a value must have. For `local`, the zone to read it in."}
             fields: {<<: *fields, description: An object's fields.}

@@ -137,7 +137,7 @@ func (p prober) walk(s *schema, document string, inField bool) {
 			switch {
 			case isField && key != "type":
 				companion = fieldCompanion
-			case document == "HERE" && slices.Contains([]string{"max_null", "aliases", "discovered"}, key):
+			case document == "HERE" && slices.Contains([]string{"max_null", "aliases", "discovered", "schema_formats"}, key):
 				companion = schemaCompanion
 			case key == "min_severity":
 				companion = routeCompanion

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
+
+	"contractgateway/internal/format/pattern"
 )
 
 // bundler joins a schema and the files that it refers to into one document. It rewrites every $ref as a
@@ -16,7 +17,9 @@ type bundler struct {
 	draft          draft
 	// names maps the URL of each $id and anchor to its schema.
 	names map[string]*Value
-	files map[string]*Value
+	// namesakes holds the further schemas that have a name in names. Generators repeat an $id wherever a type is used.
+	namesakes map[string][]*Value
+	files     map[string]*Value
 	// embedded holds the referenced files, in the order read.
 	embedded []*Value
 	refs     []reference
@@ -24,6 +27,12 @@ type bundler struct {
 	declared map[string]bool
 	// dynamicAnchors counts the schemas that have each $dynamicAnchor.
 	dynamicAnchors map[string]int
+	formats        Formats
+	// usedFormats holds every name that appears under "format".
+	usedFormats map[string]bool
+	// backtracking maps the stand-in of each pattern that is beyond RE2 to that pattern.
+	backtracking map[string]*pattern.Pattern
+	warnings     warnings
 }
 
 // reference is a schema that has a $ref, with the base URL for resolving the $ref.
@@ -80,6 +89,7 @@ func (b *bundler) addFile(text []byte, file string) (*Value, error) {
 		return nil, root.refuse(`write an object such as {"type": "object"}`, "a schema cannot be of type %s", root.Kind)
 	}
 	if file == "" {
+		nameDraft(root)
 		b.draft = draftOf(root)
 	}
 	base := fileURL(file)
@@ -109,7 +119,7 @@ func (b *bundler) visit(schema *Value, base *url.URL) error {
 	if anchor != nil {
 		b.dynamicAnchors[anchor.Text()]++
 	}
-	if err := b.draft.check(schema); err != nil {
+	if err := b.check(schema); err != nil {
 		return err
 	}
 	base, err := b.name(schema, base)
@@ -156,10 +166,11 @@ func (b *bundler) name(schema *Value, base *url.URL) (*url.URL, error) {
 	}
 	for _, name := range names {
 		other := b.names[name]
-		if other != nil && other != schema {
-			return nil, schema.refuse("rename one of them", "its $id or anchor is also that of %q", other.file+"#"+other.pointer)
+		if other == nil {
+			b.names[name] = schema
+		} else if other != schema {
+			b.namesakes[name] = append(b.namesakes[name], schema)
 		}
-		b.names[name] = schema
 	}
 	return base, nil
 }
@@ -189,15 +200,17 @@ func (b *bundler) embed(root *Value) error {
 
 // rewrite turns each $ref into a JSON pointer, and removes the ids and anchors that are then unused.
 func (b *bundler) rewrite(root *Value) {
-	fragments := map[*Value]string{}
+	// A pointer is written twice, because the library's copy of the schema has stand-ins for some keys.
+	type pointer struct{ own, library string }
+	pointers := map[*Value]pointer{}
 	for _, r := range b.refs {
-		fragments[r.schema.Target] = ""
+		pointers[r.schema.Target] = pointer{}
 	}
-	var walk func(*Value, []string)
-	walk = func(v *Value, tokens []string) {
-		_, wanted := fragments[v]
+	var walk func(v *Value, own, library []string)
+	walk = func(v *Value, own, library []string) {
+		_, wanted := pointers[v]
 		if wanted {
-			fragments[v] = strings.Join(tokens, "/")
+			pointers[v] = pointer{strings.Join(own, "/"), strings.Join(library, "/")}
 		}
 		if v.isSchema && v != root {
 			for _, word := range []string{b.draft.idKeyword(), "$schema", "$anchor", "$dynamicAnchor"} {
@@ -205,11 +218,13 @@ func (b *bundler) rewrite(root *Value) {
 			}
 		}
 		for i, elem := range v.Elems {
-			walk(elem, append(slices.Clip(tokens), url.PathEscape(v.token(i))))
+			token := url.PathEscape(v.token(i))
+			walk(elem, append(own, token), append(library, cmp.Or(elem.keyStandIn, token)))
 		}
 	}
-	walk(root, []string{"#"})
+	walk(root, []string{"#"}, []string{"#"})
 	for _, r := range b.refs {
-		r.schema.Get("$ref").Scalar = fragments[r.schema.Target]
+		ref, target := r.schema.Get("$ref"), pointers[r.schema.Target]
+		ref.Scalar, ref.standIn = target.own, target.library
 	}
 }

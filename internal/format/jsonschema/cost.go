@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"contractgateway/internal/format/pattern"
 )
 
 // The library tries every branch of anyOf, oneOf and allOf without caching, so a few nested arrays under
@@ -15,17 +17,22 @@ const (
 	stepsPerByte = 4
 )
 
-// budget is the number of steps that remain.
-type budget int
+// budget is the number of steps that remain, for schemas and for patterns that backtrack.
+type budget struct {
+	steps    int
+	patterns pattern.Budget
+}
+
+func (b *budget) exceeded() bool { return b.steps < 0 || b.patterns.Exceeded() }
 
 // spend subtracts the cost of applying s to value, where scope is the number of enclosing schemas.
-// It follows every subschema that the library might, and stops when the budget is negative.
+// It follows every subschema that the library might, and stops when the budget is exceeded.
 func (b *budget) spend(s *jsonschema.Schema, value any, scope int) {
-	if s == nil || *b < 0 {
+	if s == nil || b.exceeded() {
 		return
 	}
 	// For each failure, the library builds the path of all enclosing schemas, in quadratic time.
-	*b -= budget(1 + len(s.Enum)/8 + scope/8 + scope*scope/512 + size(value))
+	b.steps -= 1 + len(s.Enum)/8 + scope/8 + scope*scope/512 + size(value)
 	kind := string(kindOf(value))
 	if len(s.Types) > 0 && !slices.Contains(s.Types, kind) && (kind != string(Number) || !slices.Contains(s.Types, "integer")) {
 		return
@@ -37,6 +44,11 @@ func (b *budget) spend(s *jsonschema.Schema, value any, scope int) {
 		}
 	}
 	switch value := value.(type) {
+	case string:
+		own := patternRulesOf(s)
+		if own != nil && own.text != nil {
+			own.text.MatchString(value, &b.patterns)
+		}
 	case map[string]any:
 		for key := range value {
 			b.spendOnKey(s, value, key, scope)
@@ -67,14 +79,25 @@ func (b *budget) spendOnKey(s *jsonschema.Schema, object map[string]any, key str
 	value := object[key]
 	declared := s.Properties[key]
 	b.spend(declared, value, scope)
-	for pattern, inner := range s.PatternProperties {
-		if *b >= 0 && pattern.MatchString(key) {
+	for keys, inner := range s.PatternProperties {
+		if !b.exceeded() && keys.MatchString(key) {
 			declared = inner
 			b.spend(inner, value, scope)
 		}
 	}
+	additional := s.AdditionalProperties
+	own := patternRulesOf(s)
+	if own != nil && own.keys != nil {
+		additional = own.additional
+		for _, rule := range own.keys {
+			if !b.exceeded() && rule.pattern.MatchString(key, &b.patterns) {
+				declared = rule.schema
+				b.spend(rule.schema, value, scope)
+			}
+		}
+	}
 	if declared == nil {
-		b.spend(asSchema(s.AdditionalProperties), value, scope)
+		b.spend(asSchema(additional), value, scope)
 		b.spend(s.UnevaluatedProperties, value, scope)
 	}
 	if s.PropertyNames != nil {

@@ -15,21 +15,27 @@ type Difference struct {
 	Before, After *Value
 }
 
-// Differences compares two bundled schemas. Nil stands for the empty schema. It follows
+// Bundle is the text of a bundled schema, with the changes that its contract makes to formats.
+type Bundle struct {
+	Text    []byte
+	Formats Formats
+}
+
+// Differences compares two bundled schemas. The zero Bundle stands for the empty schema. It follows
 // references, and ignores annotations and the order of keys. It descends into properties,
 // additionalProperties, items and allOf, and compares other keywords as a whole.
-func Differences(before, after []byte) []Difference {
+func Differences(before, after Bundle) []Difference {
 	var roots [2]*Value
-	for i, document := range [][]byte{before, after} {
-		if document != nil {
-			loaded, err := Load(document, nil)
+	for i, bundle := range []Bundle{before, after} {
+		if bundle.Text != nil {
+			loaded, err := LoadWithFormats(bundle.Text, nil, bundle.Formats)
 			if err != nil {
 				return []Difference{{Rule: "$schema"}}
 			}
 			roots[i] = loaded.Root
 		}
 	}
-	if before != nil && after != nil && draftOf(roots[0]) != draftOf(roots[1]) {
+	if before.Text != nil && after.Text != nil && draftOf(roots[0]) != draftOf(roots[1]) {
 		return []Difference{{Rule: "$schema"}}
 	}
 	d := differ{walked: map[[2]*Value]bool{}}
@@ -126,6 +132,8 @@ func (s comparison) keyword(word string, a, b *Value) bool {
 		return false
 	case word == "$ref":
 		return s.schema(a.Target, b.Target)
+	case word == "format":
+		return a.Format() == b.Format()
 	case k.holds == holdsNamedSchemas:
 		return !slices.ContainsFunc(union(x, y), func(name string) bool { return !s.schema(x.Get(name), y.Get(name)) })
 	case k.holds == holdsSchemas:
@@ -156,7 +164,7 @@ func equal(a, b *Value) bool {
 		y, _ := new(big.Rat).SetString(b.Text())
 		return x != nil && y != nil && x.Cmp(y) == 0
 	case a.Is(Object):
-		return !slices.ContainsFunc(a.Keys, func(key string) bool { return !equal(a.Get(key), b.Get(key)) })
+		return !slices.ContainsFunc(a.Keys, func(key string) bool { return !equal(a.written(key), b.written(key)) })
 	}
 	return a.Scalar == b.Scalar && slices.EqualFunc(a.Elems, b.Elems, equal)
 }

@@ -1,6 +1,6 @@
 // Package jsonschema loads a JSON Schema and runs it with the jsonschema/v5 library, while guarding
 // against that library's known bugs. A loaded schema has no external references and no rule that
-// would be ignored. It checks any record without a panic, in time proportional to the record's size.
+// would be ignored without a warning. It checks any record without a panic, in time proportional to the record's size.
 package jsonschema
 
 import (
@@ -10,10 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"contractgateway/internal/format/pattern"
 )
 
 const (
@@ -33,12 +37,16 @@ const (
 // Document is a loaded schema. It is safe for concurrent use.
 type Document struct {
 	// Root is the bundled schema, in which every $ref is a JSON pointer.
-	Root     *Value
-	compiled *jsonschema.Schema
-	declared map[string]bool
+	Root *Value
+	// Warnings names each keyword and format that is not checked, at the first place that has it.
+	Warnings []*Error
+	// UsedFormats lists the formats that the schema names, whether or not they are checked.
+	UsedFormats []string
+	compiled    *jsonschema.Schema
+	declared    map[string]bool
 }
 
-// Error says why a schema is refused.
+// Error says why a schema is refused, or why a part of it is not checked.
 type Error struct {
 	// File is the referenced file that has the error, or empty for the schema itself.
 	File string
@@ -65,9 +73,15 @@ func (v *Value) refuse(remedy, cause string, args ...any) error {
 // Load bundles, checks and compiles a schema. If read is nil, references to files
 // are refused. If the schema is refused, the error is an *Error.
 func Load(text []byte, read ReadFile) (*Document, error) {
+	return LoadWithFormats(text, read, Formats{})
+}
+
+// LoadWithFormats is Load for a contract that relaxes or ignores some formats.
+func LoadWithFormats(text []byte, read ReadFile, formats Formats) (*Document, error) {
 	b := &bundler{
 		read: read, names: map[string]*Value{}, files: map[string]*Value{},
-		declared: map[string]bool{}, dynamicAnchors: map[string]int{},
+		declared: map[string]bool{}, dynamicAnchors: map[string]int{}, namesakes: map[string][]*Value{},
+		formats: formats, usedFormats: map[string]bool{}, backtracking: map[string]*pattern.Pattern{},
 	}
 	root, err := b.bundle(text)
 	if err != nil {
@@ -77,7 +91,13 @@ func Load(text []byte, read ReadFile) (*Document, error) {
 	if err != nil {
 		return nil, explain(root, err)
 	}
-	return &Document{Root: root, compiled: compiled, declared: b.declared}, nil
+	if len(b.backtracking) > 0 {
+		takeOverPatterns(compiled, b.backtracking, map[*jsonschema.Schema]bool{})
+	}
+	return &Document{
+		Root: root, Warnings: b.warnings.list(), UsedFormats: slices.Sorted(maps.Keys(b.usedFormats)),
+		compiled: compiled, declared: b.declared,
+	}, nil
 }
 
 func compile(root *Value) (compiled *jsonschema.Schema, err error) {
@@ -97,7 +117,7 @@ func compile(root *Value) (compiled *jsonschema.Schema, err error) {
 	// that off, so that they are annotations in every draft.
 	compiler.Decoders["base64"] = nil
 	compiler.MediaTypes["application/json"] = nil
-	if err := compiler.AddResource(rootURL, bytes.NewReader(root.JSON())); err != nil {
+	if err := compiler.AddResource(rootURL, bytes.NewReader(root.appendJSON(nil, true))); err != nil {
 		return nil, err
 	}
 	return compiler.Compile(rootURL)

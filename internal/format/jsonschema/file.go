@@ -71,3 +71,14 @@ func Report(n *yamlfile.Node, err error) {
 		n.Fail("the schema cannot be enforced: "+err.Error(), "")
 	}
 }
+
+// Warn records the document's warnings against the YAML node n, which holds the schema.
+func (d *Document) Warn(n *yamlfile.Node) {
+	for _, warning := range d.Warnings {
+		if warning.File == "" {
+			n.At(warning.Pointer).Warn(warning.Cause + "; " + warning.Remedy)
+		} else {
+			n.Warn(warning.Error())
+		}
+	}
+}

@@ -8,10 +8,12 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"contractgateway/internal/format/jsonscan"
+	"contractgateway/internal/format/pattern"
 )
 
 // ownFormats replace the library's checks for these formats. The library accepts signs
-// in the fields of a time and spaces in a URI, and refuses some valid URI templates.
+// in the fields of a time and spaces in a URI, and refuses some valid URI templates and every
+// regular expression beyond RE2. It has no relaxed formats.
 var ownFormats = map[string]func([]byte) bool{
 	"uuid":         jsonscan.IsUUID,
 	"date":         jsonscan.IsDate,
@@ -19,6 +21,11 @@ var ownFormats = map[string]func([]byte) bool{
 	"time":         isTime,
 	"uri":          isURI,
 	"uri-template": uriTemplate.Match,
+	"regex":        isRegex,
+
+	relaxedPrefix + "date-time": isRelaxedDateTime,
+	relaxedPrefix + "time":      isRelaxedTime,
+	relaxedPrefix + "duration":  isRelaxedDuration,
 }
 
 // Format returns the function that checks a string format, or nil for an unknown format.
@@ -33,6 +40,11 @@ func Format(name string) func(text []byte) bool {
 // isTime checks a time of day by prefixing a date. That date had a leap second, so 23:59:60Z is valid.
 func isTime(text []byte) bool {
 	return jsonscan.IsDateTime(append([]byte("1998-12-31T"), text...))
+}
+
+func isRegex(text []byte) bool {
+	_, err := pattern.Compile(string(text))
+	return err == nil
 }
 
 // uriTemplate is the grammar of RFC 6570.

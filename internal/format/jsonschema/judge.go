@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/pattern"
 )
 
 // Failure is one rule that a record breaks. It contains none of the record's values.
@@ -36,7 +37,7 @@ type Failure struct {
 // The errors for a record that is too costly to check.
 var (
 	errNumber = fmt.Errorf("a number has more than %d characters, or an exponent beyond that", MaxNumber)
-	errCost   = errors.New("the schema's branches would take too long on this record")
+	errCost   = errors.New("the schema's branches or patterns would take too long on this record")
 )
 
 // Judge returns up to limit of the rules that a record breaks, in a deterministic
@@ -53,9 +54,9 @@ func (d *Document) Judge(record []byte, limit int) (failures []Failure, err erro
 	if !numbersFit(decoded) {
 		return nil, errNumber
 	}
-	steps := budget(baseSteps + stepsPerByte*len(record))
+	steps := budget{baseSteps + stepsPerByte*len(record), pattern.NewBudget(len(record))}
 	steps.spend(d.compiled, decoded, 0)
-	if steps < 0 {
+	if steps.exceeded() {
 		return nil, errCost
 	}
 	err = d.compiled.Validate(decoded)
@@ -138,7 +139,7 @@ func (r *report) addError(err *jsonschema.ValidationError) {
 		r.addError(branch)
 		return
 	}
-	tokens := pointerTokens(err.InstanceLocation)
+	tokens := pointerTokens(strings.ReplaceAll(err.InstanceLocation, emptyKey, ""))
 	at, value := r.locate(tokens)
 	object, _ := value.(map[string]any)
 	rule := schema.follow(words)
@@ -246,7 +247,7 @@ func undeclared(schema *Value, object map[string]any) []string {
 		return schema.Get("properties").Get(key) != nil
 	})
 	for _, rule := range schema.Get("patternProperties").List() {
-		keys = slices.DeleteFunc(keys, rule.keyPattern.MatchString)
+		keys = slices.DeleteFunc(keys, func(key string) bool { return matchAgain(rule.keyPattern, key) })
 	}
 	return keys
 }

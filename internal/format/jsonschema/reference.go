@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -55,7 +56,10 @@ func (b *bundler) resolve(r reference) error {
 	if err != nil {
 		return err
 	}
-	root := b.names[resource.String()]
+	root, err := b.named(resource.String(), ref)
+	if err != nil {
+		return err
+	}
 	file, ok := relativeFile(ref)
 	if ok && root == nil {
 		root = b.files[file]
@@ -74,7 +78,10 @@ func (b *bundler) resolve(r reference) error {
 	if root == nil {
 		return ref.refuse("save that schema beside this one and give its relative path", "%q is outside the schema, and URLs and absolute paths are never read", ref.Text())
 	}
-	target := b.names[resource.String()+"#"+fragment]
+	target, err := b.named(resource.String()+"#"+fragment, ref)
+	if err != nil {
+		return err
+	}
 	if fragment == "" || fragment[0] == '/' {
 		target = root.follow(pointerTokens(fragment))
 	}
@@ -83,6 +90,32 @@ func (b *bundler) resolve(r reference) error {
 	}
 	r.schema.Target = target
 	return b.visit(target, resource)
+}
+
+// named returns the schema that ref means by an $id or anchor, or nil. If several schemas have that name, it is the
+// innermost one that contains ref. If none contains ref, they must all be equal.
+func (b *bundler) named(name string, ref *Value) (*Value, error) {
+	first := b.names[name]
+	contains := func(schema *Value) bool {
+		rest, found := strings.CutPrefix(ref.pointer, schema.pointer)
+		return found && schema.file == ref.file && strings.HasPrefix(rest, "/")
+	}
+	for _, schema := range slices.Backward(b.namesakes[name]) {
+		if contains(schema) {
+			return schema, nil
+		}
+	}
+	if first == nil || contains(first) {
+		return first, nil
+	}
+	for _, schema := range b.namesakes[name] {
+		if !equal(first, schema) {
+			return nil, schema.refuse("rename one of them", "its $id or anchor is also that of %q, which differs, and %q refers to that name",
+				first.file+"#"+first.pointer, ref.file+"#"+ref.pointer)
+		}
+	}
+	delete(b.namesakes, name) // They are interchangeable, so later references need not compare them again.
+	return first, nil
 }
 
 // refuseDynamic refuses a $dynamicRef with several possible targets, because the library

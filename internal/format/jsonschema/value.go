@@ -2,17 +2,18 @@ package jsonschema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/format/pattern"
 )
 
 // Value is one JSON value of a schema. Unlike a decoded map, it keeps the order of keys, the digits of numbers,
@@ -31,7 +32,11 @@ type Value struct {
 	file, pointer string
 	isSchema      bool
 	// keyPattern is the compiled key of a schema under patternProperties.
-	keyPattern *regexp.Regexp
+	keyPattern *pattern.Pattern
+	// ignored is true for the value of a keyword that has no effect. Get and Members skip it, but JSON keeps it.
+	ignored bool
+	// standIn and keyStandIn, if set, replace a string and its key in the library's copy of the schema.
+	standIn, keyStandIn string
 }
 
 // Kind is a JSON type, by its name in JSON Schema.
@@ -66,10 +71,28 @@ func kindOf(decoded any) Kind {
 
 // Get returns the value under key, or nil.
 func (v *Value) Get(key string) *Value {
+	value := v.written(key)
+	if value == nil || value.ignored {
+		return nil
+	}
+	return value
+}
+
+// written is Get for a key that may be an ignored keyword.
+func (v *Value) written(key string) *Value {
 	if v == nil {
 		return nil
 	}
 	return v.index[key]
+}
+
+// Format returns the name of the format that a schema's strings are checked against, or "" if there is none.
+func (v *Value) Format() string {
+	format := v.Get("format")
+	if format == nil {
+		return ""
+	}
+	return cmp.Or(format.standIn, format.Text())
 }
 
 // Is reports whether v is present and of the given kind.
@@ -89,7 +112,7 @@ func (v *Value) Members(yield func(string, *Value) bool) {
 		return
 	}
 	for i, key := range v.Keys {
-		if !yield(key, v.Elems[i]) {
+		if !v.Elems[i].ignored && !yield(key, v.Elems[i]) {
 			return
 		}
 	}
@@ -111,9 +134,13 @@ func (v *Value) Count() int {
 }
 
 // JSON returns v as compact JSON text.
-func (v *Value) JSON() json.RawMessage { return v.appendJSON(nil) }
+func (v *Value) JSON() json.RawMessage { return v.appendJSON(nil, false) }
 
-func (v *Value) appendJSON(b []byte) []byte {
+// appendJSON writes v as it was written, or with its stand-ins.
+func (v *Value) appendJSON(b []byte, standIns bool) []byte {
+	if standIns && v.standIn != "" {
+		return append(b, text.JSON(v.standIn)...)
+	}
 	brackets := "[]"
 	switch v.Kind {
 	case Object:
@@ -128,9 +155,13 @@ func (v *Value) appendJSON(b []byte) []byte {
 			b = append(b, ',')
 		}
 		if v.Kind == Object {
-			b = fmt.Appendf(b, "%s:", text.JSON(v.Keys[i]))
+			key := v.Keys[i]
+			if standIns {
+				key = cmp.Or(elem.keyStandIn, key)
+			}
+			b = fmt.Appendf(b, "%s:", text.JSON(key))
 		}
-		b = elem.appendJSON(b)
+		b = elem.appendJSON(b, standIns)
 	}
 	return append(b, brackets[1])
 }
@@ -155,7 +186,7 @@ func (v *Value) remove(key string) {
 // child follows one token of a JSON pointer.
 func (v *Value) child(token string) *Value {
 	if !v.Is(Array) {
-		return v.Get(token)
+		return v.written(token)
 	}
 	i, err := strconv.Atoi(token)
 	if err == nil && i >= 0 && i < len(v.Elems) {
