@@ -145,7 +145,7 @@ func TestFieldsTakeECMAPatterns(t *testing.T) {
 func TestSchemaFormatsErrors(t *testing.T) {
 	for formats, want := range map[string]string{
 		"{relax: [email]}":                "has no relaxed form",
-		"{ignore: [tiem]}":                "does not use the format `tiem`; did you mean `time`?",
+		"{ignore: [tome]}":                "does not use the format `tome`; did you mean `time`?",
 		"{relax: [time], ignore: [time]}": "both relaxed and ignored",
 		"{relaxed: [time]}":               "unknown key",
 	} {

@@ -60,6 +60,9 @@ func (b *bundler) checkRule(schema *Value, word string) error {
 	case cause != "":
 		value.ignored = true
 		b.warnings.add(value, remedy, cause)
+		if word == "pattern" && value.Is(String) {
+			value.standIn = "ignored" // The library's metaschema would still require RE2.
+		}
 	case word == "enum" && value.Is(Array) && len(value.Elems) == 0:
 		return value.refuse("list the allowed values", `"enum" is empty`)
 	case word == "format" && value.Is(String):

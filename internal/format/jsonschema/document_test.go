@@ -104,15 +104,15 @@ func TestWarnings(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"title":"a","x-b":1,"discriminator":{},"format":"uuid"}`: "",
 		`{"anyOf":[{"format":"uuid4"},{"format":"uuid4"}]}`:        `at #/anyOf/0/format: the format "uuid4" is not checked (the first of 2 places)`,
-		`{"format":"cuid"}`:                                   `the format "cuid" is not checked`,
-		`{"format":"url"}`:                                    `the format "url" is not checked`,
-		`{"format":"datetime"}`:                               `rename it to "date-time" to have it checked`,
-		`{"nullable":true}`:                                   `list "null" under "type"`,
-		`{"formatMinimum":"2026-01-01"}`:                      `at #/formatMinimum: the unknown keyword "formatMinimum" is not checked`,
-		`{"then":false}`:                                      `does nothing without "if"`,
-		`{"prefixItems":[true],"additionalItems":false}`:      `draft 2020-12 ignores "additionalItems"`,
-		`{` + asDraft7 + `"prefixItems":[true]}`:              `draft-07 ignores "prefixItems"`,
-		`{` + asDraft7 + `"items":{"$ref":"#","maxItems":1}}`: `ignores "maxItems" beside "$ref"`,
+		`{"format":"cuid"}`:                                        `the format "cuid" is not checked`,
+		`{"format":"url"}`:                                         `the format "url" is not checked`,
+		`{"format":"datetime"}`:                                    `rename it to "date-time" to have it checked`,
+		`{"nullable":true}`:                                        `list "null" under "type"`,
+		`{"formatMinimum":"2026-01-01"}`:                           `at #/formatMinimum: the unknown keyword "formatMinimum" is not checked`,
+		`{"then":false}`:                                           `does nothing without "if"`,
+		`{"prefixItems":[true],"additionalItems":false}`:           `draft 2020-12 ignores "additionalItems"`,
+		`{` + asDraft7 + `"prefixItems":[true]}`:                   `draft-07 ignores "prefixItems"`,
+		`{` + asDraft7 + `"items":{"$ref":"#","pattern":"(?=a)"}}`: `ignores "pattern" beside "$ref"`,
 	} {
 		document, err := Load([]byte(schema), nil)
 		if err != nil {

@@ -177,7 +177,7 @@ func (m *machine) store(register, value int) {
 
 // read returns the character after a position, or before it, and the position beyond that character.
 func (m *machine) read(at int, backward bool) (c rune, next int) {
-	size := 0
+	var size int
 	if backward {
 		c, size = utf8.DecodeLastRune(m.text[:at])
 		size = -size
