@@ -79,6 +79,9 @@ type Schema struct {
 	// Writer is the schema in the form that records are read with, or nil if the Schema was not loaded from a file
 	// or text. It is for the gateway's own packages, and is not part of the stable API.
 	Writer *schema.Schema
+	// RelaxedFormats and IgnoredFormats are the sorted lists `relax` and `ignore` of `schema_formats`. They name the
+	// string formats of Document that are checked less strictly, and those that are not checked.
+	RelaxedFormats, IgnoredFormats []string
 }
 
 // Freshness is how often records arrive, and how old they may be.
