@@ -31,8 +31,8 @@ func (r *Result) checkEncoded(n *node, text []byte) {
 		r.wrongStringType(n)
 		return
 	}
-	if n.pattern != nil && !n.pattern.Match(text) {
-		r.noMatch(n)
+	if n.pattern != nil {
+		r.checkPattern(n, text)
 	}
 }
 
