@@ -9,6 +9,7 @@ import (
 
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/format/schema"
 
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
@@ -104,12 +105,15 @@ func Compare(before, after *Contract) []Change {
 	d := differ{before: before, after: after}
 	switch {
 	case before.Root != nil && after.Root != nil:
+		d.encoding()
+		d.indexMembers()
 		d.field("", "", before.Root, after.Root)
 		d.schemaRules()
+		d.writerSchemas()
 	case before.Root != nil:
-		d.add(ChangeWidened, "", consumers, "the payload was JSON, now opaque")
+		d.add(ChangeWidened, "", consumers, "the payload was "+formatName(before)+", now opaque")
 	case after.Root != nil:
-		d.add(ChangeNarrowed, "", producers, "the payload was opaque, now JSON")
+		d.add(ChangeNarrowed, "", producers, "the payload was opaque, now "+formatName(after))
 	}
 	d.setting(ChangeOwner, "", "owner", out.Text(before.Owner), out.Text(after.Owner))
 	if before.Description != after.Description {
@@ -147,6 +151,8 @@ const (
 type differ struct {
 	before, after *Contract
 	changes       []Change
+	// members holds the Avro or Protobuf field behind each field. It is nil unless both contracts have such a schema.
+	members map[*Field]*schema.Field
 }
 
 // affected says whether a change breaks producers, consumers, both or neither.

@@ -68,7 +68,7 @@ func (d *differ) otherKeys(path, newPath string, a, b *Field) {
 }
 
 func (d *differ) keys(path, newPath string, a, b *Field) {
-	successors := pairFields(a.Fields, b.Fields)
+	successors := d.pair(a, b)
 	var kept []*Field
 	inherited := map[*Field]bool{}
 	for _, old := range a.Fields {
@@ -91,7 +91,7 @@ func (d *differ) keys(path, newPath string, a, b *Field) {
 			renamed.To = to
 			d.checkNewNames(renamed, a, next)
 		} else if old.Name != next.Name {
-			d.add(ChangeRenamed, at, everyone, "now "+to).To = to
+			d.add(ChangeRenamed, at, everyone, "now "+to+renameProof(d.members[old], d.members[next])).To = to
 		}
 		d.field(at, to, old, next)
 		if last := len(d.changes) - 1; old.Name == next.Name && !slices.Equal(old.Aliases, next.Aliases) && last >= 0 {

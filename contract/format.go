@@ -18,9 +18,7 @@ func (r *reader) format(n *yamlfile.Node) {
 	c, framing, hasSchema := r.c, n.Get("framing"), n.Get("schema") != nil
 	c.Format = cmp.Or(yamlfile.Choice(n.Get("format"), FormatJSON, FormatAvro, FormatProtobuf, FormatOpaque), FormatJSON)
 	c.Framing = yamlfile.Choice(framing, FramingConfluent, FramingNone)
-	if c.Format.Binary() {
-		c.Framing = cmp.Or(c.Framing, FramingConfluent)
-	}
+	c.Framing = c.framing()
 	if c.Format == FormatOpaque {
 		failIfOpaque(framing)
 	}
@@ -37,6 +35,7 @@ func (r *reader) format(n *yamlfile.Node) {
 }
 
 // refuseRewrites refuses the keys that would change a record's bytes, which must keep fitting their writer schema.
+// It also refuses to adopt fields where records do not name them.
 func (r *reader) refuseRewrites(n *yamlfile.Node) {
 	if !r.c.Format.Binary() {
 		return
@@ -66,6 +65,13 @@ func (r *reader) refuseRewrites(n *yamlfile.Node) {
 	policy := n.Get("policy")
 	if r.c.Policy.UnknownFields == UnknownStrip {
 		policy.Get("unknown_fields").Fail("`strip`"+because, "use `allow`, `adopt` or `forbid`")
+	}
+	if r.c.Framing == FramingNone {
+		const unnamed = " cannot work with `framing: none`, where only the contract's own schema can name a field"
+		n.Get("discovered").Key().Fail("`discovered`"+unnamed, "add the fields to the schema")
+		if r.c.Policy.UnknownFields == UnknownAdopt {
+			policy.Get("unknown_fields").Fail("`adopt`"+unnamed, "use `allow` or `forbid`")
+		}
 	}
 	for i, rule := range policy.Get("drift_rules").List() {
 		if r.c.Policy.DriftRules[i].Remap {

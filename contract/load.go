@@ -36,12 +36,15 @@ func Load(path string) (*Contract, []Warning, error) {
 
 // Parse is like Load, for a contract that is not on disk and so cannot refer to other files. The name is used in
 // messages.
-func Parse(name string, data []byte) (*Contract, []Warning, error) {
+func Parse(name string, data []byte) (*Contract, []Warning, error) { return ParseIn("", name, data) }
+
+// ParseIn is like Parse, but the contract may name schema files, by their paths from the folder dir.
+func ParseIn(dir, name string, data []byte) (*Contract, []Warning, error) {
 	file, err := yamlfile.Parse(name, data)
 	if err != nil {
 		return nil, nil, err
 	}
-	return read(file, name, "")
+	return read(file, name, dir)
 }
 
 // LoadAll reads the given files, and the .yaml, .yml and .json files at any depth in the given folders. In a folder it

@@ -54,7 +54,7 @@ func TestCompletionKnowsWhatEachPlaceTakes(t *testing.T) {
 		"dlq list a --server ":  nothing,
 		"serve --log-level ":    "debug info warn error " + nothing,
 		"lint --format ":        "text github junit " + nothing,
-		"export a.yaml --to ":   "jsonschema odcs " + nothing,
+		"export a.yaml --to ":   "avro jsonschema odcs protobuf " + nothing,
 		"override a --mode ":    "observe off enforce " + nothing,
 	} {
 		if got := pressTab(t, line); got != want {

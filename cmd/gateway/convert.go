@@ -30,11 +30,12 @@ func newImportCommand() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Make a contract from ODCS v3 or a JSON Schema",
-		Long: "Make a contract from a file of the Open Data Contract Standard v3, or from a JSON Schema.\n" +
+		Short: "Make a contract from ODCS v3, or from a JSON, Avro or Protobuf schema",
+		Long: "Make a contract from a file of the Open Data Contract Standard v3, a JSON Schema,\nan Avro schema (.avsc) or a Protobuf schema (.proto).\n" +
 			"Each rule that cannot be converted is reported on standard error.",
 		Example: "  gateway import orders.odcs.yaml > orders.yaml\n  gateway import shop.odcs.yaml --out contracts/\n" +
-			"  gateway import order.schema.json --topic orders --owner payments",
+			"  gateway import order.schema.json --topic orders --owner payments\n" +
+			"  gateway import shop.proto --message shop.Order --topic orders --owner payments",
 		Args: needs(cobra.ExactArgs(1), "one file"),
 	}
 	strict := addStrictFlag(cmd)
@@ -42,6 +43,7 @@ func newImportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.Version, "version", "", "the contract's version, in place of the file's or 1")
 	cmd.Flags().StringVar(&options.Owner, "owner", "", "the contract's owner, in place of the file's")
 	cmd.Flags().StringVar(&options.Object, "object", "", "import only the ODCS object of this `name`")
+	cmd.Flags().StringVar(&options.Message, "message", "", "the `name` of the topic's message, if a .proto file has several")
 	cmd.Flags().StringVar(&dir, "out", "", "write each contract to a new file in this `folder`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		contracts, warnings, err := convert.Import(paths[0], options)
@@ -108,21 +110,23 @@ type exportReport struct {
 var exporters = map[string]func(*contract.Contract) (string, []contract.Warning, error){
 	"odcs":       convert.ToODCS,
 	"jsonschema": convert.ToJSONSchema,
+	"avro":       convert.ToAvro,
+	"protobuf":   convert.ToProtobuf,
 }
 
 func newExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "export FILE --to odcs|jsonschema",
-		Short: "Write a contract as ODCS v3.1 or as a JSON Schema",
-		Long: "Write a contract in the Open Data Contract Standard v3.1, or as a JSON Schema.\n" +
+		Use:   "export FILE --to odcs|jsonschema|avro|protobuf",
+		Short: "Write a contract as ODCS v3.1, or as a JSON, Avro or Protobuf schema",
+		Long: "Write a contract in the Open Data Contract Standard v3.1, or as a JSON, Avro or Protobuf schema.\n" +
 			"Each rule that other tools will not enforce is reported on standard error.",
 		Example: "  gateway export orders.yaml --to odcs > orders.odcs.yaml",
 	}
-	to := cmd.Flags().String("to", "", "odcs or jsonschema")
+	to := cmd.Flags().String("to", "", "odcs, jsonschema, avro or protobuf")
 	strict := addStrictFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if len(paths) != 1 || exporters[*to] == nil {
-			return missing(cmd, "one contract file, and --to odcs or --to jsonschema")
+			return missing(cmd, "one contract file, and --to odcs, jsonschema, avro or protobuf")
 		}
 		c, _, err := contract.Load(paths[0])
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package convert converts contracts to and from the Open Data Contract Standard (ODCS) v3 and
-// JSON Schema. A rule that cannot be converted gives a warning with its line. An export stores
+// Package convert converts contracts to and from the Open Data Contract Standard (ODCS) v3, JSON Schema, Avro
+// and Protobuf. A rule that cannot be converted gives a warning with its line. An export to the first two stores
 // such rules in a vendor extension, so that importing the export gives the same contract.
 package convert
 
@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,9 +23,11 @@ type Options struct {
 	Topic, Version, Owner string
 	// Object picks one entry of an ODCS file's `schema`, by name or physical name.
 	Object string
+	// Message picks one message of a .proto file.
+	Message string
 }
 
-// Import reads an ODCS file or a JSON Schema. An ODCS file gives one contract for
+// Import reads an ODCS file, a JSON Schema, an .avsc file or a .proto file. An ODCS file gives one contract for
 // each topic. The warnings list the rules that could not be converted in full.
 func Import(path string, options Options) ([]*contract.Contract, []contract.Warning, error) {
 	data, err := yamlfile.Read(path)
@@ -35,6 +38,13 @@ func Import(path string, options Options) ([]*contract.Contract, []contract.Warn
 }
 
 func importText(path string, data []byte, options Options) ([]*contract.Contract, []contract.Warning, error) {
+	format := formatsByExtension[strings.ToLower(filepath.Ext(path))]
+	if options.Message != "" && format != contract.FormatProtobuf {
+		return nil, nil, &yamlfile.Error{File: path, Cause: "only a .proto file has messages to pick from", Remedy: "remove --message"}
+	}
+	if format != "" {
+		return importWriter(path, data, format, options)
+	}
 	file, err := yamlfile.Parse(path, data)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +60,7 @@ func importText(path string, data []byte, options Options) ([]*contract.Contract
 	case root.Get("topic") != nil:
 		root.Fail("this is a contract already", "check it with `gateway lint`")
 	case root.Get("fields") != nil && textOf(root.Get("type")) == "record":
-		root.Fail("this is an Avro schema, and the gateway validates JSON only", "write a contract with `format: opaque`")
+		return importWriter(path, data, contract.FormatAvro, options)
 	case looksLikeJSONSchema(root):
 		contracts = append(contracts, im.jsonSchema(root))
 	default:

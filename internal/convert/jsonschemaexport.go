@@ -44,6 +44,9 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	var document, extension mapping
 	document.set("$schema", out.Quoted(draft2020))
 	schema := e.printed.Get("schema")
+	if c.Format.Binary() {
+		schema = nil // The fields stand in for it, and the extension keeps it.
+	}
 	switch schema.Kind() {
 	case yamlfile.KindAbsent:
 		document.set("title", out.Quoted(c.Topic))
@@ -57,7 +60,11 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	default:
 		document.overlay(schema)
 	}
-	extension.overlay(e.printed, "schema")
+	if c.Format.Binary() {
+		extension.overlay(e.printed)
+	} else {
+		extension.overlay(e.printed, "schema")
+	}
 	document.set(schemaExtension, extension.node())
 	e.warnNotInSchema()
 
@@ -75,7 +82,9 @@ func (e *exporter) warnNotInSchema() {
 			e.warn(setting, "the policy "+setting.Key().Shown()+" is not in the JSON Schema")
 		}
 	}
-	e.warn(e.source.Get("discovered"), "the discovered fields are not in the JSON Schema")
+	if !e.c.Format.Binary() {
+		e.warn(e.source.Get("discovered"), "the discovered fields are not in the JSON Schema")
+	}
 	e.c.Root.Walk(func(path string, f *contract.Field) {
 		if f.MaxNull != nil {
 			e.warnOption(path, "max_null", "a JSON Schema cannot limit the rate of nulls, so it allows any")
@@ -106,7 +115,7 @@ func (e *exporter) warnNotInSchema() {
 
 func (e *exporter) saysUnknownFields() bool {
 	policy := e.c.Policy.UnknownFields
-	return policy == contract.UnknownAllow || policy == contract.UnknownForbid && e.c.Schema == nil
+	return policy == contract.UnknownAllow || policy == contract.UnknownForbid && (e.c.Schema == nil || e.c.Format.Binary())
 }
 
 // schema converts a field. Each of the field's types becomes a branch. Options such as min go

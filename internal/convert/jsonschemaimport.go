@@ -33,6 +33,13 @@ func (im *importer) jsonSchema(root *yamlfile.Node) *contract.Contract {
 	if extension == nil {
 		converted.set("description", out.Text(textOf(root.Get("description"))))
 	}
+	if contract.Format(textOf(extension.Get("format"))).Binary() {
+		c := im.finish(&converted, extension)
+		if c != nil && !exportsAs(c, root) {
+			im.warn(extension, "the schema was edited after the export, and is ignored: `"+schemaExtension+"` holds the rules of an Avro or Protobuf contract")
+		}
+		return c
+	}
 	fields := extension.Get("fields")
 	if fields != nil {
 		c := im.finish(&converted, extension)

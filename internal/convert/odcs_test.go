@@ -172,7 +172,8 @@ func TestTopicOwnerAndFormat(t *testing.T) {
 	checkImport(t, file("  physicalName: physical"), "topic: physical\nowner: payments"+fields)
 	checkImport(t, file("  physicalName: physical\nservers: [{type: kafka, "+custom+"}]"), "topic: custom\nowner: payments"+fields)
 	checkImport(t, file("servers: [{type: kafka, topic: own, "+custom+"}]"), "topic: own\nowner: payments"+fields)
-	checkImport(t, file("servers: [{type: kafka, format: avro}]"), "format: opaque", "no rule of `a`", "cannot read `avro`")
+	checkImport(t, file("servers: [{type: kafka, format: xml}]"), "format: opaque", "no rule of `a`", "cannot read `xml`")
+	checkImport(t, file("servers: [{type: kafka, format: avro}]"), "format: avro")
 	checkImport(t, file("status: retired\nsupport: [{channel: x, url: 'https://example.com'}]"), "fields: {a: any}", "`retired`", "not paged")
 	const members = "[{username: left, role: owner, dateOut: 2020-01-01}, {username: dpo, role: dpo}, {username: here, role: Owner}]"
 	for _, team := range []string{members, "{members: " + members + "}"} {
@@ -204,7 +205,7 @@ func TestRefusals(t *testing.T) {
 		"apiVersion: v1\nkind: ConfigMap":  "must be `DataContract`",
 		"dataContractSpecification: 1.1.0": "datacontract export odcs",
 		"topic: orders":                    "a contract already",
-		`{"type": "record", "fields": []}`: "Avro",
+		`{"type": "record", "fields": []}`: "--topic",
 		`{"type": "object"}`:               "give --topic and --owner",
 		"{\"x-contract-gateway\": {\"topic\": \"t\", \"owner\": \"o\"},\n\"type\": \"text\"}": "in:2:9",
 		"": "neither ODCS nor",

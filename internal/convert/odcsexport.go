@@ -42,7 +42,7 @@ func ToODCS(c *contract.Contract) (string, []contract.Warning, error) {
 		e.warnSchemaRules("", c.Root)
 	}
 	if c.Schema != nil && (!c.Schema.Lowered || c.Root.Types != contract.TypeObject) {
-		e.warn(e.source.Get("schema"), "`properties` holds only a part of the JSON Schema; the whole"+onlyInExtension)
+		e.warn(e.source.Get("schema"), "`properties` holds only a part of the schema; the whole"+onlyInExtension)
 	}
 	extension.overlay(e.printed, "topic", "version", "owner", "description", "fields", "freshness")
 	for _, setting := range e.source.Get("policy").Entries() {

@@ -132,9 +132,13 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 
 	fields := fieldImporter{importer: im, paths: map[string]string{}, v30: hasRelease(root, "3.0")}
 	format := get(server, "format")
+	payload := contract.Format(cmp.Or(word(extension.Get("format")), word(format), "json"))
 	switch {
 	case extension.Get("schema") != nil:
-	case format != nil && word(format) != "json", extension.Get("format") != nil:
+	case payload.Binary():
+		converted.set("format", out.Plain(payload))
+		converted.set("fields", fields.properties(object, place{}))
+	case payload != contract.FormatJSON:
 		converted.set("format", out.Plain(contract.FormatOpaque))
 		im.warn(format, "the gateway cannot read "+format.Shown()+", so the contract is opaque")
 		for _, property := range object.Get("properties").List() {
@@ -159,7 +163,7 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	converted.set("policy", copied(extension.Get("policy")))
 	c = im.finish(&converted, cmp.Or(extension, object))
 	if c != nil && c.Schema != nil && !sameProperties(c, object) {
-		im.warn(cmp.Or(object.Get("properties"), object), "`properties` was edited after the export, and is ignored: the JSON Schema under `"+odcsExtension+"` holds the rules")
+		im.warn(cmp.Or(object.Get("properties"), object), "`properties` was edited after the export, and is ignored: the schema under `"+odcsExtension+"` holds the rules")
 	}
 	return c
 }

@@ -3,8 +3,6 @@ package format
 
 import (
 	"fmt"
-	"io/fs"
-	"path"
 
 	"contractgateway/internal/format/avro"
 	"contractgateway/internal/format/jsonschema"
@@ -26,14 +24,11 @@ func Parse(source schema.Source) (*schema.File, error) {
 }
 
 func parseJSON(source schema.Source) (*schema.File, error) {
-	document, err := jsonschema.Load([]byte(source.Text), func(name string) ([]byte, error) {
-		for _, reference := range source.References {
-			if path.Clean(reference.Name) == path.Clean(name) {
-				return []byte(reference.Text), nil
-			}
-		}
-		return nil, fs.ErrNotExist
-	})
+	references := map[string]string{}
+	for _, reference := range source.References {
+		references[reference.Name] = reference.Text
+	}
+	document, err := jsonschema.LoadRegistered([]byte(source.Text), references)
 	if err != nil {
 		return nil, err
 	}

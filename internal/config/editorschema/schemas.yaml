@@ -74,9 +74,15 @@ contract:
     version: {<<: *version, description: "`MAJOR[.MINOR[.PATCH]]`. Producers name it in the header `contract-version`."}
     owner: {<<: *text, description: "The team that is responsible for the topic, and is paged."}
     description: {<<: *text, description: What the topic holds.}
-    format: {enum: [json, opaque], description: "`json` (default), or `opaque` for a payload that the gateway cannot read."}
+    format: {enum: [json, avro, protobuf, opaque], description: "`json` (default), `avro`, `protobuf`, or `opaque` for a payload that the gateway cannot read."}
+    framing: {enum: [confluent, none], description: "Whether a record has a schema id. Default: `confluent` for Avro and Protobuf, and either for JSON."}
     fields: {<<: *fields, description: "The record's fields: each a type, a list of types, or a mapping of `type` and options."}
-    schema: {type: [object, boolean, string], description: "A JSON Schema in place of `fields`: inline, or a relative path."}
+    schema: {type: [object, array, boolean, string], description: "A JSON, Avro or Protobuf schema in place of `fields`: inline, or a relative path."}
+    message: {type: string, description: "With a Protobuf `schema`: the topic's message, if the file declares several."}
+    imports:
+      type: object
+      additionalProperties: {type: [object, array, string]}
+      description: "With an Avro or Protobuf `schema`: the schemas that it uses, by name. Each is inline, or a relative path."
     max_null: {type: object, additionalProperties: *share, description: "With `schema`: the greatest null rate for each path."}
     aliases: {type: object, additionalProperties: *texts, description: "With `schema`: other names for the field at each path."}
     discovered: {<<: *fields, description: "With `schema`: the fields that the gateway has adopted, by path."}

@@ -17,6 +17,8 @@ type bundler struct {
 	// names maps the URL of each $id and anchor to its schema.
 	names map[string]*Value
 	files map[string]*Value
+	// registered holds the texts of a registered schema's references, by name.
+	registered map[string]string
 	// embedded holds the referenced files, in the order read.
 	embedded []*Value
 	refs     []reference

@@ -64,11 +64,14 @@ func (v *Value) refuse(remedy, cause string, args ...any) error {
 
 // Load bundles, checks and compiles a schema. If read is nil, references to files
 // are refused. If the schema is refused, the error is an *Error.
-func Load(text []byte, read ReadFile) (*Document, error) {
+func Load(text []byte, read ReadFile) (*Document, error) { return load(text, read, nil) }
+
+func load(text []byte, read ReadFile, registered map[string]string) (*Document, error) {
 	b := &bundler{
 		read: read, names: map[string]*Value{}, files: map[string]*Value{},
 		declared: map[string]bool{}, dynamicAnchors: map[string]int{},
 	}
+	b.registered = registered
 	root, err := b.bundle(text)
 	if err != nil {
 		return nil, err

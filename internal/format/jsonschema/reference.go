@@ -34,6 +34,9 @@ func (b *bundler) readFile(r reference) error {
 	if err != nil {
 		return err
 	}
+	if b.registered != nil {
+		return b.addRegistered(ref, resource)
+	}
 	file, ok := relativeFile(ref)
 	if !ok || b.read == nil || b.names[resource.String()] != nil || b.files[file] != nil {
 		return nil

@@ -11,6 +11,9 @@ import (
 // and the paths of those fields. The gateway adds these by itself, so a contract file in git
 // may not have them yet. If they conflict with c, c wins.
 func withAdditions(c, published *contract.Contract) (*contract.Contract, []string) {
+	if c.Format.Binary() && (c.Format != published.Format || c.Framing != published.Framing) {
+		return c, nil // The additions were made for another encoding, and c might not load with them.
+	}
 	k := additionMerger{schema: c.Schema != nil}
 	merged := *c
 	merged.Root = k.field("", c.Root, published.Root)

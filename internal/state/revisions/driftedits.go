@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"contractgateway/contract"
@@ -68,6 +69,9 @@ func amend(ctx context.Context, q store.Queries, t Target, edit func(*contract.C
 // has meanwhile adopted that key as a discovered field, the alias replaces the discovered field.
 func Alias(ctx context.Context, q store.Queries, t Target, path, name string) (Outcome, error) {
 	return amend(ctx, q, t, func(c *contract.Contract) error {
+		if c.Format.Binary() {
+			return fmt.Errorf("%s records are never rewritten, so their fields take no aliases; publish a new version instead", c.Format)
+		}
 		var object, field *contract.Field
 		c.Root.Walk(func(at string, f *contract.Field) {
 			if i := slices.IndexFunc(f.Fields, func(key *contract.Field) bool { return fieldpath.Key(at, key.Name) == path }); i >= 0 {
@@ -122,7 +126,7 @@ func Adopt(ctx context.Context, q store.Queries, t Target, found []Discovery) (a
 			f.Discovered = true
 			size := countDiscovered(f, true)
 			if object == nil || len(object.Fields) == 0 || object.Closed || object.Values != nil ||
-				findField(object, f.Name) != nil || size > room || len(f.Name) > maxName {
+				findField(object, f.Name) != nil || !adoptable(c, f.Name) || size > room || len(f.Name) > maxName {
 				continue
 			}
 			object.Fields, room = append(object.Fields, f), room-size
@@ -134,6 +138,12 @@ func Adopt(ctx context.Context, q store.Queries, t Target, found []Discovery) (a
 		return nil, err
 	}
 	return adopted, nil
+}
+
+// adoptable reports whether a key has a name that later records can be held to. A binary record gets its names from
+// its writer schema, so a bare one has no others than the contract's, and an unknown Protobuf field has only a number.
+func adoptable(c *contract.Contract, name string) bool {
+	return !c.Format.Binary() || c.Framing != contract.FramingNone && !strings.HasPrefix(name, "#")
 }
 
 // countDiscovered counts the fields from f down that are discovered, or are nested in a discovered field.
@@ -179,6 +189,9 @@ type Next struct {
 // NextVersion writes out edited, a changed copy of a published contract, under a major version that its
 // topic has never had. If default_version named the old version, it names the new version in the result.
 func NextVersion(ctx context.Context, q store.Queries, edited *contract.Contract) (Next, error) {
+	if edited.Schema != nil && edited.Format.Binary() {
+		return Next{}, fmt.Errorf("its fields come from its %s schema; put the producer's new schema in the contract, and apply it as a new version", edited.Format)
+	}
 	if edited.Schema != nil && !edited.Schema.Lowered {
 		return Next{}, errors.New("its JSON Schema has rules that fields cannot express; edit the schema, and apply it as a new version")
 	}

@@ -149,3 +149,21 @@ func TestTheNextVersionCanBeApplied(t *testing.T) {
 		}
 	})
 }
+
+func TestABinaryContractAdoptsNamedFieldsAndRefusesOtherEdits(t *testing.T) {
+	s := site{t, storetest.Open(t)}
+	text := head + "format: protobuf\nschema: 'syntax = \"proto3\"; message Order { double amount = 1; }'\n"
+	s.apply(text)
+	adopted := s.adopt(revisions.Discovery{Field: &contract.Field{Name: "#7"}}, revisions.Discovery{Field: &contract.Field{Name: "note"}})
+	if !slices.Equal(adopted, []string{"note"}) || s.live().Contract.Root.Lookup("note") == nil || s.apply(text).Action == revisions.Refused {
+		t.Errorf("adopted %v, and stored:\n%s", adopted, s.live().Source)
+	}
+	err := s.alias("amount", "total")
+	if err == nil || !strings.Contains(err.Error(), "never rewritten") {
+		t.Errorf("an alias gave %v", err)
+	}
+	_, err = revisions.NextVersion(s.Context(), s.store.Queries, s.parse(text))
+	if err == nil || !strings.Contains(err.Error(), "new schema") {
+		t.Errorf("the next version gave %v", err)
+	}
+}

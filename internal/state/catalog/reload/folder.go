@@ -1,6 +1,7 @@
 package reload
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -80,7 +81,7 @@ func (f *contractsFolder) poll(ctx context.Context, check check) {
 		return
 	}
 	contracts, loadErr = f.keepComplete(contracts, texts, loadErr)
-	f.published = f.published && reflect.DeepEqual(contracts, f.contracts)
+	f.published = f.published && slices.EqualFunc(contracts, f.contracts, sameContract)
 	f.contracts, f.warnings = contracts, warnings
 	err := f.publish(ctx, check)
 	if err != nil && !store.IsFailure(err) {
@@ -186,8 +187,22 @@ func (f *contractsFolder) outdated() bool {
 			return false
 		}
 		again, _, err := contract.Load(c.File)
-		return err != nil || !reflect.DeepEqual(again.Schema, c.Schema)
+		return err != nil || !sameSchema(again.Schema, c.Schema)
 	})
+}
+
+func sameContract(a, b *contract.Contract) bool {
+	first, second := *a, *b
+	first.Schema, second.Schema = nil, nil
+	return sameSchema(a.Schema, b.Schema) && reflect.DeepEqual(first, second)
+}
+
+// sameSchema compares schemas by their texts, because a parsed schema caches its fingerprint once it is used.
+func sameSchema(a, b *contract.Schema) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return bytes.Equal(a.Document, b.Document) && slices.Equal(a.Writer.File.Source.References, b.Writer.File.Source.References)
 }
 
 // publishAtStart publishes either the whole folder or nothing.

@@ -183,3 +183,15 @@ func TestAFolderThatWeakensAPolicyIsLogged(t *testing.T) {
 	s.wantLogged(1, warning)
 	s.wantLogged(1, "unknown_fields was `strip`, now `allow`")
 }
+
+func TestAChangedSchemaFileIsReloaded(t *testing.T) {
+	s := newSite(t)
+	s.write("contracts/a.yaml", "{topic: a, version: 1, owner: o, format: protobuf, schema: a.proto}")
+	s.write("contracts/a.proto", `syntax = "proto3"; message A { string a = 1; }`)
+	poll := s.follow()
+	before := poll()
+	s.write("contracts/a.proto", `syntax = "proto3"; message A { string a = 1; optional string b = 2; }`)
+	if poll() == before {
+		t.Error("the rules are still the old ones")
+	}
+}

@@ -103,9 +103,9 @@ func walk(path string, parents []os.FileInfo, visit func(path string, info os.Fi
 	case info.IsDir() && !slices.ContainsFunc(parents, func(parent os.FileInfo) bool { return os.SameFile(parent, info) }):
 		entries, _ := os.ReadDir(path) // contract.LoadAll reports a folder that cannot be read.
 		for _, entry := range entries {
-			// Only YAML and JSON files count. Other files, such as a log, may change all the time.
+			// Only YAML, JSON and schema files count. Other files, such as a log, may change all the time.
 			name := strings.ToLower(entry.Name())
-			rules := slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+			rules := slices.Contains([]string{".yaml", ".yml", ".json", ".avsc", ".proto"}, filepath.Ext(name))
 			if child := filepath.Join(path, entry.Name()); name[0] != '.' && (rules || isFolder(child)) {
 				walk(child, append(parents, info), visit)
 			}
