@@ -173,7 +173,7 @@ func TestTopicOwnerAndFormat(t *testing.T) {
 	checkImport(t, file("  physicalName: physical\nservers: [{type: kafka, "+custom+"}]"), "topic: custom\nowner: payments"+fields)
 	checkImport(t, file("servers: [{type: kafka, topic: own, "+custom+"}]"), "topic: own\nowner: payments"+fields)
 	checkImport(t, file("servers: [{type: kafka, format: xml}]"), "format: opaque", "no rule of `a`", "cannot read `xml`")
-	checkImport(t, file("servers: [{type: kafka, format: avro}]"), "format: avro")
+	checkImport(t, file("servers: [{type: kafka, format: avro}]"), "format: avro\nfields: {a: any}")
 	checkImport(t, file("status: retired\nsupport: [{channel: x, url: 'https://example.com'}]"), "fields: {a: any}", "`retired`", "not paged")
 	const members = "[{username: left, role: owner, dateOut: 2020-01-01}, {username: dpo, role: dpo}, {username: here, role: Owner}]"
 	for _, team := range []string{members, "{members: " + members + "}"} {
