@@ -20,6 +20,8 @@ type bundler struct {
 	// namesakes holds the further schemas that have a name in names. Generators repeat an $id wherever a type is used.
 	namesakes map[string][]*Value
 	files     map[string]*Value
+	// registered holds the texts of a registered schema's references, by name.
+	registered map[string]string
 	// embedded holds the referenced files, in the order read.
 	embedded []*Value
 	refs     []reference
