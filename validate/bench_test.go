@@ -104,6 +104,25 @@ func BenchmarkOrders(b *testing.B) {
 	sideBySide(b, compileDocument(b, orders.Contract, ""), orders.Schema, goodOrders(10_000))
 }
 
+// BenchmarkOrdersAvro checks the orders of BenchmarkOrders in Avro.
+func BenchmarkOrdersAvro(b *testing.B) {
+	v, writer, payloads := avroOrders(b, 10_000)
+	plan, payloads := v.Plan(writer, true), packed(payloads)
+	var result validate.Result
+	nulls := make([]validate.NullCount, len(v.NullFields()))
+	b.SetBytes(int64(len(bytes.Join(payloads, nil)) / len(payloads)))
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		if i == len(payloads) {
+			i = 0
+		}
+		if !plan.Validate(payloads[i], &result) {
+			b.Fatal(result.Violations)
+		}
+		result.AddNulls(nulls)
+	}
+}
+
 func BenchmarkOrdersUnderSchema(b *testing.B) {
 	sideBySide(b, compileJSONSchema(b, orders.Schema), orders.Schema, goodOrders(10_000))
 }

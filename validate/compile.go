@@ -91,7 +91,11 @@ func Compile(c *contract.Contract, opts Options) (*Validator, error) {
 	if b.timeField != "" && v.timeZone == nil {
 		return nil, fmt.Errorf("time_field %s is not a timestamp field; name one that is", b.timeField)
 	}
-	if c.Schema != nil && !c.Schema.Lowered {
+	v.binary = c.Format == contract.FormatAvro || c.Format == contract.FormatProtobuf
+	if v.binary && c.Schema != nil && c.Schema.Writer != nil {
+		v.ownPlan = v.Plan(c.Schema.Writer, false)
+	}
+	if !v.binary && c.Schema != nil && !c.Schema.Lowered {
 		var err error
 		if v.schema, err = jsonschema.Load(c.Schema.Document, nil); err != nil {
 			return nil, fmt.Errorf("schema: %w", err)
@@ -125,6 +129,7 @@ func (b *builder) build(n *node, f *contract.Field) error {
 			return fmt.Errorf("%s: %w", subject(n.path), err)
 		}
 		b.rules[f] = compiled
+		b.validator.hasAliases = b.validator.hasAliases || compiled.aliases != nil
 	}
 	n.rule, n.pathHash = b.rules[f], hashPath(n.path)
 	n.unchecked, n.uncheckedDigits = n.unconstrained(), n.unconstrainedDigits()

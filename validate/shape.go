@@ -15,6 +15,8 @@ const (
 	shapeArray  = 0x5be0cd
 	// shapeTyped is the base of the constants for the scalar types of Avro and Protobuf.
 	shapeTyped = 0xa54ff53b
+	// shapeBranch is multiplied by the position of a union's branch.
+	shapeBranch = 0x510e527fade682d1
 
 	// shortDigits is the length up to which an integer literal always fits in an int32.
 	shortDigits = 9

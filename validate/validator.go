@@ -1,5 +1,5 @@
-// Package validate checks JSON records against a contract in one pass over their bytes. A valid record causes
-// no allocation, and no verdict depends on float64 rounding. Violations never contain a record's values.
+// Package validate checks JSON, Avro and Protobuf records against a contract in one pass over their bytes. A valid record
+// causes no allocation, and no verdict depends on float64 rounding. Violations never contain a record's values.
 package validate
 
 import (
@@ -34,6 +34,10 @@ type Validator struct {
 	counters     int
 	// timeZone is the zone in which to read a time field that has no UTC offset.
 	timeZone *time.Location
+	// binary says that the contract's format is Avro or Protobuf. ownPlan is for such a contract's own schema, if it has one.
+	binary     bool
+	ownPlan    *Plan
+	hasAliases bool
 }
 
 // NullField is a field that may be null or absent.
@@ -80,6 +84,8 @@ type Result struct {
 	// copied is the number of the record's bytes that have been handled in output.
 	copied int
 	own    ownSchema
+	// empties is how many more Avro values may take no bytes.
+	empties int
 	scratch
 }
 
@@ -105,7 +111,13 @@ const maxRetainedSize = 64 << 10
 
 // Validate reports whether record meets the contract, and fills r with the
 // details. It does not modify or retain record.
+//
+// Under an Avro or Protobuf contract, record is a payload without any framing, written with
+// the contract's own schema. If the contract has no schema, the violation is unknown_schema.
 func (v *Validator) Validate(record []byte, r *Result) bool {
+	if v.binary {
+		return v.validateBare(record, r)
+	}
 	return v.validate(record, notLookedFor, r)
 }
 

@@ -22,7 +22,7 @@ type Code string
 
 // The codes that a [Validator] reports.
 const (
-	// CodeMalformed is a record that is not JSON.
+	// CodeMalformed is a record that is not JSON, or that its Avro or Protobuf schema cannot decode.
 	CodeMalformed Code = "malformed"
 	// CodeDuplicateKey is a key that occurs twice in one object.
 	CodeDuplicateKey Code = "duplicate_key"
@@ -41,7 +41,7 @@ const (
 	CodeUnsafeRewrite Code = "unsafe_rewrite"
 )
 
-// The codes that the gateway adds to dead letters. A [Validator] never reports them.
+// The codes that the gateway adds to dead letters. Of these, a [Validator] reports only CodeUnknownSchema.
 const (
 	// CodeStale is a record older than max_age.
 	CodeStale Code = "stale"
