@@ -33,6 +33,11 @@ func (r *Result) avroValue(s *avroStep, b []byte, at, depth int) (next int) {
 	var value []byte
 	switch s.kind {
 	case schema.String:
+		next = shortASCII(b, at)
+		if next != 0 {
+			r.typedText(&s.scalarCheck, b[at+1:next])
+			return next
+		}
 		value, next = avro.String(b, at)
 		if next >= 0 {
 			r.typedText(&s.scalarCheck, value)
@@ -77,6 +82,27 @@ func (r *Result) avroValue(s *avroStep, b []byte, at, depth int) (next int) {
 		return r.avroFault(s, at, next)
 	}
 	return next
+}
+
+// shortASCII returns the offset after the string at b[at] if it is ASCII with a length of one byte, as most
+// strings are, and can be read eight bytes at a time. Otherwise it returns zero.
+func shortASCII(b []byte, at int) int {
+	if at >= len(b) || b[at]&0x81 != 0 {
+		return 0
+	}
+	end := at + 1 + int(b[at]>>1)
+	if end > len(b)-8 {
+		return 0
+	}
+	var all uint64
+	for at++; at+8 <= end; at += 8 {
+		all |= binary.LittleEndian.Uint64(b[at:])
+	}
+	all |= binary.LittleEndian.Uint64(b[at:]) & (1<<(8*uint(end-at)&63) - 1)
+	if all&0x8080808080808080 != 0 {
+		return 0
+	}
+	return end
 }
 
 // avroEmpty counts a value that takes no bytes.
