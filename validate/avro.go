@@ -33,11 +33,6 @@ func (r *Result) avroValue(s *avroStep, b []byte, at, depth int) (next int) {
 	var value []byte
 	switch s.kind {
 	case schema.String:
-		next = shortASCII(b, at)
-		if next != 0 {
-			r.typedText(&s.scalarCheck, b[at+1:next])
-			return next
-		}
 		value, next = avro.String(b, at)
 		if next >= 0 {
 			r.typedText(&s.scalarCheck, value)

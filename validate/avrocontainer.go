@@ -39,6 +39,15 @@ func (r *Result) avroRecord(s *avroStep, b []byte, at, depth int) int {
 	r.shape += n.pathHash * shapeObject
 	for i := range s.fields {
 		field := &s.fields[i]
+		if field.name == nil && field.step.kind == schema.String {
+			// Short strings are read here, because a call to r.avroValue would double their cost.
+			end := shortASCII(b, at)
+			if end != 0 {
+				r.typedText(&field.step.scalarCheck, b[at+1:end])
+				at = end
+				continue
+			}
+		}
 		if field.name == nil {
 			at = r.avroValue(field.step, b, at, depth)
 		} else {
