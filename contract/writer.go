@@ -19,6 +19,7 @@ func FieldsOf(writer *schema.Schema) *Field {
 	if err != nil {
 		return anyValue()
 	}
+	_, root := convertSchema(loaded)
 	return root
 }
 
