@@ -21,7 +21,7 @@ type Draft struct {
 	Version string `json:"version"`
 	// Records is the number of records that the draft is based on.
 	Records int64 `json:"records"`
-	// Rejected is the number of those records that the draft would not accept, because they are not well-formed JSON or
+	// Rejected is the number of those records that the draft would not accept, because they are not well-formed or
 	// their contract-version header is invalid. It is an estimate if the records were sampled.
 	Rejected    int64  `json:"rejected"`
 	Fingerprint string `json:"fingerprint"`
@@ -109,16 +109,28 @@ func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool
 	heading, comments := []string{v.source()}, map[string]string{}
 	d := &drafter{comments: comments, sampled: min(1, float64(v.Examined)/float64(v.Records)), withValues: withValues}
 	d.hideAmbiguousKeys(&v.Root)
-	if v.Root.Counts.Written() <= v.Unreadable {
+	schemas, isRegistered := registeredOf(&v.Profile)
+	switch {
+	case isRegistered:
+		var notes []string
+		notes, draft.Rejected = d.describeRegistered(c, schemas, &v.Profile)
+		heading = append(heading, notes...)
+	case v.Root.Counts.Written() <= v.Unreadable:
 		c.Format = contract.FormatOpaque
 		heading = append(heading, "The records are not JSON, so only their owner and cadence are promised.")
-	} else {
+	default:
 		c.Format, draft.Rejected = contract.FormatJSON, v.Unreadable
 		heading = append(heading, d.describe(c, &v.Profile)...)
-		if t.unversioned > 0 {
-			c.Policy.DefaultVersion = &t.fallback
-			heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", text.Count(t.unversioned, "record")))
+		for _, w := range v.Writers {
+			if contract.Format(w.Format) != contract.FormatJSON {
+				draft.Rejected += w.Records
+				heading = append(heading, fmt.Sprintf("It would reject %s in %s.", text.Count(w.Records, "record"), w.Format))
+			}
 		}
+	}
+	if t.unversioned > 0 && c.Format != contract.FormatOpaque {
+		c.Policy.DefaultVersion = &t.fallback
+		heading = append(heading, fmt.Sprintf("%s had no contract-version header, hence default_version.", text.Count(t.unversioned, "record")))
 	}
 	draft.Rejected = min(draft.Rejected+v.mislabelled, v.Records)
 	if v.mislabelled > 0 {

@@ -33,6 +33,10 @@ type drafter struct {
 	open bool
 	// Unless withValues is set, nothing is quoted from records. hidKeys is true if a key was left out for that reason.
 	withValues, hidKeys bool
+	// binary is true for Avro and Protobuf. unlimited holds the paths of the Protobuf fields without presence, which are
+	// never null, and so get no null SLA.
+	binary    bool
+	unlimited map[string]bool
 }
 
 func (d *drafter) hideAmbiguousKeys(n *profile.Node) {

@@ -25,12 +25,33 @@ func (t *Topic) Remap(c *TrackedEvent) {
 	c.Tracking.Edited, t.Edits = true, append(t.Edits, Edit{Event: c, Alias: c.Tracking.Evidence.Now.name(c.To)})
 }
 
+// adopt queues a contract edit that declares an added field.
+func (t *Topic) adopt(c *TrackedEvent) {
+	e, edit := c.Tracking.Evidence, Edit{Event: c}
+	switch {
+	case e.Writer != nil && e.Writer.Rule != nil:
+		edit.Parent, _, _ = fieldpath.CutKey(e.Field)
+		edit.Field = loosen(e.Writer.addedField())
+	case e.Now[e.Field] != nil:
+		edit.Parent, edit.Field = e.Now[e.Field].Parent, loosen(e.Now.tree(e.Field))
+	default:
+		return
+	}
+	c.Tracking.Edited, t.Edits = true, append(t.Edits, edit)
+}
+
 // Accept closes an event as accepted, and updates the baseline to include the change. It never changes a contract, so
 // an event about a contract stays live, which stops the same change from being reported again.
 func (t *Topic) Accept(c *TrackedEvent, actor string, now time.Time) {
 	reverted := c.State == Gone
 	c.close(Accepted, actor, now)
 	e, s := c.Tracking.Evidence, t.States[c.Version]
+	if e.Writer != nil && !e.Declared && s != nil {
+		s.acceptWritten(e)
+		c.Tracking.Live = false
+		t.recordBaselineChange(c.Version, actor, "accepted "+c.String(), now)
+		return
+	}
 	if c.Source == Revision || e.Declared || s == nil || s.Settled.IsZero() {
 		return
 	}
@@ -67,7 +88,7 @@ func (c *TrackedEvent) Promote(actor string) {
 
 // Pairable reports whether an owner may name the new field that has replaced the event's field.
 func (e Event) Pairable() bool {
-	return e.Source == Traffic && (e.Kind == contract.ChangeRemoved || e.Kind == contract.ChangeRenamed) && !e.Remapped && e.State != Gone
+	return e.Source == Traffic && e.WriterSchema == "" && (e.Kind == contract.ChangeRemoved || e.Kind == contract.ChangeRenamed) && !e.Remapped && e.State != Gone
 }
 
 // Pair turns a field's removal into a rename, for names that are too different to be paired automatically. to is the
@@ -75,6 +96,9 @@ func (e Event) Pairable() bool {
 func (t *Topic) Pair(c *TrackedEvent, to string, declared *contract.Contract, actor string, now time.Time) error {
 	parent, _, isKey := fieldpath.CutKey(c.Field)
 	s := t.States[c.Version]
+	if c.WriterSchema != "" {
+		return errors.New("its records name their schema, so they are never rewritten")
+	}
 	if !c.Pairable() || !isKey || s == nil {
 		return errors.New("it is not about a field that has gone from records")
 	}
@@ -88,7 +112,7 @@ func (t *Topic) Pair(c *TrackedEvent, to string, declared *contract.Contract, ac
 				continue
 			}
 			if path == to || seen.Name == to {
-				return t.pairWith(c, path, window, actor, now)
+				return t.pairWith(c, path, window, declared, actor, now)
 			}
 			if d.safeToShow(path) {
 				candidates = appendNew(candidates, path)
@@ -101,7 +125,7 @@ func (t *Topic) Pair(c *TrackedEvent, to string, declared *contract.Contract, ac
 	return fmt.Errorf("the latest records have no new field of that name beside %s, but they have %s", c.Field, text.Some(candidates, maxAdded))
 }
 
-func (t *Topic) pairWith(c *TrackedEvent, to string, window windowStats, actor string, now time.Time) error {
+func (t *Topic) pairWith(c *TrackedEvent, to string, window windowStats, declared *contract.Contract, actor string, now time.Time) error {
 	e := &c.Tracking.Evidence
 	sent := fieldOf(slices.Collect(maps.Keys(window[to].forms))...).Types
 	if e.Declared && sent != 0 && jsonKinds(e.From)&sent == 0 {
@@ -111,7 +135,7 @@ func (t *Topic) pairWith(c *TrackedEvent, to string, window windowStats, actor s
 		earlier.close(Gone, actor, now)
 	}
 	c.Change = Change{Kind: contract.ChangeRenamed, Field: c.Field, To: to, Detail: "now " + to}
-	e.Change, e.Now, c.Remappable = c.Change, baselinesOf(window, to), e.Declared
+	e.Change, e.Now, c.Remappable = c.Change, baselinesOf(window, to), e.Declared && !isBinary(declared)
 	return nil
 }
 

@@ -43,6 +43,10 @@ func (c *TrackedEvent) Breaking() bool {
 }
 
 func amend(c *contract.Contract, e evidence) {
+	if e.Writer != nil && e.Kind != contract.ChangeRemoved {
+		amendWritten(c, e)
+		return
+	}
 	f, now := c.Root.Lookup(e.Field), e.Now.tree(cmp.Or(e.To, e.Field))
 	if f == nil {
 		if e.Kind == contract.ChangeAdded && now != nil {

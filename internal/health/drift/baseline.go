@@ -109,6 +109,7 @@ func (t *Topic) Check(rules incident.TopicRules) (standings []Standing) {
 				d.fields()
 				d.values(p.LastSeen)
 			}
+			d.found = s.withWriters(d.found, p.Window, p.Window)
 			changes := []Checked{}
 			for _, e := range d.found {
 				changes = append(changes, t.checked(rules, version, e))

@@ -95,8 +95,10 @@ type Event struct {
 	// Note reports the result of pausing a producer, adding an alias or adopting a field.
 	Note string `json:"note,omitempty"`
 	// Fingerprint identifies the profile in which the change was last seen.
-	Fingerprint string   `json:"fingerprint,omitempty"`
-	Producers   []string `json:"producers,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// WriterSchema is the fingerprint of the writer schema that shows the change, if a schema does.
+	WriterSchema string   `json:"writer_schema,omitempty"`
+	Producers    []string `json:"producers,omitempty"`
 	// Paused lists the producers that this event has paused.
 	Paused []string `json:"paused,omitempty"`
 	// Consumers names the declared consumers that read the field.
@@ -154,6 +156,9 @@ type evidence struct {
 	Unit    contract.TimeFormat `json:"Unit,omitempty"`
 	// Now describes the field, and every path below it, in the current records.
 	Now fieldBaselines `json:"Now,omitempty"`
+	// Writer is set if a writer schema shows the change. Quiet is how long that schema must stay away to count as gone.
+	Writer *writerEvidence `json:"Writer,omitempty"`
+	Quiet  time.Duration   `json:"Quiet,omitempty"`
 }
 
 // Finding converts an open event to a finding for its topic's incident.

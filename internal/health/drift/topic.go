@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/format/schema"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/profile"
 )
@@ -30,6 +31,9 @@ type Topic struct {
 	States VersionStates
 	// Events holds the live events, and the events that have changed since the topic was loaded. A new event has no ID.
 	Events []*TrackedEvent
+
+	// Sources returns the text of a writer schema by its fingerprint, or nil if it is not kept. Add needs it.
+	Sources func(fingerprint string) *schema.Source `json:"-"`
 
 	// The caller must store BaselineChanges, and apply Edits to the contracts.
 	BaselineChanges []Baseline
@@ -58,6 +62,11 @@ func contractOf(rules incident.TopicRules, version string) *contract.Contract {
 	return rules.Contract(version)
 }
 
+// isBinary reports whether c is a contract for records that the gateway never rewrites. c may be nil.
+func isBinary(c *contract.Contract) bool {
+	return c != nil && (c.Format == contract.FormatAvro || c.Format == contract.FormatProtobuf)
+}
+
 // Add detects drift in one producer's latest records, and updates the topic's events. It retains w.Profile.
 func (t *Topic) Add(rules incident.TopicRules, w profile.Window, now time.Time) {
 	if w.Profile.Root.Counts.Written() == 0 {
@@ -68,12 +77,13 @@ func (t *Topic) Add(rules incident.TopicRules, w profile.Window, now time.Time) 
 		s.settle(now)
 		t.recordBaselineChange(w.Version, incident.Gateway, "settled after a day", now)
 	}
+	t.addWriters(rules, s, w, now)
 	detected := s.add(w.Producer, w.Profile, contractOf(rules, w.Version), rules.Policy.DriftRules, now)
 	for _, c := range t.Events {
 		shown, seen := c.Tracking.Producers[w.Producer], detected.window[c.Field]
 		switch {
 		case shown == nil:
-		case c.Version != w.Version || !slices.Contains(statistical, c.Kind):
+		case c.Version != w.Version || c.WriterSchema != "" || !slices.Contains(statistical, c.Kind):
 			shown.CleanNeeded -= w.Profile.Records
 		case s.Producers[w.Producer].Closed && (seen == nil || seen.count >= minSamples):
 			shown.CleanNeeded = 0
@@ -153,7 +163,7 @@ func (t *Topic) findOrOpen(rules incident.TopicRules, version string, e evidence
 		t.Events = append(t.Events, c)
 	}
 	// A contract may have been added or retired since the event opened.
-	c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared
+	c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared && e.Writer == nil && !isBinary(contractOf(rules, version))
 	if contractOf(rules, version) != nil {
 		c.Consumers = rules.Consumers(version, e.Field)
 	}
@@ -176,6 +186,10 @@ func (c *TrackedEvent) update(producer string, e evidence, fingerprint string, n
 		return
 	}
 	c.LastSeen, c.Detail, c.Fingerprint, c.Tracking.Evidence = now, e.Detail, fingerprint, e
+	c.WriterSchema = ""
+	if e.Writer != nil {
+		c.WriterSchema = e.Writer.Fingerprint
+	}
 	if len(c.Producers) < maxEventProducers {
 		c.Producers = appendNew(c.Producers, producer)
 	}
@@ -190,14 +204,17 @@ func (c *TrackedEvent) update(producer string, e evidence, fingerprint string, n
 // applyRules applies the drift rules each time that an event's change is seen, because the rules may have changed.
 func (t *Topic) applyRules(rules incident.TopicRules, c *TrackedEvent, producer string, now time.Time) {
 	e, enforced := c.Tracking.Evidence, rules.Policy.Mode == contract.ModeEnforce
-	if added := e.Now[e.Field]; c.Kind == contract.ChangeAdded && e.Declared && added != nil && c.State != Ignored &&
+	binary := isBinary(contractOf(rules, c.Version))
+	if c.Kind == contract.ChangeAdded && e.Declared && !binary && c.State != Ignored &&
 		rules.PolicyOf(c.Version).UnknownFields == contract.UnknownAdopt && !c.Tracking.Edited {
-		c.Tracking.Edited, t.Edits = true, append(t.Edits, Edit{Event: c, Parent: added.Parent, Field: loosen(e.Now.tree(e.Field))})
+		t.adopt(c)
 	}
 	r := decide(rules.Policy.DriftRules, e, c.Source)
 	// A rename that was accepted under observe needs its alias once the topic is enforced.
 	switch {
 	case !r.remap || c.Tracking.Edited || c.Source == Revision || c.State == Ignored:
+	case binary || e.Writer != nil:
+		c.Note = "not remapped, since records with a writer schema are never rewritten"
 	case !c.Remappable:
 		c.Note = "not remapped, since there is no contract"
 	case !enforced && !rules.Policy.Suspended: // While suspended, strip would otherwise remove the new name.
@@ -239,7 +256,7 @@ func (c *TrackedEvent) closeIfGone(sender string, quiet time.Duration, now time.
 	others := c.Tracking.Producers[sender] == nil
 	maps.DeleteFunc(c.Tracking.Producers, func(producer string, shown *producerEvidence) bool {
 		since := now.Sub(shown.Last)
-		return since >= quiet && (shown.CleanNeeded <= 0 || others && producer != sender && since >= replacedAfter)
+		return since >= max(quiet, c.Tracking.Evidence.Quiet) && (shown.CleanNeeded <= 0 || others && producer != sender && since >= replacedAfter)
 	})
 	if len(c.Tracking.Producers) == 0 && len(c.Paused) == 0 && c.PromotedBy == "" && c.Source == Traffic && !c.Tracking.Dormant {
 		c.close(Gone, incident.Gateway, now)

@@ -31,6 +31,8 @@ type versionState struct {
 	Records   int64                `json:"Records"`
 	Baseline  fieldBaselines       `json:"Usual"`
 	Producers map[string]*producer `json:"Producers"`
+	// Writers holds the version's writer schemas, in the order in which they appeared.
+	Writers []*writerState `json:"Writers,omitempty"`
 }
 
 type producer struct {
@@ -44,6 +46,8 @@ type producer struct {
 	// Superseded is true if the baseline has changed since the window's last record.
 	Superseded bool            `json:"Superseded"`
 	History    producerHistory `json:"Trail"`
+	// Writer is the fingerprint of the producer's latest writer schema.
+	Writer string `json:"Writer,omitempty"`
 }
 
 // settledBaseline returns nil while the baseline is still learning.
@@ -91,6 +95,7 @@ func (s *versionState) add(name string, latest *profile.Profile, c *contract.Con
 	d.advance()
 	d.fields()
 	d.values(now)
+	d.found = s.withWriters(d.found, p.Window, latest)
 	if s.Settled.IsZero() {
 		s.Records += latest.Records
 		if p.Closed {

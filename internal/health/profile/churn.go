@@ -75,11 +75,13 @@ func (n *Node) FoldAmbiguousKeys() (folded bool) {
 	return folded
 }
 
-// MapValues returns a new node that describes the values under all of n's keys. IsMap must be true for n.
+// MapValues returns a new node that describes the values under all of n's keys. n must describe maps.
 func (n *Node) MapValues() *Node {
 	values := &Node{}
 	for _, member := range append(slices.Clip(n.Fields), n.Values) {
-		values.merge(member)
+		if member != nil {
+			values.merge(member)
+		}
 	}
 	values.each((*Node).collapse)
 	return values

@@ -37,14 +37,14 @@ func newWriter(s *schema.Schema, records int64, at time.Time) Writer {
 	if s.Format == schema.Protobuf {
 		w.Message = s.Root.Name
 	}
-	if s.File != nil && SourceBytes(&s.File.Source) <= maxSourceBytes {
+	if s.File != nil && sourceBytes(&s.File.Source) <= maxSourceBytes {
 		w.Source = new(s.File.Source) // A copy does not keep the parsed file in memory.
 	}
 	return w
 }
 
-// SourceBytes returns the size of a schema's text, with its references.
-func SourceBytes(source *schema.Source) int {
+// sourceBytes returns the size of a schema's text, with its references.
+func sourceBytes(source *schema.Source) int {
 	size := len(source.Text)
 	for _, reference := range source.References {
 		size += len(reference.Name) + len(reference.Text)
@@ -108,14 +108,6 @@ func (w *Writer) merge(other Writer) {
 	if other.Last.After(w.Last) {
 		w.Last = other.Last
 	}
-}
-
-// Written counts the records that had one of the profile's writer schemas.
-func (p *Profile) Written() (records int64) {
-	for _, w := range p.Writers {
-		records += w.Records
-	}
-	return records
 }
 
 // render returns a record's canonical JSON in buffer's memory. It is empty, and so unreadable, for a malformed record.

@@ -37,6 +37,10 @@ func (s *Store) FlushProfiles(ctx context.Context, replica string, flush int64, 
 			return err
 		}
 		for _, w := range windows {
+			w.Profile, err = q.storeSources(ctx, w, now)
+			if err != nil {
+				return err
+			}
 			_, err := q.insertNumbered(ctx, "profile_windows", "stored, topic, version, producer, profile", now, w.Topic, w.Version, w.Producer, asJSON(w.Profile))
 			if err != nil {
 				return err
@@ -86,6 +90,9 @@ func (q Queries) ProfileWindows(ctx context.Context, after int64, limit int) ([]
 func (q Queries) Profiles(ctx context.Context, topic string) ([]profile.Window, error) {
 	weeks, err := list(ctx, q, func(w *profile.Window) []any { return []any{&w.Topic, &w.Version, &w.Producer, asJSON(&w.Profile)} },
 		`SELECT topic, version, producer, profile FROM profiles WHERE topic = $1 ORDER BY version, producer, week`, topic)
+	if err != nil {
+		return nil, err
+	}
 	merged := weeks[:0]
 	for _, w := range weeks {
 		last := len(merged) - 1
@@ -95,7 +102,7 @@ func (q Queries) Profiles(ctx context.Context, topic string) ([]profile.Window, 
 			merged = append(merged, w)
 		}
 	}
-	return merged, err
+	return merged, q.loadSources(ctx, merged)
 }
 
 // ProfiledTopics lists the topics that have a profile.
@@ -108,6 +115,7 @@ func (q Queries) PruneProfiles(ctx context.Context, now time.Time) error {
 	return q.deleteOlder(ctx, now, map[string]time.Duration{
 		`DELETE FROM profile_windows WHERE stored < $1`: windowRetention,
 		`DELETE FROM profile_flushes WHERE stored < $1`: profileRetention,
+		`DELETE FROM profiled_schemas WHERE used < $1`:  profileRetention,
 		`DELETE FROM profiles WHERE week < $1`:          profileRetention,
 	})
 }

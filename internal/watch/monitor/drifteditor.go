@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/schema"
 	"contractgateway/internal/health/drift"
 	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/state/store"
@@ -22,6 +24,8 @@ type DriftEditor struct {
 	Refused error
 
 	q store.Queries
+	// failure is the first error in reading a writer schema. Save returns it.
+	failure error
 	// stored has the fingerprint of each drift event as it is in the store. paused has the pauses as they were read.
 	stored map[*drift.TrackedEvent]uint64
 	paused map[string]*drift.TrackedEvent
@@ -34,6 +38,11 @@ func OpenDrift(ctx context.Context, q store.Queries, topic string) (*DriftEditor
 		return nil, err
 	}
 	s := &DriftEditor{Topic: t, q: q, stored: map[*drift.TrackedEvent]uint64{}, paused: t.Paused()}
+	t.Sources = func(fingerprint string) *schema.Source {
+		source, err := q.ProfiledSchema(ctx, topic, fingerprint)
+		s.failure = cmp.Or(s.failure, err)
+		return source
+	}
 	for _, c := range t.Events {
 		s.stored[c] = fingerprint(c)
 	}
@@ -42,6 +51,9 @@ func OpenDrift(ctx context.Context, q store.Queries, topic string) (*DriftEditor
 
 // Save carries out the contract edits and pauses that were decided, and stores the drift state. Call it only once.
 func (s *DriftEditor) Save(ctx context.Context, actor string, now time.Time) error {
+	if s.failure != nil {
+		return s.failure
+	}
 	if err := s.edit(ctx, actor); err != nil {
 		return err
 	}

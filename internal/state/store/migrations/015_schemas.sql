@@ -16,3 +16,12 @@ CREATE TABLE schema_versions (
     version     TEXT NOT NULL,
     PRIMARY KEY (topic, fingerprint)
 );
+
+-- The text of the writer schemas that profiles name by fingerprint.
+CREATE TABLE profiled_schemas (
+    topic       TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    used        BIGINT NOT NULL,
+    source      TEXT NOT NULL,
+    PRIMARY KEY (topic, fingerprint)
+);

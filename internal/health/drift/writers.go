@@ -1,0 +1,313 @@
+package drift
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/schema"
+	"contractgateway/internal/health/incident"
+	"contractgateway/internal/health/profile"
+)
+
+const (
+	// maxWriters limits the writer schemas of one version. The one that has been idle longest is evicted.
+	maxWriters = 2 * profile.MaxWriters
+	// maxQuiet limits how long an event waits for a schema that comes and goes.
+	maxQuiet = 24 * time.Hour
+)
+
+// writerState is what is known about one writer schema of a version. A schema is compared with its predecessor only
+// when it first appears, so two schemas can take turns without new events.
+type writerState struct {
+	Fingerprint string        `json:"Fingerprint"`
+	Format      schema.Format `json:"Format"`
+	Message     string        `json:"Message,omitempty"`
+	// Name is the full name of the record or message.
+	Name     string    `json:"Name,omitempty"`
+	LastSeen time.Time `json:"LastSeen"`
+	// LongestGap is the longest time for which the schema has been away.
+	LongestGap time.Duration `json:"LongestGap,omitempty"`
+	// The schema wrote Records of the Among records that the version has had since the schema appeared.
+	Records int64 `json:"Records"`
+	Among   int64 `json:"Among"`
+	// Pending and Accepted hold the changes from earlier schemas.
+	Pending  []evidence `json:"Pending,omitempty"`
+	Accepted []Change   `json:"Accepted,omitempty"`
+	// Drift is what the schema's records show under the contract that Basis identifies.
+	Drift []evidence `json:"Drift,omitempty"`
+	Basis string     `json:"Basis"`
+}
+
+// writerEvidence is the part of an evidence that comes from a writer schema.
+type writerEvidence struct {
+	// Fingerprint identifies the schema with the change, and Against the earlier schema, if there is one.
+	Fingerprint string `json:"Fingerprint"`
+	Against     string `json:"Against,omitempty"`
+	// Rule is the field as the schema now has it. It is nil for a removed field.
+	Rule *contract.Field `json:"Rule,omitempty"`
+	// Renumbered is true for a Protobuf field with a new number, which no contract can allow.
+	Renumbered bool `json:"Renumbered,omitempty"`
+}
+
+func (s *versionState) writerIndex(fingerprint string) int {
+	return slices.IndexFunc(s.Writers, func(w *writerState) bool { return w.Fingerprint == fingerprint })
+}
+
+func (s *versionState) writer(fingerprint string) *writerState {
+	at := s.writerIndex(fingerprint)
+	if at < 0 {
+		return nil
+	}
+	return s.Writers[at]
+}
+
+// outlineOf returns false if the schema is unknown, or its text is no longer kept.
+func (t *Topic) outlineOf(w *writerState) (outline, bool) {
+	if w == nil || t.Sources == nil {
+		return outline{}, false
+	}
+	parsed, err := profile.Writer{Format: w.Format, Message: w.Message, Source: t.Sources(w.Fingerprint)}.Parse()
+	if err != nil {
+		return outline{}, false
+	}
+	return newOutline(parsed), true
+}
+
+// addWriters notes the writer schemas of a producer's latest records, and brings their drift up to date.
+func (t *Topic) addWriters(rules incident.TopicRules, s *versionState, w profile.Window, now time.Time) {
+	p := s.producer(w.Producer)
+	for i, seen := range w.Profile.Writers {
+		w.Profile.Writers[i].Source = nil // The window is stored with the topic's state.
+		known := s.writer(seen.Fingerprint)
+		if known == nil {
+			known = t.meet(s, p, seen, now)
+		}
+		known.LongestGap, known.LastSeen = max(known.LongestGap, now.Sub(known.LastSeen)), now
+		known.Records += seen.Records
+		p.Writer = known.Fingerprint
+		t.judgeWriter(rules, contractOf(rules, w.Version), known)
+	}
+	for _, known := range s.Writers {
+		known.Among += w.Profile.Records
+	}
+}
+
+// meet adds a new schema to a version, and compares it with its predecessor.
+func (t *Topic) meet(s *versionState, p *producer, seen profile.Writer, now time.Time) *writerState {
+	w := &writerState{Fingerprint: seen.Fingerprint, Format: seen.Format, Message: seen.Message, LastSeen: now}
+	o, readable := t.outlineOf(w)
+	if readable {
+		if o.schema.Root != nil {
+			w.Name = o.schema.Root.Name
+		}
+		w.Pending = t.changesSince(s, s.predecessor(p, w.Name), o)
+	}
+	if len(s.Writers) >= maxWriters {
+		idlest := slices.MinFunc(s.Writers, func(a, b *writerState) int { return a.LastSeen.Compare(b.LastSeen) })
+		s.Writers = slices.DeleteFunc(s.Writers, func(other *writerState) bool { return other == idlest })
+	}
+	s.Writers = append(s.Writers, w)
+	return w
+}
+
+// predecessor returns the producer's latest schema, or else the version's, or nil. It prefers a schema with the given
+// name, because a topic may carry several types of record.
+func (s *versionState) predecessor(p *producer, name string) (latest *writerState) {
+	candidates := slices.DeleteFunc(slices.Clone(s.Writers), func(w *writerState) bool { return w.Name != name })
+	if len(candidates) == 0 {
+		candidates = s.Writers
+	}
+	for _, w := range candidates {
+		if w.Fingerprint == p.Writer {
+			return w
+		}
+		if latest == nil || !w.LastSeen.Before(latest.LastSeen) {
+			latest = w
+		}
+	}
+	return latest
+}
+
+// changesSince compares a schema with its predecessor. A field with a change that nobody has accepted is compared with
+// the schema before that change. So a further schema does not hide the change, and undoing it is no new change.
+func (t *Topic) changesSince(s *versionState, previous *writerState, o outline) (found []evidence) {
+	before, readable := t.outlineOf(previous)
+	if !readable {
+		return nil
+	}
+	pending := map[string][]evidence{}
+	for _, e := range previous.Pending {
+		pending[e.Writer.Against] = append(pending[e.Writer.Against], e)
+	}
+	var carried []evidence
+	for _, earlier := range s.Writers {
+		if pending[earlier.Fingerprint] == nil {
+			continue
+		}
+		base, readable := t.outlineOf(earlier)
+		if !readable {
+			continue
+		}
+		carried = append(carried, pending[earlier.Fingerprint]...)
+		for _, e := range o.since(base) {
+			if touched(pending[earlier.Fingerprint], e.Field) {
+				found = addOnce(found, e)
+			}
+		}
+	}
+	for _, e := range o.since(before) {
+		if !touched(carried, e.Field) {
+			found = addOnce(found, e)
+		}
+	}
+	// A producer that catches up with the others repeats the changes that were accepted from them.
+	later := s.Writers[s.writerIndex(previous.Fingerprint)+1:]
+	return slices.DeleteFunc(found, func(e evidence) bool {
+		return slices.ContainsFunc(later, func(w *writerState) bool { return slices.Contains(w.Accepted, e.Change) })
+	})
+}
+
+// judgeWriter sets w.Drift. It parses the schema only if the contract has changed since the last call.
+func (t *Topic) judgeWriter(rules incident.TopicRules, c *contract.Contract, w *writerState) {
+	own := slices.ContainsFunc(rules.Contracts, func(live *contract.Contract) bool {
+		return live.Schema != nil && live.Schema.Writer != nil && live.Schema.Writer.Fingerprint() == w.Fingerprint
+	})
+	switch {
+	case own:
+		w.Pending, w.Drift, w.Basis = nil, nil, ""
+	case c == nil || c.Root == nil:
+		w.Drift, w.Basis = slices.Clone(w.Pending), ""
+	default:
+		basis := fmt.Sprintf("%.8x", sha256.Sum256([]byte(contract.Print(c, nil))))
+		if basis == w.Basis {
+			return
+		}
+		o, readable := t.outlineOf(w)
+		if readable {
+			w.Basis = basis
+			w.Drift = slices.DeleteFunc(o.under(c, w.Pending), func(e evidence) bool { return !e.Declared && slices.Contains(w.Accepted, e.Change) })
+		}
+	}
+}
+
+// structural lists the kinds of change that, in binary records, only their schema can prove. Their canonical JSON
+// would mislead: it has its own spelling of times, decimals and bytes, and shows a map's keys as fields.
+var structural = []contract.ChangeKind{
+	contract.ChangeAdded, contract.ChangeRemoved, contract.ChangeRenamed, contract.ChangeType,
+	contract.ChangeWidened, contract.ChangeNarrowed, contract.ChangeReordered,
+}
+
+// withWriters returns the drift of the schemas in latest, followed by those of the detected changes that the schemas
+// in the producer's window do not explain.
+func (s *versionState) withWriters(detected []evidence, window, latest *profile.Profile) (found []evidence) {
+	for _, seen := range window.Writers {
+		w := cmp.Or(s.writer(seen.Fingerprint), &writerState{})
+		detected = slices.DeleteFunc(detected, func(e evidence) bool {
+			return seen.Format != schema.JSON && slices.Contains(structural, e.Kind) || touched(w.Drift, e.Field)
+		})
+	}
+	for _, seen := range latest.Writers {
+		w := cmp.Or(s.writer(seen.Fingerprint), &writerState{})
+		for _, e := range w.Drift {
+			e.Rarity, e.Quiet = w.Among/max(w.Records, 1), min(2*w.LongestGap, maxQuiet)
+			found = addOnce(found, e)
+		}
+	}
+	return append(found, detected...)
+}
+
+// acceptWritten makes a change between schemas part of what is normal. What the baseline has learned about the field no
+// longer holds, and the detectors would report the change again if it stayed.
+func (s *versionState) acceptWritten(e evidence) {
+	same := func(other evidence) bool { return other.same(e.Change) }
+	for _, w := range s.Writers {
+		for _, shown := range slices.Concat(w.Pending, w.Drift) {
+			if same(shown) && len(w.Accepted) < maxLive {
+				w.Accepted = appendNew(w.Accepted, shown.Change)
+			}
+		}
+		w.Pending, w.Drift = slices.DeleteFunc(w.Pending, same), slices.DeleteFunc(w.Drift, same)
+	}
+	switch e.Kind {
+	case contract.ChangeReordered:
+	case contract.ChangeNowNullable, contract.ChangeNowRequired:
+		known := s.Baseline.loosen(e.Field)
+		known.Nullable, known.Optional, known.MinShares = true, true, nil
+	case contract.ChangeNewValue:
+		known := s.Baseline.loosen(e.Field)
+		known.Unbounded, known.Values = true, nil
+	default:
+		s.Baseline.relearn(e.Field)
+		s.Baseline.relearn(cmp.Or(e.To, e.Field))
+	}
+	if e.Kind != contract.ChangeAdded && !s.Settled.IsZero() {
+		s.restart()
+	}
+}
+
+// loosen returns the baseline of a field. A field that has none gets one that expects nothing, if there is room.
+func (n fieldBaselines) loosen(path string) *fieldBaseline {
+	parent, name, isKey := fieldpath.CutKey(path)
+	known := cmp.Or(n[path], &fieldBaseline{location: location{parent, name, isKey}, Nullable: true, Optional: true})
+	if isKey && len(n) < maxPaths {
+		n[path] = known
+	}
+	return known
+}
+
+// relearn forgets what was learned about a field and the fields below it.
+func (n fieldBaselines) relearn(path string) {
+	known := n.loosen(path)
+	for at := range n {
+		if at != path && fieldpath.Within(at, path) {
+			delete(n, at)
+		}
+	}
+	*known = fieldBaseline{location: known.location, Nullable: true, Optional: true}
+}
+
+// amendWritten edits a contract to include a change that a writer schema has made.
+func amendWritten(c *contract.Contract, e evidence) {
+	f, now := c.Root.Lookup(e.Field), e.Writer.Rule
+	switch {
+	case now == nil:
+	case e.Kind == contract.ChangeAdded:
+		at, _, _ := fieldpath.CutKey(e.Field)
+		parent := c.Root.Lookup(at)
+		if f == nil && parent != nil {
+			parent.Fields = append(parent.Fields, e.Writer.addedField())
+		}
+	case f == nil:
+	case e.Kind == contract.ChangeRenamed:
+		f.Name, f.Aliases = now.Name, nil
+		updateReferences(c, e.Field, e.To)
+	case e.Kind == contract.ChangeNowNullable:
+		f.Nullable, f.Optional = true, true
+	case e.Kind == contract.ChangeNewValue:
+		for _, symbol := range enumTexts(now) {
+			if !slices.Contains(enumTexts(f), symbol) {
+				f.Enum = append(f.Enum, schema.AppendString(nil, []byte(symbol)))
+			}
+		}
+	default:
+		now = plainRule(now, true)
+		now.Name, now.Description, now.MaxNull, now.Nullable, now.Optional = f.Name, f.Description, f.MaxNull, f.Nullable, f.Optional
+		if e.Kind == contract.ChangeWidened && f.Types&numbers != 0 && now.Types&^numbers == 0 {
+			now.Min, now.Max, now.Enum = f.Min, f.Max, f.Enum
+		}
+		*f = *now
+		clearTimeField(c, e.Field, f)
+	}
+}
+
+// addedField returns the rule for a new field. It is nullable, because earlier schemas lack the field.
+func (w *writerEvidence) addedField() *contract.Field {
+	f := plainRule(w.Rule, true)
+	f.Nullable, f.Optional = true, true
+	return f
+}

@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"contractgateway/internal/format/schema"
+	"contractgateway/internal/health/profile"
+)
+
+const (
+	// maxProfiledSchemas limits the schemas that are kept for one topic's profiles. The longest unused one makes room.
+	maxProfiledSchemas = 64
+	// schemaUseEvery is how often the use of a schema is noted, which saves rewriting its row at every flush.
+	schemaUseEvery = time.Hour
+)
+
+// storeSources stores the text of a window's writer schemas, and returns a copy of its profile without that text.
+func (q Queries) storeSources(ctx context.Context, w profile.Window, now time.Time) (*profile.Profile, error) {
+	bare := *w.Profile
+	bare.Writers = slices.Clone(bare.Writers)
+	for i, writer := range bare.Writers {
+		if writer.Source == nil {
+			continue
+		}
+		bare.Writers[i].Source = nil
+		if err := q.storeSource(ctx, w.Topic, writer, now); err != nil {
+			return nil, err
+		}
+	}
+	return &bare, nil
+}
+
+func (q Queries) storeSource(ctx context.Context, topic string, w profile.Writer, now time.Time) error {
+	fresh, err := one(ctx, q, scalar[int], `SELECT COUNT(*) FROM profiled_schemas WHERE topic = $1 AND fingerprint = $2 AND used > $3`,
+		topic, w.Fingerprint, now.Add(-schemaUseEvery))
+	if err != nil || fresh > 0 {
+		return err
+	}
+	err = q.exec(ctx, `
+		INSERT INTO profiled_schemas (topic, fingerprint, used, source) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (topic, fingerprint) DO UPDATE SET used = $3`, topic, w.Fingerprint, now, asJSON(w.Source))
+	if err != nil {
+		return err
+	}
+	return q.exec(ctx, `
+		DELETE FROM profiled_schemas WHERE topic = $1 AND fingerprint NOT IN (
+			SELECT fingerprint FROM profiled_schemas WHERE topic = $1 ORDER BY used DESC, fingerprint LIMIT $2)`, topic, maxProfiledSchemas)
+}
+
+// ProfiledSchema returns the text of a writer schema that one of a topic's profiles names, or nil if it is not kept.
+func (q Queries) ProfiledSchema(ctx context.Context, topic, fingerprint string) (*schema.Source, error) {
+	source, err := one(ctx, q, jsonColumn[schema.Source], `SELECT source FROM profiled_schemas WHERE topic = $1 AND fingerprint = $2`, topic, fingerprint)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	return &source, err
+}
+
+// loadSources gives the writer schemas of one topic's profiles their text.
+func (q Queries) loadSources(ctx context.Context, windows []profile.Window) (err error) {
+	sources := map[string]*schema.Source{}
+	for _, w := range windows {
+		for i, writer := range w.Profile.Writers {
+			if sources[writer.Fingerprint] == nil {
+				sources[writer.Fingerprint], err = q.ProfiledSchema(ctx, w.Topic, writer.Fingerprint)
+			}
+			if err != nil {
+				return err
+			}
+			w.Profile.Writers[i].Source = sources[writer.Fingerprint]
+		}
+	}
+	return nil
+}
