@@ -52,6 +52,9 @@ func (t *Topic) Accept(c *TrackedEvent, actor string, now time.Time) {
 		t.recordBaselineChange(c.Version, actor, "accepted "+c.String(), now)
 		return
 	}
+	if e.Writer != nil && e.Kind == contract.ChangeAdded && s != nil {
+		s.settleAddition(e)
+	}
 	if c.Source == Revision || e.Declared || s == nil || s.Settled.IsZero() {
 		return
 	}

@@ -25,6 +25,12 @@ func loosen(root *contract.Field) *contract.Field {
 
 // Amend edits c to include every change that has been accepted on its version. Pass a copy of the contract.
 func (t *Topic) Amend(c *contract.Contract) {
+	if isBinary(c) { // The next version has `fields`, in which a field that may be absent may also be null.
+		c.Root.Walk(func(_ string, f *contract.Field) {
+			f.Nullable = f.Nullable || f.Optional
+			f.Optional = f.Nullable
+		})
+	}
 	// Apply renames last, and deepest first, because every event's path refers to the old contract.
 	cases := slices.Clone(t.Events)
 	slices.SortStableFunc(cases, func(a, b *TrackedEvent) int {

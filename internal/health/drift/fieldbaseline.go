@@ -104,7 +104,7 @@ func (n fieldBaselines) collapse() {
 		}
 	}
 	for parent, count := range keys {
-		if count > maxAdded && !named[parent] {
+		if count > maxAdded && !named[parent] && n[parent] != nil {
 			n[parent].Churn = profile.AllKeys
 		}
 	}

@@ -186,7 +186,9 @@ func touched(list []evidence, path string) bool {
 // be stricter than a schema, so a difference counts only if it is new, or if no record could meet the contract.
 func (o outline) under(c *contract.Contract, changes []evidence) (found []evidence) {
 	if c.Schema != nil && c.Schema.Writer != nil {
-		changes = slices.Concat(o.since(newOutline(c.Schema.Writer)), changes)
+		// A producer may be older than the contract, and never have had one of its optional fields.
+		own := slices.DeleteFunc(o.since(newOutline(c.Schema.Writer)), func(e evidence) bool { return e.Kind == contract.ChangeRemoved })
+		changes = slices.Concat(own, changes)
 	}
 	misfits := c.Misfits(o.schema)
 	for _, e := range changes {

@@ -64,7 +64,7 @@ func contractOf(rules incident.TopicRules, version string) *contract.Contract {
 
 // isBinary reports whether c is a contract for records that the gateway never rewrites. c may be nil.
 func isBinary(c *contract.Contract) bool {
-	return c != nil && (c.Format == contract.FormatAvro || c.Format == contract.FormatProtobuf)
+	return c != nil && c.Format.Binary()
 }
 
 // Add detects drift in one producer's latest records, and updates the topic's events. It retains w.Profile.

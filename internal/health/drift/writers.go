@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/schema"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/profile"
@@ -191,6 +190,7 @@ func (t *Topic) judgeWriter(rules incident.TopicRules, c *contract.Contract, w *
 		if readable {
 			w.Basis = basis
 			w.Drift = slices.DeleteFunc(o.under(c, w.Pending), func(e evidence) bool { return !e.Declared && slices.Contains(w.Accepted, e.Change) })
+			w.Pending = slices.DeleteFunc(w.Pending, func(e evidence) bool { return !touched(w.Drift, e.Field) })
 		}
 	}
 }
@@ -219,95 +219,4 @@ func (s *versionState) withWriters(detected []evidence, window, latest *profile.
 		}
 	}
 	return append(found, detected...)
-}
-
-// acceptWritten makes a change between schemas part of what is normal. What the baseline has learned about the field no
-// longer holds, and the detectors would report the change again if it stayed.
-func (s *versionState) acceptWritten(e evidence) {
-	same := func(other evidence) bool { return other.same(e.Change) }
-	for _, w := range s.Writers {
-		for _, shown := range slices.Concat(w.Pending, w.Drift) {
-			if same(shown) && len(w.Accepted) < maxLive {
-				w.Accepted = appendNew(w.Accepted, shown.Change)
-			}
-		}
-		w.Pending, w.Drift = slices.DeleteFunc(w.Pending, same), slices.DeleteFunc(w.Drift, same)
-	}
-	switch e.Kind {
-	case contract.ChangeReordered:
-	case contract.ChangeNowNullable, contract.ChangeNowRequired:
-		known := s.Baseline.loosen(e.Field)
-		known.Nullable, known.Optional, known.MinShares = true, true, nil
-	case contract.ChangeNewValue:
-		known := s.Baseline.loosen(e.Field)
-		known.Unbounded, known.Values = true, nil
-	default:
-		s.Baseline.relearn(e.Field)
-		s.Baseline.relearn(cmp.Or(e.To, e.Field))
-	}
-	if e.Kind != contract.ChangeAdded && !s.Settled.IsZero() {
-		s.restart()
-	}
-}
-
-// loosen returns the baseline of a field. A field that has none gets one that expects nothing, if there is room.
-func (n fieldBaselines) loosen(path string) *fieldBaseline {
-	parent, name, isKey := fieldpath.CutKey(path)
-	known := cmp.Or(n[path], &fieldBaseline{location: location{parent, name, isKey}, Nullable: true, Optional: true})
-	if isKey && len(n) < maxPaths {
-		n[path] = known
-	}
-	return known
-}
-
-// relearn forgets what was learned about a field and the fields below it.
-func (n fieldBaselines) relearn(path string) {
-	known := n.loosen(path)
-	for at := range n {
-		if at != path && fieldpath.Within(at, path) {
-			delete(n, at)
-		}
-	}
-	*known = fieldBaseline{location: known.location, Nullable: true, Optional: true}
-}
-
-// amendWritten edits a contract to include a change that a writer schema has made.
-func amendWritten(c *contract.Contract, e evidence) {
-	f, now := c.Root.Lookup(e.Field), e.Writer.Rule
-	switch {
-	case now == nil:
-	case e.Kind == contract.ChangeAdded:
-		at, _, _ := fieldpath.CutKey(e.Field)
-		parent := c.Root.Lookup(at)
-		if f == nil && parent != nil {
-			parent.Fields = append(parent.Fields, e.Writer.addedField())
-		}
-	case f == nil:
-	case e.Kind == contract.ChangeRenamed:
-		f.Name, f.Aliases = now.Name, nil
-		updateReferences(c, e.Field, e.To)
-	case e.Kind == contract.ChangeNowNullable:
-		f.Nullable, f.Optional = true, true
-	case e.Kind == contract.ChangeNewValue:
-		for _, symbol := range enumTexts(now) {
-			if !slices.Contains(enumTexts(f), symbol) {
-				f.Enum = append(f.Enum, schema.AppendString(nil, []byte(symbol)))
-			}
-		}
-	default:
-		now = plainRule(now, true)
-		now.Name, now.Description, now.MaxNull, now.Nullable, now.Optional = f.Name, f.Description, f.MaxNull, f.Nullable, f.Optional
-		if e.Kind == contract.ChangeWidened && f.Types&numbers != 0 && now.Types&^numbers == 0 {
-			now.Min, now.Max, now.Enum = f.Min, f.Max, f.Enum
-		}
-		*f = *now
-		clearTimeField(c, e.Field, f)
-	}
-}
-
-// addedField returns the rule for a new field. It is nullable, because earlier schemas lack the field.
-func (w *writerEvidence) addedField() *contract.Field {
-	f := plainRule(w.Rule, true)
-	f.Nullable, f.Optional = true, true
-	return f
 }
