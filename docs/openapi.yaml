@@ -83,6 +83,8 @@ components:
           type: string
         version:
           type: string
+        writer_schema:
+          type: string
       required:
         - id
         - topic
@@ -500,6 +502,8 @@ components:
         topic:
           type: string
         version:
+          type: string
+        writer_schema:
           type: string
       required:
         - id
@@ -993,6 +997,8 @@ components:
         topic:
           type: string
         version:
+          type: string
+        writer_schema:
           type: string
       required:
         - consumer_groups
