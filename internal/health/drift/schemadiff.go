@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -134,7 +133,7 @@ func (o outline) evidence(c contract.Change, before *contract.Field, at string) 
 	if now == nil || c.Kind == contract.ChangeRemoved {
 		return e
 	}
-	e.Writer.Rule = plainRule(now, c.Kind == contract.ChangeAdded || c.Kind == contract.ChangeType || c.Kind == contract.ChangeWidened)
+	e.Writer.Rule = newWrittenField(now, c.Kind == contract.ChangeAdded || c.Kind == contract.ChangeType || c.Kind == contract.ChangeWidened)
 	switch {
 	case c.Kind == contract.ChangeRenamed:
 		e.Detail, e.Now = "now "+c.To, fieldBaselines{c.To: {location: location{Name: now.Name}}}
@@ -145,24 +144,6 @@ func (o outline) evidence(c contract.Change, before *contract.Field, at string) 
 		e.Detail = "the schema's enum has lost symbols"
 	}
 	return e
-}
-
-// plainRule copies as much of a field as a contract's `fields` would declare. If deep, it copies the fields below too.
-func plainRule(f *contract.Field, deep bool) *contract.Field {
-	if f == nil {
-		return nil
-	}
-	nullable := f.Nullable || f.Optional
-	rule := &contract.Field{Name: f.Name, Types: cmp.Or(f.Types, contract.TypeAny), TimeFormat: f.TimeFormat, Nullable: nullable, Optional: nullable}
-	if !deep {
-		rule.Enum = f.Enum
-		return rule
-	}
-	rule.Items, rule.Values = plainRule(f.Items, true), plainRule(f.Values, true)
-	for _, child := range f.Fields {
-		rule.Fields = append(rule.Fields, plainRule(child, true))
-	}
-	return rule
 }
 
 // addOnce appends e, unless the list has the same change or has reached maxLive.
@@ -222,7 +203,7 @@ func judge(e *evidence, root *contract.Field, misfits []contract.Misfit) bool {
 		e.Declared = !rule.Nullable
 	case e.Kind == contract.ChangeNewValue:
 		allowed := enumTexts(rule)
-		e.Declared = e.Writer.Rule != nil && slices.ContainsFunc(enumTexts(e.Writer.Rule), func(symbol string) bool { return !slices.Contains(allowed, symbol) })
+		e.Declared = e.Writer.Rule != nil && slices.ContainsFunc(e.Writer.Rule.Symbols, func(symbol string) bool { return !slices.Contains(allowed, symbol) })
 	default:
 		e.Declared = slices.ContainsFunc(misfits, func(m contract.Misfit) bool { return m.Field == e.Field })
 	}

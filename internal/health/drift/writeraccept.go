@@ -84,13 +84,13 @@ func amendWritten(c *contract.Contract, e evidence) {
 	case e.Kind == contract.ChangeNowNullable:
 		f.Nullable, f.Optional = true, true
 	case e.Kind == contract.ChangeNewValue:
-		for _, symbol := range enumTexts(now) {
+		for _, symbol := range now.Symbols {
 			if !slices.Contains(enumTexts(f), symbol) {
 				f.Enum = append(f.Enum, schema.AppendString(nil, []byte(symbol)))
 			}
 		}
 	default:
-		now = plainRule(now, true)
+		now := now.field()
 		now.Name, now.Description, now.MaxNull, now.Nullable, now.Optional = f.Name, f.Description, f.MaxNull, f.Nullable, f.Optional
 		if e.Kind == contract.ChangeWidened && f.Types&numbers != 0 && now.Types&^numbers == 0 {
 			now.Min, now.Max, now.Enum = f.Min, f.Max, f.Enum
@@ -102,7 +102,50 @@ func amendWritten(c *contract.Contract, e evidence) {
 
 // addedField returns the rule for a new field. It is nullable, because earlier schemas lack the field.
 func (w *writerEvidence) addedField() *contract.Field {
-	f := plainRule(w.Rule, true)
+	f := w.Rule.field()
 	f.Nullable, f.Optional = true, true
+	return f
+}
+
+// writtenField is the stored form of a schema's field, from which the contract's next version is written.
+type writtenField struct {
+	Name       string              `json:"Name,omitempty"`
+	Types      contract.Types      `json:"Types"`
+	TimeFormat contract.TimeFormat `json:"TimeFormat,omitempty"`
+	Nullable   bool                `json:"Nullable,omitempty"`
+	Symbols    []string            `json:"Symbols,omitempty"`
+	Fields     []*writtenField     `json:"Fields,omitempty"`
+	Items      *writtenField       `json:"Items,omitempty"`
+	Values     *writtenField       `json:"Values,omitempty"`
+}
+
+// newWrittenField keeps the fields below f if deep is set, and otherwise the symbols of f's enum.
+func newWrittenField(f *contract.Field, deep bool) *writtenField {
+	if f == nil {
+		return nil
+	}
+	w := &writtenField{Name: f.Name, Types: cmp.Or(f.Types, contract.TypeAny), TimeFormat: f.TimeFormat, Nullable: f.Nullable || f.Optional}
+	if !deep {
+		w.Symbols = enumTexts(f)
+		return w
+	}
+	w.Items, w.Values = newWrittenField(f.Items, true), newWrittenField(f.Values, true)
+	for _, child := range f.Fields {
+		w.Fields = append(w.Fields, newWrittenField(child, true))
+	}
+	return w
+}
+
+func (w *writtenField) field() *contract.Field {
+	if w == nil {
+		return nil
+	}
+	f := &contract.Field{
+		Name: w.Name, Types: w.Types, TimeFormat: w.TimeFormat, Nullable: w.Nullable, Optional: w.Nullable,
+		Items: w.Items.field(), Values: w.Values.field(),
+	}
+	for _, child := range w.Fields {
+		f.Fields = append(f.Fields, child.field())
+	}
 	return f
 }

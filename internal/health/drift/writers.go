@@ -48,7 +48,7 @@ type writerEvidence struct {
 	Fingerprint string `json:"Fingerprint"`
 	Against     string `json:"Against,omitempty"`
 	// Rule is the field as the schema now has it. It is nil for a removed field.
-	Rule *contract.Field `json:"Rule,omitempty"`
+	Rule *writtenField `json:"Rule,omitempty"`
 	// Renumbered is true for a Protobuf field with a new number, which no contract can allow.
 	Renumbered bool `json:"Renumbered,omitempty"`
 }
