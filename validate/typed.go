@@ -99,8 +99,8 @@ func (r *Result) typedBytes(c *scalarCheck, value []byte) {
 		r.notInEnum(n, "bytes")
 	}
 	r.checkLength(n, len(value), "bytes", "byte")
-	if n.pattern != nil && !n.pattern.Match(r.text) {
-		r.noMatch(n)
+	if n.pattern != nil {
+		r.checkPattern(n, r.text)
 	}
 }
 
