@@ -22,6 +22,8 @@ const (
 	inlineSchema
 	// nullSchema means that the record is in that wrapper, and its "schema" is null.
 	nullSchema
+	// writerSchema means that the record is Avro or Protobuf, which is never rewritten.
+	writerSchema
 )
 
 // ValidateRegistered is Validate for a record that came with a Schema Registry id.
@@ -58,6 +60,9 @@ func (r *Result) mayStrip(n *node, key, b []byte) bool {
 }
 
 func (o ownSchema) reason() string {
+	if o == writerSchema {
+		return "an Avro or Protobuf record is never rewritten"
+	}
 	if o == registeredSchema {
 		return "the record has a schema id, and might no longer fit that schema"
 	}

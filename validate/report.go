@@ -84,10 +84,12 @@ func (r *Result) malformed(n *node, b []byte, at int, fault jsonscan.Fault) int 
 	return stopped
 }
 
-func (r *Result) tooDeep(n *node, at int) int {
+func (r *Result) tooDeep(n *node, at int) int { return r.deeperThan(maxDepth, n, at) }
+
+func (r *Result) deeperThan(limit int, n *node, at int) int {
 	r.stop()
-	r.report(CodeLimit, r.declared(n), fmt.Sprintf("at most %d levels of nesting", maxDepth), "deeper nesting",
-		fmt.Sprintf("passes the limit of %d levels of nesting at byte %d", maxDepth, at))
+	r.report(CodeLimit, r.declared(n), fmt.Sprintf("at most %d levels of nesting", limit), "deeper nesting",
+		fmt.Sprintf("passes the limit of %d levels of nesting at byte %d", limit, at))
 	return stopped
 }
 

@@ -13,6 +13,8 @@ const (
 	shapeBool   = 0x6a09e7
 	shapeObject = 0x1f83d9
 	shapeArray  = 0x5be0cd
+	// shapeTyped is the base of the constants for the scalar types of Avro and Protobuf.
+	shapeTyped = 0xa54ff53b
 
 	// shortDigits is the length up to which an integer literal always fits in an int32.
 	shortDigits = 9
