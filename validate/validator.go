@@ -98,6 +98,7 @@ type scratch struct {
 	// inline caches the last Kafka Connect schema found in a record, parsed from inlineText.
 	inline     *connectSchema
 	inlineText []byte
+	protobuf   protoWalk
 }
 
 // Buffers that grew for a record larger than maxRetainedSize are released when a much smaller record follows.

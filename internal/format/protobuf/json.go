@@ -19,15 +19,19 @@ const (
 
 // AppendJSON appends a record's canonical JSON to dst. If the record is malformed, it returns dst and a *schema.Error.
 func AppendJSON(dst []byte, s *schema.Schema, payload []byte) ([]byte, error) {
+	return appendItems(dst, s.Root, payload, []item{{end: len(payload)}})
+}
+
+func appendItems(dst []byte, t *schema.Type, payload []byte, items []item) ([]byte, error) {
 	r := renderer{
 		payload: payload,
 		out:     dst,
-		limit:   len(dst) + baseOutput + outputPerByte*len(payload),
+		limit:   len(dst) + MaxJSON(len(payload)),
 		fields:  map[*schema.Type]map[protowire.Number]*schema.Field{},
 		symbols: map[*schema.Type]map[int32]string{},
 		entries: map[*schema.Type]*schema.Type{},
 	}
-	err := r.value(s.Root, []item{{end: len(payload)}}, 0)
+	err := r.value(t, items, 0)
 	if err != nil {
 		return dst, err
 	}
