@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"pgregory.net/rapid"
 
 	"contractgateway/contract"
@@ -95,6 +96,23 @@ func drawProtoField(t *rapid.T, of *schema.Type, depth int) *contract.Field {
 	return f
 }
 
+// lenientProtoField is a rule that has the structure of a type, and that all its values pass.
+func lenientProtoField(name string, of *schema.Type, depth int) *contract.Field {
+	f := &contract.Field{Name: name, Types: contract.TypeAny, Nullable: true}
+	switch {
+	case depth == 0 || of.Logical != schema.Plain:
+	case of.Kind == schema.Array:
+		f.Items = lenientProtoField("", of.Elem, depth-1)
+	case of.Kind == schema.Map:
+		f.Values = lenientProtoField("", of.Elem, depth-1)
+	default:
+		for _, field := range of.Fields {
+			f.Fields = append(f.Fields, lenientProtoField(field.Name, field.Type, depth-1))
+		}
+	}
+	return f
+}
+
 // protoOutcome is what a Protobuf record and its canonical JSON must agree on.
 func protoOutcome(v *validate.Validator, r *validate.Result) string {
 	var violations []string
@@ -133,6 +151,9 @@ func agreeWithProtoJSON(t rapid.TB, v *validate.Validator, writer *schema.Schema
 
 func drawProtoValidator(t *rapid.T, writer *schema.Schema) *validate.Validator {
 	c := &contract.Contract{Root: drawProtoField(t, writer.Root, 3)}
+	if sometimes(t, 3) {
+		c.Root = lenientProtoField("", writer.Root, 3)
+	}
 	for _, f := range c.Root.Fields {
 		if f.Types == contract.TypeTimestamp {
 			c.Freshness = &contract.Freshness{TimeField: f.Name}
@@ -150,6 +171,12 @@ func TestProtobufAgreesWithItsJSON(t *testing.T) {
 			for range 4 {
 				payload := protogen.Message(t, writer.Root)
 				agreeWithProtoJSON(t, v, writer, payload, &r)
+				// The first few fields seldom repeat, so they are in the usual encoding.
+				for rest, count := payload, 0; len(rest) > 0 && count < 3; count++ {
+					_, _, size := protowire.ConsumeField(rest)
+					rest = rest[size:]
+					agreeWithProtoJSON(t, v, writer, payload[:len(payload)-len(rest)], &r)
+				}
 				if len(payload) > 0 {
 					at := rapid.IntRange(0, len(payload)-1).Draw(t, "at")
 					agreeWithProtoJSON(t, v, writer, payload[:at], &r)
@@ -158,6 +185,31 @@ func TestProtobufAgreesWithItsJSON(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// TestProtobufStreamAgrees covers good records in the usual encoding, which random contracts and records seldom give.
+func TestProtobufStreamAgrees(t *testing.T) {
+	v, plan, records := protoOrders(t, 20)
+	writer := parseProto(t, ordersProto)
+	var r validate.Result
+	for _, record := range records {
+		plan.Validate(record, &r)
+		shape := r.Shape()
+		// A version that the record then replaces needs the general walk.
+		if !plan.Validate(append([]byte{6 << 3, 9}, record...), &r) || r.Shape() != shape {
+			t.Fatalf("%x: the shapes differ, with %v", record, r.Violations)
+		}
+	}
+	for _, record := range records[:3] {
+		for at, original := range record {
+			agreeWithProtoJSON(t, v, writer, record[:at], &r)
+			for bit := range 8 {
+				record[at] = original ^ 1<<bit
+				agreeWithProtoJSON(t, v, writer, record, &r)
+			}
+			record[at] = original
+		}
 	}
 }
 
@@ -170,6 +222,9 @@ func FuzzProtobuf(f *testing.F) {
 		validators = append(validators, rapid.Custom(func(t *rapid.T) *validate.Validator { return drawProtoValidator(t, writer) }).Example(i))
 		f.Add(uint8(i), rapid.Custom(func(t *rapid.T) []byte { return protogen.Message(t, writer.Root) }).Example(i))
 	}
+	v, _, records := protoOrders(f, 1)
+	f.Add(uint8(len(writers)), records[0])
+	writers, validators = append(writers, parseProto(f, ordersProto)), append(validators, v)
 	f.Fuzz(func(t *testing.T, pair uint8, payload []byte) {
 		i := int(pair) % len(writers)
 		agreeWithProtoJSON(t, validators[i], writers[i], payload, &validate.Result{})

@@ -51,7 +51,7 @@ func (w *protoWalk) packed(t *protoType, n *node, l *protoList, run protoItem) b
 	return true
 }
 
-// element checks one item of the list n. Consecutive items with the same shape count once, as in JSON.
+// element checks one item of the list n.
 func (w *protoWalk) element(t *protoType, n *node, b *protoBinding, l *protoList, id int32, depth int) bool {
 	r, item := w.r, n.items
 	if item == nil {
@@ -60,11 +60,16 @@ func (w *protoWalk) element(t *protoType, n *node, b *protoBinding, l *protoList
 		r.indexes[n.depth] = l.count
 		r.countElement(item)
 	}
-	l.count++
 	r.shape = 0
 	ok := w.value(t, item, b, id, depth)
-	if r.shape != l.last {
-		l.shape, l.last = l.shape+r.shape*n.pathHash, r.shape
-	}
+	l.add(n, r.shape)
 	return ok
+}
+
+// add counts an item of the list n. Consecutive items with the same shape add to the list's only once, as in JSON.
+func (l *protoList) add(n *node, shape uint64) {
+	l.count++
+	if shape != l.last {
+		l.shape, l.last = l.shape+shape*n.pathHash, shape
+	}
 }

@@ -52,9 +52,10 @@ type protoType struct {
 }
 
 type protoField struct {
-	typ  *protoType
-	name []byte
-	hash uint64
+	typ    *protoType
+	name   []byte
+	hash   uint64
+	number int32
 	// wires has a bit for each wire type that the field may have.
 	wires                 uint8
 	hasPresence, required bool
@@ -73,12 +74,21 @@ type protoSymbol struct {
 type protoBinding struct {
 	check  scalarCheck
 	fields []protoBound
+	// streams says that the stream can read the message. declared has a bit for each contract field that the message has.
+	streams  bool
+	declared uint64
 }
 
 type protoBound struct {
 	// index is that of the contract's field, or -1.
 	index int
 	inner *protoBinding
+
+	// The rest is for the stream. excludes has a bit for the field, and for each other member of its oneof.
+	step     protoStep
+	wire     protowire.Type
+	excludes uint64
+	node     *node
 }
 
 func newProtoPlan(v *Validator, writer *schema.Schema, framed bool) *protoPlan {
@@ -139,7 +149,10 @@ func (c *protoCompiler) complete(t *protoType) {
 func (c *protoCompiler) addFields(t *protoType, fields []*schema.Field) {
 	t.slots, t.low = len(fields), make([]int32, 2*len(fields)+protoSpareNumbers)
 	for i, f := range fields {
-		field := protoField{typ: c.typeOf(f.Type), name: []byte(f.Name), hash: hashPath(f.Name), hasPresence: f.HasPresence, required: f.Required}
+		field := protoField{
+			typ: c.typeOf(f.Type), name: []byte(f.Name), hash: hashPath(f.Name),
+			number: f.Number, hasPresence: f.HasPresence, required: f.Required,
+		}
 		for wire := range protowire.Fixed32Type + 1 {
 			if protobuf.Accepts(f, wire) {
 				field.wires |= 1 << wire
@@ -188,6 +201,7 @@ func (c *protoCompiler) bind(t *protoType, n *node) *protoBinding {
 			b.fields[i].inner = c.bind(f.typ, &n.fields[index])
 		}
 	}
+	b.prepareStream(t, n)
 	return b
 }
 
