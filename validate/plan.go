@@ -11,28 +11,49 @@ type Plan struct {
 	validator *Validator
 	writer    *schema.Schema
 	framed    bool
-	protobuf  *protoPlan
+	// walker is nil if the records are judged as canonical JSON.
+	walker walker
+}
+
+// walker reads the payloads of one format.
+type walker interface {
+	// walk adds a payload's violations to r, and reports whether it was read to its end.
+	walk(r *Result, payload []byte) bool
 }
 
 // Plan compiles the plan for a writer schema. framed says that the records come with Confluent's
 // framing, which the caller removes. It is for the gateway's own packages, and is not part of the stable API.
 func (v *Validator) Plan(writer *schema.Schema, framed bool) *Plan {
 	p := &Plan{validator: v, writer: writer, framed: framed}
-	if writer.Format == schema.Protobuf {
-		p.protobuf = newProtoPlan(v, writer, framed)
+	switch {
+	case v.root == nil:
+	case writer.Format == schema.Protobuf:
+		p.walker = compileProtobuf(v, writer, framed)
 	}
 	return p
 }
 
 // Validate is [Validator.Validate] for a payload that the plan's schema wrote. It never sets r.Rewritten.
 func (p *Plan) Validate(payload []byte, r *Result) bool {
-	if p.protobuf != nil {
-		return p.protobuf.validate(payload, r)
+	v := p.validator
+	r.startBinary(v, len(payload))
+	if v.root == nil {
+		return true
+	}
+	if p.walker != nil && (!p.walker.walk(r, payload) || len(r.Violations) > 0) {
+		return false
+	}
+	if p.walker != nil && v.schema == nil {
+		return true
 	}
 	rendered, err := format.AppendJSON(nil, p.writer, payload, p.framed)
 	if err != nil {
 		r.Fail(Violation{Code: CodeMalformed, Expected: string(p.writer.Format), Found: "malformed bytes", Message: "the record does not fit its schema: " + err.Error()})
 		return false
 	}
-	return p.validator.ValidateRegistered(rendered, r)
+	if p.walker == nil {
+		return v.validate(rendered, writerSchema, r)
+	}
+	r.Violations = append(r.Violations, checkSchema(v.schema, rendered, MaxViolations)...)
+	return len(r.Violations) == 0
 }

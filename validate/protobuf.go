@@ -39,36 +39,15 @@ type protoWalk struct {
 	discarding bool
 }
 
-// validate is [Plan.Validate] for Protobuf.
-func (p *protoPlan) validate(payload []byte, r *Result) bool {
-	v := p.validator
-	r.startBinary(v, len(payload))
-	if v.root == nil {
-		return true
-	}
-	w := &r.protobuf
-	if p.walk(v.root, payload, r) && v.schema != nil && len(r.Violations) == 0 {
-		w.checkSchema(v)
-	}
-	w.plan, w.payload = nil, nil
-	return len(r.Violations) == 0
+// walk adds a payload's violations to r, and reports whether it was read to its end.
+func (p *protoPlan) walk(r *Result, payload []byte) bool {
+	read := r.protobuf.record(p, payload, r)
+	r.protobuf.plan, r.protobuf.payload = nil, nil
+	return read
 }
 
-// checkSchema applies the rules of a JSON Schema that the contract's fields cannot express.
-func (w *protoWalk) checkSchema(v *Validator) {
-	r := w.r
-	rendered, err := protobuf.AppendJSON(r.output[:0], w.plan.writer, w.payload)
-	if err != nil {
-		w.refuse(v.root, err)
-		return
-	}
-	r.output = rendered
-	r.Violations = append(r.Violations, checkSchema(v.schema, rendered, MaxViolations)...)
-}
-
-// walk checks a payload against the contract's fields, and reports whether it could be read to its end.
-func (p *protoPlan) walk(root *node, payload []byte, r *Result) bool {
-	w := &r.protobuf
+func (w *protoWalk) record(p *protoPlan, payload []byte, r *Result) bool {
+	root := p.validator.root
 	w.start(p, payload, r)
 	if len(payload) > math.MaxInt32 {
 		return w.malformed(root, 0, "the message is larger than 2 GiB")

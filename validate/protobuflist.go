@@ -15,7 +15,8 @@ func (w *protoWalk) list(t *protoType, n *node, b *protoBinding, chain int32, de
 		b = nil
 	}
 	l := protoList{shape: w.r.shape + n.pathHash*shapeArray}
-	for id, next := chain, int32(0); id != 0; id = next {
+	var next int32
+	for id := chain; id != 0; id = next {
 		// The items of a list do not merge, so each is cut from the chain while it is read.
 		next, w.items[id].next = w.items[id].next, 0
 		var ok bool

@@ -91,7 +91,7 @@ type protoBound struct {
 	node     *node
 }
 
-func newProtoPlan(v *Validator, writer *schema.Schema, framed bool) *protoPlan {
+func compileProtobuf(v *Validator, writer *schema.Schema, framed bool) *protoPlan {
 	c := protoCompiler{types: map[*schema.Type]*protoType{}}
 	p := &protoPlan{validator: v, writer: writer, framed: framed, root: c.typeOf(writer.Root)}
 	for i := 0; i < len(c.pending); i++ {

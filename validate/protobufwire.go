@@ -183,7 +183,8 @@ func (w *protoWalk) keepLast(t *protoType, n *node, from, depth int) bool {
 // gatherEntries adds an entry for each key of a map. It returns false if the map is malformed.
 func (w *protoWalk) gatherEntries(t *protoType, n *node, chain int32, depth int) bool {
 	from, keyType := len(w.entries), t.fields[0].typ
-	for id, next := chain, int32(0); id != 0; id = next {
+	var next int32
+	for id := chain; id != 0; id = next {
 		mark := len(w.entries)
 		next, w.items[id].next = w.items[id].next, 0
 		base := w.gather(t, n, id, depth)
