@@ -31,6 +31,8 @@ func (v *Validator) Plan(writer *schema.Schema, framed bool) *Plan {
 	case v.root == nil || v.hasAliases: // Only a JSON contract can have aliases, so only the JSON walk knows them.
 	case writer.Format == schema.Avro:
 		p.walker = compileAvro(v.root, writer, framed)
+	case writer.Format == schema.Protobuf:
+		p.walker = compileProtobuf(v, writer, framed)
 	}
 	return p
 }
