@@ -114,6 +114,7 @@ func (c *Collector) commitKey(b *Batch, i int, now time.Time) {
 			t.window.Skipped += skipped
 			c.skipped.Add(skipped)
 		}
+		t.countWriters(b, i, now)
 		t.count(l, now)
 		t.rebuildFilter(now)
 		c.updateHeldPaths(t)
@@ -201,6 +202,18 @@ func (t *keyState) examine(b *Batch, keyIndex int, now time.Time) {
 		t.window.Merge(&overflow.Profile)
 		t.known.Merge(&overflow.Profile)
 		t.stale = true
+	}
+}
+
+// countWriters adds a batch's writer schemas to the window. A new schema makes the window due at once.
+func (t *keyState) countWriters(b *Batch, keyIndex int, now time.Time) {
+	for _, counted := range b.writers {
+		if counted.keyIndex == keyIndex {
+			t.window.countWriter(counted.schema, counted.records, now)
+			if t.known.countWriter(counted.schema, counted.records, now) {
+				t.changed = now
+			}
+		}
 	}
 }
 

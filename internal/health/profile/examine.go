@@ -9,12 +9,17 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/format/jsonscan"
+	"contractgateway/internal/format/schema"
 	"contractgateway/validate"
 )
 
 // Record is one record to be profiled. It is never a tombstone.
 type Record struct {
 	Value []byte
+	// Writer is the record's writer schema, or nil. With one, Value is the payload after any framing, and Framed says
+	// that the record had Confluent's framing.
+	Writer *schema.Schema
+	Framed bool
 	// Timestamp is the record's Kafka timestamp. Both times are zero for a record from a file.
 	Arrival, Timestamp time.Time
 	// Unversioned is true if the record had no contract-version header.
@@ -29,6 +34,10 @@ func (p *Profile) Add(record Record) {
 	}
 	if !record.Arrival.IsZero() {
 		p.Arrivals.add(record.Arrival, maxArrivals)
+	}
+	if record.Writer != nil {
+		p.countWriter(record.Writer, 1, record.Arrival)
+		record.Value = render(nil, record.Writer, record.Value, record.Framed)
 	}
 	e := examiners.Get().(*examiner)
 	defer examiners.Put(e)

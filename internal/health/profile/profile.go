@@ -57,6 +57,8 @@ type Profile struct {
 	Lag Lags `json:"lag,omitzero"`
 	// Root describes the records that could be read.
 	Root Node `json:"root"`
+	// Writers lists the records' writer schemas, in the order of their first records.
+	Writers []Writer `json:"writers,omitzero"`
 
 	// paths is the number of nodes, or zero if they must be counted again.
 	paths int
@@ -72,6 +74,9 @@ func (p *Profile) Merge(other *Profile) {
 	p.Arrivals.Merge(&other.Arrivals)
 	p.Lag.merge(other.Lag)
 	p.Root.merge(&other.Root)
+	for _, w := range other.Writers {
+		p.addWriter(w)
+	}
 	p.enforceLimits()
 }
 

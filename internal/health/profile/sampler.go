@@ -1,12 +1,14 @@
 package profile
 
 import (
+	"hash/maphash"
 	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"contractgateway/internal/format/schema"
 	"contractgateway/validate"
 )
 
@@ -19,6 +21,8 @@ const (
 	// maxPendingPaths limits the total paths in the overflow profiles of all uncommitted batches.
 	maxPendingPaths  = 60_000
 	rememberedShapes = 512
+	// maxBatchWriters limits the writer schemas that one batch counts, over all of its keys.
+	maxBatchWriters = 4 * MaxWriters
 )
 
 // Batch holds the sampled records of one record batch until its outcome is known, and it can be committed to the
@@ -27,6 +31,8 @@ type Batch struct {
 	keys   []batchKey
 	copies []recordCopy
 	text   []byte
+	// writers has at most maxBatchWriters entries.
+	writers []batchWriter
 	// examiner is nil until it is needed.
 	examiner *examiner
 }
@@ -35,6 +41,14 @@ type batchKey struct {
 	Key
 	records, unversioned, skipped int64
 	overflow                      *overflow
+}
+
+// batchWriter counts the records of one key that have one writer schema.
+type batchWriter struct {
+	keyIndex int
+	schema   *schema.Schema
+	hash     uint64
+	records  int64
 }
 
 // overflow profiles the sampled records that the batch had no room to copy.
@@ -65,6 +79,8 @@ func (b *Batch) Reset() {
 		}
 	}
 	clear(b.keys)
+	clear(b.writers)
+	b.writers = b.writers[:0]
 	b.keys, b.copies, b.text = b.keys[:0], b.copies[:0], b.text[:0]
 }
 
@@ -101,6 +117,8 @@ type Sampler struct {
 	// knownShapes caches the record shapes that a filter has accepted, each hashed with that filter's id.
 	knownShapes *[rememberedShapes]uint64
 	result      validate.Result
+	// rendered is memory for canonical JSON.
+	rendered []byte
 }
 
 // Begin starts a sequence of records that have the same profile key.
@@ -139,13 +157,77 @@ func (s *Sampler) isKnown(value []byte, shape uint64) bool {
 	if shape == 0 {
 		return s.filter.isKnown(value, &s.result)
 	}
-	const mix = 0x9e3779b97f4a7c15
-	shape = (shape ^ s.filter.id) * mix
-	slot := &s.knownShapes[shape>>32%rememberedShapes]
+	slot, shape := s.slotOf(shape)
 	if *slot != shape && s.filter.isKnown(value, &s.result) {
 		*slot = shape
 	}
 	return *slot == shape
+}
+
+// slotOf returns a shape's slot in knownShapes, and what the slot holds if the current filter knows the shape.
+func (s *Sampler) slotOf(shape uint64) (slot *uint64, known uint64) {
+	const mix = 0x9e3779b97f4a7c15
+	known = (shape ^ s.filter.id) * mix
+	return &s.knownShapes[known>>32%rememberedShapes], known
+}
+
+// AddWritten is Add for a record with a writer schema. payload follows any framing, and framed says that the record had
+// Confluent's. A binary record is rendered only if it is sampled or its shape is new. Records whose shape is zero are
+// sampled at random, after the first of each schema.
+func (s *Sampler) AddWritten(writer *schema.Schema, payload []byte, framed bool, timestamp int64, shape uint64) {
+	hash := s.batch.countWriter(s.keyIndex, writer)
+	if writer.Format == schema.JSON {
+		s.Add(payload, timestamp, shape)
+		return
+	}
+	s.Count()
+	switch {
+	case s.skip == 0 || !s.isKnownWritten(writer, payload, framed, shape, hash):
+		s.take(s.render(writer, payload, framed), timestamp, 1)
+	case s.random.Uint64()&s.skip == 0:
+		s.take(s.render(writer, payload, framed), timestamp, int64(s.skip)+1)
+	}
+}
+
+func (s *Sampler) isKnownWritten(writer *schema.Schema, payload []byte, framed bool, shape, hash uint64) bool {
+	slot, known := s.slotOf(shape ^ hash)
+	switch {
+	case *slot == known:
+		return true
+	case shape == 0:
+		*slot = known
+		return false
+	case s.filter.isKnown(s.render(writer, payload, framed), &s.result):
+		*slot = known
+	}
+	return *slot == known
+}
+
+// render returns canonical JSON that is valid until the next call.
+func (s *Sampler) render(writer *schema.Schema, payload []byte, framed bool) []byte {
+	value := render(s.rendered, writer, payload, framed)
+	if cap(value) <= maxCopiedBytes {
+		s.rendered = value
+	}
+	return value
+}
+
+var writerSeed = maphash.MakeSeed()
+
+// countWriter counts a record of a writer schema, and returns a hash of the schema.
+func (b *Batch) countWriter(keyIndex int, writer *schema.Schema) uint64 {
+	for i := range b.writers {
+		w := &b.writers[i]
+		if w.schema == writer && w.keyIndex == keyIndex {
+			w.records++
+			return w.hash
+		}
+	}
+	hash := maphash.String(writerSeed, writer.Fingerprint())
+	if len(b.writers) < maxBatchWriters {
+		b.writers = append(b.writers, batchWriter{keyIndex, writer, hash, 1})
+	}
+	return hash
 }
 
 func (s *Sampler) take(value []byte, timestamp, weight int64) {
