@@ -13,6 +13,7 @@ import (
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
+	"contractgateway/internal/web/console"
 )
 
 // maxLettersPerRequest is the most dead letters that the API returns in one response.
@@ -160,7 +161,16 @@ func writeLetter(out *output, l ops.LetterDetail) {
 		out.row("Header", h.Name+": "+shownBytes(h.Value))
 	}
 	out.row("Key", shownBytes(l.Record.Key))
-	out.row("Value", shownBytes(l.Record.Value))
+	value := l.Record.Value
+	out.row("Value", shownBytes(value))
+	if value == nil || value.JSON == "" || value.JSON == value.Text {
+		return
+	}
+	label := "As JSON"
+	for _, line := range console.MarkedText(value.JSON, l.Violations) {
+		out.row(label, line)
+		label = " "
+	}
 }
 
 func shownBytes(b *ops.Bytes) string {

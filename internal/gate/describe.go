@@ -28,6 +28,9 @@ type description struct {
 	DefaultVersion string               `json:"default_version,omitempty"`
 	Paused         []string             `json:"paused,omitempty"`
 	Versions       []describedVersion   `json:"versions,omitempty"`
+	// SchemaRegistry says that schema ids are looked up. A topic's stored choices take at most about 50 KB.
+	SchemaRegistry bool              `json:"schema_registry,omitempty"`
+	SchemaVersions map[string]string `json:"schema_versions,omitempty"`
 }
 
 type describedVersion struct {
@@ -54,6 +57,9 @@ func (r *Rules) Describe() []byte {
 func (r *Rules) describe(contractText func(*Version) string) []byte {
 	p := r.Policy
 	d := description{OnViolation: p.OnViolation, Tombstones: p.Tombstones, OnStale: p.OnStale, Paused: slices.Sorted(maps.Keys(r.Pauses))}
+	if r.Schemas != nil && r.ReadsIDs() {
+		d.SchemaRegistry, d.SchemaVersions = true, r.liveChoices()
+	}
 	if p.DefaultVersion != nil {
 		d.DefaultVersion = p.DefaultVersion.String()
 	}
@@ -71,7 +77,8 @@ func (r *Rules) describe(contractText func(*Version) string) []byte {
 
 // FromDescription compiles the JSON that Describe returned. The resulting rules take the same action on
 // every record as the original rules, but they leave out every other setting, such as the dead-letter topic.
-func FromDescription(topic string, text []byte) (*Rules, error) {
+// schemas is this replica's cache, or nil if it has no Schema Registry.
+func FromDescription(topic string, text []byte, schemas Schemas) (*Rules, error) {
 	var d description
 	if err := json.Unmarshal(text, &d); err != nil {
 		return nil, err
@@ -79,6 +86,12 @@ func FromDescription(topic string, text []byte) (*Rules, error) {
 	r := &Rules{Topic: topic, Pauses: map[string]validate.Violation{}, Policy: config.Effective{Policy: contract.Policy{
 		Mode: contract.ModeEnforce, OnViolation: d.OnViolation, Tombstones: d.Tombstones, OnStale: d.OnStale,
 	}}}
+	if d.SchemaRegistry && schemas == nil {
+		return nil, errNoRegistry
+	}
+	if d.SchemaRegistry {
+		r.Schemas, r.SchemaVersions = schemas, d.SchemaVersions
+	}
 	if d.DefaultVersion != "" {
 		version, err := contract.ParseVersion(d.DefaultVersion)
 		if err != nil {

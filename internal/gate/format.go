@@ -1,47 +1,80 @@
 package gate
 
+// This file is the gate's only knowledge of formats: how a value is validated, and how it is rendered.
+
 import (
+	"cmp"
+	"context"
+
+	"contractgateway/contract"
+	"contractgateway/internal/format"
 	"contractgateway/internal/format/confluent"
+	"contractgateway/internal/format/schema"
 	"contractgateway/validate"
 )
 
-// Format is an encoding of record values, such as JSON. The gateway reads values only through this interface.
-type Format interface {
-	// Validate checks a value against the contract, and reports whether it is good.
-	// schemaHeader says that a header of the record names the value's schema.
-	Validate(value []byte, schemaHeader bool, result *validate.Result) bool
-	// JSON renders a value as JSON for profiles, drafts and display. The result may share the
-	// value's memory, and is not valid JSON if the value cannot be rendered.
-	JSON(value []byte) []byte
+func formatOf(c *contract.Contract) schema.Format {
+	return schema.Format(cmp.Or(c.Format, contract.FormatJSON))
 }
 
-// formatOf returns the Format for a contract's validator. An opaque contract needs no Format
-// of its own, because its validator accepts every value.
-func formatOf(validator *validate.Validator) Format { return jsonFormat{validator} }
+// IsBinary reports whether a contract's records can be read only with their writer schema.
+func IsBinary(c *contract.Contract) bool {
+	return c.Format == contract.FormatAvro || c.Format == contract.FormatProtobuf
+}
 
-// jsonFormat is JSON, with or without the schema ID prefix of Confluent's wire format.
-type jsonFormat struct{ validator *validate.Validator }
+// NeedsSchemaRegistry reports whether a contract's records cannot be read without a Schema Registry.
+func NeedsSchemaRegistry(c *contract.Contract) bool { return IsBinary(c) && takesIDs(c) }
 
-func (f jsonFormat) Validate(value []byte, schemaHeader bool, result *validate.Result) bool {
-	payload := confluent.Payload(value)
-	if schemaHeader || len(payload) < len(value) {
-		return f.validator.ValidateRegistered(payload, result)
+// takesIDs reports whether a contract's records may have schema ids that the gate reads.
+func takesIDs(c *contract.Contract) bool {
+	return c.Format != contract.FormatOpaque && c.Framing != contract.FramingNone
+}
+
+// validate checks the current record's value, and reports whether it is good.
+func (g *Gate) validate(rec *Record) bool {
+	w := &g.written
+	switch {
+	case w.plan != nil:
+		return w.plan.Validate(w.payload, &g.result)
+	case w.framed:
+		return g.version.Validator.ValidateRegistered(w.payload, &g.result)
 	}
-	return f.validator.Validate(payload, result)
+	return g.version.validateJSON(rec, &g.result)
 }
 
-func (jsonFormat) JSON(value []byte) []byte { return confluent.Payload(value) }
-
-// JSON renders a record's value in the format of the contract that its version header selects, or else as JSON.
-func (r *Rules) JSON(version, value []byte) []byte {
-	found, _ := r.pick(version)
-	return found.json(value)
-}
-
-// json renders a value as JSON. v is nil for a record without a contract.
-func (v *Version) json(value []byte) []byte {
-	if v == nil {
-		return jsonFormat{}.JSON(value)
+// validateJSON checks JSON, with or without a schema id. An opaque contract's validator accepts every value.
+func (v *Version) validateJSON(rec *Record, result *validate.Result) bool {
+	payload := confluent.Payload(rec.Value)
+	if rec.SchemaHeader || len(payload) < len(rec.Value) {
+		return v.Validator.ValidateRegistered(payload, result)
 	}
-	return v.format.JSON(value)
+	return v.Validator.Validate(payload, result)
+}
+
+// JSON returns a JSON record's value without its schema id. Use Render for a record of any format.
+func (r *Rules) JSON(_, value []byte) []byte { return confluent.Payload(value) }
+
+// Render returns a message's value as canonical JSON, and waits for its writer schema if necessary.
+// The result may share the value's memory, and is not valid JSON if the value cannot be rendered.
+func (r *Rules) Render(ctx context.Context, m *Message) []byte {
+	record := m.Record()
+	g := Gate{Lookups: new(Lookups), rules: r}
+	named, _ := r.pick(record.Version)
+	if named == nil || takesIDs(named.Contract) {
+		// The record may name a version that is no longer live, and its id says how to read it all the same.
+		g.rules, named, record.Version = &Rules{Topic: r.Topic, Schemas: r.Schemas}, nil, nil
+	}
+	if g.Lookups.Note(g.rules, &record) != nil || g.Lookups.Wait(ctx, g.rules) != nil {
+		return confluent.Payload(m.Value)
+	}
+	g.findWriter(&record, named)
+	w := &g.written
+	if w.writer == nil {
+		return confluent.Payload(m.Value)
+	}
+	rendered, err := format.AppendJSON(nil, w.writer, w.payload, w.framed)
+	if err != nil {
+		return nil
+	}
+	return rendered
 }

@@ -34,6 +34,8 @@ type Record struct {
 	Timestamp int64
 	// SchemaHeader says that a header names the value's schema in a schema registry.
 	SchemaHeader bool
+	// SchemaID is the value of Confluent's header for that, or nil.
+	SchemaID []byte
 }
 
 // SetHeader stores a header's value if the gate uses that header. If a name is repeated, the
@@ -46,6 +48,9 @@ func (r *Record) SetHeader(name, value []byte) {
 		r.Producer = value
 	case confluent.IsSchemaHeader(name):
 		r.SchemaHeader = true
+		if string(name) == confluent.SchemaHeader {
+			r.SchemaID = value
+		}
 	}
 }
 
@@ -65,6 +70,9 @@ const (
 	Divert
 	// Reject writes the record to its dead-letter topic, and tells the producer that it failed.
 	Reject
+	// Retry means that the record's schema has not been looked up, so its producer must send it again. The record is
+	// not counted, and is no dead letter. Transports use Lookups to learn of this before they judge a batch.
+	Retry
 )
 
 // Blocks reports whether the record is kept out of its topic.
@@ -75,6 +83,8 @@ type Verdict struct {
 	Action Action
 	// Violations is empty for a good record.
 	Violations []validate.Violation
+	// Unchecked says that the record passes without being validated, because its schema has not been looked up.
+	Unchecked bool
 	// Value is the record's value after `strip` and aliases. It is nil unless Action is Rewrite.
 	Value []byte
 	// Version is empty if the record has no readable version header and no default version applies.
@@ -90,6 +100,12 @@ type Gate struct {
 	// AlreadyPassed says that the batch passed under earlier rules, so all its records are written to
 	// the topic whatever the verdicts are now. `strip` and aliases then apply to its bad records too.
 	AlreadyPassed bool
+	// Lookups, unless it is nil, holds the batch's writer schemas.
+	Lookups *Lookups
+	// CannotRetry says that the producer would never learn of a Retry. Such a record is blocked instead, so that it is kept.
+	CannotRetry bool
+	// StoresChoices says that the rules are in force and the records are live, so a version chosen for a schema is stored.
+	StoresChoices bool
 
 	rules  *Rules
 	sender string
@@ -103,6 +119,15 @@ type Gate struct {
 	unresolved                []validate.Violation
 	line                      *tally.KeyCounts
 
+	// named is the version that the last headers select. chosen and hadWriter are from the record that they came with.
+	named, chosen *Version
+	hadWriter     bool
+
+	readsFraming bool
+	written      written
+	memo         writerMemo
+	indexes      [confluent.MaxIndexes]int
+
 	result  validate.Result
 	verdict Verdict
 	nulls   []validate.NullCount
@@ -115,16 +140,37 @@ type Gate struct {
 // for records that have no contract-producer header.
 func (g *Gate) Begin(rules *Rules, sender string, now time.Time, counts *tally.Batch) {
 	g.rules, g.sender, g.now, g.tally, g.line = rules, sender, now, counts, nil
+	g.readsFraming = rules.readsFraming()
+	g.End()
 }
+
+// End drops the gate's references to the batch's records and schemas, so that an idle gate does not keep them in memory.
+func (g *Gate) End() { g.written, g.memo = written{}, writerMemo{} }
+
+// mayBlock reports whether a bad record is kept out of its topic.
+func (g *Gate) mayBlock() bool { return g.rules.Enforced() && !g.AlreadyPassed }
 
 // Judge returns the verdict on a record, and counts the record. Transports do not call it
 // for a topic whose mode is off, so that they need not decode that topic's records.
 func (g *Gate) Judge(rec *Record) *Verdict {
-	if g.line == nil || !bytes.Equal(rec.Version, g.versionText) || !bytes.Equal(rec.Producer, g.producerText) {
+	v := &g.verdict
+	v.Value, v.Unchecked = nil, false
+	same := g.line != nil && bytes.Equal(rec.Version, g.versionText)
+	if g.readsFraming {
+		named, w := g.named, &g.written
+		if !same {
+			named, _ = g.rules.pick(rec.Version)
+		}
+		g.findWriter(rec, named)
+		if w.pending && g.mayBlock() && !g.CannotRetry {
+			g.verdict, g.line = Verdict{Action: Retry, Violations: pendingSchema, Policy: &g.rules.Policy}, nil
+			return v
+		}
+		same = same && w.chosen == g.chosen && (w.writer != nil) == g.hadWriter
+	}
+	if !same || !bytes.Equal(rec.Producer, g.producerText) {
 		g.resolve(rec)
 	}
-	v := &g.verdict
-	v.Value = nil
 	if len(g.pause.violations) == 0 {
 		v.Violations = g.judge(rec)
 	} else {
@@ -139,7 +185,7 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 	if g.Profiles != nil {
 		g.profile(rec)
 	}
-	blocked := len(v.Violations) > 0 && g.rules.Enforced() && !g.AlreadyPassed
+	blocked := len(v.Violations) > 0 && g.mayBlock()
 	switch {
 	case blocked && v.Policy.OnViolation == contract.OnViolationReject:
 		v.Action, v.Value = Reject, nil
@@ -157,6 +203,8 @@ func (g *Gate) judge(rec *Record) []validate.Violation {
 	switch {
 	case rec.Value == nil:
 		return g.judgeTombstone()
+	case g.readsFraming && (g.written.pending || g.written.fault != nil) && len(g.rules.Versions) > 0:
+		return g.judgeUnread(rec)
 	case g.version != nil:
 		return g.judgeValue(rec)
 	case g.unresolved == nil:
@@ -178,6 +226,10 @@ func (g *Gate) resolve(rec *Record) {
 	}
 
 	g.version, v.Version = g.rules.pick(rec.Version)
+	g.named, g.chosen, g.hadWriter = g.version, g.written.chosen, g.written.writer != nil
+	if g.chosen != nil {
+		g.version, v.Version = g.chosen, g.chosen.Name
+	}
 	g.unresolved = nil
 	g.pause.resolve(g.rules, v.Producer)
 	key := tally.Key{Topic: g.rules.Topic, Producer: v.Producer}
@@ -224,7 +276,7 @@ func (g *Gate) judgeTombstone() []validate.Violation {
 
 func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 	c := g.version.Contract
-	good := g.version.format.Validate(rec.Value, rec.SchemaHeader, &g.result)
+	good := g.validate(rec)
 	age := g.age(c, rec)
 	stale := age == tooOld || age == inFuture
 	if stale && g.rules.Policy.OnStale == contract.ReactionEnforce {

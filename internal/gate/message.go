@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +50,7 @@ type Checker struct {
 	rules, withoutMaxAge *Rules
 	gate                 Gate
 	counts               tally.Batch
+	lookups              Lookups
 }
 
 // NewChecker returns a Checker for one goroutine.
@@ -65,6 +67,21 @@ func NewChecker(rules *Rules) *Checker {
 	return &Checker{rules: rules, withoutMaxAge: &withoutMaxAge}
 }
 
+// Resolve waits for the writer schema that the next Check of the message needs, in any mode. After an error, which
+// wraps ErrLookup, that Check would return Retry or an Unchecked verdict.
+func (c *Checker) Resolve(ctx context.Context, m *Message) error {
+	c.lookups.Reset()
+	c.gate.Lookups = &c.lookups
+	if len(c.rules.Versions) == 0 {
+		return nil
+	}
+	err := c.lookups.Note(c.rules, new(m.Record()))
+	if err != nil {
+		return err
+	}
+	return c.lookups.Wait(ctx, c.rules)
+}
+
 // Check returns the verdict that a message would have had on arrival. It skips max_age if the time of
 // arrival is not known. sender names the producer if no header does. The next call overwrites the verdict.
 func (c *Checker) Check(sender string, m *Message) *Verdict {
@@ -78,5 +95,5 @@ func (c *Checker) Check(sender string, m *Message) *Verdict {
 	return c.gate.Judge(&record)
 }
 
-// Counted returns the counts that the last checked message would have added to its topic's statistics.
+// Counted returns the counts that the last checked message would have added to its topic's statistics. Do not call it after Retry.
 func (c *Checker) Counted() *tally.KeyCounts { return &c.counts.PerKey[0] }

@@ -2,8 +2,10 @@ package gate
 
 import (
 	"bytes"
+	"encoding/json"
 
 	"contractgateway/contract"
+	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/health/profile"
 )
 
@@ -29,19 +31,28 @@ func (g *Gate) beginProfile(header []byte) {
 			key.Version = p.versionName
 		}
 	}
-	p.sampler.Begin(g.Profiles, &g.tally.Sample, key, len(header) == 0, g.now)
+	p.sampler.Begin(g.Profiles, &g.tally.Sample, key, len(header) == 0 && !g.hadWriter, g.now)
 }
 
 // profile offers the record that has just been judged to the sampler.
 func (g *Gate) profile(rec *Record) {
-	sampler := &g.profiling.sampler
+	sampler, w := &g.profiling.sampler, &g.written
 	switch {
 	case rec.Value == nil:
-	case g.version == nil:
-		sampler.Add(g.version.json(rec.Value), rec.Timestamp, 0)
+	case w.pending && !json.Valid(w.payload): // Without its schema, a binary record would be taken for garbage.
+	case w.writer != nil && (g.version == nil || w.fault != nil):
+		sampler.AddWritten(w.writer, w.payload, w.framed, rec.Timestamp, 0)
+	case w.writer != nil:
+		sampler.AddWritten(w.writer, w.payload, w.framed, rec.Timestamp, g.result.Shape())
+	case w.framed && w.fault == nil && (g.version == nil || w.pending):
+		sampler.Add(w.payload, rec.Timestamp, 0)
+	case g.version == nil || w.fault != nil:
+		sampler.Add(confluent.Payload(rec.Value), rec.Timestamp, 0)
+	case w.framed:
+		sampler.Add(w.payload, rec.Timestamp, g.result.Shape())
 	case g.version.Contract.Format == contract.FormatOpaque:
 		sampler.Count()
 	default:
-		sampler.Add(g.version.json(rec.Value), rec.Timestamp, g.result.Shape())
+		sampler.Add(confluent.Payload(rec.Value), rec.Timestamp, g.result.Shape())
 	}
 }

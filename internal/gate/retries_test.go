@@ -61,7 +61,7 @@ func TestDescribedRulesGiveTheSameVerdicts(t *testing.T) {
 		if tc.edit != nil {
 			tc.edit(rules)
 		}
-		described, err := gate.FromDescription("orders", rules.Describe())
+		described, err := gate.FromDescription("orders", rules.Describe(), nil)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"slices"
 
 	"contractgateway/contract"
@@ -18,6 +19,10 @@ type Rules struct {
 	Pauses map[string]validate.Violation
 	// LoadFailed says that Versions is empty because this replica cannot load the topic's contracts.
 	LoadFailed bool
+	// Schemas is nil without a Schema Registry.
+	Schemas Schemas
+	// SchemaVersions maps the fingerprint of a writer schema to the name of the version that was stored for it.
+	SchemaVersions map[string]string
 }
 
 // Version is one contract, compiled under its topic's policy.
@@ -29,25 +34,28 @@ type Version struct {
 	// Policy applies to this version's records. If it is nil, the topic's policy applies.
 	Policy *config.Effective
 
-	format         Format
+	pairings       *pairings
 	fingerprint    uint64
 	nullFields     []validate.NullField
 	forbiddenNulls []forbiddenNull
 }
 
 // Compile prepares a contract for judging records under its policy. If a version in earlier
-// was compiled from the same input, Compile reuses that version's validator.
+// was compiled from the same input, Compile reuses that version's validator and plans.
 func Compile(c *contract.Contract, policy *config.Effective, earlier ...Version) (v Version, err error) {
-	v = Version{Contract: c, Name: c.Version.String(), fingerprint: fingerprint(c, policy)}
+	v = Version{Contract: c, Name: c.Version.String(), fingerprint: fingerprint(c, policy), pairings: new(pairings)}
+	if IsBinary(c) && !takesIDs(c) && v.ownWriter() == nil {
+		return Version{}, errors.New("`framing: none` needs the schema that wrote the records; name it with `schema`")
+	}
 	if at := slices.IndexFunc(earlier, func(e Version) bool { return e.fingerprint == v.fingerprint }); at >= 0 {
-		v.Validator = earlier[at].Validator
+		v.Validator, v.pairings = earlier[at].Validator, earlier[at].pairings
 	} else {
 		v.Validator, err = validate.Compile(c, validate.Options{UnknownFields: policy.UnknownFields})
 	}
 	if err != nil {
 		return Version{}, err
 	}
-	v.format, v.nullFields = formatOf(v.Validator), v.Validator.NullFields()
+	v.nullFields = v.Validator.NullFields()
 	return v, nil
 }
 

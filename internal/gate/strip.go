@@ -17,7 +17,7 @@ func (g *Gate) rewriteBad(rec *Record) []byte {
 		if closest == nil {
 			return nil
 		}
-		closest.format.Validate(rec.Value, rec.SchemaHeader, &g.result)
+		closest.validateJSON(rec, &g.result)
 	}
 	return g.result.Rewritten
 }
@@ -33,10 +33,10 @@ func (g *Gate) closestVersion(rec *Record) (closest *Version) {
 	fewest := 0
 	for i := range g.rules.Versions {
 		v := &g.rules.Versions[i]
-		if v.Contract.Format == contract.FormatOpaque {
+		if v.Contract.Format == contract.FormatOpaque || IsBinary(v.Contract) {
 			continue
 		}
-		v.format.Validate(rec.Value, rec.SchemaHeader, &g.result)
+		v.validateJSON(rec, &g.result)
 		unknown := g.result.Unknown
 		if closest == nil || unknown < fewest || unknown == fewest && (strips(v) || !strips(closest)) {
 			closest, fewest = v, unknown

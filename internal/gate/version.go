@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"contractgateway/contract"
@@ -41,16 +42,27 @@ func (r *Rules) pick(header []byte) (found *Version, name string) {
 	return found, found.Name
 }
 
-// fallback returns the version for a record without a version header, or nil. A default_version
-// that is set for many topics may name a version that this topic does not have.
+// fallback returns the version for a record without a version header, or nil. A writer schema may choose another.
 func (r *Rules) fallback() *Version {
-	if wanted := r.Policy.DefaultVersion; wanted != nil && r.find(*wanted) != nil {
-		return r.find(*wanted)
+	preferred, highest := r.defaultVersion(), &r.Versions[len(r.Versions)-1]
+	if preferred != nil {
+		return preferred
 	}
-	if highest := &r.Versions[len(r.Versions)-1]; highest.Contract.Format == contract.FormatOpaque {
+	// If every version needs a schema id, then that is what the record lacks, and not a header.
+	if highest.Contract.Format == contract.FormatOpaque || !slices.ContainsFunc(r.Versions, func(v Version) bool {
+		return v.Contract.Framing != contract.FramingConfluent || !r.readsIDsOf(v.Contract)
+	}) {
 		return highest
 	}
 	return nil
+}
+
+// defaultVersion returns nil if there is none. A default_version that is set for many topics may name a version that this topic does not have.
+func (r *Rules) defaultVersion() *Version {
+	if r.Policy.DefaultVersion == nil {
+		return nil
+	}
+	return r.find(*r.Policy.DefaultVersion)
 }
 
 func (r *Rules) find(version contract.Version) *Version {

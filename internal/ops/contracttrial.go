@@ -130,9 +130,20 @@ func tryTopic(ctx context.Context, broker transport.Transport, before, after *ga
 		return trial
 	}
 	today, proposed := gate.NewChecker(before), gate.NewChecker(after)
+	var unread int64
+	var lookupErr error
 	err := broker.ReadRecent(ctx, after.Topic, time.Now().Add(-trialAge), trialRecords, func(m *gate.Message) error {
 		if m.Arrived.IsZero() && after.EnforcesMaxAge() {
 			trial.Untested = "max_age was not tested, since the topic does not record when records arrived"
+		}
+		err := proposed.Resolve(ctx, m)
+		if err == nil && before.Rewrites() {
+			err = today.Resolve(ctx, m)
+		}
+		if err != nil {
+			unread++
+			lookupErr = err
+			return nil
 		}
 		trial.Records++
 		// Compare violations rather than verdicts, because a suspended topic blocks nothing now but will be enforced again.
@@ -141,13 +152,15 @@ func tryTopic(ctx context.Context, broker transport.Transport, before, after *ga
 		}
 		violations := proposed.Check("", m).Violations
 		if len(violations) > 0 {
-			trial.countBlocked(after, m, violations)
+			trial.countBlocked(ctx, after, m, violations)
 		}
 		return nil
 	})
 	switch {
 	case errors.Is(err, transport.ErrNoStream):
 		trial.Untested = "the topic does not exist yet"
+	case unread > 0:
+		trial.Untested = text.Count(unread, "record") + ", since " + lookupErr.Error()
 	case err != nil && ctx.Err() != nil:
 		trial.Untested = fmt.Sprintf("Kafka did not give all the recent records within %s", trialTimeout)
 	case err != nil:
@@ -159,11 +172,11 @@ func tryTopic(ctx context.Context, broker transport.Transport, before, after *ga
 	return trial
 }
 
-func (t *Trial) countBlocked(rules *gate.Rules, m *gate.Message, violations []validate.Violation) {
+func (t *Trial) countBlocked(ctx context.Context, rules *gate.Rules, m *gate.Message, violations []validate.Violation) {
 	v := violations[0]
 	t.Diverted++
 	if len(t.Examples) < maxTrialExamples {
-		t.Examples = append(t.Examples, TrialExample{valueOf(rules, m), slices.Clone(violations)})
+		t.Examples = append(t.Examples, TrialExample{valueOf(ctx, rules, m), slices.Clone(violations)})
 	}
 	at := slices.IndexFunc(t.Causes, func(c TrialCause) bool { return c.Code == v.Code && c.Field == v.Field })
 	if at >= 0 {

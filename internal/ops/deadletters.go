@@ -53,7 +53,7 @@ var ViolationCodes = []string{
 	string(validate.CodeMalformed), string(validate.CodeDuplicateKey), string(validate.CodeWrongType), string(validate.CodeRequired),
 	string(validate.CodeConstraint), string(validate.CodeUnknownField), string(validate.CodeStale), string(validate.CodeNullSLA),
 	string(validate.CodeNoContract), string(validate.CodeMissingVersion), string(validate.CodeUnknownVersion),
-	string(validate.CodePaused), string(validate.CodeLimit), string(validate.CodeUnsafeRewrite),
+	string(validate.CodePaused), string(validate.CodeLimit), string(validate.CodeUnsafeRewrite), string(validate.CodeUnknownSchema),
 }
 
 type letterSelection struct {
@@ -154,8 +154,7 @@ type RecordHeader struct {
 type Bytes struct {
 	Text   string `json:"text"`
 	Base64 bool   `json:"base64,omitempty" doc:"True if the bytes are not UTF-8. In that case text holds them in base64"`
-	// JSON is the record's value rendered as JSON by its format. It is empty if the value cannot be rendered.
-	JSON string `json:"-"`
+	JSON   string `json:"json,omitempty" doc:"A record's value as canonical JSON, whatever its format. Absent if the value cannot be rendered"`
 }
 
 func bytesOf(data []byte) *Bytes {
@@ -168,9 +167,11 @@ func bytesOf(data []byte) *Bytes {
 	return &Bytes{Text: base64.StdEncoding.EncodeToString(data), Base64: true}
 }
 
-func valueOf(rules *gate.Rules, m *gate.Message) *Bytes {
+func valueOf(ctx context.Context, rules *gate.Rules, m *gate.Message) *Bytes {
+	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
+	defer cancel()
 	value := bytesOf(m.Value)
-	rendered := rules.JSON(m.Record().Version, m.Value)
+	rendered := rules.Render(ctx, m)
 	if utf8.Valid(rendered) && json.Valid(rendered) {
 		value.JSON = string(rendered)
 	}
@@ -196,7 +197,7 @@ func (s DeadLetterService) Get(ctx context.Context, topic, name string, withCont
 	}
 	detail := LetterDetail{Topic: topic, Summary: summary}
 	if withContent {
-		detail.Record = &RecordContent{bytesOf(letter.Original.Key), valueOf(s.Catalog.Snapshot().Topic(topic), &letter.Original), []RecordHeader{}}
+		detail.Record = &RecordContent{bytesOf(letter.Original.Key), valueOf(ctx, s.Catalog.Snapshot().Topic(topic), &letter.Original), []RecordHeader{}}
 		for _, h := range letter.Original.Headers {
 			detail.Record.Headers = append(detail.Record.Headers, RecordHeader{h.Key, bytesOf(h.Value)})
 		}

@@ -12,6 +12,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/quota"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/state/catalog"
@@ -111,6 +112,8 @@ func (s PublishService) Publish(ctx context.Context, p Publication) (Receipt, er
 	results, err := s.Transport.Publish(ctx, rules, s.Actor, sent)
 	if unfit, ok := errors.AsType[*transport.UnfitError](err); ok {
 		return Receipt{}, Refuse(Invalid, fmt.Errorf("the record on line %d does not suit its topic: %w", lines[unfit.Index], err), "fix it or the topic"+nothingPublished)
+	} else if errors.Is(err, gate.ErrLookup) {
+		return Receipt{}, Refuse(Unavailable, err, "try again once the Schema Registry answers"+nothingPublished)
 	} else if err != nil {
 		return Receipt{}, kafkaRefusal(p.Topic, err)
 	}
@@ -167,7 +170,13 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 		return err
 	}
 	c := rules.Contract([]byte(p.Version))
-	if c != nil && c.Format == contract.FormatOpaque && len(p.Body) > 0 {
+	binary := c != nil && gate.IsBinary(c)
+	if binary && p.isJSON(c) {
+		return nil, nil, Refuse(Invalid, fmt.Errorf("the body is JSON, but version %s of topic %s takes %s", c.Version, p.Topic, c.Format),
+			"send one record as the body, in the bytes that your serializer writes"+nothingPublished)
+	}
+	_, frameErr := confluent.Parse(p.Body, nil)
+	if len(p.Body) > 0 && (binary || frameErr == nil && rules.ReadsIDs() || c != nil && c.Format == contract.FormatOpaque) {
 		err = add(bytes.Clone(p.Body), 1)
 		return sent, lines, err
 	}
@@ -189,6 +198,13 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 		}
 	}
 	return nil, nil, err
+}
+
+// isJSON reports whether a body for a binary contract is JSON. A record without framing may start with any byte.
+func (p Publication) isJSON(c *contract.Contract) bool {
+	body := bytes.TrimSpace(p.Body)
+	opens := len(body) > 0 && (body[0] == '{' || body[0] == '[')
+	return opens && (c.Framing != contract.FramingNone || json.Valid(body))
 }
 
 // keyOf returns the record's KeyField as a key. A string gives its text, as with Java's

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/incident"
@@ -46,7 +47,7 @@ type Condition string
 const (
 	ConditionOK        Condition = "ok"
 	ConditionAttention Condition = "attention"
-	// ConditionUnknown means that the registry is down, or that monitoring has stopped and no problem is known.
+	// ConditionUnknown means that the registry is down, or that no problem is known, but monitoring has stopped or no record was checked.
 	ConditionUnknown Condition = "unknown"
 )
 
@@ -159,7 +160,7 @@ func (w trafficState) summarise(rules *gate.Rules, letters deadLetterCheck) Topi
 	}
 	if !w.down && (s.Incident != nil || s.HasUrgentDeadLetterProblem()) {
 		s.Condition = ConditionAttention
-	} else if w.down || w.stale {
+	} else if w.down || w.stale || s.LastHour.NoneChecked() {
 		s.Condition = ConditionUnknown
 	}
 	return s
@@ -190,11 +191,20 @@ func (s StatusService) All(ctx context.Context, owner string) Status {
 	status := Status{Replica: replica, Topics: []TopicSummary{}, Unchecked: letters.unchecked}
 	for _, rules := range topics {
 		status.Topics = append(status.Topics, w.summarise(rules, letters))
+		status.Unchecked = append(status.Unchecked, uncheckedNote(rules.Topic, w.totals[rules.Topic])...)
 	}
 	slices.SortFunc(status.Topics, func(a, b TopicSummary) int {
 		return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.Topic, b.Topic))
 	})
 	return status
+}
+
+// uncheckedNote returns a note if any of the last hour's records passed unchecked.
+func uncheckedNote(topic string, lastHour tally.Sum) []string {
+	if lastHour.Unchecked == 0 {
+		return nil
+	}
+	return []string{text.Count(lastHour.Unchecked, "accepted record") + " of " + topic + " in the last hour: the schema had not been looked up yet"}
 }
 
 // urgency ranks topics by their incident's severity. Within a severity, an unacknowledged incident ranks higher.

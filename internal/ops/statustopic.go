@@ -71,6 +71,7 @@ func (s StatusService) Topic(ctx context.Context, topic string) (TopicStatus, er
 	}
 	letters.showActualRetention(status.Policy, rules.Policy)
 	status.NotEvaluated = append(status.skippedChecks(rules, health), letters.unchecked...)
+	status.NotEvaluated = append(status.NotEvaluated, uncheckedNote(topic, status.LastHour)...)
 	if !w.down && rules.Inspected() {
 		status.NotEvaluated = append(status.NotEvaluated, s.learningBaselines(ctx, rules)...)
 	}

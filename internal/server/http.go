@@ -86,7 +86,7 @@ func (s *Server) serveHTTP(ctx context.Context) (err error) {
 func (s *Server) openOps(context.Context) error {
 	gateway := &ops.Ops{
 		Store: s.store, Catalog: s.rules.catalog, Transport: s.kafka, Pager: s.pager, Log: s.log,
-		Settings: s.rules.Settings, RuleWarnings: s.rules.Warnings, WatchFailure: s.watchFailure,
+		Settings: s.rules.Settings, RuleWarnings: s.warnings, WatchFailure: s.watchFailure,
 		Runner: ops.NewReplayRunner(), PublishMemory: ops.NewPublishMemory(),
 	}
 	s.onClose(gateway.Runner.Close)

@@ -24,6 +24,7 @@ func (s *Server) startTelemetry(ctx context.Context) (err error) {
 		records:      s.telemetry.Counter("gateway.records", "Records by topic and outcome: accepted, flagged, diverted, rejected, lost or withheld."),
 		violations:   s.telemetry.Counter("gateway.violations", "Violations by topic and code. A record counts once for each field at fault."),
 		stale:        s.telemetry.Counter("gateway.stale_records", "Accepted records that were older than their contract's max_age."),
+		unchecked:    s.telemetry.Counter("gateway.unchecked_records", "Accepted records that were not validated, because their schema had not been looked up."),
 		withContract: telemetry.Bound{Max: maxTopicLabels},
 		others:       telemetry.Bound{Max: maxTopicLabels},
 	}
@@ -42,8 +43,8 @@ func (s *Server) measureParts(context.Context) error {
 
 // trafficMetrics is updated from the aggregated counts, so it adds no work to a record's path.
 type trafficMetrics struct {
-	records, violations, stale metric.Int64Counter
-	withContract, others       telemetry.Bound
+	records, violations, stale, unchecked metric.Int64Counter
+	withContract, others                  telemetry.Bound
 }
 
 // add reports zeros too, so that a topic's first bad record shows as an increase.
@@ -57,6 +58,7 @@ func (m *trafficMetrics) add(counts []tally.Counts) {
 		for _, cause := range c.Causes {
 			m.violations.Add(ctx, cause.Records, metric.WithAttributes(topic, attribute.String("code", string(cause.Code))))
 		}
+		m.unchecked.Add(ctx, c.Unchecked, metric.WithAttributes(topic))
 		if c.Version != "" {
 			m.stale.Add(ctx, c.Stale, metric.WithAttributes(topic))
 		}

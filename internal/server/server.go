@@ -20,6 +20,7 @@ import (
 	"contractgateway/internal/config"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
+	"contractgateway/internal/state/schemas"
 	"contractgateway/internal/state/store"
 	"contractgateway/internal/transport/kafka"
 	"contractgateway/internal/transport/kafka/embedded"
@@ -44,7 +45,9 @@ type Server struct {
 	data  string
 	store *store.Store
 	rules *rules
-	book  tally.Aggregator
+	// schemas is nil without a Schema Registry.
+	schemas *schemas.Cache
+	book    tally.Aggregator
 	// embedded is nil unless Options.Embedded is set.
 	embedded *embedded.Broker
 	kafka    *kafka.Transport
@@ -86,6 +89,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	for _, step := range []func(context.Context) error{
 		s.startTelemetry,
 		s.openStore,
+		s.openSchemas,
 		s.loadRules,
 		s.serveHTTP,
 		s.startPager,

@@ -55,11 +55,15 @@ func NewRestorer(rules gate.Rules, asVersion string) Restorer {
 }
 
 // Restore returns the message to publish for a dead letter, or else the first way in which
-// the record still breaks its contract. It does not check max_age.
-func (r Restorer) Restore(l *Letter) (*gate.Message, *validate.Violation) {
+// the record still breaks its contract. It does not check max_age. ctx bounds the wait for the record's schema.
+func (r Restorer) Restore(ctx context.Context, l *Letter) (*gate.Message, *validate.Violation) {
 	m := new(l.Original)
 	if r.version != "" {
 		m = m.WithVersion(r.version)
+	}
+	err := r.checker.Resolve(ctx, m)
+	if err != nil {
+		return nil, &validate.Violation{Code: validate.CodeUnknownSchema, Field: "(Schema Registry)", Message: err.Error() + "; replay again later"}
 	}
 	verdict := r.checker.Check(l.Producer, m)
 	if len(verdict.Violations) > 0 {

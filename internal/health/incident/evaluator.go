@@ -57,6 +57,8 @@ type Producer struct {
 	Name string `json:"name"`
 	// Declared is when the producer was first seen in the contract's `producers` list, or zero if it is not listed.
 	Declared time.Time `json:"declared,omitzero"`
+	// Unchecked says that none of the producer's latest records was validated, so they do not show that it is ready.
+	Unchecked bool `json:"unchecked,omitempty"`
 	Arrivals
 }
 

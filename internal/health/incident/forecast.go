@@ -58,7 +58,7 @@ func (w *Evaluator) noteFailing(rules TopicRules, e tally.Entry, bad int64, caus
 			return false
 		}
 		revised := r.Version == e.Version && r.Revision != 0 && r.Revision != e.Revision && rules.isCurrent(e.Version, e.Revision)
-		return revised || bad == 0 && e.Accepted > e.Tombstones && e.LastSeen.Sub(r.Last) >= rules.Policy.NullWindow
+		return revised || bad == 0 && e.Accepted > e.Tombstones+e.Unchecked && e.LastSeen.Sub(r.Last) >= rules.Policy.NullWindow
 	})
 	if bad > 0 && rules.isCurrent(e.Version, e.Revision) {
 		w.State.Failing = extend(w.State.Failing, maxFailing, Violations, e, bad, causes)
@@ -149,7 +149,7 @@ func (w *Evaluator) Forecasts(rules TopicRules, revised time.Time) []Forecast {
 			f.Outlook, f.Blocked, causes = AllBlocked, 0, []tally.Cause{{Code: validate.CodeNoContract}}
 		case f.Blocked > 0:
 			f.Outlook = SomeBlocked
-		case !p.LastSeen.After(revised), slices.ContainsFunc(w.State.Failing, func(r streak) bool { return r.leavesUntested(p, rules) }):
+		case p.Unchecked, !p.LastSeen.After(revised), slices.ContainsFunc(w.State.Failing, func(r streak) bool { return r.leavesUntested(p, rules) }):
 			f.Outlook = Untested
 		}
 		slices.SortStableFunc(causes, func(a, b tally.Cause) int { return cmp.Compare(b.Records, a.Records) })

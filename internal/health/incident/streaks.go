@@ -51,7 +51,7 @@ func (w *Evaluator) addStreaks(rules TopicRules, e tally.Entry) {
 	w.noteFailing(rules, e, bad, causes)
 	w.State.Streaks = extend(w.State.Streaks, maxStreaks, Violations, e, bad, causes)
 	w.State.Streaks = extend(w.State.Streaks, maxStreaks, Stale, e, e.Stale, nil)
-	if e.Untimed < e.Accepted-e.Tombstones {
+	if e.Untimed < e.Accepted-e.Tombstones-e.Unchecked {
 		w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool { return r.is(AgeUnknown, e.Key) && !r.Raised })
 	} else {
 		w.State.Streaks = extend(w.State.Streaks, maxStreaks, AgeUnknown, e, e.Untimed, nil)

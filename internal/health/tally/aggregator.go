@@ -138,6 +138,7 @@ func (c *Counts) add(keyCounts *KeyCounts, outcome Outcome, now time.Time) {
 		c.LastLanded = now
 	}
 	c.Accepted += keyCounts.Good
+	c.Unchecked += keyCounts.Unchecked
 	c.Stale += keyCounts.Stale
 	c.Future += keyCounts.Future
 	c.Untimed += keyCounts.Untimed

@@ -5,8 +5,8 @@ import "time"
 // Sum counts records by what happened to them.
 //
 // Accepted records met their contract and were written to the topic. Bad records are Flagged (written to the topic
-// under observe), Diverted, Rejected or Lost. Stale, Untimed, Unknown and Tombstones are subsets of Accepted, as in
-// KeyCounts.
+// under observe), Diverted, Rejected or Lost. Stale, Untimed, Unknown, Tombstones and Unchecked are subsets of
+// Accepted, as in KeyCounts.
 type Sum struct {
 	Accepted   int64 `json:"accepted"`
 	Flagged    int64 `json:"flagged"`
@@ -18,16 +18,23 @@ type Sum struct {
 	Tombstones int64 `json:"tombstones"`
 	Lost       int64 `json:"lost,omitzero"`
 	Withheld   int64 `json:"withheld,omitzero" doc:"Good records that were rejected with their batch"`
+	Unchecked  int64 `json:"unchecked,omitzero" doc:"Accepted records that were not validated, because their schema had not been looked up"`
 }
 
 // Bad returns the number of records that broke their contract.
 func (s Sum) Bad() int64 { return s.Flagged + s.Diverted + s.Rejected + s.Lost }
+
+// NoneChecked reports whether there were records with values, and all of them passed unchecked.
+func (s Sum) NoneChecked() bool {
+	return s.Unchecked > 0 && s.Bad() == 0 && s.Accepted == s.Unchecked+s.Tombstones
+}
 
 // Plus returns the sum of s and o.
 func (s Sum) Plus(o Sum) Sum {
 	return Sum{
 		s.Accepted + o.Accepted, s.Flagged + o.Flagged, s.Diverted + o.Diverted, s.Rejected + o.Rejected,
 		s.Stale + o.Stale, s.Untimed + o.Untimed, s.Unknown + o.Unknown, s.Tombstones + o.Tombstones, s.Lost + o.Lost, s.Withheld + o.Withheld,
+		s.Unchecked + o.Unchecked,
 	}
 }
 

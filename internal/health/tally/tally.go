@@ -44,6 +44,8 @@ type KeyCounts struct {
 	// These count good records. Stale records were older than max_age, Untimed records had no time to compare with
 	// max_age, and Unknown records had undeclared fields.
 	Stale, Untimed, Unknown, Tombstones int64
+	// Unchecked counts the Good records that were not validated, because their schema had not been looked up.
+	Unchecked int64
 	// Future counts the Stale records whose time is in the future.
 	Future int64
 	// Nulls[i] holds the null count of NullFields[i]. It covers the good records, and the records whose only violation

@@ -7,6 +7,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -76,7 +77,7 @@ func (c *Catalog) Check(contracts []*contract.Contract) error {
 	if err != nil {
 		return err
 	}
-	return set.newDeadLetterConflict(newest)
+	return cmp.Or(source.newUnreadable(newest.source), set.newDeadLetterConflict(newest))
 }
 
 // Preview compiles a source without putting it in force.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,7 +36,7 @@ func CheckChange(before Source, contracts []*contract.Contract, now time.Time) e
 	if err != nil { // The stored contracts are broken, and this change may be the fix.
 		old = &ruleSet{}
 	}
-	return set.newDeadLetterConflict(old)
+	return cmp.Or(after.newUnreadable(before), set.newDeadLetterConflict(old))
 }
 
 // newDeadLetterConflict returns an error for the first conflict that s has and before does not.

@@ -23,6 +23,8 @@ type Source struct {
 	// Closed lists the topics that have contracts, none of which this replica can use. Their
 	// records are rejected while the topic is enforced.
 	Closed []string
+	// Schemas is nil without a Schema Registry.
+	Schemas gate.Schemas
 }
 
 // Overrides lists the overrides, highest precedence first. The overrides in gateway.yaml
@@ -77,10 +79,18 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 		key := [2]string{b.Topic, b.Version}
 		breached[key] = append(breached[key], b.Field)
 	}
+	choices := map[string]map[string]string{}
+	for _, choice := range source.Stored.SchemaVersions {
+		if choices[choice.Topic] == nil {
+			choices[choice.Topic] = map[string]string{}
+		}
+		choices[choice.Topic][choice.Fingerprint] = choice.Version
+	}
 	dates := set.policy.Dates()
 	for topic, contracts := range revisions.ByTopic(source.Contracts) {
 		slices.SortFunc(contracts, revisions.CompareIdentity)
 		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
+		rules.Schemas, rules.SchemaVersions = source.Schemas, choices[topic]
 		var earlier []gate.Version
 		if previous != nil && previous.withContract[topic] != nil {
 			earlier = previous.withContract[topic].Versions
@@ -129,7 +139,7 @@ func (s *ruleSet) topic(name string) *gate.Rules {
 	if rules := s.withContract[name]; rules != nil {
 		return rules
 	}
-	rules := &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf), Pauses: s.pauses[name]}
+	rules := &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf), Pauses: s.pauses[name], Schemas: s.source.Schemas}
 	if slices.Contains(s.source.Closed, name) {
 		// A closed topic has the mode that it would have with a contract. Its records are rejected,
 		// so that producers notice.

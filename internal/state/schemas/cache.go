@@ -115,6 +115,9 @@ func New(options Options) (*Cache, error) {
 	return c, nil
 }
 
+// Failing reports whether the last request to the Schema Registry failed.
+func (c *Cache) Failing() bool { return c.client.failing.Load() }
+
 // Close cancels the running look-ups, and waits for them.
 func (c *Cache) Close() {
 	c.mu.Lock()

@@ -28,10 +28,10 @@ func (w Width) key() int64 { return time.Duration(w).Milliseconds() }
 
 func (w Width) floor(t time.Time) time.Time { return t.Truncate(time.Duration(w)).UTC() }
 
-const pointColumns = "topic, start, accepted, flagged, diverted, rejected, stale, untimed, undeclared, tombstones, lost, withheld, shares, version_shares"
+const pointColumns = "topic, start, accepted, flagged, diverted, rejected, stale, untimed, undeclared, tombstones, lost, withheld, unchecked, shares, version_shares"
 
 func sumFields(s *tally.Sum) []any {
-	return []any{&s.Accepted, &s.Flagged, &s.Diverted, &s.Rejected, &s.Stale, &s.Untimed, &s.Unknown, &s.Tombstones, &s.Lost, &s.Withheld}
+	return []any{&s.Accepted, &s.Flagged, &s.Diverted, &s.Rejected, &s.Stale, &s.Untimed, &s.Unknown, &s.Tombstones, &s.Lost, &s.Withheld, &s.Unchecked}
 }
 
 func pointFields(p *tally.Point) []any {
@@ -58,7 +58,7 @@ func (q Queries) Totals(ctx context.Context, topic string, period time.Duration,
 		filter, args = " AND topic = $3", append(args, topic)
 	}
 	points, err := list(ctx, q, func(p *tally.Point) []any { return append([]any{&p.Topic}, sumFields(&p.Sum)...) }, `
-		SELECT topic, SUM(accepted), SUM(flagged), SUM(diverted), SUM(rejected), SUM(stale), SUM(untimed), SUM(undeclared), SUM(tombstones), SUM(lost), SUM(withheld)
+		SELECT topic, SUM(accepted), SUM(flagged), SUM(diverted), SUM(rejected), SUM(stale), SUM(untimed), SUM(undeclared), SUM(tombstones), SUM(lost), SUM(withheld), SUM(unchecked)
 		FROM counts WHERE width = $1 AND start >= $2`+filter+` GROUP BY topic`, args...)
 	totals := make(map[string]tally.Sum, len(points))
 	for _, p := range points {
@@ -114,7 +114,7 @@ func (q Queries) addPoints(ctx context.Context, width Width, start time.Time, en
 	for topic, p := range points {
 		rows = append(rows, []any{
 			width.key(), topic, start, p.Accepted, p.Flagged, p.Diverted, p.Rejected, p.Stale, p.Untimed, p.Unknown, p.Tombstones, p.Lost,
-			p.Withheld, asJSON(&p.Nulls), asJSON(&p.NullsByVersion),
+			p.Withheld, p.Unchecked, asJSON(&p.Nulls), asJSON(&p.NullsByVersion),
 		})
 	}
 	return q.upsert(ctx, "counts", "width, "+pointColumns, 3, rows)

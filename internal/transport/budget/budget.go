@@ -123,6 +123,9 @@ func (b *Budget) Take(ctx context.Context, purpose Purpose, size int) (Lease, er
 func (l *Lease) Charge(size int) {
 	l.charged += int64(size)
 	l.lane.change(int64(size))
+	if l.share != nil {
+		l.share.parked.Add(int64(size))
+	}
 }
 
 // Share counts the memory that one connection has parked. The zero Share is ready to use.
@@ -132,9 +135,9 @@ type Share struct{ parked atomic.Int64 }
 const sharesOfParked = 4
 
 // Park moves a lease to the parking lane, which frees its room in its own lane. It reports false if the parking
-// lane, or the connection's share of it, is full. Do not call Charge on a parked lease.
+// lane, or the connection's share of it, is full. A lease that is already parked stays so.
 func (b *Budget) Park(l *Lease, share *Share) bool {
-	if l.lane == nil {
+	if l.lane == nil || l.share != nil {
 		return true
 	}
 	if share.parked.Load()+l.charged > b.parked.size/sharesOfParked || !b.parked.tryTake(l.charged) {

@@ -32,6 +32,7 @@ var _ = define(operation{
 	id: "publishRecords", method: http.MethodPost, path: publishPath, role: auth.Publish, maxBody: maxPublication,
 	summary: "Publish records through the topic's contract",
 	description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. " +
+		"For an Avro, Protobuf or opaque contract, or if it starts with a schema id, the body is exactly one record. " +
 		"The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. " +
 		"In both cases other records may have been published, so the records member gives the result for each.",
 }, func(ctx context.Context, o *ops.Ops, in PublishRequest) (ops.Receipt, error) {

@@ -52,6 +52,17 @@ func markRecord(text string, violations []validate.Violation, aliases map[string
 	return m.lines
 }
 
+// MarkedText returns a record's JSON as lines of plain text, marked as on the console's page for a dead letter.
+func MarkedText(rendered string, violations []validate.Violation) (lines []string) {
+	for _, line := range markRecord(rendered, violations, nil) {
+		if len(line.Notes) > 0 {
+			line.Text += "  <-- " + strings.Join(line.Notes, "; ")
+		}
+		lines = append(lines, line.Text)
+	}
+	return lines
+}
+
 // aliasesOf maps the path of each alias to the path of its field, in the given contract version.
 func aliasesOf(contracts []*contract.Contract, version string) map[string]string {
 	aliases := map[string]string{}

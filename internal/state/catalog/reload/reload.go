@@ -23,6 +23,7 @@ import (
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/config"
+	"contractgateway/internal/gate"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/state/store"
@@ -46,6 +47,9 @@ type Options struct {
 
 // Loader keeps a catalog up to date. After Load, call each Poll method at an interval from a goroutine of its own.
 type Loader struct {
+	// Schemas is the cache of the Schema Registry's schemas, or nil. Set it before Load.
+	Schemas gate.Schemas
+
 	options  Options
 	catalog  *catalog.Catalog
 	file     *settingsFile
@@ -106,7 +110,7 @@ func (l *Loader) Load(ctx context.Context, s *store.Store, dataFolder string) (*
 	}
 
 	l.stored, l.live = l.follower.known.Rules, l.follower.live
-	base := catalog.Source{Contracts: saved.Contracts, Closed: saved.Closed, Rules: l.policy, Stored: l.stored}
+	base := catalog.Source{Contracts: saved.Contracts, Closed: saved.Closed, Rules: l.policy, Stored: l.stored, Schemas: l.Schemas}
 	if copyErr != nil {
 		// Without a copy on disk, no topic has last known rules. So each topic starts in Closed,
 		// which rejects its records, and leaves Closed only if its contracts load.
@@ -122,6 +126,9 @@ func (l *Loader) Load(ctx context.Context, s *store.Store, dataFolder string) (*
 		return nil, err
 	}
 	l.conflicts.Report(unusableEntries(source, unusable)...)
+	for _, problem := range source.Unreadable() {
+		l.options.Log.Error("a stored contract's records are not checked, and must be retried while it is enforced", "cause", problem)
+	}
 	l.follower.save(source, l.file.pathUnlessEmpty())
 	return l.catalog, nil
 }
@@ -133,7 +140,7 @@ func (l *Loader) readAtStart(ctx context.Context) error {
 		return err
 	}
 	err := l.folder.publishAtStart(ctx, func(proposed []*contract.Contract) error {
-		empty := catalog.Source{Rules: l.policy}
+		empty := catalog.Source{Rules: l.policy, Schemas: l.Schemas}
 		stored, _, err := l.catalog.Reconcile(empty, l.follower.live)
 		if err != nil {
 			return err

@@ -30,13 +30,13 @@ type otherRulesKey struct {
 	fingerprint uint64
 }
 
-func (o *otherRules) get(key otherRulesKey, text []byte) (*gate.Rules, error) {
+func (o *otherRules) get(key otherRulesKey, text []byte, schemas gate.Schemas) (*gate.Rules, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if rules := o.compiled[key]; rules != nil {
 		return rules, nil
 	}
-	rules, err := gate.FromDescription(key.topic, text)
+	rules, err := gate.FromDescription(key.topic, text, schemas)
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +67,15 @@ func (c *conn) ownAction(p *partitionBatch) (gate.Action, error) {
 // actionUnder returns gate.Pass, gate.Divert or gate.Reject for a whole batch under the given rules, without
 // counting or changing anything. For gate.Reject, why is the explanation for the producer.
 func (c *conn) actionUnder(p *partitionBatch, rules *gate.Rules) (found gate.Action, why string, err error) {
+	err = c.lookUpSchemas(p, rules)
+	if err != nil {
+		return gate.Pass, "", err
+	}
 	plain, err := c.plain(p)
 	if err != nil {
 		return gate.Pass, "", err
 	}
-	var g gate.Gate
+	g := gate.Gate{Lookups: &c.inspector.lookups, CannotRetry: c.inspector.request.acks == 0}
 	var r batch.Reader
 	g.Begin(rules, c.inspector.sender, c.inspector.now, new(tally.Batch))
 	for r.Reset(p.batch, plain); r.Next(); {
@@ -96,7 +100,7 @@ func (c *conn) followBindingRules(p *partitionBatch, bindingRules uint64, text [
 	case p.topic.fingerprint:
 		return nil
 	}
-	rules, err := c.proxy.otherRules.get(otherRulesKey{p.topic.name, bindingRules}, text)
+	rules, err := c.proxy.otherRules.get(otherRulesKey{p.topic.name, bindingRules}, text, p.rules.Schemas)
 	if err != nil {
 		return c.refuseUnlessClean(p)
 	}
@@ -107,7 +111,9 @@ func (c *conn) followBindingRules(p *partitionBatch, bindingRules uint64, text [
 	case gate.Divert:
 		p.constraint = mustDivert
 	default:
-		if own, _, _ := c.actionUnder(p, p.rules); own != gate.Reject {
+		var own gate.Action
+		own, _, err = c.actionUnder(p, p.rules)
+		if err == nil && own != gate.Reject {
 			p.refuse(kerr.InvalidRecord, "the rules have just changed, and under the earlier ones "+why)
 		}
 	}

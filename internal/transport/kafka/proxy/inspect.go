@@ -29,8 +29,11 @@ const (
 
 // inspector holds what a connection needs to judge the records of one batch at a time.
 type inspector struct {
-	gate   gate.Gate
-	reader batch.Reader
+	gate    gate.Gate
+	reader  batch.Reader
+	lookups gate.Lookups
+	// lastHold is when the connection last held a request with acks=0 in vain, to wait for a schema.
+	lastHold time.Time
 
 	request *produceRequest
 	sender  string
@@ -51,6 +54,8 @@ type currentBatch struct {
 	summed bool
 	// builder is nil while no record has changed.
 	builder *batch.Builder
+	// lookedUp is the last rules whose schemas were looked up.
+	lookedUp *gate.Rules
 }
 
 func (in *inspector) begin(r *produceRequest, sender string, now time.Time, allowance int) {
@@ -60,6 +65,8 @@ func (in *inspector) begin(r *produceRequest, sender string, now time.Time, allo
 func (in *inspector) closeBatch() {
 	in.room.Release()
 	in.currentBatch = currentBatch{}
+	in.lookups.Reset()
+	in.gate.End()
 	// Drop every reference into the request, so that an idle connection does not keep it in memory.
 	headers := in.reader.Record.Headers
 	clear(headers[:cap(headers)])
@@ -154,6 +161,12 @@ func (c *conn) inspect(p *partitionBatch) {
 // judgeRecords judges each record, and rebuilds the batch if any record is dropped or rewritten.
 func (c *conn) judgeRecords(p *partitionBatch) error {
 	in := &c.inspector
+	if p.constraint != mustPass {
+		err := c.lookUpSchemas(p, p.rules)
+		if err != nil {
+			return err
+		}
+	}
 	plain, err := c.plain(p)
 	if err != nil {
 		return err
@@ -165,6 +178,7 @@ func (c *conn) judgeRecords(p *partitionBatch) error {
 	}
 	p.counts.NonTransactional = !p.batch.Transactional()
 	in.gate.Profiles, in.gate.AlreadyPassed = &c.proxy.options.Book.Profiles, decided && enforcing
+	in.gate.Lookups, in.gate.CannotRetry, in.gate.StoresChoices = &in.lookups, in.request.acks == 0, true
 	in.gate.Begin(p.rules, in.sender, in.now, &p.counts)
 	for in.reader.Reset(p.batch, plain); in.reader.Next(); {
 		rec := &in.reader.Record

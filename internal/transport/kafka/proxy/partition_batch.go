@@ -57,9 +57,10 @@ type partitionBatch struct {
 	// denied says that the client may not write to the partition, or that the partition does not exist. It is
 	// set before any batch is inspected, so unlike refusal it may be read while dead letters are being written.
 	denied bool
-	// failure is set together with refusal if a request to Kafka failed.
-	failure  error
-	response *kmsg.ProduceResponseTopicPartition
+	// failure is set together with refusal if a request to Kafka failed, or if lacksSchema is set.
+	failure     error
+	lacksSchema bool
+	response    *kmsg.ProduceResponseTopicPartition
 }
 
 // handling is how far the gateway may interfere with a batch.

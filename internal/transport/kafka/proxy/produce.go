@@ -110,7 +110,11 @@ func (c *conn) plan(r *produceRequest) error {
 	c.beginKeys()
 	c.inspector.begin(r, c.identity.sender(r.clientID), now, int(c.proxy.options.Limits.MaxDecompressed))
 	for _, p := range r.batches {
-		if p.batch != nil && p.refusal == nil {
+		switch {
+		case p.batch == nil || p.refusal != nil:
+		case p.batch.Transactional():
+			c.inspectInOrder(p, now)
+		default:
 			c.inspect(p)
 		}
 		if err := c.begin(r, p, now); err != nil {

@@ -51,7 +51,9 @@ func (c *conn) writeAhead(p *partitionBatch, acks int16, writeEntry bool) {
 func (c *conn) prepareProduce(r *produceRequest, frame []byte) net.Buffers {
 	r.writes.Wait()
 	for _, p := range r.batches {
-		if p.failure != nil {
+		if p.lacksSchema {
+			c.warn("told a producer to retry, because a schema id cannot be looked up", "topic", p.topic.name, "error", p.failure)
+		} else if p.failure != nil {
 			c.warn("told a producer to retry, because its dead letters or the ledger are unavailable", "topic", p.topic.name, "error", p.failure)
 		}
 	}

@@ -37,6 +37,8 @@ type topic struct {
 	aclExpires time.Time
 	// cursors holds the cursor of the latest idempotent producer on each partition.
 	cursors map[int32]*ledger.Cursor
+	// awaitedRetries has at most one entry for each partition.
+	awaitedRetries map[int32]awaitedRetry
 }
 
 func (c *conn) topic(name []byte, snapshot *catalog.Snapshot) *topic {

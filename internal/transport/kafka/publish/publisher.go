@@ -26,6 +26,9 @@ import (
 // writeTimeout bounds the wait for Kafka's acknowledgement.
 const writeTimeout = 20 * time.Second
 
+// lookupTimeout bounds the wait for writer schemas.
+const lookupTimeout = 5 * time.Second
+
 // Publisher writes records for callers that wait for the result of each record.
 type Publisher struct {
 	clients *client.SharedProducer
@@ -62,10 +65,14 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 	if err := p.assignPartitions(ctx, rules.Topic, messages, now); err != nil {
 		return nil, err
 	}
+	lookups, err := lookUpSchemas(ctx, rules, messages)
+	if err != nil {
+		return nil, err
+	}
 	// Each partition can fail independently, so each has its own counts.
 	byPartition := map[int32]*partitionBatch{}
 	results, rejectAll := make([]transport.Result, len(messages)), false
-	g := gate.Gate{Profiles: &p.book.Profiles}
+	g := gate.Gate{Profiles: &p.book.Profiles, Lookups: lookups, StoresChoices: true}
 	// good holds the index of each message that is to be written.
 	var good []int
 	goodByKey := map[string]int64{}
@@ -108,6 +115,23 @@ func (p *Publisher) Publish(ctx context.Context, rules *gate.Rules, sender strin
 		part.count(p.book, rules, rejectAll)
 	}
 	return results, nil
+}
+
+// lookUpSchemas waits for the writer schemas of an enforced topic's records, so that none of them gets gate.Retry.
+func lookUpSchemas(ctx context.Context, rules *gate.Rules, messages []*gate.Message) (*gate.Lookups, error) {
+	lookups := new(gate.Lookups)
+	if !rules.Enforced() || !rules.ReadsIDs() {
+		return lookups, nil
+	}
+	for i, m := range messages {
+		err := lookups.Note(rules, new(m.Record()))
+		if err != nil {
+			return nil, &transport.UnfitError{Index: i, Cause: err.Error()}
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	return lookups, lookups.Wait(ctx, rules)
 }
 
 // assignPartitions chooses each record's partition. A record with a key goes where the Java client would

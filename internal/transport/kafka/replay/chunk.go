@@ -22,6 +22,9 @@ import (
 // maxAttempts bounds how often a chunk's transaction is tried, if producers keep writing the same keys during it.
 const maxAttempts = 20
 
+// lookupTimeout bounds the wait for the writer schemas of one chunk.
+const lookupTimeout = 10 * time.Second
+
 var errInterleaved = errors.New("producers keep writing the letters' keys while they are being published")
 
 // transaction holds the decisions about one chunk of dead letters. They take effect only when it is committed.
@@ -51,9 +54,11 @@ func (r *run) replayChunk(ctx context.Context, w *window, chunk []*dlq.Letter) e
 		if err != nil {
 			return err
 		}
+		lookups, cancel := context.WithTimeout(ctx, lookupTimeout)
 		for _, l := range chunk {
-			r.decide(t, w, l)
+			r.decide(lookups, t, w, l)
 		}
+		cancel()
 		err = ctx.Err()
 		if err == nil && !r.DryRun && len(t.decisions) > 0 {
 			err = r.commit(t, w)
@@ -124,7 +129,7 @@ func (t *transaction) onOvertaken(l *dlq.Letter) contract.OnOvertaken {
 	return contract.OvertakenPublish
 }
 
-func (r *run) decide(t *transaction, w *window, l *dlq.Letter) {
+func (r *run) decide(ctx context.Context, t *transaction, w *window, l *dlq.Letter) {
 	if r.rejected(w, l) {
 		t.report.Rejected++
 		return
@@ -150,7 +155,7 @@ func (r *run) decide(t *transaction, w *window, l *dlq.Letter) {
 		t.add(decisionOn(l, content, dlq.Identical))
 		return
 	}
-	restored, violation := t.restorer.Restore(l)
+	restored, violation := t.restorer.Restore(ctx, l)
 	if violation == nil {
 		if r.FreshTimestamps && r.target.checkTimestamp(restored.Timestamp) != nil {
 			restored.Timestamp = time.Now()

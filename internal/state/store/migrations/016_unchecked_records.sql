@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE counts ADD COLUMN unchecked BIGINT NOT NULL DEFAULT 0;
