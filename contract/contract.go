@@ -27,7 +27,7 @@ type Contract struct {
 	// Framing is empty only for a JSON or opaque contract. JSON records may then come with or without a schema id.
 	Framing Framing
 	// Root describes the whole record. It is nil under FormatOpaque. For a `schema:` contract, it holds as much of the
-	// JSON Schema as fields can express.
+	// schema as fields can express.
 	Root *Field
 	// Schema is nil unless the contract was written with `schema:`.
 	Schema *Schema
@@ -70,14 +70,16 @@ const (
 	FramingNone Framing = "none"
 )
 
-// Schema is the JSON Schema of a `schema:` contract.
+// Schema is the schema of a `schema:` contract.
 type Schema struct {
-	// Document is the schema, bundled so that it refers to nothing outside itself.
+	// Document is the schema, bundled so that it refers to nothing outside itself. For Avro it is the schema
+	// without its imports, and for Protobuf it is the text of the .proto file as a JSON string.
 	Document json.RawMessage
 	// Lowered reports whether the contract's Root expresses all of Document. If not, a record must pass both.
 	Lowered bool
 	// Writer is the schema in the form that records are read with, or nil if the Schema was not loaded from a file
-	// or text. It is for the gateway's own packages, and is not part of the stable API.
+	// or text. A JSON Schema's Writer shares Document, and its File has no text.
+	// It is for the gateway's own packages, and is not part of the stable API.
 	Writer *schema.Schema
 }
 

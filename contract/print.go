@@ -48,11 +48,11 @@ func (p printer) contract(c *Contract) *yaml.Node {
 	m.Set("version", printVersion(&c.Version))
 	m.Set("owner", out.Text(c.Owner))
 	m.Set("description", out.Text(c.Description))
+	printFormat(&m, c)
 	switch {
 	case c.Format == FormatOpaque:
-		m.Set("format", out.Plain(c.Format))
 	case c.Schema != nil:
-		m.Set("schema", out.JSON(c.Schema.Document))
+		printSchema(&m, c)
 		limits, aliases, discovered := p.besideSchema(c.Root)
 		m.Set("max_null", limits)
 		m.Set("aliases", aliases)

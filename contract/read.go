@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -49,14 +48,14 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 }
 
 func (r *reader) contract(n *yamlfile.Node) {
-	n.Only("topic", "version", "owner", "description", "format", "fields", "schema", "max_null", "aliases", "discovered",
-		"freshness", "producers", "consumers", "policy")
+	n.Only("topic", "version", "owner", "description", "format", "framing", "fields", "schema", "message", "imports",
+		"max_null", "aliases", "discovered", "freshness", "producers", "consumers", "policy")
 	c := r.c
 	c.Topic = yamlfile.As(n.Require("topic", "name the Kafka topic, as in `topic: orders`"), "a topic name", policyfile.ParseTopic)
 	c.Version = yamlfile.As(n.Require("version", "start with `version: 1`"), "a version", ParseVersion)
 	c.Owner = n.Require("owner", "name the team that answers for the topic, as in `owner: payments`").Name()
 	c.Description = n.Get("description").Text()
-	c.Format = cmp.Or(yamlfile.Choice(n.Get("format"), FormatJSON, FormatOpaque), FormatJSON)
+	r.format(n)
 	r.payload(n)
 	limits := 0
 	if c.Root != nil {
@@ -76,6 +75,7 @@ func (r *reader) contract(n *yamlfile.Node) {
 	c.Producers = n.Get("producers").Texts()
 	r.consumers(n.Get("consumers"))
 	r.policy(n.Get("policy"))
+	r.refuseRewrites(n)
 }
 
 func (r *reader) payload(n *yamlfile.Node) {
@@ -88,12 +88,12 @@ func (r *reader) payload(n *yamlfile.Node) {
 	case fields != nil && schema != nil:
 		schema.Key().Fail("`schema` and `fields` both describe the record", "keep one")
 	case schema != nil:
-		r.schema(schema)
+		r.anySchema(n)
 		r.schemaDiscovered(n.Get("discovered"))
 		r.schemaAliases(n.Get("aliases"))
 		r.nullLimits(n.Get("max_null"))
 	default:
-		fields = n.Require("fields", "list them, give a JSON Schema under `schema`, or set `format: opaque`")
+		fields = n.Require("fields", "list them, give a schema under `schema`, or set `format: opaque`")
 		if fields != nil {
 			r.c.Root = &Field{Types: TypeObject, Fields: readFields(fields)}
 		}

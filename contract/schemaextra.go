@@ -58,9 +58,13 @@ func (r *reader) nullLimits(n *yamlfile.Node) {
 		if f == nil {
 			continue
 		}
-		if f.Nullable || f.Optional {
+		switch {
+		case f.Nullable || f.Optional:
 			f.MaxNull = &share
-		} else {
+		case r.c.Format == FormatProtobuf:
+			limit.Key().Fail(limit.Key().Shown()+" is never null, because Protobuf reads an omitted field without presence as zero or empty",
+				"declare a scalar `optional` in the schema, or remove this limit")
+		default:
 			limit.Key().Fail("the schema never lets "+limit.Key().Shown()+" be null or absent", "allow that in the schema, or remove this limit")
 		}
 	}

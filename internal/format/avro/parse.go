@@ -22,6 +22,8 @@ const (
 	maxNesting = 2*schema.MaxDepth + 2
 	// logicalKey hides a logical type from the parser, which refuses an invalid decimal where Avro says to ignore it.
 	logicalKey = "contractgateway.logicalType"
+	// defaultKey marks a field that has a default, whose value is hidden from the parser.
+	defaultKey = "contractgateway.default"
 	// referencesName names the record that holds all of a source's references.
 	referencesName = "ContractGatewayReferences"
 )
@@ -168,7 +170,11 @@ func (p *parser) pruneObject(node object) (inner []any) {
 		fields, _ := node["fields"].([]any)
 		for _, field := range fields {
 			field, _ := field.(object)
+			_, hasDefault := field["default"]
 			keepOnly(field, "name", "type", "doc", "aliases")
+			if hasDefault {
+				field[defaultKey] = true
+			}
 			inner = append(inner, field["type"])
 		}
 	case "enum":

@@ -111,7 +111,8 @@ func (b *builder) build(use *avro.SchemaNode, namespace string, depth int) (*sch
 		switch t.Kind {
 		case schema.Record:
 			field := &node.Fields[i]
-			t.Fields = append(t.Fields, &schema.Field{Name: field.Name, Doc: field.Doc, Aliases: field.Aliases, Type: inner})
+			hasDefault := field.Props[defaultKey] != nil
+			t.Fields = append(t.Fields, &schema.Field{Name: field.Name, Doc: field.Doc, Aliases: field.Aliases, HasDefault: hasDefault, Type: inner})
 		case schema.Union:
 			t.Branches = append(t.Branches, inner)
 		default:

@@ -185,6 +185,8 @@ type Field struct {
 	Type *Type
 	// Aliases are the earlier names of an Avro field.
 	Aliases []string
+	// HasDefault says that an Avro reader can do without the field. It is no part of the fingerprint.
+	HasDefault bool
 
 	// The rest is for Protobuf. Number is the field's number.
 	Number int32

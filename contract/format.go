@@ -1,0 +1,107 @@
+package contract
+
+import (
+	"cmp"
+
+	"go.yaml.in/yaml/v3"
+
+	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
+	"contractgateway/internal/format/schema"
+)
+
+// Binary reports whether the format is Avro or Protobuf, whose records only a writer schema can decode.
+func (f Format) Binary() bool { return f == FormatAvro || f == FormatProtobuf }
+
+// format reads `format` and `framing`, and refuses the keys that do not go with them.
+func (r *reader) format(n *yamlfile.Node) {
+	c, framing, hasSchema := r.c, n.Get("framing"), n.Get("schema") != nil
+	c.Format = cmp.Or(yamlfile.Choice(n.Get("format"), FormatJSON, FormatAvro, FormatProtobuf, FormatOpaque), FormatJSON)
+	c.Framing = yamlfile.Choice(framing, FramingConfluent, FramingNone)
+	if c.Format.Binary() {
+		c.Framing = cmp.Or(c.Framing, FramingConfluent)
+	}
+	if c.Format == FormatOpaque {
+		failIfOpaque(framing)
+	}
+	if c.Format.Binary() && c.Framing == FramingNone && !hasSchema {
+		framing.Fail("a record with `framing: none` does not name the schema that wrote it, so nothing can decode it",
+			"give that schema under `schema`, in place of `fields`")
+	}
+	if c.Format != FormatProtobuf || !hasSchema {
+		n.Get("message").Key().Fail("`message` goes with `format: protobuf` and a `schema`", "remove it, or add those")
+	}
+	if !c.Format.Binary() || !hasSchema {
+		n.Get("imports").Key().Fail("`imports` goes with an Avro or Protobuf `schema`", "remove it")
+	}
+}
+
+// refuseRewrites refuses the keys that would change a record's bytes, which must keep fitting their writer schema.
+func (r *reader) refuseRewrites(n *yamlfile.Node) {
+	if !r.c.Format.Binary() {
+		return
+	}
+	because := " cannot work with `format: " + string(r.c.Format) + "`, whose records are never rewritten"
+	refuseAliases := func(aliases *yamlfile.Node) {
+		if len(aliases.JSON()) > len("[]") {
+			aliases.Key().Fail("`aliases`"+because, "remove them, and give the new name a new version")
+		}
+	}
+	var visit func(field *yamlfile.Node)
+	visit = func(field *yamlfile.Node) {
+		if field == nil || field.Kind() != yamlfile.KindMap {
+			return
+		}
+		if field.Get("aliases") != nil {
+			refuseAliases(field.Get("aliases"))
+		}
+		for _, child := range append(field.Get("fields").Entries(), field.Get("items"), field.Get("values")) {
+			visit(child)
+		}
+	}
+	visit(n)
+	for _, field := range n.Get("discovered").Entries() {
+		visit(field)
+	}
+	policy := n.Get("policy")
+	if r.c.Policy.UnknownFields == UnknownStrip {
+		policy.Get("unknown_fields").Fail("`strip`"+because, "use `allow`, `adopt` or `forbid`")
+	}
+	for i, rule := range policy.Get("drift_rules").List() {
+		if r.c.Policy.DriftRules[i].Remap {
+			rule.Get("remap").Fail("`remap`"+because, "remove it")
+		}
+	}
+}
+
+func printFormat(m *out.Map, c *Contract) {
+	if c.Format != FormatJSON {
+		m.Set("format", out.Plain(c.Format))
+	}
+	if !c.Format.Binary() || c.Framing != FramingConfluent {
+		m.Set("framing", out.Plain(c.Framing))
+	}
+}
+
+func printSchema(m *out.Map, c *Contract) {
+	writer := c.Schema.Writer
+	if !c.Format.Binary() || writer == nil {
+		m.Set("schema", out.JSON(c.Schema.Document))
+		return
+	}
+	inline := func(text string) *yaml.Node {
+		if writer.Format == schema.Avro {
+			return out.JSON(avroDocument(text))
+		}
+		return out.Text(text)
+	}
+	if writer.Format == schema.Protobuf {
+		m.Set("message", out.Text(writer.Root.Name))
+	}
+	m.Set("schema", inline(writer.File.Source.Text))
+	var imports out.Map
+	for _, reference := range writer.File.Source.References {
+		imports.Set(reference.Name, inline(reference.Text))
+	}
+	m.Set("imports", imports.Node())
+}
