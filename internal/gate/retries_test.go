@@ -74,7 +74,7 @@ func TestDescribedRulesGiveTheSameVerdicts(t *testing.T) {
 func FuzzDescribed(f *testing.F) {
 	f.Add([]byte(`{"default_version":"1","paused":["p"],"versions":[{"contract":"topic: t\nversion: 1\nowner: o\nfields: {id: integer}","nulls_forbidden":["id"]}]}`))
 	f.Fuzz(func(_ *testing.T, text []byte) {
-		if rules, err := gate.FromDescription("orders", text); err == nil {
+		if rules, err := gate.FromDescription("orders", text, nil); err == nil {
 			verdictsOf(rules)
 		}
 	})

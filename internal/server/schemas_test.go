@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -14,7 +15,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
@@ -214,6 +217,28 @@ func TestTransactionWaitsForItsSchema(t *testing.T) {
 	s.must(<-done)
 	s.must(client.EndTransaction(t.Context(), kgo.TryCommit))
 	s.wantStored(server, avro(1, 1), avro(3, 2, 0))
+}
+
+func TestTransactionalBatchCannotOvertakeOneThatWaits(t *testing.T) {
+	s := newSchemaSite(t, "")
+	server := s.start()
+	s.must(s.send(s.client(server), avro(1, 1)))
+	s.down.Store(true)
+	client := s.client(server)
+	for sequence, value := range []string{avro(2, 1), avro(1, 2)} {
+		record := kmsg.Record{Value: []byte(value)}
+		record.Length = int32(len(record.AppendTo(nil)) - 1)
+		const transactional = 0x10
+		batch := kmsg.RecordBatch{Magic: 2, Attributes: transactional, ProducerID: 7, FirstSequence: int32(sequence), NumRecords: 1, Records: record.AppendTo(nil)}
+		batch.Length = int32(len(batch.AppendTo(nil)) - 12)
+		batch.CRC = int32(crc32.Checksum(batch.AppendTo(nil)[21:], crc32.MakeTable(crc32.Castagnoli)))
+		request := kmsg.NewPtrProduceRequest()
+		request.Topics = []kmsg.ProduceRequestTopic{{Topic: "orders", Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.AppendTo(nil)}}}}
+		response, err := request.RequestWith(t.Context(), client.SeedBrokers()[0])
+		s.must(err)
+		s.wantError(kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode), "NOT_ENOUGH_REPLICAS", "")
+	}
+	s.wantStored(server, avro(1, 1))
 }
 
 func TestObservedRecordsPassUncheckedDuringAnOutage(t *testing.T) {

@@ -103,7 +103,9 @@ func (w *Evaluator) Add(rules TopicRules, e tally.Entry, counted time.Time) {
 		return // The entry has only records that Kafka did not confirm.
 	}
 	w.add(e)
-	w.producer(e.Producer).add(e)
+	producer := w.producer(e.Producer)
+	producer.add(e)
+	producer.Unchecked = e.NoneChecked()
 	w.addNulls(rules, e, counted)
 	w.addStreaks(rules, e)
 }
