@@ -20,12 +20,16 @@ type Schemas interface {
 	Resolve(ctx context.Context, topic string, id confluent.ID) (schema.Entry, error)
 }
 
-// MaxBatchIDs is the most schema ids that the records of one batch may have.
-const MaxBatchIDs = 256
+const (
+	// maxBatchIDs is the most schema ids that the records of one batch may have.
+	maxBatchIDs = 256
+	// The cache rations look-ups that find nothing, so it may never get through a batch that has more such ids than this.
+	maxUnknownIDs = 8
+)
 
 var (
-	// ErrTooManyIDs depends on the batch alone, so a retry cannot succeed.
-	ErrTooManyIDs = fmt.Errorf("the batch has over %d different schema ids; check that the producer uses Confluent's framing, or send smaller batches", MaxBatchIDs)
+	// ErrTooManyIDs is the batch's own fault, so a retry is of no use.
+	ErrTooManyIDs = errors.New("the batch has too many schema ids to look up; check that the producer uses Confluent's framing and the gateway's Schema Registry")
 	// ErrLookup is wrapped by every error of a look-up that may succeed later.
 	ErrLookup = errors.New("the record's schema cannot be looked up")
 
@@ -64,7 +68,7 @@ func (l *Lookups) Note(r *Rules, rec *Record) error {
 	if !r.looksUp(rec, named) {
 		return nil
 	}
-	if len(l.entries) == MaxBatchIDs {
+	if len(l.entries) == maxBatchIDs {
 		return ErrTooManyIDs
 	}
 	if l.entries == nil {
@@ -81,7 +85,7 @@ func (l *Lookups) Note(r *Rules, rec *Record) error {
 // Complete reports whether every schema that was noted is there.
 func (l *Lookups) Complete() bool { return len(l.missing) == 0 }
 
-// Wait waits for the missing schemas, keeps those that it gets, and returns the first failure.
+// Wait waits for the missing schemas, keeps those that it gets, and returns the first failure or ErrTooManyIDs.
 func (l *Lookups) Wait(ctx context.Context, r *Rules) (failure error) {
 	if r.Schemas == nil && !l.Complete() {
 		return fmt.Errorf("%w: %w", ErrLookup, errNoRegistry)
@@ -99,6 +103,15 @@ func (l *Lookups) Wait(ctx context.Context, r *Rules) (failure error) {
 		}
 	}
 	l.missing = stillMissing
+	unknown := 0
+	for _, entry := range l.entries {
+		if entry.Problem != "" {
+			unknown++
+		}
+	}
+	if failure != nil && unknown > maxUnknownIDs {
+		return ErrTooManyIDs
+	}
 	return failure
 }
 

@@ -38,7 +38,7 @@ func rulesWithSchema(t *testing.T, policy contract.Policy) (*gate.Rules, *oneSch
 	if err != nil {
 		t.Fatal(err)
 	}
-	const text = "{topic: orders, version: %d, owner: payments, fields: {%s: integer}}"
+	const text = "version: %d\nowner: payments\nfields: {%s: integer}\n"
 	rules, cache := rulesOf(t, policy, fmt.Sprintf(text, 1, "n"), fmt.Sprintf(text, 2, "n"), fmt.Sprintf(text, 3, "other")), &oneSchema{file: file}
 	rules.Schemas = cache
 	return rules, cache
@@ -50,11 +50,11 @@ func TestChoiceOfVersionSurvivesADescription(t *testing.T) {
 		preferred          *contract.Version
 		stored, want, told string
 	}{
-		{want: "2.0.0", told: "2.0.0"},
-		{preferred: &contract.Version{Major: 1}, want: "1.0.0", told: "1.0.0"},
-		{preferred: &contract.Version{Major: 3}, want: "2.0.0", told: "2.0.0"},
-		{stored: "1.0.0", want: "1.0.0"},
-		{stored: "9.0.0", want: "2.0.0", told: "2.0.0"},
+		{want: "2", told: "2"},
+		{preferred: &contract.Version{Major: 1}, want: "1", told: "1"},
+		{preferred: &contract.Version{Major: 3}, want: "2", told: "2"},
+		{stored: "1", want: "1"},
+		{stored: "9", want: "2", told: "2"},
 	} {
 		rules, cache := rulesWithSchema(t, contract.Policy{Mode: contract.ModeEnforce, DefaultVersion: tc.preferred})
 		rules.SchemaVersions = map[string]string{cache.file.Schemas[0].Fingerprint(): tc.stored}

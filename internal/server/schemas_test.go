@@ -145,8 +145,8 @@ func TestSchemaIDsChooseVersions(t *testing.T) {
 	s.must(client.ProduceSync(t.Context(), inHeader).FirstErr())
 	s.must(s.produce(client, "orders", avro(2, 1))) // Its version header beats its id.
 	s.wantStored(server, avro(1, 7), avro(2, 700), avro(1, 8), "\x02")
-	s.wantLetters(server, "1.0.0 constraint", "2.0.0 constraint", "2.0.0 unknown_schema ... 99", "2.0.0 malformed ... plain JSON",
-		"2.0.0 unknown_schema ... Apicurio", "2.0.0 malformed ... takes avro", "1.0.0 malformed", "1.0.0 required")
+	s.wantLetters(server, "1 constraint", "2 constraint", "2 unknown_schema ... 99", "2 malformed ... plain JSON",
+		"2 unknown_schema ... Apicurio", "2 malformed ... takes avro", "1 malformed", "1 required")
 
 	for token, want := range map[string]bool{adminToken: true, readToken: false} {
 		_, text := s.ask(server, http.MethodGet, "/api/v1/topics/orders/dead-letters/0:0", token, "")
@@ -169,7 +169,7 @@ func TestNewVersionDoesNotCaptureOldSchemas(t *testing.T) {
 	s.await("version 2 is in force", func() bool { return len(server.Contracts()) == 2 })
 	s.must(s.send(client, avro(1, 41), avro(3, 42, 0), avro(3, 4, 0)))
 	s.wantStored(server, avro(1, 40), avro(1, 41), avro(3, 4, 0))
-	s.wantLetters(server, "2.0.0 constraint")
+	s.wantLetters(server, "2 constraint")
 }
 
 func TestSchemaRegistryOutageWithRestart(t *testing.T) {
@@ -202,7 +202,7 @@ func TestSchemaRegistryOutageWithRestart(t *testing.T) {
 	s.down.Store(false)
 	s.must(<-done)
 	s.wantStored(server, append([]string{avro(1, 1), avro(1, 2)}, sent[1:]...)...)
-	s.wantLetters(server, "1.0.0 constraint")
+	s.wantLetters(server, "1 constraint")
 }
 
 func TestTransactionWaitsForItsSchema(t *testing.T) {
@@ -292,12 +292,14 @@ func TestRecordsWithoutAcksAreKeptAndReplayedAfterAnOutage(t *testing.T) {
 func TestBatchOfInventedIDsIsRefused(t *testing.T) {
 	s := newSchemaSite(t, "")
 	server := s.start()
-	client, failures := s.client(server, kgo.ManualFlushing()), make(chan error, 2000)
-	for id := range uint32(cap(failures)) {
-		client.Produce(t.Context(), &kgo.Record{Topic: "orders", Value: []byte(avro(1000+id, 1))}, func(_ *kgo.Record, err error) { failures <- err })
+	for _, count := range []uint32{100, 2000} {
+		client, failures := s.client(server, kgo.ManualFlushing()), make(chan error, count)
+		for id := range count {
+			client.Produce(t.Context(), &kgo.Record{Topic: "orders", Value: []byte(avro(1000+id, 1))}, func(_ *kgo.Record, err error) { failures <- err })
+		}
+		s.must(client.Flush(t.Context()))
+		s.wantError(<-failures, "INVALID_RECORD", "")
 	}
-	s.must(client.Flush(t.Context()))
-	s.wantError(<-failures, "INVALID_RECORD", "")
 	s.must(s.send(s.client(server), avro(1, 1)))
 	s.wantLetters(server)
 }
@@ -322,13 +324,13 @@ func TestJSONSchemaAndProtobufIDs(t *testing.T) {
 		t.Errorf("JSON without the framing of its contract gave %s", unframed)
 	}
 	s.wantStored(server, append(good, goodOrder)...)
-	s.wantLetters(server, "1.0.0 wrong_type", "2.0.0 required", "3.0.0 constraint", "3.0.0 malformed ... message indexes", " missing_version", "2.0.0 malformed")
+	s.wantLetters(server, "1 wrong_type", "2 required", "3 constraint", "3 malformed ... message indexes", " missing_version", "2 malformed")
 }
 
 func TestPublishingToABinaryTopic(t *testing.T) {
 	s := newSchemaSite(t, "")
 	server := s.start()
-	for body, want := range map[string]string{avro(1, 5): "200 1:published", avro(1, 99): "422 1:rejected", goodOrder: "400 the body is JSON"} {
+	for body, want := range map[string]string{avro(1, 5): "200 1:published", avro(1, 99): "422 1:rejected", goodOrder: "422 the body is JSON"} {
 		got, _ := s.post(server, "orders", adminToken, body)
 		if !strings.HasPrefix(got, want) {
 			t.Errorf("%q gave %s, want %s", body, got, want)
@@ -344,7 +346,7 @@ func TestFramedContractNeedsASchemaRegistry(t *testing.T) {
 	server := s.start() // A contract that is already stored does not stop the gateway.
 	s.wantLogged(1, "cannot be read without a Schema Registry")
 	_, text := s.ask(server, http.MethodPost, "/api/v1/contracts", adminToken, fmt.Sprintf(`{"contracts":[{"source":%q}]}`, fmt.Sprintf(avroOrders, 3, smallTotal)))
-	if !strings.Contains(text, "version 3.0.0: avro records with schema ids cannot be read") {
+	if !strings.Contains(text, "version 3: avro records with schema ids cannot be read") {
 		t.Errorf("apply gave %s", text)
 	}
 	server.Close()

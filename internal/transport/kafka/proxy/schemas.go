@@ -55,6 +55,8 @@ func (c *conn) lookUpSchemas(p *partitionBatch, rules *gate.Rules) error {
 	case err == nil:
 	case in.request.acks == 0:
 		c.warn("diverted records whose schema cannot be looked up, because they were sent with acks=0; replay them later", "topic", p.topic.name, "error", err)
+	case errors.Is(err, gate.ErrTooManyIDs):
+		return err
 	default:
 		p.failLookup(err)
 		return err
@@ -80,7 +82,7 @@ func (c *conn) awaitSchemas(p *partitionBatch, rules *gate.Rules) error {
 	ctx, cancel := context.WithDeadline(c.ctx, deadline)
 	defer cancel()
 	err := in.lookups.Wait(ctx, rules)
-	for err != nil && holding && parked && wait.For(ctx, holdPause) {
+	for errors.Is(err, gate.ErrLookup) && holding && parked && wait.For(ctx, holdPause) {
 		err = in.lookups.Wait(ctx, rules)
 	}
 	if err != nil && holding {
