@@ -218,6 +218,9 @@ components:
         base64:
           description: True if the bytes are not UTF-8. In that case text holds them in base64
           type: boolean
+        json:
+          description: A record's value as canonical JSON, whatever its format. Absent if the value cannot be rendered
+          type: string
         text:
           type: string
       required:
@@ -1335,6 +1338,8 @@ components:
           type: string
         name:
           type: string
+        unchecked:
+          type: boolean
       required:
         - name
       type: object
@@ -1490,6 +1495,10 @@ components:
           format: int64
           type: integer
         tombstones:
+          format: int64
+          type: integer
+        unchecked:
+          description: Accepted records that were not validated, because their schema had not been looked up
           format: int64
           type: integer
         unknown:
@@ -3348,7 +3357,7 @@ paths:
       summary: Describe a topic's traffic by version and producer
   /api/v1/topics/{topic}/records:
     post:
-      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. In both cases other records may have been published, so the records member gives the result for each."
+      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. For an Avro, Protobuf or opaque contract, or if it starts with a schema id, the body is exactly one record. The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. In both cases other records may have been published, so the records member gives the result for each."
       operationId: publishRecords
       parameters:
         - in: path
