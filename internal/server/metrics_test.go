@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
 	"contractgateway/internal/base/telemetry"
 	"contractgateway/internal/health/tally"
 )
@@ -34,7 +36,9 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 
 	s := newSite(t)
 	s.kafka()
-	s.write("gateway.yaml", "defaults: {null_window: 5s}")
+	registry := srfake.New()
+	defer registry.Close()
+	s.write("gateway.yaml", "defaults: {null_window: 5s}\nschema_registry: {url: '"+registry.URL()+"'}")
 	server := s.start()
 	producer := s.client(server)
 	for _, order := range []string{goodOrder, goodOrder, badOrder} {
@@ -52,7 +56,7 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 		`gateway_incidents_open{severity="critical"} 1`,
 		`gateway_pages_total{channel="log",outcome="logged"} 1`,
 		`gateway_ready 1`, `gateway_contracts 1`, `gateway_ledger_healthy 1`, `gateway_registry_up 1`, `gateway_lease_held 1`,
-		`gateway_outbox_pages 0`,
+		`gateway_outbox_pages 0`, `gateway_schema_registry_up 1`,
 	} {
 		s.await("the metrics have "+want, func() bool {
 			_, metrics = s.ask(server, http.MethodGet, "/metrics", "", "")
