@@ -57,6 +57,8 @@ type Producer struct {
 	Name string `json:"name"`
 	// Declared is when the producer was first seen in the contract's `producers` list, or zero if it is not listed.
 	Declared time.Time `json:"declared,omitzero"`
+	// Unchecked says that none of the producer's latest records was validated, so they do not show that it is ready.
+	Unchecked bool `json:"unchecked,omitempty"`
 	Arrivals
 }
 
@@ -101,7 +103,9 @@ func (w *Evaluator) Add(rules TopicRules, e tally.Entry, counted time.Time) {
 		return // The entry has only records that Kafka did not confirm.
 	}
 	w.add(e)
-	w.producer(e.Producer).add(e)
+	producer := w.producer(e.Producer)
+	producer.add(e)
+	producer.Unchecked = e.NoneChecked()
 	w.addNulls(rules, e, counted)
 	w.addStreaks(rules, e)
 }
