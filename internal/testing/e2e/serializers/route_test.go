@@ -66,7 +66,7 @@ func (r *route) startProducers(t *testing.T, headers bool) {
 	}
 }
 
-// send hands count orders to the producers of the versions in turn. Each version's hundredth orders are bad.
+// send hands count orders to the producers of the versions in turn. Every hundredth order of a producer is bad.
 func (r *route) send(t *testing.T, count int, versions ...int) {
 	t.Helper()
 	for i := range count {
