@@ -132,6 +132,9 @@ func agreeWithProtoJSON(t rapid.TB, v *validate.Validator, writer *schema.Schema
 	valid := v.Plan(writer, true).Validate(payload, r)
 	rendered, err := protobuf.AppendJSON(nil, writer, payload)
 	malformed := len(r.Violations) == 1 && r.Violations[0].Code == validate.CodeMalformed
+	if err != nil && strings.HasSuffix(err.Error(), protobuf.TooDeep) {
+		malformed = len(r.Violations) == 1 && r.Violations[0].Code == validate.CodeLimit
+	}
 	if malformed != (err != nil) || valid != (len(r.Violations) == 0) {
 		t.Fatalf("%x: the walk gave %v, and the renderer %v", payload, r.Violations, err)
 	}

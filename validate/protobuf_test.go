@@ -178,13 +178,13 @@ func TestProtobufLimits(t *testing.T) {
 		want    validate.Code
 	}{
 		{nested(99, 1), ""},
-		{nested(100, 1), validate.CodeMalformed},
+		{nested(100, 1), validate.CodeLimit},
 		{nested(63, 2), ""},
 		{nested(99, 2), validate.CodeLimit},
-		{nested(100, 2), validate.CodeMalformed},
+		{nested(100, 2), validate.CodeLimit},
 		{nested(49, 2, 3), ""},
-		{nested(50, 2, 3), validate.CodeMalformed},
-		{bytes.Repeat([]byte{0x2b}, 1<<20), validate.CodeMalformed},
+		{nested(50, 2, 3), validate.CodeLimit},
+		{bytes.Repeat([]byte{0x2b}, 1<<20), validate.CodeLimit},
 		{bytes.Repeat([]byte{0x12, 0}, 6000), ""},
 		{bytes.Repeat([]byte{0x12, 0}, 20_000), validate.CodeMalformed},
 	} {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 
 	"contractgateway/internal/format/protobuf"
@@ -13,18 +12,20 @@ import (
 
 const protoTooWide = "an integer does not fit in 32 bits"
 
-var protoTooDeep = fmt.Sprintf("messages are nested more than %d deep", schema.MaxDepth)
-
 // malformed makes the record's only violation that it cannot be read, and returns false.
 func (w *protoWalk) malformed(n *node, at int32, cause string) bool {
 	w.r.malformedBinary(n, schema.Protobuf, int(at), cause+"; "+w.remedy())
 	return false
 }
 
-// refuse is malformed for an error of the protobuf package.
+// refuse makes an error of the protobuf package the record's only violation, and returns false.
 func (w *protoWalk) refuse(n *node, err error) bool {
 	fault := &schema.Error{Cause: err.Error()}
 	errors.As(err, &fault)
+	if fault.Cause == protobuf.TooDeep {
+		w.r.tooDeepBinary(n, fault.Offset)
+		return false
+	}
 	return w.malformed(n, int32(fault.Offset), fault.Cause)
 }
 

@@ -40,8 +40,7 @@ type protoEntry struct {
 // It adds an entry for each field that the schema lacks. It returns stopped if the message is malformed.
 func (w *protoWalk) gather(t *protoType, n *node, parts int32, depth int) int {
 	if depth > schema.MaxDepth {
-		w.malformed(n, w.items[parts].start, protoTooDeep)
-		return stopped
+		return w.r.tooDeepBinary(n, int(w.items[parts].start))
 	}
 	if !w.spend(n, t.emptySize) {
 		return stopped

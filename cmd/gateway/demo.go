@@ -16,9 +16,10 @@ import (
 // demoReport is what `demo --json` prints when all scenes and stories have ended.
 type demoReport struct {
 	serving
-	Folder   string             `json:"folder"`
-	Accounts []demo.SceneResult `json:"accounts"`
-	Steps    []demo.Step        `json:"steps"`
+	SchemaRegistry string             `json:"schema_registry"`
+	Folder         string             `json:"folder"`
+	Accounts       []demo.SceneResult `json:"accounts"`
+	Steps          []demo.Step        `json:"steps"`
 }
 
 func newDemoCommand() *cobra.Command {
@@ -27,7 +28,8 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch the gateway catch a producer that turns bad",
 		Long: "Run the gateway with brokers in memory and example contracts, send it records that turn bad,\n" +
-			"and say what became of them. Too many nulls and a silent producer each page an owner.\n" +
+			"and say what became of them, in JSON and in Avro.\n" +
+			"Too many nulls and a silent producer each page an owner.\n" +
 			"A contract is drafted from traffic, and the owner accepts the rename of a field.\n" +
 			"The demo then stays up for your own clients, until Ctrl-C.",
 		Args: noArguments,
@@ -53,7 +55,7 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 	}
 	defer running.Close()
 
-	report := demoReport{serving: describeServer(running.Server), Folder: running.Folder}
+	report := demoReport{serving: describeServer(running.Server), SchemaRegistry: running.SchemaRegistry(), Folder: running.Folder}
 	text := cmd.OutOrStdout()
 	if wantsJSON(cmd) {
 		text = io.Discard
@@ -61,7 +63,8 @@ func runDemo(cmd *cobra.Command, options demo.Options) error {
 	fmt.Fprintf(text, "The gateway is at %s, in front of %d Kafka brokers in memory.\n"+
 		"Ordinary producers write through it. Each topic is then read straight from the brokers.\n"+
 		"Owners are paged through a stand-in for Slack, on this machine.\n"+
-		"Follow along in the console: %s\n", report.Listen, len(report.Brokers), report.Console)
+		"A Schema Registry runs in memory too, at %s.\n"+
+		"Follow along in the console: %s\n", report.Listen, len(report.Brokers), report.SchemaRegistry, report.Console)
 	number, story := 0, ""
 	err = running.Play(cmd.Context(), func(result demo.SceneResult) {
 		report.Accounts = append(report.Accounts, result)
@@ -114,7 +117,7 @@ Your turn, with any Kafka client:
   echo '{"order_id": 7, "amount": "ten", "reason": "late"}' | kcat -P -b %[1]s -t refunds -H contract-version=1
   kcat -C -e -b %[1]s -t dead-letter.refunds -f '%%s\n  %%h\n'
 
-The bad records of parts 2 and 3 paged their owners too, and those incidents are still open.
+The bad records of parts 2 to 4 paged their owners too, and those incidents are still open.
 See them in the console at %[4]s, or run these in another terminal, where "gateway" is this program:
 
   gateway incidents list%[3]s
@@ -138,7 +141,11 @@ func describeScene(number int, result demo.SceneResult) string {
 	out.line("   %4d in %s", result.Written, result.Topic)
 	out.line("   %4d in %s", result.DeadLetters, result.DeadLetterTopic)
 	for _, c := range result.Causes {
-		out.row(fmt.Sprintf("        %4d %s", c.Records, c.Outcome), "owner "+c.Owner, string(c.Violation.Code), c.Violation.Message)
+		contract := "owner " + c.Owner
+		if result.SpansVersions() {
+			contract += ", version " + c.Version
+		}
+		out.row(fmt.Sprintf("        %4d %s", c.Records, c.Outcome), contract, string(c.Violation.Code), c.Violation.Message)
 	}
 	out.line("   Lost: %d. Bad ones let through: %d. Repeated or out of order: %d.", result.Lost, result.Leaked, result.Disordered)
 	return out.String()

@@ -22,9 +22,10 @@ func malformed(offset int, format string, args ...any) error {
 	return &schema.Error{Offset: offset, Cause: fmt.Sprintf(format, args...)}
 }
 
-func tooDeep(offset int) error {
-	return malformed(offset, "messages are nested more than %d deep", schema.MaxDepth)
-}
+// TooDeep is the Cause of the error for a record that passes schema.MaxDepth.
+var TooDeep = fmt.Sprintf("messages are nested more than %d deep", schema.MaxDepth)
+
+func tooDeep(offset int) error { return &schema.Error{Offset: offset, Cause: TooDeep} }
 
 // unreadable explains one of protowire's negative lengths.
 func unreadable(offset, code int) error {

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
 	"contractgateway/internal/server"
 	"contractgateway/internal/server/demo/orders"
 	"contractgateway/internal/watch/pager/fakes"
@@ -36,7 +38,8 @@ type Demo struct {
 	// Folder holds the contracts, which the gateway reloads. Close removes it.
 	Folder string
 
-	slack *fakes.Services
+	slack   *fakes.Services
+	schemas *srfake.Registry
 	// running is cancelled by Close, which stops the stories' producers.
 	running   context.Context
 	stop      context.CancelFunc
@@ -53,6 +56,7 @@ func Start(ctx context.Context, options Options) (*Demo, error) {
 	if d.slack, err = fakes.Start(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(root))
 	}
+	d.schemas = startSchemaRegistry()
 	configFile := filepath.Join(root, "gateway.yaml")
 	err = errors.Join(
 		os.CopyFS(root, contracts),
@@ -66,6 +70,7 @@ func Start(ctx context.Context, options Options) (*Demo, error) {
 	}
 	if err != nil {
 		d.slack.Close()
+		d.schemas.Close()
 		return nil, errors.Join(err, os.RemoveAll(root))
 	}
 	d.running, d.stop = context.WithCancel(context.Background())
@@ -75,11 +80,14 @@ func Start(ctx context.Context, options Options) (*Demo, error) {
 // settings returns the contents of gateway.yaml, in which each owner has its own Slack channel.
 func (d *Demo) settings() []byte {
 	text := []byte("default_owner: platform\ntopics: [{match: invoices, owner: accounts, null_window: 4s}]\nowners:\n")
-	for _, owner := range []string{"platform", "payments", "finance", "growth", "logistics", "accounts"} {
+	for _, owner := range []string{"platform", "payments", "finance", "growth", "logistics", "accounts", "mobility"} {
 		text = fmt.Appendf(text, "  %s: [%s]\n", owner, d.slack.Route(fakes.Slack, owner))
 	}
-	return text
+	return fmt.Appendf(text, "schema_registry: {url: %q}\n", d.SchemaRegistry())
 }
+
+// SchemaRegistry returns the URL of the demo's Schema Registry.
+func (d *Demo) SchemaRegistry() string { return d.schemas.URL() }
 
 // Close stops the gateway and discards its records and contracts.
 func (d *Demo) Close() {
@@ -87,6 +95,7 @@ func (d *Demo) Close() {
 	d.producers.Wait()
 	d.Server.Close()
 	d.slack.Close()
+	d.schemas.Close()
 	_ = os.RemoveAll(filepath.Dir(d.Folder)) // A failure only leaves files in the system's temporary folder.
 }
 

@@ -31,19 +31,20 @@ func TestScenes(t *testing.T) {
 
 	for i, want := range []struct {
 		failure string
-		// causes maps owner, outcome and code to the field.
+		// causes maps owner, version, outcome and code to the field.
 		causes map[string]string
 	}{
 		{"", map[string]string{}},
 		{"", map[string]string{
-			"payments diverted wrong_type": "total", "payments diverted unknown_field": "userId",
-			"payments diverted malformed": "", "payments diverted missing_version": "",
+			"payments 1 diverted wrong_type": "total", "payments 1 diverted unknown_field": "userId",
+			"payments 1 diverted malformed": "", "payments  diverted missing_version": "",
 		}},
-		{"INVALID_RECORD", map[string]string{"finance rejected constraint": "amount"}},
+		{"INVALID_RECORD", map[string]string{"finance 1 rejected constraint": "amount"}},
+		{"", map[string]string{"mobility 1 diverted constraint": "fare", "mobility 2 diverted constraint": "seats"}},
 	} {
 		a, causes := results[i], map[string]string{}
 		for _, c := range a.Causes {
-			causes[c.Owner+" "+c.Outcome+" "+string(c.Violation.Code)] = c.Violation.Field
+			causes[c.Owner+" "+c.Version+" "+c.Outcome+" "+string(c.Violation.Code)] = c.Violation.Field
 		}
 		if a.Written != a.Sent-a.Bad || a.DeadLetters != a.Bad || a.Failure != want.failure || !maps.Equal(causes, want.causes) {
 			t.Errorf("account %+v, want %+v", a, want)

@@ -40,13 +40,25 @@ type SceneResult struct {
 	Disordered int `json:"disordered"`
 }
 
-// Cause counts the dead letters that have the same owner, outcome and first violation.
+// Cause counts the dead letters that have the same owner, outcome, version and first violation.
 type Cause struct {
 	Records int    `json:"records"`
 	Owner   string `json:"owner"`
 	Outcome string `json:"outcome"`
+	// Version is the contract version that judged the records. It is empty if none did.
+	Version string `json:"version,omitempty"`
 	// Violation is taken from the first of these dead letters.
 	Violation validate.Violation `json:"violation"`
+}
+
+// SpansVersions reports whether the dead letters were judged under more than one contract version.
+func (a SceneResult) SpansVersions() bool {
+	versions := map[string]bool{}
+	for _, c := range a.Causes {
+		versions[c.Version] = true
+	}
+	delete(versions, "")
+	return len(versions) > 1
 }
 
 func (a SceneResult) allAccountedFor() bool { return a.Lost+a.Leaked+a.Disordered == 0 }
@@ -123,9 +135,9 @@ func (a *SceneResult) addCause(letter *kgo.Record) error {
 	if err := json.Unmarshal(headers[dlq.HeaderViolations], &violations); err != nil || len(violations) == 0 {
 		return fmt.Errorf("the dead letter at %s/%d, offset %d, lists no violation", letter.Topic, letter.Partition, letter.Offset)
 	}
-	cause := Cause{1, string(headers[dlq.HeaderOwner]), string(headers[dlq.HeaderOutcome]), violations[0]}
+	cause := Cause{1, string(headers[dlq.HeaderOwner]), string(headers[dlq.HeaderOutcome]), string(headers[dlq.HeaderVersion]), violations[0]}
 	known := slices.IndexFunc(a.Causes, func(c Cause) bool {
-		return c.Owner == cause.Owner && c.Outcome == cause.Outcome &&
+		return c.Owner == cause.Owner && c.Outcome == cause.Outcome && c.Version == cause.Version &&
 			c.Violation.Code == cause.Violation.Code && c.Violation.Field == cause.Violation.Field
 	})
 	if known < 0 {

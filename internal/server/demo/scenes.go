@@ -40,7 +40,7 @@ func versionOne() []kgo.RecordHeader {
 	return []kgo.RecordHeader{{Key: gate.VersionHeader, Value: []byte("1")}}
 }
 
-func scenes() []*scene { return []*scene{healthyOrders(), brokenOrders(), refunds()} }
+func scenes() []*scene { return []*scene{healthyOrders(), brokenOrders(), refunds(), rides()} }
 
 func healthyOrders() *scene {
 	s := &scene{title: "A healthy producer", topic: "orders", producer: "checkout-1.4"}
