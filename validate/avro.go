@@ -20,8 +20,16 @@ func (p *avroPlan) walk(r *Result, b []byte) bool {
 	if end != stopped && end < len(b) {
 		end = r.avroFault(p.root, end, avro.TrailingBytes)
 	}
+	if end == stopped && !p.framed && r.Violations[0].Code == CodeMalformed && seemsFramed(b) {
+		r.Violations[0].Message += "; " + unwantedFraming
+	}
 	return end != stopped
 }
+
+const unwantedFraming = "the payload seems to start with a schema id, so set framing: confluent or send it without one"
+
+// seemsFramed reports whether b starts as Confluent's framing does, with a zero and a four-byte id of a usual size.
+func seemsFramed(b []byte) bool { return len(b) >= 5 && b[0] == 0 && b[1] == 0 }
 
 // avroFault reports one of package avro's faults, in the value of s that starts at the offset at.
 func (r *Result) avroFault(s *avroStep, at, fault int) int {

@@ -106,7 +106,7 @@ func agreeWithJSON(t rapid.TB, v *validate.Validator, writer *schema.Schema, pay
 	rendered, err := avro.AppendJSON(nil, writer, payload)
 	var fault *schema.Error
 	if errors.As(err, &fault) {
-		if valid || len(got.Violations) != 1 || got.Violations[0].Code != validate.CodeLimit && !strings.HasSuffix(got.Violations[0].Message, fault.Cause) {
+		if valid || len(got.Violations) != 1 || got.Violations[0].Code != validate.CodeLimit && !strings.Contains(got.Violations[0].Message, fault.Cause) {
 			t.Fatalf("%x: got %v, want %v", payload, got.Violations, err)
 		}
 		return

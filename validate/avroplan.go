@@ -10,6 +10,8 @@ type avroPlan struct {
 	root *avroStep
 	// bare says that a payload is one bytes value without its length.
 	bare bool
+	// framed says that a payload came after a schema id.
+	framed bool
 }
 
 // avroStep reads one type of the writer schema at one node of the contract. For a union,
@@ -60,7 +62,7 @@ func compileAvro(root *node, writer *schema.Schema, framed bool) walker {
 	if c.size > maxPlanSize {
 		return oversizedPlan{}
 	}
-	return &avroPlan{root: step, bare: framed && avro.BareUnderConfluent(writer)}
+	return &avroPlan{root: step, framed: framed, bare: framed && avro.BareUnderConfluent(writer)}
 }
 
 // step returns nil once the plan is too large. A nil node stands for anyValue.

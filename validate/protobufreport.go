@@ -38,7 +38,7 @@ func (w *protoWalk) remedy() string {
 	case w.plan.framed:
 		return "check that the producer uses Confluent's Protobuf serializer, which writes message indexes after the schema id, and not Avro"
 	case len(w.payload) > 0 && w.payload[0] <= 1:
-		return "the payload seems to start with a schema id, so set framing: confluent or send it without one"
+		return unwantedFraming
 	}
 	return "check that the producer writes " + w.plan.root.Name + " as Protobuf, and not as Avro"
 }

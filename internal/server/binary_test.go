@@ -81,8 +81,11 @@ func inBinaryFormats(t *testing.T, test func(*binarySite)) {
 			t.Cleanup(pagers.Close)
 			b := &binarySite{&drifting{site: schemas.site, pagers: pagers}, schemas, format}
 			test(b)
-			if strings.Contains(fmt.Sprintf("%+v", pagers.Requests())+b.log.String(), "ada-4111") {
-				t.Errorf("a record's value is in the log, or in these pages: %+v", pagers.Requests())
+			b.wantLogged(0, privateEmail)
+			for _, page := range pagers.Requests() {
+				if strings.Contains(string(page.Body), privateEmail) {
+					t.Errorf("a page holds a record's value: %s", page.Body)
+				}
 			}
 		})
 	}
@@ -120,7 +123,7 @@ func (b *binarySite) wantPage(text string) {
 	b.Helper()
 	pages := b.pagers.Pages(fakes.Webhook, "a")
 	if !strings.Contains(pages[0].Text, text) {
-		b.Errorf("the first page lacks %q: %+v", text, pages)
+		b.Errorf("the first page lacks %q: %s", text, pages[0].Text)
 	}
 }
 
@@ -196,15 +199,17 @@ func TestBinaryRenameIsOneDriftEventFromItsFirstRecord(t *testing.T) {
 					b.Fatalf("a steady topic has the drift events %q", b.driftEvents())
 				}
 				b.send(b.order(12, time.Now(), privateEmail))
-				b.await("there is a drift event", func() bool { return len(b.driftEvents()) > 0 })
-				if kind != "no contract" {
+				hasEvent := func() bool { return len(b.driftEvents()) > 0 }
+				if kind == "no contract" { // An observed record passes unread while its schema is being fetched.
+					b.keepSending(12, privateEmail, "there is a drift event", hasEvent)
+				} else {
+					b.await("there is a drift event", hasEvent)
 					b.await("the owner is paged", b.paged("incident.opened"))
 				}
 				if !slices.Equal(b.driftEvents(), []string{"renamed total amount"}) {
 					b.Fatalf("the drift events are %q, want one rename", b.driftEvents())
 				}
 				accepted := use(b.drifting, api.AcceptDrift, api.AcceptDriftRequest{ID: 1})
-				b.Logf("DEBUG %+v %q %+v", accepted.Next, accepted.NoNext, b.pagers.Pages(fakes.Webhook, "a"))
 				switch kind {
 				case "schema":
 					if accepted.Next != nil || !strings.Contains(accepted.NoNext, "new version") {
@@ -232,9 +237,8 @@ func TestBinaryRecordsWithoutFraming(t *testing.T) {
 			b.must(b.produce(b.producer, "orders", value))
 		}
 		b.send(bare)
-		b.Logf("DEBUG %q", b.schemas.letters(b.server))
 		b.schemas.wantStored(b.server, bare)
-		b.schemas.wantLetters(b.server, "1 malformed", "1 malformed", " missing_version")
+		b.schemas.wantLetters(b.server, "1 malformed ... cut short", "1 malformed ... set framing: confluent", " missing_version")
 		b.await("the owner is paged", b.paged("incident.opened"))
 	})
 }
