@@ -20,38 +20,77 @@ import (
 	"contractgateway/validate"
 )
 
+// checkOptions holds the flags of `gateway check`.
+type checkOptions struct {
+	schema, message string
+	anyVersion      bool
+	format          *reportFormat
+	kafka           *topicInput
+}
+
 func newCheckCommand() *cobra.Command {
+	var o checkOptions
 	cmd := &cobra.Command{
 		Use:   "check CONTRACT [FILE...]",
-		Short: "Test records against a contract",
+		Short: "Test records or a producer's schema against a contract",
 		Long: "Test records against a contract, and compare their null rates with the contract's limits.\n\n" +
-			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
-			"or for -, standard input is read. With --topic the records come from Kafka, and their\n" +
-			"headers and the topic's policy are also taken into account.\n\n" +
-			"The exit status is 1 for a violation or a null rate over its limit, and 2 when\n" +
-			"the contract or a file cannot be read, or there are no records.",
+			"For a JSON contract, a file holds JSON Lines, a JSON array or pretty-printed records.\n" +
+			"For an Avro contract it is an Avro container file, and JSON is refused. A Protobuf\n" +
+			"contract takes no files, only --topic or --schema. Without a file, or for -, standard\n" +
+			"input is read. With --topic the records come from Kafka, and their headers, their\n" +
+			"schema ids and the topic's policy are also taken into account.\n\n" +
+			"With --schema no records are read. The command tells whether a producer's schema fits:\n" +
+			"whether it has each required field, with a type that can pass. It warns where only\n" +
+			"some records would fail, and leaves bounds, patterns and null rates to the records.\n\n" +
+			"The exit status is 1 for a violation, a null rate over its limit or a schema that does\n" +
+			"not fit. It is 2 when the contract, a file or the Schema Registry cannot be read, or\n" +
+			"there are no records.",
 		Example: "  gateway check orders.yaml orders.jsonl\n  zcat orders.jsonl.gz | gateway check orders.yaml --json\n" +
-			"  gateway check orders.yaml --topic orders --brokers localhost:9092 --since 24h",
+			"  gateway check orders.yaml --topic orders --brokers localhost:9092 --since 24h\n" +
+			"  gateway check orders.yaml --schema order.proto --message shop.Order",
 		Args: needs(cobra.MinimumNArgs(1), "a contract file"),
+		RunE: o.run,
 	}
-	in := addTopicFlags(cmd)
-	anyVersion := cmd.Flags().Bool("any-version", false, "with --topic: test every record, whatever its contract-version header")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return runCheck(cmd, args, in, *anyVersion) }
+	o.kafka, o.format = addTopicFlags(cmd), addFormatFlag(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&o.anyVersion, "any-version", false, "with --topic: test every record, whatever version its header or its schema stands for")
+	flags.StringVar(&o.schema, "schema", "", "test the `SCHEMA` in this .avsc, .proto or JSON Schema file, in place of records")
+	flags.StringVar(&o.message, "message", "", "with --schema: the `NAME` of the Protobuf message, if the file has several")
+	flags.Lookup("format").Usage = "with --schema: " + flags.Lookup("format").Usage
+	cmd.MarkFlagsMutuallyExclusive("schema", "topic")
 	return cmd
 }
 
-func runCheck(cmd *cobra.Command, args []string, in *topicInput, anyVersion bool) error {
+func (o *checkOptions) check(cmd *cobra.Command, files []string) error {
+	switch {
+	case o.schema != "" && len(files) > 0:
+		return usageError(cmd, errors.New("give files of records or --schema, not both"))
+	case o.schema == "" && cmd.Flag("schema").Changed:
+		return usageError(cmd, errors.New("--schema needs the name of a file"))
+	case o.schema == "" && onCommandLine(cmd.Flag("message")):
+		return usageError(cmd, errors.New("--message needs --schema"))
+	case o.schema == "" && onCommandLine(cmd.Flag("format")) && o.format.forCI():
+		return usageError(cmd, errors.New("--format needs --schema"))
+	}
+	return o.kafka.prepare(cmd, files)
+}
+
+func (o *checkOptions) run(cmd *cobra.Command, args []string) error {
 	files := args[1:]
-	if err := in.prepare(cmd, files); err != nil {
+	err := o.check(cmd, files)
+	if err != nil {
 		return err
 	}
 	checker, err := newRecordChecker(cmd, args[0])
 	if err != nil {
 		return err
 	}
+	if o.schema != "" {
+		return o.checkSchema(cmd, checker.contract)
+	}
 	var report *checkReport
-	if in.topic != "" {
-		report, err = checker.checkTopic(cmd, in, anyVersion)
+	if o.kafka.topic != "" {
+		report, err = checker.checkTopic(cmd, o.kafka, o.anyVersion)
 	} else {
 		report, err = checker.checkFiles(cmd, files)
 	}
@@ -92,6 +131,10 @@ func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 }
 
 func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) (*checkReport, error) {
+	if c.contract.Format == contract.FormatProtobuf {
+		return nil, hint.With(errors.New("the contract has `format: protobuf`, and Protobuf has no file format that names its schema"),
+			"read the records from a topic with --topic, or test a producer's .proto file with --schema")
+	}
 	if err := readFiles(cmd, files, &c.progress, c.checkFile); err != nil {
 		return nil, err
 	}
@@ -101,13 +144,17 @@ func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) (*checkRe
 		for _, file := range orStdin(files) {
 			names = append(names, inputName(file))
 		}
-		return nil, hint.With(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")), recordFormats)
+		remedy := recordFormats
+		if c.contract.Format == contract.FormatAvro {
+			remedy = containerFormats
+		}
+		return nil, hint.With(fmt.Errorf("no records in %s, so nothing was checked", strings.Join(names, ", ")), remedy)
 	}
 	return report, nil
 }
 
-func (c *recordChecker) checkFile(file string, source io.Reader) error {
-	reader := jsonl.NewFileReader(&meteredInput{source, c})
+func (c *recordChecker) checkJSON(file string, source io.Reader) error {
+	reader := jsonl.NewFileReader(source)
 	// If the contract's record is an array, each top-level array is one record and not a list of records.
 	types := c.contract.Root.Types
 	reader.KeepArrays = types&contract.TypeArray != 0 && types&(contract.TypeObject|contract.TypeMap) == 0
@@ -137,7 +184,12 @@ func (c *recordChecker) checkRecord(record jsonl.Record, at *checkPlace) {
 		c.report.add(*at, unreadableText(validate.CodeLimit, record.Fault))
 		return
 	}
-	if c.validator.Validate(record.Text, &c.result) {
+	c.count(c.validator.Validate(record.Text, &c.result), at)
+}
+
+// count adds c.result to the report.
+func (c *recordChecker) count(valid bool, at *checkPlace) {
+	if valid {
 		c.result.AddNulls(c.nulls) // As in the gateway, only valid records count toward null rates.
 	} else {
 		c.report.Invalid++

@@ -58,7 +58,7 @@ type placedViolation struct {
 	validate.Violation
 }
 
-// checkPlace locates a record, either by file, line and record number, or by partition and offset.
+// checkPlace locates a record, either by file, line and record number, or by partition and offset. An Avro file has no lines.
 type checkPlace struct {
 	File      string `json:"file,omitempty"`
 	Line      int    `json:"line,omitempty"`
@@ -172,6 +172,8 @@ func (r *checkReport) writeViolations(out *output) {
 			place := fmt.Sprintf("%s:%d", first.File, first.Line)
 			if first.Offset != nil {
 				place = fmt.Sprintf("partition %d, offset %d", *first.Partition, *first.Offset)
+			} else if first.Line == 0 {
+				place = fmt.Sprintf("%s: record %d", first.File, first.Record)
 			} else if first.inline {
 				place += fmt.Sprintf(": record %d", first.Record)
 			}

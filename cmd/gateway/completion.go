@@ -105,6 +105,8 @@ func candidates(placeholder string) ([]string, cobra.ShellCompDirective) {
 	switch placeholder {
 	case "PATH", "CONTRACT", "OLD", "NEW":
 		return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	case "SCHEMA":
+		return []string{"avsc", "proto", "json", "yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
 	case "FILE":
 		return nil, cobra.ShellCompDirectiveDefault
 	case "DIR", "FOLDER":

@@ -29,8 +29,9 @@ func newDraftCommand() *cobra.Command {
 		Short: "Write a contract from records",
 		Long: "Write a contract from the records in files, the records in a Kafka topic, or the traffic\n" +
 			"that a running gateway has seen.\n\n" +
-			"A file holds JSON Lines, a JSON array or pretty-printed records. Without a file,\n" +
-			"or for -, standard input is read.\n\n" +
+			"A file holds JSON Lines, a JSON array or pretty-printed records, or is an Avro container\n" +
+			"file. Without a file, or for -, standard input is read. For a topic in Avro or Protobuf,\n" +
+			"name its Schema Registry with --schema-registry or --config.\n\n" +
 			"The exit status is 1 if a draft would reject some of the records that it was made from.\n" +
 			"That happens if some of them are not well-formed JSON.",
 		Example: "  gateway draft --name orders --owner payments orders.jsonl > orders.yaml\n" +

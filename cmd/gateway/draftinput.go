@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,9 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/format/jsonl"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/draft"
@@ -33,7 +36,7 @@ func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]draft.Dr
 		return nil, err
 	}
 	if p.Records == 0 {
-		return nil, hint.With(draft.ErrNoRecords, recordFormats)
+		return nil, hint.With(draft.ErrNoRecords, recordFormats+", or an Avro container file")
 	}
 	return draft.FromWindows([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, draft.Options{Owner: owner, WithValues: o.withValues})
 }
@@ -53,7 +56,7 @@ func checkDraftNames(topic, owner string) error {
 	return err
 }
 
-func profileFile(file string, source io.Reader, p *profile.Profile) error {
+func profileJSON(file string, source io.Reader, p *profile.Profile) error {
 	for reader := jsonl.NewFileReader(source); ; {
 		record, err := reader.Next()
 		switch {
@@ -73,7 +76,15 @@ func profileFile(file string, source io.Reader, p *profile.Profile) error {
 func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 	name := cmp.Or(o.name, o.kafka.topic)
 	byVersion := map[string]*profile.Profile{}
-	err := o.kafka.read(cmd, func(r *gate.Message) error {
+	cache, err := o.kafka.openSchemas()
+	if err != nil {
+		return nil, err
+	}
+	if cache != nil {
+		defer cache.Close()
+	}
+	var unresolved int64
+	err = o.kafka.read(cmd, func(r *gate.Message) error {
 		if r.Value == nil {
 			return nil
 		}
@@ -87,7 +98,18 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 			}
 			byVersion[version] = &profile.Profile{}
 		}
-		record := profile.Record{Value: new(gate.Rules).JSON(header, r.Value), Unversioned: len(header) == 0}
+		writer, payload, err := findWriter(cmd.Context(), cache, name, r)
+		if err != nil {
+			return err
+		}
+		record := profile.Record{Value: payload, Writer: writer, Framed: true}
+		if writer == nil {
+			record = profile.Record{Value: confluent.Payload(r.Value), Unversioned: len(header) == 0}
+			_, unframed := confluent.Parse(r.Value, r.Record().SchemaID)
+			if cache == nil && unframed == nil && !json.Valid(record.Value) {
+				unresolved++
+			}
+		}
 		if r.Timestamp.UnixMilli() > 0 {
 			record.Arrival = r.Timestamp
 		}
@@ -99,6 +121,9 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 		return nil, err
 	case len(byVersion) == 0:
 		return nil, hint.With(draft.ErrNoRecords, "the topic is empty, has only tombstones, or has nothing after --since")
+	}
+	if unresolved > 0 {
+		cmd.PrintErrf("warning: found what looks like a schema id in %s; to draft Avro or Protobuf, %s\n", text.Count(unresolved, "record"), nameSchemaRegistry)
 	}
 	var windows []profile.Window
 	for version, p := range byVersion {

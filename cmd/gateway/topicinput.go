@@ -29,6 +29,7 @@ type topicInput struct {
 	topic             string
 	configFile, since string
 	brokers           []string
+	schemaRegistry    []string
 	last              int64
 	// settings is the --config file, or else the defaults. It is set by prepare.
 	settings *config.Config
@@ -40,7 +41,8 @@ func addTopicFlags(cmd *cobra.Command) *topicInput {
 	in, flags := new(topicInput), cmd.Flags()
 	flags.StringVar(&in.topic, "topic", "", "read the records of this `TOPIC` from Kafka")
 	flags.StringSliceVar(&in.brokers, "brokers", nil, "with --topic: the Kafka brokers, as a `LIST` of HOST:PORT with commas")
-	flags.StringVar(&in.configFile, "config", "", "with --topic: take brokers, credentials and policy from this gateway.yaml `FILE`")
+	flags.StringSliceVar(&in.schemaRegistry, "schema-registry", nil, "with --topic: look up schema ids in the Schema Registry at this `URL`")
+	flags.StringVar(&in.configFile, "config", "", "with --topic: take brokers, Schema Registry, credentials and policy from this gateway.yaml `FILE`")
 	flags.Int64Var(&in.last, "last", defaultLast, "with --topic: read about the newest `N` records, or all for 0")
 	flags.StringVar(&in.since, "since", "", "with --topic: read no record before this `TIME`, such as 2h, 7d or 2026-03-01")
 	return in
@@ -51,7 +53,7 @@ func (in *topicInput) prepare(cmd *cobra.Command, files []string) (err error) {
 	if in.topic != "" && len(files) > 0 {
 		return usageError(cmd, errors.New("give files or --topic, not both"))
 	}
-	for _, name := range []string{"brokers", "config", "last", "since", "any-version"} {
+	for _, name := range []string{"brokers", "schema-registry", "config", "last", "since", "any-version"} {
 		if in.topic == "" && onCommandLine(cmd.Flag(name)) {
 			return usageError(cmd, fmt.Errorf("--%s needs --topic", name))
 		}

@@ -32,7 +32,9 @@ var actionFlags = []string{
 func isActionFlag(cmd *cobra.Command, flag *pflag.Flag) bool {
 	// For `gateway override`, --all sets the mode of every topic. For other commands it is harmless.
 	overridesAll := flag.Name == "all" && strings.HasPrefix(cmd.CommandPath(), "gateway override")
-	return overridesAll || slices.Contains(actionFlags, flag.Name)
+	// For `gateway check`, --schema skips the records.
+	skipsRecords := flag.Name == "schema" && cmd.Name() == "check"
+	return overridesAll || skipsRecords || slices.Contains(actionFlags, flag.Name)
 }
 
 // describeVariables appends the name of each flag's environment variable to the flag's help.

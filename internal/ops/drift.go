@@ -90,6 +90,10 @@ func (s DriftService) Accept(ctx context.Context, id int64, options DriftAccepta
 				return Refuse(Conflict, fmt.Errorf("drift %d cannot be paired with %s: %w", id, text.Quote(options.To), err), "`gateway drift check` shows the new fields")
 			}
 		}
+		if options.Remap && c.WriterSchema != "" {
+			return Refuse(Conflict, fmt.Errorf("drift %d cannot be remapped: its records name their schema, so they are never rewritten", id),
+				"accept it without --remap to get the contract's next version")
+		}
 		if options.Remap && !c.Remappable {
 			hint := "accept it without --remap"
 			if c.Pairable() && c.Tracking.Evidence.Declared {
