@@ -125,7 +125,7 @@ func (w *writerReader) text(n *yamlfile.Node) (_ schemaText, ok bool) {
 
 func readSchemaText(dir, name string, n *yamlfile.Node) (schemaText, error) {
 	data, err := jsonschema.FilesIn(dir)(name)
-	content := strings.ReplaceAll(strings.ToValidUTF8(string(data), "\uFFFD"), "\r\n", "\n")
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(string(data), "\uFFFD"))
 	return schemaText{text: content, path: filepath.Join(dir, filepath.FromSlash(name)), node: n}, err
 }
 

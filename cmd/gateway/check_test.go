@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -66,5 +67,23 @@ func TestCheckProgress(t *testing.T) {
 	want := strings.Join([]string{"", "Checking: 25%, 6,001 records, 0 invalid", "Checking: 2.5 MB, 6,001 records, 0 invalid", ""}, eraseLine)
 	if terminal.String() != want {
 		t.Errorf("got %q, want %q", terminal.String(), want)
+	}
+}
+
+func TestCheckSchemaReadsEveryLineEnding(t *testing.T) {
+	dir := t.TempDir()
+	contractFile, schemaFile := filepath.Join(dir, "orders.yaml"), filepath.Join(dir, "order.proto")
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		err := errors.Join(
+			os.WriteFile(contractFile, []byte("{topic: orders, version: 1, owner: payments, format: protobuf, fields: {id: string}}"), 0o600),
+			os.WriteFile(schemaFile, []byte(`syntax = "proto3"; // Orders`+ending+"message Order { string id = 1; }"), 0o600))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var output strings.Builder
+		status := run(t.Context(), []string{"check", contractFile, "--schema", schemaFile}, nil, &output, &output)
+		if status != 0 {
+			t.Errorf("%q: got status %d and %s", ending, status, &output)
+		}
 	}
 }

@@ -95,13 +95,24 @@ func (t *traffic) groupByVersion(windows []profile.Window) map[contract.Version]
 		byVersion[version] = v
 		v.Merge(w.Profile)
 		if err != nil && len(w.Profile.Arrivals.Times) > 0 {
-			v.mislabelled += w.Profile.Records - w.Profile.Unversioned
+			v.mislabelled += max(0, w.Profile.Records-w.Profile.Unversioned-withWriter(w.Profile))
 		}
 		if w.Producer != "" && !slices.Contains(v.producers, w.Producer) {
 			v.producers = append(v.producers, w.Producer)
 		}
 	}
 	return byVersion
+}
+
+// withWriter counts the records that name their schema. They need no version header, so they never count as unversioned.
+func withWriter(p *profile.Profile) (records int64) {
+	if len(p.Writers) == profile.MaxWriters {
+		return p.Records // The profile has forgotten the schemas of the rest.
+	}
+	for _, w := range p.Writers {
+		records += w.Records
+	}
+	return records
 }
 
 func (t *traffic) draft(c *contract.Contract, v *versionTraffic, withValues bool) (Draft, error) {
