@@ -170,11 +170,12 @@ func (r *checkReport) writeViolations(out *output) {
 		out.line("%s: %s, %s", cmp.Or(group.Field, "whole record"), group.Code, text.Count(group.Count, "violation"))
 		for _, first := range group.First {
 			place := fmt.Sprintf("%s:%d", first.File, first.Line)
-			if first.Offset != nil {
+			switch {
+			case first.Offset != nil:
 				place = fmt.Sprintf("partition %d, offset %d", *first.Partition, *first.Offset)
-			} else if first.Line == 0 {
+			case first.Line == 0:
 				place = fmt.Sprintf("%s: record %d", first.File, first.Record)
-			} else if first.inline {
+			case first.inline:
 				place += fmt.Sprintf(": record %d", first.Record)
 			}
 			out.line("  %s: %s", place, first.Message)
