@@ -154,6 +154,9 @@ func TestMisfits(t *testing.T) {
 		{"avro", "string, b: string", avro(`"string"`), never},
 		{"avro", "{type: array, items: string}", avro(`{"type":"array","items":"int"}`), never},
 		{"avro", "{type: string, enum: [A]}", avro(`{"type":"enum","name":"E","symbols":["A","B"]}`), maybe},
+		{"protobuf", "{type: int64, max_null: 1%}", schema.Source{Format: schema.Protobuf, Text: protoMessage("int64 a = 1;")}, maybe},
+		{"protobuf", "{type: int64, max_null: 1%}", schema.Source{Format: schema.Protobuf, Text: protoMessage("optional int64 a = 1;")}, fits},
+		{"json", "string", schema.Source{Format: schema.JSON, Text: `{"type":"object","properties":{"a":{"min":1}}}`}, "[false false]"},
 		{"protobuf", "string", avro(`"string"`), never},
 		{"protobuf", "int32", schema.Source{Format: schema.Protobuf, Text: protoMessage("int64 a = 1;")}, maybe},
 		{"json", "string", schema.Source{Format: schema.JSON, Text: `{"type":"object","properties":{"a":{"type":"string"}}}`}, maybe},
@@ -176,6 +179,13 @@ func TestMisfits(t *testing.T) {
 
 func TestComparingBinaryContracts(t *testing.T) {
 	long, added := `{"name":"a","type":"long"}`, `,{"name":"b","type":["null","int"],"default":null}`
+	events := func(x, more string) string {
+		return avroContract(`{"name":"e","type":[{"type":"record","name":"Created","fields":[{"name":"x","type":` + x + `}]},` +
+			`{"type":"record","name":"Deleted","fields":[{"name":"y","type":"long"}` + more + `]},{"type":"record","name":"Ping","fields":[]}]}`)
+	}
+	status := func(symbols string) string {
+		return avroContract(`{"name":"s","type":[{"type":"enum","name":"Status","symbols":[` + symbols + `]},"long"]}`)
+	}
 	unit := func(name string) string {
 		return avroContract(`{"name":"a","type":{"type":"long","logicalType":"timestamp-` + name + `"}}`)
 	}
@@ -189,6 +199,12 @@ func TestComparingBinaryContracts(t *testing.T) {
 		{avroContract(long) + "framing: none", avroContract(long+added) + "framing: none", "another layout", true},
 		{avroContract(long), avroContract(`{"name":"total","aliases":["a"],"type":"long"}`), "now total, as its Avro alias", true},
 		{avroContract(long), avroContract(`{"name":"a","type":"long","x":1}`), "text changed", false},
+		{events(`"long"`, ""), events(`["null","long"]`, ""), "now lets it be null", true},
+		{events(`["null","long"]`, ""), events(`"long"`, ""), "no longer lets it be null", true},
+		{events(`"long"`, ""), events(`"long"`, `,{"name":"x","type":"long"}`), "was added", true},
+		{status(`"A"`), status(`"A","B"`), "the enum gained", true},
+		{status(`"A","B"`), status(`"A"`), "the enum lost", true},
+		{status(`"A","B"`), status(`"B","A"`), "reads the same records", false},
 		{unit("millis"), unit("micros"), "now as timestamp in microseconds", true},
 		{protoContract("int64 a = 1;"), protoContract("int64 total = 1;"), "keeps the field number 1", true},
 		{protoContract("int64 a = 1;"), protoContract("int64 a = 2;"), "number was 1, now 2", true},

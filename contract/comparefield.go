@@ -49,22 +49,27 @@ func (d *differ) field(path, newPath string, a, b *Field) {
 
 const textTypes = TypeString | TypeUUID | TypeDate | TypeTimestamp | TypeDecimal | TypeBytes
 
-// covers reports whether f's types accept every value that other's types accept.
-func (f *Field) covers(other *Field) bool {
+// covers reports whether f's types accept every value that other's types accept. binary selects the rules for Avro and Protobuf.
+func (f *Field) covers(other *Field, binary bool) bool {
 	covered := f.Types
 	for _, wider := range [][2]Types{
 		{TypeAny, everyType}, {TypeNumber, wholeTypes}, {TypeInteger, wholeTypes}, {TypeInt64, TypeInt32},
-		{TypeDecimal, wholeTypes | TypeNumber}, {TypeString, TypeUUID | TypeDate | TypeBytes}, {TypeObject, TypeMap}, {TypeMap, TypeObject},
+		{TypeDecimal, wholeTypes | TypeNumber}, {TypeString, TypeUUID | TypeDate}, {TypeObject, TypeMap}, {TypeMap, TypeObject},
 	} {
 		if f.Types&wider[0] != 0 {
 			covered |= wider[1]
 		}
 	}
+	if f.Types&TypeString != 0 && !binary {
+		covered |= TypeBytes
+	}
 	if f.Types&TypeString != 0 && f.Types&TypeNumber != 0 {
 		covered |= TypeDecimal
 	}
-	// A Unix time may have a fraction, so integers do not cover it.
-	if other.unixTime() && covered&TypeNumber != 0 || !other.unixTime() && f.Types&TypeString != 0 {
+	// A Unix time may have a fraction, so integers do not cover it. A binary
+	// record may also meet a Unix format with a timestamp of its schema, which is otherwise a string.
+	asNumber, asText := other.unixTime(), !other.unixTime() || binary
+	if (!asNumber || covered&TypeNumber != 0) && (!asText || f.Types&TypeString != 0) {
 		covered |= TypeTimestamp
 	}
 	return other.Types&^covered == 0
@@ -73,7 +78,8 @@ func (f *Field) covers(other *Field) bool {
 // types records a change of type, and reports whether the types are close enough for their constraints to be compared.
 func (d *differ) types(path string, a, b *Field) bool {
 	detail := "was " + typeName(a) + ", now " + typeName(b)
-	wider, narrower := b.covers(a), a.covers(b)
+	binary := d.before.Format.Binary() && d.after.Format.Binary()
+	wider, narrower := b.covers(a, binary), a.covers(b, binary)
 	switch {
 	case !wider && !narrower:
 		d.add(ChangeType, path, everyone, detail)

@@ -19,6 +19,34 @@ type wireDiffer struct {
 	broken map[string]bool
 	// shown holds the schemas' fields that are not too deep to be fields of a contract.
 	shown map[*schema.Field]bool
+	// reported holds the kinds of change that the contracts' fields show at each path.
+	reported map[string][]ChangeKind
+	// merged says that the types at hand lie in a union of several, whose fields the contract merges.
+	merged bool
+}
+
+// maxWirePath is where a path is cut, since a long chain of types would otherwise take quadratic memory.
+const maxWirePath = 4096
+
+// reportHidden records a change unless the contracts' fields show it already.
+func (w *wireDiffer) reportHidden(kind ChangeKind, path string, breaks affected, detail string) {
+	if !slices.Contains(w.reported[path], kind) && !slices.Contains(w.reported[path], ChangeType) {
+		w.add(kind, path, breaks, detail).Key = "schema"
+	}
+}
+
+// hidden reports whether the contracts' fields cannot show that f was added or removed.
+func (w *wireDiffer) hidden(path string, f *schema.Field) bool {
+	return !w.shown[f] || w.merged && len(w.reported[path]) == 0
+}
+
+func (w *wireDiffer) nullBranch(path string, was, now bool) {
+	switch {
+	case now && !was:
+		w.reportHidden(ChangeNowNullable, path, consumers, "the schema now lets it be null")
+	case was && !now:
+		w.reportHidden(ChangeNowRequired, path, producers, "the schema no longer lets it be null")
+	}
 }
 
 func (w *wireDiffer) report(path, detail string) {
@@ -30,6 +58,7 @@ func (w *wireDiffer) types(path string, a, b *schema.Type) {
 		return
 	}
 	w.seen[[2]*schema.Type{a, b}] = true
+	path = path[:min(len(path), maxWirePath)]
 	switch {
 	case a.Kind == schema.Union || b.Kind == schema.Union:
 		w.unions(path, a, b)
@@ -44,7 +73,7 @@ func (w *wireDiffer) types(path string, a, b *schema.Type) {
 	case w.after.Format == FormatAvro && a.Name != b.Name:
 		w.report(path, "the Avro type was named "+text.Quote(a.Name)+", now "+text.Quote(b.Name))
 		w.records(path, a, b)
-	case a.Kind == schema.Enum && w.after.Format == FormatProtobuf:
+	case a.Kind == schema.Enum:
 		w.symbols(path, a, b)
 	default:
 		w.records(path, a, b)
@@ -55,6 +84,9 @@ func (w *wireDiffer) types(path string, a, b *schema.Type) {
 func (w *wireDiffer) unions(path string, a, b *schema.Type) {
 	var left []*schema.Type
 	right := valueBranches(b)
+	w.nullBranch(path, allowsNull(a), allowsNull(b))
+	defer func(outer bool) { w.merged = outer }(w.merged)
+	w.merged = w.merged || len(right) > 1
 	for _, old := range valueBranches(a) {
 		at := slices.IndexFunc(right, func(t *schema.Type) bool { return t.Kind == old.Kind && t.Name == old.Name })
 		if at < 0 {
@@ -71,6 +103,10 @@ func (w *wireDiffer) unions(path string, a, b *schema.Type) {
 	}
 }
 
+func allowsNull(t *schema.Type) bool {
+	return t.Kind == schema.Null || slices.ContainsFunc(t.Branches, allowsNull)
+}
+
 func valueBranches(t *schema.Type) []*schema.Type {
 	if t.Kind != schema.Union {
 		t = &schema.Type{Branches: []*schema.Type{t}}
@@ -79,6 +115,17 @@ func valueBranches(t *schema.Type) []*schema.Type {
 }
 
 func (w *wireDiffer) symbols(path string, a, b *schema.Type) {
+	was, now := symbolValues(a), symbolValues(b)
+	lost, gained := notIn(was, now), notIn(now, was)
+	if lost != "" {
+		w.reportHidden(ChangeNarrowed, path, producers, "the enum lost "+lost)
+	}
+	if gained != "" {
+		w.reportHidden(ChangeNewValue, path, consumers, "the enum gained "+gained)
+	}
+	if w.after.Format != FormatProtobuf {
+		return // Avro resolves symbols by name.
+	}
 	numbers := map[string]int32{}
 	for _, symbol := range b.Symbols {
 		numbers[symbol.Name] = symbol.Number
@@ -104,7 +151,7 @@ func (w *wireDiffer) records(path string, a, b *schema.Type) {
 		for _, alias := range f.Aliases {
 			named[alias] = cmp.Or(named[alias], f)
 		}
-		if !oldNames[f.Name] && !w.shown[f] {
+		if !oldNames[f.Name] && w.hidden(fieldpath.Key(path, f.Name), f) {
 			w.report(fieldpath.Key(path, f.Name), "was added, in a part of the schema that the contract's fields do not describe")
 		}
 	}
@@ -120,7 +167,7 @@ func (w *wireDiffer) records(path string, a, b *schema.Type) {
 		}
 		if next != nil {
 			w.member(at, old, next)
-		} else if !w.shown[old] {
+		} else if w.hidden(at, old) {
 			w.report(at, "was removed, in a part of the schema that the contract's fields do not describe")
 		}
 	}
@@ -135,6 +182,7 @@ func (w *wireDiffer) member(path string, a, b *schema.Field) {
 	case (a.Oneof == 0) != (b.Oneof == 0):
 		w.report(path, "it moved into or out of a oneof")
 	}
+	w.nullBranch(path, a.HasPresence && !a.Required, b.HasPresence && !b.Required)
 	w.types(path, a.Type, b.Type)
 }
 

@@ -135,7 +135,12 @@ func (d *differ) writerSchemas() {
 		return
 	}
 	w := wireDiffer{differ: d, seen: map[[2]*schema.Type]bool{}, broken: map[string]bool{}, shown: map[*schema.Field]bool{}}
+	w.reported = map[string][]ChangeKind{}
 	for _, change := range d.changes {
+		w.reported[change.Field] = append(w.reported[change.Field], change.Kind)
+		if change.To != "" {
+			w.reported[change.To] = append(w.reported[change.To], change.Kind)
+		}
 		w.broken[change.Field] = w.broken[change.Field] || change.BreaksConsumers
 	}
 	for _, member := range d.members {

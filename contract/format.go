@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 	"contractgateway/internal/format/schema"
@@ -111,4 +112,19 @@ func printSchema(m *out.Map, c *Contract) {
 		imports.Set(reference.Name, inline(reference.Text))
 	}
 	m.Set("imports", imports.Node())
+}
+
+// warnNeverNull warns of a max_null on a repeated field or a map, to which no Protobuf schema can give presence.
+// Whether any other field has presence is up to each writer schema. So is a Struct or a ListValue, which holds any values.
+func (r *reader) warnNeverNull(fields *yamlfile.Node) {
+	if r.c.Format != FormatProtobuf {
+		return
+	}
+	r.c.Root.Walk(func(path string, f *Field) {
+		element := cmp.Or(f.Items, f.Values)
+		if f.MaxNull != nil && f.Types&^(TypeArray|TypeMap) == 0 && element != nil && element.Types&TypeAny == 0 {
+			fields.Key().Warn("the `max_null` of " + text.Quote(path) +
+				" does not count an omitted repeated field or map, which Protobuf reads as empty; remove it, or wrap the field in a message")
+		}
+	})
 }

@@ -14,6 +14,8 @@ type Misfit struct {
 	// Certain says that the schema does not fit: a required field is missing, or has a type that cannot pass.
 	// Otherwise only some of its records would break the contract.
 	Certain bool
+	// NeverNull says that the records meet the contract, but that the field's max_null cannot see its omitted values.
+	NeverNull bool
 }
 
 // Misfits compares a writer schema with the contract. The schema fits if no Misfit is Certain. It compares fields,
@@ -26,19 +28,14 @@ func (c *Contract) Misfits(writer *schema.Schema) []Misfit {
 	case format != Format(writer.Format):
 		return []Misfit{{Message: fmt.Sprintf("the schema's format is %s, but the contract's is %s", writer.Format, format), Certain: true}}
 	}
-	m := misfitFinder{binary: format.Binary(), forbid: c.Policy.UnknownFields == UnknownForbid}
-	if m.binary {
-		// An open enum is compared by its symbols, since its writer means to write no other value.
-		m.compare("", c.Root, (&typeLowering{symbolsOnly: true}).root(writer.Root))
-	} else {
-		m.compare("", c.Root, FieldsOf(writer))
-	}
+	m := misfitFinder{binary: format.Binary(), protobuf: format == FormatProtobuf, forbid: c.Policy.UnknownFields == UnknownForbid}
+	m.compare("", c.Root, FieldsWithSymbols(writer))
 	return m.found
 }
 
 type misfitFinder struct {
-	binary, forbid bool
-	found          []Misfit
+	binary, protobuf, forbid bool
+	found                    []Misfit
 }
 
 func (m *misfitFinder) add(path string, certain bool, message string) {
@@ -66,8 +63,14 @@ func (m *misfitFinder) compare(path string, want, have *Field) {
 	case have.Optional && !want.Optional && !m.binary && path != "":
 		m.add(path, false, "the schema lets the field be absent, but the contract requires it")
 	}
+	if m.protobuf && want.MaxNull != nil && !have.Nullable {
+		m.found = append(m.found, Misfit{
+			Field: path, NeverNull: true,
+			Message: "the schema never lets the field be null, so max_null counts nothing; Protobuf reads an omitted field without presence as zero or empty",
+		})
+	}
 	m.compareEnums(path, want, have)
-	if want.Types&TypeAny != 0 {
+	if (want.Types|have.Types)&TypeAny != 0 {
 		return
 	}
 	first := len(m.found)

@@ -99,6 +99,7 @@ func (r *reader) payload(n *yamlfile.Node) {
 		fields = n.Require("fields", "list them, give a schema under `schema`, or set `format: opaque`")
 		if fields != nil {
 			r.c.Root = &Field{Types: TypeObject, Fields: readFields(fields)}
+			r.warnNeverNull(fields)
 		}
 		for _, key := range []string{"max_null", "aliases", "discovered"} {
 			n.Get(key).Key().Fail("a top-level `"+key+"` goes with `schema`", "set `"+key+"` on each field")

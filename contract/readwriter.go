@@ -2,6 +2,7 @@ package contract
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -93,8 +94,28 @@ func (w *writerReader) read(n *yamlfile.Node) {
 	}
 	if len(writer) == 1 {
 		w.c.Schema = &Schema{Document: document, Lowered: true, Writer: writer[0]}
-		w.c.Root = (&typeLowering{symbolsOnly: true, reader: true}).root(writer[0].Root)
+		lowering := typeLowering{symbolsOnly: true, reader: true}
+		w.c.Root = lowering.root(writer[0].Root)
+		w.warnUnchecked(slices.Compact(lowering.unchecked))
 	}
+}
+
+// warnUnchecked names the first few paths at which the contract does not hold records to its schema's types.
+func (w *writerReader) warnUnchecked(paths []string) {
+	const mostNamed = 5
+	if len(paths) == 0 {
+		return
+	}
+	var names []string
+	for _, path := range paths[:min(len(paths), mostNamed)] {
+		names = append(names, text.Quote(cmp.Or(path, "the record")))
+	}
+	list := strings.Join(names, ", ")
+	if len(paths) > mostNamed {
+		list += fmt.Sprintf(" and %d more", len(paths)-mostNamed)
+	}
+	w.node.Key().Warn("the schema's types are not enforced at " + list +
+		", where it is recursive, too deep, too large or a union that no field can describe; a record need only fit its writer schema there")
 }
 
 // text returns the schema that n holds or names.

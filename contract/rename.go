@@ -67,7 +67,7 @@ func similarity(a, b *Field) float64 {
 	switch {
 	case slices.Contains(a.Aliases, b.Name) || slices.Contains(b.Aliases, a.Name):
 		return 2
-	case !a.covers(b) && !b.covers(a):
+	case !a.covers(b, false) && !b.covers(a, false):
 		return 0
 	case len(a.Fields) > 1 && slices.EqualFunc(a.Fields, b.Fields, func(x, y *Field) bool { return x.Name == y.Name }):
 		return max(minSimilarity, nameSimilarity(a.Name, b.Name))

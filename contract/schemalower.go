@@ -22,6 +22,9 @@ type schemaLowering struct {
 	fields int
 	// loose is set once the fields accept more than the schema does.
 	loose bool
+	// budget is set for a writer's schema. pathBytes is then about the most that the path at hand can measure.
+	budget    *textBudget
+	pathBytes int
 }
 
 func lowerSchema(schema *jsonschema.Value) (root *Field, exact bool) {
@@ -205,8 +208,15 @@ func (l *schemaLowering) field(s *valueSet, depth int) *Field {
 	if l.fields > maxLoweredFields || depth > maxLoweredDepth {
 		s = unknownSet
 	}
+	if l.budget != nil {
+		defer func(outer int) { l.pathBytes = outer }(l.pathBytes)
+		s = l.withinBudget(s)
+	}
 	l.loose = l.loose || s.loose
 	f := &Field{Nullable: s.kinds&jsonNull != 0, Description: s.description}
+	if l.budget != nil {
+		f.Description = l.budget.description(s.description)
+	}
 	if s.allowsAnyValue() {
 		f.Types = TypeAny
 		return f

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/jsonschema"
 	"contractgateway/internal/format/schema"
 )
@@ -19,8 +20,17 @@ func FieldsOf(writer *schema.Schema) *Field {
 	if err != nil {
 		return anyValue()
 	}
-	_, root := convertSchema(loaded)
-	return root
+	l := &schemaLowering{sets: map[*jsonschema.Value]*valueSet{}, budget: new(textBudget)}
+	return l.field(l.setOf(loaded.Root), 0)
+}
+
+// FieldsWithSymbols is FieldsOf, except that it limits an open enum to its
+// symbols, since its writer means to write no other value. It is for the gateway's own packages.
+func FieldsWithSymbols(writer *schema.Schema) *Field {
+	if writer.Root == nil {
+		return FieldsOf(writer)
+	}
+	return (&typeLowering{symbolsOnly: true}).root(writer.Root)
 }
 
 // typeLowering converts the types of an Avro or Protobuf schema to fields.
@@ -32,6 +42,9 @@ type typeLowering struct {
 	// inside holds the records that enclose the type at hand.
 	inside        []*schema.Type
 	depth, fields int
+	budget        textBudget
+	// unchecked holds the paths at which the fields allow more than the schema's types do.
+	unchecked []string
 }
 
 var (
@@ -49,21 +62,22 @@ var (
 
 // root lowers a whole schema. No type of a contract means null alone, so such a field gets the type any.
 func (l *typeLowering) root(t *schema.Type) *Field {
-	root := l.field(t)
+	root := l.field("", t)
 	root.Walk(func(_ string, f *Field) { f.Types = cmp.Or(f.Types, TypeAny) })
 	return root
 }
 
-func (l *typeLowering) field(t *schema.Type) *Field {
+func (l *typeLowering) field(path string, t *schema.Type) *Field {
 	l.fields++
 	switch {
 	case t.Kind == schema.Null || t.Kind == schema.Enum && t.Name == "google.protobuf.NullValue":
 		return onlyNull()
 	case t.Logical == schema.Wrapper:
-		return l.field(t.Fields[0].Type)
+		return l.field(path, t.Fields[0].Type)
 	case t.Logical != schema.Plain:
 		return logicalField(t)
-	case l.depth >= maxLoweredDepth || l.fields > maxLoweredFields || slices.Contains(l.inside, t):
+	case l.depth >= maxLoweredDepth || l.fields > maxLoweredFields || slices.Contains(l.inside, t) || !l.pathsFit(path, t):
+		l.unchecked = append(l.unchecked, path)
 		return anyValue()
 	}
 	l.depth++
@@ -75,17 +89,31 @@ func (l *typeLowering) field(t *schema.Type) *Field {
 	case schema.Fixed:
 		f.MinLength, f.MaxLength = t.Size, new(t.Size)
 	case schema.Enum:
-		f.Enum = l.symbols(t)
+		f.Enum = l.symbols(path, t)
 	case schema.Array:
-		f.Items = l.field(t.Elem)
+		f.Items = l.field(fieldpath.Items(path), t.Elem)
 	case schema.Map:
-		f.Values = l.field(t.Elem)
+		f.Values = l.field(fieldpath.Values(path), t.Elem)
 	case schema.Record:
-		f.Fields = l.members(t)
+		f.Fields = l.members(path, t)
 	case schema.Union:
-		f = l.union(t.Branches)
+		f = l.union(path, t.Branches)
 	}
 	return f
+}
+
+// pathsFit charges for the paths just below a type, and for its fields' aliases.
+func (l *typeLowering) pathsFit(path string, t *schema.Type) bool {
+	if t.Elem != nil {
+		return l.budget.fitsPaths(1, func(int) int { return len(path) })
+	}
+	return l.budget.fitsPaths(len(t.Fields), func(i int) int {
+		size := len(path) + len(t.Fields[i].Name)
+		for _, alias := range t.Fields[i].Aliases {
+			size += listEntryBytes + len(alias)
+		}
+		return size
+	})
 }
 
 // onlyNull has no type, so it allows null alone.
@@ -109,22 +137,30 @@ func logicalField(t *schema.Type) *Field {
 	return f
 }
 
-func (l *typeLowering) symbols(t *schema.Type) (values []json.RawMessage) {
-	if t.Open && !l.symbolsOnly || l.fields+len(t.Symbols)/10 > maxLoweredFields {
+func (l *typeLowering) symbols(path string, t *schema.Type) []json.RawMessage {
+	if t.Open && !l.symbolsOnly {
+		return nil
+	}
+	if l.fields+len(t.Symbols)/10 > maxLoweredFields || !l.budget.fitsValues(len(t.Symbols), func(i int) int { return len(t.Symbols[i].Name) }) {
+		l.unchecked = append(l.unchecked, path)
 		return nil
 	}
 	l.fields += len(t.Symbols) / 10 // An enum that many fields share must not multiply without limit.
+	return symbolValues(t)
+}
+
+func symbolValues(t *schema.Type) (values []json.RawMessage) {
 	for _, symbol := range t.Symbols {
 		values = append(values, schema.AppendString(nil, []byte(symbol.Name)))
 	}
 	return values
 }
 
-func (l *typeLowering) members(record *schema.Type) (fields []*Field) {
+func (l *typeLowering) members(path string, record *schema.Type) (fields []*Field) {
 	l.inside = append(l.inside, record)
 	for _, member := range record.Fields {
-		f := l.field(member.Type)
-		f.Name, f.Description = member.Name, member.Doc
+		f := l.field(fieldpath.Key(path, member.Name), member.Type)
+		f.Name, f.Description = member.Name, l.budget.description(member.Doc)
 		f.Nullable = f.Nullable || member.HasPresence && !member.Required
 		f.Optional = f.Nullable
 		if l.reader && member.Number == 0 { // Only Protobuf numbers its fields.
@@ -136,10 +172,13 @@ func (l *typeLowering) members(record *schema.Type) (fields []*Field) {
 	return fields
 }
 
-func (l *typeLowering) union(branches []*schema.Type) *Field {
+func (l *typeLowering) union(path string, branches []*schema.Type) *Field {
 	f := &Field{}
 	for _, branch := range branches {
-		f = eitherField(f, l.field(branch))
+		f = eitherField(f, l.field(path, branch))
+	}
+	if f.Types == TypeAny {
+		l.unchecked = append(l.unchecked, path)
 	}
 	return f
 }

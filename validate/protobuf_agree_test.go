@@ -136,7 +136,9 @@ func agreeWithProtoJSON(t rapid.TB, v *validate.Validator, writer *schema.Schema
 		t.Fatalf("%x: the walk gave %v, and the renderer %v", payload, r.Violations, err)
 	}
 	wrongWire := slices.ContainsFunc(r.Violations, func(v validate.Violation) bool { return strings.Contains(v.Found, "wire type") })
-	if malformed || wrongWire || notFinite.Match(rendered) {
+	// Canonical JSON has no place for an unknown field of a well-known type.
+	skipped := slices.ContainsFunc(r.Violations, func(v validate.Violation) bool { return v.Found == "another field number" })
+	if malformed || wrongWire || skipped || notFinite.Match(rendered) {
 		return
 	}
 	got := protoOutcome(v, r)

@@ -144,7 +144,11 @@ func TestProtobufRules(t *testing.T) {
 		{"a replaced string", "a: integer", "1201ff 1200", "UTF-8"},
 		{"a replaced member", "a: integer", "320108 2801", "cut short"},
 		{"a five-byte negative", "a: integer", "08ffffffff0f", "32 bits"},
-		{"a partial date", "a: integer", "5a03 08e80f", "Date is out of range"},
+		{"a partial date", "a: integer", "5a03 08e80f", ""},
+		{"a partial date is no date", "day: date", "5a03 08e80f", "wrong_type day"},
+		{"a thirteenth month", "a: integer", "5a02 100d", "Date is out of range"},
+		{"an unknown field hides no value", "s: {type: object, fields: {k: {type: string, nullable: true}}}", "620b 0a070a016b12022001 4801", "wrong_type s.k"},
+		{"an unknown field in a timestamp", "t: timestamp", "5204 0801 4801", ""},
 		{"a huge length", "a: integer", "22 ffffffffffffffff7f", "cut short"},
 		{"JSON", "a: integer", hex.EncodeToString([]byte(`{"a": 1}`)), "the payload is JSON"},
 		{"Avro", "a: integer", "02 06666f6f", "not Avro"},
@@ -250,5 +254,24 @@ func BenchmarkOrdersProtobuf(b *testing.B) {
 			b.Fatal(result.Violations)
 		}
 		result.AddNulls(nulls)
+	}
+}
+
+func TestForbidCoversTheUnknownFieldsOfWellKnownTypes(t *testing.T) {
+	writer := parseProto(t, `syntax = "proto3"; import "google/protobuf/timestamp.proto"; message M { google.protobuf.Timestamp t = 1; }`)
+	plan := compileDocument(t, header+"fields: {t: timestamp}", contract.UnknownForbid).Plan(writer, true)
+	var r validate.Result
+	if plan.Validate(fromSpacedHex(t, "0a04 0801 4801"), &r) || r.Violations[0].Code != validate.CodeUnknownField {
+		t.Errorf("got %v", r.Violations)
+	}
+}
+
+func TestEverySymbolMeetsAPatternThatBacktracks(t *testing.T) {
+	v := compileDocument(t, header+"fields: {a: {type: string, pattern: '^(?!TEST)'}}", "")
+	avro := v.Plan(parseAvro(t, recordOf(`{"type":"enum","name":"E","symbols":["LIVE","TEST"]}`)), true)
+	proto := v.Plan(parseProto(t, `syntax = "proto3"; message M { E a = 1; } enum E { LIVE = 0; TEST = 1; }`), true)
+	var r validate.Result
+	if !avro.Validate([]byte{0}, &r) || avro.Validate([]byte{2}, &r) || !proto.Validate(nil, &r) || proto.Validate([]byte{8, 1}, &r) {
+		t.Error("LIVE must pass, and TEST must not")
 	}
 }

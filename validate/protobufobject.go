@@ -15,8 +15,10 @@ func (w *protoWalk) message(t *protoType, n *node, b *protoBinding, parts int32,
 		return false
 	}
 	var ok bool
-	// A well-known type with unknown fields is an ordinary message, so that they stay visible.
-	if t.Logical != schema.Plain && !w.discarding && len(w.entries) == entries && !slices.ContainsFunc(w.slots[base:], hasWrongWire) {
+	if t.Logical != schema.Plain && !w.discarding && !slices.ContainsFunc(w.slots[base:], hasWrongWire) && !w.isPartialDate(t, base) {
+		if len(w.entries) > entries {
+			w.unknownInWellKnown(t, n)
+		}
 		ok = w.wellKnown(t, n, b, parts, base, depth)
 	} else {
 		inner := w.open(n, kindObject, "object", parts)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 
+	"contractgateway/contract"
 	"contractgateway/internal/format/protobuf"
 	"contractgateway/internal/format/schema"
 )
@@ -57,6 +58,20 @@ func (w *protoWalk) wrongWire(f *protoField, n *node) {
 	}
 	w.r.report(CodeWrongType, at, "the wire type that its schema gives", "another wire type",
 		"has a wire type that its schema does not allow; "+w.remedy())
+}
+
+// unknownInWellKnown handles unknown fields in a message that stands for the value at n. Consumers
+// skip them and read the value, so they matter only inside an object that forbids undeclared keys.
+func (w *protoWalk) unknownInWellKnown(t *protoType, n *node) {
+	if n == anyValue || n.field.Types&contract.TypeAny != 0 || w.r.full() {
+		return
+	}
+	for object := n; object != nil; object = object.parent {
+		if object.undeclared == forbidKeys {
+			w.r.report(CodeUnknownField, n, "only the fields of "+t.Name, "another field number", "holds a field number that "+t.Name+" does not have")
+			return
+		}
+	}
 }
 
 // spend counts JSON that takes no bytes on the wire, such as the names of omitted fields, and so bounds the walk's

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"contractgateway/internal/format/protobuf"
 	"contractgateway/internal/format/schema"
 )
 
@@ -88,6 +89,12 @@ func (w *protoWalk) wellKnown(t *protoType, n *node, b *protoBinding, parts int3
 	}
 	w.r.typedNull(n)
 	return true
+}
+
+// isPartialDate reports whether the message whose slots start at base is a date that lacks a part.
+func (w *protoWalk) isPartialDate(t *protoType, base int) bool {
+	part := func(i int) int64 { return int64(w.items[w.slots[base+i].last].bits) }
+	return t.Logical == schema.Date && protobuf.IsPartialDate(part(0), part(1), part(2))
 }
 
 func (w *protoWalk) timeOrDecimal(t *protoType, n *node, b *protoBinding, parts int32, base int) bool {

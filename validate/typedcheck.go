@@ -24,7 +24,7 @@ type scalarCheck struct {
 	// The floats strictly between above and below pass. bits is 32 or 64.
 	above, below float64
 	bits         int
-	// passes says which of an enum's symbols pass. It is nil if the check is free.
+	// passes says which of an enum's symbols are known to pass. It is nil if the check is free.
 	passes []bool
 	node   *node
 	writer *schema.Type
@@ -83,6 +83,9 @@ func (c *scalarCheck) judgeSymbols() {
 		return
 	}
 	c.passes = make([]bool, len(c.writer.Symbols))
+	if c.node.pattern != nil && c.node.pattern.Backtracks() {
+		return // Such a pattern spends a record's steps, so each record must match its own symbols.
+	}
 	var trial Result
 	for i, symbol := range c.writer.Symbols {
 		trial.Violations = trial.Violations[:0]

@@ -28,12 +28,12 @@ func parseJSON(source schema.Source) (*schema.File, error) {
 	for _, reference := range source.References {
 		references[reference.Name] = reference.Text
 	}
-	document, err := jsonschema.LoadRegistered([]byte(source.Text), references)
+	document, err := jsonschema.BundleRegistered([]byte(source.Text), references)
 	if err != nil {
 		return nil, err
 	}
 	file := &schema.File{Source: source}
-	file.Schemas = []*schema.Schema{{Format: schema.JSON, Document: document.Root.JSON(), File: file}}
+	file.Schemas = []*schema.Schema{{Format: schema.JSON, Document: document, File: file}}
 	return file, nil
 }
 

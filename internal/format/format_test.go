@@ -19,9 +19,9 @@ func TestRegisteredJSONSchemasResolveTheirReferences(t *testing.T) {
 		if err != nil || !strings.Contains(string(file.Schemas[0].Document), "found") {
 			t.Errorf("%s: %v", root, err)
 		}
-		_, err = Parse(schema.Source{Format: schema.JSON, Text: root})
-		if err == nil {
-			t.Errorf("%s loads without its references", root)
+		file, err = Parse(schema.Source{Format: schema.JSON, Text: root})
+		if err != nil || string(file.Schemas[0].Document) != root {
+			t.Errorf("%s is not kept as it is without its references: %v", root, err)
 		}
 	}
 }

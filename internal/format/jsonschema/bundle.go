@@ -22,6 +22,8 @@ type bundler struct {
 	files     map[string]*Value
 	// registered holds the texts of a registered schema's references, by name.
 	registered map[string]string
+	// lenient lets through the keywords that a contract may not have.
+	lenient bool
 	// embedded holds the referenced files, in the order read.
 	embedded []*Value
 	refs     []reference

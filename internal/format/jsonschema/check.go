@@ -31,7 +31,7 @@ func (b *bundler) check(schema *Value) error {
 		case IsRule(word):
 			err = b.checkRule(schema, word)
 		}
-		if err != nil {
+		if err != nil && !b.lenient {
 			return err
 		}
 	}

@@ -72,20 +72,21 @@ func (v *Value) refuse(remedy, cause string, args ...any) error {
 
 // Load bundles, checks and compiles a schema. If read is nil, references to files
 // are refused. If the schema is refused, the error is an *Error.
-func Load(text []byte, read ReadFile) (*Document, error) { return load(text, read, nil, Formats{}) }
-
-// LoadWithFormats is Load for a contract that relaxes or ignores some formats.
-func LoadWithFormats(text []byte, read ReadFile, formats Formats) (*Document, error) {
-	return load(text, read, nil, formats)
+func Load(text []byte, read ReadFile) (*Document, error) {
+	return LoadWithFormats(text, read, Formats{})
 }
 
-func load(text []byte, read ReadFile, registered map[string]string, formats Formats) (*Document, error) {
-	b := &bundler{
+func newBundler(read ReadFile, formats Formats) *bundler {
+	return &bundler{
 		read: read, names: map[string]*Value{}, files: map[string]*Value{},
 		declared: map[string]bool{}, dynamicAnchors: map[string]int{}, namesakes: map[string][]*Value{},
 		formats: formats, usedFormats: map[string]bool{}, backtracking: map[string]*pattern.Pattern{},
 	}
-	b.registered = registered
+}
+
+// LoadWithFormats is Load for a contract that relaxes or ignores some formats.
+func LoadWithFormats(text []byte, read ReadFile, formats Formats) (*Document, error) {
+	b := newBundler(read, formats)
 	root, err := b.bundle(text)
 	if err != nil {
 		return nil, err

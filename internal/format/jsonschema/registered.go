@@ -1,16 +1,30 @@
 package jsonschema
 
 import (
+	"encoding/json"
 	"maps"
 	"net/url"
 	"path"
 	"strings"
 )
 
-// LoadRegistered loads a schema from a Schema Registry. The map references holds the text of each schema that it
-// refers to, under a name that may be a URL. Nothing is read from files or from the network.
-func LoadRegistered(text []byte, references map[string]string) (*Document, error) {
-	return load(text, nil, references, Formats{})
+// BundleRegistered returns a schema from a Schema Registry as one document, which equals that of a contract with the
+// same schema. The map references holds the text of each schema that it refers to, under a name that may be a URL.
+// Nothing is read from files or from the network.
+//
+// No record is checked against a registered schema, so it need not pass the checks of Load. One that
+// cannot even be bundled is returned as it is, provided that it is JSON and within the limit on size.
+func BundleRegistered(text []byte, references map[string]string) (json.RawMessage, error) {
+	b := newBundler(nil, Formats{})
+	b.registered, b.lenient = references, true
+	root, err := b.bundle(text)
+	switch {
+	case err == nil:
+		return root.JSON(), nil
+	case len(text) <= maxBytes && json.Valid(text):
+		return text, nil
+	}
+	return nil, err
 }
 
 // addRegistered adds the registered schema that a $ref names, if there is one, under the URL that the $ref resolves to.

@@ -149,8 +149,7 @@ func (r *renderer) record(t *schema.Type, parts []item, depth int) error {
 	if err != nil {
 		return err
 	}
-	// A well-known type with unknown fields is written as an ordinary message, so that they stay visible.
-	if t.Logical != schema.Plain && len(m.unknown) == 0 && !r.discarding {
+	if t.Logical != schema.Plain && !r.discarding && r.isSingleValue(t, m) {
 		return r.wellKnown(t, m)
 	}
 	r.out = append(r.out, '{')

@@ -113,7 +113,9 @@ func TestRefusedSchemas(t *testing.T) {
 func TestAppendJSON(t *testing.T) {
 	for _, c := range []struct{ text, payload, want string }{
 		{known, "0a020801 1200 1a04 32020a00 2207 08e80f1002181d 2a05 0a017b1802", `{"t":"1970-01-01T00:00:01Z","w":0,"v":[null],"d":"2024-02-29","n":1.23}`},
-		{known, "2200", "Date is out of range"},
+		{known, "2202 100d", "Date is out of range"},
+		{known, "2202 1002", `"d":{"year":0,"month":2,"day":0}`},
+		{known, "1204 0807 4801", `"w":7`},
 		{edition, "0a0141 4801 4802", `{"a":null,"b":0,"c":null,"#1":"QQ==","#9":"Ag=="}`},
 		{edition, strings.Repeat("1b", 100) + strings.Repeat("1c", 100), "nested more than"},
 		{proto2, "", "M.a is missing"},

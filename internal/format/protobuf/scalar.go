@@ -106,6 +106,25 @@ func (r *renderer) enum(t *schema.Type, number int32) {
 	r.out = schema.AppendString(r.out, []byte(name))
 }
 
+// IsPartialDate reports whether a google.type.Date leaves out a part, as a birthday without a year
+// does. That is valid, but it names no day, so it is an ordinary message.
+func IsPartialDate(year, month, day int64) bool {
+	return min(year, month, day) == 0 && year <= 9999 && month <= 12 && day <= 31
+}
+
+// isSingleValue reports whether a message of a well-known type stands for one value. Unknown
+// fields make no difference, since consumers skip them, but a wrong wire type must stay visible.
+func (r *renderer) isSingleValue(t *schema.Type, m message) bool {
+	for _, f := range t.Fields {
+		_, wrongWire := m.unknown[protowire.Number(f.Number)]
+		if wrongWire {
+			return false
+		}
+	}
+	part := func(i int) int64 { return int64(r.bits(t.Fields[i].Type, last(m.items[t.Fields[i]]))) }
+	return t.Logical != schema.Date || !IsPartialDate(part(0), part(1), part(2))
+}
+
 // wellKnown writes a message that stands for a single value.
 func (r *renderer) wellKnown(t *schema.Type, m message) error {
 	if t.Logical != schema.Wrapper && t.Logical != schema.AnyJSON {

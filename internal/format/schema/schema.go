@@ -58,7 +58,7 @@ type File struct {
 // Schema is what one record is written with. It is immutable, and must not be copied.
 type Schema struct {
 	Format Format
-	// Root is nil for a JSON Schema, whose Document is bundled so that it refers to nothing outside itself.
+	// Root is nil for a JSON Schema, whose Document is bundled with its references where that is possible.
 	Root     *Type
 	Document []byte
 	// Nested holds the messages that are declared inside a Protobuf message, in the order that message indexes count them.

@@ -253,6 +253,10 @@ func (d *drafter) measureValues(path string, f *contract.Field, n, parent *profi
 		makeAny(f)
 		d.comments[path] = "some values are NaN or infinite, which only any accepts"
 		return false
+	case d.binary && f.Types == contract.TypeDate && n.Counts.Object > 0:
+		makeAny(f)
+		d.comments[path] = "some dates lack a year, a month or a day, which date does not accept"
+		return false
 	case !d.binary && !fitsJSON(f, &n.Counts):
 		name := f.Name
 		*f = *d.rule(path, n, parent)

@@ -26,7 +26,10 @@ func TestDraftsFromRegisteredSchemas(t *testing.T) {
 			{avro(`{"name":"id","type":"long"},{"name":"at","type":{"type":"long","logicalType":"timestamp-millis"}},{"name":"raw","type":"bytes"},
 				{"name":"tags","type":{"type":"map","values":"int"}}`), []string{"\x02\x02\x00\x02\x0csecret\x02\x00"}},
 		}, []string{"format: avro", "id: int64", "type: timestamp", "type: bytes", "type: map", "old:"}},
-		"NaN":        {writer.Avro, []traffic{{avro(`{"name":"x","type":"float"}`), []string{"\x00\x00\xc0\x7f"}}}, []string{"x: any"}},
+		"NaN": {writer.Avro, []traffic{{avro(`{"name":"x","type":"float"}`), []string{"\x00\x00\xc0\x7f"}}}, []string{"x: any"}},
+		"partial date": {writer.Protobuf, []traffic{
+			{`syntax = "proto3"; import "google/type/date.proto"; message M { google.type.Date d = 1; }`, []string{"\x0a\x02\x10\x02"}},
+		}, []string{"type: any"}},
 		"plain avro": {writer.Avro, []traffic{{`"long"`, []string{"\x02"}}}, []string{"format: avro", "schema:"}},
 		"protobuf": {writer.Protobuf, []traffic{
 			{`syntax = "proto3"; message M { optional int32 a = 1; }`, []string{"\x08\x01"}},

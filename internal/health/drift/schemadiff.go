@@ -18,14 +18,14 @@ type outline struct {
 }
 
 func newOutline(s *schema.Schema) outline {
-	o := outline{s, contract.FieldsOf(s), map[*contract.Field]int32{}}
+	o := outline{s, contract.FieldsWithSymbols(s), map[*contract.Field]int32{}}
 	o.annotate(o.root, s.Root)
 	return o
 }
 
-// annotate adds what contract.FieldsOf leaves out: Avro's aliases, Protobuf's numbers, and the symbols of open enums.
+// annotate adds what the fields leave out: Avro's aliases and Protobuf's numbers.
 func (o outline) annotate(f *contract.Field, t *schema.Type) {
-	if f == nil || t == nil {
+	if f == nil || t == nil || f.Types == contract.TypeAny {
 		return
 	}
 	switch t.Kind {
@@ -37,12 +37,6 @@ func (o outline) annotate(f *contract.Field, t *schema.Type) {
 		o.annotate(f.Items, t.Elem)
 	case schema.Map:
 		o.annotate(f.Values, t.Elem)
-	case schema.Enum:
-		if t.Open && f.Enum == nil {
-			for _, symbol := range t.Symbols {
-				f.Enum = append(f.Enum, schema.AppendString(nil, []byte(symbol.Name)))
-			}
-		}
 	case schema.Record:
 		children := map[string]*contract.Field{}
 		for _, child := range f.Fields {
@@ -85,8 +79,16 @@ func (o outline) followNumbers(before outline, path string, was, now *contract.F
 		o.followNumbers(before, fieldpath.Items(path), was.Items, now.Items), o.followNumbers(before, fieldpath.Values(path), was.Values, now.Values))
 }
 
+// saysNothing reports whether the schema is a JSON Schema that allows any value, as one that cannot be loaded does.
+func (o outline) saysNothing() bool {
+	return o.schema.Format == schema.JSON && o.root.Types == contract.TypeAny
+}
+
 // since lists the changes from an earlier writer schema.
 func (o outline) since(before outline) (found []evidence) {
+	if o.saysNothing() || before.saysNothing() {
+		return nil
+	}
 	numbered := o.schema.Format == schema.Protobuf && before.schema.Format == schema.Protobuf
 	if numbered {
 		for _, c := range o.followNumbers(before, "", before.root, o.root) {
@@ -205,7 +207,7 @@ func judge(e *evidence, root *contract.Field, misfits []contract.Misfit) bool {
 		allowed := enumTexts(rule)
 		e.Declared = e.Writer.Rule != nil && slices.ContainsFunc(e.Writer.Rule.Symbols, func(symbol string) bool { return !slices.Contains(allowed, symbol) })
 	default:
-		e.Declared = slices.ContainsFunc(misfits, func(m contract.Misfit) bool { return m.Field == e.Field })
+		e.Declared = slices.ContainsFunc(misfits, func(m contract.Misfit) bool { return m.Field == e.Field && !m.NeverNull })
 	}
 	return e.Declared
 }
