@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 	"contractgateway/internal/format/schema"
@@ -111,4 +112,27 @@ func printSchema(m *out.Map, c *Contract) {
 		imports.Set(reference.Name, inline(reference.Text))
 	}
 	m.Set("imports", imports.Node())
+}
+
+// warnNeverNull warns of a max_null on a repeated field or a map, to which no Protobuf schema can give presence.
+// It also names the scalars with a max_null, because whether they have presence is up to each writer schema.
+func (r *reader) warnNeverNull(fields *yamlfile.Node) {
+	if r.c.Format != FormatProtobuf {
+		return
+	}
+	var scalars []string
+	r.c.Root.Walk(func(path string, f *Field) {
+		if f.MaxNull != nil && f.Types&(TypeObject|TypeArray|TypeMap|TypeAny) == 0 {
+			scalars = append(scalars, text.Quote(path))
+		}
+		element := cmp.Or(f.Items, f.Values)
+		if f.MaxNull != nil && f.Types&^(TypeArray|TypeMap) == 0 && element != nil && element.Types&TypeAny == 0 {
+			fields.Key().Warn("the `max_null` of " + text.Quote(path) +
+				" does not count an omitted repeated field or map, which Protobuf reads as empty; remove it, or wrap the field in a message")
+		}
+	})
+	if scalars != nil {
+		fields.Key().Warn("the `max_null` of " + text.Some(scalars, 5) + " can be measured only if the producer's field has presence, " +
+			"as an `optional` one does; `gateway check --schema` says whether it has")
+	}
 }
