@@ -38,7 +38,8 @@ func (r *Rules) choose(writer *schema.Schema) (chosen *Version, isNew bool) {
 		own := v.ownWriter()
 		return own != nil && own.Fingerprint() == fingerprint
 	})
-	if chosen == nil {
+	// An opaque fallback takes every schema, so no other version is chosen just because the schema fits it.
+	if chosen == nil && !isOpaque(r.lastResort()) {
 		chosen = best(func(v *Version) bool {
 			return formatOf(v.Contract) == writer.Format && v.pairedWith(writer).fits()
 		})

@@ -25,6 +25,8 @@ func IsBinary(c *contract.Contract) bool {
 // NeedsSchemaRegistry reports whether a contract's records cannot be read without a Schema Registry.
 func NeedsSchemaRegistry(c *contract.Contract) bool { return IsBinary(c) && takesIDs(c) }
 
+func isOpaque(v *Version) bool { return v != nil && v.Contract.Format == contract.FormatOpaque }
+
 // takesIDs reports whether a contract's records may have schema ids that the gate reads.
 func takesIDs(c *contract.Contract) bool {
 	return c.Format != contract.FormatOpaque && c.Framing != contract.FramingNone

@@ -176,11 +176,18 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 	} else {
 		v.Violations = g.judgePaused(rec)
 	}
-	if len(v.Violations) > 0 {
+	switch {
+	case len(v.Violations) == 0:
+		g.line.Good++
+		if g.written.unchecked {
+			v.Unchecked = true
+			g.line.Unchecked++
+		}
+	case g.written.pending && len(g.pause.violations) == 0 && g.mayBlock():
+		g.line.AddUnresolved()
+	default:
 		g.line.AddViolations(v.Violations)
 		v.Value = g.rewriteBad(rec)
-	} else {
-		g.line.Good++
 	}
 	if g.Profiles != nil {
 		g.profile(rec)

@@ -12,8 +12,12 @@ import (
 
 // Schemas is the cache of a Schema Registry's schemas. Judge calls only the methods that never wait.
 type Schemas interface {
-	// Known returns what is in memory. A miss starts a look-up in the background.
+	// Known returns what is in memory. A miss may start a look-up in the background, from a small allowance.
 	Known(topic string, id confluent.ID) (schema.Entry, bool)
+	// Request is Known for a caller that will wait for the schema, so that allowance does not apply.
+	Request(topic string, id confluent.ID) (schema.Entry, bool)
+	// Failing reports whether the Schema Registry was down at the last request.
+	Failing() bool
 	// Chose queues the version that was chosen for a schema, to be stored for all replicas.
 	Chose(topic, fingerprint, version string)
 	// Resolve waits for a look-up. An error is never the record's fault.
@@ -23,6 +27,8 @@ type Schemas interface {
 const (
 	// maxBatchIDs is the most schema ids that the records of one batch may have.
 	maxBatchIDs = 256
+	// maxOptionalIDs is how many more are noted for records that can fall back on an opaque version.
+	maxOptionalIDs = 64
 	// The cache rations look-ups that find nothing, so it may never get through a batch that has more such ids than this.
 	maxUnknownIDs = 8
 )
@@ -43,11 +49,14 @@ type Lookups struct {
 	entries map[confluent.ID]schema.Entry
 	missing []confluent.ID
 	last    confluent.ID
+	// optional holds the ids whose records all fall back on an opaque version if there is no schema.
+	optional map[confluent.ID]bool
 }
 
 // Reset empties the Lookups, and keeps their memory.
 func (l *Lookups) Reset() {
 	clear(l.entries)
+	clear(l.optional)
 	l.missing = l.missing[:0]
 }
 
@@ -57,24 +66,36 @@ func (l *Lookups) Note(r *Rules, rec *Record) error {
 		return nil
 	}
 	frame, err := confluent.Parse(rec.Value, rec.SchemaID)
-	if err != nil || len(l.entries) > 0 && frame.ID == l.last {
+	if err != nil || len(l.entries) > 0 && len(l.optional) == 0 && frame.ID == l.last {
 		return nil
 	}
 	_, noted := l.entries[frame.ID]
-	if noted {
+	if noted && !l.optional[frame.ID] {
 		return nil
 	}
 	named, _ := r.pick(rec.Version)
-	if !r.looksUp(rec, named) {
+	if !r.looksUp(rec, &frame, named) {
 		return nil
 	}
-	if len(l.entries) == maxBatchIDs {
-		return ErrTooManyIDs
-	}
 	if l.entries == nil {
-		l.entries = map[confluent.ID]schema.Entry{}
+		l.entries, l.optional = map[confluent.ID]schema.Entry{}, map[confluent.ID]bool{}
 	}
-	entry, known := r.known(frame.ID)
+	switch optional := isOpaque(named); {
+	case optional && (noted || len(l.optional) == maxOptionalIDs):
+		return nil
+	case optional:
+		l.optional[frame.ID] = true
+	case len(l.entries)-len(l.optional) == maxBatchIDs:
+		return ErrTooManyIDs
+	case noted:
+		delete(l.optional, frame.ID)
+		return nil
+	}
+	var entry schema.Entry
+	known := false
+	if r.Schemas != nil {
+		entry, known = r.Schemas.Request(r.Topic, frame.ID)
+	}
 	l.entries[frame.ID], l.last = entry, frame.ID
 	if !known {
 		l.missing = append(l.missing, frame.ID)
@@ -85,7 +106,34 @@ func (l *Lookups) Note(r *Rules, rec *Record) error {
 // Complete reports whether every schema that was noted is there.
 func (l *Lookups) Complete() bool { return len(l.missing) == 0 }
 
+// HasIDs reports whether any id was noted. If so, a replica whose cache differs may reach other verdicts.
+func (l *Lookups) HasIDs() bool { return len(l.entries) > 0 }
+
+// HasOptionalIDs reports whether a record would pass as opaque on a replica that lacks its schema.
+func (l *Lookups) HasOptionalIDs() bool { return len(l.optional) > 0 }
+
+// MayPassUnread reports whether a record may pass as opaque here, although a replica that has its schema would validate it.
+func (l *Lookups) MayPassUnread() bool {
+	for id := range l.optional {
+		if l.entries[id].File == nil {
+			return true
+		}
+	}
+	return len(l.optional) == maxOptionalIDs
+}
+
+// Unusable counts the ids whose records are bad because this replica found no usable schema for them.
+func (l *Lookups) Unusable() (ids int) {
+	for id, entry := range l.entries {
+		if entry.Problem != "" && !l.optional[id] {
+			ids++
+		}
+	}
+	return ids
+}
+
 // Wait waits for the missing schemas, keeps those that it gets, and returns the first failure or ErrTooManyIDs.
+// It is no failure to miss an optional id. An error never holds an id, which may be part of a record's value.
 func (l *Lookups) Wait(ctx context.Context, r *Rules) (failure error) {
 	if r.Schemas == nil && !l.Complete() {
 		return fmt.Errorf("%w: %w", ErrLookup, errNoRegistry)
@@ -98,18 +146,12 @@ func (l *Lookups) Wait(ctx context.Context, r *Rules) (failure error) {
 			continue
 		}
 		stillMissing = append(stillMissing, id)
-		if failure == nil {
-			failure = fmt.Errorf("%w: id %s: %w", ErrLookup, id, err)
+		if failure == nil && !l.optional[id] {
+			failure = fmt.Errorf("%w: %w", ErrLookup, err)
 		}
 	}
 	l.missing = stillMissing
-	unknown := 0
-	for _, entry := range l.entries {
-		if entry.Problem != "" {
-			unknown++
-		}
-	}
-	if failure != nil && unknown > maxUnknownIDs {
+	if failure != nil && l.Unusable() > maxUnknownIDs {
 		return ErrTooManyIDs
 	}
 	return failure

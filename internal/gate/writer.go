@@ -23,7 +23,9 @@ type written struct {
 	payload []byte
 	// pending says that the id has not been looked up yet.
 	pending bool
-	writer  *schema.Schema
+	// unchecked says that the record fell back on an opaque version because its id has not been looked up yet.
+	unchecked bool
+	writer    *schema.Schema
 	// chosen replaces the version that the header selects, unless it is nil.
 	chosen *Version
 	// plan is nil for JSON.
@@ -63,13 +65,15 @@ func (r *Rules) readsFraming() bool {
 }
 
 // looksUp reports whether a record's schema id, if it has one, is looked up. named is the version that pick found.
-func (r *Rules) looksUp(rec *Record, named *Version) bool {
+func (r *Rules) looksUp(rec *Record, frame *confluent.Frame, named *Version) bool {
 	switch {
+	case frame.ID.IsGUID && !frame.InHeader && (len(r.Versions) == 0 || isOpaque(named)):
+		return false // Nothing says that the value is framed, so its bytes must not be sent to the Schema Registry.
 	case len(r.Versions) == 0:
 		return r.ReadsIDs()
 	case !rec.lacksVersion():
 		return named != nil && r.readsIDsOf(named.Contract)
-	case named != nil && !takesIDs(named.Contract) && formatOf(named.Contract) != schema.JSON:
+	case named != nil && !takesIDs(named.Contract) && IsBinary(named.Contract):
 		return false // The default version's bare values may look like framed ones.
 	case r.Schemas == nil:
 		return named != nil && r.readsIDsOf(named.Contract)
@@ -95,8 +99,12 @@ func (g *Gate) findWriter(rec *Record, named *Version) {
 	}
 	frame, err := confluent.Parse(rec.Value, rec.SchemaID)
 	switch {
-	case err == nil && g.rules.looksUp(rec, named):
-		g.readFrame(rec, &frame, named)
+	case err == nil && g.rules.looksUp(rec, &frame, named):
+		if isOpaque(named) {
+			g.readOptionalFrame(&frame, named)
+		} else {
+			g.readFrame(rec, &frame, named)
+		}
 	case named == nil:
 	case named.Contract.Framing == contract.FramingConfluent && err != nil:
 		w.fault = framingFault(rec, validate.CodeMalformed, "no schema id", err.Error())
@@ -127,6 +135,22 @@ func (g *Gate) readFrame(rec *Record, frame *confluent.Frame, named *Version) {
 		g.pair(named, byID)
 	case byID:
 		w.chosen = g.rules.lastResort()
+	}
+}
+
+// readOptionalFrame is readFrame for a record that falls back on an opaque version. Its value may only look framed,
+// so no fault of its id counts against it.
+func (g *Gate) readOptionalFrame(frame *confluent.Frame, opaque *Version) {
+	w, entry := &g.written, g.entryOf(frame.ID)
+	if entry.File != nil {
+		w.framed, w.payload = true, frame.Payload
+		g.selectWriter(frame, entry.File)
+	}
+	if w.writer != nil {
+		g.pair(opaque, true)
+	}
+	if w.writer == nil || isOpaque(w.chosen) {
+		*w = written{unchecked: entry == schema.Entry{}}
 	}
 }
 

@@ -26,6 +26,12 @@ func (s *oneSchema) Known(_ string, id confluent.ID) (schema.Entry, bool) {
 	return schema.Entry{File: s.file}, true
 }
 
+func (s *oneSchema) Request(topic string, id confluent.ID) (schema.Entry, bool) {
+	return s.Known(topic, id)
+}
+
+func (s *oneSchema) Failing() bool { return false }
+
 func (s *oneSchema) Chose(_, _, version string) { s.chosen = version }
 
 func (s *oneSchema) Resolve(context.Context, string, confluent.ID) (schema.Entry, error) {
@@ -89,6 +95,59 @@ func TestSchemaThatIsNotLookedUp(t *testing.T) {
 		verdict := g.Judge(&gate.Record{Value: []byte("\x00\x00\x00\x00\x02{}")})
 		if verdict.Action != want || verdict.Unchecked != (want == gate.Pass) || (len(counts.PerKey) == 0) != (want == gate.Retry) {
 			t.Errorf("got %+v and the counts %+v, want action %d", verdict, counts.PerKey, want)
+		}
+	}
+}
+
+func TestUnresolvedRecordIsNoViolationOfItsProducer(t *testing.T) {
+	rules, _ := rulesWithSchema(t, contract.Policy{Mode: contract.ModeEnforce})
+	g, counts := gate.Gate{CannotRetry: true}, new(tally.Batch)
+	g.Begin(rules, "checkout", now, counts)
+	g.Judge(&gate.Record{Value: []byte("\x00\x00\x00\x00\x02{}")})
+	var book tally.Aggregator
+	book.Commit(counts, tally.Filtered, now)
+	var backlog tally.Backlog
+	backlog.Add(book.Drain(), now)
+	got := backlog.Waiting()[0].Entries[0]
+	if got.Diverted != 1 || got.Unresolved != 1 || len(got.Causes) > 0 {
+		t.Errorf("the counts are %+v", got)
+	}
+}
+
+func TestOpaqueFallbackYieldsOnlyToStoredAndExactMatches(t *testing.T) {
+	const text = `{"type":"record","name":"Order","fields":[{"name":"n","type":"long"}]}`
+	const exact, fitting = "version: 2\nowner: o\nformat: avro\nschema: " + text, "version: 2\nowner: o\nformat: avro\nfields: {n: integer}"
+	file, err := format.Parse(schema.Source{Format: schema.Avro, Text: text})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, preferred := range []*contract.Version{nil, {Major: 3}} {
+		for _, tc := range []struct {
+			contract, stored string
+			id               byte
+			want             string
+		}{{exact, "", 1, "2"}, {fitting, "2", 1, "2"}, {fitting, "", 1, "3"}, {exact, "", 9, "3"}} {
+			rules := rulesOf(t, contract.Policy{Mode: contract.ModeEnforce, DefaultVersion: preferred}, tc.contract, opaque)
+			rules.Schemas, rules.SchemaVersions = &oneSchema{file: file}, map[string]string{file.Schemas[0].Fingerprint(): tc.stored}
+			checker, cutShort := gate.NewChecker(rules), &gate.Message{Value: []byte{0, 0, 0, 0, tc.id}}
+			err = checker.Resolve(t.Context(), cutShort)
+			verdict := checker.Check("checkout", cutShort)
+			if err != nil || verdict.Version != tc.want || verdict.Action.Blocks() != (tc.want == "2") {
+				t.Errorf("%+v: got %+v, %v", tc, verdict, err)
+			}
+		}
+	}
+}
+
+func TestValueIsNotTakenForAGUIDWithoutAContract(t *testing.T) {
+	rules := rulesOf(t, contract.Policy{Mode: contract.ModeObserve})
+	rules.Schemas = new(oneSchema)
+	guid := []byte("\x01sixteen bytes ok")
+	for want, record := range map[bool]*gate.Record{false: {Value: guid}, true: {Value: []byte{2}, SchemaID: guid}} {
+		var lookups gate.Lookups
+		err := lookups.Note(rules, record)
+		if err != nil || lookups.HasIDs() != want {
+			t.Errorf("%+v: looked up is %t, %v", record, lookups.HasIDs(), err)
 		}
 	}
 }

@@ -57,7 +57,7 @@ type Producer struct {
 	Name string `json:"name"`
 	// Declared is when the producer was first seen in the contract's `producers` list, or zero if it is not listed.
 	Declared time.Time `json:"declared,omitzero"`
-	// Unchecked says that none of the producer's latest records was validated, so they do not show that it is ready.
+	// Unchecked says that most of the producer's latest records were not validated, so they do not show that it is ready.
 	Unchecked bool `json:"unchecked,omitempty"`
 	Arrivals
 }
@@ -94,6 +94,8 @@ type EvaluatorState struct {
 	// Failing holds the producers that have sent bad records, and no good ones since.
 	Failing []streak `json:"Failing,omitempty"`
 	Growth  growth   `json:"Growth,omitzero"`
+	// Checks has an element for each of the Producers that has sent records.
+	Checks map[string]checks `json:"Checks,omitempty"`
 }
 
 // Add adds an entry from the flush that ends at the time counted.
@@ -104,8 +106,8 @@ func (w *Evaluator) Add(rules TopicRules, e tally.Entry, counted time.Time) {
 	}
 	w.add(e)
 	producer := w.producer(e.Producer)
+	w.addChecks(rules, producer, e)
 	producer.add(e)
-	producer.Unchecked = e.NoneChecked()
 	w.addNulls(rules, e, counted)
 	w.addStreaks(rules, e)
 }

@@ -158,6 +158,8 @@ func endingOf(f Finding, rules TopicRules, w *Evaluator) Ending {
 		if w.Nulls[at].Total == 0 {
 			return unchecked("no record has come for a week")
 		}
+	case SchemaUnavailable:
+		return Ending{Because: "no more records have been diverted, though the earlier ones still need a replay"}
 	case Stale, AgeUnknown:
 		if rules.freshness(f.Version).MaxAge == 0 {
 			return unchecked("the contract no longer has a max_age")

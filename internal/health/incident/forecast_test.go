@@ -80,3 +80,26 @@ func TestManyFieldsAndProducersKeepABoundedNumberOfShares(t *testing.T) {
 		t.Errorf("%d shares are kept, for %d findings", kept, len(findings))
 	}
 }
+
+func TestMostlyUncheckedProducerIsNotReady(t *testing.T) {
+	l := newTimeline(t, "")
+	unchecked := good("job", 0)
+	unchecked.Accepted, unchecked.Unchecked = 5000, 5000
+	l.pass(tick, unchecked, good("job", 1))
+	l.wantOutlooks("job untested;")
+	l.pass(time.Hour, good("job", 1))
+	l.wantOutlooks("job ready;")
+}
+
+func TestUnresolvedRecordsAskForAReplayAndBlameNoProducer(t *testing.T) {
+	l := newTimeline(t, "")
+	unresolved := good("job", 0)
+	unresolved.Diverted, unresolved.Unresolved = 50, 50
+	l.pass(tick, good("job", 10))
+	l.pass(3*tick, unresolved)
+	l.wantOutlooks("job ready;")
+	f := l.open.Findings
+	if len(l.notices) != 1 || len(f) != 1 || f[0].Kind != SchemaUnavailable || f[0].Severity != Warning || f[0].Action != "gateway dlq replay orders" {
+		t.Errorf("%d notices, of the findings %+v", len(l.notices), f)
+	}
+}

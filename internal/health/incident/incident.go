@@ -39,6 +39,8 @@ const (
 	Bypass      Kind = "bypass"
 	// AgeUnknown means that records have no time to compare with max_age.
 	AgeUnknown Kind = "age_unknown"
+	// SchemaUnavailable means that records became dead letters because their schema could not be looked up.
+	SchemaUnavailable Kind = "schema_unavailable"
 	// LettersExpiring means that Kafka will soon delete dead letters that have not been replayed.
 	LettersExpiring Kind = "letters_expiring"
 	// Drift is an open drift event, and Paused is a drift event that has paused a producer.

@@ -39,7 +39,7 @@ type streak struct {
 
 func (w *Evaluator) addStreaks(rules TopicRules, e tally.Entry) {
 	// Leave out records that were blocked only for a null breach, because the breach has its own finding.
-	bad := e.Bad()
+	bad := e.Bad() - e.Unresolved
 	causes := slices.DeleteFunc(slices.Clone(e.Causes), func(c tally.Cause) bool { return c.Code == validate.CodeNullSLA })
 	if len(causes) < len(e.Causes) {
 		var others int64
@@ -50,6 +50,7 @@ func (w *Evaluator) addStreaks(rules TopicRules, e tally.Entry) {
 	}
 	w.noteFailing(rules, e, bad, causes)
 	w.State.Streaks = extend(w.State.Streaks, maxStreaks, Violations, e, bad, causes)
+	w.State.Streaks = extend(w.State.Streaks, maxStreaks, SchemaUnavailable, e, e.Unresolved, nil)
 	w.State.Streaks = extend(w.State.Streaks, maxStreaks, Stale, e, e.Stale, nil)
 	if e.Untimed < e.Accepted-e.Tombstones-e.Unchecked {
 		w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool { return r.is(AgeUnknown, e.Key) && !r.Raised })
@@ -105,7 +106,7 @@ func (w *Evaluator) recovered(r streak, rules TopicRules, now time.Time) bool {
 func (w *Evaluator) evaluateStreaks(rules TopicRules, now time.Time) (findings []Finding) {
 	w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool {
 		// Keep a streak that was never reported, so that it is reported once even if its counts arrived late.
-		return r.Kind != Violations && rules.freshness(r.Version).MaxAge == 0 || r.Raised && w.recovered(r, rules, now)
+		return (r.Kind == Stale || r.Kind == AgeUnknown) && rules.freshness(r.Version).MaxAge == 0 || r.Raised && w.recovered(r, rules, now)
 	})
 	w.AgeUnknown = false
 	for i := range w.State.Streaks {
@@ -121,6 +122,9 @@ func (w *Evaluator) evaluateStreaks(rules TopicRules, now time.Time) (findings [
 			if rules.Policy.Mode == contract.ModeEnforce && !r.Forwarded {
 				f.Action = "gateway dlq list " + w.Topic
 			}
+		case SchemaUnavailable:
+			f.Severity, f.Field, f.Action = Warning, "", "gateway dlq replay "+w.Topic
+			f.Summary = "records" + from(r.Producer) + " became dead letters because the gateway could not look up their schema; they may be good, so replay them"
 		case Stale:
 			problem := "more than " + text.Duration(age.MaxAge) + " old"
 			if r.Future == r.Records {

@@ -185,7 +185,7 @@ func (c *Tracked) merge(findings []Finding, now time.Time, step func(event Event
 // needsNotice reports whether a new finding needs a notice of its own. A bad release on many instances is one problem,
 // so more producers with the same bad records need a notice only if the incident has been acknowledged.
 func (c *Tracked) needsNotice(f Finding, now time.Time) bool {
-	ofRecords := f.Kind == Violations || f.Kind == Stale || f.Kind == AgeUnknown
+	ofRecords := f.Kind == Violations || f.Kind == Stale || f.Kind == AgeUnknown || f.Kind == SchemaUnavailable
 	return !slices.ContainsFunc(c.Findings, func(known Finding) bool {
 		sameCause := ofRecords && known.Kind == f.Kind && known.Version == f.Version && known.Field == f.Field
 		return known.recent(now) && (known.Same(f) || sameCause && c.Acknowledged.IsZero())

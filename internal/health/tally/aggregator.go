@@ -40,6 +40,8 @@ type Counts struct {
 	// Future counts the records that are stale because their time is in the future. Unconfirmed counts the records of
 	// batches with the outcome Unconfirmed.
 	Future, Unconfirmed int64
+	// Unresolved counts the bad records that were blocked only because their schema could not be looked up.
+	Unresolved int64
 	// Nulls[i] holds the null count of NullFields[i].
 	NullFields []validate.NullField
 	Nulls      []validate.NullCount
@@ -114,6 +116,7 @@ func (c *Counts) add(keyCounts *KeyCounts, outcome Outcome, now time.Time) {
 		return
 	}
 	c.Owner, c.LastSeen = keyCounts.Owner, now
+	c.Unresolved += keyCounts.Unresolved
 	c.Causes = AddCauses(c.Causes, keyCounts.Causes)
 	// Count the nulls of a batch that was rejected for them. Otherwise, enforcing a null SLA would end its breach.
 	if outcome != Rejected || slices.ContainsFunc(keyCounts.Causes, func(c Cause) bool { return c.Code == validate.CodeNullSLA }) {

@@ -19,6 +19,7 @@ type Entry struct {
 	Sum
 	Future      int64     `json:"Future,omitempty"`
 	Unconfirmed int64     `json:"Unconfirmed,omitempty"`
+	Unresolved  int64     `json:"Unresolved,omitempty"`
 	Nulls       Shares    `json:"Nulls,omitempty"`
 	Causes      []Cause   `json:"Causes,omitempty"`
 	Markers     int64     `json:"Markers,omitempty"`
@@ -28,7 +29,7 @@ type Entry struct {
 
 func (c Counts) entry() Entry {
 	e := Entry{
-		Key: c.Key, Sum: c.Sum, Revision: c.Revision, Future: c.Future, Unconfirmed: c.Unconfirmed,
+		Key: c.Key, Sum: c.Sum, Revision: c.Revision, Future: c.Future, Unconfirmed: c.Unconfirmed, Unresolved: c.Unresolved,
 		Nulls: make(Shares, len(c.Nulls)), Causes: slices.Clone(c.Causes), Markers: c.Markers, LastSeen: c.LastSeen, LastLanded: c.LastLanded,
 	}
 	for i, n := range c.Nulls {
@@ -43,6 +44,7 @@ func (e *Entry) add(other Entry) {
 	e.Sum, e.Nulls, e.Causes = e.Plus(other.Sum), e.Nulls.Plus(other.Nulls), AddCauses(e.Causes, other.Causes)
 	e.Markers += other.Markers
 	e.Future += other.Future
+	e.Unresolved += other.Unresolved
 	e.Unconfirmed += other.Unconfirmed
 	if other.LastSeen.After(e.LastSeen) {
 		e.Revision = other.Revision

@@ -46,6 +46,8 @@ type KeyCounts struct {
 	Stale, Untimed, Unknown, Tombstones int64
 	// Unchecked counts the Good records that were not validated, because their schema had not been looked up.
 	Unchecked int64
+	// Unresolved counts the Bad records that were blocked only because their schema could not be looked up.
+	Unresolved int64
 	// Future counts the Stale records whose time is in the future.
 	Future int64
 	// Nulls[i] holds the null count of NullFields[i]. It covers the good records, and the records whose only violation
@@ -66,6 +68,12 @@ func (l *KeyCounts) AddViolations(violations []validate.Violation) {
 			l.Causes = addCause(l.Causes, Cause{v.Code, v.Field, v.Expected, v.Found, 1})
 		}
 	}
+}
+
+// AddUnresolved counts a record that is blocked although it may be good, so it has no cause.
+func (l *KeyCounts) AddUnresolved() {
+	l.Bad++
+	l.Unresolved++
 }
 
 func addCause(causes []Cause, c Cause) []Cause {

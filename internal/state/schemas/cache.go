@@ -106,7 +106,7 @@ func New(options Options) (*Cache, error) {
 		memory:    newLedger[key](maxInMemory),
 	}
 	c.open, c.close = context.WithCancel(context.Background())
-	options.Telemetry.Flag("gateway.schema_registry.up", "1 unless the last request to the Schema Registry failed.", func() bool { return !client.failing.Load() })
+	options.Telemetry.Flag("gateway.schema_registry.up", "1 unless the Schema Registry was down at the last request.", func() bool { return !client.failing.Load() })
 	options.Telemetry.Total("gateway.schema.lookups", "Look-ups of schema ids that were not in memory.", func(report func(int64, ...attribute.KeyValue)) {
 		for i, name := range resultNames {
 			report(c.results[i].Load(), attribute.String("result", name))
@@ -115,7 +115,7 @@ func New(options Options) (*Cache, error) {
 	return c, nil
 }
 
-// Failing reports whether the last request to the Schema Registry failed.
+// Failing reports whether the Schema Registry was down at the last request. The refusal of one request does not count.
 func (c *Cache) Failing() bool { return c.client.failing.Load() }
 
 // Close cancels the running look-ups, and waits for them.
@@ -131,8 +131,14 @@ func (c *Cache) Close() {
 
 // Known returns what is in memory, and never waits. A hit takes no lock and allocates
 // nothing. A miss starts a look-up in the background, if the limits allow.
-func (c *Cache) Known(topic string, id ID) (Entry, bool) {
-	s := c.slotFor(topic, id)
+func (c *Cache) Known(topic string, id ID) (Entry, bool) { return c.slotFor(topic, id, false).result() }
+
+// Request is Known for a caller that will wait for the schema, so the allowance for background look-ups does not apply.
+func (c *Cache) Request(topic string, id ID) (Entry, bool) {
+	return c.slotFor(topic, id, true).result()
+}
+
+func (s *slot) result() (Entry, bool) {
 	if s == nil || !s.finished.Load() || s.err != nil {
 		return Entry{}, false
 	}
@@ -141,7 +147,7 @@ func (c *Cache) Known(topic string, id ID) (Entry, bool) {
 
 // Resolve waits for the look-up of an id. An error is never the record's fault, and means that the caller should try again.
 func (c *Cache) Resolve(ctx context.Context, topic string, id ID) (Entry, error) {
-	s := c.slotFor(topic, id)
+	s := c.slotFor(topic, id, true)
 	if s == nil {
 		return Entry{}, cmp.Or(c.client.backingOff(), errLimited)
 	}
@@ -149,7 +155,7 @@ func (c *Cache) Resolve(ctx context.Context, topic string, id ID) (Entry, error)
 		select {
 		case <-s.done:
 		case <-ctx.Done():
-			return Entry{}, hint.With(fmt.Errorf("schema id %s is still being looked up: %w", id, ctx.Err()), "try again; if this lasts, check the Schema Registry")
+			return Entry{}, hint.With(fmt.Errorf("the schema id is still being looked up: %w", ctx.Err()), "try again; if this lasts, check the Schema Registry")
 		}
 	}
 	return s.entry, s.err
@@ -162,10 +168,10 @@ func (c *Cache) load(k key) *slot {
 }
 
 // slotFor returns nil if the id needs a look-up that the limits do not allow.
-func (c *Cache) slotFor(topic string, id ID) *slot {
+func (c *Cache) slotFor(topic string, id ID, awaited bool) *slot {
 	s := c.load(key{topic, id})
 	if s == nil {
-		return c.start(key{strings.Clone(topic), id})
+		return c.start(key{strings.Clone(topic), id}, awaited)
 	}
 	now := c.clock.Load()
 	if s.used.Load() != now { // Most hits only read, so that cores do not contend for the slot.
@@ -174,7 +180,7 @@ func (c *Cache) slotFor(topic string, id ID) *slot {
 	return s
 }
 
-func (c *Cache) start(k key) *slot {
+func (c *Cache) start(k key, awaited bool) *slot {
 	l := lookup{key: k, name: c.nameOf(k)}
 	l.onDisk = c.disk.touch(l.name)
 	c.mu.Lock()
@@ -185,11 +191,10 @@ func (c *Cache) start(k key) *slot {
 	}
 	// A schema on disk is exempt from the limits, so that invented ids cannot hold it up after a restart.
 	if !l.onDisk {
-		admitted := false
 		if c.unsettled < maxUnsettled {
-			l.lane, admitted = c.admission.admit(k, time.Now())
+			l.lanes = c.admission.admit(k, awaited, time.Now())
 		}
-		if !admitted {
+		if l.lanes == nil {
 			c.results[limited].Add(1)
 			return nil
 		}

@@ -162,7 +162,7 @@ func TestFailuresAreNeverFinal(t *testing.T) {
 		})
 		c := open(t, options)
 		_, err := c.Resolve(t.Context(), "orders", number(1))
-		if err == nil || hint.Of(err) == "" || strings.Contains(err.Error(), "hunter2") || !c.client.failing.Load() {
+		if err == nil || hint.Of(err) == "" || strings.Contains(err.Error(), "hunter2") || c.Failing() != (status != 200 && status != 403) {
 			t.Errorf("status %d gives %v", status, err)
 		}
 		if status == http.StatusTooManyRequests {

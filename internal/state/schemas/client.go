@@ -171,7 +171,7 @@ func classify(err error, optional bool) error {
 	}
 	response, answered := errors.AsType[*sr.ResponseError](err)
 	if !answered {
-		return hint.With(fmt.Errorf("%w: %w", errOutage, err), cmp.Or(hint.Of(err), "check that the Schema Registry is up, and check schema_registry.url and tls"))
+		return hint.With(fmt.Errorf("%w: %w", errOutage, withoutURL(err)), cmp.Or(hint.Of(err), "check that the Schema Registry is up, and check schema_registry.url and tls"))
 	}
 	kind, remedy := errOutage, "check the Schema Registry's health"
 	switch status := response.StatusCode; {
@@ -191,4 +191,15 @@ func classify(err error, optional bool) error {
 		}
 	}
 	return hint.With(fmt.Errorf("%w: it answered with status %d and error code %d", kind, response.StatusCode, response.ErrorCode), remedy)
+}
+
+// withoutURL removes the wrappers that name the request's URL, because its id may be part of a record's value.
+func withoutURL(err error) error {
+	for strings.Contains(err.Error(), "/schemas/") {
+		err = errors.Unwrap(err)
+		if err == nil {
+			return errors.New("the request failed")
+		}
+	}
+	return err
 }

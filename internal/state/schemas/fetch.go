@@ -41,7 +41,6 @@ type registered struct {
 func (c *client) fetch(ctx context.Context, k key) (source schema.Source, err error) {
 	defer func() {
 		if errors.Is(err, errRefused) {
-			c.failing.Store(true)
 			c.refusals.Report(logonce.Entry{Level: slog.LevelWarn, Message: "a schema id cannot be looked up; " + hint.Of(err), Err: err})
 		}
 	}()

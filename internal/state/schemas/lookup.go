@@ -43,8 +43,8 @@ type lookup struct {
 	key
 	name   string
 	onDisk bool
-	// lane has paid for the look-up, unless the schema is on disk.
-	lane lane
+	// lanes have paid for the look-up, unless the schema is on disk.
+	lanes []lane
 }
 
 // complete runs a look-up, and gives its result to everyone who waits for it.
@@ -66,6 +66,8 @@ func (c *Cache) complete(l lookup, s *slot) {
 		if err != nil {
 			outcome, s.entry = unusable, Entry{Problem: fmt.Sprintf("schema %s cannot be parsed: %.500s", l.id, err)}
 		}
+	case errors.Is(err, errUnknown) && l.id.IsGUID: // An unknown GUID may be 16 bytes of a record's value.
+		outcome, s.entry.Problem = unknown, "the Schema Registry has no schema with the record's GUID"
 	case errors.Is(err, errUnknown):
 		outcome, s.entry.Problem = unknown, fmt.Sprintf("the Schema Registry has no schema with id %s", l.id)
 	case errors.Is(err, errTooLarge):
@@ -79,6 +81,9 @@ func (c *Cache) complete(l lookup, s *slot) {
 	c.results[outcome].Add(1)
 	switch outcome {
 	case unknown:
+		c.mu.Lock()
+		c.admission.noteUnknown(l.key)
+		c.mu.Unlock()
 		time.AfterFunc(rememberUnknown, func() { c.forget(l, false) })
 	case failed:
 		time.AfterFunc(rememberFailure, func() { c.forget(l, errors.Is(err, errOutage)) })
@@ -106,7 +111,7 @@ func (c *Cache) forget(l lookup, refund bool) {
 	c.slots.Delete(l.key)
 	c.unsettled--
 	if refund && !l.onDisk {
-		c.admission.refund(l.lane)
+		c.admission.refund(l.lanes)
 	}
 }
 
@@ -116,7 +121,7 @@ func (c *Cache) keep(l lookup, s *slot, weight int64) {
 	defer c.mu.Unlock()
 	c.unsettled--
 	if !l.onDisk && s.entry.File != nil {
-		c.admission.refund(l.lane)
+		c.admission.refund(l.lanes)
 	}
 	if !l.id.IsGUID {
 		c.admission.highest = max(c.admission.highest, int64(l.id.Number))

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"contractgateway/contract"
 	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/base/wait"
+	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/state/store"
 )
 
@@ -119,7 +122,10 @@ func (c *Cache) writeChoices(ctx context.Context, full *logonce.Log) error {
 	for _, choice := range queued {
 		write, cancel := context.WithTimeout(ctx, writeTimeout)
 		err := c.options.Store.Tx(write, store.LockRules, func(tx store.Queries) error {
-			_, err := tx.ChooseSchemaVersion(write, choice)
+			checked, err := c.preferExact(write, tx, choice)
+			if err == nil {
+				_, err = tx.ChooseSchemaVersion(write, checked)
+			}
 			return err
 		})
 		cancel()
@@ -134,6 +140,22 @@ func (c *Cache) writeChoices(ctx context.Context, full *logonce.Log) error {
 		time.AfterFunc(rememberChoice, func() { q.forget(choice) })
 	}
 	return nil
+}
+
+// preferExact corrects a choice that was made before this replica had loaded a version with that very schema.
+func (c *Cache) preferExact(ctx context.Context, tx store.Queries, choice store.SchemaVersion) (store.SchemaVersion, error) {
+	rows, err := tx.LiveRevisions(ctx, choice.Topic)
+	if err != nil {
+		return choice, err
+	}
+	live := revisions.Contracts(revisions.New(c.options.Store).LiveIn(rows))
+	exact := slices.DeleteFunc(live, func(v *contract.Contract) bool {
+		return v.Framing == contract.FramingNone || v.Schema == nil || v.Schema.Writer == nil || v.Schema.Writer.Fingerprint() != choice.Fingerprint
+	})
+	if len(exact) > 0 && !slices.ContainsFunc(exact, func(v *contract.Contract) bool { return v.Version.String() == choice.Version }) {
+		choice.Version = slices.MaxFunc(exact, revisions.CompareIdentity).Version.String()
+	}
+	return choice, nil
 }
 
 func (c *Cache) writeSchemas(ctx context.Context) error {

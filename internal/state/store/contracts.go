@@ -33,6 +33,11 @@ func (q Queries) NewestRevisions(ctx context.Context, retiredToo bool) ([]Contra
 	return list(ctx, q, revisionColumns, selectRevisions+` WHERE r.number = v.number AND ($1 OR v.retired_at = 0)`, retiredToo)
 }
 
+// LiveRevisions returns the newest revision of each of a topic's live versions, in no order.
+func (q Queries) LiveRevisions(ctx context.Context, topic string) ([]ContractRevision, error) {
+	return list(ctx, q, revisionColumns, selectRevisions+` WHERE v.topic = $1 AND r.number = v.number AND v.retired_at = 0`, topic)
+}
+
 // ContractRevisions returns every revision of one version, newest first.
 func (q Queries) ContractRevisions(ctx context.Context, topic, version string) ([]ContractRevision, error) {
 	return list(ctx, q, revisionColumns, selectRevisions+` WHERE v.topic = $1 AND v.version = $2 ORDER BY r.number DESC`, topic, version)

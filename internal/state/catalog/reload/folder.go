@@ -1,7 +1,6 @@
 package reload
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -187,22 +186,20 @@ func (f *contractsFolder) outdated() bool {
 			return false
 		}
 		again, _, err := contract.Load(c.File)
-		return err != nil || !sameSchema(again.Schema, c.Schema)
+		return err != nil || !samePrinted(again, c)
 	})
 }
 
 func sameContract(a, b *contract.Contract) bool {
 	first, second := *a, *b
 	first.Schema, second.Schema = nil, nil
-	return sameSchema(a.Schema, b.Schema) && reflect.DeepEqual(first, second)
+	return reflect.DeepEqual(first, second) && samePrinted(a, b)
 }
 
-// sameSchema compares schemas by their texts, because a parsed schema caches its fingerprint once it is used.
-func sameSchema(a, b *contract.Schema) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return bytes.Equal(a.Document, b.Document) && slices.Equal(a.Writer.File.Source.References, b.Writer.File.Source.References)
+// samePrinted compares the self-contained texts, which hold all that the registry stores of a schema.
+// Parsed schemas cannot be compared, because they cache their fingerprints once they are used.
+func samePrinted(a, b *contract.Contract) bool {
+	return contract.Print(a, nil) == contract.Print(b, nil)
 }
 
 // publishAtStart publishes either the whole folder or nothing.

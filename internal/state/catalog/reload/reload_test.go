@@ -186,12 +186,32 @@ func TestAFolderThatWeakensAPolicyIsLogged(t *testing.T) {
 
 func TestAChangedSchemaFileIsReloaded(t *testing.T) {
 	s := newSite(t)
-	s.write("contracts/a.yaml", "{topic: a, version: 1, owner: o, format: protobuf, schema: a.proto}")
+	s.write("contracts/a.yaml", "{topic: a, version: 1, owner: o, format: protobuf, framing: none, schema: a.proto}")
 	s.write("contracts/a.proto", `syntax = "proto3"; message A { string a = 1; }`)
 	poll := s.follow()
 	before := poll()
 	s.write("contracts/a.proto", `syntax = "proto3"; message A { string a = 1; optional string b = 2; }`)
 	if poll() == before {
 		t.Error("the rules are still the old ones")
+	}
+}
+
+func TestAChangeBesideTheSchemaIsPublished(t *testing.T) {
+	for _, tc := range []struct{ rest, before, after string }{
+		{`format: protobuf, framing: none, schema: 'syntax = "proto3"; message A { string a = 1; } message B { string a = 1; }'`, "message: A", "message: B"},
+		{`schema: {type: object, properties: {a: {type: string, format: email}, b: {type: string, format: uri}}}`, "schema_formats: {ignore: [email]}", "schema_formats: {ignore: [uri]}"},
+	} {
+		s := newSite(t)
+		write := func(key string) {
+			s.write("contracts/a.yaml", "{topic: a, version: 1, owner: o, "+tc.rest+", "+key+"}")
+		}
+		write(tc.before)
+		poll := s.follow()
+		before := poll()
+		write(tc.after)
+		poll()
+		if poll() == before {
+			t.Errorf("%s was not published", tc.after)
+		}
 	}
 }

@@ -42,6 +42,11 @@
 // it writes an entry for every batch, and passes or rejects a batch if the binding rules would. A client has at
 // most five batches in flight, so after five new batches the cursor replaces the older claims, and its own rules
 // apply. A replica renews a lease on its claims, so that they expire if it dies.
+//
+// Equal rules can still give different verdicts, because one replica may know a schema id that another does not. So
+// while a cursor has older claims, the proxy logs every batch with schema ids, in case an older claim's connection
+// drops records from its copy. It also tells the client to retry a batch with an unknown id, in case that connection
+// found the batch clean. A batch that may pass because a schema is missing is always logged.
 package ledger
 
 // Topic is the Kafka topic that holds the ledger.

@@ -122,6 +122,14 @@ func (c *Cursor) Conflict() (bindingRules uint64, text []byte, conflicts bool) {
 	return c.held.bindingRules, c.held.bindingText, true
 }
 
+// Contested reports whether the connection of an older claim, whatever its rules, may hold a copy of the batch being
+// admitted. That ends when the older claims are released, expire or are replaced.
+func (c *Cursor) Contested() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.held.older) > 0
+}
+
 // Close releases the cursor's claim. An outstanding batch may still reach the broker, so in that case the claim
 // stays for claimLifetime.
 func (c *Cursor) Close() {

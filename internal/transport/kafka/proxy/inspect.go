@@ -134,6 +134,7 @@ func (c *conn) inspect(p *partitionBatch) {
 		default:
 			bindingRules, text, conflicts := p.cursor.Conflict()
 			undecided, mustLog = true, conflicts || admission.MustLog || p.rules.LogsEveryBatch()
+			p.contested = p.cursor.Contested()
 			if conflicts {
 				err = c.followBindingRules(p, bindingRules, text)
 			}
@@ -150,6 +151,7 @@ func (c *conn) inspect(p *partitionBatch) {
 		}
 		return
 	}
+	mustLog = mustLog || undecided && c.cachesMayDisagree(p)
 	if p.refusal == nil && (mustLog || undecided && len(p.dropped) > 0) {
 		// Hashing can fail only for a malformed batch that is allowed to pass uninspected.
 		if sum, err := c.hash(p); err == nil {

@@ -47,6 +47,8 @@ type partitionBatch struct {
 	span   ledger.Span
 	// entry is the batch's ledger entry, if it has or needs one.
 	entry *ledger.Entry
+	// contested says that the batch is undecided, and that an older claim's connection may hold a copy of it.
+	contested bool
 
 	dropped ledger.Drops
 	letters letterWriter

@@ -25,7 +25,10 @@ const (
 	maxRetryWait = 30 * time.Second
 )
 
-var errEarlierBatchWaits = errors.New("an earlier batch of the transaction is waiting for its schema")
+var (
+	errEarlierBatchWaits = errors.New("an earlier batch of the transaction is waiting for its schema")
+	errContested         = errors.New("this replica has no usable schema for an id, but the producer's earlier connection may have had one and may still write the batch")
+)
 
 // lookUpSchemas finds the schemas that enforced rules need for a batch. It may free the batch's uncompressed records.
 func (c *conn) lookUpSchemas(p *partitionBatch, rules *gate.Rules) error {
@@ -47,11 +50,18 @@ func (c *conn) lookUpSchemas(p *partitionBatch, rules *gate.Rules) error {
 		return in.reader.Err()
 	case err != nil && in.request.acks != 0:
 		return err
-	case in.lookups.Complete():
-		return nil
 	}
-	err = c.awaitSchemas(p, rules)
+	err = nil
+	if !in.lookups.Complete() {
+		err = c.awaitSchemas(p, rules)
+	}
+	if p.contested && in.lookups.HasOptionalIDs() && p.constraint == unconstrained {
+		p.constraint = mustDivert // A replica that lacks the schemas would pass the records as opaque.
+	}
 	switch {
+	case p.contested && in.lookups.Unusable() > 0:
+		p.failLookup(errContested)
+		return errContested
 	case err == nil:
 	case in.request.acks == 0:
 		c.warn("diverted records whose schema cannot be looked up, because they were sent with acks=0; replay them later", "topic", p.topic.name, "error", err)
@@ -64,7 +74,15 @@ func (c *conn) lookUpSchemas(p *partitionBatch, rules *gate.Rules) error {
 	return nil
 }
 
-// awaitSchemas waits without holding memory that other connections' requests need.
+// cachesMayDisagree reports whether another connection may reach other verdicts on a copy of the batch under the same
+// rules. The batch then needs a ledger entry even if it is clean, so that the first entry decides.
+func (c *conn) cachesMayDisagree(p *partitionBatch) bool {
+	lookups := &c.inspector.lookups
+	return p.contested && lookups.HasIDs() || lookups.MayPassUnread()
+}
+
+// awaitSchemas waits without holding memory that other connections' requests need. The wait holds up the connection's
+// other topics, so it is skipped while the Schema Registry is down, except for the rare hold of a request with acks=0.
 func (c *conn) awaitSchemas(p *partitionBatch, rules *gate.Rules) error {
 	in := &c.inspector
 	if p.batch.Codec() != batch.Uncompressed {
@@ -73,16 +91,16 @@ func (c *conn) awaitSchemas(p *partitionBatch, rules *gate.Rules) error {
 		in.room.Release()
 	}
 	parked, deadline := c.proxy.budget.Park(&in.request.frame, &c.share), in.now.Add(lookupTimeout)
-	holding := in.request.acks == 0 && in.now.Sub(in.lastHold) >= holdInterval
+	holding := parked && in.request.acks == 0 && in.now.Sub(in.lastHold) >= holdInterval
 	if holding {
 		deadline = in.now.Add(acksZeroHold)
-	} else if !parked && in.request.acks != 0 {
+	} else if !parked || rules.Schemas != nil && rules.Schemas.Failing() {
 		deadline = in.now // The look-ups have started, so the producer's retry will find their results.
 	}
 	ctx, cancel := context.WithDeadline(c.ctx, deadline)
 	defer cancel()
 	err := in.lookups.Wait(ctx, rules)
-	for errors.Is(err, gate.ErrLookup) && holding && parked && wait.For(ctx, holdPause) {
+	for errors.Is(err, gate.ErrLookup) && holding && wait.For(ctx, holdPause) {
 		err = in.lookups.Wait(ctx, rules)
 	}
 	if err != nil && holding {
