@@ -59,7 +59,7 @@ func TestRulesThatCannotApplyAreWarnedOf(t *testing.T) {
 		protoContract("Order next = 1;"):                                            "not enforced at `next`",
 		protoContract("int32 a = 1;"):                                               "",
 		"format: protobuf\nfields: {a: {type: array, items: string, max_null: 1%}}": "`max_null` of `a`",
-		"format: protobuf\nfields: {a: {type: string, max_null: 1%}}":               "",
+		"format: protobuf\nfields: {a: {type: string, max_null: 1%}}":               "only if the producer's field has presence",
 	} {
 		_, warnings, err := contract.Parse("c.yaml", []byte(binaryHead+"freshness: {every: 1h}\n"+body))
 		if err != nil || (len(warnings) == 0) != (want == "") || !strings.Contains(fmt.Sprint(warnings), want) {
