@@ -12,11 +12,13 @@ import (
 	"encoding/json"
 	"time"
 
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/format/schema"
 )
 
 // Contract is one version of one topic's promises.
 type Contract struct {
+	// Topic is a topic's name, or a glob for a family of topics.
 	Topic   string
 	Version Version
 	// Owner is the team that gets the topic's dead letters and pages.
@@ -31,6 +33,22 @@ type Contract struct {
 	Root *Field
 	// Schema is nil unless the contract was written with `schema:`.
 	Schema *Schema
+	// Envelope is the wrapper around the record that Root describes, or empty if there is none.
+	Envelope Envelope
+	// Key is the rule for the record's key, and Headers has the rule for each declared header. Nil allows anything.
+	Key     *Field
+	Headers []*Field
+	// Events lists the topic's event types, and EventType says what tells them apart. Both are empty for a topic
+	// with one type. Otherwise Root holds what is common to all events.
+	EventType EventType
+	Events    []*Event
+	// EventsFromSchema says that the events are the branches of a oneOf or anyOf in Schema. A record without
+	// a discriminator is then checked against the whole schema, which may allow it.
+	EventsFromSchema bool
+	// Rules apply to the records of every event type.
+	Rules []Rule
+	// Sunset is when the version is retired. It is zero if no date is set.
+	Sunset time.Time
 	// Freshness is nil when the contract promises no cadence or age.
 	Freshness *Freshness
 	// Producers names the producers whose cadence is tracked separately, as well as the topic's.
@@ -45,6 +63,19 @@ type Contract struct {
 	// source is the text that the contract was read from, as UTF-8. The method YAML returns it when it can.
 	source string
 }
+
+// IsFamily reports whether Topic is a glob, so that the contract covers each matching topic that has no contract of its own.
+func (c *Contract) IsFamily() bool { return policyfile.IsGlob(c.Topic) }
+
+// Envelope is a wrapper that a change-capture tool puts around each row.
+type Envelope string
+
+const (
+	// EnvelopeDebezium is a Debezium change event, with or without Kafka Connect's wrapper.
+	EnvelopeDebezium Envelope = "debezium"
+	// EnvelopeConnect is the wrapper {"schema": …, "payload": …} of Kafka Connect's JsonConverter.
+	EnvelopeConnect Envelope = "connect"
+)
 
 // MaxNullSLAs is the largest number of null SLAs (`max_null`) that the gateway monitors on one topic.
 const MaxNullSLAs = 5000

@@ -19,12 +19,14 @@ type Field struct {
 	// MaxNull is the null SLA as a share from 0 to 1, or nil without one.
 	MaxNull *float64
 
+	// NullValues holds the strings and numbers that count as a missing value, as JSON text.
+	// They are allowed only if MayBeNull is true, and no other constraint applies to them.
+	NullValues []json.RawMessage
 	// Enum holds the allowed values other than null, as JSON text. Nil allows all.
 	Enum []json.RawMessage
 	// Min and Max are exact decimal bounds. Empty means unbounded.
 	Min, Max json.Number
-	// ExclusiveMin and ExclusiveMax exclude the bound itself. Only a JSON Schema can set them, as with StringFormat and
-	// Closed.
+	// ExclusiveMin and ExclusiveMax exclude the bound itself. Only a JSON Schema can set them, as with Closed.
 	ExclusiveMin, ExclusiveMax bool
 	// Scale is the most digits after a decimal's point, not counting trailing zeros. Nil is unbounded.
 	Scale *int
@@ -34,7 +36,7 @@ type Field struct {
 	MaxLength *int
 	// Pattern is an unanchored regular expression, read as RE2 if RE2 accepts it, and otherwise as ECMA-262.
 	Pattern string
-	// StringFormat is a JSON Schema format that has no type of its own, such as uri.
+	// StringFormat is a format of strings that has no type of its own, such as email or uri.
 	StringFormat string
 	// TimeFormat and Zone qualify TypeTimestamp. An empty format is TimeRFC3339.
 	// Zone is utc, an offset such as +02:00 or, for TimeLocal and TimeISO8601, an IANA name.
@@ -57,6 +59,9 @@ type Field struct {
 	// Discovered marks a field that the gateway adopted from traffic.
 	Discovered bool
 }
+
+// MayBeNull reports whether the field may be null or absent, or have one of its NullValues. Such a field has a null rate.
+func (f *Field) MayBeNull() bool { return f.Nullable || f.Optional || f.MaxNull != nil }
 
 // Types is a set of field types, as in TypeString|TypeInt64.
 type Types uint16

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,6 +18,8 @@ func (f Format) Binary() bool { return f == FormatAvro || f == FormatProtobuf }
 // format reads `format` and `framing`, and refuses the keys that do not go with them.
 func (r *reader) format(n *yamlfile.Node) {
 	c, framing, hasSchema := r.c, n.Get("framing"), n.Get("schema") != nil
+	hasSchema = hasSchema || len(n.Get("events").Entries()) > 0 &&
+		!slices.ContainsFunc(n.Get("events").Entries(), func(event *yamlfile.Node) bool { return event.Get("schema") == nil })
 	c.Format = cmp.Or(yamlfile.Choice(n.Get("format"), FormatJSON, FormatAvro, FormatProtobuf, FormatOpaque), FormatJSON)
 	c.Framing = yamlfile.Choice(framing, FramingConfluent, FramingNone)
 	c.Framing = c.framing()
@@ -27,11 +30,34 @@ func (r *reader) format(n *yamlfile.Node) {
 		framing.Fail("a record with `framing: none` does not name the schema that wrote it, so nothing can decode it",
 			"give that schema under `schema`, in place of `fields`")
 	}
-	if c.Format != FormatProtobuf || !hasSchema {
+	r.refuseStraySchemaKeys(n)
+	c.Envelope = yamlfile.Choice(n.Get("envelope"), EnvelopeDebezium, EnvelopeConnect)
+	switch {
+	case c.Format == FormatOpaque:
+		failIfOpaque(n.Get("envelope"))
+	case c.Format.Binary() && c.Envelope == EnvelopeConnect:
+		n.Get("envelope").Fail("only JSON records have Connect's schema and payload wrapper", "remove `envelope`")
+	}
+}
+
+// refuseStraySchemaKeys checks a contract, or one of its events, for keys that only its own schema can use.
+func (r *reader) refuseStraySchemaKeys(n *yamlfile.Node) {
+	hasSchema := n.Get("schema") != nil
+	if r.c.Format != FormatProtobuf || !hasSchema {
 		n.Get("message").Key().Fail("`message` goes with `format: protobuf` and a `schema`", "remove it, or add those")
 	}
-	if !c.Format.Binary() || !hasSchema {
+	if !r.c.Format.Binary() || !hasSchema {
 		n.Get("imports").Key().Fail("`imports` goes with an Avro or Protobuf `schema`", "remove it")
+	}
+}
+
+func (r *reader) neverRewritten() string {
+	return " cannot work with `format: " + string(r.c.Format) + "`, whose records are never rewritten"
+}
+
+func (r *reader) refuseAliases(aliases *yamlfile.Node) {
+	if r.c.Format.Binary() && len(aliases.List()) > 0 {
+		aliases.Key().Fail("`aliases`"+r.neverRewritten(), "remove them, and give the new name a new version")
 	}
 }
 
@@ -41,28 +67,7 @@ func (r *reader) refuseRewrites(n *yamlfile.Node) {
 	if !r.c.Format.Binary() {
 		return
 	}
-	because := " cannot work with `format: " + string(r.c.Format) + "`, whose records are never rewritten"
-	refuseAliases := func(aliases *yamlfile.Node) {
-		if len(aliases.JSON()) > len("[]") {
-			aliases.Key().Fail("`aliases`"+because, "remove them, and give the new name a new version")
-		}
-	}
-	var visit func(field *yamlfile.Node)
-	visit = func(field *yamlfile.Node) {
-		if field == nil || field.Kind() != yamlfile.KindMap {
-			return
-		}
-		if field.Get("aliases") != nil {
-			refuseAliases(field.Get("aliases"))
-		}
-		for _, child := range append(field.Get("fields").Entries(), field.Get("items"), field.Get("values")) {
-			visit(child)
-		}
-	}
-	visit(n)
-	for _, field := range n.Get("discovered").Entries() {
-		visit(field)
-	}
+	because := r.neverRewritten()
 	policy := n.Get("policy")
 	if r.c.Policy.UnknownFields == UnknownStrip {
 		policy.Get("unknown_fields").Fail("`strip`"+because, "use `allow`, `adopt` or `forbid`")
@@ -117,12 +122,12 @@ func printSchema(m *out.Map, c *Contract) {
 // warnNeverNull warns of a max_null on a repeated field or a map, to which no Protobuf schema can give presence.
 // It also names the scalars with a max_null, because whether they have presence is up to each writer schema.
 func (r *reader) warnNeverNull(fields *yamlfile.Node) {
-	if r.c.Format != FormatProtobuf {
+	if r.c.Format != FormatProtobuf || fields == nil {
 		return
 	}
 	var scalars []string
 	r.c.Root.Walk(func(path string, f *Field) {
-		if f.MaxNull != nil && f.Types&(TypeObject|TypeArray|TypeMap|TypeAny) == 0 {
+		if f.MaxNull != nil && f.NullValues == nil && f.Types&(TypeObject|TypeArray|TypeMap|TypeAny) == 0 {
 			scalars = append(scalars, text.Quote(path))
 		}
 		element := cmp.Or(f.Items, f.Values)

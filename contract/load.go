@@ -48,7 +48,7 @@ func ParseIn(dir, name string, data []byte) (*Contract, []Warning, error) {
 }
 
 // LoadAll reads the given files, and the .yaml, .yml and .json files at any depth in the given folders. In a folder it
-// skips hidden entries, JSON Schemas and gateway.yaml. It returns the contracts sorted by topic and version. If any
+// skips hidden entries, JSON Schemas, gateway.yaml and files that a contract names under `types`. It returns the contracts sorted by topic and version. If any
 // file has errors, it returns no contracts and the errors of every file.
 func LoadAll(paths ...string) ([]*Contract, []Warning, error) {
 	contracts, warnings, err := LoadValid(paths...)
@@ -64,9 +64,14 @@ func LoadAll(paths ...string) ([]*Contract, []Warning, error) {
 // LoadValid is like [LoadAll], for a caller that continues despite errors. It returns the contracts
 // of the valid files, unsorted, together with the errors of the other files.
 func LoadValid(paths ...string) ([]*Contract, []Warning, error) {
-	l := loader{visited: map[string]bool{}, files: map[identity]string{}}
+	l := loader{visited: map[string]bool{}, files: map[identity]string{}, typeFiles: map[string]bool{}}
 	for _, path := range paths {
 		l.visit(path, true)
+	}
+	for _, failure := range l.failures {
+		if !l.typeFiles[failure.path] {
+			l.errors = append(l.errors, failure.err)
+		}
 	}
 	return l.contracts, l.warnings, errors.Join(l.errors...)
 }
@@ -91,6 +96,14 @@ type loader struct {
 	contracts []*Contract
 	warnings  []Warning
 	errors    []error
+	// failures holds the files that are no valid contracts. Those in typeFiles, which a contract names under `types`, need not be.
+	failures  []failure
+	typeFiles map[string]bool
+}
+
+type failure struct {
+	path string
+	err  error
 }
 
 // visit loads the file or folder at path. A file that the caller named must be a contract, but a file that was found in
@@ -113,13 +126,18 @@ func (l *loader) visit(path string, named bool) {
 	}
 }
 
-func (l *loader) firstVisit(path string) bool {
+func resolved(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
 	}
+	return path
+}
+
+func (l *loader) firstVisit(path string) bool {
+	path = resolved(path)
 	first := !l.visited[path]
 	l.visited[path] = true
 	return first
@@ -146,9 +164,14 @@ func (l *loader) visitFile(path string, named bool) {
 	if !named && otherKind(path, file.Root) {
 		return
 	}
+	for _, item := range file.Root.Get("types").List() {
+		if item.Kind() == yamlfile.KindText {
+			l.typeFiles[resolved(filepath.Join(filepath.Dir(path), filepath.FromSlash(item.Name())))] = true
+		}
+	}
 	c, warnings, err := read(file, path, filepath.Dir(path))
 	if err != nil {
-		l.errors = append(l.errors, err)
+		l.failures = append(l.failures, failure{resolved(path), err})
 		return
 	}
 	id := identity{c.Topic, c.Version}
@@ -188,7 +211,7 @@ func looksLikeConfig(root *yamlfile.Node) bool {
 }
 
 func hasContractKey(root *yamlfile.Node) bool {
-	return hasAny(root, "topic", "fields", "schema", "freshness")
+	return hasAny(root, "topic", "fields", "schema", "freshness", "events")
 }
 
 func hasAny(n *yamlfile.Node, keys ...string) bool {

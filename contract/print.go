@@ -17,9 +17,9 @@ import (
 // written.
 //
 // The map comments, which may be nil, holds the comment to put above the field at each path. The comment for the empty
-// path goes at the top of the file.
+// path goes at the top of the file. The comments of an event are under the keys that [EventComment] returns.
 func Print(c *Contract, comments map[string]string) string {
-	return out.Encode(printer{comments}.contract(c))
+	return out.Encode(printer{comments: comments}.contract(c))
 }
 
 // YAML returns the contract as one self-contained file. Normally that is the exact text that the contract was read
@@ -40,7 +40,21 @@ func (c *Contract) YAML() string {
 	return printed
 }
 
-type printer struct{ comments map[string]string }
+// EventComment returns the key, in the comments for [Print], of an event's field. The empty path is the event itself.
+func EventComment(event, path string) string { return event + "\n" + path }
+
+type printer struct {
+	comments map[string]string
+	// event is the name of the event that is being printed, or empty.
+	event string
+}
+
+func (p printer) comment(path string) string {
+	if p.event != "" {
+		path = EventComment(p.event, path)
+	}
+	return p.comments[path]
+}
 
 func (p printer) contract(c *Contract) *yaml.Node {
 	var m out.Map
@@ -49,18 +63,22 @@ func (p printer) contract(c *Contract) *yaml.Node {
 	m.Set("owner", out.Text(c.Owner))
 	m.Set("description", out.Text(c.Description))
 	printFormat(&m, c)
+	m.Set("envelope", out.Plain(c.Envelope))
+	m.Set("key", p.key(c.Key))
+	m.Set("headers", p.fields(fieldpath.Headers, &Field{Fields: c.Headers}).Node())
 	switch {
 	case c.Format == FormatOpaque:
 	case c.Schema != nil:
 		printSchema(&m, c)
-		limits, aliases, discovered := p.besideSchema(c.Root)
-		m.Set("max_null", limits)
-		m.Set("aliases", aliases)
-		m.Set("discovered", discovered)
-	case c.Root != nil:
+		p.besideSchema(&m, c.Root, nil)
+	case c.Root != nil && (len(c.Root.Fields) > 0 || len(c.Events) == 0):
 		m.Set("fields", p.fields("", c.Root).Always())
 	}
+	m.Set("event_type", p.eventType(c))
+	m.Set("events", p.events(c))
+	m.Set("rules", printRules(c.Rules))
 	m.Set("freshness", printFreshness(c.Freshness))
+	m.Set("sunset", out.Time(c.Sunset))
 	m.Set("producers", out.Texts(c.Producers))
 	m.Set("consumers", printConsumers(c.Consumers))
 	m.Set("policy", printPolicy(c.Policy))
@@ -89,7 +107,7 @@ func (p printer) fields(path string, parent *Field) *out.Map {
 	var m out.Map
 	for _, f := range parent.Fields {
 		path := fieldpath.Key(path, f.Name)
-		m.Set(f.Name, p.field(path, f), p.comments[path])
+		m.Set(f.Name, p.field(path, f), p.comment(path))
 	}
 	return &m
 }
@@ -101,7 +119,7 @@ func (p printer) field(path string, f *Field) *yaml.Node {
 	}
 	var m out.Map
 	m.Set("type", types)
-	m.Set("format", out.Plain(f.TimeFormat))
+	m.Set("format", out.Plain(cmp.Or(string(f.TimeFormat), f.StringFormat)))
 	m.Set("zone", out.Text(f.Zone))
 	m.Set("enum", out.List(f.Enum, out.JSON))
 	m.Set("min", out.Plain(f.Min))
@@ -112,15 +130,16 @@ func (p printer) field(path string, f *Field) *yaml.Node {
 	m.Set("pattern", out.Text(f.Pattern))
 	m.Set("nullable", out.True(f.Nullable && f.MaxNull == nil))
 	m.Set("max_null", printShare(f.MaxNull))
+	m.Set("null_values", out.List(f.NullValues, out.JSON))
 	m.Set("aliases", out.Texts(f.Aliases))
 	m.Set("discovered", out.True(f.Discovered))
 	m.Set("description", out.Text(f.Description))
 	m.Set("fields", p.fields(path, f).Node())
 	if path := fieldpath.Items(path); f.Items != nil {
-		m.Set("items", p.field(path, f.Items), p.comments[path])
+		m.Set("items", p.field(path, f.Items), p.comment(path))
 	}
 	if path := fieldpath.Values(path); f.Values != nil && !reflect.DeepEqual(f.Values, anyValue()) {
-		m.Set("values", p.field(path, f.Values), p.comments[path])
+		m.Set("values", p.field(path, f.Values), p.comment(path))
 	}
 	if n := m.Always(); len(n.Content) != 2 || types == nil {
 		return n

@@ -3,21 +3,26 @@ package contract
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/base/yamlfile/policyfile"
+	"contractgateway/internal/format/jsonschema"
 )
 
 // reader builds one Contract from one file.
 type reader struct {
 	file *yamlfile.File
 	// dir is the folder that relative paths start from. If it is empty, the contract cannot refer to other files.
-	dir string
-	c   *Contract
+	dir   string
+	c     *Contract
+	types *namedTypes
 	// fields and paths are an index of c.Root, which is built on first use.
 	fields map[string]*Field
 	paths  []string
+	// loaded is the contract's JSON Schema, if it has one.
+	loaded *jsonschema.Value
 	// schemaErr holds the errors in a separate schema file, whose positions refer to that file.
 	schemaErr error
 	// schemaWarnings holds the warnings about that file.
@@ -26,6 +31,7 @@ type reader struct {
 
 func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 	r := reader{file: file, dir: dir, c: &Contract{File: name, source: file.Source()}}
+	r.types = &namedTypes{definitions: map[string]*yamlfile.Node{}}
 	root := file.Root
 	switch {
 	case root.Kind() == yamlfile.KindNull:
@@ -39,7 +45,7 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 	default:
 		r.contract(root)
 	}
-	if err := errors.Join(file.Err(), r.schemaErr); err != nil {
+	if err := errors.Join(file.Err(), r.schemaErr, r.types.err()); err != nil {
 		return nil, nil, err
 	}
 	var warnings []Warning
@@ -51,18 +57,36 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 
 func (r *reader) contract(n *yamlfile.Node) {
 	n.Only("topic", "version", "owner", "description", "format", "framing", "fields", "schema", "schema_formats", "message", "imports",
-		"max_null", "aliases", "discovered", "freshness", "producers", "consumers", "policy")
+		"max_null", "null_values", "aliases", "discovered", "types", "envelope", "key", "headers", "event_type", "events", "rules", "sunset",
+		"freshness", "producers", "consumers", "policy")
 	c := r.c
-	c.Topic = yamlfile.As(n.Require("topic", "name the Kafka topic, as in `topic: orders`"), "a topic name", policyfile.ParseTopic)
+	c.Topic = yamlfile.As(n.Require("topic", "name the Kafka topic, as in `topic: orders`"), "a topic name", policyfile.ParseTopicOrGlob)
 	c.Version = yamlfile.As(n.Require("version", "start with `version: 1`"), "a version", ParseVersion)
 	c.Owner = n.Require("owner", "name the team that answers for the topic, as in `owner: payments`").Name()
 	c.Description = n.Get("description").Text()
 	r.format(n)
-	r.payload(n)
+	r.readNamedTypes(n.Get("types"))
+	r.payload(n, true)
 	refuseStrayFormats(n)
+	c.Key, c.Headers = r.key(n.Get("key")), r.headers(n.Get("headers"))
+	c.Rules = readRules(n.Get("rules"), nil)
+	r.events(n)
+	r.warnOfNullSLAs(n)
+	c.Freshness = r.freshness(n.Get("freshness"))
+	if c.Freshness == nil && !slices.ContainsFunc(c.Events, func(e *Event) bool { return e.Freshness != nil }) {
+		n.Warn("the contract promises no freshness; add one, as in `freshness: {every: 1h}`")
+	}
+	c.Sunset = n.Get("sunset").Time()
+	c.Producers = n.Get("producers").Texts()
+	r.consumers(n.Get("consumers"))
+	r.policy(n.Get("policy"))
+	r.refuseRewrites(n)
+}
+
+func (r *reader) warnOfNullSLAs(n *yamlfile.Node) {
 	limits := 0
-	if c.Root != nil {
-		c.Root.Walk(func(_ string, f *Field) {
+	for _, one := range r.c.ByEvent() {
+		one.Root.Walk(func(_ string, f *Field) {
 			if f.MaxNull != nil {
 				limits++
 			}
@@ -71,37 +95,31 @@ func (r *reader) contract(n *yamlfile.Node) {
 	if limits > MaxNullSLAs {
 		n.Warn(fmt.Sprintf("only the first %d of the contract's %d null SLAs are watched; make the other fields `nullable`", MaxNullSLAs, limits))
 	}
-	c.Freshness = r.freshness(n.Get("freshness"))
-	if c.Freshness == nil {
-		n.Warn("the contract promises no freshness; add one, as in `freshness: {every: 1h}`")
-	}
-	c.Producers = n.Get("producers").Texts()
-	r.consumers(n.Get("consumers"))
-	r.policy(n.Get("policy"))
-	r.refuseRewrites(n)
 }
 
-func (r *reader) payload(n *yamlfile.Node) {
+// payload reads what describes the record. whole says that n is the contract, and not one of its events.
+func (r *reader) payload(n *yamlfile.Node, whole bool) {
 	fields, schema := n.Get("fields"), n.Get("schema")
 	switch {
 	case r.c.Format == FormatOpaque:
-		for _, key := range []string{"fields", "schema", "max_null", "aliases", "discovered"} {
+		for _, key := range append([]string{"fields", "schema"}, besideSchemaKeys...) {
 			failIfOpaque(n.Get(key))
 		}
 	case fields != nil && schema != nil:
 		schema.Key().Fail("`schema` and `fields` both describe the record", "keep one")
 	case schema != nil:
 		r.anySchema(n)
-		r.schemaDiscovered(n.Get("discovered"))
-		r.schemaAliases(n.Get("aliases"))
-		r.nullLimits(n.Get("max_null"))
-	default:
-		fields = n.Require("fields", "list them, give a schema under `schema`, or set `format: opaque`")
-		if fields != nil {
-			r.c.Root = &Field{Types: TypeObject, Fields: readFields(fields)}
-			r.warnNeverNull(fields)
+		if whole && r.loaded != nil {
+			r.eventsOfSchema(r.loaded, n.Get("event_type"))
 		}
-		for _, key := range []string{"max_null", "aliases", "discovered"} {
+		r.besideSchema(n)
+	default:
+		if whole && n.Get("events") == nil && n.Require("fields", "list them, give a schema under `schema`, or set `format: opaque`") == nil {
+			break
+		}
+		r.c.Root = &Field{Types: TypeObject, Fields: r.readFields(fields)}
+		r.warnNeverNull(fields)
+		for _, key := range besideSchemaKeys {
 			n.Get(key).Key().Fail("a top-level `"+key+"` goes with `schema`", "set `"+key+"` on each field")
 		}
 	}
@@ -127,6 +145,22 @@ func (r *reader) declared(n *yamlfile.Node) *Field {
 	return r.fields[path]
 }
 
+// single returns the field at the path that n holds, which must not be inside an array or a map. plural is what a
+// record would otherwise have many of.
+func (r *reader) single(n *yamlfile.Node, plural, remedy string) *Field {
+	if r.declared(n) == nil {
+		return nil
+	}
+	trail := r.c.Root.trail("", n.Name())
+	for i, parent := range trail[1:] {
+		if parent.Items == trail[i] || parent.Values == trail[i] {
+			n.Fail(n.Shown()+" is inside an array or a map, so a record could have many "+plural, remedy)
+			return nil
+		}
+	}
+	return trail[0]
+}
+
 func (r *reader) consumers(list *yamlfile.Node) {
 	names := map[string]bool{}
 	for _, n := range list.List() {
@@ -141,7 +175,9 @@ func (r *reader) consumers(list *yamlfile.Node) {
 			failIfOpaque(fields)
 		}
 		for _, path := range fields.List() {
-			r.declared(path)
+			if !slices.ContainsFunc(r.c.Events, func(e *Event) bool { return e.Root.Lookup(path.Name()) != nil }) {
+				r.declared(path)
+			}
 		}
 		r.c.Consumers = append(r.c.Consumers, consumer)
 	}
@@ -153,7 +189,7 @@ func (r *reader) policy(n *yamlfile.Node) {
 	if c.Format == FormatOpaque && c.Policy.UnknownFields != UnknownAllow {
 		failIfOpaque(n.Get("unknown_fields"))
 	}
-	if c.Policy.OnStale == ReactionEnforce && (c.Freshness == nil || c.Freshness.MaxAge == 0) {
+	if c.Policy.OnStale == ReactionEnforce && !c.HasMaxAge() {
 		n.Get("on_stale").Warn("`on_stale: enforce` does nothing for this version, which has no `freshness.max_age`")
 	}
 	// A contract without a folder may come from the registry, where it must stay readable.
@@ -164,7 +200,7 @@ func (r *reader) policy(n *yamlfile.Node) {
 	target, name := n.Get("dead_letter_topic"), policyfile.DeadLetterTopic(c.Policy.DeadLetterTopic, c.Topic)
 	if name == c.Topic {
 		target.Fail("`dead_letter_topic` is the topic itself", "name another, such as `dead-letter.{topic}`")
-	} else if _, err := policyfile.ParseTopic(name); err != nil {
+	} else if _, err := policyfile.ParseTopicOrGlob(name); err != nil {
 		target.Fail("`dead_letter_topic` is too long for this topic", err.Error())
 	}
 }

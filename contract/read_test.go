@@ -163,7 +163,7 @@ func TestFieldsThatCannotBeEnforced(t *testing.T) {
 		"{nullable: true}":                "`a` has no `type`",
 		"{type: string, min: 1}":          "c:5:21: `min` does not apply to string",
 		"{type: integer, pattern: x}":     "`pattern` does not apply to integer",
-		"{type: string, format: email}":   "`format` does not apply to string",
+		"{type: integer, format: email}":   "`format` does not apply to integer",
 		"{type: object, items: string}":   "`items` does not apply to object",
 		"{type: string, pattern: '(?=a'}": "a ( has no closing )",
 		"{type: string, max_null: 2}":     "a bare number",

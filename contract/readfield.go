@@ -23,6 +23,7 @@ var fieldOptions = []struct {
 	{"type", everyType},
 	{"nullable", everyType},
 	{"max_null", everyType},
+	{"null_values", everyType},
 	{"enum", everyType &^ (TypeObject | TypeArray | TypeMap)},
 	{"min", numericTypes},
 	{"max", numericTypes},
@@ -30,7 +31,7 @@ var fieldOptions = []struct {
 	{"min_length", TypeString | TypeBytes | TypeArray},
 	{"max_length", TypeString | TypeBytes | TypeArray},
 	{"pattern", TypeString | TypeUUID},
-	{"format", TypeTimestamp},
+	{"format", TypeTimestamp | TypeString},
 	{"zone", TypeTimestamp},
 	{"fields", TypeObject},
 	{"items", TypeArray},
@@ -49,7 +50,7 @@ var foreignTypes = map[string]Types{
 	"record": TypeObject, "struct": TypeObject, "list": TypeArray, "dict": TypeMap,
 }
 
-func readFields(n *yamlfile.Node) []*Field {
+func (r *reader) readFields(n *yamlfile.Node) []*Field {
 	if n.Kind() == yamlfile.KindNull {
 		n.Fail("`fields` is empty", "indent the fields under it, as in `order_id: uuid`")
 	}
@@ -57,7 +58,7 @@ func readFields(n *yamlfile.Node) []*Field {
 	var fields []*Field
 	names := map[string]bool{}
 	for _, entry := range entries {
-		f := readField(entry)
+		f := r.readField(entry)
 		f.Name = entry.Key().Text()
 		fields = append(fields, f)
 		names[f.Name] = true
@@ -73,22 +74,17 @@ func readFields(n *yamlfile.Node) []*Field {
 	return fields
 }
 
-// readField reads a type, a list of types, or a mapping of a type and options.
-func readField(n *yamlfile.Node) *Field {
-	if n.Kind() != yamlfile.KindMap {
-		return withOpenValues(&Field{Types: readTypes(n)})
-	}
-	keys := make([]string, len(fieldOptions))
-	for i, option := range fieldOptions {
-		keys[i] = option.key
-	}
-	if !hasAny(n, keys...) && n.Misspelt("type") == nil {
-		n.Require("type", "write `type: object` and put nested fields under `fields`")
+// readField reads a type, a list of types, or a mapping of a type and options. Its options replace those of a named type.
+func (r *reader) readField(own *yamlfile.Node) *Field {
+	defer func(open int) { r.types.open = r.types.open[:open] }(len(r.types.open))
+	n := r.types.expand(own)
+	if n == nil || !hasOptions(n) {
 		return &Field{}
 	}
-	f := &Field{Types: readTypes(n.Only(keys...).Require("type", "add one, such as `type: string`"))}
+	f := &Field{Types: r.readTypes(typeOf(n[len(n)-1]))}
 	for _, option := range fieldOptions {
-		if value := n.Get(option.key); f.Types != 0 && f.Types&option.types == 0 {
+		value := n.Get(option.key)
+		if f.Types != 0 && f.Types&option.types == 0 {
 			value.Key().Fail("`"+option.key+"` does not apply to "+f.Types.String(),
 				"remove it, or make the type "+option.types.String())
 		}
@@ -96,20 +92,40 @@ func readField(n *yamlfile.Node) *Field {
 	f.Description = n.Get("description").Text()
 	if aliases := n.Get("aliases"); aliases != nil {
 		f.Aliases = append([]string{}, aliases.Texts()...)
+		r.refuseAliases(aliases)
 	}
 	f.Discovered = n.Get("discovered").Bool()
 	f.Pattern = readPattern(n.Get("pattern"))
 	f.readNulls(n)
+	f.readNullValues(n.Get("null_values"))
 	f.readBounds(n)
 	f.readScale(n.Get("scale"))
 	f.readLengths(n)
-	if f.Types&TypeTimestamp != 0 {
-		f.readTimestamp(n)
-	}
+	f.readFormat(n)
 	f.readEnum(n.Get("enum"))
-	f.Fields = readFields(n.Get("fields"))
-	f.Items, f.Values = readElement(n.Get("items")), readElement(n.Get("values"))
+
+	f.Fields = r.readFields(n.Get("fields"))
+	f.Items, f.Values = r.readElement(n.Get("items")), r.readElement(n.Get("values"))
 	return withOpenValues(f)
+}
+
+// hasOptions checks that each of a field's mappings has a type and only known options.
+func hasOptions(layers fieldText) bool {
+	keys := make([]string, len(fieldOptions))
+	for i, option := range fieldOptions {
+		keys[i] = option.key
+	}
+	for _, n := range layers {
+		switch {
+		case n.Kind() != yamlfile.KindMap:
+		case !hasAny(n, keys...) && n.Misspelt("type") == nil:
+			n.Require("type", "write `type: object` and put nested fields under `fields`")
+			return false
+		default:
+			n.Only(keys...).Require("type", "add one, such as `type: string`")
+		}
+	}
+	return true
 }
 
 // withOpenValues makes a map without `values` accept any value.
@@ -122,21 +138,21 @@ func withOpenValues(f *Field) *Field {
 
 func anyValue() *Field { return &Field{Types: TypeAny, Nullable: true, Optional: true} }
 
-func readElement(n *yamlfile.Node) *Field {
+func (r *reader) readElement(n *yamlfile.Node) *Field {
 	if n == nil {
 		return nil
 	}
 	n.Get("aliases").Key().Fail("only a named field can have `aliases`", "remove them")
-	return readField(n)
+	return r.readField(n)
 }
 
-func readTypes(n *yamlfile.Node) Types {
+func (r *reader) readTypes(n *yamlfile.Node) Types {
 	if len(n.List()) == 0 {
 		n.Fail("the type is missing", "name one, such as `string`")
 	}
 	var types Types
 	for _, item := range n.List() {
-		types |= readType(item)
+		types |= r.readType(item)
 	}
 	switch {
 	case types&TypeAny != 0 && types != TypeAny:
@@ -149,9 +165,13 @@ func readTypes(n *yamlfile.Node) Types {
 	return types
 }
 
-func readType(n *yamlfile.Node) Types {
+func (r *reader) readType(n *yamlfile.Node) Types {
 	if n.Kind() == yamlfile.KindNull || n.Text() == "null" {
 		n.Fail("`null` is not a type", "set `nullable: true` or `max_null` on the field")
+		return 0
+	}
+	if r.types.definitions[n.Text()] != nil {
+		n.Fail("the named type "+n.Shown()+" cannot be one of several types", "name it alone, or define a type that lists them all")
 		return 0
 	}
 	name := strings.ToLower(n.Text())
@@ -161,11 +181,11 @@ func readType(n *yamlfile.Node) Types {
 	if ours, known := foreignTypes[name]; known {
 		name = ours.String()
 	}
-	n.Fail("unknown type "+n.Shown(), text.Suggest(name, typeNames))
+	n.Fail("unknown type "+n.Shown(), text.Suggest(name, slices.Concat(typeNames, r.types.names)))
 	return 0
 }
 
-func (f *Field) readNulls(n *yamlfile.Node) {
+func (f *Field) readNulls(n fieldText) {
 	nullable, limit := n.Get("nullable"), n.Get("max_null")
 	f.Nullable = nullable.Bool()
 	if limit != nil {
@@ -177,7 +197,7 @@ func (f *Field) readNulls(n *yamlfile.Node) {
 	f.Optional = f.Nullable
 }
 
-func (f *Field) readLengths(n *yamlfile.Node) {
+func (f *Field) readLengths(n fieldText) {
 	f.MinLength = n.Get("min_length").Int(0, math.MaxInt32)
 	if most := n.Get("max_length"); most != nil {
 		f.MaxLength = new(most.Int(0, math.MaxInt32))

@@ -33,30 +33,43 @@ func (r *reader) schemaDocument(n *yamlfile.Node, dir string, formats schemaForm
 	loaded.Warn(n)
 	formats.refuseUnused(loaded.UsedFormats)
 	r.c.Schema, r.c.Root = convertSchema(loaded)
+	r.loaded = loaded.Root
 	r.c.Schema.RelaxedFormats, r.c.Schema.IgnoredFormats = formats.Relaxed, formats.Ignored
 }
 
 func (r *reader) schemaFile(n *yamlfile.Node, formats schemaFormats) {
-	name := n.Name()
-	if filepath.IsAbs(name) || strings.Contains(name, "://") {
-		n.Invalid("a relative path", "copy the schema next to the contract, since it is never read from the network")
-		return
+	file := r.besideContract(n, "schema")
+	if file != nil {
+		r.schemaDocument(file.Root, filepath.Dir(r.pathOf(n)), formats)
+		r.schemaWarnings, r.schemaErr = append(r.schemaWarnings, file.Warnings()...), errors.Join(r.schemaErr, file.Err())
+	}
+}
+
+// besideContract parses the file whose relative path n holds. what is the file's content, for messages. It returns nil after an error.
+func (r *reader) besideContract(n *yamlfile.Node, what string) *yamlfile.File {
+	if filepath.IsAbs(n.Name()) || strings.Contains(n.Name(), "://") {
+		n.Invalid("a relative path", "copy the "+what+" next to the contract, since it is never read from the network")
+		return nil
 	}
 	if r.dir == "" {
-		n.Fail("this contract is not in a folder, so it cannot refer to "+n.Shown(), "write the schema inline")
-		return
+		n.Fail("this contract is not in a folder, so it cannot refer to "+n.Shown(), "write the "+what+" inline")
+		return nil
 	}
-	path := filepath.Join(r.dir, filepath.FromSlash(name))
-	file, err := parseFile(path)
-	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-		n.Fail("cannot read the schema "+n.Shown()+": "+unreadable.Err.Error(), "give its path from the contract's folder")
-		return
+	file, err := parseFile(r.pathOf(n))
+	unreadable, isUnreadable := errors.AsType[*fs.PathError](err)
+	if isUnreadable {
+		n.Fail("cannot read the "+what+" "+n.Shown()+": "+unreadable.Err.Error(), "give its path from the contract's folder")
+		return nil
 	}
-	if err == nil {
-		r.schemaDocument(file.Root, filepath.Dir(path), formats)
-		r.schemaWarnings, err = file.Warnings(), file.Err()
+	if err != nil {
+		r.schemaErr = errors.Join(r.schemaErr, err)
+		return nil
 	}
-	r.schemaErr = err
+	return file
+}
+
+func (r *reader) pathOf(n *yamlfile.Node) string {
+	return filepath.Join(r.dir, filepath.FromSlash(n.Name()))
 }
 
 // convertSchema returns a loaded JSON Schema as a bundle and as fields.

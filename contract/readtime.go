@@ -20,7 +20,15 @@ var (
 
 func (f *Field) unixTime() bool { return strings.HasPrefix(string(f.TimeFormat), "unix_") }
 
-func (f *Field) readTimestamp(n *yamlfile.Node) {
+// stringFormats are the formats that a string can have under `fields`. They mean what they do in JSON Schema.
+var stringFormats = []string{"email", "uri", "uri-reference", "hostname", "ipv4", "ipv6", "duration", "time"}
+
+// readFormat reads `format` and `zone`. A field that may be a timestamp takes the formats of timestamps.
+func (f *Field) readFormat(n fieldText) {
+	if f.Types&TypeTimestamp == 0 {
+		f.StringFormat = yamlfile.Choice(n.Get("format"), stringFormats...)
+		return
+	}
 	f.TimeFormat = yamlfile.Choice(n.Get("format"), TimeRFC3339, TimeLocal, TimeISO8601, TimeUnixS, TimeUnixMs, TimeUnixUs, TimeUnixNs)
 	f.Zone = yamlfile.As(n.Get("zone"), "a zone", f.parseZone)
 }
@@ -80,16 +88,17 @@ func (r *reader) timeField(n *yamlfile.Node) string {
 	if r.c.Format == FormatOpaque {
 		failIfOpaque(n)
 	}
-	if r.declared(n) == nil {
+	if n != nil && len(r.c.Events) > 0 && r.c.Root.Lookup(n.Name()) == nil {
+		// The field is not common, so each event must declare it.
+		for _, one := range r.c.ByEvent() {
+			(&reader{file: r.file, c: one}).timeField(n)
+		}
+		return n.Name()
+	}
+	f := r.single(n, "ages", "name a timestamp that occurs once")
+	if f == nil {
 		return ""
 	}
-	trail := r.c.Root.trail("", n.Name())
-	for i, parent := range trail[1:] {
-		if parent.Items == trail[i] || parent.Values == trail[i] {
-			n.Fail(n.Shown()+" is inside an array or a map, so a record could have many ages", "name a timestamp that occurs once")
-		}
-	}
-	f := trail[0]
 	switch {
 	case f.Types == 0: // The field's invalid type has been reported already.
 	case f.Types != TypeTimestamp:

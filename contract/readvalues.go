@@ -3,6 +3,7 @@ package contract
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"regexp"
@@ -33,7 +34,7 @@ func exactValue(number json.Number) *big.Rat {
 	return value
 }
 
-func (f *Field) readBounds(n *yamlfile.Node) {
+func (f *Field) readBounds(n fieldText) {
 	f.Min, f.Max = readNumber(n.Get("min")), readNumber(n.Get("max"))
 	least, most := exactValue(f.Min), exactValue(f.Max)
 	if least != nil && most != nil && least.Cmp(most) > 0 {
@@ -178,7 +179,8 @@ func (f *Field) checkEnumValue(n *yamlfile.Node, compiled *pattern.Pattern) {
 		}
 		typed = f.holdsText([]byte(text))
 		allowed = length >= f.MinLength && (f.MaxLength == nil || length <= *f.MaxLength) &&
-			(compiled == nil || compiled.MatchString(text, &steps))
+			(compiled == nil || compiled.MatchString(text, &steps)) &&
+			(f.StringFormat == "" || jsonschema.Format(f.StringFormat)([]byte(text)))
 	} else if n.Kind() == yamlfile.KindNumber {
 		value := exactValue(readNumber(n))
 		typed, allowed = value != nil && f.holdsNumber(value), value != nil && f.allowsNumber(value)
@@ -192,6 +194,28 @@ func (f *Field) checkEnumValue(n *yamlfile.Node, compiled *pattern.Pattern) {
 		n.Fail("the enum value "+n.Shown()+" is not in zone "+f.Zone, "correct its offset, or remove `zone`")
 	case !allowed:
 		n.Fail("the enum value "+n.Shown()+" breaks the field's bounds or pattern", "remove the value, or loosen the rule")
+	}
+}
+
+// readNullValues reads the strings and numbers that count as a missing value.
+func (f *Field) readNullValues(list *yamlfile.Node) {
+	const maxNullValues = 100
+	if list == nil {
+		return
+	}
+	f.NullValues = nil
+	if len(list.List()) == 0 || len(list.List()) > maxNullValues {
+		list.Fail(fmt.Sprintf("`null_values` must list from 1 to %d values", maxNullValues), `write them in brackets, as in ["", "N/A"]`)
+	}
+	for _, n := range list.List() {
+		switch n.Kind() {
+		case yamlfile.KindText:
+			f.NullValues = append(f.NullValues, n.JSON())
+		case yamlfile.KindNumber:
+			f.NullValues = append(f.NullValues, json.RawMessage(readNumber(n)))
+		default:
+			n.Fail("a null value must be a string or a number", "put it in quotes if it is a word; null itself always counts")
+		}
 	}
 }
 

@@ -1,21 +1,60 @@
 package contract
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
-
-	"go.yaml.in/yaml/v3"
 
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/yamlfile"
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// JSON Schema has no keyword for a null SLA, a discovered field or an alias. A `schema:` contract therefore lists them
-// by path, under the top-level keys `max_null`, `discovered` and `aliases`.
+// JSON Schema has no keyword for a null SLA, a null value, a discovered field or an alias. A `schema:` contract
+// therefore lists them by path, under the keys `max_null`, `null_values`, `discovered` and `aliases`.
+
+func (r *reader) besideSchema(n *yamlfile.Node) {
+	r.schemaDiscovered(n.Get("discovered"))
+	r.schemaAliases(n.Get("aliases"))
+	for _, entry := range n.Get("null_values").Entries() {
+		cmp.Or(r.declared(entry.Key()), &Field{}).readNullValues(entry)
+	}
+	r.nullLimits(n.Get("max_null"))
+	for _, e := range r.c.Events {
+		inherit(e.Root, r.c.Root)
+	}
+	for _, limit := range n.Get("max_null").Entries() {
+		measured := func(e *Event) bool { return cmp.Or(e.Root.Lookup(limit.Key().Name()), &Field{}).MaxNull != nil }
+		if len(r.c.Events) > 0 && !slices.ContainsFunc(r.c.Events, measured) {
+			limit.Key().Warn("no event type lets " + limit.Key().Shown() + " be null or absent, so this limit can never be passed; remove it")
+		}
+	}
+}
+
+// inherit gives an event's fields what the contract says beside its schema, wherever that can apply to the event.
+func inherit(f, common *Field) {
+	if f == nil || common == nil {
+		return
+	}
+	f.Aliases, f.NullValues = common.Aliases, common.NullValues
+	if f.Nullable || f.Optional || f.NullValues != nil {
+		f.MaxNull = common.MaxNull
+	}
+	inherit(f.Items, common.Items)
+	inherit(f.Values, common.Values)
+	own := membersByName(f)
+	for _, child := range common.Fields {
+		if child.Discovered && f.Types&TypeObject != 0 && !f.Closed && f.Values == nil {
+			f.Fields = append(f.Fields, child.clone())
+		} else {
+			inherit(own[child.Name], child)
+		}
+	}
+}
 
 func (r *reader) schemaDiscovered(n *yamlfile.Node) {
 	for _, entry := range n.Entries() {
-		f := readField(entry)
+		f := r.readField(entry)
 		object, name := r.c.Root.parentOf(entry.Key().Name())
 		switch {
 		case r.c.Root == nil:
@@ -41,6 +80,7 @@ func (r *reader) schemaAliases(n *yamlfile.Node) {
 			entry.Key().Fail("only a named field can have `aliases`", "remove them")
 			continue
 		}
+		r.refuseAliases(entry)
 		f.Aliases = append([]string{}, f.Aliases...)
 		for _, alias := range entry.List() {
 			if object.hasName(alias.Name()) {
@@ -59,11 +99,11 @@ func (r *reader) nullLimits(n *yamlfile.Node) {
 			continue
 		}
 		switch {
-		case f.Nullable || f.Optional:
+		case f.Nullable || f.Optional || f.NullValues != nil:
 			f.MaxNull = &share
 		case r.c.Format == FormatProtobuf:
 			limit.Key().Fail(limit.Key().Shown()+" is never null, because Protobuf reads an omitted field without presence as zero or empty",
-				"declare a scalar `optional` in the schema, or remove this limit")
+				"declare a scalar `optional` in the schema, list its zero under `null_values`, or remove this limit")
 		default:
 			limit.Key().Fail("the schema never lets "+limit.Key().Shown()+" be null or absent", "allow that in the schema, or remove this limit")
 		}
@@ -85,19 +125,30 @@ func (f *Field) hasName(name string) bool {
 	return slices.ContainsFunc(f.Fields, func(key *Field) bool { return key.Name == name || slices.Contains(key.Aliases, name) })
 }
 
-// besideSchema prints the top-level `max_null`, `aliases` and `discovered`.
-func (p printer) besideSchema(root *Field) (limits, aliases, discovered *yaml.Node) {
-	var l, a, d out.Map
+// besideSchema prints `max_null`, `null_values`, `aliases` and `discovered`. It leaves out what an event inherits from
+// common, which may be nil.
+func (p printer) besideSchema(m *out.Map, root, common *Field) {
+	var limits, nullValues, aliases, discovered out.Map
+	inherited := map[string]*Field{}
+	common.Walk(func(path string, f *Field) { inherited[path] = f })
 	var visit func(path string, f *Field)
 	visit = func(path string, f *Field) {
+		shared := cmp.Or(inherited[path], &Field{})
 		if f.Discovered {
 			plain := *f
 			plain.Discovered = false
-			d.Set(path, p.field(path, &plain), p.comments[path])
+			if !shared.Discovered {
+				discovered.Set(path, p.field(path, &plain), p.comment(path))
+			}
 			return
 		}
-		l.Set(path, printShare(f.MaxNull), p.comments[path])
-		a.Set(path, out.Texts(f.Aliases))
+		if !reflect.DeepEqual(f.MaxNull, shared.MaxNull) {
+			limits.Set(path, printShare(f.MaxNull), p.comment(path))
+		}
+		if !reflect.DeepEqual(f.NullValues, shared.NullValues) {
+			nullValues.Set(path, out.List(f.NullValues, out.JSON))
+		}
+		aliases.Set(path, out.Texts(slices.DeleteFunc(slices.Clone(f.Aliases), func(alias string) bool { return slices.Contains(shared.Aliases, alias) })))
 		for childPath, child := range f.children(path) {
 			visit(childPath, child)
 		}
@@ -105,5 +156,8 @@ func (p printer) besideSchema(root *Field) (limits, aliases, discovered *yaml.No
 	if root != nil {
 		visit("", root)
 	}
-	return l.Node(), a.Node(), d.Node()
+	m.Set("max_null", limits.Node())
+	m.Set("null_values", nullValues.Node())
+	m.Set("aliases", aliases.Node())
+	m.Set("discovered", discovered.Node())
 }

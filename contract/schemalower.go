@@ -57,22 +57,33 @@ func (l *schemaLowering) setOf(schema *jsonschema.Value) *valueSet {
 		return s
 	}
 	l.sets[schema] = unknownSet // A recursive $ref to this schema finds this entry.
-	s := l.both(l.ownSet(schema), l.setOf(schema.Target))
+	s := l.withConstants(l.both(l.ownSet(schema), l.setOf(schema.Target)), schema)
+	for _, part := range schema.Get("allOf").List() {
+		s = l.both(s, l.setOf(part))
+	}
+	l.sets[schema] = l.withUnions(s, schema, nil)
+	return l.sets[schema]
+}
+
+func (l *schemaLowering) withConstants(s *valueSet, schema *jsonschema.Value) *valueSet {
 	if enum := schema.Get("enum"); enum != nil {
 		s = l.both(s, enumSet(enum.List()))
 	}
 	if constant := schema.Get("const"); constant != nil {
 		s = l.both(s, enumSet([]*jsonschema.Value{constant}))
 	}
-	for _, part := range schema.Get("allOf").List() {
-		s = l.both(s, l.setOf(part))
-	}
-	s = l.both(s, l.union(schema.Get("anyOf").List(), false))
-	s = l.both(s, l.union(schema.Get("oneOf").List(), true))
-	s = l.both(s, l.conditionalKeys(schema))
-	s = l.both(s, requiredSet(schema.Get("required")))
-	l.sets[schema] = s
 	return s
+}
+
+// withUnions narrows s by a schema's unions, apart from the one to skip, and then by its conditional and required keys.
+func (l *schemaLowering) withUnions(s *valueSet, schema, skip *jsonschema.Value) *valueSet {
+	for _, word := range []string{"anyOf", "oneOf"} {
+		if schema.Get(word) != skip {
+			s = l.both(s, l.union(schema.Get(word).List(), word == "oneOf"))
+		}
+	}
+	s = l.both(s, l.conditionalKeys(schema))
+	return l.both(s, requiredSet(schema.Get("required")))
 }
 
 // ownSet lowers the keywords that apply directly, leaving out those that combine schemas, such as $ref and allOf.

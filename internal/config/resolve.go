@@ -57,7 +57,7 @@ func (e *Effective) applyOverrides(overrides []Override, topic string, now time.
 	// Overrides are applied last to first, so that Suspended also reflects an override to enforce that a higher one
 	// replaces.
 	for _, override := range slices.Backward(overrides) {
-		if override.SkipsOffTopics && off || override.Ended(now) || !matches(override.Match, topic) {
+		if override.SkipsOffTopics && off || override.Ended(now) || !policyfile.Matches(override.Match, topic) {
 			continue
 		}
 		enforced = enforced || override.Mode == contract.ModeEnforce
@@ -100,7 +100,7 @@ func (r Rules) DeadLetterTemplates() []string {
 // topicRule returns the first rule that matches the topic, or an empty rule.
 func (r Rules) topicRule(topic string) TopicRule {
 	for _, rule := range r.Topics {
-		if matches(rule.Match, topic) {
+		if policyfile.Matches(rule.Match, topic) {
 			return rule
 		}
 	}

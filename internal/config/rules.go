@@ -1,9 +1,6 @@
 package config
 
 import (
-	"errors"
-	"path"
-	"regexp"
 	"strings"
 
 	"contractgateway/contract"
@@ -47,23 +44,10 @@ func readMatch(n *yamlfile.Node) string {
 	return readGlob(n.Require("match", "name a topic or a glob, as in `match: \"payments.*\"`"))
 }
 
-var globText = regexp.MustCompile(`^(?:[\w.*?-]|\[\^?[\w.-]+\])+$`)
-
 func readGlob(n *yamlfile.Node) string {
-	glob := yamlfile.As(n, "a topic name or a glob", func(glob string) (string, error) {
-		if _, err := path.Match(glob, ""); err != nil || !globText.MatchString(glob) {
-			return "", errors.New("use `*` for any text, `?` for one character and `[a-z]` for a range; it is not a regular expression")
-		}
-		return glob, nil
-	})
+	glob := yamlfile.As(n, "a topic name or a glob", policyfile.ParseGlob)
 	if glob == ".*" {
 		n.Warn("`.*` is a glob for topics that start with a dot; write `\"*\"` for every topic")
 	}
 	return glob
-}
-
-// matches reports whether a topic matches a glob. It ignores errors, because readGlob has validated the glob.
-func matches(glob, topic string) bool {
-	matched, _ := path.Match(glob, topic)
-	return matched
 }
