@@ -66,8 +66,8 @@ type node struct {
 // anyValue is the node for a value about which the contract says nothing.
 var anyValue = &node{unchecked: allKinds, pathHash: mix, rule: &rule{allowed: allKinds, maxLength: math.MaxInt}}
 
-// Compile builds the validator for c, which must not change afterwards.
-func Compile(c *contract.Contract, opts Options) (*Validator, error) {
+// compilePlain builds the validator for a contract that has neither event types nor an envelope.
+func compilePlain(c *contract.Contract, opts Options) (*Validator, error) {
 	if c.Format == contract.FormatOpaque {
 		return &Validator{}, nil
 	}

@@ -15,6 +15,8 @@ type Plan struct {
 	framed    bool
 	// walker is nil if the records are judged as canonical JSON.
 	walker walker
+	// layered replaces the rest of the plan if the validator has a layer.
+	layered layerPlan
 }
 
 // walker reads the payloads of one format.
@@ -28,6 +30,8 @@ type walker interface {
 func (v *Validator) Plan(writer *schema.Schema, framed bool) *Plan {
 	p := &Plan{validator: v, writer: writer, framed: framed}
 	switch {
+	case v.layer != nil:
+		p.layered = v.layer.plan(writer, framed)
 	case v.root == nil || v.hasAliases: // Only a JSON contract can have aliases, so only the JSON walk knows them.
 	case writer.Format == schema.Avro:
 		p.walker = compileAvro(v.root, writer, framed)
@@ -39,6 +43,9 @@ func (v *Validator) Plan(writer *schema.Schema, framed bool) *Plan {
 
 // Validate is [Validator.Validate] for a payload that the plan's schema wrote. It never sets r.Rewritten.
 func (p *Plan) Validate(payload []byte, r *Result) bool {
+	if p.layered != nil {
+		return p.layered.Validate(payload, r)
+	}
 	v := p.validator
 	r.startBinary(v, len(payload))
 	if v.root == nil {

@@ -41,25 +41,8 @@ type Validator struct {
 	binary     bool
 	ownPlan    *Plan
 	hasAliases bool
+	layers
 }
-
-// NullField is a field that may be null or absent.
-type NullField struct {
-	Path string
-	// MaxNull is the highest allowed null rate, from 0 to 1, or nil if there is no limit.
-	MaxNull *float64
-}
-
-// NullCount gives a field's null rate. Nulls is how often the field was null or
-// absent, and Total is how often its parent was present.
-type NullCount struct{ Nulls, Total int64 }
-
-// nullCounter holds two indexes into Result.counts: how often a field could have
-// had a value, and how often it had a non-null value.
-type nullCounter struct{ total, present int32 }
-
-// NullFields lists the fields that may be null or absent, in the contract's order.
-func (v *Validator) NullFields() []NullField { return slices.Clone(v.nullFields) }
 
 // Result holds the outcome for one record, and the buffers that validation needs.
 // The zero Result is ready to use. Reuse it, with any Validator, to avoid
@@ -91,6 +74,8 @@ type Result struct {
 	patternSteps pattern.Budget
 	// empties is how many more Avro values may take no bytes.
 	empties int
+	layerState
+	envelopeState
 	scratch
 }
 
@@ -128,6 +113,9 @@ func (v *Validator) Validate(record []byte, r *Result) bool {
 }
 
 func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
+	if v.layer != nil {
+		return v.layer.validate(record, own, r)
+	}
 	r.reset(v, len(record))
 	r.own = own
 	if v.root == nil {
@@ -175,19 +163,6 @@ func (r *Result) reset(v *Validator, size int) {
 func (r *Result) Fail(violation Violation) {
 	r.stop()
 	r.Violations, r.Rewritten = append(r.Violations, violation), nil
-}
-
-// AddNulls adds the last record's null counts to counts, which has one entry for each
-// of the Validator's NullFields, in the same order. It panics if counts is shorter.
-func (r *Result) AddNulls(counts []NullCount) {
-	if r.validator == nil {
-		return
-	}
-	for i, counter := range r.validator.nullCounters {
-		total := r.counts[counter.total]
-		counts[i].Total += total
-		counts[i].Nulls += total - r.counts[counter.present]
-	}
 }
 
 // eventTime is the value of freshness.time_field. A timestamp string is converted

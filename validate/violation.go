@@ -39,6 +39,10 @@ const (
 	// CodeUnsafeRewrite is a key that would be renamed or stripped, in a record that has
 	// a schema id or an inline schema. The rewritten record might not match that schema.
 	CodeUnsafeRewrite Code = "unsafe_rewrite"
+	// CodeUnknownEvent is a record whose event type the contract does not declare.
+	CodeUnknownEvent Code = "unknown_event"
+	// CodeRule is a record that fails one of the contract's rules.
+	CodeRule Code = "rule"
 )
 
 // The codes that the gateway adds to dead letters. Of these, a [Validator] reports only CodeUnknownSchema.

@@ -89,6 +89,8 @@ type Verdict struct {
 	Value []byte
 	// Version is empty if the record has no readable version header and no default version applies.
 	Owner, Version, Producer string
+	// Event is the record's declared event type, or empty.
+	Event string
 	// Policy is the policy of the record's contract version, or the topic's policy if the record has no contract.
 	Policy *config.Effective
 }

@@ -11,7 +11,9 @@ import (
 
 // Rules is everything that decides the action on one topic's records. It is immutable.
 type Rules struct {
-	Topic  string
+	Topic string
+	// Family is the glob of the contracts in Versions, or empty if they name the topic itself.
+	Family string
 	Policy config.Effective
 	// Versions is in ascending order, and empty for a topic without a contract.
 	Versions []Version

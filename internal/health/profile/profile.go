@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"contractgateway/contract"
 )
 
 const (
@@ -57,6 +59,12 @@ type Profile struct {
 	Lag Lags `json:"lag,omitzero"`
 	// Root describes the records that could be read.
 	Root Node `json:"root"`
+	// Envelope is the wrapper that was taken off the records, so that Root describes their rows.
+	Envelope contract.Envelope `json:"envelope,omitempty"`
+	// Events holds a profile for each event type, by its name, and EventType says what tells them apart. Both are
+	// empty unless the contract has event types, or the records were found to have them.
+	EventType contract.EventType  `json:"event_type,omitzero"`
+	Events    map[string]*Profile `json:"events,omitempty"`
 	// Writers lists the records' writer schemas, in the order of their first records.
 	Writers []Writer `json:"writers,omitzero"`
 

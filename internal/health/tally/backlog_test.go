@@ -18,7 +18,7 @@ func TestBacklogKeepsEveryRecordWithinItsBounds(t *testing.T) {
 				counts := make([]Counts, c.producers)
 				for p := range counts {
 					counts[p] = Counts{
-						Key: Key{"orders", "1", strconv.Itoa(i*c.producers + p)}, Sum: Sum{Accepted: 2}, LastSeen: at,
+						Key: Key{Topic: "orders", Version: "1", Producer: strconv.Itoa(i*c.producers + p)}, Sum: Sum{Accepted: 2}, LastSeen: at,
 						NullFields: note, Nulls: []validate.NullCount{{Nulls: 1, Total: 2}},
 					}
 				}

@@ -23,6 +23,8 @@ type Key struct {
 	Topic    string `json:"Topic"`
 	Version  string `json:"Version"`
 	Producer string `json:"Producer"`
+	// Event is the records' declared event type. It is empty if their contract has none, or if they have none of them.
+	Event string `json:"Event,omitempty"`
 }
 
 // Cause is one kind of violation at one field, with the number of records that had it.

@@ -104,16 +104,16 @@ func TestOnlyDifferingRevisionsAreKeptApart(t *testing.T) {
 func TestABatchIsBounded(t *testing.T) {
 	var b Batch
 	for i := range 1000 {
-		b.For(Key{"orders", "1", strconv.Itoa(i)}, "payments", nil).AddViolations(required(strconv.Itoa(i)))
+		b.For(Key{Topic: "orders", Version: "1", Producer: strconv.Itoa(i)}, "payments", nil).AddViolations(required(strconv.Itoa(i)))
 	}
 	rest := b.PerKey[len(b.PerKey)-1]
-	if len(b.PerKey) != maxBatchKeys+1 || rest.Key != (Key{"orders", "1", Other}) || rest.Bad != 1000-maxBatchKeys {
+	if len(b.PerKey) != maxBatchKeys+1 || rest.Key != (Key{Topic: "orders", Version: "1", Producer: Other}) || rest.Bad != 1000-maxBatchKeys {
 		t.Fatalf("got %d lines, the last with %d records of %v", len(b.PerKey), rest.Bad, rest.Key)
 	}
 	if want := (Cause{Code: validate.CodeRequired, Field: Other, Records: 1000 - maxBatchKeys - maxCauses}); len(rest.Causes) != maxCauses+1 || rest.Causes[maxCauses] != want {
 		t.Errorf("got causes %+v", rest.Causes)
 	}
-	if b.For(Key{"orders", "1", "0"}, "payments", nil).Producer != "0" {
+	if b.For(Key{Topic: "orders", Version: "1", Producer: "0"}, "payments", nil).Producer != "0" {
 		t.Error("a producer that had a line lost it")
 	}
 }
@@ -124,14 +124,14 @@ func TestABookIsBoundedAndLosesNoCount(t *testing.T) {
 		key  func(name string) Key
 		want int
 	}{
-		"producers": {func(name string) Key { return Key{"orders", "1", name} }, maxKeys + 2},
-		"topics":    {func(name string) Key { return Key{name, "", "web"} }, 2*maxKeys + 2},
+		"producers": {func(name string) Key { return Key{Topic: "orders", Version: "1", Producer: name} }, maxKeys + 2},
+		"topics":    {func(name string) Key { return Key{Topic: name, Version: "", Producer: "web"} }, 2*maxKeys + 2},
 	} {
 		var aggregator Aggregator
 		for i := range keys {
 			aggregator.Commit(mixed(tc.key(strconv.Itoa(i)), nil), Filtered, now)
 		}
-		aggregator.Commit(mixed(Key{"refunds", "1", "web"}, nil), Filtered, now)
+		aggregator.Commit(mixed(Key{Topic: "refunds", Version: "1", Producer: "web"}, nil), Filtered, now)
 		drained, diverted := aggregator.Drain(), int64(0)
 		for _, counts := range drained {
 			diverted += counts.Diverted

@@ -1,0 +1,34 @@
+package validate
+
+import "slices"
+
+// NullField is a field that may be null or absent.
+type NullField struct {
+	Path string
+	// MaxNull is the highest allowed null rate, from 0 to 1, or nil if there is no limit.
+	MaxNull *float64
+}
+
+// NullCount gives a field's null rate. Nulls is how often the field was null or
+// absent, and Total is how often its parent was present.
+type NullCount struct{ Nulls, Total int64 }
+
+// nullCounter holds two indexes into Result.counts: how often a field could have
+// had a value, and how often it had a non-null value.
+type nullCounter struct{ total, present int32 }
+
+// NullFields lists the fields that may be null or absent, in the contract's order.
+func (v *Validator) NullFields() []NullField { return slices.Clone(v.nullFields) }
+
+// AddNulls adds the last record's null counts to counts, which has one entry for each
+// of the Validator's NullFields, in the same order. It panics if counts is shorter.
+func (r *Result) AddNulls(counts []NullCount) {
+	if r.validator == nil {
+		return
+	}
+	for i, counter := range r.validator.nullCounters {
+		total := r.counts[counter.total]
+		counts[i].Total += total
+		counts[i].Nulls += total - r.counts[counter.present]
+	}
+}
