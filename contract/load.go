@@ -48,8 +48,9 @@ func ParseIn(dir, name string, data []byte) (*Contract, []Warning, error) {
 }
 
 // LoadAll reads the given files, and the .yaml, .yml and .json files at any depth in the given folders. In a folder it
-// skips hidden entries, JSON Schemas, gateway.yaml and files that a contract names under `types`. It returns the contracts sorted by topic and version. If any
-// file has errors, it returns no contracts and the errors of every file.
+// skips hidden entries, JSON Schemas, gateway.yaml and files that a contract names under `types`. It returns the
+// contracts sorted by topic and version. If any file has errors, or two families overlap, it returns no contracts and
+// the errors of every file.
 func LoadAll(paths ...string) ([]*Contract, []Warning, error) {
 	contracts, warnings, err := LoadValid(paths...)
 	if err != nil {
@@ -179,6 +180,10 @@ func (l *loader) visitFile(path string, named bool) {
 		file.Root.Get("version").Fail(fmt.Sprintf("version %s of `%s` is also in %s", c.Version, c.Topic, first),
 			"remove one file, or give it a new version")
 		l.errors = append(l.errors, file.Err())
+		return
+	}
+	if err := c.CheckOverlap(l.contracts); err != nil {
+		l.errors = append(l.errors, err)
 		return
 	}
 	l.files[id] = path

@@ -182,6 +182,8 @@ type Override struct {
 	Until time.Time
 	// SkipsOffTopics keeps the override from applying to topics whose mode would otherwise be off.
 	SkipsOffTopics bool
+	// NeedsContract keeps the override from applying to topics without a contract.
+	NeedsContract bool
 	// By and Reason are empty for an override in the file.
 	By, Reason string
 }

@@ -40,6 +40,9 @@ type Effective struct {
 	From Sources
 	// Override is the override that set Mode. It is zero if no override did.
 	Override Override
+
+	// member is the topic's name if its contracts are a family's, which do not name it.
+	member string
 }
 
 // Sources holds the level that each value of an Effective came from.

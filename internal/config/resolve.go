@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +14,7 @@ import (
 const DefaultDeadLetterTopic = policyfile.DefaultDeadLetterTopic
 
 // Resolve returns a topic's effective policy. The argument highest is the topic's contract with the highest version, or
-// nil if the topic has no contract.
+// nil if the topic has no contract. For a glob, Resolve applies only the settings that cover all of its topics.
 func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) Effective {
 	builtIn, defaults := builtInPolicy, r.Defaults
 	internal := internalTopic.MatchString(topic)
@@ -25,11 +26,12 @@ func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) 
 		builtIn.Mode, defaults.Mode = contract.ModeOff, ""
 	}
 	// For these topics, diverting could drop every record or corrupt a job's state while the producer sees only
-	// success.
-	if highest == nil || internal {
+	// success. In change capture, it would let a row's later changes overtake the diverted one.
+	keepsState := internal || highest != nil && highest.Envelope == contract.EnvelopeDebezium
+	if highest == nil || keepsState {
 		builtIn.OnViolation = contract.OnViolationReject
 	}
-	if internal && defaults.OnViolation == contract.OnViolationDeadLetter {
+	if keepsState && defaults.OnViolation == contract.OnViolationDeadLetter {
 		defaults.OnViolation = ""
 	}
 	var e Effective
@@ -40,9 +42,12 @@ func (r Rules) Resolve(topic string, highest *contract.Contract, now time.Time) 
 	e.apply(LevelTopics, rule.Owner, rule.Policy)
 	if highest != nil {
 		e.apply(LevelContract, highest.Owner, highest.Policy)
+		if highest.IsFamily() {
+			e.member = topic
+		}
 	}
 	e.applyDate(r.Rollout, now)
-	e.applyOverrides(r.Overrides, topic, now)
+	e.applyOverrides(r.Overrides, topic, highest != nil, now)
 	e.nameDeadLetterTopic(e.DeadLetterTopic, topic)
 	return e
 }
@@ -52,12 +57,12 @@ func (e *Effective) nameDeadLetterTopic(template, topic string) {
 }
 
 // applyOverrides lets the first override that matches set the mode.
-func (e *Effective) applyOverrides(overrides []Override, topic string, now time.Time) {
+func (e *Effective) applyOverrides(overrides []Override, topic string, hasContract bool, now time.Time) {
 	off, enforced := e.Mode == contract.ModeOff, e.Rewrites()
 	// Overrides are applied last to first, so that Suspended also reflects an override to enforce that a higher one
 	// replaces.
 	for _, override := range slices.Backward(overrides) {
-		if override.SkipsOffTopics && off || override.Ended(now) || !policyfile.Matches(override.Match, topic) {
+		if override.SkipsOffTopics && off || override.NeedsContract && !hasContract || override.Ended(now) || !policyfile.Covers(override.Match, topic) {
 			continue
 		}
 		enforced = enforced || override.Mode == contract.ModeEnforce
@@ -76,7 +81,7 @@ func (e Effective) OfVersion(c *contract.Contract) Effective {
 		DeadLetterRetention: c.Policy.DeadLetterRetention,
 	})
 	if c.Policy.DeadLetterTopic != "" {
-		e.nameDeadLetterTopic(c.Policy.DeadLetterTopic, c.Topic)
+		e.nameDeadLetterTopic(c.Policy.DeadLetterTopic, cmp.Or(e.member, c.Topic))
 	}
 	return e
 }
@@ -100,7 +105,7 @@ func (r Rules) DeadLetterTemplates() []string {
 // topicRule returns the first rule that matches the topic, or an empty rule.
 func (r Rules) topicRule(topic string) TopicRule {
 	for _, rule := range r.Topics {
-		if policyfile.Matches(rule.Match, topic) {
+		if policyfile.Covers(rule.Match, topic) {
 			return rule
 		}
 	}

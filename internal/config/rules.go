@@ -1,8 +1,6 @@
 package config
 
 import (
-	"strings"
-
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
@@ -20,8 +18,9 @@ func (r *reader) rules(n *yamlfile.Node) {
 		if rule.Match != "" && rule.Policy.DeadLetterTopic == rule.Match {
 			entry.Get("dead_letter_topic").Fail("`dead_letter_topic` is the topic itself", "name another, such as `dead-letter.{topic}`")
 		}
-		if earlier := rules.topicRule(rule.Match); earlier.Match != "" && covers(earlier.Match, rule.Match) {
-			entry.Get("match").Warn("this rule never applies, because " + text.Quote(earlier.Match) + " matches first; move it up")
+		earlier := rules.MatchOf(rule.Match)
+		if earlier != "" {
+			entry.Get("match").Warn("this rule never applies, because " + text.Quote(earlier) + " matches first; move it up")
 		}
 		rules.Topics = append(rules.Topics, rule)
 	}
@@ -35,10 +34,6 @@ func (r *reader) rules(n *yamlfile.Node) {
 		})
 	}
 }
-
-// covers reports whether the earlier glob matches every topic that the later glob does, given that it matches the later
-// glob's own text. That is certain only if `*` is their only wildcard.
-func covers(earlier, later string) bool { return !strings.ContainsAny(earlier+later, "?[") }
 
 func readMatch(n *yamlfile.Node) string {
 	return readGlob(n.Require("match", "name a topic or a glob, as in `match: \"payments.*\"`"))

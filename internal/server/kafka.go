@@ -29,6 +29,9 @@ func (s *Server) createEmbeddedTopics() {
 	}
 	cluster := s.embedded.Cluster()
 	for _, c := range s.Contracts() {
+		if c.IsFamily() {
+			continue
+		}
 		if err := cluster.CreateTopic(c.Topic, embeddedPartitions, nil); err != nil && cluster.TopicInfo(c.Topic) == nil {
 			s.log.Warn("cannot create a topic on the embedded broker", "topic", c.Topic, "cause", err)
 		}

@@ -128,7 +128,8 @@ func (s *Server) Brokers() []string {
 // Contracts returns the contracts in force, in no order.
 func (s *Server) Contracts() []*contract.Contract {
 	var contracts []*contract.Contract
-	for _, topic := range s.rules.catalog.Snapshot().WithContracts() {
+	snapshot := s.rules.catalog.Snapshot()
+	for _, topic := range slices.Concat(snapshot.WithContracts(), snapshot.Families()) {
 		contracts = append(contracts, topic.Contracts()...)
 	}
 	return contracts

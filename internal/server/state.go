@@ -49,7 +49,7 @@ func (s *Server) followRules(context.Context) error {
 	s.every(interval/10, func(context.Context) {
 		applied, err := s.rules.catalog.Tick(time.Now())
 		if err != nil {
-			s.log.Error("cannot end an override or apply an enforce_from", "cause", err)
+			s.log.Error("cannot end an override, or apply an enforce_from or a sunset", "cause", err)
 		}
 		if applied {
 			s.createEmbeddedTopics()

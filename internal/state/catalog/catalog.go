@@ -90,7 +90,7 @@ func (c *Catalog) Preview(source Source, now time.Time) (*Snapshot, error) {
 }
 
 // scheduleDates schedules the changes that the clock brings within Timing.Delay: the end of an
-// override, or an enforce_from date. Each applies at its exact time, so all replicas switch together.
+// override, an enforce_from date or a sunset. Each applies at its exact time, so all replicas switch together.
 func (c *Catalog) scheduleDates(now time.Time) error {
 	for {
 		newest := c.newest()
@@ -167,7 +167,8 @@ func newSnapshot(set *ruleSet) *Snapshot {
 // Replaced returns a channel that is closed when another snapshot replaces this one.
 func (s *Snapshot) Replaced() <-chan struct{} { return s.replaced }
 
-// Topic returns the rules for any topic, with or without a contract.
+// Topic returns the rules for any topic: under its own contracts, its family's, or none. For the
+// glob of a family, it returns what Families does.
 func (s *Snapshot) Topic(name string) *gate.Rules { return s.current.topic(name) }
 
 // Fingerprint is equal on all replicas that give a topic's records the same verdicts. It is
@@ -177,13 +178,17 @@ func (s *Snapshot) Fingerprint(topic string) uint64 {
 	if cached != nil {
 		return cached()
 	}
+	found := s.current.member(topic)
+	if found != nil {
+		return found.fingerprint()
+	}
 	return s.Topic(topic).Fingerprint()
 }
 
 // HoldsDeadLetters reports whether name is any topic's dead-letter topic.
 func (s *Snapshot) HoldsDeadLetters(name string) bool { return s.current.holdsDeadLetters(name) }
 
-// WithContracts returns the rules of each topic that has a contract, in no order.
+// WithContracts returns the rules of each topic that has a contract under its own name, in no order.
 func (s *Snapshot) WithContracts() []*gate.Rules {
 	return slices.Collect(maps.Values(s.current.withContract))
 }

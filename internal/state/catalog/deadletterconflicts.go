@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 // DeadLetterConflict is a topic's dead-letter setting that the gateway cannot follow.
 type DeadLetterConflict struct {
+	// Topic is a glob for a family's setting.
 	Topic string
 	// Text has the cause and the remedy.
 	Text string
@@ -55,8 +55,11 @@ func (s *ruleSet) deadLetterConflicts() []DeadLetterConflict {
 	// Kafka refuses to create a topic whose name differs from an existing name only in `.` and `_`.
 	unified := strings.NewReplacer(".", "_").Replace
 	spellings, sources := map[string][]string{}, map[string][]string{}
-	for topic, rules := range s.withContract {
-		spellings[unified(topic)] = append(spellings[unified(topic)], topic)
+	for i, rules := range s.compiled {
+		topic := rules.Topic
+		if i == 0 || s.compiled[i-1].Topic != topic {
+			spellings[unified(topic)] = append(spellings[unified(topic)], topic)
+		}
 		for _, policy := range rules.Policies() {
 			name := policy.DeadLetterTopic
 			if sources[name] == nil {
@@ -66,18 +69,17 @@ func (s *ruleSet) deadLetterConflicts() []DeadLetterConflict {
 		}
 	}
 	var conflicts []DeadLetterConflict
-	for _, topic := range slices.Sorted(maps.Keys(s.withContract)) {
-		rules, first := s.withContract[topic], len(conflicts)
+	listed := map[DeadLetterConflict]bool{}
+	for _, rules := range s.compiled {
+		topic := rules.Topic
 		add := func(format string, values ...any) {
 			conflict := DeadLetterConflict{topic, fmt.Sprintf(format, values...)}
-			if !slices.Contains(conflicts[first:], conflict) {
-				conflicts = append(conflicts, conflict)
+			if !listed[conflict] {
+				conflicts, listed[conflict] = append(conflicts, conflict), true
 			}
 		}
-		// written is the policy as it was configured, before routeDeadLetters extended its retention.
-		written := s.policy.Resolve(topic, rules.Versions[len(rules.Versions)-1].Contract, s.asOf)
 		for _, v := range rules.Versions {
-			policy, configured := rules.PolicyOf(&v), written.OfVersion(v.Contract)
+			policy, configured := rules.PolicyOf(&v), rules.configured.OfVersion(v.Contract)
 			name := policy.DeadLetterTopic
 			switch {
 			case policyfile.MeansSwitch(name):
@@ -94,7 +96,7 @@ func (s *ruleSet) deadLetterConflicts() []DeadLetterConflict {
 			if configured.From.DeadLetterRetention == config.LevelBuiltIn || configured.DeadLetterRetention >= policy.DeadLetterRetention {
 				continue
 			}
-			if slices.Min(sources[name]) != slices.Max(sources[name]) || s.retentionWithoutContract(name) > configured.DeadLetterRetention {
+			if slices.Min(sources[name]) != slices.Max(sources[name]) || s.retentionOfUnnamed(name) > configured.DeadLetterRetention {
 				add("`dead_letter_retention` is %s, but %s also takes the letters of other topics, which must be kept for longer; "+
 					"remove it, or give this topic a `dead_letter_topic` of its own", text.Duration(configured.DeadLetterRetention), name)
 			}

@@ -3,11 +3,13 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/state/revisions"
@@ -20,7 +22,7 @@ type Source struct {
 	Contracts []*contract.Contract
 	Rules     config.Rules
 	Stored    store.Rules
-	// Closed lists the topics that have contracts, none of which this replica can use. Their
+	// Closed lists the topics and families that have contracts, none of which this replica can use. Their
 	// records are rejected while the topic is enforced.
 	Closed []string
 	// Schemas is nil without a Schema Registry.
@@ -32,8 +34,11 @@ type Source struct {
 func (s Source) Overrides() []config.Override {
 	overrides := slices.Clone(s.Rules.Overrides)
 	for _, o := range s.Stored.Overrides {
+		match := cmp.Or(o.Topic, "*")
+		glob := policyfile.IsGlob(match)
 		overrides = append(overrides, config.Override{
-			Match: cmp.Or(o.Topic, "*"), SkipsOffTopics: o.Topic == "", Mode: o.Mode, Until: o.Until, By: o.Actor, Reason: o.Reason,
+			Match: match, SkipsOffTopics: glob, NeedsContract: glob && o.Mode == contract.ModeEnforce,
+			Mode: o.Mode, Until: o.Until, By: o.Actor, Reason: o.Reason,
 		})
 	}
 	return overrides
@@ -54,65 +59,53 @@ type ruleSet struct {
 	source Source
 	policy config.Rules
 	asOf   time.Time
-	// withContract holds the rules of each topic that has a contract.
+	// withContract holds the rules of each topic that has a contract under its own name.
 	withContract map[string]*gate.Rules
-	// deadLetterTopics holds the dead-letter topics of the topics in withContract.
-	deadLetterTopics map[string]bool
+	// families holds the contracts of each glob. globs lists its keys, and then the closed families.
+	families map[string]*family
+	globs    config.Families
+	members  memberCache
+	// compiled lists the rules in withContract and those of every family's groups, in order of topic.
+	compiled []compiledRules
+
+	// deadLetterTopics holds the retention of each dead-letter topic that the rules in compiled name.
+	deadLetterTopics map[string]time.Duration
+	// deadLetterTemplates lists each dead_letter_topic that can apply to a topic without a contract under its own name.
+	deadLetterTemplates []string
+
 	// pauses holds, by topic and producer, the violation that a paused producer's records get.
 	pauses map[string]map[string]validate.Violation
-	// nextChange is when the next override ends or the next enforce_from date comes. It is zero if there is none.
+	// breached holds, by topic and version, the fields that are over their null SLA.
+	breached map[[2]string][]string
+	// choices holds the version for each writer schema, by the topic of the contracts. So a family's members share them.
+	choices map[string]map[string]string
+	// nextChange is when the next override ends, or the next enforce_from date or sunset comes. It is zero if there is none.
 	nextChange time.Time
+}
+
+// compiledRules pairs rules with their policy as it was configured, before routeDeadLetters extended its retention.
+type compiledRules struct {
+	*gate.Rules
+	configured config.Effective
 }
 
 // compile builds a rule set. It reuses the validators of previous, which may be nil, where their inputs are unchanged.
 func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error) {
-	set := &ruleSet{source: source, asOf: asOf, withContract: map[string]*gate.Rules{}}
-	set.policy, set.pauses = source.Policy(), map[string]map[string]validate.Violation{}
-	for _, p := range source.Stored.Pauses {
-		if set.pauses[p.Topic] == nil {
-			set.pauses[p.Topic] = map[string]validate.Violation{}
+	set, previous := newRuleSet(source, asOf), cmp.Or(previous, &ruleSet{})
+	byTopic := revisions.ByTopic(source.Contracts)
+	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
+		if err := set.add(topic, byTopic[topic], previous); err != nil {
+			return nil, err
 		}
-		set.pauses[p.Topic][p.Producer] = gate.Paused(p.Producer, p.Reason)
 	}
-	breached := map[[2]string][]string{}
-	for _, b := range source.Stored.Breaches {
-		key := [2]string{b.Topic, b.Version}
-		breached[key] = append(breached[key], b.Field)
+	set.globs = config.FamiliesOf(source.Contracts)
+	for _, topic := range source.Closed {
+		if policyfile.IsGlob(topic) {
+			set.globs = append(set.globs, topic)
+		}
 	}
-	choices := map[string]map[string]string{}
-	for _, choice := range source.Stored.SchemaVersions {
-		if choices[choice.Topic] == nil {
-			choices[choice.Topic] = map[string]string{}
-		}
-		choices[choice.Topic][choice.Fingerprint] = choice.Version
-	}
-	dates := set.policy.Dates()
-	for topic, contracts := range revisions.ByTopic(source.Contracts) {
-		slices.SortFunc(contracts, revisions.CompareIdentity)
-		rules := &gate.Rules{Topic: topic, Policy: set.policy.Resolve(topic, contracts[len(contracts)-1], asOf), Pauses: set.pauses[topic]}
-		rules.Schemas, rules.SchemaVersions = source.Schemas, choices[topic]
-		var earlier []gate.Version
-		if previous != nil && previous.withContract[topic] != nil {
-			earlier = previous.withContract[topic].Versions
-		}
-		for i, c := range contracts {
-			if i > 0 && contracts[i-1].Version == c.Version {
-				return nil, fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
-			}
-			policy := rules.Policy.OfVersion(c)
-			version, err := gate.Compile(c, &policy, earlier...)
-			if err != nil {
-				return nil, fmt.Errorf("contract for topic %s, version %s: %w", topic, c.Version, err)
-			}
-			if !reflect.DeepEqual(policy, rules.Policy) {
-				version.Policy = &policy
-			}
-			if rules.Policy.OnNullBreach == contract.ReactionEnforce {
-				version = version.ForbidNulls(breached[[2]string{topic, version.Name}])
-			}
-			rules.Versions = append(rules.Versions, version)
-		}
-		set.withContract[topic] = rules
+	dates := append(set.policy.Dates(), contract.Sunsets(source.Contracts)...)
+	for _, rules := range set.compiled {
 		dates = append(dates, rules.Policy.EnforceFrom)
 	}
 	for _, date := range dates {
@@ -120,27 +113,109 @@ func compile(source Source, asOf time.Time, previous *ruleSet) (*ruleSet, error)
 			set.nextChange = date
 		}
 	}
-	return set, set.check()
+	return set, cmp.Or(set.checkOverlaps(), set.routeDeadLetters())
 }
 
-// check finds the errors that show only when the contracts and the policy are combined.
-func (s *ruleSet) check() error {
-	for topic, rules := range s.withContract {
-		wanted := rules.Policy.DefaultVersion
-		if wanted != nil && rules.Policy.From.DefaultVersion == config.LevelContract &&
-			!slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Contract.Version == *wanted }) {
-			return fmt.Errorf("topic %s: default_version is %s, but no contract has that version; add it, or name another", topic, wanted)
+// newRuleSet returns a rule set without contracts.
+func newRuleSet(source Source, asOf time.Time) *ruleSet {
+	set := &ruleSet{
+		source: source, policy: source.Policy(), asOf: asOf,
+		withContract: map[string]*gate.Rules{}, families: map[string]*family{}, members: memberCache{byName: map[string]*member{}},
+		pauses: map[string]map[string]validate.Violation{}, breached: map[[2]string][]string{}, choices: map[string]map[string]string{},
+	}
+	for _, p := range source.Stored.Pauses {
+		if set.pauses[p.Topic] == nil {
+			set.pauses[p.Topic] = map[string]validate.Violation{}
+		}
+		set.pauses[p.Topic][p.Producer] = gate.Paused(p.Producer, p.Reason)
+	}
+	for _, b := range source.Stored.Breaches {
+		key := [2]string{b.Topic, b.Version}
+		set.breached[key] = append(set.breached[key], b.Field)
+	}
+	for _, choice := range source.Stored.SchemaVersions {
+		if set.choices[choice.Topic] == nil {
+			set.choices[choice.Topic] = map[string]string{}
+		}
+		set.choices[choice.Topic][choice.Fingerprint] = choice.Version
+	}
+	return set
+}
+
+// add compiles the contracts of one topic or glob, except those whose sunset has passed.
+func (s *ruleSet) add(topic string, contracts []*contract.Contract, previous *ruleSet) (err error) {
+	slices.SortFunc(contracts, revisions.CompareIdentity)
+	for i, c := range contracts[1:] {
+		if contracts[i].Version == c.Version {
+			return fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
 		}
 	}
-	return s.routeDeadLetters()
+	live := contract.AfterSunsets(contracts, s.asOf)
+	// A version past its sunset counts here, so that the passing of time cannot make the rules fail to compile.
+	wanted := live[len(live)-1].Policy.DefaultVersion
+	if wanted != nil && !slices.ContainsFunc(contracts, func(c *contract.Contract) bool { return c.Version == *wanted }) {
+		return fmt.Errorf("topic %s: default_version is %s, but no contract has that version; add it, or name another", topic, wanted)
+	}
+	if policyfile.IsGlob(topic) {
+		return s.compileFamily(topic, live, previous.families[topic])
+	}
+	var earlier []gate.Version
+	if previous.withContract[topic] != nil {
+		earlier = previous.withContract[topic].Versions
+	}
+	s.withContract[topic], err = s.compileTopic(topic, live, s.policy, earlier)
+	return err
+}
+
+func (s *ruleSet) compileTopic(topic string, contracts []*contract.Contract, policy config.Rules, earlier []gate.Version) (*gate.Rules, error) {
+	rules := &gate.Rules{Topic: topic, Policy: policy.Resolve(topic, contracts[len(contracts)-1], s.asOf), Pauses: s.pauses[topic]}
+	rules.Schemas, rules.SchemaVersions = s.source.Schemas, s.choices[topic]
+	for _, c := range contracts {
+		version, err := gate.Compile(c, new(rules.Policy.OfVersion(c)), earlier...)
+		if err != nil {
+			return nil, fmt.Errorf("contract for topic %s, version %s: %w", topic, c.Version, err)
+		}
+		s.fitVersion(rules, &version)
+		rules.Versions = append(rules.Versions, version)
+	}
+	s.compiled = append(s.compiled, compiledRules{rules, rules.Policy})
+	return rules, nil
+}
+
+// fitVersion gives a compiled version the parts that depend on its topic: its policy, and its breached null SLAs.
+func (s *ruleSet) fitVersion(rules *gate.Rules, v *gate.Version) {
+	policy := rules.Policy.OfVersion(v.Contract)
+	v.Policy = nil
+	if !reflect.DeepEqual(policy, rules.Policy) {
+		v.Policy = &policy
+	}
+	if rules.Policy.OnNullBreach == contract.ReactionEnforce {
+		*v = v.ForbidNulls(s.breached[[2]string{rules.Topic, v.Name}])
+	}
 }
 
 func (s *ruleSet) topic(name string) *gate.Rules {
 	if rules := s.withContract[name]; rules != nil {
 		return rules
 	}
-	rules := &gate.Rules{Topic: name, Policy: s.policy.Resolve(name, nil, s.asOf), Pauses: s.pauses[name], Schemas: s.source.Schemas}
-	if slices.Contains(s.source.Closed, name) {
+	found := s.member(name)
+	switch {
+	case found != nil:
+		return found.rules
+	case s.families[name] != nil:
+		return s.families[name].general
+	}
+	closedFamily := s.familyByName(name)
+	if closedFamily != "" && s.holdsDeadLetters(name) {
+		closedFamily = ""
+	}
+	return s.withoutVersions(name, closedFamily)
+}
+
+// withoutVersions returns the rules of a topic for which no contract is in force. closedFamily may be empty.
+func (s *ruleSet) withoutVersions(name, closedFamily string) *gate.Rules {
+	rules := &gate.Rules{Topic: name, Family: closedFamily, Policy: s.policy.Resolve(name, nil, s.asOf), Pauses: s.pauses[name], Schemas: s.source.Schemas}
+	if closedFamily != "" || slices.Contains(s.source.Closed, name) {
 		// A closed topic has the mode that it would have with a contract. Its records are rejected,
 		// so that producers notice.
 		rules.Policy, rules.LoadFailed = s.policy.Resolve(name, &contract.Contract{Topic: name}, s.asOf), true

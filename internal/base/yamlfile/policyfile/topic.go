@@ -19,9 +19,12 @@ const maxTopicName = 249
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
+// IsTopic reports whether Kafka accepts a name for a topic.
+func IsTopic(name string) bool { return topicName.MatchString(name) && name != "." && name != ".." }
+
 // ParseTopic accepts the topic names that Kafka does.
 func ParseTopic(name string) (string, error) {
-	if !topicName.MatchString(name) || name == "." || name == ".." {
+	if !IsTopic(name) {
 		return "", errors.New("use up to 249 ASCII letters, digits, `.`, `_` and `-`")
 	}
 	return name, nil
