@@ -25,6 +25,8 @@ const (
 type EndOffsets struct {
 	Offset     int64 `json:"Offset"`
 	Partitions int   `json:"Partitions"`
+	// Missing is true if the broker says that there is no such topic.
+	Missing bool `json:"Missing,omitempty"`
 }
 
 // growth compares a topic's end offsets with the records that the gateway forwarded, to find producers that bypass it.

@@ -103,10 +103,10 @@ func TestLostCountsExcuseOnlyWhatTheyCouldHide(t *testing.T) {
 		end   EndOffsets
 		want  string
 	}{
-		"the topic grew":      {time.Hour, EndOffsets{8, 1}, "Mon 02:32 opened payments critical silence"},
+		"the topic grew":      {time.Hour, EndOffsets{Offset: 8, Partitions: 1}, "Mon 02:32 opened payments critical silence"},
 		"its end is unknown":  {time.Hour, EndOffsets{}, "Mon 02:32 opened payments critical silence"},
-		"it stood still":      {time.Hour, EndOffsets{7, 1}, "Mon 01:32 opened payments critical silence"},
-		"it was silent first": {2 * time.Hour, EndOffsets{8, 1}, "Mon 01:32 opened payments critical silence"},
+		"it stood still":      {time.Hour, EndOffsets{Offset: 7, Partitions: 1}, "Mon 01:32 opened payments critical silence"},
+		"it was silent first": {2 * time.Hour, EndOffsets{Offset: 8, Partitions: 1}, "Mon 01:32 opened payments critical silence"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newTimeline(t, hourly)
@@ -122,7 +122,7 @@ func TestLostCountsExcuseOnlyWhatTheyCouldHide(t *testing.T) {
 
 // grow reports that the topic reached an offset in the last half minute.
 func (l *timeline) grow(offset int64) {
-	l.evaluator.CompareOffsets(EndOffsets{offset, 1}, freshness.Span{From: l.now.Add(-tick / 2), To: l.now}, true)
+	l.evaluator.CompareOffsets(EndOffsets{Offset: offset, Partitions: 1}, freshness.Span{From: l.now.Add(-tick / 2), To: l.now}, true)
 }
 
 func TestATopicThatGrowsUnseenIsBypassedAndNotSilent(t *testing.T) {
@@ -155,8 +155,8 @@ func TestGrowthThatIsNoBypass(t *testing.T) {
 	l.pass(10 * tick)
 	l.grow(512) // The transactions commit.
 	l.pass(tick)
-	l.evaluator.CompareOffsets(EndOffsets{520, 1}, freshness.Span{From: l.now, To: l.now}, false) // A replica's counts were lost.
-	l.grow(0)                                                                                     // The topic is deleted and created again.
+	l.evaluator.CompareOffsets(EndOffsets{Offset: 520, Partitions: 1}, freshness.Span{From: l.now, To: l.now}, false) // A replica's counts were lost.
+	l.grow(0)                                                                                                         // The topic is deleted and created again.
 	l.pass(2 * tick)
 	l.want()
 	l.grow(1) // No transaction is left to explain the growth.

@@ -57,6 +57,8 @@ type Finding struct {
 	Version  string `json:"version,omitempty"`
 	Producer string `json:"producer,omitempty"`
 	Field    string `json:"field,omitempty"`
+	// Events names the event types that have the problem. It is empty if the problem is not specific to any.
+	Events []string `json:"events,omitempty"`
 	// Producers lists the producers whose own null rate is over the limit, worst first. Producer repeats the first.
 	Producers []string `json:"producers,omitempty"`
 	// Code is the most frequent violation code.

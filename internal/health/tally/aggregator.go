@@ -10,7 +10,8 @@ import (
 )
 
 // maxKeys limits the keys of an Aggregator between drains. Beyond it, new producers are counted as Other. Beyond twice
-// the limit, new topics without a contract are counted as Other too.
+// the limit, new topics without a contract are counted as Other too. Clients can make up topics that a family covers,
+// so beyond ten times the limit that goes for any topic.
 const maxKeys = 20_000
 
 // Outcome says what happened to a batch of records.
@@ -88,6 +89,9 @@ func boundedKey[T any](known map[Key]T, key Key) Key {
 	}
 	if _, ok := known[key]; !ok && len(known) >= 2*maxKeys && key.Version == "" {
 		key.Topic = Other
+	}
+	if _, ok := known[key]; !ok && len(known) >= 10*maxKeys {
+		key = Key{Topic: Other, Producer: Other}
 	}
 	return key
 }

@@ -33,7 +33,8 @@ func (c Counts) entry() Entry {
 		Nulls: make(Shares, len(c.Nulls)), Causes: slices.Clone(c.Causes), Markers: c.Markers, LastSeen: c.LastSeen, LastLanded: c.LastLanded,
 	}
 	for i, n := range c.Nulls {
-		if n.Total > 0 {
+		// Hundreds of event types can share the same optional fields, so an event type keeps only the rates that have a limit.
+		if n.Total > 0 && (c.Event == "" || c.NullFields[i].MaxNull != nil) {
 			e.Nulls[c.NullFields[i].Path] = Share(n)
 		}
 	}

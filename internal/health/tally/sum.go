@@ -72,15 +72,49 @@ type Point struct {
 	Nulls Shares `json:"nulls,omitempty"`
 	// NullsByVersion breaks Nulls down by contract version. Release 1 did not store it.
 	NullsByVersion map[string]Shares `json:"nulls_by_version,omitempty"`
+	// Events holds the counts of each declared event type. Sum includes their records, but Nulls and NullsByVersion do not.
+	Events map[string]EventCounts `json:"events,omitempty"`
+}
+
+// EventCounts holds the record counts of one event type.
+type EventCounts struct {
+	Good int64 `json:"good,omitzero"`
+	Bad  int64 `json:"bad,omitzero"`
+	// Nulls is keyed by contract version.
+	Nulls map[string]Shares `json:"nulls,omitempty"`
+}
+
+// Point returns the entry's counts as a point of its topic, without a start.
+func (e Entry) Point() Point {
+	var byVersion map[string]Shares
+	if len(e.Nulls) > 0 {
+		byVersion = map[string]Shares{e.Version: e.Nulls}
+	}
+	if e.Event != "" {
+		return Point{Topic: e.Topic, Sum: e.Sum, Events: map[string]EventCounts{e.Event: {e.Accepted, e.Bad(), byVersion}}}
+	}
+	return Point{Topic: e.Topic, Sum: e.Sum, Nulls: e.Nulls, NullsByVersion: byVersion}
 }
 
 // Add adds the counts of other to p.
 func (p *Point) Add(other Point) {
 	p.Sum, p.Nulls = p.Plus(other.Sum), p.Nulls.Plus(other.Nulls)
-	for version, shares := range other.NullsByVersion {
-		if p.NullsByVersion == nil {
-			p.NullsByVersion = map[string]Shares{}
+	p.NullsByVersion = addByVersion(p.NullsByVersion, other.NullsByVersion)
+	for name, more := range other.Events {
+		if p.Events == nil {
+			p.Events = map[string]EventCounts{}
 		}
-		p.NullsByVersion[version] = p.NullsByVersion[version].Plus(shares)
+		known := p.Events[name]
+		p.Events[name] = EventCounts{known.Good + more.Good, known.Bad + more.Bad, addByVersion(known.Nulls, more.Nulls)}
 	}
+}
+
+func addByVersion(sum, more map[string]Shares) map[string]Shares {
+	for version, shares := range more {
+		if sum == nil {
+			sum = map[string]Shares{}
+		}
+		sum[version] = sum[version].Plus(shares)
+	}
+	return sum
 }

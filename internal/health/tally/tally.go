@@ -13,9 +13,14 @@ import (
 const Other = profile.Other
 
 const (
-	// maxBatchKeys limits the keys of one batch, and maxCauses limits the causes of one key.
-	maxBatchKeys = 64
-	maxCauses    = 64
+	// maxBatchSenders limits the pairs of version and producer in one batch, and maxBatchKeys limits its keys, of which
+	// a pair has one for each event type. Beyond either limit, new keys are counted under the producer Other.
+	maxBatchSenders = 64
+	maxBatchKeys    = 4096
+	// searchedKeys is how many of a batch's keys are found by comparing them, which is faster than a map while they are few.
+	searchedKeys = 32
+	// maxCauses limits the causes of one key.
+	maxCauses = 64
 )
 
 // Key identifies a group of counted records. Version is empty if the records had no contract.
@@ -100,29 +105,74 @@ type Batch struct {
 	// NonTransactional is true if the batch is in no transaction, so that no transaction marker follows it.
 	NonTransactional bool
 	Sample           profile.Batch
+
+	// senders counts the pairs of version and producer in PerKey.
+	senders int
+	// later has the position in PerKey of each key after the first searchedKeys.
+	later map[Key]int
 }
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	b.PerKey, b.NonTransactional = b.PerKey[:0], false
+	b.PerKey, b.NonTransactional, b.senders = b.PerKey[:0], false, 0
+	clear(b.later)
 	b.Sample.Reset()
 }
 
 // For returns the counts of key, and adds them if they are new. The pointer is valid until the next call.
 func (b *Batch) For(key Key, owner string, nullFields []validate.NullField) *KeyCounts {
-	find := func() int { return slices.IndexFunc(b.PerKey, func(l KeyCounts) bool { return l.Key == key }) }
-	at := find()
-	if at < 0 && len(b.PerKey) >= maxBatchKeys {
+	at := b.Index(key, owner, nullFields)
+	return &b.PerKey[at]
+}
+
+// Index is like For, but returns the position of the counts in PerKey, which is valid until Reset.
+func (b *Batch) Index(key Key, owner string, nullFields []validate.NullField) int {
+	at, found := b.find(&key)
+	if found {
+		return at
+	}
+	known := b.hasSender(&key)
+	if !known && b.senders >= maxBatchSenders || len(b.PerKey) >= maxBatchKeys {
 		key.Producer = Other
-		at = find()
+		at, found = b.find(&key)
+		if found {
+			return at
+		}
+	} else if !known {
+		b.senders++
 	}
-	if at >= 0 {
-		return &b.PerKey[at]
-	}
-	b.PerKey = slices.Grow(b.PerKey, 1)[:len(b.PerKey)+1]
-	keyCounts := &b.PerKey[len(b.PerKey)-1]
+
+	at = len(b.PerKey)
+	b.PerKey = slices.Grow(b.PerKey, 1)[:at+1]
+	keyCounts := &b.PerKey[at]
 	nulls := slices.Grow(keyCounts.Nulls[:0], len(nullFields))[:len(nullFields)]
 	clear(nulls)
 	*keyCounts = KeyCounts{Key: key, Owner: owner, NullFields: nullFields, Nulls: nulls, Causes: keyCounts.Causes[:0]}
-	return keyCounts
+	if at >= searchedKeys {
+		if b.later == nil {
+			b.later = map[Key]int{}
+		}
+		b.later[key] = at
+	}
+	return at
+}
+
+func (b *Batch) find(key *Key) (at int, found bool) {
+	for i := range min(len(b.PerKey), searchedKeys) {
+		known := &b.PerKey[i].Key
+		if known.Event == key.Event && *known == *key {
+			return i, true
+		}
+	}
+	at, found = b.later[*key]
+	return at, found
+}
+
+func (b *Batch) hasSender(key *Key) bool {
+	for i := range b.PerKey {
+		if b.PerKey[i].Producer == key.Producer && b.PerKey[i].Version == key.Version {
+			return true
+		}
+	}
+	return false
 }

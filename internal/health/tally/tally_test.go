@@ -107,10 +107,10 @@ func TestABatchIsBounded(t *testing.T) {
 		b.For(Key{Topic: "orders", Version: "1", Producer: strconv.Itoa(i)}, "payments", nil).AddViolations(required(strconv.Itoa(i)))
 	}
 	rest := b.PerKey[len(b.PerKey)-1]
-	if len(b.PerKey) != maxBatchKeys+1 || rest.Key != (Key{Topic: "orders", Version: "1", Producer: Other}) || rest.Bad != 1000-maxBatchKeys {
+	if len(b.PerKey) != maxBatchSenders+1 || rest.Key != (Key{Topic: "orders", Version: "1", Producer: Other}) || rest.Bad != 1000-maxBatchSenders {
 		t.Fatalf("got %d lines, the last with %d records of %v", len(b.PerKey), rest.Bad, rest.Key)
 	}
-	if want := (Cause{Code: validate.CodeRequired, Field: Other, Records: 1000 - maxBatchKeys - maxCauses}); len(rest.Causes) != maxCauses+1 || rest.Causes[maxCauses] != want {
+	if want := (Cause{Code: validate.CodeRequired, Field: Other, Records: 1000 - maxBatchSenders - maxCauses}); len(rest.Causes) != maxCauses+1 || rest.Causes[maxCauses] != want {
 		t.Errorf("got causes %+v", rest.Causes)
 	}
 	if b.For(Key{Topic: "orders", Version: "1", Producer: "0"}, "payments", nil).Producer != "0" {
@@ -165,5 +165,39 @@ func TestDrainingWhileCommitting(t *testing.T) {
 	}
 	if accepted != 4*500*10 {
 		t.Errorf("drained %d records", accepted)
+	}
+}
+
+func TestInterleavedEventTypesKeepTheirProducers(t *testing.T) {
+	var keys []Key
+	for event := range 500 {
+		for _, producer := range []string{"web", "app", "batch"} {
+			keys = append(keys, Key{Topic: "orders", Version: "1", Producer: producer, Event: strconv.Itoa(event)})
+		}
+	}
+	var b Batch
+	fill := func() {
+		b.Reset()
+		for range 2 {
+			for _, key := range keys {
+				b.For(key, "payments", nil).Good++
+			}
+		}
+	}
+	if allocations := testing.AllocsPerRun(2, fill); allocations > 0 || len(b.PerKey) != len(keys) {
+		t.Fatalf("the batch has %d keys after %v allocations, want %d after none", len(b.PerKey), allocations, len(keys))
+	}
+	for i, counts := range b.PerKey {
+		if counts.Key != keys[i] || counts.Good != 2 {
+			t.Fatalf("%v has %d records, want 2 for %v", counts.Key, counts.Good, keys[i])
+		}
+	}
+	for producer := range 20 {
+		for event := range 500 {
+			b.For(Key{Topic: "orders", Version: "1", Producer: strconv.Itoa(producer), Event: strconv.Itoa(event)}, "payments", nil)
+		}
+	}
+	if len(b.PerKey) != maxBatchKeys+500 {
+		t.Errorf("the batch has %d keys, want the limit and one more for each event type", len(b.PerKey))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/tally"
 )
 
@@ -28,14 +29,14 @@ func (w Width) key() int64 { return time.Duration(w).Milliseconds() }
 
 func (w Width) floor(t time.Time) time.Time { return t.Truncate(time.Duration(w)).UTC() }
 
-const pointColumns = "topic, start, accepted, flagged, diverted, rejected, stale, untimed, undeclared, tombstones, lost, withheld, unchecked, shares, version_shares"
+const pointColumns = "topic, start, accepted, flagged, diverted, rejected, stale, untimed, undeclared, tombstones, lost, withheld, unchecked, shares, version_shares, event_counts"
 
 func sumFields(s *tally.Sum) []any {
 	return []any{&s.Accepted, &s.Flagged, &s.Diverted, &s.Rejected, &s.Stale, &s.Untimed, &s.Unknown, &s.Tombstones, &s.Lost, &s.Withheld, &s.Unchecked}
 }
 
 func pointFields(p *tally.Point) []any {
-	return append(append([]any{&p.Topic, &p.Start}, sumFields(&p.Sum)...), asJSON(&p.Nulls), asJSON(&p.NullsByVersion))
+	return append(append([]any{&p.Topic, &p.Start}, sumFields(&p.Sum)...), asJSON(&p.Nulls), asJSON(&p.NullsByVersion), asJSON(&p.Events))
 }
 
 // Series returns a topic's points, oldest first, starting with the point that includes
@@ -47,7 +48,8 @@ func (q Queries) Series(ctx context.Context, topic string, width Width, since ti
 
 // Totals sums a topic's records over the period that ends now. An empty topic selects all
 // topics. The current minute counts as a whole minute, so an hour is 60 points. A period
-// longer than Minutes.Retention is summed by hours in the same way.
+// longer than Minutes.Retention is summed by hours in the same way. A family's glob has the
+// sum of its topics, and is selected only by name.
 func (q Queries) Totals(ctx context.Context, topic string, period time.Duration, now time.Time) (map[string]tally.Sum, error) {
 	width := Minutes
 	if period > Minutes.Retention() {
@@ -62,7 +64,9 @@ func (q Queries) Totals(ctx context.Context, topic string, period time.Duration,
 		FROM counts WHERE width = $1 AND start >= $2`+filter+` GROUP BY topic`, args...)
 	totals := make(map[string]tally.Sum, len(points))
 	for _, p := range points {
-		totals[p.Topic] = p.Sum
+		if topic != "" || !policyfile.IsGlob(p.Topic) {
+			totals[p.Topic] = p.Sum
+		}
 	}
 	return totals, err
 }
@@ -95,11 +99,7 @@ func (q Queries) addPoints(ctx context.Context, width Width, start time.Time, en
 		points[more.Topic] = p
 	}
 	for _, e := range entries {
-		more := tally.Point{Topic: e.Topic, Sum: e.Sum, Nulls: e.Nulls}
-		if len(e.Nulls) > 0 {
-			more.NullsByVersion = map[string]tally.Shares{e.Version: e.Nulls}
-		}
-		add(more)
+		add(e.Point())
 	}
 	stored, err := list(ctx, q, pointFields, `SELECT `+pointColumns+` FROM counts WHERE width = $1 AND start = $2`, width.key(), start)
 	if err != nil {
@@ -114,7 +114,7 @@ func (q Queries) addPoints(ctx context.Context, width Width, start time.Time, en
 	for topic, p := range points {
 		rows = append(rows, []any{
 			width.key(), topic, start, p.Accepted, p.Flagged, p.Diverted, p.Rejected, p.Stale, p.Untimed, p.Unknown, p.Tombstones, p.Lost,
-			p.Withheld, p.Unchecked, asJSON(&p.Nulls), asJSON(&p.NullsByVersion),
+			p.Withheld, p.Unchecked, asJSON(&p.Nulls), asJSON(&p.NullsByVersion), asJSON(&p.Events),
 		})
 	}
 	return q.upsert(ctx, "counts", "width, "+pointColumns, 3, rows)
