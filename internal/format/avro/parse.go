@@ -24,6 +24,8 @@ const (
 	logicalKey = "contractgateway.logicalType"
 	// defaultKey marks a field that has a default, whose value is hidden from the parser.
 	defaultKey = "contractgateway.default"
+	// connectNameKey holds the name that a type has in Kafka Connect, such as io.debezium.time.Date.
+	connectNameKey = "connect.name"
 	// referencesName names the record that holds all of a source's references.
 	referencesName = "ContractGatewayReferences"
 )
@@ -163,7 +165,7 @@ func (p *parser) prune(node any, depth int) error {
 func (p *parser) pruneObject(node object) (inner []any) {
 	logical, _ := node["logicalType"].(string)
 	kind, named := node["type"].(string)
-	keep := []string{"type"}
+	keep := []string{"type", connectNameKey}
 	switch kind {
 	case "record", "error":
 		keep = append(keep, "name", "namespace", "doc", "fields")
@@ -200,10 +202,10 @@ func (p *parser) pruneObject(node object) (inner []any) {
 	return inner
 }
 
-// keepOnly removes every other key, and a doc that is not text.
+// keepOnly removes every other key, and a doc or a connect.name that is not text.
 func keepOnly(node object, keys ...string) {
 	maps.DeleteFunc(node, func(key string, value any) bool {
 		_, isText := value.(string)
-		return !slices.Contains(keys, key) || key == "doc" && !isText
+		return !slices.Contains(keys, key) || (key == "doc" || key == connectNameKey) && !isText
 	})
 }

@@ -81,6 +81,7 @@ func (b *builder) build(use *avro.SchemaNode, namespace string, depth int) (*sch
 		return nil, fmt.Errorf("the type %q cannot be resolved; define it before it is used, or add it as a reference", use.Type)
 	}
 	t := &schema.Type{Kind: kinds[node.Type], Doc: node.Doc, Size: node.Size}
+	t.ConnectName, _ = node.Props[connectNameKey].(string)
 	if node.Name != "" {
 		t.Name = fullName(node.Namespace, node.Name)
 		if known := b.named[t.Name]; known != nil {

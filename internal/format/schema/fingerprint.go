@@ -35,6 +35,9 @@ func (t *Type) writeCanonical(w io.Writer, seen map[*Type]int) {
 		seen[t] = len(seen)
 	}
 	fmt.Fprintf(w, "(%d %d %q %d %d %d %d %d %t", t.Kind, t.Logical, t.Name, t.Size, t.Precision, t.Scale, t.Unit, t.Encoding, t.Open)
+	if t.Name == "" && t.ConnectName != "" { // Only this tells Debezium's milliseconds from its microseconds.
+		fmt.Fprintf(w, " %q", t.ConnectName)
+	}
 	for _, symbol := range t.Symbols {
 		fmt.Fprintf(w, " %q=%d", symbol.Name, symbol.Number)
 	}

@@ -152,6 +152,8 @@ type Type struct {
 	// Name is the full name of a Record, an Enum or a Fixed.
 	Name string
 	Doc  string
+	// ConnectName is the attribute connect.name, which Kafka Connect's Avro converters write, such as io.debezium.time.Date.
+	ConnectName string
 
 	// Fields are a Record's, in the order of their declaration.
 	Fields []*Field
