@@ -9,6 +9,7 @@ import (
 
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/format/jsonschema"
 	"contractgateway/internal/format/schema"
 
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
@@ -40,19 +41,22 @@ const (
 	ChangeOwner  ChangeKind = "owner_changed"
 	ChangeSLA    ChangeKind = "sla_changed"
 	ChangePolicy ChangeKind = "policy_changed"
-	// ChangeMetadata covers `producers`, `consumers`, `aliases` and `discovered`.
+	// ChangeMetadata covers `producers`, `consumers`, `aliases`, `discovered` and `sunset`.
 	ChangeMetadata ChangeKind = "metadata_changed"
 )
 
 // Change is one difference between two contracts.
 type Change struct {
 	Kind ChangeKind `json:"change"`
+	// Event names the event type that changed. It is empty for a change that concerns all of the topic's records.
+	Event string `json:"event,omitempty"`
 	// Field is the field's path in the old contract, or in the new contract for an added field. It is empty for a
-	// change to the whole record or the whole contract.
+	// change to the whole record or the whole contract. The key, a header and a rule have paths such as (key).id,
+	// (headers).traceparent and (rules).end_after_start.
 	Field string `json:"field,omitempty"`
 	// To is a renamed field's new path.
 	To string `json:"to,omitempty"`
-	// Key is the setting that changed, such as unknown_fields.
+	// Key is the setting that changed, such as unknown_fields. It is `events` if a whole event type was added or removed.
 	Key string `json:"key,omitempty"`
 	// Detail says what changed, in a line that is safe to print.
 	Detail string `json:"detail"`
@@ -101,43 +105,65 @@ func (c Change) Breaks() string {
 
 // Compare lists the differences between two contracts, apart from topic and version. It compares the records that they
 // accept, so a `fields` contract can be compared with a `schema` contract.
+//
+// Event types are paired by name. A change that all of them share is listed once, and neither their order nor
+// whether a field is declared for all or for each makes a difference.
 func Compare(before, after *Contract) []Change {
-	d := differ{before: before, after: after}
+	d := differ{before: before, after: after, differences: map[[2]*Schema][]jsonschema.Difference{}}
 	switch {
-	case before.Root != nil && after.Root != nil:
+	case !before.isOpaque() && !after.isOpaque():
 		d.encoding()
-		d.indexMembers()
-		d.field("", "", before.Root, after.Root)
-		d.schemaRules()
-		d.writerSchemas()
-	case before.Root != nil:
+	case !before.isOpaque():
 		d.add(ChangeWidened, "", consumers, "the payload was "+formatName(before)+", now opaque")
-	case after.Root != nil:
+	case !after.isOpaque():
 		d.add(ChangeNarrowed, "", producers, "the payload was opaque, now "+formatName(after))
 	}
+	if len(before.Events)+len(after.Events) > 0 {
+		d.events()
+	} else {
+		d.record()
+	}
+	d.envelope()
+	d.keyAndHeaders()
 	d.setting(ChangeOwner, "", "owner", out.Text(before.Owner), out.Text(after.Owner))
 	if before.Description != after.Description {
 		d.add(ChangeDescription, "", nobody, "the contract's description was edited")
 	}
-	d.settings(ChangeSLA, printFreshness(before.Freshness), printFreshness(after.Freshness))
-	for i, c := range d.changes {
-		switch {
-		case (c.Key == "max_age" || c.Key == "time_field") && after.Policy.OnStale == ReactionEnforce && after.Freshness != nil && after.Freshness.MaxAge > 0:
-			d.changes[i].Unless = unlessStale
-		case c.Key == "max_null" && after.Policy.OnNullBreach == ReactionEnforce:
-			d.changes[i].Unless = unlessBreached
-		}
-	}
+	d.freshness(before.Freshness, after.Freshness)
+	d.sunset()
 	d.setting(ChangeMetadata, "", "producers", out.Texts(before.Producers), out.Texts(after.Producers))
 	d.consumers()
 	for _, c := range ComparePolicies(after.Topic, before.Policy, after.Policy) {
 		// Keys that used to be stripped now reach the schema, which may reject them.
-		if c.Key == "unknown_fields" && before.Policy.UnknownFields == UnknownStrip && after.Schema != nil {
+		if c.Key == "unknown_fields" && before.Policy.UnknownFields == UnknownStrip && after.hasSchema() {
 			c.Unless = unlessUndeclared
 		}
 		d.changes = append(d.changes, c)
 	}
 	return d.changes
+}
+
+func (c *Contract) isOpaque() bool {
+	return c.Root == nil && !slices.ContainsFunc(c.Events, func(e *Event) bool { return e.Root != nil })
+}
+
+func (c *Contract) hasSchema() bool {
+	return c.Schema != nil || slices.ContainsFunc(c.Events, func(e *Event) bool { return e.Schema != nil })
+}
+
+// record compares the values and the rules of two contracts without event types.
+func (d *differ) record() {
+	if d.before.Root != nil && d.after.Root != nil {
+		d.indexMembers()
+		d.field("", "", d.before.Root, d.after.Root)
+		d.schemaRules()
+		d.writerSchemas()
+		d.noteRules(d.after.Rules)
+	}
+	d.rules()
+	for i := range d.changes {
+		d.changes[i].unlessIf(d.changes[i].Key == "max_null" && d.after.Policy.OnNullBreach == ReactionEnforce, unlessBreached)
+	}
 }
 
 // The values of Change.Unless.
@@ -153,6 +179,14 @@ type differ struct {
 	changes       []Change
 	// members holds the Avro or Protobuf field behind each field. It is nil unless both contracts have such a schema.
 	members map[*Field]*schema.Field
+	// eventField is the path of the discriminator, while the records of one event type are compared.
+	eventField string
+	// differences holds the results for each pair of JSON Schemas, which many event types may share.
+	differences map[[2]*Schema][]jsonschema.Difference
+	// besideValue says that the key and the headers are compared, and plainText that the part at hand has no encoding.
+	besideValue, plainText bool
+	// retyped holds the paths at which a field's types were widened.
+	retyped []string
 }
 
 // affected says whether a change breaks producers, consumers, both or neither.
@@ -169,7 +203,7 @@ func (d *differ) add(kind ChangeKind, path string, breaks affected, detail strin
 	change := Change{Kind: kind, Field: path, Detail: detail, BreaksProducers: breaks&producers != 0, BreaksConsumers: breaks&consumers != 0}
 	if change.BreaksConsumers {
 		for _, c := range slices.Concat(d.before.Consumers, d.after.Consumers) {
-			if c.reads(path) && !slices.Contains(change.Consumers, c.Name) {
+			if (d.besideValue || c.reads(path)) && !slices.Contains(change.Consumers, c.Name) {
 				change.Consumers = append(change.Consumers, c.Name)
 			}
 		}

@@ -40,6 +40,7 @@ func (d *differ) field(path, newPath string, a, b *Field) {
 		}
 	}
 	d.nulls(path, a, b)
+	d.nullValues(path, a, b)
 	if a.Description != b.Description {
 		d.add(ChangeDescription, path, nobody, "the description was edited")
 	}
@@ -78,7 +79,7 @@ func (f *Field) covers(other *Field, binary bool) bool {
 // types records a change of type, and reports whether the types are close enough for their constraints to be compared.
 func (d *differ) types(path string, a, b *Field) bool {
 	detail := "was " + typeName(a) + ", now " + typeName(b)
-	binary := d.before.Format.Binary() && d.after.Format.Binary()
+	binary := d.plainText || d.before.Format.Binary() && d.after.Format.Binary()
 	wider, narrower := b.covers(a, binary), a.covers(b, binary)
 	switch {
 	case !wider && !narrower:
@@ -88,6 +89,7 @@ func (d *differ) types(path string, a, b *Field) bool {
 		d.add(ChangeNarrowed, path, producers, detail)
 	case !narrower:
 		d.add(ChangeWidened, path, consumers, detail)
+		d.retyped = append(d.retyped, path)
 	}
 	if a.Types&b.Types&TypeTimestamp != 0 {
 		d.timestamp(path, a, b)

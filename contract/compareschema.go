@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"reflect"
 	"slices"
 
 	"contractgateway/internal/base/fieldpath"
@@ -21,18 +22,41 @@ func (d *differ) schemaRules() {
 		d.nameRules(d.before, ChangeWidened, consumers, "is gone")
 	default:
 		shown := slices.Clone(d.changes)
-		for _, rule := range jsonschema.Differences(d.before.Schema.bundle(), d.after.Schema.bundle()) {
-			if !d.explained(rule, shown) {
+		for _, rule := range d.schemaDifferences(d.before.Schema, d.after.Schema) {
+			if !d.namesEvents(rule) && !d.explained(rule, shown) {
 				d.classify(rule)
 			}
 		}
 	}
 }
 
+// schemaDifferences compares two JSON Schemas. A nil before stands for the empty schema.
+func (d *differ) schemaDifferences(before, after *Schema) []jsonschema.Difference {
+	pair := [2]*Schema{before, after}
+	found, known := d.differences[pair]
+	if known {
+		return found
+	}
+	var old jsonschema.Bundle
+	if before != nil {
+		old = before.bundle()
+	}
+	if !reflect.DeepEqual(old, after.bundle()) {
+		found = jsonschema.Differences(old, after.bundle())
+	}
+	d.differences[pair] = found
+	return found
+}
+
+// namesEvents reports whether a rule only lists the values of the discriminator, which are compared as event types.
+func (d *differ) namesEvents(rule jsonschema.Difference) bool {
+	return d.eventField != "" && rule.Field == d.eventField && (rule.Rule == "enum" || rule.Rule == "const") && exactlyLowered(rule, nil)
+}
+
 // nameRules records a change for each rule of c's schema that fields cannot express. It is used when the other contract
 // has no such rules.
 func (d *differ) nameRules(c *Contract, kind ChangeKind, breaks affected, what string) {
-	rules := jsonschema.Differences(jsonschema.Bundle{}, c.Schema.bundle())
+	rules := d.schemaDifferences(nil, c.Schema)
 	// A keyword that fields can usually express is named only if no other keyword explains why the fields are inexact.
 	for _, suspect := range []func(jsonschema.Difference) bool{
 		func(r jsonschema.Difference) bool { return !slices.Contains(loweredKeywords, r.Rule) },

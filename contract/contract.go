@@ -60,6 +60,8 @@ type Contract struct {
 	// File is the path or name under which the contract was read.
 	File string
 
+	// union describes the oneOf or anyOf behind EventsFromSchema.
+	union schemaUnion
 	// source is the text that the contract was read from, as UTF-8. The method YAML returns it when it can.
 	source string
 }
@@ -109,7 +111,7 @@ type Schema struct {
 	// Lowered reports whether the contract's Root expresses all of Document. If not, a record must pass both.
 	Lowered bool
 	// Writer is the schema in the form that records are read with, or nil if the Schema was not loaded from a file
-	// or text. A JSON Schema's Writer shares Document, and its File has no text.
+	// or text. A JSON Schema's Writer has the whole schema as its Document, and its File has no text.
 	// It is for the gateway's own packages, and is not part of the stable API.
 	Writer *schema.Schema
 	// RelaxedFormats and IgnoredFormats are the sorted lists `relax` and `ignore` of `schema_formats`. They name the

@@ -42,7 +42,8 @@ type Event struct {
 	// Root holds the fields that the event adds to the contract's. If Schema is set, it describes the whole record.
 	// It is nil under FormatOpaque.
 	Root *Field
-	// Schema is the event's own schema, or the contract's schema as it applies to this event.
+	// Schema is the event's own schema, or the contract's schema as it applies to this event. If a branch of a JSON
+	// Schema is not Lowered, its Document leaves out the other branches, unless that copy would be too large.
 	Schema *Schema
 	// Freshness is nil if the event makes no promise of its own.
 	Freshness *Freshness
@@ -52,10 +53,41 @@ type Event struct {
 // NamesSchema reports whether a record or message with this full name has the event's type under `schema_name`.
 // An event with its own Avro or Protobuf schema has that schema's name. Any other event may leave out the namespace.
 func (e *Event) NamesSchema(fullName string) bool {
-	if e.Schema != nil && e.Schema.Writer != nil && e.Schema.Writer.Root != nil && e.Schema.Writer.Root.Name != "" {
-		return fullName == e.Schema.Writer.Root.Name
+	if e.schemaName() != "" {
+		return fullName == e.schemaName()
 	}
 	return fullName == e.Name || strings.HasSuffix(fullName, "."+e.Name)
+}
+
+// schemaName returns the full name of the event's own Avro record or Protobuf message, or "" if it has none.
+func (e *Event) schemaName() string {
+	if e.Schema == nil || e.Schema.Writer == nil || e.Schema.Writer.Root == nil {
+		return ""
+	}
+	return e.Schema.Writer.Root.Name
+}
+
+// eventName returns the name of the event whose discriminator has this JSON value.
+func eventName(value json.RawMessage) (name string) {
+	if json.Unmarshal(value, &name) != nil {
+		return string(value)
+	}
+	return name
+}
+
+// Lookup returns the field at a path in the records of one event type, or nil. With the empty name, it is the
+// field of the first event type that has the path, or of a contract without event types.
+func (c *Contract) Lookup(event, path string) *Field {
+	for _, e := range c.Events {
+		if event != "" && e.Name != event {
+			continue
+		}
+		f := c.ForEvent(e).Root.Lookup(path)
+		if f != nil || event != "" {
+			return f
+		}
+	}
+	return c.Root.Lookup(path)
 }
 
 // Event returns the event type with this name, or nil.
@@ -70,19 +102,19 @@ func (c *Contract) Event(name string) *Event {
 
 // ForEvent returns the contract that the records of one event type must meet, as a contract without event types.
 // It has the common fields followed by the event's, and both sets of rules. Its cadence is the event's alone, and its
-// max_age is the event's or else the contract's. It shares fields with c, so neither may be changed afterwards.
+// max_age and time_field are the event's or else the contract's. It shares fields with c, so neither may be changed afterwards.
 func (c *Contract) ForEvent(e *Event) *Contract {
 	one := *c
-	one.EventType, one.Events, one.EventsFromSchema, one.source = EventType{}, nil, false, ""
+	one.EventType, one.Events, one.EventsFromSchema, one.union, one.source = EventType{}, nil, false, schemaUnion{}, ""
 	one.Root, one.Schema = e.Root, e.Schema
 	if e.Schema == nil {
 		one.Root = withFields(c.Root, e.Root)
 	}
 	if e.Value != nil {
-		one.Root = withConstant(one.Root, c.EventType.Field, e.Value)
+		one.Root = withConstant(one.Root, c.EventType.Field, e.Value, true)
 	}
 	one.Rules, one.Freshness = slices.Concat(c.Rules, e.Rules), e.Freshness
-	if c.Freshness != nil && c.Freshness.MaxAge > 0 {
+	if c.Freshness != nil && (c.Freshness.MaxAge > 0 || e.Freshness != nil && e.Freshness.MaxAge > 0) {
 		freshness := *cmp.Or(e.Freshness, &Freshness{})
 		freshness.MaxAge = cmp.Or(freshness.MaxAge, c.Freshness.MaxAge)
 		freshness.TimeField = cmp.Or(freshness.TimeField, c.Freshness.TimeField)
@@ -130,16 +162,24 @@ func withFields(common, own *Field) *Field {
 	return &merged
 }
 
-// withConstant returns a copy of root in which the field at path is required, and has only the given value.
-func withConstant(root *Field, path string, value json.RawMessage) *Field {
+// withConstant returns a copy of root in which the field at path has only the given value. With required, neither it
+// nor its parents may be null.
+func withConstant(root *Field, path string, value json.RawMessage, required bool) *Field {
 	trail := root.trail("", path)
+	for i := 1; i < len(trail); i++ {
+		if !slices.Contains(trail[i].Fields, trail[i-1]) {
+			return root // The path leads through an array or a map.
+		}
+	}
 	if trail == nil {
 		return root
 	}
 	var below *Field
 	for i, f := range trail {
 		copied := *f
-		copied.Nullable, copied.Optional, copied.MaxNull = false, false, nil
+		if required {
+			copied.Nullable, copied.Optional, copied.MaxNull = false, false, nil
+		}
 		if i == 0 {
 			copied.Enum = []json.RawMessage{value}
 		} else {

@@ -36,9 +36,12 @@ func (r *reader) readNamedTypes(n *yamlfile.Node) {
 		}
 	}
 	// A mistake is reported even in a type that this contract does not use.
-	for _, name := range r.types.names {
+	// Past a limit on that work, the remaining types are checked only where they are used.
+	for i, checked := 0, 0; i < len(r.types.names) && checked <= 10*maxNamedFields; i++ {
+		name := r.types.names[i]
 		r.types.open, r.types.fields = []string{name}, 0
 		r.readField(r.types.definitions[name])
+		checked += r.types.fields
 	}
 	r.types.open, r.types.fields = nil, 0
 }
@@ -96,7 +99,7 @@ func (t *namedTypes) expand(n *yamlfile.Node) fieldText {
 	if len(t.open) > 0 {
 		t.fields++
 	}
-	if t.fields > maxNamedFields {
+	if len(t.open) > 0 && t.fields > maxNamedFields {
 		t.definitions[t.open[0]].Key().Fail(fmt.Sprintf("the named types make more than %d fields", maxNamedFields), "give their deepest parts the type `any`")
 		return nil
 	}

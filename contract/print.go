@@ -74,7 +74,11 @@ func (p printer) contract(c *Contract) *yaml.Node {
 	case c.Root != nil && (len(c.Root.Fields) > 0 || len(c.Events) == 0):
 		m.Set("fields", p.fields("", c.Root).Always())
 	}
-	m.Set("event_type", p.eventType(c))
+	if c.EventsFromSchema && c.union.chosen {
+		m.Set("event_type", p.eventType(&Contract{EventType: c.EventType}))
+	} else {
+		m.Set("event_type", p.eventType(c))
+	}
 	m.Set("events", p.events(c))
 	m.Set("rules", printRules(c.Rules))
 	m.Set("freshness", printFreshness(c.Freshness))

@@ -77,7 +77,9 @@ func (r *reader) freshness(n *yamlfile.Node) *Freshness {
 	}
 	if n.Get("max_age") == nil {
 		n.Require("every", "promise a cadence, as in `every: 1h`, or an age, as in `max_age: 15m`")
-		n.Get("time_field").Warn("`time_field` does nothing without `max_age`")
+		if !r.c.HasMaxAge() {
+			n.Get("time_field").Warn("`time_field` does nothing without `max_age`")
+		}
 	} else if hasAny(n, "grace", "active") {
 		n.Require("every", "`grace` and `active` qualify a cadence, so add one or remove them")
 	}
@@ -88,8 +90,9 @@ func (r *reader) timeField(n *yamlfile.Node) string {
 	if r.c.Format == FormatOpaque {
 		failIfOpaque(n)
 	}
-	if n != nil && len(r.c.Events) > 0 && r.c.Root.Lookup(n.Name()) == nil {
-		// The field is not common, so each event must declare it.
+	common := r.c.Root.Lookup(n.Name())
+	if n != nil && len(r.c.Events) > 0 && (common == nil || r.c.EventsFromSchema && common.Types != TypeTimestamp) {
+		// The field is not common, or has lost its format where the branches were merged, so each event must declare it.
 		for _, one := range r.c.ByEvent() {
 			(&reader{file: r.file, c: one}).timeField(n)
 		}

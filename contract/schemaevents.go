@@ -1,7 +1,9 @@
 package contract
 
 import (
+	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,6 +23,25 @@ const (
 	maxEventFields = 10 * maxLoweredFields
 )
 
+// schemaUnion is what a contract keeps of the oneOf or anyOf whose branches are its events.
+type schemaUnion struct {
+	branches int
+	// exclusive is true for a oneOf.
+	exclusive bool
+	// chosen says that `event_type` names another discriminator than the one that would be found without it.
+	chosen bool
+}
+
+// loweredUnion is a oneOf or anyOf whose branches describe event types.
+type loweredUnion struct {
+	schemaUnion
+	list *jsonschema.Value
+	// path is the discriminator's. events and their branches have the same length and order.
+	path     string
+	events   []*Event
+	branchOf []*jsonschema.Value
+}
+
 // eventsOfSchema gives the contract the events that its JSON Schema describes, if there are any. If the contract has
 // an `event_type`, no other discriminator is considered.
 func (r *reader) eventsOfSchema(root *jsonschema.Value, eventType *yamlfile.Node) {
@@ -29,22 +50,43 @@ func (r *reader) eventsOfSchema(root *jsonschema.Value, eventType *yamlfile.Node
 		return
 	}
 	parts := conjuncts(root, nil)
+	u := findUnion(parts, wanted)
+	if u == nil {
+		return
+	}
+	if wanted != "" {
+		usual := findUnion(parts, "")
+		u.chosen = usual == nil || usual.path != wanted
+	}
+	documents, size := map[*jsonschema.Value]json.RawMessage{}, 0
+	for i, e := range u.events {
+		own, branch := *r.c.Schema, u.branchOf[i]
+		own.Lowered = e.Schema.Lowered
+		if !own.Lowered && documents[branch] == nil && size < maxBranchesBytes {
+			documents[branch] = branchDocument(parts, u.list, branch)
+			size += cmp.Or(len(documents[branch]), maxBranchBytes)
+		}
+		if documents[branch] != nil {
+			own.Document = documents[branch]
+		}
+		e.Schema = &own
+	}
+	eventType.Only("field")
+	r.c.EventType, r.c.Events, r.c.EventsFromSchema, r.c.union = EventType{Field: u.path}, u.events, true, u.schemaUnion
+}
+
+// findUnion returns the first union in parts whose branches a field tells apart, or nil.
+func findUnion(parts []*jsonschema.Value, wanted string) *loweredUnion {
 	for _, part := range parts {
 		for _, word := range []string{"oneOf", "anyOf"} {
-			path, events := lowerEvents(parts, part.Get(word), wanted)
-			if events == nil {
-				continue
+			u := lowerEvents(parts, part.Get(word), wanted, part.Get("discriminator").Get("propertyName").Text())
+			if u != nil {
+				u.exclusive = word == "oneOf"
+				return u
 			}
-			for _, e := range events {
-				whole := *r.c.Schema
-				whole.Lowered = e.Schema.Lowered
-				e.Schema = &whole
-			}
-			eventType.Only("field")
-			r.c.EventType, r.c.Events, r.c.EventsFromSchema = EventType{Field: path}, events, true
-			return
 		}
 	}
+	return nil
 }
 
 // conjuncts appends schema, and each schema that it includes by $ref or allOf. A value must meet all of them.
@@ -60,10 +102,11 @@ func conjuncts(schema *jsonschema.Value, found []*jsonschema.Value) []*jsonschem
 }
 
 // lowerEvents lowers each branch of union, which belongs to one of parts. It returns nil if no field tells them apart.
-func lowerEvents(parts []*jsonschema.Value, union *jsonschema.Value, wanted string) (path string, events []*Event) {
+// hint is the key that the schema itself calls its discriminator, as OpenAPI does.
+func lowerEvents(parts []*jsonschema.Value, union *jsonschema.Value, wanted, hint string) *loweredUnion {
 	branches := union.List()
 	if len(branches) < 2 || len(branches) > MaxEvents {
-		return "", nil
+		return nil
 	}
 	// Each branch has a lowering of its own, so that only its own rules decide whether it is exact.
 	lowerings, sets, fields := make([]*schemaLowering, len(branches)), make([]*valueSet, len(branches)), 0
@@ -75,23 +118,29 @@ func lowerEvents(parts []*jsonschema.Value, union *jsonschema.Value, wanted stri
 		lowerings[i], sets[i] = l, l.both(sets[i], l.setOf(branch))
 		fields += l.steps / 10
 		if fields > maxEventFields || sets[i] == nil {
-			return "", nil
+			return nil
 		}
 	}
-	path, constants := discriminator("", sets, wanted, 1)
+	search := discriminatorSearch{wanted: wanted, hint: hint}
+	path, constants := search.find("", sets, 1)
+	if constants == nil {
+		return nil
+	}
+	u := &loweredUnion{schemaUnion: schemaUnion{branches: len(branches)}, list: union, path: path}
 	for i, choices := range constants {
 		for _, choice := range choices {
 			l := lowerings[i]
 			root := l.field(sets[i], 0)
 			fields, l.fields = fields+l.fields, 0
 			name, value := eventNameOf(choice)
-			events = append(events, &Event{Name: name, Value: value, Root: root, Schema: &Schema{Lowered: !l.loose}})
-			if fields > maxEventFields || len(events) > MaxEvents || root.Lookup(path) == nil {
-				return "", nil
+			u.events = append(u.events, &Event{Name: name, Value: value, Root: root, Schema: &Schema{Lowered: !l.loose}})
+			u.branchOf = append(u.branchOf, branches[i])
+			if fields > maxEventFields || len(u.events) > MaxEvents || root.Lookup(path) == nil {
+				return nil
 			}
 		}
 	}
-	return path, events
+	return u
 }
 
 // setWithout lowers a schema's own keywords, but not the given union and not the schemas that it includes.
@@ -102,25 +151,62 @@ func (l *schemaLowering) setWithout(schema, union *jsonschema.Value) *valueSet {
 	return l.withUnions(l.withConstants(l.ownSet(schema), schema), schema, union)
 }
 
-// discriminator finds the first key, in objects that are described by sets, whose constants differ between all of
-// them. It returns the key's path and each set's constants.
-func discriminator(parent string, sets []*valueSet, wanted string, depth int) (path string, constants [][]schemaChoice) {
-	var nested []func() (string, [][]schemaChoice)
+// discriminatorSearch looks for the key that tells branches apart. If wanted is set, only that path will do.
+type discriminatorSearch struct {
+	wanted, hint string
+	// steps bounds the search, since references let a small schema have a vast number of paths.
+	steps int
+}
+
+// usualDiscriminator matches the names that discriminators tend to have.
+var usualDiscriminator = regexp.MustCompile(`(?i)(type|kind|event|action)$`)
+
+// candidates returns the names of the keys that all sets might have, the most likely first. Their order does not
+// depend on the order of the branches.
+func (s *discriminatorSearch) candidates(sets []*valueSet) (names []string) {
+	rank := func(name string) int {
+		switch {
+		case name == s.hint:
+			return 0
+		case usualDiscriminator.MatchString(name):
+			return 1
+		}
+		return 2
+	}
+	ranks := map[string]int{}
 	for _, key := range sets[0].keys {
-		path, values := fieldpath.Key(parent, key.name), valuesUnder(sets, key.name)
+		names, ranks[key.name] = append(names, key.name), rank(key.name)
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(ranks[a]-ranks[b], len(a)-len(b), strings.Compare(a, b)) })
+	return names
+}
+
+// find returns the path of a key, in objects that are described by sets, whose constants differ between all of
+// them, and each set's constants. It prefers an object's own keys to the nested ones.
+func (s *discriminatorSearch) find(parent string, sets []*valueSet, depth int) (path string, constants [][]schemaChoice) {
+	var nested []string
+	for _, name := range s.candidates(sets) {
+		s.steps += len(sets) + len(sets[0].keys)/10
+		if s.steps > maxSetSteps {
+			return "", nil
+		}
+		path, values := fieldpath.Key(parent, name), valuesUnder(sets, name)
 		if values == nil {
 			continue
 		}
 		constants := distinctConstants(values)
-		if constants != nil && (wanted == "" || wanted == path) {
+		if constants != nil && (s.wanted == "" || s.wanted == path) {
 			return path, constants
 		}
 		if depth < maxDiscriminatorDepth {
-			nested = append(nested, func() (string, [][]schemaChoice) { return discriminator(path, values, wanted, depth+1) })
+			nested = append(nested, name)
 		}
 	}
-	for _, search := range nested {
-		path, constants := search()
+	for _, name := range nested {
+		if s.steps > maxSetSteps {
+			break
+		}
+		path, constants := s.find(fieldpath.Key(parent, name), valuesUnder(sets, name), depth+1)
 		if constants != nil {
 			return path, constants
 		}

@@ -134,12 +134,10 @@ func (p printer) besideSchema(m *out.Map, root, common *Field) {
 	var visit func(path string, f *Field)
 	visit = func(path string, f *Field) {
 		shared := cmp.Or(inherited[path], &Field{})
-		if f.Discovered {
+		if f.Discovered && !shared.Discovered {
 			plain := *f
 			plain.Discovered = false
-			if !shared.Discovered {
-				discovered.Set(path, p.field(path, &plain), p.comment(path))
-			}
+			discovered.Set(path, p.field(path, &plain), p.comment(path))
 			return
 		}
 		if !reflect.DeepEqual(f.MaxNull, shared.MaxNull) {

@@ -28,6 +28,9 @@ func describeChange(change contract.Change) string {
 	default:
 		what += ", unless " + change.Unless
 	}
+	if change.Event != "" && change.Key != "events" {
+		what += " (event type " + text.Quote(change.Event) + ")"
+	}
 	return what
 }
 

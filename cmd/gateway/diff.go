@@ -13,6 +13,7 @@ import (
 	"contractgateway/cmd/gateway/internal/cireport"
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/base/yamlfile/contractfile"
 	"contractgateway/internal/config"
 )
@@ -120,6 +121,9 @@ func (r *diffReport) compare(before, after *contract.Contract) {
 	if before != nil {
 		d.OldVersion = &before.Version
 		d.Changes = append(d.Changes, contract.Compare(before, after)...)
+		if len(d.Changes) == 0 && !slices.EqualFunc(before.Events, after.Events, func(a, b *contract.Event) bool { return a.Name == b.Name }) {
+			d.Changes = append(d.Changes, contract.Change{Kind: contract.ChangeReordered, Key: "events", Detail: "the event types only changed places"})
+		}
 		if len(d.Changes) == 0 && before.Version == after.Version {
 			return
 		}
@@ -189,8 +193,7 @@ func (d contractDiff) headline() string {
 	return fmt.Sprintf("%s version %s: %s", d.Topic, d.NewVersion, summary)
 }
 
-// cases converts the report for CI. Each change is placed at its field in the new
-// file, or at the `version` key if the new file does not have that field.
+// cases converts the report for CI. Each change is placed in the new file.
 func (r *diffReport) cases() []cireport.Case {
 	var cases []cireport.Case
 	for _, d := range r.Contracts {
@@ -212,10 +215,19 @@ func (r *diffReport) cases() []cireport.Case {
 			} else if change.Breaking() {
 				finding.Level = cireport.Warning
 			}
-			finding.Line, finding.Column = cmp.Or(places[cmp.Or(change.To, change.Field)].Key(), places[""].Get("version").Key()).Position()
+			finding.Line, finding.Column = placeOf(change, places).Position()
 			c.Findings = append(c.Findings, finding)
 		}
 		cases = append(cases, c)
 	}
 	return cases
+}
+
+// placeOf returns the key of a change's field or event type, or else the `version` key.
+func placeOf(change contract.Change, places contractfile.Places) *yamlfile.Node {
+	var setting *yamlfile.Node
+	if slices.Contains([]string{"envelope", "event_type", "events", "sunset"}, change.Key) {
+		setting = places[""].Get(change.Key)
+	}
+	return cmp.Or(places.Find(change.Event, cmp.Or(change.To, change.Field)), setting, places[""].Get("version")).Key()
 }
