@@ -1,18 +1,226 @@
 package validate
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"slices"
+	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/connect"
+	"contractgateway/internal/format/schema"
 )
 
+// envelopeLayer takes a record's row out of its envelope, and checks it as canonical JSON, whatever the record's format is.
+type envelopeLayer struct {
+	envelope connect.Envelope
+	// outer is the validator that has this layer, and row is that of the contract without its envelope.
+	outer, row *Validator
+	// anyRow is for a row whose event type is not known, and ofEvent for each event type's rows.
+	anyRow  rowReading
+	ofEvent map[string]rowReading
+	// eventsDisagree says that two event types read one column differently.
+	eventsDisagree bool
+	policy         contract.UnknownFields
+}
+
+// rowReading is what a contract says about the way in which a row is written.
+type rowReading struct {
+	expected *connect.Expected
+	// keys checks only the row's keys. It is nil if the contract neither forbids nor rewrites any.
+	keys *Validator
+}
+
 // envelopeState is the part of a Result that describes a record's envelope.
-type envelopeState struct{ row []byte }
+type envelopeState struct {
+	// change is nil if the last record could not be taken apart.
+	change *connect.Change
+	// unavailable holds the columns without a known value, but only while their row is being checked.
+	unavailable []string
+	// inlineRow is the schema of a row whose ownSchema is inlineRowSchema.
+	inlineRow *connect.Schema
+	// enveloped is nil until the first record with an envelope.
+	enveloped *envelopeScratch
+}
+
+type envelopeScratch struct {
+	reader connect.Reader
+	// keys is the result of checking the keys of a row as it is written, and output holds the rewritten record.
+	keys   Result
+	output []byte
+}
 
 // Row returns the row inside the last record's envelope, as canonical JSON. It is nil for a change without a new row,
 // such as a delete, and means nothing unless the contract has an envelope.
-func (r *Result) Row() []byte { return r.row }
+func (r *Result) Row() []byte {
+	if r.change == nil {
+		return nil
+	}
+	return r.change.Row
+}
 
-func compileEnvelope(*contract.Contract, Options) (*Validator, error) {
-	return nil, errors.New("`envelope` cannot be enforced")
+// RowSchema returns the types that the last record's schema gives the columns of Row, or nil.
+// It is for the gateway's own packages, and is not part of the stable API.
+func (r *Result) RowSchema() *schema.Schema {
+	if r.change == nil {
+		return nil
+	}
+	return r.change.Schema
+}
+
+// Unavailable names the columns of Row that hold Debezium's placeholder for a value that it does not know. They count
+// as present, and are not checked.
+func (r *Result) Unavailable() []string {
+	if r.change == nil {
+		return nil
+	}
+	return r.change.Unavailable
+}
+
+// isUnavailable reports whether a path lies in a column of the row at hand whose value is not known.
+func (r *Result) isUnavailable(path string) bool {
+	for _, column := range r.unavailable {
+		if fieldpath.Within(path, fieldpath.Key("", column)) {
+			return true
+		}
+	}
+	return false
+}
+
+func compileEnvelope(c *contract.Contract, opts Options) (*Validator, error) {
+	switch {
+	case c.Envelope != contract.EnvelopeDebezium && c.Envelope != contract.EnvelopeConnect:
+		return nil, fmt.Errorf("envelope is %q; use debezium or connect", c.Envelope)
+	case c.Format == contract.FormatOpaque, c.Format.Binary() && c.Envelope == contract.EnvelopeConnect:
+		return nil, fmt.Errorf("`envelope: %s` cannot work with `format: %s`; remove one of them", c.Envelope, c.Format)
+	}
+	ofRow := *c
+	ofRow.Envelope = ""
+	row, err := Compile(&ofRow, opts)
+	if err != nil {
+		return nil, err
+	}
+	l := &envelopeLayer{envelope: connect.Envelope(c.Envelope), row: row, policy: cmp.Or(opts.UnknownFields, c.Policy.UnknownFields)}
+	if err := l.compileReadings(c); err != nil {
+		return nil, err
+	}
+	l.outer = &Validator{nullFields: row.nullFields, layers: layers{layer: l}}
+	l.outer.binary, l.outer.ownPlan = c.Format.Binary(), nil
+	if l.outer.binary && c.Schema != nil && c.Schema.Writer != nil {
+		l.outer.ownPlan = l.outer.Plan(c.Schema.Writer, false)
+	}
+	return l.outer, nil
+}
+
+func (l *envelopeLayer) validate(record []byte, own ownSchema, r *Result) bool {
+	return l.check(r, own, func(reader *connect.Reader, want *connect.Expected) (*connect.Change, error) {
+		return reader.Read(record, l.envelope, want)
+	})
+}
+
+// envelopePlan checks the change events of one Avro or Protobuf schema.
+type envelopePlan struct {
+	layer  *envelopeLayer
+	writer *schema.Schema
+	framed bool
+}
+
+func (l *envelopeLayer) plan(writer *schema.Schema, framed bool) layerPlan {
+	return &envelopePlan{l, writer, framed}
+}
+
+func (p *envelopePlan) Validate(payload []byte, r *Result) bool {
+	return p.layer.check(r, writerSchema, func(reader *connect.Reader, want *connect.Expected) (*connect.Change, error) {
+		return reader.ReadWritten(p.writer, payload, p.framed, want)
+	})
+}
+
+func (l *envelopeLayer) check(r *Result, own ownSchema, read func(*connect.Reader, *connect.Expected) (*connect.Change, error)) bool {
+	if r.enveloped == nil {
+		r.enveloped = new(envelopeScratch)
+	}
+	reader := &r.enveloped.reader
+	defer reader.Detach()
+	var err error
+	r.change, err = read(reader, l.anyRow.expected)
+	if err != nil {
+		r.reset(l.outer, 0)
+		r.Fail(l.violation(err))
+		return false
+	}
+	if own == notLookedFor {
+		own = noOwnSchema
+		if r.change.Wrapped {
+			own, r.inlineRow = inlineRowSchema, r.change.Inline
+		}
+	}
+	reading := l.anyRow
+	if r.change.Row == nil {
+		l.noRow(r)
+	} else {
+		l.checkRow(r, own)
+		ofEvent, known := l.ofEvent[""]
+		if known {
+			reading = ofEvent
+		}
+		if known && l.eventsDisagree {
+			r.change, _ = read(reader, reading.expected) // What is expected of its columns cannot make a record unreadable.
+			l.checkRow(r, own)
+		}
+	}
+	l.checkKeys(r, reading, own)
+	return len(r.Violations) == 0
+}
+
+// noRow is for a delete, a truncate or a message. It has no time_field, so its time is that of the change.
+func (l *envelopeLayer) noRow(r *Result) {
+	r.reset(l.outer, 0)
+	if millis, timed := r.change.UnixMilli(); timed {
+		r.when.form, r.when.unix = unixTime, time.UnixMilli(millis)
+	}
+}
+
+func (l *envelopeLayer) checkRow(r *Result, own ownSchema) {
+	r.unavailable = r.change.Unavailable
+	l.row.validate(r.change.Row, own, r)
+	// A JSON Schema's further keywords are checked without the walk, which passes over these columns by itself.
+	r.Violations = slices.DeleteFunc(r.Violations, func(v Violation) bool { return v.Code != CodeDuplicateKey && r.isUnavailable(v.Field) })
+	r.unavailable = nil
+	if l.envelope == connect.Debezium && !r.change.NamesTypes {
+		explainUnnamedTypes(r.Violations)
+	}
+}
+
+// explainUnnamedTypes adds the remedy for a timestamp or a decimal that cannot be read without a schema.
+func explainUnnamedTypes(violations []Violation) {
+	for i := range violations {
+		switch v := &violations[i]; {
+		case v.Code != CodeWrongType:
+		case v.Expected == "timestamp" && v.Found == "integer":
+			v.Message += "; no schema gives its unit, so name that in the contract, as in `format: unix_us`"
+		case v.Expected == "decimal" && v.Found == "string":
+			v.Message += "; without a schema, base64 is read only if the contract gives the column's `scale`"
+		}
+	}
+}
+
+func (l *envelopeLayer) violation(err error) Violation {
+	v := Violation{Code: CodeWrongType, Expected: "a Debezium change event", Message: err.Error()}
+	if l.envelope == connect.Wrapper {
+		v.Expected = "Connect's schema and payload wrapper"
+	}
+	if cause, ok := errors.AsType[*connect.Error](err); ok {
+		v.Found = cause.Found
+		switch cause.Kind {
+		case connect.Malformed:
+			v.Code = CodeMalformed
+		case connect.TooDeep:
+			v.Code = CodeLimit
+		case connect.DuplicateKey:
+			v.Code = CodeDuplicateKey
+		}
+	}
+	return v
 }

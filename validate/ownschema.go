@@ -2,8 +2,8 @@ package validate
 
 import (
 	"bytes"
-	"encoding/json"
 
+	"contractgateway/internal/format/connect"
 	"contractgateway/internal/format/jsonscan"
 )
 
@@ -20,11 +20,16 @@ const (
 	// inlineSchema means that the record is in the wrapper that Kafka Connect's
 	// JsonConverter writes, {"schema": …, "payload": …}.
 	inlineSchema
+	// inlineRowSchema means that the record is a row which has been taken out of that wrapper.
+	inlineRowSchema
 	// nullSchema means that the record is in that wrapper, and its "schema" is null.
 	nullSchema
 	// writerSchema means that the record is Avro or Protobuf, which is never rewritten.
 	writerSchema
 )
+
+// connectSchema is the schema in Connect's wrapper. Nil stands for an unknown schema, under which no key may be stripped.
+type connectSchema = connect.Schema
 
 // ValidateRegistered is Validate for a record that came with a Schema Registry id.
 // The registered schema may require any of the record's keys, so the record is
@@ -50,7 +55,10 @@ func (r *Result) mayRename(field *node, alias, b []byte) bool {
 // the record b. If not, it adds a violation.
 func (r *Result) mayStrip(n *node, key, b []byte) bool {
 	switch own := r.findOwnSchema(b); {
-	case own == noOwnSchema, own == nullSchema && inPayload(n), own == inlineSchema && r.inline.at(n).mayOmit(key):
+	case r.isUnavailable(n.path):
+	case own == noOwnSchema, own == nullSchema && inPayload(n),
+		own == inlineSchema && inPayload(n) && schemaAt(r.inline, n, 1).MayOmit(key),
+		own == inlineRowSchema && schemaAt(r.inlineRow, n, 0).MayOmit(key):
 		return true
 	case !r.full():
 		r.report(CodeUnsafeRewrite, undeclaredNode(n, key), "absent", "an undeclared key",
@@ -82,7 +90,7 @@ func (r *Result) findOwnSchema(b []byte) ownSchema {
 		r.own = inlineSchema
 		// Consecutive records nearly always have the same schema, so the last one is cached.
 		if !bytes.Equal(schema, r.inlineText) {
-			r.inlineText, r.inline = append(r.inlineText[:0], schema...), parseConnectSchema(schema)
+			r.inlineText, r.inline = append(r.inlineText[:0], schema...), connect.ParseSchema(schema)
 		}
 	case 'n':
 		r.own = nullSchema
@@ -146,49 +154,12 @@ func endOfMember(b []byte, i int) int {
 	return len(b)
 }
 
-// connectSchema is the part of a Kafka Connect schema that says which keys a payload
-// must have. Nil stands for an unknown schema, under which no key may be stripped.
-type connectSchema struct {
-	Type     string           `json:"type"`
-	Optional bool             `json:"optional"`
-	Field    string           `json:"field"`
-	Fields   []*connectSchema `json:"fields"`
-	Items    *connectSchema   `json:"items"`
-	Values   *connectSchema   `json:"values"`
-
-	byName map[string]*connectSchema
-}
-
-func parseConnectSchema(text []byte) *connectSchema {
-	var schema connectSchema
-	if err := json.Unmarshal(text, &schema); err != nil {
-		return nil
+// schemaAt returns the part of a row's schema that describes the node n, or nil. rootDepth is the depth of the row's own node.
+func schemaAt(row *connect.Schema, n *node, rootDepth int) *connect.Schema {
+	if n.depth == rootDepth {
+		return row
 	}
-	return &schema
-}
-
-// field returns the named field of a struct schema, or nil.
-func (s *connectSchema) field(name []byte) *connectSchema {
-	if s.byName == nil {
-		s.byName = map[string]*connectSchema{}
-		for _, field := range s.Fields {
-			if field != nil {
-				s.byName[field.Field] = field
-			}
-		}
-	}
-	return s.byName[string(name)]
-}
-
-// at returns the schema of the node n, or nil. The receiver is the whole payload's schema.
-func (s *connectSchema) at(n *node) *connectSchema {
-	if !inPayload(n) {
-		return nil
-	}
-	if n.depth == 1 {
-		return s
-	}
-	switch outer := s.at(n.parent); {
+	switch outer := schemaAt(row, n.parent, rootDepth); {
 	case outer == nil:
 		return nil
 	case n == n.parent.items:
@@ -196,15 +167,6 @@ func (s *connectSchema) at(n *node) *connectSchema {
 	case n == n.parent.values || outer.Type == "map":
 		return outer.Values
 	default:
-		return outer.field([]byte(n.field.Name))
+		return outer.Member(n.field.Name)
 	}
-}
-
-// mayOmit reports whether JsonConverter can still read the object without key.
-func (s *connectSchema) mayOmit(key []byte) bool {
-	if s == nil || s.Type != "struct" {
-		return s != nil && s.Type == "map"
-	}
-	field := s.field(key)
-	return field == nil || field.Optional
 }

@@ -103,7 +103,7 @@ func (k *knownSchema) describeRow(envelope Envelope) *rowTypes {
 	}
 	switch {
 	case k.writer != nil && envelope == Wrapper:
-		row.schema, row.namesTypes = &schema.Schema{Format: k.writer.Format, Root: withLogicalTypes(k.writer.Root)}, NamesTypes(k.writer)
+		row.schema, row.namesTypes = AsRow(k.writer), NamesTypes(k.writer)
 	case k.writer != nil:
 		row.schema, row.namesTypes = RowSchema(k.writer), NamesTypes(k.writer)
 	case row.inline != nil:

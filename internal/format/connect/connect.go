@@ -30,6 +30,8 @@ type Change struct {
 	// Schema gives the types of Row's columns, as RowSchema does. It is nil if the record has no schema that does.
 	// Consecutive records with the same schema have the same pointer.
 	Schema *schema.Schema
+	// NamesTypes says that a schema names the logical types of the columns. Otherwise what is Expected decides.
+	NamesTypes bool
 
 	// Before and After say where the old and the new row are written in a JSON record.
 	Before, After Span
@@ -81,7 +83,7 @@ type Reader struct {
 	rendered, row []byte
 	// copied is the offset in the record up to which row has been written.
 	copied int
-	// guesses says that no schema names the logical types of the row at hand.
+	// guesses says that what is Expected decides how the values of the row at hand are read.
 	guesses bool
 }
 
@@ -168,6 +170,16 @@ func (r *Reader) ReadKey(key []byte, want *Expected) []byte {
 	return r.wholePayload(outer.payload, known, want, known == nil).Row
 }
 
+// Detach drops the Reader's references to the last record, so that an idle Reader does not keep it in memory. Of the last
+// Change, only Row, Unavailable and the schemas remain valid.
+func (r *Reader) Detach() {
+	if r.change.Row != nil {
+		r.row = append(r.row[:0], r.change.Row...)
+		r.change.Row = r.row
+	}
+	r.b, r.key, r.change.JSON = nil, nil, nil
+}
+
 func (r *Reader) release(size int) {
 	if largest := max(cap(r.rendered), cap(r.row), cap(r.unescaped)); largest > maxRetained && size < largest/8 {
 		r.rendered, r.row, r.unescaped = nil, nil, nil
@@ -194,7 +206,7 @@ func (r *Reader) wholePayload(payload Span, known *knownSchema, want *Expected, 
 		row := known.rowIn(Wrapper)
 		r.change.Wrapped, r.change.Inline, r.change.Schema, columns = known.inline != nil, row.inline, row.schema, row.columns
 	}
-	r.guesses = guesses
+	r.change.NamesTypes, r.guesses = known != nil && !guesses, guesses
 	r.change.Row = r.convertRow(payload, columns, want, false)
 	return &r.change
 }
@@ -210,12 +222,12 @@ func (r *Reader) changeEvent(event *members, known *knownSchema, want *Expected)
 		c.Before = event.before
 	}
 	var columns *column
-	r.guesses = true
 	if known != nil {
 		row := known.rowIn(Debezium)
 		c.Wrapped, c.Inline, c.Schema, columns = known.inline != nil, row.inline, row.schema, row.columns
-		r.guesses = !row.namesTypes
+		c.NamesTypes = row.namesTypes
 	}
+	r.guesses = !c.NamesTypes
 	if hasNewRow(op) {
 		// An update of the primary key becomes a delete and a create, so a create can lack values too.
 		c.After, c.Row = event.after, r.convertRow(event.after, columns, want, op != 'r')

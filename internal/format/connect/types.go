@@ -66,6 +66,11 @@ func RowSchema(writer *schema.Schema) *schema.Schema {
 	return &schema.Schema{Format: writer.Format, Root: withLogicalTypes(after), File: writer.File}
 }
 
+// AsRow is RowSchema for an Avro or Protobuf schema that describes a row, or a key, without any envelope.
+func AsRow(writer *schema.Schema) *schema.Schema {
+	return &schema.Schema{Format: writer.Format, Root: withLogicalTypes(writer.Root), File: writer.File}
+}
+
 // RecognizeSchema returns the envelope of the records of a writer schema, for a topic that has no contract to name it.
 func RecognizeSchema(writer *schema.Schema) Envelope {
 	if RowSchema(writer) == nil || writer.Root != nil && fieldType(withoutNull(writer.Root), "source") == nil {
