@@ -192,3 +192,12 @@ func (m *misfitFinder) timestampAs(want, have *Field) (all, some Types) {
 	}
 	return TypeString | TypeTimestamp, 0
 }
+
+// NamedBranches returns the types whose names can be a record's event type: the branches of an Avro schema that is
+// a union, and otherwise the schema's only type. It is for the gateway's own packages.
+func NamedBranches(writer *schema.Schema) []*schema.Type {
+	if writer.Root.Kind == schema.Union {
+		return writer.Root.Branches
+	}
+	return []*schema.Type{writer.Root}
+}

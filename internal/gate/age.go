@@ -25,13 +25,14 @@ const (
 )
 
 // age checks the record that was just validated against max_age.
-func (g *Gate) age(c *contract.Contract, rec *Record) age {
-	limit := maxAge(c)
-	if limit == 0 {
+func (g *Gate) age(rec *Record) age {
+	freshness := g.event.freshness
+	if freshness == nil || g.ignoresAge {
 		return fresh
 	}
+	limit := freshness.MaxAge
 	at, timed := time.UnixMilli(rec.Timestamp), rec.Timestamp >= 0
-	if c.Freshness.TimeField != "" {
+	if freshness.TimeField != "" {
 		at, timed = g.result.Time()
 	}
 	elapsed := g.now.Sub(at)
@@ -44,13 +45,6 @@ func (g *Gate) age(c *contract.Contract, rec *Record) age {
 		return inFuture
 	}
 	return fresh
-}
-
-func maxAge(c *contract.Contract) time.Duration {
-	if c.Freshness == nil {
-		return 0
-	}
-	return c.Freshness.MaxAge
 }
 
 func staleViolation(f *contract.Freshness, found age) validate.Violation {

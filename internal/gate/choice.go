@@ -34,10 +34,7 @@ func (r *Rules) choose(writer *schema.Schema) (chosen *Version, isNew bool) {
 		}
 		return nil
 	}
-	chosen = best(func(v *Version) bool {
-		own := v.ownWriter()
-		return own != nil && own.Fingerprint() == fingerprint
-	})
+	chosen = best(func(v *Version) bool { return v.hasWriter(fingerprint) })
 	// An opaque fallback takes every schema, so no other version is chosen just because the schema fits it.
 	if chosen == nil && !isOpaque(r.lastResort()) {
 		chosen = best(func(v *Version) bool {
@@ -68,12 +65,40 @@ func (r *Rules) liveChoices() map[string]string {
 	return live
 }
 
-// ownWriter returns the contract's own schema, or nil if it has none.
-func (v *Version) ownWriter() *schema.Schema {
-	if v.Contract.Schema == nil {
+// writerOf returns a contract's or an event's own schema, or nil if it has none.
+func writerOf(s *contract.Schema) *schema.Schema {
+	if s == nil {
 		return nil
 	}
-	return v.Contract.Schema.Writer
+	return s.Writer
+}
+
+// hasOwnWriters reports whether the contract, or each of its event types, has its own schema.
+func hasOwnWriters(c *contract.Contract) bool {
+	return writerOf(c.Schema) != nil ||
+		len(c.Events) > 0 && !slices.ContainsFunc(c.Events, func(e *contract.Event) bool { return writerOf(e.Schema) == nil })
+}
+
+// hasWriter reports whether the contract, or one of its event types, has the very schema with this fingerprint.
+func (v *Version) hasWriter(fingerprint string) bool {
+	matches := func(s *contract.Schema) bool { return writerOf(s) != nil && s.Writer.Fingerprint() == fingerprint }
+	return matches(v.Contract.Schema) || slices.ContainsFunc(v.Contract.Events, func(e *contract.Event) bool { return matches(e.Schema) })
+}
+
+// bareWriter returns the schema that wrote a record under `framing: none`, with a number that tells it from the
+// version's other schemas. It returns nil if the event types have their own schemas, and the record names none of them.
+func (v *Version) bareWriter(rec *Record) (*schema.Schema, int) {
+	c := v.Contract
+	if c.Schema != nil {
+		return c.Schema.Writer, 0
+	}
+	name := rec.Header(c.EventType.Header)
+	for i, e := range c.Events {
+		if e.Name == string(name) {
+			return writerOf(e.Schema), i
+		}
+	}
+	return nil, 0
 }
 
 // A version starts its pairings afresh once they reach either limit. The second counts the text of their schemas.
@@ -86,6 +111,8 @@ const (
 type pairing struct {
 	fits func() bool
 	plan func() *validate.Plan
+	// keyPlan is for a schema that writes keys.
+	keyPlan func() *validate.KeyPlan
 }
 
 // pairings maps the fingerprint of a writer schema to its pairing. Readers take no lock, because the map is replaced whole.
@@ -133,7 +160,8 @@ func (p *pairings) add(c *contract.Contract, validator *validate.Validator, writ
 		fits: sync.OnceValue(func() bool {
 			return !slices.ContainsFunc(c.Misfits(writer), func(m contract.Misfit) bool { return m.Certain })
 		}),
-		plan: sync.OnceValue(func() *validate.Plan { return validator.Plan(writer, takesIDs(c)) }),
+		plan:    sync.OnceValue(func() *validate.Plan { return validator.Plan(writer, takesIDs(c)) }),
+		keyPlan: sync.OnceValue(func() *validate.KeyPlan { return validator.KeyPlan(writer) }),
 	}
 	next := map[string]*pairing{writer.Fingerprint(): found}
 	maps.Copy(next, earlier)

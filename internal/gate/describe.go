@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"contractgateway/contract"
 	"contractgateway/internal/config"
@@ -38,6 +39,8 @@ type describedVersion struct {
 	OnViolation    contract.OnViolation   `json:"on_violation"`
 	UnknownFields  contract.UnknownFields `json:"unknown_fields"`
 	NullsForbidden []string               `json:"nulls_forbidden,omitempty"`
+	// EventNullsForbidden is NullsForbidden for each event type.
+	EventNullsForbidden map[string][]string `json:"event_nulls_forbidden,omitempty"`
 }
 
 // Describe encodes the rules as JSON for FromDescription. It returns nil if the topic is not enforced.
@@ -47,8 +50,9 @@ func (r *Rules) Describe() []byte {
 	}
 	return r.describe(func(v *Version) string {
 		// The description holds the effective policy separately, so leave out the contract's own policy keys.
+		// A sunset changes which versions are live, and not what a live version does.
 		bare := *v.Contract
-		bare.Policy = contract.Policy{}
+		bare.Policy, bare.Sunset = contract.Policy{}, time.Time{}
 		return contract.Print(&bare, nil)
 	})
 }
@@ -66,8 +70,11 @@ func (r *Rules) describe(contractText func(*Version) string) []byte {
 	for _, v := range r.Versions {
 		policy := r.PolicyOf(&v)
 		described := describedVersion{Contract: contractText(&v), OnViolation: policy.OnViolation, UnknownFields: policy.UnknownFields}
-		for _, b := range v.forbiddenNulls {
-			described.NullsForbidden = append(described.NullsForbidden, b.violation.Field)
+		described.NullsForbidden, described.EventNullsForbidden = v.events[0].forbiddenPaths(), map[string][]string{}
+		for _, e := range v.events[1:] {
+			if e.forbiddenNulls != nil {
+				described.EventNullsForbidden[e.name] = e.forbiddenPaths()
+			}
 		}
 		d.Versions = append(d.Versions, described)
 	}
@@ -113,7 +120,10 @@ func FromDescription(topic string, text []byte, schemas Schemas) (*Rules, error)
 		if err != nil {
 			return nil, err
 		}
-		version = version.ForbidNulls(described.NullsForbidden)
+		version = version.ForbidNullsIn("", described.NullsForbidden)
+		for event, paths := range described.EventNullsForbidden {
+			version = version.ForbidNullsIn(event, paths)
+		}
 		version.Policy = &policy
 		r.Versions = append(r.Versions, version)
 	}

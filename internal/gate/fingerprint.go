@@ -2,6 +2,7 @@ package gate
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -16,15 +17,25 @@ func fingerprint(c *contract.Contract, policy *config.Effective) uint64 {
 	input := *c
 	input.Owner, input.Description, input.Producers, input.Consumers = "", "", nil, nil
 	input.Policy = contract.Policy{UnknownFields: policy.UnknownFields, Tombstones: policy.Tombstones, OnStale: policy.OnStale}
-	if c.Freshness != nil {
-		freshness := *c.Freshness
-		freshness.Every, freshness.Grace, freshness.Active = 0, 0, nil
-		input.Freshness = &freshness
-		if freshness == (contract.Freshness{}) {
-			input.Freshness = nil
-		}
+	input.Sunset, input.Freshness, input.Events = time.Time{}, withoutCadence(c.Freshness), nil
+	for _, e := range c.Events {
+		event := *e
+		event.Description, event.Freshness = "", withoutCadence(e.Freshness)
+		input.Events = append(input.Events, &event)
 	}
 	return xxhash.Sum64String(contract.Print(&input, nil))
+}
+
+func withoutCadence(f *contract.Freshness) *contract.Freshness {
+	if f == nil {
+		return nil
+	}
+	rest := *f
+	rest.Every, rest.Grace, rest.Active = 0, 0, nil
+	if rest == (contract.Freshness{}) {
+		return nil
+	}
+	return &rest
 }
 
 // Fingerprint is the same for two Rules that take the same action on every record,

@@ -32,25 +32,34 @@ func takesIDs(c *contract.Contract) bool {
 	return c.Format != contract.FormatOpaque && c.Framing != contract.FramingNone
 }
 
-// validate checks the current record's value, and reports whether it is good.
-func (g *Gate) validate(rec *Record) bool {
-	w := &g.written
+// validate checks the current record, and leaves the outcome in g.result.
+func (g *Gate) validate(rec *Record) {
+	w, validator := &g.written, g.version.Validator
 	switch {
+	case w.plan == nil && !w.framed:
+		g.validateUnpaired(g.version, rec)
+	case validator.ReadsParts():
+		g.validateWhole(g.version, rec, w.payload, validate.Encoding{Value: w.plan, Registered: w.framed})
 	case w.plan != nil:
-		return w.plan.Validate(w.payload, &g.result)
-	case w.framed:
-		return g.version.Validator.ValidateRegistered(w.payload, &g.result)
+		w.plan.Validate(w.payload, &g.result)
+	default:
+		validator.ValidateRegistered(w.payload, &g.result)
 	}
-	return g.version.validateJSON(rec, &g.result)
 }
 
-// validateJSON checks JSON, with or without a schema id. An opaque contract's validator accepts every value.
-func (v *Version) validateJSON(rec *Record, result *validate.Result) bool {
+// validateUnpaired checks a record without the help of a writer schema: JSON with or without a schema id, an opaque
+// value, or a bare binary value that names no event type.
+func (g *Gate) validateUnpaired(v *Version, rec *Record) {
 	payload := confluent.Payload(rec.Value)
-	if rec.SchemaHeader || len(payload) < len(rec.Value) {
-		return v.Validator.ValidateRegistered(payload, result)
+	registered := rec.SchemaHeader || len(payload) < len(rec.Value)
+	switch {
+	case v.Validator.ReadsParts():
+		g.validateWhole(v, rec, payload, validate.Encoding{Registered: registered && !IsBinary(v.Contract)})
+	case registered:
+		v.Validator.ValidateRegistered(payload, &g.result)
+	default:
+		v.Validator.Validate(payload, &g.result)
 	}
-	return v.Validator.Validate(payload, result)
 }
 
 // JSON returns a JSON record's value without its schema id. Use Render for a record of any format.
@@ -60,6 +69,7 @@ func (r *Rules) JSON(_, value []byte) []byte { return confluent.Payload(value) }
 // The result may share the value's memory, and is not valid JSON if the value cannot be rendered.
 func (r *Rules) Render(ctx context.Context, m *Message) []byte {
 	record := m.Record()
+	record.Key = nil // Its schema is not needed.
 	g := Gate{Lookups: new(Lookups), rules: r}
 	named, _ := r.pick(record.Version)
 	if named == nil || takesIDs(named.Contract) {

@@ -15,49 +15,6 @@ import (
 	"contractgateway/validate"
 )
 
-// These are the record headers that producers set. Their names are case-insensitive.
-const (
-	VersionHeader  = "contract-version"
-	ProducerHeader = "contract-producer"
-)
-
-// maxName is the most bytes that the gate reads of a producer's name or a version header.
-const maxName = 128
-
-// Record holds the parts of a record that the gate reads.
-type Record struct {
-	// Value is nil for a tombstone.
-	Value []byte
-	// Version and Producer are the values of the contract-version and contract-producer headers, or empty.
-	Version, Producer []byte
-	// Timestamp is the Kafka timestamp in Unix milliseconds. It is negative if the record has none.
-	Timestamp int64
-	// SchemaHeader says that a header names the value's schema in a schema registry.
-	SchemaHeader bool
-	// SchemaID is the value of Confluent's header for that, or nil.
-	SchemaID []byte
-}
-
-// SetHeader stores a header's value if the gate uses that header. If a name is repeated, the
-// last value wins, as it does in Kafka's own clients.
-func (r *Record) SetHeader(name, value []byte) {
-	switch {
-	case isHeader(name, VersionHeader):
-		r.Version = value
-	case isHeader(name, ProducerHeader):
-		r.Producer = value
-	case confluent.IsSchemaHeader(name):
-		r.SchemaHeader = true
-		if string(name) == confluent.SchemaHeader {
-			r.SchemaID = value
-		}
-	}
-}
-
-func isHeader(name []byte, want string) bool {
-	return len(name) == len(want) && (string(name) == want || bytes.EqualFold(name, []byte(want)))
-}
-
 // Action is what a transport must do with a record.
 type Action uint8
 
@@ -119,16 +76,26 @@ type Gate struct {
 	versionText, producerText []byte
 	version                   *Version
 	unresolved                []validate.Violation
-	line                      *tally.KeyCounts
+	resolved                  bool
+	// event and line belong to the current record. eventLines is empty unless the version has event types. It then
+	// holds the position of each type's line in the tally, plus one, or zero for a type that has not occurred.
+	event      *eventRules
+	line       *tally.KeyCounts
+	eventLines []int32
+	// ignoresAge skips max_age.
+	ignoresAge bool
 
 	// named is the version that the last headers select. chosen and hadWriter are from the record that they came with.
 	named, chosen *Version
 	hadWriter     bool
 
 	readsFraming bool
-	written      written
-	memo         writerMemo
-	indexes      [confluent.MaxIndexes]int
+	// readsKeyIDs says that some version needs the writer schemas of keys.
+	readsKeyIDs bool
+	written     written
+	memo        writerMemo
+	keyMemo     keyMemo
+	indexes     [confluent.MaxIndexes]int
 
 	result  validate.Result
 	verdict Verdict
@@ -141,13 +108,16 @@ type Gate struct {
 // Begin starts a batch, whose records Judge will add to counts. sender is the producer name
 // for records that have no contract-producer header.
 func (g *Gate) Begin(rules *Rules, sender string, now time.Time, counts *tally.Batch) {
-	g.rules, g.sender, g.now, g.tally, g.line = rules, sender, now, counts, nil
-	g.readsFraming = rules.readsFraming()
+	g.rules, g.sender, g.now, g.tally, g.resolved = rules, sender, now, counts, false
+	g.readsFraming, g.readsKeyIDs = rules.readsFraming(), anyVersion(rules.Versions, hasWrittenKey)
 	g.End()
 }
 
 // End drops the gate's references to the batch's records and schemas, so that an idle gate does not keep them in memory.
-func (g *Gate) End() { g.written, g.memo = written{}, writerMemo{} }
+func (g *Gate) End() {
+	g.written, g.keyMemo = written{}, keyMemo{}
+	g.memo.reset()
+}
 
 // mayBlock reports whether a bad record is kept out of its topic.
 func (g *Gate) mayBlock() bool { return g.rules.Enforced() && !g.AlreadyPassed }
@@ -157,21 +127,32 @@ func (g *Gate) mayBlock() bool { return g.rules.Enforced() && !g.AlreadyPassed }
 func (g *Gate) Judge(rec *Record) *Verdict {
 	v := &g.verdict
 	v.Value, v.Unchecked = nil, false
-	same := g.line != nil && bytes.Equal(rec.Version, g.versionText)
+	same := g.resolved && bytes.Equal(rec.Version, g.versionText)
 	if g.readsFraming {
 		named, w := g.named, &g.written
 		if !same {
 			named, _ = g.rules.pick(rec.Version)
 		}
 		g.findWriter(rec, named)
+		if g.readsKeyIDs && rec.Key != nil {
+			g.awaitKey(rec, named)
+		}
 		if w.pending && g.mayBlock() && !g.CannotRetry {
-			g.verdict, g.line = Verdict{Action: Retry, Violations: pendingSchema, Policy: &g.rules.Policy}, nil
+			g.verdict, g.resolved = Verdict{Action: Retry, Violations: pendingSchema, Policy: &g.rules.Policy}, false
 			return v
 		}
 		same = same && w.chosen == g.chosen && (w.writer != nil) == g.hadWriter
 	}
 	if !same || !bytes.Equal(rec.Producer, g.producerText) {
 		g.resolve(rec)
+	}
+	event := 0
+	if rec.Value != nil && g.version != nil && !g.written.isUnread() {
+		g.validate(rec)
+		event = g.result.EventNumber()
+	}
+	if len(g.eventLines) > 0 {
+		g.selectEvent(event)
 	}
 	if len(g.pause.violations) == 0 {
 		v.Violations = g.judge(rec)
@@ -208,11 +189,12 @@ func (g *Gate) Judge(rec *Record) *Verdict {
 	return v
 }
 
+// judge returns the violations of a record whose value, if it can be read, has just been validated.
 func (g *Gate) judge(rec *Record) []validate.Violation {
 	switch {
 	case rec.Value == nil:
-		return g.judgeTombstone()
-	case g.readsFraming && (g.written.pending || g.written.fault != nil) && len(g.rules.Versions) > 0:
+		return g.judgeTombstone(rec)
+	case g.written.isUnread() && len(g.rules.Versions) > 0:
 		return g.judgeUnread(rec)
 	case g.version != nil:
 		return g.judgeValue(rec)
@@ -239,16 +221,13 @@ func (g *Gate) resolve(rec *Record) {
 	if g.chosen != nil {
 		g.version, v.Version = g.chosen, g.chosen.Name
 	}
-	g.unresolved = nil
+	g.resolved, g.unresolved = true, nil
 	g.pause.resolve(g.rules, v.Producer)
-	key := tally.Key{Topic: g.rules.Topic, Producer: v.Producer}
 	v.Owner, v.Policy = g.rules.Policy.Owner, g.rules.PolicyOf(g.version)
-	var nullFields []validate.NullField
 	if g.version != nil {
-		key.Version, v.Owner, nullFields = g.version.Name, g.version.Contract.Owner, g.version.nullFields
+		v.Owner = g.version.Contract.Owner
 	}
-	g.line = g.tally.For(key, v.Owner, nullFields)
-	g.line.Revision = g.rules.revision(g.version)
+	g.beginEvents()
 	if g.Profiles != nil {
 		g.beginProfile(rec.Version)
 	}
@@ -275,22 +254,26 @@ func violation(code validate.Code, expected, found, message string) []validate.V
 
 var forbiddenTombstone = violation(validate.CodeRequired, "a value", "tombstone", "the record is a tombstone, which this topic's policy forbids")
 
-func (g *Gate) judgeTombstone() []validate.Violation {
-	if g.rules.Policy.Tombstones == contract.TombstonesForbid {
+func (g *Gate) judgeTombstone(rec *Record) (violations []validate.Violation) {
+	switch {
+	case g.rules.Policy.Tombstones == contract.TombstonesForbid:
 		return forbiddenTombstone
+	case g.written.pending:
+		violations = g.judgeUnread(rec)
+	default:
+		violations = g.judgeTombstoneKey(rec)
 	}
-	g.line.Tombstones++
-	return nil
+	g.line.Tombstones += count(len(violations) == 0)
+	return violations
 }
 
 func (g *Gate) judgeValue(rec *Record) []validate.Violation {
-	c := g.version.Contract
-	good := g.validate(rec)
-	age := g.age(c, rec)
+	good := len(g.result.Violations) == 0
+	age := g.age(rec)
 	stale := age == tooOld || age == inFuture
 	if stale && g.rules.Policy.OnStale == contract.ReactionEnforce {
 		if len(g.result.Violations) < validate.MaxViolations {
-			g.result.Violations = append(g.result.Violations, staleViolation(c.Freshness, age))
+			g.result.Violations = append(g.result.Violations, staleViolation(g.event.freshness, age))
 		}
 		good = false
 	}
@@ -299,8 +282,8 @@ func (g *Gate) judgeValue(rec *Record) []validate.Violation {
 	}
 
 	// Count nulls even if they block the record. Otherwise blocking would lower the null rate and end the SLA breach.
-	g.result.AddNulls(g.line.Nulls)
-	if len(g.version.forbiddenNulls) > 0 && len(g.judgeNulls()) > 0 {
+	g.result.AddEventNulls(g.line.Nulls)
+	if len(g.event.forbiddenNulls) > 0 && len(g.judgeNulls()) > 0 {
 		return g.result.Violations
 	}
 	g.line.Stale += count(stale)

@@ -192,10 +192,14 @@ func TestStripKeepsTheOriginal(t *testing.T) {
 	}
 }
 
+func addHeader(rec *gate.Record, name, value string) {
+	rec.SetHeaders(append(rec.Headers, validate.Header{Key: []byte(name), Value: []byte(value)}))
+}
+
 func TestHeadersIgnoreCaseAndTheLastCounts(t *testing.T) {
 	var rec gate.Record
 	for _, h := range [][2]string{{"contract-version", "1"}, {"Contract-Version", "2"}, {"CONTRACT-PRODUCER", "web"}, {"contract-versions", "3"}, {"", "4"}} {
-		rec.SetHeader([]byte(h[0]), []byte(h[1]))
+		addHeader(&rec, h[0], h[1])
 	}
 	if string(rec.Version) != "2" || string(rec.Producer) != "web" {
 		t.Errorf("got version %q and producer %q", rec.Version, rec.Producer)

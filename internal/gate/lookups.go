@@ -48,7 +48,9 @@ type Lookups struct {
 	// entries holds each id that was noted. The entry of a missing id is empty.
 	entries map[confluent.ID]schema.Entry
 	missing []confluent.ID
-	last    confluent.ID
+	// recent caches ids for which needs is true. recentUsed has a bit for each slot that holds one.
+	recent     *[memoSlots]confluent.ID
+	recentUsed uint64
 	// optional holds the ids whose records all fall back on an opaque version if there is no schema.
 	optional map[confluent.ID]bool
 }
@@ -57,50 +59,77 @@ type Lookups struct {
 func (l *Lookups) Reset() {
 	clear(l.entries)
 	clear(l.optional)
-	l.missing = l.missing[:0]
+	l.missing, l.recentUsed = l.missing[:0], 0
 }
 
-// Note adds the schema that the rules need for a record, if any. It never waits. Its only error is ErrTooManyIDs.
+// Note adds the schemas that the rules need for a record's value and key. It never waits. Its only error is ErrTooManyIDs.
 func (l *Lookups) Note(r *Rules, rec *Record) error {
-	if rec.Value == nil {
+	if rec.Value != nil {
+		frame, err := confluent.Parse(rec.Value, rec.SchemaID)
+		if err == nil && !l.needs(frame.ID) {
+			named, _ := r.pick(rec.Version)
+			if r.looksUp(rec, &frame, named) && !l.add(r, frame.ID, isOpaque(named)) {
+				return ErrTooManyIDs
+			}
+		}
+	}
+	if rec.Key == nil || !anyVersion(r.Versions, hasWrittenKey) {
 		return nil
 	}
-	frame, err := confluent.Parse(rec.Value, rec.SchemaID)
-	if err != nil || len(l.entries) > 0 && len(l.optional) == 0 && frame.ID == l.last {
-		return nil
+	frame, err := rec.keyFrame()
+	if err == nil && !l.needs(frame.ID) {
+		named, _ := r.pick(rec.Version)
+		if r.looksUpKey(rec, named) && !l.add(r, frame.ID, false) {
+			return ErrTooManyIDs
+		}
 	}
-	_, noted := l.entries[frame.ID]
-	if noted && !l.optional[frame.ID] {
-		return nil
+	return nil
+}
+
+// needs reports whether an id has been noted, and is not optional.
+func (l *Lookups) needs(id confluent.ID) bool {
+	at := uint(slotOf(id)) % memoSlots
+	if l.recentUsed>>at&1 != 0 && l.recent[at] == id {
+		return true
 	}
-	named, _ := r.pick(rec.Version)
-	if !r.looksUp(rec, &frame, named) {
-		return nil
+	_, noted := l.entries[id]
+	if !noted || l.optional[id] {
+		return false
 	}
+	if l.recent == nil {
+		l.recent = new([memoSlots]confluent.ID)
+	}
+	l.recent[at], l.recentUsed = id, l.recentUsed|1<<at
+	return true
+}
+
+// add notes an id that the batch does not need yet. It reports false if the batch has too many.
+func (l *Lookups) add(r *Rules, id confluent.ID, optional bool) bool {
+	_, noted := l.entries[id]
 	if l.entries == nil {
 		l.entries, l.optional = map[confluent.ID]schema.Entry{}, map[confluent.ID]bool{}
 	}
-	switch optional := isOpaque(named); {
+	switch {
 	case optional && (noted || len(l.optional) == maxOptionalIDs):
-		return nil
+		return true
 	case optional:
-		l.optional[frame.ID] = true
+		l.optional[id] = true
 	case len(l.entries)-len(l.optional) == maxBatchIDs:
-		return ErrTooManyIDs
+		return false
 	case noted:
-		delete(l.optional, frame.ID)
-		return nil
+		delete(l.optional, id)
+		return true
 	}
 	var entry schema.Entry
 	known := false
 	if r.Schemas != nil {
-		entry, known = r.Schemas.Request(r.Topic, frame.ID)
+		entry, known = r.Schemas.Request(r.Topic, id)
 	}
-	l.entries[frame.ID], l.last = entry, frame.ID
+	l.entries[id] = entry
 	if !known {
-		l.missing = append(l.missing, frame.ID)
+		l.missing = append(l.missing, id)
 	}
-	return nil
+	return true
 }
 
 // Complete reports whether every schema that was noted is there.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"contractgateway/internal/health/tally"
+	"contractgateway/validate"
 )
 
 // Header is a record's header. Its Value may be nil.
@@ -30,10 +31,12 @@ type Message struct {
 
 // Record returns the parts of the message that the gate reads.
 func (m *Message) Record() Record {
-	record := Record{Value: m.Value, Timestamp: m.Timestamp.UnixMilli()}
-	for _, h := range m.Headers {
-		record.SetHeader([]byte(h.Key), h.Value)
+	headers := make([]validate.Header, len(m.Headers))
+	for i, h := range m.Headers {
+		headers[i] = validate.Header{Key: []byte(h.Key), Value: h.Value}
 	}
+	record := Record{Key: m.Key, Value: m.Value, Timestamp: m.Timestamp.UnixMilli()}
+	record.SetHeaders(headers)
 	return record
 }
 
@@ -47,27 +50,16 @@ func (m Message) WithVersion(version string) *Message {
 // Checker judges stored messages, such as a topic's recent records or its dead letters. It
 // does not add them to any topic's statistics.
 type Checker struct {
-	rules, withoutMaxAge *Rules
-	gate                 Gate
-	counts               tally.Batch
-	lookups              Lookups
+	rules   *Rules
+	gate    Gate
+	counts  tally.Batch
+	lookups Lookups
 }
 
 // NewChecker returns a Checker for one goroutine.
-func NewChecker(rules *Rules) *Checker {
-	withoutMaxAge := *rules
-	withoutMaxAge.Versions = slices.Clone(rules.Versions)
-	for i, v := range withoutMaxAge.Versions {
-		if maxAge(v.Contract) > 0 {
-			c, freshness := *v.Contract, *v.Contract.Freshness
-			freshness.MaxAge, c.Freshness = 0, &freshness
-			withoutMaxAge.Versions[i].Contract = &c
-		}
-	}
-	return &Checker{rules: rules, withoutMaxAge: &withoutMaxAge}
-}
+func NewChecker(rules *Rules) *Checker { return &Checker{rules: rules} }
 
-// Resolve waits for the writer schema that the next Check of the message needs, in any mode. After an error, which
+// Resolve waits for the writer schemas that the next Check of the message needs, in any mode. After an error, which
 // wraps ErrLookup, that Check would return Retry or an Unchecked verdict.
 func (c *Checker) Resolve(ctx context.Context, m *Message) error {
 	c.lookups.Reset()
@@ -85,12 +77,9 @@ func (c *Checker) Resolve(ctx context.Context, m *Message) error {
 // Check returns the verdict that a message would have had on arrival. It skips max_age if the time of
 // arrival is not known. sender names the producer if no header does. The next call overwrites the verdict.
 func (c *Checker) Check(sender string, m *Message) *Verdict {
-	rules := c.rules
-	if m.Arrived.IsZero() {
-		rules = c.withoutMaxAge
-	}
+	c.gate.ignoresAge = m.Arrived.IsZero()
 	c.counts.Reset()
-	c.gate.Begin(rules, sender, m.Arrived, &c.counts)
+	c.gate.Begin(c.rules, sender, m.Arrived, &c.counts)
 	record := m.Record()
 	return c.gate.Judge(&record)
 }

@@ -19,8 +19,8 @@ func TestARecordWithASchemaIDIsNotRewritten(t *testing.T) {
 		`{"id":1,"ssn":"1"}`: "o 1 unsafe_rewrite:ssn",
 	} {
 		records := []gate.Record{record("1", prefix+value), record("1", value), record("1", value)}
-		records[1].SetHeader([]byte("__value_schema_id"), []byte("\x01guid"))
-		records[2].SetHeader([]byte("apicurio.value.globalId"), []byte("id"))
+		addHeader(&records[1], "__value_schema_id", "\x01guid")
+		addHeader(&records[2], "apicurio.value.globalId", "id")
 		for _, rec := range records {
 			v := g.Judge(&rec)
 			if summary(v) != want || v.Value != nil || len(v.Violations) > 0 && !strings.Contains(v.Violations[0].Message, "has a schema id") {
@@ -29,7 +29,7 @@ func TestARecordWithASchemaIDIsNotRewritten(t *testing.T) {
 		}
 	}
 	keyed := record("1", `{"number":1}`)
-	keyed.SetHeader([]byte("__key_schema_id"), []byte("\x01guid"))
+	addHeader(&keyed, "__key_schema_id", "\x01guid")
 	if v := g.Judge(&keyed); string(v.Value) != `{"id":1}` {
 		t.Errorf("with a schema id for its key only, the value became %q with %v", v.Value, v.Violations)
 	}

@@ -36,17 +36,17 @@ type Version struct {
 	// Policy applies to this version's records. If it is nil, the topic's policy applies.
 	Policy *config.Effective
 
-	pairings       *pairings
-	fingerprint    uint64
-	nullFields     []validate.NullField
-	forbiddenNulls []forbiddenNull
+	pairings    *pairings
+	fingerprint uint64
+	// events has one entry for the records without an event type, and then one for each of the contract's types.
+	events []eventRules
 }
 
 // Compile prepares a contract for judging records under its policy. If a version in earlier
 // was compiled from the same input, Compile reuses that version's validator and plans.
 func Compile(c *contract.Contract, policy *config.Effective, earlier ...Version) (v Version, err error) {
 	v = Version{Contract: c, Name: c.Version.String(), fingerprint: fingerprint(c, policy), pairings: new(pairings)}
-	if IsBinary(c) && !takesIDs(c) && v.ownWriter() == nil {
+	if IsBinary(c) && !takesIDs(c) && !hasOwnWriters(c) {
 		return Version{}, errors.New("`framing: none` needs the schema that wrote the records; name it with `schema`")
 	}
 	if at := slices.IndexFunc(earlier, func(e Version) bool { return e.fingerprint == v.fingerprint }); at >= 0 {
@@ -57,7 +57,7 @@ func Compile(c *contract.Contract, policy *config.Effective, earlier ...Version)
 	if err != nil {
 		return Version{}, err
 	}
-	v.nullFields = v.Validator.NullFields()
+	v.events = compileEvents(c, v.Validator)
 	return v, nil
 }
 
@@ -96,7 +96,7 @@ func (r *Rules) Enforced() bool { return r.Policy.Mode == contract.ModeEnforce }
 
 // EnforcesMaxAge reports whether a record can be blocked for its age.
 func (r *Rules) EnforcesMaxAge() bool {
-	return r.Policy.OnStale == contract.ReactionEnforce && slices.ContainsFunc(r.Versions, func(v Version) bool { return maxAge(v.Contract) > 0 })
+	return r.Policy.OnStale == contract.ReactionEnforce && slices.ContainsFunc(r.Versions, func(v Version) bool { return v.Contract.HasMaxAge() })
 }
 
 // Inspected reports whether the topic's records are validated at all.

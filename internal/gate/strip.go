@@ -17,7 +17,7 @@ func (g *Gate) rewriteBad(rec *Record) []byte {
 		if closest == nil {
 			return nil
 		}
-		closest.validateJSON(rec, &g.result)
+		g.validateUnpaired(closest, rec)
 	}
 	return g.result.Rewritten
 }
@@ -36,7 +36,7 @@ func (g *Gate) closestVersion(rec *Record) (closest *Version) {
 		if v.Contract.Format == contract.FormatOpaque || IsBinary(v.Contract) {
 			continue
 		}
-		v.validateJSON(rec, &g.result)
+		g.validateUnpaired(v, rec)
 		unknown := g.result.Unknown
 		if closest == nil || unknown < fewest || unknown == fewest && (strips(v) || !strips(closest)) {
 			closest, fewest = v, unknown

@@ -4,6 +4,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,19 +14,18 @@ import (
 	"contractgateway/validate"
 )
 
-// maxMisses limits the ids of one batch that the gate asks the cache for in vain, because a miss is slow.
-const maxMisses = 64
-
 // written is what a record's framing says about it. It is empty for JSON whose id, if any, is not looked up.
 type written struct {
 	// framed says that the record has a schema id. payload is the value without its framing.
 	framed  bool
 	payload []byte
-	// pending says that the id has not been looked up yet.
+	// pending says that the id, or the id of a key that must be read, has not been looked up yet.
 	pending bool
 	// unchecked says that the record fell back on an opaque version because its id has not been looked up yet.
 	unchecked bool
 	writer    *schema.Schema
+	// slot is the writer's place in the memo.
+	slot int
 	// chosen replaces the version that the header selects, unless it is nil.
 	chosen *Version
 	// plan is nil for JSON.
@@ -34,18 +34,8 @@ type written struct {
 	fault []validate.Violation
 }
 
-// writerMemo caches what the gate found for the last record, because consecutive records nearly always have the same id.
-type writerMemo struct {
-	hasID  bool
-	id     confluent.ID
-	entry  schema.Entry
-	misses int
-
-	// chosen and plan belong to writer, under a header that selects named.
-	writer        *schema.Schema
-	named, chosen *Version
-	plan          *validate.Plan
-}
+// isUnread reports whether the record's value cannot be validated.
+func (w *written) isUnread() bool { return w.pending || w.fault != nil }
 
 // ReadsIDs reports whether the rules may need to look up a record's schema id.
 func (r *Rules) ReadsIDs() bool {
@@ -93,8 +83,11 @@ func (g *Gate) findWriter(rec *Record, named *Version) {
 		return
 	}
 	if named != nil && IsBinary(named.Contract) && !takesIDs(named.Contract) {
-		w.writer, w.payload = named.ownWriter(), rec.Value
-		g.pair(named, false)
+		w.writer, w.slot = named.bareWriter(rec)
+		w.payload = rec.Value
+		if w.writer != nil {
+			g.pair(named, false)
+		}
 		return
 	}
 	frame, err := confluent.Parse(rec.Value, rec.SchemaID)
@@ -154,40 +147,30 @@ func (g *Gate) readOptionalFrame(frame *confluent.Frame, opaque *Version) {
 	}
 }
 
-func (g *Gate) entryOf(id confluent.ID) schema.Entry {
-	m := &g.memo
-	if m.hasID && m.id == id {
-		return m.entry
-	}
-	m.hasID, m.id, m.entry = true, id, schema.Entry{}
-	noted := false
-	if g.Lookups != nil {
-		m.entry, noted = g.Lookups.entries[id]
-	}
-	if !noted && m.misses < maxMisses {
-		entry, known := g.rules.known(id)
-		m.entry = entry
-		if !known {
-			m.misses++
-		}
-	}
-	return m.entry
-}
-
-// selectWriter finds the record's schema in its file. Only a Protobuf file has several.
 func (g *Gate) selectWriter(frame *confluent.Frame, file *schema.File) {
 	w := &g.written
-	var indexes []int
-	var err error
-	if file.Source.Format == schema.Protobuf {
-		indexes, w.payload, err = frame.Indexes(&g.indexes)
-	}
-	if err == nil {
-		w.writer, err = file.Select(indexes)
-	}
-	if err != nil {
+	w.writer, w.payload, w.slot = g.selectSchema(frame, file)
+	if w.writer == nil {
 		w.fault = badIndexes
 	}
+}
+
+// selectSchema finds the schema of a key or a value in its file, or returns nil. Only a Protobuf file has several.
+func (g *Gate) selectSchema(frame *confluent.Frame, file *schema.File) (writer *schema.Schema, payload []byte, slot int) {
+	var indexes []int
+	var err error
+	payload, slot = frame.Payload, slotOf(frame.ID)
+	if file.Source.Format == schema.Protobuf {
+		indexes, payload, err = frame.Indexes(&g.indexes)
+	}
+	if err != nil {
+		return nil, nil, 0
+	}
+	for _, index := range indexes {
+		slot += index
+	}
+	writer, _ = file.Select(indexes) // The writer is nil after an error.
+	return writer, payload, slot
 }
 
 // badIndexes also covers indexes that name no message, because that is how the start of a message without any often reads.
@@ -195,7 +178,8 @@ var badIndexes = violation(validate.CodeMalformed, "the indexes of one of the sc
 
 // pair finds the version and the plan for the record's writer schema. byID says that the schema decides the version.
 func (g *Gate) pair(named *Version, byID bool) {
-	w, m := &g.written, &g.memo
+	w := &g.written
+	m := g.memo.pairAt(w.slot)
 	if m.writer != w.writer || m.named != named || (m.chosen != nil) != byID {
 		m.writer, m.named, m.chosen, m.plan = w.writer, named, nil, nil
 		version := named
@@ -204,7 +188,7 @@ func (g *Gate) pair(named *Version, byID bool) {
 			version, isNew = g.rules.choose(w.writer)
 			m.chosen = version
 			if isNew && g.StoresChoices {
-				g.rules.Schemas.Chose(g.rules.Topic, w.writer.Fingerprint(), version.Name)
+				g.rules.Schemas.Chose(cmp.Or(g.rules.Family, g.rules.Topic), w.writer.Fingerprint(), version.Name)
 			}
 		}
 		if version != nil && IsBinary(version.Contract) && formatOf(version.Contract) == w.writer.Format {
@@ -250,7 +234,7 @@ func (g *Gate) judgeUnread(rec *Record) []validate.Violation {
 		g.verdict.Unchecked = true
 		g.line.Unchecked++
 	case !w.framed && formatOf(g.version.Contract) == schema.JSON:
-		g.version.validateJSON(rec, &g.result) // `strip` still applies to a bad record that is written.
+		g.validateUnpaired(g.version, rec) // `strip` still applies to a bad record that is written.
 	}
 	return w.fault
 }

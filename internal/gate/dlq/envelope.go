@@ -12,7 +12,9 @@ import (
 
 // These headers make up a dead letter's envelope. They follow the record's own headers.
 const (
-	// HeaderPosition is the first header of the envelope. It is written if the record has a key and a known position.
+	// HeaderEvent is the first header of the envelope. It is written if the record has a declared event type.
+	HeaderEvent = "gateway.event"
+	// HeaderPosition is written if the record has a key and a known position.
 	HeaderPosition   = "gateway.position"
 	HeaderOwner      = "gateway.owner"
 	HeaderTopic      = "gateway.topic"
@@ -72,9 +74,12 @@ var envelope = [...]envelopeHeader{
 // Message returns what a transport stores for the dead letter: the original key
 // and value, the original headers, and then the envelope.
 func (l *Letter) Message() *gate.Message {
-	headers := append(make([]gate.Header, 0, len(l.Original.Headers)+len(envelope)+1), l.Original.Headers...)
-	// If the record's own last header is gateway.position, add an empty one so that Parse does not misread it.
-	if l.Position != nil || endsWithPosition(headers) {
+	headers := append(make([]gate.Header, 0, len(l.Original.Headers)+len(envelope)+2), l.Original.Headers...)
+	// If the record's own last header has the name of an optional one, add an empty one so that Parse does not misread it.
+	if l.Event != "" || endsWith(headers, HeaderEvent) {
+		headers = append(headers, gate.Header{Key: HeaderEvent, Value: []byte(l.Event)})
+	}
+	if l.Position != nil || endsWith(headers, HeaderPosition) {
 		headers = append(headers, gate.Header{Key: HeaderPosition, Value: l.Position.header()})
 	}
 	for _, h := range envelope {
@@ -92,7 +97,7 @@ func Parse(stored *gate.Message) (*Letter, bool) {
 		return nil, false
 	}
 	l := &Letter{
-		Original: gate.Message{Key: stored.Key, Value: stored.Value, Headers: stored.Headers[:own:own]},
+		Original: gate.Message{Key: stored.Key, Value: stored.Value},
 		Place:    Place{stored.Topic, stored.Partition, stored.Offset}, Written: stored.Timestamp,
 	}
 	for _, wanted := range envelope {
@@ -101,11 +106,20 @@ func Parse(stored *gate.Message) (*Letter, bool) {
 			return nil, false
 		}
 	}
-	if endsWithPosition(l.Original.Headers) {
-		last := own - 1
-		l.Position, l.Original.Headers = parsePosition(stored.Headers[last].Value), stored.Headers[:last:last]
+	if endsWith(stored.Headers[:own], HeaderPosition) {
+		own--
+		l.Position = parsePosition(stored.Headers[own].Value)
 	}
+	if endsWith(stored.Headers[:own], HeaderEvent) {
+		own--
+		l.Event = string(stored.Headers[own].Value)
+	}
+	l.Original.Headers = stored.Headers[:own:own]
 	return l, l.Outcome == Diverted || l.Outcome == Rejected
+}
+
+func endsWith(headers []gate.Header, name string) bool {
+	return len(headers) > 0 && headers[len(headers)-1].Key == name
 }
 
 func formatTimestamp(at time.Time) string { return at.UTC().Format(timestampLayout) }

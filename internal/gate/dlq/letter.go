@@ -42,6 +42,8 @@ func (id ID) String() string { return hex.EncodeToString(id[:]) }
 type Letter struct {
 	ID                       ID
 	Owner, Version, Producer string
+	// Event is the record's declared event type, or empty.
+	Event string
 	// Code is the code of the record's first violation.
 	Code    validate.Code
 	Outcome Outcome
@@ -61,7 +63,7 @@ type Letter struct {
 func New(id ID, original gate.Message, verdict *gate.Verdict, outcome Outcome) *Letter {
 	violations, _ := json.Marshal(verdict.Violations) // A violation is plain data, which always encodes.
 	return &Letter{
-		ID: id, Owner: verdict.Owner, Version: verdict.Version, Producer: verdict.Producer,
+		ID: id, Owner: verdict.Owner, Version: verdict.Version, Producer: verdict.Producer, Event: verdict.Event,
 		Code: verdict.Violations[0].Code, Outcome: outcome, Original: original, violations: string(violations),
 	}
 }

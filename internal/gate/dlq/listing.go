@@ -47,6 +47,7 @@ type Summary struct {
 	Owner        string               `json:"owner"`
 	Version      string               `json:"version"`
 	Producer     string               `json:"producer"`
+	Event        string               `json:"event,omitempty" doc:"The record's event type, if its contract declares it"`
 	Partition    int32                `json:"partition" doc:"The partition that the record was sent to"`
 	Timestamp    time.Time            `json:"timestamp" doc:"The timestamp of the original record"`
 	Size         int                  `json:"size" doc:"The size of the record's value, in bytes"`
@@ -61,7 +62,7 @@ type Summary struct {
 func (s Selection) Summarize(l *Letter) Summary {
 	return Summary{
 		Place: s.FormatPlace(l.Place), ID: l.ID.String(), Written: l.Written.UTC(), Outcome: l.Outcome,
-		Owner: l.Owner, Version: l.Version, Producer: l.Producer, Partition: l.Original.Partition,
+		Owner: l.Owner, Version: l.Version, Producer: l.Producer, Event: l.Event, Partition: l.Original.Partition,
 		Timestamp: l.Original.Timestamp.UTC(), Size: len(l.Original.Value), Violations: l.Violations(),
 		RawPlace: l.Place, RawID: l.ID,
 	}

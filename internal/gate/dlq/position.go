@@ -2,8 +2,6 @@ package dlq
 
 import (
 	"encoding/json"
-
-	"contractgateway/internal/gate"
 )
 
 // maxBatchRecords is more records than any Kafka batch can hold.
@@ -30,10 +28,6 @@ func (p *Position) header() []byte {
 	}
 	text, _ := json.Marshal(p) // Integers cannot fail.
 	return text
-}
-
-func endsWithPosition(headers []gate.Header) bool {
-	return len(headers) > 0 && headers[len(headers)-1].Key == HeaderPosition
 }
 
 // parsePosition returns nil if the header does not hold a valid position.

@@ -140,7 +140,7 @@ func describeRead(r *Record) string { return describe(r.Timestamp, r.Key, r.Valu
 func describeSent(r kmsg.Record) string {
 	var headers []Header
 	for _, h := range r.Headers {
-		headers = append(headers, Header{[]byte(h.Key), h.Value})
+		headers = append(headers, Header{Key: []byte(h.Key), Value: h.Value})
 	}
 	return describe(firstTimestamp+r.TimestampDelta64, r.Key, r.Value, headers)
 }
@@ -148,7 +148,7 @@ func describeSent(r kmsg.Record) string {
 func describeConsumed(r *kgo.Record) string {
 	var headers []Header
 	for _, h := range r.Headers {
-		headers = append(headers, Header{[]byte(h.Key), h.Value})
+		headers = append(headers, Header{Key: []byte(h.Key), Value: h.Value})
 	}
 	return describe(r.Timestamp.UnixMilli(), r.Key, r.Value, headers)
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"contractgateway/validate"
+
 	"github.com/cespare/xxhash/v2"
 )
 
@@ -23,8 +25,8 @@ type Record struct {
 	content, headers []byte
 }
 
-// Header is one record header.
-type Header struct{ Key, Value []byte }
+// Header is one record header. It is the validator's own type, so that headers reach it without a copy.
+type Header = validate.Header
 
 // MaxHeaders bounds the headers of one record.
 const MaxHeaders = 10_000

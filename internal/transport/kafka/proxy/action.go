@@ -79,7 +79,7 @@ func (c *conn) actionUnder(p *partitionBatch, rules *gate.Rules) (found gate.Act
 	var r batch.Reader
 	g.Begin(rules, c.inspector.sender, c.inspector.now, new(tally.Batch))
 	for r.Reset(p.batch, plain); r.Next(); {
-		verdict := g.Judge(withHeaders(&gate.Record{Value: r.Record.Value, Timestamp: r.Record.Timestamp}, r.Record.Headers))
+		verdict := g.Judge(forGate(new(gate.Record), &r.Record))
 		switch verdict.Action {
 		case gate.Reject:
 			return gate.Reject, explain(p.topic.name, verdict), nil

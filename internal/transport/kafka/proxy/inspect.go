@@ -186,7 +186,7 @@ func (c *conn) judgeRecords(p *partitionBatch) error {
 		rec := &in.reader.Record
 		value, changed := rec.Value, false
 		if inspected {
-			verdict := in.gate.Judge(withHeaders(&gate.Record{Value: rec.Value, Timestamp: rec.Timestamp}, rec.Headers))
+			verdict := in.gate.Judge(forGate(new(gate.Record), rec))
 			if verdict.Action.Blocks() {
 				if err := c.blockRecord(p, rec, verdict); err != nil {
 					return err
@@ -222,10 +222,10 @@ func (c *conn) judgeRecords(p *partitionBatch) error {
 	return nil
 }
 
-func withHeaders(rec *gate.Record, headers []batch.Header) *gate.Record {
-	for _, h := range headers {
-		rec.SetHeader(h.Key, h.Value)
-	}
+// forGate fills in rec from a batch's record, whose memory it shares, and returns it.
+func forGate(rec *gate.Record, from *batch.Record) *gate.Record {
+	rec.Key, rec.Value, rec.Timestamp = from.Key, from.Value, from.Timestamp
+	rec.SetHeaders(from.Headers)
 	return rec
 }
 

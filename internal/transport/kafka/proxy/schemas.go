@@ -42,8 +42,7 @@ func (c *conn) lookUpSchemas(p *partitionBatch, rules *gate.Rules) error {
 		return err
 	}
 	for in.reader.Reset(p.batch, plain); in.reader.Next() && err == nil; {
-		rec := &in.reader.Record
-		err = in.lookups.Note(rules, withHeaders(&gate.Record{Value: rec.Value}, rec.Headers))
+		err = in.lookups.Note(rules, forGate(new(gate.Record), &in.reader.Record))
 	}
 	switch {
 	case in.reader.Err() != nil:
