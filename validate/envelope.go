@@ -79,6 +79,15 @@ func (r *Result) Unavailable() []string {
 	return r.change.Unavailable
 }
 
+// concernsNoRow reports whether the last record is a truncate or a message, whose key is not that of a row.
+func (r *Result) concernsNoRow() bool {
+	if r.validator == nil || r.change == nil {
+		return false
+	}
+	_, enveloped := r.validator.layer.(*envelopeLayer)
+	return enveloped && r.change.Row == nil && !r.change.Deletes
+}
+
 // isUnavailable reports whether a path lies in a column of the row at hand whose value is not known.
 func (r *Result) isUnavailable(path string) bool {
 	for _, column := range r.unavailable {
@@ -95,6 +104,8 @@ func compileEnvelope(c *contract.Contract, opts Options) (*Validator, error) {
 		return nil, fmt.Errorf("envelope is %q; use debezium or connect", c.Envelope)
 	case c.Format == contract.FormatOpaque, c.Format.Binary() && c.Envelope == contract.EnvelopeConnect:
 		return nil, fmt.Errorf("`envelope: %s` cannot work with `format: %s`; remove one of them", c.Envelope, c.Format)
+	case c.Format.Binary() && c.Framing == contract.FramingNone && c.Schema == nil:
+		return nil, errors.New("with `framing: none`, nothing says which schema wrote a change event; give the contract that `schema`")
 	}
 	ofRow := *c
 	ofRow.Envelope = ""
@@ -106,8 +117,8 @@ func compileEnvelope(c *contract.Contract, opts Options) (*Validator, error) {
 	if err := l.compileReadings(c); err != nil {
 		return nil, err
 	}
-	l.outer = &Validator{nullFields: row.nullFields, layers: layers{layer: l}}
-	l.outer.binary, l.outer.ownPlan = c.Format.Binary(), nil
+	l.outer = row.within(l)
+	l.outer.binary, l.outer.event.unlisted = c.Format.Binary(), true
 	if l.outer.binary && c.Schema != nil && c.Schema.Writer != nil {
 		l.outer.ownPlan = l.outer.Plan(c.Schema.Writer, false)
 	}
@@ -115,7 +126,7 @@ func compileEnvelope(c *contract.Contract, opts Options) (*Validator, error) {
 }
 
 func (l *envelopeLayer) validate(record []byte, own ownSchema, r *Result) bool {
-	return l.check(r, own, func(reader *connect.Reader, want *connect.Expected) (*connect.Change, error) {
+	return l.check(r, l.row, own, func(reader *connect.Reader, want *connect.Expected) (*connect.Change, error) {
 		return reader.Read(record, l.envelope, want)
 	})
 }
@@ -125,19 +136,49 @@ type envelopePlan struct {
 	layer  *envelopeLayer
 	writer *schema.Schema
 	framed bool
+	rows   rowChecker
 }
 
+// rowChecker checks a row as canonical JSON.
+type rowChecker interface {
+	validate(row []byte, own ownSchema, r *Result) bool
+}
+
+// Under `schema_name`, an event type is named after the change event's schema, or after the row's.
 func (l *envelopeLayer) plan(writer *schema.Schema, framed bool) layerPlan {
-	return &envelopePlan{l, writer, framed}
+	p, events := &envelopePlan{l, writer, framed, l.row}, l.row.events
+	if events == nil || !events.contract.EventType.SchemaName || writer.Root == nil {
+		return p
+	}
+	row := cmp.Or(connect.RowSchema(writer), writer)
+	index := slices.IndexFunc(events.contract.Events, func(e *contract.Event) bool {
+		return e.NamesSchema(writer.Root.Name) || e.NamesSchema(row.Root.Name)
+	})
+	p.rows = unknownRows{events}
+	if index >= 0 {
+		p.rows = events.validators[index]
+	}
+	return p
+}
+
+// unknownRows refuses the rows of a schema that no event type is named after.
+type unknownRows struct{ events *eventLayer }
+
+func (u unknownRows) validate(row []byte, own ownSchema, r *Result) bool {
+	u.events.common.validate(row, own, r)
+	return u.events.refuse(unknownEvent, r)
 }
 
 func (p *envelopePlan) Validate(payload []byte, r *Result) bool {
-	return p.layer.check(r, writerSchema, func(reader *connect.Reader, want *connect.Expected) (*connect.Change, error) {
+	return p.layer.check(r, p.rows, writerSchema, func(reader *connect.Reader, want *connect.Expected) (*connect.Change, error) {
 		return reader.ReadWritten(p.writer, payload, p.framed, want)
 	})
 }
 
-func (l *envelopeLayer) check(r *Result, own ownSchema, read func(*connect.Reader, *connect.Expected) (*connect.Change, error)) bool {
+// readChange takes the record at hand apart.
+type readChange func(*connect.Reader, *connect.Expected) (*connect.Change, error)
+
+func (l *envelopeLayer) check(r *Result, rows rowChecker, own ownSchema, read readChange) bool {
 	if r.enveloped == nil {
 		r.enveloped = new(envelopeScratch)
 	}
@@ -160,14 +201,14 @@ func (l *envelopeLayer) check(r *Result, own ownSchema, read func(*connect.Reade
 	if r.change.Row == nil {
 		l.noRow(r)
 	} else {
-		l.checkRow(r, own)
-		ofEvent, known := l.ofEvent[""]
+		l.checkRow(r, rows, own)
+		ofEvent, known := l.ofEvent[r.Event()]
 		if known {
 			reading = ofEvent
 		}
 		if known && l.eventsDisagree {
 			r.change, _ = read(reader, reading.expected) // What is expected of its columns cannot make a record unreadable.
-			l.checkRow(r, own)
+			l.checkRow(r, rows, own)
 		}
 	}
 	l.checkKeys(r, reading, own)
@@ -182,9 +223,9 @@ func (l *envelopeLayer) noRow(r *Result) {
 	}
 }
 
-func (l *envelopeLayer) checkRow(r *Result, own ownSchema) {
+func (l *envelopeLayer) checkRow(r *Result, rows rowChecker, own ownSchema) {
 	r.unavailable = r.change.Unavailable
-	l.row.validate(r.change.Row, own, r)
+	rows.validate(r.change.Row, own, r)
 	// A JSON Schema's further keywords are checked without the walk, which passes over these columns by itself.
 	r.Violations = slices.DeleteFunc(r.Violations, func(v Violation) bool { return v.Code != CodeDuplicateKey && r.isUnavailable(v.Field) })
 	r.unavailable = nil

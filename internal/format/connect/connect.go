@@ -24,6 +24,8 @@ const (
 type Change struct {
 	// Row is the new row as canonical JSON. It is nil for a delete, a truncate and a message.
 	Row []byte
+	// Deletes says that the change is a delete.
+	Deletes bool
 	// Unavailable names the columns of Row whose values Debezium does not know, as with an unchanged TOAST value in
 	// PostgreSQL. Each of them holds the string Placeholder in Row, whatever its type is.
 	Unavailable []string
@@ -217,7 +219,7 @@ func (r *Reader) changeEvent(event *members, known *knownSchema, want *Expected)
 		return nil, &Error{NoEnvelope, event.found(r.b), "the record is not a Debezium change event: " + problem}
 	}
 	c := &r.change
-	*c = Change{JSON: r.b, Unavailable: c.Unavailable[:0], source: event.source, processed: event.processed}
+	*c = Change{Deletes: op == 'd', JSON: r.b, Unavailable: c.Unavailable[:0], source: event.source, processed: event.processed}
 	if kindAt(r.b, event.before) == '{' {
 		c.Before = event.before
 	}

@@ -179,27 +179,3 @@ func (m *members) looksLikeChange(b []byte) bool {
 	source := scanner{b: b, at: m.source.Start}
 	return m.foreign == 0 && m.before != Span{} && m.after != Span{} || kindAt(b, m.source) == '{' && source.find("connector")
 }
-
-// RowPath returns the keys that lead to the new and the old row of a JSON record in this envelope, such as
-// payload.after and payload.before. A path is empty if the record has no such row.
-func RowPath(record []byte, envelope Envelope) (after, before string) {
-	var r Reader
-	change, err := r.Read(record, envelope, nil)
-	switch {
-	case err != nil:
-		return "", ""
-	case envelope == Wrapper:
-		return "payload", ""
-	}
-	prefix := ""
-	if outer, _ := r.split(record, false); outer.isWrapper() {
-		prefix = "payload."
-	}
-	if change.After != (Span{}) {
-		after = prefix + "after"
-	}
-	if change.Before != (Span{}) {
-		before = prefix + "before"
-	}
-	return after, before
-}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/format/connect"
 	"contractgateway/internal/ops"
 	"contractgateway/validate"
 )
@@ -33,22 +33,30 @@ type recordLine struct {
 }
 
 // markValue formats a record's value. A value that its format cannot render as JSON is one line.
-func markValue(value ops.Bytes, violations []validate.Violation, aliases map[string]string) (lines []recordLine, inBase64 bool) {
+func markValue(value ops.Bytes, violations []validate.Violation, names *recordNames) (lines []recordLine, inBase64 bool) {
 	if value.JSON == "" {
 		return []recordLine{{Text: visible(value.Text, maxRawText)}}, value.Base64
 	}
-	return markRecord(value.JSON, violations, aliases), false
+	return markRecord(value.JSON, violations, names), false
 }
 
 // markRecord formats JSON with one member on each line, exactly as it was
 // sent, and marks the lines that have violations. Text that is not JSON is one line.
-func markRecord(text string, violations []validate.Violation, aliases map[string]string) []recordLine {
+func markRecord(text string, violations []validate.Violation, names *recordNames) []recordLine {
 	if !json.Valid([]byte(text)) {
 		return []recordLine{{Text: visible(text, maxRawText)}}
 	}
-	m := marker{text: text, tokens: json.NewDecoder(strings.NewReader(text)), violations: violations, aliases: aliases}
+	m := marker{text: text, tokens: json.NewDecoder(strings.NewReader(text)), violations: violations}
 	m.tokens.UseNumber()
-	m.value("", "", []fieldpath.Position{{}}, 0)
+	if names == nil {
+		names = guessNames(text, violations)
+	}
+	m.aliases, m.change = names.aliases, names.changeIn(text)
+	var root []fieldpath.Position
+	if m.change == nil {
+		root = []fieldpath.Position{{}}
+	}
+	m.value("", "", root, 0)
 	return m.lines
 }
 
@@ -63,24 +71,6 @@ func MarkedText(rendered string, violations []validate.Violation) (lines []strin
 	return lines
 }
 
-// aliasesOf maps the path of each alias to the path of its field, in the given contract version.
-func aliasesOf(contracts []*contract.Contract, version string) map[string]string {
-	aliases := map[string]string{}
-	for _, c := range contracts {
-		if c.Version.String() != version || c.Root == nil {
-			continue
-		}
-		c.Root.Walk(func(path string, object *contract.Field) {
-			for _, f := range object.Fields {
-				for _, alias := range f.Aliases {
-					aliases[fieldpath.Key(path, alias)] = fieldpath.Key(path, f.Name)
-				}
-			}
-		})
-	}
-	return aliases
-}
-
 // marker turns a valid JSON text into lines, and attaches each violation to its line.
 type marker struct {
 	text       string
@@ -88,6 +78,8 @@ type marker struct {
 	violations []validate.Violation
 	// aliases maps the path of an alias to the path of its field. Violations name the field.
 	aliases map[string]string
+	// change is nil unless the violations' paths are those of a row inside an envelope.
+	change *connect.Change
 	lines   []recordLine
 }
 
@@ -103,6 +95,17 @@ func (m *marker) next() (json.Token, string) {
 // its key could be a declared field, an alias or the key of a map.
 func (m *marker) value(key, name string, positions []fieldpath.Position, depth int) {
 	token, written := m.next()
+	if m.change != nil {
+		switch start := int(m.tokens.InputOffset()) - len(written); {
+		case start == 0:
+		case start == m.change.After.Start:
+			positions = []fieldpath.Position{{}}
+		case start == m.change.Before.Start:
+			all := m.violations
+			defer func() { m.violations = all }()
+			positions, m.violations = []fieldpath.Position{{}}, slices.DeleteFunc(slices.Clone(all), onlyAboutNewRow)
+		}
+	}
 	positions = slices.DeleteFunc(positions, func(at fieldpath.Position) bool {
 		return !slices.ContainsFunc(m.violations, func(v validate.Violation) bool { return fieldpath.Within(v.Field, at.Path) })
 	})
@@ -188,7 +191,8 @@ func (m *marker) notes(name string, positions []fieldpath.Position, token json.T
 		switch {
 		case keyHidden && fieldpath.IsName(name):
 		case v.Field == "" || !slices.ContainsFunc(positions, func(at fieldpath.Position) bool { return isAt(v, at) }):
-		case aboutNull(v) && token != nil, v.Code == validate.CodeWrongType && !couldBe(token, v.Found):
+		case aboutNull(v) && token != nil:
+		case v.Code == validate.CodeWrongType && m.change == nil && !couldBe(token, v.Found): // In a row, a date is written as a number.
 		case keyHidden, strings.Contains(v.Field, "{}") && v.Code == validate.CodeConstraint:
 			notes = append(notes, "here or under another key: "+v.Message)
 		default:

@@ -89,7 +89,7 @@ func markedLines(lines []recordLine) (marked []string) {
 
 func TestAnAliasIsMarkedInTheFailingElement(t *testing.T) {
 	const record = `{"total":1,"x[1]":[{"key":1},{"key":-2}]}`
-	lines := markRecord(record, violationsOf(t)(record), map[string]string{`["x[1]"][].key`: `["x[1]"][].id`})
+	lines := markRecord(record, violationsOf(t)(record), &recordNames{aliases: map[string]string{`["x[1]"][].key`: `["x[1]"][].id`}})
 	if got := markedLines(lines); !slices.Equal(got, []string{`"key": -2`}) {
 		t.Errorf("the marks are %q", got)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"contractgateway/contract"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/transport/kafka/client"
 
@@ -31,9 +32,21 @@ func (r *run) findState(ctx context.Context, w *window) (err error) {
 		*evidence = dlq.Tombstones
 	case !r.sampled:
 		r.sampled = true
-		*evidence, err = r.service.sampleState(ctx, r.Topic)
+		*evidence, err = r.searchState(ctx)
 	}
 	return err
+}
+
+// searchState reads the topic only if no contract says that it holds change events.
+func (r *run) searchState(ctx context.Context) (dlq.StateEvidence, error) {
+	rules, _, err := r.Rules(ctx)
+	if err != nil {
+		return "", err
+	}
+	if slices.ContainsFunc(rules.Contracts(), func(c *contract.Contract) bool { return c.Envelope == contract.EnvelopeDebezium }) {
+		return dlq.ChangeEvents, nil
+	}
+	return r.service.sampleState(ctx, r.Topic)
 }
 
 // sampleState searches a topic's newest records for tombstones and change events, because the gateway's own counts
