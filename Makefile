@@ -23,7 +23,7 @@ SYSTEMD := $(if $(filter Linux,$(shell uname)),systemd-analyze=systemd)
 STORE_USERS = $(shell go list -tags e2e -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/ .*\/storetest/ { print $$1 }')
 
 # The packages that start goroutines or share state between them.
-CONCURRENT := $(addprefix ./internal/,transport/... server server/demo ops watch/monitor watch/pager state/catalog/... gate health/tally base/telemetry base/quota web/api web/auth web/connlimit)
+CONCURRENT := $(addprefix ./internal/,transport/... server server/demo ops watch/monitor watch/pager state/catalog/... state/schemas gate health/tally base/telemetry base/quota base/tlsfiles base/logonce web/api web/auth web/connlimit)
 
 .PHONY: help build dist distcheck bash-completion test lint race e2e chaos simulate bench fuzz openapi schemas datacontract
 

@@ -63,7 +63,9 @@ func TestRealRecordsGiveTheTablesRows(t *testing.T) {
 	writer := parse(t, schema.Avro, string(lines(t, "orders.avsc")[0]))
 	var r connect.Reader
 	for name, read := range map[string]func(i int) (*connect.Change, error){
-		"JSON": func(i int) (*connect.Change, error) { return r.Read(lines(t, "wrapped.jsonl")[i], connect.Debezium, nil) },
+		"JSON": func(i int) (*connect.Change, error) {
+			return r.Read(lines(t, "wrapped.jsonl")[i], connect.Debezium, nil)
+		},
 		"Avro": func(i int) (*connect.Change, error) {
 			payload, _ := hex.DecodeString(string(lines(t, "orders.avro.hex")[i]))
 			return r.ReadWritten(writer, payload, true, nil)
@@ -167,23 +169,23 @@ func TestASchemaDecidesBeforeTheContract(t *testing.T) {
 }
 
 var refused = map[string]connect.ErrorKind{
-	``:                                       connect.Malformed,
-	`{"op":"c","after":{"a":tru}}`:           connect.Malformed,
-	`{"op":"d","source":[1,]}`:               connect.Malformed,
-	`{"op":"d",}`:                            connect.Malformed,
-	`{"op":"d"} x`:                           connect.Malformed,
-	strings.Repeat("[", 200):                 connect.TooDeep,
-	`{"op":"c","after":{},"\u0061fter":{}}`:  connect.DuplicateKey,
-	`{"op":"d","op":"c"}`:                    connect.DuplicateKey,
-	`7`:                                      connect.NoEnvelope,
-	`{"id":1}`:                               connect.NoEnvelope,
-	`{"op":"x","after":{}}`:                  connect.NoEnvelope,
-	`{"op":"c","after":"{}"}`:                connect.NoEnvelope,
-	`{"op":"u","after":null}`:                connect.NoEnvelope,
-	`{"op":"d","after":{}}`:                  connect.NoEnvelope,
-	`{"op":"d","before":"{}"}`:               connect.NoEnvelope,
-	`{"schema":null,"payload":null}`:         connect.NoEnvelope,
-	`{"schema":"v1","payload":{"op":"d"}}`:   connect.NoEnvelope,
+	``:                                        connect.Malformed,
+	`{"op":"c","after":{"a":tru}}`:            connect.Malformed,
+	`{"op":"d","source":[1,]}`:                connect.Malformed,
+	`{"op":"d",}`:                             connect.Malformed,
+	`{"op":"d"} x`:                            connect.Malformed,
+	strings.Repeat("[", 200):                  connect.TooDeep,
+	`{"op":"c","after":{},"\u0061fter":{}}`:   connect.DuplicateKey,
+	`{"op":"d","op":"c"}`:                     connect.DuplicateKey,
+	`7`:                                       connect.NoEnvelope,
+	`{"id":1}`:                                connect.NoEnvelope,
+	`{"op":"x","after":{}}`:                   connect.NoEnvelope,
+	`{"op":"c","after":"{}"}`:                 connect.NoEnvelope,
+	`{"op":"u","after":null}`:                 connect.NoEnvelope,
+	`{"op":"d","after":{}}`:                   connect.NoEnvelope,
+	`{"op":"d","before":"{}"}`:                connect.NoEnvelope,
+	`{"schema":null,"payload":null}`:          connect.NoEnvelope,
+	`{"schema":"v1","payload":{"op":"d"}}`:    connect.NoEnvelope,
 	`{"schema":{},"payload":{"op":"d"},"":1}`: connect.NoEnvelope,
 }
 
@@ -203,12 +205,12 @@ func TestRecognize(t *testing.T) {
 		`{"schema":null,"payload":{"id":1}}`:                  connect.Wrapper,
 		`{"op":"d","before":{"id":4},"after":null}`:           connect.Debezium,
 		`{"op":"u","before":{},"after":{},"user":"an audit"}`: "",
-		`{"op":"m"}`:                                          "",
-		`{"schema":"v1","payload":{}}`:                        "",
-		`{"schema":{"type":"object"},"payload":{}}`:           "",
-		`{"id":1}`:                                            "",
-		`{`:                                                   "",
-		``:                                                    "",
+		`{"op":"m"}`:                                "",
+		`{"schema":"v1","payload":{}}`:              "",
+		`{"schema":{"type":"object"},"payload":{}}`: "",
+		`{"id":1}`:                                  "",
+		`{`:                                         "",
+		``:                                          "",
 	}
 	for _, record := range slices.Concat(lines(t, "wrapped.jsonl"), lines(t, "bare.jsonl")) {
 		cases[string(record)] = connect.Debezium

@@ -80,7 +80,7 @@ type marker struct {
 	aliases map[string]string
 	// change is nil unless the violations' paths are those of a row inside an envelope.
 	change *connect.Change
-	lines   []recordLine
+	lines  []recordLine
 }
 
 // next returns the next token, decoded and as written. The text is valid JSON, so decoding cannot fail.
