@@ -11,6 +11,8 @@ import (
 // Misfit is a reason why no record of some writer schema, or not all of them, can meet a contract.
 type Misfit struct {
 	Field, Message string
+	// Event is the event type that was compared, or empty.
+	Event string
 	// Certain says that the schema does not fit: a required field is missing, or has a type that cannot pass.
 	// Otherwise only some of its records would break the contract.
 	Certain bool
@@ -19,27 +21,25 @@ type Misfit struct {
 }
 
 // Misfits compares a writer schema with the contract. The schema fits if no Misfit is Certain. It compares fields,
-// types, nulls and enums, and leaves bounds and patterns to the records. It is for the gateway's own packages.
+// types, nulls and enums, and leaves bounds and patterns to the records. With an envelope it compares the schema's
+// row, and with event types each one that the schema can write. It is for the gateway's own packages.
 func (c *Contract) Misfits(writer *schema.Schema) []Misfit {
-	format := cmp.Or(c.Format, FormatJSON)
-	switch {
-	case format == FormatOpaque || c.Root == nil:
-		return nil
-	case format != Format(writer.Format):
-		return []Misfit{{Message: fmt.Sprintf("the schema's format is %s, but the contract's is %s", writer.Format, format), Certain: true}}
-	}
-	m := misfitFinder{binary: format.Binary(), protobuf: format == FormatProtobuf, forbid: c.Policy.UnknownFields == UnknownForbid}
-	m.compare("", c.Root, FieldsWithSymbols(writer))
-	return m.found
+	_, misfits := c.Fit(writer)
+	return misfits
 }
 
 type misfitFinder struct {
 	binary, protobuf, forbid bool
-	found                    []Misfit
+	// enveloped says that Connect's values are converted to the contract's spelling. guessesTypes
+	// says that the schema does not name their logical types, so that the contract's types decide.
+	enveloped, guessesTypes bool
+	// event is the event type at hand, and discriminator is the path of the field that names it.
+	event, discriminator string
+	found                []Misfit
 }
 
 func (m *misfitFinder) add(path string, certain bool, message string) {
-	m.found = append(m.found, Misfit{Field: path, Message: message, Certain: certain})
+	m.found = append(m.found, Misfit{Event: m.event, Field: path, Message: message, Certain: certain})
 }
 
 func (m *misfitFinder) compare(path string, want, have *Field) {
@@ -65,7 +65,7 @@ func (m *misfitFinder) compare(path string, want, have *Field) {
 	}
 	if m.protobuf && want.MaxNull != nil && !have.Nullable {
 		m.found = append(m.found, Misfit{
-			Field: path, NeverNull: true,
+			Event: m.event, Field: path, NeverNull: true,
 			Message: "the schema never lets the field be null, so max_null counts nothing; Protobuf reads an omitted field without presence as zero or empty",
 		})
 	}
@@ -95,7 +95,7 @@ func typesWithFormat(f *Field) string {
 }
 
 func (m *misfitFinder) compareEnums(path string, want, have *Field) {
-	if want.Enum == nil || have.Enum == nil {
+	if want.Enum == nil || have.Enum == nil || path != "" && path == m.discriminator {
 		return
 	}
 	extra := len(eitherEnum(want.Enum, have.Enum)) - len(eitherEnum(want.Enum, want.Enum))
@@ -138,6 +138,7 @@ func (m *misfitFinder) compareMembers(path string, want, have *Field) {
 func (m *misfitFinder) passing(want, have *Field) (always, sometimes Types) {
 	for t := Types(1); t&everyType != 0; t <<= 1 {
 		all, some := m.readAs(t, want, have)
+		all |= m.convertedTo(t)
 		switch {
 		case have.Types&t == 0:
 		case want.Types&(all|TypeAny) != 0:
@@ -147,6 +148,19 @@ func (m *misfitFinder) passing(want, have *Field) (always, sometimes Types) {
 		}
 	}
 	return always, sometimes
+}
+
+// convertedTo returns the further types as which a value of the writer's type t is read inside an envelope.
+func (m *misfitFinder) convertedTo(t Types) Types {
+	switch {
+	case m.enveloped && t == TypeTimestamp:
+		return TypeTimestamp
+	case m.guessesTypes && t&wholeTypes != 0:
+		return TypeDate | TypeTimestamp
+	case m.guessesTypes && t&(TypeBytes|TypeObject) != 0:
+		return TypeDecimal
+	}
+	return 0
 }
 
 // readAs returns the types that accept all values of the writer's type t, and those that accept some.
@@ -191,13 +205,4 @@ func (m *misfitFinder) timestampAs(want, have *Field) (all, some Types) {
 		return TypeString, 0
 	}
 	return TypeString | TypeTimestamp, 0
-}
-
-// NamedBranches returns the types whose names can be a record's event type: the branches of an Avro schema that is
-// a union, and otherwise the schema's only type. It is for the gateway's own packages.
-func NamedBranches(writer *schema.Schema) []*schema.Type {
-	if writer.Root.Kind == schema.Union {
-		return writer.Root.Branches
-	}
-	return []*schema.Type{writer.Root}
 }

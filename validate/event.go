@@ -10,6 +10,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/jsonschema"
+	"contractgateway/internal/format/schema"
 )
 
 // eventLayer finds each record's event type, and hands the record to that type's plain validator.
@@ -215,6 +216,11 @@ func (l *eventLayer) named(r *Result) (int, eventMiss) {
 		return -1, nullEvent
 	}
 	return l.names.find(slices.Clip(name)), unknownEvent
+}
+
+// namedBy returns the index of the event type that a record's or a message's name gives, or -1.
+func (l *eventLayer) namedBy(t *schema.Type) int {
+	return slices.IndexFunc(l.contract.Events, func(e *contract.Event) bool { return e.NamesSchema(t.Name) })
 }
 
 // refuse puts the violation for a miss before those that l.common found. It reports whether the record is good all the same.

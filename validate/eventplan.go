@@ -36,7 +36,7 @@ func (l *eventLayer) plan(writer *schema.Schema, framed bool) layerPlan {
 	case writer.Root == nil:
 	case l.contract.EventType.SchemaName:
 		for _, t := range contract.NamedBranches(writer) {
-			p.byName = append(p.byName, slices.IndexFunc(l.contract.Events, func(e *contract.Event) bool { return e.NamesSchema(t.Name) }))
+			p.byName = append(p.byName, l.namedBy(t))
 		}
 	case l.field != nil && writer.Format == schema.Avro:
 		p.route = newAvroRoute(writer.Root, l.field.steps, true, new(maxRouteSize))

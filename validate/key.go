@@ -8,7 +8,7 @@ import (
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format"
 	"contractgateway/internal/format/confluent"
-	"contractgateway/internal/format/jsonscan"
+	"contractgateway/internal/format/connect"
 	"contractgateway/internal/format/schema"
 )
 
@@ -20,8 +20,9 @@ type keyCheck struct {
 	validator *Validator
 	// binary says that a key with fields is Avro or Protobuf.
 	binary bool
-	// enveloped says that Kafka Connect wrote the key.
+	// enveloped says that Kafka Connect wrote the key. expected then says how its values are read.
 	enveloped bool
+	expected  *connect.Expected
 	// forRules says that rules may read the key, so that they need it as JSON.
 	forRules bool
 }
@@ -34,7 +35,11 @@ func compileKey(c *contract.Contract, opts Options, forRules bool) (*keyCheck, e
 		opts.UnknownFields = contract.UnknownAllow
 	}
 	v, err := compilePart(fieldpath.RecordKey, *c.Key, opts)
-	return &keyCheck{validator: v, binary: c.Format.Binary(), enveloped: c.Envelope != "", forRules: forRules}, err
+	k := &keyCheck{validator: v, binary: c.Format.Binary(), enveloped: c.Envelope != "", forRules: forRules}
+	if k.enveloped {
+		k.expected = expectedOf(c.Key)
+	}
+	return k, err
 }
 
 // KeyPlan checks the keys of one Avro or Protobuf writer schema.
@@ -85,11 +90,8 @@ func (k *keyCheck) checkScalar(rec *Record, r *Result) {
 }
 
 func (k *keyCheck) checkJSON(key []byte, part *partState) []byte {
-	if k.enveloped && part.wrappedSchema(key) != nil {
-		start := pathStep{name: "payload"}.valueIn(key, jsonscan.Space(key, 0), &part.Result)
-		if start >= 0 {
-			key = key[start:endOfMember(key, start)]
-		}
+	if k.enveloped {
+		key = part.keep(part.reader.ReadKey(key, k.expected))
 	}
 	k.validator.validate(key, registeredSchema, &part.Result)
 	return key
@@ -104,9 +106,25 @@ func (k *keyCheck) checkBinary(key []byte, e *Encoding, part *partState) []byte 
 			Code: CodeUnknownSchema, Expected: "a writer schema", Found: "none",
 			Message: "the key cannot be read without the schema that wrote it, which is in a Schema Registry",
 		})
+	case k.enveloped:
+		rendered, err := part.reader.ReadWrittenKey(e.Key.plan.writer, key, true, k.expected)
+		rendered = part.keep(rendered)
+		if err != nil {
+			part.Fail(Violation{Code: CodeMalformed, Expected: string(e.Key.plan.writer.Format), Found: "malformed bytes", Message: err.Error()})
+			return nil
+		}
+		k.validator.validate(rendered, writerSchema, &part.Result)
+		return rendered
 	case e.Key.plan.Validate(key, &part.Result) && k.forRules:
 		part.rendered, _ = format.AppendJSON(part.rendered[:0], e.Key.plan.writer, key, true) // The walk has read it to its end.
 		return part.rendered
 	}
 	return nil
+}
+
+// keep copies a key that the reader has returned, and drops the reader's references to the record.
+func (part *partState) keep(key []byte) []byte {
+	part.rendered = append(part.rendered[:0], key...)
+	part.reader.Detach()
+	return part.rendered
 }

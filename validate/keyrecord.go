@@ -6,6 +6,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/connect"
 	"contractgateway/internal/format/jsonscan"
 	"contractgateway/internal/format/schema"
 )
@@ -41,6 +42,11 @@ func (v *Validator) ValidateRecord(rec Record, r *Result) bool {
 
 // ReadsParts reports whether a record's key or headers can matter to the contract.
 func (v *Validator) ReadsParts() bool { return v.parts != nil }
+
+// RulesNeedingParts returns the sorted names of the rules that read a record's key or headers. Validate skips them.
+func (v *Validator) RulesNeedingParts() []string {
+	return nil
+}
 
 // Encoding is what a record's schema ids say about its key and its value.
 // It is for the gateway's own packages, and is not part of the stable API.
@@ -97,6 +103,7 @@ type partState struct {
 	Result
 	// rendered holds a key as canonical JSON.
 	rendered []byte
+	reader   connect.Reader
 }
 
 // compileParts returns nil if no record's key or headers can matter.

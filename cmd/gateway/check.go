@@ -22,10 +22,10 @@ import (
 
 // checkOptions holds the flags of `gateway check`.
 type checkOptions struct {
-	schema, message string
-	anyVersion      bool
-	format          *reportFormat
-	kafka           *topicInput
+	schema, message  string
+	anyVersion, kcat bool
+	format           *reportFormat
+	kafka            *topicInput
 }
 
 func newCheckCommand() *cobra.Command {
@@ -39,13 +39,16 @@ func newCheckCommand() *cobra.Command {
 			"contract takes no files, only --topic or --schema. Without a file, or for -, standard\n" +
 			"input is read. With --topic the records come from Kafka, and their headers, their\n" +
 			"schema ids and the topic's policy are also taken into account.\n\n" +
+			"A file of values has no keys or headers, so the report names what it could not check.\n" +
+			"With --kcat, each line has a record's key, headers and payload, as kcat -J writes them.\n\n" +
 			"With --schema no records are read. The command tells whether a producer's schema fits:\n" +
 			"whether it has each required field, with a type that can pass. It warns where only\n" +
 			"some records would fail, and leaves bounds, patterns and null rates to the records.\n\n" +
-			"The exit status is 1 for a violation, a null rate over its limit or a schema that does\n" +
-			"not fit. It is 2 when the contract, a file or the Schema Registry cannot be read, or\n" +
-			"there are no records.",
+			"The exit status is 1 for a violation, a null rate or a rule's rate over its limit, or a\n" +
+			"schema that does not fit. It is 2 when the contract, a file or the Schema Registry\n" +
+			"cannot be read, or there are no records.",
 		Example: "  gateway check orders.yaml orders.jsonl\n  zcat orders.jsonl.gz | gateway check orders.yaml --json\n" +
+			"  kcat -C -J -e -b localhost:9092 -t orders | gateway check orders.yaml --kcat\n" +
 			"  gateway check orders.yaml --topic orders --brokers localhost:9092 --since 24h\n" +
 			"  gateway check orders.yaml --schema order.proto --message shop.Order",
 		Args: needs(cobra.MinimumNArgs(1), "a contract file"),
@@ -54,10 +57,13 @@ func newCheckCommand() *cobra.Command {
 	o.kafka, o.format = addTopicFlags(cmd), addFormatFlag(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&o.anyVersion, "any-version", false, "with --topic: test every record, whatever version its header or its schema stands for")
+	flags.BoolVar(&o.kcat, "kcat", false, "read whole records with their keys and headers, as kcat -J writes them")
 	flags.StringVar(&o.schema, "schema", "", "test the `SCHEMA` in this .avsc, .proto or JSON Schema file, in place of records")
 	flags.StringVar(&o.message, "message", "", "with --schema: the `NAME` of the Protobuf message, if the file has several")
 	flags.Lookup("format").Usage = "with --schema: " + flags.Lookup("format").Usage
 	cmd.MarkFlagsMutuallyExclusive("schema", "topic")
+	cmd.MarkFlagsMutuallyExclusive("kcat", "topic")
+	cmd.MarkFlagsMutuallyExclusive("kcat", "schema")
 	return cmd
 }
 
@@ -85,6 +91,10 @@ func (o *checkOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	checker.kcat = o.kcat
+	if checker.contract.Format == contract.FormatOpaque && !o.kcat && o.kafka.topic == "" {
+		return hint.With(fmt.Errorf("%s has `format: opaque`, so it says nothing about values", args[0]), "check the records' keys and headers with --kcat or --topic")
+	}
 	if o.schema != "" {
 		return o.checkSchema(cmd, checker.contract)
 	}
@@ -108,6 +118,8 @@ type recordChecker struct {
 	nulls     []validate.NullCount
 	report    checkReport
 	progress  checkProgress
+	// kcat says that each record of a file comes with its key and headers.
+	kcat bool
 }
 
 func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
@@ -120,17 +132,22 @@ func newRecordChecker(cmd *cobra.Command, path string) (*recordChecker, error) {
 		return nil, hint.With(err, "the first argument is the contract: gateway check CONTRACT [FILE...]")
 	}
 	printWarnings(cmd, warnings)
-	if c.Format == contract.FormatOpaque {
-		return nil, hint.With(fmt.Errorf("%s has `format: opaque`, so it says nothing about records", path), "use `gateway lint` to check the contract itself")
-	}
 	validator, err := validate.Compile(c, validate.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &recordChecker{contract: c, validator: validator, nulls: make([]validate.NullCount, len(validator.NullFields()))}, nil
+	if c.Format == contract.FormatOpaque && !validator.ReadsParts() {
+		return nil, hint.With(fmt.Errorf("%s has `format: opaque`, so it says nothing about records", path), "use `gateway lint` to check the contract itself")
+	}
+	checker := &recordChecker{contract: c, validator: validator, nulls: make([]validate.NullCount, len(validator.NullFields()))}
+	checker.report.listEvents(c)
+	return checker, nil
 }
 
 func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) (*checkReport, error) {
+	if c.kcat && c.contract.Format.Binary() {
+		return nil, hint.With(fmt.Errorf("the contract has `format: %s`, and kcat's JSON cannot hold binary records", c.contract.Format), "read the records from a topic with --topic")
+	}
 	if c.contract.Format == contract.FormatProtobuf {
 		return nil, hint.With(errors.New("the contract has `format: protobuf`, and Protobuf has no file format that names its schema"),
 			"read the records from a topic with --topic, or test a producer's .proto file with --schema")
@@ -139,6 +156,9 @@ func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) (*checkRe
 		return nil, err
 	}
 	report := c.finish()
+	if !c.kcat {
+		report.Skipped = append(report.Skipped, c.needingParts()...)
+	}
 	if report.Records == 0 && report.OK {
 		var names []string
 		for _, file := range orStdin(files) {
@@ -156,8 +176,8 @@ func (c *recordChecker) checkFiles(cmd *cobra.Command, files []string) (*checkRe
 func (c *recordChecker) checkJSON(file string, source io.Reader) error {
 	reader := jsonl.NewFileReader(source)
 	// If the contract's record is an array, each top-level array is one record and not a list of records.
-	types := c.contract.Root.Types
-	reader.KeepArrays = types&contract.TypeArray != 0 && types&(contract.TypeObject|contract.TypeMap) == 0
+	root := c.contract.Root
+	reader.KeepArrays = !c.kcat && root.Types&contract.TypeArray != 0 && root.Types&(contract.TypeObject|contract.TypeMap) == 0
 	at := checkPlace{File: inputName(file)}
 	for {
 		record, err := reader.Next()
@@ -168,32 +188,42 @@ func (c *recordChecker) checkJSON(file string, source io.Reader) error {
 			return unreadableInput(file, err)
 		}
 		at.Line, at.inline = record.Line, record.Inline
-		c.checkRecord(record, &at)
+		if err := c.checkRecord(record, &at); err != nil {
+			return hint.With(fmt.Errorf("cannot read the record on line %d of %s: %w", at.Line, at.File, err), kcatFormat)
+		}
 	}
 }
 
-func (c *recordChecker) checkRecord(record jsonl.Record, at *checkPlace) {
+// checkRecord fails only for a line that is not kcat's.
+func (c *recordChecker) checkRecord(record jsonl.Record, at *checkPlace) error {
 	if record.Fault != nil && !errors.Is(record.Fault, jsonl.ErrTooLarge) {
-		c.report.add(*at, unreadableText(validate.CodeMalformed, record.Fault)) // The fault is in the text between records, so no record is counted.
-		return
+		c.report.add(*at, "", unreadableText(validate.CodeMalformed, record.Fault)) // The fault is in the text between records, so no record is counted.
+		return nil
 	}
 	at.Record++
-	c.report.Records++
-	if record.Fault != nil {
-		c.report.Invalid++
-		c.report.add(*at, unreadableText(validate.CodeLimit, record.Fault))
-		return
+	switch {
+	case record.Fault != nil:
+		c.report.countRecord("", false)
+		c.report.add(*at, "", unreadableText(validate.CodeLimit, record.Fault))
+	case c.kcat:
+		valid, err := c.checkKcat(record.Text)
+		if err != nil {
+			return err
+		}
+		c.count(valid, at)
+	default:
+		c.count(c.validator.Validate(record.Text, &c.result), at)
 	}
-	c.count(c.validator.Validate(record.Text, &c.result), at)
+	return nil
 }
 
 // count adds c.result to the report.
 func (c *recordChecker) count(valid bool, at *checkPlace) {
+	c.report.countRecord(c.result.Event(), valid)
 	if valid {
 		c.result.AddNulls(c.nulls) // As in the gateway, only valid records count toward null rates.
 	} else {
-		c.report.Invalid++
-		c.report.add(*at, c.result.Violations...)
+		c.report.add(*at, c.result.Event(), c.result.Violations...)
 	}
 	c.report.UnknownFields += int64(c.result.Unknown)
 }
@@ -210,10 +240,10 @@ func (c *recordChecker) finish() *checkReport {
 	slices.SortStableFunc(report.Violations, func(a, b *violationGroup) int { return cmp.Compare(b.Count, a.Count) })
 	report.addNullRates(c.validator.NullFields(), c.nulls)
 	report.Skipped = []string{}
-	if c.contract.Freshness != nil && c.contract.Freshness.MaxAge > 0 {
-		report.Skipped = append(report.Skipped, "max_age")
+	if c.contract.HasMaxAge() {
+		report.Skipped = append(report.Skipped, skippedAge)
 	}
-	report.OK = len(report.Violations) == 0 && report.breaches() == 0
+	report.OK = len(report.Violations) == 0 && report.breaches() == 0 && report.ruleBreaches() == 0
 	return report
 }
 

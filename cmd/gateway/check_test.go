@@ -36,7 +36,7 @@ func TestCheckStopsWhileWaitingForInput(t *testing.T) {
 func TestCheckBoundsItsGroups(t *testing.T) {
 	var report checkReport
 	for i := range maxCheckGroups + 5 {
-		report.add(checkPlace{}, validate.Violation{Code: validate.CodeUnknownField, Field: fmt.Sprint("k", i)})
+		report.add(checkPlace{}, "", validate.Violation{Code: validate.CodeUnknownField, Field: fmt.Sprint("k", i)})
 	}
 	var text output
 	report.writeViolations(&text)

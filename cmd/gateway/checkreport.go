@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
 	"contractgateway/validate"
 )
@@ -36,13 +38,19 @@ type checkReport struct {
 	UnknownFields int64           `json:"unknown_fields"`
 	// Skipped names the contract's rules that could not be checked on these records.
 	Skipped []string `json:"skipped"`
+	// Events is nil unless the contract has event types. Its last entry is for the records without a declared type.
+	Events    []checkedEvent  `json:"events,omitempty"`
+	RuleRates []checkRuleRate `json:"rule_rates,omitempty"`
 	// FromTopic is nil if the records came from files.
 	FromTopic *topicCounts `json:"recorded,omitempty"`
 
 	groups map[violationKind]*violationGroup
+	// eventRows gives the index in Events by name.
+	eventRows map[string]int
 }
 
 type violationKind struct {
+	Event string        `json:"event,omitempty"`
 	Code  validate.Code `json:"code"`
 	Field string        `json:"field"`
 }
@@ -70,6 +78,7 @@ type checkPlace struct {
 }
 
 type checkNullRate struct {
+	Event string `json:"event,omitempty"`
 	Field string `json:"field"`
 	Nulls int64  `json:"nulls"`
 	Total int64  `json:"total"`
@@ -79,12 +88,12 @@ type checkNullRate struct {
 	Breached bool     `json:"breached"`
 }
 
-func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
+func (r *checkReport) add(at checkPlace, event string, violations ...validate.Violation) {
 	if r.groups == nil {
 		r.groups = map[violationKind]*violationGroup{}
 	}
 	for _, violation := range violations {
-		kind := violationKind{violation.Code, violation.Field}
+		kind := violationKind{event, violation.Code, violation.Field}
 		if kind.Code == validate.CodeMalformed {
 			kind.Field = "" // A syntax error has nothing to do with the field in which it was found.
 		}
@@ -108,14 +117,19 @@ func (r *checkReport) add(at checkPlace, violations ...validate.Violation) {
 func (r *checkReport) addNullRates(fields []validate.NullField, counts []validate.NullCount) {
 	// A limit such as 5.1% is not exact as a float64. This margin lets a rate equal to the limit pass.
 	const rounding = 1 + 1e-14
-	r.NullRates = make([]checkNullRate, len(fields))
+	r.NullRates = []checkNullRate{}
 	for i, field := range fields {
-		row := checkNullRate{Field: field.Path, Nulls: counts[i].Nulls, Total: counts[i].Total, MaxNull: field.MaxNull}
+		row := checkNullRate{Event: field.Event, Field: field.Path, Nulls: counts[i].Nulls, Total: counts[i].Total, MaxNull: field.MaxNull}
 		if row.Total > 0 {
 			row.Rate = new(float64(row.Nulls) / float64(row.Total))
 			row.Breached = row.MaxNull != nil && *row.Rate > *row.MaxNull*rounding
 		}
-		r.NullRates[i] = row
+		rule, isRule := fieldpath.RuleName(field.Path)
+		if isRule {
+			r.RuleRates = append(r.RuleRates, checkRuleRate{row.Event, rule, row.Nulls, row.Total, row.Rate, row.MaxNull, row.Breached})
+		} else {
+			r.NullRates = append(r.NullRates, row)
+		}
 	}
 }
 
@@ -128,17 +142,31 @@ func (r *checkReport) breaches() (count int64) {
 	return count
 }
 
+func (r *checkReport) ruleBreaches() (count int64) {
+	for _, row := range r.RuleRates {
+		if row.Breached {
+			count++
+		}
+	}
+	return count
+}
+
 // writeCheck puts the summary last, where it stays visible on a terminal.
 func writeCheck(out *output, r *checkReport) {
 	r.writeViolations(out)
+	r.writeEvents(out)
 	r.writeNullRates(out)
+	r.writeRuleRates(out)
 	if r.UnknownFields > 0 {
 		out.line("Found %s that the contract does not declare.", text.Count(r.UnknownFields, "key"))
 	}
 	if r.FromTopic != nil {
 		r.writeTopicNotes(out)
-	} else if len(r.Skipped) > 0 {
-		out.line("%s is skipped: it is an age on arrival, which a file does not record.", strings.Join(r.Skipped, ", "))
+	} else if slices.Contains(r.Skipped, skippedAge) {
+		out.line("max_age is skipped: it is an age on arrival, which a file does not record.")
+	}
+	if r.unchecked() != nil {
+		out.line("Not checked, because a file of values has no keys or headers: %s. Give whole records with --kcat or --topic.", strings.Join(r.unchecked(), ", "))
 	}
 	out.line("%s", r.summary())
 }
@@ -154,6 +182,12 @@ func (r *checkReport) summary() string {
 	if breaches > 0 {
 		written += ", " + text.Count(breaches, "null limit") + " breached"
 	}
+	if r.ruleBreaches() > 0 {
+		written += ", " + text.Count(r.ruleBreaches(), "rule") + " over max_failing"
+	}
+	if r.unchecked() != nil {
+		written += " (values only)"
+	}
 	if r.FromTopic != nil && r.FromTopic.Stale > 0 {
 		written += ", " + text.Number(r.FromTopic.Stale) + " stale"
 	}
@@ -167,7 +201,7 @@ func (r *checkReport) writeViolations(out *output) {
 			unlisted += group.Count
 			continue
 		}
-		out.line("%s: %s, %s", cmp.Or(group.Field, "whole record"), group.Code, text.Count(group.Count, "violation"))
+		out.line("%s: %s, %s", fieldInEvent(group.Field, group.Event), group.Code, text.Count(group.Count, "violation"))
 		for _, first := range group.First {
 			place := fmt.Sprintf("%s:%d", first.File, first.Line)
 			switch {
@@ -191,6 +225,14 @@ func (r *checkReport) writeViolations(out *output) {
 	}
 }
 
+// fieldInEvent names a field of one event type, or of all records if event is empty.
+func fieldInEvent(field, event string) string {
+	if event == "" {
+		return cmp.Or(field, "whole record")
+	}
+	return cmp.Or(field, "whole record") + " in " + event
+}
+
 // writeNullRates lists every field that has a null limit, and up to checkRows other fields that held a null.
 func (r *checkReport) writeNullRates(out *output) {
 	var shown []checkNullRate
@@ -199,7 +241,7 @@ func (r *checkReport) writeNullRates(out *output) {
 		if row.MaxNull == nil && row.Nulls > 0 {
 			unlimited++
 		}
-		if row.MaxNull != nil || row.Nulls > 0 && unlimited <= checkRows {
+		if row.MaxNull != nil && r.occurred(row.Event) || row.Nulls > 0 && unlimited <= checkRows {
 			shown = append(shown, row)
 		}
 	}
@@ -207,9 +249,9 @@ func (r *checkReport) writeNullRates(out *output) {
 		return
 	}
 	out.line("Null rates in the valid records:")
-	out.row("  FIELD", "NULL OR ABSENT", "RATE", "LIMIT")
+	r.rateRow(out, "EVENT", "FIELD", "NULL OR ABSENT", "RATE", "LIMIT")
 	for _, row := range shown {
-		out.row(row.cells()...)
+		r.rateRow(out, row.Event, row.cells()...)
 	}
 	if unlimited > checkRows {
 		out.line("  and %s without a limit, which --json lists", text.Count(unlimited-checkRows, "more field"))
@@ -233,5 +275,5 @@ func (n checkNullRate) cells() []string {
 			limit += " (met)"
 		}
 	}
-	return []string{"  " + n.Field, text.Number(n.Nulls) + " of " + text.Number(n.Total), rate, limit}
+	return []string{n.Field, text.Number(n.Nulls) + " of " + text.Number(n.Total), rate, limit}
 }

@@ -18,17 +18,20 @@ type schemaReport struct {
 	Version contract.Version `json:"version"`
 	Owner   string           `json:"owner"`
 	Schema  string           `json:"schema"`
+	// Events names the event types whose records the schema can write.
+	Events []string `json:"events,omitempty"`
 	// Errors are the reasons why the schema does not fit. Warnings concern only some of the records that it can write.
 	Errors   []schemaFinding `json:"errors"`
 	Warnings []schemaFinding `json:"warnings"`
 }
 
 type schemaFinding struct {
+	Event   string `json:"event,omitempty"`
 	Field   string `json:"field"`
 	Message string `json:"message"`
 }
 
-func (f schemaFinding) String() string { return cmp.Or(f.Field, "whole record") + ": " + f.Message }
+func (f schemaFinding) String() string { return fieldInEvent(f.Field, f.Event) + ": " + f.Message }
 
 func (o *checkOptions) checkSchema(cmd *cobra.Command, c *contract.Contract) error {
 	writer, err := loadWriterSchema(o.schema, o.message, c)
@@ -36,8 +39,10 @@ func (o *checkOptions) checkSchema(cmd *cobra.Command, c *contract.Contract) err
 		return err
 	}
 	report := &schemaReport{Topic: c.Topic, Version: c.Version, Owner: c.Owner, Schema: o.schema, Errors: []schemaFinding{}, Warnings: []schemaFinding{}}
-	for _, misfit := range c.Misfits(writer) {
-		finding := schemaFinding{misfit.Field, misfit.Message}
+	events, misfits := c.Fit(writer)
+	report.Events = events
+	for _, misfit := range misfits {
+		finding := schemaFinding{misfit.Event, misfit.Field, misfit.Message}
 		if misfit.Certain {
 			report.Errors = append(report.Errors, finding)
 		} else {
@@ -59,6 +64,9 @@ func writeSchemaCheck(out *output, r *schemaReport) {
 	}
 	for _, finding := range r.Warnings {
 		out.line("warning: %s", finding.String())
+	}
+	if r.Events != nil {
+		out.line("The schema can write %s: %s.", text.Count(int64(len(r.Events)), "event type"), text.Some(r.Events, checkRows))
 	}
 	word, verb := "ok", "fits"
 	if !r.OK {

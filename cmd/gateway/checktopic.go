@@ -12,6 +12,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/state/schemas"
 	"contractgateway/validate"
@@ -23,24 +24,34 @@ const maxRememberedFits = 10_000
 // topicCheck checks a topic's records against one contract, as the gateway would in enforce mode.
 type topicCheck struct {
 	*recordChecker
+	// topic is the contract's, or for a family the member that is read.
+	topic      string
 	anyVersion bool
 	checker    *gate.Checker
 	// schemas is nil without a Schema Registry. fits remembers, by fingerprint, which writer schemas fit the contract.
 	schemas *schemas.Cache
 	fits    map[string]bool
+	// firstNulls gives the index in nulls of each event type's first field.
+	firstNulls map[string]int
+	// agesByField says that every max_age of the contract has a time_field.
+	agesByField bool
 	// ageUnknown is set if max_age could not be checked for some record.
 	ageUnknown bool
 }
 
 func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersion bool) (*checkReport, error) {
-	policy := in.settings.Rules.Resolve(c.contract.Topic, c.contract, time.Now())
+	topic := c.contract.Topic
+	if c.contract.IsFamily() && policyfile.Matches(topic, in.topic) {
+		topic = in.topic
+	}
+	policy := in.settings.Rules.Resolve(topic, c.contract, time.Now())
 	policy.Mode = contract.ModeEnforce
 	version, err := gate.Compile(c.contract, &policy)
 	if err != nil {
 		return nil, err
 	}
 	c.validator = version.Validator
-	rules := &gate.Rules{Topic: c.contract.Topic, Policy: policy, Versions: []gate.Version{version}}
+	rules := &gate.Rules{Topic: topic, Policy: policy, Versions: []gate.Version{version}}
 	cache, err := in.openSchemas()
 	switch {
 	case err != nil:
@@ -51,7 +62,15 @@ func (c *recordChecker) checkTopic(cmd *cobra.Command, in *topicInput, anyVersio
 	case gate.NeedsSchemaRegistry(c.contract):
 		return nil, hint.With(fmt.Errorf("the contract has `format: %s`, so its records cannot be read without their Schema Registry", c.contract.Format), nameSchemaRegistry)
 	}
-	t := &topicCheck{recordChecker: c, anyVersion: anyVersion, checker: gate.NewChecker(rules), schemas: cache, fits: map[string]bool{}}
+	t := &topicCheck{recordChecker: c, topic: topic, anyVersion: anyVersion, checker: gate.NewChecker(rules), schemas: cache, fits: map[string]bool{}}
+	t.agesByField = true
+	for _, one := range c.contract.ByEvent() {
+		t.agesByField = t.agesByField && (!one.HasMaxAge() || one.Freshness.TimeField != "")
+	}
+	t.firstNulls = map[string]int{}
+	for i, field := range slices.Backward(c.validator.NullFields()) {
+		t.firstNulls[field.Event] = i
+	}
 	c.report.FromTopic = new(topicCounts)
 
 	terminal, drawn := isTerminalStream(cmd.ErrOrStderr()), time.Now()
@@ -103,7 +122,7 @@ func (t *topicCheck) hasOtherSchema(ctx context.Context, m *gate.Message) (bool,
 	if t.contract.Framing == contract.FramingNone || len(bytes.TrimSpace(m.Record().Version)) > 0 {
 		return false, nil
 	}
-	writer, _, err := findWriter(ctx, t.schemas, t.contract.Topic, m)
+	writer, _, err := findWriter(ctx, t.schemas, t.topic, m)
 	if writer == nil {
 		return false, err
 	}
@@ -121,7 +140,7 @@ func (t *topicCheck) hasOtherSchema(ctx context.Context, m *gate.Message) (bool,
 func (t *topicCheck) check(ctx context.Context, m *gate.Message) error {
 	// Without a time_field, max_age applies to the producer's timestamp. The arrival time is
 	// known only under LogAppendTime, and there the broker has overwritten that timestamp.
-	if t.contract.Freshness == nil || t.contract.Freshness.TimeField == "" {
+	if !t.agesByField {
 		m.Arrived = time.Time{}
 	}
 	if t.anyVersion {
@@ -154,18 +173,18 @@ func (t *topicCheck) check(ctx context.Context, m *gate.Message) error {
 		}
 		violations = append(violations, inValue...)
 	}
-	t.report.Records++
 	t.ageUnknown = t.ageUnknown || m.Arrived.IsZero()
 	counted := t.checker.Counted()
+	t.report.countRecord(counted.Event, len(violations) == 0)
+	nulls := t.nulls[t.firstNulls[counted.Event]:]
 	for i, n := range counted.Nulls {
-		t.nulls[i].Nulls += n.Nulls
-		t.nulls[i].Total += n.Total
+		nulls[i].Nulls += n.Nulls
+		nulls[i].Total += n.Total
 	}
 	t.report.FromTopic.Stale += counted.Stale
 	t.report.FromTopic.WithUnknownFields += counted.Unknown
 	if len(violations) > 0 {
-		t.report.Invalid++
-		t.report.add(checkPlace{Partition: new(m.Partition), Offset: new(m.Offset)}, violations...)
+		t.report.add(checkPlace{Partition: new(m.Partition), Offset: new(m.Offset)}, counted.Event, violations...)
 	}
 	return nil
 }

@@ -61,7 +61,6 @@ func (c *recordChecker) checkFile(file string, source io.Reader) error {
 	}
 	plan := c.validator.Plan(container.Schema, false)
 	return readContainer(file, container, func(number int, record []byte) {
-		c.report.Records++
 		c.count(plan.Validate(record, &c.result), &checkPlace{File: inputName(file), Record: number})
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/panics"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/gate"
@@ -36,6 +37,7 @@ const (
 // Trial is the result of testing a change of contracts on a topic's recent records.
 type Trial struct {
 	Topic     string       `json:"topic"`
+	Family    string       `json:"family,omitempty" doc:"The glob of the contracts that the topic has afterwards"`
 	Records   int64        `json:"records" doc:"How many records were tested"`
 	Diverted  int64        `json:"diverted" doc:"How many of the tested records pass now, but would be diverted or rejected after the change"`
 	OverLimit bool         `json:"over_limit" doc:"True if diverted is over 1% of the tested records, so that the change needs force"`
@@ -86,7 +88,7 @@ func (s ContractService) runTrials(ctx context.Context, proposed []*contract.Con
 	if err != nil {
 		before = s.Catalog.Snapshot() // The stored contracts do not compile, and this change may be the fix.
 	}
-	topics := changedTopics(live, proposed)
+	topics, untested := s.trialTopics(ctx, changedTopics(live, proposed), before, after)
 	trials := make([]Trial, len(topics))
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
@@ -105,7 +107,8 @@ func (s ContractService) runTrials(ctx context.Context, proposed []*contract.Con
 			return nil
 		})
 	}
-	return trials, group.Wait()
+	err = group.Wait()
+	return append(trials, untested...), err
 }
 
 func changedTopics(before, after []*contract.Contract) []string {
@@ -123,7 +126,7 @@ func changedTopics(before, after []*contract.Contract) []string {
 }
 
 func tryTopic(ctx context.Context, broker transport.Transport, before, after *gate.Rules) Trial {
-	trial := Trial{Topic: after.Topic}
+	trial := Trial{Topic: after.Topic, Family: after.Family}
 	// Overrides expire, so a topic whose enforcement is suspended by an override is tested too.
 	if !after.Rewrites() {
 		trial.Untested = "the topic is not enforced, so nothing is diverted"
@@ -209,13 +212,16 @@ func (s ContractService) allowForRewrites(ctx context.Context, trial *Trial, bef
 			hidden = append(hidden, "undeclared keys")
 		}
 		for _, c := range contract.Compare(old.Contract, next.Contract) {
+			if !changesValues(c) {
+				continue
+			}
 			newKey := c.Kind == contract.ChangeAdded || c.Kind == contract.ChangeRenamed || c.Key == "aliases"
 			lostAlias := c.LostAlias || c.Key == "aliases" && c.BreaksProducers
 			if strips && newKey || lostAlias {
 				hidden = append(hidden, c.Field)
 			}
 			if strips && c.Kind == contract.ChangeAdded {
-				tryProfiles(trial, profiles(), old.Name, c.Field, next.Contract.Root.Lookup(c.Field))
+				tryProfiles(trial, profiles(), old.Name, c, next.Contract.Lookup(c.Event, c.Field))
 			}
 		}
 	}
@@ -226,15 +232,28 @@ func (s ContractService) allowForRewrites(ctx context.Context, trial *Trial, bef
 	}
 }
 
+// changesValues reports whether a change concerns a field of the records' values, which alone are stripped and renamed.
+func changesValues(c contract.Change) bool {
+	return c.Key != "events" && c.Key != "rules" && !fieldpath.Within(c.Field, fieldpath.RecordKey) && !fieldpath.Within(c.Field, fieldpath.Headers)
+}
+
 // tryProfiles estimates from profiles how many of the tested records had the wrong type in a newly declared field.
-func tryProfiles(trial *Trial, windows []profile.Window, version, path string, f *contract.Field) {
+func tryProfiles(trial *Trial, windows []profile.Window, version string, added contract.Change, f *contract.Field) {
+	path := added.Field
 	var records, wrongType int64
 	for _, w := range windows {
 		if w.Version != version {
 			continue
 		}
 		records += w.Profile.Records
-		w.Profile.Root.Walk(func(at string, n, _ *profile.Node) {
+		profiled := w.Profile
+		if added.Event != "" {
+			profiled = w.Profile.Events[added.Event]
+		}
+		if profiled == nil || f == nil {
+			continue
+		}
+		profiled.Root.Walk(func(at string, n, _ *profile.Node) {
 			if at == path {
 				wrongType += n.Counts.Misfits(f)
 			}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/quota"
@@ -53,6 +52,9 @@ type Publication struct {
 	// Key gives all the records the same key. KeyField instead names the top-level field that holds each record's key.
 	Key, KeyField string
 	Body          []byte
+	// Headers are given to each record. Single says that Body is one record, whatever it holds.
+	Headers []gate.Header
+	Single  bool
 }
 
 // Receipt holds the result for each record of a Publication.
@@ -140,7 +142,7 @@ func (s PublishService) Publish(ctx context.Context, p Publication) (Receipt, er
 
 // memoryFor estimates the memory needed to publish the body, if it holds count records.
 func (p Publication) memoryFor(count int) int64 {
-	return int64(len(p.Body) + (count+1)*recordOverhead)
+	return int64(len(p.Body) + (count+1)*recordOverhead + min(count*p.headerBytes(), maxAllHeaderBytes))
 }
 
 // split returns the records in the body, and the line on which each record starts.
@@ -148,24 +150,23 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 	if p.Key != "" && p.KeyField != "" {
 		return nil, nil, Refuse(Invalid, errors.New("both key and key_field are given"), "leave one out"+nothingPublished)
 	}
-	var headers []gate.Header
-	for _, h := range [][2]string{{gate.VersionHeader, p.Version}, {gate.ProducerHeader, p.Producer}} {
-		if h[1] != "" {
-			headers = append(headers, gate.Header{Key: h[0], Value: []byte(h[1])})
-		}
+	headers, err := p.recordHeaders()
+	if err != nil {
+		return nil, nil, err
 	}
+	mostRecords := min(maxPublished, maxAllHeaderBytes/max(1, p.headerBytes()))
 	var key []byte
 	if p.Key != "" {
 		key = []byte(p.Key)
 	}
 	add := func(value []byte, line int) (err error) {
-		if len(sent) == maxPublished {
-			return Refuse(Invalid, fmt.Errorf("the body has over %d records", maxPublished), "send fewer at once"+nothingPublished)
+		if len(sent) == mostRecords {
+			return Refuse(Invalid, fmt.Errorf("the body has over %d records", mostRecords), "send fewer at once"+nothingPublished)
 		}
 		if p.KeyField != "" {
 			key, err = p.keyOf(value, line)
 		}
-		sent = append(sent, &gate.Message{Key: key, Value: value, Headers: slices.Clip(headers)})
+		sent = append(sent, &gate.Message{Key: key, Value: value, Headers: headers})
 		lines = append(lines, line)
 		return err
 	}
@@ -176,7 +177,7 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 			"send one record as the body, in the bytes that your serializer writes"+nothingPublished)
 	}
 	_, frameErr := confluent.Parse(p.Body, nil)
-	if len(p.Body) > 0 && (binary || frameErr == nil && rules.ReadsIDs() || c != nil && c.Format == contract.FormatOpaque) {
+	if len(p.Body) > 0 && (binary || p.Single || frameErr == nil && rules.ReadsIDs() || c != nil && c.Format == contract.FormatOpaque) {
 		err = add(bytes.Clone(p.Body), 1)
 		return sent, lines, err
 	}

@@ -16,6 +16,7 @@ import (
 func FuzzParse(f *testing.F) {
 	f.Add(HeaderOutcome, []byte("rejected"), int64(1700000000123), uint8(7))
 	f.Add(HeaderPosition, []byte(`{"log_end":7}`), int64(1700000000123), uint8(0))
+	f.Add(HeaderEvent, []byte("placed"), int64(1700000000123), uint8(0))
 	f.Add(HeaderID, []byte("-1"), int64(1)<<62, uint8(2))
 	f.Add("", []byte(nil), int64(-1), uint8(9))
 	f.Fuzz(func(t *testing.T, name string, text []byte, timestamp int64, spoiled uint8) {
@@ -27,7 +28,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatal("the letter cannot be read back")
 		}
 		l = l.Clone()
-		if o := l.Original; l.Outcome != Diverted || o.Topic != "orders" || o.Partition != 3 || (o.Value == nil) != (text == nil) ||
+		if o := l.Original; l.Outcome != Diverted || l.Event != "" || o.Topic != "orders" || o.Partition != 3 || (o.Value == nil) != (text == nil) ||
 			len(o.Headers) != 1 || o.Headers[0].Key != name || !bytes.Equal(o.Headers[0].Value, text) ||
 			timestamp >= 0 && timestamp < 1<<47 && o.Timestamp.UnixMilli() != timestamp {
 			t.Errorf("the letter reads back as %+v", l)
