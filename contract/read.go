@@ -81,6 +81,7 @@ func (r *reader) contract(n *yamlfile.Node) {
 	r.consumers(n.Get("consumers"))
 	r.policy(n.Get("policy"))
 	r.refuseRewrites(n)
+	r.checkRules(n)
 }
 
 func (r *reader) warnOfNullSLAs(n *yamlfile.Node) {

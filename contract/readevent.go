@@ -15,6 +15,7 @@ import (
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
+	"contractgateway/internal/format/schema"
 )
 
 // besideSchemaKeys are the keys that say, by path, what a schema has no keyword for.
@@ -71,6 +72,10 @@ func (r *reader) eventType(n *yamlfile.Node) (t EventType) {
 		if r.c.Format == FormatOpaque {
 			failIfOpaque(n.Get("field"))
 		}
+		if r.c.Format.Binary() && r.c.Framing == FramingNone && t.Field != "" && r.c.Schema == nil {
+			n.Fail("with `framing: none`, nothing says which event's schema can read the field",
+				"write `{header: ce_type}`, or give the contract one `schema` for all events")
+		}
 	}
 	return t
 }
@@ -110,6 +115,9 @@ func (r *reader) eventPayload(n *yamlfile.Node, parent *Contract) {
 		}
 		if r.c.Schema == nil {
 			r.c.Root, r.c.Schema = parent.Root.clone(), parent.Schema
+			if parent.EventType.SchemaName {
+				r.chooseBranch(n.Key())
+			}
 		}
 		r.besideSchema(n)
 	case schema != nil && parent.Root != nil && len(parent.Root.Fields) > 0:
@@ -120,6 +128,27 @@ func (r *reader) eventPayload(n *yamlfile.Node, parent *Contract) {
 			refuseRedeclared(fields, parent.Root, r.c.Root)
 		}
 	}
+}
+
+// chooseBranch narrows an event of an Avro schema that is a union to the branch with the event's name.
+func (r *reader) chooseBranch(name *yamlfile.Node) {
+	writer := r.c.Schema.Writer
+	if writer == nil || writer.Root == nil || writer.Root.Kind != schema.Union {
+		return
+	}
+	var names []string
+	for _, branch := range NamedBranches(writer) {
+		if (&Event{Name: name.Name()}).NamesSchema(branch.Name) {
+			own := FieldsOf(&schema.Schema{Format: writer.Format, Root: branch})
+			inherit(own, r.c.Root)
+			r.c.Root = own
+			return
+		}
+		if branch.Name != "" {
+			names = append(names, branch.Name)
+		}
+	}
+	name.Fail("the schema's union has no record "+name.Shown(), text.Suggest(name.Name(), names))
 }
 
 // refuseRedeclared lets an event add fields to a common object, but not change what is common to all events.

@@ -8,6 +8,9 @@ import (
 // avroContainer checks a record, an array or a map.
 func (r *Result) avroContainer(s *avroStep, b []byte, at, depth int) (next int) {
 	n := s.node
+	if n.watch != nil {
+		r.watchContainer(n.watch, s.jsonKind())
+	}
 	switch {
 	case depth == schema.MaxDepth:
 		return r.tooDeepBinary(n, at)
@@ -34,6 +37,13 @@ func (r *Result) avroContainer(s *avroStep, b []byte, at, depth int) (next int) 
 	return next
 }
 
+func (s *avroStep) jsonKind() kinds {
+	if s.kind == schema.Array {
+		return kindArray
+	}
+	return kindObject
+}
+
 func (r *Result) avroRecord(s *avroStep, b []byte, at, depth int) int {
 	n := s.node
 	r.shape += n.pathHash * shapeObject
@@ -54,7 +64,7 @@ func (r *Result) avroRecord(s *avroStep, b []byte, at, depth int) int {
 			if n.undeclared != acceptKeys {
 				r.undeclaredField(n, field.name, field.step.typeAt(b, at))
 			}
-			at = r.avroUndeclared(n, field.step, field.mark, b, at, depth)
+			at = r.avroUndeclared(n, field.name, field.step, field.mark, b, at, depth)
 		}
 		if at == stopped {
 			return stopped
@@ -71,9 +81,9 @@ func (r *Result) avroRecord(s *avroStep, b []byte, at, depth int) int {
 }
 
 // avroUndeclared reads the value under a key that the object n does not declare. mark stands for the key in the shape.
-func (r *Result) avroUndeclared(n *node, value *avroStep, mark uint64, b []byte, at, depth int) int {
+func (r *Result) avroUndeclared(n *node, key []byte, value *avroStep, mark uint64, b []byte, at, depth int) int {
 	if n.values != nil {
-		r.countElement(n.values)
+		r.startElement(n.values, key)
 	} else if n != anyValue {
 		r.enclosing = n
 	}
@@ -121,7 +131,7 @@ func (r *Result) avroArray(s *avroStep, b []byte, at, depth int) int {
 	for ; more; count++ {
 		if n.items != nil {
 			r.indexes[n.depth] = count
-			r.countElement(n.items)
+			r.startElement(n.items, nil)
 		} else if n != anyValue {
 			r.enclosing = n
 		}
@@ -191,5 +201,5 @@ func (r *Result) avroEntry(s *avroStep, o *openObject, b []byte, start, depth in
 	if n.values == nil {
 		mark |= r.keys.LastHash() ^ n.pathHash
 	}
-	return r.avroUndeclared(n, s.element, mark, b, at, depth)
+	return r.avroUndeclared(n, key, s.element, mark, b, at, depth)
 }

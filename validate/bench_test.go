@@ -39,15 +39,6 @@ func shuffled(rng *rand.Rand, value json.RawMessage) json.RawMessage {
 	return slices.Concat(value[:1], bytes.Join(parts, []byte(",")), value[len(value)-1:])
 }
 
-// packed lays records end to end, as they are in a Kafka batch.
-func packed(records [][]byte) [][]byte {
-	batch := bytes.Join(records, nil)
-	for i, record := range records {
-		records[i], batch = batch[:len(record)], batch[len(record):]
-	}
-	return records
-}
-
 // cpuTime returns the process's CPU time for the given passes over records,
 // including garbage collection.
 func cpuTime(b *testing.B, passes int, records [][]byte, check func([]byte) bool) time.Duration {
@@ -121,6 +112,32 @@ func BenchmarkOrdersAvro(b *testing.B) {
 		}
 		result.AddNulls(nulls)
 	}
+}
+
+// BenchmarkOrdersWithRules checks the orders in each format under some rules. It alternates them with no
+// rules, and reports the median ratio of their CPU times as x-none.
+func BenchmarkOrdersWithRules(b *testing.B) {
+	var withoutRules func([]byte) bool
+	eachOrderFormat(b, 10_000, func(format, rules string, records [][]byte, check func([]byte) bool) {
+		if rules == "none" {
+			withoutRules = check
+		}
+		b.Run(format+"/"+rules, func(b *testing.B) {
+			ratios := make([]float64, 9)
+			for i := range ratios {
+				ratios[i] = float64(cpuTime(b, 3, records, check)) / float64(cpuTime(b, 3, records, withoutRules))
+			}
+			slices.Sort(ratios)
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				if i == len(records) {
+					i = 0
+				}
+				check(records[i])
+			}
+			b.ReportMetric(ratios[len(ratios)/2], "x-none")
+		})
+	})
 }
 
 func BenchmarkOrdersUnderSchema(b *testing.B) {

@@ -9,6 +9,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/jsonschema"
+	recordrule "contractgateway/internal/format/rule"
 )
 
 const (
@@ -46,6 +47,8 @@ type node struct {
 	isTime bool
 	// onlyEnum is true if the enum is the only check on a string.
 	onlyEnum bool
+	// tracksElements is true if the node's values, as array items or map values, are counted or read by a record rule.
+	tracksElements bool
 	// These three are indexes into Result.counts, for null rates. presentCounter
 	// counts the node's non-null values, and objectCounter the objects read at the
 	// node. Index zero is a dummy counter, for a count that is not needed.
@@ -53,6 +56,8 @@ type node struct {
 	// elementCounter counts all values, null or not, of a node for array items or map values.
 	elementCounter int32
 	*rule
+	// watch is nil unless the field has null values, or a record rule reads it.
+	watch  *watch
 	fields []node
 	// items and values are nil if the array's items or the map's values have no rule.
 	items, values *node
@@ -68,13 +73,19 @@ var anyValue = &node{unchecked: allKinds, pathHash: mix, rule: &rule{allowed: al
 
 // compilePlain builds the validator for a contract that has neither event types nor an envelope.
 func compilePlain(c *contract.Contract, opts Options) (*Validator, error) {
-	if c.Format == contract.FormatOpaque {
-		return &Validator{}, nil
-	}
-	if c.Root == nil {
+	if c.Root == nil && c.Format != contract.FormatOpaque {
 		return nil, errors.New("the contract has no fields; give it fields, a schema or format: opaque")
 	}
-	v := &Validator{root: &node{}, counters: 1, fromSchema: c.Schema != nil}
+	rules, err := compileRecordRules(c)
+	if err != nil {
+		return nil, err
+	}
+	v := &Validator{rules: rules, counters: 1, fromSchema: c.Schema != nil}
+	if c.Format == contract.FormatOpaque {
+		v.countFailures()
+		return v, nil
+	}
+	v.root = &node{}
 	b := builder{validator: v, rules: map[*contract.Field]*rule{}}
 	b.policy = cmp.Or(opts.UnknownFields, c.Policy.UnknownFields)
 	switch b.policy {
@@ -85,9 +96,10 @@ func compilePlain(c *contract.Contract, opts Options) (*Validator, error) {
 	if c.Freshness != nil {
 		b.timeField = c.Freshness.TimeField
 	}
-	if err := b.build(v.root, c.Root); err != nil {
+	if err := b.build(v.root, c.Root, rules.valuePlace()); err != nil {
 		return nil, err
 	}
+	v.countFailures()
 	if b.timeField != "" && v.timeZone == nil {
 		return nil, fmt.Errorf("time_field %s is not a timestamp field; name one that is", b.timeField)
 	}
@@ -96,10 +108,12 @@ func compilePlain(c *contract.Contract, opts Options) (*Validator, error) {
 		v.ownPlan = v.Plan(c.Schema.Writer, false)
 	}
 	if !v.binary && c.Schema != nil && !c.Schema.Lowered {
-		var err error
 		formats := jsonschema.Formats{Relaxed: c.Schema.RelaxedFormats, Ignored: c.Schema.IgnoredFormats}
 		if v.schema, err = jsonschema.LoadWithFormats(c.Schema.Document, nil, formats); err != nil {
 			return nil, fmt.Errorf("schema: %w", err)
+		}
+		if b.hasNullValues {
+			v.schema.Exempt = v.root.isNullValueAt
 		}
 	}
 	return v, nil
@@ -113,10 +127,13 @@ type builder struct {
 	timeField string
 	rules     map[*contract.Field]*rule
 	nodes     int
+	// uncounted says that no null rates are wanted.
+	uncounted     bool
+	hasNullValues bool
 }
 
-// build compiles f into n. The caller has set n's parent, path and depth.
-func (b *builder) build(n *node, f *contract.Field) error {
+// build compiles f into n. The caller has set n's parent, path and depth. place is what the record rules read there.
+func (b *builder) build(n *node, f *contract.Field, place *recordrule.Place) error {
 	b.nodes++
 	if b.nodes > maxNodes {
 		return fmt.Errorf("the contract has more than %d paths; give its deepest parts the type any", maxNodes)
@@ -129,7 +146,7 @@ func (b *builder) build(n *node, f *contract.Field) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", subject(n.path), err)
 		}
-		b.rules[f] = compiled
+		b.rules[f], b.hasNullValues = compiled, b.hasNullValues || f.NullValues != nil
 		b.validator.hasAliases = b.validator.hasAliases || compiled.aliases != nil
 	}
 	n.rule, n.pathHash = b.rules[f], hashPath(n.path)
@@ -139,44 +156,53 @@ func (b *builder) build(n *node, f *contract.Field) error {
 		n.unchecked, n.uncheckedDigits = n.unchecked&^(kindString|kindNumber), 0
 	}
 	n.onlyEnum = n.enum != nil && n.takesAnyText() && !n.isTime
-	return b.buildChildren(n, f)
+	if err := b.buildChildren(n, f, place); err != nil {
+		return err
+	}
+	return n.addWatch(place)
 }
 
-func (b *builder) buildChildren(n *node, f *contract.Field) (err error) {
+func (b *builder) buildChildren(n *node, f *contract.Field, place *recordrule.Place) (err error) {
 	n.fields = make([]node, len(f.Fields))
 	for i, field := range f.Fields {
 		child := &n.fields[i]
 		*child = node{prefix: newKeyPrefix(field.Name), parent: n, path: fieldpath.Key(n.path, field.Name), depth: n.depth + 1}
-		if mayBeNull(field) {
+		if field.MayBeNull() {
 			b.countNulls(child, field, &n.objectCounter)
 		}
-		if err := b.build(child, field); err != nil {
+		if err := b.build(child, field, place.Field(field.Name)); err != nil {
 			return err
 		}
 	}
-	n.items, err = b.element(n, f.Items, fieldpath.Items(n.path))
+	n.items, err = b.element(n, f.Items, fieldpath.Items(n.path), place.Element(recordrule.List))
 	if err != nil || f.Closed {
 		return err
 	}
-	n.values, err = b.element(n, f.Values, fieldpath.Values(n.path))
+	n.values, err = b.element(n, f.Values, fieldpath.Values(n.path), place.Element(recordrule.Map))
 	return err
 }
 
-// element builds the node for an array's items or a map's values. It returns nil if f is nil.
-func (b *builder) element(parent *node, f *contract.Field, path string) (*node, error) {
-	if f == nil {
-		return nil, nil
-	}
+// element builds the node for an array's items or a map's values. It returns nil if f and place are nil.
+func (b *builder) element(parent *node, f *contract.Field, path string, place *recordrule.Place) (*node, error) {
 	n := &node{parent: parent, path: path, depth: parent.depth + 1}
-	if f.Nullable {
+	switch {
+	case f == nil && place == nil:
+		return nil, nil
+	case f == nil:
+		f = &contract.Field{Types: contract.TypeAny, Nullable: true}
+	case f.Nullable || f.NullValues != nil && f.MayBeNull():
+		n.tracksElements = true
 		b.countNulls(n, f, &n.elementCounter)
 	}
-	return n, b.build(n, f)
+	return n, b.build(n, f, place)
 }
 
 // countNulls assigns the two counters that give n's null rate: one for non-null
 // values, and one for the total. The fields of one object share their total.
 func (b *builder) countNulls(n *node, f *contract.Field, total *int32) {
+	if b.uncounted {
+		return
+	}
 	v := b.validator
 	if *total == 0 {
 		*total = int32(v.counters)

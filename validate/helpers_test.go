@@ -30,6 +30,15 @@ func goodOrders(count int) [][]byte {
 	return records
 }
 
+// packed lays records end to end, as they are in a Kafka batch.
+func packed(records [][]byte) [][]byte {
+	batch := bytes.Join(records, nil)
+	for i, record := range records {
+		records[i], batch = batch[:len(record)], batch[len(record):]
+	}
+	return records
+}
+
 func corpus(tb testing.TB, name string) []byte {
 	tb.Helper()
 	data, err := os.ReadFile(filepath.Join("../../shared/corpus", name))

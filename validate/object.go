@@ -167,7 +167,7 @@ func (r *Result) undeclaredMember(n *node, o *openObject, name, b []byte, start,
 		}
 	}
 	if n.values != nil {
-		r.countElement(n.values)
+		r.startElement(n.values, name)
 		return r.value(n.values, b, i, depth)
 	}
 	// Decide now, because reading the value may overwrite the buffer that name points into.

@@ -49,14 +49,14 @@ func (p *Plan) Validate(payload []byte, r *Result) bool {
 	v := p.validator
 	r.startBinary(v, len(payload))
 	if v.root == nil {
-		return true
+		return r.conclude(v)
 	}
 	// As with JSON, no eight-byte load may read beyond the payload.
 	if p.walker != nil && (!p.walker.walk(r, slices.Clip(payload)) || len(r.Violations) > 0) {
 		return false
 	}
 	if p.walker != nil && v.schema == nil {
-		return true
+		return r.conclude(v)
 	}
 	rendered, err := format.AppendJSON(nil, p.writer, payload, p.framed)
 	if err != nil {
@@ -67,7 +67,7 @@ func (p *Plan) Validate(payload []byte, r *Result) bool {
 		return v.validate(rendered, writerSchema, r)
 	}
 	r.Violations = append(r.Violations, checkSchema(v.schema, rendered, MaxViolations)...)
-	return len(r.Violations) == 0
+	return r.conclude(v)
 }
 
 // validateBare checks an Avro or Protobuf payload that the contract's own schema wrote.

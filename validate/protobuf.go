@@ -114,6 +114,9 @@ func (w *protoWalk) open(n *node, kind kinds, found string, chain int32) *node {
 		w.tooDeep = append(w.tooDeep, w.r.Violations[0])
 	}
 	if n.allowed&kind != 0 && w.nesting <= maxDepth {
+		if n.watch != nil {
+			w.r.watchContainer(n.watch, kind)
+		}
 		return n
 	}
 	if n != anyValue {

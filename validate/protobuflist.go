@@ -59,7 +59,7 @@ func (w *protoWalk) element(t *protoType, n *node, b *protoBinding, l *protoList
 		item = w.unruled(n)
 	} else {
 		r.indexes[n.depth] = l.count
-		r.countElement(item)
+		r.startElement(item, nil)
 	}
 	r.shape = 0
 	ok := w.value(t, item, b, id, depth)

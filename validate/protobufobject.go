@@ -108,7 +108,7 @@ func (w *protoWalk) undeclared(n *node, name []byte, t *protoType) *node {
 	if n.values == nil {
 		return w.unruled(n)
 	}
-	w.r.countElement(n.values)
+	w.r.startElement(n.values, name)
 	return n.values
 }
 

@@ -31,7 +31,7 @@ const (
 
 // prepareStream lets the stream read t at n, if one word can hold the fields of each and no limit on depth is near.
 func (b *protoBinding) prepareStream(t *protoType, n *node) {
-	b.streams = n.unchecked&kindObject != 0 && len(t.fields) <= 64 && len(n.fields) <= 64 && n.depth < schema.MaxDepth/2
+	b.streams = n.allowed&kindObject != 0 && n.enum == nil && len(t.fields) <= 64 && len(n.fields) <= 64 && n.depth < schema.MaxDepth/2
 	if !b.streams {
 		return
 	}
@@ -74,6 +74,9 @@ var scalarSteps = map[schema.Kind]protoStep{
 // an earlier one, and every number is known. It returns false for anything else, and the general walk starts again.
 func (w *protoWalk) stream(t *protoType, n *node, b *protoBinding, at, end, depth int) bool {
 	r, data := w.r, w.payload[:end]
+	if n.watch != nil {
+		r.watchContainer(n.watch, kindObject)
+	}
 	var seen uint64
 	for at < len(data) {
 		tag, next := uint64(data[at]), at+1
@@ -201,9 +204,12 @@ func (w *protoWalk) streamGeneral(f *protoField, n *node, bound *protoBound, dat
 // starts at data[at]. It returns the offset after them, or stopped.
 func (w *protoWalk) streamMessages(t *protoType, f *protoBound, data []byte, tag uint64, at int, size uint64, depth int) int {
 	r, n := w.r, f.node
+	if n.watch != nil {
+		r.watchContainer(n.watch, kindArray)
+	}
 	l := protoList{shape: r.shape + n.pathHash*shapeArray}
 	for {
-		r.countElement(n.items)
+		r.startElement(n.items, nil)
 		r.shape = 0
 		if at == stopped || size > uint64(len(data)-at) || !w.stream(t, n.items, f.inner, at, at+int(size), depth+1) {
 			return stopped

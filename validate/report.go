@@ -17,7 +17,11 @@ import (
 func (r *Result) full() bool { return len(r.Violations) >= MaxViolations }
 
 // report adds a violation at n. Its message is n's location followed by problem.
+// A column whose value a change event does not know has no violations.
 func (r *Result) report(code Code, n *node, expected, found, problem string) {
+	if r.isUnavailable(n.path) {
+		return
+	}
 	location := r.location(n)
 	r.Violations = append(r.Violations, Violation{
 		Code: code, Field: n.path, Location: ifIndexed(location, n.path), Expected: expected, Found: found,
@@ -40,7 +44,7 @@ func (r *Result) location(n *node) string {
 	switch {
 	case n.parent == nil:
 		return ""
-	case n == n.parent.items:
+	case n.parent.items != nil && n.path == n.parent.items.path:
 		return r.location(n.parent) + "[" + strconv.Itoa(r.indexes[n.parent.depth]) + "]"
 	default:
 		return r.location(n.parent) + n.path[len(n.parent.path):]

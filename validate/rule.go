@@ -192,15 +192,13 @@ func (r *rule) declare(fields []*contract.Field) error {
 		if !f.Optional {
 			sets[i/64].required |= 1 << (i % 64)
 		}
-		if mayBeNull(f) {
+		if f.MayBeNull() {
 			sets[i/64].counted |= 1 << (i % 64)
 		}
 	}
 	r.firstFields, r.moreFields = sets[0], sets[1:]
 	return r.declareAliases(fields)
 }
-
-func mayBeNull(f *contract.Field) bool { return f.Nullable || f.Optional }
 
 func compileBound(text json.Number) (*jsonscan.Decimal, error) {
 	if text == "" {

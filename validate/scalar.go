@@ -9,15 +9,22 @@ import (
 )
 
 func (r *Result) checkBoolean(n *node, b []byte, i int) {
-	if n.allowed&kindBoolean == 0 {
+	switch {
+	case n.watch != nil:
+		r.watchBoolean(n, b, i)
+	case n.allowed&kindBoolean == 0:
 		r.wrongType(n, "boolean")
-	} else if !r.inEnum(n.enum, b, i) {
+	case !r.inEnum(n.enum, b, i):
 		r.notInEnum(n, "boolean")
 	}
 }
 
 func (r *Result) checkString(n *node, text []byte) {
 	if n.onlyEnum && n.enum.strings.find(text) >= 0 {
+		return
+	}
+	if n.watch != nil {
+		r.watchString(n, text)
 		return
 	}
 	if (n.types&contract.TypeString == 0 || n.isTime) && !r.checkStringType(n, text) {
@@ -101,6 +108,10 @@ func (r *Result) noteTime(n *node, t *jsonscan.Timestamp) {
 }
 
 func (r *Result) checkNumber(n *node, text []byte) {
+	if n.watch != nil {
+		r.watchNumber(n, text)
+		return
+	}
 	d := jsonscan.ParseDecimal(text)
 	if !r.isUnixTime(n, d) && !isNumberOf(n.types, d) {
 		r.wrongNumberType(n, d)

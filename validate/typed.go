@@ -34,13 +34,18 @@ func (r *Result) typedBool(c *scalarCheck, value bool) {
 func (r *Result) typedInt(c *scalarCheck, value int64) {
 	r.shape += c.shape
 	if value < c.lowest || value > c.highest {
-		r.checkInt(c.node, value)
+		r.checkInt(c, value)
 	}
 }
 
-func (r *Result) checkInt(n *node, value int64) {
+func (r *Result) checkInt(c *scalarCheck, value int64) {
+	if c.after != nil {
+		r.captured.SetInt(c.place, value)
+		r.typedInt(c.after, value)
+		return
+	}
 	r.text = strconv.AppendInt(r.text[:0], value, 10)
-	r.checkNumber(n, r.text)
+	r.checkNumber(c.node, r.text)
 }
 
 func (r *Result) typedUint(c *scalarCheck, value uint64) {
@@ -59,6 +64,10 @@ func (r *Result) typedUint(c *scalarCheck, value uint64) {
 func (r *Result) typedFloat(c *scalarCheck, value float64) {
 	r.shape += c.shape
 	if c.free || value > c.above && value < c.below {
+		return
+	}
+	if c.after != nil && r.captured.SetFloat(c.place, value) {
+		r.typedFloat(c.after, value)
 		return
 	}
 	n := c.node
@@ -88,6 +97,9 @@ func (r *Result) typedBytes(c *scalarCheck, value []byte) {
 		return
 	}
 	n := c.node
+	if n.watch != nil && !r.watchBytes(n, value) {
+		return
+	}
 	if n.field.Types&(contract.TypeBytes|contract.TypeAny) == 0 {
 		r.wrongType(n, "bytes")
 		return
@@ -107,10 +119,16 @@ func (r *Result) typedBytes(c *scalarCheck, value []byte) {
 // typedSymbol takes a position in the enum's Symbols. The unlisted number of an open enum goes to typedUnlisted.
 func (r *Result) typedSymbol(c *scalarCheck, position int) {
 	r.shape += c.shape
-	if !c.free && !c.passes[position] {
-		r.text = append(r.text[:0], c.writer.Symbols[position].Name...)
-		r.checkString(c.node, r.text)
+	if c.free || c.passes[position] {
+		return
 	}
+	r.text = append(r.text[:0], c.writer.Symbols[position].Name...)
+	if c.after == nil {
+		r.checkString(c.node, r.text)
+		return
+	}
+	r.captured.SetString(c.place, r.text)
+	r.typedSymbol(c.after, position)
 }
 
 func (r *Result) typedUnlisted(c *scalarCheck, number int32) {
@@ -126,6 +144,9 @@ func (r *Result) typedInstant(c *scalarCheck, seconds, nanos int64) {
 	case c.free:
 	case c.onlyTime:
 		r.when.form, r.when.unix = unixTime, time.Unix(seconds, nanos)
+	case c.after != nil:
+		r.captured.SetTime(c.place, time.Unix(seconds, nanos))
+		r.typedInstant(c.after, seconds, nanos)
 	case !local && n.types&contract.TypeTimestamp != 0 && n.isUnix():
 		r.text = appendUnixTime(r.text[:0], seconds, nanos, n.unixShift)
 		r.checkNumber(n, r.text)
@@ -153,7 +174,12 @@ func appendUnixTime(dst []byte, seconds, nanos int64, shift int) []byte {
 // typedDate takes days since 1970, for which schema.DateInRange holds.
 func (r *Result) typedDate(c *scalarCheck, days int64) {
 	r.shape += c.shape
-	if !c.free {
+	switch {
+	case c.free:
+	case c.after != nil:
+		r.captured.SetTime(c.place, time.Unix(days*24*60*60, 0))
+		r.typedDate(c.after, days)
+	default:
 		r.text, _ = schema.AppendDate(r.text[:0], days)
 		r.checkString(c.node, unquoted(r.text))
 	}
@@ -171,7 +197,11 @@ func (r *Result) typedUUID(c *scalarCheck, value []byte) {
 // typedDecimal takes a decimal for which schema.DecimalInRange holds.
 func (r *Result) typedDecimal(c *scalarCheck, unscaled []byte, scale int) {
 	r.shape += c.shape
-	if !c.free {
+	switch {
+	case c.free:
+	case c.after != nil && r.captureDecimal(c.place, unscaled, scale):
+		r.typedDecimal(c.after, unscaled, scale)
+	default:
 		r.text, _ = schema.AppendDecimal(r.text[:0], unscaled, scale)
 		r.checkNumber(c.node, r.text)
 	}
@@ -184,7 +214,7 @@ func (r *Result) startBinary(v *Validator, size int) {
 }
 
 // undeclaredField handles a key that the object n does not declare, whose value has the JSON type found. The
-// caller then reads the value at n.values, after countElement, or else at anyValue, with r.enclosing set.
+// caller then reads the value at n.values, after startElement, or else at anyValue, with r.enclosing set.
 func (r *Result) undeclaredField(n *node, name []byte, found string) {
 	if n.undeclared == acceptKeys {
 		return

@@ -7,6 +7,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/format/jsonscan"
+	recordrule "contractgateway/internal/format/rule"
 	"contractgateway/internal/format/schema"
 )
 
@@ -28,11 +29,17 @@ type scalarCheck struct {
 	passes []bool
 	node   *node
 	writer *schema.Type
+	// after is set if a value goes to the record rules' place as it is. It then has the checks that follow.
+	after *scalarCheck
+	place *recordrule.Place
 }
 
 // newScalarCheck compiles the check of t's values at n, which may be anyValue. t is
 // a scalar, or a message that stands for a decimal, a date or a timestamp.
 func newScalarCheck(n *node, t *schema.Type) scalarCheck {
+	if n.watch != nil {
+		return newWatchedCheck(n, t)
+	}
 	c := scalarCheck{node: n, writer: t, lowest: math.MinInt64, highest: math.MaxInt64}
 	c.shape = n.pathHash * (shapeTyped + uint64(t.Kind)<<8 + uint64(t.Logical)<<16)
 	anyText, anyNumber := n.unchecked&kindString != 0, n.unchecked&kindNumber != 0

@@ -10,6 +10,7 @@ import (
 	"contractgateway/internal/format/jsonscan"
 	"contractgateway/internal/format/jsonschema"
 	"contractgateway/internal/format/pattern"
+	recordrule "contractgateway/internal/format/rule"
 )
 
 // MaxViolations is the most violations that one record reports.
@@ -29,6 +30,8 @@ type Validator struct {
 	root *node
 	// schema is nil unless the contract has a JSON Schema with rules that root cannot express.
 	schema *jsonschema.Document
+	// rules is nil unless the contract has record rules.
+	rules *recordRules
 	// fromSchema is true if the contract was written with `schema`.
 	fromSchema bool
 	// nullFields and nullCounters have the same length and order.
@@ -74,6 +77,8 @@ type Result struct {
 	patternSteps pattern.Budget
 	// empties is how many more Avro values may take no bytes.
 	empties int
+	// withoutRules keeps the record rules from running, as for a record whose key has a violation. Starting a walk does not clear it.
+	withoutRules bool
 	layerState
 	envelopeState
 	scratch
@@ -95,6 +100,9 @@ type scratch struct {
 	inline     *connectSchema
 	inlineText []byte
 	protobuf   protoWalk
+	// captured holds the values that the record rules read, and decoded is room for the bytes of one of them.
+	captured recordrule.Record
+	decoded  []byte
 }
 
 // Buffers that grew for a record larger than maxRetainedSize are released when a much smaller record follows.
@@ -119,7 +127,7 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 	r.reset(v, len(record))
 	r.own = own
 	if v.root == nil {
-		return true
+		return r.conclude(v)
 	}
 	// Eight-byte loads may read up to the slice's capacity. Clip it, so that they
 	// cannot read the bytes after the record, which another goroutine may be writing.
@@ -141,7 +149,7 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 	if v.schema != nil && len(r.Violations) == 0 {
 		r.Violations = append(r.Violations, checkSchema(v.schema, record, MaxViolations)...)
 	}
-	return len(r.Violations) == 0
+	return r.conclude(v)
 }
 
 func (r *Result) reset(v *Validator, size int) {
@@ -157,6 +165,9 @@ func (r *Result) reset(v *Validator, size int) {
 	// A capacity of at least 16 keeps two goroutines' counters on separate cache lines.
 	r.counts = slices.Grow(r.counts[:0], max(v.counters, 16))[:v.counters]
 	clear(r.counts)
+	if v.rules != nil {
+		r.captured.Reset(v.rules.set)
+	}
 }
 
 // Fail makes r the result for a record that could not be read at all, with violation as the reason.

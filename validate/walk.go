@@ -90,6 +90,9 @@ func (r *Result) container(n *node, b []byte, i, depth int) (end int) {
 	if b[i] == '[' {
 		kind, found = kindArray, "array"
 	}
+	if n.watch != nil {
+		r.watchContainer(n.watch, kind)
+	}
 	switch {
 	case n.allowed&kind == 0:
 		r.wrongType(n, found)
@@ -116,7 +119,7 @@ func (r *Result) array(n *node, b []byte, i, depth int) int {
 			i = r.skip(n, b, i, depth)
 		} else {
 			r.indexes[n.depth] = count
-			r.countElement(n.items)
+			r.startElement(n.items, nil)
 			i = r.value(n.items, b, i, depth)
 		}
 		if i == stopped {
@@ -141,9 +144,17 @@ func (r *Result) array(n *node, b []byte, i, depth int) int {
 	return i + 1
 }
 
-func (r *Result) countElement(n *node) {
-	if n.presentCounter != 0 {
-		r.counts[n.elementCounter]++
-		r.counts[n.presentCounter]++
+// startElement comes before each item of an array, and before each value of a map, which has a key.
+func (r *Result) startElement(n *node, key []byte) {
+	if n.tracksElements {
+		r.trackElement(n, key)
+	}
+}
+
+func (r *Result) trackElement(n *node, key []byte) {
+	r.counts[n.elementCounter]++
+	r.counts[n.presentCounter]++
+	if n.watch != nil && n.watch.place != nil {
+		r.captured.AddElement(n.watch.place, key)
 	}
 }

@@ -42,8 +42,11 @@ type Document struct {
 	Warnings []*Error
 	// UsedFormats lists the formats that the schema names, whether or not they are checked.
 	UsedFormats []string
-	compiled    *jsonschema.Schema
-	declared    map[string]bool
+	// Exempt reports whether no keyword applies to a decoded value of a record, at the tokens of a JSON pointer.
+	// It may be nil, and must be set before the first record is judged.
+	Exempt   func(tokens []string, value any) bool
+	compiled *jsonschema.Schema
+	declared map[string]bool
 }
 
 // Error says why a schema is refused, or why a part of it is not checked.

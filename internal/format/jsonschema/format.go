@@ -13,12 +13,13 @@ import (
 
 // ownFormats replace the library's checks for these formats. The library accepts signs
 // in the fields of a time and spaces in a URI, and refuses some valid URI templates and every
-// regular expression beyond RE2. It has no relaxed formats.
+// regular expression beyond RE2. It has no relaxed formats, and allocates for each e-mail address.
 var ownFormats = map[string]func([]byte) bool{
 	"uuid":         jsonscan.IsUUID,
 	"date":         jsonscan.IsDate,
 	"date-time":    jsonscan.IsDateTime,
 	"time":         isTime,
+	"email":        isEmail,
 	"uri":          isURI,
 	"uri-template": uriTemplate.Match,
 	"regex":        isRegex,

@@ -68,6 +68,9 @@ func (d *Document) Judge(record []byte, limit int) (failures []Failure, err erro
 		return nil, errPanic
 	}
 	report := report{document: d, record: decoded, failures: map[string]Failure{}}
+	if report.excused(invalid) {
+		return nil, nil
+	}
 	report.addAll(invalid.Causes)
 	for _, key := range slices.Sorted(maps.Keys(report.failures)) {
 		failures = append(failures, report.failures[key])
@@ -125,6 +128,28 @@ func (r *report) addAll(errs []*jsonschema.ValidationError) {
 	for _, err := range errs {
 		r.addError(err)
 	}
+}
+
+// excused reports whether an error is due only to exempt values. It removes such causes from any other error.
+func (r *report) excused(err *jsonschema.ValidationError) bool {
+	if r.document.Exempt == nil {
+		return false
+	}
+	tokens := pointerTokens(strings.ReplaceAll(err.InstanceLocation, emptyKey, ""))
+	_, value := r.locate(tokens)
+	_, words := r.rule(err)
+	switch {
+	case underPropertyNames(err.KeywordLocation):
+		return false
+	case r.document.Exempt(tokens, value):
+		return true
+	case len(err.Causes) == 0, words[0] == "minContains":
+		return false
+	case err.Message != "" && (words[0] == "anyOf" || words[0] == "oneOf"):
+		return slices.ContainsFunc(err.Causes, r.excused)
+	}
+	err.Causes = slices.DeleteFunc(err.Causes, r.excused)
+	return len(err.Causes) == 0
 }
 
 func (r *report) addError(err *jsonschema.ValidationError) {
