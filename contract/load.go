@@ -74,7 +74,43 @@ func LoadValid(paths ...string) ([]*Contract, []Warning, error) {
 			l.errors = append(l.errors, failure.err)
 		}
 	}
-	return l.contracts, l.warnings, errors.Join(l.errors...)
+	return l.contracts, l.warnings, errors.Join(distinct(l.errors, map[string]bool{})...)
+}
+
+// distinct flattens joined errors and drops repeats, since every contract reports the mistakes in the files that it shares.
+func distinct(failures []error, seen map[string]bool) (kept []error) {
+	for _, err := range failures {
+		joined, isJoined := err.(interface{ Unwrap() []error })
+		switch {
+		case isJoined:
+			kept = append(kept, distinct(joined.Unwrap(), seen)...)
+		case !seen[err.Error()]:
+			kept, seen[err.Error()] = append(kept, err), true
+		}
+	}
+	return kept
+}
+
+// NamedTypes reports whether the text that the contract was read from has `types`, and
+// returns the paths of the files that it names there.
+func (c *Contract) NamedTypes() (files []string, used bool) {
+	if !strings.Contains(c.source, "types") {
+		return nil, false
+	}
+	file, err := yamlfile.Parse(c.File, []byte(c.source))
+	if err != nil {
+		return nil, false
+	}
+	return typeFilesOf(c.File, file.Root), file.Root.Get("types") != nil
+}
+
+func typeFilesOf(path string, root *yamlfile.Node) (files []string) {
+	for _, item := range root.Get("types").List() {
+		if item.Kind() == yamlfile.KindText {
+			files = append(files, filepath.Join(filepath.Dir(path), filepath.FromSlash(item.Name())))
+		}
+	}
+	return files
 }
 
 func parseFile(path string) (*yamlfile.File, error) {
@@ -165,10 +201,8 @@ func (l *loader) visitFile(path string, named bool) {
 	if !named && otherKind(path, file.Root) {
 		return
 	}
-	for _, item := range file.Root.Get("types").List() {
-		if item.Kind() == yamlfile.KindText {
-			l.typeFiles[resolved(filepath.Join(filepath.Dir(path), filepath.FromSlash(item.Name())))] = true
-		}
+	for _, name := range typeFilesOf(path, file.Root) {
+		l.typeFiles[resolved(name)] = true
 	}
 	c, warnings, err := read(file, path, filepath.Dir(path))
 	if err != nil {
@@ -182,7 +216,7 @@ func (l *loader) visitFile(path string, named bool) {
 		l.errors = append(l.errors, file.Err())
 		return
 	}
-	if err := c.CheckOverlap(l.contracts); err != nil {
+	if err := c.CheckFamily(l.contracts); err != nil {
 		l.errors = append(l.errors, err)
 		return
 	}

@@ -12,11 +12,15 @@ import (
 	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
-// CheckOverlap returns an error if c is a family, and one of the others is a different family that matches some of
-// the same topics. The error has the position of c's `topic`.
-func (c *Contract) CheckOverlap(others []*Contract) error {
+// CheckFamily returns an error if c is a family that could cover no topic, or if one of the others is a different
+// family that matches some of the same topics. The error has the position of c's `topic`.
+func (c *Contract) CheckFamily(others []*Contract) error {
 	if !c.IsFamily() {
 		return nil
+	}
+	if policyfile.IsReserved(c.Topic) || policyfile.LiteralPrefix(c.Topic) == "_" {
+		return c.errorAt("topic", "`"+c.Topic+"` matches only internal or dead-letter topics, which no family covers",
+			"start the glob with the prefix of an application's topics, as in `orders.*`")
 	}
 	for _, other := range others {
 		if other.Topic == c.Topic || !other.IsFamily() {
@@ -24,7 +28,7 @@ func (c *Contract) CheckOverlap(others []*Contract) error {
 		}
 		both := policyfile.Overlap(c.Topic, other.Topic)
 		if both != "" {
-			return c.errorAt("topic", fmt.Sprintf("`%s` overlaps `%s` (%s): both match the topic `%s`", c.Topic, other.Topic, other.File, both),
+			return c.errorAt("topic", fmt.Sprintf("`%s` overlaps `%s` (%s): both match the topic `%s`", c.Topic, other.Topic, cmp.Or(other.File, "in the registry"), both),
 				"narrow one glob, retire the other family first, or give the topics that differ contracts under their exact names")
 		}
 	}

@@ -55,20 +55,28 @@ type Outcome struct {
 	Kept []string
 	// UseVersion is the version under which a refused edit can be published. It is nil if the edit needs Force.
 	UseVersion *contract.Version
+	// SunsetPassed says that the applied contract's sunset is over, so that the version is retired afterwards.
+	SunsetPassed bool
+	// Restores is the number of the revision that Rollback restored.
+	Restores int
 }
 
 func outcome(o engine.Outcome) Outcome {
-	return Outcome{o.Topic, o.Version, o.Revision, Action(o.Action), o.Changes, o.Kept, o.UseVersion}
+	return Outcome{o.Topic, o.Version, o.Revision, Action(o.Action), o.Changes, o.Kept, o.UseVersion, o.SunsetPassed, o.Restores}
 }
 
 // The errors with which a change is refused. Each is wrapped with its details.
 var (
 	// ErrBreaking is an edit that needs a new version, or a change that weakens the policy.
 	ErrBreaking = engine.ErrBreaking
-	// ErrInvalid is a contract that no gateway could enforce, or a version that was given twice.
+	// ErrInvalid is a contract that no gateway could enforce, a version that was given twice, or a family that overlaps another.
 	ErrInvalid = engine.ErrInvalid
 	// ErrNotFound is a version that was never published.
 	ErrNotFound = engine.ErrNotFound
+	// ErrCannotRetire is a version without which the sunsets of the others would leave their topic with none.
+	ErrCannotRetire = engine.ErrCannotRetire
+	// ErrCannotRollBack is a version without an earlier revision that could be put in force.
+	ErrCannotRollBack = engine.ErrCannotRollBack
 )
 
 // Apply publishes either all of the contracts or none, and does not touch other versions. A
@@ -87,5 +95,12 @@ func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, op
 // the version was already retired.
 func (r *Registry) Retire(ctx context.Context, topic string, version contract.Version, options Options) (Outcome, error) {
 	o, err := r.engine.Retire(ctx, topic, version, options.internal())
+	return outcome(o), err
+}
+
+// Rollback publishes a live version's previous revision again, as a new revision. Calling it again goes
+// one edit further back. It needs Force only to weaken the topic's policy.
+func (r *Registry) Rollback(ctx context.Context, topic string, version contract.Version, options Options) (Outcome, error) {
+	o, err := r.engine.Rollback(ctx, engine.RollbackTarget{Topic: topic, Version: &version}, options.internal())
 	return outcome(o), err
 }

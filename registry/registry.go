@@ -6,8 +6,10 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"contractgateway/contract"
@@ -35,6 +37,7 @@ func (r *Registry) Close() error { return r.store.Close() }
 
 // Revision is one stored text of one version of a topic's contract.
 type Revision struct {
+	// Topic is a topic's name, or a family's glob.
 	Topic   string
 	Version contract.Version
 	// Number counts the version's revisions from 1.
@@ -54,6 +57,14 @@ type Revision struct {
 // by topic and version.
 func (r *Registry) Live(ctx context.Context) ([]Revision, error) {
 	return revisions(r.engine.Live(ctx))
+}
+
+// ForTopic is like Live, for the versions that apply to one topic: its own or, if it has none, its family's. It does
+// not know gateway.yaml, so it cannot tell a dead-letter topic with a configured name from a member of a family.
+func (r *Registry) ForTopic(ctx context.Context, topic string) ([]Revision, error) {
+	live, err := r.engine.Live(ctx)
+	name := cmp.Or(engine.FamilyOf(live, topic), topic)
+	return revisions(slices.DeleteFunc(live, func(v engine.Revision) bool { return v.Topic != name }), err)
 }
 
 // Versions is like Live, but includes retired versions.

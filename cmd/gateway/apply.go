@@ -71,6 +71,8 @@ func writeApplied(out *output, applied ops.Applied) {
 			out.line("%s: refused, because it weakens the topic's policy", name)
 		case o.Action == revisions.Refused:
 			out.line("%s: refused, because it is published and the edit is breaking; publish the edit as version %s", name, o.UseVersion)
+		case o.Action == revisions.Retired && o.SunsetPassed:
+			out.line("%s: stays retired, because its sunset was %s; remove its file", name, timestamp(o.Sunset))
 		case o.Action == revisions.Retired:
 			out.line("%s: stays retired; remove its file, or bring it back with --force", name)
 		case o.Action != revisions.Unchanged && (applied.DryRun || !applied.OK):
@@ -79,11 +81,18 @@ func writeApplied(out *output, applied ops.Applied) {
 			out.line("%s: %s (revision %d)", name, o.Action, o.Revision)
 		}
 		writeChanges(out, o.Changes)
+		switch {
+		case o.Sunset.IsZero() || o.Action == revisions.Retired:
+		case o.SunsetPassed:
+			out.line("  its sunset was %s, so applying it retires the version at once", timestamp(o.Sunset))
+		default:
+			out.line("  it will be retired at its sunset, %s", timestamp(o.Sunset))
+		}
 		if len(o.Kept) > 0 {
 			out.line("  the registry keeps its additions to %s; `gateway pull` writes them out", strings.Join(o.Kept, ", "))
 		}
 	}
-	overLimit := writeTrials(out, applied.Trials)
+	overLimit := writeFamilyTrials(out, applied.Trials)
 	switch {
 	case overLimit && !applied.OK:
 		out.line("%s", overLimitAdvice)

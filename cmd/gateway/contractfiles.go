@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"contractgateway/contract"
@@ -22,6 +23,42 @@ func loadContracts(paths ...string) ([]*contract.Contract, []contract.Warning, e
 		err = hint.With(err, "name contract files, or folders that hold them")
 	}
 	return contracts, warnings, err
+}
+
+// withSiblings adds the other versions that lie beside each contract with a sunset, so
+// that one file can be checked alone although its successor is in the next file.
+func withSiblings(contracts []*contract.Contract) []*contract.Contract {
+	all, folders := slices.Clone(contracts), map[string][]*contract.Contract{}
+	for _, c := range contracts {
+		if c.Sunset.IsZero() {
+			continue
+		}
+		dir := filepath.Dir(c.File)
+		if folders[dir] == nil {
+			folders[dir] = validContractsIn(dir)
+		}
+		for _, sibling := range folders[dir] {
+			if sibling.Topic == c.Topic && sameVersion(all, sibling) == nil {
+				all = append(all, sibling)
+			}
+		}
+	}
+	return all
+}
+
+// validContractsIn returns the contracts that load from a folder's own files. It ignores every other file.
+func validContractsIn(dir string) []*contract.Contract {
+	var paths []string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name, path := strings.ToLower(entry.Name()), filepath.Join(dir, entry.Name())
+		info, err := os.Stat(path)
+		if err == nil && info.Mode().IsRegular() && name[0] != '.' && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+			paths = append(paths, path)
+		}
+	}
+	contracts, _, _ := contract.LoadValid(paths...)
+	return contracts
 }
 
 func noContractIn(paths ...string) error {
@@ -50,10 +87,11 @@ func sameVersion(contracts []*contract.Contract, c *contract.Contract) *contract
 	return nil
 }
 
-// freeName returns an unused path in dir for a contract. The file's name is never hidden or too long.
+// freeName returns an unused path in dir for a contract. The file's name is never hidden or too long, and has no wildcard.
 func freeName(dir string, c *contract.Contract) string {
 	const longest = 200
-	topic := c.Topic[:min(len(c.Topic), longest)]
+	topic := strings.NewReplacer("*", "ALL", "?", "ANY", "[^", "NOT-", "[", "", "]", "").Replace(c.Topic)
+	topic = topic[:min(len(topic), longest)]
 	if strings.HasPrefix(topic, ".") {
 		topic = "_" + topic
 	}

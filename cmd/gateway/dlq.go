@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
@@ -23,7 +25,7 @@ func newDLQCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dlq",
 		Short: "Read and replay dead letters",
-		Long:  "Read and replay dead letters. TOPIC is the topic that the records were sent to.",
+		Long:  "Read and replay dead letters. TOPIC is the topic that the records were sent to,\nor a glob such as 'orders.*' for all the topics that match it.",
 		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return missing(cmd, "a verb: list, show, replay, history or stop")
@@ -73,7 +75,7 @@ func newDLQListCommand() *cobra.Command {
 		if request.LetterFilter, err = filter(); err != nil {
 			return err
 		}
-		all := ops.LetterPage{Page: dlq.Page{Letters: []dlq.Summary{}}}
+		all := ops.LetterPage{Letters: []ops.ListedLetter{}}
 		for more := true; more; more = all.Next != "" && len(all.Letters) < limit {
 			request.Limit = min(limit-len(all.Letters), maxLettersPerRequest)
 			page, err := call(cmd, api.ListDeadLetters, request)
@@ -85,27 +87,44 @@ func newDLQListCommand() *cobra.Command {
 			all, request.Cursor = page, page.Next
 		}
 		filtered := request.LetterFilter != ops.LetterFilter{} || request.LetterSearch != ops.LetterSearch{}
-		return printResult(cmd, all, func(out *output, page ops.LetterPage) { writeLetters(out, page, filtered) })
+		err = printResult(cmd, all, func(out *output, page ops.LetterPage) { writeLetters(out, page, filtered) })
+		for _, failure := range all.Failures {
+			err = errors.Join(err, fmt.Errorf("the dead letters of %s are left out: %s", failure.Topic, failure.Cause))
+		}
+		return err
 	}
 	return cmd
 }
 
 func writeLetters(out *output, page ops.LetterPage, filtered bool) {
+	hasEvents := slices.ContainsFunc(page.Letters, func(l ops.ListedLetter) bool { return l.Event != "" })
+	row := func(topic, event string, cells ...string) {
+		if hasEvents {
+			cells = slices.Insert(cells, 4, event)
+		}
+		if policyfile.IsGlob(page.Topic) {
+			cells = slices.Insert(cells, 0, topic)
+		}
+		out.row(cells...)
+	}
 	if len(page.Letters) > 0 {
-		out.row("PLACE", "WRITTEN", "PRODUCER", "VERSION", "CODE", "FIELD", "STATE")
+		row("TOPIC", "EVENT", "PLACE", "WRITTEN", "PRODUCER", "VERSION", "CODE", "FIELD", "STATE")
 	}
 	for _, l := range page.Letters {
 		first, code := l.Violations[0], string(l.Violations[0].Code)
 		if len(l.Violations) > 1 {
 			code += " +" + strconv.Itoa(len(l.Violations)-1)
 		}
-		out.row(l.Place, timestamp(l.Written), l.Producer, l.Version, code, first.Field, letterState(l))
+		row(l.Topic, l.Event, l.Place, timestamp(l.Written), l.Producer, l.Version, code, first.Field, letterState(l.Summary))
 	}
 	if page.Incomplete {
 		out.line("The registry is unreachable, so dead letters in earlier dead-letter topics may be missing.")
 	}
 	writeUnsearched(out, page.Unsearched)
 	switch {
+	case page.More:
+		out.line("There may be older letters. To see them, add --until or name one topic.")
+	case page.Failures != nil:
 	case len(page.Letters) == 0 && filtered:
 		out.line("%s has no dead letters that match.", page.Topic)
 	case len(page.Letters) == 0:
@@ -149,6 +168,9 @@ func writeLetter(out *output, l ops.LetterDetail) {
 	out.row("Sent to", fmt.Sprintf("%s, partition %d, with the timestamp %s", l.Topic, l.Partition, timestamp(l.Timestamp)))
 	out.row("Producer", l.Producer)
 	out.row("Version", l.Version)
+	if l.Event != "" {
+		out.row("Event", l.Event)
+	}
 	out.row("Owner", l.Owner)
 	for _, v := range l.Violations {
 		out.row("Violation", string(v.Code)+": "+v.Message)

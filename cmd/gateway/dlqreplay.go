@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/wait"
+	"contractgateway/internal/base/yamlfile/policyfile"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/web/api"
 )
@@ -29,10 +32,11 @@ func newDLQReplayCommand() *cobra.Command {
 		Use:   "replay TOPIC",
 		Short: "Publish the diverted records that now meet their contract",
 		Long: "Publish the diverted records that now meet their contract. Each record is published once,\n" +
-			"however often this command is run or interrupted.\n\n" +
+			"however often this command is run or interrupted. TOPIC may be a glob. A failure on one of\n" +
+			"its topics does not stop the others, but makes the exit status 2.\n\n" +
 			"A dead letter is held back if publishing it could undo a later record with the same key, or if\n" +
 			"the topic's retention would soon delete it. The exit status is 1 if dead letters are left.",
-		Example: "  gateway dlq replay orders --dry-run\n  gateway dlq replay orders --producer checkout --since 2h --as-version 2",
+		Example: "  gateway dlq replay orders --dry-run\n  gateway dlq replay 'orders.*'\n  gateway dlq replay orders --producer checkout --since 2h --as-version 2",
 		Args:    needs(cobra.ExactArgs(1), "a topic"),
 	}
 	filter := addLetterFlags(cmd)
@@ -66,7 +70,7 @@ func newDLQReplayCommand() *cobra.Command {
 		}
 		if err != nil {
 			return hint.With(fmt.Errorf("cannot follow replay %d, which may still be running: %w", id, err),
-				"see `gateway dlq history "+args[0]+"`; if you run this again, "+repeating)
+				"see `gateway dlq history "+policyfile.ShellWord(args[0])+"`; if you run this again, "+repeating)
 		}
 		if err := printResult(cmd, r, writeReplay); err != nil {
 			return err
@@ -92,7 +96,11 @@ func followReplay(cmd *cobra.Command, r ops.Replay) (_ ops.Replay, err error) {
 		if r, err = call(cmd, api.GetReplay, api.ReplayRequest{ID: r.ID}); err != nil {
 			return r, err
 		}
-		progress := fmt.Sprintf("Replay %d: %d%%, %s %s, %s left", r.ID, 100*r.Read/max(r.Total, 1), text.Number(r.Published), publishedWord(r), text.Number(r.Left))
+		done := fmt.Sprintf("%d%%", 100*r.Read/max(r.Total, 1))
+		if r.TopicsMatched > 0 {
+			done = fmt.Sprintf("%d of %s", r.TopicsDone, text.Count(int64(r.TopicsMatched), "topic"))
+		}
+		progress := fmt.Sprintf("Replay %d: %s, %s %s, %s left", r.ID, done, text.Number(r.Published), publishedWord(r), text.Number(r.Left))
 		if terminal {
 			cmd.PrintErr(eraseLine + progress)
 		} else if time.Since(logged) >= progressLineEvery {
@@ -124,13 +132,39 @@ func publishedWord(r ops.Replay) string {
 }
 
 func writeReplay(out *output, r ops.Replay) {
-	out.line("%s: %s %s", r.Topic, text.Count(r.Published, "record"), publishedWord(r))
+	if policyfile.IsGlob(r.Topic) {
+		writeTopicReplays(out, r)
+	} else {
+		writeReport(out, r, r.Topic, r.Report)
+	}
+	if r.Request.DryRun {
+		out.line("This was a dry run, so nothing was published.")
+	}
+}
+
+// writeTopicReplays writes the result for each topic of a glob on which something happened, and then the totals.
+func writeTopicReplays(out *output, r ops.Replay) {
+	for _, t := range r.Topics {
+		if t.Published+t.Left+t.Superseded+t.Rejected+t.Identical > 0 || t.Cause != "" || t.Unsearched != nil {
+			writeReport(out, r, t.Topic, t.Report)
+		}
+		if t.Cause != "" {
+			out.line("  %s: %s", t.State, t.Cause)
+		}
+	}
+	out.line("%s: %d of %s done; %s %s, %s left, %s replayed before", r.Topic, r.TopicsDone, text.Count(int64(r.TopicsMatched), "topic"),
+		text.Count(r.Published, "record"), publishedWord(r), text.Number(r.Left), text.Number(r.Earlier))
+}
+
+// writeReport writes what a replay did on one topic.
+func writeReport(out *output, replay ops.Replay, topic string, r dlq.Report) {
+	out.line("%s: %s %s", topic, text.Count(r.Published, "record"), publishedWord(replay))
 	note := func(count int64, what string) {
 		if count > 0 {
 			out.line("  %s %s", text.Number(count), what)
 		}
 	}
-	if r.Request.SkipIdentical {
+	if replay.Request.SkipIdentical {
 		note(r.Identical, "skipped as identical to a published one")
 	} else {
 		note(r.Identical, "of them identical to another, as when an application sends a record again; see --skip-identical")
@@ -150,12 +184,9 @@ func writeReplay(out *output, r ops.Replay) {
 	note(r.Held, "held as unsafe to publish:")
 	explain(true)
 	if r.TopicOfState != "" {
-		out.line("%s is a topic of state (%s), so no letter is published over a later record of its key.", r.Topic, r.TopicOfState.Clause())
+		out.line("%s is a topic of state (%s), so no letter is published over a later record of its key.", topic, r.TopicOfState.Clause())
 	}
 	writeUnsearched(out, r.Unsearched)
-	if r.Request.DryRun {
-		out.line("This was a dry run, so nothing was published.")
-	}
 }
 
 func newDLQHistoryCommand() *cobra.Command {
@@ -169,13 +200,20 @@ func newDLQHistoryCommand() *cobra.Command {
 					out.line("%s has had no replay.", args[0])
 					return
 				}
-				out.row("REPLAY", "STARTED", "BY", "STATE", "PUBLISHED", "LEFT", "CAUSE")
+				mixed := slices.ContainsFunc(list.Replays, func(r ops.Replay) bool { return r.Topic != args[0] })
+				row := func(topic string, cells ...string) {
+					if mixed {
+						cells = slices.Insert(cells, 1, topic)
+					}
+					out.row(cells...)
+				}
+				row("TOPICS", "REPLAY", "STARTED", "BY", "STATE", "PUBLISHED", "LEFT", "CAUSE")
 				for _, r := range list.Replays {
 					state := string(r.State)
 					if r.Request.DryRun {
 						state += " (dry run)"
 					}
-					out.row(strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, text.Number(r.Published), text.Number(r.Left), r.Cause)
+					row(r.Topic, strconv.FormatInt(r.ID, 10), timestamp(r.Started), r.Actor, state, text.Number(r.Published), text.Number(r.Left), r.Cause)
 				}
 			})
 		},

@@ -72,6 +72,7 @@ func newRootCommand() *cobra.Command {
 		newOverrideCommand(),
 		newPullCommand(),
 		newRetireCommand(),
+		newRollbackCommand(),
 		newRolloutCommand(),
 		newServeCommand(),
 		newStatusCommand(),

@@ -21,9 +21,10 @@ func newOverrideCommand() *cobra.Command {
 		Use:   "override TOPIC|--all --for DURATION",
 		Short: "Stop enforcing a topic, or all, for a time",
 		Long: "Set a mode that takes precedence over the policy, on every replica, for a limited time.\n" +
+			"TOPIC may be a glob, which also covers new topics, but leaves out those whose mode is off.\n" +
 			"On an enforced topic, observe goes on stripping and renaming fields; off stops that too.\n" +
 			"While the registry is down, use `overrides:` in gateway.yaml instead.",
-		Example: "  gateway override orders --mode observe --for 2h\n  gateway override --all --for 30m --reason 'bad release'",
+		Example: "  gateway override orders --mode observe --for 2h\n  gateway override 'orders.*' --for 1h\n  gateway override --all --for 30m --reason 'bad release'",
 		Args:    atMostOneTopic,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkTopicOrAll(cmd, args, request.All); err != nil {

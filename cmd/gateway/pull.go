@@ -34,6 +34,9 @@ const (
 	pullUnchanged pullAction = "unchanged"
 	pullEdited    pullAction = "edited"
 	pullRetired   pullAction = "retired"
+	// These two leave a file with `types` alone. Under pullKept, it lacks only what the gateway has added.
+	pullKept     pullAction = "kept"
+	pullOutdated pullAction = "outdated"
 )
 
 func newPullCommand() *cobra.Command {
@@ -43,7 +46,8 @@ func newPullCommand() *cobra.Command {
 		Short: "Write the registry's contracts to a folder",
 		Long: "Write the registry's contracts to a folder, each into the file that holds it already.\n" +
 			"No file is deleted.\n\n" +
-			"The exit status is 1 if a file was left alone because it has edits that were never applied.",
+			"The exit status is 1 if a file was left alone because it has edits that were never applied,\n" +
+			"or because it is out of date and writing it would replace its `types` by their definitions.",
 		Example: "  gateway pull contracts/",
 		Args:    needs(cobra.ExactArgs(1), "one folder"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -54,7 +58,7 @@ func newPullCommand() *cobra.Command {
 			return cmp.Or(printResult(cmd, report, writePull), findingsIf(!report.OK))
 		},
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "overwrite edits that were never applied")
+	cmd.Flags().BoolVar(&force, "force", false, "overwrite edits that were never applied, and files that use named types")
 	return remote(cmd)
 }
 
@@ -91,7 +95,7 @@ func pull(cmd *cobra.Command, dir string, force bool) (*pullReport, error) {
 			return nil, err
 		}
 		report.Files = append(report.Files, file)
-		report.OK = report.OK && file.Action != pullEdited
+		report.OK = report.OK && file.Action != pullEdited && file.Action != pullOutdated
 	}
 	return report, nil
 }
@@ -105,7 +109,8 @@ func parseRevision(r revisions.Revision) (*contract.Contract, error) {
 }
 
 // updateFile overwrites a local contract with the published one. A file that already means the same
-// keeps its formatting. A file with edits that were never applied is overwritten only with force.
+// keeps its formatting. A file with edits that were never applied is overwritten only with force,
+// and so is one that would lose its named types, which the registry may hold only in their expanded form.
 func updateFile(cmd *cobra.Command, own, published *contract.Contract, force bool) (pullAction, error) {
 	if contract.Print(own, nil) == contract.Print(published, nil) {
 		return pullUnchanged, nil
@@ -118,6 +123,14 @@ func updateFile(cmd *cobra.Command, own, published *contract.Contract, force boo
 		if !slices.ContainsFunc(history.Revisions, func(r revisions.Revision) bool { return matchesRevision(r, own) }) {
 			return pullEdited, nil
 		}
+		_, hasTypes := own.NamedTypes()
+		_, keepsTypes := published.NamedTypes()
+		switch {
+		case hasTypes && !keepsTypes && lacksOnlyAdditions(own, published):
+			return pullKept, nil
+		case hasTypes && !keepsTypes:
+			return pullOutdated, nil
+		}
 	}
 	return pullUpdated, writeContract(own.File, published.YAML())
 }
@@ -125,8 +138,12 @@ func updateFile(cmd *cobra.Command, own, published *contract.Contract, force boo
 // matchesRevision reports whether c equals a revision, ignoring the discovered fields and aliases that the gateway adds.
 func matchesRevision(r revisions.Revision, c *contract.Contract) bool {
 	applied, err := parseRevision(r)
-	return err == nil && !slices.ContainsFunc(contract.Compare(c, applied), func(change contract.Change) bool {
-		f := applied.Root.Lookup(change.Field)
+	return err == nil && lacksOnlyAdditions(c, applied)
+}
+
+func lacksOnlyAdditions(c, applied *contract.Contract) bool {
+	return !slices.ContainsFunc(contract.Compare(c, applied), func(change contract.Change) bool {
+		f := applied.Lookup(change.Event, change.Field)
 		added := change.Kind == contract.ChangeAdded && f != nil && f.Discovered
 		aliased := change.Kind == contract.ChangeMetadata && f != nil && len(f.Aliases) > 0
 		return !added && !aliased
@@ -138,6 +155,11 @@ func writePull(out *output, r *pullReport) {
 		switch file.Action {
 		case pullEdited:
 			out.line("%s: left alone, because it has edits that were never applied; apply them, or overwrite them with --force", file.File)
+		case pullKept:
+			out.line("%s: left alone to keep its `types`; it lacks only discovered fields or aliases, which the registry keeps", file.File)
+		case pullOutdated:
+			out.line("%s: out of date, but left alone to keep its `types`; pull into an empty folder and compare the two with `gateway diff`, "+
+				"or write the types out with --force", file.File)
 		case pullRetired:
 			out.line("%s: version %s of %s is retired, so the file can go", file.File, file.Version, file.Topic)
 		default:

@@ -63,12 +63,15 @@ func writeRetirement(out *output, result ops.Retirement) {
 		out.line("%s version %s: retired; remove its file too", result.Topic, result.Version)
 	}
 	writeChanges(out, result.Changes)
-	if len(result.StillLive) == 0 {
+	switch {
+	case result.Family != "":
+		out.line("That leaves %s to the contract of the family %s.", result.Topic, result.Family)
+	case len(result.StillLive) == 0:
 		out.line("That leaves %s without a contract.", result.Topic)
-	} else {
+	default:
 		out.line("A record that names it is a violation from then on. Still live: %v", result.StillLive)
 	}
-	writeTrials(out, result.Trials)
+	writeFamilyTrials(out, result.Trials)
 	if !result.OK {
 		out.line("%s", overLimitAdvice)
 	}

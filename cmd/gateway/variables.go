@@ -34,7 +34,9 @@ func isActionFlag(cmd *cobra.Command, flag *pflag.Flag) bool {
 	overridesAll := flag.Name == "all" && strings.HasPrefix(cmd.CommandPath(), "gateway override")
 	// For `gateway check`, --schema skips the records.
 	skipsRecords := flag.Name == "schema" && cmd.Name() == "check"
-	return overridesAll || skipsRecords || slices.Contains(actionFlags, flag.Name)
+	// For `gateway rollback`, --to chooses the contract that is put in force.
+	choosesRevision := flag.Name == "to" && cmd.Name() == "rollback"
+	return overridesAll || skipsRecords || choosesRevision || slices.Contains(actionFlags, flag.Name)
 }
 
 // describeVariables appends the name of each flag's environment variable to the flag's help.

@@ -20,6 +20,7 @@ func TestFlagsThatForceSkipOrSimulateTakeNoVariable(t *testing.T) {
 		{"GATEWAY_SKIP_IDENTICAL", "dlq replay orders", "--skip-identical"},
 		{"GATEWAY_AS_VERSION", "dlq replay orders", "--as-version"},
 		{"GATEWAY_ALLOW_NEW_VERSIONS", "diff old new", "--allow-new-versions"},
+		{"GATEWAY_TO", "rollback orders", "--to"},
 		{"GATEWAY_ALL", "override --for 1h", "--all"},
 	} {
 		t.Run(c.variable+" "+c.command, func(t *testing.T) {

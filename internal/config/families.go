@@ -37,23 +37,13 @@ func (f Families) Of(topic string) string {
 // Selects reports whether a family's glob takes in a topic. A wildcard never reaches an internal topic by accident:
 // the glob must itself be spelt like one, as `billing.*-changelog` and `_audit.*` are.
 func Selects(glob, topic string) bool {
-	if !policyfile.Matches(glob, topic) || !policyfile.IsTopic(topic) || isReserved(topic) {
+	if !policyfile.Matches(glob, topic) || !policyfile.IsTopic(topic) || policyfile.IsReserved(topic) {
 		return false
 	}
 	if strings.HasPrefix(topic, "_") {
 		return len(policyfile.LiteralPrefix(glob)) > 1
 	}
 	return !internalTopic.MatchString(topic) || internalTopic.MatchString(glob)
-}
-
-// SelectsNothing reports whether a glob matches only topics that no family may take in.
-func SelectsNothing(glob string) bool {
-	return isReserved(glob) || policyfile.LiteralPrefix(glob) == "_"
-}
-
-// isReserved reports whether a topic belongs to Kafka or to the gateway.
-func isReserved(topic string) bool {
-	return strings.HasPrefix(topic, "__") || strings.HasPrefix(topic, "_gateway.")
 }
 
 // ForMembers yields the rules as they are for each group of a family's members. Members differ in the entry of

@@ -1,25 +1,51 @@
 package config
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"contractgateway/contract"
 )
 
-// Weakenings lists the safeguards, such as strip, forbid or reject, that records lose when a topic's live contracts
-// change from before to after. Unlike contract.Compare, it includes the policy that a version inherits from the highest
-// version and from gateway.yaml.
-//
-// Both lists must be in ascending order, and an unchanged version must be the same pointer in both. Each loss is listed
-// under a version that changes.
-func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) map[contract.Version][]contract.Change {
-	if len(before) == 0 {
-		return nil
+// Losses holds the safeguards that a change takes away, each under a version that changes.
+type Losses map[contract.Version][]contract.Change
+
+// add lists the changes to keys that the version does not have yet, with a prefix on their details.
+func (l Losses) add(version contract.Version, prefix string, changes ...contract.Change) {
+	for _, change := range changes {
+		if !slices.ContainsFunc(l[version], func(c contract.Change) bool { return c.Key == change.Key }) {
+			change.Detail = prefix + change.Detail
+			l[version] = append(l[version], change)
+		}
 	}
-	r.Overrides = nil // Overrides are temporary, so they must not hide a permanent loss.
-	topic := before[0].Topic
-	var changed, unchanged []contract.Version
+}
+
+// addAll lists all of the other losses under one version.
+func (l Losses) addAll(version contract.Version, prefix string, other Losses) {
+	for _, from := range slices.SortedFunc(maps.Keys(other), contract.Version.Compare) {
+		l.add(version, prefix, other[from]...)
+	}
+}
+
+// Weakenings lists the safeguards, such as strip, forbid or reject, that records lose when a topic's live contracts
+// change from before to after, at once or at a sunset. Unlike contract.Compare, it includes the policy that a version
+// inherits from the highest version and from gateway.yaml.
+//
+// Both lists must be in ascending order, and an unchanged version must be the same pointer in both.
+func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) Losses {
+	all := slices.Concat(before, after)
+	switch {
+	case len(all) == 0:
+		return Losses{}
+	case all[0].IsFamily():
+		return r.lostInFamily(all[0].Topic, before, after, now)
+	}
+	return r.lostNowOrLater(all[0].Topic, before, after, now)
+}
+
+// splitChanged returns the versions that differ between the lists, in ascending order, and those that do not.
+func splitChanged(before, after []*contract.Contract) (changed, unchanged []contract.Version) {
 	for _, c := range slices.Concat(before, after) {
 		if slices.Contains(before, c) && slices.Contains(after, c) {
 			unchanged = append(unchanged, c.Version)
@@ -27,12 +53,18 @@ func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) map
 			changed = append(changed, c.Version)
 		}
 	}
-	if len(changed) == 0 {
-		return nil
-	}
 	slices.SortFunc(changed, contract.Version.Compare)
+	return changed, unchanged
+}
 
-	lost := map[contract.Version][]contract.Change{}
+// lostNow lists what the topic's records lose at the moment of the change. A topic's first contract takes nothing away.
+func (r Rules) lostNow(topic string, before, after []*contract.Contract, now time.Time) Losses {
+	lost := Losses{}
+	changed, unchanged := splitChanged(before, after)
+	if len(before) == 0 || len(changed) == 0 {
+		return lost
+	}
+	r.Overrides = nil // Overrides are temporary, so they must not hide a permanent loss.
 	for _, version := range slices.Concat(changed, unchanged) {
 		// A new version is compared with the next lower version, from which its producers migrate. Records that name a
 		// retired version fall back to the topic's policy.
@@ -46,11 +78,9 @@ func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) map
 			cause, whose = changed[len(changed)-1], "for version "+version.String()+", "
 		}
 		for _, change := range safeguardsLost(topic, was, r.resolveVersion(topic, after, own, now)) {
-			known := slices.ContainsFunc(lost[cause], func(c contract.Change) bool { return c.Key == change.Key })
 			// A topic that is left without a contract has no use for a default_version.
-			if !known && (len(after) > 0 || change.Key != "default_version") {
-				change.Detail = whose + change.Detail
-				lost[cause] = append(lost[cause], change)
+			if len(after) > 0 || change.Key != "default_version" {
+				lost.add(cause, whose, change)
 			}
 		}
 	}

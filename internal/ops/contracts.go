@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/base/text"
+	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
@@ -26,11 +26,12 @@ type ContractService struct {
 	Transport transport.Transport
 	Log       *slog.Logger
 	Actor     string
+	Settings  func() *config.Config
 }
 
 // Contracts returns the service for contracts.
 func (o *Ops) Contracts() ContractService {
-	return ContractService{o.Store, o.Catalog, o.Transport, o.Log, o.Actor}
+	return ContractService{o.Store, o.Catalog, o.Transport, o.Log, o.Actor, o.Settings}
 }
 
 // ContractFile is the text of one contract.
@@ -65,7 +66,7 @@ func (s ContractService) Apply(ctx context.Context, request Application) (Applie
 		contracts = append(contracts, c)
 	}
 	var trials []Trial
-	outcomes, err := revisions.New(s.Store).Apply(ctx, contracts, s.changeOptions(ctx, request.DryRun, request.Force, &trials))
+	outcomes, err := revisions.New(s.Store).Apply(ctx, contracts, s.changeOptions(ctx, request.DryRun, request.Force, &trials, trialError))
 	breaking := errors.Is(err, revisions.ErrBreaking)
 	switch {
 	case err == nil, breaking && request.DryRun:
@@ -83,8 +84,8 @@ func (s ContractService) Apply(ctx context.Context, request Application) (Applie
 
 // changeOptions returns the registry options for an apply or a retirement. Their Check refuses
 // contracts that this replica could not put in force. It also runs the trials and stores their
-// results in trials. A failed trial refuses the change, unless the change is forced or is a dry run.
-func (s ContractService) changeOptions(ctx context.Context, dryRun, force bool, trials *[]Trial) revisions.Options {
+// results in trials. An error from judge refuses the change, unless the change is forced or is a dry run.
+func (s ContractService) changeOptions(ctx context.Context, dryRun, force bool, trials *[]Trial, judge func([]Trial) error) revisions.Options {
 	policy := s.Catalog.Source().Policy()
 	return revisions.Options{Actor: s.Actor, DryRun: dryRun, Force: force, Policy: policy, Check: func(proposed []*contract.Contract) error {
 		stored, err := revisions.New(s.Store).Live(ctx)
@@ -101,7 +102,7 @@ func (s ContractService) changeOptions(ctx context.Context, dryRun, force bool, 
 		if *trials, err = s.runTrials(ctx, live); err != nil {
 			return err
 		}
-		if err := trialError(*trials); err != nil && !force && !dryRun {
+		if err := judge(*trials); err != nil && !force && !dryRun {
 			return Refuse(Conflict, err, "nothing was stored; fix the producers first, or force the change")
 		}
 		return nil
@@ -115,6 +116,7 @@ type Retirement struct {
 	Trials    []Trial            `json:"trials,omitempty"`
 	DryRun    bool               `json:"dry_run"`
 	StillLive []contract.Version `json:"still_live" doc:"The topic's other live versions"`
+	Family    string             `json:"family,omitempty" doc:"The glob of the family whose contracts the topic has afterwards"`
 }
 
 // Retire takes one version of a topic's contract out of force.
@@ -123,78 +125,29 @@ func (s ContractService) Retire(ctx context.Context, topic, version string, dryR
 	if err != nil {
 		return Retirement{}, err
 	}
-	others, err := s.List(ctx, topic, false)
+	live, err := revisions.New(s.Store).Live(ctx)
 	if err != nil {
 		return Retirement{}, err
 	}
 	result := Retirement{DryRun: dryRun, StillLive: []contract.Version{}}
-	for _, other := range others.Contracts {
-		if other.Version != history.Revisions[0].Version {
+	live = slices.DeleteFunc(live, func(v revisions.Revision) bool { return v.Topic == topic && v.Version == history.Revisions[0].Version })
+	for _, other := range live {
+		if other.Topic == topic {
 			result.StillLive = append(result.StillLive, other.Version)
 		}
 	}
-	result.Outcome, err = revisions.New(s.Store).Retire(ctx, topic, history.Revisions[0].Version, s.changeOptions(ctx, dryRun, force, &result.Trials))
+	result.Family = s.familyOf(live, topic)
+	result.Outcome, err = revisions.New(s.Store).Retire(ctx, topic, history.Revisions[0].Version, s.changeOptions(ctx, dryRun, force, &result.Trials, trialError))
 	result.OK = err == nil && (force || trialError(result.Trials) == nil)
 	switch {
+	case errors.Is(err, revisions.ErrCannotRetire):
+		return result, Refuse(Invalid, err, "nothing was stored")
 	case !errors.Is(err, revisions.ErrBreaking):
 		return result, err
 	case dryRun:
 		return result, nil
 	}
 	return result, Refuse(Conflict, err, "nothing was stored; give the remaining versions the same policy first, or force the change")
-}
-
-// ContractList holds the newest revision of each contract version.
-type ContractList struct {
-	Contracts []revisions.Revision `json:"contracts"`
-}
-
-// List returns the contract versions of one topic, or of all topics if topic is empty.
-func (s ContractService) List(ctx context.Context, topic string, includeRetired bool) (ContractList, error) {
-	versions, err := revisions.New(s.Store).Versions(ctx)
-	return ContractList{slices.DeleteFunc(versions, func(v revisions.Revision) bool {
-		return topic != "" && v.Topic != topic || !includeRetired && !v.RetiredAt.IsZero()
-	})}, err
-}
-
-// RevisionList holds the revisions of one contract version, newest first. It is never empty.
-type RevisionList struct {
-	Revisions []revisions.Revision `json:"revisions"`
-}
-
-// Revisions returns every revision of one contract version.
-func (s ContractService) Revisions(ctx context.Context, topic, version string) (RevisionList, error) {
-	parsed, err := parseVersion(version)
-	if err != nil {
-		return RevisionList{}, err
-	}
-	history, err := revisions.New(s.Store).Revisions(ctx, topic, parsed)
-	if err == nil && len(history) == 0 {
-		err = s.notPublishedError(ctx, topic, parsed)
-	}
-	return RevisionList{history}, err
-}
-
-func (s ContractService) notPublishedError(ctx context.Context, topic string, version contract.Version) error {
-	all, err := s.List(ctx, "", true)
-	if err != nil {
-		return err
-	}
-	var topics, versions []string
-	for _, v := range all.Contracts {
-		topics = append(topics, v.Topic)
-		if v.Topic == topic {
-			versions = append(versions, v.Version.String())
-		}
-	}
-	if versions != nil {
-		return Refuse(NotFound, fmt.Errorf("%s has no version %s", topic, version), text.Suggest("", versions))
-	}
-	hint := "publish one with `gateway apply`"
-	if topics != nil {
-		hint = text.Suggest(topic, slices.Compact(topics))
-	}
-	return Refuse(NotFound, fmt.Errorf("the topic %s has no contract", text.Quote(topic)), hint)
 }
 
 // checkNewDeadLetterTopics refuses contracts that would send dead letters to an application's topic, or to a topic
@@ -210,11 +163,15 @@ func (s ContractService) checkNewDeadLetterTopics(ctx context.Context, live []*c
 	if err != nil {
 		return err
 	}
+	var existing []string
+	if len(after.Families()) > 0 {
+		existing, _ = listStreams(ctx, s.Transport) // While Kafka is down, the trials say that no member was checked.
+	}
 	used := map[[2]string]bool{}
-	for _, route := range dlq.Routes(before.WithContracts()...) {
+	for _, route := range routesOf(before, existing) {
 		used[[2]string{route.Source, route.Topic}] = true
 	}
-	added := slices.DeleteFunc(dlq.Routes(after.WithContracts()...), func(route dlq.Route) bool { return used[[2]string{route.Source, route.Topic}] })
+	added := slices.DeleteFunc(routesOf(after, existing), func(route dlq.Route) bool { return used[[2]string{route.Source, route.Topic}] })
 	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
 	if err := s.Transport.CheckNames(ctx, added); err != nil {
@@ -225,17 +182,6 @@ func (s ContractService) checkNewDeadLetterTopics(ctx context.Context, live []*c
 
 // InForce returns the contracts and policy that this replica applies to a topic now. It works while the registry is down.
 func (s ContractService) InForce(topic string) *gate.Rules { return s.Catalog.Snapshot().Topic(topic) }
-
-// AuditLog lists who changed what, newest first.
-type AuditLog struct {
-	Entries []store.AuditEntry `json:"entries"`
-}
-
-// AuditLog returns the newest audit entries of one topic, or of all topics if topic is empty.
-func (s ContractService) AuditLog(ctx context.Context, topic string, limit int) (AuditLog, error) {
-	entries, err := s.Store.AuditLog(ctx, topic, limit)
-	return AuditLog{entries}, err
-}
 
 // preview compiles the given contracts with the registry's other current rules, without putting the result in force.
 func preview(ctx context.Context, db *store.Store, rules *catalog.Catalog, contracts []*contract.Contract) (_ *catalog.Snapshot, err error) {

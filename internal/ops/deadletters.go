@@ -1,21 +1,19 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/gate/dlq"
-	"contractgateway/internal/health/tally"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
 	"contractgateway/internal/transport"
@@ -54,6 +52,22 @@ var ViolationCodes = []string{
 	string(validate.CodeConstraint), string(validate.CodeUnknownField), string(validate.CodeStale), string(validate.CodeNullSLA),
 	string(validate.CodeNoContract), string(validate.CodeMissingVersion), string(validate.CodeUnknownVersion),
 	string(validate.CodePaused), string(validate.CodeLimit), string(validate.CodeUnsafeRewrite), string(validate.CodeUnknownSchema),
+	string(validate.CodeUnknownEvent), string(validate.CodeRule),
+}
+
+func (f LetterFilter) check() error {
+	switch {
+	case f.Code != "" && !slices.Contains(ViolationCodes, f.Code):
+		return Refuse(Invalid, fmt.Errorf("%s is not a violation code", text.Quote(f.Code)), text.Suggest(f.Code, ViolationCodes))
+	case !f.Until.IsZero() && !f.Since.Before(f.Until):
+		return Refuse(Invalid, errors.New("since is not before until, so no letter could match"), "swap them")
+	}
+	return nil
+}
+
+func (f LetterFilter) narrow(s dlq.Selection) dlq.Selection {
+	s.Code, s.Producer, s.Since, s.Until = validate.Code(f.Code), f.Producer, f.Since, f.Until
+	return s
 }
 
 type letterSelection struct {
@@ -62,41 +76,66 @@ type letterSelection struct {
 	historyErr error
 }
 
-// selectLetters checks a filter, and finds the dead-letter topics to search. It refuses a topic that has no
-// contract and does not exist in Kafka, so that a misspelt name does not look like a topic without dead letters.
+// selectLetters checks a filter, and finds the dead-letter topics to search. It refuses a topic that no contract
+// names and that does not exist in Kafka, so that a misspelt name does not look like a topic without dead letters.
 func (s DeadLetterService) selectLetters(ctx context.Context, topic string, f LetterFilter) (selection letterSelection, err error) {
+	if err := f.check(); err != nil {
+		return selection, err
+	}
 	snapshot := s.Catalog.Snapshot()
 	rules := snapshot.Topic(topic)
 	switch {
-	case f.Code != "" && !slices.Contains(ViolationCodes, f.Code):
-		return selection, Refuse(Invalid, fmt.Errorf("%s is not a violation code", text.Quote(f.Code)), text.Suggest(f.Code, ViolationCodes))
-	case !f.Until.IsZero() && !f.Since.Before(f.Until):
-		return selection, Refuse(Invalid, errors.New("since is not before until, so no letter could match"), "swap them")
 	case snapshot.HoldsDeadLetters(topic):
 		return selection, Refuse(Invalid, fmt.Errorf("%s is a dead-letter topic", text.Quote(topic)), "name the topic that the records were sent to")
-	case len(rules.Versions) == 0:
-		if err := s.Transport.Lookup(ctx, topic); err != nil {
+	case len(rules.Versions) == 0, rules.Family != "":
+		err := s.Transport.Lookup(ctx, topic)
+		// The dead letters of a member that has been deleted can still be read.
+		if err != nil && (rules.Family == "" || s.Transport.Lookup(ctx, rules.Policy.DeadLetterTopic) != nil) {
 			return selection, kafkaRefusal(topic, err)
 		}
 	}
 	history, historyErr := s.topicHistory(ctx, topic)
-	selection = letterSelection{allLetters(rules, history), historyErr}
-	selection.Code, selection.Producer, selection.Since, selection.Until = validate.Code(f.Code), f.Producer, f.Since, f.Until
-	return selection, nil
+	return letterSelection{f.narrow(allLetters(rules, history)), historyErr}, nil
 }
 
 // LetterPage is one page of a topic's dead letters, without the records' content.
 type LetterPage struct {
 	Topic           string `json:"topic"`
-	DeadLetterTopic string `json:"dead_letter_topic"`
+	DeadLetterTopic string `json:"dead_letter_topic" doc:"Empty for a glob"`
 	Incomplete      bool   `json:"incomplete,omitempty" doc:"True if the registry could not be read. Dead letters in earlier dead-letter topics may then be missing"`
-	dlq.Page
+
+	Letters []ListedLetter `json:"letters"`
+	Next    string         `json:"next,omitempty" doc:"The cursor for older letters. A page may be short, or empty, and still have one. A glob has none"`
+	More    bool           `json:"more,omitempty" doc:"True if the topics that match a glob may have older letters. Set until, or list one topic"`
+
+	Unsearched []string       `json:"unsearched,omitempty" doc:"Topics that may hold earlier letters, but that the gateway may not describe"`
+	Failures   []TopicFailure `json:"failures,omitempty" doc:"The topics that match a glob, but whose letters could not be read"`
 }
 
-// List returns one page of a topic's dead letters, newest first.
+// ListedLetter is a dead letter without its record.
+type ListedLetter struct {
+	Topic string `json:"topic" doc:"The topic that the record was sent to"`
+	dlq.Summary
+}
+
+func listed(topic string, page dlq.Page) []ListedLetter {
+	letters := make([]ListedLetter, len(page.Letters))
+	for i, summary := range page.Letters {
+		letters[i] = ListedLetter{topic, summary}
+	}
+	return letters
+}
+
+// List returns one page of the dead letters of a topic or a glob, newest first.
 func (s DeadLetterService) List(ctx context.Context, topic string, filter LetterFilter, search LetterSearch, cursor string, limit int) (LetterPage, error) {
 	if search.State != "" && !slices.Contains(dlq.States(), search.State) {
 		return LetterPage{}, Refuse(Invalid, fmt.Errorf("%s is not a state of a letter", text.Quote(string(search.State))), "use waiting, replayed, skipped or rejected")
+	}
+	switch {
+	case policyfile.IsGlob(topic) && cursor != "":
+		return LetterPage{}, Refuse(Invalid, errors.New("a glob's dead letters are listed without a cursor"), "set until, or name one topic")
+	case policyfile.IsGlob(topic):
+		return s.listMatching(ctx, topic, filter, search, limit)
 	}
 	selection, err := s.selectLetters(ctx, topic, filter)
 	if err != nil {
@@ -107,7 +146,10 @@ func (s DeadLetterService) List(ctx context.Context, topic string, filter Letter
 	if errors.Is(err, dlq.ErrCursor) {
 		return LetterPage{}, Refuse(Invalid, err, "leave it out to start from the newest letters")
 	}
-	return LetterPage{topic, selection.From, selection.historyErr != nil, page}, kafkaRefusal(topic, err)
+	return LetterPage{
+		Topic: topic, DeadLetterTopic: selection.From, Incomplete: selection.historyErr != nil,
+		Letters: listed(topic, page), Next: page.Next, Unsearched: page.Unsearched,
+	}, kafkaRefusal(topic, err)
 }
 
 // WaitingLetters is the number of dead letters that are waiting for a replay.
@@ -119,6 +161,9 @@ type WaitingLetters struct {
 
 // CountWaiting counts the dead letters that match a filter and are waiting for a replay.
 func (s DeadLetterService) CountWaiting(ctx context.Context, topic string, filter LetterFilter) (waiting WaitingLetters, _ error) {
+	if policyfile.IsGlob(topic) {
+		return s.countMatching(ctx, topic, filter)
+	}
 	selection, err := s.selectLetters(ctx, topic, filter)
 	if err != nil {
 		return waiting, err
@@ -178,8 +223,21 @@ func valueOf(ctx context.Context, rules *gate.Rules, m *gate.Message) *Bytes {
 	return value
 }
 
-// Get returns one dead letter. name is its place, as List shows it, or its gateway.id. Set withContent only for admins.
-func (s DeadLetterService) Get(ctx context.Context, topic, name string, withContent bool) (LetterDetail, error) {
+var errLetterName = Refuse(Invalid, dlq.ErrName, "`gateway dlq list` shows the places")
+
+func noLetterError(topic, name string) error {
+	return Refuse(NotFound, fmt.Errorf("%s has no dead letter %s", topic, name), "it may have expired; `gateway dlq list` shows those that are left")
+}
+
+// Get returns one dead letter. name is its place, as List shows it, or its gateway.id. topic may
+// be a glob if only one of its topics has such a letter. Set withContent only for admins.
+func (s DeadLetterService) Get(ctx context.Context, topic, name string, withContent bool) (_ LetterDetail, err error) {
+	if policyfile.IsGlob(topic) {
+		topic, err = s.topicOfLetter(ctx, topic, name)
+		if err != nil {
+			return LetterDetail{}, err
+		}
+	}
 	selection, err := s.selectLetters(ctx, topic, LetterFilter{})
 	if err != nil {
 		return LetterDetail{}, err
@@ -187,11 +245,11 @@ func (s DeadLetterService) Get(ctx context.Context, topic, name string, withCont
 	summary, letter, err := s.Transport.Find(ctx, selection.Selection, name)
 	switch {
 	case errors.Is(err, dlq.ErrName):
-		return LetterDetail{}, Refuse(Invalid, err, "`gateway dlq list` shows the places")
+		return LetterDetail{}, errLetterName
 	case errors.Is(err, dlq.ErrNoLetter) && selection.historyErr != nil:
 		return LetterDetail{}, selection.historyErr
 	case errors.Is(err, dlq.ErrNoLetter):
-		return LetterDetail{}, Refuse(NotFound, fmt.Errorf("%s has no dead letter %s", topic, name), "it may have expired; `gateway dlq list` shows those that are left")
+		return LetterDetail{}, noLetterError(topic, name)
 	case err != nil:
 		return LetterDetail{}, kafkaRefusal(topic, err)
 	}
@@ -203,75 +261,4 @@ func (s DeadLetterService) Get(ctx context.Context, topic, name string, withCont
 		}
 	}
 	return detail, nil
-}
-
-// LetterTopic counts a topic's dead letters, including those that have been replayed.
-type LetterTopic struct {
-	Topic, Owner              string
-	LastHour, LastDay, Last30 int64
-}
-
-// Topics lists the topics that had dead letters in the last 30 days. Topics with the most recent dead letters come first.
-func (s DeadLetterService) Topics(ctx context.Context) (topics []LetterTopic, err error) {
-	var totals [3]map[string]tally.Sum
-	for i, period := range []time.Duration{time.Hour, 24 * time.Hour, 30 * 24 * time.Hour} {
-		if totals[i], err = s.Store.Totals(ctx, "", period, time.Now()); err != nil {
-			return nil, err
-		}
-	}
-	snapshot := s.Catalog.Snapshot()
-	for topic := range totals[2] {
-		letters := func(i int) int64 { return totals[i][topic].Diverted + totals[i][topic].Rejected }
-		if letters(2) > 0 {
-			topics = append(topics, LetterTopic{topic, snapshot.Topic(topic).Policy.Owner, letters(0), letters(1), letters(2)})
-		}
-	}
-	slices.SortFunc(topics, func(a, b LetterTopic) int {
-		return cmp.Or(cmp.Compare(b.LastHour, a.LastHour), cmp.Compare(b.LastDay, a.LastDay), strings.Compare(a.Topic, b.Topic))
-	})
-	return topics, nil
-}
-
-// CountExpiring stores, for each topic, how many dead letters Kafka will soon delete, so that the
-// monitor can warn the owner. A topic whose dead letters cannot be read keeps its previous count.
-func (s DeadLetterService) CountExpiring(ctx context.Context) error {
-	topics, err := listStreams(ctx, s.Transport)
-	if err != nil {
-		return fmt.Errorf("list the topics: %w", err)
-	}
-	history, err := s.topicHistory(ctx, "")
-	if err != nil {
-		return err
-	}
-	counted, err := s.Store.ExpiringLetters(ctx)
-	snapshot := s.Catalog.Snapshot()
-	exists, due := map[string]bool{}, map[string]dlq.Selection{}
-	for _, e := range counted {
-		due[e.Topic] = allLetters(snapshot.Topic(e.Topic), history)
-	}
-	for _, topic := range topics {
-		exists[topic] = true
-	}
-	for topic := range exists {
-		selection := allLetters(snapshot.Topic(topic), history)
-		selection.Others = slices.DeleteFunc(selection.Others, func(name string) bool { return !exists[name] })
-		if !snapshot.HoldsDeadLetters(topic) && (exists[selection.From] || len(selection.Others) > 0) {
-			due[topic] = selection
-		}
-	}
-	for _, selection := range due {
-		err = cmp.Or(err, s.countExpiringOf(ctx, selection))
-	}
-	return err
-}
-
-// countExpiringOf is CountExpiring for the selection's topic. It ignores the selection's other filters.
-func (s DeadLetterService) countExpiringOf(ctx context.Context, selection dlq.Selection) error {
-	selection.Filter = dlq.Filter{Topic: selection.Topic}
-	now := time.Now()
-	count, first, err := s.Transport.Expiring(ctx, selection, now)
-	if err != nil {
-		return err
-	}
-	return s.Store.SetExpiringLetters(ctx, store.ExpiringLetters{Topic: selection.Topic, Letters: count, Expires: first, Since: now})
 }

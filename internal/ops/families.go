@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"contractgateway/internal/base/yamlfile/policyfile"
+	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
+	"contractgateway/internal/state/revisions"
 )
 
 // trialTopics replaces each glob among the changed topics by the existing topics that are its members before or after
@@ -32,4 +34,18 @@ func (s ContractService) trialTopics(ctx context.Context, changed []string, befo
 	}
 	slices.Sort(topics)
 	return slices.Compact(topics), untested
+}
+
+// routesOf returns the dead-letter routes of the topics that contracts name, and of the existing members of families.
+func routesOf(snapshot *catalog.Snapshot, existing []string) []dlq.Route {
+	return dlq.Routes(slices.Concat(snapshot.WithContracts(), snapshot.Members(existing))...)
+}
+
+// familyOf returns the glob of the live family among the versions that covers a topic, or "".
+func (s ContractService) familyOf(versions []revisions.Revision, topic string) string {
+	glob := revisions.FamilyOf(versions, topic)
+	if glob != "" && s.Catalog.Snapshot().HoldsDeadLetters(topic) {
+		return ""
+	}
+	return glob
 }

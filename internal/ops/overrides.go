@@ -10,6 +10,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/state/catalog"
@@ -31,11 +32,11 @@ func (o *Ops) Overrides() OverrideService {
 // maxOverrides limits the stored overrides, because every override is matched against every topic.
 const maxOverrides = 1000
 
-// NewOverride is a request to set the mode of one topic, or of all topics, for a limited time.
+// NewOverride is a request to set the mode of one topic, of those that match a glob, or of all, for a limited time.
 type NewOverride struct {
-	Topic  string        `json:"topic,omitempty" doc:"The topic's name. Set either topic or all"`
+	Topic  string        `json:"topic,omitempty" doc:"A topic's name, or a glob for the matching topics whose mode is not off. Set either topic or all"`
 	All    bool          `json:"all,omitempty" doc:"Override every topic whose mode is not off"`
-	Mode   contract.Mode `json:"mode" doc:"The mode: observe, off or enforce. enforce is allowed only for a single topic that has a contract"`
+	Mode   contract.Mode `json:"mode" doc:"The mode: observe, off or enforce. enforce applies only to topics that have a contract, and not with all"`
 	For    string        `json:"for" doc:"How long the override lasts, such as 2h"`
 	Reason string        `json:"reason,omitempty" maxLength:"500"`
 }
@@ -108,7 +109,7 @@ func (s OverrideService) Set(ctx context.Context, request NewOverride) (Override
 	return s.change(ctx, warnings, func(ctx context.Context, q store.Queries, stored []store.Override) error {
 		if len(stored) >= maxOverrides && !request.All && indexOfOverride(stored, request.Topic) < 0 {
 			return Refuse(Conflict, fmt.Errorf("there are %d overrides already", len(stored)),
-				"use --all, or a glob under `overrides:` in gateway.yaml")
+				"replace some of them by one for a glob, or use --all")
 		}
 		err := q.SetOverride(ctx, store.Override{
 			Topic: request.Topic, Mode: request.Mode, Set: now, Until: now.Add(length), Actor: s.Actor, Reason: request.Reason,
@@ -123,16 +124,20 @@ func (s OverrideService) Set(ctx context.Context, request NewOverride) (Override
 // check refuses an override that would divert good records, and returns warnings if the override may have no effect.
 func (s OverrideService) check(request NewOverride) (warnings []string, err error) {
 	source := s.Catalog.Source()
-	hasContract := slices.ContainsFunc(source.Contracts, func(c *contract.Contract) bool { return c.Topic == request.Topic })
+	hasContract := !request.All && len(s.contractTopics(request)) > 0
 	switch {
 	case request.Mode == contract.ModeEnforce && !hasContract:
-		return nil, Refuse(Invalid, errors.New("only one topic that has a contract can be enforced by an override"),
+		return nil, Refuse(Invalid, errors.New("only a topic that has a contract can be enforced by an override"),
 			"without a contract every record would be a violation; use --mode observe, or apply the contract first")
 	case !slices.Contains([]contract.Mode{contract.ModeObserve, contract.ModeOff, contract.ModeEnforce}, request.Mode):
 		return nil, Refuse(Invalid, fmt.Errorf("%q is not a mode", request.Mode), "use observe, off or enforce")
-	case request.All:
+	case request.All, policyfile.IsGlob(request.Topic):
+		if !request.All && !hasContract {
+			warnings = append(warnings, "no topic that matches "+request.Topic+" has a contract; check the spelling")
+		}
 		if slices.ContainsFunc(source.Rules.Overrides, func(file config.Override) bool {
-			return file.Mode == contract.ModeEnforce && !file.Ended(time.Now())
+			return file.Mode == contract.ModeEnforce && request.Mode != file.Mode && !file.Ended(time.Now()) &&
+				policyfile.Overlap(file.Match, cmp.Or(request.Topic, "*")) != ""
 		}) {
 			warnings = append(warnings, "an override in gateway.yaml comes first, and keeps its topics enforced")
 		}
@@ -149,7 +154,21 @@ func (s OverrideService) check(request NewOverride) (warnings []string, err erro
 	return warnings, nil
 }
 
-// Clear removes the stored override of one topic, or the stored override that covers all topics.
+// contractTopics returns the topics with a contract, and the globs of the families, that an override reaches.
+func (s OverrideService) contractTopics(request NewOverride) (topics []string) {
+	match, contracts := cmp.Or(request.Topic, "*"), s.Catalog.Source().Contracts
+	if !policyfile.IsGlob(match) && config.FamiliesOf(contracts).Of(match) != "" && !s.Catalog.Snapshot().HoldsDeadLetters(match) {
+		return []string{match}
+	}
+	for _, c := range contracts {
+		if c.Topic == match || policyfile.IsGlob(match) && policyfile.Overlap(match, c.Topic) != "" {
+			topics = append(topics, c.Topic)
+		}
+	}
+	return slices.Compact(topics)
+}
+
+// Clear removes the stored override of one topic or one glob, or the stored override that covers all topics.
 func (s OverrideService) Clear(ctx context.Context, topic string, all bool) (Overrides, error) {
 	if err := checkScope(topic, all); err != nil {
 		return Overrides{}, err
@@ -205,23 +224,23 @@ func checkScope(topic string, all bool) error {
 	case all:
 		return nil
 	}
-	return checkTopicName(topic)
+	return checkTopicOrGlob(topic)
 }
 
 // rewriteWarnings explains how an override affects topics whose records have fields stripped or renamed.
 func (s OverrideService) rewriteWarnings(request NewOverride) []string {
 	var stripped, rewritten []string
 	snapshot := s.Catalog.Snapshot()
-	for _, c := range s.Catalog.Source().Contracts {
-		rules := snapshot.Topic(c.Topic)
-		if !request.All && c.Topic != request.Topic || !rules.Rewrites() {
+	for _, topic := range s.contractTopics(request) {
+		rules := snapshot.Topic(topic)
+		if !rules.Rewrites() {
 			continue
 		}
 		if strips(rules) {
-			stripped = append(stripped, c.Topic)
+			stripped = append(stripped, topic)
 		}
-		if strips(rules) || hasAliases(c.Root) {
-			rewritten = append(rewritten, c.Topic)
+		if strips(rules) || slices.ContainsFunc(rules.Contracts(), renames) {
+			rewritten = append(rewritten, topic)
 		}
 	}
 	switch {
@@ -237,6 +256,15 @@ func (s OverrideService) rewriteWarnings(request NewOverride) []string {
 
 func strips(rules *gate.Rules) bool {
 	return slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return rules.PolicyOf(&v).UnknownFields == contract.UnknownStrip })
+}
+
+func renames(c *contract.Contract) bool {
+	for _, one := range c.ByEvent() {
+		if hasAliases(one.Root) {
+			return true
+		}
+	}
+	return false
 }
 
 func hasAliases(f *contract.Field) bool {

@@ -85,6 +85,16 @@ func checkTopicName(topic string) error {
 	return nil
 }
 
+func checkTopicOrGlob(topic string) error {
+	if !policyfile.IsGlob(topic) {
+		return checkTopicName(topic)
+	}
+	if _, err := policyfile.ParseTopicOrGlob(topic); err != nil {
+		return Refuse(Invalid, fmt.Errorf("%.300q is not a glob", topic), err.Error())
+	}
+	return nil
+}
+
 func parseVersion(name string) (contract.Version, error) {
 	version, err := contract.ParseVersion(name)
 	if err != nil {

@@ -29,12 +29,14 @@ type ReplayRunner struct {
 	stop context.CancelCauseFunc
 	// slots is a semaphore, with one element for each running replay.
 	slots chan struct{}
+	// turns is a semaphore that the replays of globs share, with one element for each topic that they are working on.
+	turns chan struct{}
 }
 
 // NewReplayRunner returns a runner that must be closed.
 func NewReplayRunner() *ReplayRunner {
 	ctx, stop := context.WithCancelCause(context.Background())
-	return &ReplayRunner{ctx, stop, make(chan struct{}, maxReplays)}
+	return &ReplayRunner{ctx, stop, make(chan struct{}, maxReplays), make(chan struct{}, topicsAtOnce)}
 }
 
 // Close waits for each replay to stop after its current transaction, and prevents new replays from starting.
@@ -45,70 +47,101 @@ func (r *ReplayRunner) Close() {
 	}
 }
 
-// storedRules returns a function that gives a topic's newest rules, and whether they are in
-// force yet. It reads the registry because the catalog takes seconds to load a change, and a
-// replay usually follows right after the change that lets its dead letters pass.
-func (s ReplayService) storedRules(topic string) func(context.Context) (*gate.Rules, bool, error) {
-	var rules *gate.Rules
-	var readAt int64
-	var inForce *catalog.Snapshot
-	return func(ctx context.Context) (*gate.Rules, bool, error) {
-		generation, err := s.Store.RulesGeneration(ctx)
-		if err != nil {
-			return nil, false, err
-		}
-		// The rules also change when gateway.yaml is edited or a date passes. Both produce a new snapshot.
-		current := s.Catalog.Snapshot()
-		if rules == nil || generation != readAt || current != inForce {
-			live, err := liveContracts(ctx, s.Store, s.Catalog)
-			if err != nil {
-				return nil, false, err
-			}
-			newest, err := preview(ctx, s.Store, s.Catalog, live)
-			if err != nil {
-				return nil, false, err
-			}
-			rules, readAt, inForce = newest.Topic(topic), generation, current
-		}
-		return rules, rules.Fingerprint() == current.Fingerprint(topic), nil
+// awaitTurn takes an element of turns. It returns false, and takes none, once ctx has ended.
+func (r *ReplayRunner) awaitTurn(ctx context.Context) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	select {
+	case r.turns <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
-func (s ReplayService) run(r Replay, request dlq.Request) {
+// storedRules gives one replay the newest rules. It reads the registry because the catalog takes seconds
+// to load a change, and a replay usually follows right after the change that lets its dead letters pass.
+type storedRules struct {
+	service ReplayService
+
+	mu sync.Mutex
+	// newest was compiled at the registry's generation readAt, while inForce was in force.
+	newest, inForce *catalog.Snapshot
+	readAt          int64
+}
+
+func (r *storedRules) read(ctx context.Context) (newest, inForce *catalog.Snapshot, _ error) {
+	s := r.service
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	generation, err := s.Store.RulesGeneration(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The rules also change when gateway.yaml is edited or a date passes. Both produce a new snapshot.
+	inForce = s.Catalog.Snapshot()
+	if r.newest == nil || generation != r.readAt || inForce != r.inForce {
+		live, err := liveContracts(ctx, s.Store, s.Catalog)
+		if err != nil {
+			return nil, nil, err
+		}
+		newest, err = preview(ctx, s.Store, s.Catalog, live)
+		if err != nil {
+			return nil, nil, err
+		}
+		r.newest, r.readAt, r.inForce = newest, generation, inForce
+	}
+	return r.newest, inForce, nil
+}
+
+// of returns a function that gives a topic's newest rules, and whether they are in force yet.
+func (r *storedRules) of(topic string) func(context.Context) (*gate.Rules, bool, error) {
+	return func(ctx context.Context) (*gate.Rules, bool, error) {
+		newest, inForce, err := r.read(ctx)
+		if err != nil {
+			return nil, false, err
+		}
+		return newest.Topic(topic), newest.Fingerprint(topic) == inForce.Fingerprint(topic), nil
+	}
+}
+
+// replayProgress is a running replay, which its workers update.
+type replayProgress struct {
+	mu     sync.Mutex
+	replay Replay
+}
+
+func (p *replayProgress) set(report dlq.Report) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.replay.Report = report
+}
+
+func (p *replayProgress) row() store.Replay {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.replay.Updated = storeNow()
+	return p.replay.row()
+}
+
+// run does a replay's work, and saves its progress until it ends.
+func (s ReplayService) run(r Replay, work func(context.Context, *replayProgress) error) {
 	defer func() { <-s.Runner.slots }()
 	ctx, stop := context.WithCancelCause(s.Runner.ctx)
 	defer stop(nil)
-	var mu sync.Mutex
-	request.Progress = func(report dlq.Report) {
-		mu.Lock()
-		defer mu.Unlock()
-		r.Report = report
-	}
-	done := make(chan error, 1)
-	go func() {
-		done <- panics.Catch(func() error {
-			report, err := s.Transport.Replay(ctx, request)
-			request.Progress(report)
-			if err == nil && !request.DryRun {
-				_ = s.DeadLetters.countExpiringOf(ctx, request.Selection) // On failure, the next periodic count clears the expiry warning.
-			}
-			return err
-		})
-	}()
+	progress, done := &replayProgress{replay: r}, make(chan error, 1)
+	go func() { done <- panics.Catch(func() error { return work(ctx, progress) }) }()
 	ticks := time.Tick(replayProgressInterval)
 	for {
 		select {
 		case err := <-done:
-			s.finish(r, err, context.Cause(ctx))
+			s.finish(progress.replay, err, context.Cause(ctx))
 			return
 		case <-ticks:
 		}
-		mu.Lock()
-		r.Updated = storeNow()
-		row := r.row()
-		mu.Unlock()
 		saving, cancel := context.WithTimeout(context.Background(), replayTimeout)
-		stopping, _ := s.Store.SaveReplay(saving, row) // A failed save is retried on the next tick.
+		stopping, _ := s.Store.SaveReplay(saving, progress.row()) // A failed save is retried on the next tick.
 		if stopping {
 			stop(errors.New("it was asked to stop"))
 		}
@@ -116,17 +149,34 @@ func (s ReplayService) run(r Replay, request dlq.Request) {
 	}
 }
 
-func (s ReplayService) finish(r Replay, failure, stopped error) {
+// replayTopic replays one topic. Its last call of progress has the final report.
+func (s ReplayService) replayTopic(ctx context.Context, request dlq.Request, progress func(dlq.Report)) error {
+	request.Progress = progress
+	return panics.Catch(func() error {
+		report, err := s.Transport.Replay(ctx, request)
+		progress(report)
+		if err == nil && !request.DryRun {
+			_ = s.DeadLetters.countExpiringOf(ctx, request.Selection) // On failure, the next periodic count clears the expiry warning.
+		}
+		return err
+	})
+}
+
+// outcomeOf returns how a replay ended, and why. stopped is the cause of its context, or nil.
+func outcomeOf(failure, stopped error) (_ ReplayState, cause string) {
 	switch {
 	case failure == nil:
-		r.State = ReplayDone
+		return ReplayDone, ""
 	case stopped != nil && errors.Is(failure, context.Canceled):
-		r.State, r.Cause = ReplayStopped, stopped.Error()
+		return ReplayStopped, stopped.Error()
 	case errors.Is(failure, transport.ErrDenied):
-		r.State, r.Cause = ReplayFailed, failure.Error()+"; "+aclHint
-	default:
-		r.State, r.Cause = ReplayFailed, failure.Error()
+		return ReplayFailed, failure.Error() + "; " + aclHint
 	}
+	return ReplayFailed, failure.Error()
+}
+
+func (s ReplayService) finish(r Replay, failure, stopped error) {
+	r.State, r.Cause = outcomeOf(failure, stopped)
 	r.Updated = storeNow()
 	ctx, cancel := context.WithTimeout(context.Background(), replayTimeout)
 	defer cancel()

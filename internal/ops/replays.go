@@ -13,7 +13,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
-	"contractgateway/internal/gate"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/state/catalog"
 	"contractgateway/internal/state/store"
@@ -63,14 +63,19 @@ const (
 // Replay is one replay and its progress.
 type Replay struct {
 	ID      int64       `json:"id"`
-	Topic   string      `json:"topic"`
+	Topic   string      `json:"topic" doc:"A topic's name or a glob"`
 	Actor   string      `json:"actor"`
 	Request NewReplay   `json:"request"`
 	State   ReplayState `json:"state" enum:"running,done,stopped,failed"`
 	Cause   string      `json:"cause,omitempty" doc:"Why the replay stopped or failed"`
 	Started time.Time   `json:"started"`
 	Updated time.Time   `json:"updated"`
+	// Report has the totals of a glob's topics.
 	dlq.Report
+
+	TopicsMatched int           `json:"topics_matched,omitempty" doc:"How many topics match the glob"`
+	TopicsDone    int           `json:"topics_done,omitempty" doc:"How many of them the replay has finished without a failure"`
+	Topics        []TopicReplay `json:"topics,omitempty" doc:"The progress on each topic of a glob that has dead letters or a failure, with its first five obstacles"`
 }
 
 func (r Replay) row() store.Replay {
@@ -87,24 +92,25 @@ func replayOf(row store.Replay) (r Replay, err error) {
 	return r, err
 }
 
-// Start begins a replay and returns immediately. The replay runs on this replica, but any replica can report its progress.
+// Start begins a replay of a topic or a glob, and returns immediately. The replay
+// runs on this replica, but any replica can report its progress.
 func (s ReplayService) Start(ctx context.Context, topic string, request NewReplay) (Replay, error) {
 	if err := request.CheckOvertaken(); err != nil {
 		return Replay{}, Refuse(Invalid, err, "")
 	}
-	selection, err := s.DeadLetters.selectLetters(ctx, topic, request.LetterFilter)
-	if err != nil || selection.historyErr != nil {
-		return Replay{}, cmp.Or(err, selection.historyErr)
+	selected, err := s.selectTopics(ctx, topic, request.LetterFilter)
+	if err != nil || selected.historyErr != nil {
+		return Replay{}, cmp.Or(err, selected.historyErr)
 	}
-	totals, err := s.Store.Totals(ctx, topic, store.Hours.Retention(), time.Now())
+	selections, rules := slices.Concat(selected.withLetters, selected.idle), &storedRules{service: s}
+	newest, _, err := rules.read(ctx)
+	if err == nil && request.AsVersion != "" {
+		request.AsVersion, err = liveVersion(newest, topic, selections, request.AsVersion)
+	}
 	if err != nil {
 		return Replay{}, err
 	}
-	rules := s.storedRules(topic)
-	current, _, err := rules(ctx)
-	if err == nil && request.AsVersion != "" {
-		request.AsVersion, err = liveVersion(current, request.AsVersion)
-	}
+	requests, err := s.requestsFor(ctx, selections, request, rules)
 	if err != nil {
 		return Replay{}, err
 	}
@@ -115,16 +121,45 @@ func (s ReplayService) Start(ctx context.Context, topic string, request NewRepla
 	}
 	now := storeNow()
 	r := Replay{Topic: topic, Actor: s.Actor, Request: request, State: ReplayRunning, Started: now, Updated: now}
+	if policyfile.IsGlob(topic) {
+		r.TopicsMatched = len(requests)
+	}
 	if err := s.Store.Tx(ctx, store.LockRules, func(q store.Queries) error { return r.register(ctx, q) }); err != nil {
 		<-s.Runner.slots
 		return Replay{}, err
 	}
-	go s.run(r, dlq.Request{
-		Selection: selection.Selection, AsVersion: request.AsVersion, DryRun: request.DryRun, SkipIdentical: request.SkipIdentical,
-		Overtaken: request.Overtaken, FreshTimestamps: request.FreshTimestamps, Again: request.Again, IncludeRejected: request.IncludeRejected,
-		CarriedTombstones: totals[topic].Tombstones > 0, Rules: rules,
+	go s.run(r, func(ctx context.Context, progress *replayProgress) error {
+		if policyfile.IsGlob(topic) {
+			return s.replayMatching(ctx, requests, len(selected.withLetters), progress)
+		}
+		return s.replayTopic(ctx, requests[0], progress.set)
 	})
 	return r, nil
+}
+
+// selectTopics selects the dead letters of one topic, or of each topic that matches a glob.
+func (s ReplayService) selectTopics(ctx context.Context, topic string, filter LetterFilter) (globSelection, error) {
+	if policyfile.IsGlob(topic) {
+		return s.DeadLetters.selectMatching(ctx, topic, filter)
+	}
+	one, err := s.DeadLetters.selectLetters(ctx, topic, filter)
+	return globSelection{withLetters: []dlq.Selection{one.Selection}, historyErr: one.historyErr}, err
+}
+
+func (s ReplayService) requestsFor(ctx context.Context, selections []dlq.Selection, n NewReplay, rules *storedRules) (requests []dlq.Request, _ error) {
+	onlyTopic := ""
+	if len(selections) == 1 {
+		onlyTopic = selections[0].Topic
+	}
+	totals, err := s.Store.Totals(ctx, onlyTopic, store.Hours.Retention(), time.Now())
+	for _, selection := range selections {
+		requests = append(requests, dlq.Request{
+			Selection: selection, AsVersion: n.AsVersion, DryRun: n.DryRun, SkipIdentical: n.SkipIdentical,
+			Overtaken: n.Overtaken, FreshTimestamps: n.FreshTimestamps, Again: n.Again, IncludeRejected: n.IncludeRejected,
+			CarriedTombstones: totals[selection.Topic].Tombstones > 0, Rules: rules.of(selection.Topic),
+		})
+	}
+	return requests, err
 }
 
 // CheckOvertaken returns an error unless Overtaken is empty or a known value.
@@ -136,14 +171,19 @@ func (n NewReplay) CheckOvertaken() error {
 	return fmt.Errorf("overtaken must be publish, skip or hold, not %s", text.Quote(string(n.Overtaken)))
 }
 
-func liveVersion(rules *gate.Rules, name string) (string, error) {
+// liveVersion returns a version's usual spelling, if any of the selected topics has it. The others' dead letters are left.
+func liveVersion(rules *catalog.Snapshot, topic string, selections []dlq.Selection, name string) (string, error) {
 	version, err := parseVersion(name)
 	if err != nil {
 		return "", err
 	}
 	var live []string
-	for _, v := range rules.Versions {
-		live = append(live, v.Name)
+	for _, selection := range selections {
+		for _, v := range rules.Topic(selection.Topic).Versions {
+			if !slices.Contains(live, v.Name) {
+				live = append(live, v.Name)
+			}
+		}
 	}
 	if slices.Contains(live, version.String()) {
 		return version.String(), nil
@@ -152,20 +192,26 @@ func liveVersion(rules *gate.Rules, name string) (string, error) {
 	if live != nil {
 		hint += ", or " + text.Suggest("", live)
 	}
-	return "", Refuse(Invalid, fmt.Errorf("%s has no live version %s", rules.Topic, version), hint)
+	return "", Refuse(Invalid, fmt.Errorf("%s has no live version %s", topic, version), hint)
 }
 
-// register stores a new replay. It refuses if the topic has a running replay, which the new one
+// register stores a new replay. It refuses if one of its topics has a running replay, which the new one
 // would abort. The guarantee that each dead letter is published once does not depend on this check.
 func (r *Replay) register(ctx context.Context, q store.Queries) error {
-	rows, err := q.Replays(ctx, r.Topic)
+	headings, err := q.Replays(ctx, r.Topic)
 	if err != nil {
 		return err
 	}
-	for _, row := range rows {
-		other, _ := replayOf(row)
+	for _, heading := range headings {
+		if !heading.Running || !shareTopics(heading.Topic, r.Topic) {
+			continue
+		}
+		other, err := readReplay(ctx, q, heading.ID)
+		if store.IsFailure(err) {
+			return err
+		}
 		if other.State == ReplayRunning && !other.Request.DryRun && !r.Request.DryRun {
-			return Refuse(Conflict, fmt.Errorf("replay %d of %s, started by %s, is still running", other.ID, r.Topic, other.Actor),
+			return Refuse(Conflict, fmt.Errorf("replay %d of %s, started by %s, is still running", other.ID, other.Topic, other.Actor),
 				fmt.Sprintf("wait for it, or end it with `gateway dlq stop %d`; if its gateway has died, try again in %s", other.ID, replayTimeout))
 		}
 	}
@@ -204,14 +250,11 @@ func (n NewReplay) describe() string {
 
 // Get returns a replay and its progress.
 func (s ReplayService) Get(ctx context.Context, id int64) (Replay, error) {
-	row, err := s.Store.Replay(ctx, id)
+	r, err := readReplay(ctx, s.Store.Queries, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = Refuse(NotFound, fmt.Errorf("there is no replay %d", id), "`gateway dlq history TOPIC` lists a topic's replays")
 	}
-	if err != nil {
-		return Replay{}, err
-	}
-	return replayOf(row)
+	return r, err
 }
 
 // Stop tells a replay to end after its current transaction. It does nothing to a replay that has already ended.
@@ -226,19 +269,4 @@ func (s ReplayService) Stop(ctx context.Context, id int64) (Replay, error) {
 		}
 		return q.Audit(ctx, store.AuditEntry{At: time.Now(), Actor: s.Actor, Action: "dlq stop", Topic: r.Topic, Detail: fmt.Sprintf("replay %d", id)})
 	})
-}
-
-// ReplayList holds a topic's last 100 replays, newest first.
-type ReplayList struct {
-	Replays []Replay `json:"replays"`
-}
-
-// List returns a topic's replays.
-func (s ReplayService) List(ctx context.Context, topic string) (ReplayList, error) {
-	rows, err := s.Store.Replays(ctx, topic)
-	list := ReplayList{make([]Replay, len(rows))}
-	for i := 0; i < len(rows) && err == nil; i++ {
-		list.Replays[i], err = replayOf(rows[i])
-	}
-	return list, err
 }

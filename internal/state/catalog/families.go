@@ -9,7 +9,6 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/yamlfile/policyfile"
-	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 )
 
@@ -28,9 +27,6 @@ type family struct {
 
 // compileFamily adds a glob's contracts, which are in ascending order. previous may be nil.
 func (s *ruleSet) compileFamily(glob string, contracts []*contract.Contract, previous *family) error {
-	if config.SelectsNothing(glob) {
-		return fmt.Errorf("topic %s matches only internal topics, which no family covers; name each topic in a contract of its own", glob)
-	}
 	var earlier []gate.Version
 	if previous != nil {
 		for _, group := range previous.groups {

@@ -75,8 +75,8 @@ type ruleSet struct {
 
 	// pauses holds, by topic and producer, the violation that a paused producer's records get.
 	pauses map[string]map[string]validate.Violation
-	// breached holds, by topic and version, the fields that are over their null SLA.
-	breached map[[2]string][]string
+	// breached holds, by topic and version and then by event type, the fields that are over their null SLA.
+	breached map[[2]string]map[string][]string
 	// choices holds the version for each writer schema, by the topic of the contracts. So a family's members share them.
 	choices map[string]map[string]string
 	// nextChange is when the next override ends, or the next enforce_from date or sunset comes. It is zero if there is none.
@@ -121,7 +121,7 @@ func newRuleSet(source Source, asOf time.Time) *ruleSet {
 	set := &ruleSet{
 		source: source, policy: source.Policy(), asOf: asOf,
 		withContract: map[string]*gate.Rules{}, families: map[string]*family{}, members: memberCache{byName: map[string]*member{}},
-		pauses: map[string]map[string]validate.Violation{}, breached: map[[2]string][]string{}, choices: map[string]map[string]string{},
+		pauses: map[string]map[string]validate.Violation{}, breached: map[[2]string]map[string][]string{}, choices: map[string]map[string]string{},
 	}
 	for _, p := range source.Stored.Pauses {
 		if set.pauses[p.Topic] == nil {
@@ -131,7 +131,10 @@ func newRuleSet(source Source, asOf time.Time) *ruleSet {
 	}
 	for _, b := range source.Stored.Breaches {
 		key := [2]string{b.Topic, b.Version}
-		set.breached[key] = append(set.breached[key], b.Field)
+		if set.breached[key] == nil {
+			set.breached[key] = map[string][]string{}
+		}
+		set.breached[key][b.Event] = append(set.breached[key][b.Event], b.Field)
 	}
 	for _, choice := range source.Stored.SchemaVersions {
 		if set.choices[choice.Topic] == nil {
@@ -190,7 +193,9 @@ func (s *ruleSet) fitVersion(rules *gate.Rules, v *gate.Version) {
 		v.Policy = &policy
 	}
 	if rules.Policy.OnNullBreach == contract.ReactionEnforce {
-		*v = v.ForbidNulls(s.breached[[2]string{rules.Topic, v.Name}])
+		for event, paths := range s.breached[[2]string{rules.Topic, v.Name}] {
+			*v = v.ForbidNullsIn(event, paths)
+		}
 	}
 }
 

@@ -61,6 +61,11 @@ type Outcome struct {
 	Kept []string `json:"kept,omitempty"`
 	// UseVersion is the version under which a refused edit can be published. It is nil if the edit needs Force.
 	UseVersion *contract.Version `json:"use_version,omitempty"`
+	// Sunset is the applied contract's sunset. SunsetPassed says that it is over, so that the version is retired afterwards.
+	Sunset       time.Time `json:"sunset,omitzero"`
+	SunsetPassed bool      `json:"sunset_passed,omitempty" doc:"True if the sunset is over, so that the version is retired afterwards"`
+	// Restores is the number of the revision that a rollback restores.
+	Restores int `json:"restores,omitempty" doc:"The revision that a rollback restores"`
 }
 
 // The errors with which a change is refused. Each is wrapped with its details.
@@ -71,8 +76,8 @@ var (
 )
 
 // Apply publishes either all of the contracts or none, and does not touch other versions. A
-// contract whose text is already published gets no new revision. The outcomes are sorted by
-// topic and version, and are also returned with ErrBreaking.
+// contract whose text is already published gets no new revision, and one whose sunset has passed
+// is stored as retired. The outcomes are sorted by topic and version, and are also returned with ErrBreaking.
 func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, options Options) ([]Outcome, error) {
 	contracts = slices.SortedFunc(slices.Values(contracts), CompareIdentity)
 	return r.change(ctx, options, func(p *plan) error {
@@ -88,6 +93,9 @@ func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, op
 		if failures != nil {
 			return errors.Join(failures...)
 		}
+		if err := p.checkTogether(contracts); err != nil {
+			return err
+		}
 		p.addWeakenings(before, options)
 		return p.refusals()
 	})
@@ -100,7 +108,7 @@ func invalid(c *contract.Contract, cause error) error {
 func (p *plan) apply(c *contract.Contract, force bool) error {
 	at, published := p.find(c)
 	var old Revision
-	outcome := Outcome{Topic: c.Topic, Version: c.Version, Action: Created}
+	outcome := Outcome{Topic: c.Topic, Version: c.Version, Action: Created, Sunset: c.Sunset, SunsetPassed: c.SunsetPassed(time.Now())}
 	if published {
 		old = p.versions[at]
 		outcome.Revision, outcome.Action = old.Number, Revised
@@ -109,8 +117,9 @@ func (p *plan) apply(c *contract.Contract, force bool) error {
 	source := c.YAML()
 	retired := !old.RetiredAt.IsZero()
 	switch {
-	case retired && !force:
-		p.outcomes = append(p.outcomes, Outcome{Topic: c.Topic, Version: c.Version, Revision: old.Number, Action: Retired})
+	case retired && (!force || outcome.SunsetPassed):
+		outcome.Action, outcome.Kept = Retired, nil
+		p.outcomes = append(p.outcomes, outcome)
 		return nil
 	case retired:
 		outcome.Action = Restored
@@ -134,25 +143,42 @@ func (p *plan) apply(c *contract.Contract, force bool) error {
 		p.outcomes = append(p.outcomes, outcome)
 		return nil
 	}
+	p.addRevision(stored, source, outcome, breaking)
+	return nil
+}
+
+// addRevision plans the revision that follows outcome.Revision. c is the contract as it is parsed from source.
+func (p *plan) addRevision(c *contract.Contract, source string, outcome Outcome, forced bool) {
 	outcome.Revision++
-	next := Revision{Topic: c.Topic, Version: c.Version, Number: outcome.Revision, Source: source, Contract: stored}
+	next := Revision{Topic: c.Topic, Version: c.Version, Number: outcome.Revision, Source: source, Contract: c}
+	if outcome.SunsetPassed {
+		next.RetiredAt = time.Now()
+	}
+	at, published := p.find(c)
 	if published {
 		p.versions[at] = next
 	} else {
 		p.versions = slices.Insert(p.versions, at, next)
 	}
+	action := "apply"
+	if outcome.Restores != 0 {
+		action = "rollback"
+	}
 	index := len(p.outcomes) // addWeakenings may still add to the outcome before it is written.
 	p.outcomes = append(p.outcomes, outcome)
 	p.writes = append(p.writes, func(ctx context.Context, q store.Queries, actor string, now time.Time) error {
 		err := q.AddRevision(ctx, store.ContractRevision{
-			Topic: c.Topic, Version: c.Version.String(), Number: next.Number, At: now, Actor: actor, Format: format, Source: source,
+			Topic: c.Topic, Version: c.Version.String(), Number: next.Number, At: now, Actor: actor, Format: format, Source: source, Restores: outcome.Restores,
 		})
 		if err != nil {
 			return err
 		}
-		return q.Audit(ctx, store.AuditEntry{At: now, Actor: actor, Action: "apply", Topic: c.Topic, Detail: summary(p.outcomes[index], breaking)})
+		err = q.Audit(ctx, store.AuditEntry{At: now, Actor: actor, Action: action, Topic: c.Topic, Detail: summary(p.outcomes[index], forced)})
+		if err != nil || !outcome.SunsetPassed {
+			return err
+		}
+		return recordSunset(ctx, q, c, now, store.AuditEntry{At: now, Actor: actor})
 	})
-	return nil
 }
 
 // readBack parses source as a replica will. It fails unless the result equals c and compiles.
@@ -206,6 +232,9 @@ func describe(c contract.Change) string {
 func summary(o Outcome, forced bool) string {
 	const maxListed = 5
 	line := fmt.Sprintf("%s version %s, revision %d", o.Action, o.Version, o.Revision)
+	if o.Restores != 0 {
+		line = fmt.Sprintf("rolled back version %s to revision %d, as revision %d", o.Version, o.Restores, o.Revision)
+	}
 	if forced || o.Weakens() {
 		line += ", forced"
 	}
@@ -217,38 +246,4 @@ func summary(o Outcome, forced bool) string {
 		return line
 	}
 	return line + ": " + text.Some(changes, maxListed)
-}
-
-// Retire takes a version out of force, and keeps its revisions. The outcome is Unchanged if
-// the version was already retired. The outcome is also returned with ErrBreaking.
-func (r *Registry) Retire(ctx context.Context, topic string, version contract.Version, options Options) (Outcome, error) {
-	outcomes, err := r.change(ctx, options, func(p *plan) error {
-		at, found := p.find(&contract.Contract{Topic: topic, Version: version})
-		if !found {
-			return fmt.Errorf("version %s of %s %w", version, text.Quote(topic), ErrNotFound)
-		}
-		v := &p.versions[at]
-		p.outcomes = []Outcome{{Topic: topic, Version: version, Revision: v.Number, Action: Unchanged}}
-		if !v.RetiredAt.IsZero() {
-			return nil
-		}
-		before := p.live()
-		v.RetiredAt, p.outcomes[0].Action = time.Now(), Retired
-		p.addWeakenings(before, options)
-		detail := "retired version " + version.String()
-		if p.outcomes[0].Weakens() {
-			detail += ", forced"
-		}
-		p.writes = append(p.writes, func(ctx context.Context, q store.Queries, actor string, now time.Time) error {
-			if err := q.RetireVersion(ctx, topic, version.String(), now); err != nil {
-				return err
-			}
-			return q.Audit(ctx, store.AuditEntry{At: now, Actor: actor, Action: "retire", Topic: topic, Detail: detail})
-		})
-		return p.refusals()
-	})
-	if len(outcomes) == 0 {
-		return Outcome{}, err
-	}
-	return outcomes[0], err
 }

@@ -99,12 +99,14 @@ func (p *plan) live() (live []*contract.Contract) {
 // addWeakenings adds to each outcome the safeguards that the plan removes, compared with the
 // contracts in before. Without Force, it marks those outcomes as Refused.
 func (p *plan) addWeakenings(before []*contract.Contract, options Options) {
-	was, now := ByTopic(before), ByTopic(p.live())
-	lost := map[string]map[contract.Version][]contract.Change{}
+	after, lost := p.live(), map[string]config.Losses{}
 	for i := range p.outcomes {
 		o := &p.outcomes[i]
-		if _, checked := lost[o.Topic]; !checked {
-			lost[o.Topic] = options.Policy.Weakenings(was[o.Topic], now[o.Topic], time.Now())
+		if o.Action == Unchanged {
+			continue
+		}
+		if lost[o.Topic] == nil {
+			lost[o.Topic] = options.Policy.WeakeningsOf(o.Topic, before, after, time.Now())
 		}
 		o.Changes = config.WithWeakenings(o.Changes, lost[o.Topic][o.Version])
 		if options.Force || !o.Weakens() {

@@ -43,6 +43,8 @@ type Revision struct {
 	Number int       `json:"revision"`
 	At     time.Time `json:"at"`
 	Actor  string    `json:"actor"`
+	// Restores is the number of the revision that a rollback restored as this one, or zero.
+	Restores int `json:"restores,omitempty" doc:"The revision that a rollback restored as this one"`
 	// RetiredAt is when the version was retired, or zero while the version is live.
 	RetiredAt time.Time `json:"retired_at,omitzero"`
 	// Source is the contract's self-contained text, from which [contract.Parse] gives Contract.
@@ -66,7 +68,7 @@ func (r *Registry) Live(ctx context.Context) ([]Revision, error) {
 
 // LiveIn is Live for rows that have been read already.
 func (r *Registry) LiveIn(rows []store.ContractRevision) []Revision {
-	live := r.parse(slices.DeleteFunc(slices.Clone(rows), func(row store.ContractRevision) bool { return !row.RetiredAt.IsZero() }))
+	live := r.parse(withoutRetired(rows))
 	parsed := make(map[string]*contract.Contract, len(live))
 	for _, revision := range live {
 		if revision.Unreadable == "" {
@@ -74,9 +76,14 @@ func (r *Registry) LiveIn(rows []store.ContractRevision) []Revision {
 		}
 	}
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.parsed = parsed
-	return live
+	r.mu.Unlock()
+	retireAtSunsets(live, time.Now())
+	return slices.DeleteFunc(live, func(v Revision) bool { return !v.RetiredAt.IsZero() })
+}
+
+func withoutRetired(rows []store.ContractRevision) []store.ContractRevision {
+	return slices.DeleteFunc(slices.Clone(rows), func(row store.ContractRevision) bool { return !row.RetiredAt.IsZero() })
 }
 
 // Contracts returns each revision's contract.
@@ -94,7 +101,9 @@ func (r *Registry) Versions(ctx context.Context) ([]Revision, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.parse(rows), nil
+	versions := r.parse(rows)
+	retireAtSunsets(versions, time.Now())
+	return versions, nil
 }
 
 // Revisions returns one version's revisions, newest first, or none if it was never published.
@@ -119,7 +128,7 @@ func (r *Registry) parse(rows []store.ContractRevision) []Revision {
 			version, _ := contract.ParseVersion(row.Version) // An invalid version is shown as 0.
 			c, unreadable = &contract.Contract{Topic: row.Topic, Version: version, Format: contract.FormatOpaque}, err.Error()
 		}
-		revisions[i] = Revision{c.Topic, c.Version, row.Number, row.At, row.Actor, row.RetiredAt, row.Source, c, unreadable}
+		revisions[i] = Revision{c.Topic, c.Version, row.Number, row.At, row.Actor, row.Restores, row.RetiredAt, row.Source, c, unreadable}
 	}
 	slices.SortFunc(revisions, func(a, b Revision) int {
 		return cmp.Or(CompareIdentity(a.Contract, b.Contract), cmp.Compare(b.Number, a.Number))

@@ -16,16 +16,18 @@ type ContractRevision struct {
 	// Format is the version of the contract language that Source is written in.
 	Format int    `json:"format"`
 	Source string `json:"source"`
+	// Restores is the number of the revision that a rollback restored as this one, or zero.
+	Restores int `json:"restores,omitempty"`
 	// RetiredAt is when the version was retired, or zero while the version is live.
 	RetiredAt time.Time `json:"retired_at,omitzero"`
 }
 
 func revisionColumns(r *ContractRevision) []any {
-	return []any{&r.Topic, &r.Version, &r.Number, &r.At, &r.Actor, &r.Format, &r.Source, &r.RetiredAt}
+	return []any{&r.Topic, &r.Version, &r.Number, &r.At, &r.Actor, &r.Format, &r.Source, &r.Restores, &r.RetiredAt}
 }
 
 const selectRevisions = `
-	SELECT r.topic, r.version, r.number, r.at, r.actor, r.format, r.source, v.retired_at
+	SELECT r.topic, r.version, r.number, r.at, r.actor, r.format, r.source, r.restores, v.retired_at
 	FROM contract_versions v JOIN contract_revisions r ON r.topic = v.topic AND r.version = v.version`
 
 // NewestRevisions returns the newest revision of each version, in no order.
@@ -46,8 +48,8 @@ func (q Queries) ContractRevisions(ctx context.Context, topic, version string) (
 // AddRevision stores a version's newest revision, and makes the version live.
 func (q Queries) AddRevision(ctx context.Context, r ContractRevision) error {
 	err := q.exec(ctx, `
-		INSERT INTO contract_revisions (topic, version, number, at, actor, format, source) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		r.Topic, r.Version, r.Number, r.At, r.Actor, r.Format, r.Source)
+		INSERT INTO contract_revisions (topic, version, number, at, actor, format, source, restores) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		r.Topic, r.Version, r.Number, r.At, r.Actor, r.Format, r.Source, r.Restores)
 	if err != nil {
 		return err
 	}

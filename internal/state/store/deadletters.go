@@ -23,9 +23,10 @@ func (q Queries) DeadLetterSettings(ctx context.Context) ([]DeadLetterSetting, e
 }
 
 // RevisionsWithDeadLetterTopic returns a topic's revisions, retired or not, that may set
-// dead_letter_topic. An empty topic selects all topics.
+// dead_letter_topic, and those of all families. An empty topic selects all topics.
 func (q Queries) RevisionsWithDeadLetterTopic(ctx context.Context, topic string) ([]ContractRevision, error) {
-	return list(ctx, q, revisionColumns, selectRevisions+` WHERE ($1 = '' OR v.topic = $1) AND r.source LIKE '%dead_letter_topic%'`, topic)
+	return list(ctx, q, revisionColumns, selectRevisions+`
+		WHERE ($1 = '' OR v.topic = $1 OR `+isGlob("v.topic")+`) AND r.source LIKE '%dead_letter_topic%'`, topic)
 }
 
 // ExpiringLetters counts a topic's unreplayed dead letters that Kafka will soon delete.

@@ -3,7 +3,10 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
+
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 const (
@@ -15,7 +18,8 @@ const (
 
 // Replay is the progress of one replay of dead letters. Kafka, not the store, records which dead letters were replayed.
 type Replay struct {
-	ID      int64
+	ID int64
+	// Topic is a topic's name or a glob.
 	Topic   string
 	Updated time.Time
 	// Running stays set if the replica that runs the replay dies.
@@ -55,7 +59,14 @@ func (q Queries) Replay(ctx context.Context, id int64) (Replay, error) {
 	return one(ctx, q, replayColumns, `SELECT id, topic, updated, running, detail FROM replays WHERE id = $1`, id)
 }
 
-// Replays returns a topic's replays, newest first.
+// Replays returns the replays of a topic and those of all globs, newest first and without their Detail.
+// For a glob, it returns every replay.
 func (q Queries) Replays(ctx context.Context, topic string) ([]Replay, error) {
-	return list(ctx, q, replayColumns, `SELECT id, topic, updated, running, detail FROM replays WHERE topic = $1 ORDER BY id DESC`, topic)
+	return list(ctx, q, func(r *Replay) []any { return []any{&r.ID, &r.Topic, &r.Updated, &r.Running} }, `
+		SELECT id, topic, updated, running FROM replays WHERE $2 OR topic = $1 OR `+isGlob("topic")+` ORDER BY id DESC`, topic, policyfile.IsGlob(topic))
+}
+
+// isGlob returns the SQL condition that a column holds a glob.
+func isGlob(column string) string {
+	return fmt.Sprintf(`(%[1]s LIKE '%%*%%' OR %[1]s LIKE '%%?%%' OR %[1]s LIKE '%%[%%')`, column)
 }

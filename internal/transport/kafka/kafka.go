@@ -199,8 +199,14 @@ func (t *Transport) pastDrops(ctx context.Context) (map[string]bool, error) {
 	}
 	versions, err := revisions.New(t.options.Store).Versions(ctx)
 	for _, v := range versions {
-		if topic := v.Contract.Topic; exists[policy.Resolve(topic, v.Contract, time.Now()).DeadLetterTopic] {
-			drops[topic] = true
+		topics := []string{v.Topic}
+		if v.Contract.IsFamily() {
+			topics = slices.DeleteFunc(slices.Clone(existing), func(topic string) bool { return !config.Selects(v.Topic, topic) })
+		}
+		for _, topic := range topics {
+			if exists[policy.Resolve(topic, v.Contract, time.Now()).DeadLetterTopic] {
+				drops[topic] = true
+			}
 		}
 	}
 	return drops, err

@@ -82,7 +82,7 @@ func (t *Transport) Ends(parent context.Context, topics []string) (map[string]in
 		switch {
 		case topic.Topic == nil:
 		case topic.ErrorCode == kerr.UnknownTopicOrPartition.Code:
-			ends[*topic.Topic] = incident.EndOffsets{Partitions: 1} // A missing topic counts as empty.
+			ends[*topic.Topic] = incident.EndOffsets{Partitions: 1, Missing: true} // A missing topic counts as empty.
 		case topic.ErrorCode == 0:
 			for _, p := range topic.Partitions {
 				partitions = append(partitions, client.TopicPartition{Topic: *topic.Topic, Partition: p.Partition})

@@ -10,7 +10,7 @@ import (
 
 // ContractsRequest selects contract versions.
 type ContractsRequest struct {
-	Topic   string `query:"topic" doc:"Only the versions of this topic's contract"`
+	Topic   string `query:"topic" doc:"Only the versions of this topic's or this glob's contract. For a member of a family, they are the family's"`
 	Retired bool   `query:"retired" doc:"Include retired versions"`
 }
 
@@ -19,7 +19,7 @@ var ListContracts = define(operation{
 	id: "listContracts", method: http.MethodGet, path: "/contracts", role: auth.Read,
 	summary: "List the newest revision of each contract version",
 }, func(ctx context.Context, o *ops.Ops, in ContractsRequest) (ops.ContractList, error) {
-	return o.Contracts().List(ctx, in.Topic, in.Retired)
+	return o.Contracts().ListWithFamily(ctx, in.Topic, in.Retired)
 })
 
 // ApplyRequest holds the contracts to publish.
@@ -36,7 +36,7 @@ var Apply = define(operation{
 
 // VersionRequest names one version of a topic's contract.
 type VersionRequest struct {
-	Topic   string `path:"topic"`
+	Topic   string `path:"topic" doc:"A topic's name, or a family's glob in percent-encoding"`
 	Version string `path:"version" doc:"MAJOR[.MINOR[.PATCH]]"`
 }
 
@@ -45,7 +45,7 @@ var ListRevisions = define(operation{
 	id: "listRevisions", method: http.MethodGet, path: "/contracts/{topic}/{version}/revisions", role: auth.Read,
 	summary: "List the revisions of a contract version, newest first",
 }, func(ctx context.Context, o *ops.Ops, in VersionRequest) (ops.RevisionList, error) {
-	return o.Contracts().Revisions(ctx, in.Topic, in.Version)
+	return o.Contracts().RevisionsWithFamily(ctx, in.Topic, in.Version)
 })
 
 // RetireRequest names the version to retire.
@@ -61,6 +61,21 @@ var Retire = define(operation{
 	summary: "Retire a contract version", description: "Without force, the response is 409 if retiring the version would weaken the topic's policy, or newly block over 1% of its recent records.",
 }, func(ctx context.Context, o *ops.Ops, in RetireRequest) (ops.Retirement, error) {
 	return o.Contracts().Retire(ctx, in.Topic, in.Version, in.DryRun, in.Force)
+})
+
+// RollbackRequest names the contract to roll back.
+type RollbackRequest struct {
+	Topic string `path:"topic" doc:"A topic's name, or a family's glob in percent-encoding"`
+	Body  ops.NewRollback
+}
+
+// Rollback is `gateway rollback`.
+var Rollback = define(operation{
+	id: "rollBackContract", method: http.MethodPost, path: "/contracts/{topic}/rollback", role: auth.Admin,
+	summary:     "Restore an earlier revision of a contract, as a new revision",
+	description: "The response is 409 if there is no earlier revision. Without force, it is also 409 if the rollback would weaken the topic's policy, or newly block any of its recent records.",
+}, func(ctx context.Context, o *ops.Ops, in RollbackRequest) (ops.RolledBack, error) {
+	return o.Contracts().Rollback(ctx, in.Topic, in.Body)
 })
 
 // AuditRequest selects entries of the audit log.

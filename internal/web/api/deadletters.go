@@ -10,7 +10,7 @@ import (
 
 // DeadLettersRequest selects a page of a topic's dead letters.
 type DeadLettersRequest struct {
-	Topic string `path:"topic" doc:"The topic that the records were sent to"`
+	Topic string `path:"topic" doc:"The topic that the records were sent to, or a glob in percent-encoding"`
 	ops.LetterFilter
 	ops.LetterSearch
 	Cursor string `query:"cursor" doc:"The value of next in the previous page"`
@@ -30,7 +30,7 @@ var ListDeadLetters = define(operation{
 
 // DeadLetterRequest names one dead letter.
 type DeadLetterRequest struct {
-	Topic  string `path:"topic" doc:"The topic that the record was sent to"`
+	Topic  string `path:"topic" doc:"The topic that the record was sent to, or a glob of which only one topic has such a letter"`
 	Letter string `path:"letter" doc:"The dead letter's place, as the list gives it, or its gateway.id. An id is slower, because it needs a search"`
 }
 
@@ -45,14 +45,14 @@ var GetDeadLetter = define(operation{
 // ListReplays is `gateway dlq history`.
 var ListReplays = define(operation{
 	id: "listReplays", method: http.MethodGet, path: "/topics/{topic}/replays", role: auth.Read,
-	summary: "List a topic's last 100 replays, newest first",
+	summary: "List the last 100 replays of a topic or a glob, newest first",
 }, func(ctx context.Context, o *ops.Ops, in TopicRequest) (ops.ReplayList, error) {
 	return o.Replays().List(ctx, in.Topic)
 })
 
 // StartReplayRequest selects the dead letters to replay.
 type StartReplayRequest struct {
-	Topic string `path:"topic"`
+	Topic string `path:"topic" doc:"The topic that the records were sent to, or a glob in percent-encoding"`
 	Body  ops.NewReplay
 }
 
@@ -60,7 +60,7 @@ type StartReplayRequest struct {
 var StartReplay = define(operation{
 	id: "startReplay", method: http.MethodPost, path: "/topics/{topic}/replays", role: auth.Admin,
 	summary:     "Start to replay a topic's diverted records",
-	description: "The response is sent immediately. Use getReplay to follow the progress. The status is 409 if another replay of the topic is running.",
+	description: "The response is sent immediately. Use getReplay to follow the progress. The status is 409 if another replay of one of the topics is running.",
 }, func(ctx context.Context, o *ops.Ops, in StartReplayRequest) (ops.Replay, error) {
 	return o.Replays().Start(ctx, in.Topic, in.Body)
 })

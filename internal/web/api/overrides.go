@@ -22,14 +22,14 @@ type SetOverrideRequest struct{ Body ops.NewOverride }
 // SetOverride is `gateway override`.
 var SetOverride = define(operation{
 	id: "setOverride", method: http.MethodPost, path: "/overrides", role: auth.Admin,
-	summary: "Override the mode of one topic, or of all topics, for a limited time", description: "The response lists all overrides, including the new one.",
+	summary: "Override the mode of one topic, of a glob or of all topics, for a limited time", description: "The response lists all overrides, including the new one.",
 }, func(ctx context.Context, o *ops.Ops, in SetOverrideRequest) (ops.Overrides, error) {
 	return o.Overrides().Set(ctx, in.Body)
 })
 
 // ClearOverrideRequest names the override to remove.
 type ClearOverrideRequest struct {
-	Topic string `query:"topic" doc:"The topic's name. Set either topic or all"`
+	Topic string `query:"topic" doc:"The topic's name or the glob, as it was set. Set either topic or all"`
 	All   bool   `query:"all" doc:"Remove the override that covers all topics. Overrides of single topics remain"`
 }
 

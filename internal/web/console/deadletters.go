@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/gate/dlq"
 	"contractgateway/internal/ops"
 )
@@ -40,8 +41,11 @@ type lettersView struct {
 
 // Unreplayable reports whether a replay would publish nothing, because the topic is enforced without a contract.
 func (view lettersView) Unreplayable() bool {
-	return view.Mode == contract.ModeEnforce && len(view.Versions) == 0
+	return view.Mode == contract.ModeEnforce && len(view.Versions) == 0 && !view.Glob()
 }
+
+// Glob reports whether the page has the dead letters of all the topics that match a glob.
+func (view lettersView) Glob() bool { return policyfile.IsGlob(view.Topic) }
 
 // letterFilter reads the filter fields that the search form and the replay form share.
 func (req *request) letterFilter() ops.LetterFilter {
@@ -86,7 +90,7 @@ func letterPage(req *request) error {
 	}
 	view := letterView{LetterDetail: letter}
 	if letter.Record != nil && letter.Record.Value != nil {
-		view.Value, view.Base64 = markValue(*letter.Record.Value, letter.Violations, aliasesOf(req.ops.Contracts().InForce(req.topic()).Contracts(), letter.Version))
+		view.Value, view.Base64 = markValue(*letter.Record.Value, letter.Violations, aliasesOf(req.ops.Contracts().InForce(letter.Topic).Contracts(), letter.Version))
 	}
 	return req.render("letter", req.topicFrame("Dead letters"), view)
 }

@@ -14,6 +14,8 @@ import (
 )
 
 type versionsView struct {
+	// Family is the glob of the family whose versions the topic has, or empty.
+	Family string
 	// Revisions holds the revisions of every version, with the highest version and newest revision first.
 	Revisions []revisionView
 	// New is the revision that is shown. Old is the revision that it is compared with, or nil.
@@ -33,18 +35,23 @@ type revisionView struct {
 type diffLine struct{ Kind, Text string }
 
 func versionsPage(req *request) error {
-	versions, err := req.ops.Contracts().List(req.ctx, req.topic(), true)
+	versions, err := req.ops.Contracts().ListWithFamily(req.ctx, req.topic(), true)
 	if err != nil {
 		return err
 	}
 	var view versionsView
 	for _, version := range slices.Backward(versions.Contracts) {
-		history, err := req.ops.Contracts().Revisions(req.ctx, req.topic(), version.Version.String())
+		history, err := req.ops.Contracts().Revisions(req.ctx, version.Topic, version.Version.String())
 		if err != nil {
 			return err
 		}
+		prefix := ""
+		if version.Topic != req.topic() {
+			view.Family, prefix = version.Topic, "family-"
+		}
 		for i, r := range history.Revisions {
-			view.Revisions = append(view.Revisions, revisionView{r, fmt.Sprint(r.Version, "-", r.Number), i == 0})
+			r.RetiredAt = version.RetiredAt // A sunset may have passed that the registry has not recorded yet.
+			view.Revisions = append(view.Revisions, revisionView{r, prefix + fmt.Sprint(r.Version, "-", r.Number), i == 0})
 		}
 	}
 	if len(view.Revisions) > 0 {

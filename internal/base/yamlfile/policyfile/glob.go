@@ -34,3 +34,11 @@ func Matches(glob, topic string) bool {
 	matched, _ := path.Match(glob, topic)
 	return matched
 }
+
+// ShellWord returns a topic or a glob as it is written in a command, so that a shell does not expand it.
+func ShellWord(topic string) string {
+	if IsGlob(topic) {
+		return "'" + topic + "'"
+	}
+	return topic
+}

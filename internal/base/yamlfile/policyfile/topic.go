@@ -92,3 +92,9 @@ func parseDeadLetterTopic(template string) (string, error) {
 	}
 	return template, nil
 }
+
+// IsReserved reports whether a name, or every name that a glob matches, belongs to Kafka or to the gateway.
+func IsReserved(topic string) bool {
+	return strings.HasPrefix(topic, "__") || strings.HasPrefix(topic, "_gateway.") ||
+		strings.HasPrefix(topic, strings.TrimSuffix(DefaultDeadLetterTopic, "{topic}"))
+}

@@ -7,10 +7,12 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/logonce"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/state/revisions"
 	"contractgateway/internal/state/store"
@@ -60,6 +62,7 @@ func readFolder(settings *config.Config, policy func() config.Rules, options Opt
 	}
 	f.contracts, f.warnings, err = contract.LoadAll(f.path)
 	f.texts = readTexts(f.contracts)
+	f.watchTypes(true)
 	return f, err
 }
 
@@ -82,6 +85,7 @@ func (f *contractsFolder) poll(ctx context.Context, check check) {
 	contracts, loadErr = f.keepComplete(contracts, texts, loadErr)
 	f.published = f.published && slices.EqualFunc(contracts, f.contracts, sameContract)
 	f.contracts, f.warnings = contracts, warnings
+	f.watchTypes(loadErr == nil)
 	err := f.publish(ctx, check)
 	if err != nil && !store.IsFailure(err) {
 		err = f.publishEachTopic(ctx, check)
@@ -89,7 +93,7 @@ func (f *contractsFolder) poll(ctx context.Context, check check) {
 	err = errors.Join(loadErr, err)
 	switch {
 	case err == nil:
-		f.log.Report(warningEntries(slices.Concat(f.warnings, f.missingFiles))...)
+		f.reportWarnings()
 	case ctx.Err() == nil:
 		f.log.Report(errorEntries("keeping the previous contracts of the topics concerned", err)...)
 	}
@@ -98,32 +102,64 @@ func (f *contractsFolder) poll(ctx context.Context, check check) {
 func readTexts(contracts []*contract.Contract) map[string]string {
 	texts := map[string]string{}
 	for _, c := range contracts {
-		texts[c.File] = readText(c.File)
+		for _, file := range filesOf(c) {
+			if texts[file] == "" {
+				texts[file] = readText(file)
+			}
+		}
 	}
 	return texts
 }
 
+// filesOf returns the files of shared types that a contract names, followed by its own file.
+func filesOf(c *contract.Contract) []string {
+	files, _ := c.NamedTypes()
+	return append(files, c.File)
+}
+
+// watchTypes has the watcher follow the files of shared types, which may be outside the folder. Unless
+// all contracts have loaded, it goes on watching the earlier files too, since one of them may be at fault.
+func (f *contractsFolder) watchTypes(allLoaded bool) {
+	var files []string
+	if !allLoaded {
+		files = f.watcher.further
+	}
+	for _, c := range f.contracts {
+		named, _ := c.NamedTypes()
+		files = append(files, named...)
+	}
+	slices.Sort(files)
+	f.watcher.further = slices.Compact(files)
+}
+
 // keepComplete sorts the loaded contracts, and replaces a contract with its previous form in
-// two cases: its file seems truncated, or its version has moved to another file while some
+// two cases: one of its files seems truncated, or its version has moved to another file while some
 // file fails to load, so that two files may define the version.
 func (f *contractsFolder) keepComplete(loaded []*contract.Contract, texts map[string]string, loadErr error) ([]*contract.Contract, error) {
 	var complete []*contract.Contract
 	failures := []error{loadErr}
+	truncated := map[string]bool{}
+	for _, file := range slices.Sorted(maps.Keys(texts)) {
+		err := checkComplete(file, f.earlier[file], f.texts[file], texts[file])
+		failures, truncated[file] = append(failures, err), err != nil
+	}
 	for _, c := range loaded {
 		at := slices.IndexFunc(f.contracts, func(old *contract.Contract) bool { return old.Topic == c.Topic && old.Version == c.Version })
-		incomplete := checkComplete(c.File, f.earlier[c.File], f.texts[c.File], texts[c.File])
 		moved := loadErr != nil && at >= 0 && f.contracts[at].File != c.File
-		failures = append(failures, incomplete)
-		if incomplete == nil && !moved {
+		if !moved && !slices.ContainsFunc(filesOf(c), func(file string) bool { return truncated[file] }) {
 			complete = append(complete, c)
-			if texts[c.File] != f.texts[c.File] {
-				f.earlier[c.File] = f.texts[c.File]
-			}
 			continue
 		}
 		texts[c.File] = f.texts[c.File]
 		if at >= 0 {
 			complete = append(complete, f.contracts[at])
+		}
+	}
+	for file, text := range texts {
+		if truncated[file] {
+			texts[file] = f.texts[file]
+		} else if text != f.texts[file] {
+			f.earlier[file] = f.texts[file]
 		}
 	}
 	err := errors.Join(failures...)
@@ -182,7 +218,7 @@ func (f *contractsFolder) forceApply(ctx context.Context, contracts []*contract.
 // That is so if the last load failed, or if a schema file outside the folder has changed.
 func (f *contractsFolder) outdated() bool {
 	return f.log.Failing() || slices.ContainsFunc(f.contracts, func(c *contract.Contract) bool {
-		if c.Schema == nil {
+		if c.Schema == nil && !slices.ContainsFunc(c.Events, func(e *contract.Event) bool { return e.Schema != nil }) {
 			return false
 		}
 		again, _, err := contract.Load(c.File)
@@ -192,7 +228,7 @@ func (f *contractsFolder) outdated() bool {
 
 func sameContract(a, b *contract.Contract) bool {
 	first, second := *a, *b
-	first.Schema, second.Schema = nil, nil
+	first.Schema, second.Schema, first.Events, second.Events = nil, nil, nil, nil
 	return reflect.DeepEqual(first, second) && samePrinted(a, b)
 }
 
@@ -210,8 +246,19 @@ func (f *contractsFolder) publishAtStart(ctx context.Context, check check) error
 	if err := f.publish(ctx, check); err != nil {
 		return err
 	}
-	f.log.Report(warningEntries(slices.Concat(f.warnings, f.missingFiles))...)
+	f.reportWarnings()
 	return nil
+}
+
+func (f *contractsFolder) reportWarnings() {
+	warnings := slices.Concat(f.warnings, f.missingFiles)
+	for _, c := range f.contracts {
+		if c.SunsetPassed(time.Now()) {
+			warnings = append(warnings, contract.Warning{File: c.File, Message: fmt.Sprintf(
+				"version %s of `%s` is retired, because its sunset has passed; remove the file, or move the date to bring it back", c.Version, c.Topic)})
+		}
+	}
+	f.log.Report(warningEntries(warnings)...)
 }
 
 // publish never retires a version. Files may be missing while the folder is being replaced,
@@ -231,7 +278,7 @@ func (f *contractsFolder) publish(ctx context.Context, check check) error {
 	for _, v := range live {
 		if !slices.ContainsFunc(f.contracts, func(c *contract.Contract) bool { return c.Version == v.Version && c.Topic == v.Topic }) {
 			f.missingFiles = append(f.missingFiles, contract.Warning{File: f.path, Message: fmt.Sprintf(
-				"version %[2]s of `%[1]s` has no file here, but stays in force until `gateway retire %[1]s %[2]s`", v.Topic, v.Version)})
+				"version %[2]s of `%[1]s` has no file here, but stays in force until `gateway retire %[3]s %[2]s`", v.Topic, v.Version, policyfile.ShellWord(v.Topic))})
 		}
 	}
 	return nil

@@ -25,6 +25,8 @@ type registryFollower struct {
 	// known is what the registry held when it was last read, and live holds the live contracts in known.
 	known revisions.State
 	live  []revisions.Revision
+	// nextSunset is when a version in known is due to be recorded as retired. It is zero if none is.
+	nextSunset time.Time
 	// current means that known is up to date as long as the registry's generation number stays the same.
 	// Any failure clears it, because a database that is restored from a backup reuses generation numbers.
 	current bool
@@ -74,6 +76,9 @@ func (f *registryFollower) retryAtStart(ctx context.Context, required bool, atte
 // poll reports whether it has read the rules again.
 func (f *registryFollower) poll(ctx context.Context) bool {
 	changed, err := f.fetch(ctx)
+	if err == nil {
+		err = f.recordSunsets(ctx)
+	}
 	if ctx.Err() != nil {
 		return changed
 	}
@@ -113,6 +118,21 @@ func (f *registryFollower) fetch(ctx context.Context) (changed bool, err error) 
 
 func (f *registryFollower) remember(state revisions.State) {
 	f.known, f.live = state, f.registry.LiveIn(state.Revisions)
+	f.nextSunset = f.registry.NextSunset(state.Revisions)
+}
+
+// recordSunsets stores the retirements that are due. The catalog does not wait for that.
+func (f *registryFollower) recordSunsets(ctx context.Context) error {
+	if f.nextSunset.IsZero() || time.Now().Before(f.nextSunset) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.options.RegistryTimeout)
+	defer cancel()
+	retired, err := f.registry.RecordSunsets(ctx)
+	for _, v := range retired {
+		f.options.Log.Info("a version has reached its sunset, and is retired", "topic", v.Topic, "version", v.Version.String())
+	}
+	return err
 }
 
 // restore writes lost rules back to the registry. If they were only kept in memory, a new

@@ -20,6 +20,8 @@ type watcher struct {
 	options Options
 	// paths lists the files and folders to watch. The first is the path that the caller reads.
 	paths []string
+	// further lists the files that those under paths refer to. It may change between polls.
+	further []string
 	// outdated may be nil. It reports whether the files must be read again although they are unchanged.
 	outdated func() bool
 
@@ -36,23 +38,24 @@ func (w *watcher) poll(ctx context.Context, read func()) bool {
 	if !rereadable(w.paths[0]) {
 		return false
 	}
-	seen := sumFiles(w.paths, stamp)
+	paths := slices.Concat(w.paths, w.further)
+	seen := sumFiles(paths, stamp)
 	if seen == w.stamp && time.Since(w.checked) < w.options.RereadInterval {
 		return false
 	}
-	content := sumFiles(w.paths, digest)
+	content := sumFiles(paths, digest)
 	if seen == w.stamp && content == w.digest && (w.outdated == nil || !w.outdated()) {
 		w.checked = time.Now()
 		return false
 	}
 	// A half-written file can be valid, so wait to see whether it is still changing. Wait longer
 	// if it has shrunk, as it does while a slow program rewrites it.
-	size, quiet := totalSize(w.paths), w.options.QuietPeriod
+	size, quiet := totalSize(paths), w.options.QuietPeriod
 	if size < w.size {
 		quiet *= 10
 	}
 	read()
-	if !wait.For(ctx, quiet) || sumFiles(w.paths, stamp) != seen {
+	if !wait.For(ctx, quiet) || sumFiles(paths, stamp) != seen {
 		return false
 	}
 	w.stamp, w.digest, w.checked, w.size = seen, content, time.Now(), size

@@ -101,8 +101,8 @@ func (c Cluster) checkVersion(ctx context.Context) ([]transport.Problem, error) 
 	}}, nil
 }
 
-// topicsToCheck returns the rules of the inspected topics that have a contract, and of the
-// existing topics that are enforced without a contract. They are sorted by topic name.
+// topicsToCheck returns the rules of the inspected topics that have a contract, and of the existing
+// topics that belong to a family or are enforced without a contract. They are sorted by topic name.
 func (c Cluster) topicsToCheck(ctx context.Context, rules *catalog.Snapshot) ([]*gate.Rules, error) {
 	names, err := client.ListTopics(ctx, c.Client)
 	if err != nil {
@@ -114,7 +114,7 @@ func (c Cluster) topicsToCheck(ctx context.Context, rules *catalog.Snapshot) ([]
 			byName[r.Topic] = r
 		}
 	}
-	for _, r := range rules.WithContracts() {
+	for _, r := range slices.Concat(rules.WithContracts(), rules.Members(names)) {
 		if r.Inspected() {
 			byName[r.Topic] = r
 		}

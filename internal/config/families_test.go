@@ -1,0 +1,31 @@
+package config
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"contractgateway/contract"
+)
+
+func TestAFamilyIsWeakenedIfAnyGroupOfItsMembersIs(t *testing.T) {
+	rules := Rules{
+		Defaults: contract.Policy{UnknownFields: contract.UnknownStrip},
+		Topics:   []TopicRule{{Match: "*.eu", Policy: contract.Policy{UnknownFields: contract.UnknownAllow}}},
+	}
+	before := &contract.Contract{Topic: "orders.*", Policy: contract.Policy{UnknownFields: contract.UnknownStrip}}
+	lost := rules.Weakenings([]*contract.Contract{before}, []*contract.Contract{{Topic: "orders.*"}}, time.Now())[contract.Version{}]
+	if len(lost) != 1 || !strings.HasPrefix(lost[0].Detail, "for the topics that match *.eu, unknown_fields") {
+		t.Errorf("the losses are %+v", lost)
+	}
+}
+
+func TestChangeCaptureRejectsUnlessItsTopicSaysOtherwise(t *testing.T) {
+	diverts := contract.Policy{OnViolation: contract.OnViolationDeadLetter}
+	rules := Rules{Defaults: diverts, Topics: []TopicRule{{Match: "db.log", Policy: diverts}}}
+	for topic, want := range map[string]contract.OnViolation{"db.rows": contract.OnViolationReject, "db.log": contract.OnViolationDeadLetter} {
+		if got := rules.Resolve(topic, &contract.Contract{Topic: topic, Envelope: contract.EnvelopeDebezium}, time.Now()).OnViolation; got != want {
+			t.Errorf("%s has %s, want %s", topic, got, want)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"contractgateway/contract"
+	"contractgateway/internal/base/yamlfile/policyfile"
+)
+
+// WeakeningsOf is Weakenings for one topic or family among the contracts of all topics, whose versions must be in
+// ascending order. So it also sees what a topic loses when it leaves a family for its own contract, or returns to one.
+func (r Rules) WeakeningsOf(topic string, allBefore, allAfter []*contract.Contract, now time.Time) Losses {
+	before, after := versionsOf(topic, allBefore), versionsOf(topic, allAfter)
+	lost := r.Weakenings(before, after, now)
+	if policyfile.IsGlob(topic) || (len(before) == 0) == (len(after) == 0) {
+		return lost
+	}
+	var own *contract.Contract
+	var cause string
+	if len(before) == 0 {
+		glob := FamiliesOf(allBefore).Of(topic)
+		before, own, cause = versionsOf(glob, allBefore), after[len(after)-1], "on leaving the family "+glob+", "
+	} else {
+		glob := FamiliesOf(allAfter).Of(topic)
+		after, own, cause = versionsOf(glob, allAfter), before[len(before)-1], "on joining the family "+glob+", "
+		if len(after) > 0 {
+			lost = Losses{} // The topic is not left without a contract after all.
+		}
+	}
+	if len(before) > 0 && len(after) > 0 {
+		lost.addAll(own.Version, cause, r.lostNow(topic, before, after, now))
+	}
+	return lost
+}
+
+func versionsOf(topic string, all []*contract.Contract) (versions []*contract.Contract) {
+	for _, c := range all {
+		if c.Topic == topic {
+			versions = append(versions, c)
+		}
+	}
+	return versions
+}
+
+// lostInFamily is lostNowOrLater for each group of a family's members, since each may inherit another policy.
+func (r Rules) lostInFamily(glob string, before, after []*contract.Contract, now time.Time) Losses {
+	var matches []string
+	var groups []Losses
+	for match, group := range r.ForMembers(glob) {
+		matches, groups = append(matches, match), append(groups, group.lostNowOrLater(glob, before, after, now))
+	}
+	general := len(groups) - 1
+	lost := groups[general]
+	for i, group := range groups[:general] {
+		for version, changes := range group {
+			lost.add(version, "for the topics that match "+matches[i]+", ", changes...)
+		}
+	}
+	return lost
+}
+
+// lostAtSunsets lists what each coming sunset takes away, under the version that it retires.
+func (r Rules) lostAtSunsets(topic string, live []*contract.Contract, now time.Time) Losses {
+	lost := Losses{}
+	for _, date := range contract.Sunsets(live) {
+		remaining := contract.AfterSunsets(live, date)
+		for version, changes := range r.lostNow(topic, live, remaining, now) {
+			lost.add(version, "at the sunset of version "+version.String()+", ", changes...)
+		}
+		live = remaining
+	}
+	return lost
+}
+
+// lostNowOrLater adds to lostNow what the sunsets will take away, unless they would have done so without the change.
+func (r Rules) lostNowOrLater(topic string, before, after []*contract.Contract, now time.Time) Losses {
+	lost := r.lostNow(topic, before, after, now)
+	changed, _ := splitChanged(before, after)
+	if len(changed) == 0 {
+		return lost
+	}
+	accepted := r.lostAtSunsets(topic, before, now)
+	for version, changes := range r.lostAtSunsets(topic, after, now) {
+		changes = slices.DeleteFunc(changes, func(c contract.Change) bool {
+			return slices.ContainsFunc(accepted[version], func(old contract.Change) bool { return old.Detail == c.Detail })
+		})
+		if !slices.Contains(changed, version) {
+			version = changed[len(changed)-1]
+		}
+		lost.add(version, "", changes...)
+	}
+	return lost
+}
