@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/connect"
 	"contractgateway/internal/format/schema"
 )
@@ -24,6 +23,8 @@ type envelopeLayer struct {
 	// eventsDisagree says that two event types read one column differently.
 	eventsDisagree bool
 	policy         contract.UnknownFields
+	// aliased maps each alias of a column to the column's field.
+	aliased map[string]*contract.Field
 }
 
 // rowReading is what a contract says about the way in which a row is written.
@@ -50,6 +51,8 @@ type envelopeScratch struct {
 	// keys is the result of checking the keys of a row as it is written, and output holds the rewritten record.
 	keys   Result
 	output []byte
+	// unavailable is memory for envelopeState.unavailable.
+	unavailable []string
 }
 
 // Row returns the row inside the last record's envelope, as canonical JSON. It is nil for a change without a new row,
@@ -70,15 +73,6 @@ func (r *Result) RowSchema() *schema.Schema {
 	return r.change.Schema
 }
 
-// Unavailable names the columns of Row that hold Debezium's placeholder for a value that it does not know. They count
-// as present, and are not checked.
-func (r *Result) Unavailable() []string {
-	if r.change == nil {
-		return nil
-	}
-	return r.change.Unavailable
-}
-
 // concernsNoRow reports whether the last record is a truncate or a message, whose key is not that of a row.
 func (r *Result) concernsNoRow() bool {
 	if r.validator == nil || r.change == nil {
@@ -86,16 +80,6 @@ func (r *Result) concernsNoRow() bool {
 	}
 	_, enveloped := r.validator.layer.(*envelopeLayer)
 	return enveloped && r.change.Row == nil && !r.change.Deletes
-}
-
-// isUnavailable reports whether a path lies in a column of the row at hand whose value is not known.
-func (r *Result) isUnavailable(path string) bool {
-	for _, column := range r.unavailable {
-		if fieldpath.Within(path, fieldpath.Key("", column)) {
-			return true
-		}
-	}
-	return false
 }
 
 func compileEnvelope(c *contract.Contract, opts Options) (*Validator, error) {
@@ -224,10 +208,10 @@ func (l *envelopeLayer) noRow(r *Result) {
 }
 
 func (l *envelopeLayer) checkRow(r *Result, rows rowChecker, own ownSchema) {
-	r.unavailable = r.change.Unavailable
+	r.unavailable = l.unavailableFields(r)
 	rows.validate(r.change.Row, own, r)
 	// A JSON Schema's further keywords are checked without the walk, which passes over these columns by itself.
-	r.Violations = slices.DeleteFunc(r.Violations, func(v Violation) bool { return v.Code != CodeDuplicateKey && r.isUnavailable(v.Field) })
+	r.Violations = slices.DeleteFunc(r.Violations, func(v Violation) bool { return r.excuses(v.Code, v.Field) })
 	r.unavailable = nil
 	if l.envelope == connect.Debezium && !r.change.NamesTypes {
 		explainUnnamedTypes(r.Violations)

@@ -22,7 +22,7 @@ func (l *envelopeLayer) checkKeys(r *Result, reading rowReading, own ownSchema) 
 		s.output = nil
 	}
 	s.output = s.output[:0]
-	s.keys.inlineRow, s.keys.unavailable = r.inlineRow, change.Unavailable
+	s.keys.inlineRow = r.inlineRow
 	rows, copied := [...]connect.Span{change.Before, change.After}, 0
 	if change.After.Start < change.Before.Start {
 		slices.Reverse(rows[:])
@@ -32,6 +32,10 @@ func (l *envelopeLayer) checkKeys(r *Result, reading rowReading, own ownSchema) 
 			continue
 		}
 		keys := reading.keys
+		s.keys.unavailable = nil
+		if row == change.After {
+			s.keys.unavailable = s.unavailable
+		}
 		if row == change.Before && l.policy == contract.UnknownForbid {
 			keys = l.anyRow.keys // The old row may be of another event type.
 		}
@@ -64,8 +68,14 @@ func (r *Result) addOldRowViolations(violations []Violation) {
 
 func (l *envelopeLayer) compileReadings(c *contract.Contract) (err error) {
 	var roots []*contract.Field
+	l.aliased = map[string]*contract.Field{}
 	for name, one := range c.ByEvent() {
 		roots = append(roots, one.Root)
+		for _, f := range one.Root.Fields {
+			for _, alias := range f.Aliases {
+				l.aliased[alias] = f
+			}
+		}
 		if name == "" {
 			continue
 		}

@@ -14,7 +14,7 @@ func TestAContractsEnvelopeMakesATopicOneOfState(t *testing.T) {
 	s.divert(bad{key: "k", value: value(1), position: at(0, 0, 0)})
 	request := s.request()
 	request.DryRun = true
-	report, err := s.service.Replay(t.Context(), request)
+	report, err := s.Replay(t.Context(), request)
 	s.must(err)
 	if report.TopicOfState != dlq.ChangeEvents {
 		t.Errorf("the report is %+v", report)
