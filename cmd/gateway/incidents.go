@@ -47,7 +47,7 @@ func newIncidentsListCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&request.Topic, "topic", "", "list only the incidents of this `TOPIC`")
+	flags.StringVar(&request.Topic, "topic", "", "list only the incidents of this `TOPIC`, which may be a glob")
 	flags.StringVar(&request.Owner, "owner", "", "list only the incidents of this `OWNER`")
 	flags.BoolVar(&request.All, "all", false, "also list resolved incidents")
 	flags.IntVar(&request.Limit, "limit", 100, "list at most this `NUMBER` of incidents, up to 1000")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
 )
@@ -68,6 +69,9 @@ func writeIncidents(out *output, list ops.Incidents, all bool) {
 func writeIncidentReport(out *output, r ops.IncidentReport) {
 	writeIncidentState(out, r.Incident)
 	out.line("Owner %s, severity %s, opened %s (%s).", r.Owner, r.Severity, timestamp(r.Opened), relative(r.Opened, time.Now()))
+	if r.Family != "" && r.IsGroup() {
+		out.line("Topics: %s.", text.Some(r.Topics, statusRows))
+	}
 	out.blank()
 	for _, f := range r.Findings {
 		writeFinding(out, f)
@@ -88,7 +92,8 @@ func writeFinding(out *output, f incident.Finding) {
 	out.detail("cleared", timestamp(f.Cleared))
 	out.detail("because", f.Because)
 	out.detail("version", f.Version)
-	out.detail("producer", cmp.Or(strings.Join(f.Producers, ", "), f.Producer))
+	out.detail("event types", strings.Join(f.Events, ", "))
+	out.detail("producer", cmp.Or(text.Some(f.Producers, 2*statusRows), f.Producer))
 	if f.Records > 0 {
 		out.detail("records", strconv.FormatInt(f.Records, 10))
 	}

@@ -50,7 +50,7 @@ func newRolloutStartCommand() *cobra.Command {
 func newRolloutStatusCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use:   "status [TOPIC]",
+		Use:   "status [TOPIC|GLOB]",
 		Short: "Show what would be blocked if the window ended now, and what is exempt",
 		Long: "Show what would be blocked if the window ended now, and what is exempt.\n\n" +
 			"The exit status is 1 if a producer's records would be blocked on a topic that waits for its date.",

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
+	"contractgateway/validate"
 )
 
 func writeCancellation(out *output, result ops.RolloutCancelled) {
@@ -103,10 +105,17 @@ func blockedText(f incident.Forecast) string {
 	}
 	text := text.Count(f.Blocked, "record")
 	if len(f.Causes) > 0 {
-		text += ": " + strings.TrimSpace(string(f.Causes[0].Code)+" "+f.Causes[0].Field)
+		text += ": " + blockerText(f.Causes[0])
 	}
 	if len(f.Causes) > 1 {
 		text += fmt.Sprintf(", and %d more", len(f.Causes)-1)
 	}
 	return text
+}
+
+func blockerText(b incident.Blocker) string {
+	if b.Code == validate.CodeUnknownEvent || !fieldpath.InValue(b.Field) {
+		return b.String()
+	}
+	return strings.TrimSpace(string(b.Code) + " " + b.Field)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/ops"
 )
@@ -30,25 +31,79 @@ func writeTopics[T any](out *output, topics []T, all bool, write func([]T)) {
 	out.line("and %d more, which --all lists", len(topics)-statusRows)
 }
 
-func writeStatus(out *output, status ops.Status, all bool) {
-	if len(status.Topics) == 0 {
+// writeStatus shows a family as one row, unless all or withMembers asks for its topics too.
+func writeStatus(out *output, status ops.Status, all, withMembers bool) {
+	if len(status.Topics)+len(status.Families) == 0 {
 		out.line("No topic has a contract or has had a record. Publish contracts with `gateway apply DIR`.")
 		return
 	}
+	writeProblems(out, status, all)
+	rows := status.Overview()
+	if all || withMembers {
+		rows = append(slices.Clone(status.Families), topicRows(status.Topics)...)
+	}
+	writeTopics(out, rows, all, func(rows []ops.FamilySummary) { writeTopicTable(out, rows, status.At) })
+	writeTotals(out, status)
+}
+
+// writeFamilyStatus shows the status that a family's own glob selects.
+func writeFamilyStatus(out *output, status ops.Status, all bool) {
+	writeProblems(out, status, all)
+	writeTopicFacts(out, *status.Family)
+	if len(status.Topics) > 0 {
+		out.blank()
+		writeTopics(out, topicRows(status.Topics), all, func(rows []ops.FamilySummary) { writeTopicTable(out, rows, status.At) })
+		writeTotals(out, status)
+	}
+	writeTopicDetails(out, *status.Family)
+}
+
+func topicRows(topics []ops.TopicSummary) (rows []ops.FamilySummary) {
+	for _, topic := range topics {
+		rows = append(rows, ops.FamilySummary{TopicSummary: topic})
+	}
+	return rows
+}
+
+// writeProblems shows the open incidents and the problems with dead letters. A family's incident stands for those of its topics.
+func writeProblems(out *output, status ops.Status, all bool) {
+	shown := map[int64]bool{}
+	for _, family := range status.Families {
+		for _, group := range family.Incidents {
+			shown[group.ID] = true
+			writeOpenIncident(out, &group, status.At, statusFindings)
+		}
+		writeOpenIncident(out, family.Incident, status.At, statusFindings)
+		writeDeadLetterProblems(out, family.TopicSummary)
+	}
+	written := 0
+	for _, topic := range status.Topics {
+		if topic.Incident != nil && shown[topic.Incident.PagedWith] {
+			topic.Incident = nil
+		}
+		if needsAttention(topic) && (topic.Incident != nil || topic.HasUrgentDeadLetterProblem()) && (all || written < statusRows) {
+			written++
+			writeOpenIncident(out, topic.Incident, status.At, statusFindings)
+			writeDeadLetterProblems(out, topic)
+		}
+	}
+}
+
+func writeTotals(out *output, status ops.Status) {
 	unhealthy, overridden := 0, 0
 	for _, topic := range status.Topics {
 		if needsAttention(topic) {
 			unhealthy++
-			if all || unhealthy <= statusRows {
-				writeOpenIncident(out, topic, status.At, statusFindings)
-				writeDeadLetterProblems(out, topic)
-			}
 		}
 		if topic.Override != nil {
 			overridden++
 		}
 	}
-	writeTopics(out, status.Topics, all, func(topics []ops.TopicSummary) { writeTopicTable(out, topics, status.At) })
+	for _, family := range status.Families {
+		if family.Incident != nil && family.NeedAttention == 0 {
+			unhealthy++
+		}
+	}
 	totals := fmt.Sprint("Topics: ", len(status.Topics))
 	if status.RegistryDown == "" && (status.Unwatched == "" || unhealthy > 0) {
 		totals += fmt.Sprint("  Need attention: ", unhealthy)
@@ -63,7 +118,7 @@ func writeStatus(out *output, status ops.Status, all bool) {
 	}
 }
 
-func writeTopicTable(out *output, topics []ops.TopicSummary, now time.Time) {
+func writeTopicTable(out *output, topics []ops.FamilySummary, now time.Time) {
 	out.row("TOPIC", "CONDITION", "MODE", "OWNER", "VERSIONS", "GOOD 1H", "BAD 1H", "LAST RECORD")
 	for _, topic := range topics {
 		mode, versions := string(topic.Mode), strings.Join(topic.Versions, ", ")
@@ -77,7 +132,11 @@ func writeTopicTable(out *output, topics []ops.TopicSummary, now time.Time) {
 		if topic.Condition != ops.ConditionUnknown {
 			good, bad, last = text.Number(topic.LastHour.Accepted), text.Number(topic.LastHour.Bad()), relative(topic.LastSeen, now)
 		}
-		out.row(topic.Topic, string(topic.Condition), mode, topic.Owner, versions, good, bad, last)
+		name := topic.Topic
+		if topic.IsFamily() {
+			name += " (" + text.Count(topic.Topics, "topic") + ")"
+		}
+		out.row(name, string(topic.Condition), mode, topic.Owner, versions, good, bad, last)
 	}
 }
 
@@ -92,13 +151,12 @@ func writeDeadLetterProblems(out *output, topic ops.TopicSummary) {
 	}
 }
 
-// writeOpenIncident shows a topic's open incident, if it has one, with at most limit of the findings that have not cleared.
-func writeOpenIncident(out *output, topic ops.TopicSummary, now time.Time, limit int) {
-	i := topic.Incident
+// writeOpenIncident shows an open incident, unless it is nil, with at most limit of the findings that have not cleared.
+func writeOpenIncident(out *output, i *incident.Incident, now time.Time, limit int) {
 	if i == nil {
 		return
 	}
-	heading := fmt.Sprintf("%s: incident %d, %s, for %s, opened %s", topic.Topic, i.ID, i.Severity, i.Owner, relative(i.Opened, now))
+	heading := fmt.Sprintf("%s: incident %d, %s, for %s, opened %s", i.Topic, i.ID, i.Severity, i.Owner, relative(i.Opened, now))
 	if !i.Acknowledged.IsZero() {
 		heading += ", acknowledged by " + i.AcknowledgedBy
 	}
@@ -107,44 +165,29 @@ func writeOpenIncident(out *output, topic ops.TopicSummary, now time.Time, limit
 	for _, finding := range open[:min(len(open), limit)] {
 		out.line("  %s", finding.Summary)
 	}
-	if len(open) > limit {
-		out.line("  and %d more, which `gateway status %s` lists", len(open)-limit, topic.Topic)
+	switch {
+	case len(open) > limit && policyfile.IsGlob(i.Topic):
+		out.line("  and %d more, which `gateway incidents show %d` lists", len(open)-limit, i.ID)
+	case len(open) > limit:
+		out.line("  and %d more, which `gateway status %s` lists", len(open)-limit, i.Topic)
 	}
 	out.blank()
 }
 
 func writeTopicStatus(out *output, s ops.TopicStatus) {
-	writeOpenIncident(out, s.TopicSummary, s.At, math.MaxInt)
+	writeOpenIncident(out, s.Incident, s.At, math.MaxInt)
 	writeDeadLetterProblems(out, s.TopicSummary)
 	writeTopicFacts(out, s)
-	out.startTable(len(s.Nulls), "NULL SLA", "VERSION", "LIMIT", "RATE", "STATE")
-	for _, n := range s.Nulls {
-		rate := ""
-		if n.Total > 0 {
-			rate = fmt.Sprintf("%s of %s", text.Percent(n.Rate(), 3), text.Number(n.Total))
-		}
-		out.row(n.Field, n.Version, text.Percent(n.Limit, 6), rate, nullState(n, s.Condition != ops.ConditionUnknown, s.At))
-	}
-	out.startTable(len(s.Producers), "PRODUCER", "DECLARED", "FLOW", "LAST RECORD", "LAST WRITTEN")
-	for _, p := range s.Producers {
-		declared := "yes"
-		if p.Declared.IsZero() {
-			declared = "no"
-		}
-		out.row(p.Name, declared, flowText(p.Flow), relative(p.LastSeen, s.At), relative(p.LastLanded, s.At))
-	}
-	out.startTable(len(s.NotEvaluated), "NOT EVALUATED")
-	for _, note := range s.NotEvaluated {
-		out.row(note)
-	}
-	out.startTable(len(s.Policy), "POLICY", "VALUE", "FROM")
-	for _, v := range s.Policy {
-		out.row(v.Key, v.Value, string(v.From))
-	}
+	writeTopicDetails(out, s)
 }
 
 func writeTopicFacts(out *output, s ops.TopicStatus) {
-	out.row("Topic", s.Topic)
+	if !s.IsFamily() {
+		out.row("Topic", s.Topic)
+	}
+	if s.Family != "" {
+		out.row("Family", s.Family)
+	}
 	out.row("Condition", string(s.Condition))
 	out.row("Mode", string(s.Mode)+overrideText(s.Override, s.At))
 	out.row("Versions", cmp.Or(strings.Join(s.Versions, ", "), "no contract"))
@@ -162,7 +205,7 @@ func writeTopicFacts(out *output, s ops.TopicStatus) {
 	}
 	f := s.Freshness
 	if f != nil && f.Every != "" {
-		out.row("Cadence", strings.TrimSuffix(fmt.Sprintf("every %s, grace %s: %s", f.Every, f.Grace, flowText(s.Flow)), ": "))
+		out.row("Cadence", cadenceText(f, s.Flow))
 	}
 	if f != nil && f.MaxAge != "" {
 		text := f.MaxAge
@@ -174,6 +217,7 @@ func writeTopicFacts(out *output, s ops.TopicStatus) {
 	if !s.Bypassed.IsZero() {
 		out.row("Bypass", "the topic grew by more records than the gateway passed, last "+relative(s.Bypassed, s.At))
 	}
+	writeContractFacts(out, s)
 }
 
 func overrideText(o *ops.Override, now time.Time) string {
@@ -194,19 +238,15 @@ func overrideText(o *ops.Override, now time.Time) string {
 }
 
 func nullState(n ops.NullStatus, known bool, now time.Time) string {
-	state := "met"
 	switch {
 	case !known:
-		state = "unknown"
+		return "unknown"
 	case !n.Breached.IsZero():
-		state = "breached " + relative(n.Breached, now)
+		return "breached " + relative(n.Breached, now)
 	case !n.Evaluated:
-		state = "too few records"
+		return "too few records"
 	}
-	if n.Enforced {
-		state += "; nulls are refused"
-	}
-	return state
+	return "met"
 }
 
 func flowText(flow incident.Flow) string { return strings.ReplaceAll(string(flow), "_", " ") }

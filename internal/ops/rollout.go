@@ -60,7 +60,7 @@ func (s RolloutService) Start(ctx context.Context, request NewRollout) (RolloutS
 	policy := view.source.Rules
 	policy.Overrides = nil
 	rollout.Topics = slices.DeleteFunc(view.topics(inKafka), func(topic string) bool {
-		return policy.Resolve(topic, view.highest[topic], now).Mode == contract.ModeEnforce
+		return policy.Resolve(topic, view.contractOf(topic), now).Mode == contract.ModeEnforce
 	})
 	running := func(r *store.Rollout) error {
 		if r == nil {
@@ -79,7 +79,7 @@ func (s RolloutService) Start(ctx context.Context, request NewRollout) (RolloutS
 		return RolloutStatus{}, err
 	}
 	view.source.Stored.Rollout = rollout
-	return s.describe(view, view.topics(inKafka)), nil
+	return view.describe(view.topics(inKafka)), nil
 }
 
 // Extend moves the end of the rollout's window. If the window has already ended, its topics
@@ -122,8 +122,8 @@ func (s RolloutService) Cancel(ctx context.Context, force bool) (RolloutCancelle
 	}
 	result, without := RolloutCancelled{Enforced: []string{}}, view.source.Rules
 	without.Overrides = nil
-	for _, t := range s.describe(view, view.topics(nil)).Topics {
-		if t.Stage != StageWaiting || without.Resolve(t.Topic, view.highest[t.Topic], time.Now()).Mode != contract.ModeEnforce {
+	for _, t := range view.describe(view.topics(nil)).Topics {
+		if t.Stage != StageWaiting || without.Resolve(t.Topic, view.contractOf(t.Topic), time.Now()).Mode != contract.ModeEnforce {
 			continue
 		}
 		result.Enforced = append(result.Enforced, t.Topic)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/incident"
@@ -67,8 +68,10 @@ func (t RolloutTopic) Blocks() bool {
 
 // rolloutView is the registry's current data, which may be newer than the catalog.
 type rolloutView struct {
-	source catalog.Source
-	// These maps are keyed by topic. revised is when the topic's contracts last changed.
+	source   catalog.Source
+	snapshot *catalog.Snapshot
+	families config.Families
+	// These maps are keyed by topic, or by glob. revised is when the topic's contracts last changed.
 	live    map[string][]*contract.Contract
 	highest map[string]*contract.Contract
 	revised map[string]time.Time
@@ -105,6 +108,7 @@ func (s RolloutService) read(ctx context.Context) (v rolloutView, err error) {
 	for _, w := range watches {
 		v.watches[w.Topic] = w
 	}
+	v.families, v.snapshot = config.FamiliesOf(slices.Collect(maps.Values(v.highest))), s.Catalog.Snapshot()
 	v.lastDay, err = s.Store.Totals(ctx, "", 24*time.Hour, time.Now())
 	return v, err
 }
@@ -113,12 +117,28 @@ func (s RolloutService) read(ctx context.Context) (v rolloutView, err error) {
 // the gateway's Kafka user may lack the ACLs to list some topics.
 func (v rolloutView) topics(inKafka []string) []string {
 	names := slices.Concat(inKafka, slices.Collect(maps.Keys(v.highest)), slices.Collect(maps.Keys(v.watches)))
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return policyfile.IsGlob(name) || !v.watches[name].Deleted.IsZero() && !slices.Contains(inKafka, name)
+	})
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// Status returns the forecast for one topic, or for all if topic is empty. It also works
-// without a rollout, because a topic may have its own enforce_from.
+// contractName returns the name under which a topic's contracts are stored: the glob of its family, or its own.
+func (v rolloutView) contractName(topic string) string {
+	if v.highest[topic] != nil || v.snapshot.HoldsDeadLetters(topic) {
+		return topic
+	}
+	return cmp.Or(v.families.Of(topic), topic)
+}
+
+// contractOf returns the highest version that covers a topic, or nil.
+func (v rolloutView) contractOf(topic string) *contract.Contract {
+	return v.highest[v.contractName(topic)]
+}
+
+// Status returns the forecast for one topic, for those that a glob matches, or for all if topic is empty. It also
+// works without a rollout, because a topic may have its own enforce_from.
 func (s RolloutService) Status(ctx context.Context, topic string) (RolloutStatus, error) {
 	view, err := s.read(ctx)
 	if err != nil {
@@ -126,23 +146,31 @@ func (s RolloutService) Status(ctx context.Context, topic string) (RolloutStatus
 	}
 	inKafka, err := listStreams(ctx, s.Transport)
 	names := view.topics(inKafka)
-	if topic != "" {
+	if policyfile.IsGlob(topic) {
+		if err := checkTopicGlob(topic); err != nil {
+			return RolloutStatus{}, err
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return !policyfile.Matches(topic, name) })
+		if len(names) == 0 && err == nil {
+			return RolloutStatus{}, Refuse(NotFound, fmt.Errorf("%s matches no topic", topic), "see `gateway rollout status --all` for the names")
+		}
+	} else if topic != "" {
 		if !slices.Contains(names, topic) && err == nil {
 			return RolloutStatus{}, Refuse(NotFound, fmt.Errorf("there is no topic %.300q in Kafka, and no contract for it", topic),
 				"see `gateway rollout status --all` for the names")
 		}
 		names = []string{topic}
 	}
-	status := s.describe(view, names)
+	status := view.describe(names)
 	if err != nil {
 		status.Warnings = append(status.Warnings, "Kafka did not list its topics, so those without records or a contract are missing: "+err.Error())
 	}
 	return status, nil
 }
 
-func (s RolloutService) describe(v rolloutView, names []string) RolloutStatus {
+func (v rolloutView) describe(names []string) RolloutStatus {
 	status := RolloutStatus{At: storeNow(), Topics: []RolloutTopic{}}
-	policy, snapshot := v.source.Policy(), s.Catalog.Snapshot()
+	policy := v.source.Policy()
 	policy.Overrides = nil
 	r := v.source.Stored.Rollout
 	if r != nil {
@@ -152,11 +180,12 @@ func (s RolloutService) describe(v rolloutView, names []string) RolloutStatus {
 		}
 	}
 	for _, name := range names {
-		e := policy.Resolve(name, v.highest[name], status.At)
-		t := RolloutTopic{Topic: name, Owner: e.Owner, Stage: StageEnforced, HasContract: v.highest[name] != nil, LastDay: v.lastDay[name]}
+		stored := v.contractName(name)
+		e := policy.Resolve(name, v.highest[stored], status.At)
+		t := RolloutTopic{Topic: name, Owner: e.Owner, Stage: StageEnforced, HasContract: v.highest[stored] != nil, LastDay: v.lastDay[name]}
 		t.Exemption = exemption(e)
 		switch {
-		case snapshot.HoldsDeadLetters(name):
+		case v.snapshot.HoldsDeadLetters(name):
 			t.Stage, t.Exemption = StageExempt, "it holds dead letters"
 		case t.Exemption != "":
 			t.Stage = StageExempt
@@ -165,7 +194,11 @@ func (s RolloutService) describe(v rolloutView, names []string) RolloutStatus {
 		}
 		if t.Stage != StageExempt {
 			w := v.watches[name]
-			t.Producers = w.Forecasts(incident.TopicRules{Policy: e, Contracts: v.live[name], Revisions: gate.Revisions(v.live[name], e)}, v.revised[name].Add(propagationDelay))
+			rules := incident.TopicRules{Policy: e, Contracts: v.live[stored]}
+			if len(w.State.Failing) > 0 { // Only a failure is compared with the revisions, which are slow to compute for each topic of a family.
+				rules.Revisions = gate.Revisions(v.live[stored], e)
+			}
+			t.Producers = w.Forecasts(rules, tally.Later(v.revised[stored], v.revised[name]).Add(propagationDelay))
 			for _, f := range t.Producers {
 				t.Outlook = f.Outlook.Worse(cmp.Or(t.Outlook, incident.Ready))
 			}

@@ -11,6 +11,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/incident"
@@ -47,7 +48,7 @@ type Condition string
 const (
 	ConditionOK        Condition = "ok"
 	ConditionAttention Condition = "attention"
-	// ConditionUnknown means that the registry is down, or that no problem is known, but monitoring has stopped or no record was checked.
+	// ConditionUnknown means that the registry is down, or that no problem is known, but monitoring has stopped no record was checked, or there is no topic to watch.
 	ConditionUnknown Condition = "unknown"
 )
 
@@ -62,6 +63,7 @@ type Replica struct {
 // TopicSummary is one topic's entry in a Status.
 type TopicSummary struct {
 	Topic              string              `json:"topic"`
+	Family             string              `json:"family,omitempty" doc:"The glob of the topic's contracts, if they cover a family"`
 	Owner              string              `json:"owner"`
 	Mode               contract.Mode       `json:"mode"`
 	Override           *Override           `json:"override,omitempty" doc:"The override that sets the mode"`
@@ -77,8 +79,10 @@ type TopicSummary struct {
 // Status is the health of every topic that has a contract or has had records.
 type Status struct {
 	Replica
-	Topics    []TopicSummary `json:"topics" doc:"Topics that need attention come first, by urgency. The rest are sorted by name"`
-	Unchecked []string       `json:"unchecked,omitempty" doc:"The checks that could not be made, each with the reason"`
+	Topics    []TopicSummary  `json:"topics" doc:"Topics that need attention come first, by urgency. The rest are sorted by name"`
+	Families  []FamilySummary `json:"families,omitempty" doc:"Sorted by glob. Their topics are in topics too"`
+	Family    *TopicStatus    `json:"family,omitempty" doc:"The details of a family, if the topics were selected by its glob"`
+	Unchecked []string        `json:"unchecked,omitempty" doc:"The checks that could not be made, each with the reason"`
 }
 
 // trafficState is what the registry knows about each topic's traffic.
@@ -87,6 +91,8 @@ type trafficState struct {
 	health      map[string]incident.Health
 	totals      map[string]tally.Sum
 	incidents   map[string]*incident.Incident
+	// familyGroups holds, by glob, the incidents that page for a family's topics.
+	familyGroups map[string][]incident.Incident
 }
 
 // readTraffic reads one topic, or all if topic is empty. A registry failure is reported in the Replica, not as an error.
@@ -94,7 +100,7 @@ func (s StatusService) readTraffic(ctx context.Context, topic string) (trafficSt
 	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
 	replica := Replica{At: storeNow()}
-	w := trafficState{health: map[string]incident.Health{}, incidents: map[string]*incident.Incident{}}
+	w := trafficState{health: map[string]incident.Health{}, incidents: map[string]*incident.Incident{}, familyGroups: map[string][]incident.Incident{}}
 	var open []incident.Incident
 	health, err := s.Store.Health(ctx, topic)
 	if err == nil {
@@ -124,6 +130,8 @@ func (s StatusService) readTraffic(ctx context.Context, topic string) (trafficSt
 	for i := range open {
 		if !open[i].IsGroup() {
 			w.incidents[open[i].Topic] = &open[i]
+		} else if open[i].Family != "" {
+			w.familyGroups[open[i].Family] = append(w.familyGroups[open[i].Family], open[i])
 		}
 	}
 	return w, replica
@@ -147,7 +155,7 @@ func (s StatusService) monitoringFailure(coverage incident.Coverage, now time.Ti
 
 func (w trafficState) summarise(rules *gate.Rules, letters deadLetterCheck) TopicSummary {
 	s := TopicSummary{
-		Topic: rules.Topic, Owner: rules.Policy.Owner, Mode: rules.Policy.Mode, Versions: []string{}, Condition: ConditionOK,
+		Topic: rules.Topic, Family: rules.Family, Owner: rules.Policy.Owner, Mode: rules.Policy.Mode, Versions: []string{}, Condition: ConditionOK,
 		Incident: w.incidents[rules.Topic], LastHour: w.totals[rules.Topic], Arrivals: w.health[rules.Topic].Arrivals,
 		DeadLetterProblems: letters.problems[rules.Topic],
 	}
@@ -160,7 +168,7 @@ func (w trafficState) summarise(rules *gate.Rules, letters deadLetterCheck) Topi
 	}
 	if !w.down && (s.Incident != nil || s.HasUrgentDeadLetterProblem()) {
 		s.Condition = ConditionAttention
-	} else if w.down || w.stale || s.LastHour.NoneChecked() {
+	} else if w.down || w.stale || s.LastHour.NoneChecked() || !w.health[rules.Topic].Deleted.IsZero() {
 		s.Condition = ConditionUnknown
 	}
 	return s
@@ -173,17 +181,29 @@ func (s TopicSummary) HasUrgentDeadLetterProblem() bool {
 
 // All returns the health of one owner's topics, or of every topic if owner is empty.
 func (s StatusService) All(ctx context.Context, owner string) Status {
+	status, _ := s.list(ctx, "*", owner)
+	return status
+}
+
+// list returns the health of the topics that match a glob, and of each family that has that glob or lies within it.
+func (s StatusService) list(ctx context.Context, glob, owner string) (Status, trafficState) {
 	w, replica := s.readTraffic(ctx, "")
 	snapshot := s.Catalog.Snapshot()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(w.health)), maps.Keys(w.incidents))
-	for _, rules := range snapshot.WithContracts() {
+	for _, rules := range slices.Concat(snapshot.WithContracts(), snapshot.Families()) {
 		names = append(names, rules.Topic)
 	}
 	slices.Sort(names)
-	var topics []*gate.Rules
+	var topics, families []*gate.Rules
 	for _, name := range slices.Compact(names) {
 		rules, open := snapshot.Topic(name), w.incidents[name]
-		if owner == "" || rules.Policy.Owner == owner || open != nil && open.Owner == owner {
+		switch {
+		case owner != "" && rules.Policy.Owner != owner && (open == nil || open.Owner != owner):
+		case policyfile.IsGlob(name):
+			if (name == glob || policyfile.Covers(glob, name)) && (rules.Family == name || open != nil) {
+				families = append(families, rules)
+			}
+		case (glob == "*" || policyfile.Matches(glob, name)) && w.health[name].Deleted.IsZero():
 			topics = append(topics, rules)
 		}
 	}
@@ -193,10 +213,13 @@ func (s StatusService) All(ctx context.Context, owner string) Status {
 		status.Topics = append(status.Topics, w.summarise(rules, letters))
 		status.Unchecked = append(status.Unchecked, uncheckedNote(rules.Topic, w.totals[rules.Topic])...)
 	}
+	for _, rules := range families {
+		status.Families = append(status.Families, w.summariseFamily(rules, status.Topics, letters))
+	}
 	slices.SortFunc(status.Topics, func(a, b TopicSummary) int {
 		return cmp.Or(b.urgency()-a.urgency(), strings.Compare(a.Topic, b.Topic))
 	})
-	return status
+	return status, w
 }
 
 // uncheckedNote returns a note if any of the last hour's records passed unchecked.

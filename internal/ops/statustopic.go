@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 	"contractgateway/internal/health/drift"
@@ -24,7 +26,12 @@ type TopicStatus struct {
 	TopicSummary
 	Policy       []PolicyValue       `json:"policy"`
 	Freshness    *FreshnessPromise   `json:"freshness,omitempty" doc:"The freshness settings of the highest contract version"`
-	Nulls        []NullStatus        `json:"nulls" doc:"Each field that has a null SLA"`
+	Nulls        []NullStatus        `json:"nulls" doc:"Each field that has a null SLA, once for each of its event types. Empty for a family, whose topics each have their own rates"`
+	Contract     ContractOutline     `json:"contract,omitzero" doc:"What the highest contract version demands beyond the fields of the value"`
+	Events       []EventStatus       `json:"events,omitempty" doc:"Each declared event type"`
+	RuleRates    []RuleStatus        `json:"rule_rates,omitempty" doc:"Each rule that has a max_failing"`
+	Senders      []incident.Sender   `json:"senders,omitempty" doc:"Which producer sends which version. Those that still do come first, from the lowest version up"`
+	Sunsets      []Sunset            `json:"sunsets,omitempty"`
 	Producers    []incident.Producer `json:"producers" doc:"The declared producers, and the other producers that were seen most recently"`
 	Bypassed     time.Time           `json:"bypassed,omitzero" doc:"When the topic last received more records than had passed through the gateway"`
 	NotEvaluated []string            `json:"not_evaluated" doc:"The checks that cannot be made yet, each with the reason"`
@@ -37,14 +44,11 @@ type FreshnessPromise struct {
 	MaxAge string `json:"max_age,omitempty"`
 }
 
-// NullStatus is a field's null rate, and whether nulls in the field are being blocked.
-type NullStatus struct {
-	incident.NullRate
-	Enforced bool `json:"enforced" doc:"Whether records with a null in this field are being blocked"`
-}
-
-// Topic returns one topic's status. It refuses an unknown topic, so that a job that checks a misspelt name fails.
+// Topic returns the status of one topic, or of one family as a whole. It refuses an unknown topic, so that a job that checks a misspelt name fails.
 func (s StatusService) Topic(ctx context.Context, topic string) (TopicStatus, error) {
+	if policyfile.IsGlob(topic) {
+		return s.family(ctx, topic)
+	}
 	if err := checkTopicName(topic); err != nil {
 		return TopicStatus{}, err
 	}
@@ -58,19 +62,19 @@ func (s StatusService) Topic(ctx context.Context, topic string) (TopicStatus, er
 	if len(rules.Versions) == 0 && !changePending && !w.down {
 		changePending = s.hasStoredContract(ctx, topic)
 	}
-	if len(rules.Versions) == 0 && !seen && !changePending && !w.down && w.incidents[topic] == nil && isMissing(ctx, s.Transport, topic) {
+	if (len(rules.Versions) == 0 || rules.Family != "") && !seen && !changePending && !w.down && w.incidents[topic] == nil && isMissing(ctx, s.Transport, topic) {
 		return TopicStatus{}, noSuchTopicError(topic)
 	}
 	if changePending {
 		replica.Warnings = append(replica.Warnings, "a change to the contracts of "+topic+" comes into force in a few seconds")
 	}
 	letters := s.checkDeadLetterTopics(ctx, snapshot, rules)
-	status := TopicStatus{
-		Replica: replica, TopicSummary: w.summarise(rules, letters), Policy: policyValues(rules.Policy), Freshness: freshnessOf(rules),
-		Nulls: nullStatuses(rules, health), Producers: append([]incident.Producer{}, health.Producers...), Bypassed: health.Bypassed,
+	status := s.describe(ctx, rules, w.summarise(rules, letters), health, replica)
+	if rules.Family != "" && !seen && status.Condition == ConditionOK {
+		status.Condition = ConditionUnknown // The glob also matches names that no topic has.
 	}
 	letters.showActualRetention(status.Policy, rules.Policy)
-	status.NotEvaluated = append(status.skippedChecks(rules, health), letters.unchecked...)
+	status.NotEvaluated = append(status.NotEvaluated, letters.unchecked...)
 	status.NotEvaluated = append(status.NotEvaluated, uncheckedNote(topic, status.LastHour)...)
 	if !w.down && rules.Inspected() {
 		status.NotEvaluated = append(status.NotEvaluated, s.learningBaselines(ctx, rules)...)
@@ -78,14 +82,41 @@ func (s StatusService) Topic(ctx context.Context, topic string) (TopicStatus, er
 	return status, nil
 }
 
+// describe adds the details to the summary of a topic or a family.
+func (s StatusService) describe(ctx context.Context, rules *gate.Rules, summary TopicSummary, health incident.Health, replica Replica) TopicStatus {
+	status := TopicStatus{
+		Replica: replica, TopicSummary: summary, Policy: policyValues(rules.Policy), Nulls: []NullStatus{},
+		Producers: append([]incident.Producer{}, health.Producers...), Bypassed: health.Bypassed,
+		Events: eventStatuses(rules, health), Senders: sendersOf(summary.Versions, health), Sunsets: sunsetsOf(rules, health),
+	}
+	if len(rules.Versions) > 0 {
+		highest := rules.Versions[len(rules.Versions)-1].Contract
+		status.Freshness, status.Contract = promiseOf(highest.Freshness), outlineOf(highest)
+	}
+	var rates []NullStatus
+	if !summary.IsFamily() {
+		rates = rateStatuses(rules, health)
+	}
+	status.addRates(rates)
+	status.NotEvaluated = status.skippedChecks(rules, health, rates)
+	if len(status.Events) > 0 && replica.RegistryDown == "" && s.countEvents(ctx, &status) != nil {
+		status.NotEvaluated = append(status.NotEvaluated, "the counts of each event type: the registry did not give them, so they are shown as zero")
+	}
+	return status
+}
+
 func noSuchTopicError(topic string) error {
 	return Refuse(NotFound, fmt.Errorf("there is no topic %s in Kafka, and no contract for it", topic), "see `gateway status --all` for the names")
 }
 
 // CheckTopic refuses a topic that neither Kafka nor the registry knows. If either is unreachable, the topic is accepted.
+// So is any well-formed glob.
 func (s StatusService) CheckTopic(ctx context.Context, topic string) error {
 	if len(s.Catalog.Snapshot().Topic(topic).Versions) > 0 {
 		return nil
+	}
+	if policyfile.IsGlob(topic) {
+		return checkTopicGlob(topic)
 	}
 	if err := checkTopicName(topic); err != nil || !isMissing(ctx, s.Transport, topic) {
 		return err
@@ -109,11 +140,7 @@ func (s StatusService) hasStoredContract(ctx context.Context, topic string) bool
 	return err == nil && slices.ContainsFunc(live, func(r store.ContractRevision) bool { return r.Topic == topic })
 }
 
-func freshnessOf(rules *gate.Rules) *FreshnessPromise {
-	if len(rules.Versions) == 0 {
-		return nil
-	}
-	f := rules.Versions[len(rules.Versions)-1].Contract.Freshness
+func promiseOf(f *contract.Freshness) *FreshnessPromise {
 	if f == nil {
 		return nil
 	}
@@ -146,7 +173,7 @@ func nullStatuses(rules *gate.Rules, health incident.Health) []NullStatus {
 	return statuses
 }
 
-func (s TopicStatus) skippedChecks(rules *gate.Rules, health incident.Health) []string {
+func (s TopicStatus) skippedChecks(rules *gate.Rules, health incident.Health, rates []NullStatus) []string {
 	switch {
 	case !rules.Inspected():
 		return []string{"anything: the mode is off"}
@@ -154,6 +181,10 @@ func (s TopicStatus) skippedChecks(rules *gate.Rules, health incident.Health) []
 		return []string{"types, null rates and freshness: the topic has no contract"}
 	case s.RegistryDown != "":
 		return []string{"null rates and freshness: the registry is down"}
+	case !health.Deleted.IsZero():
+		return []string{"anything: the topic has been deleted or long been idle, so its family does not watch it until it returns"}
+	case s.Family != "" && !s.IsFamily() && health.LastSeen.IsZero():
+		return []string{"null rates, freshness and bypasses: a family watches a topic only from its first record through the gateway"}
 	}
 	notes := []string{}
 	for _, v := range rules.Versions {
@@ -161,25 +192,50 @@ func (s TopicStatus) skippedChecks(rules *gate.Rules, health incident.Health) []
 			notes = append(notes, "the payload of version "+v.Name+": its format is opaque, so it is unchecked")
 		}
 	}
-	if health.GrowthUnknown {
+	if health.GrowthUnknown && !s.IsFamily() {
 		notes = append(notes, "whether producers bypass the gateway: Kafka does not give the topic's end offsets")
 	}
-	if len(s.Nulls) > contract.MaxNullSLAs {
-		notes = append(notes, fmt.Sprintf("the last %d null SLAs: a topic's versions may have %d in all", len(s.Nulls)-contract.MaxNullSLAs, contract.MaxNullSLAs))
-	}
-	for _, n := range s.Nulls[:min(len(s.Nulls), contract.MaxNullSLAs)] {
-		if !n.Evaluated {
-			notes = append(notes, fmt.Sprintf("the null rate of %s in version %s: it has %d of the %d records that null_min_records asks for",
-				n.Field, n.Version, n.Total, rules.Policy.NullMinRecords))
-		}
-	}
+	notes = append(notes, skippedRates(rates, rules.Policy.NullMinRecords)...)
 	if s.Freshness == nil || s.Freshness.Every == "" {
-		notes = append(notes, "silence: the contract has no freshness.every")
-	} else if s.Flow == "" || s.Flow == incident.FlowWaiting {
+		notes = append(notes, s.noCadenceNote())
+	} else if s.Flow == "" && !s.IsFamily() || s.Flow == incident.FlowWaiting {
 		notes = append(notes, "silence: no record has come yet, and none is overdue")
 	}
 	if health.AgeUnknown {
 		notes = append(notes, "max_age: some records have no time to hold against it")
+	}
+	return notes
+}
+
+func (s TopicStatus) noCadenceNote() string {
+	if slices.ContainsFunc(s.Events, func(e EventStatus) bool { return e.Freshness != nil && e.Freshness.Every != "" }) {
+		return "silence of the topic as a whole: only event types have a freshness.every"
+	}
+	return "silence: the contract has no freshness.every"
+}
+
+// skippedRates returns notes on the rates that are not judged. The event types share one note, because they can be hundreds.
+func skippedRates(rates []NullStatus, minRecords int) (notes []string) {
+	if len(rates) > contract.MaxNullSLAs {
+		notes = append(notes, fmt.Sprintf("the last %d null SLAs: a topic's versions may have %d in all", len(rates)-contract.MaxNullSLAs, contract.MaxNullSLAs))
+	}
+	var events []string
+	for _, n := range rates[:min(len(rates), contract.MaxNullSLAs)] {
+		what := "the null rate of " + n.Field
+		if _, isRule := fieldpath.RuleName(n.Field); isRule {
+			what = "how often " + fieldpath.Describe(n.Field) + " fails"
+		}
+		switch {
+		case n.Evaluated:
+		case n.Event == "":
+			notes = append(notes, fmt.Sprintf("%s in version %s: it has %d of the %d records that null_min_records asks for", what, n.Version, n.Total, minRecords))
+		case !slices.Contains(events, n.Event):
+			events = append(events, n.Event)
+		}
+	}
+	if len(events) > 0 {
+		notes = append(notes, fmt.Sprintf("some rates of %s (%s): each needs the %d records that null_min_records asks for",
+			text.Count(int64(len(events)), "event type"), text.Some(events, maxNames), minRecords))
 	}
 	return notes
 }

@@ -73,13 +73,14 @@ func summarise(log *slog.Logger, counts []tally.Counts) {
 }
 
 // worstFirst returns the producers of bad records, most records first. It sums the counts of
-// all revisions of a contract.
+// all revisions of a contract, and of all its event types.
 func worstFirst(counts []tally.Counts) []*offender {
 	byKey := map[tally.Key]*offender{}
 	for _, c := range counts {
 		if len(c.Causes) == 0 {
 			continue
 		}
+		c.Event = ""
 		o := byKey[c.Key]
 		if o == nil {
 			o = &offender{Key: c.Key, owner: c.Owner, causes: map[tally.Cause]int64{}}

@@ -14,6 +14,9 @@ import (
 // are limited separately, so that a flood of new topics cannot crowd out those with contracts.
 const maxTopicLabels = 1000
 
+// maxEventLabels limits the pairs of topic and event type that appear as metric labels.
+const maxEventLabels = 5000
+
 // startTelemetry is the first step of start-up, so that it stops last and its final export is complete.
 func (s *Server) startTelemetry(ctx context.Context) (err error) {
 	if s.telemetry, err = telemetry.Start(ctx, s.options.Version, s.log); err != nil {
@@ -25,6 +28,8 @@ func (s *Server) startTelemetry(ctx context.Context) (err error) {
 		violations:   s.telemetry.Counter("gateway.violations", "Violations by topic and code. A record counts once for each field at fault."),
 		stale:        s.telemetry.Counter("gateway.stale_records", "Accepted records that were older than their contract's max_age."),
 		unchecked:    s.telemetry.Counter("gateway.unchecked_records", "Accepted records that were not validated, because their schema had not been looked up."),
+		events:       s.telemetry.Counter("gateway.event_records", "Records of declared event types, by topic, event and outcome: accepted or bad."),
+		eventLabels:  telemetry.Bound{Max: maxEventLabels},
 		withContract: telemetry.Bound{Max: maxTopicLabels},
 		others:       telemetry.Bound{Max: maxTopicLabels},
 	}
@@ -43,8 +48,8 @@ func (s *Server) measureParts(context.Context) error {
 
 // trafficMetrics is updated from the aggregated counts, so it adds no work to a record's path.
 type trafficMetrics struct {
-	records, violations, stale, unchecked metric.Int64Counter
-	withContract, others                  telemetry.Bound
+	records, violations, stale, unchecked, events metric.Int64Counter
+	withContract, others, eventLabels             telemetry.Bound
 }
 
 // add reports zeros too, so that a topic's first bad record shows as an increase.
@@ -62,7 +67,19 @@ func (m *trafficMetrics) add(counts []tally.Counts) {
 		if c.Version != "" {
 			m.stale.Add(ctx, c.Stale, metric.WithAttributes(topic))
 		}
+		if c.Event != "" {
+			event := attribute.String("event", m.eventLabel(topic.Value.AsString(), c.Event))
+			m.events.Add(ctx, c.Accepted, metric.WithAttributes(topic, event, attribute.String("outcome", "accepted")))
+			m.events.Add(ctx, c.Bad(), metric.WithAttributes(topic, event, attribute.String("outcome", "bad")))
+		}
 	}
+}
+
+func (m *trafficMetrics) eventLabel(topic, event string) string {
+	if m.eventLabels.Label(topic+" "+event) == telemetry.Other {
+		return telemetry.Other
+	}
+	return event
 }
 
 // label returns the topic label. Once a topic with a contract has a label, its records without a version use it too.

@@ -56,8 +56,8 @@ func TestForecasts(t *testing.T) {
 	send("wrong", -time.Minute, 5)
 	send("wrong", time.Minute, 2)
 	for hasContract, want := range map[bool][]string{
-		true:  {"gone untested 0 []", "repaired ready 0 []", "wrong some_blocked 2 [{required id}]"},
-		false: {"gone all_blocked 0 [{no_contract }]", "repaired all_blocked 0 [{no_contract }]", "wrong all_blocked 0 [{no_contract }]"},
+		true:  {"gone untested 0 []", "repaired ready 0 []", "wrong some_blocked 2 [required at id]"},
+		false: {"gone all_blocked 0 [no_contract]", "repaired all_blocked 0 [no_contract]", "wrong all_blocked 0 [no_contract]"},
 	} {
 		rules := TopicRules{Revisions: map[string]uint64{"": 2}}
 		if hasContract {

@@ -8,6 +8,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/freshness"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/tally"
 )
 
@@ -40,8 +41,14 @@ type Health struct {
 	AgeUnknown bool `json:"age_unknown,omitempty"`
 	// Producers holds the declared producers and the most recent undeclared ones, sorted by name.
 	Producers []Producer `json:"producers,omitempty"`
-	// Nulls holds the fields that have a null SLA.
+	// Nulls holds the fields that have a null SLA, and the rules that have a max_failing.
 	Nulls []NullRate `json:"nulls,omitempty"`
+	// Events holds the declared event types that have been seen or have a cadence, sorted by name.
+	Events []EventArrivals `json:"events,omitempty"`
+	// Senders is sorted by version and producer.
+	Senders []Sender `json:"senders,omitempty"`
+	// Deleted is when a family's topic was found to be deleted or abandoned. It is not watched again until it returns.
+	Deleted time.Time `json:"deleted,omitzero"`
 }
 
 // Arrivals says when the records of a topic or a producer last arrived.
@@ -63,9 +70,12 @@ type Producer struct {
 }
 
 // NullRate compares a field's nulls in the current null_window with its null SLA.
+// If Field is the path of a rule, Nulls counts its failures, and Limit is its max_failing.
 type NullRate struct {
 	Version string `json:"version"`
-	Field   string `json:"field"`
+	// Event is the event type among whose records the rate is measured, or empty if the contract has no event types.
+	Event string `json:"event,omitempty"`
+	Field string `json:"field"`
 	// Limit is the field's max_null, from 0 to 1.
 	Limit float64 `json:"limit"`
 	tally.Share
@@ -80,6 +90,9 @@ type NullRate struct {
 type Evaluator struct {
 	Health
 	State EvaluatorState `json:"Memory"`
+
+	// shares caches the result of sharesKept between two evaluations. It is zero if that is not known.
+	shares int
 }
 
 // EvaluatorState is the internal state of an Evaluator. It is stored, but the API does not show it.
@@ -96,6 +109,12 @@ type EvaluatorState struct {
 	Growth  growth   `json:"Growth,omitzero"`
 	// Checks has an element for each of the Producers that has sent records.
 	Checks map[string]checks `json:"Checks,omitempty"`
+	// EventsSince holds the time from which silence counts, for each event type that has a cadence.
+	EventsSince map[string]time.Time `json:"EventsSince,omitempty"`
+	// Missing is when the broker first said that the topic does not exist, or zero if it does.
+	Missing time.Time `json:"Missing,omitzero"`
+	// Crowded is when a family last had a record on a topic that is not watched.
+	Crowded time.Time `json:"Crowded,omitzero"`
 }
 
 // Add adds an entry from the flush that ends at the time counted.
@@ -105,6 +124,13 @@ func (w *Evaluator) Add(rules TopicRules, e tally.Entry, counted time.Time) {
 		return // The entry has only records that Kafka did not confirm.
 	}
 	w.add(e)
+	w.addSender(e)
+	if e.Event != "" {
+		w.event(e.Event).add(e)
+	}
+	if w.IsFamily() {
+		return
+	}
 	producer := w.producer(e.Producer)
 	w.addChecks(rules, producer, e)
 	producer.add(e)
@@ -147,20 +173,30 @@ func (w *Evaluator) EvaluateRecords(rules TopicRules, now time.Time) []Finding {
 	return w.withAction(append(w.evaluateNulls(rules, now), w.evaluateStreaks(rules, now)...))
 }
 
-// Evaluate returns the findings of EvaluateRecords, and those about freshness, bypasses and the enforce_from date.
+// Evaluate returns the findings of EvaluateRecords, and those about freshness, bypasses, the enforce_from date and sunsets.
 // outages lists the periods in which no replica could accept records.
 func (w *Evaluator) Evaluate(rules TopicRules, now time.Time, outages []freshness.Span) []Finding {
-	if rules.Policy.Mode == contract.ModeOff {
-		rules, w.State = TopicRules{}, EvaluatorState{Failing: w.State.Failing}
+	w.forgetUndeclaredEvents(rules)
+	w.reviewSenders(rules, now)
+	w.reviewMembership(rules, now)
+	if rules.Policy.Mode == contract.ModeOff || !w.Deleted.IsZero() {
+		rules, w.State = TopicRules{}, EvaluatorState{Failing: w.State.Failing, Missing: w.State.Missing}
 	}
-	ofRecords := w.EvaluateRecords(rules, now)
+	if w.IsFamily() {
+		return w.withAction(w.evaluateFamily(rules, now, outages))
+	}
+	findings := w.EvaluateRecords(rules, now)
 	w.reviewFailing(now)
-	return slices.Concat(ofRecords, w.withAction(w.evaluateFlow(rules, now, outages)), w.evaluateDeadline(rules, now))
+	findings = slices.Concat(findings, w.evaluateFlow(rules, now, outages), w.evaluateEventFlow(rules, now, outages), w.evaluateDeadline(rules, now))
+	if rules.Family == "" { // A family is warned once, for all its topics.
+		findings = append(findings, w.evaluateSunsets(rules, now)...)
+	}
+	return w.withAction(findings)
 }
 
 func (w *Evaluator) withAction(findings []Finding) []Finding {
 	for i := range findings {
-		findings[i].Action = cmp.Or(findings[i].Action, "gateway status "+w.Topic)
+		findings[i].Action = cmp.Or(findings[i].Action, "gateway status "+policyfile.ShellWord(w.Topic))
 	}
 	return findings
 }

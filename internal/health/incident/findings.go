@@ -6,9 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"contractgateway/contract"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/tally"
+	"contractgateway/validate"
 )
 
 // maxOfKind limits an incident's findings of one kind. One extra finding summarises the rest.
@@ -16,21 +17,28 @@ const maxOfKind = maxStreaks + 1
 
 // identity holds the fields that make two findings the same finding.
 type identity struct {
-	Kind     Kind   `json:"Kind"`
-	Version  string `json:"Version,omitempty"`
-	Producer string `json:"Producer,omitempty"`
-	Field    string `json:"Field,omitempty"`
-	Drift    int64  `json:"Drift,omitempty"`
+	Kind     Kind          `json:"Kind"`
+	Version  string        `json:"Version,omitempty"`
+	Producer string        `json:"Producer,omitempty"`
+	Field    string        `json:"Field,omitempty"`
+	Drift    int64         `json:"Drift,omitempty"`
+	Event    string        `json:"Event,omitempty"`
+	Code     validate.Code `json:"Code,omitempty"`
 }
 
-// identity ignores the field of a violations finding and the producer of a null breach, because both can change.
+// identity ignores what can change while a problem lasts, such as the field of a violations finding, the producer of
+// a breach, and the event types that bad records have.
 func (f Finding) identity() identity {
-	id := identity{f.Kind, f.Version, f.Producer, f.Field, f.Drift}
-	switch f.Kind {
-	case NullBreach:
+	id := identity{Kind: f.Kind, Version: f.Version, Producer: f.Producer, Field: f.Field, Drift: f.Drift}
+	switch {
+	case f.Topics > 0:
+		id.Producer, id.Code = "", f.Code
+	case f.Kind == NullBreach, f.Kind == RuleBreach, f.Kind.IsSunset():
 		id.Producer = ""
-	case Violations:
+	case f.Kind == Violations, len(f.Events) > 0 && (f.Kind == Stale || f.Kind == AgeUnknown):
 		id.Field = ""
+	case len(f.Events) > 0 && !f.Overdue.IsZero():
+		id.Event = f.Events[0]
 	}
 	return id
 }
@@ -72,13 +80,13 @@ func bound(topic string, findings []Finding) []Finding {
 		case counts[f.Kind] <= maxOfKind:
 			kept = append(kept, f)
 		case counts[f.Kind] == maxOfKind+1:
-			rests = append(rests, Finding{Kind: f.Kind, Field: tally.Other, Severity: f.Severity, Since: f.Since, Action: "gateway status " + topic})
+			rests = append(rests, Finding{Kind: f.Kind, Field: tally.Other, Severity: f.Severity, Since: f.Since, Action: "gateway status " + policyfile.ShellWord(topic)})
 		}
 	}
 	for i, rest := range rests {
 		rests[i].Summary = fmt.Sprintf("%s of the kind %s", text.Count(counts[rest.Kind]-maxOfKind, "more finding"), rest.Kind)
 		if rest.Kind == Drift || rest.Kind == Paused {
-			rests[i].Action = "gateway drift list " + topic
+			rests[i].Action = "gateway drift list " + policyfile.ShellWord(topic)
 		}
 	}
 	return append(kept, rests...)
@@ -135,59 +143,4 @@ func (i Incident) lastToClear() (last []Finding) {
 		}
 	}
 	return last
-}
-
-func endingOf(f Finding, rules TopicRules, w *Evaluator) Ending {
-	unchecked := func(because string) Ending { return Ending{Because: because, Unchecked: true} }
-	switch {
-	case f.Kind == LettersExpiring:
-		return Ending{Because: "those letters have been replayed, or Kafka has deleted them"}
-	case rules.Policy.Mode == contract.ModeOff:
-		return unchecked("the topic's mode is now off, so nothing checks it")
-	case w == nil || f.Field == tally.Other || f.Kind == Drift || f.Kind == Paused || f.Kind == Unwatched:
-		return Ending{}
-	case f.Version != "" && rules.Contract(f.Version) == nil:
-		return unchecked("version " + f.Version + " has been retired")
-	}
-	switch f.Kind {
-	case NullBreach:
-		at := slices.IndexFunc(w.Nulls, func(n NullRate) bool { return n.Version == f.Version && n.Field == f.Field })
-		if at < 0 {
-			return unchecked("the field no longer has a null SLA")
-		}
-		if w.Nulls[at].Total == 0 {
-			return unchecked("no record has come for a week")
-		}
-	case SchemaUnavailable:
-		return Ending{Because: "no more records have been diverted, though the earlier ones still need a replay"}
-	case Stale, AgeUnknown:
-		if rules.freshness(f.Version).MaxAge == 0 {
-			return unchecked("the contract no longer has a max_age")
-		}
-	case Silence, NeverSeen, AllRejected:
-		// If records are still overdue, a different finding has replaced this one.
-		if a := w.arrivalsOf(f.Producer); !a.LastLanded.After(f.Since) && slices.Contains([]Flow{"", FlowFresh, FlowWaiting}, a.Flow) {
-			return unchecked("the contract no longer expects a record by now")
-		}
-	case Violations:
-		if slices.ContainsFunc(w.State.Failing, func(r streak) bool { return r.Producer == f.Producer }) {
-			return Ending{Because: "no more bad records have come, though no good ones have shown a fix"}
-		}
-	case EnforcedIn14Days, EnforcedIn7Days, EnforcedIn1Day:
-		if rules.Policy.Mode == contract.ModeEnforce {
-			return Ending{Because: "the topic is now enforced"}
-		}
-		if len(w.evaluateDeadline(rules, rules.Policy.EnforceFrom)) > 0 {
-			return Ending{Because: "the date is nearer, or has been moved"}
-		}
-	}
-	return Ending{}
-}
-
-// arrivalsOf returns the arrivals of a declared producer. For any other name, it returns the topic's arrivals.
-func (w *Evaluator) arrivalsOf(producer string) Arrivals {
-	if at := slices.IndexFunc(w.Producers, func(p Producer) bool { return p.Name == producer && !p.Declared.IsZero() }); at >= 0 {
-		return w.Producers[at].Arrivals
-	}
-	return w.Arrivals
 }

@@ -14,8 +14,13 @@ import (
 // freshness deadlines restart from the end of the period, unless the end offsets show that the topic did not grow.
 func (w *Evaluator) NoteLostCounts(lost freshness.Span, end EndOffsets) {
 	g := w.State.Growth
-	if w.State.Promised.IsZero() || end.Partitions > 0 && end == g.EndOffsets && !g.Grew.After(lost.From) {
+	if end.Partitions > 0 && end == g.EndOffsets && !g.Grew.After(lost.From) {
 		return
+	}
+	for name := range w.State.EventsSince {
+		if !w.ArrivalsOfEvent(name).Flow.overdue() {
+			w.State.EventsSince[name] = lost.To
+		}
 	}
 	restart := func(name string, flow Flow) {
 		if flow != FlowFresh && flow != FlowWaiting {
@@ -88,7 +93,9 @@ func (w *Evaluator) evaluateFlow(rules TopicRules, now time.Time, outages []fres
 		case state == freshness.AllRejected && rules.blocksNulls() && slices.ContainsFunc(w.Nulls, func(n NullRate) bool { return !n.Breached.IsZero() }):
 			// The page about the null breach has already said that these records are blocked.
 		default:
-			findings = append(findings, w.overdue(rules, name, a, tally.Later(w.State.Promised, declared)))
+			f := w.overdue(rules, name, a, tally.Later(w.State.Promised, declared))
+			f.Overdue = freshness.Deadline(cadence, tally.Later(f.Since, since), outages...)
+			findings = append(findings, f)
 		}
 	}
 	if cadence.Every > 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
 )
@@ -50,21 +51,45 @@ type Blocker struct {
 	Field string        `json:"field,omitempty"`
 }
 
+// String says what is wrong, such as "wrong_type at total" or "the rule end_after_start fails".
+func (b Blocker) String() string {
+	place := fieldpath.Describe(b.Field)
+	_, isRule := fieldpath.RuleName(b.Field)
+	switch {
+	case b.Code == validate.CodeUnknownEvent && b.Field == "":
+		return "their event type is not declared (unknown_event)"
+	case b.Code == validate.CodeUnknownEvent:
+		return place + " names no declared event type (unknown_event)"
+	case isRule && b.Code == validate.CodeLimit:
+		return place + " passes its cost limit"
+	case isRule:
+		return place + " fails"
+	case b.Field == "":
+		return string(b.Code)
+	}
+	return string(b.Code) + " at " + place
+}
+
 // noteFailing remembers a producer's bad records until it sends only good ones, at least a null_window later. Unlike a
-// finding, this entry does not end just because the producer is idle.
+// finding, this entry does not end just because the producer is idle, or sends good records of other event types.
 func (w *Evaluator) noteFailing(rules TopicRules, e tally.Entry, bad int64, causes []tally.Cause) {
+	if bad == 0 && e.Accepted > e.Tombstones+e.Unchecked {
+		for i := range w.State.Failing {
+			w.State.Failing[i].noteGoodEvent(e, rules.Policy.NullWindow)
+		}
+	}
 	w.State.Failing = slices.DeleteFunc(w.State.Failing, func(r streak) bool {
 		if r.Producer != e.Producer {
 			return false
 		}
 		revised := r.Version == e.Version && r.Revision != 0 && r.Revision != e.Revision && rules.isCurrent(e.Version, e.Revision)
-		return revised || bad == 0 && e.Accepted > e.Tombstones+e.Unchecked && e.LastSeen.Sub(r.Last) >= rules.Policy.NullWindow
+		return revised || bad == 0 && e.Accepted > e.Tombstones+e.Unchecked && e.LastSeen.Sub(r.Last) >= rules.Policy.NullWindow && len(r.Events) == 0
 	})
 	if bad > 0 && rules.isCurrent(e.Version, e.Revision) {
 		w.State.Failing = extend(w.State.Failing, maxFailing, Violations, e, bad, causes)
 		for i := range w.State.Failing {
 			if r := &w.State.Failing[i]; r.Version == e.Version && r.Revision == e.Revision && (r.Producer == e.Producer || r.Producer == tally.Other) {
-				r.Rules = rules.fieldFingerprints(r.Version, r.Causes)
+				r.noteRules(rules, e.Event, causes)
 			}
 		}
 	}
@@ -75,7 +100,7 @@ func (w *Evaluator) noteFailing(rules TopicRules, e tally.Entry, bad int64, caus
 func (w *Evaluator) reviewFailing(now time.Time) {
 	for _, r := range w.State.Streaks {
 		if r.Kind == Violations && r.Revision == 0 && !slices.ContainsFunc(w.State.Failing, func(known streak) bool { return known.Producer == r.Producer }) {
-			r.Causes = slices.Clone(r.Causes)
+			r.Causes, r.Events = slices.Clone(r.Causes), slices.Clone(r.Events)
 			w.State.Failing = append(w.State.Failing, r)
 		}
 	}
@@ -86,17 +111,6 @@ func (w *Evaluator) reviewFailing(now time.Time) {
 		w.Producers = slices.DeleteFunc(w.Producers, func(p Producer) bool { return p.Name == r.Producer && !p.LastSeen.After(r.Last) })
 		return true
 	})
-}
-
-// stillFailing reduces a streak from an earlier revision to the causes whose field's rules have not changed since.
-func (r streak) stillFailing(rules TopicRules) streak {
-	current, records := rules.fieldFingerprints(r.Version, r.Causes), r.Records
-	r.Causes = slices.DeleteFunc(slices.Clone(r.Causes), func(c tally.Cause) bool { return current[c.Field] == 0 || current[c.Field] != r.Rules[c.Field] })
-	r.Records = 0
-	for _, c := range r.Causes {
-		r.Records = min(r.Records+c.Records, records)
-	}
-	return r
 }
 
 // leavesUntested reports whether the streak is a producer's latest evidence. Its causes may no longer
@@ -168,10 +182,27 @@ const (
 	EnforcedIn1Day   Kind = "enforced_in_1d"
 )
 
-var countdown = []struct {
-	kind  Kind
-	ahead time.Duration
-}{{EnforcedIn1Day, 24 * time.Hour}, {EnforcedIn7Days, 7 * 24 * time.Hour}, {EnforcedIn14Days, 14 * 24 * time.Hour}}
+// countdownStep is one of the warnings before a date.
+type countdownStep struct {
+	enforced, sunset Kind
+	ahead            time.Duration
+}
+
+var countdown = []countdownStep{
+	{EnforcedIn1Day, SunsetIn1Day, 24 * time.Hour},
+	{EnforcedIn7Days, SunsetIn7Days, 7 * 24 * time.Hour},
+	{EnforcedIn14Days, SunsetIn14Days, 14 * 24 * time.Hour},
+}
+
+// countdownAt returns the warning that is due for a date, if the date is near enough for one.
+func countdownAt(date, now time.Time) (step countdownStep, near bool) {
+	for _, step := range countdown {
+		if !now.Before(date.Add(-step.ahead)) {
+			return step, true
+		}
+	}
+	return step, false
+}
 
 // evaluateDeadline warns if records will be blocked from the topic's enforce_from date. The finding is never critical,
 // and it clears when the topic is ready or the date is moved.
@@ -189,11 +220,10 @@ func (w *Evaluator) evaluateDeadline(rules TopicRules, now time.Time) []Finding 
 	default:
 		return nil
 	}
-	for _, step := range countdown {
-		f.Kind, f.Since = step.kind, date.Add(-step.ahead)
-		if !now.Before(f.Since) {
-			return []Finding{f}
-		}
+	step, near := countdownAt(date, now)
+	if !near {
+		return nil
 	}
-	return nil
+	f.Kind, f.Since = step.enforced, date.Add(-step.ahead)
+	return []Finding{f}
 }

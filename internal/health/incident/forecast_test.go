@@ -68,7 +68,7 @@ func TestManyFieldsAndProducersKeepABoundedNumberOfShares(t *testing.T) {
 	rules.Policy.NullWindow = 10 * time.Minute
 	for n := range 2000 {
 		field := fmt.Sprint("f", n)
-		rules.Limits, shares[field] = append(rules.Limits, NullLimit{"1", field, 0.01}), tally.Share{Nulls: 9, Total: 9}
+		rules.Limits, shares[field] = append(rules.Limits, NullLimit{"1", "", field, 0.01}), tally.Share{Nulls: 9, Total: 9}
 	}
 	var findings []Finding
 	for n := range 100 {

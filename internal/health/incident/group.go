@@ -20,18 +20,21 @@ const (
 	maxListed = 1000
 	// joinGather is how long a group that has paged collects newly joined topics before it sends another notice.
 	joinGather = 5 * time.Minute
-	// SeveralTopics is the Topic of a group.
+	// SeveralTopics is the Topic of a group, unless the group is a family's, whose Topic is the glob.
 	SeveralTopics = "several topics"
 )
 
-// Reviewed is an incident together with the Change that Review returned for it.
+// Reviewed is an incident together with the rules that Review was given, and the Change that it returned.
 type Reviewed struct {
 	Tracked
+	Rules  TopicRules
 	Change Change
 }
 
 // IsGroup reports whether the incident is a group, which pages on behalf of the incidents of several topics.
-func (i Incident) IsGroup() bool { return i.Topic == SeveralTopics }
+func (i Incident) IsGroup() bool {
+	return i.Topic == SeveralTopics || i.Family != "" && i.Topic == i.Family
+}
 
 // cause returns a key that is equal for the incidents of one owner whose findings differ only in their topic. It
 // returns "" for an incident that must be paged on its own.
@@ -44,6 +47,8 @@ func (c *Tracked) cause() string {
 			return ""
 		case f.Kind == EnforcedIn14Days, f.Kind == EnforcedIn7Days, f.Kind == EnforcedIn1Day:
 			parts = append(parts, "date")
+		case f.Kind.IsSunset():
+			parts = append(parts, "sunset")
 		case f.Code == validate.CodeNoContract:
 			parts = append(parts, string(f.Code))
 		default:
@@ -60,8 +65,33 @@ func (c *Tracked) cause() string {
 
 // Group replaces the notices of incidents that have the same cause and owner with the notice of one group. Pass every
 // open incident of a topic, just reviewed, and the open groups. It returns all groups, old and new. Call Link once the
-// new groups have IDs.
-func Group(cases []*Reviewed, open []Tracked, now time.Time) (groups []*Reviewed) {
+// new groups have IDs. gather is as in Review.
+func Group(cases []*Reviewed, open []Tracked, now time.Time, gather time.Duration) []*Reviewed {
+	var members, others, ofFamilies []*Reviewed
+	var ofOthers []Tracked
+	for _, c := range cases {
+		if c.followsFamily() {
+			members = append(members, c)
+		} else {
+			others = append(others, c)
+		}
+	}
+	for _, group := range open {
+		if group.Family != "" {
+			ofFamilies = append(ofFamilies, &Reviewed{Tracked: group})
+		} else {
+			ofOthers = append(ofOthers, group)
+		}
+	}
+	ofFamilies = joinFamilyGroups(members, ofFamilies, now)
+	for _, group := range ofFamilies {
+		group.reviewFamilyGroup(cases, now, gather)
+	}
+	return append(groupAlike(others, ofOthers, now), ofFamilies...)
+}
+
+// groupAlike groups the incidents of topics that have no family. They must be many, and have the very same findings.
+func groupAlike(cases []*Reviewed, open []Tracked, now time.Time) (groups []*Reviewed) {
 	byCause, causes, alike := map[string]*Reviewed{}, make([]string, len(cases)), map[string]int{}
 	for _, group := range open {
 		byCause[group.Notified.Cause] = &Reviewed{Tracked: group}
@@ -113,7 +143,6 @@ func (r *Reviewed) reviewGroup(members []*Reviewed, left bool, now time.Time) {
 	}
 	owner := r.Owner
 	var findings []Finding
-	var unmuted Change
 	if len(members) > 0 {
 		r.Topics = nil
 		for _, m := range members[:min(len(members), maxListed)] {
@@ -121,22 +150,34 @@ func (r *Reviewed) reviewGroup(members []*Reviewed, left bool, now time.Time) {
 		}
 		owner = cmp.Or(owner, members[0].Owner)
 		findings = summarize(members, cmp.Or(r.Opened, now), "gateway incidents list --owner "+owner)
-		// A mute or an acknowledgement covered only the topics that the group had at the time, so notify again.
-		if joined := r.Notified.Joined; !joined.IsZero() && now.Sub(joined) >= joinGather {
-			r.Notified.Due, unmuted = now, r.Unmute(Gateway, now)
-		}
 	}
-	r.Change = r.Review(findings, TopicRules{Policy: config.Effective{Owner: owner}}, nil, now, 0)
+	r.reviewShared(findings, owner, now, 0, func(f Finding) Ending {
+		if r.Resolved.IsZero() {
+			return f.Ending
+		}
+		return ending
+	})
+}
+
+// reviewShared reviews a group with the findings that its members share. ending says why one of them has cleared.
+func (r *Reviewed) reviewShared(findings []Finding, owner string, now time.Time, gather time.Duration, ending func(Finding) Ending) {
+	// A mute or an acknowledgement covered only the topics that the group had at the time, so notify again.
+	var unmuted Change
+	joined := r.Notified.Joined
+	if len(findings) > 0 && !joined.IsZero() && now.Sub(joined) >= joinGather {
+		r.Notified.Due, unmuted = now, r.Unmute(Gateway, now)
+	}
+	r.Change = r.Review(findings, TopicRules{Policy: config.Effective{Owner: owner}}, nil, now, gather)
 	r.Change.Steps = append(unmuted.Steps, r.Change.Steps...)
 	if (r.Change.Notify == Opened || r.Change.Notify == Updated) && !r.MutedUntil.After(now) {
 		r.Notified.Joined = time.Time{}
 	}
-	if !r.Resolved.IsZero() {
-		for i := range r.Findings {
-			if r.Findings[i].Cleared.Equal(now) {
-				r.Findings[i].Ending = ending
-			}
+	for i, f := range r.Findings {
+		if f.Cleared.Equal(now) {
+			r.Findings[i].Ending = ending(f)
 		}
+	}
+	if !r.Resolved.IsZero() {
 		r.Change.Steps[len(r.Change.Steps)-1].Detail = r.closing()
 	}
 }

@@ -18,7 +18,9 @@ type fleet struct {
 	cases    map[string]Tracked
 	groups   []Tracked
 	ids      int64
-	news     []string
+	// family is the glob that covers all the topics, or empty.
+	family string
+	news   []string
 }
 
 var (
@@ -52,11 +54,12 @@ func (f *fleet) pass(d time.Duration) {
 		for _, topic := range slices.Sorted(maps.Keys(f.findings)) {
 			if c, open := f.cases[topic]; open || len(f.findings[topic]) > 0 {
 				c.Topic = topic
-				change := c.Review(f.findings[topic], TopicRules{Policy: config.Effective{Owner: "payments"}}, nil, f.now, 0)
-				cases = append(cases, &Reviewed{c, change})
+				rules := TopicRules{Policy: config.Effective{Owner: "payments"}, Family: f.family}
+				change := c.Review(f.findings[topic], rules, nil, f.now, 0)
+				cases = append(cases, &Reviewed{c, rules, change})
 			}
 		}
-		groups := Group(cases, f.groups, f.now)
+		groups := Group(cases, f.groups, f.now, 0)
 		for _, group := range groups {
 			if group.ID == 0 {
 				f.ids++

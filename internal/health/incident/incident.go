@@ -30,8 +30,10 @@ type Kind string
 
 // The kinds of finding.
 const (
-	Violations  Kind = "violations"
-	NullBreach  Kind = "null_breach"
+	Violations Kind = "violations"
+	NullBreach Kind = "null_breach"
+	// RuleBreach means that a rule fails for more records than its max_failing allows.
+	RuleBreach  Kind = "rule_breach"
 	Stale       Kind = "stale"
 	Silence     Kind = "silence"
 	NeverSeen   Kind = "never_seen"
@@ -59,16 +61,23 @@ type Finding struct {
 	Field    string `json:"field,omitempty"`
 	// Events names the event types that have the problem. It is empty if the problem is not specific to any.
 	Events []string `json:"events,omitempty"`
-	// Producers lists the producers whose own null rate is over the limit, worst first. Producer repeats the first.
+	// Producers lists the producers whose own rate is over the limit, worst first, or those that still send a version,
+	// or those on the topics of a family. Producer repeats the first.
 	Producers []string `json:"producers,omitempty"`
 	// Code is the most frequent violation code.
-	Code     validate.Code `json:"code,omitempty"`
-	Severity Severity      `json:"severity"`
+	Code validate.Code `json:"code,omitempty"`
+	// OtherCauses lists the most frequent violations after the one in Code and Field.
+	OtherCauses []Blocker `json:"other_causes,omitempty"`
+	// Topics counts the topics that the problem has reached. It is zero unless the finding is about a family's topics.
+	Topics   int      `json:"topics,omitempty"`
+	Severity Severity `json:"severity"`
 	// Drift is the ID of the drift event that the finding reports, if any.
 	Drift int64 `json:"drift,omitempty"`
 	// Summary is one sentence that says what broke.
 	Summary string    `json:"summary"`
 	Since   time.Time `json:"since"`
+	// Overdue is when the records missed their cadence. It is zero in a finding that is not about a cadence.
+	Overdue time.Time `json:"overdue,omitzero"`
 	// Cleared is zero while the finding is active.
 	Cleared time.Time `json:"cleared,omitzero"`
 	Ending
@@ -86,6 +95,8 @@ type Finding struct {
 type Incident struct {
 	ID    int64  `json:"id"`
 	Topic string `json:"topic"`
+	// Family is the glob of a group that pages for a family's topics, and of each incident that such a group pages for.
+	Family string `json:"family,omitempty"`
 	// Topics lists the members of a group. PagedWith is the ID of the group that pages for this incident, if any.
 	Topics    []string `json:"topics,omitempty"`
 	PagedWith int64    `json:"paged_with,omitempty"`

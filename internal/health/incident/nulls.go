@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/tally"
 )
@@ -20,9 +21,10 @@ const (
 	maxRecordWait = 7 * 24 * time.Hour
 )
 
-// nullWindow holds one field's recent null counts.
+// nullWindow holds one field's recent null counts, or one rule's recent failures.
 type nullWindow struct {
 	Version string `json:"Version"`
+	Event   string `json:"Event,omitempty"`
 	Field   string `json:"Field"`
 	// Slots is ordered oldest first.
 	Slots []slot `json:"Slots"`
@@ -62,17 +64,19 @@ type breach struct {
 
 // syncWindows keeps exactly one window for each limit, in the same order as limits.
 func (w *Evaluator) syncWindows(limits []NullLimit) {
-	if slices.EqualFunc(w.State.Windows, limits, func(n nullWindow, l NullLimit) bool { return n.Version == l.Version && n.Field == l.Field }) {
+	if slices.EqualFunc(w.State.Windows, limits, func(n nullWindow, l NullLimit) bool {
+		return n.Version == l.Version && n.Event == l.Event && n.Field == l.Field
+	}) {
 		return
 	}
-	known := map[[2]string]nullWindow{}
+	known := map[[3]string]nullWindow{}
 	for _, n := range w.State.Windows {
-		known[[2]string{n.Version, n.Field}] = n
+		known[[3]string{n.Version, n.Event, n.Field}] = n
 	}
-	w.State.Windows = nil
+	w.State.Windows, w.shares = nil, 0
 	for _, limit := range limits {
-		n := known[[2]string{limit.Version, limit.Field}]
-		n.Version, n.Field = limit.Version, limit.Field
+		n := known[[3]string{limit.Version, limit.Event, limit.Field}]
+		n.Version, n.Event, n.Field = limit.Version, limit.Event, limit.Field
 		w.State.Windows = append(w.State.Windows, n)
 	}
 }
@@ -81,20 +85,22 @@ func (w *Evaluator) addNulls(rules TopicRules, e tally.Entry, counted time.Time)
 	w.syncWindows(rules.Limits)
 	width := max(rules.Policy.NullWindow.Milliseconds()/slots, 1)
 	end := (counted.UnixMilli() + width - 1) / width * width
-	kept := w.sharesKept()
 	for i := range w.State.Windows {
 		n := &w.State.Windows[i]
-		share := e.Nulls[n.Field]
-		if n.Version != e.Version || share.Total == 0 {
+		if n.Event != e.Event || n.Version != e.Version || e.Nulls[n.Field].Total == 0 {
 			continue
 		}
+		share := e.Nulls[n.Field]
 		at, known := slices.BinarySearchFunc(n.Slots, end, func(s slot, end int64) int { return cmp.Compare(s.End, end) })
 		if !known {
 			n.Slots = slices.Insert(n.Slots, at, slot{End: end})
 		}
 		n.Slots[at].Share, n.added = n.Slots[at].Plus(share), n.added.Plus(share)
 		if slices.ContainsFunc(n.Slots, func(s slot) bool { return s.Nulls > 0 }) {
-			kept = n.addProducerShare(at, e.Producer, share, kept)
+			if w.shares == 0 {
+				w.shares = w.sharesKept()
+			}
+			w.shares = n.addProducerShare(at, e.Producer, share, w.shares)
 		}
 	}
 }
@@ -169,28 +175,70 @@ func (n *nullWindow) evaluate(limit float64, length time.Duration, enough int64,
 
 func (w *Evaluator) evaluateNulls(rules TopicRules, now time.Time) (findings []Finding) {
 	w.syncWindows(rules.Limits)
-	w.Nulls = w.Nulls[:0]
+	w.Nulls, w.shares = w.Nulls[:0], 0
 	policy := rules.Policy
 	enough := int64(max(policy.NullMinRecords, 1))
+	// One field that is breached in several event types is one finding.
+	var fields [][2]string
+	breached := map[[2]string][]breachedLimit{}
 	for i, limit := range rules.Limits {
 		n := &w.State.Windows[i]
 		held := n.evaluate(limit.Limit, policy.NullWindow, enough, now)
 		w.Nulls = append(w.Nulls, NullRate{
-			Version: n.Version, Field: n.Field, Limit: limit.Limit, Share: held, Evaluated: held.Total >= enough, Breached: n.Breach.Since,
+			Version: n.Version, Event: n.Event, Field: n.Field, Limit: limit.Limit, Share: held, Evaluated: held.Total >= enough, Breached: n.Breach.Since,
 		})
 		if n.Breach.Since.IsZero() {
 			continue
 		}
-		f := Finding{
-			Kind: NullBreach, Severity: Critical, Version: n.Version, Field: n.Field, Since: n.Breach.Since, Records: n.Breach.Nulls,
-			Producer: n.LegacyProducer.Name, Consumers: rules.Consumers(n.Version, n.Field),
-			Summary: fmt.Sprintf("%s was null in %s of records, over its limit of %s", n.Field, text.Percent(n.Breach.Worst, rateDigits), text.Percent(limit.Limit, rateDigits)),
+		field := [2]string{n.Version, n.Field}
+		if breached[field] == nil {
+			fields = append(fields, field)
 		}
-		n.Breach.nameProducers(&f)
-		if rules.blocksNulls() {
-			f.Summary += "; records with a null there are now " + rules.describeAction(n.Version)
-		}
-		findings = append(findings, f)
+		breached[field] = append(breached[field], breachedLimit{n, limit.Limit})
+	}
+	for _, field := range fields {
+		findings = append(findings, rules.breachFinding(breached[field]))
 	}
 	return findings
+}
+
+type breachedLimit struct {
+	*nullWindow
+	limit float64
+}
+
+// breachFinding reports the breaches of one field or rule, of which there is one for each event type that has one.
+func (t TopicRules) breachFinding(breaches []breachedLimit) Finding {
+	slices.SortStableFunc(breaches, func(a, b breachedLimit) int { return cmp.Compare(b.Breach.Worst, a.Breach.Worst) })
+	worst := breaches[0]
+	f := Finding{
+		Kind: NullBreach, Severity: Critical, Version: worst.Version, Field: worst.Field, Since: worst.Breach.Since,
+		Producer: worst.LegacyProducer.Name, Consumers: t.Consumers(worst.Version, worst.Field),
+	}
+	var all breach
+	for _, b := range breaches {
+		f.Records, all.Producers = f.Records+b.Breach.Nulls, addShares(all.Producers, b.Breach.Producers...)
+		if b.Breach.Since.Before(f.Since) {
+			f.Since = b.Breach.Since
+		}
+		if b.Event != "" {
+			f.Events = append(f.Events, b.Event)
+		}
+	}
+	rate, limit := text.Percent(worst.Breach.Worst, rateDigits)+" of records"+ofEvents(worst.Event), text.Percent(worst.limit, rateDigits)
+	f.Summary = fmt.Sprintf("%s was null in %s, over its limit of %s", f.Field, rate, limit)
+	blocked := "records with a null there"
+	if _, isRule := fieldpath.RuleName(f.Field); isRule {
+		f.Kind, blocked = RuleBreach, "records that fail it"
+		f.Summary = fmt.Sprintf("%s failed for %s; its limit is %s", fieldpath.Describe(f.Field), rate, limit)
+	}
+	if len(f.Events) > 1 {
+		f.Summary += "; it is also over the limit in " + eventTypes(f.Events[1:])
+	}
+	slices.SortFunc(all.Producers, worstFirst)
+	all.nameProducers(&f)
+	if t.blocksNulls() {
+		f.Summary += "; " + blocked + " are now " + t.describeAction(f.Version)
+	}
+	return f
 }

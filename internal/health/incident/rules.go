@@ -1,22 +1,19 @@
 package incident
 
 import (
-	"encoding/json"
-	"fmt"
-	"hash/fnv"
 	"slices"
 	"time"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/config"
-	"contractgateway/internal/health/tally"
-	"contractgateway/validate"
 )
 
 // TopicRules holds the policy and the contracts that a topic is evaluated against.
 type TopicRules struct {
 	Policy config.Effective
+	// Family is the glob of the contracts, or empty if they name the topic itself.
+	Family string
 	// Contracts is sorted by ascending version. It is empty if the topic has no contract.
 	Contracts []*contract.Contract
 	// Limits holds at most contract.MaxNullSLAs null SLAs, over all the topic's versions.
@@ -33,46 +30,10 @@ func (t TopicRules) isCurrent(version string, revision uint64) bool {
 	return revision == 0 || revision == t.Revisions[version]
 }
 
-// fieldFingerprints returns a fingerprint of the rules of each cause's field, in the given version. It omits undeclared
-// fields. It returns nil if the contract's JSON Schema has rules that its fields do not express.
-func (t TopicRules) fieldFingerprints(version string, causes []tally.Cause) map[string]uint64 {
-	c, fingerprints := t.Contract(version), map[string]uint64{}
-	if version == "" || c == nil || c.Root == nil || c.Schema != nil && !c.Schema.Lowered {
-		return nil
-	}
-	policy := t.Policy.OfVersion(c)
-	note := func(path string, f *contract.Field) {
-		if !slices.ContainsFunc(causes, func(cause tally.Cause) bool { return cause.Field == path }) {
-			return
-		}
-		own := *f
-		own.Description, own.MaxNull, own.Discovered, own.Fields, own.Items, own.Values = "", nil, false, nil, nil, nil
-		rule, _ := json.Marshal(own) // A field is plain data, which always encodes.
-		hash := fnv.New64a()
-		fmt.Fprint(hash, string(rule))
-		// A policy key counts only for the kind of violation that it can end.
-		for _, cause := range causes {
-			switch {
-			case cause.Field != path:
-			case cause.Code == validate.CodeStale:
-				fmt.Fprint(hash, policy.OnStale, t.freshness(version).MaxAge)
-			case cause.Code == validate.CodeUnsafeRewrite, cause.Code == validate.CodeUnknownField:
-				fmt.Fprint(hash, policy.UnknownFields)
-			case cause.Code == validate.CodeRequired && path == "":
-				fmt.Fprint(hash, policy.Tombstones)
-			}
-		}
-		fingerprints[path] = hash.Sum64()
-	}
-	note("", c.Root)
-	c.Root.Walk(note)
-	return fingerprints
-}
-
-// NullLimit is one field's null SLA.
+// NullLimit is one field's null SLA, or one rule's max_failing, for one event type if the contract has any.
 type NullLimit struct {
-	Version, Field string
-	Limit          float64
+	Version, Event, Field string
+	Limit                 float64
 }
 
 // Contract returns the contract of a version, or of the highest version if version is empty. It may return nil.
@@ -104,9 +65,12 @@ func (t TopicRules) Owner(version string) string {
 }
 
 // Consumers lists the declared consumers that read any of the fields. Without fields, it lists all of the version's.
+// Consumers declare only the fields of the value, so a key, a header or a rule concerns them all.
 func (t TopicRules) Consumers(version string, fields ...string) (names []string) {
 	reads := func(path string) bool {
-		return slices.ContainsFunc(fields, func(field string) bool { return fieldpath.Within(path, field) || fieldpath.Within(field, path) })
+		return slices.ContainsFunc(fields, func(field string) bool {
+			return fieldpath.Within(path, field) || fieldpath.Within(field, path) || !fieldpath.InValue(field)
+		})
 	}
 	for _, c := range t.Contracts {
 		for _, consumer := range c.Consumers {

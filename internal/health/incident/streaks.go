@@ -8,13 +8,18 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/freshness"
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
 )
 
-// maxStreaks limits a topic's streaks. Further producers share one streak for each kind and version.
-const maxStreaks = 20
+const (
+	// maxStreaks limits a topic's streaks. Further producers share one streak for each kind and version.
+	maxStreaks = 20
+	// maxListedCauses limits the causes that a violations finding lists.
+	maxListedCauses = 16
+)
 
 // streak counts one producer's records with one kind of problem, until the producer recovers.
 type streak struct {
@@ -27,8 +32,10 @@ type streak struct {
 	Last     time.Time     `json:"Last"`
 	Records  int64         `json:"Records"`
 	Causes   []tally.Cause `json:"Causes,omitempty"`
-	// Rules holds a fingerprint of the rules of each cause's field, as they were in Revision.
+	// Rules holds a fingerprint of the rules of each cause's field, as they were in Revision. See fingerprintKey.
 	Rules map[string]uint64 `json:"Rules,omitempty"`
+	// Events holds the event types of the records in Revision.
+	Events []streakEvent `json:"Events,omitempty"`
 	// Future counts the stale records whose time was in the future.
 	Future int64 `json:"Future,omitempty"`
 	// Raised is true once the streak has been reported as a finding.
@@ -53,7 +60,10 @@ func (w *Evaluator) addStreaks(rules TopicRules, e tally.Entry) {
 	w.State.Streaks = extend(w.State.Streaks, maxStreaks, SchemaUnavailable, e, e.Unresolved, nil)
 	w.State.Streaks = extend(w.State.Streaks, maxStreaks, Stale, e, e.Stale, nil)
 	if e.Untimed < e.Accepted-e.Tombstones-e.Unchecked {
-		w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool { return r.is(AgeUnknown, e.Key) && !r.Raised })
+		at := slices.IndexFunc(w.State.Streaks, func(r streak) bool { return r.is(AgeUnknown, e.Key) })
+		if at >= 0 && w.State.Streaks[at].noteTimed(e, rules.Policy.NullWindow) {
+			w.State.Streaks = slices.Delete(w.State.Streaks, at, at+1)
+		}
 	} else {
 		w.State.Streaks = extend(w.State.Streaks, maxStreaks, AgeUnknown, e, e.Untimed, nil)
 	}
@@ -77,8 +87,9 @@ func extend(streaks []streak, most int, kind Kind, e tally.Entry, records int64,
 	}
 	r := &streaks[find()]
 	if r.Revision != e.Revision {
-		r.Revision, r.Causes = e.Revision, nil
+		r.Revision, r.Causes, r.Rules, r.Events = e.Revision, nil, nil, nil
 	}
+	r.addEvent(e, causes)
 	r.Last, r.Records, r.Causes = tally.Later(r.Last, e.LastSeen), r.Records+records, tally.AddCauses(r.Causes, causes)
 	r.Forwarded = e.Flagged > 0 && e.Flagged == e.Bad()
 	if kind == Stale {
@@ -91,7 +102,7 @@ func extend(streaks []streak, most int, kind Kind, e tally.Entry, records int64,
 // or its next batch is overdue. Waiting this long means that a bad record in every hourly batch pages only once.
 func (w *Evaluator) recovered(r streak, rules TopicRules, now time.Time) bool {
 	quiet := r.Last.Add(rules.Policy.NullWindow)
-	if now.Before(quiet) {
+	if now.Before(quiet) || w.awaitsEvents(r, rules, now) {
 		return false
 	}
 	if slices.ContainsFunc(w.Producers, func(p Producer) bool { return p.Name == r.Producer && p.LastLanded.After(quiet) }) {
@@ -106,15 +117,13 @@ func (w *Evaluator) recovered(r streak, rules TopicRules, now time.Time) bool {
 func (w *Evaluator) evaluateStreaks(rules TopicRules, now time.Time) (findings []Finding) {
 	w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool {
 		// Keep a streak that was never reported, so that it is reported once even if its counts arrived late.
-		return (r.Kind == Stale || r.Kind == AgeUnknown) && rules.freshness(r.Version).MaxAge == 0 || r.Raised && w.recovered(r, rules, now)
+		return (r.Kind == Stale || r.Kind == AgeUnknown) && !rules.limitsAge(r.Version, r.eventsAt("")) || r.Raised && w.recovered(r, rules, now)
 	})
 	w.AgeUnknown = false
 	for i := range w.State.Streaks {
 		r := &w.State.Streaks[i]
 		f := Finding{Kind: r.Kind, Severity: Critical, Version: r.Version, Producer: r.Producer, Since: r.First, Records: r.Records}
-		age := rules.freshness(r.Version)
-		f.Field, f.Consumers = age.TimeField, rules.Consumers(r.Version)
-		clock := cmp.Or(age.TimeField, "the Kafka timestamp")
+		f.Consumers = rules.Consumers(r.Version)
 		switch r.Kind {
 		case Violations:
 			// Bad records that were written to the topic have no dead letters to list.
@@ -123,28 +132,54 @@ func (w *Evaluator) evaluateStreaks(rules TopicRules, now time.Time) (findings [
 				f.Action = "gateway dlq list " + w.Topic
 			}
 		case SchemaUnavailable:
-			f.Severity, f.Field, f.Action = Warning, "", "gateway dlq replay "+w.Topic
+			f.Severity, f.Action = Warning, "gateway dlq replay "+w.Topic
 			f.Summary = "records" + from(r.Producer) + " became dead letters because the gateway could not look up their schema; they may be good, so replay them"
 		case Stale:
-			problem := "more than " + text.Duration(age.MaxAge) + " old"
+			f.Events = r.eventNames(func(e streakEvent) bool { return rules.ageLimit(r.Version, e.Name).MaxAge > 0 })
+			clock, problem := rules.describeAge(&f)
 			if r.Future == r.Records {
 				problem = "far in the future"
 			} else if r.Future > 0 {
 				problem += ", or far in the future,"
 			}
-			f.Summary = fmt.Sprintf("records%s are stale: %s is %s on arrival", from(r.Producer), clock, problem)
+			f.Summary = fmt.Sprintf("records%s%s are stale: %s is %s on arrival", ofEvents(f.Events...), from(r.Producer), clock, problem)
 		case AgeUnknown:
 			w.AgeUnknown = true
-			if r.Last.Sub(r.First) < rules.Policy.NullWindow && !r.Raised {
+			f.Events = r.eventNames(func(e streakEvent) bool { return e.Last.Sub(e.First) >= rules.Policy.NullWindow })
+			if !r.Raised && (r.Last.Sub(r.First) < rules.Policy.NullWindow || len(r.Events) > 0 && len(f.Events) == 0) {
 				continue
 			}
-			f.Severity, f.Summary = Warning, fmt.Sprintf("max_age cannot be evaluated: %s is missing in every record%s", clock, from(r.Producer))
+			if len(f.Events) == 0 {
+				f.Events = r.eventsAt("")
+			}
+			clock, _ := rules.describeAge(&f)
+			f.Severity, f.Summary = Warning, fmt.Sprintf("max_age cannot be evaluated: %s is missing in every record%s%s", clock, ofEvents(f.Events...), from(r.Producer))
 		}
 		r.Raised = true
 		findings = append(findings, f)
 	}
 	w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool { return !r.Raised && w.recovered(r, rules, now) })
 	return findings
+}
+
+// describeAge sets a finding's field to the one that gives its records' age. It returns the words for that field and for
+// an age over the limit, which stay general if the finding's event types differ in them.
+func (t TopicRules) describeAge(f *Finding) (clock, tooOld string) {
+	age := t.freshness(f.Version)
+	if len(f.Events) > 0 {
+		age = t.ageLimit(f.Version, f.Events[0])
+	}
+	f.Field, clock, tooOld = age.TimeField, cmp.Or(age.TimeField, "the Kafka timestamp"), "more than "+text.Duration(age.MaxAge)+" old"
+	for _, event := range f.Events {
+		other := t.ageLimit(f.Version, event)
+		if other.TimeField != age.TimeField {
+			f.Field, clock = "", "their time"
+		}
+		if other.MaxAge != age.MaxAge {
+			tooOld = "older than their max_age"
+		}
+	}
+	return clock, tooOld
 }
 
 // describe writes the summary of a violations finding, which names the most frequent cause.
@@ -159,6 +194,9 @@ func (t TopicRules) describe(f *Finding, r streak) {
 		// affects only the consumers of the bad fields.
 		var fields []string
 		for _, c := range causes {
+			if c.Code == validate.CodeUnknownEvent {
+				c.Field = "" // Nothing is known about any of these records' fields.
+			}
 			fields = append(fields, c.Field)
 		}
 		f.Severity, f.Consumers = Warning, t.Consumers(f.Version, fields...)
@@ -166,16 +204,23 @@ func (t TopicRules) describe(f *Finding, r streak) {
 	if len(causes) == 0 {
 		return
 	}
-	top := slices.MaxFunc(causes, func(a, b tally.Cause) int { return cmp.Compare(a.Records, b.Records) })
-	f.Code, f.Field, f.Summary = top.Code, top.Field, f.Summary+": "+string(top.Code)
-	if top.Field != "" {
-		f.Summary += " at " + top.Field
+	causes = slices.Clone(causes)
+	slices.SortStableFunc(causes, func(a, b tally.Cause) int { return cmp.Compare(b.Records, a.Records) })
+	top := causes[0]
+	f.Code, f.Field, f.Events, f.Summary = top.Code, top.Field, r.eventsAt(top.Field), f.Summary+": "+Blocker{top.Code, top.Field}.String()
+	for _, other := range causes[1:min(len(causes), maxListedCauses)] {
+		f.OtherCauses = append(f.OtherCauses, Blocker{other.Code, other.Field})
 	}
-	// For a constraint, Found is only the value's type, which is not the problem.
-	if top.Code == validate.CodeConstraint && top.Expected != "" {
+	_, isRule := fieldpath.RuleName(top.Field)
+	switch {
+	case isRule, top.Code == validate.CodeUnknownEvent:
+	case top.Code == validate.CodeConstraint && top.Expected != "": // Found is only the value's type, which is not the problem.
 		f.Summary += " (must be " + top.Expected + ")"
-	} else if top.Expected != "" && top.Found != "" {
+	case top.Expected != "" && top.Found != "":
 		f.Summary += fmt.Sprintf(" (expected %s, found %s)", top.Expected, top.Found)
+	}
+	if len(f.Events) > 0 {
+		f.Summary += " in " + eventTypes(f.Events)
 	}
 	if len(causes) > 1 {
 		f.Summary += fmt.Sprintf(", and %d more", len(causes)-1)

@@ -50,7 +50,7 @@ func (l *timeline) setContracts(texts ...string) {
 			l.Fatal(err)
 		}
 		l.rules.Contracts = append(l.rules.Contracts, c)
-		l.rules.Limits = append(l.rules.Limits, NullLimit{c.Version.String(), "email", *c.Root.Lookup("email").MaxNull})
+		l.rules.Limits = append(l.rules.Limits, NullLimit{c.Version.String(), "", "email", *c.Root.Lookup("email").MaxNull})
 	}
 	l.rules.Policy = config.Rules{DefaultOwner: "platform"}.Resolve("orders", l.rules.Contract(""), l.now)
 }

@@ -58,6 +58,8 @@ type Notified struct {
 	Cause string `json:"Cause,omitempty"`
 	// Joined is when a topic first joined this group without a notice having mentioned it yet.
 	Joined time.Time `json:"Joined,omitzero"`
+	// Problems holds the problems for which a family's group pages.
+	Problems []problem `json:"Problems,omitempty"`
 }
 
 // Change is what the caller must do after updating an incident: store the steps, and perhaps send a notice.
@@ -152,10 +154,19 @@ func (c *Tracked) easedTo(remaining Severity, now time.Time) bool {
 	})
 }
 
-// explains reports whether f is a drift finding that only explains violations or a pause that the owner knows of.
+// explains reports whether f only explains violations or a pause that the owner knows of. A drift finding can, and
+// so can the finding that a family's topics are left without good records.
 func (c *Tracked) explains(f Finding) bool {
-	return f.Kind == Drift && slices.ContainsFunc(c.Findings, func(known Finding) bool {
-		same := known.Kind == Violations && known.Version == f.Version && known.Field == f.Field || known.Kind == Paused && known.Drift == f.Drift
+	return slices.ContainsFunc(c.Findings, func(known Finding) bool {
+		var same bool
+		switch {
+		case f.Kind == Drift && known.Kind == Violations:
+			same = known.Version == f.Version && slices.ContainsFunc(known.faults(), func(one fault) bool { return one.Field == f.Field })
+		case f.Kind == Drift && known.Kind == Paused:
+			same = known.Drift == f.Drift && (f.Drift != 0 || known.Field == f.Field)
+		case f.Kind == AllRejected && known.Kind == Violations:
+			same = f.Topics > 0 && known.active()
+		}
 		return same && slices.Contains(c.Notified.Kinds, known.Kind)
 	})
 }
@@ -184,11 +195,13 @@ func (c *Tracked) merge(findings []Finding, now time.Time, step func(event Event
 
 // needsNotice reports whether a new finding needs a notice of its own. A bad release on many instances is one problem,
 // so more producers with the same bad records need a notice only if the incident has been acknowledged.
+// Likewise, an event type that stopped together with other records needs none.
 func (c *Tracked) needsNotice(f Finding, now time.Time) bool {
 	ofRecords := f.Kind == Violations || f.Kind == Stale || f.Kind == AgeUnknown || f.Kind == SchemaUnavailable
 	return !slices.ContainsFunc(c.Findings, func(known Finding) bool {
 		sameCause := ofRecords && known.Kind == f.Kind && known.Version == f.Version && known.Field == f.Field
-		return known.recent(now) && (known.Same(f) || sameCause && c.Acknowledged.IsZero())
+		sameStop := len(f.Events)+len(known.Events) > 0 && known.active() && f.stoppedWith(known)
+		return sameStop || known.recent(now) && (known.Same(f) || sameCause && c.Acknowledged.IsZero())
 	})
 }
 

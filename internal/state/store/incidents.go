@@ -3,14 +3,18 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/incident"
 )
 
 // IncidentFilter selects incidents. Its zero value selects all open incidents.
 type IncidentFilter struct {
-	Topic, Owner string
+	// Topic is a name or a glob. A glob also selects the groups of the family that has that glob.
+	Topic string
+	Owner string
 	// Resolved also selects resolved incidents.
 	Resolved bool
 	// Limit is zero for no limit.
@@ -26,9 +30,25 @@ func (q Queries) Incidents(ctx context.Context, f IncidentFilter) ([]incident.In
 	if f.Limit == 0 {
 		f.Limit = math.MaxInt32
 	}
+	if policyfile.IsGlob(f.Topic) {
+		return q.incidentsMatching(ctx, state, f)
+	}
 	return list(ctx, q, jsonColumn[incident.Incident], `
 		SELECT incident FROM incidents WHERE `+state+`($1 = '' OR topic = $1) AND ($2 = '' OR owner = $2)
 		ORDER BY id DESC LIMIT $3`, f.Topic, f.Owner, f.Limit)
+}
+
+// incidentsMatching narrows the incidents down by the glob's prefix in SQL, which has no portable form of the rest.
+func (q Queries) incidentsMatching(ctx context.Context, state string, f IncidentFilter) ([]incident.Incident, error) {
+	const maxRead = 20_000
+	prefix := policyfile.LiteralPrefix(f.Topic)
+	found, err := list(ctx, q, jsonColumn[incident.Incident], `
+		SELECT incident FROM incidents WHERE `+state+`SUBSTR(topic, 1, CAST($1 AS INTEGER)) = $2 AND ($3 = '' OR owner = $3)
+		ORDER BY id DESC LIMIT $4`, len(prefix), prefix, f.Owner, maxRead)
+	found = slices.DeleteFunc(found, func(i incident.Incident) bool {
+		return i.Topic != f.Topic && (i.IsGroup() || !policyfile.Matches(f.Topic, i.Topic))
+	})
+	return found[:min(len(found), f.Limit)], err
 }
 
 // maxHistory limits the steps kept in one incident's history.

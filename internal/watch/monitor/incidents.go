@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/incident"
 )
 
@@ -31,7 +33,7 @@ func (p *pass) review(ctx context.Context) error {
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
 		p.catchPanic(topic, func() { cases = append(cases, p.reviewTopic(byTopic[topic])) })
 	}
-	groups := incident.Group(cases, openGroups, p.now)
+	groups := incident.Group(cases, openGroups, p.now, p.gather())
 	unchanged := func(c *incident.Reviewed) bool { return fingerprint(&c.Tracked) == stored[c.ID] }
 	for _, group := range groups {
 		if unchanged(group) {
@@ -62,7 +64,7 @@ func (p *pass) reviewTopic(c incident.Tracked) *incident.Reviewed {
 		// The topic could not be evaluated, so keep its earlier findings instead of treating it as recovered.
 		earlier := slices.DeleteFunc(slices.Clone(c.Findings), func(f incident.Finding) bool { return !f.Cleared.IsZero() })
 		findings = incident.Latest(slices.Concat([]incident.Finding{{
-			Kind: incident.Unwatched, Severity: incident.Warning, Since: p.now, Action: "gateway status " + c.Topic,
+			Kind: incident.Unwatched, Severity: incident.Warning, Since: p.now, Action: "gateway status " + policyfile.ShellWord(c.Topic),
 			Summary: "the gateway fails to judge this topic, so faults may go unreported; its log has the cause",
 		}}, earlier, findings))
 	}
@@ -70,10 +72,12 @@ func (p *pass) reviewTopic(c incident.Tracked) *incident.Reviewed {
 	if w := p.watches[c.Topic]; w != nil {
 		known = &w.Evaluator
 	}
-	// Notices are queued two passes later, because problems that start together may be split across two flushes.
-	change := c.Review(findings, p.termsOf(c.Topic), known, p.now, p.interval*3/2)
-	return &incident.Reviewed{Tracked: c, Change: change}
+	change := c.Review(findings, p.termsOf(c.Topic), known, p.now, p.gather())
+	return &incident.Reviewed{Tracked: c, Rules: p.termsOf(c.Topic), Change: change}
 }
+
+// gather makes a notice wait for two passes, because problems that start together may be split across two flushes.
+func (p *pass) gather() time.Duration { return p.interval * 3 / 2 }
 
 // save stores an incident, and remembers its notice for the log.
 func (p *pass) save(ctx context.Context, c *incident.Reviewed) error {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"hash/maphash"
+	"maps"
+	"slices"
 	"time"
 
 	"contractgateway/internal/base/logonce"
@@ -53,6 +55,17 @@ func fingerprint[T any](value *T) uint64 {
 	return maphash.Bytes(seed, text)
 }
 
+// deletedKept is how long the watch of a family's deleted topic is kept. If the topic returns by then, it is watched again at once.
+const deletedKept = 24 * time.Hour
+
+// expired reports whether the watch can be forgotten.
+func (w *watch) expired(terms incident.TopicRules, now time.Time) bool {
+	if !w.Deleted.IsZero() {
+		return now.Sub(w.Deleted) > deletedKept
+	}
+	return len(terms.Contracts) == 0 && w.LastSeen.Before(now.Add(-store.Hours.Retention()))
+}
+
 // changed reports whether the watch has changed since the last call.
 func (w *watch) changed() bool {
 	before := w.stored
@@ -84,6 +97,11 @@ func (s *leaseState) readEnds(ctx context.Context, options Options, rules *catal
 	for _, topic := range rules.WithContracts() {
 		if topic.Inspected() {
 			topics = append(topics, topic.Topic)
+		}
+	}
+	for _, member := range rules.Members(slices.Collect(maps.Keys(s.watches))) {
+		if member.Inspected() {
+			topics = append(topics, member.Topic)
 		}
 	}
 	ends, err := options.EndOffsets(ctx, topics)

@@ -9,6 +9,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/logonce"
 	"contractgateway/internal/base/panics"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/state/catalog"
@@ -18,8 +19,10 @@ import (
 const (
 	// maxEntries limits the count entries that one pass takes while it catches up.
 	maxEntries = 20_000
-	// maxWatches limits the topics watched. Topics with a contract are watched even beyond the limit.
+	// maxWatches limits the topics watched. Topics with a contract of their own are watched even beyond the limit.
 	maxWatches = 20_000
+	// maxMembers limits the watched topics of each family, whose names clients choose. maxWatches does not apply to them.
+	maxMembers = 5000
 )
 
 // pass is one transaction of the lease holder.
@@ -32,7 +35,9 @@ type pass struct {
 	// lastFailure is Monitor.lastFailure.
 	now, lastFailure time.Time
 
-	terms    map[string]incident.TopicRules
+	terms map[string]incident.TopicRules
+	// members counts the watches of each family. It is nil until a family has a new topic.
+	members  map[string]int
 	findings map[string][]incident.Finding
 	// failures holds the topics whose work failed in this pass. They keep their earlier findings.
 	failures map[string]error
@@ -75,11 +80,14 @@ func (p *pass) termsOf(topic string) incident.TopicRules {
 	terms, known := p.terms[topic]
 	if !known {
 		rules := p.rules.Topic(topic)
-		terms = incident.TopicRules{Policy: rules.Policy, Contracts: rules.Contracts(), Revisions: rules.Revisions(), LoadedAt: p.now}
+		terms = incident.TopicRules{Policy: rules.Policy, Family: rules.Family, Contracts: rules.Contracts(), Revisions: rules.Revisions(), LoadedAt: p.now}
 		for _, v := range rules.Versions {
+			if rules.Family == topic {
+				break // A family has no rates of its own.
+			}
 			for _, field := range v.Validator.NullFields() {
 				if field.MaxNull != nil && len(terms.Limits) < contract.MaxNullSLAs {
-					terms.Limits = append(terms.Limits, incident.NullLimit{Version: v.Name, Field: field.Path, Limit: *field.MaxNull})
+					terms.Limits = append(terms.Limits, incident.NullLimit{Version: v.Name, Event: field.Event, Field: field.Path, Limit: *field.MaxNull})
 				}
 			}
 		}
@@ -88,13 +96,32 @@ func (p *pass) termsOf(topic string) incident.TopicRules {
 	return terms
 }
 
-// watch returns a topic's watch, and creates it if necessary. It returns nil if maxWatches leaves no room.
+// watch returns a topic's watch, and creates it if necessary. It returns nil if there is no room for it.
 func (p *pass) watch(topic string) *watch {
-	if p.watches[topic] == nil && topic != tally.Other && (len(p.watches) < maxWatches || len(p.termsOf(topic).Contracts) > 0) {
+	if p.watches[topic] == nil && topic != tally.Other && p.admit(topic) {
 		p.watches[topic] = &watch{Evaluator: incident.Evaluator{Health: incident.Health{Topic: topic}}}
 	}
 	return p.watches[topic]
 }
+
+// admit reports whether there is room for one more watch, and counts the topic among its family's if there is.
+func (p *pass) admit(topic string) bool {
+	family := p.familyOf(topic)
+	if family == "" {
+		return len(p.watches) < maxWatches || len(p.termsOf(topic).Contracts) > 0
+	}
+	if p.members == nil {
+		p.members = map[string]int{}
+		for watched := range p.watches {
+			p.members[p.familyOf(watched)]++
+		}
+	}
+	p.members[family]++
+	return p.members[family] <= maxMembers
+}
+
+// familyOf returns the glob of the family that a topic belongs to, or "".
+func (p *pass) familyOf(topic string) string { return p.termsOf(topic).FamilyOf(topic) }
 
 // addFindings adds a topic's findings, and keeps only the latest finding about each problem.
 func (p *pass) addFindings(topic string, findings []incident.Finding) {
@@ -126,13 +153,18 @@ func (p *pass) addFlushes(flushes []tally.Flush) (entries []tally.Entry) {
 	slices.SortFunc(flushes, func(a, b tally.Flush) int { return a.Counted.Compare(b.Counted) })
 	touched := map[string]*watch{}
 	for i, flush := range flushes {
-		entries = append(entries, flush.Entries...)
 		for _, e := range flush.Entries {
 			e.LastSeen, e.LastLanded = e.LastSeen.UTC(), e.LastLanded.UTC()
-			if w := p.watch(e.Topic); w != nil {
+			if policyfile.IsGlob(e.Topic) {
+				e.Topic = tally.Other // A client can name any topic, but only a family's own topics count for it.
+			}
+			entries = append(entries, e)
+			w := p.watch(e.Topic)
+			if w != nil {
 				p.catchPanic(e.Topic, func() { w.Add(p.termsOf(e.Topic), e, flush.Counted) })
 				touched[e.Topic] = w
 			}
+			entries = append(entries, p.addToFamily(e, flush.Counted)...)
 		}
 		if i+1 < len(flushes) && flushes[i+1].Counted.After(flush.Counted) {
 			for topic, w := range touched {
@@ -146,16 +178,38 @@ func (p *pass) addFlushes(flushes []tally.Flush) (entries []tally.Entry) {
 	return entries
 }
 
+// addToFamily adds an entry to the watch of its topic's family. It returns the entry for the family's series, if there is one.
+func (p *pass) addToFamily(e tally.Entry, counted time.Time) []tally.Entry {
+	glob := p.familyOf(e.Topic)
+	if glob == "" || p.watch(glob) == nil {
+		return nil
+	}
+	family := p.watches[glob]
+	if p.watches[e.Topic] == nil {
+		family.NoteUnwatchedMember(counted)
+	}
+	e.Topic, e.Nulls = glob, nil // Rates are judged for each topic by itself.
+	p.catchPanic(glob, func() { family.Add(p.termsOf(glob), e, counted) })
+	return []tally.Entry{e}
+}
+
 // evaluate finds each topic's problems as of the time that all replicas have flushed, and stores the changed watches.
 func (p *pass) evaluate(ctx context.Context) error {
-	for _, topic := range p.rules.WithContracts() {
+	for _, topic := range slices.Concat(p.rules.WithContracts(), p.rules.Families()) {
 		p.watch(topic.Topic)
+	}
+	for topic, w := range p.watches {
+		family := p.watches[p.familyOf(topic)]
+		if family != nil && family.IsFamily() {
+			family.AddMember(w.Health)
+			w.NoteExistence(p.latest.ends[topic], p.latest.at)
+		}
 	}
 	var changed []*incident.Evaluator
 	for topic, w := range p.watches {
 		terms := p.termsOf(topic)
 		p.catchPanic(topic, func() { p.addFindings(topic, w.Evaluate(terms, p.coverage.Horizon, p.coverage.Outages)) })
-		if len(terms.Contracts) == 0 && w.LastSeen.Before(p.now.Add(-store.Hours.Retention())) {
+		if w.expired(terms, p.now) {
 			delete(p.watches, topic)
 			if err := p.q.DeleteWatch(ctx, topic); err != nil {
 				return err
@@ -194,39 +248,6 @@ func (p *pass) saveWatches(ctx context.Context, watches []*incident.Evaluator) e
 	return nil
 }
 
-func (p *pass) saveBreaches(ctx context.Context) error {
-	stored, err := p.q.Breaches(ctx)
-	if err != nil {
-		return err
-	}
-	// In the end, differing is true for each breach that is stored but no longer found, or found but not yet stored.
-	differing, found := map[store.Breach]bool{}, map[string][]store.Breach{}
-	for _, b := range stored {
-		differing[b] = true
-	}
-	for topic, w := range p.watches {
-		for _, rate := range w.Nulls {
-			if !rate.Breached.IsZero() {
-				b := store.Breach{Topic: topic, Version: rate.Version, Field: rate.Field}
-				differing[b] = !differing[b]
-				found[topic] = append(found[topic], b)
-			}
-		}
-	}
-	changed := map[string]bool{}
-	for b, differs := range differing {
-		if differs {
-			changed[b.Topic] = true
-		}
-	}
-	for topic := range changed {
-		if err := p.withSavepoint(ctx, topic, func() error { return p.q.SetBreaches(ctx, topic, found[topic]) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (p *pass) runSources(ctx context.Context) error {
 	for _, source := range p.sources {
 		byTopic, err := source(ctx, p.q, p.now, p.fail)
@@ -234,7 +255,11 @@ func (p *pass) runSources(ctx context.Context) error {
 			return err
 		}
 		for topic, findings := range byTopic {
-			p.addFindings(topic, findings)
+			// A deleted topic's drift events and dead letters outlive it, but nobody can act on them.
+			w := p.watches[topic]
+			if p.familyOf(topic) == "" || w != nil && w.Deleted.IsZero() {
+				p.addFindings(topic, findings)
+			}
 		}
 	}
 	return nil

@@ -77,6 +77,7 @@ func printableFinding(f incident.Finding) incident.Finding {
 	f.Summary, f.Action = printable(f.Summary, maxSentence), printable(f.Action, maxSentence)
 	f.Version, f.Producer, f.Field = printable(f.Version, maxName), printable(f.Producer, maxName), printable(f.Field, maxName)
 	f.Because, f.Producers, f.Consumers = printable(f.Because, maxSentence), printableNames(f.Producers), printableNames(f.Consumers)
+	f.Events, f.OtherCauses = printableNames(f.Events), nil
 	return f
 }
 
@@ -209,6 +210,11 @@ func describe(f incident.Finding) string {
 		add("Producers", strings.Join(f.Producers, ", "))
 	} else {
 		add("Producer", f.Producer)
+	}
+	if len(f.Events) > 1 {
+		add("Event types", strings.Join(f.Events, ", "))
+	} else {
+		add("Event type", strings.Join(f.Events, ""))
 	}
 	add("Contract version", f.Version)
 	if f.Records > 0 {

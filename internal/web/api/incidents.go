@@ -12,7 +12,7 @@ import (
 
 // ListIncidentsRequest selects incidents.
 type ListIncidentsRequest struct {
-	Topic string `query:"topic" doc:"Only this topic"`
+	Topic string `query:"topic" doc:"Only this topic, or the topics that this glob matches"`
 	Owner string `query:"owner" doc:"Only this owner"`
 	All   bool   `query:"all" doc:"Include resolved incidents"`
 	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`

@@ -10,7 +10,7 @@ import (
 
 // RolloutRequest selects the topics of a rollout status.
 type RolloutRequest struct {
-	Topic string `query:"topic" maxLength:"249" doc:"Only this topic"`
+	Topic string `query:"topic" maxLength:"249" doc:"Only this topic, or the topics that this glob matches"`
 }
 
 // GetRollout is `gateway rollout status`.

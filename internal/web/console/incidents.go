@@ -65,7 +65,10 @@ func incidentsPage(req *request) error {
 	}
 	var rows []incidentView
 	for _, i := range found.Incidents {
-		rows = append(rows, viewIncident(i, req.now))
+		// A family's incident stands for those of its topics, and lists them.
+		if i.Family == "" || i.IsGroup() || filter.Topic != "" && filter.Topic != i.Family {
+			rows = append(rows, viewIncident(i, req.now))
+		}
 	}
 	if !filter.Resolved {
 		slices.SortStableFunc(rows, func(a, b incidentView) int {
@@ -76,7 +79,7 @@ func incidentsPage(req *request) error {
 	return req.render("incidents", page, incidentsView{All: filter.Resolved, More: found.More, Incidents: paginate(req, rows, func(i incidentView) (string, string) {
 		text := append([]string{fmt.Sprint("#", i.ID), i.Topic, string(i.Severity)}, i.Topics...)
 		for _, f := range i.Findings {
-			text = append(append(text, string(f.Kind), f.Producer, f.Field, f.Summary), f.Producers...)
+			text = append(append(text, string(f.Kind), f.Producer, f.Field, f.Summary), slices.Concat(f.Producers, f.Events)...)
 		}
 		return i.Owner, strings.Join(text, " ")
 	})})
@@ -99,8 +102,14 @@ type findingView struct {
 func viewFinding(i incident.Incident, f incident.Finding) findingView {
 	topic := i.Topic
 	switch {
-	case i.IsGroup():
+	case i.IsGroup() && i.Family == "":
 		return findingView{f, "See the incidents", withQuery("incidents", "owner", i.Owner)}
+	case i.IsGroup() && (f.Kind == incident.AllRejected || strings.HasPrefix(f.Action, "gateway dlq")):
+		return findingView{f, "See the dead letters", topicLink(topic, "dead-letters")}
+	case i.IsGroup() && f.Kind != incident.Drift && f.Kind != incident.Paused:
+		return findingView{f, "See the topics", topicLink(topic) + "#topics"}
+	case f.Kind.IsSunset():
+		return findingView{f, "See who sends it", topicLink(topic) + "#senders"}
 	case f.Drift != 0:
 		return findingView{f, "Review the change", fmt.Sprint(topicLink(topic, "drift"), "#event-", f.Drift)}
 	case f.Kind == incident.Drift, f.Kind == incident.Paused: // This finding summarises several drift events.
@@ -113,6 +122,10 @@ func viewFinding(i incident.Incident, f incident.Finding) findingView {
 		return findingView{f, "See what would be blocked", withQuery("rollout", "q", topic)}
 	case f.Kind == incident.NullBreach:
 		return findingView{f, "See the null rate", topicLink(topic) + "#nulls"}
+	case f.Kind == incident.RuleBreach:
+		return findingView{f, "See the rule's rate", topicLink(topic) + "#failures"}
+	case len(f.Events) > 0:
+		return findingView{f, "See the event types", topicLink(topic) + "#events"}
 	default:
 		return findingView{f, "See the producers", topicLink(topic) + "#producers"}
 	}

@@ -93,18 +93,22 @@ func recordsOf(name string, limit float64, count func(tally.Sum) int64) measure 
 	}
 }
 
-// nullsOf measures a field's null rate. minRecords is the policy's null_min_records. Release 1 stored null
-// counts for all contract versions together, so those counts are shown only if the topic has a single version.
+// nullsOf measures a field's null rate, or a rule's failures. minRecords is the policy's null_min_records. Release 1
+// stored null counts for all contract versions together, so those counts are shown only if the topic has a single version.
 func nullsOf(n incident.NullRate, onlyVersion bool, minRecords int64) measure {
 	share := func(p tally.Point) tally.Share {
+		if n.Event != "" {
+			return p.Events[n.Event].Nulls[n.Version][n.Field]
+		}
 		if p.NullsByVersion == nil && onlyVersion {
 			return p.Nulls[n.Field]
 		}
 		return p.NullsByVersion[n.Version][n.Field]
 	}
+	name, limit := describeRate(n.Field)
 	return measure{
-		name: "Null rate of " + n.Field, value: func(p tally.Point) float64 { return share(p).Rate() },
-		exact: percent, short: percent, minTop: max(min(n.Limit*1.2, 1), 0.001), limit: n.Limit * (1 + 1e-12), limitName: "SLA " + percent(n.Limit),
+		name: name, value: func(p tally.Point) float64 { return share(p).Rate() },
+		exact: percent, short: percent, minTop: max(min(n.Limit*1.2, 1), 0.001), limit: n.Limit * (1 + 1e-12), limitName: limit + " " + percent(n.Limit),
 		tooFew: func(p tally.Point) bool { return share(p).Total < minRecords },
 	}
 }

@@ -11,8 +11,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 )
 
 var functions = template.FuncMap{
@@ -32,6 +34,9 @@ var functions = template.FuncMap{
 	"hint":       hint.Of,
 	"prose":      prose,
 	"visible":    func(text string) string { return visible(text, maxLineText) },
+	"some":       text.Some,
+	"isGlob":     policyfile.IsGlob,
+	"inValue":    fieldpath.InValue,
 	"join":       func(names []string) string { return strings.Join(names, ", ") },
 }
 

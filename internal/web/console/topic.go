@@ -1,30 +1,40 @@
 package console
 
 import (
-	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"contractgateway/contract"
+	"contractgateway/internal/base/yamlfile/policyfile"
+	"contractgateway/internal/health/incident"
 	"contractgateway/internal/health/profile"
 	"contractgateway/internal/health/tally"
 	"contractgateway/internal/ops"
 )
 
-// maxNullPlots keeps the page small for a contract with hundreds of null SLAs.
-const maxNullPlots = 12
+// maxSenderRows is how many senders are listed until the user asks for all.
+const maxSenderRows = 20
 
+// topicView is the page of a topic, or of a family as a whole.
 type topicView struct {
 	ops.TopicStatus
-	Open *incidentView
-	// Contract is the highest version in force, or nil.
-	Contract      *contract.Contract
+	Open []incidentView
+	// Highest is the highest version in force, or nil.
+	Highest       *contract.Contract
 	Periods       []period
 	Period        period
 	Total         tally.Sum
 	Accepted, Bad plot
-	NullRates     []nullView
-	Fields        []fieldView
+	// Topics holds a family's topics.
+	Topics listing[ops.FamilySummary]
+	// Event is the selected event type, to which the rates, fields and rules are limited. It may be empty.
+	Event                   string
+	EventRows               []eventView
+	NullRates, FailureRates []rateView
+	Fields                  []fieldView
+	Rules                   []ops.RuleOutline
+	SenderRows              []incident.Sender
 	// Consumers are declared in the contracts in force. Groups are the topic's consumer groups in Kafka.
 	Consumers     []contract.Consumer
 	Groups        []string
@@ -34,61 +44,67 @@ type topicView struct {
 	Profile  *profile.Summary
 }
 
-type nullView struct {
-	ops.NullStatus
-	Plot *plot
-}
-
-// fieldView is a field as the contract declares it and as it appears in traffic. Declared or Seen may be nil.
-type fieldView struct {
-	Path     string
-	Declared *contract.Field
-	Seen     *profile.PathSummary
-}
-
-// Nulls describes whether the contract allows the field to be null or absent.
-func (f fieldView) Nulls() string {
-	switch {
-	case f.Declared.MaxNull != nil:
-		return "up to " + percent(*f.Declared.MaxNull) + " null"
-	case f.Declared.Nullable:
-		return "nullable"
-	case f.Declared.Optional:
-		return "optional"
-	}
-	return ""
-}
-
 func topicPage(req *request) error {
-	status, err := req.ops.Status().Topic(req.ctx, req.topic())
-	if err != nil {
+	view := topicView{Periods: periods}
+	view.Period = periods[max(slices.IndexFunc(periods, func(p period) bool { return p.Name == req.r.FormValue("period") }), 0)]
+	if err := view.readStatus(req); err != nil {
 		return err
 	}
-	view := topicView{TopicStatus: status, Periods: periods}
-	view.Period = periods[max(slices.IndexFunc(periods, func(p period) bool { return p.Name == req.r.FormValue("period") }), 0)]
-	if status.Incident != nil {
-		view.Open = new(viewIncident(*status.Incident, req.now))
+	if view.Incident != nil {
+		view.Open = append(view.Open, viewIncident(*view.Incident, req.now))
 	}
-	inForce := req.ops.Contracts().InForce(req.topic()).Contracts()
-	if len(inForce) > 0 {
-		view.Contract = inForce[len(inForce)-1]
+	if slices.ContainsFunc(view.Events, func(e ops.EventStatus) bool { return e.Name == req.r.FormValue("event") }) {
+		view.Event = req.r.FormValue("event")
 	}
-	view.Consumers = consumersOf(inForce)
-	view.Groups, err = req.ops.Status().ConsumerGroups(req.ctx, req.topic())
-	view.GroupsUnknown = err != nil
-	if status.RegistryDown == "" {
+	view.SenderRows = view.Senders
+	if req.r.FormValue("senders") == "" {
+		view.SenderRows = view.Senders[:min(len(view.Senders), maxSenderRows)]
+	}
+	view.EventRows = eventViews(view.Events, ratesOf(view.TopicStatus), tally.Point{})
+	if view.RegistryDown == "" {
 		if err := view.readTraffic(req); err != nil {
 			return err
 		}
 	}
-	declared := view.Contract
-	for _, c := range inForce {
-		if view.Profile != nil && c.Version.String() == view.Profile.Version {
-			declared = c
+	view.addContracts(req.ops.Contracts().InForce(req.topic()).Contracts())
+	return req.render("topic", req.topicFrame("Health"), view)
+}
+
+func (view *topicView) readStatus(req *request) (err error) {
+	if policyfile.IsGlob(req.topic()) {
+		return view.readFamily(req)
+	}
+	if view.TopicStatus, err = req.ops.Status().Topic(req.ctx, req.topic()); err != nil {
+		return err
+	}
+	view.Groups, err = req.ops.Status().ConsumerGroups(req.ctx, req.topic())
+	view.GroupsUnknown = err != nil
+	return nil
+}
+
+func (view *topicView) readFamily(req *request) error {
+	glob := req.topic()
+	status, err := req.ops.Status().Matching(req.ctx, glob, "")
+	if err != nil {
+		return err
+	}
+	if status.Family == nil {
+		return ops.Refuse(ops.NotFound, fmt.Errorf("no contract has the topic %s", glob), "search for the topics on the overview")
+	}
+	view.TopicStatus = *status.Family
+	for _, family := range status.Families {
+		for _, group := range family.Incidents {
+			view.Open = append(view.Open, viewIncident(group, req.now))
 		}
 	}
-	view.Fields = fieldsOf(declared, view.Profile)
-	return req.render("topic", req.topicFrame("Health"), view)
+	var members []ops.FamilySummary
+	for _, t := range status.Topics {
+		if t.Family == glob {
+			members = append(members, ops.FamilySummary{TopicSummary: t})
+		}
+	}
+	view.Topics = paginate(req, members, describeTopicRow)
+	return nil
 }
 
 func (view *topicView) readTraffic(req *request) error {
@@ -97,23 +113,16 @@ func (view *topicView) readTraffic(req *request) error {
 	if err != nil {
 		return err
 	}
-	buckets := p.buckets(points, req.now)
+	buckets, rates := p.buckets(points, req.now), ratesOf(view.TopicStatus)
+	var total tally.Point
 	for _, b := range buckets {
-		view.Total = view.Total.Plus(b.Sum)
+		total.Add(b)
 	}
+	view.Total, view.EventRows = total.Sum, eventViews(view.Events, rates, total)
 	view.Accepted = p.plot(buckets, recordsOf("Accepted records", math.Inf(1), func(s tally.Sum) int64 { return s.Accepted }))
 	view.Bad = p.plot(buckets, recordsOf("Bad records", 0, tally.Sum.Bad))
-	slices.SortStableFunc(view.Nulls, func(a, b ops.NullStatus) int {
-		return cmp.Or(b.Breached.Compare(a.Breached), cmp.Compare(min(b.Total, 1), min(a.Total, 1)))
-	})
-	minRecords := int64(req.ops.Contracts().InForce(view.Topic).Policy.NullMinRecords)
-	for i, n := range view.Nulls {
-		view.NullRates = append(view.NullRates, nullView{NullStatus: n})
-		if i < maxNullPlots {
-			view.NullRates[i].Plot = new(p.plot(buckets, nullsOf(n.NullRate, len(view.Versions) == 1, minRecords)))
-		}
-	}
-	if !req.admin() {
+	view.addRates(rates, buckets, int64(req.ops.Contracts().InForce(view.Topic).Policy.NullMinRecords))
+	if !req.admin() || view.IsFamily() {
 		return nil
 	}
 	profiles, err := req.ops.Drafts().Profiles(req.ctx, view.Topic)
@@ -132,6 +141,34 @@ func (view *topicView) readTraffic(req *request) error {
 	return nil
 }
 
+// addContracts lists the consumers, rules and fields. The fields are those of the selected profile's version.
+func (view *topicView) addContracts(inForce []*contract.Contract) {
+	view.Consumers = consumersOf(inForce)
+	view.Rules = slices.DeleteFunc(slices.Clone(view.Contract.Rules), func(rule ops.RuleOutline) bool {
+		return view.Event != "" && rule.Event != "" && rule.Event != view.Event
+	})
+	if len(inForce) > 0 {
+		view.Highest = inForce[len(inForce)-1]
+	}
+	if view.Event != "" {
+		view.Profile = nil
+	}
+	var declared *contract.Contract
+	for _, c := range inForce {
+		if view.Event != "" && c.Event(view.Event) == nil {
+			continue
+		}
+		declared = c
+		if view.Profile != nil && c.Version.String() == view.Profile.Version {
+			break
+		}
+	}
+	if declared != nil && view.Event != "" {
+		declared = declared.ForEvent(declared.Event(view.Event))
+	}
+	view.Fields = fieldsOf(declared, view.Profile)
+}
+
 // consumersOf lists each consumer once, with all the fields that it reads in any version.
 func consumersOf(contracts []*contract.Contract) (consumers []contract.Consumer) {
 	for _, c := range slices.Backward(contracts) {
@@ -148,27 +185,4 @@ func consumersOf(contracts []*contract.Contract) (consumers []contract.Consumer)
 		}
 	}
 	return consumers
-}
-
-// fieldsOf lists the declared fields, followed by the fields that appear only in traffic.
-func fieldsOf(c *contract.Contract, seen *profile.Summary) (fields []fieldView) {
-	index := map[string]int{}
-	if c != nil {
-		c.Root.Walk(func(path string, f *contract.Field) {
-			if path != "" {
-				index[path] = len(fields)
-				fields = append(fields, fieldView{Path: path, Declared: f})
-			}
-		})
-	}
-	if seen != nil {
-		for _, p := range seen.Paths {
-			if i, declared := index[p.Path]; declared {
-				fields[i].Seen = &p
-			} else {
-				fields = append(fields, fieldView{Path: p.Path, Seen: &p})
-			}
-		}
-	}
-	return fields
 }
