@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"bytes"
 	"cmp"
 	"math/bits"
 	"slices"
@@ -24,7 +25,7 @@ type discriminator struct {
 	kindOf []kinds
 	kinds  kinds
 	// lengths holds each length that a value has.
-	lengths []int
+	lengths []valueLength
 }
 
 type pathStep struct {
@@ -55,8 +56,9 @@ func newDiscriminator(c *contract.Contract) *discriminator {
 		value, kind := scratch.scalarAt(e.Value, 0)
 		d.values.add(string(value), i)
 		d.kindOf, d.kinds = append(d.kindOf, kind), d.kinds|kind
-		if !slices.Contains(d.lengths, len(value)) {
-			d.lengths = append(d.lengths, len(value))
+		length := newValueLength(len(value))
+		if !slices.Contains(d.lengths, length) {
+			d.lengths = append(d.lengths, length)
 		}
 	}
 	return d
@@ -145,8 +147,7 @@ func (d *discriminator) guess(b []byte, r *Result) int {
 			if start < 0 || !jsonscan.Has(b, start, d.key) {
 				continue
 			}
-			value, _ := r.scalarAt(b, afterColon(b, start+len(d.key)))
-			index := d.values.find(value)
+			index := d.values.find(r.likelyValue(b, start+len(d.key)))
 			if index >= 0 {
 				r.guessFromEnd = r.guessFromEnd != (3*read > 2*last)
 				return index
@@ -154,6 +155,16 @@ func (d *discriminator) guess(b []byte, r *Result) int {
 		}
 	}
 	return -1
+}
+
+// likelyValue is scalarAt for the value whose key ends at b[i]. It takes a string in compact JSON to have no escapes.
+func (r *Result) likelyValue(b []byte, i int) []byte {
+	if i+2 < len(b) && b[i] == ':' && b[i+1] == '"' {
+		rest := b[i+2:]
+		return rest[:max(bytes.IndexByte(rest, '"'), 0)]
+	}
+	value, _ := r.scalarAt(b, afterColon(b, i))
+	return value
 }
 
 // find returns the index of a JSON record's event type, or -1. Its result means nothing if the record is malformed.

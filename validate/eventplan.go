@@ -60,6 +60,7 @@ func (p *eventPlan) Validate(payload []byte, r *Result) bool {
 		// A payload that cannot be rendered has no event type, and the walk says what is wrong with it.
 		rendered, _ := format.AppendJSON(nil, p.writer, payload, p.framed)
 		index, miss = l.field.find(rendered, r)
+		r.guessFromEnd = r.guessFromEnd && index == guess
 	case len(p.byName) == 1:
 		index = p.byName[0]
 	case p.byName != nil:

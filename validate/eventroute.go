@@ -57,7 +57,7 @@ func (route *avroRoute) guess(d *discriminator, b []byte, r *Result) int {
 		case route.next != nil:
 			route, at = route.next, avro.SkipFields(route.before, b, at)
 		case route.fromEnd && t.Kind == schema.String:
-			return d.atEnd(b)
+			return d.atEnd(b, avroPrefix)
 		case route.fromEnd:
 			return d.ofNumber(t, int64(b[len(b)-1]>>1), r)
 		case t.Kind == schema.String:
@@ -76,16 +76,30 @@ func (route *avroRoute) guess(d *discriminator, b []byte, r *Result) int {
 	return -1
 }
 
-// atEnd returns the index of the event type whose name, with its length before it, ends an Avro payload, or -1.
-func (d *discriminator) atEnd(b []byte) int {
-	for _, length := range d.lengths {
-		// This is the last byte of the length's varint.
-		want := 2 * length
-		for want >= 0x80 {
-			want >>= 7
-		}
-		start := len(b) - length
-		if start < 1 || int(b[start-1]) != want {
+// valueLength is the length of a string, with the last byte of that length as each binary format writes it.
+type valueLength struct {
+	bytes    int
+	prefixes [2]byte
+}
+
+const avroPrefix, protoPrefix = 0, 1
+
+func newValueLength(length int) valueLength {
+	return valueLength{length, [2]byte{avroPrefix: lastVarintByte(2 * uint64(length)), protoPrefix: lastVarintByte(uint64(length))}}
+}
+
+func lastVarintByte(value uint64) byte {
+	for value >= 0x80 {
+		value >>= 7
+	}
+	return byte(value)
+}
+
+// atEnd returns the index of the event type whose name, with its length before it, ends a payload, or -1.
+func (d *discriminator) atEnd(b []byte, prefix int) int {
+	for i := range d.lengths {
+		start := len(b) - d.lengths[i].bytes
+		if start < 1 || b[start-1] != d.lengths[i].prefixes[prefix] {
 			continue
 		}
 		index := d.values.find(b[start:])
@@ -134,15 +148,29 @@ func newProtoRoute(t *schema.Type, steps []pathStep) (route protoRoute) {
 }
 
 // guess takes each field's first occurrence, although a later one would replace it.
+// If the discriminator ended the last record, it looks at the end first.
 func (route protoRoute) guess(d *discriminator, b []byte, r *Result) int {
 	if len(route) == 0 {
 		return -1
+	}
+	leaf := route[len(route)-1]
+	t, end := leaf.Type, len(b)
+	switch {
+	case !r.guessFromEnd || end < 2:
+	case t.Kind == schema.String:
+		index := d.atEnd(b, protoPrefix)
+		if index >= 0 {
+			return index
+		}
+	case t.Kind == schema.Enum && b[end-2] == lastVarintByte(protowire.EncodeTag(protowire.Number(leaf.Number), protowire.VarintType)):
+		return d.ofNumber(t, int64(b[end-1]), r)
 	}
 	var bits uint64
 	for _, f := range route {
 		b, bits = firstProtoField(b, f.Number)
 	}
-	t := route[len(route)-1].Type
+	// The payload is clipped, so a value without spare capacity ends it.
+	r.guessFromEnd = len(b) == cap(b)
 	switch {
 	case t.Kind == schema.String:
 		return d.values.find(b)

@@ -80,6 +80,9 @@ func (v *Validator) ValidateEncoded(rec *Record, e Encoding, r *Result) bool {
 	r.hasParts, r.recordKey, r.headers = false, nil, nil
 	inValue := r.Violations
 	for _, violation := range found {
+		if r.concernsNoRow() && fieldpath.Within(violation.Field, fieldpath.RecordKey) {
+			continue
+		}
 		// A header that names the event type may be declared too, and has one violation all the same.
 		if !r.full() && !slices.ContainsFunc(inValue, func(other Violation) bool { return other.Field == violation.Field }) {
 			r.Violations = append(r.Violations, violation)

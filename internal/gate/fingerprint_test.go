@@ -21,7 +21,7 @@ func TestEveryPolicyKeyIsInTheFingerprintOrCannotAffectAnAction(t *testing.T) {
 	}
 	base := rulesOf(t, contract.Policy{}, v1)
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[config.Effective]()) {
-		if field.Anonymous || slices.Contains(noEffect, field.Name) {
+		if field.Anonymous || !field.IsExported() || slices.Contains(noEffect, field.Name) {
 			continue
 		}
 		edited := *base

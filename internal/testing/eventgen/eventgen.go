@@ -14,7 +14,7 @@ import (
 // Names holds the event types. Each has all the fields of an order.
 var Names = strings.Fields("placed paid packed shipped delivered cancelled refunded returned amended held released split merged invoiced archived")
 
-// Contracts returns the text of two contracts for Records: one without event types, and one with them.
+// Contracts returns the text of two contracts for Records: one with an enum in place of event types, and one with them.
 // last puts the field `type` after the other fields, and not before them.
 func Contracts(last bool) (plain, byEvent string) {
 	head, rest, _ := strings.Cut(orders.Contract, "fields:\n")
@@ -24,7 +24,8 @@ func Contracts(last bool) (plain, byEvent string) {
 	} else {
 		fields = "  type: string\n" + fields
 	}
-	plain = head + "fields:\n" + fields + "freshness:" + tail
+	enum := "  type: {type: string, enum: [" + strings.Join(Names, ", ") + "]}\n"
+	plain = head + "fields:\n" + strings.Replace(fields, "  type: string\n", enum, 1) + "freshness:" + tail
 	byEvent = head + "event_type: {field: type}\nevents:\n"
 	for _, name := range Names {
 		byEvent += fmt.Sprintf("  %s:\n    fields:\n    %s\n", name, strings.ReplaceAll(fields, "\n", "\n    "))
