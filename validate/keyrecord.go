@@ -44,8 +44,18 @@ func (v *Validator) ValidateRecord(rec Record, r *Result) bool {
 func (v *Validator) ReadsParts() bool { return v.parts != nil }
 
 // RulesNeedingParts returns the sorted names of the rules that read a record's key or headers. Validate skips them.
-func (v *Validator) RulesNeedingParts() []string {
-	return nil
+func (v *Validator) RulesNeedingParts() (names []string) {
+	switch l := v.layer.(type) {
+	case *envelopeLayer:
+		return l.row.RulesNeedingParts()
+	case *eventLayer:
+		for _, one := range l.validators {
+			names = append(names, one.rulesNeedingParts()...)
+		}
+	default:
+		names = v.rulesNeedingParts()
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // Encoding is what a record's schema ids say about its key and its value.
@@ -66,6 +76,7 @@ func (v *Validator) ValidateEncoded(rec *Record, e Encoding, r *Result) bool {
 	if v.parts != nil {
 		r.hasParts, r.headers = true, rec.Headers
 		found = v.parts.check(rec, &e, r)
+		r.withoutRules = len(found) > 0
 	}
 	switch {
 	case rec.Value == nil:
@@ -77,7 +88,7 @@ func (v *Validator) ValidateEncoded(rec *Record, e Encoding, r *Result) bool {
 	default:
 		v.Validate(rec.Value, r)
 	}
-	r.hasParts, r.recordKey, r.headers = false, nil, nil
+	r.hasParts, r.withoutRules, r.recordKey, r.headers = false, false, nil, nil
 	inValue := r.Violations
 	for _, violation := range found {
 		if r.concernsNoRow() && fieldpath.Within(violation.Field, fieldpath.RecordKey) {
@@ -189,7 +200,7 @@ func (r *Result) checkText(n *node, text []byte) {
 		r.typedBytes(&check, text)
 	case !utf8.Valid(text):
 		r.wrongType(n, "bytes that are not UTF-8")
-	case n.unchecked&kindString != 0 && n.field.NullValues == nil:
+	case n.unchecked&kindString != 0:
 	case n.types&contract.TypeString == 0 && spellsValue(n, text):
 		r.value(n, text, 0, n.depth)
 	default:

@@ -55,9 +55,6 @@ func (v Version) ForbidsNullIn(event, path string) bool {
 	return slices.ContainsFunc(v.events, func(e eventRules) bool { return e.name == event && slices.Contains(e.forbiddenPaths(), path) })
 }
 
-// ForbidNulls is ForbidNullsIn for the records without an event type.
-func (v Version) ForbidNulls(paths []string) Version { return v.ForbidNullsIn("", paths) }
-
 // ForbidsNull is ForbidsNullIn for the records without an event type.
 func (v Version) ForbidsNull(path string) bool { return v.ForbidsNullIn("", path) }
 

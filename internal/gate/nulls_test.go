@@ -20,7 +20,7 @@ fields:
 
 func inBreach(t *testing.T, paths ...string) *gate.Rules {
 	rules := rulesOf(t, contract.Policy{}, sparse)
-	rules.Versions[0] = rules.Versions[0].ForbidNulls(paths)
+	rules.Versions[0] = rules.Versions[0].ForbidNullsIn("", paths)
 	return rules
 }
 

@@ -47,7 +47,7 @@ func TestDescribedRulesGiveTheSameVerdicts(t *testing.T) {
 		"on_stale":        {policy: contract.Policy{OnStale: contract.ReactionEnforce}},
 		"default_version": {policy: contract.Policy{DefaultVersion: &contract.Version{Major: 2}}},
 		"no contract":     {edit: func(r *gate.Rules) { r.Versions = nil }},
-		"a null breach":   {edit: func(r *gate.Rules) { r.Versions[0] = r.Versions[0].ForbidNulls([]string{"note"}) }},
+		"a null breach":   {edit: func(r *gate.Rules) { r.Versions[0] = r.Versions[0].ForbidNullsIn("", []string{"note"}) }},
 		"a pause": {edit: func(r *gate.Rules) {
 			r.Pauses = map[string]validate.Violation{"paused": gate.Paused("paused", "drift")}
 		}},
