@@ -80,9 +80,7 @@ func TestOneBugOnThirtyTenantsIsOnePageAndOneReplay(t *testing.T) {
 	for repaired := 0; repaired < 60; {
 		consumer.PollFetches(e.Context()).EachRecord(func(r *kgo.Record) { repaired += strings.Count(string(r.Value), badOrder) })
 	}
-	if page := e.ask("incidents?all=true", ""); strings.Contains(page, `"id":2`) {
-		t.Errorf("there is a second incident: %.2000s", page)
-	}
+	e.awaitPages("opened")
 }
 
 func TestAFailureOnOneTenantDoesNotStopTheReplayOfTheOthers(t *testing.T) {
