@@ -31,14 +31,21 @@ func (g *Gate) beginProfile(header []byte) {
 			key.Version = p.versionName
 		}
 	}
-	p.sampler.Begin(g.Profiles, &g.tally.Sample, key, len(header) == 0 && !g.hadWriter, g.now)
+	source := profile.Source{Key: key, Unversioned: len(header) == 0 && !g.hadWriter}
+	if g.version != nil {
+		source.Contract = g.version.Contract
+	}
+	p.sampler.Begin(g.Profiles, &g.tally.Sample, source, g.now)
 }
 
 // profile offers the record that has just been judged to the sampler.
 func (g *Gate) profile(rec *Record) {
 	sampler, w := &g.profiling.sampler, &g.written
+	sampler.Select(g.event.index, rec.Headers)
 	switch {
 	case rec.Value == nil:
+	case g.version != nil && g.version.Contract.Envelope != "":
+		g.profileRow(rec)
 	case w.pending && !json.Valid(w.payload): // Without its schema, a binary record would be taken for garbage.
 	case w.writer != nil && (g.version == nil || w.fault != nil):
 		sampler.AddWritten(w.writer, w.payload, w.framed, rec.Timestamp, 0)
@@ -54,5 +61,17 @@ func (g *Gate) profile(rec *Record) {
 		sampler.Count()
 	default:
 		sampler.Add(confluent.Payload(rec.Value), rec.Timestamp, g.result.Shape())
+	}
+}
+
+// profileRow offers the row in a record's envelope. A delete has none, so it counts only as an arrival.
+func (g *Gate) profileRow(rec *Record) {
+	sampler, w := &g.profiling.sampler, &g.written
+	switch {
+	case w.pending:
+	case w.fault != nil || !g.result.HasEnvelope():
+		sampler.AddRow(nil, nil, false, rec.Timestamp, 0)
+	case g.result.Row() != nil:
+		sampler.AddRow(w.writer, g.result.Row(), g.result.Wrapped(), rec.Timestamp, g.result.Shape())
 	}
 }

@@ -77,14 +77,19 @@ func (n *Node) FoldAmbiguousKeys() (folded bool) {
 
 // MapValues returns a new node that describes the values under all of n's keys. n must describe maps.
 func (n *Node) MapValues() *Node {
-	values := &Node{}
-	for _, member := range append(slices.Clip(n.Fields), n.Values) {
-		if member != nil {
-			values.merge(member)
+	return Combine("", append(slices.Clip(n.Fields), n.Values))
+}
+
+// Combine returns a new node that describes the values of all the nodes, of which any may be nil.
+func Combine(name string, nodes []*Node) *Node {
+	combined := &Node{Name: name}
+	for _, n := range nodes {
+		if n != nil {
+			combined.merge(n)
 		}
 	}
-	values.each((*Node).collapse)
-	return values
+	combined.each((*Node).collapse)
+	return combined
 }
 
 // collapse raises n.Churn if n has many rare keys, and folds the rare fields that the level covers.
@@ -112,10 +117,12 @@ func (n *Node) collapse() {
 }
 
 // enforceLimits folds the keys that are data, and trims the profile to maxPaths and maxFields.
-func (p *Profile) enforceLimits() {
+func (p *Profile) enforceLimits() { p.trim(maxPaths) }
+
+func (p *Profile) trim(limit int) {
 	p.paths = 1
 	p.Root.each(func(n *Node) {
-		room := max(maxPaths-p.paths, 0)
+		room := max(limit-p.paths, 0)
 		if n.Deep || room == 0 && n.children() > 0 {
 			n.Deep, n.Fields, n.Items, n.Values = true, nil, nil, nil
 			return

@@ -13,7 +13,7 @@ import (
 func send(c *profile.Collector, producer string, now time.Time, unread int, values ...string) {
 	var batch profile.Batch
 	var sampler profile.Sampler
-	sampler.Begin(c, &batch, profile.Key{Topic: "t", Version: "1", Producer: producer}, false, now)
+	sampler.Begin(c, &batch, profile.Source{Key: profile.Key{Topic: "t", Version: "1", Producer: producer}}, now)
 	for range unread {
 		sampler.Count()
 	}

@@ -9,51 +9,11 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/format/jsonscan"
-	"contractgateway/internal/format/schema"
+	"contractgateway/internal/format/connect"
 	"contractgateway/validate"
 )
 
-// Record is one record to be profiled. It is never a tombstone.
-type Record struct {
-	Value []byte
-	// Writer is the record's writer schema, or nil. With one, Value is the payload after any framing, and Framed says
-	// that the record had Confluent's framing.
-	Writer *schema.Schema
-	Framed bool
-	// Timestamp is the record's Kafka timestamp. Both times are zero for a record from a file.
-	Arrival, Timestamp time.Time
-	// Unversioned is true if the record had no contract-version header.
-	Unversioned bool
-}
-
-// Add examines a record in full, and adds it to the profile. It keeps no reference to the record.
-func (p *Profile) Add(record Record) {
-	p.Records++
-	if record.Unversioned {
-		p.Unversioned++
-	}
-	if !record.Arrival.IsZero() {
-		p.Arrivals.add(record.Arrival, maxArrivals)
-	}
-	if record.Writer != nil {
-		p.countWriter(record.Writer, 1, record.Arrival)
-		record.Value = render(nil, record.Writer, record.Value, record.Framed)
-	}
-	e := examiners.Get().(*examiner)
-	defer examiners.Put(e)
-	e.examine(p, record, 1)
-}
-
-// anyJSON accepts every record that at least one possible contract would accept.
-var anyJSON = func() *validate.Validator {
-	v, err := validate.Compile(&contract.Contract{Root: &contract.Field{Types: contract.TypeAny, Nullable: true}}, validate.Options{})
-	if err != nil {
-		panic(err)
-	}
-	return v
-}()
-
-// examiner adds a record's values to a profile. It assumes valid JSON, so anyJSON must check the record first.
+// examiner adds a record's values to a profile.
 type examiner struct {
 	profile *Profile
 	arrival time.Time
@@ -63,26 +23,26 @@ type examiner struct {
 	grew   bool
 	text   []byte
 	result validate.Result
+
+	// scalars and parts are the possible discriminators of the record at hand, and the profiles of its types.
+	scalars []scalar
+	parts   []typedPart
+	// alone describes only the record at hand. It and rows are nil until they are needed.
+	alone *Profile
+	rows  *rowReader
 }
 
-var examiners = sync.Pool{New: func() any { return new(examiner) }}
-
-func (e *examiner) examine(p *Profile, record Record, weight int64) {
-	p.Examined++
-	if !record.Arrival.IsZero() && !record.Timestamp.IsZero() {
-		p.Lag.add(record.Arrival.Sub(record.Timestamp), weight)
-	}
-	b := slices.Clip(record.Value)
-	if !anyJSON.Validate(b, &e.result) {
-		p.Unreadable += weight
-		return
-	}
+// describe adds a record's values to p.Root. It assumes valid JSON, so anyJSON must check the record first.
+func (e *examiner) describe(p *Profile, r *sample) {
 	if p.paths == 0 {
 		p.enforceLimits()
 	}
-	e.profile, e.arrival, e.weight, e.grew = p, record.Arrival, weight, false
-	e.value(&p.Root, b, 0, 0)
+	e.profile, e.arrival, e.weight, e.grew = p, r.arrival, r.weight, false
+	e.value(&p.Root, r.value, 0, 0)
 	e.profile = nil
+	if r.columns != nil {
+		p.Root.addColumns(r.columns)
+	}
 	if e.grew {
 		p.enforceLimits()
 	}
@@ -128,25 +88,6 @@ func (e *examiner) string(b []byte, i int) (text []byte, end int) {
 	return e.text, end
 }
 
-// skip returns the index just after the JSON object or array at b[i].
-func skip(b []byte, i int) int {
-	for open := 0; ; {
-		switch b[i] {
-		case '"':
-			i, _, _ = jsonscan.String(b, i)
-			continue
-		case '{', '[':
-			open++
-		case '}', ']':
-			open--
-		}
-		i++
-		if open == 0 {
-			return i
-		}
-	}
-}
-
 // enters reports whether the limits allow profiling the contents of an object or array at n. If not, it sets n.Deep.
 func (e *examiner) enters(n *Node, depth int) bool {
 	n.Deep = n.Deep || depth == MaxDepth || n.children() == 0 && e.profile.paths >= maxPaths
@@ -163,7 +104,7 @@ func (e *examiner) element(n **Node) *Node {
 
 func (e *examiner) array(n *Node, b []byte, i, depth int) int {
 	if !e.enters(n, depth) {
-		return skip(b, i)
+		return valueEnd(b, i)
 	}
 	for i = jsonscan.Space(b, i+1); b[i] != ']'; {
 		i = e.value(e.element(&n.Items), b, i, depth+1)
@@ -176,7 +117,7 @@ func (e *examiner) array(n *Node, b []byte, i, depth int) int {
 
 func (e *examiner) object(n *Node, b []byte, i, depth int) int {
 	if !e.enters(n, depth) {
-		return skip(b, i)
+		return valueEnd(b, i)
 	}
 	next, ordered := 0, true
 	for i = jsonscan.Space(b, i+1); b[i] != '}'; {
@@ -224,6 +165,9 @@ func (e *examiner) field(n *Node, key []byte, next int) int {
 func (e *examiner) addText(n *Node, text []byte) {
 	var t jsonscan.Timestamp
 	switch {
+	case string(text) == connect.Placeholder && e.profile.Envelope == contract.EnvelopeDebezium:
+		n.Counts.Unavailable += e.weight
+		return
 	case jsonscan.IsUUID(text):
 		n.Counts.UUID += e.weight
 	case jsonscan.IsDate(text):

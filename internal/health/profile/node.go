@@ -27,6 +27,8 @@ type Counts struct {
 	String  int64 `json:"string,omitzero"`
 	Object  int64 `json:"object,omitzero"`
 	Array   int64 `json:"array,omitzero"`
+	// Unavailable counts Debezium's placeholders, each of which stands for a value of an unknown kind.
+	Unavailable int64 `json:"unavailable,omitzero"`
 }
 
 // Numeric counts the numbers of every kind.
@@ -38,7 +40,9 @@ func (c *Counts) Textual() int64 {
 }
 
 // Present counts the values other than null.
-func (c *Counts) Present() int64 { return c.Boolean + c.Numeric() + c.Textual() + c.Object + c.Array }
+func (c *Counts) Present() int64 {
+return c.Boolean + c.Numeric() + c.Textual() + c.Object + c.Array + c.Unavailable
+}
 
 // Written counts all values, including explicit nulls.
 func (c *Counts) Written() int64 { return c.Present() + c.Null }
@@ -73,7 +77,7 @@ func (c *Counts) merge(o *Counts) {
 	*c = Counts{
 		c.Null + o.Null, c.Boolean + o.Boolean, c.Int32 + o.Int32, c.Int64 + o.Int64, c.Integer + o.Integer, c.Number + o.Number,
 		c.UUID + o.UUID, c.Date + o.Date, c.Timestamp + o.Timestamp, c.Local + o.Local, c.ISO8601 + o.ISO8601, c.String + o.String,
-		c.Object + o.Object, c.Array + o.Array,
+		c.Object + o.Object, c.Array + o.Array, c.Unavailable + o.Unavailable,
 	}
 }
 
@@ -82,6 +86,9 @@ type Node struct {
 	// Name is the field's key. It is empty for the root, for an array's items and for a map's values.
 	Name   string `json:"name,omitzero"`
 	Counts Counts `json:"counts"`
+
+	// Column is nil unless the values are in a row whose types a schema gives, and the topic has no contract.
+	Column *Column `json:"column,omitzero"`
 
 	Numbers *Histogram `json:"numbers,omitzero"`
 	// Times describes timestamp strings, and numbers that could be Unix times.
@@ -115,6 +122,20 @@ func (n *Node) Field(name string) *Node {
 		return n.Fields[at]
 	}
 	return nil
+}
+
+// Lookup returns the field at a path of keys, or nil.
+func (n *Node) Lookup(path string) *Node {
+	keys := keysOf(path)
+	if keys == nil {
+		return nil
+	}
+	for _, key := range keys {
+		if n != nil {
+			n = n.Field(key)
+		}
+	}
+	return n
 }
 
 func (n *Node) index(name string) int {
@@ -166,6 +187,9 @@ func (n *Node) merge(o *Node) {
 	n.mergeMembers(o)
 	n.Counts.merge(&o.Counts)
 	n.Deep = n.Deep || o.Deep
+	if o.Column != nil {
+		n.addColumn(*o.Column)
+	}
 	if o.Numbers != nil {
 		ensure(&n.Numbers).merge(o.Numbers)
 	}

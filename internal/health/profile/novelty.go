@@ -55,7 +55,9 @@ func (n *Node) strictestField(parent *Node) *contract.Field {
 	if f.TimeFormat == contract.TimeRFC3339 && len(n.Times.Offsets) == 1 {
 		f.Zone = n.OffsetNames()[0]
 	}
-	if f.Types == contract.TypeString && !n.Varied {
+	if n.Counts.Unavailable > 0 {
+		f.Types |= contract.TypeString
+	} else if f.Types == contract.TypeString && !n.Varied {
 		for _, token := range n.Tokens {
 			f.Enum = append(f.Enum, json.RawMessage(`"`+token.Text+`"`))
 		}

@@ -11,7 +11,7 @@ import (
 func commitOne(c *Collector, topic string, now time.Time) {
 	var sampler Sampler
 	var batch Batch
-	sampler.Begin(c, &batch, Key{Topic: topic}, false, now)
+	sampler.Begin(c, &batch, Source{Key: Key{Topic: topic}}, now)
 	sampler.Add([]byte(`{"a":1}`), -1, 0)
 	c.Commit(&batch, now)
 }
@@ -26,7 +26,7 @@ func TestAPanicCostsOneProfileAndHoldsNoLock(t *testing.T) {
 			c := &Collector{}
 			commitOne(c, "broken", now)
 			broken := c.states[Key{Topic: "broken"}]
-			broken.known.Root.Fields, broken.stale = []*Node{nil}, true // Building the next novelty filter panics.
+			broken.events[0].known.Root.Fields, broken.events[0].stale = []*Node{nil}, true // Building the next novelty filter panics.
 
 			trigger(c)
 			if err := c.TakeFailure(); !errors.Is(err, panics.ErrPanic) || c.TakeFailure() != nil {

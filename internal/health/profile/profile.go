@@ -43,7 +43,7 @@ type Window struct {
 // Records and Unversioned are exact. The other counts are estimates if the records were sampled, but sampling never
 // misses the first occurrence of a path or a type.
 type Profile struct {
-	// Records counts the records other than tombstones.
+	// Records counts the records other than tombstones and change events without a row, such as deletes.
 	Records int64 `json:"records"`
 	// Unversioned counts the records without a contract-version header.
 	Unversioned int64 `json:"unversioned,omitzero"`
@@ -53,33 +53,70 @@ type Profile struct {
 	Unreadable int64 `json:"unreadable,omitzero"`
 	// Skipped counts the records that were not profiled because a memory limit was reached.
 	Skipped int64 `json:"skipped,omitzero"`
-	// Arrivals holds the arrival times of the records, including tombstones. It is empty for records from a file.
+	// Arrivals holds the arrival times of the records, including those. It is empty for records from a file.
 	Arrivals Spans `json:"arrivals,omitzero"`
 	// Lag is the time from each record's Kafka timestamp to its arrival.
 	Lag Lags `json:"lag,omitzero"`
 	// Root describes the records that could be read.
 	Root Node `json:"root"`
-	// Envelope is the wrapper that was taken off the records, so that Root describes their rows.
+	// Envelope is the wrapper that was taken off the records, so that Root describes their rows. Wrapped says that
+	// some of them were in Connect's wrapper, which holds their schema.
 	Envelope contract.Envelope `json:"envelope,omitempty"`
+	Wrapped  bool              `json:"wrapped,omitempty"`
+	// Aside describes the records whose envelope is not Envelope. No other field counts them, except Arrivals.
+	Aside *Profile `json:"aside,omitzero"`
 	// Events holds a profile for each event type, by its name, and EventType says what tells them apart. Both are
-	// empty unless the contract has event types, or the records were found to have them.
+	// empty unless the contract has event types, or the records show that they have them. Events is a view of the best
+	// of Splits, so do not set it.
 	EventType contract.EventType  `json:"event_type,omitzero"`
-	Events    map[string]*Profile `json:"events,omitempty"`
-	// Writers lists the records' writer schemas, in the order of their first records.
+	Events    map[string]*Profile `json:"-"`
+	// Splits holds each way in which the records might be told apart, and Searched counts the readable records that
+	// were looked at for that.
+	Splits   []*Split `json:"splits,omitempty"`
+	Searched int64    `json:"searched,omitzero"`
+	// Writers lists the records' writer schemas, in the order of their first records. With an envelope, they are the
+	// schemas of the whole records.
 	Writers []Writer `json:"writers,omitzero"`
 
-	// paths is the number of nodes, or zero if they must be counted again.
-	paths int
+	// paths is the number of nodes in Root, or zero if they must be counted again. splitPaths is about that in Splits.
+	paths, splitPaths int
+	// admitsNone says that no further field is tried as a discriminator.
+	admitsNone bool
 }
 
-// Merge adds other's records to p, and keeps no reference to other.
+// Merge adds other's records to p, and keeps no reference to other. It decides again whether the records have event types.
 func (p *Profile) Merge(other *Profile) {
+	p.merge(other)
+	p.review()
+}
+
+func (p *Profile) merge(other *Profile) {
+	p.Arrivals.Merge(&other.Arrivals)
+	switch {
+	case p.Envelope == other.Envelope || other.isEmpty():
+		p.mergeAlike(other)
+	case p.isEmpty():
+		p.Envelope = other.Envelope
+		p.mergeAlike(other)
+	default:
+		alone := *other
+		alone.Aside = nil
+		p.setAside(func(aside *Profile) { aside.Merge(&alone) })
+	}
+	if other.Aside != nil {
+		p.merge(other.Aside)
+	}
+}
+
+// mergeAlike merges records that have the same envelope.
+func (p *Profile) mergeAlike(other *Profile) {
+	p.mergeSplits(other)
 	p.Records += other.Records
 	p.Unversioned += other.Unversioned
 	p.Examined += other.Examined
 	p.Unreadable += other.Unreadable
 	p.Skipped += other.Skipped
-	p.Arrivals.Merge(&other.Arrivals)
+	p.Wrapped = p.Wrapped || other.Wrapped
 	p.Lag.merge(other.Lag)
 	p.Root.merge(&other.Root)
 	for _, w := range other.Writers {

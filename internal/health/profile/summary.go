@@ -19,6 +19,10 @@ type Summary struct {
 	// LongestGap is the longest time between two records, in seconds.
 	LongestGap float64       `json:"longest_gap_seconds"`
 	Paths      []PathSummary `json:"paths"`
+	// Envelope is the wrapper around the rows that Paths describes.
+	Envelope string `json:"envelope,omitzero"`
+	// Events summarises each event type apart, by its name.
+	Events map[string]Summary `json:"events,omitzero"`
 }
 
 // PathSummary describes the values at one path.
@@ -50,6 +54,13 @@ func (w Window) Summary() Summary {
 		Version: w.Version, Producer: w.Producer, Fingerprint: p.Fingerprint(),
 		Records: p.Records, Examined: p.Examined, Unreadable: p.Unreadable,
 		First: p.Arrivals.First(), Last: p.Arrivals.Last(), LongestGap: p.Arrivals.LongestGap().Seconds(), Paths: []PathSummary{},
+	}
+	s.Envelope = string(p.Envelope)
+	if len(p.Events) > 0 {
+		s.Events = map[string]Summary{}
+	}
+	for name, event := range p.Events {
+		s.Events[name] = Window{w.Key, event}.Summary()
 	}
 	p.Root.Walk(func(path string, n, parent *Node) {
 		if parent == nil {

@@ -69,6 +69,15 @@ func (w Writer) Parse() (*schema.Schema, error) {
 	return nil, fmt.Errorf("it has no message %s", w.Message)
 }
 
+// EachWriter calls visit for the writer schemas of p, and for those of each profile inside it.
+func (p *Profile) EachWriter(visit func(*Writer)) {
+	p.eachPart(func(part *Profile) {
+		for i := range part.Writers {
+			visit(&part.Writers[i])
+		}
+	})
+}
+
 func (p *Profile) writerIndex(fingerprint string) int {
 	return slices.IndexFunc(p.Writers, func(w Writer) bool { return w.Fingerprint == fingerprint })
 }

@@ -30,7 +30,7 @@ func TestSampledBinaryRecordsHaveExactSchemaCountsAndFairNullRates(t *testing.T)
 		now := start
 		for i := range batches {
 			now = start.Add(time.Duration(i) * 100 * time.Millisecond)
-			s.Begin(&c, &b, key, false, now)
+			s.Begin(&c, &b, Source{Key: key}, now)
 			s.random.Seed(uint64(i), 1)
 			for n := range size {
 				s.AddWritten(common, payloads[min(n%4, 1)], true, -1, shapes[min(n%4, 1)])
@@ -49,8 +49,9 @@ func TestSampledBinaryRecordsHaveExactSchemaCountsAndFairNullRates(t *testing.T)
 		if rate := float64(a.Null) / float64(a.Written()); math.Abs(rate-0.25) > 0.02 || p.Examined > p.Records/4 {
 			t.Errorf("the null rate is %.3f, from %d of %d records", rate, p.Examined, p.Records)
 		}
-		s.Begin(&c, &b, key, false, now)
-		s.skip = math.MaxUint64
+		s.Begin(&c, &b, Source{Key: key}, now)
+		s.AddWritten(common, payloads[1], true, -1, shapes[1])
+		b.events[len(b.events)-1].skip, b.copies = math.MaxUint64, nil
 		if allocations := testing.AllocsPerRun(100, func() { s.AddWritten(common, payloads[1], true, -1, shapes[1]) }); allocations > 0 || len(b.copies) > 1 {
 			t.Errorf("records that are not sampled cost %v allocations and %d copies", allocations, len(b.copies))
 		}

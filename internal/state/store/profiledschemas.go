@@ -12,25 +12,31 @@ import (
 
 const (
 	// maxProfiledSchemas limits the schemas that are kept for one topic's profiles. The longest unused one makes room.
-	maxProfiledSchemas = 64
+	maxProfiledSchemas = 128
 	// schemaUseEvery is how often the use of a schema is noted, which saves rewriting its row at every flush.
 	schemaUseEvery = time.Hour
 )
 
-// storeSources stores the text of a window's writer schemas, and returns a copy of its profile without that text.
-func (q Queries) storeSources(ctx context.Context, w profile.Window, now time.Time) (*profile.Profile, error) {
-	bare := *w.Profile
-	bare.Writers = slices.Clone(bare.Writers)
-	for i, writer := range bare.Writers {
-		if writer.Source == nil {
-			continue
+// storeSources stores the text of a window's writer schemas, and returns its profile without that text. It does not change w.
+func (q Queries) storeSources(ctx context.Context, w profile.Window, now time.Time) (bare *profile.Profile, err error) {
+	var writers []profile.Writer
+	w.Profile.EachWriter(func(writer *profile.Writer) {
+		if writer.Source != nil && !slices.ContainsFunc(writers, func(known profile.Writer) bool { return known.Fingerprint == writer.Fingerprint }) {
+			writers = append(writers, *writer)
 		}
-		bare.Writers[i].Source = nil
+	})
+	if len(writers) == 0 {
+		return w.Profile, nil
+	}
+	for _, writer := range writers {
 		if err := q.storeSource(ctx, w.Topic, writer, now); err != nil {
 			return nil, err
 		}
 	}
-	return &bare, nil
+	bare = &profile.Profile{}
+	bare.Merge(w.Profile)
+	bare.EachWriter(func(writer *profile.Writer) { writer.Source = nil })
+	return bare, nil
 }
 
 func (q Queries) storeSource(ctx context.Context, topic string, w profile.Writer, now time.Time) error {
@@ -63,15 +69,12 @@ func (q Queries) ProfiledSchema(ctx context.Context, topic, fingerprint string) 
 func (q Queries) loadSources(ctx context.Context, windows []profile.Window) (err error) {
 	sources := map[string]*schema.Source{}
 	for _, w := range windows {
-		for i, writer := range w.Profile.Writers {
-			if sources[writer.Fingerprint] == nil {
+		w.Profile.EachWriter(func(writer *profile.Writer) {
+			if err == nil && sources[writer.Fingerprint] == nil {
 				sources[writer.Fingerprint], err = q.ProfiledSchema(ctx, w.Topic, writer.Fingerprint)
 			}
-			if err != nil {
-				return err
-			}
-			w.Profile.Writers[i].Source = sources[writer.Fingerprint]
-		}
+			writer.Source = sources[writer.Fingerprint]
+		})
 	}
-	return nil
+	return err
 }
