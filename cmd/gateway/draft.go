@@ -17,9 +17,9 @@ import (
 
 // draftOptions holds the flags of `gateway draft`.
 type draftOptions struct {
-	name, live, owner, version, out string
-	all, withValues                 bool
-	kafka                           *topicInput
+	name, live, owner, version, out, eventType string
+	all, withValues                            bool
+	kafka                                      *topicInput
 }
 
 func newDraftCommand() *cobra.Command {
@@ -32,6 +32,8 @@ func newDraftCommand() *cobra.Command {
 			"A file holds JSON Lines, a JSON array or pretty-printed records, or is an Avro container\n" +
 			"file. Without a file, or for -, standard input is read. For a topic in Avro or Protobuf,\n" +
 			"name its Schema Registry with --schema-registry or --config.\n\n" +
+			"The draft has event types if the records show them, and describes only the row of a\n" +
+			"Debezium change event or of Kafka Connect's wrapper.\n\n" +
 			"The exit status is 1 if a draft would reject some of the records that it was made from.\n" +
 			"That happens if some of them are not well-formed JSON.",
 		Example: "  gateway draft --name orders --owner payments orders.jsonl > orders.yaml\n" +
@@ -46,6 +48,7 @@ func newDraftCommand() *cobra.Command {
 	flags.StringVar(&o.owner, "owner", "", "the `NAME` of the owner, in place of the one from gateway.yaml")
 	flags.StringVar(&o.version, "version", "", "the `VERSION` of the records in files, or the one to print if a topic has several")
 	flags.BoolVar(&o.withValues, "with-values", false, "quote enums and ranges from the records in comments; check them before you commit the draft")
+	flags.StringVar(&o.eventType, "event-type", "", "the `DISCRIMINATOR` of the event types: a field's path, header:NAME, schema_name, or none (default: find it)")
 	o.kafka = addTopicFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("live", "all", "topic")
 	cmd.MarkFlagsMutuallyExclusive("live", "all", "name")
@@ -61,10 +64,15 @@ func (o *draftOptions) check(cmd *cobra.Command, files []string) error {
 		}
 		o.version = version.String()
 	}
+	if _, err := draft.ParseEventType(o.eventType); err != nil {
+		return usageError(cmd, fmt.Errorf("--event-type: %w", err))
+	}
 	live := o.live != "" || o.all
 	switch {
 	case live && len(files) > 0:
 		return usageError(cmd, errors.New("a live draft takes no files"))
+	case o.all && o.eventType != "" && o.eventType != draft.NoEvents:
+		return usageError(cmd, errors.New("with --all, --event-type can only be none; name a topic's discriminator with --live"))
 	case o.all && o.out == "":
 		return usageError(cmd, errors.New("--all needs --out DIR"))
 	case !live && o.name == "" && o.kafka.topic == "":
@@ -105,14 +113,18 @@ func (o *draftOptions) drafts(cmd *cobra.Command, files []string) (drafts []draf
 	case o.all:
 		return o.fromAllTraffic(cmd)
 	}
-	live, err := call(cmd, api.GetDrafts, api.DraftsRequest{Topic: o.live, Owner: o.owner, WithValues: o.withValues})
+	live, err := call(cmd, api.GetDrafts, o.request(o.live))
 	for _, d := range live.Drafts {
 		drafts = append(drafts, d.Draft)
 	}
 	return drafts, err
 }
 
-// fromAllTraffic drafts every profiled topic that has no contract. If a topic has a contract and its
+func (o *draftOptions) request(topic string) api.DraftsRequest {
+	return api.DraftsRequest{Topic: topic, Owner: o.owner, WithValues: o.withValues, EventType: o.eventType}
+}
+
+// fromAllTraffic drafts every profiled topic that has no contract, of its own or of a family. If a topic has one and its
 // records name another version, it only warns. That version may be a producer's mistake, and
 // applying a draft of it could replace the topic's owner and policy.
 func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []draft.Draft, err error) {
@@ -129,15 +141,16 @@ func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []draft.Draft,
 		versions[r.Topic] = append(versions[r.Topic], r.Version.String())
 	}
 	for _, topic := range profiled.Topics {
-		live, err := call(cmd, api.GetDrafts, api.DraftsRequest{Topic: topic, Owner: o.owner, WithValues: o.withValues})
+		live, err := call(cmd, api.GetDrafts, o.request(topic))
 		if err != nil {
 			return nil, err
 		}
+		known := slices.Concat(versions[topic], versions[live.Family])
 		for _, d := range live.Drafts {
 			switch {
-			case len(versions[topic]) == 0:
+			case len(known) == 0 && live.Family == "":
 				drafts = append(drafts, d.Draft)
-			case !slices.Contains(versions[topic], d.Version):
+			case !slices.Contains(known, d.Version):
 				cmd.PrintErrf("warning: %[1]s has a contract, but none for version %[2]s (%[3]s); "+
 					"if that version is meant, see `gateway draft --live %[1]s --version %[2]s`\n", printable(topic), printable(d.Version), text.Count(d.Records, "record"))
 			}

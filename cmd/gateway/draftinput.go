@@ -30,7 +30,7 @@ func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]draft.Dr
 	if err := checkDraftNames(o.name, owner); err != nil {
 		return nil, err
 	}
-	p := &profile.Profile{}
+	p := o.newProfile()
 	err := readFiles(cmd, files, nil, func(file string, source io.Reader) error { return profileFile(file, source, p) })
 	if err != nil {
 		return nil, err
@@ -38,7 +38,17 @@ func (o *draftOptions) fromFiles(cmd *cobra.Command, files []string) ([]draft.Dr
 	if p.Records == 0 {
 		return nil, hint.With(draft.ErrNoRecords, recordFormats+", or an Avro container file")
 	}
-	return draft.FromWindows([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, draft.Options{Owner: owner, WithValues: o.withValues})
+	return draft.FromWindows([]profile.Window{{Key: profile.Key{Topic: o.name, Version: o.version}, Profile: p}}, o.forOwner(owner))
+}
+
+// newProfile returns an empty profile that follows --event-type.
+func (o *draftOptions) newProfile() *profile.Profile {
+	by, _ := draft.ParseEventType(o.eventType) // The method check has refused a bad value.
+	return profile.SplitOn(by)
+}
+
+func (o *draftOptions) forOwner(owner string) draft.Options {
+	return draft.Options{Owner: owner, WithValues: o.withValues, EventType: o.eventType}
 }
 
 func (o *draftOptions) ownerOf(topic string) string {
@@ -96,7 +106,7 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 			if len(byVersion) == maxDraftVersions {
 				return hint.With(fmt.Errorf("the records name more than %d versions", maxDraftVersions), "read fewer, with --since or --last")
 			}
-			byVersion[version] = &profile.Profile{}
+			byVersion[version] = o.newProfile()
 		}
 		writer, payload, err := findWriter(cmd.Context(), cache, name, r)
 		if err != nil {
@@ -110,6 +120,7 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 				unresolved++
 			}
 		}
+		record.Headers = r.Record().Headers
 		if r.Timestamp.UnixMilli() > 0 {
 			record.Arrival = r.Timestamp
 		}
@@ -129,5 +140,5 @@ func (o *draftOptions) fromTopic(cmd *cobra.Command) ([]draft.Draft, error) {
 	for version, p := range byVersion {
 		windows = append(windows, profile.Window{Key: profile.Key{Topic: name, Version: version}, Profile: p})
 	}
-	return draft.FromWindows(windows, draft.Options{Owner: o.ownerOf(name), WithValues: o.withValues})
+	return draft.FromWindows(windows, o.forOwner(o.ownerOf(name)))
 }

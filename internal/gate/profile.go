@@ -66,12 +66,14 @@ func (g *Gate) profile(rec *Record) {
 
 // profileRow offers the row in a record's envelope. A delete has none, so it counts only as an arrival.
 func (g *Gate) profileRow(rec *Record) {
-	sampler, w := &g.profiling.sampler, &g.written
+	sampler, w, r := &g.profiling.sampler, &g.written, &g.result
 	switch {
 	case w.pending:
-	case w.fault != nil || !g.result.HasEnvelope():
-		sampler.AddRow(nil, nil, false, rec.Timestamp, 0)
-	case g.result.Row() != nil:
-		sampler.AddRow(w.writer, g.result.Row(), g.result.Wrapped(), rec.Timestamp, g.result.Shape())
+	case w.fault != nil, r.Row() == nil && len(r.Violations) > 0 && r.Violations[0].Field == "":
+		sampler.AddRow(nil, nil, false, rec.Timestamp, 0) // It has no envelope, so it counts as unreadable.
+	case r.Row() != nil:
+		// Only the schema in Connect's wrapper belongs to no file.
+		wrapped := g.version.Contract.Envelope == contract.EnvelopeConnect || r.RowSchema() != nil && r.RowSchema().File == nil
+		sampler.AddRow(w.writer, r.Row(), wrapped, rec.Timestamp, r.Shape())
 	}
 }

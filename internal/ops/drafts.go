@@ -77,6 +77,7 @@ type LiveDraft struct {
 // TopicDrafts holds a draft for each version in a topic's traffic, lowest version first. Only admins may see it.
 type TopicDrafts struct {
 	Drafts []LiveDraft `json:"drafts" doc:"Empty if the topic has had only tombstones"`
+	Family string      `json:"family,omitempty" doc:"The glob of the contracts that the topic has as a member of a family"`
 }
 
 // Generate drafts a contract for each version in a topic's traffic. The owner defaults to the topic's current owner.
@@ -91,7 +92,7 @@ func (s DraftService) Generate(ctx context.Context, topic string, options draft.
 	if err != nil && !errors.Is(err, draft.ErrNoRecords) {
 		return TopicDrafts{}, Refuse(Invalid, err, "")
 	}
-	live := TopicDrafts{[]LiveDraft{}}
+	live := TopicDrafts{[]LiveDraft{}, rules.Family}
 	for _, d := range drafts {
 		live.Drafts = append(live.Drafts, LiveDraft{d, slices.ContainsFunc(rules.Versions, func(v gate.Version) bool { return v.Name == d.Version })})
 	}

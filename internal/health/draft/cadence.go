@@ -41,13 +41,18 @@ func cadence(arrivals *profile.Spans, p *profile.Profile) (_ *contract.Freshness
 	if watched < 6*day {
 		evidence += "\nIf nights or weekends are quieter, raise freshness.every or set freshness.active."
 	}
+	return freshnessFor(gap), evidence
+}
+
+// freshnessFor rounds the longest gap between records up to a usual cadence.
+func freshnessFor(gap time.Duration) *contract.Freshness {
 	// Allow 5% of jitter, because an hourly job is never exactly on time.
 	needed := gap - gap/20
 	every := (needed + 7*day - 1).Truncate(7 * day)
 	if at, _ := slices.BinarySearch(cadences, needed); at < len(cadences) {
 		every = cadences[at]
 	}
-	return &contract.Freshness{Every: every, Grace: every / 2}, evidence
+	return &contract.Freshness{Every: every, Grace: every / 2}
 }
 
 // laterTime matches the names of timestamps that are probably not the time of the event, such as updated_at.
@@ -74,4 +79,27 @@ func eventTime(root *profile.Node) (bestPath string, best *profile.Node) {
 	}
 	search("", root, 0)
 	return bestPath, best
+}
+
+// eventCadence proposes freshness.every for one event type, or nothing. A type is often much rarer than its topic, so
+// it needs more evidence, and the silence before its first record and after its last one counts too.
+func eventCadence(event, whole *profile.Profile) (_ *contract.Freshness, evidence string) {
+	const gapsNeeded = 8
+	own, all := &event.Arrivals, &whole.Arrivals
+	if len(all.Times) == 0 {
+		path, inWhole := eventTime(&whole.Root)
+		inEvent := event.Root.Lookup(path)
+		if inWhole == nil || inEvent == nil || inEvent.Times == nil {
+			return nil, ""
+		}
+		own, all = &inEvent.Times.Instants, &inWhole.Times.Instants
+	}
+	if len(own.Times) == 0 || event.Records < fewRecords {
+		return nil, ""
+	}
+	gap, watched := max(own.LongestGap(), own.First().Sub(all.First()), all.Last().Sub(own.Last())), all.Last().Sub(all.First())
+	if watched < time.Minute || watched/gapsNeeded < gap {
+		return nil, ""
+	}
+	return freshnessFor(gap), fmt.Sprintf("The longest gap was %s.", text.Approximate(gap))
 }

@@ -29,6 +29,8 @@ type drafter struct {
 	comments map[string]string
 	// sampled is the fraction of the records that were examined.
 	sampled float64
+	// estimated is true if the profile's counts are not exactly those of its records.
+	estimated bool
 	// open is true if some object has keys that the draft does not declare.
 	open bool
 	// Unless withValues is set, nothing is quoted from records. hidKeys is true if a key was left out for that reason.
@@ -37,6 +39,11 @@ type drafter struct {
 	// never null, and so get no null SLA.
 	binary    bool
 	unlimited map[string]bool
+}
+
+func newDrafter(p *profile.Profile, withValues bool) *drafter {
+	sampled := min(1, float64(p.Examined)/float64(p.Records))
+	return &drafter{comments: map[string]string{}, sampled: sampled, estimated: sampled < 1 || p.Examined > p.Records, withValues: withValues}
 }
 
 func (d *drafter) hideAmbiguousKeys(n *profile.Node) {
@@ -51,6 +58,7 @@ func (d *drafter) rule(path string, n, parent *profile.Node) *contract.Field {
 	if f.Types&contract.TypeInt32 != 0 {
 		f.Types ^= contract.TypeInt32 | contract.TypeInt64
 	}
+	takeColumnType(f, n)
 	notes := []string{d.nulls(f, n, parent), mixture(&n.Counts), d.values(f, n), d.contents(path, f, n)}
 	d.comments[path] = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
 	return f
@@ -58,12 +66,18 @@ func (d *drafter) rule(path string, n, parent *profile.Node) *contract.Field {
 
 func (d *drafter) nulls(f *contract.Field, n, parent *profile.Node) (note string) {
 	nulls, chances := n.Nulls(parent), n.Chances(parent)
-	if nulls == 0 {
+	if nulls == 0 && (n.Column == nil || !n.Column.Nullable) {
 		return ""
 	}
 	f.Nullable, f.Optional = true, true
-	if nulls == chances {
+	switch {
+	case nulls == 0:
+		f.MaxNull = nullLimit(0, float64(chances)*d.sampled)
+		return "never null so far"
+	case nulls == chances && f.Types == contract.TypeAny:
 		return "only null so far, so the type is unknown"
+	case nulls == chances:
+		return "only null so far"
 	}
 	rate := float64(nulls) / float64(chances)
 	f.MaxNull = nullLimit(rate, float64(chances)*d.sampled)
@@ -74,7 +88,7 @@ func (d *drafter) nulls(f *contract.Field, n, parent *profile.Node) (note string
 	case nulls:
 		how = "null"
 	}
-	if d.sampled < 1 {
+	if d.estimated {
 		return fmt.Sprintf("%s in about %s", how, text.Percent(rate, 2))
 	}
 	return fmt.Sprintf("%s in %s of %s (%s)", how, text.Number(nulls), text.Number(chances), text.Percent(rate, 2))
@@ -179,7 +193,7 @@ func (d *drafter) contents(path string, f *contract.Field, n *profile.Node) (not
 	case n.Counts.Array > 0:
 		note = "only empty arrays so far"
 	}
-	if n.IsMap() {
+	if f.Types&contract.TypeMap != 0 {
 		values := n.MapValues()
 		d.hideAmbiguousKeys(values)
 		f.Values = d.rule(fieldpath.Values(path), values, nil)

@@ -23,7 +23,7 @@ func newSchema(f *contract.Field) *schema {
 	if f.Types == contract.TypeAny {
 		return s
 	}
-	texts, numbers := contract.TypeString|contract.TypeUUID|contract.TypeDate, contract.TypeNumber
+	texts, numbers := contract.TypeString|contract.TypeUUID|contract.TypeDate|contract.TypeBytes, contract.TypeNumber|contract.TypeDecimal
 	if f.TimeFormat == "" || f.TimeFormat == contract.TimeLocal || f.TimeFormat == contract.TimeISO8601 {
 		texts |= contract.TypeTimestamp
 	} else {
@@ -34,7 +34,7 @@ func newSchema(f *contract.Field) *schema {
 		types contract.Types
 	}{
 		{"object", contract.TypeObject | contract.TypeMap}, {"array", contract.TypeArray}, {"string", texts},
-		{"integer", contract.TypeInt64 | contract.TypeInteger}, {"number", numbers}, {"boolean", contract.TypeBoolean},
+		{"integer", contract.TypeInt32 | contract.TypeInt64 | contract.TypeInteger}, {"number", numbers}, {"boolean", contract.TypeBoolean},
 	} {
 		if f.Types&kind.types != 0 {
 			s.Type = append(s.Type, kind.name)

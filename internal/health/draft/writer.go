@@ -21,8 +21,38 @@ const inUse = time.Hour
 type registered struct {
 	// schemas starts with the newest one in use.
 	schemas []*writer.Schema
-	// records counts the records of that format, and unread the schemas whose text is not at hand.
-	records, unread int64
+	format  writer.Format
+	// records counts the records of that format.
+	records int64
+	// isIncomplete says that the profile has forgotten some schemas, or their text.
+	isIncomplete bool
+}
+
+const lostSchemasNote = "Some of the records' schemas were not kept, so the draft may not accept their records."
+
+// formatIf returns the schemas' format if they wrote most of the records, and otherwise JSON.
+func (r registered) formatIf(isRegistered bool) contract.Format {
+	if isRegistered {
+		return contract.Format(r.format)
+	}
+	return contract.FormatJSON
+}
+
+// branchesNamed narrows each schema that is a union to the branches that write one event type under `schema_name`.
+func (r registered) branchesNamed(by contract.EventType, event string) registered {
+	if !by.SchemaName {
+		return r
+	}
+	var branches []*writer.Schema
+	for _, s := range r.schemas {
+		for _, t := range contract.NamedBranches(s) {
+			if (&contract.Event{Name: event}).NamesSchema(t.Name) {
+				branches = append(branches, &writer.Schema{Format: s.Format, Root: t, File: s.File})
+			}
+		}
+	}
+	r.schemas = branches
+	return r
 }
 
 // registeredOf returns the schemas of the most common format, or false if no more than half of the records had one.
@@ -47,14 +77,15 @@ func registeredOf(p *profile.Profile) (r registered, found bool) {
 		parsed, err := w.Parse()
 		switch {
 		case err != nil:
-			r.unread++
+			r.isIncomplete = true
 		case last.Sub(w.Last) <= inUse:
 			current = append(current, parsed)
 		default:
 			earlier = append(earlier, parsed)
 		}
 	}
-	r.schemas, r.records = slices.Concat(current, earlier), byFormat[format]
+	r.schemas, r.format, r.records = slices.Concat(current, earlier), format, byFormat[format]
+	r.isIncomplete = r.isIncomplete || len(p.Writers) == profile.MaxWriters
 	if len(p.Writers) == profile.MaxWriters && len(byFormat) == 1 {
 		r.records = p.Records // The profile has forgotten the schemas of the rest.
 	}
@@ -104,8 +135,8 @@ func (d *drafter) describeRegistered(c *contract.Contract, r registered, p *prof
 		c.Policy.UnknownFields = contract.UnknownAllow
 		notes = append(notes, "Some records have fields that their schema does not declare.")
 	}
-	if r.unread > 0 || len(p.Writers) == profile.MaxWriters {
-		notes = append(notes, "Some of the records' schemas were not kept, so the draft may not accept their records.")
+	if r.isIncomplete {
+		notes = append(notes, lostSchemasNote)
 	}
 	if p.Unreadable > 0 {
 		notes = append(notes, fmt.Sprintf("It would reject %s that could not be read.", text.Count(p.Unreadable, "record")))

@@ -3,8 +3,6 @@ package profile
 import (
 	"fmt"
 	"maps"
-	"math/bits"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"math/bits"
 	"reflect"
 	"sync/atomic"
 	"time"
@@ -148,7 +149,7 @@ func (e *eventState) take() *Profile {
 	whole.Splits = append(whole.Splits, s)
 	if e.name == "" {
 		whole.Searched = window.Root.Counts.Written()
-		s.Missed, whole.EventType = whole.Searched, e.by
+		s.Missed = whole.Searched
 	} else {
 		s.Types = []SplitType{{e.name, window.Records, window.WithoutEvents()}}
 	}

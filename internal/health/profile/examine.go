@@ -4,12 +4,11 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"contractgateway/contract"
-	"contractgateway/internal/format/jsonscan"
 	"contractgateway/internal/format/connect"
+	"contractgateway/internal/format/jsonscan"
 	"contractgateway/validate"
 )
 

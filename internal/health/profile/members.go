@@ -115,6 +115,9 @@ func valueAt(b []byte, keys []string) []byte {
 	return b[at.start:at.end]
 }
 
+// IsKeyPath reports whether a path names one value of a record, and so goes through no array or map.
+func IsKeyPath(path string) bool { return keysOf(path) != nil }
+
 // keysOf splits a path into its keys. It returns nil if the path goes through an array or a map.
 func keysOf(path string) (keys []string) {
 	for path != "" {

@@ -41,7 +41,7 @@ func (c *Counts) Textual() int64 {
 
 // Present counts the values other than null.
 func (c *Counts) Present() int64 {
-return c.Boolean + c.Numeric() + c.Textual() + c.Object + c.Array + c.Unavailable
+	return c.Boolean + c.Numeric() + c.Textual() + c.Object + c.Array + c.Unavailable
 }
 
 // Written counts all values, including explicit nulls.

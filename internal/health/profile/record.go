@@ -47,8 +47,9 @@ var examiners = sync.Pool{New: func() any { return new(examiner) }}
 func (p *Profile) Add(record Record) {
 	e := examiners.Get().(*examiner)
 	defer examiners.Put(e)
+	// A split that this record separates copies p, so the record is counted only after it has been examined.
 	if !record.Arrival.IsZero() {
-		p.Arrivals.add(record.Arrival, maxArrivals)
+		defer p.Arrivals.add(record.Arrival, maxArrivals)
 	}
 	r := ensure(&e.rows).read(record.Writer, record.Value, record.Framed)
 	s := sample{
@@ -70,6 +71,7 @@ func (p *Profile) Add(record Record) {
 			return
 		}
 		p.Envelope, p.Wrapped = r.envelope, p.Wrapped || r.wrapped
+		e.examine(p, &s)
 		p.Records++
 		if record.Unversioned {
 			p.Unversioned++
@@ -77,7 +79,6 @@ func (p *Profile) Add(record Record) {
 		if record.Writer != nil {
 			p.countWriter(record.Writer, 1, record.Arrival)
 		}
-		e.examine(p, &s)
 	}
 	add(p)
 }
@@ -99,13 +100,14 @@ type typedPart struct {
 
 // examine adds a record's values to p, and to the profiles of its types. The caller counts the record in p.
 func (e *examiner) examine(p *Profile, r *sample) {
-	p.countExamined(r)
 	r.value = slices.Clip(r.value)
 	if !anyJSON.Validate(r.value, &e.result) {
+		p.countExamined(r)
 		p.Unreadable += r.weight
 		return
 	}
 	gained := r.search && e.search(p, r)
+	p.countExamined(r)
 	e.describe(p, r)
 	for _, part := range e.parts {
 		part.Records += r.weight

@@ -43,7 +43,7 @@ const (
 // review decides which split names the event types, and sets Events. It drops the splits that cannot, and keeps the
 // rest within their bounds. It returns the standing of the best split.
 func (p *Profile) review() (best standing) {
-	p.Splits = slices.DeleteFunc(p.Splits, p.isHopeless)
+	p.dropHopeless()
 	var standings []standing
 	for _, s := range p.Splits {
 		if s.isSeparated() || s.Declared {
@@ -68,19 +68,22 @@ func (p *Profile) review() (best standing) {
 		}
 		p.splitPaths += s.paths()
 	}
-	p.Splits = slices.DeleteFunc(p.Splits, p.isHopeless)
+	p.dropHopeless()
 	p.Events = p.SplitBy(p.EventType)
 	return best
 }
 
-func (p *Profile) isHopeless(s *Split) bool {
-	switch {
-	case s.Declared && s.By == p.EventType, (s.Declared || s.Settled) && s.isSeparated():
-		return false
-	case len(s.Types) > 0 && !s.isSeparated() && p.Searched < p.Root.Counts.Written():
-		return true // Root holds records of unknown types, so it cannot stand for the values of s.
-	}
-	return p.Examined >= admittingRecords && s.Missed > s.records()
+// dropHopeless drops the splits whose discriminator most records lack, and those that can no longer be separated.
+func (p *Profile) dropHopeless() {
+	p.Splits = slices.DeleteFunc(p.Splits, func(s *Split) bool {
+		if len(s.Types) > 0 && !s.isSeparated() && p.Searched < p.Root.Counts.Written() {
+			// Root holds records of unknown types, so it cannot stand for the values of s. The types of the
+			// records that s counted are then unknown too.
+			p.Searched = 0
+			return true
+		}
+		return !s.Declared && (!s.Settled || !s.isSeparated()) && p.Examined >= admittingRecords && s.Missed > s.records()
+	})
 }
 
 func (s *Split) paths() (paths int) {

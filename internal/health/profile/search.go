@@ -6,6 +6,7 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/jsonscan"
+	"contractgateway/validate"
 )
 
 const (
@@ -32,7 +33,7 @@ func (f *scalar) isAt(keys []string) bool {
 func (e *examiner) search(p *Profile, r *sample) (gained bool) {
 	e.alone = nil
 	if p.declared() == (contract.EventType{}) {
-		admits := p.Examined <= admittingRecords && !p.admitsNone
+		admits := p.Examined < admittingRecords && !p.admitsNone
 		if admits || len(p.Splits) > 0 {
 			e.findScalars(r.value)
 		}

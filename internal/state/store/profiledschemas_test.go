@@ -14,7 +14,7 @@ import (
 func TestProfiledSchemasAreStoredApartAndBounded(t *testing.T) {
 	s, ctx := storetest.Open(t), t.Context()
 	var fingerprints []string
-	for i := range 66 {
+	for i := range 130 {
 		file, err := format.Parse(schema.Source{Format: schema.Avro, Text: fmt.Sprintf(`{"type":"record","name":"R%d","fields":[]}`, i)})
 		must(t, err)
 		p, at := &profile.Profile{}, watchStart.Add(time.Duration(i)*time.Second)

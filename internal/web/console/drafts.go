@@ -26,7 +26,9 @@ type draftsView struct {
 	Drafts     []ops.LiveDraft
 	Trial      ops.Trial
 	WithValues bool
-	Examples   []example
+	// Family is the glob of the topic's contracts, if it is a member of a family.
+	Family   string
+	Examples []example
 	// BlocksAll is set if the topic is enforced without a contract, so that every record is blocked.
 	BlocksAll bool
 }
@@ -46,7 +48,7 @@ func draftsPage(req *request) error {
 	if err != nil && !notFound(err) {
 		return err
 	}
-	view := draftsView{Drafts: drafts.Drafts, WithValues: req.draftOptions().WithValues}
+	view := draftsView{Drafts: drafts.Drafts, Family: drafts.Family, WithValues: req.draftOptions().WithValues}
 	if len(view.Drafts) > 0 {
 		view.Trial = req.ops.Drafts().Try(req.ctx, req.topic(), drafts)
 	}
