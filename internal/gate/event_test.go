@@ -107,6 +107,36 @@ func TestEventsAndKeysInFingerprints(t *testing.T) {
 	}
 }
 
+func TestAFamilySurvivesADescription(t *testing.T) {
+	rules := rulesOf(t, enforced, typed)
+	family := *rules.Versions[0].Contract
+	family.Topic = "orders.*"
+	version, err := gate.Compile(&family, &rules.Policy)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules.Topic, rules.Family, rules.Versions[0] = "orders.eu", family.Topic, version
+	described, err := gate.FromDescription(rules.Topic, rules.Describe(), nil)
+	if err != nil || described.Fingerprint() != rules.Fingerprint() {
+		t.Errorf("the described rules differ: %v", err)
+	}
+}
+
+func TestBadRecordsOfAnyEventTypeAreStripped(t *testing.T) {
+	rules := rulesOf(t, contract.Policy{Mode: contract.ModeEnforce, UnknownFields: contract.UnknownStrip},
+		"version: 1\nowner: o\nevent_type: {header: type}\nevents: {a: {fields: {n: integer}}, b: {fields: {s: string}}}")
+	g, _ := begin(rules)
+	g.AlreadyPassed = true
+	for _, tc := range [][3]string{{"1", "a", `{"n":"1"}`}, {"9", "b", `{"s":""}`}, {"1", "c", `{"n":"1","s":""}`}} {
+		rec := record(tc[0], `{"n":"1","s":"","ssn":1}`)
+		addHeader(&rec, "type", tc[1])
+		v := g.Judge(&rec)
+		if v.Action != gate.Rewrite || string(v.Value) != tc[2] {
+			t.Errorf("%q became %s", tc, v.Value)
+		}
+	}
+}
+
 func TestTombstonesHaveTheirKeyChecked(t *testing.T) {
 	g, _ := begin(rulesOf(t, enforced, v1+"key: integer\nheaders: {trace: string}", v2+"key: boolean"))
 	for _, tc := range [][3]string{

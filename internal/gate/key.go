@@ -40,8 +40,8 @@ func (r *Rules) keyVersions(rec *Record, named *Version) []Version {
 
 // looksUpKey reports whether the schema id of a record's key, if it has one, may be needed.
 func (r *Rules) looksUpKey(rec *Record, named *Version) bool {
-	if rec.Value != nil && isOpaque(named) {
-		// Only a value with a schema id can choose another version.
+	if rec.Value != nil {
+		// Every version that reads the ids of keys needs one in the value too.
 		_, err := confluent.Parse(rec.Value, rec.SchemaID)
 		if err != nil {
 			return false
