@@ -6,6 +6,9 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"contractgateway/internal/base/hint"
+	"contractgateway/internal/base/text"
 )
 
 // MaxEvents is the most event types that one contract may have.
@@ -98,6 +101,18 @@ func (c *Contract) Event(name string) *Event {
 		}
 	}
 	return nil
+}
+
+// FindEvent is Event for a name that a user gave. Its error suggests the nearest name.
+func (c *Contract) FindEvent(name string) (*Event, error) {
+	e := c.Event(name)
+	switch {
+	case e != nil:
+		return e, nil
+	case len(c.Events) == 0:
+		return nil, hint.With(errors.New(c.File+" has no event types"), "name no event")
+	}
+	return nil, hint.With(errors.New(c.File+" has no event type "+text.Quote(name)), text.Suggest(name, c.eventNames()))
 }
 
 // ForEvent returns the contract that the records of one event type must meet, as a contract without event types.

@@ -79,7 +79,7 @@ func (p printer) contract(c *Contract) *yaml.Node {
 	} else {
 		m.Set("event_type", p.eventType(c))
 	}
-	m.Set("events", p.events(c))
+	m.Set("events", shareSchemas(p.events(c)))
 	m.Set("rules", printRules(c.Rules))
 	m.Set("freshness", printFreshness(c.Freshness))
 	m.Set("sunset", out.Time(c.Sunset))
@@ -87,6 +87,29 @@ func (p printer) contract(c *Contract) *yaml.Node {
 	m.Set("consumers", printConsumers(c.Consumers))
 	m.Set("policy", printPolicy(c.Policy))
 	return m.Node()
+}
+
+// shareSchemas writes a .proto file that several events use only once, and refers to it with a YAML alias.
+func shareSchemas(events *yaml.Node) *yaml.Node {
+	first, anchors := map[string]*yaml.Node{}, 0
+	for _, event := range cmp.Or(events, &yaml.Node{}).Content {
+		for pair := range slices.Chunk(event.Content, 2) {
+			if pair[0].Value != "schema" || pair[1].Tag != "!!str" {
+				continue
+			}
+			original := first[pair[1].Value]
+			if original == nil {
+				first[pair[1].Value] = pair[1]
+				continue
+			}
+			if original.Anchor == "" {
+				anchors++
+				original.Anchor = fmt.Sprintf("schema%d", anchors)
+			}
+			pair[1] = &yaml.Node{Kind: yaml.AliasNode, Value: original.Anchor, Alias: original}
+		}
+	}
+	return events
 }
 
 // printVersion quotes 1.10, which other YAML tools would rewrite as 1.1.

@@ -43,7 +43,7 @@ func newImportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.Version, "version", "", "the contract's version, in place of the file's or 1")
 	cmd.Flags().StringVar(&options.Owner, "owner", "", "the contract's owner, in place of the file's")
 	cmd.Flags().StringVar(&options.Object, "object", "", "import only the ODCS object of this `name`")
-	cmd.Flags().StringVar(&options.Message, "message", "", "the `name` of the topic's message, if a .proto file has several")
+	cmd.Flags().StringVar(&options.Message, "message", "", "the `name` of the topic's message in a .proto file, or several with commas, which become event types")
 	cmd.Flags().StringVar(&dir, "out", "", "write each contract to a new file in this `folder`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		contracts, warnings, err := convert.Import(paths[0], options)
@@ -123,6 +123,7 @@ func newExportCommand() *cobra.Command {
 		Example: "  gateway export orders.yaml --to odcs > orders.odcs.yaml",
 	}
 	to := cmd.Flags().String("to", "", "odcs, jsonschema, avro or protobuf")
+	event := cmd.Flags().String("event", "", "for avro and protobuf, export only the event type of this `name`")
 	strict := addStrictFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if len(paths) != 1 || exporters[*to] == nil {
@@ -131,6 +132,15 @@ func newExportCommand() *cobra.Command {
 		c, _, err := contract.Load(paths[0])
 		if err != nil {
 			return err
+		}
+		if *event != "" {
+			if *to != "avro" && *to != "protobuf" {
+				return usageError(cmd, errors.New("--event goes with --to avro or --to protobuf"))
+			}
+			c, err = convert.OnlyEvent(c, *event)
+			if err != nil {
+				return err
+			}
 		}
 		document, warnings, err := exporters[*to](c)
 		if err != nil {

@@ -16,10 +16,18 @@ import (
 // decimalPrecision is the most digits that the common SQL engines keep.
 const decimalPrecision = 38
 
-// ToAvro returns an Avro schema for the contract's records. The warnings list the rules that it cannot express.
+// ToAvro returns an Avro schema for the contract's records, which is a union if it has event types.
+// The warnings list the rules that it cannot express.
 func ToAvro(c *contract.Contract) (string, []contract.Warning, error) {
-	document, warnings, err := exportWriter(c, contract.FormatAvro, "Avro", func(e *writerExporter) string {
-		return string(appendJSON(nil, e.avroType("", c.Root)))
+	document, warnings, err := exportWriter(c, contract.FormatAvro, "Avro", func(e *writerExporter) (string, error) {
+		if len(c.Events) == 0 {
+			return string(appendJSON(nil, e.avroType("", c.Root))), nil
+		}
+		union, err := e.avroEvents()
+		if err != nil {
+			return "", err
+		}
+		return string(appendJSON(nil, union)), nil
 	})
 	if err != nil {
 		return "", nil, err
@@ -112,7 +120,7 @@ func (e *writerExporter) avroRecord(path string, object *contract.Field) *yaml.N
 	var record out.Map
 	record.Set("name", out.Quoted(e.typeName(path)))
 	if path == "" {
-		record.Set("doc", out.Text(e.c.Description))
+		record.Set("doc", out.Text(e.description()))
 	}
 	fields, taken := &yaml.Node{Kind: yaml.SequenceNode}, map[string]bool{}
 	for _, f := range object.Fields {

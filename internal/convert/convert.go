@@ -23,7 +23,7 @@ type Options struct {
 	Topic, Version, Owner string
 	// Object picks one entry of an ODCS file's `schema`, by name or physical name.
 	Object string
-	// Message picks one message of a .proto file.
+	// Message picks one message of a .proto file, or several with commas between them, which become event types.
 	Message string
 }
 
@@ -59,7 +59,7 @@ func importText(path string, data []byte, options Options) ([]*contract.Contract
 		root.Fail("this is the older Data Contract Specification", "convert it with `datacontract export odcs`, and import that")
 	case root.Get("topic") != nil:
 		root.Fail("this is a contract already", "check it with `gateway lint`")
-	case root.Get("fields") != nil && textOf(root.Get("type")) == "record":
+	case root.Kind() == yamlfile.KindList && slices.ContainsFunc(root.List(), isAvroRecord), isAvroRecord(root):
 		return importWriter(path, data, contract.FormatAvro, options)
 	case looksLikeJSONSchema(root):
 		contracts = append(contracts, im.jsonSchema(root))
@@ -70,6 +70,10 @@ func importText(path string, data []byte, options Options) ([]*contract.Contract
 		return nil, nil, err
 	}
 	return contracts, im.sorted(), nil
+}
+
+func isAvroRecord(n *yamlfile.Node) bool {
+	return n.Get("fields") != nil && textOf(n.Get("type")) == "record"
 }
 
 // report collects warnings about rules that cannot be converted. Their number is

@@ -85,6 +85,7 @@ var leafFields = []string{
 	"type: [string, int32], min: 1, max_length: 1", "type: [date, timestamp], zone: utc", "type: [uuid, timestamp], pattern: '^0', zone: utc",
 	"type: [int32, timestamp], format: unix_s, max: 3", "type: [string, array], min_length: 1", "type: [date, array], max_length: 1",
 	"type: [string, timestamp], zone: utc", "type: [int64, number]",
+	"type: string, format: email", "type: string, min_length: 2, null_values: ['', -1]", "type: int32, null_values: [0, a]",
 }
 
 var awkward = rapid.SampledFrom([]string{"a", "b", "c", "a.b", "a, b", "", " é ", "no", "1e6", "<<", "<b>\n#", "required"})

@@ -51,6 +51,9 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	case yamlfile.KindAbsent:
 		document.set("title", out.Quoted(c.Topic))
 		root := e.schema("", c.Root)
+		if len(c.Events) > 0 {
+			root = e.eventSchemas()
+		}
 		root.set("description", out.Text(c.Description))
 		for _, key := range root.keys {
 			document.set(key, root.values[key])
@@ -65,6 +68,9 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 	} else {
 		extension.overlay(e.printed, "schema")
 	}
+	if c.Schema == nil && extension.values["fields"] == nil {
+		extension.set("fields", new(mapping).node()) // The key tells an import that the schema was made from the contract.
+	}
 	document.set(schemaExtension, extension.node())
 	e.warnNotInSchema()
 
@@ -76,16 +82,26 @@ func ToJSONSchema(c *contract.Contract) (string, []contract.Warning, error) {
 }
 
 func (e *exporter) warnNotInSchema() {
-	e.warn(e.source.Get("freshness"), "a JSON Schema cannot say `freshness`")
+	e.warnBeyondFields("a JSON Schema cannot say ", "", notInSchemas...)
+	keepsSchema := e.c.Schema != nil && !e.c.Format.Binary()
+	if keepsSchema && !e.c.EventsFromSchema {
+		e.warn(e.source.Get("events"), "the event types are not in the JSON Schema, so it allows undeclared ones")
+	}
 	for _, setting := range e.source.Get("policy").Entries() {
 		if setting.Key().Text() != "unknown_fields" || !e.saysUnknownFields() {
 			e.warn(setting, "the policy "+setting.Key().Shown()+" is not in the JSON Schema")
 		}
 	}
-	if !e.c.Format.Binary() {
-		e.warn(e.source.Get("discovered"), "the discovered fields are not in the JSON Schema")
+	if keepsSchema {
+		e.warnBeyondFields("what ", " lists is not in the JSON Schema", "discovered", "null_values")
 	}
-	e.c.Root.Walk(func(path string, f *contract.Field) {
+	for _, one := range e.byEvent() {
+		e.warnOfFields(one)
+	}
+}
+
+func (e *exporter) warnOfFields(c *contract.Contract) {
+	c.Root.Walk(func(path string, f *contract.Field) {
 		if f.MaxNull != nil {
 			e.warnOption(path, "max_null", "a JSON Schema cannot limit the rate of nulls, so it allows any")
 		}
@@ -107,7 +123,7 @@ func (e *exporter) warnNotInSchema() {
 		if countsBytes(f) && (f.MinLength > 0 || f.MaxLength != nil) {
 			e.warnOption(path, "type", "a JSON Schema counts characters of base64, so up to two bytes too few or too many may pass")
 		}
-		if e.c.Schema == nil {
+		if c.Schema == nil {
 			e.checkPattern(path, f)
 		}
 	})
@@ -131,8 +147,14 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 		branches = append(branches, ofType("null"))
 	}
 	m := union(branches)
+	if branches == nil {
+		m = new(mapping)
+		m.set("allOf", list(out.Plain("false")))
+	}
 	m.set("description", out.Text(f.Description))
-	if f.Enum != nil {
+	if len(f.Enum) == 1 && path == e.c.EventType.Field && path != "" {
+		m.set("const", out.JSON(f.Enum[0]))
+	} else if f.Enum != nil {
 		values := out.List(f.Enum, out.JSON)
 		if f.Nullable {
 			values.Content = append(values.Content, out.Plain("null"))
@@ -143,8 +165,12 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 		typeBound := cmp.Or(m.values[key], &yaml.Node{}).Value
 		m.set(key, out.Plain(tighter(string(bound), typeBound, inward)))
 	}
-	tighten("minimum", f.Min, +1)
-	tighten("maximum", f.Max, -1)
+	least, most := boundKeywords(f)
+	tighten(least, f.Min, +1)
+	tighten(most, f.Max, -1)
+	if f.StringFormat != "" {
+		m.set("format", out.Quoted(f.StringFormat))
+	}
 	if f.Pattern != "" {
 		m.set("pattern", out.Quoted(f.Pattern))
 	}
@@ -180,10 +206,22 @@ func (e *exporter) schema(path string, f *contract.Field) *mapping {
 	}
 	m.set("properties", properties.Node())
 	m.set("required", out.Texts(required))
-	if len(f.Fields) > 0 && e.c.Policy.UnknownFields == contract.UnknownForbid {
+	if f.Closed || f.Values == nil && len(f.Fields) > 0 && e.c.Policy.UnknownFields == contract.UnknownForbid {
 		m.set("additionalProperties", out.Plain("false"))
 	}
-	return m
+	return withNullValues(m, f)
+}
+
+// boundKeywords returns the keywords for a field's min and max, which JSON Schema and ODCS share.
+func boundKeywords(f *contract.Field) (least, most string) {
+	least, most = "minimum", "maximum"
+	if f.ExclusiveMin {
+		least = "exclusiveMinimum"
+	}
+	if f.ExclusiveMax {
+		most = "exclusiveMaximum"
+	}
+	return least, most
 }
 
 func countsBytes(f *contract.Field) bool {

@@ -46,8 +46,9 @@ func (im *importer) jsonSchema(root *yamlfile.Node) *contract.Contract {
 		if c == nil || exportsAs(c, root) {
 			return c
 		}
-		im.warn(fields, "the schema was edited after the export, so it replaces `fields`, whose null limits, aliases and timestamp formats are dropped")
+		im.warn(fields, "the schema was edited after the export, so it replaces `fields`, whose null limits, null values, aliases and timestamp formats are dropped")
 		converted.set("fields", nil)
+		converted.set("events", eventsWithoutPayloads(extension.Get("events")))
 	}
 	var schema mapping
 	schema.overlay(root, schemaExtension)

@@ -74,7 +74,8 @@ func TestProperties(t *testing.T) {
 
 		{str + "logicalTypeOptions: {format: uuid, maxLength: 36}", "uuid"},
 		{str + "logicalTypeOptions: {format: uuid, maxLength: 32}", "uuid", "`maxLength`"},
-		{str + "logicalTypeOptions: {format: email}", "string", "`email` is not enforced"},
+		{str + "logicalTypeOptions: {format: email}", "{type: string, format: email}"},
+		{str + "logicalTypeOptions: {format: password}", "string", "`password` is not enforced"},
 		{str + `logicalTypeOptions: {pattern: '\u00e9\\u0041'}`, `{type: string, pattern: '\x{00e9}\\u0041'}`},
 		{str + "logicalTypeOptions: {pattern: '^(?>x)'}", "string", "neither RE2 nor ECMA-262"},
 		{integer + "{format: i32, minimum: 1}", "{type: int32, min: 1}"},
@@ -108,7 +109,9 @@ func TestProperties(t *testing.T) {
 		{nulls + "mustBeLessThan: 5, unit: Percentage}]", "{type: string, max_null: 5%}", "exactly `5` percent"},
 		{nulls + "mustBeBetween: [1, 5], unit: percent}]", "{type: string, max_null: 5%}", "only the upper bound"},
 		{nulls + "mustBeGreaterThan: 5, unit: percent}]", nullable, "one upper bound"},
-		{"logicalType: string, quality: [{metric: missingValues, arguments: {missingValues: [null, n/a]}, mustBe: 0}]", "string", "`n/a` does not count"},
+		{"logicalType: string, quality: [{metric: missingValues, arguments: {missingValues: [null, n/a]}, mustBe: 0}]", "{type: string, null_values: [n/a]}"},
+		{"logicalType: string, quality: [{metric: missingValues, arguments: {missingValues: [n/a]}, mustBe: 0}]", nullable, "`n/a` does not count"},
+		{str + "quality: [{metric: missingValues, arguments: {missingValues: [null, '']}, mustBeLessOrEqualTo: 5, unit: percent}]", "string", "does not count"},
 		{
 			str + "unique: true, quality: [{type: sql, mustBe: 0}, {type: custom}, {description: x}, {metric: rowCount}, {rule: duplicateValues}]",
 			"string", "`unique`", "`sql`", "`custom`", "`text`", "`rowCount`", "`duplicateValues`",
@@ -156,6 +159,7 @@ func TestServiceLevels(t *testing.T) {
 		{"{property: frequency, value: P1Y}", "", "not a fixed length"},
 		{"{property: frequency, value: 5}", "", "not a fixed length"},
 		{"{property: frequency, value: 0 20 * * *}", "", "not a fixed length"},
+		{"{property: endOfLife, value: '2042-05-12T09:30:10Z'}", "", "set `sunset`"},
 		{"{property: retention, value: 3, unit: y}", "", "`retention` is not enforced"},
 	} {
 		want := "fields: {a: timestamp}"

@@ -31,20 +31,30 @@ func ToODCS(c *contract.Contract) (string, []contract.Warning, error) {
 	object.set("physicalName", out.Quoted(c.Topic))
 	object.set("physicalType", out.Plain("topic"))
 	object.set("logicalType", out.Plain("object"))
-	if c.Root != nil {
-		lowered := *c
-		lowered.Schema = nil
-		tree, err := yamlfile.Parse(c.File, []byte(contract.Print(&lowered, nil)))
-		if err != nil {
-			return "", nil, err
+	err = e.describe(&object, c.Root, c.Schema)
+	if err != nil {
+		return "", nil, err
+	}
+	object.set("quality", e.qualityRules(e.printed.Get("rules")))
+	extension.overlay(e.printed, "topic", "version", "owner", "description", "fields", "freshness", "rules")
+	var events []*yaml.Node
+	if c.Schema == nil {
+		extension.set("events", nil)
+		events, err = e.eventObjects()
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	e.warnBeyondFields("", onlyInExtension, "envelope", "key", "headers")
+	e.warnBeyondFields("each of the ", " becomes a custom quality rule, which other tools do not run", "rules")
+	e.warn(cmp.Or(e.source.Get("event_type"), e.source.Get("events")), "ODCS has no event types, so what tells them apart"+onlyInExtension)
+	for _, event := range e.source.Get("events").Entries() {
+		for _, key := range []string{"freshness", "max_null", "null_values", "aliases"} {
+			if key == "freshness" || c.Schema != nil {
+				e.warn(event.Get(key), "an event's `"+key+"`"+onlyInExtension)
+			}
 		}
-		object.set("properties", e.properties("", c.Root, tree.Root))
-		e.warnSchemaRules("", c.Root)
 	}
-	if c.Schema != nil && (!c.Schema.Lowered || c.Root.Types != contract.TypeObject) {
-		e.warn(e.source.Get("schema"), "`properties` holds only a part of the schema; the whole"+onlyInExtension)
-	}
-	extension.overlay(e.printed, "topic", "version", "owner", "description", "fields", "freshness")
 	for _, setting := range e.source.Get("policy").Entries() {
 		e.warn(setting, "the policy "+setting.Key().Shown()+onlyInExtension)
 	}
@@ -61,9 +71,26 @@ func ToODCS(c *contract.Contract) (string, []contract.Warning, error) {
 	document.Set("status", out.Plain("active"))
 	document.Set("description", pair("purpose", out.Text(c.Description)))
 	document.Set("team", pair("name", out.Quoted(c.Owner)))
-	document.Set("schema", list(object.node()))
-	document.Set("slaProperties", levels)
+	document.Set("schema", list(append([]*yaml.Node{object.node()}, events...)...))
+	document.Set("slaProperties", list(append(levels, endOfLife(c.Sunset)...)...))
 	return out.Encode(portableNumbers(document.Node())), e.sorted(), nil
+}
+
+// describe gives an object the properties for root, which is nil for an opaque payload. schema may be nil too.
+func (e *exporter) describe(object *mapping, root *contract.Field, schema *contract.Schema) error {
+	if root == nil {
+		return nil
+	}
+	tree, err := yamlfile.Parse(e.c.File, []byte(contract.Print(&contract.Contract{Root: root}, nil)))
+	if err != nil {
+		return err
+	}
+	object.set("properties", e.properties("", root, tree.Root))
+	e.warnSchemaRules("", root)
+	if schema != nil && (!schema.Lowered || root.Types != contract.TypeObject) {
+		e.warn(cmp.Or(e.eventNode(), e.source).Get("schema"), "`properties` holds only a part of the schema; the whole"+onlyInExtension)
+	}
+	return nil
 }
 
 func extensionProperty(keys *mapping) *yaml.Node {
@@ -108,12 +135,8 @@ func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, pri
 	m.set("logicalTypeOptions", options.nodeOrNil())
 	m.set("required", out.True(!f.Nullable && !f.Optional))
 	var rules []*yaml.Node
-	if f.MaxNull != nil {
-		var rule out.Map
-		rule.Set("metric", out.Plain("nullValues"))
-		rule.Set("mustBeLessOrEqualTo", out.Plain(strings.TrimSuffix(out.Percent(*f.MaxNull), "%")))
-		rule.Set("unit", out.Plain("percent"))
-		rules = append(rules, rule.Node())
+	if f.MaxNull != nil || f.NullValues != nil && !f.MayBeNull() {
+		rules, carried = append(rules, missingRule(f)), append(carried, "null_values")
 	}
 	if f.Enum != nil {
 		var rule out.Map
@@ -142,10 +165,28 @@ func (e *exporter) property(path string, name *yaml.Node, f *contract.Field, pri
 	if len(keys) > 0 {
 		e.warnOption(path, keys[0], "what ODCS cannot say (`"+strings.Join(keys, "`, `")+"`)"+onlyInExtension)
 	}
-	if e.c.Schema == nil {
+	if e.c.Schema == nil && (e.event == "" || e.c.Event(e.event).Schema == nil) {
 		m.set("customProperties", extensionProperty(&extension))
 	}
 	return m.node()
+}
+
+// missingRule returns the quality rule for a field's null SLA, or the one that forbids its null values.
+func missingRule(f *contract.Field) *yaml.Node {
+	var rule out.Map
+	if f.NullValues == nil {
+		rule.Set("metric", out.Plain("nullValues"))
+	} else {
+		rule.Set("metric", out.Plain("missingValues"))
+		rule.Set("arguments", pair("missingValues", out.List(append([]json.RawMessage{[]byte("null")}, f.NullValues...), out.JSON)))
+	}
+	if f.MaxNull == nil {
+		rule.Set("mustBe", out.Plain("0"))
+		return rule.Node()
+	}
+	rule.Set("mustBeLessOrEqualTo", out.Plain(strings.TrimSuffix(out.Percent(*f.MaxNull), "%")))
+	rule.Set("unit", out.Plain("percent"))
+	return rule.Node()
 }
 
 // warnSchemaRules warns about a field's rules that only a JSON Schema can express.
@@ -182,7 +223,7 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 		}
 		options.set("pattern", out.Text(f.Pattern))
 		lengths("minLength", "maxLength")
-		return "string", options, append(carried, "pattern")
+		return "string", options, append(carried, "pattern", "format")
 	case contract.TypeBytes:
 		options.set("format", out.Plain("byte"))
 		return "string", options, carried
@@ -197,13 +238,7 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 		} else if f.Types != contract.TypeInteger {
 			options.set("format", out.Plain("i"+strings.TrimPrefix(f.Types.String(), "int")))
 		}
-		least, most := "minimum", "maximum"
-		if f.ExclusiveMin {
-			least = "exclusiveMinimum"
-		}
-		if f.ExclusiveMax {
-			most = "exclusiveMaximum"
-		}
+		least, most := boundKeywords(f)
 		options.set(least, out.Plain(f.Min))
 		options.set(most, out.Plain(f.Max))
 		return logical, options, append(carried, "min", "max")
@@ -231,46 +266,3 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 	return "", options, nil
 }
 
-// dottedPath matches the field paths that an ODCS `element` can express.
-var dottedPath = regexp.MustCompile(`^[\w.-]+$`)
-
-// serviceLevels converts `freshness` to ODCS service levels. rest holds the keys that ODCS cannot express.
-func (e *exporter) serviceLevels() (levels, rest *yaml.Node) {
-	f := e.c.Freshness
-	if f == nil {
-		return nil, nil
-	}
-	var entries []*yaml.Node
-	carried := []string{"every", "max_age"}
-	if f.Every > 0 {
-		entries = append(entries, serviceLevel("frequency", f.Every).Node())
-	}
-	if f.MaxAge > 0 {
-		level := serviceLevel("latency", f.MaxAge)
-		if dottedPath.MatchString(f.TimeField) {
-			level.Set("element", out.Quoted(e.c.Topic+"."+f.TimeField))
-			carried = append(carried, "time_field")
-		}
-		entries = append(entries, level.Node())
-	}
-	var extension mapping
-	extension.overlay(e.printed.Get("freshness"), carried...)
-	for _, key := range extension.keys {
-		e.warn(cmp.Or(e.source.Get("freshness").Get(key), e.source), "`"+key+"`"+onlyInExtension)
-	}
-	return list(entries...), extension.nodeOrNil()
-}
-
-func serviceLevel(property string, length time.Duration) *out.Map {
-	size, unit := time.Millisecond, "ms"
-	for larger, name := range map[time.Duration]string{time.Second: "seconds", time.Minute: "minutes", time.Hour: "h", 24 * time.Hour: "d"} {
-		if length%larger == 0 && larger > size {
-			size, unit = larger, name
-		}
-	}
-	var m out.Map
-	m.Set("property", out.Plain(property))
-	m.Set("value", out.Plain(out.Decimal(big.NewRat(int64(length), int64(size)))))
-	m.Set("unit", out.Plain(unit))
-	return &m
-}

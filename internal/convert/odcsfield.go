@@ -37,6 +37,8 @@ type field struct {
 	required bool
 	maxNull  string
 	enum     *yamlfile.Node
+	// missing holds the quality rules that count other values than null as missing.
+	missing []qualityRule
 }
 
 func (im *fieldImporter) properties(parent *yamlfile.Node, at place) *yaml.Node {
@@ -77,6 +79,7 @@ func (im *fieldImporter) field(n *yamlfile.Node, at place) *field {
 	for _, rule := range n.Get("quality").List() {
 		f.quality(rule)
 	}
+	f.readNullValues()
 	if !f.required {
 		f.set("nullable", out.True(f.maxNull == ""))
 		f.set("max_null", out.Plain(f.maxNull))

@@ -76,7 +76,8 @@ func hasRelease(root *yamlfile.Node, prefix string) bool {
 // objects picks the entries of `schema` to import: the entry that Options.Object
 // names, or else the entries whose physicalType is topic, or else all entries.
 func (im *importer) objects(root *yamlfile.Node) []*yamlfile.Node {
-	all := root.Get("schema").List()
+	im.refuseStrayEvents(root)
+	all := dataObjects(root)
 	if len(all) == 0 {
 		cmp.Or(root.Get("schema"), root).Fail("the file describes no data, so there is no topic to make a contract for", "add an entry under `schema`")
 		return nil
@@ -120,7 +121,7 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	server, extension := im.kafkaServer(root), customProperty(object, odcsExtension)
 	topic := cmp.Or(get(object, "physicalName"), get(object, "name"))
 	named := serverTopic(server)
-	if len(root.Get("schema").List()) == 1 {
+	if len(dataObjects(root)) == 1 {
 		topic = cmp.Or(named, topic)
 	} else {
 		im.warn(named, "the server's topic is ignored, since the file has several objects")
@@ -149,9 +150,9 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	}
 	im.warnUnusedOptions(get(object, "logicalTypeOptions"), "the record", []string{"required"})
 	im.warnRelations(object, "the record")
-	for _, rule := range object.Get("quality").List() {
-		im.warnQuality(rule, "the record")
-	}
+	events := eventsOf(root, object)
+	converted.set("events", fields.events(events, payload != contract.FormatJSON && !payload.Binary()))
+	converted.set("rules", im.rules(object))
 	im.extend(&converted, extension, "", "freshness", "policy")
 	c := im.finish(&converted, cmp.Or(extension, object))
 	if c == nil {
@@ -162,16 +163,10 @@ func (im *importer) object(root, object *yamlfile.Node) *contract.Contract {
 	converted.set("freshness", freshness.nodeOrNil())
 	converted.set("policy", copied(extension.Get("policy")))
 	c = im.finish(&converted, cmp.Or(extension, object))
-	if c != nil && c.Schema != nil && !sameProperties(c, object) {
-		im.warn(cmp.Or(object.Get("properties"), object), "`properties` was edited after the export, and is ignored: the schema under `"+odcsExtension+"` holds the rules")
+	if c != nil {
+		im.warnOfEdits(c, append([]*yamlfile.Node{object}, events...))
 	}
 	return c
-}
-
-// sameProperties reports whether object has the same properties as a fresh export of c.
-func sameProperties(c *contract.Contract, object *yamlfile.Node) bool {
-	exported := exportedTree(c, ToODCS)
-	return exported != nil && sameValue(exported.At("/schema/0").Get("properties"), object.Get("properties"))
 }
 
 // kafkaServer returns the first Kafka server, or nil. It warns about later Kafka servers that differ.

@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"go.yaml.in/yaml/v3"
+
 	"cmp"
 	"math/big"
 	"slices"
@@ -51,6 +53,38 @@ func (r qualityRule) allowsNone() bool {
 	return limit != nil && limit.Sign() == 0 && (r.operator == "mustBe" || r.operator == "mustBeLessOrEqualTo")
 }
 
+// forbids reports whether a single failing record breaks the rule, and is to be refused.
+func (r qualityRule) forbids() bool {
+	return r.allowsNone() && !r.mild && (r.operator == "mustBe" || !r.percent)
+}
+
+func (r qualityRule) missingValues() []*yamlfile.Node {
+	return r.Get("arguments").Get("missingValues").List()
+}
+
+func (r qualityRule) countsNull() bool {
+	return len(r.missingValues()) == 0 || slices.ContainsFunc(r.missingValues(), func(value *yamlfile.Node) bool { return value.Kind() == yamlfile.KindNull })
+}
+
+// readNullValues sets `null_values` once the field's rule for nulls is known. A contract treats the two alike, so
+// only the values that ODCS treats like null can be kept.
+func (f *field) readNullValues() {
+	var values []*yaml.Node
+	for _, rule := range f.missing {
+		likeNull := f.required && rule.forbids() || !f.required && f.maxNull != "" && rule.countsNull()
+		for _, value := range rule.missingValues() {
+			switch kind := value.Kind(); {
+			case kind == yamlfile.KindNull:
+			case likeNull && (kind == yamlfile.KindText || kind == yamlfile.KindNumber):
+				values = append(values, copied(value))
+			default:
+				f.warn(value, f.name+": "+value.Shown()+" does not count as missing, since `null_values` holds only strings and numbers that share the limit of null")
+			}
+		}
+	}
+	f.set("null_values", list(values...))
+}
+
 func (im *importer) warnQuality(n *yamlfile.Node, name string) {
 	im.warn(n, name+": this "+text.Quote(readQualityRule(n).metric)+" rule cannot be enforced on a stream, one record at a time")
 }
@@ -63,16 +97,8 @@ func (f *field) quality(n *yamlfile.Node) {
 		f.nullRule(rule)
 	case "missingValues":
 		f.warnUnknownParts(rule, "missingValues")
-		values := n.Get("arguments").Get("missingValues").List()
-		countsNull := len(values) == 0
-		for _, value := range values {
-			if value.Kind() == yamlfile.KindNull {
-				countsNull = true
-			} else {
-				f.warn(value, f.name+": "+value.Shown()+" does not count as missing; only null and an absent key do")
-			}
-		}
-		if countsNull {
+		f.missing = append(f.missing, rule)
+		if rule.countsNull() {
 			f.nullRule(rule)
 		}
 	case "invalidValues", "validValues":
@@ -98,7 +124,7 @@ func (f *field) warnUnknownParts(rule qualityRule, arguments ...string) {
 func (f *field) nullRule(rule qualityRule) {
 	limit, remark := rule.limit, ""
 	switch {
-	case rule.allowsNone() && !rule.mild && (rule.operator == "mustBe" || !rule.percent):
+	case rule.forbids():
 		f.required = true
 		return
 	case rule.allowsNone(): // With max_null 0%, a null pages the owner, but the record is still written.

@@ -1,6 +1,10 @@
 package convert
 
 import (
+	"math/big"
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
 	"cmp"
 	"slices"
 	"strings"
@@ -24,6 +28,14 @@ func (im *importer) freshness(root, object *yamlfile.Node, c *contract.Contract,
 	for _, sla := range root.Get("slaProperties").List() {
 		property, element := word(sla.Get("property")), cmp.Or(get(sla, "element"), get(root, "slaDefaultElement"))
 		name, key := "the service level "+sla.Get("property").Shown(), slaKeys[property]
+		if property == "endoflife" {
+			// A topic's last version cannot have a sunset, so only the extension sets one.
+			end, err := time.Parse(time.RFC3339, textOf(sla.Get("value")))
+			if err != nil || !end.Equal(c.Sunset) {
+				im.warn(sla, name+" is not enforced; set `sunset` in the contract once the topic has a newer version")
+			}
+			continue
+		}
 		if key == "" {
 			im.warn(sla, name+" is not enforced")
 			continue
@@ -70,7 +82,7 @@ func (im *importer) columns(root, object, element *yamlfile.Node) (columns []str
 	if element == nil {
 		return nil, true
 	}
-	objects := root.Get("schema").List()
+	objects := dataObjects(root)
 	for name := range strings.SplitSeq(textOf(element), ",") {
 		name = strings.TrimSpace(name)
 		column, ours := within(object, name)
@@ -101,7 +113,7 @@ func within(object *yamlfile.Node, element string) (column string, ok bool) {
 }
 
 func givesAge(c *contract.Contract, path string) bool {
-	f := c.Root.Lookup(path)
+	f := c.Lookup("", path)
 	return f != nil && f.Types == contract.TypeTimestamp && (f.TimeFormat != contract.TimeLocal || f.Zone != "") &&
 		!strings.Contains(path, "[]") && !strings.Contains(path, "{}")
 }
@@ -121,4 +133,58 @@ func slaLength(sla *yamlfile.Node) (length time.Duration, problem string) {
 		return 0, text.Quote(written) + " is not a fixed length of time; give a number and a unit from seconds to weeks"
 	}
 	return length, ""
+}
+
+// dottedPath matches the field paths that an ODCS `element` can express.
+var dottedPath = regexp.MustCompile(`^[\w.-]+$`)
+
+// serviceLevels converts `freshness` to ODCS service levels. rest holds the keys that ODCS cannot express.
+func (e *exporter) serviceLevels() (levels []*yaml.Node, rest *yaml.Node) {
+	f := e.c.Freshness
+	if f == nil {
+		return nil, nil
+	}
+	carried := []string{"every", "max_age"}
+	if f.Every > 0 {
+		levels = append(levels, serviceLevel("frequency", f.Every).Node())
+	}
+	if f.MaxAge > 0 {
+		level := serviceLevel("latency", f.MaxAge)
+		if dottedPath.MatchString(f.TimeField) {
+			level.Set("element", out.Quoted(e.c.Topic+"."+f.TimeField))
+			carried = append(carried, "time_field")
+		}
+		levels = append(levels, level.Node())
+	}
+	var extension mapping
+	extension.overlay(e.printed.Get("freshness"), carried...)
+	for _, key := range extension.keys {
+		e.warn(cmp.Or(e.source.Get("freshness").Get(key), e.source), "`"+key+"`"+onlyInExtension)
+	}
+	return levels, extension.nodeOrNil()
+}
+
+func serviceLevel(property string, length time.Duration) *out.Map {
+	size, unit := time.Millisecond, "ms"
+	for larger, name := range map[time.Duration]string{time.Second: "seconds", time.Minute: "minutes", time.Hour: "h", 24 * time.Hour: "d"} {
+		if length%larger == 0 && larger > size {
+			size, unit = larger, name
+		}
+	}
+	var m out.Map
+	m.Set("property", out.Plain(property))
+	m.Set("value", out.Plain(out.Decimal(big.NewRat(int64(length), int64(size)))))
+	m.Set("unit", out.Plain(unit))
+	return &m
+}
+
+// endOfLife returns the service level that shows a sunset to other tools, if there is one.
+func endOfLife(sunset time.Time) []*yaml.Node {
+	if sunset.IsZero() {
+		return nil
+	}
+	var m out.Map
+	m.Set("property", out.Plain("endOfLife"))
+	m.Set("value", out.Quoted(sunset.UTC().Format(time.RFC3339Nano)))
+	return []*yaml.Node{m.Node()}
 }

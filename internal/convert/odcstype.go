@@ -113,11 +113,25 @@ func (f *field) readString() {
 		f.setType(contract.TypeDate)
 	case word(format) == "date-time" && len(f.options.Entries()) == 1:
 		f.setType(contract.TypeTimestamp)
+	case isStringFormat(word(format)):
+		f.set("format", out.Plain(word(format)))
 	default:
 		f.warn(format, f.name+": the format "+format.Shown()+" is not enforced; add a `pattern`")
 	}
 	f.set("min_length", copied(f.option("minLength")))
 	f.set("max_length", copied(f.option("maxLength")))
+}
+
+// isStringFormat reports whether a string under `fields` can have this format.
+func isStringFormat(name string) bool {
+	if name == "" {
+		return false
+	}
+	var m out.Map
+	m.Set("type", out.Plain("string"))
+	m.Set("format", out.Quoted(name))
+	_, problem := loadField(m.Node())
+	return problem == nil
 }
 
 var escapes = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|.)`)

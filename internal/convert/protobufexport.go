@@ -11,26 +11,45 @@ import (
 	"contractgateway/internal/base/fieldpath"
 )
 
-// ToProtobuf returns a .proto file for the contract's records. The warnings list the rules that it cannot express.
+// ToProtobuf returns a .proto file for the contract's records, with a message for each event type. The warnings list
+// the rules that it cannot express.
 func ToProtobuf(c *contract.Contract) (string, []contract.Warning, error) {
-	return exportWriter(c, contract.FormatProtobuf, "Protobuf", func(e *writerExporter) string {
-		p := protoExporter{writerExporter: e, imports: map[string]bool{}}
-		root := c.Root
-		if root.Types != contract.TypeObject {
-			e.lose("", "", "a Protobuf record is a message, so the value becomes its field `value`")
-			value := *root
-			value.Name = "value"
-			root = &contract.Field{Fields: []*contract.Field{&value}}
-		} else {
-			e.warnLostRules("", root)
-		}
-		p.message("", root)
+	return exportWriter(c, contract.FormatProtobuf, "Protobuf", func(e *writerExporter) (string, error) {
 		header := "syntax = \"proto3\";\n"
+		if len(c.Events) > 0 {
+			shared, err := e.sharedProto()
+			if shared != "" || err != nil {
+				return shared, err
+			}
+			namespace := e.nameEvents()
+			if namespace != "" {
+				header += "package " + namespace + ";\n"
+			}
+		}
+		p := protoExporter{writerExporter: e, imports: map[string]bool{}}
+		for _, one := range e.byEvent() {
+			p.record(one.Root)
+		}
 		for _, file := range slices.Sorted(maps.Keys(p.imports)) {
 			header += fmt.Sprintf("import %q;\n", file)
 		}
-		return header + "\n" + comment("", c.Description) + strings.Join(p.messages, "\n")
+		return header + "\n" + strings.Join(p.messages, "\n"), nil
 	})
+}
+
+// record declares the message for a whole record.
+func (p *protoExporter) record(root *contract.Field) {
+	if root.Types != contract.TypeObject {
+		p.lose("", "", "a Protobuf record is a message, so the value becomes its field `value`")
+		value := *root
+		value.Name = "value"
+		root = &contract.Field{Fields: []*contract.Field{&value}}
+	} else {
+		p.warnLostRules("", root)
+	}
+	at := len(p.messages)
+	p.message("", root)
+	p.messages[at] = comment("", p.description()) + p.messages[at]
 }
 
 // protoExporter declares every message at the top level, with the record's first, where Confluent's framing is shortest.
@@ -114,7 +133,7 @@ var protoScalars = map[contract.Types]string{
 // single returns the type for one value. The name of a message starts with a dot.
 func (p *protoExporter) single(path string, f *contract.Field) string {
 	p.warnLostRules(path, f)
-	if f.Enum != nil {
+	if f.Enum != nil && !p.isDiscriminator(path) {
 		p.lose(path, "enum", "a Protobuf enum would read an omitted value as its first symbol, so `enum` is dropped")
 	}
 	switch t := f.Types; {

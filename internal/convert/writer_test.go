@@ -61,13 +61,6 @@ func TestWriterSchemasAreExportedImportedAndCarriedByOtherExports(t *testing.T) 
 			}
 		}
 		options := Options{Topic: "t", Owner: "o"}
-		if name == "o.proto" {
-			_, err = importSaved(t, name, document, options)
-			if err == nil || !strings.Contains(err.Error(), "--message Type2Orders") {
-				t.Errorf("without --message: %v", err)
-			}
-			options.Message = "Type2Orders"
-		}
 		imported, err := importSaved(t, name, document, options)
 		if err != nil {
 			t.Fatalf("%s\n%v", document, err)

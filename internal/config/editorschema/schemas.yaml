@@ -14,6 +14,7 @@ shared:
   - &mode {enum: [enforce, observe, "off"]}
   - &type {enum: [string, boolean, integer, int32, int64, number, uuid, date, timestamp, object, array, map, any, decimal, bytes]}
   - &types {anyOf: [*type, {type: array, items: *type}]}
+  - &typeOrName {anyOf: [*type, {type: array, items: *type}, {type: string, description: A type that is defined under `types`.}]}
   - &channel {enum: [pagerduty, slack, teams, alertmanager, webhook]}
   - &identity {enum: [sasl, certificate]}
   - &field {$ref: "#/definitions/field"}
@@ -42,6 +43,7 @@ shared:
           change:
             description: The kind of change to match.
             enum: [removed, renamed, type_changed, narrowed, now_required, timezone_shift, widened, now_nullable, scale_shift, new_value, added, reordered, description_changed]
+          event: {<<: *text, description: The exact name of the event type in which the change must occur.}
           field: {type: string, description: An RE2 expression that the field's path must match.}
           from_types: {<<: *types, description: The types that the field may have had before.}
           to: {type: string, description: A renamed field's exact new name.}
@@ -70,16 +72,16 @@ contract:
   additionalProperties: false
   required: [topic, version, owner]
   properties:
-    topic: {<<: *text, description: The Kafka topic.}
+    topic: {<<: *text, description: "The Kafka topic, or a glob such as `orders.*` for a family of topics."}
     version: {<<: *version, description: "`MAJOR[.MINOR[.PATCH]]`. Producers name it in the header `contract-version`."}
     owner: {<<: *text, description: "The team that is responsible for the topic, and is paged."}
     description: {<<: *text, description: What the topic holds.}
     format: {enum: [json, avro, protobuf, opaque], description: "`json` (default), `avro`, `protobuf`, or `opaque` for a payload that the gateway cannot read."}
     framing: {enum: [confluent, none], description: "Whether a record has a schema id. Default: `confluent` for Avro and Protobuf, and either for JSON."}
     fields: {<<: *fields, description: "The record's fields: each a type, a list of types, or a mapping of `type` and options."}
-    schema: {type: [object, array, boolean, string], description: "A JSON, Avro or Protobuf schema in place of `fields`: inline, or a relative path."}
-    message: {type: string, description: "With a Protobuf `schema`: the topic's message, if the file declares several."}
-    imports:
+    schema: &schema {type: [object, array, boolean, string], description: "A JSON, Avro or Protobuf schema in place of `fields`: inline, or a relative path."}
+    message: &message {type: string, description: "With a Protobuf `schema`: the topic's message, if the file declares several."}
+    imports: &imports
       type: object
       additionalProperties: {type: [object, array, string]}
       description: "With an Avro or Protobuf `schema`: the schemas that it uses, by name. Each is inline, or a relative path."
@@ -89,10 +91,11 @@ contract:
       properties:
         relax: {<<: *texts, description: "Any of `date-time`, `time` and `duration`. A time may then lack its offset, and a duration may have fractions."}
         ignore: {<<: *texts, description: The formats that are not checked.}
-    max_null: {type: object, additionalProperties: *share, description: "With `schema`: the greatest null rate for each path."}
-    aliases: {type: object, additionalProperties: *texts, description: "With `schema`: other names for the field at each path."}
-    discovered: {<<: *fields, description: "With `schema`: the fields that the gateway has adopted, by path."}
-    freshness:
+    null_values: &nullValues {type: object, additionalProperties: {type: [array, string, number]}, description: "With `schema`: the strings and numbers that count as missing, for each path."}
+    max_null: &maxNull {type: object, additionalProperties: *share, description: "With `schema`: the greatest null rate for each path."}
+    aliases: &aliases {type: object, additionalProperties: *texts, description: "With `schema`: other names for the field at each path."}
+    discovered: &discovered {<<: *fields, description: "With `schema`: the fields that the gateway has adopted, by path."}
+    freshness: &freshness
       <<: *closed
       description: How often records arrive, and how old they may be.
       properties:
@@ -107,6 +110,62 @@ contract:
             timezone: {type: string, description: "An IANA name such as `Europe/Berlin`. Default: `utc`."}
         max_age: {<<: *duration, description: A record's greatest age on arrival.}
         time_field: {<<: *text, description: "The path of the timestamp that gives the age. Default: the Kafka timestamp."}
+    types:
+      description: "Named field types: a mapping of definitions, or a list of such mappings and of the relative paths of files that hold them."
+      anyOf: [*fields, {type: string}, {type: array, items: {anyOf: [*fields, {type: string}]}}]
+    envelope: {enum: [debezium, connect], description: "The wrapper around each row: a Debezium change event, or Kafka Connect's `schema` and `payload`. `fields` then describes the row."}
+    key:
+      description: "The record's key: a type for plain text, or `fields` for a key in the contract's format."
+      anyOf:
+        - *field
+        - type: object
+          additionalProperties: false
+          properties:
+            fields: {<<: *fields, description: The key's fields.}
+            nullable: {<<: *flag, description: Allow a record without a key.}
+            description: {<<: *text, description: What the key means.}
+    headers: {<<: *fields, description: "The record's headers, each with a type for plain text. A header is required unless it is `nullable`."}
+    rules: &rules
+      description: "Named conditions in CEL, over `value`, `key` and `headers`."
+      type: [object, "null"]
+      additionalProperties:
+        anyOf:
+          - *text
+          - type: object
+            additionalProperties: false
+            required: [require]
+            properties:
+              require: {<<: *text, description: "The condition, such as `value.end >= value.start`."}
+              max_failing: {<<: *share, description: "Let records fail the rule, and page the owner above this rate."}
+    event_type:
+      description: "What tells the event types apart: a field, a header, or `schema_name` for the name of an Avro record or Protobuf message."
+      anyOf:
+        - {const: schema_name}
+        - type: object
+          additionalProperties: false
+          minProperties: 1
+          maxProperties: 1
+          properties:
+            field: {<<: *text, description: The path of the field whose value names the event type.}
+            header: {<<: *text, description: "The header whose value names the event type, such as `ce_type`."}
+    events:
+      description: The topic's event types, by name. A record of any other type is a violation.
+      type: [object, "null"]
+      additionalProperties:
+        <<: *closed
+        properties:
+          description: {<<: *text, description: What the event means.}
+          fields: {<<: *fields, description: The fields that this event type has beside the common ones.}
+          schema: *schema
+          message: *message
+          imports: *imports
+          max_null: *maxNull
+          null_values: *nullValues
+          aliases: *aliases
+          discovered: *discovered
+          freshness: *freshness
+          rules: *rules
+    sunset: {<<: *time, description: When this version is retired. A topic's last live version cannot have one.}
     producers: {<<: *texts, description: "The producers' names. Each is held to the cadence."}
     consumers:
       description: "Who reads the topic, so that a change can say whom it breaks."
@@ -122,14 +181,15 @@ contract:
   definitions:
     field:
       anyOf:
-        - *types
+        - *typeOrName
         - type: object
           additionalProperties: false
           required: [type]
           properties:
-            type: {<<: *types, description: "What a value other than null may be: one type, or a list."}
+            type: {<<: *typeOrName, description: "What a value other than null may be: one type, a list of them, or a named type."}
             nullable: {<<: *flag, description: "Allow null, or an absent key, at any rate."}
             max_null: {<<: *share, description: "Allow null, and promise this greatest rate."}
+            null_values: {type: [array, string, number], items: {type: [string, number]}, description: "The strings and numbers that count as a missing value, such as `\"\"` or `N/A`."}
             enum: {type: array, minItems: 1, description: The allowed values.}
             min: {type: [number, string], description: "The least number, inclusive."}
             max: {type: [number, string], description: "The greatest number, inclusive."}
@@ -137,7 +197,7 @@ contract:
             min_length: {<<: *count, description: "The fewest characters of a string, decoded bytes, or elements of an array."}
             max_length: {<<: *count, description: "The most characters of a string, decoded bytes, or elements of an array."}
             pattern: {<<: *text, description: "An unanchored regular expression, in RE2 or ECMA-262 syntax."}
-            format: {enum: [rfc3339, local, iso8601, unix_s, unix_ms, unix_us, unix_ns], description: "How a timestamp is written. Default: `rfc3339`."}
+            format: {enum: [rfc3339, local, iso8601, unix_s, unix_ms, unix_us, unix_ns, email, uri, uri-reference, hostname, ipv4, ipv6, duration, time], description: "How a timestamp is written (default: `rfc3339`), or what a string must be."}
             zone: {type: string, description: "For `rfc3339`, the offset that a value must have. For `local` and `iso8601`, the zone of a time without an offset."}
             fields: {<<: *fields, description: An object's fields.}
             items: {allOf: [*field], description: An array's elements.}

@@ -110,6 +110,9 @@ const (
 	schemaCompanion = `"schema": {"properties": {"k": {}}}, `
 )
 
+// inEvent is the position of an event type.
+const inEvent = `{"events": {"k": HERE}}`
+
 func (p prober) walk(s *schema, document string, inField bool) {
 	var keys, words, required []string
 	var visit func(s *schema)
@@ -137,7 +140,7 @@ func (p prober) walk(s *schema, document string, inField bool) {
 			switch {
 			case isField && key != "type":
 				companion = fieldCompanion
-			case document == "HERE" && slices.Contains([]string{"max_null", "aliases", "discovered", "schema_formats"}, key):
+			case (document == "HERE" || document == inEvent) && slices.Contains([]string{"max_null", "null_values", "aliases", "discovered", "schema_formats"}, key):
 				companion = schemaCompanion
 			case key == "min_severity":
 				companion = routeCompanion
@@ -165,7 +168,7 @@ func (p prober) walk(s *schema, document string, inField bool) {
 		known, _ = p.ask(document, `{"`+keys[0]+`z": 1}`)
 	}
 	// A loader reads a single value as a list with one entry, and that entry has been probed already.
-	slices.Sort(keys)
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
 	if !slices.Equal(known, keys) && (s.Items == nil || s.Items.Properties == nil) {
 		p.Errorf("%s: the loader takes the keys %q, the schema %q", document, known, keys)
 	}
@@ -179,6 +182,10 @@ func (p prober) walk(s *schema, document string, inField bool) {
 		return
 	}
 	known, _ = p.ask(document, `"`+probe+`"`)
+	if ofString := strings.Replace(document, fieldCompanion+`"format"`, `"type": "string", "format"`, 1); ofString != document {
+		formats, _ := p.ask(ofString, `"`+probe+`"`)
+		known = slices.Sorted(slices.Values(append(known, formats...)))
+	}
 	if !slices.Equal(known, slices.Sorted(slices.Values(words))) {
 		p.Errorf("%s: the loader takes the words %q, the schema %q", document, known, words)
 	}
