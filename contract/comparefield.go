@@ -82,7 +82,7 @@ func (d *differ) types(path string, a, b *Field) bool {
 	binary := d.plainText || d.before.Format.Binary() && d.after.Format.Binary()
 	wider, narrower := b.covers(a, binary), a.covers(b, binary)
 	switch {
-	case !wider && !narrower:
+	case !wider && !narrower, d.plainText && readsTextOtherwise(a, b):
 		d.add(ChangeType, path, everyone, detail)
 		return false
 	case !wider:
@@ -95,6 +95,14 @@ func (d *differ) types(path string, a, b *Field) bool {
 		d.timestamp(path, a, b)
 	}
 	return true
+}
+
+// readsTextOtherwise reports whether b holds a key or a header to rules for strings or bytes, where a read the same
+// text as something else. Beside those two types, no other is tried.
+func readsTextOtherwise(a, b *Field) bool {
+	gained := b.Types &^ a.Types & (TypeString | TypeBytes)
+	hasRules := b.Enum != nil || b.MinLength > 0 || b.MaxLength != nil || b.Pattern != "" || b.StringFormat != ""
+	return gained != 0 && hasRules && (gained&TypeBytes != 0 || a.Types&^(TypeUUID|TypeDate) != 0)
 }
 
 // typeName names a field's types. A JSON Schema that allows only null, or nothing at all, has "no value".

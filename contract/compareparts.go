@@ -25,7 +25,11 @@ func (d *differ) envelope() {
 func (d *differ) keyAndHeaders() {
 	// The value's schema says nothing about these parts.
 	bare := func(c *Contract) *Contract {
-		return &Contract{Format: c.Format, Consumers: c.Consumers, Policy: c.Policy}
+		policy := c.Policy
+		if policy.UnknownFields == UnknownStrip {
+			policy.UnknownFields = UnknownAllow // A key is never rewritten.
+		}
+		return &Contract{Format: c.Format, Consumers: c.Consumers, Policy: policy}
 	}
 	parts := differ{before: bare(d.before), after: bare(d.after), besideValue: true}
 	was, now := d.before.Key, d.after.Key

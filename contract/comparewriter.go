@@ -52,8 +52,8 @@ func (d *differ) indexMembers() {
 		return
 	}
 	d.members = map[*Field]*schema.Field{}
-	d.index(d.before.Root, before.Root, map[fieldAndType]bool{})
-	d.index(d.after.Root, after.Root, map[fieldAndType]bool{})
+	d.index(d.before.Root, d.before.rowSchema(before).Root, map[fieldAndType]bool{})
+	d.index(d.after.Root, d.after.rowSchema(after).Root, map[fieldAndType]bool{})
 }
 
 type fieldAndType struct {
@@ -150,7 +150,7 @@ func (d *differ) writerSchemas() {
 	if d.after.Framing == FramingNone {
 		w.breaks = everyone // The gateway reads the producers' bytes with this very schema.
 	}
-	w.types("", before.Root, after.Root)
+	w.types("", d.before.rowSchema(before).Root, d.after.rowSchema(after).Root)
 	if d.after.Framing == FramingNone && d.after.Format == FormatAvro && !sameLayout(before.Root, after.Root, map[[2]*schema.Type]bool{}) {
 		d.add(ChangeType, "", everyone, "the bytes have another layout, and with `framing: none` nothing says which schema wrote them").Key = "schema"
 	}

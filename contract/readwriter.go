@@ -14,6 +14,7 @@ import (
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/format"
+	"contractgateway/internal/format/connect"
 	"contractgateway/internal/format/jsonschema"
 	"contractgateway/internal/format/protobuf"
 	"contractgateway/internal/format/schema"
@@ -94,8 +95,12 @@ func (w *writerReader) read(n *yamlfile.Node) {
 	}
 	if len(writer) == 1 {
 		w.c.Schema = &Schema{Document: document, Lowered: true, Writer: writer[0]}
+		if w.c.Envelope == EnvelopeDebezium && w.c.Framing == FramingNone && connect.RowSchema(writer[0]) == nil {
+			w.node.Fail("with `framing: none`, the schema must be that of the whole change event, with before, after and op",
+				"give the schema that the converter wrote the records with")
+		}
 		lowering := typeLowering{symbolsOnly: true, reader: true}
-		w.c.Root = lowering.root(writer[0].Root)
+		w.c.Root = lowering.root(w.c.rowSchema(writer[0]).Root)
 		w.warnUnchecked(slices.Compact(lowering.unchecked))
 	}
 }

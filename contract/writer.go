@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/connect"
 	"contractgateway/internal/format/jsonschema"
 	"contractgateway/internal/format/schema"
 )
@@ -31,6 +32,19 @@ func FieldsWithSymbols(writer *schema.Schema) *Field {
 		return FieldsOf(writer)
 	}
 	return (&typeLowering{symbolsOnly: true}).root(writer.Root)
+}
+
+// rowSchema returns the part of a contract's own Avro or Protobuf schema that its fields describe. Under Debezium's
+// envelope, the schema may be that of the whole change event, or that of the row alone.
+func (c *Contract) rowSchema(writer *schema.Schema) *schema.Schema {
+	if c.Envelope != EnvelopeDebezium {
+		return writer
+	}
+	row := connect.RowSchema(writer)
+	if row == nil {
+		return connect.AsRow(writer)
+	}
+	return row
 }
 
 // typeLowering converts the types of an Avro or Protobuf schema to fields.

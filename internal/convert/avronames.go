@@ -6,7 +6,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
+	"contractgateway/internal/format/avro"
+	"contractgateway/internal/format/schema"
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
@@ -93,4 +96,57 @@ func (a *avroNames) members(n *yamlfile.Node, namespace string) *mapping {
 		}
 	}
 	return &m
+}
+
+// JoinAvro returns one schema that needs no imports: that of the only writer, or else a union of the writers' records.
+func JoinAvro(writers []*schema.Schema) (string, error) {
+	var sources []schema.Source
+	for _, writer := range writers {
+		sources = append(sources, writer.File.Source)
+	}
+	joined, err := joinAvro(sources)
+	if err != nil {
+		return "", err
+	}
+	return string(appendJSON(nil, joined)), nil
+}
+
+func joinAvro(sources []schema.Source) (*yaml.Node, error) {
+	names := newAvroNames()
+	read := func(text string) (*yaml.Node, error) {
+		file, err := yamlfile.Parse("the Avro schema", []byte(text))
+		if err != nil {
+			return nil, err
+		}
+		return names.copy(file.Root, ""), nil
+	}
+	for _, source := range sources {
+		for _, reference := range source.References {
+			_, err := read(reference.Text)
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	clear(names.written)
+	var branches []*yaml.Node
+	for _, source := range sources {
+		branch, err := read(source.Text)
+		if err != nil {
+			return nil, err
+		}
+		branches = append(branches, branch)
+	}
+	if len(branches) == 1 {
+		return branches[0], nil
+	}
+	if names.clashes != nil {
+		return nil, errors.New("the event types define " + text.Quote(names.clashes[0]) + " in different ways, so one union cannot hold them")
+	}
+	union := list(branches...)
+	_, err := avro.Parse(schema.Source{Format: schema.Avro, Text: string(appendJSON(nil, union))})
+	if err != nil {
+		return nil, fmt.Errorf("one union cannot hold the event types: %w", err)
+	}
+	return union, nil
 }

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"iter"
 	"regexp"
 
 	"contractgateway/contract"

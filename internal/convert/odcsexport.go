@@ -2,12 +2,11 @@ package convert
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"math/big"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -265,4 +264,3 @@ func logicalType(f *contract.Field) (logical string, options *mapping, carried [
 	}
 	return "", options, nil
 }
-

@@ -4,11 +4,12 @@ import (
 	"math/big"
 	"regexp"
 
-	"go.yaml.in/yaml/v3"
 	"cmp"
 	"slices"
 	"strings"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"

@@ -28,6 +28,9 @@ func (e *writerExporter) ownSource(s *contract.Schema) *schema.Source {
 	source := &s.Writer.File.Source
 	at := cmp.Or(e.eventNode(), e.source)
 	e.warn(at.Get("discovered"), "the discovered fields are not in the schema")
+	if e.format == contract.FormatAvro && e.event != "" {
+		return source // The union of the event types takes in their imports.
+	}
 	for _, reference := range source.References {
 		e.warn(at.Get("schema"), "the schema also needs its import "+text.Quote(reference.Name)+", which is not in the export")
 	}
@@ -69,42 +72,21 @@ func (e *writerExporter) nameEvents() (namespace string) {
 // avroEvents returns a union of the event types' records, or the schema of the only one.
 func (e *writerExporter) avroEvents() (*yaml.Node, error) {
 	e.nameEvents()
-	names := newAvroNames()
-	var branches []*yaml.Node
-	for name, one := range e.byEvent() {
+	var sources []schema.Source
+	for _, one := range e.byEvent() {
 		source := e.ownSource(one.Schema)
 		if source == nil {
 			source = &schema.Source{Text: string(appendJSON(nil, e.avroType("", one.Root)))}
 		}
-		file, err := yamlfile.Parse(e.c.File, []byte(source.Text))
-		if err != nil {
-			return nil, err
-		}
-		if len(e.c.Events) == 1 {
-			return copied(file.Root), nil
-		}
-		kind := textOf(file.Root.Get("type"))
-		if file.Root.Kind() != yamlfile.KindMap || kind != "record" && kind != "error" {
-			return nil, hint.With(errors.New(e.c.File+": the event type "+text.Quote(name)+" is no record, so a union cannot hold it"), oneAtATime)
-		}
-		branch := names.copy(file.Root, "")
-		if branch.Kind == yaml.MappingNode || !slices.ContainsFunc(branches, func(other *yaml.Node) bool { return avroNameOf(other) == branch.Value }) {
-			branches = append(branches, branch)
+		if !slices.ContainsFunc(sources, func(other schema.Source) bool { return other.Text == source.Text }) {
+			sources = append(sources, *source)
 		}
 	}
-	if names.clashes != nil {
-		return nil, hint.With(errors.New(e.c.File+": the event types define "+text.Quote(names.clashes[0])+" in different ways, so one union cannot hold them"), oneAtATime)
+	union, err := joinAvro(sources)
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("%s: %w", e.c.File, err), oneAtATime)
 	}
-	return list(branches...), nil
-}
-
-// avroNameOf returns the full name of a branch from avroNames, which is a definition or a name.
-func avroNameOf(branch *yaml.Node) string {
-	attributes := map[string]string{"name": branch.Value}
-	for pair := range slices.Chunk(branch.Content, 2) {
-		attributes[pair[0].Value] = pair[1].Value
-	}
-	return fullName(attributes["name"], attributes["namespace"])
+	return union, nil
 }
 
 // sharedProto returns the .proto file that declares the messages of all event types, or "" if none has its own.

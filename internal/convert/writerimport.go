@@ -1,12 +1,16 @@
 package convert
 
 import (
+	"fmt"
+	"regexp"
+
 	"go.yaml.in/yaml/v3"
 
-	"contractgateway/internal/base/text"
 	"errors"
 	"path/filepath"
 	"strings"
+
+	"contractgateway/internal/base/text"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/yamlfile"
