@@ -114,6 +114,15 @@ func TestOnlyABranchWithOtherRulesIsLeftToTheSchema(t *testing.T) {
 	}
 }
 
+func TestTheTimeFieldServesEachEvent(t *testing.T) {
+	const branch = "{required: [k, at], properties: {k: {const: %s}, at: {type: string, format: date-time}}}"
+	c, warnings, err := contract.Parse("c.yaml", fmt.Appendf(nil, "topic: t\nversion: 1\nowner: o\nfreshness: {every: 1h, time_field: at}\n"+
+		"events: {a: {freshness: {max_age: 1h}}}\nschema: {type: object, oneOf: ["+branch+", "+branch+"]}", "a", "b"))
+	if err != nil || warnings != nil || c.ForEvent(c.Event("a")).Freshness.TimeField != "at" {
+		t.Errorf("%v %v", err, warnings)
+	}
+}
+
 func TestAnEventInheritsMaxAgeButNotCadence(t *testing.T) {
 	c, _, err := contract.Parse("c.yaml", []byte(`{topic: t, version: 1, owner: o, freshness: {every: 1m, max_age: 1h, time_field: at},
   event_type: {header: h}, events: {a: {fields: {at: timestamp}}, b: {fields: {at: timestamp}, freshness: {every: 2h}}}}`))
@@ -175,6 +184,7 @@ func TestMistakesInEventsKeysAndTypesAreRefusedAtTheirLine(t *testing.T) {
 		"types: {money: decimal}\nfields: {x: [money, string]}":                                              "cannot be one of several types",
 		"types: [shared.yaml]\nfields: {x: string}":                                                          "write the types inline",
 		doubling + "fields: {x: string}":                                                                     "make more than 100000 fields",
+		doubling[:strings.Index(doubling, "  t16")] + "fields: {a: t15, b: t15, c: t15, x: string}":          "make more than 100000 fields",
 		"fields: {x: string}\nkey: array":                                                                    "a key is plain text or an object",
 		"fields: {x: string}\nheaders: {h: {type: string, max_null: 1%}}":                                    "a header has no null SLA",
 		"fields: {x: {type: string, null_values: [null]}}":                                                   "must be a string or a number",

@@ -108,6 +108,36 @@ func drawFields(t *rapid.T, depth int) (fields []*Field) {
 	return fields
 }
 
+// drawEvents gives some contracts event types, rules, a key, headers, an envelope and a sunset.
+func drawEvents(t *rapid.T, c *Contract) {
+	if rapid.Bool().Draw(t, "plain") {
+		return
+	}
+	names := rapid.SampledFrom([]string{"a", "1", "no", "null", "a.b", "a: b", "<<", "é #", "2027-03-01"})
+	rules := func(name string) []Rule {
+		condition := rapid.SampledFrom([]string{"", "has(key)", "headers[\"x: y\"] != '#'\n|| !has(key)"}).Draw(t, "condition")
+		if condition == "" {
+			return nil
+		}
+		return []Rule{{Name: name, Require: condition, MaxFailing: rapid.SampledFrom([]*float64{nil, new(0.0), new(0.015)}).Draw(t, "failing")}}
+	}
+	c.Topic, c.Sunset = rapid.SampledFrom([]string{"*.orders", "[a-z]?", "orders"}).Draw(t, "family"), time.Date(2099, 1, 1, rapid.IntRange(0, 1).Draw(t, "hour"), 0, 0, 0, time.UTC)
+	c.Envelope = rapid.SampledFrom([]Envelope{"", EnvelopeDebezium, EnvelopeConnect}).Draw(t, "envelope")
+	c.Key = rapid.SampledFrom([]*Field{nil, {Types: TypeUUID}, {Types: TypeObject, Nullable: true, Optional: true, Fields: []*Field{{Name: "type", Types: TypeInt64}}}}).Draw(t, "key")
+	c.Headers = []*Field{{Name: names.Draw(t, "header"), Types: TypeString, StringFormat: "uri", NullValues: []json.RawMessage{[]byte(`""`), []byte(`"-1"`), []byte("-1")}}}
+	c.Rules, c.EventType = rules("common"), EventType{Header: names.Draw(t, "discriminator")}
+	for _, name := range rapid.SliceOfNDistinct(names, 1, 3, rapid.ID).Draw(t, "events") {
+		e := &Event{Name: name, Description: awkward.Draw(t, "description"), Root: &Field{Types: TypeObject}, Rules: rules(name)}
+		for _, f := range drawFields(t, 1) {
+			if !c.Root.hasName(f.Name) {
+				e.Root.Fields = append(e.Root.Fields, f)
+			}
+		}
+		e.Freshness = rapid.SampledFrom([]*Freshness{nil, {MaxAge: time.Hour}, {Every: time.Hour}}).Draw(t, "freshness")
+		c.Events = append(c.Events, e)
+	}
+}
+
 func TestPrintedContractsReadBackTheSame(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
 		_ = seed.Value.Set("1")
@@ -121,7 +151,11 @@ func TestPrintedContractsReadBackTheSame(t *testing.T) {
 			Root:        &Field{Types: TypeObject, Fields: drawFields(t, 2)},
 			Freshness:   &Freshness{Every: time.Duration(duration.Draw(t, "every")), Grace: time.Duration(duration.Draw(t, "grace") - 1)},
 		}
+		drawEvents(t, c)
 		comments := map[string]string{}
+		for _, e := range c.Events {
+			e.Root.Walk(func(path string, _ *Field) { comments[EventComment(e.Name, path)] = awkward.Draw(t, "comment") })
+		}
 		c.Root.Walk(func(path string, _ *Field) { comments[path] = awkward.Draw(t, "comment") })
 		for _, text := range []string{Print(c, nil), Print(c, comments)} {
 			read, _, err := Parse("printed", []byte(text))
@@ -140,6 +174,16 @@ func FuzzPrint(f *testing.F) {
 	f.Add(commented)
 	f.Add(contractHead + "format: opaque\nfreshness: {every: 1h, grace: 0, active: {hours: 0-24}}\npolicy: {drift_rules: []}")
 	f.Add(contractHead + "schema: {properties: {a: {multipleOf: 2}, b: {$ref: '#'}}}\nmax_null: {a: 1%}")
+	for _, body := range []string{
+		"types: {m: {type: decimal, scale: 2}, l: {type: array, items: m}}\nkey: {fields: {id: m}}\nheaders: {h: m}\nenvelope: debezium\nsunset: 2099-01-01\nfields: {a: {type: l, null_values: ['']}}",
+		"fields: {k: int32}\nrules: {r: value.k > 0}\nevent_type: {field: k}\nevents: {1: {fields: {a: date}, rules: {s: {require: has(key), max_failing: 1%}}}, 2: {freshness: {every: 1h}}}",
+		"schema: {oneOf: [{properties: {k: {const: a}, z: {const: 1}, n: {multipleOf: 2}}}, {properties: {k: {const: b}, z: {const: 2}}}]}\nevent_type: {field: z}\n" +
+			"discovered: {d: {type: string, nullable: true}}\nnull_values: {n: [0]}\nevents: {1: {max_null: {d: 1%, n: 2%}, aliases: {n: [m]}}}",
+		"format: protobuf\nevent_type: schema_name\nevents: {A: {message: A, schema: &s 'message A {} message B {}'}, B: {message: B, schema: *s}}",
+	} {
+		mustParse(f, contractHead+body)
+		f.Add(contractHead + body)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		c, _, err := Parse("orders.yaml", []byte(text))
 		if err != nil {

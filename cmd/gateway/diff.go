@@ -134,19 +134,14 @@ func (r *diffReport) compare(before, after *contract.Contract) {
 // addWeakenings adds a change for each policy safeguard that would be lost if the new
 // contracts were applied on top of the old ones. It then marks the breaking diffs.
 func (r *diffReport) addWeakenings(old []*contract.Contract) {
-	before, after := map[string][]*contract.Contract{}, map[string][]*contract.Contract{}
-	for _, c := range old {
-		before[c.Topic] = append(before[c.Topic], c)
-		after[c.Topic] = append(after[c.Topic], c)
-	}
+	applied := slices.Clone(old)
 	for _, d := range r.Contracts {
-		live := slices.DeleteFunc(after[d.Topic], func(c *contract.Contract) bool { return c.Version == d.after.Version })
-		after[d.Topic] = append(live, d.after)
-		slices.SortFunc(after[d.Topic], func(a, b *contract.Contract) int { return a.Version.Compare(b.Version) })
+		applied = append(slices.DeleteFunc(applied, func(c *contract.Contract) bool { return c.Topic == d.Topic && c.Version == d.after.Version }), d.after)
 	}
+	slices.SortFunc(applied, func(a, b *contract.Contract) int { return cmp.Or(strings.Compare(a.Topic, b.Topic), a.Version.Compare(b.Version)) })
 	for i := range r.Contracts {
 		d := &r.Contracts[i]
-		lost := config.Rules{}.Weakenings(before[d.Topic], after[d.Topic], time.Now())
+		lost := config.Rules{}.WeakeningsOf(d.Topic, old, applied, time.Now())
 		d.Changes = config.WithWeakenings(d.Changes, lost[d.after.Version])
 		d.Breaking = slices.ContainsFunc(d.Changes, contract.Change.Breaking)
 		r.Breaking = r.Breaking || d.Breaking

@@ -73,6 +73,7 @@ func lint(paths []string) (*lintReport, error) {
 		}
 		report.Contracts = append(report.Contracts, lintedContract{c.File, c.Topic, c.Version, c.Owner})
 	}
+	report.Errors = append(report.Errors, splitErrors(contract.CheckSunsets(withSiblings(contracts)))...)
 	report.OK = len(report.Errors) == 0
 	return report, nil
 }

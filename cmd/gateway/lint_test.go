@@ -14,6 +14,8 @@ func FuzzParseContract(f *testing.F) {
 	for _, body := range []string{
 		"fields: {a: {type: [string, int32], enum: [x, 1], min: 0, max_length: 3, pattern: x, max_null: 2%}}",
 		"fields: {a: &t {type: timestamp, format: local, zone: +02:00}, b: {type: map, values: *t}}\nfreshness: {max_age: 1h, time_field: a}",
+		"types: {m: decimal}\nkey: m\nheaders: {h: uuid}\nfields: {k: string}\nevent_type: {field: k}\nevents: {a: {fields: {n: m}, rules: {r: value.n == key}}}",
+		"envelope: debezium\nschema: {anyOf: [{properties: {k: {const: a}, n: {$ref: '#'}}}, {properties: {k: {const: b}}}]}\nnull_values: {n: ['']}",
 		"format: opaque\nfreshness: {every: PT1H, active: {days: mon-fri, hours: 9-17}}\npolicy: {mode: off, drift_rules: [{change: added}]}",
 		"schema: {properties: {a: {type: array, items: {minimum: 1}}}}\nmax_null: {a: 1%}\nconsumers: [{name: n, fields: ['a[]']}]",
 	} {

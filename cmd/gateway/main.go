@@ -74,6 +74,7 @@ func newRootCommand() *cobra.Command {
 		newRetireCommand(),
 		newRollbackCommand(),
 		newRolloutCommand(),
+		newSampleCommand(),
 		newServeCommand(),
 		newStatusCommand(),
 	)

@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,9 +10,9 @@ import (
 
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
+	out "contractgateway/internal/base/yamlfile/yamlwrite"
 	"contractgateway/internal/format/avro"
 	"contractgateway/internal/format/schema"
-	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
 // avroNames copies Avro types so that each named type is defined exactly once, at its first use. That is what

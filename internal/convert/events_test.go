@@ -54,7 +54,7 @@ func TestEveryKindOfEventsImportsBackTheSame(t *testing.T) {
 				continue
 			}
 			back, warnings, err := importText("exported", []byte(text), Options{})
-			if err != nil || len(warnings) > 0 || contract.Print(back[0], nil) != contract.Print(c, nil) {
+			if err != nil || len(warnings) > 0 || contract.Compare(c, back[0]) != nil || c.Schema == nil && contract.Print(back[0], nil) != contract.Print(c, nil) {
 				t.Errorf("%v %v from\n%s", err, warnings, text)
 			}
 		}

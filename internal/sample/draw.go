@@ -14,7 +14,7 @@ import (
 // The limits on one record.
 const (
 	// recordRoom is the most values. Eight characters of a string count as one value.
-	recordRoom = 200_000
+	recordRoom = 100_000
 	// Below leanDepth, a value has only what it must have, so that a recursive schema comes to an end.
 	leanDepth = 6
 	maxDepth  = 64

@@ -5,9 +5,6 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
-	"unicode/utf8"
 
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
@@ -217,4 +214,3 @@ func (s *solver) call(function string, args []ast.Expr) *node {
 	}
 	return s.binary(function, x, y)
 }
-

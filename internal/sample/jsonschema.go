@@ -214,4 +214,3 @@ func (c conjunction) ofItem(i int) (guides []*jsonschema.Value) {
 	}
 	return guides
 }
-

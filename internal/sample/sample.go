@@ -22,7 +22,7 @@ const (
 	// attemptsPerDraft is how often a record is repaired before it is drawn afresh.
 	attemptsPerDraft = 30
 	// maxWork is the most values that may be drawn, as drawer.room counts them.
-	maxWork = 10 * recordRoom
+	maxWork = 4 * recordRoom
 )
 
 // fixedNow is the time of the records whose age does not matter, so that a seed always gives the same ones.

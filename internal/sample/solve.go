@@ -187,7 +187,9 @@ func fitsType(f *contract.Field, value *node) bool {
 	if !value.inDraft() {
 		return true
 	}
-	isFree := func(f *contract.Field) bool { return f.Types != contract.TypeUUID && f.Pattern == "" && f.StringFormat == "" }
+	isFree := func(f *contract.Field) bool {
+		return f.Types != contract.TypeUUID && f.Pattern == "" && f.StringFormat == ""
+	}
 	return isFree(f) || !isFree(value.rules) || value.rules.Enum != nil
 }
 

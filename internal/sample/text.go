@@ -67,6 +67,8 @@ func (d *drawer) text(name string, f *contract.Field) (text string) {
 			text = d.formatted(format, f, try)
 		case try == 0:
 			text = d.usualText(snakeCase(name), f)
+		case format != "" && try%6 == 4:
+			text = d.words(1) + d.matching(p, &contract.Field{})
 		case format != "" && try%3 == 1:
 			text = overlay(d.formatted(format, f, try), d.matching(p, &contract.Field{}), d.chance(0.5))
 		default:
