@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -138,7 +139,9 @@ func (r *diffReport) addWeakenings(old []*contract.Contract) {
 	for _, d := range r.Contracts {
 		applied = append(slices.DeleteFunc(applied, func(c *contract.Contract) bool { return c.Topic == d.Topic && c.Version == d.after.Version }), d.after)
 	}
-	slices.SortFunc(applied, func(a, b *contract.Contract) int { return cmp.Or(strings.Compare(a.Topic, b.Topic), a.Version.Compare(b.Version)) })
+	slices.SortFunc(applied, func(a, b *contract.Contract) int {
+		return cmp.Or(strings.Compare(a.Topic, b.Topic), a.Version.Compare(b.Version))
+	})
 	for i := range r.Contracts {
 		d := &r.Contracts[i]
 		lost := config.Rules{}.WeakeningsOf(d.Topic, old, applied, time.Now())
