@@ -72,3 +72,32 @@ func TestStatus(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusOfAFamilyOfEventTypes(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	const family = `{topic: "shop.*", version: 1, owner: payments, key: uuid, fields: {type: string}, event_type: {field: type},
+ events: {placed: {fields: {total: integer}, freshness: {every: 1h}, rules: {positive: {require: value.total > 0, max_failing: 1%}}}}}`
+	if err := os.WriteFile(filepath.Join(dir, "shop.yaml"), []byte(family), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	address := startEmbedded(t, server.Options{Contracts: dir}).HTTPAddr()
+	for _, test := range []struct {
+		args []string
+		exit int
+		want string
+	}{
+		{nil, 0, `shop\.\* \(0 topics\) +unknown`},
+		{[]string{"shop.*"}, 2, `(?s)Key +uuid.*placed +0 +0 +never +every 1h.*positive +placed +1% +value.total > 0.*so health is unknown`},
+		{[]string{"shop.*", "--json"}, 2, `"event_type": {\s+"field": "type"`},
+		{[]string{"shop.typo"}, 2, `there is no topic shop.typo in Kafka\n`},
+		{[]string{"shoq.*"}, 2, `matches no topic`},
+		{[]string{"shop.["}, 2, `neither a topic's name nor a glob`},
+	} {
+		var output strings.Builder
+		exit := run(t.Context(), append([]string{"status", "--server", address}, test.args...), nil, &output, &output)
+		if exit != test.exit || !regexp.MustCompile(test.want).MatchString(output.String()) {
+			t.Errorf("status %v: want exit status %d and %s, got %d and:\n%s", test.args, test.exit, test.want, exit, &output)
+		}
+	}
+}

@@ -69,9 +69,11 @@ func topicRows(topics []ops.TopicSummary) (rows []ops.FamilySummary) {
 func writeProblems(out *output, status ops.Status, all bool) {
 	shown := map[int64]bool{}
 	for _, family := range status.Families {
-		for _, group := range family.Incidents {
+		for n, group := range family.Incidents {
 			shown[group.ID] = true
-			writeOpenIncident(out, &group, status.At, statusFindings)
+			if all || n < statusRows {
+				writeOpenIncident(out, &group, status.At, statusFindings)
+			}
 		}
 		writeOpenIncident(out, family.Incident, status.At, statusFindings)
 		writeDeadLetterProblems(out, family.TopicSummary)

@@ -134,6 +134,9 @@ func (s StatusService) readTraffic(ctx context.Context, topic string) (trafficSt
 			w.familyGroups[open[i].Family] = append(w.familyGroups[open[i].Family], open[i])
 		}
 	}
+	for _, groups := range w.familyGroups {
+		slices.SortStableFunc(groups, func(a, b incident.Incident) int { return b.Severity.Rank() - a.Severity.Rank() })
+	}
 	return w, replica
 }
 

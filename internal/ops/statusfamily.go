@@ -17,7 +17,7 @@ type FamilySummary struct {
 	TopicSummary
 	Topics        int64               `json:"topics" doc:"How many of the family's topics have had records. Deleted topics do not count"`
 	NeedAttention int64               `json:"need_attention" doc:"How many of those topics need attention"`
-	Incidents     []incident.Incident `json:"incidents,omitempty" doc:"The open incidents that page for the family's topics"`
+	Incidents     []incident.Incident `json:"incidents,omitempty" doc:"The open incidents that page for the family's topics, the most severe first"`
 }
 
 // summariseFamily sums up those of the topics that belong to a family.

@@ -63,6 +63,9 @@ func (s StatusService) Topic(ctx context.Context, topic string) (TopicStatus, er
 		changePending = s.hasStoredContract(ctx, topic)
 	}
 	if (len(rules.Versions) == 0 || rules.Family != "") && !seen && !changePending && !w.down && w.incidents[topic] == nil && isMissing(ctx, s.Transport, topic) {
+		if rules.Family != "" {
+			return TopicStatus{}, Refuse(NotFound, fmt.Errorf("there is no topic %s in Kafka", topic), "see `gateway status "+policyfile.ShellWord(rules.Family)+"` for the family's topics")
+		}
 		return TopicStatus{}, noSuchTopicError(topic)
 	}
 	if changePending {
@@ -192,7 +195,7 @@ func (s TopicStatus) skippedChecks(rules *gate.Rules, health incident.Health, ra
 			notes = append(notes, "the payload of version "+v.Name+": its format is opaque, so it is unchecked")
 		}
 	}
-	if health.GrowthUnknown && !s.IsFamily() {
+	if health.GrowthUnknown {
 		notes = append(notes, "whether producers bypass the gateway: Kafka does not give the topic's end offsets")
 	}
 	notes = append(notes, skippedRates(rates, rules.Policy.NullMinRecords)...)

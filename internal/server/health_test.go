@@ -131,3 +131,17 @@ func TestAFamilyIsWarnedOnceOfASunset(t *testing.T) {
 	})
 	e.want(e.awaitPages("opened", "resolved")[1], "no producer sends the version any more")
 }
+
+func TestATenantThatBypassesTheGatewayIsFound(t *testing.T) {
+	e := newFamilyEstate(t, "fields: {total: number}")
+	e.sendToTenants(1, 1, goodOrder)
+	direct, err := kgo.NewClient(kgo.SeedBrokers(e.options.Brokers...))
+	e.must(err)
+	defer direct.Close()
+	e.await("the bypass is paged", func() bool {
+		time.Sleep(100 * time.Millisecond)
+		e.must(e.produce(direct, "shop.t01", badOrder))
+		return len(e.pagers.Requests()) > 0
+	})
+	e.want(e.awaitPages("opened")[0], "[warning] shop.*: on shop.t01, the topic grows by more records")
+}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"contractgateway/internal/base/telemetry"
@@ -35,6 +36,7 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 	t.Setenv("OTEL_TRACES_SAMPLER", "always_on")
 
 	s := newSite(t)
+	s.write("contracts/orders.yaml", ordersContract+"event_type: {header: kind}\nevents: {placed: {}}\n")
 	s.kafka()
 	registry := srfake.New()
 	defer registry.Close()
@@ -42,7 +44,9 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 	server := s.start()
 	producer := s.client(server)
 	for _, order := range []string{goodOrder, goodOrder, badOrder} {
-		s.must(s.produce(producer, "orders", order))
+		record := recordsOf("orders", "checkout", order)[0]
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: "kind", Value: []byte("placed")})
+		s.must(producer.ProduceSync(t.Context(), record).FirstErr())
 	}
 	s.ask(server, http.MethodGet, "/api/v1/topics/orders/status", "", "")
 	var metrics string
@@ -51,6 +55,7 @@ func TestMetricsAndTracesOfTraffic(t *testing.T) {
 		`gateway_records_total{outcome="diverted",topic="orders"} 1`,
 		`gateway_records_total{outcome="rejected",topic="orders"} 0`,
 		`gateway_violations_total{code="wrong_type",topic="orders"} 1`,
+		`gateway_event_records_total{event="placed",outcome="bad",topic="orders"} 1`,
 		`gateway_produce_batches_total{result="ok"} 3`,
 		`http_server_request_duration_seconds_count{http_request_method="GET",http_response_status_code="200",http_route="/api/v1/topics/{topic}/status"} 1`,
 		`gateway_incidents_open{severity="critical"} 1`,

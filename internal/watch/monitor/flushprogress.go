@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"contractgateway/freshness"
@@ -65,6 +66,8 @@ func (p *pass) compareEnds() {
 		between := freshness.Span{From: p.coverage.Sampled, To: r.at}
 		for topic, w := range p.watches {
 			w.CompareOffsets(r.ends[topic], between, p.coverage.Lost.Before(between.From))
+			_, asked := slices.BinarySearch(r.asked, topic)
+			w.GrowthUnknown = w.GrowthUnknown && asked // A family's new topic may be younger than the reading.
 		}
 		p.coverage.Sampled, p.pending = r.at, nil
 	}

@@ -43,6 +43,8 @@ type flushProgress struct{ counted, at time.Time }
 type endOffsets struct {
 	at   time.Time
 	ends map[string]incident.EndOffsets
+	// asked lists the topics whose offsets were requested, in order.
+	asked []string
 	// unreachable means that no broker responded.
 	unreachable bool
 }
@@ -104,8 +106,9 @@ func (s *leaseState) readEnds(ctx context.Context, options Options, rules *catal
 			topics = append(topics, member.Topic)
 		}
 	}
+	slices.Sort(topics)
 	ends, err := options.EndOffsets(ctx, topics)
-	s.latest = endOffsets{time.Now().UTC().Truncate(time.Millisecond), ends, err != nil}
+	s.latest = endOffsets{time.Now().UTC().Truncate(time.Millisecond), ends, topics, err != nil}
 	if err == nil {
 		s.unreachableSince = time.Time{}
 	} else if s.unreachableSince.IsZero() {

@@ -93,7 +93,7 @@ func (view *topicView) readFamily(req *request) error {
 	}
 	view.TopicStatus = *status.Family
 	for _, family := range status.Families {
-		for _, group := range family.Incidents {
+		for _, group := range family.Incidents[:min(len(family.Incidents), maxUrgent)] {
 			view.Open = append(view.Open, viewIncident(group, req.now))
 		}
 	}
@@ -129,7 +129,9 @@ func (view *topicView) readTraffic(req *request) error {
 	if err != nil && !notFound(err) {
 		return err
 	}
-	view.Profiles = profiles.Profiles
+	view.Profiles = slices.DeleteFunc(profiles.Profiles, func(s profile.Summary) bool {
+		return view.Event != "" && s.Events[view.Event].Records == 0
+	})
 	for i, s := range view.Profiles {
 		if s.Version+" "+s.Producer == req.r.FormValue("profile") {
 			view.Profile = &view.Profiles[i]
@@ -150,8 +152,8 @@ func (view *topicView) addContracts(inForce []*contract.Contract) {
 	if len(inForce) > 0 {
 		view.Highest = inForce[len(inForce)-1]
 	}
-	if view.Event != "" {
-		view.Profile = nil
+	if view.Event != "" && view.Profile != nil {
+		view.Profile = new(view.Profile.Events[view.Event])
 	}
 	var declared *contract.Contract
 	for _, c := range inForce {

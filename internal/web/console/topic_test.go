@@ -32,6 +32,7 @@ events:
 	b.want(b.get("topics/shop.a"), http.StatusOK, `href="topics/shop.%2A"`, "100% null", "in placed", "Null rate of coupon per minute")
 	held := b.get("topics/shop.a?event=%3Cb%3Eheld")
 	b.want(held, http.StatusOK, "<code>reason</code>")
+	b.await("topics/shop.a?event=placed", "as 100 records from web-a show them")
 	if strings.Contains(held.raw, "<code>total</code>") || strings.Contains(held.raw, "<b>held") {
 		t.Errorf("the page of one event type is wrong:\n%s", held.raw)
 	}
