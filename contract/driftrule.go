@@ -10,10 +10,12 @@ import (
 	out "contractgateway/internal/base/yamlfile/yamlwrite"
 )
 
-// DriftRule changes how some drift events are treated. Change, Field, FromTypes and To
-// select the events. Any of the four that is left zero matches every event.
+// DriftRule changes how some drift events are treated. Change, Event, Field, FromTypes and To
+// select the events. Any of the five that is left zero matches every event.
 type DriftRule struct {
 	Change ChangeKind
+	// Event is the name of an event type.
+	Event string
 	// Field is an RE2 expression for the field's path.
 	Field string
 	// FromTypes selects a field that had any of these types.
@@ -34,11 +36,12 @@ type DriftRule struct {
 func readDriftRules(list *yamlfile.Node) []DriftRule {
 	rules := []DriftRule{}
 	for _, n := range list.List() {
-		n.Only("change", "field", "from_types", "to", "severity", "action", "remap", "channels")
+		n.Only("change", "event", "field", "from_types", "to", "severity", "action", "remap", "channels")
 		rule := DriftRule{
 			Change: yamlfile.Choice(n.Get("change"),
 				ChangeRemoved, ChangeRenamed, ChangeType, ChangeNarrowed, ChangeNowRequired, ChangeTimezoneShift,
 				ChangeWidened, ChangeNowNullable, ChangeScaleShift, ChangeNewValue, ChangeAdded, ChangeReordered, ChangeDescription),
+			Event:    n.Get("event").Name(),
 			Field:    readRE2(n.Get("field")),
 			To:       n.Get("to").Name(),
 			Severity: policyfile.Severity(n.Get("severity")),
@@ -68,6 +71,7 @@ func printDriftRules(rules []DriftRule) *yaml.Node {
 	return out.List(rules, func(rule DriftRule) *yaml.Node {
 		var m out.Map
 		m.Set("change", out.Text(rule.Change))
+		m.Set("event", out.Text(rule.Event))
 		m.Set("field", out.Text(rule.Field))
 		m.Set("from_types", out.Texts(rule.FromTypes.names()))
 		m.Set("to", out.Text(rule.To))

@@ -90,7 +90,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Policy: Policy{
 			ModeOff, time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC), OnViolationReject, &Version{1, 10, 0}, UnknownAdopt, TombstonesForbid,
 			time.Hour, 5, ReactionEnforce, ReactionPage, "{topic}.dlq", 1008 * time.Hour, OvertakenHold, new(false),
-			[]DriftRule{{"renamed", "^amount_", TypeInt32, "total", "info", "alert", true, []string{"slack"}}},
+			[]DriftRule{{"renamed", "", "^amount_", TypeInt32, "total", "info", "alert", true, []string{"slack"}}},
 		},
 	}
 	want.source = everyKey
@@ -163,7 +163,7 @@ func TestFieldsThatCannotBeEnforced(t *testing.T) {
 		"{nullable: true}":                "`a` has no `type`",
 		"{type: string, min: 1}":          "c:5:21: `min` does not apply to string",
 		"{type: integer, pattern: x}":     "`pattern` does not apply to integer",
-		"{type: integer, format: email}":   "`format` does not apply to integer",
+		"{type: integer, format: email}":  "`format` does not apply to integer",
 		"{type: object, items: string}":   "`items` does not apply to object",
 		"{type: string, pattern: '(?=a'}": "a ( has no closing )",
 		"{type: string, max_null: 2}":     "a bare number",

@@ -87,7 +87,7 @@ func newDriftAcceptCommand() *cobra.Command {
 		case file != "":
 			err = os.WriteFile(file, []byte(accepted.Next.Source), 0o644)
 		case !accepted.Remapped && !wantsJSON(cmd):
-			written = filepath.Base(fmt.Sprintf("%s.v%s.yaml", accepted.Topic, accepted.Next.Version))
+			written = filepath.Base(accepted.NextFile())
 			err = writeUnlessDifferent(written, []byte(accepted.Next.Source))
 		}
 		if err != nil {
@@ -96,8 +96,8 @@ func newDriftAcceptCommand() *cobra.Command {
 		}
 		return printResult(cmd, accepted, func(out *output, a ops.AcceptedDrift) { writeAcceptedDrift(out, a, written) })
 	})
-	cmd.Long = cmd.Short + ".\nIf the change breaks the contract, the contract stays as it is, and its next version is written\nto a file for you to commit."
-	cmd.Flags().BoolVar(&acceptance.Remap, "remap", false, "have a renamed field rewritten to its old name, so that its records are valid again")
+	cmd.Long = cmd.Short + ".\nIf the change breaks the contract, the contract stays as it is, and its next version is written\nto a file for you to commit. On a member of a family, the same change is accepted on every member."
+	cmd.Flags().BoolVar(&acceptance.Remap, "remap", false, "have a renamed field rewritten to its old name, so that its records are valid again, unless they name or carry their own schema")
 	cmd.Flags().StringVar(&acceptance.To, "to", "", "the new `FIELD` that has taken the place of one that is gone")
 	cmd.Flags().StringVar(&file, "out", "", "the `FILE` for the next version (default TOPIC.vN.yaml, and none with --remap or --json)")
 	return cmd
@@ -111,7 +111,7 @@ func writeUnlessDifferent(path string, text []byte) error {
 	return os.WriteFile(path, text, 0o644)
 }
 
-func changeDrift(route api.Route[api.DriftRequest, drift.Event]) func(*cobra.Command, int64) error {
+func changeDrift(route api.Route[api.DriftRequest, ops.ChangedDrift]) func(*cobra.Command, int64) error {
 	return func(cmd *cobra.Command, id int64) error {
 		return callAndPrint(cmd, route, api.DriftRequest{ID: id}, writeDriftState)
 	}
@@ -135,8 +135,9 @@ func newBaselineCommand() *cobra.Command {
 func newBaselineChangeCommand(verb, short string, route api.Route[api.BaselineRequest, ops.Baselines]) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " TOPIC", Short: short, Args: oneName("topic")}
 	version := cmd.Flags().String("version", "", "change only the baseline of this contract `VERSION`")
+	event := cmd.Flags().String("event", "", "change only the baseline of the event type with this `NAME`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return callAndPrint(cmd, route, api.BaselineRequest{Topic: args[0], Version: *version}, baselineWriter(args[0]))
+		return callAndPrint(cmd, route, api.BaselineRequest{Topic: args[0], Version: *version, EventType: *event}, baselineWriter(args[0]))
 	}
 	return cmd
 }
@@ -158,7 +159,7 @@ func baselineWriter(topic string) func(*output, ops.Baselines) {
 		}
 		out.row("TIME", "VERSION", "BY", "RECORDS", "PATHS", "WHAT")
 		for _, b := range list.Baselines {
-			out.row(timestamp(b.At), b.Version, b.Actor, text.Number(b.Records), strconv.Itoa(b.Paths), b.Reason)
+			out.row(timestamp(b.At), b.Version, b.Actor, text.Number(b.Records), strconv.Itoa(b.Paths), b.What())
 		}
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,19 +22,30 @@ func describeDriftState(e drift.Event) string {
 	return string(e.State)
 }
 
-func writeDriftState(out *output, e drift.Event) {
-	out.line("Drift %d on %s is %s: %s.", e.ID, e.Topic, describeDriftState(e), e.Change)
+func writeDriftState(out *output, e ops.ChangedDrift) {
+	const named = 5
+	out.line("Drift %d on %s is %s: %s.", e.ID, e.Topic, describeDriftState(e.Event), e.Event)
+	if len(e.Members) > 0 {
+		out.line("The same was done on %s of the family %s: %s.", text.Count(int64(len(e.Members)), "other topic"), e.Family, text.Some(e.Members, named))
+	}
 }
 
 func writeAcceptedDrift(out *output, a ops.AcceptedDrift, file string) {
-	writeDriftState(out, a.Event)
+	writeDriftState(out, ops.ChangedDrift{Event: a.Event, Members: a.Members})
+	if a.Family != "" && (a.Remapped || a.Next != nil) {
+		out.line("The contract is that of the family %s, so a change to it applies to all of its topics.", a.Family)
+	}
 	switch {
 	case a.Dormant:
 		out.line("The alias is stored, but %s is not enforced, so its records are written unchanged and consumers still get %s.", a.Topic, a.To)
 		out.line("Once the topic is enforced, that field is renamed to %s. Run `gateway pull` to get the alias into git.", a.Field)
 	case a.Remapped:
 		out.line("In a few seconds %s is rewritten to %s. Run `gateway pull` to get the alias into git,", a.To, a.Field)
-		out.line("and `gateway dlq replay %s` for the records that were diverted.", a.Topic)
+		topics := a.Topic
+		if a.Family != "" {
+			topics = "'" + a.Family + "'"
+		}
+		out.line("and `gateway dlq replay %s` for the records that were diverted.", topics)
 		out.line("A record with a schema id, or in Connect's schema and payload wrapper, is not rewritten and stays a violation.")
 	case a.Next != nil || a.NoNext != "":
 		out.line("Version %s is unchanged, and such records are validated against it as before.", a.Version)
@@ -67,10 +79,12 @@ func writeDriftEvents(out *output, list ops.DriftEvents, all bool) {
 		if i > 0 {
 			out.blank()
 		}
-		out.line("Drift %d on %s: %s", e.ID, e.Topic, e.Change)
+		out.line("Drift %d on %s: %s", e.ID, e.Topic, e.Event)
 		out.detail("state", describeDriftState(e.Event))
 		out.detail("severity", fmt.Sprintf("%s, action %s", e.Severity, e.Action))
 		out.detail("version", e.Version)
+		out.detail("family", e.Family)
+		out.detail("events", strings.Join(e.EventTypes, ", "))
 		out.detail("seen", fmt.Sprintf("in %s, first %s, last %s", e.Source, relative(e.Since, now), relative(e.LastSeen, now)))
 		out.detail("producers", strings.Join(e.Producers, ", "))
 		out.detail("paused", strings.Join(e.Paused, ", "))
@@ -79,7 +93,12 @@ func writeDriftEvents(out *output, list ops.DriftEvents, all bool) {
 		out.detail("groups", strings.Join(e.Groups, ", "))
 		if e.State == drift.Open {
 			out.detail("next", e.Finding().Action)
-			if e.Kind == contract.ChangeRemoved && e.Pairable() {
+			switch {
+			case e.Kind == contract.ChangeRenamed:
+				out.detail("no remap", e.NoRemap)
+			case e.Pairable() && e.NoRemap != "":
+				out.detail("if renamed", fmt.Sprintf("gateway drift accept %d --to FIELD", e.ID))
+			case e.Pairable():
 				out.detail("if renamed", fmt.Sprintf("gateway drift accept %d --to FIELD, with --remap to keep the old name", e.ID))
 			}
 		}
@@ -91,7 +110,15 @@ func writeDriftCheck(out *output, check ops.DriftCheck) {
 		out.line("No JSON records have been profiled yet.")
 		return
 	}
-	out.row("TOPIC", "VERSION", "BASELINE", "PRODUCER", "LAST SEEN", "FINGERPRINT", "CHANGE")
+	typed := slices.ContainsFunc(check.Standings, func(s drift.Standing) bool { return s.EventType != "" })
+	writeRow := func(cells ...string) {
+		const eventColumn = 2
+		if !typed {
+			cells = slices.Delete(cells, eventColumn, eventColumn+1)
+		}
+		out.row(cells...)
+	}
+	writeRow("TOPIC", "VERSION", "EVENT", "BASELINE", "PRODUCER", "LAST SEEN", "FINGERPRINT", "CHANGE")
 	for _, s := range check.Standings {
 		baseline := "settled"
 		if s.Settled.IsZero() {
@@ -102,7 +129,7 @@ func writeDriftCheck(out *output, check ops.DriftCheck) {
 		}
 		for _, p := range s.Producers {
 			row := func(change string) {
-				out.row(s.Topic, s.Version, baseline, p.Name, relative(p.LastSeen, time.Now()), p.Fingerprint, change)
+				writeRow(s.Topic, s.Version, s.EventType, baseline, p.Name, relative(p.LastSeen, time.Now()), p.Fingerprint, change)
 			}
 			if len(p.Changes) == 0 {
 				row("")

@@ -1,10 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"contractgateway/contract"
@@ -68,53 +69,48 @@ type DriftAcceptance struct {
 	To    string `json:"to,omitempty" maxLength:"4096" doc:"The new field that replaces the removed field. Setting it turns the event into a rename"`
 }
 
+// ChangedDrift is a drift event that has been acted on.
+type ChangedDrift struct {
+	drift.Event
+	Members []string `json:"other_members,omitempty" doc:"The other topics of the family, whose open events for the same change were treated alike"`
+}
+
 // AcceptedDrift is an accepted drift event, with the contract's next version if the change needs one.
 type AcceptedDrift struct {
 	drift.Event
+	Members []string        `json:"other_members,omitempty" doc:"The other topics of the family, whose open events for the same change were treated alike"`
 	Next    *revisions.Next `json:"next_version,omitempty" doc:"Present if the change breaks the contract. It is an unpublished next version that includes every accepted change"`
 	Dormant bool            `json:"dormant,omitempty" doc:"True if the alias is stored, but no record will be rewritten until the topic is enforced"`
 	NoNext  string          `json:"no_next_version,omitempty" doc:"The reason, if the contract needs a next version that could not be generated"`
 }
 
+// ContractTopic returns the `topic` of the event's contract, which is a glob for a family.
+func (a AcceptedDrift) ContractTopic() string { return cmp.Or(a.Family, a.Topic) }
+
+// NextFile returns a name for the file of the next version, without the characters of a glob. Next must be set.
+func (a AcceptedDrift) NextFile() string {
+	name := strings.NewReplacer("*", "all", "?", "_", "[", "", "]", "").Replace(a.ContractTopic())
+	return fmt.Sprintf("%s.v%s.yaml", name, a.Next.Version)
+}
+
 // Accept closes a drift event as an intended change, and resumes the producers that it paused. An
 // event may be accepted again, to remap its field or to get the contract's next version a second time.
 func (s DriftService) Accept(ctx context.Context, id int64, options DriftAcceptance) (accepted AcceptedDrift, err error) {
-	accepted.Event, err = s.changeEvent(ctx, id, "drift accept", func(q store.Queries, editor *monitor.DriftEditor, c *drift.TrackedEvent, now time.Time) error {
-		rules := s.Catalog.Snapshot().Topic(c.Topic)
-		if options.To != "" && options.To != c.To {
-			var declared *contract.Contract
-			if c.Version != "" {
-				declared = monitor.DriftTerms(rules).Contract(c.Version)
+	err = s.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
+		var own *monitor.DriftEditor
+		breaking := false
+		changed, err := s.changeInFamily(ctx, q, id, "drift accept", func(editor *monitor.DriftEditor, c *drift.TrackedEvent, now time.Time) error {
+			err := s.accept(editor, c, options, now)
+			if c.ID == id {
+				own, breaking = editor, c.Breaking() && !(options.Remap && c.Tracking.Dormant)
 			}
-			if err := editor.Pair(c, options.To, declared, s.Actor, now); err != nil {
-				return Refuse(Conflict, fmt.Errorf("drift %d cannot be paired with %s: %w", id, text.Quote(options.To), err), "`gateway drift check` shows the new fields")
-			}
+			return err
+		})
+		accepted = AcceptedDrift{Event: changed.Event, Members: changed.Members, Dormant: changed.Note == drift.DormantNote}
+		if err != nil || !breaking {
+			return err
 		}
-		if options.Remap && c.WriterSchema != "" {
-			return Refuse(Conflict, fmt.Errorf("drift %d cannot be remapped: its records name their schema, so they are never rewritten", id),
-				"accept it without --remap to get the contract's next version")
-		}
-		if options.Remap && !c.Remappable {
-			hint := "accept it without --remap"
-			if c.Pairable() && c.Tracking.Evidence.Declared {
-				hint = "name the field that has taken its place, with --to FIELD"
-			}
-			return Refuse(Conflict, fmt.Errorf("drift %d is not the rename of a contract's field in records", id), hint)
-		}
-		if options.Remap && !c.Remapped {
-			editor.Remap(c)
-			c.Tracking.Dormant = !rules.Rewrites()
-		}
-		if options.Remap && c.Tracking.Dormant {
-			return nil
-		}
-		if c.State != drift.Accepted || c.Breaking() {
-			editor.Accept(c, s.Actor, now)
-		}
-		if !c.Breaking() {
-			return nil
-		}
-		next, err := nextVersion(ctx, q, editor, c.Version)
+		next, err := nextVersion(ctx, q, own, accepted)
 		if _, failed := errors.AsType[*store.Error](err); failed {
 			return err
 		} else if err != nil {
@@ -124,30 +120,68 @@ func (s DriftService) Accept(ctx context.Context, id int64, options DriftAccepta
 		}
 		return nil
 	})
-	accepted.Dormant = accepted.Note == drift.DormantNote
 	return accepted, err
 }
 
-func nextVersion(ctx context.Context, q store.Queries, editor *monitor.DriftEditor, version string) (revisions.Next, error) {
-	history, err := q.ContractRevisions(ctx, editor.Name, version)
+func (s DriftService) accept(editor *monitor.DriftEditor, c *drift.TrackedEvent, options DriftAcceptance, now time.Time) error {
+	rules := s.Catalog.Snapshot().Topic(c.Topic)
+	if options.To != "" && options.To != c.To {
+		var declared *contract.Contract
+		if c.Version != "" {
+			declared = monitor.DriftTerms(rules).Contract(c.Version)
+		}
+		if err := editor.Pair(c, options.To, declared, s.Actor, now); err != nil {
+			return Refuse(Conflict, fmt.Errorf("drift %d cannot be paired with %s: %w", c.ID, text.Quote(options.To), err), "`gateway drift check` shows the new fields")
+		}
+	}
+	if options.Remap && c.NoRemap != "" {
+		return Refuse(Conflict, fmt.Errorf("drift %d cannot be remapped: %s", c.ID, c.NoRemap), "accept it without --remap to get the contract's next version")
+	}
+	if options.Remap && !c.Remappable {
+		hint := "accept it without --remap"
+		if c.Pairable() && c.Tracking.Evidence.Declared {
+			hint = "name the field that has taken its place, with --to FIELD"
+		}
+		return Refuse(Conflict, fmt.Errorf("drift %d is not the rename of a contract's field in records", c.ID), hint)
+	}
+	if options.Remap && !c.Remapped {
+		editor.Remap(c)
+		c.Tracking.Dormant = !rules.Rewrites()
+	}
+	if !(options.Remap && c.Tracking.Dormant) && (c.State != drift.Accepted || c.Breaking()) {
+		editor.Accept(c, s.Actor, now)
+	}
+	return nil
+}
+
+// nextVersion includes the changes that were accepted on the topic, and on the other members of its family.
+func nextVersion(ctx context.Context, q store.Queries, editor *monitor.DriftEditor, accepted AcceptedDrift) (revisions.Next, error) {
+	history, err := q.ContractRevisions(ctx, accepted.ContractTopic(), accepted.Version)
 	if err != nil {
 		return revisions.Next{}, err
 	} else if len(history) == 0 {
-		return revisions.Next{}, fmt.Errorf("version %s is not in the registry", version)
+		return revisions.Next{}, fmt.Errorf("version %s is not in the registry", accepted.Version)
 	}
-	c, _, err := contract.Parse(editor.Name, []byte(history[0].Source))
+	c, _, err := contract.Parse(accepted.ContractTopic(), []byte(history[0].Source))
 	if err != nil {
 		return revisions.Next{}, err
 	}
-	editor.Amend(c)
+	var others []drift.TrackedEvent
+	if accepted.Family != "" {
+		others, err = q.FamilyDecisions(ctx, accepted.Family, storeNow().Add(-drift.ForgottenAfter))
+		if err != nil {
+			return revisions.Next{}, err
+		}
+	}
+	editor.Amend(c, others...)
 	return revisions.NextVersion(ctx, q, c)
 }
 
 // Ignore closes an open drift event and resumes the producers that it paused. The baseline does not change.
-func (s DriftService) Ignore(ctx context.Context, id int64) (drift.Event, error) {
-	return s.changeEvent(ctx, id, "drift ignore", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.TrackedEvent, now time.Time) error {
+func (s DriftService) Ignore(ctx context.Context, id int64) (ChangedDrift, error) {
+	return s.change(ctx, id, "drift ignore", func(_ *monitor.DriftEditor, c *drift.TrackedEvent, now time.Time) error {
 		if c.State != drift.Open {
-			return Refuse(Conflict, fmt.Errorf("drift %d is %s already", id, c.State), "see `gateway drift list` for the open events")
+			return Refuse(Conflict, fmt.Errorf("drift %d is %s already", c.ID, c.State), "see `gateway drift list` for the open events")
 		}
 		c.Ignore(s.Actor, now)
 		return nil
@@ -155,10 +189,10 @@ func (s DriftService) Ignore(ctx context.Context, id int64) (drift.Event, error)
 }
 
 // Resume lets the producers that a drift event has paused send again. The event stays open.
-func (s DriftService) Resume(ctx context.Context, id int64) (drift.Event, error) {
-	return s.changeEvent(ctx, id, "drift resume", func(_ store.Queries, editor *monitor.DriftEditor, c *drift.TrackedEvent, _ time.Time) error {
+func (s DriftService) Resume(ctx context.Context, id int64) (ChangedDrift, error) {
+	return s.change(ctx, id, "drift resume", func(editor *monitor.DriftEditor, c *drift.TrackedEvent, _ time.Time) error {
 		if len(c.Paused) == 0 {
-			return Refuse(Conflict, fmt.Errorf("drift %d has paused no producer", id), "see `gateway drift list` for the events that have")
+			return Refuse(Conflict, fmt.Errorf("drift %d has paused no producer", c.ID), "see `gateway drift list` for the events that have")
 		}
 		editor.Resume(c)
 		return nil
@@ -166,48 +200,13 @@ func (s DriftService) Resume(ctx context.Context, id int64) (drift.Event, error)
 }
 
 // Promote makes a drift event a finding of its topic's incident. The finding appears on the monitor's next pass.
-func (s DriftService) Promote(ctx context.Context, id int64) (drift.Event, error) {
-	return s.changeEvent(ctx, id, "drift promote", func(_ store.Queries, _ *monitor.DriftEditor, c *drift.TrackedEvent, _ time.Time) error {
-		c.Promote(s.Actor)
-		return nil
-	})
-}
-
-func (s DriftService) changeEvent(ctx context.Context, id int64, action string,
-	act func(store.Queries, *monitor.DriftEditor, *drift.TrackedEvent, time.Time) error,
-) (event drift.Event, err error) {
+func (s DriftService) Promote(ctx context.Context, id int64) (changed ChangedDrift, err error) {
 	err = s.Store.Tx(ctx, store.LockIncidents, func(q store.Queries) error {
-		stored, err := q.DriftCase(ctx, id)
-		if errors.Is(err, store.ErrNotFound) {
-			return Refuse(NotFound, fmt.Errorf("there is no drift event %d", id), "see `gateway drift list --all`")
-		} else if err != nil {
-			return err
-		}
-		editor, err := monitor.OpenDrift(ctx, q, stored.Topic)
-		if err != nil {
-			return err
-		}
-		c, now := &stored, storeNow()
-		at := slices.IndexFunc(editor.Events, func(live *drift.TrackedEvent) bool { return live.ID == id })
-		if at >= 0 {
-			c = editor.Events[at]
-		} else {
-			later := editor.Successor(c)
-			if later != nil {
-				return Refuse(Conflict, fmt.Errorf("the change of drift %d has come back as drift %d", id, later.ID), "act on that one")
-			}
-			editor.Events = append(editor.Events, c)
-		}
-		if err := act(q, editor, c, now); err != nil {
-			return err
-		}
-		if err := editor.Save(ctx, s.Actor, now); err != nil {
-			return err
-		} else if editor.Refused != nil {
-			return Refuse(Conflict, editor.Refused, "nothing was changed; accept it without --remap to get the next version")
-		}
-		event = c.Event
-		return q.Audit(ctx, store.AuditEntry{At: now, Actor: s.Actor, Action: action, Topic: c.Topic, Detail: fmt.Sprintf("drift %d: %s", id, c.Change)})
+		changed.Event, err = s.changeEvent(ctx, q, id, "drift promote", func(_ *monitor.DriftEditor, c *drift.TrackedEvent, _ time.Time) error {
+			c.Promote(s.Actor)
+			return nil
+		})
+		return err
 	})
-	return event, err
+	return changed, err
 }

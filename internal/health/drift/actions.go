@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,9 +26,14 @@ func (t *Topic) Remap(c *TrackedEvent) {
 	c.Tracking.Edited, t.Edits = true, append(t.Edits, Edit{Event: c, Alias: c.Tracking.Evidence.Now.name(c.To)})
 }
 
-// adopt queues a contract edit that declares an added field.
-func (t *Topic) adopt(c *TrackedEvent) {
-	e, edit := c.Tracking.Evidence, Edit{Event: c}
+// adopt queues a contract edit that declares an added field, if the policy asks for that. It tries once for each event type.
+func (t *Topic) adopt(rules incident.TopicRules, c *TrackedEvent, e evidence) {
+	tried := slices.Contains(c.Tracking.Adopted, e.EventType) || e.EventType == "" && c.Tracking.Edited
+	if tried || c.Kind != contract.ChangeAdded || !e.Declared || c.State == Ignored ||
+		isBinary(contractOf(rules, c.Version)) || rules.PolicyOf(c.Version).UnknownFields != contract.UnknownAdopt {
+		return
+	}
+	edit := Edit{Event: c, EventType: e.EventType}
 	switch {
 	case e.Writer != nil && e.Writer.Rule != nil:
 		edit.Parent, _, _ = fieldpath.CutKey(e.Field)
@@ -37,6 +43,9 @@ func (t *Topic) adopt(c *TrackedEvent) {
 	default:
 		return
 	}
+	if e.EventType != "" {
+		c.Tracking.Adopted = append(c.Tracking.Adopted, e.EventType)
+	}
 	c.Tracking.Edited, t.Edits = true, append(t.Edits, edit)
 }
 
@@ -45,26 +54,60 @@ func (t *Topic) adopt(c *TrackedEvent) {
 func (t *Topic) Accept(c *TrackedEvent, actor string, now time.Time) {
 	reverted := c.State == Gone
 	c.close(Accepted, actor, now)
-	e, s := c.Tracking.Evidence, t.States[c.Version]
-	if e.Writer != nil && !e.Declared && s != nil {
-		s.acceptWritten(e)
+	c.Tracking.Partial = c.Common && t.spares(c)
+	if t.absorb(c, c.Tracking.Evidence, reverted, now) && len(c.EventTypes) == 0 {
 		c.Tracking.Live = false
-		t.recordBaselineChange(c.Version, actor, "accepted "+c.String(), now)
-		return
 	}
-	if e.Writer != nil && e.Kind == contract.ChangeAdded && s != nil {
-		s.settleAddition(e)
+}
+
+// absorb makes an accepted change part of the baseline of the records that e is about, and reports whether they will
+// no longer show it. An event with event types stays live, so that each of the others follows when it next shows the change.
+func (t *Topic) absorb(c *TrackedEvent, e evidence, keepOld bool, now time.Time) bool {
+	s := t.States[c.Version]
+	if s != nil && e.EventType != "" {
+		s = s.Types[e.EventType]
 	}
-	if c.Source == Revision || e.Declared || s == nil || s.Settled.IsZero() {
-		return
+	switch {
+	case s == nil, c.Source == Revision, slices.Contains(c.Tracking.Absorbed, e.EventType):
+		return false
+	case e.Declared:
+		if e.Writer != nil && e.Kind == contract.ChangeAdded {
+			s.settleAddition(e)
+		}
+		return false
+	case e.Envelope != nil:
+		s.Envelope, s.AnyEnvelope = *e.Envelope, keepOld || s.hasOtherProducers(c.Producers, now)
+	case e.Writer != nil:
+		s.acceptWritten(e)
+	case s.Settled.IsZero():
+		return false
+	default:
+		s.Baseline.accept(e, e.Mixed || keepOld || s.hasOtherProducers(c.Producers, now))
+		if c.Kind != contract.ChangeAdded && c.Kind != contract.ChangeReordered {
+			s.restart()
+		}
+		// If the baseline had no room for an added field, the event stays live, so that the field is not reported again.
+		if c.Kind == contract.ChangeAdded && s.Baseline[c.Field] == nil {
+			return false
+		}
 	}
-	s.Baseline.accept(e, e.Mixed || reverted || s.hasOtherProducers(c.Producers, now))
-	if c.Kind != contract.ChangeAdded && c.Kind != contract.ChangeReordered {
-		s.restart()
+	if e.EventType != "" {
+		c.Tracking.Absorbed = append(c.Tracking.Absorbed, e.EventType)
 	}
-	// If the baseline had no room for an added field, keep the event live, so that the field is not reported again.
-	c.Tracking.Live = c.Kind == contract.ChangeAdded && s.Baseline[c.Field] == nil
-	t.recordBaselineChange(c.Version, actor, "accepted "+c.String(), now)
+	t.recordBaselineChange(c.Version, e.EventType, c.ClosedBy, "accepted "+e.String(), now)
+	return true
+}
+
+// spares reports whether an event type that does not show a change has sent enough records since it began to prove that.
+func (t *Topic) spares(c *TrackedEvent) bool {
+	for name, one := range cmp.Or(t.States[c.Version], &versionState{}).Types {
+		for _, p := range one.Producers {
+			if !slices.Contains(c.EventTypes, name) && p.LastSeen.After(c.Since) && p.Window.Examined >= minAbsence && p.History.Absences[c.Field][present] == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Resume unpauses the producers that c has paused, in every event. Those events stay open, but never pause again.
@@ -106,19 +149,26 @@ func (t *Topic) Pair(c *TrackedEvent, to string, declared *contract.Contract, ac
 		return errors.New("it is not about a field that has gone from records")
 	}
 	var candidates []string
-	for _, name := range slices.Sorted(maps.Keys(s.Producers)) {
-		window := statsOf(s.Producers[name].Window)
-		d := newDetector(declared, s.settledBaseline(), window, window)
-		for _, path := range slices.Sorted(maps.Keys(window)) {
-			seen := window[path]
-			if _, known := d.expected[path]; known || !seen.Key || seen.Parent != parent {
-				continue
-			}
-			if path == to || seen.Name == to {
-				return t.pairWith(c, path, window, declared, actor, now)
-			}
-			if d.safeToShow(path) {
-				candidates = appendNew(candidates, path)
+	for _, st := range s.streams(declared) {
+		if st.eventType != c.Tracking.Evidence.EventType {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(st.Producers)) {
+			window := statsOf(st.Producers[name].Window)
+			d := st.detector(st.Producers[name], window, window, nil)
+			for _, path := range slices.Sorted(maps.Keys(window)) {
+				seen := window[path]
+				// Without a contract, the baseline has already taken in the new field, as an optional one.
+				e, known := d.expected[path]
+				if known && (d.declared || e.baseline.MinShares != nil || path == c.Field) || !seen.Key || seen.Parent != parent {
+					continue
+				}
+				if path == to || seen.Name == to {
+					return t.pairWith(c, path, window, declared, actor, now)
+				}
+				if d.safeToShow(path) {
+					candidates = appendNew(candidates, path)
+				}
 			}
 		}
 	}
@@ -134,11 +184,13 @@ func (t *Topic) pairWith(c *TrackedEvent, to string, window windowStats, declare
 	if e.Declared && sent != 0 && jsonKinds(e.From)&sent == 0 {
 		return fmt.Errorf("%s is sent as %s, but %s must be %s", to, sent, c.Field, e.From)
 	}
-	if earlier := t.live(c.Version, Traffic, Change{Kind: contract.ChangeAdded, Field: to}); earlier != nil {
+	earlier := t.live(Event{Version: c.Version, Source: Traffic, Change: Change{Kind: contract.ChangeAdded, Field: to}, EventTypes: c.EventTypes})
+	if earlier != nil {
 		earlier.close(Gone, actor, now)
 	}
 	c.Change = Change{Kind: contract.ChangeRenamed, Field: c.Field, To: to, Detail: "now " + to}
-	e.Change, e.Now, c.Remappable = c.Change, baselinesOf(window, to), e.Declared && !isBinary(declared)
+	e.Change, e.Now, c.Tracking.Paired = c.Change, baselinesOf(window, to), true
+	c.setRemappable(declared, *e)
 	return nil
 }
 

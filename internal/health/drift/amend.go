@@ -3,6 +3,7 @@ package drift
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 
 	"contractgateway/contract"
@@ -23,22 +24,64 @@ func loosen(root *contract.Field) *contract.Field {
 	return root
 }
 
-// Amend edits c to include every change that has been accepted on its version. Pass a copy of the contract.
-func (t *Topic) Amend(c *contract.Contract) {
+// Amend edits c to include every change that has been accepted on its version. Pass a copy of the contract. others may
+// hold events of the other members of its family.
+func (t *Topic) Amend(c *contract.Contract, others ...TrackedEvent) {
 	if isBinary(c) { // The next version has `fields`, in which a field that may be absent may also be null.
-		c.Root.Walk(func(_ string, f *contract.Field) {
-			f.Nullable = f.Nullable || f.Optional
-			f.Optional = f.Nullable
+		c.EditEvents(func(_ string, root *contract.Field) {
+			root.Walk(func(_ string, f *contract.Field) {
+				f.Nullable = f.Nullable || f.Optional
+				f.Optional = f.Nullable
+			})
 		})
 	}
-	// Apply renames last, and deepest first, because every event's path refers to the old contract.
 	cases := slices.Clone(t.Events)
+	for i := range others {
+		if others[i].Topic != t.Name {
+			cases = append(cases, &others[i])
+		}
+	}
+	// Apply renames last, and deepest first, because every event's path refers to the old contract.
 	slices.SortStableFunc(cases, func(a, b *TrackedEvent) int {
 		return cmp.Or(cmp.Compare(min(len(a.To), 1), min(len(b.To), 1)), len(b.Field)-len(a.Field))
 	})
 	for _, accepted := range cases {
-		if accepted.Version == c.Version.String() && accepted.State == Accepted && accepted.Tracking.Live && accepted.Tracking.Evidence.Declared {
+		switch {
+		case accepted.Version != c.Version.String() || accepted.State != Accepted || !accepted.Tracking.Live || !accepted.Tracking.Evidence.Declared:
+		case hasEvents(c):
+			amendEvents(c, accepted)
+		default:
 			amend(c, accepted.Tracking.Evidence)
+		}
+	}
+}
+
+// amendEvents edits the event types that show a change. A common field changes in all types, unless some type has
+// been seen to keep it as it was. In that case each type gets a field of its own.
+func amendEvents(c *contract.Contract, accepted *TrackedEvent) {
+	e := accepted.Tracking.Evidence
+	all := len(accepted.EventTypes) == 0 || accepted.Common && !accepted.Tracking.Partial && e.Kind != contract.ChangeAdded
+	c.EditEvents(func(name string, root *contract.Field) {
+		if all || slices.Contains(accepted.EventTypes, name) {
+			amend(&contract.Contract{Root: root, Freshness: c.Event(name).Freshness, Rules: c.Event(name).Rules}, e)
+		}
+	})
+	switch {
+	case e.Kind != contract.ChangeRemoved && e.Kind != contract.ChangeRenamed:
+	case declaringEvents(c, e.Field) == 0:
+		updateReferences(c, e.Field, e.To)
+	case e.To != "":
+		for i, consumer := range c.Consumers {
+			for _, path := range consumer.Fields {
+				if fieldpath.Within(path, e.Field) {
+					c.Consumers[i].Fields = appendNew(c.Consumers[i].Fields, e.To+path[len(e.Field):])
+				}
+			}
+		}
+	}
+	for _, one := range c.ByEvent() {
+		if c.Freshness != nil {
+			clearTimeField(c, c.Freshness.TimeField, cmp.Or(one.Root.Lookup(c.Freshness.TimeField), &contract.Field{}))
 		}
 	}
 }
@@ -109,7 +152,7 @@ func amend(c *contract.Contract, e evidence) {
 			latest.Types |= contract.TypeInt64
 		}
 		*f = *simplifyTypes(&contract.Field{
-			Name: f.Name, Description: f.Description, Aliases: f.Aliases, Nullable: f.Nullable, Optional: f.Optional, MaxNull: f.MaxNull,
+			Name: f.Name, Description: f.Description, Aliases: f.Aliases, Nullable: f.Nullable, Optional: f.Optional, MaxNull: f.MaxNull, NullValues: f.NullValues,
 			Types: latest.Types, TimeFormat: latest.TimeFormat, Fields: now.Fields, Items: now.Items,
 		})
 		clearTimeField(c, e.Field, f)
@@ -123,8 +166,8 @@ func clearTimeField(c *contract.Contract, path string, f *contract.Field) {
 	}
 }
 
-// updateReferences rewrites the paths in freshness and consumers after a field is renamed. If to is empty, the field
-// was removed, and so are the references to it.
+// updateReferences rewrites the paths in event_type, rules, freshness and consumers after a field is renamed. If to is
+// empty, the field was removed. So are the references to it, except in event_type and rules, which only a person can mend.
 func updateReferences(c *contract.Contract, from, to string) {
 	follow := func(path string) string {
 		switch {
@@ -134,6 +177,13 @@ func updateReferences(c *contract.Contract, from, to string) {
 			return ""
 		}
 		return to + path[len(from):]
+	}
+	if to != "" {
+		c.EventType.Field = follow(c.EventType.Field)
+		read := regexp.MustCompile(`\bvalue\.` + regexp.QuoteMeta(from) + `\b`)
+		for i, rule := range c.Rules {
+			c.Rules[i].Require = read.ReplaceAllLiteralString(rule.Require, "value."+to)
+		}
 	}
 	if c.Freshness != nil {
 		c.Freshness.TimeField = follow(c.Freshness.TimeField)

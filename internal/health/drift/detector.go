@@ -23,7 +23,9 @@ type expectation struct {
 type detector struct {
 	window, latest windowStats
 	// declared is true if fields are compared with a contract, rather than with the learned baseline.
-	declared  bool
+	declared bool
+	// rows is true if the records are the rows of a table.
+	rows      bool
 	expected  map[string]expectation
 	baselines fieldBaselines
 	rules     []contract.DriftRule

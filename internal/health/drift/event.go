@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"contractgateway/internal/base/text"
@@ -77,21 +78,29 @@ const (
 	Revision Source = "revision"
 )
 
-// Event is one change to one version of a topic. All producers that show the change share the event.
+// Event is one change to one version of a topic. All producers and event types that show the change share the event.
 type Event struct {
 	ID      int64  `json:"id"`
 	Topic   string `json:"topic"`
 	Version string `json:"version,omitempty"`
+	// Family is the glob of the topic's contract, if that covers a family of topics.
+	Family string `json:"family,omitempty"`
 	Change
-	Source   Source            `json:"source" enum:"traffic,revision"`
-	Severity incident.Severity `json:"severity"`
-	Action   Action            `json:"action" enum:"accept,alert,pause"`
-	Channels []string          `json:"channels,omitempty"`
-	State    State             `json:"state" enum:"open,accepted,ignored,gone"`
+	// EventTypes lists the event types that show the change, sorted. Common is true if all of the topic's event types
+	// have the field, so that a decision about the event holds for all of them.
+	EventTypes []string          `json:"event_types,omitempty"`
+	Common     bool              `json:"common_field,omitempty"`
+	Source     Source            `json:"source" enum:"traffic,revision"`
+	Severity   incident.Severity `json:"severity"`
+	Action     Action            `json:"action" enum:"accept,alert,pause"`
+	Channels   []string          `json:"channels,omitempty"`
+	State      State             `json:"state" enum:"open,accepted,ignored,gone"`
 	// Remappable is true if the contract could take a renamed field's new name as an alias. Remapped is true once it
 	// has.
 	Remappable bool `json:"remappable,omitempty"`
 	Remapped   bool `json:"remapped,omitempty"`
+	// NoRemap says why a field of a contract that was renamed or removed can take no alias.
+	NoRemap string `json:"no_remap,omitempty"`
 	// Note reports the result of pausing a producer, adding an alias or adopting a field.
 	Note string `json:"note,omitempty"`
 	// Fingerprint identifies the profile in which the change was last seen.
@@ -110,6 +119,35 @@ type Event struct {
 	ClosedBy string    `json:"settled_by,omitempty"`
 	// PromotedBy names who promoted the event. A promoted event stays open until someone accepts or ignores it.
 	PromotedBy string `json:"promoted_by,omitempty"`
+}
+
+// InEvents names the event types that show the change, as in "in placed events". It is empty if there are none.
+func (e Event) InEvents() string {
+	const named = 3
+	switch {
+	case len(e.EventTypes) == 0:
+		return ""
+	case len(e.EventTypes) > named:
+		return fmt.Sprintf("in %d event types", len(e.EventTypes))
+	}
+	return "in " + strings.Join(e.EventTypes, ", ") + " events"
+}
+
+// String says what changed, and in which event types.
+func (e Event) String() string { return strings.TrimSpace(e.Change.String() + " " + e.InEvents()) }
+
+// SharesEventType reports whether some records could be the subject of both events.
+func (e Event) SharesEventType(other Event) bool {
+	return len(e.EventTypes) == 0 || len(other.EventTypes) == 0 ||
+		slices.ContainsFunc(e.EventTypes, func(name string) bool { return slices.Contains(other.EventTypes, name) })
+}
+
+// AliasTypes lists the event types in which a renamed field needs an alias. It is empty for all that have the field.
+func (e Event) AliasTypes() []string {
+	if e.Common {
+		return nil
+	}
+	return e.EventTypes
 }
 
 // TrackedEvent is an event together with the internal state that is needed to act on it later.
@@ -132,6 +170,16 @@ type Tracking struct {
 	// Dormant is true if the event's alias is stored but the topic is not enforced. Consumers still receive the new
 	// name, so the event stays open until the topic is enforced.
 	Dormant bool `json:"Dormant,omitempty"`
+	// Absorbed lists the event types whose baselines have taken in the accepted change, and Adopted those for which
+	// an added field has been offered to the contract.
+	Absorbed []string `json:"Absorbed,omitempty"`
+	Adopted  []string `json:"Adopted,omitempty"`
+	// Partial is true if some event type was still sending a common field unchanged when the change was accepted.
+	Partial bool `json:"Partial,omitempty"`
+	// Paired is true if a person has turned the removal of the field into a rename.
+	Paired bool `json:"Paired,omitempty"`
+	// Followed is true if the event was closed because of a decision on another member of its family.
+	Followed bool `json:"Followed,omitempty"`
 }
 
 type producerEvidence struct {
@@ -143,7 +191,13 @@ type producerEvidence struct {
 // evidence is a change, with the details that rules, baseline updates and contract edits need.
 type evidence struct {
 	Change
-	From contract.Types `json:"From"`
+	// EventType is the event type whose records show the change. It is empty if they are not told apart.
+	EventType string         `json:"EventType,omitempty"`
+	From      contract.Types `json:"From"`
+	// Wrapped is true if the records carry their own schema, in Connect's wrapper.
+	Wrapped bool `json:"Wrapped,omitempty"`
+	// Envelope is set if the change is that records have another envelope.
+	Envelope *contract.Envelope `json:"Envelope,omitempty"`
 	// Rarity says that one in this many records shows the change.
 	Rarity int64 `json:"Rarity"`
 	// Mixed is true if records in the old form are still arriving too.
@@ -165,13 +219,16 @@ type evidence struct {
 func (e Event) Finding() incident.Finding {
 	const named = 3
 	f := incident.Finding{
-		Kind: incident.Drift, Drift: e.ID, Version: e.Version, Field: e.Field, Severity: e.Severity, Summary: e.String(),
+		Kind: incident.Drift, Drift: e.ID, Version: e.Version, Field: e.Field, Events: e.EventTypes, Severity: e.Severity, Summary: e.String(),
 		Since: e.Since, Consumers: e.Consumers, Channels: e.Channels, Action: fmt.Sprint("gateway drift accept ", e.ID),
 	}
 	if e.Source == Revision {
 		f.Summary += " in a revision of the contract"
 	} else if len(e.Producers) > 0 {
-		f.Producer, f.Summary = e.Producers[0], f.Summary+" in records from "+text.Some(e.Producers, named)
+		if len(e.EventTypes) == 0 {
+			f.Summary += " in records"
+		}
+		f.Producer, f.Summary = e.Producers[0], f.Summary+" from "+text.Some(e.Producers, named)
 	}
 	if len(e.Paused) > 0 {
 		f.Kind, f.Summary = incident.Paused, f.Summary+"; paused: "+text.Some(e.Paused, named)

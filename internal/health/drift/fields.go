@@ -67,13 +67,20 @@ func (d *detector) hasFields(path string) bool {
 func (d *detector) newKeys(parent string, lacking, unknown []string, explained, candidates map[string]bool) {
 	before, after := &contract.Field{Types: contract.TypeObject}, &contract.Field{Types: contract.TypeObject}
 	paths := map[string]string{}
+	var inPlace map[string]string
+	if d.rows && parent == "" && len(lacking) > 0 {
+		inPlace = d.renamedInRows()
+	}
 	for _, path := range lacking {
-		if e := d.expected[path]; !e.rule.Optional || e.baseline.MinShares[present] > 0 {
+		if e := d.expected[path]; !e.rule.Optional || e.baseline.MinShares[present] > 0 || d.isColumn(e.location) {
 			old := *e.rule
 			if !d.declared {
 				old = *d.baselines.tree(path)
 			}
 			old.Aliases = renameTargets(d.rules, path)
+			if inPlace[e.Name] != "" && old.Aliases == nil {
+				old.Aliases = []string{inPlace[e.Name]}
+			}
 			before.Fields, paths[fieldpath.Key("", e.Name)] = append(before.Fields, &old), path
 		}
 	}
@@ -103,6 +110,12 @@ func (d *detector) renamed(from, to string, candidates map[string]bool) bool {
 	switch {
 	case kept+moved > of: // Some records have both fields.
 		return false
+	case d.isColumn(e.location):
+		both := d.window.at(from).count+d.window[to].count > d.window.chances(from, e.location)
+		if both || kept+moved < of {
+			return false
+		}
+		sure = true
 	case !e.rule.Optional:
 		sure = kept == 0 || d.window[to].count >= minRecords
 		if 2*moved < of-kept {
@@ -131,11 +144,12 @@ func (d *detector) presence(path string, e expectation) {
 	of := d.window.chances(path, e.location)
 	absent := of - seen.count
 	absence := d.history.Absences[path][present] - d.history.Absences[path][renamedAbsence]
+	dropped := d.isColumn(e.location) && latest.count < d.latest.chances(path, e.location)
 	switch {
-	case !e.rule.Optional && absence >= minAbsence, e.baseline.Samples >= minMissed && float64(absence)*e.baseline.MinShares[present] >= minMissed:
+	case !e.rule.Optional && (absence >= minAbsence || dropped), e.baseline.Samples >= minMissed && float64(absence)*e.baseline.MinShares[present] >= minMissed:
 		delete(d.history.Gaps, path)
 		d.add(contract.ChangeRemoved, path, 1, 1, "was "+cmp.Or(e.rule.Types.String(), "null"))
-	case !e.rule.Nullable && latest.nulls > 0 && d.enough(seen.nulls, of):
+	case !e.rule.Nullable && e.rule.NullValues == nil && latest.nulls > 0 && d.enough(seen.nulls, of):
 		d.add(contract.ChangeNowNullable, path, seen.nulls, of, fmt.Sprintf("null in %d of %d", seen.nulls, of))
 	// A removal that starts in the middle of a flush causes two gaps. So the field must also have come back.
 	case d.history.Gaps[path]+int(min(latest.count, 1)) > 2 && latest.count < d.latest.chances(path, e.location) && d.enough(absent, of):

@@ -156,6 +156,15 @@ func (f *feed) send(count int, change edit) {
 	}
 }
 
+// newProfile returns a profile that tells event types apart as the contract does.
+func (f *feed) newProfile() *profile.Profile {
+	c := contractOf(f.terms, f.version)
+	if hasEvents(c) {
+		return profile.SplitOn(c.EventType)
+	}
+	return &profile.Profile{}
+}
+
 // sendTexts flushes records together.
 func (f *feed) sendTexts(texts ...string) {
 	p := &profile.Profile{}

@@ -55,8 +55,27 @@ func decide(rules []contract.DriftRule, e evidence, source Source) decision {
 	return r
 }
 
+// actionsByWeight lists the actions from the mildest to the strongest.
+var actionsByWeight = []Action{Ignore, Accept, Alert, Pause}
+
+// decide returns the strongest of the decisions for the event types that show the change. It remaps if any of them does.
+func (c *TrackedEvent) decide(rules []contract.DriftRule) decision {
+	e := c.Tracking.Evidence
+	strongest := decide(rules, e, c.Source)
+	for _, name := range c.EventTypes {
+		e.EventType = name
+		r := decide(rules, e, c.Source)
+		remap := r.remap || strongest.remap
+		if cmp.Or(slices.Index(actionsByWeight, r.action)-slices.Index(actionsByWeight, strongest.action), r.severity.Rank()-strongest.severity.Rank()) > 0 {
+			strongest = r
+		}
+		strongest.remap = remap
+	}
+	return strongest
+}
+
 func matches(rule contract.DriftRule, e evidence) bool {
-	if rule.Change != "" && rule.Change != e.Kind || !selects(rule, e.Field) {
+	if rule.Change != "" && rule.Change != e.Kind || rule.Event != "" && rule.Event != e.EventType || !selects(rule, e.Field) {
 		return false
 	}
 	if rule.To != "" && (e.To == "" || rule.To != e.To && rule.To != e.Now.name(e.To)) {

@@ -1,11 +1,13 @@
 package drift
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/format/connect"
 	"contractgateway/internal/format/schema"
 )
 
@@ -15,12 +17,33 @@ type outline struct {
 	root   *contract.Field
 	// numbers holds the number of each Protobuf field.
 	numbers map[*contract.Field]int32
+	// rows is true if root describes only the row of the change events that the schema writes.
+	rows bool
 }
 
 func newOutline(s *schema.Schema) outline {
-	o := outline{s, contract.FieldsWithSymbols(s), map[*contract.Field]int32{}}
+	o := outline{s, contract.FieldsWithSymbols(s), map[*contract.Field]int32{}, false}
 	o.annotate(o.root, s.Root)
 	return o
+}
+
+// newRowOutline leaves out a change event's envelope, in which a column's change would show in both `before` and `after`.
+func newRowOutline(s *schema.Schema) outline {
+	row := connect.RowSchema(s)
+	if row == nil {
+		return newOutline(s)
+	}
+	o := newOutline(row)
+	o.schema, o.rows = s, true
+	return o
+}
+
+// isOtherType reports whether two JSON Schemas, which have no names, differ in a constant, as event types do.
+func (o outline) isOtherType(before outline) bool {
+	return o.schema.Format == schema.JSON && slices.ContainsFunc(o.root.Fields, func(f *contract.Field) bool {
+		old := before.root.Lookup(fieldpath.Key("", f.Name))
+		return f.Types == contract.TypeString && old != nil && len(old.Enum) == 1 && len(f.Enum) == 1 && !bytes.Equal(old.Enum[0], f.Enum[0])
+	})
 }
 
 // annotate adds what the fields leave out: Avro's aliases and Protobuf's numbers.
@@ -86,9 +109,10 @@ func (o outline) saysNothing() bool {
 
 // since lists the changes from an earlier writer schema.
 func (o outline) since(before outline) (found []evidence) {
-	if o.saysNothing() || before.saysNothing() {
+	if o.saysNothing() || before.saysNothing() || o.isOtherType(before) {
 		return nil
 	}
+	o.followColumns(before.root, func(f *contract.Field) bool { return !before.rows && f.Optional })
 	numbered := o.schema.Format == schema.Protobuf && before.schema.Format == schema.Protobuf
 	if numbered {
 		for _, c := range o.followNumbers(before, "", before.root, o.root) {
@@ -223,6 +247,7 @@ func (o outline) against(root *contract.Field, misfits []contract.Misfit, explai
 			found = addOnce(found, e)
 		}
 	}
+	o.followColumns(root, func(f *contract.Field) bool { return f.Optional })
 	for _, c := range compare(root, o.root) {
 		certain := slices.ContainsFunc(misfits, func(m contract.Misfit) bool { return m.Field == c.Field })
 		switch {

@@ -21,8 +21,8 @@ const (
 	maxEventProducers = 50
 	// replacedAfter is how long an idle producer keeps an event open, while other producers send without the change.
 	replacedAfter = time.Hour
-	// forgottenAfter is how long an accepted or ignored change must be absent before it can be reported again.
-	forgottenAfter = 7 * 24 * time.Hour
+	// ForgottenAfter is how long an accepted or ignored change must be absent before it can be reported again.
+	ForgottenAfter = 7 * 24 * time.Hour
 )
 
 // Topic holds all the state of drift detection for one topic.
@@ -46,6 +46,8 @@ type VersionStates map[string]*versionState
 // Edit asks for an alias or a discovered field to be added to the contract of an event's version.
 type Edit struct {
 	Event *TrackedEvent
+	// EventType is the event type whose records have Field. An alias is for the types that Event.AliasTypes returns.
+	EventType string
 	// Alias is the new name of the event's field. If Alias is empty, Field is added to the object at the path Parent.
 	Alias  string
 	Parent string
@@ -67,37 +69,39 @@ func isBinary(c *contract.Contract) bool {
 	return c != nil && c.Format.Binary()
 }
 
+// judgement is what one stream shows in a producer's latest records.
+type judgement struct {
+	stream
+	records int64
+	// window is nil if the records were only counted.
+	window windowStats
+	found  []evidence
+}
+
 // Add detects drift in one producer's latest records, and updates the topic's events. It retains w.Profile.
 func (t *Topic) Add(rules incident.TopicRules, w profile.Window, now time.Time) {
-	if w.Profile.Root.Counts.Written() == 0 {
+	declared := contractOf(rules, w.Version)
+	if w.Profile.Root.Counts.Written() == 0 || !t.followEnvelope(declared, w, now) {
 		return
 	}
-	s := t.stateOf(w.Version, now)
-	if s.Settled.IsZero() && s.Records > 0 && now.Sub(s.Began) >= settleAfter {
-		s.settle(now)
-		t.recordBaselineChange(w.Version, incident.Gateway, "settled after a day", now)
+	s := t.States[w.Version]
+	parts := t.split(s, declared, w, now)
+	judged := []judgement{t.judgeAll(rules, s.stream("", declared), w, now)}
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		if parts[name].Root.Counts.Written() > 0 {
+			s.ofType(name, now)
+			judged = append(judged, t.judge(rules, s.stream(name, declared), profile.Window{Key: w.Key, Profile: parts[name]}, false, now))
+		}
 	}
-	t.addWriters(rules, s, w, now)
-	detected := s.add(w.Producer, w.Profile, contractOf(rules, w.Version), rules.Policy.DriftRules, now)
+	s.LastSeen = now
 	for _, c := range t.Events {
-		shown, seen := c.Tracking.Producers[w.Producer], detected.window[c.Field]
-		switch {
-		case shown == nil:
-		case c.Version != w.Version || c.WriterSchema != "" || !slices.Contains(statistical, c.Kind):
-			shown.CleanNeeded -= w.Profile.Records
-		case s.Producers[w.Producer].Closed && (seen == nil || seen.count >= minSamples):
-			shown.CleanNeeded = 0
-		}
+		c.countClean(w.Key, t.witnesses(c, w.Version, judged))
 	}
-	for _, e := range detected.found {
-		if c := t.findOrOpen(rules, w.Version, e, Traffic, now); c != nil {
-			c.update(w.Producer, e, s.Producers[w.Producer].Window.Fingerprint(), now)
-			t.applyRules(rules, c, w.Producer, now)
+	t.report(rules, w.Key, judged, now)
+	for _, j := range judged {
+		if j.Settled.IsZero() && j.Records >= SettleRecords {
+			t.settle(j.stream, w.Version, "settled", now)
 		}
-	}
-	if s.Settled.IsZero() && s.Records >= SettleRecords {
-		s.settle(now)
-		t.recordBaselineChange(w.Version, incident.Gateway, "settled", now)
 	}
 	for _, c := range t.Events {
 		if c.Tracking.Dormant && rules.Policy.Rewrites() {
@@ -106,8 +110,81 @@ func (t *Topic) Add(rules incident.TopicRules, w profile.Window, now time.Time) 
 				t.Accept(c, incident.Gateway, now)
 			}
 		}
-		c.closeIfGone(w.Producer, rules.Policy.NullWindow, now)
+		c.closeIfGone(w.Producer, len(t.witnesses(c, w.Version, judged)) > 0, rules.Policy.NullWindow, now)
 	}
+	s.evictTypes()
+}
+
+// judgeAll judges all of a window's records together.
+func (t *Topic) judgeAll(rules incident.TopicRules, st stream, w profile.Window, now time.Time) judgement {
+	j := judgement{stream: st, records: w.Profile.Records}
+	if !st.isRemainder() || st.hasPlainContract() || st.discriminator().Field != "" {
+		j = t.judge(rules, st, w, st.isRemainder() && w.Profile.Untyped(st.discriminator()) > 0, now)
+	}
+	j.found = append(st.envelopeChange(w.Profile), j.found...)
+	return j
+}
+
+// judge adds a producer's latest records to a stream. untyped says that some of them have no event type.
+func (t *Topic) judge(rules incident.TopicRules, st stream, w profile.Window, untyped bool, now time.Time) judgement {
+	if st.Settled.IsZero() && st.Records > 0 && now.Sub(st.Began) >= settleAfter {
+		t.settle(st, w.Version, "settled after a day", now)
+	}
+	latest, p := withoutParts(w.Profile), st.producer(w.Producer)
+	if st.isRemainder() && !st.hasPlainContract() {
+		latest.Writers = nil
+	}
+	p.Untyped = untyped
+	t.addWriters(rules, st, p, latest, now)
+	d := st.add(p, latest, rules.Policy.DriftRules, now)
+	return judgement{st, latest.Records, d.window, st.reportable(d, p)}
+}
+
+func (t *Topic) settle(st stream, version, reason string, now time.Time) {
+	st.settle(now)
+	if !st.isRemainder() {
+		t.recordBaselineChange(version, st.eventType, incident.Gateway, reason, now)
+	}
+}
+
+// report updates the event of each change that was found. The rules are applied once all event types have joined
+// their events, so that one change to several types is decided once.
+func (t *Topic) report(rules incident.TopicRules, key profile.Key, judged []judgement, now time.Time) {
+	var shown []*TrackedEvent
+	found := map[*TrackedEvent][]evidence{}
+	for _, j := range judged {
+		for _, e := range j.found {
+			c := t.findOrOpen(rules, key.Version, e, Traffic, now)
+			if c == nil {
+				continue
+			}
+			if c.Tracking.Paired && e.Kind == contract.ChangeRemoved {
+				e.Change, e.Now = c.Change, baselinesOf(j.window, c.To)
+				c.setRemappable(contractOf(rules, key.Version), e)
+			}
+			// Update a closed event at most hourly, to save writes.
+			if c.join(j.stream, e) || c.State == Open || now.Sub(c.LastSeen) >= time.Hour {
+				c.update(key.Producer, e, j.fingerprint(key.Producer), now)
+			}
+			t.adopt(rules, c, e)
+			shown, found[c] = appendNew(shown, c), append(found[c], e)
+		}
+	}
+	for _, c := range shown {
+		t.applyRules(rules, c, key.Producer, now)
+		for _, e := range found[c] {
+			if c.State == Accepted && e.EventType != "" {
+				t.absorb(c, e, false, now)
+			}
+		}
+	}
+}
+
+func (j judgement) fingerprint(producer string) string {
+	if j.window == nil {
+		return ""
+	}
+	return j.Producers[producer].Window.Fingerprint()
 }
 
 func (t *Topic) stateOf(version string, now time.Time) *versionState {
@@ -120,161 +197,42 @@ func (t *Topic) stateOf(version string, now time.Time) *versionState {
 				return t.States[a].LastSeen.Compare(t.States[b].LastSeen)
 			}))
 		}
-		t.States[version] = &versionState{Began: now, LastSeen: now, Baseline: fieldBaselines{}, Producers: map[string]*producer{}}
+		t.States[version] = newVersionState(now)
 	}
 	return t.States[version]
 }
 
 // Revise opens an event for each change to fields between two revisions of one contract version.
 func (t *Topic) Revise(rules incident.TopicRules, before, after *contract.Contract, now time.Time) {
+	if before.Envelope != after.Envelope || before.EventType != after.EventType {
+		return // The same records are described in another way.
+	}
 	for _, change := range contract.Compare(before, after) {
-		switch change.Kind {
-		case contract.ChangeOwner, contract.ChangeSLA, contract.ChangePolicy, contract.ChangeMetadata:
+		ofRecords := predicates[change.Kind] != "" || change.Kind == contract.ChangeRenamed
+		if !ofRecords || change.Key == "events" {
 			continue
 		}
-		e := evidence{Change: Change{change.Kind, change.Field, change.To, change.Detail}}
-		if old := before.Root.Lookup(change.Field); old != nil {
+		e := evidence{Change: Change{change.Kind, change.Field, change.To, change.Detail}, EventType: change.Event}
+		if old := before.Lookup(change.Event, change.Field); old != nil {
 			if old.Discovered && change.Kind == contract.ChangeRemoved {
 				continue // An alias has replaced the discovered field.
 			}
 			e.From = old.Types
 		}
-		if f := after.Root.Lookup(cmp.Or(change.To, change.Field)); f != nil {
+		if f := after.Lookup(change.Event, cmp.Or(change.To, change.Field)); f != nil {
 			e.Now = fieldBaselines{change.To: {location: location{Name: f.Name}}}
 			if change.Kind == contract.ChangeAdded && f.Discovered {
 				continue // Adopting the field already produced an event.
 			}
 		}
 		if c := t.findOrOpen(rules, after.Version.String(), e, Revision, now); c != nil {
+			if change.Event != "" {
+				c.EventTypes = appendNew(c.EventTypes, change.Event)
+			}
 			c.Tracking.Evidence, c.Consumers, c.LastSeen = e, change.Consumers, now
 			t.applyRules(rules, c, "", now)
 		}
 	}
-}
-
-// findOrOpen returns the live event of a change, or opens one. It returns nil if a rule or maxLive drops the change.
-func (t *Topic) findOrOpen(rules incident.TopicRules, version string, e evidence, source Source, now time.Time) *TrackedEvent {
-	c := t.live(version, source, e.Change)
-	if c == nil {
-		if t.full(e.Kind) || decide(rules.Policy.DriftRules, e, source).action == Ignore {
-			return nil
-		}
-		c = &TrackedEvent{Event{Topic: t.Name, Version: version, Change: e.Change, Source: source, State: Open, Since: now}, Tracking{Live: true}}
-		t.Events = append(t.Events, c)
-	}
-	// A contract may have been added or retired since the event opened.
-	c.Consumers, c.Remappable = nil, e.Kind == contract.ChangeRenamed && e.Declared && e.Writer == nil && !isBinary(contractOf(rules, version))
-	if contractOf(rules, version) != nil {
-		c.Consumers = rules.Consumers(version, e.Field)
-	}
-	return c
-}
-
-// full reports whether maxLive leaves no room for another event of the given kind.
-func (t *Topic) full(kind contract.ChangeKind) bool {
-	live := 0
-	for _, c := range t.Events {
-		if c.Tracking.Live && (c.Kind == contract.ChangeAdded) == (kind == contract.ChangeAdded) {
-			live++
-		}
-	}
-	return live >= maxLive
-}
-
-func (c *TrackedEvent) update(producer string, e evidence, fingerprint string, now time.Time) {
-	if c.State != Open && now.Sub(c.LastSeen) < time.Hour { // Update a closed event at most hourly, to save writes.
-		return
-	}
-	c.LastSeen, c.Detail, c.Fingerprint, c.Tracking.Evidence = now, e.Detail, fingerprint, e
-	c.WriterSchema = ""
-	if e.Writer != nil {
-		c.WriterSchema = e.Writer.Fingerprint
-	}
-	if len(c.Producers) < maxEventProducers {
-		c.Producers = appendNew(c.Producers, producer)
-	}
-	if c.Tracking.Producers == nil {
-		c.Tracking.Producers = map[string]*producerEvidence{}
-	}
-	if c.State == Open && (len(c.Tracking.Producers) < maxEventProducers || c.Tracking.Producers[producer] != nil) {
-		c.Tracking.Producers[producer] = &producerEvidence{now, 10 * max(e.Rarity, 1)}
-	}
-}
-
-// applyRules applies the drift rules each time that an event's change is seen, because the rules may have changed.
-func (t *Topic) applyRules(rules incident.TopicRules, c *TrackedEvent, producer string, now time.Time) {
-	e, enforced := c.Tracking.Evidence, rules.Policy.Mode == contract.ModeEnforce
-	binary := isBinary(contractOf(rules, c.Version))
-	if c.Kind == contract.ChangeAdded && e.Declared && !binary && c.State != Ignored &&
-		rules.PolicyOf(c.Version).UnknownFields == contract.UnknownAdopt && !c.Tracking.Edited {
-		t.adopt(c)
-	}
-	r := decide(rules.Policy.DriftRules, e, c.Source)
-	// A rename that was accepted under observe needs its alias once the topic is enforced.
-	switch {
-	case !r.remap || c.Tracking.Edited || c.Source == Revision || c.State == Ignored:
-	case binary || e.Writer != nil:
-		c.Note = "not remapped, since records with a writer schema are never rewritten"
-	case !c.Remappable:
-		c.Note = "not remapped, since there is no contract"
-	case !enforced && !rules.Policy.Suspended: // While suspended, strip would otherwise remove the new name.
-		c.Note = "not remapped under observe"
-	default:
-		t.Remap(c)
-	}
-	if c.State != Open || c.PromotedBy != "" {
-		return
-	}
-	if r.action == Ignore {
-		c.Ignore(incident.Gateway, now)
-		return
-	}
-	c.Severity, c.Action, c.Channels = r.severity, r.action, r.channels
-	switch {
-	case r.action == Accept:
-		t.Accept(c, incident.Gateway, now)
-	case r.action != Pause || c.Tracking.Resumed || c.Source == Revision:
-	case !enforced:
-		c.Note = "not paused under observe"
-	case producer == profile.Other:
-		c.Note = "not paused where producers are too many to tell apart"
-	case len(c.Paused) < maxEventProducers:
-		c.Paused = appendNew(c.Paused, producer)
-		if !c.Tracking.Edited {
-			c.Note = ""
-		}
-	}
-}
-
-// closeIfGone closes an event whose change no producer shows any more. sender is the producer that has just sent
-// records.
-func (c *TrackedEvent) closeIfGone(sender string, quiet time.Duration, now time.Time) {
-	if c.State != Open {
-		c.Tracking.Live = c.Tracking.Live && now.Sub(c.LastSeen) < forgottenAfter
-		return
-	}
-	others := c.Tracking.Producers[sender] == nil
-	maps.DeleteFunc(c.Tracking.Producers, func(producer string, shown *producerEvidence) bool {
-		since := now.Sub(shown.Last)
-		return since >= max(quiet, c.Tracking.Evidence.Quiet) && (shown.CleanNeeded <= 0 || others && producer != sender && since >= replacedAfter)
-	})
-	if len(c.Tracking.Producers) == 0 && len(c.Paused) == 0 && c.PromotedBy == "" && c.Source == Traffic && !c.Tracking.Dormant {
-		c.close(Gone, incident.Gateway, now)
-	}
-}
-
-// Successor returns the live event for the same change as c, or nil.
-func (t *Topic) Successor(c *TrackedEvent) *TrackedEvent {
-	return t.live(c.Version, c.Source, c.Change)
-}
-
-func (t *Topic) live(version string, source Source, change Change) *TrackedEvent {
-	for _, c := range t.Events {
-		if c.Tracking.Live && c.Version == version && c.Source == source && c.same(change) {
-			return c
-		}
-	}
-	return nil
 }
 
 // Paused maps each paused producer to one of the events that paused it.

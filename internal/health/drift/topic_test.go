@@ -143,7 +143,7 @@ func TestIgnoredChangeIsReportedAgainAfterAWeekWithoutIt(t *testing.T) {
 	f.Events[0].Ignore("ann", f.now)
 	f.send(20, dropStatus)
 	f.want("removed status ignored")
-	f.now = f.now.Add(forgottenAfter)
+	f.now = f.now.Add(ForgottenAfter)
 	f.send(300, nil)
 	f.send(300, dropStatus)
 	f.want("removed status ignored; removed status open")

@@ -22,7 +22,8 @@ const (
 	maxProducers = 20
 )
 
-// versionState holds the baseline of one version of a topic, and the current window of each producer.
+// versionState holds the baseline of one version of a topic, or of one event type in a version, and the current window
+// of each producer.
 type versionState struct {
 	Began    time.Time `json:"Began"`
 	LastSeen time.Time `json:"LastSeen"`
@@ -33,6 +34,30 @@ type versionState struct {
 	Producers map[string]*producer `json:"Producers"`
 	// Writers holds the version's writer schemas, in the order in which they appeared.
 	Writers []*writerState `json:"Writers,omitempty"`
+
+	// The remaining fields are set only for a whole version.
+
+	// Envelope is the wrapper around the rows that the baselines describe. AnyEnvelope is true if it may differ.
+	Envelope    contract.Envelope `json:"Envelope,omitempty"`
+	AnyEnvelope bool              `json:"AnyEnvelope,omitempty"`
+	// Types holds the state of each event type, and EventType says what tells them apart.
+	Types     map[string]*versionState `json:"Types,omitempty"`
+	EventType contract.EventType       `json:"EventType,omitzero"`
+	// Finder searches for a discriminator while the contract has none. SearchedSince is zero unless the baseline
+	// began to learn before the search did.
+	Finder        *profile.Finder `json:"Finder,omitempty"`
+	SearchedSince time.Time       `json:"SearchedSince,omitzero"`
+	// Unsplit is the time since which no records could be told apart. It is zero if the latest could.
+	Unsplit time.Time `json:"Unsplit,omitzero"`
+}
+
+func newVersionState(now time.Time) *versionState {
+	return &versionState{Began: now, LastSeen: now, Baseline: fieldBaselines{}, Producers: map[string]*producer{}}
+}
+
+// hasSettled reports whether the baseline of the version, or of one of its event types, has settled.
+func (s *versionState) hasSettled() bool {
+	return !s.Settled.IsZero() || slices.ContainsFunc(slices.Collect(maps.Values(s.Types)), (*versionState).hasSettled)
 }
 
 type producer struct {
@@ -48,6 +73,10 @@ type producer struct {
 	History    producerHistory `json:"Trail"`
 	// Writer is the fingerprint of the producer's latest writer schema.
 	Writer string `json:"Writer,omitempty"`
+	// Paths counts the paths of Window.
+	Paths int `json:"Paths,omitempty"`
+	// Untyped is true if the version has event types, and some of the latest records have none of them.
+	Untyped bool `json:"Untyped,omitempty"`
 }
 
 // settledBaseline returns nil while the baseline is still learning.
@@ -66,18 +95,23 @@ func (s *versionState) producer(name string) *producer {
 		idlest := slices.MinFunc(slices.Sorted(maps.Keys(s.Producers)), func(a, b string) int {
 			return s.Producers[a].LastSeen.Compare(s.Producers[b].LastSeen)
 		})
-		if p := s.Producers[idlest]; s.Settled.IsZero() && !p.Closed {
-			s.Baseline.learn(statsOf(p.Window))
-		}
-		delete(s.Producers, idlest)
+		s.evict(idlest)
 	}
 	s.Producers[name] = &producer{Closed: true}
 	return s.Producers[name]
 }
 
+func (s *versionState) evict(name string) {
+	p := s.Producers[name]
+	if s.Settled.IsZero() && !p.Closed {
+		s.Baseline.learn(statsOf(p.Window))
+	}
+	delete(s.Producers, name)
+}
+
 // add detects the changes in a producer's latest records, and learns from those records. It retains latest.
-func (s *versionState) add(name string, latest *profile.Profile, c *contract.Contract, rules []contract.DriftRule, now time.Time) *detector {
-	p, newest := s.producer(name), statsOf(latest)
+func (st stream) add(p *producer, latest *profile.Profile, rules []contract.DriftRule, now time.Time) *detector {
+	s, newest := st.versionState, statsOf(latest)
 	window := newest
 	if p.Closed {
 		p.Window, p.Opened = latest, now
@@ -87,10 +121,9 @@ func (s *versionState) add(name string, latest *profile.Profile, c *contract.Con
 	}
 	age, size := now.Sub(p.Opened), p.Window.Examined
 	p.Closed = size >= windowRecords || size >= minSamples && age >= time.Hour || age >= 24*time.Hour
-	s.LastSeen, p.LastSeen, p.Superseded = now, now, false
+	s.LastSeen, p.LastSeen, p.Superseded, p.Paths = now, now, false, len(window)
 
-	d := newDetector(c, s.settledBaseline(), window, newest)
-	d.rules, d.history = rules, &p.History
+	d := st.detector(p, window, newest, rules)
 	d.updatePresence(!s.Settled.IsZero())
 	d.advance()
 	d.fields()

@@ -92,6 +92,7 @@ func amendWritten(c *contract.Contract, e evidence) {
 	default:
 		now := now.field()
 		now.Name, now.Description, now.MaxNull, now.Nullable, now.Optional = f.Name, f.Description, f.MaxNull, f.Nullable, f.Optional
+		now.NullValues = f.NullValues
 		if e.Kind == contract.ChangeWidened && f.Types&numbers != 0 && now.Types&^numbers == 0 {
 			now.Min, now.Max, now.Enum = f.Min, f.Max, f.Enum
 		}

@@ -27,7 +27,9 @@ type writerState struct {
 	Format      schema.Format `json:"Format"`
 	Message     string        `json:"Message,omitempty"`
 	// Name is the full name of the record or message.
-	Name     string    `json:"Name,omitempty"`
+	Name string `json:"Name,omitempty"`
+	// Rows is true if the schema writes change events, of which only the rows are compared.
+	Rows     bool      `json:"Rows,omitempty"`
 	LastSeen time.Time `json:"LastSeen"`
 	// LongestGap is the longest time for which the schema has been away.
 	LongestGap time.Duration `json:"LongestGap,omitempty"`
@@ -74,14 +76,16 @@ func (t *Topic) outlineOf(w *writerState) (outline, bool) {
 	if err != nil {
 		return outline{}, false
 	}
+	if w.Rows {
+		return newRowOutline(parsed), true
+	}
 	return newOutline(parsed), true
 }
 
 // addWriters notes the writer schemas of a producer's latest records, and brings their drift up to date.
-func (t *Topic) addWriters(rules incident.TopicRules, s *versionState, w profile.Window, now time.Time) {
-	p := s.producer(w.Producer)
-	for i, seen := range w.Profile.Writers {
-		w.Profile.Writers[i].Source = nil // The window is stored with the topic's state.
+func (t *Topic) addWriters(rules incident.TopicRules, s stream, p *producer, latest *profile.Profile, now time.Time) {
+	for i, seen := range latest.Writers {
+		latest.Writers[i].Source = nil // The window is stored with the topic's state.
 		known := s.writer(seen.Fingerprint)
 		if known == nil {
 			known = t.meet(s, p, seen, now)
@@ -89,22 +93,22 @@ func (t *Topic) addWriters(rules incident.TopicRules, s *versionState, w profile
 		known.LongestGap, known.LastSeen = max(known.LongestGap, now.Sub(known.LastSeen)), now
 		known.Records += seen.Records
 		p.Writer = known.Fingerprint
-		t.judgeWriter(rules, contractOf(rules, w.Version), known)
+		t.judgeWriter(rules, s, known)
 	}
 	for _, known := range s.Writers {
-		known.Among += w.Profile.Records
+		known.Among += latest.Records
 	}
 }
 
 // meet adds a new schema to a version, and compares it with its predecessor.
-func (t *Topic) meet(s *versionState, p *producer, seen profile.Writer, now time.Time) *writerState {
-	w := &writerState{Fingerprint: seen.Fingerprint, Format: seen.Format, Message: seen.Message, LastSeen: now}
+func (t *Topic) meet(s stream, p *producer, seen profile.Writer, now time.Time) *writerState {
+	w := &writerState{Fingerprint: seen.Fingerprint, Format: seen.Format, Message: seen.Message, Rows: s.version.Envelope == contract.EnvelopeDebezium, LastSeen: now}
 	o, readable := t.outlineOf(w)
 	if readable {
 		if o.schema.Root != nil {
 			w.Name = o.schema.Root.Name
 		}
-		w.Pending = t.changesSince(s, s.predecessor(p, w.Name), o)
+		w.Pending = t.changesSince(s.versionState, s.predecessor(p, w.Name), o)
 	}
 	if len(s.Writers) >= maxWriters {
 		idlest := slices.MinFunc(s.Writers, func(a, b *writerState) int { return a.LastSeen.Compare(b.LastSeen) })
@@ -114,13 +118,10 @@ func (t *Topic) meet(s *versionState, p *producer, seen profile.Writer, now time
 	return w
 }
 
-// predecessor returns the producer's latest schema, or else the version's, or nil. It prefers a schema with the given
-// name, because a topic may carry several types of record.
+// predecessor returns the producer's latest schema, or else the version's, or nil. It considers only schemas with the
+// given name, because one with another name is of another event type.
 func (s *versionState) predecessor(p *producer, name string) (latest *writerState) {
 	candidates := slices.DeleteFunc(slices.Clone(s.Writers), func(w *writerState) bool { return w.Name != name })
-	if len(candidates) == 0 {
-		candidates = s.Writers
-	}
 	for _, w := range candidates {
 		if w.Fingerprint == p.Writer {
 			return w
@@ -172,9 +173,14 @@ func (t *Topic) changesSince(s *versionState, previous *writerState, o outline) 
 }
 
 // judgeWriter sets w.Drift. It parses the schema only if the contract has changed since the last call.
-func (t *Topic) judgeWriter(rules incident.TopicRules, c *contract.Contract, w *writerState) {
+func (t *Topic) judgeWriter(rules incident.TopicRules, st stream, w *writerState) {
+	c := st.contract
+	isWriter := func(s *contract.Schema) bool {
+		return s != nil && s.Writer != nil && s.Writer.Fingerprint() == w.Fingerprint
+	}
 	own := slices.ContainsFunc(rules.Contracts, func(live *contract.Contract) bool {
-		return live.Schema != nil && live.Schema.Writer != nil && live.Schema.Writer.Fingerprint() == w.Fingerprint
+		e := live.Event(st.eventType)
+		return isWriter(live.Schema) || e != nil && isWriter(e.Schema)
 	})
 	switch {
 	case own:
@@ -189,10 +195,17 @@ func (t *Topic) judgeWriter(rules incident.TopicRules, c *contract.Contract, w *
 		o, readable := t.outlineOf(w)
 		if readable {
 			w.Basis = basis
-			w.Drift = slices.DeleteFunc(o.under(c, w.Pending), func(e evidence) bool { return !e.Declared && slices.Contains(w.Accepted, e.Change) })
+			w.Drift = slices.DeleteFunc(o.under(c, w.Pending), func(e evidence) bool {
+				return !e.Declared && slices.Contains(w.Accepted, e.Change) || st.belongsToOthers(e)
+			})
 			w.Pending = slices.DeleteFunc(w.Pending, func(e evidence) bool { return !touched(w.Drift, e.Field) })
 		}
 	}
+}
+
+// belongsToOthers reports whether a change is to a field that only other event types declare, in a schema that all share.
+func (st stream) belongsToOthers(e evidence) bool {
+	return !st.discriminator().SchemaName && st.contract.Root.Lookup(e.Field) == nil && declaringEvents(st.whole, e.Field) > 0
 }
 
 // structural lists the kinds of change that, in binary records, only their schema can prove. Their canonical JSON

@@ -31,7 +31,7 @@ func (f schemaFeed) write(source schema.Source, payload string, count int) {
 		f.Fatal(err)
 	}
 	f.now = f.now.Add(time.Minute)
-	p := &profile.Profile{}
+	p := f.newProfile()
 	for range count {
 		p.Add(profile.Record{Value: []byte(payload), Writer: file.Schemas[0], Framed: true, Arrival: f.now})
 	}

@@ -14,9 +14,24 @@ func withAdditions(c, published *contract.Contract) (*contract.Contract, []strin
 	if c.Format.Binary() && (c.Format != published.Format || c.Framing != published.Framing) {
 		return c, nil // The additions were made for another encoding, and c might not load with them.
 	}
-	k := additionMerger{schema: c.Schema != nil}
+	if c.Envelope != published.Envelope {
+		return c, nil // Their paths start somewhere else.
+	}
+	var k additionMerger
 	merged := *c
-	merged.Root = k.field("", c.Root, published.Root)
+	merged.EditEvents(func(name string, root *contract.Field) {
+		old, own := published, c.Event(name)
+		if published.Event(name) != nil {
+			old = published.ForEvent(published.Event(name))
+		}
+		k.schema = c.Schema != nil || own != nil && own.Schema != nil
+		if root != nil {
+			*root = *k.field("", root, old.Root)
+		}
+	})
+	if k.kept == nil {
+		return c, nil
+	}
 	return &merged, k.kept
 }
 
@@ -25,6 +40,13 @@ type additionMerger struct {
 	// separately, after all declared fields.
 	schema bool
 	kept   []string
+}
+
+// keep lists a path once, however many event types have it.
+func (k *additionMerger) keep(path string) {
+	if !slices.Contains(k.kept, path) {
+		k.kept = append(k.kept, path)
+	}
 }
 
 // field returns a copy of f, with the discovered fields and aliases that are nested in old.
@@ -62,7 +84,8 @@ func (k *additionMerger) keys(parent string, object *contract.Field, published [
 			cleared := f.Aliases != nil && len(f.Aliases) == 0
 			missing := free(old.Aliases)
 			if len(missing) > 0 && !cleared {
-				f.Aliases, k.kept = slices.Concat(f.Aliases, missing), append(k.kept, path)
+				f.Aliases = slices.Concat(f.Aliases, missing)
+				k.keep(path)
 			}
 			merged[i], last = f, i
 		} else if old.Discovered && !taken[old.Name] && open {
@@ -71,7 +94,8 @@ func (k *additionMerger) keys(parent string, object *contract.Field, published [
 			}
 			f := *old
 			f.Aliases = free(old.Aliases)
-			following[last], k.kept = append(following[last], &f), append(k.kept, path)
+			following[last] = append(following[last], &f)
+			k.keep(path)
 		}
 	}
 	all := following[-1]

@@ -1,6 +1,7 @@
 package revisions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +18,14 @@ import (
 // These limits apply to the edits that the gateway makes by itself, because producers can send any number of keys.
 const (
 	// MaxDiscovered limits one version's discovered fields, including the fields nested in them.
-	MaxDiscovered = 200
-	maxAliases    = 16
-	maxName       = 256
+	// With event types it limits those of each type, and maxEventsDiscovered those of all types together.
+	MaxDiscovered       = 200
+	maxEventsDiscovered = 5 * MaxDiscovered
+	maxAliases          = 16
+	maxName             = 256
 )
 
-// Target names the contract version to edit, and the actor for the audit log.
+// Target names the contract version to edit, and the actor for the audit log. The Topic of a family is its glob.
 type Target struct {
 	Topic   string
 	Version contract.Version
@@ -67,34 +70,44 @@ func amend(ctx context.Context, q store.Queries, t Target, edit func(*contract.C
 
 // Alias makes the key called name an alias of the field at path, in the same object. If the gateway
 // has meanwhile adopted that key as a discovered field, the alias replaces the discovered field.
-func Alias(ctx context.Context, q store.Queries, t Target, path, name string) (Outcome, error) {
-	return amend(ctx, q, t, func(c *contract.Contract) error {
-		if c.Format.Binary() {
+// In a contract with event types it edits the given events, or every event that has the field if none is given.
+func Alias(ctx context.Context, q store.Queries, t Target, path, name string, events ...string) (Outcome, error) {
+	return amend(ctx, q, t, func(c *contract.Contract) (err error) {
+		switch {
+		case c.Format.Binary():
 			return fmt.Errorf("%s records are never rewritten, so their fields take no aliases; publish a new version instead", c.Format)
+		case c.Envelope == contract.EnvelopeConnect:
+			return errors.New("records that carry their own schema are never rewritten, so their fields take no aliases; publish a new version instead")
 		}
-		var object, field *contract.Field
-		c.Root.Walk(func(at string, f *contract.Field) {
-			if i := slices.IndexFunc(f.Fields, func(key *contract.Field) bool { return fieldpath.Key(at, key.Name) == path }); i >= 0 {
-				object, field = f, f.Fields[i]
+		declared := false
+		parent, _, isKey := fieldpath.CutKey(path)
+		c.EditEvents(func(event string, root *contract.Field) {
+			field := root.Lookup(path)
+			if isKey && field != nil && (event == "" || len(events) == 0 || slices.Contains(events, event)) {
+				declared, err = true, cmp.Or(err, addAlias(root.Lookup(parent), field, name))
 			}
 		})
-		if field == nil {
+		if !declared {
 			return fmt.Errorf("it declares no field %s", text.Quote(path))
 		}
-		holder := findField(object, name)
-		switch {
-		case holder == field:
-			return nil
-		case holder != nil && (!holder.Discovered || holder.Name != name):
-			return fmt.Errorf("%s already names the field %s; publish a new version instead", text.Quote(name), text.Quote(holder.Name))
-		case len(field.Aliases) >= maxAliases || len(name) > maxName:
-			return fmt.Errorf("a field gets at most %d aliases, of %d bytes each; publish a new version instead", maxAliases, maxName)
-		case holder != nil:
-			object.Fields = slices.DeleteFunc(object.Fields, func(f *contract.Field) bool { return f == holder })
-		}
-		field.Aliases = append(field.Aliases, name)
-		return nil
+		return err
 	})
+}
+
+func addAlias(object, field *contract.Field, name string) error {
+	holder := findField(object, name)
+	switch {
+	case holder == field:
+		return nil
+	case holder != nil && (!holder.Discovered || holder.Name != name):
+		return fmt.Errorf("%s already names the field %s; publish a new version instead", text.Quote(name), text.Quote(holder.Name))
+	case len(field.Aliases) >= maxAliases || len(name) > maxName:
+		return fmt.Errorf("a field gets at most %d aliases, of %d bytes each; publish a new version instead", maxAliases, maxName)
+	case holder != nil:
+		object.Fields = slices.DeleteFunc(object.Fields, func(f *contract.Field) bool { return f == holder })
+	}
+	field.Aliases = append(field.Aliases, name)
+	return nil
 }
 
 // findField returns the field of an object that has this name or alias.
@@ -109,6 +122,8 @@ func findField(object *contract.Field, name string) *contract.Field {
 
 // Discovery is a key that a contract does not declare.
 type Discovery struct {
+	// Event is the event type whose records have the key. It is ignored if the contract has no event types.
+	Event string
 	// Parent is the path of the object that has the key. It is empty for the top level of the record.
 	Parent string
 	// Field has the key's name and type.
@@ -118,20 +133,37 @@ type Discovery struct {
 // Adopt adds the keys to the contract in one revision, as discovered fields that are nullable
 // at every depth. It returns the paths that it added. It skips a key that is already declared,
 // that would exceed a limit, or whose parent is not an open object with declared fields.
+// A key is added to its own event type, and becomes common once every type has it.
 func Adopt(ctx context.Context, q store.Queries, t Target, found []Discovery) (adopted []string, err error) {
 	_, err = amend(ctx, q, t, func(c *contract.Contract) error {
-		room := MaxDiscovered - countDiscovered(c.Root, false)
-		for _, d := range found {
-			object, f := c.Root.Lookup(d.Parent), withoutLimits(d.Field)
-			f.Discovered = true
-			size := countDiscovered(f, true)
-			if object == nil || len(object.Fields) == 0 || object.Closed || object.Values != nil ||
-				findField(object, f.Name) != nil || !adoptable(c, f.Name) || size > room || len(f.Name) > maxName {
-				continue
-			}
-			object.Fields, room = append(object.Fields, f), room-size
-			adopted = append(adopted, fieldpath.Key(d.Parent, f.Name))
+		common := countDiscovered(c.Root, false)
+		shared := maxEventsDiscovered - common
+		for _, one := range c.ByEvent() {
+			shared -= max(0, countDiscovered(one.Root, false)-common)
 		}
+		c.EditEvents(func(event string, root *contract.Field) {
+			room := MaxDiscovered - countDiscovered(root, false)
+			for _, d := range found {
+				if event != "" && event != d.Event && c.EventsCanExtend(d.Parent) {
+					continue
+				}
+				object, f := root.Lookup(d.Parent), withoutLimits(d.Field)
+				f.Discovered = true
+				size := countDiscovered(f, true)
+				if object == nil || len(object.Fields) == 0 || object.Closed || object.Values != nil ||
+					findField(object, f.Name) != nil || !adoptable(c, f.Name) || size > min(room, shared) || len(f.Name) > maxName {
+					continue
+				}
+				object.Fields, room = append(object.Fields, f), room-size
+				if c.EventsCanExtend(d.Parent) {
+					shared -= size
+				}
+				path := fieldpath.Key(d.Parent, f.Name)
+				if !slices.Contains(adopted, path) {
+					adopted = append(adopted, path)
+				}
+			}
+		})
 		return nil
 	})
 	if err != nil {
@@ -189,18 +221,21 @@ type Next struct {
 // NextVersion writes out edited, a changed copy of a published contract, under a major version that its
 // topic has never had. If default_version named the old version, it names the new version in the result.
 func NextVersion(ctx context.Context, q store.Queries, edited *contract.Contract) (Next, error) {
-	if edited.Schema != nil && edited.Format.Binary() {
-		return Next{}, fmt.Errorf("its fields come from its %s schema; put the producer's new schema in the contract, and apply it as a new version", edited.Format)
-	}
-	if edited.Schema != nil && !edited.Schema.Lowered {
-		return Next{}, errors.New("its JSON Schema has rules that fields cannot express; edit the schema, and apply it as a new version")
+	for _, one := range edited.ByEvent() {
+		if one.Schema != nil && one.Format.Binary() {
+			return Next{}, fmt.Errorf("its fields come from its %s schema; put the producer's new schema in the contract, and apply it as a new version", edited.Format)
+		}
+		if one.Schema != nil && !one.Schema.Lowered {
+			return Next{}, errors.New("its JSON Schema has rules that fields cannot express; edit the schema, and apply it as a new version")
+		}
 	}
 	published, err := q.NewestRevisions(ctx, true)
 	if err != nil {
 		return Next{}, err
 	}
 	next := *edited
-	next.Version, next.Schema = contract.Version{Major: edited.Version.Major + 1}, nil
+	next.InlineSchemas()
+	next.Version, next.Sunset = contract.Version{Major: edited.Version.Major + 1}, time.Time{}
 	for _, r := range published {
 		if v, err := contract.ParseVersion(r.Version); err == nil && r.Topic == next.Topic {
 			next.Version.Major = max(next.Version.Major, v.Major+1)

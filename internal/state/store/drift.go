@@ -53,6 +53,7 @@ func (q Queries) DriftCase(ctx context.Context, id int64) (drift.TrackedEvent, e
 
 // DriftFilter selects drift events. If only Limit is set, it selects the open events of all topics.
 type DriftFilter struct {
+	// Topic is the name of a topic, or the glob of a family.
 	Topic string
 	// IncludeClosed also selects the events that are accepted, ignored or gone.
 	IncludeClosed bool
@@ -66,7 +67,17 @@ func (q Queries) DriftEvents(ctx context.Context, f DriftFilter) ([]drift.Event,
 		state = ""
 	}
 	return list(ctx, q, jsonColumn[drift.Event],
-		`SELECT event FROM drift_events WHERE `+state+`($1 = '' OR topic = $1) ORDER BY id DESC LIMIT $2`, f.Topic, f.Limit)
+		`SELECT event FROM drift_events WHERE `+state+`($1 = '' OR topic = $1 OR family = $1) ORDER BY id DESC LIMIT $2`, f.Topic, f.Limit)
+}
+
+// maxFamilyDecisions limits the events that FamilyDecisions returns.
+const maxFamilyDecisions = 2000
+
+// FamilyDecisions returns the accepted and ignored events of a family's members that have changed since a time, newest first.
+func (q Queries) FamilyDecisions(ctx context.Context, family string, since time.Time) ([]drift.TrackedEvent, error) {
+	return list(ctx, q, driftColumns, `
+		SELECT event, memory FROM drift_events WHERE family = $1 AND updated >= $2 AND state IN ('accepted', 'ignored')
+		ORDER BY id DESC LIMIT $3`, family, since, maxFamilyDecisions)
 }
 
 // SaveDriftCase stores a drift event, and gives it an ID if it is new.
@@ -76,8 +87,8 @@ func (q Queries) SaveDriftCase(ctx context.Context, c *drift.TrackedEvent, now t
 			return err
 		}
 	}
-	row := []any{c.ID, c.Topic, string(c.State), c.Tracking.Live, now, asJSON(&c.Event), asJSON(&c.Tracking)}
-	return q.upsert(ctx, "drift_events", "id, topic, state, live, updated, event, memory", 1, [][]any{row})
+	row := []any{c.ID, c.Topic, c.Family, string(c.State), c.Tracking.Live, now, asJSON(&c.Event), asJSON(&c.Tracking)}
+	return q.upsert(ctx, "drift_events", "id, topic, family, state, live, updated, event, memory", 1, [][]any{row})
 }
 
 // TakeProfileWindows returns the oldest profile windows that have not been checked for

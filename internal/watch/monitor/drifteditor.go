@@ -54,6 +54,9 @@ func (s *DriftEditor) Save(ctx context.Context, actor string, now time.Time) err
 	if s.failure != nil {
 		return s.failure
 	}
+	if err := s.followFamily(ctx, now); err != nil {
+		return err
+	}
 	if err := s.edit(ctx, actor); err != nil {
 		return err
 	}
@@ -67,6 +70,17 @@ func (s *DriftEditor) Save(ctx context.Context, actor string, now time.Time) err
 		return err
 	}
 	return s.q.SaveDriftTopic(ctx, s.Topic, now)
+}
+
+// followFamily closes each new event whose change a person has just accepted or ignored on another member of its family.
+func (s *DriftEditor) followFamily(ctx context.Context, now time.Time) error {
+	at := slices.IndexFunc(s.Events, func(c *drift.TrackedEvent) bool { return c.ID == 0 && c.State == drift.Open && c.Family != "" })
+	if at < 0 {
+		return nil
+	}
+	decided, err := s.q.FamilyDecisions(ctx, s.Events[at].Family, now.Add(-drift.ForgottenAfter))
+	s.Follow(decided, now)
+	return err
 }
 
 func (s *DriftEditor) saveCases(ctx context.Context, now time.Time) error {
@@ -96,7 +110,7 @@ func (s *DriftEditor) pause(ctx context.Context, actor string, now time.Time) er
 			continue
 		}
 		c := wanted[producer]
-		reason := fmt.Sprintf("drift %d: %s", c.ID, c.Change)
+		reason := fmt.Sprintf("drift %d: %s", c.ID, c.Event)
 		_, err := s.q.Pause(ctx, store.Pause{Topic: s.Name, Producer: producer, Since: now, Actor: actor, Reason: reason})
 		if errors.Is(err, store.ErrTooManyPauses) {
 			c.Paused = slices.DeleteFunc(c.Paused, func(name string) bool { return name == producer })
@@ -116,12 +130,12 @@ func (s *DriftEditor) edit(ctx context.Context, actor string) error {
 		if err != nil {
 			return err
 		}
-		target := revisions.Target{Topic: s.Name, Version: version, Actor: actor}
+		target := revisions.Target{Topic: cmp.Or(e.Event.Family, s.Name), Version: version, Actor: actor}
 		if e.Field != nil {
 			adoptions[target] = append(adoptions[target], e)
 			continue
 		}
-		_, err = revisions.Alias(ctx, s.q, target, e.Event.Field, e.Alias)
+		_, err = revisions.Alias(ctx, s.q, target, e.Event.Field, e.Alias, e.Event.AliasTypes()...)
 		switch {
 		case store.IsFailure(err):
 			return err
@@ -144,7 +158,7 @@ func (s *DriftEditor) edit(ctx context.Context, actor string) error {
 func adopt(ctx context.Context, q store.Queries, target revisions.Target, edits []drift.Edit) error {
 	var found []revisions.Discovery
 	for _, e := range edits {
-		found = append(found, revisions.Discovery{Parent: e.Parent, Field: e.Field})
+		found = append(found, revisions.Discovery{Event: e.EventType, Parent: e.Parent, Field: e.Field})
 	}
 	adopted, err := revisions.Adopt(ctx, q, target, found)
 	if store.IsFailure(err) {
@@ -156,6 +170,9 @@ func adopt(ctx context.Context, q store.Queries, target revisions.Target, edits 
 			e.Event.Note = "not adopted: " + err.Error()
 		case slices.Contains(adopted, fieldpath.Key(e.Parent, e.Field.Name)):
 			e.Event.Note = "adopted into the contract"
+			if e.Event.Family != "" {
+				e.Event.Note += " of the family " + e.Event.Family
+			}
 		default:
 			e.Event.Note = "not adopted: the contract has it already, or has no room for it"
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/state/store"
 	"contractgateway/internal/web/auth"
@@ -52,7 +51,7 @@ type AcceptDriftRequest struct {
 // AcceptDrift is `gateway drift accept`.
 var AcceptDrift = define(operation{
 	id: "acceptDrift", method: http.MethodPost, path: "/drift/{id}/accept", role: auth.Admin,
-	summary: "Accept a drift event", description: "Producers that the event paused can send again. If the change breaks a contract, the response holds the contract's next version.",
+	summary: "Accept a drift event", description: "Producers that the event paused can send again. If the change breaks a contract, the response holds the contract's next version. On a member of a family, the same change is accepted on the other members too.",
 }, func(ctx context.Context, o *ops.Ops, in AcceptDriftRequest) (ops.AcceptedDrift, error) {
 	return o.Drift().Accept(ctx, in.ID, in.Body)
 })
@@ -61,7 +60,7 @@ var AcceptDrift = define(operation{
 var IgnoreDrift = define(operation{
 	id: "ignoreDrift", method: http.MethodPost, path: "/drift/{id}/ignore", role: auth.Admin,
 	summary: "Close a drift event without changing the baseline",
-}, func(ctx context.Context, o *ops.Ops, in DriftRequest) (drift.Event, error) {
+}, func(ctx context.Context, o *ops.Ops, in DriftRequest) (ops.ChangedDrift, error) {
 	return o.Drift().Ignore(ctx, in.ID)
 })
 
@@ -69,7 +68,7 @@ var IgnoreDrift = define(operation{
 var ResumeDrift = define(operation{
 	id: "resumeDrift", method: http.MethodPost, path: "/drift/{id}/resume", role: auth.Admin,
 	summary: "Resume the producers that a drift event has paused",
-}, func(ctx context.Context, o *ops.Ops, in DriftRequest) (drift.Event, error) {
+}, func(ctx context.Context, o *ops.Ops, in DriftRequest) (ops.ChangedDrift, error) {
 	return o.Drift().Resume(ctx, in.ID)
 })
 
@@ -77,14 +76,15 @@ var ResumeDrift = define(operation{
 var PromoteDrift = define(operation{
 	id: "promoteDrift", method: http.MethodPost, path: "/drift/{id}/promote", role: auth.Admin,
 	summary: "Add a drift event to its topic's incident",
-}, func(ctx context.Context, o *ops.Ops, in DriftRequest) (drift.Event, error) {
+}, func(ctx context.Context, o *ops.Ops, in DriftRequest) (ops.ChangedDrift, error) {
 	return o.Drift().Promote(ctx, in.ID)
 })
 
 // BaselineRequest names a topic's baselines.
 type BaselineRequest struct {
-	Topic   string `path:"topic" doc:"The topic's name"`
-	Version string `query:"version" doc:"Only this contract version"`
+	Topic     string `path:"topic" doc:"The topic's name"`
+	Version   string `query:"version" doc:"Only this contract version"`
+	EventType string `query:"event" doc:"Only this event type"`
 }
 
 // SetBaseline is `gateway drift baseline set`.
@@ -92,7 +92,7 @@ var SetBaseline = define(operation{
 	id: "setBaseline", method: http.MethodPut, path: "/topics/{topic}/baseline", role: auth.Admin,
 	summary: "Make a topic's current traffic its baseline",
 }, func(ctx context.Context, o *ops.Ops, in BaselineRequest) (ops.Baselines, error) {
-	return o.Drift().SetBaseline(ctx, in.Topic, in.Version)
+	return o.Drift().SetBaseline(ctx, ops.BaselineScope(in))
 })
 
 // ResetBaseline is `gateway drift baseline reset`.
@@ -100,7 +100,7 @@ var ResetBaseline = define(operation{
 	id: "resetBaseline", method: http.MethodDelete, path: "/topics/{topic}/baseline", role: auth.Admin,
 	summary: "Discard a topic's baseline, so that it is learnt again",
 }, func(ctx context.Context, o *ops.Ops, in BaselineRequest) (ops.Baselines, error) {
-	return o.Drift().ResetBaseline(ctx, in.Topic, in.Version)
+	return o.Drift().ResetBaseline(ctx, ops.BaselineScope(in))
 })
 
 // BaselineHistoryRequest names a topic.

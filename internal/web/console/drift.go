@@ -6,6 +6,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
 	"contractgateway/internal/state/store"
@@ -24,6 +25,8 @@ type driftView struct {
 	// The remaining exported fields are set only on a single topic's page.
 	Baselines   []drift.Baseline
 	HasContract bool
+	// IsFamily is set on the page of a family, which lists the events of all its members.
+	IsFamily bool
 	// Rewrites is set if the topic's records are being rewritten to follow aliases.
 	Rewrites bool
 	// additions holds the events for added fields that still appear in records.
@@ -35,7 +38,8 @@ func (view driftView) RenameCandidates(gone ops.DriftEvent) (paths []string) {
 	parent, _, _ := fieldpath.CutKey(gone.Field)
 	for _, e := range view.additions {
 		beside, _, _ := fieldpath.CutKey(e.Field)
-		if gone.Kind == contract.ChangeRemoved && gone.Pairable() && e.Version == gone.Version && beside == parent {
+		if gone.Kind == contract.ChangeRemoved && gone.Pairable() && e.Topic == gone.Topic && e.Version == gone.Version && beside == parent &&
+			e.SharesEventType(gone.Event) && !slices.Contains(paths, e.Field) {
 			paths = append(paths, e.Field)
 		}
 	}
@@ -57,7 +61,7 @@ func readDrift(req *request, filter store.DriftFilter) (driftView, error) {
 		return e.Kind != contract.ChangeAdded || e.Source != drift.Traffic || e.State == drift.Gone
 	})
 	events := paginate(req, found.Events, func(e ops.DriftEvent) (string, string) {
-		return req.ops.Contracts().InForce(e.Topic).Policy.Owner, fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers)
+		return req.ops.Contracts().InForce(e.Topic).Policy.Owner, fmt.Sprint(e.Topic, " ", e.Kind, " ", e.Field, " ", e.To, " ", e.Severity, " ", e.State, " ", e.Producers, " ", e.EventTypes)
 	})
 	return driftView{Events: events, All: filter.IncludeClosed, More: found.More, GroupsUnknown: found.GroupsUnknown, additions: additions}, err
 }
@@ -75,7 +79,11 @@ func topicDriftPage(req *request) error {
 	if err != nil {
 		return err
 	}
-	history, err := req.ops.Drift().BaselineHistory(req.ctx, req.topic(), maxBaselines)
+	var history ops.Baselines
+	view.IsFamily = policyfile.IsGlob(req.topic())
+	if !view.IsFamily {
+		history, err = req.ops.Drift().BaselineHistory(req.ctx, req.topic(), maxBaselines)
+	}
 	if err != nil {
 		return err
 	}
@@ -123,7 +131,7 @@ func checkPage(req *request) error {
 	}
 	slices.SortStableFunc(rows, func(a, b standingView) int { return b.Open - a.Open })
 	view.Standings = paginate(req, rows, func(s standingView) (string, string) {
-		return req.ops.Contracts().InForce(s.Topic).Policy.Owner, s.Topic
+		return req.ops.Contracts().InForce(s.Topic).Policy.Owner, s.Topic + " " + s.EventType
 	})
 	return req.render("drift-check", frame{Title: "Drift check", Section: "Drift", Topic: topic, Tab: "Drift"}, view)
 }
@@ -137,7 +145,7 @@ func acceptDrift(req *request) error {
 	case err != nil:
 		return err
 	case accepted.Next != nil && req.r.PostFormValue("download") != "":
-		return req.download(fmt.Sprint(accepted.Topic, ".v", accepted.Next.Version, ".yaml"), accepted.Next.Source)
+		return req.download(accepted.NextFile(), accepted.Next.Source)
 	case remap && accepted.Dormant:
 		req.finishAction("dormant")
 	case remap:
