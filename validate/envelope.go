@@ -202,7 +202,8 @@ func (l *envelopeLayer) check(r *Result, rows rowChecker, own ownSchema, read re
 // noRow is for a delete, a truncate or a message. It has no time_field, so its time is that of the change.
 func (l *envelopeLayer) noRow(r *Result) {
 	r.reset(l.outer, 0)
-	if millis, timed := r.change.UnixMilli(); timed {
+	millis, timed := r.change.UnixMilli()
+	if timed {
 		r.when.form, r.when.unix = unixTime, time.UnixMilli(millis)
 	}
 }
@@ -236,7 +237,8 @@ func (l *envelopeLayer) violation(err error) Violation {
 	if l.envelope == connect.Wrapper {
 		v.Expected = "Connect's schema and payload wrapper"
 	}
-	if cause, ok := errors.AsType[*connect.Error](err); ok {
+	cause, ok := errors.AsType[*connect.Error](err)
+	if ok {
 		v.Found = cause.Found
 		switch cause.Kind {
 		case connect.Malformed:

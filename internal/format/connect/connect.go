@@ -183,7 +183,8 @@ func (r *Reader) Detach() {
 }
 
 func (r *Reader) release(size int) {
-	if largest := max(cap(r.rendered), cap(r.row), cap(r.unescaped)); largest > maxRetained && size < largest/8 {
+	largest := max(cap(r.rendered), cap(r.row), cap(r.unescaped))
+	if largest > maxRetained && size < largest/8 {
 		r.rendered, r.row, r.unescaped = nil, nil, nil
 	}
 }
@@ -244,7 +245,8 @@ func (c *Change) UnixMilli() (int64, bool) {
 	if kindAt(c.JSON, c.source) == '{' && s.find("ts_ms") {
 		at = s.skip(0)
 	}
-	if text := at.In(c.JSON); jsonscan.IsNumber(text) {
+	text := at.In(c.JSON)
+	if jsonscan.IsNumber(text) {
 		return jsonscan.ParseDecimal(text).Int64()
 	}
 	return 0, false

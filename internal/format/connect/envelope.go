@@ -26,7 +26,8 @@ func (r *Reader) split(record []byte, inPayload bool) (outer, inner members) {
 	} else {
 		r.findMembers(&outer, nil, 0)
 	}
-	if r.peek(); r.at < len(record) {
+	r.peek()
+	if r.at < len(record) {
 		r.fail(r.at, jsonscan.TrailingText)
 	}
 	return outer, inner
@@ -119,7 +120,8 @@ func hasNewRow(op byte) bool { return op == 'c' || op == 'r' || op == 'u' }
 
 // operation returns the letter of a change event's op, or else the reason why m is no change event.
 func (m *members) operation(b []byte) (op byte, problem string) {
-	if text := m.op.In(b); len(text) == len(`"c"`) && text[0] == '"' {
+	text := m.op.In(b)
+	if len(text) == len(`"c"`) && text[0] == '"' {
 		op = text[1]
 	}
 	isNull := func(value Span) bool { return kindAt(b, value) == 0 || kindAt(b, value) == 'n' }

@@ -240,8 +240,9 @@ var placeholders = func() (forms [][]byte) {
 func (r *Reader) replacePlaceholder() bool {
 	kind := r.peek()
 	start, names := r.at, r.change.Unavailable
-	// Most values are strings, and each placeholder that is one starts with one of three bytes.
-	if second := jsonscan.At(r.b, start+1); kind != '[' && kind != '{' && (kind != '"' || second != '_' && second != 'X' && second != '{') {
+	// Most values are ruled out by their first two bytes.
+	second := jsonscan.At(r.b, start+1)
+	if kind != '[' && kind != '{' && (kind != '"' || second != '_' && second != 'X' && second != '{') {
 		return false
 	}
 	form := slices.IndexFunc(placeholders, func(form []byte) bool { return bytes.HasPrefix(r.b[start:], form) })
@@ -250,7 +251,8 @@ func (r *Reader) replacePlaceholder() bool {
 	}
 	// The last record nearly always lacked the same columns, so their names are reused.
 	names = slices.Grow(names, 1)[:len(names)+1]
-	if last := &names[len(names)-1]; *last != string(r.key) {
+	last := &names[len(names)-1]
+	if *last != string(r.key) {
 		*last = string(r.key)
 	}
 	r.change.Unavailable = names

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
+// The steps follow docs/guides/debezium.md.
 func TestChangeCapture(t *testing.T) {
 	s := startSite(t)
 	var draft string
@@ -28,6 +30,7 @@ func TestChangeCapture(t *testing.T) {
 		{"delete in bulk", s.deleteInBulk},
 		{"rename a column", s.renameColumn},
 		{"recover", func(t *testing.T) { s.recoverFromRename(t, draft) }},
+		{"drop the old name", func(t *testing.T) { s.dropOldName(t, draft) }},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
@@ -70,13 +73,12 @@ func (s *site) draft(t *testing.T) (draft string) {
 		if f.MayBeNull() {
 			column += " or null"
 		}
-		columns = append(columns, strings.Replace(column, "int32", "int64", 1))
+		columns = append(columns, column)
 	}
-	const want = "id int64, ref uuid, email string, total decimal(2), placed date, created timestamp, note string or null"
+	const want = "id int32, ref uuid, email string, total decimal(2), placed date, created timestamp, note string or null"
 	if got := strings.Join(columns, ", "); c.Envelope != contract.EnvelopeDebezium || c.Schema != nil || got != want {
 		t.Fatalf("the draft has %s, want `envelope: debezium` and %s:\n%s", got, want, draft)
 	}
-	t.Log(draft)
 	return draft
 }
 
@@ -111,12 +113,17 @@ func (s *site) renameColumn(t *testing.T) {
 		ALTER TABLE orders RENAME email TO contact;
 		UPDATE orders SET total = 2 WHERE id BETWEEN 11 AND 30;
 		DELETE FROM orders WHERE id BETWEEN 25 AND 35;`+insert("contact", 2011, 2050))
-	s.connect.AwaitTask(t, connector, "FAILED")
-	if page := s.wantPages(t, "opened"); !strings.Contains(page, "email") || strings.Contains(page, "@example.com") || strings.Contains(page, "after.") {
+	trace := s.connect.AwaitTask(t, connector, "FAILED")
+	if !strings.Contains(trace, "InvalidRecordException") && !strings.Contains(trace, "invalid records") {
+		t.Errorf("the task failed for another reason:\n%s", trace)
+	}
+	page := s.wantPages(t, "opened")
+	t.Log(trace, page)
+	if !strings.Contains(page, "email") || strings.Contains(page, "@example.com") || strings.Contains(page, "after.") {
 		t.Errorf("the page should name the column email, without its values or its envelope: %s", page)
 	}
 	for _, record := range s.kafka.Read(t, topic) {
-		if event := readEvent(t, record.Value); event.After["contact"] != nil {
+		if readEvent(t, record.Value).After["contact"] != nil {
 			t.Fatalf("a row without the column email is in the topic at offset %d", record.Offset)
 		}
 	}
@@ -139,15 +146,31 @@ func (s *site) recoverFromRename(t *testing.T, draft string) {
 		next++
 		s.exec(t, insert("contact", next, next))
 		open, err := s.command(ctx, "incidents", "list")
-		if err != nil || !strings.Contains(open, "no ") {
-			return fmt.Errorf("it is open (%w):\n%s", err, open)
+		if err == nil && !strings.Contains(open, "no ") {
+			return fmt.Errorf("it is open:\n%s", open)
 		}
-		return nil
+		return err
 	})
 	s.wantPages(t, "opened", "resolved")
 	s.awaitSameRows(t)
 
 	listed, err := s.command(t.Context(), "drift", "list", "--all", "--json")
-	t.Log(listed, err)
-	_ = json.Valid
+	rig.Must(t, err)
+	var drift struct{ Events []driftEvent }
+	rig.Must(t, json.Unmarshal([]byte(listed), &drift))
+	seen := slices.DeleteFunc(drift.Events, func(e driftEvent) bool { return e.Source == "revision" })
+	if len(seen) != 1 || seen[0].Field != "email" && seen[0].Field != "contact" {
+		t.Errorf("the records should have caused one drift event, about the renamed column:\n%s", listed)
+	}
+	t.Logf("%+v", seen)
+}
+
+type driftEvent struct{ Change, Field, Source string }
+
+func (s *site) dropOldName(t *testing.T, draft string) {
+	s.apply(t, strings.Replace(draft, "email:", "contact:", 1), "--force")
+	s.exec(t, insert("contact", 8000, 8100))
+	s.awaitSameRows(t)
+	s.awaitCounted(t)
+	s.wantPages(t, "opened", "resolved")
 }
