@@ -183,6 +183,15 @@ func TestBatchesInFlightHoldBoundedProfiles(t *testing.T) {
 	}
 }
 
+// cpuTime returns the nanoseconds of CPU time that the process has used.
+func cpuTime(b *testing.B) float64 {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return float64(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkProfiling alternates between gates on the same batches, and reports the
 // CPU time of each against validation alone.
 func BenchmarkProfiling(b *testing.B) {
@@ -191,21 +200,14 @@ func BenchmarkProfiling(b *testing.B) {
 	enforced := rulesOf(b, contract.Policy{}, strings.Replace(orders.Contract, "topic: orders\n", "", 1))
 	gates := []*profiled{newProfiled(enforced), newProfiled(enforced), newProfiled(rulesOf(b, contract.Policy{}))}
 	gates[0].gate.Profiles = nil
-	used := func() float64 {
-		var usage syscall.Rusage
-		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-			b.Fatal(err)
-		}
-		return float64(usage.Utime.Nano() + usage.Stime.Nano())
-	}
 	var spent [3]float64
 	pass := func() {
 		for i, p := range gates {
-			before := used()
+			before := cpuTime(b)
 			for from := 0; from < len(all); from += 40 {
 				p.send(all[from : from+40]...)
 			}
-			spent[i] += used() - before
+			spent[i] += cpuTime(b) - before
 		}
 	}
 	for range 10 {
