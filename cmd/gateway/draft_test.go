@@ -24,6 +24,7 @@ func TestDraftsFromAGatewayAndFromKafka(t *testing.T) {
 		&kgo.Record{Topic: "clicks", Value: []byte(`{"page":"home"}`)},
 		&kgo.Record{Topic: "clicks", Key: []byte("a tombstone")},
 		&kgo.Record{Topic: "clicks", Value: []byte(`{"path":"home"}`), Headers: []kgo.RecordHeader{{Key: "Contract-Version", Value: []byte("v2")}}},
+		&kgo.Record{Topic: "tenant.a", Value: []byte(`{"id":1}`)},
 		&kgo.Record{Topic: "frames", Value: []byte{0xff, 0xd8}},
 	).FirstErr(); err != nil {
 		t.Fatal(err)
@@ -35,9 +36,18 @@ func TestDraftsFromAGatewayAndFromKafka(t *testing.T) {
 	}
 	stored := func(args ...string) bool { exit, _ := draft(args...); return exit == 0 }
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if stored("--live", "frames") && stored("--live", "clicks", "--version", "2") {
+		if stored("--live", "frames") && stored("--live", "tenant.a") && stored("--live", "clicks", "--version", "2") {
 			break
 		}
+	}
+
+	var output strings.Builder
+	family := filepath.Join(t.TempDir(), "tenants.yaml")
+	if err := os.WriteFile(family, []byte("topic: 'tenant.*'\nversion: 1\nowner: o\nfields: {id: integer}\npolicy: {default_version: 1}\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if exit := run(t.Context(), []string{"apply", "--server", gateway.HTTPAddr(), family}, nil, &output, &output); exit != 0 {
+		t.Fatalf("the family cannot be applied: %s", &output)
 	}
 
 	dir := t.TempDir()
@@ -63,7 +73,9 @@ func TestDraftsFromAGatewayAndFromKafka(t *testing.T) {
 	if text, _ := os.ReadFile(filepath.Join(dir, "frames.v1.yaml")); !strings.Contains(string(text), "format: opaque") {
 		t.Errorf("the draft of frames is:\n%s", text)
 	}
-	var output strings.Builder
+	if _, err := os.Stat(filepath.Join(dir, "tenant.a.v1.yaml")); err == nil {
+		t.Error("a member of a family was drafted")
+	}
 	if exit := run(t.Context(), []string{"apply", "--server", gateway.HTTPAddr(), dir}, nil, &output, &output); exit != 0 {
 		t.Errorf("the drafts cannot be applied: %s", &output)
 	}

@@ -135,31 +135,35 @@ func TestNullValuesAreProfiledAsNulls(t *testing.T) {
 	}
 }
 
-// BenchmarkProfilingByType alternates between batches of 40 records that have one event type, and batches that have 15
-// in turn. It reports the CPU time of judging and profiling the second kind against the first.
+// BenchmarkProfilingByType alternates between batches that have one event type, and batches that have 15 in turn. It
+// reports the CPU time of judging, counting and profiling the second kind against the first. Each type in a batch has a
+// fixed cost, so small batches of these small records are the worst case.
 func BenchmarkProfilingByType(b *testing.B) {
+	const records = 10_000
 	for name, contracts := range map[string][]string{"declared": {typedContract(15)}, "found": nil} {
-		b.Run(name, func(b *testing.B) {
-			var gates [2]*profiled
-			var batches [2][]gate.Record
-			for i, types := range []int{1, 15} {
-				gates[i], batches[i] = newProfiled(rulesOf(b, contract.Policy{}, contracts...)), batchOf(40, func(n int) string { return typedValue(n % types) })
-				for range 8 {
-					gates[i].warm(batches[i])
-				}
-			}
-			var spent [2]float64
-			for b.Loop() {
-				for i, p := range gates {
-					before := cpuTime(b)
-					for range 250 {
-						p.send(batches[i]...)
+		for _, size := range []int{40, 500} {
+			b.Run(fmt.Sprintf("%s/batch=%d", name, size), func(b *testing.B) {
+				var gates [2]*profiled
+				var batches [2][]gate.Record
+				for i, types := range []int{1, 15} {
+					gates[i], batches[i] = newProfiled(rulesOf(b, contract.Policy{}, contracts...)), batchOf(size, func(n int) string { return typedValue(n % types) })
+					for range 6 {
+						gates[i].warm(batches[i])
 					}
-					spent[i] += cpuTime(b) - before
 				}
-			}
-			b.ReportMetric(spent[0]/float64(b.N*250*40), "one-type-ns/record")
-			b.ReportMetric(spent[1]/spent[0], "interleaved/one-type")
-		})
+				var spent [2]float64
+				for b.Loop() {
+					for i, p := range gates {
+						before := cpuTime(b)
+						for range records / size {
+							p.send(batches[i]...)
+						}
+						spent[i] += cpuTime(b) - before
+					}
+				}
+				b.ReportMetric(spent[0]/float64(b.N*records), "one-type-ns/record")
+				b.ReportMetric(spent[1]/spent[0], "interleaved/one-type")
+			})
+		}
 	}
 }

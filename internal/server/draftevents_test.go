@@ -19,8 +19,7 @@ func TestFifteenEventTypesAreDraftedFromTraffic(t *testing.T) {
 		s.register(10+i, sr.TypeAvro, fmt.Sprintf(`{"type":"record","name":"shop.T%c","fields":[{"name":"id","type":"long"},{"name":"k%[1]c","type":"int"}]}`, 'a'+i))
 	}
 	server := s.start()
-	// Each producer sends some of the types, so that no profile holds them all.
-	producers := []*kgo.Client{s.client(server, kgo.ClientID("web")), s.client(server, kgo.ClientID("nightly"))}
+	client := s.client(server, kgo.AllowAutoTopicCreation())
 	send := func() {
 		for i := range types {
 			var records []*kgo.Record
@@ -31,7 +30,11 @@ func TestFifteenEventTypesAreDraftedFromTraffic(t *testing.T) {
 					&kgo.Record{Topic: "by-header", Value: fmt.Appendf(nil, `{"id":1,"k%c":1}`, 'a'+i), Headers: []kgo.RecordHeader{header}},
 					&kgo.Record{Topic: "by-schema", Value: []byte(avro(uint32(10+i), 1, 2))})
 			}
-			s.must(producers[i/(types-1)].ProduceSync(s.Context(), records...).FirstErr())
+			// The last type has a producer of its own, so that no profile holds them all.
+			for _, r := range records {
+				r.Headers = append(r.Headers, kgo.RecordHeader{Key: "contract-producer", Value: fmt.Appendf(nil, "job-%d", i/(types-1))})
+			}
+			s.must(client.ProduceSync(s.Context(), records...).FirstErr())
 		}
 	}
 	drafter := server.ops.Load().Drafts()

@@ -1,6 +1,7 @@
 package draft_test
 
 import (
+	"bytes"
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
@@ -142,12 +143,11 @@ func TestOnlyTheCorpusWithTypesIsSplit(t *testing.T) {
 	}
 	streams := map[string][]string{"earthquakes": recordsIn(t, corpus+"/earthquakes.ndjson")}
 	for _, name := range []string{"flights-winter", "airport-weather"} {
-		file, err := os.Open(corpus + "/streams/" + name + ".ndjson.gz")
+		packed, err := os.ReadFile(corpus + "/streams/" + name + ".ndjson.gz")
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer file.Close()
-		reader, err := gzip.NewReader(file)
+		reader, err := gzip.NewReader(bytes.NewReader(packed))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -138,7 +138,12 @@ func (s *Sampler) isKnown(at int, value []byte, shape uint64) bool {
 func (s *Sampler) slotOf(e *batchEvent, shape uint64) (slot *uint64, known uint64) {
 	const mix = 0x9e3779b97f4a7c15
 	known = (shape ^ e.filter.id) * mix
-	return &s.knownShapes[known>>32%rememberedShapes], known
+	// A shape has two slots, so that two shapes that take turns do not keep evicting each other.
+	at := known >> 32 % rememberedShapes
+	if s.knownShapes[at] != known && (s.knownShapes[at^1] == known || s.random.Uint64()&1 == 0) {
+		at ^= 1
+	}
+	return &s.knownShapes[at], known
 }
 
 // withNulls returns a record with null in place of the values that its contract counts as missing.

@@ -68,26 +68,29 @@ func placeOf[Name string | []byte](s *Sampler, sorted sorting, name Name) int {
 	if at := int(*slot); at < len(events) && events[at].name == string(name) && events[at].keyIndex == s.keyIndex && events[at].sorting == sorted {
 		return at
 	}
+	view := s.batch.keys[s.keyIndex].view
+	state := find(view.byName[string(name)], sorted)
 	for at := range events {
-		if e := &events[at]; e.name == string(name) && e.keyIndex == s.keyIndex && e.sorting == sorted {
+		if e := &events[at]; e.state == state && e.keyIndex == s.keyIndex && (state != nil || e.name == string(name) && e.sorting == sorted) {
 			*slot = uint16(at)
 			return at
 		}
 	}
-	view := s.batch.keys[s.keyIndex].view
-	added := batchEvent{keyIndex: s.keyIndex, state: find(view.byName[string(name)], sorted)}
-	switch {
-	case len(name) > 0 && len(events) >= maxBatchEvents:
-		return placeOf(s, sorted, "")
-	case added.state != nil:
-		added.label = added.state.label
-		added.filter, added.skip = added.state.sampling(s.now.Unix())
-	case len(name) == 0 || sorted.declared || view.found < maxFoundTypes && len(name) <= maxTypeName && s.accepts(sorted.by, string(name)):
-		added.label = label{sorted, string(name)}
-	default:
+	isRefused := len(name) > 0 && (len(events) >= maxBatchEvents ||
+		state == nil && !sorted.declared && (view.found >= maxFoundTypes || len(name) > maxTypeName || !s.accepts(sorted.by, string(name))))
+	if isRefused {
 		return placeOf(s, sorted, "")
 	}
-	*slot, s.batch.events = uint16(len(events)), append(events, added)
+	// Reset has cleared the element, so that it need not be written as a whole.
+	*slot, s.batch.events = uint16(len(events)), slices.Grow(events, 1)[:len(events)+1]
+	added := &s.batch.events[len(events)]
+	added.keyIndex, added.state, added.sorting = s.keyIndex, state, sorted
+	if state == nil {
+		added.name = string(name)
+	} else {
+		added.name = state.name
+		added.filter, added.skip = state.sampling(s.now.Unix())
+	}
 	return len(events)
 }
 
