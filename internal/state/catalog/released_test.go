@@ -41,7 +41,7 @@ func TestReleasedCopiesStillGiveTheirRules(t *testing.T) {
 		if _, paused := rules.Topic("invoices").Pauses["checkout"]; !paused {
 			t.Error("the pause is lost")
 		}
-		if !rules.Topic("signups").Versions[0].ForbidsNull("email") {
+		if !rules.Topic("signups").Versions[0].ForbidsNullIn("", "email") {
 			t.Error("the null breach is lost")
 		}
 		if !rules.Topic("created-later").Enforced() {

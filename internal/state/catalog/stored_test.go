@@ -72,12 +72,12 @@ func TestBreachIsPhasedIn(t *testing.T) {
 		c.tick(calm)
 		c.store(calm, store.Rules{Breaches: []store.Breach{{Topic: "orders", Version: tc.version, Field: "email"}}}, text)
 		before := c.Snapshot()
-		if before.Topic("orders").Versions[0].ForbidsNull("email") {
+		if before.Topic("orders").Versions[0].ForbidsNullIn("", "email") {
 			t.Errorf("%+v: the breach acts before its lead is over", tc)
 		}
 		c.tick(calm.Add(lead))
 		changed := fingerprintsChanged(before, c.Snapshot()) == "orders"
-		if changed != tc.acts || c.Snapshot().Topic("orders").Versions[0].ForbidsNull("email") != tc.acts {
+		if changed != tc.acts || c.Snapshot().Topic("orders").Versions[0].ForbidsNullIn("", "email") != tc.acts {
 			t.Errorf("%+v, applied: the fingerprint changed is %t", tc, changed)
 		}
 	}

@@ -108,3 +108,24 @@ func TestASunsetRetiresAVersionOnTheRunningGateway(t *testing.T) {
 	e.send("orders", "web", goodOrder)
 	e.want(e.ask("topics/orders/dead-letters", ""), "unknown_version")
 }
+
+func TestANewVersionOfAFamilyCapturesNoOldProducerOnANewTenant(t *testing.T) {
+	s := newSchemaSite(t, "")
+	family := strings.Replace(avroOrders, "orders", "'ord*'", 1)
+	s.write("contracts/orders.yaml", fmt.Sprintf(family, 1, smallTotal))
+	server := s.start()
+	s.must(s.send(s.client(server), avro(1, 7)))
+	s.write("contracts/orders.v2.yaml", fmt.Sprintf(family, 2, "total: {type: integer, max: 5}"))
+	s.await("the choice and version 2 are in force", func() bool {
+		rules := server.rules.catalog.Snapshot().Topic("ordinals")
+		return len(rules.Versions) == 2 && len(rules.SchemaVersions) == 1
+	})
+	client := s.client(server)
+	_, err := kadm.NewClient(client).CreateTopic(s.Context(), 1, 1, nil, "ordinals")
+	s.must(err)
+	s.must(client.ProduceSync(s.Context(), &kgo.Record{Topic: "ordinals", Value: []byte(avro(1, 7))}).FirstErr())
+	page, err := server.ops.Load().DeadLetters().List(s.Context(), "ord*", ops.LetterFilter{}, ops.LetterSearch{}, "", 10)
+	if err != nil || len(page.Letters) > 0 {
+		t.Errorf("the dead letters are %+v; error %v", page.Letters, err)
+	}
+}
