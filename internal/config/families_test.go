@@ -29,3 +29,14 @@ func TestChangeCaptureRejectsUnlessItsTopicSaysOtherwise(t *testing.T) {
 		}
 	}
 }
+
+func TestASunsetOfAnInheritedDefaultVersionWeakensThePolicy(t *testing.T) {
+	first := contract.Version{Major: 1}
+	rules := Rules{Defaults: contract.Policy{DefaultVersion: &first}}
+	old, next := &contract.Contract{Topic: "orders", Version: first}, &contract.Contract{Topic: "orders", Version: contract.Version{Major: 2}}
+	dated := &contract.Contract{Topic: "orders", Version: first, Sunset: time.Now().Add(time.Hour)}
+	lost := rules.Weakenings([]*contract.Contract{old, next}, []*contract.Contract{dated, next}, time.Now())[first]
+	if len(lost) != 1 || lost[0].Key != "default_version" {
+		t.Errorf("the losses are %+v", lost)
+	}
+}

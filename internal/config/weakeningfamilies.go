@@ -68,6 +68,15 @@ func (r Rules) lostAtSunsets(topic string, live []*contract.Contract, now time.T
 		for version, changes := range r.lostNow(topic, live, remaining, now) {
 			lost.add(version, "at the sunset of version "+version.String()+", ", changes...)
 		}
+		// A contract's own default_version cannot have a sunset, but one from gateway.yaml can.
+		wanted := r.Resolve(topic, remaining[len(remaining)-1], now).DefaultVersion
+		retired, _ := splitChanged(live, remaining)
+		if wanted != nil && slices.Contains(retired, *wanted) {
+			lost.add(*wanted, "at the sunset of version "+wanted.String()+", ", contract.Change{
+				Kind: contract.ChangePolicy, Key: "default_version", Weakens: true,
+				Detail: "default_version names no live version, so records without a version header are violations",
+			})
+		}
 		live = remaining
 	}
 	return lost
