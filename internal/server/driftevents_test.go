@@ -58,6 +58,15 @@ func (d *drifting) awaitEvents(topic string, count int) (events []ops.DriftEvent
 	return events
 }
 
+// wantOnPage checks that a page of the console shows a text.
+func (d *drifting) wantOnPage(path, text string) {
+	d.Helper()
+	page := probe(d.server.HTTPAddr(), path)
+	if !strings.Contains(page, text) {
+		d.Errorf("%s lacks %q:\n%s", path, text, page)
+	}
+}
+
 func TestARunOfEachEventTypeIsNoDrift(t *testing.T) {
 	const types = 15
 	record := func(i int) string { return fmt.Sprintf(`{"type":"kind_%c","id":7,"note_%[1]c":"a note"}`, 'a'+i) }
@@ -68,7 +77,7 @@ func TestARunOfEachEventTypeIsNoDrift(t *testing.T) {
 	}
 	for name, text := range map[string]string{"no contract": "", "events": "topic: mixed\n" + declared, "oneOf": "topic: mixed\n" + union} {
 		t.Run(name, func(t *testing.T) {
-			d := newDrifting(t, "")
+			d := newDrifting(t, "unknown_fields: adopt")
 			d.addTopics(text, "mixed")
 			var mix []string
 			for i := range 20 * types {
@@ -86,6 +95,13 @@ func TestARunOfEachEventTypeIsNoDrift(t *testing.T) {
 			if len(events) != 1 || events[0].String() != "note_c was renamed to note_c_text in kind_c events" {
 				t.Fatalf("events %v", events)
 			}
+			d.wantOnPage("/drift", "in kind_c events")
+			d.wantOnPage("/drift/check?topic=mixed", "kind_c events")
+			d.wantOnPage("/topics/mixed/drift", "<dd>kind_c</dd>")
+			reset := use(d, api.ResetBaseline, api.BaselineRequest{Topic: "mixed", EventType: "kind_a"}).Baselines
+			if len(reset) != 1 || reset[0].What() != "reset, for kind_a events" {
+				t.Errorf("baselines %+v", reset)
+			}
 			if text == "" {
 				return
 			}
@@ -93,6 +109,11 @@ func TestARunOfEachEventTypeIsNoDrift(t *testing.T) {
 			if !accepted.Remapped || accepted.Next == nil || !strings.Contains(accepted.Next.Source, "note_c_text: string") {
 				t.Errorf("accepted %v, with the next version %+v %s", accepted, accepted.Next, accepted.NoNext)
 			}
+			d.must(d.sendAll("mixed", strings.Replace(record(4), "{", `{"channel":"web",`, 1)))
+			d.await("a new field is adopted for its own type", func() bool {
+				c := d.server.rules.catalog.Snapshot().Topic("mixed").Versions[0].Contract
+				return c.Lookup("kind_e", "channel") != nil && c.Lookup("kind_a", "channel") == nil
+			})
 		})
 	}
 }
@@ -151,6 +172,9 @@ func TestARenamedColumnIsOnePageAfterOneRejectedRecord(t *testing.T) {
 			if len(events) != 1 || events[0].String() != "ref was renamed to token" || events[0].Remappable != (file == "bare.jsonl") {
 				t.Fatalf("events %v", events)
 			}
+			if !events[0].Remappable {
+				d.wantOnPage("/topics/rows/drift", "because its records carry their own schema")
+			}
 			d.await("the owner is paged", d.paged("incident.opened"))
 			pages := d.pagers.Pages(fakes.Webhook, "a")
 			if len(pages) != 1 || !strings.Contains(pages[0].Text, "ref was renamed to token") {
@@ -175,6 +199,7 @@ func TestOneAcceptServesAFamily(t *testing.T) {
 	first := func(field string) int64 {
 		return events[slices.IndexFunc(events, func(e ops.DriftEvent) bool { return e.Field == field })].ID
 	}
+	d.wantOnPage("/topics/sales.%2A/drift", "each of its topics that shows this change")
 	remapped := use(d, api.AcceptDrift, api.AcceptDriftRequest{ID: first("total"), Body: ops.DriftAcceptance{Remap: true}})
 	if len(remapped.Members) != 29 || !remapped.Remapped || remapped.Next == nil || remapped.NextFile() != "sales.all.v2.yaml" {
 		t.Fatalf("accepted on %v, with the next version %+v", remapped.Members, remapped.Next)
