@@ -11,6 +11,8 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
+	"contractgateway/internal/config"
 	"contractgateway/internal/health/draft"
 	"contractgateway/internal/web/api"
 )
@@ -137,7 +139,11 @@ func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []draft.Draft,
 		return nil, err
 	}
 	versions := map[string][]string{}
+	var families config.Families
 	for _, r := range published.Contracts {
+		if policyfile.IsGlob(r.Topic) {
+			families = append(families, r.Topic)
+		}
 		versions[r.Topic] = append(versions[r.Topic], r.Version.String())
 	}
 	for _, topic := range profiled.Topics {
@@ -145,10 +151,13 @@ func (o *draftOptions) fromAllTraffic(cmd *cobra.Command) (drafts []draft.Draft,
 		if err != nil {
 			return nil, err
 		}
-		known := slices.Concat(versions[topic], versions[live.Family])
+		known := versions[topic]
+		if len(known) == 0 {
+			known = versions[families.Of(topic)]
+		}
 		for _, d := range live.Drafts {
 			switch {
-			case len(known) == 0 && live.Family == "":
+			case len(known) == 0:
 				drafts = append(drafts, d.Draft)
 			case !slices.Contains(known, d.Version):
 				cmd.PrintErrf("warning: %[1]s has a contract, but none for version %[2]s (%[3]s); "+

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -19,7 +20,9 @@ func TestFifteenEventTypesAreDraftedFromTraffic(t *testing.T) {
 		s.register(10+i, sr.TypeAvro, fmt.Sprintf(`{"type":"record","name":"shop.T%c","fields":[{"name":"id","type":"long"},{"name":"k%[1]c","type":"int"}]}`, 'a'+i))
 	}
 	server := s.start()
-	client := s.client(server, kgo.AllowAutoTopicCreation())
+	client := s.client(server)
+	_, err := kadm.NewClient(client).CreateTopics(s.Context(), 1, 1, nil, "by-field", "by-header", "by-schema")
+	s.must(err)
 	send := func() {
 		for i := range types {
 			var records []*kgo.Record
