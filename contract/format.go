@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -95,6 +96,9 @@ func printFormat(m *out.Map, c *Contract) {
 	}
 }
 
+// indentedText matches the lines of printable ASCII that read back unchanged from a YAML block.
+var indentedText = regexp.MustCompile(`^[!-~](?:[ -~]*[!-~])?(?:\n+[ -~]*[!-~])+\n?$`)
+
 func printSchema(m *out.Map, c *Contract) {
 	writer := c.Schema.Writer
 	if !c.Format.Binary() || writer == nil {
@@ -106,7 +110,11 @@ func printSchema(m *out.Map, c *Contract) {
 		if writer.Format == schema.Avro {
 			return out.JSON(avroDocument(text))
 		}
-		return out.Text(text)
+		n := out.Text(text)
+		if indentedText.MatchString(text) {
+			n.Style = yaml.LiteralStyle
+		}
+		return n
 	}
 	if writer.Format == schema.Protobuf {
 		m.Set("message", out.Text(writer.Root.Name))

@@ -40,7 +40,8 @@ type definition struct {
 func branchDocument(parts []*jsonschema.Value, union, branch *jsonschema.Value) json.RawMessage {
 	w := branchWriter{parts: parts, union: union, branch: branch, numbers: map[definition]int{}}
 	w.text = append(w.text, '{')
-	if draft := parts[0].Get("$schema"); draft != nil {
+	draft := parts[0].Get("$schema")
+	if draft != nil {
 		w.key("$schema")
 		w.text = append(w.text, draft.JSON()...)
 	}

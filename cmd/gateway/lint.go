@@ -73,7 +73,10 @@ func lint(paths []string) (*lintReport, error) {
 		}
 		report.Contracts = append(report.Contracts, lintedContract{c.File, c.Topic, c.Version, c.Owner})
 	}
-	report.Errors = append(report.Errors, splitErrors(contract.CheckSunsets(withSiblings(contracts)))...)
+	for _, mistake := range splitErrors(contract.CheckSunsets(withSiblings(contracts))) {
+		report.Errors = append(report.Errors, mistake)
+		report.Contracts = slices.DeleteFunc(report.Contracts, func(c lintedContract) bool { return c.File == mistake.File })
+	}
 	report.OK = len(report.Errors) == 0
 	return report, nil
 }

@@ -73,7 +73,8 @@ func (f *field) readNullValues() {
 	for _, rule := range f.missing {
 		likeNull := f.required && rule.forbids() || !f.required && f.maxNull != "" && rule.countsNull()
 		for _, value := range rule.missingValues() {
-			switch kind := value.Kind(); {
+			kind := value.Kind()
+			switch {
 			case kind == yamlfile.KindNull:
 			case likeNull && (kind == yamlfile.KindText || kind == yamlfile.KindNumber):
 				values = append(values, copied(value))

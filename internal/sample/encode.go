@@ -204,6 +204,10 @@ func (e *encoder) field(b []byte, f *schema.Field, n *node) []byte {
 // single appends one value of the type t, with f's tag.
 func (e *encoder) single(b []byte, f *schema.Field, t *schema.Type, n *node) []byte {
 	tag := func(wire protowire.Type) []byte { return protowire.AppendTag(b, protowire.Number(f.Number), wire) }
+	if n.isMissing() && !isNullType(t) {
+		e.fail(n, "an item of a Protobuf list or map cannot be null")
+		return b
+	}
 	switch t.Kind {
 	case schema.Record:
 		if f.Group {

@@ -112,7 +112,8 @@ func (n *node) narrow(schema *jsonschema.Value) {
 	if f.Types&contract.TypeNumber != 0 {
 		f.Types |= contract.TypeInteger
 	}
-	if names := schema.Get("type"); names != nil || allowsNothing(schema) {
+	names := schema.Get("type")
+	if names != nil || allowsNothing(schema) {
 		allowed := schemaTypes[names.Text()]
 		for _, name := range names.List() {
 			allowed |= schemaTypes[name.Text()]

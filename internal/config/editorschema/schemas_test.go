@@ -182,7 +182,8 @@ func (p prober) walk(s *schema, document string, inField bool) {
 		return
 	}
 	known, _ = p.ask(document, `"`+probe+`"`)
-	if ofString := strings.Replace(document, fieldCompanion+`"format"`, `"type": "string", "format"`, 1); ofString != document {
+	ofString := strings.Replace(document, fieldCompanion+`"format"`, `"type": "string", "format"`, 1)
+	if ofString != document {
 		formats, _ := p.ask(ofString, `"`+probe+`"`)
 		known = slices.Sorted(slices.Values(append(known, formats...)))
 	}
