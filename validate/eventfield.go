@@ -129,20 +129,25 @@ func (r *Result) scalarAt(b []byte, i int) ([]byte, kinds) {
 	return r.text, kindNumber
 }
 
+// Multiplying a byte by everyByte repeats it across a word.
+const everyByte = 0x0101010101010101
+
+// zeroBytes sets the high bit of each zero byte of a word. It may also set that of a byte after the first such one.
+func zeroBytes(word uint64) uint64 { return (word - everyByte) &^ word & (0x80 * everyByte) }
+
 // guess returns the index of the event type that a JSON record probably has, or -1. It looks eight bytes at a time
 // for the discriminator's key with a declared value after it, at any depth, and starts at the end that was nearer before.
 func (d *discriminator) guess(b []byte, r *Result) int {
-	const lows, highs = 0x0101010101010101, 0x8080808080808080
 	// A candidate has the key's first letter, and a quote at the right distance from it.
-	distance, letters := len(d.key)-2, uint64(d.key[1])*lows
+	distance, letters := len(d.key)-2, uint64(d.key[1])*everyByte
 	last := len(b) - 8 - distance
 	for read := 0; last >= 0 && read < last+8; read += 8 {
 		i := min(read, last)
 		if r.guessFromEnd {
 			i = last - i
 		}
-		differences := (jsonscan.Word(b, i) ^ letters) | (jsonscan.Word(b, i+distance) ^ '"'*lows)
-		for found := (differences - lows) &^ differences & highs; found != 0; found &= found - 1 {
+		differences := (jsonscan.Word(b, i) ^ letters) | (jsonscan.Word(b, i+distance) ^ '"'*everyByte)
+		for found := zeroBytes(differences); found != 0; found &= found - 1 {
 			start := i + bits.TrailingZeros64(found)>>3 - 1
 			if start < 0 || !jsonscan.Has(b, start, d.key) {
 				continue

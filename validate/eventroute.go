@@ -1,12 +1,14 @@
 package validate
 
 import (
+	"math/bits"
 	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"contractgateway/internal/format/avro"
+	"contractgateway/internal/format/jsonscan"
 	"contractgateway/internal/format/schema"
 )
 
@@ -97,6 +99,12 @@ func lastVarintByte(value uint64) byte {
 
 // atEnd returns the index of the event type whose name, with its length before it, ends a payload, or -1.
 func (d *discriminator) atEnd(b []byte, prefix int) int {
+	if len(b) >= tailBytes {
+		index := d.inTail((*[tailBytes]byte)(b[len(b)-tailBytes:]), prefix)
+		if index >= 0 {
+			return index
+		}
+	}
 	for i := range d.lengths {
 		start := len(b) - d.lengths[i].bytes
 		if start < 1 || b[start-1] != d.lengths[i].prefixes[prefix] {
@@ -108,6 +116,22 @@ func (d *discriminator) atEnd(b []byte, prefix int) int {
 		}
 	}
 	return -1
+}
+
+const tailBytes = 16
+
+// inTail is atEnd for a short name. It takes the first byte that is the length of what follows it, and has
+// no branch that depends on that length, because the processor could not predict one.
+func (d *discriminator) inTail(end *[tailBytes]byte, prefix int) int {
+	const earlyLengths, lateLengths = 0x08090a0b0c0d0e0f, 0x0001020304050607
+	// The spare room lets the name be read as a word.
+	var tail [tailBytes + 9]byte
+	copy(tail[:], end[:])
+	scale := uint64(protoPrefix + 1 - prefix) // Avro doubles a length.
+	early := bits.TrailingZeros64(zeroBytes(jsonscan.Word(end[:], 0)^earlyLengths*scale)) >> 3
+	late := bits.TrailingZeros64(zeroBytes(jsonscan.Word(end[:], 8)^lateLengths*scale)) >> 3
+	at := early + late*(early>>3)
+	return d.values.find(tail[min(at+1, tailBytes):tailBytes])
 }
 
 // ofNumber returns the index of the event type that an enum, an integer or a boolean names, or -1.
@@ -165,9 +189,9 @@ func (route protoRoute) guess(d *discriminator, b []byte, r *Result) int {
 	case t.Kind == schema.Enum && b[end-2] == lastVarintByte(protowire.EncodeTag(protowire.Number(leaf.Number), protowire.VarintType)):
 		return d.ofNumber(t, int64(b[end-1]), r)
 	}
-	var bits uint64
+	var number uint64
 	for _, f := range route {
-		b, bits = firstProtoField(b, f.Number)
+		b, number = firstProtoField(b, f.Number)
 	}
 	// The payload is clipped, so a value without spare capacity ends it.
 	r.guessFromEnd = len(b) == cap(b)
@@ -175,15 +199,15 @@ func (route protoRoute) guess(d *discriminator, b []byte, r *Result) int {
 	case t.Kind == schema.String:
 		return d.values.find(b)
 	case t.Encoding == schema.ZigZag:
-		return d.ofNumber(t, protowire.DecodeZigZag(bits), r)
+		return d.ofNumber(t, protowire.DecodeZigZag(number), r)
 	case t.Kind == schema.Int32:
-		return d.ofNumber(t, int64(int32(bits)), r)
+		return d.ofNumber(t, int64(int32(number)), r)
 	}
-	return d.ofNumber(t, int64(bits), r)
+	return d.ofNumber(t, int64(number), r)
 }
 
 // firstProtoField returns the bytes or the number of a field's first occurrence. Both are zero if it finds none.
-func firstProtoField(b []byte, number int32) (value []byte, bits uint64) {
+func firstProtoField(b []byte, number int32) (value []byte, numeric uint64) {
 	for at := 0; at < len(b); {
 		tag, start := uint64(b[at]), at+1
 		if tag >= 0x80 {
@@ -195,21 +219,21 @@ func firstProtoField(b []byte, number int32) (value []byte, bits uint64) {
 		wire := protowire.Type(tag & 7)
 		switch {
 		case wire != protowire.BytesType:
-			bits, at = protoNumber(b, start, wire)
+			numeric, at = protoNumber(b, start, wire)
 		case b[start] < 0x80:
-			bits, at = uint64(b[start]), start+1
+			numeric, at = uint64(b[start]), start+1
 		default:
-			bits, at = protoVarint(b, start)
+			numeric, at = protoVarint(b, start)
 		}
-		if at == stopped || wire == protowire.BytesType && bits > uint64(len(b)-at) {
+		if at == stopped || wire == protowire.BytesType && numeric > uint64(len(b)-at) {
 			break
 		}
 		start = at
 		if wire == protowire.BytesType {
-			at += int(bits)
+			at += int(numeric)
 		}
 		if tag>>3 == uint64(number) {
-			return b[start:at], bits
+			return b[start:at], numeric
 		}
 	}
 	return nil, 0

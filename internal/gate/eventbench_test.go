@@ -23,12 +23,13 @@ func BenchmarkEvents(b *testing.B) {
 			judgeOf := func(text string) func(int) {
 				rules := rulesOf(b, enforced, strings.Replace(text, "topic: orders\n", "", 1))
 				book, counts := new(tally.Aggregator), new(tally.Batch)
-				g := gate.Gate{Profiles: &book.Profiles}
+				g, clock := gate.Gate{Profiles: &book.Profiles}, now
 				return func(n int) {
 					if n%batchSize == 0 {
-						book.Commit(counts, tally.Filtered, now)
+						clock = clock.Add(batchSize * time.Microsecond)
+						book.Commit(counts, tally.Filtered, clock)
 						counts.Reset()
-						g.Begin(rules, "client", now, counts)
+						g.Begin(rules, "client", clock, counts)
 					}
 					if g.Judge(&records[n%len(records)]).Action != gate.Pass {
 						b.Fatal("a good record was blocked")
@@ -44,8 +45,13 @@ func BenchmarkEvents(b *testing.B) {
 			}
 			plainText, eventsText := eventgen.Contracts(i == 1)
 			plain, events := judgeOf(plainText), judgeOf(eventsText)
-			fastestPlain, fastestEvents := time.Hour, time.Hour
+			// The first records of each event type are all sampled.
 			for range 200 {
+				pass(plain)
+				pass(events)
+			}
+			fastestPlain, fastestEvents := time.Hour, time.Hour
+			for range 100 {
 				fastestPlain, fastestEvents = min(fastestPlain, pass(plain)), min(fastestEvents, pass(events))
 			}
 			b.ReportAllocs()
