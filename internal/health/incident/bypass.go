@@ -75,6 +75,10 @@ func (w *Evaluator) CompareOffsets(end EndOffsets, between freshness.Span, compl
 	}
 	g.Recent[0] += passed
 	grown := end.Offset - before.Offset
+	if before.Partitions == 0 && end.Partitions > 0 {
+		// Counts run ahead of readings, so those that came with the unknown reading may be of records after this one.
+		passed += g.Credit
+	}
 	// The offsets shrink when a topic is deleted and created again.
 	if !complete || before.Partitions == 0 || end.Partitions == 0 || grown < 0 {
 		g.Credit, g.Debt = passed, 0

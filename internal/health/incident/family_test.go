@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"contractgateway/freshness"
 	"contractgateway/validate"
 )
 
@@ -118,4 +119,15 @@ func TestAFamilyWarnsUntilOneOfItsTopicsIsSeen(t *testing.T) {
 	if l.want("Mon 02:01 resolved payments warning never_seen").Unchecked() {
 		t.Error("the first record did not count as a recovery")
 	}
+}
+
+func TestRecordsCountedBeforeANewTenantsFirstReadingAreNoBypass(t *testing.T) {
+	l := newTimeline(t, "")
+	l.pass(tick, good("web", 2))
+	for _, end := range []EndOffsets{{}, {Partitions: 1}, {Offset: 2, Partitions: 1}, {Offset: 2, Partitions: 1}} {
+		l.now = l.now.Add(2 * time.Second)
+		l.evaluator.CompareOffsets(end, freshness.Span{From: l.now.Add(-2 * time.Second), To: l.now}, true)
+	}
+	l.pass(2 * tick)
+	l.want()
 }
