@@ -48,6 +48,15 @@ func TestOneRowProvesAChangeToAColumn(t *testing.T) {
 	}
 }
 
+func TestARenamedColumnIsGoneSoonAfterTheContractHasIt(t *testing.T) {
+	f, changed := newFeed(t, 0, tableContract), update(strings.Replace(tableRow, "city", "town", 1))
+	f.sendTexts(append(copies(150, update(tableRow)), changed)...)
+	f.setContract(strings.Replace(tableContract, "city", "town", 1))
+	f.now = f.now.Add(f.terms.Policy.NullWindow)
+	f.sendTexts(copies(10, changed)...)
+	f.want("renamed city town gone")
+}
+
 func TestARenamedColumnInAvroIsOneEvent(t *testing.T) {
 	table := func(column string) schema.Source {
 		return schema.Source{Format: schema.Avro, Text: `{"type":"record","name":"Envelope","fields":[

@@ -135,6 +135,9 @@ func (d *detector) renamed(from, to string, candidates map[string]bool) bool {
 	if sure {
 		found := d.add(contract.ChangeRenamed, from, d.window[to].count, d.window.chances(from, e.location), "now "+to)
 		found.To, found.Now, found.Mixed = to, baselinesOf(d.window, to), kept > 0
+		if d.isColumn(e.location) {
+			found.Rarity = 1 // Every later row has the new name, however few the window holds.
+		}
 	}
 	return true
 }
