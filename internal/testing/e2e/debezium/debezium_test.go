@@ -118,7 +118,6 @@ func (s *site) renameColumn(t *testing.T) {
 		t.Errorf("the task failed for another reason:\n%s", trace)
 	}
 	page := s.wantPages(t, "opened")
-	t.Log(trace, page)
 	if !strings.Contains(page, "email") || strings.Contains(page, "@example.com") || strings.Contains(page, "after.") {
 		t.Errorf("the page should name the column email, without its values or its envelope: %s", page)
 	}
@@ -159,10 +158,9 @@ func (s *site) recoverFromRename(t *testing.T, draft string) {
 	var drift struct{ Events []driftEvent }
 	rig.Must(t, json.Unmarshal([]byte(listed), &drift))
 	seen := slices.DeleteFunc(drift.Events, func(e driftEvent) bool { return e.Source == "revision" })
-	if len(seen) != 1 || seen[0].Field != "email" && seen[0].Field != "contact" {
-		t.Errorf("the records should have caused one drift event, about the renamed column:\n%s", listed)
+	if !slices.Equal(seen, []driftEvent{{"renamed", "email", "traffic"}}) {
+		t.Errorf("the records should have caused one drift event, for the rename:\n%s", listed)
 	}
-	t.Logf("%+v", seen)
 }
 
 type driftEvent struct{ Change, Field, Source string }
