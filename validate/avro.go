@@ -119,7 +119,13 @@ func (r *Result) avroEmpty(s *avroStep, at int) int {
 
 // avroInteger returns a fault without reporting it.
 func (r *Result) avroInteger(s *avroStep, b []byte, at int) int {
-	value, next := avro.Long(b, at)
+	var value int64
+	next := at + 1
+	if uint(at) < uint(len(b)) && b[at]&0x81 == 0 {
+		value = int64(b[at] >> 1) // Most counts and all usual enum positions are from 0 to 63, and take one byte.
+	} else {
+		value, next = avro.Long(b, at)
+	}
 	switch {
 	case next < 0:
 	case s.kind == schema.Enum:
@@ -166,7 +172,13 @@ func (r *Result) avroBinary(s *avroStep, value []byte, at, next int) int {
 }
 
 func (r *Result) avroUnion(s *avroStep, b []byte, at, depth int) int {
-	index, next := avro.Long(b, at)
+	var index int64
+	next := at + 1
+	if uint(at) < uint(len(b)) && b[at]&0x81 == 0 {
+		index = int64(b[at] >> 1)
+	} else {
+		index, next = avro.Long(b, at)
+	}
 	if next < 0 {
 		return r.avroFault(s, at, next)
 	}

@@ -49,7 +49,7 @@ func (r *Result) avroRecord(s *avroStep, b []byte, at, depth int) int {
 	r.shape += n.pathHash * shapeObject
 	for i := range s.fields {
 		field := &s.fields[i]
-		if field.name == nil && field.step.kind == schema.String {
+		if field.isText {
 			// Short strings are read here, because a call to r.avroValue would double their cost.
 			end := shortASCII(b, at)
 			if end != 0 {
@@ -61,10 +61,7 @@ func (r *Result) avroRecord(s *avroStep, b []byte, at, depth int) int {
 		if field.name == nil {
 			at = r.avroValue(field.step, b, at, depth)
 		} else {
-			if n.undeclared != acceptKeys {
-				r.undeclaredField(n, field.name, field.step.typeAt(b, at))
-			}
-			at = r.avroUndeclared(n, field.name, field.step, field.mark, b, at, depth)
+			at = r.avroUndeclaredField(n, field, b, at, depth)
 		}
 		if at == stopped {
 			return stopped
@@ -78,6 +75,13 @@ func (r *Result) avroRecord(s *avroStep, b []byte, at, depth int) int {
 		r.absent(s.missing[i])
 	}
 	return at
+}
+
+func (r *Result) avroUndeclaredField(n *node, field *avroField, b []byte, at, depth int) int {
+	if n.undeclared != acceptKeys {
+		r.undeclaredField(n, field.name, field.step.typeAt(b, at))
+	}
+	return r.avroUndeclared(n, field.name, field.step, field.mark, b, at, depth)
 }
 
 // avroUndeclared reads the value under a key that the object n does not declare. mark stands for the key in the shape.

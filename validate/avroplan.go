@@ -42,6 +42,8 @@ type avroField struct {
 	name []byte
 	// mark tells an undeclared field from its siblings in Result.Shape.
 	mark uint64
+	// isText says that the field is a declared string.
+	isText bool
 }
 
 // avroCompiler makes one step for each pair of node and type. Everything that the
@@ -118,7 +120,7 @@ func (c *avroCompiler) record(s *avroStep) {
 		}
 		declared := &n.fields[index]
 		written[index] = true
-		s.fields = append(s.fields, avroField{step: c.step(declared, field.Type)})
+		s.fields = append(s.fields, avroField{step: c.step(declared, field.Type), isText: field.Type.Kind == schema.String})
 		if declared.presentCounter != 0 {
 			s.counted = append(s.counted, declared.presentCounter)
 		}

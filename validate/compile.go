@@ -37,6 +37,9 @@ const (
 type node struct {
 	// prefix matches the field's key and colon, written without escapes or white space.
 	prefix keyPrefix
+	// sibling is the next field of the same object, or nil. bit is the field's in openObject.seen, or zero beyond 64 fields.
+	sibling *node
+	bit     uint64
 	// unchecked holds the kinds for which every value is valid.
 	unchecked kinds
 	// uncheckedDigits is the length up to which every integer literal is valid.
@@ -66,6 +69,8 @@ type node struct {
 	path   string
 	// depth is the number of objects and arrays that enclose the value.
 	depth int
+	// position is a field's index among the fields of its object.
+	position int
 }
 
 // anyValue is the node for a value about which the contract says nothing.
@@ -167,6 +172,10 @@ func (b *builder) buildChildren(n *node, f *contract.Field, place *recordrule.Pl
 	for i, field := range f.Fields {
 		child := &n.fields[i]
 		*child = node{prefix: newKeyPrefix(field.Name), parent: n, path: fieldpath.Key(n.path, field.Name), depth: n.depth + 1}
+		child.position, child.bit = i, 1<<i
+		if i > 0 {
+			n.fields[i-1].sibling = child
+		}
 		if field.MayBeNull() {
 			b.countNulls(child, field, &n.objectCounter)
 		}

@@ -43,11 +43,12 @@ func (r *Result) object(n *node, b []byte, i, depth int) int {
 
 // members reads an object's members, starting at its first key. It returns the offset of the closing brace.
 func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
-	for next := 0; ; i++ {
-		var field *node
-		if uint(next) < uint(len(n.fields)) {
-			field = &n.fields[next]
-		}
+	var expected *node
+	if len(n.fields) > 0 {
+		expected = &n.fields[0]
+	}
+	for ; ; i++ {
+		field := expected
 		switch {
 		case field != nil && field.prefix.matchesHead(b, i) && field.prefix.matchesTail(b, i):
 			i += len(field.prefix.text)
@@ -62,12 +63,13 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 			}
 			field = nil
 			if index >= 0 {
-				field, next = &n.fields[index], index
+				field = &n.fields[index]
 			}
 		}
 		if field != nil {
-			first := r.markSeen(o, next)
-			next++
+			expected = field.sibling
+			first := field.bit&^o.seen != 0 || field.bit == 0 && r.markSeen(o, field.position)
+			o.seen |= field.bit
 			// Simple strings and numbers are read inline, because a call to r.value would double their cost.
 			switch c := jsonscan.At(b, i); {
 			case !first:
@@ -91,11 +93,14 @@ func (r *Result) members(n *node, o *openObject, b []byte, i, depth int) int {
 					end, plain = jsonscan.Digits(b, end+1), false
 					c = jsonscan.At(b, end)
 				}
-				if c != ',' && c != '}' || field.unchecked&kindNumber == 0 && (!plain || end-i > field.uncheckedDigits) {
+				if c != ',' && c != '}' {
 					i = r.value(field, b, i, depth)
 					break
 				}
 				r.shape += field.pathHash * numberShape(plain, end-i)
+				if field.unchecked&kindNumber == 0 && (!plain || end-i > field.uncheckedDigits) {
+					r.checkNumber(field, b[i:end])
+				}
 				i = end
 			default:
 				i = r.value(field, b, i, depth)

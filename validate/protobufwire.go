@@ -126,6 +126,9 @@ func (w *protoWalk) choose(t *protoType, n *node, base, index, depth int) bool {
 
 // protoVarint returns the varint at b[at] and the offset after it. If there is none, it returns zero and stopped.
 func protoVarint(b []byte, at int) (uint64, int) {
+	if at < len(b) && b[at] < 0x80 {
+		return uint64(b[at]), at + 1
+	}
 	value, size := protowire.ConsumeVarint(b[at:])
 	if size < 0 {
 		return 0, stopped

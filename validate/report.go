@@ -17,9 +17,9 @@ import (
 func (r *Result) full() bool { return len(r.Violations) >= MaxViolations }
 
 // report adds a violation at n. Its message is n's location followed by problem.
-// A column whose value a change event does not know has no violations.
+// A column whose value a change event does not know is excused from the checks of values.
 func (r *Result) report(code Code, n *node, expected, found, problem string) {
-	if r.isUnavailable(n.path) {
+	if r.excuses(code, n.path) {
 		return
 	}
 	location := r.location(n)

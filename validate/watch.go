@@ -64,11 +64,15 @@ func (r *Result) nullValue(n *node) {
 
 func (r *Result) watchString(n *node, text []byte) {
 	w := n.watch
-	if w.isNullText(text) {
+	if w.nulls != nil && w.isNullText(text) {
 		r.nullValue(n)
 		return
 	}
-	if w.place != nil {
+	switch {
+	case w.place == nil:
+	case w.place.Kind == recordrule.String:
+		r.captured.SetString(w.place, text)
+	default:
 		r.captureString(w, text)
 	}
 	if w.plain.unchecked&kindString == 0 {
@@ -78,11 +82,15 @@ func (r *Result) watchString(n *node, text []byte) {
 
 func (r *Result) watchNumber(n *node, text []byte) {
 	w := n.watch
-	if w.isNullNumber(text) {
+	if w.nulls != nil && w.isNullNumber(text) {
 		r.nullValue(n)
 		return
 	}
-	if w.place != nil {
+	switch {
+	case w.place == nil:
+	case w.place.Kind == recordrule.Number:
+		r.captured.SetNumber(w.place, text)
+	default:
 		r.captureNumber(w, text)
 	}
 	if w.plain.unchecked&kindNumber == 0 && (len(text) > w.plain.uncheckedDigits || jsonscan.Digits(text, 0) < len(text)) {

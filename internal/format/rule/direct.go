@@ -213,6 +213,9 @@ const (
 
 func (o order) includes(sign int) bool { return o>>uint(sign+1)&1 != 0 }
 
+// ignoresDirection reports whether o stands for == or !=.
+func (o order) ignoresDirection() bool { return o == equal || o == less|greater }
+
 var orders = map[string]order{
 	operators.Less: less, operators.LessEquals: less | equal, operators.Equals: equal,
 	operators.NotEquals: less | greater, operators.GreaterEquals: greater | equal, operators.Greater: greater,
@@ -227,6 +230,9 @@ func comparison(left, right evaluator, wanted order) evaluator {
 		y := right(r)
 		if y.form <= undecided {
 			return y
+		}
+		if x.form == characters && y.form == characters && x.small != y.small && wanted.ignoresDirection() {
+			return truth(wanted != equal)
 		}
 		sign, ok := r.compare(x, y)
 		if !ok {

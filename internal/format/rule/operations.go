@@ -180,7 +180,7 @@ func (r *Record) equalElements(x, y ref.Val) ref.Val {
 
 // compare is the operation that tests whether two values are in the order o.
 func (o order) compare(r *Record, left, right ref.Val) ref.Val {
-	if o == equal || o == less|greater {
+	if o.ignoresDirection() {
 		result := r.equal(left, right)
 		same, isBool := result.(types.Bool)
 		if !isBool {
