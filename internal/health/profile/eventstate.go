@@ -11,11 +11,11 @@ import (
 
 const (
 	// The first examinedFirst records of a key are all examined, and so are the first typeExaminedFirst of each event
-	// type. After that, about samplesPerSecond records of a type are examined each second, and at least one in every
-	// maxSampleInterval. If the key has several types, each gets half of that rate.
-	examinedFirst, typeExaminedFirst = 10_000, 1000
-	samplesPerSecond                 = 32
-	maxSampleInterval                = 1024
+	// type. After that, about samplesPerSecond of the key's records are examined each second, and at least one in every
+	// maxSampleInterval. A rare type is sampled more, so that it gets typeSamplesPerSecond.
+	examinedFirst, typeExaminedFirst       = 10_000, 1000
+	samplesPerSecond, typeSamplesPerSecond = 32, 4
+	maxSampleInterval                      = 1024
 
 	// minFilterAge is the shortest time between two rebuilds of one novelty filter.
 	minFilterAge = 100 * time.Millisecond
@@ -60,10 +60,26 @@ type eventState struct {
 	// stale is true if known has changed since the filter was built.
 	stale    bool
 	compiled time.Time
-	// records counts all of the type's records. The other two count those in the latest second and the one before it.
-	records, thisSecond, lastSecond int64
+	meter    meter
 	// heldPaths is what the state has added to its key's heldPaths.
 	heldPaths int64
+}
+
+// meter counts records in all, in the latest second, and in the second before that.
+type meter struct{ records, second, thisSecond, lastSecond int64 }
+
+// add counts records that arrived in a Unix second, and returns the current number of records a second.
+func (m *meter) add(records, second int64) (rate int64) {
+	if passed := second - m.second; passed != 0 {
+		m.lastSecond = m.thisSecond
+		if passed > 1 {
+			m.lastSecond = 0
+		}
+		m.second, m.thisSecond = second, 0
+	}
+	m.records += records
+	m.thisSecond += records
+	return max(m.thisSecond, m.lastSecond)
 }
 
 // sampling returns the novelty filter and the sampling mask. Without a filter, every record is examined.
@@ -98,23 +114,13 @@ func (e *eventState) count(t *keyState, counted *batchEvent, now time.Time) {
 	if e.name != "" {
 		e.window.Arrivals.add(now, maxArrivals)
 	}
-	if passed := now.Unix() - e.last.Load(); passed != 0 {
-		e.lastSecond = e.thisSecond
-		if passed > 1 {
-			e.lastSecond = 0
-		}
-		e.thisSecond = 0
-		e.last.Store(now.Unix())
+	second, skip := now.Unix(), uint64(0)
+	if second != e.last.Load() {
+		e.last.Store(second)
 	}
-	t.records += counted.records
-	e.records += counted.records
-	e.thisSecond += counted.records
-	skip, rate := uint64(0), uint64(max(e.thisSecond, e.lastSecond))
-	if t.labels > 1 {
-		rate *= 2
-	}
-	if t.records >= examinedFirst && e.records >= typeExaminedFirst {
-		skip = min(uint64(1)<<bits.Len64(rate/(2*samplesPerSecond)), maxSampleInterval) - 1
+	interval := min(t.meter.add(counted.records, second)/samplesPerSecond, e.meter.add(counted.records, second)/typeSamplesPerSecond)
+	if t.meter.records >= examinedFirst && e.meter.records >= typeExaminedFirst {
+		skip = min(uint64(1)<<bits.Len64(uint64(interval/2)), maxSampleInterval) - 1
 	}
 	if skip != e.skip.Load() {
 		e.skip.Store(skip)

@@ -27,7 +27,7 @@ type keyState struct {
 	// arrivals holds the arrival times since the last drain, and is empty if nothing has arrived.
 	arrivals                       Spans
 	created, opened, changed, last time.Time
-	records                        int64
+	meter                          meter
 	// heldPaths is what the key has added to the Collector's heldPaths. It includes finderPaths.
 	heldPaths, finderPaths int64
 	// dropped is true once the Collector has removed this state.
