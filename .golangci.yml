@@ -53,7 +53,7 @@ linters:
           files:
             - $all
             - "!${base-path}/{cmd,tools,registry,validate,freshness,contract}/**"
-            - "!${base-path}/internal/{server,web,ops,watch,state,gate,health,config,convert,sample,format,base,testing}/**"
+            - "!${base-path}/internal/{server,web,ops,watch,state,gate,health,config,convert,format,base,testing}/**"
             - "!${base-path}/internal/transport/{*.go,budget/**,kafka/**,transporttest/**}"
           list-mode: strict
           allow: [nothing]
@@ -68,7 +68,6 @@ linters:
           deny: &module [{pkg: contractgateway, desc: imports point down the table in docs/architecture.md}]
           allow:
             - contractgateway/cmd
-            - contractgateway/internal/sample
             - contractgateway/internal/server
             - contractgateway/internal/web
             - contractgateway/internal/ops
@@ -235,16 +234,6 @@ linters:
             - contractgateway/internal/convert
             - contractgateway/validate
             - contractgateway/freshness
-            - contractgateway/contract
-            - contractgateway/internal/format
-            - contractgateway/internal/base
-        sample:
-          files: ["${base-path}/internal/sample/**", "!$test"]
-          list-mode: lax
-          deny: *module
-          allow:
-            - contractgateway/internal/convert
-            - contractgateway/validate
             - contractgateway/contract
             - contractgateway/internal/format
             - contractgateway/internal/base

@@ -13,8 +13,8 @@ import (
 	"contractgateway/contract"
 	"contractgateway/internal/base/hint"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/convert/sample"
 	"contractgateway/internal/format/schema"
-	"contractgateway/internal/sample"
 )
 
 const (

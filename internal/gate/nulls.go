@@ -55,9 +55,6 @@ func (v Version) ForbidsNullIn(event, path string) bool {
 	return slices.ContainsFunc(v.events, func(e eventRules) bool { return e.name == event && slices.Contains(e.forbiddenPaths(), path) })
 }
 
-// ForbidsNull is ForbidsNullIn for the records without an event type.
-func (v Version) ForbidsNull(path string) bool { return v.ForbidsNullIn("", path) }
-
 func (e *eventRules) forbiddenPaths() (paths []string) {
 	for _, b := range e.forbiddenNulls {
 		paths = append(paths, b.violation.Field)

@@ -157,25 +157,6 @@ func promiseOf(f *contract.Freshness) *FreshnessPromise {
 	return &promise
 }
 
-// nullStatuses lists every null SLA in the contracts, including those that have no measured rate yet.
-func nullStatuses(rules *gate.Rules, health incident.Health) []NullStatus {
-	statuses, rates := []NullStatus{}, map[[2]string]incident.NullRate{}
-	for _, rate := range health.Nulls {
-		rates[[2]string{rate.Version, rate.Field}] = rate
-	}
-	for _, v := range rules.Versions {
-		for _, field := range v.Validator.NullFields() {
-			if field.MaxNull == nil {
-				continue
-			}
-			rate := rates[[2]string{v.Name, field.Path}]
-			rate.Version, rate.Field, rate.Limit = v.Name, field.Path, *field.MaxNull
-			statuses = append(statuses, NullStatus{rate, rules.Enforced() && v.ForbidsNull(field.Path)})
-		}
-	}
-	return statuses
-}
-
 func (s TopicStatus) skippedChecks(rules *gate.Rules, health incident.Health, rates []NullStatus) []string {
 	switch {
 	case !rules.Inspected():

@@ -18,7 +18,7 @@ import (
 
 const (
 	head   = "topic: t\nversion: 1\nowner: o\n"
-	corpus = "../../../shared/corpus"
+	corpus = "../../../../shared/corpus"
 )
 
 func parse(t *testing.T, body string) *contract.Contract {
