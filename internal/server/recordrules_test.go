@@ -15,7 +15,7 @@ import (
 func TestRulesJudgeWholeRecordsInTheProxy(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.write("contracts/orders.yaml", `{topic: orders, version: 1, owner: payments, key: integer, policy: {on_violation: reject},
+	s.write("contracts/orders.yaml", `{topic: orders, version: 1, owner: payments, key: integer, policy: {on_violation: reject, default_version: 1},
   fields: {id: integer, total: decimal, prices: {type: array, items: decimal}, email: {type: string, format: email, max_null: 90%, null_values: [""]}},
   rules: {sum: value.total == sum(value.prices), keyed: key == value.id, traced: {require: 'has(headers["x-trace"])', max_failing: 90%}}}`)
 	s.kafka()
@@ -44,6 +44,6 @@ func TestRulesJudgeWholeRecordsInTheProxy(t *testing.T) {
 	s.await("the rates of the field and the rule are in the status", func() bool {
 		status, err := api.GetTopicStatus.Call(t.Context(), s.apiOf(server), api.TopicRequest{Topic: "orders"})
 		s.must(err)
-		return len(status.Nulls) == 2
+		return len(status.RuleRates) == 1 && status.RuleRates[0].Failed > 0 && status.RuleRates[0].Total == status.RuleRates[0].Failed+1 && status.Nulls[0].Nulls > 0
 	})
 }
