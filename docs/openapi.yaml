@@ -14,6 +14,8 @@ components:
           items:
             type: string
           type: array
+        common_field:
+          type: boolean
         consumers:
           items:
             type: string
@@ -23,6 +25,12 @@ components:
         dormant:
           description: True if the alias is stored, but no record will be rewritten until the topic is enforced
           type: boolean
+        event_types:
+          items:
+            type: string
+          type: array
+        family:
+          type: string
         field:
           type: string
         fingerprint:
@@ -39,8 +47,15 @@ components:
         no_next_version:
           description: The reason, if the contract needs a next version that could not be generated
           type: string
+        no_remap:
+          type: string
         note:
           type: string
+        other_members:
+          description: The other topics of the family, whose open events for the same change were treated alike
+          items:
+            type: string
+          type: array
         paused:
           items:
             type: string
@@ -176,6 +191,8 @@ components:
         at:
           format: date-time
           type: string
+        event_type:
+          type: string
         paths:
           format: int64
           type: integer
@@ -242,6 +259,109 @@ components:
         - name
         - role
       type: object
+    ChangedDrift:
+      properties:
+        action:
+          enum:
+            - accept
+            - alert
+            - pause
+          type: string
+        change:
+          type: string
+        channels:
+          items:
+            type: string
+          type: array
+        common_field:
+          type: boolean
+        consumers:
+          items:
+            type: string
+          type: array
+        detail:
+          type: string
+        event_types:
+          items:
+            type: string
+          type: array
+        family:
+          type: string
+        field:
+          type: string
+        fingerprint:
+          type: string
+        id:
+          format: int64
+          type: integer
+        last_seen:
+          format: date-time
+          type: string
+        no_remap:
+          type: string
+        note:
+          type: string
+        other_members:
+          description: The other topics of the family, whose open events for the same change were treated alike
+          items:
+            type: string
+          type: array
+        paused:
+          items:
+            type: string
+          type: array
+        producers:
+          items:
+            type: string
+          type: array
+        promoted_by:
+          type: string
+        remappable:
+          type: boolean
+        remapped:
+          type: boolean
+        settled:
+          format: date-time
+          type: string
+        settled_by:
+          type: string
+        severity:
+          type: string
+        since:
+          format: date-time
+          type: string
+        source:
+          enum:
+            - traffic
+            - revision
+          type: string
+        state:
+          enum:
+            - open
+            - accepted
+            - ignored
+            - gone
+          type: string
+        to:
+          type: string
+        topic:
+          type: string
+        version:
+          type: string
+        writer_schema:
+          type: string
+      required:
+        - id
+        - topic
+        - source
+        - severity
+        - action
+        - state
+        - since
+        - last_seen
+        - change
+        - detail
+      type: object
     CheckedChange:
       properties:
         change:
@@ -282,6 +402,8 @@ components:
             type: string
           type: array
         detail:
+          type: string
+        event:
           type: string
         field:
           type: string
@@ -333,9 +455,19 @@ components:
           items:
             type: string
           type: array
+        restores:
+          description: The revision that a rollback restores
+          format: int64
+          type: integer
         revision:
           format: int64
           type: integer
+        sunset:
+          format: date-time
+          type: string
+        sunset_passed:
+          description: True if the sunset is over, so that the version is retired afterwards
+          type: boolean
         topic:
           type: string
         use_version:
@@ -347,6 +479,29 @@ components:
         - version
         - revision
         - action
+      type: object
+    ContractOutline:
+      properties:
+        envelope:
+          enum:
+            - debezium
+            - connect
+          type: string
+        event_type:
+          $ref: "#/components/schemas/EventType"
+          description: What tells the event types apart
+        headers:
+          description: Each declared header, with its type
+          items:
+            type: string
+          type: array
+        key:
+          description: The type of the key, or its fields with their types
+          type: string
+        rules:
+          items:
+            $ref: "#/components/schemas/RuleOutline"
+          type: array
       type: object
     DeadLetterProblem:
       properties:
@@ -424,101 +579,13 @@ components:
           description: True if any change has been neither accepted nor ignored
           type: boolean
         standings:
-          description: One entry for each topic and version
+          description: One entry for each topic, version and event type
           items:
             $ref: "#/components/schemas/DriftStanding"
           type: array
       required:
         - drifted
         - standings
-      type: object
-    DriftEvent:
-      properties:
-        action:
-          enum:
-            - accept
-            - alert
-            - pause
-          type: string
-        change:
-          type: string
-        channels:
-          items:
-            type: string
-          type: array
-        consumers:
-          items:
-            type: string
-          type: array
-        detail:
-          type: string
-        field:
-          type: string
-        fingerprint:
-          type: string
-        id:
-          format: int64
-          type: integer
-        last_seen:
-          format: date-time
-          type: string
-        note:
-          type: string
-        paused:
-          items:
-            type: string
-          type: array
-        producers:
-          items:
-            type: string
-          type: array
-        promoted_by:
-          type: string
-        remappable:
-          type: boolean
-        remapped:
-          type: boolean
-        settled:
-          format: date-time
-          type: string
-        settled_by:
-          type: string
-        severity:
-          type: string
-        since:
-          format: date-time
-          type: string
-        source:
-          enum:
-            - traffic
-            - revision
-          type: string
-        state:
-          enum:
-            - open
-            - accepted
-            - ignored
-            - gone
-          type: string
-        to:
-          type: string
-        topic:
-          type: string
-        version:
-          type: string
-        writer_schema:
-          type: string
-      required:
-        - id
-        - topic
-        - source
-        - severity
-        - action
-        - state
-        - since
-        - last_seen
-        - change
-        - detail
       type: object
     DriftEvents:
       properties:
@@ -538,6 +605,8 @@ components:
       type: object
     DriftStanding:
       properties:
+        event_type:
+          type: string
         has_contract:
           type: boolean
         producers:
@@ -559,6 +628,111 @@ components:
         - has_contract
         - records
         - producers
+      type: object
+    EventStatus:
+      properties:
+        bad:
+          description: Bad records in the last hour
+          format: int64
+          type: integer
+        flow:
+          type: string
+        freshness:
+          $ref: "#/components/schemas/FreshnessPromise"
+          description: The type's own cadence, and the max_age that applies to it
+        good:
+          description: Accepted records in the last hour
+          format: int64
+          type: integer
+        last_landed:
+          format: date-time
+          type: string
+        last_seen:
+          format: date-time
+          type: string
+        name:
+          type: string
+      required:
+        - name
+        - good
+        - bad
+      type: object
+    EventType:
+      properties:
+        field:
+          type: string
+        header:
+          type: string
+        schema_name:
+          type: boolean
+      type: object
+    FamilySummary:
+      properties:
+        condition:
+          enum:
+            - ok
+            - attention
+            - unknown
+          type: string
+        dead_letter_problems:
+          items:
+            $ref: "#/components/schemas/DeadLetterProblem"
+          type: array
+        family:
+          description: The glob of the topic's contracts, if they cover a family
+          type: string
+        flow:
+          type: string
+        incident:
+          $ref: "#/components/schemas/Incident"
+          description: The open incident, which makes the topic need attention
+        incidents:
+          description: The open incidents that page for the family's topics, the most severe first
+          items:
+            $ref: "#/components/schemas/Incident"
+          type: array
+        last_hour:
+          $ref: "#/components/schemas/RecordCounts"
+        last_landed:
+          format: date-time
+          type: string
+        last_seen:
+          format: date-time
+          type: string
+        mode:
+          type: string
+        need_attention:
+          description: How many of those topics need attention
+          format: int64
+          type: integer
+        opaque:
+          description: True if a version in force has the format opaque, whose payloads are not validated
+          type: boolean
+        override:
+          $ref: "#/components/schemas/Override"
+          description: The override that sets the mode
+        owner:
+          type: string
+        topic:
+          type: string
+        topics:
+          description: How many of the family's topics have had records. Deleted topics do not count
+          format: int64
+          type: integer
+        versions:
+          description: The contract versions in force, lowest first
+          items:
+            type: string
+          type: array
+      required:
+        - topics
+        - need_attention
+        - topic
+        - owner
+        - mode
+        - versions
+        - condition
+        - last_hour
       type: object
     Finding:
       properties:
@@ -584,9 +758,20 @@ components:
         drift:
           format: int64
           type: integer
+        events:
+          items:
+            type: string
+          type: array
         field:
           type: string
         kind:
+          type: string
+        other_causes:
+          items:
+            $ref: "#/components/schemas/Blocker"
+          type: array
+        overdue:
+          format: date-time
           type: string
         producer:
           type: string
@@ -604,6 +789,9 @@ components:
           type: string
         summary:
           type: string
+        topics:
+          format: int64
+          type: integer
         unchecked:
           type: boolean
         version:
@@ -657,6 +845,8 @@ components:
           type: string
         acknowledged_by:
           type: string
+        family:
+          type: string
         findings:
           items:
             $ref: "#/components/schemas/Finding"
@@ -707,6 +897,8 @@ components:
           items:
             $ref: "#/components/schemas/Delivery"
           type: array
+        family:
+          type: string
         findings:
           items:
             $ref: "#/components/schemas/Finding"
@@ -784,6 +976,9 @@ components:
       type: object
     LetterDetail:
       properties:
+        event:
+          description: The record's event type, if its contract declares it
+          type: string
         id:
           description: The dead letter's gateway.id header
           type: string
@@ -845,16 +1040,25 @@ components:
     LetterPage:
       properties:
         dead_letter_topic:
+          description: Empty for a glob
           type: string
+        failures:
+          description: The topics that match a glob, but whose letters could not be read
+          items:
+            $ref: "#/components/schemas/TopicFailure"
+          type: array
         incomplete:
           description: True if the registry could not be read. Dead letters in earlier dead-letter topics may then be missing
           type: boolean
         letters:
           items:
-            $ref: "#/components/schemas/LetterSummary"
+            $ref: "#/components/schemas/ListedLetter"
           type: array
+        more:
+          description: True if the topics that match a glob may have older letters. Set until, or list one topic
+          type: boolean
         next:
-          description: The cursor for older letters. A page may be short, or empty, and still have one
+          description: The cursor for older letters. A page may be short, or empty, and still have one. A glob has none
           type: string
         topic:
           type: string
@@ -867,60 +1071,6 @@ components:
         - topic
         - dead_letter_topic
         - letters
-      type: object
-    LetterSummary:
-      properties:
-        id:
-          description: The dead letter's gateway.id header
-          type: string
-        outcome:
-          enum:
-            - diverted
-            - rejected
-          type: string
-        owner:
-          type: string
-        partition:
-          description: The partition that the record was sent to
-          format: int32
-          type: integer
-        place:
-          description: PARTITION:OFFSET in the current dead-letter topic, or TOPIC:PARTITION:OFFSET in another dead-letter topic
-          type: string
-        producer:
-          type: string
-        replay:
-          description: "What a replay did with it: published, superseded or identical"
-          type: string
-        size:
-          description: The size of the record's value, in bytes
-          format: int64
-          type: integer
-        timestamp:
-          description: The timestamp of the original record
-          format: date-time
-          type: string
-        version:
-          type: string
-        violations:
-          items:
-            $ref: "#/components/schemas/Violation"
-          type: array
-        written:
-          format: date-time
-          type: string
-      required:
-        - place
-        - id
-        - written
-        - outcome
-        - owner
-        - version
-        - producer
-        - partition
-        - timestamp
-        - size
-        - violations
       type: object
     ListedDriftEvent:
       properties:
@@ -936,6 +1086,8 @@ components:
           items:
             type: string
           type: array
+        common_field:
+          type: boolean
         consumer_groups:
           description: The consumer groups that have offsets on the topic
           items:
@@ -947,6 +1099,12 @@ components:
           type: array
         detail:
           type: string
+        event_types:
+          items:
+            type: string
+          type: array
+        family:
+          type: string
         field:
           type: string
         fingerprint:
@@ -956,6 +1114,8 @@ components:
           type: integer
         last_seen:
           format: date-time
+          type: string
+        no_remap:
           type: string
         note:
           type: string
@@ -1016,6 +1176,67 @@ components:
         - change
         - detail
       type: object
+    ListedLetter:
+      properties:
+        event:
+          description: The record's event type, if its contract declares it
+          type: string
+        id:
+          description: The dead letter's gateway.id header
+          type: string
+        outcome:
+          enum:
+            - diverted
+            - rejected
+          type: string
+        owner:
+          type: string
+        partition:
+          description: The partition that the record was sent to
+          format: int32
+          type: integer
+        place:
+          description: PARTITION:OFFSET in the current dead-letter topic, or TOPIC:PARTITION:OFFSET in another dead-letter topic
+          type: string
+        producer:
+          type: string
+        replay:
+          description: "What a replay did with it: published, superseded or identical"
+          type: string
+        size:
+          description: The size of the record's value, in bytes
+          format: int64
+          type: integer
+        timestamp:
+          description: The timestamp of the original record
+          format: date-time
+          type: string
+        topic:
+          description: The topic that the record was sent to
+          type: string
+        version:
+          type: string
+        violations:
+          items:
+            $ref: "#/components/schemas/Violation"
+          type: array
+        written:
+          format: date-time
+          type: string
+      required:
+        - topic
+        - place
+        - id
+        - written
+        - outcome
+        - owner
+        - version
+        - producer
+        - partition
+        - timestamp
+        - size
+        - violations
+      type: object
     LiveDraft:
       properties:
         fingerprint:
@@ -1065,13 +1286,13 @@ components:
           description: How long the override lasts, such as 2h
           type: string
         mode:
-          description: "The mode: observe, off or enforce. enforce is allowed only for a single topic that has a contract"
+          description: "The mode: observe, off or enforce. enforce applies only to topics that have a contract, and not with all"
           type: string
         reason:
           maxLength: 500
           type: string
         topic:
-          description: The topic's name. Set either topic or all
+          description: A topic's name, or a glob for the matching topics whose mode is not off. Set either topic or all
           type: string
       required:
         - mode
@@ -1121,6 +1342,24 @@ components:
           format: date-time
           type: string
       type: object
+    NewRollback:
+      additionalProperties: false
+      properties:
+        dry_run:
+          description: Store nothing. If the rollback needs force, the response has status 200 and ok is false
+          type: boolean
+        force:
+          description: Roll back even if that weakens the policy, or would block recent records that pass now
+          type: boolean
+        to:
+          description: The revision to restore. The default is the one from before the last edit that is still in force
+          format: int64
+          minimum: 0
+          type: integer
+        version:
+          description: The version to roll back. The default is the live version that was changed last
+          type: string
+      type: object
     NewRollout:
       additionalProperties: false
       properties:
@@ -1155,6 +1394,8 @@ components:
           type: boolean
         evaluated:
           type: boolean
+        event:
+          type: string
         field:
           type: string
         limit:
@@ -1374,6 +1615,12 @@ components:
       type: object
     ProfileSummary:
       properties:
+        envelope:
+          type: string
+        events:
+          additionalProperties:
+            $ref: "#/components/schemas/ProfileSummary"
+          type: object
         examined:
           format: int64
           type: integer
@@ -1629,6 +1876,7 @@ components:
           format: int64
           type: integer
         topic:
+          description: A topic's name or a glob
           type: string
         topic_of_state:
           description: Why the topic was taken for one of state, so that overtaken letters were skipped by default
@@ -1637,6 +1885,19 @@ components:
             - tombstones
             - change_events
           type: string
+        topics:
+          description: The progress on each topic of a glob that has dead letters or a failure, with its first five obstacles
+          items:
+            $ref: "#/components/schemas/TopicReplay"
+          type: array
+        topics_done:
+          description: How many of them the replay has finished without a failure
+          format: int64
+          type: integer
+        topics_matched:
+          description: How many topics match the glob
+          format: int64
+          type: integer
         total:
           description: How many offsets the replay must read in total
           format: int64
@@ -1670,6 +1931,7 @@ components:
     ReplayList:
       properties:
         replays:
+          description: These leave out the progress on each topic of a glob
           items:
             $ref: "#/components/schemas/Replay"
           type: array
@@ -1686,6 +1948,9 @@ components:
           type: array
         dry_run:
           type: boolean
+        family:
+          description: The glob of the family whose contracts the topic has afterwards
+          type: string
         kept:
           items:
             type: string
@@ -1693,6 +1958,10 @@ components:
         ok:
           description: False if a dry run finds that retiring the version needs force
           type: boolean
+        restores:
+          description: The revision that a rollback restores
+          format: int64
+          type: integer
         revision:
           format: int64
           type: integer
@@ -1701,6 +1970,12 @@ components:
           items:
             type: string
           type: array
+        sunset:
+          format: date-time
+          type: string
+        sunset_passed:
+          description: True if the sunset is over, so that the version is retired afterwards
+          type: boolean
         topic:
           type: string
         trials:
@@ -1727,6 +2002,10 @@ components:
         at:
           format: date-time
           type: string
+        restores:
+          description: The revision that a rollback restored as this one
+          format: int64
+          type: integer
         retired_at:
           format: date-time
           type: string
@@ -1758,6 +2037,58 @@ components:
           type: array
       required:
         - revisions
+      type: object
+    RolledBack:
+      properties:
+        action:
+          type: string
+        changes:
+          items:
+            $ref: "#/components/schemas/ContractChange"
+          type: array
+        dry_run:
+          type: boolean
+        folder:
+          description: The contracts folder that this gateway serves. A file in it replaces the restored revision when the folder is next published
+          type: string
+        kept:
+          items:
+            type: string
+          type: array
+        ok:
+          description: False if a dry run finds that the rollback needs force
+          type: boolean
+        restores:
+          description: The revision that a rollback restores
+          format: int64
+          type: integer
+        revision:
+          format: int64
+          type: integer
+        sunset:
+          format: date-time
+          type: string
+        sunset_passed:
+          description: True if the sunset is over, so that the version is retired afterwards
+          type: boolean
+        topic:
+          type: string
+        trials:
+          description: The result of testing the restored revision on recent records
+          items:
+            $ref: "#/components/schemas/Trial"
+          type: array
+        use_version:
+          type: string
+        version:
+          type: string
+      required:
+        - ok
+        - dry_run
+        - topic
+        - version
+        - revision
+        - action
       type: object
     RolloutCancelled:
       properties:
@@ -1879,11 +2210,101 @@ components:
         - route
         - min_severity
       type: object
+    RuleOutline:
+      properties:
+        event:
+          description: The event type that has the rule. Absent if the rule is common to all
+          type: string
+        max_failing:
+          description: The share of records that may fail, from 0 to 1. Absent if each failure is a violation
+          format: double
+          type: number
+        name:
+          type: string
+        require:
+          type: string
+      required:
+        - name
+        - require
+      type: object
+    RuleStatus:
+      properties:
+        breached:
+          description: When the current breach began
+          format: date-time
+          type: string
+        enforced:
+          description: Whether records that fail the rule are being blocked
+          type: boolean
+        evaluated:
+          description: False until the window holds null_min_records
+          type: boolean
+        event:
+          type: string
+        failed:
+          format: int64
+          type: integer
+        limit:
+          description: The rule's max_failing, from 0 to 1
+          format: double
+          type: number
+        rule:
+          type: string
+        total:
+          description: The records that the rule applied to
+          format: int64
+          type: integer
+        version:
+          type: string
+      required:
+        - version
+        - rule
+        - limit
+        - failed
+        - total
+        - evaluated
+        - enforced
+      type: object
+    Sender:
+      properties:
+        first_seen:
+          format: date-time
+          type: string
+        last_seen:
+          format: date-time
+          type: string
+        pause_seconds:
+          format: int64
+          type: integer
+        producer:
+          type: string
+        records:
+          format: int64
+          type: integer
+        stopped:
+          type: boolean
+        version:
+          type: string
+      required:
+        - version
+        - producer
+        - records
+        - first_seen
+        - last_seen
+      type: object
     Status:
       properties:
         at:
           format: date-time
           type: string
+        families:
+          description: Sorted by glob. Their topics are in topics too
+          items:
+            $ref: "#/components/schemas/FamilySummary"
+          type: array
+        family:
+          $ref: "#/components/schemas/TopicStatus"
+          description: The details of a family, if the topics were selected by its glob
         registry_down:
           description: The error, if the registry could not be read. The status then shows the last known rules, without counts or incidents
           type: string
@@ -1909,6 +2330,22 @@ components:
         - topics
         - at
       type: object
+    Sunset:
+      properties:
+        at:
+          format: date-time
+          type: string
+        still_sent_by:
+          description: The producers that still send the version
+          items:
+            type: string
+          type: array
+        version:
+          type: string
+      required:
+        - version
+        - at
+      type: object
     TopicDrafts:
       properties:
         drafts:
@@ -1916,8 +2353,21 @@ components:
           items:
             $ref: "#/components/schemas/LiveDraft"
           type: array
+        family:
+          description: The glob of the contracts that the topic has as a member of a family
+          type: string
       required:
         - drafts
+      type: object
+    TopicFailure:
+      properties:
+        cause:
+          type: string
+        topic:
+          type: string
+      required:
+        - topic
+        - cause
       type: object
     TopicProfiles:
       properties:
@@ -1930,6 +2380,85 @@ components:
       required:
         - topic
         - profiles
+      type: object
+    TopicReplay:
+      properties:
+        cause:
+          description: Why the topic's replay stopped or failed
+          type: string
+        earlier:
+          description: Letters whose id had been replayed already
+          format: int64
+          type: integer
+        held:
+          description: Dead letters that were left because publishing is not safe, although they meet their contract
+          format: int64
+          type: integer
+        identical:
+          description: Letters with the key, value and headers of one that was published under another id. They are among the published, unless skip_identical is set
+          format: int64
+          type: integer
+        left:
+          description: Letters that were not published, and wait for a later replay
+          format: int64
+          type: integer
+        obstacles:
+          description: "Why letters are left: each reason for holding them, and the first 20 kinds of violation"
+          items:
+            $ref: "#/components/schemas/Obstacle"
+          type: array
+        published:
+          format: int64
+          type: integer
+        read:
+          description: How many offsets of the dead-letter topics the replay has read
+          format: int64
+          type: integer
+        rejected:
+          description: Letters that were skipped because their producer was told of the failure
+          format: int64
+          type: integer
+        state:
+          enum:
+            - running
+            - done
+            - stopped
+            - failed
+          type: string
+        superseded:
+          description: Letters that were skipped because their key has had a later record
+          format: int64
+          type: integer
+        topic:
+          type: string
+        topic_of_state:
+          description: Why the topic was taken for one of state, so that overtaken letters were skipped by default
+          enum:
+            - compacted
+            - tombstones
+            - change_events
+          type: string
+        total:
+          description: How many offsets the replay must read in total
+          format: int64
+          type: integer
+        unsearched:
+          description: Topics that may hold earlier letters, but that the gateway may not describe
+          items:
+            type: string
+          type: array
+      required:
+        - topic
+        - state
+        - read
+        - total
+        - published
+        - identical
+        - earlier
+        - rejected
+        - superseded
+        - left
+        - held
       type: object
     TopicStatus:
       properties:
@@ -1946,10 +2475,21 @@ components:
             - attention
             - unknown
           type: string
+        contract:
+          $ref: "#/components/schemas/ContractOutline"
+          description: What the highest contract version demands beyond the fields of the value
         dead_letter_problems:
           items:
             $ref: "#/components/schemas/DeadLetterProblem"
           type: array
+        events:
+          description: Each declared event type
+          items:
+            $ref: "#/components/schemas/EventStatus"
+          type: array
+        family:
+          description: The glob of the topic's contracts, if they cover a family
+          type: string
         flow:
           type: string
         freshness:
@@ -1974,7 +2514,7 @@ components:
             type: string
           type: array
         nulls:
-          description: Each field that has a null SLA
+          description: Each field that has a null SLA, once for each of its event types. Empty for a family, whose topics each have their own rates
           items:
             $ref: "#/components/schemas/NullStatus"
           type: array
@@ -1998,6 +2538,20 @@ components:
         registry_down:
           description: The error, if the registry could not be read. The status then shows the last known rules, without counts or incidents
           type: string
+        rule_rates:
+          description: Each rule that has a max_failing
+          items:
+            $ref: "#/components/schemas/RuleStatus"
+          type: array
+        senders:
+          description: Which producer sends which version. Those that still do come first, from the lowest version up
+          items:
+            $ref: "#/components/schemas/Sender"
+          type: array
+        sunsets:
+          items:
+            $ref: "#/components/schemas/Sunset"
+          type: array
         topic:
           type: string
         unwatched:
@@ -2038,6 +2592,9 @@ components:
           items:
             $ref: "#/components/schemas/DeadLetterProblem"
           type: array
+        family:
+          description: The glob of the topic's contracts, if they cover a family
+          type: string
         flow:
           type: string
         incident:
@@ -2087,6 +2644,9 @@ components:
           description: How many of the tested records pass now, but would be diverted or rejected after the change
           format: int64
           type: integer
+        family:
+          description: The glob of the contracts that the topic has afterwards
+          type: string
         inconclusive:
           description: True if fields were stripped or renamed before the records were written, so that the change may block more than the trial shows
           type: boolean
@@ -2225,12 +2785,12 @@ paths:
     get:
       operationId: listContracts
       parameters:
-        - description: Only the versions of this topic's contract
+        - description: Only the versions of this topic's or this glob's contract. For a member of a family, they are the family's
           explode: false
           in: query
           name: topic
           schema:
-            description: Only the versions of this topic's contract
+            description: Only the versions of this topic's or this glob's contract. For a member of a family, they are the family's
             type: string
         - description: Include retired versions
           explode: false
@@ -2282,15 +2842,52 @@ paths:
         - token:
             - admin
       summary: Publish contracts in one transaction
+  /api/v1/contracts/{topic}/rollback:
+    post:
+      description: The response is 409 if there is no earlier revision. Without force, it is also 409 if the rollback would weaken the topic's policy, or newly block any of its recent records.
+      operationId: rollBackContract
+      parameters:
+        - description: A topic's name, or a family's glob in percent-encoding
+          in: path
+          name: topic
+          required: true
+          schema:
+            description: A topic's name, or a family's glob in percent-encoding
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewRollback"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RolledBack"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      security:
+        - token:
+            - admin
+      summary: Restore an earlier revision of a contract, as a new revision
   /api/v1/contracts/{topic}/{version}/retire:
     post:
       description: Without force, the response is 409 if retiring the version would weaken the topic's policy, or newly block over 1% of its recent records.
       operationId: retireVersion
       parameters:
-        - in: path
+        - description: A topic's name, or a family's glob in percent-encoding
+          in: path
           name: topic
           required: true
           schema:
+            description: A topic's name, or a family's glob in percent-encoding
             type: string
         - description: MAJOR[.MINOR[.PATCH]]
           in: path
@@ -2334,10 +2931,12 @@ paths:
     get:
       operationId: listRevisions
       parameters:
-        - in: path
+        - description: A topic's name, or a family's glob in percent-encoding
+          in: path
           name: topic
           required: true
           schema:
+            description: A topic's name, or a family's glob in percent-encoding
             type: string
         - description: MAJOR[.MINOR[.PATCH]]
           in: path
@@ -2437,7 +3036,7 @@ paths:
       summary: Compare each producer's latest records with the baseline
   /api/v1/drift/{id}/accept:
     post:
-      description: Producers that the event paused can send again. If the change breaks a contract, the response holds the contract's next version.
+      description: Producers that the event paused can send again. If the change breaks a contract, the response holds the contract's next version. On a member of a family, the same change is accepted on the other members too.
       operationId: acceptDrift
       parameters:
         - description: The drift event's number
@@ -2488,7 +3087,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/DriftEvent"
+                $ref: "#/components/schemas/ChangedDrift"
           description: OK
         default:
           content:
@@ -2517,7 +3116,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/DriftEvent"
+                $ref: "#/components/schemas/ChangedDrift"
           description: OK
         default:
           content:
@@ -2546,7 +3145,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/DriftEvent"
+                $ref: "#/components/schemas/ChangedDrift"
           description: OK
         default:
           content:
@@ -2562,12 +3161,12 @@ paths:
     get:
       operationId: listIncidents
       parameters:
-        - description: Only this topic
+        - description: Only this topic, or the topics that this glob matches
           explode: false
           in: query
           name: topic
           schema:
-            description: Only this topic
+            description: Only this topic, or the topics that this glob matches
             type: string
         - description: Only this owner
           explode: false
@@ -2736,12 +3335,12 @@ paths:
       description: The response lists the overrides that remain.
       operationId: clearOverride
       parameters:
-        - description: The topic's name. Set either topic or all
+        - description: The topic's name or the glob, as it was set. Set either topic or all
           explode: false
           in: query
           name: topic
           schema:
-            description: The topic's name. Set either topic or all
+            description: The topic's name or the glob, as it was set. Set either topic or all
             type: string
         - description: Remove the override that covers all topics. Overrides of single topics remain
           explode: false
@@ -2811,7 +3410,7 @@ paths:
       security:
         - token:
             - admin
-      summary: Override the mode of one topic, or of all topics, for a limited time
+      summary: Override the mode of one topic, of a glob or of all topics, for a limited time
   /api/v1/owners/{owner}/test-page:
     post:
       description: If the owner has no routes, the routes of default_owner are used. Test alerts are resolved immediately. If a route fails, the response reports the failure and still has status 200.
@@ -2947,12 +3546,12 @@ paths:
     get:
       operationId: getRollout
       parameters:
-        - description: Only this topic
+        - description: Only this topic, or the topics that this glob matches
           explode: false
           in: query
           name: topic
           schema:
-            description: Only this topic
+            description: Only this topic, or the topics that this glob matches
             maxLength: 249
             type: string
       responses:
@@ -3035,6 +3634,14 @@ paths:
           schema:
             description: Only this owner's topics
             type: string
+        - description: Only the topics that this glob matches
+          explode: false
+          in: query
+          name: topic
+          schema:
+            description: Only the topics that this glob matches
+            maxLength: 249
+            type: string
       responses:
         "200":
           content:
@@ -3070,6 +3677,13 @@ paths:
           schema:
             description: Only this contract version
             type: string
+        - description: Only this event type
+          explode: false
+          in: query
+          name: event
+          schema:
+            description: Only this event type
+            type: string
       responses:
         "200":
           content:
@@ -3103,6 +3717,13 @@ paths:
           name: version
           schema:
             description: Only this contract version
+            type: string
+        - description: Only this event type
+          explode: false
+          in: query
+          name: event
+          schema:
+            description: Only this event type
             type: string
       responses:
         "200":
@@ -3162,12 +3783,12 @@ paths:
     get:
       operationId: listDeadLetters
       parameters:
-        - description: The topic that the records were sent to
+        - description: The topic that the records were sent to, or a glob in percent-encoding
           in: path
           name: topic
           required: true
           schema:
-            description: The topic that the records were sent to
+            description: The topic that the records were sent to, or a glob in percent-encoding
             type: string
         - description: Only dead letters that have a violation with this code
           explode: false
@@ -3258,12 +3879,12 @@ paths:
       description: Only an admin gets the record's key, value and headers.
       operationId: getDeadLetter
       parameters:
-        - description: The topic that the record was sent to
+        - description: The topic that the record was sent to, or a glob of which only one topic has such a letter
           in: path
           name: topic
           required: true
           schema:
-            description: The topic that the record was sent to
+            description: The topic that the record was sent to, or a glob of which only one topic has such a letter
             type: string
         - description: The dead letter's place, as the list gives it, or its gateway.id. An id is slower, because it needs a search
           in: path
@@ -3315,6 +3936,13 @@ paths:
           schema:
             description: Quote enums and ranges from records in comments, and declare rare keys that do not look like fields' names
             type: boolean
+        - description: "What tells the event types apart: a field's path, header:NAME, schema_name, or none for one type. By default the gateway finds it"
+          explode: false
+          in: query
+          name: event_type
+          schema:
+            description: "What tells the event types apart: a field's path, header:NAME, schema_name, or none for one type. By default the gateway finds it"
+            type: string
       responses:
         "200":
           content:
@@ -3363,7 +3991,7 @@ paths:
       summary: Describe a topic's traffic by version and producer
   /api/v1/topics/{topic}/records:
     post:
-      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. For an Avro, Protobuf or opaque contract, or if it starts with a schema id, the body is exactly one record. The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. In both cases other records may have been published, so the records member gives the result for each."
+      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. For an Avro, Protobuf or opaque contract, or if it starts with a schema id, the body is exactly one record. So is the body of a CloudEvent in binary mode, whose ce- headers become the record's ce_ headers. The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. In both cases other records may have been published, so the records member gives the result for each."
       operationId: publishRecords
       parameters:
         - in: path
@@ -3406,6 +4034,15 @@ paths:
           schema:
             description: The top-level field that holds each record's key
             type: string
+        - description: A header of every record, as NAME:VALUE. It may be repeated
+          explode: true
+          in: query
+          name: header
+          schema:
+            description: A header of every record, as NAME:VALUE. It may be repeated
+            items:
+              type: string
+            type: array
       requestBody:
         content:
           "*/*":
@@ -3458,15 +4095,17 @@ paths:
       security:
         - token:
             - read
-      summary: List a topic's last 100 replays, newest first
+      summary: List the last 100 replays of a topic or a glob, newest first
     post:
-      description: The response is sent immediately. Use getReplay to follow the progress. The status is 409 if another replay of the topic is running.
+      description: The response is sent immediately. Use getReplay to follow the progress. The status is 409 if another replay of one of the topics is running.
       operationId: startReplay
       parameters:
-        - in: path
+        - description: The topic that the records were sent to, or a glob in percent-encoding
+          in: path
           name: topic
           required: true
           schema:
+            description: The topic that the records were sent to, or a glob in percent-encoding
             type: string
       requestBody:
         content:
@@ -3493,7 +4132,7 @@ paths:
       summary: Start to replay a topic's diverted records
   /api/v1/topics/{topic}/status:
     get:
-      description: This also works while the registry is down. The response then has registry_down set.
+      description: The glob of a family gives the family as a whole. This also works while the registry is down. The response then has registry_down set.
       operationId: getTopicStatus
       parameters:
         - description: The topic's name
