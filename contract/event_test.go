@@ -184,7 +184,7 @@ func TestMistakesInEventsKeysAndTypesAreRefusedAtTheirLine(t *testing.T) {
 		"types: {money: decimal}\nfields: {x: [money, string]}":                                              "cannot be one of several types",
 		"types: [shared.yaml]\nfields: {x: string}":                                                          "write the types inline",
 		doubling + "fields: {x: string}":                                                                     "make more than 100000 fields",
-		doubling[:strings.Index(doubling, "  t16")] + "fields: {a: t15, b: t15, c: t15, x: string}":          "make more than 100000 fields",
+		strings.Split(doubling, "  t16")[0] + "fields: {a: t15, b: t15, c: t15, x: string}":                  "make more than 100000 fields",
 		"fields: {x: string}\nkey: array":                                                                    "a key is plain text or an object",
 		"fields: {x: string}\nheaders: {h: {type: string, max_null: 1%}}":                                    "a header has no null SLA",
 		"fields: {x: {type: string, null_values: [null]}}":                                                   "must be a string or a number",

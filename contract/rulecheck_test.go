@@ -84,7 +84,7 @@ func TestARuleIsCheckedAgainstEachOfItsEvents(t *testing.T) {
 func TestAPartOfARuleThatNeverVariesIsAWarning(t *testing.T) {
 	for condition, want := range map[string]string{
 		`value.status != "canceled" || value.total == 0`: "which is not in its enum; did you mean `cancelled`?",
-		`value.status in ["paid", "payed"]`:              "with `payed`",
+		`value.status in ["paid", "piad"]`:               "with `piad`",
 		`has(value.ship.zip)`:                            "tests for `value.ship.zip`, which a good record always has",
 	} {
 		_, warnings, err := parseRule(condition)

@@ -35,7 +35,7 @@ func TestEventsByField(t *testing.T) {
 	for document, examples := range map[string]map[string]string{
 		shopEvents: {
 			`{"id":1,"type":"placed","total":1}`:                                "placed",
-			` { "total" : 1 , "id" : 1 , "type" : "pl\u0061ced" } `:             "placed",
+			`	{ "total" : 1 , "id" : 1 , "type" : "pl\u0061ced" }	`:             "placed",
 			`{"id":1,"\u0074ype":"placed","total":"1"}`:                         "placed wrong_type:total",
 			`{"id":1,"kind":"cancelled","reason":""}`:                           "cancelled",
 			`{"kind":"cancelled","id":1,"total":1,"type":"placed"}`:             "placed",

@@ -12,7 +12,7 @@ import (
 
 func TestKeysAndHeadersArePlainText(t *testing.T) {
 	for rule, examples := range map[string]map[string]string{
-		"{type: integer, min: 1}":           {"42": "", "0": "constraint", "4.5": "wrong_type", `"42"`: "wrong_type", "": "wrong_type", " 1": "wrong_type"},
+		"{type: integer, min: 1}":           {"42": "", "0": "constraint", "4.5": "wrong_type", `"42"`: "wrong_type", "": "wrong_type", "\t1": "wrong_type"},
 		"{type: string, max_length: 3}":     {"42": "", "\"\\\n": "", "äöü": "", "": "", "abcd": "constraint", "\xff": "wrong_type"},
 		"{type: bytes, max_length: 5}":      {"\x00\x00\x00\x00\xff": "", "abcdef": "constraint"},
 		"boolean":                           {"true": "", "True": "wrong_type"},

@@ -34,7 +34,7 @@ type layerState struct {
 	hasParts bool
 	// recordKey is plain text, or the canonical JSON of a key with fields. It is nil if the record has no key, or a bad one.
 	recordKey []byte
-	headers []Header
+	headers   []Header
 	// part holds the walks over the key and the headers. It is nil until it is needed.
 	part *partState
 	// guessFromEnd says that the last records had their discriminator near their end.

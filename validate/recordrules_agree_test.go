@@ -49,10 +49,10 @@ rules: {hard: %q, r: {require: %q, max_failing: 1%%}}`,
 			if len(slices.Compact(verdicts)) > 1 {
 				t.Fatalf("seed %d, %s\n%s\n%s", seed, payloads[0], body, strings.Join(verdicts, "\n"))
 			}
-			outcome := ruleOutcome(v, &r)
-			if outcome == "fail" {
+			switch ruleOutcome(v, &r) {
+			case "fail":
 				failed[chosen[1]]++
-			} else if outcome == "pass" {
+			case "pass":
 				passed[chosen[1]]++
 			}
 		}

@@ -108,7 +108,7 @@ func (s ContractService) runTrials(ctx context.Context, proposed []*contract.Con
 		})
 	}
 	err = group.Wait()
-	return append(trials, untested...), err
+	return slices.Concat(trials, untested), err
 }
 
 func changedTopics(before, after []*contract.Contract) []string {

@@ -102,7 +102,7 @@ func (s DriftService) Accept(ctx context.Context, id int64, options DriftAccepta
 		changed, err := s.changeInFamily(ctx, q, id, "drift accept", func(editor *monitor.DriftEditor, c *drift.TrackedEvent, now time.Time) error {
 			err := s.accept(editor, c, options, now)
 			if c.ID == id {
-				own, breaking = editor, c.Breaking() && !(options.Remap && c.Tracking.Dormant)
+				own, breaking = editor, c.Breaking() && (!options.Remap || !c.Tracking.Dormant)
 			}
 			return err
 		})
@@ -148,7 +148,7 @@ func (s DriftService) accept(editor *monitor.DriftEditor, c *drift.TrackedEvent,
 		editor.Remap(c)
 		c.Tracking.Dormant = !rules.Rewrites()
 	}
-	if !(options.Remap && c.Tracking.Dormant) && (c.State != drift.Accepted || c.Breaking()) {
+	if (!options.Remap || !c.Tracking.Dormant) && (c.State != drift.Accepted || c.Breaking()) {
 		editor.Accept(c, s.Actor, now)
 	}
 	return nil

@@ -56,9 +56,10 @@ func (s *Set) newPlace(parent *Place, t *Type, path, source string) *Place {
 		s.frames++
 	}
 	p.frameIndex = p.frame.index
-	if t.Kind == List {
+	switch t.Kind {
+	case List:
 		p.element = s.newPlace(p, t.Element, fieldpath.Items(path), fieldpath.Items(source))
-	} else if t.Kind == Map {
+	case Map:
 		p.element = s.newPlace(p, t.Element, fieldpath.Values(path), fieldpath.Values(source))
 	}
 	return p

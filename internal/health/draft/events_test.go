@@ -70,7 +70,9 @@ func TestFifteenTypesAreFoundHoweverTheRecordsAreDivided(t *testing.T) {
 		rng, key := rand.New(rand.NewPCG(seed, 0)), []string{"type", "what"}[seed%2]
 		values := fifteenTypes(rng, key, 600)
 		if seed%4 >= 2 { // Each type comes in one run.
-			slices.SortFunc(values, func(a, b string) int { return strings.Compare(a[strings.Index(a, key):], b[strings.Index(b, key):]) })
+			slices.SortFunc(values, func(a, b string) int {
+				return strings.Compare(strings.SplitN(a, key, 2)[1], strings.SplitN(b, key, 2)[1])
+			})
 		}
 		total := &profile.Profile{}
 		for window := range slices.Chunk(values, []int{len(values), 7, 90}[seed/4]) {

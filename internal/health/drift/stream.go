@@ -109,7 +109,8 @@ func (st stream) reportable(d *detector, p *producer) (found []evidence) {
 		switch {
 		case st.isRemainder():
 			lost := field != "" && fieldpath.Within(field, e.Field) && slices.Contains(losses, e.Kind)
-			if !lost && !(st.hasPlainContract() && p.Untyped && d.holdsForAnyMix(e)) {
+			certain := st.hasPlainContract() && p.Untyped && d.holdsForAnyMix(e)
+			if !lost && !certain {
 				continue
 			}
 		case st.eventType == "" && st.mixExplains(d, e), field != "" && e.Field == field && e.Kind == contract.ChangeNewValue:
@@ -127,7 +128,7 @@ var losses = []contract.ChangeKind{contract.ChangeRemoved, contract.ChangeRename
 // holdsForAnyMix reports whether a change is a difference from the contract that no record of any type may have.
 func (d *detector) holdsForAnyMix(e evidence) bool {
 	absence := e.Writer == nil && (e.Kind == contract.ChangeRemoved || e.Kind == contract.ChangeRenamed)
-	return e.Declared && !(absence && d.expected[e.Field].rule.Optional)
+	return e.Declared && (!absence || !d.expected[e.Field].rule.Optional)
 }
 
 // isCommon reports whether every event type has the changed field, or the object to which a field was added.

@@ -96,11 +96,11 @@ func (m *marker) next() (json.Token, string) {
 func (m *marker) value(key, name string, positions []fieldpath.Position, depth int) {
 	token, written := m.next()
 	if m.change != nil {
-		switch start := int(m.tokens.InputOffset()) - len(written); {
-		case start == 0:
-		case start == m.change.After.Start:
+		switch int(m.tokens.InputOffset()) - len(written) {
+		case 0:
+		case m.change.After.Start:
 			positions = []fieldpath.Position{{}}
-		case start == m.change.Before.Start:
+		case m.change.Before.Start:
 			all := m.violations
 			defer func() { m.violations = all }()
 			positions, m.violations = []fieldpath.Position{{}}, slices.DeleteFunc(slices.Clone(all), onlyAboutNewRow)
