@@ -117,11 +117,19 @@ func compilePlain(c *contract.Contract, opts Options) (*Validator, error) {
 		if v.schema, err = jsonschema.LoadWithFormats(c.Schema.Document, nil, formats); err != nil {
 			return nil, fmt.Errorf("schema: %w", err)
 		}
-		if b.hasNullValues {
-			v.schema.Exempt = v.root.isNullValueAt
-		}
+		v.exemptNullValues(c.Root)
 	}
 	return v, nil
+}
+
+// exemptNullValues makes v's JSON Schema pass over the null values of root's fields, and over no others.
+func (v *Validator) exemptNullValues(root *contract.Field) {
+	v.schema.Exempt = nil
+	root.Walk(func(_ string, f *contract.Field) {
+		if f.NullValues != nil {
+			v.schema.Exempt = v.root.isNullValueAt
+		}
+	})
 }
 
 // builder compiles a contract into a node for each path and a rule for each
@@ -133,8 +141,7 @@ type builder struct {
 	rules     map[*contract.Field]*rule
 	nodes     int
 	// uncounted says that no null rates are wanted.
-	uncounted     bool
-	hasNullValues bool
+	uncounted bool
 }
 
 // build compiles f into n. The caller has set n's parent, path and depth. place is what the record rules read there.
@@ -151,7 +158,7 @@ func (b *builder) build(n *node, f *contract.Field, place *recordrule.Place) err
 		if err != nil {
 			return fmt.Errorf("%s: %w", subject(n.path), err)
 		}
-		b.rules[f], b.hasNullValues = compiled, b.hasNullValues || f.NullValues != nil
+		b.rules[f] = compiled
 		b.validator.hasAliases = b.validator.hasAliases || compiled.aliases != nil
 	}
 	n.rule, n.pathHash = b.rules[f], hashPath(n.path)

@@ -109,12 +109,13 @@ func (l *eventLayer) compileTypes(opts Options) error {
 			one.Schema = new(*one.Schema)
 			one.Schema.Lowered = true
 		}
-		v, err := compilePlain(one, opts)
+		v, err := compileTimedIfPossible(*one, opts)
 		if err != nil {
 			return fmt.Errorf("event type %s: %w", e.Name, err)
 		}
 		if reuses {
-			v.schema = shared
+			v.schema = new(*shared)
+			v.exemptNullValues(one.Root)
 		} else if e.Schema == c.Schema {
 			shared = v.schema
 		}
@@ -133,16 +134,27 @@ func (l *eventLayer) compileUntyped(opts Options) (err error) {
 	whole.EventType, whole.Events, whole.EventsFromSchema = contract.EventType{}, nil, false
 	common := whole
 	common.Root, common.Schema, common.Rules = commonRoot(c), nil, nil
-	l.common, err = compilePlain(&common, opts)
+	l.common, err = compileTimedIfPossible(common, opts)
 	if err != nil {
 		return err
 	}
 	l.common.event.unlisted, l.common.nullFields, l.common.nullCounters = true, nil, nil
 	l.untyped = l.common
 	if c.EventsFromSchema && slices.ContainsFunc(c.Events, l.field.mayLack) {
-		l.untyped, err = compilePlain(&whole, opts)
+		l.untyped, err = compileTimedIfPossible(whole, opts)
 	}
 	return err
+}
+
+// compileTimedIfPossible is compilePlain for some of a contract's records. They have no time if only others declare its time_field.
+func compileTimedIfPossible(c contract.Contract, opts Options) (*Validator, error) {
+	if c.Freshness != nil && c.Freshness.TimeField != "" {
+		f := c.Root.Lookup(c.Freshness.TimeField)
+		if f == nil || f.Types&contract.TypeTimestamp == 0 {
+			c.Freshness = nil
+		}
+	}
+	return compilePlain(&c, opts)
 }
 
 func listEvents(events []*contract.Event) string {

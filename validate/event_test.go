@@ -95,6 +95,42 @@ func TestEventsHaveTheirOwnNullRates(t *testing.T) {
 	}
 }
 
+func TestEventsNeedNotShareTheirTimeField(t *testing.T) {
+	const (
+		timed = "{type: object, additionalProperties: false, properties: {type: {const: a}, at: {type: string, format: date-time}}}"
+		fresh = "topic: t\nversion: 1\nowner: o\nfreshness: {max_age: 1h, time_field: at}\n"
+	)
+	for _, document := range []string{
+		"fields: {type: string}\nevent_type: {field: type}\nevents: {a: {fields: {at: timestamp}}, b: {fields: {at: {type: timestamp, nullable: true}}}}",
+		"schema: {oneOf: [" + timed + ", " + strings.Replace(timed, "const: a", "const: b", 1) + "]}",
+		"schema: {oneOf: [" + timed + ", {type: object, additionalProperties: false, properties: {type: {const: b}}}]}",
+	} {
+		v := compileDocument(t, fresh+document, "")
+		var r validate.Result
+		for record, want := range map[string]bool{`{"type":"a","at":"2026-01-01T00:00:00Z"}`: true, `{"type":"b"}`: false} {
+			valid := v.Validate([]byte(record), &r)
+			_, hasTime := r.Time()
+			if !valid || hasTime != want {
+				t.Errorf("under %s, %s gives %q, and has a time: %t", document, record, outcomeOf(&r), hasTime)
+			}
+		}
+	}
+}
+
+func TestEventsOfOneSchemaHaveTheirOwnNullValues(t *testing.T) {
+	const shared = header + "schema: {type: object, properties: {type: {type: string}, n: {type: integer, multipleOf: 5}}}\nevent_type: {field: type}\n"
+	for _, events := range []string{"events: {a: {null_values: {n: [-1]}}, b: {}}", "events: {b: {}, a: {null_values: {n: [-1]}}}"} {
+		v := compileDocument(t, shared+events, "")
+		var r validate.Result
+		for record, want := range map[string]string{`{"type":"a","n":-1}`: "a", `{"type":"b","n":-1}`: "b constraint:n"} {
+			v.Validate([]byte(record), &r)
+			if outcomeOf(&r) != want {
+				t.Errorf("with %s, %s gives %q, want %q", events, record, outcomeOf(&r), want)
+			}
+		}
+	}
+}
+
 func TestEventsThatAreUnknownAreStillStripped(t *testing.T) {
 	const document = header + "event_type: {field: type}\nevents: {a: {fields: {type: string, user: {type: object, fields: {id: integer}}}}}"
 	var r validate.Result

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"contractgateway/contract"
 	"contractgateway/internal/format/confluent"
 	"contractgateway/internal/format/jsonscan"
+	"contractgateway/internal/gate"
 	"contractgateway/validate"
 )
 
@@ -61,6 +63,10 @@ func (c *recordChecker) checkKcat(line []byte) (valid bool, _ error) {
 	record, err := parseKcat(line)
 	if err != nil {
 		return false, err
+	}
+	if record.Value == nil && c.contract.Policy.Tombstones == contract.TombstonesForbid {
+		c.result.Fail(gate.ForbiddenTombstone())
+		return false, nil
 	}
 	payload := confluent.Payload(record.Value)
 	_, hasID := validate.LastHeader(record.Headers, confluent.SchemaHeader)

@@ -252,6 +252,9 @@ func violation(code validate.Code, expected, found, message string) []validate.V
 	return []validate.Violation{{Code: code, Expected: expected, Found: found, Message: message}}
 }
 
+// ForbiddenTombstone returns the violation of a tombstone under `tombstones: forbid`.
+func ForbiddenTombstone() validate.Violation { return forbiddenTombstone[0] }
+
 var forbiddenTombstone = violation(validate.CodeRequired, "a value", "tombstone", "the record is a tombstone, which this topic's policy forbids")
 
 func (g *Gate) judgeTombstone(rec *Record) (violations []validate.Violation) {

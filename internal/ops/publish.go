@@ -52,9 +52,9 @@ type Publication struct {
 	// Key gives all the records the same key. KeyField instead names the top-level field that holds each record's key.
 	Key, KeyField string
 	Body          []byte
-	// Headers are given to each record. Single says that Body is one record, whatever it holds.
-	Headers []gate.Header
-	Single  bool
+	// Headers are given to each record. BinaryEvent says that they hold a CloudEvent's attributes, and that Body is its data.
+	Headers     []gate.Header
+	BinaryEvent bool
 }
 
 // Receipt holds the result for each record of a Publication.
@@ -177,7 +177,8 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 			"send one record as the body, in the bytes that your serializer writes"+nothingPublished)
 	}
 	_, frameErr := confluent.Parse(p.Body, nil)
-	if len(p.Body) > 0 && (binary || p.Single || frameErr == nil && rules.ReadsIDs() || c != nil && c.Format == contract.FormatOpaque) {
+	wholeEvent := p.BinaryEvent && (c == nil || declaresAttributes(c))
+	if len(p.Body) > 0 && (binary || wholeEvent || frameErr == nil && rules.ReadsIDs() || c != nil && c.Format == contract.FormatOpaque) {
 		err = add(bytes.Clone(p.Body), 1)
 		return sent, lines, err
 	}
@@ -189,6 +190,9 @@ func (p Publication) split(rules *gate.Rules) (sent []*gate.Message, lines []int
 		case errors.Is(readErr, io.EOF) && sent == nil:
 			err = Refuse(Invalid, errors.New("the body has no record"), "send one JSON record, JSON Lines or a JSON array")
 		case errors.Is(readErr, io.EOF):
+			if p.BinaryEvent && len(sent) > 1 {
+				dropAttributes(sent)
+			}
 			return sent, lines, nil
 		case readErr != nil:
 			err = Refuse(Invalid, fmt.Errorf("cannot read the body: %w", readErr), "send one JSON record, JSON Lines or a JSON array"+nothingPublished)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"contractgateway/contract"
 	"contractgateway/internal/gate"
 )
 
@@ -39,4 +40,19 @@ func (p Publication) recordHeaders() ([]gate.Header, error) {
 		}
 	}
 	return slices.Clip(headers), nil
+}
+
+func isAttribute(header string) bool { return strings.HasPrefix(header, "ce_") }
+
+// declaresAttributes reports whether a contract describes CloudEvents in binary mode.
+func declaresAttributes(c *contract.Contract) bool {
+	return isAttribute(c.EventType.Header) || slices.ContainsFunc(c.Headers, func(f *contract.Field) bool { return isAttribute(f.Name) })
+}
+
+// dropAttributes is for the several records in one CloudEvent's data. Consumers would take records with one ce_id for duplicates.
+func dropAttributes(sent []*gate.Message) {
+	headers := slices.DeleteFunc(slices.Clone(sent[0].Headers), func(h gate.Header) bool { return isAttribute(h.Key) || h.Key == "content-type" })
+	for _, m := range sent {
+		m.Headers = slices.Clip(headers)
+	}
 }

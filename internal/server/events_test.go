@@ -106,6 +106,22 @@ func TestCloudEventsInBinaryMode(t *testing.T) {
 	}
 }
 
+func TestCloudEventsUnderAPlainContractMayHoldSeveralRecords(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.kafka()
+	s.write("gateway.yaml", tokensYAML+"defaults: {mode: enforce}\n")
+	s.write("contracts/orders.yaml", "{topic: orders, version: 1, owner: payments, fields: {id: integer}, policy: {default_version: 1}}")
+	server := s.start()
+	for _, body := range []string{`{"id":1}`, `[{"id":2},{"id":3}]`} {
+		s.ask(server, http.MethodPost, "/api/v1/topics/orders/records", publishToken, body, "Ce-Specversion: 1.0", "Content-Type: application/json")
+	}
+	got := s.wholeRecords(server)
+	if !slices.Equal(got, []string{`ce_specversion=1.0 content-type=application/json {"id":1}`, `{"id":2}`, `{"id":3}`}) {
+		t.Errorf("the topic holds %q", got)
+	}
+}
+
 func TestCloudEventsInStructuredMode(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

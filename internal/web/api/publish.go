@@ -39,13 +39,13 @@ var _ = define(operation{
 	summary: "Publish records through the topic's contract",
 	description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. " +
 		"For an Avro, Protobuf or opaque contract, or if it starts with a schema id, the body is exactly one record. " +
-		"So is the body of a CloudEvent in binary mode, whose ce- headers become the record's ce_ headers. " +
+		"So is the body of a CloudEvent in binary mode, unless its contract names no ce_ header. Its ce- headers become the record's ce_ headers. " +
 		"The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. " +
 		"In both cases other records may have been published, so the records member gives the result for each.",
 }, func(ctx context.Context, o *ops.Ops, in PublishRequest) (ops.Receipt, error) {
 	receipt, err := o.Publishing().Publish(ctx, ops.Publication{
 		Topic: in.Topic, Version: in.Version, Producer: in.Producer, Key: in.Key, KeyField: in.KeyField, Body: in.RawBody,
-		Headers: in.headers, Single: in.binaryEvent,
+		Headers: in.headers, BinaryEvent: in.binaryEvent,
 	})
 	if err != nil || receipt.Published == len(receipt.Records) {
 		return receipt, err

@@ -192,7 +192,9 @@ func (t *transaction) count(partition int32, judged *tally.KeyCounts) {
 	if t.counts[partition] == nil {
 		t.counts[partition] = new(tally.Batch)
 	}
-	line := t.counts[partition].For(tally.Key{Topic: judged.Topic, Version: judged.Version, Producer: Producer}, judged.Owner, judged.NullFields)
+	key := judged.Key
+	key.Producer = Producer
+	line := t.counts[partition].For(key, judged.Owner, judged.NullFields)
 	line.Good++
 	line.Tombstones += judged.Tombstones
 }

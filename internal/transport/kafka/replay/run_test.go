@@ -57,6 +57,17 @@ func TestEachDivertedIDIsPublishedOnce(t *testing.T) {
 	}
 }
 
+func TestReplayedRecordsCountUnderTheirEventType(t *testing.T) {
+	s := newSite(t, nil)
+	s.govern(head + "version: 1\nfields: {n: integer}\nevent_type: {field: n}\nevents: {7: {}}\n")
+	s.divert(bad{value: value(7)})
+	s.wantRun(s.request(), dlq.Report{Published: 1})
+	counts := s.Book.Drain()
+	if len(counts) != 1 || counts[0].Event != "7" || counts[0].Producer != Producer {
+		t.Errorf("the counts are %+v", counts)
+	}
+}
+
 func TestRefusalBeyondTheWindowStillCounts(t *testing.T) {
 	s := newSite(t, nil)
 	s.window = 1
