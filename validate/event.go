@@ -104,6 +104,9 @@ func (l *eventLayer) compileTypes(opts Options) error {
 			}
 			one.Root = l.field.withObjectsOnly(one.Root, 0)
 		}
+		if c.EventsFromSchema && blocksUndeclared(c, opts) {
+			one.Root = withSchemaKeys(one.Root, c.Root)
+		}
 		reuses := shared != nil && one.Schema == c.Schema
 		if reuses {
 			one.Schema = new(*one.Schema)

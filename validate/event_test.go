@@ -140,6 +140,35 @@ func TestEventsThatAreUnknownAreStillStripped(t *testing.T) {
 	}
 }
 
+func TestAKeyThatAnotherBranchDeclaresIsNeitherStrippedNorForbidden(t *testing.T) {
+	c, _, err := contract.Parse("c.yaml", []byte(header+`max_null: {note: 1%}
+schema: {oneOf: [
+  {type: object, required: [type], properties: {type: {const: a}, note: {type: object, properties: {text: {type: string}}}}},
+  {type: object, required: [type], properties: {type: {const: b}}}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const record = `{"type":"b","note":{"text":"x","secret":1},"other":1}`
+	for policy, want := range map[contract.UnknownFields]string{
+		contract.UnknownStrip:  `b {"type":"b","note":{"text":"x"}}`,
+		contract.UnknownForbid: "b unknown_field:note.secret unknown_field:other ",
+	} {
+		v, err := validate.Compile(c, validate.Options{UnknownFields: policy})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var r validate.Result
+		v.Validate([]byte(record), &r)
+		got := outcomeOf(&r) + " " + string(r.Rewritten)
+		if got != want {
+			t.Errorf("under %s: got %q, want %q", policy, got, want)
+		}
+		if slices.ContainsFunc(v.NullFields(), func(f validate.NullField) bool { return f.Event == "b" && f.MaxNull != nil }) {
+			t.Errorf("under %s, b has the null SLA of a", policy)
+		}
+	}
+}
+
 func headersOf(pairs ...string) (headers []validate.Header) {
 	for pair := range slices.Chunk(pairs, 2) {
 		headers = append(headers, validate.Header{Key: []byte(pair[0]), Value: []byte(pair[1])})

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"slices"
 
 	"contractgateway/contract"
@@ -46,4 +47,48 @@ func withKeysOf(f, other *contract.Field) *contract.Field {
 		}
 	}
 	return &merged
+}
+
+// blocksUndeclared reports whether unknown_fields keeps undeclared keys out of the topic.
+func blocksUndeclared(c *contract.Contract, opts Options) bool {
+	policy := cmp.Or(opts.UnknownFields, c.Policy.UnknownFields)
+	return policy == contract.UnknownStrip || policy == contract.UnknownForbid
+}
+
+// withSchemaKeys returns a copy of a branch's field f whose open objects also declare the keys of whole, which is the same
+// field in the whole schema. The schema declares and allows those keys, so unknown_fields must not remove or refuse them.
+func withSchemaKeys(f, whole *contract.Field) *contract.Field {
+	if f == nil || whole == nil {
+		return f
+	}
+	merged := *f
+	merged.Items, merged.Values = withSchemaKeys(f.Items, whole.Items), withSchemaKeys(f.Values, whole.Values)
+	merged.Fields = slices.Clone(f.Fields)
+	own := make(map[string]int, len(f.Fields))
+	for i, key := range f.Fields {
+		own[key.Name] = i
+	}
+	for _, key := range whole.Fields {
+		at, declared := own[key.Name]
+		switch {
+		case declared:
+			merged.Fields[at] = withSchemaKeys(f.Fields[at], key)
+		case !f.Closed && f.Values == nil && len(f.Fields) > 0:
+			merged.Fields = append(merged.Fields, withoutNullSLAs(key))
+		}
+	}
+	return &merged
+}
+
+func withoutNullSLAs(f *contract.Field) *contract.Field {
+	if f == nil {
+		return nil
+	}
+	plain := *f
+	plain.MaxNull, plain.NullValues = nil, nil
+	plain.Items, plain.Values, plain.Fields = withoutNullSLAs(f.Items), withoutNullSLAs(f.Values), nil
+	for _, key := range f.Fields {
+		plain.Fields = append(plain.Fields, withoutNullSLAs(key))
+	}
+	return &plain
 }
