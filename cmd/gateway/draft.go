@@ -37,7 +37,7 @@ func newDraftCommand() *cobra.Command {
 			"The draft has event types if the records show them, and describes only the row of a\n" +
 			"Debezium change event or of Kafka Connect's wrapper.\n\n" +
 			"The exit status is 1 if a draft would reject some of the records that it was made from.\n" +
-			"That happens if some of them are not well-formed JSON.",
+			"That happens if some of them are not well-formed JSON, or lack the event type that the rest have.",
 		Example: "  gateway draft --name orders --owner payments orders.jsonl > orders.yaml\n" +
 			"  gateway draft --topic orders --brokers kafka:9092\n  gateway draft --all --out contracts",
 		RunE: o.run,

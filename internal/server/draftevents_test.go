@@ -29,7 +29,7 @@ func TestFifteenEventTypesAreDraftedFromTraffic(t *testing.T) {
 			for range 10 {
 				header := kgo.RecordHeader{Key: "ce_type", Value: fmt.Appendf(nil, "com.example.shop.order.lifecycle.t%c.v1", 'a'+i)}
 				records = append(records,
-					&kgo.Record{Topic: "by-field", Value: fmt.Appendf(nil, `{"id":1,"what":"t%c","k%[1]c":1}`, 'a'+i)},
+					&kgo.Record{Topic: "by-field", Value: fmt.Appendf(nil, `{"id":1,"category":"t%c","k%[1]c":1}`, 'a'+i)},
 					&kgo.Record{Topic: "by-header", Value: fmt.Appendf(nil, `{"id":1,"k%c":1}`, 'a'+i), Headers: []kgo.RecordHeader{header}},
 					&kgo.Record{Topic: "by-schema", Value: []byte(avro(uint32(10+i), 1, 2))})
 			}
@@ -41,7 +41,7 @@ func TestFifteenEventTypesAreDraftedFromTraffic(t *testing.T) {
 		}
 	}
 	drafter := server.ops.Load().Drafts()
-	for topic, by := range map[string]contract.EventType{"by-field": {Field: "what"}, "by-header": {Header: "ce_type"}, "by-schema": {SchemaName: true}} {
+	for topic, by := range map[string]contract.EventType{"by-field": {Field: "category"}, "by-header": {Header: "ce_type"}, "by-schema": {SchemaName: true}} {
 		var drafted *contract.Contract
 		s.await("the draft of "+topic+" has all types", func() bool {
 			send() // Records are not profiled until their schema has been looked up.

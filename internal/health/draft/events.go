@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -48,6 +49,8 @@ type event struct {
 func eventsOf(p *profile.Profile, by contract.EventType, named bool) (events []*event, err error) {
 	// Records from before the types were known may be left out, once the rest are enough for a draft of their own.
 	const plenty = 10_000
+	// One record in strayRarity may lack a type. The draft would reject those, and says so.
+	const strayRarity = 1000
 	parts, untyped := p.SplitBy(by), p.Untyped(by)
 	if by.SchemaName {
 		parts = bySchemaName(parts)
@@ -57,9 +60,11 @@ func eventsOf(p *profile.Profile, by contract.EventType, named bool) (events []*
 			events = append(events, &event{name: name, Profile: parts[name]})
 		}
 	}
-	var tokens []profile.Token
-	if n := p.Root.Lookup(by.Field); n != nil {
-		tokens = n.Tokens
+	var unlisted int64
+	for _, token := range cmp.Or(p.Root.Lookup(by.Field), &profile.Node{}).Tokens {
+		if parts[token.Text] == nil {
+			unlisted += token.Count
+		}
 	}
 	switch {
 	case len(events) == 0:
@@ -67,9 +72,11 @@ func eventsOf(p *profile.Profile, by contract.EventType, named bool) (events []*
 	case len(events) == contract.MaxEvents && untyped > 0:
 		return nil, fmt.Errorf("it has more than %d values", contract.MaxEvents)
 	case named:
-	case untyped > 0:
+	case profile.MayHoldData(by) && !p.HasDeclaredEvents():
+		return nil, errors.New("its values may be data, which a draft does not quote")
+	case untyped*strayRarity > readable(p):
 		return nil, fmt.Errorf("it names no type in %s", text.Count(untyped, "record"))
-	case typedRecords(events) < min(readable(p)/2, plenty), slices.ContainsFunc(tokens, func(t profile.Token) bool { return parts[t.Text] == nil }):
+	case typedRecords(events) < min(readable(p)/2, plenty), unlisted > untyped:
 		return nil, errors.New("too many of the records were profiled before the types were known")
 	}
 	return events, nil

@@ -67,7 +67,7 @@ func TestAFieldBelongsToItsType(t *testing.T) {
 
 func TestFifteenTypesAreFoundHoweverTheRecordsAreDivided(t *testing.T) {
 	for seed := range uint64(12) {
-		rng, key := rand.New(rand.NewPCG(seed, 0)), []string{"type", "what"}[seed%2]
+		rng, key := rand.New(rand.NewPCG(seed, 0)), []string{"type", "category"}[seed%2]
 		values := fifteenTypes(rng, key, 600)
 		if seed%4 >= 2 { // Each type comes in one run.
 			slices.SortFunc(values, func(a, b string) int {
@@ -294,5 +294,29 @@ func TestADraftWithTypesAcceptsItsRecords(t *testing.T) {
 	}
 	if withEvents < 120 {
 		t.Errorf("only %d drafts had event types", withEvents)
+	}
+}
+
+func TestValuesThatMayBeDataAreNotDraftedAsEventTypes(t *testing.T) {
+	for _, key := range []string{"name", "city", "assignee", "adminUser"} {
+		p := profileOf(slices.Repeat([]string{`{"` + key + `":"alice","van":1}`, `{"` + key + `":"bob","bike":1}`}, 100)...)
+		d, _ := draftOf(t, p)
+		wantIn(t, d.YAML, "the field "+key+", but its values may be data")
+		if strings.Contains(d.YAML, "alice") {
+			t.Errorf("the draft is:\n%s", d.YAML)
+		}
+		if named, c := draftWith(t, p, draft.Options{Owner: "o", EventType: key}); len(c.Events) != 2 {
+			t.Errorf("the draft is:\n%s", named.YAML)
+		}
+	}
+}
+
+func TestAStrayRecordDoesNotMergeTheTypes(t *testing.T) {
+	for _, stray := range []string{`{"id":1}`, `{"id":1,"type":""}`, `"test"`} {
+		values := append(fifteenTypes(rand.New(rand.NewPCG(1, 1)), "type", 1000), stray)
+		d, c := draftOf(t, profileOf(values...))
+		if len(c.Events) != 15 || d.Rejected != 1 || rejected(t, c, values) != 1 {
+			t.Errorf("with %s, the draft is:\n%.600s", stray, d.YAML)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package drift
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -19,6 +20,8 @@ const (
 	maxUnsplit = time.Hour
 	// unsearchedFor is how long a baseline that was learned without a search for event types is suspected of mixing them.
 	unsearchedFor = 7 * 24 * time.Hour
+	// untypedName stands for the event type of the records whose producer never names one.
+	untypedName = "(untyped)"
 )
 
 // EventTypes lists the event types of a version that have had records, sorted.
@@ -40,7 +43,7 @@ func (t *Topic) split(s *versionState, c *contract.Contract, w profile.Window, n
 	}
 	if by != s.EventType {
 		learned := s.Records > 0 || len(s.Types) > 0
-		s.resplit(by, now)
+		s.resplit(by, w.Profile, now)
 		if learned {
 			t.recordBaselineChange(w.Version, "", incident.Gateway, describeSplit(by), now)
 		}
@@ -52,6 +55,8 @@ func (t *Topic) split(s *versionState, c *contract.Contract, w profile.Window, n
 	if hasEvents(c) {
 		maps.DeleteFunc(parts, func(name string, _ *profile.Profile) bool { return c.Event(name) == nil })
 		maps.DeleteFunc(s.Types, func(name string, _ *versionState) bool { return c.Event(name) == nil })
+	} else {
+		parts = s.foundTypes(parts, w)
 	}
 	for _, part := range parts {
 		part.Wrapped = w.Profile.Wrapped
@@ -67,6 +72,41 @@ func (t *Topic) split(s *versionState, c *contract.Contract, w profile.Window, n
 	return parts
 }
 
+// foundTypes returns the parts of a window under the names that events may show. The records of a producer that never
+// names a type are one more type, so that they have a baseline too.
+func (s *versionState) foundTypes(parts map[string]*profile.Profile, w profile.Window) map[string]*profile.Profile {
+	named := map[string]*profile.Profile{}
+	for _, value := range slices.Sorted(maps.Keys(parts)) {
+		named[s.nameOf(value)] = parts[value]
+	}
+	isTyped := len(parts) > 0 || len(w.Profile.Events) > 0 || w.Profile.Root.Lookup(s.EventType.Field) != nil
+	for name, one := range s.Types {
+		isTyped = isTyped || name != untypedName && one.Producers[w.Producer] != nil
+	}
+	if !isTyped {
+		named[untypedName] = &profile.Profile{}
+		named[untypedName].Merge(w.Profile.WithoutEvents())
+	}
+	delete(named, "")
+	return named
+}
+
+// nameOf returns the name of the event type for one value of a discriminator that was found. If the value may be data,
+// the type gets a number, or the empty name once contract.MaxEvents numbers are taken.
+func (s *versionState) nameOf(value string) string {
+	if !profile.MayHoldData(s.EventType) {
+		return value
+	}
+	if len(s.Hidden) < contract.MaxEvents {
+		s.Hidden = appendNew(s.Hidden, value)
+	}
+	at := slices.Index(s.Hidden, value)
+	if at < 0 {
+		return ""
+	}
+	return fmt.Sprint("type-", at+1)
+}
+
 // search looks for a discriminator in one more window, and returns what has been found. If again is set, it first
 // forgets what it had found.
 func (s *versionState) search(p *profile.Profile, again bool, now time.Time) contract.EventType {
@@ -77,6 +117,11 @@ func (s *versionState) search(p *profile.Profile, again bool, now time.Time) con
 		s.Finder = &profile.Finder{}
 	}
 	s.Finder.Add(p)
+	// A field such as `source` may change in the same deploy as the keys do. Once the baseline has settled, that is drift.
+	isLate := s.EventType == (contract.EventType{}) && !s.Settled.IsZero() && now.Sub(s.SearchedSince) >= unsearchedFor
+	if isLate && profile.MayHoldData(s.Finder.EventType) {
+		s.Finder = &profile.Finder{}
+	}
 	return s.Finder.EventType
 }
 
@@ -101,8 +146,8 @@ func withoutParts(p *profile.Profile) *profile.Profile {
 }
 
 // resplit starts a version again with another discriminator. A baseline that has only ever seen one type becomes that
-// type's. One that mixes types is of no use to any of them.
-func (s *versionState) resplit(by contract.EventType, now time.Time) {
+// type's. One that mixes types is of no use to any of them, unless p shows that one has lost a field that all had.
+func (s *versionState) resplit(by contract.EventType, p *profile.Profile, now time.Time) {
 	old := *s
 	*s = *newVersionState(now)
 	s.Envelope, s.AnyEnvelope, s.Finder, s.EventType = old.Envelope, old.AnyEnvelope, old.Finder, by
@@ -111,22 +156,49 @@ func (s *versionState) resplit(by contract.EventType, now time.Time) {
 	}
 	if by.Field != "" && !old.Settled.IsZero() {
 		// The names of the fields are enough to notice that the discriminator has gone.
-		s.Settled, s.Records = old.Settled, old.Records
-		for path, f := range old.Baseline {
-			s.Baseline[path] = &fieldBaseline{
-				location: f.location, Position: f.Position, Forms: slices.Clone(f.Forms), Nullable: f.Nullable, Optional: f.Optional, Samples: f.Samples,
-			}
-		}
+		s.inheritFields(&old)
+	}
+	// A contract may name the types that the Finder would only have numbered.
+	nameOf := s.nameOf
+	if s.Finder == nil {
+		nameOf = func(value string) string { return value }
 	}
 	names := old.typesSoFar(by)
 	if len(names) == 1 {
-		s.Types = map[string]*versionState{names[0]: {
+		s.Types = map[string]*versionState{nameOf(names[0]): {
 			Began: old.Began, LastSeen: old.LastSeen, Settled: old.Settled, Records: old.Records,
 			Baseline: old.Baseline, Producers: old.Producers, Writers: old.Writers,
 		}}
 	} else if by.SchemaName {
 		s.inheritWriters(&old, now)
+	} else if old.Baseline[by.Field] != nil && !old.Settled.IsZero() {
+		for value, part := range p.SplitBy(by) {
+			if slices.Contains(old.Baseline[by.Field].Values, value) && old.Baseline.missesRequired(statsOf(part)) {
+				s.ofType(nameOf(value), now).inheritFields(&old)
+			}
+		}
 	}
+}
+
+// inheritFields settles s with the names and types of old's fields, which hold for any mix of event types.
+func (s *versionState) inheritFields(old *versionState) {
+	s.Settled, s.Records = old.Settled, old.Records
+	for path, f := range old.Baseline {
+		s.Baseline[path] = &fieldBaseline{
+			location: f.location, Position: f.Position, Forms: slices.Clone(f.Forms), Nullable: f.Nullable, Optional: f.Optional, Samples: f.Samples,
+		}
+	}
+}
+
+// missesRequired reports whether some record of a window lacks a field that all learned records had.
+func (n fieldBaselines) missesRequired(window windowStats) bool {
+	for path, f := range n {
+		count, of := window.countOf(path, f.location, present)
+		if f.Key && !f.Optional && count < of {
+			return true
+		}
+	}
+	return false
 }
 
 // inheritWriters gives each writer schema to the event type of its name, so that its successor is still compared with it.
@@ -135,7 +207,7 @@ func (s *versionState) inheritWriters(old *versionState, now time.Time) {
 		if w.Name == "" {
 			continue
 		}
-		w.Pending = slices.DeleteFunc(w.Pending, func(e evidence) bool { return cmp.Or(old.writer(e.Writer.Against), w).Name != w.Name })
+		w.Pending = slices.DeleteFunc(w.Pending, func(e evidence) bool { return !isSameRecord(cmp.Or(old.writer(e.Writer.Against), w).Name, w.Name) })
 		w.Drift, w.Basis = nil, ""
 		one := s.ofType(w.Name, now)
 		one.Writers = append(one.Writers, w)

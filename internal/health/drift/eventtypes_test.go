@@ -271,3 +271,82 @@ func TestEventTypesStayWithinTheirLimits(t *testing.T) {
 		t.Errorf("%d types are left", len(s.Types))
 	}
 }
+
+// repeat flushes count rounds of the given records, and stores the topic.
+func (f *feed) repeat(count int, texts ...string) {
+	f.now = f.now.Add(time.Minute)
+	f.sendTexts(slices.Repeat(texts, count)...)
+	f.stored()
+}
+
+func TestValuesThatMayBeDataDoNotNameEventTypes(t *testing.T) {
+	f := newFeed(t, 0, "")
+	f.repeat(300, `{"driver":"alice","van":1}`, `{"driver":"bob","bike":1}`)
+	f.SetBaseline("1", "test", f.now)
+	f.repeat(300, `{"driver":"alice","van":1}`)
+	f.repeat(50, `{"driver":"bob","bike":"red"}`)
+	f.want("type_changed bike open")
+	if summary := f.Events[0].Finding().Summary; !strings.HasSuffix(summary, " in type-2 events from checkout") {
+		t.Error(summary)
+	}
+}
+
+func TestADeployIsNoEventType(t *testing.T) {
+	f := newFeed(t, 0, "")
+	f.repeat(600, `{"source":"shop","amount":1}`)
+	f.SetBaseline("1", "test", f.now)
+	for range 90 {
+		f.repeat(50, `{"source":"checkout","amount_net":1}`)
+	}
+	if !strings.Contains(f.events(), "renamed amount amount_net open") {
+		t.Errorf("the events are %q", f.events())
+	}
+}
+
+// A replica that has not seen the earlier records takes the rename for a difference between two event types.
+func TestARenameForOneValueOfATypeFieldStaysOpen(t *testing.T) {
+	f := newFeed(t, 0, "")
+	f.repeat(600, `{"type":"card","amount":1}`, `{"type":"cash","amount":1}`)
+	f.SetBaseline("1", "test", f.now)
+	var collector profile.Collector
+	for range 90 {
+		var batch profile.Batch
+		var sampler profile.Sampler
+		f.now = f.now.Add(time.Minute)
+		sampler.Begin(&collector, &batch, profile.Source{}, f.now)
+		for range 60 {
+			sampler.Add([]byte(`{"type":"card","amount_net":1}`), -1, 0)
+			sampler.Add([]byte(`{"type":"cash","amount":1}`), -1, 0)
+		}
+		collector.Commit(&batch, f.now)
+		f.stored().add(collector.Drain(f.now, 0)[0].Profile)
+	}
+	f.want("renamed amount amount_net open")
+}
+
+func TestAProducerWithoutEventTypesHasABaseline(t *testing.T) {
+	f := newFeed(t, 0, "")
+	f.sendTypes(600, nil)
+	f.producer = "legacy"
+	f.repeat(600, `{"amount":1}`)
+	f.SetBaseline("1", "test", f.now)
+	for range 90 {
+		f.repeat(50, `{"amount_net":1}`)
+	}
+	f.want("renamed amount amount_net open")
+}
+
+func TestASchemaWithANewVersionInItsNameIsCompared(t *testing.T) {
+	for _, names := range [][2]string{{"Order", "OrderV2"}, {"shop.v1.Order", "shop.v2.Order"}} {
+		for _, count := range []int{5, 300} {
+			old, next := avro(`{"name":"total","type":"int"}`), avro(`{"name":"total","type":"string"}`)
+			old.Text, next.Text = strings.Replace(old.Text, "Order", names[0], 1), strings.Replace(next.Text, "Order", names[1], 1)
+			f := newSchemaFeed(t, "")
+			f.write(old, "\x02", count)
+			for range 90 {
+				f.write(next, "\x02a", count)
+			}
+			f.want("type_changed total open")
+		}
+	}
+}

@@ -43,6 +43,8 @@ type versionState struct {
 	// Types holds the state of each event type, and EventType says what tells them apart.
 	Types     map[string]*versionState `json:"Types,omitempty"`
 	EventType contract.EventType       `json:"EventType,omitzero"`
+	// Hidden lists the values of a discriminator that may hold data. Their types are known by their places in it.
+	Hidden []string `json:"Hidden,omitempty"`
 	// Finder searches for a discriminator while the contract has none. SearchedSince is zero unless the baseline
 	// began to learn before the search did.
 	Finder        *profile.Finder `json:"Finder,omitempty"`

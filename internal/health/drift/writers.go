@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -108,7 +109,8 @@ func (t *Topic) meet(s stream, p *producer, seen profile.Writer, now time.Time) 
 		if o.schema.Root != nil {
 			w.Name = o.schema.Root.Name
 		}
-		w.Pending = t.changesSince(s.versionState, s.predecessor(p, w.Name), o)
+		holder := s.predecessorsHolder(p, w.Name)
+		w.Pending = t.changesSince(holder, holder.predecessor(p, w.Name), o)
 	}
 	if len(s.Writers) >= maxWriters {
 		idlest := slices.MinFunc(s.Writers, func(a, b *writerState) int { return a.LastSeen.Compare(b.LastSeen) })
@@ -118,10 +120,37 @@ func (t *Topic) meet(s stream, p *producer, seen profile.Writer, now time.Time) 
 	return w
 }
 
-// predecessor returns the producer's latest schema, or else the version's, or nil. It considers only schemas with the
-// given name, because one with another name is of another event type.
+// versionMark matches the version in names such as shop.v2.Order and OrderV2.
+var versionMark = regexp.MustCompile(`(^|[._])v[0-9]+((alpha|beta)[0-9]*)?\b|_?V[0-9]+`)
+
+// isSameRecord reports whether two schemas' names differ in no more than a version.
+func isSameRecord(a, b string) bool {
+	return a == b || versionMark.ReplaceAllString(a, "") == versionMark.ReplaceAllString(b, "")
+}
+
+// predecessorsHolder returns the state in which to look for a new schema's predecessor. That is the stream's own, unless
+// a new version in the schema's name has made it an event type that no contract declares.
+func (st stream) predecessorsHolder(p *producer, name string) *versionState {
+	if st.predecessor(p, name) != nil || hasEvents(st.whole) || !st.discriminator().SchemaName {
+		return st.versionState
+	}
+	holder, latest := st.versionState, time.Time{}
+	for _, other := range st.version.streams(nil) {
+		w := other.predecessor(p, name)
+		if w != nil && w.LastSeen.After(latest) {
+			holder, latest = other.versionState, w.LastSeen
+		}
+	}
+	return holder
+}
+
+// predecessor returns the producer's latest schema, or else the version's, or nil. It considers only versions of the
+// named record, because another record is of another event type.
 func (s *versionState) predecessor(p *producer, name string) (latest *writerState) {
-	candidates := slices.DeleteFunc(slices.Clone(s.Writers), func(w *writerState) bool { return w.Name != name })
+	candidates := slices.DeleteFunc(slices.Clone(s.Writers), func(w *writerState) bool { return !isSameRecord(w.Name, name) })
+	if slices.ContainsFunc(candidates, func(w *writerState) bool { return w.Name == name }) {
+		candidates = slices.DeleteFunc(candidates, func(w *writerState) bool { return w.Name != name })
+	}
 	for _, w := range candidates {
 		if w.Fingerprint == p.Writer {
 			return w

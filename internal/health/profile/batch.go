@@ -43,6 +43,8 @@ type batchKey struct {
 	Key
 	state *keyState
 	view  *keyView
+	// shareName is the glob of the topic's family, or else the topic.
+	shareName string
 }
 
 // batchEvent counts the records of one key that have one label.
@@ -118,7 +120,7 @@ func (b *Batch) indexOf(c *Collector, key Key) int {
 	if at >= 0 {
 		return at
 	}
-	added := batchKey{key, c.lookup(key), noView}
+	added := batchKey{key, c.lookup(key), noView, key.Topic}
 	if added.state != nil {
 		added.view = added.state.view.Load()
 	}

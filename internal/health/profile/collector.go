@@ -18,8 +18,9 @@ const (
 	// maxKeys limits the keys of a Collector. Beyond it, new producers are profiled as Other. Beyond twice the limit,
 	// the records of new keys are not profiled.
 	maxKeys = 2000
-	// maxHeldPaths limits the total paths in a Collector's profiles. Beyond it, records are not profiled.
-	maxHeldPaths = 60_000
+	// Once a Collector's profiles have maxHeldPaths paths, it profiles only the topics and families that have fewer than
+	// fairPaths. Beyond twice the limit, it profiles none.
+	maxHeldPaths, fairPaths = 60_000, maxHeldPaths / 2
 
 	// A key's state is dropped after lifetime, so that rare values count as new again, or after idleTime without
 	// records.
@@ -32,9 +33,23 @@ const (
 type Collector struct {
 	mu     sync.RWMutex
 	states map[Key]*keyState
+	// shares holds the share of each family, by its glob, and of each other topic.
+	shares map[string]*share
 	// heldPaths counts the paths of all key states, and pendingPaths counts the paths of uncommitted batches.
 	heldPaths, pendingPaths, skipped atomic.Int64
 	failure                          atomic.Pointer[error]
+}
+
+// share is what the keys of one topic, or of one family, hold together. The Collector's lock guards keys.
+type share struct {
+	name  string
+	keys  int
+	paths atomic.Int64
+}
+
+func (c *Collector) hasRoom(s *share) bool {
+	held := c.heldPaths.Load()
+	return held < maxHeldPaths || held < 2*maxHeldPaths && s.paths.Load() < fairPaths
 }
 
 func (c *Collector) lookup(key Key) *keyState {
@@ -51,7 +66,7 @@ func (c *Collector) Commit(b *Batch, now time.Time) {
 }
 
 func (c *Collector) commitKey(b *Batch, i int, now time.Time) {
-	t := c.lock(b.keys[i].Key, now)
+	t := c.lock(b.keys[i].Key, b.keys[i].shareName, now)
 	if t == nil {
 		for counted := range b.eventsOf(i) {
 			c.skipped.Add(counted.records)
@@ -60,7 +75,7 @@ func (c *Collector) commitKey(b *Batch, i int, now time.Time) {
 	}
 	defer t.mu.Unlock()
 	c.runRecovered(t, func() {
-		if skipped := t.commit(b, i, c.heldPaths.Load() < maxHeldPaths, now); skipped > 0 {
+		if skipped := t.commit(b, i, c.hasRoom(t.share), now); skipped > 0 {
 			c.skipped.Add(skipped)
 		}
 	})
@@ -76,6 +91,7 @@ func (c *Collector) runRecovered(t *keyState, work func()) {
 	}
 	if t.heldPaths != held {
 		c.heldPaths.Add(t.heldPaths - held)
+		t.share.paths.Add(t.heldPaths - held)
 	}
 }
 
@@ -88,11 +104,11 @@ func (c *Collector) TakeFailure() error {
 }
 
 // lock returns the state of a key, locked. It returns nil if there is no room for the key.
-func (c *Collector) lock(key Key, now time.Time) *keyState {
+func (c *Collector) lock(key Key, shareName string, now time.Time) *keyState {
 	for {
 		t := c.lookup(key)
 		if t == nil {
-			t = c.open(key, now)
+			t = c.open(key, shareName, now)
 		}
 		if t == nil {
 			return nil
@@ -105,7 +121,7 @@ func (c *Collector) lock(key Key, now time.Time) *keyState {
 	}
 }
 
-func (c *Collector) open(key Key, now time.Time) *keyState {
+func (c *Collector) open(key Key, shareName string, now time.Time) *keyState {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.states[key] == nil && len(c.states) >= maxKeys {
@@ -113,9 +129,13 @@ func (c *Collector) open(key Key, now time.Time) *keyState {
 	}
 	if c.states[key] == nil && len(c.states) < 2*maxKeys {
 		if c.states == nil {
-			c.states = map[Key]*keyState{}
+			c.states, c.shares = map[Key]*keyState{}, map[string]*share{}
 		}
-		t := &keyState{key: key, created: now, changed: now, last: now}
+		if c.shares[shareName] == nil {
+			c.shares[shareName] = &share{name: shareName}
+		}
+		c.shares[shareName].keys++
+		t := &keyState{key: key, share: c.shares[shareName], created: now, changed: now, last: now}
 		t.view.Store(noView)
 		c.states[key] = t
 	}
@@ -183,6 +203,10 @@ func (c *Collector) drop(t *keyState) {
 	defer c.mu.Unlock()
 	if c.states[t.key] == t {
 		delete(c.states, t.key)
+		t.share.keys--
+		if t.share.keys == 0 {
+			delete(c.shares, t.share.name)
+		}
 	}
 }
 

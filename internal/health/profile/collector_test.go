@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"contractgateway/contract"
 	"contractgateway/internal/health/profile"
 )
 
@@ -42,5 +43,26 @@ func TestWhatIsNewIsDrainedFirst(t *testing.T) {
 	}
 	if first, rest := drained(later.Add(time.Second)), drained(later.Add(2*time.Minute)); fmt.Sprint(first, rest) != "[0 1 2 3 9] [4 5 6 7 8]" {
 		t.Errorf("it drained %v, and then %v", first, rest)
+	}
+}
+
+func TestAFamilyLeavesRoomForOtherTopics(t *testing.T) {
+	var collector profile.Collector
+	family := &contract.Contract{Topic: "orders.*", Root: &contract.Field{}}
+	record := `{"id":1`
+	for i := range 400 {
+		record += fmt.Sprintf(`,"%c%c":1`, 'A'+i/26, 'a'+i%26)
+	}
+	for i := range 200 {
+		var batch profile.Batch
+		var sampler profile.Sampler
+		sampler.Begin(&collector, &batch, profile.Source{Key: profile.Key{Topic: fmt.Sprint("orders.", i)}, Contract: family}, start)
+		sampler.Add([]byte(record+"}"), -1, 0)
+		collector.Commit(&batch, start)
+	}
+	skipped := collector.Skipped()
+	send(&collector, "other", start, 0, record+"}")
+	if skipped == 0 || collector.Skipped() != skipped {
+		t.Errorf("%d records of the family were skipped, and %d of another topic", skipped, collector.Skipped()-skipped)
 	}
 }

@@ -15,7 +15,8 @@ const maxEventStates, maxKeyPaths = 2 * contract.MaxEvents, maxHeldPaths / 2
 
 // keyState holds the profiles and the sampling state of one key.
 type keyState struct {
-	key Key
+	key   Key
+	share *share
 	// Samplers read view without the lock. It is never nil.
 	view atomic.Pointer[keyView]
 

@@ -66,6 +66,9 @@ func (s *Sampler) Begin(c *Collector, b *Batch, source Source, now time.Time) {
 	if source.Unversioned {
 		s.unversioned = 1
 	}
+	if source.Contract != nil {
+		b.keys[s.keyIndex].shareName = source.Contract.Topic
+	}
 	s.beginSorting(source.Contract)
 }
 

@@ -96,6 +96,9 @@ func (p *Profile) split(by contract.EventType) *Split {
 	return nil
 }
 
+// HasDeclaredEvents reports whether a contract or a person named the discriminator in p.EventType.
+func (p *Profile) HasDeclaredEvents() bool { return p.declared() != contract.EventType{} }
+
 // declared returns the discriminator that a contract or a person named, or the zero value.
 func (p *Profile) declared() contract.EventType {
 	if s := p.split(p.EventType); s != nil && s.Declared {

@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 	"contractgateway/internal/format/avro"
 	"contractgateway/internal/format/jsonscan"
@@ -61,6 +62,8 @@ var (
 	eventKey    = regexp.MustCompile(`^(event|(event|evt|message|msg|record|detail)(type|kind)|eventname)$`)
 	genericKey  = regexp.MustCompile(`^(type|kind|action|op|operation|command)$`)
 	metadataKey = regexp.MustCompile(`^(meta|metadata|header|headers|envelope|event)$`)
+	// classKey matches the keys that say what sort of thing a record is about, such as payment_type and status.
+	classKey = regexp.MustCompile(`(type|kind|class|category|status|event|action|operation|command|verb)$`)
 	// unrelatedKey matches the keys that say who or where, or which build. If such a field changes together with the
 	// records' keys, that is drift.
 	unrelatedKey = regexp.MustCompile(`(?i)(^|[^a-z])(id|ids|key|ver|rev|env|by|to|from|app|pod|node|host|user|owner|login|author|token)$|(?-i:[a-z](Id|ID|Key|By|To)$)|` +
@@ -106,6 +109,14 @@ func kindOf(keys []string) fieldKind {
 		return unrelatedField
 	}
 	return ordinaryField
+}
+
+// MayHoldData reports whether the values of a discriminator that was found, not declared, must be kept out of drafts
+// and pages. Any field may explain the records' keys, even one that holds people or places, so only its name can say
+// that it holds the names of types.
+func MayHoldData(by contract.EventType) bool {
+	keys := keysOf(by.Field)
+	return keys != nil && kindOf(keys) < conventionalField && !classKey.MatchString(plainKey(keys[len(keys)-1]))
 }
 
 // scalarText returns the text of a JSON string, integer or boolean. It returns nil for any other value.
