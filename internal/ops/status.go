@@ -48,7 +48,8 @@ type Condition string
 const (
 	ConditionOK        Condition = "ok"
 	ConditionAttention Condition = "attention"
-	// ConditionUnknown means that the registry is down, or that no problem is known, but monitoring has stopped no record was checked, or there is no topic to watch.
+	// ConditionUnknown means that the registry is down, or that no problem is known, but monitoring has stopped, no record was
+	// checked, or there is no topic to watch.
 	ConditionUnknown Condition = "unknown"
 )
 

@@ -184,3 +184,23 @@ func TestCausesBeyondTheValueAreNamedAndOutliveOtherEdits(t *testing.T) {
 		}
 	}
 }
+
+func TestOtherTypesDoNotShowThatAFailingTypeIsReadyAfterARevision(t *testing.T) {
+	const viewed = byType + "  viewed: {}\n"
+	l := newTypedTimeline(t, viewed+"  billed: {}\n  refunded: {}")
+	revise := func(revision uint64, text string) {
+		l.rules.Revisions = map[string]uint64{"1": revision}
+		l.setTyped(text)
+	}
+	send := func(e tally.Entry, events ...string) {
+		e.Revision = l.rules.Revisions["1"]
+		l.pass(tick, typed(e, events...)...)
+	}
+	revise(1, viewed+"  billed: {}\n  refunded: {}")
+	send(bad("web", 1), "billed", "refunded")
+	revise(2, viewed+"  billed: {}\n  held: {}")
+	send(good("web", 1), "viewed")
+	l.wantOutlooks("web some_blocked;")
+	send(good("web", 1), "billed")
+	l.wantOutlooks("web ready;")
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"contractgateway/freshness"
+	"contractgateway/internal/health/tally"
 	"contractgateway/validate"
 )
 
@@ -16,7 +17,7 @@ func newFamily(t *testing.T) *fleet {
 func wrongType(topic, field string, others ...string) Finding {
 	f := Finding{
 		Kind: Violations, Severity: Critical, Version: "1", Producer: "shop-" + topic, Code: validate.CodeWrongType, Field: field,
-		Summary: "bad " + field, Action: "gateway dlq list " + topic, Records: 2,
+		Summary: "bad " + field, Action: "gateway dlq replay " + topic, Records: 2,
 	}
 	for _, other := range others {
 		f.OtherCauses = append(f.OtherCauses, Blocker{validate.CodeWrongType, other})
@@ -130,4 +131,69 @@ func TestRecordsCountedBeforeANewTenantsFirstReadingAreNoBypass(t *testing.T) {
 	}
 	l.pass(2 * tick)
 	l.want()
+}
+
+func TestAMutedFamilyStillPagesForANewFault(t *testing.T) {
+	f := newFamily(t)
+	f.set("a", bypass)
+	f.wantWithinAnHour("opened warning ?[a]")
+	f.groups[0].Mute(f.now.AddDate(0, 0, 30), "ada", f.now)
+	f.set("a", bypass, wrongType("a", "total"))
+	f.set("bc", wrongType("b", "total"))
+	f.wantWithinAnHour("updated critical ?[a b c]")
+	if !f.groups[0].MutedUntil.IsZero() {
+		t.Error("the mute of one topic's bypass holds back the page about bad records on three topics")
+	}
+}
+
+func TestAFaultThatSpreadsLongAfterItWasAcknowledgedOrMutedIsTold(t *testing.T) {
+	for _, quiet := range []func(*Tracked, time.Time){
+		func(group *Tracked, now time.Time) { group.Acknowledge("ada", now) },
+		func(group *Tracked, now time.Time) { group.Mute(now.AddDate(0, 0, 30), "ada", now) },
+	} {
+		f := newFamily(t)
+		begin := func(topics string) {
+			finding := wrongType("a", "total")
+			finding.Since = f.now
+			f.set(topics, finding)
+		}
+		begin("a")
+		f.wantWithinAnHour("opened critical ?[a]")
+		f.wantWithinAnHour()
+		begin("b")
+		f.pass(tick)
+		quiet(&f.groups[0], f.now)
+		begin("c")
+		f.pass(2 * time.Hour)
+		begin("a")
+		f.pass(2 * time.Hour)
+		f.wantWithinAnHour()
+		begin("de")
+		f.wantWithinAnHour("updated critical ?[a b c d e]")
+		if !f.groups[0].MutedUntil.IsZero() {
+			t.Error("the mute holds back the update")
+		}
+	}
+}
+
+func TestAFamilysReplayCommandTakesTheRecordsThatItsPageIsAbout(t *testing.T) {
+	rejected := bad("web", 1)
+	rejected.Diverted, rejected.Rejected = 0, 1
+	for _, c := range []struct {
+		policy string
+		entry  tally.Entry
+		want   string
+	}{
+		{"", bad("web", 1), "gateway dlq replay 'orders*'"},
+		{"", rejected, "gateway dlq replay 'orders*' --include-rejected"},
+		{"policy: {on_violation: reject}", rejected, "gateway dlq list 'orders*'"},
+	} {
+		l := newTimeline(t, c.policy)
+		l.rules.Family, l.open.Topic = "orders*", "orders"
+		l.pass(tick, c.entry)
+		got := Group([]*Reviewed{{Tracked: l.open, Rules: l.rules}}, nil, l.now, 0)[0].Findings[0].Action
+		if got != c.want {
+			t.Errorf("the next step is %q, want %q", got, c.want)
+		}
+	}
 }

@@ -75,14 +75,14 @@ func (b Blocker) String() string {
 func (w *Evaluator) noteFailing(rules TopicRules, e tally.Entry, bad int64, causes []tally.Cause) {
 	if bad == 0 && e.Accepted > e.Tombstones+e.Unchecked {
 		for i := range w.State.Failing {
-			w.State.Failing[i].noteGoodEvent(e, rules.Policy.NullWindow)
+			w.State.Failing[i].noteGoodEvent(e, rules)
 		}
 	}
 	w.State.Failing = slices.DeleteFunc(w.State.Failing, func(r streak) bool {
 		if r.Producer != e.Producer {
 			return false
 		}
-		revised := r.Version == e.Version && r.Revision != 0 && r.Revision != e.Revision && rules.isCurrent(e.Version, e.Revision)
+		revised := r.revisedFor(e, rules) && (bad > 0 || len(r.Events) == 0)
 		return revised || bad == 0 && e.Accepted > e.Tombstones+e.Unchecked && e.LastSeen.Sub(r.Last) >= rules.Policy.NullWindow && len(r.Events) == 0
 	})
 	if bad > 0 && rules.isCurrent(e.Version, e.Revision) {

@@ -168,6 +168,10 @@ func (r *Reviewed) reviewShared(findings []Finding, owner string, now time.Time,
 		r.Notified.Due, unmuted = now, r.Unmute(Gateway, now)
 	}
 	r.Change = r.Review(findings, TopicRules{Policy: config.Effective{Owner: owner}}, nil, now, gather)
+	if r.Family != "" && r.Change.Notify == Updated {
+		// A new fault stays in a family's group and draws the other topics into it, so a mute would hide it on them all.
+		unmuted.Steps = append(unmuted.Steps, r.Unmute(Gateway, now).Steps...)
+	}
 	r.Change.Steps = append(unmuted.Steps, r.Change.Steps...)
 	if (r.Change.Notify == Opened || r.Change.Notify == Updated) && !r.MutedUntil.After(now) {
 		r.Notified.Joined = time.Time{}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"contractgateway/contract"
 	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/tally"
@@ -172,7 +171,7 @@ func (r *Reviewed) reviewFamilyGroup(cases []*Reviewed, now time.Time, gather ti
 		} else {
 			p.Topics, p.Latest = nil, time.Time{}
 		}
-		if p.addCurrent() {
+		if p.addCurrent(!r.Acknowledged.IsZero() || r.MutedUntil.After(now)) {
 			r.Notified.Joined = cmp.Or(r.Notified.Joined, now)
 		}
 		findings, r.Topics = append(findings, p.finding(earlier)), addNames(r.Topics, p.Topics...)
@@ -194,11 +193,14 @@ func addNames(list []string, names ...string) []string {
 	return list
 }
 
-// addCurrent records the current findings. It reports whether one began so long after the others that it has another cause.
-func (p *problem) addCurrent() (late bool) {
+// addCurrent records the current findings. It reports whether one began so long after the others that it may have
+// another cause. If the group is acknowledged or muted, as quieted says, that goes for any fault on a further topic.
+func (p *problem) addCurrent(quieted bool) (late bool) {
 	latest := p.Latest
 	for _, f := range p.current {
-		late = late || f.Kind.needsSameTime() && !latest.IsZero() && f.Since.Sub(latest) > renotifyAfter
+		_, known := slices.BinarySearch(p.Topics, f.member.Topic)
+		inDoubt := f.Kind.needsSameTime() || quieted && !known && !f.Kind.followsFromOthers()
+		late = late || inDoubt && !latest.IsZero() && f.Since.Sub(latest) > renotifyAfter
 		p.Topics, p.Latest = addNames(p.Topics, f.member.Topic), tally.Later(p.Latest, tally.Later(f.Since, f.Overdue))
 	}
 	return late
@@ -241,12 +243,8 @@ func (p *problem) finding(earlier Finding) Finding {
 // familyAction returns the finding's command, for all the topics of its family.
 func (f memberFinding) familyAction() string {
 	glob := policyfile.ShellWord(f.member.Family)
-	diverts := f.member.Rules.PolicyOf(f.Version).OnViolation != contract.OnViolationReject
-	switch {
-	case f.Kind == Drift || f.Kind == Paused:
+	if f.Kind == Drift || f.Kind == Paused {
 		return f.Action // Acting on one topic's drift event acts on the same event of the others.
-	case diverts && strings.HasPrefix(f.Action, "gateway dlq list "):
-		return "gateway dlq replay " + glob
 	}
 	at := strings.LastIndex(f.Action+" ", " "+f.member.Topic+" ")
 	if at < 0 {

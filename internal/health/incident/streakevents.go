@@ -75,12 +75,22 @@ func (w *Evaluator) awaitsEvents(r streak, rules TopicRules, now time.Time) bool
 	})
 }
 
-// noteGoodEvent takes an entry of good records, and forgets that their event type failed if that was a window ago.
-func (r *streak) noteGoodEvent(e tally.Entry, window time.Duration) {
+// revisedFor reports whether an entry was judged by the current rules of the streak's version, and the streak by earlier ones.
+func (r streak) revisedFor(e tally.Entry, rules TopicRules) bool {
+	return r.Version == e.Version && r.Revision != 0 && r.Revision != e.Revision && rules.isCurrent(e.Version, e.Revision)
+}
+
+// noteGoodEvent takes an entry of good records, and forgets that their event type failed if that was a window ago, or
+// under earlier rules. It also forgets the types that a revision has removed.
+func (r *streak) noteGoodEvent(e tally.Entry, rules TopicRules) {
 	if r.Producer != e.Producer {
 		return
 	}
+	revised, c, window := r.revisedFor(e, rules), rules.Contract(r.Version), rules.Policy.NullWindow
 	r.Events = slices.DeleteFunc(r.Events, func(known streakEvent) bool {
+		if revised {
+			return known.Name == e.Event || c == nil || c.Event(known.Name) == nil
+		}
 		// Another version may have other event types, so any of its records shows that the producer has moved on.
 		return (known.Name == e.Event || r.Version != e.Version) && e.LastSeen.Sub(known.Last) >= window
 	})

@@ -42,6 +42,8 @@ type streak struct {
 	Raised bool `json:"Raised"`
 	// Forwarded is true if the latest bad records were written to the topic, under observe.
 	Forwarded bool `json:"Landed,omitempty"`
+	// Rejected is true if the producer got an error for the latest bad records, as it does over HTTP under any policy.
+	Rejected bool `json:"Rejected,omitempty"`
 }
 
 func (w *Evaluator) addStreaks(rules TopicRules, e tally.Entry) {
@@ -92,6 +94,7 @@ func extend(streaks []streak, most int, kind Kind, e tally.Entry, records int64,
 	r.addEvent(e, causes)
 	r.Last, r.Records, r.Causes = tally.Later(r.Last, e.LastSeen), r.Records+records, tally.AddCauses(r.Causes, causes)
 	r.Forwarded = e.Flagged > 0 && e.Flagged == e.Bad()
+	r.Rejected = e.Rejected > 0 && e.Rejected == e.Bad()
 	if kind == Stale {
 		r.Future += e.Future
 	}
@@ -129,7 +132,7 @@ func (w *Evaluator) evaluateStreaks(rules TopicRules, now time.Time) (findings [
 			// Bad records that were written to the topic have no dead letters to list.
 			rules.describe(&f, *r)
 			if rules.Policy.Mode == contract.ModeEnforce && !r.Forwarded {
-				f.Action = "gateway dlq list " + w.Topic
+				f.Action = rules.deadLetterAction(w.Topic, *r)
 			}
 		case SchemaUnavailable:
 			f.Severity, f.Action = Warning, "gateway dlq replay "+w.Topic
@@ -160,6 +163,18 @@ func (w *Evaluator) evaluateStreaks(rules TopicRules, now time.Time) (findings [
 	}
 	w.State.Streaks = slices.DeleteFunc(w.State.Streaks, func(r streak) bool { return !r.Raised && w.recovered(r, rules, now) })
 	return findings
+}
+
+// deadLetterAction returns the command for a streak's dead letters. For a family, it is the replay that repairs the
+// topics, unless the policy is reject: such producers send their records again, so a replay would repeat them.
+func (t TopicRules) deadLetterAction(topic string, r streak) string {
+	switch {
+	case t.Family == "" || t.PolicyOf(r.Version).OnViolation == contract.OnViolationReject:
+		return "gateway dlq list " + topic
+	case r.Rejected:
+		return "gateway dlq replay " + topic + " --include-rejected"
+	}
+	return "gateway dlq replay " + topic
 }
 
 // describeAge sets a finding's field to the one that gives its records' age. It returns the words for that field and for

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// maxEntries limits the count entries that one pass takes while it catches up.
-	maxEntries = 20_000
+	// maxEntries limits the count entries that one pass takes while it catches up. A pass gains ground only if it takes
+	// several intervals' entries, and each replica has one for each topic, producer and event type.
+	maxEntries = 100_000
 	// maxWatches limits the topics watched. Topics with a contract of their own are watched even beyond the limit.
 	maxWatches = 20_000
 	// maxMembers limits the watched topics of each family, whose names clients choose. maxWatches does not apply to them.
