@@ -177,7 +177,7 @@ func TestARenamedColumnIsOnePageAfterOneRejectedRecord(t *testing.T) {
 			}
 			d.await("the owner is paged", d.paged("incident.opened"))
 			pages := d.pagers.Pages(fakes.Webhook, "a")
-			if len(pages) != 1 || !strings.Contains(pages[0].Text, "ref was renamed to token") {
+			if len(pages) != 1 || !strings.Contains(pages[0].Text, "ref was renamed to token") || !strings.Contains(pages[0].Text, "rejected") {
 				t.Errorf("pages %+v", pages)
 			}
 		})

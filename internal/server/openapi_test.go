@@ -115,16 +115,17 @@ func (s *site) operations(server *Server, token string) (all []documented) {
 
 // inputs holds the query and the body of each operation that needs one.
 var inputs = map[string][2]string{
-	"applyContracts": {"", `{"contracts":[{"source":"topic: refunds\nversion: 1\nowner: payments\nfields: {id: uuid}"}]}`},
-	"retireVersion":  {"?dry_run=true"},
-	"muteIncident":   {"", `{"for":"1h"}`},
-	"setOverride":    {"", `{"topic":"orders","mode":"observe","for":"1h"}`},
-	"startReplay":    {"", `{"dry_run":true}`},
-	"publishRecords": {"", goodOrder},
-	"acceptDrift":    {"", `{}`},
-	"clearOverride":  {"?topic=orders"},
-	"startRollout":   {"", `{"window":"6w"}`},
-	"extendRollout":  {"", `{"by":"1w"}`},
+	"applyContracts":   {"", `{"contracts":[{"source":"topic: refunds\nversion: 1\nowner: payments\nfields: {id: uuid}"}]}`},
+	"rollBackContract": {"", `{"dry_run":true}`},
+	"retireVersion":    {"?dry_run=true"},
+	"muteIncident":     {"", `{"for":"1h"}`},
+	"setOverride":      {"", `{"topic":"orders","mode":"observe","for":"1h"}`},
+	"startReplay":      {"", `{"dry_run":true}`},
+	"publishRecords":   {"", goodOrder},
+	"acceptDrift":      {"", `{}`},
+	"clearOverride":    {"?topic=orders"},
+	"startRollout":     {"", `{"window":"6w"}`},
+	"extendRollout":    {"", `{"by":"1w"}`},
 }
 
 // use calls an operation, and holds its answer to the documented schema.
@@ -187,6 +188,7 @@ func TestEveryRouteAnswersAsDocumentedAndShowsNoSecret(t *testing.T) {
 	})
 
 	s.ask(server, http.MethodPost, "/api/v1/topics/orders/replays", adminToken, "{}")
+	s.publishContracts(server, ordersContract+"description: A second revision, to roll back from.\n")
 
 	operations := s.operations(server, readToken)
 	for i, op := range operations {
