@@ -70,7 +70,7 @@ func LoadValid(paths ...string) ([]*Contract, []Warning, error) {
 		l.visit(path, true)
 	}
 	for _, failure := range l.failures {
-		if !l.typeFiles[failure.path] {
+		if failure.usesTypes || !l.typeFiles[failure.path] {
 			l.errors = append(l.errors, failure.err)
 		}
 	}
@@ -141,6 +141,8 @@ type loader struct {
 type failure struct {
 	path string
 	err  error
+	// usesTypes marks a contract that names files of types. It is not one of them, even if it names itself.
+	usesTypes bool
 }
 
 // visit loads the file or folder at path. A file that the caller named must be a contract, but a file that was found in
@@ -201,12 +203,13 @@ func (l *loader) visitFile(path string, named bool) {
 	if !named && otherKind(path, file.Root) {
 		return
 	}
-	for _, name := range typeFilesOf(path, file.Root) {
+	typeFiles := typeFilesOf(path, file.Root)
+	for _, name := range typeFiles {
 		l.typeFiles[resolved(name)] = true
 	}
 	c, warnings, err := read(file, path, filepath.Dir(path))
 	if err != nil {
-		l.failures = append(l.failures, failure{resolved(path), err})
+		l.failures = append(l.failures, failure{resolved(path), err, typeFiles != nil && hasAny(file.Root, "topic")})
 		return
 	}
 	id := identity{c.Topic, c.Version}

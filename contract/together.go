@@ -29,7 +29,7 @@ func (c *Contract) CheckFamily(others []*Contract) error {
 		both := policyfile.Overlap(c.Topic, other.Topic)
 		if both != "" {
 			return c.errorAt("topic", fmt.Sprintf("`%s` overlaps `%s` (%s): both match the topic `%s`", c.Topic, other.Topic, cmp.Or(other.File, "in the registry"), both),
-				"narrow one glob, retire the other family first, or give the topics that differ contracts under their exact names")
+				"narrow one glob, give the topics that differ contracts under their exact names, or replace the other family with `gateway apply --replace`")
 		}
 	}
 	return nil

@@ -43,6 +43,7 @@ func newApplyCommand() *cobra.Command {
 			return cmp.Or(printResult(cmd, applied, writeApplied), findingsIf(!applied.OK))
 		},
 	}
+	cmd.Flags().StringArrayVar(&request.Replace, "replace", nil, "retire the family with this `GLOB` in the same step, to give its topics to one that overlaps it; may be repeated")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would happen, and store nothing")
 	cmd.Flags().BoolVar(&request.Force, "force", false, "store breaking edits, weaken a policy, bring back retired versions, and start diverting over 1% of recent records")
 	return remote(cmd)

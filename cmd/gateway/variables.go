@@ -25,7 +25,7 @@ func variableName(flag *pflag.Flag) string {
 // actionFlags force, skip or simulate an action, or reveal the values in records. They have no environment
 // variable, because a variable left in a shell or a CI job would silently change every later command.
 var actionFlags = []string{
-	"force", "dry-run", "allow-new-versions", "with-values",
+	"force", "dry-run", "replace", "allow-new-versions", "with-values",
 	"skip-identical", "as-version", "again", "include-rejected", "overtaken", "fresh-timestamps",
 }
 

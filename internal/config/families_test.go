@@ -40,3 +40,21 @@ func TestASunsetOfAnInheritedDefaultVersionWeakensThePolicy(t *testing.T) {
 		t.Errorf("the losses are %+v", lost)
 	}
 }
+
+func TestANewFamilyMayNotOverruleTheSafeguardOfATopicsRule(t *testing.T) {
+	rules := Rules{Topics: []TopicRule{
+		{Match: "orders.eu", Policy: contract.Policy{UnknownFields: contract.UnknownStrip}},
+		{Match: "orders.us", Owner: "sales"},
+	}}
+	lostTo := func(policy contract.Policy) []contract.Change {
+		return rules.WeakeningsOf("orders.*", nil, []*contract.Contract{{Topic: "orders.*", Policy: policy}}, time.Now())[contract.Version{}]
+	}
+	lost := lostTo(contract.Policy{UnknownFields: contract.UnknownAllow})
+	if len(lost) != 1 || !strings.HasPrefix(lost[0].Detail, "compared with gateway.yaml, for the topics that match orders.eu, unknown_fields") {
+		t.Errorf("the losses are %+v", lost)
+	}
+	lost = lostTo(contract.Policy{Mode: contract.ModeObserve, DeadLetterTopic: "bad.{topic}"})
+	if len(lost) != 0 {
+		t.Errorf("keys that no rule sets lose %+v", lost)
+	}
+}

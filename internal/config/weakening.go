@@ -39,7 +39,7 @@ func (r Rules) Weakenings(before, after []*contract.Contract, now time.Time) Los
 	case len(all) == 0:
 		return Losses{}
 	case all[0].IsFamily():
-		return r.lostInFamily(all[0].Topic, before, after, now)
+		return r.lostInGroups(all[0].Topic, func(group Rules) Losses { return group.lostNowOrLater(all[0].Topic, before, after, now) })
 	}
 	return r.lostNowOrLater(all[0].Topic, before, after, now)
 }

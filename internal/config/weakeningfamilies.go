@@ -9,11 +9,23 @@ import (
 )
 
 // WeakeningsOf is Weakenings for one topic or family among the contracts of all topics, whose versions must be in
-// ascending order. So it also sees what a topic loses when it leaves a family for its own contract, or returns to one.
+// ascending order. So it also sees what a topic loses when it leaves a family for its own contract, or returns to one,
+// and what a family's topics lose when it starts or is replaced.
 func (r Rules) WeakeningsOf(topic string, allBefore, allAfter []*contract.Contract, now time.Time) Losses {
 	before, after := versionsOf(topic, allBefore), versionsOf(topic, allAfter)
 	lost := r.Weakenings(before, after, now)
-	if policyfile.IsGlob(topic) || (len(before) == 0) == (len(after) == 0) {
+	switch {
+	case (len(before) == 0) == (len(after) == 0):
+		return lost
+	case policyfile.IsGlob(topic) && len(before) == 0:
+		r.addLostToNewFamily(lost, after, allBefore, now)
+		return lost
+	case policyfile.IsGlob(topic):
+		// What the topics lose to a family that covers them all is listed under that family. A wider glob may leave out internal topics.
+		covered := slices.ContainsFunc(FamiliesOf(allAfter), func(glob string) bool { return policyfile.Covers(glob, topic) })
+		if covered && !internalTopic.MatchString(topic) {
+			return Losses{}
+		}
 		return lost
 	}
 	var own *contract.Contract
@@ -34,6 +46,31 @@ func (r Rules) WeakeningsOf(topic string, allBefore, allAfter []*contract.Contra
 	return lost
 }
 
+// addLostToNewFamily adds what a new family takes from the families that it replaces, and from the rules under `topics`
+// in gateway.yaml. Its author may not know that such a rule singles out one of its many topics.
+func (r Rules) addLostToNewFamily(lost Losses, versions, allBefore []*contract.Contract, now time.Time) {
+	highest := versions[len(versions)-1]
+	glob := highest.Topic
+	for _, old := range FamiliesOf(allBefore) {
+		if policyfile.Overlap(old, glob) != "" {
+			lost.addAll(highest.Version, "on replacing the family "+old+", ", r.lostInGroups(glob, func(group Rules) Losses {
+				return group.lostNow(glob, versionsOf(old, allBefore), versions, now)
+			}))
+		}
+	}
+	withoutPolicy := []*contract.Contract{{Topic: glob, Version: highest.Version}}
+	lost.addAll(highest.Version, "compared with gateway.yaml, ", r.lostInGroups(glob, func(group Rules) Losses {
+		set := contract.ComparePolicies(glob, contract.Policy{}, group.topicRule(glob).Policy)
+		overruled := group.lostNow(glob, withoutPolicy, versions, now)
+		for version, changes := range overruled {
+			overruled[version] = slices.DeleteFunc(changes, func(c contract.Change) bool {
+				return !slices.ContainsFunc(set, func(setting contract.Change) bool { return setting.Key == c.Key })
+			})
+		}
+		return overruled
+	}))
+}
+
 func versionsOf(topic string, all []*contract.Contract) (versions []*contract.Contract) {
 	for _, c := range all {
 		if c.Topic == topic {
@@ -43,12 +80,12 @@ func versionsOf(topic string, all []*contract.Contract) (versions []*contract.Co
 	return versions
 }
 
-// lostInFamily is lostNowOrLater for each group of a family's members, since each may inherit another policy.
-func (r Rules) lostInFamily(glob string, before, after []*contract.Contract, now time.Time) Losses {
+// lostInGroups joins the losses of each group of a family's members, since each may inherit another policy.
+func (r Rules) lostInGroups(glob string, lostIn func(group Rules) Losses) Losses {
 	var matches []string
 	var groups []Losses
 	for match, group := range r.ForMembers(glob) {
-		matches, groups = append(matches, match), append(groups, group.lostNowOrLater(glob, before, after, now))
+		matches, groups = append(matches, match), append(groups, lostIn(group))
 	}
 	general := len(groups) - 1
 	lost := groups[general]

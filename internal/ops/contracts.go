@@ -43,6 +43,7 @@ type ContractFile struct {
 // Application is a request to publish contracts.
 type Application struct {
 	Contracts []ContractFile `json:"contracts" minItems:"1" maxItems:"10000"`
+	Replace   []string       `json:"replace,omitempty" maxItems:"1000" doc:"The globs of families to retire in the same step. Each must overlap the glob of one of the contracts"`
 	DryRun    bool           `json:"dry_run,omitempty" doc:"Store nothing. If the change needs force, the response has status 200 and ok is false"`
 	Force     bool           `json:"force,omitempty" doc:"Allow a change that breaks a published version, weakens a policy, restores a retired version, or would newly block over 1% of a topic's recent records"`
 }
@@ -66,7 +67,9 @@ func (s ContractService) Apply(ctx context.Context, request Application) (Applie
 		contracts = append(contracts, c)
 	}
 	var trials []Trial
-	outcomes, err := revisions.New(s.Store).Apply(ctx, contracts, s.changeOptions(ctx, request.DryRun, request.Force, &trials, trialError))
+	options := s.changeOptions(ctx, request.DryRun, request.Force, &trials, trialError)
+	options.Replace = request.Replace
+	outcomes, err := revisions.New(s.Store).Apply(ctx, contracts, options)
 	breaking := errors.Is(err, revisions.ErrBreaking)
 	switch {
 	case err == nil, breaking && request.DryRun:
@@ -172,6 +175,7 @@ func (s ContractService) checkNewDeadLetterTopics(ctx context.Context, live []*c
 		used[[2]string{route.Source, route.Topic}] = true
 	}
 	added := slices.DeleteFunc(routesOf(after, existing), func(route dlq.Route) bool { return used[[2]string{route.Source, route.Topic}] })
+	added = append(added, routesWithoutMember(before, after, existing, added)...)
 	ctx, cancel := context.WithTimeout(ctx, outageTimeout)
 	defer cancel()
 	if err := s.Transport.CheckNames(ctx, added); err != nil {

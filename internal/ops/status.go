@@ -212,7 +212,7 @@ func (s StatusService) list(ctx context.Context, glob, owner string) (Status, tr
 		}
 	}
 	letters := s.checkDeadLetterTopics(ctx, snapshot, topics...)
-	status := Status{Replica: replica, Topics: []TopicSummary{}, Unchecked: letters.unchecked}
+	status := Status{Replica: replica, Topics: []TopicSummary{}, Unchecked: slices.Concat(letters.unchecked, s.leftOutNotes(ctx, snapshot, families))}
 	for _, rules := range topics {
 		status.Topics = append(status.Topics, w.summarise(rules, letters))
 		status.Unchecked = append(status.Unchecked, uncheckedNote(rules.Topic, w.totals[rules.Topic])...)

@@ -59,9 +59,7 @@ func (c *Catalog) Snapshot() *Snapshot { return c.snapshot.Load() }
 func (c *Catalog) Update(source Source, now time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.scheduleDates(now); err != nil {
-		return err
-	}
+	_ = c.scheduleDates(now) // If the old rules do not compile past a date, the new rules may be the fix. Tick reports the error.
 	return c.schedule(source, now.Add(c.timing.Delay))
 }
 

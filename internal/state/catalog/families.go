@@ -9,6 +9,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/yamlfile/policyfile"
+	"contractgateway/internal/config"
 	"contractgateway/internal/gate"
 )
 
@@ -154,4 +155,19 @@ func (s *Snapshot) Members(topics []string) (members []*gate.Rules) {
 		}
 	}
 	return members
+}
+
+// LeftOut returns those of the topics that a family's glob matches, but that are off only because their names look
+// internal. It omits the names that start with `_`, which no application's topic has by accident.
+func (s *Snapshot) LeftOut(glob string, topics []string) (names []string) {
+	for _, name := range topics {
+		if s.current.families[glob] == nil || !policyfile.Matches(glob, name) || strings.HasPrefix(name, "_") {
+			continue
+		}
+		policy := s.Topic(name).Policy
+		if policy.Mode == contract.ModeOff && policy.From.Mode == config.LevelBuiltIn && !s.HoldsDeadLetters(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -140,3 +140,33 @@ func TestASunsetAppliesAtItsExactTimeWithoutTheRegistry(t *testing.T) {
 		t.Error("a sunset has left a topic without a contract")
 	}
 }
+
+func TestASunsetCannotBringInADefaultVersionWithoutAContract(t *testing.T) {
+	lower := orders + "policy: {default_version: 0.9}"
+	higher := strings.Replace(orders, "version: 1", "version: 2", 1)
+	c := newTimeline(t, config.Rules{}, lower, higher)
+	err := c.Check(source(t, config.Rules{}, lower, higher+"sunset: 2999-01-01").Contracts)
+	if err == nil || !strings.Contains(err.Error(), "once a sunset makes version 1 the highest, default_version is 0.9") {
+		t.Errorf("error %v", err)
+	}
+}
+
+func TestRulesThatFailAtASunsetCanBeReplaced(t *testing.T) {
+	rules := config.Rules{Topics: []config.TopicRule{{Match: "orders", Policy: contract.Policy{DeadLetterTopic: "{topic}.bad"}}}}
+	higher := strings.Replace(orders, "version: 1", "version: 2", 1) + "policy: {dead_letter_topic: bad}\nsunset: " + calm.Format(time.RFC3339)
+	c := newTimeline(t, rules, orders, higher, familyOf("orders.bad", ""))
+	if _, err := c.Tick(calm); err == nil {
+		t.Fatal("the dead letters of orders go to a topic with a contract")
+	}
+	c.update(calm, rules, orders, refunds)
+	c.at(calm.Add(lead), "enforce enforce observe")
+}
+
+func TestTopicsThatLookInternalAreLeftOutUntilSomeoneDecides(t *testing.T) {
+	rules := config.Rules{Topics: []config.TopicRule{{Match: "*-changelog", Policy: contract.Policy{Mode: contract.ModeOff}}}}
+	snapshot := newTimeline(t, rules, familyOf("*", ""), familyOf("own.heartbeats", "")).Snapshot()
+	got := snapshot.LeftOut("*", strings.Fields("a a.heartbeats own.heartbeats a-changelog _schemas dead-letter.a.heartbeats"))
+	if fmt.Sprint(got) != "[a.heartbeats]" {
+		t.Errorf("%v are left out", got)
+	}
+}

@@ -153,12 +153,10 @@ func (s *ruleSet) add(topic string, contracts []*contract.Contract, previous *ru
 			return fmt.Errorf("topic %s has two contracts with version %s; remove one, or give it a new version", topic, c.Version)
 		}
 	}
-	live := contract.AfterSunsets(contracts, s.asOf)
-	// A version past its sunset counts here, so that the passing of time cannot make the rules fail to compile.
-	wanted := live[len(live)-1].Policy.DefaultVersion
-	if wanted != nil && !slices.ContainsFunc(contracts, func(c *contract.Contract) bool { return c.Version == *wanted }) {
-		return fmt.Errorf("topic %s: default_version is %s, but no contract has that version; add it, or name another", topic, wanted)
+	if err := checkDefaultVersions(contracts, s.asOf); err != nil {
+		return fmt.Errorf("topic %s: %w", topic, err)
 	}
+	live := contract.AfterSunsets(contracts, s.asOf)
 	if policyfile.IsGlob(topic) {
 		return s.compileFamily(topic, live, previous.families[topic])
 	}
@@ -168,6 +166,25 @@ func (s *ruleSet) add(topic string, contracts []*contract.Contract, previous *ru
 	}
 	s.withContract[topic], err = s.compileTopic(topic, live, s.policy, earlier)
 	return err
+}
+
+// checkDefaultVersions checks the default_version of a topic's highest version, and of each one that a sunset will make
+// the highest. A version past its sunset may be named. So the passing of time cannot make this check fail.
+func checkDefaultVersions(contracts []*contract.Contract, asOf time.Time) error {
+	for _, date := range append([]time.Time{asOf}, contract.Sunsets(contracts)...) {
+		live := contract.AfterSunsets(contracts, date)
+		highest := live[len(live)-1]
+		wanted := highest.Policy.DefaultVersion
+		if date.Before(asOf) || wanted == nil || slices.ContainsFunc(contracts, func(c *contract.Contract) bool { return c.Version == *wanted }) {
+			continue
+		}
+		when := ""
+		if date.After(asOf) {
+			when = "once a sunset makes version " + highest.Version.String() + " the highest, "
+		}
+		return fmt.Errorf("%sdefault_version is %s, but no contract has that version; add it, or name another", when, wanted)
+	}
+	return nil
 }
 
 func (s *ruleSet) compileTopic(topic string, contracts []*contract.Contract, policy config.Rules, earlier []gate.Version) (*gate.Rules, error) {

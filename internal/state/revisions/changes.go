@@ -25,6 +25,8 @@ type Options struct {
 	// Force lets Apply store a breaking edit or restore a retired version. It also lets Apply
 	// and Retire weaken a topic's policy.
 	Force bool
+	// Replace lists the globs of the families that Apply retires, so that families which overlap them can take their place.
+	Replace []string
 	// Policy is the policy that contracts inherit. It is needed to tell whether a change weakens a topic's policy.
 	Policy config.Rules
 	// Check may be nil. It gets the contracts that would be live after the change, and its error refuses the change,
@@ -43,6 +45,8 @@ const (
 	// Retired is also Apply's result for a retired version that it leaves retired.
 	Retired  Action = "retired"
 	Restored Action = "restored"
+	// Replaced is a version that Apply retired because of Options.Replace.
+	Replaced Action = "replaced"
 	// Refused is a breaking edit of a published version, or a change that weakens the policy.
 	Refused Action = "refused"
 )
@@ -75,9 +79,9 @@ var (
 	ErrNotFound = errors.New("is not in the registry")
 )
 
-// Apply publishes either all of the contracts or none, and does not touch other versions. A
-// contract whose text is already published gets no new revision, and one whose sunset has passed
-// is stored as retired. The outcomes are sorted by topic and version, and are also returned with ErrBreaking.
+// Apply publishes either all of the contracts or none, and touches no other versions but those that it replaces. A
+// contract whose text is already published gets no new revision, and one whose sunset has passed is stored as retired.
+// The outcomes are sorted by topic and version, with the replaced versions last. They are also returned with ErrBreaking.
 func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, options Options) ([]Outcome, error) {
 	contracts = slices.SortedFunc(slices.Values(contracts), CompareIdentity)
 	return r.change(ctx, options, func(p *plan) error {
@@ -90,8 +94,11 @@ func (r *Registry) Apply(ctx context.Context, contracts []*contract.Contract, op
 				failures = append(failures, invalid(c, err))
 			}
 		}
-		if failures != nil {
-			return errors.Join(failures...)
+		for _, glob := range options.Replace {
+			failures = append(failures, p.replace(glob, contracts))
+		}
+		if err := errors.Join(failures...); err != nil {
+			return err
 		}
 		if err := p.checkTogether(contracts); err != nil {
 			return err

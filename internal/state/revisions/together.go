@@ -9,7 +9,7 @@ import (
 )
 
 // checkTogether finds what is wrong between the applied contracts and the other live versions: families that overlap,
-// and sunsets that leave a topic without what it needs. applied has one contract for each outcome. It ignores
+// and sunsets that leave a topic without what it needs. applied has the contract of each outcome but the Replaced. It ignores
 // the versions that the plan does not change, so that an existing problem does not block other changes.
 func (p *plan) checkTogether(applied []*contract.Contract) error {
 	live := p.live()

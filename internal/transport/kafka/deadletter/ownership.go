@@ -66,8 +66,12 @@ func (t *topic) isDeadLetterTopic() bool {
 
 // ownershipProblem returns a problem if an existing topic may belong to an application, and otherwise nil.
 func ownershipProblem(route dlq.Route, target *topic) *transport.Problem {
+	source := route.Source
+	if source == route.Topic { // The member that would use the topic does not exist yet.
+		source = "a family"
+	}
 	refuse := func(why, remedy string) *transport.Problem {
-		return blocking(fmt.Sprintf("topic %s %s, so it cannot take the dead letters of %s", target.Name, why, route.Source), remedy)
+		return blocking(fmt.Sprintf("topic %s %s, so it cannot take the dead letters of %s", target.Name, why, source), remedy)
 	}
 	switch {
 	case target.contents == holdsOtherRecords:
