@@ -121,6 +121,9 @@ func (s *site) renameColumn(t *testing.T) {
 	if !strings.Contains(page, "email") || strings.Contains(page, "@example.com") || strings.Contains(page, "after.") {
 		t.Errorf("the page should name the column email, without its values or its envelope: %s", page)
 	}
+	if !strings.Contains(page, `"kind":"violations"`) {
+		t.Errorf("the page should say that records break the contract: %s", page)
+	}
 	for _, record := range s.kafka.Read(t, topic) {
 		if readEvent(t, record.Value).After["contact"] != nil {
 			t.Fatalf("a row without the column email is in the topic at offset %d", record.Offset)

@@ -50,7 +50,7 @@ func startSite(t *testing.T) *site {
 	t.Cleanup(s.pagers.Close)
 	s.kafka.CreateTopic(t, topic, 3, nil)
 	// A general on_violation must not make the gateway divert change events.
-	config := fmt.Sprintf("default_owner: %s\nowners:\n  %[1]s:\n    - %s\ndefaults: {null_window: 3s, on_violation: dead_letter}\n", owner, s.pagers.Route(fakes.Webhook, owner))
+	config := fmt.Sprintf("default_owner: %s\nowners:\n  %[1]s:\n    - %s\ndefaults: {null_window: 12s, on_violation: dead_letter}\n", owner, s.pagers.Route(fakes.Webhook, owner))
 	s.gateway = s.kafka.StartGateway(t, rig.GatewayOptions{Config: config, Args: []string{"--contracts="}})
 	s.connect = rig.StartConnect(t, s.gateway.Addr)
 	return s
