@@ -130,13 +130,19 @@ func (c *Contract) ForEvent(e *Event) *Contract {
 		one.Root = withConstant(one.Root, c.EventType.Field, e.Value, true)
 	}
 	one.Rules, one.Freshness = slices.Concat(c.Rules, e.Rules), e.Freshness
-	if c.Freshness != nil && (c.Freshness.MaxAge > 0 || e.Freshness != nil && e.Freshness.MaxAge > 0) {
+	if c.Freshness != nil && !c.isUntimed(e, c.Freshness.TimeField) && (c.Freshness.MaxAge > 0 || e.Freshness != nil && e.Freshness.MaxAge > 0) {
 		freshness := *cmp.Or(e.Freshness, &Freshness{})
 		freshness.MaxAge = cmp.Or(freshness.MaxAge, c.Freshness.MaxAge)
 		freshness.TimeField = cmp.Or(freshness.TimeField, c.Freshness.TimeField)
 		one.Freshness = &freshness
 	}
 	return &one
+}
+
+// isUntimed reports whether e is a branch of the contract's schema that has no timestamp at the path of a time_field.
+// The contract's max_age cannot apply to it. Release 1 allowed that, so it is not an error.
+func (c *Contract) isUntimed(e *Event, timeField string) bool {
+	return c.EventsFromSchema && timeField != "" && e.Root != nil && cmp.Or(e.Root.Lookup(timeField), &Field{}).Types != TypeTimestamp
 }
 
 // ByEvent yields each event type's name with the result of ForEvent. A contract without event types yields only

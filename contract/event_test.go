@@ -165,7 +165,22 @@ func TestMistakesInEventsKeysAndTypesAreRefusedAtTheirLine(t *testing.T) {
 	for i := 1; i < 30; i++ {
 		doubling += fmt.Sprintf("  t%d: {type: object, fields: {a: t%d, b: t%[2]d}}\n", i, i-1)
 	}
+	numbered := func(count int, format string) (text string) {
+		for i := range count {
+			text += fmt.Sprintf(format, i, i+1)
+		}
+		return text
+	}
+	ofEnums := strings.Replace(strings.Split(doubling, "  t10")[0], "string", "{type: string, enum: ["+numbered(1000, "v%d-%d,")+"]}", 1)
+	manyEvents := "event_type: {field: k}\nevents: {" + numbered(500, "e%d-%d: {},") + "}\n"
 	for body, want := range map[string]string{
+		ofEnums + "fields: {x: t9}": "make more than 4 MiB",
+		"types: {" + numbered(40, "t%d: t%d,") + "t40: string}\nfields: {x: t0}":                             "nested more than 32 deep",
+		manyEvents + "fields: {k: string, " + numbered(400, "f%d-%d: string,") + "}":                         "more than 200000 fields in all",
+		manyEvents + "fields: {k: string}\nrules: {" + numbered(40, "r%d-%d: 'true',") + "}":                 "more than 200000 fields in all",
+		"fields: {k: {type: string, pattern: ^b}}\nevent_type: {field: k}\nevents: {a: {}}":                  "7:10: the event type `a` is not a value that `k` allows",
+		"fields: {k: {type: string, null_values: [a]}}\nevent_type: {field: k}\nevents: {a: {}}":             "is not a value that `k` allows",
+		"headers: {h: {type: string, enum: [b]}}\nevent_type: {header: h}\nevents: {a: {}}":                  "is not in the enum of `h`",
 		"fields: {id: uuid}\nevent_type: {field: id}\nevents: {a: {}}":                                       "6:21: `id` is uuid, whose values are unbounded",
 		"fields: {k: string}\nevent_type: {field: k}":                                                        "a bounded set of values",
 		"fields: {k: string}\nevents: {a: {}}":                                                               "say what tells the events apart",
@@ -183,8 +198,8 @@ func TestMistakesInEventsKeysAndTypesAreRefusedAtTheirLine(t *testing.T) {
 		"types: {money: decimal}\nfields: {x: mony}":                                                         "money",
 		"types: {money: decimal}\nfields: {x: [money, string]}":                                              "cannot be one of several types",
 		"types: [shared.yaml]\nfields: {x: string}":                                                          "write the types inline",
-		doubling + "fields: {x: string}":                                                                     "make more than 100000 fields",
-		strings.Split(doubling, "  t16")[0] + "fields: {a: t15, b: t15, c: t15, x: string}":                  "make more than 100000 fields",
+		doubling + "fields: {x: string}":                                                                     "make more than 4 MiB",
+		strings.Split(doubling, "  t16")[0] + "fields: {a: t15, b: t15, c: t15, x: string}":                  "make more than 4 MiB",
 		"fields: {x: string}\nkey: array":                                                                    "a key is plain text or an object",
 		"fields: {x: string}\nheaders: {h: {type: string, max_null: 1%}}":                                    "a header has no null SLA",
 		"fields: {x: {type: string, null_values: [null]}}":                                                   "must be a string or a number",
@@ -196,6 +211,31 @@ func TestMistakesInEventsKeysAndTypesAreRefusedAtTheirLine(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200s\ngave %v\nwant %s", body, err, want)
 		}
+	}
+}
+
+func TestASchemaWithVeryManyUnionsIsLeftAsOneType(t *testing.T) {
+	for count, want := range map[int]int{10: 2, 300: 0} {
+		var unions string
+		for i := range count {
+			unions += fmt.Sprintf("  - anyOf: [{required: [a%d]}, {required: [b%[1]d]}]\n", i)
+		}
+		union := "  - oneOf: [{properties: {type: {const: a}}}, {properties: {type: {const: b}}}]"
+		c, _, err := contract.Parse("c.yaml", []byte(eventsHead+"schema:\n  allOf:\n"+unions+union))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(c.Events) != want {
+			t.Errorf("after %d other unions, the schema has %d event types, want %d", count, len(c.Events), want)
+		}
+	}
+}
+
+func TestATimeFieldThatOneEventLacksNamesThatEvent(t *testing.T) {
+	_, _, err := contract.Parse("c.yaml", []byte(`{topic: t, version: 1, owner: o, freshness: {max_age: 1h, time_field: at},
+event_type: {header: h}, events: {a: {fields: {at: timestamp}}, b: {}}}`))
+	if err == nil || !strings.Contains(err.Error(), "the event type `b` has no field") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -252,6 +252,13 @@ func looksLikeConfig(root *yamlfile.Node) bool {
 	return !hasContractKey(root) && hasAny(root, "kafka", "proxy", "registry", "default_owner", "defaults", "overrides")
 }
 
+func looksLikeTypes(root *yamlfile.Node) bool {
+	if root.Kind() != yamlfile.KindMap || hasAny(root, contractKeys...) {
+		return false
+	}
+	return slices.ContainsFunc(root.Entries(), func(entry *yamlfile.Node) bool { return hasAny(entry, "type") })
+}
+
 func hasContractKey(root *yamlfile.Node) bool {
 	return hasAny(root, "topic", "fields", "schema", "freshness", "events")
 }

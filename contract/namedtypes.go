@@ -10,9 +10,15 @@ import (
 	"contractgateway/internal/base/yamlfile"
 )
 
-// maxNamedFields limits the fields that named types add to one contract. Types that each use the next one twice
-// would otherwise make exponentially many.
-const maxNamedFields = 100_000
+const (
+	// maxNamedBytes limits the text that named types add to one contract, where they are written out at each use. Types
+	// that each use the next one twice would otherwise make exponentially many fields, enums and patterns.
+	maxNamedBytes = yamlfile.MaxSize
+	// valueBytes is what each key and value counts for beyond its text.
+	valueBytes = 8
+	// maxNamedDepth is how many named types may lie inside one another.
+	maxNamedDepth = 32
+)
 
 // namedTypes holds the definitions under `types`. A definition is read again for each use, so no two paths share a Field.
 type namedTypes struct {
@@ -21,8 +27,9 @@ type namedTypes struct {
 	// files are the files that the definitions came from.
 	files []*yamlfile.File
 	// open lists the types that are being read, outermost first.
-	open   []string
-	fields int
+	open []string
+	// bytes is the size of the definitions that have been used, counted once for each use.
+	bytes int
 }
 
 // readNamedTypes reads `types`: a mapping of definitions, or a list of such mappings and of files that hold them.
@@ -37,13 +44,13 @@ func (r *reader) readNamedTypes(n *yamlfile.Node) {
 	}
 	// A mistake is reported even in a type that this contract does not use.
 	// Past a limit on that work, the remaining types are checked only where they are used.
-	for i, checked := 0, 0; i < len(r.types.names) && checked <= 10*maxNamedFields; i++ {
+	for i, checked := 0, 0; i < len(r.types.names) && checked <= 4*maxNamedBytes; i++ {
 		name := r.types.names[i]
-		r.types.open, r.types.fields = []string{name}, 0
+		r.types.open, r.types.bytes = []string{name}, 0
 		r.readField(r.types.definitions[name])
-		checked += r.types.fields
+		checked += r.types.bytes
 	}
-	r.types.open, r.types.fields = nil, 0
+	r.types.open, r.types.bytes = nil, 0
 }
 
 func (r *reader) typesFile(n *yamlfile.Node) *yamlfile.Node {
@@ -96,13 +103,6 @@ func typeOf(n *yamlfile.Node) *yamlfile.Node {
 
 // expand follows the named types from the field at n, and leaves them open. It returns nil after an error.
 func (t *namedTypes) expand(n *yamlfile.Node) fieldText {
-	if len(t.open) > 0 {
-		t.fields++
-	}
-	if len(t.open) > 0 && t.fields > maxNamedFields {
-		t.definitions[t.open[0]].Key().Fail(fmt.Sprintf("the named types make more than %d fields", maxNamedFields), "give their deepest parts the type `any`")
-		return nil
-	}
 	layers := fieldText{n}
 	for {
 		name := typeOf(layers[len(layers)-1])
@@ -116,7 +116,47 @@ func (t *namedTypes) expand(n *yamlfile.Node) fieldText {
 			return nil
 		}
 		t.open, layers = append(t.open, name.Text()), append(layers, t.definitions[name.Text()])
+		if !t.chargeForUse() {
+			return nil
+		}
 	}
+}
+
+// chargeForUse counts a use of the innermost open type, and reports whether the contract is still within its limits.
+func (t *namedTypes) chargeForUse() bool {
+	if t.bytes <= maxNamedBytes {
+		t.bytes += sizeOf(t.definitions[t.open[len(t.open)-1]])
+	}
+	outermost := t.definitions[t.open[0]].Key()
+	switch {
+	case len(t.open) > maxNamedDepth:
+		outermost.Fail(fmt.Sprintf("the named types are nested more than %d deep", maxNamedDepth), "give their deepest parts the type `any`")
+	case t.bytes > maxNamedBytes:
+		outermost.Fail(fmt.Sprintf("the named types make more than %d MiB when they are written out at each use", maxNamedBytes>>20),
+			"give their deepest parts the type `any`, or shorten their enums")
+	default:
+		return true
+	}
+	return false
+}
+
+// sizeOf returns about how many bytes n takes in a file.
+func sizeOf(n *yamlfile.Node) int {
+	size := valueBytes
+	switch n.Kind() {
+	case yamlfile.KindMap:
+		for _, entry := range n.Entries() {
+			size += sizeOf(entry.Key()) + sizeOf(entry)
+		}
+	case yamlfile.KindList:
+		for _, item := range n.List() {
+			size += sizeOf(item)
+		}
+	case yamlfile.KindText:
+		size += len(n.Text())
+	default:
+	}
+	return size
 }
 
 // err returns the errors in the files of types.

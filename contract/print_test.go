@@ -125,7 +125,7 @@ func drawEvents(t *rapid.T, c *Contract) {
 	c.Envelope = rapid.SampledFrom([]Envelope{"", EnvelopeDebezium, EnvelopeConnect}).Draw(t, "envelope")
 	c.Key = rapid.SampledFrom([]*Field{nil, {Types: TypeUUID}, {Types: TypeObject, Nullable: true, Optional: true, Fields: []*Field{{Name: "type", Types: TypeInt64}}}}).Draw(t, "key")
 	c.Headers = []*Field{{Name: names.Draw(t, "header"), Types: TypeString, StringFormat: "uri", NullValues: []json.RawMessage{[]byte(`""`), []byte(`"-1"`), []byte("-1")}}}
-	c.Rules, c.EventType = rules("common"), EventType{Header: names.Draw(t, "discriminator")}
+	c.Rules, c.EventType = rules("common"), EventType{Header: names.Draw(t, "discriminator") + "_type"}
 	for _, name := range rapid.SliceOfNDistinct(names, 1, 3, rapid.ID).Draw(t, "events") {
 		e := &Event{Name: name, Description: awkward.Draw(t, "description"), Root: &Field{Types: TypeObject}, Rules: rules(name)}
 		for _, f := range drawFields(t, 1) {

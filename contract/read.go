@@ -42,6 +42,8 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 		root.Fail("this is a contract in the ODCS format", "convert it with `gateway import`")
 	case looksLikeConfig(root):
 		root.Fail("this is the gateway's configuration, not a contract", "give it to `gateway serve --config`, which checks it at start-up")
+	case looksLikeTypes(root):
+		root.Fail("this is a file of named types, and none of the given contracts uses it", "list it under `types` in a contract and check that, or move it out of the folder")
 	default:
 		r.contract(root)
 	}
@@ -55,10 +57,14 @@ func read(file *yamlfile.File, name, dir string) (*Contract, []Warning, error) {
 	return r.c, warnings, nil
 }
 
+var contractKeys = []string{
+	"topic", "version", "owner", "description", "format", "framing", "fields", "schema", "schema_formats", "message", "imports",
+	"max_null", "null_values", "aliases", "discovered", "types", "envelope", "key", "headers", "event_type", "events", "rules", "sunset",
+	"freshness", "producers", "consumers", "policy",
+}
+
 func (r *reader) contract(n *yamlfile.Node) {
-	n.Only("topic", "version", "owner", "description", "format", "framing", "fields", "schema", "schema_formats", "message", "imports",
-		"max_null", "null_values", "aliases", "discovered", "types", "envelope", "key", "headers", "event_type", "events", "rules", "sunset",
-		"freshness", "producers", "consumers", "policy")
+	n.Only(contractKeys...)
 	c := r.c
 	c.Topic = yamlfile.As(n.Require("topic", "name the Kafka topic, as in `topic: orders`"), "a topic name", policyfile.ParseTopicOrGlob)
 	c.Version = yamlfile.As(n.Require("version", "start with `version: 1`"), "a version", ParseVersion)

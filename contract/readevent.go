@@ -31,6 +31,7 @@ func (r *reader) events(n *yamlfile.Node) {
 			list.Fail("`events` lists no event type, so no record can pass", "indent the types under it, as in `placed: {fields: {total: decimal}}`")
 		}
 	}
+	fields := 0
 	for i, entry := range list.Entries() {
 		if i == MaxEvents {
 			entry.Key().Fail(fmt.Sprintf("the contract has more than %d event types", MaxEvents), "tell events apart by their kind, and not by an id")
@@ -46,7 +47,21 @@ func (r *reader) events(n *yamlfile.Node) {
 			c.Events = append(c.Events, e)
 		}
 		r.event(e, entry, typeNode)
+		fields += c.ForEvent(e).weight()
+		if fields > maxEventFields && !c.EventsFromSchema {
+			entry.Key().Fail(fmt.Sprintf("the event types have more than %d fields in all, since each has its own copy of the common fields and rules", maxEventFields),
+				"move the fields and rules that few types need under those types, or split the topic")
+			return
+		}
 	}
+}
+
+// weight measures the memory that the validator of a contract without event types takes, in fields. A rule takes
+// about as much as ten fields, and a field as much as ten values of an enum.
+func (c *Contract) weight() int {
+	fields, values := 10*len(c.Rules), 0
+	c.Root.Walk(func(_ string, f *Field) { fields, values = fields+1, values+len(f.Enum)+len(f.NullValues) })
+	return fields + values/10
 }
 
 func (c *Contract) eventNames() (names []string) {
@@ -96,6 +111,11 @@ func (r *reader) event(e *Event, n, typeNode *yamlfile.Node) {
 	whole := &reader{file: r.file, c: r.c.ForEvent(&Event{Root: e.Root, Schema: e.Schema})}
 	if r.c.EventType.Field != "" && !r.c.EventsFromSchema && r.c.Format != FormatOpaque {
 		e.Value = whole.eventValue(n.Key(), typeNode.Get("field"))
+	}
+	for _, header := range r.c.Headers {
+		if header.Name == r.c.EventType.Header && header.Types == TypeString {
+			refuseImpossibleName(n.Key(), typeNode.Get("header"), header, text.JSON(e.Name))
+		}
 	}
 	if r.c.EventType.SchemaName {
 		r.refuseSameSchemaName(e, n.Key())
@@ -188,13 +208,21 @@ func (r *reader) eventValue(name, path *yamlfile.Node) json.RawMessage {
 		path.Fail(path.Shown()+" is "+f.Types.String()+", whose values are unbounded, so it cannot tell event types apart",
 			"name a string, an integer or a boolean that has one value for each kind of event")
 	}
-	if f.Enum != nil && notIn([]json.RawMessage{value}, f.Enum) != "" {
-		name.Fail("the event type "+name.Shown()+" is not in the enum of "+path.Shown(), "add it to the enum, or remove the event")
-	}
+	refuseImpossibleName(name, path, f, value)
 	if r.c.Schema == nil && slices.ContainsFunc(r.c.Root.trail("", path.Name()), (*Field).MayBeNull) {
 		path.Fail(path.Shown()+" may be null, but every record needs an event type", "remove `nullable` and `max_null` from it and from its parents")
 	}
 	return value
+}
+
+// refuseImpossibleName refuses an event type whose value the discriminator f does not allow, since none of its records could pass.
+func refuseImpossibleName(name, discriminator *yamlfile.Node, f *Field, value json.RawMessage) {
+	switch {
+	case f.Enum != nil && notIn([]json.RawMessage{value}, f.Enum) != "":
+		name.Fail("the event type "+name.Shown()+" is not in the enum of "+discriminator.Shown(), "add it to the enum, or remove the event")
+	case notIn([]json.RawMessage{value}, f.NullValues) == "", f.Types == TypeString && !new(Contract).surelyAccepts(f, value):
+		name.Fail("the event type "+name.Shown()+" is not a value that "+discriminator.Shown()+" allows", "loosen its rules, or remove the event")
+	}
 }
 
 func (r *reader) refuseSameSchemaName(e *Event, name *yamlfile.Node) {

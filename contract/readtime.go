@@ -10,6 +10,7 @@ import (
 	"time"
 	_ "time/tzdata" // A zone must mean the same in an image that has no zone files.
 
+	"contractgateway/internal/base/text"
 	"contractgateway/internal/base/yamlfile"
 )
 
@@ -93,7 +94,11 @@ func (r *reader) timeField(n *yamlfile.Node) string {
 	common := r.c.Root.Lookup(n.Name())
 	if n != nil && len(r.c.Events) > 0 && (common == nil || r.c.EventsFromSchema && common.Types != TypeTimestamp) {
 		// The field is not common, or has lost its format where the branches were merged, so each event must declare it.
-		for _, one := range r.c.ByEvent() {
+		for name, one := range r.c.ByEvent() {
+			if one.Root.Lookup(n.Name()) == nil {
+				n.Fail("the event type "+text.Quote(name)+" has no field "+n.Shown(), "declare it there, or move `max_age` and `time_field` under the events that have it")
+				break
+			}
 			(&reader{file: r.file, c: one}).timeField(n)
 		}
 		return n.Name()
@@ -101,6 +106,11 @@ func (r *reader) timeField(n *yamlfile.Node) string {
 	f := r.single(n, "ages", "name a timestamp that occurs once")
 	if f == nil {
 		return ""
+	}
+	for _, e := range r.c.Events {
+		if r.c.isUntimed(e, n.Name()) {
+			n.Warn("the event type " + text.Quote(e.Name) + " has no timestamp " + n.Shown() + ", so this `max_age` does not apply to it; give it a `max_age` of its own under `events`")
+		}
 	}
 	switch {
 	case f.Types == 0: // The field's invalid type has been reported already.

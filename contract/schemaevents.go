@@ -19,8 +19,12 @@ import (
 const (
 	// maxDiscriminatorDepth is how many objects deep a discriminator is looked for.
 	maxDiscriminatorDepth = 3
-	// maxEventFields limits the fields of all the events of one schema. A larger schema is left as one type.
+	// maxEventFields limits the fields of all the events of one contract. A larger schema is left as one type.
 	maxEventFields = 10 * maxLoweredFields
+	// maxConjuncts limits the schemas that the root includes by $ref and allOf, and maxUnionSteps the work on all
+	// their unions together. A schema that needs more is left as one type.
+	maxConjuncts  = 1000
+	maxUnionSteps = 10 * maxEventFields
 )
 
 // schemaUnion is what a contract keeps of the oneOf or anyOf whose branches are its events.
@@ -77,9 +81,13 @@ func (r *reader) eventsOfSchema(root *jsonschema.Value, eventType *yamlfile.Node
 
 // findUnion returns the first union in parts whose branches a field tells apart, or nil.
 func findUnion(parts []*jsonschema.Value, wanted string) *loweredUnion {
+	if len(parts) > maxConjuncts {
+		return nil
+	}
+	steps := 0
 	for _, part := range parts {
 		for _, word := range []string{"oneOf", "anyOf"} {
-			u := lowerEvents(parts, part.Get(word), wanted, part.Get("discriminator").Get("propertyName").Text())
+			u := lowerEvents(parts, part.Get(word), wanted, part.Get("discriminator").Get("propertyName").Text(), &steps)
 			if u != nil {
 				u.exclusive = word == "oneOf"
 				return u
@@ -91,7 +99,7 @@ func findUnion(parts []*jsonschema.Value, wanted string) *loweredUnion {
 
 // conjuncts appends schema, and each schema that it includes by $ref or allOf. A value must meet all of them.
 func conjuncts(schema *jsonschema.Value, found []*jsonschema.Value) []*jsonschema.Value {
-	if schema == nil || slices.Contains(found, schema) {
+	if schema == nil || len(found) > maxConjuncts || slices.Contains(found, schema) {
 		return found
 	}
 	found = conjuncts(schema.Target, append(found, schema))
@@ -102,10 +110,10 @@ func conjuncts(schema *jsonschema.Value, found []*jsonschema.Value) []*jsonschem
 }
 
 // lowerEvents lowers each branch of union, which belongs to one of parts. It returns nil if no field tells them apart.
-// hint is the key that the schema itself calls its discriminator, as OpenAPI does.
-func lowerEvents(parts []*jsonschema.Value, union *jsonschema.Value, wanted, hint string) *loweredUnion {
+// hint is the key that the schema itself calls its discriminator, as OpenAPI does. The work is added to steps.
+func lowerEvents(parts []*jsonschema.Value, union *jsonschema.Value, wanted, hint string, steps *int) *loweredUnion {
 	branches := union.List()
-	if len(branches) < 2 || len(branches) > MaxEvents {
+	if len(branches) < 2 || len(branches) > MaxEvents || *steps > maxUnionSteps {
 		return nil
 	}
 	// Each branch has a lowering of its own, so that only its own rules decide whether it is exact.
@@ -116,13 +124,14 @@ func lowerEvents(parts []*jsonschema.Value, union *jsonschema.Value, wanted, hin
 			sets[i] = l.both(sets[i], l.setWithout(part, union))
 		}
 		lowerings[i], sets[i] = l, l.both(sets[i], l.setOf(branch))
-		fields += l.steps / 10
-		if fields > maxEventFields || sets[i] == nil {
+		*steps += l.steps + len(l.sets) + len(parts)
+		if *steps > maxUnionSteps || sets[i] == nil {
 			return nil
 		}
 	}
 	search := discriminatorSearch{wanted: wanted, hint: hint}
 	path, constants := search.find("", sets, 1)
+	*steps += search.steps
 	if constants == nil {
 		return nil
 	}

@@ -36,9 +36,13 @@ type contractDiff struct {
 	NewVersion *contract.Version `json:"new_version,omitempty"`
 	Breaking   bool              `json:"breaking"`
 	Changes    []contract.Change `json:"changes"`
+	// Family is the glob of the family that the topic leaves for a contract of its own. OldVersion is then the family's.
+	Family string `json:"family,omitempty"`
 
 	// after is the new contract, or nil if its file was deleted.
 	after *contract.Contract
+	// replacesOld says that the topic loses OldVersion, so that its producers cannot go on sending that version.
+	replacesOld bool
 }
 
 func newDiffCommand() *cobra.Command {
@@ -48,7 +52,8 @@ func newDiffCommand() *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Classify the changes between two contracts or folders",
 		Long: "Classify the changes between two contracts or folders, and say whom each one breaks.\n" +
-			"In folders, a new version is compared with the next lower one.\n\n" +
+			"In folders, a new version is compared with the next lower one.\n" +
+			"A topic's first contract of its own is compared with that of the family which covered it.\n\n" +
 			"The exit status is 1 for a breaking change.",
 		Example: "  gateway diff orders.v1.yaml orders.v2.yaml\n  gateway diff main/contracts/ contracts/",
 		Args:    needs(cobra.ExactArgs(2), "two contract files or folders, the old one first"),
@@ -81,17 +86,18 @@ func diff(oldPath, newPath string) (*diffReport, error) {
 	}
 	report := &diffReport{Contracts: []contractDiff{}}
 	if !isFolder(oldPath) && !isFolder(newPath) {
-		if before[0].Topic != after[0].Topic {
+		if before[0].Topic != after[0].Topic && familyLeftBy(after[0], before) == nil {
 			return nil, hint.With(errors.New("the contracts are for different topics: "+before[0].Topic+" and "+after[0].Topic),
 				"compare two contracts of one topic, or their folders")
 		}
-		report.compare(before[0], after[0])
+		report.compare(before[0], after[0], after)
 		report.addWeakenings(before)
 		return report, nil
 	}
 	for _, c := range after {
-		report.compare(predecessor(before, c), c)
+		report.compare(cmp.Or(predecessor(before, c), familyLeftBy(c, before)), c, after)
 	}
+	report.addLostVersions(before, after)
 	report.addWeakenings(before)
 	for _, old := range before {
 		if isFolder(newPath) && sameVersion(after, old) == nil {
@@ -117,15 +123,52 @@ func predecessor(contracts []*contract.Contract, c *contract.Contract) *contract
 	return nil
 }
 
-func (r *diffReport) compare(before, after *contract.Contract) {
+// familyLeftBy returns the family's contract that c takes the place of, or nil if c's topic was no member. That is
+// the one with the version of c, or else the next lower, or else the lowest. The contracts must be sorted by version.
+func familyLeftBy(c *contract.Contract, contracts []*contract.Contract) (nearest *contract.Contract) {
+	glob := config.FamiliesOf(contracts).Of(c.Topic)
+	for _, other := range contracts {
+		switch {
+		case other.Topic == c.Topic:
+			return nil
+		case other.Topic == glob && (nearest == nil || other.Version.Compare(c.Version) <= 0):
+			nearest = other
+		}
+	}
+	return nearest
+}
+
+// addLostVersions names the versions of a family that a topic loses when it leaves. Each is listed under the topic's highest version.
+func (r *diffReport) addLostVersions(before, after []*contract.Contract) {
+	for i := range r.Contracts {
+		d := &r.Contracts[i]
+		if d.Family == "" || i+1 < len(r.Contracts) && r.Contracts[i+1].Topic == d.Topic {
+			continue
+		}
+		for _, old := range before {
+			if old.Topic == d.Family && sameVersion(after, &contract.Contract{Topic: d.Topic, Version: old.Version}) == nil {
+				d.Changes = append(d.Changes, contract.Change{
+					Kind: contract.ChangeRemoved, Key: "version", Detail: "the family's version " + old.Version.String() + " no longer applies to this topic",
+					Unless: "a producer still sends that version",
+				})
+			}
+		}
+	}
+}
+
+// compare adds the changes from before, which may be nil, to after, which is one of the new contracts in all.
+func (r *diffReport) compare(before, after *contract.Contract, all []*contract.Contract) {
 	d := contractDiff{Topic: after.Topic, NewVersion: &after.Version, Changes: []contract.Change{}, after: after}
 	if before != nil {
-		d.OldVersion = &before.Version
+		d.OldVersion, d.replacesOld = &before.Version, before.Version == after.Version
+		if before.Topic != after.Topic {
+			d.Family, d.replacesOld = before.Topic, sameVersion(all, &contract.Contract{Topic: after.Topic, Version: before.Version}) == nil || d.replacesOld
+		}
 		d.Changes = append(d.Changes, contract.Compare(before, after)...)
 		if len(d.Changes) == 0 && !slices.EqualFunc(before.Events, after.Events, func(a, b *contract.Event) bool { return a.Name == b.Name }) {
 			d.Changes = append(d.Changes, contract.Change{Kind: contract.ChangeReordered, Key: "events", Detail: "the event types only changed places"})
 		}
-		if len(d.Changes) == 0 && before.Version == after.Version {
+		if len(d.Changes) == 0 && before.Version == after.Version && d.Family == "" {
 			return
 		}
 	}
@@ -163,7 +206,7 @@ func writeDiff(out *output, r *diffReport) {
 
 // fails reports whether the changes to one contract make the command exit with status 1.
 func (r *diffReport) fails(d contractDiff) bool {
-	return d.weakens() || d.Breaking && (!r.allowNewVersions || *d.OldVersion == *d.NewVersion)
+	return d.weakens() || d.Breaking && (!r.allowNewVersions || d.replacesOld)
 }
 
 func (d contractDiff) weakens() bool {
@@ -181,6 +224,8 @@ func (d contractDiff) headline() string {
 	switch {
 	case d.OldVersion == nil && !d.Breaking:
 		return fmt.Sprintf("%s version %s: new", d.Topic, d.NewVersion)
+	case d.Family != "":
+		return fmt.Sprintf("%s version %s, in place of %s version %s: %s", d.Topic, d.NewVersion, d.Family, d.OldVersion, summary)
 	case d.NewVersion == nil:
 		return fmt.Sprintf("%s version %s: its file is gone, which retires nothing", d.Topic, d.OldVersion)
 	case d.OldVersion != nil && *d.OldVersion != *d.NewVersion:

@@ -101,7 +101,7 @@ func eventStatuses(rules *gate.Rules, health incident.Health) (statuses []EventS
 				continue
 			}
 			listed[e.Name] = true
-			promise := promiseOf(v.Contract.ForEvent(&contract.Event{Freshness: e.Freshness}).Freshness)
+			promise := promiseOf(v.Contract.ForEvent(e).Freshness)
 			if promise != nil && i < len(rules.Versions)-1 {
 				promise.Every, promise.Grace = "", "" // Only the highest version sets cadences.
 			}
