@@ -11,7 +11,7 @@ import (
 const ruleFields = eventsHead + `headers: {tenant: string}
 fields:
   total: decimal
-  status: {type: string, enum: [paid, cancelled]}
+  status: {type: string, enum: [paid, cancelled], null_values: [none]}
   at: timestamp
   extra: any
   ship: {type: object, fields: {zip: string}}
@@ -53,8 +53,10 @@ func TestARuleThatCannotBeEnforcedIsRefusedAtItsLine(t *testing.T) {
 		"value.status.matches('(?=a)')":        "write it in RE2 syntax",
 		"value.status.matches(key)":            "is not a literal",
 		"value.at.getHours('Local') > 1":       "is not a known one",
-		"value.extra == int":                   "`int` is not a variable",
-		strings.Repeat("true && ", 600) + "a":  "more than 4096 characters",
+		"size([1]" + strings.Repeat(".map(x, {x: x})", 40) + ") > 0": "a key of a map is not a literal",
+		"size([1]" + strings.Repeat(".map(x, [[x]])", 4) + ") > 0":   "more than 8 levels deep",
+		"value.extra == int":                  "`int` is not a variable",
+		strings.Repeat("true && ", 600) + "a": "more than 4096 characters",
 	} {
 		_, _, err := parseRule(condition)
 		if err == nil || !strings.HasPrefix(err.Error(), "c.yaml:14:6: the rule `r` cannot be enforced: ") || !strings.Contains(err.Error(), want) {
@@ -85,6 +87,7 @@ func TestAPartOfARuleThatNeverVariesIsAWarning(t *testing.T) {
 	for condition, want := range map[string]string{
 		`value.status != "canceled" || value.total == 0`: "which is not in its enum; did you mean `cancelled`?",
 		`value.status in ["paid", "piad"]`:               "with `piad`",
+		`value.status != "none"`:                         "with one of its null_values",
 		`has(value.ship.zip)`:                            "tests for `value.ship.zip`, which a good record always has",
 	} {
 		_, warnings, err := parseRule(condition)

@@ -47,7 +47,7 @@ func (known ruleTypes) of(f *Field) *rule.Type {
 	if known[f] != nil {
 		return known[f]
 	}
-	t := &rule.Type{Kind: f.ruleKind(), Optional: f.MayBeNull()}
+	t := &rule.Type{Kind: f.ruleKind(), Optional: f.MayBeNull(), NullValues: stringsAmong(f.NullValues)}
 	switch t.Kind {
 	case rule.Object:
 		t.Fields = map[string]*rule.Type{}
@@ -59,16 +59,21 @@ func (known ruleTypes) of(f *Field) *rule.Type {
 	case rule.Map:
 		t.Element = known.of(f.Values)
 	case rule.String:
-		for _, choice := range f.Enum {
-			var text string
-			if json.Unmarshal(choice, &text) == nil {
-				t.Enum = append(t.Enum, text)
-			}
-		}
+		t.Enum = stringsAmong(f.Enum)
 	default:
 	}
 	known[f] = t
 	return t
+}
+
+func stringsAmong(values []json.RawMessage) (texts []string) {
+	for _, value := range values {
+		var text string
+		if json.Unmarshal(value, &text) == nil {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 // ruleKind returns the kind of f's values. If f has several types, the one whose contents it describes comes first.

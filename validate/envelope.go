@@ -25,6 +25,8 @@ type envelopeLayer struct {
 	policy         contract.UnknownFields
 	// aliased maps each alias of a column to the column's field.
 	aliased map[string]*contract.Field
+	// mayBeLarge says of each declared column whether a database can leave its value out of a change.
+	mayBeLarge map[string]bool
 }
 
 // rowReading is what a contract says about the way in which a row is written.
@@ -171,9 +173,7 @@ func (l *envelopeLayer) check(r *Result, rows rowChecker, own ownSchema, read re
 	var err error
 	r.change, err = read(reader, l.anyRow.expected)
 	if err != nil {
-		r.reset(l.outer, 0)
-		r.Fail(l.violation(err))
-		return false
+		return l.unreadable(r, err)
 	}
 	if own == notLookedFor {
 		own = noOwnSchema
@@ -191,12 +191,21 @@ func (l *envelopeLayer) check(r *Result, rows rowChecker, own ownSchema, read re
 			reading = ofEvent
 		}
 		if known && l.eventsDisagree {
-			r.change, _ = read(reader, reading.expected) // What is expected of its columns cannot make a record unreadable.
+			r.change, err = read(reader, reading.expected)
+			if err != nil {
+				return l.unreadable(r, err)
+			}
 			l.checkRow(r, rows, own)
 		}
 	}
 	l.checkKeys(r, reading, own)
 	return len(r.Violations) == 0
+}
+
+func (l *envelopeLayer) unreadable(r *Result, err error) bool {
+	r.reset(l.outer, 0)
+	r.Fail(l.violation(err))
+	return false
 }
 
 // noRow is for a delete, a truncate or a message. It has no time_field, so its time is that of the change.
@@ -211,8 +220,6 @@ func (l *envelopeLayer) noRow(r *Result) {
 func (l *envelopeLayer) checkRow(r *Result, rows rowChecker, own ownSchema) {
 	r.unavailable = l.unavailableFields(r)
 	rows.validate(r.change.Row, own, r)
-	// A JSON Schema's further keywords are checked without the walk, which passes over these columns by itself.
-	r.Violations = slices.DeleteFunc(r.Violations, func(v Violation) bool { return r.excuses(v.Code, v.Field) })
 	r.unavailable = nil
 	if l.envelope == connect.Debezium && !r.change.NamesTypes {
 		explainUnnamedTypes(r.Violations)
@@ -243,7 +250,7 @@ func (l *envelopeLayer) violation(err error) Violation {
 		switch cause.Kind {
 		case connect.Malformed:
 			v.Code = CodeMalformed
-		case connect.TooDeep:
+		case connect.TooDeep, connect.TooLarge:
 			v.Code = CodeLimit
 		case connect.DuplicateKey:
 			v.Code = CodeDuplicateKey

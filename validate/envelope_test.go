@@ -115,6 +115,7 @@ events:
   dated: {fields: {at: date}}
   priced: {fields: {at: {type: decimal, scale: 1, max: 1}, ssn: string}}
 `
+	largeRow    = "fields: {n: integer, doc: {type: object, fields: {a: {type: string, nullable: true}}}}\nrules: {r: has(value.doc.a) && value.n > 0}"
 	optionalSSN = `{"field":"id","type":"int32"},{"field":"ssn","type":"string","optional":true}`
 	requiredSSN = `{"field":"id","type":"int32"},{"field":"ssn","type":"string"}`
 )
@@ -130,14 +131,23 @@ var envelopeCases = []struct {
 	{contract: debezium + smallRow, record: `{"op":"u","before":{"id":1},"after":{"id":1,"id":2}}`, faults: "duplicate_key:id"},
 	{contract: debezium + smallRow, record: `{"op":"c","after":{"id":1,"tags":["__debezium_unavailable_value"]}}`},
 	{contract: debezium + smallRow, record: `{"op":"r","after":{"id":1,"tags":["__debezium_unavailable_value"]}}`, faults: "wrong_type:tags[]"},
-	{contract: debezium + smallRow, record: `{"op":"u","after":{"id":"__debezium_unavailable_value","id":"bad"}}`, faults: "duplicate_key:id"},
-	{contract: debezium + smallRow, record: `{"op":"u","after":{"number":"__debezium_unavailable_value"}}`, want: `{"op":"u","after":{"id":"__debezium_unavailable_value"}}`},
+	{contract: debezium + smallRow, record: `{"op":"u","after":{"id":1,"tags":"__debezium_unavailable_value","tags":"bad"}}`, faults: "duplicate_key:tags"},
+	{contract: debezium + smallRow, record: `{"op":"c","after":{"id":"__debezium_unavailable_value"}}`, faults: "wrong_type:id"},
+	{contract: debezium + "fields: {id: {type: string, max_length: 1, aliases: [number]}}", record: `{"op":"u","after":{"number":"__debezium_unavailable_value"}}`, want: `{"op":"u","after":{"id":"__debezium_unavailable_value"}}`},
 	{contract: debezium + smallRow, record: `{"op":"u","after":{"id":"bad","number":"__debezium_unavailable_value"}}`, faults: "wrong_type:id"},
 	{contract: debezium + smallRow, policy: contract.UnknownForbid, record: `{"op":"u","after":{"id":1,"ssn":"__debezium_unavailable_value"}}`, faults: "unknown_field:ssn"},
 	{contract: debezium + smallRow, record: `{"id":1}`, faults: "wrong_type:"},
 	{contract: debezium + smallRow, record: `{"op":"c","after":{"id":1}`, faults: "malformed:"},
 	{contract: debezium + "schema: {properties: {a: {type: string, not: {minLength: 2}}}}", record: `{"op":"u","after":{"a":"__debezium_unavailable_value"}}`},
 	{contract: debezium + "schema: {properties: {a: {type: string, not: {minLength: 2}}}}", record: `{"op":"u","after":{"a":"__"}}`, faults: "constraint:a"},
+
+	// A placeholder excuses a row only from what depends on its column.
+	{
+		contract: debezium + "schema: {properties: {a: {type: string, not: {minLength: 2}}, n: {type: integer}}}\nrules: {r: value.n > 0}",
+		record:   `{"op":"u","after":{"a":"__debezium_unavailable_value","n":0}}`, faults: "rule:(rules).r",
+	},
+	{contract: debezium + largeRow, record: `{"op":"u","after":{"doc":"__debezium_unavailable_value","n":0}}`, faults: "rule:(rules).r"},
+	{contract: debezium + largeRow, record: `{"op":"u","after":{"doc":"__debezium_unavailable_value","n":1}}`},
 
 	// Only the rows' keys are rewritten, and their values stay as they were written.
 	{
@@ -172,6 +182,10 @@ var envelopeCases = []struct {
 		contract: debezium + twoKinds, policy: contract.UnknownStrip,
 		record: `{"op":"u","before":{"ssn":"1"},"after":{"kind":"dated","at":3,"ssn":"1"}}`, want: `{"op":"u","before":{},"after":{"kind":"dated","at":3}}`,
 	},
+	{
+		contract: debezium + twoKinds, policy: contract.UnknownStrip,
+		record: `{"op":"d","before":{"kind":"dated","ssn":"1"}}`, want: `{"op":"d","before":{"kind":"dated"}}`,
+	},
 
 	{contract: header + "envelope: connect\n" + smallRow, record: wrap(`{"type":"struct","fields":[{"field":"day","type":"int32","name":"org.apache.kafka.connect.data.Date"}]}`, `{"id":1,"day":3}`)},
 	{contract: header + "envelope: connect\n" + smallRow, record: wrap("null", `{"id":1,"day":3}`), faults: "wrong_type:day"},
@@ -186,6 +200,16 @@ func TestAnEnvelopesRowIsChecked(t *testing.T) {
 		if got := faultsOf(&r); got != tc.faults || string(r.Rewritten) != tc.want || good != (tc.faults == "") {
 			t.Errorf("%s became %s with %v, want %s with %q", tc.record, r.Rewritten, r.Violations, tc.want, tc.faults)
 		}
+	}
+}
+
+func TestARowCannotGrowWithoutLimit(t *testing.T) {
+	const decimals = `{"field":"a","type":"array","items":{"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"1000"}}}`
+	record := wrapChange(decimals, `{"op":"c","after":{"a":[`+strings.Repeat(`"AQ==",`, 40_000)+`null]}}`)
+	var r validate.Result
+	compileDocument(t, debezium+"fields: {a: array}", "").Validate([]byte(record), &r)
+	if faultsOf(&r) != "limit:" {
+		t.Errorf("the violations are %v", r.Violations)
 	}
 }
 

@@ -32,12 +32,12 @@ func (l *envelopeLayer) checkKeys(r *Result, reading rowReading, own ownSchema) 
 			continue
 		}
 		keys := reading.keys
+		if row == change.Before {
+			keys = l.oldRowKeys(r, row.In(change.JSON), reading)
+		}
 		s.keys.unavailable = nil
 		if row == change.After {
 			s.keys.unavailable = s.unavailable
-		}
-		if row == change.Before && l.policy == contract.UnknownForbid {
-			keys = l.anyRow.keys // The old row may be of another event type.
 		}
 		keys.validate(row.In(change.JSON), own, &s.keys)
 		if row == change.Before {
@@ -54,6 +54,26 @@ func (l *envelopeLayer) checkKeys(r *Result, reading rowReading, own ownSchema) 
 	}
 }
 
+// oldRowKeys returns the validator for the old row, which may be of another event type than the new one. It is stripped
+// as a row of its own type, so that a delete cannot publish what was stripped from the row's create.
+func (l *envelopeLayer) oldRowKeys(r *Result, row []byte, ofNewRow rowReading) *Validator {
+	events := l.row.events
+	switch {
+	case l.policy == contract.UnknownForbid:
+		return l.anyRow.keys
+	case l.policy != contract.UnknownStrip || events == nil:
+		return ofNewRow.keys
+	}
+	index, _ := events.named(r)
+	if events.field != nil {
+		index, _ = events.field.find(row, r)
+	}
+	if index < 0 {
+		return ofNewRow.keys
+	}
+	return l.ofEvent[events.contract.Events[index].Name].keys
+}
+
 // addOldRowViolations leaves out what the new row has been blamed for, and a forbidden column that is null, which
 // is how a delete fills the columns that it does not know.
 func (r *Result) addOldRowViolations(violations []Violation) {
@@ -68,10 +88,11 @@ func (r *Result) addOldRowViolations(violations []Violation) {
 
 func (l *envelopeLayer) compileReadings(c *contract.Contract) (err error) {
 	var roots []*contract.Field
-	l.aliased = map[string]*contract.Field{}
+	l.aliased, l.mayBeLarge = map[string]*contract.Field{}, map[string]bool{}
 	for name, one := range c.ByEvent() {
 		roots = append(roots, one.Root)
 		for _, f := range one.Root.Fields {
+			l.mayBeLarge[f.Name] = l.mayBeLarge[f.Name] || f.Types&^smallTypes != 0
 			for _, alias := range f.Aliases {
 				l.aliased[alias] = f
 			}

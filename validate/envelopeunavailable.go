@@ -6,8 +6,12 @@ package validate
 import (
 	"slices"
 
+	"contractgateway/contract"
 	"contractgateway/internal/base/fieldpath"
 )
+
+// smallTypes are those whose values are always sent, so that a placeholder in such a column is a wrong value.
+const smallTypes = contract.TypeBoolean | contract.TypeInteger | contract.TypeInt32 | contract.TypeInt64 | contract.TypeNumber | contract.TypeDate
 
 // Unavailable names the columns of Row that hold Debezium's placeholder for a value that it does not know. They count
 // as present, and are not checked.
@@ -46,5 +50,9 @@ func (l *envelopeLayer) unavailableFields(r *Result) []string {
 		}
 		s.unavailable = append(s.unavailable, column)
 	}
+	s.unavailable = slices.DeleteFunc(s.unavailable, func(name string) bool {
+		large, declared := l.mayBeLarge[name]
+		return declared && !large
+	})
 	return s.unavailable
 }

@@ -137,10 +137,13 @@ func (r *Result) applyRules(rules *recordRules) bool {
 	if r.hasParts {
 		r.captureParts(rules)
 	}
+	for _, column := range r.unavailable {
+		r.captured.SetUnknown(rules.set.Value.Field(column))
+	}
 	r.captured.Finish()
 	for i := range rules.rules {
 		rule := &rules.rules[i]
-		if rule.ReadsParts && !r.hasParts || len(r.unavailable) > 0 && slices.ContainsFunc(rule.Reads, r.isUnavailable) {
+		if rule.ReadsParts && !r.hasParts {
 			continue
 		}
 		switch outcome := rule.Evaluate(&r.captured); {
@@ -169,7 +172,7 @@ func (r *Result) ruleViolation(rule *recordRule, outcome recordrule.Outcome) {
 	switch outcome {
 	case recordrule.TooCostly:
 		v.Code, v.Expected, v.Found = CodeLimit, "a record that the rules can check within their cost limit", "a record beyond it"
-		v.Message = "the record passes the cost limit of rules in the rule " + rule.name + "; send shorter lists, or avoid a loop inside a loop"
+		v.Message = "the record passes the cost limit of rules in the rule " + rule.name + "; send shorter lists and texts, or avoid a loop inside a loop and a long pattern"
 	case recordrule.Faulted:
 		v.Found = "no result"
 		v.Message += "; it has no result, as after a division by zero, an overflow or a failed conversion"

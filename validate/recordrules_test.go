@@ -210,3 +210,13 @@ func TestRulesReadAvroLogicalTypes(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesKeepALimitedAmountOfText(t *testing.T) {
+	symbols := `{"type":"array","items":{"type":"enum","name":"E","symbols":["` + strings.Repeat("A", 1000) + `"]}}`
+	v := withRateRule(t, "format: avro\nfields: {a: {type: array, items: string}}", "size(value.a) > 0")
+	var r validate.Result
+	v.Plan(parseAvro(t, recordOf(symbols)), false).Validate([]byte(long(20_000)+strings.Repeat("\x00", 20_001)), &r)
+	if got := ruleOutcome(v, &r); !strings.HasPrefix(got, "limit") {
+		t.Errorf("20 MB of symbols gave %s", got)
+	}
+}

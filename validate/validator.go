@@ -148,6 +148,8 @@ func (v *Validator) validate(record []byte, own ownSchema, r *Result) bool {
 	}
 	if v.schema != nil && len(r.Violations) == 0 {
 		r.Violations = append(r.Violations, checkSchema(v.schema, record, MaxViolations)...)
+		// The walk passes over the columns without a known value, but the schema's further keywords do not.
+		r.Violations = slices.DeleteFunc(r.Violations, func(found Violation) bool { return r.excuses(found.Code, found.Field) })
 	}
 	return r.conclude(v)
 }

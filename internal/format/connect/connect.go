@@ -70,6 +70,8 @@ const (
 	// Malformed is a record that is not JSON, or that does not fit its writer schema.
 	Malformed ErrorKind = iota
 	TooDeep
+	// TooLarge is a row that grows beyond the limit of canonical JSON when its decimals are written out.
+	TooLarge
 	DuplicateKey
 	// NoEnvelope is a record that can be read, but is not in the envelope.
 	NoEnvelope
@@ -112,7 +114,11 @@ func (r *Reader) Read(record []byte, envelope Envelope, want *Expected) (*Change
 	if envelope == Debezium {
 		return r.changeEvent(&inner, known, want)
 	}
-	return r.wholePayload(outer.payload, known, want, false), nil
+	change := r.wholePayload(outer.payload, known, want, false)
+	if r.err != nil {
+		return nil, r.err
+	}
+	return change, nil
 }
 
 // ReadWritten takes apart an Avro or Protobuf change event. framed says that it came with Confluent's framing, which
@@ -234,6 +240,9 @@ func (r *Reader) changeEvent(event *members, known *knownSchema, want *Expected)
 	if hasNewRow(op) {
 		// An update of the primary key becomes a delete and a create, so a create can lack values too.
 		c.After, c.Row = event.after, r.convertRow(event.after, columns, want, op != 'r')
+	}
+	if r.err != nil {
+		return nil, r.err
 	}
 	return c, nil
 }

@@ -95,6 +95,9 @@ func (r *Reader) convertMembers(c *column, want *Expected, mayLackValues bool) {
 func (r *Reader) replace(start int, text []byte) {
 	r.row = append(append(r.row, r.b[r.copied:start]...), text...)
 	r.copied = r.at
+	if len(r.row) > avro.MaxJSON(len(r.b)) {
+		r.stop(&Error{TooLarge, "a larger row", "the record's row is too large once its decimals are written out; send fewer, or give them a smaller scale"})
+	}
 }
 
 // A value that cannot be converted, such as PostgreSQL's infinite date, stays as it is written.

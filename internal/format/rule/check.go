@@ -52,6 +52,7 @@ func (s *Set) check(condition string) (*checked, error) {
 		constants: map[int64]ref.Val{}, places: map[int64]*Place{}, patterns: map[int64]*pattern{},
 	}
 	ast.PostOrderVisit(c.tree.Expr(), ast.NewExprVisitor(c.normalize))
+	c.nesting(c.tree.Expr())
 	if c.refusal != nil {
 		return nil, c.refusal
 	}
@@ -171,10 +172,14 @@ func (c *checked) inspectMap(m ast.MapExpr) {
 		switch c.constant(entry.AsMapEntry().Key()).(type) {
 		case types.String, types.Int, types.Bool:
 		default:
-			c.refuse("a key of a map is not a literal", "write a string, a whole number, `true` or `false`")
+			c.refuseKey()
 		}
 		c.inspect(entry.AsMapEntry().Value(), needValue)
 	}
+}
+
+func (c *checked) refuseKey() {
+	c.refuse("a key of a map is not a literal", "write a string, a whole number, `true` or `false`")
 }
 
 func (c *checked) inspectLoop(loop ast.ComprehensionExpr) {
@@ -232,12 +237,16 @@ func (c *checked) inspectEquality(left, right ast.Expr) {
 		left, right = right, left
 	}
 	p := c.places[left.ID()]
-	if p == nil || p.typ.Enum == nil {
+	if p == nil {
 		return
 	}
 	for _, e := range append([]ast.Expr{right}, right.AsList().Elements()...) {
 		literal, isString := stringLiteral(e)
-		if isString && !slices.Contains(p.typ.Enum, literal) {
+		switch {
+		case !isString:
+		case slices.Contains(p.typ.NullValues, literal):
+			c.warnings = append(c.warnings, "compares "+c.describe(left)+" with one of its null_values, which a rule never sees; test for a value with `has()`")
+		case p.typ.Enum != nil && !slices.Contains(p.typ.Enum, literal):
 			c.warnings = append(c.warnings, "compares "+c.describe(left)+" with "+text.Quote(literal)+", which is not in its enum; "+text.Suggest(literal, p.typ.Enum))
 		}
 	}

@@ -117,7 +117,13 @@ func (c *directCompiler) presence(e ast.Expr) evaluator {
 	if !found {
 		return nil
 	}
-	return func(r *Record) value { return truth(at.read(r).form != absent) }
+	return func(r *Record) value {
+		v := at.read(r)
+		if v.form == unknown {
+			return value{form: undecided}
+		}
+		return truth(v.form != absent)
+	}
 }
 
 // membership compiles a search in a list of constants.

@@ -61,7 +61,7 @@ func (p *Program) evaluateGeneral(r *Record) Outcome {
 	switch {
 	case r.steps < 0:
 		return TooCostly
-	case errors.Is(err, errAbsent):
+	case errors.Is(err, errAbsent), errors.Is(err, errUnknown):
 		return Skipped
 	case result == types.True:
 		return Passed

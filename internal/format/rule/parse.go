@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"regexp"
@@ -86,6 +87,44 @@ func (c *checked) normalizeCall(e ast.Expr, function string, args []ast.Expr) {
 			e.SetKindCase(factory.NewCall(e.ID(), operators.LogicalNot, factory.NewCall(null.ID(), hasFunction, tested)))
 		}
 	}
+}
+
+// maxNesting is how deeply a rule may nest the lists and maps that it builds.
+const maxNesting = 8
+
+// nesting returns how many levels of lists and maps e can build, and refuses too many. It must run before CEL's
+// checker, which can take hours over a deep type, or over one that doubles because a map's key is not a literal.
+func (c *checked) nesting(e ast.Expr) (levels int) {
+	deepest := func(parts []ast.Expr) (most int) {
+		for _, part := range parts {
+			most = max(most, c.nesting(part))
+		}
+		return most
+	}
+	switch e.Kind() {
+	case ast.SelectKind:
+		levels = c.nesting(e.AsSelect().Operand())
+	case ast.CallKind:
+		levels = deepest(operands(e.AsCall()))
+	case ast.ListKind:
+		levels = 1 + deepest(e.AsList().Elements())
+	case ast.MapKind:
+		for _, entry := range e.AsMap().Entries() {
+			if entry.AsMapEntry().Key().Kind() != ast.LiteralKind {
+				c.refuseKey()
+			}
+			levels = max(levels, c.nesting(entry.AsMapEntry().Value()))
+		}
+		levels++
+	case ast.ComprehensionKind:
+		// The loop's variable holds an element, and each step may build around it.
+		levels = max(c.nesting(e.AsComprehension().IterRange())-1, 0) + c.nesting(e.AsComprehension().LoopStep())
+	default:
+	}
+	if levels > maxNesting {
+		c.refuse(fmt.Sprintf("it builds lists or maps more than %d levels deep", maxNesting), "split it into several rules")
+	}
+	return levels
 }
 
 func isNull(e ast.Expr) bool { return e.Kind() == ast.LiteralKind && e.AsLiteral() == types.NullValue }

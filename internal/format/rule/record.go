@@ -18,6 +18,8 @@ const (
 	bytesPerStep    = 16
 	// maxSlots limits the values that are kept of one record.
 	maxSlots = 250_000
+	// maxText limits their bytes. A small Avro record can repeat a long symbol or field name without end.
+	maxText = 16 << 20
 )
 
 // value is the content of a slot, or a result of direct evaluation. Its form says what whole and small mean.
@@ -49,6 +51,8 @@ const (
 	object
 	// unreadable is present, but its content was not kept.
 	unreadable
+	// unknown is a value that the record does not tell, not even whether it is there.
+	unknown
 )
 
 func truth(holds bool) value {
@@ -90,7 +94,7 @@ func (r *Record) Reset(s *Set) {
 // Finish ends the record, and sets the budget that its rules share.
 func (r *Record) Finish() {
 	r.steps = min(baseSteps+stepsPerElement*r.elements+stepsPerByte*int64(len(r.text)), maxSteps)
-	if len(r.slots) > maxSlots {
+	if len(r.slots) > maxSlots || len(r.text) > maxText {
 		r.steps = -1
 	}
 }
@@ -105,6 +109,9 @@ func (r *Record) slot(p *Place) *value { return &r.slots[r.current[p.frameIndex]
 
 func (r *Record) keep(f form, text []byte) value {
 	start := len(r.text)
+	if start > maxText {
+		return value{form: unreadable} // No rule will be evaluated.
+	}
 	r.text = append(r.text, text...)
 	return value{f, int32(len(text)), int64(start)}
 }
@@ -160,6 +167,19 @@ func (r *Record) SetFloat(p *Place, f float64) bool {
 // SetTime sets a timestamp.
 func (r *Record) SetTime(p *Place, t time.Time) {
 	*r.slot(p) = value{instant, int32(t.Nanosecond()), t.Unix()}
+}
+
+// SetUnknown replaces the value at p, and those of its fields. p may be nil, and must lie outside any list or map.
+func (r *Record) SetUnknown(p *Place) {
+	if p == nil {
+		return
+	}
+	if p.IsRead() {
+		*r.slot(p) = value{form: unknown}
+	}
+	for _, field := range p.fields {
+		r.SetUnknown(field)
+	}
 }
 
 // OpenList starts an array.

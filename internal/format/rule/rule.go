@@ -44,6 +44,8 @@ type Type struct {
 	Element *Type
 	// Enum lists the values that a String may have. Nil allows all.
 	Enum []string
+	// NullValues lists the strings that count as missing.
+	NullValues []string
 }
 
 // Scope holds the types of a rule's variables.
@@ -130,7 +132,7 @@ type Outcome uint8
 const (
 	Passed Outcome = iota
 	Failed
-	// Skipped means that the result depends on a value which is null or absent.
+	// Skipped means that the result depends on a value which is null, absent or unknown.
 	Skipped
 	// Faulted means that the rule has no result, as after a division by zero.
 	Faulted

@@ -12,6 +12,7 @@ import (
 
 var (
 	errAbsent    = errors.New("the value is null or absent")
+	errUnknown   = errors.New("the record does not tell the value")
 	errUndefined = errors.New("the operation has no result")
 )
 
@@ -80,6 +81,8 @@ func (r *Record) convert(p *Place, start int32) ref.Val {
 	switch v := r.slots[start+p.offset]; v.form {
 	case absent:
 		return missing()
+	case unknown:
+		return types.WrapErr(errUnknown)
 	case boolean:
 		return types.Bool(v.whole != 0)
 	case shortNumber:
