@@ -123,3 +123,11 @@ max_null: {a: 1%}
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARuleWithAHugePatternIsRefused(t *testing.T) {
+	_, _, err := contract.Parse("c.yaml", []byte(eventsHead+`fields: {a: string}
+rules: {r: 'value.a.matches("(?:abcdefgh){800}")'}`))
+	if err == nil || !strings.Contains(err.Error(), "more than 5000 parts") {
+		t.Errorf("got %v", err)
+	}
+}

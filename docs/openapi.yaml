@@ -127,6 +127,12 @@ components:
         force:
           description: Allow a change that breaks a published version, weakens a policy, restores a retired version, or would newly block over 1% of a topic's recent records
           type: boolean
+        replace:
+          description: The globs of families to retire in the same step. Each must overlap the glob of one of the contracts
+          items:
+            type: string
+          maxItems: 1000
+          type: array
       required:
         - contracts
       type: object
@@ -3991,7 +3997,7 @@ paths:
       summary: Describe a topic's traffic by version and producer
   /api/v1/topics/{topic}/records:
     post:
-      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. For an Avro, Protobuf or opaque contract, or if it starts with a schema id, the body is exactly one record. So is the body of a CloudEvent in binary mode, whose ce- headers become the record's ce_ headers. The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. In both cases other records may have been published, so the records member gives the result for each."
+      description: "The body is one JSON record, JSON Lines or a JSON array, whatever its Content-Type: at most 4 MiB and 10,000 records. For an Avro, Protobuf or opaque contract, or if it starts with a schema id, the body is exactly one record. So is the body of a CloudEvent in binary mode, unless its contract names no ce_ header. Its ce- headers become the record's ce_ headers. The response is sent after Kafka has acknowledged the records. Its status is 422 if any record is rejected, and 503 if Kafka fails to write any record. In both cases other records may have been published, so the records member gives the result for each."
       operationId: publishRecords
       parameters:
         - in: path

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"regexp/syntax"
@@ -34,6 +35,8 @@ type checked struct {
 	readsParts bool
 	warnings   []string
 	refusal    *Error
+	// patternParts adds up the sizes of the patterns.
+	patternParts int
 }
 
 // pattern is the compiled argument of matches. The time that a match can take grows with instructions.
@@ -263,15 +266,36 @@ func (c *checked) compilePattern(call, argument ast.Expr) {
 		c.refuse("the pattern of `matches()` is not a literal", "write it in quotes")
 		return
 	}
-	compiled, err := regexp.Compile(source)
+	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		c.refuse("the pattern "+text.Quote(source)+" is not valid", "write it in RE2 syntax, which has no lookaround or backreferences")
 		return
 	}
-	// Both steps have succeeded inside regexp.Compile.
-	tree, _ := syntax.Parse(source, syntax.Perl)
+	c.patternParts += partsOf(tree)
+	if c.patternParts > maxPatternParts {
+		c.refuse(fmt.Sprintf("its patterns have more than %d parts once their repeats are written out", maxPatternParts), "use smaller counts, and bound a length with `size()`")
+		return
+	}
+	// Neither step can fail for a pattern that parses.
 	program, _ := syntax.Compile(tree.Simplify())
-	c.patterns[call.ID()] = &pattern{compiled, len(program.Inst)}
+	c.patterns[call.ID()] = &pattern{regexp.MustCompile(source), len(program.Inst)}
+}
+
+// maxPatternParts limits the memory of one rule's compiled patterns, in which each counted repeat is written out.
+const maxPatternParts = 5000
+
+func partsOf(tree *syntax.Regexp) int {
+	parts := 1
+	if tree.Op == syntax.OpLiteral {
+		parts = len(tree.Rune)
+	}
+	for _, sub := range tree.Sub {
+		parts += partsOf(sub)
+	}
+	if tree.Op == syntax.OpRepeat {
+		parts *= max(tree.Min, tree.Max, 1)
+	}
+	return parts
 }
 
 // takesZone reports whether a call reads a part of a timestamp in a time zone, as getHours("Europe/Berlin") does.
