@@ -164,14 +164,15 @@ func (s *versionState) resplit(by contract.EventType, p *profile.Profile, now ti
 		nameOf = func(value string) string { return value }
 	}
 	names := old.typesSoFar(by)
-	if len(names) == 1 {
+	switch {
+	case len(names) == 1:
 		s.Types = map[string]*versionState{nameOf(names[0]): {
 			Began: old.Began, LastSeen: old.LastSeen, Settled: old.Settled, Records: old.Records,
 			Baseline: old.Baseline, Producers: old.Producers, Writers: old.Writers,
 		}}
-	} else if by.SchemaName {
+	case by.SchemaName:
 		s.inheritWriters(&old, now)
-	} else if old.Baseline[by.Field] != nil && !old.Settled.IsZero() {
+	case old.Baseline[by.Field] != nil && !old.Settled.IsZero():
 		for value, part := range p.SplitBy(by) {
 			if slices.Contains(old.Baseline[by.Field].Values, value) && old.Baseline.missesRequired(statsOf(part)) {
 				s.ofType(nameOf(value), now).inheritFields(&old)

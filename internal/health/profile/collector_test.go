@@ -10,14 +10,11 @@ import (
 	"contractgateway/internal/health/profile"
 )
 
-// send commits one batch, with unread extra records that simulate heavy traffic.
-func send(c *profile.Collector, producer string, now time.Time, unread int, values ...string) {
+// send commits one batch.
+func send(c *profile.Collector, producer string, now time.Time, values ...string) {
 	var batch profile.Batch
 	var sampler profile.Sampler
 	sampler.Begin(c, &batch, profile.Source{Key: profile.Key{Topic: "t", Version: "1", Producer: producer}}, now)
-	for range unread {
-		sampler.Count()
-	}
 	for _, value := range values {
 		sampler.Add([]byte(value), -1, 0)
 	}
@@ -28,13 +25,13 @@ func TestWhatIsNewIsDrainedFirst(t *testing.T) {
 	var collector profile.Collector
 	later := start.Add(5 * time.Minute)
 	for i := range 10 {
-		send(&collector, fmt.Sprint(i), start, 0, `{"a":1}`)
+		send(&collector, fmt.Sprint(i), start, `{"a":1}`)
 	}
 	collector.Drain(start, 0)
 	for i := range 10 {
-		send(&collector, fmt.Sprint(i), later.Add(time.Duration(i)), 0, `{"a":1}`)
+		send(&collector, fmt.Sprint(i), later.Add(time.Duration(i)), `{"a":1}`)
 	}
-	send(&collector, "9", later, 0, `{"b":1}`)
+	send(&collector, "9", later, `{"b":1}`)
 	drained := func(at time.Time) (producers []string) {
 		for _, w := range collector.Drain(at, time.Minute) {
 			producers = append(producers, w.Producer)
@@ -61,7 +58,7 @@ func TestAFamilyLeavesRoomForOtherTopics(t *testing.T) {
 		collector.Commit(&batch, start)
 	}
 	skipped := collector.Skipped()
-	send(&collector, "other", start, 0, record+"}")
+	send(&collector, "other", start, record+"}")
 	if skipped == 0 || collector.Skipped() != skipped {
 		t.Errorf("%d records of the family were skipped, and %d of another topic", skipped, collector.Skipped()-skipped)
 	}
