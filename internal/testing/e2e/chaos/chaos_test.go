@@ -47,14 +47,18 @@ func TestFaults(t *testing.T) {
 	// These scenarios disrupt only their own replicas and topics, so they can run concurrently.
 	var together sync.WaitGroup
 	for name, test := range map[string]func(*testing.T){
-		"FrozenReplica":             func(t *testing.T) { testFrozenReplica(t, aged) },
-		"VerdictsChange":            func(t *testing.T) { testVerdictsChange(t, kafka) },
-		"CheckerFailsWithoutLedger": func(t *testing.T) { testCheckerFailsWithoutLedger(t, kafka) },
-		"ShortLivedProducers":       func(t *testing.T) { testShortLivedProducers(t, kafka) },
-		"OvertakenBatches":          func(t *testing.T) { testOvertakenBatches(t, kafka) },
-		"TransactionAfterRefusal":   func(t *testing.T) { testTransactionAfterRefusal(t, kafka) },
+		"FrozenReplica":           func(t *testing.T) { testFrozenReplica(t, aged) },
+		"VerdictsChange":          func(t *testing.T) { testVerdictsChange(t, kafka) },
+		"ShortLivedProducers":     func(t *testing.T) { testShortLivedProducers(t, kafka) },
+		"OvertakenBatches":        func(t *testing.T) { testOvertakenBatches(t, kafka) },
+		"TransactionAfterRefusal": func(t *testing.T) { testTransactionAfterRefusal(t, kafka) },
 	} {
 		together.Go(func() { t.Run(name, test) })
+	}
+	if *full { // It tests the checker and not the gateway, and takes minutes.
+		together.Go(func() {
+			t.Run("CheckerFailsWithoutLedger", func(t *testing.T) { testCheckerFailsWithoutLedger(t, kafka) })
+		})
 	}
 	together.Wait()
 	t.Run("DeletedLedger", func(t *testing.T) { testDeletedLedger(t, kafka) })
