@@ -45,8 +45,7 @@ func (c *Contract) EditEvents(edit func(event string, root *Field)) {
 // InlineSchemas makes c a `fields` contract, which drops whatever its schemas say beyond their fields.
 // It is for the gateway's own packages.
 func (c *Contract) InlineSchemas() {
-	hadSchema := c.Schema != nil || slices.ContainsFunc(c.Events, func(e *Event) bool { return e.Schema != nil })
-	if hadSchema && len(c.Events) > 0 {
+	if c.hasSchema() && len(c.Events) > 0 {
 		c.EditEvents(func(_ string, root *Field) {
 			discriminator := root.Lookup(c.EventType.Field)
 			if c.EventsFromSchema && discriminator != nil {

@@ -226,12 +226,7 @@ func refuseImpossibleName(name, discriminator *yamlfile.Node, f *Field, value js
 }
 
 func (r *reader) refuseSameSchemaName(e *Event, name *yamlfile.Node) {
-	nameOf := func(e *Event) string {
-		if e.Schema != nil && e.Schema.Writer != nil && e.Schema.Writer.Root != nil {
-			return cmp.Or(e.Schema.Writer.Root.Name, e.Name)
-		}
-		return e.Name
-	}
+	nameOf := func(e *Event) string { return cmp.Or(e.schemaName(), e.Name) }
 	for _, other := range r.c.Events {
 		if other != e && (other.NamesSchema(nameOf(e)) || e.NamesSchema(nameOf(other))) {
 			name.Fail(name.Shown()+" and "+text.Quote(other.Name)+" can name the same schema", "give each event a schema with another name, and write the names in full")

@@ -44,7 +44,7 @@ func inherit(f, common *Field) {
 	inherit(f.Values, common.Values)
 	own := membersByName(f)
 	for _, child := range common.Fields {
-		if child.Discovered && f.Types&TypeObject != 0 && !f.Closed && f.Values == nil {
+		if child.Discovered && f.isOpenObject() {
 			f.Fields = append(f.Fields, child.clone())
 		} else {
 			inherit(own[child.Name], child)
@@ -58,7 +58,7 @@ func (r *reader) schemaDiscovered(n *yamlfile.Node) {
 		object, name := r.c.Root.parentOf(entry.Key().Name())
 		switch {
 		case r.c.Root == nil:
-		case object == nil || object.Types&TypeObject == 0 || object.Closed || object.Values != nil:
+		case object == nil || !object.isOpenObject():
 			entry.Key().Fail(entry.Key().Shown()+" is not a key of an object that the schema leaves open", "correct the path, or remove the entry")
 		case object.hasName(name) || slices.ContainsFunc(f.Aliases, object.hasName):
 			entry.Key().Fail(entry.Key().Shown()+" is declared already", "remove this entry")

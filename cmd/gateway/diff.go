@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	"contractgateway/internal/base/yamlfile"
 	"contractgateway/internal/base/yamlfile/contractfile"
 	"contractgateway/internal/config"
+	"contractgateway/internal/state/revisions"
 )
 
 // diffReport is what `diff --json` prints.
@@ -182,9 +182,7 @@ func (r *diffReport) addWeakenings(old []*contract.Contract) {
 	for _, d := range r.Contracts {
 		applied = append(slices.DeleteFunc(applied, func(c *contract.Contract) bool { return c.Topic == d.Topic && c.Version == d.after.Version }), d.after)
 	}
-	slices.SortFunc(applied, func(a, b *contract.Contract) int {
-		return cmp.Or(strings.Compare(a.Topic, b.Topic), a.Version.Compare(b.Version))
-	})
+	slices.SortFunc(applied, revisions.CompareIdentity)
 	for i := range r.Contracts {
 		d := &r.Contracts[i]
 		lost := config.Rules{}.WeakeningsOf(d.Topic, old, applied, time.Now())

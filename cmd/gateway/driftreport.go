@@ -8,6 +8,7 @@ import (
 
 	"contractgateway/contract"
 	"contractgateway/internal/base/text"
+	"contractgateway/internal/base/yamlfile/policyfile"
 	"contractgateway/internal/health/drift"
 	"contractgateway/internal/ops"
 )
@@ -41,10 +42,7 @@ func writeAcceptedDrift(out *output, a ops.AcceptedDrift, file string) {
 		out.line("Once the topic is enforced, that field is renamed to %s. Run `gateway pull` to get the alias into git.", a.Field)
 	case a.Remapped:
 		out.line("In a few seconds %s is rewritten to %s. Run `gateway pull` to get the alias into git,", a.To, a.Field)
-		topics := a.Topic
-		if a.Family != "" {
-			topics = "'" + a.Family + "'"
-		}
+		topics := policyfile.ShellWord(a.ContractTopic())
 		out.line("and `gateway dlq replay %s` for the records that were diverted.", topics)
 		out.line("A record with a schema id, or in Connect's schema and payload wrapper, is not rewritten and stays a violation.")
 	case a.Next != nil || a.NoNext != "":
